@@ -1,0 +1,6 @@
+"""Solve, learn, audit and show finite Markov decision processes."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi and load on first use, so start-up stays quick.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

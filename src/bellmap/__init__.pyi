@@ -1,0 +1,1 @@
+from .core.errors import BellmapError as BellmapError

@@ -1,0 +1,1 @@
+"""The model, its builder, value tables, results and errors."""

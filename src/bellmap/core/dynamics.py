@@ -1,0 +1,43 @@
+"""What can follow each (state, action) pair."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bellmap.core.arrays import Flags, Floats, Ints, frozen, owners
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dynamics:
+    """The outcomes of pair `k` are `offsets[k]:offsets[k + 1]` of the next four arrays.
+
+    Every probability is positive, and an outcome that enters a terminal state is terminated.
+    """
+
+    offsets: Ints
+    probability: Floats
+    next_state: Ints
+    reward: Floats
+    terminated: Flags
+    continuing: Floats
+    """Per outcome: its probability, or 0 if it is terminated."""
+    expected_reward: Floats
+    """Per pair: the sum of probability x reward."""
+    largest_reward: float
+    """The largest absolute reward of any outcome."""
+
+    def per_pair(self, per_outcome: Floats) -> Floats:
+        """Sum a quantity over each pair's outcomes."""
+        return np.add.reduceat(per_outcome, self.offsets[:-1])
+
+    def outcome_pair(self) -> Ints:
+        """Return the pair of each outcome."""
+        return owners(self.offsets)
+
+    @cached_property
+    def ending(self) -> Floats:
+        """Per pair: the probability that the episode ends."""
+        if not self.terminated.any():
+            return frozen(np.zeros(len(self.expected_reward)))
+        return frozen(self.per_pair(self.probability - self.continuing))

@@ -1,0 +1,57 @@
+"""The errors that bad input raises."""
+
+import difflib
+import itertools
+import math
+import numbers
+from collections.abc import Iterable
+
+PROBLEMS_LISTED = 10
+_NAMES_COMPARED = 20_000
+
+
+class BellmapError(ValueError):
+    """Input that bellmap refuses. The message names the cause and the place."""
+
+
+class ModelError(BellmapError):
+    """A model that is malformed, or whose objective has no answer."""
+
+
+def listing(problems: Iterable[str], total: int | None = None) -> str:
+    """Join problems into one message, which quotes the first few of `total`."""
+    shown = list(problems if total is None else itertools.islice(problems, PROBLEMS_LISTED))
+    total = len(shown) if total is None else total
+    if total == 1:
+        return shown[0]
+    lines = [f"{total:,} problems:", *(f"  {problem}" for problem in shown[:PROBLEMS_LISTED])]
+    if total > PROBLEMS_LISTED:
+        lines.append(f"  and {total - PROBLEMS_LISTED:,} more")
+    return "\n".join(lines)
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Return " (did you mean X?)" for the known name nearest to `name`, or nothing."""
+    by_folded = {other.casefold(): other for other in itertools.islice(known, _NAMES_COMPARED)}
+    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1)
+    return f" (did you mean {by_folded[nearest[0]]}?)" if nearest else ""
+
+
+def require_number(
+    name: str, value: object, low: float = -math.inf, high: float = math.inf
+) -> float:
+    """Return `value` as a float, refusing anything but a finite number in [low, high]."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
+        raise BellmapError(f"{name} must be a finite number, not {value!r}")
+    if not low <= float(value) <= high:
+        raise BellmapError(f"{name} is {value}, outside [{low:g}, {high:g}]")
+    return float(value)
+
+
+def require_count(name: str, value: object, low: int = 1, high: int = 10**15) -> int:
+    """Return `value` as an int, refusing anything but a whole number in [low, high]."""
+    number = require_number(name, value)
+    count = int(value) if isinstance(value, numbers.Integral) else int(number)
+    if not number.is_integer() or not low <= count <= high:
+        raise BellmapError(f"{name} must be a whole number from {low:,} to {high:,}, not {value}")
+    return count

@@ -1,0 +1,44 @@
+"""Writing files so that a failure leaves the old one whole."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bellmap.core.errors import BellmapError
+
+PathLike = str | os.PathLike[str]
+
+
+def check_writable(path: PathLike) -> None:
+    """Refuse a path that cannot be written, without touching it."""
+    with _scratch_beside(Path(path)):
+        pass
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path, which takes the place of `path` once it is completely written."""
+    with _scratch_beside(Path(path)) as (scratch, target):
+        yield scratch
+        if target.exists():
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
+
+
+@contextmanager
+def _scratch_beside(path: Path) -> Iterator[tuple[Path, Path]]:
+    try:
+        target = path.expanduser().resolve()
+        if not target.parent.is_dir():
+            raise BellmapError(f"cannot write {path}: the folder {path.parent} does not exist")
+        if target.is_dir():
+            raise BellmapError(f"cannot write {path}: it is a folder")
+        if target.exists() and not os.access(target, os.W_OK):
+            raise BellmapError(f"cannot write {path}: it is read-only")
+        with tempfile.TemporaryDirectory(prefix=".bellmap-", dir=target.parent) as folder:
+            yield Path(folder, path.name), target
+    except OSError as error:
+        raise BellmapError(f"cannot write {path}: {error.strerror or error}") from error

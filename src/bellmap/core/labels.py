@@ -1,0 +1,111 @@
+"""The names that users give to states and actions, and their positions in arrays."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, overload
+
+import numpy as np
+
+from bellmap.core.arrays import Ints
+from bellmap.core.errors import BellmapError, suggestion
+
+# Any hashable value; typed loosely so that callers can use what they put in.
+Label = Any
+
+
+def printed(label: Label) -> str:
+    """Return a label as JSON keys and exported tables spell it: (2, 3) is "2,3"."""
+    return ",".join(map(printed, label)) if isinstance(label, tuple) else str(label)
+
+
+def in_prose(label: Label) -> str:
+    """Return a label as a sentence spells it: (2, 3) is "(2,3)"."""
+    return f"({printed(label)})" if isinstance(label, tuple) else str(label)
+
+
+class Labels(Sequence[Label]):
+    """An immutable sequence of distinct labels, with constant-time lookup."""
+
+    def __init__(self, items: Iterable[Label]) -> None:
+        self._items: Sequence[Label] = items if isinstance(items, range) else tuple(items)
+
+    @cached_property
+    def _positions(self) -> dict[Hashable, int]:
+        return {label: position for position, label in enumerate(self)}
+
+    def find(self, label: Label) -> int | None:
+        """Return the position of `label`, or None if it is not here."""
+        if isinstance(self._items, range) and isinstance(label, int | np.integer):
+            return self._items.index(int(label)) if int(label) in self._items else None
+        if isinstance(label, np.ndarray):
+            label = label.tolist()
+        label = tuple(label) if isinstance(label, list) else label
+        return self._positions.get(label) if isinstance(label, Hashable) else None
+
+    def locate(self, label: Label, noun: str) -> int:
+        """Return the position of `label`, or refuse it as an unknown `noun`."""
+        position = self.find(label)
+        if position is None:
+            hint = suggestion(label, map(repr, self)) if isinstance(label, str) else ""
+            raise BellmapError(f"there is no {noun} {label!r}{hint}")
+        return position
+
+    def at(self, positions: Ints) -> list[Label]:
+        """Return the labels at `positions`."""
+        return [self[position] for position in positions.tolist()]
+
+    def index(self, value: Label, start: int = 0, stop: int | None = None) -> int:
+        return self.locate(value, "label")
+
+    def __contains__(self, label: object) -> bool:
+        return self.find(label) is not None
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __iter__(self) -> Iterator[Label]:
+        return iter(self._items)
+
+    @overload
+    def __getitem__(self, position: int) -> Label: ...
+    @overload
+    def __getitem__(self, position: slice) -> Sequence[Label]: ...
+    def __getitem__(self, position: int | slice) -> Label:
+        return self._items[position]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        more = f", ... {len(self):,} in all" if len(self) > 12 else ""
+        return f"[{', '.join(map(repr, self[:12]))}{more}]"
+
+
+class Cells(Labels):
+    """The (row, col) labels of a grid, held as arrays so that a million cost no tuples."""
+
+    def __init__(self, state_at: Ints) -> None:
+        """`state_at[row, col]` is the state's position, in reading order, or -1 for a wall."""
+        self._state_at = state_at
+        self._cells = np.argwhere(state_at >= 0).astype(np.int32)
+
+    def find(self, label: Label) -> int | None:
+        match label.tolist() if isinstance(label, np.ndarray) else label:
+            case (int() | np.integer() as row, int() | np.integer() as col):
+                rows, cols = self._state_at.shape
+                if 0 <= row < rows and 0 <= col < cols and self._state_at[row, col] >= 0:
+                    return int(self._state_at[row, col])
+        return None
+
+    def at(self, positions: Ints) -> list[Label]:
+        return list(zip(*self._cells[positions].T.tolist(), strict=True))
+
+    def __len__(self) -> int:
+        return len(self._cells)
+
+    def __iter__(self) -> Iterator[Label]:
+        return zip(*self._cells.T.tolist(), strict=True)
+
+    def __getitem__(self, position: int | slice) -> Label:
+        cells = self._cells[position].tolist()
+        return [tuple(cell) for cell in cells] if isinstance(position, slice) else tuple(cells)

@@ -1,0 +1,56 @@
+"""Where states lie on a grid or a line, for drawing."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+
+from bellmap.core.arrays import Ints
+
+# A move as (rows down, columns right).
+Direction = tuple[int, int]
+DIRECTIONS: dict[str, Direction] = {
+    "up": (-1, 0),
+    "down": (1, 0),
+    "left": (0, -1),
+    "right": (0, 1),
+}
+
+
+class Mark(IntEnum):
+    """What a cell is."""
+
+    FREE = 0
+    WALL = 1
+    GOAL = 2
+    HOLE = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """A map of the states. A line is a grid of one row."""
+
+    state_at: Ints
+    """Rows x columns: the position of each cell's state, or -1 for a wall."""
+    marks: Ints
+    """Rows x columns: each cell's `Mark`."""
+    directions: tuple[Direction | None, ...]
+    """For each action, the move that it intends, or None if it is not a move."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        rows, cols = self.state_at.shape
+        return rows, cols
+
+    @cached_property
+    def cell_of(self) -> Ints:
+        """States x 2: the row and column of each state."""
+        open_cells = self.state_at >= 0
+        cells = np.empty((np.count_nonzero(open_cells), 2), np.int32)
+        cells[self.state_at[open_cells]] = np.argwhere(open_cells)
+        return cells
+
+    def states_marked(self, mark: Mark) -> Ints:
+        """Return the positions of the states whose cell has `mark`."""
+        return self.state_at[self.marks == mark]

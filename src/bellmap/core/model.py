@@ -1,0 +1,143 @@
+"""The immutable sparse Markov decision process."""
+
+import dataclasses
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+
+from bellmap.core.arrays import Floats
+from bellmap.core.dynamics import Dynamics
+from bellmap.core.errors import require_count
+from bellmap.core.labels import Label, Labels, printed
+from bellmap.core.layout import Layout
+from bellmap.core.objective import Objective, ObjectiveOptions
+from bellmap.core.space import Space
+from bellmap.core.start import Start, start_distribution
+
+_KEEP: Any = object()
+
+
+class Outcome(NamedTuple):
+    """One thing that can follow an action, in the order of Gymnasium's `P`."""
+
+    probability: float
+    next_state: Label
+    reward: float
+    terminated: bool = False
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MDP:
+    """States, their actions, each action's outcomes, a start distribution and an objective.
+
+    Make one with `load`, `gridworld` or a `from_*` function. Methods take and return labels;
+    arrays are in the order of `states`.
+    """
+
+    space: Space
+    dynamics: Dynamics
+    start: Floats
+    objective: Objective
+    step_limit: int | None = None
+    """The steps after which an episode is cut short. It does not change the values."""
+    name: str = "model"
+
+    @property
+    def states(self) -> Labels:
+        return self.space.states
+
+    @property
+    def actions(self) -> Labels:
+        """Every action that some state has."""
+        return self.space.actions
+
+    @property
+    def n_states(self) -> int:
+        return len(self.space.states)
+
+    @property
+    def n_actions(self) -> int:
+        return len(self.space.actions)
+
+    @property
+    def layout(self) -> Layout | None:
+        return self.space.layout
+
+    @property
+    def gamma(self) -> float:
+        return self.objective.gamma
+
+    @property
+    def horizon(self) -> int | None:
+        return self.objective.horizon
+
+    def actions_in(self, state: Label) -> list[Label]:
+        """Return the actions open in `state`: none if it is terminal."""
+        pairs = self.space.pairs_of(self.states.locate(state, "state"))
+        return self.actions.at(self.space.pair_action[pairs.start : pairs.stop])
+
+    def outcomes(self, state: Label, action: Label) -> list[Outcome]:
+        """Return what can follow `action` in `state`."""
+        pair = self.space.locate_pair(self.states.locate(state, "state"), action)
+        dynamics = self.dynamics
+        return [
+            Outcome(
+                float(dynamics.probability[outcome]),
+                self.states[dynamics.next_state[outcome]],
+                float(dynamics.reward[outcome]),
+                bool(dynamics.terminated[outcome]),
+            )
+            for outcome in range(dynamics.offsets[pair], dynamics.offsets[pair + 1])
+        ]
+
+    def replace(
+        self,
+        *,
+        start: Start = _KEEP,
+        step_limit: int | None = _KEEP,
+        name: str = _KEEP,
+        **objective: Unpack[ObjectiveOptions],
+    ) -> "MDP":
+        """Return a model with another objective, start, step limit or name, sharing the arrays."""
+        changes: dict[str, Any] = {"objective": self.objective.changed(objective)}
+        if start is not _KEEP:
+            changes["start"] = start_distribution(self.space, start)
+        if step_limit is not _KEEP:
+            unlimited = step_limit is None
+            changes["step_limit"] = None if unlimited else require_count("step_limit", step_limit)
+        if name is not _KEEP:
+            changes["name"] = name
+        return dataclasses.replace(self, **changes)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the labels and outcomes, by which a saved result recognises its model.
+
+        Saved files hold it, so its recipe is part of the file format.
+        """
+        digest = hashlib.sha256()
+        for labels in (self.states, self.actions):
+            digest.update("\0".join(map(printed, labels)).encode(errors="surrogatepass") + b"\1")
+        dynamics = self.dynamics
+        digest.update(f"{dynamics.largest_reward:.9e}".encode())
+        for array, dtype in (
+            (self.space.pair_offsets, "<i4"),
+            (self.space.pair_action, "<i4"),
+            (dynamics.offsets, "<i4"),
+            (dynamics.next_state, "<i4"),
+            (dynamics.terminated, "?"),
+            # Single precision, so that last-bit differences between machines do not count.
+            (dynamics.probability, "<f4"),
+            (dynamics.reward / (dynamics.largest_reward or 1.0) + 0.0, "<f4"),
+        ):
+            digest.update(np.ascontiguousarray(array, dtype).data)
+        return digest.hexdigest()
+
+    def __repr__(self) -> str:
+        return (
+            f"<MDP {self.name}: {self.n_states:,} states, {self.n_actions:,} actions; "
+            f"{self.objective}>"
+        )

@@ -1,0 +1,56 @@
+"""A progress bar that appears on stderr only on a terminal, and only once work proves slow."""
+
+import sys
+import time
+from types import TracebackType
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from rich import progress
+
+_PATIENCE_SECONDS = 0.5
+
+
+class Progress:
+    """Use as a context manager, and call `update` as work goes on."""
+
+    def __init__(self, description: str) -> None:
+        self._description = description
+        self._shows_at = time.monotonic() + _PATIENCE_SECONDS
+        self._bar: progress.Progress | None = None
+
+    def update(self, fraction: float | None, detail: str = "") -> None:
+        """Report the share that is done, or None if that is unknown."""
+        if self._bar is None:
+            if time.monotonic() < self._shows_at or not (sys.stderr and sys.stderr.isatty()):
+                return
+            self._bar = self._start(total=None if fraction is None else 1.0)
+        self._bar.update(self._bar.task_ids[0], completed=fraction, detail=detail)
+
+    def _start(self, total: float | None) -> "progress.Progress":
+        from rich import console, progress
+
+        bar = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.TextColumn("{task.fields[detail]}", markup=False),
+            progress.TimeElapsedColumn(),
+            console=console.Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+        )
+        bar.add_task(self._description, total=total, detail="")
+        bar.start()
+        return bar
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        if self._bar is not None:
+            self._bar.stop()

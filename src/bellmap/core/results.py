@@ -1,0 +1,175 @@
+"""What solving, learning and auditing return: plain data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bellmap.core.arrays import Flags, Floats, Ints
+from bellmap.core.labels import Label, Labels
+from bellmap.core.objective import Objective
+from bellmap.core.table import ValueTable
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """A value table, with its most used parts brought to the surface."""
+
+    table: ValueTable
+
+    @property
+    def states(self) -> Labels:
+        return self.table.space.states
+
+    @property
+    def actions(self) -> Labels:
+        return self.table.space.actions
+
+    @property
+    def objective(self) -> Objective:
+        return self.table.objective
+
+    @property
+    def V(self) -> Floats:
+        """Each state's value, in the order of `states`."""
+        return self.table.V
+
+    @property
+    def Q(self) -> Floats:
+        """States x actions. An action that a state lacks is infinitely bad; terminal rows are 0."""
+        return self.table.Q
+
+    @property
+    def policy(self) -> dict[Label, Label]:
+        """Each state's action, with None for terminal states."""
+        return self.table.policy
+
+    @property
+    def start_value(self) -> float:
+        """The mean value over the start distribution."""
+        return self.table.start_value
+
+    def value(self, state: Label) -> float:
+        return self.table.value(state)
+
+    def q_value(self, state: Label, action: Label) -> float:
+        return self.table.q_value(state, action)
+
+    def action(self, state: Label) -> Label:
+        """Return the action to play in `state`, or None if it is terminal."""
+        return self.table.action(state)
+
+    def best_actions(self, state: Label) -> list[Label]:
+        """Return every action that ties for best in `state`."""
+        return self.table.best_actions(state)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(Result):
+    """The optimal values and a policy that earns them, or the values of a given policy."""
+
+    method: str
+    """The solver's name, or "evaluation" for the values of a given policy."""
+    iterations: int
+    converged: bool
+    """Whether `error_bound` is within the tolerance that was asked for."""
+    error_bound: float | None
+    """Proved: no value is further than this from the truth. None if nothing is proved."""
+    note: str | None
+    """Why the solve did not converge or has no bound, or what is odd about its values."""
+    residuals: Floats
+    """Rows of (iteration, largest change that a Bellman backup made), thinned if long."""
+
+    def __repr__(self) -> str:
+        bound = "none" if self.error_bound is None else f"{self.error_bound:.1e}"
+        return (
+            f"<Solution of {self.table.name} ({self.objective}): "
+            f"start value {self.start_value:.6g}, error bound {bound}, {self.method}>"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run(Result):
+    """What a learner found, and how it got there.
+
+    The three histories have one entry per finished episode. Past about a million episodes,
+    each entry is instead the mean of `episodes_per_entry` consecutive ones.
+    """
+
+    learner: str
+    settings: Mapping[str, str | float | int | None]
+    """The learner's settings, with schedules in their printed form."""
+    seed: int
+    steps: int
+    episodes: int
+    episode_returns: Floats
+    """The undiscounted sum of each episode's rewards, exploration included."""
+    episode_lengths: Floats
+    epsilons: Floats
+    episodes_per_entry: int
+    visits: Ints
+    """Per pair: how often it was tried."""
+    interrupted: bool
+    """Whether Ctrl-C ended the run before its budget."""
+
+    def __repr__(self) -> str:
+        return (
+            f"<Run of {self.learner} on {self.table.name} ({self.objective}): "
+            f"{self.steps:,} steps, {self.episodes:,} episodes, seed {self.seed}>"
+        )
+
+
+@dataclass(frozen=True)
+class Success:
+    """How often a policy ends well."""
+
+    probability: float
+    at_goal: bool
+    """True if ending well means reaching a goal of the map; False if any ending counts."""
+    step_limit: int | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit:
+    """A policy's exact worth beside the optimum."""
+
+    optimal: Solution
+    played: Solution
+    """The graded policy, with the values that it really earns."""
+    believed: ValueTable | None
+    """The values that the learner believed, if a run, an agent or a Q-table was graded."""
+    loss: float
+    """The value given up from the start distribution; never negative."""
+    wrong: Flags
+    """Per state: whether the policy can play an action that is not among the best."""
+    regret: Floats
+    """Per state: the value given up by playing the policy's action once, then optimally."""
+    endless: Flags
+    """Per state: whether the policy can never finish from it."""
+    reachable: Flags
+    """Per state: whether some policy can act in it, going from the start."""
+    success: Success | None
+    """None if the model has no endings."""
+
+    @property
+    def optimal_value(self) -> float:
+        return self.optimal.start_value
+
+    @property
+    def policy_value(self) -> float:
+        return self.played.start_value
+
+    @property
+    def wrong_states(self) -> list[Label]:
+        """The states where the chosen action is not among the best."""
+        return self.optimal.states.at(self.wrong.nonzero()[0])
+
+    @property
+    def never_ends(self) -> list[Label]:
+        """The states from which the policy can never finish; none if the model has no endings."""
+        return self.optimal.states.at(self.endless.nonzero()[0])
+
+    def __repr__(self) -> str:
+        return (
+            f"<Audit on {self.optimal.table.name} ({self.optimal.objective}): "
+            f"worth {self.policy_value:.6g}, optimum {self.optimal_value:.6g}, "
+            f"{self.wrong.sum():,} wrong states>"
+        )

@@ -1,0 +1,138 @@
+"""Values and a policy over a space: what every result holds and every view draws."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from bellmap.core.arrays import Flags, Floats, Ints, frozen, group_first, group_max
+from bellmap.core.labels import Label
+from bellmap.core.model import MDP
+from bellmap.core.objective import Objective
+from bellmap.core.route import likeliest_route
+from bellmap.core.space import Space
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ValueTable:
+    """V, Q, the policy, its ties, and which states were visited."""
+
+    space: Space
+    objective: Objective
+    start: Floats
+    V: Floats
+    pair_values: Floats
+    """Q, with one entry for each pair of `space`."""
+    chosen: Ints
+    """Per state: the pair that the policy plays, or -1 in a terminal state."""
+    is_best: Flags
+    """Per pair: whether it is the chosen one, or tied with it."""
+    visited: Flags
+    """Per state: False where a learner never acted, so that its value is only a first guess."""
+    name: str = "model"
+    model: MDP | None = None
+    """The model behind the values, while it is at hand: saved files do not hold it."""
+    known_route: Ints | None = None
+
+    @classmethod
+    def greedy(
+        cls, over: "MDP | Scope", pair_values: Floats, visited: Flags | None = None
+    ) -> "ValueTable":
+        """Return the table that plays the first best action of `pair_values` in each state."""
+        space, sign = over.space, over.objective.sign
+        values = sign * group_max(sign * pair_values, space.pair_offsets) + 0.0
+        is_best = pair_values == values[space.pair_state]
+        chosen = group_first(is_best, space.pair_offsets)
+        return cls.over(over, values, pair_values, chosen, is_best, visited)
+
+    @classmethod
+    def over(
+        cls,
+        over: "MDP | Scope",
+        values: Floats,
+        pair_values: Floats,
+        chosen: Ints,
+        is_best: Flags,
+        visited: Flags | None = None,
+    ) -> "ValueTable":
+        """Return a table with the space, objective, start and name of `over`."""
+        return cls(
+            over.space,
+            over.objective,
+            over.start,
+            frozen(values),
+            frozen(pair_values),
+            frozen(chosen),
+            frozen(is_best),
+            frozen(np.ones(len(values), bool) if visited is None else visited),
+            over.name,
+            over if isinstance(over, MDP) else None,
+        )
+
+    @cached_property
+    def Q(self) -> Floats:
+        """States x actions. An action that a state lacks is infinitely bad; terminal rows are 0."""
+        dense = self.space.spread(self.pair_values, -self.objective.sign * np.inf)
+        dense[self.space.terminal] = 0
+        return frozen(dense)
+
+    @cached_property
+    def chosen_action(self) -> Ints:
+        """Per state: the position in `actions` of what the policy plays, or -1."""
+        return frozen(np.append(self.space.pair_action, -1)[self.chosen])
+
+    @cached_property
+    def route(self) -> Ints:
+        """The states on the policy's likeliest path from the start to a goal, if it has one."""
+        if self.model is not None:
+            return likeliest_route(self.model, self.chosen)
+        return np.zeros(0, np.int64) if self.known_route is None else self.known_route
+
+    @property
+    def start_value(self) -> float:
+        """The mean of V over the start distribution."""
+        possible = self.start > 0
+        return float(self.start[possible] @ self.V[possible])
+
+    @property
+    def policy(self) -> dict[Label, Label]:
+        """Each state's action, with None for terminal states."""
+        actions = [*self.space.actions, None]
+        played = (actions[action] for action in self.chosen_action.tolist())
+        return dict(zip(self.space.states, played, strict=True))
+
+    def value(self, state: Label) -> float:
+        return float(self.V[self.space.states.locate(state, "state")])
+
+    def q_value(self, state: Label, action: Label) -> float:
+        position = self.space.states.locate(state, "state")
+        return float(self.pair_values[self.space.locate_pair(position, action)])
+
+    def action(self, state: Label) -> Label:
+        """Return the action to play in `state`, or None if it is terminal."""
+        action = int(self.chosen_action[self.space.states.locate(state, "state")])
+        return None if action < 0 else self.space.actions[action]
+
+    def best_actions(self, state: Label) -> list[Label]:
+        """Return every action that ties for best in `state`."""
+        pairs = self.space.pairs_of(self.space.states.locate(state, "state"))
+        span = slice(pairs.start, pairs.stop)
+        return self.space.actions.at(self.space.pair_action[span][self.is_best[span]])
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a table is about, when there is no model."""
+
+    space: Space
+    objective: Objective
+    start: Floats
+    name: str
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """Anything that can export what it has learned, over the states of `world` if given."""
+
+    def to_table(self, world: MDP | None = None) -> ValueTable: ...

@@ -1,0 +1,1 @@
+"""Reinforcement learning: settings, schedules and the loops that run them."""

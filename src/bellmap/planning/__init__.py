@@ -1,0 +1,1 @@
+"""Exact solvers, policy evaluation and their error bounds."""

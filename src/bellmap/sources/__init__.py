@@ -1,0 +1,1 @@
+"""Ways to make a model: each one ends in the validating builder."""

@@ -1,0 +1,1 @@
+"""Terminal output and figures: they read results and compute nothing."""
