@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
-Ints = NDArray[np.integer[Any]]
+Ints = NDArray[Any]  # of any integer width
 Flags = NDArray[np.bool_]
 
 ScalarT = TypeVar("ScalarT", bound=np.generic)

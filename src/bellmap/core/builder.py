@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -38,10 +39,10 @@ class Transitions:
     line_noun: str = "line"
 
     def select(self, which: Ints | Flags) -> "Transitions":
-        columns = vars(self).items()
-        return dataclasses.replace(
-            self, **{name: data[which] for name, data in columns if isinstance(data, np.ndarray)}
-        )
+        columns: dict[str, Any] = {
+            name: data[which] for name, data in vars(self).items() if isinstance(data, np.ndarray)
+        }
+        return dataclasses.replace(self, **columns)
 
 
 def build(
@@ -118,7 +119,7 @@ def _validate(rows: Transitions, first: Ints, sums: Floats, without_actions: Fla
 
     def dead_end(outcome: int) -> str:
         label = rows.states[rows.next_state[outcome]]
-        others = (str(rows.states[state]) for state in np.flatnonzero(~without_actions))
+        others = (str(rows.states[int(state)]) for state in np.flatnonzero(~without_actions))
         hint = suggestion(label, others) if isinstance(label, str) else ""
         return (
             f"state {in_prose(label)} has no actions and is not terminal{hint}; "
@@ -154,13 +155,20 @@ def _pack(rows: Transitions, first: Ints, sums: Floats, terminal: Flags) -> Dyna
     if (sums != 1).any():
         probability = probability / np.repeat(sums, sizes)
     terminated = rows.terminated | terminal[rows.next_state]
+    continuing, ending = probability, np.zeros(len(first))
+    if terminated.any():
+        continuing = probability * ~terminated
+        ending = np.add.reduceat(probability - continuing, offsets[:-1])
+    paid = probability * rows.reward
     return Dynamics(
         offsets=frozen(offsets),
         probability=frozen(probability),
         next_state=frozen(rows.next_state.astype(np.int32, copy=False)),
         reward=frozen(rows.reward),
         terminated=frozen(terminated),
-        continuing=frozen(probability * ~terminated if terminated.any() else probability),
-        expected_reward=frozen(np.add.reduceat(probability * rows.reward, offsets[:-1])),
+        continuing=frozen(continuing),
+        ending=frozen(ending),
+        expected_reward=frozen(np.add.reduceat(paid, offsets[:-1])),
+        reward_size=frozen(np.add.reduceat(np.abs(paid, out=paid), offsets[:-1])),
         largest_reward=float(max(rows.reward.max(), -rows.reward.min())),
     )

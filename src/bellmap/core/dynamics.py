@@ -1,11 +1,10 @@
 """What can follow each (state, action) pair."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from bellmap.core.arrays import Flags, Floats, Ints, frozen, owners
+from bellmap.core.arrays import Flags, Floats, Ints, owners
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,8 +21,12 @@ class Dynamics:
     terminated: Flags
     continuing: Floats
     """Per outcome: its probability, or 0 if it is terminated."""
+    ending: Floats
+    """Per pair: the probability that the episode ends."""
     expected_reward: Floats
     """Per pair: the sum of probability x reward."""
+    reward_size: Floats
+    """Per pair: the sum of probability x |reward|, which scales the rounding of the former."""
     largest_reward: float
     """The largest absolute reward of any outcome."""
 
@@ -34,10 +37,3 @@ class Dynamics:
     def outcome_pair(self) -> Ints:
         """Return the pair of each outcome."""
         return owners(self.offsets)
-
-    @cached_property
-    def ending(self) -> Floats:
-        """Per pair: the probability that the episode ends."""
-        if not self.terminated.any():
-            return frozen(np.zeros(len(self.expected_reward)))
-        return frozen(self.per_pair(self.probability - self.continuing))

@@ -18,6 +18,10 @@ class ModelError(BellmapError):
     """A model that is malformed, or whose objective has no answer."""
 
 
+class NoModelError(ModelError):
+    """An environment whose transitions cannot be read, so that it can only be learned live."""
+
+
 def listing(problems: Iterable[str], total: int | None = None) -> str:
     """Join problems into one message, which quotes the first few of `total`."""
     shown = list(problems if total is None else itertools.islice(problems, PROBLEMS_LISTED))

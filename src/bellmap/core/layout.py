@@ -53,4 +53,4 @@ class Layout:
 
     def states_marked(self, mark: Mark) -> Ints:
         """Return the positions of the states whose cell has `mark`."""
-        return self.state_at[self.marks == mark]
+        return np.extract(self.marks == mark, self.state_at)

@@ -28,7 +28,9 @@ def likeliest_route(mdp: MDP, chosen: Ints) -> Ints:
     moves = csr_array((taken.data, (acting[taken.row], taken.col)), shape=(mdp.n_states,) * 2)
     # The small constant keeps certain moves in the graph, and prefers the shorter route.
     moves.data = 1e-9 - np.log(moves.data)
-    surprise, previous = csgraph.dijkstra(moves, indices=starts[0], return_predecessors=True)
+    surprise, previous, _ = csgraph.dijkstra(
+        moves.astype(np.float64), indices=starts, return_predecessors=True, min_only=True
+    )
     route = [goals[np.argmin(surprise[goals])]]
     if np.isinf(surprise[route[0]]):
         return starts[:0]

@@ -60,7 +60,7 @@ class Space:
         pairs = self.pairs_of(state)
         offered = self.pair_action[pairs.start : pairs.stop].tolist()
         position = self.find_action(action)
-        if position not in offered:
+        if position is None or position not in offered:
             names = ", ".join(printed(self.actions[each]) for each in offered[:12])
             raise BellmapError(
                 f"state {in_prose(self.states[state])} has no action {action!r}; "

@@ -1,0 +1,111 @@
+"""Solving the linear equations V = r + gamma P V of one policy."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csgraph, csr_array, diags_array
+from scipy.sparse.linalg import bicgstab, splu
+
+from bellmap.core.arrays import Floats, Ints, owners
+from bellmap.planning.problem import Problem
+
+_ALWAYS_FACTORISED = 500
+_KRYLOV_STEPS = 300
+# Past this many expected steps, an LU factorisation has lost half its digits.
+_ILL_CONDITIONED = 1e9
+_DENSE_LIMIT = 1000
+
+
+class PolicyEquations:
+    """The equations of playing pair `chosen[s]` in each state `s`, for any rewards.
+
+    Raises `ArithmeticError` if they are singular as far as floats can tell.
+    """
+
+    def __init__(self, problem: Problem, chosen: Ints) -> None:
+        self._chosen = chosen
+        acting = np.flatnonzero(chosen >= 0)
+        rows = problem.matrix[chosen[acting]]
+        source = acting[owners(rows.indptr)]
+        away = (rows.indices != source) & (rows.data > 0)
+        self._moves = csr_array(
+            (problem.gamma * rows.data[away], (source[away], rows.indices[away])),
+            shape=(problem.n_states, problem.n_states),
+        )
+        self._leak = np.append(problem.leak, 1.0)[chosen]
+        # A diagonal summed from what leaves a state keeps digits that 1 - P(s, s) would lose.
+        self._matrix = diags_array(self._leak + self._moves.sum(axis=1)) - self._moves
+        self._iterate = problem.n_states > _ALWAYS_FACTORISED and _fills_in(self._moves)
+
+    def values(self, per_pair: Floats) -> Floats:
+        """Return each state's expected discounted sum of `per_pair`."""
+        return self.accumulate(np.append(per_pair, 0.0)[self._chosen])
+
+    def accumulate(self, per_state: Floats) -> Floats:
+        """Return each state's expected discounted sum of `per_state`."""
+        size = np.abs(per_state).max()
+        if size == 0:
+            return np.zeros(len(per_state))
+        if self._iterate:
+            with np.errstate(all="ignore"):
+                found, _ = bicgstab(self._matrix, per_state / size, rtol=1e-14, maxiter=_KRYLOV_STEPS)
+                if np.abs(self._matrix @ found - per_state / size).max() < 1e-7:
+                    return found * size
+            self._iterate = False
+        solution = self._factors(per_state)
+        if not np.isfinite(solution).all():
+            raise ArithmeticError("a policy's equations are singular")
+        return solution
+
+    @cached_property
+    def _factors(self) -> Callable[[Floats], Floats]:
+        n_states = len(self._leak)
+        try:
+            # The matrix is diagonally dominant, so it needs no pivoting, and tiny values then
+            # keep their relative accuracy.
+            solve = splu(self._matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve
+            if n_states > _DENSE_LIMIT or np.abs(solve(np.ones(n_states))).max() < _ILL_CONDITIONED:
+                return solve
+        except RuntimeError:
+            if n_states > _DENSE_LIMIT:
+                raise ArithmeticError("a policy's equations are singular") from None
+        return _eliminate_without_subtraction(self._moves.toarray(), self._leak.copy())
+
+
+def _fills_in(moves: "csr_array[np.float64, tuple[int, int]]") -> bool:
+    """Guess whether LU factors would be dense, as they are when states link up at random."""
+    n_states = moves.shape[0]
+    links = (moves + moves.T).tocsr()
+    # A few hubs, such as a state that every other can restart from, are cheap to factorise.
+    ordinary = np.flatnonzero(np.diff(links.indptr) <= max(200, 10 * np.sqrt(n_states)))
+    if len(ordinary) < n_states // 2:
+        return True
+    links = links[ordinary][:, ordinary]
+    rank = np.argsort(csgraph.reverse_cuthill_mckee(links, symmetric_mode=True))
+    reach = np.abs(rank[owners(links.indptr)] - rank[links.indices])
+    return len(reach) > 0 and bool(reach.mean() > 3 * np.sqrt(n_states))
+
+
+def _eliminate_without_subtraction(moves: Floats, leak: Floats) -> Callable[[Floats], Floats]:
+    """Factorise by Grassmann, Taksar and Heyman's method, which no slow chain makes inaccurate."""
+    from scipy.linalg import solve_triangular
+
+    pivots = np.empty(len(leak))
+    for state in range(len(leak)):
+        later = slice(state + 1, None)
+        pivots[state] = leak[state] + moves[state, later].sum()
+        if pivots[state] == 0:
+            raise ArithmeticError("a policy's equations are singular")
+        entering = state + 1 + np.flatnonzero(moves[later, state])
+        moves[entering, state] /= pivots[state]
+        moves[entering, later] += np.outer(moves[entering, state], moves[state, later])
+        leak[entering] += moves[entering, state] * leak[state]
+    factors = -moves
+    np.fill_diagonal(factors, pivots)
+
+    def solve(per_state: Floats) -> Floats:
+        halfway = solve_triangular(factors, per_state, lower=True, unit_diagonal=True)
+        return solve_triangular(factors, halfway, check_finite=False)
+
+    return solve

@@ -1,0 +1,120 @@
+"""A model reduced to what solvers need: rewards to maximise, and where pairs can continue."""
+
+import dataclasses
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from bellmap.core.arrays import Floats, Ints, frozen, group_max, offsets_of, owners
+from bellmap.core.model import MDP
+
+# Half the gap between 1 and the next float: the largest relative error of one operation.
+ROUNDOFF = 2.0**-53
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Maximise the sum of gamma**t x reward.
+
+    State `s` owns the pairs `pair_offsets[s]:pair_offsets[s + 1]`, and pair `k` the entries
+    `offsets[k]:offsets[k + 1]` of `next_state` and `probability`. Those probabilities and
+    `ending[k]` sum to 1. An entry may have probability 0, and every pair has at least one.
+    """
+
+    pair_offsets: Ints
+    offsets: Ints
+    next_state: Ints
+    probability: Floats
+    ending: Floats
+    reward: Floats
+    reward_size: Floats
+    """Per pair: the size of the terms that `reward` was summed from, which scales its rounding."""
+    gamma: float
+
+    @classmethod
+    def of(cls, mdp: MDP) -> "Problem":
+        dynamics = mdp.dynamics
+        reward = dynamics.expected_reward
+        return cls(
+            mdp.space.pair_offsets,
+            dynamics.offsets,
+            dynamics.next_state,
+            dynamics.continuing,
+            dynamics.ending,
+            frozen(-reward) if mdp.objective.minimize else reward,
+            dynamics.reward_size,
+            mdp.gamma,
+        )
+
+    @property
+    def n_states(self) -> int:
+        return len(self.pair_offsets) - 1
+
+    @property
+    def n_pairs(self) -> int:
+        return len(self.reward)
+
+    @cached_property
+    def pair_state(self) -> Ints:
+        return owners(self.pair_offsets)
+
+    @cached_property
+    def matrix(self) -> "csr_array[np.float64, tuple[int, int]]":
+        """Pairs x states: the probabilities of continuing."""
+        entries = self.probability, self.next_state, self.offsets
+        return csr_array(entries, shape=(self.n_pairs, self.n_states))
+
+    @cached_property
+    def leak(self) -> Floats:
+        """Per pair: the share of the future that discounting and ending take away."""
+        return (1 - self.gamma) + self.gamma * self.ending
+
+    def lookahead(self, values: Floats) -> Floats:
+        """Return Q(s, a) = r(s, a) + gamma x the sum of P(s' | s, a) V(s')."""
+        return self.reward + self.gamma * (self.matrix @ values)
+
+    def best(self, per_pair: Floats) -> Floats:
+        """Return each state's largest entry, and 0 for terminal states."""
+        return group_max(per_pair, self.pair_offsets)
+
+    def paying(self, reward: Floats, reward_size: Floats | None = None) -> "Problem":
+        """Return the same dynamics with other rewards."""
+        size = np.abs(reward) if reward_size is None else reward_size
+        return dataclasses.replace(self, reward=frozen(reward), reward_size=frozen(size))
+
+    def keeping(self, pairs: Ints) -> "Problem":
+        """Return the problem with only `pairs`, which are in increasing order."""
+        rows = self.matrix[pairs]
+        return Problem(
+            frozen(offsets_of(np.bincount(self.pair_state[pairs], minlength=self.n_states))),
+            frozen(rows.indptr),
+            frozen(rows.indices),
+            frozen(rows.data),
+            frozen(self.ending[pairs]),
+            frozen(self.reward[pairs]),
+            frozen(self.reward_size[pairs]),
+            self.gamma,
+        )
+
+    def following(self, chosen: Ints) -> "Problem":
+        """Return the Markov chain of playing pair `chosen[s]` in each state; -1 is terminal."""
+        return self.keeping(chosen[chosen >= 0])
+
+    def mixing(self, weights: Floats) -> "Problem":
+        """Return the Markov chain of playing each pair with probability `weights`."""
+        used = np.flatnonzero(weights)
+        kept, weights = self.keeping(used), weights[used]
+        acting = np.diff(kept.pair_offsets) > 0
+        first = kept.pair_offsets[:-1][acting]
+        return Problem(
+            frozen(offsets_of(acting)),
+            frozen(np.append(kept.offsets[first], kept.offsets[-1:])),
+            kept.next_state,
+            frozen(kept.probability * np.repeat(weights, np.diff(kept.offsets))),
+            frozen(np.add.reduceat(weights * kept.ending, first)),
+            frozen(np.add.reduceat(weights * kept.reward, first)),
+            frozen(np.add.reduceat(weights * kept.reward_size, first)),
+            self.gamma,
+        )

@@ -1,0 +1,42 @@
+"""Counting a solver's iterations, and showing them."""
+
+import math
+
+import numpy as np
+
+from bellmap.core.arrays import Floats
+from bellmap.core.progress import Progress
+
+_RESIDUALS_KEPT = 2000
+
+
+class Tracker:
+    """Solvers report each iteration here, and stop when `remaining` is 0."""
+
+    def __init__(self, progress: Progress | None = None, limit: int | None = None) -> None:
+        self.iterations = 0
+        self.limit = limit
+        self._progress = progress
+        self._residuals: list[tuple[int, float]] = []
+        self._spacing = 1
+
+    @property
+    def remaining(self) -> float:
+        return math.inf if self.limit is None else self.limit - self.iterations
+
+    @property
+    def residuals(self) -> Floats:
+        return np.array(self._residuals, np.float64).reshape(-1, 2)
+
+    def record(self, residual: float, iterations: int = 1) -> None:
+        """Note that `iterations` more have passed, the last changing a value by `residual`."""
+        self.iterations += iterations
+        history = self._residuals
+        if len(history) > 1 and history[-1][0] - history[-2][0] < self._spacing:
+            history.pop()
+        history.append((self.iterations, residual))
+        if len(history) > _RESIDUALS_KEPT:
+            self._residuals = history[::2]
+            self._spacing = max(2 * self._spacing, self.iterations // _RESIDUALS_KEPT)
+        if self._progress:
+            self._progress.update(None, f"iteration {self.iterations:,}, change {residual:.1e}")

@@ -1,0 +1,91 @@
+"""Reading a Gymnasium-style `P[state][action]` list of outcomes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Unpack
+
+import gymnasium
+import numpy as np
+
+from bellmap.core.builder import Transitions, build
+from bellmap.core.errors import BellmapError, ModelError
+from bellmap.core.labels import Label, in_prose
+from bellmap.core.model import MDP
+from bellmap.core.objective import DEFAULT_GAMMA, Objective, ObjectiveOptions
+from bellmap.core.start import Start
+from bellmap.sources.collector import Collector, absorbing
+from bellmap.sources.gym import appearance, trust
+from bellmap.sources.gym.registry import Env, env_name, make_env, step_limit_of
+
+
+def from_gymnasium(
+    env: Env | str | Mapping[Any, Any],
+    *,
+    start: Start = None,
+    **objective: Unpack[ObjectiveOptions],
+) -> MDP:
+    """Make the exact model of an environment, of its id, or of a bare `P` dictionary.
+
+    States and actions are the environment's own, so `env.step(result.action(obs))` works. An
+    environment gets gamma 0.99 unless told otherwise, and is refused with `NoModelError` if
+    its `P` is missing or may not be what `step` does. A bare dictionary is taken on trust.
+    """
+    if isinstance(env, Mapping):
+        rows = _read(env)
+        goal = Objective.of(**objective)
+        return build(rows, goal, start=start, terminal=absorbing(rows), name="P table")
+    if isinstance(env, str):
+        env = make_env(env, {})
+    if not isinstance(env, gymnasium.Env):
+        raise BellmapError(f"expected one Gymnasium environment, not a {type(env).__name__}")
+
+    goal = Objective.of(DEFAULT_GAMMA, **objective)
+    trust.check_wrappers_and_class(env)
+    table = getattr(env.unwrapped, "P", None)
+    if not isinstance(table, Mapping | Sequence):
+        raise trust.refusal(env, "it has no transition table P")
+    rows = _read(table)
+    mdp = build(
+        rows,
+        goal,
+        start=_start_of(env) if start is None else start,
+        terminal=absorbing(rows),
+        layout=appearance.layout_of(env),
+        action_names=appearance.action_names(env),
+        name=env_name(env),
+    )
+    trust.check_by_play(env, mdp)
+    return mdp.replace(step_limit=step_limit_of(env))
+
+
+def _items(table: Any, place: str) -> list[tuple[Label, Any]]:
+    if not isinstance(table, Mapping | Sequence):
+        raise ModelError(f"{place} must be a dictionary or a list, not {table!r}")
+    return list(table.items() if isinstance(table, Mapping) else enumerate(table))
+
+
+def _in_order(labels: Iterable[Label]) -> list[Label]:
+    """Sort whole numbers, so that row i of a Q array is state i however P was filled in."""
+    distinct = list(dict.fromkeys(labels))
+    if all(isinstance(label, int | np.integer) for label in distinct):
+        return sorted(map(int, distinct))
+    return distinct
+
+
+def _read(table: Any) -> Transitions:
+    by_state = {state: _items(row, f"P[{in_prose(state)}]") for state, row in _items(table, "P")}
+    actions = _in_order(action for row in by_state.values() for action, _ in row)
+    collector = Collector(_in_order(by_state), actions)
+    for state, row in by_state.items():
+        for action, outcomes in row:
+            collector.add(state, action, outcomes)
+    return collector.transitions()
+
+
+def _start_of(env: Env) -> Start:
+    declared = getattr(env.unwrapped, "initial_state_distrib", None)
+    if declared is None:
+        return trust.observed_start(env)
+    weights = np.asarray(declared, np.float64)
+    if np.isnan(weights).any():
+        raise ModelError(f"{env_name(env)} has no start state: its map needs an S")
+    return weights

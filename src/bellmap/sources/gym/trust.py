@@ -1,0 +1,110 @@
+"""Deciding whether an environment really behaves as its `P` says."""
+
+import copy
+import math
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from gymnasium import wrappers
+from gymnasium.envs import toy_text
+
+from bellmap.core.errors import NoModelError
+from bellmap.core.labels import Label
+from bellmap.core.model import MDP
+from bellmap.sources.gym.registry import Env, env_name, wrappers_of
+
+_HARMLESS = (
+    wrappers.TimeLimit,
+    wrappers.OrderEnforcing,
+    wrappers.PassiveEnvChecker,
+    wrappers.RecordEpisodeStatistics,
+    wrappers.RecordVideo,
+    wrappers.RenderCollection,
+    wrappers.HumanRendering,
+)
+_STOCK = toy_text.FrozenLakeEnv, toy_text.CliffWalkingEnv, toy_text.TaxiEnv, toy_text.BlackjackEnv
+_TRIAL_STEPS = 20_000
+_TRIAL_EPISODE = 200
+
+
+def refusal(env: Env, reason: str) -> NoModelError:
+    return NoModelError(f"{env_name(env)} has no exact model: {reason}")
+
+
+def check_wrappers_and_class(env: Env) -> None:
+    """Refuse an environment that something other than its `P` can steer."""
+    for wrapper in wrappers_of(env):
+        if type(wrapper) not in _HARMLESS:
+            name = type(wrapper).__name__
+            raise refusal(env, f"the {name} wrapper can change what it does, and P does not show it")
+    base = env.unwrapped
+    if getattr(base, "fickle_passenger", False):
+        raise refusal(env, "fickle_passenger acts in step(), and P does not show it")
+    for stock in _STOCK:
+        for method in ("step", "reset"):
+            if isinstance(base, stock) and (
+                getattr(getattr(base, method), "__func__", None) is not getattr(stock, method)
+            ):
+                raise refusal(env, f"it replaces {method}(), and P does not show what that does")
+
+
+def observed_start(env: Env) -> Label:
+    """Return the state that every reset gives, for an environment that declares no start."""
+    trial = _trial_copy(env)
+    seen = {trial.reset(seed=seed)[0] for seed in range(1000)}
+    if len(seen) > 1:
+        raise refusal(env, "it starts at random and has no initial_state_distrib; pass start=")
+    return seen.pop()
+
+
+def check_by_play(env: Env, mdp: MDP) -> None:
+    """Refuse a user's own environment if random play contradicts the model read from it."""
+    if isinstance(env.unwrapped, _STOCK):
+        return
+    tallies: dict[tuple[Label, Label], Counter[tuple[Label, float, bool]]] = {}
+    for state, action, outcome in _random_play(_trial_copy(env), mdp):
+        tallies.setdefault((state, action), Counter())[outcome] += 1
+    for (state, action), tally in tallies.items():
+        listed = mdp.outcomes(state, action)
+        for (next_state, reward, terminated), count in tally.items():
+            chance = sum(
+                each.probability
+                for each in listed
+                if (each.next_state, each.terminated) == (next_state, terminated)
+                and math.isclose(each.reward, reward, rel_tol=1e-6)
+            )
+            # By Hoeffding's inequality, an honest P fails this once in 1e13 tries.
+            if chance == 0 or abs(count - chance * tally.total()) > 4 * math.sqrt(tally.total()):
+                raise refusal(
+                    env,
+                    f"in state {state}, action {action} led to {next_state} with reward {reward:g} "
+                    f"{count} of {tally.total()} times, but P gives that probability {chance:.3g}",
+                )
+
+
+def _trial_copy(env: Env) -> Env:
+    """Copy the bare environment, so that trials leave the user's own untouched."""
+    try:
+        trial = copy.deepcopy(env.unwrapped)
+    except Exception as error:  # Anything may go wrong in copying a user's object.
+        raise refusal(env, f"it cannot be copied to check its P against play ({error})") from error
+    trial.render_mode = None
+    return trial
+
+
+def _random_play(env: Env, mdp: MDP) -> Iterator[tuple[Label, Label, tuple[Any, float, bool]]]:
+    random = np.random.default_rng(1)
+    state, _ = env.reset(seed=0)
+    for step in range(1, _TRIAL_STEPS):
+        over = True
+        if state not in mdp.states:
+            raise refusal(env, f"it gave the observation {state!r}, which P lacks")
+        if actions := mdp.actions_in(state):
+            action = actions[int(random.random() * len(actions))]
+            next_state, reward, terminated, truncated, _ = env.step(action)
+            yield state, action, (next_state, float(reward), bool(terminated))
+            state, over = next_state, terminated or truncated
+        if over or step % _TRIAL_EPISODE == 0:
+            state, _ = env.reset()
