@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from bellmap.core.errors import BellmapError
+
 Floats = NDArray[np.float64]
 Ints = NDArray[Any]  # of any integer width
 Flags = NDArray[np.bool_]
@@ -16,6 +18,16 @@ def frozen(array: NDArray[ScalarT]) -> NDArray[ScalarT]:
     """Make `array` read-only and return it."""
     array.flags.writeable = False
     return array
+
+
+def as_floats(name: str, numbers: object) -> Floats:
+    """View a user's `numbers` as a float array, refusing ragged rows, text and complex numbers."""
+    try:
+        if np.iscomplexobj(array := np.asarray(numbers)):
+            raise TypeError
+        return array.astype(np.float64, copy=False)
+    except (TypeError, ValueError):
+        raise BellmapError(f"{name} must be real numbers, in rows of equal length") from None
 
 
 def offsets_of(sizes: Ints) -> Ints:

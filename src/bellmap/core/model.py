@@ -2,15 +2,16 @@
 
 import dataclasses
 import hashlib
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from bellmap.core.arrays import Floats
+from bellmap.core.arrays import Floats, as_floats, frozen
 from bellmap.core.dynamics import Dynamics
-from bellmap.core.errors import require_count
+from bellmap.core.errors import ModelError, require_count, require_number
 from bellmap.core.labels import Label, Labels, printed
 from bellmap.core.layout import Layout
 from bellmap.core.objective import Objective, ObjectiveOptions
@@ -18,6 +19,8 @@ from bellmap.core.space import Space
 from bellmap.core.start import Start, start_distribution
 
 _KEEP: Any = object()
+
+FinalValues = Mapping[Any, float] | Callable[[Label], float] | Sequence[float] | Floats | None
 
 
 class Outcome(NamedTuple):
@@ -44,6 +47,8 @@ class MDP:
     step_limit: int | None = None
     """The steps after which an episode is cut short. It does not change the values."""
     name: str = "model"
+    final_values: Floats | None = None
+    """What each state is worth when the horizon runs out; 0 unless given."""
 
     @property
     def states(self) -> Labels:
@@ -99,9 +104,13 @@ class MDP:
         start: Start = _KEEP,
         step_limit: int | None = _KEEP,
         name: str = _KEEP,
+        final_values: FinalValues = _KEEP,
         **objective: Unpack[ObjectiveOptions],
     ) -> "MDP":
-        """Return a model with another objective, start, step limit or name, sharing the arrays."""
+        """Return a model with another objective, start, step limit or name, sharing the arrays.
+
+        `final_values` goes with a horizon: a mapping, a function of the state, or an array.
+        """
         changes: dict[str, Any] = {"objective": self.objective.changed(objective)}
         if start is not _KEEP:
             changes["start"] = start_distribution(self.space, start)
@@ -110,6 +119,12 @@ class MDP:
             changes["step_limit"] = None if unlimited else require_count("step_limit", step_limit)
         if name is not _KEEP:
             changes["name"] = name
+        if changes["objective"].horizon is None:
+            if final_values is not _KEEP and final_values is not None:
+                raise ModelError("final values are paid when a horizon runs out: give a horizon")
+            changes["final_values"] = None
+        elif final_values is not _KEEP:
+            changes["final_values"] = _per_state(self.space, final_values)
         return dataclasses.replace(self, **changes)
 
     @cached_property
@@ -140,4 +155,34 @@ class MDP:
         return (
             f"<MDP {self.name}: {self.n_states:,} states, {self.n_actions:,} actions; "
             f"{self.objective}>"
+        )
+
+
+def _per_state(space: Space, given: FinalValues) -> Floats | None:
+    if given is None:
+        return None
+    if callable(given):
+        given = {state: given(state) for state in space.states.at(np.flatnonzero(~space.terminal))}
+    values = np.zeros(len(space.states))
+    if isinstance(given, Mapping):
+        for state, value in given.items():
+            values[space.states.locate(state, "state")] = require_number("a final value", value)
+    elif (listed := as_floats("final_values", given)).shape == values.shape:
+        values[:] = listed
+    else:
+        raise ModelError(f"final_values has shape {listed.shape}; it must be {values.shape}")
+    if not np.isfinite(values).all():
+        raise ModelError("final values must be finite")
+    if len(paid := np.flatnonzero(space.terminal & (values != 0))):
+        state = printed(space.states[int(paid[0])])
+        raise ModelError(f"state {state} is terminal, so it is worth 0 and takes no final value")
+    return frozen(values)
+
+
+def require_model(given: object, job: str) -> None:
+    """Refuse anything but a model, saying how to get one."""
+    if not isinstance(given, MDP):
+        maker = "load" if isinstance(given, str) else "from_gymnasium"
+        raise ModelError(
+            f"{job} needs a model, not a {type(given).__name__}; make one with, say, {maker}()"
         )

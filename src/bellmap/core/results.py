@@ -44,18 +44,19 @@ class Result:
 
     @property
     def start_value(self) -> float:
-        """The mean value over the start distribution."""
+        """The mean value, or under average reward the mean gain, over the start distribution."""
         return self.table.start_value
 
-    def value(self, state: Label) -> float:
-        return self.table.value(state)
+    def value(self, state: Label, stage: int = 0) -> float:
+        """Return the value of `state`; under a horizon, after `stage` decisions."""
+        return self.table.value(state, stage)
 
     def q_value(self, state: Label, action: Label) -> float:
         return self.table.q_value(state, action)
 
-    def action(self, state: Label) -> Label:
+    def action(self, state: Label, stage: int = 0) -> Label:
         """Return the action to play in `state`, or None if it is terminal."""
-        return self.table.action(state)
+        return self.table.action(state, stage)
 
     def best_actions(self, state: Label) -> list[Label]:
         """Return every action that ties for best in `state`."""
@@ -77,6 +78,16 @@ class Solution(Result):
     """Why the solve did not converge or has no bound, or what is odd about its values."""
     residuals: Floats
     """Rows of (iteration, largest change that a Bellman backup made), thinned if long."""
+
+    @property
+    def gain(self) -> Floats | None:
+        """Under average reward: each state's long-run reward per step, which the bound is about."""
+        return self.table.gain
+
+    @property
+    def bias(self) -> Floats | None:
+        """Under average reward: what each state earns in all, beyond its gain. It equals V."""
+        return None if self.gain is None else self.V
 
     def __repr__(self) -> str:
         bound = "none" if self.error_bound is None else f"{self.error_bound:.1e}"

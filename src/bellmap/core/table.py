@@ -7,11 +7,22 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from bellmap.core.arrays import Flags, Floats, Ints, frozen, group_first, group_max
+from bellmap.core.errors import BellmapError, require_count
 from bellmap.core.labels import Label
 from bellmap.core.model import MDP
 from bellmap.core.objective import Objective
 from bellmap.core.route import likeliest_route
 from bellmap.core.space import Space
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stages:
+    """A finite-horizon plan. Stage 0 is the first decision."""
+
+    values: Floats
+    """(Horizon + 1) x states; the last row holds the final values."""
+    chosen: Ints
+    """Horizon x states: the pair to play, or -1 in a terminal state."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +45,12 @@ class ValueTable:
     model: MDP | None = None
     """The model behind the values, while it is at hand: saved files do not hold it."""
     known_route: Ints | None = None
+    gain: Floats | None = None
+    """Under average reward: each state's long-run reward per step. V is then the bias."""
+    stages: Stages | None = None
+    """Under a horizon: every stage. The other fields describe the first."""
+    weights: Floats | None = None
+    """For a policy that plays at random: each pair's probability. `chosen` is the likeliest."""
 
     @classmethod
     def greedy(
@@ -91,9 +108,9 @@ class ValueTable:
 
     @property
     def start_value(self) -> float:
-        """The mean of V over the start distribution."""
+        """The mean of V, or under average reward of the gain, over the start distribution."""
         possible = self.start > 0
-        return float(self.start[possible] @ self.V[possible])
+        return float(self.start[possible] @ (self.V if self.gain is None else self.gain)[possible])
 
     @property
     def policy(self) -> dict[Label, Label]:
@@ -102,17 +119,25 @@ class ValueTable:
         played = (actions[action] for action in self.chosen_action.tolist())
         return dict(zip(self.space.states, played, strict=True))
 
-    def value(self, state: Label) -> float:
-        return float(self.V[self.space.states.locate(state, "state")])
+    def value(self, state: Label, stage: int = 0) -> float:
+        values = self._staged(stage, last=0).values[stage] if stage else self.V
+        return float(values[self.space.states.locate(state, "state")])
 
     def q_value(self, state: Label, action: Label) -> float:
         position = self.space.states.locate(state, "state")
         return float(self.pair_values[self.space.locate_pair(position, action)])
 
-    def action(self, state: Label) -> Label:
+    def action(self, state: Label, stage: int = 0) -> Label:
         """Return the action to play in `state`, or None if it is terminal."""
-        action = int(self.chosen_action[self.space.states.locate(state, "state")])
-        return None if action < 0 else self.space.actions[action]
+        chosen = self._staged(stage, last=-1).chosen[stage] if stage else self.chosen
+        pair = chosen[self.space.states.locate(state, "state")]
+        return None if pair < 0 else self.space.actions[int(self.space.pair_action[pair])]
+
+    def _staged(self, stage: int, last: int) -> Stages:
+        if self.stages is None:
+            raise BellmapError("only a solution with a horizon has stages")
+        require_count("stage", stage, 0, len(self.stages.chosen) + last)
+        return self.stages
 
     def best_actions(self, state: Label) -> list[Label]:
         """Return every action that ties for best in `state`."""

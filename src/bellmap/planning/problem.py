@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from bellmap.core.arrays import Floats, Ints, frozen, group_max, offsets_of, owners
+from bellmap.core.arrays import Flags, Floats, Ints, frozen, group_argmax, group_first, group_max, offsets_of, owners
 from bellmap.core.model import MDP
 
 # Half the gap between 1 and the next float: the largest relative error of one operation.
@@ -61,6 +61,11 @@ class Problem:
         return owners(self.pair_offsets)
 
     @cached_property
+    def acting(self) -> Flags:
+        """Which states are not terminal."""
+        return self.pair_offsets[1:] > self.pair_offsets[:-1]
+
+    @cached_property
     def matrix(self) -> "csr_array[np.float64, tuple[int, int]]":
         """Pairs x states: the probabilities of continuing."""
         entries = self.probability, self.next_state, self.offsets
@@ -75,9 +80,37 @@ class Problem:
         """Return Q(s, a) = r(s, a) + gamma x the sum of P(s' | s, a) V(s')."""
         return self.reward + self.gamma * (self.matrix @ values)
 
+    def lookahead_past_losses(self, values: Floats) -> Floats:
+        """Like `lookahead`, for values that may be -infinity."""
+        lost = np.isinf(values)
+        finite = self.lookahead(np.where(lost, 0, values))
+        return np.where(self.matrix @ lost > 0, -np.inf, finite) if lost.any() else finite
+
     def best(self, per_pair: Floats) -> Floats:
         """Return each state's largest entry, and 0 for terminal states."""
         return group_max(per_pair, self.pair_offsets)
+
+    def shortfall(self, per_pair: Floats) -> Floats:
+        """Return how far each pair's entry lies below its state's largest."""
+        top = self.best(per_pair)[self.pair_state]
+        return np.subtract(top, per_pair, out=np.zeros(len(top)), where=per_pair < top)
+
+    def first(self, flags: Flags) -> Ints:
+        """Return each state's first flagged pair, or -1."""
+        return group_first(flags, self.pair_offsets)
+
+    def greedy(self, per_pair: Floats) -> Ints:
+        """Return each state's first pair with the largest entry, or -1 for terminal states."""
+        return group_argmax(per_pair, self.pair_offsets)
+
+    def playing(self, chosen: Ints) -> Flags:
+        """Flag the pairs that a policy plays."""
+        flags = np.zeros(self.n_pairs, bool)
+        flags[chosen[chosen >= 0]] = True
+        return flags
+
+    def discounting(self, gamma: float) -> "Problem":
+        return dataclasses.replace(self, gamma=gamma)
 
     def paying(self, reward: Floats, reward_size: Floats | None = None) -> "Problem":
         """Return the same dynamics with other rewards."""

@@ -28,6 +28,10 @@ class Tracker:
     def residuals(self) -> Floats:
         return np.array(self._residuals, np.float64).reshape(-1, 2)
 
+    def aside(self) -> "Tracker":
+        """Return a tracker for side work, which shows progress but is not counted here."""
+        return Tracker(self._progress)
+
     def record(self, residual: float, iterations: int = 1) -> None:
         """Note that `iterations` more have passed, the last changing a value by `residual`."""
         self.iterations += iterations
@@ -40,3 +44,8 @@ class Tracker:
             self._spacing = max(2 * self._spacing, self.iterations // _RESIDUALS_KEPT)
         if self._progress:
             self._progress.update(None, f"iteration {self.iterations:,}, change {residual:.1e}")
+
+    def pulse(self) -> None:
+        """Show that work goes on, without counting an iteration."""
+        if self._progress:
+            self._progress.update(None)

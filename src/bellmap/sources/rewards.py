@@ -7,6 +7,7 @@ from typing import Literal, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bellmap.core.arrays import as_floats
 from bellmap.core.builder import Transitions, build
 from bellmap.core.errors import ModelError
 from bellmap.core.labels import Cells, Labels
@@ -15,7 +16,6 @@ from bellmap.core.limits import check_size
 from bellmap.core.model import MDP
 from bellmap.core.objective import Objective, ObjectiveOptions
 from bellmap.sources.grid import grid_layout, neighbours
-from bellmap.sources.numeric import as_floats
 
 
 def from_rewards(

@@ -1,0 +1,42 @@
+"""What the solver of each objective hands back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bellmap.core.arrays import Flags, Floats, Ints
+from bellmap.core.table import Stages
+from bellmap.planning.problem import ROUNDOFF, Problem
+from bellmap.planning.tracker import Tracker
+
+# Finds values that it expects to be within a target of the optimum. The proof comes afterwards.
+Method = Callable[[Problem, float, Tracker], Floats]
+
+# Q-values that differ by this share of their size may differ by rounding alone.
+NOISE = 256 * ROUNDOFF
+# However loose the bound, Q-values that differ by this share of their size are not tied.
+WIDEST_TIE = 1e-4
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Values to maximise, a policy that earns them, and what is proved about them."""
+
+    values: Floats
+    pair_values: Floats
+    chosen: Ints
+    is_best: Flags
+    bound: float | None
+    correction: float = 0.0
+    """How far the method's own values had to be moved before they could be proved."""
+    note: str | None = None
+    gain: Floats | None = None
+    stages: Stages | None = None
+
+
+def ties(problem: Problem, values: Floats, pair_values: Floats, bound: float | None) -> Flags:
+    """Flag the pairs that `bound` and rounding cannot tell from their state's best."""
+    size = np.abs(np.where(np.isinf(values), 0, values))[problem.pair_state] + problem.reward_size
+    margin = np.clip(2 * (bound or 0), NOISE * size, WIDEST_TIE * size)
+    return problem.shortfall(pair_values) <= margin

@@ -1,0 +1,79 @@
+"""Discounted reward: run a method, prove how close it came, and refine until that is enough."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bellmap.core.arrays import Flags, Floats
+from bellmap.planning.advantage import Advantages, advantages
+from bellmap.planning.answer import NOISE, Answer, Method, ties
+from bellmap.planning.auto import auto
+from bellmap.planning.graph import made_to_finish
+from bellmap.planning.problem import ROUNDOFF, Problem
+from bellmap.planning.tracker import Tracker
+
+
+@dataclass(frozen=True)
+class Bracket:
+    """A proof that values + low <= V* <= values + high, in every state that is not terminal.
+
+    Adding a constant c to the values lowers each advantage by c x leak. Once no advantage is
+    positive, the values are above V*; once none is negative along a policy, they are below that
+    policy's values. So any policy of `playable` pairs is inside the bracket too.
+    """
+
+    values: Floats
+    found: Advantages
+    playable: Flags
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, problem: Problem, values: Floats, found: Advantages, target: float) -> "Bracket":
+        noise = NOISE * (np.abs(values)[problem.pair_state] + problem.reward_size)
+        playable = problem.shortfall(found.value) <= np.minimum(noise, 0.1 * target * problem.leak)
+        high = ((found.value + found.error) / problem.leak).max()
+        low = ((found.value - found.error) / problem.leak)[playable].min()
+        return cls(values, found, playable, float(low), float(high))
+
+    @property
+    def shift(self) -> float:
+        """The smallest move that brings the values inside, so that exact ones stay exact."""
+        return min(max(0.0, self.low), self.high)
+
+    def bound(self, shift: float) -> float:
+        """Return the largest possible error of values + shift."""
+        size = float(np.abs(self.values).max()) + abs(self.low) + abs(self.high)
+        reach = max(self.high - shift, shift - self.low)
+        return reach + 2 * ROUNDOFF * size + NOISE * (abs(self.low) + abs(self.high))
+
+
+def solve_discounted(problem: Problem, method: Method, target: float, tracker: Tracker) -> Answer:
+    first = method(problem, target, tracker)
+    bracket = Bracket.of(problem, first, advantages(problem, first), target)
+    bound, correction = bracket.bound(bracket.shift), 0.0
+    while bound > target:
+        refined = _refined(problem, bracket.values, max(target, 1e-6 * bound), tracker)
+        previous, bound = bound, min(bound, refined.bound(refined.shift))
+        if bound < previous:
+            bracket, correction = refined, float(np.abs(refined.values - first).max())
+        if not bound < previous / 2:
+            break
+
+    values = bracket.values + bracket.shift * problem.acting
+    pair_values = values[problem.pair_state] + (bracket.found.value - bracket.shift * problem.leak)
+    chosen = problem.first(bracket.playable)
+    if np.count_nonzero(bracket.playable) > np.count_nonzero(chosen >= 0) and problem.ending.any():
+        chosen = made_to_finish(problem, chosen, bracket.playable)
+    is_best = ties(problem, values, pair_values, bound) | bracket.playable
+    return Answer(values, pair_values, chosen, is_best, bound, correction)
+
+
+def _refined(problem: Problem, values: Floats, target: float, tracker: Tracker) -> Bracket:
+    """Solve for V* - values, whose rewards are the advantages: small numbers round finely."""
+    coarse = advantages(problem, values)
+    remainder = problem.paying(coarse.value)
+    step = auto(remainder, target, tracker.aside())
+    fine = advantages(remainder, step)
+    found = Advantages(fine.value, fine.error + coarse.error)
+    return Bracket.of(problem, values + step, found, target)

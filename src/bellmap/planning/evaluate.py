@@ -1,0 +1,57 @@
+"""`evaluate`: the exact values of a given policy."""
+
+import dataclasses
+
+import numpy as np
+
+from bellmap.core.arrays import Floats, Ints
+from bellmap.core.model import MDP, require_model
+from bellmap.core.policy import Policy, PolicyLike, policy_of
+from bellmap.core.progress import Progress
+from bellmap.core.results import Solution
+from bellmap.planning.answer import Answer
+from bellmap.planning.horizon import backward_induction
+from bellmap.planning.problem import Problem
+from bellmap.planning.solution import explaining_failures, final_rewards, solution_of
+from bellmap.planning.solve import solve_endless
+from bellmap.planning.tracker import Tracker
+
+
+def evaluate(mdp: MDP, policy: PolicyLike, tol: float = 1e-6) -> Solution:
+    """Solve V(s) = the sum over a of pi(a | s) (r(s, a) + gamma x the sum of P(s' | s, a) V(s')).
+
+    Args:
+        policy: A solution, run or agent; a mapping or function from each state to its action,
+            or to a mapping from actions to probabilities; a list of actions in state order; a
+            states x actions array of probabilities; or "uniform".
+        tol: The largest error to allow in any value.
+    """
+    require_model(mdp, "evaluate")
+    played, problem = policy_of(mdp, policy), Problem.of(mdp)
+    with Progress("Evaluating") as progress, explaining_failures(mdp):
+        tracker = Tracker(progress)
+        if mdp.horizon is not None:
+            answer = _over_horizon(mdp, problem, played, tracker)
+        else:
+            answer = solve_endless(mdp, problem.mixing(played.weights), "auto", tol, tracker)
+            pair_values = problem.lookahead_past_losses(answer.values)
+            if answer.gain is not None:
+                pair_values = pair_values - answer.gain[problem.pair_state]
+            answer = dataclasses.replace(answer, pair_values=pair_values)
+    chosen = problem.greedy(played.weights)
+    answer = dataclasses.replace(answer, chosen=chosen, is_best=played.weights > 0)
+    solution = solution_of(mdp, answer, "evaluation", tol, tracker)
+    if np.count_nonzero(played.weights) == np.count_nonzero(problem.acting):
+        return solution
+    table = dataclasses.replace(solution.table, weights=played.weights, stages=None)
+    return dataclasses.replace(solution, table=table)
+
+
+def _over_horizon(mdp: MDP, problem: Problem, played: Policy, tracker: Tracker) -> Answer:
+    def decide(stage: int, pair_values: Floats) -> tuple[Floats, Ints]:
+        weights = played.at(stage)
+        mean = np.bincount(problem.pair_state, weights * pair_values, problem.n_states)
+        return mean.astype(np.float64), problem.greedy(weights)
+
+    assert mdp.horizon is not None
+    return backward_induction(problem, mdp.horizon, final_rewards(mdp), tracker, decide)

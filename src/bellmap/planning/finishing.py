@@ -1,0 +1,114 @@
+"""Total reward where some policy finishes from every state, and any other loses without end.
+
+These are stochastic shortest-path problems (Bertsekas and Tsitsiklis). Values that no backup
+raises are above V*, and values that a finishing policy's backup does not lower are below it.
+"""
+
+import contextlib
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from bellmap.core.arrays import Floats, Ints
+from bellmap.planning.advantage import Advantages, advantages
+from bellmap.planning.answer import NOISE, Method, ties
+from bellmap.planning.graph import made_to_finish
+from bellmap.planning.policy_iteration import first_policy, improve
+from bellmap.planning.problem import ROUNDOFF, Problem
+from bellmap.planning.tracker import Tracker
+
+_ATTEMPTS = 6
+
+
+@dataclass(frozen=True)
+class Finished:
+    values: Floats
+    chosen: Ints
+    bound: float
+    """Infinite if nothing is proved."""
+    correction: float = 0.0
+
+
+def solve_finishing(problem: Problem, method: Method, target: float, tracker: Tracker) -> Finished:
+    if problem.n_pairs == 0:
+        return Finished(np.zeros(problem.n_states), np.full(problem.n_states, -1), 0.0)
+    first = method(problem, target, tracker)
+    found = advantages(problem, first)
+    chosen = first_policy(problem, found.value)
+    best = Finished(first, chosen, _bound_by_costs(problem, first, found, chosen))
+    if best.bound > target:
+        with contextlib.suppress(ArithmeticError):
+            values, chosen = improve(problem, chosen, tracker.aside())
+            best = Finished(values, chosen, math.inf)
+            for _ in range(_ATTEMPTS):
+                refined = _refined(problem, best, tracker)
+                previous, best = best.bound, refined if refined.bound < best.bound else best
+                if best.bound <= target or not best.bound < previous / 2:
+                    break
+    tied = ties(problem, best.values, problem.lookahead(best.values), None)
+    return Finished(
+        best.values,
+        _first_among_equals(problem, best.chosen, problem.first(tied)),
+        best.bound,
+        float(np.abs(best.values - first).max()),
+    )
+
+
+def _first_among_equals(problem: Problem, chosen: Ints, first_tied: Ints) -> Ints:
+    """Prefer the first tied pair where it can end the episode, which is always progress."""
+    preferred = np.where(problem.ending[first_tied] > 0, first_tied, chosen)
+    return made_to_finish(problem, preferred, problem.playing(chosen))
+
+
+def _bound_by_costs(problem: Problem, values: Floats, found: Advantages, chosen: Ints) -> float:
+    """Bound the error cheaply if every step that cannot end has a cost.
+
+    The weights w = top - V then fall along every good pair, as discounting would make them, so
+    V* lies within a multiple of w from V. Return infinity if they do not.
+    """
+    if (problem.reward[problem.ending == 0] >= 0).any():
+        return math.inf
+    ends = problem.ending > 0
+    prize = float((np.abs(problem.reward[ends]) / problem.ending[ends]).max())
+    weights = (2 * max(prize, float(values.max())) + 1 - values) * problem.acting
+    rise = advantages(problem.paying(np.zeros(problem.n_pairs)), weights)
+    drop = -(rise.value + rise.error)
+    played, falls = problem.playing(chosen), drop > 0
+    if not falls[played].all():
+        return math.inf
+    high = max(0.0, float(((found.value + found.error)[falls] / drop[falls]).max()))
+    low = max(0.0, float(((found.error - found.value)[played] / drop[played]).max()))
+    if ((found.value + found.error)[~falls] > 2 * high * drop[~falls]).any():
+        return math.inf
+    return max(high, low) * float(weights.max()) * (1 + NOISE)
+
+
+def _refined(problem: Problem, start: Finished, tracker: Tracker) -> Finished:
+    """Enclose V* - values, whose rewards are the advantages, between proved limits."""
+    found = advantages(problem, start.values)
+    remainder = problem.paying(found.value)
+    step, chosen = improve(remainder, start.chosen, tracker.aside(), negligible=found.error)
+    upper = _ceiling(problem, found, chosen, tracker)
+    played, chain = chosen[chosen >= 0], problem.following(chosen)
+    losses = Advantages(-found.value[played], found.error[played])
+    lower = -_ceiling(chain, losses, chain.greedy(chain.reward), tracker)
+    step = np.clip(0, lower, upper) if np.abs(step).max() < np.max(upper - lower) else step
+    values = start.values + step
+    reach = float(np.maximum(upper - step, step - lower).max())
+    return Finished(values, chosen, reach * (1 + NOISE) + 2 * ROUNDOFF * np.abs(values).max())
+
+
+def _ceiling(problem: Problem, rewards: Advantages, chosen: Ints, tracker: Tracker) -> Floats:
+    """Return values that no backup raises, whatever the true rewards; infinity on failure."""
+    highest = problem.paying(rewards.value + rewards.error)
+    slack = rewards.error
+    for _ in range(_ATTEMPTS):
+        generous = problem.paying(highest.reward + slack)
+        values, chosen = improve(generous, chosen, tracker.aside(), negligible=slack / 4)
+        check = advantages(highest, values)
+        excess = float((check.value + check.error).max())
+        if excess <= 0:
+            return values
+        slack = slack + 8 * excess
+    return np.full(problem.n_states, np.inf)

@@ -1,0 +1,68 @@
+"""Howard's policy iteration, for discounted problems and for those that must finish."""
+
+import numpy as np
+
+from bellmap.core.arrays import Floats, Ints
+from bellmap.planning.advantage import advantages
+from bellmap.planning.graph import made_to_finish
+from bellmap.planning.linear import PolicyEquations
+from bellmap.planning.problem import Problem
+from bellmap.planning.tracker import Tracker
+
+# Looking ahead saves iterations, but only plain steps are sure to end.
+_ITERATIONS_LOOKING_AHEAD = 200
+
+
+def policy_iteration(problem: Problem, target: float, tracker: Tracker) -> Floats:
+    """Solve a policy's equations, make it greedy, and repeat until nothing changes."""
+    return improve(problem, first_policy(problem, problem.reward), tracker)[0]
+
+
+def first_policy(problem: Problem, pair_values: Floats) -> Ints:
+    """Return the greedy policy; at gamma 1, mended so that it finishes."""
+    chosen = problem.greedy(pair_values)
+    if problem.gamma < 1:
+        return chosen
+    return made_to_finish(problem, chosen, np.ones(problem.n_pairs, bool))
+
+
+def improve(
+    problem: Problem,
+    chosen: Ints,
+    tracker: Tracker,
+    *,
+    negligible: Floats | float = 0.0,
+    sweeps: int = 0,
+) -> tuple[Floats, Ints]:
+    """Improve a policy until no action gains more than `negligible`; return values and policy.
+
+    An action is changed only if its gain exceeds the error in evaluating it, so every change is
+    a true improvement and ties cannot cycle. Each step looks `sweeps` backups ahead.
+    """
+    values = np.zeros(problem.n_states)
+    while True:
+        equations = PolicyEquations(problem, chosen)
+        values = equations.values(problem.reward)
+        found = advantages(problem, values)
+        tracker.record(float(np.abs(problem.best(found.value)).max()))
+        if tracker.remaining <= 0 or problem.n_pairs == np.count_nonzero(chosen >= 0):
+            return values, chosen
+        doubt = np.abs(equations.values(np.abs(found.value) + found.error))
+        margin = found.error + 2 * (problem.matrix @ doubt + doubt[problem.pair_state]) + negligible
+        better = _switched(problem, chosen, found.value, margin)
+        if np.array_equal(better, chosen):
+            return values, chosen
+        if sweeps and tracker.iterations < _ITERATIONS_LOOKING_AHEAD:
+            for _ in range(sweeps):
+                values = problem.best(problem.lookahead(values))
+            better = _switched(problem, better, problem.lookahead(values), margin)
+        chosen = better
+
+
+def _switched(problem: Problem, chosen: Ints, pair_values: Floats, margin: Floats) -> Ints:
+    surely = pair_values - margin
+    best = problem.greedy(surely)
+    better = np.where(surely[best] > pair_values[chosen], best, chosen)
+    if problem.gamma < 1 or np.array_equal(better, chosen):
+        return better
+    return made_to_finish(problem, better, problem.playing(chosen))

@@ -1,0 +1,77 @@
+"""Turning a solver's answer, or its failure, into the user's own terms."""
+
+import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from bellmap.core.arrays import Floats, frozen
+from bellmap.core.errors import ModelError
+from bellmap.core.labels import in_prose
+from bellmap.core.model import MDP
+from bellmap.core.results import Solution
+from bellmap.core.table import Stages, ValueTable
+from bellmap.planning.answer import Answer
+from bellmap.planning.total import NoTotalError
+from bellmap.planning.tracker import Tracker
+
+
+def final_rewards(mdp: MDP) -> Floats:
+    """Return the final values as rewards to maximise."""
+    given = mdp.final_values
+    return np.zeros(mdp.n_states) if given is None else mdp.objective.sign * given
+
+
+def solution_of(mdp: MDP, answer: Answer, method: str, tol: float, tracker: Tracker) -> Solution:
+    def signed(numbers: Floats) -> Floats:
+        # Subtracting from 0 leaves no negative zeros.
+        return frozen(0.0 - numbers if mdp.objective.minimize else numbers)
+
+    table = ValueTable.over(
+        mdp, signed(answer.values), signed(answer.pair_values), answer.chosen, answer.is_best
+    )
+    if answer.gain is not None:
+        table = dataclasses.replace(table, gain=signed(answer.gain))
+    if answer.stages is not None:
+        stages = Stages(signed(answer.stages.values), answer.stages.chosen)
+        table = dataclasses.replace(table, stages=stages)
+    converged = answer.bound is not None and answer.bound <= tol
+    notes = [answer.note] if answer.note else []
+    if not converged and not notes:
+        notes.append(f"rounding keeps the bound at {answer.bound:.1e}, above the tolerance {tol:g}")
+    if answer.correction > tol and method not in ("auto", "evaluation"):
+        notes.append(
+            f"{method} was still {answer.correction:.2g} off after {tracker.iterations:,} "
+            "iterations, so policy iteration finished the job"
+        )
+    if len(lost := np.flatnonzero(np.isinf(table.V))):
+        example, worth = in_prose(mdp.states[int(lost[0])]), table.V[lost[0]]
+        who = f"{len(lost):,} states, such as {example}," if len(lost) > 1 else f"state {example}"
+        notes.append(f"{who} cannot avoid endless loss: the value is {'-' * int(worth < 0)}Infinity")
+    note = "; ".join(notes) or None
+    return Solution(
+        table, method, tracker.iterations, converged, answer.bound, note, tracker.residuals
+    )
+
+
+@contextmanager
+def explaining_failures(mdp: MDP) -> Iterator[None]:
+    """Turn a solver's arithmetic errors into messages about the model."""
+    try:
+        yield
+    except NoTotalError as error:
+        state, noun = in_prose(mdp.states[error.state]), mdp.objective.noun
+        gaining = "negative-cost" if mdp.objective.minimize else "positive-reward"
+        cause = (
+            f"unbounded value: {gaining} cycle at state {state}"
+            if error.unbounded
+            else f"total {noun} undefined: cycle with mixed-sign {noun}s at state {state}, "
+            "whose sum has no limit"
+        )
+        advice = f"Use a gamma below 1, a horizon, or average {noun}"
+        raise ModelError(f"{cause}. {advice}") from None
+    except ArithmeticError as error:
+        raise ModelError(
+            f"{error}: some episodes are too long for floating point. Use a gamma below 1"
+        ) from None

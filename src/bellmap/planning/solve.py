@@ -1,0 +1,113 @@
+"""`solve`: the optimal values and policy of a model, under its own objective."""
+
+import numpy as np
+
+from bellmap.core.errors import BellmapError, require_count, require_number, suggestion
+from bellmap.core.model import MDP, require_model
+from bellmap.core.progress import Progress
+from bellmap.core.results import Solution
+from bellmap.planning import value_iteration
+from bellmap.planning.advantage import advantages
+from bellmap.planning.answer import Answer, Method, ties
+from bellmap.planning.auto import auto
+from bellmap.planning.average import AVERAGE_METHODS, solve_average
+from bellmap.planning.discounted import Bracket, solve_discounted
+from bellmap.planning.horizon import backward_induction
+from bellmap.planning.linear_program import linear_program
+from bellmap.planning.policy_iteration import policy_iteration
+from bellmap.planning.problem import Problem
+from bellmap.planning.solution import explaining_failures, final_rewards, solution_of
+from bellmap.planning.total import Reduction, solve_total
+from bellmap.planning.tracker import Tracker
+
+METHODS: dict[str, Method] = {
+    "auto": auto,
+    "value-iteration": value_iteration.value_iteration,
+    "gauss-seidel": value_iteration.gauss_seidel,
+    "policy-iteration": policy_iteration,
+    "modified-policy-iteration": value_iteration.modified_policy_iteration,
+    "linear-program": linear_program,
+}
+
+
+def solve(
+    mdp: MDP, method: str = "auto", tol: float = 1e-6, sweeps: int | None = None
+) -> Solution:
+    """Find V*(s) = max over a of r(s, a) + gamma x the sum of P(s' | s, a) V*(s'), with a proof.
+
+    Args:
+        method: "auto", "value-iteration", "gauss-seidel", "policy-iteration",
+            "modified-policy-iteration" or "linear-program".
+        tol: The largest error to allow in any value. If all rewards are below 1, the solver
+            aims proportionally lower, so that the policy does not depend on their unit.
+        sweeps: Stop after this many iterations and return the values as they stand, to watch
+            a method at work. With "auto", they are sweeps of value iteration.
+    """
+    require_model(mdp, "solve")
+    if require_number("tol", tol) <= 0:
+        raise BellmapError(f"tol must be above 0, not {tol}")
+    if sweeps is not None:
+        sweeps = require_count("sweeps", sweeps, low=0)
+        method = "value-iteration" if method == "auto" else method
+    check_method(mdp, method, sweeps)
+    problem = Problem.of(mdp)
+    with Progress("Solving") as progress, explaining_failures(mdp):
+        tracker = Tracker(progress, limit=sweeps)
+        if mdp.horizon is not None:
+            method = "backward-induction"
+            answer = backward_induction(problem, mdp.horizon, final_rewards(mdp), tracker)
+        elif sweeps is not None:
+            answer = _stopped_early(problem, method, tracker)
+        else:
+            answer = solve_endless(mdp, problem, method, tol, tracker)
+    return solution_of(mdp, answer, method, tol, tracker)
+
+
+def solve_endless(mdp: MDP, problem: Problem, method: str, tol: float, tracker: Tracker) -> Answer:
+    """Solve `problem` under the objective of `mdp`, which has no horizon."""
+    if mdp.objective.average:
+        return solve_average(problem, method, tracker)
+    target = tol * min(1.0, float(problem.reward_size.max()) or 1.0)
+    solver = solve_total if problem.gamma == 1 else solve_discounted
+    return solver(problem, METHODS[method], target, tracker)
+
+
+def methods_for(mdp: MDP) -> tuple[str, ...]:
+    """Return the methods that apply to a model's objective."""
+    if mdp.horizon is not None:
+        return "auto", "value-iteration"
+    return AVERAGE_METHODS if mdp.objective.average else tuple(METHODS)
+
+
+def check_method(mdp: MDP, method: str, sweeps: int | None = None) -> None:
+    fitting = methods_for(mdp)
+    if method not in METHODS:
+        hint = suggestion(str(method), METHODS)
+        raise BellmapError(f"there is no method {method!r}{hint}; use {', '.join(fitting)}")
+    if method not in fitting:
+        raise BellmapError(f"{method} cannot {mdp.objective}; use {', '.join(fitting)}")
+    if sweeps is not None and method == "linear-program":
+        raise BellmapError("a linear program has no sweeps to stop after")
+    if sweeps is not None and (mdp.horizon is not None or mdp.objective.average):
+        raise BellmapError("sweeps applies to discounted and total reward only")
+
+
+def _stopped_early(problem: Problem, method: str, tracker: Tracker) -> Answer:
+    values = np.zeros(problem.n_states)
+    if tracker.limit and problem.gamma == 1 and method == "policy-iteration":
+        reduction = Reduction(problem, tracker)
+        finite = np.zeros(reduction.problem.n_states)
+        if reduction.problem.n_pairs:
+            finite = policy_iteration(reduction.problem, 0, tracker)
+        values = reduction.lift(finite)
+    elif tracker.limit:
+        values = METHODS[method](problem, 0, tracker)
+    pair_values = problem.lookahead_past_losses(values)
+    is_best = ties(problem, values, pair_values, None)
+    note = f"stopped after {tracker.iterations:,} sweep{'s' * (tracker.iterations != 1)}, as asked"
+    bound = None
+    if problem.gamma < 1:
+        bound = Bracket.of(problem, values, advantages(problem, values), 0).bound(shift=0)
+    else:
+        note += "; at gamma 1 that proves nothing"
+    return Answer(values, pair_values, problem.first(is_best), is_best, bound, note=note)
