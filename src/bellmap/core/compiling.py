@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
@@ -29,6 +30,12 @@ def kernel(function: FunctionT) -> FunctionT:
 def exact_kernel(function: FunctionT) -> FunctionT:
     """Like `kernel`, but rounding just as Python does, on every processor."""
     return cast(FunctionT, _jitted(function, False))
+
+
+def inlined(function: FunctionT) -> FunctionT:
+    """Let kernels call a plain function, at no cost. It cannot allocate arrays."""
+    # Without Numba's runtime there is no reference counting, which would cost more than the work.
+    return cast(FunctionT, register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function))
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -1,9 +1,11 @@
 """What solving, learning and auditing return: plain data."""
 
+import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bellmap.core.arrays import Flags, Floats, Ints
+from bellmap.core.intervals import Estimate
 from bellmap.core.labels import Label, Labels
 from bellmap.core.objective import Objective
 from bellmap.core.table import ValueTable
@@ -89,12 +91,30 @@ class Solution(Result):
         """Under average reward: what each state earns in all, beyond its gain. It equals V."""
         return None if self.gain is None else self.V
 
+    def judged_at(self, tol: float) -> "Solution":
+        """Return this solution as converged, if its bound meets the looser `tol`."""
+        if self.converged or self.error_bound is None or self.error_bound > tol:
+            return self
+        return dataclasses.replace(self, converged=True, note=None)
+
     def __repr__(self) -> str:
         bound = "none" if self.error_bound is None else f"{self.error_bound:.1e}"
         return (
             f"<Solution of {self.table.name} ({self.objective}): "
             f"start value {self.start_value:.6g}, error bound {bound}, {self.method}>"
         )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Snapshots:
+    """A run's table at some moments of training, fewer for a larger table."""
+
+    steps: Ints
+    episodes: Ints
+    pair_values: Floats
+    """Moments x pairs."""
+    visits: Ints
+    """Moments x states."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -120,6 +140,16 @@ class Run(Result):
     """Per pair: how often it was tried."""
     interrupted: bool
     """Whether Ctrl-C ended the run before its budget."""
+    snapshots: Snapshots | None = None
+    greedy_returns: Floats | None = None
+    """After learning live: the undiscounted returns of fresh episodes without exploration."""
+    note: str | None = None
+    """Anything that the reader of the values should know about how they were found."""
+
+    @property
+    def greedy_return(self) -> Estimate | None:
+        """The mean of `greedy_returns`, with a confidence interval."""
+        return None if self.greedy_returns is None else Estimate.of(self.greedy_returns)
 
     def __repr__(self) -> str:
         return (

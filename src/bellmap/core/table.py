@@ -1,5 +1,6 @@
 """Values and a policy over a space: what every result holds and every view draws."""
 
+import dataclasses
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol, runtime_checkable
@@ -45,6 +46,7 @@ class ValueTable:
     model: MDP | None = None
     """The model behind the values, while it is at hand: saved files do not hold it."""
     known_route: Ints | None = None
+    known_fingerprint: str | None = None
     gain: Floats | None = None
     """Under average reward: each state's long-run reward per step. V is then the bias."""
     stages: Stages | None = None
@@ -87,6 +89,15 @@ class ValueTable:
             over if isinstance(over, MDP) else None,
         )
 
+    def playing(self, played: Flags) -> "ValueTable":
+        """Return the table whose policy is the flagged pairs, one for each state."""
+        chosen = group_first(played, self.space.pair_offsets)
+        values = np.append(self.pair_values, 0)[chosen]
+        is_best = self.pair_values == values[self.space.pair_state]
+        return dataclasses.replace(
+            self, V=frozen(values), chosen=frozen(chosen), is_best=frozen(is_best)
+        )
+
     @cached_property
     def Q(self) -> Floats:
         """States x actions. An action that a state lacks is infinitely bad; terminal rows are 0."""
@@ -105,6 +116,11 @@ class ValueTable:
         if self.model is not None:
             return likeliest_route(self.model, self.chosen)
         return np.zeros(0, np.int64) if self.known_route is None else self.known_route
+
+    @property
+    def fingerprint(self) -> str | None:
+        """The digest of the model behind the values, if there was one."""
+        return self.model.fingerprint if self.model else self.known_fingerprint
 
     @property
     def start_value(self) -> float:

@@ -7,14 +7,15 @@ import gymnasium
 import numpy as np
 
 from bellmap.core.builder import Transitions, build
+from bellmap.core.environment import Env, action_names, env_name, layout_of, step_limit_of
 from bellmap.core.errors import BellmapError, ModelError
 from bellmap.core.labels import Label, in_prose
 from bellmap.core.model import MDP
 from bellmap.core.objective import DEFAULT_GAMMA, Objective, ObjectiveOptions
 from bellmap.core.start import Start
 from bellmap.sources.collector import Collector, absorbing
-from bellmap.sources.gym import appearance, trust
-from bellmap.sources.gym.registry import Env, env_name, make_env, step_limit_of
+from bellmap.sources.gym import trust
+from bellmap.sources.gym.registry import make_env
 
 
 def from_gymnasium(
@@ -49,8 +50,8 @@ def from_gymnasium(
         goal,
         start=_start_of(env) if start is None else start,
         terminal=absorbing(rows),
-        layout=appearance.layout_of(env),
-        action_names=appearance.action_names(env),
+        layout=layout_of(env),
+        action_names=action_names(env),
         name=env_name(env),
     )
     trust.check_by_play(env, mdp)

@@ -6,9 +6,8 @@ from typing import Any
 
 import gymnasium
 
+from bellmap.core.environment import Env
 from bellmap.core.errors import BellmapError, suggestion
-
-Env = gymnasium.Env[Any, Any]
 
 
 def make_env(env_id: str, env_args: Mapping[str, Any], other_names: Iterable[str] = ()) -> Env:
@@ -33,19 +32,3 @@ def make_env(env_id: str, env_args: Mapping[str, Any], other_names: Iterable[str
         given = f" with {dict(env_args)}" if env_args else ""
         cause = str(error).split(" was raised from the environment creator")[0]
         raise BellmapError(f"cannot make {env_id}{given}: {type(error).__name__}: {cause}") from error
-
-
-def env_name(env: Env) -> str:
-    spec = env.unwrapped.spec
-    return spec.id if spec else type(env.unwrapped).__name__
-
-
-def wrappers_of(env: Env) -> list[Env]:
-    """Return the wrappers around an environment, outermost first."""
-    return [env, *wrappers_of(env.env)] if isinstance(env, gymnasium.Wrapper) else []
-
-
-def step_limit_of(env: Env) -> int | None:
-    """Return the smallest time limit. `spec` reports the outermost, which may never apply."""
-    limits = (each for each in wrappers_of(env) if isinstance(each, gymnasium.wrappers.TimeLimit))
-    return min((limit._max_episode_steps for limit in limits), default=None)

@@ -10,10 +10,10 @@ import numpy as np
 from gymnasium import wrappers
 from gymnasium.envs import toy_text
 
+from bellmap.core.environment import Env, env_name, wrappers_of
 from bellmap.core.errors import NoModelError
 from bellmap.core.labels import Label
 from bellmap.core.model import MDP
-from bellmap.sources.gym.registry import Env, env_name, wrappers_of
 
 _HARMLESS = (
     wrappers.TimeLimit,

@@ -1,0 +1,63 @@
+"""What can be read off a Gymnasium environment without stepping it."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.envs import toy_text
+
+from bellmap.core.arrays import Ints
+from bellmap.core.layout import DIRECTIONS, Layout, Mark
+
+Env = gymnasium.Env[Any, Any]
+
+_ACTION_NAMES = {
+    toy_text.FrozenLakeEnv: ("left", "down", "right", "up"),
+    toy_text.CliffWalkingEnv: ("up", "right", "down", "left"),
+    toy_text.TaxiEnv: ("south", "north", "east", "west", "pickup", "dropoff"),
+    toy_text.BlackjackEnv: ("stick", "hit"),
+}
+_RELABELLING = gymnasium.ObservationWrapper, gymnasium.ActionWrapper
+
+
+def env_name(env: Env) -> str:
+    spec = env.unwrapped.spec
+    return spec.id if spec else type(env.unwrapped).__name__
+
+
+def wrappers_of(env: Env) -> list[Env]:
+    """Return the wrappers around an environment, outermost first."""
+    return [env, *wrappers_of(env.env)] if isinstance(env, gymnasium.Wrapper) else []
+
+
+def step_limit_of(env: Env) -> int | None:
+    """Return the smallest time limit. `spec` reports the outermost, which may never apply."""
+    limits = (each for each in wrappers_of(env) if isinstance(each, gymnasium.wrappers.TimeLimit))
+    return min((limit._max_episode_steps for limit in limits), default=None)
+
+
+def stock_base(env: Env) -> Env | None:
+    """Return the bare environment, unless a wrapper gives states or actions other meanings."""
+    base = env.unwrapped
+    same = (env.observation_space, env.action_space) == (base.observation_space, base.action_space)
+    relabelled = any(isinstance(wrapper, _RELABELLING) for wrapper in wrappers_of(env))
+    return base if same and not relabelled else None
+
+
+def action_names(env: Env) -> tuple[str, ...] | None:
+    base = stock_base(env)
+    return next((names for kind, names in _ACTION_NAMES.items() if isinstance(base, kind)), None)
+
+
+def layout_of(env: Env) -> Layout | None:
+    base = stock_base(env)
+    marks: Ints
+    if isinstance(base, toy_text.FrozenLakeEnv):
+        marks = np.select([base.desc == b"G", base.desc == b"H"], [Mark.GOAL, Mark.HOLE], Mark.FREE)
+    elif isinstance(base, toy_text.CliffWalkingEnv):
+        marks = np.where(base._cliff, Mark.HOLE, Mark.FREE)
+        marks[-1, -1] = Mark.GOAL
+    else:
+        return None
+    directions = tuple(DIRECTIONS[name] for name in action_names(env) or ())
+    return Layout(np.arange(marks.size).reshape(marks.shape), marks, directions)

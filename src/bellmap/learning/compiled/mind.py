@@ -1,0 +1,64 @@
+"""What every learner keeps, and the few operations that update rules are written in."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bellmap.core.arrays import Floats, Ints
+from bellmap.core.compiling import inlined
+
+# Positions in `Mind.dials`. The step size is ALPHA, shrinking with visits if `patience` is finite.
+ALPHA, EXPLORATION = 0, 1
+NO_PAIR = -1
+
+
+class Mind(NamedTuple):
+    """Q-values to maximise. State `s` has the pairs `first[s]:stop[s]`."""
+
+    q: Floats
+    visits: Ints
+    first: Ints
+    stop: Ints
+    gamma: float
+    patience: float
+    """H in the step size alpha x (H + 1) / (H + visits); infinite for a plain alpha."""
+    strategy: int
+    relative: bool
+    """Whether the exploration dial is a share of each state's own values."""
+    dials: Floats
+    random: np.random.Generator
+
+
+class Step(NamedTuple):
+    """One transition. `next_pair` is chosen before the update only for rules that need it."""
+
+    pair: int
+    reward: float
+    next_state: int
+    next_pair: int
+    terminated: bool
+    last: bool
+    """Whether the episode stops here, terminated or cut short."""
+
+
+@inlined
+def best_value(mind: Mind, q: Floats, state: int) -> float:
+    """Return the max over a of q(state, a)."""
+    best = -np.inf
+    for pair in range(mind.first[state], mind.stop[state]):
+        best = max(best, q[np.uint32(pair)])
+    return best
+
+
+@inlined
+def step_size(mind: Mind, pair: int) -> float:
+    """Return alpha for `pair`. The shrinking form is that of Jin et al. (2018)."""
+    if mind.patience == np.inf:
+        return float(mind.dials[ALPHA])
+    return float(mind.dials[ALPHA] * (mind.patience + 1) / (mind.patience + mind.visits[pair]))
+
+
+@inlined
+def nudge(mind: Mind, q: Floats, pair: int, target: float) -> None:
+    """Set q(pair) <- q(pair) + alpha x (target - q(pair))."""
+    q[pair] += step_size(mind, pair) * (target - q[pair])

@@ -1,0 +1,111 @@
+"""`learn`: train a learner on a model or on a live environment."""
+
+from typing import TYPE_CHECKING
+
+from bellmap.core.errors import BellmapError, require_count
+from bellmap.core.model import MDP
+from bellmap.core.objective import Objective
+from bellmap.core.results import Run
+from bellmap.learning.learner import BinsLike, Job, Learner
+from bellmap.learning.learners import QLearning
+
+if TYPE_CHECKING:
+    from bellmap.core.environment import Env
+
+MAX_EPISODE_LIMIT = 100_000_000
+
+
+def learn(
+    source: "MDP | Env",
+    learner: Learner | None = None,
+    *,
+    steps: int | None = None,
+    episodes: int | None = None,
+    seed: int = 0,
+    gamma: float | None = None,
+    minimize: bool | None = None,
+    bins: BinsLike = None,
+    episode_limit: int | None = None,
+) -> Run:
+    """Learn a policy by trial and error. Ctrl-C stops early and returns what was learned.
+
+    Args:
+        source: A model, which is sampled at compiled speed, or a Gymnasium environment, which
+            is really stepped and needs `gamma`.
+        learner: `QLearning()` unless given.
+        steps: The budget. By default it grows with the number of states and actions.
+        episodes: The budget in episodes instead.
+        seed: The same seed gives the same result.
+        gamma: For an environment. A model has its own, which this replaces.
+        minimize: Whether the rewards are costs.
+        bins: For Box observations: how many bins to cut each dimension into, or for each
+            dimension a count or a list of edges.
+        episode_limit: The steps after which an episode is cut short. By default it is the
+            source's own limit, or else 20 for each state and at least 1,000.
+    """
+    learner = QLearning() if learner is None else learner
+    if not isinstance(learner, Learner):
+        raise BellmapError(f"the learner must be an object such as QLearning(), not {learner!r}")
+    return learner.train(job_of(source, steps, episodes, seed, gamma, minimize, bins, episode_limit))
+
+
+def job_of(
+    source: "MDP | Env",
+    steps: int | None = None,
+    episodes: int | None = None,
+    seed: int = 0,
+    gamma: float | None = None,
+    minimize: bool | None = None,
+    bins: BinsLike = None,
+    episode_limit: int | None = None,
+) -> Job:
+    """Validate the arguments of `learn`."""
+    if steps is not None and episodes is not None:
+        raise BellmapError("give steps or episodes, not both")
+    if isinstance(source, MDP):
+        source = source if gamma is None else source.replace(gamma=gamma)
+        source = source if minimize is None else source.replace(minimize=minimize)
+        objective = source.objective
+        _check_model(source, bins)
+    else:
+        _check_environment(source, gamma)
+        objective = Objective.of(gamma=gamma, minimize=bool(minimize))
+    if episode_limit is not None:
+        episode_limit = require_count("episode_limit", episode_limit, 1, MAX_EPISODE_LIMIT)
+    return Job(
+        source,
+        objective,
+        require_count("seed", seed, 0, 2**63 - 1),
+        None if steps is None else require_count("steps", steps),
+        None if episodes is None else require_count("episodes", episodes),
+        episode_limit,
+        bins,
+    )
+
+
+def _check_model(mdp: MDP, bins: BinsLike) -> None:
+    if mdp.horizon is not None or mdp.objective.average:
+        raise BellmapError(
+            f"learners serve discounted and total reward, and cannot {mdp.objective}; "
+            "give a gamma instead, or solve the model"
+        )
+    dynamics = mdp.dynamics
+    if mdp.gamma == 1 and not dynamics.terminated.any():
+        raise BellmapError(
+            f"no episode of {mdp.name} ever ends, so its total at gamma 1 cannot be learned; "
+            "give a gamma below 1"
+        )
+    if bins is not None:
+        raise BellmapError("bins are for an environment with Box observations, not for a model")
+
+
+def _check_environment(source: object, gamma: float | None) -> None:
+    import gymnasium
+
+    if isinstance(source, gymnasium.vector.VectorEnv):
+        raise BellmapError("give one environment: a vector environment adds a step at each reset")
+    if not isinstance(source, gymnasium.Env):
+        hint = f"; load({source!r}) makes a model" if isinstance(source, str) else ""
+        raise BellmapError(f"expected a model or an environment, not a {type(source).__name__}{hint}")
+    if gamma is None:
+        raise BellmapError("an environment has no objective of its own: give gamma, such as 0.99")

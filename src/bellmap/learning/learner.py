@@ -1,0 +1,84 @@
+"""What `learn` asks of a learner, and what it hands over."""
+
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from bellmap.core.arrays import Floats
+from bellmap.core.errors import BellmapError, suggestion
+from bellmap.core.model import MDP
+from bellmap.core.objective import Objective
+from bellmap.core.results import Run
+from bellmap.core.table import ValueTable
+from bellmap.learning.schedules import Exponential, Linear
+
+if TYPE_CHECKING:
+    from bellmap.core.environment import Env
+
+Setting = str | float | int | None
+# A count of bins, or a count or a list of edges for each dimension.
+BinsLike = Any
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    steps: int
+    episodes: int
+    table: ValueTable
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run to carry out. With neither `steps` nor `episodes`, the learner sets the budget."""
+
+    source: "MDP | Env"
+    objective: Objective
+    seed: int = 0
+    steps: int | None = None
+    episodes: int | None = None
+    episode_limit: int | None = None
+    bins: BinsLike = None
+    observe: Callable[[Checkpoint], None] | None = None
+    """Called at each of `checkpoints()`. A run that is observed keeps no snapshots."""
+
+
+def checkpoints(count: int = 40) -> Floats:
+    """Return shares of the budget from 0 to 1, close together early, when learning is fast."""
+    return np.linspace(0, 1, count + 1) ** 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learner(ABC):
+    """A frozen set of settings that knows how to train with them."""
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def train(self, job: Job) -> Run: ...
+
+    @property
+    def settings(self) -> dict[str, Setting]:
+        """Every setting, with schedules in their printed form. None means chosen for the task."""
+        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return {
+            name: str(value) if isinstance(value, Exponential | Linear) else value
+            for name, value in values.items()
+        }
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a learner with other settings, refusing names that it does not have."""
+        for name in changes:
+            if name not in self.settings:
+                raise BellmapError(
+                    f"{self.name} has no setting {name}{suggestion(name, self.settings)}; "
+                    f"it has {', '.join(self.settings)}"
+                )
+        return dataclasses.replace(self, **changes)
+
+    def _keep(self, name: str, value: object) -> None:
+        """Store a validated setting, which a frozen dataclass cannot do by assignment."""
+        object.__setattr__(self, name, value)

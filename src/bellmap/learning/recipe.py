@@ -1,0 +1,26 @@
+"""The defaults of a tabular learner. docs/learners.md reports how well they do."""
+
+from dataclasses import dataclass
+
+from bellmap.learning.schedules import Linear, Schedule
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The default step size is alpha x (H + 1) / (H + visits) x the share of the budget left."""
+
+    alpha: float = 1.0
+    patience: float = 1.0
+    """H, in units of the number of steps over which rewards matter."""
+    fades: bool = True
+    epsilon: Schedule = 0.3
+    optimistic: bool = True
+    effort: float = 1.0
+    """The default budget, relative to Q-learning's."""
+
+    def exploration(self, strategy: str) -> Schedule:
+        """Return how much to explore: epsilon, or else a share of the spread of a state's Q."""
+        if strategy == "epsilon-greedy":
+            return self.epsilon
+        start = {"softmax": 0.5, "count-bonus": 100.0}[strategy]
+        return Linear(start, 0) if isinstance(self.epsilon, Linear) else start

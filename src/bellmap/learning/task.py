@@ -1,0 +1,100 @@
+"""A model or a live environment, as the compiled loop sees it."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bellmap.core.arrays import Flags, Floats, Ints, frozen
+from bellmap.core.model import MDP
+from bellmap.core.objective import Objective
+from bellmap.core.space import Space
+from bellmap.core.table import ValueTable
+from bellmap.learning.compiled import worlds
+from bellmap.learning.compiled.loop import Advance
+
+
+class Task(ABC):
+    """Something to step through. Its rewards are to be maximised: costs have changed sign."""
+
+    space: Space
+    objective: Objective
+    stop: Ints
+    """Per state: the end of the pairs that can be played."""
+    advance: Advance
+    world: Any
+    episode_limit: int
+    most_outcomes: int
+    """The room that a learned model needs."""
+    default_steps: int
+
+    @property
+    @abstractmethod
+    def hopeful_value(self) -> float:
+        """A value that no state is likely to exceed."""
+
+    @property
+    @abstractmethod
+    def has_free_cycles(self) -> bool:
+        """Whether play might go round for ever at no cost."""
+
+    @abstractmethod
+    def table(self, q: Floats, visits: Ints) -> tuple[ValueTable, Ints]:
+        """Return the greedy table of `q` in the user's terms, and the pairs that it holds."""
+
+    def raise_if_failed(self) -> None:
+        """Raise whatever stopped the world while the loop ran."""
+        return
+
+    def _visited(self, visits: Ints) -> Flags:
+        return np.bincount(self.space.pair_state, visits, len(self.space.states)) > 0
+
+
+def usual_episode_limit(n_states: int) -> int:
+    """Return the steps after which an episode restarts, when nothing else would end it."""
+    return min(max(1000, 20 * n_states), 1_000_000)
+
+
+class ModelTask(Task):
+    def __init__(self, mdp: MDP, seed: np.random.SeedSequence, episode_limit: int | None) -> None:
+        self.mdp, self.space, self.objective = mdp, mdp.space, mdp.objective
+        self.stop = mdp.space.pair_offsets[1:].copy()
+        self.episode_limit = episode_limit or mdp.step_limit or usual_episode_limit(mdp.n_states)
+        self.most_outcomes = len(mdp.dynamics.probability)
+        self.default_steps = max(2_000_000, 1000 * mdp.space.n_pairs)
+        dynamics, starts = mdp.dynamics, np.flatnonzero(mdp.start * ~mdp.space.terminal)
+        self.advance = worlds.sample
+        self.world = worlds.Sampled(
+            dynamics.offsets,
+            np.cumulative_sum(dynamics.probability, include_initial=True),
+            dynamics.next_state,
+            frozen(-dynamics.reward) if mdp.objective.minimize else dynamics.reward,
+            dynamics.terminated,
+            starts,
+            np.cumulative_sum(mdp.start[starts], include_initial=True),
+            np.random.default_rng(seed),
+        )
+
+    @cached_property
+    def hopeful_value(self) -> float:
+        reward, ends = self.world.reward, self.world.terminated
+        steps = 1 / (1 - self.objective.gamma) if self.objective.gamma < 1 else 100
+        return float(max(reward[ends].max(initial=0), reward[~ends].max(initial=0) * steps))
+
+    @cached_property
+    def has_free_cycles(self) -> bool:
+        from scipy.sparse import csgraph, csr_array
+
+        dynamics = self.mdp.dynamics
+        pair = dynamics.outcome_pair()
+        free = ((dynamics.expected_reward == 0) & (dynamics.ending == 0))[pair]
+        source, target = self.space.pair_state[pair[free]], dynamics.next_state[free]
+        arrows = csr_array((np.ones(len(source)), (source, target)), shape=(self.mdp.n_states,) * 2)
+        _, region = csgraph.connected_components(arrows, connection="strong")
+        return bool((region[source] == region[target]).any())
+
+    def table(self, q: Floats, visits: Ints) -> tuple[ValueTable, Ints]:
+        visited = self._visited(visits) | self.space.terminal
+        table = ValueTable.greedy(self.mdp, self.objective.sign * q + 0.0, visited)
+        return table, np.arange(len(q))
