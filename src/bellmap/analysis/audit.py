@@ -8,7 +8,8 @@ from bellmap.core.arrays import Flags, Floats
 from bellmap.core.errors import BellmapError
 from bellmap.core.layout import Mark
 from bellmap.core.model import MDP, require_model
-from bellmap.core.policy import Policy, PolicyLike, policy_of, table_of_q
+from bellmap.core.policy import Policy, PolicyLike, policy_of
+from bellmap.core.q_table import table_of_q
 from bellmap.core.results import Audit, Result, Solution, Success
 from bellmap.core.table import Agent, ValueTable
 from bellmap.planning import graph

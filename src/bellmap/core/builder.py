@@ -10,7 +10,7 @@ import numpy as np
 from bellmap.core.arrays import Flags, Floats, Ints, frozen, offsets_of
 from bellmap.core.dynamics import Dynamics
 from bellmap.core.errors import ModelError, listing, suggestion
-from bellmap.core.labels import Labels, in_prose
+from bellmap.core.labels import Label, Labels, in_prose, printed
 from bellmap.core.layout import Layout
 from bellmap.core.limits import check_size
 from bellmap.core.model import MDP
@@ -52,7 +52,6 @@ def build(
     start: Start = None,
     terminal: Flags | None = None,
     layout: Layout | None = None,
-    action_names: tuple[str, ...] | None = None,
     name: str = "model",
 ) -> MDP:
     """Validate `transitions` and pack them into a model.
@@ -77,13 +76,23 @@ def build(
         frozen(pair_offsets),
         frozen(transitions.action[first].astype(np.int32)),
         layout,
-        action_names,
     )
+    _check_distinct(space)
     with np.errstate(invalid="ignore", over="ignore"):
         sums = np.add.reduceat(transitions.probability, first)
     _validate(transitions, first, sums, space.terminal & ~terminal)
     dynamics = _pack(transitions, first, sums, space.terminal)
     return MDP(space, dynamics, start_distribution(space, start), objective, name=name)
+
+
+def _check_distinct(space: Space) -> None:
+    """Refuse labels such as 1 and "1", which would be one key in JSON or in an exported table."""
+    for noun, labels in ("states", space.states), ("actions", space.actions):
+        if type(labels) is Labels and len({type(label) for label in labels}) > 1:
+            seen: dict[str, Label] = {}
+            for label in labels:
+                if (other := seen.setdefault(printed(label), label)) != label:
+                    raise ModelError(f"the {noun} {other!r} and {label!r} look alike; use one form")
 
 
 def _grouped_by_pair(transitions: Transitions) -> tuple[Transitions, Ints]:

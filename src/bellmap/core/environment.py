@@ -7,7 +7,9 @@ import numpy as np
 from gymnasium.envs import toy_text
 
 from bellmap.core.arrays import Ints
-from bellmap.core.layout import DIRECTIONS, Layout, Mark
+from bellmap.core.charts import blackjack_chart, taxi_chart
+from bellmap.core.labels import Labels
+from bellmap.core.layout import DIRECTIONS, Chart, Layout, Mark
 
 Env = gymnasium.Env[Any, Any]
 
@@ -61,3 +63,10 @@ def layout_of(env: Env) -> Layout | None:
         return None
     directions = tuple(DIRECTIONS[name] for name in action_names(env) or ())
     return Layout(np.arange(marks.size).reshape(marks.shape), marks, directions)
+
+
+def chart_of(env: Env, states: Labels) -> Chart | None:
+    base = stock_base(env)
+    if isinstance(base, toy_text.BlackjackEnv):
+        return blackjack_chart(states)
+    return taxi_chart() if isinstance(base, toy_text.TaxiEnv) and len(states) == 500 else None

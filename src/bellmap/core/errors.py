@@ -4,7 +4,10 @@ import difflib
 import itertools
 import math
 import numbers
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 PROBLEMS_LISTED = 10
 _NAMES_COMPARED = 20_000
@@ -20,6 +23,17 @@ class ModelError(BellmapError):
 
 class NoModelError(ModelError):
     """An environment whose transitions cannot be read, so that it can only be learned live."""
+
+
+@contextmanager
+def naming_file(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Put a file's name before any message that lacks it."""
+    try:
+        yield
+    except BellmapError as error:
+        if Path(path).name in str(error):
+            raise
+        raise type(error)(f"{path}: {error}") from None
 
 
 def listing(problems: Iterable[str], total: int | None = None) -> str:

@@ -1,5 +1,7 @@
 """The names that users give to states and actions, and their positions in arrays."""
 
+import re
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, overload
@@ -23,6 +25,11 @@ def in_prose(label: Label) -> str:
     return f"({printed(label)})" if isinstance(label, tuple) else str(label)
 
 
+def _loose(text: str) -> str:
+    """Drop letter case, brackets, spaces after commas, and the apostrophe of an export."""
+    return re.sub(r"^'|^[(\[]|[)\]]$|(?<=,) +|(?<=\d)\.0$", "", text.strip().casefold())
+
+
 class Labels(Sequence[Label]):
     """An immutable sequence of distinct labels, with constant-time lookup."""
 
@@ -40,11 +47,29 @@ class Labels(Sequence[Label]):
         if isinstance(label, np.ndarray):
             label = label.tolist()
         label = tuple(label) if isinstance(label, list) else label
-        return self._positions.get(label) if isinstance(label, Hashable) else None
+        try:
+            return self._positions.get(label)
+        except TypeError:
+            return None
+
+    @cached_property
+    def _typed_positions(self) -> dict[str, int]:
+        """Positions by printed form, and by its loose form where only one label has that."""
+        exact = {printed(label): position for position, label in enumerate(self)}
+        sharing = Counter(map(_loose, exact))
+        return {_loose(text): at for text, at in exact.items() if sharing[_loose(text)] == 1} | exact
+
+    def match(self, label: Label) -> int | None:
+        """Like `find`, but also as people type labels: 3 for "3", "(2, 3)" for (2, 3), any case."""
+        position = self.find(label)
+        if position is None:
+            text = printed(label)
+            position = self._typed_positions.get(text, self._typed_positions.get(_loose(text)))
+        return position
 
     def locate(self, label: Label, noun: str) -> int:
         """Return the position of `label`, or refuse it as an unknown `noun`."""
-        position = self.find(label)
+        position = self.match(label)
         if position is None:
             hint = suggestion(label, map(repr, self)) if isinstance(label, str) else ""
             raise BellmapError(f"there is no {noun} {label!r}{hint}")

@@ -54,3 +54,21 @@ class Layout:
     def states_marked(self, mark: Mark) -> Ints:
         """Return the positions of the states whose cell has `mark`."""
         return np.extract(self.marks == mark, self.state_at)
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """States set out in panels of rows and columns, such as a blackjack strategy chart."""
+
+    state_at: Ints
+    """Panels x rows x columns: the position of each cell's state, or -1."""
+    titles: tuple[str, ...]
+    row_name: str
+    rows: tuple[str, ...]
+    """Row labels, from the top."""
+    column_name: str
+    columns: tuple[str, ...]
+    symbols: tuple[str, ...] | None = None
+    """For each action, what to write in a cell, if not its name."""
+    fences: tuple[tuple[int, int], ...] = ()
+    """The cells that have a barrier on their right side."""

@@ -127,6 +127,10 @@ class MDP:
             changes["final_values"] = _per_state(self.space, final_values)
         return dataclasses.replace(self, **changes)
 
+    def displayed(self, **appearance: Any) -> "MDP":
+        """Return the model with another `layout`, `chart`, `action_names` or `observed_as`."""
+        return dataclasses.replace(self, space=dataclasses.replace(self.space, **appearance))
+
     @cached_property
     def fingerprint(self) -> str:
         """A digest of the labels and outcomes, by which a saved result recognises its model.

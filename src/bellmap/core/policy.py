@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bellmap.core.arrays import Floats, Ints, as_floats
+from bellmap.core.drawn_policy import drawn_policy
 from bellmap.core.errors import BellmapError, listing, require_number
 from bellmap.core.labels import Label, in_prose, printed
 from bellmap.core.model import MDP
@@ -40,49 +41,16 @@ def policy_of(mdp: MDP, given: PolicyLike) -> Policy:
     if isinstance(given, Result | ValueTable):
         return _from_table(mdp, given.table if isinstance(given, Result) else given)
     if isinstance(given, str):
-        if given not in ("uniform", "random"):
-            raise BellmapError(f'the only policy with a name is "uniform", not {given!r}')
-        return Policy(1 / np.diff(mdp.space.pair_offsets)[mdp.space.pair_state])
+        if given in ("uniform", "random"):
+            return Policy(1 / np.diff(mdp.space.pair_offsets)[mdp.space.pair_state])
+        given = drawn_policy(mdp.space, given)
     if hasattr(given, "to_dict") and getattr(given, "ndim", 0) == 1:
         given = given.to_dict()
     if isinstance(given, Mapping):
-        for state in given:
-            mdp.states.locate(state, "state")
-        return _from_choices(mdp, given.get)
-    return _from_choices(mdp, given) if callable(given) else _from_listed(mdp, given)
-
-
-def table_of_q(mdp: MDP, q: object) -> ValueTable:
-    """Read a states x actions array, or a mapping from states to its rows; play the first best."""
-    shape = mdp.n_states, mdp.n_actions
-    visited = None
-    if isinstance(q, Mapping):
-        rows, q = q, np.zeros(shape)
-        visited = mdp.space.terminal.copy()
-        for state, row in rows.items():
-            position = mdp.states.locate(state, "state")
-            numbers = as_floats("a row of q", row)
-            if numbers.shape != shape[1:]:
-                raise BellmapError(f"q[{state!r}] must hold {shape[1]} numbers, one for each action")
-            q[position], visited[position] = numbers, True
-    dense = as_floats("q", q)
-    if mdp.layout and dense.shape == (*mdp.layout.shape, shape[1]):
-        dense = dense[tuple(mdp.layout.cell_of.T)]
-    if dense.shape != shape:
-        hint = "; is it transposed?" if dense.shape[::-1] == shape else ""
-        raise BellmapError(
-            f"the Q-table has shape {dense.shape}, but {mdp.name} has {shape[0]:,} states x "
-            f"{shape[1]:,} actions, so it must be {shape}{hint}"
-        )
-    space = mdp.space
-    pair_values = dense[space.pair_state, space.pair_action]
-    if len(missing := np.flatnonzero(np.isnan(pair_values))):
-        state, action = space.pair_state[missing[0]], space.pair_action[missing[0]]
-        raise BellmapError(
-            f"the Q-table has NaN for state {in_prose(space.states[state])}, "
-            f"action {space.action_name(action)}"
-        )
-    return ValueTable.greedy(mdp, pair_values, visited)
+        return _from_mapping(mdp, given)
+    if callable(given):
+        return _from_choices(mdp, lambda state: given(mdp.space.observed_as.get(state, state)))
+    return _from_listed(mdp, given)
 
 
 def _one_hot(chosen: Ints, n_pairs: int) -> Floats:
@@ -100,7 +68,7 @@ def _from_table(mdp: MDP, table: ValueTable) -> Policy:
         and list(map(printed, ours.actions)) == list(map(printed, theirs.actions))
     )
     if not same:
-        return _from_choices(mdp, table.policy.get)
+        return _from_choices(mdp, lambda state: table.action(ours.observed_as.get(state, state)), table)
     stages = None
     if table.stages is not None and mdp.horizon is not None:
         if len(table.stages.chosen) != mdp.horizon:
@@ -111,6 +79,17 @@ def _from_table(mdp: MDP, table: ValueTable) -> Policy:
         stages = table.stages.chosen
     weights = _one_hot(table.chosen, ours.n_pairs) if table.weights is None else table.weights
     return Policy(weights, table, stages)
+
+
+def _from_mapping(mdp: MDP, given: Mapping[Label, Label]) -> Policy:
+    # Blackjack tables often hold hands that are bust, which are no states.
+    known = {state: at for state in given if (at := mdp.states.match(state)) is not None}
+    if not mdp.space.observed_as:
+        for state in given.keys() - known.keys():
+            mdp.states.locate(state, "state")
+    choices = {mdp.states[position]: given[state] for state, position in known.items()}
+    aliases = mdp.space.observed_as
+    return _from_choices(mdp, lambda state: choices.get(state, choices.get(aliases.get(state))))
 
 
 def _from_listed(mdp: MDP, given: object) -> Policy:
@@ -124,10 +103,13 @@ def _from_listed(mdp: MDP, given: object) -> Policy:
             f"the policy has {len(listed):,} entries, but {mdp.name} has {mdp.n_states:,} states"
         )
 
+    # Numbers are positions among the actions, unless actions are themselves numbers.
+    by_position = not any(printed(action).lstrip("-").isdigit() for action in mdp.actions)
+
     def choice(state: Label) -> Label:
         entry = listed[mdp.states.index(state)]
         if not isinstance(entry, list | np.ndarray):
-            return entry
+            return mdp.actions[int(entry)] if by_position and entry in range(mdp.n_actions) else entry
         if len(entry) != mdp.n_actions:
             raise BellmapError(f"a row of probabilities must have {mdp.n_actions} entries")
         return {action: chance for action, chance in zip(mdp.actions, entry, strict=True) if chance}
@@ -135,14 +117,14 @@ def _from_listed(mdp: MDP, given: object) -> Policy:
     return _from_choices(mdp, choice)
 
 
-def _from_choices(mdp: MDP, choose: Callable[[Label], Label]) -> Policy:
+def _from_choices(mdp: MDP, choose: Callable[[Label], Label], believed: ValueTable | None = None) -> Policy:
     space = mdp.space
     weights = np.zeros(space.n_pairs)
     problems = []
     acting = np.flatnonzero(~space.terminal)
     for position, state in zip(acting.tolist(), mdp.states.at(acting), strict=True):
-        choice = choose(state)
         try:
+            choice = choose(state)
             if choice is None and None not in mdp.actions:
                 raise BellmapError(f"the policy has no action for state {in_prose(state)}")
             chances = choice if isinstance(choice, Mapping) else {_plain(choice): 1}
@@ -159,7 +141,7 @@ def _from_choices(mdp: MDP, choose: Callable[[Label], Label]) -> Policy:
             problems.append(str(problem))
     if problems:
         raise BellmapError(listing(problems))
-    return Policy(weights)
+    return Policy(weights, believed if believed and believed.space.states == mdp.states else None)
 
 
 def _plain(action: Label) -> Label:

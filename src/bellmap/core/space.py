@@ -1,6 +1,7 @@
 """The states of a model and the actions open in each, without its dynamics."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from bellmap.core.arrays import Flags, Floats, Ints, frozen, owners
 from bellmap.core.errors import BellmapError
 from bellmap.core.labels import Label, Labels, in_prose, printed
-from bellmap.core.layout import Layout
+from bellmap.core.layout import Chart, Layout
 from bellmap.core.limits import MAX_DENSE_ENTRIES
 
 
@@ -26,6 +27,10 @@ class Space:
     layout: Layout | None = None
     action_names: tuple[str, ...] | None = None
     """Names for display, where they differ from the labels: "left" for Gymnasium's 0."""
+    chart: Chart | None = None
+    """How to draw states that have no map."""
+    observed_as: Mapping[Label, Label] = field(default_factory=dict)
+    """For states that the environment does not tell apart from another: that observation."""
 
     @property
     def n_pairs(self) -> int:
@@ -50,9 +55,9 @@ class Space:
 
     def find_action(self, action: Label) -> int | None:
         """Return the position of an action given by its label or its display name."""
-        position = self.actions.find(action)
-        if position is None and isinstance(action, str) and action in (self.action_names or ()):
-            return (self.action_names or ()).index(action)
+        position = self.actions.match(action)
+        if position is None and isinstance(action, str) and self.action_names:
+            return Labels(self.action_names).match(action)
         return position
 
     def locate_pair(self, state: int, action: Label) -> int:

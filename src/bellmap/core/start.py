@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from bellmap.core.arrays import Floats, frozen
+from bellmap.core.arrays import Flags, Floats, frozen
 from bellmap.core.errors import ModelError, require_number
-from bellmap.core.labels import Label
+from bellmap.core.labels import Label, Labels
 from bellmap.core.space import Space
 
 SUM_TOLERANCE = 1e-5
@@ -14,6 +14,18 @@ SUM_TOLERANCE = 1e-5
 # One state, a list of equally likely states, a mapping from states to probabilities, a float
 # array of probabilities in state order, or None for any state that is not terminal.
 Start = Label
+# One state, or a list or set of them.
+States = Label
+
+
+def flags_of(states: Labels, terminal: States) -> Flags:
+    """Flag the states that the user calls terminal."""
+    several = isinstance(terminal, list | set | frozenset | range | np.ndarray) or (
+        isinstance(terminal, tuple) and terminal not in states
+    )
+    flags = np.zeros(len(states), bool)
+    flags[[states.locate(each, "terminal state") for each in (terminal if several else [terminal])]] = True
+    return flags
 
 
 def start_distribution(space: Space, start: Start) -> Floats:

@@ -11,7 +11,7 @@ from bellmap.core.errors import BellmapError, require_number
 from bellmap.core.labels import Label, Labels
 from bellmap.core.model import MDP
 from bellmap.core.objective import Objective
-from bellmap.core.policy import table_of_q
+from bellmap.core.q_table import table_of_q
 from bellmap.core.space import Space
 from bellmap.core.table import Scope, ValueTable
 

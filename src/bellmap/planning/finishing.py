@@ -102,7 +102,8 @@ def _refined(problem: Problem, start: Finished, tracker: Tracker) -> Finished:
 def _ceiling(problem: Problem, rewards: Advantages, chosen: Ints, tracker: Tracker) -> Floats:
     """Return values that no backup raises, whatever the true rewards; infinity on failure."""
     highest = problem.paying(rewards.value + rewards.error)
-    slack = rewards.error
+    # Each pair needs slack for the rounding of the ceiling itself, even if its reward is exact.
+    slack = rewards.error + 16 * NOISE * rewards.error.max()
     for _ in range(_ATTEMPTS):
         generous = problem.paying(highest.reward + slack)
         values, chosen = improve(generous, chosen, tracker.aside(), negligible=slack / 4)
@@ -110,5 +111,5 @@ def _ceiling(problem: Problem, rewards: Advantages, chosen: Ints, tracker: Track
         excess = float((check.value + check.error).max())
         if excess <= 0:
             return values
-        slack = slack + 8 * excess
+        slack = slack + 8 * (excess + ROUNDOFF * np.abs(values).max())
     return np.full(problem.n_states, np.inf)

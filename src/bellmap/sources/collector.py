@@ -1,38 +1,42 @@
 """Gathering labelled outcomes one at a time."""
 
+import contextlib
 from array import array
 from collections.abc import Iterable
 
 import numpy as np
 
-from bellmap.core.arrays import Flags
+from bellmap.core.arrays import Flags, Ints
 from bellmap.core.builder import Transitions
 from bellmap.core.errors import ModelError
 from bellmap.core.labels import Label, Labels, in_prose
+from bellmap.core.limits import MAX_OUTCOMES
 from bellmap.core.model import Outcome
 
 
 class Collector:
     """Numbers states and actions as they first appear, and keeps outcomes in compact columns."""
 
-    def __init__(self, states: Iterable[Label] = (), actions: Iterable[Label] = ()) -> None:
-        self.states = {state: position for position, state in enumerate(states)}
-        self.actions = {action: position for position, action in enumerate(actions)}
+    def __init__(self, states: Iterable[Label] = (), max_outcomes: int = MAX_OUTCOMES) -> None:
+        self._states = {state: position for position, state in enumerate(states)}
+        self._actions: dict[Label, int] = {}
         self._positions = array("i")
         self._numbers = array("d")
+        self._max_outcomes = min(max_outcomes, MAX_OUTCOMES)
 
-    def __len__(self) -> int:
-        return len(self._positions) // 3
-
-    def add(self, state: Label, action: Label, outcomes: Iterable[Iterable[Label]]) -> None:
-        """Add an action's outcomes: (probability, next state, reward[, terminated]) each."""
-        states, actions = self.states, self.actions
-        count = len(self)
+    def add(self, state: Label, action: Label, outcomes: Iterable[Iterable[Label]]) -> list[Label]:
+        """Add an action's outcomes, and return the states in which play can go on."""
+        place = f"state {in_prose(state)} action {in_prose(action)}"
+        if not isinstance(outcomes, Iterable):
+            raise ModelError(f"{place} has {outcomes!r} instead of a list of outcomes")
+        states, actions, before, reached = self._states, self._actions, len(self._positions), []
         for entry in outcomes:
             try:
                 probability, next_state, reward, terminated = Outcome(*entry)
                 if terminated not in (True, False):
                     raise TypeError
+                if probability == 0:
+                    next_state = state
                 self._numbers.extend((probability, reward, bool(terminated)))
                 self._positions.extend(
                     (
@@ -43,22 +47,35 @@ class Collector:
                 )
             except (TypeError, ValueError, OverflowError):
                 raise ModelError(
-                    f"state {in_prose(state)} action {in_prose(action)} has the outcome {entry!r}; "
-                    "an outcome is (probability, next state, reward) or (probability, next state, "
-                    "reward, terminated), with a hashable state such as a tuple"
+                    f"{place} has the outcome {entry!r}; an outcome is (probability, next state, "
+                    "reward) or (probability, next state, reward, terminated), with a hashable "
+                    "state such as a tuple"
                 ) from None
-        if len(self) == count:
-            raise ModelError(f"state {in_prose(state)} action {in_prose(action)} has no outcomes")
+            if not terminated:
+                reached.append(next_state)
+            if len(self._positions) > 3 * self._max_outcomes:
+                raise ModelError(
+                    f"the model passed the limit of {self._max_outcomes:,} outcomes, at {place}; "
+                    "cap the state and the outcomes so that it is finite, or raise max_states"
+                )
+        if len(self._positions) == before:
+            raise ModelError(f"{place} has no outcomes")
+        return reached
 
-    def transitions(self) -> Transitions:
-        state, action, next_state = np.reshape(self._positions, (-1, 3)).T.copy()
+    def transitions(self, also: Iterable[Label] = ()) -> Transitions:
+        """Return the outcomes, over the states that they name and those in `also`."""
+        for label in also:
+            self._states.setdefault(label, len(self._states))
+        states, new_state = _sorted_if_numeric(self._states)
+        actions, new_action = _sorted_if_numeric(self._actions)
+        state, action, next_state = np.reshape(self._positions, (-1, 3)).T
         probability, reward, terminated = np.reshape(self._numbers, (-1, 3)).T
         return Transitions(
-            states=Labels(self.states),
-            actions=Labels(self.actions),
-            state=state,
-            action=action,
-            next_state=next_state,
+            states=states,
+            actions=actions,
+            state=new_state[state],
+            action=new_action[action],
+            next_state=new_state[next_state],
             probability=probability.copy(),
             reward=reward.copy(),
             terminated=terminated != 0,
@@ -73,3 +90,13 @@ def absorbing(transitions: Transitions) -> Flags:
     flags[transitions.state] = True
     flags[transitions.state[~idle]] = False
     return flags
+
+
+def _sorted_if_numeric(numbered: dict[Label, int]) -> tuple[Labels, Ints]:
+    """Sort numbers and tuples, so that row i of a Q array is state i however they were found."""
+    labels = [label.item() if isinstance(label, np.generic) else label for label in numbered]
+    order = list(range(len(labels)))
+    if all(isinstance(label, int | float | tuple) for label in labels):
+        with contextlib.suppress(TypeError):
+            order = sorted(order, key=labels.__getitem__)
+    return Labels(labels[position] for position in order), np.argsort(order).astype(np.int32)

@@ -15,7 +15,7 @@ from bellmap.core.layout import DIRECTIONS, Layout, Mark
 from bellmap.core.limits import check_size
 from bellmap.core.model import MDP
 from bellmap.core.objective import DEFAULT_GAMMA, Objective, ObjectiveOptions
-from bellmap.core.text import read_text
+from bellmap.core.reading.text import read_text
 from bellmap.sources.legend import Legend, make_tiles
 from bellmap.sources.map_text import read_rows, split_legend
 

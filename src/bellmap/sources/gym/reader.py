@@ -1,13 +1,14 @@
 """Reading a Gymnasium-style `P[state][action]` list of outcomes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.toy_text import BlackjackEnv
 
 from bellmap.core.builder import Transitions, build
-from bellmap.core.environment import Env, action_names, env_name, layout_of, step_limit_of
+from bellmap.core.environment import Env, action_names, chart_of, env_name, layout_of, step_limit_of
 from bellmap.core.errors import BellmapError, ModelError
 from bellmap.core.labels import Label, in_prose
 from bellmap.core.model import MDP
@@ -15,6 +16,8 @@ from bellmap.core.objective import DEFAULT_GAMMA, Objective, ObjectiveOptions
 from bellmap.core.start import Start
 from bellmap.sources.collector import Collector, absorbing
 from bellmap.sources.gym import trust
+from bellmap.sources.gym.adapter import ModelEnv
+from bellmap.sources.gym.blackjack import NATURAL, blackjack
 from bellmap.sources.gym.registry import make_env
 
 
@@ -41,18 +44,27 @@ def from_gymnasium(
 
     goal = Objective.of(DEFAULT_GAMMA, **objective)
     trust.check_wrappers_and_class(env)
-    table = getattr(env.unwrapped, "P", None)
-    if not isinstance(table, Mapping | Sequence):
+    base = env.unwrapped
+    if isinstance(base, ModelEnv):
+        raise trust.refusal(env, "it was made from a model; use that model, which is its `mdp`")
+    if isinstance(base, BlackjackEnv):
+        rows, dealt = blackjack(sab=base.sab, natural=base.natural)
+        own_start: Start = dealt
+        aliases = {state: state[:-1] for state in rows.states if NATURAL in state}
+    elif isinstance(table := getattr(base, "P", None), Mapping | Sequence):
+        rows, own_start, aliases = _read(table), _start_of(env) if start is None else None, {}
+    else:
         raise trust.refusal(env, "it has no transition table P")
-    rows = _read(table)
     mdp = build(
         rows,
         goal,
-        start=_start_of(env) if start is None else start,
+        start=own_start if start is None else start,
         terminal=absorbing(rows),
         layout=layout_of(env),
-        action_names=action_names(env),
         name=env_name(env),
+    )
+    mdp = mdp.displayed(
+        action_names=action_names(env), chart=chart_of(env, mdp.states), observed_as=aliases
     )
     trust.check_by_play(env, mdp)
     return mdp.replace(step_limit=step_limit_of(env))
@@ -64,18 +76,9 @@ def _items(table: Any, place: str) -> list[tuple[Label, Any]]:
     return list(table.items() if isinstance(table, Mapping) else enumerate(table))
 
 
-def _in_order(labels: Iterable[Label]) -> list[Label]:
-    """Sort whole numbers, so that row i of a Q array is state i however P was filled in."""
-    distinct = list(dict.fromkeys(labels))
-    if all(isinstance(label, int | np.integer) for label in distinct):
-        return sorted(map(int, distinct))
-    return distinct
-
-
 def _read(table: Any) -> Transitions:
     by_state = {state: _items(row, f"P[{in_prose(state)}]") for state, row in _items(table, "P")}
-    actions = _in_order(action for row in by_state.values() for action, _ in row)
-    collector = Collector(_in_order(by_state), actions)
+    collector = Collector(by_state)
     for state, row in by_state.items():
         for action, outcomes in row:
             collector.add(state, action, outcomes)

@@ -1,0 +1,54 @@
+"""Finding a table's columns by the names that people give them."""
+
+import difflib
+from collections.abc import Collection, Sequence
+
+from bellmap.core.errors import BellmapError
+from bellmap.core.reading.sheets import as_typed, plain_name
+
+_SPELLINGS = {
+    "state": "state s from fromstate statefrom idstatefrom idstate source sourcestate currentstate "
+    "current origin observation obs st states",
+    "action": "action a idaction decision choice act control policy bestaction actions",
+    "next_state": "nextstate sprime stateprime to tostate stateto idstateto next s2 snext nexts "
+    "target targetstate destination dest successor newstate statenext sp",
+    "probability": "probability p prob pr proba chance transitionprobability transitionprob "
+    "probabilities likelihood",
+    "reward": "reward r rewards payoff profit rew immediatereward",
+    "cost": "cost c costs",
+    "terminated": "terminated done terminal isterminal terminates ends end ended isdone",
+    "stage": "stage",
+    "q": "q qvalue",
+}
+_COLUMN_OF = {word: column for column, words in _SPELLINGS.items() for word in words.split()}
+
+
+def recognised(cells: Sequence[object], wanted: Collection[str]) -> set[str]:
+    """Return which of the `wanted` columns a row names."""
+    return {_COLUMN_OF.get(plain_name(cell), "") for cell in cells}.intersection(wanted)
+
+
+def columns_of(cells: Sequence[object], wanted: Collection[str]) -> dict[str, int]:
+    """Return the position of each `wanted` column that a header has.
+
+    A column under its proper name wins over another spelling, which is then some other column.
+    """
+    names = [plain_name(cell) for cell in cells]
+    found = {}
+    for column in wanted:
+        places = [place for place, name in enumerate(names) if _COLUMN_OF.get(name) == column]
+        proper = [place for place in places if names[place] == column.replace("_", "")]
+        places = proper or places
+        if len(places) > 1:
+            both = " and ".join(repr(as_typed(cells[place])) for place in places)
+            raise BellmapError(f"the columns {both} could each be the {column}; keep one")
+        if places:
+            found[column] = places[0]
+    return found
+
+
+def near_miss(cells: Sequence[object], column: str) -> str | None:
+    """Return an unrecognised heading that looks like a misspelling of `column`."""
+    strange = {plain_name(cell): cell for cell in cells if plain_name(cell) not in _COLUMN_OF}
+    close = difflib.get_close_matches(column.replace("_", ""), strange, n=1, cutoff=0.7)
+    return as_typed(strange[close[0]]) if close else None

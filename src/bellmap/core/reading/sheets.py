@@ -1,0 +1,131 @@
+"""Rows of cells from a text file or a workbook, each with its line number."""
+
+import csv
+import datetime
+import io
+import itertools
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bellmap.core.errors import BellmapError
+from bellmap.core.files import PathLike
+from bellmap.core.reading.text import MAX_FILE_BYTES, checked_input, read_text
+
+Row = tuple[int, Sequence[Any]]
+
+WORKBOOKS = ".xlsx", ".xlsm"
+# A comma comes late, since it may be a decimal mark between the others.
+_SEPARATORS = "\t", ";", "|", ",", " "
+_TOP_ROWS = 60
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One way to read a file: a worksheet, or its text cut at one separator. It has no empty rows."""
+
+    top: list[Row]
+    """The first rows, in which to look for a header."""
+    rest: Iterator[Row]
+    separator: str | None = None
+    title: str | None = None
+
+    @classmethod
+    def of(cls, rows: Iterable[Row], separator: str | None = None, title: str | None = None) -> "Sheet":
+        remaining = iter(rows)
+        return cls(list(itertools.islice(remaining, _TOP_ROWS)), remaining, separator, title)
+
+    @property
+    def line_noun(self) -> str:
+        return "line" if self.separator else "row"
+
+    def rows(self, skip: int = 0) -> Iterator[Row]:
+        return itertools.chain(self.top[skip:], self.rest)
+
+
+def sheets_of(path: PathLike, title: str | None = None) -> Iterator[Sheet]:
+    """Yield each way to read a file, for the caller to pick the one that makes sense."""
+    path = checked_input(path)
+    if path.suffix.lower() in WORKBOOKS:
+        yield from _worksheets(path, title)
+        return
+    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise BellmapError(f"cannot read {path.name}; save it as .xlsx or .csv")
+    if title is not None:
+        raise BellmapError(f"{path.name} is not a workbook, so it has no sheet {title!r}")
+    data = read_text(path).lstrip("\ufeff").encode(errors="replace")
+    for separator in _SEPARATORS:
+        yield Sheet.of(_text_rows(data, separator), separator)
+
+
+def is_blank(cell: object) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def as_typed(cell: object) -> str:
+    """Return a cell's text without stray spaces; a workbook's number 3 is "3"."""
+    if isinstance(cell, float) and cell.is_integer():
+        cell = int(cell)
+    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
+        cell = cell.date()
+    return "" if cell is None else str(cell).strip()
+
+
+def plain_name(cell: object) -> str:
+    """Reduce a heading to its letters: "Next state (s')" is "nextstate"."""
+    text = as_typed(cell).casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    text = re.sub(r"(?<=\S)\s*[(\[].*[)\]]$", "", text)
+    return re.sub(r"[\W_]", "", text.replace("'", "prime"))
+
+
+def _text_rows(data: bytes, separator: str) -> Iterator[Row]:
+    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        for cells in reader:
+            # A lone cell that starts with # is a comment.
+            if "".join(cells).strip() and (cells[0][:1] != "#" or any(cells[1:])):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise BellmapError(f"line {reader.line_num}: {error}; is a quote left open?") from None
+
+
+def _worksheets(path: Path, title: str | None) -> Iterator[Sheet]:
+    import openpyxl
+
+    with _reading_workbook(path):
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        if size > MAX_FILE_BYTES:
+            raise BellmapError(f"{path} unpacks to {size:,} bytes; the limit is {MAX_FILE_BYTES:,}")
+        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+    wanted = [each for each in book.worksheets if (title or each.title).lower() == each.title.lower()]
+    if not wanted:
+        raise BellmapError(f"{path.name} has no sheet {title!r}; it has {', '.join(book.sheetnames)}")
+    for worksheet in wanted:
+        yield Sheet.of(_worksheet_rows(path, worksheet), title=worksheet.title)
+
+
+def _worksheet_rows(path: Path, worksheet: Any) -> Iterator[Row]:
+    # Some programs declare a wrong extent, which would cut rows off.
+    worksheet.reset_dimensions()
+    with _reading_workbook(path):
+        for line, cells in enumerate(worksheet.iter_rows(values_only=True), start=1):
+            if not all(map(is_blank, cells)):
+                yield line, cells
+
+
+@contextmanager
+def _reading_workbook(path: Path) -> Iterator[None]:
+    warnings.filterwarnings("ignore", module="openpyxl")
+    try:
+        yield
+    except BellmapError:
+        raise
+    except Exception as error:  # A damaged archive or its XML can fail in many ways.
+        raise BellmapError(f"{path.name} is damaged, or is not an Excel workbook: {error}") from None

@@ -1,0 +1,186 @@
+"""Models from arrays, in the layouts of other libraries. Sparse input stays sparse."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, Unpack
+
+import numpy as np
+from scipy import sparse
+
+from bellmap.core.arrays import Floats, Ints, as_floats
+from bellmap.core.builder import Transitions, build
+from bellmap.core.errors import ModelError
+from bellmap.core.labels import Label, Labels
+from bellmap.core.limits import check_size
+from bellmap.core.model import MDP
+from bellmap.core.objective import Objective, ObjectiveOptions
+from bellmap.core.start import Start, States, flags_of
+
+_Entries = tuple[Ints, Ints, Ints, Floats]
+
+
+def from_arrays(
+    P: Any,
+    R: Any,
+    *,
+    layout: Literal["SAS", "ASS"] | None = None,
+    start: Start = None,
+    terminal: States = (),
+    **objective: Unpack[ObjectiveOptions],
+) -> MDP:
+    """Make a model with states and actions numbered from 0. The arrays are copied.
+
+    Args:
+        P: Probabilities: a dense array, or a list of sparse matrices.
+        R: Rewards: states x actions, one for each state, or shaped like P. As in QuantEcon, a
+            reward of -inf (a cost of +inf) for a pair means that the state lacks that action.
+        layout: "SAS" for P[state, action, next] (QuantEcon), or "ASS" for P[action, state, next]
+            (pymdptoolbox). It must be given: with as many actions as states, both fit.
+    """
+    goal = Objective.of(**objective)
+    if layout not in ("SAS", "ASS"):
+        raise ModelError(
+            'give layout="SAS" for P[state, action, next] or layout="ASS" for P[action, state, next]'
+        )
+    P = _stack("P", P)
+    shape = _shape(P)
+    if len(shape) != 3 or shape[layout.index("S")] != shape[2] or 0 in shape:
+        raise ModelError(f"P has shape {shape}, which does not fit the layout {layout}")
+    n_states, n_actions = shape[2], shape[layout.index("A")]
+    check_size(states=n_states, outcomes=n_states * n_actions)
+    outer, inner, next_state, probability = _entries(P)
+    state, action = (outer, inner) if layout == "SAS" else (inner, outer)
+
+    R = _stack("R", R.toarray() if sparse.issparse(R) and R.shape == (n_states, n_actions) else R)
+    offered = np.ones((n_states, n_actions), bool)
+    if _shape(R) == shape:
+        reward = _picked(R, outer, inner, next_state)
+    elif _shape(R) in ((n_states, n_actions), (n_states,)):
+        by_pair = np.broadcast_to(as_floats("R", R).reshape(n_states, -1), offered.shape)
+        reward, offered = by_pair[state, action], by_pair != -goal.sign * np.inf
+    else:
+        raise ModelError(
+            f"R has shape {_shape(R)}; it must be {(n_states, n_actions)} (states x actions), "
+            f"{(n_states,)}, or {shape} like P"
+        )
+    pairs = np.nonzero(offered)
+    kept = offered[state, action]
+    entries = state[kept], action[kept], next_state[kept], probability[kept]
+    labels = Labels(range(n_states)), Labels(range(n_actions))
+    return _model(labels, pairs, entries, reward[kept], goal, start, terminal)
+
+
+def from_pairs(
+    P: Any,
+    R: Any,
+    states: Any,
+    actions: Any = None,
+    *,
+    labels: Sequence[Label] | None = None,
+    start: Start = None,
+    terminal: States = (),
+    **objective: Unpack[ObjectiveOptions],
+) -> MDP:
+    """Make a model from one row for each (state, action) pair, in any order. Inputs are copied.
+
+    Args:
+        P: Pairs x states: the probability of each next state, sparse or dense.
+        R: The reward of each pair.
+        states: The number of each pair's state.
+        actions: The label of each pair's action. By default, a state's pairs count from 0.
+        labels: A label for each state, instead of its number.
+    """
+    goal = Objective.of(**objective)
+    P = P if sparse.issparse(P) else as_floats("P", P)
+    R, owner = as_floats("R", R), as_floats("states", states)
+    if P.ndim != 2 or not R.shape == owner.shape == P.shape[:1] or 0 in P.shape:
+        raise ModelError(
+            f"P must be pairs x states, with one entry of R and of states for each row; "
+            f"the shapes are {P.shape}, {R.shape} and {owner.shape}"
+        )
+    n_states = P.shape[1]
+    check_size(states=n_states)
+    if not ((owner >= 0) & (owner < n_states) & (owner == np.floor(owner))).all():
+        raise ModelError(f"states must be whole numbers from 0 to {n_states - 1}, as P has columns")
+    state = owner.astype(np.int32)
+    state_labels = Labels(range(n_states) if labels is None else labels)
+    if labels is not None and not len(labels) == len(set(labels)) == n_states:
+        raise ModelError(f"labels must be {n_states:,} distinct labels, one for each state")
+    action, action_labels = _numbered_actions(state, actions)
+    _, pair, next_state, probability = _entries([P])
+    entries = state[pair], action[pair], next_state, probability
+    names = state_labels, action_labels
+    return _model(names, (state, action), entries, R[pair], goal, start, terminal)
+
+
+def _model(
+    labels: tuple[Labels, Labels],
+    pairs: tuple[Ints, ...],
+    entries: _Entries,
+    reward: Floats,
+    goal: Objective,
+    start: Start,
+    terminal: States,
+) -> MDP:
+    n_actions = np.int64(len(labels[1]))
+    # A row of zeros has no entries. Give it one, so that it is refused rather than overlooked.
+    filled = np.isin(pairs[0] * n_actions + pairs[1], entries[0] * n_actions + entries[1])
+    state, action = pairs[0][~filled], pairs[1][~filled]
+    nothing = np.zeros(len(state))
+    columns = zip((*entries, reward), (state, action, state, nothing, nothing), strict=True)
+    joined = [np.concatenate(column) if len(state) else column[0] for column in columns]
+    rows = Transitions(*labels, *joined[:3], joined[3], joined[4], np.zeros(len(joined[0]), bool))
+    return build(rows, goal, start=start, terminal=flags_of(labels[0], terminal), name="arrays")
+
+
+def _numbered_actions(state: Ints, actions: Any) -> tuple[Ints, Labels]:
+    if actions is None:
+        order = np.argsort(state, kind="stable")
+        action = np.empty(len(state), np.int32)
+        action[order] = np.arange(len(state)) - np.searchsorted(state[order], state[order])
+        return action, Labels(range(action.max() + 1))
+    if np.shape(actions) != state.shape:
+        raise ModelError(f"actions must have one label for each of the {len(state):,} pairs")
+    labels, action = np.unique(actions, return_inverse=True)
+    return action, Labels(labels.tolist())
+
+
+def _stack(name: str, given: Any) -> Any:
+    """Return a dense array, or a list of equally shaped sparse matrices."""
+    listed = isinstance(given, list | tuple) or getattr(given, "dtype", None) == np.dtype(object)
+    if listed and any(map(sparse.issparse, given)):
+        matrices = [sparse.csr_array(matrix) for matrix in given]
+        if len({matrix.shape for matrix in matrices}) > 1:
+            raise ModelError(f"the matrices of {name} differ in shape")
+        return matrices
+    if sparse.issparse(given):
+        raise ModelError(f"{name} is one sparse matrix; give a list of them, or use from_pairs")
+    is_real = isinstance(given, np.ndarray) and given.dtype.kind in "fiub"
+    return np.asarray(given) if is_real else as_floats(name, list(given) if listed else given)
+
+
+def _shape(stack: Any) -> tuple[int, ...]:
+    return (len(stack), *stack[0].shape) if isinstance(stack, list) else tuple(stack.shape)
+
+
+def _entries(stack: Any) -> _Entries:
+    """Return the three indices and the value of everything in `stack` that is not 0."""
+    counts = [each.nnz if sparse.issparse(each) else np.count_nonzero(each) for each in stack]
+    check_size(outcomes=sum(counts))
+    if isinstance(stack, np.ndarray):
+        outer, inner, last = np.nonzero(stack)
+        return outer, inner, last, stack[outer, inner, last].astype(np.float64)
+    parts = [sparse.coo_array(each) for each in stack]
+    return (
+        np.repeat(np.arange(len(parts), dtype=np.int32), [part.nnz for part in parts]),
+        np.concatenate([part.row for part in parts]),
+        np.concatenate([part.col for part in parts]),
+        as_floats("P", np.concatenate([part.data for part in parts])),
+    )
+
+
+def _picked(stack: Any, outer: Ints, inner: Ints, last: Ints) -> Floats:
+    """Return `stack[outer, inner, last]`."""
+    if isinstance(stack, np.ndarray):
+        return as_floats("R", stack[outer, inner, last])
+    rows = sparse.vstack(stack, format="csr")
+    return as_floats("R", rows[outer.astype(np.int64) * stack[0].shape[0] + inner, last])

@@ -1,0 +1,66 @@
+"""Models written as two functions, whose states are found by following them."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Unpack
+
+import numpy as np
+
+from bellmap.core.builder import build
+from bellmap.core.errors import ModelError, require_count
+from bellmap.core.labels import Label, in_prose
+from bellmap.core.limits import MAX_STATES
+from bellmap.core.model import MDP
+from bellmap.core.objective import Objective, ObjectiveOptions
+from bellmap.core.start import Start
+from bellmap.sources.collector import Collector
+
+_OUTCOMES_PER_STATE_ALLOWED = 50
+
+
+def from_function(
+    start: Start,
+    actions: Callable[[Label], Iterable[Label]] | Iterable[Label],
+    outcomes: Callable[[Label, Label], Iterable[Iterable[Any]]],
+    *,
+    terminal: Callable[[Label], bool] | None = None,
+    max_states: int = 200_000,
+    name: str = "function",
+    **objective: Unpack[ObjectiveOptions],
+) -> MDP:
+    """Make a model of the states that can be reached from `start`.
+
+    States that are numbers or tuples are sorted; others stay in the order in which they are found.
+
+    Args:
+        start: A state, a list of equally likely states, or a mapping to probabilities.
+        actions: A function from a state to its actions, or one list for every state.
+        outcomes: A function from a state and an action to `(probability, next_state, reward)`
+            triples, with `terminated` as an optional fourth.
+        terminal: A function that tells the states in which nothing more happens.
+        max_states: The search gives up past this many states, or 50 times as many outcomes.
+    """
+    goal = Objective.of(**objective)
+    max_states = require_count("max_states", max_states, 1, MAX_STATES)
+    if isinstance(start, np.ndarray | Iterator):
+        start = list(start)
+    starts = start if isinstance(start, list | set | frozenset | range | Mapping) else [start]
+    shared = None if callable(actions) else list(actions)
+    collector = Collector(max_outcomes=_OUTCOMES_PER_STATE_ALLOWED * max_states)
+    pending = list(starts)
+    found = set(pending)
+    for state in pending:
+        if terminal and terminal(state):
+            continue
+        for action in actions(state) if callable(actions) else shared or ():
+            for reached in collector.add(state, action, outcomes(state, action)):
+                if reached not in found:
+                    found.add(reached)
+                    pending.append(reached)
+        if len(found) > max_states:
+            raise ModelError(
+                f"the search passed the limit of {max_states:,} states, at {in_prose(pending[-1])}; "
+                "cap the state so that the model is finite, or raise max_states"
+            )
+    rows = collector.transitions(also=starts)
+    flags = np.array([bool(terminal and terminal(state)) for state in rows.states], bool)
+    return build(rows, goal, start=start, terminal=flags, name=name)

@@ -1,0 +1,82 @@
+"""A model as a Gymnasium environment."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from bellmap.core.arrays import Flags
+from bellmap.core.errors import BellmapError
+from bellmap.core.model import MDP, require_model
+
+
+class ModelEnv(gymnasium.Env[int, int]):
+    """Observations and actions are positions in `mdp.states` and `mdp.actions`.
+
+    `info` holds the state's label and `action_mask`. Gymnasium lets any action be sent, so one
+    that the state lacks plays the state's first action instead, and `info["illegal_action"]`
+    says so. Costs become negative rewards, since agents maximise.
+    """
+
+    metadata: dict[str, Any] = {"render_modes": []}  # noqa: RUF012
+
+    def __init__(self, mdp: MDP) -> None:
+        self.mdp = mdp
+        self.observation_space: Any = gymnasium.spaces.Discrete(mdp.n_states)
+        self.action_space: Any = gymnasium.spaces.Discrete(mdp.n_actions)
+        self._start = np.cumsum(mdp.start * ~mdp.space.terminal)
+        self._limit = min(filter(None, (mdp.step_limit, mdp.horizon)), default=None)
+        self._state: int | None = None
+        self._steps = 0
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[int, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._state, self._steps = self._drawn(self._start), 0
+        return self._state, self._info(self._state)
+
+    def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
+        if self._state is None:
+            raise gymnasium.error.ResetNeeded("call reset() before step()")
+        if not 0 <= action < self.mdp.n_actions:
+            raise BellmapError(f"action {action} is not in {self.action_space}")
+        mdp, pairs = self.mdp, self.mdp.space.pairs_of(self._state)
+        if not pairs:
+            return self._state, 0.0, True, False, self._info(self._state)
+        offered = mdp.space.pair_action[pairs.start : pairs.stop] == action
+        pair = pairs[int(offered.argmax())]
+        first, stop = mdp.dynamics.offsets[pair : pair + 2]
+        outcome = first + self._drawn(np.cumsum(mdp.dynamics.probability[first:stop]))
+        self._state, self._steps = int(mdp.dynamics.next_state[outcome]), self._steps + 1
+        reward, terminated = mdp.dynamics.reward[outcome], bool(mdp.dynamics.terminated[outcome])
+        if self._steps == mdp.horizon and mdp.final_values is not None and not terminated:
+            reward += mdp.gamma * mdp.final_values[self._state]
+        truncated = self._limit is not None and self._steps >= self._limit
+        info = self._info(self._state) | {"illegal_action": not offered.any()}
+        return self._state, float(mdp.objective.sign * reward), terminated, truncated, info
+
+    def action_masks(self) -> Flags:
+        """Which actions the current state has, under the name that maskable agents look for."""
+        return self._mask(self._state or 0).astype(bool)
+
+    def _drawn(self, cumulative: Any) -> int:
+        return int(np.searchsorted(cumulative, self.np_random.random() * cumulative[-1], "right"))
+
+    def _mask(self, state: int) -> Any:
+        pairs = self.mdp.space.pairs_of(state)
+        mask = np.zeros(self.mdp.n_actions, np.int8)
+        mask[self.mdp.space.pair_action[pairs.start : pairs.stop]] = 1
+        return mask
+
+    def _info(self, state: int) -> dict[str, Any]:
+        return {"state": self.mdp.states[state], "action_mask": self._mask(state)}
+
+
+def to_gymnasium(mdp: MDP) -> ModelEnv:
+    """Return an environment that plays the model; `ModelEnv` describes it."""
+    require_model(mdp, "to_gymnasium")
+    env = ModelEnv(mdp)
+    env.spec = EnvSpec("bellmap/Model-v0", entry_point=lambda **_: ModelEnv(mdp))
+    return env

@@ -1,0 +1,1 @@
+"""Transition tables: files, data frames and rows."""
