@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from bellmap.core.arrays import Flags, Floats, Ints, frozen, offsets_of
 from bellmap.core.dynamics import Dynamics
 from bellmap.core.errors import ModelError, listing, suggestion
+from bellmap.core.files import PathLike
 from bellmap.core.labels import Label, Labels, in_prose, printed
 from bellmap.core.layout import Layout
 from bellmap.core.limits import check_size
@@ -53,6 +55,7 @@ def build(
     terminal: Flags | None = None,
     layout: Layout | None = None,
     name: str = "model",
+    path: PathLike | None = None,
 ) -> MDP:
     """Validate `transitions` and pack them into a model.
 
@@ -82,7 +85,10 @@ def build(
         sums = np.add.reduceat(transitions.probability, first)
     _validate(transitions, first, sums, space.terminal & ~terminal)
     dynamics = _pack(transitions, first, sums, space.terminal)
-    return MDP(space, dynamics, start_distribution(space, start), objective, name=name)
+    mdp = MDP(space, dynamics, start_distribution(space, start), objective, name=name)
+    if path is None:
+        return mdp
+    return dataclasses.replace(mdp, name=Path(path).name, path=Path(path).expanduser().resolve())
 
 
 def _check_distinct(space: Space) -> None:

@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 from gymnasium.envs import toy_text
 
-from bellmap.core.arrays import Ints
+from bellmap.core.arrays import Flags, Ints
 from bellmap.core.charts import blackjack_chart, taxi_chart
 from bellmap.core.labels import Labels
 from bellmap.core.layout import DIRECTIONS, Chart, Layout, Mark
@@ -70,3 +70,12 @@ def chart_of(env: Env, states: Labels) -> Chart | None:
     if isinstance(base, toy_text.BlackjackEnv):
         return blackjack_chart(states)
     return taxi_chart() if isinstance(base, toy_text.TaxiEnv) and len(states) == 500 else None
+
+
+def binding_mask(env: Env, info: dict[str, Any]) -> Flags | None:
+    """Return which actions are legal now, if the environment says. Taxi's mask is only advice."""
+    mask = info.get("action_mask")
+    if mask is None or isinstance(env.unwrapped, toy_text.TaxiEnv):
+        return None
+    legal = np.asarray(mask, bool)
+    return legal if legal.shape == (getattr(env.action_space, "n", 0),) and legal.any() else None

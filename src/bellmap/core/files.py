@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,16 +12,16 @@ from bellmap.core.errors import BellmapError
 PathLike = str | os.PathLike[str]
 
 
-def check_writable(path: PathLike) -> None:
-    """Refuse a path that cannot be written, without touching it."""
-    with _scratch_beside(Path(path)):
+def check_writable(path: PathLike, keep: Iterable[PathLike] = ()) -> None:
+    """Refuse a path that cannot be written, or that is one of `keep`, without touching it."""
+    with _scratch_beside(Path(path), keep):
         pass
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
+def replacing(path: PathLike, keep: Iterable[PathLike] = ()) -> Iterator[Path]:
     """Yield a scratch path, which takes the place of `path` once it is completely written."""
-    with _scratch_beside(Path(path)) as (scratch, target):
+    with _scratch_beside(Path(path), keep) as (scratch, target):
         yield scratch
         if target.exists():
             shutil.copymode(target, scratch)
@@ -29,13 +29,18 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
 
 @contextmanager
-def _scratch_beside(path: Path) -> Iterator[tuple[Path, Path]]:
+def _scratch_beside(path: Path, keep: Iterable[PathLike]) -> Iterator[tuple[Path, Path]]:
     try:
         target = path.expanduser().resolve()
         if not target.parent.is_dir():
             raise BellmapError(f"cannot write {path}: the folder {path.parent} does not exist")
         if target.is_dir():
             raise BellmapError(f"cannot write {path}: it is a folder")
+        inputs = (Path(each).expanduser() for each in keep)
+        if target.exists() and any(each.exists() and target.samefile(each) for each in inputs):
+            raise BellmapError(f"cannot write {path}: it is the input; choose another name")
+        if target.exists() and not target.is_file():
+            raise BellmapError(f"cannot write {path}: it is not an ordinary file")
         if target.exists() and not os.access(target, os.W_OK):
             raise BellmapError(f"cannot write {path}: it is read-only")
         with tempfile.TemporaryDirectory(prefix=".bellmap-", dir=target.parent) as folder:

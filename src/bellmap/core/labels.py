@@ -13,6 +13,7 @@ from bellmap.core.errors import BellmapError, suggestion
 
 # Any hashable value; typed loosely so that callers can use what they put in.
 Label = Any
+_WHOLE = int, np.integer
 
 
 def printed(label: Label) -> str:
@@ -34,7 +35,7 @@ class Labels(Sequence[Label]):
     """An immutable sequence of distinct labels, with constant-time lookup."""
 
     def __init__(self, items: Iterable[Label]) -> None:
-        self._items: Sequence[Label] = items if isinstance(items, range) else tuple(items)
+        self._items: Sequence[Label] = items if isinstance(items, range) and items.step == 1 else tuple(items)
 
     @cached_property
     def _positions(self) -> dict[Hashable, int]:
@@ -42,8 +43,9 @@ class Labels(Sequence[Label]):
 
     def find(self, label: Label) -> int | None:
         """Return the position of `label`, or None if it is not here."""
-        if isinstance(self._items, range) and isinstance(label, int | np.integer):
-            return self._items.index(int(label)) if int(label) in self._items else None
+        if type(self._items) is range and isinstance(label, _WHOLE):
+            position = int(label) - self._items.start
+            return position if 0 <= position < len(self._items) else None
         if isinstance(label, np.ndarray):
             label = label.tolist()
         label = tuple(label) if isinstance(label, list) else label
@@ -74,6 +76,11 @@ class Labels(Sequence[Label]):
             hint = suggestion(label, map(repr, self)) if isinstance(label, str) else ""
             raise BellmapError(f"there is no {noun} {label!r}{hint}")
         return position
+
+    @property
+    def span(self) -> range | None:
+        """The labels as a range, if they were given as one."""
+        return self._items if isinstance(self._items, range) else None
 
     def at(self, positions: Ints) -> list[Label]:
         """Return the labels at `positions`."""
@@ -111,15 +118,16 @@ class Cells(Labels):
 
     def __init__(self, state_at: Ints) -> None:
         """`state_at[row, col]` is the state's position, in reading order, or -1 for a wall."""
-        self._state_at = state_at
+        super().__init__(())
+        self.state_at = state_at
         self._cells = np.argwhere(state_at >= 0).astype(np.int32)
 
     def find(self, label: Label) -> int | None:
         match label.tolist() if isinstance(label, np.ndarray) else label:
             case (int() | np.integer() as row, int() | np.integer() as col):
-                rows, cols = self._state_at.shape
-                if 0 <= row < rows and 0 <= col < cols and self._state_at[row, col] >= 0:
-                    return int(self._state_at[row, col])
+                rows, cols = self.state_at.shape
+                if 0 <= row < rows and 0 <= col < cols and self.state_at[row, col] >= 0:
+                    return int(self.state_at[row, col])
         return None
 
     def at(self, positions: Ints) -> list[Label]:

@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -49,6 +50,8 @@ class MDP:
     name: str = "model"
     final_values: Floats | None = None
     """What each state is worth when the horizon runs out; 0 unless given."""
+    path: Path | None = None
+    """The file that the model was read from, which no output may replace."""
 
     @property
     def states(self) -> Labels:

@@ -14,11 +14,12 @@ class Product(Labels):
     """Tuples with one item from each axis, the last axis changing fastest."""
 
     def __init__(self, axes: Sequence[Sequence[Label]]) -> None:
-        self.axes = [Labels(axis) for axis in axes]
+        super().__init__(())
+        self.axes = [axis if isinstance(axis, Labels) else Labels(axis) for axis in axes]
         self.shape = tuple(map(len, axes))
 
     def find(self, label: Label) -> int | None:
-        label = label.tolist() if isinstance(label, np.ndarray) else label
+        label = label.ravel().tolist() if isinstance(label, np.ndarray) else label
         if not isinstance(label, tuple | list) or len(label) != len(self.axes):
             return None
         position = 0

@@ -3,12 +3,17 @@
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from bellmap.core.arrays import Flags, Floats, Ints
+from bellmap.core.columns import Columns, as_frame, table_columns
 from bellmap.core.intervals import Estimate
 from bellmap.core.labels import Label, Labels
 from bellmap.core.objective import Objective
 from bellmap.core.table import ValueTable
+
+if TYPE_CHECKING:
+    import pandas
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,6 +68,10 @@ class Result:
     def best_actions(self, state: Label) -> list[Label]:
         """Return every action that ties for best in `state`."""
         return self.table.best_actions(state)
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """Return each state's action, value, tied actions and Q-values, by name."""
+        return as_frame(table_columns(self.table))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -207,6 +216,23 @@ class Audit:
     def never_ends(self) -> list[Label]:
         """The states from which the policy can never finish; none if the model has no endings."""
         return self.optimal.states.at(self.endless.nonzero()[0])
+
+    def columns(self) -> Columns:
+        """Return, for each state, what is played and what it costs beside the optimum."""
+        played, optimal = table_columns(self.played.table, brief=True), table_columns(self.optimal.table, brief=True)
+        return {
+            "state": played["state"],
+            "action": played["action"],
+            "value": played["value"],
+            "optimal_action": optimal["action"],
+            "optimal_value": optimal["value"],
+            "wrong": self.wrong.tolist(),
+            "regret": self.regret.tolist(),
+            "never_ends": self.endless.tolist(),
+        }
+
+    def to_frame(self) -> "pandas.DataFrame":
+        return as_frame(self.columns())
 
     def __repr__(self) -> str:
         return (

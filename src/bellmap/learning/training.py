@@ -38,7 +38,8 @@ def train(learner: TabularLearner, job: Job) -> Run:
 
 def train_on(task: Task, learner: TabularLearner, job: Job) -> Run:
     budget = job.episodes or job.steps or round(task.default_steps * learner.recipe.effort)
-    detour = task.objective.gamma == 1 and learner.alpha is None and task.has_free_cycles
+    undiscounted = task.objective.gamma == 1 and len(task.space.actions) > 1
+    detour = undiscounted and learner.alpha is None and task.has_free_cycles
     session = _session(task, learner, job, budget, detour)
     moments: list[tuple[int, int, Floats, Ints]] = []
     shares = checkpoints()

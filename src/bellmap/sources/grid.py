@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Unpack
 
 import numpy as np
@@ -46,9 +45,9 @@ def gridworld(
     """
     goal = Objective.of(DEFAULT_GAMMA, **objective)
     slip = require_number("slip", slip, 0, 1)
-    name = "grid world"
+    path = None
     if isinstance(text, os.PathLike):
-        name, text = Path(text).name, read_text(text)
+        path, text = text, read_text(text)
     lines, own_legend = split_legend(text if isinstance(text, str) else "\n".join(text), legend or ())
     tiles = make_tiles(
         {**own_legend, **(legend or {})},
@@ -75,7 +74,8 @@ def gridworld(
         start=starts / starts.sum() if starts.any() else None,
         terminal=marks[marks != Mark.WALL] != Mark.FREE,
         layout=layout,
-        name=name,
+        name="grid world",
+        path=path,
     )
 
 

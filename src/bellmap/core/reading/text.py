@@ -8,7 +8,7 @@ from bellmap.core.files import PathLike
 MAX_FILE_BYTES = 1_000_000_000
 
 
-def checked_input(path: PathLike) -> Path:
+def checked_input(path: PathLike, limit: int = MAX_FILE_BYTES) -> Path:
     """Return `path` if it is a file that is small enough to read."""
     path = Path(path).expanduser()
     try:
@@ -18,8 +18,8 @@ def checked_input(path: PathLike) -> Path:
             size = path.stat().st_size
     except OSError as error:
         raise BellmapError(f"cannot read {path}: {error.strerror}") from error
-    if size > MAX_FILE_BYTES:
-        raise BellmapError(f"{path} has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}")
+    if size > limit:
+        raise BellmapError(f"{path} has {size:,} bytes; the limit is {limit:,}")
     return path
 
 

@@ -3,11 +3,11 @@
 import itertools
 import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any, Unpack
 
 from bellmap.core.builder import Transitions, build
 from bellmap.core.errors import ModelError, naming_file
+from bellmap.core.files import PathLike
 from bellmap.core.model import MDP
 from bellmap.core.objective import Objective, ObjectiveOptions
 from bellmap.core.reading.headers import recognised
@@ -39,20 +39,20 @@ def from_table(
     """
     Objective.of(**objective)
 
-    def model(rows: Transitions, header: Header, name: str) -> MDP:
+    def model(rows: Transitions, header: Header, path: PathLike | None = None) -> MDP:
         options: ObjectiveOptions = {"minimize": header.is_cost, **objective}
         rows = in_natural_order(rows)
         ends = flags_of(rows.states, terminal)
-        return build(rows, Objective.of(**options), start=start, terminal=ends, name=name)
+        return build(rows, Objective.of(**options), start=start, terminal=ends, name="table", path=path)
 
     if not isinstance(table, str | os.PathLike):
         found, header = _python_rows(table)
-        return model(read_transitions(found, 0, header, label_in_python), header, "table")
+        return model(read_transitions(found, 0, header, label_in_python), header)
     with naming_file(table):
         found, position = find_table(sheets_of(table, sheet))
         header = Header.of(found.top[position][1])
         rows = read_transitions(found, position + 1, header, label_in_file)
-        return model(ignoring_case(rows), header, Path(table).name)
+        return model(ignoring_case(rows), header, table)
 
 
 def _python_rows(table: Any) -> tuple[Sheet, Header]:

@@ -1,0 +1,149 @@
+"""`simulate`: play a policy on a model, many episodes at once."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bellmap.core.arrays import Flags, Floats, Ints
+from bellmap.core.errors import require_count
+from bellmap.core.intervals import Estimate
+from bellmap.core.labels import Label
+from bellmap.core.model import MDP, require_model
+from bellmap.core.objective import Objective
+from bellmap.core.policy import PolicyLike, policy_of
+from bellmap.core.progress import Progress
+
+MAX_EPISODES = 10_000_000
+_NEGLIGIBLE_DISCOUNT = 1e-9
+_USUAL_LIMIT = 10_000
+
+
+class Move(NamedTuple):
+    state: Label
+    action: Label
+    reward: float
+    next_state: Label
+    terminated: bool
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation:
+    """What a policy earned in each of some episodes."""
+
+    objective: Objective
+    returns: Floats
+    """By the model's objective: discounted sums, or under average reward the mean per step."""
+    totals: Floats
+    """Undiscounted sums."""
+    lengths: Ints
+    cut_short: Flags
+    """Which episodes ran into `episode_limit`, so that their returns leave something out."""
+    episode_limit: int
+    trajectories: list[list[Move]]
+    """The first few episodes, move by move."""
+
+    @property
+    def mean(self) -> float:
+        return float(self.returns.mean())
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """A 95% confidence interval for the mean return."""
+        estimate = Estimate.of(self.returns)
+        return estimate.low, estimate.high
+
+    def __repr__(self) -> str:
+        cut = np.count_nonzero(self.cut_short)
+        limit = f", {cut:,} cut short at {self.episode_limit:,} steps" if cut else ""
+        return (
+            f"<Simulation ({self.objective}): mean return {Estimate.of(self.returns)} "
+            f"over {len(self.returns):,} episodes{limit}>"
+        )
+
+
+def simulate(
+    mdp: MDP,
+    policy: PolicyLike,
+    episodes: int = 1000,
+    *,
+    seed: int = 0,
+    episode_limit: int | None = None,
+    trajectories: int = 10,
+) -> Simulation:
+    """Play `policy`, which is anything that `evaluate` takes, from the start distribution.
+
+    Args:
+        episode_limit: The steps after which an episode is cut short. By default it is the
+            model's horizon or step limit, or else where the discount leaves nothing, or 10,000.
+        trajectories: How many episodes to keep move by move.
+    """
+    require_model(mdp, "simulate")
+    episodes = require_count("episodes", episodes, 1, MAX_EPISODES)
+    kept = min(require_count("trajectories", trajectories, 0), episodes)
+    limit = _limit(mdp) if episode_limit is None else require_count("episode_limit", episode_limit)
+    limit = min(limit, mdp.horizon or limit)
+    played, dynamics, space = policy_of(mdp, policy), mdp.dynamics, mdp.space
+    random = np.random.default_rng(require_count("seed", seed, 0, 2**63 - 1))
+    choices, chances = _cumulative(played.weights), _cumulative(dynamics.probability)
+
+    state = random.choice(mdp.n_states, episodes, p=mdp.start)
+    going = np.flatnonzero(~space.terminal[state])
+    returns, totals, lengths = np.zeros(episodes), np.zeros(episodes), np.zeros(episodes, np.int64)
+    moves: list[list[Move]] = [[] for _ in range(kept)]
+    with Progress("Simulating") as progress:
+        for step in range(limit):
+            if len(going) == 0:
+                break
+            here = state[going]
+            if played.stages is None:
+                pair = _drawn(choices, space.pair_offsets, here, random)
+            else:
+                pair = played.stages[step, here]
+            outcome = _drawn(chances, dynamics.offsets, pair, random)
+            state[going], reward = dynamics.next_state[outcome], dynamics.reward[outcome]
+            returns[going] += mdp.gamma**step * reward
+            totals[going] += reward
+            lengths[going] += 1
+            for at in range(np.searchsorted(going, kept)):
+                moves[going[at]].append(_move(mdp, int(pair[at]), int(outcome[at])))
+            going = going[~dynamics.terminated[outcome]]
+            progress.update(step / limit)
+    cut_short = np.zeros(episodes, bool)
+    cut_short[going] = limit != mdp.horizon
+    if limit == mdp.horizon and mdp.final_values is not None:
+        returns[going] += mdp.gamma**limit * mdp.final_values[state[going]]
+        totals[going] += mdp.final_values[state[going]]
+    if mdp.objective.average:
+        returns = np.where(cut_short, totals / limit, 0)
+    return Simulation(mdp.objective, returns, totals, lengths, cut_short, limit, moves)
+
+
+def _limit(mdp: MDP) -> int:
+    if limit := mdp.horizon or mdp.step_limit:
+        return limit
+    if mdp.gamma == 1:
+        return max(_USUAL_LIMIT, mdp.n_states)
+    return math.ceil(math.log(_NEGLIGIBLE_DISCOUNT, mdp.gamma)) if mdp.gamma else 1
+
+
+def _cumulative(chances: Floats) -> Floats:
+    return np.cumulative_sum(chances, include_initial=True)
+
+
+def _drawn(cumulative: Floats, offsets: Ints, groups: Ints, random: np.random.Generator) -> Ints:
+    """Draw one item from each of `groups`, by the chances that `cumulative` adds up."""
+    low, high = cumulative[offsets[groups]], cumulative[offsets[groups + 1]]
+    point = np.minimum(low + random.random(len(groups)) * (high - low), np.nextafter(high, 0))
+    return np.searchsorted(cumulative, point, "right") - 1
+
+
+def _move(mdp: MDP, pair: int, outcome: int) -> Move:
+    return Move(
+        mdp.states[mdp.space.pair_state[pair]],
+        mdp.actions[mdp.space.pair_action[pair]],
+        float(mdp.dynamics.reward[outcome]),
+        mdp.states[mdp.dynamics.next_state[outcome]],
+        bool(mdp.dynamics.terminated[outcome]),
+    )

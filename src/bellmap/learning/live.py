@@ -1,0 +1,168 @@
+"""A live Gymnasium environment, which the compiled loop calls back for every step."""
+
+import ctypes
+import dataclasses
+import math
+from collections.abc import Generator
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from bellmap.core import environment
+from bellmap.core.arrays import Floats, Ints, frozen, offsets_of
+from bellmap.core.errors import BellmapError
+from bellmap.core.limits import MAX_DENSE_ENTRIES
+from bellmap.core.model import MDP
+from bellmap.core.results import Run
+from bellmap.core.space import Space
+from bellmap.core.table import Scope, ValueTable
+from bellmap.learning import greedy_play
+from bellmap.learning.compiled import worlds
+from bellmap.learning.compiled.mind import NO_PAIR
+from bellmap.learning.learner import Job
+from bellmap.learning.observations import finite_labels, state_labels
+from bellmap.learning.task import Task, usual_episode_limit
+
+_MOST_OUTCOMES = 1 << 23
+_LONGEST_EPISODE = 10_000
+
+
+class LiveTask(Task):
+    """Every state starts with a pair for every action. A mask moves its legal ones to the front."""
+
+    def __init__(self, job: Job, seed: np.random.SeedSequence) -> None:
+        assert not isinstance(job.source, MDP)
+        self._env, self._seed, self.objective = job.source, job.seed, job.objective
+        env = self._env
+        states, actions = state_labels(env, job.bins), finite_labels(env.action_space, "actions")
+        n_states, n_pairs = len(states), len(states) * len(actions)
+        if n_pairs > MAX_DENSE_ENTRIES:
+            raise BellmapError(f"the table has {n_pairs:,} entries; the limit is {MAX_DENSE_ENTRIES:,}")
+        self.space = Space(
+            states,
+            actions,
+            frozen(offsets_of(np.full(n_states, len(actions)))),
+            np.tile(np.arange(len(actions), dtype=np.int32), n_states),
+            environment.layout_of(env),
+            environment.action_names(env),
+            environment.chart_of(env, states),
+        )
+        self.stop = self.space.pair_offsets[1:].copy()
+        usual = min(usual_episode_limit(n_states), _LONGEST_EPISODE)
+        self.episode_limit = job.episode_limit or environment.step_limit_of(env) or usual
+        self.most_outcomes = min(n_pairs * (n_states + 1), max(_MOST_OUTCOMES, n_pairs))
+        self.default_steps = min(max(500_000, 200 * n_pairs), 2_000_000)
+
+        self._moves = [self._as_sent(action) for action in actions]
+        self._starts = np.zeros(n_states)
+        self._ended_in = bytearray(n_states)
+        self._failure: BaseException | None = None
+        mailbox = np.zeros(4)
+        server = self._serve(mailbox.data, int(seed.generate_state(1)[0]))
+        next(server)
+        self.advance = worlds.call
+        self.world = worlds.Called(ctypes.CFUNCTYPE(None, ctypes.c_int64)(server.send), mailbox)
+
+    @property
+    def hopeful_value(self) -> float:
+        return 0.0
+
+    @property
+    def has_free_cycles(self) -> bool:
+        return True
+
+    def raise_if_failed(self) -> None:
+        if self._failure:
+            raise self._failure
+
+    def table(self, q: Floats, visits: Ints) -> tuple[ValueTable, Ints]:
+        space, visited = self.space, self._visited(visits)
+        pairs = np.flatnonzero(np.arange(space.n_pairs) < self.stop[space.pair_state])
+        legal = dataclasses.replace(
+            space,
+            pair_offsets=frozen(offsets_of(self.stop - space.pair_offsets[:-1])),
+            pair_action=frozen(space.pair_action[pairs]),
+        )
+        # Where episodes only ever ended, nothing more is earned.
+        final = np.frombuffer(self._ended_in, bool) & ~visited
+        values = self.objective.sign * np.where(final[space.pair_state], 0, q)[pairs] + 0.0
+        starts = self._starts if self._starts.any() else np.ones(len(self._starts))
+        scope = Scope(legal, self.objective, starts / starts.sum(), environment.env_name(self._env))
+        return ValueTable.greedy(scope, values, visited | final), pairs
+
+    def tried_out(self, run: Run) -> Run:
+        """Add the returns of greedy play to a finished run."""
+        if run.interrupted:
+            return run
+        moves = [self._moves[action] for action in run.table.chosen_action.tolist()]
+        returns = greedy_play.greedy_returns(
+            greedy_play.spare_copy(self._env) or self._env,
+            lambda observation, _: moves[self._position(observation)],
+            self.episode_limit,
+            self._seed,
+        )
+        return dataclasses.replace(run, greedy_returns=frozen(returns) if len(returns) else None)
+
+    def _serve(self, mailbox: Any, seed: int | None) -> Generator[None, int]:
+        """Answer the loop's calls. As a generator, it catches even a Ctrl-C between two of them."""
+        env, moves, sign = self._env, self._moves, self.objective.sign
+        action_of, find = self.space.pair_action.data, self.space.states.find
+        met = bytearray(len(self.space.states))
+        try:
+            while True:
+                pair = yield
+                if pair == NO_PAIR:
+                    observation, info = env.reset(seed=seed)
+                    seed, reward, terminated, truncated = None, 0.0, False, False
+                else:
+                    observation, paid, terminated, truncated, info = env.step(moves[action_of[pair]])
+                    reward = sign * float(paid)
+                    if not math.isfinite(reward):
+                        raise BellmapError(f"the environment paid a reward of {paid}")
+                state = find(observation)
+                if state is None or not met[state]:
+                    state = self._meet(observation, info, terminated)
+                    met[state] |= not terminated
+                if pair == NO_PAIR:
+                    self._starts[state] += 1
+                mailbox[worlds.REWARD] = reward
+                mailbox[worlds.TERMINATED] = 1.0 if terminated else 0.0
+                mailbox[worlds.TRUNCATED] = 1.0 if truncated else 0.0
+                mailbox[worlds.STATE] = state
+        except GeneratorExit:
+            raise
+        except BaseException as error:
+            self._failure = error
+        while True:
+            yield
+
+    def _meet(self, observation: Any, info: dict[str, Any], terminated: bool) -> int:
+        """Take note of a state in which the learner has not yet acted."""
+        if terminated:
+            # The last observation is never acted on, and some environments let it leave the space.
+            state = self.space.states.find(observation)
+            if state is not None:
+                self._ended_in[state] = True
+            return state or 0
+        state = self._position(observation)
+        mask = environment.binding_mask(self._env, info)
+        if mask is not None:
+            first, legal = self.space.pair_offsets[state], np.flatnonzero(mask)
+            self.space.pair_action[first : first + len(legal)] = legal
+            self.stop[state] = first + len(legal)
+        return state
+
+    def _position(self, observation: Any) -> int:
+        state = self.space.states.find(observation)
+        if state is None:
+            raise BellmapError(
+                f"the observation {observation!r} is outside {self._env.observation_space}"
+            )
+        return state
+
+    def _as_sent(self, action: Any) -> Any:
+        space = self._env.action_space
+        if isinstance(space, spaces.Discrete | spaces.Tuple):
+            return action
+        return np.array(action, space.dtype).reshape(space.shape or ())

@@ -1,0 +1,80 @@
+"""Saved results: a zip of plain arrays and one JSON description. Nothing is pickled."""
+
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bellmap.core.errors import BellmapError
+from bellmap.core.files import PathLike
+from bellmap.core.reading.text import checked_input
+from bellmap.core.results import Audit, Run, Solution
+from bellmap.core.table import ValueTable
+from bellmap.storage.encoding import Arrays, decoded, encoded
+
+FORMAT = "bellmap"
+VERSION = 1
+MAX_UNPACKED_BYTES = 16_000_000_000
+
+Saved = Solution | Run | Audit
+
+
+def write_archive(result: Saved, path: Path) -> None:
+    arrays: Arrays = {}
+    description = {"format": FORMAT, "version": VERSION, "result": encoded(result, arrays)}
+    text = np.frombuffer(json.dumps(description, allow_nan=False).encode(), np.uint8)
+    with path.open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, description=text, **arrays)
+
+
+def open_result(path: PathLike) -> Any:
+    """Return the solution, run or audit that `save` wrote to a .npz file."""
+    file = checked_input(path, limit=MAX_UNPACKED_BYTES)
+    try:
+        with zipfile.ZipFile(file) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        if size > MAX_UNPACKED_BYTES:
+            raise BellmapError(f"{path} unpacks to {size:,} bytes; the limit is {MAX_UNPACKED_BYTES:,}")
+        with np.load(file, allow_pickle=False) as arrays:
+            return _result_in(arrays, path)
+    except BellmapError:
+        raise
+    except Exception as error:  # Damage can surface in the zip, an array, the JSON or a field.
+        raise BellmapError(
+            f"{path} is damaged, or is not a result that bellmap saved ({type(error).__name__})"
+        ) from error
+
+
+def _result_in(arrays: Any, path: PathLike) -> Saved:
+    if "description" not in arrays:
+        raise BellmapError(f"{path} holds arrays, but is not a result that bellmap saved")
+    description = json.loads(arrays["description"].tobytes())
+    if description["format"] != FORMAT or description["version"] < 1:
+        raise ValueError
+    if description["version"] > VERSION:
+        raise BellmapError(
+            f"{path} has format version {description['version']}, which a newer bellmap wrote; "
+            f"this one reads up to version {VERSION}. Upgrade bellmap"
+        )
+    result = decoded(description["result"], arrays)
+    if not isinstance(result, Saved):
+        raise TypeError
+    for part in [result.optimal, result.played] if isinstance(result, Audit) else [result]:
+        _check_fit(part.table)
+    return result
+
+
+def _check_fit(table: ValueTable) -> None:
+    space = table.space
+    by_state = table.V, table.start, table.chosen, table.visited, space.pair_offsets[1:]
+    by_pair = table.pair_values, table.is_best, space.pair_state
+    fits = (
+        all(array.shape == (len(space.states),) for array in by_state)
+        and all(array.shape == (space.n_pairs,) for array in by_pair)
+        and 0 <= space.pair_action.min() <= space.pair_action.max() < len(space.actions)
+        and np.array_equal(space.pair_state[table.chosen[~space.terminal]], np.flatnonzero(~space.terminal))
+    )
+    if not fits:
+        raise ValueError

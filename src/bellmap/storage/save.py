@@ -1,0 +1,56 @@
+"""`save`: write a result, in the format that the file's extension names."""
+
+from pathlib import Path
+from typing import Any
+
+from bellmap.core.columns import Columns, table_columns
+from bellmap.core.errors import BellmapError
+from bellmap.core.files import PathLike, replacing
+from bellmap.core.results import Audit, Result, Run, Solution
+from bellmap.storage.archive import Saved, write_archive
+from bellmap.storage.export import write_csv, write_workbook
+
+TABLE_SUFFIXES = ".csv", ".tsv", ".xlsx"
+
+
+def save(result: Saved, path: PathLike) -> None:
+    """Write a solution, run or audit: whole as .npz, or its table as .csv, .tsv or .xlsx.
+
+    An existing file is replaced only once the new one is complete, and never if the model was
+    read from it.
+    """
+    if not isinstance(result, Saved):
+        raise BellmapError(f"save takes a solution, a run or an audit, not a {type(result).__name__}")
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".npz", *TABLE_SUFFIXES):
+        raise BellmapError(f"cannot save {path}: end the name in .npz, .csv, .tsv or .xlsx")
+    table = result.optimal.table if isinstance(result, Audit) else result.table
+    with replacing(path, keep=[table.model.path] if table.model and table.model.path else []) as scratch:
+        if suffix == ".npz":
+            write_archive(result, scratch)
+        else:
+            columns = result.columns() if isinstance(result, Audit) else table_columns(table)
+            write_columns(columns, scratch, _about(result))
+
+
+def write_columns(columns: Columns, path: Path, about: dict[str, Any]) -> None:
+    if path.suffix.lower() == ".xlsx":
+        write_workbook(columns, path, about)
+    else:
+        write_csv(columns, path, "\t" if path.suffix.lower() == ".tsv" else ",")
+
+
+def _about(result: Result | Audit) -> dict[str, Any]:
+    if isinstance(result, Audit):
+        names = "optimal_value", "policy_value", "loss"
+        about = _about(result.optimal)
+        return {name: about[name] for name in ("model", "objective")} | _fields(result, *names)
+    about = {"model": result.table.name, "objective": str(result.objective)}
+    if isinstance(result, Solution):
+        return about | _fields(result, "start_value", "error_bound", "converged", "method", "note")
+    assert isinstance(result, Run)
+    return about | _fields(result, "learner", "seed", "steps", "episodes", "note") | {**result.settings}
+
+
+def _fields(result: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(result, name) for name in names}
