@@ -10,7 +10,7 @@ from bellmap.core.layout import Mark
 from bellmap.core.model import MDP, require_model
 from bellmap.core.policy import Policy, PolicyLike, policy_of
 from bellmap.core.q_table import table_of_q
-from bellmap.core.results import Audit, Result, Solution, Success
+from bellmap.core.results import Audit, Result, Run, Solution, Success
 from bellmap.core.table import Agent, ValueTable
 from bellmap.planning import graph
 from bellmap.planning.answer import ties
@@ -47,7 +47,7 @@ def audit(
         _check_same_task(mdp, run.table)
     given = run if run is not None else policy if q is None else table_of_q(mdp, q)
     played = policy_of(mdp, given)
-    return graded(mdp, optimum_of(mdp), played)
+    return _graded(mdp, played, run if isinstance(run, Run) else None)
 
 
 def optimum_of(mdp: MDP) -> Solution:
@@ -65,8 +65,8 @@ def loss_of(optimal: Solution, played: Solution) -> float:
     return loss if math.isinf(best) or loss > min(doubt, 1e-9 * abs(best)) else 0.0
 
 
-def graded(mdp: MDP, optimal: Solution, policy: Policy) -> Audit:
-    problem = Problem.of(mdp)
+def _graded(mdp: MDP, policy: Policy, run: Run | None) -> Audit:
+    problem, optimal = Problem.of(mdp), optimum_of(mdp)
     played = evaluate(mdp, policy, tol=AUDIT_TOLERANCE).judged_at(1e-6)
     wrong, regret = _mistakes(problem, optimal, policy)
     endless = np.zeros(mdp.n_states, bool)
@@ -84,6 +84,7 @@ def graded(mdp: MDP, optimal: Solution, policy: Policy) -> Audit:
         endless=endless,
         reachable=np.isfinite(steps) & problem.acting,
         success=_success(mdp, problem, policy),
+        run=run,
     )
 
 
@@ -133,7 +134,9 @@ def _success(mdp: MDP, problem: Problem, policy: Policy) -> Success | None:
     if limit is None:
         try:
             eventual = mdp.replace(gamma=1)
-            values = solve_endless(eventual, chances.mixing(policy.weights), "auto", 1e-5, Tracker()).values
+            values = solve_endless(
+                eventual, chances.mixing(policy.weights), "auto", 1e-5, Tracker()
+            ).values
         except ArithmeticError:
             return None
     else:

@@ -63,7 +63,7 @@ EXAMPLES = {
         Example(
             "forest",
             "Cut a forest, or let it age and risk fire; gamma 0.9",
-            "The forest example of the MDP Toolbox (Chadès and others, 2014)",
+            "the forest management example of INRA's MDP Toolbox",
         ),
         Example(
             "inventory",

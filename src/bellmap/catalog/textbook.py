@@ -68,7 +68,9 @@ def dyna_maze() -> MDP:
 def russell_norvig() -> MDP:
     # The book charges 0.04 for the last move too.
     rows = "...G", ".#.H", "S..."
-    return gridworld(rows, slip=0.2, step_reward=-0.04, goal_reward=0.96, hole_reward=-1.04, gamma=1)
+    return gridworld(
+        rows, slip=0.2, step_reward=-0.04, goal_reward=0.96, hole_reward=-1.04, gamma=1
+    )
 
 
 def gambler() -> MDP:

@@ -8,7 +8,9 @@ from bellmap.core.labels import Labels
 from bellmap.core.layout import Chart
 
 
-def pair_chart(states: Labels, row_name: str, column_name: str, rows: Sequence[int], columns: Sequence[int]) -> Chart:
+def pair_chart(
+    states: Labels, row_name: str, column_name: str, rows: Sequence[int], columns: Sequence[int]
+) -> Chart:
     """Set out states (row, column), with the first of `rows` at the bottom."""
     state_at = [[_position(states, (row, column)) for column in columns] for row in rows[::-1]]
     return Chart(
@@ -19,7 +21,13 @@ def pair_chart(states: Labels, row_name: str, column_name: str, rows: Sequence[i
 def blackjack_chart(states: Labels) -> Chart:
     totals, cards = range(21, 10, -1), [*range(2, 11), 1]
     state_at = [
-        [[_position(states, (total, card, soft) if total > 10 + soft else None) for card in cards] for total in totals]
+        [
+            [
+                _position(states, (total, card, soft) if total > 10 + soft else None)
+                for card in cards
+            ]
+            for total in totals
+        ]
         for soft in (0, 1)
     ]
     return Chart(
@@ -40,7 +48,9 @@ def taxi_chart() -> Chart:
     trips = [(at, to) for to in range(4) for at in range(5) if at != to]
     return Chart(
         np.array([states[:, :, at, to] for at, to in trips]),
-        tuple(f"{'in taxi' if at == 4 else 'at ' + stands[at]}, to {stands[to]}" for at, to in trips),
+        tuple(
+            f"{'in taxi' if at == 4 else 'at ' + stands[at]}, to {stands[to]}" for at, to in trips
+        ),
         "row",
         _texts(range(5)),
         "column",

@@ -66,7 +66,9 @@ def _details(table: ValueTable) -> Columns:
     names = [space.action_name(action) for action in range(len(space.actions))]
     best: list[list[str]] = [[] for _ in range(len(space.states))]
     tied = np.flatnonzero(table.is_best)
-    for state, action in zip(space.pair_state[tied].tolist(), space.pair_action[tied].tolist(), strict=True):
+    for state, action in zip(
+        space.pair_state[tied].tolist(), space.pair_action[tied].tolist(), strict=True
+    ):
         best[state].append(names[action])
     columns: Columns = {"best_actions": [TIE_SEPARATOR.join(each) for each in best]}
     if table.gain is not None:
@@ -75,5 +77,7 @@ def _details(table: ValueTable) -> Columns:
         columns["visited"] = table.visited.tolist()
     if len(names) <= MAX_Q_COLUMNS:
         dense = space.spread(table.pair_values, np.nan)
-        columns |= {f"Q({name})": column for name, column in zip(names, dense.T.tolist(), strict=True)}
+        columns |= {
+            f"Q({name})": column for name, column in zip(names, dense.T.tolist(), strict=True)
+        }
     return columns

@@ -35,7 +35,9 @@ def exact_kernel(function: FunctionT) -> FunctionT:
 def inlined(function: FunctionT) -> FunctionT:
     """Let kernels call a plain function, at no cost. It cannot allocate arrays."""
     # Without Numba's runtime there is no reference counting, which would cost more than the work.
-    return cast(FunctionT, register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function))
+    return cast(
+        FunctionT, register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function)
+    )
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -30,7 +30,9 @@ def drawn_policy(space: Space, text: str) -> dict[Label, Label]:
             f'a policy in words must be "uniform", or rows of U, D, L and R for a map, not {text[:40]!r}'
         )
     if {(len(rows), len(row)) for row in rows} != {layout.shape}:
-        raise BellmapError(f"the policy must have {layout.shape[0]} rows of {layout.shape[1]} cells")
+        raise BellmapError(
+            f"the policy must have {layout.shape[0]} rows of {layout.shape[1]} cells"
+        )
     actions = dict(zip(layout.directions, space.actions, strict=True))
     policy = {}
     for state, (row, col) in zip(space.states, layout.cell_of.tolist(), strict=True):

@@ -35,7 +35,9 @@ class Labels(Sequence[Label]):
     """An immutable sequence of distinct labels, with constant-time lookup."""
 
     def __init__(self, items: Iterable[Label]) -> None:
-        self._items: Sequence[Label] = items if isinstance(items, range) and items.step == 1 else tuple(items)
+        self._items: Sequence[Label] = (
+            items if isinstance(items, range) and items.step == 1 else tuple(items)
+        )
 
     @cached_property
     def _positions(self) -> dict[Hashable, int]:
@@ -59,7 +61,9 @@ class Labels(Sequence[Label]):
         """Positions by printed form, and by its loose form where only one label has that."""
         exact = {printed(label): position for position, label in enumerate(self)}
         sharing = Counter(map(_loose, exact))
-        return {_loose(text): at for text, at in exact.items() if sharing[_loose(text)] == 1} | exact
+        return {
+            _loose(text): at for text, at in exact.items() if sharing[_loose(text)] == 1
+        } | exact
 
     def match(self, label: Label) -> int | None:
         """Like `find`, but also as people type labels: 3 for "3", "(2, 3)" for (2, 3), any case."""

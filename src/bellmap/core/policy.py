@@ -29,7 +29,9 @@ class Policy:
 
     def at(self, stage: int) -> Floats:
         """Return the weights at a stage of a finite horizon."""
-        return self.weights if self.stages is None else _one_hot(self.stages[stage], len(self.weights))
+        return (
+            self.weights if self.stages is None else _one_hot(self.stages[stage], len(self.weights))
+        )
 
 
 def policy_of(mdp: MDP, given: PolicyLike) -> Policy:
@@ -68,7 +70,9 @@ def _from_table(mdp: MDP, table: ValueTable) -> Policy:
         and list(map(printed, ours.actions)) == list(map(printed, theirs.actions))
     )
     if not same:
-        return _from_choices(mdp, lambda state: table.action(ours.observed_as.get(state, state)), table)
+        return _from_choices(
+            mdp, lambda state: table.action(ours.observed_as.get(state, state)), table
+        )
     stages = None
     if table.stages is not None and mdp.horizon is not None:
         if len(table.stages.chosen) != mdp.horizon:
@@ -109,7 +113,9 @@ def _from_listed(mdp: MDP, given: object) -> Policy:
     def choice(state: Label) -> Label:
         entry = listed[mdp.states.index(state)]
         if not isinstance(entry, list | np.ndarray):
-            return mdp.actions[int(entry)] if by_position and entry in range(mdp.n_actions) else entry
+            return (
+                mdp.actions[int(entry)] if by_position and entry in range(mdp.n_actions) else entry
+            )
         if len(entry) != mdp.n_actions:
             raise BellmapError(f"a row of probabilities must have {mdp.n_actions} entries")
         return {action: chance for action, chance in zip(mdp.actions, entry, strict=True) if chance}
@@ -117,7 +123,9 @@ def _from_listed(mdp: MDP, given: object) -> Policy:
     return _from_choices(mdp, choice)
 
 
-def _from_choices(mdp: MDP, choose: Callable[[Label], Label], believed: ValueTable | None = None) -> Policy:
+def _from_choices(
+    mdp: MDP, choose: Callable[[Label], Label], believed: ValueTable | None = None
+) -> Policy:
     space = mdp.space
     weights = np.zeros(space.n_pairs)
     problems = []

@@ -24,7 +24,9 @@ def table_of_q(mdp: MDP, q: object) -> ValueTable:
             position = mdp.states.locate(state, "state")
             numbers = as_floats("a row of q", row)
             if numbers.shape != shape[1:]:
-                raise BellmapError(f"q[{state!r}] must hold {shape[1]} numbers, one for each action")
+                raise BellmapError(
+                    f"q[{state!r}] must hold {shape[1]} numbers, one for each action"
+                )
             q[position], visited[position] = numbers, True
         for state, observation in mdp.space.observed_as.items():
             if state not in rows:

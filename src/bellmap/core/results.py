@@ -1,6 +1,7 @@
 """What solving, learning and auditing return: plain data."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -167,6 +168,10 @@ class Run(Result):
         )
 
 
+def relative_loss(loss: float, optimal_value: float) -> float:
+    return 0.0 if loss == 0 else loss / abs(optimal_value) if optimal_value else math.inf
+
+
 @dataclass(frozen=True)
 class Success:
     """How often a policy ends well."""
@@ -198,6 +203,8 @@ class Audit:
     """Per state: whether some policy can act in it, going from the start."""
     success: Success | None
     """None if the model has no endings."""
+    run: Run | None = None
+    """The run that was graded, if it was one."""
 
     @property
     def optimal_value(self) -> float:
@@ -206,6 +213,11 @@ class Audit:
     @property
     def policy_value(self) -> float:
         return self.played.start_value
+
+    @property
+    def relative_loss(self) -> float:
+        """The loss as a share of the optimal value's size."""
+        return relative_loss(self.loss, self.optimal_value)
 
     @property
     def wrong_states(self) -> list[Label]:
@@ -219,7 +231,10 @@ class Audit:
 
     def columns(self) -> Columns:
         """Return, for each state, what is played and what it costs beside the optimum."""
-        played, optimal = table_columns(self.played.table, brief=True), table_columns(self.optimal.table, brief=True)
+        played, optimal = (
+            table_columns(self.played.table, brief=True),
+            table_columns(self.optimal.table, brief=True),
+        )
         return {
             "state": played["state"],
             "action": played["action"],

@@ -24,7 +24,9 @@ def flags_of(states: Labels, terminal: States) -> Flags:
         isinstance(terminal, tuple) and terminal not in states
     )
     flags = np.zeros(len(states), bool)
-    flags[[states.locate(each, "terminal state") for each in (terminal if several else [terminal])]] = True
+    flags[
+        [states.locate(each, "terminal state") for each in (terminal if several else [terminal])]
+    ] = True
     return flags
 
 

@@ -105,5 +105,7 @@ class QLearningAgent:
         """Read a row without adding it, so that looking at a state does not count as a visit."""
         values = as_floats(f"Q[{state!r}]", self.Q.get(state, np.zeros(len(self.actions))))
         if values.shape != (len(self.actions),):
-            raise BellmapError(f"Q[{state!r}] must hold {len(self.actions)} numbers, one per action")
+            raise BellmapError(
+                f"Q[{state!r}] must hold {len(self.actions)} numbers, one per action"
+            )
         return values

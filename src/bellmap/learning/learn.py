@@ -46,7 +46,9 @@ def learn(
     learner = QLearning() if learner is None else learner
     if not isinstance(learner, Learner):
         raise BellmapError(f"the learner must be an object such as QLearning(), not {learner!r}")
-    return learner.train(job_of(source, steps, episodes, seed, gamma, minimize, bins, episode_limit))
+    return learner.train(
+        job_of(source, steps, episodes, seed, gamma, minimize, bins, episode_limit)
+    )
 
 
 def job_of(
@@ -106,6 +108,8 @@ def _check_environment(source: object, gamma: float | None) -> None:
         raise BellmapError("give one environment: a vector environment adds a step at each reset")
     if not isinstance(source, gymnasium.Env):
         hint = f"; load({source!r}) makes a model" if isinstance(source, str) else ""
-        raise BellmapError(f"expected a model or an environment, not a {type(source).__name__}{hint}")
+        raise BellmapError(
+            f"expected a model or an environment, not a {type(source).__name__}{hint}"
+        )
     if gamma is None:
         raise BellmapError("an environment has no objective of its own: give gamma, such as 0.99")

@@ -38,7 +38,9 @@ class LiveTask(Task):
         states, actions = state_labels(env, job.bins), finite_labels(env.action_space, "actions")
         n_states, n_pairs = len(states), len(states) * len(actions)
         if n_pairs > MAX_DENSE_ENTRIES:
-            raise BellmapError(f"the table has {n_pairs:,} entries; the limit is {MAX_DENSE_ENTRIES:,}")
+            raise BellmapError(
+                f"the table has {n_pairs:,} entries; the limit is {MAX_DENSE_ENTRIES:,}"
+            )
         self.space = Space(
             states,
             actions,
@@ -116,7 +118,9 @@ class LiveTask(Task):
                     observation, info = env.reset(seed=seed)
                     seed, reward, terminated, truncated = None, 0.0, False, False
                 else:
-                    observation, paid, terminated, truncated, info = env.step(moves[action_of[pair]])
+                    observation, paid, terminated, truncated, info = env.step(
+                        moves[action_of[pair]]
+                    )
                     reward = sign * float(paid)
                     if not math.isfinite(reward):
                         raise BellmapError(f"the environment paid a reward of {paid}")

@@ -84,7 +84,9 @@ def _binned(env: Env, bins: BinsLike) -> Bins:
     if isinstance(bins, numbers.Real):
         bins = [bins] * len(ranges)
     if not isinstance(bins, Sequence | np.ndarray) or len(bins) != len(ranges):
-        raise BellmapError(f"bins must be one count, or one entry for each of {len(ranges)} dimensions")
+        raise BellmapError(
+            f"bins must be one count, or one entry for each of {len(ranges)} dimensions"
+        )
     counts = [len(each) - 1 if np.ndim(each) else require_count("bins", each) for each in bins]
     check_size(states=math.prod(counts))
     return Bins([_edges(*each) for each in zip(range(len(bins)), bins, ranges, strict=True)])
@@ -93,7 +95,11 @@ def _binned(env: Env, bins: BinsLike) -> Bins:
 def _edges(dimension: int, bins: Any, limits: Range) -> list[float]:
     if np.ndim(bins):
         edges = as_floats("bin edges", bins)
-        if edges.ndim > 1 or len(edges) < 2 or not (np.isfinite(edges).all() and (np.diff(edges) > 0).all()):
+        if (
+            edges.ndim > 1
+            or len(edges) < 2
+            or not (np.isfinite(edges).all() and (np.diff(edges) > 0).all())
+        ):
             raise BellmapError(f"the edges of dimension {dimension} must be rising finite numbers")
         return list(edges)
     if not all(map(math.isfinite, limits)):

@@ -87,7 +87,9 @@ def curve_of(schedule: Schedule) -> Curve:
 
 
 def _printed(schedule: Exponential | Linear) -> str:
-    numbers = (repr(float(each)).removesuffix(".0") for each in astuple(schedule) if each is not None)
+    numbers = (
+        repr(float(each)).removesuffix(".0") for each in astuple(schedule) if each is not None
+    )
     return f"{type(schedule).__name__.lower()}({','.join(numbers)})"
 
 

@@ -20,7 +20,9 @@ _UNLIMITED = 1 << 62
 class Session:
     """A run in progress. Where it pauses makes no difference to its result."""
 
-    def __init__(self, task: Task, mind: Mind, plan: loop.Plan, rule: loop.Rule, memory: Any) -> None:
+    def __init__(
+        self, task: Task, mind: Mind, plan: loop.Plan, rule: loop.Rule, memory: Any
+    ) -> None:
         self.task, self.mind, self.plan, self.rule, self.memory = task, mind, plan, rule, memory
         counts = np.zeros(4, np.int64)
         counts[loop.PENDING_PAIR] = NO_PAIR

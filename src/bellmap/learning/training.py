@@ -54,7 +54,9 @@ def train_on(task: Task, learner: TabularLearner, job: Job) -> Run:
                     job.observe(Checkpoint(session.steps, session.episodes, table))
                 elif (index + 1) % spacing == 0 and policy is None:
                     mind = session.mind
-                    moments.append((session.steps, session.episodes, mind.q.copy(), mind.visits.copy()))
+                    moments.append(
+                        (session.steps, session.episodes, mind.q.copy(), mind.visits.copy())
+                    )
                 if detour and policy is None and share >= _SHARE_DISCOUNTED:
                     policy = _start_valuing(session)
     except KeyboardInterrupt:

@@ -42,7 +42,9 @@ def solve_average(problem: Problem, method: str, tracker: Tracker) -> Answer:
         note = "the chain mixes too slowly for floating point to prove a bound"
         is_best = ties(problem, bias, pair_values, None) | problem.playing(chosen)
         return Answer(bias, pair_values, chosen, is_best, None, note=note, gain=gain)
-    is_best = ties(problem, np.abs(bias) + np.abs(gain), pair_values, bound) | problem.playing(chosen)
+    is_best = ties(problem, np.abs(bias) + np.abs(gain), pair_values, bound) | problem.playing(
+        chosen
+    )
     return Answer(bias, pair_values, chosen, is_best, bound, gain=gain)
 
 

@@ -59,7 +59,9 @@ def gain_ceiling(problem: Problem, bias: Floats, tracker: Tracker) -> Floats:
     component, inside = end_components(problem, np.ones(problem.n_pairs, bool))
     found = advantages(problem, bias)
     limits = np.full(component.max() + 1, -np.inf)
-    np.maximum.at(limits, component[problem.pair_state[inside]], (found.value + found.error)[inside])
+    np.maximum.at(
+        limits, component[problem.pair_state[inside]], (found.value + found.error)[inside]
+    )
     if len(limits) == 1 and not problem.ending.any():
         return np.asarray(limits * problem.acting)
     quotient = merged(problem.paying(np.zeros(problem.n_pairs)), component, inside, limits)

@@ -20,7 +20,9 @@ def steps_between(source: Ints, target: Ints, origins: Flags) -> Floats:
     if not origins.any():
         return np.full(len(origins), np.inf)
     arrows = _arrows(source, target, len(origins))
-    found = csgraph.dijkstra(arrows, indices=np.flatnonzero(origins), unweighted=True, min_only=True)
+    found = csgraph.dijkstra(
+        arrows, indices=np.flatnonzero(origins), unweighted=True, min_only=True
+    )
     return np.asarray(found)
 
 

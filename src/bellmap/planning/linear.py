@@ -49,7 +49,9 @@ class PolicyEquations:
             return np.zeros(len(per_state))
         if self._iterate:
             with np.errstate(all="ignore"):
-                found, _ = bicgstab(self._matrix, per_state / size, rtol=1e-14, maxiter=_KRYLOV_STEPS)
+                found, _ = bicgstab(
+                    self._matrix, per_state / size, rtol=1e-14, maxiter=_KRYLOV_STEPS
+                )
                 if np.abs(self._matrix @ found - per_state / size).max() < 1e-7:
                     return found * size
             self._iterate = False

@@ -32,7 +32,9 @@ def _own_state(problem: Problem) -> "csr_array[np.float64, tuple[int, int]]":
     return csr_array(entries, shape=(problem.n_pairs, problem.n_states))
 
 
-def _minimise(cost: Floats, slack: Any, floor: Floats, problem: Problem, tracker: Tracker) -> Floats:
+def _minimise(
+    cost: Floats, slack: Any, floor: Floats, problem: Problem, tracker: Tracker
+) -> Floats:
     """Minimise cost @ x subject to slack @ x >= floor. If HiGHS fails, return zeros."""
     from scipy.optimize import linprog
 

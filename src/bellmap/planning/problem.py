@@ -7,7 +7,17 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from bellmap.core.arrays import Flags, Floats, Ints, frozen, group_argmax, group_first, group_max, offsets_of, owners
+from bellmap.core.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    frozen,
+    group_argmax,
+    group_first,
+    group_max,
+    offsets_of,
+    owners,
+)
 from bellmap.core.model import MDP
 
 # Half the gap between 1 and the next float: the largest relative error of one operation.

@@ -48,7 +48,9 @@ def solution_of(mdp: MDP, answer: Answer, method: str, tol: float, tracker: Trac
     if len(lost := np.flatnonzero(np.isinf(table.V))):
         example, worth = in_prose(mdp.states[int(lost[0])]), table.V[lost[0]]
         who = f"{len(lost):,} states, such as {example}," if len(lost) > 1 else f"state {example}"
-        notes.append(f"{who} cannot avoid endless loss: the value is {'-' * int(worth < 0)}Infinity")
+        notes.append(
+            f"{who} cannot avoid endless loss: the value is {'-' * int(worth < 0)}Infinity"
+        )
     note = "; ".join(notes) or None
     return Solution(
         table, method, tracker.iterations, converged, answer.bound, note, tracker.residuals

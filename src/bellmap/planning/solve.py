@@ -30,9 +30,7 @@ METHODS: dict[str, Method] = {
 }
 
 
-def solve(
-    mdp: MDP, method: str = "auto", tol: float = 1e-6, sweeps: int | None = None
-) -> Solution:
+def solve(mdp: MDP, method: str = "auto", tol: float = 1e-6, sweeps: int | None = None) -> Solution:
     """Find V*(s) = max over a of r(s, a) + gamma x the sum of P(s' | s, a) V*(s'), with a proof.
 
     Args:

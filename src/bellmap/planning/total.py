@@ -58,7 +58,9 @@ def solve_total(problem: Problem, method: Method, target: float, tracker: Tracke
     pair, next_state = graph.links(problem, reduction.circling)
     standing = reduction.circling & (values[problem.pair_state] > (bound or 0))
     standing[pair[next_state != problem.pair_state[pair]]] = False
-    note = "episodes can last too long for floating point to prove a bound" if bound is None else None
+    note = (
+        "episodes can last too long for floating point to prove a bound" if bound is None else None
+    )
     is_best = is_best & ~standing | problem.playing(chosen)
     return Answer(values, pair_values, chosen, is_best, bound, found.correction, note)
 

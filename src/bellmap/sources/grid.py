@@ -48,7 +48,9 @@ def gridworld(
     path = None
     if isinstance(text, os.PathLike):
         path, text = text, read_text(text)
-    lines, own_legend = split_legend(text if isinstance(text, str) else "\n".join(text), legend or ())
+    lines, own_legend = split_legend(
+        text if isinstance(text, str) else "\n".join(text), legend or ()
+    )
     tiles = make_tiles(
         {**own_legend, **(legend or {})},
         step_reward=step_reward,

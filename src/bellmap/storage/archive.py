@@ -36,7 +36,9 @@ def open_result(path: PathLike) -> Any:
         with zipfile.ZipFile(file) as archive:
             size = sum(member.file_size for member in archive.infolist())
         if size > MAX_UNPACKED_BYTES:
-            raise BellmapError(f"{path} unpacks to {size:,} bytes; the limit is {MAX_UNPACKED_BYTES:,}")
+            raise BellmapError(
+                f"{path} unpacks to {size:,} bytes; the limit is {MAX_UNPACKED_BYTES:,}"
+            )
         with np.load(file, allow_pickle=False) as arrays:
             return _result_in(arrays, path)
     except BellmapError:
@@ -74,7 +76,9 @@ def _check_fit(table: ValueTable) -> None:
         all(array.shape == (len(space.states),) for array in by_state)
         and all(array.shape == (space.n_pairs,) for array in by_pair)
         and 0 <= space.pair_action.min() <= space.pair_action.max() < len(space.actions)
-        and np.array_equal(space.pair_state[table.chosen[~space.terminal]], np.flatnonzero(~space.terminal))
+        and np.array_equal(
+            space.pair_state[table.chosen[~space.terminal]], np.flatnonzero(~space.terminal)
+        )
     )
     if not fits:
         raise ValueError

@@ -36,7 +36,9 @@ class CellGrid:
         return values.reshape(len(self.rows), len(columns))
 
 
-def read_grid(path: PathLike, is_header: Callable[[Cells], bool], is_data: Callable[[Cells], bool]) -> CellGrid:
+def read_grid(
+    path: PathLike, is_header: Callable[[Cells], bool], is_data: Callable[[Cells], bool]
+) -> CellGrid:
     """Read what follows the first header, or else all from the first row of data on."""
     sheets = [sheet for sheet in sheets_of(path) if sheet.top]
     if not sheets:

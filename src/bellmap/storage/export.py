@@ -66,7 +66,10 @@ def write_workbook(columns: Columns, path: Path, about: dict[str, Any]) -> None:
 def _rows(columns: Columns) -> Iterator[tuple[Any, ...]]:
     yield tuple(columns)
     yield from zip(
-        *(map(_label if name in _LABEL_COLUMNS else _plain, column) for name, column in columns.items()),
+        *(
+            map(_label if name in _LABEL_COLUMNS else _plain, column)
+            for name, column in columns.items()
+        ),
         strict=True,
     )
 

@@ -93,7 +93,9 @@ def _by_name(mdp: MDP, grid: CellGrid, at: dict[str, int]) -> Policy:
             choices = stages[stage][mdp.states[state]]
             choices[mdp.actions[mdp.space.pair_action[pair]]] = chance
             if len(choices) > 1 and "probability" not in at:
-                raise BellmapError(f"state {in_prose(mdp.states[state])} already has another action")
+                raise BellmapError(
+                    f"state {in_prose(mdp.states[state])} already has another action"
+                )
         except BellmapError as problem:
             problems.append(f"{place}: {problem}")
     if problems:

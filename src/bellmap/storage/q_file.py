@@ -41,7 +41,9 @@ def _dense(mdp: MDP, grid: CellGrid) -> Floats:
     if len(recognised(grid.header, _LONG)) == len(_LONG):
         at = columns_of(grid.header, _LONG)
         states = _states(mdp, grid, at["state"])
-        for state, row, value in zip(states, grid.rows, grid.numbers([at["q"]], "Q-value"), strict=True):
+        for state, row, value in zip(
+            states, grid.rows, grid.numbers([at["q"]], "Q-value"), strict=True
+        ):
             pair = mdp.space.locate_pair(state, as_typed(row[at["action"]]))
             dense[state, mdp.space.pair_action[pair]] = value[0]
         return dense
@@ -49,7 +51,11 @@ def _dense(mdp: MDP, grid: CellGrid) -> Floats:
     values = grid.numbers(columns, "Q-value", blanks=True)
     unnamed_first = None if 0 in columns else 0
     state_column = columns_of(grid.header, ["state"]).get("state", unnamed_first)
-    if state_column is None or state_column in columns or (state_column == 0 and _counts_up(mdp, grid)):
+    if (
+        state_column is None
+        or state_column in columns
+        or (state_column == 0 and _counts_up(mdp, grid))
+    ):
         return values
     states = _states(mdp, grid, state_column)
     if len(set(states.tolist())) < len(states):
@@ -75,7 +81,10 @@ def _action_columns(mdp: MDP, header: Cells) -> list[int]:
     for names in ([each[1] if each else "" for each in wrapped], texts):
         named = [mdp.space.find_action(name) if name else None for name in names]
         # "1.0" is a Q-value, even though it would match the action 1.
-        named = [None if re.fullmatch(r"\d+\.0", name) else at for name, at in zip(names, named, strict=True)]
+        named = [
+            None if re.fullmatch(r"\d+\.0", name) else at
+            for name, at in zip(names, named, strict=True)
+        ]
         if sorted(at for at in named if at is not None) == list(range(mdp.n_actions)):
             columns = [named.index(action) for action in range(mdp.n_actions)]
             if not all(text.isdigit() for text in texts) or columns == sorted(columns):

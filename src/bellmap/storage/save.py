@@ -20,12 +20,16 @@ def save(result: Saved, path: PathLike) -> None:
     read from it.
     """
     if not isinstance(result, Saved):
-        raise BellmapError(f"save takes a solution, a run or an audit, not a {type(result).__name__}")
+        raise BellmapError(
+            f"save takes a solution, a run or an audit, not a {type(result).__name__}"
+        )
     suffix = Path(path).suffix.lower()
     if suffix not in (".npz", *TABLE_SUFFIXES):
         raise BellmapError(f"cannot save {path}: end the name in .npz, .csv, .tsv or .xlsx")
     table = result.optimal.table if isinstance(result, Audit) else result.table
-    with replacing(path, keep=[table.model.path] if table.model and table.model.path else []) as scratch:
+    with replacing(
+        path, keep=[table.model.path] if table.model and table.model.path else []
+    ) as scratch:
         if suffix == ".npz":
             write_archive(result, scratch)
         else:
@@ -49,7 +53,11 @@ def _about(result: Result | Audit) -> dict[str, Any]:
     if isinstance(result, Solution):
         return about | _fields(result, "start_value", "error_bound", "converged", "method", "note")
     assert isinstance(result, Run)
-    return about | _fields(result, "learner", "seed", "steps", "episodes", "note") | {**result.settings}
+    return (
+        about
+        | _fields(result, "learner", "seed", "steps", "episodes", "note")
+        | {**result.settings}
+    )
 
 
 def _fields(result: object, *names: str) -> dict[str, Any]:

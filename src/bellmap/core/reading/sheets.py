@@ -36,7 +36,9 @@ class Sheet:
     title: str | None = None
 
     @classmethod
-    def of(cls, rows: Iterable[Row], separator: str | None = None, title: str | None = None) -> "Sheet":
+    def of(
+        cls, rows: Iterable[Row], separator: str | None = None, title: str | None = None
+    ) -> "Sheet":
         remaining = iter(rows)
         return cls(list(itertools.islice(remaining, _TOP_ROWS)), remaining, separator, title)
 
@@ -104,9 +106,13 @@ def _worksheets(path: Path, title: str | None) -> Iterator[Sheet]:
         if size > MAX_FILE_BYTES:
             raise BellmapError(f"{path} unpacks to {size:,} bytes; the limit is {MAX_FILE_BYTES:,}")
         book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-    wanted = [each for each in book.worksheets if (title or each.title).lower() == each.title.lower()]
+    wanted = [
+        each for each in book.worksheets if (title or each.title).lower() == each.title.lower()
+    ]
     if not wanted:
-        raise BellmapError(f"{path.name} has no sheet {title!r}; it has {', '.join(book.sheetnames)}")
+        raise BellmapError(
+            f"{path.name} has no sheet {title!r}; it has {', '.join(book.sheetnames)}"
+        )
     for worksheet in wanted:
         yield Sheet.of(_worksheet_rows(path, worksheet), title=worksheet.title)
 
@@ -128,4 +134,6 @@ def _reading_workbook(path: Path) -> Iterator[None]:
     except BellmapError:
         raise
     except Exception as error:  # A damaged archive or its XML can fail in many ways.
-        raise BellmapError(f"{path.name} is damaged, or is not an Excel workbook: {error}") from None
+        raise BellmapError(
+            f"{path.name} is damaged, or is not an Excel workbook: {error}"
+        ) from None

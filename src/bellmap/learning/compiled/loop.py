@@ -104,7 +104,9 @@ def compiled_for(
 ) -> Callable[[Mind, Any, Any, Plan, Log, tuple[int, int]], None]:
     """Return the loop for one rule and one kind of world, so that no other rule is compiled."""
 
-    def loop(mind: Mind, memory: Any, world: Any, plan: Plan, log: Log, until: tuple[int, int]) -> None:
+    def loop(
+        mind: Mind, memory: Any, world: Any, plan: Plan, log: Log, until: tuple[int, int]
+    ) -> None:
         play(rule, advance, mind, memory, world, plan, log, until)
 
     # Numba files its cache under this name, and would not notice an edit in another file.

@@ -39,7 +39,9 @@ def blackjack(*, sab: bool, natural: bool) -> tuple[Transitions, dict[Label, flo
             elif NATURAL in state and payoff == 1:
                 payoff = 1.5
             payoffs[payoff] += chance  # type: ignore[assignment]
-        collector.add(state, _STICK, [(chance, state, pay, True) for pay, chance in payoffs.items()])
+        collector.add(
+            state, _STICK, [(chance, state, pay, True) for pay, chance in payoffs.items()]
+        )
         drawn = [(_plus((total, soft), card), chance) for card, chance in _CARDS.items()]
         collector.add(
             state,

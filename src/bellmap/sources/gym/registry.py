@@ -31,4 +31,6 @@ def make_env(env_id: str, env_args: Mapping[str, Any], other_names: Iterable[str
     except Exception as error:  # The constructor is other people's code, fed the user's arguments.
         given = f" with {dict(env_args)}" if env_args else ""
         cause = str(error).split(" was raised from the environment creator")[0]
-        raise BellmapError(f"cannot make {env_id}{given}: {type(error).__name__}: {cause}") from error
+        raise BellmapError(
+            f"cannot make {env_id}{given}: {type(error).__name__}: {cause}"
+        ) from error

@@ -38,7 +38,9 @@ def check_wrappers_and_class(env: Env) -> None:
     for wrapper in wrappers_of(env):
         if type(wrapper) not in _HARMLESS:
             name = type(wrapper).__name__
-            raise refusal(env, f"the {name} wrapper can change what it does, and P does not show it")
+            raise refusal(
+                env, f"the {name} wrapper can change what it does, and P does not show it"
+            )
     base = env.unwrapped
     if getattr(base, "fickle_passenger", False):
         raise refusal(env, "fickle_passenger acts in step(), and P does not show it")

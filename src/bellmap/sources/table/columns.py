@@ -18,9 +18,9 @@ from bellmap.core.reading.sheets import Row, Sheet, as_typed, is_blank
 from bellmap.sources.table.header import Header
 
 _ROWS_AT_ONCE = 512
-_FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "x", "wahr", "vrai"), 1) | dict.fromkeys(
-    ("false", "f", "no", "n", "0", "0.0", "", "nan", "falsch", "faux"), 0
-)
+_FLAGS = dict.fromkeys(
+    ("true", "t", "yes", "y", "1", "1.0", "x", "wahr", "vrai"), 1
+) | dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "", "nan", "falsch", "faux"), 0)
 _BLANK = -1
 
 

@@ -31,7 +31,9 @@ class Header:
             similar = None if column in places else near_miss(cells, column)
             if column not in places and (similar or column in _NEEDED):
                 hint = f" (is {similar!r} meant to be it?)" if similar else ""
-                problems.append(f"the column {column.replace('reward', 'reward (or cost)')} is missing{hint}")
+                problems.append(
+                    f"the column {column.replace('reward', 'reward (or cost)')} is missing{hint}"
+                )
         if problems:
             found = ", ".join(filter(None, map(as_typed, cells)))
             raise ModelError(f"{listing(problems)}\nThe header has: {found}")
@@ -49,7 +51,9 @@ def find_table(sheets: Iterable[Sheet]) -> tuple[Sheet, int]:
     scored = [(*header_score(sheet), sheet) for sheet in sheets]
     complete = [sheet.title for count, _, sheet in scored if sheet.title and count >= len(_NEEDED)]
     if len(complete) > 1:
-        raise ModelError(f"the sheets {', '.join(complete)} each hold a table; choose one as the sheet")
+        raise ModelError(
+            f"the sheets {', '.join(complete)} each hold a table; choose one as the sheet"
+        )
     count, position, sheet = max(scored, key=lambda each: each[0])
     if not any(each.top for _, _, each in scored):
         raise ModelError("the file is empty")

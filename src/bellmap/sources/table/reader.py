@@ -43,7 +43,9 @@ def from_table(
         options: ObjectiveOptions = {"minimize": header.is_cost, **objective}
         rows = in_natural_order(rows)
         ends = flags_of(rows.states, terminal)
-        return build(rows, Objective.of(**options), start=start, terminal=ends, name="table", path=path)
+        return build(
+            rows, Objective.of(**options), start=start, terminal=ends, name="table", path=path
+        )
 
     if not isinstance(table, str | os.PathLike):
         found, header = _python_rows(table)
@@ -62,7 +64,9 @@ def _python_rows(table: Any) -> tuple[Sheet, Header]:
         if list(frame.columns) != list(range(frame.shape[1])):
             return Sheet.of(enumerate(table, 1)), Header.of(list(frame.columns))
     if not isinstance(table, Iterable) or isinstance(table, Mapping):
-        raise ModelError(f"a table must be rows, a DataFrame or a path, not a {type(table).__name__}")
+        raise ModelError(
+            f"a table must be rows, a DataFrame or a path, not a {type(table).__name__}"
+        )
     rows = list(table)
     if not rows:
         raise ModelError("the table has no rows")

@@ -62,14 +62,18 @@ def _united(labels: Labels, own: Ints, other: Ints, rows: Transitions) -> Ints:
         spellings[labels[position].casefold()].append(position)
     for group in spellings.values():
         same[group] = group[0]
-    choice = np.unique(same[own].astype(np.int64) * (other.max() + 1) + other, return_inverse=True)[1]
+    choice = np.unique(same[own].astype(np.int64) * (other.max() + 1) + other, return_inverse=True)[
+        1
+    ]
     overfull = np.bincount(choice, rows.probability)[choice] > 1.5
     return np.where(np.isin(same, same[own[overfull]]), np.arange(len(labels)), same)
 
 
 def _refuse_two_readings(rows: Transitions, same: Ints) -> None:
     """Refuse two spellings that would also make sense as two states: both entered, both whole."""
-    pair = np.unique(rows.state.astype(np.int64) * len(rows.actions) + rows.action, return_inverse=True)[1]
+    pair = np.unique(
+        rows.state.astype(np.int64) * len(rows.actions) + rows.action, return_inverse=True
+    )[1]
     whole = np.zeros(len(same), bool)
     whole[np.intersect1d(rows.state, rows.next_state)] = True
     whole[rows.state[np.bincount(pair, rows.probability)[pair] < 1 - 1e-5]] = False

@@ -1,0 +1,18 @@
+"""Learners by the names that the command line and result files use."""
+
+from bellmap.core.errors import BellmapError, suggestion
+from bellmap.learning.learner import Learner
+from bellmap.learning.learners import TABULAR_LEARNERS
+
+LEARNERS: dict[str, type[Learner]] = {kind.name: kind for kind in TABULAR_LEARNERS}
+
+
+def learner_named(name: str) -> Learner:
+    """Return a learner with its default settings."""
+    key = name.casefold().replace("_", "").replace("-", "")
+    for known, kind in LEARNERS.items():
+        if key == known.replace("-", ""):
+            return kind()
+    raise BellmapError(
+        f"there is no learner {name!r}{suggestion(name, LEARNERS)}; use {', '.join(LEARNERS)}"
+    )

@@ -1,0 +1,54 @@
+"""The `bellmap` command. Commands import what they need when they run, so that help is instant."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from bellmap.cli import commands
+from bellmap.core.errors import BellmapError
+
+BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("bellmap")
+
+
+app = App(
+    name="bellmap",
+    help="Solve, learn, audit and show finite Markov decision processes.",
+    version=_version,
+    help_format="plaintext",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+for position, command in enumerate(commands.ALL):
+    app.command(command, sort_key=position)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    try:
+        return app(arguments, exit_on_error=False, print_error=False) or 0
+    except (BellmapError, CycloptsError) as error:
+        return _fail(str(error), BAD_INPUT)
+    except MemoryError:
+        return _fail("there is not enough memory for this model", BAD_INPUT)
+    except KeyboardInterrupt:
+        return _fail("interrupted", INTERRUPTED)
+    except BrokenPipeError:
+        # Python would report the closed pipe again when it flushes on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
+
+
+def _fail(message: str, status: int) -> int:
+    from bellmap.views.wording import visible
+
+    print(f"bellmap: {visible(message, keep=chr(10))}", file=sys.stderr)
+    return status

@@ -1,0 +1,90 @@
+"""The options that several commands share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Group, Parameter
+
+_OBJECTIVE = Group("Objective", sort_key=1)
+_MAP = Group("For a map", sort_key=3)
+_OTHER_SOURCES = Group("For a table or a Gymnasium id", sort_key=4)
+_LEARNER = Group("Learner settings (chosen to suit the task unless given)", sort_key=2)
+_OUTPUT = Group("Output", sort_key=5)
+
+Source = Annotated[
+    str,
+    Parameter(
+        help="A Gymnasium id, an example's name, a map file, or a table file (CSV, TSV, xlsx)."
+    ),
+]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class SourceOptions:
+    gamma: Annotated[float | None, Parameter(group=_OBJECTIVE)] = None
+    """The discount, from 0 to 1. Gymnasium ids and maps get 0.99."""
+    horizon: Annotated[int | None, Parameter(group=_OBJECTIVE)] = None
+    """Plan for this many steps."""
+    average: Annotated[bool, Parameter(group=_OBJECTIVE)] = False
+    """Aim for the best long-run reward per step."""
+    minimize: Annotated[bool, Parameter(group=_OBJECTIVE)] = False
+    """Treat the rewards as costs."""
+    start: Annotated[tuple[str, ...], Parameter(group=_OBJECTIVE)] = ()
+    """A start state; repeat for several."""
+    slip: Annotated[str | None, Parameter(group=_MAP)] = None
+    """The chance of veering to a side, such as 0.2 or 2/3."""
+    step_reward: Annotated[float | None, Parameter(group=_MAP)] = None
+    """The reward of a move (0)."""
+    goal_reward: Annotated[float | None, Parameter(group=_MAP)] = None
+    """The reward of arriving at G (1)."""
+    hole_reward: Annotated[float | None, Parameter(group=_MAP)] = None
+    """The reward of arriving at H (0)."""
+    terminal: Annotated[tuple[str, ...], Parameter(group=_OTHER_SOURCES)] = ()
+    """A table's terminal state; repeat for several."""
+    sheet: Annotated[str | None, Parameter(group=_OTHER_SOURCES)] = None
+    """The worksheet that holds the table."""
+    env_arg: Annotated[tuple[str, ...], Parameter(group=_OTHER_SOURCES)] = ()
+    """KEY=VALUE for gymnasium.make, such as is_slippery=false; may repeat."""
+
+
+@Parameter(name="*", group=_LEARNER)
+@dataclass(frozen=True, kw_only=True)
+class LearnerOptions:
+    alpha: str | None = None
+    """The step size: a number, exponential(START,END,RATE) or linear(START,END)."""
+    epsilon: str | None = None
+    """The chance of a random action; a number or a schedule, like alpha."""
+    exploration: str | None = None
+    """epsilon-greedy, softmax or count-bonus."""
+    set: tuple[str, ...] = ()
+    """NAME=VALUE for any other setting, such as n=5, lam=0.8 or planning-steps=20; may repeat."""
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class BudgetOptions:
+    steps: str | None = None
+    """The budget, such as 1000000 or 1e6. By default it grows with the model."""
+    episodes: str | None = None
+    """The budget in episodes instead."""
+    episode_limit: int | None = None
+    """Cut episodes short after this many steps."""
+    live: bool = False
+    """Step the Gymnasium environment itself, even if it has a model."""
+    bins: str | None = None
+    """For Box observations: a count, or for each dimension a count or LOW:HIGH:COUNT, by commas."""
+
+
+@Parameter(name="*", group=_OUTPUT)
+@dataclass(frozen=True, kw_only=True)
+class OutputOptions:
+    output: Annotated[tuple[Path, ...], Parameter(name=["--output", "-o"])] = ()
+    """A file to write: .png, .svg, .pdf, .csv, .tsv, .xlsx or .npz; may repeat."""
+    json: bool = False
+    """Print one JSON object and nothing else."""
+    q_table: bool = False
+    """Print the Q-values too."""
+    plot: str = "auto"
+    """What a picture shows: values, policy, path, q, audit, learning, epsilon or convergence."""

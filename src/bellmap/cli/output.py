@@ -1,0 +1,82 @@
+"""Printing a result and writing it to files, having checked them before the work began."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from bellmap.cli import as_json
+from bellmap.cli.options import OutputOptions
+from bellmap.core.errors import BellmapError
+from bellmap.core.files import PathLike, check_writable
+from bellmap.core.model import MDP
+from bellmap.core.results import Audit, Run, Solution
+
+_PICTURES = ".png", ".svg", ".pdf"
+_DATA = ".npz", ".csv", ".tsv", ".xlsx"
+_PLOTS = {
+    "solve": ("auto", "values", "policy", "path", "q", "convergence"),
+    "learn": ("auto", "values", "policy", "path", "q", "audit", "learning", "epsilon"),
+    "audit": ("auto", "values", "policy", "path", "q", "audit"),
+}
+
+
+def check_outputs(
+    out: OutputOptions, inputs: Iterable[PathLike | None], command: str | None = None
+) -> None:
+    kept = [each for each in inputs if each is not None]
+    for path in out.output:
+        if path.suffix.lower() not in (*_PICTURES, *_DATA):
+            raise BellmapError(
+                f"cannot write {path}: end the name in {', '.join((*_PICTURES, *_DATA))}"
+            )
+        check_writable(path, kept)
+    if command and out.plot not in _PLOTS[command]:
+        raise BellmapError(f"{command} has no plot {out.plot!r}; use {', '.join(_PLOTS[command])}")
+
+
+def check_fit(out: OutputOptions, mdp: MDP) -> None:
+    """Refuse outputs that this model cannot have."""
+    if out.plot in ("path", "q") and mdp.layout is None:
+        raise BellmapError(f"a {out.plot} plot needs a map, which {mdp.name} lacks")
+    if any(path.suffix.lower() == ".xlsx" for path in out.output):
+        from bellmap.storage.export import check_workbook_rows
+
+        check_workbook_rows(mdp.n_states * (mdp.horizon or 1))
+
+
+def deliver(out: OutputOptions, result: Solution | Run | Audit, audit: Audit | None = None) -> None:
+    """Write the files first, so that a closed pipe cannot lose them; then print."""
+    for path in sorted(out.output, key=lambda path: path.suffix.lower() not in _DATA):
+        _write(path, result, audit, out.plot)
+    if out.json:
+        print(as_json.dumps(_document(result, audit)))
+        return
+    from bellmap.views.show import show
+
+    show(result, audit, q=out.q_table)
+    report_written(out)
+
+
+def report_written(out: OutputOptions) -> None:
+    from bellmap.views.terminal.printer import Printer
+
+    if out.output:
+        Printer(sys.stdout).say(f"Wrote {', '.join(map(str, out.output))}", "dim")
+
+
+def _document(result: Solution | Run | Audit, audit: Audit | None) -> dict[str, Any]:
+    if isinstance(result, Run):
+        return as_json.of_run(result, audit)
+    return as_json.of_audit(result) if isinstance(result, Audit) else as_json.of_solution(result)
+
+
+def _write(path: Path, result: Solution | Run | Audit, audit: Audit | None, kind: Any) -> None:
+    if path.suffix.lower() in _PICTURES:
+        from bellmap.views.plot import plot
+
+        plot(result, audit, kind=kind, path=path)
+    else:
+        from bellmap.storage.save import save
+
+        save(result, path)

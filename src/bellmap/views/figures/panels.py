@@ -1,0 +1,217 @@
+"""Choosing the panels that a figure needs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.patches import Patch
+
+from bellmap.core.arrays import Flags, Floats
+from bellmap.core.errors import BellmapError
+from bellmap.core.layout import Chart, Layout, Mark
+from bellmap.core.results import Solution
+from bellmap.core.table import ValueTable
+from bellmap.views.arrangement import as_numbers, chart_for
+from bellmap.views.figures import charts, curves, style
+from bellmap.views.figures.maps import MapDrawing, coloured_states
+from bellmap.views.subject import Subject
+
+Draw = Callable[[Axes], Any]
+
+
+@dataclass
+class Panels:
+    """Equally sized panels of states, then any curves."""
+
+    states: list[Draw] = field(default_factory=list)
+    curves: list[Draw] = field(default_factory=list)
+    scale: Normalize | None = None
+    """What the colour bar shows."""
+    aspect: float = 1.0
+    """A panel's width over its height."""
+    across: int | None = None
+    """How many panels belong in a row, if it matters."""
+    key: list[Patch] = field(default_factory=list)
+
+
+def panels_for(subject: Subject, kind: str, dims: Sequence[int] | None) -> Panels:
+    if kind in ("learning", "epsilon", "convergence"):
+        return Panels(curves=[_curve(subject, kind)])
+    if kind == "audit" and subject.audit is None:
+        raise BellmapError("pass the audit too, as in plot(run, grade)")
+    table = subject.table
+    if table.space.layout:
+        panels = _map_panels(subject, table.space.layout, kind)
+    elif kind in ("path", "q"):
+        raise BellmapError(f"a {kind} plot needs a map, which {table.name} lacks")
+    elif chart := chart_for(table, dims):
+        panels = _chart_panels(subject, chart, kind)
+    elif len(table.V) > 2 and (x := as_numbers(table.space.states)) is not None:
+        draws = {"values": _values_along, "policy": _actions_along}
+        chosen = [draws[kind]] if kind in draws else draws.values()
+        panels = Panels([partial(draw, subject=subject, x=x) for draw in chosen], aspect=1.3)
+    else:
+        rows = min(np.count_nonzero(coloured_states(table)), charts.MOST_BARS)
+        panels = Panels(
+            [partial(_bars, subject=subject)], aspect=float(np.clip(24 / (rows + 1), 0.9, 2.6))
+        )
+    if not table.visited[~table.space.terminal].all() and panels.scale:
+        panels.key.append(Patch(color=style.UNVISITED, label="never visited"))
+    if kind == "auto" and subject.run and subject.run.episodes > 1:
+        panels.curves.append(_curve(subject, "learning"))
+    return panels
+
+
+def _curve(subject: Subject, kind: str) -> Draw:
+    if kind == "convergence":
+        if not isinstance(subject.result, Solution):
+            raise BellmapError("only a solution has a convergence plot")
+        return partial(curves.convergence_curve, solution=subject.result)
+    if subject.run is None:
+        raise BellmapError(f"only a run has a {kind} plot")
+    return partial(
+        curves.learning_curve if kind == "learning" else curves.epsilon_curve, run=subject.run
+    )
+
+
+def _sides(subject: Subject, kind: str) -> list[tuple[ValueTable, str, Flags | None]]:
+    """Return each table to draw, with its title and its mistakes."""
+    audit = subject.audit
+    if audit is None:
+        return [(subject.table, subject.values_title, None)]
+    sides = [(subject.table, subject.values_title, audit.wrong & audit.reachable)]
+    optimal = audit.optimal.table, Subject.of(audit.optimal).values_title, None
+    return [*sides, optimal] if kind in ("auto", "audit") else list(sides)
+
+
+def _wrong_key(subject: Subject, colour: str = style.WRONG) -> list[Patch]:
+    mistaken = subject.audit and (subject.audit.wrong & subject.audit.reachable).any()
+    return (
+        [Patch(fill=False, color=colour, linewidth=2, label="a worse action")] if mistaken else []
+    )
+
+
+def _map_panels(subject: Subject, layout: Layout, kind: str) -> Panels:
+    sides = _sides(subject, kind)
+    shown = [(table, coloured_states(table)) for table, _, _ in sides]
+    scale = style.scale_of(
+        *(
+            t.pair_values[flags[t.space.pair_state]] if kind == "q" else t.V[flags]
+            for t, flags in shown
+        )
+    )
+    has_arrows = kind != "values" and any(layout.directions)
+
+    def draw(ax: Axes, table: ValueTable, title: str, wrong: Flags | None) -> None:
+        drawing = MapDrawing(ax, table, layout, scale)
+        ax.set_title(
+            {"q": "Q-values", "path": "The likeliest path", "policy": "Policy"}.get(kind, title)
+        )
+        has_numbers = drawing.has_room_for_numbers and (
+            kind not in ("policy", "path") or not has_arrows
+        )
+        if kind == "q":
+            drawing.triangles()
+        elif has_numbers:
+            drawing.numbers(below_arrows=has_arrows)
+        if has_arrows and kind != "q":
+            drawing.arrows(above_numbers=has_numbers)
+        if kind == "path" or (kind == "auto" and max(layout.shape) > 48):
+            drawing.path()
+        if wrong is not None:
+            drawing.mistakes(wrong)
+
+    key = _wrong_key(subject)
+    for mark, colour in (Mark.WALL, style.WALL), (Mark.HOLE, style.HOLE):
+        if (layout.marks == mark).any() and (mark == Mark.WALL or max(layout.shape) > 24):
+            key.append(Patch(color=colour, label=mark.name.lower()))
+    if np.isinf(subject.table.V).any():
+        key.append(Patch(color=style.LOST, label="endless loss"))
+    draws: list[Draw] = [
+        partial(draw, table=table, title=title, wrong=wrong) for table, title, wrong in sides
+    ]
+    return Panels(
+        draws,
+        scale=scale,
+        aspect=float(np.clip(layout.shape[1] / layout.shape[0], 0.3, 8)),
+        key=key,
+    )
+
+
+def _chart_panels(subject: Subject, chart: Chart, kind: str) -> Panels:
+    """Draw policy and values; or with an audit, the policy beside the optimal one."""
+    sides, count = _sides(subject, kind), len(chart.titles)
+    table, _, wrong = sides[0]
+    scale = style.scale_of(
+        table.V[np.intersect1d(chart.state_at, np.flatnonzero(coloured_states(table)))]
+    )
+    if count > 4:
+        draws: list[Draw] = [
+            partial(
+                charts.chart_panel, table=table, chart=chart, panel=panel, scale=scale, wrong=wrong
+            )
+            for panel in range(count)
+        ]
+        return Panels(draws, scale=scale, across=4, key=_wrong_key(subject))
+
+    def draw(
+        ax: Axes, panel: int, table: ValueTable, title: str, wrong: Flags | None, values: bool
+    ) -> None:
+        written = "value" if values else "action"
+        charts.chart_panel(
+            ax, table, chart, panel, scale if values else None, written=written, wrong=wrong
+        )
+        ax.set_title(f"{title}\n{chart.titles[panel]}".strip())
+
+    rows = (
+        []
+        if kind == "values" or len(table.space.actions) == 1
+        else [(table, "Policy", wrong, False)]
+    )
+    if len(sides) > 1:
+        rows.append((sides[1][0], "Optimal policy", None, False))
+    elif kind != "policy" or not rows:
+        rows.append((table, subject.values_title, None, True))
+    return Panels(
+        [
+            partial(draw, panel=panel, table=t, title=title, wrong=w, values=v)
+            for t, title, w, v in rows
+            for panel in range(count)
+        ],
+        scale=scale if rows[-1][3] else None,
+        key=[] if rows[0][3] else [*charts.action_key(table), *_wrong_key(subject, style.INK)],
+    )
+
+
+def _values_along(ax: Axes, subject: Subject, x: Floats) -> None:
+    if subject.audit:
+        charts.values_along(ax, subject.audit.optimal.table, x, "optimal", style.PALETTE[1])
+    charts.values_along(ax, subject.table, x, subject.values_title.lower(), style.PALETTE[0])
+    style.tidy(ax, subject.values_title, "state", "")
+    if subject.audit:
+        ax.legend(frameon=False)
+
+
+def _actions_along(ax: Axes, subject: Subject, x: Floats) -> None:
+    if subject.audit:
+        charts.actions_along(
+            ax, subject.audit.optimal.table, x, "optimal", style.PALETTE[1], ties=True
+        )
+    charts.actions_along(ax, subject.table, x, "played", style.PALETTE[0], ties=not subject.audit)
+    style.tidy(ax, "Policy", "state", "action")
+    if len(ax.get_legend_handles_labels()[0]) > 1:
+        ax.legend(frameon=False)
+
+
+def _bars(ax: Axes, subject: Subject) -> None:
+    audit = subject.audit
+    style.tidy(ax, f"{subject.values_title}, and the action played", "", "")
+    charts.bars(
+        ax, subject.table, audit.optimal.table if audit else None, audit.wrong if audit else None
+    )
+    if audit:
+        ax.set_xlabel("the black mark is the optimal value", color=style.MUTED)

@@ -1,0 +1,108 @@
+"""`show`: print a result."""
+
+from typing import IO
+
+import numpy as np
+from rich.text import Text
+
+from bellmap.core.layout import Layout
+from bellmap.core.model import MDP
+from bellmap.core.results import Audit
+from bellmap.core.table import Agent
+from bellmap.views.arrangement import chart_for
+from bellmap.views.subject import Subject, Viewable
+from bellmap.views.terminal import grids, lists
+from bellmap.views.terminal.printer import Printer
+from bellmap.views.verdict import remarks, training_summary, verdict
+
+_TALLEST_MAP = 64
+_LONGEST_LIST = 60
+_LONGEST_Q_LIST = 1000
+_SAMPLE = 12
+_LARGEST_CHART = 100_000
+
+
+def show(
+    result: Viewable,
+    context: MDP | Audit | None = None,
+    *,
+    q: bool | None = None,
+    file: IO[str] | None = None,
+) -> None:
+    """Print a solution, a run, an audit or an agent: its policy, values and verdict.
+
+    Args:
+        context: The audit of the result, or the world of an agent.
+        q: Whether to print the Q-table too. By default only an agent's is printed.
+    """
+    subject, out = Subject.of(result, context), Printer(file)
+    with_q = isinstance(result, Agent) if q is None else q
+    out.say(subject.heading, "bold")
+    if subject.run:
+        out.say(training_summary(subject.run))
+    layout = subject.table.space.layout
+    if not (layout and _show_map(out, subject, layout, with_q)):
+        _show_without_map(out, subject, with_q)
+    if subject.run and subject.run.episodes:
+        out.section("While learning, exploration included", lists.reward_blocks(subject.run))
+    if subject.audit:
+        out.section("Where to change the policy", lists.mistakes(subject.audit))
+        out.section("Where it never finishes", lists.endless_states(subject.audit))
+    if subject.judged:
+        out.say("")
+        out.say(f"Verdict: {verdict(subject.judged)}.", "bold")
+        for remark in remarks(subject.judged):
+            out.say(f"Note: {remark}.", "yellow")
+
+
+def _show_map(out: Printer, subject: Subject, layout: Layout, with_q: bool) -> bool:
+    """Print the map's views, and return False if not even its arrows fit."""
+    table = subject.table
+    if layout.shape[0] > _TALLEST_MAP or 2 * layout.shape[1] > out.width:
+        return False
+    if layout.shape[0] == 1 and len(table.space.actions) <= 4:
+        lines = grids.line_rows(subject, layout, with_q)
+        if out.fits(lines):
+            out.section(subject.values_title, [*lines, grids.key(subject, lines)])
+        return out.fits(lines)
+    if len(table.space.actions) > 1:
+        arrows = grids.policy_map(subject, layout)
+        if not out.fits(arrows):
+            return False
+        out.section("Policy", [*arrows, grids.key(subject, arrows)])
+    values = grids.value_map(table, layout)
+    out.section(subject.values_title, values if out.fits(values) else lists.overview(table))
+    if with_q:
+        states = np.arange(min(len(table.V), _LONGEST_Q_LIST))
+        out.section(
+            "Q-values", [*lists.state_list(table, states, True), *_more(len(table.V) - len(states))]
+        )
+    return True
+
+
+def _show_without_map(out: Printer, subject: Subject, with_q: bool) -> None:
+    table = subject.table
+    states = np.arange(len(table.V))
+    is_long = len(states) > (_LONGEST_Q_LIST if with_q else _LONGEST_LIST)
+    lines = []
+    if is_long:
+        charted = not table.space.layout and len(states) <= _LARGEST_CHART
+        chart = chart_for(table) if charted and len(table.space.actions) > 1 else None
+        if chart and len(chart.rows) <= _TALLEST_MAP and 2 * len(chart.columns) <= out.width:
+            panels = grids.chart_panels(subject, chart, out.width)
+            if out.fits(panels):
+                title = f"Policy: {chart.row_name} down, {chart.column_name} across"
+                out.section(title, [*panels, grids.key(subject, panels)])
+        lines = lists.overview(table)
+        known = states[table.visited & ~table.space.terminal]
+        spread = known[np.linspace(0, len(known) - 1, min(_SAMPLE, len(known))).astype(int)]
+        states = np.union1d(spread, table.start.argmax())
+    lines += [*lists.state_list(table, states, with_q), *_more(len(table.V) - len(states))]
+    out.section(subject.values_title, lines)
+    if table.stages is not None and subject.audit is None:
+        out.section("Actions by stage", lists.stage_changes(table, states))
+
+
+def _more(count: int) -> list[Text]:
+    hint = f"  and {count:,} more states: plot them, or export them as a table"
+    return [Text(hint, "dim")] if count else []

@@ -1,0 +1,163 @@
+"""Policies and values written out in the shape of their map or chart."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from rich.cells import cell_len
+from rich.text import Text
+
+from bellmap.core.arrays import Ints
+from bellmap.core.layout import Chart, Layout, Mark
+from bellmap.core.table import ValueTable
+from bellmap.views.subject import Subject
+from bellmap.views.wording import ARROWS, numbers, shortened
+
+# A cell's text and its style.
+Cell = tuple[str, str]
+
+_MARKS: dict[int, Cell] = {
+    Mark.WALL: ("#", "dim"),
+    Mark.GOAL: ("G", "bold green"),
+    Mark.HOLE: ("H", "bold blue"),
+}
+_UNVISITED = "?", "dim"
+_BLANK = "", ""
+
+
+def aligned(rows: Sequence[Sequence[Cell]], gap: int = 2) -> list[Text]:
+    """Return lines with each column as wide as its widest cell, flush right."""
+    widths = [max(cell_len(text) for text, _ in column) for column in zip(*rows, strict=True)]
+    widths[1:] = [max(widths[1:], default=0)] * len(widths[1:])
+    return [
+        Text.assemble(
+            *(
+                (" " * (width + gap - cell_len(text)) + text, style)
+                for (text, style), width in zip(row, widths, strict=True)
+            )
+        )
+        for row in rows
+    ]
+
+
+def policy_map(subject: Subject, layout: Layout) -> list[Text]:
+    return _framed(_policy_cells(subject, layout))
+
+
+def value_map(table: ValueTable, layout: Layout) -> list[Text]:
+    return _framed(_value_cells(table, layout))
+
+
+def line_rows(subject: Subject, layout: Layout, with_q: bool) -> list[Text]:
+    """Return a line world's positions, arrows, values and Q-values, one under the other."""
+    table, space = subject.table, subject.table.space
+    rows = {
+        "position": [(str(position), "dim") for position in range(layout.shape[1])],
+        "policy": _policy_cells(subject, layout)[0],
+        "value": _value_cells(table, layout)[0],
+    }
+    if with_q:
+        texts = numbers(table.pair_values)
+        for action in range(len(space.actions)):
+            cells = [_BLANK] * layout.shape[1]
+            for pair in np.flatnonzero(space.pair_action == action):
+                state = space.pair_state[pair]
+                cells[layout.cell_of[state, 1]] = (
+                    (texts[pair], "") if table.visited[state] else _UNVISITED
+                )
+            rows[f"Q({shortened(space.action_name(action), 12)})"] = cells
+    return aligned([[(name, "bold"), *cells] for name, cells in rows.items()])
+
+
+def chart_panels(subject: Subject, chart: Chart, width: int) -> list[Text]:
+    """Return a chart's actions, with as many panels side by side as `width` allows."""
+    table = subject.table
+    names = chart.symbols or [
+        shortened(table.space.action_name(a), 6) for a in range(len(table.space.actions))
+    ]
+
+    def cell(state: int) -> Cell:
+        action = table.chosen_action[state]
+        return _graded(subject, state, names[action]) if state >= 0 and action >= 0 else _BLANK
+
+    panels = []
+    for title, state_at in zip(chart.titles, chart.state_at, strict=True):
+        lines = _framed(_each(state_at, cell), chart.rows, chart.columns, gap=1)
+        panels.append([Text(f" {title}", "italic"), *lines] if title else lines)
+    panel_width = max(line.cell_len for panel in panels for line in panel) + 2
+    across = max(1, width // panel_width)
+    across = max(count for count in range(1, across + 1) if len(panels) % count == 0)
+    return [
+        Text.assemble(*(part + " " * (panel_width - part.cell_len) for part in parts))
+        for first in range(0, len(panels), across)
+        for parts in zip(*panels[first : first + across], strict=True)
+    ]
+
+
+def key(subject: Subject, lines: Sequence[Text]) -> Text:
+    """Explain the signs that appear in `lines`."""
+    shown = "".join(line.plain for line in lines)
+    meanings = {"?": "never visited", "*": "a worse action"}
+    if subject.table.space.layout:
+        meanings = {"S": "start", "G": "goal", "H": "hole", "#": "wall"} | meanings
+    elif (chart := subject.table.space.chart) and chart.symbols:
+        names = subject.table.space.action_names or ()
+        meanings = dict(zip(chart.symbols, names, strict=False)) | meanings
+    parts = [f"{sign} {meaning}" for sign, meaning in meanings.items() if sign in shown]
+    if any(a + b in shown for a in ARROWS.values() for b in ARROWS.values()):
+        parts.append("several arrows are tied, and the first is played")
+    return Text("  " + "; ".join(parts), "dim")
+
+
+def _each(state_at: Ints, cell: Callable[[int], Cell]) -> list[list[Cell]]:
+    return [[cell(state) for state in row] for row in state_at.tolist()]
+
+
+def _framed(
+    cells: list[list[Cell]], rows: Sequence[str] = (), columns: Sequence[str] = (), gap: int = 2
+) -> list[Text]:
+    header = [_BLANK, *((str(name), "dim") for name in columns or range(len(cells[0])))]
+    names = rows or range(len(cells))
+    return aligned(
+        [header, *([(str(name), "dim"), *row] for name, row in zip(names, cells, strict=True))], gap
+    )
+
+
+def _graded(subject: Subject, state: int, text: str) -> Cell:
+    if subject.audit and subject.audit.wrong[state] and subject.audit.reachable[state]:
+        return (text if subject.table.visited[state] else "?") + "*", "bold red"
+    return (text, "") if subject.table.visited[state] else _UNVISITED
+
+
+def _policy_cells(subject: Subject, layout: Layout) -> list[list[Cell]]:
+    table, space = subject.table, subject.table.space
+    starts = table.start > 0
+    starts &= starts.sum() < np.count_nonzero(layout.marks == Mark.FREE)
+
+    def cell(state: int) -> Cell:
+        mark = layout.marks[tuple(layout.cell_of[state])] if state >= 0 else Mark.WALL
+        if mark != Mark.FREE or table.chosen[state] < 0:
+            return _MARKS.get(mark, _BLANK)
+        chosen = table.chosen[state]
+        tied = [pair for pair in space.pairs_of(state) if table.is_best[pair] and pair != chosen]
+        directions = [layout.directions[space.pair_action[pair]] for pair in (chosen, *tied)]
+        text = "".join(ARROWS[direction] for direction in directions if direction)
+        text, style = _graded(subject, state, text or space.action_name(space.pair_action[chosen]))
+        return ("S" + text, style or "bold") if starts[state] else (text, style)
+
+    return _each(layout.state_at, cell)
+
+
+def _value_cells(table: ValueTable, layout: Layout) -> list[list[Cell]]:
+    marks = layout.marks[tuple(layout.cell_of.T)]
+    # No episode acts in Gymnasium's cliff or its goal, so their values would only mislead.
+    idle = (marks != Mark.FREE) & ~table.space.terminal
+    texts = numbers(np.where(table.visited & ~idle, table.V, 0))
+
+    def cell(state: int) -> Cell:
+        if state < 0 or idle[state]:
+            return _MARKS[marks[state] if state >= 0 else Mark.WALL]
+        if not table.visited[state]:
+            return _UNVISITED
+        return texts[state], "dim" if table.space.terminal[state] else ""
+
+    return _each(layout.state_at, cell)

@@ -1,0 +1,61 @@
+"""Numbers and users' labels as every view writes them."""
+
+import math
+
+import numpy as np
+
+from bellmap.core.arrays import Floats
+from bellmap.core.layout import DIRECTIONS
+
+ARROWS = dict(zip(DIRECTIONS.values(), "↑↓←→", strict=True))
+
+
+def visible(text: str, keep: str = "") -> str:
+    """Spell out control characters, so that a label cannot move the cursor or hide text."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
+
+
+def shortened(text: str, width: int) -> str:
+    text = visible(text)
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def number(value: float, digits: int = 4) -> str:
+    """Write a number to `digits` significant digits, keeping all before the point."""
+    if math.isinf(value):
+        return "-Infinity" if value < 0 else "Infinity"
+    if 10**digits <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    return f"{value + 0.0:.{digits}g}"
+
+
+def numbers(values: Floats, digits: int = 4) -> list[str]:
+    """Write numbers to be read side by side: to the same decimals, and no more than they need."""
+    finite = np.abs(values[np.isfinite(values)])
+    size = float(finite.max(initial=0))
+    if size and not 1e-3 <= size < 1e9:
+        return [number(value, digits - 1).replace("Infinity", "inf") for value in values.tolist()]
+    decimals = max(0, digits - 1 - math.floor(math.log10(max(size, 1))))
+    if len(finite) > 1 and (spread := float(np.ptp(finite))) > 1e-9 * size:
+        # Values that are large but close together need more digits to be told apart.
+        decimals = max(decimals, min(1 - math.floor(math.log10(spread)), decimals + 2))
+    while decimals and np.array_equal(finite.round(decimals), finite.round(decimals - 1)):
+        decimals -= 1
+    return [f"{round(value, decimals) + 0.0:.{decimals}f}" for value in values.tolist()]
+
+
+def counted(count: int, noun: str, verb: str = "") -> str:
+    """Return "1 state chooses" or "3 states choose"."""
+    words = f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{words} {verb}{'s' * (count == 1)}" if verb else words
+
+
+def percent(share: float) -> str:
+    """Write a share so that it is 0% or 100% only if it really is."""
+    for decimals in range(5):
+        text = f"{share:.{decimals}%}"
+        if 0.95 < float(text[:-1]) * 10**decimals and float(text[:-1]) != 100:
+            return text
+    return f"{share:.0%}"
