@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmap.core.arrays import Floats, Ints, as_floats
+from bellmap.core.arrays import Floats, Ints
 from bellmap.core.drawn_policy import drawn_policy
 from bellmap.core.errors import BellmapError, listing, require_number
 from bellmap.core.labels import Label, in_prose, printed

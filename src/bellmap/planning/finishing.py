@@ -14,11 +14,13 @@ from bellmap.core.arrays import Floats, Ints
 from bellmap.planning.advantage import Advantages, advantages
 from bellmap.planning.answer import NOISE, Method, ties
 from bellmap.planning.graph import made_to_finish
+from bellmap.planning.linear import PolicyEquations
 from bellmap.planning.policy_iteration import first_policy, improve
 from bellmap.planning.problem import ROUNDOFF, Problem
 from bellmap.planning.tracker import Tracker
 
 _ATTEMPTS = 6
+_CHEAP_TO_EVALUATE = 5000
 
 
 @dataclass(frozen=True)
@@ -46,19 +48,22 @@ def solve_finishing(problem: Problem, method: Method, target: float, tracker: Tr
                 previous, best = best.bound, refined if refined.bound < best.bound else best
                 if best.bound <= target or not best.bound < previous / 2:
                     break
-    tied = ties(problem, best.values, problem.lookahead(best.values), None)
-    return Finished(
-        best.values,
-        _first_among_equals(problem, best.chosen, problem.first(tied)),
-        best.bound,
-        float(np.abs(best.values - first).max()),
-    )
+    correction = float(np.abs(best.values - first).max())
+    return Finished(best.values, _first_among_equals(problem, best), best.bound, correction)
 
 
-def _first_among_equals(problem: Problem, chosen: Ints, first_tied: Ints) -> Ints:
-    """Prefer the first tied pair where it can end the episode, which is always progress."""
-    preferred = np.where(problem.ending[first_tied] > 0, first_tied, chosen)
-    return made_to_finish(problem, preferred, problem.playing(chosen))
+def _first_among_equals(problem: Problem, found: Finished) -> Ints:
+    """Prefer the first tied pairs, so that methods agree, if together they earn the values."""
+    if problem.n_states > _CHEAP_TO_EVALUATE:
+        return found.chosen
+    tied = ties(problem, found.values, problem.lookahead(found.values), None)
+    preferred = made_to_finish(problem, problem.first(tied), problem.playing(found.chosen))
+    if not np.array_equal(preferred, found.chosen):
+        with contextlib.suppress(ArithmeticError):
+            earned = PolicyEquations(problem, preferred).values(problem.reward)
+            if np.abs(earned - found.values).max() <= found.bound < math.inf:
+                return preferred
+    return found.chosen
 
 
 def _bound_by_costs(problem: Problem, values: Floats, found: Advantages, chosen: Ints) -> float:

@@ -16,7 +16,7 @@ from bellmap.views.terminal.printer import Printer
 from bellmap.views.verdict import remarks, training_summary, verdict
 
 _TALLEST_MAP = 64
-_LONGEST_LIST = 60
+_LONGEST_LIST = 120
 _LONGEST_Q_LIST = 1000
 _SAMPLE = 12
 _LARGEST_CHART = 100_000
@@ -82,17 +82,16 @@ def _show_map(out: Printer, subject: Subject, layout: Layout, with_q: bool) -> b
 
 def _show_without_map(out: Printer, subject: Subject, with_q: bool) -> None:
     table = subject.table
-    states = np.arange(len(table.V))
-    is_long = len(states) > (_LONGEST_Q_LIST if with_q else _LONGEST_LIST)
-    lines = []
-    if is_long:
-        charted = not table.space.layout and len(states) <= _LARGEST_CHART
-        chart = chart_for(table) if charted and len(table.space.actions) > 1 else None
-        if chart and len(chart.rows) <= _TALLEST_MAP and 2 * len(chart.columns) <= out.width:
-            panels = grids.chart_panels(subject, chart, out.width)
-            if out.fits(panels):
-                title = f"Policy: {chart.row_name} down, {chart.column_name} across"
-                out.section(title, [*panels, grids.key(subject, panels)])
+    states, lines = np.arange(len(table.V)), []
+    if (
+        len(states) > _SAMPLE
+        and _show_chart(out, subject)
+        and not with_q
+        and len(states) > _LONGEST_LIST
+    ):
+        out.section(subject.values_title, lists.overview(table))
+        return
+    if len(states) > (_LONGEST_Q_LIST if with_q else _LONGEST_LIST):
         lines = lists.overview(table)
         known = states[table.visited & ~table.space.terminal]
         spread = known[np.linspace(0, len(known) - 1, min(_SAMPLE, len(known))).astype(int)]
@@ -101,6 +100,21 @@ def _show_without_map(out: Printer, subject: Subject, with_q: bool) -> None:
     out.section(subject.values_title, lines)
     if table.stages is not None and subject.audit is None:
         out.section("Actions by stage", lists.stage_changes(table, states))
+
+
+def _show_chart(out: Printer, subject: Subject) -> bool:
+    """Print the policy in rows and columns, if its states can be set out so and they fit."""
+    space = subject.table.space
+    if space.layout or len(space.states) > _LARGEST_CHART or len(space.actions) == 1:
+        return False
+    chart = chart_for(subject.table)
+    if not chart or len(chart.rows) > _TALLEST_MAP or 2 * len(chart.columns) > out.width:
+        return False
+    panels = grids.chart_panels(subject, chart, out.width)
+    if out.fits(panels):
+        title = f"Policy: {chart.row_name} down, {chart.column_name} across"
+        out.section(title, [*panels, grids.key(subject, panels)])
+    return out.fits(panels)
 
 
 def _more(count: int) -> list[Text]:

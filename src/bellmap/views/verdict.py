@@ -102,7 +102,7 @@ def _audit_clauses(audit: Audit) -> list[str]:
         )
     else:
         clauses.append("every state chooses a best action")
-    if endless := np.count_nonzero(audit.endless):
+    if endless := np.count_nonzero(audit.endless & audit.reachable):
         clauses.append(f"it never finishes from {counted(endless, 'state')}")
     if success := audit.success:
         limit = f" within the {success.step_limit:,}-step limit" if success.step_limit else ""

@@ -48,14 +48,15 @@ def numbers(values: Floats, digits: int = 4) -> list[str]:
 
 def counted(count: int, noun: str, verb: str = "") -> str:
     """Return "1 state chooses" or "3 states choose"."""
-    words = f"{count:,} {noun}{'s' * (count != 1)}"
-    return f"{words} {verb}{'s' * (count == 1)}" if verb else words
+    return (
+        f"1 {noun} {verb and verb + 's'}" if count == 1 else f"{count:,} {noun}s {verb}"
+    ).strip()
 
 
 def percent(share: float) -> str:
     """Write a share so that it is 0% or 100% only if it really is."""
     for decimals in range(5):
         text = f"{share:.{decimals}%}"
-        if 0.95 < float(text[:-1]) * 10**decimals and float(text[:-1]) != 100:
+        if float(text[:-1]) * 10**decimals > 0.95 and float(text[:-1]) != 100:
             return text
     return f"{share:.0%}"

@@ -22,13 +22,8 @@ def block_means(run: Run, history: Floats, points: int = _POINTS) -> tuple[Float
 def learning_curve(ax: Axes, run: Run) -> None:
     x, means, size = block_means(run, run.episode_returns)
     ax.plot(x, means, color=style.PALETTE[0], linewidth=2, label=run.learner)
-    block = f", mean of {size:,}" if size > 1 else ""
-    style.tidy(
-        ax,
-        "While learning, exploration included",
-        "episode",
-        f"{run.objective.noun} per episode{block}",
-    )
+    xlabel = f"episode (each point is the mean of {size:,})" if size > 1 else "episode"
+    style.tidy(ax, "While learning, exploration included", xlabel, f"episode {run.objective.noun}")
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
 
 

@@ -55,7 +55,7 @@ class MapDrawing:
         if not self.has_room_for_numbers:
             return
         states = np.flatnonzero(self._shown)
-        texts = numbers(self._table.V[states], 3)
+        texts = numbers(self._table.V[states], 4 if self._side <= 6 else 3)
         room = 0.26, 0.84 / max(map(len, texts), default=1)
         for (x, y), text in zip(self._xy[states], texts, strict=True):
             ink = style.ink_on(self._colours[y, x])
@@ -110,7 +110,7 @@ class MapDrawing:
             x, y = self._xy[self._table.route].T
             width = float(np.clip(40 / self._side, 1.5, 5))
             outline = withStroke(linewidth=width + 1.6, foreground=style.INK)
-            self._ax.plot(x, y, color="w", linewidth=width, path_effects=[outline], zorder=2)
+            self._ax.plot(x, y, color=style.PATH, linewidth=width, path_effects=[outline], zorder=2)
 
     def mistakes(self, wrong: Flags) -> None:
         if self._side > _CELLS_UP_TO // 2:

@@ -43,7 +43,7 @@ def add_heading(figure: Figure, size: tuple[float, float], title: str, lines: li
     wrapped = [
         part
         for line in lines
-        for part in textwrap.wrap(style.literal(line, 600), int(width * 11.2))
+        for part in textwrap.wrap(style.literal(line, 600), int(width * 11.8))
     ]
     head = 0.25 + 0.3 * len(titles) + 0.235 * len(wrapped)
     height = size[1] + head

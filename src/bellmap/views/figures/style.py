@@ -15,7 +15,7 @@ from bellmap.views.wording import shortened
 VALUES = mpl.colormaps["viridis"]
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 PALETTE = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#999999"
-WRONG, INK, MUTED = "#FF5A1F", "#1B1F27", "#5B6270"
+WRONG, PATH, INK, MUTED = "#FF5A1F", "#FF7BC0", "#1B1F27", "#5B6270"
 WALL, HOLE, GOAL, UNVISITED, LOST = "#7B808A", "#14161C", "#FFFFFF", "#E3E5E9", "#5A1010"
 
 _SMALLEST_POINTS, _LARGEST_POINTS = 5.0, 26.0

@@ -110,7 +110,7 @@ def mistakes(audit: Audit) -> list[Text]:
 
 
 def endless_states(audit: Audit) -> list[Text]:
-    states = np.flatnonzero(audit.endless)
+    states = np.flatnonzero(audit.endless & audit.reachable)
     names = _state_names(audit.played.table, states[:20])
     return [Text(f"  {', '.join(names)}{', ...' * (len(states) > 20)}")] if names else []
 
@@ -138,7 +138,12 @@ def reward_blocks(run: Run) -> list[Text]:
 
 
 def _state_names(table: ValueTable, states: Ints) -> list[str]:
-    return [shortened(in_prose(label), _LABEL_WIDTH) for label in table.space.states.at(states)]
+    labels, layout = table.space.states.at(states), table.space.layout
+    names = [shortened(in_prose(label), _LABEL_WIDTH) for label in labels]
+    if layout is None or layout.shape[0] == 1 or isinstance(table.space.states[0], tuple):
+        return names
+    cells = layout.cell_of[states].tolist()
+    return [f"{name} at {in_prose(tuple(cell))}" for name, cell in zip(names, cells, strict=True)]
 
 
 def _action_names(table: ValueTable, states: Ints, chosen: Ints | None = None) -> list[str]:

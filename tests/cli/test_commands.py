@@ -1,0 +1,171 @@
+import json
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import bellmap as bm
+from bellmap.catalog.examples import EXAMPLES
+from tests.support.models import plan_text
+
+
+@pytest.fixture
+def ask(run_cli, folder):
+    """Run a command with --json, and return the one strict object that it prints."""
+    (folder / "room.txt").write_text("S..\n...\n..G\n")
+    (folder / "plan.csv").write_text(plan_text(), "utf-8")
+
+    def run(line):
+        status, out, err = run_cli(f"{line} --json")
+        assert (status, err) == (0, "")
+        return json.loads(out, parse_constant=pytest.fail)
+
+    return run
+
+
+def test_solve_a_map(ask):
+    found = ask("solve room.txt --gamma 0.9 --step-reward -1 --goal-reward 10")
+    assert found["start_value"] == found["values"]["0,0"] == pytest.approx(4.58)
+    assert (found["policy"]["2,1"], found["policy"]["2,2"], found["converged"]) == (
+        "right",
+        None,
+        True,
+    )
+    assert found["error_bound"] < 1e-6
+
+
+def test_each_objective(ask, folder):
+    assert ask("solve FrozenLake8x8-v1 --horizon 200")["start_value"] == pytest.approx(0.913220)
+    assert ask("solve forest --average")["gain"] == pytest.approx(dict.fromkeys("012", 3.24))
+    assert ask("solve room.txt --minimize --gamma 1 --step-reward 2")["start_value"] == 7
+    (folder / "cut.txt").write_text("SG#.")
+    assert ask("solve cut.txt --gamma 1 --step-reward -1")["values"]["0,3"] == "-Infinity"
+
+
+def test_source_options(ask):
+    assert ask("solve FrozenLake-v1 --env-arg is_slippery=False --gamma 1")["start_value"] == 1
+    assert ask("solve room.txt --start 2,1 --slip 0/3")["start_value"] == 1
+    assert ask("solve plan.csv --gamma 0.5 --terminal usé --start new")[
+        "start_value"
+    ] == pytest.approx(160)
+
+
+def test_sweeps_are_not_converged(ask):
+    found = ask("solve room.txt --method gauss-seidel --sweeps 1")
+    assert (found["converged"], found["iterations"], found["method"]) == (False, 1, "gauss-seidel")
+
+
+def test_learn_save_show_and_audit(ask, folder):
+    learned = ask("learn FrozenLake-v1 --steps 1e6 --seed 4 -o run.npz -o run.png -o run.csv")
+    assert (learned["steps"], learned["seed"]) == (1_000_000, 4)
+    assert learned["audit"]["loss"] < 0.005
+    assert ask("show run.npz")["values"] == learned["values"]
+    np.save("q.npy", bm.open_result("run.npz").Q)
+    for given in ("--run run.npz", "--q q.npy", "--q run.csv", "--policy run.csv"):
+        assert ask(f"audit FrozenLake-v1 {given}") == learned["audit"]
+    assert (folder / "run.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_command_line_and_python_give_one_run(ask):
+    found = ask(
+        "learn FrozenLake-v1 --episodes 300 --alpha 0.1 --epsilon exponential(1,0.01,0.001)"
+    )
+    learner = bm.QLearning(alpha=0.1, epsilon=bm.Exponential(1, 0.01, 0.001))
+    assert (
+        list(found["values"].values())
+        == bm.learn(bm.load("FrozenLake-v1"), learner, episodes=300).V.tolist()
+    )
+
+
+def test_an_untrustworthy_model_is_learned_live(ask):
+    found = ask("learn Taxi-v4 --env-arg fickle_passenger=true --steps 500")
+    assert found["audit"] is None
+    assert "learned live" in found["note"]
+    assert found["greedy_return"]["count"] >= 100
+
+
+def test_a_live_run_is_still_graded_when_there_is_a_model(ask):
+    assert ask("learn Blackjack-v1 --live --gamma 1 --steps 2000")["audit"][
+        "optimal_value"
+    ] == pytest.approx(-0.043113, abs=1e-6)
+
+
+def test_an_analysts_round_trip(ask, run_cli, folder):
+    ask("solve plan.csv --gamma 0.95 -o policy.xlsx")
+    assert ask("audit plan.csv --gamma 0.95 --policy policy.xlsx")["loss"] == 0
+    (folder / "now.csv").write_text(
+        "state,action\nnew,run\nusé,run\nNA,replace\n007,run\n", "utf-8"
+    )
+    assert "usé run repair" in " ".join(
+        run_cli("audit plan.csv --gamma 0.95 --policy now.csv")[1].split()
+    )
+
+
+def test_examples_are_listed_with_credit(run_cli):
+    out = run_cli("examples")[1]
+    assert all(example.name in out and example.credit in out for example in EXAMPLES.values())
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("solve FrozenLake-v0", "use FrozenLake-v1"),
+        ("solve ragged.txt", "ragged.txt: line 2 has 2 cells"),
+        ("solve plan.csv", "give gamma"),
+        ("solve plan.csv --gamma 0.9 -o plan.csv", "it is the input"),
+        ("solve forest --gamma lots", "--gamma"),
+        ("solve forest --gama 0.9", "--gamma"),
+        ("solve forest -o out.doc", "end the name in"),
+        ("solve forest --plot q", "needs a map"),
+        ("solve Taxi-v4 --env-arg fickle_passenger=true", "fickle_passenger"),
+        ("solve Taxi-v4 --env-arg rainy", "NAME=VALUE"),
+        ("learn Taxi-v4 --steps 1e14 -o nowhere/taxi.png", "nowhere does not exist"),
+        ("learn forest --learner sarza", "did you mean sarsa"),
+        ("learn forest --alpha 2", "alpha is 2"),
+        ("learn forest --set alfa=1", "did you mean alpha"),
+        ("learn inventory", "cannot maximise reward over a horizon"),
+        ("learn Acrobot-v1", "give bins"),
+        ("audit forest", "exactly one"),
+        ("audit FrozenLake8x8-v1 --q q.npy", "(16, 4)"),
+        ("show plan.csv", "not a result"),
+    ],
+)
+def test_bad_input_exits_2_with_one_message(ask, run_cli, folder, line, cause):
+    (folder / "ragged.txt").write_text("S..\n.G\n")
+    np.save("q.npy", np.zeros((16, 4)))
+    status, out, err = run_cli(line)
+    assert (status, out, err.count("bellmap:")) == (2, "", 1)
+    assert cause in err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unused"),
+    [
+        (["--help"], {"numpy"}),
+        (["solve", "russell-norvig"], {"numba", "matplotlib", "gymnasium", "pandas", "torch"}),
+    ],
+)
+def test_heavy_libraries_load_only_when_used(arguments, unused):
+    code = f"import sys; from bellmap.cli.main import main; main({arguments}); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
+    assert b"bellmap.cli" in loaded.split()
+    assert not unused.intersection(loaded.decode(errors="replace").split())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_keeps_what_was_learned(folder):
+    code = (
+        "import sys, bellmap as bm; from bellmap.cli.main import main;"
+        "bm.learn(bm.load('FrozenLake-v1'), steps=9); print(flush=True);"
+        "sys.exit(main('learn FrozenLake-v1 --steps 1e13 -o run.npz'.split()))"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(1.5)
+        process.send_signal(signal.SIGINT)
+        assert b"interrupted" in process.communicate(timeout=60)[0]
+    assert process.returncode == 130
+    assert bm.open_result("run.npz").steps > 0

@@ -1,0 +1,104 @@
+import itertools
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import bellmap as bm
+
+FOREST_P = np.array([[[0.1, 0.9, 0], [0.1, 0, 0.9], [0.1, 0, 0.9]], [[1, 0, 0]] * 3])
+FOREST_R = np.array([[0.0, 0], [0, 1], [4, 2]])
+LIKE_P = np.repeat(FOREST_R.T[:, :, None], 3, axis=2)
+FOREST = pytest.approx([26.244, 29.484, 33.484], rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("P", "R", "layout"),
+    [
+        (FOREST_P, FOREST_R, "ASS"),
+        (FOREST_P.tolist(), FOREST_R.tolist(), "ASS"),
+        (FOREST_P.astype(np.float32), LIKE_P.astype(np.float32), "ASS"),
+        (FOREST_P.swapaxes(0, 1), LIKE_P.swapaxes(0, 1), "SAS"),
+        (list(map(sparse.csr_matrix, FOREST_P)), FOREST_R, "ASS"),
+        (list(map(sparse.coo_array, FOREST_P)), list(map(sparse.csc_array, LIKE_P)), "ASS"),
+        (FOREST_P, [0, 0, 4], "ASS"),
+    ],
+)
+def test_every_form_of_the_forest(P, R, layout):
+    assert bm.solve(bm.from_arrays(P, R, layout=layout, gamma=0.9)).V == FOREST
+
+
+def test_pairs_in_any_order():
+    order = [4, 0, 5, 2, 1, 3]
+    P, R = FOREST_P.reshape(6, 3)[order], FOREST_R.T.ravel()[order]
+    assert (
+        bm.solve(bm.from_pairs(sparse.csr_array(P), R, np.tile([0, 1, 2], 2)[order], gamma=0.9)).V
+        == FOREST
+    )
+
+
+def test_minus_infinity_removes_an_action():
+    R = np.where([[1, 0], [1, 1], [0, 1]], FOREST_R, -np.inf)
+    mdp = bm.from_arrays(FOREST_P, R, layout="ASS", gamma=0.9)
+    assert [mdp.actions_in(state) for state in mdp.states] == [[0], [0, 1], [1]]
+
+
+def test_inputs_are_copied_and_left_writable():
+    P, R = sparse.csr_array(FOREST_P.reshape(6, 3)), FOREST_R.T.ravel()
+    mdp = bm.from_pairs(P, R, [0, 1, 2] * 2, gamma=0.9)
+    P.data[:], P.indices[:], R[:] = 0, 0, 0
+    assert bm.solve(mdp).V == FOREST
+
+
+def test_sparse_input_stays_sparse():
+    stay = sparse.eye_array(50_000, format="csr")
+    tracemalloc.start()
+    mdp = bm.from_arrays([stay, stay], [stay, 2 * stay], layout="ASS", gamma=0.5)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert mdp.outcomes(7, 1) == [(1, 7, 2, False)]
+    assert peak < 50e6
+
+
+@pytest.mark.parametrize(
+    ("P", "R", "layout", "cause"),
+    [
+        (FOREST_P, FOREST_R, None, "give layout"),
+        (FOREST_P, FOREST_R, "SAS", "does not fit"),
+        (FOREST_P, FOREST_R.T, "ASS", r"R has shape \(2, 3\)"),
+        (FOREST_P * [[[1]], [[0]]], FOREST_R, "ASS", "state 0 action 1 sum to 0"),
+        (FOREST_P * np.nan, FOREST_R, "ASS", "NaN"),
+    ],
+)
+def test_bad_arrays(P, R, layout, cause):
+    with pytest.raises(bm.ModelError, match=cause):
+        bm.from_arrays(P, R, layout=layout, gamma=0.9)
+
+
+def test_a_function_finds_only_what_can_be_reached():
+    mdp = bm.from_function(
+        4,
+        ["halve"],
+        lambda n, _: [(1, n // 2, -1), (0, n + 1, 0)],
+        terminal=lambda n: n == 0,
+        gamma=1,
+    )
+    assert list(mdp.states) == [0, 1, 2, 4]
+    assert bm.solve(mdp).start_value == -3
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "cause"),
+    [
+        (lambda n, _: [(1, n + 1, 0)], "limit of 100 states"),
+        (lambda n, _: ((0.5**k, n, 0) for k in itertools.count(1)), "limit of 5,000 outcomes"),
+        (lambda n, _: [(1, [n], 0)], "hashable"),
+        (lambda n, _: (1, n, 0), "an outcome is"),
+        (lambda n, _: None, "instead of a list"),
+        (lambda n, _: [(0.7, n, 0)], "sum to 0.7"),
+    ],
+)
+def test_bad_functions(outcomes, cause):
+    with pytest.raises(bm.ModelError, match=cause):
+        bm.from_function(0, ["go"], outcomes, gamma=0.9, max_states=100)

@@ -1,0 +1,78 @@
+import pytest
+
+import bellmap as bm
+
+CLEAN = "S.#\n.HG\n"
+
+
+def chances(mdp, state, action):
+    return {each.next_state: each.probability for each in mdp.outcomes(state, action)}
+
+
+def test_slip_veers_to_the_sides():
+    field = bm.gridworld("...\n.S.\n..G", slip=0.2)
+    assert chances(field, (1, 1), "up") == pytest.approx({(0, 1): 0.8, (1, 0): 0.1, (1, 2): 0.1})
+
+
+def test_two_thirds_slip_is_frozen_lake():
+    lake = bm.gridworld("SFFF\nFHFH\nFFFH\nHFFG", slip=2 / 3)
+    assert pytest.approx(bm.solve(bm.load("FrozenLake-v1")).V) == bm.solve(lake).V
+
+
+def test_starts_share_the_probability_and_none_means_any_free_cell():
+    assert bm.gridworld("S.SG").start.tolist() == [0.5, 0, 0.5, 0]
+    assert bm.gridworld("..HG").start.tolist() == [0.5, 0.5, 0, 0]
+
+
+def test_a_legend_in_the_text_or_as_an_argument():
+    written = bm.gridworld("ST$X\nT = -5\n$ = end 10\nX = wall", gamma=1)
+    passed = bm.gridworld("ST$X", legend={"T": -5, "$": "goal 10", "X": "wall"}, gamma=1)
+    assert bm.solve(written).start_value == 5
+    assert written.fingerprint == passed.fingerprint
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        b"\xef\xbb\xbfS.#\r\n.HG\r\n",
+        CLEAN.encode("utf-16"),
+        b"My first lake\n\n  s.#  \n\n  .hg\n",
+        b"S . #\n. H G",
+        b"S;.;#\n.;H;G\n;;\n",
+        b"S\t.\t#\r.\tH\tG",
+        b'"SF#",\n"FHG",\n',
+    ],
+)
+def test_maps_as_people_save_them(folder, saved):
+    (folder / "map.txt").write_bytes(saved)
+    assert bm.load("map.txt").fingerprint == bm.gridworld(CLEAN).fingerprint
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("S..\n.G", "line 2 has 2 cells, but line 1 has 3"),
+        ("S..\n.xG", "line 2, column 2: unknown character 'x'"),
+        ("", "empty"),
+        ("#G", "no free cell"),
+        ("STG\nT = lava", "legend for 'T'"),
+    ],
+)
+def test_bad_maps_name_the_place(text, cause):
+    with pytest.raises(bm.ModelError, match=cause):
+        bm.gridworld(text)
+
+
+def test_line_world_values_fall_by_gamma():
+    assert pytest.approx([0.25, 0.5, 1, 0, 1]) == bm.solve(bm.lineworld(5, goal=3, gamma=0.5)).V
+
+
+def test_state_rewards_are_paid_on_leaving():
+    # The best cycle is between the 4 and a neighbour: 4 / (1 - 0.25).
+    best = bm.solve(bm.from_rewards([0, 0, 0, 4], gamma=0.5, moves="grid"))
+    assert pytest.approx([4 / 3, 8 / 3, 8 / 3, 16 / 3]) == best.V
+
+
+def test_oversized_models_are_refused_before_they_are_built():
+    with pytest.raises(bm.ModelError, match="limit"):
+        bm.from_rewards([0] * 100_000, gamma=0.5)

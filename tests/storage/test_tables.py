@@ -1,0 +1,131 @@
+import csv
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+import bellmap as bm
+from tests.support.models import plan, room
+
+RISKY = ["=1+1", "@a", "-x", "+1 more", "007", "a,b", "#N/A"]
+
+
+def risky_model():
+    rows = [
+        (label, action, label, 1, reward) for label in RISKY for reward, action in enumerate(RISKY)
+    ]
+    return bm.from_table(rows, gamma=0.5)
+
+
+MODELS = {
+    "plan": plan,
+    "room": room,
+    "risky": risky_model,
+    "lake": lambda: bm.load("FrozenLake-v1"),
+    "line": lambda: bm.lineworld(5, goal=2),
+    "stages": lambda: bm.load("inventory"),
+    "blackjack": lambda: bm.load("Blackjack-v1"),
+}
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx"])
+@pytest.mark.parametrize("name", MODELS)
+def test_an_export_can_be_audited_again(folder, name, suffix):
+    mdp, path = MODELS[name](), f"policy.{suffix}"
+    best = bm.solve(mdp)
+    bm.save(best, path)
+    grade = bm.audit(mdp, policy=bm.read_policy(mdp, path))
+    assert (grade.loss, grade.wrong_states) == (0, [])
+    if not mdp.horizon:
+        np.testing.assert_allclose(bm.read_q(mdp, path), best.Q)
+
+
+def test_a_mixed_policy_survives_export(folder):
+    mixed = bm.evaluate(plan(), "uniform")
+    bm.save(mixed, "mixed.csv")
+    assert pytest.approx(mixed.V) == bm.evaluate(plan(), bm.read_policy(plan(), "mixed.csv")).V
+
+
+def test_labels_stay_text_in_a_spreadsheet(folder):
+    for path in ("out.xlsx", "out.csv"):
+        bm.save(bm.solve(risky_model()), path)
+    states = openpyxl.load_workbook("out.xlsx").active["A"][1:]
+    assert [(cell.value, cell.data_type) for cell in states] == [(label, "s") for label in RISKY]
+    with (folder / "out.csv").open(newline="") as file:
+        assert not [
+            cell for row in csv.reader(file) for cell in row if cell.startswith(tuple("=@+-"))
+        ]
+
+
+def test_a_frame_holds_policy_values_ties_and_q():
+    first = bm.solve(room()).to_frame().iloc[0]
+    assert (first["state"], first["action"], first["best_actions"]) == (
+        (0, 0),
+        "down",
+        "down | right",
+    )
+    assert (first["value"], first["Q(up)"]) == pytest.approx((4.58, 3.122))
+
+
+Q = np.random.default_rng(0).normal(size=(16, 4)).round(4)
+NAMED = pd.DataFrame(Q, columns=["Left", "Down", "Right", "Up"])
+Q_FILES = {
+    "savetxt": lambda path: np.savetxt(path, Q),
+    "commas": lambda path: np.savetxt(path, Q, delimiter=",", header="my table"),
+    "pandas": pd.DataFrame(Q).to_csv,
+    "pandas without index": lambda path: pd.DataFrame(Q).to_csv(path, index=False),
+    "pandas without header": lambda path: pd.DataFrame(Q).to_csv(path, header=False),
+    "european": lambda path: pd.DataFrame(Q).to_csv(
+        path, sep=";", decimal=",", header=False, index=False
+    ),
+    "shuffled by name": NAMED.iloc[::-1, ::-1].rename_axis("state").to_csv,
+    "long": NAMED.rename_axis(index="state", columns="action").stack().rename("q").to_csv,
+}
+
+
+@pytest.mark.parametrize("way", Q_FILES)
+def test_q_tables_as_people_save_them(folder, way):
+    lake = bm.load("FrozenLake-v1")
+    Q_FILES[way](folder / "q.csv")
+    np.testing.assert_allclose(
+        bm.read_q(lake, "q.csv"), np.where(lake.space.terminal[:, None], 0, Q)
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "RRD\nRRD\nRRG\n",
+        "My policy\n→ → ↓\n→ → ↓\n→ → G\n",
+        "right,right,down\nright,right,down\nright,right,\n",
+        "3\n3\n1\n3\n3\n1\n3\n3\n0\n",
+        "Rule\n\nSTATE;Action\n"
+        + "".join(f"({r}, {c});{'DOWN' if c == 2 else 'Right'}\n" for r, c in np.ndindex(3, 3)),
+    ],
+)
+def test_policies_as_people_type_them(folder, text):
+    (folder / "rule.csv").write_text(text, "utf-8")
+    played = bm.evaluate(room(), bm.read_policy(room(), "rule.csv"))
+    assert list(played.policy.values()) == ["right", "right", "down"] * 2 + ["right", "right", None]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("state,action\nnew,run\nuse,run\n", "line 3: there is no state 'use'"),
+        ("state,action\nnew,repair\n", "line 2: state new has no action 'repair'"),
+        ("state,action\nnew,run\n", "no action for state usé"),
+        ("state,action\nusé,run\nusé,repair\n", "line 3: state usé already has another action"),
+    ],
+)
+def test_bad_policies(folder, text, cause):
+    (folder / "rule.csv").write_text(text, "utf-8")
+    with pytest.raises(bm.BellmapError, match=cause):
+        bm.read_policy(plan(), "rule.csv")
+
+
+def test_a_pickled_array_is_never_opened(folder):
+    np.save("q.npy", np.array([{"q": 1}], object))
+    with pytest.raises(bm.BellmapError, match="pickled objects are never opened"):
+        bm.read_q(room(), "q.npy")

@@ -1,0 +1,109 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+
+import bellmap as bm
+from bellmap.catalog.examples import EXAMPLES
+from tests.support.models import plan, random_map, room
+
+
+def drawn(*results, **options):
+    ax = Figure().add_subplot()
+    bm.plot(*results, ax=ax, **options)
+    return ax
+
+
+def polygons(ax):
+    return [
+        path.vertices[:-1]
+        for each in ax.collections
+        if isinstance(each, PolyCollection)
+        for path in each.get_paths()
+    ]
+
+
+def test_the_heatmap_has_each_value_in_its_cell_and_a_colour_bar():
+    ax = drawn(bm.solve(room()), kind="values")
+    texts = {text.get_position(): text.get_text() for text in ax.texts}
+    assert (texts[0, 0], texts[2, 1], texts[2, 2]) == ("4.58", "10.00", "G")
+    assert ax.images[0].get_array()[1, 2].tolist() == list(plt.cm.viridis(1.0))
+    assert len(ax.figure.axes) == 2
+
+
+def test_arrows_point_where_the_policy_goes():
+    arrows = polygons(drawn(bm.solve(bm.gridworld("S.\n#.\nG.")), kind="policy"))
+    # The fourth corner of an arrow is its tip, and the first and last are its tail.
+    directions = [
+        np.sign((arrow[3] - (arrow[0] + arrow[-1]) / 2).round(6)).tolist() for arrow in arrows
+    ]
+    assert directions == [[1, 0], [0, 1], [0, 1], [-1, 0]]
+
+
+def test_the_path_leads_from_start_to_goal():
+    path = drawn(bm.solve(bm.load("windy-grid")), kind="path").lines[0].get_xydata()
+    assert (path[0].tolist(), path[-1].tolist(), len(path)) == ([0, 3], [7, 3], 16)
+
+
+def test_four_triangles_for_each_free_cell():
+    assert [len(corners) for corners in polygons(drawn(bm.solve(room()), kind="q"))] == [3] * 32
+
+
+def test_wrong_cells_are_boxed():
+    shapes = polygons(drawn(bm.audit(room(), policy="RLD/RRD/RRG"), kind="audit"))
+    assert [shape.mean(axis=0).round(6).tolist() for shape in shapes if len(shape) == 4] == [[1, 0]]
+
+
+def test_curves_show_the_run_and_the_solve():
+    run = bm.learn(room(), bm.QLearning(epsilon=bm.Exponential(1, 0.1, 0.1)), episodes=50)
+    assert drawn(run, kind="learning").lines[0].get_ydata() == pytest.approx(run.episode_returns)
+    decay = np.maximum(0.1, np.exp(-0.1 * np.arange(50)))
+    assert drawn(run, kind="epsilon").lines[0].get_ydata() == pytest.approx(decay)
+    changes = drawn(bm.solve(room(), "value-iteration"), kind="convergence").lines[0].get_ydata()
+    assert changes == pytest.approx([10, 9, 8.1, 7.29])
+
+
+def test_a_numeric_state_is_an_axis():
+    x, y = drawn(bm.solve(bm.load("gambler")), kind="values").lines[0].get_data()
+    assert (x[49], y[49]) == pytest.approx((50, 0.4))
+
+
+def test_car_rental_is_laid_out_as_in_the_book():
+    ax = drawn(bm.solve(bm.load("car-rental")), kind="policy")
+    texts = {text.get_position(): text.get_text() for text in ax.texts}
+    assert (texts[0, 0], texts[20, 20], ax.get_ylabel()) == ("5", "-4", "cars at the first lot")
+
+
+@pytest.mark.parametrize("name", [*EXAMPLES, "Taxi-v4", "Blackjack-v1"])
+def test_every_model_can_be_drawn(folder, name):
+    bm.plot(bm.audit(bm.load(name), policy="uniform"), path="audit.png")
+    assert plt.imread("audit.png").std() > 0.1
+
+
+def test_a_huge_map_has_few_artists(folder):
+    figure = bm.plot(
+        bm.solve(bm.gridworld(random_map(220, 0, walls=0.1)), sweeps=1), path="big.pdf"
+    )
+    assert len(figure.axes[0].texts) == 2
+    assert (folder / "big.pdf").stat().st_size < 500_000
+
+
+def test_labels_are_not_formulas(folder):
+    mdp = bm.from_table([(r"$\oops$", "$a^$", r"$\oops$", 1, 1)], gamma=0.5).replace(name="$_$")
+    with plt.rc_context({"svg.fonttype": "none"}):
+        bm.plot(bm.solve(mdp), path="text.svg")
+    assert r">$\oops$<" in (folder / "text.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"kind": "value"}, "did you mean values"),
+        ({"kind": "q"}, "needs a map"),
+        ({"path": "a.bmp"}, ".png"),
+    ],
+)
+def test_bad_requests(options, cause):
+    with pytest.raises(bm.BellmapError, match=cause):
+        bm.plot(bm.solve(plan()), **options)
