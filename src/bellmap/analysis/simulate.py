@@ -136,7 +136,7 @@ def _drawn(cumulative: Floats, offsets: Ints, groups: Ints, random: np.random.Ge
     """Draw one item from each of `groups`, by the chances that `cumulative` adds up."""
     low, high = cumulative[offsets[groups]], cumulative[offsets[groups + 1]]
     point = np.minimum(low + random.random(len(groups)) * (high - low), np.nextafter(high, 0))
-    return np.searchsorted(cumulative, point, "right") - 1
+    return np.asarray(np.searchsorted(cumulative, point, "right") - 1)
 
 
 def _move(mdp: MDP, pair: int, outcome: int) -> Move:

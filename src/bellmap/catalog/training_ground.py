@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class TrainingGround:
     objective: Objective
+    source: "MDP | Env"
     model: MDP | None
-    """What to grade against, and to learn from unless there is an environment."""
-    env: "Env | None" = None
+    """What to grade against."""
     why_live: str | None = None
 
     @classmethod
@@ -32,10 +32,10 @@ class TrainingGround:
         except NoModelError as error:
             why_live = f"learned live, since {error}"
         if model and not live:
-            return cls(model.objective, model)
+            return cls(model.objective, model, model)
         for name in {"horizon", "average", "start"}.intersection(options):
             raise BellmapError(f"{source} is learned live, where {name} cannot be set")
         objective = Objective.of(
             DEFAULT_GAMMA, gamma=options.get("gamma"), minimize=options.get("minimize", False)
         )
-        return cls(objective, model, environment(source, options.get("env_args")), why_live)
+        return cls(objective, environment(source, options.get("env_args")), model, why_live)

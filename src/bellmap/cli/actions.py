@@ -47,19 +47,19 @@ def learn(
             # A model with no optimum is refused now, not after the training.
             bellmap.solve(ground.model)
     run = bellmap.learn(
-        ground.env or ground.model,
+        ground.source,
         learner,
         steps=reading.count(budget.steps),
         episodes=reading.count(budget.episodes),
         seed=seed,
-        gamma=ground.objective.gamma if ground.env else None,
+        gamma=ground.objective.gamma,
         minimize=ground.objective.minimize,
         bins=reading.bins(budget.bins),
         episode_limit=budget.episode_limit,
     )
     if ground.why_live:
         run = dataclasses.replace(run, note="; ".join(filter(None, [ground.why_live, run.note])))
-    deliver(out, run, ground.model and bellmap.audit(ground.model, run))
+    deliver(out, run, bellmap.audit(ground.model, run) if ground.model else None)
     return _INTERRUPTED if run.interrupted else 0
 
 

@@ -1,5 +1,6 @@
 """Each command's arguments and help. The work is in `bellmap.cli.actions`."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from bellmap.cli.options import BudgetOptions, LearnerOptions, OutputOptions, Source, SourceOptions
@@ -99,4 +100,4 @@ def examples() -> None:
         print(f"{example.name:<16}{example.about}\n{'':<16}from {example.credit}")
 
 
-ALL = solve, learn, audit, show, examples
+ALL: tuple[Callable[..., int | None], ...] = solve, learn, audit, show, examples

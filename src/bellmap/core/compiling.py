@@ -35,12 +35,11 @@ def exact_kernel(function: FunctionT) -> FunctionT:
 def inlined(function: FunctionT) -> FunctionT:
     """Let kernels call a plain function, at no cost. It cannot allocate arrays."""
     # Without Numba's runtime there is no reference counting, which would cost more than the work.
-    return cast(
-        FunctionT, register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function)
-    )
+    register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function)
+    return function
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
+class _Announcer(event.Listener):
     announced = False
 
     def on_start(self, _: object) -> None:
@@ -52,4 +51,4 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         pass
 
 
-event.register("numba:compile", _Announcer())
+event.register("numba:compile", _Announcer())  # type: ignore[no-untyped-call]

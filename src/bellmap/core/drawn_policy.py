@@ -27,7 +27,7 @@ def drawn_policy(space: Space, text: str) -> dict[Label, Label]:
     rows, layout = drawn_rows(text), space.layout
     if rows is None or layout is None:
         raise BellmapError(
-            f'a policy in words must be "uniform", or rows of U, D, L and R for a map, not {text[:40]!r}'
+            f'a policy in words is "uniform", or a map in U, D, L and R; not {text[:40]!r}'
         )
     if {(len(rows), len(row)) for row in rows} != {layout.shape}:
         raise BellmapError(

@@ -55,7 +55,10 @@ def layout_of(env: Env) -> Layout | None:
     base = stock_base(env)
     marks: Ints
     if isinstance(base, toy_text.FrozenLakeEnv):
-        marks = np.select([base.desc == b"G", base.desc == b"H"], [Mark.GOAL, Mark.HOLE], Mark.FREE)
+        letters = np.asarray(base.desc)
+        marks = np.where(
+            letters == b"G", Mark.GOAL, np.where(letters == b"H", Mark.HOLE, Mark.FREE)
+        )
     elif isinstance(base, toy_text.CliffWalkingEnv):
         marks = np.where(base._cliff, Mark.HOLE, Mark.FREE)
         marks[-1, -1] = Mark.GOAL

@@ -71,7 +71,7 @@ class Space:
                 f"state {in_prose(self.states[state])} has no action {action!r}; "
                 f"it has {names or 'none'}{', ...' * (len(offered) > 12)}"
             )
-        return pairs[offered.index(position)]
+        return pairs.start + int(offered.index(position))
 
     def spread(self, per_pair: Floats, missing: float) -> Floats:
         """Return a states x actions array of `per_pair`, with `missing` where no pair exists."""

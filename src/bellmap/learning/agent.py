@@ -57,7 +57,7 @@ class QLearningAgent:
         """
         if action not in self.actions:
             raise BellmapError(
-                f"{action!r} is not one of the actions {self.actions}; pass the action, not its index"
+                f"{action!r} is not one of {self.actions}; pass the action, not its index"
             )
         future = 0.0 if done else self.get_state_value(next_state)
         target = require_number("reward", reward) + self.gamma * future

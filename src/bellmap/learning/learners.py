@@ -170,7 +170,7 @@ class DynaQ(_Planning):
 
 @dataclass(frozen=True, kw_only=True)
 class PrioritizedSweeping(_Planning):
-    """Plans with a learned model, first where values would change most (Moore and Atkeson, 1993)."""
+    """Plans with a learned model, first where values change most (Moore and Atkeson, 1993)."""
 
     name = "prioritized-sweeping"
     # Its backups are already averages, so each can replace the old value.

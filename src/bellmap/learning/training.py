@@ -64,7 +64,7 @@ def train_on(task: Task, learner: TabularLearner, job: Job) -> Run:
 
     table, pairs = _table(session, policy)
     returns, lengths, epsilons = session.history()
-    note = f"the policy was found at gamma {SLIGHT_DISCOUNT}, so that circling is not as good as arriving"
+    note = f"the policy was found at gamma {SLIGHT_DISCOUNT}, to rule out circling for ever"
     return Run(
         table,
         learner.name,

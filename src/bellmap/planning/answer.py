@@ -39,4 +39,4 @@ def ties(problem: Problem, values: Floats, pair_values: Floats, bound: float | N
     """Flag the pairs that `bound` and rounding cannot tell from their state's best."""
     size = np.abs(np.where(np.isinf(values), 0, values))[problem.pair_state] + problem.reward_size
     margin = np.clip(2 * (bound or 0), NOISE * size, WIDEST_TIE * size)
-    return problem.shortfall(pair_values) <= margin
+    return np.asarray(problem.shortfall(pair_values) <= margin)

@@ -20,6 +20,7 @@ from bellmap.planning.problem import ROUNDOFF, Problem
 from bellmap.planning.tracker import Tracker
 
 _ATTEMPTS = 6
+_LEAST_SLACK = 1e-250
 _CHEAP_TO_EVALUATE = 5000
 
 
@@ -105,16 +106,19 @@ def _refined(problem: Problem, start: Finished, tracker: Tracker) -> Finished:
 
 
 def _ceiling(problem: Problem, rewards: Advantages, chosen: Ints, tracker: Tracker) -> Floats:
-    """Return values that no backup raises, whatever the true rewards; infinity on failure."""
-    highest = problem.paying(rewards.value + rewards.error)
+    """Return values that no backup raises, whatever the true rewards; infinity on failure.
+
+    They are the optimum of slightly higher rewards. Whatever a solve leaves over is solved again.
+    """
+    excess, values = rewards.value + rewards.error, np.zeros(problem.n_states)
     # Each pair needs slack for the rounding of the ceiling itself, even if its reward is exact.
-    slack = rewards.error + 16 * NOISE * rewards.error.max()
+    slack = rewards.error + 16 * NOISE * rewards.error.max() + _LEAST_SLACK
     for _ in range(_ATTEMPTS):
-        generous = problem.paying(highest.reward + slack)
-        values, chosen = improve(generous, chosen, tracker.aside(), negligible=slack / 4)
-        check = advantages(highest, values)
-        excess = float((check.value + check.error).max())
-        if excess <= 0:
+        generous = problem.paying(excess + slack)
+        step, chosen = improve(generous, chosen, tracker.aside(), negligible=slack / 4)
+        check = advantages(problem.paying(excess), step)
+        excess, values = check.value + check.error, values + step + NOISE * np.abs(step)
+        if excess.max() <= 0:
             return values
-        slack = slack + 8 * (excess + ROUNDOFF * np.abs(values).max())
+        slack = slack + 2 * check.error
     return np.full(problem.n_states, np.inf)

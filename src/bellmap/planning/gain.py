@@ -33,7 +33,7 @@ def gain_and_bias(problem: Problem, chosen: Ints) -> tuple[Floats, Floats]:
         ending=frozen(chain.ending + chain.matrix @ is_home),
     )
     trips = PolicyEquations(cut, chain.greedy(chain.reward))
-    lengths = trips.accumulate(chain.acting * 1.0)[homes]
+    lengths = trips.accumulate(chain.acting.astype(np.float64))[homes]
 
     def long_run_mean(per_state: Floats) -> Floats:
         means = trips.accumulate(per_state)[homes] / lengths
@@ -41,7 +41,7 @@ def gain_and_bias(problem: Problem, chosen: Ints) -> tuple[Floats, Floats]:
             return np.asarray(means * chain.acting)
         at_homes = np.zeros(chain.n_states)
         at_homes[homes] = means
-        mixed = trips.values(chain.matrix @ at_homes)
+        mixed = trips.values(np.asarray(chain.matrix @ at_homes))
         return np.where(component >= 0, np.append(means, 0)[component], mixed)
 
     reward = chain.best(chain.reward)

@@ -53,7 +53,7 @@ class PolicyEquations:
                     self._matrix, per_state / size, rtol=1e-14, maxiter=_KRYLOV_STEPS
                 )
                 if np.abs(self._matrix @ found - per_state / size).max() < 1e-7:
-                    return found * size
+                    return np.asarray(found * size)
             self._iterate = False
         solution = self._factors(per_state)
         if not np.isfinite(solution).all():

@@ -21,7 +21,8 @@ def linear_program(problem: Problem, target: float, tracker: Tracker) -> Floats:
 def average_linear_program(problem: Problem, tracker: Tracker) -> tuple[Floats, Floats]:
     """Minimise the sum of g, subject to g >= P g and g + h >= r + P h (Puterman, section 9.3)."""
     own = _own_state(problem)
-    slack = block_array([[own - problem.matrix, None], [own, own - problem.matrix]])
+    blocks: Any = [[own - problem.matrix, None], [own, own - problem.matrix]]
+    slack: Any = block_array(blocks)
     floor = np.concatenate([np.zeros(problem.n_pairs), problem.reward])
     found = _minimise(np.repeat([1.0, 0.0], problem.n_states), slack, floor, problem, tracker)
     return found[: problem.n_states], found[problem.n_states :]
@@ -40,7 +41,7 @@ def _minimise(
 
     scale = float(np.abs(floor).max()) or 1.0
     reach = np.resize(np.where(problem.acting, np.inf, 0), len(cost))
-    bounds = np.column_stack([-reach, reach])
+    bounds: Any = np.column_stack([-reach, reach])
     results: list[Any] = []
 
     def run() -> None:

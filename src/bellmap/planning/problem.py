@@ -103,7 +103,9 @@ class Problem:
     def shortfall(self, per_pair: Floats) -> Floats:
         """Return how far each pair's entry lies below its state's largest."""
         top = self.best(per_pair)[self.pair_state]
-        return np.subtract(top, per_pair, out=np.zeros(len(top)), where=per_pair < top)
+        gaps = np.zeros(len(top))
+        np.subtract(top, per_pair, out=gaps, where=per_pair < top)
+        return gaps
 
     def first(self, flags: Flags) -> Ints:
         """Return each state's first flagged pair, or -1."""

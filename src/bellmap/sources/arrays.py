@@ -39,7 +39,7 @@ def from_arrays(
     goal = Objective.of(**objective)
     if layout not in ("SAS", "ASS"):
         raise ModelError(
-            'give layout="SAS" for P[state, action, next] or layout="ASS" for P[action, state, next]'
+            'give layout="SAS" for P[state, action, next] or "ASS" for P[action, state, next]'
         )
     P = _stack("P", P)
     shape = _shape(P)
@@ -50,7 +50,8 @@ def from_arrays(
     outer, inner, next_state, probability = _entries(P)
     state, action = (outer, inner) if layout == "SAS" else (inner, outer)
 
-    R = _stack("R", R.toarray() if sparse.issparse(R) and R.shape == (n_states, n_actions) else R)
+    by_pairs = hasattr(R, "toarray") and R.shape == (n_states, n_actions)
+    R = _stack("R", R.toarray() if by_pairs else R)
     offered = np.ones((n_states, n_actions), bool)
     if _shape(R) == shape:
         reward = _picked(R, outer, inner, next_state)
@@ -106,7 +107,7 @@ def from_pairs(
     if labels is not None and not len(labels) == len(set(labels)) == n_states:
         raise ModelError(f"labels must be {n_states:,} distinct labels, one for each state")
     action, action_labels = _numbered_actions(state, actions)
-    _, pair, next_state, probability = _entries([P])
+    _, pair, next_state, probability = _entries([P] if sparse.issparse(P) else P[None])
     entries = state[pair], action[pair], next_state, probability
     names = state_labels, action_labels
     return _model(names, (state, action), entries, R[pair], goal, start, terminal)
@@ -127,8 +128,12 @@ def _model(
     state, action = pairs[0][~filled], pairs[1][~filled]
     nothing = np.zeros(len(state))
     columns = zip((*entries, reward), (state, action, state, nothing, nothing), strict=True)
-    joined = [np.concatenate(column) if len(state) else column[0] for column in columns]
-    rows = Transitions(*labels, *joined[:3], joined[3], joined[4], np.zeros(len(joined[0]), bool))
+    state, action, next_state, probability, reward = (
+        np.concatenate(column) if len(nothing) else column[0] for column in columns
+    )
+    rows = Transitions(
+        *labels, state, action, next_state, probability, reward, np.zeros(len(state), bool)
+    )
     return build(rows, goal, start=start, terminal=flags_of(labels[0], terminal), name="arrays")
 
 
@@ -140,8 +145,8 @@ def _numbered_actions(state: Ints, actions: Any) -> tuple[Ints, Labels]:
         return action, Labels(range(action.max() + 1))
     if np.shape(actions) != state.shape:
         raise ModelError(f"actions must have one label for each of the {len(state):,} pairs")
-    labels, action = np.unique(actions, return_inverse=True)
-    return action, Labels(labels.tolist())
+    labels, positions = np.unique(actions, return_inverse=True)
+    return positions, Labels(labels.tolist())
 
 
 def _stack(name: str, given: Any) -> Any:
@@ -164,11 +169,11 @@ def _shape(stack: Any) -> tuple[int, ...]:
 
 def _entries(stack: Any) -> _Entries:
     """Return the three indices and the value of everything in `stack` that is not 0."""
-    counts = [each.nnz if sparse.issparse(each) else np.count_nonzero(each) for each in stack]
-    check_size(outcomes=sum(counts))
     if isinstance(stack, np.ndarray):
+        check_size(outcomes=int(np.count_nonzero(stack)))
         outer, inner, last = np.nonzero(stack)
         return outer, inner, last, stack[outer, inner, last].astype(np.float64)
+    check_size(outcomes=sum(each.nnz for each in stack))
     parts = [sparse.coo_array(each) for each in stack]
     return (
         np.repeat(np.arange(len(parts), dtype=np.int32), [part.nnz for part in parts]),

@@ -58,7 +58,7 @@ def from_function(
                     pending.append(reached)
         if len(found) > max_states:
             raise ModelError(
-                f"the search passed the limit of {max_states:,} states, at {in_prose(pending[-1])}; "
+                f"passed the limit of {max_states:,} states, at {in_prose(pending[-1])}; "
                 "cap the state so that the model is finite, or raise max_states"
             )
     rows = collector.transitions(also=starts)

@@ -38,16 +38,17 @@ def _dense(mdp: MDP, grid: CellGrid) -> Floats:
             return grid.numbers(range(1, width), "Q-value")
         return grid.numbers(range(width), "Q-value")
     dense = np.full((mdp.n_states, mdp.n_actions), np.nan)
-    if len(recognised(grid.header, _LONG)) == len(_LONG):
+    columns = _action_columns(mdp, grid.header)
+    if not columns:
         at = columns_of(grid.header, _LONG)
         states = _states(mdp, grid, at["state"])
         for state, row, value in zip(
             states, grid.rows, grid.numbers([at["q"]], "Q-value"), strict=True
         ):
-            pair = mdp.space.locate_pair(state, as_typed(row[at["action"]]))
-            dense[state, mdp.space.pair_action[pair]] = value[0]
+            if not mdp.space.terminal[state]:
+                pair = mdp.space.locate_pair(state, as_typed(row[at["action"]]))
+                dense[state, mdp.space.pair_action[pair]] = value[0]
         return dense
-    columns = _action_columns(mdp, grid.header)
     values = grid.numbers(columns, "Q-value", blanks=True)
     unnamed_first = None if 0 in columns else 0
     state_column = columns_of(grid.header, ["state"]).get("state", unnamed_first)

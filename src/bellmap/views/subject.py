@@ -23,7 +23,9 @@ class Subject:
         if isinstance(given, Audit):
             return cls(given.believed or given.played.table, given.run, given)
         audit = context if isinstance(context, Audit) else None
-        world = context if isinstance(context, MDP) else audit and audit.optimal.table.model
+        world = (
+            context if isinstance(context, MDP) else audit.optimal.table.model if audit else None
+        )
         table: ValueTable
         if isinstance(given, Solution | Run):
             table = given.table

@@ -46,7 +46,7 @@ def numbers(values: Floats, digits: int = 4) -> list[str]:
     return [f"{round(value, decimals) + 0.0:.{decimals}f}" for value in values.tolist()]
 
 
-def counted(count: int, noun: str, verb: str = "") -> str:
+def counted(count: int | np.integer, noun: str, verb: str = "") -> str:
     """Return "1 state chooses" or "3 states choose"."""
     return (
         f"1 {noun} {verb and verb + 's'}" if count == 1 else f"{count:,} {noun}s {verb}"

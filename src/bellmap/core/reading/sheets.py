@@ -27,7 +27,7 @@ _TOP_ROWS = 60
 
 @dataclass(frozen=True)
 class Sheet:
-    """One way to read a file: a worksheet, or its text cut at one separator. It has no empty rows."""
+    """A file's rows that are not empty: of one worksheet, or as one separator cuts them."""
 
     top: list[Row]
     """The first rows, in which to look for a header."""

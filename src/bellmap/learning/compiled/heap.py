@@ -1,4 +1,4 @@
-"""A priority queue of pairs, in which a pair waits at most once. `heapq` cannot raise a priority."""
+"""A priority queue in which a pair waits at most once. `heapq` cannot raise a priority."""
 
 from typing import NamedTuple
 

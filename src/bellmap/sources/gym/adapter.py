@@ -59,7 +59,7 @@ class ModelEnv(gymnasium.Env[int, int]):
 
     def action_masks(self) -> Flags:
         """Which actions the current state has, under the name that maskable agents look for."""
-        return self._mask(self._state or 0).astype(bool)
+        return np.asarray(self._mask(self._state or 0), bool)
 
     def _drawn(self, cumulative: Any) -> int:
         return int(np.searchsorted(cumulative, self.np_random.random() * cumulative[-1], "right"))

@@ -80,6 +80,8 @@ def read_transitions(
         for column, values in numbers.items():
             values.extend(columns[header.places[column]])
 
+    if not lines and not faults:
+        raise ModelError("the table has no rows below its header")
     coded = {column: np.frombuffer(each, np.int32) for column, each in codes.items()}
     mark = decimal_mark(numbers.values(), sheet.separator)
     settled: dict[str, Floats] = {}
@@ -96,7 +98,7 @@ def read_transitions(
     if faults:
         messages = (f"{sheet.line_noun} {line}: {fault}" for line, fault in sorted(faults))
         raise ModelError(listing(messages, total))
-    if "%" in as_typed(header.cells[header.places["probability"]]) and len(lines):
+    if "%" in as_typed(header.cells[header.places["probability"]]):
         settled["probability"] /= 100 if settled["probability"].max() > 1 else 1
     ended: Ints = coded.get("terminated", np.zeros(len(lines), bool))
     return Transitions(

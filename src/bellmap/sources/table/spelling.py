@@ -77,7 +77,7 @@ def _refuse_two_readings(rows: Transitions, same: Ints) -> None:
     whole = np.zeros(len(same), bool)
     whole[np.intersect1d(rows.state, rows.next_state)] = True
     whole[rows.state[np.bincount(pair, rows.probability)[pair] < 1 - 1e-5]] = False
-    for state in np.flatnonzero(whole & whole[same] & (same != np.arange(len(same)))):
+    for state in np.flatnonzero(whole & whole[same] & (same != np.arange(len(same)))).tolist():
         raise ModelError(
             f"the states {rows.states[state]!r} and {rows.states[same[state]]!r} differ only in "
             "letter case; spell them alike if they are one state, or rename one"

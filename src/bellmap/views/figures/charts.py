@@ -159,7 +159,8 @@ def bars(ax: Axes, table: ValueTable, optimal: ValueTable | None, wrong: Flags |
     ax.set_yticks(place, [literal(in_prose(label), 30) for label in space.states.at(states)])
     ax.set_ylim(len(states) - 0.4, -0.6)
     for y, state in enumerate(states):
-        text = f"{literal(space.action_name(table.chosen_action[state]), 24)}, {number(table.V[state])}"
+        played = literal(space.action_name(table.chosen_action[state]), 24)
+        text = f"{played}, {number(table.V[state])}"
         mistaken = optimal is not None and wrong is not None and wrong[state]
         if optimal is not None and mistaken:
             text += f" (best: {literal(space.action_name(optimal.chosen_action[state]), 24)})"

@@ -1,6 +1,7 @@
 """Layers of a map: colours, numbers, marks, arrows, Q triangles, the path and the mistakes."""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,6 +17,9 @@ from bellmap.core.table import ValueTable
 from bellmap.views.figures import style
 from bellmap.views.figures.style import CellText
 from bellmap.views.wording import numbers
+
+# Positions and directions as x + iy, so that multiplying turns a shape.
+Points = Any
 
 # The longest side, in cells, at which each layer can still be made out.
 _NUMBERS_UP_TO, _ARROWS_UP_TO, _CELLS_UP_TO = 20, 48, 200
@@ -90,7 +94,7 @@ class MapDrawing:
         centre = self._xy[space.pair_state[pairs]] @ [1, 1j]
         corners = centre[:, None] + way[:, None] * [0, 0.5 + 0.5j, 0.5 - 0.5j]
         colours = style.VALUES(self._scale(table.pair_values[pairs]))
-        points = np.stack([corners.real, corners.imag], axis=-1)
+        points: Any = np.stack([corners.real, corners.imag], axis=-1)
         edge = min(0.8, 8 / self._side)
         self._ax.add_collection(
             PolyCollection(points, facecolors=colours, edgecolors="w", linewidths=edge)
@@ -145,7 +149,7 @@ class MapDrawing:
         return colours
 
     def _image(self) -> Floats:
-        """Return the cells' colours; on a huge map, each block's mean, so that walls do not mud it."""
+        """Return the cells' colours; on a huge map, each block's mean, which hides stray walls."""
         if self._side <= _CELLS_UP_TO:
             return self._colours
         block = math.ceil(self._side / _CELLS_UP_TO)
@@ -162,7 +166,7 @@ class MapDrawing:
         np.add.at(counts, where, 1)
         return np.divide(totals, counts, out=np.full_like(totals, np.nan), where=counts > 0)
 
-    def _mean_arrows(self, heading: Floats) -> None:
+    def _mean_arrows(self, heading: Points) -> None:
         block = math.ceil(self._side / _ARROWS_ACROSS)
         mean = self._block_means(heading, self._shown, block)
         rows, columns = np.nonzero(np.abs(np.nan_to_num(mean)) > 0.05)
@@ -180,9 +184,9 @@ class MapDrawing:
             f"each arrow is the mean direction of {block} x {block} cells", color=style.MUTED
         )
 
-    def _polygons(self, centre: Floats, way: Floats, colours: Floats) -> None:
+    def _polygons(self, centre: Points, way: Points, colours: Floats) -> None:
         outline = centre[:, None] + way[:, None] * _ARROW
-        points = np.stack([outline.real, outline.imag], axis=-1)
+        points: Any = np.stack([outline.real, outline.imag], axis=-1)
         self._ax.add_collection(
             PolyCollection(points, facecolors=colours, linewidths=0, zorder=3), autolim=False
         )

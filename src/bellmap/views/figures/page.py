@@ -121,4 +121,4 @@ def add_colour_bar(axes: list[Axes], panels: Panels, value_name: str) -> None:
             pad=0.02,
             aspect=28 / max(1, panels.aspect) ** 0.5,
         )
-        bar.outline.set_visible(False)  # type: ignore[operator]
+        bar.outline.set_visible(False)

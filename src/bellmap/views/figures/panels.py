@@ -55,7 +55,7 @@ def panels_for(subject: Subject, kind: str, dims: Sequence[int] | None) -> Panel
         chosen = [draws[kind]] if kind in draws else draws.values()
         panels = Panels([partial(draw, subject=subject, x=x) for draw in chosen], aspect=1.3)
     else:
-        rows = min(np.count_nonzero(coloured_states(table)), charts.MOST_BARS)
+        rows = min(int(coloured_states(table).sum()), charts.MOST_BARS)
         panels = Panels(
             [partial(_bars, subject=subject)], aspect=float(np.clip(24 / (rows + 1), 0.9, 2.6))
         )
