@@ -7,14 +7,13 @@ import numpy as np
 
 from bellmap.core.arrays import Flags, Floats, Ints
 from bellmap.core.table import Stages
-from bellmap.planning.problem import ROUNDOFF, Problem
+from bellmap.planning.problem import Problem
+from bellmap.planning.rounding import NOISE
 from bellmap.planning.tracker import Tracker
 
 # Finds values that it expects to be within a target of the optimum. The proof comes afterwards.
 Method = Callable[[Problem, float, Tracker], Floats]
 
-# Q-values that differ by this share of their size may differ by rounding alone.
-NOISE = 256 * ROUNDOFF
 # However loose the bound, Q-values that differ by this share of their size are not tied.
 WIDEST_TIE = 1e-4
 

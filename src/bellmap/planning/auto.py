@@ -1,13 +1,18 @@
-"""Choosing a method from the structure of the problem."""
+"""The method that needs no choosing."""
+
+import numpy as np
 
 from bellmap.core.arrays import Floats
-from bellmap.planning.policy_iteration import first_policy, improve
+from bellmap.planning.policy_iteration import finish_from
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
 
-_SWEEPS_AHEAD = 30
-
 
 def auto(problem: Problem, target: float, tracker: Tracker) -> Floats:
-    start = first_policy(problem, problem.reward)
-    return improve(problem, start, tracker, sweeps=_SWEEPS_AHEAD)[0]
+    """Solve a small problem by policy iteration, and a large one as its structure suggests."""
+    if not problem.is_large:
+        return finish_from(problem, np.zeros(problem.n_states), tracker)
+    from bellmap.planning.large import strategy
+
+    solver = strategy.finishing_values if problem.gamma == 1 else strategy.discounted_values
+    return solver(problem, target, tracker)

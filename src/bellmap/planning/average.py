@@ -6,11 +6,12 @@ import numpy as np
 
 from bellmap.core.arrays import Flags, Floats, Ints
 from bellmap.planning.advantage import advantages
-from bellmap.planning.answer import NOISE, Answer, ties
+from bellmap.planning.answer import Answer, ties
 from bellmap.planning.auto import auto
 from bellmap.planning.gain import gain_and_bias, gain_ceiling
 from bellmap.planning.linear_program import average_linear_program
 from bellmap.planning.problem import Problem
+from bellmap.planning.rounding import NOISE
 from bellmap.planning.tracker import Tracker
 
 AVERAGE_METHODS = "auto", "policy-iteration", "value-iteration", "linear-program"

@@ -6,10 +6,11 @@ import numpy as np
 
 from bellmap.core.arrays import Flags, Floats
 from bellmap.planning.advantage import Advantages, advantages
-from bellmap.planning.answer import NOISE, Answer, Method, ties
+from bellmap.planning.answer import Answer, Method, ties
 from bellmap.planning.auto import auto
 from bellmap.planning.graph import made_to_finish
-from bellmap.planning.problem import ROUNDOFF, Problem
+from bellmap.planning.problem import Problem
+from bellmap.planning.rounding import NOISE, bracket_bound
 from bellmap.planning.tracker import Tracker
 
 
@@ -43,13 +44,19 @@ class Bracket:
 
     def bound(self, shift: float) -> float:
         """Return the largest possible error of values + shift."""
-        size = float(np.abs(self.values).max()) + abs(self.low) + abs(self.high)
-        reach = max(self.high - shift, shift - self.low)
-        return reach + 2 * ROUNDOFF * size + NOISE * (abs(self.low) + abs(self.high))
+        return bracket_bound(self.low, self.high, shift, float(np.abs(self.values).max()))
 
 
 def solve_discounted(problem: Problem, method: Method, target: float, tracker: Tracker) -> Answer:
-    first = method(problem, target, tracker)
+    if method is auto and problem.is_large:
+        from bellmap.planning.large.strategy import solve_large
+
+        answer = solve_large(problem, target, tracker)
+        if (answer.bound or 0) <= target:
+            return answer
+        first = answer.values
+    else:
+        first = method(problem, target, tracker)
     bracket = Bracket.of(problem, first, advantages(problem, first), target)
     bound, correction = bracket.bound(bracket.shift), 0.0
     while bound > target:

@@ -12,11 +12,12 @@ import numpy as np
 
 from bellmap.core.arrays import Floats, Ints
 from bellmap.planning.advantage import Advantages, advantages
-from bellmap.planning.answer import NOISE, Method, ties
+from bellmap.planning.answer import Method, ties
 from bellmap.planning.graph import made_to_finish
 from bellmap.planning.linear import PolicyEquations
 from bellmap.planning.policy_iteration import first_policy, improve
-from bellmap.planning.problem import ROUNDOFF, Problem
+from bellmap.planning.problem import Problem
+from bellmap.planning.rounding import NOISE, ROUNDOFF
 from bellmap.planning.tracker import Tracker
 
 _ATTEMPTS = 6

@@ -7,9 +7,9 @@ import numpy as np
 from bellmap.core.arrays import Floats, Ints, frozen
 from bellmap.core.errors import ModelError
 from bellmap.core.table import Stages
-from bellmap.planning.advantage import UNDERFLOW, gamma_error, roundings
 from bellmap.planning.answer import Answer, ties
 from bellmap.planning.problem import Problem
+from bellmap.planning.rounding import UNDERFLOW, gamma_error, roundings
 from bellmap.planning.tracker import Tracker
 
 MAX_HORIZON = 1_000_000

@@ -1,5 +1,6 @@
 """Solving the linear equations V = r + gamma P V of one policy."""
 
+import contextlib
 from collections.abc import Callable
 from functools import cached_property
 
@@ -8,13 +9,14 @@ from scipy.sparse import csgraph, csr_array, diags_array
 from scipy.sparse.linalg import bicgstab, splu
 
 from bellmap.core.arrays import Floats, Ints, owners
+from bellmap.planning.elimination import Moves, eliminate
 from bellmap.planning.problem import Problem
 
 _ALWAYS_FACTORISED = 500
 _KRYLOV_STEPS = 300
 # Past this many expected steps, an LU factorisation has lost half its digits.
 _ILL_CONDITIONED = 1e9
-_DENSE_LIMIT = 1000
+_MOST_EFFORT = 300_000_000
 
 
 class PolicyEquations:
@@ -62,17 +64,25 @@ class PolicyEquations:
 
     @cached_property
     def _factors(self) -> Callable[[Floats], Floats]:
-        n_states = len(self._leak)
-        try:
+        with contextlib.suppress(RuntimeError):
             # The matrix is diagonally dominant, so it needs no pivoting, and tiny values then
             # keep their relative accuracy.
             solve = splu(self._matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve
-            if n_states > _DENSE_LIMIT or np.abs(solve(np.ones(n_states))).max() < _ILL_CONDITIONED:
+            steps = 1 / self._leak.min() if self._leak.all() else np.inf
+            if (
+                steps < _ILL_CONDITIONED
+                or np.abs(solve(np.ones_like(self._leak))).max() < _ILL_CONDITIONED
+            ):
                 return solve
-        except RuntimeError:
-            if n_states > _DENSE_LIMIT:
-                raise ArithmeticError("a policy's equations are singular") from None
-        return _eliminate_without_subtraction(self._moves.toarray(), self._leak.copy())
+            return lambda per_state: self._eliminated(per_state, otherwise=solve)
+        return lambda per_state: self._eliminated(per_state, otherwise=lambda each: each * np.nan)
+
+    def _eliminated(self, per_state: Floats, otherwise: Callable[[Floats], Floats]) -> Floats:
+        rows = self._moves
+        moves = Moves(rows.indptr[:-1], rows.indptr[1:], rows.indices, rows.data, 1.0)
+        with np.errstate(over="ignore", invalid="ignore"):
+            found = eliminate(moves, self._leak, per_state, _MOST_EFFORT, size=100 * rows.nnz)
+        return otherwise(per_state) if found is None else found
 
 
 def _fills_in(moves: "csr_array[np.float64, tuple[int, int]]") -> bool:
@@ -87,27 +97,3 @@ def _fills_in(moves: "csr_array[np.float64, tuple[int, int]]") -> bool:
     rank = np.argsort(csgraph.reverse_cuthill_mckee(links, symmetric_mode=True))
     reach = np.abs(rank[owners(links.indptr)] - rank[links.indices])
     return len(reach) > 0 and bool(reach.mean() > 3 * np.sqrt(n_states))
-
-
-def _eliminate_without_subtraction(moves: Floats, leak: Floats) -> Callable[[Floats], Floats]:
-    """Factorise by Grassmann, Taksar and Heyman's method, which no slow chain makes inaccurate."""
-    from scipy.linalg import solve_triangular
-
-    pivots = np.empty(len(leak))
-    for state in range(len(leak)):
-        later = slice(state + 1, None)
-        pivots[state] = leak[state] + moves[state, later].sum()
-        if pivots[state] == 0:
-            raise ArithmeticError("a policy's equations are singular")
-        entering = state + 1 + np.flatnonzero(moves[later, state])
-        moves[entering, state] /= pivots[state]
-        moves[entering, later] += np.outer(moves[entering, state], moves[state, later])
-        leak[entering] += moves[entering, state] * leak[state]
-    factors = -moves
-    np.fill_diagonal(factors, pivots)
-
-    def solve(per_state: Floats) -> Floats:
-        halfway = solve_triangular(factors, per_state, lower=True, unit_diagonal=True)
-        return solve_triangular(factors, halfway, check_finite=False)
-
-    return solve

@@ -10,12 +10,18 @@ from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
 
 # Looking ahead saves iterations, but only plain steps are sure to end.
-_ITERATIONS_LOOKING_AHEAD = 200
+_ITERATIONS_LOOKING_AHEAD, _SWEEPS_AHEAD = 200, 30
 
 
 def policy_iteration(problem: Problem, target: float, tracker: Tracker) -> Floats:
     """Solve a policy's equations, make it greedy, and repeat until nothing changes."""
     return improve(problem, first_policy(problem, problem.reward), tracker)[0]
+
+
+def finish_from(problem: Problem, values: Floats, tracker: Tracker) -> Floats:
+    """Run policy iteration from the greedy policy of `values`, looking ahead between steps."""
+    start = first_policy(problem, problem.lookahead(values))
+    return improve(problem, start, tracker, sweeps=_SWEEPS_AHEAD)[0]
 
 
 def first_policy(problem: Problem, pair_values: Floats) -> Ints:
@@ -39,7 +45,6 @@ def improve(
     An action is changed only if its gain exceeds the error in evaluating it, so every change is
     a true improvement and ties cannot cycle. Each step looks `sweeps` backups ahead.
     """
-    values = np.zeros(problem.n_states)
     while True:
         equations = PolicyEquations(problem, chosen)
         values = equations.values(problem.reward)

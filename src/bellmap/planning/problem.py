@@ -20,8 +20,7 @@ from bellmap.core.arrays import (
 )
 from bellmap.core.model import MDP
 
-# Half the gap between 1 and the next float: the largest relative error of one operation.
-ROUNDOFF = 2.0**-53
+_FEW_STATES, _FEW_ENTRIES = 450, 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +65,11 @@ class Problem:
     def n_pairs(self) -> int:
         return len(self.reward)
 
+    @property
+    def is_large(self) -> bool:
+        """Whether compiled kernels save more time than Numba takes to load."""
+        return self.n_states > _FEW_STATES and len(self.probability) > _FEW_ENTRIES
+
     @cached_property
     def pair_state(self) -> Ints:
         return owners(self.pair_offsets)
@@ -88,13 +92,14 @@ class Problem:
 
     def lookahead(self, values: Floats) -> Floats:
         """Return Q(s, a) = r(s, a) + gamma x the sum of P(s' | s, a) V(s')."""
-        return self.reward + self.gamma * (self.matrix @ values)
+        return np.asarray(self.reward + self.gamma * (self.matrix @ values))
 
     def lookahead_past_losses(self, values: Floats) -> Floats:
         """Like `lookahead`, for values that may be -infinity."""
         lost = np.isinf(values)
         finite = self.lookahead(np.where(lost, 0, values))
-        return np.where(self.matrix @ lost > 0, -np.inf, finite) if lost.any() else finite
+        finite[self.matrix @ lost > 0] = -np.inf
+        return finite
 
     def best(self, per_pair: Floats) -> Floats:
         """Return each state's largest entry, and 0 for terminal states."""

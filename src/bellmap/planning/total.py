@@ -7,12 +7,12 @@ import numpy as np
 
 from bellmap.core.arrays import Flags, Floats, Ints
 from bellmap.planning import graph
-from bellmap.planning.advantage import roundings
-from bellmap.planning.answer import NOISE, Answer, Method, ties
+from bellmap.planning.answer import Answer, Method, ties
 from bellmap.planning.average import solve_average
 from bellmap.planning.finishing import solve_finishing
 from bellmap.planning.problem import Problem
 from bellmap.planning.quotient import Quotient, merged
+from bellmap.planning.rounding import NOISE, roundings
 from bellmap.planning.tracker import Tracker
 
 

@@ -1,0 +1,1 @@
+"""Compiled methods for large problems. Importing any of them loads Numba."""

@@ -1,0 +1,34 @@
+"""How much floating point can be off, as the proofs count it."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from bellmap.core.arrays import Floats
+
+# Half the gap between 1 and the next float: the largest relative error of one operation.
+ROUNDOFF = 2.0**-53
+# Numbers that differ by this share of their size may differ by rounding alone.
+NOISE = 256 * ROUNDOFF
+# Covers products that underflow, where errors are absolute rather than relative.
+UNDERFLOW = 1e-300
+
+
+def gamma_error(gamma: float) -> float:
+    """Return the gap between the decimal that the user wrote and the float that stands for it."""
+    return float(abs(Fraction(repr(gamma)) - Fraction(gamma))) * 1.001
+
+
+def roundings(entries: Floats | int) -> Floats:
+    """Return the relative error of a backup over so many entries.
+
+    Each entry is rounded once when probabilities are rescaled and once when they are summed;
+    the constant covers reading the numbers and the few operations around the sum.
+    """
+    return np.asarray((2 * entries + 10) * ROUNDOFF)
+
+
+def bracket_bound(low: float, high: float, shift: float, size: float) -> float:
+    """Return the error of V + shift, if V* - V is in [low, high] and |V| is at most `size`."""
+    width = abs(low) + abs(high)
+    return max(high - shift, shift - low) + 2 * ROUNDOFF * (size + width) + NOISE * width
