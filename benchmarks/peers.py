@@ -20,7 +20,9 @@ def quantecon_methods(mdp):
         return lambda: model.solve(name, epsilon=2 * TOLERANCE, max_iter=10**6, **options).v
 
     # Its kernels compile on first use, which must happen before any method is timed.
-    quantecon.markov.DiscreteDP([1.0, 0.0], sparse.csr_matrix([[1.0], [1.0]]), 0.5, [0, 0], [0, 1]).solve("mpi")
+    quantecon.markov.DiscreteDP(
+        [1.0, 0.0], sparse.csr_matrix([[1.0], [1.0]]), 0.5, [0, 0], [0, 1]
+    ).solve("mpi")
     modified = {f"mpi k={k}": method("mpi", k=k) for k in (50, 3, 10, 200)}
     return modified | {"pi": method("pi")}
 
@@ -33,7 +35,9 @@ def storm_methods(mdp):
         [[gamma * P, np.full((len(R), 1), 1 - gamma)], [None, np.ones((1, 1))]]
     ).tocoo()
     order = np.lexsort((rows.col, rows.row))
-    builder = datastructures.SparseMatrixBuilder[float](force_dimensions=False, has_custom_row_grouping=True)
+    builder = datastructures.SparseMatrixBuilder[float](
+        force_dimensions=False, has_custom_row_grouping=True
+    )
     groups = np.searchsorted(state, np.arange(n + 1)).tolist()
     builder.add_next_values(
         *(each[order].tolist() for each in (rows.row, rows.col, rows.data)), groups
@@ -62,9 +66,12 @@ def storm_methods(mdp):
 
         def run():
             found = stormpy.model_checking(model, query, environment=settings)
-            return sign * (np.array(found.values)[:n] - shift / (1 - gamma))
+            return sign * (np.array(found.get_value_vector())[:n] - shift / (1 - gamma))
 
         return run
 
     kinds = "topological", "value_iteration", "policy_iteration"
-    return {kind.replace("_", " "): method(getattr(environments.MinMaxMethod, kind.upper())) for kind in kinds}
+    return {
+        kind.replace("_", " "): method(getattr(environments.MinMaxMethod, kind.upper()))
+        for kind in kinds
+    }

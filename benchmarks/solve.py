@@ -19,7 +19,9 @@ def fastest(methods, truth, limit):
     """Return the time and the name of the fastest method whose answer is right."""
     best = np.inf, "none in time"
     for name, method in methods.items():
-        found = in_child(lambda method=method: best_time(method, 3, 1.0), min(limit, 3 + 6 * best[0]))
+        found = in_child(
+            lambda method=method: best_time(method, 3, 1.0), min(limit, 3 + 6 * best[0])
+        )
         if found and np.abs(found[1] - truth.V).max() <= TOLERANCE + truth.error_bound:
             best = min(best, (found[0], name))
     return best
@@ -44,7 +46,9 @@ def main():
         truth = bm.solve(mdp, tol=1e-9)
         assert answer.converged
         assert np.abs(answer.V - truth.V).max() <= answer.error_bound + truth.error_bound
-        peers = [fastest(each(mdp), truth, options.limit) for each in (quantecon_methods, storm_methods)]
+        peers = [
+            fastest(each(mdp), truth, options.limit) for each in (quantecon_methods, storm_methods)
+        ]
         assert min(peers)[0] < np.inf, "no peer confirms the answer"
         ratios.append(min(peers)[0] / ours)
         cells = (f"{time:.3f} ({method})".removeprefix("inf ") for time, method in peers)

@@ -41,7 +41,7 @@ def learn(
         bins: For Box observations: how many bins to cut each dimension into, or for each
             dimension a count or a list of edges.
         episode_limit: The steps after which an episode is cut short. By default it is the
-            source's own limit, or else 20 for each state and at least 1,000.
+            source's own limit, or else at least 1,000, growing with the number of states.
     """
     learner = QLearning() if learner is None else learner
     if not isinstance(learner, Learner):

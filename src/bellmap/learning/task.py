@@ -60,7 +60,10 @@ class ModelTask(Task):
     def __init__(self, mdp: MDP, seed: np.random.SeedSequence, episode_limit: int | None) -> None:
         self.mdp, self.space, self.objective = mdp, mdp.space, mdp.objective
         self.stop = mdp.space.pair_offsets[1:].copy()
-        self.episode_limit = episode_limit or mdp.step_limit or usual_episode_limit(mdp.n_states)
+        # With one start and a way to end, a restart shows nothing new, so it can wait longer.
+        lone = np.count_nonzero(mdp.start) == 1 and mdp.dynamics.terminated.any()
+        usual = max(usual_episode_limit(mdp.n_states), 10_000 if lone else 0)
+        self.episode_limit = episode_limit or mdp.step_limit or usual
         self.most_outcomes = len(mdp.dynamics.probability)
         self.default_steps = max(2_000_000, 1000 * mdp.space.n_pairs)
         dynamics, starts = mdp.dynamics, np.flatnonzero(mdp.start * ~mdp.space.terminal)

@@ -1,0 +1,74 @@
+"""Wall time and peak memory of whole processes: start-up, big files and big maps. Needs Linux."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from families import random_map
+from measuring import print_row, print_setting
+
+COSTS = "--step-reward -1 --goal-reward -1"
+COMMANDS = [
+    "--help",
+    "solve russell-norvig",
+    "learn FrozenLake8x8-v1 -o lake.png",
+    f"solve maze.txt --slip 0.2 {COSTS}",
+    f"solve lake.txt --slip 2/3 {COSTS} --hole-reward -1000 --gamma 0.999",
+]
+PROGRAMS = {
+    "peer: import NumPy and scipy.sparse.linalg": "import scipy.sparse.linalg",
+    "peer: pandas.read_csv, 1,000,000 rows": "import pandas; pandas.read_csv('1000000.csv')",
+    "load a CSV, 100,000 rows": "import bellmap; bellmap.load('100000.csv', gamma=0.9)",
+    "load a CSV, 1,000,000 rows": "import bellmap; bellmap.load('1000000.csv', gamma=0.9)",
+    "build a 1000x1000 map": "import bellmap; bellmap.load('maze.txt', slip=0.2)",
+}
+
+# A child's peak memory starts at its parent's, so a small process stands in between.
+PROBE = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run([sys.executable, *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
+def write_inputs(folder):
+    draw = np.random.default_rng(0)
+    for rows in (100_000, 1_000_000):
+        state, action = np.divmod(np.arange(rows) // 5, 4)
+        columns = {
+            "state": np.char.add("s", state.astype(str)),
+            "action": np.array(["wait", "run", "repair", "sell"])[action],
+            "next_state": np.char.add("s", draw.integers(rows // 20, size=rows).astype(str)),
+            "probability": draw.dirichlet(np.ones(5), rows // 5).ravel(),
+            "reward": draw.normal(0, 100, rows).round(2),
+        }
+        pd.DataFrame(columns).to_csv(folder / f"{rows}.csv", index=False)
+    (folder / "maze.txt").write_text(random_map(1000, 0, "#", 0.2))
+    (folder / "lake.txt").write_text(random_map(1000, 0, "H", 0.05))
+
+
+def measure(folder, arguments):
+    """Return the least seconds and megabytes of three runs; the first may have to compile."""
+    command = [sys.executable, "-c", PROBE, *arguments]
+    runs = [subprocess.check_output(command, cwd=folder).split() for _ in range(3)]
+    return np.array(runs, float).min(axis=0)
+
+
+def main():
+    print_setting("numpy", "pandas")
+    print_row("Process", "Seconds", "MB", header=True)
+    jobs = {title: ["-c", code] for title, code in PROGRAMS.items()}
+    jobs |= {f"`bellmap {line}`": ["-m", "bellmap", *line.split()] for line in COMMANDS}
+    with tempfile.TemporaryDirectory() as folder:
+        write_inputs(Path(folder))
+        for title, arguments in jobs.items():
+            seconds, megabytes = measure(folder, arguments)
+            print_row(title, f"{seconds:.2f}", f"{megabytes:.0f}")
+
+
+if __name__ == "__main__":
+    main()

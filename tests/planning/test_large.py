@@ -1,0 +1,99 @@
+"""The compiled methods, against a linear program and against exact fractions."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import optimize, sparse
+
+import bellmap as bm
+from bellmap.planning import problem
+from bellmap.planning.elimination import Moves, eliminate
+from bellmap.planning.large import rows as large_rows
+from benchmarks import families
+from tests.support import exact
+from tests.support.models import random_map
+
+
+def by_linear_program(mdp):
+    P, R, state = families.as_pairs(mdp)
+    own = sparse.csr_array((np.ones(len(R)), (np.arange(len(R)), state)), shape=P.shape)
+    return optimize.linprog(np.ones(mdp.n_states), mdp.gamma * P - own, -R, bounds=(None, None)).x
+
+
+@pytest.fixture
+def always_compiled(monkeypatch):
+    monkeypatch.setattr(problem, "_FEW_STATES", 0)
+    monkeypatch.setattr(problem, "_FEW_ENTRIES", 0)
+    monkeypatch.setattr(large_rows, "_ENTRIES_PER_THREAD", 50)
+
+
+@pytest.mark.usefixtures("always_compiled")
+@pytest.mark.parametrize("shuffle", [False, True])
+@pytest.mark.parametrize("name", families.FAMILIES)
+def test_each_family_of_the_benchmark(name, shuffle):
+    mdp = families.FAMILIES[name](scale=0.002 if name == "random" else 0.015, seed=1)
+    mdp = families.shuffled(mdp) if shuffle else mdp
+    best = bm.solve(mdp)
+    assert best.converged
+    assert pytest.approx(by_linear_program(mdp), rel=1e-6, abs=1e-5) == best.V
+    assert bm.audit(mdp, best).loss <= 2e-6
+
+
+@pytest.mark.usefixtures("always_compiled")
+@given(
+    rows=exact.models(most_states=5) | exact.models(ending_odds=0),
+    gamma=st.sampled_from(["0", "0.9", "0.999"]),
+)
+def test_the_compiled_proof_is_true(rows, gamma):
+    best = bm.solve(exact.as_model(rows, gamma=float(gamma)))
+    true = exact.best(lambda policy: exact.discounted(rows, policy, Fraction(gamma)), rows)
+    earned = exact.discounted(rows, [best.action(state) for state in best.states], Fraction(gamma))
+    assert (
+        max(exact.largest_gap(best.V, each) for each in (true, earned)) <= best.error_bound <= 1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"slip": 0.2, "step_reward": -1, "gamma": 1},
+        {"slip": 0.2, "gamma": 1},
+        {"slip": 0.2, "step_reward": 1, "gamma": 0.99, "minimize": True},
+        {"slip": 0.2, "step_reward": -1, "gamma": 0.999999},
+        {"slip": 0.2, "step_reward": 0.5, "gamma": 0.95},
+        {"step_reward": -1, "gamma": 0.7},
+        {"gamma": 0.7},
+    ],
+    ids=str,
+)
+def test_large_maps_agree_with_plain_policy_iteration(options):
+    mdp = bm.gridworld(random_map(130, 3, walls=0.15), **options)
+    best, plain = bm.solve(mdp, tol=1e-4), bm.solve(mdp, "policy-iteration", tol=1e-4)
+    assert best.converged
+    np.testing.assert_allclose(best.V, plain.V, rtol=0, atol=best.error_bound + plain.error_bound)
+    assert options.get("step_reward", 0) == 0.5 or (0, 0) not in bm.audit(mdp, best).never_ends
+
+
+def test_a_large_grid_that_never_ends():
+    mdp = bm.from_rewards(np.random.default_rng(0).random((120, 120)), moves="grid", gamma=0.99)
+    assert pytest.approx(bm.solve(mdp, "value-iteration").V, abs=2e-6) == bm.solve(mdp).V
+
+
+def test_a_tolerance_below_rounding_ends_on_a_large_model():
+    best = bm.solve(families.lake(scale=0.06), tol=1e-300)
+    assert not best.converged
+    assert best.error_bound < 1e-9
+
+
+@given(n=st.integers(1, 30), density=st.floats(0.02, 0.3), seed=st.integers(0, 10**6))
+def test_elimination_solves_the_equations(n, density, seed):
+    random = np.random.default_rng(seed)
+    P = sparse.random_array((n, n), density=density, rng=random, format="csr")
+    P = sparse.csr_array(P / (P.sum(axis=1)[:, None] + random.random((n, 1))))
+    reward = random.normal(size=n)
+    moves = Moves(P.indptr[:-1], P.indptr[1:], P.indices, P.data, 0.9)
+    found = eliminate(moves, 1 - 0.9 * P.sum(axis=1), reward, effort=10**6, size=0)
+    assert found == pytest.approx(np.linalg.solve(np.eye(n) - 0.9 * P.toarray(), reward))
