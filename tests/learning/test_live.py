@@ -43,7 +43,9 @@ class Corridor(gym.Env):
 def test_each_kind_of_space(coding):
     env = Corridor(coding)
     run = bm.learn(env, gamma=0.5, steps=5000, bins=4 if coding == "box" else None)
-    assert [run.value(env.code(at)) for at in range(4)] == pytest.approx([0.25, 0.5, 1, 0], rel=1e-3)
+    assert [run.value(env.code(at)) for at in range(4)] == pytest.approx(
+        [0.25, 0.5, 1, 0], rel=1e-3
+    )
     assert run.action(env.code(0)) == 1
     assert run.greedy_return.mean == 1
 

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 class _TD0(Sarsa):
     name = "td0"
-    recipe = Recipe(optimistic=False)
+    recipe = Recipe(patience=1, optimistic=False)
 
 
 class _MonteCarloMean(MonteCarlo):

@@ -58,7 +58,7 @@ class DoubleQ(TabularLearner):
     """Q-learning with two tables, so that noise is not mistaken for value (van Hasselt, 2010)."""
 
     name = "double-q"
-    recipe = Recipe(patience=2)
+    recipe = Recipe(patience=8)
 
     def rule(self, task: "Task", initial_value: float) -> "tuple[Rule, Any]":
         return compiled.one_step.double_q, np.full((2, task.space.n_pairs), initial_value)
@@ -128,7 +128,8 @@ class MonteCarlo(TabularLearner):
 
     name = "monte-carlo"
     looks_ahead = True
-    recipe = Recipe(epsilon=_FALLING)
+    # Whole returns are noisy, so it averages more of them, and must see every state early.
+    recipe = Recipe(patience=0.2, epsilon=Linear(0.9, 0))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -163,6 +164,7 @@ class DynaQ(_Planning):
     """Q-learning that also learns a model, and replays transitions drawn from it (Sutton, 1990)."""
 
     name = "dyna-q"
+    recipe = Recipe(effort=0.25)
 
     def rule(self, task: "Task", initial_value: float) -> "tuple[Rule, Any]":
         return compiled.model_based.dyna_q, self._experience(task)
@@ -174,7 +176,7 @@ class PrioritizedSweeping(_Planning):
 
     name = "prioritized-sweeping"
     # Its backups are already averages, so each can replace the old value.
-    recipe = Recipe(patience=np.inf, fades=False, effort=0.25)
+    recipe = Recipe(patience=np.inf, fades=False, effort=0.125)
 
     def rule(self, task: "Task", initial_value: float) -> "tuple[Rule, Any]":
         return compiled.model_based.prioritized_sweeping, self._experience(task)

@@ -1,6 +1,6 @@
 """The defaults of a tabular learner. docs/learners.md reports how well they do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bellmap.learning.schedules import Linear, Schedule
 
@@ -10,7 +10,7 @@ class Recipe:
     """The default step size is alpha x (H + 1) / (H + visits) x the share of the budget left."""
 
     alpha: float = 1.0
-    patience: float = 1.0
+    patience: float = 4.0
     """H, in units of the number of steps over which rewards matter."""
     fades: bool = True
     epsilon: Schedule = 0.3
@@ -18,9 +18,20 @@ class Recipe:
     effort: float = 1.0
     """The default budget, relative to Q-learning's."""
 
+    def undiscounted(self, has_free_cycles: bool) -> "Recipe":
+        """Return the recipe for gamma 1, which needs longer.
+
+        Where every cycle costs, one neglected corner that traps the policy makes it infinitely
+        bad, so play starts out wholly random.
+        """
+        epsilon = Linear(1, self.epsilon.end if isinstance(self.epsilon, Linear) else 0.1)
+        return replace(
+            self, effort=2 * self.effort, epsilon=self.epsilon if has_free_cycles else epsilon
+        )
+
     def exploration(self, strategy: str) -> Schedule:
         """Return how much to explore: epsilon, or else a share of the spread of a state's Q."""
         if strategy == "epsilon-greedy":
             return self.epsilon
-        start = {"softmax": 0.5, "count-bonus": 100.0}[strategy]
+        start = {"softmax": 1.0, "count-bonus": 100.0}[strategy]
         return Linear(start, 0) if isinstance(self.epsilon, Linear) else start

@@ -65,7 +65,7 @@ class ModelTask(Task):
         usual = max(usual_episode_limit(mdp.n_states), 10_000 if lone else 0)
         self.episode_limit = episode_limit or mdp.step_limit or usual
         self.most_outcomes = len(mdp.dynamics.probability)
-        self.default_steps = max(2_000_000, 1000 * mdp.space.n_pairs)
+        self.default_steps = max(4_000_000, 2000 * mdp.space.n_pairs)
         dynamics, starts = mdp.dynamics, np.flatnonzero(mdp.start * ~mdp.space.terminal)
         self.advance = worlds.sample
         self.world = worlds.Sampled(

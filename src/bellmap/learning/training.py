@@ -4,24 +4,21 @@ import math
 
 import numpy as np
 
-from bellmap.core.arrays import Floats, Ints, frozen, group_argmax
+from bellmap.core.arrays import Floats, Ints, frozen
 from bellmap.core.model import MDP
 from bellmap.core.progress import Progress
 from bellmap.core.results import Run, Snapshots
 from bellmap.core.table import ValueTable
-from bellmap.learning.compiled import one_step
+from bellmap.learning import undiscounted
 from bellmap.learning.compiled.loop import Plan
 from bellmap.learning.compiled.mind import Mind
 from bellmap.learning.learner import Checkpoint, Job, checkpoints
+from bellmap.learning.recipe import Recipe
 from bellmap.learning.schedules import Linear, curve_of
 from bellmap.learning.session import Session
 from bellmap.learning.tabular import STRATEGIES, TabularLearner
 from bellmap.learning.task import ModelTask, Task
 
-# At gamma 1, circling at no cost looks as good as arriving. So default learners first find a
-# policy under a slight discount, and spend the rest of the budget on its undiscounted values.
-SLIGHT_DISCOUNT = 0.999
-_SHARE_DISCOUNTED = 0.9
 _LONGEST_PATIENCE = 100
 _SNAPSHOT_ENTRIES = 1 << 19
 
@@ -37,10 +34,12 @@ def train(learner: TabularLearner, job: Job) -> Run:
 
 
 def train_on(task: Task, learner: TabularLearner, job: Job) -> Run:
-    budget = job.episodes or job.steps or round(task.default_steps * learner.recipe.effort)
-    undiscounted = task.objective.gamma == 1 and len(task.space.actions) > 1
-    detour = undiscounted and learner.alpha is None and task.has_free_cycles
-    session = _session(task, learner, job, budget, detour)
+    recipe, detour = learner.recipe, False
+    if task.objective.gamma == 1 and len(task.space.actions) > 1 and learner.alpha is None:
+        detour = task.has_free_cycles
+        recipe = recipe.undiscounted(detour) if isinstance(task, ModelTask) else recipe
+    budget = job.episodes or job.steps or round(task.default_steps * recipe.effort)
+    session = _session(task, learner, recipe, job, budget, detour)
     moments: list[tuple[int, int, Floats, Ints]] = []
     shares = checkpoints()
     spacing = math.ceil(len(shares) * task.space.n_pairs / _SNAPSHOT_ENTRIES)
@@ -48,6 +47,8 @@ def train_on(task: Task, learner: TabularLearner, job: Job) -> Run:
     try:
         with Progress(f"Learning by {learner.name}") as progress:
             for index, share in enumerate(shares):
+                if detour and policy is None:
+                    undiscounted.fade_discount(session, share)
                 session.run_until(round(share * budget), progress)
                 if job.observe:
                     table = _table(session, policy)[0]
@@ -57,14 +58,13 @@ def train_on(task: Task, learner: TabularLearner, job: Job) -> Run:
                     moments.append(
                         (session.steps, session.episodes, mind.q.copy(), mind.visits.copy())
                     )
-                if detour and policy is None and share >= _SHARE_DISCOUNTED:
-                    policy = _start_valuing(session)
+                if detour and policy is None and share >= undiscounted.SHARE_DISCOUNTED:
+                    policy = undiscounted.start_valuing(session)
     except KeyboardInterrupt:
         interrupted = True
 
     table, pairs = _table(session, policy)
     returns, lengths, epsilons = session.history()
-    note = f"the policy was found at gamma {SLIGHT_DISCOUNT}, to rule out circling for ever"
     return Run(
         table,
         learner.name,
@@ -79,13 +79,14 @@ def train_on(task: Task, learner: TabularLearner, job: Job) -> Run:
         frozen(session.mind.visits[pairs]),
         interrupted,
         _snapshots(table, pairs, moments),
-        note=note if detour else None,
+        note=undiscounted.NOTE if detour else None,
     )
 
 
-def _session(task: Task, learner: TabularLearner, job: Job, budget: int, detour: bool) -> Session:
-    recipe, space = learner.recipe, task.space
-    gamma = SLIGHT_DISCOUNT if detour else task.objective.gamma
+def _session(
+    task: Task, learner: TabularLearner, recipe: Recipe, job: Job, budget: int, detour: bool
+) -> Session:
+    space, gamma = task.space, task.objective.gamma
     alpha, patience, initial = learner.alpha, math.inf, 0.0
     if alpha is None:
         alpha = Linear(recipe.alpha, 0) if recipe.fades else recipe.alpha
@@ -106,7 +107,7 @@ def _session(task: Task, learner: TabularLearner, job: Job, budget: int, detour:
         dials=np.zeros(2),
         random=np.random.default_rng(np.random.SeedSequence(job.seed, spawn_key=(1,))),
     )
-    share = 1 / budget / (_SHARE_DISCOUNTED if detour else 1)
+    share = 1 / budget / (undiscounted.SHARE_DISCOUNTED if detour else 1)
     plan = Plan(
         alpha=curve_of(alpha),
         exploration=curve_of(recipe.exploration(learner.strategy) if amount is None else amount),
@@ -116,19 +117,6 @@ def _session(task: Task, learner: TabularLearner, job: Job, budget: int, detour:
         looks_ahead=learner.looks_ahead,
     )
     return Session(task, mind, plan, *learner.rule(task, initial))
-
-
-def _start_valuing(session: Session) -> Ints:
-    """Fix the greedy policy, and have the rest of the run learn its values at gamma 1."""
-    mind, space = session.mind, session.task.space
-    playable = np.arange(space.n_pairs) < mind.stop[space.pair_state]
-    policy = group_argmax(np.where(playable, mind.q, -np.inf), space.pair_offsets)
-    session.rule, session.memory = one_step.policy_q, policy
-    session.mind = mind._replace(gamma=1.0, patience=math.inf)
-    # The line through 0 at the end of the budget, which is where `used` passes 1.
-    fading = curve_of(Linear(0.5, 0))._replace(per_budget=_SHARE_DISCOUNTED)
-    session.plan = session.plan._replace(alpha=fading)
-    return policy
 
 
 def _table(session: Session, policy: Ints | None) -> tuple[ValueTable, Ints]:
