@@ -76,9 +76,9 @@ def every_learner(seeds):
 
 
 def live(seeds):
-    print_row("Live, 10 seeds", "Steps", "Mean greedy return", "Worst", "Best", header=True)
+    print_row("Live, 5 seeds", "Steps", "Mean greedy return", "Worst", "Best", header=True)
     for name in (*IDS[:2], "Taxi-v4", "Blackjack-v1", "CartPole-v1", "MountainCar-v0"):
-        runs = [bm.learn(gym.make(name), gamma=0.99, seed=seed) for seed in seeds[:10]]
+        runs = [bm.learn(gym.make(name), gamma=0.99, seed=seed) for seed in seeds[:5]]
         means = [run.greedy_return.mean for run in runs]
         print_row(name, f"{runs[0].steps:,}", *(f"{f(means):.3g}" for f in (np.mean, min, max)))
 

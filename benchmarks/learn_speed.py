@@ -12,7 +12,7 @@ IDS = "FrozenLake8x8-v1", "Taxi-v4"
 SLOW_STEPS, FAST_STEPS = 100_000, 3_000_000
 
 
-def tutorial(env, steps, alpha=0.1, gamma=0.99, epsilon=0.3):
+def tutorial(env, steps, alpha=0.1, gamma=0.99, epsilon=0.1):
     q = np.zeros((env.observation_space.n, env.action_space.n))
     state, _ = env.reset(seed=0)
     random = np.random.default_rng(0)

@@ -83,7 +83,7 @@ def test_an_untrustworthy_model_is_learned_live(ask):
     found = ask("learn Taxi-v4 --env-arg fickle_passenger=true --steps 500")
     assert found["audit"] is None
     assert "learned live" in found["note"]
-    assert found["greedy_return"]["count"] >= 100
+    assert found["greedy_return"]["count"] >= 20
 
 
 def test_a_live_run_is_still_graded_when_there_is_a_model(ask):

@@ -10,9 +10,9 @@ import numpy as np
 from bellmap.core.arrays import Floats
 from bellmap.core.environment import Env
 
-TRIAL_EPISODES = 100
-# Short episodes are cheap and noisy, so more of them are played, up to these limits.
-_MOST_EPISODES, _STEPS_TO_SPEND = 10_000, 20_000
+# Within these limits, episodes are played until they add a small share to the run's steps.
+_FEWEST_EPISODES, _MOST_EPISODES = 20, 10_000
+_SHARE_OF_STEPS = 0.03
 
 Act = Callable[[Any, dict[str, Any]], Any]
 
@@ -30,18 +30,19 @@ def episode_return(env: Env, act: Act, limit: int, seed: int | None = None) -> t
 def spare_copy(env: Env) -> Env | None:
     """Copy an environment, so that trials do not show in the user's own counters and logs."""
     with contextlib.suppress(Exception):  # Anything may go wrong in copying a user's object.
-        return copy.deepcopy(env) if env.render_mode is None else None
+        table = getattr(env.unwrapped, "P", None)
+        return copy.deepcopy(env, {id(table): table}) if env.render_mode is None else None
     return None
 
 
-def greedy_returns(env: Env, act: Act, limit: int, seed: int) -> Floats:
-    """Return the totals of fresh episodes. Ctrl-C keeps those that are finished."""
+def greedy_returns(env: Env, act: Act, limit: int, seed: int, trained: int) -> Floats:
+    """Return the totals of fresh episodes after `trained` steps. Ctrl-C keeps those that are finished."""
     first_seed = int(np.random.SeedSequence(seed, spawn_key=(2,)).generate_state(1)[0])
     returns: list[float] = []
     spent = 0
     with contextlib.suppress(KeyboardInterrupt):
-        while len(returns) < TRIAL_EPISODES or (
-            spent < _STEPS_TO_SPEND and len(returns) < _MOST_EPISODES
+        while len(returns) < _FEWEST_EPISODES or (
+            spent < _SHARE_OF_STEPS * trained and len(returns) < _MOST_EPISODES
         ):
             total, steps = episode_return(env, act, limit, None if returns else first_seed)
             returns.append(total)

@@ -103,6 +103,7 @@ class LiveTask(Task):
             lambda observation, _: moves[self._position(observation)],
             self.episode_limit,
             self._seed,
+            run.steps,
         )
         return dataclasses.replace(run, greedy_returns=frozen(returns) if len(returns) else None)
 

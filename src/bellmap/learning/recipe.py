@@ -33,5 +33,7 @@ class Recipe:
         """Return how much to explore: epsilon, or else a share of the spread of a state's Q."""
         if strategy == "epsilon-greedy":
             return self.epsilon
-        start = {"softmax": 1.0, "count-bonus": 100.0}[strategy]
-        return Linear(start, 0) if isinstance(self.epsilon, Linear) else start
+        falls = isinstance(self.epsilon, Linear)
+        if strategy == "softmax":
+            return Linear(0.3, 0.1) if falls else 1.0
+        return 0.5 if falls else 100.0

@@ -6,7 +6,7 @@ import numpy as np
 
 from bellmap.core.arrays import Floats
 from bellmap.core.compiling import inlined
-from bellmap.learning.compiled.mind import EXPLORATION, Mind, best_value
+from bellmap.learning.compiled.mind import EXPLORATION, Mind, best_value, pairs_of
 
 # In the order of `STRATEGIES` in the learners' settings.
 EPSILON_GREEDY, SOFTMAX, COUNT_BONUS = 0, 1, 2
@@ -30,14 +30,15 @@ def choose(mind: Mind, state: int) -> int:
 @inlined
 def greedy_pair(mind: Mind, q: Floats, state: int, draw: float) -> int:
     """Return a best pair of `state`; `draw`, in [0, 1), picks among ties."""
-    best, ties, found = best_value(mind, q, state), 0, int(mind.first[state])
-    for pair in range(mind.first[state], mind.stop[state]):
-        is_best = q[np.uint32(pair)] == best
-        ties += is_best
-        found = pair if is_best else found
+    best, ties, found = -np.inf, 0, 0
+    for pair in pairs_of(mind, state):
+        found = pair if q[pair] > best else found
+        best = q[pair] if q[pair] > best else best
+    for pair in pairs_of(mind, state):
+        ties += q[pair] == best
     if ties > 1:
         skip = int(draw * ties)
-        for pair in range(mind.first[state], mind.stop[state]):
+        for pair in pairs_of(mind, state):
             skip -= q[pair] == best
             if skip < 0:
                 return pair
@@ -52,7 +53,7 @@ def expected_value(mind: Mind, state: int) -> float:
     best, total, weighted = best_value(mind, mind.q, state), 0.0, 0.0
     softmax = mind.strategy == SOFTMAX
     temperature = _scaled_dial(mind, state) if softmax else 0.0
-    for pair in range(mind.first[state], mind.stop[state]):
+    for pair in pairs_of(mind, state):
         weight = _softmax_weight(mind.q[pair] - best, temperature) if softmax else 1.0
         total += weight
         weighted += weight * mind.q[pair]
@@ -65,7 +66,7 @@ def _scaled_dial(mind: Mind, state: int) -> float:
     if not mind.relative:
         return float(mind.dials[EXPLORATION])
     worst = np.inf
-    for pair in range(mind.first[state], mind.stop[state]):
+    for pair in pairs_of(mind, state):
         worst = min(worst, mind.q[pair])
     return float(mind.dials[EXPLORATION] * (best_value(mind, mind.q, state) - worst))
 
@@ -80,10 +81,10 @@ def _softmax_pair(mind: Mind, state: int, draw: float) -> int:
     """Draw a with probability in proportion to exp(Q(state, a) / temperature)."""
     best, temperature = best_value(mind, mind.q, state), _scaled_dial(mind, state)
     total = 0.0
-    for pair in range(mind.first[state], mind.stop[state]):
+    for pair in pairs_of(mind, state):
         total += _softmax_weight(mind.q[pair] - best, temperature)
     total *= draw
-    for pair in range(mind.first[state], mind.stop[state]):
+    for pair in pairs_of(mind, state):
         total -= _softmax_weight(mind.q[pair] - best, temperature)
         if total < 0:
             return pair

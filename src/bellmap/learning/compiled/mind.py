@@ -42,11 +42,18 @@ class Step(NamedTuple):
 
 
 @inlined
+def pairs_of(mind: Mind, state: int) -> range:
+    # Passing through unsigned numbers spares Numba its check for negative indices.
+    first, stop = mind.first[np.uint32(state)], mind.stop[np.uint32(state)]
+    return range(np.int64(np.uint32(first)), np.int64(np.uint32(stop)))
+
+
+@inlined
 def best_value(mind: Mind, q: Floats, state: int) -> float:
     """Return the max over a of q(state, a)."""
     best = -np.inf
-    for pair in range(mind.first[state], mind.stop[state]):
-        best = max(best, q[np.uint32(pair)])
+    for pair in pairs_of(mind, state):
+        best = q[pair] if q[pair] > best else best
     return best
 
 

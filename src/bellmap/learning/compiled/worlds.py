@@ -43,7 +43,8 @@ def sample(world: Sampled, pair: int) -> tuple[int, float, bool, bool]:
     if pair == NO_PAIR:
         start = _draw(world.start_cumulative, 0, len(world.starts), world.random)
         return np.int64(world.starts[start]), 0.0, False, False  # type: ignore[return-value]
-    outcome = _draw(world.cumulative, world.offsets[pair], world.offsets[pair + 1], world.random)
+    first, stop = world.offsets[np.uint32(pair)], world.offsets[np.uint32(pair + 1)]
+    outcome = np.uint32(_draw(world.cumulative, first, stop, world.random))
     next_state = np.int64(world.next_state[outcome])
     return next_state, world.reward[outcome], world.terminated[outcome], False  # type: ignore[return-value]
 
@@ -60,7 +61,8 @@ def call(world: Called, pair: int) -> tuple[int, float, bool, bool]:
 def _draw(cumulative: Floats, first: int, stop: int, random: np.random.Generator) -> int:
     if stop - first == 1:
         return first
-    point = cumulative[first] + random.random() * (cumulative[stop] - cumulative[first])
+    low, high = cumulative[np.uint32(first)], cumulative[np.uint32(stop)]
+    point = low + random.random() * (high - low)
     while stop - first > _SHORT_LIST:
         middle = (first + stop) // 2
         first, stop = (middle, stop) if cumulative[middle] <= point else (first, middle)
