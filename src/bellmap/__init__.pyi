@@ -1,7 +1,12 @@
 from .analysis.audit import audit as audit
+from .analysis.comparing.compare import compare as compare
+from .analysis.comparing.methods import compare_methods as compare_methods
+from .analysis.report import report as report
 from .analysis.simulate import Simulation as Simulation
 from .analysis.simulate import simulate as simulate
 from .catalog.load import load as load
+from .core.comparisons import Comparison as Comparison
+from .core.comparisons import MethodComparison as MethodComparison
 from .core.errors import BellmapError as BellmapError
 from .core.errors import ModelError as ModelError
 from .core.errors import NoModelError as NoModelError

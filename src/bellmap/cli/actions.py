@@ -1,7 +1,12 @@
 """What the commands do: read the arguments, call the library, deliver the result."""
 
+import contextlib
 import dataclasses
+import threading
+import webbrowser
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import bellmap
 from bellmap.catalog.learners import learner_named
@@ -10,7 +15,9 @@ from bellmap.catalog.training_ground import TrainingGround
 from bellmap.cli import reading
 from bellmap.cli.options import BudgetOptions, LearnerOptions, OutputOptions, SourceOptions
 from bellmap.cli.output import check_fit, check_outputs, deliver
-from bellmap.core.errors import BellmapError
+from bellmap.core.errors import BellmapError, naming_file
+from bellmap.core.extras import require_extra
+from bellmap.core.reading.text import read_text
 
 _INTERRUPTED = 130
 
@@ -46,17 +53,7 @@ def learn(
         if ground.model.gamma == 1 and ground.model.horizon is None:
             # A model with no optimum is refused now, not after the training.
             bellmap.solve(ground.model)
-    run = bellmap.learn(
-        ground.source,
-        learner,
-        steps=reading.count(budget.steps),
-        episodes=reading.count(budget.episodes),
-        seed=seed,
-        gamma=ground.objective.gamma,
-        minimize=ground.objective.minimize,
-        bins=reading.bins(budget.bins),
-        episode_limit=budget.episode_limit,
-    )
+    run = bellmap.learn(ground.source, learner, seed=seed, **_training(ground, budget))
     if ground.why_live:
         run = dataclasses.replace(run, note="; ".join(filter(None, [ground.why_live, run.note])))
     deliver(out, run, bellmap.audit(ground.model, run) if ground.model else None)
@@ -86,6 +83,85 @@ def audit(
     deliver(out, grade)
 
 
+def compare(
+    source: str,
+    options: SourceOptions,
+    out: OutputOptions,
+    names: Sequence[str],
+    settings: LearnerOptions,
+    budget: BudgetOptions,
+    vary: Sequence[str],
+    where: Mapping[str, Any],
+) -> int:
+    from bellmap.analysis.comparing.entries import with_settings
+
+    check_outputs(out, [source], "compare")
+    named = [learner_named(name) for name in names or ["q-learning"]]
+    learners = with_settings(named, reading.learner_settings(settings))
+    varied = reading.varied(vary)
+    ground = TrainingGround.of(source, _loading(options, varied), live=budget.live)
+    found = bellmap.compare(
+        ground.source,
+        learners,
+        vary=varied,
+        model=ground.model,
+        **_training(ground, budget),
+        **where,
+    )
+    deliver(out, found)
+    return _INTERRUPTED if len(found.runs) < found.planned else int(bool(found.failures))
+
+
+def compare_methods(
+    source: str,
+    options: SourceOptions,
+    out: OutputOptions,
+    methods: Sequence[str],
+    vary: Sequence[str],
+    learners: Sequence[str],
+) -> int:
+    if learners:
+        raise BellmapError("compare learners or solver methods, not both at once")
+    check_outputs(out, [source], "compare")
+    varied = reading.varied(vary)
+    mdp = load(source, **_loading(options, varied))
+    deliver(out, bellmap.compare_methods(mdp, None if "all" in methods else methods, vary=varied))
+    return 0
+
+
 def show(file: Path, out: OutputOptions) -> None:
     check_outputs(out, [file])
     deliver(out, bellmap.open_result(file))
+
+
+def play(file: Path | None, options: SourceOptions, port: int, browser: bool) -> None:
+    require_extra("web", "the playground", "starlette", "uvicorn")
+    from bellmap.web import server
+
+    def announce(address: str) -> None:
+        print(f"The playground is at {address} (Ctrl-C stops it)", flush=True)
+        if browser:
+            # A browser in the terminal would not return until it is closed.
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+
+    with naming_file(file) if file else contextlib.nullcontext():
+        app = server.create_app(read_text(file) if file else None, reading.load_options(options))
+    server.serve(app, port, announce)
+
+
+def _training(ground: TrainingGround, budget: BudgetOptions) -> dict[str, Any]:
+    return {
+        "steps": reading.count(budget.steps),
+        "episodes": reading.count(budget.episodes),
+        "gamma": ground.objective.gamma,
+        "minimize": ground.objective.minimize,
+        "bins": reading.bins(budget.bins),
+        "episode_limit": budget.episode_limit,
+    }
+
+
+def _loading(options: SourceOptions, varied: Mapping[str, Sequence[Any]]) -> dict[str, Any]:
+    """Return the options for `load`. A table needs no gamma of its own if gamma is varied."""
+    return reading.load_options(options) | (
+        {"gamma": varied["gamma"][0]} if "gamma" in varied else {}
+    )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bellmap.core.arrays import Floats
+from bellmap.core.comparisons import Compared, Entry, MethodComparison
 from bellmap.core.labels import Label, printed
 from bellmap.core.results import Audit, Run, Solution
 from bellmap.core.table import ValueTable
@@ -65,6 +66,42 @@ def of_audit(audit: Audit) -> dict[str, Any]:
         "never_ends": list(map(printed, audit.never_ends)),
         "success": audit.success and audit.success.probability,
     }
+
+
+def of_comparison(compared: Compared) -> dict[str, Any]:
+    head = {"model": compared.name, "objective": str(compared.objective)}
+    if isinstance(compared, MethodComparison):
+        rows = [_plain(run, leaving_out=("residuals",)) for run in compared.runs]
+        return head | {"runs": rows, "summary": sorted(rows, key=lambda row: row["seconds"])}
+    return head | {
+        "measure": compared.measure,
+        "planned": compared.planned,
+        "resumed": compared.resumed,
+        "runs": [
+            _named(compared.entries[run.entry])
+            | _plain(run, leaving_out=("entry", "curve", "online"))
+            for run in compared.runs
+        ],
+        "summary": [
+            {"rank": rank}
+            | _named(row.entry)
+            | _plain(row, leaving_out=("entry", "curve", "online"))
+            for rank, row in enumerate(compared.summary, start=1)
+        ],
+    }
+
+
+def _named(entry: Entry) -> dict[str, Any]:
+    return {"learner": entry.learner, "settings": dict(entry.settings)}
+
+
+def _plain(record: object, leaving_out: tuple[str, ...]) -> dict[str, Any]:
+    def plain(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return list(map(plain, value))
+        return strict(value) if isinstance(value, float) else value
+
+    return {name: plain(value) for name, value in vars(record).items() if name not in leaving_out}
 
 
 def _of_table(table: ValueTable) -> dict[str, Any]:

@@ -3,7 +3,14 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from bellmap.cli.options import BudgetOptions, LearnerOptions, OutputOptions, Source, SourceOptions
+from bellmap.cli.options import (
+    BudgetOptions,
+    LearnerOptions,
+    OutputOptions,
+    Repeated,
+    Source,
+    SourceOptions,
+)
 
 _SOURCE, _OUTPUT, _LEARNER, _BUDGET = (
     SourceOptions(),
@@ -81,6 +88,41 @@ def audit(
     actions.audit(source, options, out, q, policy, run)
 
 
+def compare(
+    source: Source,
+    /,
+    *,
+    learner: Repeated = (),
+    seeds: int = 20,
+    vary: Repeated = (),
+    method: Repeated = (),
+    workers: int | None = None,
+    cluster: str | None = None,
+    journal: Path | None = None,
+    budget: BudgetOptions = _BUDGET,
+    settings: LearnerOptions = _LEARNER,
+    options: SourceOptions = _SOURCE,
+    out: OutputOptions = _OUTPUT,
+) -> int:
+    """Rank learners and settings over many seeds, or compare solver methods.
+
+    Args:
+        learner: A learner's name; may repeat. The default is q-learning.
+        seeds: How many seeds to run, counting from 0.
+        vary: NAME=A,B,C to try several values of a setting or of gamma; may repeat.
+        method: A solver method to compare instead of learners, or all; may repeat.
+        workers: How many cores to use. The default is all.
+        cluster: The address of a Dask scheduler to run on.
+        journal: The folder that keeps finished runs, for resuming. The default is your cache.
+    """
+    from bellmap.cli import actions
+
+    if method:
+        return actions.compare_methods(source, options, out, method, vary, learner)
+    where = {"seeds": seeds, "workers": workers, "cluster": cluster, "journal": journal or True}
+    return actions.compare(source, options, out, learner, settings, budget, vary, where)
+
+
 def show(file: Path, /, *, out: OutputOptions = _OUTPUT) -> None:
     """Print, draw or export a saved result.
 
@@ -92,6 +134,42 @@ def show(file: Path, /, *, out: OutputOptions = _OUTPUT) -> None:
     actions.show(file, out)
 
 
+def play(
+    map: Path | None = None,
+    /,
+    *,
+    port: int = 0,
+    no_browser: bool = False,
+    gamma: float | None = None,
+    slip: str | None = None,
+    step_reward: float | None = None,
+    goal_reward: float | None = None,
+    hole_reward: float | None = None,
+) -> None:
+    """Open a local page to paint a map on, and watch it being solved and learned.
+
+    Args:
+        map: A map file to start from.
+        port: The port to listen on; 0 takes a free one.
+        no_browser: Only print the address.
+        gamma: The discount to start from. The page can change it, and the next four.
+        slip: The chance of veering to a side.
+        step_reward: The reward of a move.
+        goal_reward: The reward of arriving at G.
+        hole_reward: The reward of arriving at H.
+    """
+    from bellmap.cli import actions
+
+    options = SourceOptions(
+        gamma=gamma,
+        slip=slip,
+        step_reward=step_reward,
+        goal_reward=goal_reward,
+        hole_reward=hole_reward,
+    )
+    actions.play(map, options, port, browser=not no_browser)
+
+
 def examples() -> None:
     """List the textbook models that a SOURCE can name."""
     from bellmap.catalog.examples import EXAMPLES
@@ -100,4 +178,4 @@ def examples() -> None:
         print(f"{example.name:<16}{example.about}\n{'':<16}from {example.credit}")
 
 
-ALL: tuple[Callable[..., int | None], ...] = solve, learn, audit, show, examples
+ALL: tuple[Callable[..., int | None], ...] = solve, learn, audit, compare, show, play, examples

@@ -12,6 +12,7 @@ _OTHER_SOURCES = Group("For a table or a Gymnasium id", sort_key=4)
 _LEARNER = Group("Learner settings (chosen to suit the task unless given)", sort_key=2)
 _OUTPUT = Group("Output", sort_key=5)
 
+Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
 Source = Annotated[
     str,
     Parameter(
@@ -31,7 +32,7 @@ class SourceOptions:
     """Aim for the best long-run reward per step."""
     minimize: Annotated[bool, Parameter(group=_OBJECTIVE)] = False
     """Treat the rewards as costs."""
-    start: Annotated[tuple[str, ...], Parameter(group=_OBJECTIVE)] = ()
+    start: Annotated[Repeated, Parameter(group=_OBJECTIVE)] = ()
     """A start state; repeat for several."""
     slip: Annotated[str | None, Parameter(group=_MAP)] = None
     """The chance of veering to a side, such as 0.2 or 2/3."""
@@ -41,11 +42,11 @@ class SourceOptions:
     """The reward of arriving at G (1)."""
     hole_reward: Annotated[float | None, Parameter(group=_MAP)] = None
     """The reward of arriving at H (0)."""
-    terminal: Annotated[tuple[str, ...], Parameter(group=_OTHER_SOURCES)] = ()
+    terminal: Annotated[Repeated, Parameter(group=_OTHER_SOURCES)] = ()
     """A table's terminal state; repeat for several."""
     sheet: Annotated[str | None, Parameter(group=_OTHER_SOURCES)] = None
     """The worksheet that holds the table."""
-    env_arg: Annotated[tuple[str, ...], Parameter(group=_OTHER_SOURCES)] = ()
+    env_arg: Annotated[Repeated, Parameter(group=_OTHER_SOURCES)] = ()
     """KEY=VALUE for gymnasium.make, such as is_slippery=false; may repeat."""
 
 
@@ -58,7 +59,7 @@ class LearnerOptions:
     """The chance of a random action; a number or a schedule, like alpha."""
     exploration: str | None = None
     """epsilon-greedy, softmax or count-bonus."""
-    set: tuple[str, ...] = ()
+    set: Repeated = ()
     """NAME=VALUE for any other setting, such as n=5, lam=0.8 or planning-steps=20; may repeat."""
 
 
@@ -80,8 +81,8 @@ class BudgetOptions:
 @Parameter(name="*", group=_OUTPUT)
 @dataclass(frozen=True, kw_only=True)
 class OutputOptions:
-    output: Annotated[tuple[Path, ...], Parameter(name=["--output", "-o"])] = ()
-    """A file to write: .png, .svg, .pdf, .csv, .tsv, .xlsx or .npz; may repeat."""
+    output: Annotated[tuple[Path, ...], Parameter(name=["--output", "-o"], show_default=False)] = ()
+    """A file to write: .png, .svg, .pdf, .csv, .tsv, .xlsx, .npz, .html or .gif; may repeat."""
     json: bool = False
     """Print one JSON object and nothing else."""
     q_table: bool = False

@@ -7,17 +7,20 @@ from typing import Any
 
 from bellmap.cli import as_json
 from bellmap.cli.options import OutputOptions
+from bellmap.core.comparisons import Compared
 from bellmap.core.errors import BellmapError
 from bellmap.core.files import PathLike, check_writable
 from bellmap.core.model import MDP
-from bellmap.core.results import Audit, Run, Solution
+from bellmap.core.results import Audit, Run
+from bellmap.storage.archive import Saved
 
-_PICTURES = ".png", ".svg", ".pdf"
+_PICTURES, _REPORTS = (".png", ".svg", ".pdf"), (".html", ".gif")
 _DATA = ".npz", ".csv", ".tsv", ".xlsx"
 _PLOTS = {
     "solve": ("auto", "values", "policy", "path", "q", "convergence"),
     "learn": ("auto", "values", "policy", "path", "q", "audit", "learning", "epsilon"),
     "audit": ("auto", "values", "policy", "path", "q", "audit"),
+    "compare": ("auto", "learning"),
 }
 
 
@@ -25,11 +28,10 @@ def check_outputs(
     out: OutputOptions, inputs: Iterable[PathLike | None], command: str | None = None
 ) -> None:
     kept = [each for each in inputs if each is not None]
+    known = *_PICTURES, *_DATA, *_REPORTS[: 1 if command == "compare" else 2]
     for path in out.output:
-        if path.suffix.lower() not in (*_PICTURES, *_DATA):
-            raise BellmapError(
-                f"cannot write {path}: end the name in {', '.join((*_PICTURES, *_DATA))}"
-            )
+        if path.suffix.lower() not in known:
+            raise BellmapError(f"cannot write {path}: end the name in {', '.join(known)}")
         check_writable(path, kept)
     if command and out.plot not in _PLOTS[command]:
         raise BellmapError(f"{command} has no plot {out.plot!r}; use {', '.join(_PLOTS[command])}")
@@ -45,7 +47,7 @@ def check_fit(out: OutputOptions, mdp: MDP) -> None:
         check_workbook_rows(mdp.n_states * (mdp.horizon or 1))
 
 
-def deliver(out: OutputOptions, result: Solution | Run | Audit, audit: Audit | None = None) -> None:
+def deliver(out: OutputOptions, result: Saved, audit: Audit | None = None) -> None:
     """Write the files first, so that a closed pipe cannot lose them; then print."""
     for path in sorted(out.output, key=lambda path: path.suffix.lower() not in _DATA):
         _write(path, result, audit, out.plot)
@@ -65,17 +67,23 @@ def report_written(out: OutputOptions) -> None:
         Printer(sys.stdout).say(f"Wrote {', '.join(map(str, out.output))}", "dim")
 
 
-def _document(result: Solution | Run | Audit, audit: Audit | None) -> dict[str, Any]:
+def _document(result: Saved, audit: Audit | None) -> dict[str, Any]:
+    if isinstance(result, Compared):
+        return as_json.of_comparison(result)
     if isinstance(result, Run):
         return as_json.of_run(result, audit)
     return as_json.of_audit(result) if isinstance(result, Audit) else as_json.of_solution(result)
 
 
-def _write(path: Path, result: Solution | Run | Audit, audit: Audit | None, kind: Any) -> None:
+def _write(path: Path, result: Saved, audit: Audit | None, kind: Any) -> None:
     if path.suffix.lower() in _PICTURES:
         from bellmap.views.plot import plot
 
         plot(result, audit, kind=kind, path=path)
+    elif path.suffix.lower() in _REPORTS:
+        from bellmap.analysis.report import report
+
+        report(result, audit, path=path)
     else:
         from bellmap.storage.save import save
 

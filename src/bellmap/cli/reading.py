@@ -31,7 +31,9 @@ def assignments(option: str, texts: Iterable[str]) -> dict[str, str]:
         name, sign, value = text.partition("=")
         if not sign or not name.strip():
             raise BellmapError(f"{option} takes NAME=VALUE, not {text!r}")
-        found[name.strip().replace("-", "_")] = value
+        if (name := name.strip().replace("-", "_")) in found:
+            raise BellmapError(f"{option} gives {name} twice")
+        found[name] = value
     return found
 
 
@@ -62,6 +64,14 @@ def learner_settings(options: LearnerOptions) -> dict[str, Any]:
     named = {name: text for name, text in vars(options).items() if isinstance(text, str)}
     return {
         name: literal(text) for name, text in (named | assignments("--set", options.set)).items()
+    }
+
+
+def varied(texts: Iterable[str]) -> dict[str, list[Any]]:
+    """Read alpha=0.1,0.5. A comma inside a schedule's brackets does not separate values."""
+    lists = assignments("--vary", texts).items()
+    return {
+        name: [literal(part) for part in re.split(r",(?![^(]*\))", text)] for name, text in lists
     }
 
 

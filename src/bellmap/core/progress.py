@@ -1,6 +1,8 @@
 """A progress bar that appears on stderr only on a terminal, and only once work proves slow."""
 
+import math
 import sys
+import threading
 import time
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
@@ -14,9 +16,10 @@ _PATIENCE_SECONDS = 0.5
 class Progress:
     """Use as a context manager, and call `update` as work goes on."""
 
-    def __init__(self, description: str) -> None:
+    def __init__(self, description: str, quiet: bool = False) -> None:
         self._description = description
-        self._shows_at = time.monotonic() + _PATIENCE_SECONDS
+        quiet = quiet or threading.current_thread() is not threading.main_thread()
+        self._shows_at = math.inf if quiet else time.monotonic() + _PATIENCE_SECONDS
         self._bar: progress.Progress | None = None
 
     def update(self, fraction: float | None, detail: str = "") -> None:

@@ -1,39 +1,52 @@
-"""The path that a policy most probably takes, for drawing."""
+"""The paths that a policy most probably takes, for drawing."""
 
 import numpy as np
 
-from bellmap.core.arrays import Ints
+from bellmap.core.arrays import Ints, group_argmax
 from bellmap.core.layout import Mark
 from bellmap.core.model import MDP
 
 
-def likeliest_route(mdp: MDP, chosen: Ints) -> Ints:
-    """Return the most probable sequence of states from the start to a goal.
+def onward_states(mdp: MDP, chosen: Ints) -> Ints:
+    """Return each state's successor on its likeliest path to a goal of the map, or -1 at the end.
 
-    It is empty unless the model has a map and one start, and the policy can reach a goal.
+    Where the policy reaches no goal, it is the successor after the likeliest outcome.
     """
     from scipy.sparse import csgraph, csr_array
 
+    dynamics, acting = mdp.dynamics, np.flatnonzero(chosen >= 0)
+    entries = dynamics.probability, dynamics.next_state, dynamics.offsets
+    taken = csr_array(entries, shape=(mdp.space.n_pairs, mdp.n_states))[chosen[acting]]
+    likeliest = (
+        dynamics.offsets[chosen[acting]]
+        + group_argmax(taken.data, taken.indptr)
+        - taken.indptr[:-1]
+    )
+    goes_on = ~dynamics.terminated[likeliest] | mdp.space.terminal[dynamics.next_state[likeliest]]
+    onward = np.full(mdp.n_states, -1)
+    onward[acting[goes_on]] = dynamics.next_state[likeliest[goes_on]]
+    goals = mdp.layout.states_marked(Mark.GOAL) if mdp.layout else acting[:0]
+    if len(goals) == 0:
+        return onward
+    moves = taken.tocoo()
+    backwards = csr_array((moves.data, (moves.col, acting[moves.row])), shape=(mdp.n_states,) * 2)
+    # The small constant keeps certain moves in the graph, and prefers the shorter path.
+    backwards.data = 1e-9 - np.log(backwards.data)
+    surprise, nearer, _ = csgraph.dijkstra(
+        backwards.astype(np.float64), indices=goals, return_predecessors=True, min_only=True
+    )
+    return np.where(np.isfinite(surprise), np.maximum(nearer, -1), onward)
+
+
+def likeliest_route(mdp: MDP, chosen: Ints) -> Ints:
+    """Return the states from the start on, up to an end or the first that repeats.
+
+    It is empty unless the model has a map and one start.
+    """
     starts = np.flatnonzero(mdp.start)
-    goals = mdp.layout.states_marked(Mark.GOAL) if mdp.layout else starts[:0]
-    if len(starts) != 1 or len(goals) == 0:
+    if len(starts) != 1 or mdp.layout is None:
         return starts[:0]
-    dynamics = mdp.dynamics
-    outcomes = csr_array(
-        (dynamics.probability, dynamics.next_state, dynamics.offsets),
-        shape=(mdp.space.n_pairs, mdp.n_states),
-    )
-    acting = np.flatnonzero(chosen >= 0)
-    taken = outcomes[chosen[acting]].tocoo()
-    moves = csr_array((taken.data, (acting[taken.row], taken.col)), shape=(mdp.n_states,) * 2)
-    # The small constant keeps certain moves in the graph, and prefers the shorter route.
-    moves.data = 1e-9 - np.log(moves.data)
-    surprise, previous, _ = csgraph.dijkstra(
-        moves.astype(np.float64), indices=starts, return_predecessors=True, min_only=True
-    )
-    route = [goals[np.argmin(surprise[goals])]]
-    if np.isinf(surprise[route[0]]):
-        return starts[:0]
-    while route[-1] != starts[0]:
-        route.append(previous[route[-1]])
-    return np.array(route[::-1])
+    onward, route, state = onward_states(mdp, chosen), dict[int, None](), int(starts[0])
+    while state >= 0 and state not in route:
+        route[state], state = None, int(onward[state])
+    return np.array(list(route))

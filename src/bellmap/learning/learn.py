@@ -43,12 +43,16 @@ def learn(
         episode_limit: The steps after which an episode is cut short. By default it is the
             source's own limit, or else at least 1,000, growing with the number of states.
     """
-    learner = QLearning() if learner is None else learner
-    if not isinstance(learner, Learner):
-        raise BellmapError(f"the learner must be an object such as QLearning(), not {learner!r}")
+    learner = QLearning() if learner is None else require_learner(learner)
     return learner.train(
         job_of(source, steps, episodes, seed, gamma, minimize, bins, episode_limit)
     )
+
+
+def require_learner(given: object) -> Learner:
+    if not isinstance(given, Learner):
+        raise BellmapError(f"a learner must be an object such as QLearning(), not {given!r}")
+    return given
 
 
 def job_of(

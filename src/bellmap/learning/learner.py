@@ -1,6 +1,7 @@
 """What `learn` asks of a learner, and what it hands over."""
 
 import dataclasses
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -28,7 +29,9 @@ BinsLike = Any
 class Checkpoint:
     steps: int
     episodes: int
-    table: ValueTable
+    table: Callable[[], ValueTable]
+    play: Callable[[int], Floats]
+    """Returns the totals of so many greedy episodes in a live environment."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,8 @@ class Job:
     bins: BinsLike = None
     observe: Callable[[Checkpoint], None] | None = None
     """Called at each of `checkpoints()`. A run that is observed keeps no snapshots."""
+    cancel: threading.Event | None = None
+    """Stops a run in another thread, as Ctrl-C does in the main one."""
 
 
 def checkpoints(count: int = 40) -> Floats:

@@ -17,9 +17,9 @@ from bellmap.core.model import MDP
 from bellmap.core.results import Run
 from bellmap.core.space import Space
 from bellmap.core.table import Scope, ValueTable
-from bellmap.learning import greedy_play
 from bellmap.learning.compiled import worlds
 from bellmap.learning.compiled.mind import NO_PAIR
+from bellmap.learning.greedy_play import Act, Trials
 from bellmap.learning.learner import Job
 from bellmap.learning.observations import finite_labels, state_labels
 from bellmap.learning.task import Task, usual_episode_limit
@@ -33,7 +33,7 @@ class LiveTask(Task):
 
     def __init__(self, job: Job, seed: np.random.SeedSequence) -> None:
         assert not isinstance(job.source, MDP)
-        self._env, self._seed, self.objective = job.source, job.seed, job.objective
+        self._env, self.objective = job.source, job.objective
         env = self._env
         states, actions = state_labels(env, job.bins), finite_labels(env.action_space, "actions")
         n_states, n_pairs = len(states), len(states) * len(actions)
@@ -56,6 +56,7 @@ class LiveTask(Task):
         self.most_outcomes = min(n_pairs * (n_states + 1), max(_MOST_OUTCOMES, n_pairs))
         self.default_steps = min(max(500_000, 200 * n_pairs), 2_000_000)
 
+        self._trials = Trials(env, self.episode_limit, job.seed)
         self._moves = [self._as_sent(action) for action in actions]
         self._starts = np.zeros(n_states)
         self._ended_in = bytearray(n_states)
@@ -93,19 +94,20 @@ class LiveTask(Task):
         scope = Scope(legal, self.objective, starts / starts.sum(), environment.env_name(self._env))
         return ValueTable.greedy(scope, values, visited | final), pairs
 
+    def play(self, table: ValueTable, episodes: int) -> Floats:
+        return self._trials.some(self._acting(table), episodes)
+
     def tried_out(self, run: Run) -> Run:
         """Add the returns of greedy play to a finished run."""
         if run.interrupted:
             return run
-        moves = [self._moves[action] for action in run.table.chosen_action.tolist()]
-        returns = greedy_play.greedy_returns(
-            greedy_play.spare_copy(self._env) or self._env,
-            lambda observation, _: moves[self._position(observation)],
-            self.episode_limit,
-            self._seed,
-            run.steps,
+        return dataclasses.replace(
+            run, greedy_returns=self._trials.final(self._acting(run.table), run.steps)
         )
-        return dataclasses.replace(run, greedy_returns=frozen(returns) if len(returns) else None)
+
+    def _acting(self, table: ValueTable) -> Act:
+        moves = [self._moves[action] for action in table.chosen_action.tolist()]
+        return lambda observation, _: moves[self._position(observation)]
 
     def _serve(self, mailbox: Any, seed: int | None) -> Generator[None, int]:
         """Answer the loop's calls. As a generator, it catches even a Ctrl-C between two of them."""

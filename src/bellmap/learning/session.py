@@ -1,5 +1,6 @@
 """Driving the compiled loop in short bursts, so that Python can report and be interrupted."""
 
+import threading
 import time
 from typing import Any
 
@@ -46,11 +47,13 @@ class Session:
     def episodes_per_entry(self) -> int:
         return 1 << self._log.shift
 
-    def run_until(self, count: int, progress: Progress) -> None:
+    def run_until(self, count: int, progress: Progress, cancel: threading.Event | None) -> None:
         """Learn until `count` steps, or episodes if the budget is in episodes, have passed."""
         steps, episodes = (count, _UNLIMITED) if self.plan.share_per_step else (_UNLIMITED, count)
         play = loop.compiled_for(self.rule, self.task.advance)
         while self.steps < steps and self.episodes < episodes:
+            if cancel and cancel.is_set():
+                raise KeyboardInterrupt
             room = HISTORY_ENTRIES * self.episodes_per_entry
             if self.episodes == room:
                 self._halve_history()

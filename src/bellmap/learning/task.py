@@ -43,6 +43,10 @@ class Task(ABC):
     def table(self, q: Floats, visits: Ints) -> tuple[ValueTable, Ints]:
         """Return the greedy table of `q` in the user's terms, and the pairs that it holds."""
 
+    def play(self, table: ValueTable, episodes: int) -> Floats:
+        """Return the totals of some greedy episodes. A model is evaluated exactly instead."""
+        return np.zeros(0)
+
     def raise_if_failed(self) -> None:
         """Raise whatever stopped the world while the loop ran."""
         return

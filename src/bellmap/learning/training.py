@@ -45,14 +45,13 @@ def train_on(task: Task, learner: TabularLearner, job: Job) -> Run:
     spacing = math.ceil(len(shares) * task.space.n_pairs / _SNAPSHOT_ENTRIES)
     policy, interrupted = None, False
     try:
-        with Progress(f"Learning by {learner.name}") as progress:
+        with Progress(f"Learning by {learner.name}", quiet=bool(job.observe)) as progress:
             for index, share in enumerate(shares):
                 if detour and policy is None:
                     undiscounted.fade_discount(session, share)
-                session.run_until(round(share * budget), progress)
+                session.run_until(round(share * budget), progress, job.cancel)
                 if job.observe:
-                    table = _table(session, policy)[0]
-                    job.observe(Checkpoint(session.steps, session.episodes, table))
+                    job.observe(_checkpoint(session, policy))
                 elif (index + 1) % spacing == 0 and policy is None:
                     mind = session.mind
                     moments.append(
@@ -122,6 +121,15 @@ def _session(
 def _table(session: Session, policy: Ints | None) -> tuple[ValueTable, Ints]:
     table, pairs = session.task.table(session.mind.q, session.mind.visits)
     return table if policy is None else table.playing(np.isin(pairs, policy)), pairs
+
+
+def _checkpoint(session: Session, policy: Ints | None) -> Checkpoint:
+    def table() -> ValueTable:
+        return _table(session, policy)[0]
+
+    return Checkpoint(
+        session.steps, session.episodes, table, lambda count: session.task.play(table(), count)
+    )
 
 
 def _snapshots(

@@ -49,7 +49,7 @@ def improve(
         equations = PolicyEquations(problem, chosen)
         values = equations.values(problem.reward)
         found = advantages(problem, values)
-        tracker.record(float(np.abs(problem.best(found.value)).max()))
+        tracker.record(float(np.abs(problem.best(found.value)).max()), values=values)
         if tracker.remaining <= 0 or problem.n_pairs == np.count_nonzero(chosen >= 0):
             return values, chosen
         doubt = np.abs(equations.values(np.abs(found.value) + found.error))

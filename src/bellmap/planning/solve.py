@@ -1,23 +1,21 @@
 """`solve`: the optimal values and policy of a model, under its own objective."""
 
-import numpy as np
-
 from bellmap.core.errors import BellmapError, require_count, require_number, suggestion
 from bellmap.core.model import MDP, require_model
 from bellmap.core.progress import Progress
 from bellmap.core.results import Solution
 from bellmap.planning import value_iteration
-from bellmap.planning.advantage import advantages
-from bellmap.planning.answer import Answer, Method, ties
+from bellmap.planning.answer import Answer, Method
 from bellmap.planning.auto import auto
 from bellmap.planning.average import AVERAGE_METHODS, solve_average
-from bellmap.planning.discounted import Bracket, solve_discounted
+from bellmap.planning.discounted import solve_discounted
+from bellmap.planning.early import as_they_stand, iterate
 from bellmap.planning.horizon import backward_induction
 from bellmap.planning.linear_program import linear_program
 from bellmap.planning.policy_iteration import policy_iteration
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures, final_rewards, solution_of
-from bellmap.planning.total import Reduction, solve_total
+from bellmap.planning.total import solve_total
 from bellmap.planning.tracker import Tracker
 
 METHODS: dict[str, Method] = {
@@ -55,7 +53,8 @@ def solve(mdp: MDP, method: str = "auto", tol: float = 1e-6, sweeps: int | None 
             method = "backward-induction"
             answer = backward_induction(problem, mdp.horizon, final_rewards(mdp), tracker)
         elif sweeps is not None:
-            answer = _stopped_early(problem, method, tracker)
+            values, lift = iterate(problem, METHODS[method], 0, tracker)
+            answer = as_they_stand(problem, lift(values), tracker.iterations)
         else:
             answer = solve_endless(mdp, problem, method, tol, tracker)
     return solution_of(mdp, answer, method, tol, tracker)
@@ -88,24 +87,3 @@ def check_method(mdp: MDP, method: str, sweeps: int | None = None) -> None:
         raise BellmapError("a linear program has no sweeps to stop after")
     if sweeps is not None and (mdp.horizon is not None or mdp.objective.average):
         raise BellmapError("sweeps applies to discounted and total reward only")
-
-
-def _stopped_early(problem: Problem, method: str, tracker: Tracker) -> Answer:
-    values = np.zeros(problem.n_states)
-    if tracker.limit and problem.gamma == 1 and method == "policy-iteration":
-        reduction = Reduction(problem, tracker)
-        finite = np.zeros(reduction.problem.n_states)
-        if reduction.problem.n_pairs:
-            finite = policy_iteration(reduction.problem, 0, tracker)
-        values = reduction.lift(finite)
-    elif tracker.limit:
-        values = METHODS[method](problem, 0, tracker)
-    pair_values = problem.lookahead_past_losses(values)
-    is_best = ties(problem, values, pair_values, None)
-    note = f"stopped after {tracker.iterations:,} sweep{'s' * (tracker.iterations != 1)}, as asked"
-    bound = None
-    if problem.gamma < 1:
-        bound = Bracket.of(problem, values, advantages(problem, values), 0).bound(shift=0)
-    else:
-        note += "; at gamma 1 that proves nothing"
-    return Answer(values, pair_values, problem.first(is_best), is_best, bound, note=note)

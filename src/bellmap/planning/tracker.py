@@ -1,6 +1,7 @@
 """Counting a solver's iterations, and showing them."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -13,10 +14,15 @@ _RESIDUALS_KEPT = 2000
 class Tracker:
     """Solvers report each iteration here, and stop when `remaining` is 0."""
 
-    def __init__(self, progress: Progress | None = None, limit: int | None = None) -> None:
+    def __init__(
+        self,
+        progress: Progress | None = None,
+        limit: int | None = None,
+        watch: Callable[[int, Floats], None] | None = None,
+    ) -> None:
         self.iterations = 0
         self.limit = limit
-        self._progress = progress
+        self._progress, self._watch = progress, watch
         self._residuals: list[tuple[int, float]] = []
         self._spacing = 1
 
@@ -32,9 +38,11 @@ class Tracker:
         """Return a tracker for side work, which shows progress but is not counted here."""
         return Tracker(self._progress)
 
-    def record(self, residual: float, iterations: int = 1) -> None:
+    def record(self, residual: float, iterations: int = 1, values: Floats | None = None) -> None:
         """Note that `iterations` more have passed, the last changing a value by `residual`."""
         self.iterations += iterations
+        if self._watch and values is not None:
+            self._watch(self.iterations, values)
         history = self._residuals
         if len(history) > 1 and history[-1][0] - history[-2][0] < self._spacing:
             history.pop()

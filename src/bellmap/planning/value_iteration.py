@@ -34,12 +34,13 @@ def modified_policy_iteration(problem: Problem, target: float, tracker: Tracker)
         pair_values = problem.lookahead(values)
         previous, values = values, problem.best(pair_values)
         change = float(np.abs(values - previous).max())
-        tracker.record(change)
-        if settling.done(values, change, tracker.iterations):
-            break
+        done = settling.done(values, change, tracker.iterations + 1)
         chain = problem.following(problem.greedy(pair_values))
-        for _ in range(_POLICY_SWEEPS):
+        for _ in range(0 if done else _POLICY_SWEEPS):
             values[chain.acting] = chain.lookahead(values)
+        tracker.record(change, values=values)
+        if done:
+            break
     return values
 
 
@@ -84,7 +85,7 @@ def _sweep_until_settled(
             count,
             settling.threshold,
         )
-        tracker.record(change, sweeps)
+        tracker.record(change, sweeps, values)
         if settling.done(values, change, tracker.iterations):
             break
     return values

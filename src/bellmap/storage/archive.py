@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from bellmap.core.comparisons import Compared
 from bellmap.core.errors import BellmapError
 from bellmap.core.files import PathLike
 from bellmap.core.reading.text import checked_input
-from bellmap.core.results import Audit, Run, Solution
+from bellmap.core.results import Audit, Result, Run, Solution
 from bellmap.core.table import ValueTable
 from bellmap.storage.encoding import Arrays, decoded, encoded
 
@@ -18,7 +19,7 @@ FORMAT = "bellmap"
 VERSION = 1
 MAX_UNPACKED_BYTES = 16_000_000_000
 
-Saved = Solution | Run | Audit
+Saved = Solution | Run | Audit | Compared
 
 
 def write_archive(result: Saved, path: Path) -> None:
@@ -30,7 +31,7 @@ def write_archive(result: Saved, path: Path) -> None:
 
 
 def open_result(path: PathLike) -> Any:
-    """Return the solution, run or audit that `save` wrote to a .npz file."""
+    """Return the result that `save` wrote to a .npz file."""
     file = checked_input(path, limit=MAX_UNPACKED_BYTES)
     try:
         with zipfile.ZipFile(file) as archive:
@@ -64,7 +65,8 @@ def _result_in(arrays: Any, path: PathLike) -> Saved:
     if not isinstance(result, Saved):
         raise TypeError
     for part in [result.optimal, result.played] if isinstance(result, Audit) else [result]:
-        _check_fit(part.table)
+        if isinstance(part, Result):
+            _check_fit(part.table)
     return result
 
 

@@ -11,6 +11,14 @@ from typing import Any
 import numpy as np
 
 from bellmap.core.arrays import frozen
+from bellmap.core.comparisons import (
+    Comparison,
+    Entry,
+    MethodComparison,
+    MethodTrial,
+    Standing,
+    Trial,
+)
 from bellmap.core.labels import Cells, Labels, printed
 from bellmap.core.layout import Chart, Layout
 from bellmap.core.objective import Objective
@@ -25,6 +33,7 @@ _RECORDS: dict[str, type] = {
     kind.__name__: kind
     for kind in (
         *(Solution, Run, Audit, Success, Snapshots),
+        *(Comparison, Entry, Trial, Standing, MethodComparison, MethodTrial),
         *(ValueTable, Stages, Objective, Space, Layout, Chart),
     )
 }

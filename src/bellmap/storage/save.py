@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from bellmap.core.columns import Columns, table_columns
+from bellmap.core.comparisons import Compared
 from bellmap.core.errors import BellmapError
 from bellmap.core.files import PathLike, replacing
-from bellmap.core.results import Audit, Result, Run, Solution
+from bellmap.core.results import Audit, Result, Solution
 from bellmap.storage.archive import Saved, write_archive
 from bellmap.storage.export import write_csv, write_workbook
 
@@ -14,27 +15,34 @@ TABLE_SUFFIXES = ".csv", ".tsv", ".xlsx"
 
 
 def save(result: Saved, path: PathLike) -> None:
-    """Write a solution, run or audit: whole as .npz, or its table as .csv, .tsv or .xlsx.
+    """Write any result: whole as .npz, or its table as .csv, .tsv or .xlsx.
 
     An existing file is replaced only once the new one is complete, and never if the model was
     read from it.
     """
     if not isinstance(result, Saved):
         raise BellmapError(
-            f"save takes a solution, a run or an audit, not a {type(result).__name__}"
+            f"save takes a solution, run, audit or comparison, not a {type(result).__name__}"
         )
     suffix = Path(path).suffix.lower()
     if suffix not in (".npz", *TABLE_SUFFIXES):
         raise BellmapError(f"cannot save {path}: end the name in .npz, .csv, .tsv or .xlsx")
-    table = result.optimal.table if isinstance(result, Audit) else result.table
-    with replacing(
-        path, keep=[table.model.path] if table.model and table.model.path else []
-    ) as scratch:
+    with replacing(path, keep=inputs_of(result)) as scratch:
         if suffix == ".npz":
             write_archive(result, scratch)
         else:
-            columns = result.columns() if isinstance(result, Audit) else table_columns(table)
+            columns = (
+                table_columns(result.table) if isinstance(result, Result) else result.columns()
+            )
             write_columns(columns, scratch, _about(result))
+
+
+def inputs_of(result: Saved) -> list[Path]:
+    """Return the file that the result's model was read from, if that is known."""
+    if isinstance(result, Compared):
+        return []
+    model = (result.optimal if isinstance(result, Audit) else result).table.model
+    return [model.path] if model and model.path else []
 
 
 def write_columns(columns: Columns, path: Path, about: dict[str, Any]) -> None:
@@ -44,7 +52,9 @@ def write_columns(columns: Columns, path: Path, about: dict[str, Any]) -> None:
         write_csv(columns, path, "\t" if path.suffix.lower() == ".tsv" else ",")
 
 
-def _about(result: Result | Audit) -> dict[str, Any]:
+def _about(result: Saved) -> dict[str, Any]:
+    if isinstance(result, Compared):
+        return {"model": result.name, "objective": str(result.objective)}
     if isinstance(result, Audit):
         names = "optimal_value", "policy_value", "loss"
         about = _about(result.optimal)
@@ -52,7 +62,6 @@ def _about(result: Result | Audit) -> dict[str, Any]:
     about = {"model": result.table.name, "objective": str(result.objective)}
     if isinstance(result, Solution):
         return about | _fields(result, "start_value", "error_bound", "converged", "method", "note")
-    assert isinstance(result, Run)
     return (
         about
         | _fields(result, "learner", "seed", "steps", "episodes", "note")

@@ -1,4 +1,4 @@
-"""Finding a way to set out states that have no map: along a number, or in rows and columns."""
+"""Which states to draw, and where those without a map go: along a number, or in a chart."""
 
 import itertools
 import math
@@ -6,14 +6,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bellmap.core.arrays import Floats
+from bellmap.core.arrays import Flags, Floats
 from bellmap.core.errors import BellmapError
 from bellmap.core.labels import Label, Labels, printed
-from bellmap.core.layout import Chart
+from bellmap.core.layout import Chart, Mark
 from bellmap.core.table import ValueTable
 
 _MOST_PANELS = 4
 _MOST_CELLS = 4_000_000
+
+
+def coloured_states(table: ValueTable) -> Flags:
+    """Flag the states whose value is worth a colour: acted in, and not a goal or a hole."""
+    layout = table.space.layout
+    free = True if layout is None else layout.marks[tuple(layout.cell_of.T)] == Mark.FREE
+    return table.visited & ~table.space.terminal & free
 
 
 def as_numbers(labels: Labels) -> Floats | None:

@@ -6,14 +6,18 @@ from typing import Literal, get_args
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bellmap.core.comparisons import Compared
 from bellmap.core.errors import BellmapError, suggestion
 from bellmap.core.files import PathLike
 from bellmap.core.model import MDP
 from bellmap.core.results import Audit
+from bellmap.views import standings
 from bellmap.views.figures import page
+from bellmap.views.figures.comparisons import comparison_panels
 from bellmap.views.figures.panels import panels_for
 from bellmap.views.subject import Subject, Viewable
 from bellmap.views.verdict import training_summary, verdict
+from bellmap.views.wording import sentence
 
 Kind = Literal[
     "auto", "values", "policy", "path", "q", "audit", "learning", "epsilon", "convergence"
@@ -21,7 +25,7 @@ Kind = Literal[
 
 
 def plot(
-    result: Viewable,
+    result: Viewable | Compared,
     context: MDP | Audit | None = None,
     *,
     kind: Kind = "auto",
@@ -29,7 +33,7 @@ def plot(
     path: PathLike | None = None,
     dims: Sequence[int] | None = None,
 ) -> Figure:
-    """Draw a solution, a run, an audit or an agent, and return the figure.
+    """Draw a solution, a run, an audit, an agent or a comparison, and return the figure.
 
     Args:
         context: The audit of the result, or the world of an agent.
@@ -44,25 +48,22 @@ def plot(
         raise BellmapError(
             f"there is no plot {kind!r}{suggestion(str(kind), known)}; use {', '.join(known)}"
         )
-    subject = Subject.of(result, context)
-    panels = panels_for(subject, kind, dims)
-    value_name = "cost" if subject.table.objective.minimize else "value"
+    if isinstance(result, Compared):
+        panels, title = comparison_panels(result, kind), standings.heading(result)
+        lines = [f"{verdict(result)}.", standings.scope(result)]
+    else:
+        subject = Subject.of(result, context)
+        panels, title = panels_for(subject, kind, dims), subject.heading
+        lines = [sentence(verdict(subject.judged))] if subject.judged and panels.states else []
+        lines += [training_summary(subject.run)] if subject.run else []
     if ax is None:
         figure = page.new_figure(path)
-        size = page.lay_out(figure, panels, value_name)
-        said = [verdict(subject.judged)] if subject.judged and panels.states else []
-        lines = [f"{line[0].upper()}{line[1:]}." for line in said]
-        page.add_heading(
-            figure,
-            size,
-            subject.heading,
-            lines + [training_summary(run) for run in [subject.run] if run],
-        )
+        page.add_heading(figure, page.lay_out(figure, panels), title, lines)
     else:
         axes = [ax] if isinstance(ax, Axes) else list(ax)
         for draw, target in zip([*panels.states, *panels.curves], axes, strict=False):
             draw(target)
-        page.add_colour_bar(axes[: len(panels.states)], panels, value_name)
+        page.add_colour_bar(axes[: len(panels.states)], panels)
         figure = axes[0].get_figure(root=True) or Figure()
     if path is not None:
         page.save_figure(figure, path)

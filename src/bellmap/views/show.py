@@ -5,15 +5,17 @@ from typing import IO
 import numpy as np
 from rich.text import Text
 
+from bellmap.core.comparisons import Compared
 from bellmap.core.layout import Layout
 from bellmap.core.model import MDP
 from bellmap.core.results import Audit
 from bellmap.core.table import Agent
+from bellmap.views import standings
 from bellmap.views.arrangement import chart_for
 from bellmap.views.subject import Subject, Viewable
 from bellmap.views.terminal import grids, lists
 from bellmap.views.terminal.printer import Printer
-from bellmap.views.verdict import remarks, training_summary, verdict
+from bellmap.views.verdict import Judged, remarks, training_summary, verdict
 
 _TALLEST_MAP = 64
 _LONGEST_LIST = 120
@@ -23,19 +25,23 @@ _LARGEST_CHART = 100_000
 
 
 def show(
-    result: Viewable,
+    result: Viewable | Compared,
     context: MDP | Audit | None = None,
     *,
     q: bool | None = None,
     file: IO[str] | None = None,
 ) -> None:
-    """Print a solution, a run, an audit or an agent: its policy, values and verdict.
+    """Print a solution, a run, an audit, an agent or a comparison, with its verdict.
 
     Args:
         context: The audit of the result, or the world of an agent.
         q: Whether to print the Q-table too. By default only an agent's is printed.
     """
-    subject, out = Subject.of(result, context), Printer(file)
+    out = Printer(file)
+    if isinstance(result, Compared):
+        _show_comparison(out, result)
+        return
+    subject = Subject.of(result, context)
     with_q = isinstance(result, Agent) if q is None else q
     out.say(subject.heading, "bold")
     if subject.run:
@@ -49,10 +55,23 @@ def show(
         out.section("Where to change the policy", lists.mistakes(subject.audit))
         out.section("Where it never finishes", lists.endless_states(subject.audit))
     if subject.judged:
-        out.say("")
-        out.say(f"Verdict: {verdict(subject.judged)}.", "bold")
-        for remark in remarks(subject.judged):
-            out.say(f"Note: {remark}.", "yellow")
+        _conclude(out, subject.judged)
+
+
+def _show_comparison(out: Printer, compared: Compared) -> None:
+    out.say(standings.heading(compared), "bold")
+    out.say(standings.scope(compared))
+    out.section(
+        "Results", lists.columns(standings.cells(compared), ("learner", "method", "not told from"))
+    )
+    _conclude(out, compared)
+
+
+def _conclude(out: Printer, result: Judged) -> None:
+    out.say("")
+    out.say(f"Verdict: {verdict(result)}.", "bold")
+    for remark in remarks(result):
+        out.say(f"Note: {remark}.", "yellow")
 
 
 def _show_map(out: Printer, subject: Subject, layout: Layout, with_q: bool) -> bool:

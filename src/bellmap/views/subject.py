@@ -16,6 +16,7 @@ class Subject:
     """The values and policy to draw: what a learner believes, or else what is true."""
     result: Solution | Run | None = None
     audit: Audit | None = None
+    title: str | None = None
 
     @classmethod
     def of(cls, given: Viewable, context: MDP | Audit | None = None) -> "Subject":
@@ -58,6 +59,8 @@ class Subject:
     @property
     def values_title(self) -> str:
         """What the numbers in the table are."""
+        if self.title:
+            return self.title
         noun = (
             "bias"
             if self.table.gain is not None

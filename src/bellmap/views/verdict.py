@@ -2,16 +2,19 @@
 
 import numpy as np
 
+from bellmap.core.comparisons import NEAR, Compared
 from bellmap.core.results import Audit, Run, Solution
+from bellmap.views import standings
 from bellmap.views.wording import counted, number, percent
 
-# A run that loses more than this share of the optimum gets advice.
-_GOOD_ENOUGH = 0.01
+Judged = Solution | Run | Audit | Compared
 _LONGEST_NUMBER = 12
 
 
-def verdict(result: Solution | Run | Audit) -> str:
+def verdict(result: Judged) -> str:
     """Return one sentence that says how good a result is."""
+    if isinstance(result, Compared):
+        return standings.conclusion(result)
     if isinstance(result, Audit):
         return "; ".join(_audit_clauses(result))
     return "; ".join(
@@ -19,8 +22,10 @@ def verdict(result: Solution | Run | Audit) -> str:
     )
 
 
-def remarks(result: Solution | Run | Audit) -> list[str]:
+def remarks(result: Judged) -> list[str]:
     """Return what else the reader should know: notes, and what to try if a run fell short."""
+    if isinstance(result, Compared):
+        return standings.notes(result)
     if not isinstance(result, Audit):
         return [result.note] if result.note else []
     run = result.run
@@ -28,7 +33,7 @@ def remarks(result: Solution | Run | Audit) -> list[str]:
         *(remarks(run) if run else []),
         *(f"the optimum: {note}" for note in remarks(result.optimal)),
     ]
-    if run and result.relative_loss > _GOOD_ENOUGH:
+    if run and result.relative_loss > NEAR:
         found.append(_advice(run, result))
     return found
 

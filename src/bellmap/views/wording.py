@@ -60,3 +60,7 @@ def percent(share: float) -> str:
         if float(text[:-1]) * 10**decimals > 0.95 and float(text[:-1]) != 100:
             return text
     return f"{share:.0%}"
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:]}."

@@ -5,7 +5,7 @@ import numpy as np
 from bellmap.core.arrays import Flags, Floats, Ints
 from bellmap.core.loops import sized
 from bellmap.planning.answer import Answer
-from bellmap.planning.elimination import Moves, eliminate, strong_components
+from bellmap.planning.elimination import ALWAYS_COMPILED, Moves, eliminate, strong_components
 from bellmap.planning.large import backups
 from bellmap.planning.large.proof import proved
 from bellmap.planning.large.rows import Rows, across_states
@@ -20,7 +20,6 @@ _ROUGH = 0.05
 # Looking again at this share of the states costs next to nothing.
 _FEW = 0.05
 _EFFORT_PER_ENTRY = 150
-_ALWAYS_COMPILED = 1 << 40
 
 
 class Rounds:
@@ -110,7 +109,7 @@ class Rounds:
         first, stop, leak, reward = backups.rows_played(rows, self._chosen)
         moves = Moves(first, stop, rows.next_state, rows.probability, rows.gamma)
         effort = _EFFORT_PER_ENTRY * self._n * self._entries // self._problem.n_pairs
-        values = eliminate(moves, leak, reward, effort, _ALWAYS_COMPILED)
+        values = eliminate(moves, leak, reward, effort, ALWAYS_COMPILED)
         self.values = self.values if values is None else values
         return values is not None
 
@@ -126,4 +125,4 @@ class Rounds:
         rows = self._rows
         bounds = rows.offsets[rows.pair_offsets]
         moves = Moves(bounds[:-1], bounds[1:], rows.next_state, rows.probability, rows.gamma)
-        return sized(strong_components, _ALWAYS_COMPILED)(moves)[0]
+        return sized(strong_components, ALWAYS_COMPILED)(moves)[0]

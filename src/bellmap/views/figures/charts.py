@@ -12,9 +12,8 @@ from bellmap.core.arrays import Flags, Floats, Ints
 from bellmap.core.labels import in_prose
 from bellmap.core.layout import Chart
 from bellmap.core.table import ValueTable
-from bellmap.views.arrangement import as_numbers
+from bellmap.views.arrangement import as_numbers, coloured_states
 from bellmap.views.figures import style
-from bellmap.views.figures.maps import coloured_states
 from bellmap.views.figures.style import CellText, literal
 from bellmap.views.wording import number, numbers
 

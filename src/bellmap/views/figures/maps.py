@@ -14,6 +14,7 @@ from bellmap.core.arrays import Flags, Floats
 from bellmap.core.errors import BellmapError
 from bellmap.core.layout import Layout, Mark
 from bellmap.core.table import ValueTable
+from bellmap.views.arrangement import coloured_states
 from bellmap.views.figures import style
 from bellmap.views.figures.style import CellText
 from bellmap.views.wording import numbers
@@ -29,13 +30,6 @@ _ARROW = np.array(
     [(-0.5, 0.08), (0.08, 0.08), (0.08, 0.3), (0.5, 0), (0.08, -0.3), (0.08, -0.08), (-0.5, -0.08)]
 ) @ [1, 1j]
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
-
-
-def coloured_states(table: ValueTable) -> Flags:
-    """Flag the states whose value is worth a colour: acted in, and not a goal or a hole."""
-    layout = table.space.layout
-    free = True if layout is None else layout.marks[tuple(layout.cell_of.T)] == Mark.FREE
-    return table.visited & ~table.space.terminal & free
 
 
 class MapDrawing:

@@ -65,7 +65,7 @@ def add_heading(figure: Figure, size: tuple[float, float], title: str, lines: li
     )
 
 
-def lay_out(figure: Figure, panels: Panels, value_name: str) -> tuple[float, float]:
+def lay_out(figure: Figure, panels: Panels) -> tuple[float, float]:
     """Draw the panels, and return the size in inches that suits them."""
     count = len(panels.states)
     if count == 0:
@@ -93,16 +93,19 @@ def lay_out(figure: Figure, panels: Panels, value_name: str) -> tuple[float, flo
     axes = [figure.add_subplot(grid[divmod(place, across)]) for place in range(count)]
     for draw, ax in zip(panels.states, axes, strict=True):
         draw(ax)
-    add_colour_bar(axes, panels, value_name)
+    add_colour_bar(axes, panels)
     for draw in panels.curves:
         ax = figure.add_subplot(halves[1])
         draw(ax)
         ax.set_box_aspect(0.8 if beside else None)
     if panels.key:
+        longest = max(len(str(each.get_label())) for each in panels.key)
+        across_key = max(1, int(11 * width / (6 + longest)))
+        height += 0.22 * ((len(panels.key) - 1) // across_key)
         figure.legend(
             handles=panels.key,
             loc="outside lower center",
-            ncols=12,
+            ncols=across_key,
             frameon=False,
             columnspacing=1,
             handletextpad=0.4,
@@ -110,13 +113,13 @@ def lay_out(figure: Figure, panels: Panels, value_name: str) -> tuple[float, flo
     return width, height
 
 
-def add_colour_bar(axes: list[Axes], panels: Panels, value_name: str) -> None:
+def add_colour_bar(axes: list[Axes], panels: Panels) -> None:
     if panels.scale is not None:
         shades = ScalarMappable(panels.scale, style.VALUES)
         bar = axes[0].figure.colorbar(
             shades,
             ax=axes,
-            label=value_name,
+            label=panels.value_name,
             shrink=0.85,
             pad=0.02,
             aspect=28 / max(1, panels.aspect) ** 0.5,

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.patches import Patch
@@ -15,9 +16,9 @@ from bellmap.core.errors import BellmapError
 from bellmap.core.layout import Chart, Layout, Mark
 from bellmap.core.results import Solution
 from bellmap.core.table import ValueTable
-from bellmap.views.arrangement import as_numbers, chart_for
+from bellmap.views.arrangement import as_numbers, chart_for, coloured_states
 from bellmap.views.figures import charts, curves, style
-from bellmap.views.figures.maps import MapDrawing, coloured_states
+from bellmap.views.figures.maps import MapDrawing
 from bellmap.views.subject import Subject
 
 Draw = Callable[[Axes], Any]
@@ -31,11 +32,12 @@ class Panels:
     curves: list[Draw] = field(default_factory=list)
     scale: Normalize | None = None
     """What the colour bar shows."""
+    value_name: str = "value"
     aspect: float = 1.0
     """A panel's width over its height."""
     across: int | None = None
     """How many panels belong in a row, if it matters."""
-    key: list[Patch] = field(default_factory=list)
+    key: list[Artist] = field(default_factory=list)
 
 
 def panels_for(subject: Subject, kind: str, dims: Sequence[int] | None) -> Panels:
@@ -59,6 +61,7 @@ def panels_for(subject: Subject, kind: str, dims: Sequence[int] | None) -> Panel
         panels = Panels(
             [partial(_bars, subject=subject)], aspect=float(np.clip(24 / (rows + 1), 0.9, 2.6))
         )
+    panels.value_name = "cost" if table.objective.minimize else "value"
     if not table.visited[~table.space.terminal].all() and panels.scale:
         panels.key.append(Patch(color=style.UNVISITED, label="never visited"))
     if kind == "auto" and subject.run and subject.run.episodes > 1:
@@ -88,7 +91,7 @@ def _sides(subject: Subject, kind: str) -> list[tuple[ValueTable, str, Flags | N
     return [*sides, optimal] if kind in ("auto", "audit") else list(sides)
 
 
-def _wrong_key(subject: Subject, colour: str = style.WRONG) -> list[Patch]:
+def _wrong_key(subject: Subject, colour: str = style.WRONG) -> list[Artist]:
     mistaken = subject.audit and (subject.audit.wrong & subject.audit.reachable).any()
     return (
         [Patch(fill=False, color=colour, linewidth=2, label="a worse action")] if mistaken else []

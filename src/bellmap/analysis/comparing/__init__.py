@@ -1,0 +1,1 @@
+"""Comparing learners over seeds and settings, and solver methods."""

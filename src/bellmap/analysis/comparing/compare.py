@@ -1,0 +1,176 @@
+"""`compare`: learners and settings, over many seeds."""
+
+import contextlib
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bellmap.analysis.audit import optimum_of
+from bellmap.analysis.comparing.cluster import connected, run_on_cluster
+from bellmap.analysis.comparing.entries import MAX_RUNS, Vary, entries_of, listed
+from bellmap.analysis.comparing.journal import Journal
+from bellmap.analysis.comparing.statistics import standings
+from bellmap.analysis.comparing.study import Key, Study
+from bellmap.analysis.comparing.workers import Arrivals, run_locally
+from bellmap.core.comparisons import Comparison, Trial
+from bellmap.core.cores import usable_cores
+from bellmap.core.errors import BellmapError, require_count
+from bellmap.core.files import PathLike
+from bellmap.core.model import MDP
+from bellmap.core.progress import Progress
+from bellmap.learning.learn import job_of, require_learner
+from bellmap.learning.learner import BinsLike, Learner, checkpoints
+
+if TYPE_CHECKING:
+    from bellmap.core.environment import Env
+
+_LIVE_STEPS, _MODEL_STEPS, _STEPS_PER_PAIR = 100_000, 1_000_000, 500
+
+
+def compare(
+    source: "MDP | Env",
+    learners: Learner | Iterable[Learner],
+    *,
+    seeds: int | Iterable[int] = 20,
+    steps: int | None = None,
+    episodes: int | None = None,
+    vary: Vary | None = None,
+    gamma: float | None = None,
+    minimize: bool | None = None,
+    bins: BinsLike = None,
+    episode_limit: int | None = None,
+    model: MDP | None = None,
+    workers: int | None = None,
+    cluster: Any = None,
+    journal: PathLike | bool = True,
+) -> Comparison:
+    """Run each learner with each seed, grade the runs as they go, and rank the learners.
+
+    Each run is the one that `learn` gives with its seed, wherever it is carried out. Ctrl-C
+    returns the runs that are finished, and the same call later resumes from them.
+
+    Args:
+        source: A model, or an environment, which is graded by greedy play.
+        seeds: How many, counting from 0, or which.
+        steps: Every run's budget; or give `episodes`. The next four are as for `learn`.
+        vary: Lists of values for any of the learners' settings, or for gamma.
+        model: The model of an environment, to grade its runs exactly.
+        workers: How many cores to use; by default all.
+        cluster: A Dask client, or the address of a scheduler, to run on instead.
+        journal: The folder in which to keep finished runs until all are done; by default the
+            user's cache. False keeps none.
+    """
+    given = (
+        list(learners)
+        if isinstance(learners, Iterable) and not isinstance(learners, str)
+        else [learners]
+    )
+    varied = listed(vary)
+    entries = entries_of([require_learner(each) for each in given or [None]], varied)
+    keys = _keys(len(entries), seeds)
+    workers = usable_cores() if workers is None else require_count("workers", workers, 1, 1024)
+    model = source if isinstance(source, MDP) else model
+    if steps is None and episodes is None:
+        steps = (
+            max(_MODEL_STEPS, _STEPS_PER_PAIR * source.space.n_pairs)
+            if isinstance(source, MDP)
+            else _LIVE_STEPS
+        )
+    jobs = [
+        job_of(
+            source,
+            steps,
+            episodes,
+            0,
+            entry.settings.get("gamma", gamma),
+            minimize,
+            bins,
+            episode_limit,
+        )
+        for entry, _ in entries
+    ]
+    objective = jobs[0].objective
+    model = model and model.replace(gamma=objective.gamma, minimize=objective.minimize)
+    measure = "greedy return" if model is None else "relative loss" if "gamma" in varied else "loss"
+
+    with contextlib.nullcontext() if cluster is None else connected(cluster) as client:
+        gammas = {job.objective.gamma for job in jobs}
+        optima = {each: optimum_of(model.replace(gamma=each)) for each in gammas} if model else {}
+        study = Study(
+            [entry for entry, _ in entries],
+            [each for _, each in entries],
+            jobs,
+            model,
+            optima,
+            measure,
+        )
+        kept = None if journal is False else Journal(study, None if journal is True else journal)
+        earlier = kept.finished() if kept else {}
+        done = {key: earlier[key] for key in keys if key in earlier}
+        resumed, waiting = len(done), [key for key in keys if key not in done]
+        arrivals = (
+            run_on_cluster(client, study, waiting)
+            if client
+            else run_locally(study, waiting, workers)
+        )
+        _collect(arrivals, done, len(keys), kept)
+
+    trials = [done[key] for key in sorted(done)]
+    errors = [trial.error for trial in trials if trial.error]
+    if kept and len(trials) == len(keys) and len(errors) in (0, len(keys)):
+        kept.discard()
+    if len(errors) == len(keys):
+        raise BellmapError(
+            f"every run failed; the first with {errors[0].removeprefix('BellmapError: ')}"
+        )
+    return Comparison(
+        name=model.name if model else _name_of(source),
+        objective=objective,
+        measure=measure,
+        unit="episodes" if episodes else "steps",
+        checkpoints=np.round(checkpoints() * (jobs[0].episodes or jobs[0].steps or 0)),
+        varied=varied,
+        entries=study.entries,
+        runs=trials,
+        summary=standings(study.entries, trials, model is not None or objective.minimize),
+        planned=len(keys),
+        resumed=resumed,
+    )
+
+
+def _keys(n_entries: int, seeds: int | Iterable[int]) -> list[Key]:
+    """Return the runs seed by seed, so that a comparison cut short is still a fair one."""
+    numbers: Sequence[int] = (
+        range(require_count("seeds", seeds))
+        if not isinstance(seeds, Iterable)
+        else list(itertools.islice(seeds, MAX_RUNS + 1))
+    )
+    if not 0 < n_entries * len(numbers) <= MAX_RUNS:
+        raise BellmapError(
+            f"that is {n_entries * len(numbers):,} runs; a comparison takes 1 to {MAX_RUNS:,}"
+        )
+    distinct = dict.fromkeys(require_count("a seed", seed, 0, 2**63 - 1) for seed in numbers)
+    return [(entry, seed) for seed in distinct for entry in range(n_entries)]
+
+
+def _collect(
+    arrivals: Arrivals, done: dict[Key, Trial], planned: int, journal: Journal | None
+) -> None:
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        contextlib.closing(arrivals),
+        Progress("Comparing") as progress,
+    ):
+        for trials in arrivals:
+            if journal:
+                journal.add(trials)
+            done.update(((trial.entry, trial.seed), trial) for trial in trials)
+            progress.update(len(done) / planned, f"{len(done):,} of {planned:,} runs")
+
+
+def _name_of(source: Any) -> str:
+    from bellmap.core.environment import env_name
+
+    return env_name(source)

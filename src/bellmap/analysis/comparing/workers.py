@@ -1,0 +1,92 @@
+"""Carrying out runs on this machine's cores."""
+
+import signal
+import threading
+from collections.abc import Generator, Sequence
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
+from typing import Any
+
+from bellmap.analysis.comparing.study import Key, Study, failed, run_batch
+from bellmap.core.comparisons import Trial
+from bellmap.core.model import MDP
+from bellmap.learning.tabular import TabularLearner
+
+Arrivals = Generator[list[Trial], None, None]
+
+# Compiled loops let go of the interpreter, so a few threads do as well as processes, and start
+# at once. More would queue for the Python between the bursts.
+_MOST_THREADS = 4
+_STEPS_PER_BATCH, _LIVE_SLOWDOWN, _STEPS_PER_EPISODE = 20_000_000, 300, 100
+
+_study_of_this_process: list[Study] = []
+
+
+def batches(study: Study, keys: Sequence[Key], workers: int) -> list[Sequence[Key]]:
+    """Group small runs into about a second's work, leaving several batches for each worker."""
+    job = study.jobs[0]
+    steps = job.steps or _STEPS_PER_EPISODE * (job.episodes or 1)
+    cost = max(steps * (1 if _is_compiled(study) else _LIVE_SLOWDOWN), _STEPS_PER_BATCH // 50)
+    size = max(1, min(_STEPS_PER_BATCH // cost, len(keys) // (8 * workers)))
+    return [keys[first : first + size] for first in range(0, len(keys), size)]
+
+
+def run_locally(study: Study, keys: Sequence[Key], workers: int) -> Arrivals:
+    if workers == 1 or len(keys) <= 1:
+        return (run_batch(study, [key]) for key in keys)
+    threaded = _is_compiled(study) and workers <= _MOST_THREADS
+    return (_in_threads if threaded else _in_processes)(study, keys, min(workers, len(keys)))
+
+
+def _is_compiled(study: Study) -> bool:
+    tabular = all(isinstance(learner, TabularLearner) for learner in study.learners)
+    return tabular and isinstance(study.jobs[0].source, MDP)
+
+
+def _in_threads(study: Study, keys: Sequence[Key], workers: int) -> Arrivals:
+    cancel, pool = threading.Event(), ThreadPoolExecutor(workers)
+    try:
+        for future in as_completed(pool.submit(run_batch, study, [key], cancel) for key in keys):
+            yield future.result()
+    finally:
+        cancel.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def _in_processes(study: Study, keys: Sequence[Key], workers: int) -> Arrivals:
+    """If a run takes its process down, the pool goes with it; each run then gets its own try."""
+    remaining = dict.fromkeys(keys)
+    while remaining:
+        try:
+            for trials in _in_one_pool(study, batches(study, list(remaining), workers), workers):
+                for trial in trials:
+                    del remaining[trial.entry, trial.seed]
+                yield trials
+        except BrokenExecutor:
+            for key in list(remaining)[: 2 * workers]:
+                del remaining[key]
+                try:
+                    yield from _in_one_pool(study, [[key]], 1)
+                except BrokenExecutor:
+                    yield [failed(key, ChildProcessError("its process died"))]
+
+
+def _in_one_pool(study: Study, groups: Sequence[Sequence[Key]], workers: int) -> Arrivals:
+    # Unlike the standard pool, loky can send classes that a script or a notebook defines.
+    from loky import ProcessPoolExecutor
+
+    pool: Any = ProcessPoolExecutor(workers, initializer=_adopt, initargs=(study,))
+    try:
+        for future in as_completed(pool.submit(_run_adopted, group) for group in groups):
+            yield future.result()
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _adopt(study: Study) -> None:
+    # Ctrl-C reaches every process in the terminal, and it is the parent's to handle.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _study_of_this_process.append(study)
+
+
+def _run_adopted(keys: Sequence[Key]) -> list[Trial]:
+    return run_batch(_study_of_this_process[0], keys)

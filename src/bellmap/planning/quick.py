@@ -1,0 +1,33 @@
+"""The start values of many policies of one model, fast enough to grade every checkpoint."""
+
+import numpy as np
+
+from bellmap.core.arrays import Ints
+from bellmap.core.model import MDP
+from bellmap.core.policy import Policy
+from bellmap.planning.elimination import ALWAYS_COMPILED, Moves, eliminate
+from bellmap.planning.evaluate import evaluate
+from bellmap.planning.large.backups import rows_played
+from bellmap.planning.large.rows import Rows
+from bellmap.planning.problem import Problem
+
+_EFFORT = 5_000_000
+
+
+class StartValues:
+    """Solves each policy's equations directly, without proving a bound."""
+
+    def __init__(self, mdp: MDP) -> None:
+        self._mdp, self._problem = mdp, Problem.of(mdp)
+        self._rows = Rows.of(self._problem)
+
+    def of(self, chosen: Ints) -> float:
+        rows = self._rows
+        first, stop, leak, reward = rows_played(rows, chosen.astype(np.int32))
+        moves = Moves(first, stop, rows.next_state, rows.probability, rows.gamma)
+        values = eliminate(moves, leak, reward, _EFFORT, ALWAYS_COMPILED)
+        if values is None:
+            return evaluate(
+                self._mdp, Policy(self._problem.playing(chosen).astype(np.float64))
+            ).start_value
+        return self._mdp.objective.sign * float(self._mdp.start @ values)

@@ -1,0 +1,68 @@
+"""A replay as an animated GIF."""
+
+import dataclasses
+import warnings
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
+
+from bellmap.core.files import PathLike, replacing
+from bellmap.core.replay import Frame, Replay
+from bellmap.views.arrangement import coloured_states
+from bellmap.views.figures import page, style
+from bellmap.views.figures.maps import MapDrawing
+from bellmap.views.figures.panels import Panels, panels_for
+from bellmap.views.subject import Subject
+from bellmap.views.wording import number
+
+_MOST_FRAMES = 30
+_FRAME_MS, _LAST_FRAME_MS = 300, 2500
+_DPI = 80
+
+
+def save_animation(subject: Subject, replay: Replay, path: PathLike) -> None:
+    picks = np.unique(np.linspace(0, len(replay.frames) - 1, _MOST_FRAMES).round().astype(int))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        images = [_picture(subject, replay, replay.frames[pick]) for pick in picks]
+    # A first moment with nothing visited can be set out differently from the last.
+    images = [image.resize(images[-1].size) for image in images]
+    durations = [_FRAME_MS] * (len(images) - 1) + [_LAST_FRAME_MS]
+    with replacing(path) as scratch:
+        images[0].save(
+            scratch, "GIF", save_all=True, append_images=images[1:], duration=durations, loop=0
+        )
+
+
+def _picture(subject: Subject, replay: Replay, frame: Frame) -> Image.Image:
+    figure = Figure(layout="constrained", dpi=_DPI)
+    line = frame.caption
+    if frame.worth is not None and replay.optimal:
+        line += f": {number(frame.worth)} from the start; the optimum is {number(replay.optimal.table.start_value)}"
+    page.add_heading(figure, page.lay_out(figure, _panels(replay, frame)), subject.heading, [line])
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()  # type: ignore[no-untyped-call]
+    return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
+
+
+def _panels(replay: Replay, frame: Frame) -> Panels:
+    """Hold the colours to the final values, so that only what changes moves."""
+    final, layout = replay.frames[-1].table, frame.table.space.layout
+    panels = dataclasses.replace(
+        panels_for(Subject(frame.table, title="Values"), "auto", None), key=[]
+    )
+    if layout is None:
+        return panels
+    scale = style.scale_of(final.V[coloured_states(final)])
+
+    def draw(ax: Axes) -> None:
+        drawing = MapDrawing(ax, frame.table, layout, scale)
+        drawing.numbers(below_arrows=True)
+        drawing.arrows(above_numbers=drawing.has_room_for_numbers)
+        if frame.wrong is not None:
+            drawing.mistakes(frame.wrong & frame.table.visited)
+
+    return dataclasses.replace(panels, states=[draw], scale=scale)

@@ -1,0 +1,1 @@
+"""Results as web pages. The report and the playground draw with the modules in assets/."""

@@ -1,0 +1,114 @@
+// A table that sorts and searches, and draws one page of rows at a time so that it stays quick.
+
+import { button, el } from "bellmap/dom.js";
+import { number } from "bellmap/format.js";
+
+const PAGE = 25;
+const collator = new Intl.Collator("en", { numeric: true });
+
+export class Listing {
+  constructor(onPick) {
+    Object.assign(this, { onPick, page: 0, sortedBy: null, direction: 1 });
+    const restart = () => this.arrange(0);
+    this.search = el("input", {
+      type: "search",
+      id: "search",
+      placeholder: "Search",
+      "aria-label": "Search the table",
+      oninput: restart,
+    });
+    this.head = el("tr");
+    this.body = el("tbody");
+    this.count = el("span", { class: "muted" });
+    this.pagers = [-1, 1].map((by) =>
+      button(by < 0 ? "Previous" : "Next", () => this.turnTo(this.page + by)),
+    );
+    this.element = el(
+      "div",
+      {},
+      el("div", { class: "row" }, this.search, this.count, this.pagers),
+      el(
+        "div",
+        { class: "scrolls listing" },
+        el("table", { id: "listing" }, el("thead", {}, this.head), this.body),
+      ),
+    );
+  }
+
+  /** Each column has a name, `of(row)`, and may be `text` or have its own sorting `key(row)`. */
+  show(columns, size, picked) {
+    if (this.head.children.length !== columns.length) {
+      const heading = ({ name, text }, at) =>
+        el(
+          "th",
+          { class: text && "text", scope: "col" },
+          button(name, () => this.sort(at)),
+        );
+      this.head.replaceChildren(...columns.map(heading));
+    }
+    Object.assign(this, { columns, size, picked });
+    this.arrange(this.page);
+  }
+
+  sort(at) {
+    this.direction = this.sortedBy === at ? -this.direction : 1;
+    this.sortedBy = at;
+    const order = this.direction > 0 ? "ascending" : "descending";
+    for (const [place, heading] of [...this.head.children].entries())
+      heading.ariaSort = place === at ? order : null;
+    this.arrange(0);
+  }
+
+  arrange(page) {
+    const query = this.search.value.trim().toLowerCase();
+    const texts = this.columns.filter(({ text }) => text);
+    this.rows = Array.from({ length: this.size }, (_, row) => row);
+    if (query)
+      this.rows = this.rows.filter((row) =>
+        texts.some(({ of }) => of(row).toLowerCase().includes(query)),
+      );
+    const column = this.columns[this.sortedBy];
+    if (column) {
+      const keys = Array.from({ length: this.size }, (_, row) => (column.key ?? column.of)(row));
+      const compare = column.text
+        ? collator.compare
+        : (a, b) => a - b || Number.isNaN(a) - Number.isNaN(b);
+      this.rows.sort((a, b) => this.direction * compare(keys[a], keys[b]));
+    }
+    this.turnTo(page);
+  }
+
+  turnTo(page) {
+    this.page = Math.max(0, Math.min(page, Math.ceil(this.rows.length / PAGE) - 1));
+    const first = this.page * PAGE;
+    const shown = this.rows.slice(first, first + PAGE);
+    const focused = [...this.body.children].indexOf(document.activeElement);
+    this.body.replaceChildren(...shown.map((row) => this.rowOf(row)));
+    this.body.children[focused]?.focus();
+    this.count.textContent = shown.length
+      ? `${first + 1}–${first + shown.length} of ${this.rows.length.toLocaleString("en")}`
+      : "no match";
+    this.pagers[0].disabled = this.page === 0;
+    this.pagers[1].disabled = first + PAGE >= this.rows.length;
+    for (const pager of this.pagers) pager.hidden = this.size <= PAGE;
+  }
+
+  rowOf(row) {
+    const cells = this.columns.map(({ of, text, warns }) => {
+      const value = of(row);
+      return el(
+        "td",
+        { class: `${text ? "text" : ""} ${warns?.(row) ? "wrong" : ""}` },
+        typeof value === "number" ? number(value, 6) : value,
+      );
+    });
+    if (!this.onPick) return el("tr", {}, cells);
+    const pick = () => this.onPick(row);
+    const onkeydown = (event) => event.key === "Enter" && pick();
+    return el(
+      "tr",
+      { tabindex: 0, "aria-current": String(row === this.picked), onclick: pick, onkeydown },
+      cells,
+    );
+  }
+}

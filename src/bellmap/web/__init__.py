@@ -1,0 +1,1 @@
+"""The playground: a local server, and the page that it serves."""

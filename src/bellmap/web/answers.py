@@ -1,0 +1,87 @@
+"""Answering the page: build the model, do what it asks, and say how to do the same oneself."""
+
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from bellmap.analysis.audit import audit
+from bellmap.analysis.replay import replay_of, still
+from bellmap.core.errors import BellmapError, require_count, require_number
+from bellmap.core.model import MDP
+from bellmap.core.replay import Replay
+from bellmap.learning.learn import learn
+from bellmap.learning.learners import TABULAR_LEARNERS
+from bellmap.planning.solve import solve
+from bellmap.sources.grid import gridworld
+from bellmap.views.html.scene import Scene, scene_of
+from bellmap.views.subject import Subject
+from bellmap.web.drawing import map_text
+
+MAX_STEPS = 5_000_000
+WORLD = "gamma", "slip", "step_reward", "goal_reward", "hole_reward"
+LEARNERS = {kind.name: kind for kind in TABULAR_LEARNERS}
+# The settings that the page offers, with the most that it allows.
+SETTINGS = {"alpha": 1, "epsilon": 1, "n": 20, "lam": 1, "planning_steps": 20}
+_METHODS = "value-iteration", "policy-iteration"
+_MAP_FILE = "map.txt"
+
+
+def answer(request: Any) -> Scene:
+    if not isinstance(request, dict):
+        raise BellmapError("a request must be an object")
+    text = map_text(request.get("drawing"))
+    world = {name: require_number(name, request.get(name)) for name in WORLD}
+    mdp = gridworld(text, legend=None, **world).replace(name="Playground")  # type: ignore[arg-type]
+    subject, replay, words, code = (_learned if request.get("mode") == "learn" else _solved)(
+        mdp, request
+    )
+    options = (word for name, value in world.items() for word in (_option(name), repr(value)))
+    arguments = ", ".join(f"{name}={value!r}" for name, value in world.items())
+    return scene_of(subject, replay) | {
+        "map": text,
+        "command": shlex.join(["bellmap", words[0], _MAP_FILE, *options, *words[1:]]),
+        "python": f'import bellmap as bm\n\nMAP = """\n{text}"""\nworld = bm.gridworld(MAP, {arguments})\n{code}\n',
+    }
+
+
+def _solved(mdp: MDP, request: Mapping[str, Any]) -> tuple[Subject, Replay, list[str], str]:
+    method = request.get("mode")
+    if method == "optimal":
+        subject = Subject.of(solve(mdp))
+        return subject, still(subject), ["solve"], "bm.show(bm.solve(world))"
+    if method not in _METHODS:
+        raise BellmapError(f"the mode must be optimal, learn, {' or '.join(_METHODS)}")
+    subject = Subject.of(solve(mdp, str(method)))
+    code = f'bm.show(bm.solve(world, method="{method}"))'
+    return subject, replay_of(subject), ["solve", "--method", str(method)], code
+
+
+def _learned(mdp: MDP, request: Mapping[str, Any]) -> tuple[Subject, Replay, list[str], str]:
+    name = str(request.get("learner"))
+    if name not in LEARNERS:
+        raise BellmapError(f"the learner must be one of {', '.join(LEARNERS)}")
+    steps = require_count("steps", request.get("steps"), 1, MAX_STEPS)
+    seed = require_count("seed", request.get("seed"), 0)
+    learner = LEARNERS[name]()
+    given = {
+        setting: require_number(setting, request[setting], 0, most)
+        for setting, most in SETTINGS.items()
+        if setting in learner.settings and request.get(setting) is not None
+    }
+    learner = learner.replace(**given)
+    settings = {setting: learner.settings[setting] for setting in given}
+    # A model with no optimum is refused now, not after the training.
+    solve(mdp)
+    run = learn(mdp, learner, steps=steps, seed=seed)
+    subject = Subject.of(run, audit(mdp, run))
+    words = ["learn", "--learner", name, "--steps", str(steps), "--seed", str(seed)]
+    words += (
+        word for setting, value in settings.items() for word in ("--set", f"{setting}={value}")
+    )
+    made = f"bm.{type(learner).__name__}({', '.join(f'{key}={value}' for key, value in settings.items())})"
+    code = f"run = bm.learn(world, {made}, steps={steps}, seed={seed})\nbm.show(run, bm.audit(world, run))"
+    return subject, replay_of(subject), words, code
+
+
+def _option(name: str) -> str:
+    return "--" + name.replace("_", "-")

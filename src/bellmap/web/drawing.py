@@ -1,0 +1,73 @@
+"""The page's drawing, and the map text that stands for it.
+
+A drawing is rows of cells. A cell is one of the characters S, G, H, # and ".", with a reward
+of its own or None.
+"""
+
+import string
+from typing import Any
+
+from bellmap.core.errors import BellmapError, require_number
+from bellmap.core.layout import Mark
+from bellmap.sources.legend import make_tiles
+from bellmap.sources.map_text import read_rows, split_legend
+
+MAX_SIDE = 60
+Cell = tuple[str, float | None]
+
+_KINDS = {".": "free", "S": "start", "G": "goal", "H": "hole", "#": "wall"}
+_SIGNS = {Mark.FREE: ".", Mark.GOAL: "G", Mark.HOLE: "H", Mark.WALL: "#"}
+_LETTERS = [letter for letter in string.ascii_letters if letter.upper() not in "SGHF"]
+
+
+def drawing_of(text: str) -> list[list[Cell]]:
+    lines, legend = split_legend(text, ())
+    # A reward that does not follow the usual ones is the cell's own.
+    tiles, shifted = (
+        make_tiles(legend, step_reward=usual, goal_reward=usual, hole_reward=usual)
+        for usual in (0, 1)
+    )
+
+    def cell(character: str) -> Cell:
+        tile = tiles[character]
+        own = tile.mark != Mark.WALL and tile.reward == shifted[character].reward
+        return "S" if tile.start else _SIGNS[tile.mark], tile.reward if own else None
+
+    rows = read_rows(lines, tiles)
+    _check_size(len(rows), len(rows[0]))
+    return [list(map(cell, row)) for row in rows]
+
+
+def map_text(drawing: Any) -> str:
+    """Return the map of a drawing that came from the page, and so is checked first."""
+    if not isinstance(drawing, list) or not all(isinstance(row, list) for row in drawing):
+        raise BellmapError("the drawing must be rows of cells")
+    _check_size(len(drawing), max(map(len, drawing), default=0))
+    letters: dict[str, str] = {}
+
+    def character(cell: Any) -> str:
+        match cell:
+            case [str(kind), None] if kind in _KINDS:
+                return kind
+            case [str(kind), reward] if kind in _KINDS:
+                meaning = f"{_KINDS[kind]} {require_number('a reward', reward)!r}"
+                if meaning not in letters and len(letters) == len(_LETTERS):
+                    raise BellmapError(f"a map can have {len(_LETTERS)} different rewards at most")
+                return (
+                    letters[meaning]
+                    if meaning in letters
+                    else letters.setdefault(meaning, _LETTERS[len(letters)])
+                )
+        raise BellmapError("a cell must be a kind and a reward")
+
+    rows = ["".join(map(character, row)) for row in drawing]
+    return (
+        "\n".join([*rows, *(f"{letter} = {meaning}" for meaning, letter in letters.items())]) + "\n"
+    )
+
+
+def _check_size(rows: int, columns: int) -> None:
+    if max(rows, columns) > MAX_SIDE:
+        raise BellmapError(
+            f"the playground takes maps of up to {MAX_SIDE} x {MAX_SIDE}, not {rows} x {columns}"
+        )
