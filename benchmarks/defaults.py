@@ -13,8 +13,8 @@ from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 from measuring import print_row
 
 import bellmap as bm
-from bellmap.catalog.learners import LEARNERS
 from bellmap.core.cores import usable_cores
+from bellmap.learning.learners import TABULAR_LEARNERS
 
 GAMMAS = 0.9, 0.99, 1
 IDS = "FrozenLake-v1", "FrozenLake8x8-v1", "CliffWalking-v1", "CliffWalkingSlippery-v1", "Taxi-v4"
@@ -69,10 +69,9 @@ def q_learning(seeds):
 def every_learner(seeds):
     models = {name: bm.load(name) for name in ("FrozenLake-v1", "Taxi-v4")}
     print_row("Within 5%", *models, header=True)
-    for name, kind in LEARNERS.items():
-        if name != "dqn":
-            counts = (close_seeds(lambda _, m=m: m, kind(), seeds, 0.05) for m in models.values())
-            print_row(name, *counts)
+    for kind in TABULAR_LEARNERS:
+        counts = (close_seeds(lambda _, m=m: m, kind(), seeds, 0.05) for m in models.values())
+        print_row(kind.name, *counts)
 
 
 def live(seeds):

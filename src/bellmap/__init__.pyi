@@ -15,6 +15,7 @@ from .core.results import Audit as Audit
 from .core.results import Run as Run
 from .core.results import Solution as Solution
 from .core.table import ValueTable as ValueTable
+from .deep.dqn import DQN as DQN
 from .learning.agent import QLearningAgent as QLearningAgent
 from .learning.estimate import estimate as estimate
 from .learning.learn import learn as learn

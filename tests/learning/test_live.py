@@ -122,7 +122,7 @@ def broken(**changes):
             "dimension 0 .* unbounded",
         ),
         (lambda: gym.make("Acrobot-v1"), {"bins": 100}, "limit"),
-        (lambda: gym.make("Pendulum-v1"), {"bins": 5}, "cannot hold actions"),
+        (lambda: gym.make("Pendulum-v1"), {"bins": 5}, "with actions from Box"),
         (lambda: gym.make_vec("FrozenLake-v1", 2), {}, "vector"),
         (lambda: broken(code=lambda at: 7), {}, "observation 7 is outside"),
         (lambda: broken(step=lambda action: (0, np.nan, False, False, {})), {}, "reward of nan"),

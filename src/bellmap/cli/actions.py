@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import bellmap
-from bellmap.catalog.learners import learner_named
 from bellmap.catalog.load import load
 from bellmap.catalog.training_ground import TrainingGround
 from bellmap.cli import reading
+from bellmap.cli.learners import learner_named
 from bellmap.cli.options import BudgetOptions, LearnerOptions, OutputOptions, SourceOptions
 from bellmap.cli.output import check_fit, check_outputs, deliver
 from bellmap.core.errors import BellmapError, naming_file

@@ -58,7 +58,7 @@ def learn(
 
     Args:
         learner: q-learning, sarsa, expected-sarsa, double-q, n-step-sarsa, sarsa-lambda,
-            q-lambda, monte-carlo, dyna-q or prioritized-sweeping.
+            q-lambda, monte-carlo, dyna-q, prioritized-sweeping or dqn.
         seed: The same seed gives the same result.
     """
     from bellmap.cli import actions

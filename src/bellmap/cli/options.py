@@ -89,3 +89,5 @@ class OutputOptions:
     """Print the Q-values too."""
     plot: str = "auto"
     """What a picture shows: values, policy, path, q, audit, learning, epsilon or convergence."""
+    dims: str | None = None
+    """For continuous or tuple states: the two dimensions to draw, such as 2,3."""

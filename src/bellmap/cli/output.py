@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from bellmap.cli import as_json
+from bellmap.cli import as_json, reading
 from bellmap.cli.options import OutputOptions
 from bellmap.core.comparisons import Compared
 from bellmap.core.errors import BellmapError
@@ -27,6 +27,7 @@ _PLOTS = {
 def check_outputs(
     out: OutputOptions, inputs: Iterable[PathLike | None], command: str | None = None
 ) -> None:
+    reading.dims(out.dims)
     kept = [each for each in inputs if each is not None]
     known = *_PICTURES, *_DATA, *_REPORTS[: 1 if command == "compare" else 2]
     for path in out.output:
@@ -50,7 +51,7 @@ def check_fit(out: OutputOptions, mdp: MDP) -> None:
 def deliver(out: OutputOptions, result: Saved, audit: Audit | None = None) -> None:
     """Write the files first, so that a closed pipe cannot lose them; then print."""
     for path in sorted(out.output, key=lambda path: path.suffix.lower() not in _DATA):
-        _write(path, result, audit, out.plot)
+        _write(path, result, audit, out)
     if out.json:
         print(as_json.dumps(_document(result, audit)))
         return
@@ -75,11 +76,12 @@ def _document(result: Saved, audit: Audit | None) -> dict[str, Any]:
     return as_json.of_audit(result) if isinstance(result, Audit) else as_json.of_solution(result)
 
 
-def _write(path: Path, result: Saved, audit: Audit | None, kind: Any) -> None:
+def _write(path: Path, result: Saved, audit: Audit | None, out: OutputOptions) -> None:
     if path.suffix.lower() in _PICTURES:
         from bellmap.views.plot import plot
 
-        plot(result, audit, kind=kind, path=path)
+        kind: Any = out.plot
+        plot(result, audit, kind=kind, path=path, dims=reading.dims(out.dims))
     elif path.suffix.lower() in _REPORTS:
         from bellmap.analysis.report import report
 

@@ -75,6 +75,14 @@ def varied(texts: Iterable[str]) -> dict[str, list[Any]]:
     }
 
 
+def dims(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (found := re.fullmatch(r"\s*(\d+)\s*,\s*(\d+)\s*", text)):
+        raise BellmapError(f"--dims takes two numbers such as 2,3, not {text!r}")
+    return int(found[1]), int(found[2])
+
+
 def bins(text: str | None) -> Any:
     if text is None:
         return None

@@ -4,7 +4,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.envs import toy_text
+from gymnasium.envs import classic_control, toy_text
 
 from bellmap.core.arrays import Flags, Ints
 from bellmap.core.charts import blackjack_chart, taxi_chart
@@ -18,6 +18,9 @@ _ACTION_NAMES = {
     toy_text.CliffWalkingEnv: ("up", "right", "down", "left"),
     toy_text.TaxiEnv: ("south", "north", "east", "west", "pickup", "dropoff"),
     toy_text.BlackjackEnv: ("stick", "hit"),
+    classic_control.CartPoleEnv: ("left", "right"),
+    classic_control.MountainCarEnv: ("left", "coast", "right"),
+    classic_control.AcrobotEnv: ("torque -1", "torque 0", "torque +1"),
 }
 _RELABELLING = gymnasium.ObservationWrapper, gymnasium.ActionWrapper
 

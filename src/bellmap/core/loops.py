@@ -7,6 +7,8 @@ FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 # Python gets through about this many loop steps in the time that Numba takes to load.
 _WORTH_COMPILING = 400_000
+# A number of steps for callers that have Numba loaded anyway.
+ALWAYS_COMPILED = _WORTH_COMPILING
 
 
 def sized(function: FunctionT, steps: int) -> FunctionT:

@@ -2,7 +2,7 @@
 
 import contextlib
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -26,38 +26,42 @@ class Trials:
         seeds = np.random.SeedSequence(seed, spawn_key=(2,)).generate_state(2).tolist()
         self._final_seed, self._interim_seed = seeds
 
-    def some(self, act: Act, episodes: int) -> Floats:
-        """Return the totals of a few episodes in the middle of training, on their own seed."""
+    def some(self, act: Act, episodes: int, steps: int = 0, gamma: float = 1.0) -> Floats:
+        """Return the returns of `episodes` in mid-training, and of more while `steps` last."""
         env = self._copy()
         if env is None:
             raise BellmapError("the environment must be one that can be copied, to try policies on")
-        seeds = [self._interim_seed, *[None] * (episodes - 1)]
-        return np.array([self._episode(env, act, seed)[0] for seed in seeds])
+        return np.array(list(self._returns(env, act, self._interim_seed, episodes, steps, gamma)))
 
     def final(self, act: Act, trained: int) -> Floats | None:
         """Return the totals of fresh episodes after `trained` steps. Ctrl-C keeps those done."""
-        env = self._copy() or self._env
-        returns: list[float] = []
-        spent = 0
+        env, totals = self._copy() or self._env, list[float]()
         with contextlib.suppress(KeyboardInterrupt):
-            while len(returns) < _FEWEST_EPISODES or (
-                spent < _SHARE_OF_STEPS * trained and len(returns) < _MOST_EPISODES
-            ):
-                total, steps = self._episode(env, act, None if returns else self._final_seed)
-                returns.append(total)
-                spent += steps
-        return np.array(returns) if returns else None
+            totals.extend(
+                self._returns(
+                    env, act, self._final_seed, _FEWEST_EPISODES, _SHARE_OF_STEPS * trained, 1.0
+                )
+            )
+        return np.array(totals) if totals else None
 
-    def _episode(self, env: Env, act: Act, seed: int | None) -> tuple[float, int]:
-        observation, info = env.reset(seed=seed)
-        total, steps, over = 0.0, 0, False
-        while not over and steps < self._limit:
-            observation, reward, terminated, truncated, info = env.step(act(observation, info))
-            total, steps, over = total + float(reward), steps + 1, terminated or truncated
-        return total, steps
+    def _returns(
+        self, env: Env, act: Act, seed: int, episodes: int, steps: float, gamma: float
+    ) -> Iterator[float]:
+        for episode in range(_MOST_EPISODES):
+            if episode >= episodes and steps <= 0:
+                return
+            observation, info = env.reset(seed=None if episode else seed)
+            total, length, over = 0.0, 0, False
+            while not over and length < self._limit:
+                observation, reward, terminated, truncated, info = env.step(act(observation, info))
+                total += gamma**length * float(reward)
+                length, over = length + 1, terminated or truncated
+            steps -= length
+            yield total
 
     def _copy(self) -> Env | None:
-        table = getattr(self._env.unwrapped, "P", None)
+        # Tables of transitions are large and never change, so copies share them.
+        tables = (getattr(self._env.unwrapped, name, None) for name in ("P", "mdp"))
         with contextlib.suppress(Exception):  # Anything may go wrong in copying a user's object.
-            return copy.deepcopy(self._env, {id(table): table})
+            return copy.deepcopy(self._env, {id(table): table for table in tables})
         return None

@@ -7,7 +7,6 @@ from collections.abc import Generator
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 
 from bellmap.core import environment
 from bellmap.core.arrays import Floats, Ints, frozen, offsets_of
@@ -21,7 +20,7 @@ from bellmap.learning.compiled import worlds
 from bellmap.learning.compiled.mind import NO_PAIR
 from bellmap.learning.greedy_play import Act, Trials
 from bellmap.learning.learner import Job
-from bellmap.learning.observations import finite_labels, state_labels
+from bellmap.learning.observations import as_sent, finite_labels, state_labels
 from bellmap.learning.task import Task, usual_episode_limit
 
 _MOST_OUTCOMES = 1 << 23
@@ -57,7 +56,7 @@ class LiveTask(Task):
         self.default_steps = min(max(500_000, 200 * n_pairs), 2_000_000)
 
         self._trials = Trials(env, self.episode_limit, job.seed)
-        self._moves = [self._as_sent(action) for action in actions]
+        self._moves = [as_sent(env.action_space, action) for action in actions]
         self._starts = np.zeros(n_states)
         self._ended_in = bytearray(n_states)
         self._failure: BaseException | None = None
@@ -167,9 +166,3 @@ class LiveTask(Task):
                 f"the observation {observation!r} is outside {self._env.observation_space}"
             )
         return state
-
-    def _as_sent(self, action: Any) -> Any:
-        space = self._env.action_space
-        if isinstance(space, spaces.Discrete | spaces.Tuple):
-            return action
-        return np.array(action, space.dtype).reshape(space.shape or ())

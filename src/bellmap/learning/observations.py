@@ -55,14 +55,21 @@ def finite_labels(space: spaces.Space[Any], what: str) -> Labels:
         axes = [range(low, min(high + 1, low + 2**31)) for low, high in ends]
     else:
         raise BellmapError(
-            f"a table cannot hold {what} from {space}; it takes Discrete, MultiDiscrete, "
-            "MultiBinary and Tuples of them, or Box observations with bins"
+            f"cannot learn with {what} from {space}; bellmap takes Discrete, MultiDiscrete, "
+            "MultiBinary and Tuples of them, and Box observations"
         )
     check_size(states=math.prod(map(len, axes)))
     return Product(axes)
 
 
-def ranges_of(env: Env) -> list[Range]:
+def as_sent(space: spaces.Space[Any], label: Any) -> Any:
+    """Return an action's label in the form that `step` expects."""
+    if isinstance(space, spaces.Discrete | spaces.Tuple):
+        return label
+    return np.array(label, space.dtype).reshape(space.shape or ())
+
+
+def _ranges_of(env: Env) -> list[Range]:
     """Return the range of each dimension of Box observations; it may be infinite."""
     if known := _KNOWN.get(type(stock_base(env))):
         return [limits for limits, _ in known]
@@ -74,7 +81,7 @@ def ranges_of(env: Env) -> list[Range]:
 
 
 def _binned(env: Env, bins: BinsLike) -> Bins:
-    ranges = ranges_of(env)
+    ranges = _ranges_of(env)
     if bins is None:
         bins = [count for _, count in _KNOWN.get(type(stock_base(env)), [])]
         if not bins:

@@ -31,9 +31,6 @@ class Exponential:
         if require_number("end", self.end, 0) > require_number("start", self.start, 0):
             raise BellmapError(f"{self} would not decay: its end is above its start")
 
-    def at(self, episode: int, used: float = 0.0) -> float:
-        return max(self.end, self.start * math.exp(-self.rate * episode))
-
     def __str__(self) -> str:
         return _printed(self)
 
@@ -51,11 +48,6 @@ class Linear:
         require_number("end", self.end, 0)
         if self.episodes is not None:
             require_count("episodes", self.episodes)
-
-    def at(self, episode: int, used: float = 0.0) -> float:
-        """Return the value in `episode`, once the share `used` of the budget is gone."""
-        done = min(1.0, used if self.episodes is None else episode / self.episodes)
-        return self.start + (self.end - self.start) * done
 
     def __str__(self) -> str:
         return _printed(self)
@@ -84,6 +76,14 @@ def curve_of(schedule: Schedule) -> Curve:
     if schedule.episodes is None:
         return Curve(*ends, per_budget=1.0)
     return Curve(*ends, per_episode=1 / schedule.episodes)
+
+
+def level(curve: Curve, episode: int, used: float) -> float:
+    """Return a schedule's value in `episode`, once the share `used` of the budget is gone."""
+    if curve.decay:
+        return max(curve.end, curve.start * math.exp(-curve.decay * episode))
+    done = min(1.0, curve.per_episode * episode + curve.per_budget * used)
+    return curve.start + (curve.end - curve.start) * done
 
 
 def _printed(schedule: Exponential | Linear) -> str:

@@ -12,9 +12,6 @@ import numpy as np
 from bellmap.core.arrays import Floats, Ints
 from bellmap.core.loops import sized
 
-# A `size` for callers that have Numba loaded anyway.
-ALWAYS_COMPILED = 1 << 40
-
 
 class Moves(NamedTuple):
     """State `s` goes on by the entries `first[s]:stop[s]`, each weighted by `gamma`."""

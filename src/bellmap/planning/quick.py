@@ -3,9 +3,10 @@
 import numpy as np
 
 from bellmap.core.arrays import Ints
+from bellmap.core.loops import ALWAYS_COMPILED
 from bellmap.core.model import MDP
 from bellmap.core.policy import Policy
-from bellmap.planning.elimination import ALWAYS_COMPILED, Moves, eliminate
+from bellmap.planning.elimination import Moves, eliminate
 from bellmap.planning.evaluate import evaluate
 from bellmap.planning.large.backups import rows_played
 from bellmap.planning.large.rows import Rows

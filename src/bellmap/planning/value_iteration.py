@@ -1,9 +1,11 @@
 """Value iteration and its relatives, as textbooks give them: from zero, with states in order."""
 
+import sys
+
 import numpy as np
 
 from bellmap.core.arrays import Floats, Ints
-from bellmap.core.loops import sized
+from bellmap.core.loops import ALWAYS_COMPILED, sized
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
 
@@ -73,7 +75,8 @@ def _sweep_until_settled(
     entries = len(problem.probability)
     while (remaining := (tracker.limit or MAX_SWEEPS) - tracker.iterations) > 0:
         count = max(1, min(remaining, tracker.iterations // 500, _ENTRIES_PER_CALL // entries))
-        sweeps, change = sized(_sweep, entries * (tracker.iterations + 1))(
+        work = ALWAYS_COMPILED if "numba" in sys.modules else entries * (tracker.iterations + 1)
+        sweeps, change = sized(_sweep, work)(
             problem.pair_offsets,
             problem.offsets,
             problem.next_state,

@@ -21,6 +21,7 @@ from bellmap.core.comparisons import (
 )
 from bellmap.core.labels import Cells, Labels, printed
 from bellmap.core.layout import Chart, Layout
+from bellmap.core.network import Network, NetworkRun
 from bellmap.core.objective import Objective
 from bellmap.core.product import Bins, Product
 from bellmap.core.results import Audit, Run, Snapshots, Solution, Success
@@ -34,7 +35,7 @@ _RECORDS: dict[str, type] = {
     for kind in (
         *(Solution, Run, Audit, Success, Snapshots),
         *(Comparison, Entry, Trial, Standing, MethodComparison, MethodTrial),
-        *(ValueTable, Stages, Objective, Space, Layout, Chart),
+        *(ValueTable, Stages, Objective, Space, Layout, Chart, NetworkRun, Network),
     )
 }
 

@@ -80,7 +80,7 @@ def chart_for(table: ValueTable, dims: Sequence[int] | None = None) -> Chart | N
 
 def _number(label: Label) -> float:
     try:
-        value = float(label)
+        value = float(label[0] if isinstance(label, tuple) and len(label) == 1 else label)
     except (TypeError, ValueError, OverflowError):
         return math.nan
     return value if math.isfinite(value) else math.nan

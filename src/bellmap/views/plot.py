@@ -1,5 +1,6 @@
 """`plot`: draw a result."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Literal, get_args
 
@@ -10,6 +11,7 @@ from bellmap.core.comparisons import Compared
 from bellmap.core.errors import BellmapError, suggestion
 from bellmap.core.files import PathLike
 from bellmap.core.model import MDP
+from bellmap.core.network import NetworkRun
 from bellmap.core.results import Audit
 from bellmap.views import standings
 from bellmap.views.figures import page
@@ -53,6 +55,8 @@ def plot(
         lines = [f"{verdict(result)}.", standings.scope(result)]
     else:
         subject = Subject.of(result, context)
+        if isinstance(result, NetworkRun) and dims is not None:
+            subject = dataclasses.replace(subject, table=result.slice(dims))
         panels, title = panels_for(subject, kind, dims), subject.heading
         lines = [sentence(verdict(subject.judged))] if subject.judged and panels.states else []
         lines += [training_summary(subject.run)] if subject.run else []

@@ -62,7 +62,7 @@ def _show_comparison(out: Printer, compared: Compared) -> None:
     out.say(standings.heading(compared), "bold")
     out.say(standings.scope(compared))
     out.section(
-        "Results", lists.columns(standings.cells(compared), ("learner", "method", "not told from"))
+        "Results", lists.columns(standings.cells(compared), ("learner", "method", "tied with"))
     )
     _conclude(out, compared)
 

@@ -102,9 +102,9 @@ def cells(compared: Compared) -> dict[str, Sequence[str]]:
         table["steps to 1%"] = [
             "-" if row.steps_to_near is None else f"{row.steps_to_near:,.0f}" for row in rows
         ]
-    table["s a run"] = [number(row.seconds, 2) for row in rows]
+    table["seconds a run"] = [number(row.seconds, 2) for row in rows]
     if any(row.tied_with for row in rows):
-        table["not told from"] = [_ranks(row.tied_with) for row in rows]
+        table["tied with"] = [_ranks(row.tied_with) for row in rows]
     return table
 
 

@@ -8,7 +8,7 @@ from bellmap.views import standings
 from bellmap.views.wording import counted, number, percent
 
 Judged = Solution | Run | Audit | Compared
-_LONGEST_NUMBER = 12
+_LONGEST_NUMBER, _MOST_SETTINGS = 12, 6
 
 
 def verdict(result: Judged) -> str:
@@ -39,9 +39,8 @@ def remarks(result: Judged) -> list[str]:
 
 
 def training_summary(run: Run) -> str:
-    given = "".join(
-        f", {name} {value}" for name, value in run.settings.items() if value is not None
-    )
+    listed = [f", {name} {value}" for name, value in run.settings.items() if value is not None]
+    given = "".join(listed) if len(listed) <= _MOST_SETTINGS else ""
     stopped = ", interrupted" if run.interrupted else ""
     return (
         f"{run.learner}{given}: {counted(run.steps, 'step')}, "

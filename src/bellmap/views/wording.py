@@ -54,12 +54,11 @@ def counted(count: int | np.integer, noun: str, verb: str = "") -> str:
 
 
 def percent(share: float) -> str:
-    """Write a share so that it is 0% or 100% only if it really is."""
-    for decimals in range(5):
-        text = f"{share:.{decimals}%}"
-        if float(text[:-1]) * 10**decimals > 0.95 and float(text[:-1]) != 100:
-            return text
-    return f"{share:.0%}"
+    """Write a share to two digits, or more where it would otherwise look like 100%."""
+    if share < 0.1:
+        return f"{float(f'{100 * share:.2g}'):g}%"
+    texts = (f"{share:.{decimals}%}" for decimals in range(5))
+    return next((text for text in texts if float(text[:-1]) != 100), "100%")
 
 
 def sentence(text: str) -> str:

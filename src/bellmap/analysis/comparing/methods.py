@@ -1,5 +1,6 @@
 """Comparing solver methods by iterations, time and error."""
 
+import importlib
 import itertools
 import time
 from collections.abc import Iterable
@@ -33,6 +34,8 @@ def compare_methods(
     methods = list(methods or methods_for(models[0]))
     for model, method in itertools.product(models, methods):
         check_method(model, method)
+    # With Numba loaded, every method runs compiled, and none is timed as plain Python.
+    importlib.import_module("numba")
     trials = []
     for model in models:
         tolerances = varied.get("tol", [tol])

@@ -11,6 +11,8 @@ from bellmap.core.comparisons import NEAR, Entry, Standing, Trial
 
 _RESAMPLES, _RESAMPLES_FOR_CURVES = 5000, 500
 _NUMBERS_AT_ONCE = 2_000_000
+# A bootstrap over fewer seeds is far too sure of itself.
+_FEWEST_TO_TELL = 5
 # Stands in for an infinite loss, which the bootstrap's arithmetic cannot take.
 _HUGE = 1e140
 
@@ -50,7 +52,12 @@ def standings(
             float(np.mean(np.less_equal(shares, NEAR))) if shares else None,
             float(np.median(arrivals)) if arrivals else None,
             float(np.median([trial.seconds or 0 for trial in group])),
-            tuple(rank for rank, other in rivals if _alike(resampled, means[other][1])),
+            tuple(
+                rank
+                for rank, other in rivals
+                if min(len(group), len(groups[other])) < _FEWEST_TO_TELL
+                or _alike(resampled, means[other][1])
+            ),
             _bootstrap(
                 np.transpose([trial.curve for trial in group]),
                 np.mean,

@@ -1,7 +1,6 @@
 """The one loop that every tabular learner runs, on a model or on a live environment."""
 
 import hashlib
-import math
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 
 from bellmap.core.arrays import Floats, Ints
 from bellmap.core.compiling import exact_kernel, inlined
+from bellmap.learning import schedules
 from bellmap.learning.compiled.exploration import choose
 from bellmap.learning.compiled.mind import ALPHA, EXPLORATION, NO_PAIR, Mind, Step
 from bellmap.learning.schedules import Curve
@@ -19,6 +19,8 @@ Advance = Callable[[Any, int], tuple[int, float, bool, bool]]
 # Positions in `Log.counts`, and columns of `Log.history`.
 STEPS, EPISODES, EPISODE_STEPS, PENDING_PAIR = range(4)
 RETURN, LENGTH, EPSILON = range(3)
+
+level = inlined(schedules.level)
 
 
 class Plan(NamedTuple):
@@ -42,15 +44,6 @@ class Log(NamedTuple):
     history: Floats
     """Sums over blocks of 2**shift episodes."""
     shift: int
-
-
-@inlined
-def level(curve: Curve, episode: int, used: float) -> float:
-    """Return a schedule's value in `episode`, once the share `used` of the budget is gone."""
-    if curve.decay:
-        return max(curve.end, curve.start * math.exp(-curve.decay * episode))
-    done = min(1.0, curve.per_episode * episode + curve.per_budget * used)
-    return curve.start + (curve.end - curve.start) * done
 
 
 @inlined
@@ -116,5 +109,5 @@ def compiled_for(
 
 @cache
 def _source_digest() -> str:
-    sources = sorted(Path(__file__).parent.glob("*.py"))
+    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(schedules.__file__)]
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:12]

@@ -3,9 +3,9 @@
 import numpy as np
 
 from bellmap.core.arrays import Flags, Floats, Ints
-from bellmap.core.loops import sized
+from bellmap.core.loops import ALWAYS_COMPILED, sized
 from bellmap.planning.answer import Answer
-from bellmap.planning.elimination import ALWAYS_COMPILED, Moves, eliminate, strong_components
+from bellmap.planning.elimination import Moves, eliminate, strong_components
 from bellmap.planning.large import backups
 from bellmap.planning.large.proof import proved
 from bellmap.planning.large.rows import Rows, across_states

@@ -50,9 +50,7 @@ export class Chart {
     const lifted = (value) => (log ? Math.log10(value) : value);
     const [xLow, xHigh] = range([0, ...series.map(({ x }) => x.at(-1))]);
     const [yLow, yHigh] = range(
-      series.flatMap(({ y, low, high }) =>
-        range([...y, ...(low ?? []), ...(high ?? [])].map(lifted)),
-      ),
+      series.flatMap(({ y, low, high }) => [...y, ...(low ?? []), ...(high ?? [])].map(lifted)),
     );
     this.toX = (value) => LEFT + ((value - xLow) / (xHigh - xLow)) * (width - LEFT - RIGHT);
     const toY = (value) =>

@@ -27,17 +27,20 @@ export class Drawing {
   constructor(context, unit, view) {
     Object.assign(this, { context, unit }, view);
     this.write =
-      this.layer.name === "visits" ? compact : inCells(this.layer.range, unit > 84 ? 4 : 3);
+      this.layer.name === "visits"
+        ? compact
+        : inCells(this.layer.range, unit > 84 && this.layer.name !== "q" ? 4 : 3);
   }
 
   draw() {
     const { board, unit } = this;
     this.fillCells();
+    if (this.layer.name !== "q") this.drawPath();
     const stride = Math.ceil(13 / unit);
     for (let row = stride >> 1; row < board.rows; row += stride) {
       for (let col = stride >> 1; col < board.cols; col += stride) this.drawCell(row, col, stride);
     }
-    this.drawPath();
+    if (this.layer.name === "q") this.drawPath();
     if (unit < 13) {
       board.marks.forEach((mark, cell) => void (mark === MARK.goal && this.badge(cell, "G")));
       for (const cell of board.startCells.slice(0, 50)) this.badge(cell, "S");
@@ -160,7 +163,7 @@ export class Drawing {
           text,
           atX,
           atY,
-          Math.min(0.16, 0.66 / text.length),
+          Math.min(0.14, 0.56 / text.length),
           inkOn(fill),
           frame.best[pair] ? "bold" : "",
         );
@@ -173,13 +176,13 @@ export class Drawing {
     if (this.path.length < 2) return;
     const { context } = this;
     this.trace(this.path.map((state) => this.centre(this.board.cellOf[state])));
-    const lineWidth = Math.min(4, Math.max(2, this.unit / 12));
+    const lineWidth = Math.max(2.5, this.unit / 6);
     Object.assign(context, {
       strokeStyle: PATH,
       lineWidth,
       lineJoin: "round",
       lineCap: "round",
-      globalAlpha: 0.85,
+      globalAlpha: this.unit < 13 ? 0.9 : 0.45,
     });
     context.stroke();
     context.globalAlpha = 1;

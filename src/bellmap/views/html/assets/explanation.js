@@ -94,7 +94,7 @@ function bellmanSum(scene, frame, state, pair) {
       model.terminated[at],
     ];
     const future = ends ? 0 : (frame.later ?? frame.V)[next];
-    const text = `${number(chance, 3)} × (${number(reward)}${ends ? ", ends" : ` + ${gamma} × ${number(future)}`})`;
+    const text = `${number(chance, 3)}×(${number(reward)}${ends ? ", ends" : ` + ${gamma}×${number(future)}`})`;
     terms.push({
       name: `→ ${stateName(scene, next)}`,
       text,

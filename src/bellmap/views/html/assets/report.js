@@ -11,7 +11,7 @@ import { unpacked } from "bellmap/unpack.js";
 function comparison({ ranking, charts: data, checkpoints, unit }) {
   const listing = new Listing();
   const columns = Object.entries(ranking).map(([name, cells]) => {
-    const text = ["learner", "method", "not told from"].includes(name);
+    const text = ["learner", "method", "tied with"].includes(name);
     const key = (row) =>
       text ? cells[row] : Number.parseFloat(cells[row].replace(/,(?=\d)/g, ""));
     return { name, text, key, of: (row) => cells[row] };

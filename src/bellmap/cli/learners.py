@@ -1,10 +1,11 @@
 """Learners by the names that the command line and result files use."""
 
 from bellmap.core.errors import BellmapError, suggestion
+from bellmap.deep.dqn import DQN
 from bellmap.learning.learner import Learner
 from bellmap.learning.learners import TABULAR_LEARNERS
 
-LEARNERS: dict[str, type[Learner]] = {kind.name: kind for kind in TABULAR_LEARNERS}
+LEARNERS: dict[str, type[Learner]] = {kind.name: kind for kind in (*TABULAR_LEARNERS, DQN)}
 
 
 def learner_named(name: str) -> Learner:

@@ -1,0 +1,1 @@
+"""DQN. Only training imports PyTorch."""
