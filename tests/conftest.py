@@ -16,6 +16,30 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--require-all",
+        action="store_true",
+        help="fail the tests that need an extra or Chromium instead of skipping them",
+    )
+
+
+@pytest.fixture(scope="session")
+def needs(pytestconfig):
+    """Skip a test, or under --require-all fail it, if something that it needs is missing."""
+
+    def check(found, what):
+        if not found:
+            (pytest.fail if pytestconfig.getoption("require_all") else pytest.skip)(f"needs {what}")
+
+    return check
+
+
+@pytest.fixture(autouse=True)
+def _own_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     """An empty working folder."""

@@ -25,7 +25,7 @@ _ALPHA = Linear(2e-3, 1e-4)
 _LAST_EPSILON, _SHARE_EXPLORING = 0.05, 0.1
 # Gradient steps come in bursts, so that acting can use a plain copy of the network between them.
 _BURST = 8
-_JUDGEMENTS = 40
+_MOST_JUDGEMENTS, _STEPS_PER_JUDGEMENT, _EPISODES_PER_JUDGEMENT = 40, 2500, 100
 _SNAPSHOT_PAIRS = 12_000
 
 
@@ -55,8 +55,10 @@ class _Training:
         self.history: list[tuple[float, int, float]] = []
         self.moments: list[tuple[int, int, Any, Ints]] = []
         self._checkpoints = np.round(checkpoints() * self.budget).tolist()
+        spacing = _EPISODES_PER_JUDGEMENT if job.episodes else _STEPS_PER_JUDGEMENT
+        judgements = min(max(self.budget // spacing, 4), _MOST_JUDGEMENTS)
         self._judgements = np.unique(
-            np.ceil(np.linspace(0, self.budget, _JUDGEMENTS + 1)[1:])
+            np.ceil(np.linspace(0, self.budget, judgements + 1)[1:])
         ).tolist()
 
     @property

@@ -1,5 +1,6 @@
 """Answering the page: build the model, do what it asks, and say how to do the same oneself."""
 
+import contextlib
 import shlex
 from collections.abc import Mapping
 from typing import Any
@@ -42,6 +43,13 @@ def answer(request: Any) -> Scene:
         "command": shlex.join(["bellmap", words[0], _MAP_FILE, *options, *words[1:]]),
         "python": f'import bellmap as bm\n\nMAP = """\n{text}"""\nworld = bm.gridworld(MAP, {arguments})\n{code}\n',
     }
+
+
+def map_if_valid(request: Any) -> str | None:
+    """Return the map of a request that has no answer, so that it can still be downloaded."""
+    with contextlib.suppress(BellmapError):
+        return map_text(request.get("drawing")) if isinstance(request, dict) else None
+    return None
 
 
 def _solved(mdp: MDP, request: Mapping[str, Any]) -> tuple[Subject, Replay, list[str], str]:

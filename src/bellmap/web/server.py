@@ -80,7 +80,7 @@ def create_app(text: str | None, options: Mapping[str, float]) -> Starlette:
                 return JSONResponse(await run_in_threadpool(answers.answer, asked))
         except BellmapError as error:
             # An impossible map is a normal part of drawing, so it is an answer and not a failure.
-            return JSONResponse({"error": str(error)})
+            return JSONResponse({"error": str(error), "map": answers.map_if_valid(asked)})
 
     return Starlette(
         routes=[Route("/", home), Route("/scene", scene, methods=["POST"])],

@@ -56,7 +56,12 @@ def _digest(study: Study) -> str:
         import cloudpickle
 
         # This only writes. It covers an environment's arguments and wrappers, and a script's code.
-        digest.update(cloudpickle.dumps(source))
+        try:
+            digest.update(cloudpickle.dumps(source))
+        except Exception as error:  # Anything may go wrong in copying a user's object.
+            raise BellmapError(
+                f"each run needs a copy of the environment, which failed: {error}"
+            ) from None
         with contextlib.suppress(OSError, TypeError):
             digest.update(inspect.getsource(type(source.unwrapped)).encode())
     for job in study.jobs:

@@ -1,0 +1,135 @@
+import pytest
+
+import bellmap as bm
+from tests.support.models import random_map, room
+from tests.support.pages import fits_across, numbers_in, picture, place, shown_value
+
+LAKE = bm.load("FrozenLake8x8-v1")
+SUMS = ".action tfoot td:last-child"
+
+
+@pytest.fixture
+def open_report(visit, folder):
+    def opened(result, **options):
+        bm.report(result, path="report.html")
+        page = visit((folder / "report.html").as_uri(), **options)
+        page.locator("main .card").first.wait_for()
+        return page
+
+    return opened
+
+
+def test_a_run_opens_on_its_result_and_explains_a_picked_state(open_report, folder):
+    run = bm.learn(LAKE, steps=200_000)
+    page = open_report(run)
+    assert (folder / "report.html").stat().st_size < 2_000_000
+    assert bm.verdict(bm.audit(LAKE, run))[1:] in page.locator("h1").inner_text()
+    assert "200,000 steps" in page.locator("#caption").inner_text()
+    assert page.locator("#optimal-board").is_visible()
+
+    page.mouse.click(*place(page, 6, 7, (8, 8)))
+    assert run.value(55) == shown_value(page, 55)
+    assert run.Q[55] == numbers_in(page, ".action .q")
+    backups = [
+        sum(p * (r + 0.99 * run.value(s)) for p, s, r, _ in LAKE.outcomes(55, a)) for a in range(4)
+    ]
+    assert backups == numbers_in(page, SUMS)
+    assert page.locator("#path").inner_text().endswith("55 → 63")
+    page.keyboard.press("ArrowUp")
+    assert run.value(47) == shown_value(page, 47)
+
+
+def test_every_layer_draws_something_else(open_report):
+    page = open_report(bm.learn(LAKE, steps=100_000))
+    pictures = [picture(page)]
+    for name in ("Wrong actions", "Numbers", "Arrows", "Path"):
+        page.get_by_label(name, exact=True).uncheck()
+        pictures.append(picture(page))
+    for name in ("Q-values", "Visits", "Error"):
+        page.get_by_role("button", name=name).click()
+        pictures.append(picture(page))
+    assert len(set(pictures)) == 8
+
+
+def test_the_slider_and_play_move_through_the_sweeps(open_report):
+    page = open_report(bm.solve(room(), "value-iteration"))
+    slider, cursor = page.locator("#moment"), page.locator(".cursor").first
+    at_the_end, box = float(cursor.get_attribute("x1")), slider.bounding_box()
+    page.mouse.move(box["x"] + box["width"] - 5, box["y"] + box["height"] / 2)
+    page.mouse.down()
+    page.mouse.move(box["x"], box["y"] + box["height"] / 2, steps=5)
+    page.mouse.up()
+    assert shown_value(page, "(0,0)") == 0
+    slider.press("ArrowRight")
+    slider.press("ArrowRight")
+    assert (shown_value(page, "(0,0)"), page.locator("#caption").inner_text()) == (
+        -1.9,
+        "sweep 2 of value-iteration",
+    )
+    assert float(cursor.get_attribute("x1")) < at_the_end
+    page.locator("#play").click()
+    page.get_by_text("sweep 5 of").wait_for()
+    assert shown_value(page, "(0,0)") == 4.58
+
+
+@pytest.mark.parametrize(
+    "mdp", [bm.load("inventory"), bm.load("forest", average=True)], ids=["horizon", "average"]
+)
+def test_the_sums_give_the_q_values_under_other_objectives(open_report, mdp):
+    best = bm.solve(mdp)
+    assert best.Q[0] == numbers_in(open_report(best), SUMS)
+
+
+def test_a_table_sorts_searches_and_keeps_labels_as_text(open_report):
+    tricky = "</script><b>x"
+    rows = [(f"s{n}", "<img src=a>", tricky, 1, n) for n in range(60)] + [
+        (tricky, "${x}", tricky, 1, -1)
+    ]
+    page = open_report(bm.solve(bm.from_table(rows, gamma=0.5).replace(name="</title><i>")))
+    first = page.locator("#listing tbody tr").first
+    page.get_by_role("button", name="value").click()
+    assert first.locator("td").all_inner_texts()[:3] == [tricky, "${x}", "-2"]
+    page.locator("#search").fill("S42")
+    first.press("Enter")
+    assert shown_value(page, "s42") == 41
+    assert (page.locator("img, #heading i").count(), page.title().startswith("</title><i>")) == (
+        0,
+        True,
+    )
+
+
+def test_a_comparison(open_report):
+    found = bm.compare(room(), [bm.QLearning(), bm.Sarsa()], seeds=3, steps=400)
+    page = open_report(found)
+    page.locator("#moment").fill("10")
+    readings = page.locator(".key").first.locator("b").all_inner_texts()
+    assert list(map(float, readings)) == pytest.approx(
+        [row.curve[0][10] for row in found.summary], rel=1e-3
+    )
+    assert page.locator("#listing tbody tr").count() == 2
+
+
+def test_a_large_map_stays_small_and_can_be_picked(open_report, folder):
+    best = bm.solve(bm.gridworld(random_map(200, 0), slip=0.2, step_reward=-1))
+    page = open_report(best)
+    assert (folder / "report.html").stat().st_size < 8_000_000
+    page.locator("#board").press("ArrowRight")
+    assert best.value((0, 1)) == shown_value(page, "(0,1)")
+
+
+def test_phone_width_and_themes(open_report):
+    page = open_report(
+        bm.learn(LAKE, steps=1000), viewport={"width": 360, "height": 700}, color_scheme="dark"
+    )
+    background = "getComputedStyle(document.body).backgroundColor"
+    assert (fits_across(page), page.evaluate(background)) == (True, "rgb(16, 19, 24)")
+    page.locator("#theme").click()
+    assert page.evaluate(background) == "rgb(245, 246, 248)"
+
+
+def test_a_notebook_shows_it_in_a_frame(visit, folder):
+    (folder / "cell.html").write_text(
+        f'<meta charset="utf-8">{bm.report(bm.solve(room()))._repr_html_()}', "utf-8"
+    )
+    frame = visit((folder / "cell.html").as_uri()).frame_locator("iframe")
+    assert frame.locator("#value b").inner_text() == "4.58"

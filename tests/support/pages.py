@@ -1,0 +1,30 @@
+"""Reading and working the pages in a browser."""
+
+import pytest
+
+
+def place(page, row, col, shape):
+    page.locator("#board").scroll_into_view_if_needed()
+    box = page.locator("#board").bounding_box()
+    return box["x"] + box["width"] * (col + 0.5) / shape[1], box["y"] + box["height"] * (
+        row + 0.5
+    ) / shape[0]
+
+
+def shown_value(page, state):
+    """Wait until `state` is explained, and return the value shown for it."""
+    page.locator("#explanation h2").get_by_text(f"State {state}", exact=True).wait_for()
+    return pytest.approx(float(page.locator("#value b").first.inner_text()), rel=1e-5)
+
+
+def numbers_in(page, selector):
+    return pytest.approx(list(map(float, page.locator(selector).all_text_contents())), rel=1e-5)
+
+
+def picture(page):
+    page.evaluate("new Promise(requestAnimationFrame)")
+    return page.locator("#board").evaluate("canvas => canvas.toDataURL()")
+
+
+def fits_across(page):
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")

@@ -1,0 +1,51 @@
+"""The examples in the README and the docs run, and print what their comments say.
+
+A comment before a block can say `file: NAME` to save it, `needs: MODULE`, or `not run`.
+"""
+
+import importlib.util
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import bellmap as bm
+from bellmap.cli import commands
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"(?:<!-- ([^\n]*) -->\n)?```(\w*)\n(.*?)```", re.DOTALL)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_and_links(page, run_cli, folder, capsys, needs):
+    text, names, latest = page.read_text("utf-8"), {}, ""
+    for target in re.findall(r"\]\((?!http|#)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+    for instruction, language, code in BLOCK.findall(text):
+        verb, _, subject = instruction.partition(": ")
+        if verb == "needs":
+            needs(importlib.util.find_spec(subject), subject)
+        if verb == "file":
+            (folder / subject).write_text(code, "utf-8")
+        elif verb == "not run":
+            continue
+        elif language == "python":
+            exec(code, names)
+            printed = capsys.readouterr().out.splitlines()
+            assert set(re.findall(r"print\(.*\)  # (.*)", code)) <= set(printed), printed
+        elif language == "sh":
+            for line in re.findall(r"^bellmap (.*)", code.replace("\\\n", ""), re.MULTILINE):
+                status, latest, error = run_cli("", *shlex.split(line, comments=True))
+                assert status == 0, (line, error)
+        elif language == "text":
+            assert " ".join(code.split()) in " ".join(latest.split()), latest
+
+
+def test_the_reference_names_everything_public(run_cli):
+    reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
+    helps = "".join(run_cli(f"{command.__name__} --help")[1] for command in commands.ALL)
+    names = {*(name for name in bm.__all__ if not name.islower() or callable(getattr(bm, name)))}
+    wanted = {f"`{name}" for name in names} | set(re.findall(r"--[a-z][a-z-]*", helps))
+    assert sorted(name for name in wanted if name not in reference) == []

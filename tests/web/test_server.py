@@ -1,0 +1,99 @@
+import http.client
+import json
+import socket
+from urllib.parse import urlsplit
+
+import pytest
+
+import bellmap as bm
+from bellmap.web.drawing import drawing_of, map_text
+from tests.support.playground import playground
+
+ASK = {
+    "drawing": drawing_of("S.T\n..G\nT = -2"),
+    "mode": "optimal",
+    **{"gamma": 0.9, "slip": 0.1, "step_reward": -1, "goal_reward": 10, "hole_reward": 0},
+}
+LEARN = {
+    "mode": "learn",
+    "learner": "dyna-q",
+    "steps": 300,
+    "seed": 2,
+    "alpha": 0.5,
+    "planning_steps": 3,
+}
+
+
+@pytest.fixture(scope="module")
+def address(needs):
+    with playground(needs) as found:
+        yield urlsplit(found)
+
+
+@pytest.fixture
+def post(address):
+    def send(body, **headers):
+        connection = http.client.HTTPConnection(address.netloc)
+        text = body if isinstance(body, str) else json.dumps(ASK | body)
+        sent = {"Origin": f"http://{address.netloc}"} | headers
+        connection.request(
+            "POST", "/scene", text, {name: value for name, value in sent.items() if value}
+        )
+        response = connection.getresponse()
+        return response.status, response.read().decode()
+
+    return send
+
+
+def test_a_map_survives_the_trip_through_the_page():
+    text = "SaX$\n.b.H\na = 2\nb = hole -3\nX = wall\n$ = goal 5"
+    again = map_text(json.loads(json.dumps(drawing_of(text))))
+    assert (
+        bm.gridworld(again, step_reward=-1).fingerprint
+        == bm.gridworld(text, step_reward=-1).fingerprint
+    )
+
+
+@pytest.mark.parametrize("changes", [{}, {"mode": "policy-iteration"}, LEARN], ids=str)
+def test_the_command_and_the_python_reproduce_the_view(post, run_cli, folder, capsys, changes):
+    scene = json.loads(post(changes)[1])
+    (folder / "map.txt").write_text(scene["map"])
+    assert scene["verdict"][1:] in run_cli(scene["command"].removeprefix("bellmap "))[1]
+    exec(scene["python"], {})
+    assert scene["verdict"][1:] in capsys.readouterr().out
+
+
+def test_only_its_own_page_is_answered(post, address):
+    assert address.hostname == "127.0.0.1"
+    assert post({})[0] == 200
+    assert post({}, Origin="http://other.example")[0] == 403
+    assert post({}, Origin=None)[0] == 403
+    assert post({}, Host="other.example", Origin="http://other.example")[0] == 400
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ({"drawing": [[[".", None]] * 61]}, "up to 60 x 60"),
+        ({"drawing": "maps/secret.txt"}, "rows of cells"),
+        ({"drawing": [[["#", None]]]}, "no free cell"),
+        ({"drawing": [[[[], 1]]]}, "a kind and a reward"),
+        ({"gamma": 1, "step_reward": 1}, "unbounded"),
+        ({"slip": "lots"}, "slip must be"),
+        ({"mode": []}, "the mode must be"),
+        (LEARN | {"steps": 10**9}, "to 5,000,000"),
+        (LEARN | {"planning_steps": 10**6}, "planning_steps"),
+        ("[" * 5000, "not JSON"),
+        (" " * 250_000, "too large"),
+    ],
+    ids=lambda each: str(each)[:30],
+)
+def test_what_it_cannot_do_gets_a_message(post, body, cause):
+    assert cause in json.loads(post(body)[1])["error"]
+
+
+@pytest.mark.usefixtures("address")
+def test_a_port_that_is_taken(run_cli):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        status, _, err = run_cli(f"play --no-browser --port {taken.getsockname()[1]}")
+    assert (status, "choose another with --port" in err) == (2, True)
