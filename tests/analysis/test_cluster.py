@@ -31,7 +31,8 @@ def cluster(folder):
     with contextlib.ExitStack() as stack:
 
         def start(line):
-            options = f"{line} --host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0 --scheduler-file at.json"
+            options = f"{line} --host 127.0.0.1 --scheduler-file at.json"
+            options += " --no-dashboard --dashboard-address 127.0.0.1:0"
             process = subprocess.Popen(
                 [sys.executable, "-m", "dask", *options.split()], stderr=subprocess.DEVNULL
             )

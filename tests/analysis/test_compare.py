@@ -168,19 +168,22 @@ def test_a_killed_comparison_resumes(folder, run_cli):
 
 
 def test_every_output(run_cli, folder):
-    line = "compare FrozenLake-v1 --seeds 2 --steps 2000 --vary alpha=0.1,linear(1,0) --vary epsilon=0.1,0.3"
+    line = "compare FrozenLake-v1 --seeds 2 --steps 2000"
+    line += " --vary alpha=0.1,linear(1,0) --vary epsilon=0.1,0.3"
     status, out, _ = run_cli(f"{line} -o a.png -o a.csv -o a.xlsx -o a.html -o a.npz")
     assert (status, "cannot be told apart" in out) == (0, True)
     assert run_cli("show a.npz")[1] in out
     row = pd.read_csv("a.csv").iloc[-1]
-    again = f"learn FrozenLake-v1 --steps {row.steps} --seed {row.seed} --alpha {row.alpha} --epsilon {row.epsilon} --json"
+    again = f"learn FrozenLake-v1 --steps {row.steps} --seed {row.seed} --json"
+    again += f" --alpha {row.alpha} --epsilon {row.epsilon}"
     assert json.loads(run_cli(again)[1])["audit"]["loss"] == pytest.approx(row.loss, rel=1e-12)
     heatmap = bm.plot(bm.open_result("a.npz"), path="a.svg").axes[0].images[0].get_array()
     assert heatmap[1, 1] == pytest.approx(pd.read_csv("a.csv").loss[-2:].mean())
 
 
 def test_solver_methods(run_cli, folder):
-    line = "compare FrozenLake-v1 --method value-iteration --method policy-iteration --vary gamma=0.9,0.99"
+    line = "compare FrozenLake-v1 --method value-iteration --method policy-iteration"
+    line += " --vary gamma=0.9,0.99"
     runs = json.loads(run_cli(f"{line} --json -o m.png -o m.html -o m.npz")[1])["runs"]
     assert runs[1]["iterations"] < runs[0]["iterations"] < runs[2]["iterations"]
     assert all(run["error"] <= run["error_bound"] + 1e-12 for run in runs)

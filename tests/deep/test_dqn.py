@@ -69,7 +69,8 @@ def test_cartpole_learns_saves_and_draws(folder):
     assert (run.action([0, 0, 0.1, 1]), run.action([0, 0, -0.1, -1])) == (1, 0)
 
     bm.save(run, "run.npz")
-    code = "import sys, bellmap; print(bellmap.open_result('run.npz').value([0, 0, 0.1, 1]), 'torch' in sys.modules)"
+    code = "import sys, bellmap; run = bellmap.open_result('run.npz')"
+    code += "; print(run.value([0, 0, 0.1, 1]), 'torch' in sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert printed.split() == [str(run.value([0, 0, 0.1, 1])), "False"]
 

@@ -73,13 +73,9 @@ def _frame(
 
 def _spread(count: int, room: int) -> list[int]:
     """Choose up to `room` of `count` moments, close together at first."""
-    return (
-        np.unique(
-            np.round(np.geomspace(1, count + 1, max(room, 1) + 1)[:-1]).astype(int) - 1
-        ).tolist()
-        if count > room
-        else list(range(count))
-    )  # type: ignore[no-any-return]
+    if count <= room:
+        return list(range(count))
+    return sorted({round(place) - 1 for place in np.geomspace(1, count + 1, room + 1)[:-1]})
 
 
 def _of_run(end: Replay, run: Run, audit: Audit | None, room: int) -> Replay:

@@ -5,7 +5,8 @@ from bellmap.deep.dqn import DQN
 from bellmap.learning.learner import Learner
 from bellmap.learning.learners import TABULAR_LEARNERS
 
-LEARNERS: dict[str, type[Learner]] = {kind.name: kind for kind in (*TABULAR_LEARNERS, DQN)}
+_KINDS: list[type[Learner]] = [*TABULAR_LEARNERS, DQN]
+LEARNERS = {kind.name: kind for kind in _KINDS}
 
 
 def learner_named(name: str) -> Learner:

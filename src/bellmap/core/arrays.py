@@ -10,6 +10,7 @@ from bellmap.core.errors import BellmapError
 Floats = NDArray[np.float64]
 Ints = NDArray[Any]  # of any integer width
 Flags = NDArray[np.bool_]
+Index = Any  # a position inside a kernel, where it may be unsigned
 
 ScalarT = TypeVar("ScalarT", bound=np.generic)
 

@@ -81,7 +81,7 @@ class Brain:
 def targets(
     reward: torch.Tensor, discount: torch.Tensor, ranked: torch.Tensor, valued: torch.Tensor
 ) -> torch.Tensor:
-    """Return r + discount x valued(s', argmax over a of ranked(s', a)) (van Hasselt et al., 2016)."""
+    """Return r + discount x valued(s', argmax over a of ranked(s', a)), as in double DQN."""
     return reward + discount * valued.gather(1, ranked.argmax(1, keepdim=True))[:, 0]
 
 
@@ -91,7 +91,7 @@ def one_thread() -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with torch.enable_grad():  # type: ignore[no-untyped-call]
+        with torch.enable_grad():
             yield
     finally:
         torch.set_num_threads(before)

@@ -19,7 +19,7 @@ class DQN(Learner):
     alpha: Schedule | None = None
     """Adam's learning rate. By default it falls from 0.002 to 0.0001 over the budget."""
     epsilon: Schedule | None = None
-    """The chance of a random action. By default it falls from 1 to 0.05 over a tenth of the budget."""
+    """The chance of a random action. By default it falls from 1 to 0.05 early in the budget."""
     width: int = 128
     """The units in each hidden layer."""
     layers: int = 2

@@ -211,7 +211,7 @@ class _Training:
             if self.moments
             else None,
             "greedy_returns": greedy,
-            "note": f"this is the best policy by periodic greedy play on separate seeds, from step {at:,}",
+            "note": f"the best policy by periodic greedy play on its own seeds, from step {at:,}",
         }
         if world.states is not None:
             return Run(**fields)

@@ -110,18 +110,16 @@ class World:
     def _scope(self) -> Scope:
         assert self.states is not None
         env, starts = self.env, self._starts if self._starts.any() else np.ones(len(self._starts))
-        pairs = offsets_of(self._legal.sum(axis=1)), np.nonzero(self._legal)[1]
-        looks = (
+        space = Space(
+            self.states,
+            self.actions,
+            offsets_of(self._legal.sum(axis=1)),
+            np.nonzero(self._legal)[1],
             environment.layout_of(env),
             environment.action_names(env),
             environment.chart_of(env, self.states),
         )
-        return Scope(
-            Space(self.states, self.actions, *pairs, *looks),
-            self.objective,
-            starts / starts.sum(),
-            self.name,
-        )
+        return Scope(space, self.objective, starts / starts.sum(), self.name)
 
     def _coordinates_of(self, states: Labels) -> Ints:
         """Return states x coordinates, each with inputs of its own, so that tuples share them."""

@@ -5,6 +5,7 @@ undiscounted values.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -62,7 +63,9 @@ def _leaving_circles(mdp: MDP, q: Floats, policy: Ints) -> Ints:
     played = np.concatenate([np.isin(pair - n, policy), np.ones(len(reached), bool)])
 
     def ways_out(among: Ints) -> Ints:
-        arrows = csr_array((lengths[among], (source[among], target[among])), shape=(end + 1,) * 2)
+        arrows: Any = csr_array(
+            (lengths[among], (source[among], target[among])), shape=(end + 1,) * 2
+        )
         return np.asarray(
             csgraph.dijkstra(arrows, indices=end, return_predecessors=True)[1][:n] - n
         )

@@ -3,48 +3,49 @@
 import math
 from collections.abc import Sequence
 
-from bellmap.core.comparisons import Compared, Comparison, MethodComparison, MethodTrial
+from bellmap.core.comparisons import Compared, MethodComparison, MethodTrial
 from bellmap.views.wording import counted, number, percent, visible
 
 _FAILURES_SHOWN = 5
+_MEASURES = {
+    "loss": "loss is the exact value that the greedy policy gives up from the start",
+    "relative loss": "relative loss is the share of its own gamma's optimum that is given up",
+    "greedy return": "there is no model, so policies are graded by greedy play",
+}
 
 
 def heading(compared: Compared) -> str:
-    varies = (
-        "gamma" in compared.varied
-        if isinstance(compared, Comparison)
-        else len({run.gamma for run in compared.runs}) > 1
-    )
     objective = str(compared.objective)
-    return f"{compared.name}: {objective.split(', gamma')[0] + ', at several gammas' if varies else objective}"
+    if len(set(compared.columns()["gamma"])) > 1:
+        objective = f"{objective.split(', gamma')[0]}, at several gammas"
+    return f"{compared.name}: {objective}"
 
 
 def scope(compared: Compared) -> str:
     """Say what was run and what is measured."""
     if isinstance(compared, MethodComparison):
         return "Error is the largest difference from values proved far more tightly."
-    meaning = {
-        "loss": "loss is the exact value that the greedy policy gives up from the start",
-        "relative loss": "relative loss is the share of its own gamma's optimum that the greedy policy gives up",
-        "greedy return": "there is no model, so policies are graded by greedy play",
-    }[compared.measure]
-    return f"{counted(len(compared.runs), 'run')} of {compared.checkpoints[-1]:,.0f} {compared.unit}; {meaning}."
+    budget = f"{compared.checkpoints[-1]:,.0f} {compared.unit}"
+    return f"{counted(len(compared.runs), 'run')} of {budget}; {_MEASURES[compared.measure]}."
 
 
 def conclusion(compared: Compared) -> str:
     if isinstance(compared, MethodComparison):
-        quickest = min(compared.runs, key=lambda run: run.seconds)
-        fewest = min(compared.runs, key=lambda run: run.iterations)
-        return f"{method_label(compared, quickest)} is quickest, and {method_label(compared, fewest)} takes the fewest iterations"
+        quickest = method_label(compared, min(compared.runs, key=lambda run: run.seconds))
+        fewest = method_label(compared, min(compared.runs, key=lambda run: run.iterations))
+        other = "" if fewest == quickest else f"{fewest} "
+        return f"{quickest} is quickest, and {other}takes the fewest iterations"
     if not compared.summary:
         return "no run has finished"
     best = compared.summary[0]
-    lead = f"{best.entry.label} has {'a' if len(compared.summary) == 1 else 'the best'} mean {compared.measure}{' of' if len(compared.summary) == 1 else ','} {number(best.mean, 3)}"
-    if best.tied_with:
-        others = [compared.summary[rank - 1].entry.label for rank in best.tied_with]
-        named = " or ".join(others) if len(others) <= 3 else f"{len(others)} others"
-        return f"{lead}, but with these seeds it cannot be told apart from {named}"
-    return lead + (", clearly ahead of the rest" if len(compared.summary) > 1 else "")
+    if len(compared.summary) == 1:
+        return f"{best.entry.label} has a mean {compared.measure} of {number(best.mean, 3)}"
+    lead = f"{best.entry.label} has the best mean {compared.measure}, {number(best.mean, 3)}"
+    if not best.tied_with:
+        return f"{lead}, clearly ahead of the rest"
+    others = [compared.summary[rank - 1].entry.label for rank in best.tied_with]
+    named = " or ".join(others) if len(others) <= 3 else f"{len(others)} others"
+    return f"{lead}, but with these seeds it cannot be told apart from {named}"
 
 
 def notes(compared: Compared) -> list[str]:
@@ -60,7 +61,7 @@ def notes(compared: Compared) -> list[str]:
         found.append(f"resumed, with {counted(compared.resumed, 'run')} from an earlier attempt")
     if len(compared.runs) < compared.planned:
         found.append(
-            f"stopped after {len(compared.runs):,} of {compared.planned:,} runs; run it again to resume"
+            f"stopped after {len(compared.runs):,} of {compared.planned:,} runs; repeat to resume"
         )
     return found
 

@@ -25,6 +25,13 @@ LEARNERS = {kind.name: kind for kind in TABULAR_LEARNERS}
 SETTINGS = {"alpha": 1, "epsilon": 1, "n": 20, "lam": 1, "planning_steps": 20}
 _METHODS = "value-iteration", "policy-iteration"
 _MAP_FILE = "map.txt"
+_SCRIPT = '''import bellmap as bm
+
+MAP = """
+{text}"""
+world = bm.gridworld(MAP, {arguments})
+{code}
+'''
 
 
 def answer(request: Any) -> Scene:
@@ -41,7 +48,7 @@ def answer(request: Any) -> Scene:
     return scene_of(subject, replay) | {
         "map": text,
         "command": shlex.join(["bellmap", words[0], _MAP_FILE, *options, *words[1:]]),
-        "python": f'import bellmap as bm\n\nMAP = """\n{text}"""\nworld = bm.gridworld(MAP, {arguments})\n{code}\n',
+        "python": _SCRIPT.format(text=text, arguments=arguments, code=code),
     }
 
 
@@ -86,8 +93,12 @@ def _learned(mdp: MDP, request: Mapping[str, Any]) -> tuple[Subject, Replay, lis
     words += (
         word for setting, value in settings.items() for word in ("--set", f"{setting}={value}")
     )
-    made = f"bm.{type(learner).__name__}({', '.join(f'{key}={value}' for key, value in settings.items())})"
-    code = f"run = bm.learn(world, {made}, steps={steps}, seed={seed})\nbm.show(run, bm.audit(world, run))"
+    arguments = ", ".join(f"{setting}={value}" for setting, value in settings.items())
+    code = (
+        f"learner = bm.{type(learner).__name__}({arguments})\n"
+        f"run = bm.learn(world, learner, steps={steps}, seed={seed})\n"
+        "bm.show(run, bm.audit(world, run))"
+    )
     return subject, replay_of(subject), words, code
 
 

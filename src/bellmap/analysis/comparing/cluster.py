@@ -29,7 +29,8 @@ def connected(cluster: Any) -> Iterator[Any]:
         client: Any = Client(cluster, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError) as error:
         raise BellmapError(
-            f"cannot reach a Dask scheduler at {cluster} ({error}); is `dask scheduler` running there?"
+            f"cannot reach a Dask scheduler at {cluster} ({error}); "
+            "is `dask scheduler` running there?"
         ) from None
     with client:
         yield client

@@ -68,7 +68,7 @@ def compare(
         else [learners]
     )
     varied = listed(vary)
-    entries = entries_of([require_learner(each) for each in given or [None]], varied)
+    entries = entries_of([require_learner(each) for each in given], varied)
     keys = _keys(len(entries), seeds)
     workers = usable_cores() if workers is None else require_count("workers", workers, 1, 1024)
     model = source if isinstance(source, MDP) else model

@@ -28,7 +28,7 @@ class Journal:
             self.path.touch(mode=0o600)
         except OSError as error:
             raise BellmapError(
-                f"cannot keep finished runs in {base}: {error.strerror}; name another folder for the journal"
+                f"cannot keep finished runs in {base}: {error.strerror}; choose another journal"
             ) from None
 
     def finished(self) -> dict[Key, Trial]:
@@ -59,9 +59,7 @@ def _digest(study: Study) -> str:
         try:
             digest.update(cloudpickle.dumps(source))
         except Exception as error:  # Anything may go wrong in copying a user's object.
-            raise BellmapError(
-                f"each run needs a copy of the environment, which failed: {error}"
-            ) from None
+            raise BellmapError(f"cannot copy the environment for each run: {error}") from None
         with contextlib.suppress(OSError, TypeError):
             digest.update(inspect.getsource(type(source.unwrapped)).encode())
     for job in study.jobs:

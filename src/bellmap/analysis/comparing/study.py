@@ -89,7 +89,9 @@ def _trial(study: Study, entry: int, seed: int, cancel: threading.Event | None) 
         online=_online(run, episodes),
     )
     if model is None:
-        return dataclasses.replace(trial, curve=(*curve[:-1].tolist(), greedy))
+        return dataclasses.replace(
+            trial, curve=(*curve[:-1].tolist(), curve[-1] if greedy is None else greedy)
+        )
 
     # The final grade is the audit's own, so that `learn` reproduces it to the last digit.
     optimal, played = study.optima[gamma], evaluate(model, run, AUDIT_TOLERANCE)

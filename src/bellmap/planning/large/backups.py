@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmap.core.arrays import Flags, Floats, Ints
+from bellmap.core.arrays import Flags, Floats, Index, Ints
 from bellmap.core.compiling import inlined, kernel
 from bellmap.planning.large.rows import Rows
 from bellmap.planning.rounding import NOISE
@@ -99,7 +99,7 @@ def follow(first: int, stop: int, chain: Chain, values: Floats, out: Floats) -> 
 
 
 @inlined
-def _q(rows: Rows, values: Floats, pair: int) -> float:
+def _q(rows: Rows, values: Floats, pair: Index) -> float:
     future = 0.0
     for entry in range(rows.offsets[pair], rows.offsets[pair + np.uint32(1)]):
         future += rows.probability[entry] * values[rows.next_state[entry]]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bellmap.core.arrays import Flags, Floats, Ints
+from bellmap.core.arrays import Flags, Floats, Index, Ints
 from bellmap.core.compiling import inlined, kernel
 from bellmap.planning.answer import WIDEST_TIE, Answer
 from bellmap.planning.large.rows import Rows, across_states
@@ -35,7 +35,7 @@ def proved(problem: Problem, values: Floats, target: float, depth: Ints | None =
 
 @inlined
 def _advantage(
-    rows: Rows, values: Floats, own: float, pair: int, misread: float
+    rows: Rows, values: Floats, own: float, pair: Index, misread: float
 ) -> tuple[float, float, float]:
     """Return a pair's advantage, the error of that, and its leak, as `advantages` defines them."""
     first, stop = rows.offsets[pair], rows.offsets[pair + np.uint32(1)]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmap.core.arrays import Floats, Ints
+from bellmap.core.arrays import Floats, Index, Ints
 from bellmap.core.compiling import inlined, kernel
 from bellmap.planning.large.front import Front
 from bellmap.planning.large.rows import Rows
@@ -124,8 +124,8 @@ def _backup(table: Table, row: int, values: Floats, slots: tuple[int, ...]) -> f
 
 @inlined
 def _improve(
-    first: int,
-    stop: int,
+    first: Index,
+    stop: Index,
     offsets: Ints,
     pairs: Table,
     policy: Table,
@@ -148,7 +148,7 @@ def _improve(
 
 @inlined
 def _follow(
-    first: int, stop: int, policy: Table, values: Floats, factor: float, slots: tuple[int, ...]
+    first: Index, stop: Index, policy: Table, values: Floats, factor: float, slots: tuple[int, ...]
 ) -> float:
     change = 0.0
     for state in range(first, stop):

@@ -41,7 +41,8 @@ def _picture(subject: Subject, replay: Replay, frame: Frame) -> Image.Image:
     figure = Figure(layout="constrained", dpi=_DPI)
     line = frame.caption
     if frame.worth is not None and replay.optimal:
-        line += f": {number(frame.worth)} from the start; the optimum is {number(replay.optimal.table.start_value)}"
+        best = number(replay.optimal.table.start_value)
+        line += f": {number(frame.worth)} from the start; the optimum is {best}"
     page.add_heading(figure, page.lay_out(figure, _panels(replay, frame)), subject.heading, [line])
     canvas = FigureCanvasAgg(figure)
     canvas.draw()  # type: ignore[no-untyped-call]

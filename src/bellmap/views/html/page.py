@@ -21,8 +21,8 @@ class Report:
     html: str
 
     def _repr_html_(self) -> str:
-        style = "width: 100%; height: 900px; border: 0"
-        return f'<div><iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(self.html)}"></iframe></div>'
+        look = 'sandbox="allow-scripts" style="width: 100%; height: 900px; border: 0"'
+        return f'<div><iframe {look} srcdoc="{html.escape(self.html)}"></iframe></div>'
 
     def __repr__(self) -> str:
         return "<Report: a notebook displays it; elsewhere, give report() a path>"
