@@ -2,10 +2,20 @@
 
 import multiprocessing
 import platform
+import subprocess
+import sys
 import time
 from importlib.metadata import version
 
 from bellmap.core.cores import usable_cores
+
+# A child's peak memory starts at its parent's, so a small process stands in between.
+_PROBE = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run([sys.executable, *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
 
 
 def best_time(work, repeats=5, patience=3.0):
@@ -28,6 +38,13 @@ def in_child(work, limit):
     child.kill()
     child.join()
     return result
+
+
+def process_cost(arguments, folder, repeats=3):
+    """Return the least seconds and megabytes of running Python; the first run may compile."""
+    command = [sys.executable, "-c", _PROBE, *arguments]
+    runs = [subprocess.check_output(command, cwd=folder).split() for _ in range(repeats)]
+    return [min(map(float, column)) for column in zip(*runs, strict=True)]
 
 
 def print_setting(*packages):

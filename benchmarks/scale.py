@@ -1,14 +1,12 @@
 """Wall time and peak memory of whole processes: start-up, big files and big maps. Needs Linux."""
 
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from families import random_map
-from measuring import print_row, print_setting
+from measuring import print_row, print_setting, process_cost
 
 COSTS = "--step-reward -1 --goal-reward -1"
 COMMANDS = [
@@ -25,14 +23,6 @@ PROGRAMS = {
     "load a CSV, 1,000,000 rows": "import bellmap; bellmap.load('1000000.csv', gamma=0.9)",
     "build a 1000x1000 map": "import bellmap; bellmap.load('maze.txt', slip=0.2)",
 }
-
-# A child's peak memory starts at its parent's, so a small process stands in between.
-PROBE = """
-import resource, subprocess, sys, time
-began = time.perf_counter()
-subprocess.run([sys.executable, *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
-print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
-"""
 
 
 def write_inputs(folder):
@@ -51,13 +41,6 @@ def write_inputs(folder):
     (folder / "lake.txt").write_text(random_map(1000, 0, "H", 0.05))
 
 
-def measure(folder, arguments):
-    """Return the least seconds and megabytes of three runs; the first may have to compile."""
-    command = [sys.executable, "-c", PROBE, *arguments]
-    runs = [subprocess.check_output(command, cwd=folder).split() for _ in range(3)]
-    return np.array(runs, float).min(axis=0)
-
-
 def main():
     print_setting("numpy", "pandas")
     print_row("Process", "Seconds", "MB", header=True)
@@ -66,7 +49,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         write_inputs(Path(folder))
         for title, arguments in jobs.items():
-            seconds, megabytes = measure(folder, arguments)
+            seconds, megabytes = process_cost(arguments, folder)
             print_row(title, f"{seconds:.2f}", f"{megabytes:.0f}")
 
 

@@ -15,6 +15,7 @@ SAVED = {
     "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "old mac": CLEAN.replace("\n", "\r").encode(),
     "decimal commas": ("sep=;\n" + CLEAN.replace(",", ";").replace(".", ",")).encode(),
+    "accents stored apart": CLEAN.replace("usé,repair", "use\u0301,repair").encode(),
     "spaces": CLEAN.replace(",", " , ").encode(),
     "title and empty rows": (
         "Plan, by state and action\n\n" + CLEAN.replace("\n", "\n,,,,\n\n")

@@ -99,6 +99,8 @@ def test_a_failed_write_leaves_the_old_file(folder, monkeypatch):
 
 def test_the_input_is_never_replaced(folder):
     (folder / "plan.csv").write_text(plan_text(), "utf-8")
-    with pytest.raises(bm.BellmapError, match="it is the input"):
-        bm.save(bm.solve(bm.load("plan.csv", gamma=0.9)), folder / "plan.csv")
+    mdp = bm.load("plan.csv", gamma=0.9)
+    for result in (bm.solve(mdp), bm.compare(mdp, bm.QLearning(), seeds=1, steps=10)):
+        with pytest.raises(bm.BellmapError, match="it is the input"):
+            bm.save(result, folder / "plan.csv")
     assert (folder / "plan.csv").read_text("utf-8") == plan_text()

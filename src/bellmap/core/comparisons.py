@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bellmap.core.arrays import Floats
@@ -88,6 +89,8 @@ class Comparison:
     """The number of runs asked for. There are fewer if Ctrl-C stopped the comparison."""
     resumed: int = 0
     """How many runs were taken from an earlier, unfinished attempt."""
+    path: Path | None = None
+    """The file that the model was read from, which no output may replace. It is not saved."""
 
     @property
     def failures(self) -> list[Trial]:
@@ -135,6 +138,7 @@ class MethodComparison:
     name: str
     objective: Objective
     runs: Sequence[MethodTrial]
+    path: Path | None = None
 
     def columns(self) -> Columns:
         names = "method", "gamma", "tol", "iterations", "seconds", "error", "error_bound", "note"

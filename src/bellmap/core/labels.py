@@ -1,6 +1,7 @@
 """The names that users give to states and actions, and their positions in arrays."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -26,9 +27,14 @@ def in_prose(label: Label) -> str:
     return f"({printed(label)})" if isinstance(label, tuple) else str(label)
 
 
+def folded(text: str) -> str:
+    """Drop what people do not mean as a difference: letter case, and how accents are stored."""
+    return unicodedata.normalize("NFC", text).casefold()
+
+
 def _loose(text: str) -> str:
     """Drop letter case, brackets, spaces after commas, and the apostrophe of an export."""
-    return re.sub(r"^'|^[(\[]|[)\]]$|(?<=,) +|(?<=\d)\.0$", "", text.strip().casefold())
+    return re.sub(r"^'|^[(\[]|[)\]]$|(?<=,) +|(?<=\d)\.0$", "", folded(text.strip()))
 
 
 class Labels(Sequence[Label]):

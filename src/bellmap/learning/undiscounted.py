@@ -67,7 +67,8 @@ def _leaving_circles(mdp: MDP, q: Floats, policy: Ints) -> Ints:
             (lengths[among], (source[among], target[among])), shape=(end + 1,) * 2
         )
         return np.asarray(
-            csgraph.dijkstra(arrows, indices=end, return_predecessors=True)[1][:n] - n
+            csgraph.dijkstra(arrows, indices=[end], min_only=True, return_predecessors=True)[1][:n]
+            - n
         )
 
     circling, way_out = ways_out(np.flatnonzero(played)) < 0, ways_out(np.arange(len(played)))

@@ -12,6 +12,7 @@ import numpy as np
 
 from bellmap.core.arrays import frozen
 from bellmap.core.comparisons import (
+    Compared,
     Comparison,
     Entry,
     MethodComparison,
@@ -45,6 +46,8 @@ def encoded(item: Any, arrays: Arrays) -> Any:
     if isinstance(item, ValueTable):
         known = {"known_route": item.route, "known_fingerprint": item.fingerprint}
         item = dataclasses.replace(item, model=None, **known)  # type: ignore[arg-type]
+    if isinstance(item, Compared):
+        item = dataclasses.replace(item, path=None)
     if isinstance(item, np.ndarray):
         name = next((name for name, held in arrays.items() if held is item), f"array{len(arrays)}")
         arrays[name] = item

@@ -40,7 +40,7 @@ def save(result: Saved, path: PathLike) -> None:
 def inputs_of(result: Saved) -> list[Path]:
     """Return the file that the result's model was read from, if that is known."""
     if isinstance(result, Compared):
-        return []
+        return [result.path] if result.path else []
     model = (result.optimal if isinstance(result, Audit) else result).table.model
     return [model.path] if model and model.path else []
 

@@ -137,6 +137,7 @@ def compare(
         summary=standings(study.entries, trials, model is not None or objective.minimize),
         planned=len(keys),
         resumed=resumed,
+        path=model.path if model else None,
     )
 
 

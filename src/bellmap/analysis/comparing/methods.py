@@ -58,7 +58,7 @@ def compare_methods(
                     found.residuals,
                 )
             )
-    return MethodComparison(mdp.name, mdp.objective, trials)
+    return MethodComparison(mdp.name, mdp.objective, trials, mdp.path)
 
 
 def _timed(mdp: MDP, method: str, tol: float) -> tuple[float, Solution]:

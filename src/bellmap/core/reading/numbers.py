@@ -55,6 +55,8 @@ def _decorated(text: str) -> tuple[float, int]:
     sign = 1
     if text[:1] == "(" and text[-1:] == ")" and "-" not in text:
         sign, text = -1, text[1:-1].strip()
+    elif text.endswith("-") and text[0].isdigit():
+        sign, text = -1, text[:-1].strip()
     if text.endswith("%") and _PLAIN.fullmatch(share := text[:-1].strip()):
         form = Form.COMMA if "," in share else Form.POINT if "." in share else Form.NEUTRAL
         return sign * float(Decimal(share.replace(",", ".")).scaleb(-2)), form

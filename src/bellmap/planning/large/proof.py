@@ -1,5 +1,7 @@
 """`advantages` and the discounted `Bracket`, fused into one pass over a large problem."""
 
+from typing import Any
+
 import numpy as np
 
 from bellmap.core.arrays import Flags, Floats, Index, Ints
@@ -36,7 +38,7 @@ def proved(problem: Problem, values: Floats, target: float, depth: Ints | None =
 @inlined
 def _advantage(
     rows: Rows, values: Floats, own: float, pair: Index, misread: float
-) -> tuple[float, float, float]:
+) -> tuple[Any, Any, Any]:
     """Return a pair's advantage, the error of that, and its leak, as `advantages` defines them."""
     first, stop = rows.offsets[pair], rows.offsets[pair + np.uint32(1)]
     drift = spread = 0.0

@@ -9,7 +9,7 @@ import numpy as np
 from bellmap.core.arrays import Ints
 from bellmap.core.builder import Transitions
 from bellmap.core.errors import ModelError
-from bellmap.core.labels import Labels, printed
+from bellmap.core.labels import Labels, folded, printed
 
 
 def in_natural_order(rows: Transitions) -> Transitions:
@@ -54,12 +54,12 @@ def _reordered(labels: Labels, order: Ints) -> tuple[Labels, Ints]:
 def _united(labels: Labels, own: Ints, other: Ints, rows: Transitions) -> Ints:
     """Return, for each label, the position of the spelling that stands for it."""
     same = np.arange(len(labels), dtype=np.int32)
-    if len({label.casefold() for label in labels}) == len(labels):
+    if len(set(map(folded, labels))) == len(labels):
         return same
     spellings = defaultdict(list)
     uses = np.bincount(own, minlength=len(labels))
     for position in np.argsort(-uses, kind="stable").tolist():
-        spellings[labels[position].casefold()].append(position)
+        spellings[folded(labels[position])].append(position)
     for group in spellings.values():
         same[group] = group[0]
     choice = np.unique(same[own].astype(np.int64) * (other.max() + 1) + other, return_inverse=True)[
