@@ -43,8 +43,8 @@ from .sources.line import lineworld as lineworld
 from .sources.rewards import from_rewards as from_rewards
 from .sources.table.reader import from_table as from_table
 from .storage.archive import open_result as open_result
-from .storage.policy_file import read_policy as read_policy
-from .storage.q_file import read_q as read_q
+from .storage.policy_files import read_policy as read_policy
+from .storage.policy_files import read_q as read_q
 from .storage.save import save as save
 from .views.plot import plot as plot
 from .views.show import show as show

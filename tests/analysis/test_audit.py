@@ -99,9 +99,9 @@ def test_blackjack_takes_policies_and_tables_over_observations():
     [
         ({}, "exactly one"),
         ({"q": np.zeros((4, 9))}, r"must be \(9, 4\); is it transposed"),
-        ({"q": np.full((9, 4), np.nan)}, "NaN for state"),
+        ({"q": np.full((9, 4), np.nan)}, "NaN or nothing for state"),
         ({"policy": {(0, 0): "up"}}, r"no action for state \(0,1\)"),
-        ({"policy": lambda state: "north"}, "has no action 'north'"),
+        ({"policy": lambda state: "fly"}, "has no action 'fly'"),
         ({"policy": np.full((9, 4), 0.2)}, "sum to 0.8"),
         ({"run": bm.solve(plan())}, "another model"),
         ({"run": bm.solve(room(slip=0.1))}, "another model"),

@@ -44,6 +44,12 @@ def test_minus_infinity_removes_an_action():
     assert [mdp.actions_in(state) for state in mdp.states] == [[0], [0, 1], [1]]
 
 
+def test_masks_and_distributions_are_not_taken_for_state_numbers():
+    options = {"terminal": np.array([False, False, True]), "start": [0, 1, 0]}
+    mdp = bm.from_arrays(FOREST_P, FOREST_R, layout="ASS", gamma=0.9, **options)
+    assert (mdp.space.terminal.tolist(), mdp.start.tolist()) == ([False, False, True], [0, 1, 0])
+
+
 def test_inputs_are_copied_and_left_writable():
     P, R = sparse.csr_array(FOREST_P.reshape(6, 3)), FOREST_R.T.ravel()
     mdp = bm.from_pairs(P, R, [0, 1, 2] * 2, gamma=0.9)

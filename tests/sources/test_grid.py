@@ -38,6 +38,9 @@ def test_a_legend_in_the_text_or_as_an_argument():
         CLEAN.encode("utf-16"),
         b"My first lake\n\n  s.#  \n\n  .hg\n",
         b"S . #\n. H G",
+        b"Lake\nS.#\n.HG\n# figure 3\nLegend:\n",
+        b'["SF#", "FHG"]',
+        b"sep=;\nS;.;#\n.;H;G",
         b"S;.;#\n.;H;G\n;;\n",
         b"S\t.\t#\r.\tH\tG",
         b'"SF#",\n"FHG",\n',
@@ -55,12 +58,20 @@ def test_maps_as_people_save_them(folder, saved):
         ("S..\n.xG", "line 2, column 2: unknown character 'x'"),
         ("", "empty"),
         ("#G", "no free cell"),
+        ("S,,\n,#,\n,,G", "write . for a free cell"),
+        ("S# \n #G", "write . for a free cell"),
+        ("XOWX\nS..\n..G", "line 1, column 1"),
         ("STG\nT = lava", "legend for 'T'"),
     ],
 )
 def test_bad_maps_name_the_place(text, cause):
     with pytest.raises(bm.ModelError, match=cause):
         bm.gridworld(text)
+
+
+def test_a_reward_alone_leaves_a_character_its_role():
+    best = bm.solve(bm.gridworld(".S.G\nG = 10\nS = -0,5", gamma=1))
+    assert (best.start_value, best.action((0, 3)), best.value((0, 0))) == (10, None, 9.5)
 
 
 def test_line_world_values_fall_by_gamma():

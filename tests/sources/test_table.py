@@ -28,7 +28,7 @@ SAVED = {
     .replace("new,run,usé", "NEW,Run,usé")
     .encode(),
     "notes and margins": "\n".join(f",{line},note," for line in CLEAN.splitlines()).encode(),
-    "comment and second header": f"{CLEAN}# checked\n{HEADER}\n".encode(),
+    "comments and a second header": f"{CLEAN}# usé,sell,new,1,500\n{HEADER}\nSource: the works\n".encode(),
 }
 
 
@@ -133,6 +133,8 @@ def test_states_that_differ_only_in_case(folder):
         (f'{HEADER}\na,go,a,1,"1,500"', ["line 2", "could be 1.5 or 1500"]),
         (f"{HEADER},done\na,go,a,1,1,maybe", ["line 2", "true or false"]),
         (CLEAN.split("\n", 1)[1], ["no header"]),
+        (f"{CLEAN}#usé,sell,new,1,500", ["line 9", "or is the row a comment"]),
+        (f"{HEADER},over\na,go,a,1,1,true", ["'over' holds true and false"]),
         (HEADER, ["no rows"]),
         ("", ["empty"]),
     ],
@@ -141,6 +143,23 @@ def test_faults_name_the_file_the_line_and_the_cause(folder, text, causes):
     with pytest.raises(bm.ModelError) as refusal:
         load(folder, text)
     assert [cause for cause in ["plan.csv", *causes] if cause not in str(refusal.value)] == []
+
+
+def test_a_terminal_state_is_not_merged_with_its_namesake(folder):
+    mdp = load(folder, f"{HEADER}\na,go,b,1,1\nb,go,B,1,10\n", terminal="B")
+    assert bm.solve(mdp).value("b") == 10
+
+
+def test_named_fields_are_a_header():
+    frame = pd.DataFrame(PLAN, columns=[*HEADER.split(",")[:4], "cost"])
+    for table in (
+        list(frame.itertuples()),
+        frame.to_records(),
+        frame.to_dict("list"),
+        frame.set_index("state", drop=False),
+    ):
+        mdp = bm.from_table(table, gamma=0.9)
+        assert (mdp.objective.minimize, mdp.fingerprint) == (True, plan().fingerprint)
 
 
 def test_a_table_needs_an_objective():

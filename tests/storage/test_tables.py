@@ -23,6 +23,9 @@ MODELS = {
     "room": room,
     "risky": risky_model,
     "lake": lambda: bm.load("FrozenLake-v1"),
+    "nested": lambda: bm.from_table(
+        [(((1, 2), 3), 0, (1, (2, 3)), 1, 0), ((1, (2, 3)), 0, ((1, 2), 3), 1, 1)], gamma=0.5
+    ),
     "line": lambda: bm.lineworld(5, goal=2),
     "stages": lambda: bm.load("inventory"),
     "blackjack": lambda: bm.load("Blackjack-v1"),
@@ -79,6 +82,12 @@ Q_FILES = {
     "european": lambda path: pd.DataFrame(Q).to_csv(
         path, sep=";", decimal=",", header=False, index=False
     ),
+    "letters": NAMED.iloc[:, [3, 1, 0, 2]].set_axis(list("UDLR"), axis=1).to_csv,
+    "savetxt with names": lambda path: np.savetxt(
+        path, Q[:, ::-1], header="up right down left", footer="done"
+    ),
+    "names and commas": lambda path: np.savetxt(path, Q[:, ::-1], delimiter=",", header="↑,→,↓,←"),
+    "printed": lambda path: path.write_text(NAMED.to_string()),
     "shuffled by name": NAMED.iloc[::-1, ::-1].rename_axis("state").to_csv,
     "long": NAMED.rename_axis(index="state", columns="action").stack().rename("q").to_csv,
 }
@@ -97,7 +106,8 @@ def test_q_tables_as_people_save_them(folder, way):
     "text",
     [
         "RRD\nRRD\nRRG\n",
-        "My policy\n→ → ↓\n→ → ↓\n→ → G\n",
+        "My policy\n→ → ↓\n→ → ↓\n→ → G\nDrawn on Monday\n",
+        "R,R,D\nR,R,D\nR,R,\n",
         "right,right,down\nright,right,down\nright,right,\n",
         "3\n3\n1\n3\n3\n1\n3\n3\n0\n",
         "Rule\n\nSTATE;Action\n"
@@ -116,6 +126,8 @@ def test_policies_as_people_type_them(folder, text):
         ("state,action\nnew,run\nuse,run\n", "line 3: there is no state 'use'"),
         ("state,action\nnew,repair\n", "line 2: state new has no action 'repair'"),
         ("state,action\nnew,run\n", "no action for state usé"),
+        ("state,current,best\nusé,run,repair\n", "'current' and 'best' both hold actions"),
+        ("state,action,p\nusé,run,0.5\nusé,repair,0.5\nusé,repair,0.5\n", "sum to 1.5"),
         ("state,action\nusé,run\nusé,repair\n", "line 3: state usé already has another action"),
     ],
 )
@@ -123,6 +135,65 @@ def test_bad_policies(folder, text, cause):
     (folder / "rule.csv").write_text(text, "utf-8")
     with pytest.raises(bm.BellmapError, match=cause):
         bm.read_policy(plan(), "rule.csv")
+
+
+LAKE = bm.load("FrozenLake-v1")
+BEST = bm.solve(LAKE)
+ACTIONS = BEST.Q.argmax(axis=1)
+POLICY_FILES = {
+    "series": pd.Series(ACTIONS).to_csv,
+    "series without index": lambda path: pd.Series(ACTIONS).to_csv(path, index=False),
+    "square": pd.DataFrame(ACTIONS.reshape(4, 4)).to_csv,
+    "chances": pd.DataFrame(np.eye(4)[ACTIONS]).to_csv,
+    "named chances": pd.DataFrame(np.eye(4)[ACTIONS], columns=NAMED.columns)
+    .iloc[::-1, ::-1]
+    .to_csv,
+    "letters": pd.Series(np.array(list("LDRU"))[ACTIONS], name="my rule")
+    .rename_axis("state")
+    .to_csv,
+    "savetxt": lambda path: np.savetxt(path, ACTIONS),
+}
+
+
+@pytest.mark.parametrize("way", POLICY_FILES)
+def test_policies_as_programs_save_them(folder, way):
+    POLICY_FILES[way](folder / "rule.csv")
+    assert bm.audit(LAKE, policy=folder / "rule.csv").loss == 0
+
+
+def test_frames_and_mappings_are_matched_by_name():
+    frame = pd.DataFrame(BEST.Q, columns=NAMED.columns).iloc[::-1, [3, 1, 0, 2]]
+    for q in (frame, frame.to_dict("index"), frame.stack().to_dict(), pd.DataFrame(BEST.Q)):
+        assert bm.audit(LAKE, q=q).loss == 0
+    best = bm.solve(plan())
+    for policy in (
+        best.to_frame(),
+        best.to_frame().iloc[::-1],
+        pd.Series(best.policy),
+        iter(best.policy.values()),
+    ):
+        assert bm.audit(plan(), policy=policy).loss == 0
+
+
+def test_a_header_that_is_not_understood_is_not_skipped(folder):
+    NAMED.rename(columns={"Right": "Rigth"}).to_csv("q.csv", index=False)
+    with pytest.raises(bm.BellmapError, match="must name each action"):
+        bm.read_q(LAKE, "q.csv")
+
+
+def test_a_first_row_of_0_and_1_is_data_if_the_count_says_so(folder):
+    (folder / "q.csv").write_text("0,1\n2,3\n4,5\n")
+    assert bm.read_q(bm.load("forest"), "q.csv").tolist() == [[0, 1], [2, 3], [4, 5]]
+
+
+def test_a_blackjack_table_over_observations(folder):
+    rows = [
+        f'"{(*hand[:2], bool(hand[2]))}",{int(hand[0] >= 20)},0.5' for hand in np.ndindex(32, 11, 2)
+    ]
+    (folder / "q.csv").write_text("\n".join(["state,stick,hit", *rows]))
+    assert bm.audit(bm.load("Blackjack-v1", gamma=1), q="q.csv").policy_value == pytest.approx(
+        -0.35, abs=0.01
+    )
 
 
 def test_a_pickled_array_is_never_opened(folder):

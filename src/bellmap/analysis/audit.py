@@ -1,6 +1,7 @@
 """`audit`: how far a policy is from optimal, and where."""
 
 import math
+import os
 
 import numpy as np
 
@@ -8,8 +9,8 @@ from bellmap.core.arrays import Flags, Floats
 from bellmap.core.errors import BellmapError
 from bellmap.core.layout import Mark
 from bellmap.core.model import MDP, require_model
-from bellmap.core.policy import Policy, PolicyLike, policy_of
-from bellmap.core.q_table import table_of_q
+from bellmap.core.policies.policy import Policy, PolicyLike, policy_of
+from bellmap.core.policies.q_table import table_of_q
 from bellmap.core.results import Audit, Result, Run, Solution, Success
 from bellmap.core.table import Agent, ValueTable
 from bellmap.planning import graph
@@ -18,6 +19,7 @@ from bellmap.planning.evaluate import evaluate
 from bellmap.planning.problem import Problem
 from bellmap.planning.solve import solve, solve_endless
 from bellmap.planning.tracker import Tracker
+from bellmap.storage.policy_files import read_policy, read_q
 
 # Tighter than a solve's default, so that a slightly worse action is not taken for a tie.
 AUDIT_TOLERANCE = 1e-9
@@ -34,9 +36,9 @@ def audit(
 
     Args:
         run: What `learn` or `solve` returned, or an agent.
-        q: A states x actions array, or a mapping from states to rows. Its first best action in
+        q: A states x actions array, a DataFrame, a mapping or a file. Its first best action in
             each state is graded.
-        policy: Any policy that `evaluate` takes.
+        policy: Any policy that `evaluate` takes, or the `Path` of a file.
     """
     require_model(mdp, "audit")
     if sum(each is not None for each in (run, q, policy)) != 1:
@@ -45,6 +47,10 @@ def audit(
         raise BellmapError(f"say what the {type(run).__name__} is: pass it as q= or as policy=")
     if isinstance(run, Result):
         _check_same_task(mdp, run.table)
+    if isinstance(q, str | os.PathLike):
+        q = read_q(mdp, q)
+    if isinstance(policy, os.PathLike):
+        policy = read_policy(mdp, policy)
     given = run if run is not None else policy if q is None else table_of_q(mdp, q)
     played = policy_of(mdp, given)
     return _graded(mdp, played, run if isinstance(run, Run) else None)

@@ -7,7 +7,7 @@ import numpy as np
 from bellmap.analysis.audit import AUDIT_TOLERANCE
 from bellmap.core.arrays import Floats, Ints
 from bellmap.core.model import MDP
-from bellmap.core.policy import policy_of
+from bellmap.core.policies.policy import policy_of
 from bellmap.core.replay import Frame, Replay
 from bellmap.core.results import Audit, Run, Solution
 from bellmap.core.route import onward_states

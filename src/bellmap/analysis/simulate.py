@@ -12,7 +12,7 @@ from bellmap.core.intervals import Estimate
 from bellmap.core.labels import Label
 from bellmap.core.model import MDP, require_model
 from bellmap.core.objective import Objective
-from bellmap.core.policy import PolicyLike, policy_of
+from bellmap.core.policies.policy import PolicyLike, policy_of
 from bellmap.core.progress import Progress
 
 MAX_EPISODES = 10_000_000

@@ -12,7 +12,11 @@ from bellmap.cli.options import LearnerOptions, SourceOptions
 from bellmap.core.errors import BellmapError, require_count
 from bellmap.core.reading.numbers import Form, read_number
 
-_WORDS = {"true": True, "false": False, "none": None, "null": None}
+_WORDS = (
+    {"none": None, "null": None}
+    | dict.fromkeys(("true", "yes", "on"), True)
+    | dict.fromkeys(("false", "no", "off"), False)
+)
 
 
 def literal(text: str) -> Any:

@@ -19,7 +19,7 @@ _WHOLE = int, np.integer
 
 def printed(label: Label) -> str:
     """Return a label as JSON keys and exported tables spell it: (2, 3) is "2,3"."""
-    return ",".join(map(printed, label)) if isinstance(label, tuple) else str(label)
+    return ",".join(map(in_prose, label)) if isinstance(label, tuple) else str(label)
 
 
 def in_prose(label: Label) -> str:
@@ -28,13 +28,17 @@ def in_prose(label: Label) -> str:
 
 
 def folded(text: str) -> str:
-    """Drop what people do not mean as a difference: letter case, and how accents are stored."""
-    return unicodedata.normalize("NFC", text).casefold()
+    """Drop what people do not mean as a difference: case, spacing, how accents are stored."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 def _loose(text: str) -> str:
     """Drop letter case, brackets, spaces after commas, and the apostrophe of an export."""
-    return re.sub(r"^'|^[(\[]|[)\]]$|(?<=,) +|(?<=\d)\.0$", "", folded(text.strip()))
+    return re.sub(r"^'|^[(\[]|[)\]]$|(?<=,) +|(?<=\d)\.0$", "", _as_digits(folded(text)))
+
+
+def _as_digits(text: str) -> str:
+    return text.replace("false", "0").replace("true", "1") if "," in text else text
 
 
 class Labels(Sequence[Label]):

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bellmap.core.arrays import Ints
+from bellmap.core.arrays import Floats, Ints
 
 # A move as (rows down, columns right).
 Direction = tuple[int, int]
@@ -16,6 +16,24 @@ DIRECTIONS: dict[str, Direction] = {
     "left": (0, -1),
     "right": (0, 1),
 }
+
+
+_OTHER_NAMES = {
+    "up": "u ^ ↑ north",
+    "down": "d v ↓ south",
+    "left": "l < ← west",
+    "right": "r > → east",
+}
+_DIRECTION_OF = {
+    word: DIRECTIONS[name]
+    for name, words in _OTHER_NAMES.items()
+    for word in (name, *words.split())
+}
+
+
+def direction_named(word: str) -> Direction | None:
+    """Return the move that a word, a letter or an arrow stands for."""
+    return _DIRECTION_OF.get(word.casefold())
 
 
 class Mark(IntEnum):
@@ -37,6 +55,8 @@ class Layout:
     """Rows x columns: each cell's `Mark`."""
     directions: tuple[Direction | None, ...]
     """For each action, the move that it intends, or None if it is not a move."""
+    own_rewards: Floats | None = None
+    """Rows x columns: the reward that a legend gave a cell, or NaN."""
 
     @property
     def shape(self) -> tuple[int, int]:

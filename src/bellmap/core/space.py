@@ -9,7 +9,7 @@ import numpy as np
 from bellmap.core.arrays import Flags, Floats, Ints, frozen, owners
 from bellmap.core.errors import BellmapError
 from bellmap.core.labels import Label, Labels, in_prose, printed
-from bellmap.core.layout import Chart, Layout
+from bellmap.core.layout import Chart, Layout, direction_named
 from bellmap.core.limits import MAX_DENSE_ENTRIES
 
 
@@ -56,9 +56,13 @@ class Space:
     def find_action(self, action: Label) -> int | None:
         """Return the position of an action given by its label or its display name."""
         position = self.actions.match(action)
-        if position is None and isinstance(action, str) and self.action_names:
-            return Labels(self.action_names).match(action)
-        return position
+        if position is not None or not isinstance(action, str):
+            return position
+        if self.layout and (direction := direction_named(action)) in {*self.layout.directions} - {
+            None
+        }:
+            return self.layout.directions.index(direction)
+        return Labels(self.action_names).match(action) if self.action_names else None
 
     def locate_pair(self, state: int, action: Label) -> int:
         """Return the pair for `action` in the state at position `state`, or refuse it."""

@@ -19,7 +19,13 @@ States = Label
 
 
 def flags_of(states: Labels, terminal: States) -> Flags:
-    """Flag the states that the user calls terminal."""
+    """Flag the states that the user calls terminal, by name or with a flag for each state."""
+    if (
+        isinstance(terminal, list | np.ndarray)
+        and len(terminal) == len(states)
+        and all(isinstance(each, bool | np.bool_) for each in terminal)
+    ):
+        return np.array(terminal, bool)
     several = isinstance(terminal, list | set | frozenset | range | np.ndarray) or (
         isinstance(terminal, tuple) and terminal not in states
     )
@@ -33,6 +39,8 @@ def flags_of(states: Labels, terminal: States) -> Flags:
 def start_distribution(space: Space, start: Start) -> Floats:
     """Return the probability of starting in each state."""
     weights = np.zeros(len(space.states))
+    if _is_distribution(start, space):
+        start = np.array(start, np.float64)
     if start is None:
         weights[~space.terminal] = 1
     elif isinstance(start, list | set | frozenset | range):
@@ -50,6 +58,18 @@ def start_distribution(space: Space, start: Start) -> Floats:
     if not weights[~space.terminal].any():
         raise ModelError("no start state has an action, so there is nothing to decide")
     return frozen(weights / weights.sum())
+
+
+def _is_distribution(start: Start, space: Space) -> bool:
+    """Whether a list such as [1, 0, 0] gives probabilities, since it cannot be naming states."""
+    if not isinstance(start, list) or len(start) != len(space.states):
+        return False
+    if not all(isinstance(each, int | float) for each in start):
+        return False
+    floats = any(isinstance(each, float) for each in start) and not isinstance(
+        space.states[0], float
+    )
+    return floats or len(set(start)) < len(start)
 
 
 def _check_distribution(weights: Floats) -> None:

@@ -11,7 +11,7 @@ from bellmap.core.errors import BellmapError, require_number
 from bellmap.core.labels import Label, Labels
 from bellmap.core.model import MDP
 from bellmap.core.objective import Objective
-from bellmap.core.q_table import table_of_q
+from bellmap.core.policies.q_table import table_of_q
 from bellmap.core.space import Space
 from bellmap.core.table import Scope, ValueTable
 
@@ -30,6 +30,8 @@ class QLearningAgent:
         epsilon: float = 0.1,
         seed: int | None = None,
     ) -> None:
+        if not isinstance(actions, Iterable):
+            raise BellmapError(f"actions must be a list, such as range(4), not {actions!r}")
         self.actions = list(actions)
         if not self.actions or len(set(self.actions)) < len(self.actions):
             raise BellmapError(f"actions must be distinct, and at least one: {self.actions}")
@@ -103,8 +105,14 @@ class QLearningAgent:
 
     def _values(self, state: Label) -> Floats:
         """Read a row without adding it, so that looking at a state does not count as a visit."""
-        values = as_floats(f"Q[{state!r}]", self.Q.get(state, np.zeros(len(self.actions))))
-        if values.shape != (len(self.actions),):
+        try:
+            row = self.Q.get(state, np.zeros(len(self.actions)))
+        except TypeError:
+            raise BellmapError(
+                f"a state must be hashable, such as a tuple, not {state!r}"
+            ) from None
+        values = as_floats("a row of Q", row)
+        if values.shape != (len(self.actions),) or np.isnan(values).any():
             raise BellmapError(
                 f"Q[{state!r}] must hold {len(self.actions)} numbers, one per action"
             )

@@ -13,7 +13,7 @@ from bellmap.core.builder import Transitions, build
 from bellmap.core.errors import BellmapError
 from bellmap.core.labels import Labels
 from bellmap.core.model import MDP
-from bellmap.core.policy import PolicyLike, policy_of
+from bellmap.core.policies.policy import PolicyLike, policy_of
 from bellmap.core.results import Run
 from bellmap.learning.learn import learn
 from bellmap.learning.learners import MonteCarlo, Sarsa

@@ -8,7 +8,7 @@ import numpy as np
 
 from bellmap.core.environment import Env, binding_mask
 from bellmap.core.errors import BellmapError
-from bellmap.core.policy import PolicyLike
+from bellmap.core.policies.policy import PolicyLike
 from bellmap.core.results import Result
 
 

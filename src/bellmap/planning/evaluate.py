@@ -6,7 +6,7 @@ import numpy as np
 
 from bellmap.core.arrays import Floats, Ints
 from bellmap.core.model import MDP, require_model
-from bellmap.core.policy import Policy, PolicyLike, policy_of
+from bellmap.core.policies.policy import Policy, PolicyLike, policy_of
 from bellmap.core.progress import Progress
 from bellmap.core.results import Solution
 from bellmap.planning.answer import Answer

@@ -5,7 +5,7 @@ import numpy as np
 from bellmap.core.arrays import Ints
 from bellmap.core.loops import ALWAYS_COMPILED
 from bellmap.core.model import MDP
-from bellmap.core.policy import Policy
+from bellmap.core.policies.policy import Policy
 from bellmap.planning.elimination import Moves, eliminate
 from bellmap.planning.evaluate import evaluate
 from bellmap.planning.large.backups import rows_played

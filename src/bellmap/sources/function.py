@@ -44,14 +44,14 @@ def from_function(
     if isinstance(start, np.ndarray | Iterator):
         start = list(start)
     starts = start if isinstance(start, list | set | frozenset | range | Mapping) else [start]
-    shared = None if callable(actions) else list(actions)
+    shared = None if callable(actions) else _listed(actions)
     collector = Collector(max_outcomes=_OUTCOMES_PER_STATE_ALLOWED * max_states)
     pending = list(starts)
     found = set(pending)
     for state in pending:
         if terminal and terminal(state):
             continue
-        for action in actions(state) if callable(actions) else shared or ():
+        for action in _listed(actions(state)) if callable(actions) else shared or ():
             for reached in collector.add(state, action, outcomes(state, action)):
                 if reached not in found:
                     found.add(reached)
@@ -64,3 +64,9 @@ def from_function(
     rows = collector.transitions(also=starts)
     flags = np.array([bool(terminal and terminal(state)) for state in rows.states], bool)
     return build(rows, goal, start=start, terminal=flags, name=name)
+
+
+def _listed(actions: object) -> list[Label]:
+    if isinstance(actions, str) or not isinstance(actions, Iterable):
+        raise ModelError(f"a state's actions must be a list, not {actions!r}")
+    return list(actions)

@@ -1,5 +1,6 @@
 """Grid worlds, drawn as text."""
 
+import dataclasses
 import os
 from collections.abc import Sequence
 from typing import Unpack
@@ -70,6 +71,11 @@ def gridworld(
     starts = np.array([tiles[character].start for character in characters])[tile_of]
 
     layout = grid_layout(marks)
+    if any(tile.own_reward for tile in tiles.values()):
+        own = np.array(
+            [tiles[each].reward if tiles[each].own_reward else np.nan for each in characters]
+        )
+        layout = dataclasses.replace(layout, own_rewards=frozen(own[tile_at]))
     return build(
         _moves(layout, rewards, slip),
         goal,

@@ -21,6 +21,7 @@ class Tile:
     mark: Mark
     reward: float
     start: bool = False
+    own_reward: bool = False
 
 
 def make_tiles(
@@ -35,18 +36,25 @@ def make_tiles(
     }
     entries = {"S": "start", "G": "goal", "H": "hole", "#": "wall", ".": "free", "F": "free"}
     tiles = {
-        character: _tile(character, meaning, usual)
+        character: _tile(
+            character,
+            meaning,
+            usual,
+            entries.get(character.upper() if isinstance(character, str) else "", "free"),
+        )
         for character, meaning in {**entries, **legend}.items()
     }
     # The other letter case means the same, unless the legend says otherwise.
     return {other: tile for key, tile in tiles.items() if len(other := key.swapcase()) == 1} | tiles
 
 
-def _tile(character: str, meaning: str | float, usual: Mapping[Mark, float]) -> Tile:
+def _tile(character: str, meaning: str | float, usual: Mapping[Mark, float], role: str) -> Tile:
+    """A meaning that is only a reward leaves the character its `role`: G = 10 is still a goal."""
     if not isinstance(character, str) or len(character) != 1 or character.isspace():
         raise ModelError(f"a legend key must be one visible character, not {character!r}")
     if not isinstance(meaning, str):
-        return Tile(Mark.FREE, require_number(f"the legend's reward for {character!r}", meaning))
+        meaning = repr(require_number(f"the legend's reward for {character!r}", meaning))
+    meaning = re.sub(r"(?<=\d),(?=\d{1,2}\b)|(?<=\b0),(?=\d)", ".", meaning)
     parts = re.split(r"\s+|,(?!\d)|;", meaning.casefold().replace("\N{MINUS SIGN}", "-"))
     parts = [part for part in parts if part not in ("", "reward")]
     numbers = [part for part in parts if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", part)]
@@ -57,9 +65,9 @@ def _tile(character: str, meaning: str | float, usual: Mapping[Mark, float]) -> 
             f"cannot read the legend for {character!r}: {meaning!r}. Give a reward such as -0.5, "
             "one of the words wall, goal, hole, end, start or free, or a word and a reward"
         )
-    word = words[0] if words else "free"
+    word = words[0] if words else role
     mark = _KINDS.get(word, Mark.FREE)
     reward = float(numbers[0]) if numbers else usual[mark]
     if word in _ENDINGS:
         mark = Mark.GOAL if reward > 0 else Mark.HOLE
-    return Tile(mark, reward, start=word == "start")
+    return Tile(mark, reward, start=word == "start", own_reward=bool(numbers) and mark != Mark.WALL)

@@ -8,6 +8,8 @@ from bellmap.core.errors import ModelError, listing
 from bellmap.core.limits import check_size
 
 _LEGEND_LINE = re.compile(r"(\S)\s*[=:]\s*(.*(?:[0-9]|[a-z]{3}).*)", re.IGNORECASE)
+# Between the rows of a Python list that is pasted on one line.
+_LISTED_ROWS = re.compile(r"""(?<=[^"',\s]{2})["'], *["'](?=[^"',\s]{2})""")
 _SEPARATORS = ",;\t|"
 # What a spreadsheet, or a list pasted from Python, leaves around a row.
 _PADDING = " \t\xa0\ufeff\"',;[]"
@@ -16,6 +18,10 @@ _PADDING = " \t\xa0\ufeff\"',;[]"
 class Line(NamedTuple):
     number: int
     text: str
+    margin: str = ""
+    """The padding that stood before the text."""
+    length: int = 0
+    """The length of the line with its padding."""
 
 
 def split_legend(text: str, taken: Collection[str]) -> tuple[list[Line], dict[str, str]]:
@@ -25,14 +31,19 @@ def split_legend(text: str, taken: Collection[str]) -> tuple[list[Line], dict[st
     """
     entries: dict[str, str] = {}
     rows: list[Line] = []
-    for number, line in enumerate(text.lstrip("\ufeff").splitlines(), start=1):
+    for number, line in enumerate(
+        _LISTED_ROWS.sub("\n", text.lstrip("\ufeff")).splitlines(), start=1
+    ):
         entry = _LEGEND_LINE.fullmatch(line.strip().rstrip(",;"))
         if entry is None or {"=", ":"}.intersection(taken):
             rows.append(Line(number, line))
         elif entries.setdefault(entry[1], entry[2]) != entry[2]:
             raise ModelError(f"line {number}: the legend gives {entry[1]!r} a second meaning")
     padding = "".join(set(_PADDING).difference(entries, taken))
-    stripped = (Line(number, line.strip(padding)) for number, line in rows)
+    stripped = (
+        Line(number, line.strip(padding), line[: len(line) - len(line.lstrip(padding))], len(line))
+        for number, line, _, _ in rows
+    )
     return [line for line in stripped if line.text], entries
 
 
@@ -40,11 +51,12 @@ def read_rows(lines: Sequence[Line], known: Collection[str]) -> list[str]:
     """Return equally long rows of `known` characters, without titles or separators."""
     if not lines:
         raise ModelError("the map is empty")
-    width = len(_cells(lines[-1].text, known))
-    titles = 0
-    while titles < len(lines) - 1 and _is_title(lines[titles].text, known, width):
-        titles += 1
-    lines = lines[titles:]
+    drawn = [at for at, line in enumerate(lines) if not _is_words(line.text, known)] or [
+        0,
+        len(lines),
+    ]
+    lines = lines[drawn[0] : drawn[-1] + 1]
+    _refuse_empty_first_cells(lines)
     rows = [_cells(line.text, known) for line in lines]
     check_size(states=sum(map(len, rows)))
     if any(" " in line.text for line in lines) and len(set(map(len, rows))) > 1:
@@ -81,11 +93,23 @@ def _aligned(lines: Sequence[Line]) -> bool:
     return len({len(line.text) for line in lines}) == 1
 
 
-def _is_title(text: str, known: Collection[str], width: int) -> bool:
-    """Whether a line is plainly words. One as wide as the map may be a mistyped row instead."""
+def _is_words(text: str, known: Collection[str]) -> bool:
+    """Whether a line above or below the map is plainly a title or a note, and no mistyped row."""
     strange = [character for character in text if character.isalnum() and character not in known]
-    is_words = len(set(strange)) >= 3 and 2 * len(strange) > len("".join(text.split()))
-    return is_words and len(_cells(text, known)) != width
+    mostly = len(set(strange)) >= 3 and 2 * len(strange) > len("".join(text.split()))
+    worded = re.search(r"^[A-Z][a-z]{2}|[a-z]{5}|[A-Z]{8}|\w\w[ :]|[^\x00-\u024f]{2}", text)
+    return bool((mostly and worded) or (strange and re.match(r"# +\w{2}|sep=", text)))
+
+
+def _refuse_empty_first_cells(lines: Sequence[Line]) -> None:
+    """Refuse margins that differ, since dropping them would shift some rows sideways."""
+    cells = [sum(map(line.margin.count, ",;")) for line in lines]
+    if len({line.length for line in lines}) == 1 and not any(
+        '"' in line.margin or "'" in line.margin for line in lines
+    ):
+        cells = [len(line.margin) for line in lines]
+    if len(set(cells)) > 1:
+        raise ModelError(_unknown(lines[cells.index(max(cells))].number, 1, " "))
 
 
 def _unknown(line: int, column: int, character: str) -> str:

@@ -22,16 +22,11 @@ _LETTERS = [letter for letter in string.ascii_letters if letter.upper() not in "
 
 def drawing_of(text: str) -> list[list[Cell]]:
     lines, legend = split_legend(text, ())
-    # A reward that does not follow the usual ones is the cell's own.
-    tiles, shifted = (
-        make_tiles(legend, step_reward=usual, goal_reward=usual, hole_reward=usual)
-        for usual in (0, 1)
-    )
+    tiles = make_tiles(legend, step_reward=0, goal_reward=0, hole_reward=0)
 
     def cell(character: str) -> Cell:
         tile = tiles[character]
-        own = tile.mark != Mark.WALL and tile.reward == shifted[character].reward
-        return "S" if tile.start else _SIGNS[tile.mark], tile.reward if own else None
+        return "S" if tile.start else _SIGNS[tile.mark], tile.reward if tile.own_reward else None
 
     rows = read_rows(lines, tiles)
     _check_size(len(rows), len(rows[0]))

@@ -13,7 +13,7 @@ from bellmap.analysis.audit import AUDIT_TOLERANCE, loss_of
 from bellmap.core.arrays import Ints
 from bellmap.core.comparisons import NEAR, Entry, Trial
 from bellmap.core.model import MDP
-from bellmap.core.policy import policy_of
+from bellmap.core.policies.policy import policy_of
 from bellmap.core.results import Run, Solution, relative_loss
 from bellmap.learning.learner import Checkpoint, Job, Learner
 from bellmap.planning.evaluate import evaluate

@@ -9,16 +9,19 @@ from bellmap.core.reading.sheets import as_typed, plain_name
 _SPELLINGS = {
     "state": "state s from fromstate statefrom idstatefrom idstate source sourcestate currentstate "
     "current origin observation obs st states",
-    "action": "action a idaction decision choice act control policy bestaction actions",
+    "action": "action a idaction decision choice act control policy actions",
     "next_state": "nextstate sprime stateprime to tostate stateto idstateto next s2 snext nexts "
     "target targetstate destination dest successor newstate statenext sp",
     "probability": "probability p prob pr proba chance transitionprobability transitionprob "
     "probabilities likelihood",
     "reward": "reward r rewards payoff profit rew immediatereward",
     "cost": "cost c costs",
-    "terminated": "terminated done terminal isterminal terminates ends end ended isdone",
+    "terminated": "terminated done terminal isterminal terminates ends end ended isdone "
+    "dones finished absorbing episodeend final stop gameover",
     "stage": "stage",
-    "q": "q qvalue",
+    "q": "q qvalue value",
+    "row": "row",
+    "col": "col column",
 }
 _COLUMN_OF = {word: column for column, words in _SPELLINGS.items() for word in words.split()}
 

@@ -50,8 +50,11 @@ def read_number(cell: object) -> tuple[float, int]:
     return value, Form.COMMA if comma else Form.POINT if "." in text else Form.NEUTRAL
 
 
-def _decorated(text: str) -> tuple[float, int]:
-    text = re.sub(r"^([-+(]?)\s+", r"\1", text.translate(_SPACING).strip())
+def _decorated(typed: str) -> tuple[float, int]:
+    text = re.sub(r"^([-+(]?)\s+", r"\1", typed.translate(_SPACING).strip())
+    if text == "-":
+        # Accounting formats write 0 as a dash beside the currency.
+        return (0.0, Form.NEUTRAL) if len(typed) > 1 else (math.nan, Form.UNREADABLE)
     sign = 1
     if text[:1] == "(" and text[-1:] == ")" and "-" not in text:
         sign, text = -1, text[1:-1].strip()

@@ -15,6 +15,7 @@ from typing import Any
 
 from bellmap.core.errors import BellmapError
 from bellmap.core.files import PathLike
+from bellmap.core.labels import printed
 from bellmap.core.reading.text import MAX_FILE_BYTES, checked_input, read_text
 
 Row = tuple[int, Sequence[Any]]
@@ -23,6 +24,7 @@ WORKBOOKS = ".xlsx", ".xlsm"
 # A comma comes late, since it may be a decimal mark between the others.
 _SEPARATORS = "\t", ";", "|", ",", " "
 _TOP_ROWS = 60
+_SAVED_WHOLE = re.compile(r"-?\d\.\d{18}e\+\d\d")
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,27 @@ class Sheet:
         return "line" if self.separator else "row"
 
     def rows(self, skip: int = 0) -> Iterator[Row]:
-        return itertools.chain(self.top[skip:], self.rest)
+        """Yield the rows after the first `skip`, without comments."""
+        rows = itertools.chain(self.top[skip:], self.rest)
+        is_file = self.separator or self.title
+        return (row for row in rows if not self.is_comment(row[1])) if is_file else rows
+
+    def is_comment(self, cells: Sequence[Any]) -> bool:
+        """A label such as #1 is data, unless it stands alone."""
+        first = cells[0]
+        if not isinstance(first, str) or first[:1] != "#":
+            return False
+        return (
+            first[:2] == "# "
+            or (first, self.separator) == ("#", " ")
+            or all(map(is_blank, cells[1:]))
+        )
+
+    def heading(self, cells: Sequence[Any]) -> Sequence[Any]:
+        """Return a row as a header, which NumPy writes as a comment."""
+        if not self.is_comment(cells):
+            return cells
+        return cells[1:] if cells[0] == "#" else [cells[0][1:].strip(), *cells[1:]]
 
 
 def sheets_of(path: PathLike, title: str | None = None) -> Iterator[Sheet]:
@@ -69,13 +91,29 @@ def is_blank(cell: object) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
+def is_remark(cells: Sequence[Any]) -> bool:
+    """Whether a row of a wider table is just a few words, such as its source."""
+    filled = [cell for cell in cells if not is_blank(cell)]
+    return (
+        len(filled) == 1
+        and isinstance(filled[0], str)
+        and bool(re.search(r"\w[ :]", filled[0].strip()))
+    )
+
+
 def as_typed(cell: object) -> str:
     """Return a cell's text without stray spaces; a workbook's number 3 is "3"."""
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
     if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
         cell = cell.date()
-    return "" if cell is None else str(cell).strip()
+    text = "" if cell is None else printed(cell).strip()
+    # numpy.savetxt writes whole numbers so.
+    return (
+        str(round(float(text)))
+        if _SAVED_WHOLE.fullmatch(text) and float(text).is_integer()
+        else text
+    )
 
 
 def plain_name(cell: object) -> str:
@@ -90,8 +128,7 @@ def _text_rows(data: bytes, separator: str) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:
-            # A lone cell that starts with # is a comment.
-            if "".join(cells).strip() and (cells[0][:1] != "#" or any(cells[1:])):
+            if "".join(cells).strip():
                 yield reader.line_num, cells
     except csv.Error as error:
         raise BellmapError(f"line {reader.line_num}: {error}; is a quote left open?") from None

@@ -1,11 +1,15 @@
 """Reading a user's file."""
 
+import logging
 from pathlib import Path
 
 from bellmap.core.errors import BellmapError
 from bellmap.core.files import PathLike
 
 MAX_FILE_BYTES = 1_000_000_000
+
+# It would log a warning about a file that is refused here anyway.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 def checked_input(path: PathLike, limit: int = MAX_FILE_BYTES) -> Path:

@@ -40,8 +40,8 @@ class ModelEnv(gymnasium.Env[int, int]):
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
         if self._state is None:
             raise gymnasium.error.ResetNeeded("call reset() before step()")
-        if not 0 <= action < self.mdp.n_actions:
-            raise BellmapError(f"action {action} is not in {self.action_space}")
+        if isinstance(action, str) or not 0 <= action < self.mdp.n_actions:
+            raise BellmapError(f"action {action!r} is not a position in {self.mdp.actions}")
         mdp, pairs = self.mdp, self.mdp.space.pairs_of(self._state)
         if not pairs:
             return self._state, 0.0, True, False, self._info(self._state)

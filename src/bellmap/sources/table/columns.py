@@ -14,7 +14,7 @@ from bellmap.core.errors import PROBLEMS_LISTED, ModelError, listing
 from bellmap.core.labels import Label, Labels
 from bellmap.core.limits import check_size
 from bellmap.core.reading.numbers import NumberColumn, decimal_mark
-from bellmap.core.reading.sheets import Row, Sheet, as_typed, is_blank
+from bellmap.core.reading.sheets import Row, Sheet, as_typed, is_blank, is_remark
 from bellmap.sources.table.header import Header
 
 _ROWS_AT_ONCE = 512
@@ -22,6 +22,9 @@ _FLAGS = dict.fromkeys(
     ("true", "t", "yes", "y", "1", "1.0", "x", "wahr", "vrai"), 1
 ) | dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "", "nan", "falsch", "faux"), 0)
 _BLANK = -1
+_EMPTY_IN_A_WORKBOOK = (
+    "\nMerged cells count as empty, and so do formulas that were never calculated."
+)
 
 
 class _Numbering(dict[Any, int]):
@@ -58,6 +61,7 @@ def read_transitions(
     sheet: Sheet, skip: int, header: Header, clean: Callable[[Any], Label]
 ) -> Transitions:
     """Read the rows of `sheet` after the first `skip`, refusing all unreadable cells at once."""
+    _refuse_unnamed_endings(sheet, skip, header)
     states, actions = _Numbering(clean), _Numbering(clean)
     coders: dict[str, dict[Any, int]] = {"state": states, "action": actions, "next_state": states}
     if "terminated" in header.places:
@@ -97,7 +101,8 @@ def read_transitions(
         total += len(rows)
     if faults:
         messages = (f"{sheet.line_noun} {line}: {fault}" for line, fault in sorted(faults))
-        raise ModelError(listing(messages, total))
+        hint = _EMPTY_IN_A_WORKBOOK if sheet.title and "is empty" in str(faults) else ""
+        raise ModelError(listing(messages, total) + hint)
     if "%" in as_typed(header.cells[header.places["probability"]]):
         settled["probability"] /= 100 if settled["probability"].max() > 1 else 1
     ended: Ints = coded.get("terminated", np.zeros(len(lines), bool))
@@ -115,6 +120,19 @@ def read_transitions(
     )
 
 
+def _refuse_unnamed_endings(sheet: Sheet, skip: int, header: Header) -> None:
+    """Refuse to ignore a column of true and false, which may well mark the endings."""
+    for place in set(range(len(header.cells))).difference(header.places.values()):
+        words = {
+            as_typed(cells[place]).casefold() for _, cells in sheet.top[skip:] if len(cells) > place
+        }
+        if "terminated" not in header.places and words - {""} and words <= {"true", "false", ""}:
+            raise ModelError(
+                f"the column {as_typed(header.cells[place])!r} holds true and false; "
+                "head it terminated if it marks endings, or else remove it"
+            )
+
+
 def _chunks(
     rows: Iterator[Row], header: Header, faults: list[tuple[int, str]]
 ) -> Iterator[tuple[Sequence[int], list[Sequence[Any]]]]:
@@ -128,7 +146,7 @@ def _chunks(
             if len(cells) > width and not all(map(is_blank, cells[width:])):
                 hint = "; a label or a number with a comma in it needs quotes"
                 faults.append((line, f"it has more cells than the header's {width}{hint}"))
-            elif cells != header.cells:
+            elif cells != header.cells and ((len(cells) > 1 and cells[1]) or not is_remark(cells)):
                 kept.append((line, cells if len(cells) >= width else [*cells, *[None] * width]))
         if kept:
             lines, cell_rows = zip(*kept, strict=True)

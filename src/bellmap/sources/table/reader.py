@@ -15,7 +15,7 @@ from bellmap.core.reading.sheets import Row, Sheet, sheets_of
 from bellmap.core.start import Start, States, flags_of
 from bellmap.sources.table.columns import label_in_file, label_in_python, read_transitions
 from bellmap.sources.table.header import COLUMNS, Header, find_table
-from bellmap.sources.table.spelling import ignoring_case, in_natural_order
+from bellmap.sources.table.spelling import ignoring_case, in_natural_order, refuse_commented_rows
 
 
 def from_table(
@@ -49,20 +49,30 @@ def from_table(
 
     if not isinstance(table, str | os.PathLike):
         found, header = _python_rows(table)
-        return model(read_transitions(found, 0, header, label_in_python), header)
+        rows = read_transitions(found, 0, header, label_in_python)
+        # A data frame usually comes from a file that somebody typed.
+        return model(
+            ignoring_case(rows, terminal) if hasattr(table, "itertuples") else rows, header
+        )
     with naming_file(table):
         found, position = find_table(sheets_of(table, sheet))
-        header = Header.of(found.top[position][1])
+        header = Header.of(found.heading(found.top[position][1]))
         rows = read_transitions(found, position + 1, header, label_in_file)
-        return model(ignoring_case(rows), header, table)
+        refuse_commented_rows(rows)
+        return model(ignoring_case(rows, terminal), header, table)
 
 
 def _python_rows(table: Any) -> tuple[Sheet, Header]:
     if hasattr(table, "itertuples"):
-        frame = (table.reset_index() if any(table.index.names) else table).dropna(how="all")
+        names = [
+            name for name in table.index.names if name is not None and name not in table.columns
+        ]
+        frame = (table.reset_index(names) if names else table).dropna(how="all")
         table = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
         if list(frame.columns) != list(range(frame.shape[1])):
             return Sheet.of(enumerate(table, 1)), Header.of(list(frame.columns))
+    if isinstance(table, Mapping) and len(recognised(list(table), COLUMNS)) >= 4:
+        table = [list(table), *itertools.zip_longest(*table.values())]
     if not isinstance(table, Iterable) or isinstance(table, Mapping):
         raise ModelError(
             f"a table must be rows, a DataFrame or a path, not a {type(table).__name__}"
@@ -74,6 +84,11 @@ def _python_rows(table: Any) -> tuple[Sheet, Header]:
         keys = list(dict.fromkeys(key for row in rows for key in row))
         cells = ([row.get(key) for key in keys] for row in rows)
         return Sheet.of(enumerate(cells, 1)), Header.of(keys)
+    fields = getattr(rows[0], "_fields", None) or getattr(
+        getattr(rows[0], "dtype", None), "names", None
+    )
+    if len(recognised(fields or (), COLUMNS)) >= 4:
+        return Sheet.of(enumerate(map(tuple, rows), 1)), Header.of(fields or ())
     if isinstance(rows[0], list | tuple) and len(recognised(rows[0], COLUMNS)) >= 4:
         return Sheet.of(enumerate(map(tuple, rows[1:]), 2)), Header.of(rows[0])
     return Sheet.of(itertools.starmap(_in_order, enumerate(rows, 1))), Header.of(COLUMNS[:6])

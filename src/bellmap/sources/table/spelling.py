@@ -10,6 +10,7 @@ from bellmap.core.arrays import Ints
 from bellmap.core.builder import Transitions
 from bellmap.core.errors import ModelError
 from bellmap.core.labels import Labels, folded, printed
+from bellmap.core.start import States, flags_of
 
 
 def in_natural_order(rows: Transitions) -> Transitions:
@@ -32,14 +33,28 @@ def in_natural_order(rows: Transitions) -> Transitions:
     )
 
 
-def ignoring_case(rows: Transitions) -> Transitions:
+def ignoring_case(rows: Transitions, terminal: States) -> Transitions:
     """Treat "Worn" as "worn", unless each has a full set of probabilities for the same choice."""
     action = _united(rows.actions, rows.action, rows.state, rows)[rows.action]
     rows = dataclasses.replace(rows, action=action)
     same = _united(rows.states, rows.state, rows.action, rows)
+    # A terminal state that has no rows was named on purpose, whatever it resembles.
+    named = np.flatnonzero(flags_of(rows.states, terminal))
+    same[np.setdiff1d(named, rows.state)] = np.setdiff1d(named, rows.state)
     if (same != np.arange(len(same))).any():
         _refuse_two_readings(rows, same)
     return dataclasses.replace(rows, state=same[rows.state], next_state=same[rows.next_state])
+
+
+def refuse_commented_rows(rows: Transitions) -> None:
+    """Refuse a row such as "#worn,...", which could be a comment or a state that starts with #."""
+    hashed = [state for state, label in enumerate(rows.states) if label.startswith("#")]
+    for state in np.setdiff1d(hashed, rows.next_state if hashed else []).astype(int).tolist():
+        if rows.line is not None and rows.states[state].lstrip("#") in rows.states:
+            raise ModelError(
+                f"{rows.line_noun} {rows.line[np.argmax(rows.state == state)]}: is {rows.states[state]!r} a state, "
+                "or is the row a comment? A comment needs a space after the #"
+            )
 
 
 def _reordered(labels: Labels, order: Ints) -> tuple[Labels, Ints]:
@@ -54,12 +69,13 @@ def _reordered(labels: Labels, order: Ints) -> tuple[Labels, Ints]:
 def _united(labels: Labels, own: Ints, other: Ints, rows: Transitions) -> Ints:
     """Return, for each label, the position of the spelling that stands for it."""
     same = np.arange(len(labels), dtype=np.int32)
-    if len(set(map(folded, labels))) == len(labels):
+    keys = [folded(label) if isinstance(label, str) else label for label in labels]
+    if len(set(keys)) == len(labels):
         return same
     spellings = defaultdict(list)
     uses = np.bincount(own, minlength=len(labels))
     for position in np.argsort(-uses, kind="stable").tolist():
-        spellings[folded(labels[position])].append(position)
+        spellings[keys[position]].append(position)
     for group in spellings.values():
         same[group] = group[0]
     choice = np.unique(same[own].astype(np.int64) * (other.max() + 1) + other, return_inverse=True)[

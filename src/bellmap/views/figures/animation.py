@@ -1,7 +1,6 @@
 """A replay as an animated GIF."""
 
 import dataclasses
-import warnings
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -25,9 +24,7 @@ _DPI = 80
 
 def save_animation(subject: Subject, replay: Replay, path: PathLike) -> None:
     picks = np.unique(np.linspace(0, len(replay.frames) - 1, _MOST_FRAMES).round().astype(int))
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        images = [_picture(subject, replay, replay.frames[pick]) for pick in picks]
+    images = [_picture(subject, replay, replay.frames[pick]) for pick in picks]
     # A first moment with nothing visited can be set out differently from the last.
     images = [image.resize(images[-1].size) for image in images]
     durations = [_FRAME_MS] * (len(images) - 1) + [_LAST_FRAME_MS]

@@ -138,6 +138,7 @@ def actions_along(
         label=label,
     )
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.yaxis.set_major_locator(MaxNLocator(integer=True))
     if amounts is None and len(height) <= 30:
         ax.set_yticks(
             height, [literal(space.action_name(action), 20) for action in range(len(height))]

@@ -209,13 +209,21 @@ class MapDrawing:
         if len(starts) >= np.count_nonzero(layout.marks == Mark.FREE):
             starts = starts[:0]
         goals = layout.states_marked(Mark.GOAL)
+        if layout.own_rewards is not None and self._side <= _ARROWS_UP_TO // 2:
+            for y, x in np.argwhere(~np.isnan(layout.own_rewards)):
+                tag = {"boxstyle": "round,pad=0.15", "fc": "#FFE9A8", "lw": 0}
+                text = f"{layout.own_rewards[y, x]:+.3g}"
+                self._ax.add_artist(
+                    CellText(x + 0.3, y - 0.36, text, (0.17, 0.4 / len(text)), bbox=tag, zorder=5)
+                )
         if self._side > _ARROWS_UP_TO // 2:
+            aside = 0.5 if self._side <= _ARROWS_UP_TO else 0
             for states, letter in (starts, "S"), (goals, "G"):
                 for x, y in self._xy[states[:20]]:
                     badge = {"boxstyle": "circle,pad=0.2", "fc": "w", "ec": style.INK}
                     self._ax.text(
-                        x,
-                        y,
+                        x - aside,
+                        y - aside,
                         letter,
                         ha="center",
                         va="center_baseline",

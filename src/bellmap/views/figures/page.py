@@ -2,7 +2,6 @@
 
 import math
 import textwrap
-import warnings
 from pathlib import Path
 
 from matplotlib.axes import Axes
@@ -31,8 +30,7 @@ def new_figure(path: PathLike | None) -> Figure:
 
 
 def save_figure(figure: Figure, path: PathLike) -> None:
-    with replacing(path) as scratch, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with replacing(path) as scratch:
         figure.savefig(scratch, dpi=_DPI)
 
 

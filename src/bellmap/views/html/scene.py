@@ -93,6 +93,7 @@ def _board(table: ValueTable) -> Scene | None:
         "marks": packed(layout.marks, "u1"),
         "starts": packed(table.start > 0, "u1"),
         "directions": layout.directions,
+        "rewards": packed(layout.own_rewards, "f4"),
     }
 
 

@@ -105,6 +105,11 @@ def key(subject: Subject, lines: Sequence[Text]) -> Text:
     parts = [f"{sign} {meaning}" for sign, meaning in meanings.items() if sign in shown]
     if any(a + b in shown for a in ARROWS.values() for b in ARROWS.values()):
         parts.append("several arrows are tied, and the first is played")
+    layout = subject.table.space.layout
+    if layout and layout.own_rewards is not None:
+        cells = np.argwhere(~np.isnan(layout.own_rewards)).tolist()
+        parts += [f"({row},{col}) pays {layout.own_rewards[row, col]:g}" for row, col in cells[:8]]
+        parts += [f"and {len(cells) - 8:,} more"] * (len(cells) > 8)
     return Text("  " + "; ".join(parts), "dim")
 
 

@@ -117,7 +117,7 @@ export class Drawing {
       else this.text("S", x - 0.35, y - 0.33, 0.26, ink, "bold");
     }
     const reward = board.rewards?.[cell];
-    if (reward != null)
+    if (Number.isFinite(reward))
       this.badge(cell, (reward > 0 ? "+" : "") + compact(reward), unit < 30 ? 0 : 0.3, "#ffe9a8");
   }
 

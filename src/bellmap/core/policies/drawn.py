@@ -4,22 +4,28 @@ import re
 
 from bellmap.core.errors import BellmapError
 from bellmap.core.labels import Label
-from bellmap.core.layout import DIRECTIONS, Mark
+from bellmap.core.layout import Mark, direction_named
 from bellmap.core.space import Space
 
-_SIGNS = {"up": "U^↑", "down": "DV↓", "left": "L<←", "right": "R>→"}
-_DIRECTION_OF = {sign: DIRECTIONS[name] for name, signs in _SIGNS.items() for sign in signs}
+_IDLE = set("GH#X.-")
 
 
 def drawn_rows(text: str) -> list[str] | None:
     """Return the rows of a drawing such as "RRD\\nURG", or None if `text` is something else."""
-    rows = [re.sub(r"[\s,;|\"']", "", line).upper() for line in re.split(r"[\r\n/]", text)]
-    rows = [row for row in rows if row]
-    drawn = [set(row) <= {*_DIRECTION_OF, *"GH#X.-"} for row in rows]
-    # Whatever stands above the drawing is its title.
-    first = drawn.index(True) if True in drawn else 0
-    is_drawing = rows and all(drawn[first:]) and _DIRECTION_OF.keys() & set("".join(rows[first:]))
-    return rows[first:] if is_drawing else None
+    lines = (line.strip().upper() for line in re.split(r"[\r\n/]", text))
+    rows = [
+        re.sub(r"[\s,;|\"']", "", re.sub(r"(?<=[,;])(?=[,;]|$)|^(?=[,;])", ".", line))
+        for line in lines
+    ]
+    drawn = [at for at, row in enumerate(rows) if any(map(direction_named, row)) and _is_row(row)]
+    if not drawn:
+        return None
+    # Words above or below the drawing are its title and its notes.
+    return (
+        [row for row in rows if _is_row(row) and row.strip(".")]
+        if all(map(_is_row, rows[drawn[0] : drawn[-1]]))
+        else None
+    )
 
 
 def drawn_policy(space: Space, text: str) -> dict[Label, Label]:
@@ -27,7 +33,8 @@ def drawn_policy(space: Space, text: str) -> dict[Label, Label]:
     rows, layout = drawn_rows(text), space.layout
     if rows is None or layout is None:
         raise BellmapError(
-            f'a policy in words is "uniform", or a map in U, D, L and R; not {text[:40]!r}'
+            f'a policy in words is "uniform", or a map in U, D, L and R; not {text[:40]!r}. '
+            "For a file, use read_policy"
         )
     if {(len(rows), len(row)) for row in rows} != {layout.shape}:
         raise BellmapError(
@@ -38,6 +45,10 @@ def drawn_policy(space: Space, text: str) -> dict[Label, Label]:
     for state, (row, col) in zip(space.states, layout.cell_of.tolist(), strict=True):
         # Gymnasium gives actions to the cliff and its goal, though no episode acts there.
         idle = None if layout.marks[row, col] == Mark.FREE else space.actions[0]
-        direction = _DIRECTION_OF.get(rows[row][col])
+        direction = direction_named(rows[row][col])
         policy[state] = actions.get(direction) if direction else idle
     return policy
+
+
+def _is_row(row: str) -> bool:
+    return all(sign in _IDLE or direction_named(sign) for sign in row)

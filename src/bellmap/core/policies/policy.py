@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from bellmap.core.arrays import Floats, Ints
-from bellmap.core.drawn_policy import drawn_policy
 from bellmap.core.errors import BellmapError, listing, require_number
 from bellmap.core.labels import Label, in_prose, printed
 from bellmap.core.model import MDP
+from bellmap.core.policies.drawn import drawn_policy
+from bellmap.core.policies.listing import stages_in
+from bellmap.core.reading.cell_grid import CellGrid
 from bellmap.core.results import Result
 from bellmap.core.start import SUM_TOLERANCE
 from bellmap.core.table import Agent, ValueTable
@@ -46,8 +48,12 @@ def policy_of(mdp: MDP, given: PolicyLike) -> Policy:
         if given in ("uniform", "random"):
             return Policy(1 / np.diff(mdp.space.pair_offsets)[mdp.space.pair_state])
         given = drawn_policy(mdp.space, given)
-    if hasattr(given, "to_dict") and getattr(given, "ndim", 0) == 1:
-        given = given.to_dict()
+    if hasattr(given, "to_frame") and hasattr(given, "index"):
+        given = given.to_frame("action")
+    if hasattr(given, "itertuples"):
+        given = CellGrid.of_frame(given)
+    if isinstance(given, CellGrid):
+        return _from_stages(mdp, [policy_of(mdp, each) for each in stages_in(mdp, given)])
     if isinstance(given, Mapping):
         return _from_mapping(mdp, given)
     if callable(given):
@@ -85,6 +91,20 @@ def _from_table(mdp: MDP, table: ValueTable) -> Policy:
     return Policy(weights, table, stages)
 
 
+def _from_stages(mdp: MDP, policies: list[Policy]) -> Policy:
+    if len(policies) == 1:
+        return policies[0]
+    if len(policies) != mdp.horizon:
+        raise BellmapError(f"the policy has {len(policies):,} stages, so it needs that horizon")
+    chosen = np.full((len(policies), mdp.n_states), -1)
+    for stage, policy in enumerate(policies):
+        pairs = np.flatnonzero(policy.weights)
+        if (policy.weights[pairs] < 1).any():
+            raise BellmapError("a policy with stages must play one action in each state")
+        chosen[stage, mdp.space.pair_state[pairs]] = pairs
+    return Policy(policies[0].weights, stages=chosen)
+
+
 def _from_mapping(mdp: MDP, given: Mapping[Label, Label]) -> Policy:
     # Blackjack tables often hold hands that are bust, which are no states.
     known = {state: at for state in given if (at := mdp.states.match(state)) is not None}
@@ -98,8 +118,11 @@ def _from_mapping(mdp: MDP, given: Mapping[Label, Label]) -> Policy:
 
 def _from_listed(mdp: MDP, given: object) -> Policy:
     if not isinstance(given, Iterable):
-        raise BellmapError(f"a {type(given).__name__} is not a policy")
-    listed = given if isinstance(given, list | tuple) else np.asarray(given).tolist()
+        raise BellmapError(f"a {type(given).__name__} is not a policy; for a file, use read_policy")
+    listed = np.asarray(given).tolist() if hasattr(given, "shape") else list(given)
+    is_rows = mdp.layout and len(listed) == mdp.layout.shape[0] != mdp.n_states
+    if is_rows and all(isinstance(row, str) for row in listed):
+        return policy_of(mdp, "\n".join(listed))
     if mdp.layout and np.asarray(listed, object).shape == mdp.layout.shape:
         listed = [listed[row][col] for row, col in mdp.layout.cell_of]
     if len(listed) != mdp.n_states:

@@ -1,0 +1,1 @@
+"""Policies and Q-tables, from the many forms in which users hold them."""
