@@ -14,8 +14,8 @@ import torch
 from measuring import print_row, print_setting
 
 import bellmap as bm
-from bellmap.learning.learn import job_of
 from bellmap.learning.learner import checkpoints
+from bellmap.learning.request import job_of
 
 STEPS, GOAL = 100_000, 475
 # RL Baselines3 Zoo's settings for CartPole-v1. It explores over 16% of its 50,000 steps.

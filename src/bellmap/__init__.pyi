@@ -1,6 +1,8 @@
 from .analysis.audit import audit as audit
 from .analysis.comparing.compare import compare as compare
 from .analysis.comparing.methods import compare_methods as compare_methods
+from .analysis.estimate import estimate as estimate
+from .analysis.learn import learn as learn
 from .analysis.report import report as report
 from .analysis.simulate import Simulation as Simulation
 from .analysis.simulate import simulate as simulate
@@ -17,8 +19,6 @@ from .core.results import Solution as Solution
 from .core.table import ValueTable as ValueTable
 from .deep.dqn import DQN as DQN
 from .learning.agent import QLearningAgent as QLearningAgent
-from .learning.estimate import estimate as estimate
-from .learning.learn import learn as learn
 from .learning.learners import DoubleQ as DoubleQ
 from .learning.learners import DynaQ as DynaQ
 from .learning.learners import ExpectedSarsa as ExpectedSarsa

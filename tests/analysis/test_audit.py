@@ -35,6 +35,18 @@ def test_at_gamma_one_the_argmax_of_the_optimal_q_can_circle_for_ever():
     assert bm.audit(lake, q=best.Q).loss == 1
 
 
+@pytest.mark.parametrize(
+    ("rows", "gamma"),
+    [
+        ([(0, "a", 0, 1, 1000), (0, "b", 0, 1, 1000.01)], 0.999999),
+        ([(0, "a", 1, 1, 0), (1, "a", 0, 1, 0), (0, "b", 0, 1, 5, True)], 1),
+    ],
+)
+def test_a_loss_always_has_a_state_to_blame(rows, gamma):
+    grade = bm.audit(bm.from_table(rows, gamma=gamma), policy=lambda state: "a")
+    assert (grade.loss > 0, grade.wrong_states) == (True, [0])
+
+
 def test_ties_are_not_mistakes():
     for drawn in ("RRD/RRD/RRG", "DDD/DDD/RRG"):
         grade = bm.audit(room(), policy=drawn)

@@ -97,6 +97,15 @@ def test_without_a_model_greedy_play_is_ranked():
     assert found.runs[1].episodes == alone.episodes
 
 
+def test_live_runs_are_graded_by_the_model_as_it_stands():
+    costs = bm.from_table([(0, 0, 0, 1, 1, True), (0, 1, 0, 1, 5, True)], gamma=0.9, minimize=True)
+    options = {"gamma": 0.9, "seeds": 1, "steps": 500}
+    run = bm.compare(bm.to_gymnasium(costs), bm.QLearning(), model=costs, **options).runs[0]
+    assert (run.optimal_value, run.loss) == (1, 0)
+    with pytest.raises(bm.BellmapError, match="not that of the environment"):
+        bm.compare(gym.make("FrozenLake-v1", is_slippery=False), PAIR, model=LAKE, **options)
+
+
 def test_statistics_agree_with_their_definitions():
     losses = np.random.default_rng(0).normal(5, 1, 200)
     row = ranked(losses)[0]

@@ -129,6 +129,7 @@ def test_ctrl_c_keeps_what_was_learned(source):
         (lambda: bm.learn(room().replace(horizon=5)), "horizon"),
         (lambda: bm.learn(room().replace(average=True)), "average"),
         (lambda: bm.learn(plan(gamma=1)), "ever ends"),
+        (lambda: bm.learn(bm.gridworld("SG", gamma=1, step_reward=1)), "unbounded"),
         (lambda: bm.learn(room(), steps=5, episodes=5), "not both"),
         (lambda: bm.learn(room(), steps=0), "steps"),
         (lambda: bm.learn(room(), seed=-1), "seed"),
@@ -153,3 +154,15 @@ def test_estimates_of_a_given_policy(method):
     best = bm.solve(LAKE)
     live = bm.estimate(gym.make("FrozenLake-v1"), best, method, gamma=0.99, steps=100_000)
     assert live.value(0) == pytest.approx(0.542026, abs=0.05)
+
+
+@pytest.mark.parametrize("method", ["td0", "monte-carlo"])
+@pytest.mark.parametrize("gamma", [0.999, 0.9999])
+def test_estimates_near_gamma_one(method, gamma):
+    loop = bm.from_table([(0, "a", 0, 1, 1)], gamma=gamma)
+    assert bm.estimate(loop, "uniform", method).value(0) == pytest.approx(1 / (1 - gamma), rel=0.01)
+
+
+def test_a_rare_jackpot_does_not_inflate_the_first_guess():
+    rows = [(0, "a", 0, 1, 1), (0, "b", 0, 1 - 1e-9, -2), (0, "b", 0, 1e-9, 1e6)]
+    assert bm.learn(bm.from_table(rows, gamma=0.999)).value(0) == pytest.approx(1000, rel=0.01)

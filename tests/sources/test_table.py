@@ -28,7 +28,7 @@ SAVED = {
     .replace("new,run,usé", "NEW,Run,usé")
     .encode(),
     "notes and margins": "\n".join(f",{line},note," for line in CLEAN.splitlines()).encode(),
-    "comments and a second header": f"{CLEAN}# usé,sell,new,1,500\n{HEADER}\nSource: the works\n".encode(),
+    "remarks": f"{CLEAN}# usé,sell,new,1,500\n{HEADER}\nSource: the works\n".encode(),
 }
 
 

@@ -6,7 +6,7 @@ import os
 import numpy as np
 
 from bellmap.core.arrays import Flags, Floats
-from bellmap.core.errors import BellmapError
+from bellmap.core.errors import BellmapError, ModelError
 from bellmap.core.layout import Mark
 from bellmap.core.model import MDP, require_model
 from bellmap.core.policies.policy import Policy, PolicyLike, policy_of
@@ -68,6 +68,10 @@ def loss_of(optimal: Solution, played: Solution) -> float:
         return 0.0
     loss = optimal.objective.sign * (best - earned)
     doubt = (optimal.error_bound or 0) + (played.error_bound or 0)
+    if optimal.error_bound is None and loss < -1e-6 * abs(best):
+        raise ModelError(
+            f"the optimum could not be found, since {optimal.note}; use a gamma below 1"
+        )
     return loss if math.isinf(best) or loss > min(doubt, 1e-9 * abs(best)) else 0.0
 
 
@@ -75,6 +79,9 @@ def _graded(mdp: MDP, policy: Policy, run: Run | None) -> Audit:
     problem, optimal = Problem.of(mdp), optimum_of(mdp)
     played = evaluate(mdp, policy, tol=AUDIT_TOLERANCE).judged_at(1e-6)
     wrong, regret = _mistakes(problem, optimal, policy)
+    loss = loss_of(optimal, played)
+    if loss and not wrong.any() and mdp.horizon is None:
+        wrong, regret = _hidden_mistakes(optimal, played)
     endless = np.zeros(mdp.n_states, bool)
     if problem.ending.any() and mdp.horizon is None:
         endless = graph.never_finishing(problem, policy.weights > 0)
@@ -84,7 +91,7 @@ def _graded(mdp: MDP, policy: Policy, run: Run | None) -> Audit:
         optimal=optimal,
         played=played,
         believed=policy.believed,
-        loss=loss_of(optimal, played),
+        loss=loss,
         wrong=wrong,
         regret=regret,
         endless=endless,
@@ -127,6 +134,18 @@ def _mistakes(problem: Problem, optimal: Solution, policy: Policy) -> tuple[Flag
         wrong[states] = True
         regret = np.maximum(regret, np.bincount(states, weights[mistaken] * cost, len(regret)))
     return wrong, regret
+
+
+def _hidden_mistakes(optimal: Solution, played: Solution) -> tuple[Flags, Floats]:
+    """Find where a policy loses although each action ties with the best, as when it circles."""
+    best, earned = (each.V if each.gain is None else each.gain for each in (optimal, played))
+    lost = (
+        np.subtract(best, earned, out=np.zeros(len(best)), where=best != earned)
+        * optimal.objective.sign
+    )
+    doubt = (optimal.error_bound or 0) + (played.error_bound or 0)
+    wrong = (lost > doubt) & (played.table.chosen != optimal.table.chosen)
+    return wrong, np.where(wrong, lost, 0)
 
 
 def _success(mdp: MDP, problem: Problem, policy: Policy) -> Success | None:

@@ -50,9 +50,7 @@ def learn(
     ground = TrainingGround.of(source, reading.load_options(options), live=budget.live)
     if ground.model:
         check_fit(out, ground.model)
-        if ground.model.gamma == 1 and ground.model.horizon is None:
-            # A model with no optimum is refused now, not after the training.
-            bellmap.solve(ground.model)
+
     run = bellmap.learn(ground.source, learner, seed=seed, **_training(ground, budget))
     if ground.why_live:
         run = dataclasses.replace(run, note="; ".join(filter(None, [ground.why_live, run.note])))

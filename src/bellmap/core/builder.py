@@ -14,14 +14,11 @@ from bellmap.core.errors import ModelError, listing, suggestion
 from bellmap.core.files import PathLike
 from bellmap.core.labels import Label, Labels, in_prose, printed
 from bellmap.core.layout import Layout
-from bellmap.core.limits import check_size
+from bellmap.core.limits import MAX_REWARD, check_size
 from bellmap.core.model import MDP
 from bellmap.core.objective import Objective
 from bellmap.core.space import Space
 from bellmap.core.start import SUM_TOLERANCE, Start, start_distribution
-
-# Larger rewards would overflow once they are summed and squared.
-MAX_REWARD = 1e100
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What can be read off a Gymnasium environment without stepping it."""
 
+import math
 from typing import Any
 
 import gymnasium
@@ -8,8 +9,10 @@ from gymnasium.envs import classic_control, toy_text
 
 from bellmap.core.arrays import Flags, Ints
 from bellmap.core.charts import blackjack_chart, taxi_chart
+from bellmap.core.errors import BellmapError
 from bellmap.core.labels import Labels
 from bellmap.core.layout import DIRECTIONS, Chart, Layout, Mark
+from bellmap.core.limits import MAX_REWARD
 
 Env = gymnasium.Env[Any, Any]
 
@@ -85,3 +88,13 @@ def binding_mask(env: Env, info: dict[str, Any]) -> Flags | None:
         return None
     legal = np.asarray(mask, bool)
     return legal if legal.shape == (getattr(env.action_space, "n", 0),) and legal.any() else None
+
+
+def checked_reward(paid: Any) -> float:
+    try:
+        reward = float(paid if type(paid) in (int, float) else np.asarray(paid).item())
+    except (TypeError, ValueError):
+        reward = math.nan
+    if not abs(reward) <= MAX_REWARD:
+        raise BellmapError(f"the environment paid a reward of {paid!r}")
+    return reward

@@ -5,6 +5,8 @@ from bellmap.core.errors import ModelError
 MAX_STATES = 10_000_000
 MAX_OUTCOMES = 100_000_000
 MAX_DENSE_ENTRIES = 100_000_000
+# Larger rewards would overflow once they are summed and squared.
+MAX_REWARD = 1e100
 
 
 def check_size(*, states: int = 0, outcomes: int = 0) -> None:

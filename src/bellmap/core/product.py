@@ -54,7 +54,11 @@ class Bins(Product):
         self._cuts = [(axis[1:-1], len(axis) - 1) for axis in self.edges]
 
     def find(self, label: Label) -> int | None:
-        point = label.ravel().tolist() if isinstance(label, np.ndarray) else label
+        point = (
+            np.ravel(label).tolist()
+            if isinstance(label, np.ndarray | np.generic | float)
+            else label
+        )
         position = 0
         try:
             for (cuts, size), coordinate in zip(self._cuts, point, strict=True):

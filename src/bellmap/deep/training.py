@@ -7,7 +7,6 @@ import numpy as np
 
 from bellmap.core import environment
 from bellmap.core.arrays import Ints, frozen
-from bellmap.core.errors import require_number
 from bellmap.core.network import Network, NetworkRun, sliced
 from bellmap.core.progress import Progress
 from bellmap.core.results import Run, Snapshots
@@ -84,7 +83,7 @@ class _Training:
                 world.note(observation, legal, action, starts=length == 0)
 
                 observation, paid, terminated, truncated, info = world.env.step(world.moves[action])
-                reward = world.sign * require_number("the environment's reward", float(paid))
+                reward = world.sign * environment.checked_reward(paid)
                 self.steps, length, earned = self.steps + 1, length + 1, earned + reward
                 last = terminated or truncated or length >= world.episode_limit
                 next_point, legal = (

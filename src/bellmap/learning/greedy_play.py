@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bellmap.core.arrays import Floats
-from bellmap.core.environment import Env
+from bellmap.core.environment import Env, checked_reward
 from bellmap.core.errors import BellmapError
 
 # Within these limits, episodes are played until they add a small share to the run's steps.
@@ -54,7 +54,7 @@ class Trials:
             total, length, over = 0.0, 0, False
             while not over and length < self._limit:
                 observation, reward, terminated, truncated, info = env.step(act(observation, info))
-                total += gamma**length * float(reward)
+                total += gamma**length * checked_reward(reward)
                 length, over = length + 1, terminated or truncated
             steps -= length
             yield total

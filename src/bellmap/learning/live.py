@@ -2,7 +2,6 @@
 
 import ctypes
 import dataclasses
-import math
 from collections.abc import Generator
 from typing import Any
 
@@ -21,7 +20,7 @@ from bellmap.learning.compiled.mind import NO_PAIR
 from bellmap.learning.greedy_play import Act, Trials
 from bellmap.learning.learner import Job
 from bellmap.learning.observations import as_sent, finite_labels, state_labels
-from bellmap.learning.task import Task, usual_episode_limit
+from bellmap.learning.task import Task, usual_episode_limit, usual_span
 
 _MOST_OUTCOMES = 1 << 23
 _LONGEST_EPISODE = 10_000
@@ -52,6 +51,7 @@ class LiveTask(Task):
         self.stop = self.space.pair_offsets[1:].copy()
         usual = min(usual_episode_limit(n_states), _LONGEST_EPISODE)
         self.episode_limit = job.episode_limit or environment.step_limit_of(env) or usual
+        self.span = usual_span(job.objective.gamma)
         self.most_outcomes = min(n_pairs * (n_states + 1), max(_MOST_OUTCOMES, n_pairs))
         self.default_steps = min(max(500_000, 200 * n_pairs), 2_000_000)
 
@@ -123,9 +123,7 @@ class LiveTask(Task):
                     observation, paid, terminated, truncated, info = env.step(
                         moves[action_of[pair]]
                     )
-                    reward = sign * float(paid)
-                    if not math.isfinite(reward):
-                        raise BellmapError(f"the environment paid a reward of {paid}")
+                    reward = sign * environment.checked_reward(paid)
                 state = find(observation)
                 if state is None or not met[state]:
                     state = self._meet(observation, info, terminated)

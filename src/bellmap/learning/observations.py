@@ -64,7 +64,9 @@ def finite_labels(space: spaces.Space[Any], what: str) -> Labels:
 
 def as_sent(space: spaces.Space[Any], label: Any) -> Any:
     """Return an action's label in the form that `step` expects."""
-    if isinstance(space, spaces.Discrete | spaces.Tuple):
+    if isinstance(space, spaces.Tuple):
+        return tuple(map(as_sent, space.spaces, label))
+    if isinstance(space, spaces.Discrete):
         return label
     return np.array(label, space.dtype).reshape(space.shape or ())
 

@@ -14,6 +14,10 @@ from bellmap.core.table import ValueTable
 from bellmap.learning.compiled import worlds
 from bellmap.learning.compiled.loop import Advance
 
+_LONGEST_EPISODE = 1_000_000
+# An ending's reward counts for no more than this many times its expected part.
+_RARE = 10
+
 
 class Task(ABC):
     """Something to step through. Its rewards are to be maximised: costs have changed sign."""
@@ -28,6 +32,8 @@ class Task(ABC):
     most_outcomes: int
     """The room that a learned model needs."""
     default_steps: int
+    span: float
+    """About how many steps rewards matter for."""
 
     @property
     @abstractmethod
@@ -55,9 +61,14 @@ class Task(ABC):
         return np.bincount(self.space.pair_state, visits, len(self.space.states)) > 0
 
 
+def usual_span(gamma: float) -> float:
+    """Return the span of a task with endings, which cut it short whatever gamma is."""
+    return 1 / max(1 - gamma, 0.01)
+
+
 def usual_episode_limit(n_states: int) -> int:
     """Return the steps after which an episode restarts, when nothing else would end it."""
-    return min(max(1000, 20 * n_states), 1_000_000)
+    return min(max(1000, 20 * n_states), _LONGEST_EPISODE)
 
 
 class ModelTask(Task):
@@ -67,6 +78,8 @@ class ModelTask(Task):
         # With one start and a way to end, a restart shows nothing new, so it can wait longer.
         lone = np.count_nonzero(mdp.start) == 1 and mdp.dynamics.terminated.any()
         usual = max(usual_episode_limit(mdp.n_states), 10_000 if lone else 0)
+        self.span = usual_span(mdp.gamma) if mdp.dynamics.terminated.any() else 1 / (1 - mdp.gamma)
+        usual = min(max(usual, round(10 * self.span)), _LONGEST_EPISODE)
         self.episode_limit = episode_limit or mdp.step_limit or usual
         self.most_outcomes = len(mdp.dynamics.probability)
         self.default_steps = max(4_000_000, 2000 * mdp.space.n_pairs)
@@ -85,9 +98,12 @@ class ModelTask(Task):
 
     @cached_property
     def hopeful_value(self) -> float:
-        reward, ends = self.world.reward, self.world.terminated
-        steps = 1 / (1 - self.objective.gamma) if self.objective.gamma < 1 else 100
-        return float(max(reward[ends].max(initial=0), reward[~ends].max(initial=0) * steps))
+        dynamics, reward, gamma = self.mdp.dynamics, self.world.reward, self.objective.gamma
+        prizes = np.minimum(reward, _RARE * dynamics.probability * reward)[dynamics.terminated]
+        income = dynamics.per_pair(dynamics.continuing * reward).max(initial=0)
+        return float(
+            max(prizes.max(initial=0), income / (1 - gamma) if gamma < 1 else income * self.span)
+        )
 
     @cached_property
     def has_free_cycles(self) -> bool:

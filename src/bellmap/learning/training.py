@@ -19,7 +19,6 @@ from bellmap.learning.session import Session
 from bellmap.learning.tabular import STRATEGIES, TabularLearner
 from bellmap.learning.task import ModelTask, Task
 
-_LONGEST_PATIENCE = 100
 _SNAPSHOT_ENTRIES = 1 << 19
 
 
@@ -89,7 +88,7 @@ def _session(
     alpha, patience, initial = learner.alpha, math.inf, 0.0
     if alpha is None:
         alpha = Linear(recipe.alpha, 0) if recipe.fades else recipe.alpha
-        patience = recipe.patience / max(1 - gamma, 1 / _LONGEST_PATIENCE)
+        patience = recipe.patience * task.span
         initial = task.hopeful_value if recipe.optimistic else 0.0
     if learner.initial_value is not None:
         initial = task.objective.sign * learner.initial_value

@@ -1,5 +1,6 @@
 """Average reward, by Howard's multichain policy iteration (Puterman, section 9.2)."""
 
+import contextlib
 import math
 
 import numpy as np
@@ -8,6 +9,7 @@ from bellmap.core.arrays import Flags, Floats, Ints
 from bellmap.planning.advantage import advantages
 from bellmap.planning.answer import Answer, ties
 from bellmap.planning.auto import auto
+from bellmap.planning.discounted import solve_discounted
 from bellmap.planning.gain import gain_and_bias, gain_ceiling
 from bellmap.planning.linear_program import average_linear_program
 from bellmap.planning.problem import Problem
@@ -15,7 +17,7 @@ from bellmap.planning.rounding import NOISE
 from bellmap.planning.tracker import Tracker
 
 AVERAGE_METHODS = "auto", "policy-iteration", "value-iteration", "linear-program"
-_NEARLY_UNDISCOUNTED = 0.9999
+_PATIENT, _VERY_PATIENT = 1 - 1e-4, 1 - 1e-8
 _MAX_SWEEPS = 10_000
 # Gains that differ by this share of their size count as equal.
 _SAME_GAIN = 1e-11
@@ -23,14 +25,34 @@ _SAME_GAIN = 1e-11
 
 def solve_average(problem: Problem, method: str, tracker: Tracker) -> Answer:
     """Improve the policy that `method` finds until it is optimal, and prove its gain."""
-    chosen = _first_policy(problem, method, tracker)
     counted = tracker if method in ("auto", "policy-iteration") else tracker.aside()
+    answers = []
+    with contextlib.suppress(ArithmeticError):
+        answers.append(_from_policy(problem, _first_policy(problem, method, tracker), counted))
+    has_choices = problem.n_pairs > np.count_nonzero(problem.acting)
+    if not answers or (has_choices and not _doubt(answers[0]) <= 1e-9 * problem.reward_size.max()):
+        # A policy that lingers for ages in a poor region cannot be evaluated well enough to mend.
+        with contextlib.suppress(ArithmeticError):
+            answers.append(
+                _from_policy(problem, _patient_policy(problem, _VERY_PATIENT, tracker), counted)
+            )
+    if not answers:
+        raise ArithmeticError("a policy's equations are singular")
+    return min(answers, key=_doubt)
+
+
+def _doubt(answer: Answer) -> float:
+    return math.inf if answer.bound is None else answer.bound
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _from_policy(problem: Problem, chosen: Ints, tracker: Tracker) -> Answer:
     seen = set()
     while True:
         seen.add(hash(chosen.tobytes()))
         gain, bias = gain_and_bias(problem, chosen)
         better, pair_values = _improved(problem, chosen, gain, bias)
-        counted.record(float(np.abs(problem.best(pair_values) - bias).max()))
+        tracker.record(float(np.abs(problem.best(pair_values) - bias).max()))
         if hash(better.tobytes()) in seen:
             break
         chosen = better
@@ -39,14 +61,15 @@ def solve_average(problem: Problem, method: str, tracker: Tracker) -> Answer:
     upper = gain_ceiling(problem, bias, tracker)
     lower = -gain_ceiling(chain.paying(-chain.reward, chain.reward_size), -bias, tracker)
     bound = float(np.maximum(upper - gain, gain - lower).max() + NOISE * np.abs(gain).max())
-    if math.isinf(bound):
-        note = "the chain mixes too slowly for floating point to prove a bound"
-        is_best = ties(problem, bias, pair_values, None) | problem.playing(chosen)
-        return Answer(bias, pair_values, chosen, is_best, None, note=note, gain=gain)
-    is_best = ties(problem, np.abs(bias) + np.abs(gain), pair_values, bound) | problem.playing(
+    # A bound as wide as the rewards themselves says nothing.
+    proved = bound if bound <= max(problem.reward_size.max(), 1e-200) else None
+    note = (
+        "the chain mixes too slowly for floating point to prove a bound" if proved is None else None
+    )
+    is_best = ties(problem, np.abs(bias) + np.abs(gain), pair_values, proved) | problem.playing(
         chosen
     )
-    return Answer(bias, pair_values, chosen, is_best, bound, gain=gain)
+    return Answer(bias, pair_values, chosen, is_best, proved, note=note, gain=gain)
 
 
 def _first_policy(problem: Problem, method: str, tracker: Tracker) -> Ints:
@@ -58,9 +81,13 @@ def _first_policy(problem: Problem, method: str, tracker: Tracker) -> Ints:
         gain, bias = average_linear_program(problem, tracker)
         keeps, _ = _gain_steps(problem, gain)
         return problem.greedy(np.where(keeps, problem.lookahead(bias), -np.inf))
-    patient = problem.discounting(_NEARLY_UNDISCOUNTED)
-    values = auto(patient, 1e-3 * float(problem.reward_size.max()), tracker.aside())
-    return problem.greedy(patient.lookahead(values))
+    return _patient_policy(problem, _PATIENT, tracker)
+
+
+def _patient_policy(problem: Problem, gamma: float, tracker: Tracker) -> Ints:
+    patient = problem.discounting(gamma)
+    target = 1e-7 / (1 - gamma) * (float(problem.reward_size.max()) or 1.0)
+    return solve_discounted(patient, auto, target, tracker.aside()).chosen
 
 
 def _damped_sweeps(problem: Problem, tracker: Tracker) -> Floats:
@@ -77,9 +104,19 @@ def _damped_sweeps(problem: Problem, tracker: Tracker) -> Floats:
 
 
 def _gain_steps(problem: Problem, gain: Floats) -> tuple[Flags, Floats]:
-    """Return which pairs lead to their state's best expected gain, and P g - g for each."""
-    drift = advantages(problem.paying(np.zeros(problem.n_pairs)), gain).value
-    return problem.shortfall(drift) <= _SAME_GAIN * np.abs(gain).max(), drift
+    """Return which pairs lead to their state's best expected gain, and P g - g for each.
+
+    Only moves between different gains count, so that even a tiny chance of a better one shows.
+    """
+    own = gain[problem.pair_state]
+    here, there = np.repeat(own, np.diff(problem.offsets)), gain[problem.next_state]
+    size = np.abs(here) + np.abs(there)
+    chance = problem.probability * (np.abs(there - here) > _SAME_GAIN * size)
+    drift = np.add.reduceat(chance * (there - here), problem.offsets[:-1]) - problem.ending * own
+    doubt = _SAME_GAIN * (
+        np.add.reduceat(chance * size, problem.offsets[:-1]) + problem.ending * np.abs(own)
+    )
+    return drift + doubt >= problem.best(drift - doubt)[problem.pair_state], drift
 
 
 def _improved(problem: Problem, chosen: Ints, gain: Floats, bias: Floats) -> tuple[Ints, Floats]:
@@ -91,6 +128,6 @@ def _improved(problem: Problem, chosen: Ints, gain: Floats, bias: Floats) -> tup
     if not (content := keeps[chosen] | (chosen < 0)).all():
         return np.where(content, chosen, problem.greedy(drift)), pair_values
     noise = 4 * found.error + NOISE * np.abs(bias)[problem.pair_state]
-    noise += 4 * np.abs(surplus[chosen[chosen >= 0]]).max()
+    noise += 4 * np.abs(surplus[chosen])[problem.pair_state]
     best = problem.greedy(surplus - noise)
     return np.where((surplus - noise)[best] > surplus[chosen], best, chosen), pair_values

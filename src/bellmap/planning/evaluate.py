@@ -4,16 +4,14 @@ import dataclasses
 
 import numpy as np
 
-from bellmap.core.arrays import Floats, Ints
 from bellmap.core.model import MDP, require_model
-from bellmap.core.policies.policy import Policy, PolicyLike, policy_of
+from bellmap.core.policies.policy import PolicyLike, policy_of
 from bellmap.core.progress import Progress
 from bellmap.core.results import Solution
-from bellmap.planning.answer import Answer
 from bellmap.planning.horizon import backward_induction
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures, final_rewards, solution_of
-from bellmap.planning.solve import solve_endless
+from bellmap.planning.solve import check_tolerance, solve_endless
 from bellmap.planning.tracker import Tracker
 
 
@@ -27,11 +25,14 @@ def evaluate(mdp: MDP, policy: PolicyLike, tol: float = 1e-6) -> Solution:
         tol: The largest error to allow in any value.
     """
     require_model(mdp, "evaluate")
+    check_tolerance(tol)
     played, problem = policy_of(mdp, policy), Problem.of(mdp)
     with Progress("Evaluating") as progress, explaining_failures(mdp):
         tracker = Tracker(progress)
         if mdp.horizon is not None:
-            answer = _over_horizon(mdp, problem, played, tracker)
+            answer = backward_induction(
+                problem, mdp.horizon, final_rewards(mdp), tracker, played.at
+            )
         else:
             answer = solve_endless(mdp, problem.mixing(played.weights), "auto", tol, tracker)
             pair_values = problem.lookahead_past_losses(answer.values)
@@ -45,13 +46,3 @@ def evaluate(mdp: MDP, policy: PolicyLike, tol: float = 1e-6) -> Solution:
         return solution
     table = dataclasses.replace(solution.table, weights=played.weights, stages=None)
     return dataclasses.replace(solution, table=table)
-
-
-def _over_horizon(mdp: MDP, problem: Problem, played: Policy, tracker: Tracker) -> Answer:
-    def decide(stage: int, pair_values: Floats) -> tuple[Floats, Ints]:
-        weights = played.at(stage)
-        mean = np.bincount(problem.pair_state, weights * pair_values, problem.n_states)
-        return mean.astype(np.float64), problem.greedy(weights)
-
-    assert mdp.horizon is not None
-    return backward_induction(problem, mdp.horizon, final_rewards(mdp), tracker, decide)

@@ -13,11 +13,12 @@ import numpy as np
 from bellmap.core.arrays import Floats, Ints
 from bellmap.planning.advantage import Advantages, advantages
 from bellmap.planning.answer import Method, ties
+from bellmap.planning.first_policy import finishing_greedy
 from bellmap.planning.graph import made_to_finish
 from bellmap.planning.linear import PolicyEquations
 from bellmap.planning.policy_iteration import first_policy, improve
 from bellmap.planning.problem import Problem
-from bellmap.planning.rounding import NOISE, ROUNDOFF
+from bellmap.planning.rounding import NOISE, ROUNDOFF, roundings
 from bellmap.planning.tracker import Tracker
 
 _ATTEMPTS = 6
@@ -39,11 +40,11 @@ def solve_finishing(problem: Problem, method: Method, target: float, tracker: Tr
         return Finished(np.zeros(problem.n_states), np.full(problem.n_states, -1), 0.0)
     first = method(problem, target, tracker)
     found = advantages(problem, first)
-    chosen = first_policy(problem, found.value)
+    chosen = finishing_greedy(problem, found.value)
     best = Finished(first, chosen, _bound_by_costs(problem, first, found, chosen))
     if best.bound > target:
         with contextlib.suppress(ArithmeticError):
-            values, chosen = improve(problem, chosen, tracker.aside())
+            values, chosen = improve(problem, first_policy(problem, found.value), tracker.aside())
             best = Finished(values, chosen, math.inf)
             for _ in range(_ATTEMPTS):
                 refined = _refined(problem, best, tracker)
@@ -91,12 +92,14 @@ def _bound_by_costs(problem: Problem, values: Floats, found: Advantages, chosen:
     return max(high, low) * float(weights.max()) * (1 + NOISE)
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _refined(problem: Problem, start: Finished, tracker: Tracker) -> Finished:
     """Enclose V* - values, whose rewards are the advantages, between proved limits."""
     found = advantages(problem, start.values)
     remainder = problem.paying(found.value)
     step, chosen = improve(remainder, start.chosen, tracker.aside(), negligible=found.error)
     upper = _ceiling(problem, found, chosen, tracker)
+    upper = np.minimum(upper, np.where(problem.acting, _best_prize(problem) - start.values, 0))
     played, chain = chosen[chosen >= 0], problem.following(chosen)
     losses = Advantages(-found.value[played], found.error[played])
     lower = -_ceiling(chain, losses, chain.greedy(chain.reward), tracker)
@@ -104,6 +107,16 @@ def _refined(problem: Problem, start: Finished, tracker: Tracker) -> Finished:
     values = start.values + step
     reach = float(np.maximum(upper - step, step - lower).max())
     return Finished(values, chosen, reach * (1 + NOISE) + 2 * ROUNDOFF * np.abs(values).max())
+
+
+def _best_prize(problem: Problem) -> float:
+    """Return a limit on every value that holds however long episodes last, if steps never pay."""
+    most = problem.reward + roundings(np.diff(problem.offsets)) * problem.reward_size
+    ends = problem.ending > 0
+    if (most[~ends] > 0).any():
+        return math.inf
+    prize = float((most[ends] / problem.ending[ends]).max())
+    return prize + NOISE * abs(prize)
 
 
 def _ceiling(problem: Problem, rewards: Advantages, chosen: Ints, tracker: Tracker) -> Floats:
@@ -116,7 +129,10 @@ def _ceiling(problem: Problem, rewards: Advantages, chosen: Ints, tracker: Track
     slack = rewards.error + 16 * NOISE * rewards.error.max() + _LEAST_SLACK
     for _ in range(_ATTEMPTS):
         generous = problem.paying(excess + slack)
-        step, chosen = improve(generous, chosen, tracker.aside(), negligible=slack / 4)
+        try:
+            step, chosen = improve(generous, chosen, tracker.aside(), negligible=slack / 4)
+        except ArithmeticError:
+            break
         check = advantages(problem.paying(excess), step)
         excess, values = check.value + check.error, values + step + NOISE * np.abs(step)
         if excess.max() <= 0:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bellmap.core.arrays import Floats, Ints, frozen
+from bellmap.core.arrays import Floats, frozen
 from bellmap.core.errors import ModelError
 from bellmap.core.table import Stages
 from bellmap.planning.answer import Answer, ties
@@ -15,8 +15,8 @@ from bellmap.planning.tracker import Tracker
 MAX_HORIZON = 1_000_000
 MAX_STAGE_ENTRIES = 100_000_000
 
-# Given a stage and its Q-values, return that stage's values and the pairs to play.
-Decide = Callable[[int, Floats], tuple[Floats, Ints]]
+# Given a stage, return the probability of playing each pair.
+Weights = Callable[[int], Floats]
 
 
 def check_horizon(horizon: int, n_states: int) -> None:
@@ -28,9 +28,13 @@ def check_horizon(horizon: int, n_states: int) -> None:
 
 
 def backward_induction(
-    problem: Problem, horizon: int, final: Floats, tracker: Tracker, decide: Decide | None = None
+    problem: Problem,
+    horizon: int,
+    final: Floats,
+    tracker: Tracker,
+    weights_at: Weights | None = None,
 ) -> Answer:
-    """Back up from the last stage to the first, playing the best action unless `decide` is given.
+    """Back up from the last stage to the first, playing the best action or else by `weights_at`.
 
     The method is exact, so the bound is the rounding of each stage, carried to the first.
     """
@@ -39,19 +43,25 @@ def backward_induction(
     chosen = np.empty((horizon, problem.n_states), np.int32)
     values[horizon] = final
     entries = int(np.diff(problem.offsets).max() + np.diff(problem.pair_offsets).max())
-    rate, reward_size = float(roundings(entries)), float(problem.reward_size.max())
+    rate = float(roundings(entries))
+    reward_error = rate * problem.reward_size
     misread = gamma_error(problem.gamma)
     bound = 0.0
     for stage in reversed(range(horizon)):
         later = values[stage + 1]
         pair_values = problem.lookahead(later)
-        if decide:
-            values[stage], chosen[stage] = decide(stage, pair_values)
+        size = float(np.abs(later).max()) + bound
+        if weights_at:
+            weights = weights_at(stage)
+            chosen[stage], counts = problem.greedy(weights), weights > 0
+            values[stage] = np.bincount(problem.pair_state, weights * pair_values, problem.n_states)
         else:
             chosen[stage] = problem.greedy(pair_values)
             values[stage] = np.where(problem.acting, pair_values[chosen[stage]], 0)
-        size = float(np.abs(later).max()) + bound
-        bound = problem.gamma * bound + rate * (reward_size + size) + misread * size + UNDERFLOW
+            # The rounding of a pair that is far from the best cannot reach the values.
+            counts = pair_values + reward_error >= values[stage][problem.pair_state]
+        rounding = float(reward_error.max(where=counts, initial=0)) + (rate + misread) * size
+        bound = problem.gamma * bound + rounding + UNDERFLOW
         tracker.record(float(np.abs(values[stage] - later).max()))
     is_best = ties(problem, values[0], pair_values, bound)
     stages = Stages(frozen(values), frozen(chosen))

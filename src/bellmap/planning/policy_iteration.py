@@ -4,13 +4,20 @@ import numpy as np
 
 from bellmap.core.arrays import Floats, Ints
 from bellmap.planning.advantage import advantages
-from bellmap.planning.graph import made_to_finish
+from bellmap.planning.first_policy import (
+    SLOW,
+    finishing_greedy,
+    heading_for_the_end,
+    longest_episode,
+)
+from bellmap.planning.graph import heading_for, made_to_finish
 from bellmap.planning.linear import PolicyEquations
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
 
 # Looking ahead saves iterations, but only plain steps are sure to end.
-_ITERATIONS_LOOKING_AHEAD, _SWEEPS_AHEAD = 200, 30
+_ITERATIONS_LOOKING_AHEAD, _SWEEPS_AHEAD = 10_000, 30
+_CREEPING = 12
 
 
 def policy_iteration(problem: Problem, target: float, tracker: Tracker) -> Floats:
@@ -25,11 +32,18 @@ def finish_from(problem: Problem, values: Floats, tracker: Tracker) -> Floats:
 
 
 def first_policy(problem: Problem, pair_values: Floats) -> Ints:
-    """Return the greedy policy; at gamma 1, mended so that it finishes."""
-    chosen = problem.greedy(pair_values)
-    if problem.gamma < 1:
+    """Return the greedy policy, or at gamma 1 a quicker one if that would take ages to finish."""
+    chosen = finishing_greedy(problem, pair_values)
+    if problem.gamma < 1 or problem.n_pairs == np.count_nonzero(problem.acting):
         return chosen
-    return made_to_finish(problem, chosen, np.ones(problem.n_pairs, bool))
+    if (steps := longest_episode(problem, chosen)) < SLOW:
+        return chosen
+    # Under a slight discount, the quickest way to finish is a well-conditioned problem.
+    hurried = problem.paying(-np.ones(problem.n_pairs)).discounting(1 - 1 / SLOW)
+    direct = heading_for_the_end(problem)
+    quick = improve(hurried, direct, Tracker(), sweeps=_SWEEPS_AHEAD)[1]
+    quick = made_to_finish(problem, quick, problem.playing(direct))
+    return quick if longest_episode(problem, quick) <= steps / 100 else chosen
 
 
 def improve(
@@ -61,7 +75,21 @@ def improve(
             for _ in range(sweeps):
                 values = problem.best(problem.lookahead(values))
             better = _switched(problem, better, problem.lookahead(values), margin)
+        if sweeps and problem.gamma < 1 and tracker.iterations % _CREEPING == 0:
+            better = _or_heading_for_the_best(problem, better, values)
         chosen = better
+
+
+def _or_heading_for_the_best(problem: Problem, chosen: Ints, values: Floats) -> Ints:
+    """Head straight for the best state wherever that beats `values`, which `chosen` earns.
+
+    Improvement can creep along a chain a few states at a time, and this jumps to its end.
+    """
+    top = problem.playing(chosen[[np.argmax(np.where(problem.acting, values, -np.inf))]])
+    rival = heading_for(problem, np.ones(problem.n_pairs, bool), top)
+    rival = np.where(rival >= 0, rival, chosen)
+    earned = PolicyEquations(problem, rival).values(problem.reward)
+    return np.where(earned > values + 1e-6 * np.abs(values), rival, chosen)
 
 
 def _switched(problem: Problem, chosen: Ints, pair_values: Floats, margin: Floats) -> Ints:

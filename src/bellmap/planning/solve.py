@@ -15,7 +15,7 @@ from bellmap.planning.linear_program import linear_program
 from bellmap.planning.policy_iteration import policy_iteration
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures, final_rewards, solution_of
-from bellmap.planning.total import solve_total
+from bellmap.planning.total import Reduction, solve_total
 from bellmap.planning.tracker import Tracker
 
 METHODS: dict[str, Method] = {
@@ -40,8 +40,7 @@ def solve(mdp: MDP, method: str = "auto", tol: float = 1e-6, sweeps: int | None 
             a method at work. With "auto", they are sweeps of value iteration.
     """
     require_model(mdp, "solve")
-    if require_number("tol", tol) <= 0:
-        raise BellmapError(f"tol must be above 0, not {tol}")
+    check_tolerance(tol)
     if sweeps is not None:
         sweeps = require_count("sweeps", sweeps, low=0)
         method = "value-iteration" if method == "auto" else method
@@ -74,6 +73,19 @@ def methods_for(mdp: MDP) -> tuple[str, ...]:
     if mdp.horizon is not None:
         return "auto", "value-iteration"
     return AVERAGE_METHODS if mdp.objective.average else tuple(METHODS)
+
+
+def check_total(mdp: MDP) -> None:
+    """Refuse a model whose total reward has no optimum, without solving it."""
+    problem = Problem.of(mdp)
+    if (problem.reward[problem.ending == 0] > 0).any():
+        with explaining_failures(mdp):
+            Reduction(problem, Tracker())
+
+
+def check_tolerance(tol: float) -> None:
+    if require_number("tol", tol) <= 0:
+        raise BellmapError(f"tol must be above 0, not {tol}")
 
 
 def check_method(mdp: MDP, method: str, sweeps: int | None = None) -> None:

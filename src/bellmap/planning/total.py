@@ -61,6 +61,10 @@ def solve_total(problem: Problem, method: Method, target: float, tracker: Tracke
     note = (
         "episodes can last too long for floating point to prove a bound" if bound is None else None
     )
+    if problem.reward[reduction.circling].any():
+        note = (
+            note or "a cycle's expected reward is 0 to within rounding, and is taken as exactly 0"
+        )
     is_best = is_best & ~standing | problem.playing(chosen)
     return Answer(values, pair_values, chosen, is_best, bound, found.correction, note)
 
@@ -98,11 +102,16 @@ def _refuse_cycles_without_total(quotient: Quotient, tracker: Tracker) -> None:
     if not (paying := inside & (problem.reward > 0)).any():
         return
     suspect = np.isin(component, component[problem.pair_state[paying]])[problem.pair_state]
-    cycles = problem.keeping(np.flatnonzero(inside & suspect))
+    kept = np.flatnonzero(inside & suspect)
+    cycles, scale = problem.keeping(kept), np.zeros(component.max() + 1)
+    # Only signs matter, so each component is judged on the scale of its own rewards.
+    owner = component[problem.pair_state[kept]]
+    np.maximum.at(scale, owner, cycles.reward_size)
+    cycles = cycles.paying(cycles.reward / scale[owner], cycles.reward_size / scale[owner])
     best = solve_average(cycles, "auto", tracker.aside())
     assert best.gain is not None
     gain = best.gain[problem.pair_state]
-    doubt = (best.bound or 0) + NOISE * problem.reward[paying].max()
+    doubt = (best.bound or 0) + NOISE
     if (growing := paying & (gain > doubt)).any():
         raise NoTotalError(original(growing), unbounded=True)
     if (swinging := paying & (gain >= -doubt)).any():

@@ -93,7 +93,8 @@ def _audit_clauses(audit: Audit) -> list[str]:
             f"so it loses {number(audit.loss, 3)}{share}"
         )
     else:
-        clauses[0] += ", which is the optimum"
+        proved = audit.optimal.error_bound is not None
+        clauses[0] += ", which is the optimum" if proved else ", as much as the best policy found"
     wrong, unmet = (
         np.count_nonzero(audit.wrong & met) for met in (audit.reachable, ~audit.reachable)
     )

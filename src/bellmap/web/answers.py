@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from bellmap.analysis.audit import audit
+from bellmap.analysis.learn import learn
 from bellmap.analysis.replay import replay_of, still
 from bellmap.core.errors import BellmapError, require_count, require_number
 from bellmap.core.model import MDP
 from bellmap.core.replay import Replay
-from bellmap.learning.learn import learn
 from bellmap.learning.learners import TABULAR_LEARNERS
 from bellmap.planning.solve import solve
 from bellmap.sources.grid import gridworld
@@ -85,8 +85,6 @@ def _learned(mdp: MDP, request: Mapping[str, Any]) -> tuple[Subject, Replay, lis
     }
     learner = learner.replace(**given)
     settings = {setting: learner.settings[setting] for setting in given}
-    # A model with no optimum is refused now, not after the training.
-    solve(mdp)
     run = learn(mdp, learner, steps=steps, seed=seed)
     subject = Subject.of(run, audit(mdp, run))
     words = ["learn", "--learner", name, "--steps", str(steps), "--seed", str(seed)]

@@ -16,12 +16,12 @@ from bellmap.analysis.comparing.study import Key, Study
 from bellmap.analysis.comparing.workers import Arrivals, run_locally
 from bellmap.core.comparisons import Comparison, Trial
 from bellmap.core.cores import usable_cores
-from bellmap.core.errors import BellmapError, require_count
+from bellmap.core.errors import BellmapError, NoModelError, require_count
 from bellmap.core.files import PathLike
 from bellmap.core.model import MDP
 from bellmap.core.progress import Progress
-from bellmap.learning.learn import job_of, require_learner
 from bellmap.learning.learner import BinsLike, Learner, checkpoints
+from bellmap.learning.request import job_of, require_learner
 
 if TYPE_CHECKING:
     from bellmap.core.environment import Env
@@ -71,7 +71,6 @@ def compare(
     entries = entries_of([require_learner(each) for each in given], varied)
     keys = _keys(len(entries), seeds)
     workers = usable_cores() if workers is None else require_count("workers", workers, 1, 1024)
-    model = source if isinstance(source, MDP) else model
     if steps is None and episodes is None:
         steps = (
             max(_MODEL_STEPS, _STEPS_PER_PAIR * source.space.n_pairs)
@@ -92,7 +91,11 @@ def compare(
         for entry, _ in entries
     ]
     objective = jobs[0].objective
-    model = model and model.replace(gamma=objective.gamma, minimize=objective.minimize)
+    if isinstance(jobs[0].source, MDP):
+        model = jobs[0].source
+    elif model is not None:
+        model = _checked_against(jobs[0].source, model.replace(gamma=objective.gamma))
+        objective = model.objective
     measure = "greedy return" if model is None else "relative loss" if "gamma" in varied else "loss"
 
     with contextlib.nullcontext() if cluster is None else connected(cluster) as client:
@@ -139,6 +142,15 @@ def compare(
         resumed=resumed,
         path=model.path if model else None,
     )
+
+
+def _checked_against(env: "Env", model: MDP) -> MDP:
+    from bellmap.sources.gym.reader import from_gymnasium
+
+    with contextlib.suppress(NoModelError):
+        if from_gymnasium(env).fingerprint != model.fingerprint:
+            raise BellmapError(f"the model {model.name} is not that of the environment")
+    return model
 
 
 def _keys(n_entries: int, seeds: int | Iterable[int]) -> list[Key]:

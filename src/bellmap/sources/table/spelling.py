@@ -52,7 +52,8 @@ def refuse_commented_rows(rows: Transitions) -> None:
     for state in np.setdiff1d(hashed, rows.next_state if hashed else []).astype(int).tolist():
         if rows.line is not None and rows.states[state].lstrip("#") in rows.states:
             raise ModelError(
-                f"{rows.line_noun} {rows.line[np.argmax(rows.state == state)]}: is {rows.states[state]!r} a state, "
+                f"{rows.line_noun} {rows.line[np.argmax(rows.state == state)]}: "
+                f"is {rows.states[state]!r} a state, "
                 "or is the row a comment? A comment needs a space after the #"
             )
 

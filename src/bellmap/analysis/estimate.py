@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from bellmap.analysis.learn import learn
 from bellmap.core.builder import Transitions, build
 from bellmap.core.errors import BellmapError
 from bellmap.core.labels import Labels
 from bellmap.core.model import MDP
 from bellmap.core.policies.policy import PolicyLike, policy_of
 from bellmap.core.results import Run
-from bellmap.learning.learn import learn
 from bellmap.learning.learners import MonteCarlo, Sarsa
 from bellmap.learning.recipe import Recipe
 from bellmap.learning.schedules import Schedule
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 class _TD0(Sarsa):
     name = "td0"
-    recipe = Recipe(patience=1, optimistic=False)
+    recipe = Recipe(patience=2, optimistic=False)
 
 
 class _MonteCarloMean(MonteCarlo):

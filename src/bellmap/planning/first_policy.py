@@ -1,0 +1,35 @@
+"""A policy for policy iteration to start from."""
+
+import math
+
+import numpy as np
+
+from bellmap.core.arrays import Floats, Ints
+from bellmap.planning.graph import heading_for, made_to_finish
+from bellmap.planning.linear import PolicyEquations
+from bellmap.planning.problem import Problem
+
+# With longer episodes, rounding hides which changes would improve a policy.
+SLOW = 1e7
+
+
+def finishing_greedy(problem: Problem, pair_values: Floats) -> Ints:
+    """Return the greedy policy; at gamma 1, mended so that it finishes."""
+    chosen = problem.greedy(pair_values)
+    if problem.gamma < 1:
+        return chosen
+    return made_to_finish(problem, chosen, np.ones(problem.n_pairs, bool))
+
+
+def heading_for_the_end(problem: Problem) -> Ints:
+    return heading_for(problem, np.ones(problem.n_pairs, bool), problem.ending > 0)
+
+
+def longest_episode(problem: Problem, chosen: Ints) -> float:
+    """Return the most steps that a policy is expected to take, from any state."""
+    try:
+        return float(
+            np.abs(PolicyEquations(problem, chosen).values(np.ones(problem.n_pairs))).max()
+        )
+    except ArithmeticError:
+        return math.inf
