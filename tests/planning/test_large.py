@@ -77,6 +77,13 @@ def test_large_maps_agree_with_plain_policy_iteration(options):
     assert options.get("step_reward", 0) == 0.5 or (0, 0) not in bm.audit(mdp, best).never_ends
 
 
+def test_a_large_lake_at_gamma_one_where_giving_up_beats_waiting():
+    mdp = families.lake(scale=0.1, gamma=1)
+    best, plain = bm.solve(mdp), bm.solve(mdp, "policy-iteration")
+    assert (best.converged, plain.converged) == (True, True)
+    assert best.V == pytest.approx(plain.V, abs=2e-6)
+
+
 def test_a_large_grid_that_never_ends():
     mdp = bm.from_rewards(np.random.default_rng(0).random((120, 120)), moves="grid", gamma=0.99)
     assert pytest.approx(bm.solve(mdp, "value-iteration").V, abs=2e-6) == bm.solve(mdp).V

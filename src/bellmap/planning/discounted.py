@@ -59,7 +59,9 @@ def solve_discounted(problem: Problem, method: Method, target: float, tracker: T
         first = method(problem, target, tracker)
     bracket = Bracket.of(problem, first, advantages(problem, first), target)
     bound, correction = bracket.bound(bracket.shift), 0.0
-    while bound > target:
+    # Refining cannot get below the rounding of the rewards and values themselves.
+    floor = float((bracket.found.error / problem.leak)[bracket.playable].max())
+    while bound > max(target, 1.25 * floor):
         refined = _refined(problem, bracket.values, max(target, 1e-6 * bound), tracker)
         previous, bound = bound, min(bound, refined.bound(refined.shift))
         if bound < previous:

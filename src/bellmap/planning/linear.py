@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csgraph, csr_array, diags_array
@@ -67,7 +68,8 @@ class PolicyEquations:
         with contextlib.suppress(RuntimeError):
             # The matrix is diagonally dominant, so it needs no pivoting, and tiny values then
             # keep their relative accuracy.
-            solve = splu(self._matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve
+            options: Any = {"SymmetricMode": True}
+            solve = splu(self._matrix.tocsc(), "MMD_AT_PLUS_A", 0, options=options).solve
             steps = 1 / self._leak.min() if self._leak.all() else np.inf
             if (
                 steps < _ILL_CONDITIONED

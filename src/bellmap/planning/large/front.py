@@ -8,7 +8,7 @@ from bellmap.core.arrays import Flags, Floats, Ints
 from bellmap.core.compiling import kernel
 from bellmap.planning.large.rows import Rows
 
-_SAMPLE = 1000
+_SAMPLE, _COMMON = 1000, 0.02
 
 
 class Front(NamedTuple):
@@ -20,15 +20,17 @@ class Front(NamedTuple):
 
 
 def waiting_value(rows: Rows) -> float:
-    """Return the worth of collecting a typical state's best reward for ever.
+    """Return the worth of collecting a typical state's best reward for ever, or of giving up.
 
     Far from any goal that is nearly the answer. A safe lower bound can be far below it, as when
     holes cost much, and sweeps then close the gap by only a factor of gamma each.
     """
     n = len(rows.pair_offsets) - 1
     bounds = rows.pair_offsets[np.linspace(0, n - 1, _SAMPLE).astype(int)[:, None] + [0, 1]]
-    typical = float(np.median(_best_rewards(rows.reward, bounds)))
-    return typical / max(1 - rows.gamma, 0.1 / n)
+    rewards, exits = _best_of(rows, bounds)
+    waiting = float(np.median(rewards)) / max(1 - rows.gamma, 0.1 / n)
+    exits = exits[np.isfinite(exits)]
+    return max(waiting, float(np.median(exits))) if len(exits) >= _COMMON * _SAMPLE else waiting
 
 
 def front_of(rows: Rows, *, exits_only: bool) -> Front | None:
@@ -41,8 +43,16 @@ def front_of(rows: Rows, *, exits_only: bool) -> Front | None:
 
 
 @kernel
-def _best_rewards(reward: Floats, bounds: Ints) -> Floats:
-    return np.array([reward[first:stop].max() if stop > first else 0.0 for first, stop in bounds])
+def _best_of(rows: Rows, bounds: Ints) -> tuple[Floats, Floats]:
+    """Return some states' best rewards, and the worth of repeating their best way to end."""
+    rewards, exits = np.zeros(len(bounds)), np.full(len(bounds), -np.inf)
+    for at, (first, stop) in enumerate(bounds):
+        rewards[at] = rows.reward[first:stop].max() if stop > first else 0.0
+        for pair in range(first, stop):
+            if rows.ending[pair] > 0:
+                leak = (1 - rows.gamma) + rows.gamma * rows.ending[pair]
+                exits[at] = max(exits[at], rows.reward[pair] / leak)
+    return rewards, exits
 
 
 @kernel
@@ -111,9 +121,9 @@ def _outwards(rows: Rows, is_source: Flags) -> tuple[Ints, Ints]:
     offsets, predecessors = _predecessors(rows)
     n = len(is_source)
     order, depth = np.empty(n, np.uint32), is_source.astype(np.int32)
-    sources = np.flatnonzero(is_source)
-    head, count = 0, len(sources)
-    order[:count] = sources
+    head = count = 0
+    for source in range(n):
+        order[count], count = source, count + is_source[source]
     while head < count:
         state = order[head]
         head += 1
