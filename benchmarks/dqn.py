@@ -93,11 +93,11 @@ def race(seeds):
         print_row(name, f"{np.median([watch.seconds for watch in watches]):.1f}", each)
 
 
-def quality(seeds):
+def quality(seeds, names):
     print_row(
         "100,000 steps", "Mean of 100 fresh episodes, for each seed", "Seconds a run", header=True
     )
-    for name in ("CartPole-v1", "Acrobot-v1"):
+    for name in names:
         began = time.perf_counter()
         runs = [
             bm.learn(gym.make(name), bm.DQN(), gamma=0.99, steps=STEPS, seed=seed) for seed in seeds
@@ -113,9 +113,12 @@ def quality(seeds):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=["race", "quality"])
+    parser.add_argument("--env", nargs="+", default=["CartPole-v1", "Acrobot-v1"])
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--seeds", type=int, default=10)
     options = parser.parse_args()
-    {"race": race, "quality": quality}[options.table](
-        range(options.first_seed, options.first_seed + options.seeds)
-    )
+    seeds = range(options.first_seed, options.first_seed + options.seeds)
+    if options.table == "race":
+        race(seeds)
+    else:
+        quality(seeds, options.env)

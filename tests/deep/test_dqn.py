@@ -10,7 +10,7 @@ import bellmap as bm
 from bellmap.deep.replay import Replay
 from tests.support.models import room
 
-SMALL = bm.DQN(width=32, warmup=100, batch=32)
+SMALL = bm.DQN(width=32, warmup=100, batch=32, target_every=100)
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def test_double_targets_pick_with_one_network_and_value_with_the_other(torch):
 
 @pytest.mark.usefixtures("torch")
 def test_on_a_model_the_network_becomes_a_table_that_can_be_audited():
-    run = bm.learn(room(), bm.DQN(n=1, width=64), steps=6000)
+    run = bm.learn(room(), bm.DQN(n=1, width=64, target_every=100), steps=6000)
     assert bm.audit(room(), run).loss == 0
     assert pytest.approx(bm.solve(room()).V, abs=0.3) == run.V
     assert "best policy by periodic greedy play" in run.note

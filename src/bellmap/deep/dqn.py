@@ -24,7 +24,7 @@ class DQN(Learner):
     """The units in each hidden layer."""
     layers: int = 2
     """The number of hidden layers."""
-    n: int = 5
+    n: int = 3
     """The number of real rewards in each target."""
     double: bool = True
     """Whether the online network picks the action that the target network values."""
@@ -36,7 +36,7 @@ class DQN(Learner):
     """The steps before the first gradient step."""
     train_every: int = 4
     """The steps of play for each gradient step."""
-    target_every: int = 128
+    target_every: int = 500
     """The steps of play between copies to the target network."""
     device: str = "cpu"
     """Where PyTorch trains, such as "cuda". Small networks are quickest on the CPU."""

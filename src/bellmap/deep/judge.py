@@ -34,10 +34,12 @@ class Judge:
         """Keep `network` if it earns at least as much as the best so far."""
         world, act = self._world, self.acting(network)
 
+        # Live, it goes by the plain return that the verdict reports. A discount would hide the
+        # rare episode that goes wrong late.
+        gamma = world.objective.gamma if world.model else 1.0
+
         def score(episodes: int, budget: int) -> float:
-            return world.sign * float(
-                self.trials.some(act, episodes, budget, world.objective.gamma).mean()
-            )
+            return world.sign * float(self.trials.some(act, episodes, budget, gamma).mean())
 
         margin = 0.1 * abs(self._best_score) if self.best else 0
         if (

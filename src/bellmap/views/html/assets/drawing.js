@@ -182,7 +182,7 @@ export class Drawing {
       lineWidth,
       lineJoin: "round",
       lineCap: "round",
-      globalAlpha: this.unit < 13 ? 0.9 : 0.45,
+      globalAlpha: this.unit < 13 ? 0.9 : 0.6,
     });
     context.stroke();
     context.globalAlpha = 1;
