@@ -2,13 +2,14 @@
 
 import tempfile
 
-from measuring import print_row, print_setting, process_cost
+from measuring import best_time, print_row, print_setting, process_cost
 
+import bellmap as bm
 from bellmap.core.cores import usable_cores
 
 LINE = "compare FrozenLake8x8-v1 --learner q-learning --learner sarsa --learner expected-sarsa"
 LINE += " -o curves.png -o runs.csv"
-CASES = (100, 1_000_000, 1), (100, 1_000_000, usable_cores()), (100, 4_000_000, usable_cores())
+CASES = (100, 1_000_000, 1), (100, 1_000_000, usable_cores()), (100, 2_000_000, usable_cores())
 
 
 def main():
@@ -19,6 +20,13 @@ def main():
             line = f"-m bellmap {LINE} --seeds {seeds} --steps {steps} --workers {workers}"
             seconds, megabytes = process_cost(line.split(), folder, repeats=2)
             print_row(seeds, f"{steps:,}", workers, f"{seconds:.1f}", f"{megabytes:.0f}")
+
+    job = bm.load("FrozenLake8x8-v1"), [bm.QLearning(), bm.Sarsa(), bm.ExpectedSarsa()]
+    one, every = (
+        best_time(lambda n=n: bm.compare(*job, seeds=100, steps=1_000_000, workers=n), 1)[0]
+        for n in (1, usable_cores())
+    )
+    print(f"\nWithout start-up and drawing: {one:.1f} s and {every:.1f} s, {one / every:.2f}x")
 
 
 if __name__ == "__main__":

@@ -81,7 +81,7 @@ def test_a_large_lake_at_gamma_one_where_giving_up_beats_waiting():
     mdp = families.lake(scale=0.1, gamma=1)
     best, plain = bm.solve(mdp), bm.solve(mdp, "policy-iteration")
     assert (best.converged, plain.converged) == (True, True)
-    assert best.V == pytest.approx(plain.V, abs=2e-6)
+    assert pytest.approx(plain.V, abs=2e-6) == best.V
 
 
 def test_a_large_grid_that_never_ends():

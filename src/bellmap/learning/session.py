@@ -2,8 +2,10 @@
 
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
+import numba
 import numpy as np
 
 from bellmap.core.arrays import Floats
@@ -29,6 +31,7 @@ class Session:
         counts[loop.PENDING_PAIR] = NO_PAIR
         self._log = loop.Log(counts, np.zeros(1), np.zeros((HISTORY_ENTRIES, 3)), 0)
         self._burst = 64
+        self._entries: dict[loop.Rule, Callable[..., None]] = {}
 
     @property
     def steps(self) -> int:
@@ -50,7 +53,6 @@ class Session:
     def run_until(self, count: int, progress: Progress, cancel: threading.Event | None) -> None:
         """Learn until `count` steps, or episodes if the budget is in episodes, have passed."""
         steps, episodes = (count, _UNLIMITED) if self.plan.share_per_step else (_UNLIMITED, count)
-        play = loop.compiled_for(self.rule, self.task.advance)
         while self.steps < steps and self.episodes < episodes:
             if cancel and cancel.is_set():
                 raise KeyboardInterrupt
@@ -60,7 +62,7 @@ class Session:
                 continue
             began, before = time.perf_counter(), self.steps
             until = min(steps, before + self._burst), min(episodes, room)
-            play(self.mind, self.memory, self.task.world, self.plan, self._log, until)
+            self._play(self.mind, self.memory, self.task.world, self.plan, self._log, until)
             self.task.raise_if_failed()
             rate = (self.steps - before) / max(time.perf_counter() - began, 1e-6)
             self._burst = int(min(max(rate * _BURST_SECONDS, 1), 8 * self._burst))
@@ -73,6 +75,13 @@ class Session:
         starts = np.arange(0, self.episodes, self.episodes_per_entry)
         sizes = np.diff(starts, append=self.episodes)
         return np.asarray(self._log.history[: len(starts)].T / sizes, order="C")
+
+    def _play(self, *arguments: Any) -> None:
+        # Numba takes as long to work out these types as to make 10,000 steps, so it does so once.
+        if self.rule not in self._entries:
+            compiled: Any = loop.compiled_for(self.rule, self.task.advance)
+            self._entries[self.rule] = compiled.compile(tuple(map(numba.typeof, arguments)))
+        self._entries[self.rule](*arguments)
 
     def _halve_history(self) -> None:
         history = np.zeros_like(self._log.history)

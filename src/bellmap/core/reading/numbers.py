@@ -8,6 +8,7 @@ from array import array
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,7 @@ _SPACING = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-"} | dict.from
 _GAP = "[ '\xa0\u202f\u2019]"
 _PLAIN = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _TWO_WAYS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_THREE_DECIMALS = re.compile(r"[.,]\d{3}\s*;")
 _GROUPED = re.compile(rf"([-+]?[1-9]\d{{0,2}}([.,]|{_GAP})\d{{3}}(?:\2\d{{3}})*)(?:([.,])(\d*))?")
 
 
@@ -76,6 +78,24 @@ def _decorated(typed: str) -> tuple[float, int]:
     return math.nan, Form.UNREADABLE
 
 
+def _all_plain(cells: Sequence[str]) -> tuple[Sequence[float], Sequence[int]]:
+    """Read bare numbers as `read_number` would, but quickly. Anything else raises."""
+    text = ";".join(cells)
+    comma = "," in text
+    if "_" in text or (comma and "." in text) or text.count(";") >= len(cells):
+        raise ValueError
+    values = array("d", map(float, text.replace(",", ".").split(";") if comma else cells))
+    mark, sure = (",", Form.COMMA) if comma else (".", Form.POINT)
+    if not _THREE_DECIMALS.search(text + ";"):
+        # Only the file's decimal mark matters, and not which cells show it.
+        return values, bytes([sure if mark in text else Form.NEUTRAL]) * len(cells)
+    unsure = Form.COMMA_OR_THOUSANDS if comma else Form.POINT_OR_THOUSANDS
+    forms = (
+        unsure if _TWO_WAYS.fullmatch(cell.strip()) else sure * (mark in cell) for cell in cells
+    )
+    return values, bytes(forms)
+
+
 class NumberColumn:
     """Numbers read so far. What 1,500 means is settled at the end, by the file's other numbers."""
 
@@ -85,13 +105,12 @@ class NumberColumn:
         self._values, self._forms = array("d"), array("b")
         self._unreadable: dict[int, object] = {}
 
-    def extend(self, cells: Sequence[object]) -> None:
+    def extend(self, cells: Sequence[Any]) -> None:
         try:
-            known = {cell: read_number(cell) for cell in set(cells)}
-            values, forms = zip(*map(known.__getitem__, cells), strict=True)
-        except TypeError:
+            values, forms = _all_plain(cells)
+        except (TypeError, ValueError):
             values, forms = zip(*map(read_number, cells), strict=True)
-        if Form.UNREADABLE in forms and len(self._unreadable) < 100:
+        if int(Form.UNREADABLE) in forms and len(self._unreadable) < 100:
             for row, (cell, form) in enumerate(zip(cells, forms, strict=True), len(self._values)):
                 if form == Form.UNREADABLE:
                     self._unreadable[row] = cell

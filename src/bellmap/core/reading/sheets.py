@@ -51,8 +51,9 @@ class Sheet:
     def rows(self, skip: int = 0) -> Iterator[Row]:
         """Yield the rows after the first `skip`, without comments."""
         rows = itertools.chain(self.top[skip:], self.rest)
-        is_file = self.separator or self.title
-        return (row for row in rows if not self.is_comment(row[1])) if is_file else rows
+        if self.separator:
+            return (row for row in rows if row[1][0][:1] != "#" or not self.is_comment(row[1]))
+        return (row for row in rows if not self.is_comment(row[1])) if self.title else rows
 
     def is_comment(self, cells: Sequence[Any]) -> bool:
         """A label such as #1 is data, unless it stands alone."""
@@ -128,7 +129,7 @@ def _text_rows(data: bytes, separator: str) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:
-            if "".join(cells).strip():
+            if cells and ("!" <= cells[0] <= "~" or "".join(cells).strip()):
                 yield reader.line_num, cells
     except csv.Error as error:
         raise BellmapError(f"line {reader.line_num}: {error}; is a quote left open?") from None

@@ -17,7 +17,8 @@ from bellmap.core.reading.numbers import NumberColumn, decimal_mark
 from bellmap.core.reading.sheets import Row, Sheet, as_typed, is_blank, is_remark
 from bellmap.sources.table.header import Header
 
-_ROWS_AT_ONCE = 512
+# Few enough that rows are freed before the garbage collector looks at them.
+_ROWS_AT_ONCE = 256
 _FLAGS = dict.fromkeys(
     ("true", "t", "yes", "y", "1", "1.0", "x", "wahr", "vrai"), 1
 ) | dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "", "nan", "falsch", "faux"), 0)
@@ -141,6 +142,12 @@ def _chunks(
     while width and is_blank(header.cells[width - 1]):
         width -= 1
     while chunk := list(itertools.islice(rows, _ROWS_AT_ONCE)):
+        lines, cell_rows = zip(*chunk, strict=True)
+        if set(map(len, cell_rows)) == {width} and header.cells not in cell_rows:
+            columns: list[Sequence[Any]] = list(zip(*cell_rows, strict=True))
+            if "" not in columns[1] and None not in columns[1]:
+                yield lines, columns
+                continue
         kept = []
         for line, cells in chunk:
             if len(cells) > width and not all(map(is_blank, cells[width:])):
