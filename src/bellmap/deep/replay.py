@@ -36,7 +36,7 @@ class Replay:
 
     @property
     def points(self) -> Any:
-        return self._points[: self._added]
+        return self._points[: max(self._added, 1)]
 
     @property
     def largest_reward(self) -> float:

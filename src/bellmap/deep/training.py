@@ -7,14 +7,14 @@ import numpy as np
 
 from bellmap.core import environment
 from bellmap.core.arrays import Ints, frozen
-from bellmap.core.network import Network, NetworkRun, sliced
+from bellmap.core.network import Network, NetworkRun
 from bellmap.core.progress import Progress
 from bellmap.core.results import Run, Snapshots
-from bellmap.core.table import ValueTable
 from bellmap.deep.brain import Brain, one_thread
 from bellmap.deep.dqn import DQN
 from bellmap.deep.judge import Judge, greedy_action
 from bellmap.deep.replay import Replay
+from bellmap.deep.values import extent_of, signed, table_of
 from bellmap.deep.world import World
 from bellmap.learning.learner import Checkpoint, Job, checkpoints
 from bellmap.learning.schedules import Linear, curve_of, level
@@ -69,6 +69,7 @@ class _Training:
         seed: int | None = int(
             np.random.SeedSequence(self.job.seed, spawn_key=(0,)).generate_state(1)[0]
         )
+        burst_every = _BURST * settings.train_every
         self._look(progress)
         while self.spent < self.budget:
             observation, info = world.env.reset(seed=seed)
@@ -86,19 +87,14 @@ class _Training:
                 reward = world.sign * environment.checked_reward(paid)
                 self.steps, length, earned = self.steps + 1, length + 1, earned + reward
                 last = terminated or truncated or length >= world.episode_limit
-                next_point, legal = (
-                    point if terminated else world.point(observation),
-                    world.legal(info),
-                )
+                next_point = point if terminated else world.point(observation)
+                legal = world.legal(info)
                 self.replay.add(point, action, reward, next_point, legal, terminated, last)
                 point = next_point
                 if last:
                     self.history.append((earned, length, epsilon))
 
-                if (
-                    self.steps >= settings.warmup
-                    and self.steps % (_BURST * settings.train_every) == 0
-                ):
+                if self.steps >= settings.warmup and self.steps % burst_every == 0:
                     self._learn()
                 if self.steps % settings.target_every == 0:
                     self.brain.copy_to_target()
@@ -152,41 +148,19 @@ class _Training:
                 Checkpoint(
                     self.steps,
                     len(self.history),
-                    lambda: self._table(network)[0],
+                    lambda: table_of(world, self.replay, network)[0],
                     lambda count: judge.trials.some(judge.acting(network), count),
                 )
             )
         elif world.model and world.model.space.n_pairs <= _SNAPSHOT_PAIRS:
-            table, visits = self._table(network)
+            table, visits = table_of(world, self.replay, network)
             by_state = np.bincount(table.space.pair_state, visits, len(table.V)).astype(np.int64)
             self.moments.append((self.steps, len(self.history), table.pair_values, by_state))
-
-    def _table(self, network: Network) -> tuple[ValueTable, Ints]:
-        world, signed = self.world, self._signed(network)
-        if world.states is not None:
-            return world.table(signed)
-        dims, names = range(world.n_inputs)[-2:], environment.action_names(world.env)
-        table = sliced(
-            signed, self._extent(), dims, None, world.actions, names, world.objective, world.name
-        )
-        return table, np.zeros(table.space.n_pairs, np.int64)
-
-    def _signed(self, network: Network) -> Network:
-        """Return the network in the user's terms, in which costs are positive."""
-        sign = self.world.objective.sign
-        return Network(
-            (*network.weights[:-1], sign * network.weights[-1]),
-            (*network.biases[:-1], sign * network.biases[-1]),
-        )
-
-    def _extent(self) -> Any:
-        points = self.replay.points if self.steps else np.zeros((1, self.world.n_inputs))
-        return np.percentile(points.astype(np.float64), [1, 50, 99], axis=0)
 
     def result(self, interrupted: bool) -> Run:
         world, judge = self.world, self.judge
         network, at = (judge.best, judge.best_at) if judge.best else (self.network, self.steps)
-        table, visits = self._table(network)
+        table, visits = table_of(world, self.replay, network)
         returns, lengths, epsilons = np.array(self.history).reshape(-1, 3).T.copy()
         greedy = (
             None
@@ -214,4 +188,4 @@ class _Training:
         }
         if world.states is not None:
             return Run(**fields)
-        return NetworkRun(**fields, network=self._signed(network), extent=self._extent())
+        return NetworkRun(**fields, network=signed(world, network), extent=extent_of(self.replay))

@@ -26,7 +26,7 @@ class CellGrid:
     def of_frame(cls, frame: Any) -> "CellGrid":
         """Take a DataFrame, with its index as a first column unless that only counts the rows."""
         header, cells = list(frame.columns), frame.astype(object).where(frame.notna(), None)
-        rows = [list(row) for row in cells.itertuples(index=False, name=None)]
+        rows: list[Cells] = [list(row) for row in cells.itertuples(index=False, name=None)]
         if list(frame.index) != list(range(len(rows))) or frame.index.name is not None:
             named = "state" not in map(as_typed, header)
             header = ["state" if named else "", *header]
