@@ -20,7 +20,7 @@ from bellmap.core.arrays import (
 )
 from bellmap.core.model import MDP
 
-_FEW_STATES, _FEW_ENTRIES = 450, 50_000
+_FEW_STATES, _FEW_ENTRIES, _MANY_STATES = 450, 50_000, 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,8 @@ class Problem:
     @property
     def is_large(self) -> bool:
         """Whether compiled kernels save more time than Numba takes to load."""
-        return self.n_states > _FEW_STATES and len(self.probability) > _FEW_ENTRIES
+        many_entries = self.n_states > _FEW_STATES and len(self.probability) > _FEW_ENTRIES
+        return many_entries or self.n_states > _MANY_STATES
 
     @cached_property
     def pair_state(self) -> Ints:
