@@ -96,7 +96,7 @@ function bellmanSum(scene, frame, state, pair) {
     const future = ends ? 0 : (frame.later ?? frame.V)[next];
     const text = `${number(chance, 3)}×(${number(reward)}${ends ? ", ends" : ` + ${gamma}×${number(future)}`})`;
     terms.push({
-      name: `→ ${stateName(scene, next)}`,
+      name: `→\u00a0${stateName(scene, next)}`,
       text,
       chance,
       part: chance * (reward + gamma * future),
