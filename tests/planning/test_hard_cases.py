@@ -149,12 +149,15 @@ def test_average_reward_with_two_deep_wells(method):
     assert bm.solve(corridor(600, -1, average=True), method).gain == pytest.approx(0)
 
 
-def test_improvement_does_not_creep_up_a_long_river():
+@pytest.mark.parametrize(
+    ("n", "most_iterations"), [(3900, 30), (20_000, 400)], ids=["small", "compiled"]
+)
+def test_improvement_does_not_creep_up_a_long_river(n, most_iterations):
     swims = [(-1, 1)], [(1, 0.35), (0, 0.6), (-1, 0.05)]
-    mdp = river(8000, swims, lambda s, a: 0.005 * (s == a == 0) + (s == 7999) * a, gamma=0.999999)
+    mdp = river(n, swims, lambda s, a: 0.005 * (s == a == 0) + (s == n - 1) * a, gamma=0.999999)
     best = bm.solve(mdp, tol=1e-3)
     assert (best.action(0), best.converged) == (1, True)
-    assert best.iterations < 30
+    assert best.iterations < most_iterations
 
 
 @pytest.mark.parametrize("method", AVERAGE_METHODS)
