@@ -17,7 +17,7 @@ import bellmap as bm
 
 def fastest(methods, truth, limit):
     """Return the time and the name of the fastest method whose answer is right."""
-    best = np.inf, "none in time"
+    best = np.inf, "none right in time"
     for name, method in methods.items():
         found = in_child(
             lambda method=method: best_time(method, 3, 1.0), min(limit, 3 + 6 * best[0])
