@@ -109,6 +109,8 @@ export class Explorer {
   /** Pick a cell of the map, or a row of the table. */
   pick(place) {
     this.picked = place;
+    // The next key can come before the next drawing.
+    for (const { view } of this.boards) if (view) view.cursor = place;
     this.drawSoon();
   }
 
