@@ -135,6 +135,7 @@ def test_states_that_differ_only_in_case(folder):
         (CLEAN.split("\n", 1)[1], ["no header"]),
         (f"{CLEAN}#usé,sell,new,1,500", ["line 9", "or is the row a comment"]),
         (f"{HEADER},over\na,go,a,1,1,true", ["'over' holds true and false"]),
+        (f"{HEADER},notes\na,go,a,1,1,500", ["line 2", "one number or two cells"]),
         (HEADER, ["no rows"]),
         ("", ["empty"]),
     ],

@@ -49,6 +49,9 @@ def test_version_1_files_still_open():
     assert bm.audit(room(), run).loss == 0
     assert bm.open_result(VERSION_1 / "solution.npz").action(0, stage=1) == 2
     assert bm.open_result(VERSION_1 / "audit.npz").wrong_states == ["usé"]
+    assert bm.open_result(VERSION_1 / "comparison.npz").to_frame()["loss"].tolist() == [0, 0]
+    network = bm.open_result(VERSION_1 / "network.npz")
+    assert network.table.V[0] == pytest.approx(network.value(network.states[0]))
 
 
 def test_a_saved_run_knows_its_model(folder):
@@ -100,7 +103,9 @@ def test_a_failed_write_leaves_the_old_file(folder, monkeypatch):
 def test_the_input_is_never_replaced(folder):
     (folder / "plan.csv").write_text(plan_text(), "utf-8")
     mdp = bm.load("plan.csv", gamma=0.9)
-    for result in (bm.solve(mdp), bm.compare(mdp, bm.QLearning(), seeds=1, steps=10)):
+    bm.save(bm.solve(mdp), "kept.npz")
+    compared = bm.compare(mdp, bm.QLearning(), seeds=1, steps=10)
+    for result in (bm.solve(mdp), compared, bm.open_result("kept.npz")):
         with pytest.raises(bm.BellmapError, match="it is the input"):
             bm.save(result, folder / "plan.csv")
     assert (folder / "plan.csv").read_text("utf-8") == plan_text()

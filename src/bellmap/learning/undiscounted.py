@@ -16,7 +16,10 @@ from bellmap.learning.schedules import Linear, curve_of
 from bellmap.learning.session import Session
 from bellmap.learning.task import ModelTask
 
-NOTE = "the policy was found under a fading discount, to rule out circling for ever"
+NOTE = (
+    "to rule out circling for ever, the policy was found under a fading discount, "
+    "and on a model any circle that remained was left by its best way out"
+)
 SHARE_DISCOUNTED = 0.9
 # One minus the discount. Without a model to tell circling by, more of it must stay.
 _FIRST_LEAK, _LAST_LEAK, _LAST_LEAK_LIVE = 1e-2, 1e-5, 1e-3

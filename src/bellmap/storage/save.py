@@ -27,7 +27,7 @@ def save(result: Saved, path: PathLike) -> None:
     suffix = Path(path).suffix.lower()
     if suffix not in (".npz", *TABLE_SUFFIXES):
         raise BellmapError(f"cannot save {path}: end the name in .npz, .csv, .tsv or .xlsx")
-    with replacing(path, keep=inputs_of(result)) as scratch:
+    with replacing(path, keep=_inputs_of(result, Path(path))) as scratch:
         if suffix == ".npz":
             write_archive(result, scratch)
         else:
@@ -37,12 +37,14 @@ def save(result: Saved, path: PathLike) -> None:
             write_columns(columns, scratch, _about(result))
 
 
-def inputs_of(result: Saved) -> list[Path]:
-    """Return the file that the result's model was read from, if that is known."""
+def _inputs_of(result: Saved, target: Path) -> list[Path]:
+    """Return the file that the model was read from. A reopened result knows only its name."""
     if isinstance(result, Compared):
-        return [result.path] if result.path else []
-    model = (result.optimal if isinstance(result, Audit) else result).table.model
-    return [model.path] if model and model.path else []
+        name, known = result.name, result.path
+    else:
+        table = (result.optimal if isinstance(result, Audit) else result).table
+        name, known = table.name, table.model.path if table.model else None
+    return [known] if known else [target] * (target.name == name)
 
 
 def write_columns(columns: Columns, path: Path, about: dict[str, Any]) -> None:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -14,7 +15,7 @@ from bellmap.core.errors import PROBLEMS_LISTED, ModelError, listing
 from bellmap.core.labels import Label, Labels
 from bellmap.core.limits import check_size
 from bellmap.core.reading.numbers import NumberColumn, decimal_mark
-from bellmap.core.reading.sheets import Row, Sheet, as_typed, is_blank, is_remark
+from bellmap.core.reading.sheets import Row, Sheet, as_typed, is_blank, is_remark, plain_name
 from bellmap.sources.table.header import Header
 
 # Few enough that rows are freed before the garbage collector looks at them.
@@ -23,6 +24,7 @@ _FLAGS = dict.fromkeys(
     ("true", "t", "yes", "y", "1", "1.0", "x", "wahr", "vrai"), 1
 ) | dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "", "nan", "falsch", "faux"), 0)
 _BLANK = -1
+_NOTES = re.compile("note|comment|remark|descr")
 _EMPTY_IN_A_WORKBOOK = (
     "\nMerged cells count as empty, and so do formulas that were never calculated."
 )
@@ -76,6 +78,8 @@ def read_transitions(
     faults: list[tuple[int, str]] = []
     for chunk_lines, columns in _chunks(sheet.rows(skip), header, faults):
         lines.extend(chunk_lines)
+        if sheet.separator == ",":
+            faults += _spilled(header, chunk_lines, columns)
         check_size(states=len(states.labels), outcomes=len(lines))
         for column, coder in coders.items():
             try:
@@ -132,6 +136,21 @@ def _refuse_unnamed_endings(sheet: Sheet, skip: int, header: Header) -> None:
                 f"the column {as_typed(header.cells[place])!r} holds true and false; "
                 "head it terminated if it marks endings, or else remove it"
             )
+
+
+def _spilled(
+    header: Header, lines: Sequence[int], columns: Sequence[Sequence[Any]]
+) -> list[tuple[int, str]]:
+    """Find an unquoted 1,500 whose second half has landed in a column of notes."""
+    place = header.places["reward"]
+    if place + 1 >= len(columns) or not _NOTES.match(plain_name(header.cells[place + 1])):
+        return []
+    joined = (f"{reward},{note}" for reward, note in zip(*columns[place : place + 2], strict=True))
+    return [
+        (line, f"{text} could be one number or two cells; put it in quotes, or reword the note")
+        for line, text in zip(lines, joined, strict=True)
+        if re.fullmatch(r"[-+$]*\d+,\d+(\.\d+)?", text)
+    ]
 
 
 def _chunks(
