@@ -100,7 +100,7 @@ def _of_run(end: Replay, run: Run, audit: Audit | None, room: int) -> Replay:
             moments.visits[at],
         )
         frames.append(_graded(frame, model, audit) if model and audit else frame)
-    visits = np.bincount(table.space.pair_state, run.visits, len(table.V)).astype(np.int64)
+    visits = table.space.visits_by_state(run.visits)
     last = dataclasses.replace(
         end.frames[0], caption=_after(run.steps, run.episodes), position=run.steps, visits=visits
     )

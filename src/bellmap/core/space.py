@@ -77,6 +77,10 @@ class Space:
             )
         return pairs.start + int(offered.index(position))
 
+    def visits_by_state(self, per_pair: Ints) -> Ints:
+        """Add up the visits to each state's pairs."""
+        return np.bincount(self.pair_state, per_pair, len(self.states)).astype(np.int64)
+
     def spread(self, per_pair: Floats, missing: float) -> Floats:
         """Return a states x actions array of `per_pair`, with `missing` where no pair exists."""
         shape = len(self.states), len(self.actions)

@@ -154,7 +154,7 @@ class _Training:
             )
         elif world.model and world.model.space.n_pairs <= _SNAPSHOT_PAIRS:
             table, visits = table_of(world, self.replay, network)
-            by_state = np.bincount(table.space.pair_state, visits, len(table.V)).astype(np.int64)
+            by_state = table.space.visits_by_state(visits)
             self.moments.append((self.steps, len(self.history), table.pair_values, by_state))
 
     def result(self, interrupted: bool) -> Run:

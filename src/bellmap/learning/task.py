@@ -58,7 +58,7 @@ class Task(ABC):
         return
 
     def _visited(self, visits: Ints) -> Flags:
-        return np.bincount(self.space.pair_state, visits, len(self.space.states)) > 0
+        return self.space.visits_by_state(visits) > 0
 
 
 def usual_span(gamma: float) -> float:

@@ -138,6 +138,6 @@ def _snapshots(
         return None
     steps, episodes, values, visits = map(np.array, zip(*moments, strict=True))
     space = table.space
-    by_state = [np.bincount(space.pair_state, row[pairs], len(space.states)) for row in visits]
+    by_state = [space.visits_by_state(row[pairs]) for row in visits]
     values = table.objective.sign * values[:, pairs] + 0.0
     return Snapshots(steps, episodes, values, np.array(by_state, np.int64))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bellmap.core.arrays import Floats, Ints
-from bellmap.planning.graph import heading_for, made_to_finish
+from bellmap.planning.graph import made_to_finish
 from bellmap.planning.linear import PolicyEquations
 from bellmap.planning.problem import Problem
 
@@ -19,10 +19,6 @@ def finishing_greedy(problem: Problem, pair_values: Floats) -> Ints:
     if problem.gamma < 1:
         return chosen
     return made_to_finish(problem, chosen, np.ones(problem.n_pairs, bool))
-
-
-def heading_for_the_end(problem: Problem) -> Ints:
-    return heading_for(problem, np.ones(problem.n_pairs, bool), problem.ending > 0)
 
 
 def longest_episode(problem: Problem, chosen: Ints) -> float:

@@ -48,6 +48,11 @@ def heading_for(problem: Problem, usable: Flags, arrivals: Flags) -> Ints:
     return np.where(np.isfinite(steps), chosen, -1)
 
 
+def heading_for_the_end(problem: Problem) -> Ints:
+    """Return a policy that makes progress to the end of the episode; -1 where none can."""
+    return heading_for(problem, np.ones(problem.n_pairs, bool), problem.ending > 0)
+
+
 def made_to_finish(problem: Problem, chosen: Ints, usable: Flags) -> Ints:
     """Change a policy where it never finishes, to usable pairs that do, as far as there are any."""
     playing = problem.playing(chosen)

@@ -7,10 +7,9 @@ from bellmap.planning.advantage import advantages
 from bellmap.planning.first_policy import (
     SLOW,
     finishing_greedy,
-    heading_for_the_end,
     longest_episode,
 )
-from bellmap.planning.graph import heading_for, made_to_finish
+from bellmap.planning.graph import heading_for, heading_for_the_end, made_to_finish
 from bellmap.planning.linear import PolicyEquations
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker

@@ -81,8 +81,7 @@ def _policy(
         walk = graph.heading_for(problem, reduction.circling, arrivals)
         chosen = np.where(walk >= 0, walk, problem.first(reduction.circling))
     if (lost := np.isinf(values)).any():
-        anything: Flags = np.ones(problem.n_pairs, bool)
-        hope = graph.heading_for(problem, anything, problem.ending > 0)
+        hope = graph.heading_for_the_end(problem)
         chosen = np.where(lost, np.where(hope >= 0, hope, problem.greedy(problem.reward)), chosen)
     return chosen
 
