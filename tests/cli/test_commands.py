@@ -47,7 +47,7 @@ def test_each_objective(ask, folder):
 def test_source_options(ask):
     assert ask("solve FrozenLake-v1 --env-arg is_slippery=False --gamma 1")["start_value"] == 1
     assert ask("solve room.txt --start 2,1 --slip 0/3")["start_value"] == 1
-    assert ask("solve plan.csv --gamma 0.5 --terminal usé --start new")[
+    assert ask("solve plan.csv --gamma 0.5 --terminal usé --terminal-rewards drop --start new")[
         "start_value"
     ] == pytest.approx(160)
 

@@ -21,7 +21,7 @@ CUT = SECOND._replace(last=True)
 def mind_with(strategy=exploration.EPSILON_GREEDY, dial=0.2, alpha=0.5, seed=0):
     offsets, random = np.array([0, 2, 4, 6]), np.random.default_rng(seed)
     settings = 0.9, np.inf, strategy, False, np.array([alpha, dial]), random
-    return Mind(np.array(START), np.zeros(6, int), offsets, offsets[1:], *settings)
+    return Mind(np.array(START), np.zeros(6, int), offsets, None, *settings)
 
 
 def changes(rule, memory, *steps, mind=None):

@@ -46,6 +46,7 @@ def test_minus_infinity_removes_an_action():
 
 def test_masks_and_distributions_are_not_taken_for_state_numbers():
     options = {"terminal": np.array([False, False, True]), "start": [0, 1, 0]}
+    options["terminal_rewards"] = "drop"
     mdp = bm.from_arrays(FOREST_P, FOREST_R, layout="ASS", gamma=0.9, **options)
     assert (mdp.space.terminal.tolist(), mdp.start.tolist()) == ([False, False, True], [0, 1, 0])
 

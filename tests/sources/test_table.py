@@ -100,8 +100,12 @@ def test_numbered_states_are_sorted_and_found_by_number(folder):
 
 def test_states_that_differ_only_in_case(folder):
     assert load(folder, f"{HEADER}\na,go,A,1,0\nA,go,a,1,1\n").n_states == 2
+    assert load(folder, f"{HEADER}\nb,go,B,1,0\nB,stop,b,1,1\n").n_states == 2
+    assert list(load(folder, f"{HEADER}\nx,a,y,1,0\ny,A,x,1,1\n").actions) == ["a", "A"]
     with pytest.raises(bm.ModelError, match="differ only in letter case"):
-        load(folder, f"{HEADER}\na,go,A,1,0\nA,stop,a,1,1\n")
+        load(folder, f"{HEADER}\nold,go,OLD,1,0\nOLD,stop,old,1,1\n")
+    with pytest.raises(bm.ModelError, match="nothing leads to 'B'"):
+        load(folder, f"{HEADER}\nA,go,b,1,0\nb,work,b,1,1\nB,cash,b,1,1000\n", start="A")
 
 
 @pytest.mark.parametrize(

@@ -97,3 +97,18 @@ def test_a_port_that_is_taken(run_cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         status, _, err = run_cli(f"play --no-browser --port {taken.getsockname()[1]}")
     assert (status, "choose another with --port" in err) == (2, True)
+
+
+def test_a_dropped_request_prints_no_traceback(needs, capfd):
+    with playground(needs) as found:
+        address = urlsplit(found)
+        with socket.create_connection((address.hostname, address.port)) as connection:
+            head = (
+                f"Host: {address.netloc}\r\nOrigin: http://{address.netloc}\r\nContent-Length: 99"
+            )
+            connection.sendall(f"POST /scene HTTP/1.1\r\n{head}\r\n\r\n{{".encode())
+        for _ in range(2):
+            again = http.client.HTTPConnection(address.netloc)
+            again.request("GET", "/")
+            assert again.getresponse().status == 200
+    assert capfd.readouterr().err == ""

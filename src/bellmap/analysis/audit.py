@@ -1,28 +1,29 @@
 """`audit`: how far a policy is from optimal, and where."""
 
-import math
+import contextlib
 import os
 
 import numpy as np
 
+from bellmap.analysis.action_order import order_note, refuse_likelier_order
+from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of, optimum_of, shortfalls
 from bellmap.core.arrays import Flags, Floats
-from bellmap.core.errors import BellmapError, ModelError
+from bellmap.core.errors import BellmapError, naming_file
 from bellmap.core.layout import Mark
 from bellmap.core.model import MDP, require_model
+from bellmap.core.policies.order import Actions
 from bellmap.core.policies.policy import Policy, PolicyLike, policy_of
-from bellmap.core.policies.q_table import table_of_q
+from bellmap.core.policies.q_table import QTable
 from bellmap.core.results import Audit, Result, Run, Solution, Success
 from bellmap.core.table import Agent, ValueTable
 from bellmap.planning import graph
-from bellmap.planning.answer import ties
 from bellmap.planning.evaluate import evaluate
+from bellmap.planning.horizon import stages_backwards
 from bellmap.planning.problem import Problem
-from bellmap.planning.solve import solve, solve_endless
+from bellmap.planning.solve import solve_endless
+from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
-from bellmap.storage.policy_files import read_policy, read_q
-
-# Tighter than a solve's default, so that a slightly worse action is not taken for a tie.
-AUDIT_TOLERANCE = 1e-9
+from bellmap.storage.policy_files import q_table_in, read_policy
 
 
 def audit(
@@ -31,6 +32,7 @@ def audit(
     *,
     q: object = None,
     policy: PolicyLike = None,
+    actions: Actions = None,
 ) -> Audit:
     """Grade the policy that would really be played against the true optimum. Give one of:
 
@@ -39,6 +41,8 @@ def audit(
         q: A states x actions array, a DataFrame, a mapping or a file. Its first best action in
             each state is graded.
         policy: Any policy that `evaluate` takes, or the `Path` of a file.
+        actions: What the unnamed columns of either, or the numbers 0, 1, 2 ..., stand for; by
+            default the model's actions in order.
     """
     require_model(mdp, "audit")
     if sum(each is not None for each in (run, q, policy)) != 1:
@@ -47,41 +51,27 @@ def audit(
         raise BellmapError(f"say what the {type(run).__name__} is: pass it as q= or as policy=")
     if isinstance(run, Result):
         _check_same_task(mdp, run.table)
-    if isinstance(q, str | os.PathLike):
-        q = read_q(mdp, q)
+    if q is not None:
+        policy = q_table_in(mdp, q) if isinstance(q, str | os.PathLike) else QTable.of(mdp, q)
     if isinstance(policy, os.PathLike):
-        policy = read_policy(mdp, policy)
-    given = run if run is not None else policy if q is None else table_of_q(mdp, q)
-    played = policy_of(mdp, given)
+        played = read_policy(mdp, policy, actions=actions)
+    else:
+        with naming_file(q) if isinstance(q, str | os.PathLike) else contextlib.nullcontext():
+            played = policy_of(mdp, policy if run is None else run, actions)
     return _graded(mdp, played, run if isinstance(run, Run) else None)
-
-
-def optimum_of(mdp: MDP) -> Solution:
-    """Solve as closely as an audit needs."""
-    return solve(mdp, tol=AUDIT_TOLERANCE).judged_at(1e-6)
-
-
-def loss_of(optimal: Solution, played: Solution) -> float:
-    """Return the value that a policy gives up from the start; 0 if the bounds cannot tell."""
-    best, earned = optimal.start_value, played.start_value
-    if best == earned:
-        return 0.0
-    loss = optimal.objective.sign * (best - earned)
-    doubt = (optimal.error_bound or 0) + (played.error_bound or 0)
-    if optimal.error_bound is None and loss < -1e-6 * abs(best):
-        raise ModelError(
-            f"the optimum could not be found, since {optimal.note}; use a gamma below 1"
-        )
-    return loss if math.isinf(best) or loss > min(doubt, 1e-9 * abs(best)) else 0.0
 
 
 def _graded(mdp: MDP, policy: Policy, run: Run | None) -> Audit:
     problem, optimal = Problem.of(mdp), optimum_of(mdp)
-    played = evaluate(mdp, policy, tol=AUDIT_TOLERANCE).judged_at(1e-6)
-    wrong, regret = _mistakes(problem, optimal, policy)
-    loss = loss_of(optimal, played)
-    if loss and not wrong.any() and mdp.horizon is None:
-        wrong, regret = _hidden_mistakes(optimal, played)
+    played = evaluate(mdp, policy, tol=AUDIT_TOLERANCE)
+    loss = loss_of(optimal, played.worth, played.errors)
+    refuse_likelier_order(mdp, policy, optimal, loss)
+    stage_regret = None
+    if mdp.horizon is None:
+        wrong, regret = _mistakes(problem, optimal, played, policy)
+    else:
+        stage_regret = _regret_by_stage(problem, optimal, policy)
+        wrong, regret = stage_regret.max(axis=0) > 0, stage_regret.max(axis=0)
     endless = np.zeros(mdp.n_states, bool)
     if problem.ending.any() and mdp.horizon is None:
         endless = graph.never_finishing(problem, policy.weights > 0)
@@ -98,6 +88,8 @@ def _graded(mdp: MDP, policy: Policy, run: Run | None) -> Audit:
         reachable=np.isfinite(steps) & problem.acting,
         success=_success(mdp, problem, policy),
         run=run,
+        stage_regret=stage_regret,
+        note=order_note(mdp, policy),
     )
 
 
@@ -117,35 +109,42 @@ def _check_same_task(mdp: MDP, table: ValueTable) -> None:
         )
 
 
-def _mistakes(problem: Problem, optimal: Solution, policy: Policy) -> tuple[Flags, Floats]:
-    """Return which states can play a worse action, at any stage, and the most that it costs."""
-    table, sign = optimal.table, optimal.objective.sign
-    regret = np.zeros(problem.n_states)
-    wrong = np.zeros(problem.n_states, bool)
-    pair_values, is_best = sign * table.pair_values, table.is_best
-    for stage in range(optimal.objective.horizon or 1):
-        if stage and table.stages:
-            values, later = sign * table.stages.values[stage : stage + 2]
-            pair_values = problem.lookahead(later)
-            is_best = ties(problem, values, pair_values, optimal.error_bound)
-        weights = policy.at(stage)
-        mistaken = np.flatnonzero((weights > 0) & ~is_best)
-        states, cost = problem.pair_state[mistaken], problem.shortfall(pair_values)[mistaken]
-        wrong[states] = True
-        regret = np.maximum(regret, np.bincount(states, weights[mistaken] * cost, len(regret)))
-    return wrong, regret
+def _regret(problem: Problem, pair_values: Floats, is_best: Flags, weights: Floats) -> Floats:
+    """Return the sum over a of pi(a | s) (V*(s) - Q*(s, a)), in which ties count 0."""
+    mistaken = np.flatnonzero((weights > 0) & ~is_best)
+    cost = weights[mistaken] * problem.shortfall(pair_values)[mistaken]
+    return np.bincount(problem.pair_state[mistaken], cost, problem.n_states).astype(np.float64)
 
 
-def _hidden_mistakes(optimal: Solution, played: Solution) -> tuple[Flags, Floats]:
-    """Find where a policy loses although each action ties with the best, as when it circles."""
-    best, earned = (each.V if each.gain is None else each.gain for each in (optimal, played))
-    lost = (
-        np.subtract(best, earned, out=np.zeros(len(best)), where=best != earned)
-        * optimal.objective.sign
+def _regret_by_stage(problem: Problem, optimal: Solution, policy: Policy) -> Floats:
+    stages = optimal.table.stages
+    assert stages is not None
+    regret = np.empty(stages.chosen.shape)
+    for stage in stages_backwards(problem, optimal.objective.sign * stages.values):
+        weights = policy.at(stage.number)
+        regret[stage.number] = _regret(problem, stage.pair_values, stage.is_best, weights)
+    return regret
+
+
+def _mistakes(
+    problem: Problem, optimal: Solution, played: Solution, policy: Policy
+) -> tuple[Flags, Floats]:
+    """Return which states are to blame for a loss, and what each costs.
+
+    Tied actions can lose too, as when they circle. So a state that loses, although it never leads
+    to a worse action, is wrong if it departs from the optimal policy.
+    """
+    table, used = optimal.table, policy.weights > 0
+    regret = _regret(
+        problem, optimal.objective.sign * table.pair_values, table.is_best, policy.weights
     )
-    doubt = (optimal.error_bound or 0) + (played.error_bound or 0)
-    wrong = (lost > doubt) & (played.table.chosen != optimal.table.chosen)
-    return wrong, np.where(wrong, lost, 0)
+    mistaken = used & ~table.is_best
+    wrong = np.bincount(problem.pair_state[mistaken], minlength=problem.n_states) > 0
+    lost = shortfalls(optimal, played.worth, played.errors)
+    hidden = (lost > optimal.errors + played.errors) & (policy.weights[table.chosen] < 1) & ~wrong
+    if hidden.any():
+        hidden &= np.isinf(graph.steps_to(problem, used, mistaken))
+    return wrong | hidden, np.where(hidden, lost, regret)
 
 
 def _success(mdp: MDP, problem: Problem, policy: Policy) -> Success | None:
@@ -160,7 +159,7 @@ def _success(mdp: MDP, problem: Problem, policy: Policy) -> Success | None:
         try:
             eventual = mdp.replace(gamma=1)
             values = solve_endless(
-                eventual, chances.mixing(policy.weights), "auto", 1e-5, Tracker()
+                eventual, chances.mixing(policy.weights), "auto", Tolerance.of(1e-5), Tracker()
             ).values
         except ArithmeticError:
             return None
@@ -168,7 +167,7 @@ def _success(mdp: MDP, problem: Problem, policy: Policy) -> Success | None:
         values = np.zeros(mdp.n_states)
         for stage in reversed(range(limit)):
             weighted, previous = policy.at(stage) * chances.lookahead(values), values
-            values = np.bincount(problem.pair_state, weighted, mdp.n_states).astype(np.float64)
+            values = problem.per_state(weighted)
             if policy.stages is None and np.array_equal(values, previous):
                 break
     return Success(float(np.clip(mdp.start @ values, 0, 1)), len(goals) > 0, limit)

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from bellmap.analysis.audit import AUDIT_TOLERANCE
+from bellmap.analysis.loss import AUDIT_TOLERANCE
 from bellmap.core.arrays import Floats, Ints
 from bellmap.core.model import MDP
 from bellmap.core.policies.policy import policy_of
@@ -18,6 +18,7 @@ from bellmap.planning.evaluate import evaluate
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import solution_of
 from bellmap.planning.solve import METHODS
+from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
 from bellmap.views.subject import Subject
 
@@ -136,7 +137,7 @@ def _of_sweeps(model: MDP, solution: Solution, room: int) -> Replay:
             kept.append((iteration, values.copy()))
 
     tracker = Tracker(limit=limit, watch=watch)
-    scale = min(1.0, float(problem.reward_size.max()))
+    scale = min(1.0, problem.reward_unit)
     _, lift = iterate(problem, METHODS[method], 0 if own else 1e-3 * scale, tracker)
     end = solution.iterations if own else tracker.iterations
     states = [
@@ -146,7 +147,9 @@ def _of_sweeps(model: MDP, solution: Solution, room: int) -> Replay:
     noun = "iteration" if "policy" in method else "sweep"
     frames = []
     for at, values in (states[index] for index in _spread(len(states), room)):
-        table = solution_of(model, as_they_stand(problem, values, at), method, 0, Tracker()).table
+        table = solution_of(
+            model, as_they_stand(problem, values, at), method, Tolerance(), Tracker()
+        ).table
         frames.append(_frame(f"{noun} {at:,} of {method}", at, table, model))
     last = _frame(f"{noun} {end:,} of {method}" if own else "solved", end, solution.table, model)
     optimal = last if solution.converged else None
@@ -162,11 +165,11 @@ def _of_stages(model: MDP, solution: Solution, room: int) -> Replay:
         stage = horizon - to_go
         values, later = stages.values[stage : stage + 2]
         pair_values = problem.lookahead(sign * later)
-        is_best = ties(problem, sign * values, pair_values, solution.error_bound)
+        is_best = ties(problem, sign * values, pair_values, None)
         answer = Answer(
             sign * values, pair_values, stages.chosen[stage], is_best, None, note="a stage"
         )
-        table = solution_of(model, answer, "auto", 0, Tracker()).table
+        table = solution_of(model, answer, "auto", Tolerance(), Tracker()).table
         frames.append(
             dataclasses.replace(
                 _frame(f"stage {stage:,}: {to_go:,} to go", to_go, table, model), later=later

@@ -7,17 +7,23 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmap.core.arrays import Flags, Floats, Ints
-from bellmap.core.errors import require_count
+from bellmap.core.errors import BellmapError, require_count
 from bellmap.core.intervals import Estimate
 from bellmap.core.labels import Label
 from bellmap.core.model import MDP, require_model
 from bellmap.core.objective import Objective
-from bellmap.core.policies.policy import PolicyLike, policy_of
+from bellmap.core.policies.policy import Policy, PolicyLike, policy_of
 from bellmap.core.progress import Progress
+from bellmap.planning.problem import Problem
+from bellmap.planning.solution import explaining_failures
+from bellmap.planning.solve import solve_endless
+from bellmap.planning.tolerance import Tolerance
+from bellmap.planning.tracker import Tracker
 
 MAX_EPISODES = 10_000_000
 _NEGLIGIBLE_DISCOUNT = 1e-9
 _USUAL_LIMIT = 10_000
+_LONGEST_MEAN, _MEANS_ALLOWED = 1_000_000, 30
 
 
 class Move(NamedTuple):
@@ -76,15 +82,17 @@ def simulate(
 
     Args:
         episode_limit: The steps after which an episode is cut short. By default it is the
-            model's horizon or step limit, or else where the discount leaves nothing, or 10,000.
+            model's horizon or step limit, or else where the discount leaves nothing. At gamma 1
+            it is 10,000, or enough to finish if the policy surely does.
         trajectories: How many episodes to keep move by move.
     """
     require_model(mdp, "simulate")
     episodes = require_count("episodes", episodes, 1, MAX_EPISODES)
     kept = min(require_count("trajectories", trajectories, 0), episodes)
-    limit = _limit(mdp) if episode_limit is None else require_count("episode_limit", episode_limit)
-    limit = min(limit, mdp.horizon or limit)
     played, dynamics, space = policy_of(mdp, policy), mdp.dynamics, mdp.space
+    limit = _limit(mdp, played) if episode_limit is None else episode_limit
+    limit = require_count("episode_limit", limit)
+    limit = min(limit, mdp.horizon or limit)
     random = np.random.default_rng(require_count("seed", seed, 0, 2**63 - 1))
     choices, chances = _cumulative(played.weights), _cumulative(dynamics.probability)
 
@@ -120,12 +128,29 @@ def simulate(
     return Simulation(mdp.objective, returns, totals, lengths, cut_short, limit, moves)
 
 
-def _limit(mdp: MDP) -> int:
+def _limit(mdp: MDP, policy: Policy) -> int:
     if limit := mdp.horizon or mdp.step_limit:
         return limit
     if mdp.gamma == 1:
-        return max(_USUAL_LIMIT, mdp.n_states)
+        return max(_USUAL_LIMIT, mdp.n_states, 0 if mdp.objective.average else _ample(mdp, policy))
     return math.ceil(math.log(_NEGLIGIBLE_DISCOUNT, mdp.gamma)) if mdp.gamma else 1
+
+
+def _ample(mdp: MDP, policy: Policy) -> int:
+    """Return so many steps that an episode which is bound to end has all but surely done so."""
+    chain = Problem.of(mdp).mixing(policy.weights)
+    chain = chain.paying(-np.ones(chain.n_pairs))
+    with explaining_failures(mdp):
+        steps = -solve_endless(mdp, chain, "auto", Tolerance.of(1.0), Tracker()).values[
+            mdp.start > 0
+        ]
+    longest = float(steps[np.isfinite(steps)].max(initial=0))
+    if longest > _LONGEST_MEAN:
+        raise BellmapError(
+            f"episodes last {longest:.3g} steps on average, which is too long to play out; "
+            "give episode_limit to cut them short, or use evaluate"
+        )
+    return math.ceil(_MEANS_ALLOWED * longest)
 
 
 def _cumulative(chances: Floats) -> Floats:

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from bellmap.catalog.examples import EXAMPLES
 from bellmap.core.errors import BellmapError, naming_file, suggestion
-from bellmap.core.files import PathLike
+from bellmap.core.files import PathLike, expanded
 from bellmap.core.model import MDP
-from bellmap.core.reading.headers import recognised
+from bellmap.core.reading.formats import foreign_format, head_of, lacking
 from bellmap.core.reading.text import checked_input
-from bellmap.sources.table.header import COLUMNS
+from bellmap.core.reading.workbook import OTHER_WORKBOOKS, WORKBOOKS
+from bellmap.sources.table.header import holds_table
+from bellmap.sources.table.reader import CONVERTING, from_table
 
 if TYPE_CHECKING:
     from bellmap.core.environment import Env
@@ -25,11 +27,9 @@ _OWN_OPTIONS: dict[Kind, set[str]] = {
     "example": set(),
     "Gymnasium id": {"env_args"},
     "map": {"slip", "step_reward", "goal_reward", "hole_reward", "legend"},
-    "table": {"terminal", "sheet"},
+    "table": {"terminal", "terminal_rewards", "ignore", "sheet"},
 }
-_TABLE_SUFFIXES = {".xlsx", ".xlsm", ".xls", ".ods"}
-_FILE_SUFFIXES = {*_TABLE_SUFFIXES, ".csv", ".tsv", ".txt", ".map", ".npz", ".npy"}
-_PEEK_BYTES = 20_000
+_FILE_SUFFIXES = {*WORKBOOKS, *OTHER_WORKBOOKS, ".csv", ".tsv", ".txt", ".map", ".npz", ".npy"}
 
 
 def load(source: PathLike, **options: Any) -> MDP:
@@ -50,8 +50,6 @@ def load(source: PathLike, **options: Any) -> MDP:
     if kind == "example":
         return EXAMPLES[_example_name(source)].build().replace(**shared)
     if kind == "table":
-        from bellmap.sources.table.reader import from_table
-
         return from_table(source, **shared, **options)
     from bellmap.sources.grid import gridworld
 
@@ -74,29 +72,31 @@ def kind_of(source: PathLike) -> Kind:
         raise BellmapError(f"a source is a name or a path, not a {type(source).__name__}")
     if "\n" in str(source):
         raise BellmapError("a source is a name or a path; give a map's text to gridworld()")
-    path = Path(source).expanduser()
+    path = expanded(source)
     if isinstance(source, str) and not os.path.isfile(path):  # noqa: PTH113 (takes any name)
         if _example_name(source) in EXAMPLES:
             return "example"
         if path.suffix.lower() not in _FILE_SUFFIXES and not os.path.isdir(path):  # noqa: PTH112
             return "Gymnasium id"
-    if checked_input(path).suffix.lower() in (".npz", ".npy"):
+    if holds_table(checked_input(path)):
+        return "table"
+    if name := foreign_format(path):
+        raise lacking(path, name, CONVERTING)
+    if path.suffix.lower() == ".npy":
+        raise lacking(path, "one NumPy array, not a model", CONVERTING)
+    if path.suffix.lower() == ".npz":
         raise BellmapError(f"{source} is not a model; a saved result opens with `bellmap show`")
-    return "table" if path.suffix.lower() in _TABLE_SUFFIXES or _holds_table(path) else "map"
+    return "table" if _is_wordy(path) else "map"
 
 
 def _example_name(source: PathLike) -> str:
     return str(source).casefold().replace("_", "-")
 
 
-def _holds_table(path: Path) -> bool:
-    """Tell a table from a map, since either may be saved as .csv or .txt."""
-    with path.open("rb") as file:
-        # Dropping zero bytes lets the same search see UTF-16.
-        top = file.read(_PEEK_BYTES).replace(b"\0", b"").lower()
-    lines = [re.findall(r"[^\s,;|\"]+", line) for line in top.decode("latin-1").splitlines()]
-    if any(len(recognised(words, COLUMNS)) >= 4 for words in lines):
-        return True
+def _is_wordy(path: Path) -> bool:
+    """Tell a table that lacks its header from a map, since either may be saved as .csv."""
+    text = head_of(path).decode("latin-1")
+    lines = [re.findall(r"[^\s,;|\"]+", line) for line in text.splitlines()]
     # In a spreadsheet's file, a map has one character in each cell, or one row in each line.
     wordy = [len(words) >= 3 and max(map(len, words)) > 1 for words in lines if words]
     return path.suffix.lower() in (".csv", ".tsv") and 2 * sum(wordy) >= len(wordy)

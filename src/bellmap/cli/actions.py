@@ -27,7 +27,7 @@ def solve(
     options: SourceOptions,
     out: OutputOptions,
     method: str,
-    tol: float,
+    tol: float | None,
     sweeps: int | None,
 ) -> None:
     check_outputs(out, [source], "solve")
@@ -65,6 +65,7 @@ def audit(
     q: Path | None,
     policy: Path | None,
     run: Path | None,
+    actions: str | None,
 ) -> None:
     if sum(path is not None for path in (q, policy, run)) != 1:
         raise BellmapError("audit needs exactly one of --q, --policy and --run")
@@ -73,11 +74,10 @@ def audit(
     check_fit(out, mdp)
     if run:
         saved = bellmap.open_result(run)
-        grade = bellmap.audit(mdp, saved.played if isinstance(saved, bellmap.Audit) else saved)
-    elif q:
-        grade = bellmap.audit(mdp, q=bellmap.read_q(mdp, q))
+        saved = saved.played if isinstance(saved, bellmap.Audit) else saved
+        grade = bellmap.audit(mdp, saved, actions=actions)
     else:
-        grade = bellmap.audit(mdp, policy=policy and bellmap.read_policy(mdp, policy))
+        grade = bellmap.audit(mdp, q=q, policy=policy, actions=actions)
     deliver(out, grade)
 
 

@@ -56,6 +56,7 @@ def of_run(run: Run, audit: Audit | None) -> dict[str, Any]:
 
 
 def of_audit(audit: Audit) -> dict[str, Any]:
+    space = audit.optimal.table.space
     return {
         "model": audit.optimal.table.name,
         "objective": str(audit.optimal.objective),
@@ -65,6 +66,7 @@ def of_audit(audit: Audit) -> dict[str, Any]:
         "wrong_states": list(map(printed, audit.wrong_states)),
         "never_ends": list(map(printed, audit.never_ends)),
         "success": audit.success and audit.success.probability,
+        "actions": list(map(space.action_name, range(len(space.actions)))),
     }
 
 

@@ -6,10 +6,12 @@ from pathlib import Path
 from bellmap.cli.options import (
     BudgetOptions,
     LearnerOptions,
+    MaybeWhole,
     OutputOptions,
     Repeated,
     Source,
     SourceOptions,
+    Whole,
 )
 
 _SOURCE, _OUTPUT, _LEARNER, _BUDGET = (
@@ -25,8 +27,8 @@ def solve(
     /,
     *,
     method: str = "auto",
-    tol: float = 1e-6,
-    sweeps: int | None = None,
+    tol: float | None = None,
+    sweeps: MaybeWhole = None,
     options: SourceOptions = _SOURCE,
     out: OutputOptions = _OUTPUT,
 ) -> None:
@@ -35,7 +37,7 @@ def solve(
     Args:
         method: auto, value-iteration, gauss-seidel, policy-iteration, modified-policy-iteration
             or linear-program.
-        tol: The largest error to allow in any value.
+        tol: The largest error to allow in any value: 1e-6, or a billionth of a larger value.
         sweeps: Stop after this many iterations, to watch values spread.
     """
     from bellmap.cli import actions
@@ -48,7 +50,7 @@ def learn(
     /,
     *,
     learner: str = "q-learning",
-    seed: int = 0,
+    seed: Whole = 0,
     budget: BudgetOptions = _BUDGET,
     settings: LearnerOptions = _LEARNER,
     options: SourceOptions = _SOURCE,
@@ -73,6 +75,7 @@ def audit(
     q: Path | None = None,
     policy: Path | None = None,
     run: Path | None = None,
+    actions: str | None = None,
     options: SourceOptions = _SOURCE,
     out: OutputOptions = _OUTPUT,
 ) -> None:
@@ -82,10 +85,11 @@ def audit(
         q: A states x actions table (.npy, .csv, .xlsx). Its first best actions are graded.
         policy: A table with the columns state and action, or a map drawn in U, D, L and R.
         run: A result saved as .npz.
+        actions: What unnamed columns, or the numbers 0, 1, 2 ..., stand for: left,down,right,up.
     """
-    from bellmap.cli import actions
+    from bellmap.cli.actions import audit
 
-    actions.audit(source, options, out, q, policy, run)
+    audit(source, options, out, q, policy, run, actions)
 
 
 def compare(
@@ -93,10 +97,10 @@ def compare(
     /,
     *,
     learner: Repeated = (),
-    seeds: int = 20,
+    seeds: Whole = 20,
     vary: Repeated = (),
     method: Repeated = (),
-    workers: int | None = None,
+    workers: MaybeWhole = None,
     cluster: str | None = None,
     journal: Path | None = None,
     budget: BudgetOptions = _BUDGET,
@@ -138,7 +142,7 @@ def play(
     map: Path | None = None,
     /,
     *,
-    port: int = 0,
+    port: Whole = 0,
     no_browser: bool = False,
     gamma: float | None = None,
     slip: str | None = None,

@@ -45,6 +45,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Python would report the closed pipe again when it flushes on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return BROKEN_PIPE
+    except OSError as error:
+        return _fail(str(error), BAD_INPUT)
 
 
 def _fail(message: str, status: int) -> int:

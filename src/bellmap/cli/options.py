@@ -1,10 +1,15 @@
 """The options that several commands share."""
 
+import contextlib
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Group, Parameter
+from cyclopts import Group, Parameter, Token
+
+from bellmap.core.errors import BellmapError
 
 _OBJECTIVE = Group("Objective", sort_key=1)
 _MAP = Group("For a map", sort_key=3)
@@ -12,6 +17,20 @@ _OTHER_SOURCES = Group("For a table or a Gymnasium id", sort_key=4)
 _LEARNER = Group("Learner settings (chosen to suit the task unless given)", sort_key=2)
 _OUTPUT = Group("Output", sort_key=5)
 
+
+def _whole(_: object, tokens: Sequence[Token]) -> int:
+    """Read a count. The parser's own rule would round 2.7 to 3."""
+    text = tokens[0].value
+    with contextlib.suppress(ValueError):
+        return int(text)
+    with contextlib.suppress(ValueError):
+        if float(text).is_integer() and not re.fullmatch(r"\d+\.\d{3}", text):
+            return int(float(text))
+    raise BellmapError(f"{tokens[0].keyword} takes a whole number such as 20, not {text}")
+
+
+Whole = Annotated[int, Parameter(converter=_whole)]
+MaybeWhole = Annotated[int | None, Parameter(converter=_whole)]
 Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
 Source = Annotated[
     str,
@@ -26,7 +45,7 @@ Source = Annotated[
 class SourceOptions:
     gamma: Annotated[float | None, Parameter(group=_OBJECTIVE)] = None
     """The discount, from 0 to 1. Gymnasium ids and maps get 0.99."""
-    horizon: Annotated[int | None, Parameter(group=_OBJECTIVE)] = None
+    horizon: Annotated[int | None, Parameter(group=_OBJECTIVE, converter=_whole)] = None
     """Plan for this many steps."""
     average: Annotated[bool, Parameter(group=_OBJECTIVE)] = False
     """Aim for the best long-run reward per step."""
@@ -44,6 +63,10 @@ class SourceOptions:
     """The reward of arriving at H (0)."""
     terminal: Annotated[Repeated, Parameter(group=_OTHER_SOURCES)] = ()
     """A table's terminal state; repeat for several."""
+    terminal_rewards: Annotated[str | None, Parameter(group=_OTHER_SOURCES)] = None
+    """If a terminal state's own rows pay something: once, as the last step, or drop."""
+    ignore: Annotated[Repeated, Parameter(group=_OTHER_SOURCES)] = ()
+    """A table's column to leave out; repeat for several."""
     sheet: Annotated[str | None, Parameter(group=_OTHER_SOURCES)] = None
     """The worksheet that holds the table."""
     env_arg: Annotated[Repeated, Parameter(group=_OTHER_SOURCES)] = ()
@@ -70,7 +93,7 @@ class BudgetOptions:
     """The budget, such as 1000000 or 1e6. By default it grows with the model."""
     episodes: str | None = None
     """The budget in episodes instead."""
-    episode_limit: int | None = None
+    episode_limit: MaybeWhole = None
     """Cut episodes short after this many steps."""
     live: bool = False
     """Step the Gymnasium environment itself, even if it has a model."""

@@ -43,6 +43,8 @@ def assignments(option: str, texts: Iterable[str]) -> dict[str, str]:
 
 def count(text: str | None) -> Any:
     """Read 1000000, 1,000,000, 1_000_000 or 1e6."""
+    if text is not None and re.fullmatch(r"\s*\d+\.\d{3}\s*", text):
+        raise BellmapError(f"the count {text} is ambiguous; write it without the point")
     return None if text is None else literal(re.sub(r",(?=\d{3}\b)", "", text))
 
 

@@ -4,17 +4,18 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from bellmap.core.arrays import Flags, Floats, Ints, frozen, offsets_of
 from bellmap.core.dynamics import Dynamics
-from bellmap.core.errors import ModelError, listing, suggestion
-from bellmap.core.files import PathLike
-from bellmap.core.labels import Label, Labels, in_prose, printed
+from bellmap.core.errors import PROBABILITY_ROUNDING, ModelError, listing, suggestion
+from bellmap.core.files import PathLike, expanded
+from bellmap.core.labels import Labels, in_prose
 from bellmap.core.layout import Layout
 from bellmap.core.limits import MAX_REWARD, check_size
+from bellmap.core.lookalikes import check_distinct
 from bellmap.core.model import MDP
 from bellmap.core.objective import Objective
 from bellmap.core.space import Space
@@ -44,27 +45,30 @@ class Transitions:
         return dataclasses.replace(self, **columns)
 
 
+TerminalRewards = Literal["once", "drop"] | None
+
+
 def build(
     transitions: Transitions,
     objective: Objective,
     *,
     start: Start = None,
     terminal: Flags | None = None,
+    terminal_rewards: TerminalRewards = None,
     layout: Layout | None = None,
     name: str = "model",
     path: PathLike | None = None,
 ) -> MDP:
     """Validate `transitions` and pack them into a model.
 
-    A state is terminal if `terminal` says so, in which case its outcomes are dropped, or if it
-    has no actions and is entered only by terminated outcomes.
+    A state is terminal if `terminal` says so, or if it has no actions and is entered only by
+    terminated outcomes. If its own outcomes pay something, `terminal_rewards` must say whether
+    that is paid "once", as the last step, or is to "drop" with them.
     """
     n_states = len(transitions.states)
     check_size(states=n_states, outcomes=len(transitions.state))
-    if terminal is None:
-        terminal = np.zeros(n_states, bool)
-    elif (dropped := terminal[transitions.state]).any():
-        transitions = transitions.select(~dropped)
+    terminal = np.zeros(n_states, bool) if terminal is None else terminal
+    transitions, paying = _ending_at(terminal, transitions, terminal_rewards)
     if len(transitions.state) == 0:
         raise ModelError("the model has no transitions from a state that is not terminal")
 
@@ -77,25 +81,45 @@ def build(
         frozen(transitions.action[first].astype(np.int32)),
         layout,
     )
-    _check_distinct(space)
+    check_distinct(space.states, "states")
+    check_distinct(space.actions, "actions")
+    if (chance := transitions.probability).min() < 0:
+        chance[(chance < 0) & (chance >= -PROBABILITY_ROUNDING)] = 0
     with np.errstate(invalid="ignore", over="ignore"):
         sums = np.add.reduceat(transitions.probability, first)
     _validate(transitions, first, sums, space.terminal & ~terminal)
     dynamics = _pack(transitions, first, sums, space.terminal)
+    if start is None and (ordinary := ~space.terminal & ~paying).any():
+        start = ordinary / ordinary.sum()
     mdp = MDP(space, dynamics, start_distribution(space, start), objective, name=name)
     if path is None:
         return mdp
-    return dataclasses.replace(mdp, name=Path(path).name, path=Path(path).expanduser().resolve())
+    return dataclasses.replace(mdp, name=Path(path).name, path=expanded(path).resolve())
 
 
-def _check_distinct(space: Space) -> None:
-    """Refuse labels such as 1 and "1", which would be one key in JSON or in an exported table."""
-    for noun, labels in ("states", space.states), ("actions", space.actions):
-        if type(labels) is Labels and len({type(label) for label in labels}) > 1:
-            seen: dict[str, Label] = {}
-            for label in labels:
-                if (other := seen.setdefault(printed(label), label)) != label:
-                    raise ModelError(f"the {noun} {other!r} and {label!r} look alike; use one form")
+def _ending_at(
+    terminal: Flags, rows: Transitions, terminal_rewards: TerminalRewards
+) -> tuple[Transitions, Flags]:
+    """Drop the outcomes of terminal states, but for those that pay once, which are flagged."""
+    if terminal_rewards not in (None, "once", "drop"):
+        raise ModelError(f'terminal_rewards must be "once" or "drop", not {terminal_rewards!r}')
+    paying = np.zeros(len(terminal), bool)
+    if not terminal.any() or not (own := terminal[rows.state]).any():
+        return rows, paying
+    if terminal_rewards != "drop":
+        paying[rows.state[own & (rows.reward != 0)]] = True
+    if not paying.any():
+        return rows.select(~own), paying
+    if terminal_rewards is None:
+        names = [in_prose(state) for state in rows.states.at(np.flatnonzero(paying)[:10])]
+        raise ModelError(
+            f"terminal states have rewards of their own: {', '.join(names)}. Choose "
+            "--terminal-rewards once to pay them as the last step, or --terminal-rewards drop "
+            'if arriving has paid already (in Python, terminal_rewards="once" or "drop")'
+        )
+    terminated = own | (rows.terminated & ~paying[rows.next_state])
+    rows = dataclasses.replace(rows, terminated=terminated)
+    return rows.select(~own | paying[rows.state]), paying
 
 
 def _grouped_by_pair(transitions: Transitions) -> tuple[Transitions, Ints]:

@@ -1,5 +1,6 @@
 """A value table as named columns, for data frames and exported files."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,29 +19,68 @@ TIE_SEPARATOR = " | "
 MAX_Q_COLUMNS = 1000
 
 
-def table_columns(table: ValueTable, brief: bool = False) -> Columns:
-    """Return a row for each state; unless `brief`, for each stage or each action that it mixes."""
-    space = table.space
-    states = list(space.states)
-    if table.stages is not None and not brief:
-        count = len(table.stages.chosen)
-        first = _details(table)
-        return {
-            "stage": np.repeat(np.arange(count), len(states)).tolist(),
-            "state": states * count,
-            "action": _actions(table, table.stages.chosen.ravel()),
-            "value": table.stages.values[:-1].ravel().tolist(),
-        } | {name: column + [None] * len(states) * (count - 1) for name, column in first.items()}
-    columns = {"state": states, "action": _actions(table, table.chosen), "value": table.V.tolist()}
-    if brief:
-        return columns | ({} if table.gain is None else {"value": table.gain.tolist()})
-    columns |= _details(table)
-    if table.weights is None:
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The rows of an export: one for each stage, each state, and each action that it mixes."""
+
+    table: ValueTable
+    stage: Ints
+    state: Ints
+    pair: Ints
+
+    @classmethod
+    def of(cls, table: ValueTable) -> "Rows":
+        """Return the rows that hold the policy of `table`, whole."""
+        space, count = table.space, 1 if table.stages is None else len(table.stages.chosen)
+        state = np.arange(len(space.states))
+        pair = table.chosen if table.stages is None else table.stages.chosen.ravel()
+        if table.weights is not None:
+            played, ended = np.flatnonzero(table.weights), np.flatnonzero(space.terminal)
+            state = np.append(space.pair_state[played], ended)
+            order = np.argsort(state, kind="stable")
+            state = state[order]
+            pair = np.tile(np.append(played, np.full(len(ended), -1))[order], count)
+        return cls(table, np.repeat(np.arange(count), len(state)), np.tile(state, count), pair)
+
+    def policy_columns(self) -> Columns:
+        """Return the columns from which `read_policy` gets the policy back."""
+        table = self.table
+        columns = {} if table.stages is None else {"stage": self.stage.tolist()}
+        columns["state"] = _picked(list(table.space.states), self.state)
+        columns["action"] = _actions(table, self.pair)
+        if table.weights is not None:
+            columns["probability"] = np.append(table.weights, 1)[self.pair].tolist()
         return columns
-    pairs = np.flatnonzero(table.weights)
-    rows = space.pair_state[pairs].tolist()
-    mixed = {name: [column[row] for row in rows] for name, column in columns.items()}
-    return mixed | {"action": _actions(table, pairs), "probability": table.weights[pairs].tolist()}
+
+    def actions_in(self, table: ValueTable) -> list[Label]:
+        """Return what another table over the same states plays in each row."""
+        stages = table.stages
+        chosen = (
+            table.chosen[self.state] if stages is None else stages.chosen[self.stage, self.state]
+        )
+        return _actions(table, chosen)
+
+    def worth_in(self, table: ValueTable, *, gain: bool = True) -> list[float]:
+        """Return each row's value in `table`, or with `gain` its gain if it has one."""
+        values = table.gain if gain and table.gain is not None else table.V
+        found = (
+            values[self.state]
+            if table.stages is None
+            else table.stages.values[self.stage, self.state]
+        )
+        return list(found.tolist())
+
+
+def table_columns(table: ValueTable) -> Columns:
+    """Return the policy and the values; and for the first stage, the ties and Q-values."""
+    rows = Rows.of(table)
+    columns = rows.policy_columns() | {"value": rows.worth_in(table, gain=False)}
+    first = np.where(rows.stage == 0, rows.state, -1)
+    return columns | {name: _picked([*each, None], first) for name, each in _details(table).items()}
+
+
+def _picked(items: list[Any], positions: Ints) -> list[Any]:
+    return list(map(items.__getitem__, positions.tolist()))
 
 
 def as_frame(columns: Columns) -> "pandas.DataFrame":
@@ -71,6 +111,8 @@ def _details(table: ValueTable) -> Columns:
     ):
         best[state].append(names[action])
     columns: Columns = {"best_actions": [TIE_SEPARATOR.join(each) for each in best]}
+    if table.weights is not None:
+        columns = {}
     if table.gain is not None:
         columns["gain"] = table.gain.tolist()
     if not table.visited.all():

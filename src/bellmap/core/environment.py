@@ -81,13 +81,33 @@ def chart_of(env: Env, states: Labels) -> Chart | None:
     return taxi_chart() if isinstance(base, toy_text.TaxiEnv) and len(states) == 500 else None
 
 
-def binding_mask(env: Env, info: dict[str, Any]) -> Flags | None:
-    """Return which actions are legal now, if the environment says. Taxi's mask is only advice."""
-    mask = info.get("action_mask")
-    if mask is None or isinstance(env.unwrapped, toy_text.TaxiEnv):
-        return None
-    legal = np.asarray(mask, bool)
-    return legal if legal.shape == (getattr(env.action_space, "n", 0),) and legal.any() else None
+class Masks:
+    """Which actions an environment allows: by `info["action_mask"]`, or else `action_masks()`."""
+
+    def __init__(self, env: Env) -> None:
+        # Taxi's mask is only advice.
+        self._binding = not isinstance(env.unwrapped, toy_text.TaxiEnv)
+        self._method = env.has_wrapper_attr("action_masks") and env.get_wrapper_attr("action_masks")
+        self._space = env.action_space
+
+    def now(self, info: dict[str, Any], last: bool = False) -> Flags | None:
+        """Return the mask after a step or a reset, if any. That of the `last` step may be empty."""
+        mask = info.get("action_mask")
+        if mask is None and callable(self._method):
+            mask = self._method()
+        if mask is None or not self._binding:
+            return None
+        if not isinstance(self._space, gymnasium.spaces.Discrete) or np.size(mask) != self._space.n:
+            raise BellmapError(
+                f"the action mask {mask!r} does not fit {self._space}; "
+                "it needs Discrete actions, and one flag for each"
+            )
+        legal = np.asarray(mask, bool).ravel()
+        if np.count_nonzero(legal):
+            return legal
+        if last:
+            return None
+        raise BellmapError("the action mask allows no action, but the episode has not ended")
 
 
 def checked_reward(paid: Any) -> float:

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 PROBLEMS_LISTED = 10
+# A probability this far outside [0, 1] is put down to rounding.
+PROBABILITY_ROUNDING = 1e-12
 _NAMES_COMPARED = 20_000
 
 
@@ -64,6 +66,14 @@ def require_number(
     if not low <= float(value) <= high:
         raise BellmapError(f"{name} is {value}, outside [{low:g}, {high:g}]")
     return float(value)
+
+
+def require_probability(name: str, value: object) -> float:
+    """Return `value` as a float in [0, 1], forgiving the rounding of a sum like 1 - 0.8 - 0.2."""
+    number = require_number(name, value)
+    clipped = min(max(number, 0.0), 1.0)
+    near = abs(number - clipped) <= PROBABILITY_ROUNDING
+    return clipped if near else require_number(name, value, 0, 1)
 
 
 def require_count(name: str, value: object, low: int = 1, high: int = 10**15) -> int:

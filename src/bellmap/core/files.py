@@ -1,8 +1,8 @@
-"""Writing files so that a failure leaves the old one whole."""
+"""Paths as users type them, and writing files so that a failure leaves the old one whole."""
 
 import os
+import secrets
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +10,11 @@ from pathlib import Path
 from bellmap.core.errors import BellmapError
 
 PathLike = str | os.PathLike[str]
+
+
+def expanded(path: PathLike) -> Path:
+    """Expand ~ and ~user. An unknown user stays as typed, where `Path.expanduser` would raise."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def check_writable(path: PathLike, keep: Iterable[PathLike] = ()) -> None:
@@ -23,27 +28,32 @@ def replacing(path: PathLike, keep: Iterable[PathLike] = ()) -> Iterator[Path]:
     """Yield a scratch path, which takes the place of `path` once it is completely written."""
     with _scratch_beside(Path(path), keep) as (scratch, target):
         yield scratch
-        if target.exists():
-            shutil.copymode(target, scratch)
         scratch.replace(target)
 
 
 @contextmanager
 def _scratch_beside(path: Path, keep: Iterable[PathLike]) -> Iterator[tuple[Path, Path]]:
     try:
-        target = path.expanduser().resolve()
+        target = expanded(path).resolve()
         if not target.parent.is_dir():
             raise BellmapError(f"cannot write {path}: the folder {path.parent} does not exist")
         if target.is_dir():
             raise BellmapError(f"cannot write {path}: it is a folder")
-        inputs = (Path(each).expanduser() for each in keep)
+        inputs = map(expanded, keep)
         if target.exists() and any(each.exists() and target.samefile(each) for each in inputs):
             raise BellmapError(f"cannot write {path}: it is the input; choose another name")
         if target.exists() and not target.is_file():
             raise BellmapError(f"cannot write {path}: it is not an ordinary file")
         if target.exists() and not os.access(target, os.W_OK):
             raise BellmapError(f"cannot write {path}: it is read-only")
-        with tempfile.TemporaryDirectory(prefix=".bellmap-", dir=target.parent) as folder:
-            yield Path(folder, path.name), target
+        # A plain sibling inherits the folder's permissions; `tempfile` would make it private.
+        scratch = target.with_name(f".bellmap-{secrets.token_hex(6)}{path.suffix}")
+        scratch.touch(exist_ok=False)
+        try:
+            if target.exists():
+                shutil.copymode(target, scratch)
+            yield scratch, target
+        finally:
+            scratch.unlink(missing_ok=True)
     except OSError as error:
         raise BellmapError(f"cannot write {path}: {error.strerror or error}") from error

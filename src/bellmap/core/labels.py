@@ -27,6 +27,11 @@ def in_prose(label: Label) -> str:
     return f"({printed(label)})" if isinstance(label, tuple) else str(label)
 
 
+def is_labelled(given: object) -> bool:
+    """Whether `given` is a pandas Series or DataFrame, without importing pandas."""
+    return hasattr(given, "axes") and hasattr(given, "iloc")
+
+
 def folded(text: str) -> str:
     """Drop what people do not mean as a difference: case, spacing, how accents are stored."""
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
+from bellmap.core.alignment import aligned
 from bellmap.core.arrays import Floats, as_floats, frozen
 from bellmap.core.dynamics import Dynamics
 from bellmap.core.errors import ModelError, require_count, require_number
-from bellmap.core.labels import Label, Labels, printed
+from bellmap.core.labels import Label, Labels, is_labelled, printed
 from bellmap.core.layout import Layout
 from bellmap.core.objective import Objective, ObjectiveOptions
 from bellmap.core.space import Space
@@ -168,6 +169,8 @@ class MDP:
 def _per_state(space: Space, given: FinalValues) -> Floats | None:
     if given is None:
         return None
+    if is_labelled(given):
+        (given,), _ = aligned([given], ["state"], {"state": space.states})
     if callable(given):
         given = {state: given(state) for state in space.states.at(np.flatnonzero(~space.terminal))}
     values = np.zeros(len(space.states))

@@ -58,6 +58,9 @@ class NetworkRun(Run):
     def action(self, state: Label, stage: int = 0) -> Label:
         return self.actions[int(np.argmax(self.objective.sign * self.q_values(state)))]
 
+    def probabilities(self, state: Label, stage: int = 0) -> dict[Label, float]:
+        return {self.action(state): 1.0}
+
     def best_actions(self, state: Label) -> list[Label]:
         return [self.action(state)]
 

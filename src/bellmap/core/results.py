@@ -1,13 +1,14 @@
 """What solving, learning and auditing return: plain data."""
 
-import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from bellmap.core.arrays import Flags, Floats, Ints
-from bellmap.core.columns import Columns, as_frame, table_columns
+from bellmap.core.columns import Columns, Rows, as_frame, table_columns
 from bellmap.core.intervals import Estimate
 from bellmap.core.labels import Label, Labels
 from bellmap.core.objective import Objective
@@ -66,6 +67,10 @@ class Result:
         """Return the action to play in `state`, or None if it is terminal."""
         return self.table.action(state, stage)
 
+    def probabilities(self, state: Label, stage: int = 0) -> dict[Label, float]:
+        """Return the chance of each action that the policy can play in `state`."""
+        return self.table.probabilities(state, stage)
+
     def best_actions(self, state: Label) -> list[Label]:
         """Return every action that ties for best in `state`."""
         return self.table.best_actions(state)
@@ -90,6 +95,8 @@ class Solution(Result):
     """Why the solve did not converge or has no bound, or what is odd about its values."""
     residuals: Floats
     """Rows of (iteration, largest change that a Bellman backup made), thinned if long."""
+    state_bounds: Floats | None = None
+    """Each state's own error bound, where that is known. `error_bound` is the largest."""
 
     @property
     def gain(self) -> Floats | None:
@@ -101,11 +108,16 @@ class Solution(Result):
         """Under average reward: what each state earns in all, beyond its gain. It equals V."""
         return None if self.gain is None else self.V
 
-    def judged_at(self, tol: float) -> "Solution":
-        """Return this solution as converged, if its bound meets the looser `tol`."""
-        if self.converged or self.error_bound is None or self.error_bound > tol:
-            return self
-        return dataclasses.replace(self, converged=True, note=None)
+    @property
+    def worth(self) -> Floats:
+        """What the objective counts in each state: the gain under average reward, and else V."""
+        return self.V if self.gain is None else self.gain
+
+    @property
+    def errors(self) -> Floats:
+        """How far each entry of `worth` can be off; 0 where nothing is proved."""
+        bounds = self.state_bounds
+        return np.full(len(self.V), self.error_bound or 0.0) if bounds is None else bounds
 
     def __repr__(self) -> str:
         bound = "none" if self.error_bound is None else f"{self.error_bound:.1e}"
@@ -168,8 +180,10 @@ class Run(Result):
         )
 
 
-def relative_loss(loss: float, optimal_value: float) -> float:
-    return 0.0 if loss == 0 else loss / abs(optimal_value) if optimal_value else math.inf
+def relative_loss(loss: float, optimal: Solution) -> float:
+    """Return `loss` as a share of the optimum, leaving out starts that no policy can save."""
+    size = abs(float(optimal.table.start @ np.nan_to_num(optimal.worth, posinf=0, neginf=0)))
+    return 0.0 if loss == 0 else loss / size if size else math.inf
 
 
 @dataclass(frozen=True)
@@ -192,7 +206,7 @@ class Audit:
     believed: ValueTable | None
     """The values that the learner believed, if a run, an agent or a Q-table was graded."""
     loss: float
-    """The value given up from the start distribution; never negative."""
+    """The value given up from the start distribution. A start that no policy can save adds 0."""
     wrong: Flags
     """Per state: whether the policy can play an action that is not among the best."""
     regret: Floats
@@ -205,6 +219,10 @@ class Audit:
     """None if the model has no endings."""
     run: Run | None = None
     """The run that was graded, if it was one."""
+    stage_regret: Floats | None = None
+    """Under a horizon, stages x states: `regret` at each stage, of which that is the largest."""
+    note: str | None = None
+    """How columns or numbers that named no action were read."""
 
     @property
     def optimal_value(self) -> float:
@@ -217,7 +235,7 @@ class Audit:
     @property
     def relative_loss(self) -> float:
         """The loss as a share of the optimal value's size."""
-        return relative_loss(self.loss, self.optimal_value)
+        return relative_loss(self.loss, self.optimal)
 
     @property
     def wrong_states(self) -> list[Label]:
@@ -230,20 +248,19 @@ class Audit:
         return self.optimal.states.at(self.endless.nonzero()[0])
 
     def columns(self) -> Columns:
-        """Return, for each state, what is played and what it costs beside the optimum."""
-        played, optimal = (
-            table_columns(self.played.table, brief=True),
-            table_columns(self.optimal.table, brief=True),
-        )
-        return {
-            "state": played["state"],
-            "action": played["action"],
-            "value": played["value"],
-            "optimal_action": optimal["action"],
-            "optimal_value": optimal["value"],
-            "wrong": self.wrong.tolist(),
-            "regret": self.regret.tolist(),
-            "never_ends": self.endless.tolist(),
+        """Return what is played and what it costs beside the optimum, in the rows of an export."""
+        rows, optimal = Rows.of(self.played.table), self.optimal.table
+        wrong, regret = self.wrong[rows.state], self.regret[rows.state]
+        if self.stage_regret is not None:
+            regret = self.stage_regret[rows.stage, rows.state]
+            wrong = regret > 0
+        return rows.policy_columns() | {
+            "value": rows.worth_in(self.played.table),
+            "optimal_action": rows.actions_in(optimal),
+            "optimal_value": rows.worth_in(optimal),
+            "wrong": wrong.tolist(),
+            "regret": regret.tolist(),
+            "never_ends": self.endless[rows.state].tolist(),
         }
 
     def to_frame(self) -> "pandas.DataFrame":

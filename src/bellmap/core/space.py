@@ -64,6 +64,11 @@ class Space:
             return self.layout.directions.index(direction)
         return Labels(self.action_names).match(action) if self.action_names else None
 
+    def locate_action(self, action: Label) -> int:
+        """Like `find_action`, but refuse an action that the model lacks."""
+        position = self.find_action(action)
+        return self.actions.locate(action, "action") if position is None else position
+
     def locate_pair(self, state: int, action: Label) -> int:
         """Return the pair for `action` in the state at position `state`, or refuse it."""
         pairs = self.pairs_of(state)

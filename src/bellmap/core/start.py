@@ -1,12 +1,13 @@
 """The distribution of the first state."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from numbers import Real
 
 import numpy as np
 
 from bellmap.core.arrays import Flags, Floats, frozen
-from bellmap.core.errors import ModelError, require_number
-from bellmap.core.labels import Label, Labels
+from bellmap.core.errors import PROBABILITY_ROUNDING, ModelError, require_probability
+from bellmap.core.labels import Label, Labels, is_labelled
 from bellmap.core.space import Space
 
 SUM_TOLERANCE = 1e-5
@@ -18,27 +19,43 @@ Start = Label
 States = Label
 
 
+def named_states(given: States) -> list[Label]:
+    """Return the states that a start, or a choice of terminal states, may be naming."""
+    if isinstance(given, tuple):
+        return [given, *given]
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
 def flags_of(states: Labels, terminal: States) -> Flags:
     """Flag the states that the user calls terminal, by name or with a flag for each state."""
-    if (
-        isinstance(terminal, list | np.ndarray)
-        and len(terminal) == len(states)
-        and all(isinstance(each, bool | np.bool_) for each in terminal)
-    ):
-        return np.array(terminal, bool)
-    several = isinstance(terminal, list | set | frozenset | range | np.ndarray) or (
-        isinstance(terminal, tuple) and terminal not in states
-    )
     flags = np.zeros(len(states), bool)
-    flags[
-        [states.locate(each, "terminal state") for each in (terminal if several else [terminal])]
-    ] = True
+    if is_labelled(terminal) and terminal.dtype == bool:
+        terminal = list(terminal.index[terminal])
+    one = not isinstance(terminal, Iterable) or isinstance(terminal, str)
+    listed = [terminal] if one or (isinstance(terminal, tuple) and terminal in states) else terminal
+    if _are_flags(listed := list(listed), len(states)):
+        return np.array(listed, bool)
+    flags[[states.locate(each, "terminal state") for each in listed]] = True
     return flags
+
+
+def _are_flags(items: list[Label], n_states: int) -> bool:
+    """Whether [0, 0, 1] flags the last state. A list of states would not repeat itself."""
+    if items and all(isinstance(each, bool | np.bool_) for each in items):
+        if len(items) != n_states:
+            raise ModelError(f"terminal has {len(items):,} flags for {n_states:,} states")
+        return True
+    bits = len(items) == n_states and all(
+        isinstance(each, Real) and each in (0, 1) for each in items
+    )
+    return bits and n_states > 1
 
 
 def start_distribution(space: Space, start: Start) -> Floats:
     """Return the probability of starting in each state."""
     weights = np.zeros(len(space.states))
+    if is_labelled(start):
+        start = start.to_dict() if start.dtype.kind == "f" else start.tolist()
     if _is_distribution(start, space):
         start = np.array(start, np.float64)
     if start is None:
@@ -48,7 +65,7 @@ def start_distribution(space: Space, start: Start) -> Floats:
     elif isinstance(start, Mapping):
         for state, chance in start.items():
             position = space.states.locate(state, "start state")
-            weights[position] = require_number("a start probability", chance, 0, 1)
+            weights[position] += require_probability("a start probability", chance)
         _check_distribution(weights)
     elif isinstance(start, np.ndarray) and start.shape == weights.shape:
         weights[:] = start
@@ -66,13 +83,14 @@ def _is_distribution(start: Start, space: Space) -> bool:
         return False
     if not all(isinstance(each, int | float) for each in start):
         return False
-    floats = any(isinstance(each, float) for each in start) and not isinstance(
-        space.states[0], float
+    floats = any(isinstance(each, float) for each in start) and not any(
+        isinstance(each, float) for each in space.states
     )
     return floats or len(set(start)) < len(start)
 
 
 def _check_distribution(weights: Floats) -> None:
+    weights[(weights < 0) & (weights >= -PROBABILITY_ROUNDING)] = 0
     if (weights < 0).any():
         raise ModelError("a start probability is negative")
     if not abs(weights.sum() - 1) <= SUM_TOLERANCE:

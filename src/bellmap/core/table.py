@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from bellmap.core.arrays import Flags, Floats, Ints, frozen, group_first, group_max
+from bellmap.core.arrays import Flags, Floats, Ints, frozen, group_argmax, group_first, group_max
 from bellmap.core.errors import BellmapError, require_count
 from bellmap.core.labels import Label
 from bellmap.core.model import MDP
@@ -89,9 +89,9 @@ class ValueTable:
             over if isinstance(over, MDP) else None,
         )
 
-    def playing(self, played: Flags) -> "ValueTable":
-        """Return the table whose policy is the flagged pairs, one for each state."""
-        chosen = group_first(played, self.space.pair_offsets)
+    def preferring(self, rank: Floats) -> "ValueTable":
+        """Return the table that plays each state's first pair of the highest `rank`."""
+        chosen = group_argmax(rank, self.space.pair_offsets)
         values = np.append(self.pair_values, 0)[chosen]
         is_best = self.pair_values == values[self.space.pair_state]
         return dataclasses.replace(
@@ -109,6 +109,11 @@ class ValueTable:
     def chosen_action(self) -> Ints:
         """Per state: the position in `actions` of what the policy plays, or -1."""
         return frozen(np.append(self.space.pair_action, -1)[self.chosen])
+
+    @property
+    def shown(self) -> Flags:
+        """Per pair: whether it gets an arrow, as one that ties or that a random policy plays."""
+        return self.is_best if self.weights is None else self.weights > 0
 
     @cached_property
     def route(self) -> Ints:
@@ -148,6 +153,16 @@ class ValueTable:
         chosen = self._staged(stage, last=-1).chosen[stage] if stage else self.chosen
         pair = chosen[self.space.states.locate(state, "state")]
         return None if pair < 0 else self.space.actions[int(self.space.pair_action[pair])]
+
+    def probabilities(self, state: Label, stage: int = 0) -> dict[Label, float]:
+        """Return the chance of each action that the policy can play in `state`."""
+        if self.weights is None:
+            action = self.action(state, stage)
+            return {} if action is None else {action: 1.0}
+        pairs = self.space.pairs_of(self.space.states.locate(state, "state"))
+        actions = self.space.actions.at(self.space.pair_action[pairs.start : pairs.stop])
+        chances = zip(actions, self.weights[pairs.start : pairs.stop].tolist(), strict=True)
+        return {action: chance for action, chance in chances if chance}
 
     def _staged(self, stage: int, last: int) -> Stages:
         if self.stages is None:

@@ -15,7 +15,9 @@ _QUICK, _THOROUGH = (4, 1000), (20, 6000)
 
 def greedy_action(world: World, network: Network, point: Any, legal: Any) -> int:
     q = network(world.inputs(point))
-    return int((q if legal is world.anything else np.where(legal, q, -np.inf)).argmax())
+    return int(
+        (q if legal is None or legal is world.anything else np.where(legal, q, -np.inf)).argmax()
+    )
 
 
 class Judge:
@@ -26,8 +28,8 @@ class Judge:
 
     def acting(self, network: Network) -> Act:
         world = self._world
-        return lambda observation, info: world.moves[
-            greedy_action(world, network, world.point(observation), world.legal(info))
+        return lambda observation, legal: world.moves[
+            greedy_action(world, network, world.point(observation), legal)
         ]
 
     def consider(self, network: Network, steps: int) -> None:

@@ -88,7 +88,7 @@ class _Training:
                 self.steps, length, earned = self.steps + 1, length + 1, earned + reward
                 last = terminated or truncated or length >= world.episode_limit
                 next_point = point if terminated else world.point(observation)
-                legal = world.legal(info)
+                legal = world.legal(info, last)
                 self.replay.add(point, action, reward, next_point, legal, terminated, last)
                 point = next_point
                 if last:
@@ -167,6 +167,9 @@ class _Training:
             if interrupted or world.model
             else judge.trials.final(judge.acting(network), 10 * self.steps)
         )
+        note = f"the best policy by periodic greedy play on its own seeds, from step {at:,}"
+        if greedy is not None and judge.trials.note:
+            note += f"; {judge.trials.note}"
         fields: dict[str, Any] = {
             "table": table,
             "learner": self.settings.name,
@@ -184,7 +187,7 @@ class _Training:
             if self.moments
             else None,
             "greedy_returns": greedy,
-            "note": f"the best policy by periodic greedy play on its own seeds, from step {at:,}",
+            "note": note,
         }
         if world.states is not None:
             return Run(**fields)

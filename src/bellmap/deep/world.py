@@ -46,6 +46,7 @@ class World:
         self.moves = [as_sent(self.env.action_space, action) for action in self.actions]
         self.anything = frozen(np.ones(len(self.actions), bool))
 
+        self._masks = environment.Masks(self.env)
         observations = self.env.observation_space
         self.states = (
             None
@@ -81,17 +82,17 @@ class World:
         np.put_along_axis(hot, points.astype(np.intp), 1, axis=-1)
         return hot
 
-    def legal(self, info: dict[str, Any]) -> Flags:
-        mask = environment.binding_mask(self.env, info)
+    def legal(self, info: dict[str, Any], last: bool = False) -> Flags:
+        mask = self._masks.now(info, last)
         return self.anything if mask is None else mask
 
     def note(self, observation: Any, legal: Flags, action: int, starts: bool) -> None:
         """Count a step in a finite state, for the table."""
         if self.states is not None:
             state = self.states.index(observation)
+            self._legal[state] = legal | (self._legal[state] & self._visits[state].any())
             self._visits[state, action] += 1
             self._starts[state] += starts
-            self._legal[state] = legal
 
     def table(self, network: Network) -> tuple[ValueTable, Ints]:
         """Return the network's Q-values over all finite states, and each pair's visits."""

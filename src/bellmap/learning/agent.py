@@ -1,5 +1,6 @@
 """Q-learning in plain Python, to drive from your own loop."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
@@ -11,7 +12,8 @@ from bellmap.core.errors import BellmapError, require_number
 from bellmap.core.labels import Label, Labels
 from bellmap.core.model import MDP
 from bellmap.core.objective import Objective
-from bellmap.core.policies.q_table import table_of_q
+from bellmap.core.policies.order import order_of
+from bellmap.core.policies.q_table import QTable
 from bellmap.core.space import Space
 from bellmap.core.table import Scope, ValueTable
 
@@ -85,13 +87,11 @@ class QLearningAgent:
                 f"the agent's actions are {self.actions}, but those of {world.name} are "
                 f"{world.actions}"
             )
-        columns = [order.index(position) for position in range(world.n_actions)]
-        table = table_of_q(world, {state: self._values(state)[columns] for state in self.Q})
-        # The agent maximises, and breaks ties in its own order of actions.
-        ranked = np.argsort(columns)
-        dense = world.space.spread(table.pair_values, -np.inf)
-        played = ranked[dense[:, ranked].argmax(axis=1)]
-        return table.playing(world.space.pair_action == played[world.space.pair_state])
+        rows = QTable.of(world, {state: self._values(state) for state in self.Q})
+        # The agent maximises, whatever the world's objective.
+        rewarded = dataclasses.replace(rows, mdp=world.replace(minimize=False))
+        table = rewarded.greedy(order_of(world.space, self.actions))
+        return dataclasses.replace(table, objective=world.objective, model=world)
 
     def _own_table(self) -> ValueTable:
         if not self.Q:

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from bellmap.core.environment import Env, binding_mask
+from bellmap.core.environment import Env, Masks
 from bellmap.core.errors import BellmapError
 from bellmap.core.policies.policy import PolicyLike
 from bellmap.core.results import Result
@@ -20,24 +20,28 @@ class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
             raise BellmapError(f"expected a model or an environment, not a {type(env).__name__}")
         super().__init__(env)
         self.action_space = gymnasium.spaces.Discrete(1)
-        self._policy = policy.action if isinstance(policy, Result) else policy
+        self._policy = policy.probabilities if isinstance(policy, Result) else policy
+        self._masks = Masks(env)
         self._random = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(3,)))
         env.action_space.seed(int(self._random.integers(2**31)))
         self._seen: tuple[Any, dict[str, Any]] = None, {}
 
     def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
         self._seen = self.env.reset(**options)
-        return self._seen
+        return self._seen[0], {}
+
+    # The masks are about the environment's own actions, not about this one.
+    action_masks = None
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         result = self.env.step(self._chosen(*self._seen))
         self._seen = result[0], result[4]
-        return result
+        return *result[:4], {}
 
     def _chosen(self, observation: Any, info: dict[str, Any]) -> Any:
         policy = self._policy
         if isinstance(policy, str) and policy in ("uniform", "random"):
-            mask = binding_mask(self.env, info)
+            mask = self._masks.now(info)
             return self.env.action_space.sample(None if mask is None else mask.astype(np.int8))
         try:
             choice = policy(observation) if callable(policy) else policy[observation]

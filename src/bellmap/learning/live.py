@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bellmap.core import environment
-from bellmap.core.arrays import Floats, Ints, frozen, offsets_of
+from bellmap.core.arrays import Flags, Floats, Ints, frozen, offsets_of
 from bellmap.core.errors import BellmapError
 from bellmap.core.limits import MAX_DENSE_ENTRIES
 from bellmap.core.model import MDP
@@ -27,7 +27,7 @@ _LONGEST_EPISODE = 10_000
 
 
 class LiveTask(Task):
-    """Every state starts with a pair for every action. A mask moves its legal ones to the front."""
+    """Every state has a pair for every action, and its latest mask says which are legal."""
 
     def __init__(self, job: Job, seed: np.random.SeedSequence) -> None:
         assert not isinstance(job.source, MDP)
@@ -48,7 +48,8 @@ class LiveTask(Task):
             environment.action_names(env),
             environment.chart_of(env, states),
         )
-        self.stop = self.space.pair_offsets[1:].copy()
+        self.legal = self._legal = np.ones(n_pairs, bool)
+        self._ever_legal = np.zeros((n_states, len(actions)), bool)
         usual = min(usual_episode_limit(n_states), _LONGEST_EPISODE)
         self.episode_limit = job.episode_limit or environment.step_limit_of(env) or usual
         self.span = usual_span(job.objective.gamma)
@@ -78,12 +79,15 @@ class LiveTask(Task):
         if self._failure:
             raise self._failure
 
+    def playable(self) -> Flags:
+        return (self._ever_legal | ~self._ever_legal.any(axis=1, keepdims=True)).ravel()
+
     def table(self, q: Floats, visits: Ints) -> tuple[ValueTable, Ints]:
         space, visited = self.space, self._visited(visits)
-        pairs = np.flatnonzero(np.arange(space.n_pairs) < self.stop[space.pair_state])
+        pairs = np.flatnonzero(self.playable())
         legal = dataclasses.replace(
             space,
-            pair_offsets=frozen(offsets_of(self.stop - space.pair_offsets[:-1])),
+            pair_offsets=frozen(offsets_of(np.bincount(space.pair_state[pairs]))),
             pair_action=frozen(space.pair_action[pairs]),
         )
         # Where episodes only ever ended, nothing more is earned.
@@ -100,19 +104,27 @@ class LiveTask(Task):
         """Add the returns of greedy play to a finished run."""
         if run.interrupted:
             return run
-        return dataclasses.replace(
-            run, greedy_returns=self._trials.final(self._acting(run.table), run.steps)
-        )
+        returns = self._trials.final(self._acting(run.table), run.steps)
+        note = "; ".join(filter(None, [run.note, self._trials.note])) or None
+        return dataclasses.replace(run, greedy_returns=returns, note=note)
 
     def _acting(self, table: ValueTable) -> Act:
-        moves = [self._moves[action] for action in table.chosen_action.tolist()]
-        return lambda observation, _: moves[self._position(observation)]
+        played = table.chosen_action.tolist()
+
+        def act(observation: Any, legal: Flags | None) -> Any:
+            action = played[state := self._position(observation)]
+            if legal is not None and not legal[action]:
+                options = np.flatnonzero(legal)
+                action = options[np.argmax(self.objective.sign * table.Q[state, options])]
+            return self._moves[action]
+
+        return act
 
     def _serve(self, mailbox: Any, seed: int | None) -> Generator[None, int]:
         """Answer the loop's calls. As a generator, it catches even a Ctrl-C between two of them."""
         env, moves, sign = self._env, self._moves, self.objective.sign
         action_of, find = self.space.pair_action.data, self.space.states.find
-        met = bytearray(len(self.space.states))
+        masks, legal = environment.Masks(env), self._legal.reshape(self._ever_legal.shape)
         try:
             while True:
                 pair = yield
@@ -125,9 +137,13 @@ class LiveTask(Task):
                     )
                     reward = sign * environment.checked_reward(paid)
                 state = find(observation)
-                if state is None or not met[state]:
-                    state = self._meet(observation, info, terminated)
-                    met[state] |= not terminated
+                if terminated:
+                    state = self._end_in(state)
+                elif state is None:
+                    state = self._position(observation)
+                elif (mask := masks.now(info, truncated)) is not None:
+                    legal[state] = mask
+                    self._ever_legal[state] |= mask
                 if pair == NO_PAIR:
                     self._starts[state] += 1
                 mailbox[worlds.REWARD] = reward
@@ -141,21 +157,11 @@ class LiveTask(Task):
         while True:
             yield
 
-    def _meet(self, observation: Any, info: dict[str, Any], terminated: bool) -> int:
-        """Take note of a state in which the learner has not yet acted."""
-        if terminated:
-            # The last observation is never acted on, and some environments let it leave the space.
-            state = self.space.states.find(observation)
-            if state is not None:
-                self._ended_in[state] = True
-            return state or 0
-        state = self._position(observation)
-        mask = environment.binding_mask(self._env, info)
-        if mask is not None:
-            first, legal = self.space.pair_offsets[state], np.flatnonzero(mask)
-            self.space.pair_action[first : first + len(legal)] = legal
-            self.stop[state] = first + len(legal)
-        return state
+    def _end_in(self, state: int | None) -> int:
+        # The last observation is never acted on, and some environments let it leave the space.
+        if state is not None:
+            self._ended_in[state] = True
+        return state or 0
 
     def _position(self, observation: Any) -> int:
         state = self.space.states.find(observation)

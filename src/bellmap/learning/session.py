@@ -80,7 +80,9 @@ class Session:
         # Numba takes as long to work out these types as to make 10,000 steps, so it does so once.
         if self.rule not in self._entries:
             compiled: Any = loop.compiled_for(self.rule, self.task.advance)
-            self._entries[self.rule] = compiled.compile(tuple(map(numba.typeof, arguments)))
+            if hasattr(compiled, "compile"):  # NUMBA_DISABLE_JIT leaves a plain function.
+                compiled = compiled.compile(tuple(map(numba.typeof, arguments)))
+            self._entries[self.rule] = compiled
         self._entries[self.rule](*arguments)
 
     def _halve_history(self) -> None:

@@ -24,8 +24,8 @@ class Task(ABC):
 
     space: Space
     objective: Objective
-    stop: Ints
-    """Per state: the end of the pairs that can be played."""
+    legal: Flags | None = None
+    """Per pair: whether its state's latest action mask allows it."""
     advance: Advance
     world: Any
     episode_limit: int
@@ -48,6 +48,10 @@ class Task(ABC):
     @abstractmethod
     def table(self, q: Floats, visits: Ints) -> tuple[ValueTable, Ints]:
         """Return the greedy table of `q` in the user's terms, and the pairs that it holds."""
+
+    def playable(self) -> Flags:
+        """Flag the pairs that a policy may choose."""
+        return np.ones(self.space.n_pairs, bool)
 
     def play(self, table: ValueTable, episodes: int) -> Floats:
         """Return the totals of some greedy episodes. A model is evaluated exactly instead."""
@@ -74,7 +78,6 @@ def usual_episode_limit(n_states: int) -> int:
 class ModelTask(Task):
     def __init__(self, mdp: MDP, seed: np.random.SeedSequence, episode_limit: int | None) -> None:
         self.mdp, self.space, self.objective = mdp, mdp.space, mdp.objective
-        self.stop = mdp.space.pair_offsets[1:].copy()
         # With one start and a way to end, a restart shows nothing new, so it can wait longer.
         lone = np.count_nonzero(mdp.start) == 1 and mdp.dynamics.terminated.any()
         usual = max(usual_episode_limit(mdp.n_states), 10_000 if lone else 0)
@@ -93,6 +96,7 @@ class ModelTask(Task):
             dynamics.terminated,
             starts,
             np.cumulative_sum(mdp.start[starts], include_initial=True),
+            np.zeros(len(dynamics.probability), bool),
             np.random.default_rng(seed),
         )
 
@@ -116,6 +120,12 @@ class ModelTask(Task):
         arrows = csr_array((np.ones(len(source)), (source, target)), shape=(self.mdp.n_states,) * 2)
         _, region = csgraph.connected_components(arrows, connection="strong")
         return bool((region[source] == region[target]).any())
+
+    def transitions_seen(self) -> tuple[Ints, Ints]:
+        """Return the pair and the next state, or -1 for an ending, of each step made so far."""
+        dynamics, seen = self.mdp.dynamics, self.world.seen
+        reached = np.where(dynamics.terminated[seen], -1, dynamics.next_state[seen])
+        return dynamics.outcome_pair()[seen], reached
 
     def table(self, q: Floats, visits: Ints) -> tuple[ValueTable, Ints]:
         visited = self._visited(visits) | self.space.terminal

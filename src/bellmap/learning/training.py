@@ -96,8 +96,8 @@ def _session(
     mind = Mind(
         q=np.full(space.n_pairs, initial),
         visits=np.zeros(space.n_pairs, np.int64),
-        first=space.pair_offsets,
-        stop=task.stop,
+        offsets=space.pair_offsets,
+        legal=task.legal,
         gamma=gamma,
         patience=patience,
         strategy=list(STRATEGIES).index(learner.strategy),
@@ -119,7 +119,9 @@ def _session(
 
 def _table(session: Session, policy: Ints | None) -> tuple[ValueTable, Ints]:
     table, pairs = session.task.table(session.mind.q, session.mind.visits)
-    return table if policy is None else table.playing(np.isin(pairs, policy)), pairs
+    return table if policy is None else table.preferring(
+        np.isin(pairs, policy).astype(np.float64)
+    ), pairs
 
 
 def _checkpoint(session: Session, policy: Ints | None) -> Checkpoint:

@@ -10,16 +10,13 @@ from typing import Any
 import numpy as np
 
 from bellmap.core.arrays import Floats, Ints, group_argmax, group_max
-from bellmap.core.model import MDP
+from bellmap.core.space import Space
 from bellmap.learning.compiled import one_step
 from bellmap.learning.schedules import Linear, curve_of
 from bellmap.learning.session import Session
 from bellmap.learning.task import ModelTask
 
-NOTE = (
-    "to rule out circling for ever, the policy was found under a fading discount, "
-    "and on a model any circle that remained was left by its best way out"
-)
+NOTE = "to rule out circling for ever, the policy was found under a fading discount"
 SHARE_DISCOUNTED = 0.9
 # One minus the discount. Without a model to tell circling by, more of it must stay.
 _FIRST_LEAK, _LAST_LEAK, _LAST_LEAK_LIVE = 1e-2, 1e-5, 1e-3
@@ -35,10 +32,9 @@ def fade_discount(session: Session, share: float) -> None:
 def start_valuing(session: Session) -> Ints:
     """Fix the greedy policy and return it; from here on the run learns its values at gamma 1."""
     mind, task, space = session.mind, session.task, session.task.space
-    playable = np.arange(space.n_pairs) < mind.stop[space.pair_state]
-    policy = group_argmax(np.where(playable, mind.q, -np.inf), space.pair_offsets)
+    policy = group_argmax(np.where(task.playable(), mind.q, -np.inf), space.pair_offsets)
     if isinstance(task, ModelTask):
-        policy = _leaving_circles(task.mdp, mind.q, policy)
+        policy = _leaving_circles(space, *task.transitions_seen(), mind.q, policy)
     session.rule, session.memory = one_step.policy_q, policy
     session.mind = mind._replace(gamma=1.0, patience=math.inf)
     # This line reaches 0 at the end of the whole budget, not of its discounted share.
@@ -47,21 +43,22 @@ def start_valuing(session: Session) -> Ints:
     return policy
 
 
-def _leaving_circles(mdp: MDP, q: Floats, policy: Ints) -> Ints:
+def _leaving_circles(space: Space, tried: Ints, reached: Ints, q: Floats, policy: Ints) -> Ints:
     """Where the policy circles for ever yet expects a prize, take the way out that gives up least.
 
-    Such actions are tied but for noise. Only which outcomes are possible is read from the model.
+    Such actions are tied but for noise. Only steps that the learner made count: the pairs
+    `tried`, and the states that they `reached`.
     """
     from scipy.sparse import csgraph, csr_array
 
-    space, dynamics, n = mdp.space, mdp.dynamics, mdp.n_states
+    n = len(space.states)
     given_up = group_max(q, space.pair_offsets)[space.pair_state] - q
     given_up += 1e-12 * (np.abs(q).max() or 1)
     # Nodes are the states, then the pairs, then the end. Arrows run backwards from the end.
     pair, end = n + np.arange(space.n_pairs), n + space.n_pairs
-    reached = np.where(dynamics.terminated, end, dynamics.next_state)
+    reached = np.where(reached < 0, end, reached)
     source = np.concatenate([pair, reached])
-    target = np.concatenate([space.pair_state, pair[dynamics.outcome_pair()]])
+    target = np.concatenate([space.pair_state, pair[tried]])
     lengths = np.concatenate([given_up, np.full(len(reached), given_up.min())])
     played = np.concatenate([np.isin(pair - n, policy), np.ones(len(reached), bool)])
 

@@ -32,10 +32,18 @@ class Answer:
     note: str | None = None
     gain: Floats | None = None
     stages: Stages | None = None
+    errors: Floats | None = None
+    """Each state's own bound, where that is known. `bound` is then the largest of them."""
 
 
-def ties(problem: Problem, values: Floats, pair_values: Floats, bound: float | None) -> Flags:
-    """Flag the pairs that `bound` and rounding cannot tell from their state's best."""
+def ties(
+    problem: Problem, values: Floats, pair_values: Floats, errors: Floats | float | None
+) -> Flags:
+    """Flag the pairs that rounding and the values' `errors` cannot tell from their state's best."""
     size = np.abs(np.where(np.isinf(values), 0, values))[problem.pair_state] + problem.reward_size
-    margin = np.clip(2 * (bound or 0), NOISE * size, WIDEST_TIE * size)
+    if isinstance(errors, np.ndarray):
+        doubt = errors[problem.pair_state] + problem.matrix @ errors
+    else:
+        doubt = 2 * (errors or 0)
+    margin = np.clip(doubt, NOISE * size, WIDEST_TIE * size)
     return np.asarray(problem.shortfall(pair_values) <= margin)

@@ -1,12 +1,13 @@
 """Average reward, by Howard's multichain policy iteration (Puterman, section 9.2)."""
 
 import contextlib
+import dataclasses
 import math
 
 import numpy as np
 
 from bellmap.core.arrays import Flags, Floats, Ints
-from bellmap.planning.advantage import advantages
+from bellmap.planning.advantage import Advantages, advantages
 from bellmap.planning.answer import Answer, ties
 from bellmap.planning.auto import auto
 from bellmap.planning.discounted import solve_discounted
@@ -21,6 +22,8 @@ _PATIENT, _VERY_PATIENT = 1 - 1e-4, 1 - 1e-8
 _MAX_SWEEPS = 10_000
 # Gains that differ by this share of their size count as equal.
 _SAME_GAIN = 1e-11
+# A gain that is proved to this share of its size needs no second attempt.
+_SURE = 1e-9
 
 
 def solve_average(problem: Problem, method: str, tracker: Tracker) -> Answer:
@@ -30,7 +33,7 @@ def solve_average(problem: Problem, method: str, tracker: Tracker) -> Answer:
     with contextlib.suppress(ArithmeticError):
         answers.append(_from_policy(problem, _first_policy(problem, method, tracker), counted))
     has_choices = problem.n_pairs > np.count_nonzero(problem.acting)
-    if not answers or (has_choices and not _doubt(answers[0]) <= 1e-9 * problem.reward_size.max()):
+    if not answers or (has_choices and not _doubt(answers[0], problem) <= _SURE):
         # A policy that lingers for ages in a poor region cannot be evaluated well enough to mend.
         with contextlib.suppress(ArithmeticError):
             answers.append(
@@ -38,11 +41,14 @@ def solve_average(problem: Problem, method: str, tracker: Tracker) -> Answer:
             )
     if not answers:
         raise ArithmeticError("a policy's equations are singular")
-    return min(answers, key=_doubt)
+    return min(answers, key=lambda answer: _doubt(answer, problem))
 
 
-def _doubt(answer: Answer) -> float:
-    return math.inf if answer.bound is None else answer.bound
+def _doubt(answer: Answer, problem: Problem) -> float:
+    """Return the largest error of a gain, each on its own scale."""
+    if answer.errors is None or answer.gain is None:
+        return math.inf
+    return float((answer.errors / (np.abs(answer.gain) + problem.reward_unit)).max())
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -50,7 +56,7 @@ def _from_policy(problem: Problem, chosen: Ints, tracker: Tracker) -> Answer:
     seen = set()
     while True:
         seen.add(hash(chosen.tobytes()))
-        gain, bias = gain_and_bias(problem, chosen)
+        gain, bias, until_recurrent = gain_and_bias(problem, chosen)
         better, pair_values = _improved(problem, chosen, gain, bias)
         tracker.record(float(np.abs(problem.best(pair_values) - bias).max()))
         if hash(better.tobytes()) in seen:
@@ -58,18 +64,28 @@ def _from_policy(problem: Problem, chosen: Ints, tracker: Tracker) -> Answer:
         chosen = better
 
     chain = problem.following(chosen)
-    upper = gain_ceiling(problem, bias, tracker)
-    lower = -gain_ceiling(chain.paying(-chain.reward, chain.reward_size), -bias, tracker)
-    bound = float(np.maximum(upper - gain, gain - lower).max() + NOISE * np.abs(gain).max())
+    found, target = advantages(problem, bias), 1e-12 * min(1.0, problem.reward_unit)
+    upper = gain_ceiling(problem, found, target, tracker)
+    if (upper - gain > _SURE * (np.abs(gain) + problem.reward_unit)).any():
+        # A huge bias rounds coarsely. Where no policy stays for long, raising it a little is free.
+        excess = problem.best(found.value + found.error) - gain
+        lift = 2 * until_recurrent(np.maximum(excess, 0))
+        change = advantages(problem.paying(np.zeros(problem.n_pairs)), lift)
+        lifted = Advantages(found.value + change.value, (found.error + change.error) * (1 + NOISE))
+        upper = np.minimum(upper, gain_ceiling(problem, lifted, target, tracker))
+    played = chosen[chosen >= 0]
+    lower = -gain_ceiling(
+        chain, Advantages(-found.value[played], found.error[played]), target, tracker
+    )
+    errors = np.maximum(upper - gain, gain - lower) + NOISE * np.abs(gain)
     # A bound as wide as the rewards themselves says nothing.
-    proved = bound if bound <= max(problem.reward_size.max(), 1e-200) else None
-    note = (
-        "the chain mixes too slowly for floating point to prove a bound" if proved is None else None
-    )
-    is_best = ties(problem, np.abs(bias) + np.abs(gain), pair_values, proved) | problem.playing(
-        chosen
-    )
-    return Answer(bias, pair_values, chosen, is_best, proved, note=note, gain=gain)
+    proved = errors.max() <= max(problem.reward_size.max(), 1e-200)
+    is_best = ties(problem, np.abs(bias) + np.abs(gain), pair_values, errors if proved else None)
+    answer = Answer(bias, pair_values, chosen, is_best | problem.playing(chosen), None, gain=gain)
+    if proved:
+        return dataclasses.replace(answer, bound=float(errors.max()), errors=errors)
+    note = "the chain mixes too slowly for floating point to prove a bound"
+    return dataclasses.replace(answer, note=note)
 
 
 def _first_policy(problem: Problem, method: str, tracker: Tracker) -> Ints:
@@ -86,7 +102,7 @@ def _first_policy(problem: Problem, method: str, tracker: Tracker) -> Ints:
 
 def _patient_policy(problem: Problem, gamma: float, tracker: Tracker) -> Ints:
     patient = problem.discounting(gamma)
-    target = 1e-7 / (1 - gamma) * (float(problem.reward_size.max()) or 1.0)
+    target = 1e-7 / (1 - gamma) * problem.reward_unit
     return solve_discounted(patient, auto, target, tracker.aside()).chosen
 
 
@@ -98,7 +114,7 @@ def _damped_sweeps(problem: Problem, tracker: Tracker) -> Floats:
         values += rate / 2
         change = float(np.abs(rate - previous).max())
         tracker.record(change)
-        if change <= 1e-10 * problem.reward_size.max():
+        if change <= 1e-10 * problem.reward_unit:
             break
     return values
 

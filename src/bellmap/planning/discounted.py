@@ -1,5 +1,6 @@
 """Discounted reward: run a method, prove how close it came, and refine until that is enough."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +9,14 @@ from bellmap.core.arrays import Flags, Floats
 from bellmap.planning.advantage import Advantages, advantages
 from bellmap.planning.answer import Answer, Method, ties
 from bellmap.planning.auto import auto
+from bellmap.planning.enclosure import enclosed
 from bellmap.planning.graph import made_to_finish
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE, bracket_bound
 from bellmap.planning.tracker import Tracker
+
+# If some state rounds this much more finely than the common bound, each gets a bound of its own.
+_UNEVEN = 1000
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,15 @@ def solve_discounted(problem: Problem, method: Method, target: float, tracker: T
     chosen = problem.first(bracket.playable)
     if np.count_nonzero(bracket.playable) > np.count_nonzero(chosen >= 0) and problem.ending.any():
         chosen = made_to_finish(problem, chosen, bracket.playable)
+    finest = (bracket.found.error / problem.leak)[bracket.playable].min()
+    if bound > max(target, _UNEVEN * finest):
+        own = enclosed(problem, values, chosen, target, tracker)
+        if own.bound < math.inf:
+            q, correction = problem.lookahead(own.values), float(np.abs(own.values - first).max())
+            is_best = ties(problem, own.values, q, own.errors) | problem.playing(own.chosen)
+            return Answer(
+                own.values, q, own.chosen, is_best, own.bound, correction, errors=own.errors
+            )
     is_best = ties(problem, values, pair_values, bound) | bracket.playable
     return Answer(values, pair_values, chosen, is_best, bound, correction)
 

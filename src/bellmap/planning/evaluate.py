@@ -11,27 +11,28 @@ from bellmap.core.results import Solution
 from bellmap.planning.horizon import backward_induction
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures, final_rewards, solution_of
-from bellmap.planning.solve import check_tolerance, solve_endless
+from bellmap.planning.solve import solve_endless
+from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
 
 
-def evaluate(mdp: MDP, policy: PolicyLike, tol: float = 1e-6) -> Solution:
+def evaluate(mdp: MDP, policy: PolicyLike, tol: float | Tolerance | None = None) -> Solution:
     """Solve V(s) = the sum over a of pi(a | s) (r(s, a) + gamma x the sum of P(s' | s, a) V(s')).
 
     Args:
         policy: A solution, run or agent; a mapping or function from each state to its action,
             or to a mapping from actions to probabilities; a list of actions in state order; a
             states x actions array of probabilities; or "uniform".
-        tol: The largest error to allow in any value.
+        tol: The largest error to allow in any value, as for `solve`.
     """
     require_model(mdp, "evaluate")
-    check_tolerance(tol)
+    tol = Tolerance.of(tol)
     played, problem = policy_of(mdp, policy), Problem.of(mdp)
     with Progress("Evaluating") as progress, explaining_failures(mdp):
         tracker = Tracker(progress)
         if mdp.horizon is not None:
             answer = backward_induction(
-                problem, mdp.horizon, final_rewards(mdp), tracker, played.at
+                problem, mdp.horizon, final_rewards(mdp), tol.target(problem), tracker, played.at
             )
         else:
             answer = solve_endless(mdp, problem.mixing(played.weights), "auto", tol, tracker)
@@ -44,5 +45,7 @@ def evaluate(mdp: MDP, policy: PolicyLike, tol: float = 1e-6) -> Solution:
     solution = solution_of(mdp, answer, "evaluation", tol, tracker)
     if np.count_nonzero(played.weights) == np.count_nonzero(problem.acting):
         return solution
-    table = dataclasses.replace(solution.table, weights=played.weights, stages=None)
+    # Actions that are played together are not thereby as good as each other.
+    tied = answer.is_best & (answer.pair_values == answer.pair_values[chosen[problem.pair_state]])
+    table = dataclasses.replace(solution.table, weights=played.weights, is_best=tied)
     return dataclasses.replace(solution, table=table)

@@ -6,56 +6,45 @@ raises are above V*, and values that a finishing policy's backup does not lower 
 
 import contextlib
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from bellmap.core.arrays import Floats, Ints
 from bellmap.planning.advantage import Advantages, advantages
 from bellmap.planning.answer import Method, ties
+from bellmap.planning.enclosure import Enclosure, enclosed
 from bellmap.planning.first_policy import finishing_greedy
 from bellmap.planning.graph import made_to_finish
 from bellmap.planning.linear import PolicyEquations
 from bellmap.planning.policy_iteration import first_policy, improve
 from bellmap.planning.problem import Problem
-from bellmap.planning.rounding import NOISE, ROUNDOFF, roundings
+from bellmap.planning.rounding import NOISE
 from bellmap.planning.tracker import Tracker
 
-_ATTEMPTS = 6
-_LEAST_SLACK = 1e-250
 _CHEAP_TO_EVALUATE = 5000
 
 
-@dataclass(frozen=True)
-class Finished:
-    values: Floats
-    chosen: Ints
-    bound: float
-    """Infinite if nothing is proved."""
-    correction: float = 0.0
-
-
-def solve_finishing(problem: Problem, method: Method, target: float, tracker: Tracker) -> Finished:
+def solve_finishing(
+    problem: Problem, method: Method, target: float, tracker: Tracker
+) -> tuple[Enclosure, float]:
+    """Run `method` and prove its values; also return how far they had to be moved for that."""
     if problem.n_pairs == 0:
-        return Finished(np.zeros(problem.n_states), np.full(problem.n_states, -1), 0.0)
+        nothing = np.zeros(problem.n_states)
+        return Enclosure(nothing, np.full(problem.n_states, -1), nothing), 0.0
     first = method(problem, target, tracker)
     found = advantages(problem, first)
     chosen = finishing_greedy(problem, found.value)
-    best = Finished(first, chosen, _bound_by_costs(problem, first, found, chosen))
-    if best.bound > target:
+    bound = _bound_by_costs(problem, first, found, chosen)
+    best = Enclosure(first, chosen, np.where(problem.acting, bound, 0))
+    if bound > target:
         with contextlib.suppress(ArithmeticError):
             values, chosen = improve(problem, first_policy(problem, found.value), tracker.aside())
-            best = Finished(values, chosen, math.inf)
-            for _ in range(_ATTEMPTS):
-                refined = _refined(problem, best, tracker)
-                previous, best = best.bound, refined if refined.bound < best.bound else best
-                if best.bound <= target or not best.bound < previous / 2:
-                    break
+            best = enclosed(problem, values, chosen, target, tracker)
     correction = float(np.abs(best.values - first).max())
-    return Finished(best.values, _first_among_equals(problem, best), best.bound, correction)
+    return Enclosure(best.values, _first_among_equals(problem, best), best.errors), correction
 
 
-def _first_among_equals(problem: Problem, found: Finished) -> Ints:
+def _first_among_equals(problem: Problem, found: Enclosure) -> Ints:
     """Prefer the first tied pairs, so that methods agree, if together they earn the values."""
     if problem.n_states > _CHEAP_TO_EVALUATE:
         return found.chosen
@@ -64,7 +53,7 @@ def _first_among_equals(problem: Problem, found: Finished) -> Ints:
     if not np.array_equal(preferred, found.chosen):
         with contextlib.suppress(ArithmeticError):
             earned = PolicyEquations(problem, preferred).values(problem.reward)
-            if np.abs(earned - found.values).max() <= found.bound < math.inf:
+            if found.bound < math.inf and (np.abs(earned - found.values) <= found.errors).all():
                 return preferred
     return found.chosen
 
@@ -90,52 +79,3 @@ def _bound_by_costs(problem: Problem, values: Floats, found: Advantages, chosen:
     if ((found.value + found.error)[~falls] > 2 * high * drop[~falls]).any():
         return math.inf
     return max(high, low) * float(weights.max()) * (1 + NOISE)
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def _refined(problem: Problem, start: Finished, tracker: Tracker) -> Finished:
-    """Enclose V* - values, whose rewards are the advantages, between proved limits."""
-    found = advantages(problem, start.values)
-    remainder = problem.paying(found.value)
-    step, chosen = improve(remainder, start.chosen, tracker.aside(), negligible=found.error)
-    upper = _ceiling(problem, found, chosen, tracker)
-    upper = np.minimum(upper, np.where(problem.acting, _best_prize(problem) - start.values, 0))
-    played, chain = chosen[chosen >= 0], problem.following(chosen)
-    losses = Advantages(-found.value[played], found.error[played])
-    lower = -_ceiling(chain, losses, chain.greedy(chain.reward), tracker)
-    step = np.clip(0, lower, upper) if np.abs(step).max() < np.max(upper - lower) else step
-    values = start.values + step
-    reach = float(np.maximum(upper - step, step - lower).max())
-    return Finished(values, chosen, reach * (1 + NOISE) + 2 * ROUNDOFF * np.abs(values).max())
-
-
-def _best_prize(problem: Problem) -> float:
-    """Return a limit on every value that holds however long episodes last, if steps never pay."""
-    most = problem.reward + roundings(np.diff(problem.offsets)) * problem.reward_size
-    ends = problem.ending > 0
-    if (most[~ends] > 0).any():
-        return math.inf
-    prize = float((most[ends] / problem.ending[ends]).max())
-    return prize + NOISE * abs(prize)
-
-
-def _ceiling(problem: Problem, rewards: Advantages, chosen: Ints, tracker: Tracker) -> Floats:
-    """Return values that no backup raises, whatever the true rewards; infinity on failure.
-
-    They are the optimum of slightly higher rewards. Whatever a solve leaves over is solved again.
-    """
-    excess, values = rewards.value + rewards.error, np.zeros(problem.n_states)
-    # Each pair needs slack for the rounding of the ceiling itself, even if its reward is exact.
-    slack = rewards.error + 16 * NOISE * rewards.error.max() + _LEAST_SLACK
-    for _ in range(_ATTEMPTS):
-        generous = problem.paying(excess + slack)
-        try:
-            step, chosen = improve(generous, chosen, tracker.aside(), negligible=slack / 4)
-        except ArithmeticError:
-            break
-        check = advantages(problem.paying(excess), step)
-        excess, values = check.value + check.error, values + step + NOISE * np.abs(step)
-        if excess.max() <= 0:
-            return values
-        slack = slack + 2 * check.error
-    return np.full(problem.n_states, np.inf)

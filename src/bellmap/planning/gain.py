@@ -1,11 +1,13 @@
 """The long-run reward per step of one policy, and a proved ceiling on that of any policy."""
 
 import dataclasses
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from bellmap.core.arrays import Floats, Ints, frozen
-from bellmap.planning.advantage import advantages
+from bellmap.planning.advantage import Advantages
 from bellmap.planning.auto import auto
 from bellmap.planning.finishing import solve_finishing
 from bellmap.planning.graph import end_components
@@ -17,8 +19,17 @@ from bellmap.planning.tracker import Tracker
 _MIXING_STEPS = 100
 
 
-def gain_and_bias(problem: Problem, chosen: Ints) -> tuple[Floats, Floats]:
-    """Solve g = P g and g + h = r + P h, with h averaging 0 in the long run.
+class LongRun(NamedTuple):
+    """What a policy earns: g = P g and g + h = r + P h, with h averaging 0 in the long run."""
+
+    gain: Floats
+    bias: Floats
+    until_recurrent: Callable[[Floats], Floats]
+    """Sums a quantity over the states that are passed before a closed class is reached."""
+
+
+def gain_and_bias(problem: Problem, chosen: Ints) -> LongRun:
+    """Evaluate the policy `chosen` under average reward.
 
     Each closed class is cut at a home state. Its long-run mean of anything is then the sum over
     one round trip from home, divided by the length of the trip.
@@ -47,17 +58,17 @@ def gain_and_bias(problem: Problem, chosen: Ints) -> tuple[Floats, Floats]:
     reward = chain.best(chain.reward)
     gain = long_run_mean(reward)
     relative = trips.accumulate(reward - gain)
-    return gain, relative - long_run_mean(relative)
+    bias = relative - long_run_mean(relative)
+    return LongRun(gain, bias, lambda per_state: trips.accumulate(per_state * (component < 0)))
 
 
-def gain_ceiling(problem: Problem, bias: Floats, tracker: Tracker) -> Floats:
-    """Return proved upper limits on the best gain, which are tight if `bias` is optimal.
+def gain_ceiling(problem: Problem, found: Advantages, target: float, tracker: Tracker) -> Floats:
+    """Return proved upper limits on the best gain, from the advantages `found` for any bias.
 
     Inside an end component no policy gains more than the largest advantage. What remains is to
     choose the component to settle in, which is a problem of total reward.
     """
     component, inside = end_components(problem, np.ones(problem.n_pairs, bool))
-    found = advantages(problem, bias)
     limits = np.full(component.max() + 1, -np.inf)
     np.maximum.at(
         limits, component[problem.pair_state[inside]], (found.value + found.error)[inside]
@@ -65,9 +76,8 @@ def gain_ceiling(problem: Problem, bias: Floats, tracker: Tracker) -> Floats:
     if len(limits) == 1 and not problem.ending.any():
         return np.asarray(limits * problem.acting)
     quotient = merged(problem.paying(np.zeros(problem.n_pairs)), component, inside, limits)
-    target = 1e-12 * float(np.abs(limits).max(initial=0)) + 1e-200
-    settled = solve_finishing(quotient.problem, auto, target, tracker.aside())
-    return np.asarray(settled.values[quotient.state_of] + settled.bound)
+    settled, _ = solve_finishing(quotient.problem, auto, target, tracker.aside())
+    return np.asarray((settled.values + settled.errors)[quotient.state_of])
 
 
 def _busiest(chain: Problem, component: Ints) -> Ints:

@@ -1,10 +1,11 @@
 """Finite horizons, by backward induction."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from bellmap.core.arrays import Floats, frozen
+from bellmap.core.arrays import Flags, Floats, frozen
 from bellmap.core.errors import ModelError
 from bellmap.core.table import Stages
 from bellmap.planning.answer import Answer, ties
@@ -31,6 +32,7 @@ def backward_induction(
     problem: Problem,
     horizon: int,
     final: Floats,
+    target: float,
     tracker: Tracker,
     weights_at: Weights | None = None,
 ) -> Answer:
@@ -42,8 +44,7 @@ def backward_induction(
     values = np.empty((horizon + 1, problem.n_states))
     chosen = np.empty((horizon, problem.n_states), np.int32)
     values[horizon] = final
-    entries = int(np.diff(problem.offsets).max() + np.diff(problem.pair_offsets).max())
-    rate = float(roundings(entries))
+    rate = _rounding_rate(problem)
     reward_error = rate * problem.reward_size
     misread = gamma_error(problem.gamma)
     bound = 0.0
@@ -54,7 +55,7 @@ def backward_induction(
         if weights_at:
             weights = weights_at(stage)
             chosen[stage], counts = problem.greedy(weights), weights > 0
-            values[stage] = np.bincount(problem.pair_state, weights * pair_values, problem.n_states)
+            values[stage] = problem.per_state(weights * pair_values)
         else:
             chosen[stage] = problem.greedy(pair_values)
             values[stage] = np.where(problem.acting, pair_values[chosen[stage]], 0)
@@ -63,6 +64,50 @@ def backward_induction(
         rounding = float(reward_error.max(where=counts, initial=0)) + (rate + misread) * size
         bound = problem.gamma * bound + rounding + UNDERFLOW
         tracker.record(float(np.abs(values[stage] - later).max()))
-    is_best = ties(problem, values[0], pair_values, bound)
-    stages = Stages(frozen(values), frozen(chosen))
-    return Answer(values[0].copy(), pair_values, chosen[0].copy(), is_best, bound, stages=stages)
+    is_best, errors = ties(problem, values[0], pair_values, bound), None
+    if bound > target:
+        for each in stages_backwards(problem, values, weights_at):
+            is_best, errors = each.is_best, each.errors
+            tracker.pulse()
+    return Answer(
+        values[0].copy(),
+        pair_values,
+        chosen[0].copy(),
+        is_best,
+        bound if errors is None else float(errors.max()),
+        stages=Stages(frozen(values), frozen(chosen)),
+        errors=errors,
+    )
+
+
+class Stage(NamedTuple):
+    """One stage of a plan, with each state judged on its own scale."""
+
+    number: int
+    pair_values: Floats
+    is_best: Flags
+    errors: Floats
+
+
+def stages_backwards(
+    problem: Problem, values: Floats, weights_at: Weights | None = None
+) -> Iterator[Stage]:
+    """Go through the `values` that backward induction found, carrying each state's own error."""
+    rate, errors = _rounding_rate(problem), np.zeros(problem.n_states)
+    misread = gamma_error(problem.gamma)
+    for stage in reversed(range(len(values) - 1)):
+        later = values[stage + 1]
+        pair_values = problem.lookahead(later)
+        carried = (problem.gamma + misread) * errors + (rate + misread) * np.abs(later)
+        doubt = rate * problem.reward_size + (1 + rate) * (problem.matrix @ carried) + UNDERFLOW
+        if weights_at:
+            errors = problem.per_state(weights_at(stage) * doubt)
+        else:
+            errors = problem.best(doubt - problem.shortfall(pair_values))
+        yield Stage(stage, pair_values, ties(problem, values[stage], pair_values, errors), errors)
+
+
+def _rounding_rate(problem: Problem) -> float:
+    return float(
+        roundings(int(np.diff(problem.offsets).max() + np.diff(problem.pair_offsets).max()))
+    )

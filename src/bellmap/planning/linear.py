@@ -14,7 +14,7 @@ from bellmap.planning.elimination import Moves, eliminate
 from bellmap.planning.problem import Problem
 
 _ALWAYS_FACTORISED = 500
-_KRYLOV_STEPS = 300
+_KRYLOV_STEPS, _MOST_REFINEMENTS, _ACCURATE = 300, 4, 1e-12
 # Past this many expected steps, an LU factorisation has lost half its digits.
 _ILL_CONDITIONED = 1e9
 _MOST_EFFORT = 300_000_000
@@ -47,21 +47,33 @@ class PolicyEquations:
 
     def accumulate(self, per_state: Floats) -> Floats:
         """Return each state's expected discounted sum of `per_state`."""
-        size = np.abs(per_state).max()
-        if size == 0:
+        if not per_state.any():
             return np.zeros(len(per_state))
         if self._iterate:
-            with np.errstate(all="ignore"):
-                found, _ = bicgstab(
-                    self._matrix, per_state / size, rtol=1e-14, maxiter=_KRYLOV_STEPS
-                )
-                if np.abs(self._matrix @ found - per_state / size).max() < 1e-7:
-                    return np.asarray(found * size)
+            if (found := self._iterated(per_state)) is not None:
+                return found
             self._iterate = False
         solution = self._factors(per_state)
         if not np.isfinite(solution).all():
             raise ArithmeticError("a policy's equations are singular")
         return solution
+
+    @np.errstate(all="ignore")
+    def _iterated(self, per_state: Floats) -> Floats | None:
+        """Solve by BiCGSTAB, again for what is left, until each equation holds on its own scale."""
+        found, left, sizes = np.zeros(len(per_state)), per_state, abs(self._matrix)
+        least = np.abs(per_state[per_state != 0]).min()
+        for _ in range(_MOST_REFINEMENTS):
+            size = np.abs(left).max()
+            step, _ = bicgstab(self._matrix, left / size, rtol=1e-14, maxiter=_KRYLOV_STEPS)
+            if not np.abs(self._matrix @ step - left / size).max() < 1e-7:
+                return None
+            found += step * size
+            left = per_state - self._matrix @ found
+            left[np.abs(left) <= _ACCURATE * (sizes @ np.abs(found) + least)] = 0
+            if not left.any():
+                break
+        return found
 
     @cached_property
     def _factors(self) -> Callable[[Floats], Floats]:

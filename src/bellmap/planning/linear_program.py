@@ -1,7 +1,7 @@
 """The optimal values as the solution of a linear program, by HiGHS."""
 
-import contextlib
 import threading
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,10 @@ from scipy.sparse import block_array, csr_array
 from bellmap.core.arrays import Floats
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
+
+
+class LinearProgramError(Exception):
+    """HiGHS found no optimum. The message is its own."""
 
 
 def linear_program(problem: Problem, target: float, tracker: Tracker) -> Floats:
@@ -36,17 +40,19 @@ def _own_state(problem: Problem) -> "csr_array[np.float64, tuple[int, int]]":
 def _minimise(
     cost: Floats, slack: Any, floor: Floats, problem: Problem, tracker: Tracker
 ) -> Floats:
-    """Minimise cost @ x subject to slack @ x >= floor. If HiGHS fails, return zeros."""
+    """Minimise cost @ x subject to slack @ x >= floor."""
     from scipy.optimize import linprog
 
-    scale = float(np.abs(floor).max()) or 1.0
+    scale = problem.reward_unit
     reach = np.resize(np.where(problem.acting, np.inf, 0), len(cost))
     bounds: Any = np.column_stack([-reach, reach])
     results: list[Any] = []
 
     def run() -> None:
-        with contextlib.suppress(MemoryError):
+        try:
             results.append(linprog(cost, A_ub=-slack, b_ub=-floor / scale, bounds=bounds))
+        except Exception as error:  # It would be lost with this thread.
+            results.append(SimpleNamespace(success=False, message=repr(error)))
 
     # HiGHS does not return to Python until it is done, so the main thread waits for Ctrl-C.
     worker = threading.Thread(target=run, daemon=True)
@@ -54,7 +60,7 @@ def _minimise(
     while worker.is_alive():
         worker.join(0.1)
         tracker.pulse()
-    if not results or not results[0].success:
-        return np.zeros(len(cost))
+    if not results[0].success:
+        raise LinearProgramError(str(results[0].message).strip().rstrip("."))
     tracker.record(0.0, max(1, results[0].nit))
     return np.asarray(results[0].x * scale)

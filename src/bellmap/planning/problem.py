@@ -21,6 +21,7 @@ from bellmap.core.arrays import (
 from bellmap.core.model import MDP
 
 _FEW_STATES, _FEW_ENTRIES, _MANY_STATES = 450, 50_000, 4000
+_SAMPLE, _DWARFING = 1000, 1e5
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +73,15 @@ class Problem:
         return many_entries or self.n_states > _MANY_STATES
 
     @cached_property
+    def reward_unit(self) -> float:
+        """The size of the largest reward, leaving out penalties that dwarf the ordinary ones."""
+        sample = self.reward_size[:: max(1, self.n_pairs // _SAMPLE) | 1]
+        sizes = np.sort(np.append(sample[sample > 0], self.reward_size.max(initial=0) or 1.0))
+        sizes = sizes[len(sizes) // 10 :]
+        gaps = np.flatnonzero(sizes[1:] > _DWARFING * sizes[:-1])
+        return float(sizes[gaps[0] if len(gaps) else -1])
+
+    @cached_property
     def pair_state(self) -> Ints:
         return owners(self.pair_offsets)
 
@@ -105,6 +115,10 @@ class Problem:
     def best(self, per_pair: Floats) -> Floats:
         """Return each state's largest entry, and 0 for terminal states."""
         return group_max(per_pair, self.pair_offsets)
+
+    def per_state(self, per_pair: Floats) -> Floats:
+        """Return the sum of each state's entries."""
+        return np.bincount(self.pair_state, per_pair, self.n_states).astype(np.float64, copy=False)
 
     def shortfall(self, per_pair: Floats) -> Floats:
         """Return how far each pair's entry lies below its state's largest."""

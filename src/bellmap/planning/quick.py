@@ -1,8 +1,8 @@
-"""The start values of many policies of one model, fast enough to grade every checkpoint."""
+"""The values of many policies of one model, fast enough to grade every checkpoint."""
 
 import numpy as np
 
-from bellmap.core.arrays import Ints
+from bellmap.core.arrays import Floats, Ints
 from bellmap.core.loops import ALWAYS_COMPILED
 from bellmap.core.model import MDP
 from bellmap.core.policies.policy import Policy
@@ -15,20 +15,18 @@ from bellmap.planning.problem import Problem
 _EFFORT = 5_000_000
 
 
-class StartValues:
+class PolicyValues:
     """Solves each policy's equations directly, without proving a bound."""
 
     def __init__(self, mdp: MDP) -> None:
         self._mdp, self._problem = mdp, Problem.of(mdp)
         self._rows = Rows.of(self._problem)
 
-    def of(self, chosen: Ints) -> float:
+    def of(self, chosen: Ints) -> Floats:
         rows = self._rows
         first, stop, leak, reward = rows_played(rows, chosen.astype(np.int32))
         moves = Moves(first, stop, rows.next_state, rows.probability, rows.gamma)
         values = eliminate(moves, leak, reward, _EFFORT, ALWAYS_COMPILED)
         if values is None:
-            return evaluate(
-                self._mdp, Policy(self._problem.playing(chosen).astype(np.float64))
-            ).start_value
-        return self._mdp.objective.sign * float(self._mdp.start @ values)
+            return evaluate(self._mdp, Policy(self._problem.playing(chosen).astype(np.float64))).V
+        return self._mdp.objective.sign * values

@@ -13,6 +13,8 @@ from bellmap.core.model import MDP
 from bellmap.core.results import Solution
 from bellmap.core.table import Stages, ValueTable
 from bellmap.planning.answer import Answer
+from bellmap.planning.problem import Problem
+from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.total import NoTotalError
 from bellmap.planning.tracker import Tracker
 
@@ -23,7 +25,9 @@ def final_rewards(mdp: MDP) -> Floats:
     return np.zeros(mdp.n_states) if given is None else mdp.objective.sign * given
 
 
-def solution_of(mdp: MDP, answer: Answer, method: str, tol: float, tracker: Tracker) -> Solution:
+def solution_of(
+    mdp: MDP, answer: Answer, method: str, tol: Tolerance, tracker: Tracker
+) -> Solution:
     def signed(numbers: Floats) -> Floats:
         # Subtracting from 0 leaves no negative zeros.
         return frozen(0.0 - numbers if mdp.objective.minimize else numbers)
@@ -36,11 +40,16 @@ def solution_of(mdp: MDP, answer: Answer, method: str, tol: float, tracker: Trac
     if answer.stages is not None:
         stages = Stages(signed(answer.stages.values), answer.stages.chosen)
         table = dataclasses.replace(table, stages=stages)
-    converged = answer.bound is not None and answer.bound <= tol
+    converged = tol.is_met(Problem.of(mdp), answer)
     notes = [answer.note] if answer.note else []
     if not converged and not notes:
-        notes.append(f"rounding keeps the bound at {answer.bound:.1e}, above the tolerance {tol:g}")
-    if answer.correction > tol and method not in ("auto", "evaluation"):
+        notes.append(
+            f"rounding keeps the bound at {answer.bound:.1e}, above the tolerance {tol.absolute:g}"
+        )
+    if answer.correction > max(tol.absolute, 4 * (answer.bound or 0)) and method not in (
+        "auto",
+        "evaluation",
+    ):
         notes.append(
             f"{method} was still {answer.correction:.2g} off after {tracker.iterations:,} "
             "iterations, so policy iteration finished the job"
@@ -53,7 +62,14 @@ def solution_of(mdp: MDP, answer: Answer, method: str, tol: float, tracker: Trac
         )
     note = "; ".join(notes) or None
     return Solution(
-        table, method, tracker.iterations, converged, answer.bound, note, tracker.residuals
+        table,
+        method,
+        tracker.iterations,
+        converged,
+        answer.bound,
+        note,
+        tracker.residuals,
+        answer.errors,
     )
 
 

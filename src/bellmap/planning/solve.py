@@ -1,6 +1,8 @@
 """`solve`: the optimal values and policy of a model, under its own objective."""
 
-from bellmap.core.errors import BellmapError, require_count, require_number, suggestion
+import dataclasses
+
+from bellmap.core.errors import BellmapError, require_count, suggestion
 from bellmap.core.model import MDP, require_model
 from bellmap.core.progress import Progress
 from bellmap.core.results import Solution
@@ -11,10 +13,11 @@ from bellmap.planning.average import AVERAGE_METHODS, solve_average
 from bellmap.planning.discounted import solve_discounted
 from bellmap.planning.early import as_they_stand, iterate
 from bellmap.planning.horizon import backward_induction
-from bellmap.planning.linear_program import linear_program
+from bellmap.planning.linear_program import LinearProgramError, linear_program
 from bellmap.planning.policy_iteration import policy_iteration
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures, final_rewards, solution_of
+from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.total import Reduction, solve_total
 from bellmap.planning.tracker import Tracker
 
@@ -28,19 +31,22 @@ METHODS: dict[str, Method] = {
 }
 
 
-def solve(mdp: MDP, method: str = "auto", tol: float = 1e-6, sweeps: int | None = None) -> Solution:
+def solve(
+    mdp: MDP, method: str = "auto", tol: float | Tolerance | None = None, sweeps: int | None = None
+) -> Solution:
     """Find V*(s) = max over a of r(s, a) + gamma x the sum of P(s' | s, a) V*(s'), with a proof.
 
     Args:
         method: "auto", "value-iteration", "gauss-seidel", "policy-iteration",
             "modified-policy-iteration" or "linear-program".
-        tol: The largest error to allow in any value. If all rewards are below 1, the solver
-            aims proportionally lower, so that the policy does not depend on their unit.
+        tol: The largest error to allow in any value. By default it is 1e-6, or a billionth of
+            a value if that is more. If rewards are below 1, the solver aims proportionally
+            lower, so that the policy does not depend on their unit.
         sweeps: Stop after this many iterations and return the values as they stand, to watch
             a method at work. With "auto", they are sweeps of value iteration.
     """
     require_model(mdp, "solve")
-    check_tolerance(tol)
+    tol = Tolerance.of(tol)
     if sweeps is not None:
         sweeps = require_count("sweeps", sweeps, low=0)
         method = "value-iteration" if method == "auto" else method
@@ -50,22 +56,31 @@ def solve(mdp: MDP, method: str = "auto", tol: float = 1e-6, sweeps: int | None 
         tracker = Tracker(progress, limit=sweeps)
         if mdp.horizon is not None:
             method = "backward-induction"
-            answer = backward_induction(problem, mdp.horizon, final_rewards(mdp), tracker)
+            answer = backward_induction(
+                problem, mdp.horizon, final_rewards(mdp), tol.target(problem), tracker
+            )
         elif sweeps is not None:
             values, lift = iterate(problem, METHODS[method], 0, tracker)
             answer = as_they_stand(problem, lift(values), tracker.iterations)
         else:
-            answer = solve_endless(mdp, problem, method, tol, tracker)
+            try:
+                answer = solve_endless(mdp, problem, method, tol, tracker)
+            except LinearProgramError as failure:
+                answer = solve_endless(mdp, problem, "auto", tol, tracker)
+                notes = f"HiGHS failed ({failure}), so auto finished the job", answer.note
+                note = "; ".join(filter(None, notes))
+                answer = dataclasses.replace(answer, note=note, correction=0.0)
     return solution_of(mdp, answer, method, tol, tracker)
 
 
-def solve_endless(mdp: MDP, problem: Problem, method: str, tol: float, tracker: Tracker) -> Answer:
+def solve_endless(
+    mdp: MDP, problem: Problem, method: str, tol: Tolerance, tracker: Tracker
+) -> Answer:
     """Solve `problem` under the objective of `mdp`, which has no horizon."""
     if mdp.objective.average:
         return solve_average(problem, method, tracker)
-    target = tol * min(1.0, float(problem.reward_size.max()) or 1.0)
     solver = solve_total if problem.gamma == 1 else solve_discounted
-    return solver(problem, METHODS[method], target, tracker)
+    return solver(problem, METHODS[method], tol.target(problem), tracker)
 
 
 def methods_for(mdp: MDP) -> tuple[str, ...]:
@@ -81,11 +96,6 @@ def check_total(mdp: MDP) -> None:
     if (problem.reward[problem.ending == 0] > 0).any():
         with explaining_failures(mdp):
             Reduction(problem, Tracker())
-
-
-def check_tolerance(tol: float) -> None:
-    if require_number("tol", tol) <= 0:
-        raise BellmapError(f"tol must be above 0, not {tol}")
 
 
 def check_method(mdp: MDP, method: str, sweeps: int | None = None) -> None:

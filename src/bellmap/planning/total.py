@@ -46,17 +46,18 @@ class Reduction:
 
 def solve_total(problem: Problem, method: Method, target: float, tracker: Tracker) -> Answer:
     reduction = Reduction(problem, tracker)
-    found = solve_finishing(reduction.problem, method, target, tracker)
+    found, correction = solve_finishing(reduction.problem, method, target, tracker)
     values = reduction.lift(found.values)
     pair_values = problem.lookahead_past_losses(values)
     bound = None if math.isinf(found.bound) else float(found.bound)
+    errors = None if bound is None else found.errors[reduction.quotient.state_of]
     exits = reduction.origin[found.chosen[found.chosen >= 0]]
     chosen = _policy(problem, reduction, exits[exits >= 0], values, pair_values)
 
-    is_best = ties(problem, values, pair_values, bound)
+    is_best = ties(problem, values, pair_values, errors)
     # Standing still ties with going on, yet whoever always does it earns nothing.
     pair, next_state = graph.links(problem, reduction.circling)
-    standing = reduction.circling & (values[problem.pair_state] > (bound or 0))
+    standing = reduction.circling & (values > (0 if errors is None else errors))[problem.pair_state]
     standing[pair[next_state != problem.pair_state[pair]]] = False
     note = (
         "episodes can last too long for floating point to prove a bound" if bound is None else None
@@ -66,7 +67,7 @@ def solve_total(problem: Problem, method: Method, target: float, tracker: Tracke
             note or "a cycle's expected reward is 0 to within rounding, and is taken as exactly 0"
         )
     is_best = is_best & ~standing | problem.playing(chosen)
-    return Answer(values, pair_values, chosen, is_best, bound, found.correction, note)
+    return Answer(values, pair_values, chosen, is_best, bound, correction, note, errors=errors)
 
 
 def _policy(
@@ -110,7 +111,7 @@ def _refuse_cycles_without_total(quotient: Quotient, tracker: Tracker) -> None:
     best = solve_average(cycles, "auto", tracker.aside())
     assert best.gain is not None
     gain = best.gain[problem.pair_state]
-    doubt = (best.bound or 0) + NOISE
+    doubt = NOISE + (0 if best.errors is None else best.errors[problem.pair_state])
     if (growing := paying & (gain > doubt)).any():
         raise NoTotalError(original(growing), unbounded=True)
     if (swinging := paying & (gain >= -doubt)).any():

@@ -1,15 +1,16 @@
 """Models from arrays, in the layouts of other libraries. Sparse input stays sparse."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Unpack
 
 import numpy as np
 from scipy import sparse
 
-from bellmap.core.arrays import Floats, Ints, as_floats
-from bellmap.core.builder import Transitions, build
+from bellmap.core.alignment import aligned
+from bellmap.core.arrays import Flags, Floats, Ints, as_floats
+from bellmap.core.builder import TerminalRewards, Transitions, build
 from bellmap.core.errors import ModelError
-from bellmap.core.labels import Label, Labels
+from bellmap.core.labels import Label, Labels, is_labelled
 from bellmap.core.limits import check_size
 from bellmap.core.model import MDP
 from bellmap.core.objective import Objective, ObjectiveOptions
@@ -25,22 +26,28 @@ def from_arrays(
     layout: Literal["SAS", "ASS"] | None = None,
     start: Start = None,
     terminal: States = (),
+    terminal_rewards: TerminalRewards = None,
     **objective: Unpack[ObjectiveOptions],
 ) -> MDP:
     """Make a model with states and actions numbered from 0. The arrays are copied.
 
+    DataFrames and Series are matched by their labels, which then name the states and actions.
+
     Args:
-        P: Probabilities: a dense array, or a list of sparse matrices.
+        P: Probabilities: a dense array, or a list or dictionary of sparse matrices or DataFrames.
         R: Rewards: states x actions, one for each state, or shaped like P. As in QuantEcon, a
             reward of -inf (a cost of +inf) for a pair means that the state lacks that action.
         layout: "SAS" for P[state, action, next] (QuantEcon), or "ASS" for P[action, state, next]
             (pymdptoolbox). It must be given: with as many actions as states, both fit.
+        terminal_rewards: If a terminal state has rewards: "once" pays them as the last step, and
+            "drop" leaves them out.
     """
     goal = Objective.of(**objective)
     if layout not in ("SAS", "ASS"):
         raise ModelError(
             'give layout="SAS" for P[state, action, next] or "ASS" for P[action, state, next]'
         )
+    P, R, known = _by_label(P, R, ["state" if axis == "S" else "action" for axis in layout])
     P = _stack("P", P)
     shape = _shape(P)
     if len(shape) != 3 or shape[layout.index("S")] != shape[2] or 0 in shape:
@@ -54,7 +61,7 @@ def from_arrays(
     R = _stack("R", R.toarray() if by_pairs else R)
     offered = np.ones((n_states, n_actions), bool)
     if _shape(R) == shape:
-        reward = _picked(R, outer, inner, next_state)
+        reward, by_pair = _picked(R, outer, inner, next_state), np.zeros(offered.shape)
     elif _shape(R) in ((n_states, n_actions), (n_states,)):
         by_pair = np.broadcast_to(as_floats("R", R).reshape(n_states, -1), offered.shape)
         reward, offered = by_pair[state, action], by_pair != -goal.sign * np.inf
@@ -66,8 +73,15 @@ def from_arrays(
     pairs = np.nonzero(offered)
     kept = offered[state, action]
     entries = state[kept], action[kept], next_state[kept], probability[kept]
-    labels = Labels(range(n_states)), Labels(range(n_actions))
-    return _model(labels, pairs, entries, reward[kept], goal, start, terminal)
+    labels = (
+        known.get("state", Labels(range(n_states))),
+        known.get("action", Labels(range(n_actions))),
+    )
+    ends = flags_of(labels[0], terminal)
+    rows = _transitions(labels, (*pairs, by_pair[pairs]), (*entries, reward[kept]), ends)
+    return build(
+        rows, goal, start=start, terminal=ends, terminal_rewards=terminal_rewards, name="arrays"
+    )
 
 
 def from_pairs(
@@ -79,6 +93,7 @@ def from_pairs(
     labels: Sequence[Label] | None = None,
     start: Start = None,
     terminal: States = (),
+    terminal_rewards: TerminalRewards = None,
     **objective: Unpack[ObjectiveOptions],
 ) -> MDP:
     """Make a model from one row for each (state, action) pair, in any order. Inputs are copied.
@@ -88,9 +103,23 @@ def from_pairs(
         R: The reward of each pair.
         states: The number of each pair's state.
         actions: The label of each pair's action. By default, a state's pairs count from 0.
-        labels: A label for each state, instead of its number.
+        labels: A label for each state, instead of its number. A DataFrame's columns are matched
+            to them, or else taken for them.
+        terminal_rewards: As for `from_arrays`.
     """
     goal = Objective.of(**objective)
+    known = {} if labels is None else {"state": Labels(labels)}
+    per_pair = [each for each in (P, R, states, actions) if is_labelled(each)]
+    if all(each.index.equals(per_pair[0].index) for each in per_pair):
+        # Rows that agree need no matching, and their index may repeat.
+        P, R, states, actions = (
+            each.reset_index(drop=True) if is_labelled(each) else each
+            for each in (P, R, states, actions)
+        )
+    (P, R, states, actions), known = aligned([P, R, states, actions], ["pair", "state"], known)
+    labels = known.get("state")
+    if labels is not None and np.asarray(states).dtype.kind not in "iuf":
+        states = [labels.locate(state, "state") for state in states]
     P = P if sparse.issparse(P) else as_floats("P", P)
     R, owner = as_floats("R", R), as_floats("states", states)
     if P.ndim != 2 or not R.shape == owner.shape == P.shape[:1] or 0 in P.shape:
@@ -108,33 +137,61 @@ def from_pairs(
         raise ModelError(f"labels must be {n_states:,} distinct labels, one for each state")
     action, action_labels = _numbered_actions(state, actions)
     _, pair, next_state, probability = _entries([P] if sparse.issparse(P) else P[None])
-    entries = state[pair], action[pair], next_state, probability
-    names = state_labels, action_labels
-    return _model(names, (state, action), entries, R[pair], goal, start, terminal)
-
-
-def _model(
-    labels: tuple[Labels, Labels],
-    pairs: tuple[Ints, ...],
-    entries: _Entries,
-    reward: Floats,
-    goal: Objective,
-    start: Start,
-    terminal: States,
-) -> MDP:
-    n_actions = np.int64(len(labels[1]))
-    # A row of zeros has no entries. Give it one, so that it is refused rather than overlooked.
-    filled = np.isin(pairs[0] * n_actions + pairs[1], entries[0] * n_actions + entries[1])
-    state, action = pairs[0][~filled], pairs[1][~filled]
-    nothing = np.zeros(len(state))
-    columns = zip((*entries, reward), (state, action, state, nothing, nothing), strict=True)
-    state, action, next_state, probability, reward = (
-        np.concatenate(column) if len(nothing) else column[0] for column in columns
+    entries = state[pair], action[pair], next_state, probability, R[pair]
+    ends = flags_of(state_labels, terminal)
+    rows = _transitions((state_labels, action_labels), (state, action, R), entries, ends)
+    return build(
+        rows, goal, start=start, terminal=ends, terminal_rewards=terminal_rewards, name="arrays"
     )
-    rows = Transitions(
+
+
+def _by_label(P: Any, R: Any, nouns: list[str]) -> tuple[Any, Any, dict[str, Labels]]:
+    """Put whatever has labels into one order; `nouns` are the three axes of P."""
+    known: dict[str, Labels] = {}
+
+    def matrices(given: Any) -> Any:
+        nonlocal known
+        if isinstance(given, Mapping):
+            import pandas
+
+            places = pandas.Series(range(len(given)), pandas.Index(given, tupleize_cols=False))
+            (order,), known = aligned([places], nouns, known)
+            listed = list(given.values())
+            given = [listed[place] for place in order]
+        if isinstance(given, list | tuple) and any(map(is_labelled, given)):
+            given, known = aligned(given, nouns[1:], known)
+        return given
+
+    P = matrices(P)
+    if isinstance(R, Mapping) and all(np.ndim(each) < 2 for each in R.values()):
+        raise ModelError("R is a dictionary of rows or numbers; make it a DataFrame or a Series")
+    if isinstance(R, list | tuple) and any(is_labelled(each) and each.ndim == 1 for each in R):
+        R, known = aligned(R, ["action"], known)
+    (R,), known = aligned([matrices(R)], ["state", "action"], known)
+    return P, R, known
+
+
+def _transitions(
+    labels: tuple[Labels, Labels],
+    pairs: tuple[Any, ...],
+    entries: tuple[Any, ...],
+    terminal: Flags,
+) -> Transitions:
+    """Join `entries` (state, action, next, probability, reward) to `pairs` (state, action, reward).
+
+    A row of zeros has no entries. It gets one, so that it is refused rather than overlooked; in
+    a terminal state, so that its reward is not.
+    """
+    n_actions = np.int64(len(labels[1]))
+    filled = np.isin(pairs[0] * n_actions + pairs[1], entries[0] * n_actions + entries[1])
+    state, action, reward = (column[~filled] for column in pairs)
+    columns = zip(entries, (state, action, state, terminal[state] * 1.0, reward), strict=True)
+    state, action, next_state, probability, reward = (
+        np.concatenate(column) if len(state) else column[0] for column in columns
+    )
+    return Transitions(
         *labels, state, action, next_state, probability, reward, np.zeros(len(state), bool)
     )
-    return build(rows, goal, start=start, terminal=flags_of(labels[0], terminal), name="arrays")
 
 
 def _numbered_actions(state: Ints, actions: Any) -> tuple[Ints, Labels]:

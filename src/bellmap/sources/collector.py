@@ -8,7 +8,7 @@ import numpy as np
 
 from bellmap.core.arrays import Flags, Ints
 from bellmap.core.builder import Transitions
-from bellmap.core.errors import ModelError
+from bellmap.core.errors import PROBABILITY_ROUNDING, ModelError
 from bellmap.core.labels import Label, Labels, in_prose
 from bellmap.core.limits import MAX_OUTCOMES
 from bellmap.core.model import Outcome
@@ -35,8 +35,8 @@ class Collector:
                 probability, next_state, reward, terminated = Outcome(*entry)
                 if terminated not in (True, False):
                     raise TypeError
-                if probability == 0:
-                    next_state = state
+                if -PROBABILITY_ROUNDING <= probability <= 0:
+                    probability, next_state = 0, state
                 self._numbers.extend((probability, reward, bool(terminated)))
                 self._positions.extend(
                     (

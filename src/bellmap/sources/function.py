@@ -7,11 +7,12 @@ import numpy as np
 
 from bellmap.core.builder import build
 from bellmap.core.errors import ModelError, require_count
-from bellmap.core.labels import Label, in_prose
+from bellmap.core.labels import Label, Labels, in_prose
 from bellmap.core.limits import MAX_STATES
+from bellmap.core.lookalikes import check_distinct
 from bellmap.core.model import MDP
 from bellmap.core.objective import Objective, ObjectiveOptions
-from bellmap.core.start import Start
+from bellmap.core.start import Start, States, named_states
 from bellmap.sources.collector import Collector
 
 _OUTCOMES_PER_STATE_ALLOWED = 50
@@ -22,7 +23,7 @@ def from_function(
     actions: Callable[[Label], Iterable[Label]] | Iterable[Label],
     outcomes: Callable[[Label, Label], Iterable[Iterable[Any]]],
     *,
-    terminal: Callable[[Label], bool] | None = None,
+    terminal: Callable[[Label], bool] | States = None,
     max_states: int = 200_000,
     name: str = "function",
     **objective: Unpack[ObjectiveOptions],
@@ -36,7 +37,8 @@ def from_function(
         actions: A function from a state to its actions, or one list for every state.
         outcomes: A function from a state and an action to `(probability, next_state, reward)`
             triples, with `terminated` as an optional fourth.
-        terminal: A function that tells the states in which nothing more happens.
+        terminal: The states in which nothing more happens, or a function that tells them.
+            `outcomes` is never called for them.
         max_states: The search gives up past this many states, or 50 times as many outcomes.
     """
     goal = Objective.of(**objective)
@@ -48,8 +50,9 @@ def from_function(
     collector = Collector(max_outcomes=_OUTCOMES_PER_STATE_ALLOWED * max_states)
     pending = list(starts)
     found = set(pending)
+    is_terminal = terminal if callable(terminal) else _among(terminal)
     for state in pending:
-        if terminal and terminal(state):
+        if is_terminal(state):
             continue
         for action in _listed(actions(state)) if callable(actions) else shared or ():
             for reached in collector.add(state, action, outcomes(state, action)):
@@ -57,13 +60,18 @@ def from_function(
                     found.add(reached)
                     pending.append(reached)
         if len(found) > max_states:
+            check_distinct(Labels(pending), "states")
             raise ModelError(
                 f"passed the limit of {max_states:,} states, at {in_prose(pending[-1])}; "
                 "cap the state so that the model is finite, or raise max_states"
             )
     rows = collector.transitions(also=starts)
-    flags = np.array([bool(terminal and terminal(state)) for state in rows.states], bool)
+    flags = np.array([bool(is_terminal(state)) for state in rows.states], bool)
     return build(rows, goal, start=start, terminal=flags, name=name)
+
+
+def _among(states: States) -> Callable[[Label], bool]:
+    return Labels([] if states is None else named_states(states)).__contains__
 
 
 def _listed(actions: object) -> list[Label]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from bellmap.core.arrays import Floats, Ints, frozen
 from bellmap.core.builder import Transitions, build
-from bellmap.core.errors import ModelError, require_number
+from bellmap.core.errors import ModelError, require_probability
 from bellmap.core.labels import Cells, Labels
 from bellmap.core.layout import DIRECTIONS, Layout, Mark
 from bellmap.core.limits import check_size
@@ -17,8 +17,9 @@ from bellmap.core.model import MDP
 from bellmap.core.objective import DEFAULT_GAMMA, Objective, ObjectiveOptions
 from bellmap.core.reading.text import read_text
 from bellmap.sources.legend import Legend, make_tiles
-from bellmap.sources.map_text import read_rows, split_legend
+from bellmap.sources.map_text import read_rows, split_legend, split_settings
 
+DEFAULTS = {"gamma": DEFAULT_GAMMA, "slip": 0, "step_reward": 0, "goal_reward": 1, "hole_reward": 0}
 # For up, down, left and right: the intended move, then the two to its sides.
 _MOVES = np.array([[0, 2, 3], [1, 2, 3], [2, 0, 1], [3, 0, 1]])
 
@@ -26,10 +27,10 @@ _MOVES = np.array([[0, 2, 3], [1, 2, 3], [2, 0, 1], [3, 0, 1]])
 def gridworld(
     text: str | Sequence[str] | os.PathLike[str],
     *,
-    slip: float = 0,
-    step_reward: float = 0,
-    goal_reward: float = 1,
-    hole_reward: float = 0,
+    slip: float | None = None,
+    step_reward: float | None = None,
+    goal_reward: float | None = None,
+    hole_reward: float | None = None,
     legend: Legend | None = None,
     **objective: Unpack[ObjectiveOptions],
 ) -> MDP:
@@ -39,25 +40,32 @@ def gridworld(
     `(row, col)`, and actions are "up", "down", "left" and "right". A move pays the reward of
     the cell that it arrives in; a move into a wall or the edge arrives where it began.
 
+    Lines such as `slip = 0.2` give the map its own gamma, slip and rewards; arguments win.
+
     Args:
-        slip: The chance of veering to a side, split evenly between the two.
+        slip: The chance of veering to a side, split evenly between the two; 0 by default.
+        step_reward: The reward of a move, 0 by default. A move onto a goal pays `goal_reward`
+            instead, 1 by default, and one into a hole `hole_reward`, 0 by default.
         legend: Other characters' meanings, such as `{"T": -5, "X": "wall", "$": "goal 10"}`.
         objective: `gamma` (0.99 unless given), `horizon`, `average` or `minimize`.
     """
-    goal = Objective.of(DEFAULT_GAMMA, **objective)
-    slip = require_number("slip", slip, 0, 1)
     path = None
     if isinstance(text, os.PathLike):
         path, text = text, read_text(text)
     lines, own_legend = split_legend(
         text if isinstance(text, str) else "\n".join(text), legend or ()
     )
-    tiles = make_tiles(
-        {**own_legend, **(legend or {})},
-        step_reward=step_reward,
-        goal_reward=goal_reward,
-        hole_reward=hole_reward,
-    )
+    lines, own_settings = split_settings(lines)
+    given = {
+        "slip": slip,
+        "step_reward": step_reward,
+        "goal_reward": goal_reward,
+        "hole_reward": hole_reward,
+    }
+    settings = DEFAULTS | own_settings | {k: v for k, v in given.items() if v is not None}
+    goal = Objective.of(settings.pop("gamma"), **objective)
+    slip = require_probability("slip", settings.pop("slip"))
+    tiles = make_tiles({**own_legend, **(legend or {})}, **settings)
     rows = read_rows(lines, tiles)
 
     characters = sorted(tiles)

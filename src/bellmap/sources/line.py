@@ -50,6 +50,7 @@ def lineworld(
         Objective.of(DEFAULT_GAMMA, **objective),
         start=start,
         terminal=marks[0] == Mark.GOAL,
+        terminal_rewards="drop",
         layout=Layout(np.arange(n)[None], marks, (DIRECTIONS["left"], DIRECTIONS["right"])),
         name="line world",
     )

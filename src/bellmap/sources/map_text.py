@@ -6,10 +6,26 @@ from typing import NamedTuple
 
 from bellmap.core.errors import ModelError, listing
 from bellmap.core.limits import check_size
+from bellmap.core.reading.numbers import Form, read_number
+from bellmap.core.reading.sheets import plain_name
 
 _LEGEND_LINE = re.compile(r"(\S)\s*[=:]\s*(.*(?:[0-9]|[a-z]{3}).*)", re.IGNORECASE)
 # Between the rows of a Python list that is pasted on one line.
 _LISTED_ROWS = re.compile(r"""(?<=[^"',\s]{2})["'], *["'](?=[^"',\s]{2})""")
+_SETTING_LINE = re.compile(
+    r"(?:# *)?([a-z][a-z_ -]{2,20}?) *([=:]) *([-+\N{MINUS SIGN}]?[\d.,/%]+)", re.I
+)
+_SETTINGS = {
+    **dict.fromkeys(("gamma", "discount", "discountfactor"), "gamma"),
+    **dict.fromkeys(("slip", "noise"), "slip"),
+    **{
+        name + suffix: f"{name}_reward"
+        for name in ("step", "goal", "hole")
+        for suffix in ("", "reward")
+    },
+}
+# Ragged or spaced rows with more kinds of unknown character than this are no mistyped map.
+_MOST_UNKNOWN = 4
 _SEPARATORS = ",;\t|"
 # What a spreadsheet, or a list pasted from Python, leaves around a row.
 _PADDING = " \t\xa0\ufeff\"',;[]"
@@ -47,6 +63,28 @@ def split_legend(text: str, taken: Collection[str]) -> tuple[list[Line], dict[st
     return [line for line in stripped if line.text], entries
 
 
+def split_settings(lines: Sequence[Line]) -> tuple[list[Line], dict[str, float]]:
+    """Separate a map's rows from lines such as `slip = 0.2`."""
+    rows, settings = [], dict[str, float]()
+    for line in lines:
+        found = _SETTING_LINE.fullmatch(line.text) if len(line.text) < 60 else None
+        name = _SETTINGS.get(plain_name(found[1])) if found else None
+        if found and name:
+            value, form = read_number(found[3])
+            if form not in (Form.NEUTRAL, Form.POINT, Form.COMMA, Form.POINT_OR_THOUSANDS):
+                raise ModelError(f"line {line.number}: cannot tell what number {found[3]} is")
+            if settings.setdefault(name, value) != value:
+                raise ModelError(f"line {line.number} gives {name} a second value")
+        elif found and found[2] == "=":
+            raise ModelError(
+                f"line {line.number}: a map has no setting {found[1]!r}; "
+                f"it takes {', '.join(dict.fromkeys(_SETTINGS.values()))}"
+            )
+        else:
+            rows.append(line)
+    return rows, settings
+
+
 def read_rows(lines: Sequence[Line], known: Collection[str]) -> list[str]:
     """Return equally long rows of `known` characters, without titles or separators."""
     if not lines:
@@ -62,12 +100,16 @@ def read_rows(lines: Sequence[Line], known: Collection[str]) -> list[str]:
     if any(" " in line.text for line in lines) and len(set(map(len, rows))) > 1:
         rows = [line.text for line in lines] if _aligned(lines) else rows
 
-    problems = [
-        _unknown(line.number, row.index(character) + 1, character)
-        for line, row in zip(lines, rows, strict=True)
-        for character in sorted(set(row).difference(known), key=row.index)
-    ]
-    problems = problems or [
+    firsts: dict[str, str] = {}
+    for line, row in zip(lines, rows, strict=True):
+        for character in sorted(set(row).difference(known, firsts), key=row.index):
+            firsts[character] = _unknown(line.number, row.index(character) + 1, character)
+    if len(firsts) > _MOST_UNKNOWN and (" " in firsts or len(set(map(len, rows))) > 1):
+        raise ModelError(
+            "it is in a format that bellmap does not read: neither a map, nor a table whose "
+            "header names the columns state, action, next_state, probability and reward"
+        )
+    problems = list(firsts.values()) or [
         f"line {line.number} has {len(row)} cells, but line {lines[0].number} has {len(rows[0])}: "
         "every row of a map must be equally long"
         for line, row in zip(lines, rows, strict=True)

@@ -7,6 +7,7 @@ from typing import Literal, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bellmap.core.alignment import aligned
 from bellmap.core.arrays import as_floats
 from bellmap.core.builder import Transitions, build
 from bellmap.core.errors import ModelError
@@ -35,6 +36,7 @@ def from_rewards(
         action_rewards: Added to the state's reward: one for each action, or states x actions.
     """
     goal = Objective.of(**objective)
+    (rewards,), known = aligned([rewards], ["state", "column"], {})
     rewards = as_floats("rewards", rewards)
     if rewards.ndim not in (1, 2) or rewards.size == 0:
         raise ModelError(f"rewards must be a vector or rows of numbers, not shape {rewards.shape}")
@@ -44,13 +46,15 @@ def from_rewards(
     check_size(states=n, outcomes=n * (n if moves == "any" else 4))
     shape = rewards.shape if rewards.ndim == 2 else (side, side) if side**2 == n else (1, n)
     layout = grid_layout(np.full(shape, Mark.FREE, np.int8))
-    states = Cells(layout.state_at) if rewards.ndim == 2 else Labels(range(n))
+    states = Cells(layout.state_at) if rewards.ndim == 2 else known.get("state", Labels(range(n)))
 
     if moves == "any":
         actions, reached = states, np.broadcast_to(np.arange(n), (n, n))
         layout = dataclasses.replace(layout, directions=(None,) * n)
     else:
         actions, reached = Labels(DIRECTIONS), neighbours(layout)
+    nouns = ["state", "action"][-getattr(action_rewards, "ndim", 1) :]
+    (action_rewards,), _ = aligned([action_rewards], nouns, {"state": states, "action": actions})
     extra = as_floats("action_rewards", np.zeros(1) if action_rewards is None else action_rewards)
     if action_rewards is not None and extra.shape not in (reached.shape, reached.shape[1:]):
         raise ModelError(

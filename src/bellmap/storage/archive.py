@@ -26,8 +26,19 @@ def write_archive(result: Saved, path: Path) -> None:
     arrays: Arrays = {}
     description = {"format": FORMAT, "version": VERSION, "result": encoded(result, arrays)}
     text = np.frombuffer(json.dumps(description, allow_nan=False).encode(), np.uint8)
+    arrays["description"] = text
+    try:
+        if any(array.dtype.hasobject for array in arrays.values()):
+            raise TypeError("an array holds Python objects")
+        if sum(array.nbytes for array in arrays.values()) > 0.99 * MAX_UNPACKED_BYTES:
+            raise ValueError(f"it has over {MAX_UNPACKED_BYTES:,} bytes")
+        _result_in({name: array.view() for name, array in arrays.items()}, path)
+    except Exception as error:  # Whatever would stop it from being opened.
+        raise BellmapError(
+            f"this result could not be opened again, so it is not saved: {error!r}"
+        ) from None
     with path.open("wb") as file:
-        np.savez_compressed(file, allow_pickle=False, description=text, **arrays)
+        np.savez_compressed(file, **arrays)
 
 
 def open_result(path: PathLike) -> Any:

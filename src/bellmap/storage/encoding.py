@@ -20,6 +20,7 @@ from bellmap.core.comparisons import (
     Standing,
     Trial,
 )
+from bellmap.core.errors import BellmapError
 from bellmap.core.labels import Cells, Labels, printed
 from bellmap.core.layout import Chart, Layout
 from bellmap.core.network import Network, NetworkRun
@@ -52,12 +53,16 @@ def encoded(item: Any, arrays: Arrays) -> Any:
         name = next((name for name, held in arrays.items() if held is item), f"array{len(arrays)}")
         arrays[name] = item
         return {"array": name}
-    if type(item) in _RECORDS.values():
-        names = (field.name for field in dataclasses.fields(item))
-        return {type(item).__name__: {name: encoded(getattr(item, name), arrays) for name in names}}
+    if kind := next((each for each in type(item).__mro__ if each in _RECORDS.values()), None):
+        names = [field.name for field in dataclasses.fields(kind)]
+        for extra in {field.name for field in dataclasses.fields(item)}.difference(names):
+            raise BellmapError(
+                f"a saved {kind.__name__} has no place for {type(item).__name__}'s field {extra}"
+            )
+        return {kind.__name__: {name: encoded(getattr(item, name), arrays) for name in names}}
     if isinstance(item, Labels):
-        kind, content = _labels_content(item)
-        return {kind: encoded(content, arrays)}
+        tag, content = _labels_content(item)
+        return {tag: encoded(content, arrays)}
     if isinstance(item, Mapping):
         return {"mapping": encoded(list(item.items()), arrays)}
     if isinstance(item, tuple | list):

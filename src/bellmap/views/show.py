@@ -117,7 +117,7 @@ def _show_without_map(out: Printer, subject: Subject, with_q: bool) -> None:
         states = np.union1d(spread, table.start.argmax())
     lines += [*lists.state_list(table, states, with_q), *_more(len(table.V) - len(states))]
     out.section(subject.values_title, lines)
-    if table.stages is not None and subject.audit is None:
+    if table.stages is not None and (table.stages.chosen != table.chosen).any():
         out.section("Actions by stage", lists.stage_changes(table, states))
 
 
@@ -125,6 +125,8 @@ def _show_chart(out: Printer, subject: Subject) -> bool:
     """Print the policy in rows and columns, if its states can be set out so and they fit."""
     space = subject.table.space
     if space.layout or len(space.states) > _LARGEST_CHART or len(space.actions) == 1:
+        return False
+    if subject.table.weights is not None:
         return False
     chart = chart_for(subject.table)
     if not chart or len(chart.rows) > _TALLEST_MAP or 2 * len(chart.columns) > out.width:

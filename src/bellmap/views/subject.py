@@ -57,6 +57,12 @@ class Subject:
         return f"{self.table.name}: {self.table.objective}"
 
     @property
+    def policy_title(self) -> str:
+        """What the actions in the table are."""
+        what = "Policy" if self.table.weights is None else "Likeliest action"
+        return what + " at the first stage" * (self.table.stages is not None)
+
+    @property
     def values_title(self) -> str:
         """What the numbers in the table are."""
         if self.title:

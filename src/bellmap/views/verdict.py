@@ -1,5 +1,7 @@
 """What a result comes to, in plain words."""
 
+import math
+
 import numpy as np
 
 from bellmap.core.comparisons import NEAR, Compared
@@ -30,8 +32,10 @@ def remarks(result: Judged) -> list[str]:
         return [result.note] if result.note else []
     run = result.run
     found = [
+        *filter(None, [result.note]),
         *(remarks(run) if run else []),
         *(f"the optimum: {note}" for note in remarks(result.optimal)),
+        *([] if result.played.converged else [f"the policy: {result.played.note}"]),
     ]
     if run and result.relative_loss > NEAR:
         found.append(_advice(run, result))
@@ -77,7 +81,16 @@ def _run_clauses(run: Run) -> list[str]:
     ]
 
 
-def _audit_clauses(audit: Audit) -> list[str]:
+def _loss_clauses(audit: Audit) -> list[str]:
+    proved = audit.optimal.converged and audit.played.converged
+    best = "the optimum" if audit.optimal.converged else "the best policy found"
+    if math.isinf(audit.optimal_value):
+        starts = audit.optimal.table.start > 0
+        clauses = [f"{_worth(audit.played, number(audit.policy_value))}, as is every policy"]
+        if not np.isfinite(audit.optimal.V[starts]).any():
+            return clauses
+        outcome = f"loses {number(audit.loss, 3)} against" if audit.loss else "matches"
+        return [*clauses, f"from the starts that can avoid endless loss, it {outcome} {best}"]
     values, digits = (audit.policy_value, audit.optimal_value), 4
     while (
         audit.loss
@@ -88,13 +101,17 @@ def _audit_clauses(audit: Audit) -> list[str]:
     clauses = [_worth(audit.played, number(audit.policy_value, digits))]
     if audit.loss:
         share = f" ({percent(audit.relative_loss)})" if audit.relative_loss < 10 else ""
-        clauses.append(
-            f"the optimum is {number(audit.optimal_value, digits)}, "
-            f"so it loses {number(audit.loss, 3)}{share}"
-        )
-    else:
-        proved = audit.optimal.error_bound is not None
-        clauses[0] += ", which is the optimum" if proved else ", as much as the best policy found"
+        optimum = f"{best} is {number(audit.optimal_value, digits)}"
+        return [*clauses, f"{optimum}, so it loses {number(audit.loss, 3)}{share}"]
+    if proved:
+        return [f"{clauses[0]}, which is the optimum"]
+    return [
+        f"{clauses[0]}, as much as the best policy found, but no bound shows that to be optimal"
+    ]
+
+
+def _audit_clauses(audit: Audit) -> list[str]:
+    clauses = _loss_clauses(audit)
     wrong, unmet = (
         np.count_nonzero(audit.wrong & met) for met in (audit.reachable, ~audit.reachable)
     )
@@ -105,8 +122,10 @@ def _audit_clauses(audit: Audit) -> list[str]:
         clauses.append(
             f"only {counted(unmet, 'state')} that no episode can reach would choose worse"
         )
-    else:
+    elif audit.optimal.converged and audit.played.converged and not audit.loss:
         clauses.append("every state chooses a best action")
+    else:
+        clauses.append("no state can be shown to choose worse")
     if endless := np.count_nonzero(audit.endless & audit.reachable):
         clauses.append(f"it never finishes from {counted(endless, 'state')}")
     if success := audit.success:

@@ -6,6 +6,7 @@ import numpy as np
 
 from bellmap.core.arrays import Floats
 from bellmap.core.layout import DIRECTIONS
+from bellmap.core.table import ValueTable
 
 ARROWS = dict(zip(DIRECTIONS.values(), "↑↓←→", strict=True))
 
@@ -63,3 +64,22 @@ def percent(share: float) -> str:
 
 def sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:]}."
+
+
+def play_of(table: ValueTable, state: int, stage: int = 0, width: int = 40) -> str:
+    """Name the action of the state at position `state`, or each action with its share."""
+    space = table.space
+    pair = table.chosen[state] if table.stages is None else table.stages.chosen[stage, state]
+    if pair < 0:
+        return "-"
+    if table.weights is None or table.weights[pair] == 1:
+        return shortened(space.action_name(space.pair_action[pair]), width)
+    pairs = np.array(space.pairs_of(state))
+    pairs = pairs[np.argsort(-table.weights[pairs], kind="stable")]
+    pairs = pairs[table.weights[pairs] > 0]
+    names = (shortened(space.action_name(action), width) for action in space.pair_action[pairs])
+    shares = [
+        f"{name} {percent(share)}"
+        for name, share in zip(names, table.weights[pairs][:4], strict=False)
+    ]
+    return ", ".join(shares) + f" and {len(pairs) - 4:,} more" * (len(pairs) > 4)

@@ -10,7 +10,7 @@ from typing import Any
 from bellmap.core.errors import BellmapError, require_number
 from bellmap.core.layout import Mark
 from bellmap.sources.legend import make_tiles
-from bellmap.sources.map_text import read_rows, split_legend
+from bellmap.sources.map_text import read_rows, split_legend, split_settings
 
 MAX_SIDE = 60
 Cell = tuple[str, float | None]
@@ -28,7 +28,7 @@ def drawing_of(text: str) -> list[list[Cell]]:
         tile = tiles[character]
         return "S" if tile.start else _SIGNS[tile.mark], tile.reward if tile.own_reward else None
 
-    rows = read_rows(lines, tiles)
+    rows = read_rows(split_settings(lines)[0], tiles)
     _check_size(len(rows), len(rows[0]))
     return [list(map(cell, row)) for row in rows]
 

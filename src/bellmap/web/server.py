@@ -12,12 +12,13 @@ from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from bellmap.core.errors import BellmapError, require_number
-from bellmap.core.objective import DEFAULT_GAMMA
+from bellmap.sources.grid import DEFAULTS
+from bellmap.sources.map_text import split_legend, split_settings
 from bellmap.views.html.page import page_of
 from bellmap.web import answers
 from bellmap.web.drawing import MAX_SIDE, drawing_of
@@ -25,13 +26,6 @@ from bellmap.web.drawing import MAX_SIDE, drawing_of
 LOOPBACK = "127.0.0.1"
 MAX_BODY_BYTES = 200_000
 _FIRST_MAP = "S...#....\n.##.#.##.\n.#.....#.\n.#.HH.H..\n...H..#.#\n.#...H..G\n"
-_AS_IN_A_FILE = {
-    "gamma": DEFAULT_GAMMA,
-    "slip": 0,
-    "step_reward": 0,
-    "goal_reward": 1,
-    "hole_reward": 0,
-}
 _FIRST_WORLD = {
     "gamma": 0.95,
     "slip": 0.2,
@@ -43,7 +37,8 @@ _FIRST_WORLD = {
 
 def create_app(text: str | None, options: Mapping[str, float]) -> Starlette:
     """Return the playground, opening on the map `text`, or else on one of its own."""
-    world = (_FIRST_WORLD if text is None else _AS_IN_A_FILE) | dict(options)
+    own = _FIRST_WORLD if text is None else DEFAULTS | split_settings(split_legend(text, ())[0])[1]
+    world = own | dict(options)
     first = {
         "drawing": drawing_of(_FIRST_MAP if text is None else text),
         "world": {name: require_number(name, value) for name, value in world.items()},
@@ -84,6 +79,8 @@ def create_app(text: str | None, options: Mapping[str, float]) -> Starlette:
 
     return Starlette(
         routes=[Route("/", home), Route("/scene", scene, methods=["POST"])],
+        # Nobody is left to read the answer to a request that was dropped.
+        exception_handlers={ClientDisconnect: lambda *_: Response(status_code=400)},
         middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=[LOOPBACK, "localhost"])],
     )
 

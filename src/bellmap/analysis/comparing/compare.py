@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bellmap.analysis.audit import optimum_of
 from bellmap.analysis.comparing.cluster import connected, run_on_cluster
 from bellmap.analysis.comparing.entries import MAX_RUNS, Vary, entries_of, listed
 from bellmap.analysis.comparing.journal import Journal
 from bellmap.analysis.comparing.statistics import standings
 from bellmap.analysis.comparing.study import Key, Study
 from bellmap.analysis.comparing.workers import Arrivals, run_locally
+from bellmap.analysis.loss import optimum_of
 from bellmap.core.comparisons import Comparison, Trial
 from bellmap.core.cores import usable_cores
 from bellmap.core.errors import BellmapError, NoModelError, require_count
@@ -25,6 +25,7 @@ from bellmap.learning.request import job_of, require_learner
 
 if TYPE_CHECKING:
     from bellmap.core.environment import Env
+    from bellmap.core.snapshot import Snapshot
 
 _LIVE_STEPS, _MODEL_STEPS, _STEPS_PER_PAIR = 100_000, 1_000_000, 500
 
@@ -108,6 +109,7 @@ def compare(
             model,
             optima,
             measure,
+            None if isinstance(source, MDP) else _snapshot_of(source),
         )
         kept = None if journal is False else Journal(study, None if journal is True else journal)
         earlier = kept.finished() if kept else {}
@@ -181,6 +183,12 @@ def _collect(
                 journal.add(trials)
             done.update(((trial.entry, trial.seed), trial) for trial in trials)
             progress.update(len(done) / planned, f"{len(done):,} of {planned:,} runs")
+
+
+def _snapshot_of(env: "Env") -> "Snapshot":
+    from bellmap.core.snapshot import Snapshot
+
+    return Snapshot(env)
 
 
 def _name_of(source: Any) -> str:

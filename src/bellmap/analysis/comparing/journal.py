@@ -1,17 +1,20 @@
 """Keeping finished runs as they arrive, so that a comparison that is stopped can resume."""
 
 import contextlib
+import errno
 import hashlib
-import inspect
+import importlib.metadata
 import json
-from collections.abc import Iterable
+import re
+import sys
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 
 from bellmap.analysis.comparing.study import Key, Study
 from bellmap.core.comparisons import Trial
 from bellmap.core.errors import BellmapError
-from bellmap.core.files import PathLike
+from bellmap.core.files import PathLike, expanded
 from bellmap.core.model import MDP
 
 
@@ -21,15 +24,13 @@ class Journal:
     def __init__(self, study: Study, folder: PathLike | None) -> None:
         import platformdirs
 
-        base = Path(folder).expanduser() if folder else platformdirs.user_cache_path("bellmap")
+        base = expanded(folder) if folder else platformdirs.user_cache_path("bellmap")
         self.path = base / f"compare-{_digest(study)}.jsonl"
-        try:
+        with self._writing():
+            if str(base).startswith("~"):
+                raise OSError(errno.ENOENT, "there is no such user")
             base.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.path.touch(mode=0o600)
-        except OSError as error:
-            raise BellmapError(
-                f"cannot keep finished runs in {base}: {error.strerror}; choose another journal"
-            ) from None
 
     def finished(self) -> dict[Key, Trial]:
         trials = {}
@@ -43,25 +44,27 @@ class Journal:
     def add(self, trials: Iterable[Trial]) -> None:
         """Keep the runs that succeeded; the others are tried again."""
         lines = "".join(f"\n{json.dumps(asdict(trial))}" for trial in trials if trial.error is None)
-        with self.path.open("a") as file:
+        with self._writing(), self.path.open("a") as file:
             file.write(lines)
 
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)
 
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise BellmapError(
+                f"cannot keep finished runs in {self.path.parent}: {error.strerror}; "
+                "make room there, or choose another journal"
+            ) from None
+
 
 def _digest(study: Study) -> str:
     digest = hashlib.sha256(repr((study.entries, study.measure)).encode())
-    if not isinstance(source := study.jobs[0].source, MDP):
-        import cloudpickle
-
-        # This only writes. It covers an environment's arguments and wrappers, and a script's code.
-        try:
-            digest.update(cloudpickle.dumps(source))
-        except Exception as error:  # Anything may go wrong in copying a user's object.
-            raise BellmapError(f"cannot copy the environment for each run: {error}") from None
-        with contextlib.suppress(OSError, TypeError):
-            digest.update(inspect.getsource(type(source.unwrapped)).encode())
+    for part in _code_of(study):
+        digest.update(part)
     for job in study.jobs:
         live = not isinstance(job.source, MDP)
         digest.update(
@@ -73,7 +76,39 @@ def _digest(study: Study) -> str:
         digest.update(repr((model.fingerprint, model.step_limit)).encode())
         for array in model.dynamics.probability, model.dynamics.reward, model.start:
             digest.update(array.tobytes())
-    # Runs made by another version of bellmap must not be mixed in.
-    for module in sorted(Path(__file__).parents[2].rglob("*.py")):
-        digest.update(module.read_bytes())
     return digest.hexdigest()[:20]
+
+
+def _code_of(study: Study) -> Iterator[bytes]:
+    """Yield whatever code the runs depend on, so that runs made by other code are not mixed in."""
+    files = sorted(Path(__file__).parents[2].rglob("*.py"))
+    yield " ".join(map(importlib.metadata.version, ("numpy", "numba", "gymnasium"))).encode()
+    own = [each for each in study.learners if not type(each).__module__.startswith("bellmap.")]
+    if study.snapshot or own:
+        from bellmap.core.environment import wrappers_of
+        from bellmap.core.snapshot import is_users
+
+        yield _pickled((study.snapshot, own))
+        env = study.jobs[0].source
+        parts = [*own, *([] if isinstance(env, MDP) else [*wrappers_of(env), env.unwrapped])]
+        packages = {type(part).__module__.partition(".")[0] for part in parts} - {
+            "gymnasium",
+            "bellmap",
+        }
+        # Any of the user's modules may hold a constant that the environment or a learner reads.
+        for name, module in sorted(sys.modules.copy().items()):
+            if is_users(module) or name.partition(".")[0] in packages:
+                files.append(Path(getattr(module, "__file__", None) or ""))
+    yield from (file.read_bytes() for file in dict.fromkeys(files) if file.is_file())
+
+
+def _pickled(item: object) -> bytes:
+    """This only writes. It covers arguments and wrappers, and a script's or notebook's code."""
+    import cloudpickle
+
+    try:
+        data = cloudpickle.dumps(item)
+    except Exception as error:  # Anything may go wrong in copying a user's object.
+        raise BellmapError(f"cannot copy the environment for each run: {error}") from None
+    # Each process gives a script's classes new random names.
+    return re.sub(rb"(?<=\x8c )[0-9a-f]{12}4[0-9a-f]{19}", b"", data)

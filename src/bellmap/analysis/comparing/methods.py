@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from bellmap.analysis.audit import AUDIT_TOLERANCE
 from bellmap.analysis.comparing.entries import Vary, listed
+from bellmap.analysis.loss import AUDIT_TOLERANCE
 from bellmap.core.arrays import Floats
 from bellmap.core.comparisons import MethodComparison, MethodTrial
 from bellmap.core.errors import BellmapError, suggestion
@@ -39,7 +39,7 @@ def compare_methods(
     trials = []
     for model in models:
         tolerances = varied.get("tol", [tol])
-        truth = _numbers(solve(model, tol=min(AUDIT_TOLERANCE, *tolerances) / 1000))
+        truth = _numbers(solve(model, tol=min(AUDIT_TOLERANCE.aim, *tolerances) / 1000))
         for method, tolerance in itertools.product(methods, tolerances):
             seconds, found = _timed(model, method, tolerance)
             if seconds < _WORTH_REPEATING:
@@ -69,4 +69,4 @@ def _timed(mdp: MDP, method: str, tol: float) -> tuple[float, Solution]:
 
 def _numbers(solution: Solution) -> Floats:
     """Return what the bound is about. Infinite values come from the graph, so they never differ."""
-    return np.nan_to_num(solution.V if solution.gain is None else solution.gain, posinf=0, neginf=0)
+    return np.nan_to_num(solution.worth, posinf=0, neginf=0)

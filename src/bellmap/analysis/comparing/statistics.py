@@ -114,5 +114,7 @@ def _alike(ours: Floats | None, theirs: Floats | None) -> bool:
     if ours is None or theirs is None:
         return True
     low, high = np.percentile(ours - theirs, [2.5, 97.5])
-    slack = 1e-12 * float(np.abs(ours).max())
+    slack = 1e-12 * float(min(np.abs(ours).max(), np.abs(theirs).max()))
+    if min(ours.mean(), theirs.mean()) > _HUGE * 1e-12:
+        return True
     return bool(low <= slack and high >= -slack)

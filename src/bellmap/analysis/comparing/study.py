@@ -1,15 +1,15 @@
 """Everything that a worker needs to carry out any run of a comparison, and how it does so."""
 
-import copy
 import dataclasses
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bellmap.analysis.audit import AUDIT_TOLERANCE, loss_of
+from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of
 from bellmap.core.arrays import Ints
 from bellmap.core.comparisons import NEAR, Entry, Trial
 from bellmap.core.model import MDP
@@ -17,6 +17,9 @@ from bellmap.core.policies.policy import policy_of
 from bellmap.core.results import Run, Solution, relative_loss
 from bellmap.learning.learner import Checkpoint, Job, Learner
 from bellmap.planning.evaluate import evaluate
+
+if TYPE_CHECKING:
+    from bellmap.core.snapshot import Snapshot
 
 _EPISODES_PER_CHECKPOINT = 5
 
@@ -35,6 +38,8 @@ class Study:
     optima: Mapping[float, Solution]
     """The model's solution at each gamma."""
     measure: str
+    snapshot: "Snapshot | None" = None
+    """Of a live environment, of which each run gets a copy."""
 
 
 def run_batch(
@@ -69,7 +74,7 @@ def _trial(study: Study, entry: int, seed: int, cancel: threading.Event | None) 
         grading += time.perf_counter() - paused
 
     # A fresh copy, so that no run depends on which ran before it in the same process.
-    source = job.source if isinstance(job.source, MDP) else copy.deepcopy(job.source)
+    source = study.snapshot.copy() if study.snapshot else job.source
     began = time.perf_counter()
     run = study.learners[entry].train(
         dataclasses.replace(job, source=source, seed=seed, observe=observe, cancel=cancel)
@@ -95,8 +100,8 @@ def _trial(study: Study, entry: int, seed: int, cancel: threading.Event | None) 
 
     # The final grade is the audit's own, so that `learn` reproduces it to the last digit.
     optimal, played = study.optima[gamma], evaluate(model, run, AUDIT_TOLERANCE)
-    curve[-1] = loss = loss_of(optimal, played)
-    shares = np.array([relative_loss(each, optimal.start_value) for each in curve.tolist()])
+    curve[-1] = loss = loss_of(optimal, played.worth, played.errors)
+    shares = np.array([relative_loss(each, optimal) for each in curve.tolist()])
     settled = np.flatnonzero(shares > NEAR).max(initial=-1) + 1
     return dataclasses.replace(
         trial,
@@ -114,9 +119,9 @@ def _by_play(checkpoint: Checkpoint) -> float:
 
 
 def _exactly(model: MDP, optimal: Solution) -> Callable[[Checkpoint], float]:
-    from bellmap.planning.quick import StartValues
+    from bellmap.planning.quick import PolicyValues
 
-    values, best = StartValues(model), optimal.start_value
+    values = PolicyValues(model)
     latest: dict[bytes, float] = {}
 
     def loss(checkpoint: Checkpoint) -> float:
@@ -127,8 +132,8 @@ def _exactly(model: MDP, optimal: Solution) -> Callable[[Checkpoint], float]:
             chosen[~model.space.terminal] = np.flatnonzero(policy_of(model, table).weights)
         if (key := chosen.tobytes()) not in latest:
             latest.clear()
-            latest[key] = values.of(chosen)
-        return 0.0 if latest[key] == best else max(0.0, model.objective.sign * (best - latest[key]))
+            latest[key] = loss_of(optimal, values.of(chosen))
+        return latest[key]
 
     return loss
 

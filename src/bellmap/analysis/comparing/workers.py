@@ -1,8 +1,12 @@
 """Carrying out runs on this machine's cores."""
 
+import contextlib
+import os
 import signal
+import sys
 import threading
-from collections.abc import Generator, Sequence
+import time
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
 from typing import Any
 
@@ -74,15 +78,41 @@ def _in_one_pool(study: Study, groups: Sequence[Sequence[Key]], workers: int) ->
     # Unlike the standard pool, loky can send classes that a script or a notebook defines.
     from loky import ProcessPoolExecutor
 
-    pool: Any = ProcessPoolExecutor(workers, initializer=_adopt, initargs=(study,))
+    pool: Any = ProcessPoolExecutor(workers, initializer=_adopt, initargs=(study, os.getpid()))
     try:
-        for future in as_completed(pool.submit(_run_adopted, group) for group in groups):
-            yield future.result()
+        with _unwinding_on_sigterm():
+            for future in as_completed(pool.submit(_run_adopted, group) for group in groups):
+                yield future.result()
     finally:
         pool.shutdown(kill_workers=True)
 
 
-def _adopt(study: Study) -> None:
+@contextlib.contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """Turn SIGTERM into an exit that shuts the pool down, unless the program handles it itself."""
+    usual = signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    if not usual or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _leave_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)
+
+
+def _adopt(study: Study, parent: int) -> None:
+    # A parent that is killed outright cannot shut its pool down.
+    if os.getppid() == parent:
+        threading.Thread(target=_leave_with, args=[parent], daemon=True).start()
+    elif os.name == "posix":
+        os._exit(1)
     # Ctrl-C reaches every process in the terminal, and it is the parent's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     _study_of_this_process.append(study)

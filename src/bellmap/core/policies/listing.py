@@ -8,7 +8,8 @@ import numpy as np
 from bellmap.core.errors import BellmapError, listing
 from bellmap.core.labels import Label, in_prose
 from bellmap.core.model import MDP
-from bellmap.core.policies.matrix import action_columns, matrix_of
+from bellmap.core.policies.matrix import Matrix, action_columns, matrix_of
+from bellmap.core.policies.observed import row_counts, state_named
 from bellmap.core.reading.cell_grid import CellGrid, Cells
 from bellmap.core.reading.headers import columns_of, recognised
 from bellmap.core.reading.numbers import Form, read_number
@@ -32,11 +33,12 @@ def is_choices(mdp: MDP, cells: Cells) -> bool:
 
 def stages_in(mdp: MDP, grid: CellGrid) -> list[Any]:
     """Return a mapping or an array for each stage; most policies have just one."""
-    grid = grid.unnumbered([mdp.n_states, *(mdp.layout.shape[:1] if mdp.layout else ())])
+    grid = grid.unnumbered([*row_counts(mdp), *(mdp.layout.shape[:1] if mdp.layout else ())])
     if grid.header is None:
         return _without_header(mdp, grid)
     if not recognised(grid.header, ["action"]) and action_columns(mdp, grid.header):
-        return [np.nan_to_num(matrix_of(mdp, grid, "probability"))]
+        values, order = matrix_of(mdp, grid, "probability")
+        return [Matrix(np.nan_to_num(values), order)]
     at = columns_of(grid.header, ["state", "probability", "stage"])
     at.setdefault("state", 0)
     return _by_name(mdp, grid, at | {"action": _action_column(mdp, grid, at)})
@@ -73,7 +75,7 @@ def _without_header(mdp: MDP, grid: CellGrid) -> list[Any]:
     if 1 in shape or (mdp.layout and shape == mdp.layout.shape):
         listed = np.array([[_action(cell) for cell in row] for row in grid.rows], object)
         return [listed.ravel() if 1 in shape else listed]
-    if shape == (mdp.n_states, mdp.n_actions):
+    if shape[0] in row_counts(mdp) and shape[1] == mdp.n_actions:
         return [grid.numbers(range(shape[1]), "probability")]
     if shape[1] == 2:
         return _by_name(mdp, grid, {"state": 0, "action": 1})
@@ -102,10 +104,8 @@ def _by_name(mdp: MDP, grid: CellGrid, at: dict[str, int]) -> list[Any]:
         grid.places, *names, numbers("probability", 1), numbers("stage", 0), strict=True
     ):
         try:
-            if mdp.space.observed_as and mdp.states.match(name) is None:
-                continue
-            state = mdp.states.locate(name, "state")
-            if mdp.space.terminal[state] or not action:
+            state = state_named(mdp, name)
+            if state is None or mdp.space.terminal[state] or not action:
                 continue
             played = mdp.actions[mdp.space.pair_action[mdp.space.locate_pair(state, action)]]
             choices = stages[stage].setdefault(mdp.states[state], {})

@@ -1,12 +1,15 @@
 """A number for each state and action, from a table that may name either or both."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
 from bellmap.core.arrays import Floats, Ints
-from bellmap.core.errors import BellmapError, listing
+from bellmap.core.errors import PROBLEMS_LISTED, BellmapError, listing
 from bellmap.core.model import MDP
+from bellmap.core.policies.observed import row_counts, state_named
+from bellmap.core.policies.order import Order, order_of
 from bellmap.core.reading.cell_grid import CellGrid, Cells
 from bellmap.core.reading.headers import columns_of, recognised
 from bellmap.core.reading.numbers import Form, read_number
@@ -26,19 +29,30 @@ def is_numbers(cells: Cells) -> bool:
     return all(numeric[1:]) and (len(cells) > 1 or numeric[0])
 
 
-def matrix_of(mdp: MDP, grid: CellGrid, noun: str) -> Floats:
-    """Return states x actions, with NaN where the table has nothing; unnamed, as it stands."""
-    grid = grid.unnumbered([mdp.n_states])
+class Matrix(NamedTuple):
+    """A row for each state, with NaN where the table has nothing, and its columns as they stood."""
+
+    values: Floats
+    order: Order | None = None
+    """The action of each column, if the header names them."""
+
+
+def matrix_of(mdp: MDP, grid: CellGrid, noun: str) -> Matrix:
+    """Read a table of `noun`s; rows without labels stay as they stand."""
+    grid = grid.unnumbered(row_counts(mdp))
     width = grid.shape[1]
     if grid.header is None:
         if width != mdp.n_actions + 1:
-            return grid.numbers(range(width), noun)
-        return _by_state(mdp, grid, [0], grid.numbers(range(1, width), noun, blanks=True))
+            return Matrix(grid.numbers(range(width), noun))
+        return Matrix(_by_state(mdp, grid, [0], grid.numbers(range(1, width), noun, blanks=True)))
     if columns := action_columns(mdp, grid.header):
-        values = grid.numbers(columns, noun, blanks=True)
-        return _by_state(mdp, grid, _state_columns(grid.header, columns), values)
+        values = grid.numbers(sorted(columns), noun, blanks=True)
+        values = _by_state(mdp, grid, _state_columns(grid.header, columns), values)
+        digits = [re.sub(r"^\D*(\d+)\D*$", r"\1", as_typed(grid.header[at])) for at in columns]
+        counted = columns == sorted(columns) and digits == list(map(str, range(len(columns))))
+        return Matrix(values, None if counted else tuple(np.argsort(columns).tolist()))
     if len(at := columns_of(grid.header, _LONG)) == len(_LONG):
-        return _from_long(mdp, grid, at, noun)
+        return Matrix(_from_long(mdp, grid, at, noun), order_of(mdp.space, None))
     names = ", ".join(mdp.space.action_name(action) for action in range(min(mdp.n_actions, 12)))
     found = ", ".join(map(as_typed, grid.header))
     raise BellmapError(
@@ -113,15 +127,17 @@ def _from_long(mdp: MDP, grid: CellGrid, at: dict[str, int], noun: str) -> Float
 def _states(mdp: MDP, grid: CellGrid, columns: list[int]) -> Ints:
     """Return each row's state. Blackjack's tables may list hands that are none, which get -1."""
     names = [",".join(parts) for parts in zip(*map(grid.column, columns), strict=True)]
-    found = [mdp.states.match(name) for name in names]
-    unknown = [
-        f"{place}: there is no state {name!r}"
-        for place, name, state in zip(grid.places, names, found, strict=True)
-        if state is None
-    ]
-    if unknown and not mdp.space.observed_as:
-        raise BellmapError(listing(unknown))
-    return np.array([-1 if state is None else state for state in found])
+    found, problems = [], []
+    for place, name in zip(grid.places, names, strict=True):
+        try:
+            found.append(-1 if (state := state_named(mdp, name)) is None else state)
+        except BellmapError as problem:
+            problems.append(f"{place}: {problem}")
+        if len(problems) > PROBLEMS_LISTED:
+            break
+    if problems:
+        raise BellmapError(listing(problems[:PROBLEMS_LISTED]))
+    return np.array(found)
 
 
 def _refuse_repeats(grid: CellGrid, keys: Ints, what: str) -> None:

@@ -1,17 +1,24 @@
 """A user's policy or Q-table, in whatever form, as probabilities over a model's pairs."""
 
+import dataclasses
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from bellmap.core.arrays import Floats, Ints
-from bellmap.core.errors import BellmapError, listing, require_number
-from bellmap.core.labels import Label, in_prose, printed
+from bellmap.core.errors import BellmapError, listing, require_probability
+from bellmap.core.labels import Label, in_prose, is_labelled, printed
 from bellmap.core.model import MDP
 from bellmap.core.policies.drawn import drawn_policy
 from bellmap.core.policies.listing import stages_in
+from bellmap.core.policies.matrix import Matrix
+from bellmap.core.policies.observed import by_state, observation_of, state_named
+from bellmap.core.policies.order import Actions, Order, order_of
+from bellmap.core.policies.q_table import QTable
 from bellmap.core.reading.cell_grid import CellGrid
 from bellmap.core.results import Result
 from bellmap.core.start import SUM_TOLERANCE
@@ -28,6 +35,8 @@ class Policy:
     """The table that the policy came from, if any."""
     stages: Ints | None = None
     """Stages x states: the pairs to play, if they change over time."""
+    reread: "Callable[[Order], Policy] | None" = None
+    """If actions were given by position and not by name: reads them in another order."""
 
     def at(self, stage: int) -> Floats:
         """Return the weights at a stage of a finite horizon."""
@@ -36,10 +45,24 @@ class Policy:
         )
 
 
-def policy_of(mdp: MDP, given: PolicyLike) -> Policy:
-    """Read a policy in any of the forms that `evaluate` lists."""
+def policy_of(mdp: MDP, given: PolicyLike, actions: Actions = None) -> Policy:
+    """Read a policy in any of the forms that `evaluate` lists.
+
+    `actions` says what the numbers 0, 1, 2 ... or unnamed columns stand for.
+    """
+    policy = _read(mdp, given, order_of(mdp.space, actions))
+    if actions is not None and policy.reread is None:
+        raise BellmapError("the table already names its actions, so leave out their order")
+    # Once the order is stated, it is no longer in doubt.
+    return policy if actions is None else dataclasses.replace(policy, reread=None)
+
+
+def _read(mdp: MDP, given: PolicyLike, order: Order) -> Policy:
     if isinstance(given, Policy):
-        return given
+        return given.reread(order) if given.reread and list(order) != sorted(order) else given
+    if isinstance(given, QTable):
+        policy = _from_table(mdp, given.greedy(order))
+        return policy if given.order else _unnamed(policy, mdp, given)
     if isinstance(given, Agent):
         given = given.to_table(mdp)
     if isinstance(given, Result | ValueTable):
@@ -48,17 +71,19 @@ def policy_of(mdp: MDP, given: PolicyLike) -> Policy:
         if given in ("uniform", "random"):
             return Policy(1 / np.diff(mdp.space.pair_offsets)[mdp.space.pair_state])
         given = drawn_policy(mdp.space, given)
-    if hasattr(given, "to_frame") and hasattr(given, "index"):
-        given = given.to_frame("action")
-    if hasattr(given, "itertuples"):
-        given = CellGrid.of_frame(given)
+    if is_labelled(given):
+        given = CellGrid.of_frame(given.to_frame("action") if given.ndim == 1 else given)
     if isinstance(given, CellGrid):
-        return _from_stages(mdp, [policy_of(mdp, each) for each in stages_in(mdp, given)])
+        return _from_stages(mdp, [_read(mdp, each, order) for each in stages_in(mdp, given)])
     if isinstance(given, Mapping):
         return _from_mapping(mdp, given)
     if callable(given):
-        return _from_choices(mdp, lambda state: given(mdp.space.observed_as.get(state, state)))
-    return _from_listed(mdp, given)
+        return _from_choices(mdp, lambda state: given(observation_of(mdp, state)))
+    return _from_listed(mdp, given, order)
+
+
+def _unnamed(policy: Policy, mdp: MDP, given: object) -> Policy:
+    return dataclasses.replace(policy, reread=partial(_read, mdp, given))
 
 
 def _one_hot(chosen: Ints, n_pairs: int) -> Floats:
@@ -75,24 +100,29 @@ def _from_table(mdp: MDP, table: ValueTable) -> Policy:
         and list(map(printed, ours.states)) == list(map(printed, theirs.states))
         and list(map(printed, ours.actions)) == list(map(printed, theirs.actions))
     )
-    if not same:
-        return _from_choices(
-            mdp, lambda state: table.action(ours.observed_as.get(state, state)), table
+    stages = table.stages if table.weights is None else None
+    if stages is not None and (stages.chosen == stages.chosen[0]).all():
+        stages = stages if len(stages.chosen) == mdp.horizon else None
+    if stages is not None and len(stages.chosen) != mdp.horizon:
+        raise BellmapError(
+            f"the plan changes over {len(stages.chosen):,} stages, so it needs that horizon; "
+            "to play its first stage throughout, pass its .policy"
         )
-    stages = None
-    if table.stages is not None and mdp.horizon is not None:
-        if len(table.stages.chosen) != mdp.horizon:
-            raise BellmapError(
-                f"the plan has {len(table.stages.chosen):,} stages, "
-                f"but the model's horizon is {mdp.horizon:,}"
-            )
-        stages = table.stages.chosen
-    weights = _one_hot(table.chosen, ours.n_pairs) if table.weights is None else table.weights
-    return Policy(weights, table, stages)
+    if same:
+        weights = _one_hot(table.chosen, ours.n_pairs) if table.weights is None else table.weights
+        return Policy(weights, table, None if stages is None else stages.chosen)
+
+    def at(stage: int) -> Policy:
+        return _from_choices(
+            mdp, lambda state: table.probabilities(observation_of(mdp, state), stage) or None
+        )
+
+    policy = _from_stages(mdp, list(map(at, range(1 if stages is None else len(stages.chosen)))))
+    return dataclasses.replace(policy, believed=table if theirs.states == mdp.states else None)
 
 
 def _from_stages(mdp: MDP, policies: list[Policy]) -> Policy:
-    if len(policies) == 1:
+    if all(np.array_equal(each.weights, policies[0].weights) for each in policies[1:]):
         return policies[0]
     if len(policies) != mdp.horizon:
         raise BellmapError(f"the policy has {len(policies):,} stages, so it needs that horizon")
@@ -106,49 +136,54 @@ def _from_stages(mdp: MDP, policies: list[Policy]) -> Policy:
 
 
 def _from_mapping(mdp: MDP, given: Mapping[Label, Label]) -> Policy:
-    # Blackjack tables often hold hands that are bust, which are no states.
-    known = {state: at for state in given if (at := mdp.states.match(state)) is not None}
-    if not mdp.space.observed_as:
-        for state in given.keys() - known.keys():
-            mdp.states.locate(state, "state")
-    choices = {mdp.states[position]: given[state] for state, position in known.items()}
-    aliases = mdp.space.observed_as
-    return _from_choices(mdp, lambda state: choices.get(state, choices.get(aliases.get(state))))
+    choices: dict[Label, Label] = {}
+    for label, choice in given.items():
+        if (position := state_named(mdp, label)) is not None:
+            if mdp.states[position] in choices:
+                raise BellmapError(f"the policy lists state {in_prose(mdp.states[position])} twice")
+            choices[mdp.states[position]] = choice
+    return _from_choices(
+        mdp, lambda state: choices.get(state, choices.get(observation_of(mdp, state)))
+    )
 
 
-def _from_listed(mdp: MDP, given: object) -> Policy:
+def _from_listed(mdp: MDP, given: object, order: Order) -> Policy:
+    given, named = given if isinstance(given, Matrix) else (given, None)
     if not isinstance(given, Iterable):
         raise BellmapError(f"a {type(given).__name__} is not a policy; for a file, use read_policy")
     listed = np.asarray(given).tolist() if hasattr(given, "shape") else list(given)
     is_rows = mdp.layout and len(listed) == mdp.layout.shape[0] != mdp.n_states
     if is_rows and all(isinstance(row, str) for row in listed):
         return policy_of(mdp, "\n".join(listed))
-    if mdp.layout and np.asarray(listed, object).shape == mdp.layout.shape:
-        listed = [listed[row][col] for row, col in mdp.layout.cell_of]
+    if len(listed) != mdp.n_states or mdp.layout:
+        array = np.asarray(listed, object)
+        listed = listed if (picked := by_state(mdp, array)) is array else picked.tolist()
     if len(listed) != mdp.n_states:
         raise BellmapError(
             f"the policy has {len(listed):,} entries, but {mdp.name} has {mdp.n_states:,} states"
         )
+    actions = [mdp.actions[position] for position in named or order]
+    # Numbers are positions among the actions, unless actions are other numbers.
+    numbered = [printed(action) for action in mdp.actions if printed(action).lstrip("-").isdigit()]
+    by_position = not numbered or numbered == list(map(str, range(mdp.n_actions)))
 
-    # Numbers are positions among the actions, unless actions are themselves numbers.
-    by_position = not any(printed(action).lstrip("-").isdigit() for action in mdp.actions)
+    def is_position(entry: object) -> bool:
+        return by_position and isinstance(entry, Real) and entry in range(mdp.n_actions)
 
     def choice(state: Label) -> Label:
         entry = listed[mdp.states.index(state)]
         if not isinstance(entry, list | np.ndarray):
-            return (
-                mdp.actions[int(entry)] if by_position and entry in range(mdp.n_actions) else entry
-            )
+            return actions[int(entry)] if is_position(entry) else entry
         if len(entry) != mdp.n_actions:
             raise BellmapError(f"a row of probabilities must have {mdp.n_actions} entries")
-        return {action: chance for action, chance in zip(mdp.actions, entry, strict=True) if chance}
+        return {action: chance for action, chance in zip(actions, entry, strict=True) if chance}
 
-    return _from_choices(mdp, choice)
+    policy = _from_choices(mdp, choice)
+    unnamed = any(isinstance(each, list | np.ndarray) or is_position(each) for each in listed)
+    return _unnamed(policy, mdp, listed) if unnamed and not named else policy
 
 
-def _from_choices(
-    mdp: MDP, choose: Callable[[Label], Label], believed: ValueTable | None = None
-) -> Policy:
+def _from_choices(mdp: MDP, choose: Callable[[Label], Label]) -> Policy:
     space = mdp.space
     weights = np.zeros(space.n_pairs)
     problems = []
@@ -160,7 +195,8 @@ def _from_choices(
                 raise BellmapError(f"the policy has no action for state {in_prose(state)}")
             chances = choice if isinstance(choice, Mapping) else {_plain(choice): 1}
             what = f"a probability in state {in_prose(state)}"
-            total = sum(require_number(what, chance, 0, 1) for chance in chances.values())
+            chances = {action: require_probability(what, each) for action, each in chances.items()}
+            total = sum(chances.values())
             if abs(total - 1) > SUM_TOLERANCE:
                 raise BellmapError(
                     f"the policy's probabilities in state {in_prose(state)} sum to {total:.8g}"
@@ -172,7 +208,7 @@ def _from_choices(
             problems.append(str(problem))
     if problems:
         raise BellmapError(listing(problems))
-    return Policy(weights, believed if believed and believed.space.states == mdp.states else None)
+    return Policy(weights)
 
 
 def _plain(action: Label) -> Label:

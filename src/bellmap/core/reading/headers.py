@@ -1,6 +1,7 @@
 """Finding a table's columns by the names that people give them."""
 
 import difflib
+import re
 from collections.abc import Collection, Sequence
 
 from bellmap.core.errors import BellmapError
@@ -8,10 +9,10 @@ from bellmap.core.reading.sheets import as_typed, plain_name
 
 _SPELLINGS = {
     "state": "state s from fromstate statefrom idstatefrom idstate source sourcestate currentstate "
-    "current origin observation obs st states",
+    "current origin observation obs st states startstate oldstate previousstate",
     "action": "action a idaction decision choice act control policy actions",
     "next_state": "nextstate sprime stateprime to tostate stateto idstateto next s2 snext nexts "
-    "target targetstate destination dest successor newstate statenext sp",
+    "target targetstate destination dest successor newstate statenext sp endstate",
     "probability": "probability p prob pr proba chance transitionprobability transitionprob "
     "probabilities likelihood",
     "reward": "reward r rewards payoff profit rew immediatereward",
@@ -51,7 +52,17 @@ def columns_of(cells: Sequence[object], wanted: Collection[str]) -> dict[str, in
 
 
 def near_miss(cells: Sequence[object], column: str) -> str | None:
-    """Return an unrecognised heading that looks like a misspelling of `column`."""
-    strange = {plain_name(cell): cell for cell in cells if plain_name(cell) not in _COLUMN_OF}
-    close = difflib.get_close_matches(column.replace("_", ""), strange, n=1, cutoff=0.7)
-    return as_typed(strange[close[0]]) if close else None
+    """Return an unknown heading that looks more like `column` than like any other."""
+    for cell in cells:
+        if (name := plain_name(cell)) not in _COLUMN_OF and _likeliest(name) == column:
+            return as_typed(cell)
+    return None
+
+
+def _likeliest(name: str) -> str | None:
+    if "state" in name:
+        later = re.search("next|new|end|final|dest|target|result|after|succ|out|to|2", name)
+        return "next_state" if later else "state"
+    proper = {column.replace("_", ""): column for column in _SPELLINGS}
+    close = difflib.get_close_matches(name, proper, n=1, cutoff=0.7)
+    return proper[close[0]] if close else None

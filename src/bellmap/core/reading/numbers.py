@@ -5,7 +5,7 @@ import math
 import numbers
 import re
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 from enum import IntEnum
 from typing import Any
@@ -28,6 +28,7 @@ class Form(IntEnum):
 
 
 _SPACING = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-"} | dict.fromkeys("$€£¥"))
+_CURRENCY = re.compile("[$€£¥]")
 _GAP = "[ '\xa0\u202f\u2019]"
 _PLAIN = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _TWO_WAYS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -104,12 +105,15 @@ class NumberColumn:
         self._can_be_thousands = can_be_thousands
         self._values, self._forms = array("d"), array("b")
         self._unreadable: dict[int, object] = {}
+        self.is_money = False
 
     def extend(self, cells: Sequence[Any]) -> None:
         try:
             values, forms = _all_plain(cells)
         except (TypeError, ValueError):
             values, forms = zip(*map(read_number, cells), strict=True)
+            texts = (cell for cell in cells if isinstance(cell, str))
+            self.is_money = self.is_money or bool(_CURRENCY.search("".join(texts)))
         if int(Form.UNREADABLE) in forms and len(self._unreadable) < 100:
             for row, (cell, form) in enumerate(zip(cells, forms, strict=True), len(self._values)):
                 if form == Form.UNREADABLE:
@@ -120,6 +124,13 @@ class NumberColumn:
     @property
     def forms(self) -> Ints:
         return np.frombuffer(self._forms, np.int8)
+
+    @property
+    def shown(self) -> set[int]:
+        """The forms that occur. Where thousands cannot, 1.000 shows the decimal mark too."""
+        forms = {int(form) for form in np.flatnonzero(np.bincount(self.forms))}
+        sure = {Form.POINT_OR_THOUSANDS.value: Form.POINT, Form.COMMA_OR_THOUSANDS: Form.COMMA}
+        return forms if self._can_be_thousands else {sure.get(form, form) for form in forms}
 
     def settled(self, mark: Form | None) -> tuple[Floats, Ints]:
         """Return the values, given the file's decimal mark, and the rows that have none."""
@@ -151,11 +162,12 @@ class NumberColumn:
         )
 
 
-def decimal_mark(columns: Iterable[NumberColumn], separator: str | None) -> Form | None:
+def decimal_mark(columns: Collection[NumberColumn], separator: str | None) -> Form | None:
     """Return the decimal mark that a file uses, or None if it does not show one, or shows both."""
-    shown = {int(form) for column in columns for form in np.flatnonzero(np.bincount(column.forms))}
+    shown = {form for column in columns for form in column.shown}
     marks = shown & {Form.POINT, Form.COMMA}
     if len(marks) == 1:
         return Form(marks.pop())
-    usual = not marks and separator != ";" and Form.COMMA_OR_THOUSANDS not in shown
-    return Form.POINT if usual else None
+    # Programs that write decimal commas separate cells otherwise. Money seldom has 3 decimals.
+    usual = separator in (",", " ") and not any(column.is_money for column in columns)
+    return Form.POINT if usual and not marks and Form.COMMA_OR_THOUSANDS not in shown else None

@@ -5,22 +5,18 @@ import datetime
 import io
 import itertools
 import re
-import warnings
-import zipfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from bellmap.core.errors import BellmapError
 from bellmap.core.files import PathLike
 from bellmap.core.labels import printed
-from bellmap.core.reading.text import MAX_FILE_BYTES, checked_input, read_text
+from bellmap.core.reading.text import checked_input, read_text
+from bellmap.core.reading.workbook import OTHER_WORKBOOKS, WORKBOOKS, Uncalculated, worksheets
 
 Row = tuple[int, Sequence[Any]]
 
-WORKBOOKS = ".xlsx", ".xlsm"
 # A comma comes late, since it may be a decimal mark between the others.
 _SEPARATORS = "\t", ";", "|", ",", " "
 _TOP_ROWS = 60
@@ -48,12 +44,27 @@ class Sheet:
     def line_noun(self) -> str:
         return "line" if self.separator else "row"
 
-    def rows(self, skip: int = 0) -> Iterator[Row]:
-        """Yield the rows after the first `skip`, without comments."""
-        rows = itertools.chain(self.top[skip:], self.rest)
-        if self.separator:
-            return (row for row in rows if row[1][0][:1] != "#" or not self.is_comment(row[1]))
-        return (row for row in rows if not self.is_comment(row[1])) if self.title else rows
+    def rows(
+        self, skip: int = 0, comments: list[Row] | None = None, ignored: Collection[int] = ()
+    ) -> Iterator[Row]:
+        """Yield the rows after the first `skip`. Comments go to `comments` instead.
+
+        A formula that was never calculated is refused, unless its column is `ignored`.
+        """
+        is_file = self.separator or self.title
+        for row in itertools.chain(self.top[skip:], self.rest):
+            cells = row[1]
+            if is_file and str(cells[0])[:1] == "#" and self.is_comment(cells):
+                if comments is not None:
+                    comments.append(row)
+                continue
+            for place, cell in enumerate(cells) if self.title else ():
+                if isinstance(cell, Uncalculated) and place not in ignored:
+                    raise BellmapError(
+                        f"cell {cell.coordinate} of the sheet {self.title} holds a formula that "
+                        "was never calculated; open the workbook in Excel, and save it again"
+                    )
+            yield row
 
     def is_comment(self, cells: Sequence[Any]) -> bool:
         """A label such as #1 is data, unless it stands alone."""
@@ -77,9 +88,11 @@ def sheets_of(path: PathLike, title: str | None = None) -> Iterator[Sheet]:
     """Yield each way to read a file, for the caller to pick the one that makes sense."""
     path = checked_input(path)
     if path.suffix.lower() in WORKBOOKS:
-        yield from _worksheets(path, title)
+        for name, rows in worksheets(path, title):
+            filled = (row for row in enumerate(rows, start=1) if not all(map(is_blank, row[1])))
+            yield Sheet.of(filled, title=name)
         return
-    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+    if path.suffix.lower() in OTHER_WORKBOOKS:
         raise BellmapError(f"cannot read {path.name}; save it as .xlsx or .csv")
     if title is not None:
         raise BellmapError(f"{path.name} is not a workbook, so it has no sheet {title!r}")
@@ -133,45 +146,3 @@ def _text_rows(data: bytes, separator: str) -> Iterator[Row]:
                 yield reader.line_num, cells
     except csv.Error as error:
         raise BellmapError(f"line {reader.line_num}: {error}; is a quote left open?") from None
-
-
-def _worksheets(path: Path, title: str | None) -> Iterator[Sheet]:
-    import openpyxl
-
-    with _reading_workbook(path):
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        if size > MAX_FILE_BYTES:
-            raise BellmapError(f"{path} unpacks to {size:,} bytes; the limit is {MAX_FILE_BYTES:,}")
-        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-    wanted = [
-        each for each in book.worksheets if (title or each.title).lower() == each.title.lower()
-    ]
-    if not wanted:
-        raise BellmapError(
-            f"{path.name} has no sheet {title!r}; it has {', '.join(book.sheetnames)}"
-        )
-    for worksheet in wanted:
-        yield Sheet.of(_worksheet_rows(path, worksheet), title=worksheet.title)
-
-
-def _worksheet_rows(path: Path, worksheet: Any) -> Iterator[Row]:
-    # Some programs declare a wrong extent, which would cut rows off.
-    worksheet.reset_dimensions()
-    with _reading_workbook(path):
-        for line, cells in enumerate(worksheet.iter_rows(values_only=True), start=1):
-            if not all(map(is_blank, cells)):
-                yield line, cells
-
-
-@contextmanager
-def _reading_workbook(path: Path) -> Iterator[None]:
-    warnings.filterwarnings("ignore", module="openpyxl")
-    try:
-        yield
-    except BellmapError:
-        raise
-    except Exception as error:  # A damaged archive or its XML can fail in many ways.
-        raise BellmapError(
-            f"{path.name} is damaged, or is not an Excel workbook: {error}"
-        ) from None

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from bellmap.core.errors import BellmapError
-from bellmap.core.files import PathLike
+from bellmap.core.files import PathLike, expanded
 
 MAX_FILE_BYTES = 1_000_000_000
 
@@ -14,7 +14,7 @@ logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 def checked_input(path: PathLike, limit: int = MAX_FILE_BYTES) -> Path:
     """Return `path` if it is a file that is small enough to read."""
-    path = Path(path).expanduser()
+    path = expanded(path)
     try:
         if not path.is_file():
             raise BellmapError(f"{path} is a folder" if path.is_dir() else f"{path} does not exist")

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from bellmap.core.arrays import Floats
+from bellmap.core.arrays import Flags, Floats
 from bellmap.core.compiling import inlined
-from bellmap.learning.compiled.mind import EXPLORATION, Mind, best_value, pairs_of
+from bellmap.learning.compiled.mind import EXPLORATION, Mind, allows, best_value, pairs_of
 
 # In the order of `STRATEGIES` in the learners' settings.
 EPSILON_GREEDY, SOFTMAX, COUNT_BONUS = 0, 1, 2
@@ -20,11 +20,25 @@ def choose(mind: Mind, state: int) -> int:
         return _softmax_pair(mind, state, draw)
     if mind.strategy == COUNT_BONUS:
         return _count_bonus_pair(mind, state, draw)
-    epsilon, count = mind.dials[EXPLORATION], mind.stop[state] - mind.first[state]
+    epsilon = mind.dials[EXPLORATION]
     # Either side of epsilon, the same draw is still uniform once it is stretched.
     if draw < epsilon:
-        return int(mind.first[state] + min(int(draw / epsilon * count), count - 1))
+        return _any_pair(mind.legal, mind.offsets[state], mind.offsets[state + 1], draw / epsilon)
     return greedy_pair(mind, mind.q, state, (draw - epsilon) / (1 - epsilon))
+
+
+@inlined
+def _any_pair(legal: Flags | None, first: int, stop: int, draw: float) -> int:
+    if legal is None:
+        return int(first + min(int(draw * (stop - first)), stop - first - 1))
+    count, found = 0, np.int64(first)
+    for pair in range(first, stop):
+        count += legal[pair]
+    skip = int(draw * count)
+    for pair in range(first, stop):
+        if legal[pair] and skip >= 0:
+            found, skip = np.int64(pair), skip - 1
+    return int(found)
 
 
 @inlined
@@ -32,14 +46,14 @@ def greedy_pair(mind: Mind, q: Floats, state: int, draw: float) -> int:
     """Return a best pair of `state`; `draw`, in [0, 1), picks among ties."""
     best, ties, found = -np.inf, 0, 0
     for pair in pairs_of(mind, state):
-        found = pair if q[pair] > best else found
-        best = q[pair] if q[pair] > best else best
+        better = q[pair] > best and allows(mind.legal, pair)
+        found, best = pair if better else found, q[pair] if better else best
     for pair in pairs_of(mind, state):
-        ties += q[pair] == best
+        ties += q[pair] == best and allows(mind.legal, pair)
     if ties > 1:
         skip = int(draw * ties)
         for pair in pairs_of(mind, state):
-            skip -= q[pair] == best
+            skip -= q[pair] == best and allows(mind.legal, pair)
             if skip < 0:
                 return pair
     return found
@@ -54,7 +68,11 @@ def expected_value(mind: Mind, state: int) -> float:
     softmax = mind.strategy == SOFTMAX
     temperature = _scaled_dial(mind, state) if softmax else 0.0
     for pair in pairs_of(mind, state):
-        weight = _softmax_weight(mind.q[pair] - best, temperature) if softmax else 1.0
+        weight = (
+            _softmax_weight(mind, pair, best, temperature)
+            if softmax
+            else 1.0 * allows(mind.legal, pair)
+        )
         total += weight
         weighted += weight * mind.q[pair]
     mixing = 1.0 if softmax else mind.dials[EXPLORATION]
@@ -67,12 +85,15 @@ def _scaled_dial(mind: Mind, state: int) -> float:
         return float(mind.dials[EXPLORATION])
     worst = np.inf
     for pair in pairs_of(mind, state):
-        worst = min(worst, mind.q[pair])
+        worst = min(worst, mind.q[pair]) if allows(mind.legal, pair) else worst
     return float(mind.dials[EXPLORATION] * (best_value(mind, mind.q, state) - worst))
 
 
 @inlined
-def _softmax_weight(gap: float, temperature: float) -> float:
+def _softmax_weight(mind: Mind, pair: int, best: float, temperature: float) -> float:
+    if not allows(mind.legal, pair):
+        return 0.0
+    gap = mind.q[pair] - best
     return 1.0 if gap == 0 else math.exp(gap / temperature) if temperature > 0 else 0.0
 
 
@@ -82,25 +103,25 @@ def _softmax_pair(mind: Mind, state: int, draw: float) -> int:
     best, temperature = best_value(mind, mind.q, state), _scaled_dial(mind, state)
     total = 0.0
     for pair in pairs_of(mind, state):
-        total += _softmax_weight(mind.q[pair] - best, temperature)
+        total += _softmax_weight(mind, pair, best, temperature)
     total *= draw
     for pair in pairs_of(mind, state):
-        total -= _softmax_weight(mind.q[pair] - best, temperature)
+        total -= _softmax_weight(mind, pair, best, temperature)
         if total < 0:
             return pair
-    return int(mind.stop[state] - 1)
+    return greedy_pair(mind, mind.q, state, 0.0)
 
 
 @inlined
 def _count_bonus_pair(mind: Mind, state: int, draw: float) -> int:
     """Maximise Q(state, a) + bonus / sqrt(visits), trying each action once first."""
-    bonus, count = _scaled_dial(mind, state), mind.stop[state] - mind.first[state]
-    best, found = -np.inf, int(mind.first[state])
+    bonus, first = _scaled_dial(mind, state), mind.offsets[state]
+    best, found, count = -np.inf, int(first), mind.offsets[state + 1] - first
     for turn in range(count):
         # Starting at a random action breaks ties.
-        pair = mind.first[state] + (turn + int(draw * count)) % count
+        pair = first + (turn + int(draw * count)) % count
         visits = mind.visits[pair]
         score = mind.q[pair] + bonus / math.sqrt(visits) if visits else np.inf
-        if score > best:
+        if score > best and allows(mind.legal, pair):
             best, found = score, pair
     return found

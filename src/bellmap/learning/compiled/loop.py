@@ -1,9 +1,8 @@
 """The one loop that every tabular learner runs, on a model or on a live environment."""
 
-import hashlib
+import re
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from bellmap.core.arrays import Floats, Ints
@@ -102,12 +101,6 @@ def compiled_for(
     ) -> None:
         play(rule, advance, mind, memory, world, plan, log, until)
 
-    # Numba files its cache under this name, and would not notice an edit in another file.
-    loop.__qualname__ = f"{rule.__name__}_{advance.__name__}_{_source_digest()}"
+    # Numba files its cache under this name.
+    loop.__qualname__ = re.sub(r"\W", "", f"{rule.__name__}_{advance.__name__}")
     return exact_kernel(loop)
-
-
-@cache
-def _source_digest() -> str:
-    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(schedules.__file__)]
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:12]

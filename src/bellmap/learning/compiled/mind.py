@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmap.core.arrays import Floats, Ints
+from bellmap.core.arrays import Flags, Floats, Ints
 from bellmap.core.compiling import inlined
 
 # Positions in `Mind.dials`. The step size is ALPHA, shrinking with visits if `patience` is finite.
@@ -13,12 +13,13 @@ NO_PAIR = -1
 
 
 class Mind(NamedTuple):
-    """Q-values to maximise. State `s` has the pairs `first[s]:stop[s]`."""
+    """Q-values to maximise. State `s` has the pairs `offsets[s]:offsets[s + 1]`."""
 
     q: Floats
     visits: Ints
-    first: Ints
-    stop: Ints
+    offsets: Ints
+    legal: Flags | None
+    """Per pair: whether its state's latest action mask allows it. A model has no masks."""
     gamma: float
     patience: float
     """H in the step size alpha x (H + 1) / (H + visits); infinite for a plain alpha."""
@@ -44,8 +45,16 @@ class Step(NamedTuple):
 @inlined
 def pairs_of(mind: Mind, state: int) -> range:
     # Passing through unsigned numbers spares Numba its check for negative indices.
-    first, stop = mind.first[np.uint32(state)], mind.stop[np.uint32(state)]
+    first, stop = mind.offsets[np.uint32(state)], mind.offsets[np.uint32(state + 1)]
     return range(np.int64(np.uint32(first)), np.int64(np.uint32(stop)))
+
+
+@inlined
+def allows(legal: Flags | None, pair: int) -> bool:
+    """Whether `pair` may be played. Without masks, the compiler drops the test."""
+    if legal is None:
+        return True
+    return bool(legal[pair])
 
 
 @inlined
@@ -53,7 +62,7 @@ def best_value(mind: Mind, q: Floats, state: int) -> float:
     """Return the max over a of q(state, a)."""
     best = -np.inf
     for pair in pairs_of(mind, state):
-        best = q[pair] if q[pair] > best else best
+        best = q[pair] if q[pair] > best and allows(mind.legal, pair) else best
     return best
 
 

@@ -7,7 +7,7 @@ bootstrapping: an episode that is cut short would have gone on.
 from bellmap.core.arrays import Floats, Ints
 from bellmap.core.compiling import inlined
 from bellmap.learning.compiled.exploration import expected_value, greedy_pair
-from bellmap.learning.compiled.mind import Mind, Step, best_value, nudge
+from bellmap.learning.compiled.mind import Mind, Step, allows, best_value, nudge
 
 
 @inlined
@@ -44,5 +44,9 @@ def double_q(mind: Mind, tables: Floats, step: Step) -> None:
 @inlined
 def policy_q(mind: Mind, chosen: Ints, step: Step) -> None:
     """Value a fixed policy: the target is r + gamma x Q(s', pi(s'))."""
-    future = 0.0 if step.terminated else mind.q[chosen[step.next_state]]
+    future = 0.0
+    if not step.terminated:
+        pair = chosen[step.next_state]
+        legal = allows(mind.legal, pair)
+        future = mind.q[pair] if legal else best_value(mind, mind.q, step.next_state)
     nudge(mind, mind.q, step.pair, step.reward + mind.gamma * future)

@@ -28,6 +28,8 @@ class Sampled(NamedTuple):
     terminated: Flags
     starts: Ints
     start_cumulative: Floats
+    seen: Flags
+    """Per outcome: whether it has been drawn."""
     random: np.random.Generator
 
 
@@ -45,7 +47,7 @@ def sample(world: Sampled, pair: int) -> tuple[int, float, bool, bool]:
         return np.int64(world.starts[start]), 0.0, False, False  # type: ignore[return-value]
     first, stop = world.offsets[np.uint32(pair)], world.offsets[np.uint32(pair + 1)]
     outcome = np.uint32(_draw(world.cumulative, first, stop, world.random))
-    next_state = np.int64(world.next_state[outcome])
+    next_state, world.seen[outcome] = np.int64(world.next_state[outcome]), True
     return next_state, world.reward[outcome], world.terminated[outcome], False  # type: ignore[return-value]
 
 

@@ -1,5 +1,7 @@
 """A model as a Gymnasium environment."""
 
+import math
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -16,17 +18,17 @@ class ModelEnv(gymnasium.Env[int, int]):
 
     `info` holds the state's label and `action_mask`. Gymnasium lets any action be sent, so one
     that the state lacks plays the state's first action instead, and `info["illegal_action"]`
-    says so. Costs become negative rewards, since agents maximise.
+    says so. Costs become negative rewards, since agents maximise. A horizon terminates an episode,
+    with its final value paid; a step limit truncates it.
     """
 
     metadata: dict[str, Any] = {"render_modes": []}  # noqa: RUF012
 
-    def __init__(self, mdp: MDP) -> None:
+    def __init__(self, mdp: MDP, render_mode: None = None) -> None:
         self.mdp = mdp
         self.observation_space: Any = gymnasium.spaces.Discrete(mdp.n_states)
         self.action_space: Any = gymnasium.spaces.Discrete(mdp.n_actions)
         self._start = np.cumsum(mdp.start * ~mdp.space.terminal)
-        self._limit = min(filter(None, (mdp.step_limit, mdp.horizon)), default=None)
         self._state: int | None = None
         self._steps = 0
 
@@ -53,7 +55,8 @@ class ModelEnv(gymnasium.Env[int, int]):
         reward, terminated = mdp.dynamics.reward[outcome], bool(mdp.dynamics.terminated[outcome])
         if self._steps == mdp.horizon and mdp.final_values is not None and not terminated:
             reward += mdp.gamma * mdp.final_values[self._state]
-        truncated = self._limit is not None and self._steps >= self._limit
+        terminated = terminated or self._steps >= (mdp.horizon or math.inf)
+        truncated = self._steps >= (mdp.step_limit or math.inf)
         info = self._info(self._state) | {"illegal_action": not offered.any()}
         return self._state, float(mdp.objective.sign * reward), terminated, truncated, info
 
@@ -78,5 +81,5 @@ def to_gymnasium(mdp: MDP) -> ModelEnv:
     """Return an environment that plays the model; `ModelEnv` describes it."""
     require_model(mdp, "to_gymnasium")
     env = ModelEnv(mdp)
-    env.spec = EnvSpec("bellmap/Model-v0", entry_point=lambda **_: ModelEnv(mdp))
+    env.spec = EnvSpec("bellmap/Model-v0", entry_point=partial(ModelEnv, mdp))
     return env

@@ -66,7 +66,7 @@ def from_gymnasium(
     mdp = mdp.displayed(
         action_names=action_names(env), chart=chart_of(env, mdp.states), observed_as=aliases
     )
-    trust.check_by_play(env, mdp)
+    trust.check_by_play(env, mdp, own_start=start is None)
     return mdp.replace(step_limit=step_limit_of(env))
 
 

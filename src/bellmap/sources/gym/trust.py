@@ -1,6 +1,5 @@
 """Deciding whether an environment really behaves as its `P` says."""
 
-import copy
 import math
 from collections import Counter
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from bellmap.core.environment import Env, env_name, wrappers_of
 from bellmap.core.errors import NoModelError
 from bellmap.core.labels import Label
 from bellmap.core.model import MDP
+from bellmap.core.snapshot import Snapshot
 
 _HARMLESS = (
     wrappers.TimeLimit,
@@ -25,7 +25,7 @@ _HARMLESS = (
     wrappers.HumanRendering,
 )
 _STOCK = toy_text.FrozenLakeEnv, toy_text.CliffWalkingEnv, toy_text.TaxiEnv, toy_text.BlackjackEnv
-_TRIAL_STEPS = 20_000
+_TRIAL_STEPS, _TRIAL_RESETS = 20_000, 1000
 _TRIAL_EPISODE = 200
 
 
@@ -55,16 +55,27 @@ def check_wrappers_and_class(env: Env) -> None:
 def observed_start(env: Env) -> Label:
     """Return the state that every reset gives, for an environment that declares no start."""
     trial = _trial_copy(env)
-    seen = {trial.reset(seed=seed)[0] for seed in range(1000)}
+    seen = {trial.reset(seed=seed)[0] for seed in range(_TRIAL_RESETS)}
     if len(seen) > 1:
         raise refusal(env, "it starts at random and has no initial_state_distrib; pass start=")
     return seen.pop()
 
 
-def check_by_play(env: Env, mdp: MDP) -> None:
+def check_by_play(env: Env, mdp: MDP, own_start: bool) -> None:
     """Refuse a user's own environment if random play contradicts the model read from it."""
     if isinstance(env.unwrapped, _STOCK):
         return
+    if hasattr(env.unwrapped, "initial_state_distrib") and own_start:
+        trial = _trial_copy(env)
+        starts = Counter(trial.reset(seed=seed)[0] for seed in range(_TRIAL_RESETS))
+        for state, count in starts.items():
+            chance = mdp.start[at] if (at := mdp.states.find(state)) is not None else 0
+            if _contradicts(count, starts.total(), chance):
+                raise refusal(
+                    env,
+                    f"it started in {state} {count} of {starts.total()} times, but "
+                    f"initial_state_distrib gives that probability {chance:.3g}; pass start=",
+                )
     tallies: dict[tuple[Label, Label], Counter[tuple[Label, float, bool]]] = {}
     for state, action, outcome in _random_play(_trial_copy(env), mdp):
         tallies.setdefault((state, action), Counter())[outcome] += 1
@@ -77,8 +88,7 @@ def check_by_play(env: Env, mdp: MDP) -> None:
                 if (each.next_state, each.terminated) == (next_state, terminated)
                 and math.isclose(each.reward, reward, rel_tol=1e-6)
             )
-            # By Hoeffding's inequality, an honest P fails this once in 1e13 tries.
-            if chance == 0 or abs(count - chance * tally.total()) > 4 * math.sqrt(tally.total()):
+            if _contradicts(count, tally.total(), chance):
                 raise refusal(
                     env,
                     f"in state {state}, action {action} led to {next_state} with reward {reward:g} "
@@ -86,10 +96,15 @@ def check_by_play(env: Env, mdp: MDP) -> None:
                 )
 
 
+def _contradicts(count: int, total: int, chance: float) -> bool:
+    """By Hoeffding's inequality, an honest probability fails this once in 1e13 tries."""
+    return chance == 0 or abs(count - chance * total) > 4 * math.sqrt(total)
+
+
 def _trial_copy(env: Env) -> Env:
     """Copy the bare environment, so that trials leave the user's own untouched."""
     try:
-        trial = copy.deepcopy(env.unwrapped)
+        trial = Snapshot(env.unwrapped).copy()
     except Exception as error:  # Anything may go wrong in copying a user's object.
         raise refusal(env, f"it cannot be copied to check its P against play ({error})") from error
     trial.render_mode = None

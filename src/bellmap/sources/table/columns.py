@@ -1,8 +1,8 @@
 """Turning a table's rows into arrays, a few thousand at a time, noting every fault."""
 
+import contextlib
 import itertools
 import math
-import re
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -14,20 +14,18 @@ from bellmap.core.builder import Transitions
 from bellmap.core.errors import PROBLEMS_LISTED, ModelError, listing
 from bellmap.core.labels import Label, Labels
 from bellmap.core.limits import check_size
+from bellmap.core.reading.flags import read_flag
 from bellmap.core.reading.numbers import NumberColumn, decimal_mark
-from bellmap.core.reading.sheets import Row, Sheet, as_typed, is_blank, is_remark, plain_name
+from bellmap.core.reading.sheets import Row, Sheet, as_typed, is_blank, is_remark
+from bellmap.core.start import States, named_states
 from bellmap.sources.table.header import Header
+from bellmap.sources.table.unused import refuse_skipped_outcomes, unused_columns
 
 # Few enough that rows are freed before the garbage collector looks at them.
 _ROWS_AT_ONCE = 256
-_FLAGS = dict.fromkeys(
-    ("true", "t", "yes", "y", "1", "1.0", "x", "wahr", "vrai"), 1
-) | dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "", "nan", "falsch", "faux"), 0)
 _BLANK = -1
-_NOTES = re.compile("note|comment|remark|descr")
-_EMPTY_IN_A_WORKBOOK = (
-    "\nMerged cells count as empty, and so do formulas that were never calculated."
-)
+# The action of a row that only says that its state is terminal.
+END_ACTION = "end"
 
 
 class _Numbering(dict[Any, int]):
@@ -45,7 +43,8 @@ class _Numbering(dict[Any, int]):
 
 class _Flags(dict[Any, int]):
     def __missing__(self, cell: Any) -> int:
-        self[cell] = _FLAGS.get(as_typed(cell).casefold(), _BLANK)
+        flag = False if as_typed(cell).casefold() in ("", "nan") else read_flag(cell)
+        self[cell] = _BLANK if flag is None else flag
         return self[cell]
 
 
@@ -61,11 +60,15 @@ def label_in_python(cell: object) -> Label:
 
 
 def read_transitions(
-    sheet: Sheet, skip: int, header: Header, clean: Callable[[Any], Label]
-) -> Transitions:
-    """Read the rows of `sheet` after the first `skip`, refusing all unreadable cells at once."""
-    _refuse_unnamed_endings(sheet, skip, header)
+    sheet: Sheet, skip: int, header: Header, clean: Callable[[Any], Label], terminal: States = ()
+) -> tuple[Transitions, list[Label]]:
+    """Read the rows of `sheet` after the first `skip`, refusing all unreadable cells at once.
+
+    Also return the states that a row without an action declares terminal.
+    """
     states, actions = _Numbering(clean), _Numbering(clean)
+    unused, skipped = unused_columns(header), sheet.top[: max(skip - 1, 0)]
+    endings = _Endings(header, clean, Labels(named_states(terminal)))
     coders: dict[str, dict[Any, int]] = {"state": states, "action": actions, "next_state": states}
     if "terminated" in header.places:
         coders["terminated"] = _Flags()
@@ -76,10 +79,12 @@ def read_transitions(
     }
     lines = array("i")
     faults: list[tuple[int, str]] = []
-    for chunk_lines, columns in _chunks(sheet.rows(skip), header, faults):
+    rows = sheet.rows(skip, skipped, header.ignored)
+    for chunk_lines, columns in _chunks(rows, header, faults):
         lines.extend(chunk_lines)
-        if sheet.separator == ",":
-            faults += _spilled(header, chunk_lines, columns)
+        endings.fill_in(columns)
+        for each in unused:
+            each.extend(chunk_lines, columns[each.place])
         check_size(states=len(states.labels), outcomes=len(lines))
         for column, coder in coders.items():
             try:
@@ -89,29 +94,17 @@ def read_transitions(
         for column, values in numbers.items():
             values.extend(columns[header.places[column]])
 
+    refuse_skipped_outcomes(sheet, header, skipped, {*states.labels, *actions.labels})
     if not lines and not faults:
         raise ModelError("the table has no rows below its header")
     coded = {column: np.frombuffer(each, np.int32) for column, each in codes.items()}
-    mark = decimal_mark(numbers.values(), sheet.separator)
-    settled: dict[str, Floats] = {}
-    total = len(faults)
-    for column, values in numbers.items():
-        settled[column], rows = values.settled(mark)
-        faults += [(lines[row], values.fault(row)) for row in rows[:PROBLEMS_LISTED]]
-        total += len(rows)
-    for column, each in coded.items():
-        rows = np.flatnonzero(each == _BLANK)
-        cause = "must be true or false" if column == "terminated" else "is empty"
-        faults += [(lines[row], f"the {column} cell {cause}") for row in rows[:PROBLEMS_LISTED]]
-        total += len(rows)
-    if faults:
-        messages = (f"{sheet.line_noun} {line}: {fault}" for line, fault in sorted(faults))
-        hint = _EMPTY_IN_A_WORKBOOK if sheet.title and "is empty" in str(faults) else ""
-        raise ModelError(listing(messages, total) + hint)
+    settled = _settled(sheet, lines, numbers, coded, faults)
+    if problems := [fault for each in unused if (fault := each.fault(sheet))]:
+        raise ModelError(listing(problems))
     if "%" in as_typed(header.cells[header.places["probability"]]):
         settled["probability"] /= 100 if settled["probability"].max() > 1 else 1
     ended: Ints = coded.get("terminated", np.zeros(len(lines), bool))
-    return Transitions(
+    transitions = Transitions(
         Labels(states.labels),
         Labels(actions.labels),
         coded["state"],
@@ -124,42 +117,67 @@ def read_transitions(
         sheet.line_noun,
     )
 
-
-def _refuse_unnamed_endings(sheet: Sheet, skip: int, header: Header) -> None:
-    """Refuse to ignore a column of true and false, which may well mark the endings."""
-    for place in set(range(len(header.cells))).difference(header.places.values()):
-        words = {
-            as_typed(cells[place]).casefold() for _, cells in sheet.top[skip:] if len(cells) > place
-        }
-        if "terminated" not in header.places and words - {""} and words <= {"true", "false", ""}:
-            raise ModelError(
-                f"the column {as_typed(header.cells[place])!r} holds true and false; "
-                "head it terminated if it marks endings, or else remove it"
-            )
+    return transitions, [*endings.declared]
 
 
-def _spilled(
-    header: Header, lines: Sequence[int], columns: Sequence[Sequence[Any]]
-) -> list[tuple[int, str]]:
-    """Find an unquoted 1,500 whose second half has landed in a column of notes."""
-    place = header.places["reward"]
-    if place + 1 >= len(columns) or not _NOTES.match(plain_name(header.cells[place + 1])):
-        return []
-    joined = (f"{reward},{note}" for reward, note in zip(*columns[place : place + 2], strict=True))
-    return [
-        (line, f"{text} could be one number or two cells; put it in quotes, or reword the note")
-        for line, text in zip(lines, joined, strict=True)
-        if re.fullmatch(r"[-+$]*\d+,\d+(\.\d+)?", text)
-    ]
+def _settled(
+    sheet: Sheet,
+    lines: Sequence[int],
+    numbers: dict[str, NumberColumn],
+    coded: dict[str, Ints],
+    faults: list[tuple[int, str]],
+) -> dict[str, Floats]:
+    """Return the columns of numbers, or refuse `faults` and every cell that has no value."""
+    mark = decimal_mark(numbers.values(), sheet.separator)
+    settled, total = {}, len(faults)
+    for column, values in numbers.items():
+        settled[column], rows = values.settled(mark)
+        faults += [(lines[row], values.fault(row)) for row in rows[:PROBLEMS_LISTED]]
+        total += len(rows)
+    for column, each in coded.items():
+        rows = np.flatnonzero(each == _BLANK)
+        cause = "must be true or false" if column == "terminated" else "is empty"
+        faults += [(lines[row], f"the {column} cell {cause}") for row in rows[:PROBLEMS_LISTED]]
+        total += len(rows)
+    if faults:
+        messages = (f"{sheet.line_noun} {line}: {fault}" for line, fault in sorted(faults))
+        merged = sheet.title and "is empty" in str(faults)
+        raise ModelError(listing(messages, total) + "\nMerged cells count as empty." * bool(merged))
+    return settled
+
+
+class _Endings:
+    """Fills in the cells that people leave empty where an episode ends."""
+
+    def __init__(self, header: Header, clean: Callable[[Any], Label], named: Labels) -> None:
+        self._places, self._clean, self._named = header.places, clean, named
+        self.declared: dict[Label, None] = {}
+
+    def fill_in(self, columns: list[Sequence[Any]]) -> None:
+        at, clean = self._places, self._clean
+        labels = columns[at["action"]], columns[at["next_state"]]
+        with contextlib.suppress(TypeError):  # The coders refuse a label that is not hashable.
+            if all(clean(cell) is not None for cell in {*labels[0], *labels[1]}):
+                return
+        filled = columns[:] = [list(column) for column in columns]
+        for row, (state, action) in enumerate(zip(columns[at["state"]], labels[0], strict=True)):
+            ends = "terminated" in at and read_flag(columns[at["terminated"]][row])
+            if not ends and self._named.match(clean(state)) is None:
+                continue
+            usual = {"next_state": state}
+            if clean(action) is None and clean(state) is not None:
+                self.declared[clean(state)] = None
+                usual |= {"action": END_ACTION, "probability": "100%", "reward": "0"}
+            for column, cell in usual.items():
+                if clean(filled[at[column]][row]) is None:
+                    filled[at[column]][row] = cell
 
 
 def _chunks(
     rows: Iterator[Row], header: Header, faults: list[tuple[int, str]]
 ) -> Iterator[tuple[Sequence[int], list[Sequence[Any]]]]:
     """Yield line numbers and columns, leaving out repeated headers and rows that are too long."""
-    width = len(header.cells)
-    while width and is_blank(header.cells[width - 1]):
-        width -= 1
+    width = header.width
     while chunk := list(itertools.islice(rows, _ROWS_AT_ONCE)):
         lines, cell_rows = zip(*chunk, strict=True)
         if set(map(len, cell_rows)) == {width} and header.cells not in cell_rows:

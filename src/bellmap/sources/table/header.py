@@ -1,11 +1,15 @@
 """Finding the transition table in a file, and its columns."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from bellmap.core.errors import ModelError, listing
+from bellmap.core.errors import ModelError, listing, suggestion
+from bellmap.core.reading.formats import head_of
 from bellmap.core.reading.headers import columns_of, near_miss, recognised
-from bellmap.core.reading.sheets import Sheet, as_typed
+from bellmap.core.reading.sheets import Sheet, as_typed, is_blank, plain_name
+from bellmap.core.reading.workbook import OTHER_WORKBOOKS, WORKBOOKS
 
 _NEEDED = "state", "action", "next_state", "probability", "reward"
 COLUMNS = (*_NEEDED, "terminated", "cost")
@@ -17,18 +21,26 @@ class Header:
     """The position of each column; costs are listed as "reward"."""
     cells: Sequence[object]
     is_cost: bool = False
+    ignored: frozenset[int] = frozenset()
+    """The positions of the columns that the user said to leave out."""
 
     @classmethod
-    def of(cls, cells: Sequence[object]) -> "Header":
-        places = columns_of(cells, COLUMNS)
+    def of(cls, cells: Sequence[object], ignore: Iterable[object] = ()) -> "Header":
+        """Find the columns among those that `ignore` does not name."""
+        ignored = frozenset(place for name in ignore for place in _places_named(cells, name))
+        heeded = ["" if place in ignored else cell for place, cell in enumerate(cells)]
+        places = columns_of(heeded, COLUMNS)
         is_cost = "cost" in places
         if is_cost and "reward" in places:
-            raise ModelError("there is both a reward and a cost column; combine them into one")
+            raise ModelError(
+                "there is both a reward and a cost column; combine them into one, "
+                "or leave one out with --ignore"
+            )
         if is_cost:
             places["reward"] = places.pop("cost")
         problems = []
         for column in COLUMNS[:-1]:
-            similar = None if column in places else near_miss(cells, column)
+            similar = None if column in places else near_miss(heeded, column)
             if column not in places and (similar or column in _NEEDED):
                 hint = f" (is {similar!r} meant to be it?)" if similar else ""
                 problems.append(
@@ -37,7 +49,27 @@ class Header:
         if problems:
             found = ", ".join(filter(None, map(as_typed, cells)))
             raise ModelError(f"{listing(problems)}\nThe header has: {found}")
-        return cls(places, cells, is_cost)
+        return cls(places, cells, is_cost, ignored)
+
+    @property
+    def width(self) -> int:
+        """The number of columns, up to the last that has a heading or is ignored."""
+        named = (place for place, cell in enumerate(self.cells) if not is_blank(cell))
+        return max(*named, *self.ignored) + 1
+
+
+def column_name(cells: Sequence[object], place: int) -> str:
+    """Return a column's heading, or its position if it has none."""
+    return as_typed(cells[place]) or f"column {place + 1}"
+
+
+def _places_named(cells: Sequence[object], wanted: object) -> list[int]:
+    names = [column_name(cells, place) for place in range(len(cells))]
+    for form in (as_typed, plain_name):
+        if places := [at for at, name in enumerate(names) if form(name) == form(wanted)]:
+            return places
+    hint = suggestion(str(wanted), names)
+    raise ModelError(f"there is no column {wanted!r} to ignore{hint}; they are {', '.join(names)}")
 
 
 def header_score(sheet: Sheet) -> tuple[int, int]:
@@ -60,3 +92,11 @@ def find_table(sheets: Iterable[Sheet]) -> tuple[Sheet, int]:
     if count < 2:
         raise ModelError(f"no header names the columns {', '.join(_NEEDED)} (or cost)")
     return sheet, position
+
+
+def holds_table(path: Path) -> bool:
+    """Whether a file is a workbook, or starts with a line that names a table's columns."""
+    if path.suffix.lower() in (*WORKBOOKS, *OTHER_WORKBOOKS):
+        return True
+    lines = (line for line in head_of(path).decode("latin-1").splitlines() if "{" not in line)
+    return any(len(recognised(re.split(r'[\s,;|"]+', line), COLUMNS)) >= 4 for line in lines)

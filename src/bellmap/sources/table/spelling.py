@@ -1,7 +1,8 @@
-"""Putting a table's labels in order, and uniting those that differ only in letter case."""
+"""Putting a table's labels in order, and uniting two spellings of one label."""
 
 import dataclasses
 import re
+import unicodedata
 from collections import defaultdict
 
 import numpy as np
@@ -9,8 +10,10 @@ import numpy as np
 from bellmap.core.arrays import Ints
 from bellmap.core.builder import Transitions
 from bellmap.core.errors import ModelError
-from bellmap.core.labels import Labels, folded, printed
-from bellmap.core.start import States, flags_of
+from bellmap.core.labels import Label, Labels, folded, printed
+from bellmap.core.start import Start, States, flags_of, named_states
+
+_WHOLE_AS_FLOAT = re.compile(r"(-?\d+)\.0")
 
 
 def in_natural_order(rows: Transitions) -> Transitions:
@@ -33,14 +36,19 @@ def in_natural_order(rows: Transitions) -> Transitions:
     )
 
 
-def ignoring_case(rows: Transitions, terminal: States) -> Transitions:
-    """Treat "Worn" as "worn", unless each has a full set of probabilities for the same choice."""
-    action = _united(rows.actions, rows.action, rows.state, rows)[rows.action]
-    rows = dataclasses.replace(rows, action=action)
+def with_spellings_united(rows: Transitions, terminal: States, start: Start) -> Transitions:
+    """Treat "Worn" as "worn" and "1.0" as "1", unless each has its own full probabilities.
+
+    Labels of one or two letters, such as b and B, stay apart.
+    """
+    action = _united(rows.actions, rows.action, rows.state, rows)
+    rows = dataclasses.replace(rows, action=_keeping_short(rows.actions, action)[rows.action])
     same = _united(rows.states, rows.state, rows.action, rows)
     # A terminal state that has no rows was named on purpose, whatever it resembles.
-    named = np.flatnonzero(flags_of(rows.states, terminal))
-    same[np.setdiff1d(named, rows.state)] = np.setdiff1d(named, rows.state)
+    named = np.setdiff1d(np.flatnonzero(flags_of(rows.states, terminal)), rows.state)
+    same[named] = named
+    _refuse_unentered_twins(rows, same, start)
+    same = _keeping_short(rows.states, same)
     if (same != np.arange(len(same))).any():
         _refuse_two_readings(rows, same)
     return dataclasses.replace(rows, state=same[rows.state], next_state=same[rows.next_state])
@@ -70,7 +78,7 @@ def _reordered(labels: Labels, order: Ints) -> tuple[Labels, Ints]:
 def _united(labels: Labels, own: Ints, other: Ints, rows: Transitions) -> Ints:
     """Return, for each label, the position of the spelling that stands for it."""
     same = np.arange(len(labels), dtype=np.int32)
-    keys = [folded(label) if isinstance(label, str) else label for label in labels]
+    keys = [_key(label) for label in labels]
     if len(set(keys)) == len(labels):
         return same
     spellings = defaultdict(list)
@@ -86,6 +94,39 @@ def _united(labels: Labels, own: Ints, other: Ints, rows: Transitions) -> Ints:
     return np.where(np.isin(same, same[own[overfull]]), np.arange(len(labels)), same)
 
 
+def _key(label: Label) -> Label:
+    if not isinstance(label, str):
+        return label
+    # pandas writes a column of whole numbers as floats once it has an empty cell.
+    whole = label.endswith("0") and _WHOLE_AS_FLOAT.fullmatch(label)
+    return whole[1] if whole else folded(label)
+
+
+def _keeping_short(labels: Labels, same: Ints) -> Ints:
+    """Undo the uniting of labels that have only a letter or two, and differ in their case."""
+    kept = same.copy()
+    for at in np.flatnonzero(same != np.arange(len(same))).tolist():
+        ours, theirs = (unicodedata.normalize("NFC", labels[each]) for each in (at, int(same[at])))
+        if 0 < sum(map(str.isalpha, ours)) <= 2 and ours.split() != theirs.split():
+            kept[at] = at
+    return kept
+
+
+def _refuse_unentered_twins(rows: Transitions, same: Ints, start: Start) -> None:
+    """Refuse a state B beside b if nothing leads to it, since then it may well be a slip."""
+    twins = np.flatnonzero(_keeping_short(rows.states, same) != same)
+    for twin in twins.tolist():
+        starts = Labels(named_states(start))
+        for state, other in (twin, int(same[twin])), (int(same[twin]), twin):
+            label = rows.states[state]
+            if not (rows.next_state[rows.state != state] == state).any() and label not in starts:
+                raise ModelError(
+                    f"the states {label!r} and {rows.states[other]!r} differ only in letter case, "
+                    f"and nothing leads to {label!r}; spell them alike if they are one state, "
+                    "or rename one"
+                )
+
+
 def _refuse_two_readings(rows: Transitions, same: Ints) -> None:
     """Refuse two spellings that would also make sense as two states: both entered, both whole."""
     pair = np.unique(
@@ -97,5 +138,5 @@ def _refuse_two_readings(rows: Transitions, same: Ints) -> None:
     for state in np.flatnonzero(whole & whole[same] & (same != np.arange(len(same)))).tolist():
         raise ModelError(
             f"the states {rows.states[state]!r} and {rows.states[same[state]]!r} differ only in "
-            "letter case; spell them alike if they are one state, or rename one"
+            "letter case or spelling; spell them alike if they are one state, or rename one"
         )

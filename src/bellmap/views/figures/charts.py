@@ -15,7 +15,7 @@ from bellmap.core.table import ValueTable
 from bellmap.views.arrangement import as_numbers, coloured_states
 from bellmap.views.figures import style
 from bellmap.views.figures.style import CellText, literal
-from bellmap.views.wording import number, numbers
+from bellmap.views.wording import number, numbers, play_of
 
 _WRITTEN_UP_TO = 26
 MOST_BARS = 40
@@ -118,14 +118,14 @@ def actions_along(
     space, states = table.space, _in_order(table, x)
     amounts = _amounts(table)
     height = np.arange(len(space.actions)) if amounts is None else amounts
-    tied = np.flatnonzero(table.is_best & np.isin(space.pair_state, states))
-    if ties and len(states) < len(tied) <= 50_000:
+    tied = np.flatnonzero(table.shown & np.isin(space.pair_state, states))
+    if (ties or table.weights is not None) and len(states) < len(tied) <= 50_000:
         ax.scatter(
             x[space.pair_state[tied]],
             height[space.pair_action[tied]],
             9,
             "#B4BAC4",
-            label="as good",
+            label="as good" if table.weights is None else "also played",
         )
     dots = "o" if len(states) <= 30 else ""
     ax.plot(
@@ -158,12 +158,19 @@ def bars(ax: Axes, table: ValueTable, optimal: ValueTable | None, wrong: Flags |
     ax.barh(place, lengths, 0.7, color=action_colours(table)[table.chosen_action[states]])
     ax.set_yticks(place, [literal(in_prose(label), 30) for label in space.states.at(states)])
     ax.set_ylim(len(states) - 0.4, -0.6)
-    for y, state in enumerate(states):
-        played = literal(space.action_name(table.chosen_action[state]), 24)
+    for y, state in enumerate(states.tolist()):
+        played = literal(play_of(table, state, width=24))
         text = f"{played}, {number(table.V[state])}"
         mistaken = optimal is not None and wrong is not None and wrong[state]
         if optimal is not None and mistaken:
-            text += f" (best: {literal(space.action_name(optimal.chosen_action[state]), 24)})"
+            # Under a horizon the mistake may come at a later stage than the one drawn.
+            later = optimal.stages is not None and optimal.is_best[table.chosen[state]]
+            best = literal(play_of(optimal, state, width=24))
+            text += (
+                " (worse at a later stage)"
+                if later and table.weights is None
+                else f" (best: {best})"
+            )
         ink = "#C23B00" if mistaken else style.INK
         ax.annotate(text, (1.01, y), xycoords=("axes fraction", "data"), va="center", color=ink)
     if optimal is not None:

@@ -66,7 +66,7 @@ class MapDrawing:
         if self._side > _ARROWS_UP_TO:
             self._mean_arrows(heading[table.chosen_action] * self._shown)
             return
-        pairs = np.flatnonzero(table.is_best & self._shown[space.pair_state])
+        pairs = np.flatnonzero(table.shown & self._shown[space.pair_state])
         pairs = pairs[heading[space.pair_action[pairs]] != 0]
         states, way = space.pair_state[pairs], heading[space.pair_action[pairs]]
         tied = np.bincount(states, minlength=len(table.V))[states] > 1

@@ -112,7 +112,9 @@ def _map_panels(subject: Subject, layout: Layout, kind: str) -> Panels:
     def draw(ax: Axes, table: ValueTable, title: str, wrong: Flags | None) -> None:
         drawing = MapDrawing(ax, table, layout, scale)
         ax.set_title(
-            {"q": "Q-values", "path": "The likeliest path", "policy": "Policy"}.get(kind, title)
+            {"q": "Q-values", "path": "The likeliest path", "policy": subject.policy_title}.get(
+                kind, title
+            )
         )
         has_numbers = drawing.has_room_for_numbers and (
             kind not in ("policy", "path") or not has_arrows
@@ -173,7 +175,7 @@ def _chart_panels(subject: Subject, chart: Chart, kind: str) -> Panels:
     rows = (
         []
         if kind == "values" or len(table.space.actions) == 1
-        else [(table, "Policy", wrong, False)]
+        else [(table, subject.policy_title, wrong, False)]
     )
     if len(sides) > 1:
         rows.append((sides[1][0], "Optimal policy", None, False))
@@ -205,7 +207,7 @@ def _actions_along(ax: Axes, subject: Subject, x: Floats) -> None:
             ax, subject.audit.optimal.table, x, "optimal", style.PALETTE[1], ties=True
         )
     charts.actions_along(ax, subject.table, x, "played", style.PALETTE[0], ties=not subject.audit)
-    style.tidy(ax, "Policy", "state", "action")
+    style.tidy(ax, subject.policy_title, "state", "action")
     if len(ax.get_legend_handles_labels()[0]) > 1:
         ax.legend(frameon=False)
 

@@ -8,6 +8,7 @@ from bellmap.core.comparisons import Compared, Comparison
 from bellmap.core.labels import Cells, in_prose
 from bellmap.core.model import MDP
 from bellmap.core.replay import Frame, Replay
+from bellmap.core.results import Audit
 from bellmap.core.table import ValueTable
 from bellmap.views import standings
 from bellmap.views.arrangement import coloured_states
@@ -15,7 +16,7 @@ from bellmap.views.html.curves import comparison_charts, replay_charts
 from bellmap.views.html.packing import packed, size_of
 from bellmap.views.subject import Subject
 from bellmap.views.verdict import remarks, training_summary, verdict
-from bellmap.views.wording import number, percent, sentence, visible
+from bellmap.views.wording import number, percent, play_of, sentence, visible
 
 Scene = dict[str, Any]
 
@@ -47,6 +48,7 @@ def scene_of(subject: Subject, replay: Replay) -> Scene:
         "model": _model(audit.optimal.table.model if audit else table.model),
         "frames": [_frame(frame, final=frame is last) for frame in replay.frames],
         "optimal": None if optimal is None or optimal is last else _frame(optimal, final=True),
+        "faults": _faults(audit),
         "endsOptimal": optimal is last,
         "charts": replay_charts(replay, subject.run),
     }
@@ -81,6 +83,19 @@ def _figures(subject: Subject) -> list[tuple[str, str]]:
             else []
         )
     return []
+
+
+def _faults(audit: Audit | None) -> dict[int, str] | None:
+    """Under a horizon, say at which stage each wrong state does worst; the page shows the first."""
+    if audit is None or audit.stage_regret is None:
+        return None
+    wrong = np.flatnonzero(audit.wrong)
+    stages = audit.stage_regret[:, wrong].argmax(axis=0)
+    return {
+        state: f"at stage {stage} it plays {play_of(audit.played.table, state, stage)}, "
+        f"and the best is {play_of(audit.optimal.table, state, stage)}"
+        for state, stage in zip(wrong.tolist(), stages.tolist(), strict=True)
+    }
 
 
 def _board(table: ValueTable) -> Scene | None:
@@ -130,7 +145,8 @@ def _frame(frame: Frame, final: bool) -> Scene:
         "action": packed(space.pair_action, "i4"),
         "V": packed(table.V, floats),
         "Q": packed(table.pair_values if small else None, floats),
-        "best": packed(table.is_best, "u1"),
+        "best": packed(table.shown, "u1"),
+        "weights": packed(table.weights, "f4"),
         "played": packed(table.chosen_action, "i4"),
         "visited": packed(table.visited, "u1"),
         "shown": packed(coloured_states(table), "u1"),

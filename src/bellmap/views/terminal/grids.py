@@ -104,7 +104,10 @@ def key(subject: Subject, lines: Sequence[Text]) -> Text:
         meanings = dict(zip(chart.symbols, names, strict=False)) | meanings
     parts = [f"{sign} {meaning}" for sign, meaning in meanings.items() if sign in shown]
     if any(a + b in shown for a in ARROWS.values() for b in ARROWS.values()):
-        parts.append("several arrows are tied, and the first is played")
+        tied = subject.table.weights is None
+        parts.append(
+            f"several arrows are {'tied, and the first is played' if tied else 'played at random'}"
+        )
     layout = subject.table.space.layout
     if layout and layout.own_rewards is not None:
         cells = np.argwhere(~np.isnan(layout.own_rewards)).tolist()
@@ -135,7 +138,7 @@ def _graded(subject: Subject, state: int, text: str) -> Cell:
 
 def _policy_cells(subject: Subject, layout: Layout) -> list[list[Cell]]:
     table, space = subject.table, subject.table.space
-    starts = table.start > 0
+    starts, shown = table.start > 0, table.shown
     starts &= starts.sum() < np.count_nonzero(layout.marks == Mark.FREE)
 
     def cell(state: int) -> Cell:
@@ -143,7 +146,7 @@ def _policy_cells(subject: Subject, layout: Layout) -> list[list[Cell]]:
         if mark != Mark.FREE or table.chosen[state] < 0:
             return _MARKS.get(mark, _BLANK)
         chosen = table.chosen[state]
-        tied = [pair for pair in space.pairs_of(state) if table.is_best[pair] and pair != chosen]
+        tied = [pair for pair in space.pairs_of(state) if shown[pair] and pair != chosen]
         directions = [layout.directions[space.pair_action[pair]] for pair in (chosen, *tied)]
         text = "".join(ARROWS[direction] for direction in directions if direction)
         text, style = _graded(subject, state, text or space.action_name(space.pair_action[chosen]))

@@ -10,7 +10,7 @@ from bellmap.core.arrays import Ints
 from bellmap.core.labels import in_prose
 from bellmap.core.results import Audit, Run
 from bellmap.core.table import ValueTable
-from bellmap.views.wording import counted, number, numbers, percent, shortened, visible
+from bellmap.views.wording import counted, number, numbers, percent, play_of, shortened, visible
 
 _LABEL_WIDTH = 40
 _MOST_Q_COLUMNS = 12
@@ -55,7 +55,7 @@ def state_list(table: ValueTable, states: Ints, with_q: bool) -> list[Text]:
         for action in range(min(len(space.actions), _MOST_Q_COLUMNS)):
             name = f"Q({visible(space.action_name(action))})"
             cells[name] = [texts.get((state, action), "") for state in states.tolist()]
-    elif any(ties := [_ties(table, state) for state in states]):
+    elif table.weights is None and any(ties := [_ties(table, state) for state in states]):
         cells["as good"] = ties
     return columns(cells, ("state", "action", "as good"))
 
@@ -69,7 +69,9 @@ def overview(table: ValueTable) -> list[Text]:
     if not acting.any():
         return [Text(f"  {size}")]
     low, high = table.V[acting].min(), table.V[acting].max()
-    counts = np.bincount(table.chosen_action[acting])
+    counts = np.bincount(table.chosen_action[acting]).astype(np.float64)
+    if table.weights is not None:
+        counts = np.bincount(space.pair_action, table.weights).astype(np.float64)
     shares = (
         f"{shortened(space.action_name(action), 20)} {percent(counts[action] / counts.sum())}"
         for action in np.argsort(-counts, kind="stable")[
@@ -88,7 +90,7 @@ def stage_changes(table: ValueTable, states: Ints) -> list[Text]:
     count = len(table.stages.chosen)
     cells: dict[str, Sequence[str]] = {"state": _state_names(table, states)}
     for stage in sorted({*range(min(count, 5)), *range(max(0, count - 3), count)}):
-        cells[f"stage {stage}"] = _action_names(table, states, table.stages.chosen[stage])
+        cells[f"stage {stage}"] = _action_names(table, states, stage)
     return columns(cells, list(cells))
 
 
@@ -96,15 +98,14 @@ def mistakes(audit: Audit) -> list[Text]:
     """List the states that an episode can reach and that choose worst."""
     wrong = np.flatnonzero(audit.wrong & audit.reachable)
     worst = wrong[np.argsort(-audit.regret[wrong], kind="stable")][:_MISTAKES_SHOWN]
-    cells: dict[str, Sequence[str]] = {
-        "state": _state_names(audit.played.table, worst),
-        "plays": _action_names(audit.played.table, worst),
-        "best": _action_names(audit.optimal.table, worst),
-        "loss each time": [number(regret, 3) for regret in audit.regret[worst]],
-    }
-    if audit.optimal.objective.horizon:
-        # The mistake may be at a later stage than the first, whose actions these are.
-        cells = {"state": cells["state"], "loss at the worst stage": cells["loss each time"]}
+    cells: dict[str, Sequence[str]] = {"state": _state_names(audit.played.table, worst)}
+    stages = [0] * len(worst)
+    if audit.stage_regret is not None:
+        stages = audit.stage_regret[:, worst].argmax(axis=0).tolist()
+        cells["worst stage"] = list(map(str, stages))
+    for name, table in ("plays", audit.played.table), ("best", audit.optimal.table):
+        cells[name] = [play_of(table, *place) for place in zip(worst, stages, strict=True)]
+    cells["loss each time"] = [number(regret, 3) for regret in audit.regret[worst]]
     more = [Text(f"  and {len(wrong) - len(worst):,} more", "dim")] * (len(wrong) > len(worst))
     return [*columns(cells, ("state", "plays", "best")), *more] if len(wrong) else []
 
@@ -146,12 +147,8 @@ def _state_names(table: ValueTable, states: Ints) -> list[str]:
     return [f"{name} at {in_prose(tuple(cell))}" for name, cell in zip(names, cells, strict=True)]
 
 
-def _action_names(table: ValueTable, states: Ints, chosen: Ints | None = None) -> list[str]:
-    space = table.space
-    return [
-        "-" if pair < 0 else shortened(space.action_name(space.pair_action[pair]), _LABEL_WIDTH)
-        for pair in (table.chosen if chosen is None else chosen)[states].tolist()
-    ]
+def _action_names(table: ValueTable, states: Ints, stage: int = 0) -> list[str]:
+    return [play_of(table, state, stage, _LABEL_WIDTH) for state in states.tolist()]
 
 
 def _ties(table: ValueTable, state: int) -> str:

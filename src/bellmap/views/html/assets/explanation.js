@@ -1,7 +1,7 @@
 // One state explained: each action's outcomes, its Bellman sum in numbers, and the path onwards.
 
 import { el } from "bellmap/dom.js";
-import { number } from "bellmap/format.js";
+import { number, percent } from "bellmap/format.js";
 import { pairsOf, pathFrom, stateName } from "bellmap/unpack.js";
 
 const MOST_ACTIONS = 60;
@@ -44,8 +44,9 @@ function summary(scene, frame, state) {
   if (!frame.visited[state]) parts.push(". Never visited, so this is only a first guess");
   else if (frame.visits) parts.push(`. Visited ${frame.visits[state].toLocaleString("en")} times`);
   parts.push(".");
+  const fault = scene.faults?.[state] ? `: ${scene.faults[state]}` : "";
   if (frame.wrong?.[state])
-    parts.push(" ", el("b", { class: "wrong" }, "It chooses a worse action."));
+    parts.push(" ", el("b", { class: "wrong" }, `It chooses a worse action${fault}.`));
   return parts;
 }
 
@@ -65,9 +66,11 @@ function actionBox(scene, frame, state, pair, open) {
   const action = frame.action[pair];
   const played = action === frame.played[state];
   const isOptimal = scene.optimal?.best[pairWith(scene.optimal, state, action)];
-  const tags = [played ? "played" : frame.best[pair] && "tied", isOptimal && "optimal"].filter(
-    Boolean,
-  );
+  const share = frame.weights?.[pair] > 0 && `played ${percent(frame.weights[pair])}`;
+  const tags = [
+    share || (played ? "played" : frame.best[pair] && "tied"),
+    isOptimal && "optimal",
+  ].filter(Boolean);
   const sum = scene.model && bellmanSum(scene, frame, state, pairWith(scene.model, state, action));
   return el(
     "details",

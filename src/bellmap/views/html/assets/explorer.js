@@ -4,7 +4,7 @@ import { Board } from "bellmap/board.js";
 import { Chart } from "bellmap/chart.js";
 import { choices, el } from "bellmap/dom.js";
 import { explanation } from "bellmap/explanation.js";
-import { compact } from "bellmap/format.js";
+import { compact, percent } from "bellmap/format.js";
 import { hasLayer, LAYERS, layerOf } from "bellmap/layers.js";
 import { Listing } from "bellmap/listing.js";
 import { Timeline } from "bellmap/timeline.js";
@@ -151,8 +151,15 @@ export class Explorer {
 
 function columns(scene, frame) {
   const { optimal, truth } = scene;
+  const shares = (shown, state) =>
+    pairsOf(shown, state)
+      .filter((pair) => shown.weights?.[pair] > 0 && shown.weights[pair] < 1)
+      .map((pair) => `${scene.actions[shown.action[pair]]} ${percent(shown.weights[pair])}`)
+      .join(", ");
   const played = (shown) => (state) =>
-    shown.visited[state] ? (scene.actions[shown.played[state]] ?? "–") : "?";
+    shown.visited[state]
+      ? shares(shown, state) || (scene.actions[shown.played[state]] ?? "–")
+      : "?";
   const tied = (state) =>
     pairsOf(frame, state).filter(
       (pair) =>
@@ -172,15 +179,17 @@ function columns(scene, frame) {
       of: (state) => (frame.visited[state] ? frame.V[state] : Number.NaN),
     },
     frame.gain && { name: "gain", of: (state) => frame.gain[state] },
-    !optimal && {
-      name: "as good",
-      text: true,
-      of: (state) =>
-        tied(state)
-          .map((pair) => scene.actions[frame.action[pair]])
-          .join(", "),
-    },
+    !optimal &&
+      !frame.weights && {
+        name: "as good",
+        text: true,
+        of: (state) =>
+          tied(state)
+            .map((pair) => scene.actions[frame.action[pair]])
+            .join(", "),
+      },
     optimal && { name: "optimal action", text: true, of: played(optimal) },
+    scene.faults && { name: "at fault", text: true, of: (state) => scene.faults[state] ?? "" },
     optimal && { name: "optimal value", of: (state) => optimal.V[state] },
     hasLayer(scene, "error") && {
       name: "error",

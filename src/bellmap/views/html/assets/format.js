@@ -9,6 +9,10 @@ export function number(value, digits = 4) {
   return String(size >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits)));
 }
 
+export function percent(share) {
+  return `${number(100 * share, 3)}%`;
+}
+
 export function compact(value) {
   const large = Math.abs(value) >= 1e4 && Math.abs(value) < 1e15;
   return large ? value.toLocaleString("en", { notation: "compact" }) : number(value, 4);
