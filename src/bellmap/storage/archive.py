@@ -11,12 +11,13 @@ from bellmap.core.comparisons import Compared
 from bellmap.core.errors import BellmapError
 from bellmap.core.files import PathLike
 from bellmap.core.reading.text import checked_input
-from bellmap.core.results import Audit, Result, Run, Solution
+from bellmap.core.results import Audit, Run, Solution
 from bellmap.core.table import ValueTable
 from bellmap.storage.encoding import Arrays, decoded, encoded
+from bellmap.storage.migrations import VERSION
+from bellmap.storage.schema import RESULTS, record_of
 
 FORMAT = "bellmap"
-VERSION = 1
 MAX_UNPACKED_BYTES = 16_000_000_000
 
 Saved = Solution | Run | Audit | Compared
@@ -61,7 +62,7 @@ def open_result(path: PathLike) -> Any:
         ) from error
 
 
-def _result_in(arrays: Any, path: PathLike) -> Saved:
+def _result_in(arrays: Any, path: PathLike) -> Any:
     if "description" not in arrays:
         raise BellmapError(f"{path} holds arrays, but is not a result that bellmap saved")
     description = json.loads(arrays["description"].tobytes())
@@ -72,26 +73,27 @@ def _result_in(arrays: Any, path: PathLike) -> Saved:
             f"{path} has format version {description['version']}, which a newer bellmap wrote; "
             f"this one reads up to version {VERSION}. Upgrade bellmap"
         )
-    result = decoded(description["result"], arrays)
-    if not isinstance(result, Saved):
+    result = decoded(description["result"], arrays, description["version"])
+    if record_of(result) not in RESULTS:
         raise TypeError
-    for part in [result.optimal, result.played] if isinstance(result, Audit) else [result]:
-        if isinstance(part, Result):
-            _check_fit(part.table)
+    _check_fit(result)
     return result
 
 
-def _check_fit(table: ValueTable) -> None:
-    space = table.space
-    by_state = table.V, table.start, table.chosen, table.visited, space.pair_offsets[1:]
-    by_pair = table.pair_values, table.is_best, space.pair_state
+def _check_fit(item: object) -> None:
+    """Refuse a value table, anywhere in `item`, whose arrays do not fit its states and actions."""
+    if not isinstance(item, ValueTable):
+        for name in record.fields if (record := record_of(item)) else ():
+            _check_fit(getattr(item, name))
+        return
+    space, acting = item.space, ~item.space.terminal
+    by_state = item.V, item.start, item.chosen, item.visited, space.pair_offsets[1:]
+    by_pair = item.pair_values, item.is_best, space.pair_state
     fits = (
         all(array.shape == (len(space.states),) for array in by_state)
         and all(array.shape == (space.n_pairs,) for array in by_pair)
         and 0 <= space.pair_action.min() <= space.pair_action.max() < len(space.actions)
-        and np.array_equal(
-            space.pair_state[table.chosen[~space.terminal]], np.flatnonzero(~space.terminal)
-        )
+        and np.array_equal(space.pair_state[item.chosen[acting]], np.flatnonzero(acting))
     )
     if not fits:
         raise ValueError

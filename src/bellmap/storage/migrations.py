@@ -1,0 +1,26 @@
+"""Bringing the records of an older file up to the present version."""
+
+from collections.abc import Callable
+from typing import Any
+
+Fields = dict[str, Any]
+
+
+def _from_version_1(tag: str, fields: Fields) -> Fields:
+    renamed = {"known_route": "route", "known_fingerprint": "fingerprint"}
+    added = {"Solution": ["state_bounds"], "Audit": ["stage_regret", "note"]}.get(tag, [])
+    # Version 1 wrote these two, always as null.
+    kept = {name: value for name, value in fields.items() if name not in ("model", "path")}
+    return {renamed.get(name, name): value for name, value in kept.items()} | dict.fromkeys(added)
+
+
+# Entry i turns the decoded fields of a record in version i + 1 into those of the next version.
+MIGRATIONS: tuple[Callable[[str, Fields], Fields], ...] = (_from_version_1,)
+VERSION = len(MIGRATIONS) + 1
+
+
+def migrated(tag: str, fields: Fields, version: int) -> Fields:
+    """Return the fields of a record that was saved in `version`, as they are saved now."""
+    for step in MIGRATIONS[version - 1 :]:
+        fields = step(tag, fields)
+    return fields

@@ -1,0 +1,109 @@
+"""The records of a saved result: each one's tag and fields. docs/formats.md lists the same table.
+
+The tags and field names are the file format. A class or an attribute may be renamed freely, as
+long as this table maps to it; any other change needs a new version in `migrations.py`.
+"""
+
+from dataclasses import dataclass
+
+from bellmap.core.comparisons import (
+    Comparison,
+    Entry,
+    MethodComparison,
+    MethodTrial,
+    Standing,
+    Trial,
+)
+from bellmap.core.layout import Chart, Layout
+from bellmap.core.network import Network, NetworkRun
+from bellmap.core.objective import Objective
+from bellmap.core.results import Audit, Run, Snapshots, Solution, Success
+from bellmap.core.space import Space
+from bellmap.core.table import Stages, ValueTable
+
+
+@dataclass(frozen=True)
+class Record:
+    """How one class is saved."""
+
+    tag: str
+    kind: type
+    listed: str
+    """The saved fields. `saved:argument` is one that the constructor takes under another name."""
+
+    @property
+    def fields(self) -> dict[str, str]:
+        """For each saved field, which is read from the attribute of its name: its argument."""
+        return {name.split(":")[0]: name.split(":")[-1] for name in self.listed.split()}
+
+
+_RUN = (
+    "table learner settings seed steps episodes episode_returns episode_lengths epsilons "
+    "episodes_per_entry visits interrupted snapshots greedy_returns note"
+)
+# What a file may hold at its top.
+RESULTS = (
+    Record(
+        "Solution",
+        Solution,
+        "table method iterations converged error_bound note residuals state_bounds",
+    ),
+    Record("Run", Run, _RUN),
+    Record("NetworkRun", NetworkRun, f"{_RUN} network extent"),
+    Record(
+        "Audit",
+        Audit,
+        "optimal played believed loss wrong regret endless reachable success run stage_regret note",
+    ),
+    Record(
+        "Comparison",
+        Comparison,
+        "name objective measure unit checkpoints varied entries runs summary planned resumed",
+    ),
+    Record("MethodComparison", MethodComparison, "name objective runs"),
+)
+PARTS = (
+    Record(
+        "ValueTable",
+        ValueTable,
+        "space objective start V pair_values chosen is_best visited name route:known_route "
+        "fingerprint:known_fingerprint gain stages weights",
+    ),
+    Record("Stages", Stages, "values chosen"),
+    Record("Objective", Objective, "gamma horizon average minimize"),
+    Record(
+        "Space",
+        Space,
+        "states actions pair_offsets pair_action layout action_names chart observed_as",
+    ),
+    Record("Layout", Layout, "state_at marks directions own_rewards"),
+    Record("Chart", Chart, "state_at titles row_name rows column_name columns symbols fences"),
+    Record("Snapshots", Snapshots, "steps episodes pair_values visits"),
+    Record("Network", Network, "weights biases"),
+    Record("Success", Success, "probability at_goal step_limit"),
+    Record("Entry", Entry, "label learner settings"),
+    Record(
+        "Trial",
+        Trial,
+        "entry seed steps episodes loss relative_loss policy_value optimal_value greedy_return "
+        "steps_to_near seconds error curve online",
+    ),
+    Record(
+        "Standing",
+        Standing,
+        "entry runs mean mean_interval iqm iqm_interval share_near steps_to_near seconds "
+        "tied_with curve online",
+    ),
+    Record(
+        "MethodTrial",
+        MethodTrial,
+        "method gamma tol iterations seconds error error_bound note residuals",
+    ),
+)
+BY_TAG = {record.tag: record for record in (*RESULTS, *PARTS)}
+_BY_KIND = {record.kind: record for record in BY_TAG.values()}
+
+
+def record_of(item: object) -> Record | None:
+    """Return the record of an item's class, or of its nearest base class that has one."""
+    return next((_BY_KIND[kind] for kind in type(item).__mro__ if kind in _BY_KIND), None)

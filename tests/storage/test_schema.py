@@ -1,0 +1,88 @@
+"""Every released version of the format opens whole, and the docs describe the present one."""
+
+import dataclasses
+import io
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import bellmap as bm
+from bellmap.storage.migrations import VERSION
+from bellmap.storage.schema import BY_TAG
+
+DATA = Path(__file__).parents[1] / "data"
+SAVED = sorted(DATA.glob("version-*/*.npz"))
+NOT_SAVED = {"model", "path"}
+
+
+def content(path):
+    """Return a file's result, with arrays in place of their names and no empty fields."""
+
+    def plain(item):
+        if isinstance(item, list):
+            return list(map(plain, item))
+        if not isinstance(item, dict):
+            return item
+        if "array" in item:
+            array = arrays[item["array"]]
+            return str(array.dtype), array.shape, array.tobytes()
+        return {
+            name.removeprefix("known_"): plain(each)
+            for name, each in item.items()
+            if each is not None
+        }
+
+    with np.load(path) as arrays:
+        return plain(json.loads(arrays["description"].tobytes())["result"])
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_an_old_file_opens_whole_and_can_be_shown(folder, path):
+    result = bm.open_result(path)
+    bm.save(result, "again.npz")
+    assert content("again.npz") == content(path)
+    bm.show(result, file=(text := io.StringIO()))
+    bm.save(result, "table.csv")
+    assert bm.verdict(result) in text.getvalue()
+    assert "<main>" in bm.report(result).html
+
+
+def test_what_version_1_files_hold():
+    def opened(name):
+        return bm.open_result(DATA / "version-1" / f"{name}.npz")
+
+    assert opened("average").gain == pytest.approx([3.24] * 3)
+    assert opened("blackjack").start_value == pytest.approx(-0.043113, abs=1e-6)
+    assert opened("random-audit").played.probabilities("s") == {"good": 0.7, "bad": 0.3}
+    assert opened("horizon-audit").optimal.action(0, stage=1) == 2
+    assert opened("binned").action(np.zeros(4)) in (0, 1)
+    assert opened("endless-costs").V.tolist() == [2, 1, 0, np.inf]
+    assert [run.gamma for run in opened("methods").runs] == [0.5, 0.5, 0.9, 0.9]
+
+
+def test_each_version_has_files():
+    assert {path.parent.name for path in SAVED} == {
+        f"version-{each + 1}" for each in range(VERSION)
+    }
+
+
+@pytest.mark.parametrize("record", BY_TAG.values(), ids=BY_TAG)
+def test_the_schema_leaves_no_field_out(record):
+    kind = record.kind
+    own = getattr(kind, "_fields", None) or [field.name for field in dataclasses.fields(kind)]
+    assert set(own) - NOT_SAVED == set(record.fields.values())
+
+
+def test_the_docs_list_every_tag_and_field():
+    text = (
+        (DATA.parents[1] / "docs" / "formats.md")
+        .read_text("utf-8")
+        .partition("| Tag | Fields |")[2]
+    )
+    rows = re.findall(r"^\| `(\w+)` \| (.*) \|$", text, re.MULTILINE)
+    assert {tag: fields.split(", ") for tag, fields in rows} == {
+        tag: list(record.fields) for tag, record in BY_TAG.items()
+    }
