@@ -5,7 +5,7 @@ import tempfile
 from measuring import best_time, print_row, print_setting, process_cost
 
 import bellmap as bm
-from bellmap.core.cores import usable_cores
+from bellmap._util.cores import usable_cores
 
 LINE = "compare FrozenLake8x8-v1 --learner q-learning --learner sarsa --learner expected-sarsa"
 LINE += " -o curves.png -o runs.csv"

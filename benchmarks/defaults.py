@@ -13,7 +13,7 @@ from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 from measuring import print_row
 
 import bellmap as bm
-from bellmap.core.cores import usable_cores
+from bellmap._util.cores import usable_cores
 from bellmap.learning.learners import TABULAR_LEARNERS
 
 GAMMAS = 0.9, 0.99, 1

@@ -7,7 +7,7 @@ import sys
 import time
 from importlib.metadata import version
 
-from bellmap.core.cores import usable_cores
+from bellmap._util.cores import usable_cores
 
 # A child's peak memory starts at its parent's, so a small process stands in between.
 _PROBE = """

@@ -14,7 +14,7 @@ from scipy import stats
 
 import bellmap as bm
 from bellmap.analysis.comparing.statistics import standings
-from bellmap.core.comparisons import Entry, Trial
+from bellmap.results.comparison import Entry, Trial
 from tests.support.models import room
 
 LAKE = bm.load("FrozenLake-v1")

@@ -5,7 +5,7 @@ from PIL import Image
 import bellmap as bm
 from bellmap.analysis.replay import replay_of
 from bellmap.catalog.examples import EXAMPLES
-from bellmap.views.subject import Subject
+from bellmap.views.presenters.view_data import Subject
 from tests.support.models import room
 
 

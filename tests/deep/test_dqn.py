@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import bellmap as bm
-from bellmap.deep.replay import Replay
+from bellmap.deep.replay_buffer import Replay
 from tests.support.models import room
 
 SMALL = bm.DQN(width=32, warmup=100, batch=32, target_every=100)
@@ -39,7 +39,7 @@ def test_n_step_stretches_stop_at_episode_ends_and_at_the_newest_step():
 
 
 def test_double_targets_pick_with_one_network_and_value_with_the_other(torch):
-    from bellmap.deep.brain import targets
+    from bellmap.deep.networks import targets
 
     numbers = [1.0], [0.5], [[0.0, 9.0]], [[8.0, 2.0]]
     assert targets(*map(torch.tensor, numbers)).tolist() == [2.0]

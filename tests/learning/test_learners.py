@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import bellmap as bm
-from bellmap.learning import session
+from bellmap.learning.engine import trainer as session
 from bellmap.learning.learners import TABULAR_LEARNERS
 from tests.support.models import plan, room
 

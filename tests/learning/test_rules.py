@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bellmap.learning.compiled import exploration, heap, model_based, multi_step, one_step
-from bellmap.learning.compiled.mind import Mind, Step
+from bellmap.learning.rules import exploration, heap, model_based, multi_step, one_step
+from bellmap.learning.rules.learner_state import Mind, Step
 
 START = [1.0, 2, 3, 7, 4, 10]
 FIRST = Step(pair=0, reward=1.0, next_state=1, next_pair=2, terminated=False, last=False)

@@ -10,8 +10,8 @@ from scipy import optimize, sparse
 
 import bellmap as bm
 from bellmap.planning import problem
-from bellmap.planning.elimination import Moves, eliminate
-from bellmap.planning.large import rows as large_rows
+from bellmap.planning.kernels import rows as large_rows
+from bellmap.planning.numerics.gth import Moves, eliminate
 from benchmarks import families
 from tests.support import exact
 from tests.support.models import random_map

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bellmap as bm
-from bellmap.planning.average import AVERAGE_METHODS
+from bellmap.planning.objectives.average import AVERAGE_METHODS
 from bellmap.planning.solve import METHODS
 from tests.support import exact
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import bellmap as bm
-from bellmap.core.labels import Labels
+from bellmap.model.labels import Labels
 from tests.support.models import plan, plan_text, room
 
 VERSION_1 = Path(__file__).parents[1] / "data" / "version-1"

@@ -5,13 +5,13 @@ import math
 
 import numpy as np
 
+from bellmap._util.errors import BellmapError
 from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of
-from bellmap.core.errors import BellmapError
-from bellmap.core.model import MDP
-from bellmap.core.policies.order import order_of, other_orders, spelled
-from bellmap.core.policies.policy import Policy
-from bellmap.core.results import Solution
+from bellmap.model.mdp import MDP
 from bellmap.planning.evaluate import evaluate
+from bellmap.results.solution import Solution
+from bellmap.sources.policies.order import order_of, other_orders, spelled
+from bellmap.sources.policies.policy import Policy
 
 
 def order_note(mdp: MDP, policy: Policy) -> str | None:

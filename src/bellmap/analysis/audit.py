@@ -5,25 +5,25 @@ import os
 
 import numpy as np
 
+from bellmap._util.arrays import Flags, Floats
+from bellmap._util.errors import BellmapError, naming_file
 from bellmap.analysis.action_order import order_note, refuse_likelier_order
 from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of, optimum_of, shortfalls
-from bellmap.core.arrays import Flags, Floats
-from bellmap.core.errors import BellmapError, naming_file
-from bellmap.core.layout import Mark
-from bellmap.core.model import MDP, require_model
-from bellmap.core.policies.order import Actions
-from bellmap.core.policies.policy import Policy, PolicyLike, policy_of
-from bellmap.core.policies.q_table import QTable
-from bellmap.core.results import Audit, Result, Run, Solution, Success
-from bellmap.core.table import Agent, ValueTable
-from bellmap.planning import graph
+from bellmap.model.layout import Mark
+from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.evaluate import evaluate
-from bellmap.planning.horizon import stages_backwards
+from bellmap.planning.graph import reachability
+from bellmap.planning.objectives.horizon import stages_backwards
 from bellmap.planning.problem import Problem
 from bellmap.planning.solve import solve_endless
 from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
-from bellmap.storage.policy_files import q_table_in, read_policy
+from bellmap.results.solution import Audit, Result, Run, Solution, Success
+from bellmap.results.value_table import Agent, ValueTable
+from bellmap.sources.policies.files import q_table_in, read_policy
+from bellmap.sources.policies.order import Actions
+from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
+from bellmap.sources.policies.q_table import QTable
 
 
 def audit(
@@ -74,9 +74,9 @@ def _graded(mdp: MDP, policy: Policy, run: Run | None) -> Audit:
         wrong, regret = stage_regret.max(axis=0) > 0, stage_regret.max(axis=0)
     endless = np.zeros(mdp.n_states, bool)
     if problem.ending.any() and mdp.horizon is None:
-        endless = graph.never_finishing(problem, policy.weights > 0)
-    pair, next_state = graph.links(problem, np.ones(problem.n_pairs, bool))
-    steps = graph.steps_between(problem.pair_state[pair], next_state, mdp.start > 0)
+        endless = reachability.never_finishing(problem, policy.weights > 0)
+    pair, next_state = reachability.links(problem, np.ones(problem.n_pairs, bool))
+    steps = reachability.steps_between(problem.pair_state[pair], next_state, mdp.start > 0)
     return Audit(
         optimal=optimal,
         played=played,
@@ -143,7 +143,7 @@ def _mistakes(
     lost = shortfalls(optimal, played.worth, played.errors)
     hidden = (lost > optimal.errors + played.errors) & (policy.weights[table.chosen] < 1) & ~wrong
     if hidden.any():
-        hidden &= np.isinf(graph.steps_to(problem, used, mistaken))
+        hidden &= np.isinf(reachability.steps_to(problem, used, mistaken))
     return wrong | hidden, np.where(hidden, lost, regret)
 
 

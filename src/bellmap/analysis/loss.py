@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from bellmap.core.arrays import Floats
-from bellmap.core.errors import ModelError
-from bellmap.core.model import MDP
-from bellmap.core.results import Solution
+from bellmap._util.arrays import Floats
+from bellmap._util.errors import ModelError
+from bellmap.model.mdp import MDP
 from bellmap.planning.solve import solve
 from bellmap.planning.tolerance import Tolerance
+from bellmap.results.solution import Solution
 
 # Tighter than a solve's default, so that a slightly worse action is not taken for a tie.
 AUDIT_TOLERANCE = Tolerance(aim=1e-9)

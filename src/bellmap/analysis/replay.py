@@ -4,23 +4,23 @@ import dataclasses
 
 import numpy as np
 
+from bellmap._util.arrays import Floats, Ints
 from bellmap.analysis.loss import AUDIT_TOLERANCE
-from bellmap.core.arrays import Floats, Ints
-from bellmap.core.model import MDP
-from bellmap.core.policies.policy import policy_of
-from bellmap.core.replay import Frame, Replay
-from bellmap.core.results import Audit, Run, Solution
-from bellmap.core.route import onward_states
-from bellmap.core.table import Scope, ValueTable
+from bellmap.model.mdp import MDP
+from bellmap.model.route import onward_states
 from bellmap.planning.answer import Answer, ties
-from bellmap.planning.early import as_they_stand, iterate
 from bellmap.planning.evaluate import evaluate
+from bellmap.planning.objectives.partial import as_they_stand, iterate
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import solution_of
 from bellmap.planning.solve import METHODS
 from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
-from bellmap.views.subject import Subject
+from bellmap.results.replay import Frame, Replay
+from bellmap.results.solution import Audit, Run, Solution
+from bellmap.results.value_table import Scope, ValueTable
+from bellmap.sources.policies.policy import policy_of
+from bellmap.views.presenters.view_data import Subject
 
 # Earlier moments may hold this many Q-values in all: about 2 MB before compression.
 _FRAME_ENTRIES = 500_000

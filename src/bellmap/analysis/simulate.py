@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmap.core.arrays import Flags, Floats, Ints
-from bellmap.core.errors import BellmapError, require_count
-from bellmap.core.intervals import Estimate
-from bellmap.core.labels import Label
-from bellmap.core.model import MDP, require_model
-from bellmap.core.objective import Objective
-from bellmap.core.policies.policy import Policy, PolicyLike, policy_of
-from bellmap.core.progress import Progress
+from bellmap._util.arrays import Flags, Floats, Ints
+from bellmap._util.errors import BellmapError, require_count
+from bellmap._util.progress import Progress
+from bellmap.model.labels import Label
+from bellmap.model.mdp import MDP, require_model
+from bellmap.model.objective import Objective
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures
 from bellmap.planning.solve import solve_endless
 from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
+from bellmap.results.intervals import Estimate
+from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
 
 MAX_EPISODES = 10_000_000
 _NEGLIGIBLE_DISCOUNT = 1e-9

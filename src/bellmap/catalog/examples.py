@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from bellmap.core.model import MDP
+    from bellmap.model.mdp import MDP
 
 _SUTTON_BARTO = "Sutton and Barto, Reinforcement Learning: An Introduction, 2nd edition"
 

@@ -6,18 +6,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from bellmap._util.errors import BellmapError, naming_file, suggestion
+from bellmap._util.files import PathLike, expanded
 from bellmap.catalog.examples import EXAMPLES
-from bellmap.core.errors import BellmapError, naming_file, suggestion
-from bellmap.core.files import PathLike, expanded
-from bellmap.core.model import MDP
-from bellmap.core.reading.formats import foreign_format, head_of, lacking
-from bellmap.core.reading.text import checked_input
-from bellmap.core.reading.workbook import OTHER_WORKBOOKS, WORKBOOKS
+from bellmap.model.mdp import MDP
+from bellmap.parsing.formats import foreign_format, head_of, lacking
+from bellmap.parsing.text import checked_input
+from bellmap.parsing.workbook import OTHER_WORKBOOKS, WORKBOOKS
 from bellmap.sources.table.header import holds_table
 from bellmap.sources.table.reader import CONVERTING, from_table
 
 if TYPE_CHECKING:
-    from bellmap.core.environment import Env
+    from bellmap.sources.gym.environment import Env
 
 Kind = Literal["example", "Gymnasium id", "map", "table"]
 
@@ -51,7 +51,7 @@ def load(source: PathLike, **options: Any) -> MDP:
         return EXAMPLES[_example_name(source)].build().replace(**shared)
     if kind == "table":
         return from_table(source, **shared, **options)
-    from bellmap.sources.grid import gridworld
+    from bellmap.sources.maps.grid import gridworld
 
     start = {"start": shared.pop("start")} if "start" in shared else {}
     with naming_file(source):

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from bellmap.core.arrays import Floats
-from bellmap.core.charts import pair_chart
-from bellmap.core.layout import DIRECTIONS, Mark
-from bellmap.core.model import MDP
+from bellmap._util.arrays import Floats
+from bellmap.model.layout import DIRECTIONS, Mark
+from bellmap.model.mdp import MDP
 from bellmap.sources.arrays import from_pairs
+from bellmap.sources.charts import pair_chart
 from bellmap.sources.function import from_function
-from bellmap.sources.grid import grid_layout, gridworld
+from bellmap.sources.maps.grid import grid_layout, gridworld
 
 Cell = tuple[int, int]
 

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import bellmap
+from bellmap._util.errors import BellmapError, naming_file
+from bellmap._util.extras import require_extra
+from bellmap.catalog.learners import learner_named
 from bellmap.catalog.load import load
-from bellmap.catalog.training_ground import TrainingGround
-from bellmap.cli import reading
-from bellmap.cli.learners import learner_named
+from bellmap.catalog.training_source import TrainingGround
+from bellmap.cli import arguments
 from bellmap.cli.options import BudgetOptions, LearnerOptions, OutputOptions, SourceOptions
 from bellmap.cli.output import check_fit, check_outputs, deliver
-from bellmap.core.errors import BellmapError, naming_file
-from bellmap.core.extras import require_extra
-from bellmap.core.reading.text import read_text
+from bellmap.parsing.text import read_text
 
 _INTERRUPTED = 130
 
@@ -31,7 +31,7 @@ def solve(
     sweeps: int | None,
 ) -> None:
     check_outputs(out, [source], "solve")
-    mdp = load(source, **reading.load_options(options))
+    mdp = load(source, **arguments.load_options(options))
     check_fit(out, mdp)
     deliver(out, bellmap.solve(mdp, method, tol, sweeps))
 
@@ -46,8 +46,8 @@ def learn(
     seed: int,
 ) -> int:
     check_outputs(out, [source], "learn")
-    learner = learner_named(name).replace(**reading.learner_settings(settings))
-    ground = TrainingGround.of(source, reading.load_options(options), live=budget.live)
+    learner = learner_named(name).replace(**arguments.learner_settings(settings))
+    ground = TrainingGround.of(source, arguments.load_options(options), live=budget.live)
     if ground.model:
         check_fit(out, ground.model)
 
@@ -70,7 +70,7 @@ def audit(
     if sum(path is not None for path in (q, policy, run)) != 1:
         raise BellmapError("audit needs exactly one of --q, --policy and --run")
     check_outputs(out, [source, q, policy, run], "audit")
-    mdp = load(source, **reading.load_options(options))
+    mdp = load(source, **arguments.load_options(options))
     check_fit(out, mdp)
     if run:
         saved = bellmap.open_result(run)
@@ -95,8 +95,8 @@ def compare(
 
     check_outputs(out, [source], "compare")
     named = [learner_named(name) for name in names or ["q-learning"]]
-    learners = with_settings(named, reading.learner_settings(settings))
-    varied = reading.varied(vary)
+    learners = with_settings(named, arguments.learner_settings(settings))
+    varied = arguments.varied(vary)
     ground = TrainingGround.of(source, _loading(options, varied), live=budget.live)
     found = bellmap.compare(
         ground.source,
@@ -121,7 +121,7 @@ def compare_methods(
     if learners:
         raise BellmapError("compare learners or solver methods, not both at once")
     check_outputs(out, [source], "compare")
-    varied = reading.varied(vary)
+    varied = arguments.varied(vary)
     mdp = load(source, **_loading(options, varied))
     deliver(out, bellmap.compare_methods(mdp, None if "all" in methods else methods, vary=varied))
     return 0
@@ -143,23 +143,23 @@ def play(file: Path | None, options: SourceOptions, port: int, browser: bool) ->
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
     with naming_file(file) if file else contextlib.nullcontext():
-        app = server.create_app(read_text(file) if file else None, reading.load_options(options))
+        app = server.create_app(read_text(file) if file else None, arguments.load_options(options))
     server.serve(app, port, announce)
 
 
 def _training(ground: TrainingGround, budget: BudgetOptions) -> dict[str, Any]:
     return {
-        "steps": reading.count(budget.steps),
-        "episodes": reading.count(budget.episodes),
+        "steps": arguments.count(budget.steps),
+        "episodes": arguments.count(budget.episodes),
         "gamma": ground.objective.gamma,
         "minimize": ground.objective.minimize,
-        "bins": reading.bins(budget.bins),
+        "bins": arguments.bins(budget.bins),
         "episode_limit": budget.episode_limit,
     }
 
 
 def _loading(options: SourceOptions, varied: Mapping[str, Sequence[Any]]) -> dict[str, Any]:
     """Return the options for `load`. A table needs no gamma of its own if gamma is varied."""
-    return reading.load_options(options) | (
+    return arguments.load_options(options) | (
         {"gamma": varied["gamma"][0]} if "gamma" in varied else {}
     )

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
+from bellmap._util.errors import BellmapError
 from bellmap.cli import commands
-from bellmap.core.errors import BellmapError
 
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
 

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from cyclopts import Group, Parameter, Token
 
-from bellmap.core.errors import BellmapError
+from bellmap._util.errors import BellmapError
 
 _OBJECTIVE = Group("Objective", sort_key=1)
 _MAP = Group("For a map", sort_key=3)

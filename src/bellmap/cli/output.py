@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from bellmap.cli import as_json, reading
+from bellmap._util.errors import BellmapError
+from bellmap._util.files import PathLike, check_writable
+from bellmap.cli import arguments
 from bellmap.cli.options import OutputOptions
-from bellmap.core.comparisons import Compared
-from bellmap.core.errors import BellmapError
-from bellmap.core.files import PathLike, check_writable
-from bellmap.core.model import MDP
-from bellmap.core.results import Audit, Run
+from bellmap.model.mdp import MDP
+from bellmap.results.comparison import Compared
+from bellmap.results.solution import Audit, Run
+from bellmap.storage import json as as_json
 from bellmap.storage.archive import Saved
 
 _PICTURES, _REPORTS = (".png", ".svg", ".pdf"), (".html", ".gif")
@@ -27,7 +28,7 @@ _PLOTS = {
 def check_outputs(
     out: OutputOptions, inputs: Iterable[PathLike | None], command: str | None = None
 ) -> None:
-    reading.dims(out.dims)
+    arguments.dims(out.dims)
     kept = [each for each in inputs if each is not None]
     known = *_PICTURES, *_DATA, *_REPORTS[: 1 if command == "compare" else 2]
     for path in out.output:
@@ -81,12 +82,12 @@ def _write(path: Path, result: Saved, audit: Audit | None, out: OutputOptions) -
         from bellmap.views.plot import plot
 
         kind: Any = out.plot
-        plot(result, audit, kind=kind, path=path, dims=reading.dims(out.dims))
+        plot(result, audit, kind=kind, path=path, dims=arguments.dims(out.dims))
     elif path.suffix.lower() in _REPORTS:
-        from bellmap.analysis.report import report
+        from bellmap.views.report import report
 
         report(result, audit, path=path)
     else:
-        from bellmap.storage.save import save
+        from bellmap.views.save import save
 
         save(result, path)

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from bellmap.core.errors import BellmapError, require_count
-from bellmap.core.extras import require_extra
-from bellmap.core.results import Run
+from bellmap._util.errors import BellmapError, require_count
+from bellmap._util.extras import require_extra
 from bellmap.learning.learner import Job, Learner
 from bellmap.learning.schedules import Schedule, checked_schedule
+from bellmap.results.solution import Run
 
 
 @dataclass(frozen=True, kw_only=True)

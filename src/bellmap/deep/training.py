@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from bellmap.core import environment
-from bellmap.core.arrays import Ints, frozen
-from bellmap.core.network import Network, NetworkRun
-from bellmap.core.progress import Progress
-from bellmap.core.results import Run, Snapshots
-from bellmap.deep.brain import Brain, one_thread
+from bellmap._util.arrays import Ints, frozen
+from bellmap._util.progress import Progress
+from bellmap.deep.best_network import Judge, greedy_action
 from bellmap.deep.dqn import DQN
-from bellmap.deep.judge import Judge, greedy_action
-from bellmap.deep.replay import Replay
+from bellmap.deep.feature_env import World
+from bellmap.deep.networks import Brain, one_thread
+from bellmap.deep.replay_buffer import Replay
 from bellmap.deep.values import extent_of, signed, table_of
-from bellmap.deep.world import World
 from bellmap.learning.learner import Checkpoint, Job, checkpoints
 from bellmap.learning.schedules import Linear, curve_of, level
+from bellmap.results.network import Network, NetworkRun
+from bellmap.results.solution import Run, Snapshots
+from bellmap.sources.gym import environment
 
 DEFAULT_STEPS = 100_000
 _ALPHA = Linear(2e-3, 1e-4)

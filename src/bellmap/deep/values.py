@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from bellmap.core.arrays import Floats, Ints
-from bellmap.core.environment import action_names
-from bellmap.core.network import Network, sliced
-from bellmap.core.table import ValueTable
-from bellmap.deep.replay import Replay
-from bellmap.deep.world import World
+from bellmap._util.arrays import Floats, Ints
+from bellmap.deep.feature_env import World
+from bellmap.deep.replay_buffer import Replay
+from bellmap.results.network import Network, sliced
+from bellmap.results.value_table import ValueTable
+from bellmap.sources.gym.environment import action_names
 
 
 def table_of(world: World, replay: Replay, network: Network) -> tuple[ValueTable, Ints]:

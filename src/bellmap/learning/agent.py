@@ -7,15 +7,15 @@ from functools import partial
 
 import numpy as np
 
-from bellmap.core.arrays import Floats, as_floats, offsets_of
-from bellmap.core.errors import BellmapError, require_number
-from bellmap.core.labels import Label, Labels
-from bellmap.core.model import MDP
-from bellmap.core.objective import Objective
-from bellmap.core.policies.order import order_of
-from bellmap.core.policies.q_table import QTable
-from bellmap.core.space import Space
-from bellmap.core.table import Scope, ValueTable
+from bellmap._util.arrays import Floats, as_floats, offsets_of
+from bellmap._util.errors import BellmapError, require_number
+from bellmap.model.labels import Label, Labels
+from bellmap.model.mdp import MDP
+from bellmap.model.objective import Objective
+from bellmap.model.space import Space
+from bellmap.results.value_table import Scope, ValueTable
+from bellmap.sources.policies.order import order_of
+from bellmap.sources.policies.q_table import QTable
 
 
 class QLearningAgent:

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from bellmap.core.arrays import Floats
-from bellmap.core.errors import BellmapError, suggestion
-from bellmap.core.model import MDP
-from bellmap.core.objective import Objective
-from bellmap.core.results import Run
-from bellmap.core.table import ValueTable
+from bellmap._util.arrays import Floats
+from bellmap._util.errors import BellmapError, suggestion
 from bellmap.learning.schedules import Exponential, Linear
+from bellmap.model.mdp import MDP
+from bellmap.model.objective import Objective
+from bellmap.results.solution import Run
+from bellmap.results.value_table import ValueTable
 
 if TYPE_CHECKING:
-    from bellmap.core.environment import Env
+    from bellmap.sources.gym.environment import Env
 
 Setting = str | float | int | None
 # A count of bins, or a count or a list of edges for each dimension.

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bellmap.core.errors import BellmapError, require_count, require_number
-from bellmap.learning.recipe import Recipe
+from bellmap._util.errors import BellmapError, require_count, require_number
+from bellmap.learning.defaults import Recipe
 from bellmap.learning.schedules import Linear
 from bellmap.learning.tabular import TabularLearner
 
 if TYPE_CHECKING:
-    from bellmap.learning.compiled.loop import Rule
-    from bellmap.learning.task import Task
+    from bellmap.learning.engine.loop import Rule
+    from bellmap.learning.engine.task import Task
 
-from bellmap.learning import compiled
+from bellmap.learning import rules
 
 # A learner that values its own exploration finds the optimum only if exploration stops.
 _FALLING = Linear(0.3, 0)
@@ -27,7 +27,7 @@ class QLearning(TabularLearner):
     name = "q-learning"
 
     def rule(self, task: "Task", initial_value: float) -> "tuple[Rule, Any]":
-        return compiled.one_step.q_learning, None
+        return rules.one_step.q_learning, None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +39,7 @@ class Sarsa(TabularLearner):
     recipe = Recipe(epsilon=_FALLING)
 
     def rule(self, task: "Task", initial_value: float) -> "tuple[Rule, Any]":
-        return compiled.one_step.sarsa, None
+        return rules.one_step.sarsa, None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +50,7 @@ class ExpectedSarsa(TabularLearner):
     recipe = Recipe(epsilon=_FALLING)
 
     def rule(self, task: "Task", initial_value: float) -> "tuple[Rule, Any]":
-        return compiled.one_step.expected_sarsa, None
+        return rules.one_step.expected_sarsa, None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +61,7 @@ class DoubleQ(TabularLearner):
     recipe = Recipe(patience=8)
 
     def rule(self, task: "Task", initial_value: float) -> "tuple[Rule, Any]":
-        return compiled.one_step.double_q, np.full((2, task.space.n_pairs), initial_value)
+        return rules.one_step.double_q, np.full((2, task.space.n_pairs), initial_value)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +80,7 @@ class NStepSarsa(TabularLearner):
         self._keep("n", require_count("n", self.n, 1, 10_000))
 
     def rule(self, task: "Task", initial_value: float) -> "tuple[Rule, Any]":
-        return compiled.multi_step.n_step_sarsa, compiled.multi_step.Recent.empty(self.n)
+        return rules.multi_step.n_step_sarsa, rules.multi_step.Recent.empty(self.n)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,7 +95,7 @@ class _Tracing(TabularLearner):
         self._keep("lam", require_number("lam", self.lam, 0, 1))
 
     def _traces(self, task: "Task") -> Any:
-        return compiled.multi_step.Traces.empty(task.space.n_pairs, self.lam)
+        return rules.multi_step.Traces.empty(task.space.n_pairs, self.lam)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,7 +106,7 @@ class SarsaLambda(_Tracing):
     recipe = Recipe(epsilon=_FALLING)
 
     def rule(self, task: "Task", initial_value: float) -> "tuple[Rule, Any]":
-        return compiled.multi_step.sarsa_lambda, self._traces(task)
+        return rules.multi_step.sarsa_lambda, self._traces(task)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,7 +116,7 @@ class QLambda(_Tracing):
     name = "q-lambda"
 
     def rule(self, task: "Task", initial_value: float) -> "tuple[Rule, Any]":
-        return compiled.multi_step.q_lambda, self._traces(task)
+        return rules.multi_step.q_lambda, self._traces(task)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,8 +139,8 @@ class MonteCarlo(TabularLearner):
 
     def rule(self, task: "Task", initial_value: float) -> "tuple[Rule, Any]":
         sizes = task.episode_limit, task.space.n_pairs
-        episode = compiled.multi_step.Recent.empty(*sizes, self.first_visit)
-        return compiled.multi_step.monte_carlo, episode
+        episode = rules.multi_step.Recent.empty(*sizes, self.first_visit)
+        return rules.multi_step.monte_carlo, episode
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,7 +154,7 @@ class _Planning(TabularLearner):
 
     def _experience(self, task: "Task") -> Any:
         space = task.space
-        return compiled.model_based.Experience.empty(
+        return rules.model_based.Experience.empty(
             space.pair_state, len(space.states), task.most_outcomes, self.planning_steps
         )
 
@@ -167,7 +167,7 @@ class DynaQ(_Planning):
     recipe = Recipe(effort=0.25)
 
     def rule(self, task: "Task", initial_value: float) -> "tuple[Rule, Any]":
-        return compiled.model_based.dyna_q, self._experience(task)
+        return rules.model_based.dyna_q, self._experience(task)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,7 +179,7 @@ class PrioritizedSweeping(_Planning):
     recipe = Recipe(patience=np.inf, fades=False, effort=0.125)
 
     def rule(self, task: "Task", initial_value: float) -> "tuple[Rule, Any]":
-        return compiled.model_based.prioritized_sweeping, self._experience(task)
+        return rules.model_based.prioritized_sweeping, self._experience(task)
 
 
 TABULAR_LEARNERS: tuple[type[TabularLearner], ...] = (

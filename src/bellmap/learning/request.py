@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from bellmap.core.errors import BellmapError, require_count
-from bellmap.core.model import MDP
-from bellmap.core.objective import Objective
+from bellmap._util.errors import BellmapError, require_count
 from bellmap.learning.learner import BinsLike, Job, Learner
+from bellmap.model.mdp import MDP
+from bellmap.model.objective import Objective
 
 if TYPE_CHECKING:
-    from bellmap.core.environment import Env
+    from bellmap.sources.gym.environment import Env
 
 MAX_EPISODE_LIMIT = 100_000_000
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
-from bellmap.core.errors import BellmapError, require_count, require_number
+from bellmap._util.errors import BellmapError, require_count, require_number
 
 
 class Curve(NamedTuple):

@@ -4,15 +4,15 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from bellmap.core.errors import BellmapError, require_number, suggestion
-from bellmap.core.results import Run
+from bellmap._util.errors import BellmapError, require_number, suggestion
+from bellmap.learning.defaults import Recipe
 from bellmap.learning.learner import Job, Learner
-from bellmap.learning.recipe import Recipe
 from bellmap.learning.schedules import Schedule, checked_schedule
+from bellmap.results.solution import Run
 
 if TYPE_CHECKING:
-    from bellmap.learning.compiled.loop import Rule
-    from bellmap.learning.task import Task
+    from bellmap.learning.engine.loop import Rule
+    from bellmap.learning.engine.task import Task
 
 Strategy = Literal["epsilon-greedy", "softmax", "count-bonus"]
 # Each way to explore, and the setting that says how much.
@@ -71,6 +71,6 @@ class TabularLearner(Learner):
         """Return the update rule, and the empty memory that it works with."""
 
     def train(self, job: Job) -> Run:
-        from bellmap.learning.training import train
+        from bellmap.learning.engine.training import train
 
         return train(self, job)

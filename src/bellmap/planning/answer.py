@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bellmap.core.arrays import Flags, Floats, Ints
-from bellmap.core.table import Stages
+from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE
 from bellmap.planning.tracker import Tracker
+from bellmap.results.value_table import Stages
 
 # Finds values that it expects to be within a target of the optimum. The proof comes afterwards.
 Method = Callable[[Problem, float, Tracker], Floats]

@@ -4,16 +4,16 @@ import dataclasses
 
 import numpy as np
 
-from bellmap.core.model import MDP, require_model
-from bellmap.core.policies.policy import PolicyLike, policy_of
-from bellmap.core.progress import Progress
-from bellmap.core.results import Solution
-from bellmap.planning.horizon import backward_induction
+from bellmap._util.progress import Progress
+from bellmap.model.mdp import MDP, require_model
+from bellmap.planning.objectives.horizon import backward_induction
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures, final_rewards, solution_of
 from bellmap.planning.solve import solve_endless
 from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
+from bellmap.results.solution import Solution
+from bellmap.sources.policies.policy import PolicyLike, policy_of
 
 
 def evaluate(mdp: MDP, policy: PolicyLike, tol: float | Tolerance | None = None) -> Solution:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from bellmap.core.arrays import (
+from bellmap._util.arrays import (
     Flags,
     Floats,
     Ints,
@@ -18,7 +18,7 @@ from bellmap.core.arrays import (
     offsets_of,
     owners,
 )
-from bellmap.core.model import MDP
+from bellmap.model.mdp import MDP
 
 _FEW_STATES, _FEW_ENTRIES, _MANY_STATES = 450, 50_000, 4000
 _SAMPLE, _DWARFING = 1000, 1e5

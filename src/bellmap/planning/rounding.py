@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from bellmap.core.arrays import Floats
+from bellmap._util.arrays import Floats
 
 # Half the gap between 1 and the next float: the largest relative error of one operation.
 ROUNDOFF = 2.0**-53

@@ -6,17 +6,17 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from bellmap.core.arrays import Floats, frozen
-from bellmap.core.errors import ModelError
-from bellmap.core.labels import in_prose
-from bellmap.core.model import MDP
-from bellmap.core.results import Solution
-from bellmap.core.table import Stages, ValueTable
+from bellmap._util.arrays import Floats, frozen
+from bellmap._util.errors import ModelError
+from bellmap.model.labels import in_prose
+from bellmap.model.mdp import MDP
 from bellmap.planning.answer import Answer
+from bellmap.planning.objectives.total import NoTotalError
 from bellmap.planning.problem import Problem
 from bellmap.planning.tolerance import Tolerance
-from bellmap.planning.total import NoTotalError
 from bellmap.planning.tracker import Tracker
+from bellmap.results.solution import Solution
+from bellmap.results.value_table import Stages, ValueTable
 
 
 def final_rewards(mdp: MDP) -> Floats:

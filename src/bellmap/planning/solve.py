@@ -2,24 +2,24 @@
 
 import dataclasses
 
-from bellmap.core.errors import BellmapError, require_count, suggestion
-from bellmap.core.model import MDP, require_model
-from bellmap.core.progress import Progress
-from bellmap.core.results import Solution
-from bellmap.planning import value_iteration
+from bellmap._util.errors import BellmapError, require_count, suggestion
+from bellmap._util.progress import Progress
+from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.answer import Answer, Method
-from bellmap.planning.auto import auto
-from bellmap.planning.average import AVERAGE_METHODS, solve_average
-from bellmap.planning.discounted import solve_discounted
-from bellmap.planning.early import as_they_stand, iterate
-from bellmap.planning.horizon import backward_induction
-from bellmap.planning.linear_program import LinearProgramError, linear_program
-from bellmap.planning.policy_iteration import policy_iteration
+from bellmap.planning.methods import value_iteration
+from bellmap.planning.methods.auto import auto
+from bellmap.planning.methods.linear_program import LinearProgramError, linear_program
+from bellmap.planning.methods.policy_iteration import policy_iteration
+from bellmap.planning.objectives.average import AVERAGE_METHODS, solve_average
+from bellmap.planning.objectives.discounted import solve_discounted
+from bellmap.planning.objectives.horizon import backward_induction
+from bellmap.planning.objectives.partial import as_they_stand, iterate
+from bellmap.planning.objectives.total import Reduction, solve_total
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures, final_rewards, solution_of
 from bellmap.planning.tolerance import Tolerance
-from bellmap.planning.total import Reduction, solve_total
 from bellmap.planning.tracker import Tracker
+from bellmap.results.solution import Solution
 
 METHODS: dict[str, Method] = {
     "auto": auto,

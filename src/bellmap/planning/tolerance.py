@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bellmap.core.errors import BellmapError, require_number
+from bellmap._util.errors import BellmapError, require_number
 from bellmap.planning.answer import Answer
 from bellmap.planning.problem import Problem
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bellmap.core.arrays import Floats
-from bellmap.core.progress import Progress
+from bellmap._util.arrays import Floats
+from bellmap._util.progress import Progress
 
 _RESIDUALS_KEPT = 2000
 

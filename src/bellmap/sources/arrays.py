@@ -6,15 +6,15 @@ from typing import Any, Literal, Unpack
 import numpy as np
 from scipy import sparse
 
-from bellmap.core.alignment import aligned
-from bellmap.core.arrays import Flags, Floats, Ints, as_floats
-from bellmap.core.builder import TerminalRewards, Transitions, build
-from bellmap.core.errors import ModelError
-from bellmap.core.labels import Label, Labels, is_labelled
-from bellmap.core.limits import check_size
-from bellmap.core.model import MDP
-from bellmap.core.objective import Objective, ObjectiveOptions
-from bellmap.core.start import Start, States, flags_of
+from bellmap._util.arrays import Flags, Floats, Ints, as_floats
+from bellmap._util.errors import ModelError
+from bellmap.model.alignment import aligned
+from bellmap.model.builder import TerminalRewards, Transitions, build
+from bellmap.model.labels import Label, Labels, is_labelled
+from bellmap.model.limits import check_size
+from bellmap.model.mdp import MDP
+from bellmap.model.objective import Objective, ObjectiveOptions
+from bellmap.model.start import Start, States, flags_of
 
 _Entries = tuple[Ints, Ints, Ints, Floats]
 

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from bellmap.core.arrays import Flags, Ints
-from bellmap.core.builder import Transitions
-from bellmap.core.errors import PROBABILITY_ROUNDING, ModelError
-from bellmap.core.labels import Label, Labels, in_prose
-from bellmap.core.limits import MAX_OUTCOMES
-from bellmap.core.model import Outcome
+from bellmap._util.arrays import Flags, Ints
+from bellmap._util.errors import PROBABILITY_ROUNDING, ModelError
+from bellmap.model.builder import Transitions
+from bellmap.model.labels import Label, Labels, in_prose
+from bellmap.model.limits import MAX_OUTCOMES
+from bellmap.model.mdp import Outcome
 
 
 class Collector:

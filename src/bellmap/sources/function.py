@@ -5,14 +5,14 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from bellmap.core.builder import build
-from bellmap.core.errors import ModelError, require_count
-from bellmap.core.labels import Label, Labels, in_prose
-from bellmap.core.limits import MAX_STATES
-from bellmap.core.lookalikes import check_distinct
-from bellmap.core.model import MDP
-from bellmap.core.objective import Objective, ObjectiveOptions
-from bellmap.core.start import Start, States, named_states
+from bellmap._util.errors import ModelError, require_count
+from bellmap.model.builder import build
+from bellmap.model.labels import Label, Labels, in_prose
+from bellmap.model.limits import MAX_STATES
+from bellmap.model.lookalikes import check_distinct
+from bellmap.model.mdp import MDP
+from bellmap.model.objective import Objective, ObjectiveOptions
+from bellmap.model.start import Start, States, named_states
 from bellmap.sources.collector import Collector
 
 _OUTCOMES_PER_STATE_ALLOWED = 50

@@ -4,14 +4,14 @@ from typing import Unpack
 
 import numpy as np
 
-from bellmap.core.builder import Transitions, build
-from bellmap.core.errors import require_count, require_number
-from bellmap.core.labels import Labels
-from bellmap.core.layout import DIRECTIONS, Layout, Mark
-from bellmap.core.limits import MAX_STATES
-from bellmap.core.model import MDP
-from bellmap.core.objective import DEFAULT_GAMMA, Objective, ObjectiveOptions
-from bellmap.core.start import Start
+from bellmap._util.errors import require_count, require_number
+from bellmap.model.builder import Transitions, build
+from bellmap.model.labels import Labels
+from bellmap.model.layout import DIRECTIONS, Layout, Mark
+from bellmap.model.limits import MAX_STATES
+from bellmap.model.mdp import MDP
+from bellmap.model.objective import DEFAULT_GAMMA, Objective, ObjectiveOptions
+from bellmap.model.start import Start
 
 
 def lineworld(

@@ -7,16 +7,16 @@ from typing import Literal, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bellmap.core.alignment import aligned
-from bellmap.core.arrays import as_floats
-from bellmap.core.builder import Transitions, build
-from bellmap.core.errors import ModelError
-from bellmap.core.labels import Cells, Labels
-from bellmap.core.layout import DIRECTIONS, Mark
-from bellmap.core.limits import check_size
-from bellmap.core.model import MDP
-from bellmap.core.objective import Objective, ObjectiveOptions
-from bellmap.sources.grid import grid_layout, neighbours
+from bellmap._util.arrays import as_floats
+from bellmap._util.errors import ModelError
+from bellmap.model.alignment import aligned
+from bellmap.model.builder import Transitions, build
+from bellmap.model.labels import Cells, Labels
+from bellmap.model.layout import DIRECTIONS, Mark
+from bellmap.model.limits import check_size
+from bellmap.model.mdp import MDP
+from bellmap.model.objective import Objective, ObjectiveOptions
+from bellmap.sources.maps.grid import grid_layout, neighbours
 
 
 def from_rewards(

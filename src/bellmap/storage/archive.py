@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from bellmap.core.comparisons import Compared
-from bellmap.core.errors import BellmapError
-from bellmap.core.files import PathLike
-from bellmap.core.reading.text import checked_input
-from bellmap.core.results import Audit, Run, Solution
-from bellmap.core.table import ValueTable
+from bellmap._util.errors import BellmapError
+from bellmap._util.files import PathLike
+from bellmap.parsing.text import checked_input
+from bellmap.results.comparison import Compared
+from bellmap.results.solution import Audit, Run, Solution
+from bellmap.results.value_table import ValueTable
 from bellmap.storage.encoding import Arrays, decoded, encoded
 from bellmap.storage.migrations import VERSION
 from bellmap.storage.schema import RESULTS, record_of

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from bellmap.core.arrays import frozen
-from bellmap.core.errors import BellmapError
-from bellmap.core.labels import Cells, Labels, printed
-from bellmap.core.product import Bins, Product
+from bellmap._util.arrays import frozen
+from bellmap._util.errors import BellmapError
+from bellmap.model.labels import Cells, Labels, printed
+from bellmap.model.product import Bins, Product
 from bellmap.storage.migrations import migrated
 from bellmap.storage.schema import BY_TAG, record_of
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from bellmap.core.columns import Columns
-from bellmap.core.errors import BellmapError
-from bellmap.core.labels import printed
+from bellmap._util.errors import BellmapError
+from bellmap.model.labels import printed
+from bellmap.results.columns import Columns
 
 MAX_WORKBOOK_ROWS = 1_048_575
 _LABEL_COLUMNS = "state", "action", "optimal_action"

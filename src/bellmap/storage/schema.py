@@ -6,7 +6,10 @@ long as this table maps to it; any other change needs a new version in `migratio
 
 from dataclasses import dataclass
 
-from bellmap.core.comparisons import (
+from bellmap.model.layout import Chart, Layout
+from bellmap.model.objective import Objective
+from bellmap.model.space import Space
+from bellmap.results.comparison import (
     Comparison,
     Entry,
     MethodComparison,
@@ -14,12 +17,9 @@ from bellmap.core.comparisons import (
     Standing,
     Trial,
 )
-from bellmap.core.layout import Chart, Layout
-from bellmap.core.network import Network, NetworkRun
-from bellmap.core.objective import Objective
-from bellmap.core.results import Audit, Run, Snapshots, Solution, Success
-from bellmap.core.space import Space
-from bellmap.core.table import Stages, ValueTable
+from bellmap.results.network import Network, NetworkRun
+from bellmap.results.solution import Audit, Run, Snapshots, Solution, Success
+from bellmap.results.value_table import Stages, ValueTable
 
 
 @dataclass(frozen=True)

@@ -7,18 +7,18 @@ from typing import Literal, get_args
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bellmap.core.comparisons import Compared
-from bellmap.core.errors import BellmapError, suggestion
-from bellmap.core.files import PathLike
-from bellmap.core.model import MDP
-from bellmap.core.network import NetworkRun
-from bellmap.core.results import Audit
-from bellmap.views import standings
+from bellmap._util.errors import BellmapError, suggestion
+from bellmap._util.files import PathLike
+from bellmap.model.mdp import MDP
+from bellmap.results.comparison import Compared
+from bellmap.results.network import NetworkRun
+from bellmap.results.solution import Audit
 from bellmap.views.figures import page
 from bellmap.views.figures.comparisons import comparison_panels
 from bellmap.views.figures.panels import panels_for
-from bellmap.views.subject import Subject, Viewable
-from bellmap.views.verdict import training_summary, verdict
+from bellmap.views.presenters import comparison as standings
+from bellmap.views.presenters.audit import training_summary, verdict
+from bellmap.views.presenters.view_data import Subject, Viewable
 from bellmap.views.wording import sentence
 
 Kind = Literal[

@@ -5,17 +5,17 @@ from typing import IO
 import numpy as np
 from rich.text import Text
 
-from bellmap.core.comparisons import Compared
-from bellmap.core.layout import Layout
-from bellmap.core.model import MDP
-from bellmap.core.results import Audit
-from bellmap.core.table import Agent
-from bellmap.views import standings
-from bellmap.views.arrangement import chart_for
-from bellmap.views.subject import Subject, Viewable
+from bellmap.model.layout import Layout
+from bellmap.model.mdp import MDP
+from bellmap.results.comparison import Compared
+from bellmap.results.solution import Audit
+from bellmap.results.value_table import Agent
+from bellmap.views.presenters import comparison as standings
+from bellmap.views.presenters.arrangement import chart_for
+from bellmap.views.presenters.audit import Judged, remarks, training_summary, verdict
+from bellmap.views.presenters.view_data import Subject, Viewable
 from bellmap.views.terminal import grids, lists
 from bellmap.views.terminal.printer import Printer
-from bellmap.views.verdict import Judged, remarks, training_summary, verdict
 
 _TALLEST_MAP = 64
 _LONGEST_LIST = 120

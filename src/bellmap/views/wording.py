@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from bellmap.core.arrays import Floats
-from bellmap.core.layout import DIRECTIONS
-from bellmap.core.table import ValueTable
+from bellmap._util.arrays import Floats
+from bellmap.model.layout import DIRECTIONS
+from bellmap.results.value_table import ValueTable
 
 ARROWS = dict(zip(DIRECTIONS.values(), "↑↓←→", strict=True))
 

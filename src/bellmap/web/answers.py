@@ -5,17 +5,17 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from bellmap._util.errors import BellmapError, require_count, require_number
 from bellmap.analysis.audit import audit
-from bellmap.analysis.learn import learn
 from bellmap.analysis.replay import replay_of, still
-from bellmap.core.errors import BellmapError, require_count, require_number
-from bellmap.core.model import MDP
-from bellmap.core.replay import Replay
+from bellmap.learning.learn import learn
 from bellmap.learning.learners import TABULAR_LEARNERS
+from bellmap.model.mdp import MDP
 from bellmap.planning.solve import solve
-from bellmap.sources.grid import gridworld
+from bellmap.results.replay import Replay
+from bellmap.sources.maps.grid import gridworld
 from bellmap.views.html.scene import Scene, scene_of
-from bellmap.views.subject import Subject
+from bellmap.views.presenters.view_data import Subject
 from bellmap.web.drawing import map_text
 
 MAX_STEPS = 5_000_000

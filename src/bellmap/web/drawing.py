@@ -7,10 +7,10 @@ of its own or None.
 import string
 from typing import Any
 
-from bellmap.core.errors import BellmapError, require_number
-from bellmap.core.layout import Mark
-from bellmap.sources.legend import make_tiles
-from bellmap.sources.map_text import read_rows, split_legend, split_settings
+from bellmap._util.errors import BellmapError, require_number
+from bellmap.model.layout import Mark
+from bellmap.sources.maps.legend import make_tiles
+from bellmap.sources.maps.text import read_rows, split_legend, split_settings
 
 MAX_SIDE = 60
 Cell = tuple[str, float | None]

@@ -16,9 +16,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
-from bellmap.core.errors import BellmapError, require_number
-from bellmap.sources.grid import DEFAULTS
-from bellmap.sources.map_text import split_legend, split_settings
+from bellmap._util.errors import BellmapError, require_number
+from bellmap.sources.maps.grid import DEFAULTS
+from bellmap.sources.maps.text import split_legend, split_settings
 from bellmap.views.html.page import page_of
 from bellmap.web import answers
 from bellmap.web.drawing import MAX_SIDE, drawing_of

@@ -6,10 +6,10 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from bellmap.analysis.comparing.study import Key, Study, failed, run_batch
+from bellmap._util.errors import BellmapError
+from bellmap._util.extras import require_extra
+from bellmap.analysis.comparing.experiment import Key, Study, failed, run_batch
 from bellmap.analysis.comparing.workers import Arrivals, batches
-from bellmap.core.errors import BellmapError
-from bellmap.core.extras import require_extra
 
 _CONNECT_SECONDS = 4
 

@@ -7,25 +7,25 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bellmap._util.cores import usable_cores
+from bellmap._util.errors import BellmapError, NoModelError, require_count
+from bellmap._util.files import PathLike
+from bellmap._util.progress import Progress
 from bellmap.analysis.comparing.cluster import connected, run_on_cluster
 from bellmap.analysis.comparing.entries import MAX_RUNS, Vary, entries_of, listed
+from bellmap.analysis.comparing.experiment import Key, Study
 from bellmap.analysis.comparing.journal import Journal
 from bellmap.analysis.comparing.statistics import standings
-from bellmap.analysis.comparing.study import Key, Study
 from bellmap.analysis.comparing.workers import Arrivals, run_locally
 from bellmap.analysis.loss import optimum_of
-from bellmap.core.comparisons import Comparison, Trial
-from bellmap.core.cores import usable_cores
-from bellmap.core.errors import BellmapError, NoModelError, require_count
-from bellmap.core.files import PathLike
-from bellmap.core.model import MDP
-from bellmap.core.progress import Progress
 from bellmap.learning.learner import BinsLike, Learner, checkpoints
 from bellmap.learning.request import job_of, require_learner
+from bellmap.model.mdp import MDP
+from bellmap.results.comparison import Comparison, Trial
 
 if TYPE_CHECKING:
-    from bellmap.core.environment import Env
-    from bellmap.core.snapshot import Snapshot
+    from bellmap.sources.gym.environment import Env
+    from bellmap.sources.gym.snapshot import Snapshot
 
 _LIVE_STEPS, _MODEL_STEPS, _STEPS_PER_PAIR = 100_000, 1_000_000, 500
 
@@ -186,12 +186,12 @@ def _collect(
 
 
 def _snapshot_of(env: "Env") -> "Snapshot":
-    from bellmap.core.snapshot import Snapshot
+    from bellmap.sources.gym.snapshot import Snapshot
 
     return Snapshot(env)
 
 
 def _name_of(source: Any) -> str:
-    from bellmap.core.environment import env_name
+    from bellmap.sources.gym.environment import env_name
 
     return env_name(source)

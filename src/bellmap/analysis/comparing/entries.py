@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from bellmap.core.comparisons import Entry
-from bellmap.core.errors import BellmapError, require_number, suggestion
+from bellmap._util.errors import BellmapError, require_number, suggestion
 from bellmap.learning.learner import Learner
+from bellmap.results.comparison import Entry
 
 MAX_RUNS = 1_000_000
 

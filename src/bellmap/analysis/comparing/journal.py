@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from bellmap.analysis.comparing.study import Key, Study
-from bellmap.core.comparisons import Trial
-from bellmap.core.errors import BellmapError
-from bellmap.core.files import PathLike, expanded
-from bellmap.core.model import MDP
+from bellmap._util.errors import BellmapError
+from bellmap._util.files import PathLike, expanded
+from bellmap.analysis.comparing.experiment import Key, Study
+from bellmap.model.mdp import MDP
+from bellmap.results.comparison import Trial
 
 
 class Journal:
@@ -85,8 +85,8 @@ def _code_of(study: Study) -> Iterator[bytes]:
     yield " ".join(map(importlib.metadata.version, ("numpy", "numba", "gymnasium"))).encode()
     own = [each for each in study.learners if not type(each).__module__.startswith("bellmap.")]
     if study.snapshot or own:
-        from bellmap.core.environment import wrappers_of
-        from bellmap.core.snapshot import is_users
+        from bellmap.sources.gym.environment import wrappers_of
+        from bellmap.sources.gym.snapshot import is_users
 
         yield _pickled((study.snapshot, own))
         env = study.jobs[0].source

@@ -7,14 +7,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from bellmap._util.arrays import Floats
+from bellmap._util.errors import BellmapError, suggestion
 from bellmap.analysis.comparing.entries import Vary, listed
 from bellmap.analysis.loss import AUDIT_TOLERANCE
-from bellmap.core.arrays import Floats
-from bellmap.core.comparisons import MethodComparison, MethodTrial
-from bellmap.core.errors import BellmapError, suggestion
-from bellmap.core.model import MDP, require_model
-from bellmap.core.results import Solution
+from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.solve import check_method, methods_for, solve
+from bellmap.results.comparison import MethodComparison, MethodTrial
+from bellmap.results.solution import Solution
 
 # A solve that is quicker than this is repeated, since loading and compiling would swamp it.
 _WORTH_REPEATING = 3.0

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bellmap.core.arrays import Floats
-from bellmap.core.comparisons import NEAR, Entry, Standing, Trial
+from bellmap._util.arrays import Floats
+from bellmap.results.comparison import NEAR, Entry, Standing, Trial
 
 _RESAMPLES, _RESAMPLES_FOR_CURVES = 5000, 500
 _NUMBERS_AT_ONCE = 2_000_000

@@ -10,10 +10,10 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
 from typing import Any
 
-from bellmap.analysis.comparing.study import Key, Study, failed, run_batch
-from bellmap.core.comparisons import Trial
-from bellmap.core.model import MDP
+from bellmap.analysis.comparing.experiment import Key, Study, failed, run_batch
 from bellmap.learning.tabular import TabularLearner
+from bellmap.model.mdp import MDP
+from bellmap.results.comparison import Trial
 
 Arrivals = Generator[list[Trial], None, None]
 

@@ -8,9 +8,9 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from bellmap.core.arrays import Flags
-from bellmap.core.errors import BellmapError
-from bellmap.core.model import MDP, require_model
+from bellmap._util.arrays import Flags
+from bellmap._util.errors import BellmapError
+from bellmap.model.mdp import MDP, require_model
 
 
 class ModelEnv(gymnasium.Env[int, int]):

@@ -7,17 +7,24 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.toy_text import BlackjackEnv
 
-from bellmap.core.builder import Transitions, build
-from bellmap.core.environment import Env, action_names, chart_of, env_name, layout_of, step_limit_of
-from bellmap.core.errors import BellmapError, ModelError
-from bellmap.core.labels import Label, in_prose
-from bellmap.core.model import MDP
-from bellmap.core.objective import DEFAULT_GAMMA, Objective, ObjectiveOptions
-from bellmap.core.start import Start
+from bellmap._util.errors import BellmapError, ModelError
+from bellmap.model.builder import Transitions, build
+from bellmap.model.labels import Label, in_prose
+from bellmap.model.mdp import MDP
+from bellmap.model.objective import DEFAULT_GAMMA, Objective, ObjectiveOptions
+from bellmap.model.start import Start
 from bellmap.sources.collector import Collector, absorbing
 from bellmap.sources.gym import trust
 from bellmap.sources.gym.adapter import ModelEnv
 from bellmap.sources.gym.blackjack import NATURAL, blackjack
+from bellmap.sources.gym.environment import (
+    Env,
+    action_names,
+    chart_of,
+    env_name,
+    layout_of,
+    step_limit_of,
+)
 from bellmap.sources.gym.registry import make_env
 
 

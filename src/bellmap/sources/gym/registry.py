@@ -6,8 +6,8 @@ from typing import Any
 
 import gymnasium
 
-from bellmap.core.environment import Env
-from bellmap.core.errors import BellmapError, suggestion
+from bellmap._util.errors import BellmapError, suggestion
+from bellmap.sources.gym.environment import Env
 
 
 def make_env(env_id: str, env_args: Mapping[str, Any], other_names: Iterable[str] = ()) -> Env:

@@ -9,11 +9,11 @@ import numpy as np
 from gymnasium import wrappers
 from gymnasium.envs import toy_text
 
-from bellmap.core.environment import Env, env_name, wrappers_of
-from bellmap.core.errors import NoModelError
-from bellmap.core.labels import Label
-from bellmap.core.model import MDP
-from bellmap.core.snapshot import Snapshot
+from bellmap._util.errors import NoModelError
+from bellmap.model.labels import Label
+from bellmap.model.mdp import MDP
+from bellmap.sources.gym.environment import Env, env_name, wrappers_of
+from bellmap.sources.gym.snapshot import Snapshot
 
 _HARMLESS = (
     wrappers.TimeLimit,

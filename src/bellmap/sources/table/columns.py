@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from bellmap.core.arrays import Floats, Ints
-from bellmap.core.builder import Transitions
-from bellmap.core.errors import PROBLEMS_LISTED, ModelError, listing
-from bellmap.core.labels import Label, Labels
-from bellmap.core.limits import check_size
-from bellmap.core.reading.flags import read_flag
-from bellmap.core.reading.numbers import NumberColumn, decimal_mark
-from bellmap.core.reading.sheets import Row, Sheet, as_typed, is_blank, is_remark
-from bellmap.core.start import States, named_states
+from bellmap._util.arrays import Floats, Ints
+from bellmap._util.errors import PROBLEMS_LISTED, ModelError, listing
+from bellmap.model.builder import Transitions
+from bellmap.model.labels import Label, Labels
+from bellmap.model.limits import check_size
+from bellmap.model.start import States, named_states
+from bellmap.parsing.flags import read_flag
+from bellmap.parsing.numbers import NumberColumn, decimal_mark
+from bellmap.parsing.sheets import Row, Sheet, as_typed, is_blank, is_remark
 from bellmap.sources.table.header import Header
 from bellmap.sources.table.unused import refuse_skipped_outcomes, unused_columns
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bellmap.core.errors import ModelError, listing, suggestion
-from bellmap.core.reading.formats import head_of
-from bellmap.core.reading.headers import columns_of, near_miss, recognised
-from bellmap.core.reading.sheets import Sheet, as_typed, is_blank, plain_name
-from bellmap.core.reading.workbook import OTHER_WORKBOOKS, WORKBOOKS
+from bellmap._util.errors import ModelError, listing, suggestion
+from bellmap.parsing.formats import head_of
+from bellmap.parsing.headers import columns_of, near_miss, recognised
+from bellmap.parsing.sheets import Sheet, as_typed, is_blank, plain_name
+from bellmap.parsing.workbook import OTHER_WORKBOOKS, WORKBOOKS
 
 _NEEDED = "state", "action", "next_state", "probability", "reward"
 COLUMNS = (*_NEEDED, "terminated", "cost")

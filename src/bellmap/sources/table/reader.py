@@ -6,16 +6,16 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
-from bellmap.core.builder import TerminalRewards, build
-from bellmap.core.errors import ModelError, naming_file
-from bellmap.core.files import PathLike
-from bellmap.core.model import MDP
-from bellmap.core.objective import Objective, ObjectiveOptions
-from bellmap.core.reading.formats import foreign_format, lacking
-from bellmap.core.reading.headers import recognised
-from bellmap.core.reading.sheets import Row, Sheet, sheets_of
-from bellmap.core.reading.text import checked_input
-from bellmap.core.start import Start, States, flags_of
+from bellmap._util.errors import ModelError, naming_file
+from bellmap._util.files import PathLike
+from bellmap.model.builder import TerminalRewards, build
+from bellmap.model.mdp import MDP
+from bellmap.model.objective import Objective, ObjectiveOptions
+from bellmap.model.start import Start, States, flags_of
+from bellmap.parsing.formats import foreign_format, lacking
+from bellmap.parsing.headers import recognised
+from bellmap.parsing.sheets import Row, Sheet, sheets_of
+from bellmap.parsing.text import checked_input
 from bellmap.sources.table.columns import label_in_file, label_in_python, read_transitions
 from bellmap.sources.table.header import COLUMNS, Header, find_table, holds_table
 from bellmap.sources.table.spelling import (

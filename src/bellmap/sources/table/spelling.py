@@ -7,11 +7,11 @@ from collections import defaultdict
 
 import numpy as np
 
-from bellmap.core.arrays import Ints
-from bellmap.core.builder import Transitions
-from bellmap.core.errors import ModelError
-from bellmap.core.labels import Label, Labels, folded, printed
-from bellmap.core.start import Start, States, flags_of, named_states
+from bellmap._util.arrays import Ints
+from bellmap._util.errors import ModelError
+from bellmap.model.builder import Transitions
+from bellmap.model.labels import Label, Labels, folded, printed
+from bellmap.model.start import Start, States, flags_of, named_states
 
 _WHOLE_AS_FLOAT = re.compile(r"(-?\d+)\.0")
 

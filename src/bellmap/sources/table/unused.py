@@ -7,10 +7,10 @@ import shlex
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from bellmap.core.errors import ModelError
-from bellmap.core.reading.flags import read_flag
-from bellmap.core.reading.numbers import Form, read_number
-from bellmap.core.reading.sheets import Row, Sheet, as_typed, plain_name
+from bellmap._util.errors import ModelError
+from bellmap.parsing.flags import read_flag
+from bellmap.parsing.numbers import Form, read_number
+from bellmap.parsing.sheets import Row, Sheet, as_typed, plain_name
 from bellmap.sources.table.header import Header, column_name
 
 _INDEX_NAME = re.compile(r"|unnamed\d*|level\d|index|idx|id|#|no|nr|num|number|s[lr]?no|x1?")

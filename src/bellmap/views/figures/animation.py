@@ -8,13 +8,13 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from bellmap.core.files import PathLike, replacing
-from bellmap.core.replay import Frame, Replay
-from bellmap.views.arrangement import coloured_states
+from bellmap._util.files import PathLike, replacing
+from bellmap.results.replay import Frame, Replay
 from bellmap.views.figures import page, style
 from bellmap.views.figures.maps import MapDrawing
 from bellmap.views.figures.panels import Panels, panels_for
-from bellmap.views.subject import Subject
+from bellmap.views.presenters.arrangement import coloured_states
+from bellmap.views.presenters.view_data import Subject
 from bellmap.views.wording import number
 
 _MOST_FRAMES = 30

@@ -8,13 +8,13 @@ from matplotlib.colors import Normalize, to_rgba, to_rgba_array
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from bellmap.core.arrays import Flags, Floats, Ints
-from bellmap.core.labels import in_prose
-from bellmap.core.layout import Chart
-from bellmap.core.table import ValueTable
-from bellmap.views.arrangement import as_numbers, coloured_states
+from bellmap._util.arrays import Flags, Floats, Ints
+from bellmap.model.labels import in_prose
+from bellmap.model.layout import Chart
+from bellmap.results.value_table import ValueTable
 from bellmap.views.figures import style
 from bellmap.views.figures.style import CellText, literal
+from bellmap.views.presenters.arrangement import as_numbers, coloured_states
 from bellmap.views.wording import number, numbers, play_of
 
 _WRITTEN_UP_TO = 26

@@ -12,11 +12,11 @@ from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
-from bellmap.core.comparisons import Compared, Comparison, MethodComparison
+from bellmap.results.comparison import Compared, Comparison, MethodComparison
 from bellmap.views.figures import style
 from bellmap.views.figures.panels import Panels
 from bellmap.views.figures.style import CellText, literal
-from bellmap.views.standings import method_label
+from bellmap.views.presenters.comparison import method_label
 from bellmap.views.wording import number
 
 _DASHES = "-", "--", ":", "-."

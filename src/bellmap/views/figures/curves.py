@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from bellmap.core.arrays import Floats
-from bellmap.core.results import Run, Solution
+from bellmap._util.arrays import Floats
+from bellmap.results.solution import Run, Solution
 from bellmap.views.figures import style
 
 _POINTS = 120

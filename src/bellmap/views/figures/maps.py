@@ -10,13 +10,13 @@ from matplotlib.colors import Normalize, to_rgba
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
-from bellmap.core.arrays import Flags, Floats
-from bellmap.core.errors import BellmapError
-from bellmap.core.layout import Layout, Mark
-from bellmap.core.table import ValueTable
-from bellmap.views.arrangement import coloured_states
+from bellmap._util.arrays import Flags, Floats
+from bellmap._util.errors import BellmapError
+from bellmap.model.layout import Layout, Mark
+from bellmap.results.value_table import ValueTable
 from bellmap.views.figures import style
 from bellmap.views.figures.style import CellText
+from bellmap.views.presenters.arrangement import coloured_states
 from bellmap.views.wording import numbers
 
 # Positions and directions as x + iy, so that multiplying turns a shape.

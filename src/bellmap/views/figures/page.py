@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 
-from bellmap.core.errors import BellmapError
-from bellmap.core.files import PathLike, replacing
+from bellmap._util.errors import BellmapError
+from bellmap._util.files import PathLike, replacing
 from bellmap.views.figures import style
 from bellmap.views.figures.panels import Panels
 

@@ -11,15 +11,15 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.patches import Patch
 
-from bellmap.core.arrays import Flags, Floats
-from bellmap.core.errors import BellmapError
-from bellmap.core.layout import Chart, Layout, Mark
-from bellmap.core.results import Solution
-from bellmap.core.table import ValueTable
-from bellmap.views.arrangement import as_numbers, chart_for, coloured_states
+from bellmap._util.arrays import Flags, Floats
+from bellmap._util.errors import BellmapError
+from bellmap.model.layout import Chart, Layout, Mark
+from bellmap.results.solution import Solution
+from bellmap.results.value_table import ValueTable
 from bellmap.views.figures import charts, curves, style
 from bellmap.views.figures.maps import MapDrawing
-from bellmap.views.subject import Subject
+from bellmap.views.presenters.arrangement import as_numbers, chart_for, coloured_states
+from bellmap.views.presenters.view_data import Subject
 
 Draw = Callable[[Axes], Any]
 

@@ -9,7 +9,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.colors import Normalize
 from matplotlib.text import Text
 
-from bellmap.core.arrays import Floats
+from bellmap._util.arrays import Floats
 from bellmap.views.wording import shortened
 
 VALUES = mpl.colormaps["viridis"]

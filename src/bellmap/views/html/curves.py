@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from bellmap.core.comparisons import Compared, MethodComparison
-from bellmap.core.replay import Replay
-from bellmap.core.results import Run
+from bellmap.results.comparison import Compared, MethodComparison
+from bellmap.results.replay import Replay
+from bellmap.results.solution import Run
 from bellmap.views.html.packing import packed
-from bellmap.views.standings import method_label
+from bellmap.views.presenters.comparison import method_label
 
 Chart = dict[str, Any]
 

@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from bellmap.core.comparisons import Compared, Comparison
-from bellmap.core.labels import Cells, in_prose
-from bellmap.core.model import MDP
-from bellmap.core.replay import Frame, Replay
-from bellmap.core.results import Audit
-from bellmap.core.table import ValueTable
-from bellmap.views import standings
-from bellmap.views.arrangement import coloured_states
+from bellmap.model.labels import Cells, in_prose
+from bellmap.model.mdp import MDP
+from bellmap.results.comparison import Compared, Comparison
+from bellmap.results.replay import Frame, Replay
+from bellmap.results.solution import Audit
+from bellmap.results.value_table import ValueTable
 from bellmap.views.html.curves import comparison_charts, replay_charts
 from bellmap.views.html.packing import packed, size_of
-from bellmap.views.subject import Subject
-from bellmap.views.verdict import remarks, training_summary, verdict
+from bellmap.views.presenters import comparison as standings
+from bellmap.views.presenters.arrangement import coloured_states
+from bellmap.views.presenters.audit import remarks, training_summary, verdict
+from bellmap.views.presenters.view_data import Subject
 from bellmap.views.wording import number, percent, play_of, sentence, visible
 
 Scene = dict[str, Any]

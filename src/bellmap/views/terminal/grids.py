@@ -6,10 +6,10 @@ import numpy as np
 from rich.cells import cell_len
 from rich.text import Text
 
-from bellmap.core.arrays import Ints
-from bellmap.core.layout import Chart, Layout, Mark
-from bellmap.core.table import ValueTable
-from bellmap.views.subject import Subject
+from bellmap._util.arrays import Ints
+from bellmap.model.layout import Chart, Layout, Mark
+from bellmap.results.value_table import ValueTable
+from bellmap.views.presenters.view_data import Subject
 from bellmap.views.wording import ARROWS, numbers, shortened
 
 # A cell's text and its style.

@@ -6,10 +6,10 @@ import numpy as np
 from rich.cells import cell_len
 from rich.text import Text
 
-from bellmap.core.arrays import Ints
-from bellmap.core.labels import in_prose
-from bellmap.core.results import Audit, Run
-from bellmap.core.table import ValueTable
+from bellmap._util.arrays import Ints
+from bellmap.model.labels import in_prose
+from bellmap.results.solution import Audit, Run
+from bellmap.results.value_table import ValueTable
 from bellmap.views.wording import counted, number, numbers, percent, play_of, shortened, visible
 
 _LABEL_WIDTH = 40

@@ -1,0 +1,59 @@
+"""Paths as users type them, and writing files so that a failure leaves the old one whole."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bellmap._util.errors import BellmapError
+
+PathLike = str | os.PathLike[str]
+
+
+def expanded(path: PathLike) -> Path:
+    """Expand ~ and ~user. An unknown user stays as typed, where `Path.expanduser` would raise."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def check_writable(path: PathLike, keep: Iterable[PathLike] = ()) -> None:
+    """Refuse a path that cannot be written, or that is one of `keep`, without touching it."""
+    with _scratch_beside(Path(path), keep):
+        pass
+
+
+@contextmanager
+def replacing(path: PathLike, keep: Iterable[PathLike] = ()) -> Iterator[Path]:
+    """Yield a scratch path, which takes the place of `path` once it is completely written."""
+    with _scratch_beside(Path(path), keep) as (scratch, target):
+        yield scratch
+        scratch.replace(target)
+
+
+@contextmanager
+def _scratch_beside(path: Path, keep: Iterable[PathLike]) -> Iterator[tuple[Path, Path]]:
+    try:
+        target = expanded(path).resolve()
+        if not target.parent.is_dir():
+            raise BellmapError(f"cannot write {path}: the folder {path.parent} does not exist")
+        if target.is_dir():
+            raise BellmapError(f"cannot write {path}: it is a folder")
+        inputs = map(expanded, keep)
+        if target.exists() and any(each.exists() and target.samefile(each) for each in inputs):
+            raise BellmapError(f"cannot write {path}: it is the input; choose another name")
+        if target.exists() and not target.is_file():
+            raise BellmapError(f"cannot write {path}: it is not an ordinary file")
+        if target.exists() and not os.access(target, os.W_OK):
+            raise BellmapError(f"cannot write {path}: it is read-only")
+        # A plain sibling inherits the folder's permissions; `tempfile` would make it private.
+        scratch = target.with_name(f".bellmap-{secrets.token_hex(6)}{path.suffix}")
+        scratch.touch(exist_ok=False)
+        try:
+            if target.exists():
+                shutil.copymode(target, scratch)
+            yield scratch, target
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise BellmapError(f"cannot write {path}: {error.strerror or error}") from error

@@ -1,0 +1,106 @@
+"""Turning the words of a command line into models, learners and numbers."""
+
+import ast
+import contextlib
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from bellmap._util.errors import BellmapError, require_count
+from bellmap.cli.options import LearnerOptions, SourceOptions
+from bellmap.parsing.numbers import Form, read_number
+
+_WORDS = (
+    {"none": None, "null": None}
+    | dict.fromkeys(("true", "yes", "on"), True)
+    | dict.fromkeys(("false", "no", "off"), False)
+)
+
+
+def literal(text: str) -> Any:
+    """Read a number, true, false, none, or a list; anything else stays text. Nothing is run."""
+    if text.strip().casefold() in _WORDS:
+        return _WORDS[text.strip().casefold()]
+    with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError):
+        return ast.literal_eval(text.strip())
+    value, form = read_number(text)
+    return value if form < Form.BLANK and "/" in text else text
+
+
+def assignments(option: str, texts: Iterable[str]) -> dict[str, str]:
+    found = {}
+    for text in texts:
+        name, sign, value = text.partition("=")
+        if not sign or not name.strip():
+            raise BellmapError(f"{option} takes NAME=VALUE, not {text!r}")
+        if (name := name.strip().replace("-", "_")) in found:
+            raise BellmapError(f"{option} gives {name} twice")
+        found[name] = value
+    return found
+
+
+def count(text: str | None) -> Any:
+    """Read 1000000, 1,000,000, 1_000_000 or 1e6."""
+    if text is not None and re.fullmatch(r"\s*\d+\.\d{3}\s*", text):
+        raise BellmapError(f"the count {text} is ambiguous; write it without the point")
+    return None if text is None else literal(re.sub(r",(?=\d{3}\b)", "", text))
+
+
+def load_options(options: SourceOptions) -> dict[str, Any]:
+    """Return the options that were given, as `load` takes them."""
+    given = {
+        name: value
+        for name, value in vars(options).items()
+        if value not in (None, ()) and value is not False
+    }
+    if "slip" in given:
+        given["slip"] = literal(given["slip"])
+    if texts := given.pop("env_arg", ()):
+        given["env_args"] = {
+            name: literal(text) for name, text in assignments("--env-arg", texts).items()
+        }
+    return {
+        name: list(value) if isinstance(value, tuple) else value for name, value in given.items()
+    }
+
+
+def learner_settings(options: LearnerOptions) -> dict[str, Any]:
+    named = {name: text for name, text in vars(options).items() if isinstance(text, str)}
+    return {
+        name: literal(text) for name, text in (named | assignments("--set", options.set)).items()
+    }
+
+
+def varied(texts: Iterable[str]) -> dict[str, list[Any]]:
+    """Read alpha=0.1,0.5. A comma inside a schedule's brackets does not separate values."""
+    lists = assignments("--vary", texts).items()
+    return {
+        name: [literal(part) for part in re.split(r",(?![^(]*\))", text)] for name, text in lists
+    }
+
+
+def dims(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (found := re.fullmatch(r"\s*(\d+)\s*,\s*(\d+)\s*", text)):
+        raise BellmapError(f"--dims takes two numbers such as 2,3, not {text!r}")
+    return int(found[1]), int(found[2])
+
+
+def bins(text: str | None) -> Any:
+    if text is None:
+        return None
+    try:
+        parts = [[float(number) for number in part.split(":")] for part in text.split(",")]
+        found = [part[0] if len(part) == 1 else _edges(*part) for part in parts]
+    except (TypeError, ValueError):
+        raise BellmapError(
+            f"cannot read --bins {text}; write it like 10, or 3,3,-0.2:0.2:12,8"
+        ) from None
+    return found[0] if ":" not in text and len(found) == 1 else found
+
+
+def _edges(low: float, high: float, count: float) -> Any:
+    return np.linspace(low, high, require_count("bins", count, 1, 10**6) + 1)

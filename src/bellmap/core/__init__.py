@@ -1,1 +1,0 @@
-"""The model, its builder, value tables, results and errors."""

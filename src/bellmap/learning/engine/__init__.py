@@ -1,0 +1,1 @@
+"""The one loop that runs any rule, and what drives it."""

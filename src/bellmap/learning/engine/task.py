@@ -1,0 +1,133 @@
+"""A model or a live environment, as the compiled loop sees it."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bellmap._util.arrays import Flags, Floats, Ints, frozen
+from bellmap.learning.engine import samplers
+from bellmap.learning.engine.loop import Advance
+from bellmap.model.mdp import MDP
+from bellmap.model.objective import Objective
+from bellmap.model.space import Space
+from bellmap.results.value_table import ValueTable
+
+_LONGEST_EPISODE = 1_000_000
+# An ending's reward counts for no more than this many times its expected part.
+_RARE = 10
+
+
+class Task(ABC):
+    """Something to step through. Its rewards are to be maximised: costs have changed sign."""
+
+    space: Space
+    objective: Objective
+    legal: Flags | None = None
+    """Per pair: whether its state's latest action mask allows it."""
+    advance: Advance
+    world: Any
+    episode_limit: int
+    most_outcomes: int
+    """The room that a learned model needs."""
+    default_steps: int
+    span: float
+    """About how many steps rewards matter for."""
+
+    @property
+    @abstractmethod
+    def hopeful_value(self) -> float:
+        """A value that no state is likely to exceed."""
+
+    @property
+    @abstractmethod
+    def has_free_cycles(self) -> bool:
+        """Whether play might go round for ever at no cost."""
+
+    @abstractmethod
+    def table(self, q: Floats, visits: Ints) -> tuple[ValueTable, Ints]:
+        """Return the greedy table of `q` in the user's terms, and the pairs that it holds."""
+
+    def playable(self) -> Flags:
+        """Flag the pairs that a policy may choose."""
+        return np.ones(self.space.n_pairs, bool)
+
+    def play(self, table: ValueTable, episodes: int) -> Floats:
+        """Return the totals of some greedy episodes. A model is evaluated exactly instead."""
+        return np.zeros(0)
+
+    def raise_if_failed(self) -> None:
+        """Raise whatever stopped the world while the loop ran."""
+        return
+
+    def _visited(self, visits: Ints) -> Flags:
+        return self.space.visits_by_state(visits) > 0
+
+
+def usual_span(gamma: float) -> float:
+    """Return the span of a task with endings, which cut it short whatever gamma is."""
+    return 1 / max(1 - gamma, 0.01)
+
+
+def usual_episode_limit(n_states: int) -> int:
+    """Return the steps after which an episode restarts, when nothing else would end it."""
+    return min(max(1000, 20 * n_states), _LONGEST_EPISODE)
+
+
+class ModelTask(Task):
+    def __init__(self, mdp: MDP, seed: np.random.SeedSequence, episode_limit: int | None) -> None:
+        self.mdp, self.space, self.objective = mdp, mdp.space, mdp.objective
+        # With one start and a way to end, a restart shows nothing new, so it can wait longer.
+        lone = np.count_nonzero(mdp.start) == 1 and mdp.dynamics.terminated.any()
+        usual = max(usual_episode_limit(mdp.n_states), 10_000 if lone else 0)
+        self.span = usual_span(mdp.gamma) if mdp.dynamics.terminated.any() else 1 / (1 - mdp.gamma)
+        usual = min(max(usual, round(10 * self.span)), _LONGEST_EPISODE)
+        self.episode_limit = episode_limit or mdp.step_limit or usual
+        self.most_outcomes = len(mdp.dynamics.probability)
+        self.default_steps = max(4_000_000, 2000 * mdp.space.n_pairs)
+        dynamics, starts = mdp.dynamics, np.flatnonzero(mdp.start * ~mdp.space.terminal)
+        self.advance = samplers.sample
+        self.world = samplers.Sampled(
+            dynamics.offsets,
+            np.cumulative_sum(dynamics.probability, include_initial=True),
+            dynamics.next_state,
+            frozen(-dynamics.reward) if mdp.objective.minimize else dynamics.reward,
+            dynamics.terminated,
+            starts,
+            np.cumulative_sum(mdp.start[starts], include_initial=True),
+            np.zeros(len(dynamics.probability), bool),
+            np.random.default_rng(seed),
+        )
+
+    @cached_property
+    def hopeful_value(self) -> float:
+        dynamics, reward, gamma = self.mdp.dynamics, self.world.reward, self.objective.gamma
+        prizes = np.minimum(reward, _RARE * dynamics.probability * reward)[dynamics.terminated]
+        income = dynamics.per_pair(dynamics.continuing * reward).max(initial=0)
+        return float(
+            max(prizes.max(initial=0), income / (1 - gamma) if gamma < 1 else income * self.span)
+        )
+
+    @cached_property
+    def has_free_cycles(self) -> bool:
+        from scipy.sparse import csgraph, csr_array
+
+        dynamics = self.mdp.dynamics
+        pair = dynamics.outcome_pair()
+        free = ((dynamics.expected_reward == 0) & (dynamics.ending == 0))[pair]
+        source, target = self.space.pair_state[pair[free]], dynamics.next_state[free]
+        arrows = csr_array((np.ones(len(source)), (source, target)), shape=(self.mdp.n_states,) * 2)
+        _, region = csgraph.connected_components(arrows, connection="strong")
+        return bool((region[source] == region[target]).any())
+
+    def transitions_seen(self) -> tuple[Ints, Ints]:
+        """Return the pair and the next state, or -1 for an ending, of each step made so far."""
+        dynamics, seen = self.mdp.dynamics, self.world.seen
+        reached = np.where(dynamics.terminated[seen], -1, dynamics.next_state[seen])
+        return dynamics.outcome_pair()[seen], reached
+
+    def table(self, q: Floats, visits: Ints) -> tuple[ValueTable, Ints]:
+        visited = self._visited(visits) | self.space.terminal
+        table = ValueTable.greedy(self.mdp, self.objective.sign * q + 0.0, visited)
+        return table, np.arange(len(q))

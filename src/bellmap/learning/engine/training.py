@@ -1,0 +1,145 @@
+"""Training a tabular learner: settle its defaults, run it to each checkpoint, gather a `Run`."""
+
+import math
+
+import numpy as np
+
+from bellmap._util.arrays import Floats, Ints, frozen
+from bellmap._util.progress import Progress
+from bellmap.learning.defaults import Recipe
+from bellmap.learning.engine import undiscounted
+from bellmap.learning.engine.loop import Plan
+from bellmap.learning.engine.task import ModelTask, Task
+from bellmap.learning.engine.trainer import Session
+from bellmap.learning.learner import Checkpoint, Job, checkpoints
+from bellmap.learning.rules.learner_state import Mind
+from bellmap.learning.schedules import Linear, curve_of
+from bellmap.learning.tabular import STRATEGIES, TabularLearner
+from bellmap.model.mdp import MDP
+from bellmap.results.solution import Run, Snapshots
+from bellmap.results.value_table import ValueTable
+
+_SNAPSHOT_ENTRIES = 1 << 19
+
+
+def train(learner: TabularLearner, job: Job) -> Run:
+    world_seed = np.random.SeedSequence(job.seed, spawn_key=(0,))
+    if isinstance(job.source, MDP):
+        return train_on(ModelTask(job.source, world_seed, job.episode_limit), learner, job)
+    from bellmap.learning.engine.live import LiveTask
+
+    task = LiveTask(job, world_seed)
+    return task.tried_out(train_on(task, learner, job))
+
+
+def train_on(task: Task, learner: TabularLearner, job: Job) -> Run:
+    recipe, detour = learner.recipe, False
+    if task.objective.gamma == 1 and len(task.space.actions) > 1 and learner.alpha is None:
+        detour = task.has_free_cycles
+        recipe = recipe.undiscounted(detour) if isinstance(task, ModelTask) else recipe
+    budget = job.episodes or job.steps or round(task.default_steps * recipe.effort)
+    session = _session(task, learner, recipe, job, budget, detour)
+    moments: list[tuple[int, int, Floats, Ints]] = []
+    shares = checkpoints()
+    spacing = math.ceil(len(shares) * task.space.n_pairs / _SNAPSHOT_ENTRIES)
+    policy, interrupted = None, False
+    try:
+        with Progress(f"Learning by {learner.name}", quiet=bool(job.observe)) as progress:
+            for index, share in enumerate(shares):
+                if detour and policy is None:
+                    undiscounted.fade_discount(session, share)
+                session.run_until(round(share * budget), progress, job.cancel)
+                if job.observe:
+                    job.observe(_checkpoint(session, policy))
+                elif (index + 1) % spacing == 0 and policy is None:
+                    mind = session.mind
+                    moments.append(
+                        (session.steps, session.episodes, mind.q.copy(), mind.visits.copy())
+                    )
+                if detour and policy is None and share >= undiscounted.SHARE_DISCOUNTED:
+                    policy = undiscounted.start_valuing(session)
+    except KeyboardInterrupt:
+        interrupted = True
+
+    table, pairs = _table(session, policy)
+    returns, lengths, epsilons = session.history()
+    return Run(
+        table,
+        learner.name,
+        learner.settings,
+        job.seed,
+        session.steps,
+        session.episodes,
+        frozen(task.objective.sign * returns + 0.0),
+        frozen(lengths),
+        frozen(epsilons),
+        session.episodes_per_entry,
+        frozen(session.mind.visits[pairs]),
+        interrupted,
+        _snapshots(table, pairs, moments),
+        note=undiscounted.NOTE if detour else None,
+    )
+
+
+def _session(
+    task: Task, learner: TabularLearner, recipe: Recipe, job: Job, budget: int, detour: bool
+) -> Session:
+    space, gamma = task.space, task.objective.gamma
+    alpha, patience, initial = learner.alpha, math.inf, 0.0
+    if alpha is None:
+        alpha = Linear(recipe.alpha, 0) if recipe.fades else recipe.alpha
+        patience = recipe.patience * task.span
+        initial = task.hopeful_value if recipe.optimistic else 0.0
+    if learner.initial_value is not None:
+        initial = task.objective.sign * learner.initial_value
+    amount = getattr(learner, STRATEGIES[learner.strategy])
+    mind = Mind(
+        q=np.full(space.n_pairs, initial),
+        visits=np.zeros(space.n_pairs, np.int64),
+        offsets=space.pair_offsets,
+        legal=task.legal,
+        gamma=gamma,
+        patience=patience,
+        strategy=list(STRATEGIES).index(learner.strategy),
+        relative=amount is None,
+        dials=np.zeros(2),
+        random=np.random.default_rng(np.random.SeedSequence(job.seed, spawn_key=(1,))),
+    )
+    share = 1 / budget / (undiscounted.SHARE_DISCOUNTED if detour else 1)
+    plan = Plan(
+        alpha=curve_of(alpha),
+        exploration=curve_of(recipe.exploration(learner.strategy) if amount is None else amount),
+        share_per_step=0.0 if job.episodes else share,
+        share_per_episode=share if job.episodes else 0.0,
+        episode_limit=task.episode_limit,
+        looks_ahead=learner.looks_ahead,
+    )
+    return Session(task, mind, plan, *learner.rule(task, initial))
+
+
+def _table(session: Session, policy: Ints | None) -> tuple[ValueTable, Ints]:
+    table, pairs = session.task.table(session.mind.q, session.mind.visits)
+    return table if policy is None else table.preferring(
+        np.isin(pairs, policy).astype(np.float64)
+    ), pairs
+
+
+def _checkpoint(session: Session, policy: Ints | None) -> Checkpoint:
+    def table() -> ValueTable:
+        return _table(session, policy)[0]
+
+    return Checkpoint(
+        session.steps, session.episodes, table, lambda count: session.task.play(table(), count)
+    )
+
+
+def _snapshots(
+    table: ValueTable, pairs: Ints, moments: list[tuple[int, int, Floats, Ints]]
+) -> Snapshots | None:
+    if not moments:
+        return None
+    steps, episodes, values, visits = map(np.array, zip(*moments, strict=True))
+    space = table.space
+    by_state = [space.visits_by_state(row[pairs]) for row in visits]
+    values = table.objective.sign * values[:, pairs] + 0.0
+    return Snapshots(steps, episodes, values, np.array(by_state, np.int64))

@@ -1,0 +1,75 @@
+"""What default learners do at gamma 1, where circling at no cost looks as good as arriving.
+
+They learn under a discount that fades, fix the policy, and spend the rest of the budget on its
+undiscounted values.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from bellmap._util.arrays import Floats, Ints, group_argmax, group_max
+from bellmap.learning.engine.task import ModelTask
+from bellmap.learning.engine.trainer import Session
+from bellmap.learning.rules import one_step
+from bellmap.learning.schedules import Linear, curve_of
+from bellmap.model.space import Space
+
+NOTE = "to rule out circling for ever, the policy was found under a fading discount"
+SHARE_DISCOUNTED = 0.9
+# One minus the discount. Without a model to tell circling by, more of it must stay.
+_FIRST_LEAK, _LAST_LEAK, _LAST_LEAK_LIVE = 1e-2, 1e-5, 1e-3
+
+
+def fade_discount(session: Session, share: float) -> None:
+    """Set the discount for the stretch that ends at `share` of the budget."""
+    last = _LAST_LEAK if isinstance(session.task, ModelTask) else _LAST_LEAK_LIVE
+    leak = _FIRST_LEAK * (last / _FIRST_LEAK) ** (share / SHARE_DISCOUNTED)
+    session.mind = session.mind._replace(gamma=1 - leak)
+
+
+def start_valuing(session: Session) -> Ints:
+    """Fix the greedy policy and return it; from here on the run learns its values at gamma 1."""
+    mind, task, space = session.mind, session.task, session.task.space
+    policy = group_argmax(np.where(task.playable(), mind.q, -np.inf), space.pair_offsets)
+    if isinstance(task, ModelTask):
+        policy = _leaving_circles(space, *task.transitions_seen(), mind.q, policy)
+    session.rule, session.memory = one_step.policy_q, policy
+    session.mind = mind._replace(gamma=1.0, patience=math.inf)
+    # This line reaches 0 at the end of the whole budget, not of its discounted share.
+    fading = curve_of(Linear(0.5, 0))._replace(per_budget=SHARE_DISCOUNTED)
+    session.plan = session.plan._replace(alpha=fading)
+    return policy
+
+
+def _leaving_circles(space: Space, tried: Ints, reached: Ints, q: Floats, policy: Ints) -> Ints:
+    """Where the policy circles for ever yet expects a prize, take the way out that gives up least.
+
+    Such actions are tied but for noise. Only steps that the learner made count: the pairs
+    `tried`, and the states that they `reached`.
+    """
+    from scipy.sparse import csgraph, csr_array
+
+    n = len(space.states)
+    given_up = group_max(q, space.pair_offsets)[space.pair_state] - q
+    given_up += 1e-12 * (np.abs(q).max() or 1)
+    # Nodes are the states, then the pairs, then the end. Arrows run backwards from the end.
+    pair, end = n + np.arange(space.n_pairs), n + space.n_pairs
+    reached = np.where(reached < 0, end, reached)
+    source = np.concatenate([pair, reached])
+    target = np.concatenate([space.pair_state, pair[tried]])
+    lengths = np.concatenate([given_up, np.full(len(reached), given_up.min())])
+    played = np.concatenate([np.isin(pair - n, policy), np.ones(len(reached), bool)])
+
+    def ways_out(among: Ints) -> Ints:
+        arrows: Any = csr_array(
+            (lengths[among], (source[among], target[among])), shape=(end + 1,) * 2
+        )
+        return np.asarray(
+            csgraph.dijkstra(arrows, indices=[end], min_only=True, return_predecessors=True)[1][:n]
+            - n
+        )
+
+    circling, way_out = ways_out(np.flatnonzero(played)) < 0, ways_out(np.arange(len(played)))
+    return np.where(circling & (way_out >= 0) & (q[np.maximum(way_out, 0)] > 0), way_out, policy)

@@ -1,0 +1,1 @@
+"""The model, and the one builder that validates it."""

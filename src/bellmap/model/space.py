@@ -1,0 +1,99 @@
+"""The states of a model and the actions open in each, without its dynamics."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from bellmap._util.arrays import Flags, Floats, Ints, frozen, owners
+from bellmap._util.errors import BellmapError
+from bellmap.model.labels import Label, Labels, in_prose, printed
+from bellmap.model.layout import Chart, Layout, direction_named
+from bellmap.model.limits import MAX_DENSE_ENTRIES
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Space:
+    """States, actions and the (state, action) pairs that exist.
+
+    The pairs of state `s` are `pair_offsets[s]:pair_offsets[s + 1]`, in the order of `actions`.
+    """
+
+    states: Labels
+    actions: Labels
+    pair_offsets: Ints
+    pair_action: Ints
+    layout: Layout | None = None
+    action_names: tuple[str, ...] | None = None
+    """Names for display, where they differ from the labels: "left" for Gymnasium's 0."""
+    chart: Chart | None = None
+    """How to draw states that have no map."""
+    observed_as: Mapping[Label, Label] = field(default_factory=dict)
+    """For states that the environment does not tell apart from another: that observation."""
+
+    @property
+    def n_pairs(self) -> int:
+        return len(self.pair_action)
+
+    @cached_property
+    def pair_state(self) -> Ints:
+        return frozen(owners(self.pair_offsets))
+
+    @cached_property
+    def terminal(self) -> Flags:
+        """Which states have no actions."""
+        return frozen(self.pair_offsets[1:] == self.pair_offsets[:-1])
+
+    def pairs_of(self, state: int) -> range:
+        """Return the pairs of the state at position `state`."""
+        return range(self.pair_offsets[state], self.pair_offsets[state + 1])
+
+    def action_name(self, action: int) -> str:
+        """Return the display name of the action at position `action`."""
+        return self.action_names[action] if self.action_names else printed(self.actions[action])
+
+    def find_action(self, action: Label) -> int | None:
+        """Return the position of an action given by its label or its display name."""
+        position = self.actions.match(action)
+        if position is not None or not isinstance(action, str):
+            return position
+        if self.layout and (direction := direction_named(action)) in {*self.layout.directions} - {
+            None
+        }:
+            return self.layout.directions.index(direction)
+        return Labels(self.action_names).match(action) if self.action_names else None
+
+    def locate_action(self, action: Label) -> int:
+        """Like `find_action`, but refuse an action that the model lacks."""
+        position = self.find_action(action)
+        return self.actions.locate(action, "action") if position is None else position
+
+    def locate_pair(self, state: int, action: Label) -> int:
+        """Return the pair for `action` in the state at position `state`, or refuse it."""
+        pairs = self.pairs_of(state)
+        offered = self.pair_action[pairs.start : pairs.stop].tolist()
+        position = self.find_action(action)
+        if position is None or position not in offered:
+            names = ", ".join(printed(self.actions[each]) for each in offered[:12])
+            raise BellmapError(
+                f"state {in_prose(self.states[state])} has no action {action!r}; "
+                f"it has {names or 'none'}{', ...' * (len(offered) > 12)}"
+            )
+        return pairs.start + int(offered.index(position))
+
+    def visits_by_state(self, per_pair: Ints) -> Ints:
+        """Add up the visits to each state's pairs."""
+        return np.bincount(self.pair_state, per_pair, len(self.states)).astype(np.int64)
+
+    def spread(self, per_pair: Floats, missing: float) -> Floats:
+        """Return a states x actions array of `per_pair`, with `missing` where no pair exists."""
+        shape = len(self.states), len(self.actions)
+        if shape[0] * shape[1] > MAX_DENSE_ENTRIES:
+            raise BellmapError(
+                f"{shape[0]:,} states x {shape[1]:,} actions is too large for a dense table; "
+                f"the limit is {MAX_DENSE_ENTRIES:,} entries"
+            )
+        dense = np.full(shape, missing)
+        dense[self.pair_state, self.pair_action] = per_pair
+        return dense

@@ -1,0 +1,68 @@
+"""Finding a table's columns by the names that people give them."""
+
+import difflib
+import re
+from collections.abc import Collection, Sequence
+
+from bellmap._util.errors import BellmapError
+from bellmap.parsing.sheets import as_typed, plain_name
+
+_SPELLINGS = {
+    "state": "state s from fromstate statefrom idstatefrom idstate source sourcestate currentstate "
+    "current origin observation obs st states startstate oldstate previousstate",
+    "action": "action a idaction decision choice act control policy actions",
+    "next_state": "nextstate sprime stateprime to tostate stateto idstateto next s2 snext nexts "
+    "target targetstate destination dest successor newstate statenext sp endstate",
+    "probability": "probability p prob pr proba chance transitionprobability transitionprob "
+    "probabilities likelihood",
+    "reward": "reward r rewards payoff profit rew immediatereward",
+    "cost": "cost c costs",
+    "terminated": "terminated done terminal isterminal terminates ends end ended isdone "
+    "dones finished absorbing episodeend final stop gameover",
+    "stage": "stage",
+    "q": "q qvalue value",
+    "row": "row",
+    "col": "col column",
+}
+_COLUMN_OF = {word: column for column, words in _SPELLINGS.items() for word in words.split()}
+
+
+def recognised(cells: Sequence[object], wanted: Collection[str]) -> set[str]:
+    """Return which of the `wanted` columns a row names."""
+    return {_COLUMN_OF.get(plain_name(cell), "") for cell in cells}.intersection(wanted)
+
+
+def columns_of(cells: Sequence[object], wanted: Collection[str]) -> dict[str, int]:
+    """Return the position of each `wanted` column that a header has.
+
+    A column under its proper name wins over another spelling, which is then some other column.
+    """
+    names = [plain_name(cell) for cell in cells]
+    found = {}
+    for column in wanted:
+        places = [place for place, name in enumerate(names) if _COLUMN_OF.get(name) == column]
+        proper = [place for place in places if names[place] == column.replace("_", "")]
+        places = proper or places
+        if len(places) > 1:
+            both = " and ".join(repr(as_typed(cells[place])) for place in places)
+            raise BellmapError(f"the columns {both} could each be the {column}; keep one")
+        if places:
+            found[column] = places[0]
+    return found
+
+
+def near_miss(cells: Sequence[object], column: str) -> str | None:
+    """Return an unknown heading that looks more like `column` than like any other."""
+    for cell in cells:
+        if (name := plain_name(cell)) not in _COLUMN_OF and _likeliest(name) == column:
+            return as_typed(cell)
+    return None
+
+
+def _likeliest(name: str) -> str | None:
+    if "state" in name:
+        later = re.search("next|new|end|final|dest|target|result|after|succ|out|to|2", name)
+        return "next_state" if later else "state"
+    proper = {column.replace("_", ""): column for column in _SPELLINGS}
+    close = difflib.get_close_matches(name, proper, n=1, cutoff=0.7)
+    return proper[close[0]] if close else None

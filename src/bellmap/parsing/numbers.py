@@ -1,0 +1,173 @@
+"""Numbers as people write them: 0.25, 0,25, 25%, 1/4, $1,500 or (1.500,00)."""
+
+import datetime
+import math
+import numbers
+import re
+from array import array
+from collections.abc import Collection, Sequence
+from decimal import Decimal
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from bellmap._util.arrays import Floats, Ints
+
+
+class Form(IntEnum):
+    """What a cell shows about the decimal mark."""
+
+    NEUTRAL = 0
+    POINT = 1
+    COMMA = 2
+    POINT_OR_THOUSANDS = 3
+    COMMA_OR_THOUSANDS = 4
+    BLANK = 5
+    UNREADABLE = 6
+
+
+_SPACING = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-"} | dict.fromkeys("$€£¥"))
+_CURRENCY = re.compile("[$€£¥]")
+_GAP = "[ '\xa0\u202f\u2019]"
+_PLAIN = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_TWO_WAYS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_THREE_DECIMALS = re.compile(r"[.,]\d{3}\s*;")
+_GROUPED = re.compile(rf"([-+]?[1-9]\d{{0,2}}([.,]|{_GAP})\d{{3}}(?:\2\d{{3}})*)(?:([.,])(\d*))?")
+
+
+def read_number(cell: object) -> tuple[float, int]:
+    """Return a cell's value, taking a lone point or comma as the decimal mark, and its form."""
+    if not isinstance(cell, str):
+        if isinstance(cell, numbers.Real | Decimal) and not isinstance(cell, bool):
+            return float(cell), Form.NEUTRAL
+        return math.nan, Form.BLANK if cell is None else Form.UNREADABLE
+    text = cell.strip()
+    try:
+        value = float(text.replace(",", ".").replace("_", "?"))
+    except ValueError:
+        return _decorated(text) if text else (math.nan, Form.BLANK)
+    comma = "," in text
+    if text[-4:-3] in (".", ",") and _TWO_WAYS.fullmatch(text):
+        return value, Form.COMMA_OR_THOUSANDS if comma else Form.POINT_OR_THOUSANDS
+    return value, Form.COMMA if comma else Form.POINT if "." in text else Form.NEUTRAL
+
+
+def _decorated(typed: str) -> tuple[float, int]:
+    text = re.sub(r"^([-+(]?)\s+", r"\1", typed.translate(_SPACING).strip())
+    if text == "-":
+        # Accounting formats write 0 as a dash beside the currency.
+        return (0.0, Form.NEUTRAL) if len(typed) > 1 else (math.nan, Form.UNREADABLE)
+    sign = 1
+    if text[:1] == "(" and text[-1:] == ")" and "-" not in text:
+        sign, text = -1, text[1:-1].strip()
+    elif text.endswith("-") and text[0].isdigit():
+        sign, text = -1, text[:-1].strip()
+    if text.endswith("%") and _PLAIN.fullmatch(share := text[:-1].strip()):
+        form = Form.COMMA if "," in share else Form.POINT if "." in share else Form.NEUTRAL
+        return sign * float(Decimal(share.replace(",", ".")).scaleb(-2)), form
+    if fraction := re.fullmatch(r"([-+]?\d{1,18})\s*/\s*(0*[1-9]\d{0,18})", text):
+        return sign * int(fraction[1]) / int(fraction[2]), Form.NEUTRAL
+    if _PLAIN.fullmatch(text):
+        value, plain_form = read_number(text)
+        return sign * value, plain_form
+    if (grouped := _GROUPED.fullmatch(text)) and grouped[2] != grouped[3]:
+        whole, between, mark, decimals = grouped.groups()
+        shown = mark or {",": ".", ".": ","}.get(between, "")
+        form = {".": Form.POINT, ",": Form.COMMA}.get(shown, Form.NEUTRAL)
+        return sign * float(f"{whole.replace(between, '')}.{decimals or 0}"), form
+    return math.nan, Form.UNREADABLE
+
+
+def _all_plain(cells: Sequence[str]) -> tuple[Sequence[float], Sequence[int]]:
+    """Read bare numbers as `read_number` would, but quickly. Anything else raises."""
+    text = ";".join(cells)
+    comma = "," in text
+    if "_" in text or (comma and "." in text) or text.count(";") >= len(cells):
+        raise ValueError
+    values = array("d", map(float, text.replace(",", ".").split(";") if comma else cells))
+    mark, sure = (",", Form.COMMA) if comma else (".", Form.POINT)
+    if not _THREE_DECIMALS.search(text + ";"):
+        # Only the file's decimal mark matters, and not which cells show it.
+        return values, bytes([sure if mark in text else Form.NEUTRAL]) * len(cells)
+    unsure = Form.COMMA_OR_THOUSANDS if comma else Form.POINT_OR_THOUSANDS
+    forms = (
+        unsure if _TWO_WAYS.fullmatch(cell.strip()) else sure * (mark in cell) for cell in cells
+    )
+    return values, bytes(forms)
+
+
+class NumberColumn:
+    """Numbers read so far. What 1,500 means is settled at the end, by the file's other numbers."""
+
+    def __init__(self, name: str, can_be_thousands: bool = True) -> None:
+        self.name = name
+        self._can_be_thousands = can_be_thousands
+        self._values, self._forms = array("d"), array("b")
+        self._unreadable: dict[int, object] = {}
+        self.is_money = False
+
+    def extend(self, cells: Sequence[Any]) -> None:
+        try:
+            values, forms = _all_plain(cells)
+        except (TypeError, ValueError):
+            values, forms = zip(*map(read_number, cells), strict=True)
+            texts = (cell for cell in cells if isinstance(cell, str))
+            self.is_money = self.is_money or bool(_CURRENCY.search("".join(texts)))
+        if int(Form.UNREADABLE) in forms and len(self._unreadable) < 100:
+            for row, (cell, form) in enumerate(zip(cells, forms, strict=True), len(self._values)):
+                if form == Form.UNREADABLE:
+                    self._unreadable[row] = cell
+        self._values.extend(values)
+        self._forms.extend(forms)
+
+    @property
+    def forms(self) -> Ints:
+        return np.frombuffer(self._forms, np.int8)
+
+    @property
+    def shown(self) -> set[int]:
+        """The forms that occur. Where thousands cannot, 1.000 shows the decimal mark too."""
+        forms = {int(form) for form in np.flatnonzero(np.bincount(self.forms))}
+        sure = {Form.POINT_OR_THOUSANDS.value: Form.POINT, Form.COMMA_OR_THOUSANDS: Form.COMMA}
+        return forms if self._can_be_thousands else {sure.get(form, form) for form in forms}
+
+    def settled(self, mark: Form | None) -> tuple[Floats, Ints]:
+        """Return the values, given the file's decimal mark, and the rows that have none."""
+        values, forms = np.array(self._values), self.forms
+        faulty = forms >= Form.BLANK
+        if self._can_be_thousands:
+            points, commas = forms == Form.POINT_OR_THOUSANDS, forms == Form.COMMA_OR_THOUSANDS
+            if mark is None:
+                faulty |= points | commas
+            else:
+                thousands = commas if mark == Form.POINT else points
+                values[thousands] = np.round(1000 * values[thousands])
+        return values, np.flatnonzero(faulty)
+
+    def fault(self, row: int) -> str:
+        """Say why `row` has no value."""
+        form, value = self._forms[row], self._values[row]
+        if form == Form.BLANK:
+            return f"the {self.name} is empty"
+        if form == Form.UNREADABLE:
+            cell = self._unreadable.get(row, "...")
+            if isinstance(cell, datetime.date):
+                return f"the {self.name} is a date, {cell:%Y-%m-%d}; enter a fraction as =1/3"
+            return f"the {self.name} {cell!r} is not a number"
+        text = f"{value:.3f}".replace(".", "," if form == Form.COMMA_OR_THOUSANDS else ".")
+        return (
+            f"the {self.name} {text} is ambiguous: it could be {value:g} or {1000 * value:.0f}. "
+            f"Write {1000 * value:.0f}, or {text}0"
+        )
+
+
+def decimal_mark(columns: Collection[NumberColumn], separator: str | None) -> Form | None:
+    """Return the decimal mark that a file uses, or None if it does not show one, or shows both."""
+    shown = {form for column in columns for form in column.shown}
+    marks = shown & {Form.POINT, Form.COMMA}
+    if len(marks) == 1:
+        return Form(marks.pop())
+    # Programs that write decimal commas separate cells otherwise. Money seldom has 3 decimals.
+    usual = separator in (",", " ") and not any(column.is_money for column in columns)
+    return Form.POINT if usual and not marks and Form.COMMA_OR_THOUSANDS not in shown else None

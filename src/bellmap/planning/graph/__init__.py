@@ -1,0 +1,1 @@
+"""What can be reached, avoided or repeated, whatever the sizes of the probabilities."""

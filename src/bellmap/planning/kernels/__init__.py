@@ -1,0 +1,1 @@
+"""Compiled loops for large problems. Importing any of them loads Numba."""

@@ -1,1 +1,0 @@
-"""Compiled methods for large problems. Importing any of them loads Numba."""

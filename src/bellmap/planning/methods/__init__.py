@@ -1,0 +1,1 @@
+"""Methods that propose values. Nothing that they return is trusted."""

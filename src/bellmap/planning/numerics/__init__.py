@@ -1,0 +1,1 @@
+"""Residuals and linear equations, with their rounding accounted for."""

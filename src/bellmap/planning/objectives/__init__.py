@@ -1,0 +1,1 @@
+"""One driver for each objective: it runs a method, and proves the result."""

@@ -1,0 +1,91 @@
+"""The long-run reward per step of one policy, and a proved ceiling on that of any policy."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from bellmap._util.arrays import Floats, Ints, frozen
+from bellmap.planning.graph.quotient import merged
+from bellmap.planning.graph.reachability import end_components
+from bellmap.planning.methods.auto import auto
+from bellmap.planning.numerics.advantage import Advantages
+from bellmap.planning.numerics.linear import PolicyEquations
+from bellmap.planning.objectives.shortest_path import solve_finishing
+from bellmap.planning.problem import Problem
+from bellmap.planning.tracker import Tracker
+
+_MIXING_STEPS = 100
+
+
+class LongRun(NamedTuple):
+    """What a policy earns: g = P g and g + h = r + P h, with h averaging 0 in the long run."""
+
+    gain: Floats
+    bias: Floats
+    until_recurrent: Callable[[Floats], Floats]
+    """Sums a quantity over the states that are passed before a closed class is reached."""
+
+
+def gain_and_bias(problem: Problem, chosen: Ints) -> LongRun:
+    """Evaluate the policy `chosen` under average reward.
+
+    Each closed class is cut at a home state. Its long-run mean of anything is then the sum over
+    one round trip from home, divided by the length of the trip.
+    """
+    chain = problem.following(chosen)
+    component, _ = end_components(chain, np.ones(chain.n_pairs, bool))
+    homes = _busiest(chain, component)
+    is_home = np.isin(np.arange(chain.n_states), homes)
+    cut = dataclasses.replace(
+        chain,
+        probability=frozen(chain.probability * ~is_home[chain.next_state]),
+        ending=frozen(chain.ending + chain.matrix @ is_home),
+    )
+    trips = PolicyEquations(cut, chain.greedy(chain.reward))
+    lengths = trips.accumulate(chain.acting.astype(np.float64))[homes]
+
+    def long_run_mean(per_state: Floats) -> Floats:
+        means = trips.accumulate(per_state)[homes] / lengths
+        if len(homes) == 1 and not chain.ending.any():
+            return np.asarray(means * chain.acting)
+        at_homes = np.zeros(chain.n_states)
+        at_homes[homes] = means
+        mixed = trips.values(np.asarray(chain.matrix @ at_homes))
+        return np.where(component >= 0, np.append(means, 0)[component], mixed)
+
+    reward = chain.best(chain.reward)
+    gain = long_run_mean(reward)
+    relative = trips.accumulate(reward - gain)
+    bias = relative - long_run_mean(relative)
+    return LongRun(gain, bias, lambda per_state: trips.accumulate(per_state * (component < 0)))
+
+
+def gain_ceiling(problem: Problem, found: Advantages, target: float, tracker: Tracker) -> Floats:
+    """Return proved upper limits on the best gain, from the advantages `found` for any bias.
+
+    Inside an end component no policy gains more than the largest advantage. What remains is to
+    choose the component to settle in, which is a problem of total reward.
+    """
+    component, inside = end_components(problem, np.ones(problem.n_pairs, bool))
+    limits = np.full(component.max() + 1, -np.inf)
+    np.maximum.at(
+        limits, component[problem.pair_state[inside]], (found.value + found.error)[inside]
+    )
+    if len(limits) == 1 and not problem.ending.any():
+        return np.asarray(limits * problem.acting)
+    quotient = merged(problem.paying(np.zeros(problem.n_pairs)), component, inside, limits)
+    settled, _ = solve_finishing(quotient.problem, auto, target, tracker.aside())
+    return np.asarray((settled.values + settled.errors)[quotient.state_of])
+
+
+def _busiest(chain: Problem, component: Ints) -> Ints:
+    """Return a much-visited state of each class: trips from a rare one are too long to sum."""
+    visits = (component >= 0) * 1.0
+    backwards = chain.matrix.T
+    for _ in range(_MIXING_STEPS):
+        visits = (visits + backwards @ visits[chain.acting]) / 2
+    order = np.lexsort((-visits, component))
+    classes, first = np.unique(component[order], return_index=True)
+    return order[first[classes >= 0]]

@@ -1,0 +1,39 @@
+"""A solver's values before it has converged, for those who want to watch it work."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bellmap._util.arrays import Floats
+from bellmap.planning.answer import Answer, Method, ties
+from bellmap.planning.methods.policy_iteration import policy_iteration
+from bellmap.planning.numerics.advantage import advantages
+from bellmap.planning.objectives.discounted import Bracket
+from bellmap.planning.objectives.total import Reduction
+from bellmap.planning.problem import Problem
+from bellmap.planning.tracker import Tracker
+
+
+def iterate(
+    problem: Problem, method: Method, target: float, tracker: Tracker
+) -> tuple[Floats, Callable[[Floats], Floats]]:
+    """Run `method` up to the tracker's limit; return its values, and how to read any of them."""
+    lift: Callable[[Floats], Floats] = np.asarray
+    if tracker.limit and problem.gamma == 1 and method is policy_iteration:
+        # A policy's equations have a solution only once endless cycles are taken out.
+        reduction = Reduction(problem, tracker)
+        problem, lift = reduction.problem, reduction.lift
+    runs = tracker.limit and problem.n_pairs
+    return method(problem, target, tracker) if runs else np.zeros(problem.n_states), lift
+
+
+def as_they_stand(problem: Problem, values: Floats, sweeps: int) -> Answer:
+    """Return unfinished values with their greedy policy, and whatever can be proved of them."""
+    pair_values = problem.lookahead_past_losses(values)
+    is_best = ties(problem, values, pair_values, None)
+    note, bound = f"stopped after {sweeps:,} sweep{'s' * (sweeps != 1)}, as asked", None
+    if problem.gamma < 1:
+        bound = Bracket.of(problem, values, advantages(problem, values), 0).bound(shift=0)
+    else:
+        note += "; at gamma 1 that proves nothing"
+    return Answer(values, pair_values, problem.first(is_best), is_best, bound, note=note)

@@ -1,0 +1,118 @@
+"""Total reward at gamma 1: reason about cycles first, then solve what is left."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from bellmap._util.arrays import Flags, Floats, Ints
+from bellmap.planning.answer import Answer, Method, ties
+from bellmap.planning.graph import reachability
+from bellmap.planning.graph.quotient import Quotient, merged
+from bellmap.planning.objectives.average import solve_average
+from bellmap.planning.objectives.shortest_path import solve_finishing
+from bellmap.planning.problem import Problem
+from bellmap.planning.rounding import NOISE, roundings
+from bellmap.planning.tracker import Tracker
+
+
+@dataclass
+class NoTotalError(ArithmeticError):
+    """A cycle through `state` gains without bound, or else swings up and down for ever."""
+
+    state: int
+    unbounded: bool
+
+
+class Reduction:
+    """A problem without its free cycles, and without the states that must lose for ever."""
+
+    def __init__(self, problem: Problem, tracker: Tracker) -> None:
+        free = np.abs(problem.reward) <= roundings(np.diff(problem.offsets)) * problem.reward_size
+        self.component, self.circling = reachability.end_components(problem, free)
+        stay_reward = np.zeros(self.component.max() + 1)
+        self.quotient = merged(problem, self.component, self.circling, stay_reward)
+        _refuse_cycles_without_total(self.quotient, tracker)
+        whole = self.quotient.problem
+        safe = reachability.surely_finishing(whole)
+        self.origin = self.quotient.origin[safe]
+        self.problem = whole if safe.all() else whole.keeping(np.flatnonzero(safe))
+        self._lost = whole.acting & ~self.problem.acting
+
+    def lift(self, values: Floats) -> Floats:
+        """Return the original states' values."""
+        return np.where(self._lost, -np.inf, values)[self.quotient.state_of]
+
+
+def solve_total(problem: Problem, method: Method, target: float, tracker: Tracker) -> Answer:
+    reduction = Reduction(problem, tracker)
+    found, correction = solve_finishing(reduction.problem, method, target, tracker)
+    values = reduction.lift(found.values)
+    pair_values = problem.lookahead_past_losses(values)
+    bound = None if math.isinf(found.bound) else float(found.bound)
+    errors = None if bound is None else found.errors[reduction.quotient.state_of]
+    exits = reduction.origin[found.chosen[found.chosen >= 0]]
+    chosen = _policy(problem, reduction, exits[exits >= 0], values, pair_values)
+
+    is_best = ties(problem, values, pair_values, errors)
+    # Standing still ties with going on, yet whoever always does it earns nothing.
+    pair, next_state = reachability.links(problem, reduction.circling)
+    standing = reduction.circling & (values > (0 if errors is None else errors))[problem.pair_state]
+    standing[pair[next_state != problem.pair_state[pair]]] = False
+    note = (
+        "episodes can last too long for floating point to prove a bound" if bound is None else None
+    )
+    if problem.reward[reduction.circling].any():
+        note = (
+            note or "a cycle's expected reward is 0 to within rounding, and is taken as exactly 0"
+        )
+    is_best = is_best & ~standing | problem.playing(chosen)
+    return Answer(values, pair_values, chosen, is_best, bound, correction, note, errors=errors)
+
+
+def _policy(
+    problem: Problem, reduction: Reduction, exits: Ints, values: Floats, pair_values: Floats
+) -> Ints:
+    """Play `exits`, and inside a free cycle walk to its exit, if it is worth leaving."""
+    arrivals = problem.playing(exits)
+    chosen = problem.first(arrivals)
+    if reduction.circling.any():
+        in_cycle = (reduction.component >= 0)[problem.pair_state]
+        arrivals |= in_cycle & (problem.ending > 0) & ties(problem, values, pair_values, None)
+        walk = reachability.heading_for(problem, reduction.circling, arrivals)
+        chosen = np.where(walk >= 0, walk, problem.first(reduction.circling))
+    if (lost := np.isinf(values)).any():
+        hope = reachability.heading_for_the_end(problem)
+        chosen = np.where(lost, np.where(hope >= 0, hope, problem.greedy(problem.reward)), chosen)
+    return chosen
+
+
+def _refuse_cycles_without_total(quotient: Quotient, tracker: Tracker) -> None:
+    problem = quotient.problem
+    if not (problem.reward[problem.ending == 0] > 0).any():
+        return
+
+    def original(pairs: Flags) -> int:
+        return int(np.argmax(quotient.state_of == problem.pair_state[np.argmax(pairs)]))
+
+    _, gaining = reachability.end_components(problem, problem.reward >= 0)
+    if (gaining := gaining & (problem.reward > 0)).any():
+        raise NoTotalError(original(gaining), unbounded=True)
+    component, inside = reachability.end_components(problem, np.ones(problem.n_pairs, bool))
+    if not (paying := inside & (problem.reward > 0)).any():
+        return
+    suspect = np.isin(component, component[problem.pair_state[paying]])[problem.pair_state]
+    kept = np.flatnonzero(inside & suspect)
+    cycles, scale = problem.keeping(kept), np.zeros(component.max() + 1)
+    # Only signs matter, so each component is judged on the scale of its own rewards.
+    owner = component[problem.pair_state[kept]]
+    np.maximum.at(scale, owner, cycles.reward_size)
+    cycles = cycles.paying(cycles.reward / scale[owner], cycles.reward_size / scale[owner])
+    best = solve_average(cycles, "auto", tracker.aside())
+    assert best.gain is not None
+    gain = best.gain[problem.pair_state]
+    doubt = NOISE + (0 if best.errors is None else best.errors[problem.pair_state])
+    if (growing := paying & (gain > doubt)).any():
+        raise NoTotalError(original(growing), unbounded=True)
+    if (swinging := paying & (gain >= -doubt)).any():
+        raise NoTotalError(original(swinging), unbounded=False)

@@ -1,0 +1,1 @@
+"""What solving, learning and grading return: plain data."""

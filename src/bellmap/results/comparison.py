@@ -1,0 +1,154 @@
+"""What comparing learners, or solver methods, returns: plain data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bellmap._util.arrays import Floats
+from bellmap.model.objective import Objective
+from bellmap.results.columns import Columns, as_frame
+
+if TYPE_CHECKING:
+    import pandas
+
+# A policy counts as near the optimum if it loses at most this share of it.
+NEAR = 0.01
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A learner with one choice of settings."""
+
+    label: str
+    learner: str
+    settings: Mapping[str, Any]
+    """Those that are not left to the task, and gamma if it was varied."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One entry's run with one seed. What was not measured is None."""
+
+    entry: int
+    seed: int
+    steps: int | None = None
+    episodes: int | None = None
+    loss: float | None = None
+    relative_loss: float | None = None
+    policy_value: float | None = None
+    optimal_value: float | None = None
+    greedy_return: float | None = None
+    steps_to_near: int | None = None
+    """The first checkpoint from which the policy stayed within 1% of the optimum."""
+    seconds: float | None = None
+    error: str | None = None
+    curve: Sequence[float] = ()
+    """At each checkpoint: the comparison's measure of the greedy policy."""
+    online: Sequence[float] = ()
+    """At each checkpoint: the mean return of the episodes since the one before."""
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """An entry's results over all seeds. Intervals are 95%, by the bootstrap."""
+
+    entry: Entry
+    runs: int
+    mean: float
+    mean_interval: tuple[float, float]
+    iqm: float
+    """The interquartile mean, which a few bad seeds do not move."""
+    iqm_interval: tuple[float, float]
+    share_near: float | None
+    steps_to_near: float | None
+    """The median, among the seeds that got there."""
+    seconds: float
+    tied_with: tuple[int, ...]
+    """The ranks of the entries whose mean cannot be told apart from this one's."""
+    curve: Floats
+    """Three rows over the checkpoints: the mean, and the ends of its interval."""
+    online: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    name: str
+    objective: Objective
+    measure: str
+    """What is ranked: "loss", "relative loss" if gamma varies, or else "greedy return"."""
+    unit: str
+    """What the budget counts: "steps" or "episodes"."""
+    checkpoints: Floats
+    varied: Mapping[str, Sequence[Any]]
+    entries: Sequence[Entry]
+    runs: Sequence[Trial]
+    summary: Sequence[Standing]
+    """Best first."""
+    planned: int
+    """The number of runs asked for. There are fewer if Ctrl-C stopped the comparison."""
+    resumed: int = 0
+    """How many runs were taken from an earlier, unfinished attempt."""
+    path: Path | None = None
+    """The file that the model was read from, which no output may replace. It is not saved."""
+
+    @property
+    def failures(self) -> list[Trial]:
+        return [run for run in self.runs if run.error is not None]
+
+    def columns(self) -> Columns:
+        entries = [self.entries[run.entry] for run in self.runs]
+        settings = dict.fromkeys(name for entry in self.entries for name in entry.settings)
+        measured = (
+            *("seed", "steps", "episodes", "loss", "relative_loss", "policy_value"),
+            *("optimal_value", "greedy_return", "steps_to_near", "seconds", "error"),
+        )
+        return {
+            "learner": [entry.learner for entry in entries],
+            "gamma": [self.objective.gamma] * len(entries),
+            **{name: [entry.settings.get(name) for entry in entries] for name in settings},
+            **{name: [getattr(run, name) for run in self.runs] for name in measured},
+        }
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """Return one row for each run."""
+        return as_frame(self.columns())
+
+    def __repr__(self) -> str:
+        best = f", best {self.summary[0].entry.label}" if self.summary else ""
+        return f"<Comparison on {self.name} ({self.objective}): {len(self.runs):,} runs{best}>"
+
+
+@dataclass(frozen=True, eq=False)
+class MethodTrial:
+    method: str
+    gamma: float
+    tol: float
+    iterations: int
+    seconds: float
+    error: float
+    """The largest difference from a solution proved far more tightly."""
+    error_bound: float | None
+    note: str | None
+    residuals: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MethodComparison:
+    name: str
+    objective: Objective
+    runs: Sequence[MethodTrial]
+    path: Path | None = None
+
+    def columns(self) -> Columns:
+        names = "method", "gamma", "tol", "iterations", "seconds", "error", "error_bound", "note"
+        return {name: [getattr(run, name) for run in self.runs] for name in names}
+
+    def to_frame(self) -> "pandas.DataFrame":
+        return as_frame(self.columns())
+
+    def __repr__(self) -> str:
+        return f"<MethodComparison on {self.name} ({self.objective}): {len(self.runs)} solves>"
+
+
+Compared = Comparison | MethodComparison

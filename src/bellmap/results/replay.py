@@ -1,0 +1,33 @@
+"""How a result came about, moment by moment, for the report and the animation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bellmap._util.arrays import Flags, Floats, Ints
+from bellmap.results.value_table import ValueTable
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    caption: str
+    position: float
+    """Where it lies on the curves: a sweep, a stage or a number of steps."""
+    table: ValueTable
+    visits: Ints | None = None
+    wrong: Flags | None = None
+    worth: float | None = None
+    """The exact start value of its policy."""
+    onward: Ints | None = None
+    """Per state: the next on the policy's likeliest path, or -1."""
+    later: Floats | None = None
+    """Under a horizon: the values of the next stage, on which its Q-values rest."""
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    frames: Sequence[Frame]
+    """The last is the result itself."""
+    unit: str = ""
+    optimal: Frame | None = None
+    residuals: Floats | None = None
+    """For a solver: rows of (iteration, largest change)."""

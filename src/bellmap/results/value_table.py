@@ -1,0 +1,194 @@
+"""Values and a policy over a space: what every result holds and every view draws."""
+
+import dataclasses
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from bellmap._util.arrays import Flags, Floats, Ints, frozen, group_argmax, group_first, group_max
+from bellmap._util.errors import BellmapError, require_count
+from bellmap.model.labels import Label
+from bellmap.model.mdp import MDP
+from bellmap.model.objective import Objective
+from bellmap.model.route import likeliest_route
+from bellmap.model.space import Space
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stages:
+    """A finite-horizon plan. Stage 0 is the first decision."""
+
+    values: Floats
+    """(Horizon + 1) x states; the last row holds the final values."""
+    chosen: Ints
+    """Horizon x states: the pair to play, or -1 in a terminal state."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ValueTable:
+    """V, Q, the policy, its ties, and which states were visited."""
+
+    space: Space
+    objective: Objective
+    start: Floats
+    V: Floats
+    pair_values: Floats
+    """Q, with one entry for each pair of `space`."""
+    chosen: Ints
+    """Per state: the pair that the policy plays, or -1 in a terminal state."""
+    is_best: Flags
+    """Per pair: whether it is the chosen one, or tied with it."""
+    visited: Flags
+    """Per state: False where a learner never acted, so that its value is only a first guess."""
+    name: str = "model"
+    model: MDP | None = None
+    """The model behind the values, while it is at hand: saved files do not hold it."""
+    known_route: Ints | None = None
+    known_fingerprint: str | None = None
+    gain: Floats | None = None
+    """Under average reward: each state's long-run reward per step. V is then the bias."""
+    stages: Stages | None = None
+    """Under a horizon: every stage. The other fields describe the first."""
+    weights: Floats | None = None
+    """For a policy that plays at random: each pair's probability. `chosen` is the likeliest."""
+
+    @classmethod
+    def greedy(
+        cls, over: "MDP | Scope", pair_values: Floats, visited: Flags | None = None
+    ) -> "ValueTable":
+        """Return the table that plays the first best action of `pair_values` in each state."""
+        space, sign = over.space, over.objective.sign
+        values = sign * group_max(sign * pair_values, space.pair_offsets) + 0.0
+        is_best = pair_values == values[space.pair_state]
+        chosen = group_first(is_best, space.pair_offsets)
+        return cls.over(over, values, pair_values, chosen, is_best, visited)
+
+    @classmethod
+    def over(
+        cls,
+        over: "MDP | Scope",
+        values: Floats,
+        pair_values: Floats,
+        chosen: Ints,
+        is_best: Flags,
+        visited: Flags | None = None,
+    ) -> "ValueTable":
+        """Return a table with the space, objective, start and name of `over`."""
+        return cls(
+            over.space,
+            over.objective,
+            over.start,
+            frozen(values),
+            frozen(pair_values),
+            frozen(chosen),
+            frozen(is_best),
+            frozen(np.ones(len(values), bool) if visited is None else visited),
+            over.name,
+            over if isinstance(over, MDP) else None,
+        )
+
+    def preferring(self, rank: Floats) -> "ValueTable":
+        """Return the table that plays each state's first pair of the highest `rank`."""
+        chosen = group_argmax(rank, self.space.pair_offsets)
+        values = np.append(self.pair_values, 0)[chosen]
+        is_best = self.pair_values == values[self.space.pair_state]
+        return dataclasses.replace(
+            self, V=frozen(values), chosen=frozen(chosen), is_best=frozen(is_best)
+        )
+
+    @cached_property
+    def Q(self) -> Floats:
+        """States x actions. An action that a state lacks is infinitely bad; terminal rows are 0."""
+        dense = self.space.spread(self.pair_values, -self.objective.sign * np.inf)
+        dense[self.space.terminal] = 0
+        return frozen(dense)
+
+    @cached_property
+    def chosen_action(self) -> Ints:
+        """Per state: the position in `actions` of what the policy plays, or -1."""
+        return frozen(np.append(self.space.pair_action, -1)[self.chosen])
+
+    @property
+    def shown(self) -> Flags:
+        """Per pair: whether it gets an arrow, as one that ties or that a random policy plays."""
+        return self.is_best if self.weights is None else self.weights > 0
+
+    @cached_property
+    def route(self) -> Ints:
+        """The states on the policy's likeliest path from the start to a goal, if it has one."""
+        if self.model is not None:
+            return likeliest_route(self.model, self.chosen)
+        return np.zeros(0, np.int64) if self.known_route is None else self.known_route
+
+    @property
+    def fingerprint(self) -> str | None:
+        """The digest of the model behind the values, if there was one."""
+        return self.model.fingerprint if self.model else self.known_fingerprint
+
+    @property
+    def start_value(self) -> float:
+        """The mean of V, or under average reward of the gain, over the start distribution."""
+        possible = self.start > 0
+        return float(self.start[possible] @ (self.V if self.gain is None else self.gain)[possible])
+
+    @property
+    def policy(self) -> dict[Label, Label]:
+        """Each state's action, with None for terminal states."""
+        actions = [*self.space.actions, None]
+        played = (actions[action] for action in self.chosen_action.tolist())
+        return dict(zip(self.space.states, played, strict=True))
+
+    def value(self, state: Label, stage: int = 0) -> float:
+        values = self._staged(stage, last=0).values[stage] if stage else self.V
+        return float(values[self.space.states.locate(state, "state")])
+
+    def q_value(self, state: Label, action: Label) -> float:
+        position = self.space.states.locate(state, "state")
+        return float(self.pair_values[self.space.locate_pair(position, action)])
+
+    def action(self, state: Label, stage: int = 0) -> Label:
+        """Return the action to play in `state`, or None if it is terminal."""
+        chosen = self._staged(stage, last=-1).chosen[stage] if stage else self.chosen
+        pair = chosen[self.space.states.locate(state, "state")]
+        return None if pair < 0 else self.space.actions[int(self.space.pair_action[pair])]
+
+    def probabilities(self, state: Label, stage: int = 0) -> dict[Label, float]:
+        """Return the chance of each action that the policy can play in `state`."""
+        if self.weights is None:
+            action = self.action(state, stage)
+            return {} if action is None else {action: 1.0}
+        pairs = self.space.pairs_of(self.space.states.locate(state, "state"))
+        actions = self.space.actions.at(self.space.pair_action[pairs.start : pairs.stop])
+        chances = zip(actions, self.weights[pairs.start : pairs.stop].tolist(), strict=True)
+        return {action: chance for action, chance in chances if chance}
+
+    def _staged(self, stage: int, last: int) -> Stages:
+        if self.stages is None:
+            raise BellmapError("only a solution with a horizon has stages")
+        require_count("stage", stage, 0, len(self.stages.chosen) + last)
+        return self.stages
+
+    def best_actions(self, state: Label) -> list[Label]:
+        """Return every action that ties for best in `state`."""
+        pairs = self.space.pairs_of(self.space.states.locate(state, "state"))
+        span = slice(pairs.start, pairs.stop)
+        return self.space.actions.at(self.space.pair_action[span][self.is_best[span]])
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a table is about, when there is no model."""
+
+    space: Space
+    objective: Objective
+    start: Floats
+    name: str
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """Anything that can export what it has learned, over the states of `world` if given."""
+
+    def to_table(self, world: MDP | None = None) -> ValueTable: ...

@@ -1,0 +1,120 @@
+"""What can be read off a Gymnasium environment without stepping it."""
+
+import math
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.envs import classic_control, toy_text
+
+from bellmap._util.arrays import Flags, Ints
+from bellmap._util.errors import BellmapError
+from bellmap.model.labels import Labels
+from bellmap.model.layout import DIRECTIONS, Chart, Layout, Mark
+from bellmap.model.limits import MAX_REWARD
+from bellmap.sources.charts import blackjack_chart, taxi_chart
+
+Env = gymnasium.Env[Any, Any]
+
+_ACTION_NAMES = {
+    toy_text.FrozenLakeEnv: ("left", "down", "right", "up"),
+    toy_text.CliffWalkingEnv: ("up", "right", "down", "left"),
+    toy_text.TaxiEnv: ("south", "north", "east", "west", "pickup", "dropoff"),
+    toy_text.BlackjackEnv: ("stick", "hit"),
+    classic_control.CartPoleEnv: ("left", "right"),
+    classic_control.MountainCarEnv: ("left", "coast", "right"),
+    classic_control.AcrobotEnv: ("torque -1", "torque 0", "torque +1"),
+}
+_RELABELLING = gymnasium.ObservationWrapper, gymnasium.ActionWrapper
+
+
+def env_name(env: Env) -> str:
+    spec = env.unwrapped.spec
+    return spec.id if spec else type(env.unwrapped).__name__
+
+
+def wrappers_of(env: Env) -> list[Env]:
+    """Return the wrappers around an environment, outermost first."""
+    return [env, *wrappers_of(env.env)] if isinstance(env, gymnasium.Wrapper) else []
+
+
+def step_limit_of(env: Env) -> int | None:
+    """Return the smallest time limit. `spec` reports the outermost, which may never apply."""
+    limits = (each for each in wrappers_of(env) if isinstance(each, gymnasium.wrappers.TimeLimit))
+    return min((limit._max_episode_steps for limit in limits), default=None)
+
+
+def stock_base(env: Env) -> Env | None:
+    """Return the bare environment, unless a wrapper gives states or actions other meanings."""
+    base = env.unwrapped
+    same = (env.observation_space, env.action_space) == (base.observation_space, base.action_space)
+    relabelled = any(isinstance(wrapper, _RELABELLING) for wrapper in wrappers_of(env))
+    return base if same and not relabelled else None
+
+
+def action_names(env: Env) -> tuple[str, ...] | None:
+    base = stock_base(env)
+    return next((names for kind, names in _ACTION_NAMES.items() if isinstance(base, kind)), None)
+
+
+def layout_of(env: Env) -> Layout | None:
+    base = stock_base(env)
+    marks: Ints
+    if isinstance(base, toy_text.FrozenLakeEnv):
+        letters = np.asarray(base.desc)
+        marks = np.where(
+            letters == b"G", Mark.GOAL, np.where(letters == b"H", Mark.HOLE, Mark.FREE)
+        )
+    elif isinstance(base, toy_text.CliffWalkingEnv):
+        marks = np.where(base._cliff, Mark.HOLE, Mark.FREE)
+        marks[-1, -1] = Mark.GOAL
+    else:
+        return None
+    directions = tuple(DIRECTIONS[name] for name in action_names(env) or ())
+    return Layout(np.arange(marks.size).reshape(marks.shape), marks, directions)
+
+
+def chart_of(env: Env, states: Labels) -> Chart | None:
+    base = stock_base(env)
+    if isinstance(base, toy_text.BlackjackEnv):
+        return blackjack_chart(states)
+    return taxi_chart() if isinstance(base, toy_text.TaxiEnv) and len(states) == 500 else None
+
+
+class Masks:
+    """Which actions an environment allows: by `info["action_mask"]`, or else `action_masks()`."""
+
+    def __init__(self, env: Env) -> None:
+        # Taxi's mask is only advice.
+        self._binding = not isinstance(env.unwrapped, toy_text.TaxiEnv)
+        self._method = env.has_wrapper_attr("action_masks") and env.get_wrapper_attr("action_masks")
+        self._space = env.action_space
+
+    def now(self, info: dict[str, Any], last: bool = False) -> Flags | None:
+        """Return the mask after a step or a reset, if any. That of the `last` step may be empty."""
+        mask = info.get("action_mask")
+        if mask is None and callable(self._method):
+            mask = self._method()
+        if mask is None or not self._binding:
+            return None
+        if not isinstance(self._space, gymnasium.spaces.Discrete) or np.size(mask) != self._space.n:
+            raise BellmapError(
+                f"the action mask {mask!r} does not fit {self._space}; "
+                "it needs Discrete actions, and one flag for each"
+            )
+        legal = np.asarray(mask, bool).ravel()
+        if np.count_nonzero(legal):
+            return legal
+        if last:
+            return None
+        raise BellmapError("the action mask allows no action, but the episode has not ended")
+
+
+def checked_reward(paid: Any) -> float:
+    try:
+        reward = float(paid if type(paid) in (int, float) else np.asarray(paid).item())
+    except (TypeError, ValueError):
+        reward = math.nan
+    if not abs(reward) <= MAX_REWARD:
+        raise BellmapError(f"the environment paid a reward of {paid!r}")
+    return reward

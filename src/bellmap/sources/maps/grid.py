@@ -1,0 +1,130 @@
+"""Grid worlds, drawn as text."""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from typing import Unpack
+
+import numpy as np
+
+from bellmap._util.arrays import Floats, Ints, frozen
+from bellmap._util.errors import ModelError, require_probability
+from bellmap.model.builder import Transitions, build
+from bellmap.model.labels import Cells, Labels
+from bellmap.model.layout import DIRECTIONS, Layout, Mark
+from bellmap.model.limits import check_size
+from bellmap.model.mdp import MDP
+from bellmap.model.objective import DEFAULT_GAMMA, Objective, ObjectiveOptions
+from bellmap.parsing.text import read_text
+from bellmap.sources.maps.legend import Legend, make_tiles
+from bellmap.sources.maps.text import read_rows, split_legend, split_settings
+
+DEFAULTS = {"gamma": DEFAULT_GAMMA, "slip": 0, "step_reward": 0, "goal_reward": 1, "hole_reward": 0}
+# For up, down, left and right: the intended move, then the two to its sides.
+_MOVES = np.array([[0, 2, 3], [1, 2, 3], [2, 0, 1], [3, 0, 1]])
+
+
+def gridworld(
+    text: str | Sequence[str] | os.PathLike[str],
+    *,
+    slip: float | None = None,
+    step_reward: float | None = None,
+    goal_reward: float | None = None,
+    hole_reward: float | None = None,
+    legend: Legend | None = None,
+    **objective: Unpack[ObjectiveOptions],
+) -> MDP:
+    """Make a model from a map: its text, a list of its rows, or a `Path` to it.
+
+    `S` is a start, `G` a goal, `H` a hole, `#` a wall, and `.` or `F` is free. States are
+    `(row, col)`, and actions are "up", "down", "left" and "right". A move pays the reward of
+    the cell that it arrives in; a move into a wall or the edge arrives where it began.
+
+    Lines such as `slip = 0.2` give the map its own gamma, slip and rewards; arguments win.
+
+    Args:
+        slip: The chance of veering to a side, split evenly between the two; 0 by default.
+        step_reward: The reward of a move, 0 by default. A move onto a goal pays `goal_reward`
+            instead, 1 by default, and one into a hole `hole_reward`, 0 by default.
+        legend: Other characters' meanings, such as `{"T": -5, "X": "wall", "$": "goal 10"}`.
+        objective: `gamma` (0.99 unless given), `horizon`, `average` or `minimize`.
+    """
+    path = None
+    if isinstance(text, os.PathLike):
+        path, text = text, read_text(text)
+    lines, own_legend = split_legend(
+        text if isinstance(text, str) else "\n".join(text), legend or ()
+    )
+    lines, own_settings = split_settings(lines)
+    given = {
+        "slip": slip,
+        "step_reward": step_reward,
+        "goal_reward": goal_reward,
+        "hole_reward": hole_reward,
+    }
+    settings = DEFAULTS | own_settings | {k: v for k, v in given.items() if v is not None}
+    goal = Objective.of(settings.pop("gamma"), **objective)
+    slip = require_probability("slip", settings.pop("slip"))
+    tiles = make_tiles({**own_legend, **(legend or {})}, **settings)
+    rows = read_rows(lines, tiles)
+
+    characters = sorted(tiles)
+    codes = np.frombuffer("".join(rows).encode("utf-32-le"), "<u4").reshape(len(rows), -1)
+    tile_at = np.searchsorted([ord(character) for character in characters], codes)
+    marks = np.array([tiles[character].mark for character in characters], np.int8)[tile_at]
+    if not (marks == Mark.FREE).any():
+        raise ModelError("the map has no free cell to move from")
+    tile_of = tile_at[marks != Mark.WALL]
+    rewards = np.array([tiles[character].reward for character in characters])[tile_of]
+    starts = np.array([tiles[character].start for character in characters])[tile_of]
+
+    layout = grid_layout(marks)
+    if any(tile.own_reward for tile in tiles.values()):
+        own = np.array(
+            [tiles[each].reward if tiles[each].own_reward else np.nan for each in characters]
+        )
+        layout = dataclasses.replace(layout, own_rewards=frozen(own[tile_at]))
+    return build(
+        _moves(layout, rewards, slip),
+        goal,
+        start=starts / starts.sum() if starts.any() else None,
+        terminal=marks[marks != Mark.WALL] != Mark.FREE,
+        layout=layout,
+        name="grid world",
+        path=path,
+    )
+
+
+def grid_layout(marks: Ints) -> Layout:
+    """Number the cells that are not walls in reading order; actions are the four moves."""
+    state_at = np.full(marks.shape, -1, np.int32)
+    is_state = marks != Mark.WALL
+    state_at[is_state] = np.arange(np.count_nonzero(is_state))
+    return Layout(frozen(state_at), frozen(marks), tuple(DIRECTIONS.values()))
+
+
+def neighbours(layout: Layout) -> Ints:
+    """Return states x 4: the state above, below, left and right, or -1 where there is none."""
+    padded = np.pad(layout.state_at, 1, constant_values=-1)
+    row, col = layout.cell_of.T + 1
+    return np.stack([padded[row + down, col + right] for down, right in DIRECTIONS.values()], 1)
+
+
+def _moves(layout: Layout, arrival_reward: Floats, slip: float) -> Transitions:
+    chances = np.array([1 - slip, slip / 2, slip / 2])
+    moves, chances = _MOVES[:, chances > 0], chances[chances > 0]
+    free = layout.states_marked(Mark.FREE)
+    check_size(outcomes=len(free) * moves.size)
+    reached = neighbours(layout)[free]
+    reached = np.where(reached < 0, free[:, None], reached)
+    next_state = np.take(reached, moves.ravel(), axis=1).ravel()
+    return Transitions(
+        states=Cells(layout.state_at),
+        actions=Labels(DIRECTIONS),
+        state=np.repeat(free, moves.size),
+        action=np.tile(np.repeat(np.arange(4, dtype=np.int8), len(chances)), len(free)),
+        next_state=next_state,
+        probability=np.tile(chances, 4 * len(free)),
+        reward=arrival_reward[next_state],
+        terminated=np.zeros(len(next_state), bool),
+    )

@@ -1,0 +1,73 @@
+"""What each character of a map means."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bellmap._util.errors import ModelError, require_number
+from bellmap.model.layout import Mark
+
+_KINDS = {"wall": Mark.WALL, "goal": Mark.GOAL, "hole": Mark.HOLE, "free": Mark.FREE}
+_ENDINGS = {"end", "ends", "terminal"}
+
+# A reward, or words and a reward such as "wall", "goal 10", "hole -5" or "end 3".
+Legend = Mapping[str, str | float]
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A kind of cell, and the reward for arriving in it."""
+
+    mark: Mark
+    reward: float
+    start: bool = False
+    own_reward: bool = False
+
+
+def make_tiles(
+    legend: Legend, *, step_reward: float, goal_reward: float, hole_reward: float
+) -> dict[str, Tile]:
+    """Return the tile of every character that a map may use."""
+    usual = {
+        Mark.FREE: require_number("step_reward", step_reward),
+        Mark.GOAL: require_number("goal_reward", goal_reward),
+        Mark.HOLE: require_number("hole_reward", hole_reward),
+        Mark.WALL: 0.0,
+    }
+    entries = {"S": "start", "G": "goal", "H": "hole", "#": "wall", ".": "free", "F": "free"}
+    tiles = {
+        character: _tile(
+            character,
+            meaning,
+            usual,
+            entries.get(character.upper() if isinstance(character, str) else "", "free"),
+        )
+        for character, meaning in {**entries, **legend}.items()
+    }
+    # The other letter case means the same, unless the legend says otherwise.
+    return {other: tile for key, tile in tiles.items() if len(other := key.swapcase()) == 1} | tiles
+
+
+def _tile(character: str, meaning: str | float, usual: Mapping[Mark, float], role: str) -> Tile:
+    """A meaning that is only a reward leaves the character its `role`: G = 10 is still a goal."""
+    if not isinstance(character, str) or len(character) != 1 or character.isspace():
+        raise ModelError(f"a legend key must be one visible character, not {character!r}")
+    if not isinstance(meaning, str):
+        meaning = repr(require_number(f"the legend's reward for {character!r}", meaning))
+    meaning = re.sub(r"(?<=\d),(?=\d{1,2}\b)|(?<=\b0),(?=\d)", ".", meaning)
+    parts = re.split(r"\s+|,(?!\d)|;", meaning.casefold().replace("\N{MINUS SIGN}", "-"))
+    parts = [part for part in parts if part not in ("", "reward")]
+    numbers = [part for part in parts if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", part)]
+    words = [part for part in parts if part not in numbers]
+    known = {*_KINDS, *_ENDINGS, "start"}
+    if not parts or len(numbers) > 1 or len(words) > 1 or not known.issuperset(words):
+        raise ModelError(
+            f"cannot read the legend for {character!r}: {meaning!r}. Give a reward such as -0.5, "
+            "one of the words wall, goal, hole, end, start or free, or a word and a reward"
+        )
+    word = words[0] if words else role
+    mark = _KINDS.get(word, Mark.FREE)
+    reward = float(numbers[0]) if numbers else usual[mark]
+    if word in _ENDINGS:
+        mark = Mark.GOAL if reward > 0 else Mark.HOLE
+    return Tile(mark, reward, start=word == "start", own_reward=bool(numbers) and mark != Mark.WALL)

@@ -1,0 +1,163 @@
+"""Reading a map as people type or save it."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from bellmap._util.errors import ModelError, listing
+from bellmap.model.limits import check_size
+from bellmap.parsing.numbers import Form, read_number
+from bellmap.parsing.sheets import plain_name
+
+_LEGEND_LINE = re.compile(r"(\S)\s*[=:]\s*(.*(?:[0-9]|[a-z]{3}).*)", re.IGNORECASE)
+# Between the rows of a Python list that is pasted on one line.
+_LISTED_ROWS = re.compile(r"""(?<=[^"',\s]{2})["'], *["'](?=[^"',\s]{2})""")
+_SETTING_LINE = re.compile(
+    r"(?:# *)?([a-z][a-z_ -]{2,20}?) *([=:]) *([-+\N{MINUS SIGN}]?[\d.,/%]+)", re.I
+)
+_SETTINGS = {
+    **dict.fromkeys(("gamma", "discount", "discountfactor"), "gamma"),
+    **dict.fromkeys(("slip", "noise"), "slip"),
+    **{
+        name + suffix: f"{name}_reward"
+        for name in ("step", "goal", "hole")
+        for suffix in ("", "reward")
+    },
+}
+# Ragged or spaced rows with more kinds of unknown character than this are no mistyped map.
+_MOST_UNKNOWN = 4
+_SEPARATORS = ",;\t|"
+# What a spreadsheet, or a list pasted from Python, leaves around a row.
+_PADDING = " \t\xa0\ufeff\"',;[]"
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    margin: str = ""
+    """The padding that stood before the text."""
+    length: int = 0
+    """The length of the line with its padding."""
+
+
+def split_legend(text: str, taken: Collection[str]) -> tuple[list[Line], dict[str, str]]:
+    """Separate a map's rows from its legend lines, such as `T = -5`, and drop empty lines.
+
+    `taken` are characters that the caller's own legend uses, which are never padding.
+    """
+    entries: dict[str, str] = {}
+    rows: list[Line] = []
+    for number, line in enumerate(
+        _LISTED_ROWS.sub("\n", text.lstrip("\ufeff")).splitlines(), start=1
+    ):
+        entry = _LEGEND_LINE.fullmatch(line.strip().rstrip(",;"))
+        if entry is None or {"=", ":"}.intersection(taken):
+            rows.append(Line(number, line))
+        elif entries.setdefault(entry[1], entry[2]) != entry[2]:
+            raise ModelError(f"line {number}: the legend gives {entry[1]!r} a second meaning")
+    padding = "".join(set(_PADDING).difference(entries, taken))
+    stripped = (
+        Line(number, line.strip(padding), line[: len(line) - len(line.lstrip(padding))], len(line))
+        for number, line, _, _ in rows
+    )
+    return [line for line in stripped if line.text], entries
+
+
+def split_settings(lines: Sequence[Line]) -> tuple[list[Line], dict[str, float]]:
+    """Separate a map's rows from lines such as `slip = 0.2`."""
+    rows, settings = [], dict[str, float]()
+    for line in lines:
+        found = _SETTING_LINE.fullmatch(line.text) if len(line.text) < 60 else None
+        name = _SETTINGS.get(plain_name(found[1])) if found else None
+        if found and name:
+            value, form = read_number(found[3])
+            if form not in (Form.NEUTRAL, Form.POINT, Form.COMMA, Form.POINT_OR_THOUSANDS):
+                raise ModelError(f"line {line.number}: cannot tell what number {found[3]} is")
+            if settings.setdefault(name, value) != value:
+                raise ModelError(f"line {line.number} gives {name} a second value")
+        elif found and found[2] == "=":
+            raise ModelError(
+                f"line {line.number}: a map has no setting {found[1]!r}; "
+                f"it takes {', '.join(dict.fromkeys(_SETTINGS.values()))}"
+            )
+        else:
+            rows.append(line)
+    return rows, settings
+
+
+def read_rows(lines: Sequence[Line], known: Collection[str]) -> list[str]:
+    """Return equally long rows of `known` characters, without titles or separators."""
+    if not lines:
+        raise ModelError("the map is empty")
+    drawn = [at for at, line in enumerate(lines) if not _is_words(line.text, known)] or [
+        0,
+        len(lines),
+    ]
+    lines = lines[drawn[0] : drawn[-1] + 1]
+    _refuse_empty_first_cells(lines)
+    rows = [_cells(line.text, known) for line in lines]
+    check_size(states=sum(map(len, rows)))
+    if any(" " in line.text for line in lines) and len(set(map(len, rows))) > 1:
+        rows = [line.text for line in lines] if _aligned(lines) else rows
+
+    firsts: dict[str, str] = {}
+    for line, row in zip(lines, rows, strict=True):
+        for character in sorted(set(row).difference(known, firsts), key=row.index):
+            firsts[character] = _unknown(line.number, row.index(character) + 1, character)
+    if len(firsts) > _MOST_UNKNOWN and (" " in firsts or len(set(map(len, rows))) > 1):
+        raise ModelError(
+            "it is in a format that bellmap does not read: neither a map, nor a table whose "
+            "header names the columns state, action, next_state, probability and reward"
+        )
+    problems = list(firsts.values()) or [
+        f"line {line.number} has {len(row)} cells, but line {lines[0].number} has {len(rows[0])}: "
+        "every row of a map must be equally long"
+        for line, row in zip(lines, rows, strict=True)
+        if len(row) != len(rows[0])
+    ]
+    if problems:
+        raise ModelError(listing(problems))
+    return rows
+
+
+def _cells(text: str, known: Collection[str]) -> str:
+    """Remove what stands between cells, if the line is single characters kept apart."""
+    for separator in _SEPARATORS:
+        if separator in text and separator not in known:
+            cells = [cell.strip(" \xa0\"'") or " " for cell in text.split(separator)]
+            return "".join(cells) if all(len(cell) == 1 for cell in cells) else text
+    cells = text.split()
+    return "".join(cells) if all(len(cell) == 1 for cell in cells) else text
+
+
+def _aligned(lines: Sequence[Line]) -> bool:
+    """Whether the lines form a rectangle as they stand, so that a space is meant as a cell."""
+    return len({len(line.text) for line in lines}) == 1
+
+
+def _is_words(text: str, known: Collection[str]) -> bool:
+    """Whether a line above or below the map is plainly a title or a note, and no mistyped row."""
+    strange = [character for character in text if character.isalnum() and character not in known]
+    mostly = len(set(strange)) >= 3 and 2 * len(strange) > len("".join(text.split()))
+    worded = re.search(r"^[A-Z][a-z]{2}|[a-z]{5}|[A-Z]{8}|\w\w[ :]|[^\x00-\u024f]{2}", text)
+    return bool((mostly and worded) or (strange and re.match(r"# +\w{2}|sep=", text)))
+
+
+def _refuse_empty_first_cells(lines: Sequence[Line]) -> None:
+    """Refuse margins that differ, since dropping them would shift some rows sideways."""
+    cells = [sum(map(line.margin.count, ",;")) for line in lines]
+    if len({line.length for line in lines}) == 1 and not any(
+        '"' in line.margin or "'" in line.margin for line in lines
+    ):
+        cells = [len(line.margin) for line in lines]
+    if len(set(cells)) > 1:
+        raise ModelError(_unknown(lines[cells.index(max(cells))].number, 1, " "))
+
+
+def _unknown(line: int, column: int, character: str) -> str:
+    advice = (
+        "write . for a free cell"
+        if character.isspace()
+        else f"use S, G, H, #, . or F, or give it a legend such as `{character} = -1`"
+    )
+    return f"line {line}, column {column}: unknown character {character!r}; {advice}"

@@ -1,0 +1,121 @@
+"""A policy from a table: states beside their actions, a list of actions, or probabilities."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from bellmap._util.errors import BellmapError, listing
+from bellmap.model.labels import Label, in_prose
+from bellmap.model.mdp import MDP
+from bellmap.parsing.cell_grid import CellGrid, Cells
+from bellmap.parsing.headers import columns_of, recognised
+from bellmap.parsing.numbers import Form, read_number
+from bellmap.parsing.sheets import as_typed, plain_name
+from bellmap.sources.policies.matrix import Matrix, action_columns, matrix_of
+from bellmap.sources.policies.observed import row_counts, state_named
+
+
+def is_policy_header(mdp: MDP, cells: Cells) -> bool:
+    words = [cell for cell in cells if read_number(cell)[1] == Form.UNREADABLE]
+    named = len(words) > 1 and recognised(cells, ["state"]) and not is_choices(mdp, cells)
+    return (
+        bool(named)
+        or len(recognised(cells, ["state", "action"])) == 2
+        or bool(words and action_columns(mdp, cells))
+    )
+
+
+def is_choices(mdp: MDP, cells: Cells) -> bool:
+    last = as_typed(cells[-1])
+    return mdp.space.find_action(last) is not None or read_number(last)[1] < Form.BLANK
+
+
+def stages_in(mdp: MDP, grid: CellGrid) -> list[Any]:
+    """Return a mapping or an array for each stage; most policies have just one."""
+    grid = grid.unnumbered([*row_counts(mdp), *(mdp.layout.shape[:1] if mdp.layout else ())])
+    if grid.header is None:
+        return _without_header(mdp, grid)
+    if not recognised(grid.header, ["action"]) and action_columns(mdp, grid.header):
+        values, order = matrix_of(mdp, grid, "probability")
+        return [Matrix(np.nan_to_num(values), order)]
+    at = columns_of(grid.header, ["state", "probability", "stage"])
+    at.setdefault("state", 0)
+    return _by_name(mdp, grid, at | {"action": _action_column(mdp, grid, at)})
+
+
+def _action_column(mdp: MDP, grid: CellGrid, taken: dict[str, int]) -> int:
+    """Return the column named action, or else the only one that holds actions."""
+    header = grid.header or ()
+    others = [place for place in range(len(header)) if place not in taken.values()]
+    found = (
+        [place for place in others if plain_name(header[place]) == "action"]
+        or [
+            place
+            for place in others
+            if (names := set(grid.column(place)) - {""})
+            and None not in map(mdp.space.find_action, names)
+        ]
+        or [
+            place for place in others if recognised([header[place]], ["action"]) or len(others) == 1
+        ]
+    )
+    if len(found) != 1:
+        headings = " and ".join(repr(as_typed(header[place])) for place in found)
+        cause = f"{headings} both hold actions" if found else "no column holds the actions"
+        raise BellmapError(f"{cause}; head the one to use with just the word action")
+    return found[0]
+
+
+def _without_header(mdp: MDP, grid: CellGrid) -> list[Any]:
+    shape = grid.shape
+    firsts = set(map(mdp.states.match, grid.column(0)))
+    if shape[1] == 2 and None not in firsts and len(firsts) == shape[0]:
+        return _by_name(mdp, grid, {"state": 0, "action": 1})
+    if 1 in shape or (mdp.layout and shape == mdp.layout.shape):
+        listed = np.array([[_action(cell) for cell in row] for row in grid.rows], object)
+        return [listed.ravel() if 1 in shape else listed]
+    if shape[0] in row_counts(mdp) and shape[1] == mdp.n_actions:
+        return [grid.numbers(range(shape[1]), "probability")]
+    if shape[1] == 2:
+        return _by_name(mdp, grid, {"state": 0, "action": 1})
+    raise BellmapError(
+        f"it has {shape[0]:,} rows of {shape[1]} cells; give a policy the columns state and action"
+    )
+
+
+def _action(cell: object) -> Any:
+    value, form = read_number(cell)
+    return int(value) if form < Form.BLANK and value.is_integer() else as_typed(cell) or None
+
+
+def _by_name(mdp: MDP, grid: CellGrid, at: dict[str, int]) -> list[Any]:
+    def numbers(column: str, usual: float) -> list[float]:
+        return (
+            list(grid.numbers([at[column]], column)[:, 0])
+            if column in at
+            else [usual] * len(grid.rows)
+        )
+
+    stages: dict[float, dict[Label, dict[Label, float]]] = defaultdict(dict)
+    problems = []
+    names = grid.column(at["state"]), grid.column(at["action"])
+    for place, name, action, chance, stage in zip(
+        grid.places, *names, numbers("probability", 1), numbers("stage", 0), strict=True
+    ):
+        try:
+            state = state_named(mdp, name)
+            if state is None or mdp.space.terminal[state] or not action:
+                continue
+            played = mdp.actions[mdp.space.pair_action[mdp.space.locate_pair(state, action)]]
+            choices = stages[stage].setdefault(mdp.states[state], {})
+            choices[played] = chance + choices.get(played, 0) * ("probability" in at)
+            if len(choices) > 1 and "probability" not in at:
+                raise BellmapError(
+                    f"state {in_prose(mdp.states[state])} already has another action"
+                )
+        except BellmapError as problem:
+            problems.append(f"{place}: {problem}")
+    if problems:
+        raise BellmapError(listing(problems))
+    return [stages[stage] for stage in sorted(stages)] or [{}]

@@ -1,0 +1,216 @@
+"""A user's policy or Q-table, in whatever form, as probabilities over a model's pairs."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from bellmap._util.arrays import Floats, Ints
+from bellmap._util.errors import BellmapError, listing, require_probability
+from bellmap.model.labels import Label, in_prose, is_labelled, printed
+from bellmap.model.mdp import MDP
+from bellmap.model.start import SUM_TOLERANCE
+from bellmap.parsing.cell_grid import CellGrid
+from bellmap.results.solution import Result
+from bellmap.results.value_table import Agent, ValueTable
+from bellmap.sources.policies.drawn import drawn_policy
+from bellmap.sources.policies.listing import stages_in
+from bellmap.sources.policies.matrix import Matrix
+from bellmap.sources.policies.observed import by_state, observation_of, state_named
+from bellmap.sources.policies.order import Actions, Order, order_of
+from bellmap.sources.policies.q_table import QTable
+
+PolicyLike = Any
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    weights: Floats
+    """Per pair: the probability of playing it in its state."""
+    believed: ValueTable | None = None
+    """The table that the policy came from, if any."""
+    stages: Ints | None = None
+    """Stages x states: the pairs to play, if they change over time."""
+    reread: "Callable[[Order], Policy] | None" = None
+    """If actions were given by position and not by name: reads them in another order."""
+
+    def at(self, stage: int) -> Floats:
+        """Return the weights at a stage of a finite horizon."""
+        return (
+            self.weights if self.stages is None else _one_hot(self.stages[stage], len(self.weights))
+        )
+
+
+def policy_of(mdp: MDP, given: PolicyLike, actions: Actions = None) -> Policy:
+    """Read a policy in any of the forms that `evaluate` lists.
+
+    `actions` says what the numbers 0, 1, 2 ... or unnamed columns stand for.
+    """
+    policy = _read(mdp, given, order_of(mdp.space, actions))
+    if actions is not None and policy.reread is None:
+        raise BellmapError("the table already names its actions, so leave out their order")
+    # Once the order is stated, it is no longer in doubt.
+    return policy if actions is None else dataclasses.replace(policy, reread=None)
+
+
+def _read(mdp: MDP, given: PolicyLike, order: Order) -> Policy:
+    if isinstance(given, Policy):
+        return given.reread(order) if given.reread and list(order) != sorted(order) else given
+    if isinstance(given, QTable):
+        policy = _from_table(mdp, given.greedy(order))
+        return policy if given.order else _unnamed(policy, mdp, given)
+    if isinstance(given, Agent):
+        given = given.to_table(mdp)
+    if isinstance(given, Result | ValueTable):
+        return _from_table(mdp, given.table if isinstance(given, Result) else given)
+    if isinstance(given, str):
+        if given in ("uniform", "random"):
+            return Policy(1 / np.diff(mdp.space.pair_offsets)[mdp.space.pair_state])
+        given = drawn_policy(mdp.space, given)
+    if is_labelled(given):
+        given = CellGrid.of_frame(given.to_frame("action") if given.ndim == 1 else given)
+    if isinstance(given, CellGrid):
+        return _from_stages(mdp, [_read(mdp, each, order) for each in stages_in(mdp, given)])
+    if isinstance(given, Mapping):
+        return _from_mapping(mdp, given)
+    if callable(given):
+        return _from_choices(mdp, lambda state: given(observation_of(mdp, state)))
+    return _from_listed(mdp, given, order)
+
+
+def _unnamed(policy: Policy, mdp: MDP, given: object) -> Policy:
+    return dataclasses.replace(policy, reread=partial(_read, mdp, given))
+
+
+def _one_hot(chosen: Ints, n_pairs: int) -> Floats:
+    weights = np.zeros(n_pairs)
+    weights[chosen[chosen >= 0]] = 1
+    return weights
+
+
+def _from_table(mdp: MDP, table: ValueTable) -> Policy:
+    ours, theirs = mdp.space, table.space
+    same = ours is theirs or (
+        np.array_equal(ours.pair_offsets, theirs.pair_offsets)
+        and np.array_equal(ours.pair_action, theirs.pair_action)
+        and list(map(printed, ours.states)) == list(map(printed, theirs.states))
+        and list(map(printed, ours.actions)) == list(map(printed, theirs.actions))
+    )
+    stages = table.stages if table.weights is None else None
+    if stages is not None and (stages.chosen == stages.chosen[0]).all():
+        stages = stages if len(stages.chosen) == mdp.horizon else None
+    if stages is not None and len(stages.chosen) != mdp.horizon:
+        raise BellmapError(
+            f"the plan changes over {len(stages.chosen):,} stages, so it needs that horizon; "
+            "to play its first stage throughout, pass its .policy"
+        )
+    if same:
+        weights = _one_hot(table.chosen, ours.n_pairs) if table.weights is None else table.weights
+        return Policy(weights, table, None if stages is None else stages.chosen)
+
+    def at(stage: int) -> Policy:
+        return _from_choices(
+            mdp, lambda state: table.probabilities(observation_of(mdp, state), stage) or None
+        )
+
+    policy = _from_stages(mdp, list(map(at, range(1 if stages is None else len(stages.chosen)))))
+    return dataclasses.replace(policy, believed=table if theirs.states == mdp.states else None)
+
+
+def _from_stages(mdp: MDP, policies: list[Policy]) -> Policy:
+    if all(np.array_equal(each.weights, policies[0].weights) for each in policies[1:]):
+        return policies[0]
+    if len(policies) != mdp.horizon:
+        raise BellmapError(f"the policy has {len(policies):,} stages, so it needs that horizon")
+    chosen = np.full((len(policies), mdp.n_states), -1)
+    for stage, policy in enumerate(policies):
+        pairs = np.flatnonzero(policy.weights)
+        if (policy.weights[pairs] < 1).any():
+            raise BellmapError("a policy with stages must play one action in each state")
+        chosen[stage, mdp.space.pair_state[pairs]] = pairs
+    return Policy(policies[0].weights, stages=chosen)
+
+
+def _from_mapping(mdp: MDP, given: Mapping[Label, Label]) -> Policy:
+    choices: dict[Label, Label] = {}
+    for label, choice in given.items():
+        if (position := state_named(mdp, label)) is not None:
+            if mdp.states[position] in choices:
+                raise BellmapError(f"the policy lists state {in_prose(mdp.states[position])} twice")
+            choices[mdp.states[position]] = choice
+    return _from_choices(
+        mdp, lambda state: choices.get(state, choices.get(observation_of(mdp, state)))
+    )
+
+
+def _from_listed(mdp: MDP, given: object, order: Order) -> Policy:
+    given, named = given if isinstance(given, Matrix) else (given, None)
+    if not isinstance(given, Iterable):
+        raise BellmapError(f"a {type(given).__name__} is not a policy; for a file, use read_policy")
+    listed = np.asarray(given).tolist() if hasattr(given, "shape") else list(given)
+    is_rows = mdp.layout and len(listed) == mdp.layout.shape[0] != mdp.n_states
+    if is_rows and all(isinstance(row, str) for row in listed):
+        return policy_of(mdp, "\n".join(listed))
+    if len(listed) != mdp.n_states or mdp.layout:
+        array = np.asarray(listed, object)
+        listed = listed if (picked := by_state(mdp, array)) is array else picked.tolist()
+    if len(listed) != mdp.n_states:
+        raise BellmapError(
+            f"the policy has {len(listed):,} entries, but {mdp.name} has {mdp.n_states:,} states"
+        )
+    actions = [mdp.actions[position] for position in named or order]
+    # Numbers are positions among the actions, unless actions are other numbers.
+    numbered = [printed(action) for action in mdp.actions if printed(action).lstrip("-").isdigit()]
+    by_position = not numbered or numbered == list(map(str, range(mdp.n_actions)))
+
+    def is_position(entry: object) -> bool:
+        return by_position and isinstance(entry, Real) and entry in range(mdp.n_actions)
+
+    def choice(state: Label) -> Label:
+        entry = listed[mdp.states.index(state)]
+        if not isinstance(entry, list | np.ndarray):
+            return actions[int(entry)] if is_position(entry) else entry
+        if len(entry) != mdp.n_actions:
+            raise BellmapError(f"a row of probabilities must have {mdp.n_actions} entries")
+        return {action: chance for action, chance in zip(actions, entry, strict=True) if chance}
+
+    policy = _from_choices(mdp, choice)
+    unnamed = any(isinstance(each, list | np.ndarray) or is_position(each) for each in listed)
+    return _unnamed(policy, mdp, listed) if unnamed and not named else policy
+
+
+def _from_choices(mdp: MDP, choose: Callable[[Label], Label]) -> Policy:
+    space = mdp.space
+    weights = np.zeros(space.n_pairs)
+    problems = []
+    acting = np.flatnonzero(~space.terminal)
+    for position, state in zip(acting.tolist(), mdp.states.at(acting), strict=True):
+        try:
+            choice = choose(state)
+            if choice is None and None not in mdp.actions:
+                raise BellmapError(f"the policy has no action for state {in_prose(state)}")
+            chances = choice if isinstance(choice, Mapping) else {_plain(choice): 1}
+            what = f"a probability in state {in_prose(state)}"
+            chances = {action: require_probability(what, each) for action, each in chances.items()}
+            total = sum(chances.values())
+            if abs(total - 1) > SUM_TOLERANCE:
+                raise BellmapError(
+                    f"the policy's probabilities in state {in_prose(state)} sum to {total:.8g}"
+                )
+            for action, chance in chances.items():
+                if chance:
+                    weights[space.locate_pair(position, action)] += chance / total
+        except BellmapError as problem:
+            problems.append(str(problem))
+    if problems:
+        raise BellmapError(listing(problems))
+    return Policy(weights)
+
+
+def _plain(action: Label) -> Label:
+    action = action.tolist() if hasattr(action, "tolist") else action
+    return tuple(action) if isinstance(action, list) else action
