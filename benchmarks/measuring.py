@@ -18,10 +18,10 @@ print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).
 """
 
 
-def best_time(work, repeats=5, patience=3.0):
+def best_time(work, repeats=5, step_size_horizon=3.0):
     """Return the least time of several calls after a warm-up, and the last result."""
     result, times = work(), []
-    while len(times) < repeats and sum(times) < patience:
+    while len(times) < repeats and sum(times) < step_size_horizon:
         began = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - began)

@@ -13,7 +13,7 @@ import pytest
 from scipy import stats
 
 import bellmap as bm
-from bellmap.analysis.comparing.statistics import standings
+from bellmap.analysis.comparing.statistics import summaries
 from bellmap.results.comparison import Entry, Trial
 from tests.support.models import room
 
@@ -32,7 +32,7 @@ def ranked(*samples):
         for at, losses in enumerate(samples)
         for seed, loss in enumerate(losses)
     ]
-    return standings(entries, trials, lower_is_better=True)
+    return summaries(entries, trials, lower_is_better=True)
 
 
 def test_each_row_is_the_run_that_learn_gives():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import bellmap as bm
-from bellmap.deep.replay_buffer import Replay
+from bellmap.deep.replay_buffer import ReplayBuffer
 from tests.support.models import room
 
 SMALL = bm.DQN(width=32, warmup=100, batch=32, target_every=100)
@@ -20,11 +20,11 @@ def torch(needs):
 
 
 def test_n_step_stretches_stop_at_episode_ends_and_at_the_newest_step():
-    replay = Replay(capacity=6, point_size=1, n_actions=1)
+    buffer = ReplayBuffer(capacity=6, point_size=1, n_actions=1)
     # Steps 0 and 1 are overwritten. Step 3 terminates, and step 5 is cut short.
     for step in range(8):
-        replay.add([step], 0, 10.0**step, [step + 0.5], True, step == 3, step in (3, 5))
-    batch = replay.sample(200, 2, 0.5, np.random.default_rng(0))
+        buffer.add([step], 0, 10.0**step, [step + 0.5], True, step == 3, step in (3, 5))
+    batch = buffer.sample(200, 2, 0.5, np.random.default_rng(0))
     found = zip(
         batch.point[:, 0], batch.reward, batch.discount, batch.next_point[:, 0], strict=True
     )

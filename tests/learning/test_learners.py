@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import bellmap as bm
-from bellmap.learning.engine import trainer as session
+from bellmap.learning.engine import trainer
 from bellmap.learning.learners import TABULAR_LEARNERS
 from tests.support.models import plan, room
 
@@ -106,7 +106,7 @@ def test_unvisited_states_still_have_a_legal_action():
 
 def test_a_long_history_is_merged_without_losing_its_mean(monkeypatch):
     whole = bm.learn(LAKE, episodes=1000)
-    monkeypatch.setattr(session, "HISTORY_ENTRIES", 128)
+    monkeypatch.setattr(trainer, "HISTORY_ENTRIES", 128)
     merged = bm.learn(LAKE, episodes=1000)
     assert merged.episodes_per_entry == 8
     assert merged.episode_returns == pytest.approx(

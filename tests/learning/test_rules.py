@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bellmap.learning.rules import exploration, heap, model_based, multi_step, one_step
-from bellmap.learning.rules.learner_state import Mind, Step
+from bellmap.learning.rules.learner_state import LearnerState, Step
 
 START = [1.0, 2, 3, 7, 4, 10]
 FIRST = Step(pair=0, reward=1.0, next_state=1, next_pair=2, terminated=False, last=False)
@@ -18,22 +18,22 @@ ENDING = Step(4, 5.0, 0, -1, True, True)
 CUT = SECOND._replace(last=True)
 
 
-def mind_with(strategy=exploration.EPSILON_GREEDY, dial=0.2, alpha=0.5, seed=0):
+def learner_with(strategy=exploration.EPSILON_GREEDY, dial=0.2, alpha=0.5, seed=0):
     offsets, random = np.array([0, 2, 4, 6]), np.random.default_rng(seed)
     settings = 0.9, np.inf, strategy, False, np.array([alpha, dial]), random
-    return Mind(np.array(START), np.zeros(6, int), offsets, None, *settings)
+    return LearnerState(np.array(START), np.zeros(6, int), offsets, None, *settings)
 
 
-def changes(rule, memory, *steps, mind=None):
-    mind = mind or mind_with()
+def changes(rule, memory, *steps, learner=None):
+    learner = learner or learner_with()
     for step in steps:
-        mind.visits[step.pair] += 1
-        rule(mind, memory, step)
-    return {pair: pytest.approx(q) for pair, q in enumerate(mind.q) if q != START[pair]}
+        learner.visits[step.pair] += 1
+        rule(learner, memory, step)
+    return {pair: pytest.approx(q) for pair, q in enumerate(learner.q) if q != START[pair]}
 
 
 def experience(planning_steps):
-    return model_based.Experience.empty(np.repeat([0, 1, 2], 2), 3, 10, planning_steps)
+    return model_based.LearnedModel.empty(np.repeat([0, 1, 2], 2), 3, 10, planning_steps)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_double_q_picks_with_one_table_and_values_with_the_other():
     found = set()
     for seed in range(8):
         tables = np.array([[1.0, 0, 3, 7, 0, 0], [1, 0, 5, 2, 0, 0]])
-        one_step.double_q(mind_with(seed=seed), tables, FIRST)
+        one_step.double_q(learner_with(seed=seed), tables, FIRST)
         found.add(tuple(tables[:, 0].round(9)))
     assert found == {(1.9, 1), (1, 2.35)}
 
@@ -109,7 +109,7 @@ def test_dyna_replays_what_it_saw():
 def test_prioritized_sweeping_averages_outcomes_and_works_backwards():
     steps = FIRST, FIRST._replace(reward=3.0, terminated=True), Step(2, 20.0, 0, -1, True, True)
     found = changes(
-        model_based.prioritized_sweeping, experience(1), *steps, mind=mind_with(alpha=1)
+        model_based.prioritized_sweeping, experience(1), *steps, learner=learner_with(alpha=1)
     )
     assert found == {2: 20, 0: ((1 + 0.9 * 20) + 3) / 2}
 
@@ -130,23 +130,23 @@ def test_the_queue_gives_each_pair_once_by_its_highest_priority(offers):
     [(exploration.EPSILON_GREEDY, 0.2, 0.9), (exploration.SOFTMAX, 4.0, 1 / (1 + np.exp(-1)))],
 )
 def test_actions_are_drawn_as_their_formula_says(strategy, dial, chance_of_best):
-    mind = mind_with(strategy, dial)
-    drawn = [exploration.choose(mind, 1) == 3 for _ in range(5000)]
+    learner = learner_with(strategy, dial)
+    drawn = [exploration.choose(learner, 1) == 3 for _ in range(5000)]
     assert np.mean(drawn) == pytest.approx(chance_of_best, abs=0.025)
-    assert exploration.expected_value(mind, 1) == pytest.approx(3 + 4 * chance_of_best)
+    assert exploration.expected_value(learner, 1) == pytest.approx(3 + 4 * chance_of_best)
 
 
 def test_ties_are_broken_evenly():
-    mind = mind_with(dial=0.0)
-    mind.q[:] = 0
-    assert np.mean([exploration.choose(mind, 0) for _ in range(5000)]) == pytest.approx(
+    learner = learner_with(dial=0.0)
+    learner.q[:] = 0
+    assert np.mean([exploration.choose(learner, 0) for _ in range(5000)]) == pytest.approx(
         0.5, abs=0.03
     )
 
 
 def test_the_count_bonus_favours_what_was_tried_least():
-    mind = mind_with(exploration.COUNT_BONUS, 10.0)
-    mind.visits[2:4] = 1, 4
-    assert exploration.choose(mind, 1) == 2
-    mind.visits[2:4] = 2, 4
-    assert exploration.choose(mind, 1) == 3
+    learner = learner_with(exploration.COUNT_BONUS, 10.0)
+    learner.visits[2:4] = 1, 4
+    assert exploration.choose(learner, 1) == 2
+    learner.visits[2:4] = 2, 4
+    assert exploration.choose(learner, 1) == 3

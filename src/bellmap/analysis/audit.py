@@ -153,20 +153,20 @@ def _success(mdp: MDP, problem: Problem, policy: Policy) -> Success | None:
     good = dynamics.terminated & (np.isin(dynamics.next_state, goals) if len(goals) else True)
     if not good.any():
         return None
-    chances = problem.paying(dynamics.per_pair(dynamics.probability * good)).discounting(1)
+    chances = problem.with_rewards(dynamics.per_pair(dynamics.probability * good)).with_gamma(1)
     limit = min(filter(None, (mdp.horizon, mdp.step_limit)), default=None)
     if limit is None:
         try:
             eventual = mdp.replace(gamma=1)
             values = solve_endless(
-                eventual, chances.mixing(policy.weights), "auto", Tolerance.of(1e-5), Tracker()
+                eventual, chances.mixed_chain(policy.weights), "auto", Tolerance.of(1e-5), Tracker()
             ).values
         except ArithmeticError:
             return None
     else:
         values = np.zeros(mdp.n_states)
         for stage in reversed(range(limit)):
-            weighted, previous = policy.at(stage) * chances.lookahead(values), values
+            weighted, previous = policy.at(stage) * chances.bellman_q(values), values
             values = problem.per_state(weighted)
             if policy.stages is None and np.array_equal(values, previous):
                 break

@@ -20,7 +20,7 @@ from bellmap.results.replay import Frame, Replay
 from bellmap.results.solution import Audit, Run, Solution
 from bellmap.results.value_table import Scope, ValueTable
 from bellmap.sources.policies.policy import policy_of
-from bellmap.views.presenters.view_data import Subject
+from bellmap.views.presenters.view_data import ViewData
 
 # Earlier moments may hold this many Q-values in all: about 2 MB before compression.
 _FRAME_ENTRIES = 500_000
@@ -29,7 +29,7 @@ _MOST_SWEEPS, _MOST_SWEPT_ENTRIES = 5000, 500_000_000
 _WATCHABLE = "value-iteration", "gauss-seidel", "policy-iteration", "modified-policy-iteration"
 
 
-def still(subject: Subject, caption: str = "result") -> Replay:
+def still(subject: ViewData, caption: str = "result") -> Replay:
     """Return the result alone, beside the optimum if it was audited."""
     table, audit = subject.table, subject.audit
     if audit is None:
@@ -43,7 +43,7 @@ def still(subject: Subject, caption: str = "result") -> Replay:
     return Replay([final], optimal=_frame("optimal", 0, audit.optimal.table, model))
 
 
-def replay_of(subject: Subject) -> Replay:
+def replay_of(subject: ViewData) -> Replay:
     result, model = subject.result, subject.table.model
     room = min(_MOST_FRAMES, _FRAME_ENTRIES // subject.table.space.n_pairs)
     if isinstance(result, Run):
@@ -164,7 +164,7 @@ def _of_stages(model: MDP, solution: Solution, room: int) -> Replay:
     for to_go in (index + 1 for index in _spread(horizon - 1, room)):
         stage = horizon - to_go
         values, later = stages.values[stage : stage + 2]
-        pair_values = problem.lookahead(sign * later)
+        pair_values = problem.bellman_q(sign * later)
         is_best = ties(problem, sign * values, pair_values, None)
         answer = Answer(
             sign * values, pair_values, stages.chosen[stage], is_best, None, note="a stage"

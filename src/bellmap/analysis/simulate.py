@@ -138,8 +138,8 @@ def _limit(mdp: MDP, policy: Policy) -> int:
 
 def _ample(mdp: MDP, policy: Policy) -> int:
     """Return so many steps that an episode which is bound to end has all but surely done so."""
-    chain = Problem.of(mdp).mixing(policy.weights)
-    chain = chain.paying(-np.ones(chain.n_pairs))
+    chain = Problem.of(mdp).mixed_chain(policy.weights)
+    chain = chain.with_rewards(-np.ones(chain.n_pairs))
     with explaining_failures(mdp):
         steps = -solve_endless(mdp, chain, "auto", Tolerance.of(1.0), Tracker()).values[
             mdp.start > 0

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class TrainingGround:
+class TrainingSource:
     objective: Objective
     source: "MDP | Env"
     model: MDP | None
@@ -22,7 +22,7 @@ class TrainingGround:
     why_live: str | None = None
 
     @classmethod
-    def of(cls, source: str, options: Mapping[str, Any], live: bool = False) -> "TrainingGround":
+    def of(cls, source: str, options: Mapping[str, Any], live: bool = False) -> "TrainingSource":
         """Take the model if it can be trusted, and otherwise, or if `live`, the environment."""
         if live and kind_of(source) != "Gymnasium id":
             raise BellmapError(f"only a Gymnasium id can be learned live, and {source} is not one")

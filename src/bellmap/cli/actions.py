@@ -13,7 +13,7 @@ from bellmap._util.errors import BellmapError, naming_file
 from bellmap._util.extras import require_extra
 from bellmap.catalog.learners import learner_named
 from bellmap.catalog.load import load
-from bellmap.catalog.training_source import TrainingGround
+from bellmap.catalog.training_source import TrainingSource
 from bellmap.cli import arguments
 from bellmap.cli.options import BudgetOptions, LearnerOptions, OutputOptions, SourceOptions
 from bellmap.cli.output import check_fit, check_outputs, deliver
@@ -47,14 +47,14 @@ def learn(
 ) -> int:
     check_outputs(out, [source], "learn")
     learner = learner_named(name).replace(**arguments.learner_settings(settings))
-    ground = TrainingGround.of(source, arguments.load_options(options), live=budget.live)
-    if ground.model:
-        check_fit(out, ground.model)
+    training = TrainingSource.of(source, arguments.load_options(options), live=budget.live)
+    if training.model:
+        check_fit(out, training.model)
 
-    run = bellmap.learn(ground.source, learner, seed=seed, **_training(ground, budget))
-    if ground.why_live:
-        run = dataclasses.replace(run, note="; ".join(filter(None, [ground.why_live, run.note])))
-    deliver(out, run, bellmap.audit(ground.model, run) if ground.model else None)
+    run = bellmap.learn(training.source, learner, seed=seed, **_training(training, budget))
+    if training.why_live:
+        run = dataclasses.replace(run, note="; ".join(filter(None, [training.why_live, run.note])))
+    deliver(out, run, bellmap.audit(training.model, run) if training.model else None)
     return _INTERRUPTED if run.interrupted else 0
 
 
@@ -97,13 +97,13 @@ def compare(
     named = [learner_named(name) for name in names or ["q-learning"]]
     learners = with_settings(named, arguments.learner_settings(settings))
     varied = arguments.varied(vary)
-    ground = TrainingGround.of(source, _loading(options, varied), live=budget.live)
+    training = TrainingSource.of(source, _loading(options, varied), live=budget.live)
     found = bellmap.compare(
-        ground.source,
+        training.source,
         learners,
         vary=varied,
-        model=ground.model,
-        **_training(ground, budget),
+        model=training.model,
+        **_training(training, budget),
         **where,
     )
     deliver(out, found)
@@ -147,12 +147,12 @@ def play(file: Path | None, options: SourceOptions, port: int, browser: bool) ->
     server.serve(app, port, announce)
 
 
-def _training(ground: TrainingGround, budget: BudgetOptions) -> dict[str, Any]:
+def _training(training: TrainingSource, budget: BudgetOptions) -> dict[str, Any]:
     return {
         "steps": arguments.count(budget.steps),
         "episodes": arguments.count(budget.episodes),
-        "gamma": ground.objective.gamma,
-        "minimize": ground.objective.minimize,
+        "gamma": training.objective.gamma,
+        "minimize": training.objective.minimize,
         "bins": arguments.bins(budget.bins),
         "episode_limit": budget.episode_limit,
     }

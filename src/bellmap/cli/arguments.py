@@ -19,7 +19,7 @@ _WORDS = (
 )
 
 
-def literal(text: str) -> Any:
+def parsed_value(text: str) -> Any:
     """Read a number, true, false, none, or a list; anything else stays text. Nothing is run."""
     if text.strip().casefold() in _WORDS:
         return _WORDS[text.strip().casefold()]
@@ -45,7 +45,7 @@ def count(text: str | None) -> Any:
     """Read 1000000, 1,000,000, 1_000_000 or 1e6."""
     if text is not None and re.fullmatch(r"\s*\d+\.\d{3}\s*", text):
         raise BellmapError(f"the count {text} is ambiguous; write it without the point")
-    return None if text is None else literal(re.sub(r",(?=\d{3}\b)", "", text))
+    return None if text is None else parsed_value(re.sub(r",(?=\d{3}\b)", "", text))
 
 
 def load_options(options: SourceOptions) -> dict[str, Any]:
@@ -56,10 +56,10 @@ def load_options(options: SourceOptions) -> dict[str, Any]:
         if value not in (None, ()) and value is not False
     }
     if "slip" in given:
-        given["slip"] = literal(given["slip"])
+        given["slip"] = parsed_value(given["slip"])
     if texts := given.pop("env_arg", ()):
         given["env_args"] = {
-            name: literal(text) for name, text in assignments("--env-arg", texts).items()
+            name: parsed_value(text) for name, text in assignments("--env-arg", texts).items()
         }
     return {
         name: list(value) if isinstance(value, tuple) else value for name, value in given.items()
@@ -69,7 +69,8 @@ def load_options(options: SourceOptions) -> dict[str, Any]:
 def learner_settings(options: LearnerOptions) -> dict[str, Any]:
     named = {name: text for name, text in vars(options).items() if isinstance(text, str)}
     return {
-        name: literal(text) for name, text in (named | assignments("--set", options.set)).items()
+        name: parsed_value(text)
+        for name, text in (named | assignments("--set", options.set)).items()
     }
 
 
@@ -77,7 +78,8 @@ def varied(texts: Iterable[str]) -> dict[str, list[Any]]:
     """Read alpha=0.1,0.5. A comma inside a schedule's brackets does not separate values."""
     lists = assignments("--vary", texts).items()
     return {
-        name: [literal(part) for part in re.split(r",(?![^(]*\))", text)] for name, text in lists
+        name: [parsed_value(part) for part in re.split(r",(?![^(]*\))", text)]
+        for name, text in lists
     }
 
 

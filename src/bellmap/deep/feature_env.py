@@ -24,7 +24,7 @@ _USUAL_EPISODE_LIMIT = 1000
 _STATES_AT_ONCE = 1000
 
 
-class World:
+class FeatureEnv:
     """A point is an observation's numbers, or a finite state's coordinates, fed in one-hot."""
 
     def __init__(self, job: Job) -> None:

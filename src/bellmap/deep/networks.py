@@ -16,7 +16,7 @@ from bellmap.results.network import Network
 Layers = Sequence[torch.Tensor]
 
 
-class Brain:
+class QNetworks:
     """Inside, inputs are standardised and rewards are scaled to about 1; `network` undoes both."""
 
     def __init__(

@@ -20,7 +20,7 @@ class Batch(NamedTuple):
     next_legal: Any
 
 
-class Replay:
+class ReplayBuffer:
     """A ring of the latest transitions, in the order in which they happened."""
 
     def __init__(self, capacity: int, point_size: int, n_actions: int) -> None:

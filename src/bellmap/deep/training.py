@@ -7,11 +7,11 @@ import numpy as np
 
 from bellmap._util.arrays import Ints, frozen
 from bellmap._util.progress import Progress
-from bellmap.deep.best_network import Judge, greedy_action
+from bellmap.deep.best_network import BestNetwork, greedy_action
 from bellmap.deep.dqn import DQN
-from bellmap.deep.feature_env import World
-from bellmap.deep.networks import Brain, one_thread
-from bellmap.deep.replay_buffer import Replay
+from bellmap.deep.feature_env import FeatureEnv
+from bellmap.deep.networks import QNetworks, one_thread
+from bellmap.deep.replay_buffer import ReplayBuffer
 from bellmap.deep.values import extent_of, signed, table_of
 from bellmap.learning.learner import Checkpoint, Job, checkpoints
 from bellmap.learning.schedules import Linear, curve_of, level
@@ -43,13 +43,13 @@ def train(settings: DQN, job: Job) -> Run:
 
 class _Training:
     def __init__(self, settings: DQN, job: Job) -> None:
-        self.settings, self.job, self.world = settings, job, World(job)
+        self.settings, self.job, self.source = settings, job, FeatureEnv(job)
         self.budget = job.episodes or job.steps or DEFAULT_STEPS
-        world, capacity = self.world, min(settings.buffer, job.steps or settings.buffer)
+        source, capacity = self.source, min(settings.buffer, job.steps or settings.buffer)
         self.random = np.random.default_rng(np.random.SeedSequence(job.seed, spawn_key=(1,)))
-        self.replay = Replay(capacity, world.point_size, len(world.actions))
-        self.brain = Brain(settings, world.n_inputs, len(world.actions), self.random)
-        self.network, self.judge = self.brain.network(), Judge(world, job.seed)
+        self.buffer = ReplayBuffer(capacity, source.point_size, len(source.actions))
+        self.networks = QNetworks(settings, source.n_inputs, len(source.actions), self.random)
+        self.network, self.selection = self.networks.network(), BestNetwork(source, job.seed)
         self.steps, self.gradient_steps = 0, 0
         self.history: list[tuple[float, int, float]] = []
         self.moments: list[tuple[int, int, Any, Ints]] = []
@@ -65,31 +65,33 @@ class _Training:
         return len(self.history) if self.job.episodes else self.steps
 
     def run(self, progress: Progress) -> None:
-        world, settings = self.world, self.settings
+        source, settings = self.source, self.settings
         seed: int | None = int(
             np.random.SeedSequence(self.job.seed, spawn_key=(0,)).generate_state(1)[0]
         )
         burst_every = _BURST * settings.train_every
         self._look(progress)
         while self.spent < self.budget:
-            observation, info = world.env.reset(seed=seed)
-            point, legal = world.point(observation), world.legal(info)
+            observation, info = source.env.reset(seed=seed)
+            point, legal = source.point(observation), source.legal(info)
             seed, earned, length, last = None, 0.0, 0, False
             while not last and self.spent < self.budget:
                 epsilon = self._epsilon()
                 if self.random.random() < epsilon:
                     action = int(self.random.choice(np.flatnonzero(legal)))
                 else:
-                    action = greedy_action(world, self.network, point, legal)
-                world.note(observation, legal, action, starts=length == 0)
+                    action = greedy_action(source, self.network, point, legal)
+                source.note(observation, legal, action, starts=length == 0)
 
-                observation, paid, terminated, truncated, info = world.env.step(world.moves[action])
-                reward = world.sign * environment.checked_reward(paid)
+                observation, paid, terminated, truncated, info = source.env.step(
+                    source.moves[action]
+                )
+                reward = source.sign * environment.checked_reward(paid)
                 self.steps, length, earned = self.steps + 1, length + 1, earned + reward
-                last = terminated or truncated or length >= world.episode_limit
-                next_point = point if terminated else world.point(observation)
-                legal = world.legal(info, last)
-                self.replay.add(point, action, reward, next_point, legal, terminated, last)
+                last = terminated or truncated or length >= source.episode_limit
+                next_point = point if terminated else source.point(observation)
+                legal = source.legal(info, last)
+                self.buffer.add(point, action, reward, next_point, legal, terminated, last)
                 point = next_point
                 if last:
                     self.history.append((earned, length, epsilon))
@@ -97,7 +99,7 @@ class _Training:
                 if self.steps >= settings.warmup and self.steps % burst_every == 0:
                     self._learn()
                 if self.steps % settings.target_every == 0:
-                    self.brain.copy_to_target()
+                    self.networks.copy_to_target()
                 self._look(progress)
 
     def _epsilon(self) -> float:
@@ -107,33 +109,33 @@ class _Training:
         return level(curve_of(self.settings.epsilon), len(self.history), used)
 
     def _learn(self) -> None:
-        world, settings, brain = self.world, self.settings, self.brain
+        source, settings, networks = self.source, self.settings, self.networks
         if self.gradient_steps == 0:
-            brain.reward_unit = (
-                world.model.dynamics.largest_reward if world.model else self.replay.largest_reward
+            networks.reward_unit = (
+                source.model.dynamics.largest_reward if source.model else self.buffer.largest_reward
             ) or 1.0
-            if world.states is None:
-                spread = self.replay.points.std(axis=0)
-                brain.centre, brain.spread = (
-                    self.replay.points.mean(axis=0),
+            if source.states is None:
+                spread = self.buffer.points.std(axis=0)
+                networks.centre, networks.spread = (
+                    self.buffer.points.mean(axis=0),
                     np.where(spread > 1e-6, spread, 1),
                 )
-        batch = self.replay.sample(
-            _BURST * settings.batch, settings.n, world.objective.gamma, self.random
+        batch = self.buffer.sample(
+            _BURST * settings.batch, settings.n, source.objective.gamma, self.random
         )
         batch = batch._replace(
-            point=world.inputs(batch.point), next_point=world.inputs(batch.next_point)
+            point=source.inputs(batch.point), next_point=source.inputs(batch.next_point)
         )
         alpha = _ALPHA if settings.alpha is None else settings.alpha
-        brain.learn(batch, level(curve_of(alpha), len(self.history), self.spent / self.budget))
-        self.network, self.gradient_steps = brain.network(), self.gradient_steps + _BURST
+        networks.learn(batch, level(curve_of(alpha), len(self.history), self.spent / self.budget))
+        self.network, self.gradient_steps = networks.network(), self.gradient_steps + _BURST
 
     def _look(self, progress: Progress) -> None:
         """Judge the network, and report to whoever watches, when either is due."""
         while self._judgements and self.spent >= self._judgements[0]:
             del self._judgements[0]
             if self.gradient_steps or not self._judgements:
-                self.judge.consider(self.network, self.steps)
+                self.selection.consider(self.network, self.steps)
             progress.update(self.spent / self.budget, f"{self.steps:,} steps")
         while self._checkpoints and self.spent >= self._checkpoints[0]:
             del self._checkpoints[0]
@@ -142,34 +144,36 @@ class _Training:
             self._checkpoint(self.network)
 
     def _checkpoint(self, network: Network) -> None:
-        world, judge = self.world, self.judge
+        source, selection = self.source, self.selection
         if self.job.observe:
             self.job.observe(
                 Checkpoint(
                     self.steps,
                     len(self.history),
-                    lambda: table_of(world, self.replay, network)[0],
-                    lambda count: judge.trials.some(judge.acting(network), count),
+                    lambda: table_of(source, self.buffer, network)[0],
+                    lambda count: selection.trials.some(selection.acting(network), count),
                 )
             )
-        elif world.model and world.model.space.n_pairs <= _SNAPSHOT_PAIRS:
-            table, visits = table_of(world, self.replay, network)
+        elif source.model and source.model.space.n_pairs <= _SNAPSHOT_PAIRS:
+            table, visits = table_of(source, self.buffer, network)
             by_state = table.space.visits_by_state(visits)
             self.moments.append((self.steps, len(self.history), table.pair_values, by_state))
 
     def result(self, interrupted: bool) -> Run:
-        world, judge = self.world, self.judge
-        network, at = (judge.best, judge.best_at) if judge.best else (self.network, self.steps)
-        table, visits = table_of(world, self.replay, network)
+        source, selection = self.source, self.selection
+        network, at = (
+            (selection.best, selection.best_at) if selection.best else (self.network, self.steps)
+        )
+        table, visits = table_of(source, self.buffer, network)
         returns, lengths, epsilons = np.array(self.history).reshape(-1, 3).T.copy()
         greedy = (
             None
-            if interrupted or world.model
-            else judge.trials.final(judge.acting(network), 10 * self.steps)
+            if interrupted or source.model
+            else selection.trials.final(selection.acting(network), 10 * self.steps)
         )
         note = f"the best policy by periodic greedy play on its own seeds, from step {at:,}"
-        if greedy is not None and judge.trials.note:
-            note += f"; {judge.trials.note}"
+        if greedy is not None and selection.trials.note:
+            note += f"; {selection.trials.note}"
         fields: dict[str, Any] = {
             "table": table,
             "learner": self.settings.name,
@@ -177,7 +181,7 @@ class _Training:
             "seed": self.job.seed,
             "steps": self.steps,
             "episodes": len(self.history),
-            "episode_returns": frozen(world.objective.sign * returns),
+            "episode_returns": frozen(source.objective.sign * returns),
             "episode_lengths": frozen(lengths),
             "epsilons": frozen(epsilons),
             "episodes_per_entry": 1,
@@ -189,6 +193,6 @@ class _Training:
             "greedy_returns": greedy,
             "note": note,
         }
-        if world.states is not None:
+        if source.states is not None:
             return Run(**fields)
-        return NetworkRun(**fields, network=signed(world, network), extent=extent_of(self.replay))
+        return NetworkRun(**fields, network=signed(source, network), extent=extent_of(self.buffer))

@@ -6,11 +6,11 @@ from bellmap.learning.schedules import Linear, Schedule
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Defaults:
     """The default step size is alpha x (H + 1) / (H + visits) x the share of the budget left."""
 
     alpha: float = 1.0
-    patience: float = 4.0
+    step_size_horizon: float = 4.0
     """H, in units of the number of steps over which rewards matter."""
     fades: bool = True
     epsilon: Schedule = 0.3
@@ -18,8 +18,8 @@ class Recipe:
     effort: float = 1.0
     """The default budget, relative to Q-learning's."""
 
-    def undiscounted(self, has_free_cycles: bool) -> "Recipe":
-        """Return the recipe for gamma 1, which needs longer.
+    def undiscounted(self, has_free_cycles: bool) -> "Defaults":
+        """Return the defaults for gamma 1, which needs longer.
 
         Where every cycle costs, one neglected corner that traps the policy makes it infinitely
         bad, so play starts out wholly random.

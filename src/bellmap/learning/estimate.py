@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from bellmap._util.errors import BellmapError
-from bellmap.learning.defaults import Recipe
+from bellmap.learning.defaults import Defaults
 from bellmap.learning.learn import learn
 from bellmap.learning.learners import MonteCarlo, Sarsa
 from bellmap.learning.schedules import Schedule
@@ -26,13 +26,13 @@ if TYPE_CHECKING:
 
 class _TD0(Sarsa):
     name = "td0"
-    recipe = Recipe(patience=2, optimistic=False)
+    defaults = Defaults(step_size_horizon=2, optimistic=False)
 
 
 class _MonteCarloMean(MonteCarlo):
     name = "monte-carlo"
     # A step size of 1 / visits keeps the plain mean of the returns.
-    recipe = Recipe(patience=0, fades=False, optimistic=False)
+    defaults = Defaults(step_size_horizon=0, fades=False, optimistic=False)
 
 
 def estimate(

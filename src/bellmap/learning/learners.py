@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bellmap._util.errors import BellmapError, require_count, require_number
-from bellmap.learning.defaults import Recipe
+from bellmap.learning.defaults import Defaults
 from bellmap.learning.schedules import Linear
 from bellmap.learning.tabular import TabularLearner
 
@@ -36,7 +36,7 @@ class Sarsa(TabularLearner):
 
     name = "sarsa"
     looks_ahead = True
-    recipe = Recipe(epsilon=_FALLING)
+    defaults = Defaults(epsilon=_FALLING)
 
     def rule(self, task: "Task", initial_value: float) -> "tuple[Rule, Any]":
         return rules.one_step.sarsa, None
@@ -47,7 +47,7 @@ class ExpectedSarsa(TabularLearner):
     """Q(s, a) moves towards r + gamma x the mean of Q(s', a') under the exploring policy."""
 
     name = "expected-sarsa"
-    recipe = Recipe(epsilon=_FALLING)
+    defaults = Defaults(epsilon=_FALLING)
 
     def rule(self, task: "Task", initial_value: float) -> "tuple[Rule, Any]":
         return rules.one_step.expected_sarsa, None
@@ -58,7 +58,7 @@ class DoubleQ(TabularLearner):
     """Q-learning with two tables, so that noise is not mistaken for value (van Hasselt, 2010)."""
 
     name = "double-q"
-    recipe = Recipe(patience=8)
+    defaults = Defaults(step_size_horizon=8)
 
     def rule(self, task: "Task", initial_value: float) -> "tuple[Rule, Any]":
         return rules.one_step.double_q, np.full((2, task.space.n_pairs), initial_value)
@@ -73,7 +73,7 @@ class NStepSarsa(TabularLearner):
 
     name = "n-step-sarsa"
     looks_ahead = True
-    recipe = Recipe(epsilon=_FALLING)
+    defaults = Defaults(epsilon=_FALLING)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -103,7 +103,7 @@ class SarsaLambda(_Tracing):
     """SARSA whose error also corrects recent pairs, through replacing eligibility traces."""
 
     name = "sarsa-lambda"
-    recipe = Recipe(epsilon=_FALLING)
+    defaults = Defaults(epsilon=_FALLING)
 
     def rule(self, task: "Task", initial_value: float) -> "tuple[Rule, Any]":
         return rules.multi_step.sarsa_lambda, self._traces(task)
@@ -129,7 +129,7 @@ class MonteCarlo(TabularLearner):
     name = "monte-carlo"
     looks_ahead = True
     # Whole returns are noisy, so it averages more of them, and must see every state early.
-    recipe = Recipe(patience=0.2, epsilon=Linear(0.9, 0))
+    defaults = Defaults(step_size_horizon=0.2, epsilon=Linear(0.9, 0))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -154,7 +154,7 @@ class _Planning(TabularLearner):
 
     def _experience(self, task: "Task") -> Any:
         space = task.space
-        return rules.model_based.Experience.empty(
+        return rules.model_based.LearnedModel.empty(
             space.pair_state, len(space.states), task.most_outcomes, self.planning_steps
         )
 
@@ -164,7 +164,7 @@ class DynaQ(_Planning):
     """Q-learning that also learns a model, and replays transitions drawn from it (Sutton, 1990)."""
 
     name = "dyna-q"
-    recipe = Recipe(effort=0.25)
+    defaults = Defaults(effort=0.25)
 
     def rule(self, task: "Task", initial_value: float) -> "tuple[Rule, Any]":
         return rules.model_based.dyna_q, self._experience(task)
@@ -176,7 +176,7 @@ class PrioritizedSweeping(_Planning):
 
     name = "prioritized-sweeping"
     # Its backups are already averages, so each can replace the old value.
-    recipe = Recipe(patience=np.inf, fades=False, effort=0.125)
+    defaults = Defaults(step_size_horizon=np.inf, fades=False, effort=0.125)
 
     def rule(self, task: "Task", initial_value: float) -> "tuple[Rule, Any]":
         return rules.model_based.prioritized_sweeping, self._experience(task)

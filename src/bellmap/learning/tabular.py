@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from bellmap._util.errors import BellmapError, require_number, suggestion
-from bellmap.learning.defaults import Recipe
+from bellmap.learning.defaults import Defaults
 from bellmap.learning.learner import Job, Learner
 from bellmap.learning.schedules import Schedule, checked_schedule
 from bellmap.results.solution import Run
@@ -40,7 +40,7 @@ class TabularLearner(Learner):
     initial_value: float | None = None
     """Where Q starts: at 0 if `alpha` is given, as in textbooks, and otherwise optimistically."""
 
-    recipe: ClassVar[Recipe] = Recipe()
+    defaults: ClassVar[Defaults] = Defaults()
     looks_ahead: ClassVar[bool] = False
     """Whether the rule needs the next action before it can update."""
 

@@ -132,7 +132,7 @@ class Labels(Sequence[Label]):
         return f"[{', '.join(map(repr, self[:12]))}{more}]"
 
 
-class Cells(Labels):
+class GridLabels(Labels):
     """The (row, col) labels of a grid, held as arrays so that a million cost no tuples."""
 
     def __init__(self, state_at: Ints) -> None:

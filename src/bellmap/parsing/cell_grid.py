@@ -10,14 +10,14 @@ from bellmap._util.errors import BellmapError, listing
 from bellmap.parsing.numbers import Form, NumberColumn, decimal_mark
 from bellmap.parsing.sheets import Sheet, as_typed, is_blank, is_remark
 
-Cells = Sequence[Any]
-Test = Callable[[Cells], bool]
+RowCells = Sequence[Any]
+Test = Callable[[RowCells], bool]
 
 
 @dataclass(frozen=True)
 class CellGrid:
-    header: Cells | None
-    rows: list[Cells]
+    header: RowCells | None
+    rows: list[RowCells]
     places: list[str]
     """Where each row stands, such as "line 3"."""
     separator: str | None = None
@@ -26,7 +26,7 @@ class CellGrid:
     def of_frame(cls, frame: Any) -> "CellGrid":
         """Take a DataFrame, with its index as a first column unless that only counts the rows."""
         header, cells = list(frame.columns), frame.astype(object).where(frame.notna(), None)
-        rows: list[Cells] = [list(row) for row in cells.itertuples(index=False, name=None)]
+        rows: list[RowCells] = [list(row) for row in cells.itertuples(index=False, name=None)]
         if list(frame.index) != list(range(len(rows))) or frame.index.name is not None:
             named = "state" not in map(as_typed, header)
             header = ["state" if named else "", *header]
@@ -106,11 +106,11 @@ def _counts(texts: Iterable[str]) -> bool:
     return all(text == str(number) for number, text in enumerate(texts))
 
 
-def _width(cells: Cells) -> int:
+def _width(cells: RowCells) -> int:
     return max((place + 1 for place, cell in enumerate(cells) if not is_blank(cell)), default=0)
 
 
-def _grid(sheet: Sheet, skip: int, header: Cells | None) -> CellGrid:
+def _grid(sheet: Sheet, skip: int, header: RowCells | None) -> CellGrid:
     body = [
         (line, cells)
         for line, cells in sheet.rows(skip)

@@ -35,8 +35,8 @@ def evaluate(mdp: MDP, policy: PolicyLike, tol: float | Tolerance | None = None)
                 problem, mdp.horizon, final_rewards(mdp), tol.target(problem), tracker, played.at
             )
         else:
-            answer = solve_endless(mdp, problem.mixing(played.weights), "auto", tol, tracker)
-            pair_values = problem.lookahead_past_losses(answer.values)
+            answer = solve_endless(mdp, problem.mixed_chain(played.weights), "auto", tol, tracker)
+            pair_values = problem.bellman_q_with_losses(answer.values)
             if answer.gain is not None:
                 pair_values = pair_values - answer.gain[problem.pair_state]
             answer = dataclasses.replace(answer, pair_values=pair_values)

@@ -101,14 +101,14 @@ class Problem:
         """Per pair: the share of the future that discounting and ending take away."""
         return (1 - self.gamma) + self.gamma * self.ending
 
-    def lookahead(self, values: Floats) -> Floats:
+    def bellman_q(self, values: Floats) -> Floats:
         """Return Q(s, a) = r(s, a) + gamma x the sum of P(s' | s, a) V(s')."""
         return np.asarray(self.reward + self.gamma * (self.matrix @ values))
 
-    def lookahead_past_losses(self, values: Floats) -> Floats:
-        """Like `lookahead`, for values that may be -infinity."""
+    def bellman_q_with_losses(self, values: Floats) -> Floats:
+        """Like `bellman_q`, for values that may be -infinity."""
         lost = np.isinf(values)
-        finite = self.lookahead(np.where(lost, 0, values))
+        finite = self.bellman_q(np.where(lost, 0, values))
         finite[self.matrix @ lost > 0] = -np.inf
         return finite
 
@@ -141,15 +141,15 @@ class Problem:
         flags[chosen[chosen >= 0]] = True
         return flags
 
-    def discounting(self, gamma: float) -> "Problem":
+    def with_gamma(self, gamma: float) -> "Problem":
         return dataclasses.replace(self, gamma=gamma)
 
-    def paying(self, reward: Floats, reward_size: Floats | None = None) -> "Problem":
+    def with_rewards(self, reward: Floats, reward_size: Floats | None = None) -> "Problem":
         """Return the same dynamics with other rewards."""
         size = np.abs(reward) if reward_size is None else reward_size
         return dataclasses.replace(self, reward=frozen(reward), reward_size=frozen(size))
 
-    def keeping(self, pairs: Ints) -> "Problem":
+    def restrict(self, pairs: Ints) -> "Problem":
         """Return the problem with only `pairs`, which are in increasing order."""
         rows = self.matrix[pairs]
         return Problem(
@@ -163,14 +163,14 @@ class Problem:
             self.gamma,
         )
 
-    def following(self, chosen: Ints) -> "Problem":
+    def induced_chain(self, chosen: Ints) -> "Problem":
         """Return the Markov chain of playing pair `chosen[s]` in each state; -1 is terminal."""
-        return self.keeping(chosen[chosen >= 0])
+        return self.restrict(chosen[chosen >= 0])
 
-    def mixing(self, weights: Floats) -> "Problem":
+    def mixed_chain(self, weights: Floats) -> "Problem":
         """Return the Markov chain of playing each pair with probability `weights`."""
         used = np.flatnonzero(weights)
-        kept, weights = self.keeping(used), weights[used]
+        kept, weights = self.restrict(used), weights[used]
         acting = np.diff(kept.pair_offsets) > 0
         first = kept.pair_offsets[:-1][acting]
         return Problem(

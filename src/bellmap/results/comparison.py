@@ -50,7 +50,7 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False)
-class Standing:
+class EntrySummary:
     """An entry's results over all seeds. Intervals are 95%, by the bootstrap."""
 
     entry: Entry
@@ -83,7 +83,7 @@ class Comparison:
     varied: Mapping[str, Sequence[Any]]
     entries: Sequence[Entry]
     runs: Sequence[Trial]
-    summary: Sequence[Standing]
+    summary: Sequence[EntrySummary]
     """Best first."""
     planned: int
     """The number of runs asked for. There are fewer if Ctrl-C stopped the comparison."""

@@ -11,7 +11,7 @@ from bellmap._util.arrays import as_floats
 from bellmap._util.errors import ModelError
 from bellmap.model.alignment import aligned
 from bellmap.model.builder import Transitions, build
-from bellmap.model.labels import Cells, Labels
+from bellmap.model.labels import GridLabels, Labels
 from bellmap.model.layout import DIRECTIONS, Mark
 from bellmap.model.limits import check_size
 from bellmap.model.mdp import MDP
@@ -46,7 +46,9 @@ def from_rewards(
     check_size(states=n, outcomes=n * (n if moves == "any" else 4))
     shape = rewards.shape if rewards.ndim == 2 else (side, side) if side**2 == n else (1, n)
     layout = grid_layout(np.full(shape, Mark.FREE, np.int8))
-    states = Cells(layout.state_at) if rewards.ndim == 2 else known.get("state", Labels(range(n)))
+    states = (
+        GridLabels(layout.state_at) if rewards.ndim == 2 else known.get("state", Labels(range(n)))
+    )
 
     if moves == "any":
         actions, reached = states, np.broadcast_to(np.arange(n), (n, n))

@@ -9,7 +9,7 @@ import numpy as np
 
 from bellmap._util.arrays import frozen
 from bellmap._util.errors import BellmapError
-from bellmap.model.labels import Cells, Labels, printed
+from bellmap.model.labels import GridLabels, Labels, printed
 from bellmap.model.product import Bins, Product
 from bellmap.storage.migrations import migrated
 from bellmap.storage.schema import BY_TAG, record_of
@@ -20,7 +20,7 @@ _MAKERS: dict[str, Callable[[Any], Any]] = {
     "mapping": dict,
     "labels": Labels,
     "range": lambda ends: Labels(range(*ends)),
-    "cells": Cells,
+    "cells": GridLabels,
     "product": Product,
     "bins": Bins,
 }
@@ -81,7 +81,7 @@ def _refuse_extra_fields(item: Any, kind: type) -> None:
 
 
 def _labels_content(labels: Labels) -> tuple[str, Any]:
-    if isinstance(labels, Cells):
+    if isinstance(labels, GridLabels):
         return "cells", labels.state_at
     if isinstance(labels, Bins):
         return "bins", labels.edges

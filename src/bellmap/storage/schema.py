@@ -12,9 +12,9 @@ from bellmap.model.space import Space
 from bellmap.results.comparison import (
     Comparison,
     Entry,
+    EntrySummary,
     MethodComparison,
     MethodTrial,
-    Standing,
     Trial,
 )
 from bellmap.results.network import Network, NetworkRun
@@ -90,7 +90,7 @@ PARTS = (
     ),
     Record(
         "Standing",
-        Standing,
+        EntrySummary,
         "entry runs mean mean_interval iqm iqm_interval share_near steps_to_near seconds "
         "tied_with curve online",
     ),

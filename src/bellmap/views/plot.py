@@ -18,7 +18,7 @@ from bellmap.views.figures.comparisons import comparison_panels
 from bellmap.views.figures.panels import panels_for
 from bellmap.views.presenters import comparison as standings
 from bellmap.views.presenters.audit import training_summary, verdict
-from bellmap.views.presenters.view_data import Subject, Viewable
+from bellmap.views.presenters.view_data import Viewable, ViewData
 from bellmap.views.wording import sentence
 
 Kind = Literal[
@@ -54,12 +54,12 @@ def plot(
         panels, title = comparison_panels(result, kind), standings.heading(result)
         lines = [f"{verdict(result)}.", standings.scope(result)]
     else:
-        subject = Subject.of(result, context)
+        view = ViewData.of(result, context)
         if isinstance(result, NetworkRun) and dims is not None:
-            subject = dataclasses.replace(subject, table=result.slice(dims))
-        panels, title = panels_for(subject, kind, dims), subject.heading
-        lines = [sentence(verdict(subject.judged))] if subject.judged and panels.states else []
-        lines += [training_summary(subject.run)] if subject.run else []
+            view = dataclasses.replace(view, table=result.slice(dims))
+        panels, title = panels_for(view, kind, dims), view.heading
+        lines = [sentence(verdict(view.judged))] if view.judged and panels.states else []
+        lines += [training_summary(view.run)] if view.run else []
     if ax is None:
         figure = page.new_figure(path)
         page.add_heading(figure, page.lay_out(figure, panels), title, lines)

@@ -11,7 +11,7 @@ from bellmap.results.comparison import Compared
 from bellmap.results.solution import Audit
 from bellmap.views.html.page import Report, report_page
 from bellmap.views.html.scene import comparison_scene, scene_of
-from bellmap.views.presenters.view_data import Subject, Viewable
+from bellmap.views.presenters.view_data import Viewable, ViewData
 
 
 def report(
@@ -33,16 +33,16 @@ def report(
             raise BellmapError("a comparison has no animation; write .html or .png")
         page = report_page(comparison_scene(result))
     else:
-        subject = Subject.of(result, context)
-        model = subject.table.model
-        if model and subject.audit is None and (subject.run or subject.result is None):
-            subject = Subject.of(result, audit(model, subject.run or subject.table))
+        view = ViewData.of(result, context)
+        model = view.table.model
+        if model and view.audit is None and (view.run or view.result is None):
+            view = ViewData.of(result, audit(model, view.run or view.table))
         if path is not None and suffix == ".gif":
             from bellmap.views.figures.animation import save_animation
 
-            save_animation(subject, replay_of(subject), path)
+            save_animation(view, replay_of(view), path)
             return None
-        page = report_page(scene_of(subject, replay_of(subject)))
+        page = report_page(scene_of(view, replay_of(view)))
     if path is None:
         return page
     with replacing(path) as scratch:

@@ -15,7 +15,7 @@ from bellmap.planning.solve import solve
 from bellmap.results.replay import Replay
 from bellmap.sources.maps.grid import gridworld
 from bellmap.views.html.scene import Scene, scene_of
-from bellmap.views.presenters.view_data import Subject
+from bellmap.views.presenters.view_data import ViewData
 from bellmap.web.drawing import map_text
 
 MAX_STEPS = 5_000_000
@@ -59,19 +59,19 @@ def map_if_valid(request: Any) -> str | None:
     return None
 
 
-def _solved(mdp: MDP, request: Mapping[str, Any]) -> tuple[Subject, Replay, list[str], str]:
+def _solved(mdp: MDP, request: Mapping[str, Any]) -> tuple[ViewData, Replay, list[str], str]:
     method = request.get("mode")
     if method == "optimal":
-        subject = Subject.of(solve(mdp))
+        subject = ViewData.of(solve(mdp))
         return subject, still(subject), ["solve"], "bm.show(bm.solve(world))"
     if method not in _METHODS:
         raise BellmapError(f"the mode must be optimal, learn, {' or '.join(_METHODS)}")
-    subject = Subject.of(solve(mdp, str(method)))
+    subject = ViewData.of(solve(mdp, str(method)))
     code = f'bm.show(bm.solve(world, method="{method}"))'
     return subject, replay_of(subject), ["solve", "--method", str(method)], code
 
 
-def _learned(mdp: MDP, request: Mapping[str, Any]) -> tuple[Subject, Replay, list[str], str]:
+def _learned(mdp: MDP, request: Mapping[str, Any]) -> tuple[ViewData, Replay, list[str], str]:
     name = str(request.get("learner"))
     if name not in LEARNERS:
         raise BellmapError(f"the learner must be one of {', '.join(LEARNERS)}")
@@ -86,7 +86,7 @@ def _learned(mdp: MDP, request: Mapping[str, Any]) -> tuple[Subject, Replay, lis
     learner = learner.replace(**given)
     settings = {setting: learner.settings[setting] for setting in given}
     run = learn(mdp, learner, steps=steps, seed=seed)
-    subject = Subject.of(run, audit(mdp, run))
+    subject = ViewData.of(run, audit(mdp, run))
     words = ["learn", "--learner", name, "--steps", str(steps), "--seed", str(seed)]
     words += (
         word for setting, value in settings.items() for word in ("--set", f"{setting}={value}")

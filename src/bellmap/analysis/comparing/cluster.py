@@ -8,7 +8,7 @@ from typing import Any
 
 from bellmap._util.errors import BellmapError
 from bellmap._util.extras import require_extra
-from bellmap.analysis.comparing.experiment import Key, Study, failed, run_batch
+from bellmap.analysis.comparing.experiment import Experiment, Key, failed, run_batch
 from bellmap.analysis.comparing.workers import Arrivals, batches
 
 _CONNECT_SECONDS = 4
@@ -36,7 +36,7 @@ def connected(cluster: Any) -> Iterator[Any]:
         yield client
 
 
-def run_on_cluster(client: Any, study: Study, keys: Sequence[Key]) -> Arrivals:
+def run_on_cluster(client: Any, experiment: Experiment, keys: Sequence[Key]) -> Arrivals:
     import distributed
 
     threads = sum(client.nthreads().values())
@@ -45,10 +45,10 @@ def run_on_cluster(client: Any, study: Study, keys: Sequence[Key]) -> Arrivals:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         # As a task's result it reaches each worker once, and is made again if all that hold it die.
-        shared = client.submit(_Sealed(study), pure=False)
+        shared = client.submit(_Sealed(experiment), pure=False)
     groups = {
         client.submit(run_batch, shared, group, pure=False): group
-        for group in batches(study, keys, max(threads, 8))
+        for group in batches(experiment, keys, max(threads, 8))
     }
     try:
         for future in distributed.as_completed(list(groups), loop=client.loop):  # type: ignore[no-untyped-call]
@@ -67,10 +67,10 @@ def run_on_cluster(client: Any, study: Study, keys: Sequence[Key]) -> Arrivals:
 
 
 class _Sealed:
-    """Keeps Dask from searching the study's fields for tasks."""
+    """Keeps Dask from searching the experiment's fields for tasks."""
 
-    def __init__(self, study: Study) -> None:
-        self._study = study
+    def __init__(self, experiment: Experiment) -> None:
+        self._study = experiment
 
-    def __call__(self) -> Study:
+    def __call__(self) -> Experiment:
         return self._study

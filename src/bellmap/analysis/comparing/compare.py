@@ -13,9 +13,9 @@ from bellmap._util.files import PathLike
 from bellmap._util.progress import Progress
 from bellmap.analysis.comparing.cluster import connected, run_on_cluster
 from bellmap.analysis.comparing.entries import MAX_RUNS, Vary, entries_of, listed
-from bellmap.analysis.comparing.experiment import Key, Study
+from bellmap.analysis.comparing.experiment import Experiment, Key
 from bellmap.analysis.comparing.journal import Journal
-from bellmap.analysis.comparing.statistics import standings
+from bellmap.analysis.comparing.statistics import summaries
 from bellmap.analysis.comparing.workers import Arrivals, run_locally
 from bellmap.analysis.loss import optimum_of
 from bellmap.learning.learner import BinsLike, Learner, checkpoints
@@ -102,7 +102,7 @@ def compare(
     with contextlib.nullcontext() if cluster is None else connected(cluster) as client:
         gammas = {job.objective.gamma for job in jobs}
         optima = {each: optimum_of(model.replace(gamma=each)) for each in gammas} if model else {}
-        study = Study(
+        experiment = Experiment(
             [entry for entry, _ in entries],
             [each for _, each in entries],
             jobs,
@@ -111,14 +111,16 @@ def compare(
             measure,
             None if isinstance(source, MDP) else _snapshot_of(source),
         )
-        kept = None if journal is False else Journal(study, None if journal is True else journal)
+        kept = (
+            None if journal is False else Journal(experiment, None if journal is True else journal)
+        )
         earlier = kept.finished() if kept else {}
         done = {key: earlier[key] for key in keys if key in earlier}
         resumed, waiting = len(done), [key for key in keys if key not in done]
         arrivals = (
-            run_on_cluster(client, study, waiting)
+            run_on_cluster(client, experiment, waiting)
             if client
-            else run_locally(study, waiting, workers)
+            else run_locally(experiment, waiting, workers)
         )
         _collect(arrivals, done, len(keys), kept)
 
@@ -137,9 +139,9 @@ def compare(
         unit="episodes" if episodes else "steps",
         checkpoints=np.round(checkpoints() * (jobs[0].episodes or jobs[0].steps or 0)),
         varied=varied,
-        entries=study.entries,
+        entries=experiment.entries,
         runs=trials,
-        summary=standings(study.entries, trials, model is not None or objective.minimize),
+        summary=summaries(experiment.entries, trials, model is not None or objective.minimize),
         planned=len(keys),
         resumed=resumed,
         path=model.path if model else None,

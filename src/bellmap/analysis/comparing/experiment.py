@@ -28,7 +28,7 @@ Key = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Study:
+class Experiment:
     entries: Sequence[Entry]
     learners: Sequence[Learner]
     jobs: Sequence[Job]
@@ -43,13 +43,13 @@ class Study:
 
 
 def run_batch(
-    study: Study, keys: Sequence[Key], cancel: threading.Event | None = None
+    experiment: Experiment, keys: Sequence[Key], cancel: threading.Event | None = None
 ) -> list[Trial]:
     """Carry out some runs. One that fails gives a trial that says why."""
     trials = []
     for key in keys:
         try:
-            trials.append(_trial(study, *key, cancel))
+            trials.append(_trial(experiment, *key, cancel))
         except Exception as error:  # A user's environment or learner can fail in any way.
             trials.append(failed(key, error))
     return trials
@@ -59,11 +59,11 @@ def failed(key: Key, error: BaseException) -> Trial:
     return Trial(*key, error=f"{type(error).__name__}: {error}")
 
 
-def _trial(study: Study, entry: int, seed: int, cancel: threading.Event | None) -> Trial:
-    job = study.jobs[entry]
+def _trial(experiment: Experiment, entry: int, seed: int, cancel: threading.Event | None) -> Trial:
+    job = experiment.jobs[entry]
     gamma = job.objective.gamma
-    model = study.model.replace(gamma=gamma) if study.model else None
-    grade = _by_play if model is None else _exactly(model, study.optima[gamma])
+    model = experiment.model.replace(gamma=gamma) if experiment.model else None
+    grade = _by_play if model is None else _exactly(model, experiment.optima[gamma])
     moments: list[tuple[int, int, float]] = []
     grading = 0.0
 
@@ -74,9 +74,9 @@ def _trial(study: Study, entry: int, seed: int, cancel: threading.Event | None) 
         grading += time.perf_counter() - paused
 
     # A fresh copy, so that no run depends on which ran before it in the same process.
-    source = study.snapshot.copy() if study.snapshot else job.source
+    source = experiment.snapshot.copy() if experiment.snapshot else job.source
     began = time.perf_counter()
-    run = study.learners[entry].train(
+    run = experiment.learners[entry].train(
         dataclasses.replace(job, source=source, seed=seed, observe=observe, cancel=cancel)
     )
     seconds = time.perf_counter() - began - grading
@@ -99,7 +99,7 @@ def _trial(study: Study, entry: int, seed: int, cancel: threading.Event | None) 
         )
 
     # The final grade is the audit's own, so that `learn` reproduces it to the last digit.
-    optimal, played = study.optima[gamma], evaluate(model, run, AUDIT_TOLERANCE)
+    optimal, played = experiment.optima[gamma], evaluate(model, run, AUDIT_TOLERANCE)
     curve[-1] = loss = loss_of(optimal, played.worth, played.errors)
     shares = np.array([relative_loss(each, optimal) for each in curve.tolist()])
     settled = np.flatnonzero(shares > NEAR).max(initial=-1) + 1
@@ -110,7 +110,7 @@ def _trial(study: Study, entry: int, seed: int, cancel: threading.Event | None) 
         policy_value=played.start_value,
         optimal_value=optimal.start_value,
         steps_to_near=int(steps[settled]) if settled < len(steps) else None,
-        curve=tuple((curve if study.measure == "loss" else shares).tolist()),
+        curve=tuple((curve if experiment.measure == "loss" else shares).tolist()),
     )
 
 

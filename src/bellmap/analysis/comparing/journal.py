@@ -13,7 +13,7 @@ from pathlib import Path
 
 from bellmap._util.errors import BellmapError
 from bellmap._util.files import PathLike, expanded
-from bellmap.analysis.comparing.experiment import Key, Study
+from bellmap.analysis.comparing.experiment import Experiment, Key
 from bellmap.model.mdp import MDP
 from bellmap.results.comparison import Trial
 
@@ -21,11 +21,11 @@ from bellmap.results.comparison import Trial
 class Journal:
     """One JSON line for each run, in a file named after everything that decides the results."""
 
-    def __init__(self, study: Study, folder: PathLike | None) -> None:
+    def __init__(self, experiment: Experiment, folder: PathLike | None) -> None:
         import platformdirs
 
         base = expanded(folder) if folder else platformdirs.user_cache_path("bellmap")
-        self.path = base / f"compare-{_digest(study)}.jsonl"
+        self.path = base / f"compare-{_digest(experiment)}.jsonl"
         with self._writing():
             if str(base).startswith("~"):
                 raise OSError(errno.ENOENT, "there is no such user")
@@ -61,35 +61,35 @@ class Journal:
             ) from None
 
 
-def _digest(study: Study) -> str:
-    digest = hashlib.sha256(repr((study.entries, study.measure)).encode())
-    for part in _code_of(study):
+def _digest(experiment: Experiment) -> str:
+    digest = hashlib.sha256(repr((experiment.entries, experiment.measure)).encode())
+    for part in _code_of(experiment):
         digest.update(part)
-    for job in study.jobs:
+    for job in experiment.jobs:
         live = not isinstance(job.source, MDP)
         digest.update(
             repr(
                 (job.objective, job.steps, job.episodes, job.episode_limit, job.bins, live)
             ).encode()
         )
-    if model := study.model:
+    if model := experiment.model:
         digest.update(repr((model.fingerprint, model.step_limit)).encode())
         for array in model.dynamics.probability, model.dynamics.reward, model.start:
             digest.update(array.tobytes())
     return digest.hexdigest()[:20]
 
 
-def _code_of(study: Study) -> Iterator[bytes]:
+def _code_of(experiment: Experiment) -> Iterator[bytes]:
     """Yield whatever code the runs depend on, so that runs made by other code are not mixed in."""
     files = sorted(Path(__file__).parents[2].rglob("*.py"))
     yield " ".join(map(importlib.metadata.version, ("numpy", "numba", "gymnasium"))).encode()
-    own = [each for each in study.learners if not type(each).__module__.startswith("bellmap.")]
-    if study.snapshot or own:
+    own = [each for each in experiment.learners if not type(each).__module__.startswith("bellmap.")]
+    if experiment.snapshot or own:
         from bellmap.sources.gym.environment import wrappers_of
         from bellmap.sources.gym.snapshot import is_users
 
-        yield _pickled((study.snapshot, own))
-        env = study.jobs[0].source
+        yield _pickled((experiment.snapshot, own))
+        env = experiment.jobs[0].source
         parts = [*own, *([] if isinstance(env, MDP) else [*wrappers_of(env), env.unwrapped])]
         packages = {type(part).__module__.partition(".")[0] for part in parts} - {
             "gymnasium",

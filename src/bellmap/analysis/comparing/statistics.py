@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.arrays import Floats
-from bellmap.results.comparison import NEAR, Entry, Standing, Trial
+from bellmap.results.comparison import NEAR, Entry, EntrySummary, Trial
 
 _RESAMPLES, _RESAMPLES_FOR_CURVES = 5000, 500
 _NUMBERS_AT_ONCE = 2_000_000
@@ -17,9 +17,9 @@ _FEWEST_TO_TELL = 5
 _HUGE = 1e140
 
 
-def standings(
+def summaries(
     entries: Sequence[Entry], trials: Sequence[Trial], lower_is_better: bool
-) -> list[Standing]:
+) -> list[EntrySummary]:
     groups: dict[int, list[Trial]] = {}
     for trial in trials:
         if trial.error is None:
@@ -37,12 +37,12 @@ def standings(
         groups, key=lambda entry: (sign * means[entry][0][0], sign * iqms[entry][0], entry)
     )
 
-    def standing(entry: int) -> Standing:
+    def summary(entry: int) -> EntrySummary:
         group, (mean, resampled), iqm = groups[entry], means[entry], iqms[entry]
         shares = [trial.relative_loss for trial in group if trial.relative_loss is not None]
         arrivals = [trial.steps_to_near for trial in group if trial.steps_to_near is not None]
         rivals = ((rank, other) for rank, other in enumerate(ranked, start=1) if other != entry)
-        return Standing(
+        return EntrySummary(
             entries[entry],
             len(group),
             float(mean[0]),
@@ -72,7 +72,7 @@ def standings(
             )[0],
         )
 
-    return [standing(entry) for entry in ranked]
+    return [summary(entry) for entry in ranked]
 
 
 def _interquartile_mean(samples: Floats, axis: int) -> Any:

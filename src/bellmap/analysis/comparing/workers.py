@@ -10,7 +10,7 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
 from typing import Any
 
-from bellmap.analysis.comparing.experiment import Key, Study, failed, run_batch
+from bellmap.analysis.comparing.experiment import Experiment, Key, failed, run_batch
 from bellmap.learning.tabular import TabularLearner
 from bellmap.model.mdp import MDP
 from bellmap.results.comparison import Trial
@@ -22,46 +22,50 @@ Arrivals = Generator[list[Trial], None, None]
 _MOST_THREADS = 4
 _STEPS_PER_BATCH, _LIVE_SLOWDOWN, _STEPS_PER_EPISODE = 20_000_000, 300, 100
 
-_study_of_this_process: list[Study] = []
+_experiment_of_this_process: list[Experiment] = []
 
 
-def batches(study: Study, keys: Sequence[Key], workers: int) -> list[Sequence[Key]]:
+def batches(experiment: Experiment, keys: Sequence[Key], workers: int) -> list[Sequence[Key]]:
     """Group small runs into about a second's work, leaving several batches for each worker."""
-    job = study.jobs[0]
+    job = experiment.jobs[0]
     steps = job.steps or _STEPS_PER_EPISODE * (job.episodes or 1)
-    cost = max(steps * (1 if _is_compiled(study) else _LIVE_SLOWDOWN), _STEPS_PER_BATCH // 50)
+    cost = max(steps * (1 if _is_compiled(experiment) else _LIVE_SLOWDOWN), _STEPS_PER_BATCH // 50)
     size = max(1, min(_STEPS_PER_BATCH // cost, len(keys) // (8 * workers)))
     return [keys[first : first + size] for first in range(0, len(keys), size)]
 
 
-def run_locally(study: Study, keys: Sequence[Key], workers: int) -> Arrivals:
+def run_locally(experiment: Experiment, keys: Sequence[Key], workers: int) -> Arrivals:
     if workers == 1 or len(keys) <= 1:
-        return (run_batch(study, [key]) for key in keys)
-    threaded = _is_compiled(study) and workers <= _MOST_THREADS
-    return (_in_threads if threaded else _in_processes)(study, keys, min(workers, len(keys)))
+        return (run_batch(experiment, [key]) for key in keys)
+    threaded = _is_compiled(experiment) and workers <= _MOST_THREADS
+    return (_in_threads if threaded else _in_processes)(experiment, keys, min(workers, len(keys)))
 
 
-def _is_compiled(study: Study) -> bool:
-    tabular = all(isinstance(learner, TabularLearner) for learner in study.learners)
-    return tabular and isinstance(study.jobs[0].source, MDP)
+def _is_compiled(experiment: Experiment) -> bool:
+    tabular = all(isinstance(learner, TabularLearner) for learner in experiment.learners)
+    return tabular and isinstance(experiment.jobs[0].source, MDP)
 
 
-def _in_threads(study: Study, keys: Sequence[Key], workers: int) -> Arrivals:
+def _in_threads(experiment: Experiment, keys: Sequence[Key], workers: int) -> Arrivals:
     cancel, pool = threading.Event(), ThreadPoolExecutor(workers)
     try:
-        for future in as_completed(pool.submit(run_batch, study, [key], cancel) for key in keys):
+        for future in as_completed(
+            pool.submit(run_batch, experiment, [key], cancel) for key in keys
+        ):
             yield future.result()
     finally:
         cancel.set()
         pool.shutdown(cancel_futures=True)
 
 
-def _in_processes(study: Study, keys: Sequence[Key], workers: int) -> Arrivals:
+def _in_processes(experiment: Experiment, keys: Sequence[Key], workers: int) -> Arrivals:
     """If a run takes its process down, the pool goes with it; each run then gets its own try."""
     remaining = dict.fromkeys(keys)
     while remaining:
         try:
-            for trials in _in_one_pool(study, batches(study, list(remaining), workers), workers):
+            for trials in _in_one_pool(
+                experiment, batches(experiment, list(remaining), workers), workers
+            ):
                 for trial in trials:
                     del remaining[trial.entry, trial.seed]
                 yield trials
@@ -69,16 +73,16 @@ def _in_processes(study: Study, keys: Sequence[Key], workers: int) -> Arrivals:
             for key in list(remaining)[: 2 * workers]:
                 del remaining[key]
                 try:
-                    yield from _in_one_pool(study, [[key]], 1)
+                    yield from _in_one_pool(experiment, [[key]], 1)
                 except BrokenExecutor:
                     yield [failed(key, ChildProcessError("its process died"))]
 
 
-def _in_one_pool(study: Study, groups: Sequence[Sequence[Key]], workers: int) -> Arrivals:
+def _in_one_pool(experiment: Experiment, groups: Sequence[Sequence[Key]], workers: int) -> Arrivals:
     # Unlike the standard pool, loky can send classes that a script or a notebook defines.
     from loky import ProcessPoolExecutor
 
-    pool: Any = ProcessPoolExecutor(workers, initializer=_adopt, initargs=(study, os.getpid()))
+    pool: Any = ProcessPoolExecutor(workers, initializer=_adopt, initargs=(experiment, os.getpid()))
     try:
         with _unwinding_on_sigterm():
             for future in as_completed(pool.submit(_run_adopted, group) for group in groups):
@@ -107,7 +111,7 @@ def _leave_with(parent: int) -> None:
     os._exit(1)
 
 
-def _adopt(study: Study, parent: int) -> None:
+def _adopt(experiment: Experiment, parent: int) -> None:
     # A parent that is killed outright cannot shut its pool down.
     if os.getppid() == parent:
         threading.Thread(target=_leave_with, args=[parent], daemon=True).start()
@@ -115,8 +119,8 @@ def _adopt(study: Study, parent: int) -> None:
         os._exit(1)
     # Ctrl-C reaches every process in the terminal, and it is the parent's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _study_of_this_process.append(study)
+    _experiment_of_this_process.append(experiment)
 
 
 def _run_adopted(keys: Sequence[Key]) -> list[Trial]:
-    return run_batch(_study_of_this_process[0], keys)
+    return run_batch(_experiment_of_this_process[0], keys)

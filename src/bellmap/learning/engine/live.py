@@ -11,7 +11,7 @@ from bellmap._util.arrays import Flags, Floats, Ints, frozen, offsets_of
 from bellmap._util.errors import BellmapError
 from bellmap.learning.engine import samplers
 from bellmap.learning.engine.task import Task, usual_episode_limit, usual_span
-from bellmap.learning.envs.greedy_play import Act, Trials
+from bellmap.learning.envs.greedy_play import Act, GreedyPlay
 from bellmap.learning.envs.observations import as_sent, finite_labels, state_labels
 from bellmap.learning.learner import Job
 from bellmap.learning.rules.learner_state import NO_PAIR
@@ -56,7 +56,7 @@ class LiveTask(Task):
         self.most_outcomes = min(n_pairs * (n_states + 1), max(_MOST_OUTCOMES, n_pairs))
         self.default_steps = min(max(500_000, 200 * n_pairs), 2_000_000)
 
-        self._trials = Trials(env, self.episode_limit, job.seed)
+        self._trials = GreedyPlay(env, self.episode_limit, job.seed)
         self._moves = [as_sent(env.action_space, action) for action in actions]
         self._starts = np.zeros(n_states)
         self._ended_in = bytearray(n_states)
@@ -65,10 +65,12 @@ class LiveTask(Task):
         server = self._serve(mailbox.data, int(seed.generate_state(1)[0]))
         next(server)
         self.advance = samplers.call
-        self.world = samplers.Called(ctypes.CFUNCTYPE(None, ctypes.c_int64)(server.send), mailbox)
+        self.world = samplers.EnvCallback(
+            ctypes.CFUNCTYPE(None, ctypes.c_int64)(server.send), mailbox
+        )
 
     @property
-    def hopeful_value(self) -> float:
+    def optimistic_value(self) -> float:
         return 0.0
 
     @property

@@ -9,10 +9,10 @@ from bellmap._util.arrays import Floats, Ints
 from bellmap._util.jit import exact_kernel, inlined
 from bellmap.learning import schedules
 from bellmap.learning.rules.exploration import choose
-from bellmap.learning.rules.learner_state import ALPHA, EXPLORATION, NO_PAIR, Mind, Step
+from bellmap.learning.rules.learner_state import ALPHA, EXPLORATION, NO_PAIR, LearnerState, Step
 from bellmap.learning.schedules import Curve
 
-Rule = Callable[[Mind, Any, Step], None]
+Rule = Callable[[LearnerState, Any, Step], None]
 Advance = Callable[[Any, int], tuple[int, float, bool, bool]]
 
 # Positions in `Log.counts`, and columns of `Log.history`.
@@ -49,7 +49,7 @@ class Log(NamedTuple):
 def play(
     rule: Rule,
     advance: Advance,
-    mind: Mind,
+    learner: LearnerState,
     memory: Any,
     world: Any,
     plan: Plan,
@@ -62,30 +62,30 @@ def play(
     while steps < until[0] and episodes < until[1]:
         if pair == NO_PAIR:
             used = steps * plan.share_per_step + episodes * plan.share_per_episode
-            mind.dials[ALPHA] = level(plan.alpha, episodes, used)
-            mind.dials[EXPLORATION] = level(plan.exploration, episodes, used)
+            learner.rates[ALPHA] = level(plan.alpha, episodes, used)
+            learner.rates[EXPLORATION] = level(plan.exploration, episodes, used)
             state = advance(world, NO_PAIR)[0]
             if state < 0:
                 break
-            length, pair, earned = 0, choose(mind, state), 0.0
+            length, pair, earned = 0, choose(learner, state), 0.0
 
         state, reward, terminated, truncated = advance(world, pair)
         if state < 0:
             break
         steps, length, earned = steps + 1, length + 1, earned + reward
-        mind.visits[pair] += 1
+        learner.visits[pair] += 1
         last = terminated or truncated or length >= plan.episode_limit
-        next_pair = choose(mind, state) if plan.looks_ahead and not terminated else NO_PAIR
-        rule(mind, memory, Step(pair, reward, state, next_pair, terminated, last))
+        next_pair = choose(learner, state) if plan.looks_ahead and not terminated else NO_PAIR
+        rule(learner, memory, Step(pair, reward, state, next_pair, terminated, last))
 
         if last:
             entry = episodes >> log.shift
             log.history[entry, RETURN] += earned
             log.history[entry, LENGTH] += length
-            log.history[entry, EPSILON] += mind.dials[EXPLORATION]
+            log.history[entry, EPSILON] += learner.rates[EXPLORATION]
             episodes, pair = episodes + 1, NO_PAIR
         else:
-            pair = next_pair if plan.looks_ahead else choose(mind, state)
+            pair = next_pair if plan.looks_ahead else choose(learner, state)
     log.counts[STEPS], log.counts[EPISODES] = steps, episodes
     log.counts[EPISODE_STEPS], log.counts[PENDING_PAIR], log.earned[0] = length, pair, earned
 
@@ -93,13 +93,13 @@ def play(
 @cache
 def compiled_for(
     rule: Rule, advance: Advance
-) -> Callable[[Mind, Any, Any, Plan, Log, tuple[int, int]], None]:
+) -> Callable[[LearnerState, Any, Any, Plan, Log, tuple[int, int]], None]:
     """Return the loop for one rule and one kind of world, so that no other rule is compiled."""
 
     def loop(
-        mind: Mind, memory: Any, world: Any, plan: Plan, log: Log, until: tuple[int, int]
+        learner: LearnerState, memory: Any, world: Any, plan: Plan, log: Log, until: tuple[int, int]
     ) -> None:
-        play(rule, advance, mind, memory, world, plan, log, until)
+        play(rule, advance, learner, memory, world, plan, log, until)
 
     # Numba files its cache under this name.
     loop.__qualname__ = re.sub(r"\W", "", f"{rule.__name__}_{advance.__name__}")

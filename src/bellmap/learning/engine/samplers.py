@@ -13,12 +13,12 @@ from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.jit import inlined
 from bellmap.learning.rules.learner_state import NO_PAIR
 
-# Positions in `Called.mailbox`.
+# Positions in `EnvCallback.mailbox`.
 STATE, REWARD, TERMINATED, TRUNCATED = range(4)
 _SHORT_LIST = 8
 
 
-class Sampled(NamedTuple):
+class ModelSampler(NamedTuple):
     """Outcome `i` has probability `cumulative[i + 1] - cumulative[i]`; starts likewise."""
 
     offsets: Ints
@@ -33,7 +33,7 @@ class Sampled(NamedTuple):
     random: np.random.Generator
 
 
-class Called(NamedTuple):
+class EnvCallback(NamedTuple):
     """A C pointer to a Python function, which leaves its answer in the mailbox."""
 
     callback: Callable[[int], None]
@@ -41,7 +41,7 @@ class Called(NamedTuple):
 
 
 @inlined
-def sample(world: Sampled, pair: int) -> tuple[int, float, bool, bool]:
+def sample(world: ModelSampler, pair: int) -> tuple[int, float, bool, bool]:
     if pair == NO_PAIR:
         start = _draw(world.start_cumulative, 0, len(world.starts), world.random)
         return np.int64(world.starts[start]), 0.0, False, False  # type: ignore[return-value]
@@ -52,7 +52,7 @@ def sample(world: Sampled, pair: int) -> tuple[int, float, bool, bool]:
 
 
 @inlined
-def call(world: Called, pair: int) -> tuple[int, float, bool, bool]:
+def call(world: EnvCallback, pair: int) -> tuple[int, float, bool, bool]:
     mailbox = world.mailbox
     mailbox[STATE] = -1
     world.callback(pair)

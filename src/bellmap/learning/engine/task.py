@@ -37,7 +37,7 @@ class Task(ABC):
 
     @property
     @abstractmethod
-    def hopeful_value(self) -> float:
+    def optimistic_value(self) -> float:
         """A value that no state is likely to exceed."""
 
     @property
@@ -88,7 +88,7 @@ class ModelTask(Task):
         self.default_steps = max(4_000_000, 2000 * mdp.space.n_pairs)
         dynamics, starts = mdp.dynamics, np.flatnonzero(mdp.start * ~mdp.space.terminal)
         self.advance = samplers.sample
-        self.world = samplers.Sampled(
+        self.world = samplers.ModelSampler(
             dynamics.offsets,
             np.cumulative_sum(dynamics.probability, include_initial=True),
             dynamics.next_state,
@@ -101,7 +101,7 @@ class ModelTask(Task):
         )
 
     @cached_property
-    def hopeful_value(self) -> float:
+    def optimistic_value(self) -> float:
         dynamics, reward, gamma = self.mdp.dynamics, self.world.reward, self.objective.gamma
         prizes = np.minimum(reward, _RARE * dynamics.probability * reward)[dynamics.terminated]
         income = dynamics.per_pair(dynamics.continuing * reward).max(initial=0)

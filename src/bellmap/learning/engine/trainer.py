@@ -13,20 +13,20 @@ from bellmap._util.errors import BellmapError
 from bellmap._util.progress import Progress
 from bellmap.learning.engine import loop
 from bellmap.learning.engine.task import Task
-from bellmap.learning.rules.learner_state import NO_PAIR, Mind
+from bellmap.learning.rules.learner_state import NO_PAIR, LearnerState
 
 HISTORY_ENTRIES = 1 << 20
 _BURST_SECONDS = 0.1
 _UNLIMITED = 1 << 62
 
 
-class Session:
+class Trainer:
     """A run in progress. Where it pauses makes no difference to its result."""
 
     def __init__(
-        self, task: Task, mind: Mind, plan: loop.Plan, rule: loop.Rule, memory: Any
+        self, task: Task, state: LearnerState, plan: loop.Plan, rule: loop.Rule, memory: Any
     ) -> None:
-        self.task, self.mind, self.plan, self.rule, self.memory = task, mind, plan, rule, memory
+        self.task, self.state, self.plan, self.rule, self.memory = task, state, plan, rule, memory
         counts = np.zeros(4, np.int64)
         counts[loop.PENDING_PAIR] = NO_PAIR
         self._log = loop.Log(counts, np.zeros(1), np.zeros((HISTORY_ENTRIES, 3)), 0)
@@ -62,12 +62,12 @@ class Session:
                 continue
             began, before = time.perf_counter(), self.steps
             until = min(steps, before + self._burst), min(episodes, room)
-            self._play(self.mind, self.memory, self.task.world, self.plan, self._log, until)
+            self._play(self.state, self.memory, self.task.world, self.plan, self._log, until)
             self.task.raise_if_failed()
             rate = (self.steps - before) / max(time.perf_counter() - began, 1e-6)
             self._burst = int(min(max(rate * _BURST_SECONDS, 1), 8 * self._burst))
             progress.update(self.used, f"{self.steps:,} steps")
-        if not np.isfinite(self.mind.q).all():
+        if not np.isfinite(self.state.q).all():
             raise BellmapError("the Q-values overflowed; lower alpha, or lam, or the rewards")
 
     def history(self) -> Floats:

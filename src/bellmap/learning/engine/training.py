@@ -6,13 +6,13 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints, frozen
 from bellmap._util.progress import Progress
-from bellmap.learning.defaults import Recipe
+from bellmap.learning.defaults import Defaults
 from bellmap.learning.engine import undiscounted
 from bellmap.learning.engine.loop import Plan
 from bellmap.learning.engine.task import ModelTask, Task
-from bellmap.learning.engine.trainer import Session
+from bellmap.learning.engine.trainer import Trainer
 from bellmap.learning.learner import Checkpoint, Job, checkpoints
-from bellmap.learning.rules.learner_state import Mind
+from bellmap.learning.rules.learner_state import LearnerState
 from bellmap.learning.schedules import Linear, curve_of
 from bellmap.learning.tabular import STRATEGIES, TabularLearner
 from bellmap.model.mdp import MDP
@@ -33,12 +33,12 @@ def train(learner: TabularLearner, job: Job) -> Run:
 
 
 def train_on(task: Task, learner: TabularLearner, job: Job) -> Run:
-    recipe, detour = learner.recipe, False
+    defaults, detour = learner.defaults, False
     if task.objective.gamma == 1 and len(task.space.actions) > 1 and learner.alpha is None:
         detour = task.has_free_cycles
-        recipe = recipe.undiscounted(detour) if isinstance(task, ModelTask) else recipe
-    budget = job.episodes or job.steps or round(task.default_steps * recipe.effort)
-    session = _session(task, learner, recipe, job, budget, detour)
+        defaults = defaults.undiscounted(detour) if isinstance(task, ModelTask) else defaults
+    budget = job.episodes or job.steps or round(task.default_steps * defaults.effort)
+    trainer = _trainer(task, learner, defaults, job, budget, detour)
     moments: list[tuple[int, int, Floats, Ints]] = []
     shares = checkpoints()
     spacing = math.ceil(len(shares) * task.space.n_pairs / _SNAPSHOT_ENTRIES)
@@ -47,89 +47,89 @@ def train_on(task: Task, learner: TabularLearner, job: Job) -> Run:
         with Progress(f"Learning by {learner.name}", quiet=bool(job.observe)) as progress:
             for index, share in enumerate(shares):
                 if detour and policy is None:
-                    undiscounted.fade_discount(session, share)
-                session.run_until(round(share * budget), progress, job.cancel)
+                    undiscounted.fade_discount(trainer, share)
+                trainer.run_until(round(share * budget), progress, job.cancel)
                 if job.observe:
-                    job.observe(_checkpoint(session, policy))
+                    job.observe(_checkpoint(trainer, policy))
                 elif (index + 1) % spacing == 0 and policy is None:
-                    mind = session.mind
+                    state = trainer.state
                     moments.append(
-                        (session.steps, session.episodes, mind.q.copy(), mind.visits.copy())
+                        (trainer.steps, trainer.episodes, state.q.copy(), state.visits.copy())
                     )
                 if detour and policy is None and share >= undiscounted.SHARE_DISCOUNTED:
-                    policy = undiscounted.start_valuing(session)
+                    policy = undiscounted.start_valuing(trainer)
     except KeyboardInterrupt:
         interrupted = True
 
-    table, pairs = _table(session, policy)
-    returns, lengths, epsilons = session.history()
+    table, pairs = _table(trainer, policy)
+    returns, lengths, epsilons = trainer.history()
     return Run(
         table,
         learner.name,
         learner.settings,
         job.seed,
-        session.steps,
-        session.episodes,
+        trainer.steps,
+        trainer.episodes,
         frozen(task.objective.sign * returns + 0.0),
         frozen(lengths),
         frozen(epsilons),
-        session.episodes_per_entry,
-        frozen(session.mind.visits[pairs]),
+        trainer.episodes_per_entry,
+        frozen(trainer.state.visits[pairs]),
         interrupted,
         _snapshots(table, pairs, moments),
         note=undiscounted.NOTE if detour else None,
     )
 
 
-def _session(
-    task: Task, learner: TabularLearner, recipe: Recipe, job: Job, budget: int, detour: bool
-) -> Session:
+def _trainer(
+    task: Task, learner: TabularLearner, defaults: Defaults, job: Job, budget: int, detour: bool
+) -> Trainer:
     space, gamma = task.space, task.objective.gamma
-    alpha, patience, initial = learner.alpha, math.inf, 0.0
+    alpha, step_size_horizon, initial = learner.alpha, math.inf, 0.0
     if alpha is None:
-        alpha = Linear(recipe.alpha, 0) if recipe.fades else recipe.alpha
-        patience = recipe.patience * task.span
-        initial = task.hopeful_value if recipe.optimistic else 0.0
+        alpha = Linear(defaults.alpha, 0) if defaults.fades else defaults.alpha
+        step_size_horizon = defaults.step_size_horizon * task.span
+        initial = task.optimistic_value if defaults.optimistic else 0.0
     if learner.initial_value is not None:
         initial = task.objective.sign * learner.initial_value
     amount = getattr(learner, STRATEGIES[learner.strategy])
-    mind = Mind(
+    state = LearnerState(
         q=np.full(space.n_pairs, initial),
         visits=np.zeros(space.n_pairs, np.int64),
         offsets=space.pair_offsets,
         legal=task.legal,
         gamma=gamma,
-        patience=patience,
+        step_size_horizon=step_size_horizon,
         strategy=list(STRATEGIES).index(learner.strategy),
         relative=amount is None,
-        dials=np.zeros(2),
+        rates=np.zeros(2),
         random=np.random.default_rng(np.random.SeedSequence(job.seed, spawn_key=(1,))),
     )
     share = 1 / budget / (undiscounted.SHARE_DISCOUNTED if detour else 1)
     plan = Plan(
         alpha=curve_of(alpha),
-        exploration=curve_of(recipe.exploration(learner.strategy) if amount is None else amount),
+        exploration=curve_of(defaults.exploration(learner.strategy) if amount is None else amount),
         share_per_step=0.0 if job.episodes else share,
         share_per_episode=share if job.episodes else 0.0,
         episode_limit=task.episode_limit,
         looks_ahead=learner.looks_ahead,
     )
-    return Session(task, mind, plan, *learner.rule(task, initial))
+    return Trainer(task, state, plan, *learner.rule(task, initial))
 
 
-def _table(session: Session, policy: Ints | None) -> tuple[ValueTable, Ints]:
-    table, pairs = session.task.table(session.mind.q, session.mind.visits)
+def _table(trainer: Trainer, policy: Ints | None) -> tuple[ValueTable, Ints]:
+    table, pairs = trainer.task.table(trainer.state.q, trainer.state.visits)
     return table if policy is None else table.preferring(
         np.isin(pairs, policy).astype(np.float64)
     ), pairs
 
 
-def _checkpoint(session: Session, policy: Ints | None) -> Checkpoint:
+def _checkpoint(trainer: Trainer, policy: Ints | None) -> Checkpoint:
     def table() -> ValueTable:
-        return _table(session, policy)[0]
+        return _table(trainer, policy)[0]
 
     return Checkpoint(
-        session.steps, session.episodes, table, lambda count: session.task.play(table(), count)
+        trainer.steps, trainer.episodes, table, lambda count: trainer.task.play(table(), count)
     )
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints, group_argmax, group_max
 from bellmap.learning.engine.task import ModelTask
-from bellmap.learning.engine.trainer import Session
+from bellmap.learning.engine.trainer import Trainer
 from bellmap.learning.rules import one_step
 from bellmap.learning.schedules import Linear, curve_of
 from bellmap.model.space import Space
@@ -22,24 +22,24 @@ SHARE_DISCOUNTED = 0.9
 _FIRST_LEAK, _LAST_LEAK, _LAST_LEAK_LIVE = 1e-2, 1e-5, 1e-3
 
 
-def fade_discount(session: Session, share: float) -> None:
+def fade_discount(trainer: Trainer, share: float) -> None:
     """Set the discount for the stretch that ends at `share` of the budget."""
-    last = _LAST_LEAK if isinstance(session.task, ModelTask) else _LAST_LEAK_LIVE
+    last = _LAST_LEAK if isinstance(trainer.task, ModelTask) else _LAST_LEAK_LIVE
     leak = _FIRST_LEAK * (last / _FIRST_LEAK) ** (share / SHARE_DISCOUNTED)
-    session.mind = session.mind._replace(gamma=1 - leak)
+    trainer.state = trainer.state._replace(gamma=1 - leak)
 
 
-def start_valuing(session: Session) -> Ints:
+def start_valuing(trainer: Trainer) -> Ints:
     """Fix the greedy policy and return it; from here on the run learns its values at gamma 1."""
-    mind, task, space = session.mind, session.task, session.task.space
-    policy = group_argmax(np.where(task.playable(), mind.q, -np.inf), space.pair_offsets)
+    state, task, space = trainer.state, trainer.task, trainer.task.space
+    policy = group_argmax(np.where(task.playable(), state.q, -np.inf), space.pair_offsets)
     if isinstance(task, ModelTask):
-        policy = _leaving_circles(space, *task.transitions_seen(), mind.q, policy)
-    session.rule, session.memory = one_step.policy_q, policy
-    session.mind = mind._replace(gamma=1.0, patience=math.inf)
+        policy = _leaving_circles(space, *task.transitions_seen(), state.q, policy)
+    trainer.rule, trainer.memory = one_step.policy_q, policy
+    trainer.state = state._replace(gamma=1.0, step_size_horizon=math.inf)
     # This line reaches 0 at the end of the whole budget, not of its discounted share.
     fading = curve_of(Linear(0.5, 0))._replace(per_budget=SHARE_DISCOUNTED)
-    session.plan = session.plan._replace(alpha=fading)
+    trainer.plan = trainer.plan._replace(alpha=fading)
     return policy
 
 

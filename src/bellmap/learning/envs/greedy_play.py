@@ -19,7 +19,7 @@ _SHARE_OF_STEPS = 0.03
 Act = Callable[[Any, Flags | None], Any]
 
 
-class Trials:
+class GreedyPlay:
     """Greedy episodes on copies of an environment, so that training and its logs are untouched."""
 
     def __init__(self, env: Env, episode_limit: int, seed: int) -> None:

@@ -7,12 +7,12 @@ import numpy as np
 from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.jit import inlined
 
-# Positions in `Mind.dials`. The step size is ALPHA, shrinking with visits if `patience` is finite.
+# Positions in `LearnerState.dials`. The step size is ALPHA, shrinking with visits if `step_size_horizon` is finite.
 ALPHA, EXPLORATION = 0, 1
 NO_PAIR = -1
 
 
-class Mind(NamedTuple):
+class LearnerState(NamedTuple):
     """Q-values to maximise. State `s` has the pairs `offsets[s]:offsets[s + 1]`."""
 
     q: Floats
@@ -21,12 +21,12 @@ class Mind(NamedTuple):
     legal: Flags | None
     """Per pair: whether its state's latest action mask allows it. A model has no masks."""
     gamma: float
-    patience: float
+    step_size_horizon: float
     """H in the step size alpha x (H + 1) / (H + visits); infinite for a plain alpha."""
     strategy: int
     relative: bool
-    """Whether the exploration dial is a share of each state's own values."""
-    dials: Floats
+    """Whether the exploration rate is a share of each state's own values."""
+    rates: Floats
     random: np.random.Generator
 
 
@@ -43,9 +43,9 @@ class Step(NamedTuple):
 
 
 @inlined
-def pairs_of(mind: Mind, state: int) -> range:
+def pairs_of(learner: LearnerState, state: int) -> range:
     # Passing through unsigned numbers spares Numba its check for negative indices.
-    first, stop = mind.offsets[np.uint32(state)], mind.offsets[np.uint32(state + 1)]
+    first, stop = learner.offsets[np.uint32(state)], learner.offsets[np.uint32(state + 1)]
     return range(np.int64(np.uint32(first)), np.int64(np.uint32(stop)))
 
 
@@ -58,23 +58,27 @@ def allows(legal: Flags | None, pair: int) -> bool:
 
 
 @inlined
-def best_value(mind: Mind, q: Floats, state: int) -> float:
+def max_q(learner: LearnerState, q: Floats, state: int) -> float:
     """Return the max over a of q(state, a)."""
     best = -np.inf
-    for pair in pairs_of(mind, state):
-        best = q[pair] if q[pair] > best and allows(mind.legal, pair) else best
+    for pair in pairs_of(learner, state):
+        best = q[pair] if q[pair] > best and allows(learner.legal, pair) else best
     return best
 
 
 @inlined
-def step_size(mind: Mind, pair: int) -> float:
+def step_size(learner: LearnerState, pair: int) -> float:
     """Return alpha for `pair`. The shrinking form is that of Jin et al. (2018)."""
-    if mind.patience == np.inf:
-        return float(mind.dials[ALPHA])
-    return float(mind.dials[ALPHA] * (mind.patience + 1) / (mind.patience + mind.visits[pair]))
+    if learner.step_size_horizon == np.inf:
+        return float(learner.rates[ALPHA])
+    return float(
+        learner.rates[ALPHA]
+        * (learner.step_size_horizon + 1)
+        / (learner.step_size_horizon + learner.visits[pair])
+    )
 
 
 @inlined
-def nudge(mind: Mind, q: Floats, pair: int, target: float) -> None:
+def td_update(learner: LearnerState, q: Floats, pair: int, target: float) -> None:
     """Set q(pair) <- q(pair) + alpha x (target - q(pair))."""
-    q[pair] += step_size(mind, pair) * (target - q[pair])
+    q[pair] += step_size(learner, pair) * (target - q[pair])

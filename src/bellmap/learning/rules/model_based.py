@@ -10,10 +10,10 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.jit import inlined
 from bellmap.learning.rules.heap import Heap, offer, take
-from bellmap.learning.rules.learner_state import NO_PAIR, Mind, Step, best_value, nudge
+from bellmap.learning.rules.learner_state import NO_PAIR, LearnerState, Step, max_q, td_update
 from bellmap.learning.rules.one_step import q_learning
 
-# Columns of `Experience.outcomes`, and of `Experience.sizes`.
+# Columns of `LearnedModel.outcomes`, and of `LearnedModel.sizes`.
 PAIR, NEXT_STATE, COUNT, SIBLING, FELLOW_ENTRY = range(5)
 OUTCOMES, TRIED = range(2)
 ENDED = -1
@@ -21,7 +21,7 @@ ENDED = -1
 NEGLIGIBLE = 1e-6
 
 
-class Experience(NamedTuple):
+class LearnedModel(NamedTuple):
     """The distinct outcomes seen, chained by their pair and by their next state. Row 0 is none."""
 
     outcomes: Ints
@@ -35,9 +35,11 @@ class Experience(NamedTuple):
     planning_steps: int
 
     @staticmethod
-    def empty(pair_state: Ints, n_states: int, capacity: int, planning_steps: int) -> "Experience":
+    def empty(
+        pair_state: Ints, n_states: int, capacity: int, planning_steps: int
+    ) -> "LearnedModel":
         n_pairs = len(pair_state)
-        return Experience(
+        return LearnedModel(
             np.zeros((capacity + 1, 5), np.int64),
             np.zeros(capacity + 1),
             np.zeros(n_pairs, np.int64),
@@ -51,49 +53,49 @@ class Experience(NamedTuple):
 
 
 @inlined
-def dyna_q(mind: Mind, seen: Experience, step: Step) -> None:
+def dyna_q(learner: LearnerState, seen: LearnedModel, step: Step) -> None:
     """Section 8.2: a Q-learning update, then more of them on remembered transitions."""
-    q_learning(mind, None, step)
+    q_learning(learner, None, step)
     _record(seen, step)
     for _ in range(seen.planning_steps):
-        pair = seen.tried[int(mind.random.random() * seen.sizes[TRIED])]
-        q_learning(mind, None, _recall(mind, seen, pair))
+        pair = seen.tried[int(learner.random.random() * seen.sizes[TRIED])]
+        q_learning(learner, None, _recall(learner, seen, pair))
 
 
 @inlined
-def prioritized_sweeping(mind: Mind, seen: Experience, step: Step) -> None:
+def prioritized_sweeping(learner: LearnerState, seen: LearnedModel, step: Step) -> None:
     """Section 8.4: back up the pairs whose values would change most, and queue what leads there."""
     _record(seen, step)
-    _back_up(mind, seen, step.pair)
+    _back_up(learner, seen, step.pair)
     for _ in range(seen.planning_steps):
         if seen.queue.items[0] == 0:
             break
-        _back_up(mind, seen, take(seen.queue))
+        _back_up(learner, seen, take(seen.queue))
 
 
 @inlined
-def _back_up(mind: Mind, seen: Experience, pair: int) -> None:
+def _back_up(learner: LearnerState, seen: LearnedModel, pair: int) -> None:
     state = seen.pair_state[pair]
-    before, total, count = best_value(mind, mind.q, state), 0.0, 0
+    before, total, count = max_q(learner, learner.q, state), 0.0, 0
     row = seen.latest_of_pair[pair]
     while row:
         next_state = seen.outcomes[row, NEXT_STATE]
-        future = 0.0 if next_state == ENDED else best_value(mind, mind.q, next_state)
-        total += seen.outcomes[row, COUNT] * (seen.mean_reward[row] + mind.gamma * future)
+        future = 0.0 if next_state == ENDED else max_q(learner, learner.q, next_state)
+        total += seen.outcomes[row, COUNT] * (seen.mean_reward[row] + learner.gamma * future)
         count += seen.outcomes[row, COUNT]
         row = seen.outcomes[row, SIBLING]
     if count:
-        nudge(mind, mind.q, pair, total / count)
-    change = abs(best_value(mind, mind.q, state) - before)
+        td_update(learner, learner.q, pair, total / count)
+    change = abs(max_q(learner, learner.q, state) - before)
     row = seen.latest_into_state[state] if change > NEGLIGIBLE * abs(before) else 0
     while row:
         earlier = seen.outcomes[row, PAIR]
-        offer(seen.queue, earlier, change * seen.outcomes[row, COUNT] / mind.visits[earlier])
+        offer(seen.queue, earlier, change * seen.outcomes[row, COUNT] / learner.visits[earlier])
         row = seen.outcomes[row, FELLOW_ENTRY]
 
 
 @inlined
-def _record(seen: Experience, step: Step) -> None:
+def _record(seen: LearnedModel, step: Step) -> None:
     next_state = ENDED if step.terminated else step.next_state
     row = seen.latest_of_pair[step.pair]
     while row and seen.outcomes[row, NEXT_STATE] != next_state:
@@ -107,7 +109,7 @@ def _record(seen: Experience, step: Step) -> None:
 
 
 @inlined
-def _new_outcome(seen: Experience, pair: int, next_state: int) -> int:
+def _new_outcome(seen: LearnedModel, pair: int, next_state: int) -> int:
     if seen.latest_of_pair[pair] == 0:
         seen.tried[seen.sizes[TRIED]] = pair
         seen.sizes[TRIED] += 1
@@ -122,10 +124,10 @@ def _new_outcome(seen: Experience, pair: int, next_state: int) -> int:
 
 
 @inlined
-def _recall(mind: Mind, seen: Experience, pair: int) -> Step:
+def _recall(learner: LearnerState, seen: LearnedModel, pair: int) -> Step:
     """Draw one of the outcomes of `pair`, as often as it was seen."""
     row = seen.latest_of_pair[pair]
-    remaining = mind.random.random() * mind.visits[pair] - seen.outcomes[row, COUNT]
+    remaining = learner.random.random() * learner.visits[pair] - seen.outcomes[row, COUNT]
     while remaining >= 0 and seen.outcomes[row, SIBLING]:
         row = seen.outcomes[row, SIBLING]
         remaining -= seen.outcomes[row, COUNT]

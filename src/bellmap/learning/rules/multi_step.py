@@ -6,7 +6,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.jit import inlined
-from bellmap.learning.rules.learner_state import Mind, Step, best_value, nudge, step_size
+from bellmap.learning.rules.learner_state import LearnerState, Step, max_q, step_size, td_update
 
 # A weaker trace is dropped, so that a step costs in proportion to the traces that matter.
 FAINTEST_TRACE = 1e-4
@@ -44,51 +44,51 @@ class Traces(NamedTuple):
 
 
 @inlined
-def n_step_sarsa(mind: Mind, recent: Recent, step: Step) -> None:
+def n_step_sarsa(learner: LearnerState, recent: Recent, step: Step) -> None:
     """Section 7.2: the target is r1 + gamma r2 + ... + gamma^(n-1) rn + gamma^n Q(sn, an)."""
     n, now = len(recent.pairs), _remember(recent, step)
     oldest = now - n
     # An episode's end settles every step that is still waiting.
     for time in range(max(oldest, 0), now if step.last else oldest + 1):
-        target = 0.0 if step.terminated else mind.q[step.next_pair]
+        target = 0.0 if step.terminated else learner.q[step.next_pair]
         for later in range(now - 1, time - 1, -1):
-            target = recent.rewards[later % n] + mind.gamma * target
-        nudge(mind, mind.q, recent.pairs[time % n], target)
+            target = recent.rewards[later % n] + learner.gamma * target
+        td_update(learner, learner.q, recent.pairs[time % n], target)
 
 
 @inlined
-def monte_carlo(mind: Mind, recent: Recent, step: Step) -> None:
+def monte_carlo(learner: LearnerState, recent: Recent, step: Step) -> None:
     """Section 5.4: once the episode is over, the target is the whole return that followed."""
     now = _remember(recent, step)
     recent.occurrences[step.pair] += 1
     if step.last:
-        target = 0.0 if step.terminated else mind.q[step.next_pair]
+        target = 0.0 if step.terminated else learner.q[step.next_pair]
         for time in range(now - 1, -1, -1):
             pair = recent.pairs[time]
-            target = recent.rewards[time] + mind.gamma * target
+            target = recent.rewards[time] + learner.gamma * target
             recent.occurrences[pair] -= 1
             if recent.first_visit and recent.occurrences[pair]:
                 # A skipped visit must not shrink the step size.
-                mind.visits[pair] -= 1
+                learner.visits[pair] -= 1
             else:
-                nudge(mind, mind.q, pair, target)
+                td_update(learner, learner.q, pair, target)
 
 
 @inlined
-def sarsa_lambda(mind: Mind, traces: Traces, step: Step) -> None:
+def sarsa_lambda(learner: LearnerState, traces: Traces, step: Step) -> None:
     """Section 12.7, with replacing traces: every traced pair shares SARSA's error."""
-    future = 0.0 if step.terminated else mind.q[step.next_pair]
-    error = step.reward + mind.gamma * future - mind.q[step.pair]
-    _share(mind, traces, step.pair, error, 0.0 if step.last else mind.gamma * traces.lam)
+    future = 0.0 if step.terminated else learner.q[step.next_pair]
+    error = step.reward + learner.gamma * future - learner.q[step.pair]
+    _share(learner, traces, step.pair, error, 0.0 if step.last else learner.gamma * traces.lam)
 
 
 @inlined
-def q_lambda(mind: Mind, traces: Traces, step: Step) -> None:
+def q_lambda(learner: LearnerState, traces: Traces, step: Step) -> None:
     """Section 12.10 (Watkins): share Q-learning's error, and cut the traces on exploring."""
-    future = 0.0 if step.terminated else best_value(mind, mind.q, step.next_state)
-    error = step.reward + mind.gamma * future - mind.q[step.pair]
-    cut = step.last or mind.q[step.next_pair] < future
-    _share(mind, traces, step.pair, error, 0.0 if cut else mind.gamma * traces.lam)
+    future = 0.0 if step.terminated else max_q(learner, learner.q, step.next_state)
+    error = step.reward + learner.gamma * future - learner.q[step.pair]
+    cut = step.last or learner.q[step.next_pair] < future
+    _share(learner, traces, step.pair, error, 0.0 if cut else learner.gamma * traces.lam)
 
 
 @inlined
@@ -102,7 +102,7 @@ def _remember(recent: Recent, step: Step) -> int:
 
 
 @inlined
-def _share(mind: Mind, traces: Traces, newest: int, error: float, decay: float) -> None:
+def _share(learner: LearnerState, traces: Traces, newest: int, error: float, decay: float) -> None:
     """Set z(newest) to 1; then Q <- Q + alpha x error x z, and z <- decay x z."""
     if traces.strength[newest] == 0:
         traces.pairs[traces.active[0]] = newest
@@ -111,7 +111,7 @@ def _share(mind: Mind, traces: Traces, newest: int, error: float, decay: float) 
     kept = 0
     for slot in range(traces.active[0]):
         pair = traces.pairs[slot]
-        mind.q[pair] += step_size(mind, pair) * error * traces.strength[pair]
+        learner.q[pair] += step_size(learner, pair) * error * traces.strength[pair]
         traces.strength[pair] *= decay
         if traces.strength[pair] < FAINTEST_TRACE:
             traces.strength[pair] = 0

@@ -18,7 +18,7 @@ class Quotient:
 
 
 def merged(problem: Problem, component: Ints, inside: Flags, stay_reward: Floats) -> Quotient:
-    """Merge the result of `end_components`. Staying in component `c` pays `stay_reward[c]`."""
+    """Merge each maximal end component into one state. Staying in `c` pays `stay_reward[c]`."""
     if not inside.any():
         return Quotient(problem, np.arange(problem.n_states), np.arange(problem.n_pairs))
     stays = len(stay_reward)

@@ -37,7 +37,7 @@ def never_finishing(problem: Problem, usable: Flags) -> Flags:
     return problem.acting & np.isinf(steps_to(problem, usable, usable & (problem.ending > 0)))
 
 
-def heading_for(problem: Problem, usable: Flags, arrivals: Flags) -> Ints:
+def attractor_policy(problem: Problem, usable: Flags, arrivals: Flags) -> Ints:
     """Return a policy of usable pairs that makes progress to `arrivals`; -1 where none can."""
     steps = steps_to(problem, usable, arrivals)
     pair, next_state = links(problem, usable)
@@ -48,24 +48,24 @@ def heading_for(problem: Problem, usable: Flags, arrivals: Flags) -> Ints:
     return np.where(np.isfinite(steps), chosen, -1)
 
 
-def heading_for_the_end(problem: Problem) -> Ints:
+def ending_attractor_policy(problem: Problem) -> Ints:
     """Return a policy that makes progress to the end of the episode; -1 where none can."""
-    return heading_for(problem, np.ones(problem.n_pairs, bool), problem.ending > 0)
+    return attractor_policy(problem, np.ones(problem.n_pairs, bool), problem.ending > 0)
 
 
-def made_to_finish(problem: Problem, chosen: Ints, usable: Flags) -> Ints:
+def make_proper(problem: Problem, chosen: Ints, usable: Flags) -> Ints:
     """Change a policy where it never finishes, to usable pairs that do, as far as there are any."""
     playing = problem.playing(chosen)
     trapped = never_finishing(problem, playing)[problem.pair_state]
     if not trapped.any():
         return chosen
-    escape = heading_for(
+    escape = attractor_policy(
         problem, usable & trapped, np.where(trapped, usable & (problem.ending > 0), playing)
     )
     return np.where(escape >= 0, escape, chosen)
 
 
-def end_components(problem: Problem, usable: Flags) -> tuple[Ints, Flags]:
+def maximal_end_components(problem: Problem, usable: Flags) -> tuple[Ints, Flags]:
     """Find the largest sets of states that usable pairs can circle for ever.
 
     Return each state's set, numbered from 0 (-1 if it is in none), and the pairs that stay inside.
@@ -87,7 +87,7 @@ def end_components(problem: Problem, usable: Flags) -> tuple[Ints, Flags]:
     return component, inside
 
 
-def surely_finishing(problem: Problem) -> Flags:
+def almost_sure_pairs(problem: Problem) -> Flags:
     """Flag the pairs after which some policy finishes with probability 1."""
     safe = np.ones(problem.n_pairs, bool)
     while (doomed := safe & never_finishing(problem, safe)[problem.pair_state]).any():

@@ -11,7 +11,7 @@ from bellmap.planning.kernels.rows import Rows
 _SAMPLE, _COMMON = 1000, 0.02
 
 
-class Front(NamedTuple):
+class BfsOrder(NamedTuple):
     order: Ints
     """The states that have actions, nearest to a source first."""
     depth: Ints
@@ -33,13 +33,13 @@ def waiting_value(rows: Rows) -> float:
     return max(waiting, float(np.median(exits))) if len(exits) >= _COMMON * _SAMPLE else waiting
 
 
-def front_of(rows: Rows, *, exits_only: bool) -> Front | None:
+def bfs_order_of(rows: Rows, *, exits_only: bool) -> BfsOrder | None:
     """Order the states from those that beat waiting; with `exits_only`, by ending or absorbing."""
     guess, gain = _prospects(rows, waiting_value(rows), exits_only)
     best = gain.max()
     if not best > 0:
         return None
-    return Front(*_outwards(rows, gain >= 0.01 * best), guess)
+    return BfsOrder(*_outwards(rows, gain >= 0.01 * best), guess)
 
 
 @kernel

@@ -11,7 +11,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Index, Ints
 from bellmap._util.jit import inlined, kernel
-from bellmap.planning.kernels.bfs_order import Front
+from bellmap.planning.kernels.bfs_order import BfsOrder
 from bellmap.planning.kernels.rows import Rows
 from bellmap.planning.rounding import ROUNDOFF
 from bellmap.planning.tracker import Tracker
@@ -20,7 +20,7 @@ WIDEST_ROW = 8
 _BLOCK = 256
 _POLICY_SWEEPS, _MOST_POLICY_SWEEPS = 8, 32
 _QUICK_ROUNDS = 12
-_OVERSHOOT = 1.3
+_SOR_FACTOR = 1.3
 # The method has stalled if this many rounds do not halve the residual.
 _PATIENCE = 100
 
@@ -48,7 +48,7 @@ class Blocks(NamedTuple):
 
 
 def sweep_outwards(
-    rows: Rows, front: Front, width: int, threshold: float, tracker: Tracker
+    rows: Rows, front: BfsOrder, width: int, threshold: float, tracker: Tracker
 ) -> tuple[Floats, bool]:
     """Return the values, and whether they settled to `threshold` instead of stalling."""
     n, n_blocks = len(front.order), math.ceil(len(front.order) / _BLOCK)
@@ -69,7 +69,7 @@ def sweep_outwards(
         tracker.record(residual)
         residuals.append(residual)
         if len(residuals) == _QUICK_ROUNDS and residual > 1e-4 * max(residuals):
-            factor, before = _OVERSHOOT, values.copy()
+            factor, before = _SOR_FACTOR, values.copy()
         elif factor > 1 and not residual <= 10 * min(residuals[_QUICK_ROUNDS - 1 :]):
             # Overshooting speeds up diffusion, but diverges where the drift is strong.
             factor, values, blocks.stale[:] = 1.0, before, np.inf

@@ -14,5 +14,5 @@ def auto(problem: Problem, target: float, tracker: Tracker) -> Floats:
         return finish_from(problem, np.zeros(problem.n_states), tracker)
     from bellmap.planning.methods import strategy
 
-    solver = strategy.finishing_values if problem.gamma == 1 else strategy.discounted_values
+    solver = strategy.shortest_path_values if problem.gamma == 1 else strategy.discounted_values
     return solver(problem, target, tracker)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap.planning.graph.reachability import made_to_finish
+from bellmap.planning.graph.reachability import make_proper
 from bellmap.planning.numerics.linear import PolicyEquations
 from bellmap.planning.problem import Problem
 
@@ -13,12 +13,12 @@ from bellmap.planning.problem import Problem
 SLOW = 1e7
 
 
-def finishing_greedy(problem: Problem, pair_values: Floats) -> Ints:
+def proper_greedy(problem: Problem, pair_values: Floats) -> Ints:
     """Return the greedy policy; at gamma 1, mended so that it finishes."""
     chosen = problem.greedy(pair_values)
     if problem.gamma < 1:
         return chosen
-    return made_to_finish(problem, chosen, np.ones(problem.n_pairs, bool))
+    return make_proper(problem, chosen, np.ones(problem.n_pairs, bool))
 
 
 def longest_episode(problem: Problem, chosen: Ints) -> float:

@@ -3,11 +3,15 @@
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap.planning.graph.reachability import heading_for, heading_for_the_end, made_to_finish
+from bellmap.planning.graph.reachability import (
+    attractor_policy,
+    ending_attractor_policy,
+    make_proper,
+)
 from bellmap.planning.methods.first_policy import (
     SLOW,
-    finishing_greedy,
     longest_episode,
+    proper_greedy,
 )
 from bellmap.planning.numerics.advantage import advantages
 from bellmap.planning.numerics.linear import PolicyEquations
@@ -26,22 +30,22 @@ def policy_iteration(problem: Problem, target: float, tracker: Tracker) -> Float
 
 def finish_from(problem: Problem, values: Floats, tracker: Tracker) -> Floats:
     """Run policy iteration from the greedy policy of `values`, looking ahead between steps."""
-    start = first_policy(problem, problem.lookahead(values))
+    start = first_policy(problem, problem.bellman_q(values))
     return improve(problem, start, tracker, sweeps=_SWEEPS_AHEAD)[0]
 
 
 def first_policy(problem: Problem, pair_values: Floats) -> Ints:
     """Return the greedy policy, or at gamma 1 a quicker one if that would take ages to finish."""
-    chosen = finishing_greedy(problem, pair_values)
+    chosen = proper_greedy(problem, pair_values)
     if problem.gamma < 1 or problem.n_pairs == np.count_nonzero(problem.acting):
         return chosen
     if (steps := longest_episode(problem, chosen)) < SLOW:
         return chosen
     # Under a slight discount, the quickest way to finish is a well-conditioned problem.
-    hurried = problem.paying(-np.ones(problem.n_pairs)).discounting(1 - 1 / SLOW)
-    direct = heading_for_the_end(problem)
+    hurried = problem.with_rewards(-np.ones(problem.n_pairs)).with_gamma(1 - 1 / SLOW)
+    direct = ending_attractor_policy(problem)
     quick = improve(hurried, direct, Tracker(), sweeps=_SWEEPS_AHEAD)[1]
-    quick = made_to_finish(problem, quick, problem.playing(direct))
+    quick = make_proper(problem, quick, problem.playing(direct))
     return quick if longest_episode(problem, quick) <= steps / 100 else chosen
 
 
@@ -72,8 +76,8 @@ def improve(
             return values, chosen
         if sweeps and tracker.iterations < _ITERATIONS_LOOKING_AHEAD:
             for _ in range(sweeps):
-                values = problem.best(problem.lookahead(values))
-            better = _switched(problem, better, problem.lookahead(values), margin)
+                values = problem.best(problem.bellman_q(values))
+            better = _switched(problem, better, problem.bellman_q(values), margin)
         if sweeps and problem.gamma < 1 and tracker.iterations % _CREEPING == 0:
             better = _or_heading_for_the_best(problem, better, values)
         chosen = better
@@ -85,7 +89,7 @@ def _or_heading_for_the_best(problem: Problem, chosen: Ints, values: Floats) -> 
     Improvement can creep along a chain a few states at a time, and this jumps to its end.
     """
     top = problem.playing(chosen[[np.argmax(np.where(problem.acting, values, -np.inf))]])
-    rival = heading_for(problem, np.ones(problem.n_pairs, bool), top)
+    rival = attractor_policy(problem, np.ones(problem.n_pairs, bool), top)
     rival = np.where(rival >= 0, rival, chosen)
     earned = PolicyEquations(problem, rival).values(problem.reward)
     return np.where(earned > values + 1e-6 * np.abs(values), rival, chosen)
@@ -97,4 +101,4 @@ def _switched(problem: Problem, chosen: Ints, pair_values: Floats, margin: Float
     better = np.where(surely[best] > pair_values[chosen], best, chosen)
     if problem.gamma < 1 or np.array_equal(better, chosen):
         return better
-    return made_to_finish(problem, better, problem.playing(chosen))
+    return make_proper(problem, better, problem.playing(chosen))

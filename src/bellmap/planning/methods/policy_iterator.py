@@ -22,7 +22,7 @@ _FEW = 0.05
 _EFFORT_PER_ENTRY = 150
 
 
-class Rounds:
+class PolicyIterator:
     """A policy and its values, as far as they have come."""
 
     def __init__(self, problem: Problem, target: float, tracker: Tracker) -> None:

@@ -6,14 +6,14 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap.planning.answer import Answer
-from bellmap.planning.graph.reachability import made_to_finish
+from bellmap.planning.graph.reachability import make_proper
 from bellmap.planning.kernels.backups import widest_row
-from bellmap.planning.kernels.bfs_order import front_of
+from bellmap.planning.kernels.bfs_order import bfs_order_of
 from bellmap.planning.kernels.proof import proved
 from bellmap.planning.kernels.rows import Rows
 from bellmap.planning.kernels.wavefront import WIDEST_ROW, sweep_outwards
 from bellmap.planning.methods.policy_iteration import finish_from
-from bellmap.planning.methods.policy_iterator import Rounds
+from bellmap.planning.methods.policy_iterator import PolicyIterator
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE
 from bellmap.planning.tracker import Tracker
@@ -29,7 +29,7 @@ def solve_large(problem: Problem, target: float, tracker: Tracker) -> Answer:
     threshold = 0.8 * target * (1 - problem.gamma)
     if found := _by_wavefront(problem, threshold, tracker, exits_only=True):
         return proved(problem, found[0], target, found[1])
-    rounds = Rounds(problem, target, tracker)
+    rounds = PolicyIterator(problem, target, tracker)
     answer = rounds.by_sweeps() or rounds.by_elimination()
     if answer is None:
         found = _by_wavefront(problem, threshold, tracker, exits_only=False)
@@ -38,7 +38,7 @@ def solve_large(problem: Problem, target: float, tracker: Tracker) -> Answer:
     if problem.ending.any() and np.count_nonzero(answer.is_best) > np.count_nonzero(problem.acting):
         noise = np.minimum(NOISE * np.abs(answer.pair_values), 0.01 * threshold)
         tied = problem.shortfall(answer.pair_values) <= noise
-        answer = dataclasses.replace(answer, chosen=made_to_finish(problem, answer.chosen, tied))
+        answer = dataclasses.replace(answer, chosen=make_proper(problem, answer.chosen, tied))
     return answer
 
 
@@ -46,7 +46,7 @@ def discounted_values(problem: Problem, target: float, tracker: Tracker) -> Floa
     return solve_large(problem, target, tracker).values
 
 
-def finishing_values(problem: Problem, target: float, tracker: Tracker) -> Floats:
+def shortest_path_values(problem: Problem, target: float, tracker: Tracker) -> Floats:
     found = _by_wavefront(problem, target / _LONG_EPISODE, tracker, exits_only=True)
     return found[0] if found else finish_from(problem, np.zeros(problem.n_states), tracker)
 
@@ -58,7 +58,7 @@ def _by_wavefront(
     rows = Rows.of(problem)
     if len(problem.probability) > WIDEST_ROW * problem.n_pairs:
         return None
-    front = front_of(rows, exits_only=exits_only)
+    front = bfs_order_of(rows, exits_only=exits_only)
     if front is None or (width := widest_row(rows.offsets)) > WIDEST_ROW:
         return None
     if front.depth[front.depth < problem.n_states].max() < _LEAST_DEPTH:

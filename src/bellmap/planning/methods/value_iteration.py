@@ -33,13 +33,13 @@ def modified_policy_iteration(problem: Problem, target: float, tracker: Tracker)
     values = np.zeros(problem.n_states)
     settling = Settling(problem, target)
     while tracker.remaining > 0 and tracker.iterations < (tracker.limit or MAX_SWEEPS // 100):
-        pair_values = problem.lookahead(values)
+        pair_values = problem.bellman_q(values)
         previous, values = values, problem.best(pair_values)
         change = float(np.abs(values - previous).max())
         done = settling.done(values, change, tracker.iterations + 1)
-        chain = problem.following(problem.greedy(pair_values))
+        chain = problem.induced_chain(problem.greedy(pair_values))
         for _ in range(0 if done else _POLICY_SWEEPS):
-            values[chain.acting] = chain.lookahead(values)
+            values[chain.acting] = chain.bellman_q(values)
         tracker.record(change, values=values)
         if done:
             break

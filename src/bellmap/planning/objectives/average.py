@@ -63,14 +63,14 @@ def _from_policy(problem: Problem, chosen: Ints, tracker: Tracker) -> Answer:
             break
         chosen = better
 
-    chain = problem.following(chosen)
+    chain = problem.induced_chain(chosen)
     found, target = advantages(problem, bias), 1e-12 * min(1.0, problem.reward_unit)
     upper = gain_ceiling(problem, found, target, tracker)
     if (upper - gain > _SURE * (np.abs(gain) + problem.reward_unit)).any():
         # A huge bias rounds coarsely. Where no policy stays for long, raising it a little is free.
         excess = problem.best(found.value + found.error) - gain
         lift = 2 * until_recurrent(np.maximum(excess, 0))
-        change = advantages(problem.paying(np.zeros(problem.n_pairs)), lift)
+        change = advantages(problem.with_rewards(np.zeros(problem.n_pairs)), lift)
         lifted = Advantages(found.value + change.value, (found.error + change.error) * (1 + NOISE))
         upper = np.minimum(upper, gain_ceiling(problem, lifted, target, tracker))
     played = chosen[chosen >= 0]
@@ -92,16 +92,16 @@ def _first_policy(problem: Problem, method: str, tracker: Tracker) -> Ints:
     if method == "policy-iteration" or problem.n_pairs == np.count_nonzero(problem.acting):
         return problem.greedy(problem.reward)
     if method == "value-iteration":
-        return problem.greedy(problem.lookahead(_damped_sweeps(problem, tracker)))
+        return problem.greedy(problem.bellman_q(_damped_sweeps(problem, tracker)))
     if method == "linear-program":
         gain, bias = average_linear_program(problem, tracker)
         keeps, _ = _gain_steps(problem, gain)
-        return problem.greedy(np.where(keeps, problem.lookahead(bias), -np.inf))
+        return problem.greedy(np.where(keeps, problem.bellman_q(bias), -np.inf))
     return _patient_policy(problem, _PATIENT, tracker)
 
 
 def _patient_policy(problem: Problem, gamma: float, tracker: Tracker) -> Ints:
-    patient = problem.discounting(gamma)
+    patient = problem.with_gamma(gamma)
     target = 1e-7 / (1 - gamma) * problem.reward_unit
     return solve_discounted(patient, auto, target, tracker.aside()).chosen
 
@@ -110,7 +110,7 @@ def _damped_sweeps(problem: Problem, tracker: Tracker) -> Floats:
     """Sweep until each state rises at a steady rate. Half steps damp the swing of periods."""
     values, rate = np.zeros(problem.n_states), np.zeros(problem.n_states)
     for _ in range(_MAX_SWEEPS):
-        previous, rate = rate, problem.best(problem.lookahead(values)) - values
+        previous, rate = rate, problem.best(problem.bellman_q(values)) - values
         values += rate / 2
         change = float(np.abs(rate - previous).max())
         tracker.record(change)

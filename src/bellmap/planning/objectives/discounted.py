@@ -7,7 +7,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats
 from bellmap.planning.answer import Answer, Method, ties
-from bellmap.planning.graph.reachability import made_to_finish
+from bellmap.planning.graph.reachability import make_proper
 from bellmap.planning.methods.auto import auto
 from bellmap.planning.numerics.advantage import Advantages, advantages
 from bellmap.planning.objectives.enclosure import enclosed
@@ -67,7 +67,7 @@ def solve_discounted(problem: Problem, method: Method, target: float, tracker: T
     # Refining cannot get below the rounding of the rewards and values themselves.
     floor = float((bracket.found.error / problem.leak)[bracket.playable].max())
     while bound > max(target, 1.25 * floor):
-        refined = _refined(problem, bracket.values, max(target, 1e-6 * bound), tracker)
+        refined = _iterative_refinement(problem, bracket.values, max(target, 1e-6 * bound), tracker)
         previous, bound = bound, min(bound, refined.bound(refined.shift))
         if bound < previous:
             bracket, correction = refined, float(np.abs(refined.values - first).max())
@@ -78,12 +78,12 @@ def solve_discounted(problem: Problem, method: Method, target: float, tracker: T
     pair_values = values[problem.pair_state] + (bracket.found.value - bracket.shift * problem.leak)
     chosen = problem.first(bracket.playable)
     if np.count_nonzero(bracket.playable) > np.count_nonzero(chosen >= 0) and problem.ending.any():
-        chosen = made_to_finish(problem, chosen, bracket.playable)
+        chosen = make_proper(problem, chosen, bracket.playable)
     finest = (bracket.found.error / problem.leak)[bracket.playable].min()
     if bound > max(target, _UNEVEN * finest):
         own = enclosed(problem, values, chosen, target, tracker)
         if own.bound < math.inf:
-            q, correction = problem.lookahead(own.values), float(np.abs(own.values - first).max())
+            q, correction = problem.bellman_q(own.values), float(np.abs(own.values - first).max())
             is_best = ties(problem, own.values, q, own.errors) | problem.playing(own.chosen)
             return Answer(
                 own.values, q, own.chosen, is_best, own.bound, correction, errors=own.errors
@@ -92,10 +92,12 @@ def solve_discounted(problem: Problem, method: Method, target: float, tracker: T
     return Answer(values, pair_values, chosen, is_best, bound, correction)
 
 
-def _refined(problem: Problem, values: Floats, target: float, tracker: Tracker) -> Bracket:
+def _iterative_refinement(
+    problem: Problem, values: Floats, target: float, tracker: Tracker
+) -> Bracket:
     """Solve for V* - values, whose rewards are the advantages: small numbers round finely."""
     coarse = advantages(problem, values)
-    remainder = problem.paying(coarse.value)
+    remainder = problem.with_rewards(coarse.value)
     step = auto(remainder, target, tracker.aside())
     fine = advantages(remainder, step)
     found = Advantages(fine.value, fine.error + coarse.error)

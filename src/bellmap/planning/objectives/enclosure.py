@@ -45,7 +45,7 @@ def enclosed(
     best = Enclosure(values, chosen, np.full(problem.n_states, np.inf))
     with contextlib.suppress(ArithmeticError):
         for _ in range(_ATTEMPTS):
-            refined = _refined(problem, best, tracker)
+            refined = _iterative_refinement(problem, best, tracker)
             wanting = best.errors > target
             halved = (refined.errors[wanting] < best.errors[wanting] / 2).any()
             if refined.bound < math.inf and (halved or refined.bound < best.bound):
@@ -56,13 +56,13 @@ def enclosed(
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _refined(problem: Problem, start: Enclosure, tracker: Tracker) -> Enclosure:
+def _iterative_refinement(problem: Problem, start: Enclosure, tracker: Tracker) -> Enclosure:
     found = advantages(problem, start.values)
-    remainder = problem.paying(found.value)
+    remainder = problem.with_rewards(found.value)
     step, chosen = improve(remainder, start.chosen, tracker.aside(), negligible=found.error)
     upper = _ceiling(problem, found, chosen, tracker)
     upper = np.minimum(upper, np.where(problem.acting, _best_prize(problem) - start.values, 0))
-    played, chain = chosen[chosen >= 0], problem.following(chosen)
+    played, chain = chosen[chosen >= 0], problem.induced_chain(chosen)
     losses = Advantages(-found.value[played], found.error[played])
     lower = -_ceiling(chain, losses, chain.greedy(chain.reward), tracker)
     # A value that is already inside its limits stays, so that an exact one stays exact.
@@ -93,12 +93,12 @@ def _ceiling(problem: Problem, rewards: Advantages, chosen: Ints, tracker: Track
     onward = min(rewards.error.max(), 1e-9 * min(1.0, problem.reward_unit))
     slack = rewards.error + 16 * NOISE * onward + _LEAST_SLACK
     for _ in range(_ATTEMPTS):
-        generous = problem.paying(excess + slack)
+        generous = problem.with_rewards(excess + slack)
         try:
             step, chosen = improve(generous, chosen, tracker.aside(), negligible=slack / 4)
         except ArithmeticError:
             break
-        check = advantages(problem.paying(excess), step)
+        check = advantages(problem.with_rewards(excess), step)
         excess, values = check.value + check.error, values + step + NOISE * np.abs(step)
         if excess.max() <= 0:
             return values

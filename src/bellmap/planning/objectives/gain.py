@@ -8,11 +8,11 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints, frozen
 from bellmap.planning.graph.quotient import merged
-from bellmap.planning.graph.reachability import end_components
+from bellmap.planning.graph.reachability import maximal_end_components
 from bellmap.planning.methods.auto import auto
 from bellmap.planning.numerics.advantage import Advantages
 from bellmap.planning.numerics.linear import PolicyEquations
-from bellmap.planning.objectives.shortest_path import solve_finishing
+from bellmap.planning.objectives.shortest_path import solve_shortest_path
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
 
@@ -34,8 +34,8 @@ def gain_and_bias(problem: Problem, chosen: Ints) -> LongRun:
     Each closed class is cut at a home state. Its long-run mean of anything is then the sum over
     one round trip from home, divided by the length of the trip.
     """
-    chain = problem.following(chosen)
-    component, _ = end_components(chain, np.ones(chain.n_pairs, bool))
+    chain = problem.induced_chain(chosen)
+    component, _ = maximal_end_components(chain, np.ones(chain.n_pairs, bool))
     homes = _busiest(chain, component)
     is_home = np.isin(np.arange(chain.n_states), homes)
     cut = dataclasses.replace(
@@ -68,15 +68,15 @@ def gain_ceiling(problem: Problem, found: Advantages, target: float, tracker: Tr
     Inside an end component no policy gains more than the largest advantage. What remains is to
     choose the component to settle in, which is a problem of total reward.
     """
-    component, inside = end_components(problem, np.ones(problem.n_pairs, bool))
+    component, inside = maximal_end_components(problem, np.ones(problem.n_pairs, bool))
     limits = np.full(component.max() + 1, -np.inf)
     np.maximum.at(
         limits, component[problem.pair_state[inside]], (found.value + found.error)[inside]
     )
     if len(limits) == 1 and not problem.ending.any():
         return np.asarray(limits * problem.acting)
-    quotient = merged(problem.paying(np.zeros(problem.n_pairs)), component, inside, limits)
-    settled, _ = solve_finishing(quotient.problem, auto, target, tracker.aside())
+    quotient = merged(problem.with_rewards(np.zeros(problem.n_pairs)), component, inside, limits)
+    settled, _ = solve_shortest_path(quotient.problem, auto, target, tracker.aside())
     return np.asarray((settled.values + settled.errors)[quotient.state_of])
 
 

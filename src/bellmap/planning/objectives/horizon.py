@@ -50,7 +50,7 @@ def backward_induction(
     bound = 0.0
     for stage in reversed(range(horizon)):
         later = values[stage + 1]
-        pair_values = problem.lookahead(later)
+        pair_values = problem.bellman_q(later)
         size = float(np.abs(later).max()) + bound
         if weights_at:
             weights = weights_at(stage)
@@ -97,7 +97,7 @@ def stages_backwards(
     misread = gamma_error(problem.gamma)
     for stage in reversed(range(len(values) - 1)):
         later = values[stage + 1]
-        pair_values = problem.lookahead(later)
+        pair_values = problem.bellman_q(later)
         carried = (problem.gamma + misread) * errors + (rate + misread) * np.abs(later)
         doubt = rate * problem.reward_size + (1 + rate) * (problem.matrix @ carried) + UNDERFLOW
         if weights_at:

@@ -29,7 +29,7 @@ def iterate(
 
 def as_they_stand(problem: Problem, values: Floats, sweeps: int) -> Answer:
     """Return unfinished values with their greedy policy, and whatever can be proved of them."""
-    pair_values = problem.lookahead_past_losses(values)
+    pair_values = problem.bellman_q_with_losses(values)
     is_best = ties(problem, values, pair_values, None)
     note, bound = f"stopped after {sweeps:,} sweep{'s' * (sweeps != 1)}, as asked", None
     if problem.gamma < 1:

@@ -11,8 +11,8 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap.planning.answer import Method, ties
-from bellmap.planning.graph.reachability import made_to_finish
-from bellmap.planning.methods.first_policy import finishing_greedy
+from bellmap.planning.graph.reachability import make_proper
+from bellmap.planning.methods.first_policy import proper_greedy
 from bellmap.planning.methods.policy_iteration import first_policy, improve
 from bellmap.planning.numerics.advantage import Advantages, advantages
 from bellmap.planning.numerics.linear import PolicyEquations
@@ -24,7 +24,7 @@ from bellmap.planning.tracker import Tracker
 _CHEAP_TO_EVALUATE = 5000
 
 
-def solve_finishing(
+def solve_shortest_path(
     problem: Problem, method: Method, target: float, tracker: Tracker
 ) -> tuple[Enclosure, float]:
     """Run `method` and prove its values; also return how far they had to be moved for that."""
@@ -33,7 +33,7 @@ def solve_finishing(
         return Enclosure(nothing, np.full(problem.n_states, -1), nothing), 0.0
     first = method(problem, target, tracker)
     found = advantages(problem, first)
-    chosen = finishing_greedy(problem, found.value)
+    chosen = proper_greedy(problem, found.value)
     bound = _bound_by_costs(problem, first, found, chosen)
     best = Enclosure(first, chosen, np.where(problem.acting, bound, 0))
     if bound > target:
@@ -48,8 +48,8 @@ def _first_among_equals(problem: Problem, found: Enclosure) -> Ints:
     """Prefer the first tied pairs, so that methods agree, if together they earn the values."""
     if problem.n_states > _CHEAP_TO_EVALUATE:
         return found.chosen
-    tied = ties(problem, found.values, problem.lookahead(found.values), None)
-    preferred = made_to_finish(problem, problem.first(tied), problem.playing(found.chosen))
+    tied = ties(problem, found.values, problem.bellman_q(found.values), None)
+    preferred = make_proper(problem, problem.first(tied), problem.playing(found.chosen))
     if not np.array_equal(preferred, found.chosen):
         with contextlib.suppress(ArithmeticError):
             earned = PolicyEquations(problem, preferred).values(problem.reward)
@@ -69,7 +69,7 @@ def _bound_by_costs(problem: Problem, values: Floats, found: Advantages, chosen:
     ends = problem.ending > 0
     prize = float((np.abs(problem.reward[ends]) / problem.ending[ends]).max())
     weights = (2 * max(prize, float(values.max())) + 1 - values) * problem.acting
-    rise = advantages(problem.paying(np.zeros(problem.n_pairs)), weights)
+    rise = advantages(problem.with_rewards(np.zeros(problem.n_pairs)), weights)
     drop = -(rise.value + rise.error)
     played, falls = problem.playing(chosen), drop > 0
     if not falls[played].all():

@@ -10,7 +10,7 @@ from bellmap.planning.answer import Answer, Method, ties
 from bellmap.planning.graph import reachability
 from bellmap.planning.graph.quotient import Quotient, merged
 from bellmap.planning.objectives.average import solve_average
-from bellmap.planning.objectives.shortest_path import solve_finishing
+from bellmap.planning.objectives.shortest_path import solve_shortest_path
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE, roundings
 from bellmap.planning.tracker import Tracker
@@ -29,14 +29,14 @@ class Reduction:
 
     def __init__(self, problem: Problem, tracker: Tracker) -> None:
         free = np.abs(problem.reward) <= roundings(np.diff(problem.offsets)) * problem.reward_size
-        self.component, self.circling = reachability.end_components(problem, free)
+        self.component, self.circling = reachability.maximal_end_components(problem, free)
         stay_reward = np.zeros(self.component.max() + 1)
         self.quotient = merged(problem, self.component, self.circling, stay_reward)
         _refuse_cycles_without_total(self.quotient, tracker)
         whole = self.quotient.problem
-        safe = reachability.surely_finishing(whole)
+        safe = reachability.almost_sure_pairs(whole)
         self.origin = self.quotient.origin[safe]
-        self.problem = whole if safe.all() else whole.keeping(np.flatnonzero(safe))
+        self.problem = whole if safe.all() else whole.restrict(np.flatnonzero(safe))
         self._lost = whole.acting & ~self.problem.acting
 
     def lift(self, values: Floats) -> Floats:
@@ -46,9 +46,9 @@ class Reduction:
 
 def solve_total(problem: Problem, method: Method, target: float, tracker: Tracker) -> Answer:
     reduction = Reduction(problem, tracker)
-    found, correction = solve_finishing(reduction.problem, method, target, tracker)
+    found, correction = solve_shortest_path(reduction.problem, method, target, tracker)
     values = reduction.lift(found.values)
-    pair_values = problem.lookahead_past_losses(values)
+    pair_values = problem.bellman_q_with_losses(values)
     bound = None if math.isinf(found.bound) else float(found.bound)
     errors = None if bound is None else found.errors[reduction.quotient.state_of]
     exits = reduction.origin[found.chosen[found.chosen >= 0]]
@@ -79,10 +79,10 @@ def _policy(
     if reduction.circling.any():
         in_cycle = (reduction.component >= 0)[problem.pair_state]
         arrivals |= in_cycle & (problem.ending > 0) & ties(problem, values, pair_values, None)
-        walk = reachability.heading_for(problem, reduction.circling, arrivals)
+        walk = reachability.attractor_policy(problem, reduction.circling, arrivals)
         chosen = np.where(walk >= 0, walk, problem.first(reduction.circling))
     if (lost := np.isinf(values)).any():
-        hope = reachability.heading_for_the_end(problem)
+        hope = reachability.ending_attractor_policy(problem)
         chosen = np.where(lost, np.where(hope >= 0, hope, problem.greedy(problem.reward)), chosen)
     return chosen
 
@@ -95,19 +95,19 @@ def _refuse_cycles_without_total(quotient: Quotient, tracker: Tracker) -> None:
     def original(pairs: Flags) -> int:
         return int(np.argmax(quotient.state_of == problem.pair_state[np.argmax(pairs)]))
 
-    _, gaining = reachability.end_components(problem, problem.reward >= 0)
+    _, gaining = reachability.maximal_end_components(problem, problem.reward >= 0)
     if (gaining := gaining & (problem.reward > 0)).any():
         raise NoTotalError(original(gaining), unbounded=True)
-    component, inside = reachability.end_components(problem, np.ones(problem.n_pairs, bool))
+    component, inside = reachability.maximal_end_components(problem, np.ones(problem.n_pairs, bool))
     if not (paying := inside & (problem.reward > 0)).any():
         return
     suspect = np.isin(component, component[problem.pair_state[paying]])[problem.pair_state]
     kept = np.flatnonzero(inside & suspect)
-    cycles, scale = problem.keeping(kept), np.zeros(component.max() + 1)
+    cycles, scale = problem.restrict(kept), np.zeros(component.max() + 1)
     # Only signs matter, so each component is judged on the scale of its own rewards.
     owner = component[problem.pair_state[kept]]
     np.maximum.at(scale, owner, cycles.reward_size)
-    cycles = cycles.paying(cycles.reward / scale[owner], cycles.reward_size / scale[owner])
+    cycles = cycles.with_rewards(cycles.reward / scale[owner], cycles.reward_size / scale[owner])
     best = solve_average(cycles, "auto", tracker.aside())
     assert best.gain is not None
     gain = best.gain[problem.pair_state]

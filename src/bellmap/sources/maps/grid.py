@@ -10,7 +10,7 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints, frozen
 from bellmap._util.errors import ModelError, require_probability
 from bellmap.model.builder import Transitions, build
-from bellmap.model.labels import Cells, Labels
+from bellmap.model.labels import GridLabels, Labels
 from bellmap.model.layout import DIRECTIONS, Layout, Mark
 from bellmap.model.limits import check_size
 from bellmap.model.mdp import MDP
@@ -119,7 +119,7 @@ def _moves(layout: Layout, arrival_reward: Floats, slip: float) -> Transitions:
     reached = np.where(reached < 0, free[:, None], reached)
     next_state = np.take(reached, moves.ravel(), axis=1).ravel()
     return Transitions(
-        states=Cells(layout.state_at),
+        states=GridLabels(layout.state_at),
         actions=Labels(DIRECTIONS),
         state=np.repeat(free, moves.size),
         action=np.tile(np.repeat(np.arange(4, dtype=np.int8), len(chances)), len(free)),

@@ -8,7 +8,7 @@ import numpy as np
 from bellmap._util.errors import BellmapError, listing
 from bellmap.model.labels import Label, in_prose
 from bellmap.model.mdp import MDP
-from bellmap.parsing.cell_grid import CellGrid, Cells
+from bellmap.parsing.cell_grid import CellGrid, RowCells
 from bellmap.parsing.headers import columns_of, recognised
 from bellmap.parsing.numbers import Form, read_number
 from bellmap.parsing.sheets import as_typed, plain_name
@@ -16,7 +16,7 @@ from bellmap.sources.policies.matrix import Matrix, action_columns, matrix_of
 from bellmap.sources.policies.observed import row_counts, state_named
 
 
-def is_policy_header(mdp: MDP, cells: Cells) -> bool:
+def is_policy_header(mdp: MDP, cells: RowCells) -> bool:
     words = [cell for cell in cells if read_number(cell)[1] == Form.UNREADABLE]
     named = len(words) > 1 and recognised(cells, ["state"]) and not is_choices(mdp, cells)
     return (
@@ -26,7 +26,7 @@ def is_policy_header(mdp: MDP, cells: Cells) -> bool:
     )
 
 
-def is_choices(mdp: MDP, cells: Cells) -> bool:
+def is_choices(mdp: MDP, cells: RowCells) -> bool:
     last = as_typed(cells[-1])
     return mdp.space.find_action(last) is not None or read_number(last)[1] < Form.BLANK
 

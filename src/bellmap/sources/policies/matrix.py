@@ -8,7 +8,7 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.errors import PROBLEMS_LISTED, BellmapError, listing
 from bellmap.model.mdp import MDP
-from bellmap.parsing.cell_grid import CellGrid, Cells
+from bellmap.parsing.cell_grid import CellGrid, RowCells
 from bellmap.parsing.headers import columns_of, recognised
 from bellmap.parsing.numbers import Form, read_number
 from bellmap.parsing.sheets import as_typed
@@ -19,11 +19,11 @@ _LONG = "state", "action", "q"
 _WRAPPED = re.compile(r"(?:q|p|action|a)[ _(\[]*(.+?)[)\]]?|(.+?)[ _]q", re.IGNORECASE)
 
 
-def is_matrix_header(mdp: MDP, cells: Cells) -> bool:
+def is_matrix_header(mdp: MDP, cells: RowCells) -> bool:
     return len(recognised(cells, _LONG)) == len(_LONG) or bool(action_columns(mdp, cells))
 
 
-def is_numbers(cells: Cells) -> bool:
+def is_numbers(cells: RowCells) -> bool:
     """Whether a row is numbers, but perhaps for a label at its start."""
     numeric = [read_number(cell)[1] <= Form.BLANK for cell in cells]
     return all(numeric[1:]) and (len(cells) > 1 or numeric[0])
@@ -60,7 +60,7 @@ def matrix_of(mdp: MDP, grid: CellGrid, noun: str) -> Matrix:
     )
 
 
-def action_columns(mdp: MDP, header: Cells) -> list[int]:
+def action_columns(mdp: MDP, header: RowCells) -> list[int]:
     """Return each action's column, or nothing unless the header names every action."""
     texts = [as_typed(cell) for cell in header]
     if any(
@@ -86,7 +86,7 @@ def action_columns(mdp: MDP, header: Cells) -> list[int]:
     return []
 
 
-def _state_columns(header: Cells, taken: list[int]) -> list[int]:
+def _state_columns(header: RowCells, taken: list[int]) -> list[int]:
     at = columns_of(
         [cell if place not in taken else "" for place, cell in enumerate(header)],
         ["state", "row", "col"],

@@ -14,7 +14,7 @@ from bellmap.views.figures import page, style
 from bellmap.views.figures.maps import MapDrawing
 from bellmap.views.figures.panels import Panels, panels_for
 from bellmap.views.presenters.arrangement import coloured_states
-from bellmap.views.presenters.view_data import Subject
+from bellmap.views.presenters.view_data import ViewData
 from bellmap.views.wording import number
 
 _MOST_FRAMES = 30
@@ -22,9 +22,9 @@ _FRAME_MS, _LAST_FRAME_MS = 300, 2500
 _DPI = 80
 
 
-def save_animation(subject: Subject, replay: Replay, path: PathLike) -> None:
+def save_animation(view: ViewData, replay: Replay, path: PathLike) -> None:
     picks = np.unique(np.linspace(0, len(replay.frames) - 1, _MOST_FRAMES).round().astype(int))
-    images = [_picture(subject, replay, replay.frames[pick]) for pick in picks]
+    images = [_picture(view, replay, replay.frames[pick]) for pick in picks]
     # A first moment with nothing visited can be set out differently from the last.
     images = [image.resize(images[-1].size) for image in images]
     durations = [_FRAME_MS] * (len(images) - 1) + [_LAST_FRAME_MS]
@@ -34,13 +34,13 @@ def save_animation(subject: Subject, replay: Replay, path: PathLike) -> None:
         )
 
 
-def _picture(subject: Subject, replay: Replay, frame: Frame) -> Image.Image:
+def _picture(view: ViewData, replay: Replay, frame: Frame) -> Image.Image:
     figure = Figure(layout="constrained", dpi=_DPI)
     line = frame.caption
     if frame.worth is not None and replay.optimal:
         best = number(replay.optimal.table.start_value)
         line += f": {number(frame.worth)} from the start; the optimum is {best}"
-    page.add_heading(figure, page.lay_out(figure, _panels(replay, frame)), subject.heading, [line])
+    page.add_heading(figure, page.lay_out(figure, _panels(replay, frame)), view.heading, [line])
     canvas = FigureCanvasAgg(figure)
     canvas.draw()  # type: ignore[no-untyped-call]
     return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
@@ -50,7 +50,7 @@ def _panels(replay: Replay, frame: Frame) -> Panels:
     """Hold the colours to the final values, so that only what changes moves."""
     final, layout = replay.frames[-1].table, frame.table.space.layout
     panels = dataclasses.replace(
-        panels_for(Subject(frame.table, title="Values"), "auto", None), key=[]
+        panels_for(ViewData(frame.table, title="Values"), "auto", None), key=[]
     )
     if layout is None:
         return panels

@@ -13,7 +13,7 @@ from bellmap.model.labels import in_prose
 from bellmap.model.layout import Chart
 from bellmap.results.value_table import ValueTable
 from bellmap.views.figures import style
-from bellmap.views.figures.style import CellText, literal
+from bellmap.views.figures.style import CellText, escaped
 from bellmap.views.presenters.arrangement import as_numbers, coloured_states
 from bellmap.views.wording import number, numbers, play_of
 
@@ -37,7 +37,7 @@ def action_colours(table: ValueTable) -> Floats:
 def action_key(table: ValueTable) -> list[Patch]:
     """Return legend entries for the actions that are played, if they are few."""
     played, colours = np.unique(table.chosen_action[coloured_states(table)]), action_colours(table)
-    names = (literal(table.space.action_name(action), 24) for action in played)
+    names = (escaped(table.space.action_name(action), 24) for action in played)
     entries = [
         Patch(color=colours[action], label=f" {name}")
         for action, name in zip(played, names, strict=True)
@@ -67,7 +67,7 @@ def chart_panel(
     _label_axes(ax, chart, panel)
     if max(state_at.shape) <= _WRITTEN_UP_TO:
         names = chart.symbols or [
-            literal(table.space.action_name(a), 6) for a in range(len(table.space.actions))
+            escaped(table.space.action_name(a), 6) for a in range(len(table.space.actions))
         ]
         texts = (
             [names[a] for a in table.chosen_action[states]]
@@ -141,7 +141,7 @@ def actions_along(
     ax.yaxis.set_major_locator(MaxNLocator(integer=True))
     if amounts is None and len(height) <= 30:
         ax.set_yticks(
-            height, [literal(space.action_name(action), 20) for action in range(len(height))]
+            height, [escaped(space.action_name(action), 20) for action in range(len(height))]
         )
         ax.set_ylim(-0.4, len(height) - 0.6)
 
@@ -156,16 +156,16 @@ def bars(ax: Axes, table: ValueTable, optimal: ValueTable | None, wrong: Flags |
     space, place = table.space, np.arange(len(states))
     lengths = np.where(np.isfinite(table.V[states]), table.V[states], 0)
     ax.barh(place, lengths, 0.7, color=action_colours(table)[table.chosen_action[states]])
-    ax.set_yticks(place, [literal(in_prose(label), 30) for label in space.states.at(states)])
+    ax.set_yticks(place, [escaped(in_prose(label), 30) for label in space.states.at(states)])
     ax.set_ylim(len(states) - 0.4, -0.6)
     for y, state in enumerate(states.tolist()):
-        played = literal(play_of(table, state, width=24))
+        played = escaped(play_of(table, state, width=24))
         text = f"{played}, {number(table.V[state])}"
         mistaken = optimal is not None and wrong is not None and wrong[state]
         if optimal is not None and mistaken:
             # Under a horizon the mistake may come at a later stage than the one drawn.
             later = optimal.stages is not None and optimal.is_best[table.chosen[state]]
-            best = literal(play_of(optimal, state, width=24))
+            best = escaped(play_of(optimal, state, width=24))
             text += (
                 " (worse at a later stage)"
                 if later and table.weights is None

@@ -15,7 +15,7 @@ from matplotlib.ticker import EngFormatter
 from bellmap.results.comparison import Compared, Comparison, MethodComparison
 from bellmap.views.figures import style
 from bellmap.views.figures.panels import Panels
-from bellmap.views.figures.style import CellText, literal
+from bellmap.views.figures.style import CellText, escaped
 from bellmap.views.presenters.comparison import method_label
 from bellmap.views.wording import number
 
@@ -62,7 +62,7 @@ def _look(position: int) -> dict[str, Any]:
 
 
 def _key(labels: list[str]) -> list[Artist]:
-    return [Line2D([], [], label=literal(label), **_look(at)) for at, label in enumerate(labels)]
+    return [Line2D([], [], label=escaped(label), **_look(at)) for at, label in enumerate(labels)]
 
 
 def _curves(ax: Axes, compared: Comparison, online: bool) -> None:
@@ -70,7 +70,7 @@ def _curves(ax: Axes, compared: Comparison, online: bool) -> None:
         mean, low, high = np.where(
             np.isfinite(values := row.online if online else row.curve), values, np.nan
         )
-        ax.plot(compared.checkpoints, mean, label=literal(row.entry.label), **_look(position))
+        ax.plot(compared.checkpoints, mean, label=escaped(row.entry.label), **_look(position))
         ax.fill_between(
             compared.checkpoints, low, high, color=_look(position)["color"], alpha=0.2, linewidth=0
         )
@@ -129,8 +129,8 @@ def _heatmap(ax: Axes, compared: Comparison, learner: str, scale: Normalize) -> 
                 shades(scale(means[y, x])) if np.isfinite(means[y, x]) else (1, 1, 1)
             )
             ax.add_artist(CellText(x, y, number(means[y, x], 2), (0.2, 0.11), color=ink))
-    ax.set_xticks(range(len(widths)), [literal(str(value), 24) for value in widths])
-    ax.set_yticks(range(len(heights)), [literal(str(value), 24) for value in heights])
+    ax.set_xticks(range(len(widths)), [escaped(str(value), 24) for value in widths])
+    ax.set_yticks(range(len(heights)), [escaped(str(value), 24) for value in heights])
     ax.set(title=learner, xlabel=across, ylabel=down)
     ax.figure.colorbar(image, ax=ax, label=f"mean {compared.measure}")
 

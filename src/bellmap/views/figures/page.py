@@ -37,11 +37,11 @@ def save_figure(figure: Figure, path: PathLike) -> None:
 def add_heading(figure: Figure, size: tuple[float, float], title: str, lines: list[str]) -> None:
     """Size the figure for a body of `size` inches, under a title and some wrapped lines."""
     width = max(size[0], 7.4)
-    titles = textwrap.wrap(style.literal(title, 200), int(width * 6.9))
+    titles = textwrap.wrap(style.escaped(title, 200), int(width * 6.9))
     wrapped = [
         part
         for line in lines
-        for part in textwrap.wrap(style.literal(line, 600), int(width * 11.3))
+        for part in textwrap.wrap(style.escaped(line, 600), int(width * 11.3))
     ]
     head = 0.25 + 0.3 * len(titles) + 0.235 * len(wrapped)
     height = size[1] + head

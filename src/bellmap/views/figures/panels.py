@@ -19,7 +19,7 @@ from bellmap.results.value_table import ValueTable
 from bellmap.views.figures import charts, curves, style
 from bellmap.views.figures.maps import MapDrawing
 from bellmap.views.presenters.arrangement import as_numbers, chart_for, coloured_states
-from bellmap.views.presenters.view_data import Subject
+from bellmap.views.presenters.view_data import ViewData
 
 Draw = Callable[[Axes], Any]
 
@@ -40,66 +40,66 @@ class Panels:
     key: list[Artist] = field(default_factory=list)
 
 
-def panels_for(subject: Subject, kind: str, dims: Sequence[int] | None) -> Panels:
+def panels_for(view: ViewData, kind: str, dims: Sequence[int] | None) -> Panels:
     if kind in ("learning", "epsilon", "convergence"):
-        return Panels(curves=[_curve(subject, kind)])
-    if kind == "audit" and subject.audit is None:
+        return Panels(curves=[_curve(view, kind)])
+    if kind == "audit" and view.audit is None:
         raise BellmapError("pass the audit too, as in plot(run, grade)")
-    table = subject.table
+    table = view.table
     if table.space.layout:
-        panels = _map_panels(subject, table.space.layout, kind)
+        panels = _map_panels(view, table.space.layout, kind)
     elif kind in ("path", "q"):
         raise BellmapError(f"a {kind} plot needs a map, which {table.name} lacks")
     elif chart := chart_for(table, dims):
-        panels = _chart_panels(subject, chart, kind)
+        panels = _chart_panels(view, chart, kind)
     elif len(table.V) > 2 and (x := as_numbers(table.space.states)) is not None:
         draws = {"values": _values_along, "policy": _actions_along}
         chosen = [draws[kind]] if kind in draws else draws.values()
-        panels = Panels([partial(draw, subject=subject, x=x) for draw in chosen], aspect=1.3)
+        panels = Panels([partial(draw, view=view, x=x) for draw in chosen], aspect=1.3)
     else:
         rows = min(int(coloured_states(table).sum()), charts.MOST_BARS)
         panels = Panels(
-            [partial(_bars, subject=subject)], aspect=float(np.clip(24 / (rows + 1), 0.9, 2.6))
+            [partial(_bars, view=view)], aspect=float(np.clip(24 / (rows + 1), 0.9, 2.6))
         )
     panels.value_name = "cost" if table.objective.minimize else "value"
     if not table.visited[~table.space.terminal].all() and panels.scale:
         panels.key.append(Patch(color=style.UNVISITED, label="never visited"))
-    if kind == "auto" and subject.run and subject.run.episodes > 1:
-        panels.curves.append(_curve(subject, "learning"))
+    if kind == "auto" and view.run and view.run.episodes > 1:
+        panels.curves.append(_curve(view, "learning"))
     return panels
 
 
-def _curve(subject: Subject, kind: str) -> Draw:
+def _curve(view: ViewData, kind: str) -> Draw:
     if kind == "convergence":
-        if not isinstance(subject.result, Solution):
+        if not isinstance(view.result, Solution):
             raise BellmapError("only a solution has a convergence plot")
-        return partial(curves.convergence_curve, solution=subject.result)
-    if subject.run is None:
+        return partial(curves.convergence_curve, solution=view.result)
+    if view.run is None:
         raise BellmapError(f"only a run has a {kind} plot")
     return partial(
-        curves.learning_curve if kind == "learning" else curves.epsilon_curve, run=subject.run
+        curves.learning_curve if kind == "learning" else curves.epsilon_curve, run=view.run
     )
 
 
-def _sides(subject: Subject, kind: str) -> list[tuple[ValueTable, str, Flags | None]]:
+def _sides(view: ViewData, kind: str) -> list[tuple[ValueTable, str, Flags | None]]:
     """Return each table to draw, with its title and its mistakes."""
-    audit = subject.audit
+    audit = view.audit
     if audit is None:
-        return [(subject.table, subject.values_title, None)]
-    sides = [(subject.table, subject.values_title, audit.wrong & audit.reachable)]
-    optimal = audit.optimal.table, Subject.of(audit.optimal).values_title, None
+        return [(view.table, view.values_title, None)]
+    sides = [(view.table, view.values_title, audit.wrong & audit.reachable)]
+    optimal = audit.optimal.table, ViewData.of(audit.optimal).values_title, None
     return [*sides, optimal] if kind in ("auto", "audit") else list(sides)
 
 
-def _wrong_key(subject: Subject, colour: str = style.WRONG) -> list[Artist]:
-    mistaken = subject.audit and (subject.audit.wrong & subject.audit.reachable).any()
+def _wrong_key(view: ViewData, colour: str = style.WRONG) -> list[Artist]:
+    mistaken = view.audit and (view.audit.wrong & view.audit.reachable).any()
     return (
         [Patch(fill=False, color=colour, linewidth=2, label="a worse action")] if mistaken else []
     )
 
 
-def _map_panels(subject: Subject, layout: Layout, kind: str) -> Panels:
-    sides = _sides(subject, kind)
+def _map_panels(view: ViewData, layout: Layout, kind: str) -> Panels:
+    sides = _sides(view, kind)
     shown = [(table, coloured_states(table)) for table, _, _ in sides]
     scale = style.scale_of(
         *(
@@ -112,7 +112,7 @@ def _map_panels(subject: Subject, layout: Layout, kind: str) -> Panels:
     def draw(ax: Axes, table: ValueTable, title: str, wrong: Flags | None) -> None:
         drawing = MapDrawing(ax, table, layout, scale)
         ax.set_title(
-            {"q": "Q-values", "path": "The likeliest path", "policy": subject.policy_title}.get(
+            {"q": "Q-values", "path": "The likeliest path", "policy": view.policy_title}.get(
                 kind, title
             )
         )
@@ -130,11 +130,11 @@ def _map_panels(subject: Subject, layout: Layout, kind: str) -> Panels:
         if wrong is not None:
             drawing.mistakes(wrong)
 
-    key = _wrong_key(subject)
+    key = _wrong_key(view)
     for mark, colour in (Mark.WALL, style.WALL), (Mark.HOLE, style.HOLE):
         if (layout.marks == mark).any() and (mark == Mark.WALL or max(layout.shape) > 24):
             key.append(Patch(color=colour, label=mark.name.lower()))
-    if np.isinf(subject.table.V).any():
+    if np.isinf(view.table.V).any():
         key.append(Patch(color=style.LOST, label="endless loss"))
     draws: list[Draw] = [
         partial(draw, table=table, title=title, wrong=wrong) for table, title, wrong in sides
@@ -147,9 +147,9 @@ def _map_panels(subject: Subject, layout: Layout, kind: str) -> Panels:
     )
 
 
-def _chart_panels(subject: Subject, chart: Chart, kind: str) -> Panels:
+def _chart_panels(view: ViewData, chart: Chart, kind: str) -> Panels:
     """Draw policy and values; or with an audit, the policy beside the optimal one."""
-    sides, count = _sides(subject, kind), len(chart.titles)
+    sides, count = _sides(view, kind), len(chart.titles)
     table, _, wrong = sides[0]
     scale = style.scale_of(
         table.V[np.intersect1d(chart.state_at, np.flatnonzero(coloured_states(table)))]
@@ -161,7 +161,7 @@ def _chart_panels(subject: Subject, chart: Chart, kind: str) -> Panels:
             )
             for panel in range(count)
         ]
-        return Panels(draws, scale=scale, across=4, key=_wrong_key(subject))
+        return Panels(draws, scale=scale, across=4, key=_wrong_key(view))
 
     def draw(
         ax: Axes, panel: int, table: ValueTable, title: str, wrong: Flags | None, values: bool
@@ -175,12 +175,12 @@ def _chart_panels(subject: Subject, chart: Chart, kind: str) -> Panels:
     rows = (
         []
         if kind == "values" or len(table.space.actions) == 1
-        else [(table, subject.policy_title, wrong, False)]
+        else [(table, view.policy_title, wrong, False)]
     )
     if len(sides) > 1:
         rows.append((sides[1][0], "Optimal policy", None, False))
     elif kind != "policy" or not rows:
-        rows.append((table, subject.values_title, None, True))
+        rows.append((table, view.values_title, None, True))
     return Panels(
         [
             partial(draw, panel=panel, table=t, title=title, wrong=w, values=v)
@@ -188,35 +188,35 @@ def _chart_panels(subject: Subject, chart: Chart, kind: str) -> Panels:
             for panel in range(count)
         ],
         scale=scale if rows[-1][3] else None,
-        key=[] if rows[0][3] else [*charts.action_key(table), *_wrong_key(subject, style.INK)],
+        key=[] if rows[0][3] else [*charts.action_key(table), *_wrong_key(view, style.INK)],
     )
 
 
-def _values_along(ax: Axes, subject: Subject, x: Floats) -> None:
-    if subject.audit:
-        charts.values_along(ax, subject.audit.optimal.table, x, "optimal", style.PALETTE[1])
-    charts.values_along(ax, subject.table, x, subject.values_title.lower(), style.PALETTE[0])
-    style.tidy(ax, subject.values_title, "state", "")
-    if subject.audit:
+def _values_along(ax: Axes, view: ViewData, x: Floats) -> None:
+    if view.audit:
+        charts.values_along(ax, view.audit.optimal.table, x, "optimal", style.PALETTE[1])
+    charts.values_along(ax, view.table, x, view.values_title.lower(), style.PALETTE[0])
+    style.tidy(ax, view.values_title, "state", "")
+    if view.audit:
         ax.legend(frameon=False)
 
 
-def _actions_along(ax: Axes, subject: Subject, x: Floats) -> None:
-    if subject.audit:
+def _actions_along(ax: Axes, view: ViewData, x: Floats) -> None:
+    if view.audit:
         charts.actions_along(
-            ax, subject.audit.optimal.table, x, "optimal", style.PALETTE[1], ties=True
+            ax, view.audit.optimal.table, x, "optimal", style.PALETTE[1], ties=True
         )
-    charts.actions_along(ax, subject.table, x, "played", style.PALETTE[0], ties=not subject.audit)
-    style.tidy(ax, subject.policy_title, "state", "action")
+    charts.actions_along(ax, view.table, x, "played", style.PALETTE[0], ties=not view.audit)
+    style.tidy(ax, view.policy_title, "state", "action")
     if len(ax.get_legend_handles_labels()[0]) > 1:
         ax.legend(frameon=False)
 
 
-def _bars(ax: Axes, subject: Subject) -> None:
-    audit = subject.audit
-    style.tidy(ax, f"{subject.values_title}, and the action played", "", "")
+def _bars(ax: Axes, view: ViewData) -> None:
+    audit = view.audit
+    style.tidy(ax, f"{view.values_title}, and the action played", "", "")
     charts.bars(
-        ax, subject.table, audit.optimal.table if audit else None, audit.wrong if audit else None
+        ax, view.table, audit.optimal.table if audit else None, audit.wrong if audit else None
     )
     if audit:
         ax.set_xlabel("the black mark is the optimal value", color=style.MUTED)

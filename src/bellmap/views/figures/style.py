@@ -22,7 +22,7 @@ _SMALLEST_POINTS, _LARGEST_POINTS = 5.0, 26.0
 _CHARACTER_WIDTH = 0.62
 
 
-def literal(text: str, width: int = 60) -> str:
+def escaped(text: str, width: int = 60) -> str:
     """Return a user's label so that matplotlib does not read it as a formula."""
     return shortened(text, width).replace("$", r"\$")
 

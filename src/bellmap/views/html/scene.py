@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmap.model.labels import Cells, in_prose
+from bellmap.model.labels import GridLabels, in_prose
 from bellmap.model.mdp import MDP
 from bellmap.results.comparison import Compared, Comparison
 from bellmap.results.replay import Frame, Replay
@@ -15,7 +15,7 @@ from bellmap.views.html.packing import packed, size_of
 from bellmap.views.presenters import comparison as standings
 from bellmap.views.presenters.arrangement import coloured_states
 from bellmap.views.presenters.audit import remarks, training_summary, verdict
-from bellmap.views.presenters.view_data import Subject
+from bellmap.views.presenters.view_data import ViewData
 from bellmap.views.wording import number, percent, play_of, sentence, visible
 
 Scene = dict[str, Any]
@@ -25,22 +25,22 @@ _MOST_OUTCOMES, _MOST_MODEL_BYTES = 3_000_000, 4_000_000
 _MOST_PAIRS = 500_000
 
 
-def scene_of(subject: Subject, replay: Replay) -> Scene:
-    table, audit, judged = subject.table, subject.audit, subject.judged
+def scene_of(view: ViewData, replay: Replay) -> Scene:
+    table, audit, judged = view.table, view.audit, view.judged
     space = table.space
-    notes = [training_summary(subject.run)] if subject.run else []
+    notes = [training_summary(view.run)] if view.run else []
     last, optimal = replay.frames[-1], replay.optimal
     return {
-        "heading": subject.heading,
-        "verdict": sentence(verdict(judged)) if judged else subject.values_title,
+        "heading": view.heading,
+        "verdict": sentence(verdict(judged)) if judged else view.values_title,
         "notes": notes + [sentence(remark) for remark in (remarks(judged) if judged else [])],
-        "figures": _figures(subject),
-        "title": subject.values_title,
-        "learned": subject.result is None or subject.run is not None,
+        "figures": _figures(view),
+        "title": view.values_title,
+        "learned": view.result is None or view.run is not None,
         "gamma": table.objective.gamma,
         "minimize": table.objective.minimize,
         "states": None
-        if isinstance(space.states, Cells)
+        if isinstance(space.states, GridLabels)
         else [visible(in_prose(each)) for each in space.states],
         "actions": [visible(space.action_name(action)) for action in range(len(space.actions))],
         "start": int(table.start.argmax()),
@@ -50,7 +50,7 @@ def scene_of(subject: Subject, replay: Replay) -> Scene:
         "optimal": None if optimal is None or optimal is last else _frame(optimal, final=True),
         "faults": _faults(audit),
         "endsOptimal": optimal is last,
-        "charts": replay_charts(replay, subject.run),
+        "charts": replay_charts(replay, view.run),
     }
 
 
@@ -67,9 +67,9 @@ def comparison_scene(compared: Compared) -> Scene:
     }
 
 
-def _figures(subject: Subject) -> list[tuple[str, str]]:
+def _figures(view: ViewData) -> list[tuple[str, str]]:
     """Return the few numbers that sum a result up, each with its name."""
-    if audit := subject.audit:
+    if audit := view.audit:
         figures = [
             ("this policy, from the start", number(audit.policy_value)),
             ("the optimum", number(audit.optimal_value)),

@@ -11,7 +11,7 @@ Viewable = Solution | Run | Audit | ValueTable | Agent
 
 
 @dataclass(frozen=True)
-class Subject:
+class ViewData:
     table: ValueTable
     """The values and policy to draw: what a learner believes, or else what is true."""
     result: Solution | Run | None = None
@@ -19,7 +19,7 @@ class Subject:
     title: str | None = None
 
     @classmethod
-    def of(cls, given: Viewable, context: MDP | Audit | None = None) -> "Subject":
+    def of(cls, given: Viewable, context: MDP | Audit | None = None) -> "ViewData":
         """`context` is an agent's world, or the audit of a result."""
         if isinstance(given, Audit):
             return cls(given.believed or given.played.table, given.run, given)

@@ -9,7 +9,7 @@ from rich.text import Text
 from bellmap._util.arrays import Ints
 from bellmap.model.layout import Chart, Layout, Mark
 from bellmap.results.value_table import ValueTable
-from bellmap.views.presenters.view_data import Subject
+from bellmap.views.presenters.view_data import ViewData
 from bellmap.views.wording import ARROWS, numbers, shortened
 
 # A cell's text and its style.
@@ -39,20 +39,20 @@ def aligned(rows: Sequence[Sequence[Cell]], gap: int = 2) -> list[Text]:
     ]
 
 
-def policy_map(subject: Subject, layout: Layout) -> list[Text]:
-    return _framed(_policy_cells(subject, layout))
+def policy_map(view: ViewData, layout: Layout) -> list[Text]:
+    return _framed(_policy_cells(view, layout))
 
 
 def value_map(table: ValueTable, layout: Layout) -> list[Text]:
     return _framed(_value_cells(table, layout))
 
 
-def line_rows(subject: Subject, layout: Layout, with_q: bool) -> list[Text]:
+def line_rows(view: ViewData, layout: Layout, with_q: bool) -> list[Text]:
     """Return a line world's positions, arrows, values and Q-values, one under the other."""
-    table, space = subject.table, subject.table.space
+    table, space = view.table, view.table.space
     rows = {
         "position": [(str(position), "dim") for position in range(layout.shape[1])],
-        "policy": _policy_cells(subject, layout)[0],
+        "policy": _policy_cells(view, layout)[0],
         "value": _value_cells(table, layout)[0],
     }
     if with_q:
@@ -68,16 +68,16 @@ def line_rows(subject: Subject, layout: Layout, with_q: bool) -> list[Text]:
     return aligned([[(name, "bold"), *cells] for name, cells in rows.items()])
 
 
-def chart_panels(subject: Subject, chart: Chart, width: int) -> list[Text]:
+def chart_panels(view: ViewData, chart: Chart, width: int) -> list[Text]:
     """Return a chart's actions, with as many panels side by side as `width` allows."""
-    table = subject.table
+    table = view.table
     names = chart.symbols or [
         shortened(table.space.action_name(a), 6) for a in range(len(table.space.actions))
     ]
 
     def cell(state: int) -> Cell:
         action = table.chosen_action[state]
-        return _graded(subject, state, names[action]) if state >= 0 and action >= 0 else _BLANK
+        return _graded(view, state, names[action]) if state >= 0 and action >= 0 else _BLANK
 
     panels = []
     for title, state_at in zip(chart.titles, chart.state_at, strict=True):
@@ -93,22 +93,22 @@ def chart_panels(subject: Subject, chart: Chart, width: int) -> list[Text]:
     ]
 
 
-def key(subject: Subject, lines: Sequence[Text]) -> Text:
+def key(view: ViewData, lines: Sequence[Text]) -> Text:
     """Explain the signs that appear in `lines`."""
     shown = "".join(line.plain for line in lines)
     meanings = {"?": "never visited", "*": "a worse action"}
-    if subject.table.space.layout:
+    if view.table.space.layout:
         meanings = {"S": "start", "G": "goal", "H": "hole", "#": "wall"} | meanings
-    elif (chart := subject.table.space.chart) and chart.symbols:
-        names = subject.table.space.action_names or ()
+    elif (chart := view.table.space.chart) and chart.symbols:
+        names = view.table.space.action_names or ()
         meanings = dict(zip(chart.symbols, names, strict=False)) | meanings
     parts = [f"{sign} {meaning}" for sign, meaning in meanings.items() if sign in shown]
     if any(a + b in shown for a in ARROWS.values() for b in ARROWS.values()):
-        tied = subject.table.weights is None
+        tied = view.table.weights is None
         parts.append(
             f"several arrows are {'tied, and the first is played' if tied else 'played at random'}"
         )
-    layout = subject.table.space.layout
+    layout = view.table.space.layout
     if layout and layout.own_rewards is not None:
         cells = np.argwhere(~np.isnan(layout.own_rewards)).tolist()
         parts += [f"({row},{col}) pays {layout.own_rewards[row, col]:g}" for row, col in cells[:8]]
@@ -130,14 +130,14 @@ def _framed(
     )
 
 
-def _graded(subject: Subject, state: int, text: str) -> Cell:
-    if subject.audit and subject.audit.wrong[state] and subject.audit.reachable[state]:
-        return (text if subject.table.visited[state] else "?") + "*", "bold red"
-    return (text, "") if subject.table.visited[state] else _UNVISITED
+def _graded(view: ViewData, state: int, text: str) -> Cell:
+    if view.audit and view.audit.wrong[state] and view.audit.reachable[state]:
+        return (text if view.table.visited[state] else "?") + "*", "bold red"
+    return (text, "") if view.table.visited[state] else _UNVISITED
 
 
-def _policy_cells(subject: Subject, layout: Layout) -> list[list[Cell]]:
-    table, space = subject.table, subject.table.space
+def _policy_cells(view: ViewData, layout: Layout) -> list[list[Cell]]:
+    table, space = view.table, view.table.space
     starts, shown = table.start > 0, table.shown
     starts &= starts.sum() < np.count_nonzero(layout.marks == Mark.FREE)
 
@@ -149,7 +149,7 @@ def _policy_cells(subject: Subject, layout: Layout) -> list[list[Cell]]:
         tied = [pair for pair in space.pairs_of(state) if shown[pair] and pair != chosen]
         directions = [layout.directions[space.pair_action[pair]] for pair in (chosen, *tied)]
         text = "".join(ARROWS[direction] for direction in directions if direction)
-        text, style = _graded(subject, state, text or space.action_name(space.pair_action[chosen]))
+        text, style = _graded(view, state, text or space.action_name(space.pair_action[chosen]))
         return ("S" + text, style or "bold") if starts[state] else (text, style)
 
     return _each(layout.state_at, cell)
