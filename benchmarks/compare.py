@@ -2,14 +2,14 @@
 
 import tempfile
 
+from loky import cpu_count
 from measuring import best_time, print_row, print_setting, process_cost
 
 import bellmap as bm
-from bellmap._util.cores import usable_cores
 
 LINE = "compare FrozenLake8x8-v1 --learner q-learning --learner sarsa --learner expected-sarsa"
 LINE += " -o curves.png -o runs.csv"
-CASES = (100, 1_000_000, 1), (100, 1_000_000, usable_cores()), (100, 2_000_000, usable_cores())
+CASES = (100, 1_000_000, 1), (100, 1_000_000, cpu_count()), (100, 2_000_000, cpu_count())
 
 
 def main():
@@ -24,7 +24,7 @@ def main():
     job = bm.load("FrozenLake8x8-v1"), [bm.QLearning(), bm.Sarsa(), bm.ExpectedSarsa()]
     one, every = (
         best_time(lambda n=n: bm.compare(*job, seeds=100, steps=1_000_000, workers=n), 1)[0]
-        for n in (1, usable_cores())
+        for n in (1, cpu_count())
     )
     print(f"\nWithout start-up and drawing: {one:.1f} s and {every:.1f} s, {one / every:.2f}x")
 

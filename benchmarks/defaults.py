@@ -10,10 +10,10 @@ import gymnasium as gym
 import numpy as np
 from families import random_map
 from gymnasium.envs.toy_text.frozen_lake import generate_random_map
+from loky import cpu_count
 from measuring import print_row
 
 import bellmap as bm
-from bellmap._util.cores import usable_cores
 from bellmap.learning.learners import TABULAR_LEARNERS
 
 GAMMAS = 0.9, 0.99, 1
@@ -55,7 +55,7 @@ def close_seeds(model_of, learner, seeds, within):
         mdp = model_of(seed)
         return bm.audit(mdp, bm.learn(mdp, learner, seed=seed)).relative_loss <= within
 
-    with ThreadPoolExecutor(usable_cores()) as pool:
+    with ThreadPoolExecutor(cpu_count()) as pool:
         return sum(pool.map(is_close, seeds))
 
 

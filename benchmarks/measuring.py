@@ -7,7 +7,7 @@ import sys
 import time
 from importlib.metadata import version
 
-from bellmap._util.cores import usable_cores
+from loky import cpu_count
 
 # A child's peak memory starts at its parent's, so a small process stands in between.
 _PROBE = """
@@ -49,7 +49,7 @@ def process_cost(arguments, folder, repeats=3):
 
 def print_setting(*packages):
     versions = ", ".join(f"{name} {version(name)}" for name in packages)
-    print(f"Python {platform.python_version()}, {usable_cores()} cores; {versions}\n")
+    print(f"Python {platform.python_version()}, {cpu_count()} cores; {versions}\n")
 
 
 def print_row(*cells, header=False):

@@ -4,7 +4,6 @@ from ._util.errors import NoModelError as NoModelError
 from .analysis.audit import audit as audit
 from .analysis.comparing.compare import compare as compare
 from .analysis.comparing.methods import compare_methods as compare_methods
-from .analysis.simulate import Simulation as Simulation
 from .analysis.simulate import simulate as simulate
 from .catalog.load import load as load
 from .deep.dqn import DQN as DQN
@@ -26,10 +25,11 @@ from .learning.schedules import Linear as Linear
 from .model.mdp import MDP as MDP
 from .planning.evaluate import evaluate as evaluate
 from .planning.solve import solve as solve
+from .results.audit import Audit as Audit
 from .results.comparison import Comparison as Comparison
 from .results.comparison import MethodComparison as MethodComparison
-from .results.solution import Audit as Audit
-from .results.solution import Run as Run
+from .results.run import Run as Run
+from .results.simulation import Simulation as Simulation
 from .results.solution import Solution as Solution
 from .results.value_table import ValueTable as ValueTable
 from .sources.arrays import from_arrays as from_arrays
@@ -45,7 +45,7 @@ from .sources.rewards import from_rewards as from_rewards
 from .sources.table.reader import from_table as from_table
 from .storage.archive import open_result as open_result
 from .views.plot import plot as plot
-from .views.presenters.audit import verdict as verdict
 from .views.report import report as report
 from .views.save import save as save
 from .views.show import show as show
+from .views.verdict import verdict as verdict

@@ -3,9 +3,8 @@ import pytest
 from PIL import Image
 
 import bellmap as bm
-from bellmap.analysis.replay import replay_of
+from bellmap.analysis.replay import run_replay, solution_replay
 from bellmap.catalog.examples import EXAMPLES
-from bellmap.views.presenters.view_data import ViewData
 from tests.support.models import room
 
 
@@ -15,13 +14,14 @@ from tests.support.models import room
 )
 def test_each_frame_is_the_solve_stopped_there(name, method):
     mdp = bm.load(name)
-    for frame in replay_of(ViewData.of(bm.solve(mdp, method))).frames[:-1]:
+    for frame in solution_replay(bm.solve(mdp, method)).frames[:-1]:
         assert pytest.approx(bm.solve(mdp, method, sweeps=frame.position).V) == frame.table.V
 
 
 def test_each_snapshot_is_graded_exactly():
     lake, learner = bm.load("FrozenLake-v1"), bm.QLearning(alpha=0.2, epsilon=0.5)
-    frame = replay_of(ViewData.of(bm.audit(lake, bm.learn(lake, learner, steps=40_000)))).frames[20]
+    run = bm.learn(lake, learner, steps=40_000)
+    frame = run_replay(run, bm.audit(lake, run)).frames[20]
     grade = bm.audit(lake, bm.learn(lake, learner, steps=frame.position))
     assert (frame.worth, frame.wrong.nonzero()[0].tolist()) == (
         grade.policy_value,

@@ -133,3 +133,18 @@ def test_a_notebook_shows_it_in_a_frame(visit, folder):
     )
     frame = visit((folder / "cell.html").as_uri()).frame_locator("iframe")
     assert frame.locator("#value b").inner_text() == "4.58"
+
+
+def test_the_page_has_the_terminals_tables(open_report):
+    mdp = bm.from_table([("s", "good", "s", 1, 1), ("s", "bad", "s", 1, 0)], horizon=3)
+    page = open_report(bm.audit(mdp, policy={"s": {"good": 0.7, "bad": 0.3}}))
+    cells = page.locator("#tables td").all_inner_texts()
+    assert cells[2:] == ["good 70%, bad 30%", "good", "0.3"]
+    assert "good 70%, bad 30%" in page.locator("#listing").inner_text()
+
+
+def test_a_simulation(open_report):
+    played = bm.simulate(room(slip=0.2), "uniform")
+    page = open_report(played)
+    assert bm.verdict(played)[1:] in page.locator("h1").inner_text()
+    assert (page.locator("#listing tbody tr").count(), page.locator("polyline").count()) == (7, 1)

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import bellmap as bm
+from bellmap.planning.methods.table import METHODS
 from bellmap.planning.objectives.average import AVERAGE_METHODS
-from bellmap.planning.solve import METHODS
 
 CASES = json.loads((Path(__file__).parents[1] / "data" / "hard_cases.json").read_text())
 RUNS = [

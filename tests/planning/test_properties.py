@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bellmap as bm
+from bellmap.planning.methods.table import METHODS
 from bellmap.planning.objectives.average import AVERAGE_METHODS
-from bellmap.planning.solve import METHODS
 from tests.support import exact
 
 GAMMAS = st.sampled_from(["0", "0.3", "0.9", "0.99"])

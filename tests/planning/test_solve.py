@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import bellmap as bm
-from bellmap.planning.solve import METHODS
+from bellmap.planning.methods.table import METHODS
 from tests.support.models import random_map, room
 
 

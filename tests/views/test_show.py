@@ -5,7 +5,7 @@ import pytest
 
 import bellmap as bm
 from bellmap.catalog.examples import EXAMPLES
-from bellmap.views.wording import numbers, percent
+from bellmap.views.presenters.wording import numbers, percent
 from tests.support.models import random_map, room
 
 

@@ -61,3 +61,15 @@ def group_first(flags: Flags, offsets: Ints) -> Ints:
 def group_argmax(items: Floats, offsets: Ints) -> Ints:
     """Return the position of each group's first largest item, and -1 for an empty group."""
     return group_first(items == np.repeat(group_max(items, offsets), np.diff(offsets)), offsets)
+
+
+def cumulative(chances: Floats) -> Floats:
+    """Return the running sum from 0, so that item i has the chance found[i + 1] - found[i]."""
+    return np.cumulative_sum(chances, include_initial=True)
+
+
+def drawn(sums: Floats, first: Any, stop: Any, uniform: Any) -> Any:
+    """Draw one item of each range `first:stop`, by `cumulative` sums and a draw in [0, 1)."""
+    low, high = sums[first], sums[stop]
+    point = np.minimum(low + uniform * (high - low), np.nextafter(high, 0))
+    return np.searchsorted(sums, point, "right") - 1

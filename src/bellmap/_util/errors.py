@@ -76,6 +76,11 @@ def require_probability(name: str, value: object) -> float:
     return clipped if near else require_number(name, value, 0, 1)
 
 
+def require_seed(value: object) -> int:
+    """Return `value` as an int, refusing anything that cannot seed a run."""
+    return require_count("seed", value, 0, 2**63 - 1)
+
+
 def require_count(name: str, value: object, low: int = 1, high: int = 10**15) -> int:
     """Return `value` as an int, refusing anything but a whole number in [low, high]."""
     number = require_number(name, value)

@@ -13,12 +13,14 @@ from bellmap.model.layout import Mark
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.evaluate import evaluate
 from bellmap.planning.graph import reachability
+from bellmap.planning.objectives.drivers import DRIVERS
 from bellmap.planning.objectives.horizon import stages_backwards
 from bellmap.planning.problem import Problem
-from bellmap.planning.solve import solve_endless
-from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
-from bellmap.results.solution import Audit, Result, Run, Solution, Success
+from bellmap.results.audit import Audit, Success
+from bellmap.results.result import Result
+from bellmap.results.run import Run
+from bellmap.results.solution import Solution
 from bellmap.results.value_table import Agent, ValueTable
 from bellmap.sources.policies.files import q_table_in, read_policy
 from bellmap.sources.policies.order import Actions
@@ -157,10 +159,7 @@ def _success(mdp: MDP, problem: Problem, policy: Policy) -> Success | None:
     limit = min(filter(None, (mdp.horizon, mdp.step_limit)), default=None)
     if limit is None:
         try:
-            eventual = mdp.replace(gamma=1)
-            values = solve_endless(
-                eventual, chances.mixed_chain(policy.weights), "auto", Tolerance.of(1e-5), Tracker()
-            ).values
+            values = DRIVERS["total"].evaluate(chances, policy, 1e-5, Tracker()).values
         except ArithmeticError:
             return None
     else:

@@ -13,14 +13,14 @@ from bellmap.planning.evaluate import evaluate
 from bellmap.planning.objectives.partial import as_they_stand, iterate
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import solution_of
-from bellmap.planning.solve import METHODS
 from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
+from bellmap.results.audit import Audit
 from bellmap.results.replay import Frame, Replay
-from bellmap.results.solution import Audit, Run, Solution
+from bellmap.results.run import Run
+from bellmap.results.solution import Solution
 from bellmap.results.value_table import Scope, ValueTable
 from bellmap.sources.policies.policy import policy_of
-from bellmap.views.presenters.view_data import ViewData
 
 # Earlier moments may hold this many Q-values in all: about 2 MB before compression.
 _FRAME_ENTRIES = 500_000
@@ -29,32 +29,35 @@ _MOST_SWEEPS, _MOST_SWEPT_ENTRIES = 5000, 500_000_000
 _WATCHABLE = "value-iteration", "gauss-seidel", "policy-iteration", "modified-policy-iteration"
 
 
-def still(subject: ViewData, caption: str = "result") -> Replay:
+def drawn_table(table: ValueTable, audit: Audit | None) -> ValueTable:
+    """Return `table`, unless its states are not the audited model's, as for live Blackjack."""
+    return audit.played.table if audit and len(table.V) != len(audit.wrong) else table
+
+
+def still(table: ValueTable, audit: Audit | None = None) -> Replay:
     """Return the result alone, beside the optimum if it was audited."""
-    table, audit = subject.table, subject.audit
     if audit is None:
-        return Replay([_frame(caption, 0, table, table.model)])
+        return Replay([_frame("result", 0, table, table.model)])
     model = audit.optimal.table.model
     final = dataclasses.replace(
-        _frame(caption, 0, table, model, audit.played.table.chosen),
+        _frame("result", 0, drawn_table(table, audit), model, audit.played.table.chosen),
         wrong=audit.wrong & audit.reachable,
         worth=audit.policy_value,
     )
     return Replay([final], optimal=_frame("optimal", 0, audit.optimal.table, model))
 
 
-def replay_of(subject: ViewData) -> Replay:
-    result, model = subject.result, subject.table.model
-    room = min(_MOST_FRAMES, _FRAME_ENTRIES // subject.table.space.n_pairs)
-    if isinstance(result, Run):
-        return _of_run(still(subject), result, subject.audit, room)
-    if result is None or subject.audit or result.method == "evaluation":
-        return still(subject)
-    if model is None or room < 2 or model.objective.average:
-        return dataclasses.replace(still(subject), residuals=result.residuals)
-    return (
-        _of_stages(model, result, room) if result.table.stages else _of_sweeps(model, result, room)
-    )
+def solution_replay(solution: Solution) -> Replay:
+    """Return a solve sweep by sweep, or stage by stage."""
+    model, room = solution.table.model, _room(solution.table)
+    watch = {"horizon": _of_stages, "average": None}.get(solution.objective.kind, _of_sweeps)
+    if model is None or room < 2 or watch is None:
+        return dataclasses.replace(still(solution.table), residuals=solution.residuals)
+    return watch(model, solution, room)
+
+
+def _room(table: ValueTable) -> int:
+    return min(_MOST_FRAMES, _FRAME_ENTRIES // table.space.n_pairs)
 
 
 def _frame(
@@ -79,8 +82,9 @@ def _spread(count: int, room: int) -> list[int]:
     return sorted({round(place) - 1 for place in np.geomspace(1, count + 1, room + 1)[:-1]})
 
 
-def _of_run(end: Replay, run: Run, audit: Audit | None, room: int) -> Replay:
-    table, moments = run.table, run.snapshots
+def run_replay(run: Run, audit: Audit | None) -> Replay:
+    """Return a run's snapshots, each graded exactly if the run was audited."""
+    table, moments, end, room = run.table, run.snapshots, still(run.table, audit), _room(run.table)
     if len(table.V) != len(end.frames[0].table.V):
         return end
     model = audit.optimal.table.model if audit else None
@@ -138,7 +142,7 @@ def _of_sweeps(model: MDP, solution: Solution, room: int) -> Replay:
 
     tracker = Tracker(limit=limit, watch=watch)
     scale = min(1.0, problem.reward_unit)
-    _, lift = iterate(problem, METHODS[method], 0 if own else 1e-3 * scale, tracker)
+    _, lift = iterate(problem, method, 0 if own else 1e-3 * scale, tracker)
     end = solution.iterations if own else tracker.iterations
     states = [
         (0, np.zeros(model.n_states)),

@@ -1,72 +1,24 @@
 """`simulate`: play a policy on a model, many episodes at once."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap._util.errors import BellmapError, require_count
+from bellmap._util.arrays import Floats, Ints, cumulative, drawn
+from bellmap._util.errors import BellmapError, require_count, require_seed
 from bellmap._util.progress import Progress
-from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP, require_model
-from bellmap.model.objective import Objective
+from bellmap.planning.objectives.drivers import DRIVERS
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures
-from bellmap.planning.solve import solve_endless
-from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
-from bellmap.results.intervals import Estimate
+from bellmap.results.simulation import Move, Simulation
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
 
 MAX_EPISODES = 10_000_000
 _NEGLIGIBLE_DISCOUNT = 1e-9
 _USUAL_LIMIT = 10_000
 _LONGEST_MEAN, _MEANS_ALLOWED = 1_000_000, 30
-
-
-class Move(NamedTuple):
-    state: Label
-    action: Label
-    reward: float
-    next_state: Label
-    terminated: bool
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Simulation:
-    """What a policy earned in each of some episodes."""
-
-    objective: Objective
-    returns: Floats
-    """By the model's objective: discounted sums, or under average reward the mean per step."""
-    totals: Floats
-    """Undiscounted sums."""
-    lengths: Ints
-    cut_short: Flags
-    """Which episodes ran into `episode_limit`, so that their returns leave something out."""
-    episode_limit: int
-    trajectories: list[list[Move]]
-    """The first few episodes, move by move."""
-
-    @property
-    def mean(self) -> float:
-        return float(self.returns.mean())
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        """A 95% confidence interval for the mean return."""
-        estimate = Estimate.of(self.returns)
-        return estimate.low, estimate.high
-
-    def __repr__(self) -> str:
-        cut = np.count_nonzero(self.cut_short)
-        limit = f", {cut:,} cut short at {self.episode_limit:,} steps" if cut else ""
-        return (
-            f"<Simulation ({self.objective}): mean return {Estimate.of(self.returns)} "
-            f"over {len(self.returns):,} episodes{limit}>"
-        )
 
 
 def simulate(
@@ -93,8 +45,8 @@ def simulate(
     limit = _limit(mdp, played) if episode_limit is None else episode_limit
     limit = require_count("episode_limit", limit)
     limit = min(limit, mdp.horizon or limit)
-    random = np.random.default_rng(require_count("seed", seed, 0, 2**63 - 1))
-    choices, chances = _cumulative(played.weights), _cumulative(dynamics.probability)
+    random = np.random.default_rng(require_seed(seed))
+    choices, chances = cumulative(played.weights), cumulative(dynamics.probability)
 
     state = random.choice(mdp.n_states, episodes, p=mdp.start)
     going = np.flatnonzero(~space.terminal[state])
@@ -125,7 +77,9 @@ def simulate(
         totals[going] += mdp.final_values[state[going]]
     if mdp.objective.average:
         returns = np.where(cut_short, totals / limit, 0)
-    return Simulation(mdp.objective, returns, totals, lengths, cut_short, limit, moves)
+    return Simulation(
+        mdp.objective, returns, totals, lengths, cut_short, limit, moves, mdp.name, mdp.path
+    )
 
 
 def _limit(mdp: MDP, policy: Policy) -> int:
@@ -138,12 +92,9 @@ def _limit(mdp: MDP, policy: Policy) -> int:
 
 def _ample(mdp: MDP, policy: Policy) -> int:
     """Return so many steps that an episode which is bound to end has all but surely done so."""
-    chain = Problem.of(mdp).mixed_chain(policy.weights)
-    chain = chain.with_rewards(-np.ones(chain.n_pairs))
+    counting = Problem.of(mdp).with_rewards(-np.ones(mdp.space.n_pairs))
     with explaining_failures(mdp):
-        steps = -solve_endless(mdp, chain, "auto", Tolerance.of(1.0), Tracker()).values[
-            mdp.start > 0
-        ]
+        steps = -DRIVERS["total"].evaluate(counting, policy, 1.0, Tracker()).values[mdp.start > 0]
     longest = float(steps[np.isfinite(steps)].max(initial=0))
     if longest > _LONGEST_MEAN:
         raise BellmapError(
@@ -153,15 +104,8 @@ def _ample(mdp: MDP, policy: Policy) -> int:
     return math.ceil(_MEANS_ALLOWED * longest)
 
 
-def _cumulative(chances: Floats) -> Floats:
-    return np.cumulative_sum(chances, include_initial=True)
-
-
-def _drawn(cumulative: Floats, offsets: Ints, groups: Ints, random: np.random.Generator) -> Ints:
-    """Draw one item from each of `groups`, by the chances that `cumulative` adds up."""
-    low, high = cumulative[offsets[groups]], cumulative[offsets[groups + 1]]
-    point = np.minimum(low + random.random(len(groups)) * (high - low), np.nextafter(high, 0))
-    return np.asarray(np.searchsorted(cumulative, point, "right") - 1)
+def _drawn(sums: Floats, offsets: Ints, groups: Ints, random: np.random.Generator) -> Ints:
+    return np.asarray(drawn(sums, offsets[groups], offsets[groups + 1], random.random(len(groups))))
 
 
 def _move(mdp: MDP, pair: int, outcome: int) -> Move:

@@ -1,20 +1,21 @@
 """Learners by the names that the command line and result files use."""
 
+from collections.abc import Iterable
+
 from bellmap._util.errors import BellmapError, suggestion
 from bellmap.deep.dqn import DQN
 from bellmap.learning.learner import Learner
 from bellmap.learning.learners import TABULAR_LEARNERS
 
-_KINDS: list[type[Learner]] = [*TABULAR_LEARNERS, DQN]
-LEARNERS = {kind.name: kind for kind in _KINDS}
+LEARNERS: tuple[type[Learner], ...] = (*TABULAR_LEARNERS, DQN)
 
 
-def learner_named(name: str) -> Learner:
+def learner_named(name: str, among: Iterable[type[Learner]] = LEARNERS) -> Learner:
     """Return a learner with its default settings."""
+    kinds = {kind.name: kind for kind in among}
     key = name.casefold().replace("_", "").replace("-", "")
-    for known, kind in LEARNERS.items():
+    for known, kind in kinds.items():
         if key == known.replace("-", ""):
             return kind()
-    raise BellmapError(
-        f"there is no learner {name!r}{suggestion(name, LEARNERS)}; use {', '.join(LEARNERS)}"
-    )
+    hint = suggestion(name, kinds)
+    raise BellmapError(f"there is no learner {name!r}{hint}; it must be one of {', '.join(kinds)}")

@@ -15,11 +15,18 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class TrainingSource:
+    """What a learner steps through, and the model to grade it by, if there is one."""
+
     objective: Objective
     source: "MDP | Env"
     model: MDP | None
     """What to grade against."""
     why_live: str | None = None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The objective, as `learn` and `compare` take it."""
+        return {"gamma": self.objective.gamma, "minimize": self.objective.minimize}
 
     @classmethod
     def of(cls, source: str, options: Mapping[str, Any], live: bool = False) -> "TrainingSource":

@@ -3,14 +3,12 @@
 import ast
 import contextlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
 from bellmap._util.errors import BellmapError, require_count
-from bellmap.cli.options import LearnerOptions, SourceOptions
-from bellmap.parsing.numbers import Form, read_number
+from bellmap.cli.options import BudgetOptions, LearnerOptions, SourceOptions
 
 _WORDS = (
     {"none": None, "null": None}
@@ -25,8 +23,9 @@ def parsed_value(text: str) -> Any:
         return _WORDS[text.strip().casefold()]
     with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError):
         return ast.literal_eval(text.strip())
-    value, form = read_number(text)
-    return value if form < Form.BLANK and "/" in text else text
+    with contextlib.suppress(ValueError, ZeroDivisionError):
+        return float(Fraction(text)) if "/" in text else text
+    return text
 
 
 def assignments(option: str, texts: Iterable[str]) -> dict[str, str]:
@@ -48,13 +47,16 @@ def count(text: str | None) -> Any:
     return None if text is None else parsed_value(re.sub(r",(?=\d{3}\b)", "", text))
 
 
-def load_options(options: SourceOptions) -> dict[str, Any]:
+def load_options(options: SourceOptions, varied: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """Return the options that were given, as `load` takes them."""
     given = {
         name: value
         for name, value in vars(options).items()
         if value not in (None, ()) and value is not False
     }
+    if varied and "gamma" in varied:
+        # A table needs no gamma of its own if gamma is varied.
+        given["gamma"] = varied["gamma"][0]
     if "slip" in given:
         given["slip"] = parsed_value(given["slip"])
     if texts := given.pop("env_arg", ()):
@@ -64,6 +66,12 @@ def load_options(options: SourceOptions) -> dict[str, Any]:
     return {
         name: list(value) if isinstance(value, tuple) else value for name, value in given.items()
     }
+
+
+def budget_options(budget: BudgetOptions) -> dict[str, Any]:
+    """Return the budget and the bins, as `learn` and `compare` take them."""
+    counts = {"steps": count(budget.steps), "episodes": count(budget.episodes)}
+    return counts | {"bins": bins(budget.bins), "episode_limit": budget.episode_limit}
 
 
 def learner_settings(options: LearnerOptions) -> dict[str, Any]:
@@ -105,4 +113,6 @@ def bins(text: str | None) -> Any:
 
 
 def _edges(low: float, high: float, count: float) -> Any:
+    import numpy as np
+
     return np.linspace(low, high, require_count("bins", count, 1, 10**6) + 1)

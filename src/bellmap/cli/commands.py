@@ -1,8 +1,19 @@
-"""Each command's arguments and help. The work is in `bellmap.cli.actions`."""
+"""The commands: read the arguments, call the library, deliver the result.
 
+The library loads on first use, so that help is instant.
+"""
+
+import contextlib
+import dataclasses
+import threading
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import bellmap
+from bellmap._util.errors import BellmapError, naming_file
+from bellmap._util.extras import require_extra
+from bellmap.cli import arguments
 from bellmap.cli.options import (
     BudgetOptions,
     LearnerOptions,
@@ -13,7 +24,12 @@ from bellmap.cli.options import (
     SourceOptions,
     Whole,
 )
+from bellmap.cli.output import check_fit, check_outputs, deliver
 
+if TYPE_CHECKING:
+    from bellmap.model.mdp import MDP
+
+INTERRUPTED = 130
 _SOURCE, _OUTPUT, _LEARNER, _BUDGET = (
     SourceOptions(),
     OutputOptions(),
@@ -40,9 +56,8 @@ def solve(
         tol: The largest error to allow in any value: 1e-6, or a billionth of a larger value.
         sweeps: Stop after this many iterations, to watch values spread.
     """
-    from bellmap.cli import actions
-
-    actions.solve(source, options, out, method, tol, sweeps)
+    check_outputs(out, [source], "solve")
+    deliver(out, bellmap.solve(_model(source, options, out), method, tol, sweeps))
 
 
 def learn(
@@ -63,9 +78,20 @@ def learn(
             q-lambda, monte-carlo, dyna-q, prioritized-sweeping or dqn.
         seed: The same seed gives the same result.
     """
-    from bellmap.cli import actions
+    from bellmap.catalog.learners import learner_named
+    from bellmap.catalog.training_source import TrainingSource
 
-    return actions.learn(source, options, out, learner, settings, budget, seed)
+    check_outputs(out, [source], "learn")
+    chosen = learner_named(learner).replace(**arguments.learner_settings(settings))
+    training = TrainingSource.of(source, arguments.load_options(options), live=budget.live)
+    if training.model:
+        check_fit(out, training.model)
+    more = training.options | arguments.budget_options(budget)
+    run = bellmap.learn(training.source, chosen, seed=seed, **more)
+    if training.why_live:
+        run = dataclasses.replace(run, note="; ".join(filter(None, [training.why_live, run.note])))
+    deliver(out, run, bellmap.audit(training.model, run) if training.model else None)
+    return INTERRUPTED if run.interrupted else 0
 
 
 def audit(
@@ -87,9 +113,14 @@ def audit(
         run: A result saved as .npz.
         actions: What unnamed columns, or the numbers 0, 1, 2 ..., stand for: left,down,right,up.
     """
-    from bellmap.cli.actions import audit
-
-    audit(source, options, out, q, policy, run, actions)
+    if sum(path is not None for path in (q, policy, run)) != 1:
+        raise BellmapError("audit needs exactly one of --q, --policy and --run")
+    check_outputs(out, [source, q, policy, run], "audit")
+    mdp, saved = _model(source, options, out), bellmap.open_result(run) if run else None
+    deliver(
+        out,
+        bellmap.audit(mdp, getattr(saved, "played", saved), q=q, policy=policy, actions=actions),
+    )
 
 
 def compare(
@@ -119,12 +150,27 @@ def compare(
         cluster: The address of a Dask scheduler to run on.
         journal: The folder that keeps finished runs, for resuming. The default is your cache.
     """
-    from bellmap.cli import actions
+    from bellmap.analysis.comparing.entries import with_settings
+    from bellmap.catalog.learners import learner_named
+    from bellmap.catalog.training_source import TrainingSource
 
+    if method and learner:
+        raise BellmapError("compare learners or solver methods, not both at once")
+    check_outputs(out, [source], "compare")
+    varied = arguments.varied(vary)
+    loading = arguments.load_options(options, varied)
     if method:
-        return actions.compare_methods(source, options, out, method, vary, learner)
-    where = {"seeds": seeds, "workers": workers, "cluster": cluster, "journal": journal or True}
-    return actions.compare(source, options, out, learner, settings, budget, vary, where)
+        methods = None if "all" in method else method
+        deliver(out, bellmap.compare_methods(bellmap.load(source, **loading), methods, vary=varied))
+        return 0
+    named = [learner_named(name) for name in learner or ["q-learning"]]
+    learners = with_settings(named, arguments.learner_settings(settings))
+    training = TrainingSource.of(source, loading, live=budget.live)
+    more = training.options | arguments.budget_options(budget)
+    more |= {"seeds": seeds, "workers": workers, "cluster": cluster, "journal": journal or True}
+    found = bellmap.compare(training.source, learners, vary=varied, model=training.model, **more)
+    deliver(out, found)
+    return INTERRUPTED if len(found.runs) < found.planned else int(bool(found.failures))
 
 
 def show(file: Path, /, *, out: OutputOptions = _OUTPUT) -> None:
@@ -133,9 +179,8 @@ def show(file: Path, /, *, out: OutputOptions = _OUTPUT) -> None:
     Args:
         file: A result saved as .npz.
     """
-    from bellmap.cli import actions
-
-    actions.show(file, out)
+    check_outputs(out, [file])
+    deliver(out, bellmap.open_result(file))
 
 
 def play(
@@ -162,7 +207,17 @@ def play(
         goal_reward: The reward of arriving at G.
         hole_reward: The reward of arriving at H.
     """
-    from bellmap.cli import actions
+    require_extra("web", "the playground", "starlette", "uvicorn")
+    import webbrowser
+
+    from bellmap.parsing.text import read_text
+    from bellmap.web import server
+
+    def announce(address: str) -> None:
+        print(f"The playground is at {address} (Ctrl-C stops it)", flush=True)
+        if not no_browser:
+            # A browser in the terminal would not return until it is closed.
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
     options = SourceOptions(
         gamma=gamma,
@@ -171,15 +226,29 @@ def play(
         goal_reward=goal_reward,
         hole_reward=hole_reward,
     )
-    actions.play(map, options, port, browser=not no_browser)
+    with naming_file(map) if map else contextlib.nullcontext():
+        app = server.create_app(read_text(map) if map else None, arguments.load_options(options))
+    server.serve(app, port, announce)
 
 
 def examples() -> None:
     """List the textbook models that a SOURCE can name."""
+    from rich.console import Console
+    from rich.table import Table
+
     from bellmap.catalog.examples import EXAMPLES
 
+    table, console = Table.grid(padding=(0, 2)), Console(markup=False, highlight=False)
     for example in EXAMPLES.values():
-        print(f"{example.name:<16}{example.about}\n{'':<16}from {example.credit}")
+        table.add_row(example.name, f"{example.about}\nfrom {example.credit}")
+    console.width = console.width if console.is_terminal else 160
+    console.print(table)
+
+
+def _model(source: str, options: SourceOptions, out: OutputOptions) -> "MDP":
+    mdp = bellmap.load(source, **arguments.load_options(options))
+    check_fit(out, mdp)
+    return mdp
 
 
 ALL: tuple[Callable[..., int | None], ...] = solve, learn, audit, compare, show, play, examples

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from bellmap._util.errors import BellmapError
+from bellmap._util.spelling import visible
 from bellmap.cli import commands
 
-BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
+BAD_INPUT, BROKEN_PIPE = 2, 141
 
 
 def _version() -> str:
@@ -40,7 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except MemoryError:
         return _fail("there is not enough memory for this model", BAD_INPUT)
     except KeyboardInterrupt:
-        return _fail("interrupted", INTERRUPTED)
+        return _fail("interrupted", commands.INTERRUPTED)
     except BrokenPipeError:
         # Python would report the closed pipe again when it flushes on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -50,7 +51,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    from bellmap.views.wording import visible
 
     print(f"bellmap: {visible(message, keep=chr(10))}", file=sys.stderr)
     return status

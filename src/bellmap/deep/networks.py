@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from bellmap._util.errors import BellmapError
-from bellmap.deep.dqn import DQN
 from bellmap.deep.replay_buffer import Batch
+from bellmap.deep.settings import DQNSettings
 from bellmap.results.network import Network
 
 Layers = Sequence[torch.Tensor]
@@ -20,7 +20,7 @@ class QNetworks:
     """Inside, inputs are standardised and rewards are scaled to about 1; `network` undoes both."""
 
     def __init__(
-        self, settings: DQN, n_inputs: int, n_actions: int, random: np.random.Generator
+        self, settings: DQNSettings, n_inputs: int, n_actions: int, random: np.random.Generator
     ) -> None:
         self._settings, self._device = settings, _device_named(settings.device)
         self.centre, self.spread, self.reward_unit = np.zeros(n_inputs), np.ones(n_inputs), 1.0

@@ -54,7 +54,10 @@ class ReplayBuffer:
     ) -> None:
         at = self._added % len(self._actions)
         self._points[at], self._actions[at], self._rewards[at] = point, action, reward
-        self._next_points[at], self._next_legal[at] = next_point, next_legal
+        self._next_points[at], self._next_legal[at] = (
+            next_point,
+            True if next_legal is None else next_legal,
+        )
         self._terminated[at], self._last[at] = terminated, last
         self._added += 1
 

@@ -7,17 +7,17 @@ import numpy as np
 
 from bellmap._util.arrays import Ints, frozen
 from bellmap._util.progress import Progress
-from bellmap.deep.best_network import BestNetwork, greedy_action
-from bellmap.deep.dqn import DQN
+from bellmap.deep.best_network import BestNetwork
 from bellmap.deep.feature_env import FeatureEnv
 from bellmap.deep.networks import QNetworks, one_thread
 from bellmap.deep.replay_buffer import ReplayBuffer
+from bellmap.deep.settings import DQNSettings
 from bellmap.deep.values import extent_of, signed, table_of
 from bellmap.learning.learner import Checkpoint, Job, checkpoints
 from bellmap.learning.schedules import Linear, curve_of, level
+from bellmap.learning.streams import Stream
 from bellmap.results.network import Network, NetworkRun
-from bellmap.results.solution import Run, Snapshots
-from bellmap.sources.gym import environment
+from bellmap.results.run import Run, Snapshots
 
 DEFAULT_STEPS = 100_000
 _ALPHA = Linear(2e-3, 1e-4)
@@ -28,7 +28,7 @@ _MOST_JUDGEMENTS, _STEPS_PER_JUDGEMENT, _EPISODES_PER_JUDGEMENT = 40, 2500, 100
 _SNAPSHOT_PAIRS = 12_000
 
 
-def train(settings: DQN, job: Job) -> Run:
+def train(settings: DQNSettings, job: Job) -> Run:
     training = _Training(settings, job)
     interrupted = True
     with (
@@ -42,14 +42,14 @@ def train(settings: DQN, job: Job) -> Run:
 
 
 class _Training:
-    def __init__(self, settings: DQN, job: Job) -> None:
+    def __init__(self, settings: DQNSettings, job: Job) -> None:
         self.settings, self.job, self.source = settings, job, FeatureEnv(job)
         self.budget = job.episodes or job.steps or DEFAULT_STEPS
         source, capacity = self.source, min(settings.buffer, job.steps or settings.buffer)
-        self.random = np.random.default_rng(np.random.SeedSequence(job.seed, spawn_key=(1,)))
+        self.random = Stream.LEARNER.generator(job.seed)
         self.buffer = ReplayBuffer(capacity, source.point_size, len(source.actions))
         self.networks = QNetworks(settings, source.n_inputs, len(source.actions), self.random)
-        self.network, self.selection = self.networks.network(), BestNetwork(source, job.seed)
+        self.network, self.selection = self.networks.network(), BestNetwork(source)
         self.steps, self.gradient_steps = 0, 0
         self.history: list[tuple[float, int, float]] = []
         self.moments: list[tuple[int, int, Any, Ints]] = []
@@ -66,31 +66,27 @@ class _Training:
 
     def run(self, progress: Progress) -> None:
         source, settings = self.source, self.settings
-        seed: int | None = int(
-            np.random.SeedSequence(self.job.seed, spawn_key=(0,)).generate_state(1)[0]
-        )
         burst_every = _BURST * settings.train_every
         self._look(progress)
         while self.spent < self.budget:
-            observation, info = source.env.reset(seed=seed)
-            point, legal = source.point(observation), source.legal(info)
-            seed, earned, length, last = None, 0.0, 0, False
+            observation, legal = source.reset()
+            point, earned, length, last = source.point(observation), 0.0, 0, False
             while not last and self.spent < self.budget:
                 epsilon = self._epsilon()
                 if self.random.random() < epsilon:
-                    action = int(self.random.choice(np.flatnonzero(legal)))
+                    action = int(
+                        self.random.choice(
+                            len(source.moves) if legal is None else np.flatnonzero(legal)
+                        )
+                    )
                 else:
-                    action = greedy_action(source, self.network, point, legal)
+                    action = source.greedy_action(self.network, point, legal)
                 source.note(observation, legal, action, starts=length == 0)
 
-                observation, paid, terminated, truncated, info = source.env.step(
-                    source.moves[action]
-                )
-                reward = source.sign * environment.checked_reward(paid)
+                observation, legal, reward, terminated, truncated = source.step(action)
                 self.steps, length, earned = self.steps + 1, length + 1, earned + reward
                 last = terminated or truncated or length >= source.episode_limit
                 next_point = point if terminated else source.point(observation)
-                legal = source.legal(info, last)
                 self.buffer.add(point, action, reward, next_point, legal, terminated, last)
                 point = next_point
                 if last:
@@ -131,7 +127,7 @@ class _Training:
         self.network, self.gradient_steps = networks.network(), self.gradient_steps + _BURST
 
     def _look(self, progress: Progress) -> None:
-        """Judge the network, and report to whoever watches, when either is due."""
+        """Try the network, and report to whoever watches, when either is due."""
         while self._judgements and self.spent >= self._judgements[0]:
             del self._judgements[0]
             if self.gradient_steps or not self._judgements:
@@ -151,7 +147,7 @@ class _Training:
                     self.steps,
                     len(self.history),
                     lambda: table_of(source, self.buffer, network)[0],
-                    lambda count: selection.trials.some(selection.acting(network), count),
+                    lambda count: source.greedy_play.some(selection.acting(network), count),
                 )
             )
         elif source.model and source.model.space.n_pairs <= _SNAPSHOT_PAIRS:
@@ -169,11 +165,11 @@ class _Training:
         greedy = (
             None
             if interrupted or source.model
-            else selection.trials.final(selection.acting(network), 10 * self.steps)
+            else source.greedy_play.final(selection.acting(network), 10 * self.steps)
         )
         note = f"the best policy by periodic greedy play on its own seeds, from step {at:,}"
-        if greedy is not None and selection.trials.note:
-            note += f"; {selection.trials.note}"
+        if greedy is not None and source.greedy_play.note:
+            note += f"; {source.greedy_play.note}"
         fields: dict[str, Any] = {
             "table": table,
             "learner": self.settings.name,

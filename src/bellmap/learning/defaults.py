@@ -7,9 +7,8 @@ from bellmap.learning.schedules import Linear, Schedule
 
 @dataclass(frozen=True)
 class Defaults:
-    """The default step size is alpha x (H + 1) / (H + visits) x the share of the budget left."""
+    """The default step size is (H + 1) / (H + visits) x the share of the budget left."""
 
-    alpha: float = 1.0
     step_size_horizon: float = 4.0
     """H, in units of the number of steps over which rewards matter."""
     fades: bool = True

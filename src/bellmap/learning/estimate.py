@@ -17,7 +17,7 @@ from bellmap.learning.schedules import Schedule
 from bellmap.model.builder import Transitions, build
 from bellmap.model.labels import Labels
 from bellmap.model.mdp import MDP
-from bellmap.results.solution import Run
+from bellmap.results.run import Run
 from bellmap.sources.policies.policy import PolicyLike, policy_of
 
 if TYPE_CHECKING:

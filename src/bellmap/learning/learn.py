@@ -6,7 +6,7 @@ from bellmap.learning.learner import BinsLike, Learner
 from bellmap.learning.learners import QLearning
 from bellmap.learning.request import job_of, require_learner
 from bellmap.model.mdp import MDP
-from bellmap.results.solution import Run
+from bellmap.results.run import Run
 
 if TYPE_CHECKING:
     from bellmap.sources.gym.environment import Env
@@ -43,7 +43,7 @@ def learn(
     learner = QLearning() if learner is None else require_learner(learner)
     job = job_of(source, steps, episodes, seed, gamma, minimize, bins, episode_limit)
     if isinstance(job.source, MDP) and job.objective.gamma == 1:
-        from bellmap.planning.solve import check_total
+        from bellmap.planning.solve import check_total  # This loads SciPy.
 
         check_total(job.source)
     return learner.train(job)

@@ -14,7 +14,7 @@ from bellmap._util.errors import BellmapError, suggestion
 from bellmap.learning.schedules import Exponential, Linear
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
-from bellmap.results.solution import Run
+from bellmap.results.run import Run
 from bellmap.results.value_table import ValueTable
 
 if TYPE_CHECKING:

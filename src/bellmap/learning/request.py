@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from bellmap._util.errors import BellmapError, require_count
+from bellmap._util.errors import BellmapError, require_count, require_seed
 from bellmap.learning.learner import BinsLike, Job, Learner
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
@@ -45,7 +45,7 @@ def job_of(
     return Job(
         source,
         objective,
-        require_count("seed", seed, 0, 2**63 - 1),
+        require_seed(seed),
         None if steps is None else require_count("steps", steps),
         None if episodes is None else require_count("episodes", episodes),
         episode_limit,
@@ -54,7 +54,7 @@ def job_of(
 
 
 def _check_model(mdp: MDP, bins: BinsLike) -> None:
-    if mdp.horizon is not None or mdp.objective.average:
+    if mdp.objective.kind not in ("discounted", "total"):
         raise BellmapError(
             f"learners serve discounted and total reward, and cannot {mdp.objective}; "
             "give a gamma instead, or solve the model"

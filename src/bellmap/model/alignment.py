@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bellmap._util.errors import ModelError
-from bellmap.model.labels import Labels, is_labelled, printed
+from bellmap._util.spelling import printed
+from bellmap.model.labels import Labels, is_labelled
 
 
 def aligned(

@@ -11,8 +11,9 @@ import numpy as np
 from bellmap._util.arrays import Flags, Floats, Ints, frozen, offsets_of
 from bellmap._util.errors import PROBABILITY_ROUNDING, ModelError, listing, suggestion
 from bellmap._util.files import PathLike, expanded
+from bellmap._util.spelling import in_prose
 from bellmap.model.dynamics import Dynamics
-from bellmap.model.labels import Labels, in_prose
+from bellmap.model.labels import Labels
 from bellmap.model.layout import Layout
 from bellmap.model.limits import MAX_REWARD, check_size
 from bellmap.model.lookalikes import check_distinct

@@ -1,7 +1,6 @@
 """The names that users give to states and actions, and their positions in arrays."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -11,30 +10,16 @@ import numpy as np
 
 from bellmap._util.arrays import Ints
 from bellmap._util.errors import BellmapError, suggestion
+from bellmap._util.spelling import folded, printed
 
 # Any hashable value; typed loosely so that callers can use what they put in.
 Label = Any
 _WHOLE = int, np.integer
 
 
-def printed(label: Label) -> str:
-    """Return a label as JSON keys and exported tables spell it: (2, 3) is "2,3"."""
-    return ",".join(map(in_prose, label)) if isinstance(label, tuple) else str(label)
-
-
-def in_prose(label: Label) -> str:
-    """Return a label as a sentence spells it: (2, 3) is "(2,3)"."""
-    return f"({printed(label)})" if isinstance(label, tuple) else str(label)
-
-
 def is_labelled(given: object) -> bool:
     """Whether `given` is a pandas Series or DataFrame, without importing pandas."""
     return hasattr(given, "axes") and hasattr(given, "iloc")
-
-
-def folded(text: str) -> str:
-    """Drop what people do not mean as a difference: case, spacing, how accents are stored."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 def _loose(text: str) -> str:

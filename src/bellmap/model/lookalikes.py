@@ -9,7 +9,8 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.errors import ModelError
-from bellmap.model.labels import Label, Labels, printed
+from bellmap._util.spelling import printed
+from bellmap.model.labels import Label, Labels
 
 # Some hundreds of roundings, as a share of a number's size.
 _DRIFT = 2.0**-44

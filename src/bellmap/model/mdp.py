@@ -12,9 +12,10 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, as_floats, frozen
 from bellmap._util.errors import ModelError, require_count, require_number
+from bellmap._util.spelling import printed
 from bellmap.model.alignment import aligned
 from bellmap.model.dynamics import Dynamics
-from bellmap.model.labels import Label, Labels, is_labelled, printed
+from bellmap.model.labels import Label, Labels, is_labelled
 from bellmap.model.layout import Layout
 from bellmap.model.objective import Objective, ObjectiveOptions
 from bellmap.model.space import Space

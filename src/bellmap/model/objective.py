@@ -1,11 +1,12 @@
 """What "best" means for a model."""
 
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 from bellmap._util.errors import ModelError, require_count, require_number
 
 DEFAULT_GAMMA = 0.99
+Kind = Literal["discounted", "total", "horizon", "average"]
 
 
 class ObjectiveOptions(TypedDict, total=False):
@@ -68,15 +69,27 @@ class Objective:
         return -1.0 if self.minimize else 1.0
 
     @property
+    def kind(self) -> Kind:
+        """Which of the four objectives this is."""
+        if self.average:
+            return "average"
+        return (
+            "horizon" if self.horizon is not None else "total" if self.gamma == 1 else "discounted"
+        )
+
+    @property
+    def value_noun(self) -> str:
+        """What to call a state's V."""
+        return "cost" if self.minimize else "value"
+
+    @property
     def noun(self) -> str:
+        """What to call the number that a step pays."""
         return "cost" if self.minimize else "reward"
 
     def __str__(self) -> str:
         verb = "minimise" if self.minimize else "maximise"
         gamma = f"gamma {self.gamma:.15g}"
-        if self.average:
-            return f"{verb} average {self.noun} per step"
-        if self.horizon is not None:
-            discount = f", {gamma}" if self.gamma < 1 else ""
-            return f"{verb} {self.noun} over a horizon of {self.horizon:,}{discount}"
-        return f"{verb} {'discounted' if self.gamma < 1 else 'total'} {self.noun}, {gamma}"
+        stages = f"over a horizon of {self.horizon or 0:,}" + f", {gamma}" * (self.gamma < 1)
+        what = {"average": f"average {self.noun} per step", "horizon": f"{self.noun} {stages}"}
+        return f"{verb} {what.get(self.kind, f'{self.kind} {self.noun}, {gamma}')}"

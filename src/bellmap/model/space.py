@@ -8,7 +8,8 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, frozen, owners
 from bellmap._util.errors import BellmapError
-from bellmap.model.labels import Label, Labels, in_prose, printed
+from bellmap._util.spelling import in_prose, printed
+from bellmap.model.labels import Label, Labels
 from bellmap.model.layout import Chart, Layout, direction_named
 from bellmap.model.limits import MAX_DENSE_ENTRIES
 

@@ -53,6 +53,12 @@ def read_number(cell: object) -> tuple[float, int]:
     return value, Form.COMMA if comma else Form.POINT if "." in text else Form.NEUTRAL
 
 
+def lone_number(text: str) -> float | None:
+    """Read a finite number that has no others beside it to tell what 1,500 means."""
+    value, form = read_number(text)
+    return value if math.isfinite(value) and form != Form.COMMA_OR_THOUSANDS else None
+
+
 def _decorated(typed: str) -> tuple[float, int]:
     text = re.sub(r"^([-+(]?)\s+", r"\1", typed.translate(_SPACING).strip())
     if text == "-":

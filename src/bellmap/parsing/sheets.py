@@ -11,7 +11,7 @@ from typing import Any
 
 from bellmap._util.errors import BellmapError
 from bellmap._util.files import PathLike
-from bellmap.model.labels import printed
+from bellmap._util.spelling import printed
 from bellmap.parsing.text import checked_input, read_text
 from bellmap.parsing.workbook import OTHER_WORKBOOKS, WORKBOOKS, Uncalculated, worksheets
 

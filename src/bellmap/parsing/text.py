@@ -1,15 +1,12 @@
 """Reading a user's file."""
 
-import logging
+import math
 from pathlib import Path
 
 from bellmap._util.errors import BellmapError
 from bellmap._util.files import PathLike, expanded
 
 MAX_FILE_BYTES = 1_000_000_000
-
-# It would log a warning about a file that is refused here anyway.
-logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 def checked_input(path: PathLike, limit: int = MAX_FILE_BYTES) -> Path:
@@ -29,10 +26,16 @@ def checked_input(path: PathLike, limit: int = MAX_FILE_BYTES) -> Path:
 
 def read_text(path: PathLike) -> str:
     """Return the text of a file saved as UTF-8, UTF-16 or Windows-1252."""
-    from bs4.dammit import UnicodeDammit
+    from charset_normalizer import from_bytes
 
-    data = checked_input(path).read_bytes()
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    if "\0" in text:
+    readings = from_bytes(
+        checked_input(path).read_bytes(),
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        threshold=math.inf,
+        preemptive_behaviour=False,
+    )
+    # Nearly any bytes are valid Windows-1252, so it comes last, however plausible it looks.
+    reading = min(readings, key=lambda each: each.encoding == "cp1252", default=None)
+    if reading is None or "\0" in (text := str(reading)):
         raise BellmapError(f"{path} is not a text file; save it as UTF-8")
     return text

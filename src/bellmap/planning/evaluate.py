@@ -6,10 +6,9 @@ import numpy as np
 
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP, require_model
-from bellmap.planning.objectives.horizon import backward_induction
+from bellmap.planning.objectives.drivers import DRIVERS
 from bellmap.planning.problem import Problem
-from bellmap.planning.solution import explaining_failures, final_rewards, solution_of
-from bellmap.planning.solve import solve_endless
+from bellmap.planning.solution import explaining_failures, solution_of
 from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
 from bellmap.results.solution import Solution
@@ -30,16 +29,7 @@ def evaluate(mdp: MDP, policy: PolicyLike, tol: float | Tolerance | None = None)
     played, problem = policy_of(mdp, policy), Problem.of(mdp)
     with Progress("Evaluating") as progress, explaining_failures(mdp):
         tracker = Tracker(progress)
-        if mdp.horizon is not None:
-            answer = backward_induction(
-                problem, mdp.horizon, final_rewards(mdp), tol.target(problem), tracker, played.at
-            )
-        else:
-            answer = solve_endless(mdp, problem.mixed_chain(played.weights), "auto", tol, tracker)
-            pair_values = problem.bellman_q_with_losses(answer.values)
-            if answer.gain is not None:
-                pair_values = pair_values - answer.gain[problem.pair_state]
-            answer = dataclasses.replace(answer, pair_values=pair_values)
+        answer = DRIVERS[mdp.objective.kind].evaluate(problem, played, tol.target(problem), tracker)
     chosen = problem.greedy(played.weights)
     answer = dataclasses.replace(answer, chosen=chosen, is_best=played.weights > 0)
     solution = solution_of(mdp, answer, "evaluation", tol, tracker)

@@ -42,6 +42,9 @@ class Problem:
     reward_size: Floats
     """Per pair: the size of the terms that `reward` was summed from, which scales its rounding."""
     gamma: float
+    horizon: int | None = None
+    final: Floats | float = 0.0
+    """What each state is worth when the horizon runs out."""
 
     @classmethod
     def of(cls, mdp: MDP) -> "Problem":
@@ -56,6 +59,8 @@ class Problem:
             frozen(-reward) if mdp.objective.minimize else reward,
             dynamics.reward_size,
             mdp.gamma,
+            mdp.horizon,
+            0.0 if mdp.final_values is None else mdp.objective.sign * mdp.final_values,
         )
 
     @property

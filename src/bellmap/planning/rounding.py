@@ -1,10 +1,7 @@
 """How much floating point can be off, as the proofs count it."""
 
 from fractions import Fraction
-
-import numpy as np
-
-from bellmap._util.arrays import Floats
+from typing import Any
 
 # Half the gap between 1 and the next float: the largest relative error of one operation.
 ROUNDOFF = 2.0**-53
@@ -19,13 +16,25 @@ def gamma_error(gamma: float) -> float:
     return float(abs(Fraction(repr(gamma)) - Fraction(gamma))) * 1.001
 
 
-def roundings(entries: Floats | int) -> Floats:
+def roundings(entries: Any) -> Any:
     """Return the relative error of a backup over so many entries.
 
     Each entry is rounded once when probabilities are rescaled and once when they are summed;
     the constant covers reading the numbers and the few operations around the sum.
     """
-    return np.asarray((2 * entries + 10) * ROUNDOFF)
+    return (2.0 * entries + 10) * ROUNDOFF
+
+
+def advantage_error(
+    rate: Any, reward_size: Any, spread: Any, own: Any, leak: Any, misread: float
+) -> Any:
+    """Return how far the computed r + gamma x sum of p (V' - V) - leak x V can be from the exact.
+
+    `spread` is the sum of p |V' - V|, `own` is V, `rate` comes from `roundings` and `misread` from
+    `gamma_error`. It is the usual bound for a sum (Higham, Accuracy and Stability, section 3.1).
+    """
+    size = abs(own)
+    return rate * (reward_size + spread + leak * size) + misread * (size + spread) + UNDERFLOW
 
 
 def bracket_bound(low: float, high: float, shift: float, size: float) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, frozen
 from bellmap._util.errors import ModelError
-from bellmap.model.labels import in_prose
+from bellmap._util.spelling import in_prose, infinity
 from bellmap.model.mdp import MDP
 from bellmap.planning.answer import Answer
 from bellmap.planning.objectives.total import NoTotalError
@@ -17,12 +17,6 @@ from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
 from bellmap.results.solution import Solution
 from bellmap.results.value_table import Stages, ValueTable
-
-
-def final_rewards(mdp: MDP) -> Floats:
-    """Return the final values as rewards to maximise."""
-    given = mdp.final_values
-    return np.zeros(mdp.n_states) if given is None else mdp.objective.sign * given
 
 
 def solution_of(
@@ -57,9 +51,7 @@ def solution_of(
     if len(lost := np.flatnonzero(np.isinf(table.V))):
         example, worth = in_prose(mdp.states[int(lost[0])]), table.V[lost[0]]
         who = f"{len(lost):,} states, such as {example}," if len(lost) > 1 else f"state {example}"
-        notes.append(
-            f"{who} cannot avoid endless loss: the value is {'-' * int(worth < 0)}Infinity"
-        )
+        notes.append(f"{who} cannot avoid endless loss: the value is {infinity(worth)}")
     note = "; ".join(notes) or None
     return Solution(
         table,

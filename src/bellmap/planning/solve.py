@@ -5,30 +5,16 @@ import dataclasses
 from bellmap._util.errors import BellmapError, require_count, suggestion
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP, require_model
-from bellmap.planning.answer import Answer, Method
-from bellmap.planning.methods import value_iteration
-from bellmap.planning.methods.auto import auto
-from bellmap.planning.methods.linear_program import LinearProgramError, linear_program
-from bellmap.planning.methods.policy_iteration import policy_iteration
-from bellmap.planning.objectives.average import AVERAGE_METHODS, solve_average
-from bellmap.planning.objectives.discounted import solve_discounted
-from bellmap.planning.objectives.horizon import backward_induction
+from bellmap.planning.methods.linear_program import LinearProgramError
+from bellmap.planning.methods.table import METHODS
+from bellmap.planning.objectives.drivers import DRIVERS
 from bellmap.planning.objectives.partial import as_they_stand, iterate
-from bellmap.planning.objectives.total import Reduction, solve_total
+from bellmap.planning.objectives.total import Reduction
 from bellmap.planning.problem import Problem
-from bellmap.planning.solution import explaining_failures, final_rewards, solution_of
+from bellmap.planning.solution import explaining_failures, solution_of
 from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
 from bellmap.results.solution import Solution
-
-METHODS: dict[str, Method] = {
-    "auto": auto,
-    "value-iteration": value_iteration.value_iteration,
-    "gauss-seidel": value_iteration.gauss_seidel,
-    "policy-iteration": policy_iteration,
-    "modified-policy-iteration": value_iteration.modified_policy_iteration,
-    "linear-program": linear_program,
-}
 
 
 def solve(
@@ -51,43 +37,26 @@ def solve(
         sweeps = require_count("sweeps", sweeps, low=0)
         method = "value-iteration" if method == "auto" else method
     check_method(mdp, method, sweeps)
-    problem = Problem.of(mdp)
+    problem, driver = Problem.of(mdp), DRIVERS[mdp.objective.kind]
     with Progress("Solving") as progress, explaining_failures(mdp):
-        tracker = Tracker(progress, limit=sweeps)
-        if mdp.horizon is not None:
-            method = "backward-induction"
-            answer = backward_induction(
-                problem, mdp.horizon, final_rewards(mdp), tol.target(problem), tracker
-            )
-        elif sweeps is not None:
-            values, lift = iterate(problem, METHODS[method], 0, tracker)
+        tracker, target = Tracker(progress, limit=sweeps), tol.target(problem)
+        if sweeps is not None:
+            values, lift = iterate(problem, method, 0, tracker)
             answer = as_they_stand(problem, lift(values), tracker.iterations)
         else:
             try:
-                answer = solve_endless(mdp, problem, method, tol, tracker)
+                answer = driver.solve(problem, method, target, tracker)
             except LinearProgramError as failure:
-                answer = solve_endless(mdp, problem, "auto", tol, tracker)
+                answer = driver.solve(problem, "auto", target, tracker)
                 notes = f"HiGHS failed ({failure}), so auto finished the job", answer.note
                 note = "; ".join(filter(None, notes))
                 answer = dataclasses.replace(answer, note=note, correction=0.0)
-    return solution_of(mdp, answer, method, tol, tracker)
-
-
-def solve_endless(
-    mdp: MDP, problem: Problem, method: str, tol: Tolerance, tracker: Tracker
-) -> Answer:
-    """Solve `problem` under the objective of `mdp`, which has no horizon."""
-    if mdp.objective.average:
-        return solve_average(problem, method, tracker)
-    solver = solve_total if problem.gamma == 1 else solve_discounted
-    return solver(problem, METHODS[method], tol.target(problem), tracker)
+    return solution_of(mdp, answer, driver.own_method or method, tol, tracker)
 
 
 def methods_for(mdp: MDP) -> tuple[str, ...]:
     """Return the methods that apply to a model's objective."""
-    if mdp.horizon is not None:
-        return "auto", "value-iteration"
-    return AVERAGE_METHODS if mdp.objective.average else tuple(METHODS)
+    return DRIVERS[mdp.objective.kind].methods
 
 
 def check_total(mdp: MDP) -> None:
@@ -107,5 +76,5 @@ def check_method(mdp: MDP, method: str, sweeps: int | None = None) -> None:
         raise BellmapError(f"{method} cannot {mdp.objective}; use {', '.join(fitting)}")
     if sweeps is not None and method == "linear-program":
         raise BellmapError("a linear program has no sweeps to stop after")
-    if sweeps is not None and (mdp.horizon is not None or mdp.objective.average):
+    if sweeps is not None and not DRIVERS[mdp.objective.kind].has_sweeps:
         raise BellmapError("sweeps applies to discounted and total reward only")

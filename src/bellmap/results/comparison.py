@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from bellmap._util.arrays import Floats
 from bellmap.model.objective import Objective
-from bellmap.results.columns import Columns, as_frame
+from bellmap.results.columns import Columns
+from bellmap.results.result import Reportable
 
 if TYPE_CHECKING:
-    import pandas
+    pass
 
 # A policy counts as near the optimum if it loses at most this share of it.
 NEAR = 0.01
@@ -72,7 +73,9 @@ class EntrySummary:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Reportable):
+    """Learners and settings, ranked over many seeds."""
+
     name: str
     objective: Objective
     measure: str
@@ -110,10 +113,6 @@ class Comparison:
             **{name: [getattr(run, name) for run in self.runs] for name in measured},
         }
 
-    def to_frame(self) -> "pandas.DataFrame":
-        """Return one row for each run."""
-        return as_frame(self.columns())
-
     def __repr__(self) -> str:
         best = f", best {self.summary[0].entry.label}" if self.summary else ""
         return f"<Comparison on {self.name} ({self.objective}): {len(self.runs):,} runs{best}>"
@@ -134,7 +133,9 @@ class MethodTrial:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MethodComparison:
+class MethodComparison(Reportable):
+    """Solver methods, side by side."""
+
     name: str
     objective: Objective
     runs: Sequence[MethodTrial]
@@ -144,11 +145,5 @@ class MethodComparison:
         names = "method", "gamma", "tol", "iterations", "seconds", "error", "error_bound", "note"
         return {name: [getattr(run, name) for run in self.runs] for name in names}
 
-    def to_frame(self) -> "pandas.DataFrame":
-        return as_frame(self.columns())
-
     def __repr__(self) -> str:
         return f"<MethodComparison on {self.name} ({self.objective}): {len(self.runs)} solves>"
-
-
-Compared = Comparison | MethodComparison

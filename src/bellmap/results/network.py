@@ -12,7 +12,7 @@ from bellmap.model.labels import Label, Labels
 from bellmap.model.objective import Objective
 from bellmap.model.product import Bins
 from bellmap.model.space import Space
-from bellmap.results.solution import Run
+from bellmap.results.run import Run
 from bellmap.results.value_table import Scope, ValueTable
 
 _BINS = 40

@@ -3,6 +3,7 @@
 import dataclasses
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -126,6 +127,11 @@ class ValueTable:
     def fingerprint(self) -> str | None:
         """The digest of the model behind the values, if there was one."""
         return self.model.fingerprint if self.model else self.known_fingerprint
+
+    @property
+    def path(self) -> Path | None:
+        """The file that the model was read from, while the model is at hand."""
+        return self.model.path if self.model else None
 
     @property
     def start_value(self) -> float:

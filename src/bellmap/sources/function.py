@@ -6,8 +6,9 @@ from typing import Any, Unpack
 import numpy as np
 
 from bellmap._util.errors import ModelError, require_count
+from bellmap._util.spelling import in_prose
 from bellmap.model.builder import build
-from bellmap.model.labels import Label, Labels, in_prose
+from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import MAX_STATES
 from bellmap.model.lookalikes import check_distinct
 from bellmap.model.mdp import MDP

@@ -10,8 +10,6 @@ import numpy as np
 from bellmap._util.errors import BellmapError
 from bellmap._util.files import PathLike
 from bellmap.parsing.text import checked_input
-from bellmap.results.comparison import Compared
-from bellmap.results.solution import Audit, Run, Solution
 from bellmap.results.value_table import ValueTable
 from bellmap.storage.encoding import Arrays, decoded, encoded
 from bellmap.storage.migrations import VERSION
@@ -20,10 +18,11 @@ from bellmap.storage.schema import RESULTS, record_of
 FORMAT = "bellmap"
 MAX_UNPACKED_BYTES = 16_000_000_000
 
-Saved = Solution | Run | Audit | Compared
 
-
-def write_archive(result: Saved, path: Path) -> None:
+def write_archive(result: object, path: Path) -> None:
+    """Write a result whole, having made sure that it will open again."""
+    if record_of(result) not in RESULTS:
+        raise BellmapError(f"a {type(result).__name__} cannot be saved whole; export it as .csv")
     arrays: Arrays = {}
     description = {"format": FORMAT, "version": VERSION, "result": encoded(result, arrays)}
     text = np.frombuffer(json.dumps(description, allow_nan=False).encode(), np.uint8)

@@ -9,7 +9,8 @@ import numpy as np
 
 from bellmap._util.arrays import frozen
 from bellmap._util.errors import BellmapError
-from bellmap.model.labels import GridLabels, Labels, printed
+from bellmap._util.spelling import printed
+from bellmap.model.labels import GridLabels, Labels
 from bellmap.model.product import Bins, Product
 from bellmap.storage.migrations import migrated
 from bellmap.storage.schema import BY_TAG, record_of

@@ -1,14 +1,13 @@
 """Writing named columns as CSV or xlsx, so that every label stays text in a spreadsheet."""
 
 import csv
-import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from bellmap._util.errors import BellmapError
-from bellmap.model.labels import printed
+from bellmap._util.spelling import infinity, portable, printed
 from bellmap.results.columns import Columns
 
 MAX_WORKBOOK_ROWS = 1_048_575
@@ -59,7 +58,7 @@ def write_workbook(columns: Columns, path: Path, about: dict[str, Any]) -> None:
         sheet.append([cell(value, bold=number == 0) for value in row])
     notes.column_dimensions["A"].width, notes.column_dimensions["B"].width = 14, 80
     for name, value in about.items():
-        notes.append([cell(name, bold=True), cell(_plain(value))])
+        notes.append([cell(name, bold=True), cell(portable(value))])
     book.save(path)
 
 
@@ -67,7 +66,7 @@ def _rows(columns: Columns) -> Iterator[tuple[Any, ...]]:
     yield tuple(columns)
     yield from zip(
         *(
-            map(_label if name in _LABEL_COLUMNS else _plain, column)
+            map(_label if name in _LABEL_COLUMNS else portable, column)
             for name, column in columns.items()
         ),
         strict=True,
@@ -78,13 +77,7 @@ def _label(label: object) -> str | None:
     return None if label is None else printed(label)
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else "-Infinity" if value < 0 else "Infinity"
-    return value
-
-
 def _defused(cell: Any) -> Any:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     risky = isinstance(cell, str) and cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if risky and not _NUMBER.fullmatch(cell) and cell != "-Infinity" else cell
+    return f"'{cell}" if risky and not _NUMBER.fullmatch(cell) and cell != infinity(-1) else cell

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from bellmap.model.layout import Chart, Layout
 from bellmap.model.objective import Objective
 from bellmap.model.space import Space
+from bellmap.results.audit import Audit, Success
 from bellmap.results.comparison import (
     Comparison,
     Entry,
@@ -18,7 +19,9 @@ from bellmap.results.comparison import (
     Trial,
 )
 from bellmap.results.network import Network, NetworkRun
-from bellmap.results.solution import Audit, Run, Snapshots, Solution, Success
+from bellmap.results.run import Run, Snapshots
+from bellmap.results.simulation import Move, Simulation
+from bellmap.results.solution import Solution
 from bellmap.results.value_table import Stages, ValueTable
 
 
@@ -61,6 +64,11 @@ RESULTS = (
         "name objective measure unit checkpoints varied entries runs summary planned resumed",
     ),
     Record("MethodComparison", MethodComparison, "name objective runs"),
+    Record(
+        "Simulation",
+        Simulation,
+        "objective returns totals lengths cut_short episode_limit trajectories name",
+    ),
 )
 PARTS = (
     Record(
@@ -69,6 +77,7 @@ PARTS = (
         "space objective start V pair_values chosen is_best visited name route:known_route "
         "fingerprint:known_fingerprint gain stages weights",
     ),
+    Record("Move", Move, "state action reward next_state terminated"),
     Record("Stages", Stages, "values chosen"),
     Record("Objective", Objective, "gamma horizon average minimize"),
     Record(

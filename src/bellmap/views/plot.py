@@ -1,6 +1,5 @@
 """`plot`: draw a result."""
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Literal, get_args
 
@@ -9,17 +8,9 @@ from matplotlib.figure import Figure
 
 from bellmap._util.errors import BellmapError, suggestion
 from bellmap._util.files import PathLike
-from bellmap.model.mdp import MDP
-from bellmap.results.comparison import Compared
-from bellmap.results.network import NetworkRun
-from bellmap.results.solution import Audit
 from bellmap.views.figures import page
-from bellmap.views.figures.comparisons import comparison_panels
 from bellmap.views.figures.panels import panels_for
-from bellmap.views.presenters import comparison as standings
-from bellmap.views.presenters.audit import training_summary, verdict
-from bellmap.views.presenters.view_data import Viewable, ViewData
-from bellmap.views.wording import sentence
+from bellmap.views.presenters.base import present
 
 Kind = Literal[
     "auto", "values", "policy", "path", "q", "audit", "learning", "epsilon", "convergence"
@@ -27,15 +18,15 @@ Kind = Literal[
 
 
 def plot(
-    result: Viewable | Compared,
-    context: MDP | Audit | None = None,
+    result: object,
+    context: object = None,
     *,
     kind: Kind = "auto",
     ax: Axes | Sequence[Axes] | None = None,
     path: PathLike | None = None,
     dims: Sequence[int] | None = None,
 ) -> Figure:
-    """Draw a solution, a run, an audit, an agent or a comparison, and return the figure.
+    """Draw any result, or an agent, and return the figure.
 
     Args:
         context: The audit of the result, or the world of an agent.
@@ -50,20 +41,12 @@ def plot(
         raise BellmapError(
             f"there is no plot {kind!r}{suggestion(str(kind), known)}; use {', '.join(known)}"
         )
-    if isinstance(result, Compared):
-        panels, title = comparison_panels(result, kind), standings.heading(result)
-        lines = [f"{verdict(result)}.", standings.scope(result)]
-    else:
-        view = ViewData.of(result, context)
-        if isinstance(result, NetworkRun) and dims is not None:
-            view = dataclasses.replace(view, table=result.slice(dims))
-        panels, title = panels_for(view, kind, dims), view.heading
-        lines = [sentence(verdict(view.judged))] if view.judged and panels.states else []
-        lines += [training_summary(view.run)] if view.run else []
+    presenter = present(result, context)
     if ax is None:
         figure = page.new_figure(path)
-        page.add_heading(figure, page.lay_out(figure, panels), title, lines)
+        page.draw(figure, presenter, kind, dims)
     else:
+        panels = panels_for(presenter, kind, dims)
         axes = [ax] if isinstance(ax, Axes) else list(ax)
         for draw, target in zip([*panels.states, *panels.curves], axes, strict=False):
             draw(target)

@@ -7,20 +7,18 @@ from typing import Any
 
 from bellmap._util.errors import BellmapError, require_count, require_number
 from bellmap.analysis.audit import audit
-from bellmap.analysis.replay import replay_of, still
+from bellmap.catalog.learners import learner_named
 from bellmap.learning.learn import learn
 from bellmap.learning.learners import TABULAR_LEARNERS
 from bellmap.model.mdp import MDP
 from bellmap.planning.solve import solve
-from bellmap.results.replay import Replay
 from bellmap.sources.maps.grid import gridworld
 from bellmap.views.html.scene import Scene, scene_of
-from bellmap.views.presenters.view_data import ViewData
+from bellmap.views.presenters.base import present
 from bellmap.web.drawing import map_text
 
 MAX_STEPS = 5_000_000
 WORLD = "gamma", "slip", "step_reward", "goal_reward", "hole_reward"
-LEARNERS = {kind.name: kind for kind in TABULAR_LEARNERS}
 # The settings that the page offers, with the most that it allows.
 SETTINGS = {"alpha": 1, "epsilon": 1, "n": 20, "lam": 1, "planning_steps": 20}
 _METHODS = "value-iteration", "policy-iteration"
@@ -40,12 +38,11 @@ def answer(request: Any) -> Scene:
     text = map_text(request.get("drawing"))
     world = {name: require_number(name, request.get(name)) for name in WORLD}
     mdp = gridworld(text, legend=None, **world).replace(name="Playground")  # type: ignore[arg-type]
-    subject, replay, words, code = (_learned if request.get("mode") == "learn" else _solved)(
-        mdp, request
-    )
+    mode = request.get("mode")
+    result, words, code = (_learned if mode == "learn" else _solved)(mdp, request)
     options = (word for name, value in world.items() for word in (_option(name), repr(value)))
     arguments = ", ".join(f"{name}={value!r}" for name, value in world.items())
-    return scene_of(subject, replay) | {
+    return scene_of(present(result), animated=mode != "optimal") | {
         "map": text,
         "command": shlex.join(["bellmap", words[0], _MAP_FILE, *options, *words[1:]]),
         "python": _SCRIPT.format(text=text, arguments=arguments, code=code),
@@ -59,25 +56,21 @@ def map_if_valid(request: Any) -> str | None:
     return None
 
 
-def _solved(mdp: MDP, request: Mapping[str, Any]) -> tuple[ViewData, Replay, list[str], str]:
+def _solved(mdp: MDP, request: Mapping[str, Any]) -> tuple[object, list[str], str]:
     method = request.get("mode")
     if method == "optimal":
-        subject = ViewData.of(solve(mdp))
-        return subject, still(subject), ["solve"], "bm.show(bm.solve(world))"
+        return solve(mdp), ["solve"], "bm.show(bm.solve(world))"
     if method not in _METHODS:
         raise BellmapError(f"the mode must be optimal, learn, {' or '.join(_METHODS)}")
-    subject = ViewData.of(solve(mdp, str(method)))
     code = f'bm.show(bm.solve(world, method="{method}"))'
-    return subject, replay_of(subject), ["solve", "--method", str(method)], code
+    return solve(mdp, str(method)), ["solve", "--method", str(method)], code
 
 
-def _learned(mdp: MDP, request: Mapping[str, Any]) -> tuple[ViewData, Replay, list[str], str]:
-    name = str(request.get("learner"))
-    if name not in LEARNERS:
-        raise BellmapError(f"the learner must be one of {', '.join(LEARNERS)}")
+def _learned(mdp: MDP, request: Mapping[str, Any]) -> tuple[object, list[str], str]:
+    learner = learner_named(str(request.get("learner")), among=TABULAR_LEARNERS)
+    name = learner.name
     steps = require_count("steps", request.get("steps"), 1, MAX_STEPS)
     seed = require_count("seed", request.get("seed"), 0)
-    learner = LEARNERS[name]()
     given = {
         setting: require_number(setting, request[setting], 0, most)
         for setting, most in SETTINGS.items()
@@ -86,7 +79,6 @@ def _learned(mdp: MDP, request: Mapping[str, Any]) -> tuple[ViewData, Replay, li
     learner = learner.replace(**given)
     settings = {setting: learner.settings[setting] for setting in given}
     run = learn(mdp, learner, steps=steps, seed=seed)
-    subject = ViewData.of(run, audit(mdp, run))
     words = ["learn", "--learner", name, "--steps", str(steps), "--seed", str(seed)]
     words += (
         word for setting, value in settings.items() for word in ("--set", f"{setting}={value}")
@@ -97,7 +89,7 @@ def _learned(mdp: MDP, request: Mapping[str, Any]) -> tuple[ViewData, Replay, li
         f"run = bm.learn(world, learner, steps={steps}, seed={seed})\n"
         "bm.show(run, bm.audit(world, run))"
     )
-    return subject, replay_of(subject), words, code
+    return audit(mdp, run), words, code
 
 
 def _option(name: str) -> str:

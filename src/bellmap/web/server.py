@@ -17,6 +17,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from bellmap._util.errors import BellmapError, require_number
+from bellmap.learning.learners import TABULAR_LEARNERS
 from bellmap.sources.maps.grid import DEFAULTS
 from bellmap.sources.maps.text import split_legend, split_settings
 from bellmap.views.html.page import page_of
@@ -42,7 +43,7 @@ def create_app(text: str | None, options: Mapping[str, float]) -> Starlette:
     first = {
         "drawing": drawing_of(_FIRST_MAP if text is None else text),
         "world": {name: require_number(name, value) for name, value in world.items()},
-        "learners": {name: kind().settings for name, kind in answers.LEARNERS.items()},
+        "learners": {kind.name: kind().settings for kind in TABULAR_LEARNERS},
         "maxSide": MAX_SIDE,
         "maxSteps": answers.MAX_STEPS,
     }

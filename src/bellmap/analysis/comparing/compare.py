@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from loky import cpu_count
 
-from bellmap._util.cores import usable_cores
-from bellmap._util.errors import BellmapError, NoModelError, require_count
+from bellmap._util.errors import BellmapError, NoModelError, require_count, require_seed
 from bellmap._util.files import PathLike
 from bellmap._util.progress import Progress
 from bellmap.analysis.comparing.cluster import connected, run_on_cluster
@@ -71,7 +71,7 @@ def compare(
     varied = listed(vary)
     entries = entries_of([require_learner(each) for each in given], varied)
     keys = _keys(len(entries), seeds)
-    workers = usable_cores() if workers is None else require_count("workers", workers, 1, 1024)
+    workers = cpu_count() if workers is None else require_count("workers", workers, 1, 1024)
     if steps is None and episodes is None:
         steps = (
             max(_MODEL_STEPS, _STEPS_PER_PAIR * source.space.n_pairs)
@@ -168,7 +168,7 @@ def _keys(n_entries: int, seeds: int | Iterable[int]) -> list[Key]:
         raise BellmapError(
             f"that is {n_entries * len(numbers):,} runs; a comparison takes 1 to {MAX_RUNS:,}"
         )
-    distinct = dict.fromkeys(require_count("a seed", seed, 0, 2**63 - 1) for seed in numbers)
+    distinct = dict.fromkeys(map(require_seed, numbers))
     return [(entry, seed) for seed in distinct for entry in range(n_entries)]
 
 

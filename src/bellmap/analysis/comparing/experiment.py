@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bellmap._util.arrays import Ints
 from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of
 from bellmap.learning.learner import Checkpoint, Job, Learner
 from bellmap.model.mdp import MDP
 from bellmap.planning.evaluate import evaluate
+from bellmap.results.audit import relative_loss
 from bellmap.results.comparison import NEAR, Entry, Trial
-from bellmap.results.solution import Run, Solution, relative_loss
+from bellmap.results.solution import Solution
 from bellmap.sources.policies.policy import policy_of
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ def _trial(experiment: Experiment, entry: int, seed: int, cancel: threading.Even
         run.episodes,
         greedy_return=greedy,
         seconds=seconds,
-        online=_online(run, episodes),
+        online=tuple(run.means_between(run.episode_returns, np.append(0, episodes)).tolist()),
     )
     if model is None:
         return dataclasses.replace(
@@ -136,17 +136,3 @@ def _exactly(model: MDP, optimal: Solution) -> Callable[[Checkpoint], float]:
         return latest[key]
 
     return loss
-
-
-def _online(run: Run, episodes: Ints) -> tuple[float, ...]:
-    ends = np.minimum(
-        np.arange(len(run.episode_returns) + 1) * run.episodes_per_entry, run.episodes
-    )
-    totals = np.cumulative_sum(run.episode_returns * np.diff(ends), include_initial=True)
-    earned, counts = (
-        np.diff(np.interp(episodes, ends, totals), prepend=0),
-        np.diff(episodes, prepend=0),
-    )
-    return tuple(
-        np.divide(earned, counts, out=np.full(len(counts), np.nan), where=counts > 0).tolist()
-    )

@@ -1,18 +1,23 @@
 """A model or a live environment, as the compiled loop sees it."""
 
+import dataclasses
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints, frozen
+from bellmap._util.arrays import Flags, Floats, Ints, cumulative, frozen
 from bellmap.learning.engine import samplers
 from bellmap.learning.engine.loop import Advance
+from bellmap.learning.streams import Stream
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
 from bellmap.model.space import Space
 from bellmap.results.value_table import ValueTable
+
+if TYPE_CHECKING:
+    from bellmap.planning.problem import Problem
 
 _LONGEST_EPISODE = 1_000_000
 # An ending's reward counts for no more than this many times its expected part.
@@ -76,7 +81,7 @@ def usual_episode_limit(n_states: int) -> int:
 
 
 class ModelTask(Task):
-    def __init__(self, mdp: MDP, seed: np.random.SeedSequence, episode_limit: int | None) -> None:
+    def __init__(self, mdp: MDP, seed: int, episode_limit: int | None) -> None:
         self.mdp, self.space, self.objective = mdp, mdp.space, mdp.objective
         # With one start and a way to end, a restart shows nothing new, so it can wait longer.
         lone = np.count_nonzero(mdp.start) == 1 and mdp.dynamics.terminated.any()
@@ -90,14 +95,14 @@ class ModelTask(Task):
         self.advance = samplers.sample
         self.world = samplers.ModelSampler(
             dynamics.offsets,
-            np.cumulative_sum(dynamics.probability, include_initial=True),
+            cumulative(dynamics.probability),
             dynamics.next_state,
             frozen(-dynamics.reward) if mdp.objective.minimize else dynamics.reward,
             dynamics.terminated,
             starts,
-            np.cumulative_sum(mdp.start[starts], include_initial=True),
+            cumulative(mdp.start[starts]),
             np.zeros(len(dynamics.probability), bool),
-            np.random.default_rng(seed),
+            Stream.ENVIRONMENT.generator(seed),
         )
 
     @cached_property
@@ -111,21 +116,20 @@ class ModelTask(Task):
 
     @cached_property
     def has_free_cycles(self) -> bool:
-        from scipy.sparse import csgraph, csr_array
+        from bellmap.planning.graph.reachability import has_cycle  # This loads SciPy.
+        from bellmap.planning.problem import Problem
 
-        dynamics = self.mdp.dynamics
-        pair = dynamics.outcome_pair()
-        free = ((dynamics.expected_reward == 0) & (dynamics.ending == 0))[pair]
-        source, target = self.space.pair_state[pair[free]], dynamics.next_state[free]
-        arrows = csr_array((np.ones(len(source)), (source, target)), shape=(self.mdp.n_states,) * 2)
-        _, region = csgraph.connected_components(arrows, connection="strong")
-        return bool((region[source] == region[target]).any())
+        problem = Problem.of(self.mdp)
+        return has_cycle(problem, (problem.reward == 0) & (problem.ending == 0))
 
-    def transitions_seen(self) -> tuple[Ints, Ints]:
-        """Return the pair and the next state, or -1 for an ending, of each step made so far."""
+    def seen(self) -> "Problem":
+        """Return the outcomes that have been drawn so far, and no others."""
+        from bellmap.planning.problem import Problem
+
         dynamics, seen = self.mdp.dynamics, self.world.seen
-        reached = np.where(dynamics.terminated[seen], -1, dynamics.next_state[seen])
-        return dynamics.outcome_pair()[seen], reached
+        ending = dynamics.per_pair(1.0 * (seen & dynamics.terminated))
+        onward = 1.0 * (seen & ~dynamics.terminated)
+        return dataclasses.replace(Problem.of(self.mdp), probability=onward, ending=ending)
 
     def table(self, q: Floats, visits: Ints) -> tuple[ValueTable, Ints]:
         visited = self._visited(visits) | self.space.terminal

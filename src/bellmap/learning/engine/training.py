@@ -9,30 +9,30 @@ from bellmap._util.progress import Progress
 from bellmap.learning.defaults import Defaults
 from bellmap.learning.engine import undiscounted
 from bellmap.learning.engine.loop import Plan
+from bellmap.learning.engine.settings import STRATEGIES, TabularSettings
 from bellmap.learning.engine.task import ModelTask, Task
 from bellmap.learning.engine.trainer import Trainer
 from bellmap.learning.learner import Checkpoint, Job, checkpoints
 from bellmap.learning.rules.learner_state import LearnerState
 from bellmap.learning.schedules import Linear, curve_of
-from bellmap.learning.tabular import STRATEGIES, TabularLearner
+from bellmap.learning.streams import Stream
 from bellmap.model.mdp import MDP
-from bellmap.results.solution import Run, Snapshots
+from bellmap.results.run import Run, Snapshots
 from bellmap.results.value_table import ValueTable
 
 _SNAPSHOT_ENTRIES = 1 << 19
 
 
-def train(learner: TabularLearner, job: Job) -> Run:
-    world_seed = np.random.SeedSequence(job.seed, spawn_key=(0,))
+def train(learner: TabularSettings, job: Job) -> Run:
     if isinstance(job.source, MDP):
-        return train_on(ModelTask(job.source, world_seed, job.episode_limit), learner, job)
+        return train_on(ModelTask(job.source, job.seed, job.episode_limit), learner, job)
     from bellmap.learning.engine.live import LiveTask
 
-    task = LiveTask(job, world_seed)
+    task = LiveTask(job)
     return task.tried_out(train_on(task, learner, job))
 
 
-def train_on(task: Task, learner: TabularLearner, job: Job) -> Run:
+def train_on(task: Task, learner: TabularSettings, job: Job) -> Run:
     defaults, detour = learner.defaults, False
     if task.objective.gamma == 1 and len(task.space.actions) > 1 and learner.alpha is None:
         detour = task.has_free_cycles
@@ -82,12 +82,12 @@ def train_on(task: Task, learner: TabularLearner, job: Job) -> Run:
 
 
 def _trainer(
-    task: Task, learner: TabularLearner, defaults: Defaults, job: Job, budget: int, detour: bool
+    task: Task, learner: TabularSettings, defaults: Defaults, job: Job, budget: int, detour: bool
 ) -> Trainer:
     space, gamma = task.space, task.objective.gamma
     alpha, step_size_horizon, initial = learner.alpha, math.inf, 0.0
     if alpha is None:
-        alpha = Linear(defaults.alpha, 0) if defaults.fades else defaults.alpha
+        alpha = Linear(1, 0) if defaults.fades else 1.0
         step_size_horizon = defaults.step_size_horizon * task.span
         initial = task.optimistic_value if defaults.optimistic else 0.0
     if learner.initial_value is not None:
@@ -103,7 +103,7 @@ def _trainer(
         strategy=list(STRATEGIES).index(learner.strategy),
         relative=amount is None,
         rates=np.zeros(2),
-        random=np.random.default_rng(np.random.SeedSequence(job.seed, spawn_key=(1,))),
+        random=Stream.LEARNER.generator(job.seed),
     )
     share = 1 / budget / (undiscounted.SHARE_DISCOUNTED if detour else 1)
     plan = Plan(

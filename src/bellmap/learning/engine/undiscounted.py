@@ -5,16 +5,18 @@ undiscounted values.
 """
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints, group_argmax, group_max
+from bellmap._util.arrays import Floats, Ints, group_argmax
 from bellmap.learning.engine.task import ModelTask
 from bellmap.learning.engine.trainer import Trainer
 from bellmap.learning.rules import one_step
 from bellmap.learning.schedules import Linear, curve_of
-from bellmap.model.space import Space
+
+if TYPE_CHECKING:
+    from bellmap.planning.problem import Problem
 
 NOTE = "to rule out circling for ever, the policy was found under a fading discount"
 SHARE_DISCOUNTED = 0.9
@@ -34,7 +36,7 @@ def start_valuing(trainer: Trainer) -> Ints:
     state, task, space = trainer.state, trainer.task, trainer.task.space
     policy = group_argmax(np.where(task.playable(), state.q, -np.inf), space.pair_offsets)
     if isinstance(task, ModelTask):
-        policy = _leaving_circles(space, *task.transitions_seen(), state.q, policy)
+        policy = _leaving_circles(task.seen(), state.q, policy)
     trainer.rule, trainer.memory = one_step.policy_q, policy
     trainer.state = state._replace(gamma=1.0, step_size_horizon=math.inf)
     # This line reaches 0 at the end of the whole budget, not of its discounted share.
@@ -43,33 +45,13 @@ def start_valuing(trainer: Trainer) -> Ints:
     return policy
 
 
-def _leaving_circles(space: Space, tried: Ints, reached: Ints, q: Floats, policy: Ints) -> Ints:
+def _leaving_circles(seen: "Problem", q: Floats, policy: Ints) -> Ints:
     """Where the policy circles for ever yet expects a prize, take the way out that gives up least.
 
-    Such actions are tied but for noise. Only steps that the learner made count: the pairs
-    `tried`, and the states that they `reached`.
+    Such actions are tied but for noise. Only the steps that the learner has `seen` count.
     """
-    from scipy.sparse import csgraph, csr_array
+    from bellmap.planning.graph.reachability import cheapest_way_out, never_finishing
 
-    n = len(space.states)
-    given_up = group_max(q, space.pair_offsets)[space.pair_state] - q
-    given_up += 1e-12 * (np.abs(q).max() or 1)
-    # Nodes are the states, then the pairs, then the end. Arrows run backwards from the end.
-    pair, end = n + np.arange(space.n_pairs), n + space.n_pairs
-    reached = np.where(reached < 0, end, reached)
-    source = np.concatenate([pair, reached])
-    target = np.concatenate([space.pair_state, pair[tried]])
-    lengths = np.concatenate([given_up, np.full(len(reached), given_up.min())])
-    played = np.concatenate([np.isin(pair - n, policy), np.ones(len(reached), bool)])
-
-    def ways_out(among: Ints) -> Ints:
-        arrows: Any = csr_array(
-            (lengths[among], (source[among], target[among])), shape=(end + 1,) * 2
-        )
-        return np.asarray(
-            csgraph.dijkstra(arrows, indices=[end], min_only=True, return_predecessors=True)[1][:n]
-            - n
-        )
-
-    circling, way_out = ways_out(np.flatnonzero(played)) < 0, ways_out(np.arange(len(played)))
-    return np.where(circling & (way_out >= 0) & (q[np.maximum(way_out, 0)] > 0), way_out, policy)
+    way_out = cheapest_way_out(seen, seen.shortfall(q) + 1e-12 * (np.abs(q).max() or 1))
+    circling = never_finishing(seen, seen.playing(policy))
+    return np.where(circling & (way_out >= 0) & (q[way_out] > 0), way_out, policy)

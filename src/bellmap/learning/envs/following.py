@@ -7,7 +7,8 @@ import gymnasium
 import numpy as np
 
 from bellmap._util.errors import BellmapError
-from bellmap.results.solution import Result
+from bellmap.learning.streams import Stream
+from bellmap.results.result import Result
 from bellmap.sources.gym.environment import Env, Masks
 from bellmap.sources.policies.policy import PolicyLike
 
@@ -22,7 +23,7 @@ class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
         self.action_space = gymnasium.spaces.Discrete(1)
         self._policy = policy.probabilities if isinstance(policy, Result) else policy
         self._masks = Masks(env)
-        self._random = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(3,)))
+        self._random = Stream.GIVEN_POLICY.generator(seed)
         env.action_space.seed(int(self._random.integers(2**31)))
         self._seen: tuple[Any, dict[str, Any]] = None, {}
 
@@ -40,13 +41,17 @@ class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def _chosen(self, observation: Any, info: dict[str, Any]) -> Any:
         policy = self._policy
+        mask = self._masks.now(info)
         if isinstance(policy, str) and policy in ("uniform", "random"):
-            mask = self._masks.now(info)
             return self.env.action_space.sample(None if mask is None else mask.astype(np.int8))
         try:
             choice = policy(observation) if callable(policy) else policy[observation]
         except (KeyError, IndexError):
             raise BellmapError(f"the policy has no action for state {observation!r}") from None
-        if not isinstance(choice, Mapping):
-            return choice
-        return list(choice)[self._random.choice(len(choice), p=list(choice.values()))]
+        if isinstance(choice, Mapping):
+            choice = list(choice)[self._random.choice(len(choice), p=list(choice.values()))]
+        if mask is not None and not mask[choice - getattr(self.env.action_space, "start", 0)]:
+            raise BellmapError(
+                f"the policy plays {choice!r} in state {observation!r}, against the action mask"
+            )
+        return choice

@@ -8,6 +8,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats
 from bellmap._util.errors import BellmapError
+from bellmap.learning.streams import Stream
 from bellmap.sources.gym.environment import Env, Masks, checked_reward
 from bellmap.sources.gym.snapshot import Snapshot
 
@@ -24,8 +25,7 @@ class GreedyPlay:
 
     def __init__(self, env: Env, episode_limit: int, seed: int) -> None:
         self._env, self._limit = env, episode_limit
-        seeds = np.random.SeedSequence(seed, spawn_key=(2,)).generate_state(2).tolist()
-        self._final_seed, self._interim_seed = seeds
+        self._final_seed, self._interim_seed = Stream.GREEDY_PLAY.seeds(seed, 2)
         self._cut_short = 0
 
     def some(self, act: Act, episodes: int, steps: int = 0, gamma: float = 1.0) -> Floats:

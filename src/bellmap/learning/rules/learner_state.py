@@ -7,7 +7,7 @@ import numpy as np
 from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.jit import inlined
 
-# Positions in `LearnerState.dials`. The step size is ALPHA, shrinking with visits if `step_size_horizon` is finite.
+# Positions in `LearnerState.rates`.
 ALPHA, EXPLORATION = 0, 1
 NO_PAIR = -1
 

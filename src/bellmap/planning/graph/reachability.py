@@ -65,6 +65,29 @@ def make_proper(problem: Problem, chosen: Ints, usable: Flags) -> Ints:
     return np.where(escape >= 0, escape, chosen)
 
 
+def cheapest_way_out(problem: Problem, cost: Floats) -> Ints:
+    """Return each state's first pair on the possible path to an ending that costs least, or -1."""
+    n, (pair, reached) = problem.n_states, links(problem, np.ones(problem.n_pairs, bool))
+    ends, end = np.flatnonzero(problem.ending > 0), n + problem.n_pairs
+    # Nodes are the states, then the pairs, then the end. Arrows run backwards from the end.
+    source = np.concatenate([n + np.arange(problem.n_pairs), reached, np.full(len(ends), end)])
+    target = np.concatenate([problem.pair_state, n + pair, n + ends])
+    lengths = np.append(cost, np.full(len(pair) + len(ends), cost.min()))
+    arrows = _arrows(source, target, end + 1, lengths)
+    found = csgraph.dijkstra(arrows, indices=[end], min_only=True, return_predecessors=True)
+    return np.maximum(found[1][:n] - n, -1)
+
+
+def has_cycle(problem: Problem, usable: Flags) -> bool:
+    """Whether usable pairs can possibly return to some state."""
+    pair, next_state = links(problem, usable)
+    state = problem.pair_state[pair]
+    _, region = csgraph.connected_components(
+        _arrows(state, next_state, problem.n_states), connection="strong"
+    )
+    return bool((region[state] == region[next_state]).any())
+
+
 def maximal_end_components(problem: Problem, usable: Flags) -> tuple[Ints, Flags]:
     """Find the largest sets of states that usable pairs can circle for ever.
 
@@ -96,9 +119,11 @@ def almost_sure_pairs(problem: Problem) -> Flags:
     return safe
 
 
-def _arrows(source: Ints, target: Ints, n: int) -> "csr_array[np.float64, tuple[int, int]]":
+def _arrows(
+    source: Ints, target: Ints, n: int, lengths: Floats | None = None
+) -> "csr_array[np.float64, tuple[int, int]]":
     ends = source.astype(np.int32, copy=False), target.astype(np.int32, copy=False)
-    return csr_array((np.ones(len(source)), ends), shape=(n, n))
+    return csr_array((np.ones(len(source)) if lengths is None else lengths, ends), shape=(n, n))
 
 
 def _owning(problem: Problem, pairs: Flags) -> Flags:

@@ -9,7 +9,10 @@ from bellmap._util.jit import inlined, kernel
 from bellmap.planning.answer import WIDEST_TIE, Answer
 from bellmap.planning.kernels.rows import Rows, across_states
 from bellmap.planning.problem import Problem
-from bellmap.planning.rounding import NOISE, ROUNDOFF, UNDERFLOW, bracket_bound, gamma_error
+from bellmap.planning.rounding import NOISE, advantage_error, bracket_bound, gamma_error, roundings
+
+inlined(roundings)
+inlined(advantage_error)
 
 
 def compiled_advantages(problem: Problem, values: Floats) -> tuple[Floats, Floats]:
@@ -47,8 +50,9 @@ def _advantage(
         drift, spread = drift + term, spread + abs(term)
     leak = (1 - rows.gamma) + rows.gamma * rows.ending[pair]
     lost = leak * own
-    error = (2.0 * (stop - first) + 10) * ROUNDOFF * (rows.reward_size[pair] + spread + abs(lost))
-    error += misread * (abs(own) + spread) + UNDERFLOW
+    error = advantage_error(
+        roundings(stop - first), rows.reward_size[pair], spread, own, leak, misread
+    )
     return rows.reward[pair] + rows.gamma * drift - lost, error, leak
 
 

@@ -8,9 +8,9 @@ from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from loky import cpu_count
 
 from bellmap._util.arrays import Floats, Ints, frozen
-from bellmap._util.cores import usable_cores
 from bellmap.planning.problem import Problem
 
 ResultT = TypeVar("ResultT")
@@ -47,7 +47,7 @@ def across_states(
     kernel: Callable[..., ResultT], n_states: int, entries: int, *arguments: Any
 ) -> list[ResultT]:
     """Call `kernel(first, stop, *arguments)` on a share of the states in each thread."""
-    threads = max(1, min(usable_cores(), _MOST_THREADS, entries // _ENTRIES_PER_THREAD))
+    threads = max(1, min(cpu_count(), _MOST_THREADS, entries // _ENTRIES_PER_THREAD))
     shares = list(itertools.pairwise(n_states * share // threads for share in range(threads + 1)))
     others = [_pool(os.getpid()).submit(kernel, *share, *arguments) for share in shares[1:]]
     return [kernel(*shares[0], *arguments), *(each.result() for each in others)]

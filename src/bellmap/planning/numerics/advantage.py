@@ -6,7 +6,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats
 from bellmap.planning.problem import Problem
-from bellmap.planning.rounding import UNDERFLOW, gamma_error, roundings
+from bellmap.planning.rounding import advantage_error, gamma_error, roundings
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ def advantages(problem: Problem, values: Floats) -> Advantages:
     drift = np.add.reduceat(terms, problem.offsets[:-1])
     spread = np.add.reduceat(np.abs(terms, out=terms), problem.offsets[:-1])
     lost = problem.leak * own
-    error = roundings(entries) * (problem.reward_size + spread + np.abs(lost))
-    error += gamma_error(problem.gamma) * (np.abs(own) + spread) + UNDERFLOW
+    misread = gamma_error(problem.gamma)
+    error = advantage_error(
+        roundings(entries), problem.reward_size, spread, own, problem.leak, misread
+    )
     return Advantages(problem.reward + problem.gamma * drift - lost, error)

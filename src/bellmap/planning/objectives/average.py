@@ -26,7 +26,7 @@ _SAME_GAIN = 1e-11
 _SURE = 1e-9
 
 
-def solve_average(problem: Problem, method: str, tracker: Tracker) -> Answer:
+def solve_average(problem: Problem, method: str, target: float, tracker: Tracker) -> Answer:
     """Improve the policy that `method` finds until it is optimal, and prove its gain."""
     counted = tracker if method in ("auto", "policy-iteration") else tracker.aside()
     answers = []

@@ -102,5 +102,5 @@ def _ceiling(problem: Problem, rewards: Advantages, chosen: Ints, tracker: Track
         excess, values = check.value + check.error, values + step + NOISE * np.abs(step)
         if excess.max() <= 0:
             return values
-        slack = slack + 2 * check.error + 16 * NOISE * np.abs(step)[problem.pair_state]
+        slack = slack + 2 * check.error + 16 * NOISE**2 * np.abs(step)[problem.pair_state]
     return np.full(problem.n_states, np.inf)

@@ -29,21 +29,16 @@ def check_horizon(horizon: int, n_states: int) -> None:
 
 
 def backward_induction(
-    problem: Problem,
-    horizon: int,
-    final: Floats,
-    target: float,
-    tracker: Tracker,
-    weights_at: Weights | None = None,
+    problem: Problem, target: float, tracker: Tracker, weights_at: Weights | None = None
 ) -> Answer:
     """Back up from the last stage to the first, playing the best action or else by `weights_at`.
 
     The method is exact, so the bound is the rounding of each stage, carried to the first.
     """
-    check_horizon(horizon, problem.n_states)
+    check_horizon(horizon := problem.horizon or 1, problem.n_states)
     values = np.empty((horizon + 1, problem.n_states))
     chosen = np.empty((horizon, problem.n_states), np.int32)
-    values[horizon] = final
+    values[horizon] = problem.final
     rate = _rounding_rate(problem)
     reward_error = rate * problem.reward_size
     misread = gamma_error(problem.gamma)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from bellmap._util.arrays import Floats
-from bellmap.planning.answer import Answer, Method, ties
-from bellmap.planning.methods.policy_iteration import policy_iteration
+from bellmap.planning.answer import Answer, ties
+from bellmap.planning.methods.table import METHODS, NEEDING_PROPER
 from bellmap.planning.numerics.advantage import advantages
 from bellmap.planning.objectives.discounted import Bracket
 from bellmap.planning.objectives.total import Reduction
@@ -15,16 +15,15 @@ from bellmap.planning.tracker import Tracker
 
 
 def iterate(
-    problem: Problem, method: Method, target: float, tracker: Tracker
+    problem: Problem, method: str, target: float, tracker: Tracker
 ) -> tuple[Floats, Callable[[Floats], Floats]]:
     """Run `method` up to the tracker's limit; return its values, and how to read any of them."""
     lift: Callable[[Floats], Floats] = np.asarray
-    if tracker.limit and problem.gamma == 1 and method is policy_iteration:
-        # A policy's equations have a solution only once endless cycles are taken out.
+    if tracker.limit and problem.gamma == 1 and method in NEEDING_PROPER:
         reduction = Reduction(problem, tracker)
         problem, lift = reduction.problem, reduction.lift
     runs = tracker.limit and problem.n_pairs
-    return method(problem, target, tracker) if runs else np.zeros(problem.n_states), lift
+    return METHODS[method](problem, target, tracker) if runs else np.zeros(problem.n_states), lift
 
 
 def as_they_stand(problem: Problem, values: Floats, sweeps: int) -> Answer:

@@ -108,7 +108,7 @@ def _refuse_cycles_without_total(quotient: Quotient, tracker: Tracker) -> None:
     owner = component[problem.pair_state[kept]]
     np.maximum.at(scale, owner, cycles.reward_size)
     cycles = cycles.with_rewards(cycles.reward / scale[owner], cycles.reward_size / scale[owner])
-    best = solve_average(cycles, "auto", tracker.aside())
+    best = solve_average(cycles, "auto", 0, tracker.aside())
     assert best.gain is not None
     gain = best.gain[problem.pair_state]
     doubt = NOISE + (0 if best.errors is None else best.errors[problem.pair_state])

@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from bellmap._util.arrays import Flags
+from bellmap._util.arrays import Flags, cumulative, drawn
 from bellmap._util.errors import BellmapError
 from bellmap.model.mdp import MDP, require_model
 
@@ -28,7 +28,7 @@ class ModelEnv(gymnasium.Env[int, int]):
         self.mdp = mdp
         self.observation_space: Any = gymnasium.spaces.Discrete(mdp.n_states)
         self.action_space: Any = gymnasium.spaces.Discrete(mdp.n_actions)
-        self._start = np.cumsum(mdp.start * ~mdp.space.terminal)
+        self._start = cumulative(mdp.start * ~mdp.space.terminal)
         self._state: int | None = None
         self._steps = 0
 
@@ -50,7 +50,7 @@ class ModelEnv(gymnasium.Env[int, int]):
         offered = mdp.space.pair_action[pairs.start : pairs.stop] == action
         pair = pairs[int(offered.argmax())]
         first, stop = mdp.dynamics.offsets[pair : pair + 2]
-        outcome = first + self._drawn(np.cumsum(mdp.dynamics.probability[first:stop]))
+        outcome = first + self._drawn(cumulative(mdp.dynamics.probability[first:stop]))
         self._state, self._steps = int(mdp.dynamics.next_state[outcome]), self._steps + 1
         reward, terminated = mdp.dynamics.reward[outcome], bool(mdp.dynamics.terminated[outcome])
         if self._steps == mdp.horizon and mdp.final_values is not None and not terminated:
@@ -64,8 +64,8 @@ class ModelEnv(gymnasium.Env[int, int]):
         """Which actions the current state has, under the name that maskable agents look for."""
         return np.asarray(self._mask(self._state or 0), bool)
 
-    def _drawn(self, cumulative: Any) -> int:
-        return int(np.searchsorted(cumulative, self.np_random.random() * cumulative[-1], "right"))
+    def _drawn(self, sums: Any) -> int:
+        return int(drawn(sums, 0, -1, self.np_random.random()))
 
     def _mask(self, state: int) -> Any:
         pairs = self.mdp.space.pairs_of(state)

@@ -8,8 +8,9 @@ import numpy as np
 from gymnasium.envs.toy_text import BlackjackEnv
 
 from bellmap._util.errors import BellmapError, ModelError
+from bellmap._util.spelling import in_prose
 from bellmap.model.builder import Transitions, build
-from bellmap.model.labels import Label, in_prose
+from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import DEFAULT_GAMMA, Objective, ObjectiveOptions
 from bellmap.model.start import Start

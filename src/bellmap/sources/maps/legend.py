@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from bellmap._util.errors import ModelError, require_number
 from bellmap.model.layout import Mark
+from bellmap.parsing.numbers import lone_number
 
 _KINDS = {"wall": Mark.WALL, "goal": Mark.GOAL, "hole": Mark.HOLE, "free": Mark.FREE}
 _ENDINGS = {"end", "ends", "terminal"}
@@ -54,11 +55,13 @@ def _tile(character: str, meaning: str | float, usual: Mapping[Mark, float], rol
         raise ModelError(f"a legend key must be one visible character, not {character!r}")
     if not isinstance(meaning, str):
         meaning = repr(require_number(f"the legend's reward for {character!r}", meaning))
-    meaning = re.sub(r"(?<=\d),(?=\d{1,2}\b)|(?<=\b0),(?=\d)", ".", meaning)
-    parts = re.split(r"\s+|,(?!\d)|;", meaning.casefold().replace("\N{MINUS SIGN}", "-"))
-    parts = [part for part in parts if part not in ("", "reward")]
-    numbers = [part for part in parts if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", part)]
-    words = [part for part in parts if part not in numbers]
+    parts = [
+        part
+        for part in re.split(r"\s+|,(?!\d)|;", meaning.casefold())
+        if part not in ("", "reward")
+    ]
+    numbers = [number for part in parts if (number := lone_number(part)) is not None]
+    words = [part for part in parts if lone_number(part) is None]
     known = {*_KINDS, *_ENDINGS, "start"}
     if not parts or len(numbers) > 1 or len(words) > 1 or not known.issuperset(words):
         raise ModelError(
@@ -67,7 +70,7 @@ def _tile(character: str, meaning: str | float, usual: Mapping[Mark, float], rol
         )
     word = words[0] if words else role
     mark = _KINDS.get(word, Mark.FREE)
-    reward = float(numbers[0]) if numbers else usual[mark]
+    reward = numbers[0] if numbers else usual[mark]
     if word in _ENDINGS:
         mark = Mark.GOAL if reward > 0 else Mark.HOLE
     return Tile(mark, reward, start=word == "start", own_reward=bool(numbers) and mark != Mark.WALL)

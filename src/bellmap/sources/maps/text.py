@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bellmap._util.errors import ModelError, listing
 from bellmap.model.limits import check_size
-from bellmap.parsing.numbers import Form, read_number
+from bellmap.parsing.numbers import lone_number
 from bellmap.parsing.sheets import plain_name
 
 _LEGEND_LINE = re.compile(r"(\S)\s*[=:]\s*(.*(?:[0-9]|[a-z]{3}).*)", re.IGNORECASE)
@@ -70,8 +70,7 @@ def split_settings(lines: Sequence[Line]) -> tuple[list[Line], dict[str, float]]
         found = _SETTING_LINE.fullmatch(line.text) if len(line.text) < 60 else None
         name = _SETTINGS.get(plain_name(found[1])) if found else None
         if found and name:
-            value, form = read_number(found[3])
-            if form not in (Form.NEUTRAL, Form.POINT, Form.COMMA, Form.POINT_OR_THOUSANDS):
+            if (value := lone_number(found[3])) is None:
                 raise ModelError(f"line {line.number}: cannot tell what number {found[3]} is")
             if settings.setdefault(name, value) != value:
                 raise ModelError(f"line {line.number} gives {name} a second value")

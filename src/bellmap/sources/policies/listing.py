@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.errors import BellmapError, listing
-from bellmap.model.labels import Label, in_prose
+from bellmap._util.spelling import in_prose
+from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.parsing.cell_grid import CellGrid, RowCells
 from bellmap.parsing.headers import columns_of, recognised

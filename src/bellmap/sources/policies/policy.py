@@ -11,11 +11,12 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.errors import BellmapError, listing, require_probability
-from bellmap.model.labels import Label, in_prose, is_labelled, printed
+from bellmap._util.spelling import in_prose, printed
+from bellmap.model.labels import Label, is_labelled
 from bellmap.model.mdp import MDP
 from bellmap.model.start import SUM_TOLERANCE
 from bellmap.parsing.cell_grid import CellGrid
-from bellmap.results.solution import Result
+from bellmap.results.result import Result
 from bellmap.results.value_table import Agent, ValueTable
 from bellmap.sources.policies.drawn import drawn_policy
 from bellmap.sources.policies.listing import stages_in

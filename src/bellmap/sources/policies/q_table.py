@@ -10,7 +10,8 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, as_floats
 from bellmap._util.errors import BellmapError
-from bellmap.model.labels import Label, in_prose, is_labelled
+from bellmap._util.spelling import in_prose
+from bellmap.model.labels import Label, is_labelled
 from bellmap.model.mdp import MDP
 from bellmap.parsing.cell_grid import CellGrid
 from bellmap.results.value_table import ValueTable

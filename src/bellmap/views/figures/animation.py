@@ -1,6 +1,7 @@
 """A replay as an animated GIF."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,23 +9,29 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
+from bellmap._util.errors import BellmapError
 from bellmap._util.files import PathLike, replacing
 from bellmap.results.replay import Frame, Replay
 from bellmap.views.figures import page, style
 from bellmap.views.figures.maps import MapDrawing
-from bellmap.views.figures.panels import Panels, panels_for
+from bellmap.views.figures.panels import Panels, state_panels
 from bellmap.views.presenters.arrangement import coloured_states
-from bellmap.views.presenters.view_data import ViewData
-from bellmap.views.wording import number
+from bellmap.views.presenters.base import Presenter
+from bellmap.views.presenters.parts import ViewData
+from bellmap.views.presenters.wording import number
 
 _MOST_FRAMES = 30
 _FRAME_MS, _LAST_FRAME_MS = 300, 2500
 _DPI = 80
 
 
-def save_animation(view: ViewData, replay: Replay, path: PathLike) -> None:
+def save_animation(presenter: Presenter[Any], path: PathLike) -> None:
+    """Write a picture for each of up to 30 moments of a result's replay."""
+    replay = presenter.replay()
+    if replay is None:
+        raise BellmapError("this result has no animation; write .html or .png")
     picks = np.unique(np.linspace(0, len(replay.frames) - 1, _MOST_FRAMES).round().astype(int))
-    images = [_picture(view, replay, replay.frames[pick]) for pick in picks]
+    images = [_picture(presenter.heading(), replay, replay.frames[pick]) for pick in picks]
     # A first moment with nothing visited can be set out differently from the last.
     images = [image.resize(images[-1].size) for image in images]
     durations = [_FRAME_MS] * (len(images) - 1) + [_LAST_FRAME_MS]
@@ -34,13 +41,13 @@ def save_animation(view: ViewData, replay: Replay, path: PathLike) -> None:
         )
 
 
-def _picture(view: ViewData, replay: Replay, frame: Frame) -> Image.Image:
+def _picture(heading: str, replay: Replay, frame: Frame) -> Image.Image:
     figure = Figure(layout="constrained", dpi=_DPI)
     line = frame.caption
     if frame.worth is not None and replay.optimal:
         best = number(replay.optimal.table.start_value)
         line += f": {number(frame.worth)} from the start; the optimum is {best}"
-    page.add_heading(figure, page.lay_out(figure, _panels(replay, frame)), view.heading, [line])
+    page.add_heading(figure, page.lay_out(figure, _panels(replay, frame)), heading, [line])
     canvas = FigureCanvasAgg(figure)
     canvas.draw()  # type: ignore[no-untyped-call]
     return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
@@ -50,7 +57,7 @@ def _panels(replay: Replay, frame: Frame) -> Panels:
     """Hold the colours to the final values, so that only what changes moves."""
     final, layout = replay.frames[-1].table, frame.table.space.layout
     panels = dataclasses.replace(
-        panels_for(ViewData(frame.table, title="Values"), "auto", None), key=[]
+        state_panels(ViewData(frame.table, "Values"), "auto", None), key=[]
     )
     if layout is None:
         return panels

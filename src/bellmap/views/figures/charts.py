@@ -9,13 +9,13 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap.model.labels import in_prose
+from bellmap._util.spelling import in_prose
 from bellmap.model.layout import Chart
 from bellmap.results.value_table import ValueTable
 from bellmap.views.figures import style
 from bellmap.views.figures.style import CellText, escaped
 from bellmap.views.presenters.arrangement import as_numbers, coloured_states
-from bellmap.views.wording import number, numbers, play_of
+from bellmap.views.presenters.wording import number, numbers, play_of
 
 _WRITTEN_UP_TO = 26
 MOST_BARS = 40
@@ -89,8 +89,7 @@ def chart_panel(
             scaley=False,
         )
     if wrong is not None:
-        corners = 0.44 * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
-        boxes = np.argwhere((state_at >= 0) & wrong[state_at])[:, None, ::-1] + corners
+        boxes = np.argwhere((state_at >= 0) & wrong[state_at])[:, None, ::-1] + 0.44 * style.SQUARE
         ax.add_collection(
             PolyCollection(
                 boxes,

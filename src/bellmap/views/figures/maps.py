@@ -17,7 +17,7 @@ from bellmap.results.value_table import ValueTable
 from bellmap.views.figures import style
 from bellmap.views.figures.style import CellText
 from bellmap.views.presenters.arrangement import coloured_states
-from bellmap.views.wording import numbers
+from bellmap.views.presenters.wording import numbers
 
 # Positions and directions as x + iy, so that multiplying turns a shape.
 Points = Any
@@ -29,7 +29,6 @@ _ARROWS_ACROSS = 28
 _ARROW = np.array(
     [(-0.5, 0.08), (0.08, 0.08), (0.08, 0.3), (0.5, 0), (0.08, -0.3), (0.08, -0.08), (-0.5, -0.08)]
 ) @ [1, 1j]
-_SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 
 
 class MapDrawing:
@@ -116,7 +115,7 @@ class MapDrawing:
             overlay[tuple(self._layout.cell_of[wrong].T)] = to_rgba(style.WRONG)
             self._ax.imshow(overlay, extent=self._extent(), zorder=1.5)
             return
-        boxes = self._xy[wrong][:, None] + 0.45 * _SQUARE
+        boxes = self._xy[wrong][:, None] + 0.45 * style.SQUARE
         width = float(np.clip(28 / self._side, 0.6, 3.5))
         self._ax.add_collection(
             PolyCollection(

@@ -2,7 +2,9 @@
 
 import math
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -11,7 +13,8 @@ from matplotlib.figure import Figure
 from bellmap._util.errors import BellmapError
 from bellmap._util.files import PathLike, replacing
 from bellmap.views.figures import style
-from bellmap.views.figures.panels import Panels
+from bellmap.views.figures.panels import Panels, panels_for
+from bellmap.views.presenters.base import Presenter
 
 _PANEL_INCHES = 5.2
 _WIDEST_INCHES = 11.0
@@ -27,6 +30,16 @@ def new_figure(path: PathLike | None) -> Figure:
     if Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise BellmapError(f"cannot draw to {path}: end the name in .png, .svg or .pdf")
     return Figure(layout="constrained")
+
+
+def draw(
+    figure: Figure, presenter: Presenter[Any], kind: str, dims: Sequence[int] | None = None
+) -> None:
+    """Fill a figure with a result's panels, under its heading and its verdict."""
+    panels = panels_for(presenter, kind, dims)
+    headline = presenter.headline() if panels.states or kind == "auto" else None
+    lines = [*filter(None, [headline]), *presenter.summary()]
+    add_heading(figure, lay_out(figure, panels), presenter.heading(), lines)
 
 
 def save_figure(figure: Figure, path: PathLike) -> None:
@@ -67,7 +80,9 @@ def lay_out(figure: Figure, panels: Panels) -> tuple[float, float]:
     """Draw the panels, and return the size in inches that suits them."""
     count = len(panels.states)
     if count == 0:
-        panels.curves[0](figure.add_subplot())
+        panels.curves[0](ax := figure.add_subplot())
+        if panels.key:
+            ax.legend(handles=panels.key, frameon=False)
         return 8.0, 4.4
     across = panels.across or (1 if panels.aspect > 1.7 else min(count, 2))
     down = math.ceil(count / across)
@@ -89,12 +104,11 @@ def lay_out(figure: Figure, panels: Panels) -> tuple[float, float]:
         halves = figure.add_gridspec(2, 1, height_ratios=[height, 1.7])
         grid, height = halves[0].subgridspec(down, across), height + 2.3  # type: ignore[assignment]
     axes = [figure.add_subplot(grid[divmod(place, across)]) for place in range(count)]
-    for draw, ax in zip(panels.states, axes, strict=True):
-        draw(ax)
+    for panel, ax in zip(panels.states, axes, strict=True):
+        panel(ax)
     add_colour_bar(axes, panels)
-    for draw in panels.curves:
-        ax = figure.add_subplot(halves[1])
-        draw(ax)
+    for panel in panels.curves:
+        panel(ax := figure.add_subplot(halves[1]))
         ax.set_box_aspect(0.8 if beside else None)
     if panels.key:
         longest = max(len(str(each.get_label())) for each in panels.key)

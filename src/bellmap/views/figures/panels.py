@@ -1,5 +1,6 @@
 """Choosing the panels that a figure needs."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,13 +15,15 @@ from matplotlib.patches import Patch
 from bellmap._util.arrays import Flags, Floats
 from bellmap._util.errors import BellmapError
 from bellmap.model.layout import Chart, Layout, Mark
-from bellmap.results.solution import Solution
 from bellmap.results.value_table import ValueTable
-from bellmap.views.figures import charts, curves, style
+from bellmap.views.figures import charts, style
 from bellmap.views.figures.maps import MapDrawing
+from bellmap.views.figures.plots import draw_plot, key_of
 from bellmap.views.presenters.arrangement import as_numbers, chart_for, coloured_states
-from bellmap.views.presenters.view_data import ViewData
+from bellmap.views.presenters.base import Presenter
+from bellmap.views.presenters.parts import Curves, ViewData
 
+_ONLY_CURVES = {"learning": "a run", "epsilon": "a run", "convergence": "a solution"}
 Draw = Callable[[Axes], Any]
 
 
@@ -40,10 +43,22 @@ class Panels:
     key: list[Artist] = field(default_factory=list)
 
 
-def panels_for(view: ViewData, kind: str, dims: Sequence[int] | None) -> Panels:
-    if kind in ("learning", "epsilon", "convergence"):
-        return Panels(curves=[_curve(view, kind)])
-    if kind == "audit" and view.audit is None:
+def panels_for(presenter: Presenter[Any], kind: str, dims: Sequence[int] | None) -> Panels:
+    """Return the panels of a figure of `kind`: the states, other plots, or both."""
+    view, plots = None if kind in _ONLY_CURVES else presenter.states(dims), presenter.plots(kind)
+    draws: list[Draw] = [partial(draw_plot, plot=plot, among=plots) for plot in plots]
+    if view is not None:
+        return dataclasses.replace(state_panels(view, kind, dims), curves=draws)
+    if not plots:
+        raise BellmapError(f"only {_ONLY_CURVES[kind]} has a {kind} plot")
+    if len(plots) == 1 and isinstance(plots[0], Curves):
+        return Panels(curves=draws, key=key_of(plots))
+    return Panels(draws, aspect=1.3, key=key_of(plots))
+
+
+def state_panels(view: ViewData, kind: str, dims: Sequence[int] | None) -> Panels:
+    """Draw the states on their map, in a chart, along a number, or else by name."""
+    if kind == "audit" and view.optimal is None:
         raise BellmapError("pass the audit too, as in plot(run, grade)")
     table = view.table
     if table.space.layout:
@@ -61,38 +76,18 @@ def panels_for(view: ViewData, kind: str, dims: Sequence[int] | None) -> Panels:
         panels = Panels(
             [partial(_bars, view=view)], aspect=float(np.clip(24 / (rows + 1), 0.9, 2.6))
         )
-    panels.value_name = "cost" if table.objective.minimize else "value"
+    panels.value_name = table.objective.value_noun
     if not table.visited[~table.space.terminal].all() and panels.scale:
         panels.key.append(Patch(color=style.UNVISITED, label="never visited"))
-    if kind == "auto" and view.run and view.run.episodes > 1:
-        panels.curves.append(_curve(view, "learning"))
     return panels
 
 
-def _curve(view: ViewData, kind: str) -> Draw:
-    if kind == "convergence":
-        if not isinstance(view.result, Solution):
-            raise BellmapError("only a solution has a convergence plot")
-        return partial(curves.convergence_curve, solution=view.result)
-    if view.run is None:
-        raise BellmapError(f"only a run has a {kind} plot")
-    return partial(
-        curves.learning_curve if kind == "learning" else curves.epsilon_curve, run=view.run
-    )
-
-
-def _sides(view: ViewData, kind: str) -> list[tuple[ValueTable, str, Flags | None]]:
-    """Return each table to draw, with its title and its mistakes."""
-    audit = view.audit
-    if audit is None:
-        return [(view.table, view.values_title, None)]
-    sides = [(view.table, view.values_title, audit.wrong & audit.reachable)]
-    optimal = audit.optimal.table, ViewData.of(audit.optimal).values_title, None
-    return [*sides, optimal] if kind in ("auto", "audit") else list(sides)
+def _sides(view: ViewData, kind: str) -> list[ViewData]:
+    return [view, view.optimal] if view.optimal and kind in ("auto", "audit") else [view]
 
 
 def _wrong_key(view: ViewData, colour: str = style.WRONG) -> list[Artist]:
-    mistaken = view.audit and (view.audit.wrong & view.audit.reachable).any()
+    mistaken = view.wrong is not None and view.wrong.any()
     return (
         [Patch(fill=False, color=colour, linewidth=2, label="a worse action")] if mistaken else []
     )
@@ -100,7 +95,7 @@ def _wrong_key(view: ViewData, colour: str = style.WRONG) -> list[Artist]:
 
 def _map_panels(view: ViewData, layout: Layout, kind: str) -> Panels:
     sides = _sides(view, kind)
-    shown = [(table, coloured_states(table)) for table, _, _ in sides]
+    shown = [(side.table, coloured_states(side.table)) for side in sides]
     scale = style.scale_of(
         *(
             t.pair_values[flags[t.space.pair_state]] if kind == "q" else t.V[flags]
@@ -109,8 +104,8 @@ def _map_panels(view: ViewData, layout: Layout, kind: str) -> Panels:
     )
     has_arrows = kind != "values" and any(layout.directions)
 
-    def draw(ax: Axes, table: ValueTable, title: str, wrong: Flags | None) -> None:
-        drawing = MapDrawing(ax, table, layout, scale)
+    def draw(ax: Axes, side: ViewData) -> None:
+        drawing, title = MapDrawing(ax, side.table, layout, scale), side.title
         ax.set_title(
             {"q": "Q-values", "path": "The likeliest path", "policy": view.policy_title}.get(
                 kind, title
@@ -127,8 +122,8 @@ def _map_panels(view: ViewData, layout: Layout, kind: str) -> Panels:
             drawing.arrows(above_numbers=has_numbers)
         if kind == "path" or (kind == "auto" and max(layout.shape) > 48):
             drawing.path()
-        if wrong is not None:
-            drawing.mistakes(wrong)
+        if side.wrong is not None:
+            drawing.mistakes(side.wrong)
 
     key = _wrong_key(view)
     for mark, colour in (Mark.WALL, style.WALL), (Mark.HOLE, style.HOLE):
@@ -136,9 +131,7 @@ def _map_panels(view: ViewData, layout: Layout, kind: str) -> Panels:
             key.append(Patch(color=colour, label=mark.name.lower()))
     if np.isinf(view.table.V).any():
         key.append(Patch(color=style.LOST, label="endless loss"))
-    draws: list[Draw] = [
-        partial(draw, table=table, title=title, wrong=wrong) for table, title, wrong in sides
-    ]
+    draws: list[Draw] = [partial(draw, side=side) for side in sides]
     return Panels(
         draws,
         scale=scale,
@@ -150,7 +143,7 @@ def _map_panels(view: ViewData, layout: Layout, kind: str) -> Panels:
 def _chart_panels(view: ViewData, chart: Chart, kind: str) -> Panels:
     """Draw policy and values; or with an audit, the policy beside the optimal one."""
     sides, count = _sides(view, kind), len(chart.titles)
-    table, _, wrong = sides[0]
+    table, wrong = view.table, view.wrong
     scale = style.scale_of(
         table.V[np.intersect1d(chart.state_at, np.flatnonzero(coloured_states(table)))]
     )
@@ -178,9 +171,9 @@ def _chart_panels(view: ViewData, chart: Chart, kind: str) -> Panels:
         else [(table, view.policy_title, wrong, False)]
     )
     if len(sides) > 1:
-        rows.append((sides[1][0], "Optimal policy", None, False))
+        rows.append((sides[1].table, "Optimal policy", None, False))
     elif kind != "policy" or not rows:
-        rows.append((table, view.values_title, None, True))
+        rows.append((table, view.title, None, True))
     return Panels(
         [
             partial(draw, panel=panel, table=t, title=title, wrong=w, values=v)
@@ -193,30 +186,25 @@ def _chart_panels(view: ViewData, chart: Chart, kind: str) -> Panels:
 
 
 def _values_along(ax: Axes, view: ViewData, x: Floats) -> None:
-    if view.audit:
-        charts.values_along(ax, view.audit.optimal.table, x, "optimal", style.PALETTE[1])
-    charts.values_along(ax, view.table, x, view.values_title.lower(), style.PALETTE[0])
-    style.tidy(ax, view.values_title, "state", "")
-    if view.audit:
+    if view.optimal:
+        charts.values_along(ax, view.optimal.table, x, "optimal", style.PALETTE[1])
+    charts.values_along(ax, view.table, x, view.title.lower(), style.PALETTE[0])
+    style.tidy(ax, view.title, "state", "")
+    if view.optimal:
         ax.legend(frameon=False)
 
 
 def _actions_along(ax: Axes, view: ViewData, x: Floats) -> None:
-    if view.audit:
-        charts.actions_along(
-            ax, view.audit.optimal.table, x, "optimal", style.PALETTE[1], ties=True
-        )
-    charts.actions_along(ax, view.table, x, "played", style.PALETTE[0], ties=not view.audit)
+    if view.optimal:
+        charts.actions_along(ax, view.optimal.table, x, "optimal", style.PALETTE[1], ties=True)
+    charts.actions_along(ax, view.table, x, "played", style.PALETTE[0], ties=not view.optimal)
     style.tidy(ax, view.policy_title, "state", "action")
     if len(ax.get_legend_handles_labels()[0]) > 1:
         ax.legend(frameon=False)
 
 
 def _bars(ax: Axes, view: ViewData) -> None:
-    audit = view.audit
-    style.tidy(ax, f"{view.values_title}, and the action played", "", "")
-    charts.bars(
-        ax, view.table, audit.optimal.table if audit else None, audit.wrong if audit else None
-    )
-    if audit:
+    style.tidy(ax, f"{view.title}, and the action played", "", "")
+    charts.bars(ax, view.table, view.optimal.table if view.optimal else None, view.wrong)
+    if view.optimal:
         ax.set_xlabel("the black mark is the optimal value", color=style.MUTED)

@@ -10,7 +10,7 @@ from matplotlib.colors import Normalize
 from matplotlib.text import Text
 
 from bellmap._util.arrays import Floats
-from bellmap.views.wording import shortened
+from bellmap.views.presenters.wording import shortened
 
 VALUES = mpl.colormaps["viridis"]
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -18,6 +18,8 @@ PALETTE = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0
 WRONG, PATH, INK, MUTED = "#FF5A1F", "#FF7BC0", "#1B1F27", "#5B6270"
 WALL, HOLE, GOAL, UNVISITED, LOST = "#7B808A", "#14161C", "#FFFFFF", "#E3E5E9", "#5A1010"
 
+# The corners of a square around the origin.
+SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 _SMALLEST_POINTS, _LARGEST_POINTS = 5.0, 26.0
 _CHARACTER_WIDTH = 0.62
 

@@ -9,7 +9,7 @@ from importlib.resources.abc import Traversable
 from string import Template
 from typing import Any
 
-from bellmap.views.wording import visible
+from bellmap._util.spelling import visible
 
 ASSETS = files(__package__) / "assets"
 

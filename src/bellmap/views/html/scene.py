@@ -4,19 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from bellmap.model.labels import GridLabels, in_prose
+from bellmap._util.spelling import in_prose, visible
+from bellmap.model.labels import GridLabels
 from bellmap.model.mdp import MDP
-from bellmap.results.comparison import Compared, Comparison
 from bellmap.results.replay import Frame, Replay
-from bellmap.results.solution import Audit
 from bellmap.results.value_table import ValueTable
-from bellmap.views.html.curves import comparison_charts, replay_charts
 from bellmap.views.html.packing import packed, size_of
-from bellmap.views.presenters import comparison as standings
 from bellmap.views.presenters.arrangement import coloured_states
-from bellmap.views.presenters.audit import remarks, training_summary, verdict
-from bellmap.views.presenters.view_data import ViewData
-from bellmap.views.wording import number, percent, play_of, sentence, visible
+from bellmap.views.presenters.base import Presenter
+from bellmap.views.presenters.parts import Curves, ViewData
+from bellmap.views.presenters.wording import number, sentence
 
 Scene = dict[str, Any]
 
@@ -25,76 +22,57 @@ _MOST_OUTCOMES, _MOST_MODEL_BYTES = 3_000_000, 4_000_000
 _MOST_PAIRS = 500_000
 
 
-def scene_of(view: ViewData, replay: Replay) -> Scene:
-    table, audit, judged = view.table, view.audit, view.judged
-    space = table.space
-    notes = [training_summary(view.run)] if view.run else []
-    last, optimal = replay.frames[-1], replay.optimal
+def scene_of(presenter: Presenter[Any], animated: bool = True) -> Scene:
+    """Return a result's description, with its arrays packed."""
+    view, replay = presenter.states(), presenter.replay(animated)
     return {
-        "heading": view.heading,
-        "verdict": sentence(verdict(judged)) if judged else view.values_title,
-        "notes": notes + [sentence(remark) for remark in (remarks(judged) if judged else [])],
-        "figures": _figures(view),
-        "title": view.values_title,
-        "learned": view.result is None or view.run is not None,
+        "heading": presenter.heading(),
+        "verdict": presenter.headline() or (view.title if view else ""),
+        "notes": [
+            visible(each) for each in (*presenter.summary(), *map(sentence, presenter.notes()))
+        ],
+        "figures": presenter.key_figures(),
+        "tables": [
+            {"title": table.title, "columns": list(table.cells.items()), "footer": table.footer}
+            | {"text": list(table.text_columns)}
+            for table in presenter.tables()
+        ],
+        "charts": list(map(_chart, presenter.curves(replay))),
+        "checkpoints": list(presenter.checkpoints()),
+    } | (_states(view, replay) if view and replay else {})
+
+
+def _chart(curves: Curves) -> Scene:
+    return {
+        "title": f"{curves.title}: {curves.y_label}" if curves.y_label else curves.title,
+        "unit": curves.x_label,
+        "log": curves.scale in ("log", "log-log"),
+        "series": [
+            {"name": visible(line.name)}
+            | {key: packed(getattr(line, key), "f8") for key in ("x", "y", "low", "high")}
+            for line in curves.series
+        ],
+    }
+
+
+def _states(view: ViewData, replay: Replay) -> Scene:
+    table, space = view.table, view.table.space
+    last, optimal = replay.frames[-1], replay.optimal
+    names = (visible(in_prose(each)) for each in space.states)
+    return {
+        "title": view.title,
+        "learned": view.learned,
         "gamma": table.objective.gamma,
         "minimize": table.objective.minimize,
-        "states": None
-        if isinstance(space.states, GridLabels)
-        else [visible(in_prose(each)) for each in space.states],
+        "states": None if isinstance(space.states, GridLabels) else list(names),
         "actions": [visible(space.action_name(action)) for action in range(len(space.actions))],
         "start": int(table.start.argmax()),
         "board": _board(table),
-        "model": _model(audit.optimal.table.model if audit else table.model),
+        "model": _model((view.optimal or view).table.model),
         "frames": [_frame(frame, final=frame is last) for frame in replay.frames],
         "optimal": None if optimal is None or optimal is last else _frame(optimal, final=True),
-        "faults": _faults(audit),
+        "faults": view.faults and view.faults(),
         "endsOptimal": optimal is last,
-        "charts": replay_charts(replay, view.run),
-    }
-
-
-def comparison_scene(compared: Compared) -> Scene:
-    return {
-        "heading": standings.heading(compared),
-        "verdict": f"{verdict(compared)}.",
-        "notes": [standings.scope(compared), *remarks(compared)],
-        "figures": [],
-        "ranking": standings.cells(compared),
-        "checkpoints": compared.checkpoints.tolist() if isinstance(compared, Comparison) else [],
-        "unit": compared.unit if isinstance(compared, Comparison) else "",
-        "charts": comparison_charts(compared),
-    }
-
-
-def _figures(view: ViewData) -> list[tuple[str, str]]:
-    """Return the few numbers that sum a result up, each with its name."""
-    if audit := view.audit:
-        figures = [
-            ("this policy, from the start", number(audit.policy_value)),
-            ("the optimum", number(audit.optimal_value)),
-            ("lost", number(audit.loss, 3)),
-            ("states that choose worse", f"{np.count_nonzero(audit.wrong & audit.reachable):,}"),
-        ]
-        success = audit.success
-        return figures + (
-            [("succeeds" if success.at_goal else "finishes", percent(success.probability))]
-            if success
-            else []
-        )
-    return []
-
-
-def _faults(audit: Audit | None) -> dict[int, str] | None:
-    """Under a horizon, say at which stage each wrong state does worst; the page shows the first."""
-    if audit is None or audit.stage_regret is None:
-        return None
-    wrong = np.flatnonzero(audit.wrong)
-    stages = audit.stage_regret[:, wrong].argmax(axis=0)
-    return {
-        state: f"at stage {stage} it plays {play_of(audit.played.table, state, stage)}, "
-        f"and the best is {play_of(audit.optimal.table, state, stage)}"
-        for state, stage in zip(wrong.tolist(), stages.tolist(), strict=True)
     }
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats
 from bellmap._util.errors import BellmapError
-from bellmap.model.labels import Label, Labels, printed
+from bellmap._util.spelling import printed
+from bellmap.model.labels import Label, Labels
 from bellmap.model.layout import Chart, Mark
 from bellmap.results.value_table import ValueTable
 

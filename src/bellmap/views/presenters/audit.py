@@ -1,152 +1,206 @@
-"""What a result comes to, in plain words."""
+"""Describing an audit, together with whatever was audited."""
 
+import dataclasses
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from bellmap.results.comparison import NEAR, Compared
-from bellmap.results.solution import Audit, Run, Solution
-from bellmap.views.presenters import comparison as standings
-from bellmap.views.wording import counted, number, percent
+from bellmap._util.arrays import Ints
+from bellmap._util.errors import BellmapError
+from bellmap._util.spelling import printed
+from bellmap.analysis.replay import drawn_table
+from bellmap.model.mdp import MDP
+from bellmap.results.audit import Audit
+from bellmap.results.comparison import NEAR
+from bellmap.results.replay import Replay
+from bellmap.results.run import Run
+from bellmap.views.presenters.base import Presenter, present, presents, presents_beside
+from bellmap.views.presenters.parts import Curves, Plot, Table, ViewData
+from bellmap.views.presenters.value_table import TablePresenter, values_noun
+from bellmap.views.presenters.wording import counted, number, percent, play_of, state_names, worth
 
-Judged = Solution | Run | Audit | Compared
-_LONGEST_NUMBER, _MOST_SETTINGS = 12, 6
-
-
-def verdict(result: Judged) -> str:
-    """Return one sentence that says how good a result is."""
-    if isinstance(result, Compared):
-        return standings.conclusion(result)
-    if isinstance(result, Audit):
-        return "; ".join(_audit_clauses(result))
-    return "; ".join(
-        _solution_clauses(result) if isinstance(result, Solution) else _run_clauses(result)
-    )
+_MOST_DIGITS, _MISTAKES_SHOWN, _ENDLESS_SHOWN = 12, 10, 20
 
 
-def remarks(result: Judged) -> list[str]:
-    """Return what else the reader should know: notes, and what to try if a run fell short."""
-    if isinstance(result, Compared):
-        return standings.notes(result)
-    if not isinstance(result, Audit):
-        return [result.note] if result.note else []
-    run = result.run
-    found = [
-        *filter(None, [result.note]),
-        *(remarks(run) if run else []),
-        *(f"the optimum: {note}" for note in remarks(result.optimal)),
-        *([] if result.played.converged else [f"the policy: {result.played.note}"]),
-    ]
-    if run and result.relative_loss > NEAR:
-        found.append(_advice(run, result))
-    return found
+@presents(Audit)
+class AuditPresenter(Presenter[Audit]):
+    """The verdict is the audit's. The values and curves are those of its `subject`."""
 
+    def __init__(self, result: Audit, world: MDP | None = None, subject: object = None) -> None:
+        self.result, self._is_beside = result, subject is not None
+        self._take_scope(result.optimal.table)
+        subject = subject or result.run or result.believed or result.played.table
+        described = present(subject, result.optimal.table.model)
+        if not isinstance(described, TablePresenter):
+            raise BellmapError(f"an audit does not go with a {type(subject).__name__}")
+        self._subject, self._wrong = described, result.wrong & result.reachable
 
-def training_summary(run: Run) -> str:
-    listed = [f", {name} {value}" for name, value in run.settings.items() if value is not None]
-    given = "".join(listed) if len(listed) <= _MOST_SETTINGS else ""
-    stopped = ", interrupted" if run.interrupted else ""
-    return (
-        f"{run.learner}{given}: {counted(run.steps, 'step')}, "
-        f"{counted(run.episodes, 'episode')}, seed {run.seed}{stopped}"
-    )
+    def summary(self) -> list[str]:
+        return self._subject.summary()
 
+    def verdict(self) -> str:
+        audit = self.result
+        clauses = [*self._loss_clauses(), self._wrong_clause()]
+        if endless := np.count_nonzero(audit.endless & audit.reachable):
+            clauses.append(f"it never finishes from {counted(endless, 'state')}")
+        if success := audit.success:
+            limit = f" within the {success.step_limit:,}-step limit" if success.step_limit else ""
+            clauses.append(f"{success.verb} {percent(success.probability)} of the time{limit}")
+        return "; ".join(clauses)
 
-def _worth(result: Solution | Run, value: str) -> str:
-    per_step = " a step" if result.objective.average else ""
-    return f"{'costs' if result.objective.minimize else 'worth'} {value}{per_step} from the start"
-
-
-def _solution_clauses(solution: Solution) -> list[str]:
-    bound = solution.error_bound
-    what = "gain" if solution.objective.average else "value"
-    how = "" if solution.method == "evaluation" else f"{solution.method}, "
-    return [
-        _worth(solution, number(solution.start_value, 6)),
-        "no error bound is proved"
-        if bound is None
-        else f"every {what} is proved to within {1.05 * bound:.1e}",
-        f"{'' if solution.converged else 'not converged: '}{how}"
-        f"{counted(solution.iterations, 'iteration')}",
-    ]
-
-
-def _run_clauses(run: Run) -> list[str]:
-    if run.greedy_return is None:
-        return [f"by its own estimate, {_worth(run, number(run.start_value))}"]
-    verb = "costs" if run.objective.minimize else "earns"
-    return [
-        f"greedy play {verb} {run.greedy_return} an episode, undiscounted, "
-        f"over {counted(run.greedy_return.count, 'fresh episode')}"
-    ]
-
-
-def _loss_clauses(audit: Audit) -> list[str]:
-    proved = audit.optimal.converged and audit.played.converged
-    best = "the optimum" if audit.optimal.converged else "the best policy found"
-    if math.isinf(audit.optimal_value):
-        starts = audit.optimal.table.start > 0
-        clauses = [f"{_worth(audit.played, number(audit.policy_value))}, as is every policy"]
-        if not np.isfinite(audit.optimal.V[starts]).any():
-            return clauses
-        outcome = f"loses {number(audit.loss, 3)} against" if audit.loss else "matches"
-        return [*clauses, f"from the starts that can avoid endless loss, it {outcome} {best}"]
-    values, digits = (audit.policy_value, audit.optimal_value), 4
-    while (
-        audit.loss
-        and len({number(value, digits) for value in values}) == 1
-        and digits < _LONGEST_NUMBER
-    ):
-        digits += 1
-    clauses = [_worth(audit.played, number(audit.policy_value, digits))]
-    if audit.loss:
-        share = f" ({percent(audit.relative_loss)})" if audit.relative_loss < 10 else ""
-        optimum = f"{best} is {number(audit.optimal_value, digits)}"
-        return [*clauses, f"{optimum}, so it loses {number(audit.loss, 3)}{share}"]
-    if proved:
-        return [f"{clauses[0]}, which is the optimum"]
-    return [
-        f"{clauses[0]}, as much as the best policy found, but no bound shows that to be optimal"
-    ]
-
-
-def _audit_clauses(audit: Audit) -> list[str]:
-    clauses = _loss_clauses(audit)
-    wrong, unmet = (
-        np.count_nonzero(audit.wrong & met) for met in (audit.reachable, ~audit.reachable)
-    )
-    if wrong:
-        more = f", as do {unmet:,} that no episode can reach" if unmet else ""
-        clauses.append(f"{counted(wrong, 'state', 'choose')} a worse action{more}")
-    elif unmet:
-        clauses.append(
-            f"only {counted(unmet, 'state')} that no episode can reach would choose worse"
+    def notes(self) -> list[str]:
+        audit, run = self.result, self.result.run
+        found = (
+            audit.note,
+            run.note if run else None,
+            audit.optimal.note and f"the optimum: {audit.optimal.note}",
+            None if audit.played.converged else f"the policy: {audit.played.note}",
+            self._advice(run) if run and audit.relative_loss > NEAR else None,
         )
-    elif audit.optimal.converged and audit.played.converged and not audit.loss:
-        clauses.append("every state chooses a best action")
-    else:
-        clauses.append("no state can be shown to choose worse")
-    if endless := np.count_nonzero(audit.endless & audit.reachable):
-        clauses.append(f"it never finishes from {counted(endless, 'state')}")
-    if success := audit.success:
-        limit = f" within the {success.step_limit:,}-step limit" if success.step_limit else ""
-        verb = "succeeds" if success.at_goal else "finishes"
-        clauses.append(f"{verb} {percent(success.probability)} of the time{limit}")
-    return clauses
+        return [note for note in found if note]
+
+    def key_figures(self) -> list[tuple[str, str]]:
+        audit, success = self.result, self.result.success
+        return [
+            ("this policy, from the start", number(audit.policy_value)),
+            ("the optimum", number(audit.optimal_value)),
+            ("lost", number(audit.loss, 3)),
+            ("states that choose worse", f"{np.count_nonzero(self._wrong):,}"),
+            *([(success.verb, percent(success.probability))] if success else []),
+        ]
+
+    def states(self, dims: Sequence[int] | None = None) -> ViewData:
+        audit, view = self.result, self._subject.states(dims)
+        if (table := drawn_table(view.table, audit)) is audit.played.table:
+            view = ViewData(table, f"The policy's true {values_noun(table)}")
+        optimal = present(audit.optimal).states()
+        faults = None if audit.stage_regret is None else self._faults
+        return dataclasses.replace(view, wrong=self._wrong, optimal=optimal, faults=faults)
+
+    def tables(self) -> list[Table]:
+        return [*self._subject.tables(), *self._mistakes(), *self._endless_states()]
+
+    def plots(self, kind: str) -> Sequence[Plot]:
+        return self._subject.plots(kind)
+
+    def replay(self, animated: bool = True) -> Replay:
+        return self._subject.replay(animated, self.result)
+
+    def curves(self, replay: Replay | None) -> list[Curves]:
+        return self._subject.curves(replay)
+
+    def about(self) -> dict[str, Any]:
+        return super().about() | self._fields("optimal_value policy_value loss")
+
+    def document(self) -> dict[str, Any]:
+        audit, space = self.result, self.result.optimal.table.space
+        own = self.about() | {
+            "wrong_states": list(map(printed, audit.wrong_states)),
+            "never_ends": list(map(printed, audit.never_ends)),
+            "success": audit.success and audit.success.probability,
+            "actions": list(map(space.action_name, range(len(space.actions)))),
+        }
+        return self._subject.document() | {"audit": own} if self._is_beside else own
+
+    def _loss_clauses(self) -> list[str]:
+        audit, digits = self.result, 4
+        values = audit.policy_value, audit.optimal_value
+        while (
+            audit.loss
+            and len({number(each, digits) for each in values}) == 1
+            and digits < _MOST_DIGITS
+        ):
+            digits += 1
+        earned = worth(self.objective, number(audit.policy_value, digits))
+        best = "the optimum" if audit.optimal.converged else "the best policy found"
+        if math.isinf(audit.optimal_value):
+            some = np.isfinite(audit.optimal.V[audit.optimal.table.start > 0]).any()
+            outcome = f"loses {number(audit.loss, 3)} against" if audit.loss else "matches"
+            others = [f"from the starts that can avoid endless loss, it {outcome} {best}"]
+            return [f"{earned}, as is every policy", *(others if some else [])]
+        if audit.loss:
+            share = f" ({percent(audit.relative_loss)})" if audit.relative_loss < 10 else ""
+            optimum = f"{best} is {number(audit.optimal_value, digits)}"
+            return [earned, f"{optimum}, so it loses {number(audit.loss, 3)}{share}"]
+        if audit.is_proved:
+            return [f"{earned}, which is the optimum"]
+        return [
+            f"{earned}, as much as the best policy found, but no bound shows that to be optimal"
+        ]
+
+    def _wrong_clause(self) -> str:
+        audit = self.result
+        wrong, unmet = (
+            np.count_nonzero(self._wrong),
+            np.count_nonzero(audit.wrong & ~audit.reachable),
+        )
+        if wrong:
+            more = f", as do {unmet:,} that no episode can reach" if unmet else ""
+            return f"{counted(wrong, 'state', 'choose')} a worse action{more}"
+        if unmet:
+            return f"only {counted(unmet, 'state')} that no episode can reach would choose worse"
+        if audit.is_proved and not audit.loss:
+            return "every state chooses a best action"
+        return "no state can be shown to choose worse"
+
+    def _mistakes(self) -> list[Table]:
+        """List the states that an episode can reach and that choose worst."""
+        audit, wrong = self.result, np.flatnonzero(self._wrong)
+        worst = wrong[np.argsort(-audit.regret[wrong], kind="stable")][:_MISTAKES_SHOWN]
+        cells: dict[str, Sequence[str]] = {"state": state_names(audit.played.table, worst)}
+        stages, *plays = self._at_worst_stage(worst)
+        if audit.stage_regret is not None:
+            cells["worst stage"] = stages
+        cells["plays"], cells["best"] = plays
+        cells["loss each time"] = [number(regret, 3) for regret in audit.regret[worst]]
+        more = f"and {len(wrong) - len(worst):,} more" if len(wrong) > len(worst) else ""
+        listed = Table("Where to change the policy", cells, ("state", "plays", "best"), more)
+        return [listed] if len(wrong) else []
+
+    def _at_worst_stage(self, states: Ints) -> tuple[list[str], list[str], list[str]]:
+        """Return the stage at which each state does worst, what it plays then, and the best."""
+        audit, regret = self.result, self.result.stage_regret
+        stages = [0] * len(states) if regret is None else regret[:, states].argmax(axis=0).tolist()
+        plays, best = (
+            [play_of(each.table, *place) for place in zip(states, stages, strict=True)]
+            for each in (audit.played, audit.optimal)
+        )
+        return list(map(str, stages)), plays, best
+
+    def _faults(self) -> dict[int, str]:
+        states = np.flatnonzero(self._wrong)
+        texts = map(
+            "at stage {} it plays {}, and the best is {}".format, *self._at_worst_stage(states)
+        )
+        return dict(zip(states.tolist(), texts, strict=True))
+
+    def _endless_states(self) -> list[Table]:
+        states = np.flatnonzero(self.result.endless & self.result.reachable)
+        names = state_names(self.result.played.table, states[:_ENDLESS_SHOWN])
+        listed = ", ".join(names) + ", ..." * (len(states) > _ENDLESS_SHOWN)
+        return [Table("Where it never finishes", {}, footer=listed)] if names else []
+
+    def _advice(self, run: Run) -> str:
+        settings = "alpha", "epsilon", "temperature", "bonus"
+        tuned = [name for name in settings if run.settings.get(name) is not None]
+        tries = []
+        if tuned and run.learner != "dqn":
+            tries.append(f"leave out {' and '.join(tuned)}, whose defaults adapt to the task")
+        tries.append(f"give it more steps, such as {4 * max(run.steps, 25_000):,}")
+        if run.learner not in ("q-learning", "prioritized-sweeping"):
+            tries.append("use q-learning")
+        audit = self.result
+        unseen = np.count_nonzero(audit.reachable & ~run.table.visited) if audit.believed else 0
+        cause = f" ({counted(unseen, 'reachable state')} went unvisited)" if unseen else ""
+        return f"to close the gap{cause}, {', or '.join(tries)}"
 
 
-def _advice(run: Run, audit: Audit) -> str:
-    tuned = [
-        name
-        for name in ("alpha", "epsilon", "temperature", "bonus")
-        if run.settings.get(name) is not None
-    ]
-    tries = []
-    if tuned and run.learner != "dqn":
-        tries.append(f"leave out {' and '.join(tuned)}, whose defaults adapt to the task")
-    tries.append(f"give it more steps, such as {4 * max(run.steps, 25_000):,}")
-    if run.learner not in ("q-learning", "prioritized-sweeping"):
-        tries.append("use q-learning")
-    unseen = np.count_nonzero(audit.reachable & ~run.table.visited) if audit.believed else 0
-    cause = f" ({counted(unseen, 'reachable state')} went unvisited)" if unseen else ""
-    return f"to close the gap{cause}, {', or '.join(tries)}"
+@presents_beside(Audit)
+def _beside(audit: Audit, result: object) -> AuditPresenter:
+    return (
+        AuditPresenter(result)
+        if isinstance(result, Audit)
+        else AuditPresenter(audit, subject=result)
+    )

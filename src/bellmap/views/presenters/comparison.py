@@ -1,12 +1,22 @@
-"""A comparison in words and table cells, which the terminal, figures and the report share."""
+"""Describing comparisons of learners, and of solver methods."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
+from typing import Any, TypeVar
 
-from bellmap.results.comparison import Compared, MethodComparison, MethodTrial
-from bellmap.views.wording import counted, number, percent, visible
+import numpy as np
 
-_FAILURES_SHOWN = 5
+from bellmap._util.spelling import visible
+from bellmap.results.comparison import Comparison, Entry, MethodComparison
+from bellmap.views.presenters.base import Presenter, presents
+from bellmap.views.presenters.parts import Bars, Curves, Heatmap, Plot, Series, Table
+from bellmap.views.presenters.run import ONLINE
+from bellmap.views.presenters.solution import convergence
+from bellmap.views.presenters.wording import counted, number, percent, upper_bound
+
+ComparedT = TypeVar("ComparedT", Comparison, MethodComparison)
+_FAILURES_SHOWN, _MOST_CURVES = 5, 12
 _MEASURES = {
     "loss": "loss is the exact value that the greedy policy gives up from the start",
     "relative loss": "relative loss is the share of its own gamma's optimum that is given up",
@@ -14,106 +24,202 @@ _MEASURES = {
 }
 
 
-def heading(compared: Compared) -> str:
-    objective = str(compared.objective)
-    if len(set(compared.columns()["gamma"])) > 1:
-        objective = f"{objective.split(', gamma')[0]}, at several gammas"
-    return f"{compared.name}: {objective}"
+class _Ranking(Presenter[ComparedT]):
+    def heading(self) -> str:
+        if len(set(self.columns()["gamma"])) == 1:
+            return super().heading()
+        return (
+            f"{super().heading().rpartition(', gamma')[0] or super().heading()}, at several gammas"
+        )
+
+    def headline(self) -> str:
+        # The verdict starts with a name, which keeps its letter case.
+        return f"{self.verdict()}."
 
 
-def scope(compared: Compared) -> str:
-    """Say what was run and what is measured."""
-    if isinstance(compared, MethodComparison):
-        return "Error is the largest difference from values proved far more tightly."
-    budget = f"{compared.checkpoints[-1]:,.0f} {compared.unit}"
-    return f"{counted(len(compared.runs), 'run')} of {budget}; {_MEASURES[compared.measure]}."
+@presents(Comparison)
+class ComparisonPresenter(_Ranking[Comparison]):
+    """Learners ranked over seeds."""
+
+    def summary(self) -> list[str]:
+        found = self.result
+        budget = f"{found.checkpoints[-1]:,.0f} {found.unit}"
+        return [f"{counted(len(found.runs), 'run')} of {budget}; {_MEASURES[found.measure]}."]
+
+    def verdict(self) -> str:
+        rows, measure = self.result.summary, self.result.measure
+        if not rows:
+            return "no run has finished"
+        best = rows[0]
+        if len(rows) == 1:
+            return f"{best.entry.label} has a mean {measure} of {number(best.mean, 3)}"
+        lead = f"{best.entry.label} has the best mean {measure}, {number(best.mean, 3)}"
+        if not best.tied_with:
+            return f"{lead}, clearly ahead of the rest"
+        others = [rows[rank - 1].entry.label for rank in best.tied_with]
+        named = " or ".join(others) if len(others) <= 3 else f"{len(others)} others"
+        return f"{lead}, but with these seeds it cannot be told apart from {named}"
+
+    def notes(self) -> list[str]:
+        found, failures = self.result, self.result.failures
+        notes = [
+            f"{found.entries[run.entry].label} failed with seed {run.seed}: {run.error}"
+            for run in failures[:_FAILURES_SHOWN]
+        ]
+        if len(failures) > _FAILURES_SHOWN:
+            notes.append(f"{len(failures) - _FAILURES_SHOWN:,} more runs failed")
+        if found.resumed:
+            notes.append(f"resumed, with {counted(found.resumed, 'run')} from an earlier attempt")
+        if len(found.runs) < found.planned:
+            notes.append(
+                f"stopped after {len(found.runs):,} of {found.planned:,} runs; repeat to resume"
+            )
+        return notes
+
+    def tables(self) -> list[Table]:
+        rows, measure = self.result.summary, self.result.measure
+        cells: dict[str, Sequence[str]] = {
+            "rank": [str(rank) for rank in range(1, len(rows) + 1)],
+            "learner": [visible(row.entry.label) for row in rows],
+            f"mean {measure} [95%]": [_with_interval(row.mean, row.mean_interval) for row in rows],
+            "interquartile mean [95%]": [_with_interval(row.iqm, row.iqm_interval) for row in rows],
+        }
+        if measure != "greedy return":
+            cells["within 1%"] = [percent(row.share_near or 0) for row in rows]
+            cells["steps to 1%"] = [
+                "-" if row.steps_to_near is None else f"{row.steps_to_near:,.0f}" for row in rows
+            ]
+        cells["seconds a run"] = [number(row.seconds, 2) for row in rows]
+        if any(row.tied_with for row in rows):
+            cells["tied with"] = [_ranks(row.tied_with) for row in rows]
+        return [Table("Results", cells, ("learner", "tied with"))]
+
+    def plots(self, kind: str) -> Sequence[Plot]:
+        """Two varied settings give a heatmap for each learner, unless `kind` is "learning"."""
+        found = self.result
+        crossed = (
+            row.entry for row in found.summary if found.varied.keys() <= row.entry.settings.keys()
+        )
+        learners = dict.fromkeys(entry.learner for entry in crossed)
+        if len(found.varied) == 2 and learners and kind != "learning":
+            return list(map(self._heatmap, learners))
+        rows, x = found.summary[:_MOST_CURVES], found.checkpoints
+        graded, online = (
+            [Series(row.entry.label, x, *getattr(row, name)) for row in rows]
+            for name in ("curve", "online")
+        )
+        first = Curves("Greedy play", found.unit, found.measure, graded, has_key=True)
+        if found.measure != "greedy return":
+            y_label = f"{found.measure} of the greedy policy"
+            first = Curves(
+                "Distance from the optimum", found.unit, y_label, graded, "log with zero", True
+            )
+        return [first, Curves(ONLINE, found.unit, f"episode {self.objective.noun}", online)]
+
+    def checkpoints(self) -> Sequence[float]:
+        return list(self.result.checkpoints.tolist())
+
+    def document(self) -> dict[str, Any]:
+        found = self.result
+        runs = [_row(found.entries[run.entry], run) for run in found.runs]
+        ranked = [
+            {"rank": rank} | _row(row.entry, row) for rank, row in enumerate(found.summary, 1)
+        ]
+        return (
+            self.about()
+            | self._fields("measure planned resumed")
+            | {"runs": runs, "summary": ranked}
+        )
+
+    def _heatmap(self, learner: str) -> Heatmap:
+        found = self.result
+        axes = {
+            name: [
+                *dict.fromkeys(
+                    each.settings[name] for each in found.entries if name in each.settings
+                )
+            ]
+            for name in found.varied
+        }
+        means = np.full([len(values) for values in axes.values()], np.nan)
+        for row in (row for row in found.summary if row.entry.learner == learner):
+            means[*(values.index(row.entry.settings[name]) for name, values in axes.items())] = (
+                row.mean
+            )
+        labels: Any = {name: list(map(str, values)) for name, values in axes.items()}
+        lower_is_better = found.measure != "greedy return" or self.objective.minimize
+        return Heatmap(learner, labels, means, f"mean {found.measure}", lower_is_better)
 
 
-def conclusion(compared: Compared) -> str:
-    if isinstance(compared, MethodComparison):
-        quickest = method_label(compared, min(compared.runs, key=lambda run: run.seconds))
-        fewest = method_label(compared, min(compared.runs, key=lambda run: run.iterations))
+@presents(MethodComparison)
+class MethodsPresenter(_Ranking[MethodComparison]):
+    """Solver methods by iterations, time and error."""
+
+    def summary(self) -> list[str]:
+        return ["Error is the largest difference from values proved far more tightly."]
+
+    def verdict(self) -> str:
+        runs = self._labelled()
+        quickest = min(runs, key=lambda label: runs[label].seconds)
+        fewest = min(runs, key=lambda label: runs[label].iterations)
         other = "" if fewest == quickest else f"{fewest} "
         return f"{quickest} is quickest, and {other}takes the fewest iterations"
-    if not compared.summary:
-        return "no run has finished"
-    best = compared.summary[0]
-    if len(compared.summary) == 1:
-        return f"{best.entry.label} has a mean {compared.measure} of {number(best.mean, 3)}"
-    lead = f"{best.entry.label} has the best mean {compared.measure}, {number(best.mean, 3)}"
-    if not best.tied_with:
-        return f"{lead}, clearly ahead of the rest"
-    others = [compared.summary[rank - 1].entry.label for rank in best.tied_with]
-    named = " or ".join(others) if len(others) <= 3 else f"{len(others)} others"
-    return f"{lead}, but with these seeds it cannot be told apart from {named}"
 
+    def notes(self) -> list[str]:
+        return [f"{label}: {run.note}" for label, run in self._labelled().items() if run.note]
 
-def notes(compared: Compared) -> list[str]:
-    if isinstance(compared, MethodComparison):
-        return [f"{method_label(compared, run)}: {run.note}" for run in compared.runs if run.note]
-    found = [
-        f"{compared.entries[run.entry].label} failed with seed {run.seed}: {run.error}"
-        for run in compared.failures[:_FAILURES_SHOWN]
-    ]
-    if len(compared.failures) > _FAILURES_SHOWN:
-        found.append(f"{len(compared.failures) - _FAILURES_SHOWN:,} more runs failed")
-    if compared.resumed:
-        found.append(f"resumed, with {counted(compared.resumed, 'run')} from an earlier attempt")
-    if len(compared.runs) < compared.planned:
-        found.append(
-            f"stopped after {len(compared.runs):,} of {compared.planned:,} runs; repeat to resume"
-        )
-    return found
-
-
-def method_label(compared: MethodComparison, run: MethodTrial) -> str:
-    varied = (
-        name
-        for name in ("gamma", "tol")
-        if len({getattr(each, name) for each in compared.runs}) > 1
-    )
-    return " ".join([run.method, *(f"{name}={getattr(run, name):g}" for name in varied)])
-
-
-def cells(compared: Compared) -> dict[str, Sequence[str]]:
-    """Return the ranked table, by column."""
-    if isinstance(compared, MethodComparison):
-        runs = compared.runs
-        return {
-            "method": [method_label(compared, run) for run in runs],
+    def tables(self) -> list[Table]:
+        runs = self._labelled().values()
+        cells: dict[str, Sequence[str]] = {
+            "method": list(self._labelled()),
             "iterations": [f"{run.iterations:,}" for run in runs],
             "seconds": [number(run.seconds, 2) for run in runs],
             "error": [f"{run.error:.1e}" for run in runs],
             "proved bound": [
-                "none" if run.error_bound is None else f"{1.05 * run.error_bound:.1e}"
-                for run in runs
+                "none" if run.error_bound is None else upper_bound(run.error_bound) for run in runs
             ],
         }
-    rows = compared.summary
-    table: dict[str, Sequence[str]] = {
-        "rank": [str(rank) for rank in range(1, len(rows) + 1)],
-        "learner": [visible(row.entry.label) for row in rows],
-        f"mean {compared.measure} [95%]": [
-            _with_interval(row.mean, row.mean_interval) for row in rows
-        ],
-        "interquartile mean [95%]": [_with_interval(row.iqm, row.iqm_interval) for row in rows],
-    }
-    if compared.measure != "greedy return":
-        table["within 1%"] = [percent(row.share_near or 0) for row in rows]
-        table["steps to 1%"] = [
-            "-" if row.steps_to_near is None else f"{row.steps_to_near:,.0f}" for row in rows
+        return [Table("Results", cells, ["method"])]
+
+    def plots(self, kind: str) -> Sequence[Plot]:
+        runs = self._labelled()
+        labels = [f"{run.iterations:,} iterations, error {run.error:.0e}" for run in runs.values()]
+        return [
+            convergence({label: run.residuals for label, run in runs.items()}),
+            Bars("Time", "seconds", [run.seconds for run in runs.values()], labels),
         ]
-    table["seconds a run"] = [number(row.seconds, 2) for row in rows]
-    if any(row.tied_with for row in rows):
-        table["tied with"] = [_ranks(row.tied_with) for row in rows]
-    return table
+
+    def document(self) -> dict[str, Any]:
+        rows = [_scalars(run, "residuals") for run in self.result.runs]
+        return self.about() | {
+            "runs": rows,
+            "summary": sorted(rows, key=lambda row: row["seconds"]),
+        }
+
+    def _labelled(self) -> dict[str, Any]:
+        runs = self.result.runs
+        varied = [
+            name for name in ("gamma", "tol") if len({getattr(run, name) for run in runs}) > 1
+        ]
+        return {
+            " ".join([run.method, *(f"{name}={getattr(run, name):.15g}" for name in varied)]): run
+            for run in runs
+        }
+
+
+def _row(entry: Entry, record: object) -> dict[str, Any]:
+    named = {"learner": entry.learner, "settings": dict(entry.settings)}
+    return named | _scalars(record, "entry", "curve", "online")
+
+
+def _scalars(record: Any, *leaving_out: str) -> dict[str, Any]:
+    names = (field.name for field in dataclasses.fields(record))
+    return {name: getattr(record, name) for name in names if name not in leaving_out}
 
 
 def _with_interval(value: float, interval: tuple[float, float]) -> str:
-    ends = (
-        "" if math.isnan(interval[0]) else f" [{number(interval[0], 3)}, {number(interval[1], 3)}]"
-    )
-    return number(value, 3) + ends
+    low, high = (number(end, 3) for end in interval)
+    return number(value, 3) + ("" if math.isnan(interval[0]) else f" [{low}, {high}]")
 
 
 def _ranks(ranks: Sequence[int]) -> str:

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from rich.cells import cell_len
 from rich.text import Text
 
 from bellmap._util.arrays import Ints
 from bellmap.model.layout import Chart, Layout, Mark
 from bellmap.results.value_table import ValueTable
-from bellmap.views.presenters.view_data import ViewData
-from bellmap.views.wording import ARROWS, numbers, shortened
+from bellmap.views.presenters.parts import ViewData
+from bellmap.views.presenters.wording import ARROWS, numbers, shortened
+from bellmap.views.terminal.printer import side_by_side
 
 # A cell's text and its style.
 Cell = tuple[str, str]
@@ -26,17 +26,9 @@ _BLANK = "", ""
 
 def aligned(rows: Sequence[Sequence[Cell]], gap: int = 2) -> list[Text]:
     """Return lines with each column as wide as its widest cell, flush right."""
-    widths = [max(cell_len(text) for text, _ in column) for column in zip(*rows, strict=True)]
-    widths[1:] = [max(widths[1:], default=0)] * len(widths[1:])
-    return [
-        Text.assemble(
-            *(
-                (" " * (width + gap - cell_len(text)) + text, style)
-                for (text, style), width in zip(row, widths, strict=True)
-            )
-        )
-        for row in rows
-    ]
+    first, *rest = ([Text(*cell) for cell in column] for column in zip(*rows, strict=True))
+    width = max((cell.cell_len for column in rest for cell in column), default=0)
+    return side_by_side([(first, "right", 0), *((each, "right", width) for each in rest)], gap)
 
 
 def policy_map(view: ViewData, layout: Layout) -> list[Text]:
@@ -86,10 +78,11 @@ def chart_panels(view: ViewData, chart: Chart, width: int) -> list[Text]:
     panel_width = max(line.cell_len for panel in panels for line in panel) + 2
     across = max(1, width // panel_width)
     across = max(count for count in range(1, across + 1) if len(panels) % count == 0)
+    rows = (panels[first : first + across] for first in range(0, len(panels), across))
     return [
-        Text.assemble(*(part + " " * (panel_width - part.cell_len) for part in parts))
-        for first in range(0, len(panels), across)
-        for parts in zip(*panels[first : first + across], strict=True)
+        line
+        for row in rows
+        for line in side_by_side(((each, "left", panel_width) for each in row), 0)
     ]
 
 
@@ -131,7 +124,7 @@ def _framed(
 
 
 def _graded(view: ViewData, state: int, text: str) -> Cell:
-    if view.audit and view.audit.wrong[state] and view.audit.reachable[state]:
+    if view.wrong is not None and view.wrong[state]:
         return (text if view.table.visited[state] else "?") + "*", "bold red"
     return (text, "") if view.table.visited[state] else _UNVISITED
 

@@ -48,7 +48,7 @@ export class Chart {
     const width = this.plot.clientWidth;
     if (!width) return;
     const lifted = (value) => (log ? Math.log10(value) : value);
-    const [xLow, xHigh] = range([0, ...series.map(({ x }) => x.at(-1))]);
+    const [xLow, xHigh] = range([0, ...series.flatMap(({ x }) => [x[0], x.at(-1)])]);
     const [yLow, yHigh] = range(
       series.flatMap(({ y, low, high }) => [...y, ...(low ?? []), ...(high ?? [])].map(lifted)),
     );
@@ -68,7 +68,11 @@ export class Chart {
         log ? `1e${tick}` : compact(tick),
       ),
     ]);
-    const labels = ticks(xLow, xHigh, true).map((tick) =>
+    const labels = ticks(
+      xLow,
+      xHigh,
+      series.every(({ x }) => x.every(Number.isInteger)),
+    ).map((tick) =>
       svg(
         "text",
         { x: this.toX(tick), y: HEIGHT - BOTTOM + 15, "text-anchor": "middle" },

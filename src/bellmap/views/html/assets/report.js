@@ -1,4 +1,4 @@
-// The report: one result to explore, or a comparison's ranking and curves.
+// The report: states to explore if the result has any, and its tables and curves.
 
 import { Chart } from "bellmap/chart.js";
 import { el, pageData } from "bellmap/dom.js";
@@ -8,33 +8,62 @@ import { Listing } from "bellmap/listing.js";
 import { Timeline } from "bellmap/timeline.js";
 import { unpacked } from "bellmap/unpack.js";
 
-function comparison({ ranking, charts: data, checkpoints, unit }) {
+function sortable({ columns, text: texts }) {
   const listing = new Listing();
-  const columns = Object.entries(ranking).map(([name, cells]) => {
-    const text = ["learner", "method", "tied with"].includes(name);
+  const described = columns.map(([name, cells]) => {
+    const text = texts.includes(name);
     const key = (row) =>
       text ? cells[row] : Number.parseFloat(cells[row].replace(/,(?=\d)/g, ""));
     return { name, text, key, of: (row) => cells[row] };
   });
-  listing.show(columns, Object.values(ranking)[0].length);
+  listing.show(described, columns[0][1].length);
+  return listing.element;
+}
+
+function plain({ columns, text }) {
+  const row = (tag, of) =>
+    el(
+      "tr",
+      {},
+      columns.map((column) => el(tag, { class: text.includes(column[0]) && "text" }, of(column))),
+    );
+  const rows = columns[0][1].map((_, at) => row("td", ([, cells]) => cells[at]));
+  const head = row("th", ([name]) => name);
+  return el(
+    "div",
+    { class: "scrolls" },
+    el("table", {}, el("thead", {}, head), el("tbody", {}, rows)),
+  );
+}
+
+function card(table, body) {
+  return el(
+    "section",
+    { class: "card" },
+    el("h2", {}, table.title),
+    table.columns.length ? body(table) : "",
+    table.footer && el("p", { class: "muted" }, table.footer),
+  );
+}
+
+function withoutStates({ tables, charts: data, checkpoints }) {
   const charts = data.map((each) => new Chart(each));
   const timeline = new Timeline(() => {
     const position = checkpoints[timeline.index];
-    timeline.say(`after ${position?.toLocaleString("en")} ${unit}`);
+    timeline.say(`after ${position?.toLocaleString("en")} ${data[0]?.unit}`);
     for (const chart of charts) chart.moveTo(position);
   });
   timeline.reset(checkpoints.length);
   timeline.step(0);
-  const curves = el(
-    "div",
-    { class: "charts" },
-    charts.map((chart) => chart.element),
-  );
   return el(
     "div",
     { class: "stack" },
-    el("section", { class: "card" }, listing.element),
-    curves,
+    tables.map((table, at) => card(table, at ? plain : sortable)),
+    el(
+      "div",
+      { class: "charts" },
+      charts.map((chart) => chart.element),
+    ),
     timeline.element,
   );
 }
@@ -43,9 +72,10 @@ const scene = await unpacked(pageData());
 const main = document.querySelector("main");
 showHeader(scene);
 addThemeSwitch();
-if (scene.ranking) main.append(comparison(scene));
-else {
+if (scene.frames) {
   const explorer = new Explorer();
   main.append(explorer.element);
   explorer.show(scene);
-}
+  const tables = scene.tables.map((table) => card(table, plain));
+  explorer.chartBox.after(el("div", { class: "charts", id: "tables" }, tables));
+} else main.append(withoutStates(scene));

@@ -4,18 +4,14 @@ import math
 
 import numpy as np
 
-from bellmap._util.arrays import Floats
+from bellmap._util.arrays import Floats, Ints
+from bellmap._util.spelling import in_prose, infinity, visible
 from bellmap.model.layout import DIRECTIONS
+from bellmap.model.objective import Objective
 from bellmap.results.value_table import ValueTable
 
+LABEL_WIDTH = 40
 ARROWS = dict(zip(DIRECTIONS.values(), "↑↓←→", strict=True))
-
-
-def visible(text: str, keep: str = "") -> str:
-    """Spell out control characters, so that a label cannot move the cursor or hide text."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
 
 
 def shortened(text: str, width: int) -> str:
@@ -26,10 +22,15 @@ def shortened(text: str, width: int) -> str:
 def number(value: float, digits: int = 4) -> str:
     """Write a number to `digits` significant digits, keeping all before the point."""
     if math.isinf(value):
-        return "-Infinity" if value < 0 else "Infinity"
+        return infinity(value)
     if 10**digits <= abs(value) < 1e12:
         return f"{value:,.0f}"
     return f"{value + 0.0:.{digits}g}"
+
+
+def upper_bound(bound: float) -> str:
+    """Write a bound to two digits, never rounding it down."""
+    return f"{1.05 * bound:.1e}"
 
 
 def numbers(values: Floats, digits: int = 4) -> list[str]:
@@ -66,7 +67,23 @@ def sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:]}."
 
 
-def play_of(table: ValueTable, state: int, stage: int = 0, width: int = 40) -> str:
+def worth(objective: Objective, value: str) -> str:
+    """Say what the start is worth, or what it costs."""
+    per_step = " a step" * objective.average
+    return f"{'costs' if objective.minimize else 'worth'} {value}{per_step} from the start"
+
+
+def state_names(table: ValueTable, states: Ints) -> list[str]:
+    """Name the states at some positions, each with its cell if its label does not tell."""
+    labels, layout = table.space.states.at(states), table.space.layout
+    names = [shortened(in_prose(label), LABEL_WIDTH) for label in labels]
+    if layout is None or layout.shape[0] == 1 or isinstance(table.space.states[0], tuple):
+        return names
+    cells = layout.cell_of[states].tolist()
+    return [f"{name} at {in_prose(tuple(cell))}" for name, cell in zip(names, cells, strict=True)]
+
+
+def play_of(table: ValueTable, state: int, stage: int = 0, width: int = LABEL_WIDTH) -> str:
     """Name the action of the state at position `state`, or each action with its share."""
     space = table.space
     pair = table.chosen[state] if table.stages is None else table.stages.chosen[stage, state]

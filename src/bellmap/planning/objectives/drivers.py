@@ -1,0 +1,67 @@
+"""The table of objectives: how each is solved, how a policy is evaluated, and by which methods."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from bellmap.model.objective import Kind
+from bellmap.planning.answer import Answer, Method
+from bellmap.planning.methods.table import METHODS
+from bellmap.planning.objectives.average import AVERAGE_METHODS, solve_average
+from bellmap.planning.objectives.discounted import solve_discounted
+from bellmap.planning.objectives.horizon import backward_induction
+from bellmap.planning.objectives.total import solve_total
+from bellmap.planning.problem import Problem
+from bellmap.planning.tracker import Tracker
+from bellmap.sources.policies.policy import Policy
+
+# Each takes a problem, a method's name or a policy, the error to aim for, and a tracker.
+Solve = Callable[[Problem, str, float, Tracker], Answer]
+Evaluate = Callable[[Problem, Policy, float, Tracker], Answer]
+
+
+@dataclass(frozen=True)
+class Driver:
+    """What `solve` and `evaluate` need to know about one objective."""
+
+    solve: Solve
+    evaluate: Evaluate
+    methods: tuple[str, ...]
+    has_sweeps: bool = False
+    """Whether a method can be stopped early and watched."""
+    own_method: str | None = None
+    """The name of the method that always runs, whichever is asked for."""
+
+
+def _evaluate_chain(
+    solve: Solve, problem: Problem, policy: Policy, target: float, tracker: Tracker
+) -> Answer:
+    """Solve the Markov chain of a policy, which is a problem with one action in each state."""
+    answer = solve(problem.mixed_chain(policy.weights), "auto", target, tracker)
+    pair_values = problem.bellman_q_with_losses(answer.values)
+    if answer.gain is not None:
+        pair_values -= answer.gain[problem.pair_state]
+    return dataclasses.replace(answer, pair_values=pair_values)
+
+
+def _summing(prove: Callable[[Problem, Method, float, Tracker], Answer]) -> Driver:
+    def solve(problem: Problem, method: str, target: float, tracker: Tracker) -> Answer:
+        return prove(problem, METHODS[method], target, tracker)
+
+    return Driver(solve, partial(_evaluate_chain, solve), tuple(METHODS), has_sweeps=True)
+
+
+DRIVERS: dict[Kind, Driver] = {
+    "discounted": _summing(solve_discounted),
+    "total": _summing(solve_total),
+    "average": Driver(solve_average, partial(_evaluate_chain, solve_average), AVERAGE_METHODS),
+    "horizon": Driver(
+        lambda problem, _, *more: backward_induction(problem, *more),
+        lambda problem, policy, target, tracker: backward_induction(
+            problem, target, tracker, policy.at
+        ),
+        ("auto", "value-iteration"),
+        own_method="backward-induction",
+    ),
+}

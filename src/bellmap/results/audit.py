@@ -1,0 +1,119 @@
+"""What `audit` returns."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bellmap._util.arrays import Flags, Floats
+from bellmap.model.labels import Label
+from bellmap.results.columns import Columns, Rows
+from bellmap.results.result import Reportable
+from bellmap.results.value_table import ValueTable
+
+if TYPE_CHECKING:
+    pass
+from bellmap.results.run import Run
+from bellmap.results.solution import Solution
+
+
+def relative_loss(loss: float, optimal: Solution) -> float:
+    """Return `loss` as a share of the optimum, leaving out starts that no policy can save."""
+    size = abs(float(optimal.table.start @ np.nan_to_num(optimal.worth, posinf=0, neginf=0)))
+    return 0.0 if loss == 0 else loss / size if size else math.inf
+
+
+@dataclass(frozen=True)
+class Success:
+    """How often a policy ends well."""
+
+    probability: float
+    at_goal: bool
+    """True if ending well means reaching a goal of the map; False if any ending counts."""
+    step_limit: int | None
+
+    @property
+    def verb(self) -> str:
+        """What the policy does when it ends well."""
+        return "succeeds" if self.at_goal else "finishes"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit(Reportable):
+    """A policy's exact worth beside the optimum."""
+
+    optimal: Solution
+    played: Solution
+    """The graded policy, with the values that it really earns."""
+    believed: ValueTable | None
+    """The values that the learner believed, if a run, an agent or a Q-table was graded."""
+    loss: float
+    """The value given up from the start distribution. A start that no policy can save adds 0."""
+    wrong: Flags
+    """Per state: whether the policy can play an action that is not among the best."""
+    regret: Floats
+    """Per state: the value given up by playing the policy's action once, then optimally."""
+    endless: Flags
+    """Per state: whether the policy can never finish from it."""
+    reachable: Flags
+    """Per state: whether some policy can act in it, going from the start."""
+    success: Success | None
+    """None if the model has no endings."""
+    run: Run | None = None
+    """The run that was graded, if it was one."""
+    stage_regret: Floats | None = None
+    """Under a horizon, stages x states: `regret` at each stage, of which that is the largest."""
+    note: str | None = None
+    """How columns or numbers that named no action were read."""
+
+    @property
+    def optimal_value(self) -> float:
+        return self.optimal.start_value
+
+    @property
+    def policy_value(self) -> float:
+        return self.played.start_value
+
+    @property
+    def relative_loss(self) -> float:
+        """The loss as a share of the optimal value's size."""
+        return relative_loss(self.loss, self.optimal)
+
+    @property
+    def is_proved(self) -> bool:
+        """Whether the optimum and the policy's value are both proved closely enough to compare."""
+        return self.optimal.converged and self.played.converged
+
+    @property
+    def wrong_states(self) -> list[Label]:
+        """The states where the chosen action is not among the best."""
+        return self.optimal.states.at(self.wrong.nonzero()[0])
+
+    @property
+    def never_ends(self) -> list[Label]:
+        """The states from which the policy can never finish; none if the model has no endings."""
+        return self.optimal.states.at(self.endless.nonzero()[0])
+
+    def columns(self) -> Columns:
+        """Return what is played and what it costs beside the optimum, in the rows of an export."""
+        rows, optimal = Rows.of(self.played.table), self.optimal.table
+        wrong, regret = self.wrong[rows.state], self.regret[rows.state]
+        if self.stage_regret is not None:
+            regret = self.stage_regret[rows.stage, rows.state]
+            wrong = regret > 0
+        return rows.policy_columns() | {
+            "value": rows.worth_in(self.played.table),
+            "optimal_action": rows.actions_in(optimal),
+            "optimal_value": rows.worth_in(optimal),
+            "wrong": wrong.tolist(),
+            "regret": regret.tolist(),
+            "never_ends": self.endless[rows.state].tolist(),
+        }
+
+    def __repr__(self) -> str:
+        return (
+            f"<Audit on {self.optimal.table.name} ({self.optimal.objective}): "
+            f"worth {self.policy_value:.6g}, optimum {self.optimal_value:.6g}, "
+            f"{self.wrong.sum():,} wrong states>"
+        )

@@ -1,0 +1,68 @@
+"""What `simulate` returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from bellmap._util.arrays import Flags, Floats, Ints
+from bellmap.model.labels import Label
+from bellmap.model.objective import Objective
+from bellmap.results.columns import Columns
+from bellmap.results.intervals import Estimate
+from bellmap.results.result import Reportable
+
+
+class Move(NamedTuple):
+    state: Label
+    action: Label
+    reward: float
+    next_state: Label
+    terminated: bool
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation(Reportable):
+    """What a policy earned in each of some episodes."""
+
+    objective: Objective
+    returns: Floats
+    """By the model's objective: discounted sums, or under average reward the mean per step."""
+    totals: Floats
+    """Undiscounted sums."""
+    lengths: Ints
+    cut_short: Flags
+    """Which episodes ran into `episode_limit`, so that their returns leave something out."""
+    episode_limit: int
+    trajectories: Sequence[Sequence[Move]]
+    """The first few episodes, move by move."""
+    name: str = "model"
+    path: Path | None = None
+    """The file that the model was read from, which no output may replace. It is not saved."""
+
+    @property
+    def mean(self) -> float:
+        return float(self.returns.mean())
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """A 95% confidence interval for the mean return."""
+        estimate = Estimate.of(self.returns)
+        return estimate.low, estimate.high
+
+    def columns(self) -> Columns:
+        """Return a row for each episode."""
+        arrays = self.returns, self.totals, self.lengths, self.cut_short
+        named = zip(("return", "total", "length", "cut_short"), arrays, strict=True)
+        episodes = list(range(len(self.returns)))
+        return {"episode": episodes} | {name: array.tolist() for name, array in named}
+
+    def __repr__(self) -> str:
+        cut = np.count_nonzero(self.cut_short)
+        limit = f", {cut:,} cut short at {self.episode_limit:,} steps" if cut else ""
+        return (
+            f"<Simulation ({self.objective}): mean return {Estimate.of(self.returns)} "
+            f"over {len(self.returns):,} episodes{limit}>"
+        )

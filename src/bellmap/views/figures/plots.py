@@ -1,0 +1,97 @@
+"""Drawing curves with their bands, heatmaps and bars."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from bellmap.views.figures import style
+from bellmap.views.figures.style import CellText, escaped
+from bellmap.views.presenters.parts import Bars, Curves, Heatmap, Plot
+from bellmap.views.presenters.wording import number
+
+_DASHES = "-", "--", ":", "-."
+_COLOURS = style.PALETTE[:6]
+_DOTTED_UP_TO = 14
+
+
+def draw_plot(ax: Axes, plot: Plot, among: Sequence[Plot]) -> None:
+    """Draw one plot. Heatmaps share their colour scale with the others that it is `among`."""
+    match plot:
+        case Curves():
+            _curves(ax, plot)
+        case Heatmap():
+            _heatmap(ax, plot, [each for each in among if isinstance(each, Heatmap)])
+        case Bars():
+            _bars(ax, plot)
+
+
+def key_of(plots: Sequence[Plot]) -> list[Artist]:
+    """Return the legend's entries."""
+    named = next((each.series for each in plots if isinstance(each, Curves) and each.has_key), [])
+    return [Line2D([], [], label=escaped(each.name), **_look(at)) for at, each in enumerate(named)]
+
+
+def _look(position: int) -> dict[str, Any]:
+    """Vary dashes as well as colours, so that the figure survives printing in grey."""
+    turn, place = divmod(position, len(_COLOURS))
+    dashes = _DASHES[(place + turn) % len(_DASHES)]
+    return {"color": _COLOURS[place], "linestyle": dashes, "linewidth": 2}
+
+
+def _finite(values: Any) -> Any:
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _curves(ax: Axes, curves: Curves) -> None:
+    for position, line in enumerate(curves.series):
+        look, dots = _look(position), "o" * (len(line.x) <= _DOTTED_UP_TO)
+        ax.plot(
+            line.x, _finite(line.y), label=escaped(line.name), marker=dots, markersize=4, **look
+        )
+        if line.low is not None:
+            band = _finite(line.low), _finite(line.high)
+            ax.fill_between(line.x, *band, color=look["color"], alpha=0.2, linewidth=0)
+    style.tidy(ax, curves.title, curves.x_label, curves.y_label)
+    x, y = (np.concatenate([[], *(getattr(line, axis) for line in curves.series)]) for axis in "xy")
+    if (x == x.round()).all():
+        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 2.5, 5, 10]))
+    if x.max(initial=0) >= 1000:
+        ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+    top = y[np.isfinite(y)].max(initial=0)
+    if curves.scale in ("log", "log-log") and top > 0:
+        ax.set(yscale="log", **({"xscale": "log"} if curves.scale == "log-log" else {}))
+    elif curves.scale == "log with zero" and top > 0:
+        ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(top) - 3), linscale=0.4)
+    if curves.scale in ("from zero", "log with zero"):
+        ax.set_ylim(bottom=0)
+
+
+def _heatmap(ax: Axes, heatmap: Heatmap, among: Sequence[Heatmap]) -> None:
+    scale = style.scale_of(*(each.values for each in among))
+    ramp = mpl.colormaps["viridis_r" if heatmap.lower_is_better else "viridis"]
+    shades = ramp.with_extremes(bad=style.UNVISITED)
+    image = ax.imshow(heatmap.values, shades, scale, aspect="auto", origin="lower")
+    for y, x in np.argwhere(~np.isnan(heatmap.values)):
+        value = heatmap.values[y, x]
+        ink = style.ink_on(shades(scale(value)) if np.isfinite(value) else (1, 1, 1))
+        ax.add_artist(CellText(x, y, number(value, 2), (0.2, 0.11), color=ink))
+    for axis, (name, labels) in zip((ax.yaxis, ax.xaxis), heatmap.axes.items(), strict=True):
+        axis.set_ticks(range(len(labels)), [escaped(label, 24) for label in labels])
+        axis.set_label_text(name)
+    ax.set_title(escaped(heatmap.title))
+    ax.figure.colorbar(image, ax=ax, label=heatmap.value_name)
+
+
+def _bars(ax: Axes, bars: Bars) -> None:
+    places = range(len(bars.lengths))
+    drawn = ax.barh(places, bars.lengths, color=[_look(at)["color"] for at in places])
+    ax.bar_label(drawn, [escaped(label) for label in bars.labels], padding=4)
+    style.tidy(ax, bars.title, bars.unit, "")
+    ax.set(yticks=[], xlim=(0, 1.9 * max(bars.lengths)))
+    ax.invert_yaxis()

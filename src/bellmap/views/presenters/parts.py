@@ -1,0 +1,91 @@
+"""The parts that a result is described in, and that every view knows how to draw."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from bellmap._util.arrays import Flags, Floats
+from bellmap.results.value_table import ValueTable
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells of text, by column. Those not in `text_columns` are numbers, set flush right."""
+
+    title: str
+    cells: dict[str, Sequence[str]]
+    text_columns: Sequence[str] = ()
+    footer: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One line, with the ends of its band if it has one."""
+
+    name: str
+    x: Any
+    y: Any
+    low: Floats | None = None
+    high: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Curves:
+    """Lines on shared axes."""
+
+    title: str
+    x_label: str
+    y_label: str
+    series: Sequence[Series]
+    scale: Literal["linear", "from zero", "log", "log-log", "log with zero"] = "linear"
+    has_key: bool = False
+    """Whether the lines need naming."""
+
+
+@dataclass(frozen=True, eq=False)
+class Heatmap:
+    """A number for each of two settings' values, with NaN where there is none."""
+
+    title: str
+    axes: dict[str, Sequence[str]]
+    """The labels of the rows, from the bottom, and then of the columns, under their names."""
+    values: Floats
+    value_name: str
+    lower_is_better: bool
+
+
+@dataclass(frozen=True)
+class Bars:
+    """A labelled bar for each line of the curves beside it."""
+
+    title: str
+    unit: str
+    lengths: Sequence[float]
+    labels: Sequence[str]
+
+
+Plot = Curves | Heatmap | Bars
+
+
+@dataclass(frozen=True, eq=False)
+class ViewData:
+    """Values and a policy to draw over their states. `arrangement.py` says where each goes."""
+
+    table: ValueTable
+    title: str
+    """What the values are."""
+    learned: bool = False
+    """Whether they are a learner's beliefs, and not true values."""
+    lists_q: bool = False
+    """Whether the Q-values are worth printing unasked."""
+    wrong: Flags | None = None
+    """After an audit: the reachable states that choose a worse action."""
+    optimal: "ViewData | None" = None
+    faults: Callable[[], dict[int, str]] | None = None
+    """Under a horizon: says, by wrong state, what goes wrong at its worst stage."""
+
+    @property
+    def policy_title(self) -> str:
+        """What the actions are."""
+        what = "Policy" if self.table.weights is None else "Likeliest action"
+        return what + " at the first stage" * (self.table.stages is not None)

@@ -1,0 +1,131 @@
+"""Describing what `learn` and `estimate` return."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bellmap._util.arrays import Floats, Ints
+from bellmap.analysis.replay import run_replay
+from bellmap.results.audit import Audit
+from bellmap.results.network import NetworkRun
+from bellmap.results.replay import Replay
+from bellmap.results.run import Run
+from bellmap.views.presenters.base import presents
+from bellmap.views.presenters.parts import Curves, Plot, Series, Table, ViewData
+from bellmap.views.presenters.value_table import TablePresenter
+from bellmap.views.presenters.wording import counted, number, numbers, worth
+
+ONLINE = "While learning, exploration included"
+_MOST_SETTINGS = 6
+_ROWS, _POINTS, _LONGEST_BAR = 10, 120, 24
+
+
+@presents(Run)
+class RunPresenter(TablePresenter[Run]):
+    """What a learner found, and how its episodes went."""
+
+    def summary(self) -> list[str]:
+        run = self.result
+        listed = [f", {name} {value}" for name, value in run.settings.items() if value is not None]
+        given = "".join(listed) if len(listed) <= _MOST_SETTINGS else ""
+        spent = f"{counted(run.steps, 'step')}, {counted(run.episodes, 'episode')}"
+        return [
+            f"{run.learner}{given}: {spent}, seed {run.seed}{', interrupted' * run.interrupted}"
+        ]
+
+    def verdict(self) -> str:
+        run, greedy = self.result, self.result.greedy_return
+        if greedy is None:
+            return f"by its own estimate, {worth(self.objective, number(run.start_value))}"
+        return (
+            f"greedy play {'costs' if self.objective.minimize else 'earns'} {greedy} an episode, "
+            f"undiscounted, over {counted(greedy.count, 'fresh episode')}"
+        )
+
+    def notes(self) -> list[str]:
+        return [self.result.note] if self.result.note else []
+
+    def tables(self) -> list[Table]:
+        """Return the mean return of about ten blocks of episodes, of a round size."""
+        run = self.result
+        if run.episodes == 0:
+            return []
+        least = -(-run.episodes // _ROWS)
+        unit = 10 ** max(0, len(str(least)) - 2)
+        edges = np.append(np.arange(0, run.episodes, -(-least // unit) * unit), run.episodes)
+        means = run.means_between(run.episode_returns, edges)
+        floor = min(means.min(), 0)
+        lengths = np.round(_LONGEST_BAR * (means - floor) / (means.max() - floor or 1)).astype(int)
+        cells: dict[str, Sequence[str]] = {
+            "episodes": [f"{first + 1:,}-{last:,}" for first, last in itertools.pairwise(edges)],
+            f"mean {self.objective.noun}": numbers(means),
+            "": ["▇" * length for length in lengths],
+        }
+        return [Table(ONLINE, cells, [""])]
+
+    def plots(self, kind: str) -> Sequence[Plot]:
+        run = self.result
+        if kind == "epsilon":
+            series = self._by_block(run.epsilons, self._edges(1000))
+            return [
+                Curves("Exploration", "episode", self._exploration_noun(), [series], "from zero")
+            ]
+        if kind != "learning" and (kind != "auto" or run.episodes < 2):
+            return []
+        edges = self._edges(_POINTS)
+        size = run.episodes // max(1, len(edges) - 1)
+        x_label = f"episode (each point is the mean of {size:,})" if size > 1 else "episode"
+        series = self._by_block(run.episode_returns, edges)
+        return [Curves(ONLINE, x_label, series.name, [series])]
+
+    def replay(self, animated: bool = True, grade: Audit | None = None) -> Replay:
+        return run_replay(self.result, grade) if animated else super().replay(animated, grade)
+
+    def curves(self, replay: Replay | None) -> list[Curves]:
+        run, edges = self.result, self._edges(_POINTS)
+        steps = np.cumsum(run.means_between(run.episode_lengths, edges) * np.diff(edges))
+        series = dataclasses.replace(self._by_block(run.episode_returns, edges), x=steps.round())
+        return super().curves(replay) + [Curves(ONLINE, "steps", "", [series])] * (run.episodes > 1)
+
+    def about(self) -> dict[str, Any]:
+        facts = self._fields("learner seed steps episodes note")
+        return super().about() | facts | dict(self.result.settings)
+
+    def document(self) -> dict[str, Any]:
+        greedy = self.result.greedy_return
+        return (
+            super().document()
+            | self._fields("learner steps episodes seed interrupted note")
+            | {"settings": dict(self.result.settings), "live": greedy is not None}
+            | {"greedy_return": greedy and vars(greedy), "audit": None}
+        )
+
+    def _edges(self, points: int) -> Ints:
+        """Cut the episodes into equal blocks; the last also takes the few that are left over."""
+        episodes = self.result.episodes
+        size = max(1, episodes // points)
+        return np.append(np.arange(0, episodes - size + 1, size), episodes)
+
+    def _by_block(self, history: Floats, edges: Ints) -> Series:
+        means = self.result.means_between(history, edges)
+        return Series(f"episode {self.objective.noun}", (edges[1:] + edges[:-1]) / 2, means)
+
+    def _exploration_noun(self) -> str:
+        settings = self.result.settings
+        named = (name for name in ("temperature", "bonus") if settings.get(name) is not None)
+        is_epsilon = settings.get("exploration") in (None, "epsilon-greedy")
+        return next(named, "epsilon" if is_epsilon else "share of the spread of Q")
+
+
+@presents(NetworkRun)
+class NetworkRunPresenter(RunPresenter):
+    """A run over continuous observations, of which any slice can be drawn."""
+
+    result: NetworkRun
+
+    def states(self, dims: Sequence[int] | None = None) -> ViewData:
+        view = super().states()
+        return view if dims is None else dataclasses.replace(view, table=self.result.slice(dims))

@@ -1,0 +1,61 @@
+"""Describing what `simulate` returns."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bellmap.results.intervals import Estimate
+from bellmap.results.simulation import Simulation
+from bellmap.views.presenters.base import Presenter, presents
+from bellmap.views.presenters.parts import Curves, Plot, Series, Table
+from bellmap.views.presenters.wording import counted, numbers, percent, worth
+
+_SHARES = 0, 0.05, 0.25, 0.5, 0.75, 0.95, 1
+_BINS = 40
+
+
+@presents(Simulation)
+class SimulationPresenter(Presenter[Simulation]):
+    """The mean return with its interval, and how returns are spread."""
+
+    def summary(self) -> list[str]:
+        played = self.result
+        return [
+            f"{counted(len(played.returns), 'episode')}, {counted(played.lengths.sum(), 'step')}"
+        ]
+
+    def verdict(self) -> str:
+        return f"by simulation, {worth(self.objective, str(Estimate.of(self.result.returns)))}"
+
+    def notes(self) -> list[str]:
+        cut, limit = np.count_nonzero(self.result.cut_short), self.result.episode_limit
+        note = f"{counted(cut, 'episode')} had not ended after {counted(limit, 'step')}"
+        return [f"{note}, and count only what came until then"] if cut else []
+
+    def tables(self) -> list[Table]:
+        spreads = {"return": self.result.returns, "steps": self.result.lengths}
+        cells: dict[str, Sequence[str]] = {"quantile": list(map(percent, _SHARES))} | {
+            name: numbers(np.quantile(each, _SHARES, method="inverted_cdf").astype(np.float64))
+            for name, each in spreads.items()
+        }
+        return [Table("The spread of episodes", cells)]
+
+    def plots(self, kind: str) -> Sequence[Plot]:
+        returns = self.result.returns
+        # Returns that differ only by rounding get one bar.
+        middle, reach = np.median(returns), 1e-6 * np.abs(returns).max() or 0.5
+        ends = min(returns.min(), middle - reach), max(returns.max(), middle + reach)
+        counts, edges = np.histogram(returns, _BINS, ends)
+        outline = Series(
+            "share", np.repeat(edges, 2), np.pad(np.repeat(counts / len(returns), 2), 1)
+        )
+        return [Curves("Returns", "return", "share of episodes", [outline], "from zero")]
+
+    def about(self) -> dict[str, Any]:
+        counts = {
+            "episodes": len(self.result.returns),
+            "cut_short": int(self.result.cut_short.sum()),
+        }
+        ends = dict(zip(("low", "high"), self.result.interval, strict=True))
+        return super().about() | self._fields("mean episode_limit") | ends | counts

@@ -1,0 +1,94 @@
+"""Describing values over states: the part that solutions, runs and agents share."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from bellmap._util.arrays import Floats
+from bellmap._util.spelling import printed
+from bellmap.analysis import replay
+from bellmap.analysis.audit import audit
+from bellmap.model.mdp import MDP
+from bellmap.results.audit import Audit
+from bellmap.results.columns import Columns, table_columns
+from bellmap.results.replay import Replay
+from bellmap.results.value_table import Agent, ValueTable
+from bellmap.views.presenters.base import Presenter, present, presents
+from bellmap.views.presenters.parts import Curves, Series, ViewData
+
+ResultT = TypeVar("ResultT")
+
+
+@presents(ValueTable)
+class TablePresenter(Presenter[ResultT]):
+    """Values that somebody believes, on which there is no verdict."""
+
+    def __init__(self, result: ResultT, world: MDP | None = None) -> None:
+        self.result, self.table = result, self._table_of(result, world)
+        self._take_scope(self.table)
+
+    def _table_of(self, result: Any, world: MDP | None) -> ValueTable:
+        table: ValueTable = getattr(result, "table", result)
+        return table
+
+    def verdict(self) -> str | None:
+        return None
+
+    def states(self, dims: Sequence[int] | None = None) -> ViewData:
+        return ViewData(self.table, f"Learned {values_noun(self.table)}", learned=True)
+
+    def replay(self, animated: bool = True, grade: Audit | None = None) -> Replay:
+        return replay.still(self.table, grade)
+
+    def curves(self, replay: Replay | None) -> list[Curves]:
+        if replay is None or len(replay.frames) < 2 or replay.optimal is None:
+            return []
+        positions, worths = zip(
+            *((each.position, each.worth) for each in replay.frames), strict=True
+        )
+        best = replay.optimal.table.start_value
+        series = [
+            Series("greedy policy", positions, worths),
+            Series("optimum", [positions[0], positions[-1]], [best, best]),
+        ]
+        return [Curves("What the policy is really worth", replay.unit, "", series, has_key=True)]
+
+    def graded(self) -> Presenter[Any]:
+        model = self.table.model
+        given: Any = self.result
+        return self if model is None else present(given, audit(model, given))
+
+    def columns(self) -> Columns:
+        return table_columns(self.table)
+
+    def document(self) -> dict[str, Any]:
+        table = self.table
+        actions = [each if isinstance(each, int) else printed(each) for each in table.space.actions]
+        played = map([*actions, None].__getitem__, table.chosen_action.tolist())
+        values = self._by_state(table.V)
+        found = {"values": values, "policy": dict(zip(values, played, strict=True))}
+        if table.weights is not None:
+            mixes = map(table.probabilities, table.space.states)
+            spelled = ({printed(action): share for action, share in mix.items()} for mix in mixes)
+            found["probabilities"] = dict(zip(values, spelled, strict=True))
+        return Presenter.about(self) | found
+
+    def _by_state(self, numbers: Floats) -> dict[str, Any]:
+        return dict(zip(map(printed, self.table.space.states), numbers.tolist(), strict=True))
+
+
+@presents(Agent)
+class AgentPresenter(TablePresenter[Agent]):
+    """An agent that is driven by hand, whose Q-table is the point."""
+
+    def _table_of(self, result: Any, world: MDP | None) -> ValueTable:
+        agent: Agent = result
+        return agent.to_table(world)
+
+    def states(self, dims: Sequence[int] | None = None) -> ViewData:
+        return ViewData(self.table, super().states().title, learned=True, lists_q=True)
+
+
+def values_noun(table: ValueTable) -> str:
+    """Say what a table's V holds."""
+    noun = "bias" if table.gain is not None else f"{table.objective.value_noun}s"
+    return noun + " at the first stage" * (table.objective.horizon is not None)
