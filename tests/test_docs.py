@@ -3,7 +3,10 @@
 A comment before a block can say `file: NAME` to save it, `needs: MODULE`, or `not run`.
 """
 
+import contextlib
 import importlib.util
+import inspect
+import pkgutil
 import re
 import shlex
 from pathlib import Path
@@ -49,3 +52,28 @@ def test_the_reference_names_everything_public(run_cli):
     names = {*(name for name in bm.__all__ if not name.islower() or callable(getattr(bm, name)))}
     wanted = {f"`{name}" for name in names} | set(re.findall(r"--[a-z][a-z-]*", helps))
     assert sorted(name for name in wanted if name not in reference) == []
+
+
+def test_everything_public_has_a_docstring():
+    def undocumented(owner, prefix):
+        for name, item in vars(owner).items():
+            item = (
+                getattr(item, "fget", None)
+                or getattr(item, "func", None)
+                or getattr(item, "__func__", item)
+            )
+            item = getattr(item, "py_func", item)
+            ours = inspect.isfunction(item) or inspect.isclass(item)
+            if name.startswith("_") or not ours or not prefix.startswith(item.__module__):
+                continue
+            inherited = inspect.isclass(owner) and inspect.getdoc(getattr(owner, name))
+            if not (item.__doc__ or inherited) or str(item.__doc__).startswith(f"{name}("):
+                yield f"{prefix}.{name}"
+            if inspect.isclass(item):
+                yield from undocumented(item, f"{prefix}.{name}")
+
+    missing = []
+    for module in pkgutil.walk_packages(bm.__path__, "bellmap."):
+        with contextlib.suppress(ImportError):  # An extra may be missing.
+            missing += undocumented(importlib.import_module(module.name), module.name)
+    assert " ".join(missing) == ""

@@ -107,6 +107,26 @@ def test_copies_keep_what_was_set_after_construction():
         assert [run.greedy_return for run in found.runs] == [100, 100]
 
 
+def test_copies_keep_the_settings_of_an_inner_object():
+    class Outer(OneStep):
+        def step(self, action):
+            return self.inner.step(action)
+
+    env = Outer()
+    env.inner = Rebuilt()
+    env.inner.prize = 100.0
+    assert bm.learn(env, gamma=0.9, steps=100).greedy_return.mean == 100
+
+
+def test_a_policy_or_a_table_that_defies_the_mask_is_refused():
+    with pytest.raises(bm.BellmapError, match="against the action mask"):
+        bm.estimate(Masked(), [2], gamma=0.9, steps=200)
+    env = Masked()
+    env.P = {0: {action: [(0.5, 0, action, False), (0.5, 0, action, True)] for action in range(3)}}
+    with pytest.raises(bm.NoModelError, match="action mask forbids"):
+        bm.from_gymnasium(env)
+
+
 def test_episodes_that_bellmap_cut_short_are_owned_up_to():
     env = OneStep()
     env.step = lambda action: (0, -1, False, False, {})
@@ -125,9 +145,11 @@ def test_a_horizon_terminates_and_the_environment_pickles():
 MODULE = """
 import gymnasium as gym
 from pathlib import Path
+from types import SimpleNamespace
 import rates
 
 PRIZE = 1
+EXTRA = SimpleNamespace(factor=1)
 
 class Prize(gym.Env):
     observation_space, action_space = gym.spaces.Discrete(1), gym.spaces.Discrete(1)
@@ -138,7 +160,7 @@ class Prize(gym.Env):
         return 0, {}
 
     def step(self, action):
-        return 0, PRIZE * rates.RATE, True, False, {}
+        return 0, PRIZE * rates.RATE * EXTRA.factor, True, False, {}
 """
 
 
@@ -158,7 +180,7 @@ def prize_module(folder, monkeypatch):
     return load
 
 
-@pytest.mark.parametrize("change", ["none", "edit", "edit of an import", "assignment"])
+@pytest.mark.parametrize("change", ["none", "edit", "edit of an import", "PRIZE", "RATE"])
 def test_runs_by_other_code_are_never_resumed(folder, prize_module, change):
     def compare(module):
         return bm.compare(module.Prize(), bm.QLearning(), gamma=0.9, seeds=4, steps=20, workers=1)
@@ -169,8 +191,8 @@ def test_runs_by_other_code_are_never_resumed(folder, prize_module, change):
     (folder / "stop").unlink()
     source = MODULE.replace("PRIZE = 1", "PRIZE = 100") if change == "edit" else MODULE
     module = prize_module(source, 100 if change == "edit of an import" else 1)
-    if change == "assignment":
-        module.PRIZE = 100
+    if change.isupper():
+        setattr(module if change == "PRIZE" else module.rates, change, 100)
     found = compare(module)
     assert (found.resumed, {run.greedy_return for run in found.runs}) == (
         (2, {1}) if change == "none" else (0, {100})
@@ -179,6 +201,6 @@ def test_runs_by_other_code_are_never_resumed(folder, prize_module, change):
 
 def test_workers_see_what_the_user_set_in_a_module(prize_module):
     module = prize_module()
-    module.PRIZE = 100
+    module.PRIZE, module.rates.RATE, module.EXTRA.factor = 2, 5, 10
     found = bm.compare(module.Prize(), bm.QLearning(), gamma=0.9, seeds=2, steps=20, workers=2)
     assert [run.greedy_return for run in found.runs] == [100, 100]

@@ -42,6 +42,16 @@ def with_column(name, cells):
         ("fertig", ["FALSCH", "WAHR", "FALSCH"]),
         ("owner", ["north", "500", "south"]),
         ("id", [1, 1, 2]),
+        ("id", [500, 2]),
+        ("number", [25, 500]),
+        ("income", ["R$ 100", "R$ 0"]),
+        ("fee", ["US$30", "Rs. 30", "kr 30", "EUR30", "30 per unit", "tbd"]),
+        ("weight", ["np.float64(1.5)", "tensor(1.5)"]),
+        ("takes", ["1h30", "0 days 01:00:00", "n/a"]),
+        ("koniec", ["FAŁSZ", "PRAWDA"]),
+        ("flag", ["", "np.True_"]),
+        ("is_last", ["", "sure"]),
+        ("remark", ["", "done"]),
         ("late", [""] * 600 + ["TRUE"]),
     ],
 )
@@ -61,7 +71,10 @@ def test_an_unused_column_is_refused_until_it_is_ignored(solved, name, cells):
         ("wind", ["N", "SW", "E"]),
         ("checked on", ["2024-01-05", "05/01/2024", "n/a"]),
         ("Row", [1, 2, 3]),
-        ("transition id", [10, 30, 20]),
+        ("transition id", [10, 20, 30]),
+        ("comment", ["note 1", "note 2", "see M12"]),
+        ("remark", ["", "check", ""]),
+        ("code", ["M12", "INV-2024-001", "R1"]),
     ],
 )
 def test_free_text_and_a_row_index_pass(solved, name, cells):
@@ -123,6 +136,7 @@ def test_a_formula_counts_only_if_it_was_calculated(folder):
         (f"{HEADER}\ns,a,s,1,1.500\ns,b,s,1,900".replace(",", "|"), "1.5 or 1500"),
         (f"{HEADER}\ns,a,s,1,€1.500\ns,b,s,1,€900", "1.5 or 1500"),
         ("action,state,next_state,probability,reward\n# 1,s,s,1,5\nwait,s,s,1,1", "a comment"),
+        (f"note,{HEADER}\n# 1 seller,s,sell,s,1,5\nok,s,wait,s,1,1", "a comment"),
         (f"s,best,s,1,9\n{HEADER}\ns,wait,s,1,1", "line 1 looks like an outcome"),
         (f"{HEADER}\n0.3,go,0.30000000000000004,1,1\n0.30000000000000004,go,0.3,1,2", "rounding"),
         (
@@ -242,6 +256,37 @@ def test_states_apart_only_by_rounding_are_named(wrap, low, start):
     assert model(lambda x: round(x, 9)).n_states == 11
 
 
+@pytest.mark.parametrize(
+    ("wrap", "unwrap"),
+    [
+        (np.float32, np.float32),
+        (complex, lambda z: z.real),
+        (lambda x: frozenset({("x", x)}), lambda s: dict(s)["x"]),
+    ],
+)
+def test_other_kinds_of_state_are_checked_for_rounding_too(wrap, unwrap):
+    def outcomes(state, step):
+        return [(1, wrap(min(max(unwrap(state) + step, 0), 1)), 1)]
+
+    with pytest.raises(bm.ModelError, match="differ only by rounding"):
+        bm.from_function([wrap(0)], [-0.1, 0.1], outcomes, gamma=0.9)
+
+
+@pytest.mark.parametrize(
+    ("terminal", "cause"), [([0.3], "rounding"), ([7], "can be reached"), (["0.1"], "alike")]
+)
+def test_a_terminal_state_that_is_never_met(terminal, cause):
+    with pytest.raises(bm.ModelError, match=cause):
+        bm.from_function(
+            0.0, [0], lambda s, a: [(1, min(s + 0.1, 0.5), -1)], terminal=terminal, gamma=0.9
+        )
+
+
+def test_a_plain_array_beside_rows_out_of_order_is_refused():
+    with pytest.raises(bm.ModelError, match="either order"):
+        bm.from_arrays([pd.DataFrame(P[0], [2, 1, 0], [2, 1, 0])], R[:, 0], layout="ASS", gamma=0.9)
+
+
 def test_close_states_that_really_differ_stay_apart():
     for states in ([0, *np.logspace(-20, 0, 30)], [1 / 3, 1 / 3 + 1e-11, 1e14, 1e14 + 1]):
         assert bm.from_function(states, [0], lambda s, a: [(1, s, 0)], gamma=0).n_states == len(
@@ -280,6 +325,7 @@ def test_a_function_takes_terminal_states_by_name(terminal):
             "discount: 0.9\nvalues: reward\nstates: a b\nT: go : a : b 1\n",
             "keyword text",
         ),
+        ("m.json", "[[[1,0],[0,1]]]", "JSON"),
         ("m.tra", "2 2 2\n0 0 1 1\n1 0 1 1\n", r"\(.tra\)"),
         ("m.drn", "@type: MDP\n@model\nstate 0\n", r"\(.drn\)"),
         ("m.txt", "0 0 1 0.25\n0 0 12 0.75\n1 0 39 1\n", "neither a map"),

@@ -29,6 +29,18 @@ def aligned(
     return arrays, known
 
 
+def refuse_unclear_order(labelled: Sequence[Any], plain: str) -> None:
+    """Refuse an array without labels beside rows that are numbered out of order."""
+    for item in filter(is_labelled, labelled):
+        if _are_positions(item.index) and [int(each) for each in item.index] != sorted(
+            range(len(item))
+        ):
+            raise ModelError(
+                f"a DataFrame's rows are numbered {item.index[:4].tolist()} and so on, so {plain}, "
+                f"which has no labels, could be in either order; give it labels too"
+            )
+
+
 def _only_counts(axis: Any) -> bool:
     return list(axis) == list(range(len(axis)))
 

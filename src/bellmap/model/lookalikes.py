@@ -13,11 +13,11 @@ from bellmap._util.spelling import printed
 from bellmap.model.labels import Label, Labels
 
 # Some hundreds of roundings, as a share of a number's size.
-_DRIFT = 2.0**-44
+_DRIFT, _SINGLE_DRIFT = 2.0**-44, 2.0**-21
 # What is left of a sum that should be 0 lies far below any true value; a log scale has no such gap.
 _LEAST_TRUE = 1e-7
 _DECIMAL = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?")
-_LONG_DECIMAL = re.compile(r"\.\d{13}")
+_LONG_DECIMAL = re.compile(r"\.\d{13}|float32")
 
 
 def check_distinct(labels: Labels, noun: str) -> None:
@@ -30,13 +30,12 @@ def check_distinct(labels: Labels, noun: str) -> None:
         for label in labels:
             if (other := seen.setdefault(printed(label), label)) != label:
                 raise ModelError(f"the {noun} {other!r} and {label!r} look alike; use one form")
-    if kinds != {int} and _LONG_DECIMAL.search(
-        "".join(labels) if kinds == {str} else repr([*labels])
-    ):
-        _check_rounding(labels, noun)
+    text = "" if kinds == {int} else "".join(labels) if kinds == {str} else repr([*labels])
+    if _LONG_DECIMAL.search(text):
+        _check_rounding(labels, noun, _SINGLE_DRIFT if "float32" in text else _DRIFT)
 
 
-def _check_rounding(labels: Labels, noun: str) -> None:
+def _check_rounding(labels: Labels, noun: str, drift: float) -> None:
     alike: dict[Hashable, list[tuple[Label, list[float]]]] = defaultdict(list)
     for label in labels:
         numbers: list[float] = []
@@ -47,7 +46,7 @@ def _check_rounding(labels: Labels, noun: str) -> None:
             continue
         twins = defaultdict(list)
         for (label, numbers), key in zip(
-            group, zip(*map(_clusters, points.T), strict=True), strict=True
+            group, zip(*(_clusters(each, drift) for each in points.T), strict=True), strict=True
         ):
             twins[key].append((label, tuple(numbers)))
         for found in twins.values():
@@ -63,6 +62,12 @@ def _shape(label: Label, numbers: list[float]) -> Hashable:
     """Return a label with its numbers taken out, which are added to `numbers`."""
     if dataclasses.is_dataclass(label):
         label = tuple(getattr(label, field.name) for field in dataclasses.fields(label))
+    if isinstance(label, frozenset):
+        label = tuple(
+            sorted(label, key=lambda part: (repr(_shape(part, own := list[float]())), own))
+        )
+    if isinstance(label, complex):
+        label = label.real, label.imag
     if isinstance(label, tuple):
         return tuple(_shape(part, numbers) for part in label)
     if isinstance(label, str):
@@ -75,16 +80,16 @@ def _shape(label: Label, numbers: list[float]) -> Hashable:
 
 
 @np.errstate(invalid="ignore")
-def _clusters(values: Floats) -> Ints:
+def _clusters(values: Floats, drift: float) -> Ints:
     """Number the values so that those apart only by rounding share a number."""
     size = np.abs(values)
-    is_residue = size < _DRIFT * size.max()
+    is_residue = size < drift * size.max()
     if (
         not (~is_residue & (size < _LEAST_TRUE * size.max())).any()
-        and (size[is_residue] < 1e-9).all()
+        and (size[is_residue] < 1e-6).all()
     ):
         values = np.where(is_residue & (np.frexp(values)[0] * 2**12 % 1 == 0), 0, values)
     distinct, position = np.unique(values, return_inverse=True)
     whole = distinct == np.round(distinct)
-    near = (np.diff(distinct) <= _DRIFT * np.abs(distinct[1:])) & ~(whole[1:] & whole[:-1])
+    near = (np.diff(distinct) <= drift * np.abs(distinct[1:])) & ~(whole[1:] & whole[:-1])
     return np.cumulative_sum(~near, include_initial=True)[position]

@@ -1,14 +1,22 @@
 """True and false, as people and programs write them."""
 
+import re
+
 from bellmap.parsing.sheets import as_typed
 
-_TRUE = "true t yes y x on 1 1.0 1,0 wahr ja j vrai oui verdadero verdadeiro vero si sí sì sim waar"
-_FALSE = "false f no n off 0 0.0 0,0 falsch nein faux non falso não onwaar nee"
-_FLAGS = dict.fromkeys([*_TRUE.split(), *"✓✔☑✅"], True) | dict.fromkeys(
-    [*_FALSE.split(), *"✗✘☐❌"], False
+# As typed, and as spreadsheets write them in their users' languages.
+_TRUE = """true t yes y x on 1 1.0 1,0 ✓ ✔ ☑ ✅ wahr ja j vrai oui verdadero verdadeiro vero si sí sì sim
+waar prawda tak sant sand sann tosi pravda igaz истина да αληθές 真 是 はい"""
+_FALSE = """false f no n off 0 0.0 0,0 ✗ ✘ ☐ ❌ falsch nein faux non falso não onwaar nee
+fałsz nie falskt falsk usann epätosi nepravda hamis ложь нет ψευδές 假 否 いいえ"""
+_FLAGS = dict.fromkeys(_TRUE.casefold().split(), True) | dict.fromkeys(
+    _FALSE.casefold().split(), False
 )
+# As programs print them: .TRUE., np.True_, tensor(True), [True].
+_WRAPPED = re.compile(r"(?:[\w.]+[.(])?\W*(true|false)[\W_]*")
 
 
 def read_flag(cell: object) -> bool | None:
     """Return what a cell says, or None if it is neither true nor false."""
-    return _FLAGS.get(as_typed(cell).casefold())
+    text = as_typed(cell).casefold()
+    return _FLAGS.get(found[1] if (found := _WRAPPED.fullmatch(text)) else text)

@@ -10,6 +10,8 @@ _PEEK_BYTES = 20_000
 _BY_SUFFIX = {
     ".tra": "a model checker's explicit format (.tra)",
     ".drn": "Storm's explicit format (.drn)",
+    **dict.fromkeys((".json", ".jsonl"), "JSON"),
+    ".toml": "TOML",
     ".jani": "a JANI model",
     **dict.fromkeys((".prism", ".nm", ".pm"), "a PRISM program"),
     **dict.fromkeys((".pddl", ".ppddl", ".rddl"), "a planning domain"),

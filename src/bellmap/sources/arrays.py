@@ -8,7 +8,7 @@ from scipy import sparse
 
 from bellmap._util.arrays import Flags, Floats, Ints, as_floats
 from bellmap._util.errors import ModelError
-from bellmap.model.alignment import aligned
+from bellmap.model.alignment import aligned, refuse_unclear_order
 from bellmap.model.builder import TerminalRewards, Transitions, build
 from bellmap.model.labels import Label, Labels, is_labelled
 from bellmap.model.limits import check_size
@@ -162,6 +162,8 @@ def _by_label(P: Any, R: Any, nouns: list[str]) -> tuple[Any, Any, dict[str, Lab
             given, known = aligned(given, nouns[1:], known)
         return given
 
+    if not any(map(is_labelled, _parts(R))):
+        refuse_unclear_order(_parts(P), "R")
     P = matrices(P)
     if isinstance(R, Mapping) and all(np.ndim(each) < 2 for each in R.values()):
         raise ModelError("R is a dictionary of rows or numbers; make it a DataFrame or a Series")
@@ -169,6 +171,12 @@ def _by_label(P: Any, R: Any, nouns: list[str]) -> tuple[Any, Any, dict[str, Lab
         R, known = aligned(R, ["action"], known)
     (R,), known = aligned([matrices(R)], ["state", "action"], known)
     return P, R, known
+
+
+def _parts(given: Any) -> list[Any]:
+    if isinstance(given, Mapping):
+        return list(given.values())
+    return list(given) if isinstance(given, list | tuple) else [given]
 
 
 def _transitions(

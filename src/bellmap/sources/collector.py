@@ -12,6 +12,7 @@ from bellmap._util.spelling import in_prose
 from bellmap.model.builder import Transitions
 from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import MAX_OUTCOMES
+from bellmap.model.lookalikes import check_distinct
 from bellmap.model.mdp import Outcome
 
 
@@ -67,6 +68,9 @@ class Collector:
         """Return the outcomes, over the states that they name and those in `also`."""
         for label in also:
             self._states.setdefault(label, len(self._states))
+        if any(isinstance(label, np.float32) for label in self._states):
+            # How coarsely they round is forgotten once they are plain floats.
+            check_distinct(Labels(self._states), "states")
         states, new_state = _sorted_if_numeric(self._states)
         actions, new_action = _sorted_if_numeric(self._actions)
         state, action, next_state = np.reshape(self._positions, (-1, 3)).T

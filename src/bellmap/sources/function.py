@@ -51,7 +51,9 @@ def from_function(
     collector = Collector(max_outcomes=_OUTCOMES_PER_STATE_ALLOWED * max_states)
     pending = list(starts)
     found = set(pending)
-    is_terminal = terminal if callable(terminal) else _among(terminal)
+    named = [] if terminal is None or callable(terminal) else named_states(terminal)
+    listed = Labels(tuple(each) if isinstance(each, list) else each for each in named)
+    is_terminal = terminal if callable(terminal) else listed.__contains__
     for state in pending:
         if is_terminal(state):
             continue
@@ -68,11 +70,22 @@ def from_function(
             )
     rows = collector.transitions(also=starts)
     flags = np.array([bool(is_terminal(state)) for state in rows.states], bool)
+    if listed:
+        _refuse_missed(listed, rows.states, bool(flags.any()))
     return build(rows, goal, start=start, terminal=flags, name=name)
 
 
-def _among(states: States) -> Callable[[Label], bool]:
-    return Labels([] if states is None else named_states(states)).__contains__
+def _refuse_missed(listed: Labels, states: Labels, any_met: bool) -> None:
+    """Some terminal states may be out of reach, but not all, and none by a mere slip."""
+    missed = [each for each in listed if each not in states]
+    for each in missed:
+        if (position := states.match(each)) is not None:
+            raise ModelError(
+                f"no state is {each!r}, but one is {states[position]!r}; spell them alike"
+            )
+    check_distinct(Labels([*states, *missed]), "states")
+    if not any_met:
+        raise ModelError(f"none of the terminal states, such as {missed[0]!r}, can be reached")
 
 
 def _listed(actions: object) -> list[Label]:

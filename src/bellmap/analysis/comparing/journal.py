@@ -88,7 +88,8 @@ def _code_of(experiment: Experiment) -> Iterator[bytes]:
         from bellmap.sources.gym.environment import wrappers_of
         from bellmap.sources.gym.snapshot import is_users
 
-        yield _pickled((experiment.snapshot, own))
+        snapshot = experiment.snapshot
+        yield _pickled((own, snapshot and (snapshot.contents, snapshot.constants)))
         env = experiment.jobs[0].source
         parts = [*own, *([] if isinstance(env, MDP) else [*wrappers_of(env), env.unwrapped])]
         packages = {type(part).__module__.partition(".")[0] for part in parts} - {

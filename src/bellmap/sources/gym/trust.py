@@ -12,7 +12,7 @@ from gymnasium.envs import toy_text
 from bellmap._util.errors import NoModelError
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
-from bellmap.sources.gym.environment import Env, env_name, wrappers_of
+from bellmap.sources.gym.environment import Env, Masks, env_name, wrappers_of
 from bellmap.sources.gym.snapshot import Snapshot
 
 _HARMLESS = (
@@ -113,15 +113,20 @@ def _trial_copy(env: Env) -> Env:
 
 def _random_play(env: Env, mdp: MDP) -> Iterator[tuple[Label, Label, tuple[Any, float, bool]]]:
     random = np.random.default_rng(1)
-    state, _ = env.reset(seed=0)
+    masks, (state, info) = Masks(env), env.reset(seed=0)
     for step in range(1, _TRIAL_STEPS):
         over = True
         if state not in mdp.states:
             raise refusal(env, f"it gave the observation {state!r}, which P lacks")
         if actions := mdp.actions_in(state):
+            mask, first = masks.now(info), getattr(env.action_space, "start", 0)
+            for each in (each for each in actions if mask is not None and not mask[each - first]):
+                raise refusal(
+                    env, f"its action mask forbids {each} in state {state}, but P lists it"
+                )
             action = actions[int(random.random() * len(actions))]
-            next_state, reward, terminated, truncated, _ = env.step(action)
+            next_state, reward, terminated, truncated, info = env.step(action)
             yield state, action, (next_state, float(reward), bool(terminated))
             state, over = next_state, terminated or truncated
         if over or step % _TRIAL_EPISODE == 0:
-            state, _ = env.reset()
+            state, info = env.reset()

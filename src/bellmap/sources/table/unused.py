@@ -1,7 +1,5 @@
 """Refusing to pass over any part of a table that could change the answer."""
 
-import datetime
-import math
 import re
 import shlex
 from collections.abc import Collection, Iterable, Sequence
@@ -13,61 +11,76 @@ from bellmap.parsing.numbers import Form, read_number
 from bellmap.parsing.sheets import Row, Sheet, as_typed, plain_name
 from bellmap.sources.table.header import Header, column_name
 
-_INDEX_NAME = re.compile(r"|unnamed\d*|level\d|index|idx|id|#|no|nr|num|number|s[lr]?no|x1?")
-_COUNTED_NAME = re.compile(
-    r"(row|line|record|entry|transition|outcome)(id|index|no|nr|num|number)?"
+_INDEX_NAME = re.compile(
+    r"|unnamed\d*|level\d|index|idx|id|no|nr|num|number|s[lr]?no|x1?"
+    r"|(row|line|record|entry|transition|outcome)(id|index|no|nr|num|number)?"
 )
-# A number with its unit, such as "5 days" or "USD 100".
-_QUANTITY = re.compile(r"([A-Z]{3} )?[-+(]?\W?\d[\d.,:' ]*\)? ?[^\d\s]{0,10}")
+# An amount: after a currency or inside np.float64(), and before a few words of its unit.
+_AMOUNT = re.compile(
+    r"(?:[\w.]+\(\[?|[A-Z]{0,3}\W{1,2} ?|[A-Z]{3} ?|(?i:rs|kr|zł|rp|rm|ft)\.? ?|R )?"
+    r"[-+(]?\d[\d.,:' ]*(?!\d|st\b|nd\b|rd\b|th\b)(?:[^\s\-\d][^\s]*)?(?: \S+){0,2}"
+)
+_DATE = re.compile(r"\d{1,4}([-/. ])\w{1,9}\1\d{1,4}\b")
+_ENDING = re.compile(
+    r"^(is|has)(_|\b)|done|end(s|ed|ing)?\b|termin|final|last$|over$|stop|absorb|\?$|^\*$", re.I
+)
+_NOTHING = {"-", "na", "n/a", "nan", "none", "null", "?"}
 
 
 class UnusedColumn:
-    """A column that the model does not read. Only free text and a row index may be left so."""
+    """A column that the model does not read. Only free text and a row index may be left so.
+
+    It is data if any cell is a number, true or false; if half of its cells are amounts or marks
+    such as x; or if it has one or two values, and they or its heading speak of an ending.
+    """
 
     def __init__(self, header: Header, place: int) -> None:
         self._header, self.place = header, place
-        self._telling: tuple[int, str] | None = None
-        """The first line and cell that give a number, or true or false in a whole word."""
-        self._first: tuple[int, str] | None = None
-        self._has_prose = False
-        name = plain_name(header.cells[place])
-        # pandas and R write their index first and unnamed, and it may repeat after a merge.
-        self._may_repeat = place == 0 and re.fullmatch(r"|unnamed0", name)
-        self._is_index = bool(_INDEX_NAME.fullmatch(name) or _COUNTED_NAME.fullmatch(name))
-        self._seen: set[str] = set()
+        self._lines: dict[str, int] = {}
+        """Each distinct cell's first line."""
+        self._count = 0
 
     def extend(self, lines: Sequence[int], cells: Sequence[Any]) -> None:
         """Look at some more of the column's cells."""
-        if self._telling and not self._is_index:
-            return
+        self._count += len(cells)
         for line, cell in zip(lines, cells, strict=True):
-            text = as_typed(cell)
-            if self._is_index:
-                self._is_index = text.isdigit() and bool(self._may_repeat or text not in self._seen)
-            if text and text not in self._seen:
-                self._seen.add(text)
-                self._classify(line, cell, text)
+            self._lines.setdefault(as_typed(cell), line)
 
-    def _classify(self, line: int, cell: object, text: str) -> None:
-        value, form = read_number(cell)
-        if form < Form.BLANK and math.isnan(value):
-            return
-        is_flag = read_flag(cell) is not None
-        self._first = self._first or (line, text)
-        # One letter, or a number with a word, may be prose; the column's other cells decide.
-        if form < Form.BLANK or isinstance(cell, datetime.timedelta) or (is_flag and len(text) > 1):
-            self._telling = self._telling or (line, text)
-        elif not is_flag and not _QUANTITY.fullmatch(text) and text not in ("-", "NA", "N/A"):
-            self._has_prose = True
+    def _is_index(self) -> bool:
+        name = plain_name(self._header.cells[self.place])
+        if not _INDEX_NAME.fullmatch(name) or not all(text.isdecimal() for text in self._lines):
+            return False
+        numbers = list(map(int, self._lines))
+        if self.place == 0:
+            # pandas and R write their index first and unnamed, and it may repeat after a merge.
+            return len(numbers) == self._count or name in ("", "unnamed0")
+        in_order = numbers == sorted(numbers) or max(numbers) - min(numbers) < len(numbers)
+        return len(numbers) == self._count and in_order and name not in ("x", "number", "num")
+
+    def _evidence(self) -> str | None:
+        """Return a cell that shows the column to be data, if there is one."""
+        texts = [text for text in self._lines if text and text.casefold() not in _NOTHING]
+        weak = []
+        for text in texts:
+            is_flag = read_flag(text) is not None
+            if read_number(text)[1] < Form.BLANK or (is_flag and len(text) > 1):
+                return text
+            weak += [text] if is_flag or (_AMOUNT.fullmatch(text) and not _DATE.match(text)) else []
+        if weak and 2 * len(weak) >= len(texts):
+            return weak[0]
+        telling = (
+            as_typed(self._header.cells[self.place]),
+            *(text for text in texts if " " not in text),
+        )
+        varies = 0 < len(texts) <= 2 and len(self._lines) > 1
+        return texts[0] if varies and any(map(_ENDING.search, telling)) else None
 
     def fault(self, sheet: Sheet) -> str | None:
         """Say why the column cannot be passed over, if it cannot."""
-        only_data = not self._has_prose and self._seen - {"-", "NA", "N/A"}
-        found = self._telling or (self._first if only_data else None)
-        if found is None or self._is_index:
+        if self._is_index() or (text := self._evidence()) is None:
             return None
-        (line, text), name = found, column_name(self._header.cells, self.place)
-        if read_flag(text) is not None and read_number(text)[1] > Form.BLANK:
+        line, name = self._lines[text], column_name(self._header.cells, self.place)
+        if not re.search(r"\d", text):
             holds, advice = "true and false", "If it marks endings, head it terminated"
         elif self._may_have_spilled(sheet, text):
             holds = "numbers"
@@ -83,8 +96,7 @@ class UnusedColumn:
     def _may_have_spilled(self, sheet: Sheet, text: str) -> bool:
         """Whether an unquoted 1,500 would have left its second half in this column."""
         follows = self.place == self._header.places["reward"] + 1 and sheet.separator == ","
-        only_cell = len(self._seen) == 1 and re.fullmatch(r"\d{3}(\.\d+)?", text)
-        return follows and bool(self._has_prose or only_cell)
+        return follows and bool(re.fullmatch(r"\d{3}(\.\d+)?", text))
 
 
 def unused_columns(header: Header) -> list[UnusedColumn]:
@@ -109,8 +121,8 @@ def refuse_skipped_outcomes(
         first, where = as_typed(cells[0]), f"{sheet.line_noun} {line}"
         if not sheet.is_comment(cells):
             raise ModelError(f"{where} looks like an outcome, but stands above the header")
-        if 0 in header.places.values() and (first in labels or first[1:].strip() not in labels):
+        if first in labels or first[1:].strip() not in labels:
             raise ModelError(
                 f"{where}: is {first!r} a label, or is the row a comment? "
-                "Take the # out of the label, or delete the row"
+                "Take the # out, or delete the row"
             )
