@@ -66,7 +66,8 @@ def test_everything_public_has_a_docstring():
             ours = inspect.isfunction(item) or inspect.isclass(item)
             if name.startswith("_") or not ours or not prefix.startswith(item.__module__):
                 continue
-            inherited = inspect.isclass(owner) and inspect.getdoc(getattr(owner, name))
+            bases = getattr(owner, "__mro__", ())[1:]
+            inherited = any(name in vars(base) for base in bases)
             if not (item.__doc__ or inherited) or str(item.__doc__).startswith(f"{name}("):
                 yield f"{prefix}.{name}"
             if inspect.isclass(item):
@@ -76,4 +77,4 @@ def test_everything_public_has_a_docstring():
     for module in pkgutil.walk_packages(bm.__path__, "bellmap."):
         with contextlib.suppress(ImportError):  # An extra may be missing.
             missing += undocumented(importlib.import_module(module.name), module.name)
-    assert " ".join(missing) == ""
+    assert not missing, " ".join(missing)

@@ -11,11 +11,14 @@ _SUTTON_BARTO = "Sutton and Barto, Reinforcement Learning: An Introduction, 2nd 
 
 @dataclass(frozen=True)
 class Example:
+    """A named model, and the book that it comes from."""
+
     name: str
     about: str
     credit: str
 
     def build(self) -> "MDP":
+        """Return the model."""
         from bellmap.catalog import textbook
 
         mdp: MDP = getattr(textbook, self.name.replace("-", "_"))()

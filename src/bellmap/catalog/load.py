@@ -68,6 +68,7 @@ def environment(env_id: str, env_args: Mapping[str, Any] | None = None, **option
 
 
 def kind_of(source: PathLike) -> Kind:
+    """Tell what a name or a path refers to, refusing a format that bellmap lacks."""
     if not isinstance(source, str | os.PathLike):
         raise BellmapError(f"a source is a name or a path, not a {type(source).__name__}")
     if "\n" in str(source):

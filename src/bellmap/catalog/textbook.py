@@ -37,6 +37,7 @@ def _on_grid(
 
 
 def jump_grid() -> MDP:
+    """Return the grid of Sutton and Barto's figure 3.2."""
     jumps = {(0, 1): ((4, 1), 10), (0, 3): ((2, 3), 5)}
 
     def move(cell: Cell, direction: Cell) -> tuple[Cell, float]:
@@ -47,6 +48,7 @@ def jump_grid() -> MDP:
 
 
 def windy_grid() -> MDP:
+    """Return the grid of Sutton and Barto's example 6.5."""
     wind = 0, 0, 0, 1, 1, 1, 2, 2, 1, 0
 
     def move(cell: Cell, direction: Cell) -> tuple[Cell, float]:
@@ -57,15 +59,18 @@ def windy_grid() -> MDP:
 
 
 def corner_grid() -> MDP:
+    """Return the grid of Sutton and Barto's figure 4.1."""
     return gridworld(["G...", "....", "....", "...G"], step_reward=-1, goal_reward=-1, gamma=1)
 
 
 def dyna_maze() -> MDP:
+    """Return the maze of Sutton and Barto's example 8.1."""
     rows = ".......#G", "..#....#.", "S.#....#.", "..#......", ".....#...", "........."
     return gridworld(rows, gamma=0.95)
 
 
 def russell_norvig() -> MDP:
+    """Return Russell and Norvig's 4x3 world."""
     # The book charges 0.04 for the last move too.
     rows = "...G", ".#.H", "S..."
     return gridworld(
@@ -74,6 +79,7 @@ def russell_norvig() -> MDP:
 
 
 def gambler() -> MDP:
+    """Return the gambler's problem of Sutton and Barto's example 4.3."""
     return from_function(
         range(1, 100),
         lambda money: range(1, min(money, 100 - money) + 1),
@@ -84,6 +90,8 @@ def gambler() -> MDP:
 
 
 def forest() -> MDP:
+    """Return the forest of three ages from INRA's MDP Toolbox."""
+
     def outcomes(age: int, action: str) -> list[tuple[float, int, float]]:
         if action == "cut":
             return [(1, 0, age)]
@@ -93,6 +101,8 @@ def forest() -> MDP:
 
 
 def inventory() -> MDP:
+    """Return the stock problem of Puterman's section 3.2."""
+
     def outcomes(stock: int, order: int) -> Iterator[tuple[float, int, float]]:
         held = stock + order
         for demand, chance in enumerate([0.25, 0.5, 0.25]):
@@ -103,6 +113,8 @@ def inventory() -> MDP:
 
 
 def car_rental() -> MDP:
+    """Return Jack's car rental, Sutton and Barto's example 4.2."""
+
     def poisson(mean: float, cap: int) -> Floats:
         """Return the chances of 0 to `cap`, where `cap` stands for that many or more."""
         chances = np.exp(-mean) * np.cumprod([1, *(mean / np.arange(1, cap + 60))])

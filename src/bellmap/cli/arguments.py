@@ -29,6 +29,7 @@ def parsed_value(text: str) -> Any:
 
 
 def assignments(option: str, texts: Iterable[str]) -> dict[str, str]:
+    """Read the NAME=VALUE texts that were given for `option`."""
     found = {}
     for text in texts:
         name, sign, value = text.partition("=")
@@ -75,6 +76,7 @@ def budget_options(budget: BudgetOptions) -> dict[str, Any]:
 
 
 def learner_settings(options: LearnerOptions) -> dict[str, Any]:
+    """Return the settings that were given, as a learner's `replace` takes them."""
     named = {name: text for name, text in vars(options).items() if isinstance(text, str)}
     return {
         name: parsed_value(text)
@@ -92,6 +94,7 @@ def varied(texts: Iterable[str]) -> dict[str, list[Any]]:
 
 
 def dims(text: str | None) -> tuple[int, int] | None:
+    """Read two coordinates, such as 2,3."""
     if text is None:
         return None
     if not (found := re.fullmatch(r"\s*(\d+)\s*,\s*(\d+)\s*", text)):
@@ -100,6 +103,7 @@ def dims(text: str | None) -> tuple[int, int] | None:
 
 
 def bins(text: str | None) -> Any:
+    """Read a count, or for each dimension a count or LOW:HIGH:COUNT."""
     if text is None:
         return None
     try:

@@ -43,6 +43,8 @@ Source = Annotated[
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class SourceOptions:
+    """How a SOURCE becomes a model."""
+
     gamma: Annotated[float | None, Parameter(group=_OBJECTIVE)] = None
     """The discount, from 0 to 1. Gymnasium ids and maps get 0.99."""
     horizon: Annotated[int | None, Parameter(group=_OBJECTIVE, converter=_whole)] = None
@@ -76,6 +78,8 @@ class SourceOptions:
 @Parameter(name="*", group=_LEARNER)
 @dataclass(frozen=True, kw_only=True)
 class LearnerOptions:
+    """A learner's settings."""
+
     alpha: str | None = None
     """The step size: a number, exponential(START,END,RATE) or linear(START,END)."""
     epsilon: str | None = None
@@ -89,6 +93,8 @@ class LearnerOptions:
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class BudgetOptions:
+    """How long to learn, and on what."""
+
     steps: str | None = None
     """The budget, such as 1000000 or 1e6. By default it grows with the model."""
     episodes: str | None = None
@@ -104,6 +110,8 @@ class BudgetOptions:
 @Parameter(name="*", group=_OUTPUT)
 @dataclass(frozen=True, kw_only=True)
 class OutputOptions:
+    """What to print and to write."""
+
     output: Annotated[tuple[Path, ...], Parameter(name=["--output", "-o"], show_default=False)] = ()
     """A file to write: .png, .svg, .pdf, .csv, .tsv, .xlsx, .npz, .html or .gif; may repeat."""
     json: bool = False

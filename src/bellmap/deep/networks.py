@@ -34,6 +34,7 @@ class QNetworks:
         self._optimiser = torch.optim.Adam(self._online, fused=True)
 
     def copy_to_target(self) -> None:
+        """Make the target network a copy of the online one."""
         self._target = [each.detach().clone() for each in self._online]
 
     def learn(self, batch: Batch, rate: float) -> None:

@@ -36,10 +36,12 @@ class ReplayBuffer:
 
     @property
     def points(self) -> Any:
+        """The observations that are held."""
         return self._points[: max(self._added, 1)]
 
     @property
     def largest_reward(self) -> float:
+        """The largest size of a reward that is held."""
         return float(np.abs(self._rewards).max())
 
     def add(
@@ -52,6 +54,7 @@ class ReplayBuffer:
         terminated: bool,
         last: bool,
     ) -> None:
+        """Keep a transition, in place of the oldest once the buffer is full."""
         at = self._added % len(self._actions)
         self._points[at], self._actions[at], self._rewards[at] = point, action, reward
         self._next_points[at], self._next_legal[at] = (

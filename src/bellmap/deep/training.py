@@ -29,6 +29,7 @@ _SNAPSHOT_PAIRS = 12_000
 
 
 def train(settings: DQNSettings, job: Job) -> Run:
+    """Play, store and replay until the budget is spent or Ctrl-C is pressed."""
     training = _Training(settings, job)
     interrupted = True
     with (

@@ -27,6 +27,8 @@ BinsLike = Any
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A moment of a run, at which its policy can be graded."""
+
     steps: int
     episodes: int
     table: Callable[[], ValueTable]
@@ -63,7 +65,8 @@ class Learner(ABC):
     name: ClassVar[str]
 
     @abstractmethod
-    def train(self, job: Job) -> Run: ...
+    def train(self, job: Job) -> Run:
+        """Carry out one run."""
 
     @property
     def settings(self) -> dict[str, Setting]:

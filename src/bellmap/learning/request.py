@@ -14,6 +14,7 @@ MAX_EPISODE_LIMIT = 100_000_000
 
 
 def require_learner(given: object) -> Learner:
+    """Refuse anything but a learner."""
     if not isinstance(given, Learner):
         raise BellmapError(f"a learner must be an object such as QLearning(), not {given!r}")
     return given

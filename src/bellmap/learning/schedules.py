@@ -68,6 +68,7 @@ def checked_schedule(name: str, given: object, high: float = math.inf) -> Schedu
 
 
 def curve_of(schedule: Schedule) -> Curve:
+    """Return a schedule in the form that the compiled loop reads."""
     if isinstance(schedule, Exponential):
         return Curve(float(schedule.start), float(schedule.end), decay=float(schedule.rate))
     if not isinstance(schedule, Linear):

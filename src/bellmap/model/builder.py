@@ -40,6 +40,7 @@ class Transitions:
     line_noun: str = "line"
 
     def select(self, which: Ints | Flags) -> "Transitions":
+        """Return the outcomes that `which` picks."""
         columns: dict[str, Any] = {
             name: data[which] for name, data in vars(self).items() if isinstance(data, np.ndarray)
         }

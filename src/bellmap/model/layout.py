@@ -60,6 +60,7 @@ class Layout:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of rows and columns."""
         rows, cols = self.state_at.shape
         return rows, cols
 

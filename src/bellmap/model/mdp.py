@@ -57,6 +57,7 @@ class MDP:
 
     @property
     def states(self) -> Labels:
+        """Every state, in the order of all arrays."""
         return self.space.states
 
     @property
@@ -66,22 +67,27 @@ class MDP:
 
     @property
     def n_states(self) -> int:
+        """The number of states, terminal ones included."""
         return len(self.space.states)
 
     @property
     def n_actions(self) -> int:
+        """The number of distinct actions."""
         return len(self.space.actions)
 
     @property
     def layout(self) -> Layout | None:
+        """The map of the states, if they have one."""
         return self.space.layout
 
     @property
     def gamma(self) -> float:
+        """The discount."""
         return self.objective.gamma
 
     @property
     def horizon(self) -> int | None:
+        """The number of decisions, if that is limited."""
         return self.objective.horizon
 
     def actions_in(self, state: Label) -> list[Label]:

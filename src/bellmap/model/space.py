@@ -35,10 +35,12 @@ class Space:
 
     @property
     def n_pairs(self) -> int:
+        """The number of (state, action) pairs."""
         return len(self.pair_action)
 
     @cached_property
     def pair_state(self) -> Ints:
+        """Per pair: the position of its state."""
         return frozen(owners(self.pair_offsets))
 
     @cached_property

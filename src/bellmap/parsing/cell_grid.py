@@ -16,6 +16,8 @@ Test = Callable[[RowCells], bool]
 
 @dataclass(frozen=True)
 class CellGrid:
+    """Equally long rows of cells, under a header if there is one."""
+
     header: RowCells | None
     rows: list[RowCells]
     places: list[str]
@@ -37,9 +39,11 @@ class CellGrid:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of rows and columns."""
         return len(self.rows), len(self.rows[0]) if self.rows else 0
 
     def column(self, place: int) -> list[str]:
+        """Return a column's cells as text."""
         return [as_typed(row[place]) for row in self.rows]
 
     def numbers(self, columns: Sequence[int], name: str, blanks: bool = False) -> Floats:

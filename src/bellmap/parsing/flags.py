@@ -5,8 +5,8 @@ import re
 from bellmap.parsing.sheets import as_typed
 
 # As typed, and as spreadsheets write them in their users' languages.
-_TRUE = """true t yes y x on 1 1.0 1,0 ✓ ✔ ☑ ✅ wahr ja j vrai oui verdadero verdadeiro vero si sí sì sim
-waar prawda tak sant sand sann tosi pravda igaz истина да αληθές 真 是 はい"""
+_TRUE = """true t yes y x on 1 1.0 1,0 ✓ ✔ ☑ ✅ wahr ja j vrai oui verdadero verdadeiro
+vero si sí sì sim waar prawda tak sant sand sann tosi pravda igaz истина да αληθές 真 是 はい"""
 _FALSE = """false f no n off 0 0.0 0,0 ✗ ✘ ☐ ❌ falsch nein faux non falso não onwaar nee
 fałsz nie falskt falsk usann epätosi nepravda hamis ложь нет ψευδές 假 否 いいえ"""
 _FLAGS = dict.fromkeys(_TRUE.casefold().split(), True) | dict.fromkeys(

@@ -114,6 +114,7 @@ class NumberColumn:
         self.is_money = False
 
     def extend(self, cells: Sequence[Any]) -> None:
+        """Read some more cells."""
         try:
             values, forms = _all_plain(cells)
         except (TypeError, ValueError):
@@ -129,6 +130,7 @@ class NumberColumn:
 
     @property
     def forms(self) -> Ints:
+        """Each cell's `Form`."""
         return np.frombuffer(self._forms, np.int8)
 
     @property

@@ -37,11 +37,13 @@ class Sheet:
     def of(
         cls, rows: Iterable[Row], separator: str | None = None, title: str | None = None
     ) -> "Sheet":
+        """Take the first rows, and leave the rest to be read later."""
         remaining = iter(rows)
         return cls(list(itertools.islice(remaining, _TOP_ROWS)), remaining, separator, title)
 
     @property
     def line_noun(self) -> str:
+        """What messages call a row."""
         return "line" if self.separator else "row"
 
     def rows(
@@ -102,6 +104,7 @@ def sheets_of(path: PathLike, title: str | None = None) -> Iterator[Sheet]:
 
 
 def is_blank(cell: object) -> bool:
+    """Whether a cell holds nothing but spaces."""
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 

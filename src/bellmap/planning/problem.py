@@ -48,6 +48,7 @@ class Problem:
 
     @classmethod
     def of(cls, mdp: MDP) -> "Problem":
+        """Return a model's problem, sharing its arrays."""
         dynamics = mdp.dynamics
         reward = dynamics.expected_reward
         return cls(
@@ -65,10 +66,12 @@ class Problem:
 
     @property
     def n_states(self) -> int:
+        """The number of states, terminal ones included."""
         return len(self.pair_offsets) - 1
 
     @property
     def n_pairs(self) -> int:
+        """The number of (state, action) pairs."""
         return len(self.reward)
 
     @property
@@ -88,6 +91,7 @@ class Problem:
 
     @cached_property
     def pair_state(self) -> Ints:
+        """Per pair: its state."""
         return owners(self.pair_offsets)
 
     @cached_property
@@ -147,6 +151,7 @@ class Problem:
         return flags
 
     def with_gamma(self, gamma: float) -> "Problem":
+        """Return the same dynamics under another discount."""
         return dataclasses.replace(self, gamma=gamma)
 
     def with_rewards(self, reward: Floats, reward_size: Floats | None = None) -> "Problem":

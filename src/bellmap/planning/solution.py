@@ -22,6 +22,8 @@ from bellmap.results.value_table import Stages, ValueTable
 def solution_of(
     mdp: MDP, answer: Answer, method: str, tol: Tolerance, tracker: Tracker
 ) -> Solution:
+    """Give an answer the model's labels and signs, and say what is odd about it."""
+
     def signed(numbers: Floats) -> Floats:
         # Subtracting from 0 leaves no negative zeros.
         return frozen(0.0 - numbers if mdp.objective.minimize else numbers)

@@ -68,6 +68,7 @@ def check_total(mdp: MDP) -> None:
 
 
 def check_method(mdp: MDP, method: str, sweeps: int | None = None) -> None:
+    """Refuse a method that does not exist, or does not serve the model's objective."""
     fitting = methods_for(mdp)
     if method not in METHODS:
         hint = suggestion(str(method), METHODS)

@@ -28,10 +28,12 @@ class Tracker:
 
     @property
     def remaining(self) -> float:
+        """How many more iterations are allowed."""
         return math.inf if self.limit is None else self.limit - self.iterations
 
     @property
     def residuals(self) -> Floats:
+        """Rows of (iteration, largest change), thinned if there are many."""
         return np.array(self._residuals, np.float64).reshape(-1, 2)
 
     def aside(self) -> "Tracker":

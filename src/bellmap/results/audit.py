@@ -69,10 +69,12 @@ class Audit(Reportable):
 
     @property
     def optimal_value(self) -> float:
+        """What the start is worth under the best policy."""
         return self.optimal.start_value
 
     @property
     def policy_value(self) -> float:
+        """What the start is worth under the graded policy."""
         return self.played.start_value
 
     @property

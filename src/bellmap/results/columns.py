@@ -84,6 +84,7 @@ def _picked(items: list[Any], positions: Ints) -> list[Any]:
 
 
 def as_frame(columns: Columns) -> "pandas.DataFrame":
+    """Return named columns as a DataFrame."""
     import pandas
 
     # Without this, a column of whole-number actions with a terminal None would become floats.

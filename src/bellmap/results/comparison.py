@@ -97,6 +97,7 @@ class Comparison(Reportable):
 
     @property
     def failures(self) -> list[Trial]:
+        """The runs that raised an error."""
         return [run for run in self.runs if run.error is not None]
 
     def columns(self) -> Columns:
@@ -120,6 +121,8 @@ class Comparison(Reportable):
 
 @dataclass(frozen=True, eq=False)
 class MethodTrial:
+    """One solve by one method."""
+
     method: str
     gamma: float
     tol: float

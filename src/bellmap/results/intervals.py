@@ -18,6 +18,7 @@ class Estimate:
 
     @classmethod
     def of(cls, samples: Floats) -> "Estimate":
+        """Return the mean of `samples` +- t x s / sqrt(n)."""
         from scipy.special import stdtrit
 
         mean, count = float(np.mean(samples)), len(samples)

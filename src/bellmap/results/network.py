@@ -89,6 +89,7 @@ def sliced(
     objective: Objective,
     name: str,
 ) -> ValueTable:
+    """Return a network's table over a grid in two `dims`, with the others held `at` a point."""
     low, middle, high = extent
     middle = middle if at is None else as_floats("at", at)
     if middle.shape != low.shape:

@@ -9,6 +9,8 @@ from bellmap.results.value_table import ValueTable
 
 @dataclass(frozen=True, eq=False)
 class Frame:
+    """One moment of a solve or of a run."""
+
     caption: str
     position: float
     """Where it lies on the curves: a sweep, a stage or a number of steps."""
@@ -25,6 +27,8 @@ class Frame:
 
 @dataclass(frozen=True, eq=False)
 class Replay:
+    """The moments of a result, in order."""
+
     frames: Sequence[Frame]
     """The last is the result itself."""
     unit: str = ""

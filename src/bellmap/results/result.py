@@ -39,14 +39,17 @@ class Result(Reportable):
 
     @property
     def states(self) -> Labels:
+        """Every state, in the order of all arrays."""
         return self.table.space.states
 
     @property
     def actions(self) -> Labels:
+        """Every action that some state has."""
         return self.table.space.actions
 
     @property
     def objective(self) -> Objective:
+        """What the values are of."""
         return self.table.objective
 
     @property
@@ -74,6 +77,7 @@ class Result(Reportable):
         return self.table.value(state, stage)
 
     def q_value(self, state: Label, action: Label) -> float:
+        """Return the value of playing `action` in `state`."""
         return self.table.q_value(state, action)
 
     def action(self, state: Label, stage: int = 0) -> Label:

@@ -16,6 +16,8 @@ from bellmap.results.result import Reportable
 
 
 class Move(NamedTuple):
+    """One step of an episode."""
+
     state: Label
     action: Label
     reward: float
@@ -44,6 +46,7 @@ class Simulation(Reportable):
 
     @property
     def mean(self) -> float:
+        """The mean of `returns`."""
         return float(self.returns.mean())
 
     @property

@@ -147,10 +147,12 @@ class ValueTable:
         return dict(zip(self.space.states, played, strict=True))
 
     def value(self, state: Label, stage: int = 0) -> float:
+        """Return the value of `state`; under a horizon, after `stage` decisions."""
         values = self._staged(stage, last=0).values[stage] if stage else self.V
         return float(values[self.space.states.locate(state, "state")])
 
     def q_value(self, state: Label, action: Label) -> float:
+        """Return the value of playing `action` in `state`."""
         position = self.space.states.locate(state, "state")
         return float(self.pair_values[self.space.locate_pair(position, action)])
 
@@ -197,4 +199,5 @@ class Scope:
 class Agent(Protocol):
     """Anything that can export what it has learned, over the states of `world` if given."""
 
-    def to_table(self, world: MDP | None = None) -> ValueTable: ...
+    def to_table(self, world: MDP | None = None) -> ValueTable:
+        """Return the Q-values and their greedy policy."""

@@ -19,6 +19,7 @@ def pair_chart(
 
 
 def blackjack_chart(states: Labels) -> Chart:
+    """Return the usual strategy chart, with a panel each for hard and soft hands."""
     totals, cards = range(21, 10, -1), [*range(2, 11), 1]
     state_at = [
         [

@@ -16,11 +16,13 @@ _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?(e[-+]?\d+)?")
 
 
 def check_workbook_rows(rows: int) -> None:
+    """Refuse a table that is too long for a worksheet."""
     if rows > MAX_WORKBOOK_ROWS:
         raise BellmapError(f"{rows:,} rows do not fit in a worksheet; write a .csv file instead")
 
 
 def write_csv(columns: Columns, path: Path, separator: str = ",") -> None:
+    """Write the columns as text that a spreadsheet opens correctly."""
     texts = (cell for row in _rows(columns) for cell in row if isinstance(cell, str))
     # Excel needs a byte-order mark to read accents, and other programs are better off without.
     encoding = "utf-8" if all(text.isascii() for text in texts) else "utf-8-sig"

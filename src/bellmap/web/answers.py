@@ -33,6 +33,7 @@ world = bm.gridworld(MAP, {arguments})
 
 
 def answer(request: Any) -> Scene:
+    """Solve or learn the world that the page describes, and return the scene to draw."""
     if not isinstance(request, dict):
         raise BellmapError("a request must be an object")
     text = map_text(request.get("drawing"))

@@ -21,6 +21,7 @@ _LETTERS = [letter for letter in string.ascii_letters if letter.upper() not in "
 
 
 def drawing_of(text: str) -> list[list[Cell]]:
+    """Return the cells of a map's text."""
     lines, legend = split_legend(text, ())
     tiles = make_tiles(legend, step_reward=0, goal_reward=0, hole_reward=0)
 

@@ -37,6 +37,7 @@ def connected(cluster: Any) -> Iterator[Any]:
 
 
 def run_on_cluster(client: Any, experiment: Experiment, keys: Sequence[Key]) -> Arrivals:
+    """Yield the trials of `keys` in batches, as the cluster finishes them."""
     import distributed
 
     threads = sum(client.nthreads().values())

@@ -29,6 +29,8 @@ Key = tuple[int, int]
 
 @dataclass(frozen=True)
 class Experiment:
+    """What is to be run, and how it is graded. It is sent to each worker once."""
+
     entries: Sequence[Entry]
     learners: Sequence[Learner]
     jobs: Sequence[Job]
@@ -56,6 +58,7 @@ def run_batch(
 
 
 def failed(key: Key, error: BaseException) -> Trial:
+    """Return the trial of a run that raised `error`."""
     return Trial(*key, error=f"{type(error).__name__}: {error}")
 
 

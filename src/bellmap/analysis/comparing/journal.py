@@ -33,6 +33,7 @@ class Journal:
             self.path.touch(mode=0o600)
 
     def finished(self) -> dict[Key, Trial]:
+        """Return the runs of an earlier attempt at the same experiment."""
         trials = {}
         for line in self.path.read_bytes().splitlines():
             # A process that is killed can leave half a line.
@@ -48,6 +49,7 @@ class Journal:
             file.write(lines)
 
     def discard(self) -> None:
+        """Delete the file, once it has nothing more to give."""
         self.path.unlink(missing_ok=True)
 
     @contextlib.contextmanager

@@ -20,6 +20,10 @@ _HUGE = 1e140
 def summaries(
     entries: Sequence[Entry], trials: Sequence[Trial], lower_is_better: bool
 ) -> list[EntrySummary]:
+    """Rank the entries by their mean, with percentile bootstrap intervals over seeds.
+
+    The interquartile mean beside it follows Agarwal et al. (2021).
+    """
     groups: dict[int, list[Trial]] = {}
     for trial in trials:
         if trial.error is None:

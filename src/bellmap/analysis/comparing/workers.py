@@ -35,6 +35,7 @@ def batches(experiment: Experiment, keys: Sequence[Key], workers: int) -> list[S
 
 
 def run_locally(experiment: Experiment, keys: Sequence[Key], workers: int) -> Arrivals:
+    """Yield the trials of `keys` as they finish, from threads or from processes."""
     if workers == 1 or len(keys) <= 1:
         return (run_batch(experiment, [key]) for key in keys)
     threaded = _is_compiled(experiment) and workers <= _MOST_THREADS

@@ -42,6 +42,7 @@ class EnvCallback(NamedTuple):
 
 @inlined
 def sample(world: ModelSampler, pair: int) -> tuple[int, float, bool, bool]:
+    """Draw an outcome of `pair`, or a start, from a model."""
     if pair == NO_PAIR:
         start = _draw(world.start_cumulative, 0, len(world.starts), world.random)
         return np.int64(world.starts[start]), 0.0, False, False  # type: ignore[return-value]
@@ -53,6 +54,7 @@ def sample(world: ModelSampler, pair: int) -> tuple[int, float, bool, bool]:
 
 @inlined
 def call(world: EnvCallback, pair: int) -> tuple[int, float, bool, bool]:
+    """Have Python step or reset a live environment."""
     mailbox = world.mailbox
     mailbox[STATE] = -1
     world.callback(pair)

@@ -62,6 +62,7 @@ class TabularSettings(Learner):
 
     @property
     def strategy(self) -> str:
+        """The way to explore, as named or as the other settings imply."""
         implied = (name for name, amount in STRATEGIES.items() if getattr(self, amount) is not None)
         return self.exploration or next(implied, "epsilon-greedy")
 

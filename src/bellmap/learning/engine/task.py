@@ -81,6 +81,8 @@ def usual_episode_limit(n_states: int) -> int:
 
 
 class ModelTask(Task):
+    """A model, whose outcomes the compiled loop samples."""
+
     def __init__(self, mdp: MDP, seed: int, episode_limit: int | None) -> None:
         self.mdp, self.space, self.objective = mdp, mdp.space, mdp.objective
         # With one start and a way to end, a restart shows nothing new, so it can wait longer.

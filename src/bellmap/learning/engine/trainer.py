@@ -35,10 +35,12 @@ class Trainer:
 
     @property
     def steps(self) -> int:
+        """The steps made so far."""
         return int(self._log.counts[loop.STEPS])
 
     @property
     def episodes(self) -> int:
+        """The episodes finished so far."""
         return int(self._log.counts[loop.EPISODES])
 
     @property
@@ -48,6 +50,7 @@ class Trainer:
 
     @property
     def episodes_per_entry(self) -> int:
+        """How many episodes each entry of the history sums."""
         return 1 << self._log.shift
 
     def run_until(self, count: int, progress: Progress, cancel: threading.Event | None) -> None:

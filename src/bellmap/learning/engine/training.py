@@ -24,6 +24,7 @@ _SNAPSHOT_ENTRIES = 1 << 19
 
 
 def train(learner: TabularSettings, job: Job) -> Run:
+    """Carry out a job on its model, or live with a closing trial of greedy play."""
     if isinstance(job.source, MDP):
         return train_on(ModelTask(job.source, job.seed, job.episode_limit), learner, job)
     from bellmap.learning.engine.live import LiveTask
@@ -33,6 +34,7 @@ def train(learner: TabularSettings, job: Job) -> Run:
 
 
 def train_on(task: Task, learner: TabularSettings, job: Job) -> Run:
+    """Run the loop from each checkpoint to the next, and gather the result."""
     defaults, detour = learner.defaults, False
     if task.objective.gamma == 1 and len(task.space.actions) > 1 and learner.alpha is None:
         detour = task.has_free_cycles

@@ -40,6 +40,7 @@ def state_labels(env: Env, bins: BinsLike) -> Labels:
 
 
 def finite_labels(space: spaces.Space[Any], what: str) -> Labels:
+    """Number the members of a finite space; `what` names them in a refusal."""
     if isinstance(space, spaces.Discrete):
         check_size(states=int(space.n))
         return Labels(range(int(space.start), int(space.start + space.n)))

@@ -18,6 +18,7 @@ class Heap(NamedTuple):
 
     @staticmethod
     def empty(n_pairs: int) -> "Heap":
+        """Return a queue with room for every pair."""
         return Heap(np.zeros(n_pairs + 1, np.int64), np.zeros(n_pairs, np.int64), np.zeros(n_pairs))
 
 

@@ -44,6 +44,7 @@ class Step(NamedTuple):
 
 @inlined
 def pairs_of(learner: LearnerState, state: int) -> range:
+    """Return the pairs of `state`."""
     # Passing through unsigned numbers spares Numba its check for negative indices.
     first, stop = learner.offsets[np.uint32(state)], learner.offsets[np.uint32(state + 1)]
     return range(np.int64(np.uint32(first)), np.int64(np.uint32(stop)))
@@ -80,5 +81,5 @@ def step_size(learner: LearnerState, pair: int) -> float:
 
 @inlined
 def td_update(learner: LearnerState, q: Floats, pair: int, target: float) -> None:
-    """Set q(pair) <- q(pair) + alpha x (target - q(pair))."""
+    """Set q(pair) <- q(pair) + alpha x delta, for the TD error delta = target - q(pair)."""
     q[pair] += step_size(learner, pair) * (target - q[pair])

@@ -38,6 +38,7 @@ class LearnedModel(NamedTuple):
     def empty(
         pair_state: Ints, n_states: int, capacity: int, planning_steps: int
     ) -> "LearnedModel":
+        """Return a model with room for `capacity` distinct outcomes."""
         n_pairs = len(pair_state)
         return LearnedModel(
             np.zeros((capacity + 1, 5), np.int64),

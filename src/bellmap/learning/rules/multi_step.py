@@ -25,6 +25,7 @@ class Recent(NamedTuple):
 
     @staticmethod
     def empty(capacity: int, n_pairs: int = 0, first_visit: bool = False) -> "Recent":
+        """Return a ring with room for `capacity` steps."""
         pairs, length, occurrences = (np.zeros(size, np.int64) for size in (capacity, 1, n_pairs))
         return Recent(pairs, np.zeros(capacity), length, occurrences, first_visit)
 
@@ -40,6 +41,7 @@ class Traces(NamedTuple):
 
     @staticmethod
     def empty(n_pairs: int, lam: float) -> "Traces":
+        """Return traces that are all 0."""
         return Traces(np.zeros(n_pairs, np.int64), np.zeros(n_pairs), np.zeros(1, np.int64), lam)
 
 

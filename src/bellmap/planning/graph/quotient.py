@@ -10,6 +10,8 @@ from bellmap.planning.problem import Problem
 
 @dataclass(frozen=True)
 class Quotient:
+    """A problem whose maximal end components are merged (de Alfaro, 1997)."""
+
     problem: Problem
     state_of: Ints
     """Per original state: the state that stands for it."""

@@ -56,6 +56,7 @@ class Settling:
         self._nonzero = 0
 
     def done(self, values: Floats, change: float, iteration: int) -> bool:
+        """Whether to stop after an `iteration` that moved some value by `change`."""
         # While news of a distant reward still spreads, its values are tiny but decide actions.
         nonzero = int(np.count_nonzero(values))
         spreading, self._nonzero = nonzero > self._nonzero, nonzero

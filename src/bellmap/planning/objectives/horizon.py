@@ -21,6 +21,7 @@ Weights = Callable[[int], Floats]
 
 
 def check_horizon(horizon: int, n_states: int) -> None:
+    """Refuse a plan too large to hold."""
     if horizon > MAX_HORIZON or horizon * n_states > MAX_STAGE_ENTRIES:
         raise ModelError(
             f"a horizon of {horizon:,} over {n_states:,} states is too long; the limits are "

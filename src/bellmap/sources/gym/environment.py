@@ -29,6 +29,7 @@ _RELABELLING = gymnasium.ObservationWrapper, gymnasium.ActionWrapper
 
 
 def env_name(env: Env) -> str:
+    """Return an environment's id, or else the name of its class."""
     spec = env.unwrapped.spec
     return spec.id if spec else type(env.unwrapped).__name__
 
@@ -53,11 +54,13 @@ def stock_base(env: Env) -> Env | None:
 
 
 def action_names(env: Env) -> tuple[str, ...] | None:
+    """Return the names of a well-known environment's actions."""
     base = stock_base(env)
     return next((names for kind, names in _ACTION_NAMES.items() if isinstance(base, kind)), None)
 
 
 def layout_of(env: Env) -> Layout | None:
+    """Return the map of a lake or a cliff."""
     base = stock_base(env)
     marks: Ints
     if isinstance(base, toy_text.FrozenLakeEnv):
@@ -75,6 +78,7 @@ def layout_of(env: Env) -> Layout | None:
 
 
 def chart_of(env: Env, states: Labels) -> Chart | None:
+    """Return the chart of Blackjack or Taxi."""
     base = stock_base(env)
     if isinstance(base, toy_text.BlackjackEnv):
         return blackjack_chart(states)
@@ -111,6 +115,7 @@ class Masks:
 
 
 def checked_reward(paid: Any) -> float:
+    """Return a reward as a float, refusing anything but one finite number."""
     try:
         reward = float(paid if type(paid) in (int, float) else np.asarray(paid).item())
     except (TypeError, ValueError):

@@ -30,6 +30,7 @@ _TRIAL_EPISODE = 200
 
 
 def refusal(env: Env, reason: str) -> NoModelError:
+    """Return the error that says why `env` can only be learned live."""
     return NoModelError(f"{env_name(env)} has no exact model: {reason}")
 
 

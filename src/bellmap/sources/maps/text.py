@@ -32,6 +32,8 @@ _PADDING = " \t\xa0\ufeff\"',;[]"
 
 
 class Line(NamedTuple):
+    """A line of a map's text, without its padding."""
+
     number: int
     text: str
     margin: str = ""

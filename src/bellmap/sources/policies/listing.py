@@ -18,6 +18,7 @@ from bellmap.sources.policies.observed import row_counts, state_named
 
 
 def is_policy_header(mdp: MDP, cells: RowCells) -> bool:
+    """Whether a row heads a policy: it names states and actions, or every action."""
     words = [cell for cell in cells if read_number(cell)[1] == Form.UNREADABLE]
     named = len(words) > 1 and recognised(cells, ["state"]) and not is_choices(mdp, cells)
     return (
@@ -28,6 +29,7 @@ def is_policy_header(mdp: MDP, cells: RowCells) -> bool:
 
 
 def is_choices(mdp: MDP, cells: RowCells) -> bool:
+    """Whether a row ends in an action or a number, as a policy's rows do."""
     last = as_typed(cells[-1])
     return mdp.space.find_action(last) is not None or read_number(last)[1] < Form.BLANK
 

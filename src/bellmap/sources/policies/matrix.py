@@ -20,6 +20,7 @@ _WRAPPED = re.compile(r"(?:q|p|action|a)[ _(\[]*(.+?)[)\]]?|(.+?)[ _]q", re.IGNO
 
 
 def is_matrix_header(mdp: MDP, cells: RowCells) -> bool:
+    """Whether a row names every action, or else the columns state, action and q."""
     return len(recognised(cells, _LONG)) == len(_LONG) or bool(action_columns(mdp, cells))
 
 

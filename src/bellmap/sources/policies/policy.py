@@ -30,6 +30,8 @@ PolicyLike = Any
 
 @dataclass(frozen=True, eq=False)
 class Policy:
+    """A policy over one model's pairs, whatever form it came in."""
+
     weights: Floats
     """Per pair: the probability of playing it in its state."""
     believed: ValueTable | None = None

@@ -49,10 +49,12 @@ class _Flags(dict[Any, int]):
 
 
 def label_in_file(cell: object) -> Label:
+    """Return a cell as a label, which in a file is text; None if it is blank."""
     return as_typed(cell) or None
 
 
 def label_in_python(cell: object) -> Label:
+    """Return a cell as a label of its own type; None if it is blank."""
     cell = cell.item() if isinstance(cell, np.generic) else cell
     if isinstance(cell, str):
         return cell.strip() or None

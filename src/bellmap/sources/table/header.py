@@ -17,6 +17,8 @@ COLUMNS = (*_NEEDED, "terminated", "cost")
 
 @dataclass(frozen=True)
 class Header:
+    """Which column of a table is which."""
+
     places: dict[str, int]
     """The position of each column; costs are listed as "reward"."""
     cells: Sequence[object]

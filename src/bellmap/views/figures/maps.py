@@ -46,9 +46,11 @@ class MapDrawing:
 
     @property
     def has_room_for_numbers(self) -> bool:
+        """Whether the cells are large enough to write in."""
         return self._side <= _NUMBERS_UP_TO
 
     def numbers(self, below_arrows: bool) -> None:
+        """Write each state's value in its cell."""
         if not self.has_room_for_numbers:
             return
         states = np.flatnonzero(self._shown)
@@ -103,6 +105,7 @@ class MapDrawing:
             self._ax.add_artist(CellText(at.real, at.imag, text, room, **look))
 
     def path(self) -> None:
+        """Draw the policy's likeliest path."""
         if len(self._table.route):
             x, y = self._xy[self._table.route].T
             width = float(np.clip(40 / self._side, 1.5, 5))
@@ -110,6 +113,7 @@ class MapDrawing:
             self._ax.plot(x, y, color=style.PATH, linewidth=width, path_effects=[outline], zorder=2)
 
     def mistakes(self, wrong: Flags) -> None:
+        """Frame the `wrong` states, or on a large map fill them."""
         if self._side > _CELLS_UP_TO // 2:
             overlay = np.zeros((*self._layout.shape, 4))
             overlay[tuple(self._layout.cell_of[wrong].T)] = to_rgba(style.WRONG)

@@ -43,6 +43,7 @@ def draw(
 
 
 def save_figure(figure: Figure, path: PathLike) -> None:
+    """Write a figure in the format that the file's extension names."""
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=_DPI)
 
@@ -126,6 +127,7 @@ def lay_out(figure: Figure, panels: Panels) -> tuple[float, float]:
 
 
 def add_colour_bar(axes: list[Axes], panels: Panels) -> None:
+    """Put the panels' colour scale beside `axes`, if they have one."""
     if panels.scale is not None:
         shades = ScalarMappable(panels.scale, style.VALUES)
         bar = axes[0].figure.colorbar(

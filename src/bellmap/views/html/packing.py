@@ -19,4 +19,5 @@ def packed(array: Any, kind: str) -> Packed | None:
 
 
 def size_of(*arrays: Packed | None) -> int:
+    """Return how many characters some packed arrays add to a page."""
     return sum(len(array["data"]) for array in arrays if array)

@@ -29,6 +29,7 @@ class Report:
 
 
 def report_page(scene: dict[str, Any]) -> Report:
+    """Return the report that draws `scene`."""
     return Report(page_of("report.js", scene, scene["heading"], scene["verdict"]))
 
 

@@ -15,6 +15,7 @@ ARROWS = dict(zip(DIRECTIONS.values(), "↑↓←→", strict=True))
 
 
 def shortened(text: str, width: int) -> str:
+    """Return a label, made visible and cut to `width` characters."""
     text = visible(text)
     return text if len(text) <= width else text[: width - 1] + "…"
 
@@ -64,6 +65,7 @@ def percent(share: float) -> str:
 
 
 def sentence(text: str) -> str:
+    """Give a clause its capital and its full stop."""
     return f"{text[:1].upper()}{text[1:]}."
 
 

@@ -32,10 +32,12 @@ def aligned(rows: Sequence[Sequence[Cell]], gap: int = 2) -> list[Text]:
 
 
 def policy_map(view: ViewData, layout: Layout) -> list[Text]:
+    """Return each cell's arrows, under the numbers of the columns."""
     return _framed(_policy_cells(view, layout))
 
 
 def value_map(table: ValueTable, layout: Layout) -> list[Text]:
+    """Return each cell's value, under the numbers of the columns."""
     return _framed(_value_cells(table, layout))
 
 

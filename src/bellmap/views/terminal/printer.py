@@ -51,12 +51,15 @@ class Printer:
         self.width = self._console.width if self._console.is_terminal else _PIPE_WIDTH
 
     def fits(self, lines: Sequence[Text]) -> bool:
+        """Whether no line would wrap."""
         return max(line.cell_len for line in lines) <= self.width
 
     def say(self, text: str, style: str = "") -> None:
+        """Print one line."""
         self._line(Text(visible(text), style))
 
     def section(self, title: str, lines: Sequence[Text]) -> None:
+        """Print lines under a title, if there are any."""
         if lines:
             self.say("")
             self.say(title, "bold")
@@ -64,6 +67,7 @@ class Printer:
                 self._line(line)
 
     def table(self, table: Table) -> None:
+        """Print a table under its title."""
         self.section(table.title, lines_of(table))
 
     def _line(self, line: Text) -> None:
