@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from rich.cells import cell_len
 from rich.text import Text
 
 from bellmap._util.arrays import Ints
@@ -25,10 +26,14 @@ _BLANK = "", ""
 
 
 def aligned(rows: Sequence[Sequence[Cell]], gap: int = 2) -> list[Text]:
-    """Return lines with each column as wide as its widest cell, flush right."""
-    first, *rest = ([Text(*cell) for cell in column] for column in zip(*rows, strict=True))
-    width = max((cell.cell_len for column in rest for cell in column), default=0)
-    return side_by_side([(first, "right", 0), *((each, "right", width) for each in rest)], gap)
+    """Return a map's lines, with cells of one width. A Rich table takes ten times as long."""
+    first = max(cell_len(row[0][0]) for row in rows) + gap
+    other = max((cell_len(text) for row in rows for text, _ in row[1:]), default=0) + gap
+
+    def padded(cell: Cell, width: int) -> Cell:
+        return " " * (width - cell_len(cell[0])) + cell[0], cell[1]
+
+    return [Text.assemble(*map(padded, row, [first, *[other] * len(row)])) for row in rows]
 
 
 def policy_map(view: ViewData, layout: Layout) -> list[Text]:

@@ -105,6 +105,7 @@ export class Chart {
 
   moveTo(position) {
     this.position = position;
+    this.cursor?.setAttribute("visibility", position == null ? "hidden" : "visible");
     if (position == null) return;
     for (const end of ["x1", "x2"]) this.cursor?.setAttribute(end, this.toX(position));
     this.data.series.forEach(({ x, y }, at) => {
