@@ -18,10 +18,10 @@ print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).
 """
 
 
-def best_time(work, repeats=5, step_size_horizon=3.0):
+def best_time(work, repeats=5, budget=3.0):
     """Return the least time of several calls after a warm-up, and the last result."""
     result, times = work(), []
-    while len(times) < repeats and sum(times) < step_size_horizon:
+    while len(times) < repeats and sum(times) < budget:
         began = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - began)

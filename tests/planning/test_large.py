@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from bellmap.planning.numerics.gth import Moves, eliminate
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, sparse
@@ -11,7 +12,6 @@ from scipy import optimize, sparse
 import bellmap as bm
 from bellmap.planning import problem
 from bellmap.planning.kernels import rows as large_rows
-from bellmap.planning.numerics.gth import Moves, eliminate
 from benchmarks import families
 from tests.support import exact
 from tests.support.models import random_map
@@ -25,9 +25,7 @@ def by_linear_program(mdp):
 
 @pytest.fixture
 def always_compiled(monkeypatch):
-    monkeypatch.setattr(problem, "_FEW_STATES", 0)
-    monkeypatch.setattr(problem, "_FEW_ENTRIES", 0)
-    monkeypatch.setattr(large_rows, "_ENTRIES_PER_THREAD", 50)
+    as_if_large(monkeypatch)
 
 
 @pytest.mark.usefixtures("always_compiled")
@@ -101,6 +99,7 @@ def test_elimination_solves_the_equations(n, density, seed):
     P = sparse.random_array((n, n), density=density, rng=random, format="csr")
     P = sparse.csr_array(P / (P.sum(axis=1)[:, None] + random.random((n, 1))))
     reward = random.normal(size=n)
-    moves = Moves(P.indptr[:-1], P.indptr[1:], P.indices, P.data, 0.9)
-    found = eliminate(moves, 1 - 0.9 * P.sum(axis=1), reward, effort=10**6, size=0)
+    offsets, found = P.indptr.astype(np.uint32), np.empty(n)
+    moves = Moves(offsets[:-1], offsets[1:], P.indices.astype(np.uint32), 0.9 * P.data)
+    assert eliminate(moves, 1 - 0.9 * P.sum(axis=1), reward, found, 10**6) > 0
     assert found == pytest.approx(np.linalg.solve(np.eye(n) - 0.9 * P.toarray(), reward))

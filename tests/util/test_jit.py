@@ -54,7 +54,7 @@ from bellmap.planning import rounding
 rounding.UNDERFLOW = {}
 from bellmap._util.fingerprint import fingerprint
 from bellmap.planning.kernels import proof
-print(fingerprint(proof._bracket))
+print(fingerprint(proof.examine))
 """
     first, again, edited = (python(code.format(value)) for value in (1e-300, 1e-300, 1e-200))
     assert first == again != edited

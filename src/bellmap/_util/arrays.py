@@ -21,6 +21,11 @@ def frozen(array: NDArray[ScalarT]) -> NDArray[ScalarT]:
     return array
 
 
+def writable(array: NDArray[ScalarT]) -> NDArray[ScalarT]:
+    """Return `array`, or a copy if it is read-only or strided, for which a kernel would recompile."""
+    return array if array.flags.carray else array.copy()
+
+
 def as_floats(name: str, numbers: object) -> Floats:
     """View a user's `numbers` as a float array, refusing ragged rows, text and complex numbers."""
     try:

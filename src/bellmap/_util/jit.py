@@ -6,7 +6,7 @@ import sys
 import zlib
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
 from numba.core import event, serialize
@@ -64,32 +64,32 @@ class _Checked:
 
 
 @cache
-def _jitted(function: Callable[..., Any], fused: bool) -> Any:
-    # Fused multiply-add only lowers rounding error; reordering and the like stay off.
-    fastmath = {"contract"} if fused else False
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+def compiled(function: Callable[..., Any], allocates: bool = True) -> Any:
+    """Compile a function on its first call, rounding as Python does, and keep the code on disk."""
+    options: Any = {
+        "nogil": True,
+        "error_model": "numpy",
+        "no_cfunc_wrapper": True,
+        "_nrt": allocates,
+    }
+    dispatcher: Any = numba.njit(**options)(function)
     # With no folder that can be written, each process compiles for itself.
     with contextlib.suppress(RuntimeError, OSError):
-        if compiled is not function:
-            compiled._cache = _Cache(function)
-    return compiled
-
-
-def kernel(function: FunctionT) -> FunctionT:
-    """Compile a function on its first call, and keep the machine code on disk."""
-    return cast(FunctionT, _jitted(function, True))
-
-
-def exact_kernel(function: FunctionT) -> FunctionT:
-    """Like `kernel`, but rounding just as Python does, on every processor."""
-    return cast(FunctionT, _jitted(function, False))
+        if dispatcher is not function:
+            dispatcher._cache = _Cache(function)
+    return dispatcher
 
 
 def inlined(function: FunctionT) -> FunctionT:
     """Let kernels call a plain function, at no cost. It cannot allocate arrays."""
+    _register(function)
+    return function
+
+
+@cache
+def _register(function: Callable[..., Any]) -> None:
     # Without Numba's runtime there is no reference counting, which would cost more than the work.
     register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function)
-    return function
 
 
 class _Announcer(event.Listener):

@@ -11,6 +11,7 @@ from bellmap.analysis.action_order import order_note, refuse_likelier_order
 from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of, optimum_of, shortfalls
 from bellmap.model.layout import Mark
 from bellmap.model.mdp import MDP, require_model
+from bellmap.planning.answer import Aim
 from bellmap.planning.evaluate import evaluate
 from bellmap.planning.graph import reachability
 from bellmap.planning.objectives.drivers import DRIVERS
@@ -77,8 +78,6 @@ def _graded(mdp: MDP, policy: Policy, run: Run | None) -> Audit:
     endless = np.zeros(mdp.n_states, bool)
     if problem.ending.any() and mdp.horizon is None:
         endless = reachability.never_finishing(problem, policy.weights > 0)
-    pair, next_state = reachability.links(problem, np.ones(problem.n_pairs, bool))
-    steps = reachability.steps_between(problem.pair_state[pair], next_state, mdp.start > 0)
     return Audit(
         optimal=optimal,
         played=played,
@@ -87,7 +86,7 @@ def _graded(mdp: MDP, policy: Policy, run: Run | None) -> Audit:
         wrong=wrong,
         regret=regret,
         endless=endless,
-        reachable=np.isfinite(steps) & problem.acting,
+        reachable=reachability.reachable_from(problem, mdp.start > 0) & problem.acting,
         success=_success(mdp, problem, policy),
         run=run,
         stage_regret=stage_regret,
@@ -145,7 +144,7 @@ def _mistakes(
     lost = shortfalls(optimal, played.worth, played.errors)
     hidden = (lost > optimal.errors + played.errors) & (policy.weights[table.chosen] < 1) & ~wrong
     if hidden.any():
-        hidden &= np.isinf(reachability.steps_to(problem, used, mistaken))
+        hidden &= reachability.steps_to(problem, used, wrong) < 0
     return wrong | hidden, np.where(hidden, lost, regret)
 
 
@@ -159,7 +158,7 @@ def _success(mdp: MDP, problem: Problem, policy: Policy) -> Success | None:
     limit = min(filter(None, (mdp.horizon, mdp.step_limit)), default=None)
     if limit is None:
         try:
-            values = DRIVERS["total"].evaluate(chances, policy, 1e-5, Tracker()).values
+            values = DRIVERS["total"].evaluate(chances, policy, Aim(1e-5), Tracker()).values
         except ArithmeticError:
             return None
     else:

@@ -8,6 +8,7 @@ from bellmap._util.arrays import Floats, Ints, cumulative, drawn
 from bellmap._util.errors import BellmapError, require_count, require_seed
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP, require_model
+from bellmap.planning.answer import Aim
 from bellmap.planning.objectives.drivers import DRIVERS
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures
@@ -94,7 +95,7 @@ def _ample(mdp: MDP, policy: Policy) -> int:
     """Return so many steps that an episode which is bound to end has all but surely done so."""
     counting = Problem.of(mdp).with_rewards(-np.ones(mdp.space.n_pairs))
     with explaining_failures(mdp):
-        steps = -DRIVERS["total"].evaluate(counting, policy, 1.0, Tracker()).values[mdp.start > 0]
+        steps = -DRIVERS["total"].evaluate(counting, policy, Aim(1.0), Tracker()).values[mdp.start > 0]
     longest = float(steps[np.isfinite(steps)].max(initial=0))
     if longest > _LONGEST_MEAN:
         raise BellmapError(

@@ -2,20 +2,31 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints
+from bellmap._util.arrays import Flags, Floats, Ints, writable
+from bellmap.planning.kernels.proof import flag_ties
+from bellmap.planning.kernels.rows import in_threads
 from bellmap.planning.problem import Problem
-from bellmap.planning.rounding import NOISE
 from bellmap.planning.tracker import Tracker
 from bellmap.results.value_table import Stages
 
 # Finds values that it expects to be within a target of the optimum. The proof comes afterwards.
 Method = Callable[[Problem, float, Tracker], Floats]
 
-# However loose the bound, Q-values that differ by this share of their size are not tied.
-WIDEST_TIE = 1e-4
+
+class Aim(NamedTuple):
+    """How small a bound to work towards, as far as rounding lets it fall."""
+
+    error: float
+    share: float = 0.0
+    """A bound that is this share of the smallest value is enough too."""
+
+    def is_met(self, bound: float, problem: Problem, values: Floats) -> bool:
+        """Whether a bound on `values` needs no more work."""
+        return bound <= self.error or bound <= self.share * np.abs(values[problem.acting]).min()
 
 
 @dataclass(frozen=True)
@@ -37,13 +48,21 @@ class Answer:
 
 
 def ties(
-    problem: Problem, values: Floats, pair_values: Floats, errors: Floats | float | None
+    problem: Problem,
+    values: Floats,
+    pair_values: Floats,
+    errors: Floats | float | None,
+    *,
+    lift: bool = False,
 ) -> Flags:
-    """Flag the pairs that rounding and the values' `errors` cannot tell from their state's best."""
-    size = np.abs(np.where(np.isinf(values), 0, values))[problem.pair_state] + problem.reward_size
+    """Flag the pairs that rounding and the values' `errors` cannot tell from their state's best.
+
+    With `lift`, `pair_values` holds advantages, and is changed into Q-values.
+    """
     if isinstance(errors, np.ndarray):
-        doubt = errors[problem.pair_state] + problem.matrix @ errors
+        doubt = errors[problem.pair_state] + problem.expected(errors)
     else:
-        doubt = 2 * (errors or 0)
-    margin = np.clip(doubt, NOISE * size, WIDEST_TIE * size)
-    return np.asarray(problem.shortfall(pair_values) <= margin)
+        doubt = np.array([2.0 * (errors or 0)])
+    tied, arrays = np.empty(problem.n_pairs, bool), (writable(values), writable(pair_values), doubt)
+    in_threads(flag_ties, problem.n_states, problem.n_pairs, problem.rows, *arrays, lift, tied)
+    return tied

@@ -29,7 +29,9 @@ def evaluate(mdp: MDP, policy: PolicyLike, tol: float | Tolerance | None = None)
     played, problem = policy_of(mdp, policy), Problem.of(mdp)
     with Progress("Evaluating") as progress, explaining_failures(mdp):
         tracker = Tracker(progress)
-        answer = DRIVERS[mdp.objective.kind].evaluate(problem, played, tol.target(problem), tracker)
+        answer = DRIVERS[mdp.objective.kind].evaluate(
+            problem, played, tol.aim_for(problem), tracker
+        )
     chosen = problem.greedy(played.weights)
     answer = dataclasses.replace(answer, chosen=chosen, is_best=played.weights > 0)
     solution = solution_of(mdp, answer, "evaluation", tol, tracker)

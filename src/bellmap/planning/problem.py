@@ -3,25 +3,22 @@
 import dataclasses
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from bellmap._util.arrays import (
-    Flags,
-    Floats,
-    Ints,
-    frozen,
-    group_argmax,
-    group_first,
-    group_max,
-    offsets_of,
-    owners,
-)
+from bellmap._util import lazy_jit
+from bellmap._util.arrays import Flags, Floats, Ints, frozen, offsets_of, owners
 from bellmap.model.mdp import MDP
+from bellmap.planning.kernels import backup, graph
+from bellmap.planning.kernels.components import Moves, strong_components
+from bellmap.planning.kernels.rows import Rows, in_threads
+from bellmap.planning.kernels.sharing import NO_SHARING, sharing_of
+from bellmap.planning.rounding import roundings
 
-_FEW_STATES, _FEW_ENTRIES, _MANY_STATES = 450, 50_000, 4000
 _SAMPLE, _DWARFING = 1000, 1e5
+# What is known of a problem's dynamics, and so holds under other rewards too.
+_OF_DYNAMICS = "pair_state", "acting", "can_end", "moves", "components", "sharing", "entering"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +42,16 @@ class Problem:
     horizon: int | None = None
     final: Floats | float = 0.0
     """What each state is worth when the horizon runs out."""
+    merged: int = 0
+    """The most entries of the model that were added up into one row here."""
 
     @classmethod
     def of(cls, mdp: MDP) -> "Problem":
         """Return a model's problem, sharing its arrays."""
         dynamics = mdp.dynamics
         reward = dynamics.expected_reward
+        if len(dynamics.next_state) * max(1, (mdp.horizon or 1) // 20) > lazy_jit.MANY_ENTRIES:
+            lazy_jit.compile_from_now()
         return cls(
             mdp.space.pair_offsets,
             dynamics.offsets,
@@ -75,16 +76,41 @@ class Problem:
         return len(self.reward)
 
     @property
-    def is_large(self) -> bool:
-        """Whether compiled kernels save more time than Numba takes to load."""
-        many_entries = self.n_states > _FEW_STATES and len(self.probability) > _FEW_ENTRIES
-        return many_entries or self.n_states > _MANY_STATES
+    def n_entries(self) -> int:
+        """The number of outcomes, by which the work of a sweep is counted."""
+        return len(self.probability)
+
+    @cached_property
+    def rows(self) -> Rows:
+        """The arrays as kernels take them."""
+        indices = self.pair_offsets, self.offsets, self.next_state
+        numbers = self.probability, self.ending, self.reward, self.reward_size
+        arrays: Any = *(each.view(np.uint32) for each in indices), *numbers
+        return Rows(
+            *(frozen(each.view()) if each.flags.writeable else each for each in arrays),
+            float(self.gamma),
+            self.merged,
+        )  # type: ignore[call-arg,arg-type]
+
+    @property
+    def rounding_rates(self) -> Floats:
+        """Per pair: the relative error of its backup."""
+        return roundings(np.diff(self.offsets) + self.merged)  # type: ignore[no-any-return]
+
+    @cached_property
+    def worst_rounding_rate(self) -> float:
+        """The largest of those."""
+        return float(roundings(int(np.diff(self.offsets).max()) + self.merged))
 
     @cached_property
     def reward_unit(self) -> float:
         """The size of the largest reward, leaving out penalties that dwarf the ordinary ones."""
         sample = self.reward_size[:: max(1, self.n_pairs // _SAMPLE) | 1]
-        sizes = np.sort(np.append(sample[sample > 0], self.reward_size.max(initial=0) or 1.0))
+        sizes = np.sort(sample[sample > 0])
+        if len(sizes) < _SAMPLE // 10 and len(sample) < self.n_pairs:
+            sizes = np.append(sizes, self.reward_size.max() or 1.0)
+        if len(sizes) == 0 or sizes[-1] <= _DWARFING * sizes[len(sizes) // 10]:
+            return float(sizes[-1]) if len(sizes) else 1.0
         sizes = sizes[len(sizes) // 10 :]
         gaps = np.flatnonzero(sizes[1:] > _DWARFING * sizes[:-1])
         return float(sizes[gaps[0] if len(gaps) else -1])
@@ -100,96 +126,198 @@ class Problem:
         return self.pair_offsets[1:] > self.pair_offsets[:-1]
 
     @cached_property
-    def matrix(self) -> "csr_array[np.float64, tuple[int, int]]":
-        """Pairs x states: the probabilities of continuing."""
-        entries = self.probability, self.next_state, self.offsets
-        return csr_array(entries, shape=(self.n_pairs, self.n_states))
+    def can_end(self) -> bool:
+        """Whether any pair can end the episode."""
+        return bool(self.ending.max(initial=0))
 
     @cached_property
     def leak(self) -> Floats:
         """Per pair: the share of the future that discounting and ending take away."""
         return (1 - self.gamma) + self.gamma * self.ending
 
+    @cached_property
+    def moves(self) -> Moves:
+        """The graph of where any action can lead."""
+        rows = self.rows
+        bounds = rows.offsets[rows.pair_offsets]
+        return Moves(bounds[:-1], bounds[1:], rows.next_state, rows.probability)
+
+    @cached_property
+    def components(self) -> tuple[Ints, Ints]:
+        """The states by strongly connected component, successors first, and where each ends."""
+        return strong_components(self.moves, self.n_states + 1)
+
+    @cached_property
+    def entering(self) -> tuple[Ints, Ints]:
+        """As offsets and one list: the pairs of other states that can enter each state."""
+        return graph.entering(self.rows, np.ones(self.n_pairs, bool))
+
+    @cached_property
+    def sharing(self) -> backup.Sharing:
+        """The pairs that have the same outcomes, if those are many."""
+        return sharing_of(self.rows)
+
+    @property
+    def known_sharing(self) -> backup.Sharing:
+        """The same, but only if it has been found already: one pass would not repay the search."""
+        found: backup.Sharing = vars(self).get("sharing", NO_SHARING)
+        return found
+
+    def refresh(self, sharing: backup.Sharing, values: Floats) -> int:
+        """Sum each distinct row over `values`; return the work that a pass over all pairs then is."""
+        count = len(sharing.sources)
+        if count:
+            in_threads(
+                backup.refresh,
+                count,
+                self.n_entries * count // self.n_pairs,
+                self.rows,
+                sharing,
+                values,
+            )
+        return self.n_pairs if count else self.n_entries
+
     def bellman_q(self, values: Floats) -> Floats:
         """Return Q(s, a) = r(s, a) + gamma x the sum of P(s' | s, a) V(s')."""
-        return np.asarray(self.reward + self.gamma * (self.matrix @ values))
+        values, sharing, out = (
+            np.array(values, np.float64),
+            self.known_sharing,
+            np.empty(self.n_pairs),
+        )
+        in_threads(
+            backup.fill_q,
+            self.n_pairs,
+            self.refresh(sharing, values),
+            self.rows,
+            sharing,
+            values,
+            out,
+        )
+        return out
+
+    def expected(self, values: Floats | Flags) -> Floats:
+        """Return the sum of P(s' | s, a) V(s'), for every pair."""
+        nothing = frozen(np.zeros(self.n_pairs))
+        return self._replaced(reward=nothing, gamma=1.0).bellman_q(values)  # type: ignore[arg-type]
 
     def bellman_q_with_losses(self, values: Floats) -> Floats:
         """Like `bellman_q`, for values that may be -infinity."""
-        lost = np.isinf(values)
-        finite = self.bellman_q(np.where(lost, 0, values))
-        finite[self.matrix @ lost > 0] = -np.inf
-        return finite
+        if not (lost := np.isinf(values)).any():
+            return self.bellman_q(values)
+        return np.where(self.expected(lost) > 0, -np.inf, self.bellman_q(np.where(lost, 0, values)))
+
+    def _best(self, per_pair: Floats) -> tuple[Floats, Ints]:
+        best, at = np.empty(self.n_states), np.empty(self.n_states, np.int32)
+        graph.group_best(
+            self.rows.pair_offsets, frozen(np.asarray(per_pair, np.float64).view()), best, at
+        )
+        return best, at
 
     def best(self, per_pair: Floats) -> Floats:
         """Return each state's largest entry, and 0 for terminal states."""
-        return group_max(per_pair, self.pair_offsets)
+        return self._best(per_pair)[0]
+
+    def greedy(self, per_pair: Floats) -> Ints:
+        """Return each state's first pair with the largest entry, or -1 for terminal states."""
+        return self._best(per_pair)[1]
+
+    def first(self, flags: Flags) -> Ints:
+        """Return each state's first flagged pair, or -1."""
+        pairs, chosen = np.flatnonzero(flags)[::-1], np.full(self.n_states, -1, np.int32)
+        chosen[self.pair_state[pairs]] = pairs
+        return chosen
 
     def per_state(self, per_pair: Floats) -> Floats:
         """Return the sum of each state's entries."""
         return np.bincount(self.pair_state, per_pair, self.n_states).astype(np.float64, copy=False)
 
+    def owning(self, pairs: Flags) -> Flags:
+        """Flag the states that have a flagged pair."""
+        flags = np.zeros(self.n_states, bool)
+        flags[self.pair_state[pairs]] = True
+        return flags
+
     def shortfall(self, per_pair: Floats) -> Floats:
         """Return how far each pair's entry lies below its state's largest."""
         top = self.best(per_pair)[self.pair_state]
-        gaps = np.zeros(len(top))
-        np.subtract(top, per_pair, out=gaps, where=per_pair < top)
-        return gaps
-
-    def first(self, flags: Flags) -> Ints:
-        """Return each state's first flagged pair, or -1."""
-        return group_first(flags, self.pair_offsets)
-
-    def greedy(self, per_pair: Floats) -> Ints:
-        """Return each state's first pair with the largest entry, or -1 for terminal states."""
-        return group_argmax(per_pair, self.pair_offsets)
+        return np.subtract(top, per_pair, out=np.zeros(len(top)), where=per_pair < top)  # type: ignore[no-any-return]
 
     def playing(self, chosen: Ints) -> Flags:
         """Flag the pairs that a policy plays."""
-        flags = np.zeros(self.n_pairs, bool)
-        flags[chosen[chosen >= 0]] = True
-        return flags
+        flags = np.zeros(self.n_pairs + 1, bool)
+        flags[chosen] = True
+        return flags[:-1]
+
+    def _replaced(self, **changes: Any) -> "Problem":
+        other = dataclasses.replace(self, **changes)
+        vars(other).update({name: vars(self)[name] for name in _OF_DYNAMICS if name in vars(self)})
+        return other
 
     def with_gamma(self, gamma: float) -> "Problem":
         """Return the same dynamics under another discount."""
-        return dataclasses.replace(self, gamma=gamma)
+        return self._replaced(gamma=gamma)
 
     def with_rewards(self, reward: Floats, reward_size: Floats | None = None) -> "Problem":
         """Return the same dynamics with other rewards."""
         size = np.abs(reward) if reward_size is None else reward_size
-        return dataclasses.replace(self, reward=frozen(reward), reward_size=frozen(size))
+        return self._replaced(reward=frozen(reward), reward_size=frozen(size))
 
     def restrict(self, pairs: Ints) -> "Problem":
         """Return the problem with only `pairs`, which are in increasing order."""
-        rows = self.matrix[pairs]
+        pair_offsets = (
+            np.searchsorted(pairs, self.pair_offsets)
+            if 8 * self.n_states < self.n_pairs
+            else (offsets_of(np.bincount(self.pair_state[pairs], minlength=self.n_states)))
+        )
+        return self.rebuilt(pair_offsets, pairs, np.arange(self.n_states))
+
+    def rebuilt(self, pair_offsets: Ints, origin: Ints, state_of: Ints) -> "Problem":
+        """Return a problem of the pairs `origin`, with -1 for ending unpaid, and states renamed."""
+        origin, added = origin.astype(np.int32), origin < 0
+        offsets = offsets_of(np.where(added, 1, self.offsets[origin + 1] - self.offsets[origin]))
+        column, chance = np.empty(offsets[-1], np.int32), np.empty(offsets[-1])
+        graph.copy_rows(self.rows, origin, state_of.astype(np.int32), offsets, column, chance)
+        ending, reward, size = (
+            each[origin] for each in (self.ending, self.reward, self.reward_size)
+        )
+        ending[added], reward[added], size[added] = 1, 0, 0
         return Problem(
-            frozen(offsets_of(np.bincount(self.pair_state[pairs], minlength=self.n_states))),
-            frozen(rows.indptr),
-            frozen(rows.indices),
-            frozen(rows.data),
-            frozen(self.ending[pairs]),
-            frozen(self.reward[pairs]),
-            frozen(self.reward_size[pairs]),
+            pair_offsets.astype(np.int32),
+            offsets,
+            column,
+            chance,
+            ending,
+            reward,
+            size,
             self.gamma,
+            merged=self.merged,
         )
 
     def induced_chain(self, chosen: Ints) -> "Problem":
         """Return the Markov chain of playing pair `chosen[s]` in each state; -1 is terminal."""
-        return self.restrict(chosen[chosen >= 0])
+        return self.rebuilt(offsets_of(chosen >= 0), chosen[chosen >= 0], np.arange(self.n_states))
 
     def mixed_chain(self, weights: Floats) -> "Problem":
         """Return the Markov chain of playing each pair with probability `weights`."""
-        used = np.flatnonzero(weights)
-        kept, weights = self.restrict(used), weights[used]
-        acting = np.diff(kept.pair_offsets) > 0
-        first = kept.pair_offsets[:-1][acting]
+        n_rows = int(np.count_nonzero(self.acting))
+        if np.count_nonzero(used := weights > 0) == n_rows:
+            return self.rebuilt(
+                offsets_of(self.acting), np.flatnonzero(used), np.arange(self.n_states)
+            )
+        offsets, column = np.zeros(n_rows + 1, np.int32), np.empty(self.n_entries, np.int32)
+        chance, firsts = np.empty(self.n_entries), self.pair_offsets[:-1][self.acting]
+        graph.mix_rows(self.rows, frozen(weights.view()), offsets, column, chance)
+        numbers = self.ending, self.reward, self.reward_size
+        ending, reward, size = (np.add.reduceat(weights * each, firsts) for each in numbers)
+        entries = column[: offsets[-1]], chance[: offsets[-1]]
+        merged = int((self.moves.stop - self.moves.first).max())
         return Problem(
-            frozen(offsets_of(acting)),
-            frozen(np.append(kept.offsets[first], kept.offsets[-1:])),
-            kept.next_state,
-            frozen(kept.probability * np.repeat(weights, np.diff(kept.offsets))),
-            frozen(np.add.reduceat(weights * kept.ending, first)),
-            frozen(np.add.reduceat(weights * kept.reward, first)),
-            frozen(np.add.reduceat(weights * kept.reward_size, first)),
+            offsets_of(self.acting),
+            offsets,
+            *entries,
+            ending,
+            reward,
+            size,
             self.gamma,
+            merged=merged,
         )

@@ -1,7 +1,10 @@
 """How much floating point can be off, as the proofs count it."""
 
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
+
+from bellmap._util.lazy_jit import inlined
 
 # Half the gap between 1 and the next float: the largest relative error of one operation.
 ROUNDOFF = 2.0**-53
@@ -11,11 +14,13 @@ NOISE = 256 * ROUNDOFF
 UNDERFLOW = 1e-300
 
 
+@lru_cache(maxsize=64)
 def gamma_error(gamma: float) -> float:
     """Return the gap between the decimal that the user wrote and the float that stands for it."""
     return float(abs(Fraction(repr(gamma)) - Fraction(gamma))) * 1.001
 
 
+@inlined
 def roundings(entries: Any) -> Any:
     """Return the relative error of a backup over so many entries.
 
@@ -25,6 +30,7 @@ def roundings(entries: Any) -> Any:
     return (2.0 * entries + 10) * ROUNDOFF
 
 
+@inlined
 def advantage_error(
     rate: Any, reward_size: Any, spread: Any, own: Any, leak: Any, misread: float
 ) -> Any:
@@ -37,7 +43,6 @@ def advantage_error(
     return rate * (reward_size + spread + leak * size) + misread * (size + spread) + UNDERFLOW
 
 
-def bracket_bound(low: float, high: float, shift: float, size: float) -> float:
-    """Return the error of V + shift, if V* - V is in [low, high] and |V| is at most `size`."""
-    width = abs(low) + abs(high)
-    return max(high - shift, shift - low) + 2 * ROUNDOFF * (size + width) + NOISE * width
+def bracket_bound(low: float, high: float, size: float) -> float:
+    """Return the error of V, if V* - V is in [low, high] and |V| is at most `size`."""
+    return max(high, -low, 0.0) * (1 + NOISE) + 2 * ROUNDOFF * size

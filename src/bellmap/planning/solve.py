@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from bellmap._util import lazy_jit
 from bellmap._util.errors import BellmapError, require_count, suggestion
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP, require_model
@@ -37,17 +38,18 @@ def solve(
         sweeps = require_count("sweeps", sweeps, low=0)
         method = "value-iteration" if method == "auto" else method
     check_method(mdp, method, sweeps)
+    lazy_jit.count_job()
     problem, driver = Problem.of(mdp), DRIVERS[mdp.objective.kind]
     with Progress("Solving") as progress, explaining_failures(mdp):
-        tracker, target = Tracker(progress, limit=sweeps), tol.target(problem)
+        tracker, aim = Tracker(progress, limit=sweeps), tol.aim_for(problem)
         if sweeps is not None:
             values, lift = iterate(problem, method, 0, tracker)
             answer = as_they_stand(problem, lift(values), tracker.iterations)
         else:
             try:
-                answer = driver.solve(problem, method, target, tracker)
+                answer = driver.solve(problem, method, aim, tracker)
             except LinearProgramError as failure:
-                answer = driver.solve(problem, "auto", target, tracker)
+                answer = driver.solve(problem, "auto", aim, tracker)
                 notes = f"HiGHS failed ({failure}), so auto finished the job", answer.note
                 note = "; ".join(filter(None, notes))
                 answer = dataclasses.replace(answer, note=note, correction=0.0)

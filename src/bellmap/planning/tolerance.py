@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bellmap._util.errors import BellmapError, require_number
-from bellmap.planning.answer import Answer
+from bellmap.planning.answer import Aim, Answer
 from bellmap.planning.problem import Problem
 
 
@@ -27,16 +27,16 @@ class Tolerance:
             raise BellmapError(f"tol must be above 0, not {tol}")
         return cls(float(tol), float(tol), 0.0)
 
-    def target(self, problem: Problem) -> float:
+    def aim_for(self, problem: Problem) -> Aim:
         """Aim lower where rewards are small, so that the policy does not depend on their unit."""
-        return self.aim * min(1.0, problem.reward_unit)
+        return Aim(self.aim * min(1.0, problem.reward_unit), min(self.relative, self.aim / 100))
 
     def is_met(self, problem: Problem, answer: Answer) -> bool:
         """Judge each state by the size of the terms that its value is summed from."""
         if answer.bound is None or answer.bound <= self.absolute:
             return answer.bound is not None
         sizes = np.abs(np.nan_to_num(answer.values, posinf=0, neginf=0))
-        terms = problem.reward_size + problem.matrix @ sizes
+        terms = problem.reward_size + problem.expected(sizes)
         sizes = np.maximum(sizes, problem.best(terms * answer.is_best))
         if answer.gain is not None:
             sizes = np.abs(answer.gain) + problem.reward_unit

@@ -23,8 +23,7 @@ class Tracker:
         self.iterations = 0
         self.limit = limit
         self._progress, self._watch = progress, watch
-        self._residuals: list[tuple[int, float]] = []
-        self._spacing = 1
+        self._batches: list[Floats | list[float]] = []
 
     @property
     def remaining(self) -> float:
@@ -34,7 +33,18 @@ class Tracker:
     @property
     def residuals(self) -> Floats:
         """Rows of (iteration, largest change), thinned if there are many."""
-        return np.array(self._residuals, np.float64).reshape(-1, 2)
+        changes = np.concatenate(self._batches) if self._batches else np.zeros(0)
+        found = np.empty((len(changes), 2))
+        found[:, 0], found[:, 1] = np.arange(1, len(changes) + 1), changes
+        if len(found) > _RESIDUALS_KEPT:
+            found = found[np.linspace(0, len(found) - 1, _RESIDUALS_KEPT).astype(int)]
+        found[:, 0] += self.iterations - len(changes)
+        return found
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether someone wants the values after each iteration."""
+        return self._watch is not None
 
     def aside(self) -> "Tracker":
         """Return a tracker for side work, which shows progress but is not counted here."""
@@ -42,18 +52,19 @@ class Tracker:
 
     def record(self, residual: float, iterations: int = 1, values: Floats | None = None) -> None:
         """Note that `iterations` more have passed, the last changing a value by `residual`."""
-        self.iterations += iterations
+        self.iterations += iterations - 1
+        self.record_all([residual], values)
+
+    def record_all(self, residuals: Floats | list[float], values: Floats | None = None) -> None:
+        """Note some iterations, by the largest change of each, and the values after the last."""
+        self.iterations += len(residuals)
+        self._batches.append(residuals)
         if self._watch and values is not None:
             self._watch(self.iterations, values)
-        history = self._residuals
-        if len(history) > 1 and history[-1][0] - history[-2][0] < self._spacing:
-            history.pop()
-        history.append((self.iterations, residual))
-        if len(history) > _RESIDUALS_KEPT:
-            self._residuals = history[::2]
-            self._spacing = max(2 * self._spacing, self.iterations // _RESIDUALS_KEPT)
         if self._progress:
-            self._progress.update(None, f"iteration {self.iterations:,}, change {residual:.1e}")
+            self._progress.update(
+                None, f"iteration {self.iterations:,}, change {residuals[-1]:.1e}"
+            )
 
     def pulse(self) -> None:
         """Show that work goes on, without counting an iteration."""

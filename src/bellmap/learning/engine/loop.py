@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap._util.jit import exact_kernel, inlined
+from bellmap._util.jit import compiled, inlined
 from bellmap.learning import schedules
 from bellmap.learning.rules.exploration import choose
 from bellmap.learning.rules.learner_state import ALPHA, EXPLORATION, NO_PAIR, LearnerState, Step
@@ -103,4 +103,4 @@ def compiled_for(
 
     # Numba files its cache under this name.
     loop.__qualname__ = re.sub(r"\W", "", f"{rule.__name__}_{advance.__name__}")
-    return exact_kernel(loop)
+    return compiled(loop)  # type: ignore[no-any-return]

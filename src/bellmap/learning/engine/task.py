@@ -118,7 +118,7 @@ class ModelTask(Task):
 
     @cached_property
     def has_free_cycles(self) -> bool:
-        from bellmap.planning.graph.reachability import has_cycle  # This loads SciPy.
+        from bellmap.planning.graph.reachability import has_cycle
         from bellmap.planning.problem import Problem
 
         problem = Problem.of(self.mdp)

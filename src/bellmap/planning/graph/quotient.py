@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints, frozen, offsets_of
+from bellmap._util.arrays import Flags, Floats, Ints, offsets_of
 from bellmap.planning.problem import Problem
 
 
@@ -23,26 +23,20 @@ def merged(problem: Problem, component: Ints, inside: Flags, stay_reward: Floats
     """Merge each maximal end component into one state. Staying in `c` pays `stay_reward[c]`."""
     if not inside.any():
         return Quotient(problem, np.arange(problem.n_states), np.arange(problem.n_pairs))
-    stays = len(stay_reward)
-    state_of = np.where(component >= 0, component, stays + np.cumsum(component < 0) - 1)
+    # Each component takes the place of its first state, so that neighbours stay close in memory.
+    members = np.flatnonzero(component >= 0)
+    leaders = members[np.unique(component[members], return_index=True)[1]]
+    stands = component < 0
+    stands[leaders] = True
+    state_of = np.cumsum(stands) - 1
+    state_of[members] = state_of[leaders][component[members]]
     kept = np.flatnonzero(~inside)
-    owner = np.concatenate([state_of[problem.pair_state[kept]], np.arange(stays)])
+    owner = np.concatenate([state_of[problem.pair_state[kept]], state_of[leaders]])
     order = np.argsort(owner, kind="stable")
-    origin = np.concatenate([kept, np.full(stays, -1)])[order]
-    staying = origin < 0
-    # Staying borrows the entries of the last pair, with their probabilities cleared.
-    sizes = np.where(staying, 1, np.diff(problem.offsets)[origin])
-    offsets = offsets_of(sizes)
-    entry = np.arange(offsets[-1]) + np.repeat(problem.offsets[:-1][origin] - offsets[:-1], sizes)
-    reward = np.concatenate([problem.reward[kept], stay_reward])[order]
-    reduced = Problem(
-        frozen(offsets_of(np.bincount(owner, minlength=state_of.max() + 1))),
-        frozen(offsets),
-        frozen(state_of[problem.next_state[entry]].astype(np.int32)),
-        frozen(problem.probability[entry] * np.repeat(~staying, sizes)),
-        frozen(np.where(staying, 1.0, problem.ending[origin])),
-        frozen(reward),
-        frozen(np.where(staying, np.abs(reward), problem.reward_size[origin])),
-        problem.gamma,
-    )
+    origin = np.concatenate([kept, np.full(len(leaders), -1)])[order]
+    pair_offsets = offsets_of(np.bincount(owner, minlength=np.count_nonzero(stands)))
+    reduced = problem.rebuilt(pair_offsets, origin, state_of)
+    staying = np.flatnonzero(origin < 0)
+    reduced.reward[staying] = stay_reward[order[staying] - len(kept)]
+    reduced.reward_size[staying] = np.abs(reduced.reward[staying])
     return Quotient(reduced, state_of, origin)

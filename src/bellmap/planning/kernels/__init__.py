@@ -1,1 +1,1 @@
-"""Compiled loops for large problems. Importing any of them loads Numba."""
+"""The loops over a problem's arrays: plain Python for a small job, and compiled for a large one."""

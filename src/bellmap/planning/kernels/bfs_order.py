@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap._util.jit import kernel
+from bellmap._util.lazy_jit import allocating_kernel
 from bellmap.planning.kernels.rows import Rows
 
 _SAMPLE, _COMMON = 1000, 0.02
 
 
 class BfsOrder(NamedTuple):
+    """States by their distance from a source of value, and what each may be worth."""
+
     order: Ints
     """The states that have actions, nearest to a source first."""
     depth: Ints
@@ -33,16 +35,16 @@ def waiting_value(rows: Rows) -> float:
     return max(waiting, float(np.median(exits))) if len(exits) >= _COMMON * _SAMPLE else waiting
 
 
-def bfs_order_of(rows: Rows, *, exits_only: bool) -> BfsOrder | None:
-    """Order the states from those that beat waiting; with `exits_only`, by ending or absorbing."""
-    guess, gain = _prospects(rows, waiting_value(rows), exits_only)
+def bfs_order_of(rows: Rows) -> BfsOrder | None:
+    """Order the states from those that beat waiting, by ending or by being absorbed."""
+    guess, gain = _prospects(rows, waiting_value(rows))
     best = gain.max()
     if not best > 0:
         return None
     return BfsOrder(*_outwards(rows, gain >= 0.01 * best), guess)
 
 
-@kernel
+@allocating_kernel
 def _best_of(rows: Rows, bounds: Ints) -> tuple[Floats, Floats]:
     """Return some states' best rewards, and the worth of repeating their best way to end."""
     rewards, exits = np.zeros(len(bounds)), np.full(len(bounds), -np.inf)
@@ -55,8 +57,8 @@ def _best_of(rows: Rows, bounds: Ints) -> tuple[Floats, Floats]:
     return rewards, exits
 
 
-@kernel
-def _prospects(rows: Rows, waiting: float, exits_only: bool) -> tuple[Floats, Floats]:
+@allocating_kernel
+def _prospects(rows: Rows, waiting: float) -> tuple[Floats, Floats]:
     """Return a guess that is exact in absorbing states, and what one backup gains over it."""
     n = len(rows.pair_offsets) - 1
     guess, gain, absorbing = np.full(n, waiting), np.zeros(n), np.ones(n, np.bool_)
@@ -74,7 +76,7 @@ def _prospects(rows: Rows, waiting: float, exits_only: bool) -> tuple[Floats, Fl
                 if stop > first and rows.gamma < 1
                 else 0.0
             )
-    if exits_only and not ends and not rows.ending.any():
+    if not ends and not rows.ending.any():
         return guess, gain
     for state in range(n):
         for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
@@ -82,13 +84,13 @@ def _prospects(rows: Rows, waiting: float, exits_only: bool) -> tuple[Floats, Fl
             for entry in range(rows.offsets[pair], rows.offsets[pair + np.uint32(1)]):
                 future += rows.probability[entry] * guess[rows.next_state[entry]]
                 exits |= absorbing[rows.next_state[entry]]
-            if (exits or not exits_only) and not absorbing[state]:
+            if exits and not absorbing[state]:
                 surplus = rows.reward[pair] + rows.gamma * future - waiting
                 gain[state] = max(gain[state], surplus - 1e-12 * abs(waiting))
     return guess, gain
 
 
-@kernel
+@allocating_kernel
 def _predecessors(rows: Rows) -> tuple[Ints, Ints]:
     """Return, as offsets and one list, the distinct states from which each can be entered."""
     n = len(rows.pair_offsets) - 1
@@ -116,7 +118,7 @@ def _predecessors(rows: Rows) -> tuple[Ints, Ints]:
     return offsets, sources
 
 
-@kernel
+@allocating_kernel
 def _outwards(rows: Rows, is_source: Flags) -> tuple[Ints, Ints]:
     offsets, predecessors = _predecessors(rows)
     n = len(is_source)

@@ -1,133 +1,144 @@
-"""`advantages` and the discounted `Bracket`, fused into one pass over a large problem."""
+"""Advantages with a limit on their own rounding, and what follows from them, in one pass."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Index, Ints
-from bellmap._util.jit import inlined, kernel
-from bellmap.planning.answer import WIDEST_TIE, Answer
-from bellmap.planning.kernels.rows import Rows, across_states
-from bellmap.planning.problem import Problem
-from bellmap.planning.rounding import NOISE, advantage_error, bracket_bound, gamma_error, roundings
+from bellmap._util.lazy_jit import inlined, kernel
+from bellmap.planning.kernels.backup import Sharing
+from bellmap.planning.kernels.rows import Rows, leak_of
+from bellmap.planning.rounding import NOISE, advantage_error, roundings
 
-inlined(roundings)
-inlined(advantage_error)
-
-
-def compiled_advantages(problem: Problem, values: Floats) -> tuple[Floats, Floats]:
-    found, error = np.empty(problem.n_pairs), np.empty(problem.n_pairs)
-    arguments = Rows.of(problem), values, gamma_error(problem.gamma), found, error
-    across_states(_advantages, problem.n_states, len(problem.probability), *arguments)
-    return found, error
+# However loose the bound, Q-values that differ by this share of their size are not tied.
+WIDEST_TIE = 1e-4
 
 
-def proved(problem: Problem, values: Floats, target: float, depth: Ints | None = None) -> Answer:
-    """Bound the error of `values` as they stand. Among ties, play towards the least `depth`."""
-    rows, n = Rows.of(problem), problem.n_states
-    pair_values, chosen = np.empty(problem.n_pairs), np.empty(n, np.int32)
-    depth = np.zeros(0, np.int32) if depth is None else depth
-    arguments = rows, values, gamma_error(problem.gamma), target, depth, pair_values, chosen
-    lows, highs = zip(
-        *across_states(_bracket, n, len(problem.probability), *arguments), strict=True
-    )
-    size = float(max(values.max(), -values.min()))
-    bound = bracket_bound(min(lows), max(highs), 0.0, size)
-    is_best = np.empty(problem.n_pairs, bool)
-    across_states(_ties, n, problem.n_pairs, rows, values, bound, chosen, pair_values, is_best)
-    return Answer(values, pair_values, chosen, is_best, bound)
+class RowSums(NamedTuple):
+    """For pairs that share rows: each row's sums around the value of its likeliest next state."""
+
+    row_of: Ints
+    sums: Floats
+    """Distinct rows x 3: that value c, the sum of p (V - c), and the sum of p |V - c|."""
+
+
+@inlined
+def _around(rows: Rows, pair: Index, values: Floats, centre: float) -> tuple[float, float]:
+    drift = spread = 0.0
+    for entry in range(rows.offsets[pair], rows.offsets[pair + np.uint32(1)]):
+        term = rows.probability[entry] * (values[rows.next_state[entry]] - centre)
+        drift, spread = drift + term, spread + abs(term)
+    return drift, spread
+
+
+@kernel
+def sum_rows(
+    first: int, stop: int, rows: Rows, sharing: Sharing, values: Floats, sums: Floats
+) -> None:
+    """Fill in some rows of `RowSums.sums`."""
+    for row in range(first, stop):
+        pair = sharing.sources[row]
+        likeliest = rows.offsets[pair]
+        for entry in range(rows.offsets[pair], rows.offsets[pair + 1]):
+            likeliest = (
+                entry if rows.probability[entry] > rows.probability[likeliest] else likeliest
+            )
+        sums[row, 0] = centre = values[rows.next_state[likeliest]]
+        sums[row, 1], sums[row, 2] = _around(rows, pair, values, centre)
 
 
 @inlined
 def _advantage(
-    rows: Rows, values: Floats, own: float, pair: Index, misread: float
-) -> tuple[Any, Any, Any]:
-    """Return a pair's advantage, the error of that, and its leak, as `advantages` defines them."""
-    first, stop = rows.offsets[pair], rows.offsets[pair + np.uint32(1)]
-    drift = spread = 0.0
-    for entry in range(first, stop):
-        term = rows.probability[entry] * (values[rows.next_state[entry]] - own)
-        drift, spread = drift + term, spread + abs(term)
-    leak = (1 - rows.gamma) + rows.gamma * rows.ending[pair]
-    lost = leak * own
-    error = advantage_error(
-        roundings(stop - first), rows.reward_size[pair], spread, own, leak, misread
-    )
-    return rows.reward[pair] + rows.gamma * drift - lost, error, leak
+    rows: Rows, shared: RowSums, pair: Index, values: Floats, own: float, misread: float
+) -> tuple[float, float]:
+    """Return r + gamma x the sum of P(s') (V(s') - V(s)) - leak x V(s), and a limit on its error.
+
+    Subtracting before summing makes rounding scale with the differences between values, not with
+    their size, which is what keeps bounds tight as gamma nears 1.
+    """
+    if len(shared.row_of):
+        row = shared.row_of[pair]
+        apart = shared.sums[row, 0] - own
+        drift = shared.sums[row, 1] + (1 - rows.ending[pair]) * apart
+        spread = shared.sums[row, 2] + 2 * abs(apart)
+    else:
+        drift, spread = _around(rows, pair, values, own)
+    leak, entries = leak_of(rows, pair), rows.offsets[pair + np.uint32(1)] - rows.offsets[pair]
+    rate = roundings(entries + rows.merged)
+    error = advantage_error(rate, rows.reward_size[pair], spread, own, leak, misread)
+    return rows.reward[pair] + rows.gamma * drift - leak * own, error
 
 
 @kernel
-def _advantages(
-    first: int, stop: int, rows: Rows, values: Floats, misread: float, found: Floats, error: Floats
-) -> None:
-    for state in range(first, stop):
-        for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
-            found[pair], error[pair], _ = _advantage(rows, values, values[state], pair, misread)
-
-
-@kernel
-def _bracket(
+def examine(
     first: int,
     stop: int,
     rows: Rows,
+    shared: RowSums,
     values: Floats,
     misread: float,
-    target: float,
-    depth: Ints,
+    slack: float,
     found: Floats,
+    errors: Floats,
     chosen: Ints,
-) -> tuple[float, float]:
-    low = high = 0.0
+) -> tuple[float, float, float]:
+    """Write each pair's advantage, its error unless `errors` is empty, and the greedy policy.
+
+    That policy plays the first pair within `slack`, and within rounding, of the best. Return the
+    least (advantage - error) / leak along it, the greatest (advantage + error) / leak of any
+    pair, and the least error / leak along it. Where nothing leaks, the leak counts as 1.
+    """
+    low, high, finest = np.inf, -np.inf, np.inf
     for state in range(first, stop):
         own, begin, end = values[state], rows.pair_offsets[state], rows.pair_offsets[state + 1]
-        top, second, best = -np.inf, -np.inf, -1
+        best, top, second, doubt = begin, -np.inf, -np.inf, 0.0
         for pair in range(begin, end):
-            advantage, error, leak = _advantage(rows, values, own, pair, misread)
-            found[pair] = advantage
-            if advantage + error > high * leak:
-                high = (advantage + error) / leak
-            second, best = max(second, min(top, advantage)), pair if advantage > top else best
-            top = max(top, advantage)
-        if best >= 0:
-            floor = top - min(NOISE * abs(own), 0.1 * target * (1 - rows.gamma))
-            best = best if second < floor else _nearest(rows, found, floor, depth, begin, end)
-            advantage, error, leak = _advantage(rows, values, own, np.uint32(best), misread)
-            low = min(low, (advantage - error) / leak)
-        chosen[state] = best
-    return low, high
-
-
-@inlined
-def _nearest(rows: Rows, found: Floats, floor: float, depth: Ints, begin: int, end: int) -> int:
-    """Return the first of the pairs that reach `floor` with the least expected depth."""
-    least, best = np.inf, -1
-    for pair in range(begin, end):
-        if found[pair] >= floor:
-            expected = 0.0
-            for entry in range(rows.offsets[pair], rows.offsets[pair + 1] if len(depth) else 0):
-                expected += rows.probability[entry] * depth[rows.next_state[entry]]
-            if expected < least:
-                least, best = expected, pair
-    return best
+            advantage, error = _advantage(rows, shared, pair, values, own, misread)
+            found[pair], leak = advantage, leak_of(rows, pair) if rows.gamma < 1 else 1.0
+            if len(errors):
+                errors[pair] = error
+            if not advantage + error <= high * leak:
+                high = (advantage + error) / leak if advantage + error < np.inf else np.inf
+            if advantage > top:
+                best, second, top, doubt = pair, top, advantage, error
+        chosen[state] = best if end > begin else -1
+        if end > begin:
+            floor = top - min(NOISE * (abs(own) + rows.reward_size[best]), slack)
+            if second >= floor:
+                for pair in range(begin, best):
+                    if found[pair] >= floor:
+                        best, chosen[state] = pair, pair
+                        top, doubt = _advantage(rows, shared, pair, values, own, misread)
+                        break
+            leak = leak_of(rows, best) if rows.gamma < 1 else 1.0
+            low, finest = min(low, (top - doubt) / leak), min(finest, doubt / leak)
+    return low, high, finest
 
 
 @kernel
-def _ties(
+def flag_ties(
     first: int,
     stop: int,
     rows: Rows,
     values: Floats,
-    bound: float,
-    chosen: Ints,
-    found: Floats,
-    is_best: Flags,
+    q: Floats,
+    doubt: Floats,
+    lift: bool,
+    tied: Flags,
 ) -> None:
-    """Flag the ties, and turn the advantages in `found` into Q-values."""
+    """Flag the pairs whose `q` is within `doubt`, or rounding, of their state's best.
+
+    `doubt` is one number, or one for each pair. With `lift`, `q` holds advantages, which become
+    Q-values.
+    """
     for state in range(first, stop):
-        own, top = values[state], found[chosen[state]]
-        for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
-            size = abs(own) + rows.reward_size[pair]
-            is_best[pair] = top - found[pair] <= max(
-                NOISE * size, min(2 * bound, WIDEST_TIE * size)
-            )
-            found[pair] += own
+        pairs, top = range(rows.pair_offsets[state], rows.pair_offsets[state + 1]), -np.inf
+        own = abs(values[state]) if abs(values[state]) < np.inf else 0.0
+        for pair in pairs:
+            top = q[pair] if q[pair] > top else top
+        for pair in pairs:
+            size = own + rows.reward_size[pair]
+            margin = max(NOISE * size, min(doubt[pair] if len(doubt) > 1 else doubt[0], WIDEST_TIE * size))
+            tied[pair] = q[pair] >= top - margin
+            if lift:
+                q[pair] += values[state]

@@ -7,21 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
-from loky import cpu_count
-
-from bellmap._util.arrays import Floats, Ints, frozen
-from bellmap.planning.problem import Problem
+from bellmap._util.arrays import Floats, Index, Ints
+from bellmap._util.lazy_jit import inlined
 
 ResultT = TypeVar("ResultT")
-
 # Waking a thread costs about as much as this many entries.
-_ENTRIES_PER_THREAD = 150_000
+ENTRIES_PER_THREAD = 100_000
 _MOST_THREADS = 8
 
 
 class Rows(NamedTuple):
-    """The fields of `Problem`. Unsigned indices spare Numba its check for negative ones."""
+    """The arrays of a `Problem`. Unsigned indices spare Numba its check for negative ones."""
 
     pair_offsets: Ints
     offsets: Ints
@@ -31,26 +27,39 @@ class Rows(NamedTuple):
     reward: Floats
     reward_size: Floats
     gamma: float
-
-    @staticmethod
-    def of(problem: Problem) -> "Rows":
-        indices = problem.pair_offsets, problem.offsets, problem.next_state
-        first, second, third = (
-            frozen(each.astype(np.int32, copy=False).view(np.uint32)) for each in indices
-        )
-        numbers = problem.probability, problem.ending, problem.reward, problem.reward_size
-        probability, ending, reward, size = (frozen(each.view()) for each in numbers)
-        return Rows(first, second, third, probability, ending, reward, size, float(problem.gamma))
+    merged: int
 
 
-def across_states(
-    kernel: Callable[..., ResultT], n_states: int, entries: int, *arguments: Any
+@inlined
+def leak_of(rows: Rows, pair: Index) -> float:
+    """Return the share of the future that discounting and ending take away."""
+    return (1 - rows.gamma) + rows.gamma * rows.ending[pair]  # type: ignore[no-any-return]
+
+
+def shares(count: int, entries: int) -> list[tuple[int, int]]:
+    """Cut `count` items, which hold `entries` in all, into a range for each thread."""
+    if entries < 2 * ENTRIES_PER_THREAD:
+        return [(0, count)]
+    threads = min(_threads(), entries // ENTRIES_PER_THREAD)
+    return list(itertools.pairwise(count * share // threads for share in range(threads + 1)))
+
+
+def in_threads(
+    work: Callable[..., ResultT], count: int, entries: int, *arguments: Any
 ) -> list[ResultT]:
-    """Call `kernel(first, stop, *arguments)` on a share of the states in each thread."""
-    threads = max(1, min(cpu_count(), _MOST_THREADS, entries // _ENTRIES_PER_THREAD))
-    shares = list(itertools.pairwise(n_states * share // threads for share in range(threads + 1)))
-    others = [_pool(os.getpid()).submit(kernel, *share, *arguments) for share in shares[1:]]
-    return [kernel(*shares[0], *arguments), *(each.result() for each in others)]
+    """Call `work(first, stop, *arguments)` on each of the `shares`, all at once."""
+    own, *others = shares(count, entries)
+    if not others:
+        return [work(*own, *arguments)]
+    started = [_pool(os.getpid()).submit(work, *share, *arguments) for share in others]
+    return [work(*own, *arguments), *(each.result() for each in started)]
+
+
+@cache
+def _threads() -> int:
+    from loky import cpu_count
+
+    return min(int(cpu_count()), _MOST_THREADS)
 
 
 @cache

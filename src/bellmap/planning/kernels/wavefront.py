@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmap._util.arrays import Floats, Index, Ints
-from bellmap._util.jit import inlined, kernel
+from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel
 from bellmap.planning.kernels.bfs_order import BfsOrder
 from bellmap.planning.kernels.rows import Rows
 from bellmap.planning.rounding import ROUNDOFF
@@ -34,11 +34,14 @@ class Table(NamedTuple):
 
     @staticmethod
     def empty(n: int, width: int) -> "Table":
+        """Return room for `n` rows."""
         # NumPy asks for huge pages and Numba does not, so first touches cost less this way.
         return Table(np.empty((n, width), np.uint32), np.empty((n, width)), np.empty(n))
 
 
 class Blocks(NamedTuple):
+    """Which stretches of states still need sweeping."""
+
     readers: Ints
     """Blocks x 2: the range of blocks that read this one."""
     stale: Floats
@@ -80,7 +83,7 @@ def sweep_outwards(
     return found, residuals[-1] == 0
 
 
-@kernel
+@allocating_kernel
 def _renumber(rows: Rows, order: Ints, pairs: Table, slots: tuple[int, ...]) -> tuple[Ints, Ints]:
     """Fill in `pairs`; return each state's first row in it, and each block's readers."""
     n, width = len(order), len(slots)

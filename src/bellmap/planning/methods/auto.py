@@ -3,16 +3,58 @@
 import numpy as np
 
 from bellmap._util.arrays import Floats
-from bellmap.planning.methods.policy_iteration import finish_from
+from bellmap.planning.kernels.bfs_order import bfs_order_of
+from bellmap.planning.kernels.components import strong_components
+from bellmap.planning.kernels.wavefront import WIDEST_ROW, sweep_outwards
+from bellmap.planning.methods.engine import Engine
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
 
+# Up to this size, every digit costs little more than the few that were asked for.
+FEW_ENTRIES = 20_000
+# At gamma 1 the proof multiplies the residual by the length of an episode, as yet unknown.
+_LONG_EPISODE = 100_000
+# A shallower front has too little order in it to follow.
+_LEAST_DEPTH = 16
+
 
 def auto(problem: Problem, target: float, tracker: Tracker) -> Floats:
-    """Solve a small problem by policy iteration, and a large one as its structure suggests."""
-    if not problem.is_large:
-        return finish_from(problem, np.zeros(problem.n_states), tracker)
-    from bellmap.planning.methods import strategy
+    """Return values within about `target` of the optimum."""
+    leak = 1 - problem.gamma or 1 / _LONG_EPISODE
+    return to_residual(problem, 0.8 * target * leak * (problem.n_entries > FEW_ENTRIES), tracker)
 
-    solver = strategy.shortest_path_values if problem.gamma == 1 else strategy.discounted_values
-    return solver(problem, target, tracker)
+
+def to_residual(problem: Problem, threshold: float, tracker: Tracker) -> Floats:
+    """Return values that a backup changes by about `threshold` at most."""
+    n, known = problem.n_states, vars(problem).get("components")
+    # The search stops at a component of most states, which leaves too little to put in order.
+    order, ends = known or strong_components(problem.moves, n // 2)
+    has_giant = not len(ends) or 2 * int(np.diff(ends, prepend=0).max()) > n
+    values, settled = _by_wavefront(problem, threshold, tracker) if has_giant else (None, False)
+    if values is not None and settled:
+        return values
+    engine = Engine(problem, threshold, tracker, values)
+    if len(ends) > 1:
+        engine.solve_in_order(order, ends)
+    else:
+        engine.solve_block()
+    return engine.values
+
+
+def _by_wavefront(
+    problem: Problem, threshold: float, tracker: Tracker
+) -> tuple[Floats | None, bool]:
+    """Sweep outwards, if value spreads from a few exits over many steps; say if that settled."""
+    import os
+
+    if (
+        os.environ.get("NOWAVE")
+        or not FEW_ENTRIES < problem.n_entries <= WIDEST_ROW * problem.n_pairs
+    ):
+        return None, False
+    front = bfs_order_of(problem.rows)
+    if front is None or (width := int(np.diff(problem.offsets).max())) > WIDEST_ROW:
+        return None, False
+    if front.depth[front.depth < problem.n_states].max() < _LEAST_DEPTH:
+        return None, False
+    return sweep_outwards(problem.rows, front, width, threshold, tracker)

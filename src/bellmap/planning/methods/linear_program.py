@@ -5,7 +5,6 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import block_array, csr_array
 
 from bellmap._util.arrays import Floats
 from bellmap.planning.problem import Problem
@@ -18,23 +17,33 @@ class LinearProgramError(Exception):
 
 def linear_program(problem: Problem, target: float, tracker: Tracker) -> Floats:
     """Minimise the sum of V, subject to V(s) >= r(s, a) + gamma x the sum of P(s' | s, a) V(s')."""
-    slack = _own_state(problem) - problem.gamma * problem.matrix
+    own, moves = _matrices(problem)
+    slack = own - problem.gamma * moves
     return _minimise(np.ones(problem.n_states), slack, problem.reward, problem, tracker)
 
 
 def average_linear_program(problem: Problem, tracker: Tracker) -> tuple[Floats, Floats]:
     """Minimise the sum of g, subject to g >= P g and g + h >= r + P h (Puterman, section 9.3)."""
-    own = _own_state(problem)
-    blocks: Any = [[own - problem.matrix, None], [own, own - problem.matrix]]
+    from scipy.sparse import block_array
+
+    own, moves = _matrices(problem)
+    blocks: Any = [[own - moves, None], [own, own - moves]]
     slack: Any = block_array(blocks)
     floor = np.concatenate([np.zeros(problem.n_pairs), problem.reward])
     found = _minimise(np.repeat([1.0, 0.0], problem.n_states), slack, floor, problem, tracker)
     return found[: problem.n_states], found[problem.n_states :]
 
 
-def _own_state(problem: Problem) -> "csr_array[np.float64, tuple[int, int]]":
-    entries = np.ones(problem.n_pairs), problem.pair_state, np.arange(problem.n_pairs + 1)
-    return csr_array(entries, shape=(problem.n_pairs, problem.n_states))
+def _matrices(problem: Problem) -> tuple[Any, Any]:
+    """Return, as pairs x states, each pair's own state and its chances of going on to each."""
+    from scipy.sparse import csr_array
+
+    own = np.ones(problem.n_pairs), problem.pair_state, np.arange(problem.n_pairs + 1)
+    moves, shape = (
+        (problem.probability, problem.next_state, problem.offsets),
+        (problem.n_pairs, problem.n_states),
+    )
+    return csr_array(own, shape=shape), csr_array(moves, shape=shape, copy=True)
 
 
 def _minimise(

@@ -1,26 +1,19 @@
 """Howard's policy iteration, for discounted problems and for those that must finish."""
 
+import math
+
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap.planning.graph.reachability import (
-    attractor_policy,
-    ending_attractor_policy,
-    make_proper,
-)
-from bellmap.planning.methods.first_policy import (
-    SLOW,
-    longest_episode,
-    proper_greedy,
-)
+from bellmap.planning.graph.reachability import ending_attractor_policy, make_proper
+from bellmap.planning.methods.auto import auto
 from bellmap.planning.numerics.advantage import advantages
 from bellmap.planning.numerics.linear import PolicyEquations
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
 
-# Looking ahead saves iterations, but only plain steps are sure to end.
-_ITERATIONS_LOOKING_AHEAD, _SWEEPS_AHEAD = 10_000, 30
-_CREEPING = 12
+# With longer episodes, rounding hides which changes would improve a policy.
+_SLOW = 1e7
 
 
 def policy_iteration(problem: Problem, target: float, tracker: Tracker) -> Floats:
@@ -28,10 +21,12 @@ def policy_iteration(problem: Problem, target: float, tracker: Tracker) -> Float
     return improve(problem, first_policy(problem, problem.reward), tracker)[0]
 
 
-def finish_from(problem: Problem, values: Floats, tracker: Tracker) -> Floats:
-    """Run policy iteration from the greedy policy of `values`, looking ahead between steps."""
-    start = first_policy(problem, problem.bellman_q(values))
-    return improve(problem, start, tracker, sweeps=_SWEEPS_AHEAD)[0]
+def proper_greedy(problem: Problem, pair_values: Floats) -> Ints:
+    """Return the greedy policy; at gamma 1, mended so that it finishes."""
+    chosen = problem.greedy(pair_values)
+    if problem.gamma < 1:
+        return chosen
+    return make_proper(problem, chosen, np.ones(problem.n_pairs, bool))
 
 
 def first_policy(problem: Problem, pair_values: Floats) -> Ints:
@@ -39,28 +34,32 @@ def first_policy(problem: Problem, pair_values: Floats) -> Ints:
     chosen = proper_greedy(problem, pair_values)
     if problem.gamma < 1 or problem.n_pairs == np.count_nonzero(problem.acting):
         return chosen
-    if (steps := longest_episode(problem, chosen)) < SLOW:
+    if (steps := _longest_episode(problem, chosen)) < _SLOW:
         return chosen
     # Under a slight discount, the quickest way to finish is a well-conditioned problem.
-    hurried = problem.with_rewards(-np.ones(problem.n_pairs)).with_gamma(1 - 1 / SLOW)
-    direct = ending_attractor_policy(problem)
-    quick = improve(hurried, direct, Tracker(), sweeps=_SWEEPS_AHEAD)[1]
-    quick = make_proper(problem, quick, problem.playing(direct))
-    return quick if longest_episode(problem, quick) <= steps / 100 else chosen
+    hurried = problem.with_rewards(-np.ones(problem.n_pairs)).with_gamma(1 - 1 / _SLOW)
+    quick = hurried.greedy(hurried.bellman_q(auto(hurried, 1.0, Tracker())))
+    quick = make_proper(problem, quick, problem.playing(ending_attractor_policy(problem)))
+    return quick if _longest_episode(problem, quick) <= steps / 100 else chosen
+
+
+def _longest_episode(problem: Problem, chosen: Ints) -> float:
+    """Return the most steps that a policy is expected to take, from any state."""
+    try:
+        return float(
+            np.abs(PolicyEquations(problem, chosen).accumulate(1.0 * problem.acting)).max()
+        )
+    except ArithmeticError:
+        return math.inf
 
 
 def improve(
-    problem: Problem,
-    chosen: Ints,
-    tracker: Tracker,
-    *,
-    negligible: Floats | float = 0.0,
-    sweeps: int = 0,
+    problem: Problem, chosen: Ints, tracker: Tracker, negligible: Floats | float = 0.0
 ) -> tuple[Floats, Ints]:
     """Improve a policy until no action gains more than `negligible`; return values and policy.
 
     An action is changed only if its gain exceeds the error in evaluating it, so every change is
-    a true improvement and ties cannot cycle. Each step looks `sweeps` backups ahead.
+    a true improvement and ties cannot cycle.
     """
     while True:
         equations = PolicyEquations(problem, chosen)
@@ -70,29 +69,13 @@ def improve(
         if tracker.remaining <= 0 or problem.n_pairs == np.count_nonzero(chosen >= 0):
             return values, chosen
         doubt = np.abs(equations.values(np.abs(found.value) + found.error))
-        margin = found.error + 2 * (problem.matrix @ doubt + doubt[problem.pair_state]) + negligible
+        margin = (
+            found.error + 2 * (problem.expected(doubt) + doubt[problem.pair_state]) + negligible
+        )
         better = _switched(problem, chosen, found.value, margin)
         if np.array_equal(better, chosen):
             return values, chosen
-        if sweeps and tracker.iterations < _ITERATIONS_LOOKING_AHEAD:
-            for _ in range(sweeps):
-                values = problem.best(problem.bellman_q(values))
-            better = _switched(problem, better, problem.bellman_q(values), margin)
-        if sweeps and problem.gamma < 1 and tracker.iterations % _CREEPING == 0:
-            better = _or_heading_for_the_best(problem, better, values)
         chosen = better
-
-
-def _or_heading_for_the_best(problem: Problem, chosen: Ints, values: Floats) -> Ints:
-    """Head straight for the best state wherever that beats `values`, which `chosen` earns.
-
-    Improvement can creep along a chain a few states at a time, and this jumps to its end.
-    """
-    top = problem.playing(chosen[[np.argmax(np.where(problem.acting, values, -np.inf))]])
-    rival = attractor_policy(problem, np.ones(problem.n_pairs, bool), top)
-    rival = np.where(rival >= 0, rival, chosen)
-    earned = PolicyEquations(problem, rival).values(problem.reward)
-    return np.where(earned > values + 1e-6 * np.abs(values), rival, chosen)
 
 
 def _switched(problem: Problem, chosen: Ints, pair_values: Floats, margin: Floats) -> Ints:

@@ -1,18 +1,15 @@
 """Value iteration and its relatives, as textbooks give them: from zero, with states in order."""
 
-import sys
-
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints
-from bellmap._util.lazy_jit import ALWAYS_COMPILED, sized
+from bellmap._util.arrays import Floats
+from bellmap.planning.methods.sweeper import Sweeper
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
 
 # After this many, the proof step finishes the job by policy iteration, and the note says so.
 MAX_SWEEPS = 1_000_000
 _POLICY_SWEEPS = 20
-_ENTRIES_PER_CALL = 20_000_000
 _PATIENCE = 1000
 # A change that stays above this share of the values is not due to rounding.
 _SMALL_CHANGE = 1e-6
@@ -29,21 +26,33 @@ def gauss_seidel(problem: Problem, target: float, tracker: Tracker) -> Floats:
 
 
 def modified_policy_iteration(problem: Problem, target: float, tracker: Tracker) -> Floats:
-    """Follow each backup with a few sweeps of its greedy policy alone (Puterman, section 6.5)."""
-    values = np.zeros(problem.n_states)
-    settling = Settling(problem, target)
+    """Follow each backup with a few sweeps of its greedy policy alone (Puterman, section 6.5).
+
+    Under a discount, V* - TV lies between the least and the greatest of TV - V, times
+    gamma / (1 - gamma). So it stops once those are close, and adds their mean (section 6.6).
+    """
+    sweeper, settling = Sweeper(problem, np.zeros((2, problem.n_states))), Settling(problem, target)
+    spans, table = (
+        problem.gamma < 1 and not problem.can_end and target > 0,
+        np.zeros((2, problem.n_states)),
+    )
     while tracker.remaining > 0 and tracker.iterations < (tracker.limit or MAX_SWEEPS // 100):
-        pair_values = problem.bellman_q(values)
-        previous, values = values, problem.best(pair_values)
-        change = float(np.abs(values - previous).max())
-        done = settling.done(values, change, tracker.iterations + 1)
-        chain = problem.induced_chain(problem.greedy(pair_values))
-        for _ in range(0 if done else _POLICY_SWEEPS):
-            values[chain.acting] = chain.bellman_q(values)
-        tracker.record(change, values=values)
+        change, (low, high) = float(sweeper.sweep(1)[0]), sweeper.last_changes
+        done = settling.done(
+            sweeper.values, high - low if spans else change, tracker.iterations + 1
+        )
+        if not done:
+            table[-1], left = sweeper.values, _POLICY_SWEEPS
+            follower = Sweeper(problem.induced_chain(sweeper.chosen), table, share=False)
+            while left := left - len(follower.sweep(left)):
+                tracker.pulse()
+            sweeper.move_to(follower.values)
+        elif spans:
+            sweeper.values[problem.acting] += (low + high) / 2 * problem.gamma / (1 - problem.gamma)
+        tracker.record(change, values=sweeper.values)
         if done:
             break
-    return values
+    return sweeper.values.copy()
 
 
 class Settling:
@@ -71,54 +80,13 @@ class Settling:
 def _sweep_until_settled(
     problem: Problem, target: float, tracker: Tracker, in_place: bool
 ) -> Floats:
-    values = np.zeros(problem.n_states)
-    settling = Settling(problem, target)
-    entries = len(problem.probability)
+    sweeper = Sweeper(problem, np.zeros((1 if in_place else 2, problem.n_states)))
+    settling, spacing = Settling(problem, target), 500 if tracker.is_watched else 4
     while (remaining := (tracker.limit or MAX_SWEEPS) - tracker.iterations) > 0:
-        count = max(1, min(remaining, tracker.iterations // 500, _ENTRIES_PER_CALL // entries))
-        work = ALWAYS_COMPILED if "numba" in sys.modules else entries * (tracker.iterations + 1)
-        sweeps, change = sized(_sweep, work)(
-            problem.pair_offsets,
-            problem.offsets,
-            problem.next_state,
-            problem.probability,
-            problem.reward,
-            problem.gamma,
-            values,
-            in_place,
-            count,
-            settling.threshold,
+        changes = sweeper.sweep(
+            max(1, min(remaining, tracker.iterations // spacing)), settling.threshold
         )
-        tracker.record(change, sweeps, values)
-        if settling.done(values, change, tracker.iterations):
+        tracker.record_all(changes, sweeper.values)
+        if settling.done(sweeper.values, float(changes[-1]), tracker.iterations):
             break
-    return values
-
-
-def _sweep(
-    pair_offsets: Ints,
-    offsets: Ints,
-    next_state: Ints,
-    probability: Floats,
-    reward: Floats,
-    gamma: float,
-    values: Floats,
-    in_place: bool,
-    count: int,
-    threshold: float,
-) -> tuple[int, float]:
-    """Sweep up to `count` times; return how often, and the last sweep's largest change."""
-    sweeps, change = 0, np.inf
-    while sweeps < count and change > threshold:
-        sweeps, change = sweeps + 1, 0.0
-        seen = values if in_place else values.copy()
-        for state in range(len(values)):
-            best = -np.inf if pair_offsets[state + 1] > pair_offsets[state] else 0.0
-            for pair in range(pair_offsets[state], pair_offsets[state + 1]):
-                future = 0.0
-                for entry in range(offsets[pair], offsets[pair + 1]):
-                    future += probability[entry] * seen[next_state[entry]]
-                best = max(best, reward[pair] + gamma * future)
-            change = max(change, abs(best - values[state]))
-            values[state] = best
-    return sweeps, float(change)
+    return sweeper.values.copy()

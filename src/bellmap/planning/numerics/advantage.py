@@ -1,40 +1,63 @@
 """Bellman residuals, with a limit on their own rounding error."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Floats
+from bellmap._util.arrays import Floats, Ints, writable
+from bellmap.planning.kernels import proof
+from bellmap.planning.kernels.rows import in_threads
 from bellmap.planning.problem import Problem
-from bellmap.planning.rounding import advantage_error, gamma_error, roundings
+from bellmap.planning.rounding import gamma_error
 
 
-@dataclass(frozen=True)
-class Advantages:
+class Advantages(NamedTuple):
     """Per pair: Q(s, a) - V(s), and how far that figure can be from the exact one."""
 
     value: Floats
     error: Floats
 
 
+class Examined(NamedTuple):
+    """The advantages, a greedy policy and three extremes, as `kernels.proof.examine` gives them."""
+
+    advantage: Floats
+    chosen: Ints
+    low: float
+    high: float
+    finest: float
+
+
 def advantages(problem: Problem, values: Floats) -> Advantages:
-    """Return r + gamma x the sum of P(s') (V(s') - V(s)) - leak x V(s), for every pair.
+    """Return A(s, a) = r(s, a) + gamma x the sum of P(s' | s, a) V(s') - V(s), for every pair."""
+    errors = np.empty(problem.n_pairs)
+    return Advantages(examine(problem, values, 0.0, errors).advantage, errors)
 
-    Subtracting before summing makes rounding scale with the differences between values, not
-    with their size, which is what keeps bounds tight as gamma nears 1.
-    """
-    if problem.is_large:
-        from bellmap.planning.kernels.proof import compiled_advantages
 
-        return Advantages(*compiled_advantages(problem, values))
-    own = values[problem.pair_state]
-    entries = np.diff(problem.offsets)
-    terms = problem.probability * (values[problem.next_state] - np.repeat(own, entries))
-    drift = np.add.reduceat(terms, problem.offsets[:-1])
-    spread = np.add.reduceat(np.abs(terms, out=terms), problem.offsets[:-1])
-    lost = problem.leak * own
-    misread = gamma_error(problem.gamma)
-    error = advantage_error(
-        roundings(entries), problem.reward_size, spread, own, problem.leak, misread
+def examine(
+    problem: Problem, values: Floats, slack: float, errors: Floats | None = None
+) -> Examined:
+    """Look at every pair once. Of those within `slack` and rounding of the best, play the first."""
+    rows, sharing, values = problem.rows, problem.known_sharing, writable(values)
+    shared, work = (
+        proof.RowSums(sharing.row_of, np.empty((len(sharing.sources), 3))),
+        problem.n_entries,
     )
-    return Advantages(problem.reward + problem.gamma * drift - lost, error)
+    if count := len(sharing.sources):
+        in_threads(
+            proof.sum_rows,
+            count,
+            work * count // problem.n_pairs,
+            rows,
+            sharing,
+            values,
+            shared.sums,
+        )
+        work = 3 * problem.n_pairs
+    found, chosen = np.empty(problem.n_pairs), np.empty(problem.n_states, np.int32)
+    outputs = found, found[:0] if errors is None else errors, chosen
+    inputs = rows, shared, values, gamma_error(rows.gamma), float(slack)
+    lows, highs, finest = zip(
+        *in_threads(proof.examine, problem.n_states, work, *inputs, *outputs), strict=True
+    )
+    return Examined(found, chosen, float(min(lows)), float(max(highs)), float(min(finest)))

@@ -1,4 +1,4 @@
-"""Solving the linear equations V = r + gamma P V of one policy."""
+"""Solving the linear equations V = r + gamma P V of one policy, each state on its own scale."""
 
 import contextlib
 from collections.abc import Callable
@@ -6,108 +6,129 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csgraph, csr_array, diags_array
-from scipy.sparse.linalg import bicgstab, splu
 
-from bellmap._util.arrays import Floats, Ints, owners
-from bellmap.planning.numerics.gth import Moves, eliminate
+from bellmap._util import lazy_jit
+from bellmap._util.arrays import Floats, Ints, offsets_of
+from bellmap.planning.kernels.chain import chain_over, gather
+from bellmap.planning.kernels.components import Moves
+from bellmap.planning.kernels.gth import eliminate
+from bellmap.planning.kernels.krylov import bicgstab
 from bellmap.planning.problem import Problem
 
-_ALWAYS_FACTORISED = 500
-_KRYLOV_STEPS, _MOST_REFINEMENTS, _ACCURATE = 300, 4, 1e-12
+_EFFORT_PER_ENTRY, _LEAST_EFFORT, _MOST_EFFORT = 40, 50_000, 300_000_000
+_KRYLOV_STEPS, _MOST_REFINEMENTS, _ACCURATE = 200, 4, 1e-13
+# With this few states, even dense LU factors are affordable.
+_FEW_STATES = 2500
 # Past this many expected steps, an LU factorisation has lost half its digits.
 _ILL_CONDITIONED = 1e9
-_MOST_EFFORT = 300_000_000
 
 
 class PolicyEquations:
     """The equations of playing pair `chosen[s]` in each state `s`, for any rewards.
 
-    Raises `ArithmeticError` if they are singular as far as floats can tell.
+    They are solved by elimination without subtraction if that is cheap, else by BiCGSTAB if that
+    converges, else by sparse LU. Raises `ArithmeticError` if floats find them singular.
     """
 
     def __init__(self, problem: Problem, chosen: Ints) -> None:
-        self._chosen = chosen
-        acting = np.flatnonzero(chosen >= 0)
-        rows = problem.matrix[chosen[acting]]
-        source = acting[owners(rows.indptr)]
-        away = (rows.indices != source) & (rows.data > 0)
-        self._moves = csr_array(
-            (problem.gamma * rows.data[away], (source[away], rows.indices[away])),
-            shape=(problem.n_states, problem.n_states),
+        self._chosen, states = (
+            chosen.astype(np.int32),
+            np.flatnonzero(chosen >= 0).astype(np.uint32),
         )
-        self._leak = np.append(problem.leak, 1.0)[chosen]
-        # A diagonal summed from what leaves a state keeps digits that 1 - P(s, s) would lose.
-        self._matrix = diags_array(self._leak + self._moves.sum(axis=1)) - self._moves
-        self._iterate = problem.n_states > _ALWAYS_FACTORISED and _fills_in(self._moves)
+        self._chain = chain_over(problem.rows, states, np.full(problem.n_states, -1, np.int32))
+        self._entries = gather(problem.rows, self._chain, self._chosen, np.zeros(problem.n_states))
+        self._solvers: list[Callable[[Floats], Floats | None]] = [
+            self._eliminated,
+            self._iterated,
+            self._factorised,
+        ]
 
     def values(self, per_pair: Floats) -> Floats:
         """Return each state's expected discounted sum of `per_pair`."""
-        return self.accumulate(np.append(per_pair, 0.0)[self._chosen])
+        return self.accumulate(np.where(self._chosen >= 0, per_pair[self._chosen], 0.0))
 
-    def accumulate(self, per_state: Floats) -> Floats:
-        """Return each state's expected discounted sum of `per_state`."""
-        if not per_state.any():
-            return np.zeros(len(per_state))
-        if self._iterate:
-            if (found := self._iterated(per_state)) is not None:
-                return found
-            self._iterate = False
-        solution = self._factors(per_state)
-        if not np.isfinite(solution).all():
-            raise ArithmeticError("a policy's equations are singular")
-        return solution
+    def if_cheap(self, per_pair: Floats) -> Floats | None:
+        """Like `values`, but give up unless elimination is quick and finds them finite."""
+        states, values = self._chain.states, np.zeros(len(self._chosen))
+        found = self._eliminated(
+            per_pair[self._chain.held] * self._chain.scale, 100 * _LEAST_EFFORT
+        )
+        values[states] = np.nan if found is None else found
+        return values if np.isfinite(values).all() else None
 
     @np.errstate(all="ignore")
-    def _iterated(self, per_state: Floats) -> Floats | None:
-        """Solve by BiCGSTAB, again for what is left, until each equation holds on its own scale."""
-        found, left, sizes = np.zeros(len(per_state)), per_state, abs(self._matrix)
-        least = np.abs(per_state[per_state != 0]).min()
+    def accumulate(self, per_state: Floats) -> Floats:
+        """Return each state's expected discounted sum of `per_state`."""
+        states, values = self._chain.states, np.zeros(len(per_state))
+        if per_state.any():
+            while (found := self._solvers[0](per_state[states] * self._chain.scale)) is None:
+                del self._solvers[0]
+            if not np.isfinite(found).all():
+                raise ArithmeticError("a policy's equations are singular")
+            values[states] = found
+        return values
+
+    def _eliminated(self, paid: Floats, effort: int = _LEAST_EFFORT) -> Floats | None:
+        chain, found = self._chain, np.empty(len(paid))
+        moves = Moves(chain.first, chain.stop, chain.column, chain.weight)
+        spent = eliminate(
+            moves, chain.leak, paid, found, effort + _EFFORT_PER_ENTRY * self._entries
+        )
+        return found if spent >= 0 else None
+
+    def _iterated(self, paid: Floats) -> Floats | None:
+        """Solve, and again for what is left, until each equation holds on its own scale."""
+        if self._entries < lazy_jit.MANY_ENTRIES // 4:
+            return None
+        lazy_jit.compile_from_now()
+        found, left, step = np.zeros(len(paid)), paid, self._chain.vectors[0]
+        least = np.abs(paid[paid != 0]).min() * (len(paid) > _FEW_STATES)
         for _ in range(_MOST_REFINEMENTS):
             size = np.abs(left).max()
-            step, _ = bicgstab(self._matrix, left / size, rtol=1e-14, maxiter=_KRYLOV_STEPS)
-            if not np.abs(self._matrix @ step - left / size).max() < 1e-7:
+            step[:] = left / size
+            if not bicgstab(self._chain, 0.0, False, _ACCURATE / 100, _KRYLOV_STEPS)[1] < 1e-7:
                 return None
             found += step * size
-            left = per_state - self._matrix @ found
-            left[np.abs(left) <= _ACCURATE * (sizes @ np.abs(found) + least)] = 0
+            left = paid + self._weights @ found - found
+            left[
+                np.abs(left) <= _ACCURATE * (self._weights @ np.abs(found) + np.abs(found) + least)
+            ] = 0
             if not left.any():
-                break
-        return found
+                return found
+        return found if least else None
+
+    def _factorised(self, paid: Floats) -> Floats:
+        solve, is_accurate = self._factors
+        if not is_accurate:
+            lazy_jit.compile_from_now()
+            if (found := self._eliminated(paid, _MOST_EFFORT)) is not None:
+                return found
+        return solve(paid)
 
     @cached_property
-    def _factors(self) -> Callable[[Floats], Floats]:
+    def _weights(self) -> Any:
+        from scipy.sparse import csr_array
+
+        chain = self._chain
+        offsets = offsets_of(sizes := chain.stop - chain.first)
+        held = np.arange(offsets[-1]) + np.repeat(chain.first - offsets[:-1], sizes)
+        return csr_array(
+            (chain.weight[held], chain.column[held].astype(np.int32), offsets),
+            shape=(len(sizes), len(sizes)),
+        )
+
+    @cached_property
+    def _factors(self) -> tuple[Callable[[Floats], Floats], bool]:
+        from scipy.sparse import eye_array
+        from scipy.sparse.linalg import splu
+
+        n = len(self._chain.states)
         with contextlib.suppress(RuntimeError):
             # The matrix is diagonally dominant, so it needs no pivoting, and tiny values then
             # keep their relative accuracy.
             options: Any = {"SymmetricMode": True}
-            solve = splu(self._matrix.tocsc(), "MMD_AT_PLUS_A", 0, options=options).solve
-            steps = 1 / self._leak.min() if self._leak.all() else np.inf
-            if (
-                steps < _ILL_CONDITIONED
-                or np.abs(solve(np.ones_like(self._leak))).max() < _ILL_CONDITIONED
-            ):
-                return solve
-            return lambda per_state: self._eliminated(per_state, otherwise=solve)
-        return lambda per_state: self._eliminated(per_state, otherwise=lambda each: each * np.nan)
-
-    def _eliminated(self, per_state: Floats, otherwise: Callable[[Floats], Floats]) -> Floats:
-        rows = self._moves
-        moves = Moves(rows.indptr[:-1], rows.indptr[1:], rows.indices, rows.data, 1.0)
-        with np.errstate(over="ignore", invalid="ignore"):
-            found = eliminate(moves, self._leak, per_state, _MOST_EFFORT, size=100 * rows.nnz)
-        return otherwise(per_state) if found is None else found
-
-
-def _fills_in(moves: "csr_array[np.float64, tuple[int, int]]") -> bool:
-    """Guess whether LU factors would be dense, as they are when states link up at random."""
-    n_states = moves.shape[0]
-    links = (moves + moves.T).tocsr()
-    # A few hubs, such as a state that every other can restart from, are cheap to factorise.
-    ordinary = np.flatnonzero(np.diff(links.indptr) <= max(200, 10 * np.sqrt(n_states)))
-    if len(ordinary) < n_states // 2:
-        return True
-    links = links[ordinary][:, ordinary]
-    rank = np.argsort(csgraph.reverse_cuthill_mckee(links, symmetric_mode=True))
-    reach = np.abs(rank[owners(links.indptr)] - rank[links.indices])
-    return len(reach) > 0 and bool(reach.mean() > 3 * np.sqrt(n_states))
+            solve = splu(
+                (eye_array(n) - self._weights).tocsc(), "MMD_AT_PLUS_A", 0, options=options
+            ).solve
+            return solve, bool(np.abs(solve(np.ones(n))).max() < _ILL_CONDITIONED)
+        return (lambda paid: paid * np.nan), False

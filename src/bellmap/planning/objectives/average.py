@@ -1,4 +1,6 @@
-"""Average reward, by Howard's multichain policy iteration (Puterman, section 9.2)."""
+"""Average reward: by the engine if all states share one gain, and else by Howard's multichain
+policy iteration (Puterman, section 9.2).
+"""
 
 import contextlib
 import dataclasses
@@ -7,10 +9,11 @@ import math
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap.planning.answer import Answer, ties
+from bellmap.planning.answer import Aim, Answer, ties
 from bellmap.planning.methods.auto import auto
 from bellmap.planning.methods.linear_program import average_linear_program
 from bellmap.planning.numerics.advantage import Advantages, advantages
+from bellmap.planning.objectives.common_gain import with_common_gain
 from bellmap.planning.objectives.discounted import solve_discounted
 from bellmap.planning.objectives.gain import gain_and_bias, gain_ceiling
 from bellmap.planning.problem import Problem
@@ -26,8 +29,10 @@ _SAME_GAIN = 1e-11
 _SURE = 1e-9
 
 
-def solve_average(problem: Problem, method: str, target: float, tracker: Tracker) -> Answer:
+def solve_average(problem: Problem, method: str, aim: Aim, tracker: Tracker) -> Answer:
     """Improve the policy that `method` finds until it is optimal, and prove its gain."""
+    if method == "auto" and (answer := with_common_gain(problem, aim, tracker)):
+        return answer
     counted = tracker if method in ("auto", "policy-iteration") else tracker.aside()
     answers = []
     with contextlib.suppress(ArithmeticError):
@@ -103,7 +108,7 @@ def _first_policy(problem: Problem, method: str, tracker: Tracker) -> Ints:
 def _patient_policy(problem: Problem, gamma: float, tracker: Tracker) -> Ints:
     patient = problem.with_gamma(gamma)
     target = 1e-7 / (1 - gamma) * problem.reward_unit
-    return solve_discounted(patient, auto, target, tracker.aside()).chosen
+    return solve_discounted(patient, auto, Aim(target), tracker.aside()).chosen
 
 
 def _damped_sweeps(problem: Problem, tracker: Tracker) -> Floats:

@@ -1,15 +1,17 @@
 """Discounted reward: run a method, prove how close it came, and refine until that is enough."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats
-from bellmap.planning.answer import Answer, Method, ties
+from bellmap._util.arrays import Flags, Floats, Ints
+from bellmap.planning.answer import Aim, Answer, Method, ties
 from bellmap.planning.graph.reachability import make_proper
-from bellmap.planning.methods.auto import auto
-from bellmap.planning.numerics.advantage import Advantages, advantages
+from bellmap.planning.kernels.proof import WIDEST_TIE
+from bellmap.planning.methods.auto import FEW_ENTRIES, auto
+from bellmap.planning.methods.policy_iteration import improve
+from bellmap.planning.numerics.advantage import Examined, advantages, examine
 from bellmap.planning.objectives.enclosure import enclosed
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE, bracket_bound
@@ -19,86 +21,97 @@ from bellmap.planning.tracker import Tracker
 _UNEVEN = 1000
 
 
-@dataclass(frozen=True)
-class Bracket:
-    """A proof that values + low <= V* <= values + high, in every state that is not terminal.
+class Bracket(NamedTuple):
+    """A proof that V + low <= the values of `found.chosen` <= V* <= V + high (MacQueen, 1966).
 
-    Adding a constant c to the values lowers each advantage by c x leak. Once no advantage is
-    positive, the values are above V*; once none is negative along a policy, they are below that
-    policy's values. So any policy of `playable` pairs is inside the bracket too.
+    Adding a constant c to V lowers each advantage A by c x leak. Values with no positive advantage
+    are above V*, and those with no negative one along a policy are below that policy's. So
+    high = max A / leak over all pairs, and low = min A / leak along the policy.
     """
 
     values: Floats
-    found: Advantages
-    playable: Flags
-    low: float
-    high: float
+    found: Examined
+    bound: float
 
     @classmethod
-    def of(cls, problem: Problem, values: Floats, found: Advantages, target: float) -> "Bracket":
-        noise = NOISE * (np.abs(values)[problem.pair_state] + problem.reward_size)
-        playable = problem.shortfall(found.value) <= np.minimum(noise, 0.1 * target * problem.leak)
-        high = ((found.value + found.error) / problem.leak).max()
-        low = ((found.value - found.error) / problem.leak)[playable].min()
-        return cls(values, found, playable, float(low), float(high))
-
-    @property
-    def shift(self) -> float:
-        """The smallest move that brings the values inside, so that exact ones stay exact."""
-        return min(max(0.0, self.low), self.high)
-
-    def bound(self, shift: float) -> float:
-        """Return the largest possible error of values + shift."""
-        return bracket_bound(self.low, self.high, shift, float(np.abs(self.values).max()))
+    def of(
+        cls, problem: Problem, values: Floats, target: float, base: Floats | None = None
+    ) -> "Bracket":
+        """Bound the error of `values`; or of `base` + `values`, if the problem is a remainder."""
+        found = examine(problem, values, 0.1 * target * (1 - problem.gamma))
+        values = values if base is None else base + values
+        size = max(float(values.max()), -float(values.min()))
+        return cls(
+            values,
+            found,
+            bracket_bound(found.low, found.high, size) if size < math.inf else math.inf,
+        )
 
 
-def solve_discounted(problem: Problem, method: Method, target: float, tracker: Tracker) -> Answer:
-    if method is auto and problem.is_large:
-        from bellmap.planning.methods.strategy import solve_large
-
-        answer = solve_large(problem, target, tracker)
-        if (answer.bound or 0) <= target:
-            return answer
-        first = answer.values
-    else:
-        first = method(problem, target, tracker)
-    bracket = Bracket.of(problem, first, advantages(problem, first), target)
-    bound, correction = bracket.bound(bracket.shift), 0.0
-    # Refining cannot get below the rounding of the rewards and values themselves.
-    floor = float((bracket.found.error / problem.leak)[bracket.playable].max())
-    while bound > max(target, 1.25 * floor):
-        refined = _iterative_refinement(problem, bracket.values, max(target, 1e-6 * bound), tracker)
-        previous, bound = bound, min(bound, refined.bound(refined.shift))
-        if bound < previous:
-            bracket, correction = refined, float(np.abs(refined.values - first).max())
-        if not bound < previous / 2:
-            break
-
-    values = bracket.values + bracket.shift * problem.acting
-    pair_values = values[problem.pair_state] + (bracket.found.value - bracket.shift * problem.leak)
-    chosen = problem.first(bracket.playable)
-    if np.count_nonzero(bracket.playable) > np.count_nonzero(chosen >= 0) and problem.ending.any():
-        chosen = make_proper(problem, chosen, bracket.playable)
-    finest = (bracket.found.error / problem.leak)[bracket.playable].min()
-    if bound > max(target, _UNEVEN * finest):
-        own = enclosed(problem, values, chosen, target, tracker)
+def solve_discounted(problem: Problem, method: Method, aim: Aim, tracker: Tracker) -> Answer:
+    """Solve V = max over a of r + gamma P V, for gamma below 1."""
+    first = method(problem, aim.error, tracker)
+    bracket = _refined(problem, Bracket.of(problem, first, aim.error), aim, tracker)
+    if problem.n_entries <= FEW_ENTRIES and _has_faint_values(problem, bracket):
+        exact = Bracket.of(
+            problem, improve(problem, bracket.found.chosen, tracker.aside())[0], aim.error
+        )
+        bracket = exact if exact.bound <= max(aim.error, bracket.bound) else bracket
+    values, found, bound = bracket
+    is_best = ties(problem, values, found.advantage, bound, lift=True)
+    chosen = found.chosen
+    if problem.can_end and np.count_nonzero(is_best) > np.count_nonzero(problem.acting):
+        chosen, bound = _finishing(problem, bracket, is_best, aim.error)
+    q, errors = found.advantage, None
+    if bound > _UNEVEN * found.finest and not aim.is_met(bound, problem, values):
+        own = enclosed(problem, values, chosen, aim.error, tracker)
         if own.bound < math.inf:
-            q, correction = problem.bellman_q(own.values), float(np.abs(own.values - first).max())
-            is_best = ties(problem, own.values, q, own.errors) | problem.playing(own.chosen)
-            return Answer(
-                own.values, q, own.chosen, is_best, own.bound, correction, errors=own.errors
-            )
-    is_best = ties(problem, values, pair_values, bound) | bracket.playable
-    return Answer(values, pair_values, chosen, is_best, bound, correction)
+            values, chosen, errors, bound = own.values, own.chosen, own.errors, own.bound
+            is_best = ties(problem, values, q := problem.bellman_q(values), errors)
+    is_best[chosen[problem.acting]] = True
+    correction = 0.0 if values is first else float(np.abs(values - first).max())
+    return Answer(values, q, chosen, is_best, bound, correction, errors=errors)
 
 
-def _iterative_refinement(
-    problem: Problem, values: Floats, target: float, tracker: Tracker
-) -> Bracket:
-    """Solve for V* - values, whose rewards are the advantages: small numbers round finely."""
-    coarse = advantages(problem, values)
-    remainder = problem.with_rewards(coarse.value)
-    step = auto(remainder, target, tracker.aside())
-    fine = advantages(remainder, step)
-    found = Advantages(fine.value, fine.error + coarse.error)
-    return Bracket.of(problem, values + step, found, target)
+def _refined(problem: Problem, bracket: Bracket, aim: Aim, tracker: Tracker) -> Bracket:
+    """Solve for V* - V, whose rewards are the advantages: small numbers round finely."""
+    while not aim.is_met(bracket.bound, problem, bracket.values):
+        coarse, played = advantages(problem, bracket.values), bracket.found.chosen[problem.acting]
+        # Refining cannot get below the rounding of the rewards and values themselves.
+        if bracket.bound <= 2 * (coarse.error[played] / problem.leak[played]).max():
+            break
+        # Sizes that are this much larger carry the advantages' own errors into the next proof.
+        sizes = np.abs(coarse.value) + coarse.error / problem.rounding_rates * (1 + NOISE)
+        remainder = problem.with_rewards(coarse.value, sizes)
+        step = auto(remainder, max(aim.error, 1e-6 * bracket.bound) / 2, tracker.aside())
+        previous, refined = bracket.bound, Bracket.of(remainder, step, aim.error, bracket.values)
+        bracket = refined if refined.bound < previous else bracket
+        if not refined.bound < previous / 2:
+            break
+    return bracket
+
+
+def _has_faint_values(problem: Problem, bracket: Bracket) -> bool:
+    """Whether some value is lost in the bound, as far from a reward, yet may decide an action."""
+    faint = problem.acting & (
+        np.abs(bracket.values) * WIDEST_TIE**2 < bracket.bound * (1 - problem.gamma)
+    )
+    return bool(faint.any()) and not problem.reward[bracket.found.chosen[faint]].all()
+
+
+def _finishing(
+    problem: Problem, bracket: Bracket, tied: Flags, target: float
+) -> tuple[Ints, float]:
+    """Break ties so that the policy finishes wherever it can; return it, and the bound with it."""
+    values, found, bound = bracket
+    slack = min(0.1 * target, 4 * bound) * (1 - problem.gamma)
+    chosen = make_proper(
+        problem, found.chosen, tied & (problem.shortfall(found.advantage) <= slack)
+    )
+    if np.array_equal(chosen, found.chosen):
+        return chosen, bound
+    # Only the states that changed need their part of the proof again.
+    changed = problem.induced_chain(np.where(chosen != found.chosen, chosen, -1))
+    low = min(found.low, examine(changed, values, 0.0).low)
+    again = bracket_bound(low, found.high, float(np.abs(values).max()))
+    return (chosen, again) if again <= max(target, 8 * bound) else (found.chosen, bound)

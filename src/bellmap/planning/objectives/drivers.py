@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from bellmap.model.objective import Kind
-from bellmap.planning.answer import Answer, Method
+from bellmap.planning.answer import Aim, Answer, Method
 from bellmap.planning.methods.table import METHODS
 from bellmap.planning.objectives.average import AVERAGE_METHODS, solve_average
 from bellmap.planning.objectives.discounted import solve_discounted
@@ -17,8 +17,8 @@ from bellmap.planning.tracker import Tracker
 from bellmap.sources.policies.policy import Policy
 
 # Each takes a problem, a method's name or a policy, the error to aim for, and a tracker.
-Solve = Callable[[Problem, str, float, Tracker], Answer]
-Evaluate = Callable[[Problem, Policy, float, Tracker], Answer]
+Solve = Callable[[Problem, str, Aim, Tracker], Answer]
+Evaluate = Callable[[Problem, Policy, Aim, Tracker], Answer]
 
 
 @dataclass(frozen=True)
@@ -35,19 +35,19 @@ class Driver:
 
 
 def _evaluate_chain(
-    solve: Solve, problem: Problem, policy: Policy, target: float, tracker: Tracker
+    solve: Solve, problem: Problem, policy: Policy, aim: Aim, tracker: Tracker
 ) -> Answer:
     """Solve the Markov chain of a policy, which is a problem with one action in each state."""
-    answer = solve(problem.mixed_chain(policy.weights), "auto", target, tracker)
+    answer = solve(problem.mixed_chain(policy.weights), "auto", aim, tracker)
     pair_values = problem.bellman_q_with_losses(answer.values)
     if answer.gain is not None:
         pair_values -= answer.gain[problem.pair_state]
     return dataclasses.replace(answer, pair_values=pair_values)
 
 
-def _summing(prove: Callable[[Problem, Method, float, Tracker], Answer]) -> Driver:
-    def solve(problem: Problem, method: str, target: float, tracker: Tracker) -> Answer:
-        return prove(problem, METHODS[method], target, tracker)
+def _summing(prove: Callable[[Problem, Method, Aim, Tracker], Answer]) -> Driver:
+    def solve(problem: Problem, method: str, aim: Aim, tracker: Tracker) -> Answer:
+        return prove(problem, METHODS[method], aim, tracker)
 
     return Driver(solve, partial(_evaluate_chain, solve), tuple(METHODS), has_sweeps=True)
 
@@ -58,9 +58,7 @@ DRIVERS: dict[Kind, Driver] = {
     "average": Driver(solve_average, partial(_evaluate_chain, solve_average), AVERAGE_METHODS),
     "horizon": Driver(
         lambda problem, _, *more: backward_induction(problem, *more),
-        lambda problem, policy, target, tracker: backward_induction(
-            problem, target, tracker, policy.at
-        ),
+        lambda problem, policy, aim, tracker: backward_induction(problem, aim, tracker, policy),
         ("auto", "value-iteration"),
         own_method="backward-induction",
     ),

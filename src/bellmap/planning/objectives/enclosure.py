@@ -16,7 +16,7 @@ from bellmap._util.arrays import Floats, Ints
 from bellmap.planning.methods.policy_iteration import improve
 from bellmap.planning.numerics.advantage import Advantages, advantages
 from bellmap.planning.problem import Problem
-from bellmap.planning.rounding import NOISE, ROUNDOFF, roundings
+from bellmap.planning.rounding import NOISE, ROUNDOFF
 from bellmap.planning.tracker import Tracker
 
 _ATTEMPTS = 6
@@ -75,7 +75,7 @@ def _iterative_refinement(problem: Problem, start: Enclosure, tracker: Tracker) 
 
 def _best_prize(problem: Problem) -> float:
     """Return a limit on every value that holds however long episodes last, if steps never pay."""
-    most = problem.reward + roundings(np.diff(problem.offsets)) * problem.reward_size
+    most = problem.reward + problem.rounding_rates * problem.reward_size
     ends = problem.ending > 0
     if problem.gamma < 1 or (most[~ends] > 0).any():
         return math.inf

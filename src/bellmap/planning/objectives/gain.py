@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints, frozen
+from bellmap._util.arrays import Floats, Ints, frozen, owners
+from bellmap.planning.answer import Aim
 from bellmap.planning.graph.quotient import merged
 from bellmap.planning.graph.reachability import maximal_end_components
 from bellmap.planning.methods.auto import auto
@@ -41,7 +42,7 @@ def gain_and_bias(problem: Problem, chosen: Ints) -> LongRun:
     cut = dataclasses.replace(
         chain,
         probability=frozen(chain.probability * ~is_home[chain.next_state]),
-        ending=frozen(chain.ending + chain.matrix @ is_home),
+        ending=frozen(chain.ending + chain.expected(is_home)),
     )
     trips = PolicyEquations(cut, chain.greedy(chain.reward))
     lengths = trips.accumulate(chain.acting.astype(np.float64))[homes]
@@ -52,7 +53,7 @@ def gain_and_bias(problem: Problem, chosen: Ints) -> LongRun:
             return np.asarray(means * chain.acting)
         at_homes = np.zeros(chain.n_states)
         at_homes[homes] = means
-        mixed = trips.values(np.asarray(chain.matrix @ at_homes))
+        mixed = trips.values(chain.expected(at_homes))
         return np.where(component >= 0, np.append(means, 0)[component], mixed)
 
     reward = chain.best(chain.reward)
@@ -76,16 +77,18 @@ def gain_ceiling(problem: Problem, found: Advantages, target: float, tracker: Tr
     if len(limits) == 1 and not problem.ending.any():
         return np.asarray(limits * problem.acting)
     quotient = merged(problem.with_rewards(np.zeros(problem.n_pairs)), component, inside, limits)
-    settled, _ = solve_shortest_path(quotient.problem, auto, target, tracker.aside())
+    settled, _ = solve_shortest_path(quotient.problem, auto, Aim(target), tracker.aside())
     return np.asarray((settled.values + settled.errors)[quotient.state_of])
 
 
 def _busiest(chain: Problem, component: Ints) -> Ints:
     """Return a much-visited state of each class: trips from a rare one are too long to sum."""
     visits = (component >= 0) * 1.0
-    backwards = chain.matrix.T
+    source = chain.pair_state[owners(chain.offsets)]
     for _ in range(_MIXING_STEPS):
-        visits = (visits + backwards @ visits[chain.acting]) / 2
+        visits = (
+            visits + np.bincount(chain.next_state, chain.probability * visits[source], len(visits))
+        ) / 2
     order = np.lexsort((-visits, component))
     classes, first = np.unique(component[order], return_index=True)
     return order[first[classes >= 0]]

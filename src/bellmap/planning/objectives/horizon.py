@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, frozen
+from bellmap._util.arrays import Flags, Floats, Ints, frozen
 from bellmap._util.errors import ModelError
-from bellmap.planning.answer import Answer, ties
+from bellmap.planning.answer import Aim, Answer, ties
+from bellmap.planning.methods.sweeper import Sweeper
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import UNDERFLOW, gamma_error, roundings
 from bellmap.planning.tracker import Tracker
 from bellmap.results.value_table import Stages
+from bellmap.sources.policies.policy import Policy
 
 MAX_HORIZON = 1_000_000
 MAX_STAGE_ENTRIES = 100_000_000
@@ -30,38 +32,33 @@ def check_horizon(horizon: int, n_states: int) -> None:
 
 
 def backward_induction(
-    problem: Problem, target: float, tracker: Tracker, weights_at: Weights | None = None
+    problem: Problem, aim: Aim, tracker: Tracker, policy: Policy | None = None
 ) -> Answer:
-    """Back up from the last stage to the first, playing the best action or else by `weights_at`.
+    """Set V(t) = max over a of r + gamma P V(t + 1), from the last stage to the first.
 
-    The method is exact, so the bound is the rounding of each stage, carried to the first.
+    With a `policy`, its mean takes the place of the maximum. The method is exact (Puterman,
+    section 4.5), so the bound is the rounding of each stage, carried to the first.
     """
     check_horizon(horizon := problem.horizon or 1, problem.n_states)
-    values = np.empty((horizon + 1, problem.n_states))
+    values = np.zeros((horizon + 1, problem.n_states))
     chosen = np.empty((horizon, problem.n_states), np.int32)
-    values[horizon] = problem.final
-    rate = _rounding_rate(problem)
-    reward_error = rate * problem.reward_size
-    misread = gamma_error(problem.gamma)
-    bound = 0.0
-    for stage in reversed(range(horizon)):
-        later = values[stage + 1]
-        pair_values = problem.bellman_q(later)
-        size = float(np.abs(later).max()) + bound
-        if weights_at:
-            weights = weights_at(stage)
-            chosen[stage], counts = problem.greedy(weights), weights > 0
-            values[stage] = problem.per_state(weights * pair_values)
-        else:
-            chosen[stage] = problem.greedy(pair_values)
-            values[stage] = np.where(problem.acting, pair_values[chosen[stage]], 0)
-            # The rounding of a pair that is far from the best cannot reach the values.
-            counts = pair_values + reward_error >= values[stage][problem.pair_state]
-        rounding = float(reward_error.max(where=counts, initial=0)) + (rate + misread) * size
-        bound = problem.gamma * bound + rounding + UNDERFLOW
-        tracker.record(float(np.abs(values[stage] - later).max()))
+    values[horizon], weights_at = problem.final, policy.at if policy else None
+    if policy is None:
+        _sweep(problem, values, chosen, tracker)
+    elif policy.stages is None:
+        _sweep(problem.mixed_chain(policy.weights), values, chosen, tracker)
+        chosen[:] = problem.greedy(policy.weights)
+    else:
+        for stage in reversed(range(horizon)):
+            chosen[stage] = problem.greedy(weights := policy.at(stage))
+            values[stage] = problem.per_state(weights * problem.bellman_q(values[stage + 1]))
+            tracker.record(float(np.abs(values[stage] - values[stage + 1]).max()))
+    pair_values, bound = (
+        problem.bellman_q(values[1]),
+        _rounding(problem, values, policy is not None),
+    )
     is_best, errors = ties(problem, values[0], pair_values, bound), None
-    if bound > target:
+    if not aim.is_met(bound, problem, values[0]):
         for each in stages_backwards(problem, values, weights_at):
             is_best, errors = each.is_best, each.errors
             tracker.pulse()
@@ -74,6 +71,29 @@ def backward_induction(
         stages=Stages(frozen(values), frozen(chosen)),
         errors=errors,
     )
+
+
+def _sweep(problem: Problem, values: Floats, chosen: Ints, tracker: Tracker) -> None:
+    sweeper, left = Sweeper(problem, values, chosen), len(chosen)
+    while left:
+        tracker.record_all(changes := sweeper.sweep(left))
+        left -= len(changes)
+
+
+def _rounding(problem: Problem, values: Floats, mixes: bool) -> float:
+    """Return the sum over the stages of gamma**t x the most that rounding can add in each."""
+    rate, misread = _rounding_rate(problem, mixes), gamma_error(problem.gamma)
+    sizes, rewards = (
+        np.maximum(values.max(axis=1), -values.min(axis=1)),
+        float(problem.reward_size.max()),
+    )
+    if not mixes and rewards > 3 * sizes.max():
+        # A pair whose reward is beyond twice any value is far from the best, so it adds nothing.
+        rewards = float(
+            (problem.reward_size - np.abs(problem.reward)).max() * (1 + 3 * rate) + 3 * sizes.max()
+        )
+    growth = (problem.gamma + rate + misread) ** np.arange(len(values) - 1)
+    return float(growth @ (rate * rewards + (rate + misread) * sizes[1:] + UNDERFLOW)) * (1 + 1e-9)
 
 
 class Stage(NamedTuple):
@@ -89,13 +109,13 @@ def stages_backwards(
     problem: Problem, values: Floats, weights_at: Weights | None = None
 ) -> Iterator[Stage]:
     """Go through the `values` that backward induction found, carrying each state's own error."""
-    rate, errors = _rounding_rate(problem), np.zeros(problem.n_states)
+    rate, errors = _rounding_rate(problem, weights_at is not None), np.zeros(problem.n_states)
     misread = gamma_error(problem.gamma)
     for stage in reversed(range(len(values) - 1)):
         later = values[stage + 1]
         pair_values = problem.bellman_q(later)
         carried = (problem.gamma + misread) * errors + (rate + misread) * np.abs(later)
-        doubt = rate * problem.reward_size + (1 + rate) * (problem.matrix @ carried) + UNDERFLOW
+        doubt = rate * problem.reward_size + (1 + rate) * problem.expected(carried) + UNDERFLOW
         if weights_at:
             errors = problem.per_state(weights_at(stage) * doubt)
         else:
@@ -103,7 +123,7 @@ def stages_backwards(
         yield Stage(stage, pair_values, ties(problem, values[stage], pair_values, errors), errors)
 
 
-def _rounding_rate(problem: Problem) -> float:
-    return float(
-        roundings(int(np.diff(problem.offsets).max() + np.diff(problem.pair_offsets).max()))
-    )
+def _rounding_rate(problem: Problem, mixes: bool) -> float:
+    if not mixes:
+        return problem.worst_rounding_rate
+    return float(roundings(2 * int((problem.moves.stop - problem.moves.first).max())))

@@ -7,7 +7,6 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap.planning.answer import Answer, ties
 from bellmap.planning.methods.table import METHODS, NEEDING_PROPER
-from bellmap.planning.numerics.advantage import advantages
 from bellmap.planning.objectives.discounted import Bracket
 from bellmap.planning.objectives.total import Reduction
 from bellmap.planning.problem import Problem
@@ -32,7 +31,7 @@ def as_they_stand(problem: Problem, values: Floats, sweeps: int) -> Answer:
     is_best = ties(problem, values, pair_values, None)
     note, bound = f"stopped after {sweeps:,} sweep{'s' * (sweeps != 1)}, as asked", None
     if problem.gamma < 1:
-        bound = Bracket.of(problem, values, advantages(problem, values), 0).bound(shift=0)
+        bound = Bracket.of(problem, values, 0).bound
     else:
         note += "; at gamma 1 that proves nothing"
     return Answer(values, pair_values, problem.first(is_best), is_best, bound, note=note)

@@ -1,7 +1,12 @@
 """Total reward where some policy finishes from every state, and any other loses without end.
 
-These are stochastic shortest-path problems (Bertsekas and Tsitsiklis). Values that no backup
-raises are above V*, and values that a finishing policy's backup does not lower are below it.
+These are stochastic shortest-path problems (Bertsekas and Tsitsiklis, 1991). Values that no backup
+raises are above V*, and values that a finishing policy's backup does not lower are below it. So
+with A the advantages of V, any e with
+
+    e >= A + P e for every pair, and e > -A + P e along a policy,
+
+shows that the policy finishes, and that V* and its own values are within e of V.
 """
 
 import contextlib
@@ -10,72 +15,92 @@ import math
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap.planning.answer import Method, ties
+from bellmap.planning.answer import Aim, Method, ties
 from bellmap.planning.graph.reachability import make_proper
-from bellmap.planning.methods.first_policy import proper_greedy
+from bellmap.planning.methods.auto import FEW_ENTRIES, to_residual
 from bellmap.planning.methods.policy_iteration import first_policy, improve
-from bellmap.planning.numerics.advantage import Advantages, advantages
+from bellmap.planning.numerics.advantage import advantages, examine
 from bellmap.planning.numerics.linear import PolicyEquations
 from bellmap.planning.objectives.enclosure import Enclosure, enclosed
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE
 from bellmap.planning.tracker import Tracker
 
-_CHEAP_TO_EVALUATE = 5000
-
 
 def solve_shortest_path(
-    problem: Problem, method: Method, target: float, tracker: Tracker
+    problem: Problem, method: Method, aim: Aim, tracker: Tracker
 ) -> tuple[Enclosure, float]:
     """Run `method` and prove its values; also return how far they had to be moved for that."""
     if problem.n_pairs == 0:
         nothing = np.zeros(problem.n_states)
         return Enclosure(nothing, np.full(problem.n_states, -1), nothing), 0.0
-    first = method(problem, target, tracker)
-    found = advantages(problem, first)
-    chosen = proper_greedy(problem, found.value)
-    bound = _bound_by_costs(problem, first, found, chosen)
-    best = Enclosure(first, chosen, np.where(problem.acting, bound, 0))
-    if bound > target:
+    first = method(problem, aim.error, tracker)
+    best, correction = _proved(problem, first, aim, tracker), 0.0
+    if not aim.is_met(best.bound, problem, first):
         with contextlib.suppress(ArithmeticError):
-            values, chosen = improve(problem, first_policy(problem, found.value), tracker.aside())
-            best = enclosed(problem, values, chosen, target, tracker)
-    correction = float(np.abs(best.values - first).max())
+            start = first_policy(
+                problem, problem.bellman_q(np.nan_to_num(first, posinf=0, neginf=0))
+            )
+            refined = enclosed(
+                problem, *improve(problem, start, tracker.aside()), aim.error, tracker
+            )
+            # Its errors follow each state's own size, which is worth a somewhat larger largest.
+            best = refined if refined.bound <= 100 * best.bound else best
+        correction = float(np.abs(best.values - first).max())
+    if not np.isfinite(best.values).all():
+        raise ArithmeticError("a policy's equations are singular")
     return Enclosure(best.values, _first_among_equals(problem, best), best.errors), correction
 
 
-def _first_among_equals(problem: Problem, found: Enclosure) -> Ints:
-    """Prefer the first tied pairs, so that methods agree, if together they earn the values."""
-    if problem.n_states > _CHEAP_TO_EVALUATE:
-        return found.chosen
-    tied = ties(problem, found.values, problem.bellman_q(found.values), None)
-    preferred = make_proper(problem, problem.first(tied), problem.playing(found.chosen))
-    if not np.array_equal(preferred, found.chosen):
-        with contextlib.suppress(ArithmeticError):
-            earned = PolicyEquations(problem, preferred).values(problem.reward)
-            if found.bound < math.inf and (np.abs(earned - found.values) <= found.errors).all():
-                return preferred
-    return found.chosen
+@np.errstate(all="ignore")
+def _proved(problem: Problem, values: Floats, aim: Aim, tracker: Tracker) -> Enclosure:
+    """Look for the e above, first as a multiple of the values and then by a rough solve."""
+    rounding = np.empty(problem.n_pairs)
+    found = examine(problem, values, 0.0, rounding)
+    played, excess = found.chosen[problem.acting], found.advantage + rounding
+    excess[played] = np.abs(found.advantage[played]) + rounding[played]
+    errors = _by_costs(problem, values, excess)
+    if not aim.is_met(float(errors.max()), problem, values) and excess.max() < math.inf:
+        errors = _by_solving(problem, excess, tracker)
+    chosen = found.chosen
+    if not errors.max() < math.inf:
+        chosen = make_proper(problem, chosen, np.ones(problem.n_pairs, bool))
+    return Enclosure(values, chosen, errors)
 
 
-def _bound_by_costs(problem: Problem, values: Floats, found: Advantages, chosen: Ints) -> float:
-    """Bound the error cheaply if every step that cannot end has a cost.
-
-    The weights w = top - V then fall along every good pair, as discounting would make them, so
-    V* lies within a multiple of w from V. Return infinity if they do not.
-    """
-    if (problem.reward[problem.ending == 0] >= 0).any():
-        return math.inf
-    ends = problem.ending > 0
+def _by_costs(problem: Problem, values: Floats, excess: Floats) -> Floats:
+    """If every step that cannot end has a cost, w = top - V falls along every good pair."""
+    ends, failure = problem.ending > 0, np.full(problem.n_states, np.inf)
+    if not (ends | (problem.reward < 0)).all():
+        return failure
     prize = float((np.abs(problem.reward[ends]) / problem.ending[ends]).max())
     weights = (2 * max(prize, float(values.max())) + 1 - values) * problem.acting
     rise = advantages(problem.with_rewards(np.zeros(problem.n_pairs)), weights)
     drop = -(rise.value + rise.error)
-    played, falls = problem.playing(chosen), drop > 0
-    if not falls[played].all():
-        return math.inf
-    high = max(0.0, float(((found.value + found.error)[falls] / drop[falls]).max()))
-    low = max(0.0, float(((found.error - found.value)[played] / drop[played]).max()))
-    if ((found.value + found.error)[~falls] > 2 * high * drop[~falls]).any():
-        return math.inf
-    return max(high, low) * float(weights.max()) * (1 + NOISE)
+    factor = float(np.max(excess / drop, where=drop > 0, initial=0)) * (1 + NOISE)
+    return factor * weights * (1 + NOISE) if (excess <= factor * drop).all() else failure
+
+
+def _by_solving(problem: Problem, excess: Floats, tracker: Tracker) -> Floats:
+    """Solve roughly for rewards a little above the `excess`, and check the result."""
+    slack = float(excess.max())
+    # The unit of the slack keeps the numbers far from underflow.
+    errors = slack * to_residual(
+        problem.with_rewards(np.maximum(excess / slack, -1e100) + 1), 0.3, tracker.aside()
+    )
+    holds = examine(problem.with_rewards(excess), errors, 0.0).high <= 0
+    return errors * (1 + NOISE) if holds else np.full(problem.n_states, np.inf)
+
+
+def _first_among_equals(problem: Problem, found: Enclosure) -> Ints:
+    """Prefer the first tied pairs, so that methods agree, if together they earn the values."""
+    if problem.n_entries > FEW_ENTRIES or found.bound == math.inf:
+        return found.chosen
+    preferred = problem.first(ties(problem, found.values, problem.bellman_q(found.values), None))
+    if not np.array_equal(preferred, found.chosen):
+        preferred = make_proper(problem, preferred, problem.playing(found.chosen))
+        with contextlib.suppress(ArithmeticError):
+            earned = PolicyEquations(problem, preferred).values(problem.reward)
+            if (np.abs(earned - found.values) <= found.errors).all():
+                return preferred
+    return found.chosen

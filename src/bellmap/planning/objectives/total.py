@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap.planning.answer import Answer, Method, ties
+from bellmap.planning.answer import Aim, Answer, Method, ties
 from bellmap.planning.graph import reachability
 from bellmap.planning.graph.quotient import Quotient, merged
 from bellmap.planning.objectives.average import solve_average
 from bellmap.planning.objectives.shortest_path import solve_shortest_path
 from bellmap.planning.problem import Problem
-from bellmap.planning.rounding import NOISE, roundings
+from bellmap.planning.rounding import NOISE
 from bellmap.planning.tracker import Tracker
 
 
@@ -28,7 +28,7 @@ class Reduction:
     """A problem without its free cycles, and without the states that must lose for ever."""
 
     def __init__(self, problem: Problem, tracker: Tracker) -> None:
-        free = np.abs(problem.reward) <= roundings(np.diff(problem.offsets)) * problem.reward_size
+        free = np.abs(problem.reward) <= problem.rounding_rates * problem.reward_size
         self.component, self.circling = reachability.maximal_end_components(problem, free)
         stay_reward = np.zeros(self.component.max() + 1)
         self.quotient = merged(problem, self.component, self.circling, stay_reward)
@@ -44,9 +44,10 @@ class Reduction:
         return np.where(self._lost, -np.inf, values)[self.quotient.state_of]
 
 
-def solve_total(problem: Problem, method: Method, target: float, tracker: Tracker) -> Answer:
+def solve_total(problem: Problem, method: Method, aim: Aim, tracker: Tracker) -> Answer:
+    """Maximise the expected sum of rewards, as a shortest-path problem (de Alfaro, 1999)."""
     reduction = Reduction(problem, tracker)
-    found, correction = solve_shortest_path(reduction.problem, method, target, tracker)
+    found, correction = solve_shortest_path(reduction.problem, method, aim, tracker)
     values = reduction.lift(found.values)
     pair_values = problem.bellman_q_with_losses(values)
     bound = None if math.isinf(found.bound) else float(found.bound)
@@ -55,10 +56,10 @@ def solve_total(problem: Problem, method: Method, target: float, tracker: Tracke
     chosen = _policy(problem, reduction, exits[exits >= 0], values, pair_values)
 
     is_best = ties(problem, values, pair_values, errors)
-    # Standing still ties with going on, yet whoever always does it earns nothing.
-    pair, next_state = reachability.links(problem, reduction.circling)
-    standing = reduction.circling & (values > (0 if errors is None else errors))[problem.pair_state]
-    standing[pair[next_state != problem.pair_state[pair]]] = False
+    if reduction.circling.any():
+        # Standing still ties with going on, yet whoever always does it earns nothing.
+        hopeful = (values > (0 if errors is None else errors))[problem.pair_state]
+        is_best &= ~reachability.staying_put(problem, reduction.circling & hopeful)
     note = (
         "episodes can last too long for floating point to prove a bound" if bound is None else None
     )
@@ -66,7 +67,7 @@ def solve_total(problem: Problem, method: Method, target: float, tracker: Tracke
         note = (
             note or "a cycle's expected reward is 0 to within rounding, and is taken as exactly 0"
         )
-    is_best = is_best & ~standing | problem.playing(chosen)
+    is_best |= problem.playing(chosen)
     return Answer(values, pair_values, chosen, is_best, bound, correction, note, errors=errors)
 
 
@@ -108,7 +109,7 @@ def _refuse_cycles_without_total(quotient: Quotient, tracker: Tracker) -> None:
     owner = component[problem.pair_state[kept]]
     np.maximum.at(scale, owner, cycles.reward_size)
     cycles = cycles.with_rewards(cycles.reward / scale[owner], cycles.reward_size / scale[owner])
-    best = solve_average(cycles, "auto", 0, tracker.aside())
+    best = solve_average(cycles, "auto", Aim(0), tracker.aside())
     assert best.gain is not None
     gain = best.gain[problem.pair_state]
     doubt = NOISE + (0 if best.errors is None else best.errors[problem.pair_state])

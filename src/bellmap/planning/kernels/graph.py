@@ -1,0 +1,161 @@
+"""Searches over which outcomes are possible, and the copying of parts of a problem."""
+
+import numpy as np
+
+from bellmap._util.arrays import Flags, Floats, Ints
+from bellmap._util.lazy_jit import allocating_kernel, kernel
+from bellmap.planning.kernels.rows import Rows
+
+
+@allocating_kernel
+def entering(rows: Rows, usable: Flags) -> tuple[Ints, Ints]:
+    """Return, as offsets and one list, the usable pairs of other states that can enter each."""
+    n = len(rows.pair_offsets) - 1
+    offsets, pairs = np.zeros(n + 2, np.uint32), np.empty(0, np.uint32)
+    for filling in range(2):
+        for state in range(n):
+            for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
+                for entry in range(rows.offsets[pair], rows.offsets[pair + usable[pair]]):
+                    other = rows.next_state[entry]
+                    if other != state and rows.probability[entry] > 0:
+                        if filling:
+                            pairs[offsets[other + 1]] = pair
+                        offsets[other + 2 - filling] += 1
+        if not filling:
+            for state in range(n):
+                offsets[state + 2] += offsets[state + 1]
+            pairs = np.empty(offsets[n + 1], np.uint32)
+    return offsets, pairs
+
+
+@allocating_kernel
+def steps_back(
+    offsets: Ints, pairs: Ints, pair_state: Ints, usable: Flags, goals: Flags, most: int
+) -> Ints:
+    """Return the fewest usable pairs from each state to `goals`, or -1 if that exceeds `most`."""
+    steps, queue, count = np.empty(len(goals), np.int32), np.empty(len(goals) + 1, np.uint32), 0
+    for state, is_goal in enumerate(goals):
+        steps[state], queue[count], count = 0 if is_goal else -1, state, count + is_goal
+    head = 0
+    while head < count and steps[queue[head]] < most:
+        here, head = queue[head], head + 1
+        for at in range(offsets[here], offsets[here + 1]):
+            other = pair_state[pairs[at]]
+            if steps[other] < 0 and usable[pairs[at]]:
+                steps[other], queue[count], count = steps[here] + 1, other, count + 1
+    return steps
+
+
+@kernel
+def approach(rows: Rows, usable: Flags, arrivals: Flags, steps: Ints, chosen: Ints) -> None:
+    """Choose, among the pairs that arrive or can come nearer, that with the fewest expected steps."""
+    far = len(steps) + 1.0
+    for state in range(len(steps)):
+        least, chosen[state] = np.inf, -1
+        for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + (steps[state] >= 0)]):
+            nears, ahead = arrivals[pair], 0.0 if arrivals[pair] else far * rows.ending[pair]
+            for entry in range(rows.offsets[pair], rows.offsets[pair + 1]):
+                there = steps[rows.next_state[entry]]
+                nears |= usable[pair] and rows.probability[entry] > 0 and 0 <= there < steps[state]
+                ahead += rows.probability[entry] * (there + 1.0 if there >= 0 else far)
+            if nears and ahead < least:
+                least, chosen[state] = ahead, pair
+
+
+@allocating_kernel
+def reached_from(rows: Rows, starts: Flags) -> Flags:
+    """Flag the states that some policy can reach from `starts`."""
+    found, queue, count = starts.copy(), np.empty(len(starts) + 1, np.uint32), 0
+    for state, is_start in enumerate(starts):
+        queue[count], count = state, count + is_start
+    head = 0
+    while head < count < len(starts):
+        first, stop, head = (
+            rows.pair_offsets[queue[head]],
+            rows.pair_offsets[queue[head] + 1],
+            head + 1,
+        )
+        for entry in range(rows.offsets[first], rows.offsets[stop]):
+            other = rows.next_state[entry]
+            if not found[other] and rows.probability[entry] > 0:
+                found[other], queue[count], count = True, other, count + 1
+    return found
+
+
+@kernel
+def drop_leaving(rows: Rows, region: Ints, usable: Flags) -> tuple[int, int]:
+    """Clear the pairs that can leave their state's region; count them, and the others' moves."""
+    dropped = moves = 0
+    for state in range(len(region)):
+        for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
+            leaves = goes = False
+            for entry in range(rows.offsets[pair], rows.offsets[pair + usable[pair]]):
+                possible, other = rows.probability[entry] > 0, rows.next_state[entry]
+                leaves |= possible and region[other] != region[state]
+                goes |= possible and other != state
+            usable[pair] &= not leaves
+            dropped, moves = dropped + leaves, moves + (goes and not leaves)
+    return dropped, moves
+
+
+@allocating_kernel
+def drop_dead_ends(rows: Rows, offsets: Ints, pairs: Ints, pair_state: Ints, usable: Flags) -> None:
+    """Clear each pair that can enter a state which no usable pair leaves, and so on backwards."""
+    n = len(rows.pair_offsets) - 1
+    exits, dead, count = np.zeros(n, np.int32), np.empty(n + 1, np.uint32), 0
+    for state in range(n):
+        for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
+            goes = usable[pair] and rows.ending[pair] > 0
+            for entry in range(rows.offsets[pair], rows.offsets[pair + usable[pair]]):
+                goes |= rows.probability[entry] > 0 and rows.next_state[entry] != state
+            exits[state] += goes
+        dead[count], count = state, count + (exits[state] == 0)
+    while count:
+        here, count = dead[count - 1], count - 1
+        for at in range(offsets[here], offsets[here + 1]):
+            if usable[pairs[at]]:
+                usable[pairs[at]], other = False, pair_state[pairs[at]]
+                exits[other] -= 1
+                dead[count], count = other, count + (exits[other] == 0)
+
+
+@kernel
+def copy_rows(
+    rows: Rows, origin: Ints, state_of: Ints, offsets: Ints, column: Ints, chance: Floats
+) -> None:
+    """Copy the rows of the pairs `origin`, with -1 for one that only ends, renaming next states."""
+    for at, pair in enumerate(origin):
+        column[offsets[at]], chance[offsets[at]] = 0, 0.0
+        for slot in range(offsets[at + 1] - offsets[at] if pair >= 0 else 0):
+            entry, place = np.uint32(rows.offsets[pair] + slot), np.uint32(offsets[at] + slot)
+            column[place], chance[place] = state_of[rows.next_state[entry]], rows.probability[entry]
+
+
+@allocating_kernel
+def mix_rows(rows: Rows, weights: Floats, offsets: Ints, column: Ints, chance: Floats) -> None:
+    """Write each acting state's weighted sum of its rows, with one entry for each next state."""
+    n = len(rows.pair_offsets) - 1
+    slot_of, count, row = np.zeros(n, np.int64), 0, 0
+    for state in range(n):
+        for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
+            for entry in range(rows.offsets[pair], rows.offsets[pair + (weights[pair] > 0)]):
+                other, share = rows.next_state[entry], weights[pair] * rows.probability[entry]
+                if slot_of[other] > offsets[row]:
+                    chance[slot_of[other] - 1] += share
+                else:
+                    column[count], chance[count] = other, share
+                    slot_of[other] = count = count + 1
+        if rows.pair_offsets[state + 1] > rows.pair_offsets[state]:
+            row += 1
+            offsets[row] = count
+
+
+@kernel
+def group_best(offsets: Ints, items: Floats, best: Floats, at: Ints) -> None:
+    """Write each group's largest item and its first position; 0 and -1 for an empty group."""
+    for group in range(len(best)):
+        top, found = 0.0, -1
+        for item in range(offsets[group], offsets[group + 1]):
+            if found < 0 or items[item] > top:
+                top, found = items[item], np.int64(item)
+        best[group], at[group] = top, found

@@ -1,0 +1,141 @@
+"""Solving x = b + W x by sparse elimination without subtraction.
+
+States are solved one strongly connected component at a time, so chains, bands and hubs cost
+little more than a few sweeps. Each pivot is summed from what leaves its state, which keeps even
+the slowest chain accurate (Grassmann, Taksar and Heyman, 1985).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bellmap._util.arrays import Floats, Index, Ints
+from bellmap._util.lazy_jit import allocating_kernel, inlined
+from bellmap.planning.kernels.components import Moves, strong_components
+
+_SOLVED, _UNPLACED = -1, -2
+_MOST_FILL = 1 << 27
+
+
+class _Factor(NamedTuple):
+    """Row i reads x(i) = earned[i] + the sum of weight x x(column), over later columns only."""
+
+    ends: Ints
+    column: Ints
+    weight: Floats
+    earned: Floats
+    leaked: Floats
+
+
+class _Row(NamedTuple):
+    """The row being reduced: its weight in each column, and the columns that have any."""
+
+    weight: Floats
+    touched: Ints
+
+
+@allocating_kernel
+def eliminate(moves: Moves, leak: Floats, paid: Floats, values: Floats, effort: int) -> int:
+    """Set `values`; return the operations that it took, or -1 if `effort` was not enough.
+
+    `leak` is what each row of W lacks to sum to 1, given apart since that would lose its digits.
+    """
+    n, left = len(leak), effort
+    order, ends = strong_components(moves, n + 1)
+    place, member = np.empty(n, np.int32), np.empty(n, np.uint32)
+    room = min(effort, _MOST_FILL) + n
+    factor = _Factor(
+        np.zeros(n + 1, np.uint32),
+        np.empty(room, np.uint32),
+        np.empty(room),
+        np.empty(n),
+        np.empty(n),
+    )
+    row = _Row(np.zeros(n), np.empty(n + 1, np.uint32))
+    for state in range(n):
+        place[state] = _UNPLACED
+    begin = 0
+    for end in ends:
+        size, begin = np.int64(end) - begin, np.int64(end)
+        _number(moves, order[end - 1], size, place, member)
+        for at in range(size):
+            total, out, count = _load(moves, member[at], place, values, row)
+            left -= _reduce(
+                factor, row, at, count, total + paid[member[at]], out + leak[member[at]]
+            )
+            if left < 0 or factor.ends[at + 1] > room - n or not factor.leaked[at] >= 0:
+                return -1
+        for at in range(size - 1, -1, -1):
+            total = factor.earned[at]
+            for held in range(factor.ends[at], factor.ends[at + 1]):
+                total += factor.weight[held] * values[member[factor.column[held]]]
+            values[member[at]], place[member[at]] = total, _SOLVED
+    return effort - left
+
+
+@inlined
+def _number(moves: Moves, root: Index, size: int, place: Ints, member: Ints) -> None:
+    """Put the furthest from `root` first, which keeps a band narrow however states are numbered."""
+    place[root], member[size - 1], free = size - 1, root, size - 2
+    for at in range(size - 1, -1, -1):
+        if free < 0:
+            break
+        for entry in range(moves.first[member[at]], moves.stop[member[at]]):
+            other = moves.column[entry]
+            if moves.weight[entry] > 0 and place[other] == _UNPLACED:
+                place[other], member[free], free = free, other, free - 1
+
+
+@inlined
+def _add(row: _Row, count: int, column: Index, weight: float) -> int:
+    row.touched[count], fresh = column, row.weight[column] == 0
+    row.weight[column] += weight
+    return count + (fresh and weight > 0)
+
+
+@inlined
+def _load(
+    moves: Moves, state: Index, place: Ints, values: Floats, row: _Row
+) -> tuple[float, float, int]:
+    """Take a state's moves: return what solved states give it, their weight, and the others' count."""
+    total, out, count = 0.0, 0.0, 0
+    for entry in range(moves.first[state], moves.stop[state]):
+        other, share = moves.column[entry], moves.weight[entry]
+        if share > 0 and place[other] == _SOLVED:
+            total, out = total + share * values[other], out + share
+        elif share > 0:
+            count = _add(row, count, np.uint32(place[other]), share)
+    return total, out, count
+
+
+@inlined
+def _reduce(factor: _Factor, row: _Row, at: int, count: int, total: float, out: float) -> int:
+    """Substitute every earlier row into row `at`, and keep it; return the operations made."""
+    operations = 1
+    while count:
+        slot, earlier = 0, row.touched[0]
+        for candidate in range(1, count):
+            if row.touched[candidate] < earlier:
+                slot, earlier = candidate, row.touched[candidate]
+        if earlier > at:
+            break
+        share, row.weight[earlier] = row.weight[earlier], 0
+        row.touched[slot], count = row.touched[count - 1], count - 1
+        operations += count + 4
+        if earlier < at:
+            total, out = (
+                total + share * factor.earned[earlier],
+                out + share * factor.leaked[earlier],
+            )
+            for held in range(factor.ends[earlier], factor.ends[earlier + 1]):
+                count = _add(row, count, factor.column[held], share * factor.weight[held])
+    pivot = out
+    for slot in range(count):
+        pivot += row.weight[row.touched[slot]]
+    factor.earned[at], factor.leaked[at] = total / pivot, out / pivot
+    factor.ends[at + 1] = factor.ends[at] + count
+    for slot in range(count):
+        column, held = row.touched[slot], factor.ends[at] + slot
+        factor.column[held], factor.weight[held] = column, row.weight[column] / pivot
+        row.weight[column] = 0
+    return operations + count

@@ -1,0 +1,85 @@
+"""BiCGSTAB (van der Vorst, 1992) on a chain, preconditioned by symmetric Gauss-Seidel.
+
+With A = (1 + damping) I - L - U, it solves (I - L)^-1 A (I - U)^-1 y = (I - L)^-1 b. That
+operator costs one pass over the entries, as A does (Eisenstat, 1981).
+
+A closed chain has one very small eigenvalue, for a constant x. Adding mean(x) to every equation
+moves it away, and the solution then gives that constant apart, as a gain.
+"""
+
+import numpy as np
+
+from bellmap._util.arrays import Floats
+from bellmap._util.lazy_jit import kernel
+from bellmap.planning.kernels.chain import Chain
+
+
+@kernel
+def _solve_upper(chain: Chain, given: Floats, out: Floats) -> float:
+    """Set out = (I - U)^-1 given, and return its mean."""
+    mean = 0.0
+    for back in range(len(out)):
+        row = np.uint32(len(out) - 1 - back)
+        total = given[row]
+        for entry in range(chain.middle[row], chain.stop[row]):
+            total += chain.weight[entry] * out[chain.column[entry]]
+        out[row], mean = total, mean + total
+    return mean / len(out)
+
+
+@kernel
+def _apply(
+    chain: Chain, given: Floats, out: Floats, beside: Floats, damping: float, closed: bool
+) -> tuple[float, float]:
+    """Set out to the operator times `given`; return its products with `beside` and with itself."""
+    forward = chain.vectors[8]
+    gain = _solve_upper(chain, given, out) * closed
+    across = square = 0.0
+    for row in range(np.uint32(len(out))):
+        total = given[row] - (1 - damping) * out[row] + gain * chain.scale[row]
+        for entry in range(chain.first[row], chain.middle[row]):
+            total += chain.weight[entry] * forward[chain.column[entry]]
+        forward[row], found = total, out[row] + total
+        out[row], across, square = found, across + found * beside[row], square + found * found
+    return across, square
+
+
+@kernel
+def bicgstab(
+    chain: Chain, damping: float, closed: bool, reduction: float, limit: int
+) -> tuple[int, float, float]:
+    """Replace the right-hand side in `vectors[0]` by the solution.
+
+    Stop once the residual has shrunk by `reduction`, after `limit` steps, or at a breakdown.
+    Return the steps made, the share of the residual that is left, and the gain.
+    """
+    vectors, rho = chain.vectors, 0.0
+    r, shadow, p, v, t, y = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4], vectors[5]
+    n = np.uint32(len(r))
+    for row in range(n):
+        total = r[row]
+        for entry in range(chain.first[row], chain.middle[row]):
+            total += chain.weight[entry] * r[chain.column[entry]]
+        r[row] = shadow[row] = p[row] = total
+        y[row], rho = 0.0, rho + total * total
+    first, left, steps = rho, rho, 0
+    while left > reduction**2 * first and steps < limit:
+        alpha = rho / _apply(chain, p, v, shadow, damping, closed)[0]
+        if not abs(alpha) < np.inf:
+            break
+        left, steps = 0.0, steps + 1
+        for row in range(n):
+            y[row], r[row] = y[row] + alpha * p[row], r[row] - alpha * v[row]
+            left += r[row] * r[row]
+        if left <= reduction**2 * first:
+            break
+        across, square = _apply(chain, r, t, r, damping, closed)
+        omega, before = across / square, rho
+        left = rho = 0.0
+        for row in range(n):
+            y[row], r[row] = y[row] + omega * r[row], r[row] - omega * t[row]
+            left, rho = left + r[row] * r[row], rho + r[row] * shadow[row]
+        beta = rho / before * alpha / omega
+        for row in range(n):
+            p[row] = r[row] + beta * (p[row] - omega * v[row])
+    return steps, (left / first) ** 0.5, _solve_upper(chain, y, r) * closed

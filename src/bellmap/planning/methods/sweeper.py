@@ -1,0 +1,98 @@
+"""Repeated Bellman backups of all states, for value iteration and for backward induction."""
+
+import numpy as np
+
+from bellmap._util.arrays import Floats, Ints
+from bellmap.planning.kernels import sweeps
+from bellmap.planning.kernels.backup import Choices, Sweep, improve
+from bellmap.planning.kernels.rows import ENTRIES_PER_THREAD, in_threads
+from bellmap.planning.kernels.sharing import NO_SHARING
+from bellmap.planning.problem import Problem
+
+_NO_PLAN = np.zeros((0, 0), np.int32)
+_ENTRIES_PER_CALL = 20_000_000
+
+
+class Sweeper:
+    """Each sweep reads one row of `table` and writes the row above it, going around from the last.
+
+    So one row gives Gauss-Seidel, two give value iteration, and more keep every stage.
+    """
+
+    def __init__(
+        self, problem: Problem, table: Floats, plan: Ints = _NO_PLAN, share: bool = True
+    ) -> None:
+        n, in_place = problem.n_states, len(table) == 1
+        self._problem, self._table, self._plan = problem, table, plan
+        self._states = np.flatnonzero(problem.acting).astype(np.uint32)
+        self._sharing = problem.sharing if share and not in_place else NO_SHARING
+        self._choices = Choices(np.full(n, -1, np.int32), np.full(n, -np.inf))
+        # Only the pairs that are played are read once the policy has settled.
+        distinct = len(self._sharing.sources) or len(self._states)
+        self._work = problem.n_entries * distinct // problem.n_pairs + problem.n_pairs // 2
+        self._threaded = not in_place and self._work >= 2 * ENTRIES_PER_THREAD
+        self._record = record = np.zeros(sweeps.FLOOR + 1)
+        record[sweeps.DRIFT] = np.inf if in_place else 0
+        record[sweeps.FLOOR] = 0 if problem.can_end or len(self._states) < n else np.inf
+        if len(plan):
+            record[sweeps.SIZE], record[sweeps.RATE] = (
+                np.abs(table[-1]).max(),
+                problem.worst_rounding_rate,
+            )
+            record[sweeps.REWARD_SIZE] = problem.reward_size.max()
+
+    @property
+    def values(self) -> Floats:
+        """The latest values."""
+        return self._table[sweeps.rows_of(self._table, self._record)[0]]  # type: ignore[no-any-return]
+
+    @property
+    def chosen(self) -> Ints:
+        """The policy of the latest sweep."""
+        return self._choices.chosen
+
+    @property
+    def last_changes(self) -> tuple[float, float]:
+        """The least and the greatest change of the latest sweep, counting an ending as none."""
+        low, high, floor = self._record[[sweeps.LOW, sweeps.HIGH, sweeps.FLOOR]].tolist()
+        return min(low, floor), max(high, -floor)
+
+    def move_to(self, values: Floats) -> None:
+        """Replace the latest values."""
+        change = values - self.values
+        self._record[sweeps.DRIFT] += max(change.max(), -self._record[sweeps.FLOOR]) - min(
+            change.min(), self._record[sweeps.FLOOR]
+        )
+        self.values[:] = values
+
+    def sweep(self, most: int, threshold: float = -1.0) -> Floats:
+        """Sweep up to `most` times, or as often as is quick; return each one's largest change."""
+        problem, table, record = self._problem, self._table, self._record
+        shared = problem.rows, self._sharing, self._states
+        if not self._threaded:
+            changes = np.empty(min(most, _ENTRIES_PER_CALL // problem.n_entries + 1))
+            return changes[
+                : sweeps.sweep_many(
+                    *shared, table, self._plan, self._choices, record, threshold, changes
+                )
+            ]
+        source, target = sweeps.rows_of(table, record)
+        work, how = (
+            problem.refresh(self._sharing, table[source]),
+            Sweep(record[sweeps.DRIFT], -1.0, False),
+        )
+        parts = in_threads(
+            improve,
+            len(self._states),
+            work,
+            *shared,
+            table[source],
+            table[target],
+            self._choices,
+            how,
+        )
+        if len(self._plan):
+            self._plan[target] = self.chosen
+        return np.array(
+            [sweeps.account(record, min(part[0] for part in parts), max(part[1] for part in parts))]
+        )
