@@ -69,7 +69,9 @@ def savings(scale=1.0, seed=0):
     spent = 1.03 * grid[held] + np.exp(level[income]) - grid[kept]
     reward = np.where(spent > 1e-3, np.log(np.maximum(spent, 1e-3)), -100)
     chances = (chain / chain.sum(1, keepdims=True))[income]
-    return model_of(assets * incomes, kept[:, None] * incomes + np.arange(incomes), chances, reward, 0.98)
+    return model_of(
+        assets * incomes, kept[:, None] * incomes + np.arange(incomes), chances, reward, 0.98
+    )
 
 
 def tandem(scale=1.0, seed=0):
@@ -80,7 +82,9 @@ def tandem(scale=1.0, seed=0):
     arrives, passes = np.minimum(x + 1, n - 1) * n + y, (x - moved) * n + y + moved
     successors = np.column_stack([arrives, passes, x * n + np.maximum(y - 1, 0), x * n + y])
     chances = np.column_stack([np.full(len(x), 0.25), first, second, 0.75 - first - second])
-    return model_of(n * n, successors, chances, -(0.05 * x + (0.08 + 0.01 * seed) * y + u**2 + v**2), 0.999)
+    return model_of(
+        n * n, successors, chances, -(0.05 * x + (0.08 + 0.01 * seed) * y + u**2 + v**2), 0.999
+    )
 
 
 def perishable(scale=1.0, seed=0):
@@ -114,8 +118,13 @@ def machines(scale=1.0, seed=0):
     count, wear = 5, round(9 * scale**0.2)
     *state, repair = grid_of(*[wear] * count, count + 1)
     now = [np.where(repair == at, 0, each) for at, each in enumerate(state)]
-    worse, rate = np.array(grid_of(*[2] * count)), np.random.default_rng(seed).uniform(0.03, 0.15, (count, 1))
-    worn = [np.minimum(each[:, None] + more, wear - 1) for each, more in zip(now, worse, strict=True)]
+    worse, rate = (
+        np.array(grid_of(*[2] * count)),
+        np.random.default_rng(seed).uniform(0.03, 0.15, (count, 1)),
+    )
+    worn = [
+        np.minimum(each[:, None] + more, wear - 1) for each, more in zip(now, worse, strict=True)
+    ]
     cost = sum(0.1 * each**2 for each in now) + 15 * (repair < count)
     chances = np.where(worse, rate, 1 - rate).prod(0)
     return model_of(wear**count, np.ravel_multi_index(worn, (wear,) * count), chances, -cost, 0.995)
@@ -124,11 +133,15 @@ def machines(scale=1.0, seed=0):
 def dense(scale=1.0, seed=0):
     n, draw = round(800 * scale**0.5), np.random.default_rng(seed)
     chances = draw.dirichlet(np.full(n, 0.3), 10 * n)
-    return model_of(n, np.broadcast_to(np.arange(n), chances.shape), chances, draw.random(10 * n), 0.99)
+    return model_of(
+        n, np.broadcast_to(np.arange(n), chances.shape), chances, draw.random(10 * n), 0.99
+    )
 
 
 _FIRST = maze, lake, random, inventory, queue, forest
-FAMILIES = {each.__name__: each for each in (*_FIRST, savings, tandem, perishable, ageing, machines, dense)}
+FAMILIES = {
+    each.__name__: each for each in (*_FIRST, savings, tandem, perishable, ageing, machines, dense)
+}
 
 
 def as_pairs(mdp):
@@ -162,6 +175,8 @@ def model_of(n, successors, chances, reward, gamma):
     """Return a model whose `n` states have equally many actions, from a row for each pair."""
     pairs, width = successors.shape
     chances = np.broadcast_to(chances, successors.shape).astype(float).ravel()
-    P = sparse.csr_array((chances, successors.flatten(), np.arange(pairs + 1) * width), shape=(pairs, n))
+    P = sparse.csr_array(
+        (chances, successors.flatten(), np.arange(pairs + 1) * width), shape=(pairs, n)
+    )
     P.sum_duplicates()
     return bm.from_pairs(P, reward, np.arange(pairs) // (pairs // n), gamma=gamma)

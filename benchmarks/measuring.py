@@ -2,6 +2,7 @@
 
 import multiprocessing
 import platform
+import statistics
 import subprocess
 import sys
 import time
@@ -34,6 +35,7 @@ def in_child(work, limit):
     ours, theirs = context.Pipe()
     child = context.Process(target=lambda: theirs.send(work()))
     child.start()
+    theirs.close()  # So that a failure in the child is an error here.
     result = ours.recv() if ours.poll(limit) else None
     child.kill()
     child.join()
@@ -56,3 +58,7 @@ def print_row(*cells, header=False):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
     if header:
         print("|---" * len(cells) + "|")
+
+
+def print_mean(ratios):
+    print(f"\nGeometric mean {statistics.geometric_mean(ratios):.1f}x; least {min(ratios):.2f}x\n")

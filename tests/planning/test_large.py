@@ -10,8 +10,6 @@ from hypothesis import strategies as st
 from scipy import optimize, sparse
 
 import bellmap as bm
-from bellmap.planning import problem
-from bellmap.planning.kernels import rows as large_rows
 from benchmarks import families
 from tests.support import exact
 from tests.support.models import random_map

@@ -95,7 +95,9 @@ def _ample(mdp: MDP, policy: Policy) -> int:
     """Return so many steps that an episode which is bound to end has all but surely done so."""
     counting = Problem.of(mdp).with_rewards(-np.ones(mdp.space.n_pairs))
     with explaining_failures(mdp):
-        steps = -DRIVERS["total"].evaluate(counting, policy, Aim(1.0), Tracker()).values[mdp.start > 0]
+        steps = (
+            -DRIVERS["total"].evaluate(counting, policy, Aim(1.0), Tracker()).values[mdp.start > 0]
+        )
     longest = float(steps[np.isfinite(steps)].max(initial=0))
     if longest > _LONGEST_MEAN:
         raise BellmapError(

@@ -7,7 +7,7 @@ first from then on. So the cost stays within a small factor of the better one's.
 import numpy as np
 
 from bellmap._util.arrays import Floats
-from bellmap._util.lazy_jit import allocating_kernel
+from bellmap._util.lazy_jit import allocating_kernel, kernel
 from bellmap.planning.kernels.chain import Chain, residual
 from bellmap.planning.kernels.components import Moves
 from bellmap.planning.kernels.gth import eliminate
@@ -41,7 +41,7 @@ def evaluate(
     old value to each equation, as an implicit time step does, so that any policy has a solution.
     At gamma 1 a `closed` chain earns a gain in each step, which is kept in `race`.
     """
-    n, step = len(chain.x), chain.vectors[0]
+    step = chain.vectors[0]
     if race[STEPS] == 0:
         race[STEPS] = _FIRST_STEPS
     left, size = residual(chain, race[GAIN], step)
@@ -60,8 +60,7 @@ def evaluate(
         if share < 1:
             lift = gain / (1 - gamma) if gamma < 1 else 0.0
             race[GAIN] += gain * (gamma == 1)
-            for row in range(n):
-                chain.x[row] += step[row] + lift
+            _add(chain.x, step, lift)
         left, size = residual(chain, race[GAIN], step)
         if share <= wanted and damping:
             break
@@ -77,6 +76,12 @@ def evaluate(
         misses += (4 if share <= wanted else 1) if left > best / 2 else 0
         best = min(best, left)
     return left if left > 64 * ROUNDOFF * size else 0.0
+
+
+@kernel
+def _add(values: Floats, step: Floats, lift: float) -> None:
+    for row in range(len(values)):
+        values[row] += step[row] + lift
 
 
 @allocating_kernel

@@ -42,7 +42,10 @@ def begin(rows: Rows, chain: Chain, threshold: float, always_direct: int, is_all
         not closed,
     )
     record[LEFT] = record[CHANGE] = record[EARLIER] = np.inf
-    record[DAMPING], record[DIRECT] = _FIRST_DAMPING * (rows.gamma == 1), len(chain.states) <= always_direct
+    record[DAMPING], record[DIRECT] = (
+        _FIRST_DAMPING * (rows.gamma == 1),
+        len(chain.states) <= always_direct,
+    )
     return record
 
 

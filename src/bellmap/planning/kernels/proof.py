@@ -138,7 +138,9 @@ def flag_ties(
             top = q[pair] if q[pair] > top else top
         for pair in pairs:
             size = own + rows.reward_size[pair]
-            margin = max(NOISE * size, min(doubt[pair] if len(doubt) > 1 else doubt[0], WIDEST_TIE * size))
+            margin = max(
+                NOISE * size, min(doubt[pair] if len(doubt) > 1 else doubt[0], WIDEST_TIE * size)
+            )
             tied[pair] = q[pair] >= top - margin
             if lift:
                 q[pair] += values[state]
