@@ -13,6 +13,7 @@ import bellmap as bm
 from benchmarks import families
 from tests.support import exact
 from tests.support.models import random_map
+from tests.support.paths import as_if_large
 
 
 def by_linear_program(mdp):

@@ -12,6 +12,8 @@ Ints = NDArray[Any]  # of any integer width
 Flags = NDArray[np.bool_]
 Index = Any  # a position inside a kernel, where it may be unsigned
 
+Number = Any  # a float inside a kernel, which type checkers take for an array
+
 ScalarT = TypeVar("ScalarT", bound=np.generic)
 
 
@@ -22,7 +24,7 @@ def frozen(array: NDArray[ScalarT]) -> NDArray[ScalarT]:
 
 
 def writable(array: NDArray[ScalarT]) -> NDArray[ScalarT]:
-    """Return `array`, or a copy if it is read-only or strided, for which a kernel would recompile."""
+    """Return `array`, or a copy if it is read-only or strided: a kernel would compile again."""
     return array if array.flags.carray else array.copy()
 
 
@@ -46,6 +48,14 @@ def offsets_of(sizes: Ints) -> Ints:
 def owners(offsets: Ints) -> Ints:
     """Return the group of each item: offsets 0, 2, 2, 3 give 0, 0, 2."""
     return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+
+
+def ranges(first: Ints, stop: Ints) -> Ints:
+    """Return the ranges `first[i]:stop[i]`, one after the other: 5:7 and 2:3 give 5, 6, 2."""
+    offsets = offsets_of(sizes := stop - first)
+    found: Ints = np.repeat(first - offsets[:-1], sizes)
+    found += np.arange(offsets[-1], dtype=np.int32)
+    return found
 
 
 def group_max(items: Floats, offsets: Ints) -> Floats:

@@ -18,6 +18,10 @@ _SECONDS_IN_PYTHON, _JOBS_IN_PYTHON = 0.8, 2
 MANY_ENTRIES = 8000
 
 
+# Numba makes a float of unsigned + signed, and compiles again for each literal argument.
+signed: Any = np.int64
+
+
 class _Mode:
     compiled = False
     jobs = 0

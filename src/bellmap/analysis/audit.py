@@ -151,10 +151,13 @@ def _mistakes(
 def _success(mdp: MDP, problem: Problem, policy: Policy) -> Success | None:
     dynamics = mdp.dynamics
     goals = mdp.layout.states_marked(Mark.GOAL) if mdp.layout else np.zeros(0, int)
-    good = dynamics.terminated & (np.isin(dynamics.next_state, goals) if len(goals) else True)
+    last = np.flatnonzero(dynamics.terminated)
+    good = np.isin(dynamics.next_state[last], goals) if len(goals) else np.ones(len(last), bool)
     if not good.any():
         return None
-    chances = problem.with_rewards(dynamics.per_pair(dynamics.probability * good)).with_gamma(1)
+    pair = np.searchsorted(dynamics.offsets, last[good].astype(np.int32), "right") - 1
+    arriving = np.bincount(pair, dynamics.last_chances[good], problem.n_pairs).astype(np.float64)
+    chances = problem.with_rewards(arriving).with_gamma(1)
     limit = min(filter(None, (mdp.horizon, mdp.step_limit)), default=None)
     if limit is None:
         try:

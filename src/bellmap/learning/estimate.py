@@ -14,9 +14,10 @@ from bellmap.learning.defaults import Defaults
 from bellmap.learning.learn import learn
 from bellmap.learning.learners import MonteCarlo, Sarsa
 from bellmap.learning.schedules import Schedule
-from bellmap.model.builder import Transitions, build
+from bellmap.model.builder import build
 from bellmap.model.labels import Labels
 from bellmap.model.mdp import MDP
+from bellmap.model.outcomes import Transitions
 from bellmap.results.run import Run
 from bellmap.sources.policies.policy import PolicyLike, policy_of
 

@@ -1,57 +1,35 @@
 """The one place where outcomes are validated and packed into a model."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints, frozen, offsets_of
+from bellmap._util.arrays import Flags, Ints, frozen, offsets_of, owners
 from bellmap._util.errors import PROBABILITY_ROUNDING, ModelError, listing, suggestion
 from bellmap._util.files import PathLike, expanded
 from bellmap._util.spelling import in_prose
 from bellmap.model.dynamics import Dynamics
-from bellmap.model.labels import Labels
 from bellmap.model.layout import Layout
 from bellmap.model.limits import MAX_REWARD, check_size
 from bellmap.model.lookalikes import check_distinct
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
+from bellmap.model.outcomes import Pairs, Transitions
 from bellmap.model.space import Space
 from bellmap.model.start import SUM_TOLERANCE, Start, start_distribution
 
-
-@dataclass(frozen=True)
-class Transitions:
-    """Outcomes in any order, as equally long arrays. The builder keeps them: pass copies."""
-
-    states: Labels
-    actions: Labels
-    state: Ints
-    action: Ints
-    next_state: Ints
-    probability: Floats
-    reward: Floats
-    terminated: Flags
-    line: Ints | None = None
-    """Where each outcome stands in the user's file, for messages."""
-    line_noun: str = "line"
-
-    def select(self, which: Ints | Flags) -> "Transitions":
-        """Return the outcomes that `which` picks."""
-        columns: dict[str, Any] = {
-            name: data[which] for name, data in vars(self).items() if isinstance(data, np.ndarray)
-        }
-        return dataclasses.replace(self, **columns)
-
-
 TerminalRewards = Literal["once", "drop"] | None
+# Arithmetic on this many outcomes at a time stays in the cache, and needs no large scratch arrays.
+_CHUNK = 60_000
+_SUM_LIMIT = SUM_TOLERANCE * (1 + 1e-9)
 
 
 def build(
-    transitions: Transitions,
+    transitions: Transitions | Pairs,
     objective: Objective,
     *,
     start: Start = None,
@@ -68,29 +46,24 @@ def build(
     that is paid "once", as the last step, or is to "drop" with them.
     """
     n_states = len(transitions.states)
-    check_size(states=n_states, outcomes=len(transitions.state))
+    check_size(states=n_states, outcomes=len(transitions.next_state))
     terminal = np.zeros(n_states, bool) if terminal is None else terminal
-    transitions, paying = _ending_at(terminal, transitions, terminal_rewards)
-    if len(transitions.state) == 0:
+    rows = transitions.grouped() if isinstance(transitions, Transitions) else _sorted(transitions)
+    rows, paying = _ending_at(terminal, rows, terminal_rewards)
+    if len(rows.state) == 0:
         raise ModelError("the model has no transitions from a state that is not terminal")
 
-    transitions, first = _grouped_by_pair(transitions)
-    pair_offsets = offsets_of(np.bincount(transitions.state[first], minlength=n_states))
+    pair_offsets = offsets_of(np.bincount(rows.state, minlength=n_states))
     space = Space(
-        transitions.states,
-        transitions.actions,
+        rows.states,
+        rows.actions,
         frozen(pair_offsets),
-        frozen(transitions.action[first].astype(np.int32)),
+        frozen(rows.action.astype(np.int32)),
         layout,
     )
     check_distinct(space.states, "states")
     check_distinct(space.actions, "actions")
-    if (chance := transitions.probability).min() < 0:
-        chance[(chance < 0) & (chance >= -PROBABILITY_ROUNDING)] = 0
-    with np.errstate(invalid="ignore", over="ignore"):
-        sums = np.add.reduceat(transitions.probability, first)
-    _validate(transitions, first, sums, space.terminal & ~terminal)
-    dynamics = _pack(transitions, first, sums, space.terminal)
+    dynamics = _pack(_validated(rows, space.terminal & ~terminal), space.terminal)
     if start is None and (ordinary := ~space.terminal & ~paying).any():
         start = ordinary / ordinary.sum()
     mdp = MDP(space, dynamics, start_distribution(space, start), objective, name=name)
@@ -99,9 +72,21 @@ def build(
     return dataclasses.replace(mdp, name=Path(path).name, path=expanded(path).resolve())
 
 
+def _sorted(rows: Pairs) -> Pairs:
+    """Put the pairs in order of state and action, refusing one that is given twice."""
+    state, action = rows.state, rows.action
+    if ((state[1:] > state[:-1]) | (state[1:] == state[:-1]) & (action[1:] > action[:-1])).all():
+        return rows
+    keys = state * np.int64(len(rows.actions)) + action
+    order = np.argsort(keys, kind="stable")
+    if len(twice := order[1:][np.diff(keys[order]) == 0]):
+        raise ModelError(f"{_pair_name(rows, twice[0])} is given twice")
+    return rows.select(order)
+
+
 def _ending_at(
-    terminal: Flags, rows: Transitions, terminal_rewards: TerminalRewards
-) -> tuple[Transitions, Flags]:
+    terminal: Flags, rows: Pairs, terminal_rewards: TerminalRewards
+) -> tuple[Pairs, Flags]:
     """Drop the outcomes of terminal states, but for those that pay once, which are flagged."""
     if terminal_rewards not in (None, "once", "drop"):
         raise ModelError(f'terminal_rewards must be "once" or "drop", not {terminal_rewards!r}')
@@ -109,9 +94,10 @@ def _ending_at(
     if not terminal.any() or not (own := terminal[rows.state]).any():
         return rows, paying
     if terminal_rewards != "drop":
-        paying[rows.state[own & (rows.reward != 0)]] = True
+        theirs = rows.select(np.flatnonzero(own))
+        paying[theirs.state[owners(theirs.offsets)[theirs.reward != 0]]] = True
     if not paying.any():
-        return rows.select(~own), paying
+        return rows.select(np.flatnonzero(~own)), paying
     if terminal_rewards is None:
         names = [in_prose(state) for state in rows.states.at(np.flatnonzero(paying)[:10])]
         raise ModelError(
@@ -119,26 +105,61 @@ def _ending_at(
             "--terminal-rewards once to pay them as the last step, or --terminal-rewards drop "
             'if arriving has paid already (in Python, terminal_rewards="once" or "drop")'
         )
-    terminated = own | (rows.terminated & ~paying[rows.next_state])
+    terminated = np.repeat(own, np.diff(rows.offsets)) | (
+        rows.terminated & ~paying[rows.next_state]
+    )
     rows = dataclasses.replace(rows, terminated=terminated)
-    return rows.select(~own | paying[rows.state]), paying
+    return rows.select(np.flatnonzero(~own | paying[rows.state])), paying
 
 
-def _grouped_by_pair(transitions: Transitions) -> tuple[Transitions, Ints]:
-    """Sort by state and action; also return the first outcome of each pair."""
-    pair = transitions.state.astype(np.int64)
-    pair *= len(transitions.actions)
-    pair += transitions.action
-    if (pair[1:] < pair[:-1]).any():
-        order = np.argsort(pair, kind="stable")
-        transitions, pair = transitions.select(order), pair[order]
-    return transitions, np.flatnonzero(np.concatenate(([True], pair[1:] != pair[:-1])))
+def _chunks(offsets: Ints) -> Iterator[tuple[slice, slice, Ints]]:
+    """Yield ranges of pairs, of their outcomes, and where each pair starts within the latter."""
+    marks = np.arange(0, offsets[-1], _CHUNK, dtype=np.int32)
+    cuts = np.unique(np.append(np.searchsorted(offsets, marks), len(offsets) - 1))
+    for first, stop in itertools.pairwise(cuts.tolist()):
+        yield (
+            slice(first, stop),
+            slice(offsets[first], offsets[stop]),
+            offsets[first:stop] - offsets[first],
+        )
 
 
-def _validate(rows: Transitions, first: Ints, sums: Floats, without_actions: Flags) -> None:
+@np.errstate(invalid="ignore", over="ignore")
+def _validated(rows: Pairs, without_actions: Flags) -> Pairs:
+    """Refuse what is wrong, drop impossible outcomes, and make each pair's chances sum to 1."""
+    chance, amounts = rows.probability, rows.payments.amounts
+    if (least := chance.min()) < 0:
+        chance[(chance < 0) & (chance >= -PROBABILITY_ROUNDING)] = 0
+    if (
+        not (least >= 0 and max(amounts.max(), -amounts.min()) <= MAX_REWARD)
+        or without_actions.any()
+    ):
+        _refuse_faults(rows, without_actions)
+    for pairs, outcomes, starts in _chunks(rows.offsets):
+        sums = np.add.reduceat(chance[outcomes], starts)
+        if not (gap := np.abs(sums - 1).max()) <= _SUM_LIMIT:
+            _refuse_faults(rows, without_actions)
+        if gap:
+            chance[outcomes] /= np.repeat(sums, np.diff(rows.offsets[pairs.start : pairs.stop + 1]))
+    if least > 0:
+        return rows
+    kept = np.flatnonzero(possible := chance > 0)
+    return rows.with_outcomes(
+        kept, offsets_of(np.add.reduceat(possible, rows.offsets[:-1], dtype=np.int32))
+    )
+
+
+def _pair_name(rows: Pairs, pair: int) -> str:
+    state, action = rows.states[rows.state[pair]], rows.actions[rows.action[pair]]
+    return f"state {in_prose(state)} action {in_prose(action)}"
+
+
+def _refuse_faults(rows: Pairs, without_actions: Flags) -> None:
+    first, rewards = rows.offsets[:-1], rows.reward
+    sums = np.add.reduceat(rows.probability, first)
+
     def pair(outcome: int) -> str:
-        state, action = rows.states[rows.state[outcome]], rows.actions[rows.action[outcome]]
-        return f"state {in_prose(state)} action {in_prose(action)}"
+        return _pair_name(rows, int(np.searchsorted(first, outcome, "right")) - 1)
 
     def bad_probability(outcome: int) -> str:
         if rows.probability[outcome] < 0:
@@ -150,7 +171,7 @@ def _validate(rows: Transitions, first: Ints, sums: Floats, without_actions: Fla
         return f"probabilities of {pair(outcome)} sum to {total:.8g}, not 1"
 
     def bad_reward(outcome: int) -> str:
-        reward = rows.reward[outcome]
+        reward = rewards[outcome]
         if np.isfinite(reward):
             return f"reward of {pair(outcome)} is {reward:g}; the limit is {MAX_REWARD:g}"
         return f"reward of {pair(outcome)} is {'NaN' if np.isnan(reward) else 'infinite'}"
@@ -168,8 +189,8 @@ def _validate(rows: Transitions, first: Ints, sums: Floats, without_actions: Fla
     entering = entering[rows.probability[entering] != 0]
     faults: list[tuple[Ints, Callable[[int], str]]] = [
         (np.flatnonzero(~(rows.probability >= 0)), bad_probability),
-        (first[np.abs(sums - 1) > SUM_TOLERANCE * (1 + 1e-9)], bad_sum),
-        (np.flatnonzero(~(np.abs(rows.reward) <= MAX_REWARD)), bad_reward),
+        (first[np.abs(sums - 1) > _SUM_LIMIT], bad_sum),
+        (np.flatnonzero(~(np.abs(rewards) <= MAX_REWARD)), bad_reward),
         (entering[np.unique(rows.next_state[entering], return_index=True)[1]], dead_end),
     ]
 
@@ -183,30 +204,29 @@ def _validate(rows: Transitions, first: Ints, sums: Floats, without_actions: Fla
         raise ModelError(listing(messages(), total))
 
 
-def _pack(rows: Transitions, first: Ints, sums: Floats, terminal: Flags) -> Dynamics:
-    sizes = np.diff(first, append=len(rows.state))
-    if not (possible := rows.probability > 0).all():
-        sizes = np.add.reduceat(possible, first, dtype=np.int64)
-        rows = rows.select(possible)
-    offsets = offsets_of(sizes)
-    probability = rows.probability
-    if (sums != 1).any():
-        probability = probability / np.repeat(sums, sizes)
-    terminated = rows.terminated | terminal[rows.next_state]
-    continuing, ending = probability, np.zeros(len(first))
-    if terminated.any():
-        continuing = probability * ~terminated
-        ending = np.add.reduceat(probability - continuing, offsets[:-1])
-    paid = probability * rows.reward
-    return Dynamics(
-        offsets=frozen(offsets),
-        probability=frozen(probability),
-        next_state=frozen(rows.next_state.astype(np.int32, copy=False)),
-        reward=frozen(rows.reward),
-        terminated=frozen(terminated),
-        continuing=frozen(continuing),
-        ending=frozen(ending),
-        expected_reward=frozen(np.add.reduceat(paid, offsets[:-1])),
-        reward_size=frozen(np.add.reduceat(np.abs(paid, out=paid), offsets[:-1])),
-        largest_reward=float(max(rows.reward.max(), -rows.reward.min())),
-    )
+def _pack(rows: Pairs, terminal: Flags) -> Dynamics:
+    offsets, chance, payments = rows.offsets, rows.probability, rows.payments
+    next_state, terminated = rows.next_state.astype(np.int32, copy=False), rows.terminated
+    if payments.per == "pair":
+        expected, size = payments.amounts, np.abs(payments.amounts)
+        largest = float(size.max())
+    else:
+        expected, size, largest = np.empty(len(rows.state)), np.empty(len(rows.state)), 0.0
+        for pairs, outcomes, starts in _chunks(offsets):
+            reward = payments.per_outcome(offsets[pairs.start : pairs.stop + 1], next_state)
+            largest, paid = (
+                float(max(largest, reward.max(), -reward.min())),
+                chance[outcomes] * reward,
+            )
+            expected[pairs] = np.add.reduceat(paid, starts)
+            size[pairs] = np.add.reduceat(np.abs(paid, out=paid), starts)
+    if terminal.any():
+        terminated = terminated.copy()
+        for _, outcomes, _ in _chunks(offsets):
+            terminated[outcomes] |= terminal.take(next_state[outcomes])
+    last, ending = np.flatnonzero(terminated).astype(np.int32), np.zeros(len(rows.state))
+    np.add.at(ending, np.searchsorted(offsets, last, "right") - 1, last_chances := chance[last])
+    chance[last] = 0
+    frozen(payments.amounts)
+    arrays = map(frozen, (offsets, next_state, terminated, chance, last_chances))
+    return Dynamics(*arrays, payments, frozen(ending), frozen(expected), frozen(size), largest)  # type: ignore[call-arg,arg-type]

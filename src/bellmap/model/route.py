@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bellmap._util.arrays import Ints, group_argmax
+from bellmap._util.arrays import Ints, group_argmax, offsets_of, ranges
 from bellmap.model.layout import Mark
 from bellmap.model.mdp import MDP
 
@@ -15,25 +15,26 @@ def onward_states(mdp: MDP, chosen: Ints) -> Ints:
     from scipy.sparse import csgraph, csr_array
 
     dynamics, acting = mdp.dynamics, np.flatnonzero(chosen >= 0)
-    entries = dynamics.probability, dynamics.next_state, dynamics.offsets
-    taken = csr_array(entries, shape=(mdp.space.n_pairs, mdp.n_states))[chosen[acting]]
-    likeliest = (
-        dynamics.offsets[chosen[acting]]
-        + group_argmax(taken.data, taken.indptr)
-        - taken.indptr[:-1]
-    )
+    first, stop = dynamics.offsets[chosen[acting]], dynamics.offsets[chosen[acting] + 1]
+    outcomes, offsets = ranges(first, stop), offsets_of(stop - first)
+    chances = dynamics.probability_at(outcomes)
+    likeliest = outcomes[group_argmax(chances, offsets)]
     goes_on = ~dynamics.terminated[likeliest] | mdp.space.terminal[dynamics.next_state[likeliest]]
     onward = np.full(mdp.n_states, -1)
     onward[acting[goes_on]] = dynamics.next_state[likeliest[goes_on]]
     goals = mdp.layout.states_marked(Mark.GOAL) if mdp.layout else acting[:0]
     if len(goals) == 0:
         return onward
-    moves = taken.tocoo()
-    backwards = csr_array((moves.data, (moves.col, acting[moves.row])), shape=(mdp.n_states,) * 2)
+    offsets = offsets[np.append(0, np.cumsum(chosen >= 0))]
+    backwards = csr_array(
+        (chances, dynamics.next_state[outcomes], offsets), shape=(mdp.n_states,) * 2
+    ).T.tocsr()
+    del outcomes, chances
+    backwards.sum_duplicates()
     # The small constant keeps certain moves in the graph, and prefers the shorter path.
-    backwards.data = 1e-9 - np.log(backwards.data)
+    np.subtract(1e-9, np.log(backwards.data, out=backwards.data), out=backwards.data)
     surprise, nearer, _ = csgraph.dijkstra(
-        backwards.astype(np.float64), indices=goals, return_predecessors=True, min_only=True
+        backwards, indices=goals, return_predecessors=True, min_only=True
     )
     return np.where(np.isfinite(surprise), np.maximum(nearer, -1), onward)
 

@@ -85,6 +85,15 @@ class Space:
             )
         return pairs.start + int(offered.index(position))
 
+    def find_pairs(self, actions: Ints) -> Ints:
+        """Return each state's pair for the action at position `actions[s]`, or -1."""
+        pairs, found = (
+            np.flatnonzero(self.pair_action == actions[self.pair_state]),
+            np.full(len(actions), -1),
+        )
+        found[self.pair_state[pairs]] = pairs
+        return found
+
     def visits_by_state(self, per_pair: Ints) -> Ints:
         """Add up the visits to each state's pairs."""
         return np.bincount(self.pair_state, per_pair, len(self.states)).astype(np.int64)

@@ -22,10 +22,15 @@ class Aim(NamedTuple):
 
     error: float
     share: float = 0.0
-    """A bound that is this share of the smallest value is enough too."""
+    """An error that is this share of its value is small enough too."""
 
-    def is_met(self, bound: float, problem: Problem, values: Floats) -> bool:
-        """Whether a bound on `values` needs no more work."""
+    def is_met(self, bound: Floats | float, problem: Problem, values: Floats) -> bool:
+        """Whether a bound on `values`, or one for each, needs no more work."""
+        if isinstance(bound, np.ndarray):
+            return bool(
+                bound.max() <= self.error
+                or (bound <= np.maximum(self.error, self.share * np.abs(values))).all()
+            )
         return bound <= self.error or bound <= self.share * np.abs(values[problem.acting]).min()
 
 

@@ -21,5 +21,5 @@ class PolicyValues:
         problem = self._problem
         values = PolicyEquations(problem, chosen).if_cheap(problem.reward)
         if values is None:
-            return evaluate(self._mdp, Policy(1.0 * problem.playing(chosen))).V
+            return evaluate(self._mdp, Policy(problem.playing(chosen).astype(float))).V
         return self._mdp.objective.sign * values

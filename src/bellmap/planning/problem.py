@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bellmap._util import lazy_jit
-from bellmap._util.arrays import Flags, Floats, Ints, frozen, offsets_of, owners
+from bellmap._util.arrays import Flags, Floats, Ints, frozen, offsets_of, owners, ranges
 from bellmap.model.mdp import MDP
 from bellmap.planning.kernels import backup, graph
 from bellmap.planning.kernels.components import Moves, strong_components
@@ -17,8 +17,10 @@ from bellmap.planning.kernels.sharing import NO_SHARING, sharing_of
 from bellmap.planning.rounding import roundings
 
 _SAMPLE, _DWARFING = 1000, 1e5
+_SAME = np.zeros(0, np.int32)
 # What is known of a problem's dynamics, and so holds under other rewards too.
-_OF_DYNAMICS = "pair_state", "acting", "can_end", "moves", "components", "sharing", "entering"
+_OF_STATES = "pair_state", "acting", "acting_states", "components", "regions"
+_OF_DYNAMICS = *_OF_STATES, "can_end", "moves", "circling", "sharing", "entering", "_renumbered"
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,14 +85,14 @@ class Problem:
     @cached_property
     def rows(self) -> Rows:
         """The arrays as kernels take them."""
-        indices = self.pair_offsets, self.offsets, self.next_state
-        numbers = self.probability, self.ending, self.reward, self.reward_size
-        arrays: Any = *(each.view(np.uint32) for each in indices), *numbers
-        return Rows(
-            *(frozen(each.view()) if each.flags.writeable else each for each in arrays),
-            float(self.gamma),
-            self.merged,
-        )  # type: ignore[call-arg,arg-type]
+        indices = (
+            each.view(np.uint32) for each in (self.pair_offsets, self.offsets, self.next_state)
+        )
+        numbers = (
+            each.view() for each in (self.probability, self.ending, self.reward, self.reward_size)
+        )
+        arrays: list[Any] = [*indices, *numbers]
+        return Rows._make([*map(frozen, arrays), float(self.gamma), self.merged])
 
     @property
     def rounding_rates(self) -> Floats:
@@ -126,6 +128,11 @@ class Problem:
         return self.pair_offsets[1:] > self.pair_offsets[:-1]
 
     @cached_property
+    def acting_states(self) -> Ints:
+        """The same, as a list that kernels take."""
+        return np.arange(self.n_states, dtype=np.uint32)[self.acting]
+
+    @cached_property
     def can_end(self) -> bool:
         """Whether any pair can end the episode."""
         return bool(self.ending.max(initial=0))
@@ -148,6 +155,19 @@ class Problem:
         return strong_components(self.moves, self.n_states + 1)
 
     @cached_property
+    def regions(self) -> Ints:
+        """Per state: the number of its strongly connected component."""
+        graph.number_regions(*self.components, found := np.empty(self.n_states, np.int32))
+        return found
+
+    @cached_property
+    def circling(self) -> Flags:
+        """The pairs that neither end nor leave their strongly connected component."""
+        found: Flags = self.ending == 0
+        graph.drop_leaving(self.rows, self.regions, found)
+        return found
+
+    @cached_property
     def entering(self) -> tuple[Ints, Ints]:
         """As offsets and one list: the pairs of other states that can enter each state."""
         return graph.entering(self.rows, np.ones(self.n_pairs, bool))
@@ -164,17 +184,9 @@ class Problem:
         return found
 
     def refresh(self, sharing: backup.Sharing, values: Floats) -> int:
-        """Sum each distinct row over `values`; return the work that a pass over all pairs then is."""
-        count = len(sharing.sources)
-        if count:
-            in_threads(
-                backup.refresh,
-                count,
-                self.n_entries * count // self.n_pairs,
-                self.rows,
-                sharing,
-                values,
-            )
+        """Sum each distinct row over `values`; return the work of a pass over all pairs then."""
+        if count := len(sharing.futures):
+            in_threads(backup.refresh, count, len(sharing.probability), sharing, values)
         return self.n_pairs if count else self.n_entries
 
     def bellman_q(self, values: Floats) -> Floats:
@@ -240,7 +252,7 @@ class Problem:
     def shortfall(self, per_pair: Floats) -> Floats:
         """Return how far each pair's entry lies below its state's largest."""
         top = self.best(per_pair)[self.pair_state]
-        return np.subtract(top, per_pair, out=np.zeros(len(top)), where=per_pair < top)  # type: ignore[no-any-return]
+        return np.subtract(top, per_pair, out=np.zeros(len(top)), where=per_pair < top)
 
     def playing(self, chosen: Ints) -> Flags:
         """Flag the pairs that a policy plays."""
@@ -248,9 +260,9 @@ class Problem:
         flags[chosen] = True
         return flags[:-1]
 
-    def _replaced(self, **changes: Any) -> "Problem":
+    def _replaced(self, kept: tuple[str, ...] = _OF_DYNAMICS, **changes: Any) -> "Problem":
         other = dataclasses.replace(self, **changes)
-        vars(other).update({name: vars(self)[name] for name in _OF_DYNAMICS if name in vars(self)})
+        vars(other).update({name: vars(self)[name] for name in kept if name in vars(self)})
         return other
 
     def with_gamma(self, gamma: float) -> "Problem":
@@ -262,6 +274,34 @@ class Problem:
         size = np.abs(reward) if reward_size is None else reward_size
         return self._replaced(reward=frozen(reward), reward_size=frozen(size))
 
+    def with_loops_ending(self, loops: Ints, paid: Floats) -> "Problem":
+        """Return the problem in which some pairs that only stay put end instead, for `paid`."""
+        probability, ending = self.probability.copy(), self.ending.copy()
+        reward, size = self.reward, self.reward_size
+        probability[ranges(self.offsets[loops], self.offsets[loops + 1])], ending[loops] = 0, 1
+        if paid.any() or size[loops].any():
+            reward, size = reward.copy(), size.copy()
+            reward[loops], size[loops] = paid, np.abs(paid)
+        return self._replaced(
+            _OF_STATES, probability=probability, ending=ending, reward=reward, reward_size=size
+        )
+
+    def renumbered(self, order: Ints) -> "Problem":
+        """Return the problem whose state i is `order[i]`. The same order is copied only once."""
+        if (known := vars(self).get("_renumbered")) is None or known[0] is not order:
+            first, stop = self.pair_offsets[order], self.pair_offsets[order + 1]
+            state_of = np.empty(self.n_states, np.int32)
+            state_of[order] = np.arange(self.n_states, dtype=np.int32)
+            pairs = ranges(first, stop)
+            vars(self)["_renumbered"] = (
+                order,
+                pairs,
+                (other := self.rebuilt(offsets_of(stop - first), pairs, state_of)),
+            )
+            return other
+        reward = self.reward[known[1]]
+        return known[2].with_gamma(self.gamma).with_rewards(reward)  # type: ignore[no-any-return]
+
     def restrict(self, pairs: Ints) -> "Problem":
         """Return the problem with only `pairs`, which are in increasing order."""
         pair_offsets = (
@@ -269,14 +309,15 @@ class Problem:
             if 8 * self.n_states < self.n_pairs
             else (offsets_of(np.bincount(self.pair_state[pairs], minlength=self.n_states)))
         )
-        return self.rebuilt(pair_offsets, pairs, np.arange(self.n_states))
+        return self.rebuilt(pair_offsets, pairs)
 
-    def rebuilt(self, pair_offsets: Ints, origin: Ints, state_of: Ints) -> "Problem":
+    def rebuilt(self, pair_offsets: Ints, origin: Ints, state_of: Ints = _SAME) -> "Problem":
         """Return a problem of the pairs `origin`, with -1 for ending unpaid, and states renamed."""
         origin, added = origin.astype(np.int32), origin < 0
         offsets = offsets_of(np.where(added, 1, self.offsets[origin + 1] - self.offsets[origin]))
         column, chance = np.empty(offsets[-1], np.int32), np.empty(offsets[-1])
-        graph.copy_rows(self.rows, origin, state_of.astype(np.int32), offsets, column, chance)
+        copied = self.rows, origin, state_of.astype(np.int32), offsets, column, chance
+        in_threads(graph.copy_rows, len(origin), len(chance), *copied)
         ending, reward, size = (
             each[origin] for each in (self.ending, self.reward, self.reward_size)
         )
@@ -295,15 +336,13 @@ class Problem:
 
     def induced_chain(self, chosen: Ints) -> "Problem":
         """Return the Markov chain of playing pair `chosen[s]` in each state; -1 is terminal."""
-        return self.rebuilt(offsets_of(chosen >= 0), chosen[chosen >= 0], np.arange(self.n_states))
+        return self.rebuilt(offsets_of(chosen >= 0), chosen[chosen >= 0])
 
     def mixed_chain(self, weights: Floats) -> "Problem":
         """Return the Markov chain of playing each pair with probability `weights`."""
         n_rows = int(np.count_nonzero(self.acting))
         if np.count_nonzero(used := weights > 0) == n_rows:
-            return self.rebuilt(
-                offsets_of(self.acting), np.flatnonzero(used), np.arange(self.n_states)
-            )
+            return self.rebuilt(offsets_of(self.acting), np.flatnonzero(used))
         offsets, column = np.zeros(n_rows + 1, np.int32), np.empty(self.n_entries, np.int32)
         chance, firsts = np.empty(self.n_entries), self.pair_offsets[:-1][self.acting]
         graph.mix_rows(self.rows, frozen(weights.view()), offsets, column, chance)

@@ -12,7 +12,6 @@ from bellmap._util.spelling import in_prose, infinity
 from bellmap.model.mdp import MDP
 from bellmap.planning.answer import Answer
 from bellmap.planning.objectives.total import NoTotalError
-from bellmap.planning.problem import Problem
 from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
 from bellmap.results.solution import Solution
@@ -36,7 +35,7 @@ def solution_of(
     if answer.stages is not None:
         stages = Stages(signed(answer.stages.values), answer.stages.chosen)
         table = dataclasses.replace(table, stages=stages)
-    converged = tol.is_met(Problem.of(mdp), answer)
+    converged = tol.is_met(mdp, answer)
     notes = [answer.note] if answer.note else []
     if not converged and not notes:
         notes.append(

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bellmap._util.arrays import Floats
 from bellmap._util.errors import BellmapError, require_number
+from bellmap.model.mdp import MDP
 from bellmap.planning.answer import Aim, Answer
 from bellmap.planning.problem import Problem
 
@@ -29,16 +31,26 @@ class Tolerance:
 
     def aim_for(self, problem: Problem) -> Aim:
         """Aim lower where rewards are small, so that the policy does not depend on their unit."""
-        return Aim(self.aim * min(1.0, problem.reward_unit), min(self.relative, self.aim / 100))
+        return Aim(self.aim * min(1.0, problem.reward_unit), min(self.relative / 2, self.aim / 100))
 
-    def is_met(self, problem: Problem, answer: Answer) -> bool:
+    def is_met(self, mdp: MDP, answer: Answer) -> bool:
         """Judge each state by the size of the terms that its value is summed from."""
         if answer.bound is None or answer.bound <= self.absolute:
             return answer.bound is not None
         sizes = np.abs(np.nan_to_num(answer.values, posinf=0, neginf=0))
+        errors = (
+            np.where(mdp.space.terminal, 0, answer.bound)
+            if answer.errors is None
+            else answer.errors
+        )
+        if answer.gain is None and self._allows(errors, sizes):
+            return True
+        problem = Problem.of(mdp)
         terms = problem.reward_size + problem.expected(sizes)
         sizes = np.maximum(sizes, problem.best(terms * answer.is_best))
         if answer.gain is not None:
             sizes = np.abs(answer.gain) + problem.reward_unit
-        errors = answer.bound * problem.acting if answer.errors is None else answer.errors
+        return self._allows(errors, sizes)
+
+    def _allows(self, errors: Floats, sizes: Floats) -> bool:
         return bool((errors <= np.maximum(self.absolute, self.relative * sizes)).all())

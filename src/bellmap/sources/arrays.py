@@ -6,17 +6,19 @@ from typing import Any, Literal, Unpack
 import numpy as np
 from scipy import sparse
 
-from bellmap._util.arrays import Flags, Floats, Ints, as_floats
+from bellmap._util.arrays import Flags, Floats, Ints, as_floats, offsets_of, owners
 from bellmap._util.errors import ModelError
 from bellmap.model.alignment import aligned, refuse_unclear_order
-from bellmap.model.builder import TerminalRewards, Transitions, build
+from bellmap.model.builder import TerminalRewards, build
 from bellmap.model.labels import Label, Labels, is_labelled
 from bellmap.model.limits import check_size
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
+from bellmap.model.outcomes import Pairs, Payments
 from bellmap.model.start import Start, States, flags_of
 
-_Entries = tuple[Ints, Ints, Ints, Floats]
+# The rows of a matrix: where each starts, then the column and the value of all that is not 0.
+_Rows = tuple[Ints, Ints, Floats]
 
 
 def from_arrays(
@@ -54,33 +56,34 @@ def from_arrays(
         raise ModelError(f"P has shape {shape}, which does not fit the layout {layout}")
     n_states, n_actions = shape[2], shape[layout.index("A")]
     check_size(states=n_states, outcomes=n_states * n_actions)
-    outer, inner, next_state, probability = _entries(P)
-    state, action = (outer, inner) if layout == "SAS" else (inner, outer)
+    offsets, next_state, _ = rows = _rows_by_state(P, layout)
+    state, action = np.divmod(np.arange(n_states * n_actions, dtype=np.int32), n_actions)
 
     by_pairs = hasattr(R, "toarray") and R.shape == (n_states, n_actions)
     R = _stack("R", R.toarray() if by_pairs else R)
-    offered = np.ones((n_states, n_actions), bool)
     if _shape(R) == shape:
-        reward, by_pair = _picked(R, outer, inner, next_state), np.zeros(offered.shape)
+        pair, offered = owners(offsets), None
+        axes = (state[pair], action[pair]) if layout == "SAS" else (action[pair], state[pair])
+        payments = Payments(_picked(R, *axes, next_state))
     elif _shape(R) in ((n_states, n_actions), (n_states,)):
-        by_pair = np.broadcast_to(as_floats("R", R).reshape(n_states, -1), offered.shape)
-        reward, offered = by_pair[state, action], by_pair != -goal.sign * np.inf
+        by_pair = np.broadcast_to(as_floats("R", R).reshape(n_states, -1), (n_states, n_actions))
+        payments = Payments(by_pair.flatten(), "pair")
+        offered = payments.amounts != -goal.sign * np.inf
     else:
         raise ModelError(
             f"R has shape {_shape(R)}; it must be {(n_states, n_actions)} (states x actions), "
             f"{(n_states,)}, or {shape} like P"
         )
-    pairs = np.nonzero(offered)
-    kept = offered[state, action]
-    entries = state[kept], action[kept], next_state[kept], probability[kept]
     labels = (
         known.get("state", Labels(range(n_states))),
         known.get("action", Labels(range(n_actions))),
     )
     ends = flags_of(labels[0], terminal)
-    rows = _transitions(labels, (*pairs, by_pair[pairs]), (*entries, reward[kept]), ends)
+    pairs = _pairs(labels, state, action, rows, payments, ends)
+    if offered is not None and not offered.all():
+        pairs = pairs.select(np.flatnonzero(offered))
     return build(
-        rows, goal, start=start, terminal=ends, terminal_rewards=terminal_rewards, name="arrays"
+        pairs, goal, start=start, terminal=ends, terminal_rewards=terminal_rewards, name="arrays"
     )
 
 
@@ -121,7 +124,8 @@ def from_pairs(
     if labels is not None and np.asarray(states).dtype.kind not in "iuf":
         states = [labels.locate(state, "state") for state in states]
     P = P if sparse.issparse(P) else as_floats("P", P)
-    R, owner = as_floats("R", R), as_floats("states", states)
+    is_whole = isinstance(states, np.ndarray) and states.dtype.kind in "iu"
+    R, owner = as_floats("R", R), states if is_whole else as_floats("states", states)
     if P.ndim != 2 or not R.shape == owner.shape == P.shape[:1] or 0 in P.shape:
         raise ModelError(
             f"P must be pairs x states, with one entry of R and of states for each row; "
@@ -129,17 +133,17 @@ def from_pairs(
         )
     n_states = P.shape[1]
     check_size(states=n_states)
-    if not ((owner >= 0) & (owner < n_states) & (owner == np.floor(owner))).all():
+    if not (0 <= owner.min() <= owner.max() < n_states and (is_whole or not (owner % 1).any())):
         raise ModelError(f"states must be whole numbers from 0 to {n_states - 1}, as P has columns")
     state = owner.astype(np.int32)
     state_labels = Labels(range(n_states) if labels is None else labels)
     if labels is not None and not len(labels) == len(set(labels)) == n_states:
         raise ModelError(f"labels must be {n_states:,} distinct labels, one for each state")
     action, action_labels = _numbered_actions(state, actions)
-    _, pair, next_state, probability = _entries([P] if sparse.issparse(P) else P[None])
-    entries = state[pair], action[pair], next_state, probability, R[pair]
     ends = flags_of(state_labels, terminal)
-    rows = _transitions((state_labels, action_labels), (state, action, R), entries, ends)
+    rows = _pairs(
+        (state_labels, action_labels), state, action, _rows_of(P), Payments(R.copy(), "pair"), ends
+    )
     return build(
         rows, goal, start=start, terminal=ends, terminal_rewards=terminal_rewards, name="arrays"
     )
@@ -179,37 +183,52 @@ def _parts(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
-def _transitions(
+def _pairs(
     labels: tuple[Labels, Labels],
-    pairs: tuple[Any, ...],
-    entries: tuple[Any, ...],
+    state: Ints,
+    action: Ints,
+    rows: _Rows,
+    payments: Payments,
     terminal: Flags,
-) -> Transitions:
-    """Join `entries` (state, action, next, probability, reward) to `pairs` (state, action, reward).
+) -> Pairs:
+    """Give a row of zeros one entry, so that it is refused rather than overlooked.
 
-    A row of zeros has no entries. It gets one, so that it is refused rather than overlooked; in
-    a terminal state, so that its reward is not.
+    In a terminal state it is certain, so that its reward is not overlooked either.
     """
-    n_actions = np.int64(len(labels[1]))
-    filled = np.isin(pairs[0] * n_actions + pairs[1], entries[0] * n_actions + entries[1])
-    state, action, reward = (column[~filled] for column in pairs)
-    columns = zip(entries, (state, action, state, terminal[state] * 1.0, reward), strict=True)
-    state, action, next_state, probability, reward = (
-        np.concatenate(column) if len(state) else column[0] for column in columns
-    )
-    return Transitions(
-        *labels, state, action, next_state, probability, reward, np.zeros(len(state), bool)
+    offsets, next_state, probability = rows
+    if len(empty := np.flatnonzero(offsets[1:] == offsets[:-1])):
+        at, offsets = offsets[empty], offsets_of(np.maximum(np.diff(offsets), 1))
+        next_state = np.insert(next_state, at, state[empty])
+        probability = np.insert(probability, at, terminal[state[empty]])
+        if payments.per == "outcome":
+            payments = Payments(np.insert(payments.amounts, at, 0))
+    return Pairs(
+        *labels,
+        state,
+        action,
+        offsets,
+        next_state,
+        probability,
+        payments,
+        np.zeros(len(next_state), bool),
     )
 
 
 def _numbered_actions(state: Ints, actions: Any) -> tuple[Ints, Labels]:
     if actions is None:
-        order = np.argsort(state, kind="stable")
-        action = np.empty(len(state), np.int32)
-        action[order] = np.arange(len(state)) - np.searchsorted(state[order], state[order])
-        return action, Labels(range(action.max() + 1))
+        counts = np.bincount(state)
+        action = np.arange(len(state), dtype=np.int32) - np.repeat(offsets_of(counts)[:-1], counts)
+        if (state[1:] < state[:-1]).any():
+            action[np.argsort(state, kind="stable")] = action.copy()
+        return action, Labels(range(counts.max()))
     if np.shape(actions) != state.shape:
         raise ModelError(f"actions must have one label for each of the {len(state):,} pairs")
+    actions = np.asarray(actions)
+    if actions.dtype.kind == "i" and 0 <= actions.min() <= actions.max() < len(actions):
+        used = np.bincount(actions) > 0
+        return (np.cumsum(used, dtype=np.int32) - 1).take(actions), Labels(
+            np.flatnonzero(used).tolist()
+        )
     labels, positions = np.unique(actions, return_inverse=True)
     return positions, Labels(labels.tolist())
 
@@ -232,19 +251,44 @@ def _shape(stack: Any) -> tuple[int, ...]:
     return (len(stack), *stack[0].shape) if isinstance(stack, list) else tuple(stack.shape)
 
 
-def _entries(stack: Any) -> _Entries:
-    """Return the three indices and the value of everything in `stack` that is not 0."""
+def _rows_of(matrix: Any) -> _Rows:
+    """Copy out the rows of a matrix, or of a dense stack of them, with entries in their order."""
+    if isinstance(matrix, np.ndarray):
+        check_size(outcomes=int(np.count_nonzero(filled := matrix != 0)))
+        columns = np.broadcast_to(np.arange(matrix.shape[-1], dtype=np.int32), matrix.shape)
+        sizes = np.count_nonzero(filled, axis=-1).ravel()
+        return offsets_of(sizes), columns[filled], matrix[filled].astype(np.float64, copy=False)
+    check_size(outcomes=matrix.nnz)
+    if matrix.format == "csr":
+        offsets, columns, data = (
+            matrix.indptr,
+            matrix.indices[: matrix.nnz],
+            matrix.data[: matrix.nnz],
+        )
+    else:
+        # Converting would add up repeated entries, and saved results know their model by those.
+        listed = sparse.coo_array(matrix)
+        order = np.argsort(listed.row, kind="stable")
+        offsets, columns, data = (
+            offsets_of(np.bincount(listed.row, minlength=matrix.shape[0])),
+            listed.col[order],
+            listed.data[order],
+        )
+    return offsets.astype(np.int32), columns.astype(np.int32), as_floats("P", data).copy()
+
+
+def _rows_by_state(stack: Any, layout: str) -> _Rows:
+    """Return a row for each action of each state, in that order."""
     if isinstance(stack, np.ndarray):
-        check_size(outcomes=int(np.count_nonzero(stack)))
-        outer, inner, last = np.nonzero(stack)
-        return outer, inner, last, stack[outer, inner, last].astype(np.float64)
+        return _rows_of(stack if layout == "SAS" else stack.swapaxes(0, 1))
     check_size(outcomes=sum(each.nnz for each in stack))
-    parts = [sparse.coo_array(each) for each in stack]
+    joined = sparse.vstack(stack, format="csr")
+    if layout == "ASS":
+        joined = joined[np.arange(joined.shape[0]).reshape(len(stack), -1).T.ravel()]
     return (
-        np.repeat(np.arange(len(parts), dtype=np.int32), [part.nnz for part in parts]),
-        np.concatenate([part.row for part in parts]),
-        np.concatenate([part.col for part in parts]),
-        as_floats("P", np.concatenate([part.data for part in parts])),
+        joined.indptr.astype(np.int32),
+        joined.indices.astype(np.int32, copy=False),
+        as_floats("P", joined.data),
     )
 
 

@@ -9,11 +9,11 @@ import numpy as np
 from bellmap._util.arrays import Flags, Ints
 from bellmap._util.errors import PROBABILITY_ROUNDING, ModelError
 from bellmap._util.spelling import in_prose
-from bellmap.model.builder import Transitions
 from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import MAX_OUTCOMES
 from bellmap.model.lookalikes import check_distinct
 from bellmap.model.mdp import Outcome
+from bellmap.model.outcomes import Transitions
 
 
 class Collector:

@@ -5,12 +5,13 @@ from typing import Unpack
 import numpy as np
 
 from bellmap._util.errors import require_count, require_number
-from bellmap.model.builder import Transitions, build
+from bellmap.model.builder import build
 from bellmap.model.labels import Labels
 from bellmap.model.layout import DIRECTIONS, Layout, Mark
 from bellmap.model.limits import MAX_STATES
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import DEFAULT_GAMMA, Objective, ObjectiveOptions
+from bellmap.model.outcomes import Transitions
 from bellmap.model.start import Start
 
 

@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 from bellmap._util.arrays import as_floats
 from bellmap._util.errors import ModelError
 from bellmap.model.alignment import aligned
-from bellmap.model.builder import Transitions, build
+from bellmap.model.builder import build
 from bellmap.model.labels import GridLabels, Labels
 from bellmap.model.layout import DIRECTIONS, Mark
 from bellmap.model.limits import check_size
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
+from bellmap.model.outcomes import Transitions
 from bellmap.sources.maps.grid import grid_layout, neighbours
 
 

@@ -13,7 +13,7 @@ class Quotient:
     """A problem whose maximal end components are merged (de Alfaro, 1997)."""
 
     problem: Problem
-    state_of: Ints
+    state_of: Ints | slice
     """Per original state: the state that stands for it."""
     origin: Ints
     """Per pair: the original pair, or -1 for staying, which ends the episode."""
@@ -21,10 +21,14 @@ class Quotient:
 
 def merged(problem: Problem, component: Ints, inside: Flags, stay_reward: Floats) -> Quotient:
     """Merge each maximal end component into one state. Staying in `c` pays `stay_reward[c]`."""
-    if not inside.any():
-        return Quotient(problem, np.arange(problem.n_states), np.arange(problem.n_pairs))
-    # Each component takes the place of its first state, so that neighbours stay close in memory.
     members = np.flatnonzero(component >= 0)
+    if len(members) == len(stay_reward):
+        loops, origin = np.flatnonzero(inside), np.arange(problem.n_pairs, dtype=np.int32)
+        if len(loops):
+            paid, origin[loops] = stay_reward[component[problem.pair_state[loops]]], -1
+            problem = problem.with_loops_ending(loops, paid)
+        return Quotient(problem, slice(None), origin)
+    # Each component takes the place of its first state, so that neighbours stay close in memory.
     leaders = members[np.unique(component[members], return_index=True)[1]]
     stands = component < 0
     stands[leaders] = True

@@ -5,7 +5,7 @@ The algorithms are those of Baier and Katoen, Principles of Model Checking, sect
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints, owners
+from bellmap._util.arrays import Flags, Floats, Ints, owners, ranges
 from bellmap.planning.kernels import graph
 from bellmap.planning.problem import Problem
 
@@ -87,8 +87,18 @@ def cheapest_way_out(problem: Problem, cost: Floats) -> Ints:
 def has_cycle(problem: Problem, usable: Flags) -> bool:
     """Whether usable pairs can possibly return to some state."""
     part = problem.restrict(np.flatnonzero(usable))
-    (pair, next_state), region = _links(part), _regions(part)
+    (pair, next_state), region = _links(part), part.regions
     return bool((region[part.pair_state[pair]] == region[next_state]).any())
+
+
+def on_cycles(problem: Problem) -> Ints:
+    """Return the states whose strongly connected component holds others too."""
+    order, ends = problem.components
+    if len(ends) == len(order):
+        return order[:0]
+    begins = np.append(np.uint32(0), ends[:-1])
+    large = np.flatnonzero(ends > begins + 1)
+    return order[ranges(begins[large], ends[large])]
 
 
 def maximal_end_components(problem: Problem, usable: Flags) -> tuple[Ints, Flags]:
@@ -97,28 +107,47 @@ def maximal_end_components(problem: Problem, usable: Flags) -> tuple[Ints, Flags
     Pairs that can leave their strongly connected component are dropped, until none can. Return
     each state's set, numbered from 0 (-1 if it is in none), and the pairs that stay inside.
     """
-    inside, component = usable & (problem.ending == 0), np.full(problem.n_states, -1)
-    if not inside.any():
+    inside, component = usable & (problem.ending == 0), np.full(problem.n_states, -1, np.int32)
+    if not inside.any() or not (inside := inside & problem.circling).any():
         return component, inside
-    region, is_exact = _regions(problem), inside.all()
-    while True:
-        dropped, moves = graph.drop_leaving(problem.rows, region, inside)
-        if moves == 0 or (is_exact and dropped == 0):
-            break
-        graph.drop_dead_ends(
-            problem.rows, *graph.entering(problem.rows, inside), problem.pair_state, inside
-        )
-        region, is_exact = _regions(problem.restrict(np.flatnonzero(inside))), True
-    members = np.flatnonzero(problem.owning(inside))
-    component[members] = (
-        np.unique(region[members], return_inverse=True)[1] if moves else np.arange(len(members))
-    )
+    is_final = inside.all() or len(problem.components[1]) == problem.n_states
+    region = problem.regions if is_final else _split(problem, inside)
+    members, used = np.flatnonzero(problem.owning(inside)), np.zeros(problem.n_states + 1, bool)
+    used[region[members]] = True
+    component[members] = np.searchsorted(np.flatnonzero(used), region[members])
     return component, inside
+
+
+def _split(problem: Problem, inside: Flags) -> Ints:
+    """Drop from `inside` until it is stable, and return each state's strongly connected part."""
+    pairs, region = np.flatnonzero(inside), np.zeros(problem.n_states, np.int32)
+    # What is left is often little, so it is worked on apart. State 0 stands for all the rest.
+    owner = problem.pair_state[pairs]
+    firsts = np.flatnonzero(np.append(True, owner[1:] != owner[:-1]))
+    region[members := owner[firsts]] = np.arange(1, len(firsts) + 1)
+    part = problem.rebuilt(np.concatenate([[0], firsts, [len(pairs)]]), pairs, region)
+    kept, dropped = np.ones(len(pairs), bool), 1
+    while dropped:
+        graph.drop_dead_ends(part.rows, *graph.entering(part.rows, kept), part.pair_state, kept)
+        part, pairs = part.restrict(np.flatnonzero(kept)), pairs[kept]
+        dropped = graph.drop_leaving(part.rows, part.regions, kept := np.ones(len(pairs), bool))
+    inside[:] = False
+    inside[pairs], region[members] = True, part.regions[1:]
+    return region
+
+
+def can_always_end(problem: Problem) -> bool:
+    """Whether an ending can be reached from every state: each component has a way out."""
+    has_exit = np.zeros(len(problem.components[1]), bool)
+    graph.flag_exits(problem.rows, problem.regions, problem.circling, has_exit)
+    return bool(has_exit.all())
 
 
 def almost_sure_pairs(problem: Problem) -> Flags:
     """Flag the pairs after which some policy finishes with probability 1."""
     safe = np.ones(problem.n_pairs, bool)
+    if can_always_end(problem):
+        return safe
     while (doomed := never_finishing(problem, safe)).any() and (
         doomed := safe & doomed[problem.pair_state]
     ).any():
@@ -131,10 +160,3 @@ def _links(problem: Problem) -> tuple[Ints, Ints]:
     """Return the pair and the next state of every way to continue."""
     possible = problem.probability > 0
     return owners(problem.offsets)[possible], problem.next_state[possible]
-
-
-def _regions(problem: Problem) -> Ints:
-    """Return the strongly connected component of each state."""
-    (order, ends), region = problem.components, np.empty(problem.n_states, np.int32)
-    region[order] = owners(np.append(0, ends))
-    return region

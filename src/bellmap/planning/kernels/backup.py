@@ -1,23 +1,24 @@
-"""The Bellman backup, Q(s, a) = r(s, a) + gamma x the sum of P(s' | s, a) V(s'), and its maximum."""
+"""The Bellman backup, Q(s, a) = r(s, a) + gamma x the sum of P(s' | s, a) V(s')."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Index, Ints
+from bellmap._util.arrays import Floats, Index, Ints, Number
 from bellmap._util.lazy_jit import inlined, kernel
 from bellmap.planning.kernels.rows import Rows, leak_of
 
-_LONG_ROW = 24
+_SHORT_ROW, _LONG_ROW = 8, 24
 
 
 class Sharing(NamedTuple):
-    """Pairs with the same outcomes, which read one sum. All three are empty if none do."""
+    """Pairs with the same outcomes, which read one sum. All its arrays are empty if none do."""
 
     row_of: Ints
     """Per pair: its distinct row."""
-    sources: Ints
-    """Per distinct row: a pair that has it."""
+    offsets: Ints
+    next_state: Ints
+    probability: Floats
     futures: Floats
     """Per distinct row: the sum of P(s') V(s'), as `refresh` left it."""
 
@@ -47,10 +48,19 @@ class Sweep(NamedTuple):
 @inlined
 def weighted_sum(
     columns: Ints, weights: Floats, first: Index, stop: Index, values: Floats
-) -> float:
+) -> Number:
     """Return the sum of weights[k] x values[columns[k]], for k from `first` up to `stop`."""
-    total = 0.0
-    if stop - first >= _LONG_ROW:
+    total: Any = 0.0
+    count = stop - first
+    if count <= _SHORT_ROW:
+        # Setting up a loop would cost more than the sum.
+        for at in range(_SHORT_ROW):
+            if at >= count:
+                break
+            entry = first + np.uint32(at)
+            total += weights[entry] * values[columns[entry]]
+        return total
+    if count >= _LONG_ROW:
         # Four sums do not wait for each other.
         second = third = fourth = 0.0
         for _ in range((stop - first) // 4):
@@ -66,25 +76,25 @@ def weighted_sum(
 
 
 @inlined
-def expected(rows: Rows, pair: Index, values: Floats) -> float:
+def expected(rows: Rows | Sharing, pair: Index, values: Floats) -> Number:
     """Return the sum of P(s' | pair) V(s')."""
     first, stop = rows.offsets[pair], rows.offsets[pair + np.uint32(1)]
     return weighted_sum(rows.next_state, rows.probability, first, stop, values)
 
 
 @inlined
-def q_value(rows: Rows, sharing: Sharing, pair: Index, values: Floats) -> float:
+def q_value(rows: Rows, sharing: Sharing, pair: Index, values: Floats) -> Number:
     """Return the Bellman backup of one pair."""
     shared = len(sharing.row_of) > 0
     future = sharing.futures[sharing.row_of[pair]] if shared else expected(rows, pair, values)
-    return rows.reward[pair] + rows.gamma * future  # type: ignore[no-any-return]
+    return rows.reward[pair] + rows.gamma * future
 
 
 @kernel
-def refresh(first: int, stop: int, rows: Rows, sharing: Sharing, values: Floats) -> None:
+def refresh(first: int, stop: int, sharing: Sharing, values: Floats) -> None:
     """Bring the sums of some distinct rows up to date."""
-    for row in range(first, stop):
-        sharing.futures[row] = expected(rows, sharing.sources[row], values)
+    for row in range(np.uint32(first), np.uint32(stop)):
+        sharing.futures[row] = expected(sharing, row, values)
 
 
 @kernel
@@ -101,7 +111,8 @@ def _best_two(
     rows: Rows, sharing: Sharing, state: Index, values: Floats
 ) -> tuple[Index, float, float]:
     first, stop = rows.pair_offsets[state], rows.pair_offsets[state + np.uint32(1)]
-    best, top, second = first, -np.inf, -np.inf
+    best: Index = first
+    top = second = -np.inf
     for pair in range(first, stop):
         q = q_value(rows, sharing, pair, values)
         lower = q if q < top else top
@@ -154,9 +165,15 @@ def improve(
     return low, high, changes
 
 
+def combined(parts: list[tuple[float, float, int]]) -> tuple[float, float, int]:
+    """Join what `improve` returned for several ranges."""
+    lows, highs, changes = zip(*parts, strict=True)
+    return float(min(lows)), float(max(highs)), int(sum(changes))
+
+
 @inlined
 def settle(rows: Rows, state: Index, values: Floats, chosen: Ints) -> None:
-    """Solve a state whose successors are solved, but for itself: V = max of Q / the chance to go."""
+    """Solve a state whose other successors are solved: V = max of Q / the chance to go on."""
     values[state], top = 0.0, -np.inf
     first, stop = rows.pair_offsets[state], rows.pair_offsets[state + np.uint32(1)]
     for pair in range(first, stop):

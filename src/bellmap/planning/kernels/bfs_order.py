@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap._util.lazy_jit import allocating_kernel
+from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel
 from bellmap.planning.kernels.rows import Rows
 
 _SAMPLE, _COMMON = 1000, 0.02
@@ -37,6 +37,8 @@ def waiting_value(rows: Rows) -> float:
 
 def bfs_order_of(rows: Rows) -> BfsOrder | None:
     """Order the states from those that beat waiting, by ending or by being absorbed."""
+    if not _has_exit(rows):
+        return None
     guess, gain = _prospects(rows, waiting_value(rows))
     best = gain.max()
     if not best > 0:
@@ -57,27 +59,40 @@ def _best_of(rows: Rows, bounds: Ints) -> tuple[Floats, Floats]:
     return rewards, exits
 
 
+@inlined
+def _is_absorbing(rows: Rows, state: int) -> bool:
+    first, stop = rows.pair_offsets[state], rows.pair_offsets[state + 1]
+    for entry in range(rows.offsets[first], rows.offsets[stop]):
+        if rows.next_state[entry] != state:
+            return False
+    return True
+
+
+@kernel
+def _has_exit(rows: Rows) -> bool:
+    for state in range(len(rows.pair_offsets) - 1):
+        if _is_absorbing(rows, state):
+            return True
+    for chance in rows.ending:  # noqa: SIM110
+        if chance > 0:
+            return True
+    return False
+
+
 @allocating_kernel
 def _prospects(rows: Rows, waiting: float) -> tuple[Floats, Floats]:
     """Return a guess that is exact in absorbing states, and what one backup gains over it."""
     n = len(rows.pair_offsets) - 1
     guess, gain, absorbing = np.full(n, waiting), np.zeros(n), np.ones(n, np.bool_)
-    ends = False
     for state in range(n):
         first, stop = rows.pair_offsets[state], rows.pair_offsets[state + 1]
-        for entry in range(rows.offsets[first], rows.offsets[stop]):
-            if rows.next_state[entry] != state:
-                absorbing[state] = False
-                break
+        absorbing[state] = _is_absorbing(rows, state)
         if absorbing[state]:
-            ends = True
             guess[state] = (
                 rows.reward[first:stop].max() / (1 - rows.gamma)
                 if stop > first and rows.gamma < 1
                 else 0.0
             )
-    if not ends and not rows.ending.any():
-        return guess, gain
     for state in range(n):
         for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
             future, exits = 0.0, rows.ending[pair] > 0

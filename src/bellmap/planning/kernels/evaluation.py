@@ -45,6 +45,7 @@ def evaluate(
     if race[STEPS] == 0:
         race[STEPS] = _FIRST_STEPS
     left, size = residual(chain, race[GAIN], step)
+    is_rough = reduction * left > 10 * max(goal, 8 * ROUNDOFF * size)
     goal, best, misses = max(goal, reduction * left), left, 0
     while left > max(goal, 8 * ROUNDOFF * size) and misses < 12:
         effort = int(min(race[STEPS] * entries, _MOST_WORK)) + _LEAST_EFFORT
@@ -61,6 +62,8 @@ def evaluate(
             lift = gain / (1 - gamma) if gamma < 1 else 0.0
             race[GAIN] += gain * (gamma == 1)
             _add(chain.x, step, lift)
+        if share <= wanted and is_rough:
+            return goal
         left, size = residual(chain, race[GAIN], step)
         if share <= wanted and damping:
             break

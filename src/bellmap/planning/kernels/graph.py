@@ -3,7 +3,7 @@
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap._util.lazy_jit import allocating_kernel, kernel
+from bellmap._util.lazy_jit import allocating_kernel, kernel, signed
 from bellmap.planning.kernels.rows import Rows
 
 
@@ -48,7 +48,7 @@ def steps_back(
 
 @kernel
 def approach(rows: Rows, usable: Flags, arrivals: Flags, steps: Ints, chosen: Ints) -> None:
-    """Choose, among the pairs that arrive or can come nearer, that with the fewest expected steps."""
+    """Among the pairs that arrive or can come nearer, choose the fewest expected steps."""
     far = len(steps) + 1.0
     for state in range(len(steps)):
         least, chosen[state] = np.inf, -1
@@ -83,19 +83,39 @@ def reached_from(rows: Rows, starts: Flags) -> Flags:
 
 
 @kernel
-def drop_leaving(rows: Rows, region: Ints, usable: Flags) -> tuple[int, int]:
-    """Clear the pairs that can leave their state's region; count them, and the others' moves."""
-    dropped = moves = 0
+def number_regions(order: Ints, ends: Ints, region: Ints) -> None:
+    """Give each state the number of its stretch of `order`."""
+    number = 0
+    for at, state in enumerate(order):
+        region[state] = number
+        number += ends[number] == at + 1
+
+
+@kernel
+def flag_exits(rows: Rows, region: Ints, circling: Flags, has_exit: Flags) -> None:
+    """Flag the regions that hold a terminal state, or a pair that is not `circling`."""
+    for state in range(len(region)):
+        first, stop = rows.pair_offsets[state], rows.pair_offsets[state + 1]
+        found = first == stop
+        for pair in range(first, stop):
+            found |= not circling[pair]
+        has_exit[region[state]] |= found
+
+
+@kernel
+def drop_leaving(rows: Rows, region: Ints, usable: Flags) -> int:
+    """Clear the pairs that can leave their state's region, and count them."""
+    dropped = 0
     for state in range(len(region)):
         for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
-            leaves = goes = False
+            leaves = False
             for entry in range(rows.offsets[pair], rows.offsets[pair + usable[pair]]):
-                possible, other = rows.probability[entry] > 0, rows.next_state[entry]
-                leaves |= possible and region[other] != region[state]
-                goes |= possible and other != state
+                leaves |= (rows.probability[entry] > 0) & (
+                    region[rows.next_state[entry]] != region[state]
+                )
             usable[pair] &= not leaves
-            dropped, moves = dropped + leaves, moves + (goes and not leaves)
-    return dropped, moves
+            dropped += leaves
+    return dropped
 
 
 @allocating_kernel
@@ -121,14 +141,23 @@ def drop_dead_ends(rows: Rows, offsets: Ints, pairs: Ints, pair_state: Ints, usa
 
 @kernel
 def copy_rows(
-    rows: Rows, origin: Ints, state_of: Ints, offsets: Ints, column: Ints, chance: Floats
+    first: int,
+    stop: int,
+    rows: Rows,
+    origin: Ints,
+    state_of: Ints,
+    offsets: Ints,
+    column: Ints,
+    chance: Floats,
 ) -> None:
-    """Copy the rows of the pairs `origin`, with -1 for one that only ends, renaming next states."""
-    for at, pair in enumerate(origin):
-        column[offsets[at]], chance[offsets[at]] = 0, 0.0
-        for slot in range(offsets[at + 1] - offsets[at] if pair >= 0 else 0):
-            entry, place = np.uint32(rows.offsets[pair] + slot), np.uint32(offsets[at] + slot)
-            column[place], chance[place] = state_of[rows.next_state[entry]], rows.probability[entry]
+    """Copy the rows of the pairs `origin`, where -1 only ends, renaming by `state_of` if given."""
+    for at in range(first, stop):
+        begin, place = rows.offsets[origin[at]], np.uint32(offsets[at])
+        column[place], chance[place] = 0, 0.0
+        for slot in range(np.uint32(offsets[at + 1] - offsets[at] if origin[at] >= 0 else 0)):
+            other = rows.next_state[begin + slot]
+            column[place + slot] = state_of[other] if len(state_of) else np.int32(other)
+            chance[place + slot] = rows.probability[begin + slot]
 
 
 @allocating_kernel
@@ -157,5 +186,5 @@ def group_best(offsets: Ints, items: Floats, best: Floats, at: Ints) -> None:
         top, found = 0.0, -1
         for item in range(offsets[group], offsets[group + 1]):
             if found < 0 or items[item] > top:
-                top, found = items[item], np.int64(item)
+                top, found = items[item], signed(item)
         best[group], at[group] = top, found

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmap._util.arrays import Floats, Index, Ints
-from bellmap._util.lazy_jit import allocating_kernel, inlined
+from bellmap._util.lazy_jit import allocating_kernel, inlined, signed
 from bellmap.planning.kernels.components import Moves, strong_components
 
 _SOLVED, _UNPLACED = -1, -2
@@ -43,7 +43,7 @@ def eliminate(moves: Moves, leak: Floats, paid: Floats, values: Floats, effort: 
     n, left = len(leak), effort
     order, ends = strong_components(moves, n + 1)
     place, member = np.empty(n, np.int32), np.empty(n, np.uint32)
-    room = min(effort, _MOST_FILL) + n
+    room = min(effort, _MOST_FILL, n * n // 2) + n
     factor = _Factor(
         np.zeros(n + 1, np.uint32),
         np.empty(room, np.uint32),
@@ -56,7 +56,7 @@ def eliminate(moves: Moves, leak: Floats, paid: Floats, values: Floats, effort: 
         place[state] = _UNPLACED
     begin = 0
     for end in ends:
-        size, begin = np.int64(end) - begin, np.int64(end)
+        size, begin = signed(end) - begin, signed(end)
         _number(moves, order[end - 1], size, place, member)
         for at in range(size):
             total, out, count = _load(moves, member[at], place, values, row)
@@ -97,7 +97,7 @@ def _add(row: _Row, count: int, column: Index, weight: float) -> int:
 def _load(
     moves: Moves, state: Index, place: Ints, values: Floats, row: _Row
 ) -> tuple[float, float, int]:
-    """Take a state's moves: return what solved states give it, their weight, and the others' count."""
+    """Take a state's moves; return what solved states give, their weight, and the others' count."""
     total, out, count = 0.0, 0.0, 0
     for entry in range(moves.first[state], moves.stop[state]):
         other, share = moves.column[entry], moves.weight[entry]

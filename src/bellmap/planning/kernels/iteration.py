@@ -1,13 +1,16 @@
 """Inexact policy iteration on one strongly connected component, and the pass over all of them.
 
-A component with a way out starts with Gauss-Seidel sweeps, for as long as each halves the change.
-After that each round makes the policy greedy and evaluates it, only roughly while it still changes.
+A component with a way out starts with Gauss-Seidel sweeps, for as long as they converge quickly.
+After that each round makes the policy greedy and evaluates it, only roughly while it still changes
+(Gargiani and others, 2024).
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel
+from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel, signed
 from bellmap.planning.kernels.backup import Choices, Sharing, Sweep, improve, settle
 from bellmap.planning.kernels.chain import Chain, chain_over, gather
 from bellmap.planning.kernels.evaluation import DIRECT, GAIN, evaluate
@@ -15,107 +18,97 @@ from bellmap.planning.kernels.rows import Rows
 from bellmap.planning.rounding import ROUNDOFF
 
 # Positions in a record of how far a component has come, after those that `evaluate` uses.
-THRESHOLD, CLOSED, ROUNDS, SWEEPING, IN_PLACE, DRIFT, DAMPING, LEFT, CHANGE, EARLIER, SIZE = range(
-    4, 15
-)
+THRESHOLD, CLOSED, ORDERED, ROUNDS, SWEEPING, IN_PLACE = range(4, 10)
+DRIFT, DAMPING, LEFT, CHANGE, EARLIER, SIZE = range(10, 16)
+# What `next_step` may return, besides the factor by which to reduce the policy's residual.
+DONE, SWEEP_AGAIN = -2.0, -1.0
 ROUGH = 0.03
+MOST_SMALL_ROUNDS = 60
+# In the order of the search, each sweep follows paths once more around their cycles.
+_FEWEST_SWEEPS = 5
 _FIRST_DAMPING, _DAMPING_DECAY, _LEAST_DAMPING = 1e-3, 0.03, 1e-15
-MOST_SMALL_ROUNDS = 40
+
+
+class Limits(NamedTuple):
+    """The residual to reach, and the sizes by which components are told apart."""
+
+    threshold: float
+    direct_states: int
+    """So few states are evaluated by elimination from the start."""
+    small_entries: int
+    """A component with more entries is worth threads and shared rows."""
 
 
 @allocating_kernel
-def begin(rows: Rows, chain: Chain, threshold: float, always_direct: int, is_all: bool) -> Floats:
+def begin(rows: Rows, states: Ints, place: Ints, limits: Limits, is_all: bool) -> Floats:
     """Return the record of a component. It is closed if no pair ends or leaves it."""
     record, closed = np.zeros(SIZE + 1), True
-    for state in chain.states:
+    for row, state in enumerate(states):
+        place[state] = row
+    for state in states:
         first, stop = rows.pair_offsets[state], rows.pair_offsets[state + 1]
         for pair in range(first, stop):
             closed &= rows.ending[pair] == 0
         for entry in range(rows.offsets[first], rows.offsets[first if is_all else stop]):
-            closed &= chain.place[rows.next_state[entry]] >= 0
+            closed &= place[rows.next_state[entry]] >= 0
         if not closed:
             break
-    record[THRESHOLD], record[CLOSED], record[SWEEPING], record[IN_PLACE] = (
-        threshold,
-        closed,
-        not closed,
-        not closed,
-    )
+    record[THRESHOLD], record[CLOSED], record[ORDERED] = limits.threshold, closed, not is_all
+    record[SWEEPING] = record[IN_PLACE] = not closed
     record[LEFT] = record[CHANGE] = record[EARLIER] = np.inf
-    record[DAMPING], record[DIRECT] = (
-        _FIRST_DAMPING * (rows.gamma == 1),
-        len(chain.states) <= always_direct,
-    )
+    record[DAMPING] = _FIRST_DAMPING * (rows.gamma == 1)
+    record[DIRECT] = len(states) <= limits.direct_states or not (is_all or closed)
     return record
 
 
 @inlined
 def sweep_of(record: Floats) -> Sweep:
-    """Return how the next improvement goes through the states."""
+    """Return how the next improvement goes through the states: both ways, if they have no order."""
     margin = 0.25 * record[THRESHOLD] + 16 * ROUNDOFF * record[SIZE]
-    return Sweep(record[DRIFT], margin, record[IN_PLACE] > 0 and record[ROUNDS] % 2 == 0)
+    backwards = record[IN_PLACE] > 0 and record[ROUNDS] % 2 == 0 and record[ORDERED] == 0
+    return Sweep(record[DRIFT], margin, backwards)
 
 
-@allocating_kernel
-def advance(
-    rows: Rows,
-    chain: Chain,
-    record: Floats,
-    values: Floats,
-    chosen: Ints,
-    low: float,
-    high: float,
-    changes: int,
-) -> bool:
-    """Take in what `improve` returned, and evaluate the policy; return whether it is done."""
+@inlined
+def next_step(record: Floats, n_states: int, low: float, high: float, changes: int) -> float:
+    """Take in what `improve` returned; return how closely to evaluate the policy, if at all."""
     change, threshold = max(high - record[GAIN], record[GAIN] - low, 0.0), record[THRESHOLD]
+    is_settled, was_in_place = changes == 0 and record[LEFT] <= threshold, record[IN_PLACE] > 0
     record[ROUNDS] += 1
-    if record[IN_PLACE]:
+    if was_in_place:
         record[DRIFT] += max(high, 0.0) - min(low, 0.0)
+    earlier, record[EARLIER], record[CHANGE] = record[EARLIER], record[CHANGE], change
     if record[SWEEPING]:
-        record[SWEEPING] = change < record[EARLIER] / 3
-        record[EARLIER], record[CHANGE] = record[CHANGE], change
-        if record[SWEEPING] or change <= threshold:
-            return bool(change <= threshold)
-    elif changes == 0 and record[LEFT] <= threshold:
-        record[CHANGE] = change
-        return True
-    record[CHANGE], few = change, changes * 100 <= len(chain.states)
-    record[LEFT] = evaluated(
-        rows, chain, record, values, chosen, 0.0 if changes == 0 else ROUGH**2 if few else ROUGH
-    )
-    _keep(chain, record, values)
-    record[DAMPING] = max(record[DAMPING] * _DAMPING_DECAY, _LEAST_DAMPING * (rows.gamma == 1))
+        if change <= threshold:
+            return DONE
+        record[SWEEPING] = change < earlier / 3 or record[ROUNDS] < _FEWEST_SWEEPS * record[ORDERED]
+        if record[SWEEPING]:
+            return SWEEP_AGAIN
+    elif is_settled and (not was_in_place or change <= 4 * sweep_of(record).margin):
+        return DONE
     # In place, a change runs along a chain in one sweep; but where many change, it misleads.
-    record[IN_PLACE] = few or record[DIRECT] or not record[CLOSED]
-    return False
+    few = changes * 100 <= n_states
+    record[IN_PLACE] = not is_settled and (few or record[DIRECT] > 0 or record[CLOSED] == 0)
+    return 0.0 if changes == 0 else ROUGH**2 if few else ROUGH
 
 
 @allocating_kernel
-def evaluated(
-    rows: Rows, chain: Chain, record: Floats, values: Floats, chosen: Ints, reduction: float
-) -> float:
-    """Leave a policy's values in `chain.x`, and return the residual."""
-    entries, closed = gather(rows, chain, chosen, values), record[CLOSED] > 0
-    return evaluate(
-        chain,
-        entries,
-        record,
-        rows.gamma,
-        closed,
-        record[DAMPING],
-        reduction,
-        0.5 * record[THRESHOLD],
-    )
+def evaluated(chain: Chain, entries: int, record: Floats, gamma: float, reduction: float) -> float:
+    """Leave the values of the gathered policy in `chain.x`, and return the residual."""
+    closed, goal = record[CLOSED] > 0, 0.5 * record[THRESHOLD]
+    return evaluate(chain, entries, record, gamma, closed, record[DAMPING], reduction, goal)
 
 
 @kernel
-def _keep(chain: Chain, record: Floats, values: Floats) -> None:
+def keep(chain: Chain, record: Floats, values: Floats, left: float) -> None:
+    """Take over the values in `chain.x`, whose residual is `left`."""
     low, high, size = (np.inf, -np.inf, 0.0) if record[CLOSED] else (0.0, 0.0, 0.0)
     for row, state in enumerate(chain.states):
         change, values[state] = chain.x[row] - values[state], chain.x[row]
         low, high, size = min(low, change), max(high, change), max(size, abs(chain.x[row]))
-    record[DRIFT], record[SIZE] = record[DRIFT] + (high - low), size
+    record[DRIFT], record[SIZE], record[LEFT] = record[DRIFT] + (high - low), size, left
+    if record[DAMPING]:
+        record[DAMPING] = max(record[DAMPING] * _DAMPING_DECAY, _LEAST_DAMPING)
 
 
 @kernel
@@ -132,9 +125,7 @@ def solve_small(
     order: Ints,
     ends: Ints,
     at: int,
-    most_entries: int,
-    threshold: float,
-    always_direct: int,
+    limits: Limits,
     values: Floats,
     choices: Choices,
     place: Ints,
@@ -144,32 +135,36 @@ def solve_small(
 
     Return the next component, and whether it is such a one. `changes` gets each round's largest.
     """
-    work = 0
-    while at < len(ends) and work < 500 * most_entries:
-        states = order[ends[at - 1] if at else 0 : ends[at]]
-        if len(states) == 1:
-            settle(rows, states[0], values, choices.chosen)
-            at, work = at + 1, work + 1
+    work, begins = 0, signed(ends[at - 1]) if at else 0
+    chain = chain_over(rows, order[:0], place)
+    while at < len(ends) and work < 500 * limits.small_entries:
+        if ends[at] == begins + 1:
+            settle(rows, order[begins], values, choices.chosen)
+            at, begins, work = at + 1, begins + 1, work + 1
             continue
-        entries = 0
+        states, entries = order[begins : ends[at]], 0
         for state in states:
-            entries += np.int64(
-                rows.offsets[rows.pair_offsets[state + 1]] - rows.offsets[rows.pair_offsets[state]]
-            )
-        if entries > most_entries:
+            first, stop = rows.pair_offsets[state], rows.pair_offsets[state + 1]
+            entries += signed(rows.offsets[stop] - rows.offsets[first])
+        if entries > limits.small_entries:
             return at, True
-        chain = chain_over(rows, states, place)
-        record, done, rounds = begin(rows, chain, threshold, always_direct, False), False, 0
-        while not done and rounds < MOST_SMALL_ROUNDS:
-            out = values if record[IN_PLACE] else values[:0]
-            found = improve(
-                0, len(states), rows, unshared, states, values, out, choices, sweep_of(record)
+        record = begin(rows, states, place, limits, bool(signed(0)))
+        step, rounds = SWEEP_AGAIN, 0
+        while step != DONE and rounds < MOST_SMALL_ROUNDS:
+            out, how = values if record[IN_PLACE] else values[:0], sweep_of(record)
+            low, high, changed = improve(
+                signed(0), len(states), rows, unshared, states, values, out, choices, how
             )
-            done = advance(rows, chain, record, values, choices.chosen, *found)
+            step = next_step(record, len(states), low, high, changed)
+            if step >= 0:
+                if not len(chain.states) or chain.states[0] != states[0]:
+                    chain = chain_over(rows, states, place)
+                held = gather(signed(0), len(states), rows, chain, choices.chosen, values)
+                keep(chain, record, values, evaluated(chain, held, record, rows.gamma, step))
             changes[rounds], rounds = max(changes[rounds], record[CHANGE]), rounds + 1
         for state in states:
             place[state] = -1
-        if not done:
+        if step != DONE:
             return at, True
-        at, work = at + 1, work + 4 * rounds * entries
+        at, begins, work = at + 1, begins + len(states), work + 4 * rounds * entries
     return at, False

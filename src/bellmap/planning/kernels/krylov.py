@@ -11,6 +11,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats
 from bellmap._util.lazy_jit import kernel
+from bellmap.planning.kernels.backup import weighted_sum
 from bellmap.planning.kernels.chain import Chain
 
 
@@ -20,9 +21,9 @@ def _solve_upper(chain: Chain, given: Floats, out: Floats) -> float:
     mean = 0.0
     for back in range(len(out)):
         row = np.uint32(len(out) - 1 - back)
-        total = given[row]
-        for entry in range(chain.middle[row], chain.stop[row]):
-            total += chain.weight[entry] * out[chain.column[entry]]
+        total = given[row] + weighted_sum(
+            chain.column, chain.weight, chain.middle[row], chain.stop[row], out
+        )
         out[row], mean = total, mean + total
     return mean / len(out)
 
@@ -37,8 +38,9 @@ def _apply(
     across = square = 0.0
     for row in range(np.uint32(len(out))):
         total = given[row] - (1 - damping) * out[row] + gain * chain.scale[row]
-        for entry in range(chain.first[row], chain.middle[row]):
-            total += chain.weight[entry] * forward[chain.column[entry]]
+        total += weighted_sum(
+            chain.column, chain.weight, chain.first[row], chain.middle[row], forward
+        )
         forward[row], found = total, out[row] + total
         out[row], across, square = found, across + found * beside[row], square + found * found
     return across, square
@@ -57,9 +59,9 @@ def bicgstab(
     r, shadow, p, v, t, y = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4], vectors[5]
     n = np.uint32(len(r))
     for row in range(n):
-        total = r[row]
-        for entry in range(chain.first[row], chain.middle[row]):
-            total += chain.weight[entry] * r[chain.column[entry]]
+        total = r[row] + weighted_sum(
+            chain.column, chain.weight, chain.first[row], chain.middle[row], r
+        )
         r[row] = shadow[row] = p[row] = total
         y[row], rho = 0.0, rho + total * total
     first, left, steps = rho, rho, 0

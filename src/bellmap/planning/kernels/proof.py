@@ -23,7 +23,9 @@ class RowSums(NamedTuple):
 
 
 @inlined
-def _around(rows: Rows, pair: Index, values: Floats, centre: float) -> tuple[float, float]:
+def _around(
+    rows: Rows | Sharing, pair: Index, values: Floats, centre: float
+) -> tuple[float, float]:
     drift = spread = 0.0
     for entry in range(rows.offsets[pair], rows.offsets[pair + np.uint32(1)]):
         term = rows.probability[entry] * (values[rows.next_state[entry]] - centre)
@@ -32,19 +34,15 @@ def _around(rows: Rows, pair: Index, values: Floats, centre: float) -> tuple[flo
 
 
 @kernel
-def sum_rows(
-    first: int, stop: int, rows: Rows, sharing: Sharing, values: Floats, sums: Floats
-) -> None:
+def sum_rows(first: int, stop: int, rows: Sharing, values: Floats, sums: Floats) -> None:
     """Fill in some rows of `RowSums.sums`."""
-    for row in range(first, stop):
-        pair = sharing.sources[row]
-        likeliest = rows.offsets[pair]
-        for entry in range(rows.offsets[pair], rows.offsets[pair + 1]):
-            likeliest = (
-                entry if rows.probability[entry] > rows.probability[likeliest] else likeliest
-            )
+    for row in range(np.uint32(first), np.uint32(stop)):
+        likeliest, most = rows.offsets[row], 0.0
+        for entry in range(rows.offsets[row], rows.offsets[row + np.uint32(1)]):
+            if rows.probability[entry] > most:
+                likeliest, most = entry, rows.probability[entry]
         sums[row, 0] = centre = values[rows.next_state[likeliest]]
-        sums[row, 1], sums[row, 2] = _around(rows, pair, values, centre)
+        sums[row, 1], sums[row, 2] = _around(rows, row, values, centre)
 
 
 @inlined
@@ -113,6 +111,16 @@ def examine(
             leak = leak_of(rows, best) if rows.gamma < 1 else 1.0
             low, finest = min(low, (top - doubt) / leak), min(finest, doubt / leak)
     return low, high, finest
+
+
+@kernel
+def add_errors(found: Floats, errors: Floats, chosen: Ints) -> None:
+    """Turn advantages into the most that they can be; along the policy, in size."""
+    for pair in chosen:
+        if pair >= 0:
+            found[pair] = abs(found[pair])
+    for pair in range(len(found)):
+        found[pair] += errors[pair]
 
 
 @kernel

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
-from bellmap._util.arrays import Floats, Index, Ints
+from bellmap._util.arrays import Floats, Index, Ints, Number
 from bellmap._util.lazy_jit import inlined
 
 ResultT = TypeVar("ResultT")
@@ -31,9 +31,9 @@ class Rows(NamedTuple):
 
 
 @inlined
-def leak_of(rows: Rows, pair: Index) -> float:
+def leak_of(rows: Rows, pair: Index) -> Number:
     """Return the share of the future that discounting and ending take away."""
-    return (1 - rows.gamma) + rows.gamma * rows.ending[pair]  # type: ignore[no-any-return]
+    return (1 - rows.gamma) + rows.gamma * rows.ending[pair]
 
 
 def shares(count: int, entries: int) -> list[tuple[int, int]]:

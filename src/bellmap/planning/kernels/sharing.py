@@ -4,12 +4,14 @@ import math
 
 import numpy as np
 
-from bellmap._util.arrays import Index, Ints
+from bellmap._util.arrays import Index, Ints, offsets_of
 from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel
 from bellmap.planning.kernels.backup import Sharing
+from bellmap.planning.kernels.graph import copy_rows
 from bellmap.planning.kernels.rows import Rows, in_threads
 
-NO_SHARING = Sharing(np.zeros(0, np.uint32), np.zeros(0, np.uint32), np.zeros(0))
+_NONE = np.zeros(0, np.uint32)
+NO_SHARING = Sharing(_NONE, _NONE, _NONE, np.zeros(0), np.zeros(0))
 # With fewer entries, or shorter rows, looking a sum up saves too little.
 _FEWEST_ENTRIES, _SHORTEST_ROWS = 20_000, 3.5
 _SAMPLE, _FEWEST_REPEATS, _PROBES = 4, 8, 8
@@ -31,7 +33,14 @@ def sharing_of(rows: Rows) -> Sharing:
     sources = _match(0, len(firsts), rows, firsts, earlier := twins.copy())
     earlier[firsts] = np.searchsorted(sources, earlier[firsts])
     in_threads(_look_up, n_pairs, n_pairs, earlier, twins)
-    return Sharing(twins, sources, np.empty(len(sources)))
+    # Side by side, the distinct rows are read several times faster than where they stand.
+    offsets = offsets_of(rows.offsets[sources + 1] - rows.offsets[sources])
+    column, chance = np.empty(offsets[-1], np.int32), np.empty(offsets[-1])
+    copied = rows, sources.view(np.int32), _NONE.view(np.int32), offsets, column, chance
+    in_threads(copy_rows, len(sources), len(chance), *copied)
+    return Sharing(
+        twins, offsets.view(np.uint32), column.view(np.uint32), chance, np.empty(len(sources))
+    )
 
 
 @allocating_kernel

@@ -1,9 +1,7 @@
 """Many sweeps of the Bellman backup in one call."""
 
-import numpy as np
-
 from bellmap._util.arrays import Floats, Ints
-from bellmap._util.lazy_jit import inlined, kernel
+from bellmap._util.lazy_jit import inlined, kernel, signed
 from bellmap.planning.kernels.backup import Choices, Sharing, Sweep, improve, refresh
 from bellmap.planning.kernels.rows import Rows
 
@@ -50,10 +48,10 @@ def sweep_many(
     """
     for sweep in range(len(changes)):
         source, target = rows_of(table, record)
-        refresh(np.int64(0), len(sharing.sources), rows, sharing, table[source])
+        refresh(signed(0), len(sharing.futures), sharing, table[source])
         how = Sweep(record[DRIFT], -1.0, False)
         low, high, _ = improve(
-            np.int64(0),
+            signed(0),
             len(states),
             rows,
             sharing,

@@ -16,6 +16,7 @@ FEW_ENTRIES = 20_000
 _LONG_EPISODE = 100_000
 # A shallower front has too little order in it to follow.
 _LEAST_DEPTH = 16
+_LARGE_SHARE, _CACHED_STATES = 6, 10_000
 
 
 def auto(problem: Problem, target: float, tracker: Tracker) -> Floats:
@@ -27,18 +28,31 @@ def auto(problem: Problem, target: float, tracker: Tracker) -> Floats:
 def to_residual(problem: Problem, threshold: float, tracker: Tracker) -> Floats:
     """Return values that a backup changes by about `threshold` at most."""
     n, known = problem.n_states, vars(problem).get("components")
-    # The search stops at a component of most states, which leaves too little to put in order.
-    order, ends = known or strong_components(problem.moves, n // 2)
-    has_giant = not len(ends) or 2 * int(np.diff(ends, prepend=0).max()) > n
-    values, settled = _by_wavefront(problem, threshold, tracker) if has_giant else (None, False)
+    # The search stops at a large component, which leaves too little to put in order.
+    order, ends = known or strong_components(problem.moves, n // _LARGE_SHARE)
+    sizes = (
+        np.diff(ends, prepend=0)
+        if 0 < len(ends) < 3 * n // 4
+        else np.array([0 if len(ends) else n])
+    )
+    values, settled = (
+        _by_wavefront(problem, threshold, tracker) if 2 * sizes.max() > n else (None, False)
+    )
     if values is not None and settled:
         return values
-    engine = Engine(problem, threshold, tracker, values)
-    if len(ends) > 1:
-        engine.solve_in_order(order, ends)
-    else:
-        engine.solve_block()
-    return engine.values
+    if len(ends) <= 1:
+        (engine := Engine(problem, threshold, tracker, values)).solve_block()
+        return engine.values
+    if 4 * sizes[sizes > _CACHED_STATES].sum() < n:
+        (engine := Engine(problem, threshold, tracker, values)).solve_in_order(order, ends)
+        return engine.values
+    # Sweeps over large components run several times faster once their states lie in order.
+    engine = Engine(
+        problem.renumbered(order), threshold, tracker, None if values is None else values[order]
+    )
+    engine.solve_in_order(np.arange(n, dtype=np.uint32), ends)
+    (values := np.empty(n))[order] = engine.values
+    return values
 
 
 def _by_wavefront(

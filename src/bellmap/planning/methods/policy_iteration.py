@@ -47,7 +47,9 @@ def _longest_episode(problem: Problem, chosen: Ints) -> float:
     """Return the most steps that a policy is expected to take, from any state."""
     try:
         return float(
-            np.abs(PolicyEquations(problem, chosen).accumulate(1.0 * problem.acting)).max()
+            np.abs(
+                PolicyEquations(problem, chosen).accumulate(problem.acting.astype(np.float64))
+            ).max()
         )
     except ArithmeticError:
         return math.inf

@@ -28,7 +28,7 @@ class Sweeper:
         self._sharing = problem.sharing if share and not in_place else NO_SHARING
         self._choices = Choices(np.full(n, -1, np.int32), np.full(n, -np.inf))
         # Only the pairs that are played are read once the policy has settled.
-        distinct = len(self._sharing.sources) or len(self._states)
+        distinct = len(self._sharing.futures) or len(self._states)
         self._work = problem.n_entries * distinct // problem.n_pairs + problem.n_pairs // 2
         self._threaded = not in_place and self._work >= 2 * ENTRIES_PER_THREAD
         self._record = record = np.zeros(sweeps.FLOOR + 1)

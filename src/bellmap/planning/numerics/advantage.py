@@ -40,19 +40,11 @@ def examine(
     """Look at every pair once. Of those within `slack` and rounding of the best, play the first."""
     rows, sharing, values = problem.rows, problem.known_sharing, writable(values)
     shared, work = (
-        proof.RowSums(sharing.row_of, np.empty((len(sharing.sources), 3))),
+        proof.RowSums(sharing.row_of, np.empty((len(sharing.futures), 3))),
         problem.n_entries,
     )
-    if count := len(sharing.sources):
-        in_threads(
-            proof.sum_rows,
-            count,
-            work * count // problem.n_pairs,
-            rows,
-            sharing,
-            values,
-            shared.sums,
-        )
+    if count := len(sharing.futures):
+        in_threads(proof.sum_rows, count, len(sharing.probability), sharing, values, shared.sums)
         work = 3 * problem.n_pairs
     found, chosen = np.empty(problem.n_pairs), np.empty(problem.n_states, np.int32)
     outputs = found, found[:0] if errors is None else errors, chosen

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bellmap._util import lazy_jit
-from bellmap._util.arrays import Floats, Ints, offsets_of
+from bellmap._util.arrays import Floats, Ints, offsets_of, ranges
 from bellmap.planning.kernels.chain import chain_over, gather
 from bellmap.planning.kernels.components import Moves
 from bellmap.planning.kernels.gth import eliminate
@@ -36,7 +36,9 @@ class PolicyEquations:
             np.flatnonzero(chosen >= 0).astype(np.uint32),
         )
         self._chain = chain_over(problem.rows, states, np.full(problem.n_states, -1, np.int32))
-        self._entries = gather(problem.rows, self._chain, self._chosen, np.zeros(problem.n_states))
+        self._entries = gather(
+            0, len(states), problem.rows, self._chain, self._chosen, np.zeros(problem.n_states)
+        )
         self._solvers: list[Callable[[Floats], Floats | None]] = [
             self._eliminated,
             self._iterated,
@@ -111,7 +113,7 @@ class PolicyEquations:
 
         chain = self._chain
         offsets = offsets_of(sizes := chain.stop - chain.first)
-        held = np.arange(offsets[-1]) + np.repeat(chain.first - offsets[:-1], sizes)
+        held = ranges(chain.first, chain.stop)
         return csr_array(
             (chain.weight[held], chain.column[held].astype(np.int32), offsets),
             shape=(len(sizes), len(sizes)),

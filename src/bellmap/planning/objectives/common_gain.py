@@ -16,7 +16,7 @@ from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE
 from bellmap.planning.tracker import Tracker
 
-# A bias is off by the residual times the time to mix, so the residual goes further than a gain needs.
+# A bias is off by the residual times the time to mix, so that must be lower than a gain needs.
 _MIXING_TIME = 100
 
 

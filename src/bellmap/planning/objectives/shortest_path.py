@@ -14,9 +14,10 @@ import math
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints
+from bellmap._util.arrays import Floats, Ints, ranges
 from bellmap.planning.answer import Aim, Method, ties
-from bellmap.planning.graph.reachability import make_proper
+from bellmap.planning.graph.reachability import make_proper, on_cycles
+from bellmap.planning.kernels.proof import add_errors
 from bellmap.planning.methods.auto import FEW_ENTRIES, to_residual
 from bellmap.planning.methods.policy_iteration import first_policy, improve
 from bellmap.planning.numerics.advantage import advantages, examine
@@ -25,6 +26,9 @@ from bellmap.planning.objectives.enclosure import Enclosure, enclosed
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE
 from bellmap.planning.tracker import Tracker
+
+# Keeps the squares of residuals from underflowing.
+_LEAST_SLACK = 1e-140
 
 
 def solve_shortest_path(
@@ -36,7 +40,7 @@ def solve_shortest_path(
         return Enclosure(nothing, np.full(problem.n_states, -1), nothing), 0.0
     first = method(problem, aim.error, tracker)
     best, correction = _proved(problem, first, aim, tracker), 0.0
-    if not aim.is_met(best.bound, problem, first):
+    if not aim.is_met(best.errors, problem, first):
         with contextlib.suppress(ArithmeticError):
             start = first_policy(
                 problem, problem.bellman_q(np.nan_to_num(first, posinf=0, neginf=0))
@@ -57,39 +61,40 @@ def _proved(problem: Problem, values: Floats, aim: Aim, tracker: Tracker) -> Enc
     """Look for the e above, first as a multiple of the values and then by a rough solve."""
     rounding = np.empty(problem.n_pairs)
     found = examine(problem, values, 0.0, rounding)
-    played, excess = found.chosen[problem.acting], found.advantage + rounding
-    excess[played] = np.abs(found.advantage[played]) + rounding[played]
+    add_errors(excess := found.advantage, rounding, found.chosen)
     errors = _by_costs(problem, values, excess)
-    if not aim.is_met(float(errors.max()), problem, values) and excess.max() < math.inf:
-        errors = _by_solving(problem, excess, tracker)
-    chosen = found.chosen
-    if not errors.max() < math.inf:
-        chosen = make_proper(problem, chosen, np.ones(problem.n_pairs, bool))
-    return Enclosure(values, chosen, errors)
+    if errors is None or not aim.is_met(errors, problem, values):
+        errors = _by_solving(problem, excess, tracker) if excess.max() < math.inf else None
+    if errors is not None:
+        return Enclosure(values, found.chosen, errors)
+    chosen = make_proper(problem, found.chosen, np.ones(problem.n_pairs, bool))
+    return Enclosure(values, chosen, np.full(problem.n_states, np.inf))
 
 
-def _by_costs(problem: Problem, values: Floats, excess: Floats) -> Floats:
+def _by_costs(problem: Problem, values: Floats, excess: Floats) -> Floats | None:
     """If every step that cannot end has a cost, w = top - V falls along every good pair."""
-    ends, failure = problem.ending > 0, np.full(problem.n_states, np.inf)
+    ends = problem.ending > 0
     if not (ends | (problem.reward < 0)).all():
-        return failure
+        return None
     prize = float((np.abs(problem.reward[ends]) / problem.ending[ends]).max())
     weights = (2 * max(prize, float(values.max())) + 1 - values) * problem.acting
     rise = advantages(problem.with_rewards(np.zeros(problem.n_pairs)), weights)
     drop = -(rise.value + rise.error)
     factor = float(np.max(excess / drop, where=drop > 0, initial=0)) * (1 + NOISE)
-    return factor * weights * (1 + NOISE) if (excess <= factor * drop).all() else failure
+    return factor * weights * (1 + NOISE) if (excess <= factor * drop).all() else None
 
 
-def _by_solving(problem: Problem, excess: Floats, tracker: Tracker) -> Floats:
+def _by_solving(problem: Problem, excess: Floats, tracker: Tracker) -> Floats | None:
     """Solve roughly for rewards a little above the `excess`, and check the result."""
-    slack = float(excess.max())
-    # The unit of the slack keeps the numbers far from underflow.
-    errors = slack * to_residual(
-        problem.with_rewards(np.maximum(excess / slack, -1e100) + 1), 0.3, tracker.aside()
-    )
+    # A state that no cycle passes is solved exactly, so it needs slack for rounding alone.
+    least = max(1e-6 * float(excess.max()), _LEAST_SLACK)
+    rewards, slack = excess + least, 0.0
+    if len(cyclic := on_cycles(problem)):
+        pairs = ranges(problem.pair_offsets[cyclic], problem.pair_offsets[cyclic + 1])
+        rewards[pairs] += (slack := max(float(rewards[pairs].max()), least))
+    errors = to_residual(problem.with_rewards(rewards), slack / 3, tracker.aside())
     holds = examine(problem.with_rewards(excess), errors, 0.0).high <= 0
-    return errors * (1 + NOISE) if holds else np.full(problem.n_states, np.inf)
+    return np.multiply(errors, 1 + NOISE, out=errors) if holds else None
 
 
 def _first_among_equals(problem: Problem, found: Enclosure) -> Ints:

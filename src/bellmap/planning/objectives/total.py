@@ -28,20 +28,32 @@ class Reduction:
     """A problem without its free cycles, and without the states that must lose for ever."""
 
     def __init__(self, problem: Problem, tracker: Tracker) -> None:
-        free = np.abs(problem.reward) <= problem.rounding_rates * problem.reward_size
+        free = np.abs(problem.reward) <= problem.worst_rounding_rate * problem.reward_size
+        if np.count_nonzero(free) > problem.n_pairs - np.count_nonzero(problem.reward):
+            free = np.abs(problem.reward) <= problem.rounding_rates * problem.reward_size
+        may_gain = bool(((gains := problem.reward > 0) & (problem.ending == 0)).any())
+        if may_gain:
+            _, inside = reachability.maximal_end_components(problem, np.ones(problem.n_pairs, bool))
+            free, may_gain = free & inside, bool((gains & inside).any())
         self.component, self.circling = reachability.maximal_end_components(problem, free)
         stay_reward = np.zeros(self.component.max() + 1)
         self.quotient = merged(problem, self.component, self.circling, stay_reward)
-        _refuse_cycles_without_total(self.quotient, tracker)
-        whole = self.quotient.problem
-        safe = reachability.almost_sure_pairs(whole)
-        self.origin = self.quotient.origin[safe]
-        self.problem = whole if safe.all() else whole.restrict(np.flatnonzero(safe))
-        self._lost = whole.acting & ~self.problem.acting
+        if may_gain:
+            _refuse_cycles_without_total(self.quotient, problem.n_states, tracker)
+        self.problem, self.origin = self.quotient.problem, self.quotient.origin
+        self._lost = np.zeros(0, int)
+        if not (safe := reachability.almost_sure_pairs(self.problem)).all():
+            self.problem, self.origin = (
+                self.problem.restrict(np.flatnonzero(safe)),
+                self.origin[safe],
+            )
+            self._lost = np.flatnonzero(self.quotient.problem.acting & ~self.problem.acting)
 
     def lift(self, values: Floats) -> Floats:
         """Return the original states' values."""
-        return np.where(self._lost, -np.inf, values)[self.quotient.state_of]
+        values = values.copy()
+        values[self._lost] = -np.inf
+        return values[self.quotient.state_of]
 
 
 def solve_total(problem: Problem, method: Method, aim: Aim, tracker: Tracker) -> Answer:
@@ -52,14 +64,13 @@ def solve_total(problem: Problem, method: Method, aim: Aim, tracker: Tracker) ->
     pair_values = problem.bellman_q_with_losses(values)
     bound = None if math.isinf(found.bound) else float(found.bound)
     errors = None if bound is None else found.errors[reduction.quotient.state_of]
-    exits = reduction.origin[found.chosen[found.chosen >= 0]]
-    chosen = _policy(problem, reduction, exits[exits >= 0], values, pair_values)
-
-    is_best = ties(problem, values, pair_values, errors)
-    if reduction.circling.any():
-        # Standing still ties with going on, yet whoever always does it earns nothing.
-        hopeful = (values > (0 if errors is None else errors))[problem.pair_state]
-        is_best &= ~reachability.staying_put(problem, reduction.circling & hopeful)
+    chosen = _policy(problem, reduction, found.chosen, values, pair_values)
+    is_best = ties(problem, values, pair_values, bound if found.bound <= aim.error else errors)
+    # Standing still ties with going on, yet whoever always does it earns nothing.
+    if (hopeful := (reduction.component >= 0) & (values > (0 if errors is None else errors))).any():
+        is_best &= ~reachability.staying_put(
+            problem, reduction.circling & hopeful[problem.pair_state]
+        )
     note = (
         "episodes can last too long for floating point to prove a bound" if bound is None else None
     )
@@ -72,29 +83,33 @@ def solve_total(problem: Problem, method: Method, aim: Aim, tracker: Tracker) ->
 
 
 def _policy(
-    problem: Problem, reduction: Reduction, exits: Ints, values: Floats, pair_values: Floats
+    problem: Problem, reduction: Reduction, reduced: Ints, values: Floats, pair_values: Floats
 ) -> Ints:
-    """Play `exits`, and inside a free cycle walk to its exit, if it is worth leaving."""
-    arrivals = problem.playing(exits)
-    chosen = problem.first(arrivals)
+    """Play the `reduced` policy, and inside a free cycle walk to its exit if it has one."""
+    chosen = reduced if reduction.problem is problem else np.append(reduction.origin, -1)[reduced]
     if reduction.circling.any():
-        in_cycle = (reduction.component >= 0)[problem.pair_state]
-        arrivals |= in_cycle & (problem.ending > 0) & ties(problem, values, pair_values, None)
-        walk = reachability.attractor_policy(problem, reduction.circling, arrivals)
-        chosen = np.where(walk >= 0, walk, problem.first(reduction.circling))
+        if len(chosen) < problem.n_states:
+            arrivals, in_cycle = (
+                problem.playing(chosen),
+                (reduction.component >= 0)[problem.pair_state],
+            )
+            arrivals |= in_cycle & (problem.ending > 0) & ties(problem, values, pair_values, None)
+            chosen = reachability.attractor_policy(problem, reduction.circling, arrivals)
+        chosen = np.where(chosen >= 0, chosen, problem.first(reduction.circling))
     if (lost := np.isinf(values)).any():
         hope = reachability.ending_attractor_policy(problem)
         chosen = np.where(lost, np.where(hope >= 0, hope, problem.greedy(problem.reward)), chosen)
     return chosen
 
 
-def _refuse_cycles_without_total(quotient: Quotient, tracker: Tracker) -> None:
+def _refuse_cycles_without_total(quotient: Quotient, n_states: int, tracker: Tracker) -> None:
     problem = quotient.problem
     if not (problem.reward[problem.ending == 0] > 0).any():
         return
 
     def original(pairs: Flags) -> int:
-        return int(np.argmax(quotient.state_of == problem.pair_state[np.argmax(pairs)]))
+        state_of = np.arange(n_states)[quotient.state_of]
+        return int(np.argmax(state_of == problem.pair_state[np.argmax(pairs)]))
 
     _, gaining = reachability.maximal_end_components(problem, problem.reward >= 0)
     if (gaining := gaining & (problem.reward > 0)).any():

@@ -3,8 +3,8 @@
 from collections import Counter
 from functools import cache
 
-from bellmap.model.builder import Transitions
 from bellmap.model.labels import Label
+from bellmap.model.outcomes import Transitions
 from bellmap.sources.collector import Collector
 
 # A dealt 21 is observed like a drawn soft 21, but can be worth more. It is a state of its own.

@@ -9,10 +9,11 @@ from gymnasium.envs.toy_text import BlackjackEnv
 
 from bellmap._util.errors import BellmapError, ModelError
 from bellmap._util.spelling import in_prose
-from bellmap.model.builder import Transitions, build
+from bellmap.model.builder import build
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import DEFAULT_GAMMA, Objective, ObjectiveOptions
+from bellmap.model.outcomes import Transitions
 from bellmap.model.start import Start
 from bellmap.sources.collector import Collector, absorbing
 from bellmap.sources.gym import trust

@@ -9,12 +9,13 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints, frozen
 from bellmap._util.errors import ModelError, require_probability
-from bellmap.model.builder import Transitions, build
+from bellmap.model.builder import build
 from bellmap.model.labels import GridLabels, Labels
 from bellmap.model.layout import DIRECTIONS, Layout, Mark
 from bellmap.model.limits import check_size
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import DEFAULT_GAMMA, Objective, ObjectiveOptions
+from bellmap.model.outcomes import Pairs, Payments
 from bellmap.parsing.text import read_text
 from bellmap.sources.maps.legend import Legend, make_tiles
 from bellmap.sources.maps.text import read_rows, split_legend, split_settings
@@ -110,7 +111,7 @@ def neighbours(layout: Layout) -> Ints:
     return np.stack([padded[row + down, col + right] for down, right in DIRECTIONS.values()], 1)
 
 
-def _moves(layout: Layout, arrival_reward: Floats, slip: float) -> Transitions:
+def _moves(layout: Layout, arrival_reward: Floats, slip: float) -> Pairs:
     chances = np.array([1 - slip, slip / 2, slip / 2])
     moves, chances = _MOVES[:, chances > 0], chances[chances > 0]
     free = layout.states_marked(Mark.FREE)
@@ -118,13 +119,14 @@ def _moves(layout: Layout, arrival_reward: Floats, slip: float) -> Transitions:
     reached = neighbours(layout)[free]
     reached = np.where(reached < 0, free[:, None], reached)
     next_state = np.take(reached, moves.ravel(), axis=1).ravel()
-    return Transitions(
+    return Pairs(
         states=GridLabels(layout.state_at),
         actions=Labels(DIRECTIONS),
-        state=np.repeat(free, moves.size),
-        action=np.tile(np.repeat(np.arange(4, dtype=np.int8), len(chances)), len(free)),
+        state=np.repeat(free, 4),
+        action=np.tile(np.arange(4, dtype=np.int8), len(free)),
+        offsets=np.arange(0, len(next_state) + 1, len(chances), dtype=np.int32),
         next_state=next_state,
         probability=np.tile(chances, 4 * len(free)),
-        reward=arrival_reward[next_state],
+        payments=Payments(arrival_reward, "arrival"),
         terminated=np.zeros(len(next_state), bool),
     )

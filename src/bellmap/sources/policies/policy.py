@@ -19,6 +19,7 @@ from bellmap.parsing.cell_grid import CellGrid
 from bellmap.results.result import Result
 from bellmap.results.value_table import Agent, ValueTable
 from bellmap.sources.policies.drawn import drawn_policy
+from bellmap.sources.policies.in_bulk import array_weights, plain_pairs
 from bellmap.sources.policies.listing import stages_in
 from bellmap.sources.policies.matrix import Matrix
 from bellmap.sources.policies.observed import by_state, observation_of, state_named
@@ -139,6 +140,8 @@ def _from_stages(mdp: MDP, policies: list[Policy]) -> Policy:
 
 
 def _from_mapping(mdp: MDP, given: Mapping[Label, Label]) -> Policy:
+    if list(given) == mdp.states.at(np.flatnonzero(~mdp.space.terminal)):
+        return _from_choices(mdp, given.__getitem__)
     choices: dict[Label, Label] = {}
     for label, choice in given.items():
         if (position := state_named(mdp, label)) is not None:
@@ -154,6 +157,11 @@ def _from_listed(mdp: MDP, given: object, order: Order) -> Policy:
     given, named = given if isinstance(given, Matrix) else (given, None)
     if not isinstance(given, Iterable):
         raise BellmapError(f"a {type(given).__name__} is not a policy; for a file, use read_policy")
+    # Numbers are positions among the actions, unless actions are other numbers.
+    numbered = [printed(action) for action in mdp.actions if printed(action).lstrip("-").isdigit()]
+    by_position = not numbered or numbered == list(map(str, range(mdp.n_actions)))
+    if (weights := array_weights(mdp.space, given, list(named or order), by_position)) is not None:
+        return Policy(weights) if named else _unnamed(Policy(weights), mdp, np.array(given))
     listed = np.asarray(given).tolist() if hasattr(given, "shape") else list(given)
     is_rows = mdp.layout and len(listed) == mdp.layout.shape[0] != mdp.n_states
     if is_rows and all(isinstance(row, str) for row in listed):
@@ -166,9 +174,6 @@ def _from_listed(mdp: MDP, given: object, order: Order) -> Policy:
             f"the policy has {len(listed):,} entries, but {mdp.name} has {mdp.n_states:,} states"
         )
     actions = [mdp.actions[position] for position in named or order]
-    # Numbers are positions among the actions, unless actions are other numbers.
-    numbered = [printed(action) for action in mdp.actions if printed(action).lstrip("-").isdigit()]
-    by_position = not numbered or numbered == list(map(str, range(mdp.n_actions)))
 
     def is_position(entry: object) -> bool:
         return by_position and isinstance(entry, Real) and entry in range(mdp.n_actions)
@@ -188,12 +193,13 @@ def _from_listed(mdp: MDP, given: object, order: Order) -> Policy:
 
 def _from_choices(mdp: MDP, choose: Callable[[Label], Label]) -> Policy:
     space = mdp.space
-    weights = np.zeros(space.n_pairs)
-    problems = []
-    acting = np.flatnonzero(~space.terminal)
-    for position, state in zip(acting.tolist(), mdp.states.at(acting), strict=True):
+    acting, problems = np.flatnonzero(~space.terminal), []
+    picks = list(map(choose, mdp.states.at(acting)))
+    pairs = plain_pairs(space, acting, picks)
+    weights = _one_hot(pairs, space.n_pairs)
+    for at in np.flatnonzero(pairs < 0).tolist():
+        state, choice = mdp.states[position := int(acting[at])], picks[at]
         try:
-            choice = choose(state)
             if choice is None and None not in mdp.actions:
                 raise BellmapError(f"the policy has no action for state {in_prose(state)}")
             chances = choice if isinstance(choice, Mapping) else {_plain(choice): 1}

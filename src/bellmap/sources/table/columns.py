@@ -11,9 +11,9 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.errors import PROBLEMS_LISTED, ModelError, listing
-from bellmap.model.builder import Transitions
 from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import check_size
+from bellmap.model.outcomes import Transitions
 from bellmap.model.start import States, named_states
 from bellmap.parsing.flags import read_flag
 from bellmap.parsing.numbers import NumberColumn, decimal_mark

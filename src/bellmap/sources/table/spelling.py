@@ -10,8 +10,8 @@ import numpy as np
 from bellmap._util.arrays import Ints
 from bellmap._util.errors import ModelError
 from bellmap._util.spelling import folded, printed
-from bellmap.model.builder import Transitions
 from bellmap.model.labels import Label, Labels
+from bellmap.model.outcomes import Transitions
 from bellmap.model.start import Start, States, flags_of, named_states
 
 _WHOLE_AS_FLOAT = re.compile(r"(-?\d+)\.0")

@@ -1,0 +1,69 @@
+"""A remedy for policy iteration that creeps across a region, a few states in each round."""
+
+import numpy as np
+
+from bellmap._util.arrays import Flags, Floats, Ints
+from bellmap.planning.graph.reachability import attractor_policy
+from bellmap.planning.kernels import iteration
+from bellmap.planning.kernels.backup import Choices
+from bellmap.planning.kernels.chain import Chain, gather
+from bellmap.planning.problem import Problem
+
+# Improvement creeps if this many rounds do not halve the number of changes.
+_CREEPING = 4
+_FIRST_RADIUS = 32
+
+
+class Leaps:
+    """Tries a rival policy, in which all states near the latest changes head towards them.
+
+    Each state then keeps whichever of the two policies is worth more there, which is at least as
+    good as both (policy switching; Chang, Givan and Chong, 2004). The distance grows while it pays.
+    """
+
+    def __init__(self, problem: Problem, chain: Chain, record: Floats) -> None:
+        self._problem, self._chain, self._record = problem, chain, record
+        self._counts: list[int] = []
+        self._before: Ints | None = None
+        self._passed: Flags = np.zeros(problem.n_states, bool)
+        self._radius, self._pause, self._resume_at = _FIRST_RADIUS, 1, 2 * _CREEPING
+
+    def consider(self, values: Floats, choices: Choices, changes: int) -> None:
+        """Take in a round that changed so many choices, and leap if it is time to."""
+        counts, before = self._counts, self._before
+        counts.append(changes)
+        if len(counts) >= self._resume_at and before is not None and changes:
+            if 2 * changes > counts[-1 - _CREEPING] or self._radius > _FIRST_RADIUS:
+                if self._leap(values, choices, choices.chosen != before):
+                    self._radius, self._pause = min(4 * self._radius, len(values)), 1
+                else:
+                    self._radius, self._pause = (
+                        max(_FIRST_RADIUS, self._radius // 4),
+                        2 * self._pause,
+                    )
+                self._resume_at = len(counts) + max(1, self._pause // 4)
+            self._passed = choices.chosen != before
+        if len(counts) + 1 >= self._resume_at:
+            self._before = choices.chosen.copy()
+
+    def _leap(self, values: Floats, choices: Choices, changed: Flags) -> bool:
+        """Return whether the rival was the better in a good part of the states where it differs."""
+        problem, chain, record, chosen = self._problem, self._chain, self._record, choices.chosen
+        if record[iteration.CLOSED] and problem.gamma == 1:
+            return False
+        playing, ahead = problem.playing(chosen), (chain.place >= 0) & ~self._passed & ~changed
+        usable, arrivals = (
+            ahead[problem.pair_state] & ~playing,
+            playing & changed[problem.pair_state],
+        )
+        rival = attractor_policy(problem, usable, arrivals, self._radius)
+        rival = np.where(rival >= 0, rival, chosen)
+        entries = gather(0, len(chain.x), problem.rows, chain, rival, values)
+        left = iteration.evaluated(chain, entries, record, problem.gamma, iteration.ROUGH**2)
+        gains = chain.x > values[chain.states] + iteration.sweep_of(record).margin + left
+        better, tried = chain.states[gains], np.count_nonzero(rival != chosen)
+        if gained := np.count_nonzero(rival[better] != chosen[better]):
+            values[better], chosen[better] = chain.x[gains], rival[better]
+            choices.safe_until[chain.states], record[iteration.LEFT] = -np.inf, np.inf
+        chain.x[:] = values[chain.states]
+        return bool(3 * gained > tried)
