@@ -60,5 +60,9 @@ def print_row(*cells, header=False):
         print("|---" * len(cells) + "|")
 
 
+def milliseconds(seconds):
+    return f"{1e3 * seconds:,.0f}" if seconds >= 0.01 else f"{1e3 * seconds:.2g}"
+
+
 def print_mean(ratios):
     print(f"\nGeometric mean {statistics.geometric_mean(ratios):.1f}x; least {min(ratios):.2f}x\n")

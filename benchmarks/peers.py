@@ -4,16 +4,22 @@ import numpy as np
 import quantecon
 import stormpy
 from families import as_pairs
+from measuring import best_time, in_child
 from scipy import sparse
 from stormpy import datastructures, environments, models
 
 TOLERANCE = 1e-6
 
 
-def quantecon_methods(mdp):
+def quantecon_model(mdp, dense=False):
     P, R, state = as_pairs(mdp)
     action = np.arange(len(state)) - np.searchsorted(state, state)
-    model = quantecon.markov.DiscreteDP(R, sparse.csr_matrix(P), mdp.gamma, state, action)
+    P = P.toarray() if dense else sparse.csr_matrix(P)
+    return quantecon.markov.DiscreteDP(R, P, mdp.gamma, state, action)
+
+
+def quantecon_methods(mdp, dense=False):
+    model = quantecon_model(mdp, dense)
 
     def method(name, **options):
         # Its default of 250 iterations would stop it early without a word.
@@ -24,7 +30,23 @@ def quantecon_methods(mdp):
         [1.0, 0.0], sparse.csr_matrix([[1.0], [1.0]]), 0.5, [0, 0], [0, 1]
     ).solve("mpi")
     modified = {f"mpi k={k}": method("mpi", k=k) for k in (50, 3, 10, 200)}
-    return modified | {"pi": method("pi")}
+    return (
+        {"pi": method("pi")} | modified
+        if mdp.n_states <= 20_000
+        else modified | {"pi": method("pi")}
+    )
+
+
+def fastest(methods, truth, limit):
+    """Return the time and the name of the fastest method whose answer is right."""
+    best = np.inf, "none right in time"
+    for name, method in methods.items():
+        found = in_child(
+            lambda method=method: best_time(method, 3, 1.0), min(limit, 1 + 5 * best[0])
+        )
+        if found and np.abs(found[1] - truth.V).max() <= TOLERANCE + truth.error_bound:
+            best = min(best, (found[0], name))
+    return best
 
 
 def storm_methods(mdp):

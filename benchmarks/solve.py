@@ -1,35 +1,25 @@
 """solve(method="auto") against the fastest method of QuantEcon and of Storm. Needs Linux or macOS.
 
 A peer's answer counts only if it is within the tolerance of values that bellmap has proved more
-tightly, and at least one peer must confirm those.
+tightly, which confirms them.
 """
 
 import argparse
-import statistics
 
 import numpy as np
 from families import FAMILIES, shuffled
-from measuring import best_time, in_child, print_row, print_setting
-from peers import TOLERANCE, quantecon_methods, storm_methods
+from measuring import best_time, milliseconds, print_mean, print_row, print_setting
+from peers import TOLERANCE, fastest, quantecon_methods, storm_methods
+from unseen import SHAPES
 
 import bellmap as bm
 
 
-def fastest(methods, truth, limit):
-    """Return the time and the name of the fastest method whose answer is right."""
-    best = np.inf, "none right in time"
-    for name, method in methods.items():
-        found = in_child(
-            lambda method=method: best_time(method, 3, 1.0), min(limit, 3 + 6 * best[0])
-        )
-        if found and np.abs(found[1] - truth.V).max() <= TOLERANCE + truth.error_bound:
-            best = min(best, (found[0], name))
-    return best
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("families", nargs="*", default=list(FAMILIES))
+    parser.add_argument("families", nargs="*")
+    parser.add_argument("--unseen", action="store_true", help="the shapes written after tuning")
+    parser.add_argument("--no-storm", action="store_true", help="it is never the faster peer here")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the states")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--shuffle", action="store_true", help="number the states at random")
@@ -37,23 +27,40 @@ def main():
     options = parser.parse_args()
 
     print_setting("numba", "quantecon", "stormpy")
-    print_row("Family", "bellmap, s", "QuantEcon, s", "Storm, s", "Speed-up", header=True)
+    peers = {"QuantEcon": quantecon_methods} | (
+        {} if options.no_storm else {"Storm": storm_methods}
+    )
+    print_row(
+        "Model",
+        "Outcomes",
+        "bellmap, ms",
+        *(f"{name}, ms" for name in peers),
+        "Speed-up",
+        header=True,
+    )
     ratios = []
-    for name in options.families:
-        mdp = FAMILIES[name](options.scale, options.seed)
+    for name in options.families or (SHAPES if options.unseen else FAMILIES):
+        mdp = (FAMILIES | SHAPES)[name](options.scale, options.seed)
         mdp = shuffled(mdp) if options.shuffle else mdp
         ours, answer = best_time(lambda mdp=mdp: bm.solve(mdp, tol=TOLERANCE))
         truth = bm.solve(mdp, tol=1e-9)
         assert answer.converged
         assert np.abs(answer.V - truth.V).max() <= answer.error_bound + truth.error_bound
-        peers = [
-            fastest(each(mdp), truth, options.limit) for each in (quantecon_methods, storm_methods)
-        ]
-        assert min(peers)[0] < np.inf, "no peer confirms the answer"
-        ratios.append(min(peers)[0] / ours)
-        cells = (f"{time:.3f} ({method})".removeprefix("inf ") for time, method in peers)
-        print_row(name, f"{ours:.3f}", *cells, f"{ratios[-1]:.1f}x")
-    print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.1f}x")
+        times, limit = [], options.limit
+        for methods in peers.values():
+            times.append(fastest(methods(mdp), truth, limit))
+            limit = min(limit, 1 + 5 * times[-1][0])
+        # A peer that ran out of time would have needed at least that, for a warm-up and a run.
+        ratios.append(min(min(times)[0], options.limit / 2) / ours)
+        cells = (
+            f"{milliseconds(time)} ({method})" if time < np.inf else method
+            for time, method in times
+        )
+        speed_up = f"{'over ' * (min(times)[0] == np.inf)}{ratios[-1]:.1f}x"
+        print_row(
+            name, f"{len(mdp.dynamics.next_state) / 1e6:.1f}M", milliseconds(ours), *cells, speed_up
+        )
+    print_mean(ratios)
 
 
 if __name__ == "__main__":

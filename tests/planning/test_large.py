@@ -4,12 +4,13 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from bellmap.planning.numerics.gth import Moves, eliminate
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, sparse
 
 import bellmap as bm
+from bellmap.planning.kernels.components import Moves
+from bellmap.planning.kernels.gth import eliminate
 from benchmarks import families
 from tests.support import exact
 from tests.support.models import random_map

@@ -78,9 +78,9 @@ def next_step(record: Floats, n_states: int, low: float, high: float, changes: i
     if was_in_place:
         record[DRIFT] += max(high, 0.0) - min(low, 0.0)
     earlier, record[EARLIER], record[CHANGE] = record[EARLIER], record[CHANGE], change
+    if change <= threshold and (was_in_place or record[LEFT] <= threshold):
+        return DONE
     if record[SWEEPING]:
-        if change <= threshold:
-            return DONE
         record[SWEEPING] = change < earlier / 3 or record[ROUNDS] < _FEWEST_SWEEPS * record[ORDERED]
         if record[SWEEPING]:
             return SWEEP_AGAIN
@@ -88,7 +88,9 @@ def next_step(record: Floats, n_states: int, low: float, high: float, changes: i
         return DONE
     # In place, a change runs along a chain in one sweep; but where many change, it misleads.
     few = changes * 100 <= n_states
-    record[IN_PLACE] = not is_settled and (few or record[DIRECT] > 0 or record[CLOSED] == 0)
+    record[IN_PLACE] = (
+        not is_settled and record[GAIN] == 0 and (few or record[DIRECT] > 0 or record[CLOSED] == 0)
+    )
     return 0.0 if changes == 0 else ROUGH**2 if few else ROUGH
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bellmap._util.arrays import Floats
+from bellmap._util.arrays import Floats, Ints
 from bellmap.planning.kernels.bfs_order import bfs_order_of
 from bellmap.planning.kernels.components import strong_components
 from bellmap.planning.kernels.wavefront import WIDEST_ROW, sweep_outwards
@@ -22,28 +22,32 @@ _LARGE_SHARE, _CACHED_STATES = 6, 10_000
 def auto(problem: Problem, target: float, tracker: Tracker) -> Floats:
     """Return values within about `target` of the optimum."""
     leak = 1 - problem.gamma or 1 / _LONG_EPISODE
-    return to_residual(problem, 0.8 * target * leak * (problem.n_entries > FEW_ENTRIES), tracker)
-
-
-def to_residual(problem: Problem, threshold: float, tracker: Tracker) -> Floats:
-    """Return values that a backup changes by about `threshold` at most."""
-    n, known = problem.n_states, vars(problem).get("components")
+    threshold, n = 0.8 * target * leak * (problem.n_entries > FEW_ENTRIES), problem.n_states
     # The search stops at a large component, which leaves too little to put in order.
-    order, ends = known or strong_components(problem.moves, n // _LARGE_SHARE)
-    sizes = (
-        np.diff(ends, prepend=0)
-        if 0 < len(ends) < 3 * n // 4
-        else np.array([0 if len(ends) else n])
+    order, ends = vars(problem).get("components") or strong_components(
+        problem.moves, n // _LARGE_SHARE
     )
-    values, settled = (
-        _by_wavefront(problem, threshold, tracker) if 2 * sizes.max() > n else (None, False)
-    )
-    if values is not None and settled:
+    values, is_settled = None, False
+    if not len(ends) or 2 * _sizes(ends, n).max() > n:
+        values, is_settled = _by_wavefront(problem, threshold, tracker)
+    if values is not None and is_settled:
         return values
+    return by_components(problem, threshold, tracker, (order, ends), values)
+
+
+def by_components(
+    problem: Problem,
+    threshold: float,
+    tracker: Tracker,
+    components: tuple[Ints, Ints] | None = None,
+    values: Floats | None = None,
+) -> Floats:
+    """Return values that a backup changes by about `threshold` at most, going on from `values`."""
+    n, (order, ends) = problem.n_states, components or problem.components
     if len(ends) <= 1:
         (engine := Engine(problem, threshold, tracker, values)).solve_block()
         return engine.values
-    if 4 * sizes[sizes > _CACHED_STATES].sum() < n:
+    if 4 * (sizes := _sizes(ends, n))[sizes > _CACHED_STATES].sum() < n:
         (engine := Engine(problem, threshold, tracker, values)).solve_in_order(order, ends)
         return engine.values
     # Sweeps over large components run several times faster once their states lie in order.
@@ -55,16 +59,17 @@ def to_residual(problem: Problem, threshold: float, tracker: Tracker) -> Floats:
     return values
 
 
+def _sizes(ends: Ints, n_states: int) -> Ints:
+    """Return the sizes of the components, unless they are too many for any to be large."""
+    return np.diff(ends, prepend=0) if 4 * len(ends) < 3 * n_states else np.ones(1, int)
+
+
 def _by_wavefront(
     problem: Problem, threshold: float, tracker: Tracker
 ) -> tuple[Floats | None, bool]:
     """Sweep outwards, if value spreads from a few exits over many steps; say if that settled."""
-    import os
 
-    if (
-        os.environ.get("NOWAVE")
-        or not FEW_ENTRIES < problem.n_entries <= WIDEST_ROW * problem.n_pairs
-    ):
+    if not FEW_ENTRIES < problem.n_entries <= WIDEST_ROW * problem.n_pairs:
         return None, False
     front = bfs_order_of(problem.rows)
     if front is None or (width := int(np.diff(problem.offsets).max())) > WIDEST_ROW:

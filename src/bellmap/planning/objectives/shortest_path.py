@@ -18,7 +18,7 @@ from bellmap._util.arrays import Floats, Ints, ranges
 from bellmap.planning.answer import Aim, Method, ties
 from bellmap.planning.graph.reachability import make_proper, on_cycles
 from bellmap.planning.kernels.proof import add_errors
-from bellmap.planning.methods.auto import FEW_ENTRIES, to_residual
+from bellmap.planning.methods.auto import FEW_ENTRIES, by_components
 from bellmap.planning.methods.policy_iteration import first_policy, improve
 from bellmap.planning.numerics.advantage import advantages, examine
 from bellmap.planning.numerics.linear import PolicyEquations
@@ -92,7 +92,7 @@ def _by_solving(problem: Problem, excess: Floats, tracker: Tracker) -> Floats | 
     if len(cyclic := on_cycles(problem)):
         pairs = ranges(problem.pair_offsets[cyclic], problem.pair_offsets[cyclic + 1])
         rewards[pairs] += (slack := max(float(rewards[pairs].max()), least))
-    errors = to_residual(problem.with_rewards(rewards), slack / 3, tracker.aside())
+    errors = by_components(problem.with_rewards(rewards), 0.7 * slack, tracker.aside())
     holds = examine(problem.with_rewards(excess), errors, 0.0).high <= 0
     return np.multiply(errors, 1 + NOISE, out=errors) if holds else None
 
