@@ -43,6 +43,8 @@ class Sweep(NamedTuple):
     margin: float
     """A choice is kept unless another beats it by more; below 0, the first best is taken."""
     backwards: bool
+    gain: float
+    """Taken off every Q-value, under average reward."""
 
 
 @inlined
@@ -158,6 +160,7 @@ def improve(
             top = q_value(rows, sharing, np.uint32(played), values)
         else:
             continue
+        top -= sweep.gain
         change = top - values[state]
         low, high = change if change < low else low, change if change > high else high
         if len(out):

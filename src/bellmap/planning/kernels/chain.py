@@ -110,9 +110,15 @@ def _copy_row(rows: Rows, pair: Index, chain: Chain, row: int, values: Floats) -
 
 
 @inlined
+def diagonal(chain: Chain, row: Index) -> Number:
+    """Return the factor of x on the left of a row: 1, or 0 if its state is never left."""
+    return 1.0 if chain.stop[row] > chain.first[row] else chain.leak[row]
+
+
+@inlined
 def _shortfall(chain: Chain, row: Index, given: Floats) -> Number:
     onward = weighted_sum(chain.column, chain.weight, chain.first[row], chain.stop[row], given)
-    return chain.paid[row] + onward - given[row]
+    return chain.paid[row] + onward - diagonal(chain, row) * given[row]
 
 
 @kernel

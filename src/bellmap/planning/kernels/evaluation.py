@@ -4,6 +4,8 @@ Each gets a share of work in turn, and the share doubles until one of them finis
 first from then on. So the cost stays within a small factor of the better one's.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bellmap._util.arrays import Floats
@@ -15,7 +17,7 @@ from bellmap.planning.kernels.krylov import bicgstab
 from bellmap.planning.rounding import ROUNDOFF
 
 # Positions in a record of the race between the two, which lasts from one policy to the next.
-STEPS, DIRECT, FAILED_EFFORT, GAIN = range(4)
+STEPS, DIRECT, FAILED_EFFORT, GAIN, MOST_STEPS = range(5)
 _FIRST_STEPS = 6
 # Elimination's bookkeeping costs about as much as this many steps, whatever it fills in.
 _OVERHEAD_STEPS = 4
@@ -24,24 +26,26 @@ _LEAST_EFFORT = 15_000
 _MOST_WORK = 3_000_000_000
 
 
+class Goal(NamedTuple):
+    """The equations to solve, and how closely."""
+
+    gamma: float
+    closed: bool
+    """Nothing leaves the chain. At gamma 1 it then earns a gain, which the record keeps."""
+    damping: float
+    """Adds that much of x - its old value to each equation, so that any policy has a solution."""
+    reduction: float
+    residual: float
+    """Stop here, or at `reduction` x the first residual."""
+
+
 @allocating_kernel
-def evaluate(
-    chain: Chain,
-    entries: int,
-    race: Floats,
-    gamma: float,
-    closed: bool,
-    damping: float,
-    reduction: float,
-    goal: float,
-) -> float:
+def evaluate(chain: Chain, entries: int, race: Floats, aim: Goal) -> float:
     """Move `chain.x` towards the solution; return the residual that is left, 0 if only rounding.
 
-    Stop at `goal`, or at `reduction` x the first residual. `damping` adds that much of x - its
-    old value to each equation, as an implicit time step does, so that any policy has a solution.
-    At gamma 1 a `closed` chain earns a gain in each step, which is kept in `race`.
+    Give up once a turn would exceed the record's most steps.
     """
-    step = chain.vectors[0]
+    step, (gamma, closed, damping, reduction, goal) = chain.vectors[0], aim
     if race[STEPS] == 0:
         race[STEPS] = _FIRST_STEPS
     left, size = residual(chain, race[GAIN], step)
@@ -55,6 +59,8 @@ def evaluate(
                 left, size = residual(chain, race[GAIN], step)
                 return left if damping and left > 8 * ROUNDOFF * size else 0.0
             race[DIRECT], race[FAILED_EFFORT] = False, effort
+        if race[STEPS] > race[MOST_STEPS]:
+            break
         limit = max(_FIRST_STEPS, min(int(race[STEPS]), _MOST_WORK // (4 * entries)))
         wanted = max(0.5 * max(goal, 8 * ROUNDOFF * size) / left, 1e-12)
         steps, share, gain = bicgstab(chain, damping, closed, wanted, limit)
@@ -94,7 +100,8 @@ def _eliminated(chain: Chain, race: Floats, has_gain: bool, damping: float, effo
     leak, paid, found, per_gain = vectors[1], vectors[2], vectors[3], vectors[4]
     for row in range(len(leak)):
         leak[row] = chain.leak[row] + damping
-        paid[row] = vectors[0, row] if has_gain else chain.paid[row] + damping * chain.x[row]
+        paid[row] = chain.paid[row] - race[GAIN] * chain.scale[row] + damping * chain.x[row]
+        paid[row] = vectors[0, row] if has_gain else paid[row]
     spent = eliminate(moves, leak, paid, found, effort)
     if spent < 0:
         return spent

@@ -13,13 +13,13 @@ from bellmap._util.arrays import Floats, Ints
 from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel, signed
 from bellmap.planning.kernels.backup import Choices, Sharing, Sweep, improve, settle
 from bellmap.planning.kernels.chain import Chain, chain_over, gather
-from bellmap.planning.kernels.evaluation import DIRECT, GAIN, evaluate
+from bellmap.planning.kernels.evaluation import DIRECT, GAIN, MOST_STEPS, Goal, evaluate
 from bellmap.planning.kernels.rows import Rows
 from bellmap.planning.rounding import ROUNDOFF
 
 # Positions in a record of how far a component has come, after those that `evaluate` uses.
-THRESHOLD, CLOSED, ORDERED, ROUNDS, SWEEPING, IN_PLACE = range(4, 10)
-DRIFT, DAMPING, LEFT, CHANGE, EARLIER, SIZE = range(10, 16)
+THRESHOLD, CLOSED, ORDERED, ROUNDS, SWEEPING, IN_PLACE = range(5, 11)
+DRIFT, DAMPING, LEFT, CHANGE, EARLIER, SIZE = range(11, 17)
 # What `next_step` may return, besides the factor by which to reduce the policy's residual.
 DONE, SWEEP_AGAIN = -2.0, -1.0
 ROUGH = 0.03
@@ -55,7 +55,7 @@ def begin(rows: Rows, states: Ints, place: Ints, limits: Limits, is_all: bool) -
             break
     record[THRESHOLD], record[CLOSED], record[ORDERED] = limits.threshold, closed, not is_all
     record[SWEEPING] = record[IN_PLACE] = not closed
-    record[LEFT] = record[CHANGE] = record[EARLIER] = np.inf
+    record[LEFT] = record[CHANGE] = record[EARLIER] = record[MOST_STEPS] = np.inf
     record[DAMPING] = _FIRST_DAMPING * (rows.gamma == 1)
     record[DIRECT] = len(states) <= limits.direct_states or not (is_all or closed)
     return record
@@ -66,13 +66,19 @@ def sweep_of(record: Floats) -> Sweep:
     """Return how the next improvement goes through the states: both ways, if they have no order."""
     margin = 0.25 * record[THRESHOLD] + 16 * ROUNDOFF * record[SIZE]
     backwards = record[IN_PLACE] > 0 and record[ROUNDS] % 2 == 0 and record[ORDERED] == 0
-    return Sweep(record[DRIFT], margin, backwards)
+    return Sweep(record[DRIFT], margin, backwards, record[GAIN])
+
+
+@inlined
+def goal_of(record: Floats, gamma: float, reduction: float) -> Goal:
+    """Return what the next evaluation is to reach."""
+    return Goal(gamma, record[CLOSED] > 0, record[DAMPING], reduction, 0.5 * record[THRESHOLD])
 
 
 @inlined
 def next_step(record: Floats, n_states: int, low: float, high: float, changes: int) -> float:
     """Take in what `improve` returned; return how closely to evaluate the policy, if at all."""
-    change, threshold = max(high - record[GAIN], record[GAIN] - low, 0.0), record[THRESHOLD]
+    change, threshold = max(high, -low, 0.0), record[THRESHOLD]
     is_settled, was_in_place = changes == 0 and record[LEFT] <= threshold, record[IN_PLACE] > 0
     record[ROUNDS] += 1
     if was_in_place:
@@ -88,27 +94,25 @@ def next_step(record: Floats, n_states: int, low: float, high: float, changes: i
         return DONE
     # In place, a change runs along a chain in one sweep; but where many change, it misleads.
     few = changes * 100 <= n_states
-    record[IN_PLACE] = (
-        not is_settled and record[GAIN] == 0 and (few or record[DIRECT] > 0 or record[CLOSED] == 0)
-    )
+    record[IN_PLACE] = not is_settled and (few or record[DIRECT] > 0 or record[CLOSED] == 0)
     return 0.0 if changes == 0 else ROUGH**2 if few else ROUGH
-
-
-@allocating_kernel
-def evaluated(chain: Chain, entries: int, record: Floats, gamma: float, reduction: float) -> float:
-    """Leave the values of the gathered policy in `chain.x`, and return the residual."""
-    closed, goal = record[CLOSED] > 0, 0.5 * record[THRESHOLD]
-    return evaluate(chain, entries, record, gamma, closed, record[DAMPING], reduction, goal)
 
 
 @kernel
 def keep(chain: Chain, record: Floats, values: Floats, left: float) -> None:
     """Take over the values in `chain.x`, whose residual is `left`."""
     low, high, size = (np.inf, -np.inf, 0.0) if record[CLOSED] else (0.0, 0.0, 0.0)
+    level = 0.0
+    if record[CLOSED] and record[DAMPING]:
+        # Beside a gain the level is free, and far from 0 it would cost digits.
+        for value in chain.x:
+            level += value / len(chain.x)
     for row, state in enumerate(chain.states):
+        chain.x[row] -= level
         change, values[state] = chain.x[row] - values[state], chain.x[row]
         low, high, size = min(low, change), max(high, change), max(size, abs(chain.x[row]))
-    record[DRIFT], record[SIZE], record[LEFT] = record[DRIFT] + (high - low), size, left
+    record[DRIFT], record[SIZE] = record[DRIFT] + (high - low), size
+    record[LEFT] = left if abs(level) <= size else np.inf
     if record[DAMPING]:
         record[DAMPING] = max(record[DAMPING] * _DAMPING_DECAY, _LEAST_DAMPING)
 
@@ -162,7 +166,12 @@ def solve_small(
                 if not len(chain.states) or chain.states[0] != states[0]:
                     chain = chain_over(rows, states, place)
                 held = gather(signed(0), len(states), rows, chain, choices.chosen, values)
-                keep(chain, record, values, evaluated(chain, held, record, rows.gamma, step))
+                keep(
+                    chain,
+                    record,
+                    values,
+                    evaluate(chain, held, record, goal_of(record, rows.gamma, step)),
+                )
             changes[rounds], rounds = max(changes[rounds], record[CHANGE]), rounds + 1
         for state in states:
             place[state] = -1

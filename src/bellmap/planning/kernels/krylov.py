@@ -12,7 +12,7 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap._util.lazy_jit import kernel
 from bellmap.planning.kernels.backup import weighted_sum
-from bellmap.planning.kernels.chain import Chain
+from bellmap.planning.kernels.chain import Chain, diagonal
 
 
 @kernel
@@ -37,7 +37,9 @@ def _apply(
     gain = _solve_upper(chain, given, out) * closed
     across = square = 0.0
     for row in range(np.uint32(len(out))):
-        total = given[row] - (1 - damping) * out[row] + gain * chain.scale[row]
+        total = (
+            given[row] - (2 - diagonal(chain, row) - damping) * out[row] + gain * chain.scale[row]
+        )
         total += weighted_sum(
             chain.column, chain.weight, chain.first[row], chain.middle[row], forward
         )

@@ -49,7 +49,7 @@ def sweep_many(
     for sweep in range(len(changes)):
         source, target = rows_of(table, record)
         refresh(signed(0), len(sharing.futures), sharing, table[source])
-        how = Sweep(record[DRIFT], -1.0, False)
+        how = Sweep(record[DRIFT], -1.0, False, 0.0)
         low, high, _ = improve(
             signed(0),
             len(states),

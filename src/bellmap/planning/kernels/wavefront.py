@@ -23,6 +23,8 @@ _QUICK_ROUNDS = 12
 _SOR_FACTOR = 1.3
 # The method has stalled if this many rounds do not halve the residual.
 _PATIENCE = 100
+# Elimination is cheap where the front holds fewer states than this, so it takes over early.
+_NARROW = 30
 
 
 class Table(NamedTuple):
@@ -63,6 +65,7 @@ def sweep_outwards(
     values = front.first_guess[front.order]
     residuals: list[float] = []
     factor, before = 1.0, values
+    is_narrow = _NARROW * front.depth[front.depth < len(front.depth)].max() > n
     while not residuals or residuals[-1] > 0:
         floor = 4 * ROUNDOFF * float(np.abs(values[:: _BLOCK // 8]).max())
         sweeps = min(max(_POLICY_SWEEPS, len(residuals)), _MOST_POLICY_SWEEPS)
@@ -76,6 +79,8 @@ def sweep_outwards(
         elif factor > 1 and not residual <= 10 * min(residuals[_QUICK_ROUNDS - 1 :]):
             # Overshooting speeds up diffusion, but diverges where the drift is strong.
             factor, values, blocks.stale[:] = 1.0, before, np.inf
+        if is_narrow and len(residuals) == _QUICK_ROUNDS and residual > 1e-4 * max(residuals):
+            break
         if len(residuals) > _PATIENCE and residual > max(residuals[-_PATIENCE - 10 :][:10]) / 2:
             break
     found = front.first_guess.copy()

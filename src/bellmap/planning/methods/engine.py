@@ -5,13 +5,13 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints
 from bellmap.planning.kernels import iteration
 from bellmap.planning.kernels.backup import Choices, Sharing, combined, improve
-from bellmap.planning.kernels.chain import Chain, chain_over, gather
-from bellmap.planning.kernels.evaluation import DIRECT
-from bellmap.planning.kernels.iteration import CLOSED, IN_PLACE, LEFT, ORDERED
+from bellmap.planning.kernels.chain import chain_over
+from bellmap.planning.kernels.evaluation import GAIN
+from bellmap.planning.kernels.iteration import CLOSED, DAMPING, IN_PLACE, LEFT, ORDERED
 from bellmap.planning.kernels.rows import ENTRIES_PER_THREAD, in_threads, shares
 from bellmap.planning.kernels.sharing import NO_SHARING
+from bellmap.planning.methods.evaluator import Evaluator
 from bellmap.planning.methods.leaps import Leaps
-from bellmap.planning.methods.span_sweeps import by_span_sweeps
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
 
@@ -31,7 +31,7 @@ class Engine:
         self._problem, self._tracker = problem, tracker
         self._limits = iteration.Limits(float(threshold), _ALWAYS_DIRECT, 2 * ENTRIES_PER_THREAD)
         self._choices = Choices(np.full(n, -1, np.int32), np.zeros(n))
-        self._place, self._mixes_fast = np.full(n, -1, np.int32), False
+        self._place = np.full(n, -1, np.int32)
 
     def solve_in_order(self, order: Ints, ends: Ints) -> None:
         """Solve the blocks of states `order[ends[i - 1]:ends[i]]`, which come successors first."""
@@ -57,8 +57,10 @@ class Engine:
         )
         record = iteration.begin(problem.rows, states, self._place, self._limits, is_all)
         chain = chain_over(problem.rows, states, self._place)
-        leaps, self._mixes_fast = Leaps(problem, chain, record), record[CLOSED] > record[DIRECT]
-        found, total, setbacks = None, -np.inf, 0
+        evaluator = Evaluator(problem.rows, chain, record, self._tracker)
+        leaps, found, total, setbacks = Leaps(problem, evaluator), None, -np.inf, 0.0
+        if not has_choices and record[CLOSED]:
+            record[DAMPING] **= 3
         if not is_all:
             self._choices.safe_until[states] = -np.inf
         elif record[CLOSED] and self._is_fresh:
@@ -72,29 +74,18 @@ class Engine:
                 break
             if step == iteration.SWEEP_AGAIN:
                 continue
-            left = self._evaluate(chain, record, step)
+            left = evaluator.evaluate(
+                chosen, self.values, iteration.goal_of(record, problem.gamma, step)
+            )
             is_stuck = changes == 0 and not left <= record[LEFT] / 2
             iteration.keep(chain, record, self.values, left)
             leaps.consider(self.values, self._choices, changes)
-            # Beside a gain, the level of the values says nothing.
             before, total = total, float(chain.x.sum())
-            setbacks += 8 * is_stuck + (
-                not total > before or (record[CLOSED] > 0 and problem.gamma == 1)
-            )
+            # Beside a gain the level of the values says nothing, so each round counts a little.
+            setbacks += 8 * is_stuck + (0.2 if record[GAIN] else not total > before)
         if not is_all:
             self._place[states] = -1
         return record
-
-    def _evaluate(self, chain: Chain, record: Floats, reduction: float) -> float:
-        rows, n, chosen = self._problem.rows, len(chain.x), self._choices.chosen
-        entries = sum(
-            in_threads(gather, n, 4 * len(chain.weight), rows, chain, chosen, self.values)
-        )
-        if self._mixes_fast:
-            if (left := by_span_sweeps(chain, record, rows.gamma, reduction)) is not None:
-                return left
-            self._mixes_fast = False
-        return float(iteration.evaluated(chain, entries, record, rows.gamma, reduction))
 
     def _improve(self, states: Ints, sharing: Sharing, record: Floats) -> tuple[float, float, int]:
         problem, values, sweep = self._problem, self.values, iteration.sweep_of(record)

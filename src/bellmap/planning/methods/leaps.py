@@ -6,7 +6,7 @@ from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap.planning.graph.reachability import attractor_policy
 from bellmap.planning.kernels import iteration
 from bellmap.planning.kernels.backup import Choices
-from bellmap.planning.kernels.chain import Chain, gather
+from bellmap.planning.methods.evaluator import Evaluator
 from bellmap.planning.problem import Problem
 
 # Improvement creeps if this many rounds do not halve the number of changes.
@@ -17,12 +17,14 @@ _FIRST_RADIUS = 32
 class Leaps:
     """Tries a rival policy, in which all states near the latest changes head towards them.
 
+    If that fails, it tries one in which all head for the best state.
+
     Each state then keeps whichever of the two policies is worth more there, which is at least as
     good as both (policy switching; Chang, Givan and Chong, 2004). The distance grows while it pays.
     """
 
-    def __init__(self, problem: Problem, chain: Chain, record: Floats) -> None:
-        self._problem, self._chain, self._record = problem, chain, record
+    def __init__(self, problem: Problem, evaluator: Evaluator) -> None:
+        self._problem, self._evaluator = problem, evaluator
         self._counts: list[int] = []
         self._before: Ints | None = None
         self._passed: Flags = np.zeros(problem.n_states, bool)
@@ -34,9 +36,10 @@ class Leaps:
         counts.append(changes)
         if len(counts) >= self._resume_at and before is not None and changes:
             if 2 * changes > counts[-1 - _CREEPING] or self._radius > _FIRST_RADIUS:
-                if self._leap(values, choices, choices.chosen != before):
+                if self._to_the_front(values, choices, choices.chosen != before):
                     self._radius, self._pause = min(4 * self._radius, len(values)), 1
                 else:
+                    self._to_the_best(values, choices)
                     self._radius, self._pause = (
                         max(_FIRST_RADIUS, self._radius // 4),
                         2 * self._pause,
@@ -46,20 +49,33 @@ class Leaps:
         if len(counts) + 1 >= self._resume_at:
             self._before = choices.chosen.copy()
 
-    def _leap(self, values: Floats, choices: Choices, changed: Flags) -> bool:
-        """Return whether the rival was the better in a good part of the states where it differs."""
-        problem, chain, record, chosen = self._problem, self._chain, self._record, choices.chosen
-        if record[iteration.CLOSED] and problem.gamma == 1:
-            return False
-        playing, ahead = problem.playing(chosen), (chain.place >= 0) & ~self._passed & ~changed
+    def _to_the_front(self, values: Floats, choices: Choices, changed: Flags) -> bool:
+        problem, playing = self._problem, self._problem.playing(choices.chosen)
+        ahead = (self._evaluator.chain.place >= 0) & ~self._passed & ~changed
         usable, arrivals = (
             ahead[problem.pair_state] & ~playing,
             playing & changed[problem.pair_state],
         )
-        rival = attractor_policy(problem, usable, arrivals, self._radius)
+        return self._leap(
+            values, choices, attractor_policy(problem, usable, arrivals, self._radius)
+        )
+
+    def _to_the_best(self, values: Floats, choices: Choices) -> None:
+        problem, chain = self._problem, self._evaluator.chain
+        top = problem.playing(choices.chosen[chain.states[[chain.x.argmax()]]])
+        usable = (chain.place >= 0)[problem.pair_state]
+        self._leap(values, choices, attractor_policy(problem, usable, top, len(values)))
+
+    def _leap(self, values: Floats, choices: Choices, rival: Ints) -> bool:
+        """Return whether the rival was the better in a good part of the states where it differs."""
+        problem, chosen = self._problem, choices.chosen
+        chain, record = self._evaluator.chain, self._evaluator.record
         rival = np.where(rival >= 0, rival, chosen)
-        entries = gather(0, len(chain.x), problem.rows, chain, rival, values)
-        left = iteration.evaluated(chain, entries, record, problem.gamma, iteration.ROUGH**2)
+        goal = iteration.goal_of(record, problem.gamma, iteration.ROUGH**2)
+        if goal.closed and goal.gamma == 1:
+            # Two policies' biases can be compared only at one gain, and under some discount.
+            goal = goal._replace(closed=False, damping=max(goal.damping, 0.01 / len(values)))
+        left = self._evaluator.evaluate(rival, values, goal)
         gains = chain.x > values[chain.states] + iteration.sweep_of(record).margin + left
         better, tried = chain.states[gains], np.count_nonzero(rival != chosen)
         if gained := np.count_nonzero(rival[better] != chosen[better]):

@@ -4,8 +4,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats
 from bellmap.planning.kernels.chain import Chain, sweep_chain
-from bellmap.planning.kernels.evaluation import GAIN
-from bellmap.planning.kernels.iteration import THRESHOLD
+from bellmap.planning.kernels.evaluation import GAIN, Goal
 from bellmap.planning.kernels.rows import in_threads
 from bellmap.planning.rounding import ROUNDOFF
 
@@ -13,20 +12,20 @@ from bellmap.planning.rounding import ROUNDOFF
 _FAST_MIXING, _TRIAL_SWEEPS = 0.75, 3
 
 
-def by_span_sweeps(chain: Chain, record: Floats, gamma: float, reduction: float) -> float | None:
+def by_span_sweeps(chain: Chain, record: Floats, goal: Goal) -> float | None:
     """Move `chain.x` towards the solution and return the residual; or None, if that is slow.
 
     In a closed chain, the part of a sweep's change that all states share shrinks by gamma. So it
     can be summed at once, and only the span of the change must vanish (Porteus, 1971).
     """
-    latest, spans, enough = chain.x, list[float](), 0.0
-    while not spans or spans[-1] > max(enough, reduction * spans[0]):
+    latest, spans, enough, gamma = chain.x, list[float](), 0.0, goal.gamma
+    while not spans or spans[-1] > max(enough, goal.reduction * spans[0]):
         given, latest = latest, chain.vectors[len(spans) % 2]
         parts = in_threads(sweep_chain, len(given), len(chain.weight), chain, given, latest)
         lows, highs, sizes = zip(*parts, strict=True)
         spans.append(max(highs) - min(lows))
         enough, back = (
-            max(0.5 * record[THRESHOLD], 16 * ROUNDOFF * max(sizes)),
+            max(goal.residual, 16 * ROUNDOFF * max(sizes)),
             min(len(spans) - 1, _TRIAL_SWEEPS),
         )
         if not spans[-1] <= max(enough, 1.25 * _FAST_MIXING**back * spans[-1 - back]):

@@ -79,7 +79,7 @@ class Sweeper:
         source, target = sweeps.rows_of(table, record)
         work, how = (
             problem.refresh(self._sharing, table[source]),
-            Sweep(record[sweeps.DRIFT], -1.0, False),
+            Sweep(record[sweeps.DRIFT], -1.0, False, 0.0),
         )
         parts = in_threads(
             improve,

@@ -8,7 +8,7 @@ from bellmap._util.arrays import Floats, Ints, writable
 from bellmap.planning.kernels import proof
 from bellmap.planning.kernels.rows import in_threads
 from bellmap.planning.problem import Problem
-from bellmap.planning.rounding import gamma_error
+from bellmap.planning.rounding import NOISE, gamma_error
 
 
 class Advantages(NamedTuple):
@@ -32,6 +32,15 @@ def advantages(problem: Problem, values: Floats) -> Advantages:
     """Return A(s, a) = r(s, a) + gamma x the sum of P(s' | s, a) V(s') - V(s), for every pair."""
     errors = np.empty(problem.n_pairs)
     return Advantages(examine(problem, values, 0.0, errors).advantage, errors)
+
+
+def remainder_of(problem: Problem, found: Advantages) -> Problem:
+    """Return the problem whose optimum is V* - V: it has the advantages of V for its rewards.
+
+    Small numbers round finely. The sizes carry the advantages' own errors into any proof about it.
+    """
+    sizes = np.abs(found.value) + found.error / problem.rounding_rates * (1 + NOISE)
+    return problem.with_rewards(found.value, sizes)
 
 
 def examine(

@@ -10,7 +10,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap.planning.answer import Aim, Answer, ties
-from bellmap.planning.methods.auto import auto
+from bellmap.planning.methods.auto import FEW_ENTRIES, auto
 from bellmap.planning.methods.linear_program import average_linear_program
 from bellmap.planning.numerics.advantage import Advantages, advantages
 from bellmap.planning.objectives.common_gain import with_common_gain
@@ -22,7 +22,7 @@ from bellmap.planning.tracker import Tracker
 
 AVERAGE_METHODS = "auto", "policy-iteration", "value-iteration", "linear-program"
 _PATIENT, _VERY_PATIENT = 1 - 1e-4, 1 - 1e-8
-_MAX_SWEEPS = 10_000
+_MAX_SWEEPS, _LOOK_EVERY = 10_000, 4
 # Gains that differ by this share of their size count as equal.
 _SAME_GAIN = 1e-11
 # A gain that is proved to this share of its size needs no second attempt.
@@ -58,11 +58,13 @@ def _doubt(answer: Answer, problem: Problem) -> float:
 
 @np.errstate(over="ignore", invalid="ignore")
 def _from_policy(problem: Problem, chosen: Ints, tracker: Tracker) -> Answer:
-    seen = set()
+    seen, looks_ahead = set(), problem.n_entries > FEW_ENTRIES
     while True:
         seen.add(hash(chosen.tobytes()))
         gain, bias, until_recurrent = gain_and_bias(problem, chosen)
         better, pair_values = _improved(problem, chosen, gain, bias)
+        if looks_ahead and len(seen) % _LOOK_EVERY == 1 and not np.array_equal(better, chosen):
+            better = _looking_ahead(problem, better, gain, bias, tracker)
         tracker.record(float(np.abs(problem.best(pair_values) - bias).max()))
         if hash(better.tobytes()) in seen:
             break
@@ -91,6 +93,29 @@ def _from_policy(problem: Problem, chosen: Ints, tracker: Tracker) -> Answer:
         return dataclasses.replace(answer, bound=float(errors.max()), errors=errors)
     note = "the chain mixes too slowly for floating point to prove a bound"
     return dataclasses.replace(answer, note=note)
+
+
+def _looking_ahead(
+    problem: Problem, chosen: Ints, gain: Floats, bias: Floats, tracker: Tracker
+) -> Ints:
+    """Let the engine make many improvements of the bias at once, among pairs that keep the gain.
+
+    A slight discount of the change makes that a problem which always has a solution.
+    """
+    kept = np.flatnonzero(_gain_steps(problem, gain)[0] | problem.playing(chosen))
+    surplus = advantages(problem, bias).value - gain[problem.pair_state]
+    remainder = problem.with_rewards(surplus).with_gamma(_VERY_PATIENT).restrict(kept)
+    margin = _negligible(problem)
+    step = auto(remainder, margin / 4 / (1 - _VERY_PATIENT), tracker.aside())
+    q = np.full(problem.n_pairs, -np.inf)
+    q[kept] = remainder.bellman_q(step)
+    best = problem.greedy(q)
+    return np.where(q[best] > q[chosen] + margin / 4, best, chosen)
+
+
+def _negligible(problem: Problem) -> float:
+    """Return an improvement that is not worth evaluating a large model again."""
+    return 1e-9 * min(1.0, problem.reward_unit) * (problem.n_entries > FEW_ENTRIES)
 
 
 def _first_policy(problem: Problem, method: str, tracker: Tracker) -> Ints:
@@ -129,6 +154,8 @@ def _gain_steps(problem: Problem, gain: Floats) -> tuple[Flags, Floats]:
 
     Only moves between different gains count, so that even a tiny chance of a better one shows.
     """
+    if np.ptp(gain[problem.acting]) == 0 and not (problem.can_end and gain.any()):
+        return np.ones(problem.n_pairs, bool), np.zeros(problem.n_pairs)
     own = gain[problem.pair_state]
     here, there = np.repeat(own, np.diff(problem.offsets)), gain[problem.next_state]
     size = np.abs(here) + np.abs(there)
@@ -148,7 +175,7 @@ def _improved(problem: Problem, chosen: Ints, gain: Floats, bias: Floats) -> tup
     pair_values = surplus + bias[problem.pair_state]
     if not (content := keeps[chosen] | (chosen < 0)).all():
         return np.where(content, chosen, problem.greedy(drift)), pair_values
-    noise = 4 * found.error + NOISE * np.abs(bias)[problem.pair_state]
+    noise = _negligible(problem) + 4 * found.error + NOISE * np.abs(bias)[problem.pair_state]
     noise += 4 * np.abs(surplus[chosen])[problem.pair_state]
     best = problem.greedy(surplus - noise)
     return np.where((surplus - noise)[best] > surplus[chosen], best, chosen), pair_values

@@ -8,6 +8,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats
 from bellmap.planning.answer import Aim, Answer, ties
+from bellmap.planning.kernels.components import strong_components
 from bellmap.planning.kernels.evaluation import GAIN
 from bellmap.planning.methods.auto import FEW_ENTRIES
 from bellmap.planning.methods.engine import Engine
@@ -23,6 +24,8 @@ _MIXING_TIME = 100
 def with_common_gain(problem: Problem, aim: Aim, tracker: Tracker) -> Answer | None:
     """Return the answer, or None if the gains differ or the engine does not reach the aim."""
     if problem.can_end or not problem.acting.all():
+        return None
+    if len(strong_components(problem.moves, problem.n_states // 2)[1]) > 1:
         return None
     threshold = aim.error / _MIXING_TIME * (problem.n_entries > FEW_ENTRIES)
     engine = Engine(problem, threshold, tracker)
@@ -46,9 +49,10 @@ def _long_run_mean(
     chain: Problem, per_state: Floats, threshold: float, tracker: Tracker
 ) -> float | None:
     """Return the gain of earning `per_state` along a chain, if that is the same from everywhere."""
-    earning, threshold = chain.with_rewards(per_state.copy()), threshold * _MIXING_TIME
+    earning, size = chain.with_rewards(per_state.copy()), float(np.abs(per_state).max())
+    threshold = threshold and max(threshold * _MIXING_TIME, 1e-10 * size)
     engine = Engine(earning, threshold, tracker.aside())
     mean = float(engine.solve_block()[GAIN])
     found = examine(earning, engine.values, 0.0)
     doubt = max(found.high - mean, mean - found.low)
-    return mean if doubt <= max(10 * threshold, 1e-9 * np.abs(per_state).max(), 1e-250) else None
+    return mean if doubt <= max(10 * threshold, 1e-9 * size, 1e-250) else None

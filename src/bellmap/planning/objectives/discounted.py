@@ -11,10 +11,10 @@ from bellmap.planning.graph.reachability import make_proper
 from bellmap.planning.kernels.proof import WIDEST_TIE
 from bellmap.planning.methods.auto import FEW_ENTRIES, auto
 from bellmap.planning.methods.policy_iteration import improve
-from bellmap.planning.numerics.advantage import Examined, advantages, examine
+from bellmap.planning.numerics.advantage import Examined, advantages, examine, remainder_of
 from bellmap.planning.objectives.enclosure import enclosed
 from bellmap.planning.problem import Problem
-from bellmap.planning.rounding import NOISE, bracket_bound
+from bellmap.planning.rounding import bracket_bound
 from bellmap.planning.tracker import Tracker
 
 # If some state rounds this much more finely than the common bound, each gets a bound of its own.
@@ -74,15 +74,13 @@ def solve_discounted(problem: Problem, method: Method, aim: Aim, tracker: Tracke
 
 
 def _refined(problem: Problem, bracket: Bracket, aim: Aim, tracker: Tracker) -> Bracket:
-    """Solve for V* - V, whose rewards are the advantages: small numbers round finely."""
+    """Solve for V* - V and add it, for as long as that halves the bound."""
     while not aim.is_met(bracket.bound, problem, bracket.values):
         coarse, played = advantages(problem, bracket.values), bracket.found.chosen[problem.acting]
         # Refining cannot get below the rounding of the rewards and values themselves.
         if bracket.bound <= 2 * (coarse.error[played] / problem.leak[played]).max():
             break
-        # Sizes that are this much larger carry the advantages' own errors into the next proof.
-        sizes = np.abs(coarse.value) + coarse.error / problem.rounding_rates * (1 + NOISE)
-        remainder = problem.with_rewards(coarse.value, sizes)
+        remainder = remainder_of(problem, coarse)
         step = auto(remainder, max(aim.error, 1e-6 * bracket.bound) / 2, tracker.aside())
         previous, refined = bracket.bound, Bracket.of(remainder, step, aim.error, bracket.values)
         bracket = refined if refined.bound < previous else bracket

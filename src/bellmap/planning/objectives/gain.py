@@ -17,7 +17,7 @@ from bellmap.planning.objectives.shortest_path import solve_shortest_path
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
 
-_MIXING_STEPS = 100
+_MIXING_STEPS, _MIXING_WORK = 100, 50_000_000
 
 
 class LongRun(NamedTuple):
@@ -45,12 +45,13 @@ def gain_and_bias(problem: Problem, chosen: Ints) -> LongRun:
         ending=frozen(chain.ending + chain.expected(is_home)),
     )
     trips = PolicyEquations(cut, chain.greedy(chain.reward))
-    lengths = trips.accumulate(chain.acting.astype(np.float64))[homes]
+    is_recurrent = component >= 0
+    lengths = trips.accumulate(is_recurrent.astype(np.float64))[homes]
 
     def long_run_mean(per_state: Floats) -> Floats:
-        means = trips.accumulate(per_state)[homes] / lengths
-        if len(homes) == 1 and not chain.ending.any():
-            return np.asarray(means * chain.acting)
+        means = trips.accumulate(per_state * is_recurrent)[homes] / lengths
+        if not means.any() or (np.ptp(means) == 0 and not chain.can_end):
+            return np.asarray(means[:1].sum() * chain.acting)
         at_homes = np.zeros(chain.n_states)
         at_homes[homes] = means
         mixed = trips.values(chain.expected(at_homes))
@@ -74,8 +75,10 @@ def gain_ceiling(problem: Problem, found: Advantages, target: float, tracker: Tr
     np.maximum.at(
         limits, component[problem.pair_state[inside]], (found.value + found.error)[inside]
     )
-    if len(limits) == 1 and not problem.ending.any():
-        return np.asarray(limits * problem.acting)
+    # An ending gains 0. Where all that can be settled in is alike, the choice does not matter.
+    ends = np.append(limits, [0.0] * problem.can_end)
+    if np.ptp(ends) <= target:
+        return np.asarray(ends.max() * problem.acting)
     quotient = merged(problem.with_rewards(np.zeros(problem.n_pairs)), component, inside, limits)
     settled, _ = solve_shortest_path(quotient.problem, auto, Aim(target), tracker.aside())
     return np.asarray((settled.values + settled.errors)[quotient.state_of])
@@ -83,12 +86,13 @@ def gain_ceiling(problem: Problem, found: Advantages, target: float, tracker: Tr
 
 def _busiest(chain: Problem, component: Ints) -> Ints:
     """Return a much-visited state of each class: trips from a rare one are too long to sum."""
-    visits = (component >= 0) * 1.0
-    source = chain.pair_state[owners(chain.offsets)]
-    for _ in range(_MIXING_STEPS):
+    members, place = np.flatnonzero(component >= 0), np.cumsum(component >= 0) - 1
+    closed = chain.rebuilt(np.arange(len(members) + 1), chain.pair_offsets[members], place)
+    visits, source = np.ones(len(members)), owners(closed.offsets)
+    for _ in range(min(_MIXING_STEPS, _MIXING_WORK // (closed.n_entries + 1))):
         visits = (
-            visits + np.bincount(chain.next_state, chain.probability * visits[source], len(visits))
+            visits
+            + np.bincount(closed.next_state, closed.probability * visits[source], len(visits))
         ) / 2
-    order = np.lexsort((-visits, component))
-    classes, first = np.unique(component[order], return_index=True)
-    return order[first[classes >= 0]]
+    order = members[np.lexsort((-visits, component[members]))]
+    return order[np.unique(component[order], return_index=True)[1]]
