@@ -32,7 +32,7 @@ def average(make, scale):
         return None
     endless = mdp.replace(average=True)
     ours, best = best_time(lambda: bm.solve(endless))
-    P, R, state = as_pairs(mdp)
+    P, R, _ = as_pairs(mdp)
     advantages = np.maximum.reduceat(R + P @ best.bias, mdp.space.pair_offsets[:-1]) - best.bias
     assert best.converged
     assert np.allclose(

@@ -9,16 +9,13 @@ from bellmap._util.arrays import Flags, Floats
 from bellmap._util.errors import BellmapError, naming_file
 from bellmap.analysis.action_order import order_note, refuse_likelier_order
 from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of, optimum_of, shortfalls
-from bellmap.model.layout import Mark
+from bellmap.analysis.success import success_of
 from bellmap.model.mdp import MDP, require_model
-from bellmap.planning.answer import Aim
 from bellmap.planning.evaluate import evaluate
 from bellmap.planning.graph import reachability
-from bellmap.planning.objectives.drivers import DRIVERS
 from bellmap.planning.objectives.horizon import stages_backwards
 from bellmap.planning.problem import Problem
-from bellmap.planning.tracker import Tracker
-from bellmap.results.audit import Audit, Success
+from bellmap.results.audit import Audit
 from bellmap.results.result import Result
 from bellmap.results.run import Run
 from bellmap.results.solution import Solution
@@ -76,7 +73,7 @@ def _graded(mdp: MDP, policy: Policy, run: Run | None) -> Audit:
         stage_regret = _regret_by_stage(problem, optimal, policy)
         wrong, regret = stage_regret.max(axis=0) > 0, stage_regret.max(axis=0)
     endless = np.zeros(mdp.n_states, bool)
-    if problem.ending.any() and mdp.horizon is None:
+    if problem.can_end and mdp.horizon is None:
         endless = reachability.never_finishing(problem, policy.weights > 0)
     return Audit(
         optimal=optimal,
@@ -87,7 +84,7 @@ def _graded(mdp: MDP, policy: Policy, run: Run | None) -> Audit:
         regret=regret,
         endless=endless,
         reachable=reachability.reachable_from(problem, mdp.start > 0) & problem.acting,
-        success=_success(mdp, problem, policy),
+        success=success_of(mdp, problem, policy, endless),
         run=run,
         stage_regret=stage_regret,
         note=order_note(mdp, policy),
@@ -112,9 +109,9 @@ def _check_same_task(mdp: MDP, table: ValueTable) -> None:
 
 def _regret(problem: Problem, pair_values: Floats, is_best: Flags, weights: Floats) -> Floats:
     """Return the sum over a of pi(a | s) (V*(s) - Q*(s, a)), in which ties count 0."""
-    mistaken = np.flatnonzero((weights > 0) & ~is_best)
-    cost = weights[mistaken] * problem.shortfall(pair_values)[mistaken]
-    return np.bincount(problem.pair_state[mistaken], cost, problem.n_states).astype(np.float64)
+    if not (mistaken := (weights > 0) & ~is_best).any():
+        return np.zeros(problem.n_states)
+    return problem.mean(weights * mistaken, problem.shortfall(pair_values))
 
 
 def _regret_by_stage(problem: Problem, optimal: Solution, policy: Policy) -> Floats:
@@ -140,35 +137,9 @@ def _mistakes(
         problem, optimal.objective.sign * table.pair_values, table.is_best, policy.weights
     )
     mistaken = used & ~table.is_best
-    wrong = np.bincount(problem.pair_state[mistaken], minlength=problem.n_states) > 0
+    wrong = problem.owning(mistaken)
     lost = shortfalls(optimal, played.worth, played.errors)
     hidden = (lost > optimal.errors + played.errors) & (policy.weights[table.chosen] < 1) & ~wrong
     if hidden.any():
         hidden &= reachability.steps_to(problem, used, wrong) < 0
     return wrong | hidden, np.where(hidden, lost, regret)
-
-
-def _success(mdp: MDP, problem: Problem, policy: Policy) -> Success | None:
-    dynamics = mdp.dynamics
-    goals = mdp.layout.states_marked(Mark.GOAL) if mdp.layout else np.zeros(0, int)
-    last = np.flatnonzero(dynamics.terminated)
-    good = np.isin(dynamics.next_state[last], goals) if len(goals) else np.ones(len(last), bool)
-    if not good.any():
-        return None
-    pair = np.searchsorted(dynamics.offsets, last[good].astype(np.int32), "right") - 1
-    arriving = np.bincount(pair, dynamics.last_chances[good], problem.n_pairs).astype(np.float64)
-    chances = problem.with_rewards(arriving).with_gamma(1)
-    limit = min(filter(None, (mdp.horizon, mdp.step_limit)), default=None)
-    if limit is None:
-        try:
-            values = DRIVERS["total"].evaluate(chances, policy, Aim(1e-5), Tracker()).values
-        except ArithmeticError:
-            return None
-    else:
-        values = np.zeros(mdp.n_states)
-        for stage in reversed(range(limit)):
-            weighted, previous = policy.at(stage) * chances.bellman_q(values), values
-            values = problem.per_state(weighted)
-            if policy.stages is None and np.array_equal(values, previous):
-                break
-    return Success(float(np.clip(mdp.start @ values, 0, 1)), len(goals) > 0, limit)

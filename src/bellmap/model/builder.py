@@ -221,9 +221,10 @@ def _pack(rows: Pairs, terminal: Flags) -> Dynamics:
             expected[pairs] = np.add.reduceat(paid, starts)
             size[pairs] = np.add.reduceat(np.abs(paid, out=paid), starts)
     if terminal.any():
-        terminated = terminated.copy()
+        # Pages of zeros that are never written take no memory.
+        given, terminated = terminated, np.zeros(len(terminated), bool)
         for _, outcomes, _ in _chunks(offsets):
-            terminated[outcomes] |= terminal.take(next_state[outcomes])
+            terminated[outcomes][given[outcomes] | terminal.take(next_state[outcomes])] = True
     last, ending = np.flatnonzero(terminated).astype(np.int32), np.zeros(len(rows.state))
     np.add.at(ending, np.searchsorted(offsets, last, "right") - 1, last_chances := chance[last])
     chance[last] = 0

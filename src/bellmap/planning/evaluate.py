@@ -38,6 +38,7 @@ def evaluate(mdp: MDP, policy: PolicyLike, tol: float | Tolerance | None = None)
     if np.count_nonzero(played.weights) == np.count_nonzero(problem.acting):
         return solution
     # Actions that are played together are not thereby as good as each other.
-    tied = answer.is_best & (answer.pair_values == answer.pair_values[chosen[problem.pair_state]])
+    likeliest = np.repeat(answer.pair_values[chosen], np.diff(problem.pair_offsets))
+    tied = answer.is_best & (answer.pair_values == likeliest)
     table = dataclasses.replace(solution.table, weights=played.weights, is_best=tied)
     return dataclasses.replace(solution, table=table)

@@ -239,10 +239,6 @@ class Problem:
         chosen[self.pair_state[pairs]] = pairs
         return chosen
 
-    def per_state(self, per_pair: Floats) -> Floats:
-        """Return the sum of each state's entries."""
-        return np.bincount(self.pair_state, per_pair, self.n_states).astype(np.float64, copy=False)
-
     def owning(self, pairs: Flags) -> Flags:
         """Flag the states that have a flagged pair."""
         flags = np.zeros(self.n_states, bool)
@@ -251,8 +247,10 @@ class Problem:
 
     def shortfall(self, per_pair: Floats) -> Floats:
         """Return how far each pair's entry lies below its state's largest."""
-        top = self.best(per_pair)[self.pair_state]
-        return np.subtract(top, per_pair, out=np.zeros(len(top)), where=per_pair < top)
+        gaps = np.repeat(self.best(per_pair), np.diff(self.pair_offsets))
+        with np.errstate(invalid="ignore"):
+            gaps -= per_pair
+        return np.fmax(gaps, 0, out=gaps)
 
     def playing(self, chosen: Ints) -> Flags:
         """Flag the pairs that a policy plays."""
@@ -340,23 +338,23 @@ class Problem:
 
     def mixed_chain(self, weights: Floats) -> "Problem":
         """Return the Markov chain of playing each pair with probability `weights`."""
-        n_rows = int(np.count_nonzero(self.acting))
-        if np.count_nonzero(used := weights > 0) == n_rows:
-            return self.rebuilt(offsets_of(self.acting), np.flatnonzero(used))
-        offsets, column = np.zeros(n_rows + 1, np.int32), np.empty(self.n_entries, np.int32)
-        chance, firsts = np.empty(self.n_entries), self.pair_offsets[:-1][self.acting]
-        graph.mix_rows(self.rows, frozen(weights.view()), offsets, column, chance)
-        numbers = self.ending, self.reward, self.reward_size
-        ending, reward, size = (np.add.reduceat(weights * each, firsts) for each in numbers)
-        entries = column[: offsets[-1]], chance[: offsets[-1]]
+        n, acting = self.n_states, self.acting
+        if np.count_nonzero(used := weights > 0) == np.count_nonzero(acting):
+            return self.rebuilt(offsets_of(acting), np.flatnonzero(used))
+        sizes, numbers = np.empty(n, np.int32), np.empty((3, n))
+        column, chance, count = np.empty(self.n_entries, np.int32), np.empty(self.n_entries), 0
+        arguments = self.rows, frozen(weights.view()), sizes, column, chance, numbers
+        for start, stop in in_threads(graph.mix_rows, n, self.n_entries, *arguments):
+            for each in (column, chance) if start > count else ():
+                each[count : count + stop - start] = each[start:stop]
+            count += stop - start
+        ending, reward, size = (each[acting] for each in numbers)
+        chain = offsets_of(acting), offsets_of(sizes[acting]), column[:count], chance[:count]
         merged = int((self.moves.stop - self.moves.first).max())
-        return Problem(
-            offsets_of(self.acting),
-            offsets,
-            *entries,
-            ending,
-            reward,
-            size,
-            self.gamma,
-            merged=merged,
-        )
+        return Problem(*chain, ending, reward, size, self.gamma, merged=merged)
+
+    def mean(self, weights: Floats, per_pair: Floats) -> Floats:
+        """Return each state's mean of `per_pair` under a policy; unplayed pairs may be infinite."""
+        inputs, out = (frozen(weights.view()), frozen(per_pair.view())), np.empty(self.n_states)
+        in_threads(graph.mix_pairs, self.n_states, self.n_pairs, self.rows, *inputs, out)
+        return out

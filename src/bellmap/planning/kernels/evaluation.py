@@ -17,13 +17,13 @@ from bellmap.planning.kernels.krylov import bicgstab
 from bellmap.planning.rounding import ROUNDOFF
 
 # Positions in a record of the race between the two, which lasts from one policy to the next.
-STEPS, DIRECT, FAILED_EFFORT, GAIN, MOST_STEPS = range(5)
+STEPS, DIRECT, FAILED_STEPS, GAIN, MOST_STEPS = range(5)
 _FIRST_STEPS = 6
 # Elimination's bookkeeping costs about as much as this many steps, whatever it fills in.
 _OVERHEAD_STEPS = 4
-_LEAST_EFFORT = 15_000
+_LEAST_EFFORT = 30_000
 # No one call takes more than about this many operations, so that Ctrl-C is heard.
-_MOST_WORK = 3_000_000_000
+_MOST_WORK = 1_000_000_000
 
 
 class Goal(NamedTuple):
@@ -52,13 +52,20 @@ def evaluate(chain: Chain, entries: int, race: Floats, aim: Goal) -> float:
     is_rough = reduction * left > 10 * max(goal, 8 * ROUNDOFF * size)
     goal, best, misses = max(goal, reduction * left), left, 0
     while left > max(goal, 8 * ROUNDOFF * size) and misses < 12:
-        effort = int(min(race[STEPS] * entries, _MOST_WORK)) + _LEAST_EFFORT
+        # An operation of elimination costs as much as several entries of a step.
+        effort = (race[STEPS] / 4 + _OVERHEAD_STEPS) * (entries + 3 * len(step))
         if race[DIRECT]:
-            spent = _eliminated(chain, race, closed and gamma == 1, damping, 2 * effort)
+            spent = _eliminated(
+                chain,
+                race,
+                closed and gamma == 1,
+                damping,
+                int(min(effort, _MOST_WORK)) + _LEAST_EFFORT,
+            )
             if spent >= 0:
                 left, size = residual(chain, race[GAIN], step)
                 return left if damping and left > 8 * ROUNDOFF * size else 0.0
-            race[DIRECT], race[FAILED_EFFORT] = False, effort
+            race[DIRECT], race[FAILED_STEPS] = False, race[STEPS]
         if race[STEPS] > race[MOST_STEPS]:
             break
         limit = max(_FIRST_STEPS, min(int(race[STEPS]), _MOST_WORK // (4 * entries)))
@@ -78,8 +85,7 @@ def evaluate(chain: Chain, entries: int, race: Floats, aim: Goal) -> float:
             needed = steps * np.log(wanted) / np.log(share) if 0 < share < 0.9 else np.inf
             race[STEPS] = max(race[STEPS], min(max(needed, 2 * steps), 4 * race[STEPS]))
             race[DIRECT] = (
-                needed > 2 * _OVERHEAD_STEPS + steps
-                and race[STEPS] * entries > 3 * race[FAILED_EFFORT]
+                needed > 2 * _OVERHEAD_STEPS + steps and race[STEPS] > 3 * race[FAILED_STEPS]
             )
         # Near the floor, rounding can keep a residual from falling.
         misses += (4 if share <= wanted else 1) if left > best / 2 else 0

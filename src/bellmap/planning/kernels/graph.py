@@ -161,22 +161,54 @@ def copy_rows(
 
 
 @allocating_kernel
-def mix_rows(rows: Rows, weights: Floats, offsets: Ints, column: Ints, chance: Floats) -> None:
-    """Write each acting state's weighted sum of its rows, with one entry for each next state."""
-    n = len(rows.pair_offsets) - 1
-    slot_of, count, row = np.zeros(n, np.int64), 0, 0
-    for state in range(n):
+def mix_rows(
+    first: int,
+    stop: int,
+    rows: Rows,
+    weights: Floats,
+    sizes: Ints,
+    column: Ints,
+    chance: Floats,
+    numbers: Floats,
+) -> tuple[int, int]:
+    """Write each state's weighted sum of its rows, with one entry for each next state.
+
+    `numbers` gets the same sums of endings, rewards and sizes. Return the range of entries written.
+    """
+    slot_of, count = np.zeros(len(sizes), np.uint32), signed(rows.offsets[rows.pair_offsets[first]])
+    start = count
+    for state in range(first, stop):
+        begin, ending, reward, size = count, 0.0, 0.0, 0.0
         for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
-            for entry in range(rows.offsets[pair], rows.offsets[pair + (weights[pair] > 0)]):
-                other, share = rows.next_state[entry], weights[pair] * rows.probability[entry]
-                if slot_of[other] > offsets[row]:
-                    chance[slot_of[other] - 1] += share
-                else:
-                    column[count], chance[count] = other, share
-                    slot_of[other] = count = count + 1
-        if rows.pair_offsets[state + 1] > rows.pair_offsets[state]:
-            row += 1
-            offsets[row] = count
+            weight = weights[pair]
+            if weight > 0:
+                ending, reward = (
+                    ending + weight * rows.ending[pair],
+                    reward + weight * rows.reward[pair],
+                )
+                size += weight * rows.reward_size[pair]
+                for entry in range(rows.offsets[pair], rows.offsets[pair + np.uint32(1)]):
+                    other, share = rows.next_state[entry], weight * rows.probability[entry]
+                    if slot_of[other] > begin:
+                        chance[slot_of[other] - np.uint32(1)] += share
+                    else:
+                        column[np.uint32(count)], chance[np.uint32(count)] = other, share
+                        slot_of[other] = count = count + 1
+        numbers[0, state], numbers[1, state], numbers[2, state] = ending, reward, size
+        sizes[state] = count - begin
+    return start, count
+
+
+@kernel
+def mix_pairs(
+    first: int, stop: int, rows: Rows, weights: Floats, items: Floats, out: Floats
+) -> None:
+    """Write each state's sum of `weights` x `items`."""
+    for state in range(first, stop):
+        total = 0.0
+        for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
+            total += weights[pair] * items[pair] if weights[pair] > 0 else 0.0
+        out[state] = total
 
 
 @kernel

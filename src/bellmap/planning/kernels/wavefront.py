@@ -23,7 +23,6 @@ _QUICK_ROUNDS = 12
 _SOR_FACTOR = 1.3
 # The method has stalled if this many rounds do not halve the residual.
 _PATIENCE = 100
-# Elimination is cheap where the front holds fewer states than this, so it takes over early.
 _NARROW = 30
 
 
@@ -65,7 +64,10 @@ def sweep_outwards(
     values = front.first_guess[front.order]
     residuals: list[float] = []
     factor, before = 1.0, values
-    is_narrow = _NARROW * front.depth[front.depth < len(front.depth)].max() > n
+    # Only a changing policy can make up for a slow start, and a narrow band is better eliminated.
+    is_hasty = (
+        len(rows.reward) == n or _NARROW * front.depth[front.depth < len(front.depth)].max() > n
+    )
     while not residuals or residuals[-1] > 0:
         floor = 4 * ROUNDOFF * float(np.abs(values[:: _BLOCK // 8]).max())
         sweeps = min(max(_POLICY_SWEEPS, len(residuals)), _MOST_POLICY_SWEEPS)
@@ -79,13 +81,12 @@ def sweep_outwards(
         elif factor > 1 and not residual <= 10 * min(residuals[_QUICK_ROUNDS - 1 :]):
             # Overshooting speeds up diffusion, but diverges where the drift is strong.
             factor, values, blocks.stale[:] = 1.0, before, np.inf
-        if is_narrow and len(residuals) == _QUICK_ROUNDS and residual > 1e-4 * max(residuals):
+        if is_hasty and len(residuals) >= _QUICK_ROUNDS and residual > residuals[-6] / 4:
             break
         if len(residuals) > _PATIENCE and residual > max(residuals[-_PATIENCE - 10 :][:10]) / 2:
             break
-    found = front.first_guess.copy()
-    found[front.order] = values
-    return found, residuals[-1] == 0
+    front.first_guess[front.order] = values
+    return front.first_guess, residuals[-1] == 0
 
 
 @allocating_kernel

@@ -11,6 +11,7 @@ from bellmap.planning.methods.table import METHODS
 from bellmap.planning.objectives.average import AVERAGE_METHODS, solve_average
 from bellmap.planning.objectives.discounted import solve_discounted
 from bellmap.planning.objectives.horizon import backward_induction
+from bellmap.planning.objectives.shared_chain import by_shared_rows
 from bellmap.planning.objectives.total import solve_total
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
@@ -45,6 +46,11 @@ def _evaluate_chain(
     return dataclasses.replace(answer, pair_values=pair_values)
 
 
+def _evaluate_discounted(problem: Problem, policy: Policy, aim: Aim, tracker: Tracker) -> Answer:
+    answer = by_shared_rows(problem, policy.weights, aim, tracker)
+    return answer or _DISCOUNTED.evaluate(problem, policy, aim, tracker)
+
+
 def _summing(prove: Callable[[Problem, Method, Aim, Tracker], Answer]) -> Driver:
     def solve(problem: Problem, method: str, aim: Aim, tracker: Tracker) -> Answer:
         return prove(problem, METHODS[method], aim, tracker)
@@ -52,8 +58,9 @@ def _summing(prove: Callable[[Problem, Method, Aim, Tracker], Answer]) -> Driver
     return Driver(solve, partial(_evaluate_chain, solve), tuple(METHODS), has_sweeps=True)
 
 
+_DISCOUNTED = _summing(solve_discounted)
 DRIVERS: dict[Kind, Driver] = {
-    "discounted": _summing(solve_discounted),
+    "discounted": dataclasses.replace(_DISCOUNTED, evaluate=_evaluate_discounted),
     "total": _summing(solve_total),
     "average": Driver(solve_average, partial(_evaluate_chain, solve_average), AVERAGE_METHODS),
     "horizon": Driver(

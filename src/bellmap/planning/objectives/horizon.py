@@ -51,7 +51,7 @@ def backward_induction(
     else:
         for stage in reversed(range(horizon)):
             chosen[stage] = problem.greedy(weights := policy.at(stage))
-            values[stage] = problem.per_state(weights * problem.bellman_q(values[stage + 1]))
+            values[stage] = problem.mean(weights, problem.bellman_q(values[stage + 1]))
             tracker.record(float(np.abs(values[stage] - values[stage + 1]).max()))
     pair_values, bound = (
         problem.bellman_q(values[1]),
@@ -117,7 +117,7 @@ def stages_backwards(
         carried = (problem.gamma + misread) * errors + (rate + misread) * np.abs(later)
         doubt = rate * problem.reward_size + (1 + rate) * problem.expected(carried) + UNDERFLOW
         if weights_at:
-            errors = problem.per_state(weights_at(stage) * doubt)
+            errors = problem.mean(weights_at(stage), doubt)
         else:
             errors = problem.best(doubt - problem.shortfall(pair_values))
         yield Stage(stage, pair_values, ties(problem, values[stage], pair_values, errors), errors)

@@ -107,8 +107,9 @@ def grid_layout(marks: Ints) -> Layout:
 def neighbours(layout: Layout) -> Ints:
     """Return states x 4: the state above, below, left and right, or -1 where there is none."""
     padded = np.pad(layout.state_at, 1, constant_values=-1)
-    row, col = layout.cell_of.T + 1
-    return np.stack([padded[row + down, col + right] for down, right in DIRECTIONS.values()], 1)
+    (rows, cols), is_state = layout.shape, layout.state_at >= 0
+    shifted = (padded[1 + down :, 1 + right :][:rows, :cols] for down, right in DIRECTIONS.values())
+    return np.stack([each[is_state] for each in shifted], 1)
 
 
 def _moves(layout: Layout, arrival_reward: Floats, slip: float) -> Pairs:

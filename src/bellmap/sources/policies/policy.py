@@ -73,7 +73,8 @@ def _read(mdp: MDP, given: PolicyLike, order: Order) -> Policy:
         return _from_table(mdp, given.table if isinstance(given, Result) else given)
     if isinstance(given, str):
         if given in ("uniform", "random"):
-            return Policy(1 / np.diff(mdp.space.pair_offsets)[mdp.space.pair_state])
+            counts = np.diff(mdp.space.pair_offsets)
+            return Policy(np.repeat(1 / np.maximum(counts, 1), counts))
         given = drawn_policy(mdp.space, given)
     if is_labelled(given):
         given = CellGrid.of_frame(given.to_frame("action") if given.ndim == 1 else given)
