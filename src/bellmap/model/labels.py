@@ -124,7 +124,11 @@ class GridLabels(Labels):
         """`state_at[row, col]` is the state's position, in reading order, or -1 for a wall."""
         super().__init__(())
         self.state_at = state_at
-        self._cells = np.argwhere(state_at >= 0).astype(np.int32)
+        self._count = int(np.count_nonzero(state_at >= 0))
+
+    @cached_property
+    def _cells(self) -> Ints:
+        return np.argwhere(self.state_at >= 0).astype(np.int32)
 
     def find(self, label: Label) -> int | None:
         match label.tolist() if isinstance(label, np.ndarray) else label:
@@ -138,7 +142,7 @@ class GridLabels(Labels):
         return list(zip(*self._cells[positions].T.tolist(), strict=True))
 
     def __len__(self) -> int:
-        return len(self._cells)
+        return self._count
 
     def __iter__(self) -> Iterator[Label]:
         return zip(*self._cells.T.tolist(), strict=True)

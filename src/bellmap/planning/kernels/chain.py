@@ -14,7 +14,7 @@ from bellmap.planning.kernels.backup import weighted_sum
 from bellmap.planning.kernels.rows import Rows, leak_of
 
 # The vectors that BiCGSTAB and its caller work in.
-VECTORS = 9
+VECTORS = 7
 
 
 class Chain(NamedTuple):

@@ -82,6 +82,27 @@ def reached_from(rows: Rows, starts: Flags) -> Flags:
     return found
 
 
+@allocating_kernel
+def breadth_first(rows: Rows, states: Ints, place: Ints) -> Ints:
+    """Return `states`, whose `place` is at least 0, with the furthest from the first one first."""
+    order, seen, free = np.empty_like(states), np.zeros(len(place), np.bool_), len(states) - 1
+    for root in states:
+        head = free
+        if not seen[root]:
+            seen[root], order[free], free = True, root, free - 1
+        while head > free >= 0:
+            first, stop, head = (
+                rows.pair_offsets[order[head]],
+                rows.pair_offsets[order[head] + 1],
+                head - 1,
+            )
+            for entry in range(rows.offsets[first], rows.offsets[stop]):
+                other = rows.next_state[entry]
+                if not seen[other] and place[other] >= 0:
+                    seen[other], order[free], free = True, other, free - 1
+    return order
+
+
 @kernel
 def number_regions(order: Ints, ends: Ints, region: Ints) -> None:
     """Give each state the number of its stretch of `order`."""

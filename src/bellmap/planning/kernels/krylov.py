@@ -7,22 +7,50 @@ A closed chain has one very small eigenvalue, for a constant x. Adding mean(x) t
 moves it away, and the solution then gives that constant apart, as a gain.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bellmap._util.arrays import Floats
-from bellmap._util.lazy_jit import kernel
+from bellmap._util.lazy_jit import inlined, kernel
 from bellmap.planning.kernels.backup import weighted_sum
 from bellmap.planning.kernels.chain import Chain, diagonal
 
+# A branch that the processor cannot foresee costs about as much as this many entries.
+_BRANCH = 10
+
+
+class _Operator(NamedTuple):
+    damping: float
+    closed: bool
+    whole_rows: bool
+    """Each triangular solve reads whole rows, against zeros where it has not come yet."""
+
+
+@inlined
+def _has_ragged_halves(chain: Chain) -> bool:
+    """Whether rows divide into L and U so irregularly that reading them whole is faster."""
+    saved = 0.0
+    for row in range(1, len(chain.x), 1 + len(chain.x) // 1000):
+        length, before = (
+            chain.stop[row] - chain.first[row],
+            chain.stop[row - 1] - chain.first[row - 1],
+        )
+        split = chain.middle[row] - chain.first[row] != chain.middle[row - 1] - chain.first[row - 1]
+        saved += _BRANCH * (split and length == before) - 0.5 * length
+    return saved > 0
+
 
 @kernel
-def _solve_upper(chain: Chain, given: Floats, out: Floats) -> float:
+def _solve_upper(chain: Chain, given: Floats, out: Floats, whole_rows: bool) -> float:
     """Set out = (I - U)^-1 given, and return its mean."""
-    mean = 0.0
+    mean, first = 0.0, chain.first if whole_rows else chain.middle
+    for at in range(len(out) * whole_rows):
+        out[at] = 0.0
     for back in range(len(out)):
         row = np.uint32(len(out) - 1 - back)
         total = given[row] + weighted_sum(
-            chain.column, chain.weight, chain.middle[row], chain.stop[row], out
+            chain.column, chain.weight, first[row], chain.stop[row], out
         )
         out[row], mean = total, mean + total
     return mean / len(out)
@@ -30,19 +58,21 @@ def _solve_upper(chain: Chain, given: Floats, out: Floats) -> float:
 
 @kernel
 def _apply(
-    chain: Chain, given: Floats, out: Floats, beside: Floats, damping: float, closed: bool
+    chain: Chain, how: _Operator, given: Floats, out: Floats, beside: Floats
 ) -> tuple[float, float]:
     """Set out to the operator times `given`; return its products with `beside` and with itself."""
-    forward = chain.vectors[8]
-    gain = _solve_upper(chain, given, out) * closed
+    forward, stop = chain.vectors[6], chain.stop if how.whole_rows else chain.middle
+    gain = _solve_upper(chain, given, out, how.whole_rows) * how.closed
+    for at in range(len(out) * how.whole_rows):
+        forward[at] = 0.0
     across = square = 0.0
     for row in range(np.uint32(len(out))):
         total = (
-            given[row] - (2 - diagonal(chain, row) - damping) * out[row] + gain * chain.scale[row]
+            given[row]
+            - (2 - diagonal(chain, row) - how.damping) * out[row]
+            + gain * chain.scale[row]
         )
-        total += weighted_sum(
-            chain.column, chain.weight, chain.first[row], chain.middle[row], forward
-        )
+        total += weighted_sum(chain.column, chain.weight, chain.first[row], stop[row], forward)
         forward[row], found = total, out[row] + total
         out[row], across, square = found, across + found * beside[row], square + found * found
     return across, square
@@ -57,7 +87,7 @@ def bicgstab(
     Stop once the residual has shrunk by `reduction`, after `limit` steps, or at a breakdown.
     Return the steps made, the share of the residual that is left, and the gain.
     """
-    vectors, rho = chain.vectors, 0.0
+    vectors, rho, how = chain.vectors, 0.0, _Operator(damping, closed, _has_ragged_halves(chain))
     r, shadow, p, v, t, y = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4], vectors[5]
     n = np.uint32(len(r))
     for row in range(n):
@@ -68,7 +98,7 @@ def bicgstab(
         y[row], rho = 0.0, rho + total * total
     first, left, steps = rho, rho, 0
     while left > reduction**2 * first and steps < limit:
-        alpha = rho / _apply(chain, p, v, shadow, damping, closed)[0]
+        alpha = rho / _apply(chain, how, p, v, shadow)[0]
         if not abs(alpha) < np.inf:
             break
         left, steps = 0.0, steps + 1
@@ -77,7 +107,7 @@ def bicgstab(
             left += r[row] * r[row]
         if left <= reduction**2 * first:
             break
-        across, square = _apply(chain, r, t, r, damping, closed)
+        across, square = _apply(chain, how, r, t, r)
         omega, before = across / square, rho
         left = rho = 0.0
         for row in range(n):
@@ -86,4 +116,4 @@ def bicgstab(
         beta = rho / before * alpha / omega
         for row in range(n):
             p[row] = r[row] + beta * (p[row] - omega * v[row])
-    return steps, (left / first) ** 0.5, _solve_upper(chain, y, r) * closed
+    return steps, (left / first) ** 0.5, _solve_upper(chain, y, r, how.whole_rows) * closed

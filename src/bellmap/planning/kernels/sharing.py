@@ -14,19 +14,21 @@ _NONE = np.zeros(0, np.uint32)
 NO_SHARING = Sharing(_NONE, _NONE, _NONE, np.zeros(0), np.zeros(0))
 # With fewer entries, or shorter rows, looking a sum up saves too little.
 _FEWEST_ENTRIES, _SHORTEST_ROWS = 20_000, 3.5
-_SAMPLE, _FEWEST_REPEATS, _PROBES = 4, 8, 8
+_SAMPLE, _FEWEST_REPEATS, _PROBES = 4, 24, 8
 
 
 def sharing_of(rows: Rows) -> Sharing:
-    """Return the distinct rows, if a sample shows that they are at most about half of all."""
+    """Return the distinct rows, if a sample shows that they are at most about a quarter of all."""
     n_pairs, entries = len(rows.reward), len(rows.probability)
     if entries < max(_FEWEST_ENTRIES, _SHORTEST_ROWS * n_pairs):
         return NO_SHARING
     # If each row occurs m times, k of n pairs hold about k^2 (m - 1) / 2n repeats.
     sample = _scattered(n_pairs, min(n_pairs, _SAMPLE * math.isqrt(n_pairs)))
     twins = np.empty(n_pairs, np.uint32)
-    repeats = len(sample) - len(_match(0, len(sample), rows, sample, twins))
-    if repeats < _FEWEST_REPEATS:
+    _match(0, len(sample), rows, sample, twins)
+    repeats = twins[sample][twins[sample] != sample]
+    # One row that is common, but not a large part of all, should not count many times.
+    if 3 * len(repeats) < len(sample) and len(set(repeats.tolist())) < _FEWEST_REPEATS:
         return NO_SHARING
     firsts = np.concatenate(in_threads(_match, n_pairs, entries, rows, NO_SHARING.row_of, twins))
     # Each thread found its own first pairs, which may repeat another's.

@@ -56,8 +56,9 @@ class Engine:
             problem.sharing if has_choices and 2 * len(states) > problem.n_states else NO_SHARING
         )
         record = iteration.begin(problem.rows, states, self._place, self._limits, is_all)
-        chain = chain_over(problem.rows, states, self._place)
-        evaluator = Evaluator(problem.rows, chain, record, self._tracker)
+        evaluator = Evaluator(
+            problem.rows, chain_over(problem.rows, states, self._place), record, self._tracker
+        )
         leaps, found, total, setbacks = Leaps(problem, evaluator), None, -np.inf, 0.0
         if not has_choices and record[CLOSED]:
             record[DAMPING] **= 3
@@ -78,9 +79,9 @@ class Engine:
                 chosen, self.values, iteration.goal_of(record, problem.gamma, step)
             )
             is_stuck = changes == 0 and not left <= record[LEFT] / 2
-            iteration.keep(chain, record, self.values, left)
+            iteration.keep(evaluator.chain, record, self.values, left)
             leaps.consider(self.values, self._choices, changes)
-            before, total = total, float(chain.x.sum())
+            before, total = total, float(evaluator.chain.x.sum())
             # Beside a gain the level of the values says nothing, so each round counts a little.
             setbacks += 8 * is_stuck + (0.2 if record[GAIN] else not total > before)
         if not is_all:

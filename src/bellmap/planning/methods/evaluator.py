@@ -2,42 +2,75 @@
 
 import math
 
+import numpy as np
+
 from bellmap._util.arrays import Floats, Ints
-from bellmap.planning.kernels.chain import Chain, gather
+from bellmap.planning.kernels.chain import Chain, chain_over, gather
 from bellmap.planning.kernels.evaluation import DIRECT, MOST_STEPS, STEPS, Goal, evaluate
-from bellmap.planning.kernels.iteration import CLOSED
+from bellmap.planning.kernels.graph import breadth_first
+from bellmap.planning.kernels.iteration import CLOSED, ORDERED
 from bellmap.planning.kernels.rows import Rows, in_threads
 from bellmap.planning.methods.span_sweeps import by_span_sweeps
-from bellmap.planning.methods.two_level import by_two_levels
+from bellmap.planning.methods.two_level import TwoLevels
 from bellmap.planning.tracker import Tracker
 
 # Setting up two levels costs about as much as a turn of this many steps of plain BiCGSTAB.
-_MOST_PLAIN_STEPS = 60
+_MOST_PLAIN_STEPS = 36
 _FEWEST_STATES_FOR_LEVELS = 4000
+# Sweeps beat BiCGSTAB while each leaves at most this share of the span; longer, where a scattered
+# numbering weakens its preconditioner.
+_FAST_MIXING, _FAST_MIXING_SCATTERED = 0.75, 0.86
 
 
 class Evaluator:
     """Plain sweeps go first, then the race of BiCGSTAB and elimination, then two levels."""
 
     def __init__(self, rows: Rows, chain: Chain, record: Floats, tracker: Tracker) -> None:
-        self._rows, self.chain, self.record, self._tracker = rows, chain, record, tracker
+        self._rows, self.chain, self.record = rows, chain, record
+        self._levels = TwoLevels(len(chain.x), tracker)
         self._mixes_fast = bool(record[CLOSED] and not record[DIRECT])
+        self._may_reorder = len(chain.x) >= _FEWEST_STATES_FOR_LEVELS and not record[ORDERED]
         if len(chain.x) >= _FEWEST_STATES_FOR_LEVELS:
             record[MOST_STEPS] = _MOST_PLAIN_STEPS
 
     def evaluate(self, chosen: Ints, values: Floats, goal: Goal) -> float:
         """Leave the values of `chosen` in the chain, and return the residual."""
-        chain, record = self.chain, self.record
-        work = 2 * len(chain.weight)
-        entries = sum(in_threads(gather, len(chain.x), work, self._rows, chain, chosen, values))
+        entries, record = self._gather(chosen, values), self.record
+        is_scattered = self._may_reorder and _is_scattered(self.chain)
         if self._mixes_fast and goal.closed:
-            if (left := by_span_sweeps(chain, record, goal)) is not None:
+            slowest = _FAST_MIXING_SCATTERED if is_scattered else _FAST_MIXING
+            if (left := by_span_sweeps(self.chain, record, goal, slowest)) is not None:
                 return left
             self._mixes_fast = False
+        if is_scattered:
+            # Gauss-Seidel, and the cache, work best when neighbours are numbered alike.
+            place = self.chain.place
+            self.chain = chain_over(
+                self._rows, breadth_first(self._rows, self.chain.states, place), place
+            )
+            self._gather(chosen, values)
+        chain, self._may_reorder = self.chain, False
         left = float(evaluate(chain, entries, record, goal))
         if record[STEPS] <= record[MOST_STEPS] or record[DIRECT]:
             return left
-        if (left := by_two_levels(chain, record, goal, self._tracker)) is not None:
+        if (left := self._levels.evaluate(chain, record, goal)) is not None:
+            # A turn is about as long as plain steps need for two digits.
+            if self._levels.work_per_digit > record[STEPS] / 2:
+                record[MOST_STEPS] = 2 * record[STEPS]
             return left
         record[MOST_STEPS] = math.inf
         return float(evaluate(chain, entries, record, goal))
+
+    def _gather(self, chosen: Ints, values: Floats) -> int:
+        chain, work = self.chain, 2 * len(self.chain.weight)
+        return sum(in_threads(gather, len(chain.x), work, self._rows, chain, chosen, values))
+
+
+def _is_scattered(chain: Chain) -> bool:
+    """Whether neighbouring rows lead to far-apart ones, as when states are numbered at random."""
+    rows = np.arange(1, len(chain.x), len(chain.x) // 200)
+    rows = rows[
+        (chain.stop[rows] > chain.first[rows]) & (chain.stop[rows - 1] > chain.first[rows - 1])
+    ]
+    apart = chain.column[chain.first[rows]].astype(int) - chain.column[chain.first[rows - 1]]
+    return bool(len(rows) and np.median(np.abs(apart)) > len(chain.x) / 200)

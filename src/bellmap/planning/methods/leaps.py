@@ -11,6 +11,8 @@ from bellmap.planning.problem import Problem
 
 # Improvement creeps if this many rounds do not halve the number of changes.
 _CREEPING = 4
+# If more than one state in this many changes, it is on its way.
+_FEW = 16
 _FIRST_RADIUS = 32
 
 
@@ -32,9 +34,9 @@ class Leaps:
 
     def consider(self, values: Floats, choices: Choices, changes: int) -> None:
         """Take in a round that changed so many choices, and leap if it is time to."""
-        counts, before = self._counts, self._before
+        counts, before, few = self._counts, self._before, len(self._evaluator.chain.x) // _FEW
         counts.append(changes)
-        if len(counts) >= self._resume_at and before is not None and changes:
+        if len(counts) >= self._resume_at and before is not None and 0 < changes <= few:
             if 2 * changes > counts[-1 - _CREEPING] or self._radius > _FIRST_RADIUS:
                 if self._to_the_front(values, choices, choices.chosen != before):
                     self._radius, self._pause = min(4 * self._radius, len(values)), 1
@@ -69,13 +71,13 @@ class Leaps:
     def _leap(self, values: Floats, choices: Choices, rival: Ints) -> bool:
         """Return whether the rival was the better in a good part of the states where it differs."""
         problem, chosen = self._problem, choices.chosen
-        chain, record = self._evaluator.chain, self._evaluator.record
+        record = self._evaluator.record
         rival = np.where(rival >= 0, rival, chosen)
         goal = iteration.goal_of(record, problem.gamma, iteration.ROUGH**2)
         if goal.closed and goal.gamma == 1:
             # Two policies' biases can be compared only at one gain, and under some discount.
             goal = goal._replace(closed=False, damping=max(goal.damping, 0.01 / len(values)))
-        left = self._evaluator.evaluate(rival, values, goal)
+        left, chain = self._evaluator.evaluate(rival, values, goal), self._evaluator.chain
         gains = chain.x > values[chain.states] + iteration.sweep_of(record).margin + left
         better, tried = chain.states[gains], np.count_nonzero(rival != chosen)
         if gained := np.count_nonzero(rival[better] != chosen[better]):

@@ -8,12 +8,13 @@ from bellmap.planning.kernels.evaluation import GAIN, Goal
 from bellmap.planning.kernels.rows import in_threads
 from bellmap.planning.rounding import ROUNDOFF
 
-# Sweeps beat BiCGSTAB while each leaves at most this share of the span, judged over a few.
-_FAST_MIXING, _TRIAL_SWEEPS = 0.75, 3
+_TRIAL_SWEEPS = 3
 
 
-def by_span_sweeps(chain: Chain, record: Floats, goal: Goal) -> float | None:
+def by_span_sweeps(chain: Chain, record: Floats, goal: Goal, slowest: float) -> float | None:
     """Move `chain.x` towards the solution and return the residual; or None, if that is slow.
+
+    It is slow if a sweep leaves more than the share `slowest` of the span, judged over a few.
 
     In a closed chain, the part of a sweep's change that all states share shrinks by gamma. So it
     can be summed at once, and only the span of the change must vanish (Porteus, 1971).
@@ -28,7 +29,7 @@ def by_span_sweeps(chain: Chain, record: Floats, goal: Goal) -> float | None:
             max(goal.residual, 16 * ROUNDOFF * max(sizes)),
             min(len(spans) - 1, _TRIAL_SWEEPS),
         )
-        if not spans[-1] <= max(enough, 1.25 * _FAST_MIXING**back * spans[-1 - back]):
+        if not spans[-1] <= max(enough, 1.25 * slowest**back * spans[-1 - back]):
             return None
     shared = (min(lows) + max(highs)) / 2
     record[GAIN] = shared * (gamma == 1)
