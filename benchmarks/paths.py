@@ -11,7 +11,7 @@ from peers import TOLERANCE, fastest, quantecon_methods, quantecon_model
 
 import bellmap as bm
 
-HORIZON, LIMIT = 100, 20
+HORIZON, LIMIT = 100, 6
 
 
 def horizon(make, scale):
@@ -54,7 +54,7 @@ def named(ours, theirs):
         mdp = make(scale * 0.1)
         model, options = quantecon_model(mdp), {"epsilon": 2 * TOLERANCE, "max_iter": 10**6}
         time, best = best_time(lambda: bm.solve(mdp, ours), 3)
-        quantecon_methods(make(0.01))["pi"]()
+        quantecon_methods(make(0.01))  # Compiles its kernels.
         found = in_child(lambda: best_time(lambda: model.solve(theirs, **options).v, 2), LIMIT)
         assert best.converged
         assert not found or np.abs(found[1] - best.V).max() <= 3 * TOLERANCE

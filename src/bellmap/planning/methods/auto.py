@@ -22,7 +22,10 @@ _LARGE_SHARE, _CACHED_STATES = 6, 10_000
 def auto(problem: Problem, target: float, tracker: Tracker) -> Floats:
     """Return values within about `target` of the optimum."""
     leak = 1 - problem.gamma or 1 / _LONG_EPISODE
-    threshold, n = 0.8 * target * leak * (problem.n_entries > FEW_ENTRIES), problem.n_states
+    threshold, n = 0.8 * target * leak, problem.n_states
+    if problem.n_entries <= FEW_ENTRIES:
+        (engine := Engine(problem, 0.0, tracker)).solve_in_order(*problem.components)
+        return engine.values
     # The search stops at a large component, which leaves too little to put in order.
     order, ends = vars(problem).get("components") or strong_components(
         problem.moves, n // _LARGE_SHARE
@@ -69,7 +72,7 @@ def _by_wavefront(
 ) -> tuple[Floats | None, bool]:
     """Sweep outwards, if value spreads from a few exits over many steps; say if that settled."""
 
-    if not FEW_ENTRIES < problem.n_entries <= WIDEST_ROW * problem.n_pairs:
+    if problem.n_entries > WIDEST_ROW * problem.n_pairs:
         return None, False
     front = bfs_order_of(problem.rows)
     if front is None or (width := int(np.diff(problem.offsets).max())) > WIDEST_ROW:

@@ -17,6 +17,8 @@ from bellmap.planning.tracker import Tracker
 # Setting up two levels costs about as much as a turn of this many steps of plain BiCGSTAB.
 _MOST_PLAIN_STEPS = 36
 _FEWEST_STATES_FOR_LEVELS = 4000
+# Where the past is forgotten after some steps, the span holds for that long and then collapses.
+_GRACE = 12
 # Sweeps beat BiCGSTAB while each leaves at most this share of the span; longer, where a scattered
 # numbering weakens its preconditioner.
 _FAST_MIXING, _FAST_MIXING_SCATTERED = 0.75, 0.86
@@ -27,7 +29,7 @@ class Evaluator:
 
     def __init__(self, rows: Rows, chain: Chain, record: Floats, tracker: Tracker) -> None:
         self._rows, self.chain, self.record = rows, chain, record
-        self._levels = TwoLevels(len(chain.x), tracker)
+        self._levels, self._grace = TwoLevels(len(chain.x), tracker), 0
         self._mixes_fast = bool(record[CLOSED] and not record[DIRECT])
         self._may_reorder = len(chain.x) >= _FEWEST_STATES_FOR_LEVELS and not record[ORDERED]
         if len(chain.x) >= _FEWEST_STATES_FOR_LEVELS:
@@ -39,7 +41,8 @@ class Evaluator:
         is_scattered = self._may_reorder and _is_scattered(self.chain)
         if self._mixes_fast and goal.closed:
             slowest = _FAST_MIXING_SCATTERED if is_scattered else _FAST_MIXING
-            if (left := by_span_sweeps(self.chain, record, goal, slowest)) is not None:
+            if (left := by_span_sweeps(self.chain, record, goal, slowest, self._grace)) is not None:
+                self._grace = _GRACE
                 return left
             self._mixes_fast = False
         if is_scattered:

@@ -11,10 +11,12 @@ from bellmap.planning.rounding import ROUNDOFF
 _TRIAL_SWEEPS = 3
 
 
-def by_span_sweeps(chain: Chain, record: Floats, goal: Goal, slowest: float) -> float | None:
+def by_span_sweeps(
+    chain: Chain, record: Floats, goal: Goal, slowest: float, grace: int
+) -> float | None:
     """Move `chain.x` towards the solution and return the residual; or None, if that is slow.
 
-    It is slow if a sweep leaves more than the share `slowest` of the span, judged over a few.
+    It is slow if, after the first `grace`, sweeps leave more than the share `slowest` of the span.
 
     In a closed chain, the part of a sweep's change that all states share shrinks by gamma. So it
     can be summed at once, and only the span of the change must vanish (Porteus, 1971).
@@ -29,7 +31,8 @@ def by_span_sweeps(chain: Chain, record: Floats, goal: Goal, slowest: float) -> 
             max(goal.residual, 16 * ROUNDOFF * max(sizes)),
             min(len(spans) - 1, _TRIAL_SWEEPS),
         )
-        if not spans[-1] <= max(enough, 1.25 * slowest**back * spans[-1 - back]):
+        is_young = len(spans) <= grace and spans[-1] < np.inf
+        if not (is_young or spans[-1] <= max(enough, 1.25 * slowest**back * spans[-1 - back])):
             return None
     shared = (min(lows) + max(highs)) / 2
     record[GAIN] = shared * (gamma == 1)
