@@ -177,6 +177,10 @@ class Problem:
         """The pairs that have the same outcomes, if those are many."""
         return sharing_of(self.rows)
 
+    def share_rows(self) -> None:
+        """Find the `sharing` now, since many passes are coming."""
+        _ = self.sharing
+
     @property
     def known_sharing(self) -> backup.Sharing:
         """The same, but only if it has been found already: one pass would not repay the search."""

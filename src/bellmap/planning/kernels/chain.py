@@ -136,6 +136,14 @@ def sweep_chain(
 
 
 @kernel
+def sweep_chain_twice(chain: Chain, times: int) -> None:
+    """Make 2 x `times` plain sweeps of `chain.x`."""
+    for _ in range(times):
+        sweep_chain(signed(0), len(chain.x), chain, chain.x, chain.vectors[0])
+        sweep_chain(signed(0), len(chain.x), chain, chain.vectors[0], chain.x)
+
+
+@kernel
 def residual(chain: Chain, gain: float, out: Floats) -> tuple[float, float]:
     """Set out = paid - gain + W x - x; return its largest size, and that of x."""
     largest = size = 0.0

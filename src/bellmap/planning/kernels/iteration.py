@@ -24,6 +24,8 @@ DRIFT, DAMPING, LEFT, CHANGE, EARLIER, SIZE = range(11, 17)
 DONE, SWEEP_AGAIN = -2.0, -1.0
 ROUGH = 0.03
 MOST_SMALL_ROUNDS = 60
+# After this many rounds with few changes, yet no fewer than before, `solve_small` hands over.
+_MOST_CREEPING = 8
 # In the order of the search, each sweep follows paths once more around their cycles.
 _FEWEST_SWEEPS = 5
 _FIRST_DAMPING, _DAMPING_DECAY, _LEAST_DAMPING = 1e-3, 0.03, 1e-15
@@ -155,8 +157,8 @@ def solve_small(
         if entries > limits.small_entries:
             return at, True
         record = begin(rows, states, place, limits, bool(signed(0)))
-        step, rounds = SWEEP_AGAIN, 0
-        while step != DONE and rounds < MOST_SMALL_ROUNDS:
+        step, rounds, creeping, before = SWEEP_AGAIN, 0, 0, 0
+        while step != DONE and rounds < MOST_SMALL_ROUNDS and creeping < _MOST_CREEPING:
             out, how = values if record[IN_PLACE] else values[:0], sweep_of(record)
             low, high, changed = improve(
                 signed(0), len(states), rows, unshared, states, values, out, choices, how
@@ -173,6 +175,10 @@ def solve_small(
                     evaluate(chain, held, record, goal_of(record, rows.gamma, step)),
                 )
             changes[rounds], rounds = max(changes[rounds], record[CHANGE]), rounds + 1
+            creeping, before = (
+                creeping + (step > 0 and 0.9 * before < changed < len(states) / 16),
+                changed,
+            )
         for state in states:
             place[state] = -1
         if step != DONE:

@@ -71,7 +71,7 @@ class Evaluator:
 
 def _is_scattered(chain: Chain) -> bool:
     """Whether neighbouring rows lead to far-apart ones, as when states are numbered at random."""
-    rows = np.arange(1, len(chain.x), len(chain.x) // 200)
+    rows = np.arange(1, len(chain.x), 1 + len(chain.x) // 200)
     rows = rows[
         (chain.stop[rows] > chain.first[rows]) & (chain.stop[rows - 1] > chain.first[rows - 1])
     ]

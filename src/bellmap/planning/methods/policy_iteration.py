@@ -18,6 +18,7 @@ _SLOW = 1e7
 
 def policy_iteration(problem: Problem, target: float, tracker: Tracker) -> Floats:
     """Solve a policy's equations, make it greedy, and repeat until nothing changes."""
+    problem.share_rows()
     return improve(problem, first_policy(problem, problem.reward), tracker)[0]
 
 
@@ -63,21 +64,27 @@ def improve(
     An action is changed only if its gain exceeds the error in evaluating it, so every change is
     a true improvement and ties cannot cycle.
     """
+    equations = PolicyEquations(problem, chosen)
     while True:
-        equations = PolicyEquations(problem, chosen)
         values = equations.values(problem.reward)
         found = advantages(problem, values)
         tracker.record(float(np.abs(problem.best(found.value)).max()), values=values)
         if tracker.remaining <= 0 or problem.n_pairs == np.count_nonzero(chosen >= 0):
             return values, chosen
-        doubt = np.abs(equations.values(np.abs(found.value) + found.error))
-        margin = (
-            found.error + 2 * (problem.expected(doubt) + doubt[problem.pair_state]) + negligible
-        )
-        better = _switched(problem, chosen, found.value, margin)
+        residuals = np.where(chosen >= 0, np.abs(found.value[chosen]) + found.error[chosen], 0)
+        better, margin = chosen, found.error + negligible
+        if problem.gamma < 1:
+            # One limit for all states is quicker to find, and mostly enough.
+            better = _switched(
+                problem, chosen, found.value, margin + 4 * residuals.max() / (1 - problem.gamma)
+            )
+        if np.array_equal(better, chosen) and np.count_nonzero(found.value > margin):
+            doubt = np.abs(equations.accumulate(residuals))
+            margin += 2 * (problem.expected(doubt) + doubt[problem.pair_state])
+            better = _switched(problem, chosen, found.value, margin)
         if np.array_equal(better, chosen):
             return values, chosen
-        chosen = better
+        equations.play(chosen := better)
 
 
 def _switched(problem: Problem, chosen: Ints, pair_values: Floats, margin: Floats) -> Ints:

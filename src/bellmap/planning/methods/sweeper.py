@@ -19,13 +19,11 @@ class Sweeper:
     So one row gives Gauss-Seidel, two give value iteration, and more keep every stage.
     """
 
-    def __init__(
-        self, problem: Problem, table: Floats, plan: Ints = _NO_PLAN, share: bool = True
-    ) -> None:
+    def __init__(self, problem: Problem, table: Floats, plan: Ints = _NO_PLAN) -> None:
         n, in_place = problem.n_states, len(table) == 1
         self._problem, self._table, self._plan = problem, table, plan
-        self._states = np.flatnonzero(problem.acting).astype(np.uint32)
-        self._sharing = problem.sharing if share and not in_place else NO_SHARING
+        self._states = problem.acting_states
+        self._sharing = NO_SHARING if in_place else problem.sharing
         self._choices = Choices(np.full(n, -1, np.int32), np.full(n, -np.inf))
         # Only the pairs that are played are read once the policy has settled.
         distinct = len(self._sharing.futures) or len(self._states)

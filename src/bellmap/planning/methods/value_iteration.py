@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from bellmap._util.arrays import Floats
+from bellmap._util.arrays import Floats, Ints
+from bellmap.planning.kernels.chain import Chain, chain_over, gather, sweep_chain, sweep_chain_twice
+from bellmap.planning.kernels.rows import in_threads, shares
 from bellmap.planning.methods.sweeper import Sweeper
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
@@ -32,27 +34,36 @@ def modified_policy_iteration(problem: Problem, target: float, tracker: Tracker)
     gamma / (1 - gamma). So it stops once those are close, and adds their mean (section 6.6).
     """
     sweeper, settling = Sweeper(problem, np.zeros((2, problem.n_states))), Settling(problem, target)
-    spans, table = (
-        problem.gamma < 1 and not problem.can_end and target > 0,
-        np.zeros((2, problem.n_states)),
-    )
+    spans = problem.gamma < 1 and not problem.can_end and target > 0
+    chain = chain_over(problem.rows, problem.acting_states, np.full(problem.n_states, -1, np.int32))
     while tracker.remaining > 0 and tracker.iterations < (tracker.limit or MAX_SWEEPS // 100):
         change, (low, high) = float(sweeper.sweep(1)[0]), sweeper.last_changes
         done = settling.done(
             sweeper.values, high - low if spans else change, tracker.iterations + 1
         )
         if not done:
-            table[-1], left = sweeper.values, _POLICY_SWEEPS
-            follower = Sweeper(problem.induced_chain(sweeper.chosen), table, share=False)
-            while left := left - len(follower.sweep(left)):
-                tracker.pulse()
-            sweeper.move_to(follower.values)
+            sweeper.move_to(_followed(problem, chain, sweeper.chosen, sweeper.values))
         elif spans:
             sweeper.values[problem.acting] += (low + high) / 2 * problem.gamma / (1 - problem.gamma)
         tracker.record(change, values=sweeper.values)
         if done:
             break
     return sweeper.values.copy()
+
+
+def _followed(problem: Problem, chain: Chain, chosen: Ints, values: Floats) -> Floats:
+    n, work = len(chain.x), len(chain.weight)
+    in_threads(gather, n, work, problem.rows, chain, chosen, values)
+    if len(shares(n, work)) == 1:
+        sweep_chain_twice(chain, _POLICY_SWEEPS // 2)
+    else:
+        for given, out in [(chain.x, chain.vectors[0]), (chain.vectors[0], chain.x)] * (
+            _POLICY_SWEEPS // 2
+        ):
+            in_threads(sweep_chain, n, work, chain, given, out)
+    found = np.zeros(problem.n_states)
+    found[problem.acting] = chain.x
+    return found
 
 
 class Settling:

@@ -9,6 +9,7 @@ import numpy as np
 
 from bellmap._util import lazy_jit
 from bellmap._util.arrays import Floats, Ints, offsets_of, ranges
+from bellmap.planning.kernels.aggregates import multiply
 from bellmap.planning.kernels.chain import chain_over, gather
 from bellmap.planning.kernels.components import Moves
 from bellmap.planning.kernels.gth import eliminate
@@ -31,19 +32,22 @@ class PolicyEquations:
     """
 
     def __init__(self, problem: Problem, chosen: Ints) -> None:
-        self._chosen, states = (
-            chosen.astype(np.int32),
-            np.flatnonzero(chosen >= 0).astype(np.uint32),
-        )
+        self._rows, states = problem.rows, np.flatnonzero(chosen >= 0).astype(np.uint32)
         self._chain = chain_over(problem.rows, states, np.full(problem.n_states, -1, np.int32))
-        self._entries = gather(
-            0, len(states), problem.rows, self._chain, self._chosen, np.zeros(problem.n_states)
-        )
+        self.play(chosen)
         self._solvers: list[Callable[[Floats], Floats | None]] = [
             self._eliminated,
             self._iterated,
             self._factorised,
         ]
+
+    def play(self, chosen: Ints) -> None:
+        """Take another policy for the same states, and go on with the solver that worked last."""
+        self._chosen, nothing = chosen.astype(np.int32), np.zeros(len(chosen))
+        self._entries = gather(
+            0, len(self._chain.x), self._rows, self._chain, self._chosen, nothing
+        )
+        vars(self).pop("_factors", None)
 
     def values(self, per_pair: Floats) -> Floats:
         """Return each state's expected discounted sum of `per_pair`."""
@@ -74,7 +78,11 @@ class PolicyEquations:
         chain, found = self._chain, np.empty(len(paid))
         moves = Moves(chain.first, chain.stop, chain.column, chain.weight)
         spent = eliminate(
-            moves, chain.leak, paid, found, effort + _EFFORT_PER_ENTRY * self._entries
+            moves,
+            chain.leak,
+            paid,
+            found,
+            effort + _EFFORT_PER_ENTRY * min(self._entries, 8 * len(paid)),
         )
         return found if spent >= 0 else None
 
@@ -91,10 +99,10 @@ class PolicyEquations:
             if not bicgstab(self._chain, 0.0, False, _ACCURATE / 100, _KRYLOV_STEPS)[1] < 1e-7:
                 return None
             found += step * size
-            left = paid + self._weights @ found - found
-            left[
-                np.abs(left) <= _ACCURATE * (self._weights @ np.abs(found) + np.abs(found) + least)
-            ] = 0
+            multiply(self._chain, 0.0, 0.0, found, left := np.empty(len(paid)))
+            multiply(self._chain, 0.0, 0.0, sizes := np.abs(found), step)
+            left = paid - left
+            left[np.abs(left) <= _ACCURATE * (2 * sizes - step + least)] = 0
             if not left.any():
                 return found
         return found if least else None
@@ -107,7 +115,6 @@ class PolicyEquations:
                 return found
         return solve(paid)
 
-    @cached_property
     def _weights(self) -> Any:
         from scipy.sparse import csr_array
 
@@ -130,7 +137,7 @@ class PolicyEquations:
             # keep their relative accuracy.
             options: Any = {"SymmetricMode": True}
             solve = splu(
-                (eye_array(n) - self._weights).tocsc(), "MMD_AT_PLUS_A", 0, options=options
+                (eye_array(n) - self._weights()).tocsc(), "MMD_AT_PLUS_A", 0, options=options
             ).solve
             return solve, bool(np.abs(solve(np.ones(n))).max() < _ILL_CONDITIONED)
         return (lambda paid: paid * np.nan), False
