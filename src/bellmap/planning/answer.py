@@ -24,6 +24,14 @@ class Aim(NamedTuple):
     share: float = 0.0
     """An error that is this share of its value is small enough too."""
 
+    needed_share: float = 0.0
+    """Unless it is 0, an error above this share of its value would not count as converged."""
+
+    def falls_short(self, bound: float, problem: Problem, values: Floats) -> bool:
+        """Whether a common bound is too wide for the smallest value to count as converged."""
+        needed = Aim(max(self.error, 1e-6), self.needed_share)
+        return self.needed_share > 0 and not needed.is_met(bound, problem, values)
+
     def is_met(self, bound: Floats | float, problem: Problem, values: Floats) -> bool:
         """Whether a bound on `values`, or one for each, needs no more work."""
         if isinstance(bound, np.ndarray):

@@ -31,7 +31,11 @@ class Tolerance:
 
     def aim_for(self, problem: Problem) -> Aim:
         """Aim lower where rewards are small, so that the policy does not depend on their unit."""
-        return Aim(self.aim * min(1.0, problem.reward_unit), min(self.relative / 2, self.aim / 100))
+        return Aim(
+            self.aim * min(1.0, problem.reward_unit),
+            min(self.relative / 2, self.aim / 100),
+            self.relative,
+        )
 
     def is_met(self, mdp: MDP, answer: Answer) -> bool:
         """Judge each state by the size of the terms that its value is summed from."""

@@ -19,7 +19,7 @@ class RowSums(NamedTuple):
 
     row_of: Ints
     sums: Floats
-    """Distinct rows x 3: that value c, the sum of p (V - c), and the sum of p |V - c|."""
+    """Distinct rows x 4: that value c, and the sums of p (V - c), of p |V - c| and of p."""
 
 
 @inlined
@@ -37,11 +37,13 @@ def _around(
 def sum_rows(first: int, stop: int, rows: Sharing, values: Floats, sums: Floats) -> None:
     """Fill in some rows of `RowSums.sums`."""
     for row in range(np.uint32(first), np.uint32(stop)):
-        likeliest, most = rows.offsets[row], 0.0
+        likeliest, most, mass = rows.offsets[row], 0.0, 0.0
         for entry in range(rows.offsets[row], rows.offsets[row + np.uint32(1)]):
+            mass += rows.probability[entry]
             if rows.probability[entry] > most:
                 likeliest, most = entry, rows.probability[entry]
         sums[row, 0] = centre = values[rows.next_state[likeliest]]
+        sums[row, 3] = mass
         sums[row, 1], sums[row, 2] = _around(rows, row, values, centre)
 
 
@@ -56,8 +58,8 @@ def _advantage(
     """
     if len(shared.row_of):
         row = shared.row_of[pair]
-        apart = shared.sums[row, 0] - own
-        drift = shared.sums[row, 1] + (1 - rows.ending[pair]) * apart
+        apart = shared.sums[row, 3] * (shared.sums[row, 0] - own)
+        drift = shared.sums[row, 1] + apart
         spread = shared.sums[row, 2] + 2 * abs(apart)
     else:
         drift, spread = _around(rows, pair, values, own)

@@ -22,7 +22,9 @@ from bellmap.planning.tracker import Tracker
 _GROUPS_PER_ROOT, _LEAST_SIZE = 12, 9
 # The factors of many groups that have more neighbours each would be dense.
 _MOST_NEIGHBOURS, _FEW_GROUPS = 20, 1000
-_MOST_STEPS, _MOST_TURNS = 150, 4
+_STEPS_PER_DIGIT, _MOST_TURNS = 12, 4
+# Groups are made smaller, down to single states, while the factors have at most this much fill.
+_MOST_FILL = 6
 # In steps of plain BiCGSTAB: the cost of setting up, and of one step here.
 _SET_UP, _STEP = 12, 2.7
 
@@ -32,12 +34,20 @@ class TwoLevels:
 
     def __init__(self, n_states: int, tracker: Tracker) -> None:
         self._size = max(_LEAST_SIZE, math.isqrt(n_states) // _GROUPS_PER_ROOT)
-        self._tracker, self._work = tracker, 0.0
+        self._tracker, self._work, self._fill, self._was_refined = tracker, 0.0, 0.0, False
         self.work_per_digit = 0.0
         """What the latest solve cost, in steps of plain BiCGSTAB."""
 
     def evaluate(self, chain: Chain, record: Floats, goal: Goal) -> float | None:
         """Move `chain.x` towards the solution and return the residual; None if that fails."""
+        while (left := self._attempt(chain, record, goal)) is None:
+            if self._size == 1 or self._fill > _MOST_FILL:
+                return None
+            # Where links are very uneven, neighbours need not be alike.
+            self._size, self._was_refined = max(1, self._size // 3), True
+        return left
+
+    def _attempt(self, chain: Chain, record: Floats, goal: Goal) -> float | None:
         from scipy.sparse.linalg import LinearOperator, bicgstab
 
         n, given, has_gain = len(chain.x), np.empty(len(chain.x)), goal.closed and goal.gamma == 1
@@ -58,7 +68,11 @@ class TwoLevels:
         with contextlib.suppress(RuntimeError), np.errstate(all="ignore"):
             actions: Any = times, self._preconditioner(chain, goal.damping, has_gain)
             matrix, inverse = (LinearOperator((n, n), each, dtype=np.float64) for each in actions)
-            options: Any = {"M": inverse, "maxiter": _MOST_STEPS, "callback": self._count_step}
+            options: Any = {
+                "M": inverse,
+                "maxiter": round(_STEPS_PER_DIGIT * min(digits + 1, 9)),
+                "callback": self._count_step,
+            }
             for _ in range(_MOST_TURNS):
                 step, status = bicgstab(
                     matrix, given / left, rtol=max(0.5 * enough / left, 1e-9), **options
@@ -98,7 +112,8 @@ class TwoLevels:
             matrix = matrix + csr_array(gains, shape=(count, count))
         options: Any = {"SymmetricMode": True}
         factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", 0.01 * has_gain, options=options)
-        if factors.nnz > len(chain.weight):
+        self._fill = factors.nnz / len(chain.weight)
+        if self._fill > 1 and not self._was_refined:
             self._size *= 2
 
         def apply(given: Floats) -> Floats:
@@ -126,6 +141,7 @@ class TwoLevels:
             if count <= _FEW_GROUPS or offsets[-1] <= _MOST_NEIGHBOURS * count:
                 entries = weight[: offsets[-1]], column[: offsets[-1]], offsets
                 return group, csr_array(entries, shape=(count, count))
-            if self._size >= n:
+            if self._size >= n or self._was_refined:
+                self._fill = math.inf
                 raise RuntimeError("the states do not form groups")
             self._size *= 3

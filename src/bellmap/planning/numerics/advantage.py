@@ -49,7 +49,7 @@ def examine(
     """Look at every pair once. Of those within `slack` and rounding of the best, play the first."""
     rows, sharing, values = problem.rows, problem.known_sharing, writable(values)
     shared, work = (
-        proof.RowSums(sharing.row_of, np.empty((len(sharing.futures), 3))),
+        proof.RowSums(sharing.row_of, np.empty((len(sharing.futures), 4))),
         problem.n_entries,
     )
     if count := len(sharing.futures):

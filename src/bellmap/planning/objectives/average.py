@@ -115,7 +115,7 @@ def _looking_ahead(
 
 def _negligible(problem: Problem) -> float:
     """Return an improvement that is not worth evaluating a large model again."""
-    return 1e-9 * min(1.0, problem.reward_unit) * (problem.n_entries > FEW_ENTRIES)
+    return 1e-10 * problem.reward_unit * (problem.n_entries > FEW_ENTRIES)
 
 
 def _first_policy(problem: Problem, method: str, tracker: Tracker) -> Ints:

@@ -27,7 +27,11 @@ def with_common_gain(problem: Problem, aim: Aim, tracker: Tracker) -> Answer | N
         return None
     if len(strong_components(problem.moves, problem.n_states // 2)[1]) > 1:
         return None
-    threshold = aim.error / _MIXING_TIME * (problem.n_entries > FEW_ENTRIES)
+    threshold = (
+        max(aim.error, aim.share * problem.reward_unit)
+        / _MIXING_TIME
+        * (problem.n_entries > FEW_ENTRIES)
+    )
     engine = Engine(problem, threshold, tracker)
     engine.solve_block()
     found = examine(problem, engine.values, aim.error / _MIXING_TIME)

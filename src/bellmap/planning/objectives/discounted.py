@@ -63,9 +63,10 @@ def solve_discounted(problem: Problem, method: Method, aim: Aim, tracker: Tracke
     if problem.can_end and np.count_nonzero(is_best) > np.count_nonzero(problem.acting):
         chosen, bound = _finishing(problem, bracket, is_best, aim.error)
     q, errors = found.advantage, None
-    if bound > _UNEVEN * found.finest and not aim.is_met(bound, problem, values):
+    is_uneven = bound > _UNEVEN * found.finest and not aim.is_met(bound, problem, values)
+    if is_uneven or aim.falls_short(bound, problem, values):
         own = enclosed(problem, values, chosen, aim.error, tracker)
-        if own.bound < math.inf:
+        if own.bound < (math.inf if is_uneven else 10 * bound):
             values, chosen, errors, bound = own.values, own.chosen, own.errors, own.bound
             is_best = ties(problem, values, q := problem.bellman_q(values), errors)
     is_best[chosen[problem.acting]] = True
