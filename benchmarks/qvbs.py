@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import stormpy
-from measuring import best_time, in_child, print_mean, print_row, print_setting
+from measuring import best_time, in_child, milliseconds, print_mean, print_row, print_setting
 from scipy import sparse
 from stormpy import environments
 
@@ -109,8 +109,8 @@ def main():
         print_row(
             name,
             f"{mdp.n_states:,}",
-            f"{1e3 * ours:.0f}",
-            f"{1e3 * theirs:.0f} ({method})",
+            milliseconds(ours),
+            f"{milliseconds(theirs)} ({method})",
             f"{ratios[-1]:.1f}x",
         )
     print_mean(ratios)

@@ -11,10 +11,11 @@ from measuring import print_row, print_setting, process_cost
 COSTS = "--step-reward -1 --goal-reward -1"
 COMMANDS = [
     "--help",
-    "solve russell-norvig",
+    "solve forest",
     "learn FrozenLake8x8-v1 -o lake.png",
     f"solve maze.txt --slip 0.2 {COSTS}",
     f"solve lake.txt --slip 2/3 {COSTS} --hole-reward -1000 --gamma 0.999",
+    f"solve huge.txt --slip 0.2 {COSTS}",
 ]
 PROGRAMS = {
     "peer: import NumPy and scipy.sparse.linalg": "import scipy.sparse.linalg",
@@ -38,6 +39,7 @@ def write_inputs(folder):
         }
         pd.DataFrame(columns).to_csv(folder / f"{rows}.csv", index=False)
     (folder / "maze.txt").write_text(random_map(1000, 0, "#", 0.2))
+    (folder / "huge.txt").write_text(random_map(3000, 0, "#", 0.2))
     (folder / "lake.txt").write_text(random_map(1000, 0, "H", 0.05))
 
 
@@ -49,7 +51,9 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         write_inputs(Path(folder))
         for title, arguments in jobs.items():
-            seconds, megabytes = process_cost(arguments, folder)
+            seconds, megabytes = process_cost(
+                arguments, folder, 1 if "huge.txt" in arguments else 3
+            )
             print_row(title, f"{seconds:.2f}", f"{megabytes:.0f}")
 
 

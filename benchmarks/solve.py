@@ -8,18 +8,23 @@ import argparse
 
 import numpy as np
 from families import FAMILIES, shuffled
+from further import FURTHER
 from measuring import best_time, milliseconds, print_mean, print_row, print_setting
 from peers import TOLERANCE, fastest, quantecon_methods, storm_methods
-from unseen import SHAPES
+from unseen import UNSEEN
 
 import bellmap as bm
+
+SUITES = {"families": FAMILIES, "further": FURTHER, "unseen": UNSEEN}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("families", nargs="*")
-    parser.add_argument("--unseen", action="store_true", help="the shapes written after tuning")
-    parser.add_argument("--no-storm", action="store_true", help="it is never the faster peer here")
+    parser.add_argument("--suite", choices=list(SUITES), default="families")
+    parser.add_argument(
+        "--no-storm", action="store_true", help="it takes long to load a large model"
+    )
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the states")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--shuffle", action="store_true", help="number the states at random")
@@ -39,8 +44,8 @@ def main():
         header=True,
     )
     ratios = []
-    for name in options.families or (SHAPES if options.unseen else FAMILIES):
-        mdp = (FAMILIES | SHAPES)[name](options.scale, options.seed)
+    for name in options.families or SUITES[options.suite]:
+        mdp = (FAMILIES | FURTHER | UNSEEN)[name](options.scale, options.seed)
         mdp = shuffled(mdp) if options.shuffle else mdp
         ours, answer = best_time(lambda mdp=mdp: bm.solve(mdp, tol=TOLERANCE))
         truth = bm.solve(mdp, tol=1e-9)

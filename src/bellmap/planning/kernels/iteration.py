@@ -19,7 +19,7 @@ from bellmap.planning.rounding import ROUNDOFF
 
 # Positions in a record of how far a component has come, after those that `evaluate` uses.
 THRESHOLD, CLOSED, ORDERED, ROUNDS, SWEEPING, IN_PLACE = range(5, 11)
-DRIFT, DAMPING, LEFT, CHANGE, EARLIER, SIZE = range(11, 17)
+DRIFT, DAMPING, LEFT, CHANGE, EARLIER, ROUGHNESS, SIZE = range(11, 18)
 # What `next_step` may return, besides the factor by which to reduce the policy's residual.
 DONE, SWEEP_AGAIN = -2.0, -1.0
 ROUGH = 0.03
@@ -58,7 +58,7 @@ def begin(rows: Rows, states: Ints, place: Ints, limits: Limits, is_all: bool) -
     record[THRESHOLD], record[CLOSED], record[ORDERED] = limits.threshold, closed, not is_all
     record[SWEEPING] = record[IN_PLACE] = not closed
     record[LEFT] = record[CHANGE] = record[EARLIER] = record[MOST_STEPS] = np.inf
-    record[DAMPING] = _FIRST_DAMPING * (rows.gamma == 1)
+    record[DAMPING], record[ROUGHNESS] = _FIRST_DAMPING * (rows.gamma == 1), ROUGH
     record[DIRECT] = len(states) <= limits.direct_states or not (is_all or closed)
     return record
 
@@ -97,7 +97,10 @@ def next_step(record: Floats, n_states: int, low: float, high: float, changes: i
     # In place, a change runs along a chain in one sweep; but where many change, it misleads.
     few = changes * 100 <= n_states
     record[IN_PLACE] = not is_settled and (few or record[DIRECT] > 0 or record[CLOSED] == 0)
-    return 0.0 if changes == 0 else ROUGH**2 if few else ROUGH
+    # A small residual can hide a large error. If the policy goes astray, evaluate more closely.
+    is_astray = record[ROUNDS] > 3 and change > 10 * record[EARLIER]
+    record[ROUGHNESS] = min(max(record[ROUGHNESS] * (ROUGH**2 if is_astray else 2), 1e-12), ROUGH)
+    return 0.0 if changes == 0 else float(record[ROUGHNESS] * (ROUGH if few else 1.0))
 
 
 @kernel

@@ -110,8 +110,10 @@ class TwoLevels:
                 np.arange(count + 1),
             )
             matrix = matrix + csr_array(gains, shape=(count, count))
+        # Minimum degree is slow on a full column, such as that of the gain.
+        ordering: Any = "COLAMD" if has_gain else "MMD_AT_PLUS_A"
         options: Any = {"SymmetricMode": True}
-        factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", 0.01 * has_gain, options=options)
+        factors = splu(matrix.tocsc(), ordering, 0.01 * has_gain, options=options)
         self._fill = factors.nnz / len(chain.weight)
         if self._fill > 1 and not self._was_refined:
             self._size *= 2
