@@ -51,6 +51,8 @@ class Labels(Sequence[Label]):
         if isinstance(label, np.ndarray):
             label = label.tolist()
         label = tuple(label) if isinstance(label, list) else label
+        if type(self._items) is range and isinstance(label, tuple | str):
+            return None
         try:
             return self._positions.get(label)
         except TypeError:

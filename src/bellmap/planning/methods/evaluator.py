@@ -2,20 +2,18 @@
 
 import math
 
-import numpy as np
-
 from bellmap._util.arrays import Floats, Ints
 from bellmap.planning.kernels.chain import Chain, chain_over, gather
 from bellmap.planning.kernels.evaluation import DIRECT, MOST_STEPS, STEPS, Goal, evaluate
-from bellmap.planning.kernels.graph import breadth_first
 from bellmap.planning.kernels.iteration import CLOSED, ORDERED
 from bellmap.planning.kernels.rows import Rows, in_threads
+from bellmap.planning.methods.ordering import better_order, is_scattered
 from bellmap.planning.methods.span_sweeps import by_span_sweeps
 from bellmap.planning.methods.two_level import TwoLevels
 from bellmap.planning.tracker import Tracker
 
 # Setting up two levels costs about as much as a turn of this many steps of plain BiCGSTAB.
-_MOST_PLAIN_STEPS = 36
+_MOST_PLAIN_STEPS = 60
 _FEWEST_STATES_FOR_LEVELS = 4000
 # Where the past is forgotten after some steps, the span holds for that long and then collapses.
 _GRACE = 12
@@ -38,19 +36,18 @@ class Evaluator:
     def evaluate(self, chosen: Ints, values: Floats, goal: Goal) -> float:
         """Leave the values of `chosen` in the chain, and return the residual."""
         entries, record = self._gather(chosen, values), self.record
-        is_scattered = self._may_reorder and _is_scattered(self.chain)
         if self._mixes_fast and goal.closed:
-            slowest = _FAST_MIXING_SCATTERED if is_scattered else _FAST_MIXING
+            slowest = (
+                _FAST_MIXING_SCATTERED
+                if self._may_reorder and is_scattered(self.chain)
+                else _FAST_MIXING
+            )
             if (left := by_span_sweeps(self.chain, record, goal, slowest, self._grace)) is not None:
                 self._grace = _GRACE
                 return left
             self._mixes_fast = False
-        if is_scattered:
-            # Gauss-Seidel, and the cache, work best when neighbours are numbered alike.
-            place = self.chain.place
-            self.chain = chain_over(
-                self._rows, breadth_first(self._rows, self.chain.states, place), place
-            )
+        if self._may_reorder and (states := better_order(self._rows, self.chain)) is not None:
+            self.chain = chain_over(self._rows, states, self.chain.place)
             self._gather(chosen, values)
         chain, self._may_reorder = self.chain, False
         left = float(evaluate(chain, entries, record, goal))
@@ -67,13 +64,3 @@ class Evaluator:
     def _gather(self, chosen: Ints, values: Floats) -> int:
         chain, work = self.chain, 2 * len(self.chain.weight)
         return sum(in_threads(gather, len(chain.x), work, self._rows, chain, chosen, values))
-
-
-def _is_scattered(chain: Chain) -> bool:
-    """Whether neighbouring rows lead to far-apart ones, as when states are numbered at random."""
-    rows = np.arange(1, len(chain.x), 1 + len(chain.x) // 200)
-    rows = rows[
-        (chain.stop[rows] > chain.first[rows]) & (chain.stop[rows - 1] > chain.first[rows - 1])
-    ]
-    apart = chain.column[chain.first[rows]].astype(int) - chain.column[chain.first[rows - 1]]
-    return bool(len(rows) and np.median(np.abs(apart)) > len(chain.x) / 200)
