@@ -118,10 +118,8 @@ def machines(scale=1.0, seed=0):
     count, wear = 5, round(9 * scale**0.2)
     *state, repair = grid_of(*[wear] * count, count + 1)
     now = [np.where(repair == at, 0, each) for at, each in enumerate(state)]
-    worse, rate = (
-        np.array(grid_of(*[2] * count)),
-        np.random.default_rng(seed).uniform(0.03, 0.15, (count, 1)),
-    )
+    worse = np.array(grid_of(*[2] * count))
+    rate = np.random.default_rng(seed).uniform(0.03, 0.15, (count, 1))
     worn = [
         np.minimum(each[:, None] + more, wear - 1) for each, more in zip(now, worse, strict=True)
     ]

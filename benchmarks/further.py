@@ -51,10 +51,8 @@ def pendulum(scale=1.0, seed=0):
     angle, speed = (i / (n - 1) - 0.5) * 2 * np.pi, (j / (n - 1) - 0.5) * 16
     faster = np.clip(speed + 0.05 * ((15 - seed % 3) * np.sin(angle) + 3 * (push - 2)), -8, 8)
     turned = (angle + 0.05 * faster + np.pi) % (2 * np.pi)
-    (rows, down), (cols, across) = (
-        between(turned / (2 * np.pi) * (n - 1), n),
-        between((faster / 16 + 0.5) * (n - 1), n),
-    )
+    (rows, down) = between(turned / (2 * np.pi) * (n - 1), n)
+    (cols, across) = between((faster / 16 + 0.5) * (n - 1), n)
     successors, chances = rows[:, :, None] * n + cols[:, None], down[:, :, None] * across[:, None]
     cost = angle**2 + 0.1 * speed**2 + 0.001 * (push - 2) ** 2
     return model_of(n * n, successors.reshape(-1, 4), chances.reshape(-1, 4), -cost, 0.99)
@@ -75,10 +73,8 @@ def scheduling(scale=1.0, seed=0):
     *lengths, served = grid_of(n, n, n, 3)
     steps, own = np.array([n * n, n, 1]), np.ravel_multi_index(lengths, (n,) * 3)
     arrivals = [own + step * (each < n - 1) for each, step in zip(lengths, steps, strict=True)]
-    leaves, rate = (
-        own - steps[served] * (np.choose(served, lengths) > 0),
-        np.array([0.5, 0.45, 0.4])[served],
-    )
+    leaves = own - steps[served] * (np.choose(served, lengths) > 0)
+    rate = np.array([0.5, 0.45, 0.4])[served]
     chances = np.column_stack([np.full((len(own), 3), 0.135), rate, 0.595 - rate])
     cost = sum(
         weight * each**1.2 for weight, each in zip((1, 1.3, 1.5 + 0.1 * seed), lengths, strict=True)
@@ -141,10 +137,8 @@ def search(scale=1.0, seed=0):
     """Accept a wage or look on; offers are drawn afresh, and jobs can be lost."""
     n = round(1000 * scale**0.5)
     working, wage, accepts = grid_of(2, n, 2)
-    offers, keeps = (
-        stats.betabinom.pmf(np.arange(n), n - 1, 2 + seed, 3),
-        (working | accepts) * 0.95,
-    )
+    offers = stats.betabinom.pmf(np.arange(n), n - 1, 2 + seed, 3)
+    keeps = (working | accepts) * 0.95
     successors = np.column_stack([np.tile(np.arange(n), (4 * n, 1)), n + wage])
     chances = np.column_stack([(1 - keeps)[:, None] * offers, keeps])
     return model_of(

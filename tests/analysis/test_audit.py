@@ -123,3 +123,17 @@ def test_blackjack_takes_policies_and_tables_over_observations():
 def test_bad_input_is_refused(given, cause):
     with pytest.raises(bm.BellmapError, match=cause):
         bm.audit(room(), **given)
+
+
+@pytest.mark.parametrize("order", [None, ["right", "up", "left", "down"]])
+def test_arrays_read_in_bulk_agree_with_lists(order):
+    mdp, random = bm.gridworld("S.#.\n..H.\n...G", slip=0.2, gamma=0.9), np.random.default_rng(0)
+    names = order or list(mdp.actions)
+    for array in (random.integers(4, size=mdp.n_states), random.dirichlet([1] * 4, mdp.n_states)):
+        by_name = {
+            state: names[entry] if array.ndim == 1 else dict(zip(names, entry, strict=True))
+            for state, entry in zip(mdp.states, array.tolist(), strict=True)
+            if mdp.actions_in(state)
+        }
+        found = bm.audit(mdp, policy=array, actions=order or names)
+        assert found.policy_value == pytest.approx(bm.evaluate(mdp, by_name).start_value)

@@ -105,10 +105,8 @@ def test_shared_rows(name, monkeypatch):
         shared.append(0 < len(Problem.of(mdp).sharing.futures) <= 3)
         true = exact.best(lambda policy: worth(name, rows, policy), rows)
         assert exact.largest_gap(best.worth, true) <= best.error_bound
-        mixed, found = (
-            [dict.fromkeys(range(3), Fraction(1, 3))] * mdp.n_states,
-            bm.evaluate(mdp, "uniform"),
-        )
+        mixed = [dict.fromkeys(range(3), Fraction(1, 3))] * mdp.n_states
+        found = bm.evaluate(mdp, "uniform")
         assert exact.largest_gap(found.worth, worth(name, rows, mixed)) <= found.error_bound <= 1e-6
 
     each()

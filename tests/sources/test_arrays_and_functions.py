@@ -109,3 +109,24 @@ def test_a_function_finds_only_what_can_be_reached():
 def test_bad_functions(outcomes, cause):
     with pytest.raises(bm.ModelError, match=cause):
         bm.from_function(0, ["go"], outcomes, gamma=0.9, max_states=100)
+
+
+def test_from_pairs_refuses_a_repeated_pair_and_stray_indices():
+    with pytest.raises(bm.ModelError, match=r"state 0 action .?go.? is given twice"):
+        bm.from_pairs([[0.5], [0.5]], [1, 2], [0, 0], ["go", "go"], gamma=0.9)
+    stray = sparse.csr_array(([1.0, 1.0], [0, 7], [0, 1, 2]), shape=(2, 2))
+    with pytest.raises(bm.ModelError, match="indices do not fit"):
+        bm.from_pairs(stray, [1, 2], [0, 1], gamma=0.9)
+
+
+@pytest.mark.parametrize("form", [sparse.coo_array, sparse.csc_array, sparse.csr_array, np.array])
+def test_from_pairs_in_any_order_and_format(form):
+    random = np.random.default_rng(0)
+    P, R, order = random.dirichlet(np.ones(5), 15), random.random(15), random.permutation(15)
+    state, action = np.divmod(np.arange(15), 3)
+    mdp = bm.from_pairs(form(P[order]), R[order], state[order], action[order], gamma=0.9)
+    for pair in range(15):
+        found = mdp.outcomes(state[pair], action[pair])
+        assert [each.next_state for each in found] == list(range(5))
+        assert [each.probability for each in found] == pytest.approx(P[pair])
+        assert {each.reward for each in found} == {R[pair]}

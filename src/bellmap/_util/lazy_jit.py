@@ -73,10 +73,8 @@ class _Kernel:
                 return (self._dispatcher if _Mode.compiled else self.py_func)(*arguments)
         finally:
             if outermost:
-                _Mode.deadline, _Mode.seconds = (
-                    math.inf,
-                    _Mode.seconds + time.perf_counter() - began,
-                )
+                _Mode.deadline = math.inf
+                _Mode.seconds += time.perf_counter() - began
 
 
 def kernel(function: FunctionT) -> FunctionT:

@@ -214,10 +214,8 @@ def _pack(rows: Pairs, terminal: Flags) -> Dynamics:
         expected, size, largest = np.empty(len(rows.state)), np.empty(len(rows.state)), 0.0
         for pairs, outcomes, starts in _chunks(offsets):
             reward = payments.per_outcome(offsets[pairs.start : pairs.stop + 1], next_state)
-            largest, paid = (
-                float(max(largest, reward.max(), -reward.min())),
-                chance[outcomes] * reward,
-            )
+            largest = float(max(largest, reward.max(), -reward.min()))
+            paid = chance[outcomes] * reward
             expected[pairs] = np.add.reduceat(paid, starts)
             size[pairs] = np.add.reduceat(np.abs(paid, out=paid), starts)
     if terminal.any():

@@ -87,10 +87,8 @@ class Space:
 
     def find_pairs(self, actions: Ints) -> Ints:
         """Return each state's pair for the action at position `actions[s]`, or -1."""
-        pairs, found = (
-            np.flatnonzero(self.pair_action == actions[self.pair_state]),
-            np.full(len(actions), -1),
-        )
+        pairs = np.flatnonzero(self.pair_action == actions[self.pair_state])
+        found = np.full(len(actions), -1)
         found[self.pair_state[pairs]] = pairs
         return found
 

@@ -195,11 +195,9 @@ class Problem:
 
     def bellman_q(self, values: Floats) -> Floats:
         """Return Q(s, a) = r(s, a) + gamma x the sum of P(s' | s, a) V(s')."""
-        values, sharing, out = (
-            np.array(values, np.float64),
-            self.known_sharing,
-            np.empty(self.n_pairs),
-        )
+        values = np.array(values, np.float64)
+        sharing = self.known_sharing
+        out = np.empty(self.n_pairs)
         in_threads(
             backup.fill_q,
             self.n_pairs,

@@ -196,6 +196,9 @@ def _pairs(
     In a terminal state it is certain, so that its reward is not overlooked either.
     """
     offsets, next_state, probability = rows
+    # SciPy lets a matrix be made from any indices.
+    if next_state.view(np.uint32).max(initial=0) >= len(terminal) or (np.diff(offsets) < 0).any():
+        raise ModelError("P is a sparse matrix whose indices do not fit its shape")
     if len(empty := np.flatnonzero(offsets[1:] == offsets[:-1])):
         at, offsets = offsets[empty], offsets_of(np.maximum(np.diff(offsets), 1))
         next_state = np.insert(next_state, at, state[empty])
@@ -260,20 +263,16 @@ def _rows_of(matrix: Any) -> _Rows:
         return offsets_of(sizes), columns[filled], matrix[filled].astype(np.float64, copy=False)
     check_size(outcomes=matrix.nnz)
     if matrix.format == "csr":
-        offsets, columns, data = (
-            matrix.indptr,
-            matrix.indices[: matrix.nnz],
-            matrix.data[: matrix.nnz],
-        )
+        offsets = matrix.indptr
+        columns = matrix.indices[: matrix.nnz]
+        data = matrix.data[: matrix.nnz]
     else:
         # Converting would add up repeated entries, and saved results know their model by those.
         listed = sparse.coo_array(matrix)
         order = np.argsort(listed.row, kind="stable")
-        offsets, columns, data = (
-            offsets_of(np.bincount(listed.row, minlength=matrix.shape[0])),
-            listed.col[order],
-            listed.data[order],
-        )
+        offsets = offsets_of(np.bincount(listed.row, minlength=matrix.shape[0]))
+        columns = listed.col[order]
+        data = listed.data[order]
     return offsets.astype(np.int32), columns.astype(np.int32), as_floats("P", data).copy()
 
 

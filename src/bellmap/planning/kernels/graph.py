@@ -70,11 +70,9 @@ def reached_from(rows: Rows, starts: Flags) -> Flags:
         queue[count], count = state, count + is_start
     head = 0
     while head < count < len(starts):
-        first, stop, head = (
-            rows.pair_offsets[queue[head]],
-            rows.pair_offsets[queue[head] + 1],
-            head + 1,
-        )
+        first = rows.pair_offsets[queue[head]]
+        stop = rows.pair_offsets[queue[head] + 1]
+        head += 1
         for entry in range(rows.offsets[first], rows.offsets[stop]):
             other = rows.next_state[entry]
             if not found[other] and rows.probability[entry] > 0:
@@ -91,11 +89,9 @@ def breadth_first(rows: Rows, states: Ints, place: Ints) -> Ints:
         if not seen[root]:
             seen[root], order[free], free = True, root, free - 1
         while head > free >= 0:
-            first, stop, head = (
-                rows.pair_offsets[order[head]],
-                rows.pair_offsets[order[head] + 1],
-                head - 1,
-            )
+            first = rows.pair_offsets[order[head]]
+            stop = rows.pair_offsets[order[head] + 1]
+            head -= 1
             for entry in range(rows.offsets[first], rows.offsets[stop]):
                 other = rows.next_state[entry]
                 if not seen[other] and place[other] >= 0:
@@ -203,10 +199,8 @@ def mix_rows(
         for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
             weight = weights[pair]
             if weight > 0:
-                ending, reward = (
-                    ending + weight * rows.ending[pair],
-                    reward + weight * rows.reward[pair],
-                )
+                ending += weight * rows.ending[pair]
+                reward += weight * rows.reward[pair]
                 size += weight * rows.reward_size[pair]
                 for entry in range(rows.offsets[pair], rows.offsets[pair + np.uint32(1)]):
                     other, share = rows.next_state[entry], weight * rows.probability[entry]

@@ -123,10 +123,8 @@ def _reduce(factor: _Factor, row: _Row, at: int, count: int, total: float, out: 
         row.touched[slot], count = row.touched[count - 1], count - 1
         operations += count + 4
         if earlier < at:
-            total, out = (
-                total + share * factor.earned[earlier],
-                out + share * factor.leaked[earlier],
-            )
+            total += share * factor.earned[earlier]
+            out += share * factor.leaked[earlier]
             for held in range(factor.ends[earlier], factor.ends[earlier + 1]):
                 count = _add(row, count, factor.column[held], share * factor.weight[held])
     pivot = out

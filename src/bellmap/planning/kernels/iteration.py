@@ -178,10 +178,8 @@ def solve_small(
                     evaluate(chain, held, record, goal_of(record, rows.gamma, step)),
                 )
             changes[rounds], rounds = max(changes[rounds], record[CHANGE]), rounds + 1
-            creeping, before = (
-                creeping + (step > 0 and 0.9 * before < changed < len(states) / 16),
-                changed,
-            )
+            creeping += step > 0 and 0.9 * before < changed < len(states) / 16
+            before = changed
         for state in states:
             place[state] = -1
         if step != DONE:

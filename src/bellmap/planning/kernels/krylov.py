@@ -32,10 +32,8 @@ def _has_ragged_halves(chain: Chain) -> bool:
     """Whether rows divide into L and U so irregularly that reading them whole is faster."""
     saved = 0.0
     for row in range(1, len(chain.x), 1 + len(chain.x) // 1000):
-        length, before = (
-            chain.stop[row] - chain.first[row],
-            chain.stop[row - 1] - chain.first[row - 1],
-        )
+        length = chain.stop[row] - chain.first[row]
+        before = chain.stop[row - 1] - chain.first[row - 1]
         split = chain.middle[row] - chain.first[row] != chain.middle[row - 1] - chain.first[row - 1]
         saved += _BRANCH * (split and length == before) - 0.5 * length
     return saved > 0

@@ -185,10 +185,8 @@ def _round(
         for block in range(len(stale)):
             if stale[block] + (unchecked[block] if sweep == 0 else 0.0) <= threshold:
                 continue
-            first, stop = (
-                np.uint32(block * _BLOCK),
-                np.uint32(min(len(values), (block + 1) * _BLOCK)),
-            )
+            first = np.uint32(block * _BLOCK)
+            stop = np.uint32(min(len(values), (block + 1) * _BLOCK))
             if sweep == 0:
                 change = _improve(first, stop, offsets, pairs, policy, values, slots)
                 unchecked[block], residual = 0.0, max(residual, change, 1e-300)

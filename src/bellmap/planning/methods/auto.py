@@ -16,7 +16,10 @@ FEW_ENTRIES = 20_000
 _LONG_EPISODE = 100_000
 # A shallower front has too little order in it to follow.
 _LEAST_DEPTH = 16
-_LARGE_SHARE, _CACHED_STATES = 6, 10_000
+# A component is large if it holds one state in this many.
+_LARGE_SHARE = 6
+# The rows of so few states stay in the cache, wherever they lie.
+_CACHED_STATES = 10_000
 
 
 def auto(problem: Problem, target: float, tracker: Tracker) -> Floats:
@@ -71,7 +74,6 @@ def _by_wavefront(
     problem: Problem, threshold: float, tracker: Tracker
 ) -> tuple[Floats | None, bool]:
     """Sweep outwards, if value spreads from a few exits over many steps; say if that settled."""
-
     if problem.n_entries > WIDEST_ROW * problem.n_pairs:
         return None, False
     front = bfs_order_of(problem.rows)

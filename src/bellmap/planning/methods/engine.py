@@ -61,10 +61,12 @@ class Engine:
         )
         leaps, found, total, setbacks = Leaps(problem, evaluator), None, -np.inf, 0.0
         if not has_choices and record[CLOSED]:
+            # Damping guides a changing policy. A given one needs only enough to have a solution.
             record[DAMPING] **= 3
         if not is_all:
             self._choices.safe_until[states] = -np.inf
         elif record[CLOSED] and self._is_fresh:
+            # From values of 0, an improvement would read every row only to compare the rewards.
             chosen[:] = problem.greedy(problem.reward)
             found = 0.0, problem.reward_unit, len(states) * has_choices
         while setbacks < _MOST_SETBACKS:
@@ -91,10 +93,8 @@ class Engine:
     def _improve(self, states: Ints, sharing: Sharing, record: Floats) -> tuple[float, float, int]:
         problem, values, sweep = self._problem, self.values, iteration.sweep_of(record)
         work = problem.refresh(sharing, values) * len(states) // problem.n_states
-        inputs, reads_out = (
-            (problem.rows, sharing, states),
-            record[IN_PLACE] and sharing is NO_SHARING,
-        )
+        inputs = (problem.rows, sharing, states)
+        reads_out = record[IN_PLACE] and sharing is NO_SHARING
         # Cutting an order in two would delay all that passes the cut by a sweep.
         work *= not (reads_out and record[ORDERED])
         if reads_out and len(shares(len(states), work)) > 1:

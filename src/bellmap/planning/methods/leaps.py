@@ -42,10 +42,8 @@ class Leaps:
                     self._radius, self._pause = min(4 * self._radius, len(values)), 1
                 else:
                     self._to_the_best(values, choices)
-                    self._radius, self._pause = (
-                        max(_FIRST_RADIUS, self._radius // 4),
-                        2 * self._pause,
-                    )
+                    self._radius = max(_FIRST_RADIUS, self._radius // 4)
+                    self._pause = 2 * self._pause
                 self._resume_at = len(counts) + max(1, self._pause // 4)
             self._passed = choices.chosen != before
         if len(counts) + 1 >= self._resume_at:
@@ -54,10 +52,8 @@ class Leaps:
     def _to_the_front(self, values: Floats, choices: Choices, changed: Flags) -> bool:
         problem, playing = self._problem, self._problem.playing(choices.chosen)
         ahead = (self._evaluator.chain.place >= 0) & ~self._passed & ~changed
-        usable, arrivals = (
-            ahead[problem.pair_state] & ~playing,
-            playing & changed[problem.pair_state],
-        )
+        usable = ahead[problem.pair_state] & ~playing
+        arrivals = playing & changed[problem.pair_state]
         return self._leap(
             values, choices, attractor_policy(problem, usable, arrivals, self._radius)
         )

@@ -39,10 +39,8 @@ def _matrices(problem: Problem) -> tuple[Any, Any]:
     from scipy.sparse import csr_array
 
     own = np.ones(problem.n_pairs), problem.pair_state, np.arange(problem.n_pairs + 1)
-    moves, shape = (
-        (problem.probability, problem.next_state, problem.offsets),
-        (problem.n_pairs, problem.n_states),
-    )
+    moves = (problem.probability, problem.next_state, problem.offsets)
+    shape = (problem.n_pairs, problem.n_states)
     return csr_array(own, shape=shape), csr_array(moves, shape=shape, copy=True)
 
 

@@ -27,10 +27,8 @@ def by_span_sweeps(
         parts = in_threads(sweep_chain, len(given), len(chain.weight), chain, given, latest)
         lows, highs, sizes = zip(*parts, strict=True)
         spans.append(max(highs) - min(lows))
-        enough, back = (
-            max(goal.residual, 16 * ROUNDOFF * max(sizes)),
-            min(len(spans) - 1, _TRIAL_SWEEPS),
-        )
+        enough = max(goal.residual, 16 * ROUNDOFF * max(sizes))
+        back = min(len(spans) - 1, _TRIAL_SWEEPS)
         is_young = len(spans) <= grace and spans[-1] < np.inf
         if not (is_young or spans[-1] <= max(enough, 1.25 * slowest**back * spans[-1 - back])):
             return None

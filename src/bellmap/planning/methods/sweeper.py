@@ -33,10 +33,8 @@ class Sweeper:
         record[sweeps.DRIFT] = np.inf if in_place else 0
         record[sweeps.FLOOR] = 0 if problem.can_end or len(self._states) < n else np.inf
         if len(plan):
-            record[sweeps.SIZE], record[sweeps.RATE] = (
-                np.abs(table[-1]).max(),
-                problem.worst_rounding_rate,
-            )
+            record[sweeps.SIZE] = np.abs(table[-1]).max()
+            record[sweeps.RATE] = problem.worst_rounding_rate
             record[sweeps.REWARD_SIZE] = problem.reward_size.max()
 
     @property
@@ -75,10 +73,8 @@ class Sweeper:
                 )
             ]
         source, target = sweeps.rows_of(table, record)
-        work, how = (
-            problem.refresh(self._sharing, table[source]),
-            Sweep(record[sweeps.DRIFT], -1.0, False, 0.0),
-        )
+        work = problem.refresh(self._sharing, table[source])
+        how = Sweep(record[sweeps.DRIFT], -1.0, False, 0.0)
         parts = in_threads(
             improve,
             len(self._states),

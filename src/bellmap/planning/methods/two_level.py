@@ -52,10 +52,8 @@ class TwoLevels:
 
         n, given, has_gain = len(chain.x), np.empty(len(chain.x)), goal.closed and goal.gamma == 1
         left, size = residual(chain, record[GAIN], given)
-        enough, self._work = (
-            max(goal.residual, goal.reduction * left, 32 * ROUNDOFF * size),
-            _SET_UP,
-        )
+        enough = max(goal.residual, goal.reduction * left, 32 * ROUNDOFF * size)
+        self._work = _SET_UP
         if left <= enough:
             return left * (left > 32 * ROUNDOFF * size)
         digits = math.log10(2 * left / max(enough, 1e-16 * left))

@@ -48,10 +48,8 @@ def examine(
 ) -> Examined:
     """Look at every pair once. Of those within `slack` and rounding of the best, play the first."""
     rows, sharing, values = problem.rows, problem.known_sharing, writable(values)
-    shared, work = (
-        proof.RowSums(sharing.row_of, np.empty((len(sharing.futures), 4))),
-        problem.n_entries,
-    )
+    shared = proof.RowSums(sharing.row_of, np.empty((len(sharing.futures), 4)))
+    work = problem.n_entries
     if count := len(sharing.futures):
         in_threads(proof.sum_rows, count, len(sharing.probability), sharing, values, shared.sums)
         work = 3 * problem.n_pairs

@@ -53,10 +53,8 @@ def backward_induction(
             chosen[stage] = problem.greedy(weights := policy.at(stage))
             values[stage] = problem.mean(weights, problem.bellman_q(values[stage + 1]))
             tracker.record(float(np.abs(values[stage] - values[stage + 1]).max()))
-    pair_values, bound = (
-        problem.bellman_q(values[1]),
-        _rounding(problem, values, policy is not None),
-    )
+    pair_values = problem.bellman_q(values[1])
+    bound = _rounding(problem, values, policy is not None)
     is_best, errors = ties(problem, values[0], pair_values, bound), None
     if not aim.is_met(bound, problem, values[0]):
         for each in stages_backwards(problem, values, weights_at):
@@ -83,10 +81,8 @@ def _sweep(problem: Problem, values: Floats, chosen: Ints, tracker: Tracker) -> 
 def _rounding(problem: Problem, values: Floats, mixes: bool) -> float:
     """Return the sum over the stages of gamma**t x the most that rounding can add in each."""
     rate, misread = _rounding_rate(problem, mixes), gamma_error(problem.gamma)
-    sizes, rewards = (
-        np.maximum(values.max(axis=1), -values.min(axis=1)),
-        float(problem.reward_size.max()),
-    )
+    sizes = np.maximum(values.max(axis=1), -values.min(axis=1))
+    rewards = float(problem.reward_size.max())
     if not mixes and rewards > 3 * sizes.max():
         # A pair whose reward is beyond twice any value is far from the best, so it adds nothing.
         rewards = float(

@@ -43,10 +43,8 @@ class Reduction:
         self.problem, self.origin = self.quotient.problem, self.quotient.origin
         self._lost = np.zeros(0, int)
         if not (safe := reachability.almost_sure_pairs(self.problem)).all():
-            self.problem, self.origin = (
-                self.problem.restrict(np.flatnonzero(safe)),
-                self.origin[safe],
-            )
+            self.problem = self.problem.restrict(np.flatnonzero(safe))
+            self.origin = self.origin[safe]
             self._lost = np.flatnonzero(self.quotient.problem.acting & ~self.problem.acting)
 
     def lift(self, values: Floats) -> Floats:
@@ -89,10 +87,8 @@ def _policy(
     chosen = reduced if reduction.problem is problem else np.append(reduction.origin, -1)[reduced]
     if reduction.circling.any():
         if len(chosen) < problem.n_states:
-            arrivals, in_cycle = (
-                problem.playing(chosen),
-                (reduction.component >= 0)[problem.pair_state],
-            )
+            arrivals = problem.playing(chosen)
+            in_cycle = (reduction.component >= 0)[problem.pair_state]
             arrivals |= in_cycle & (problem.ending > 0) & ties(problem, values, pair_values, None)
             chosen = reachability.attractor_policy(problem, reduction.circling, arrivals)
         chosen = np.where(chosen >= 0, chosen, problem.first(reduction.circling))
@@ -104,8 +100,6 @@ def _policy(
 
 def _refuse_cycles_without_total(quotient: Quotient, n_states: int, tracker: Tracker) -> None:
     problem = quotient.problem
-    if not (problem.reward[problem.ending == 0] > 0).any():
-        return
 
     def original(pairs: Flags) -> int:
         state_of = np.arange(n_states)[quotient.state_of]

@@ -45,9 +45,7 @@ def plain_pairs(space: Space, acting: Ints, choices: list[Label]) -> Ints:
     """Return the pair of each choice that is a word or whole number that its state has, or -1."""
     plain = [each if type(each) in (str, int) else None for each in choices]
     found = {each: space.find_action(each) for each in set(plain) - {None}}
-    positions, actions = (
-        {each: at for each, at in found.items() if at is not None},
-        np.full(len(space.states), -1),
-    )
+    positions = {each: at for each, at in found.items() if at is not None}
+    actions = np.full(len(space.states), -1)
     actions[acting] = [positions.get(each, -1) for each in plain]
     return space.find_pairs(actions)[acting]
