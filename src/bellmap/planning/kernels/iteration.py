@@ -96,6 +96,8 @@ def next_step(record: Floats, n_states: int, low: float, high: float, changes: i
         return DONE
     # In place, a change runs along a chain in one sweep; but where many change, it misleads.
     few = changes * 100 <= n_states
+    # Gains too small to matter add up along that way too, so the last looks are not in place.
+    is_settled |= change <= 4 * threshold and record[LEFT] <= threshold
     record[IN_PLACE] = not is_settled and (few or record[DIRECT] > 0 or record[CLOSED] == 0)
     # A small residual can hide a large error. If the policy goes astray, evaluate more closely.
     is_astray = record[ROUNDS] > 3 and change > 10 * record[EARLIER]

@@ -82,7 +82,8 @@ class Engine:
             )
             is_stuck = changes == 0 and not left <= record[LEFT] / 2
             iteration.keep(evaluator.chain, record, self.values, left)
-            leaps.consider(self.values, self._choices, changes)
+            if record[iteration.CHANGE] > 10 * self._limits.threshold:
+                leaps.consider(self.values, self._choices, changes)
             before, total = total, float(evaluator.chain.x.sum())
             # Beside a gain the level of the values says nothing, so each round counts a little.
             setbacks += 8 * is_stuck + (0.2 if record[GAIN] else not total > before)
