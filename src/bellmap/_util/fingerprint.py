@@ -14,6 +14,11 @@ import numpy as np
 _LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names} - {"__main__"}
 
 
+def is_library(module: str) -> bool:
+    """Whether a module belongs to Python, NumPy or Numba."""
+    return module.partition(".")[0] in _LIBRARIES
+
+
 def fingerprint(function: Callable[..., Any]) -> str:
     """Return a digest that changes if `function`, a helper or a constant of either changes."""
     digest = hashlib.sha256(np.__version__.encode())
@@ -27,7 +32,7 @@ def _parts(item: Any, seen: set[int], names: tuple[str, ...]) -> Iterator[object
     item = getattr(item, "py_func", item) if callable(item) else item
     home = item.__name__ if isinstance(item, ModuleType) else getattr(item, "__module__", None)
     named = isinstance(item, ModuleType) or callable(item)
-    if named and str(home).partition(".")[0] in _LIBRARIES:
+    if named and is_library(str(home)):
         yield home, getattr(item, "__name__", "")
     elif isinstance(item, FunctionType):
         yield from _function_parts(item, seen)
@@ -53,7 +58,7 @@ def _function_parts(function: FunctionType, seen: set[int]) -> Iterator[object]:
     if id(function) in seen:
         return
     seen.add(id(function))
-    names, space = _names_in(function.__code__), function.__globals__
+    names, space = names_in(function.__code__), function.__globals__
     cells = tuple(cell.cell_contents for cell in function.__closure__ or ())
     read = tuple(space[name] for name in names if name in space)
     # The file may also hold implementations that Numba substitutes for the function.
@@ -61,9 +66,10 @@ def _function_parts(function: FunctionType, seen: set[int]) -> Iterator[object]:
     yield from _parts((function.__code__, function.__defaults__, cells, read), seen, names)
 
 
-def _names_in(code: CodeType) -> tuple[str, ...]:
+def names_in(code: CodeType) -> tuple[str, ...]:
+    """Return the globals and attributes that some code, or code inside it, looks up."""
     inner = (each for each in code.co_consts if isinstance(each, CodeType))
-    return tuple(dict.fromkeys([*code.co_names, *(n for each in inner for n in _names_in(each))]))
+    return tuple(dict.fromkeys([*code.co_names, *(n for each in inner for n in names_in(each))]))
 
 
 @cache

@@ -86,6 +86,11 @@ def inlined(function: FunctionT) -> FunctionT:
     return function
 
 
+def checked_inlined(function: Callable[..., Any]) -> None:
+    """Like `inlined`, but an index outside an array raises an error, as it does in Python."""
+    register_jitable(forceinline=True, error_model="numpy", _nrt=False, boundscheck=True)(function)
+
+
 @cache
 def _register(function: Callable[..., Any]) -> None:
     # Without Numba's runtime there is no reference counting, which would cost more than the work.

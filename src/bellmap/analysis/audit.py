@@ -2,13 +2,14 @@
 
 import contextlib
 import os
+from typing import Any
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats
 from bellmap._util.errors import BellmapError, naming_file
 from bellmap.analysis.action_order import order_note, refuse_likelier_order
-from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of, optimum_of, shortfalls
+from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of, optimum_of, shortfalls, uniform_value_of
 from bellmap.analysis.success import success_of
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.evaluate import evaluate
@@ -28,7 +29,7 @@ from bellmap.sources.policies.q_table import QTable
 
 def audit(
     mdp: MDP,
-    run: Result | ValueTable | Agent | None = None,
+    run: Result | ValueTable | Agent | Any = None,
     *,
     q: object = None,
     policy: PolicyLike = None,
@@ -37,7 +38,8 @@ def audit(
     """Grade the policy that would really be played against the true optimum. Give one of:
 
     Args:
-        run: What `learn` or `solve` returned, or an agent.
+        run: What `learn` or `solve` returned, an agent, or anything with the `predict` of
+            Stable-Baselines3.
         q: A states x actions array, a DataFrame, a mapping or a file. Its first best action in
             each state is graded.
         policy: Any policy that `evaluate` takes, or the `Path` of a file.
@@ -47,7 +49,7 @@ def audit(
     require_model(mdp, "audit")
     if sum(each is not None for each in (run, q, policy)) != 1:
         raise BellmapError("audit needs exactly one of a run, q= and policy=")
-    if run is not None and not isinstance(run, Result | ValueTable | Agent):
+    if not (run is None or isinstance(run, Result | ValueTable | Agent) or hasattr(run, "predict")):
         raise BellmapError(f"say what the {type(run).__name__} is: pass it as q= or as policy=")
     if isinstance(run, Result):
         _check_same_task(mdp, run.table)
@@ -88,7 +90,13 @@ def _graded(mdp: MDP, policy: Policy, run: Run | None) -> Audit:
         run=run,
         stage_regret=stage_regret,
         note=order_note(mdp, policy),
+        uniform_value=_uniform_value(mdp, policy, played) if loss else None,
     )
+
+
+def _uniform_value(mdp: MDP, policy: Policy, played: Solution) -> float | None:
+    is_uniform = np.array_equal(policy.weights, policy_of(mdp, "uniform").weights)
+    return played.start_value if is_uniform and policy.stages is None else uniform_value_of(mdp)
 
 
 def _check_same_task(mdp: MDP, table: ValueTable) -> None:

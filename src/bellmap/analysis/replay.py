@@ -98,6 +98,8 @@ def run_replay(run: Run, audit: Audit | None) -> Replay:
             table.visited & (table.V == 0) & (moments.visits[-1] == 0)
         )
         early = ValueTable.greedy(over, moments.pair_values[at].copy(), seen | table.space.terminal)
+        if moments.chosen is not None:
+            early = early.preferring(np.isin(np.arange(len(early.pair_values)), moments.chosen[at]))
         frame = Frame(
             _after(moments.steps[at], moments.episodes[at]),
             float(moments.steps[at]),

@@ -1,19 +1,17 @@
-"""`simulate`: play a policy on a model, many episodes at once."""
+"""`simulate`: play a policy on a model."""
 
 import math
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints, cumulative, drawn
 from bellmap._util.errors import BellmapError, require_count, require_seed
-from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.answer import Aim
 from bellmap.planning.objectives.drivers import DRIVERS
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures
 from bellmap.planning.tracker import Tracker
-from bellmap.results.simulation import Move, Simulation
+from bellmap.results.simulation import Simulation, Trajectory
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
 
 MAX_EPISODES = 10_000_000
@@ -42,35 +40,17 @@ def simulate(
     require_model(mdp, "simulate")
     episodes = require_count("episodes", episodes, 1, MAX_EPISODES)
     kept = min(require_count("trajectories", trajectories, 0), episodes)
-    played, dynamics, space = policy_of(mdp, policy), mdp.dynamics, mdp.space
+    played = policy_of(mdp, policy)
     limit = _limit(mdp, played) if episode_limit is None else episode_limit
     limit = require_count("episode_limit", limit)
     limit = min(limit, mdp.horizon or limit)
-    random = np.random.default_rng(require_seed(seed))
-    choices, chances = cumulative(played.weights), cumulative(dynamics.probability)
+    from bellmap.analysis import episodes as sampler  # This loads Numba.
 
-    state = random.choice(mdp.n_states, episodes, p=mdp.start)
-    going = np.flatnonzero(~space.terminal[state])
-    returns, totals, lengths = np.zeros(episodes), np.zeros(episodes), np.zeros(episodes, np.int64)
-    moves: list[list[Move]] = [[] for _ in range(kept)]
-    with Progress("Simulating") as progress:
-        for step in range(limit):
-            if len(going) == 0:
-                break
-            here = state[going]
-            if played.stages is None:
-                pair = _drawn(choices, space.pair_offsets, here, random)
-            else:
-                pair = played.stages[step, here]
-            outcome = _drawn(chances, dynamics.offsets, pair, random)
-            state[going], reward = dynamics.next_state[outcome], dynamics.reward[outcome]
-            returns[going] += mdp.gamma**step * reward
-            totals[going] += reward
-            lengths[going] += 1
-            for at in range(np.searchsorted(going, kept)):
-                moves[going[at]].append(_move(mdp, int(pair[at]), int(outcome[at])))
-            going = going[~dynamics.terminated[outcome]]
-            progress.update(step / limit)
+    log, outcomes = sampler.played(mdp, played, episodes, limit, kept, require_seed(seed))
+    returns, totals, lengths, state = log.returns, log.totals, log.lengths, log.last_state
+    going = np.flatnonzero(state != sampler.ENDED)
+    parts = np.split(outcomes, np.cumsum(lengths[:kept]))[:-1]
+    moves = [Trajectory(mdp, part) for part in parts]
     cut_short = np.zeros(episodes, bool)
     cut_short[going] = limit != mdp.horizon
     if limit == mdp.horizon and mdp.final_values is not None:
@@ -105,17 +85,3 @@ def _ample(mdp: MDP, policy: Policy) -> int:
             "give episode_limit to cut them short, or use evaluate"
         )
     return math.ceil(_MEANS_ALLOWED * longest)
-
-
-def _drawn(sums: Floats, offsets: Ints, groups: Ints, random: np.random.Generator) -> Ints:
-    return np.asarray(drawn(sums, offsets[groups], offsets[groups + 1], random.random(len(groups))))
-
-
-def _move(mdp: MDP, pair: int, outcome: int) -> Move:
-    return Move(
-        mdp.states[mdp.space.pair_state[pair]],
-        mdp.actions[mdp.space.pair_action[pair]],
-        float(mdp.dynamics.reward[outcome]),
-        mdp.states[mdp.dynamics.next_state[outcome]],
-        bool(mdp.dynamics.terminated[outcome]),
-    )

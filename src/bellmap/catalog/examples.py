@@ -64,6 +64,11 @@ EXAMPLES = {
             "Russell and Norvig, Artificial Intelligence: A Modern Approach, chapter 17",
         ),
         Example(
+            "river-swim",
+            "Six states against a current, with the prize at the far end; gamma 0.99",
+            "Strehl and Littman's RiverSwim, as Osband, Russo and Van Roy (2013) state it",
+        ),
+        Example(
             "forest",
             "Cut a forest, or let it age and risk fire; gamma 0.9",
             "the forest management example of INRA's MDP Toolbox",

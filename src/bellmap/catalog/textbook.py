@@ -142,3 +142,18 @@ def car_rental() -> MDP:
     mdp = from_pairs(chances, reward, state, moved, labels=lots, gamma=0.9)
     names = "cars at the first lot", "cars at the second lot"
     return mdp.displayed(chart=pair_chart(mdp.states, *names, range(21), range(21)))
+
+
+def river_swim(n: int = 6) -> MDP:
+    """Left always works, and pays a little at its end. Right often fails, and pays 1 at its end."""
+
+    def outcomes(state: int, action: str) -> list[tuple[float, int, float]]:
+        if action == "left":
+            return [(1, max(state - 1, 0), 0.005 * (state == 0))]
+        if state == 0:
+            return [(0.6, 1, 0), (0.4, 0, 0)]
+        if state == n - 1:
+            return [(0.6, state, 1), (0.4, state - 1, 0)]
+        return [(0.35, state + 1, 0), (0.6, state, 0), (0.05, state - 1, 0)]
+
+    return from_function(0, ["left", "right"], outcomes, gamma=0.99)

@@ -1,10 +1,11 @@
 """Deciding whether a source is learned from its model or live."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from bellmap._util.errors import BellmapError, NoModelError
+from bellmap._util.user_modules import object_named
 from bellmap.catalog.load import environment, kind_of, load
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import DEFAULT_GAMMA, Objective
@@ -22,15 +23,20 @@ class TrainingSource:
     model: MDP | None
     """What to grade against."""
     why_live: str | None = None
+    state: Callable[[Any], Any] | None = None
 
     @property
     def options(self) -> dict[str, Any]:
         """The objective, as `learn` and `compare` take it."""
-        return {"gamma": self.objective.gamma, "minimize": self.objective.minimize}
+        aim = {"average": True} if self.objective.average else {"gamma": self.objective.gamma}
+        return {**aim, "minimize": self.objective.minimize, "state": self.state}
 
     @classmethod
     def of(cls, source: str, options: Mapping[str, Any], live: bool = False) -> "TrainingSource":
         """Take the model if it can be trusted, and otherwise, or if `live`, the environment."""
+        options, state = dict(options), None
+        if "state" in options and kind_of(source) == "Gymnasium id":
+            live, state = True, object_named(",".join(options.pop("state")))
         if live and kind_of(source) != "Gymnasium id":
             raise BellmapError(f"only a Gymnasium id can be learned live, and {source} is not one")
         model, why_live = None, "learned live, by stepping the environment"
@@ -40,9 +46,8 @@ class TrainingSource:
             why_live = f"learned live, since {error}"
         if model and not live:
             return cls(model.objective, model, model)
-        for name in {"horizon", "average", "start"}.intersection(options):
+        for name in {"horizon", "start"}.intersection(options):
             raise BellmapError(f"{source} is learned live, where {name} cannot be set")
-        objective = Objective.of(
-            DEFAULT_GAMMA, gamma=options.get("gamma"), minimize=options.get("minimize", False)
-        )
-        return cls(objective, environment(source, options.get("env_args")), model, why_live)
+        aim = {name: options[name] for name in ("gamma", "average", "minimize") if name in options}
+        env = environment(source, options.get("env_args"))
+        return cls(Objective.of(DEFAULT_GAMMA, **aim), env, model, why_live, state)

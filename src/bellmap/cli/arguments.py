@@ -7,7 +7,9 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import Any
 
+import bellmap
 from bellmap._util.errors import BellmapError, require_count
+from bellmap._util.user_modules import object_named
 from bellmap.cli.options import BudgetOptions, LearnerOptions, SourceOptions
 
 _WORDS = (
@@ -72,23 +74,32 @@ def load_options(options: SourceOptions, varied: Mapping[str, Any] | None = None
 def budget_options(budget: BudgetOptions) -> dict[str, Any]:
     """Return the budget and the bins, as `learn` and `compare` take them."""
     counts = {"steps": count(budget.steps), "episodes": count(budget.episodes)}
-    return counts | {"bins": bins(budget.bins), "episode_limit": budget.episode_limit}
+    start: Any = budget.start_from
+    if start and start.suffix.lower() == ".npz":
+        saved = bellmap.open_result(start)
+        start = getattr(saved, "run", None) or getattr(saved, "played", saved)
+    others = {"bins": bins(budget.bins), "episode_limit": budget.episode_limit, "start_from": start}
+    return counts | others
 
 
 def learner_settings(options: LearnerOptions) -> dict[str, Any]:
     """Return the settings that were given, as a learner's `replace` takes them."""
     named = {name: text for name, text in vars(options).items() if isinstance(text, str)}
     return {
-        name: parsed_value(text)
+        name: _setting(name, text)
         for name, text in (named | assignments("--set", options.set)).items()
     }
+
+
+def _setting(name: str, text: str) -> Any:
+    return object_named(text) if name == "exploration" and ":" in text else parsed_value(text)
 
 
 def varied(texts: Iterable[str]) -> dict[str, list[Any]]:
     """Read alpha=0.1,0.5. A comma inside a schedule's brackets does not separate values."""
     lists = assignments("--vary", texts).items()
     return {
-        name: [parsed_value(part) for part in re.split(r",(?![^(]*\))", text)]
+        name: [_setting(name, part) for part in re.split(r",(?![^(]*\))", text)]
         for name, text in lists
     }
 

@@ -64,7 +64,7 @@ def learn(
     source: Source,
     /,
     *,
-    learner: str = "q-learning",
+    learner: str | None = None,
     seed: Whole = 0,
     budget: BudgetOptions = _BUDGET,
     settings: LearnerOptions = _LEARNER,
@@ -74,15 +74,17 @@ def learn(
     """Learn a policy by trial and error, and grade it against the optimum.
 
     Args:
-        learner: q-learning, sarsa, expected-sarsa, double-q, n-step-sarsa, sarsa-lambda,
-            q-lambda, monte-carlo, dyna-q, prioritized-sweeping or dqn.
+        learner: q-learning (the default), sarsa, expected-sarsa, double-q, n-step-sarsa,
+            sarsa-lambda, q-lambda, monte-carlo, actor-critic, dyna-q, prioritized-sweeping, psrl,
+            differential-q (the default with --average), dqn, or module:Name for your own.
         seed: The same seed gives the same result.
     """
-    from bellmap.catalog.learners import learner_named
+    from bellmap.catalog.learners import any_learner_named
     from bellmap.catalog.training_source import TrainingSource
 
-    check_outputs(out, [source], "learn")
-    chosen = learner_named(learner).replace(**arguments.learner_settings(settings))
+    check_outputs(out, [source, budget.start_from], "learn")
+    chosen = any_learner_named(learner, options.average)
+    chosen = chosen.replace(**arguments.learner_settings(settings))
     training = TrainingSource.of(source, arguments.load_options(options), live=budget.live)
     if training.model:
         check_fit(out, training.model)
@@ -142,7 +144,7 @@ def compare(
     """Rank learners and settings over many seeds, or compare solver methods.
 
     Args:
-        learner: A learner's name; may repeat. The default is q-learning.
+        learner: A learner's name, or module:Name, as for learn; may repeat.
         seeds: How many seeds to run, counting from 0.
         vary: NAME=A,B,C to try several values of a setting or of gamma; may repeat.
         method: A solver method to compare instead of learners, or all; may repeat.
@@ -151,19 +153,19 @@ def compare(
         journal: The folder that keeps finished runs, for resuming. The default is your cache.
     """
     from bellmap.analysis.comparing.entries import with_settings
-    from bellmap.catalog.learners import learner_named
+    from bellmap.catalog.learners import any_learner_named
     from bellmap.catalog.training_source import TrainingSource
 
     if method and learner:
         raise BellmapError("compare learners or solver methods, not both at once")
-    check_outputs(out, [source], "compare")
+    check_outputs(out, [source, budget.start_from], "compare")
     varied = arguments.varied(vary)
     loading = arguments.load_options(options, varied)
     if method:
         methods = None if "all" in method else method
         deliver(out, bellmap.compare_methods(bellmap.load(source, **loading), methods, vary=varied))
         return 0
-    named = [learner_named(name) for name in learner or ["q-learning"]]
+    named = [any_learner_named(name, options.average) for name in learner or [None]]
     learners = with_settings(named, arguments.learner_settings(settings))
     training = TrainingSource.of(source, loading, live=budget.live)
     more = training.options | arguments.budget_options(budget)

@@ -14,7 +14,7 @@ from bellmap._util.errors import BellmapError
 _OBJECTIVE = Group("Objective", sort_key=1)
 _MAP = Group("For a map", sort_key=3)
 _OTHER_SOURCES = Group("For a table or a Gymnasium id", sort_key=4)
-_LEARNER = Group("Learner settings (chosen to suit the task unless given)", sort_key=2)
+_LEARNER = Group("Learner settings (each has a default)", sort_key=2)
 _OUTPUT = Group("Output", sort_key=5)
 
 
@@ -35,7 +35,8 @@ Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
 Source = Annotated[
     str,
     Parameter(
-        help="A Gymnasium id, an example's name, a map file, or a table file (CSV, TSV, xlsx)."
+        help="A Gymnasium id, module:Environment, an example's name, a map file, or a table file "
+        "(CSV, TSV, xlsx)."
     ),
 ]
 
@@ -69,6 +70,8 @@ class SourceOptions:
     """If a terminal state's own rows pay something: once, as the last step, or drop."""
     ignore: Annotated[Repeated, Parameter(group=_OTHER_SOURCES)] = ()
     """A table's column to leave out; repeat for several."""
+    state: Annotated[Repeated, Parameter(group=_OTHER_SOURCES)] = ()
+    """For an environment: module:function, which gives the state of an observation."""
     sheet: Annotated[str | None, Parameter(group=_OTHER_SOURCES)] = None
     """The worksheet that holds the table."""
     env_arg: Annotated[Repeated, Parameter(group=_OTHER_SOURCES)] = ()
@@ -81,11 +84,11 @@ class LearnerOptions:
     """A learner's settings."""
 
     alpha: str | None = None
-    """The step size: a number, exponential(START,END,RATE) or linear(START,END)."""
+    """The step size: a number, 1/n, exponential(START,END,RATE) or linear(START,END)."""
     epsilon: str | None = None
     """The chance of a random action; a number or a schedule, like alpha."""
     exploration: str | None = None
-    """epsilon-greedy, softmax or count-bonus."""
+    """deep, epsilon-greedy, softmax, count-bonus, or module:Name for your own."""
     set: Repeated = ()
     """NAME=VALUE for any other setting, such as n=5, lam=0.8 or planning-steps=20; may repeat."""
 
@@ -101,6 +104,8 @@ class BudgetOptions:
     """The budget in episodes instead."""
     episode_limit: MaybeWhole = None
     """Cut episodes short after this many steps."""
+    start_from: Path | None = None
+    """A saved run to continue, or a saved solution or a Q-table to take the first values from."""
     live: bool = False
     """Step the Gymnasium environment itself, even if it has a model."""
     bins: str | None = None

@@ -9,6 +9,7 @@ from gymnasium import spaces
 from bellmap._util.arrays import Flags, Floats, Ints, offsets_of
 from bellmap._util.errors import BellmapError
 from bellmap.learning.envs.live_env import LiveEnv
+from bellmap.learning.envs.numbering import Listed
 from bellmap.learning.envs.observations import finite_labels
 from bellmap.learning.learner import Job
 from bellmap.model.labels import Labels
@@ -27,8 +28,8 @@ class FeatureEnv(LiveEnv):
     """A point is an observation's numbers, or a finite state's coordinates, fed in one-hot."""
 
     def __init__(self, job: Job) -> None:
-        if job.bins is not None:
-            raise BellmapError("DQN takes observations as they are; leave out bins")
+        if job.bins is not None or job.state is not None:
+            raise BellmapError("DQN takes observations as they are; leave out bins and state")
         self.model = job.source if isinstance(job.source, MDP) else None
         env = to_gymnasium(job.source) if isinstance(job.source, MDP) else job.source
         observations = env.observation_space
@@ -44,7 +45,9 @@ class FeatureEnv(LiveEnv):
                 f"the network would have {self.n_inputs:,} inputs; the limit is {MAX_INPUTS:,}"
             )
         limit = self.model.step_limit if self.model else None
-        super().__init__(env, job, states, limit or _USUAL_EPISODE_LIMIT)
+        super().__init__(
+            env, job, Listed(states) if states else None, limit or _USUAL_EPISODE_LIMIT
+        )
         self._visits = np.zeros(self.ever_legal.shape, np.int64)
         if self.model:
             # A model's environment has already turned costs into rewards.

@@ -37,6 +37,7 @@ class DQNSettings(Learner):
     """Where PyTorch trains, such as "cuda". Small networks are quickest on the CPU."""
 
     name = "dqn"
+    continues = False
 
     def __post_init__(self) -> None:
         for name in ("alpha", "epsilon"):

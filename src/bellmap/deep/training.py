@@ -13,7 +13,7 @@ from bellmap.deep.networks import QNetworks, one_thread
 from bellmap.deep.replay_buffer import ReplayBuffer
 from bellmap.deep.settings import DQNSettings
 from bellmap.deep.values import extent_of, signed, table_of
-from bellmap.learning.learner import Checkpoint, Job, checkpoints
+from bellmap.learning.learner import Checkpoint, Job, Setting, checkpoints
 from bellmap.learning.schedules import Linear, curve_of, level
 from bellmap.learning.streams import Stream
 from bellmap.results.network import Network, NetworkRun
@@ -147,7 +147,7 @@ class _Training:
                 Checkpoint(
                     self.steps,
                     len(self.history),
-                    lambda: table_of(source, self.buffer, network)[0],
+                    lambda: table_of(source, self.buffer, network),
                     lambda count: source.greedy_play.some(selection.acting(network), count),
                 )
             )
@@ -155,6 +155,14 @@ class _Training:
             table, visits = table_of(source, self.buffer, network)
             by_state = table.space.visits_by_state(visits)
             self.moments.append((self.steps, len(self.history), table.pair_values, by_state))
+
+    def _settings_used(self) -> dict[str, Setting]:
+        falling = (
+            f"1 falling to {_LAST_EPSILON} at a rate of 1 in {_SHARE_EXPLORING:.0%} of the budget"
+        )
+        own = {name: self.settings.settings[name] for name in self.settings.given}
+        limit = {"episode_limit": self.source.episode_limit}
+        return {"alpha": str(_ALPHA), "epsilon": falling} | own | limit
 
     def result(self, interrupted: bool) -> Run:
         source, selection = self.source, self.selection
@@ -174,7 +182,8 @@ class _Training:
         fields: dict[str, Any] = {
             "table": table,
             "learner": self.settings.name,
-            "settings": self.settings.settings,
+            "settings": self._settings_used(),
+            "given": self.settings.given,
             "seed": self.job.seed,
             "steps": self.steps,
             "episodes": len(self.history),

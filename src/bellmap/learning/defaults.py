@@ -1,8 +1,15 @@
-"""The defaults of a tabular learner. docs/learners.md reports how well they do."""
+"""The defaults of a tabular learner. docs/benchmarks.md reports how well they do.
 
-from dataclasses import dataclass, replace
+They depend on the objective and on the numbers of states and actions, never on rewards or outcomes.
+"""
+
+from dataclasses import dataclass
 
 from bellmap.learning.schedules import Linear, Schedule
+from bellmap.model.objective import Objective
+
+_LONGEST_EPISODE = 1_000_000
+_EPISODIC_SPAN = 100.0
 
 
 @dataclass(frozen=True)
@@ -13,26 +20,31 @@ class Defaults:
     """H, in units of the number of steps over which rewards matter."""
     fades: bool = True
     epsilon: Schedule = 0.3
-    optimistic: bool = True
+    exploring_share: Schedule = 0.3
+    """Of the steps, under deep exploration. With 0, the default is epsilon-greedy."""
     effort: float = 1.0
     """The default budget, relative to Q-learning's."""
+    fades_discount: bool = True
+    """Whether at gamma 1 it finds its policy under a discount, as `undiscounted.py` describes."""
 
-    def undiscounted(self, has_free_cycles: bool) -> "Defaults":
-        """Return the defaults for gamma 1, which needs longer.
-
-        Where every cycle costs, one neglected corner that traps the policy makes it infinitely
-        bad, so play starts out wholly random.
-        """
-        epsilon = Linear(1, self.epsilon.end if isinstance(self.epsilon, Linear) else 0.1)
-        return replace(
-            self, effort=2 * self.effort, epsilon=self.epsilon if has_free_cycles else epsilon
-        )
-
-    def exploration(self, strategy: str) -> Schedule:
+    def amount(self, strategy: str) -> Schedule:
         """Return how much to explore: epsilon, or else a share of the spread of a state's Q."""
-        if strategy == "epsilon-greedy":
-            return self.epsilon
         falls = isinstance(self.epsilon, Linear)
         if strategy == "softmax":
             return Linear(0.3, 0.1) if falls else 1.0
-        return 0.5 if falls else 100.0
+        if strategy == "count-bonus":
+            return 0.5 if falls else 100.0
+        return 0.2 if strategy == "deep" and not falls else self.epsilon
+
+
+def span(objective: Objective, has_ended: bool) -> float:
+    """Return about how many steps rewards matter for. Endings cut it short, whatever gamma is."""
+    if objective.gamma == 1:
+        return _EPISODIC_SPAN
+    return min(round(1 / (1 - objective.gamma), 6), _EPISODIC_SPAN if has_ended else float("inf"))
+
+
+def usual_episode_limit(n_states: int, objective: Objective) -> int:
+    """Return the steps after which an episode restarts, when nothing else would end it."""
+    wandering = max(min(max(100 * n_states, 1000), 10_000), 20 * n_states)
+    return min(max(wandering, round(10 * span(objective, False))), _LONGEST_EPISODE)

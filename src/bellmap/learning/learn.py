@@ -1,10 +1,10 @@
 """`learn`: train a learner on a model or on a live environment."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from bellmap.learning.learner import BinsLike, Learner
-from bellmap.learning.learners import QLearning
-from bellmap.learning.request import job_of, require_learner
+from bellmap.learning.request import check_fit, job_of, learner_of
 from bellmap.model.mdp import MDP
 from bellmap.results.run import Run
 
@@ -14,35 +14,55 @@ if TYPE_CHECKING:
 
 def learn(
     source: "MDP | Env",
-    learner: Learner | None = None,
+    learner: Learner | Any = None,
     *,
     steps: int | None = None,
     episodes: int | None = None,
     seed: int = 0,
     gamma: float | None = None,
+    average: bool = False,
     minimize: bool | None = None,
     bins: BinsLike = None,
+    state: Callable[[Any], Any] | None = None,
     episode_limit: int | None = None,
+    start_from: Any = None,
 ) -> Run:
     """Learn a policy by trial and error. Ctrl-C stops early and returns what was learned.
 
     Args:
         source: A model, which is sampled at compiled speed, or a Gymnasium environment, which
             is really stepped and needs `gamma`.
-        learner: `QLearning()` unless given.
+        learner: By default `QLearning()`, or under average reward `DifferentialQ()`. It may be
+            a plain Python agent with `act` and `learn`, of which a copy is trained.
         steps: The budget. By default it grows with the number of states and actions.
         episodes: The budget in episodes instead.
         seed: The same seed gives the same result.
         gamma: For an environment. A model has its own, which this replaces.
+        average: Aim for the best long-run reward per step, instead of a gamma.
         minimize: Whether the rewards are costs.
         bins: For Box observations: how many bins to cut each dimension into, or for each
             dimension a count or a list of edges.
+        state: For an environment: a function that keeps what matters of an observation.
         episode_limit: The steps after which an episode is cut short. By default it is the
             source's own limit, or else at least 1,000, growing with the number of states.
+        start_from: A run to continue, or a solution or a Q-table to take the first values from.
     """
-    learner = QLearning() if learner is None else require_learner(learner)
-    job = job_of(source, steps, episodes, seed, gamma, minimize, bins, episode_limit)
-    if isinstance(job.source, MDP) and job.objective.gamma == 1:
+    job = job_of(
+        source,
+        steps=steps,
+        episodes=episodes,
+        seed=seed,
+        gamma=gamma,
+        average=average,
+        minimize=minimize,
+        bins=bins,
+        state=state,
+        episode_limit=episode_limit,
+        start_from=start_from,
+    )
+    learner = learner_of(learner, job.objective.average)
+    check_fit(learner, job)
+    if isinstance(job.source, MDP) and job.objective.kind == "total":
         from bellmap.planning.solve import check_total  # This loads SciPy.
 
         check_total(job.source)

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from bellmap._util.arrays import Floats
+from bellmap._util.arrays import Floats, Ints
 from bellmap._util.errors import BellmapError, suggestion
-from bellmap.learning.schedules import Exponential, Linear
+from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
-from bellmap.model.objective import Objective
+from bellmap.model.objective import Kind, Objective
 from bellmap.results.run import Run
 from bellmap.results.value_table import ValueTable
 
@@ -31,7 +31,8 @@ class Checkpoint:
 
     steps: int
     episodes: int
-    table: Callable[[], ValueTable]
+    table: Callable[[], tuple[ValueTable, Ints]]
+    """Returns what has been learned, and how often each of its pairs has been played."""
     play: Callable[[int], Floats]
     """Returns the totals of so many greedy episodes in a live environment."""
 
@@ -47,6 +48,8 @@ class Job:
     episodes: int | None = None
     episode_limit: int | None = None
     bins: BinsLike = None
+    state: Callable[[Any], Label] | None = None
+    start_from: Any = None
     observe: Callable[[Checkpoint], None] | None = None
     """Called at each of `checkpoints()`. A run that is observed keeps no snapshots."""
     cancel: threading.Event | None = None
@@ -58,11 +61,21 @@ def checkpoints(count: int = 40) -> Floats:
     return np.linspace(0, 1, count + 1) ** 2
 
 
+def as_setting(value: object) -> Setting:
+    """Return a value as results keep it: a number, or else in its printed form."""
+    return value if isinstance(value, float | int | None) else str(value)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Learner(ABC):
     """A frozen set of settings that knows how to train with them."""
 
     name: ClassVar[str]
+    serves: ClassVar[tuple[Kind, ...]] = ("discounted", "total")
+    lacks: ClassVar[tuple[str, ...]] = ()
+    """The inherited settings that mean nothing to it."""
+    continues: ClassVar[bool] = True
+    """Whether Q-values are enough for it to start from."""
 
     @abstractmethod
     def train(self, job: Job) -> Run:
@@ -70,12 +83,14 @@ class Learner(ABC):
 
     @property
     def settings(self) -> dict[str, Setting]:
-        """Every setting, with schedules in their printed form. None means chosen for the task."""
-        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        return {
-            name: str(value) if isinstance(value, Exponential | Linear) else value
-            for name, value in values.items()
-        }
+        """Every setting, with schedules in their printed form. None means the default."""
+        names = (field.name for field in dataclasses.fields(self) if field.name not in self.lacks)
+        return {name: as_setting(getattr(self, name)) for name in names}
+
+    @property
+    def given(self) -> tuple[str, ...]:
+        """The names of the settings that are not left at None."""
+        return tuple(name for name, value in self.settings.items() if value is not None)
 
     def replace(self, **changes: Any) -> Self:
         """Return a learner with other settings, refusing names that it does not have."""

@@ -1,9 +1,12 @@
 """Checking what a user asks to be learned."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from bellmap._util.errors import BellmapError, require_count, require_seed
 from bellmap.learning.learner import BinsLike, Job, Learner
+from bellmap.learning.learners import DifferentialQ, QLearning
+from bellmap.learning.python_agent import AgentLearner, is_agent
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
 
@@ -13,34 +16,58 @@ if TYPE_CHECKING:
 MAX_EPISODE_LIMIT = 100_000_000
 
 
-def require_learner(given: object) -> Learner:
-    """Refuse anything but a learner."""
-    if not isinstance(given, Learner):
-        raise BellmapError(f"a learner must be an object such as QLearning(), not {given!r}")
-    return given
+def learner_of(given: object, average: bool = False) -> Learner:
+    """Return a learner for a learner, a Python agent, or None, which means the usual one."""
+    if given is None:
+        return DifferentialQ() if average else QLearning()
+    if isinstance(given, Learner):
+        return given
+    if is_agent(given):
+        return AgentLearner(agent=given)
+    name = getattr(given, "__name__", None) if isinstance(given, type) else None
+    raise BellmapError(
+        f"a learner must be an object such as {name if name else 'QLearning'}(), or an agent "
+        f"with the methods act and learn, not {given!r}"
+    )
+
+
+def check_fit(learner: Learner, job: Job) -> None:
+    """Refuse a job that `learner` cannot do."""
+    if job.objective.kind not in learner.serves:
+        other = "differential-q or psrl" if job.objective.average else "q-learning"
+        raise BellmapError(f"{learner.name} cannot {job.objective}; use {other}")
+    if job.start_from is not None and not learner.continues:
+        raise BellmapError(f"{learner.name} keeps more than Q-values, so it cannot start from them")
 
 
 def job_of(
     source: "MDP | Env",
+    *,
     steps: int | None = None,
     episodes: int | None = None,
     seed: int = 0,
     gamma: float | None = None,
+    average: bool = False,
     minimize: bool | None = None,
     bins: BinsLike = None,
+    state: Callable[[Any], Any] | None = None,
     episode_limit: int | None = None,
+    start_from: Any = None,
 ) -> Job:
     """Validate the arguments of `learn`."""
     if steps is not None and episodes is not None:
         raise BellmapError("give steps or episodes, not both")
     if isinstance(source, MDP):
-        source = source if gamma is None else source.replace(gamma=gamma)
-        source = source if minimize is None else source.replace(minimize=minimize)
+        changes: Any = {"gamma": gamma, "average": average or None, "minimize": minimize}
+        if changes := {name: each for name, each in changes.items() if each is not None}:
+            source = source.replace(**changes)
         objective = source.objective
-        _check_model(source, bins)
+        _check_model(source, bins, state)
     else:
-        _check_environment(source, gamma)
-        objective = Objective.of(gamma=gamma, minimize=bool(minimize))
+        _check_environment(source, gamma, average)
+        objective = Objective.of(gamma=gamma, average=average, minimize=bool(minimize))
+    if state is not None and not callable(state):
+        raise BellmapError(f"state must be a function of an observation, not {state!r}")
     if episode_limit is not None:
         episode_limit = require_count("episode_limit", episode_limit, 1, MAX_EPISODE_LIMIT)
     return Job(
@@ -51,26 +78,34 @@ def job_of(
         None if episodes is None else require_count("episodes", episodes),
         episode_limit,
         bins,
+        state,
+        start_from,
     )
 
 
-def _check_model(mdp: MDP, bins: BinsLike) -> None:
-    if mdp.objective.kind not in ("discounted", "total"):
+def _check_model(mdp: MDP, bins: BinsLike, state: object) -> None:
+    kind, can_end = mdp.objective.kind, mdp.dynamics.terminated.any()
+    if kind == "horizon":
         raise BellmapError(
-            f"learners serve discounted and total reward, and cannot {mdp.objective}; "
-            "give a gamma instead, or solve the model"
+            f"learners cannot {mdp.objective}; give a gamma instead, or solve the model"
         )
-    dynamics = mdp.dynamics
-    if mdp.gamma == 1 and not dynamics.terminated.any():
+    if kind == "average" and can_end:
+        raise BellmapError(
+            f"episodes of {mdp.name} can end, but average reward is learned in tasks that never "
+            "do; give a gamma instead, or solve the model"
+        )
+    if kind == "total" and not can_end:
         raise BellmapError(
             f"no episode of {mdp.name} ever ends, so its total at gamma 1 cannot be learned; "
-            "give a gamma below 1"
+            "give a gamma below 1, or average"
         )
     if bins is not None:
         raise BellmapError("bins are for an environment with Box observations, not for a model")
+    if state is not None:
+        raise BellmapError("a state function is for an environment; to_gymnasium(model) makes one")
 
 
-def _check_environment(source: object, gamma: float | None) -> None:
+def _check_environment(source: object, gamma: float | None, average: bool) -> None:
     import gymnasium
 
     if isinstance(source, gymnasium.vector.VectorEnv):
@@ -80,5 +115,5 @@ def _check_environment(source: object, gamma: float | None) -> None:
         raise BellmapError(
             f"expected a model or an environment, not a {type(source).__name__}{hint}"
         )
-    if gamma is None:
+    if gamma is None and not average:
         raise BellmapError("an environment has no objective of its own: give gamma, such as 0.99")

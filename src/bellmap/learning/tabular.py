@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from bellmap.learning.engine.settings import TabularSettings
 from bellmap.learning.learner import Job
+from bellmap.learning.settings import TabularSettings
 from bellmap.results.run import Run
 
 

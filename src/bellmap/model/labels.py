@@ -83,6 +83,14 @@ class Labels(Sequence[Label]):
             raise BellmapError(f"there is no {noun} {label!r}{hint}")
         return position
 
+    def state_of(self, observation: Any) -> Label:
+        """Return the label for what an environment shows."""
+        return observation
+
+    def may_be_unmet(self, label: Label) -> bool:
+        """Whether `label`, which is not here, may be a state that a learner never met."""
+        return False
+
     @property
     def span(self) -> range | None:
         """The labels as a range, if they were given as one."""

@@ -92,6 +92,20 @@ class Space:
         found[self.pair_state[pairs]] = pairs
         return found
 
+    def pairs_in(self, other: "Space") -> Ints:
+        """Return for each pair the one of `other` that has the same labels, or -1."""
+        if other is self:
+            return np.arange(self.n_pairs)
+        matches = map(other.states.match, self.states), map(other.find_action, self.actions)
+        states, actions = (
+            np.array([-1 if at is None else at for at in each], np.int64) for each in matches
+        )
+        state, action = states[self.pair_state], actions[self.pair_action]
+        known = other.pair_state.astype(np.int64) * len(other.actions) + other.pair_action
+        wanted = np.where(action < 0, -1, state * len(other.actions) + action)
+        at = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
+        return np.where(known[at] == wanted, at, -1)
+
     def visits_by_state(self, per_pair: Ints) -> Ints:
         """Add up the visits to each state's pairs."""
         return np.bincount(self.pair_state, per_pair, len(self.states)).astype(np.int64)

@@ -17,9 +17,10 @@ class PolicyValues:
         self._mdp, self._problem = mdp, Problem.of(mdp)
 
     def of(self, chosen: Ints) -> Floats:
-        """Return the values of playing pair `chosen[s]` in each state `s`."""
+        """Return the values, or the gains, of playing pair `chosen[s]` in each state `s`."""
         problem = self._problem
-        values = PolicyEquations(problem, chosen).if_cheap(problem.reward)
+        average = self._mdp.objective.average
+        values = None if average else PolicyEquations(problem, chosen).if_cheap(problem.reward)
         if values is None:
-            return evaluate(self._mdp, Policy(problem.playing(chosen).astype(float))).V
+            return evaluate(self._mdp, Policy(problem.playing(chosen).astype(float))).worth
         return self._mdp.objective.sign * values

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,18 +9,30 @@ from bellmap._util.arrays import Flags, Floats
 from bellmap.model.labels import Label
 from bellmap.results.columns import Columns, Rows
 from bellmap.results.result import Reportable
-from bellmap.results.value_table import ValueTable
-
-if TYPE_CHECKING:
-    pass
 from bellmap.results.run import Run
 from bellmap.results.solution import Solution
+from bellmap.results.value_table import ValueTable
+
+NEAR = 0.01
 
 
 def relative_loss(loss: float, optimal: Solution) -> float:
     """Return `loss` as a share of the optimum, leaving out starts that no policy can save."""
     size = abs(float(optimal.table.start @ np.nan_to_num(optimal.worth, posinf=0, neginf=0)))
     return 0.0 if loss == 0 else loss / size if size else math.inf
+
+
+def normalized_loss(loss: float, optimal: Solution, uniform_value: float | None) -> float | None:
+    """Return `loss` as a share of the uniform policy's. A constant in every reward cancels."""
+    if loss == 0 or uniform_value is None:
+        return None if loss else 0.0
+    gap = abs(optimal.start_value - uniform_value)
+    return loss / gap if 0 < gap < math.inf else None
+
+
+def is_near(relative: float, normalized: float | None) -> bool:
+    """Whether a loss is within 1% both of the optimum and of its lead over the uniform policy."""
+    return max(relative, normalized or 0.0) <= NEAR
 
 
 @dataclass(frozen=True)
@@ -66,6 +77,8 @@ class Audit(Reportable):
     """Under a horizon, stages x states: `regret` at each stage, of which that is the largest."""
     note: str | None = None
     """How columns or numbers that named no action were read."""
+    uniform_value: float | None = None
+    """What the start is worth under uniformly random play; None where nothing is lost."""
 
     @property
     def optimal_value(self) -> float:
@@ -81,6 +94,16 @@ class Audit(Reportable):
     def relative_loss(self) -> float:
         """The loss as a share of the optimal value's size."""
         return relative_loss(self.loss, self.optimal)
+
+    @property
+    def normalized_loss(self) -> float | None:
+        """The loss as a share of the uniform policy's; None if that is infinite or nothing."""
+        return normalized_loss(self.loss, self.optimal, self.uniform_value)
+
+    @property
+    def is_near(self) -> bool:
+        """Whether `relative_loss` and `normalized_loss` are both within 1%."""
+        return is_near(self.relative_loss, self.normalized_loss)
 
     @property
     def is_proved(self) -> bool:

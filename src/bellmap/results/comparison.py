@@ -1,20 +1,17 @@
 """What comparing learners, or solver methods, returns: plain data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bellmap._util.arrays import Floats
 from bellmap.model.objective import Objective
 from bellmap.results.columns import Columns
 from bellmap.results.result import Reportable
 
-if TYPE_CHECKING:
-    pass
-
-# A policy counts as near the optimum if it loses at most this share of it.
-NEAR = 0.01
+# A bootstrap over fewer seeds is far too sure of itself.
+FEWEST_TO_TELL = 5
 
 
 @dataclass(frozen=True)
@@ -24,7 +21,9 @@ class Entry:
     label: str
     learner: str
     settings: Mapping[str, Any]
-    """Those that are not left to the task, and gamma if it was varied."""
+    """Those that are not left at None, and gamma if it was varied."""
+    used: Mapping[str, Any] = field(default_factory=dict)
+    """Every setting as its first run really had it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +47,17 @@ class Trial:
     """At each checkpoint: the comparison's measure of the greedy policy."""
     online: Sequence[float] = ()
     """At each checkpoint: the mean return of the episodes since the one before."""
+    normalized_loss: float | None = None
+    """The loss as a share of the uniform policy's."""
+    online_return: float | None = None
+    """The mean return of the later half of the episodes, exploration included."""
+    regrets: Sequence[float] = ()
+    """At each checkpoint: the sum of V*(s) - Q*(s, a) over the steps so far."""
+
+    @property
+    def regret(self) -> float | None:
+        """The cumulative regret of the whole run."""
+        return self.regrets[-1] if self.regrets else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +80,16 @@ class EntrySummary:
     curve: Floats
     """Three rows over the checkpoints: the mean, and the ends of its interval."""
     online: Floats
+    regrets: Floats | None = None
+    online_return: Floats | None = None
+    """The mean over seeds, and the ends of its interval."""
+    median_curve: Floats | None = None
+    """Like `curve`, for the median seed; kept where some loss is infinite."""
+
+    @property
+    def regret(self) -> float | None:
+        """The mean cumulative regret."""
+        return None if self.regrets is None else float(self.regrets[0, -1])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,15 +122,17 @@ class Comparison(Reportable):
 
     def columns(self) -> Columns:
         entries = [self.entries[run.entry] for run in self.runs]
-        settings = dict.fromkeys(name for entry in self.entries for name in entry.settings)
+        used = [{**entry.settings, **entry.used} for entry in entries]
+        settings = dict.fromkeys(name for each in used for name in each)
         measured = (
-            *("seed", "steps", "episodes", "loss", "relative_loss", "policy_value"),
-            *("optimal_value", "greedy_return", "steps_to_near", "seconds", "error"),
+            *("seed", "steps", "episodes", "loss", "relative_loss", "normalized_loss", "regret"),
+            *("online_return", "policy_value", "optimal_value", "greedy_return", "steps_to_near"),
+            *("seconds", "error"),
         )
         return {
             "learner": [entry.learner for entry in entries],
             "gamma": [self.objective.gamma] * len(entries),
-            **{name: [entry.settings.get(name) for entry in entries] for name in settings},
+            **{name: [each.get(name) for each in used] for name in settings},
             **{name: [getattr(run, name) for run in self.runs] for name in measured},
         }
 

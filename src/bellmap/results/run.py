@@ -2,15 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints, cumulative
 from bellmap.results.intervals import Estimate
-
-if TYPE_CHECKING:
-    pass
 from bellmap.results.result import Result
 
 
@@ -24,6 +20,8 @@ class Snapshots:
     """Moments x pairs."""
     visits: Ints
     """Moments x states."""
+    chosen: Ints | None = None
+    """Moments x states: the pair to play, if that is not always the first of the highest value."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,7 +34,7 @@ class Run(Result):
 
     learner: str
     settings: Mapping[str, str | float | int | None]
-    """The learner's settings, with schedules in their printed form."""
+    """Every setting as the run really had it, defaults included. Schedules are printed."""
     seed: int
     steps: int
     episodes: int
@@ -46,7 +44,7 @@ class Run(Result):
     epsilons: Floats
     episodes_per_entry: int
     visits: Ints
-    """Per pair: how often it was tried."""
+    """Per pair: how often it was tried, in this run and in those that it continues."""
     interrupted: bool
     """Whether Ctrl-C ended the run before its budget."""
     snapshots: Snapshots | None = None
@@ -54,6 +52,8 @@ class Run(Result):
     """After learning live: the undiscounted returns of fresh episodes without exploration."""
     note: str | None = None
     """Anything that the reader of the values should know about how they were found."""
+    given: tuple[str, ...] = ()
+    """The names of the settings that the learner itself holds, and did not leave at None."""
 
     @property
     def greedy_return(self) -> Estimate | None:

@@ -1,14 +1,15 @@
 """What `simulate` returns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap.model.labels import Label
+from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
 from bellmap.results.columns import Columns
 from bellmap.results.intervals import Estimate
@@ -23,6 +24,41 @@ class Move(NamedTuple):
     reward: float
     next_state: Label
     terminated: bool
+
+
+class Trajectory(Sequence[Move]):
+    """An episode's moves, held as the positions of the model's outcomes until they are read."""
+
+    def __init__(self, mdp: MDP, outcomes: Ints) -> None:
+        self._mdp, self._outcomes = mdp, outcomes
+
+    def _moves(self, outcomes: Ints) -> list[Move]:
+        space, dynamics = self._mdp.space, self._mdp.dynamics
+        pairs = np.searchsorted(dynamics.offsets, outcomes, "right") - 1
+        columns = (
+            space.states.at(space.pair_state[pairs]),
+            space.actions.at(space.pair_action[pairs]),
+            dynamics.reward[outcomes].tolist(),
+            space.states.at(dynamics.next_state[outcomes]),
+            dynamics.terminated[outcomes].tolist(),
+        )
+        return list(map(Move, *columns))
+
+    def __len__(self) -> int:
+        return len(self._outcomes)
+
+    def __iter__(self) -> Iterator[Move]:
+        return iter(self._moves(self._outcomes))
+
+    def __getitem__(self, at: Any) -> Any:
+        moves = self._moves(np.atleast_1d(self._outcomes[at]))
+        return moves if isinstance(at, slice) else moves[0]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return repr(list(self))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,15 +1,11 @@
 """What `solve` and `evaluate` return."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bellmap._util.arrays import Floats
 from bellmap.results.result import Result
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True, eq=False, repr=False)

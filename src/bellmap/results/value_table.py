@@ -10,7 +10,8 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, frozen, group_argmax, group_first, group_max
 from bellmap._util.errors import BellmapError, require_count
-from bellmap.model.labels import Label
+from bellmap.model.labels import Label, Labels
+from bellmap.model.layout import Layout
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
 from bellmap.model.route import likeliest_route
@@ -90,9 +91,9 @@ class ValueTable:
             over if isinstance(over, MDP) else None,
         )
 
-    def preferring(self, rank: Floats) -> "ValueTable":
+    def preferring(self, rank: Floats | Flags) -> "ValueTable":
         """Return the table that plays each state's first pair of the highest `rank`."""
-        chosen = group_argmax(rank, self.space.pair_offsets)
+        chosen = group_argmax(np.asarray(rank, np.float64), self.space.pair_offsets)
         values = np.append(self.pair_values, 0)[chosen]
         is_best = self.pair_values == values[self.space.pair_state]
         return dataclasses.replace(
@@ -159,7 +160,10 @@ class ValueTable:
     def action(self, state: Label, stage: int = 0) -> Label:
         """Return the action to play in `state`, or None if it is terminal."""
         chosen = self._staged(stage, last=-1).chosen[stage] if stage else self.chosen
-        pair = chosen[self.space.states.locate(state, "state")]
+        states = self.space.states
+        if states.may_be_unmet(state) and states.match(state) is None:
+            return self.space.actions[0]
+        pair = chosen[states.locate(state, "state")]
         return None if pair < 0 else self.space.actions[int(self.space.pair_action[pair])]
 
     def probabilities(self, state: Label, stage: int = 0) -> dict[Label, float]:
@@ -193,6 +197,35 @@ class Scope:
     objective: Objective
     start: Floats
     name: str
+
+    @property
+    def states(self) -> Labels:
+        """Every state, in the order of all arrays."""
+        return self.space.states
+
+    @property
+    def actions(self) -> Labels:
+        """Every action that some state has."""
+        return self.space.actions
+
+    @property
+    def n_states(self) -> int:
+        """The number of states."""
+        return len(self.space.states)
+
+    @property
+    def n_actions(self) -> int:
+        """The number of distinct actions."""
+        return len(self.space.actions)
+
+    @property
+    def layout(self) -> Layout | None:
+        """The map of the states, if they have one."""
+        return self.space.layout
+
+
+# What a table can be over.
+Domain = MDP | Scope
 
 
 @runtime_checkable

@@ -11,7 +11,9 @@ from bellmap._util.arrays import frozen
 from bellmap._util.errors import BellmapError
 from bellmap._util.spelling import printed
 from bellmap.model.labels import GridLabels, Labels
+from bellmap.model.observed import ObservedLabels
 from bellmap.model.product import Bins, Product
+from bellmap.results.simulation import Trajectory
 from bellmap.storage.migrations import migrated
 from bellmap.storage.schema import BY_TAG, record_of
 
@@ -24,6 +26,7 @@ _MAKERS: dict[str, Callable[[Any], Any]] = {
     "cells": GridLabels,
     "product": Product,
     "bins": Bins,
+    "observed": lambda content: ObservedLabels(*content),
 }
 
 
@@ -45,7 +48,7 @@ def encoded(item: Any, arrays: Arrays) -> Any:
         return {tag: encoded(content, arrays)}
     if isinstance(item, Mapping):
         return {"mapping": encoded(list(item.items()), arrays)}
-    if isinstance(item, tuple | list):
+    if isinstance(item, tuple | list | Trajectory):
         return [encoded(each, arrays) for each in item]
     # A label of any other type is kept in its printed form, by which it is still found.
     return printed(item)
@@ -84,6 +87,8 @@ def _refuse_extra_fields(item: Any, kind: type) -> None:
 def _labels_content(labels: Labels) -> tuple[str, Any]:
     if isinstance(labels, GridLabels):
         return "cells", labels.state_at
+    if isinstance(labels, ObservedLabels):
+        return "observed", [list(labels), bool(labels.function)]
     if isinstance(labels, Bins):
         return "bins", labels.edges
     if isinstance(labels, Product):

@@ -8,10 +8,13 @@ Fields = dict[str, Any]
 
 def _from_version_1(tag: str, fields: Fields) -> Fields:
     renamed = {"known_route": "route", "known_fingerprint": "fingerprint"}
-    added = {"Solution": ["state_bounds"], "Audit": ["stage_regret", "note"]}.get(tag, [])
     # Version 1 wrote these two, always as null.
     kept = {name: value for name, value in fields.items() if name not in ("model", "path")}
-    return {renamed.get(name, name): value for name, value in kept.items()} | dict.fromkeys(added)
+    if tag in ("Run", "NetworkRun"):
+        # Its settings were those of the learner, with None for a default.
+        kept["given"] = tuple(name for name, each in kept["settings"].items() if each is not None)
+    # The other fields that it lacks all have defaults.
+    return {renamed.get(name, name): value for name, value in kept.items()}
 
 
 # Entry i turns the decoded fields of a record in version i + 1 into those of the next version.

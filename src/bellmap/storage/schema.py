@@ -42,7 +42,7 @@ class Record:
 
 _RUN = (
     "table learner settings seed steps episodes episode_returns episode_lengths epsilons "
-    "episodes_per_entry visits interrupted snapshots greedy_returns note"
+    "episodes_per_entry visits interrupted snapshots greedy_returns note given"
 )
 # What a file may hold at its top.
 RESULTS = (
@@ -56,7 +56,8 @@ RESULTS = (
     Record(
         "Audit",
         Audit,
-        "optimal played believed loss wrong regret endless reachable success run stage_regret note",
+        "optimal played believed loss wrong regret endless reachable success run stage_regret "
+        "note uniform_value",
     ),
     Record(
         "Comparison",
@@ -87,21 +88,21 @@ PARTS = (
     ),
     Record("Layout", Layout, "state_at marks directions own_rewards"),
     Record("Chart", Chart, "state_at titles row_name rows column_name columns symbols fences"),
-    Record("Snapshots", Snapshots, "steps episodes pair_values visits"),
+    Record("Snapshots", Snapshots, "steps episodes pair_values visits chosen"),
     Record("Network", Network, "weights biases"),
     Record("Success", Success, "probability at_goal step_limit"),
-    Record("Entry", Entry, "label learner settings"),
+    Record("Entry", Entry, "label learner settings used"),
     Record(
         "Trial",
         Trial,
         "entry seed steps episodes loss relative_loss policy_value optimal_value greedy_return "
-        "steps_to_near seconds error curve online",
+        "steps_to_near seconds error curve online normalized_loss online_return regrets",
     ),
     Record(
         "Standing",
         EntrySummary,
         "entry runs mean mean_interval iqm iqm_interval share_near steps_to_near seconds "
-        "tied_with curve online",
+        "tied_with curve online regrets online_return median_curve",
     ),
     Record(
         "MethodTrial",

@@ -1,8 +1,9 @@
 """`compare`: learners and settings, over many seeds."""
 
 import contextlib
+import dataclasses
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,15 +14,17 @@ from bellmap._util.files import PathLike
 from bellmap._util.progress import Progress
 from bellmap.analysis.comparing.cluster import connected, run_on_cluster
 from bellmap.analysis.comparing.entries import MAX_RUNS, Vary, entries_of, listed
-from bellmap.analysis.comparing.experiment import Experiment, Key
+from bellmap.analysis.comparing.experiment import Experiment, Finished, Key
+from bellmap.analysis.comparing.grading import Reference
 from bellmap.analysis.comparing.journal import Journal
+from bellmap.analysis.comparing.own_code import sent_by_value
 from bellmap.analysis.comparing.statistics import summaries
 from bellmap.analysis.comparing.workers import Arrivals, run_locally
-from bellmap.analysis.loss import optimum_of
 from bellmap.learning.learner import BinsLike, Learner, checkpoints
-from bellmap.learning.request import job_of, require_learner
+from bellmap.learning.request import check_fit, job_of, learner_of
 from bellmap.model.mdp import MDP
-from bellmap.results.comparison import Comparison, Trial
+from bellmap.model.objective import Objective
+from bellmap.results.comparison import Comparison
 
 if TYPE_CHECKING:
     from bellmap.sources.gym.environment import Env
@@ -32,16 +35,19 @@ _LIVE_STEPS, _MODEL_STEPS, _STEPS_PER_PAIR = 100_000, 1_000_000, 500
 
 def compare(
     source: "MDP | Env",
-    learners: Learner | Iterable[Learner],
+    learners: Learner | Iterable[Learner | Any] | Any = None,
     *,
     seeds: int | Iterable[int] = 20,
     steps: int | None = None,
     episodes: int | None = None,
     vary: Vary | None = None,
     gamma: float | None = None,
+    average: bool = False,
     minimize: bool | None = None,
     bins: BinsLike = None,
+    state: Callable[[Any], Any] | None = None,
     episode_limit: int | None = None,
+    start_from: Any = None,
     model: MDP | None = None,
     workers: int | None = None,
     cluster: Any = None,
@@ -54,8 +60,10 @@ def compare(
 
     Args:
         source: A model, or an environment, which is graded by greedy play.
+        learners: One or several, each as for `learn`.
         seeds: How many, counting from 0, or which.
-        steps: Every run's budget; or give `episodes`. The next four are as for `learn`.
+        steps: Every run's budget; or give `episodes`. From `gamma` to `start_from`, the
+            arguments are those of `learn`.
         vary: Lists of values for any of the learners' settings, or for gamma.
         model: The model of an environment, to grade its runs exactly.
         workers: How many cores to use; by default all.
@@ -69,7 +77,9 @@ def compare(
         else [learners]
     )
     varied = listed(vary)
-    entries = entries_of([require_learner(each) for each in given], varied)
+    own = source.objective.average and gamma is None if isinstance(source, MDP) else False
+    is_average = (average or own) and "gamma" not in varied
+    entries = entries_of([learner_of(each, is_average) for each in given], varied)
     keys = _keys(len(entries), seeds)
     workers = cpu_count() if workers is None else require_count("workers", workers, 1, 1024)
     if steps is None and episodes is None:
@@ -78,36 +88,30 @@ def compare(
             if isinstance(source, MDP)
             else _LIVE_STEPS
         )
+    shared: dict[str, Any] = {"steps": steps, "episodes": episodes, "episode_limit": episode_limit}
+    shared |= {"average": average, "minimize": minimize, "bins": bins, "state": state}
     jobs = [
-        job_of(
-            source,
-            steps,
-            episodes,
-            0,
-            entry.settings.get("gamma", gamma),
-            minimize,
-            bins,
-            episode_limit,
-        )
+        job_of(source, gamma=entry.settings.get("gamma", gamma), start_from=start_from, **shared)
         for entry, _ in entries
     ]
+    for job, (_, learner) in zip(jobs, entries, strict=True):
+        check_fit(learner, job)
     objective = jobs[0].objective
     if isinstance(jobs[0].source, MDP):
         model = jobs[0].source
     elif model is not None:
-        model = _checked_against(jobs[0].source, model.replace(gamma=objective.gamma))
+        model = _checked_against(jobs[0].source, _aiming(model, objective))
         objective = model.objective
     measure = "greedy return" if model is None else "relative loss" if "gamma" in varied else "loss"
 
     with contextlib.nullcontext() if cluster is None else connected(cluster) as client:
-        gammas = {job.objective.gamma for job in jobs}
-        optima = {each: optimum_of(model.replace(gamma=each)) for each in gammas} if model else {}
+        aims = {job.objective.gamma: job.objective for job in jobs if model}
+        references = {key: Reference.of(_aiming(model, aim)) for key, aim in aims.items() if model}
         experiment = Experiment(
             [entry for entry, _ in entries],
             [each for _, each in entries],
             jobs,
-            model,
-            optima,
+            references,
             measure,
             None if isinstance(source, MDP) else _snapshot_of(source),
         )
@@ -122,9 +126,14 @@ def compare(
             if client
             else run_locally(experiment, waiting, workers)
         )
-        _collect(arrivals, done, len(keys), kept)
+        with sent_by_value(experiment):
+            _collect(arrivals, done, len(keys), kept)
 
-    trials = [done[key] for key in sorted(done)]
+    trials = [done[key][0] for key in sorted(done)]
+    used = {key[0]: done[key][1] for key in sorted(done, reverse=True) if done[key][1]}
+    described = [
+        dataclasses.replace(entry, used=used.get(at, {})) for at, (entry, _) in enumerate(entries)
+    ]
     errors = [trial.error for trial in trials if trial.error]
     if kept and len(trials) == len(keys) and len(errors) in (0, len(keys)):
         kept.discard()
@@ -139,12 +148,18 @@ def compare(
         unit="episodes" if episodes else "steps",
         checkpoints=np.round(checkpoints() * (jobs[0].episodes or jobs[0].steps or 0)),
         varied=varied,
-        entries=experiment.entries,
+        entries=described,
         runs=trials,
-        summary=summaries(experiment.entries, trials, model is not None or objective.minimize),
+        summary=summaries(described, trials, model is not None or objective.minimize),
         planned=len(keys),
         resumed=resumed,
         path=model.path if model else None,
+    )
+
+
+def _aiming(model: MDP, objective: Objective) -> MDP:
+    return (
+        model.replace(average=True) if objective.average else model.replace(gamma=objective.gamma)
     )
 
 
@@ -173,7 +188,7 @@ def _keys(n_entries: int, seeds: int | Iterable[int]) -> list[Key]:
 
 
 def _collect(
-    arrivals: Arrivals, done: dict[Key, Trial], planned: int, journal: Journal | None
+    arrivals: Arrivals, done: dict[Key, Finished], planned: int, journal: Journal | None
 ) -> None:
     with (
         contextlib.suppress(KeyboardInterrupt),
@@ -183,7 +198,7 @@ def _collect(
         for trials in arrivals:
             if journal:
                 journal.add(trials)
-            done.update(((trial.entry, trial.seed), trial) for trial in trials)
+            done.update(((each[0].entry, each[0].seed), each) for each in trials)
             progress.update(len(done) / planned, f"{len(done):,} of {planned:,} runs")
 
 

@@ -73,6 +73,17 @@ def entries_of(
         telling = (item for item in settings.items() if uses[name, *item] < sharing[name])
         return " ".join([name, *(f"{setting}={value}" for setting, value in telling)])
 
+    labels = [label(each.name, settings) for each, settings in chosen]
+    # Two agents or rules of one name may differ only in their code.
+    labels = (
+        [
+            f"{text} #{labels[: at + 1].count(text)}" if labels.count(text) > 1 else text
+            for at, text in enumerate(labels)
+        ]
+        if len(set(labels)) < len(labels)
+        else labels
+    )
     return [
-        (Entry(label(each.name, settings), each.name, settings), each) for each, settings in chosen
+        (Entry(text, each.name, settings), each)
+        for text, (each, settings) in zip(labels, chosen, strict=True)
     ]

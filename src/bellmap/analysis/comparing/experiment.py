@@ -3,20 +3,15 @@
 import dataclasses
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of
-from bellmap.learning.learner import Checkpoint, Job, Learner
-from bellmap.model.mdp import MDP
-from bellmap.planning.evaluate import evaluate
-from bellmap.results.audit import relative_loss
-from bellmap.results.comparison import NEAR, Entry, Trial
-from bellmap.results.solution import Solution
-from bellmap.sources.policies.policy import policy_of
+from bellmap.analysis.comparing.grading import Grader, Reference
+from bellmap.learning.learner import Checkpoint, Job, Learner, Setting
+from bellmap.results.comparison import Entry, Trial
 
 if TYPE_CHECKING:
     from bellmap.sources.gym.snapshot import Snapshot
@@ -25,6 +20,8 @@ _EPISODES_PER_CHECKPOINT = 5
 
 # The position of an entry, and a seed.
 Key = tuple[int, int]
+# A run's measurements, and the settings that it really had.
+Finished = tuple[Trial, Mapping[str, Setting]]
 
 
 @dataclass(frozen=True)
@@ -35,10 +32,8 @@ class Experiment:
     learners: Sequence[Learner]
     jobs: Sequence[Job]
     """For each entry; a run adds its seed."""
-    model: MDP | None
-    """What to grade against."""
-    optima: Mapping[float, Solution]
-    """The model's solution at each gamma."""
+    references: Mapping[float, Reference]
+    """What to grade against at each gamma; nothing if there is no model."""
     measure: str
     snapshot: "Snapshot | None" = None
     """Of a live environment, of which each run gets a copy."""
@@ -46,7 +41,7 @@ class Experiment:
 
 def run_batch(
     experiment: Experiment, keys: Sequence[Key], cancel: threading.Event | None = None
-) -> list[Trial]:
+) -> list[Finished]:
     """Carry out some runs. One that fails gives a trial that says why."""
     trials = []
     for key in keys:
@@ -57,23 +52,25 @@ def run_batch(
     return trials
 
 
-def failed(key: Key, error: BaseException) -> Trial:
+def failed(key: Key, error: BaseException) -> Finished:
     """Return the trial of a run that raised `error`."""
-    return Trial(*key, error=f"{type(error).__name__}: {error}")
+    return Trial(*key, error=f"{type(error).__name__}: {error}"), {}
 
 
-def _trial(experiment: Experiment, entry: int, seed: int, cancel: threading.Event | None) -> Trial:
+def _trial(
+    experiment: Experiment, entry: int, seed: int, cancel: threading.Event | None
+) -> Finished:
     job = experiment.jobs[entry]
-    gamma = job.objective.gamma
-    model = experiment.model.replace(gamma=gamma) if experiment.model else None
-    grade = _by_play if model is None else _exactly(model, experiment.optima[gamma])
+    reference = experiment.references.get(job.objective.gamma)
+    grader = Grader(reference) if reference else None
     moments: list[tuple[int, int, float]] = []
     grading = 0.0
 
     def observe(checkpoint: Checkpoint) -> None:
         nonlocal grading
         paused = time.perf_counter()
-        moments.append((checkpoint.steps, checkpoint.episodes, grade(checkpoint)))
+        grade = grader.loss_of(*checkpoint.table()) if grader else _by_play(checkpoint)
+        moments.append((checkpoint.steps, checkpoint.episodes, grade))
         grading += time.perf_counter() - paused
 
     # A fresh copy, so that no run depends on which ran before it in the same process.
@@ -87,6 +84,7 @@ def _trial(experiment: Experiment, entry: int, seed: int, cancel: threading.Even
         raise KeyboardInterrupt
     steps, episodes, curve = map(np.array, zip(*moments, strict=True))
     greedy = None if run.greedy_return is None else run.greedy_return.mean
+    later = run.means_between(run.episode_returns, np.array([run.episodes // 2, run.episodes]))
     trial = Trial(
         entry,
         seed,
@@ -94,48 +92,14 @@ def _trial(experiment: Experiment, entry: int, seed: int, cancel: threading.Even
         run.episodes,
         greedy_return=greedy,
         seconds=seconds,
+        curve=(*curve[:-1].tolist(), curve[-1] if greedy is None else greedy),
         online=tuple(run.means_between(run.episode_returns, np.append(0, episodes)).tolist()),
+        online_return=float(later[0]) if run.episodes else None,
     )
-    if model is None:
-        return dataclasses.replace(
-            trial, curve=(*curve[:-1].tolist(), curve[-1] if greedy is None else greedy)
-        )
-
-    # The final grade is the audit's own, so that `learn` reproduces it to the last digit.
-    optimal, played = experiment.optima[gamma], evaluate(model, run, AUDIT_TOLERANCE)
-    curve[-1] = loss = loss_of(optimal, played.worth, played.errors)
-    shares = np.array([relative_loss(each, optimal) for each in curve.tolist()])
-    settled = np.flatnonzero(shares > NEAR).max(initial=-1) + 1
-    return dataclasses.replace(
-        trial,
-        loss=loss,
-        relative_loss=float(shares[-1]),
-        policy_value=played.start_value,
-        optimal_value=optimal.start_value,
-        steps_to_near=int(steps[settled]) if settled < len(steps) else None,
-        curve=tuple((curve if experiment.measure == "loss" else shares).tolist()),
-    )
+    if grader:
+        trial = grader.completed(trial, run, steps, curve, experiment.measure)
+    return trial, run.settings
 
 
 def _by_play(checkpoint: Checkpoint) -> float:
     return float(checkpoint.play(_EPISODES_PER_CHECKPOINT).mean())
-
-
-def _exactly(model: MDP, optimal: Solution) -> Callable[[Checkpoint], float]:
-    from bellmap.planning.policy_values import PolicyValues
-
-    values = PolicyValues(model)
-    latest: dict[bytes, float] = {}
-
-    def loss(checkpoint: Checkpoint) -> float:
-        table = checkpoint.table()
-        chosen = table.chosen
-        if table.space is not model.space:
-            chosen = np.full(model.n_states, -1)
-            chosen[~model.space.terminal] = np.flatnonzero(policy_of(model, table).weights)
-        if (key := chosen.tobytes()) not in latest:
-            latest.clear()
-            latest[key] = loss_of(optimal, values.of(chosen))
-        return latest[key]
-
-    return loss

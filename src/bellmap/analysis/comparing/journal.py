@@ -5,15 +5,18 @@ import errno
 import hashlib
 import importlib.metadata
 import json
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from pathlib import Path
+from types import FunctionType
 
 from bellmap._util.errors import BellmapError
 from bellmap._util.files import PathLike, expanded
-from bellmap.analysis.comparing.experiment import Experiment, Key
+from bellmap._util.fingerprint import fingerprint
+from bellmap.analysis.comparing.experiment import Experiment, Finished, Key
+from bellmap.analysis.comparing.own_code import own_parts
 from bellmap.model.mdp import MDP
 from bellmap.results.comparison import Trial
 
@@ -32,19 +35,21 @@ class Journal:
             base.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.path.touch(mode=0o600)
 
-    def finished(self) -> dict[Key, Trial]:
+    def finished(self) -> dict[Key, Finished]:
         """Return the runs of an earlier attempt at the same experiment."""
         trials = {}
         for line in self.path.read_bytes().splitlines():
             # A process that is killed can leave half a line.
             with contextlib.suppress(ValueError, TypeError):
-                trial = Trial(**json.loads(line))
-                trials[trial.entry, trial.seed] = trial
+                fields, settings = json.loads(line)
+                trial = Trial(**fields)
+                trials[trial.entry, trial.seed] = trial, settings
         return trials
 
-    def add(self, trials: Iterable[Trial]) -> None:
+    def add(self, trials: Iterable[Finished]) -> None:
         """Keep the runs that succeeded; the others are tried again."""
-        lines = "".join(f"\n{json.dumps(asdict(trial))}" for trial in trials if trial.error is None)
+        kept = ([vars(trial), dict(settings)] for trial, settings in trials if trial.error is None)
+        lines = "".join(f"\n{json.dumps(each)}" for each in kept)
         with self._writing(), self.path.open("a") as file:
             file.write(lines)
 
@@ -74,7 +79,12 @@ def _digest(experiment: Experiment) -> str:
                 (job.objective, job.steps, job.episodes, job.episode_limit, job.bins, live)
             ).encode()
         )
-    if model := experiment.model:
+    if (start := experiment.jobs[0].start_from) is not None:
+        table = getattr(start, "table", None)
+        named = isinstance(start, str | os.PathLike)
+        held = (table.pair_values, getattr(start, "visits", None)) if table else start
+        digest.update(expanded(start).read_bytes() if named else _pickled(held))
+    for model in [each.model for each in experiment.references.values()][:1]:
         digest.update(repr((model.fingerprint, model.step_limit)).encode())
         for array in model.dynamics.probability, model.dynamics.reward, model.start:
             digest.update(array.tobytes())
@@ -85,7 +95,8 @@ def _code_of(experiment: Experiment) -> Iterator[bytes]:
     """Yield whatever code the runs depend on, so that runs made by other code are not mixed in."""
     files = sorted(Path(__file__).parents[2].rglob("*.py"))
     yield " ".join(map(importlib.metadata.version, ("numpy", "numba", "gymnasium"))).encode()
-    own = [each for each in experiment.learners if not type(each).__module__.startswith("bellmap.")]
+    own = own_parts(experiment)
+    yield " ".join(fingerprint(each) for each in own if isinstance(each, FunctionType)).encode()
     if experiment.snapshot or own:
         from bellmap.sources.gym.environment import wrappers_of
         from bellmap.sources.gym.snapshot import is_users
@@ -94,7 +105,7 @@ def _code_of(experiment: Experiment) -> Iterator[bytes]:
         yield _pickled((own, snapshot and (snapshot.contents, snapshot.constants)))
         env = experiment.jobs[0].source
         parts = [*own, *([] if isinstance(env, MDP) else [*wrappers_of(env), env.unwrapped])]
-        packages = {type(part).__module__.partition(".")[0] for part in parts} - {
+        packages = {str(getattr(part, "__module__", "")).partition(".")[0] for part in parts} - {
             "gymnasium",
             "bellmap",
         }
@@ -112,6 +123,8 @@ def _pickled(item: object) -> bytes:
     try:
         data = cloudpickle.dumps(item)
     except Exception as error:  # Anything may go wrong in copying a user's object.
-        raise BellmapError(f"cannot copy the environment for each run: {error}") from None
+        raise BellmapError(
+            f"cannot copy the environment or the learner for each run: {error}"
+        ) from None
     # Each process gives a script's classes new random names.
     return re.sub(rb"(?<=\x8c )[0-9a-f]{12}4[0-9a-f]{19}", b"", data)

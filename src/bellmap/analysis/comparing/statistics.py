@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.arrays import Floats
-from bellmap.results.comparison import NEAR, Entry, EntrySummary, Trial
+from bellmap.results.audit import is_near
+from bellmap.results.comparison import FEWEST_TO_TELL, Entry, EntrySummary, Trial
 
 _RESAMPLES, _RESAMPLES_FOR_CURVES = 5000, 500
 _NUMBERS_AT_ONCE = 2_000_000
-# A bootstrap over fewer seeds is far too sure of itself.
-_FEWEST_TO_TELL = 5
 # Stands in for an infinite loss, which the bootstrap's arithmetic cannot take.
 _HUGE = 1e140
 
@@ -32,6 +31,16 @@ def summaries(
         entry: np.array([trial.curve[-1] for trial in group]) for entry, group in groups.items()
     }
     means = {entry: _bootstrap(finals[entry], np.mean, _RESAMPLES, entry) for entry in groups}
+    # To tell entries apart, an infinite loss counts as twice the worst that is finite.
+    every = np.concatenate([[], *finals.values()])
+    worst = 2 * every[np.isfinite(every)].max(initial=0) or 1.0
+    capped = {
+        entry: means[entry][1]
+        if np.isfinite(each).all()
+        else _bootstrap(np.minimum(each, worst), np.mean, _RESAMPLES, entry)[1]
+        for entry, each in finals.items()
+    }
+    has_infinite = any(np.isinf(trial.curve).any() for trial in trials)
     iqms = {
         entry: _bootstrap(finals[entry], _interquartile_mean, _RESAMPLES, entry)[0]
         for entry in groups
@@ -42,8 +51,14 @@ def summaries(
     )
 
     def summary(entry: int) -> EntrySummary:
-        group, (mean, resampled), iqm = groups[entry], means[entry], iqms[entry]
-        shares = [trial.relative_loss for trial in group if trial.relative_loss is not None]
+        group, mean, iqm = groups[entry], means[entry][0], iqms[entry]
+
+        def over_seeds(name: str, statistic: Callable[..., Any]) -> Floats:
+            samples = np.transpose(np.array([getattr(each, name) for each in group], np.float64))
+            return _bootstrap(samples, statistic, _RESAMPLES_FOR_CURVES, entry)[0]
+
+        graded = (trial for trial in group if trial.relative_loss is not None)
+        near = [is_near(trial.relative_loss or 0.0, trial.normalized_loss) for trial in graded]
         arrivals = [trial.steps_to_near for trial in group if trial.steps_to_near is not None]
         rivals = ((rank, other) for rank, other in enumerate(ranked, start=1) if other != entry)
         return EntrySummary(
@@ -53,27 +68,20 @@ def summaries(
             (float(mean[1]), float(mean[2])),
             float(iqm[0]),
             (float(iqm[1]), float(iqm[2])),
-            float(np.mean(np.less_equal(shares, NEAR))) if shares else None,
+            float(np.mean(near)) if near else None,
             float(np.median(arrivals)) if arrivals else None,
             float(np.median([trial.seconds or 0 for trial in group])),
             tuple(
                 rank
                 for rank, other in rivals
-                if min(len(group), len(groups[other])) < _FEWEST_TO_TELL
-                or _alike(resampled, means[other][1])
+                if min(len(group), len(groups[other])) < FEWEST_TO_TELL
+                or _alike(capped[entry], capped[other])
             ),
-            _bootstrap(
-                np.transpose([trial.curve for trial in group]),
-                np.mean,
-                _RESAMPLES_FOR_CURVES,
-                entry,
-            )[0],
-            _bootstrap(
-                np.transpose([trial.online for trial in group]),
-                np.nanmean,
-                _RESAMPLES_FOR_CURVES,
-                entry,
-            )[0],
+            over_seeds("curve", np.mean),
+            over_seeds("online", np.nanmean),
+            over_seeds("regrets", np.mean) if all(trial.regrets for trial in group) else None,
+            over_seeds("online_return", np.nanmean),
+            over_seeds("curve", np.median) if has_infinite else None,
         )
 
     return [summary(entry) for entry in ranked]
@@ -119,6 +127,4 @@ def _alike(ours: Floats | None, theirs: Floats | None) -> bool:
         return True
     low, high = np.percentile(ours - theirs, [2.5, 97.5])
     slack = 1e-12 * float(min(np.abs(ours).max(), np.abs(theirs).max()))
-    if min(ours.mean(), theirs.mean()) > _HUGE * 1e-12:
-        return True
     return bool(low <= slack and high >= -slack)

@@ -10,12 +10,12 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
 from typing import Any
 
-from bellmap.analysis.comparing.experiment import Experiment, Key, failed, run_batch
+from bellmap.analysis.comparing.experiment import Experiment, Finished, Key, failed, run_batch
+from bellmap.learning.python_agent import AgentLearner
 from bellmap.learning.tabular import TabularLearner
 from bellmap.model.mdp import MDP
-from bellmap.results.comparison import Trial
 
-Arrivals = Generator[list[Trial], None, None]
+Arrivals = Generator[list[Finished], None, None]
 
 # Compiled loops let go of the interpreter, so a few threads do as well as processes, and start
 # at once. More would queue for the Python between the bursts.
@@ -43,7 +43,10 @@ def run_locally(experiment: Experiment, keys: Sequence[Key], workers: int) -> Ar
 
 
 def _is_compiled(experiment: Experiment) -> bool:
-    tabular = all(isinstance(learner, TabularLearner) for learner in experiment.learners)
+    tabular = all(
+        isinstance(learner, TabularLearner) and not isinstance(learner, AgentLearner)
+        for learner in experiment.learners
+    )
     return tabular and isinstance(experiment.jobs[0].source, MDP)
 
 
@@ -67,7 +70,7 @@ def _in_processes(experiment: Experiment, keys: Sequence[Key], workers: int) -> 
             for trials in _in_one_pool(
                 experiment, batches(experiment, list(remaining), workers), workers
             ):
-                for trial in trials:
+                for trial, _ in trials:
                     del remaining[trial.entry, trial.seed]
                 yield trials
         except BrokenExecutor:
@@ -123,5 +126,5 @@ def _adopt(experiment: Experiment, parent: int) -> None:
     _experiment_of_this_process.append(experiment)
 
 
-def _run_adopted(keys: Sequence[Key]) -> list[Trial]:
+def _run_adopted(keys: Sequence[Key]) -> list[Finished]:
     return run_batch(_experiment_of_this_process[0], keys)

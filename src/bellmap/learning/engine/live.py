@@ -1,26 +1,28 @@
 """A live Gymnasium environment, which the compiled loop calls back for every step."""
 
-import ctypes
 import dataclasses
-from collections.abc import Generator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
+from bellmap._util.errors import BellmapError
+from bellmap.learning.defaults import usual_episode_limit
 from bellmap.learning.engine import samplers
-from bellmap.learning.engine.task import Task, usual_episode_limit, usual_span
+from bellmap.learning.engine.callback import Callback
+from bellmap.learning.engine.task import Task
 from bellmap.learning.envs.greedy_play import Act
 from bellmap.learning.envs.live_env import LiveEnv
-from bellmap.learning.envs.observations import state_labels
+from bellmap.learning.envs.numbering import numbering_of
 from bellmap.learning.learner import Job
 from bellmap.learning.rules.learner_state import NO_PAIR
+from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.results.run import Run
-from bellmap.results.value_table import ValueTable
+from bellmap.results.value_table import Scope, ValueTable
 
-_MOST_OUTCOMES = 1 << 23
-_LONGEST_EPISODE = 10_000
+_FEWEST_STEPS, _MOST_STEPS = 500_000, 2_000_000
 
 
 class LiveTask(Task):
@@ -28,52 +30,44 @@ class LiveTask(Task):
 
     def __init__(self, job: Job) -> None:
         assert not isinstance(job.source, MDP)
-        states = state_labels(job.source, job.bins)
-        usual = min(usual_episode_limit(len(states)), _LONGEST_EPISODE)
-        self._live = LiveEnv(job.source, job, states, usual)
-        self.space, self.objective = self._live.scope().space, job.objective
-        n_pairs = self.space.n_pairs
-        self.legal = np.ones(n_pairs, bool)
-        self.episode_limit, self.span = self._live.episode_limit, usual_span(job.objective.gamma)
-        self.most_outcomes = min(n_pairs * (len(states) + 1), max(_MOST_OUTCOMES, n_pairs))
-        self.default_steps = min(max(500_000, 200 * n_pairs), 2_000_000)
-        self._ended_in = np.zeros(len(states), bool)
-        self._failure: BaseException | None = None
-        mailbox = np.zeros(4)
-        server = self._serve(mailbox.data, self.legal.reshape(len(states), -1))
-        next(server)
-        self.advance = samplers.call
-        self.world = samplers.EnvCallback(
-            ctypes.CFUNCTYPE(None, ctypes.c_int64)(server.send), mailbox
-        )
+        self._states = states = numbering_of(job)
+        usual = usual_episode_limit(states.expected, job.objective)
+        self._live = live = LiveEnv(job.source, job, states, usual)
+        self.objective, self.actions, n_actions = job.objective, live.actions, len(live.actions)
+        self.offsets = np.arange(0, (states.room + 1) * n_actions, n_actions, dtype=np.int32)
+        self._masks = np.ones((states.room, n_actions), bool)
+        self.legal, self.episode_limit = self._masks.ravel(), live.episode_limit
+        self.default_steps = min(max(_FEWEST_STEPS, 200 * states.expected * n_actions), _MOST_STEPS)
+        self._ended_in = np.zeros(states.room, bool)
+        self._callback = Callback(self._advance)
+        self.advance, self.world = samplers.call, self._callback.channel
 
     @property
-    def optimistic_value(self) -> float:
-        return 0.0
+    def states_in_use(self) -> int:
+        return len(self._states)
 
-    @property
-    def has_free_cycles(self) -> bool:
-        return True
+    def scope(self) -> tuple[Scope, Ints]:
+        return self._live.scope(), np.flatnonzero(self._live.playable())
 
-    def raise_if_failed(self) -> None:
-        if self._failure:
-            raise self._failure
+    def label_of(self, state: int) -> Label:
+        return self._states.label_of(state)
 
-    def playable(self) -> Flags:
-        return self._live.playable().ravel()
+    def actions_of(self, state: int) -> list[Label]:
+        return list(self.actions)
 
-    def table(self, q: Floats, visits: Ints) -> tuple[ValueTable, Ints]:
-        visited, pairs = self._visited(visits), np.flatnonzero(self.playable())
-        # Where episodes only ever ended, nothing more is earned.
-        final = self._ended_in & ~visited
-        values = self.objective.sign * np.where(final[self.space.pair_state], 0, q)[pairs] + 0.0
-        return ValueTable.greedy(self._live.scope(), values, visited | final), pairs
+    def _final(self, over: MDP | Scope) -> Flags:
+        return self._ended_in[: len(over.space.states)]
+
+    def expect(self, states: Iterable[Label]) -> None:
+        self._states.expect(states)
+
+    def check(self) -> None:
+        self._callback.check()
 
     def play(self, table: ValueTable, episodes: int) -> Floats:
         return self._live.greedy_play.some(self._acting(table), episodes)
 
     def tried_out(self, run: Run) -> Run:
-        """Add the returns of greedy play to a finished run."""
         if run.interrupted:
             return run
         returns = self._live.greedy_play.final(self._acting(run.table), run.steps)
@@ -84,7 +78,9 @@ class LiveTask(Task):
         live, played = self._live, table.chosen_action.tolist()
 
         def act(observation: Any, legal: Flags | None) -> Any:
-            action = played[state := live.position(observation)]
+            if (state := self._states.find(observation)) is None:
+                return live.moves[0 if legal is None else int(legal.argmax())]
+            action = played[state]
             if legal is not None and not legal[action]:
                 options = np.flatnonzero(legal)
                 action = options[np.argmax(self.objective.sign * table.Q[state, options])]
@@ -92,37 +88,30 @@ class LiveTask(Task):
 
         return act
 
-    def _serve(self, mailbox: Any, legal: Flags) -> Generator[None, int]:
-        """Answer the loop's calls. As a generator, it catches even a Ctrl-C between two of them."""
-        live, find, n_actions = self._live, self.space.states.find, len(self.space.actions)
-        try:
-            while True:
-                pair = yield
-                if pair == NO_PAIR:
-                    (observation, mask), reward, terminated, truncated = (
-                        live.reset(),
-                        0.0,
-                        False,
-                        False,
-                    )
-                    live.starts[live.position(observation)] += 1
-                else:
-                    observation, mask, reward, terminated, truncated = live.step(pair % n_actions)
-                if (state := find(observation)) is None:
-                    # Some environments let the last observation, never acted on, leave the space.
-                    state = 0 if terminated else live.position(observation)
-                elif terminated:
-                    self._ended_in[state] = True
-                elif mask is not None:
-                    legal[state] = mask
-                    live.ever_legal[state] |= mask
-                mailbox[samplers.REWARD] = reward
-                mailbox[samplers.TERMINATED] = 1.0 if terminated else 0.0
-                mailbox[samplers.TRUNCATED] = 1.0 if truncated else 0.0
-                mailbox[samplers.STATE] = state
-        except GeneratorExit:
-            raise
-        except BaseException as error:
-            self._failure = error
-        while True:
-            yield
+    def _advance(self, pair: int, mailbox: Any) -> int:
+        live = self._live
+        if pair == NO_PAIR:
+            (observation, mask), reward, terminated, truncated = live.reset(), 0.0, False, False
+            live.starts[state := live.position(observation)] += 1
+        else:
+            observation, mask, reward, terminated, truncated = live.step(pair % len(live.moves))
+            state = self._ending_in(observation) if terminated else live.position(observation)
+        if mask is not None:
+            self._masks[state] = mask
+            live.ever_legal[state] |= mask
+        mailbox[samplers.REWARD] = reward
+        mailbox[samplers.TERMINATED] = 1.0 if terminated else 0.0
+        mailbox[samplers.TRUNCATED] = 1.0 if truncated else 0.0
+        return state
+
+    def _ending_in(self, observation: Any) -> int:
+        if self.objective.average:
+            raise BellmapError(
+                "an episode terminated, but average reward is learned in tasks that never end; "
+                "give a gamma instead"
+            )
+        # Some environments let the last observation, never acted on, leave the space.
+        if (state := self._states.number(observation)) is None:
+            return 0
+        self._ended_in[state] = True
+        return state

@@ -5,19 +5,31 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.jit import compiled, inlined
 from bellmap.learning import schedules
-from bellmap.learning.rules.exploration import choose
-from bellmap.learning.rules.learner_state import ALPHA, EXPLORATION, NO_PAIR, LearnerState, Step
+from bellmap.learning.algorithm import Rule
+from bellmap.learning.rules.learned_model import LearnedModel, record
+from bellmap.learning.rules.learner_state import (
+    ALPHA,
+    EXPLORATION,
+    EXPLORING_SHARE,
+    NO_PAIR,
+    LearnerState,
+    Step,
+)
 from bellmap.learning.schedules import Curve
 
-Rule = Callable[[LearnerState, Any, Step], None]
 Advance = Callable[[Any, int], tuple[int, float, bool, bool]]
 
 # Positions in `Log.counts`, and columns of `Log.history`.
-STEPS, EPISODES, EPISODE_STEPS, PENDING_PAIR = range(4)
+COUNTS = STEPS, EPISODES, ENDINGS, EPISODE_STEPS, STATE, PENDING_PAIR = range(6)
 RETURN, LENGTH, EPSILON = range(3)
+NO_STATE = -1
+# Schedules move on with each episode, and this often within a long one.
+_STEPS_PER_RATE = 1024
 
 level = inlined(schedules.level)
 
@@ -27,11 +39,12 @@ class Plan(NamedTuple):
 
     alpha: Curve
     exploration: Curve
+    exploring_share: Curve
     share_per_step: float
     share_per_episode: float
+    earlier_episodes: int
+    """Those of the run that this one continues."""
     episode_limit: int
-    looks_ahead: bool
-    """Whether the rule needs the next action before it can update."""
 
 
 class Log(NamedTuple):
@@ -46,61 +59,77 @@ class Log(NamedTuple):
 
 
 @inlined
-def play(
-    rule: Rule,
-    advance: Advance,
-    learner: LearnerState,
-    memory: Any,
-    world: Any,
-    plan: Plan,
-    log: Log,
-    until: tuple[int, int],
-) -> None:
-    """Learn until the count of steps or of episodes reaches `until`."""
-    steps, episodes = log.counts[STEPS], log.counts[EPISODES]
-    length, pair, earned = log.counts[EPISODE_STEPS], log.counts[PENDING_PAIR], log.earned[0]
-    while steps < until[0] and episodes < until[1]:
-        if pair == NO_PAIR:
-            used = steps * plan.share_per_step + episodes * plan.share_per_episode
-            learner.rates[ALPHA] = level(plan.alpha, episodes, used)
-            learner.rates[EXPLORATION] = level(plan.exploration, episodes, used)
-            state = advance(world, NO_PAIR)[0]
-            if state < 0:
-                break
-            length, pair, earned = 0, choose(learner, state), 0.0
+def _set_rates(learner: LearnerState, plan: Plan, steps: int, episodes: int) -> None:
+    used = steps * plan.share_per_step + episodes * plan.share_per_episode
+    episodes += plan.earlier_episodes
+    learner.rates[ALPHA] = level(plan.alpha, episodes, used)
+    learner.rates[EXPLORATION] = level(plan.exploration, episodes, used)
+    learner.rates[EXPLORING_SHARE] = level(plan.exploring_share, episodes, used)
 
-        state, reward, terminated, truncated = advance(world, pair)
-        if state < 0:
-            break
-        steps, length, earned = steps + 1, length + 1, earned + reward
-        learner.visits[pair] += 1
-        last = terminated or truncated or length >= plan.episode_limit
-        next_pair = choose(learner, state) if plan.looks_ahead and not terminated else NO_PAIR
-        rule(learner, memory, Step(pair, reward, state, next_pair, terminated, last))
 
-        if last:
-            entry = episodes >> log.shift
-            log.history[entry, RETURN] += earned
-            log.history[entry, LENGTH] += length
-            log.history[entry, EPSILON] += learner.rates[EXPLORATION]
-            episodes, pair = episodes + 1, NO_PAIR
-        else:
-            pair = next_pair if plan.looks_ahead else choose(learner, state)
-    log.counts[STEPS], log.counts[EPISODES] = steps, episodes
-    log.counts[EPISODE_STEPS], log.counts[PENDING_PAIR], log.earned[0] = length, pair, earned
+@inlined
+def ignore(learner: LearnerState, step: Step) -> None:
+    """Stand in for a scheme that learns nothing from a step."""
 
 
 @cache
 def compiled_for(
-    rule: Rule, advance: Advance
-) -> Callable[[LearnerState, Any, Any, Plan, Log, tuple[int, int]], None]:
-    """Return the loop for one rule and one kind of world, so that no other rule is compiled."""
+    rule: Rule,
+    looks_ahead: bool,
+    choose: Callable[[LearnerState, int], int],
+    observe: Callable[[LearnerState, Step], None],
+    advance: Advance,
+) -> Any:
+    """Return the loop for one rule, one scheme and one kind of world, with all three inlined."""
 
-    def loop(
-        learner: LearnerState, memory: Any, world: Any, plan: Plan, log: Log, until: tuple[int, int]
+    def play(
+        learner: LearnerState,
+        settings: tuple[Any, ...],
+        world: Any,
+        seen: LearnedModel | None,
+        plan: Plan,
+        log: Log,
+        until: tuple[int, int],
     ) -> None:
-        play(rule, advance, learner, memory, world, plan, log, until)
+        """Learn until the count of steps or of episodes reaches `until`, or a callback fails."""
+        counts, earned = log.counts, log.earned[0]
+        steps, episodes, length = counts[STEPS], counts[EPISODES], counts[EPISODE_STEPS]
+        state, pair = counts[STATE], counts[PENDING_PAIR]
+        while steps < until[0] and episodes < until[1]:
+            if length % _STEPS_PER_RATE == 0:
+                _set_rates(learner, plan, steps, episodes)
+                state = advance(world, NO_PAIR)[0] if state == NO_STATE else state
+                if state < 0:
+                    break
+            if not looks_ahead or pair == NO_PAIR:
+                pair = choose(learner, state)
+            if pair < 0:
+                break
+            next_state, reward, terminated, truncated = advance(world, pair)
+            if next_state < 0:
+                break
+            steps, length, earned = steps + 1, length + 1, earned + reward
+            learner.visits[pair] += 1
+            last = terminated or truncated or length >= plan.episode_limit
+            next_pair = choose(learner, next_state) if looks_ahead and not terminated else NO_PAIR
+            step = Step(state, pair, reward, next_state, np.int64(next_pair), terminated, last)  # type: ignore[arg-type]
+            rule(learner, step, *settings)
+            observe(learner, step)
+            if seen is not None:
+                record(seen, step)
+            state, pair = next_state, next_pair
+            if last:
+                entry = episodes >> log.shift
+                log.history[entry, RETURN] += earned
+                log.history[entry, LENGTH] += length
+                log.history[entry, EPSILON] += learner.rates[EXPLORATION]
+                counts[ENDINGS] += terminated
+                episodes, state, pair, length, earned = episodes + 1, NO_STATE, NO_PAIR, 0, 0.0
+        counts[STEPS], counts[EPISODES], counts[EPISODE_STEPS] = steps, episodes, length
+        counts[STATE], counts[PENDING_PAIR], log.earned[0] = state, pair, earned
 
     # Numba files its cache under this name.
-    loop.__qualname__ = re.sub(r"\W", "", f"{rule.__name__}_{advance.__name__}")
-    return compiled(loop)  # type: ignore[no-any-return]
+    play.__qualname__ = re.sub(
+        r"\W", "", "_".join(each.__name__ for each in (rule, choose, advance))
+    )
+    return compiled(play)

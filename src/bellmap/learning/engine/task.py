@@ -1,139 +1,121 @@
 """A model or a live environment, as the compiled loop sees it."""
 
-import dataclasses
 from abc import ABC, abstractmethod
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints, cumulative, frozen
+from bellmap._util.arrays import Flags, Floats, Ints, offsets_of, ranges
+from bellmap.learning.defaults import usual_episode_limit
 from bellmap.learning.engine import samplers
 from bellmap.learning.engine.loop import Advance
+from bellmap.learning.learner import Job
 from bellmap.learning.streams import Stream
+from bellmap.model.labels import Label, Labels
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
-from bellmap.model.space import Space
-from bellmap.results.value_table import ValueTable
+from bellmap.results.run import Run
+from bellmap.results.value_table import Scope, ValueTable
 
-if TYPE_CHECKING:
-    from bellmap.planning.problem import Problem
-
-_LONGEST_EPISODE = 1_000_000
-# An ending's reward counts for no more than this many times its expected part.
-_RARE = 10
+_WIDEST_UNROLLED = 8
 
 
 class Task(ABC):
-    """Something to step through. Its rewards are to be maximised: costs have changed sign."""
+    """Something to step through. Its rewards are to be maximised: costs have changed sign.
 
-    space: Space
+    In the learner's numbering, a terminal state has pairs too. They stay 0, as in textbooks.
+    """
+
     objective: Objective
+    actions: Labels
+    offsets: Ints
+    width: tuple[int, ...] | None = None
     legal: Flags | None = None
     """Per pair: whether its state's latest action mask allows it."""
     advance: Advance
     world: Any
     episode_limit: int
-    most_outcomes: int
-    """The room that a learned model needs."""
     default_steps: int
-    span: float
-    """About how many steps rewards matter for."""
 
     @property
-    @abstractmethod
-    def optimistic_value(self) -> float:
-        """A value that no state is likely to exceed."""
+    def states_in_use(self) -> int:
+        """How many of the states that there is room for have a number so far."""
+        return len(self.offsets) - 1
 
     @property
-    @abstractmethod
-    def has_free_cycles(self) -> bool:
-        """Whether play might go round for ever at no cost."""
+    def pairs_in_use(self) -> int:
+        """How many pairs those have."""
+        return int(self.offsets[self.states_in_use])
 
     @abstractmethod
-    def table(self, q: Floats, visits: Ints) -> tuple[ValueTable, Ints]:
-        """Return the greedy table of `q` in the user's terms, and the pairs that it holds."""
+    def scope(self) -> tuple[MDP | Scope, Ints]:
+        """Return what a table is over in the user's terms, and the learner's pair for each."""
 
-    def playable(self) -> Flags:
-        """Flag the pairs that a policy may choose."""
-        return np.ones(self.space.n_pairs, bool)
+    @abstractmethod
+    def label_of(self, state: int) -> Label:
+        """Name a state that has been met."""
+
+    @abstractmethod
+    def actions_of(self, state: int) -> list[Label]:
+        """Name the action of each pair of a state."""
+
+    def table(self, q: Floats, informed: Flags) -> tuple[ValueTable, Ints]:
+        """Return the greedy table of `q`, and its pairs. Those not `informed` are first guesses."""
+        over, pairs = self.scope()
+        visited = over.space.visits_by_state(informed[pairs]) > 0
+        final = self._final(over) & ~visited
+        values = self.objective.sign * np.where(final[over.space.pair_state], 0, q[pairs]) + 0.0
+        return ValueTable.greedy(over, values, visited | final), pairs
+
+    def _final(self, over: MDP | Scope) -> Flags:
+        """Flag the states in which episodes end."""
+        return over.space.terminal
+
+    def expect(self, states: Iterable[Label]) -> None:
+        """Give these states numbers, if states are numbered as they are met."""
+        return
 
     def play(self, table: ValueTable, episodes: int) -> Floats:
         """Return the totals of some greedy episodes. A model is evaluated exactly instead."""
         return np.zeros(0)
 
-    def raise_if_failed(self) -> None:
+    def tried_out(self, run: Run) -> Run:
+        """Add the returns of greedy play to a finished run, if there is no model to grade it by."""
+        return run
+
+    def check(self) -> None:
         """Raise whatever stopped the world while the loop ran."""
         return
-
-    def _visited(self, visits: Ints) -> Flags:
-        return self.space.visits_by_state(visits) > 0
-
-
-def usual_span(gamma: float) -> float:
-    """Return the span of a task with endings, which cut it short whatever gamma is."""
-    return 1 / max(1 - gamma, 0.01)
-
-
-def usual_episode_limit(n_states: int) -> int:
-    """Return the steps after which an episode restarts, when nothing else would end it."""
-    return min(max(1000, 20 * n_states), _LONGEST_EPISODE)
 
 
 class ModelTask(Task):
     """A model, whose outcomes the compiled loop samples."""
 
-    def __init__(self, mdp: MDP, seed: int, episode_limit: int | None) -> None:
-        self.mdp, self.space, self.objective = mdp, mdp.space, mdp.objective
-        # With one start and a way to end, a restart shows nothing new, so it can wait longer.
-        lone = np.count_nonzero(mdp.start) == 1 and mdp.dynamics.terminated.any()
-        usual = max(usual_episode_limit(mdp.n_states), 10_000 if lone else 0)
-        self.span = usual_span(mdp.gamma) if mdp.dynamics.terminated.any() else 1 / (1 - mdp.gamma)
-        usual = min(max(usual, round(10 * self.span)), _LONGEST_EPISODE)
-        self.episode_limit = episode_limit or mdp.step_limit or usual
-        self.most_outcomes = len(mdp.dynamics.probability)
-        self.default_steps = max(4_000_000, 2000 * mdp.space.n_pairs)
-        dynamics, starts = mdp.dynamics, np.flatnonzero(mdp.start * ~mdp.space.terminal)
+    def __init__(self, mdp: MDP, job: Job) -> None:
+        self._mdp, self.objective, self.actions, space = mdp, mdp.objective, mdp.actions, mdp.space
+        counts = np.diff(space.pair_offsets)
+        most = int(counts.max())
+        if most <= _WIDEST_UNROLLED and (counts[counts > 0] == most).all():
+            self.width = (0,) * most
+        self.offsets = offsets_of(np.where(space.terminal, len(self.width or [0]), counts))
+        self._pairs = ranges(self.offsets[:-1], self.offsets[:-1] + counts)
+        usual = usual_episode_limit(mdp.n_states, mdp.objective)
+        self.episode_limit = job.episode_limit or mdp.step_limit or usual
+        self.default_steps = max(4_000_000, 2000 * space.n_pairs)
+        start, seed = mdp.start * ~space.terminal, Stream.ENVIRONMENT.sequence(job.seed)
+        world = samplers.ModelSampler.of(mdp, start, mdp.objective.sign, seed)
+        lengths = np.zeros(self.offsets[-1], np.int32)
+        lengths[self._pairs] = np.diff(mdp.dynamics.offsets)
         self.advance = samplers.sample
-        self.world = samplers.ModelSampler(
-            dynamics.offsets,
-            cumulative(dynamics.probability),
-            dynamics.next_state,
-            frozen(-dynamics.reward) if mdp.objective.minimize else dynamics.reward,
-            dynamics.terminated,
-            starts,
-            cumulative(mdp.start[starts]),
-            np.zeros(len(dynamics.probability), bool),
-            Stream.ENVIRONMENT.generator(seed),
-        )
+        self.world = world._replace(outcomes=world.outcomes._replace(offsets=offsets_of(lengths)))
 
-    @cached_property
-    def optimistic_value(self) -> float:
-        dynamics, reward, gamma = self.mdp.dynamics, self.world.reward, self.objective.gamma
-        prizes = np.minimum(reward, _RARE * dynamics.probability * reward)[dynamics.terminated]
-        income = dynamics.per_pair(dynamics.continuing * reward).max(initial=0)
-        return float(
-            max(prizes.max(initial=0), income / (1 - gamma) if gamma < 1 else income * self.span)
-        )
+    def scope(self) -> tuple[MDP, Ints]:
+        return self._mdp, self._pairs
 
-    @cached_property
-    def has_free_cycles(self) -> bool:
-        from bellmap.planning.graph.reachability import has_cycle
-        from bellmap.planning.problem import Problem
+    def label_of(self, state: int) -> Label:
+        return self._mdp.states[state]
 
-        problem = Problem.of(self.mdp)
-        return has_cycle(problem, (problem.reward == 0) & (problem.ending == 0))
-
-    def seen(self) -> "Problem":
-        """Return the outcomes that have been drawn so far, and no others."""
-        from bellmap.planning.problem import Problem
-
-        dynamics, seen = self.mdp.dynamics, self.world.seen
-        ending = dynamics.per_pair(1.0 * (seen & dynamics.terminated))
-        onward = 1.0 * (seen & ~dynamics.terminated)
-        return dataclasses.replace(Problem.of(self.mdp), probability=onward, ending=ending)
-
-    def table(self, q: Floats, visits: Ints) -> tuple[ValueTable, Ints]:
-        visited = self._visited(visits) | self.space.terminal
-        table = ValueTable.greedy(self.mdp, self.objective.sign * q + 0.0, visited)
-        return table, np.arange(len(q))
+    def actions_of(self, state: int) -> list[Label]:
+        pairs = self._mdp.space.pairs_of(state)
+        return self.actions.at(self._mdp.space.pair_action[pairs.start : pairs.stop])

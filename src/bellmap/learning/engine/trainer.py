@@ -7,13 +7,17 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core.errors import NumbaError
 
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import BellmapError
 from bellmap._util.progress import Progress
+from bellmap.learning.algorithm import Algorithm, Scheme
 from bellmap.learning.engine import loop
 from bellmap.learning.engine.task import Task
+from bellmap.learning.rules.learned_model import LearnedModel
 from bellmap.learning.rules.learner_state import NO_PAIR, LearnerState
+from bellmap.learning.user_code import uncompilable
 
 HISTORY_ENTRIES = 1 << 20
 _BURST_SECONDS = 0.1
@@ -24,14 +28,20 @@ class Trainer:
     """A run in progress. Where it pauses makes no difference to its result."""
 
     def __init__(
-        self, task: Task, state: LearnerState, plan: loop.Plan, rule: loop.Rule, memory: Any
+        self, task: Task, state: LearnerState, plan: loop.Plan, seen: LearnedModel | None
     ) -> None:
-        self.task, self.state, self.plan, self.rule, self.memory = task, state, plan, rule, memory
-        counts = np.zeros(4, np.int64)
-        counts[loop.PENDING_PAIR] = NO_PAIR
+        """`seen` gathers every step, if given."""
+        self.task, self.state, self.plan, self.seen = task, state, plan, seen
+        counts = np.zeros(len(loop.COUNTS), np.int64)
+        counts[loop.STATE], counts[loop.PENDING_PAIR] = loop.NO_STATE, NO_PAIR
         self._log = loop.Log(counts, np.zeros(1), np.zeros((HISTORY_ENTRIES, 3)), 0)
         self._burst = 64
-        self._entries: dict[loop.Rule, Callable[..., None]] = {}
+
+    def adopt(self, algorithm: Algorithm, scheme: Scheme) -> None:
+        """Learn by `algorithm` and act by `scheme` from now on."""
+        self.algorithm, self._scheme = algorithm, scheme
+        self.state = self.state._replace(memory=algorithm.memory, scheme_memory=scheme.memory)
+        self._entry: Callable[..., None] | None = None
 
     @property
     def steps(self) -> int:
@@ -42,6 +52,11 @@ class Trainer:
     def episodes(self) -> int:
         """The episodes finished so far."""
         return int(self._log.counts[loop.EPISODES])
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether some episode has terminated."""
+        return bool(self._log.counts[loop.ENDINGS])
 
     @property
     def used(self) -> float:
@@ -64,14 +79,14 @@ class Trainer:
                 self._halve_history()
                 continue
             began, before = time.perf_counter(), self.steps
-            until = min(steps, before + self._burst), min(episodes, room)
-            self._play(self.state, self.memory, self.task.world, self.plan, self._log, until)
-            self.task.raise_if_failed()
+            self._play((min(steps, before + self._burst), min(episodes, room)))
             rate = (self.steps - before) / max(time.perf_counter() - began, 1e-6)
             self._burst = int(min(max(rate * _BURST_SECONDS, 1), 8 * self._burst))
             progress.update(self.used, f"{self.steps:,} steps")
-        if not np.isfinite(self.state.q).all():
-            raise BellmapError("the Q-values overflowed; lower alpha, or lam, or the rewards")
+        if not np.isfinite(self.state.q[: self.task.pairs_in_use]).all():
+            raise BellmapError(
+                "the Q-values overflowed or became NaN; lower alpha, or lam, or the rewards"
+            )
 
     def history(self) -> Floats:
         """Return the mean return, length and exploration of each entry, as three rows."""
@@ -79,14 +94,28 @@ class Trainer:
         sizes = np.diff(starts, append=self.episodes)
         return np.asarray(self._log.history[: len(starts)].T / sizes, order="C")
 
-    def _play(self, *arguments: Any) -> None:
-        # Numba takes as long to work out these types as to make 10,000 steps, so it does so once.
-        if self.rule not in self._entries:
-            compiled: Any = loop.compiled_for(self.rule, self.task.advance)
-            if hasattr(compiled, "compile"):  # NUMBA_DISABLE_JIT leaves a plain function.
-                compiled = compiled.compile(tuple(map(numba.typeof, arguments)))
-            self._entries[self.rule] = compiled
-        self._entries[self.rule](*arguments)
+    def _play(self, until: tuple[int, int]) -> None:
+        algorithm, task = self.algorithm, self.task
+        arguments = self.state, algorithm.settings, task.world, self.seen, self.plan, self._log
+        # Numba takes as long to work out these types as to make 30,000 steps, so it does so once.
+        self._entry = self._entry or self._compiled((*arguments, until))
+        with np.errstate(over="ignore"):  # Uncompiled, a stream's counter warns as it wraps.
+            self._entry(*arguments, until)
+        task.check()
+        if algorithm.check:
+            algorithm.check()
+
+    def _compiled(self, arguments: tuple[Any, ...]) -> Any:
+        rule, choose, observe = self.algorithm.rule, self._scheme.choose, self._scheme.observe
+        play = loop.compiled_for(
+            rule, self.algorithm.looks_ahead, choose, observe or loop.ignore, self.task.advance
+        )
+        if not hasattr(play, "compile"):  # NUMBA_DISABLE_JIT leaves a plain function.
+            return play
+        try:
+            return play.compile(tuple(map(numba.typeof, arguments)))
+        except (NumbaError, ValueError) as error:
+            raise uncompilable(error, [rule, choose]) from error
 
     def _halve_history(self) -> None:
         history = np.zeros_like(self._log.history)

@@ -1,21 +1,20 @@
-"""Training a tabular learner: settle its defaults, run it to each checkpoint, gather a `Run`."""
+"""Training a tabular learner: run it to each checkpoint, and gather a `Run`."""
 
+import dataclasses
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints, frozen
+from bellmap._util.arrays import Floats, Ints, frozen, group_argmax
 from bellmap._util.progress import Progress
-from bellmap.learning.defaults import Defaults
 from bellmap.learning.engine import undiscounted
-from bellmap.learning.engine.loop import Plan
-from bellmap.learning.engine.settings import STRATEGIES, TabularSettings
+from bellmap.learning.engine.recipe import Recipe
+from bellmap.learning.engine.start import earlier_steps, start_of
 from bellmap.learning.engine.task import ModelTask, Task
-from bellmap.learning.engine.trainer import Trainer
 from bellmap.learning.learner import Checkpoint, Job, checkpoints
-from bellmap.learning.rules.learner_state import LearnerState
-from bellmap.learning.schedules import Linear, curve_of
-from bellmap.learning.streams import Stream
+from bellmap.learning.rules.learner_state import GAIN
+from bellmap.learning.settings import TabularSettings
 from bellmap.model.mdp import MDP
 from bellmap.results.run import Run, Snapshots
 from bellmap.results.value_table import ValueTable
@@ -23,125 +22,142 @@ from bellmap.results.value_table import ValueTable
 _SNAPSHOT_ENTRIES = 1 << 19
 
 
+class _Moment(NamedTuple):
+    steps: int
+    episodes: int
+    q: Floats
+    visits: Ints
+    preferences: Floats | None
+
+
 def train(learner: TabularSettings, job: Job) -> Run:
     """Carry out a job on its model, or live with a closing trial of greedy play."""
+    seed = job.seed
+    if earlier := earlier_steps(job.start_from):
+        # Going on with the same seed must not replay the same draws.
+        mixed = np.random.SeedSequence([seed, earlier]).generate_state(1)
+        job = dataclasses.replace(job, seed=int(mixed[0]))
+    task: Task
     if isinstance(job.source, MDP):
-        return train_on(ModelTask(job.source, job.seed, job.episode_limit), learner, job)
-    from bellmap.learning.engine.live import LiveTask
+        task = ModelTask(job.source, job)
+    else:
+        from bellmap.learning.engine.live import LiveTask
 
-    task = LiveTask(job)
-    return task.tried_out(train_on(task, learner, job))
-
-
-def train_on(task: Task, learner: TabularSettings, job: Job) -> Run:
-    """Run the loop from each checkpoint to the next, and gather the result."""
-    defaults, detour = learner.defaults, False
-    if task.objective.gamma == 1 and len(task.space.actions) > 1 and learner.alpha is None:
-        detour = task.has_free_cycles
-        defaults = defaults.undiscounted(detour) if isinstance(task, ModelTask) else defaults
-    budget = job.episodes or job.steps or round(task.default_steps * defaults.effort)
-    trainer = _trainer(task, learner, defaults, job, budget, detour)
-    moments: list[tuple[int, int, Floats, Ints]] = []
-    shares = checkpoints()
-    spacing = math.ceil(len(shares) * task.space.n_pairs / _SNAPSHOT_ENTRIES)
-    policy, interrupted = None, False
+        task = LiveTask(job)
+    training = _Training(
+        Recipe(learner, task, job, start_of(task, job.start_from, learner.initial_value))
+    )
     try:
         with Progress(f"Learning by {learner.name}", quiet=bool(job.observe)) as progress:
-            for index, share in enumerate(shares):
-                if detour and policy is None:
-                    undiscounted.fade_discount(trainer, share)
-                trainer.run_until(round(share * budget), progress, job.cancel)
-                if job.observe:
-                    job.observe(_checkpoint(trainer, policy))
-                elif (index + 1) % spacing == 0 and policy is None:
-                    state = trainer.state
-                    moments.append(
-                        (trainer.steps, trainer.episodes, state.q.copy(), state.visits.copy())
-                    )
-                if detour and policy is None and share >= undiscounted.SHARE_DISCOUNTED:
-                    policy = undiscounted.start_valuing(trainer)
+            training.run(progress)
     except KeyboardInterrupt:
-        interrupted = True
-
-    table, pairs = _table(trainer, policy)
-    returns, lengths, epsilons = trainer.history()
-    return Run(
-        table,
-        learner.name,
-        learner.settings,
-        job.seed,
-        trainer.steps,
-        trainer.episodes,
-        frozen(task.objective.sign * returns + 0.0),
-        frozen(lengths),
-        frozen(epsilons),
-        trainer.episodes_per_entry,
-        frozen(trainer.state.visits[pairs]),
-        interrupted,
-        _snapshots(table, pairs, moments),
-        note=undiscounted.NOTE if detour else None,
-    )
+        if task.states_in_use == 0:
+            raise
+        return training.result(seed, interrupted=True)
+    return task.tried_out(training.result(seed, interrupted=False))
 
 
-def _trainer(
-    task: Task, learner: TabularSettings, defaults: Defaults, job: Job, budget: int, detour: bool
-) -> Trainer:
-    space, gamma = task.space, task.objective.gamma
-    alpha, step_size_horizon, initial = learner.alpha, math.inf, 0.0
-    if alpha is None:
-        alpha = Linear(1, 0) if defaults.fades else 1.0
-        step_size_horizon = defaults.step_size_horizon * task.span
-        initial = task.optimistic_value if defaults.optimistic else 0.0
-    if learner.initial_value is not None:
-        initial = task.objective.sign * learner.initial_value
-    amount = getattr(learner, STRATEGIES[learner.strategy])
-    state = LearnerState(
-        q=np.full(space.n_pairs, initial),
-        visits=np.zeros(space.n_pairs, np.int64),
-        offsets=space.pair_offsets,
-        legal=task.legal,
-        gamma=gamma,
-        step_size_horizon=step_size_horizon,
-        strategy=list(STRATEGIES).index(learner.strategy),
-        relative=amount is None,
-        rates=np.zeros(2),
-        random=Stream.LEARNER.generator(job.seed),
-    )
-    share = 1 / budget / (undiscounted.SHARE_DISCOUNTED if detour else 1)
-    plan = Plan(
-        alpha=curve_of(alpha),
-        exploration=curve_of(defaults.exploration(learner.strategy) if amount is None else amount),
-        share_per_step=0.0 if job.episodes else share,
-        share_per_episode=share if job.episodes else 0.0,
-        episode_limit=task.episode_limit,
-        looks_ahead=learner.looks_ahead,
-    )
-    return Trainer(task, state, plan, *learner.rule(task, initial))
+class _Training:
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe, self._task, self._trainer = recipe, recipe.task, recipe.trainer()
+        self._moments: list[_Moment] = []
+        self._fixed: Floats | None = None
+        """Once the policy is fixed: per pair, whether it is played."""
+
+    def run(self, progress: Progress) -> None:
+        recipe, trainer, shares = self._recipe, self._trainer, checkpoints().tolist()
+        job, budget, fades = recipe.job, recipe.budget, recipe.fades_discount
+        for index, share in enumerate(shares):
+            if self._fixed is None:
+                trainer.state = trainer.state._replace(**recipe.step_sizes(trainer.has_ended))  # type: ignore[arg-type]
+                if fades:
+                    undiscounted.fade_discount(trainer, share)
+            trainer.run_until(round(share * budget), progress, job.cancel)
+            spacing = math.ceil(len(shares) * max(self._task.pairs_in_use, 1) / _SNAPSHOT_ENTRIES)
+            if job.observe:
+                job.observe(self._checkpoint())
+            elif (index + 1) % spacing == 0:
+                self._moments.append(self._moment())
+            if fades and self._fixed is None and share >= undiscounted.SHARE_DISCOUNTED:
+                self._fixed = undiscounted.start_valuing(trainer, self._preferences())
+
+    def _preferences(self) -> Floats | None:
+        """Bring Q up to date, and return what the policy is greedy in, if that is not Q."""
+        conclude = self._trainer.algorithm.conclude
+        return conclude(self._trainer.state) if conclude else self._fixed
+
+    def _moment(self) -> _Moment:
+        trainer, used, preferences = self._trainer, self._task.pairs_in_use, self._preferences()
+        q, visits = trainer.state.q[:used].copy(), trainer.state.visits[:used].copy()
+        preferences = None if preferences is None else preferences[:used].copy()
+        return _Moment(trainer.steps, trainer.episodes, q, visits, preferences)
+
+    def _table(self) -> tuple[ValueTable, Ints]:
+        state, used, preferences = self._trainer.state, self._task.pairs_in_use, self._preferences()
+        informed = (state.visits[:used] > 0) | self._recipe.start.informed[:used]
+        table, pairs = self._task.table(state.q, informed)
+        if preferences is not None:
+            table = table.preferring(_padded(preferences, used)[pairs])
+        if table.objective.average:
+            gain = np.full(len(table.V), table.objective.sign * state.rates[GAIN])
+            table = dataclasses.replace(table, gain=frozen(gain))
+        return table, pairs
+
+    def _checkpoint(self) -> Checkpoint:
+        trainer = self._trainer
+
+        def learned() -> tuple[ValueTable, Ints]:
+            table, pairs = self._table()
+            return table, trainer.state.visits[pairs]
+
+        def play(count: int) -> Floats:
+            return self._task.play(self._table()[0], count)
+
+        return Checkpoint(trainer.steps, trainer.episodes, learned, play)
+
+    def result(self, seed: int, interrupted: bool) -> Run:
+        recipe, trainer, (table, pairs) = self._recipe, self._trainer, self._table()
+        returns, lengths, epsilons = trainer.history()
+        return Run(
+            table,
+            recipe.learner.name,
+            recipe.used(trainer.has_ended),
+            seed,
+            trainer.steps,
+            trainer.episodes,
+            frozen(table.objective.sign * returns + 0.0),
+            frozen(lengths),
+            frozen(epsilons),
+            trainer.episodes_per_entry,
+            frozen(trainer.state.visits[pairs]),
+            interrupted,
+            self._snapshots(table, pairs),
+            note=undiscounted.NOTE if recipe.fades_discount else None,
+            given=recipe.learner.given,
+        )
+
+    def _snapshots(self, table: ValueTable, pairs: Ints) -> Snapshots | None:
+        size, space = self._task.pairs_in_use, table.space
+        # Moments were kept by the size of the table at the time, and it may have grown since.
+        spacing = math.ceil(len(self._moments) * size / _SNAPSHOT_ENTRIES) or 1
+        if not (moments := self._moments[spacing - 1 :: spacing]):
+            return None
+        values = np.array([_padded(each.q, size)[pairs] for each in moments])
+        visits = [space.visits_by_state(_padded(each.visits, size)[pairs]) for each in moments]
+        chosen = None
+        if any(each.preferences is not None for each in moments):
+            ranks = (each.q if each.preferences is None else each.preferences for each in moments)
+            chosen = np.array(
+                [group_argmax(_padded(each, size)[pairs], space.pair_offsets) for each in ranks]
+            )
+        return Snapshots(
+            np.array([each.steps for each in moments]),
+            np.array([each.episodes for each in moments]),
+            table.objective.sign * values + 0.0,
+            np.array(visits, np.int64),
+            chosen,
+        )
 
 
-def _table(trainer: Trainer, policy: Ints | None) -> tuple[ValueTable, Ints]:
-    table, pairs = trainer.task.table(trainer.state.q, trainer.state.visits)
-    return table if policy is None else table.preferring(
-        np.isin(pairs, policy).astype(np.float64)
-    ), pairs
-
-
-def _checkpoint(trainer: Trainer, policy: Ints | None) -> Checkpoint:
-    def table() -> ValueTable:
-        return _table(trainer, policy)[0]
-
-    return Checkpoint(
-        trainer.steps, trainer.episodes, table, lambda count: trainer.task.play(table(), count)
-    )
-
-
-def _snapshots(
-    table: ValueTable, pairs: Ints, moments: list[tuple[int, int, Floats, Ints]]
-) -> Snapshots | None:
-    if not moments:
-        return None
-    steps, episodes, values, visits = map(np.array, zip(*moments, strict=True))
-    space = table.space
-    by_state = [space.visits_by_state(row[pairs]) for row in visits]
-    values = table.objective.sign * values[:, pairs] + 0.0
-    return Snapshots(steps, episodes, values, np.array(by_state, np.int64))
+def _padded(per_pair: Floats, size: int) -> Floats:
+    return per_pair if len(per_pair) >= size else np.pad(per_pair, (0, size - len(per_pair)))

@@ -6,26 +6,33 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from bellmap._util.arrays import Flags, cumulative, drawn
 from bellmap._util.errors import BellmapError
+from bellmap.learning.envs.observations import as_sent, finite_labels
 from bellmap.learning.streams import Stream
+from bellmap.model.labels import Label
+from bellmap.model.observed import as_label
 from bellmap.results.result import Result
 from bellmap.sources.gym.environment import Env, Masks
 from bellmap.sources.policies.policy import PolicyLike
 
 
 class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Its one action is to follow the policy."""
+    """Its one action is to follow the policy, or the `behavior` if there is one."""
 
-    def __init__(self, env: Env, policy: PolicyLike, seed: int) -> None:
+    def __init__(
+        self, env: Env, policy: PolicyLike, seed: int, behavior: PolicyLike = None
+    ) -> None:
         if not isinstance(env, gymnasium.Env):
             raise BellmapError(f"expected a model or an environment, not a {type(env).__name__}")
         super().__init__(env)
         self.action_space = gymnasium.spaces.Discrete(1)
-        self._policy = policy.probabilities if isinstance(policy, Result) else policy
-        self._masks = Masks(env)
+        self._policy, self._behavior, self._masks = policy, behavior, Masks(env)
         self._random = Stream.GIVEN_POLICY.generator(seed)
         env.action_space.seed(int(self._random.integers(2**31)))
         self._seen: tuple[Any, dict[str, Any]] = None, {}
+        self.ratio = np.ones(1)
+        """How much likelier the policy was than the behaviour to play the latest action."""
 
     def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
         self._seen = self.env.reset(**options)
@@ -40,18 +47,41 @@ class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
         return *result[:4], {}
 
     def _chosen(self, observation: Any, info: dict[str, Any]) -> Any:
-        policy = self._policy
-        mask = self._masks.now(info)
-        if isinstance(policy, str) and policy in ("uniform", "random"):
-            return self.env.action_space.sample(None if mask is None else mask.astype(np.int8))
-        try:
-            choice = policy(observation) if callable(policy) else policy[observation]
-        except (KeyError, IndexError):
-            raise BellmapError(f"the policy has no action for state {observation!r}") from None
-        if isinstance(choice, Mapping):
-            choice = list(choice)[self._random.choice(len(choice), p=list(choice.values()))]
-        if mask is not None and not mask[choice - getattr(self.env.action_space, "start", 0)]:
+        mask, space = self._masks.now(info), self.env.action_space
+        if self._behavior is None and _is_uniform(self._policy):
+            return space.sample(None if mask is None else mask.astype(np.int8))
+        played = target = self._chances(self._policy, observation, mask)
+        if self._behavior is not None:
+            played = self._chances(self._behavior, observation, mask)
+        for action in (each for each in target if target[each] and not played.get(each)):
+            raise BellmapError(
+                f"the behavior never plays {action!r} in state {observation!r}, so it cannot "
+                "show what the policy earns there"
+            )
+        choice = next(iter(played))
+        if len(played) > 1:
+            sums = cumulative(np.array(list(played.values()), np.float64))
+            choice = list(played)[drawn(sums, 0, -1, self._random.random())]
+        if mask is not None and not mask[choice - getattr(space, "start", 0)]:
             raise BellmapError(
                 f"the policy plays {choice!r} in state {observation!r}, against the action mask"
             )
-        return choice
+        self.ratio[0] = target.get(choice, 0) / played[choice]
+        return as_sent(space, choice)
+
+    def _chances(self, policy: Any, observation: Any, mask: Flags | None) -> Mapping[Label, float]:
+        if _is_uniform(policy):
+            actions = finite_labels(self.env.action_space, "actions")
+            legal = list(actions) if mask is None else actions.at(np.flatnonzero(mask))
+            return dict.fromkeys(legal, 1 / len(legal))
+        if isinstance(policy, Result):
+            return policy.probabilities(policy.states.state_of(observation))
+        try:
+            choice = policy(observation) if callable(policy) else policy[as_label(observation)]
+        except (KeyError, IndexError):
+            raise BellmapError(f"the policy has no action for state {observation!r}") from None
+        return choice if isinstance(choice, Mapping) else {as_label(choice): 1.0}
+
+
+def _is_uniform(policy: PolicyLike) -> bool:
+    return isinstance(policy, str) and policy in ("uniform", "random")

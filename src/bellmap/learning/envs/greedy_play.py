@@ -23,8 +23,9 @@ Act = Callable[[Any, Flags | None], Any]
 class GreedyPlay:
     """Greedy episodes on copies of an environment, so that training and its logs are untouched."""
 
-    def __init__(self, env: Env, episode_limit: int, seed: int) -> None:
-        self._env, self._limit = env, episode_limit
+    def __init__(self, env: Env, episode_limit: int, seed: int, per_step: bool) -> None:
+        """With `per_step`, an episode's return is its mean reward."""
+        self._env, self._limit, self._per_step = env, episode_limit, per_step
         self._final_seed, self._interim_seed = Stream.GREEDY_PLAY.seeds(seed, 2)
         self._cut_short = 0
 
@@ -49,7 +50,7 @@ class GreedyPlay:
     @property
     def note(self) -> str | None:
         """Says if bellmap, and not the environment, stopped some of the final episodes."""
-        if not self._cut_short:
+        if self._per_step or not self._cut_short:
             return None
         return (
             f"{self._cut_short:,} greedy episodes had not ended after {self._limit:,} steps, "
@@ -72,7 +73,7 @@ class GreedyPlay:
                 total += gamma**length * checked_reward(reward)
                 length, over = length + 1, terminated or truncated
             steps, self._cut_short = steps - length, self._cut_short + (not over)
-            yield total
+            yield total / length if self._per_step else total
 
     def _copy(self) -> Env | None:
         with contextlib.suppress(Exception):  # Anything may go wrong in copying a user's object.

@@ -8,32 +8,37 @@ import numpy as np
 from bellmap._util.arrays import Flags, frozen, offsets_of
 from bellmap._util.errors import BellmapError
 from bellmap.learning.envs.greedy_play import GreedyPlay
+from bellmap.learning.envs.numbering import Numbering
 from bellmap.learning.envs.observations import as_sent, finite_labels
 from bellmap.learning.learner import Job
 from bellmap.learning.streams import Stream
-from bellmap.model.labels import Labels
 from bellmap.model.limits import MAX_DENSE_ENTRIES
+from bellmap.model.observed import ObservedLabels
 from bellmap.model.space import Space
 from bellmap.results.value_table import Scope
 from bellmap.sources.gym import environment
+
+_LONGEST_TRIAL = 10_000
 
 
 class LiveEnv:
     """Takes actions by position, pays rewards to maximise, and notes what states allow."""
 
     def __init__(
-        self, env: environment.Env, job: Job, states: Labels | None, usual_limit: int
+        self, env: environment.Env, job: Job, states: Numbering | None, usual_limit: int
     ) -> None:
         """`states` number the observations, unless they are continuous."""
         self.env, self.states, self.objective = env, states, job.objective
         self.name, self.sign = environment.env_name(env), job.objective.sign
         self.actions = finite_labels(env.action_space, "actions")
         self.moves = [as_sent(env.action_space, action) for action in self.actions]
-        self.episode_limit = job.episode_limit or environment.step_limit_of(env) or usual_limit
-        self.greedy_play = GreedyPlay(env, self.episode_limit, job.seed)
+        limit = job.episode_limit or environment.step_limit_of(env)
+        self.episode_limit = limit or usual_limit
+        trial_limit = limit or min(usual_limit, _LONGEST_TRIAL)
+        self.greedy_play = GreedyPlay(env, trial_limit, job.seed, job.objective.average)
         self._masks = environment.Masks(env)
         self._seed: int | None = Stream.ENVIRONMENT.seeds(job.seed)[0]
-        shape = len(states or ()), len(self.actions)
+        shape = 0 if states is None else states.room, len(self.actions)
         if shape[0] * shape[1] > MAX_DENSE_ENTRIES:
             raise BellmapError(
                 f"the table has {shape[0] * shape[1]:,} entries; the limit is {MAX_DENSE_ENTRIES:,}"
@@ -63,7 +68,7 @@ class LiveEnv:
 
     def position(self, observation: Any) -> int:
         """Return the number of a finite observation."""
-        state = None if self.states is None else self.states.find(observation)
+        state = None if self.states is None else self.states.number(observation)
         if state is None:
             space = self.env.observation_space
             raise BellmapError(f"the observation {observation!r} is outside {space}")
@@ -71,18 +76,17 @@ class LiveEnv:
 
     def playable(self) -> Flags:
         """Return states x actions: what a policy may choose."""
-        return np.asarray(self.ever_legal | ~self.ever_legal.any(axis=1, keepdims=True))
+        legal = self.ever_legal[: len(self.states or ())]
+        return np.asarray(legal | ~legal.any(axis=1, keepdims=True))
 
     def scope(self) -> Scope:
         """Return the states, their playable actions and the starts, as seen so far."""
         assert self.states is not None
-        env, legal = self.env, self.playable()
+        env, legal, states = self.env, self.playable(), self.states.labels()
         pairs = frozen(offsets_of(legal.sum(axis=1))), frozen(np.nonzero(legal)[1].astype(np.int32))
-        space = Space(self.states, self.actions, *pairs, environment.layout_of(env))
-        space = dataclasses.replace(
-            space,
-            action_names=environment.action_names(env),
-            chart=environment.chart_of(env, self.states),
-        )
-        starts = self.starts if self.starts.any() else np.ones(len(self.starts))
-        return Scope(space, self.objective, starts / starts.sum(), self.name)
+        space = Space(states, self.actions, *pairs, action_names=environment.action_names(env))
+        if not isinstance(states, ObservedLabels):
+            layout, chart = environment.layout_of(env), environment.chart_of(env, states)
+            space = dataclasses.replace(space, layout=layout, chart=chart)
+        starts = self.starts[: len(states)] + (not self.starts[: len(states)].any())
+        return Scope(space, self.objective, starts / max(starts.sum(), 1), self.name)

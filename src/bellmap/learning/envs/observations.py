@@ -28,15 +28,30 @@ _KNOWN: dict[type, list[tuple[Range, int]]] = {
 _UNBOUNDED = 1e30
 
 
-def state_labels(env: Env, bins: BinsLike) -> Labels:
-    """Return labels that find the position of any observation."""
-    space = env.observation_space
-    whole = isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.integer)
-    if isinstance(space, spaces.Box) and not (whole and bins is None):
-        return _binned(env, bins)
-    if bins is not None:
-        raise BellmapError(f"bins are for Box observations, but these are {space}")
-    return finite_labels(space, "observations")
+def is_whole(space: spaces.Box) -> bool:
+    """Whether a Box holds whole numbers."""
+    return np.dtype(space.dtype).kind in "biu"
+
+
+def size_of(space: spaces.Space[Any]) -> float:
+    """Return how many members `finite_labels` would list; infinity where it would refuse."""
+    if isinstance(space, spaces.Discrete):
+        return int(space.n)
+    if isinstance(space, spaces.Tuple):
+        return math.prod(float(size_of(part)) for part in space.spaces)
+    axes = _axes_of(space)
+    return math.inf if axes is None else math.prod(float(len(axis)) for axis in axes)
+
+
+def _axes_of(space: spaces.Space[Any]) -> list[range] | None:
+    if isinstance(space, spaces.MultiDiscrete):
+        return list(map(range, space.start.ravel(), (space.start + space.nvec).ravel()))
+    if isinstance(space, spaces.MultiBinary):
+        return [range(2)] * math.prod(space.shape)
+    if isinstance(space, spaces.Box) and is_whole(space):
+        ends = zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True)
+        return [range(low, min(high + 1, low + 2**31)) for low, high in ends]
+    return None
 
 
 def finite_labels(space: spaces.Space[Any], what: str) -> Labels:
@@ -44,20 +59,13 @@ def finite_labels(space: spaces.Space[Any], what: str) -> Labels:
     if isinstance(space, spaces.Discrete):
         check_size(states=int(space.n))
         return Labels(range(int(space.start), int(space.start + space.n)))
-    axes: Sequence[Sequence[Any]]
+    axes: Sequence[Sequence[Any]] | None = _axes_of(space)
     if isinstance(space, spaces.Tuple):
         axes = [finite_labels(part, what) for part in space.spaces]
-    elif isinstance(space, spaces.MultiDiscrete):
-        axes = list(map(range, space.start.ravel(), (space.start + space.nvec).ravel()))
-    elif isinstance(space, spaces.MultiBinary):
-        axes = [range(2)] * math.prod(space.shape)
-    elif isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.integer):
-        ends = zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True)
-        axes = [range(low, min(high + 1, low + 2**31)) for low, high in ends]
-    else:
+    if axes is None:
         raise BellmapError(
-            f"cannot learn with {what} from {space}; bellmap takes Discrete, MultiDiscrete, "
-            "MultiBinary and Tuples of them, and Box observations"
+            f"cannot learn with {what} from {space}; they must be Discrete, MultiDiscrete, "
+            "MultiBinary or Tuples of them"
         )
     check_size(states=math.prod(map(len, axes)))
     return Product(axes)
@@ -83,13 +91,15 @@ def _ranges_of(env: Env) -> list[Range]:
     return [(low, high) for low, high in ends.tolist()]
 
 
-def _binned(env: Env, bins: BinsLike) -> Bins:
+def binned(env: Env, bins: BinsLike) -> Bins:
+    """Cut Box observations into bins."""
     ranges = _ranges_of(env)
     if bins is None:
         bins = [count for _, count in _KNOWN.get(type(stock_base(env)), [])]
         if not bins:
             raise BellmapError(
-                "the observations are continuous: give bins, such as 10, or use the DQN learner"
+                "the observations are continuous: give bins, such as 10, or a state function, "
+                "or use the DQN learner"
             )
     if isinstance(bins, numbers.Real):
         bins = [bins] * len(ranges)

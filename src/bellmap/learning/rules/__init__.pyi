@@ -1,3 +1,25 @@
-from . import model_based, multi_step, one_step
+from . import (
+    actor_critic,
+    exploration,
+    heap,
+    importance_sampling,
+    learned_model,
+    model_based,
+    multi_step,
+    novelty,
+    one_step,
+    posterior_sampling,
+)
 
-__all__ = ["model_based", "multi_step", "one_step"]
+__all__ = [
+    "actor_critic",
+    "exploration",
+    "heap",
+    "importance_sampling",
+    "learned_model",
+    "model_based",
+    "multi_step",
+    "novelty",
+    "one_step",
+    "posterior_sampling",
+]

@@ -21,13 +21,12 @@ class Recent(NamedTuple):
     """One number: the steps of this episode so far."""
     occurrences: Ints
     """Per pair: how often it is in the ring. Only Monte Carlo keeps count."""
-    first_visit: bool
 
     @staticmethod
-    def empty(capacity: int, n_pairs: int = 0, first_visit: bool = False) -> "Recent":
+    def empty(capacity: int, n_pairs: int = 0) -> "Recent":
         """Return a ring with room for `capacity` steps."""
         pairs, length, occurrences = (np.zeros(size, np.int64) for size in (capacity, 1, n_pairs))
-        return Recent(pairs, np.zeros(capacity), length, occurrences, first_visit)
+        return Recent(pairs, np.zeros(capacity), length, occurrences)
 
 
 class Traces(NamedTuple):
@@ -37,31 +36,33 @@ class Traces(NamedTuple):
     strength: Floats
     """Per pair of the whole table; 0 unless it is active."""
     active: Ints
-    lam: float
 
     @staticmethod
-    def empty(n_pairs: int, lam: float) -> "Traces":
+    def empty(n_pairs: int) -> "Traces":
         """Return traces that are all 0."""
-        return Traces(np.zeros(n_pairs, np.int64), np.zeros(n_pairs), np.zeros(1, np.int64), lam)
+        return Traces(np.zeros(n_pairs, np.int64), np.zeros(n_pairs), np.zeros(1, np.int64))
 
 
 @inlined
-def n_step_sarsa(learner: LearnerState, recent: Recent, step: Step) -> None:
+def n_step_sarsa(learner: LearnerState, step: Step) -> None:
     """Section 7.2: the target is r1 + gamma r2 + ... + gamma^(n-1) rn + gamma^n Q(sn, an)."""
-    n, now = len(recent.pairs), _remember(recent, step)
+    recent: Recent = learner.memory
+    n, now = len(recent.pairs), remember(recent, step)
     oldest = now - n
     # An episode's end settles every step that is still waiting.
     for time in range(max(oldest, 0), now if step.last else oldest + 1):
         target = 0.0 if step.terminated else learner.q[step.next_pair]
         for later in range(now - 1, time - 1, -1):
             target = recent.rewards[later % n] + learner.gamma * target
-        td_update(learner, learner.q, recent.pairs[time % n], target)
+        td_update(learner, recent.pairs[time % n], target)
 
 
 @inlined
-def monte_carlo(learner: LearnerState, recent: Recent, step: Step) -> None:
+def monte_carlo(learner: LearnerState, step: Step, first_visit: bool) -> None:
     """Section 5.4: once the episode is over, the target is the whole return that followed."""
-    now = _remember(recent, step)
+    recent: Recent = learner.memory[0]
+    counted: Ints = learner.memory[1]
+    now = remember(recent, step)
     recent.occurrences[step.pair] += 1
     if step.last:
         target = 0.0 if step.terminated else learner.q[step.next_pair]
@@ -69,32 +70,33 @@ def monte_carlo(learner: LearnerState, recent: Recent, step: Step) -> None:
             pair = recent.pairs[time]
             target = recent.rewards[time] + learner.gamma * target
             recent.occurrences[pair] -= 1
-            if recent.first_visit and recent.occurrences[pair]:
-                # A skipped visit must not shrink the step size.
-                learner.visits[pair] -= 1
-            else:
-                td_update(learner, learner.q, pair, target)
+            if not (first_visit and recent.occurrences[pair]):
+                # The step size goes by the returns that were used, and not by the visits.
+                counted[pair] += 1
+                visits, learner.visits[pair] = learner.visits[pair], counted[pair]
+                td_update(learner, pair, target)
+                learner.visits[pair] = visits
 
 
 @inlined
-def sarsa_lambda(learner: LearnerState, traces: Traces, step: Step) -> None:
+def sarsa_lambda(learner: LearnerState, step: Step, lam: float) -> None:
     """Section 12.7, with replacing traces: every traced pair shares SARSA's error."""
     future = 0.0 if step.terminated else learner.q[step.next_pair]
     error = step.reward + learner.gamma * future - learner.q[step.pair]
-    _share(learner, traces, step.pair, error, 0.0 if step.last else learner.gamma * traces.lam)
+    _share(learner, step.pair, error, 0.0 if step.last else learner.gamma * lam)
 
 
 @inlined
-def q_lambda(learner: LearnerState, traces: Traces, step: Step) -> None:
+def q_lambda(learner: LearnerState, step: Step, lam: float) -> None:
     """Section 12.10 (Watkins): share Q-learning's error, and cut the traces on exploring."""
-    future = 0.0 if step.terminated else max_q(learner, learner.q, step.next_state)
+    future = 0.0 if step.terminated else max_q(learner, step.next_state)
     error = step.reward + learner.gamma * future - learner.q[step.pair]
     cut = step.last or learner.q[step.next_pair] < future
-    _share(learner, traces, step.pair, error, 0.0 if cut else learner.gamma * traces.lam)
+    _share(learner, step.pair, error, 0.0 if cut else learner.gamma * lam)
 
 
 @inlined
-def _remember(recent: Recent, step: Step) -> int:
+def remember(recent: Recent, step: Step) -> int:
     """Add a step to the ring, and return how many the episode has had."""
     time = recent.length[0]
     recent.pairs[time % len(recent.pairs)] = step.pair
@@ -104,8 +106,9 @@ def _remember(recent: Recent, step: Step) -> int:
 
 
 @inlined
-def _share(learner: LearnerState, traces: Traces, newest: int, error: float, decay: float) -> None:
+def _share(learner: LearnerState, newest: int, error: float, decay: float) -> None:
     """Set z(newest) to 1; then Q <- Q + alpha x error x z, and z <- decay x z."""
+    traces: Traces = learner.memory
     if traces.strength[newest] == 0:
         traces.pairs[traces.active[0]] = newest
         traces.active[0] += 1

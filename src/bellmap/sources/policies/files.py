@@ -15,6 +15,7 @@ from bellmap.parsing.formats import foreign_format, lacking
 from bellmap.parsing.sheets import sheets_of
 from bellmap.parsing.text import checked_input, read_text
 from bellmap.parsing.workbook import WORKBOOKS
+from bellmap.results.value_table import Domain
 from bellmap.sources.policies.drawn import drawn_rows
 from bellmap.sources.policies.listing import is_choices, is_policy_header
 from bellmap.sources.policies.matrix import is_matrix_header, is_numbers
@@ -69,7 +70,7 @@ def read_q(mdp: MDP, path: PathLike, *, actions: Actions = None) -> Floats:
     return believed.Q
 
 
-def q_table_in(mdp: MDP, path: PathLike) -> QTable:
+def q_table_in(mdp: Domain, path: PathLike) -> QTable:
     """Read a file's Q-values, leaving its columns as they stand."""
     suffix = _readable(path, _SAVING_Q).suffix.lower()
     with naming_file(path):

@@ -7,11 +7,11 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.errors import PROBLEMS_LISTED, BellmapError, listing
-from bellmap.model.mdp import MDP
 from bellmap.parsing.cell_grid import CellGrid, RowCells
 from bellmap.parsing.headers import columns_of, recognised
 from bellmap.parsing.numbers import Form, read_number
 from bellmap.parsing.sheets import as_typed
+from bellmap.results.value_table import Domain
 from bellmap.sources.policies.observed import row_counts, state_named
 from bellmap.sources.policies.order import Order, order_of
 
@@ -19,7 +19,7 @@ _LONG = "state", "action", "q"
 _WRAPPED = re.compile(r"(?:q|p|action|a)[ _(\[]*(.+?)[)\]]?|(.+?)[ _]q", re.IGNORECASE)
 
 
-def is_matrix_header(mdp: MDP, cells: RowCells) -> bool:
+def is_matrix_header(mdp: Domain, cells: RowCells) -> bool:
     """Whether a row names every action, or else the columns state, action and q."""
     return len(recognised(cells, _LONG)) == len(_LONG) or bool(action_columns(mdp, cells))
 
@@ -38,7 +38,7 @@ class Matrix(NamedTuple):
     """The action of each column, if the header names them."""
 
 
-def matrix_of(mdp: MDP, grid: CellGrid, noun: str) -> Matrix:
+def matrix_of(mdp: Domain, grid: CellGrid, noun: str) -> Matrix:
     """Read a table of `noun`s; rows without labels stay as they stand."""
     grid = grid.unnumbered(row_counts(mdp))
     width = grid.shape[1]
@@ -61,7 +61,7 @@ def matrix_of(mdp: MDP, grid: CellGrid, noun: str) -> Matrix:
     )
 
 
-def action_columns(mdp: MDP, header: RowCells) -> list[int]:
+def action_columns(mdp: Domain, header: RowCells) -> list[int]:
     """Return each action's column, or nothing unless the header names every action."""
     texts = [as_typed(cell) for cell in header]
     if any(
@@ -97,7 +97,7 @@ def _state_columns(header: RowCells, taken: list[int]) -> list[int]:
     return [at["row"], at["col"]] if len(at) == 2 else [0] * (0 not in taken)
 
 
-def _by_state(mdp: MDP, grid: CellGrid, columns: list[int], values: Floats) -> Floats:
+def _by_state(mdp: Domain, grid: CellGrid, columns: list[int], values: Floats) -> Floats:
     counted = columns == [0] and grid.column(0) == list(map(str, range(len(values))))
     if not columns or (counted and mdp.states.match("1") in (None, 1)):
         return values
@@ -108,7 +108,7 @@ def _by_state(mdp: MDP, grid: CellGrid, columns: list[int], values: Floats) -> F
     return dense[:-1]
 
 
-def _from_long(mdp: MDP, grid: CellGrid, at: dict[str, int], noun: str) -> Floats:
+def _from_long(mdp: Domain, grid: CellGrid, at: dict[str, int], noun: str) -> Floats:
     states = _states(mdp, grid, [at["state"]])
     names = grid.column(at["action"])
     actions = [mdp.space.find_action(name) for name in names]
@@ -125,7 +125,7 @@ def _from_long(mdp: MDP, grid: CellGrid, at: dict[str, int], noun: str) -> Float
     return dense[:-1]
 
 
-def _states(mdp: MDP, grid: CellGrid, columns: list[int]) -> Ints:
+def _states(mdp: Domain, grid: CellGrid, columns: list[int]) -> Ints:
     """Return each row's state. Blackjack's tables may list hands that are none, which get -1."""
     names = [",".join(parts) for parts in zip(*map(grid.column, columns), strict=True)]
     found, problems = [], []

@@ -10,28 +10,28 @@ from typing import Any
 import numpy as np
 
 from bellmap.model.labels import Label
-from bellmap.model.mdp import MDP
+from bellmap.results.value_table import Domain
 
 # Blackjack's observation space; a tutorial's table is often saved with these axes flattened.
 _OBSERVATIONS = 32, 11, 2
 
 
-def state_named(mdp: MDP, label: Label) -> int | None:
+def state_named(mdp: Domain, label: Label) -> int | None:
     """Return a state's position, or None for an observation that is no state."""
     return mdp.states.match(label) if mdp.space.observed_as else mdp.states.locate(label, "state")
 
 
-def observation_of(mdp: MDP, state: Label) -> Label:
+def observation_of(mdp: Domain, state: Label) -> Label:
     """Return what the environment shows in `state`."""
     return mdp.space.observed_as.get(state, state)
 
 
-def row_counts(mdp: MDP) -> list[int]:
+def row_counts(mdp: Domain) -> list[int]:
     """Return how many rows a table without labels can have."""
     return [mdp.n_states, *[math.prod(_OBSERVATIONS)] * bool(mdp.space.observed_as)]
 
 
-def by_state(mdp: MDP, array: Any) -> Any:
+def by_state(mdp: Domain, array: Any) -> Any:
     """Return an array that is indexed by cell or by observation in the order of the states."""
     if (
         mdp.layout

@@ -14,6 +14,7 @@ from bellmap._util.errors import BellmapError, listing, require_probability
 from bellmap._util.spelling import in_prose, printed
 from bellmap.model.labels import Label, is_labelled
 from bellmap.model.mdp import MDP
+from bellmap.model.observed import ObservedLabels
 from bellmap.model.start import SUM_TOLERANCE
 from bellmap.parsing.cell_grid import CellGrid
 from bellmap.results.result import Result
@@ -24,6 +25,7 @@ from bellmap.sources.policies.listing import stages_in
 from bellmap.sources.policies.matrix import Matrix
 from bellmap.sources.policies.observed import by_state, observation_of, state_named
 from bellmap.sources.policies.order import Actions, Order, order_of
+from bellmap.sources.policies.predicting import predictions
 from bellmap.sources.policies.q_table import QTable
 
 PolicyLike = Any
@@ -71,6 +73,8 @@ def _read(mdp: MDP, given: PolicyLike, order: Order) -> Policy:
         given = given.to_table(mdp)
     if isinstance(given, Result | ValueTable):
         return _from_table(mdp, given.table if isinstance(given, Result) else given)
+    if callable(getattr(given, "predict", None)):
+        return _from_choices(mdp, predictions(mdp, given))
     if isinstance(given, str):
         if given in ("uniform", "random"):
             counts = np.diff(mdp.space.pair_offsets)
@@ -100,7 +104,8 @@ def _one_hot(chosen: Ints, n_pairs: int) -> Floats:
 def _from_table(mdp: MDP, table: ValueTable) -> Policy:
     ours, theirs = mdp.space, table.space
     same = ours is theirs or (
-        np.array_equal(ours.pair_offsets, theirs.pair_offsets)
+        not isinstance(theirs.states, ObservedLabels)
+        and np.array_equal(ours.pair_offsets, theirs.pair_offsets)
         and np.array_equal(ours.pair_action, theirs.pair_action)
         and list(map(printed, ours.states)) == list(map(printed, theirs.states))
         and list(map(printed, ours.actions)) == list(map(printed, theirs.actions))
@@ -118,12 +123,17 @@ def _from_table(mdp: MDP, table: ValueTable) -> Policy:
         return Policy(weights, table, None if stages is None else stages.chosen)
 
     def at(stage: int) -> Policy:
-        return _from_choices(
-            mdp, lambda state: table.probabilities(observation_of(mdp, state), stage) or None
-        )
+        def choice(state: Label) -> Label:
+            known = theirs.states.state_of(observation_of(mdp, state))
+            if isinstance(theirs.states, ObservedLabels) and known not in theirs.states:
+                return mdp.actions_in(state)[0]
+            return table.probabilities(known, stage) or None
+
+        return _from_choices(mdp, choice)
 
     policy = _from_stages(mdp, list(map(at, range(1 if stages is None else len(stages.chosen)))))
-    return dataclasses.replace(policy, believed=table if theirs.states == mdp.states else None)
+    alike = theirs.states == mdp.states and not isinstance(theirs.states, ObservedLabels)
+    return dataclasses.replace(policy, believed=table if alike else None)
 
 
 def _from_stages(mdp: MDP, policies: list[Policy]) -> Policy:

@@ -12,9 +12,8 @@ from bellmap._util.arrays import Flags, Floats, as_floats
 from bellmap._util.errors import BellmapError
 from bellmap._util.spelling import in_prose
 from bellmap.model.labels import Label, is_labelled
-from bellmap.model.mdp import MDP
 from bellmap.parsing.cell_grid import CellGrid
-from bellmap.results.value_table import ValueTable
+from bellmap.results.value_table import Domain, ValueTable
 from bellmap.sources.policies.matrix import matrix_of
 from bellmap.sources.policies.observed import by_state, state_named
 from bellmap.sources.policies.order import Order
@@ -24,14 +23,14 @@ from bellmap.sources.policies.order import Order
 class QTable:
     """Q-values with a row for each state, and their columns as the user keeps them."""
 
-    mdp: MDP
+    mdp: Domain
     values: Floats
     order: Order | None
     """The action of each column, if the table names them."""
     visited: Flags | None = None
 
     @classmethod
-    def of(cls, mdp: MDP, q: Any) -> "QTable":
+    def of(cls, mdp: Domain, q: Any) -> "QTable":
         """Read a states x actions array, a DataFrame, a mapping or the cells of a file."""
         if isinstance(q, Mapping):
             return _from_mapping(mdp, q)
@@ -67,7 +66,7 @@ class QTable:
         return table.preferring(np.where(table.is_best, -column_of[space.pair_action], -np.inf))
 
 
-def _from_mapping(mdp: MDP, q: Mapping[Any, Any]) -> QTable:
+def _from_mapping(mdp: Domain, q: Mapping[Any, Any]) -> QTable:
     """Read {state: row}, {state: {action: q}} or {(state, action): q}. What is missing is 0."""
     dense, visited = np.zeros((mdp.n_states, mdp.n_actions)), mdp.space.terminal.copy()
     keys: dict[int, Label] = {}
@@ -95,7 +94,7 @@ def _from_mapping(mdp: MDP, q: Mapping[Any, Any]) -> QTable:
     return QTable(mdp, dense, tuple(range(mdp.n_actions)) if True in kinds else None, visited)
 
 
-def _refuse_winning_gap(mdp: MDP, state: int, row: Floats, listed: list[int]) -> None:
+def _refuse_winning_gap(mdp: Domain, state: int, row: Floats, listed: list[int]) -> None:
     """Refuse an action that is left out, if counting it as 0 would make it the one played."""
     pairs, signed = mdp.space.pairs_of(state), mdp.objective.sign * row
     for action in set(mdp.space.pair_action[pairs.start : pairs.stop].tolist()) - set(listed):

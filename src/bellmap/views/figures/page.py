@@ -88,7 +88,8 @@ def lay_out(figure: Figure, panels: Panels) -> tuple[float, float]:
     across = panels.across or (1 if panels.aspect > 1.7 else min(count, 2))
     down = math.ceil(count / across)
     width = min(
-        _PANEL_INCHES * panels.aspect * across * (1.25 if count == 1 else 1), _WIDEST_INCHES
+        _PANEL_INCHES * panels.aspect * across * (1.25 if count == 1 else 1),
+        _WIDEST_INCHES + 2 * (across == 3),
     )
     height = width / across / panels.aspect * down
     if height > 8.2:
@@ -108,9 +109,10 @@ def lay_out(figure: Figure, panels: Panels) -> tuple[float, float]:
     for panel, ax in zip(panels.states, axes, strict=True):
         panel(ax)
     add_colour_bar(axes, panels)
-    for panel in panels.curves:
-        panel(ax := figure.add_subplot(halves[1]))
-        ax.set_box_aspect(0.8 if beside else None)
+    for place, panel in enumerate(panels.curves):
+        shape = (len(panels.curves), 1) if beside else (1, len(panels.curves))
+        panel(ax := figure.add_subplot(halves[1].subgridspec(*shape)[place]))
+        ax.set_box_aspect(0.8 if beside and shape[0] == 1 else None)
     if panels.key:
         longest = max(len(str(each.get_label())) for each in panels.key)
         across_key = max(1, int(11 * width / (6 + longest)))

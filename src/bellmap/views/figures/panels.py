@@ -48,12 +48,17 @@ def panels_for(presenter: Presenter[Any], kind: str, dims: Sequence[int] | None)
     view, plots = None if kind in _ONLY_CURVES else presenter.states(dims), presenter.plots(kind)
     draws: list[Draw] = [partial(draw_plot, plot=plot, among=plots) for plot in plots]
     if view is not None:
-        return dataclasses.replace(state_panels(view, kind, dims), curves=draws)
+        keyed: list[Draw] = [partial(draw_plot, plot=each, among=plots, key=True) for each in plots]
+        return dataclasses.replace(state_panels(view, kind, dims), curves=keyed)
     if not plots:
         raise BellmapError(f"only {_ONLY_CURVES[kind]} has a {kind} plot")
     if len(plots) == 1 and isinstance(plots[0], Curves):
         return Panels(curves=draws, key=key_of(plots))
-    return Panels(draws, aspect=1.3, key=key_of(plots))
+    if kind in _ONLY_CURVES and presenter.states() is not None:
+        return Panels(
+            [partial(draw_plot, plot=each, among=plots, key=True) for each in plots], aspect=1.3
+        )
+    return Panels(draws, aspect=1.3, across=3 if len(plots) == 3 else None, key=key_of(plots))
 
 
 def state_panels(view: ViewData, kind: str, dims: Sequence[int] | None) -> Panels:

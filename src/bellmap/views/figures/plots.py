@@ -20,11 +20,16 @@ _COLOURS = style.PALETTE[:6]
 _DOTTED_UP_TO = 14
 
 
-def draw_plot(ax: Axes, plot: Plot, among: Sequence[Plot]) -> None:
-    """Draw one plot. Heatmaps share their colour scale with the others that it is `among`."""
+def draw_plot(ax: Axes, plot: Plot, among: Sequence[Plot], key: bool = False) -> None:
+    """Draw one plot. Heatmaps share their colour scale with the others that it is `among`.
+
+    With `key`, lines are named inside it.
+    """
     match plot:
         case Curves():
             _curves(ax, plot)
+            if key and plot.has_key:
+                ax.legend(frameon=False)
         case Heatmap():
             _heatmap(ax, plot, [each for each in among if isinstance(each, Heatmap)])
         case Bars():
@@ -70,6 +75,8 @@ def _curves(ax: Axes, curves: Curves) -> None:
         ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(top) - 3), linscale=0.4)
     if curves.scale in ("from zero", "log with zero"):
         ax.set_ylim(bottom=0)
+    if curves.y_range:
+        ax.set_ylim(curves.y_range)
 
 
 def _heatmap(ax: Axes, heatmap: Heatmap, among: Sequence[Heatmap]) -> None:

@@ -47,6 +47,7 @@ def _chart(curves: Curves) -> Scene:
         "title": f"{curves.title}: {curves.y_label}" if curves.y_label else curves.title,
         "unit": curves.x_label,
         "log": curves.scale in ("log", "log-log"),
+        "shown": curves.y_range,
         "series": [
             {"name": visible(line.name)}
             | {key: packed(getattr(line, key), "f8") for key in ("x", "y", "low", "high")}

@@ -13,7 +13,6 @@ from bellmap._util.spelling import printed
 from bellmap.analysis.replay import drawn_table
 from bellmap.model.mdp import MDP
 from bellmap.results.audit import Audit
-from bellmap.results.comparison import NEAR
 from bellmap.results.replay import Replay
 from bellmap.results.run import Run
 from bellmap.views.presenters.base import Presenter, present, presents, presents_beside
@@ -57,7 +56,7 @@ class AuditPresenter(Presenter[Audit]):
             run.note if run else None,
             audit.optimal.note and f"the optimum: {audit.optimal.note}",
             None if audit.played.converged else f"the policy: {audit.played.note}",
-            self._advice(run) if run and audit.relative_loss > NEAR else None,
+            self._advice(run) if run and not audit.is_near else None,
         )
         return [note for note in found if note]
 
@@ -83,7 +82,10 @@ class AuditPresenter(Presenter[Audit]):
         return [*self._subject.tables(), *self._mistakes(), *self._endless_states()]
 
     def plots(self, kind: str) -> Sequence[Plot]:
-        return self._subject.plots(kind)
+        plots = self._subject.plots(kind)
+        if plots and kind != "epsilon" and isinstance(self._subject.result, Run):
+            return self.curves(self.replay())
+        return plots
 
     def replay(self, animated: bool = True) -> Replay:
         return self._subject.replay(animated, self.result)
@@ -92,7 +94,7 @@ class AuditPresenter(Presenter[Audit]):
         return self._subject.curves(replay)
 
     def about(self) -> dict[str, Any]:
-        return super().about() | self._fields("optimal_value policy_value loss")
+        return super().about() | self._fields("optimal_value policy_value loss normalized_loss")
 
     def document(self) -> dict[str, Any]:
         audit, space = self.result, self.result.optimal.table.space
@@ -121,7 +123,7 @@ class AuditPresenter(Presenter[Audit]):
             others = [f"from the starts that can avoid endless loss, it {outcome} {best}"]
             return [f"{earned}, as is every policy", *(others if some else [])]
         if audit.loss:
-            share = f" ({percent(audit.relative_loss)})" if audit.relative_loss < 10 else ""
+            share = self._shares()
             optimum = f"{best} is {number(audit.optimal_value, digits)}"
             return [earned, f"{optimum}, so it loses {number(audit.loss, 3)}{share}"]
         if audit.is_proved:
@@ -129,6 +131,17 @@ class AuditPresenter(Presenter[Audit]):
         return [
             f"{earned}, as much as the best policy found, but no bound shows that to be optimal"
         ]
+
+    def _shares(self) -> str:
+        """Give the loss as a share of the optimum, and of random play's where that says more."""
+        relative, normalized = self.result.relative_loss, self.result.normalized_loss
+        shares = [percent(relative)] * (relative < 10)
+        if normalized and not 0.5 < relative / normalized < 2:
+            much = (
+                percent(normalized) + " of" if normalized < 10 else f"{number(normalized, 2)} times"
+            )
+            shares.append(f"{much} what random play loses")
+        return f" ({', or '.join(shares)})" if shares else ""
 
     def _wrong_clause(self) -> str:
         audit = self.result
@@ -184,12 +197,12 @@ class AuditPresenter(Presenter[Audit]):
 
     def _advice(self, run: Run) -> str:
         settings = "alpha", "epsilon", "temperature", "bonus"
-        tuned = [name for name in settings if run.settings.get(name) is not None]
+        tuned = [name for name in settings if name in run.given]
         tries = []
         if tuned and run.learner != "dqn":
             tries.append(f"leave out {' and '.join(tuned)}, whose defaults adapt to the task")
         tries.append(f"give it more steps, such as {4 * max(run.steps, 25_000):,}")
-        if run.learner not in ("q-learning", "prioritized-sweeping"):
+        if run.learner not in ("q-learning", "prioritized-sweeping", "differential-q", "psrl"):
             tries.append("use q-learning")
         audit = self.result
         unseen = np.count_nonzero(audit.reachable & ~run.table.visited) if audit.believed else 0

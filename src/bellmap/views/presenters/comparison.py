@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bellmap._util.spelling import visible
-from bellmap.results.comparison import Comparison, Entry, MethodComparison
+from bellmap.results.comparison import FEWEST_TO_TELL, Comparison, Entry, MethodComparison
 from bellmap.views.presenters.base import Presenter, presents
-from bellmap.views.presenters.parts import Bars, Curves, Heatmap, Plot, Series, Table
+from bellmap.views.presenters.parts import Bars, Curves, Heatmap, Plot, Series, Table, later_range
 from bellmap.views.presenters.run import ONLINE
 from bellmap.views.presenters.solution import convergence
 from bellmap.views.presenters.wording import counted, number, percent, upper_bound
@@ -55,10 +55,30 @@ class ComparisonPresenter(_Ranking[Comparison]):
             return f"{best.entry.label} has a mean {measure} of {number(best.mean, 3)}"
         lead = f"{best.entry.label} has the best mean {measure}, {number(best.mean, 3)}"
         if not best.tied_with:
-            return f"{lead}, clearly ahead of the rest"
+            return f"{lead}, clearly ahead of the rest{self._online_clause()}"
         others = [rows[rank - 1].entry.label for rank in best.tied_with]
         named = " or ".join(others) if len(others) <= 3 else f"{len(others)} others"
-        return f"{lead}, but with these seeds it cannot be told apart from {named}"
+        tied = f"{lead}, but with these seeds it cannot be told apart from {named}"
+        return tied + self._online_clause()
+
+    def _online_clause(self) -> str:
+        """Name an entry that did clearly better than the winner while it was learning."""
+        best, *others = self.result.summary
+        sign, ours = self.objective.sign, best.online_return
+        if ours is None or self.result.measure == "relative loss":
+            return ""
+        ahead = [
+            (sign * row.online_return[0], row.entry.label)
+            for row in others
+            if row.online_return is not None and min(row.runs, best.runs) >= FEWEST_TO_TELL
+            if (sign * row.online_return).min() > (sign * ours).max()
+        ]
+        if not ahead:
+            return ""
+        earned, label = max(ahead)
+        verb = "pays less" if self.objective.minimize else "earns more"
+        both = f"{number(sign * earned, 3)} an episode against {number(ours[0], 3)}"
+        return f"; {label} {verb} while learning, {both}"
 
     def notes(self) -> list[str]:
         found, failures = self.result, self.result.failures
@@ -68,6 +88,21 @@ class ComparisonPresenter(_Ranking[Comparison]):
         ]
         if len(failures) > _FAILURES_SHOWN:
             notes.append(f"{len(failures) - _FAILURES_SHOWN:,} more runs failed")
+        for at, entry in enumerate(found.entries[:_MOST_CURVES]):
+            losses = np.array(
+                [run.loss for run in found.runs if run.entry == at and run.loss is not None]
+            )
+            if endless := np.count_nonzero(np.isinf(losses)):
+                finite = losses[np.isfinite(losses)]
+                rest = (
+                    f"; the others lose {number(finite.mean(), 3)} on average"
+                    if len(finite)
+                    else ""
+                )
+                notes.append(
+                    f"with {endless:,} of {counted(len(losses), 'seed')}, the greedy policy of "
+                    f"{entry.label} may never finish, so its loss is infinite{rest}"
+                )
         if found.resumed:
             notes.append(f"resumed, with {counted(found.resumed, 'run')} from an earlier attempt")
         if len(found.runs) < found.planned:
@@ -89,6 +124,15 @@ class ComparisonPresenter(_Ranking[Comparison]):
             cells["steps to 1%"] = [
                 "-" if row.steps_to_near is None else f"{row.steps_to_near:,.0f}" for row in rows
             ]
+        if all(row.regret is not None for row in rows):
+            cells["regret"] = [number(row.regret or 0.0, 3) for row in rows]
+        if all(row.online_return is not None for row in rows):
+            online = (
+                math.nan if row.online_return is None else row.online_return[0] for row in rows
+            )
+            cells[f"online {self.objective.noun}"] = [
+                "-" if math.isnan(each) else number(each, 3) for each in online
+            ]
         cells["seconds a run"] = [number(row.seconds, 2) for row in rows]
         if any(row.tied_with for row in rows):
             cells["tied with"] = [_ranks(row.tied_with) for row in rows]
@@ -104,17 +148,29 @@ class ComparisonPresenter(_Ranking[Comparison]):
         if len(found.varied) == 2 and learners and kind != "learning":
             return list(map(self._heatmap, learners))
         rows, x = found.summary[:_MOST_CURVES], found.checkpoints
-        graded, online = (
-            [Series(row.entry.label, x, *getattr(row, name)) for row in rows]
-            for name in ("curve", "online")
-        )
-        first = Curves("Greedy play", found.unit, found.measure, graded, has_key=True)
+
+        def lines(name: str) -> list[Series]:
+            bands = [getattr(row, name) for row in rows]
+            if any(band is None for band in bands):
+                return []
+            return [
+                Series(row.entry.label, x, *band) for row, band in zip(rows, bands, strict=True)
+            ]
+
+        first = Curves("Greedy play", found.unit, found.measure, lines("curve"), has_key=True)
         if found.measure != "greedy return":
-            y_label = f"{found.measure} of the greedy policy"
+            # One seed's infinite loss would wipe a mean out.
+            medians = lines("median_curve")
+            y_label = f"{'median ' * bool(medians)}{found.measure} of the greedy policy"
+            series = medians or first.series
             first = Curves(
-                "Distance from the optimum", found.unit, y_label, graded, "log with zero", True
+                "Distance from the optimum", found.unit, y_label, series, "log with zero", True
             )
-        return [first, Curves(ONLINE, found.unit, f"episode {self.objective.noun}", online)]
+        online, noun = lines("online"), f"episode {self.objective.noun}"
+        plots = [first, Curves(ONLINE, found.unit, noun, online, y_range=later_range(online))]
+        if (regrets := lines("regrets")) and any(np.isfinite(each.y[-1]) for each in regrets):
+            plots.append(Curves("Cumulative regret", found.unit, "regret", regrets, "from zero"))
+        return plots
 
     def checkpoints(self) -> Sequence[float]:
         return list(self.result.checkpoints.tolist())
@@ -207,9 +263,16 @@ class MethodsPresenter(_Ranking[MethodComparison]):
         }
 
 
-def _row(entry: Entry, record: object) -> dict[str, Any]:
-    named = {"learner": entry.learner, "settings": dict(entry.settings)}
-    return named | _scalars(record, "entry", "curve", "online")
+def _row(entry: Entry, record: Any) -> dict[str, Any]:
+    named = {
+        "learner": entry.learner,
+        "label": entry.label,
+        "settings": {**entry.settings, **entry.used},
+    }
+    online = np.ravel(np.array(record.online_return, np.float64))[0]
+    curves = "curve", "median_curve", "online", "regrets"
+    extra = {"regret": record.regret, "online_return": float(online)}
+    return named | _scalars(record, "entry", *curves) | extra
 
 
 def _scalars(record: Any, *leaving_out: str) -> dict[str, Any]:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
+
 from bellmap._util.arrays import Flags, Floats
 from bellmap.results.value_table import ValueTable
 
@@ -40,6 +42,20 @@ class Curves:
     scale: Literal["linear", "from zero", "log", "log-log", "log with zero"] = "linear"
     has_key: bool = False
     """Whether the lines need naming."""
+    y_range: tuple[float, float] | None = None
+    """The part of the axis to show, where early values would dwarf the rest."""
+
+
+def later_range(series: Sequence[Series]) -> tuple[float, float] | None:
+    """Return a range that holds all but the first tenth of some lines, if that tenth dwarfs it."""
+    x, y = (np.concatenate([[], *(getattr(line, axis) for line in series)]) for axis in "xy")
+    x, y = x[np.isfinite(y)], y[np.isfinite(y)]
+    if len(later := y[x >= 0.1 * x.max(initial=0)]) < 2:
+        return None
+    room = max(float(np.ptp(later)), 0.25 * float(np.abs(later).max()))
+    low, high = max(y.min(), later.min() - room), min(y.max(), later.max() + room)
+    margin = 0.05 * (high - low)
+    return (low - margin, high + margin) if room and np.ptp(y) > 2 * (high - low) else None
 
 
 @dataclass(frozen=True, eq=False)

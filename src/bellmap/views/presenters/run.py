@@ -14,7 +14,7 @@ from bellmap.results.network import NetworkRun
 from bellmap.results.replay import Replay
 from bellmap.results.run import Run
 from bellmap.views.presenters.base import presents
-from bellmap.views.presenters.parts import Curves, Plot, Series, Table, ViewData
+from bellmap.views.presenters.parts import Curves, Plot, Series, Table, ViewData, later_range
 from bellmap.views.presenters.value_table import TablePresenter
 from bellmap.views.presenters.wording import counted, number, numbers, worth
 
@@ -29,7 +29,7 @@ class RunPresenter(TablePresenter[Run]):
 
     def summary(self) -> list[str]:
         run = self.result
-        listed = [f", {name} {value}" for name, value in run.settings.items() if value is not None]
+        listed = [f", {name} {run.settings[name]}" for name in run.given]
         given = "".join(listed) if len(listed) <= _MOST_SETTINGS else ""
         spent = f"{counted(run.steps, 'step')}, {counted(run.episodes, 'episode')}"
         return [
@@ -40,9 +40,10 @@ class RunPresenter(TablePresenter[Run]):
         run, greedy = self.result, self.result.greedy_return
         if greedy is None:
             return f"by its own estimate, {worth(self.objective, number(run.start_value))}"
+        unit = "a step" if self.objective.average else "an episode, undiscounted"
         return (
-            f"greedy play {'costs' if self.objective.minimize else 'earns'} {greedy} an episode, "
-            f"undiscounted, over {counted(greedy.count, 'fresh episode')}"
+            f"greedy play {'costs' if self.objective.minimize else 'earns'} {greedy} {unit}, "
+            f"over {counted(greedy.count, 'fresh episode')}"
         )
 
     def notes(self) -> list[str]:
@@ -79,7 +80,21 @@ class RunPresenter(TablePresenter[Run]):
         size = run.episodes // max(1, len(edges) - 1)
         x_label = f"episode (each point is the mean of {size:,})" if size > 1 else "episode"
         series = self._by_block(run.episode_returns, edges)
-        return [Curves(ONLINE, x_label, series.name, [series])]
+        return [self._online(series, x_label)]
+
+    def _online(self, series: Series, x_label: str) -> Curves:
+        """After a live run, what greedy play then earned stands beside the curve."""
+        lines, greedy = (
+            [dataclasses.replace(series, name="while learning")],
+            self.result.greedy_return,
+        )
+        if greedy and len(series.x) and not self.objective.average:
+            ends = [series.x[0], series.x[-1]]
+            lines.append(Series("greedy play at the end", ends, [greedy.mean] * 2))
+        noun = f"episode {self.objective.noun}"
+        return Curves(
+            ONLINE, x_label, noun, lines, has_key=len(lines) > 1, y_range=later_range(lines)
+        )
 
     def replay(self, animated: bool = True, grade: Audit | None = None) -> Replay:
         return run_replay(self.result, grade) if animated else super().replay(animated, grade)
@@ -88,7 +103,7 @@ class RunPresenter(TablePresenter[Run]):
         run, edges = self.result, self._edges(_POINTS)
         steps = np.cumsum(run.means_between(run.episode_lengths, edges) * np.diff(edges))
         series = dataclasses.replace(self._by_block(run.episode_returns, edges), x=steps.round())
-        return super().curves(replay) + [Curves(ONLINE, "steps", "", [series])] * (run.episodes > 1)
+        return super().curves(replay) + [self._online(series, "steps")] * (run.episodes > 1)
 
     def about(self) -> dict[str, Any]:
         facts = self._fields("learner seed steps episodes note")
@@ -115,8 +130,8 @@ class RunPresenter(TablePresenter[Run]):
 
     def _exploration_noun(self) -> str:
         settings = self.result.settings
-        named = (name for name in ("temperature", "bonus") if settings.get(name) is not None)
-        is_epsilon = settings.get("exploration") in (None, "epsilon-greedy")
+        named = (name for name in ("temperature", "bonus") if name in self.result.given)
+        is_epsilon = settings.get("exploration") not in ("softmax", "count-bonus")
         return next(named, "epsilon" if is_epsilon else "share of the spread of Q")
 
 

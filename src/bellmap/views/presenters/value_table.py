@@ -13,7 +13,7 @@ from bellmap.results.columns import Columns, table_columns
 from bellmap.results.replay import Replay
 from bellmap.results.value_table import Agent, ValueTable
 from bellmap.views.presenters.base import Presenter, present, presents
-from bellmap.views.presenters.parts import Curves, Series, ViewData
+from bellmap.views.presenters.parts import Curves, Series, ViewData, later_range
 
 ResultT = TypeVar("ResultT")
 
@@ -50,7 +50,11 @@ class TablePresenter(Presenter[ResultT]):
             Series("greedy policy", positions, worths),
             Series("optimum", [positions[0], positions[-1]], [best, best]),
         ]
-        return [Curves("What the policy is really worth", replay.unit, "", series, has_key=True)]
+        title = "What the greedy policy " + (
+            "really costs" if self.objective.minimize else "is really worth"
+        )
+        noun = f"{self.objective.noun} a step" if self.objective.average else "from the start"
+        return [Curves(title, replay.unit, noun, series, has_key=True, y_range=later_range(series))]
 
     def graded(self) -> Presenter[Any]:
         model = self.table.model

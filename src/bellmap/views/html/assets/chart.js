@@ -44,13 +44,14 @@ export class Chart {
   }
 
   draw() {
-    const { series, log, unit } = this.data;
+    const { series, log, unit, shown } = this.data;
     const width = this.plot.clientWidth;
     if (!width) return;
     const lifted = (value) => (log ? Math.log10(value) : value);
     const [xLow, xHigh] = range([0, ...series.flatMap(({ x }) => [x[0], x.at(-1)])]);
     const [yLow, yHigh] = range(
-      series.flatMap(({ y, low, high }) => [...y, ...(low ?? []), ...(high ?? [])].map(lifted)),
+      shown ??
+        series.flatMap(({ y, low, high }) => [...y, ...(low ?? []), ...(high ?? [])].map(lifted)),
     );
     this.toX = (value) => LEFT + ((value - xLow) / (xHigh - xLow)) * (width - LEFT - RIGHT);
     const toY = (value) =>
@@ -99,7 +100,11 @@ export class Chart {
       { x: (LEFT + width - RIGHT) / 2, y: HEIGHT - 3, "text-anchor": "middle" },
       unit,
     );
-    this.plot.replaceChildren(...grid, ...labels, ...curves, name, this.cursor);
+    // An inner svg clips what lies outside the range that is shown.
+    const [top, height] = [TOP - 2, HEIGHT - BOTTOM - TOP + 4];
+    const viewBox = `0 ${top} ${width} ${height}`;
+    const clipped = svg("svg", { y: top, width, height, viewBox }, ...curves);
+    this.plot.replaceChildren(...grid, ...labels, clipped, name, this.cursor);
     this.moveTo(this.position);
   }
 

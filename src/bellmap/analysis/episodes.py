@@ -1,0 +1,88 @@
+"""Playing episodes of a policy at compiled speed. Importing this module imports Numba."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bellmap._util.arrays import Floats, Ints
+from bellmap._util.jit import compiled
+from bellmap._util.progress import Progress
+from bellmap._util.sampling import AliasTable, draw
+from bellmap.learning.engine.samplers import ModelSampler
+from bellmap.model.mdp import MDP
+from bellmap.sources.policies.policy import Policy
+
+# Positions in `Episodes.place`.
+_EPISODE, _STATE, _KEPT = range(3)
+_UNSTARTED, ENDED = -1, -1
+_BURST = 1 << 21
+
+
+class Episodes(NamedTuple):
+    """Per episode: what it earned, and where it stood when it was stopped, unless it ended."""
+
+    returns: Floats
+    totals: Floats
+    lengths: Ints
+    last_state: Ints
+    place: Ints
+    discount: Floats
+
+
+def played(
+    mdp: MDP, policy: Policy, count: int, limit: int, kept: int, seed: int
+) -> tuple[Episodes, Ints]:
+    """Play `count` episodes of up to `limit` steps; return the outcomes of the first `kept` too."""
+    world = ModelSampler.of(mdp, mdp.start, 1.0, np.random.SeedSequence(seed))
+    choices = AliasTable.of(mdp.space.pair_offsets, policy.weights)
+    stages = np.zeros((0, 0), np.int32) if policy.stages is None else policy.stages.astype(np.int32)
+    place, lengths = np.array([0, _UNSTARTED, 0]), np.zeros(count, np.int64)
+    episodes = Episodes(*np.zeros((2, count)), lengths, np.full(count, ENDED), place, np.ones(1))  # type: ignore[call-arg]
+    outcomes, burst = [np.zeros(0, np.int32)], np.empty(_BURST, np.int32)
+    with Progress("Simulating") as progress:
+        while place[_EPISODE] < count:
+            compiled(_play)(world, choices, stages, mdp.gamma, limit, kept, episodes, burst)
+            outcomes.append(burst[: place[_KEPT]].copy())
+            progress.update(
+                (place[_EPISODE] + lengths[min(place[_EPISODE], count - 1)] / limit) / count
+            )
+    return episodes, np.concatenate(outcomes)
+
+
+def _play(
+    world: ModelSampler,
+    choices: AliasTable,
+    stages: Ints,
+    gamma: float,
+    limit: int,
+    kept: int,
+    log: Episodes,
+    outcomes: Ints,
+) -> None:
+    """Make as many steps as `outcomes` is long, unless the last episode is over before."""
+    episode, state, discount, listed = log.place[_EPISODE], log.place[_STATE], log.discount[0], 0
+    for _ in range(len(outcomes)):
+        if state == _UNSTARTED:
+            state, discount = world.start_states[draw(world.starts, 0, world.stream)], 1.0
+        ended = choices.offsets[state] == choices.offsets[state + 1]
+        if not ended:
+            if len(stages):
+                pair = np.int64(stages[log.lengths[episode], state])
+            else:
+                pair = np.int64(draw(choices, state, world.stream))
+            outcome = draw(world.outcomes, pair, world.stream)
+            state, ended = np.int64(world.next_state[outcome]), world.terminated[outcome]
+            log.returns[episode] += discount * world.reward[outcome]
+            log.totals[episode] += world.reward[outcome]
+            log.lengths[episode] += 1
+            # Arithmetic on a discount that has all but vanished would be very slow.
+            discount = discount * gamma if discount > 1e-290 else 0.0
+            outcomes[listed] = outcome
+            listed += episode < kept
+        if ended or log.lengths[episode] == limit:
+            log.last_state[episode] = ENDED if ended else state
+            episode, state = episode + 1, _UNSTARTED
+            if episode == len(log.lengths):
+                break
+    log.place[_EPISODE], log.place[_STATE], log.place[_KEPT] = episode, state, listed
+    log.discount[0] = discount

@@ -1,0 +1,204 @@
+"""A plain Python agent as a learner, so that it can be trained and compared like the others."""
+
+import contextlib
+import copy
+import inspect
+import random
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bellmap._util.arrays import Floats, as_floats
+from bellmap._util.errors import BellmapError
+from bellmap.learning.algorithm import Algorithm, Scheme, Setup
+from bellmap.learning.defaults import Defaults
+from bellmap.learning.learner import Job, Setting
+from bellmap.learning.streams import Stream
+from bellmap.learning.tabular import TabularLearner
+from bellmap.model.labels import Label, Labels
+from bellmap.results.run import Run
+
+if TYPE_CHECKING:
+    from bellmap.learning.rules.learner_state import LearnerState
+
+
+def is_agent(given: object) -> bool:
+    """Whether `given` has `act` and `learn`, or is a function that may return such an object."""
+    has_methods = all(callable(getattr(given, name, None)) for name in ("act", "learn"))
+    return has_methods or (
+        callable(given) and not isinstance(given, type) and not hasattr(given, "scheme")
+    )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class AgentLearner(TabularLearner):
+    """Trains a copy of `agent`, or a new one if it is a class or a function."""
+
+    agent: Any
+
+    serves = "discounted", "total", "average"
+    lacks = "alpha", "epsilon", "exploration", "temperature", "bonus", "initial_value", "agent"
+    continues = False
+    defaults = Defaults(epsilon=0, exploring_share=0, effort=0.125, fades_discount=False)
+
+    def __post_init__(self) -> None:
+        named = getattr(self.agent, "func", self.agent)
+        self._keep("name", getattr(named, "__name__", type(named).__name__).strip("<>"))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, AgentLearner) and self.agent is other.agent
+
+    @property
+    def settings(self) -> dict[str, Setting]:
+        """The numbers that the agent holds, or that it is made with, which tell it from others."""
+        if _is_maker(self.agent):
+            return _numbers_in(getattr(self.agent, "keywords", {}))
+        return _numbers_in(getattr(self.agent, "__dict__", {}))
+
+    def replace(self, **changes: Any) -> "AgentLearner":
+        for name in changes.keys() - self.settings.keys():
+            raise BellmapError(f"{self.name} has no setting {name}")
+        if not changes:
+            return self
+        agent = copy.deepcopy(self.agent)
+        (agent.keywords if _is_maker(agent) else vars(agent)).update(changes)
+        return AgentLearner(agent=agent)
+
+    def train(self, job: Job) -> Run:
+        with _global_generators_seeded(job.seed):
+            return super().train(job)
+
+    def algorithm(self, setup: Setup) -> Algorithm:
+        from bellmap.learning.engine import relay
+        from bellmap.learning.engine.callback import Callback
+
+        driver = _Driver(self._made(setup), setup)
+        callback = Callback(driver.answer)
+        scheme = Scheme(relay.choose, memory=callback.channel)
+        return Algorithm(
+            relay.update,
+            scheme=scheme,
+            conclude=driver.conclude,
+            check=callback.check,
+            used=_numbers_in(getattr(driver.agent, "__dict__", {})),
+        )
+
+    def _made(self, setup: Setup) -> Any:
+        seed = Stream.OWN_DRAWS.seeds(setup.seed)[0]
+        if _is_maker(self.agent):
+            offered = {"actions": list(setup.actions), "gamma": setup.objective.gamma, "seed": seed}
+            offered |= {"n_states": setup.n_states, "n_actions": len(setup.actions)}
+            wanted = inspect.signature(self.agent).parameters.keys() - getattr(
+                self.agent, "keywords", {}
+            )
+            agent = self.agent(**{name: offered[name] for name in offered.keys() & wanted})
+        else:
+            agent = copy.deepcopy(self.agent)
+        if not all(callable(getattr(agent, name, None)) for name in ("act", "learn")):
+            raise BellmapError(f"an agent needs the methods act and learn, which {agent!r} lacks")
+        if not (hasattr(agent, "greedy") or hasattr(agent, "Q") or hasattr(agent, "q")):
+            raise BellmapError(
+                f"{self.name} needs a table Q, or a method greedy(state), to be graded"
+            )
+        gamma = getattr(agent, "gamma", setup.objective.gamma)
+        if gamma != setup.objective.gamma:
+            raise BellmapError(
+                f"{self.name} has gamma {gamma}, but it would be graded at {setup.objective.gamma}"
+            )
+        _reseed(agent, seed)
+        return agent
+
+
+class _Driver:
+    """Answers the loop's calls in the agent's own labels."""
+
+    def __init__(self, agent: Any, setup: Setup) -> None:
+        self.agent, self._setup = agent, setup
+        self._label = cache(setup.label_of)
+        self._actions = cache(lambda state: Labels(setup.actions_of(state)))
+        self._takes_actions = "actions" in inspect.signature(agent.act).parameters
+        self._order = Labels(getattr(agent, "actions", setup.actions))
+
+    def answer(self, question: int, mailbox: Any) -> int:
+        if question >= 0:
+            return self._act(question)
+        _, state, pair, reward, next_state, terminated, *_ = mailbox.tolist()
+        action = self._actions(int(state))[int(pair) - self._setup.offsets[int(state)]]
+        labels = self._label(int(state)), self._label(int(next_state))
+        self.agent.learn(labels[0], action, reward, labels[1], bool(terminated))
+        return 0
+
+    def _act(self, state: int) -> int:
+        actions, first, legal = (
+            self._actions(state),
+            int(self._setup.offsets[state]),
+            self._setup.legal,
+        )
+        offered = [each for at, each in enumerate(actions) if legal is None or legal[first + at]]
+        more = {"actions": offered} if self._takes_actions else {}
+        chosen = self.agent.act(self._label(state), **more)
+        if (at := actions.find(chosen)) is None and isinstance(chosen, tuple) and len(chosen) == 2:
+            at = actions.find(chosen[0])
+        if at is None or not (legal is None or legal[first + at]):
+            raise BellmapError(
+                f"the agent plays {chosen!r} in state {self._label(state)!r}, which has only "
+                f"{offered}; give act a parameter called actions to be told them"
+            )
+        return first + at
+
+    def conclude(self, learner: "LearnerState") -> Floats | None:
+        """Copy the agent's Q-values, and ask for its greedy actions, in the states that it met."""
+        offsets, greedy = self._setup.offsets, getattr(self.agent, "greedy", None)
+        table = getattr(self.agent, "Q", getattr(self.agent, "q", None))
+        preferences = None if greedy is None else np.zeros(len(learner.q))
+        played = np.searchsorted(offsets, np.flatnonzero(learner.visits), "right") - 1
+        for state in np.unique(played).tolist():
+            label, actions, first = self._label(state), self._actions(state), offsets[state]
+            if table is not None:
+                learner.q[first : first + len(actions)] = self._row(table, label, actions)
+            if greedy and preferences is not None:
+                preferences[first + actions.locate(greedy(label), "action")] = 1
+        return preferences
+
+    def _row(self, table: Any, state: Label, actions: Labels) -> Floats:
+        if isinstance(table, Mapping) and state not in table:
+            return as_floats("Q", [table.get((state, action), 0.0) for action in actions])
+        row = table[state]
+        if isinstance(row, Mapping):
+            return as_floats("Q", [row.get(action, 0.0) for action in actions])
+        return as_floats("Q", [row[self._order.locate(action, "action")] for action in actions])
+
+
+def _is_maker(given: object) -> bool:
+    return isinstance(given, type) or not hasattr(given, "act")
+
+
+def _numbers_in(attributes: Mapping[str, Any]) -> dict[str, Setting]:
+    public = (item for item in attributes.items() if item[0] != "gamma" and item[0][:1] != "_")
+    return {name: value for name, value in public if isinstance(value, int | float)}
+
+
+def _reseed(agent: object, seed: int) -> None:
+    """Give the agent's own generators this run's seed, or every run would draw the same."""
+    for offset, (name, held) in enumerate(list(getattr(agent, "__dict__", {}).items())):
+        if isinstance(held, np.random.Generator):
+            setattr(agent, name, np.random.default_rng([seed, offset]))
+        elif isinstance(held, np.random.RandomState | random.Random):
+            held.seed((seed + offset) % 2**32)
+
+
+@contextlib.contextmanager
+def _global_generators_seeded(seed: int) -> Iterator[None]:
+    """Tutorials draw from `random` and `numpy.random`, whose states are put back afterwards."""
+    before = random.getstate(), np.random.get_state()  # noqa: NPY002
+    _, for_python, for_numpy = Stream.OWN_DRAWS.seeds(seed, 3)
+    random.seed(for_python)
+    np.random.seed(for_numpy)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(before[0])
+        np.random.set_state(before[1])  # noqa: NPY002
