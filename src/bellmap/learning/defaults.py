@@ -3,13 +3,18 @@
 They depend on the objective and on the numbers of states and actions, never on rewards or outcomes.
 """
 
+import math
 from dataclasses import dataclass
 
 from bellmap.learning.schedules import Linear, Schedule
 from bellmap.model.objective import Objective
 
 _LONGEST_EPISODE = 1_000_000
-_EPISODIC_SPAN = 100.0
+_USUAL_SPAN = 100.0
+# For a learner that values its own exploration. It is over after this share of the budget.
+FADING_SHARE, SHARE_FADES_IN = Linear(0.4, 0), 0.6
+# How many times the mean length of an episode rewards are taken to matter for.
+EPISODES_IN_SPAN = 2
 
 
 @dataclass(frozen=True)
@@ -37,14 +42,13 @@ class Defaults:
         return 0.2 if strategy == "deep" and not falls else self.epsilon
 
 
-def span(objective: Objective, has_ended: bool) -> float:
+def span(objective: Objective, steps_per_ending: float = math.inf) -> float:
     """Return about how many steps rewards matter for. Endings cut it short, whatever gamma is."""
-    if objective.gamma == 1:
-        return _EPISODIC_SPAN
-    return min(round(1 / (1 - objective.gamma), 6), _EPISODIC_SPAN if has_ended else float("inf"))
+    discounted = round(1 / (1 - objective.gamma), 6) if objective.gamma < 1 else _USUAL_SPAN
+    return min(discounted, EPISODES_IN_SPAN * steps_per_ending)
 
 
 def usual_episode_limit(n_states: int, objective: Objective) -> int:
     """Return the steps after which an episode restarts, when nothing else would end it."""
     wandering = max(min(max(100 * n_states, 1000), 10_000), 20 * n_states)
-    return min(max(wandering, round(10 * span(objective, False))), _LONGEST_EPISODE)
+    return min(max(wandering, round(10 * span(objective))), _LONGEST_EPISODE)

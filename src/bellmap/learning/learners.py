@@ -10,7 +10,7 @@ from bellmap._util.arrays import Floats, group_max, owners
 from bellmap._util.errors import BellmapError, require_count, require_number
 from bellmap.learning import rules
 from bellmap.learning.algorithm import Algorithm, Scheme, Setup
-from bellmap.learning.defaults import Defaults
+from bellmap.learning.defaults import FADING_SHARE, Defaults
 from bellmap.learning.schedules import Linear
 from bellmap.learning.streams import Stream
 from bellmap.learning.tabular import TabularLearner
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from bellmap.learning.rules.learner_state import LearnerState
 
 # A learner that values its own exploration finds the optimum only if exploration stops.
-ON_POLICY = Defaults(epsilon=Linear(0.3, 0), exploring_share=0)
+ON_POLICY = Defaults(epsilon=Linear(0.3, 0), exploring_share=FADING_SHARE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -288,7 +288,9 @@ class PSRL(TabularLearner):
         own = ours.Posterior.empty(_empty_model(setup), Stream.OWN_DRAWS.generator(setup.seed))
 
         def conclude(learner: "LearnerState") -> Floats | None:
-            compiled(ours.report)(learner)
+            # It works in copies, so that being looked at does not change the run.
+            scratch = {name: getattr(own, name).copy() for name in ("chances", "drawn", "values")}
+            compiled(ours.report)(learner._replace(memory=own._replace(**scratch)))
             return None
 
         used = {"exploration": "posterior sampling"}

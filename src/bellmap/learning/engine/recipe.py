@@ -7,7 +7,13 @@ import numpy as np
 
 from bellmap._util.sampling import new_stream
 from bellmap.learning.algorithm import Scheme, Setup
-from bellmap.learning.defaults import span, usual_episode_limit
+from bellmap.learning.defaults import (
+    EPISODES_IN_SPAN,
+    FADING_SHARE,
+    SHARE_FADES_IN,
+    span,
+    usual_episode_limit,
+)
 from bellmap.learning.engine import undiscounted
 from bellmap.learning.engine.loop import Plan
 from bellmap.learning.engine.start import Start
@@ -18,12 +24,11 @@ from bellmap.learning.rules import exploration, novelty
 from bellmap.learning.rules.learned_model import LearnedModel
 from bellmap.learning.rules.learner_state import GAIN, RATES, LearnerState
 from bellmap.learning.schedules import Linear, Schedule, curve_of
-from bellmap.learning.settings import Exploration, TabularSettings
+from bellmap.learning.settings import SAMPLE_AVERAGE, Exploration, TabularSettings
 from bellmap.learning.streams import Stream
 
 # Values that are given without their visits count for so many that the step size starts here.
 _FIRST_STEP_FROM_A_TABLE = 0.1
-_USUAL_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -63,14 +68,15 @@ class Recipe:
 
     @property
     def _exploring_share(self) -> Schedule:
-        return self.learner.defaults.exploring_share or Linear(_USUAL_SHARE, 0)
+        return self.learner.defaults.exploring_share or FADING_SHARE
 
-    def step_sizes(self, has_ended: bool) -> dict[str, float]:
+    def step_sizes(self, steps_per_ending: float = math.inf) -> dict[str, float]:
         """Return the fields of `LearnerState` that make the step size shrink."""
         alpha = self.learner.alpha
         horizon = 0.0 if isinstance(alpha, str) else math.inf
         if alpha is None:
-            horizon = self.learner.defaults.step_size_horizon * span(self.task.objective, has_ended)
+            steps = span(self.task.objective, steps_per_ending)
+            horizon = self.learner.defaults.step_size_horizon * steps
         trusted = self.start.is_table and alpha is None and horizon < math.inf
         prior = (horizon + 1) * (1 / _FIRST_STEP_FROM_A_TABLE - 1) if trusted else 0.0
         return {"step_size_horizon": horizon, "prior_visits": prior}
@@ -94,13 +100,13 @@ class Recipe:
             legal=task.legal,
             last_greedy=np.zeros(n_states, np.int64),
             stream=new_stream(Stream.LEARNER.sequence(job.seed)),
-            **self.step_sizes(has_ended=False),
+            **self.step_sizes(),
         )
         share = 1 / self.budget / (undiscounted.SHARE_DISCOUNTED if self.fades_discount else 1)
         plan = Plan(
             alpha=curve_of(self._alpha),
             exploration=curve_of(self._amount),
-            exploring_share=curve_of(self._exploring_share),
+            exploring_share=curve_of(self._exploring_share)._replace(per_budget=1 / SHARE_FADES_IN),
             share_per_step=0.0 if job.episodes else share,
             share_per_episode=share if job.episodes else 0.0,
             earlier_episodes=start.earlier_episodes,
@@ -140,19 +146,27 @@ class Recipe:
         choose = exploration.softmax if learner.strategy == "softmax" else exploration.count_bonus
         return Scheme(choose, memory=getattr(learner, learner.amount_name) is None)
 
-    def used(self, has_ended: bool) -> dict[str, Setting]:
+    def used(self) -> dict[str, Setting]:
         """Return every setting as the run really had it."""
         learner, amount = self.learner, as_setting(self._amount)
         found: dict[str, Setting] = {"alpha": as_setting(learner.alpha or self._alpha)}
-        horizon, prior = self.step_sizes(has_ended).values()
-        if learner.alpha is None and horizon < math.inf:
-            shrinking = f"{horizon + 1:g}/({horizon + prior:g}+n)" if horizon + prior else "1/n"
-            found["alpha"] = f"{self._alpha} x {shrinking}" if self._alpha != 1 else shrinking
+        horizon, prior = self.step_sizes().values()
+        if learner.alpha is None and horizon == 0:
+            found["alpha"] = SAMPLE_AVERAGE
+        elif learner.alpha is None and horizon < math.inf:
+            earlier = f"{1 / _FIRST_STEP_FROM_A_TABLE - 1:g}(H+1)+" * bool(prior)
+            found["alpha"] = f"{self._alpha} x (H+1)/(H+{earlier}n)"
+            factor = learner.defaults.step_size_horizon
+            found["H"] = (
+                f"min({horizon:g}, {EPISODES_IN_SPAN * factor:g} x the steps so far for each ending)"
+            )
         if learner.amount_name != "epsilon" and getattr(learner, learner.amount_name) is None:
             amount = f"{amount} x the spread of the state's Q"
         found |= {learner.amount_name: amount, "exploration": learner.strategy}
         if learner.strategy == "deep":
-            found["exploring_share"] = as_setting(self._exploring_share)
+            share = self._exploring_share
+            fading = f"{share} over {SHARE_FADES_IN:.0%} of the budget"
+            found["exploring_share"] = share if isinstance(share, float) else fading
             found |= {"novelty_alpha": novelty.STEP_SIZE, "novelty_gamma": novelty.DISCOUNT}
         found["initial_value"] = learner.initial_value or 0.0
         found = {name: value for name, value in found.items() if name not in learner.lacks}

@@ -1,5 +1,6 @@
 """Driving the compiled loop in short bursts, so that Python can report and be interrupted."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -54,9 +55,10 @@ class Trainer:
         return int(self._log.counts[loop.EPISODES])
 
     @property
-    def has_ended(self) -> bool:
-        """Whether some episode has terminated."""
-        return bool(self._log.counts[loop.ENDINGS])
+    def steps_per_ending(self) -> float:
+        """The steps so far for each episode that has terminated."""
+        endings = int(self._log.counts[loop.ENDINGS])
+        return self.steps / endings if endings else math.inf
 
     @property
     def used(self) -> float:

@@ -67,12 +67,19 @@ class _Training:
     def run(self, progress: Progress) -> None:
         recipe, trainer, shares = self._recipe, self._trainer, checkpoints().tolist()
         job, budget, fades = recipe.job, recipe.budget, recipe.fades_discount
+
+        def run_until(share: float) -> None:
+            trainer.run_until(round(share * budget), progress, job.cancel)
+
         for index, share in enumerate(shares):
             if self._fixed is None:
-                trainer.state = trainer.state._replace(**recipe.step_sizes(trainer.has_ended))  # type: ignore[arg-type]
-                if fades:
-                    undiscounted.fade_discount(trainer, share)
-            trainer.run_until(round(share * budget), progress, job.cancel)
+                trainer.state = trainer.state._replace(
+                    **recipe.step_sizes(trainer.steps_per_ending)
+                )  # type: ignore[arg-type]
+            if fades and self._fixed is None:
+                undiscounted.run_discounted(trainer, share, run_until)
+            else:
+                run_until(share)
             spacing = math.ceil(len(shares) * max(self._task.pairs_in_use, 1) / _SNAPSHOT_ENTRIES)
             if job.observe:
                 job.observe(self._checkpoint())
@@ -121,7 +128,7 @@ class _Training:
         return Run(
             table,
             recipe.learner.name,
-            recipe.used(trainer.has_ended),
+            recipe.used(),
             seed,
             trainer.steps,
             trainer.episodes,

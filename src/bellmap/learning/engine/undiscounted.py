@@ -1,10 +1,13 @@
 """What default learners do at gamma 1, where circling at no cost looks as good as arriving.
 
 They learn under a discount that fades, fix the policy, and spend the rest of the budget on its
-undiscounted values.
+undiscounted values. Such a circle also preserves any overestimate, so on the way its values are
+deflated to those of its best exit (Kelmendi et al., 2018). Only the learner's own steps show where
+the circles are.
 """
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,19 +26,49 @@ if TYPE_CHECKING:
 NOTE = "to rule out circling for ever, the policy was found under a fading discount"
 SHARE_DISCOUNTED = 0.9
 # One minus the discount.
-_FIRST_LEAK, _LAST_LEAK = 1e-2, 1e-5
+_FIRST_LEAK, _LAST_LEAK = 1e-2, 1e-6
 _ALPHA, _EPSILON = Linear(0.5, 0), 0.2
+_DEFLATIONS = 20
 SCHEDULE = (
     f"1 - gamma falls geometrically from {_FIRST_LEAK:g} to {_LAST_LEAK:g} over "
-    f"{SHARE_DISCOUNTED:.0%} of the budget; then the policy is fixed and valued at gamma 1, with "
+    f"{SHARE_DISCOUNTED:.0%} of the budget, while circles without rewards are deflated; then the "
+    "policy is fixed and valued at gamma 1, with "
     f"alpha {_ALPHA} over the whole budget and epsilon {_EPSILON}"
 )
 
 
-def fade_discount(trainer: Trainer, share: float) -> None:
-    """Set the discount for the stretch that ends at `share` of the budget."""
+class FreeCircles:
+    """The maximal end components without rewards, among the steps that a learner has made."""
+
+    def __init__(self, trainer: Trainer) -> None:
+        from bellmap.planning.graph.reachability import maximal_end_components
+
+        assert trainer.seen is not None
+        offsets = trainer.task.offsets[: trainer.task.states_in_use + 1]
+        seen, tried = _problem_of(trainer.seen, offsets)
+        component, inside = maximal_end_components(seen, tried & (seen.reward == 0))
+        owner = component[seen.pair_state]
+        self._inside, self._exits = np.flatnonzero(inside), np.flatnonzero(~inside & (owner >= 0))
+        self._of_inside, self._of_exit = owner[self._inside], owner[self._exits]
+        self.count = int(component.max(initial=-1)) + 1
+
+    def deflate(self, q: Floats) -> None:
+        """Cap Q inside each at the highest Q that leaves it, or at the 0 of staying for ever."""
+        best = np.zeros(self.count)
+        np.maximum.at(best, self._of_exit, q[self._exits])
+        q[self._inside] = np.minimum(q[self._inside], best[self._of_inside])
+
+
+def run_discounted(trainer: Trainer, share: float, run_until: Callable[[float], None]) -> None:
+    """Learn until `share` of the budget is gone, calling `run_until` with each share on the way."""
     leak = _FIRST_LEAK * (_LAST_LEAK / _FIRST_LEAK) ** (share / SHARE_DISCOUNTED)
     trainer.state = trainer.state._replace(gamma=1 - leak)
+    if not trainer.steps or not (circles := FreeCircles(trainer)).count:
+        run_until(share)
+        return
+    for stop in np.linspace(trainer.used * SHARE_DISCOUNTED, share, _DEFLATIONS + 1)[1:]:
+        run_until(stop)
+        circles.deflate(trainer.state.q)
 
 
 def start_valuing(trainer: Trainer, preferences: Floats | None) -> Floats:

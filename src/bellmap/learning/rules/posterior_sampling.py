@@ -1,12 +1,16 @@
 """Posterior sampling (Osband, Russo and Van Roy, 2013): draw a model, and play its best policy.
 
-A pair's next states have a Dirichlet posterior: the counts seen, plus `prior` on one state drawn
-from all. Its mean reward is normal, about the mean seen. The prior takes its scale from the rewards
-seen: it is centred on the highest and spreads as widely as they do. A state that was never
-reached pays such a reward for ever.
+A pair's next states have a Dirichlet posterior: the counts seen, plus `prior` on a stray outcome
+that leads to any state met. The mean reward of the outcomes seen is normal. The stray reward is
+normal about the highest seen, and its deviation is the range of those seen, times
+
+    1 + 1,000 x 0.5^trials (+ 10,000 x 0.7^trials, while some state has not been met)
+
+since a little experience says nothing about how large rewards can be.
 
 A model is drawn again once some pair's count has doubled, or it has been played for longer than
-the one before (Ouyang et al., 2017); but no sooner than its planning is paid for.
+the one before (Ouyang et al., 2017). Where planning would take too long for that, only the pair
+that was played is drawn again and backed up, until the steps have paid for another plan.
 """
 
 import math
@@ -38,7 +42,7 @@ from bellmap.learning.rules.learner_state import (
 )
 
 # Positions in `Posterior.tally`, and columns of `Posterior.drawn`.
-_MET, _AGE, _LAST_AGE, _OWED, _STALE, _LOWEST, _HIGHEST, _ENDS = range(8)
+_MET, _AGE, _LAST_AGE, _OWED, _STALE, _LOWEST, _HIGHEST, _ENDS, _KNOWN = range(9)
 _REWARD, _STRAY_CHANCE, _STRAY_STATE = range(3)
 _UNMET, _ACTING, _TERMINAL = range(3)
 # The backups that planning may cost for each step, and at the start.
@@ -71,7 +75,7 @@ class Posterior(NamedTuple):
     def empty(seen: LearnedModel, random: np.random.Generator) -> "Posterior":
         """Return the memory of a learner that has seen nothing."""
         n_states, n_pairs = len(seen.latest_into_state), len(seen.tried)
-        tally = np.zeros(8)
+        tally = np.zeros(9)
         tally[_OWED], tally[_LOWEST], tally[_HIGHEST] = -_FIRST_BACKUPS, np.inf, -np.inf
         kind, met = np.zeros((2, n_states), np.int64)
         return Posterior(
@@ -111,13 +115,20 @@ def update(learner: LearnerState, step: Step, prior: float) -> None:
         _meet(own, step.next_state)
     elif own.kind[step.next_state] == _UNMET:
         own.kind[step.next_state] = _TERMINAL
+        tally[_KNOWN] += 1
     tally[_ENDS] += step.terminated
     tally[_AGE], tally[_OWED] = tally[_AGE] + 1, tally[_OWED] - _BACKUPS_A_STEP
     tally[_STALE] += own.seen.pairs[step.pair, TRIALS] > 2 * own.trials_then[step.pair]
-    if (tally[_STALE] or tally[_AGE] > tally[_LAST_AGE]) and tally[_OWED] <= 0:
+    gamma = min(learner.gamma, _LONGEST_VIEW)
+    if tally[_STALE] and tally[_OWED] > 0:
+        _draw_pair(own, step.pair, prior)
+        own.q[step.pair] = _backup(own, step.pair, gamma)
+        own.values[step.state] = max_of(learner, own.q, step.state)
+    elif (tally[_STALE] or tally[_AGE] > tally[_LAST_AGE]) and tally[_OWED] <= 0:
         tally[_LAST_AGE], tally[_AGE], tally[_STALE] = tally[_AGE], 0, 0
-        gamma = min(learner.gamma, _LONGEST_VIEW)
-        _draw_model(learner, own, prior, gamma)
+        for state in own.met[: int(tally[_MET])]:
+            for pair in pairs_of(learner, state):
+                _draw_pair(own, pair, prior)
         sweeps = _value_iteration(learner, own, own.q, gamma, 1e-3, _SWEEPS_TO_ACT)
         tally[_OWED] += (sweeps + 10) * (own.seen.sizes[OUTCOMES] + 4 * tally[_MET])
 
@@ -144,6 +155,7 @@ def report(learner: LearnerState) -> None:
 @inlined
 def _meet(own: Posterior, state: int) -> None:
     if own.kind[state] != _ACTING:
+        own.tally[_KNOWN] += own.kind[state] == _UNMET
         own.kind[state], own.met[int(own.tally[_MET])] = _ACTING, state
         own.tally[_MET] += 1
         own.tally[_STALE] += 1
@@ -156,31 +168,39 @@ def _spread(own: Posterior) -> float:
 
 
 @inlined
-def _draw_model(learner: LearnerState, own: Posterior, prior: float, gamma: float) -> None:
-    seen, random, highest, spread = own.seen, own.random, own.tally[_HIGHEST], _spread(own)
-    for state in own.met[: int(own.tally[_MET])]:
-        for pair in pairs_of(learner, state):
-            trials = own.trials_then[pair] = seen.pairs[pair, TRIALS]
-            stray = total = random.standard_gamma(prior) if trials else 1.0
-            paid, row = 0.0, seen.pairs[pair, LATEST]
-            while row:
-                own.chances[row] = random.standard_gamma(seen.outcomes[row, COUNT])
-                total += own.chances[row]
-                paid += seen.outcomes[row, COUNT] * seen.mean_reward[row]
-                row = seen.outcomes[row, SIBLING]
-            row = seen.pairs[pair, LATEST]
-            while row:
-                own.chances[row] /= total
-                row = seen.outcomes[row, SIBLING]
-            mean = paid / max(trials, 1)
-            error = math.sqrt(max(own.squares[pair] - paid * mean, 0.0)) / max(trials, 1)
-            stray, unknown = stray / total, highest + spread * random.standard_normal()
-            target = int(random.random() * len(own.kind))
-            if own.kind[target] == _UNMET:
-                unknown = max(unknown, unknown / (1 - gamma))
-            reward = (1 - stray) * (mean + error * random.standard_normal()) + stray * unknown
-            own.drawn[pair, _REWARD], own.drawn[pair, _STRAY_STATE] = reward, target
-            own.drawn[pair, _STRAY_CHANCE] = stray * (own.kind[target] == _ACTING)
+def _draw_pair(own: Posterior, pair: int, prior: float) -> None:
+    seen, random = own.seen, own.random
+    trials = own.trials_then[pair] = seen.pairs[pair, TRIALS]
+    stray = total = random.standard_gamma(prior) if trials else 1.0
+    paid, row = 0.0, seen.pairs[pair, LATEST]
+    while row:
+        own.chances[row] = random.standard_gamma(seen.outcomes[row, COUNT])
+        total += own.chances[row]
+        paid += seen.outcomes[row, COUNT] * seen.mean_reward[row]
+        row = seen.outcomes[row, SIBLING]
+    row = seen.pairs[pair, LATEST]
+    while row:
+        own.chances[row] /= total
+        row = seen.outcomes[row, SIBLING]
+    mean, stray = paid / max(trials, 1), stray / total
+    error = math.sqrt(max(own.squares[pair] - paid * mean, 0.0)) / max(trials, 1)
+    doubt = 1 + 1e3 * 0.5**trials + (own.tally[_KNOWN] < len(own.kind)) * 1e4 * 0.7**trials
+    unknown = own.tally[_HIGHEST] + _spread(own) * doubt * random.standard_normal()
+    known = mean + error * random.standard_normal()
+    own.drawn[pair, _REWARD] = (1 - stray) * known + stray * unknown
+    own.drawn[pair, _STRAY_CHANCE] = stray
+    own.drawn[pair, _STRAY_STATE] = own.met[int(random.random() * own.tally[_MET])]
+
+
+@inlined
+def _backup(own: Posterior, pair: int, gamma: float) -> float:
+    seen, stray = own.seen, own.values[int(own.drawn[pair, _STRAY_STATE])]
+    future, row = own.drawn[pair, _STRAY_CHANCE] * stray, seen.pairs[pair, LATEST]
+    while row:
+        if seen.outcomes[row, NEXT_STATE] != ENDED:
+            future += own.chances[row] * own.values[seen.outcomes[row, NEXT_STATE]]
+        row = seen.outcomes[row, SIBLING]
+    return float(own.drawn[pair, _REWARD] + gamma * future)
 
 
 @inlined
@@ -192,20 +212,14 @@ def _value_iteration(
     Where nothing ends, the change that all states share is then added up at once (Puterman,
     section 6.6.3). At gamma 1 it is the gain.
     """
-    seen, met, sweeps, low, high = own.seen, own.met[: int(own.tally[_MET])], 0, 0.0, np.inf
+    met, sweeps, low, high = own.met[: int(own.tally[_MET])], 0, 0.0, np.inf
     for state in met:
         own.values[state] = max_of(learner, q, state)
     while sweeps < most and high - low > accuracy * _spread(own):
         low, high = (0.0, 0.0) if own.tally[_ENDS] else (np.inf, -np.inf)
         for state in met:
             for pair in pairs_of(learner, state):
-                stray = own.values[int(own.drawn[pair, _STRAY_STATE])]
-                future, row = own.drawn[pair, _STRAY_CHANCE] * stray, seen.pairs[pair, LATEST]
-                while row:
-                    if seen.outcomes[row, NEXT_STATE] != ENDED:
-                        future += own.chances[row] * own.values[seen.outcomes[row, NEXT_STATE]]
-                    row = seen.outcomes[row, SIBLING]
-                q[pair] = own.drawn[pair, _REWARD] + gamma * future
+                q[pair] = _backup(own, pair, gamma)
         for state in met:
             change = max_of(learner, q, state) - own.values[state]
             own.values[state] += (1 - _DAMPING) * change
