@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium as gym
 import numpy as np
+import worlds
 from families import random_map
 from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 from loky import cpu_count
@@ -66,6 +67,33 @@ def q_learning(seeds):
         print_row(name, *(close_seeds(model, bm.QLearning(), seeds, 0.01) for model in models))
 
 
+def hard_worlds(seeds):
+    def close_live(make, seed):
+        mdp = make(seed)
+        run = bm.learn(bm.to_gymnasium(mdp), gamma=mdp.gamma, steps=300_000, seed=seed)
+        return bm.audit(mdp, policy=run.Q.argmax(axis=1)).relative_loss <= 0.05
+
+    print_row("World", "Within 1%", "Live, within 5%, of 10", header=True)
+    for name, make in (worlds.TUNED_ON | worlds.NOT_TUNED_ON).items():
+        is_small = name in worlds.SMALL
+        near = sum(close_live(make, seed) for seed in seeds[:10]) if is_small else ""
+        print_row(name, close_seeds(make, bm.QLearning(), seeds, 0.01), near)
+
+
+def regret(seeds):
+    print_row("RiverSwim, 10,000 steps", "Mean regret", "Worst", header=True)
+    for objective, learners in (
+        ({}, [bm.PSRL(), bm.QLearning(), bm.QLearning(alpha=0.1, epsilon=0.1)]),
+        ({"average": True}, [bm.PSRL(), bm.DifferentialQ()]),
+    ):
+        river = bm.load("river-swim", **objective)
+        found = bm.compare(river, learners, seeds=seeds, steps=10_000, episode_limit=10_000)
+        for at, entry in enumerate(found.entries):
+            regrets = [run.regret for run in found.runs if run.entry == at]
+            name = f"{entry.label}, {'average reward' if objective else 'gamma 0.99'}"
+            print_row(name, f"{np.mean(regrets):,.0f}", f"{max(regrets):,.0f}")
+
+
 def every_learner(seeds):
     models = {name: bm.load(name) for name in ("FrozenLake-v1", "Taxi-v4")}
     print_row("Within 5%", *models, header=True)
@@ -83,7 +111,8 @@ def live(seeds):
 
 
 def main():
-    tables = {each.__name__.replace("_", "-"): each for each in (q_learning, every_learner, live)}
+    makers = q_learning, hard_worlds, regret, every_learner, live
+    tables = {each.__name__.replace("_", "-"): each for each in makers}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--first-seed", type=int, default=1000)

@@ -119,11 +119,11 @@ def test_entries_that_cannot_be_told_apart():
     noise = np.random.default_rng(0).normal(size=30)
     rows = ranked(9 + noise, 5 + noise, 5.05 - noise, [np.inf, *noise[1:]])
     assert [(row.entry.label, row.tied_with) for row in rows[:3]] == [
-        ("1", (2, 4)),
-        ("2", (1, 4)),
-        ("0", (4,)),
+        ("1", (2,)),
+        ("2", (1,)),
+        ("0", ()),
     ]
-    assert rows[3].mean == np.inf
+    assert (rows[3].mean, rows[3].tied_with) == (np.inf, ())
     assert ranked([1, 1.1], [5, 5.1])[0].tied_with == (2,)
 
 

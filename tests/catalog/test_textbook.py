@@ -14,6 +14,8 @@ FIGURES = {
     "windy-grid": {(3, 0): -15},
     "dyna-maze": {(2, 0): 0.513342},
     "russell-norvig": {(2, 0): 0.705308},
+    # No book prints it: this solves (I - 0.99 P) V = r for always going right.
+    "river-swim": {0: 22.712821},
     "forest": {0: 26.244, 1: 29.484, 2: 33.484},
     "inventory": {0: 4.1875, 1: 8.0625, 2: 12.125, 3: 14.1875},
 }

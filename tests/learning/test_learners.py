@@ -37,9 +37,15 @@ def test_costs_and_own_actions_in_a_task_that_never_ends(kind):
 
 
 @every_learner
+def test_the_checks_that_users_run_on_their_own(kind):
+    assert "step limits" in bm.check_learner(kind)
+
+
+@every_learner
 def test_running_out_of_steps_is_not_an_ending(kind):
     loop = bm.from_table([(0, 0, 0, 1, 1)], gamma=0.9).replace(step_limit=2)
-    assert pytest.approx([10]) == bm.learn(loop, kind(alpha=0.5), steps=2000).V
+    learner = kind() if kind is bm.PSRL else kind(alpha=0.5)
+    assert pytest.approx([10]) == bm.learn(loop, learner, steps=2000).V
 
 
 @every_learner
@@ -127,7 +133,13 @@ def test_ctrl_c_keeps_what_was_learned(source):
     ("attempt", "cause"),
     [
         (lambda: bm.learn(room().replace(horizon=5)), "horizon"),
-        (lambda: bm.learn(room().replace(average=True)), "average"),
+        (lambda: bm.learn(room().replace(average=True)), "tasks that never do"),
+        (lambda: bm.learn(bm.load("forest", average=True), bm.Sarsa()), "use differential-q"),
+        (lambda: bm.learn(room(), bm.DifferentialQ()), "use q-learning"),
+        (lambda: bm.learn(room(), state=str), "is for an environment"),
+        (lambda: bm.PSRL(alpha=0.1), "no effect on psrl"),
+        (lambda: bm.DynaQ(model="counts", kappa=0.1), "needs the model last"),
+        (lambda: bm.estimate(room(), "uniform", n=3), "n has no effect on td0"),
         (lambda: bm.learn(plan(gamma=1)), "ever ends"),
         (lambda: bm.learn(bm.gridworld("SG", gamma=1, step_reward=1)), "unbounded"),
         (lambda: bm.learn(room(), steps=5, episodes=5), "not both"),
@@ -147,7 +159,7 @@ def test_bad_requests_are_refused(attempt, cause):
         attempt()
 
 
-@pytest.mark.parametrize("method", ["td0", "monte-carlo"])
+@pytest.mark.parametrize("method", ["td0", "n-step", "monte-carlo"])
 def test_estimates_of_a_given_policy(method):
     grid = bm.load("corner-grid")
     assert bm.estimate(grid, "uniform", method).V[:4] == pytest.approx([0, -14, -20, -22], rel=0.02)

@@ -8,32 +8,56 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bellmap.learning.rules import exploration, heap, model_based, multi_step, one_step
-from bellmap.learning.rules.learner_state import LearnerState, Step
+from bellmap._util.sampling import new_stream
+from bellmap.learning.rules import (
+    actor_critic,
+    exploration,
+    heap,
+    model_based,
+    multi_step,
+    novelty,
+    one_step,
+)
+from bellmap.learning.rules.learned_model import LearnedModel
+from bellmap.learning.rules.learner_state import GAIN, LearnerState, Step
 
+# Uncompiled, a stream's counter warns as it wraps round.
+pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered")
 START = [1.0, 2, 3, 7, 4, 10]
-FIRST = Step(pair=0, reward=1.0, next_state=1, next_pair=2, terminated=False, last=False)
-SECOND = Step(2, 2.0, 2, 4, False, False)
-ENDING = Step(4, 5.0, 0, -1, True, True)
+FIRST = Step(state=0, pair=0, reward=1.0, next_state=1, next_pair=2, terminated=False, last=False)
+SECOND = Step(1, 2, 2.0, 2, 4, False, False)
+ENDING = Step(2, 4, 5.0, 0, -1, True, True)
 CUT = SECOND._replace(last=True)
 
 
-def learner_with(strategy=exploration.EPSILON_GREEDY, dial=0.2, alpha=0.5, seed=0):
-    offsets, random = np.array([0, 2, 4, 6]), np.random.default_rng(seed)
-    settings = 0.9, np.inf, strategy, False, np.array([alpha, dial]), random
-    return LearnerState(np.array(START), np.zeros(6, int), offsets, None, *settings)
+def learner_with(amount=0.2, alpha=0.5, seed=0):
+    return LearnerState(
+        q=np.array(START),
+        visits=np.zeros(6, int),
+        gamma=0.9,
+        memory=None,
+        scheme_memory=False,
+        rates=np.array([alpha, amount, 0.3, 0]),
+        step_size_horizon=np.inf,
+        prior_visits=0,
+        offsets=np.array([0, 2, 4, 6]),
+        width=None,
+        legal=None,
+        last_greedy=np.zeros(3, int),
+        stream=new_stream(np.random.SeedSequence(seed)),
+    )
 
 
-def changes(rule, memory, *steps, learner=None):
-    learner = learner or learner_with()
+def changes(rule, memory, *steps, settings=(), learner=None):
+    learner = (learner or learner_with())._replace(memory=memory)
     for step in steps:
         learner.visits[step.pair] += 1
-        rule(learner, memory, step)
+        rule(learner, step, *settings)
     return {pair: pytest.approx(q) for pair, q in enumerate(learner.q) if q != START[pair]}
 
 
-def experience(planning_steps):
-    return model_based.LearnedModel.empty(np.repeat([0, 1, 2], 2), 3, 10, planning_steps)
+def experience():
+    return LearnedModel.empty(3, 6, 10)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +78,7 @@ def test_double_q_picks_with_one_table_and_values_with_the_other():
     found = set()
     for seed in range(8):
         tables = np.array([[1.0, 0, 3, 7, 0, 0], [1, 0, 5, 2, 0, 0]])
-        one_step.double_q(learner_with(seed=seed), tables, FIRST)
+        one_step.double_q(learner_with(seed=seed)._replace(memory=tables), FIRST)
         found.add(tuple(tables[:, 0].round(9)))
     assert found == {(1.9, 1), (1, 2.35)}
 
@@ -72,7 +96,8 @@ def test_n_step_sarsa_waits_then_settles_everything_at_the_end():
 
 def test_monte_carlo_uses_whole_returns():
     def after(first_visit, *steps):
-        return changes(multi_step.monte_carlo, multi_step.Recent.empty(9, 6, first_visit), *steps)
+        memory = multi_step.Recent.empty(9, 6), np.zeros(6, int)
+        return changes(multi_step.monte_carlo, memory, *steps, settings=[first_visit])
 
     assert after(True, FIRST, SECOND) == {}
     assert after(True, FIRST, SECOND, ENDING) == {0: (1 + 6.85) / 2, 2: (3 + 6.5) / 2, 4: 4.5}
@@ -82,14 +107,16 @@ def test_monte_carlo_uses_whole_returns():
 
 
 def test_sarsa_lambda_passes_the_error_back():
-    found = changes(multi_step.sarsa_lambda, multi_step.Traces.empty(6, 0.5), FIRST, SECOND)
+    found = changes(
+        multi_step.sarsa_lambda, multi_step.Traces.empty(6), FIRST, SECOND, settings=[0.5]
+    )
     error = 2 + 0.9 * 4 - 3
     assert found == {0: 2.35 + 0.5 * error * 0.45, 2: 3 + 0.5 * error}
 
 
 def test_q_lambda_cuts_traces_after_exploring():
     def after(*steps):
-        return changes(multi_step.q_lambda, multi_step.Traces.empty(6, 0.5), *steps)
+        return changes(multi_step.q_lambda, multi_step.Traces.empty(6), *steps, settings=[0.5])
 
     assert after(FIRST, SECOND)[0] == 4.15
     greedy = FIRST._replace(next_pair=3), SECOND._replace(pair=3)
@@ -97,19 +124,67 @@ def test_q_lambda_cuts_traces_after_exploring():
 
 
 def test_faint_traces_are_dropped():
-    traces = multi_step.Traces.empty(6, 0.01)
-    changes(multi_step.sarsa_lambda, traces, *(FIRST._replace(pair=pair) for pair in range(6)))
+    traces = multi_step.Traces.empty(6)
+    changes(
+        multi_step.sarsa_lambda,
+        traces,
+        *(FIRST._replace(pair=pair) for pair in range(6)),
+        settings=[0.01],
+    )
     assert traces.pairs[: traces.active[0]].tolist() == [5]
 
 
 def test_dyna_replays_what_it_saw():
-    assert changes(model_based.dyna_q, experience(2), FIRST) == {0: 7.3 - 6.3 / 8}
+    assert changes(model_based.dyna_q, experience(), FIRST, settings=[2]) == {0: 7.3 - 6.3 / 8}
+
+
+def test_dynas_last_outcome_replaces_the_one_before():
+    steps = FIRST, FIRST._replace(reward=-4.0, terminated=True)
+    last = model_based.LastOutcomes.empty(6)
+    assert changes(model_based.dyna_q_plus, last, *steps, settings=[60, 0.0]) == {0: -4}
+
+
+def test_dyna_q_plus_pays_for_time_and_tries_what_was_never_played():
+    last, steps = model_based.LastOutcomes.empty(6), [FIRST, *[ENDING] * 9]
+    learner = learner_with(alpha=1)
+    found = changes(model_based.dyna_q_plus, last, *steps, settings=[400, 0.1], learner=learner)
+    assert found[0] == 1 + 0.1 * 9**0.5 + 0.9 * 7
+    assert found[1] == 0.1 * 9**0.5 + 0.9 * learner.q[0]
+
+
+def test_differential_q_moves_the_gain_with_the_values():
+    learner = learner_with()
+    learner.rates[GAIN] = 2
+    error = 1 - 2 + 7 - 1
+    found = changes(one_step.differential_q, None, FIRST, settings=[0.1], learner=learner)
+    assert (found, learner.rates[GAIN]) == ({0: 1 + 0.5 * error}, 2 + 0.1 * 0.5 * error)
+
+
+def test_the_actor_follows_the_critics_error():
+    own = actor_critic.ActorAndCritic.empty(3, 6)
+    own.values[:], own.preferences[0] = [1, 5, 0], np.log(3)
+    changes(actor_critic.update, own, FIRST, settings=[0.2])
+    error = 1 + 0.9 * 5 - 1
+    assert own.values[0] == 1 + 0.5 * error
+    assert own.preferences[:2] == pytest.approx([np.log(3) + 0.05 * error, -0.05 * error])
+
+
+def test_novelty_is_passed_back_and_stops_at_an_ending():
+    memory = novelty.Novelty.empty(6, 1000)
+    changes(
+        novelty.observe, None, FIRST, ENDING, learner=learner_with()._replace(scheme_memory=memory)
+    )
+    assert 1 + memory.lack[[0, 4]] == pytest.approx([0.7 + 0.3 * 0.99, 0.7 + 0.3 / 2])
 
 
 def test_prioritized_sweeping_averages_outcomes_and_works_backwards():
-    steps = FIRST, FIRST._replace(reward=3.0, terminated=True), Step(2, 20.0, 0, -1, True, True)
+    steps = FIRST, FIRST._replace(reward=3.0, terminated=True), Step(1, 2, 20.0, 0, -1, True, True)
     found = changes(
-        model_based.prioritized_sweeping, experience(1), *steps, learner=learner_with(alpha=1)
+        model_based.prioritized_sweeping,
+        (experience(), heap.Heap.empty(6)),
+        *steps,
+        settings=[1],
+        learner=learner_with(alpha=1),
     )
     assert found == {2: 20, 0: ((1 + 0.9 * 20) + 3) / 2}
 
@@ -126,27 +201,38 @@ def test_the_queue_gives_each_pair_once_by_its_highest_priority(offers):
 
 
 @pytest.mark.parametrize(
-    ("strategy", "dial", "chance_of_best"),
-    [(exploration.EPSILON_GREEDY, 0.2, 0.9), (exploration.SOFTMAX, 4.0, 1 / (1 + np.exp(-1)))],
+    ("choose", "expected", "amount", "chance_of_best"),
+    [
+        (exploration.epsilon_greedy, exploration.expected_q, 0.2, 0.9),
+        (exploration.softmax, exploration.softmax_q, 4.0, 1 / (1 + np.exp(-1))),
+    ],
 )
-def test_actions_are_drawn_as_their_formula_says(strategy, dial, chance_of_best):
-    learner = learner_with(strategy, dial)
-    drawn = [exploration.choose(learner, 1) == 3 for _ in range(5000)]
+def test_actions_are_drawn_as_their_formula_says(choose, expected, amount, chance_of_best):
+    learner = learner_with(amount)
+    drawn = [choose(learner, 1) == 3 for _ in range(5000)]
     assert np.mean(drawn) == pytest.approx(chance_of_best, abs=0.025)
-    assert exploration.expected_value(learner, 1) == pytest.approx(3 + 4 * chance_of_best)
+    assert expected(learner, 1) == pytest.approx(3 + 4 * chance_of_best)
+
+
+@given(st.lists(st.integers(0, 3), min_size=6, max_size=6), st.integers(0, 1), st.integers(0, 2))
+def test_a_stale_guess_of_the_best_pair_changes_nothing(q, guess, state):
+    stale, fresh = learner_with(0.0), learner_with(0.0)
+    stale.q[:] = fresh.q[:] = q
+    stale.last_greedy[state] = guess
+    assert exploration.epsilon_greedy(stale, state) == exploration.greedy_pair(fresh, state)
 
 
 def test_ties_are_broken_evenly():
-    learner = learner_with(dial=0.0)
+    learner = learner_with(0.0)
     learner.q[:] = 0
-    assert np.mean([exploration.choose(learner, 0) for _ in range(5000)]) == pytest.approx(
+    assert np.mean([exploration.epsilon_greedy(learner, 0) for _ in range(5000)]) == pytest.approx(
         0.5, abs=0.03
     )
 
 
 def test_the_count_bonus_favours_what_was_tried_least():
-    learner = learner_with(exploration.COUNT_BONUS, 10.0)
+    learner = learner_with(10.0)
     learner.visits[2:4] = 1, 4
-    assert exploration.choose(learner, 1) == 2
+    assert exploration.count_bonus(learner, 1) == 2
     learner.visits[2:4] = 2, 4
-    assert exploration.choose(learner, 1) == 3
+    assert exploration.count_bonus(learner, 1) == 3

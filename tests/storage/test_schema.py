@@ -16,6 +16,7 @@ from bellmap.storage.schema import BY_TAG
 DATA = Path(__file__).parents[1] / "data"
 SAVED = sorted(DATA.glob("version-*/*.npz"))
 NOT_SAVED = {"model", "path"}
+ADDED_BY_MIGRATION = {"given"}
 
 
 def content(path):
@@ -32,7 +33,7 @@ def content(path):
         return {
             name.removeprefix("known_"): plain(each)
             for name, each in item.items()
-            if each is not None
+            if each not in (None, [], {"mapping": []}) and name not in ADDED_BY_MIGRATION
         }
 
     with np.load(path) as arrays:
@@ -59,6 +60,7 @@ def test_what_version_1_files_hold():
     assert opened("random-audit").played.probabilities("s") == {"good": 0.7, "bad": 0.3}
     assert opened("horizon-audit").optimal.action(0, stage=1) == 2
     assert opened("binned").action(np.zeros(4)) in (0, 1)
+    assert opened("run").given == ("alpha",)
     assert opened("endless-costs").V.tolist() == [2, 1, 0, np.inf]
     assert [run.gamma for run in opened("methods").runs] == [0.5, 0.5, 0.9, 0.9]
 

@@ -7,18 +7,13 @@ import sys
 import pytest
 
 RULE = """
-from dataclasses import dataclass
 import bellmap as bm
 import amounts
-from bellmap._util.jit import inlined
+from bellmap import extend
 
-@inlined
-def fixed(learner, _, step):
+@extend.update_rule
+def Fixed(learner, step):
     learner.q[step.pair] = amounts.VALUE
-
-class Fixed(bm.QLearning):
-    def rule(self, task, initial_value):
-        return fixed, None
 
 print(bm.learn(bm.load("forest"), Fixed(), steps=100).V[0])
 """

@@ -56,7 +56,9 @@ class ExpectedSarsa(TabularLearner):
             return Algorithm(rules.one_step.expected_sarsa)
         if self.strategy == "softmax":
             return Algorithm(rules.one_step.expected_softmax_sarsa)
-        # The count bonus leaves nothing to chance, and of a user's scheme only draws are known.
+        if self.strategy == "count-bonus":
+            return Algorithm(rules.one_step.expected_bonus_sarsa)
+        # Of a user's scheme only draws are known, and one of them has the right mean.
         return Algorithm(rules.one_step.sarsa, looks_ahead=True)
 
 

@@ -31,15 +31,6 @@ def summaries(
         entry: np.array([trial.curve[-1] for trial in group]) for entry, group in groups.items()
     }
     means = {entry: _bootstrap(finals[entry], np.mean, _RESAMPLES, entry) for entry in groups}
-    # To tell entries apart, an infinite loss counts as twice the worst that is finite.
-    every = np.concatenate([[], *finals.values()])
-    worst = 2 * every[np.isfinite(every)].max(initial=0) or 1.0
-    capped = {
-        entry: means[entry][1]
-        if np.isfinite(each).all()
-        else _bootstrap(np.minimum(each, worst), np.mean, _RESAMPLES, entry)[1]
-        for entry, each in finals.items()
-    }
     has_infinite = any(np.isinf(trial.curve).any() for trial in trials)
     iqms = {
         entry: _bootstrap(finals[entry], _interquartile_mean, _RESAMPLES, entry)[0]
@@ -75,7 +66,7 @@ def summaries(
                 rank
                 for rank, other in rivals
                 if min(len(group), len(groups[other])) < FEWEST_TO_TELL
-                or _alike(capped[entry], capped[other])
+                or _alike(means[entry][1], means[other][1])
             ),
             over_seeds("curve", np.mean),
             over_seeds("online", np.nanmean),
@@ -125,6 +116,10 @@ def _alike(ours: Floats | None, theirs: Floats | None) -> bool:
     """Whether the 95% interval of the difference between two means holds 0."""
     if ours is None or theirs is None:
         return True
+    # One infinite loss shows that the true mean is infinite.
+    infinite = [each.mean() > _HUGE * 1e-12 for each in (ours, theirs)]
+    if any(infinite):
+        return all(infinite)
     low, high = np.percentile(ours - theirs, [2.5, 97.5])
     slack = 1e-12 * float(min(np.abs(ours).max(), np.abs(theirs).max()))
     return bool(low <= slack and high >= -slack)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -70,7 +71,7 @@ class Recipe:
     def _exploring_share(self) -> Schedule:
         return self.learner.defaults.exploring_share or FADING_SHARE
 
-    def step_sizes(self, steps_per_ending: float = math.inf) -> dict[str, float]:
+    def step_sizes(self, steps_per_ending: float = math.inf) -> dict[str, Any]:
         """Return the fields of `LearnerState` that make the step size shrink."""
         alpha = self.learner.alpha
         horizon = 0.0 if isinstance(alpha, str) else math.inf
@@ -157,9 +158,7 @@ class Recipe:
             earlier = f"{1 / _FIRST_STEP_FROM_A_TABLE - 1:g}(H+1)+" * bool(prior)
             found["alpha"] = f"{self._alpha} x (H+1)/(H+{earlier}n)"
             factor = learner.defaults.step_size_horizon
-            found["H"] = (
-                f"min({horizon:g}, {EPISODES_IN_SPAN * factor:g} x the steps so far for each ending)"
-            )
+            found["H"] = f"min({horizon:g}, {EPISODES_IN_SPAN * factor:g} x steps / endings so far)"
         if learner.amount_name != "epsilon" and getattr(learner, learner.amount_name) is None:
             amount = f"{amount} x the spread of the state's Q"
         found |= {learner.amount_name: amount, "exploration": learner.strategy}

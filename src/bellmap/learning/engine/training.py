@@ -75,7 +75,7 @@ class _Training:
             if self._fixed is None:
                 trainer.state = trainer.state._replace(
                     **recipe.step_sizes(trainer.steps_per_ending)
-                )  # type: ignore[arg-type]
+                )
             if fades and self._fixed is None:
                 undiscounted.run_discounted(trainer, share, run_until)
             else:

@@ -5,7 +5,7 @@ from bootstrapping: an episode that is cut short would have gone on.
 """
 
 from bellmap._util.jit import inlined
-from bellmap.learning.rules.exploration import argmax_of, expected_q, softmax_q
+from bellmap.learning.rules.exploration import argmax_of, count_bonus, expected_q, softmax_q
 from bellmap.learning.rules.learner_state import (
     GAIN,
     LearnerState,
@@ -43,6 +43,13 @@ def expected_sarsa(learner: LearnerState, step: Step) -> None:
 def expected_softmax_sarsa(learner: LearnerState, step: Step) -> None:
     """The same, where pi is the softmax of Q."""
     future = 0.0 if step.terminated else softmax_q(learner, step.next_state)
+    td_update(learner, step.pair, step.reward + learner.gamma * future)
+
+
+@inlined
+def expected_bonus_sarsa(learner: LearnerState, step: Step) -> None:
+    """The same, where pi follows the count bonus."""
+    future = 0.0 if step.terminated else learner.q[count_bonus(learner, step.next_state)]
     td_update(learner, step.pair, step.reward + learner.gamma * future)
 
 

@@ -109,10 +109,12 @@ def lay_out(figure: Figure, panels: Panels) -> tuple[float, float]:
     for panel, ax in zip(panels.states, axes, strict=True):
         panel(ax)
     add_colour_bar(axes, panels)
-    for place, panel in enumerate(panels.curves):
+    if panels.curves:
         shape = (len(panels.curves), 1) if beside else (1, len(panels.curves))
-        panel(ax := figure.add_subplot(halves[1].subgridspec(*shape)[place]))
-        ax.set_box_aspect(0.8 if beside and shape[0] == 1 else None)
+        places = halves[1].subgridspec(*shape)
+        for place, panel in enumerate(panels.curves):
+            panel(ax := figure.add_subplot(places[place]))
+            ax.set_box_aspect(0.8 if beside and shape[0] == 1 else None)
     if panels.key:
         longest = max(len(str(each.get_label())) for each in panels.key)
         across_key = max(1, int(11 * width / (6 + longest)))

@@ -55,7 +55,10 @@ def _finite(values: Any) -> Any:
 
 def _curves(ax: Axes, curves: Curves) -> None:
     for position, line in enumerate(curves.series):
-        look, dots = _look(position), "o" * (len(line.x) <= _DOTTED_UP_TO)
+        look, dots = (
+            _look(position),
+            "o" * (max(len(each.x) for each in curves.series) <= _DOTTED_UP_TO),
+        )
         ax.plot(
             line.x, _finite(line.y), label=escaped(line.name), marker=dots, markersize=4, **look
         )
@@ -71,10 +74,16 @@ def _curves(ax: Axes, curves: Curves) -> None:
     top = y[np.isfinite(y)].max(initial=0)
     if curves.scale in ("log", "log-log") and top > 0:
         ax.set(yscale="log", **({"xscale": "log"} if curves.scale == "log-log" else {}))
-    elif curves.scale == "log with zero" and top > 0:
+    elif curves.scale == "log with zero" and top > 30 * y[y > 0].min(initial=np.inf):
         ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(top) - 3), linscale=0.4)
     if curves.scale in ("from zero", "log with zero"):
+        # A little room below, so that a line along 0 is not taken for the axis.
+        along_zero = any(
+            np.mean(np.equal(line.y, 0)) > 0.3 for line in curves.series if len(line.y)
+        )
         ax.set_ylim(bottom=0)
+        if along_zero:
+            ax.set_ylim(bottom=(ax.transScale + ax.transLimits).inverted().transform((0, -0.04))[1])
     if curves.y_range:
         ax.set_ylim(curves.y_range)
 

@@ -136,7 +136,7 @@ class AuditPresenter(Presenter[Audit]):
         """Give the loss as a share of the optimum, and of random play's where that says more."""
         relative, normalized = self.result.relative_loss, self.result.normalized_loss
         shares = [percent(relative)] * (relative < 10)
-        if normalized and not 0.5 < relative / normalized < 2:
+        if normalized and (normalized > 2 * relative or not shares):
             much = (
                 percent(normalized) + " of" if normalized < 10 else f"{number(normalized, 2)} times"
             )

@@ -282,7 +282,9 @@ def _scalars(record: Any, *leaving_out: str) -> dict[str, Any]:
 
 def _with_interval(value: float, interval: tuple[float, float]) -> str:
     low, high = (number(end, 3) for end in interval)
-    return number(value, 3) + ("" if math.isnan(interval[0]) else f" [{low}, {high}]")
+    return number(value, 3) + (
+        "" if math.isnan(interval[0]) or math.isinf(value) else f" [{low}, {high}]"
+    )
 
 
 def _ranks(ranks: Sequence[int]) -> str:

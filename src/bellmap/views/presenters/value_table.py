@@ -45,6 +45,8 @@ class TablePresenter(Presenter[ResultT]):
         positions, worths = zip(
             *((each.position, each.worth) for each in replay.frames), strict=True
         )
+        if None in worths:  # A saved run has no model to grade its snapshots by.
+            return []
         best = replay.optimal.table.start_value
         series = [
             Series("greedy policy", positions, worths),

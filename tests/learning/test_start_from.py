@@ -1,0 +1,60 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import bellmap as bm
+
+LAKE = bm.load("FrozenLake8x8-v1")
+BEST = bm.solve(LAKE)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [BEST, BEST.Q, BEST.table, {state: BEST.Q[state] for state in LAKE.states}],
+    ids=["solution", "array", "table", "mapping"],
+)
+@pytest.mark.parametrize("source", [LAKE, gym.make("FrozenLake8x8-v1")], ids=["model", "live"])
+def test_values_start_where_they_are_given(source, given):
+    run = bm.learn(source, gamma=0.99, steps=1, start_from=given)
+    assert np.count_nonzero(run.Q != BEST.Q) <= 1
+    assert np.abs(run.Q - BEST.Q).max() < 0.01
+
+
+@pytest.mark.parametrize("kind", [bm.QLearning, bm.DoubleQ, bm.ActorCritic, bm.DynaQ])
+def test_a_little_more_learning_does_not_spoil_a_solution(kind):
+    taxi = bm.load("Taxi-v4")
+    run = bm.learn(taxi, kind(), steps=3000, start_from=bm.solve(taxi))
+    assert bm.audit(taxi, run).is_near
+
+
+def test_a_run_goes_on_with_its_visits_and_its_schedule(run_cli):
+    learner = bm.QLearning(alpha=0.1, epsilon=bm.Exponential(1, 0, 0.01))
+    first = bm.learn(LAKE, learner, episodes=50)
+    bm.save(first, "first.npz")
+    second = bm.learn(LAKE, learner, episodes=50, start_from=bm.open_result("first.npz"))
+    third = bm.learn(LAKE, learner, episodes=1, start_from=second)
+    assert [second.epsilons[0], third.epsilons[0]] == pytest.approx(np.exp([-0.5, -1]))
+    assert third.visits.sum() == first.steps + second.steps + third.steps
+    assert first.episode_lengths[:3].tolist() != second.episode_lengths[:3].tolist()
+    status, printed, _ = run_cli("learn FrozenLake8x8-v1 --steps 9 --start-from first.npz --json")
+    assert (status, f'"earlier_steps": {first.steps}' in printed) == (0, True)
+
+
+def test_costs_keep_their_sign_and_states_are_matched_by_label():
+    rows = [("a", "wait", "a", 1, 3), ("a", "move", "b", 1, 4), ("b", "stay", "b", 1, 1)]
+    one, other = (bm.from_table(each, gamma=0.8, minimize=True) for each in (rows, rows[::-1]))
+    run = bm.learn(other, steps=50, start_from=bm.solve(one))
+    assert [run.value("a"), run.value("b")] == pytest.approx([8, 5])
+
+
+@pytest.mark.parametrize(
+    ("learner", "given", "cause"),
+    [
+        (None, bm.solve(bm.gridworld("SG")), "has none of the states"),
+        (None, np.zeros((3, 3)), "shape"),
+        (bm.PSRL(), BEST, "cannot start from"),
+    ],
+)
+def test_what_cannot_be_started_from(learner, given, cause):
+    with pytest.raises(bm.BellmapError, match=cause):
+        bm.learn(LAKE, learner, start_from=given)
