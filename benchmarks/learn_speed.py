@@ -64,7 +64,7 @@ def main():
             source = source_of(name)
             speed = rate(partial(work, source), steps)
             shown = f"{speed / 1e6:.1f}M" if speed > 1e6 else f"{speed / 1e3:.0f}k"
-            cells.append(f"{shown} ({speed / usual[name]:.3g}x)")
+            cells.append(f"{shown} ({speed / usual[name]:,.{int(speed < 10 * usual[name])}f}x)")
         print_row(title, *cells)
 
     def by(learner):

@@ -37,7 +37,7 @@ def learner_with(amount=0.2, alpha=0.5, seed=0):
         gamma=0.9,
         memory=None,
         scheme_memory=False,
-        rates=np.array([alpha, amount, 0.3, 0]),
+        rates=np.array([alpha, amount, 0, 0]),
         step_size_horizon=np.inf,
         prior_visits=0,
         offsets=np.array([0, 2, 4, 6]),

@@ -38,7 +38,7 @@ class Defaults:
         if strategy == "softmax":
             return Linear(0.3, 0.1) if falls else 1.0
         if strategy == "count-bonus":
-            return Linear(100, 0) if falls else 100.0
+            return 0.5 if falls else 100.0
         return 0.2 if strategy == "deep" and not falls else self.epsilon
 
 

@@ -69,7 +69,12 @@ class Recipe:
 
     @property
     def _exploring_share(self) -> Schedule:
-        return self.learner.defaults.exploring_share or FADING_SHARE
+        learner = self.learner
+        if learner.strategy == "deep":
+            return learner.defaults.exploring_share or FADING_SHARE
+        # A learner that values its own exploration gets a small bonus, which alone finds little.
+        is_small = learner.strategy == "count-bonus" and learner.bonus is None
+        return FADING_SHARE if is_small and isinstance(learner.defaults.epsilon, Linear) else 0.0
 
     def step_sizes(self, steps_per_ending: float = math.inf) -> dict[str, Any]:
         """Return the fields of `LearnerState` that make the step size shrink."""
@@ -162,10 +167,10 @@ class Recipe:
         if learner.amount_name != "epsilon" and getattr(learner, learner.amount_name) is None:
             amount = f"{amount} x the spread of the state's Q"
         found |= {learner.amount_name: amount, "exploration": learner.strategy}
-        if learner.strategy == "deep":
-            share = self._exploring_share
+        if share := self._exploring_share:
             fading = f"{share} over {SHARE_FADES_IN:.0%} of the budget"
             found["exploring_share"] = share if isinstance(share, float) else fading
+        if learner.strategy == "deep":
             found |= {"novelty_alpha": novelty.STEP_SIZE, "novelty_gamma": novelty.DISCOUNT}
         found["initial_value"] = learner.initial_value or 0.0
         found = {name: value for name, value in found.items() if name not in learner.lacks}

@@ -9,6 +9,7 @@ from bellmap._util.jit import inlined
 from bellmap._util.sampling import draw as draw_entry
 from bellmap.learning.rules.learner_state import (
     EXPLORATION,
+    EXPLORING_SHARE,
     LearnerState,
     epsilon,
     is_legal,
@@ -142,9 +143,14 @@ def softmax_q(learner: LearnerState, state: int) -> float:
 
 @inlined
 def count_bonus(learner: LearnerState, state: int) -> int:
-    """Maximise Q(state, a) + bonus / sqrt(visits), trying each action once first."""
+    """Maximise Q(state, a) + bonus / sqrt(visits), trying each action once first.
+
+    Any exploring share of the steps is played at random instead.
+    """
     bonus, pairs = _amount(learner, state), pairs_of(learner, state)
     found = random_pair(learner, state)
+    if learner.rates[EXPLORING_SHARE] and uniform(learner) < learner.rates[EXPLORING_SHARE]:
+        return found
     best, count, offset = -np.inf, pairs.stop - pairs.start, found - pairs.start
     for turn in range(count):
         # Starting at a random action breaks ties.
