@@ -11,6 +11,7 @@ from bellmap._util.errors import BellmapError
 from bellmap.learning.envs.observations import binned, finite_labels, is_whole, size_of
 from bellmap.learning.learner import Job
 from bellmap.model.labels import Label, Labels
+from bellmap.model.limits import MAX_STATES
 from bellmap.model.mdp import MDP
 from bellmap.model.observed import ObservedLabels, as_label
 
@@ -126,7 +127,8 @@ def numbering_of(job: Job) -> Numbering:
             return Listed(binned(env, job.bins))
         if job.bins is not None:
             raise BellmapError(f"bins are for Box observations, but these are {space}")
-        if size_of(space) <= _MOST_LISTED:
+        # People index a table by a Discrete observation, so its rows keep that order if they can.
+        if size_of(space) <= (MAX_STATES if isinstance(space, spaces.Discrete) else _MOST_LISTED):
             return Listed(finite_labels(space, "observations"))
         _refuse_continuous(space)
     elif job.bins is not None:
