@@ -6,6 +6,9 @@ from .analysis.audit import audit as audit
 from .analysis.comparing.compare import compare as compare
 from .analysis.comparing.methods import compare_methods as compare_methods
 from .analysis.conformance import check_learner as check_learner
+from .analysis.explain import explain as explain
+from .analysis.rule_lists.rules import rules as rules
+from .analysis.sensitivity import sensitivity as sensitivity
 from .analysis.simulate import simulate as simulate
 from .catalog.load import load as load
 from .deep.dqn import DQN as DQN
@@ -33,7 +36,10 @@ from .planning.solve import solve as solve
 from .results.audit import Audit as Audit
 from .results.comparison import Comparison as Comparison
 from .results.comparison import MethodComparison as MethodComparison
+from .results.explanation import Explanation as Explanation
+from .results.rules import Rules as Rules
 from .results.run import Run as Run
+from .results.sensitivity import Sensitivity as Sensitivity
 from .results.simulation import Simulation as Simulation
 from .results.solution import Solution as Solution
 from .results.value_table import ValueTable as ValueTable

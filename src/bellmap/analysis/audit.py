@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from bellmap._util.arrays import Flags, Floats
 from bellmap._util.errors import BellmapError, naming_file
 from bellmap.analysis.action_order import order_note, refuse_likelier_order
 from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of, optimum_of, shortfalls, uniform_value_of
+from bellmap.analysis.loss_parts import loss_parts
 from bellmap.analysis.success import success_of
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.evaluate import evaluate
@@ -90,8 +92,17 @@ def _graded(mdp: MDP, policy: Policy, run: Run | None) -> Audit:
         run=run,
         stage_regret=stage_regret,
         note=order_note(mdp, policy),
-        uniform_value=_uniform_value(mdp, policy, played) if loss else None,
+        known_uniform_value=partial(_uniform_value, mdp, policy, played) if loss else None,
+        known_parts=partial(_parts, mdp, optimal, policy, stage_regret)
+        if loss
+        else np.zeros((1, mdp.n_states)),
     )
+
+
+def _parts(mdp: MDP, optimal: Solution, policy: Policy, regret: Floats | None) -> Floats | None:
+    with contextlib.suppress(ArithmeticError):
+        return loss_parts(mdp, optimal, policy, regret).parts
+    return None
 
 
 def _uniform_value(mdp: MDP, policy: Policy, played: Solution) -> float | None:

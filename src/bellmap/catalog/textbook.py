@@ -141,7 +141,8 @@ def car_rental() -> MDP:
     reward = 10 * (first_rentals[a] + second_rentals[b]) - 2 * np.abs(moved)
     mdp = from_pairs(chances, reward, state, moved, labels=lots, gamma=0.9)
     names = "cars at the first lot", "cars at the second lot"
-    return mdp.displayed(chart=pair_chart(mdp.states, *names, range(21), range(21)))
+    chart = pair_chart(mdp.states, *names, range(21), range(21))
+    return mdp.displayed(chart=chart, known_names=("first lot", "second lot"))
 
 
 def river_swim(n: int = 6) -> MDP:

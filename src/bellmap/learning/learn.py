@@ -1,12 +1,15 @@
 """`learn`: train a learner on a model or on a live environment."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from bellmap.learning.learner import BinsLike, Learner
 from bellmap.learning.request import check_fit, job_of, learner_of
 from bellmap.model.mdp import MDP
+from bellmap.results.occupancy import Occupancy
 from bellmap.results.run import Run
+from bellmap.results.value_table import ValueTable
 
 if TYPE_CHECKING:
     from bellmap.sources.gym.environment import Env
@@ -66,4 +69,10 @@ def learn(
         from bellmap.planning.solve import check_total  # This loads SciPy.
 
         check_total(job.source)
-    return learner.train(job)
+    return dataclasses.replace(learner.train(job), known_occupancy=_occupancy_of)
+
+
+def _occupancy_of(table: ValueTable) -> Occupancy | None:
+    from bellmap.planning.occupancy import occupancy_if_cheap
+
+    return occupancy_if_cheap(table)

@@ -2,9 +2,10 @@
 
 import dataclasses
 import hashlib
+import importlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
@@ -54,6 +55,10 @@ class MDP:
     """What each state is worth when the horizon runs out; 0 unless given."""
     path: Path | None = None
     """The file that the model was read from, which no output may replace."""
+    remake: "partial[MDP] | None" = None
+    """For a map: makes it again, with its options as keywords."""
+    environment: Callable[..., Any] | None = None
+    """For a Gymnasium id: makes the environment, given a `render_mode`."""
 
     @property
     def states(self) -> Labels:
@@ -139,7 +144,7 @@ class MDP:
         return dataclasses.replace(self, **changes)
 
     def displayed(self, **appearance: Any) -> "MDP":
-        """Return the model with another `layout`, `chart`, `action_names` or `observed_as`."""
+        """Return the model with other fields of its space, such as `layout` or `action_names`."""
         return dataclasses.replace(self, space=dataclasses.replace(self.space, **appearance))
 
     @cached_property
@@ -165,6 +170,10 @@ class MDP:
         ):
             digest.update(np.ascontiguousarray(array, dtype).data)
         return digest.hexdigest()
+
+    def _repr_html_(self) -> Any:
+        # Notebooks ask the model itself, which lies below the views and cannot import them.
+        return importlib.import_module("bellmap.views.notebook").html_of(self)
 
     def __repr__(self) -> str:
         return (

@@ -1,6 +1,6 @@
 """The states of a model and the actions open in each, without its dynamics."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,9 +9,13 @@ import numpy as np
 from bellmap._util.arrays import Flags, Floats, Ints, frozen, owners
 from bellmap._util.errors import BellmapError
 from bellmap._util.spelling import in_prose, printed
+from bellmap.model import variables
 from bellmap.model.labels import Label, Labels
 from bellmap.model.layout import Chart, Layout, direction_named
 from bellmap.model.limits import MAX_DENSE_ENTRIES
+from bellmap.model.variables import Variable
+
+_MOST_NAMED = 6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +36,25 @@ class Space:
     """How to draw states that have no map."""
     observed_as: Mapping[Label, Label] = field(default_factory=dict)
     """For states that the environment does not tell apart from another: that observation."""
+    known_names: tuple[str, ...] | None = None
+    """What the states' variables are called, where their labels do not say."""
+    decoded: Labels | None = None
+    """For states that are numbers which encode several variables: each as a tuple."""
+
+    @cached_property
+    def variable_names(self) -> tuple[str, ...] | None:
+        """What the states' variables are called, if they have names."""
+        return self.known_names or variables.names_in(self.states)
+
+    @cached_property
+    def variables(self) -> Sequence[Variable]:
+        """The parts of each state, or else the whole of it as one."""
+        if self.layout and not self.variable_names:
+            return variables.of_map(self.layout)
+        labels: Sequence[Label] = self.decoded or self.states
+        if self.observed_as:
+            labels = [self.observed_as.get(state, state) for state in labels]
+        return variables.of_labels(labels, self.variable_names)
 
     @property
     def n_pairs(self) -> int:
@@ -55,6 +78,28 @@ class Space:
     def action_name(self, action: int) -> str:
         """Return the display name of the action at position `action`."""
         return self.action_names[action] if self.action_names else printed(self.actions[action])
+
+    def state_names(self, states: Ints) -> list[str]:
+        """Name the states at some positions, by their variables or with their cell if that helps."""
+        labels, layout = self.states.at(states), self.layout
+        names = list(map(in_prose, labels))
+        if self.variable_names and len(self.variables) <= _MOST_NAMED:
+            for at, state in enumerate(states.tolist()):
+                parts = [
+                    (each.name, each.values[each.codes[state]])
+                    for each in self.variables
+                    if each.codes[state] >= 0
+                ]
+                if parts and labels[at] not in self.observed_as:
+                    text = ", ".join(f"{name} {in_prose(value)}" for name, value in parts)
+                    names[at] = f"{names[at]}: {text}" if self.decoded else text
+        elif layout and layout.shape[0] > 1 and not isinstance(self.states[0], tuple):
+            cells = layout.cell_of[states].tolist()
+            names = [
+                f"{name} at {in_prose(tuple(cell))}"
+                for name, cell in zip(names, cells, strict=True)
+            ]
+        return names
 
     def find_action(self, action: Label) -> int | None:
         """Return the position of an action given by its label or its display name."""

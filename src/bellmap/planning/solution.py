@@ -12,6 +12,7 @@ from bellmap._util.spelling import in_prose, infinity
 from bellmap.model.mdp import MDP
 from bellmap.planning.answer import Answer
 from bellmap.planning.objectives.total import NoTotalError
+from bellmap.planning.occupancy import occupancy_if_cheap
 from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
 from bellmap.results.solution import Solution
@@ -63,6 +64,7 @@ def solution_of(
         note,
         tracker.residuals,
         answer.errors,
+        known_occupancy=occupancy_if_cheap,
     )
 
 

@@ -2,12 +2,17 @@
 
 import dataclasses
 
+import numpy as np
+
 from bellmap._util import lazy_jit
+from bellmap._util.arrays import Floats
 from bellmap._util.errors import BellmapError, require_count, suggestion
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP, require_model
+from bellmap.planning.methods.auto import by_components
 from bellmap.planning.methods.linear_program import LinearProgramError
 from bellmap.planning.methods.table import METHODS
+from bellmap.planning.objectives.discounted import solve_discounted
 from bellmap.planning.objectives.drivers import DRIVERS
 from bellmap.planning.objectives.partial import as_they_stand, iterate
 from bellmap.planning.objectives.total import Reduction
@@ -54,6 +59,25 @@ def solve(
                 note = "; ".join(filter(None, notes))
                 answer = dataclasses.replace(answer, note=note, correction=0.0)
     return solution_of(mdp, answer, driver.own_method or method, tol, tracker)
+
+
+def solve_from(mdp: MDP, earlier: Solution | None, tol: Tolerance) -> Solution:
+    """Solve a model that is much like the one solved `earlier`, going on from those values.
+
+    Only the engine for discounted reward can start from any values at all.
+    """
+    if earlier is None or mdp.objective.kind != "discounted" or not np.isfinite(earlier.V).all():
+        return solve(mdp, tol=tol)
+    lazy_jit.count_job()
+    problem, tracker = Problem.of(mdp), Tracker()
+
+    def going_on(problem: Problem, target: float, tracker: Tracker) -> Floats:
+        first = earlier.objective.sign * earlier.V
+        return by_components(problem, 0.8 * target * (1 - problem.gamma), tracker, values=first)
+
+    with explaining_failures(mdp):
+        answer = solve_discounted(problem, going_on, tol.aim_for(problem), tracker)
+    return solution_of(mdp, answer, "auto", tol, tracker)
 
 
 def methods_for(mdp: MDP) -> tuple[str, ...]:

@@ -1,7 +1,9 @@
 """What `audit` returns."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -77,8 +79,25 @@ class Audit(Reportable):
     """Under a horizon, stages x states: `regret` at each stage, of which that is the largest."""
     note: str | None = None
     """How columns or numbers that named no action were read."""
-    uniform_value: float | None = None
-    """What the start is worth under uniformly random play; None where nothing is lost."""
+    known_uniform_value: float | Callable[[], float | None] | None = None
+    known_parts: Floats | Callable[[], Floats | None] | None = None
+    """These two may be functions, so that they cost nothing until they are wanted."""
+
+    @cached_property
+    def uniform_value(self) -> float | None:
+        """What the start is worth under uniformly random play; None where nothing is lost."""
+        known = self.known_uniform_value
+        return known() if callable(known) else known
+
+    @cached_property
+    def parts(self) -> Floats | None:
+        """`loss_by_state`, in a row for each stage if there is a horizon and a loss."""
+        return self.known_parts() if callable(self.known_parts) else self.known_parts
+
+    @property
+    def loss_by_state(self) -> Floats | None:
+        """Per state: the policy's discounted visits x its regret. These add up to `loss`."""
+        return None if self.parts is None else np.asarray(self.parts.sum(axis=0))
 
     @property
     def optimal_value(self) -> float:
@@ -127,14 +146,22 @@ class Audit(Reportable):
         if self.stage_regret is not None:
             regret = self.stage_regret[rows.stage, rows.state]
             wrong = regret > 0
-        return rows.policy_columns() | {
-            "value": rows.worth_in(self.played.table),
-            "optimal_action": rows.actions_in(optimal),
-            "optimal_value": rows.worth_in(optimal),
-            "wrong": wrong.tolist(),
-            "regret": regret.tolist(),
-            "never_ends": self.endless[rows.state].tolist(),
-        }
+        further = rows.further_columns(self.played.occupancy)
+        if (parts := self.parts) is not None:
+            own = parts[np.minimum(rows.stage, len(parts) - 1), rows.state]
+            further = {"loss": rows.shared_out(own)} | further
+        return (
+            rows.policy_columns()
+            | {
+                "value": rows.worth_in(self.played.table),
+                "optimal_action": rows.actions_in(optimal),
+                "optimal_value": rows.worth_in(optimal),
+                "wrong": wrong.tolist(),
+                "regret": regret.tolist(),
+                "never_ends": self.endless[rows.state].tolist(),
+            }
+            | further
+        )
 
     def __repr__(self) -> str:
         return (

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bellmap._util.arrays import Ints
+from bellmap._util.arrays import Floats, Ints
 from bellmap.model.labels import Label
+from bellmap.results.occupancy import Occupancy
 from bellmap.results.value_table import ValueTable
 
 if TYPE_CHECKING:
@@ -52,6 +53,26 @@ class Rows:
             columns["probability"] = np.append(table.weights, 1)[self.pair].tolist()
         return columns
 
+    def further_columns(self, occupancy: Occupancy | None) -> Columns:
+        """Return each row's share of the time, and its state's variables if they have names."""
+        columns, space = {}, self.table.space
+        if occupancy and occupancy.stages is not None:
+            columns["time_share"] = self.shared_out(occupancy.stages[self.stage, self.state])
+        elif occupancy:
+            columns["time_share"] = self.shared_out(occupancy.by_state(space)[self.state])
+        for variable in space.variables if space.variable_names else ():
+            columns[f"[{variable.name}]"] = _picked(
+                [*variable.values, None], variable.codes[self.state]
+            )
+        return columns
+
+    def shared_out(self, amounts: Floats) -> list[float]:
+        """Split each state's amount among the rows of the actions that it mixes."""
+        weights = self.table.weights
+        return list(
+            (amounts if weights is None else amounts * np.append(weights, 1)[self.pair]).tolist()
+        )
+
     def actions_in(self, table: ValueTable) -> list[Label]:
         """Return what another table over the same states plays in each row."""
         stages = table.stages
@@ -71,12 +92,13 @@ class Rows:
         return list(found.tolist())
 
 
-def table_columns(table: ValueTable) -> Columns:
+def table_columns(table: ValueTable, occupancy: Occupancy | None = None) -> Columns:
     """Return the policy and the values; and for the first stage, the ties and Q-values."""
     rows = Rows.of(table)
     columns = rows.policy_columns() | {"value": rows.worth_in(table, gain=False)}
     first = np.where(rows.stage == 0, rows.state, -1)
-    return columns | {name: _picked([*each, None], first) for name, each in _details(table).items()}
+    columns |= {name: _picked([*each, None], first) for name, each in _details(table).items()}
+    return columns | rows.further_columns(occupancy)
 
 
 def _picked(items: list[Any], positions: Ints) -> list[Any]:

@@ -2,13 +2,16 @@
 
 import importlib
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from bellmap._util.arrays import Floats
 from bellmap.model.labels import Label, Labels
 from bellmap.model.objective import Objective
 from bellmap.results.columns import Columns, as_frame, table_columns
+from bellmap.results.occupancy import Occupancy
 from bellmap.results.value_table import ValueTable
 
 if TYPE_CHECKING:
@@ -36,6 +39,16 @@ class Result(Reportable):
     """A value table, with its most used parts brought to the surface."""
 
     table: ValueTable
+    known_occupancy: Occupancy | Callable[[ValueTable], Occupancy | None] | None = field(
+        default=None, kw_only=True
+    )
+    """It may be a function of the table, so that it costs nothing until it is wanted."""
+
+    @cached_property
+    def occupancy(self) -> Occupancy | None:
+        """Where the policy spends its time; None without a model, or past 500,000 states."""
+        known = self.known_occupancy
+        return known(self.table) if callable(known) else known
 
     @property
     def states(self) -> Labels:
@@ -93,5 +106,5 @@ class Result(Reportable):
         return self.table.best_actions(state)
 
     def columns(self) -> Columns:
-        """Return each state's action, value, tied actions and Q-values, by name."""
-        return table_columns(self.table)
+        """Return each state's action, value, tied actions, Q-values and share of time, by name."""
+        return table_columns(self.table, self.occupancy)

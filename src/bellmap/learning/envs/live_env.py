@@ -1,6 +1,5 @@
 """A live environment as every learner meets it, tabular or deep."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from bellmap.learning.envs.observations import as_sent, finite_labels
 from bellmap.learning.learner import Job
 from bellmap.learning.streams import Stream
 from bellmap.model.limits import MAX_DENSE_ENTRIES
-from bellmap.model.observed import ObservedLabels
 from bellmap.model.space import Space
 from bellmap.results.value_table import Scope
 from bellmap.sources.gym import environment
@@ -84,9 +82,6 @@ class LiveEnv:
         assert self.states is not None
         env, legal, states = self.env, self.playable(), self.states.labels()
         pairs = frozen(offsets_of(legal.sum(axis=1))), frozen(np.nonzero(legal)[1].astype(np.int32))
-        space = Space(states, self.actions, *pairs, action_names=environment.action_names(env))
-        if not isinstance(states, ObservedLabels):
-            layout, chart = environment.layout_of(env), environment.chart_of(env, states)
-            space = dataclasses.replace(space, layout=layout, chart=chart)
+        space = Space(states, self.actions, *pairs, **environment.appearance_of(env, states))
         starts = self.starts[: len(states)] + (not self.starts[: len(states)].any())
         return Scope(space, self.objective, starts / max(starts.sum(), 1), self.name)

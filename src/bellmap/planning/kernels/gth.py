@@ -27,6 +27,15 @@ class _Factor(NamedTuple):
     leaked: Floats
 
 
+class _Steps(NamedTuple):
+    """How row i was made: weight x each earlier row was added, and the sum divided by a pivot."""
+
+    ends: Ints
+    column: Ints
+    weight: Floats
+    pivot: Floats
+
+
 class _Row(NamedTuple):
     """The row being reduced: its weight in each column, and the columns that have any."""
 
@@ -44,14 +53,7 @@ def eliminate(moves: Moves, leak: Floats, paid: Floats, values: Floats, effort: 
     order, ends = strong_components(moves, n + 1)
     place, member = np.empty(n, np.int32), np.empty(n, np.uint32)
     room = min(effort, _MOST_FILL, n * n // 2) + n
-    factor = _Factor(
-        np.zeros(n + 1, np.uint32),
-        np.empty(room, np.uint32),
-        np.empty(room),
-        np.empty(n),
-        np.empty(n),
-    )
-    row = _Row(np.zeros(n), np.empty(n + 1, np.uint32))
+    factor, row = _workspace(n, room)
     for state in range(n):
         place[state] = _UNPLACED
     begin = 0
@@ -61,7 +63,7 @@ def eliminate(moves: Moves, leak: Floats, paid: Floats, values: Floats, effort: 
         for at in range(size):
             total, out, count = _load(moves, member[at], place, values, row)
             left -= _reduce(
-                factor, row, at, count, total + paid[member[at]], out + leak[member[at]]
+                factor, None, row, at, count, total + paid[member[at]], out + leak[member[at]]
             )
             if left < 0 or factor.ends[at + 1] > room - n or not factor.leaked[at] >= 0:
                 return -1
@@ -71,6 +73,60 @@ def eliminate(moves: Moves, leak: Floats, paid: Floats, values: Floats, effort: 
                 total += factor.weight[held] * values[member[factor.column[held]]]
             values[member[at]], place[member[at]] = total, _SOLVED
     return effort - left
+
+
+@allocating_kernel
+def eliminate_transposed(moves: Moves, leak: Floats, flow: Floats, effort: int) -> bool:
+    """Replace b in `flow` by the solution of x = b + x W, unless `effort` is not enough."""
+    n, left = len(leak), effort
+    order, ends = strong_components(moves, n + 1)
+    place, member = np.full(n, _SOLVED, np.int32), np.empty(n, np.uint32)
+    room = min(effort, _MOST_FILL, n * n // 2) + n
+    factor, row = _workspace(n, room)
+    steps = _Steps(
+        np.zeros(n + 1, np.uint32), np.empty(room, np.uint32), np.empty(room), np.empty(n)
+    )
+    for block in range(len(ends) - 1, -1, -1):
+        begin, end = signed(ends[block - 1]) if block else 0, signed(ends[block])
+        for state in order[begin:end]:
+            place[state] = _UNPLACED
+        _number(moves, order[end - 1], end - begin, place, member)
+        for at in range(end - begin):
+            _, out, count = _load(moves, member[at], place, leak, row)
+            steps.ends[at + 1] = steps.ends[at]
+            left -= _reduce(factor, steps, row, at, count, 0.0, out + leak[member[at]])
+            is_full = max(factor.ends[at + 1], steps.ends[at + 1]) > room - n
+            if left < 0 or is_full or not steps.pivot[at] > 0:
+                return False
+        _pass_on(moves, factor, steps, member[: end - begin], place, flow)
+    return True
+
+
+@allocating_kernel
+def _workspace(n: int, room: int) -> tuple[_Factor, _Row]:
+    columns, weights = np.empty(room, np.uint32), np.empty(room)
+    factor = _Factor(np.zeros(n + 1, np.uint32), columns, weights, np.empty(n), np.empty(n))
+    return factor, _Row(np.zeros(n), np.empty(n + 1, np.uint32))
+
+
+@inlined
+def _pass_on(
+    moves: Moves, factor: _Factor, steps: _Steps, member: Ints, place: Ints, flow: Floats
+) -> None:
+    """Solve one component by its two factors, and add what leaves it to its successors."""
+    for at in range(len(member)):
+        for held in range(factor.ends[at], factor.ends[at + 1]):
+            flow[member[factor.column[held]]] += flow[member[at]] * factor.weight[held]
+    for at in range(len(member) - 1, -1, -1):
+        state = member[at]
+        flow[state] /= steps.pivot[at]
+        for held in range(steps.ends[at], steps.ends[at + 1]):
+            flow[member[steps.column[held]]] += flow[state] * steps.weight[held]
+        for entry in range(moves.first[state], moves.stop[state]):
+            if place[moves.column[entry]] == _SOLVED:
+                flow[moves.column[entry]] += flow[state] * moves.weight[entry]
+    for state in member:
+        place[state] = _SOLVED
 
 
 @inlined
@@ -109,7 +165,9 @@ def _load(
 
 
 @inlined
-def _reduce(factor: _Factor, row: _Row, at: int, count: int, total: float, out: float) -> int:
+def _reduce(
+    factor: _Factor, steps: _Steps | None, row: _Row, at: int, count: int, total: float, out: float
+) -> int:
     """Substitute every earlier row into row `at`, and keep it; return the operations made."""
     operations = 1
     while count:
@@ -123,6 +181,9 @@ def _reduce(factor: _Factor, row: _Row, at: int, count: int, total: float, out: 
         row.touched[slot], count = row.touched[count - 1], count - 1
         operations += count + 4
         if earlier < at:
+            if steps is not None:
+                steps.column[steps.ends[at + 1]], steps.weight[steps.ends[at + 1]] = earlier, share
+                steps.ends[at + 1] += 1
             total += share * factor.earned[earlier]
             out += share * factor.leaked[earlier]
             for held in range(factor.ends[earlier], factor.ends[earlier + 1]):
@@ -130,6 +191,8 @@ def _reduce(factor: _Factor, row: _Row, at: int, count: int, total: float, out: 
     pivot = out
     for slot in range(count):
         pivot += row.weight[row.touched[slot]]
+    if steps is not None:
+        steps.pivot[at] = pivot
     factor.earned[at], factor.leaked[at] = total / pivot, out / pivot
     factor.ends[at + 1] = factor.ends[at] + count
     for slot in range(count):

@@ -16,7 +16,7 @@ from bellmap.planning.kernels.gth import eliminate
 from bellmap.planning.kernels.krylov import bicgstab
 from bellmap.planning.problem import Problem
 
-_EFFORT_PER_ENTRY, _LEAST_EFFORT, _MOST_EFFORT = 40, 50_000, 300_000_000
+_EFFORT_PER_ENTRY, _LEAST_EFFORT, MOST_EFFORT = 40, 50_000, 300_000_000
 _KRYLOV_STEPS, _MOST_REFINEMENTS, _ACCURATE = 200, 4, 1e-13
 # With this few states, even dense LU factors are affordable.
 _FEW_STATES = 2500
@@ -111,7 +111,7 @@ class PolicyEquations:
         solve, is_accurate = self._factors
         if not is_accurate:
             lazy_jit.compile_from_now()
-            if (found := self._eliminated(paid, _MOST_EFFORT)) is not None:
+            if (found := self._eliminated(paid, MOST_EFFORT)) is not None:
                 return found
         return solve(paid)
 
@@ -127,7 +127,7 @@ class PolicyEquations:
         )
 
     @cached_property
-    def _factors(self) -> tuple[Callable[[Floats], Floats], bool]:
+    def _factors(self) -> tuple[Callable[..., Floats], bool]:
         from scipy.sparse import eye_array
         from scipy.sparse.linalg import splu
 

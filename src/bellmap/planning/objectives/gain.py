@@ -37,7 +37,7 @@ def gain_and_bias(problem: Problem, chosen: Ints) -> LongRun:
     """
     chain = problem.induced_chain(chosen)
     component, _ = maximal_end_components(chain, np.ones(chain.n_pairs, bool))
-    homes = _busiest(chain, component)
+    homes = busiest(chain, component)
     is_home = np.isin(np.arange(chain.n_states), homes)
     cut = dataclasses.replace(
         chain,
@@ -84,12 +84,12 @@ def gain_ceiling(problem: Problem, found: Advantages, target: float, tracker: Tr
     return np.asarray((settled.values + settled.errors)[quotient.state_of])
 
 
-def _busiest(chain: Problem, component: Ints) -> Ints:
+def busiest(chain: Problem, component: Ints, steps: int = _MIXING_STEPS) -> Ints:
     """Return a much-visited state of each class: trips from a rare one are too long to sum."""
     members, place = np.flatnonzero(component >= 0), np.cumsum(component >= 0) - 1
     closed = chain.rebuilt(np.arange(len(members) + 1), chain.pair_offsets[members], place)
     visits, source = np.ones(len(members)), owners(closed.offsets)
-    for _ in range(min(_MIXING_STEPS, _MIXING_WORK // (closed.n_entries + 1))):
+    for _ in range(min(steps, _MIXING_WORK // (closed.n_entries + 1))):
         visits = (
             visits
             + np.bincount(closed.next_state, closed.probability * visits[source], len(visits))

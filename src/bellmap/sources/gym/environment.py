@@ -12,6 +12,8 @@ from bellmap._util.errors import BellmapError
 from bellmap.model.labels import Labels
 from bellmap.model.layout import DIRECTIONS, Chart, Layout, Mark
 from bellmap.model.limits import MAX_REWARD
+from bellmap.model.observed import ObservedLabels
+from bellmap.model.product import Product
 from bellmap.sources.charts import blackjack_chart, taxi_chart
 
 Env = gymnasium.Env[Any, Any]
@@ -24,6 +26,12 @@ _ACTION_NAMES = {
     classic_control.CartPoleEnv: ("left", "right"),
     classic_control.MountainCarEnv: ("left", "coast", "right"),
     classic_control.AcrobotEnv: ("torque -1", "torque 0", "torque +1"),
+}
+_VARIABLES = {
+    toy_text.TaxiEnv: ("row", "col", "passenger", "destination"),
+    toy_text.BlackjackEnv: ("total", "dealer", "usable ace"),
+    classic_control.CartPoleEnv: ("position", "velocity", "angle", "angular velocity"),
+    classic_control.MountainCarEnv: ("position", "velocity"),
 }
 _RELABELLING = gymnasium.ObservationWrapper, gymnasium.ActionWrapper
 
@@ -83,6 +91,22 @@ def chart_of(env: Env, states: Labels) -> Chart | None:
     if isinstance(base, toy_text.BlackjackEnv):
         return blackjack_chart(states)
     return taxi_chart() if isinstance(base, toy_text.TaxiEnv) and len(states) == 500 else None
+
+
+def appearance_of(env: Env, states: Labels) -> dict[str, Any]:
+    """Return the fields of a `Space` that say how to show an environment's states and actions."""
+    found: dict[str, Any] = {"action_names": action_names(env)}
+    space, base = env.observation_space, stock_base(env)
+    if isinstance(states, ObservedLabels):
+        is_dict = isinstance(space, gymnasium.spaces.Dict) and not states.function
+        return found | {"known_names": tuple(sorted(map(str, space))) if is_dict else None}  # type: ignore[call-overload]
+    names = next((each for kind, each in _VARIABLES.items() if isinstance(base, kind)), None)
+    found |= {"layout": layout_of(env), "chart": (chart := chart_of(env, states))}
+    if isinstance(base, toy_text.TaxiEnv):
+        stands = ["red", "green", "yellow", "blue"]
+        decoded = Product([range(5), range(5), [*stands, "in taxi"], stands])
+        return found | ({"known_names": names, "decoded": decoded} if chart else {})
+    return found | {"known_names": names}
 
 
 class Masks:

@@ -1,6 +1,8 @@
 """Reading a Gymnasium-style `P[state][action]` list of outcomes."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Unpack
 
 import gymnasium
@@ -21,8 +23,7 @@ from bellmap.sources.gym.adapter import ModelEnv
 from bellmap.sources.gym.blackjack import NATURAL, blackjack
 from bellmap.sources.gym.environment import (
     Env,
-    action_names,
-    chart_of,
+    appearance_of,
     env_name,
     layout_of,
     step_limit_of,
@@ -72,10 +73,10 @@ def from_gymnasium(
         layout=layout_of(env),
         name=env_name(env),
     )
-    mdp = mdp.displayed(
-        action_names=action_names(env), chart=chart_of(env, mdp.states), observed_as=aliases
-    )
+    mdp = mdp.displayed(**appearance_of(env, mdp.states), observed_as=aliases)
     trust.check_by_play(env, mdp, own_start=start is None)
+    if (spec := base.spec) and type(base).__module__.startswith("gymnasium."):
+        mdp = dataclasses.replace(mdp, environment=partial(gymnasium.make, spec))
     return mdp.replace(step_limit=step_limit_of(env))
 
 

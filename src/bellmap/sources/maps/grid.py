@@ -3,7 +3,8 @@
 import dataclasses
 import os
 from collections.abc import Sequence
-from typing import Unpack
+from functools import partial
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -65,6 +66,8 @@ def gridworld(
     }
     settings = DEFAULTS | own_settings | {k: v for k, v in given.items() if v is not None}
     goal = Objective.of(settings.pop("gamma"), **objective)
+    options: dict[str, Any] = {"legend": legend, **settings}
+    remake = partial(gridworld, text, **options)
     slip = require_probability("slip", settings.pop("slip"))
     tiles = make_tiles({**own_legend, **(legend or {})}, **settings)
     rows = read_rows(lines, tiles)
@@ -85,7 +88,7 @@ def gridworld(
             [tiles[each].reward if tiles[each].own_reward else np.nan for each in characters]
         )
         layout = dataclasses.replace(layout, own_rewards=frozen(own[tile_at]))
-    return build(
+    mdp = build(
         _moves(layout, rewards, slip),
         goal,
         start=starts / starts.sum() if starts.any() else None,
@@ -94,6 +97,7 @@ def gridworld(
         name="grid world",
         path=path,
     )
+    return dataclasses.replace(mdp, remake=remake)
 
 
 def grid_layout(marks: Ints) -> Layout:

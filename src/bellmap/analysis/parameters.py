@@ -1,0 +1,89 @@
+"""Reading which parameter of a model is to vary, and over what."""
+
+import dataclasses
+import inspect
+import numbers
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from bellmap._util.errors import BellmapError, require_number, suggestion
+from bellmap.model.mdp import MDP, require_model
+
+
+@dataclass(frozen=True)
+class Family:
+    """Models that differ in one number."""
+
+    parameter: str
+    make: Callable[[float], MDP]
+    today: float | None
+    values: list[float]
+    """The two ends of the range; or every value, if it takes no others."""
+    is_discrete: bool
+
+
+def family_of(source: Any, between: Any, ranges: dict[str, Any]) -> Family:
+    """Validate the arguments of `sensitivity`."""
+    ranges = {name: each for name, each in ranges.items() if each is not None}
+    if len(ranges) + (between is not None) != 1:
+        raise BellmapError("give one range, such as gamma=(0.5, 0.99), or for a function between=")
+    name, given = ranges.popitem() if ranges else (None, between)
+    make: Callable[[float], MDP]
+    if callable(source):
+        name, make, today = _of_function(source, name)
+    else:
+        require_model(source, "sensitivity")
+        if name is None:
+            raise BellmapError(
+                "between is for a function; for a model, name it, as in gamma=(0.5, 0.99)"
+            )
+        make, today = _of_model(source, name)
+    values, is_discrete = _values(name, given)
+    return Family(name, make, today, values, is_discrete)
+
+
+def _of_function(
+    function: Any, name: str | None
+) -> tuple[str, Callable[[float], MDP], float | None]:
+    parameters = inspect.signature(function).parameters
+    own = parameters.get(name) if name else next(iter(parameters.values()), None)
+    if own is None:
+        raise BellmapError(
+            f"the function has no parameter {name or 'to vary'}{suggestion(name or '', parameters)}"
+        )
+    today = float(own.default) if isinstance(own.default, numbers.Real) else None
+    return own.name, (lambda value: function(**{own.name: value})) if name else function, today
+
+
+def _of_model(mdp: MDP, name: str) -> tuple[Callable[[float], MDP], float | None]:
+    if name == "gamma":
+        return partial(_with_gamma, mdp), None if mdp.objective.average else mdp.gamma
+    remake = mdp.remake
+    options = [each for each in remake.keywords if each != "legend"] if remake else []
+    if remake is None or name not in options:
+        raise BellmapError(
+            f"{mdp.name} has no parameter {name}{suggestion(name, ['gamma', *options])}; vary "
+            f"{' or '.join(['gamma', *options])}, or give a function that makes the model"
+        )
+
+    def make(value: float) -> MDP:
+        return dataclasses.replace(mdp, dynamics=remake(**{name: value}).dynamics)
+
+    return make, float(remake.keywords[name])
+
+
+def _with_gamma(mdp: MDP, gamma: float) -> MDP:
+    return mdp.replace(gamma=gamma)
+
+
+def _values(name: str, given: Any) -> tuple[list[float], bool]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise BellmapError(f"give the two ends of the range of {name}, not {given!r}")
+    values = [each.item() if hasattr(each, "item") else each for each in given]
+    for each in values:
+        require_number(name, each, *((0, 1) if name in ("gamma", "slip") else ()))
+    if len(values) < 2 or sorted(set(values)) != values:
+        raise BellmapError(f"the range of {name} is empty: give a low value and then a higher one")
+    return values, len(values) > 2 or isinstance(given, range)
