@@ -55,6 +55,7 @@ from .sources.policies.files import read_q as read_q
 from .sources.rewards import from_rewards as from_rewards
 from .sources.table.reader import from_table as from_table
 from .storage.archive import open_result as open_result
+from .views.figures.episode import animate as animate
 from .views.plot import plot as plot
 from .views.report import report as report
 from .views.save import save as save

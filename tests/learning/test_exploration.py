@@ -130,3 +130,19 @@ def test_a_runs_picture_shows_what_its_greedy_policy_is_worth():
     grade = bm.audit(lake, run := bm.learn(lake, steps=200_000))
     worth = next(ax for ax in bm.plot(run, grade).axes if "really worth" in ax.get_title())
     assert worth.lines[0].get_ydata()[-1] == grade.policy_value
+
+
+@pytest.mark.parametrize("kind", [bm.Sarsa, bm.NStepSarsa, bm.SarsaLambda, bm.ActorCritic])
+def test_on_policy_defaults_get_across_the_cliff(kind):
+    cliff = bm.load("CliffWalking-v1")
+    assert bm.audit(cliff, bm.learn(cliff, kind())).success.probability == 1
+
+
+def test_a_long_lock_beside_a_decoy():
+    rows = [(s, 1, s + 1, 1, s == 99) for s in range(100)] + [
+        (s, 0, 100, 1, 0.05) for s in range(100)
+    ]
+    lock = bm.from_table(
+        [(*row[:4], float(row[4])) for row in rows], start=0, terminal=[100], gamma=0.99
+    )
+    assert bm.audit(lock, bm.learn(lock)).loss == 0

@@ -188,3 +188,11 @@ def test_posterior_sampling_has_little_regret_on_river_swim(objective):
     shortfall = 10_000 * bm.solve(river.replace(average=True)).start_value
     shortfall -= np.mean([run.online_return for run in found.runs])
     assert found.summary[0].regret == pytest.approx(shortfall, abs=50)
+
+
+def test_importance_sampling_without_a_usable_episode_gives_no_number():
+    best = bm.solve(forest := bm.load("forest"))
+    with pytest.raises(bm.BellmapError, match="the start has no estimate"):
+        bm.estimate(forest, best, "weighted-importance-sampling", steps=50_000)
+    short = bm.estimate(forest, best, "weighted-importance-sampling", episode_limit=5)
+    assert pytest.approx(best.V, rel=0.1) == short.V

@@ -145,7 +145,7 @@ def test_ctrl_c_keeps_what_was_learned(source):
         (lambda: bm.learn(room(), steps=5, episodes=5), "not both"),
         (lambda: bm.learn(room(), steps=0), "steps"),
         (lambda: bm.learn(room(), seed=-1), "seed"),
-        (lambda: bm.learn(room(), bm.QLearning), "such as QLearning"),
+        (lambda: bm.learn(room(), "sarsa"), "such as QLearning"),
         (lambda: bm.learn("FrozenLake-v1"), "makes a model"),
         (lambda: bm.QLearning(epsilon=lambda episode: 0.1), "not a function"),
         (lambda: bm.QLearning(epsilon=bm.Linear(2, 0)), "outside"),

@@ -114,6 +114,21 @@ def test_bad_state_functions(options, cause):
         bm.learn(OWN["Grid"](), gamma=0.9, steps=50, **options)
 
 
+def test_a_saved_run_whose_states_came_from_a_function(folder):
+    def state(seen):
+        return OWN["offset"](seen).tobytes()
+
+    bm.save(run := bm.learn(OWN["Grid"](), gamma=0.9, steps=9000, state=state), "run.npz")
+    saved = bm.open_result("run.npz")
+    more = bm.learn(OWN["Grid"](), gamma=0.9, steps=500, state=state, start_from=saved)
+    assert (len(more.states), more.value(SEEN)) == (49, pytest.approx(0.81, abs=0.01))
+    for result, given in (saved, SEEN), (run, (1, 2)):
+        with pytest.raises(bm.BellmapError, match="there is no state"):
+            result.action(given)
+    with pytest.raises(bm.BellmapError, match="same environment and state function"):
+        bm.learn(OWN["Grid"](), gamma=0.9, start_from=saved)
+
+
 def test_a_continuous_part_is_named():
     env = OWN["Grid"]()
     env.observation_space = spaces.Dict({"speed": spaces.Box(0, 1)})
@@ -136,7 +151,7 @@ def test_minigrid(run_cli, needs):
     import importlib.util
 
     needs(importlib.util.find_spec("minigrid"), "minigrid")
-    found = json.loads(run_cli("learn MiniGrid-Empty-5x5-v0 --steps 8000 --gamma 0.9 --json")[1])
+    found = json.loads(run_cli("learn MiniGrid-Empty-5x5-v0 --steps 30000 --json")[1])
     assert found["greedy_return"]["mean"] > 0.9
 
 

@@ -114,13 +114,13 @@ def test_a_users_exploration():
 
 
 def failing_rules():
-    def allocates(learner, step):
-        learner.q[step.pair] = np.zeros(3)[0]
-
     def misspelled(learner, step):
         learner.q[step.pair] = step.rewrd
 
-    return [(allocates, "new array"), (misspelled, r"test_own_learners.py, line \d+.*rewrd")]
+    def guessed(learner, step):
+        learner.q[step.pair] = learner.alpha
+
+    return [(misspelled, r"test_own_learners.py, line \d+.*rewrd"), (guessed, "alpha.*step_size")]
 
 
 @pytest.mark.parametrize(("function", "cause"), failing_rules())
@@ -214,3 +214,49 @@ def test_the_command_line_finds_a_module_in_the_current_folder(
     assert run_cli(f"compare {line} --seeds 2 --vary share=1,2")[0] == 0
     status, _, error = run_cli(f"learn forest --learner {module}:Hlaf")
     assert (status, "did you mean Half" in error) == (2, True)
+
+
+def test_a_rule_may_use_numpy_and_its_draws_are_seeded():
+    @extend.update_rule
+    def Noisy(learner, step):
+        pairs = extend.pairs_of(learner, step.next_state)
+        future = 0.0 if step.terminated else np.max(learner.q[pairs.start : pairs.stop] + 0)
+        noise = random.random() - np.random.random()  # noqa: NPY002
+        extend.td_update(learner, step.pair, step.reward + noise + learner.gamma * future)
+
+    first, again = (bm.learn(LAKE, Noisy, steps=500) for _ in range(2))
+    assert np.array_equal(first.Q, again.Q)
+
+
+def test_the_settings_of_a_scheme_and_of_an_agents_class_can_be_varied():
+    def labels(learner, **vary):
+        found = bm.compare(LAKE, learner, seeds=1, steps=50, vary=vary, workers=1)
+        return [entry.used[name] for entry in found.entries for name in vary]
+
+    assert labels(bm.QLearning(exploration=Ucb), c=[0.5, 2]) == [0.5, 2]
+    assert labels(Tutorial, rate=[0.1, 0.3]) == [0.1, 0.3]
+
+
+def test_an_agent_with_an_array_gets_positions_and_one_with_a_policy_is_graded_everywhere():
+    class Arrayed:
+        def __init__(self, n_states, n_actions):
+            self.Q = np.zeros((n_states, n_actions))
+
+        def act(self, state):
+            return random.randrange(self.Q.shape[1])
+
+        def learn(self, state, action, reward, next_state, done):
+            self.Q[state, action] = reward + 0.9 * self.Q[next_state].max()
+
+    class Knowing:
+        def act(self, state):
+            return best.action(state)
+
+        greedy, learn = act, lambda self, *step: None
+
+    best = bm.solve(maze := bm.gridworld("S..\n.#G", gamma=0.9))
+    assert pytest.approx(best.Q) == bm.learn(maze, Arrayed, steps=3000).Q
+    assert bm.learn(maze, Knowing, steps=1).policy == best.policy
+    Knowing.learn = lambda self, state, action: None
+    with pytest.raises(bm.BellmapError, match="learn must take"):
+        bm.learn(maze, Knowing, steps=1)

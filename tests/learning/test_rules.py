@@ -34,6 +34,7 @@ def learner_with(amount=0.2, alpha=0.5, seed=0):
     return LearnerState(
         q=np.array(START),
         visits=np.zeros(6, int),
+        endings=np.zeros(6, int),
         gamma=0.9,
         memory=None,
         scheme_memory=False,

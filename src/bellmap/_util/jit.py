@@ -87,8 +87,8 @@ def inlined(function: FunctionT) -> FunctionT:
 
 
 def checked_inlined(function: Callable[..., Any]) -> None:
-    """Like `inlined`, but an index outside an array raises an error, as it does in Python."""
-    register_jitable(forceinline=True, error_model="numpy", _nrt=False, boundscheck=True)(function)
+    """Like `inlined`, but it may make arrays, and an index outside one raises an error."""
+    register_jitable(forceinline=True, error_model="numpy", boundscheck=True, _nrt=True)(function)
 
 
 @cache

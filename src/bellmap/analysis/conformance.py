@@ -7,7 +7,6 @@ import numpy as np
 
 from bellmap._util.errors import BellmapError, listing
 from bellmap.learning.learn import learn
-from bellmap.learning.learner import Learner
 from bellmap.learning.request import learner_of
 from bellmap.model.mdp import MDP
 from bellmap.results.run import Run
@@ -25,8 +24,7 @@ def check_learner(learner: Any, steps: int = _STEPS) -> list[str]:
         learner: A learner, its class, or a plain Python agent's class.
         steps: The budget on each task.
     """
-    is_class = isinstance(learner, type) and issubclass(learner, Learner)
-    checked = learner_of(learner() if is_class else learner)
+    checked = learner_of(learner)
 
     def train(source: Any, **options: Any) -> Run:
         usual: dict[str, Any] = {"steps": steps, "episode_limit": 50}
@@ -97,6 +95,7 @@ def _of_experience(train: Train, objective: dict[str, Any], steps: int) -> Itera
     first, again, other = (train(ring(0, 0.2), steps=steps, seed=seed) for seed in (1, 1, 2))
     if not _same(first, again):
         yield "seeds: one seed gave two results; draw with extend.uniform(learner)"
+        return
     if _same(first, other):
         yield "seeds: two seeds gave one result"
     if not _same(first, train(ring(1000, 0.2), steps=steps, seed=1)):

@@ -22,6 +22,7 @@ class Family:
     values: list[float]
     """The two ends of the range; or every value, if it takes no others."""
     is_discrete: bool
+    is_function: bool
 
 
 def family_of(source: Any, between: Any, ranges: dict[str, Any]) -> Family:
@@ -41,7 +42,7 @@ def family_of(source: Any, between: Any, ranges: dict[str, Any]) -> Family:
             )
         make, today = _of_model(source, name)
     values, is_discrete = _values(name, given)
-    return Family(name, make, today, values, is_discrete)
+    return Family(name, make, today, values, is_discrete, callable(source))
 
 
 def _of_function(

@@ -30,6 +30,8 @@ _PRECISION, _SAME = 1e-7, 1e-6
 # The solves that may be made, times the outcomes of one; and the least and most of them.
 _WORK, _FEWEST_SOLVES, _MOST_SOLVES = 100_000_000, 40, 3000
 _MOST_SWITCHES = 100
+# A user's function takes about as long as this many solves.
+_COST_OF_BUILDING = 20
 
 
 def sensitivity(
@@ -106,6 +108,7 @@ class _Scan:
         self._policy = policy_of(mdp, self._solved(mdp, today) if given is None else given)
         self._span = family.values[-1] - family.values[0]
         size = len(mdp.dynamics.next_state) * max(1, (mdp.horizon or 1) / 30)
+        size *= _COST_OF_BUILDING if family.is_function else 1
         self.budget = int(min(max(_WORK / (size + 20_000), _FEWEST_SOLVES), _MOST_SOLVES))
         self._time = self._time_spent(self._policy)
         stages = range(mdp.horizon or 1)

@@ -31,5 +31,4 @@ def any_learner_named(name: str | None, average: bool) -> Learner:
     found = object_named(name)
     if isinstance(found, Exploration):
         return QLearning(exploration=found)
-    is_class = isinstance(found, type) and issubclass(found, Learner)
-    return learner_of(found() if is_class else found)
+    return learner_of(found)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bellmap._util.errors import BellmapError, NoModelError
@@ -24,12 +25,19 @@ class TrainingSource:
     """What to grade against."""
     why_live: str | None = None
     state: Callable[[Any], Any] | None = None
+    remake: "Callable[..., Env] | None" = None
 
     @property
     def options(self) -> dict[str, Any]:
         """The objective, as `learn` and `compare` take it."""
         aim = {"average": True} if self.objective.average else {"gamma": self.objective.gamma}
         return {**aim, "minimize": self.objective.minimize, "state": self.state}
+
+    def to_draw(self) -> "MDP | Env":
+        """Return the model, or else the environment made again so that it gives pictures."""
+        if self.model or not self.remake:
+            return self.model or self.source
+        return self.remake(render_mode="rgb_array")
 
     @classmethod
     def of(cls, source: str, options: Mapping[str, Any], live: bool = False) -> "TrainingSource":
@@ -49,5 +57,5 @@ class TrainingSource:
         for name in {"horizon", "start"}.intersection(options):
             raise BellmapError(f"{source} is learned live, where {name} cannot be set")
         aim = {name: options[name] for name in ("gamma", "average", "minimize") if name in options}
-        env = environment(source, options.get("env_args"))
-        return cls(Objective.of(DEFAULT_GAMMA, **aim), env, model, why_live, state)
+        make = partial(environment, source, options.get("env_args"))
+        return cls(Objective.of(DEFAULT_GAMMA, **aim), make(), model, why_live, state, make)

@@ -104,13 +104,23 @@ def varied(texts: Iterable[str]) -> dict[str, list[Any]]:
     }
 
 
-def dims(text: str | None) -> tuple[int, int] | None:
-    """Read two coordinates, such as 2,3."""
+def ranges(text: str | None) -> dict[str, Any]:
+    """Read gamma=0.5:0.99."""
+    found = {}
+    for name, ends in assignments("--vary", [text] if text else []).items():
+        found[name] = list(map(parsed_value, re.split(r"[:,]|\.\.", ends)))
+        if len(found[name]) < 2 or any(isinstance(each, str) for each in found[name]):
+            raise BellmapError(f"--vary takes NAME=LOW:HIGH, such as gamma=0.5:0.99, not {text!r}")
+    return found
+
+
+def dims(text: str | None) -> list[int | str] | None:
+    """Read two variables, such as 2,3 or age,health."""
     if text is None:
         return None
-    if not (found := re.fullmatch(r"\s*(\d+)\s*,\s*(\d+)\s*", text)):
-        raise BellmapError(f"--dims takes two numbers such as 2,3, not {text!r}")
-    return int(found[1]), int(found[2])
+    if len(parts := [part.strip() for part in text.split(",")]) != 2 or not all(parts):
+        raise BellmapError(f"--dims takes two variables such as 2,3, not {text!r}")
+    return [int(part) if part.isdigit() else part for part in parts]
 
 
 def bins(text: str | None) -> Any:

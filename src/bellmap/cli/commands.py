@@ -8,12 +8,13 @@ import dataclasses
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import bellmap
 from bellmap._util.errors import BellmapError, naming_file
 from bellmap._util.extras import require_extra
 from bellmap.cli import arguments
+from bellmap.cli.explaining import explain, simulate
 from bellmap.cli.options import (
     BudgetOptions,
     LearnerOptions,
@@ -24,10 +25,7 @@ from bellmap.cli.options import (
     SourceOptions,
     Whole,
 )
-from bellmap.cli.output import check_fit, check_outputs, deliver
-
-if TYPE_CHECKING:
-    from bellmap.model.mdp import MDP
+from bellmap.cli.output import check_fit, check_outputs, deliver, model_for
 
 INTERRUPTED = 130
 _SOURCE, _OUTPUT, _LEARNER, _BUDGET = (
@@ -57,7 +55,9 @@ def solve(
         sweeps: Stop after this many iterations, to watch values spread.
     """
     check_outputs(out, [source], "solve")
-    deliver(out, bellmap.solve(_model(source, options, out), method, tol, sweeps))
+    mdp = model_for(source, options, out)
+    best = bellmap.solve(mdp, method, tol, sweeps)
+    deliver(out, best, episode=_episode(out, lambda: mdp, best))
 
 
 def learn(
@@ -92,7 +92,8 @@ def learn(
     run = bellmap.learn(training.source, chosen, seed=seed, **more)
     if training.why_live:
         run = dataclasses.replace(run, note="; ".join(filter(None, [training.why_live, run.note])))
-    deliver(out, run, bellmap.audit(training.model, run) if training.model else None)
+    grade = bellmap.audit(training.model, run) if training.model else None
+    deliver(out, run, grade, _episode(out, training.to_draw, run))
     return INTERRUPTED if run.interrupted else 0
 
 
@@ -118,11 +119,9 @@ def audit(
     if sum(path is not None for path in (q, policy, run)) != 1:
         raise BellmapError("audit needs exactly one of --q, --policy and --run")
     check_outputs(out, [source, q, policy, run], "audit")
-    mdp, saved = _model(source, options, out), bellmap.open_result(run) if run else None
-    deliver(
-        out,
-        bellmap.audit(mdp, getattr(saved, "played", saved), q=q, policy=policy, actions=actions),
-    )
+    mdp, saved = model_for(source, options, out), bellmap.open_result(run) if run else None
+    grade = bellmap.audit(mdp, getattr(saved, "played", saved), q=q, policy=policy, actions=actions)
+    deliver(out, grade, episode=_episode(out, lambda: mdp, grade.played))
 
 
 def compare(
@@ -175,14 +174,18 @@ def compare(
     return INTERRUPTED if len(found.runs) < found.planned else int(bool(found.failures))
 
 
-def show(file: Path, /, *, out: OutputOptions = _OUTPUT) -> None:
-    """Print, draw or export a saved result.
+def show(file: str, /, *, options: SourceOptions = _SOURCE, out: OutputOptions = _OUTPUT) -> None:
+    """Print, draw or export a saved result; or print and draw a model without solving it.
 
     Args:
-        file: A result saved as .npz.
+        file: A result saved as .npz, or any SOURCE.
     """
+    import zipfile
+
     check_outputs(out, [file])
-    deliver(out, bellmap.open_result(file))
+    suffix = Path(file).suffix.lower()
+    is_saved = suffix == ".npz" or (suffix not in (".xlsx", ".xlsm") and zipfile.is_zipfile(file))
+    deliver(out, bellmap.open_result(file) if is_saved else model_for(file, options, out))
 
 
 def play(
@@ -247,10 +250,20 @@ def examples() -> None:
     console.print(table)
 
 
-def _model(source: str, options: SourceOptions, out: OutputOptions) -> "MDP":
-    mdp = bellmap.load(source, **arguments.load_options(options))
-    check_fit(out, mdp)
-    return mdp
+def _episode(
+    out: OutputOptions, source: Callable[[], Any], policy: object
+) -> Callable[[Path], None] | None:
+    return (lambda path: bellmap.animate(source(), policy, path)) if out.plot == "episode" else None
 
 
-ALL: tuple[Callable[..., int | None], ...] = solve, learn, audit, compare, show, play, examples
+ALL: tuple[Callable[..., int | None], ...] = (
+    solve,
+    explain,
+    simulate,
+    learn,
+    audit,
+    compare,
+    show,
+    play,
+    examples,
+)

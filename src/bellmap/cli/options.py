@@ -124,6 +124,9 @@ class OutputOptions:
     q_table: bool = False
     """Print the Q-values too."""
     plot: str = "auto"
-    """What a picture shows: values, policy, path, q, audit, learning, epsilon or convergence."""
+    """What a picture shows: values, policy, path, q, shares, audit, learning, epsilon or
+    convergence; or, for a .gif, episode."""
     dims: str | None = None
-    """For continuous or tuple states: the two dimensions to draw, such as 2,3."""
+    """For states of several variables: the two to draw, such as age,health or 2,3."""
+    at: Repeated = ()
+    """NAME=VALUE at which to hold another variable; may repeat."""

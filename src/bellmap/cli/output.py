@@ -1,24 +1,28 @@
 """Printing a result and writing it to files, having checked them before the work began."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bellmap
 from bellmap._util.errors import BellmapError
 from bellmap._util.files import PathLike, check_writable
 from bellmap.cli import arguments
-from bellmap.cli.options import OutputOptions
+from bellmap.cli.options import OutputOptions, SourceOptions
 
 if TYPE_CHECKING:
     from bellmap.model.mdp import MDP
 
 _PICTURES, _REPORTS = (".png", ".svg", ".pdf"), (".html", ".gif")
 _DATA = ".npz", ".csv", ".tsv", ".xlsx"
+_OF_STATES = "auto", "values", "policy", "path", "q", "shares", "episode"
 _PLOTS = {
-    "solve": ("auto", "values", "policy", "path", "q", "convergence"),
-    "learn": ("auto", "values", "policy", "path", "q", "audit", "learning", "epsilon"),
-    "audit": ("auto", "values", "policy", "path", "q", "audit"),
+    "solve": (*_OF_STATES, "convergence"),
+    "learn": (*_OF_STATES, "audit", "learning", "epsilon"),
+    "audit": (*_OF_STATES, "audit"),
+    "explain": _OF_STATES,
+    "simulate": ("auto", "episode"),
     "compare": ("auto", "learning"),
 }
 
@@ -28,6 +32,7 @@ def check_outputs(
 ) -> None:
     """Refuse outputs that cannot be written, or that would replace one of the `inputs`."""
     arguments.dims(out.dims)
+    arguments.assignments("--at", out.at)
     kept = [each for each in inputs if each is not None]
     known = *_PICTURES, *_DATA, *_REPORTS[: 1 if command == "compare" else 2]
     for path in out.output:
@@ -36,6 +41,13 @@ def check_outputs(
         check_writable(path, kept)
     if command and out.plot not in _PLOTS[command]:
         raise BellmapError(f"{command} has no plot {out.plot!r}; use {', '.join(_PLOTS[command])}")
+
+
+def model_for(source: str, options: SourceOptions, out: OutputOptions) -> "MDP":
+    """Load a SOURCE, and refuse outputs that it cannot have."""
+    mdp = bellmap.load(source, **arguments.load_options(options))
+    check_fit(out, mdp)
+    return mdp
 
 
 def check_fit(out: OutputOptions, mdp: "MDP") -> None:
@@ -48,16 +60,30 @@ def check_fit(out: OutputOptions, mdp: "MDP") -> None:
         check_workbook_rows(mdp.n_states * (mdp.horizon or 1))
 
 
-def deliver(out: OutputOptions, result: Any, audit: object = None) -> None:
-    """Write the files first, so that a closed pipe cannot lose them; then print."""
+def deliver(
+    out: OutputOptions,
+    result: Any,
+    audit: object = None,
+    episode: Callable[[Path], None] | None = None,
+) -> None:
+    """Write the files first, so that a closed pipe cannot lose them; then print.
+
+    A GIF is the result's replay, unless there is an `episode` to write it.
+    """
     from bellmap.storage.json import dumps
     from bellmap.views.presenters.base import present
     from bellmap.views.terminal.printer import Printer
 
-    kind: Any = out.plot
+    kind: Any = "auto" if out.plot == "episode" else out.plot
+    at: Any = {
+        name: arguments.parsed_value(text)
+        for name, text in arguments.assignments("--at", out.at).items()
+    }
     for path in sorted(out.output, key=lambda path: path.suffix.lower() not in _DATA):
         if path.suffix.lower() in _PICTURES:
-            bellmap.plot(result, audit, kind=kind, path=path, dims=arguments.dims(out.dims))
+            bellmap.plot(result, audit, kind=kind, path=path, dims=arguments.dims(out.dims), at=at)
+        elif episode and path.suffix.lower() == ".gif":
+            episode(path)
         elif path.suffix.lower() in _REPORTS:
             bellmap.report(result, audit, path=path)
         else:

@@ -4,11 +4,13 @@ import dataclasses
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from bellmap._util.arrays import Floats, as_floats, offsets_of
 from bellmap._util.errors import BellmapError, require_number
+from bellmap._util.notebook import in_notebook
 from bellmap.model.labels import Label, Labels
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
@@ -92,6 +94,9 @@ class QLearningAgent:
         rewarded = dataclasses.replace(rows, mdp=world.replace(minimize=False))
         table = rewarded.greedy(order_of(world.space, self.actions))
         return dataclasses.replace(table, objective=world.objective, model=world)
+
+    def _repr_html_(self) -> Any:
+        return in_notebook(self) if self.Q else None
 
     def _own_table(self) -> ValueTable:
         if not self.Q:

@@ -33,6 +33,8 @@ class Setup:
     most_steps: int
     seed: int
     actions: Labels
+    is_model: bool
+    """Whether every state is known beforehand, and `actions_of` is empty for a terminal one."""
     label_of: Callable[[int], Label]
     """Names a state that has been met."""
     actions_of: Callable[[int], list[Label]]
@@ -63,5 +65,7 @@ class Algorithm:
     """Brings Q up to date. If the policy is not greedy in Q, it returns what it is greedy in."""
     check: Callable[[], None] | None = None
     """Raises whatever went wrong in Python code that the loop called."""
+    has_estimate: Callable[[], Flags] | None = None
+    """Flags the pairs that it has learned anything about, if playing one is not enough."""
     used: Mapping[str, Any] = field(default_factory=dict)
     """The values that it took for settings left at None."""

@@ -13,8 +13,6 @@ _LONGEST_EPISODE = 1_000_000
 _USUAL_SPAN = 100.0
 # For a learner that values its own exploration. It is over after this share of the budget.
 FADING_SHARE, SHARE_FADES_IN = Linear(0.4, 0), 0.6
-# How many times the mean length of an episode rewards are taken to matter for.
-EPISODES_IN_SPAN = 2
 
 
 @dataclass(frozen=True)
@@ -42,10 +40,10 @@ class Defaults:
         return 0.2 if strategy == "deep" and not falls else self.epsilon
 
 
-def span(objective: Objective, steps_per_ending: float = math.inf) -> float:
+def span(objective: Objective, reach: float = math.inf) -> float:
     """Return about how many steps rewards matter for. Endings cut it short, whatever gamma is."""
     discounted = round(1 / (1 - objective.gamma), 6) if objective.gamma < 1 else _USUAL_SPAN
-    return min(discounted, EPISODES_IN_SPAN * steps_per_ending)
+    return min(discounted, reach)
 
 
 def usual_episode_limit(n_states: int, objective: Objective) -> int:

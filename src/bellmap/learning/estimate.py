@@ -80,7 +80,13 @@ class _ImportanceSampling(TabularLearner):
                 rules.exploration.given_policy, None, AliasTable.of(setup.offsets, chances)
             )
         memory = ours.WeightedReturns.empty(ratios, setup.n_states, setup.episode_limit)
-        return Algorithm(ours.update, memory, (self.method.startswith("weighted"),), scheme=scheme)
+        return Algorithm(
+            ours.update,
+            memory,
+            (self.method.startswith("weighted"),),
+            scheme=scheme,
+            has_estimate=lambda: np.repeat(memory.is_supported, np.diff(setup.offsets)),
+        )
 
 
 _ON_POLICY = {kind.name: kind for kind in (_TD0, _NStepTD, _MonteCarloMean)}
@@ -130,10 +136,26 @@ def estimate(
         changes: Any = {} if behavior is None else {"ratios": env.ratio}
         run = learn(env, dataclasses.replace(learner, **changes), **budget)
         # The closing trial played the behaviour, which says nothing about the policy.
-        return run if behavior is None else dataclasses.replace(run, greedy_returns=None)
+        return (
+            run if behavior is None else _supported(dataclasses.replace(run, greedy_returns=None))
+        )
     if behavior is None:
         return learn(_following(source, policy), learner, **budget)
-    return _from_other_play(source, policy, behavior, learner, budget)
+    return _supported(_from_other_play(source, policy, behavior, learner, budget))
+
+
+def _supported(run: Run) -> Run:
+    """Own up to the states from which the behaviour never played as the policy would."""
+    table, starts = run.table, (run.table.start > 0) & ~run.table.space.terminal
+    cause = "the behavior never played the rest of an episode as the policy would"
+    if not table.visited[starts].any():
+        raise BellmapError(
+            f"the start has no estimate, since {cause}; give a behavior closer to the policy, a "
+            "shorter episode_limit, or more episodes"
+        )
+    missed = np.count_nonzero(~table.visited & (table.space.visits_by_state(run.visits) > 0))
+    note = f"{missed:,} of the states played have no estimate, since {cause}"
+    return dataclasses.replace(run, note=note) if missed else run
 
 
 def _from_other_play(

@@ -10,7 +10,7 @@ from bellmap._util.arrays import Floats, group_max, owners
 from bellmap._util.errors import BellmapError, require_count, require_number
 from bellmap.learning import rules
 from bellmap.learning.algorithm import Algorithm, Scheme, Setup
-from bellmap.learning.defaults import FADING_SHARE, Defaults
+from bellmap.learning.defaults import Defaults
 from bellmap.learning.schedules import Linear
 from bellmap.learning.streams import Stream
 from bellmap.learning.tabular import TabularLearner
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from bellmap.learning.rules.learner_state import LearnerState
 
 # A learner that values its own exploration finds the optimum only if exploration stops.
-ON_POLICY = Defaults(epsilon=Linear(0.3, 0), exploring_share=FADING_SHARE)
+ON_POLICY = Defaults(epsilon=Linear(0.3, 0), exploring_share=0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -254,6 +254,7 @@ class PrioritizedSweeping(_Planning):
     """Plans with a learned model, first where values change most (Moore and Atkeson, 1993)."""
 
     name = "prioritized-sweeping"
+    continues = False
     # Its backups are already averages, so each can replace the old value.
     defaults = Defaults(step_size_horizon=math.inf, fades=False, effort=0.125)
 

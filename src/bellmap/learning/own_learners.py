@@ -13,7 +13,7 @@ from bellmap.learning.algorithm import Algorithm, Rule, Scheme, Setup
 from bellmap.learning.learners import ON_POLICY
 from bellmap.learning.settings import Exploration
 from bellmap.learning.tabular import TabularLearner
-from bellmap.learning.user_code import inlinable, reads
+from bellmap.learning.user_code import inlinable, reads, seed_compiled_draws
 
 if TYPE_CHECKING:
     from bellmap.learning.rules.learner_state import LearnerState
@@ -36,6 +36,7 @@ class OwnLearner(TabularLearner):
 
     def algorithm(self, setup: Setup) -> Algorithm:
         function, make_memory = type(self).function, type(self).make_memory
+        seed_compiled_draws(setup.seed)
         return Algorithm(
             inlinable(function),
             make_memory and make_memory(setup.n_states, setup.n_pairs),
@@ -109,7 +110,8 @@ class OwnExploration(Exploration):
         listed = ",".join(f"{name}={value}" for name, value in self.settings.items())
         return self.function.__name__ + f"({listed})" * bool(listed)
 
-    def scheme(self) -> Scheme:
+    def scheme(self, seed: int) -> Scheme:
+        seed_compiled_draws(seed)
         return Scheme(_guarded(inlinable(self.function)), memory=tuple(self.settings.values()))
 
 

@@ -6,7 +6,7 @@ import inspect
 import random
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,6 +23,9 @@ from bellmap.results.run import Run
 
 if TYPE_CHECKING:
     from bellmap.learning.rules.learner_state import LearnerState
+
+
+_OFFERED = "actions", "gamma", "seed", "n_states", "n_actions"
 
 
 def is_agent(given: object) -> bool:
@@ -55,7 +58,10 @@ class AgentLearner(TabularLearner):
     def settings(self) -> dict[str, Setting]:
         """The numbers that the agent holds, or that it is made with, which tell it from others."""
         if _is_maker(self.agent):
-            return _numbers_in(getattr(self.agent, "keywords", {}))
+            parameters = inspect.signature(self.agent).parameters.values()
+            return _numbers_in(
+                {each.name: each.default for each in parameters if each.name not in _OFFERED}
+            )
         return _numbers_in(getattr(self.agent, "__dict__", {}))
 
     def replace(self, **changes: Any) -> "AgentLearner":
@@ -63,8 +69,9 @@ class AgentLearner(TabularLearner):
             raise BellmapError(f"{self.name} has no setting {name}")
         if not changes:
             return self
-        agent = copy.deepcopy(self.agent)
-        (agent.keywords if _is_maker(agent) else vars(agent)).update(changes)
+        if _is_maker(self.agent):
+            return AgentLearner(agent=partial(self.agent, **changes))
+        vars(agent := copy.deepcopy(self.agent)).update(changes)
         return AgentLearner(agent=agent)
 
     def train(self, job: Job) -> Run:
@@ -103,6 +110,12 @@ class AgentLearner(TabularLearner):
             raise BellmapError(
                 f"{self.name} needs a table Q, or a method greedy(state), to be graded"
             )
+        try:
+            inspect.signature(agent.learn).bind(*range(5))
+        except TypeError:
+            raise BellmapError(
+                f"{self.name}.learn must take (state, action, reward, next_state, terminated)"
+            ) from None
         gamma = getattr(agent, "gamma", setup.objective.gamma)
         if gamma != setup.objective.gamma:
             raise BellmapError(
@@ -117,10 +130,26 @@ class _Driver:
 
     def __init__(self, agent: Any, setup: Setup) -> None:
         self.agent, self._setup = agent, setup
-        self._label = cache(setup.label_of)
+        self._label, self._order = (
+            cache(setup.label_of),
+            Labels(getattr(agent, "actions", setup.actions)),
+        )
         self._actions = cache(lambda state: Labels(setup.actions_of(state)))
         self._takes_actions = "actions" in inspect.signature(agent.act).parameters
-        self._order = Labels(getattr(agent, "actions", setup.actions))
+        # An array can be indexed only by position.
+        if isinstance(self._table, np.ndarray) and self._table.ndim == 2:
+            self._label = cache(int)
+        if not hasattr(agent, "actions") and (
+            hasattr(agent, "n_actions") or isinstance(self._table, np.ndarray)
+        ):
+            self._order = Labels(range(len(setup.actions)))
+            self._actions = cache(
+                lambda state: Labels(map(setup.actions.index, setup.actions_of(state)))
+            )
+
+    @property
+    def _table(self) -> Any:
+        return getattr(self.agent, "Q", getattr(self.agent, "q", None))
 
     def answer(self, question: int, mailbox: Any) -> int:
         if question >= 0:
@@ -150,17 +179,22 @@ class _Driver:
         return first + at
 
     def conclude(self, learner: "LearnerState") -> Floats | None:
-        """Copy the agent's Q-values, and ask for its greedy actions, in the states that it met."""
+        """Copy the agent's Q-values, and ask for its greedy actions; live, in the states it met."""
         offsets, greedy = self._setup.offsets, getattr(self.agent, "greedy", None)
-        table = getattr(self.agent, "Q", getattr(self.agent, "q", None))
+        table = self._table
         preferences = None if greedy is None else np.zeros(len(learner.q))
         played = np.searchsorted(offsets, np.flatnonzero(learner.visits), "right") - 1
-        for state in np.unique(played).tolist():
+        every = filter(self._actions, range(self._setup.n_states))
+        for state in every if self._setup.is_model else np.unique(played).tolist():
             label, actions, first = self._label(state), self._actions(state), offsets[state]
             if table is not None:
                 learner.q[first : first + len(actions)] = self._row(table, label, actions)
             if greedy and preferences is not None:
-                preferences[first + actions.locate(greedy(label), "action")] = 1
+                # An agent may know nothing of a state that it never met.
+                with contextlib.suppress(
+                    *[LookupError] * (not learner.visits[first : first + len(actions)].any())
+                ):
+                    preferences[first + actions.locate(greedy(label), "action")] = 1
         return preferences
 
     def _row(self, table: Any, state: Label, actions: Labels) -> Floats:

@@ -20,13 +20,14 @@ def learner_of(given: object, average: bool = False) -> Learner:
     """Return a learner for a learner, a Python agent, or None, which means the usual one."""
     if given is None:
         return DifferentialQ() if average else QLearning()
+    if isinstance(given, type) and issubclass(given, Learner):
+        given = given()
     if isinstance(given, Learner):
         return given
     if is_agent(given):
         return AgentLearner(agent=given)
-    name = getattr(given, "__name__", None) if isinstance(given, type) else None
     raise BellmapError(
-        f"a learner must be an object such as {name if name else 'QLearning'}(), or an agent "
+        f"a learner must be an object such as QLearning(), or an agent "
         f"with the methods act and learn, not {given!r}"
     )
 

@@ -1,13 +1,14 @@
 """The settings that all tabular learners share."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar, Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Literal, Self
 
 from bellmap._util.errors import BellmapError, require_number, suggestion
 from bellmap.learning.algorithm import Algorithm, Scheme, Setup
 from bellmap.learning.defaults import Defaults
-from bellmap.learning.learner import Learner
+from bellmap.learning.learner import Learner, Setting
 from bellmap.learning.schedules import Schedule, checked_schedule
 
 Strategy = Literal["deep", "epsilon-greedy", "softmax", "count-bonus"]
@@ -24,8 +25,14 @@ SAMPLE_AVERAGE = "1/n"
 class Exploration(ABC):
     """A user's own way to explore. Its `str` names it and its settings."""
 
+    settings: Mapping[str, Any]
+
     @abstractmethod
-    def scheme(self) -> Scheme:
+    def __call__(self, **changes: Any) -> "Exploration":
+        """Return it with other settings."""
+
+    @abstractmethod
+    def scheme(self, seed: int) -> Scheme:
         """Return it ready for one run."""
 
 
@@ -74,6 +81,20 @@ class TabularSettings(Learner):
         for amount in set(STRATEGIES.values()) - {self.amount_name}:
             if getattr(self, amount) is not None:
                 raise BellmapError(f"{amount} has no effect on {self.strategy} exploration")
+
+    @property
+    def settings(self) -> dict[str, Setting]:
+        """Every setting, with those of a user's way to explore. None means the default."""
+        if not isinstance(scheme := self.exploration, Exploration):
+            return super().settings
+        return {**scheme.settings, **super().settings}
+
+    def replace(self, **changes: Any) -> Self:
+        scheme = changes.get("exploration", self.exploration)
+        if isinstance(scheme, Exploration):
+            own = scheme.settings.keys() & changes.keys() - {each.name for each in fields(self)}
+            changes["exploration"] = scheme(**{name: changes.pop(name) for name in own})
+        return super().replace(**changes)
 
     @property
     def strategy(self) -> str:

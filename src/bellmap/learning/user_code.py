@@ -1,17 +1,21 @@
 """Making a user's plain functions part of the compiled loop."""
 
+import random
 import re
 from collections.abc import Callable, Iterable
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
+import numpy as np
+
 from bellmap._util.errors import BellmapError
 from bellmap._util.fingerprint import fingerprint, is_library, names_in
+from bellmap.learning.streams import Stream
 
 _copies: dict[str, Callable[..., Any]] = {}
 _ADVICE = (
-    "Compiled code takes numbers, arrays, math and bellmap.extend, and cannot make new arrays or "
-    "lists. Anything else can be written as a plain Python agent"
+    "Compiled code takes numbers, arrays, math and bellmap.extend, whose step_size and epsilon "
+    "give the present rates. Anything else can be written as a plain Python agent"
 )
 
 
@@ -24,6 +28,18 @@ def inlinable(function: Callable[..., Any]) -> Callable[..., Any]:
     if key not in _copies:
         _copies[key] = _copied(function, {})
     return _copies[key]
+
+
+def seed_compiled_draws(seed: int) -> None:
+    """Seed what `random` and `numpy.random` draw in this thread's compiled code."""
+    from bellmap._util.jit import compiled
+
+    compiled(_seed)(*Stream.OWN_DRAWS.seeds(seed, 2))
+
+
+def _seed(for_python: int, for_numpy: int) -> None:
+    random.seed(for_python)
+    np.random.seed(for_numpy)  # noqa: NPY002
 
 
 def reads(function: Callable[..., Any], name: str) -> bool:
@@ -92,7 +108,7 @@ def uncompilable(error: Exception, functions: Iterable[Callable[..., Any]]) -> B
     places = re.findall(r'File "([^"]+)", line (\d+)', text)
     place = next((f" ({file}, line {line})" for file, line in places if not _is_ours(file)), "")
     own = " or ".join(each.__name__ for each in functions if _is_own(each))
-    cause = "it makes a new array" if "NRT" in text else causes[0][:300] if causes else repr(error)
+    cause = re.sub(r"\(array.*", "", causes[0])[:300] if causes else repr(error)
     return BellmapError(f"cannot compile {own or 'the learner'}{place}: {cause}. {_ADVICE}")
 
 

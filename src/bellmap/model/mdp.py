@@ -2,7 +2,6 @@
 
 import dataclasses
 import hashlib
-import importlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -13,6 +12,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, as_floats, frozen
 from bellmap._util.errors import ModelError, require_count, require_number
+from bellmap._util.notebook import in_notebook
 from bellmap._util.spelling import printed
 from bellmap.model.alignment import aligned
 from bellmap.model.dynamics import Dynamics
@@ -172,8 +172,7 @@ class MDP:
         return digest.hexdigest()
 
     def _repr_html_(self) -> Any:
-        # Notebooks ask the model itself, which lies below the views and cannot import them.
-        return importlib.import_module("bellmap.views.notebook").html_of(self)
+        return in_notebook(self)
 
     def __repr__(self) -> str:
         return (

@@ -1,6 +1,7 @@
 """The states that a learner met in an environment, which raw observations find too."""
 
 import enum
+import numbers
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
@@ -37,6 +38,13 @@ def as_label(observation: Any) -> Label:
             "state; use its numbers instead"
         )
     return observation
+
+
+def form_of(label: Label) -> object:
+    """Return what one environment's states have in common: their nesting, and where numbers are."""
+    return (
+        tuple(map(form_of, label)) if isinstance(label, tuple) else isinstance(label, numbers.Real)
+    )
 
 
 class ObservedLabels(Labels):
@@ -80,4 +88,10 @@ class ObservedLabels(Labels):
 
     def may_be_unmet(self, label: Label) -> bool:
         # An observation that is taken for a state must not quietly get the first action.
-        return not (self._observes(label) and self._looks_like_observations)
+        if self.function is True or (self._observes(label) and self._looks_like_observations):
+            return False
+        return self._observes(label) or form_of(as_label(label)) in self._forms
+
+    @cached_property
+    def _forms(self) -> set[object]:
+        return set(map(form_of, self))

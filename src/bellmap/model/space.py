@@ -1,5 +1,6 @@
 """The states of a model and the actions open in each, without its dynamics."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +17,7 @@ from bellmap.model.limits import MAX_DENSE_ENTRIES
 from bellmap.model.variables import Variable
 
 _MOST_NAMED = 6
+_AMOUNT = re.compile(r"(\D*?)([-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?)(\D*)")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,8 +81,18 @@ class Space:
         """Return the display name of the action at position `action`."""
         return self.action_names[action] if self.action_names else printed(self.actions[action])
 
+    @cached_property
+    def action_amounts(self) -> tuple[Floats, str, str] | None:
+        """The actions as numbers, with the words around them, if all are like 5 or "order 5"."""
+        names = map(self.action_name, range(len(self.actions)))
+        parts = [found.groups() for name in names if (found := _AMOUNT.fullmatch(name))]
+        words = {(before, after) for before, _, after in parts}
+        if len(parts) != len(self.actions) or len(words) != 1:
+            return None
+        return np.array([float(number) for _, number, _ in parts]), *words.pop()
+
     def state_names(self, states: Ints) -> list[str]:
-        """Name the states at some positions, by their variables or with their cell if that helps."""
+        """Name the states at some positions, by their variables or cells where that helps."""
         labels, layout = self.states.at(states), self.layout
         names = list(map(in_prose, labels))
         if self.variable_names and len(self.variables) <= _MOST_NAMED:

@@ -1,6 +1,5 @@
 """What results have in common."""
 
-import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from bellmap._util.arrays import Floats
+from bellmap._util.notebook import in_notebook
 from bellmap.model.labels import Label, Labels
 from bellmap.model.objective import Objective
 from bellmap.results.columns import Columns, as_frame, table_columns
@@ -30,8 +30,7 @@ class Reportable(ABC):
         return as_frame(self.columns())
 
     def _repr_html_(self) -> Any:
-        # Notebooks ask the result itself, which lies below the views and cannot import them.
-        return importlib.import_module("bellmap.views.notebook").html_of(self)
+        return in_notebook(self)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints
+from bellmap._util.arrays import Flags, Floats, Ints, as_floats
+from bellmap._util.errors import BellmapError, require_count
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
@@ -30,10 +31,10 @@ class Trajectory(Sequence[Move]):
     """An episode's moves, held as the positions of the model's outcomes until they are read."""
 
     def __init__(self, mdp: MDP, outcomes: Ints) -> None:
-        self._mdp, self._outcomes = mdp, outcomes
+        self.mdp, self._outcomes = mdp, outcomes
 
     def _moves(self, outcomes: Ints) -> list[Move]:
-        space, dynamics = self._mdp.space, self._mdp.dynamics
+        space, dynamics = self.mdp.space, self.mdp.dynamics
         pairs = np.searchsorted(dynamics.offsets, outcomes, "right") - 1
         columns = (
             space.states.at(space.pair_state[pairs]),
@@ -90,6 +91,26 @@ class Simulation(Reportable):
         """A 95% confidence interval for the mean return."""
         estimate = Estimate.of(self.returns)
         return estimate.low, estimate.high
+
+    @property
+    def quantiles(self) -> dict[float, float]:
+        """The lowest return, those that 5, 25, 50, 75 and 95% do not exceed, and the highest."""
+        return {share: self.quantile(share) for share in (0, 0.05, 0.25, 0.5, 0.75, 0.95, 1)}
+
+    def quantile(self, share: Any) -> Any:
+        """Return the least return that a `share` of the episodes do not exceed; or one for each."""
+        shares = as_floats("a quantile's share", share)
+        if not ((shares >= 0) & (shares <= 1)).all():
+            raise BellmapError(f"a quantile's share is from 0 to 1, not {share}")
+        found = np.quantile(self.returns, shares, method="inverted_cdf")
+        return found if shares.ndim else float(found)
+
+    def histogram(self, bins: int = 40) -> tuple[Ints, Floats]:
+        """Return the count of returns in each of some equal bins, and the bins' edges."""
+        # Returns that differ only by rounding get one bar.
+        middle, reach = np.median(self.returns), 1e-6 * np.abs(self.returns).max() or 0.5
+        ends = min(self.returns.min(), middle - reach), max(self.returns.max(), middle + reach)
+        return np.histogram(self.returns, require_count("bins", bins, 1, 10**6), ends)
 
     def columns(self) -> Columns:
         """Return a row for each episode."""

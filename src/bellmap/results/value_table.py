@@ -4,12 +4,13 @@ import dataclasses
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, frozen, group_argmax, group_first, group_max
 from bellmap._util.errors import BellmapError, require_count
+from bellmap._util.notebook import in_notebook
 from bellmap.model.labels import Label, Labels
 from bellmap.model.layout import Layout
 from bellmap.model.mdp import MDP
@@ -181,6 +182,9 @@ class ValueTable:
             raise BellmapError("only a solution with a horizon has stages")
         require_count("stage", stage, 0, len(self.stages.chosen) + last)
         return self.stages
+
+    def _repr_html_(self) -> Any:
+        return in_notebook(self)
 
     def best_actions(self, state: Label) -> list[Label]:
         """Return every action that ties for best in `state`."""

@@ -11,7 +11,7 @@ from bellmap._util.spelling import infinity, portable, printed
 from bellmap.results.columns import Columns
 
 MAX_WORKBOOK_ROWS = 1_048_575
-_LABEL_COLUMNS = "state", "action", "optimal_action"
+_LABEL_COLUMNS = "state", "action", "optimal_action", "before", "after"
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?(e[-+]?\d+)?")
 
 

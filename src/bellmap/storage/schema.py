@@ -18,8 +18,12 @@ from bellmap.results.comparison import (
     MethodTrial,
     Trial,
 )
+from bellmap.results.explanation import Explanation
 from bellmap.results.network import Network, NetworkRun
+from bellmap.results.occupancy import Occupancy
+from bellmap.results.rules import Rule, Rules
 from bellmap.results.run import Run, Snapshots
+from bellmap.results.sensitivity import Change, Sensitivity, Switch
 from bellmap.results.simulation import Move, Simulation
 from bellmap.results.solution import Solution
 from bellmap.results.value_table import Stages, ValueTable
@@ -42,14 +46,29 @@ class Record:
 
 _RUN = (
     "table learner settings seed steps episodes episode_returns episode_lengths epsilons "
-    "episodes_per_entry visits interrupted snapshots greedy_returns note given"
+    "episodes_per_entry visits interrupted snapshots greedy_returns note given "
+    "occupancy:known_occupancy"
 )
 # What a file may hold at its top.
 RESULTS = (
     Record(
         "Solution",
         Solution,
-        "table method iterations converged error_bound note residuals state_bounds",
+        "table method iterations converged error_bound note residuals state_bounds "
+        "occupancy:known_occupancy",
+    ),
+    Record(
+        "Explanation",
+        Explanation,
+        "table is_optimal step_limit last_rewards rules sensitivity occupancy:known_occupancy",
+    ),
+    Record(
+        "Rules", Rules, "table rules loss optimal_value is_proved remarks occupancy:known_occupancy"
+    ),
+    Record(
+        "Sensitivity",
+        Sensitivity,
+        "name objective parameter changes resolution points optimal_values kept_values today holds",
     ),
     Record("Run", Run, _RUN),
     Record("NetworkRun", NetworkRun, f"{_RUN} network extent"),
@@ -57,7 +76,7 @@ RESULTS = (
         "Audit",
         Audit,
         "optimal played believed loss wrong regret endless reachable success run stage_regret "
-        "note uniform_value",
+        "note uniform_value:known_uniform_value parts:known_parts",
     ),
     Record(
         "Comparison",
@@ -78,13 +97,18 @@ PARTS = (
         "space objective start V pair_values chosen is_best visited name route:known_route "
         "fingerprint:known_fingerprint gain stages weights",
     ),
+    Record("Occupancy", Occupancy, "plays endings steps unfinished stages"),
+    Record("Rule", Rule, "condition action share"),
+    Record("Change", Change, "low high n_states switches"),
+    Record("Switch", Switch, "state before after stage wording"),
     Record("Move", Move, "state action reward next_state terminated"),
     Record("Stages", Stages, "values chosen"),
     Record("Objective", Objective, "gamma horizon average minimize"),
     Record(
         "Space",
         Space,
-        "states actions pair_offsets pair_action layout action_names chart observed_as",
+        "states actions pair_offsets pair_action layout action_names chart observed_as "
+        "variable_names:known_names decoded",
     ),
     Record("Layout", Layout, "state_at marks directions own_rewards"),
     Record("Chart", Chart, "state_at titles row_name rows column_name columns symbols fences"),

@@ -17,7 +17,8 @@ def report(
     Args:
         context: The audit of the result, or the world of an agent. A run or an agent whose
             model is at hand is audited anyway.
-        path: An .html file, or a .gif for the replay alone. Without it the page is returned,
+        path: An .html file, or a .gif of the replay, or of an explanation's or a simulation's
+            episode. Without it the page is returned,
             and a notebook displays it.
     """
     suffix = ".html" if path is None else Path(path).suffix.lower()
@@ -27,9 +28,12 @@ def report(
     if path is None:
         return report_page(scene_of(presenter))
     if suffix == ".gif":
-        from bellmap.views.figures.animation import save_animation
+        from bellmap.views.figures import animation, episode
 
-        save_animation(presenter, path)
+        if (moves := presenter.episode()) is None:
+            animation.save_animation(presenter, path)
+        else:
+            episode.save_episode(moves, path)
         return None
     with replacing(path) as scratch:
         scratch.write_text(report_page(scene_of(presenter)).html, "utf-8", "backslashreplace")

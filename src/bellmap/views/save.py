@@ -4,6 +4,7 @@ from pathlib import Path
 
 from bellmap._util.errors import BellmapError
 from bellmap._util.files import PathLike, replacing
+from bellmap.model.mdp import MDP
 from bellmap.results.result import Reportable
 from bellmap.storage.archive import write_archive
 from bellmap.storage.export import write_csv, write_workbook
@@ -17,6 +18,8 @@ def save(result: Reportable, path: PathLike) -> None:
     read from it.
     """
     presenter, suffix = present(result), Path(path).suffix.lower()
+    if isinstance(result, MDP):
+        raise BellmapError("a model has no results to save; solve it first")
     if suffix not in (".npz", ".csv", ".tsv", ".xlsx"):
         raise BellmapError(f"cannot save {path}: end the name in .npz, .csv, .tsv or .xlsx")
     # A reopened result knows only the name of its model's file.

@@ -10,7 +10,7 @@ from bellmap.views.terminal.states import show_states
 def show(
     result: object, context: object = None, *, q: bool | None = None, file: IO[str] | None = None
 ) -> None:
-    """Print any result, or an agent, with its verdict.
+    """Print any result, a model or an agent, with its verdict.
 
     Args:
         context: The audit of the result, or the world of an agent.

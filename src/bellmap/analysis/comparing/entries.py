@@ -31,11 +31,15 @@ def listed(vary: Vary | None) -> dict[str, list[Any]]:
 
 def with_settings(learners: Sequence[Learner], settings: Mapping[str, Any]) -> list[Learner]:
     """Give each learner those of `settings` that it has, refusing one that none has."""
+    if "exploration" in settings and len(settings) > 1:
+        # A user's way to explore brings settings of its own.
+        learners = with_settings(learners, {"exploration": settings["exploration"]})
     known = {name for learner in learners for name in learner.settings}
     for name in settings.keys() - known:
         hint = suggestion(name, [*known, "gamma"])
         raise BellmapError(
-            f"no learner here has a setting {name}{hint}; they have {', '.join(sorted(known))}"
+            f"no learner here has a setting {name}{hint}; they have "
+            f"{', '.join(sorted(known)) or 'none'}"
         )
     return [
         learner.replace(

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,7 +14,6 @@ from bellmap._util.spelling import in_prose
 from bellmap.model.space import Space
 from bellmap.model.variables import Variable
 
-_AMOUNT = re.compile(r"(\D*?)([-+]?\d+(?:\.\d+)?)(\D*)")
 _MOST_COMBINED, _FEWEST_VALUES = 3, 4
 
 
@@ -88,16 +86,10 @@ class Decisions:
         """Per choice: the position of its action."""
         return np.asarray(self.space.pair_action[self.pair])
 
-    @cached_property
+    @property
     def amounts(self) -> tuple[Floats, str, str] | None:
-        """The actions as rising numbers, with the words around them, if they are like "order 5"."""
-        names = map(self.space.action_name, range(len(self.space.actions)))
-        parts = [found.groups() for name in names if (found := _AMOUNT.fullmatch(name))]
-        words = {(before, after) for before, _, after in parts}
-        if len(parts) != len(self.space.actions) or len(words) != 1 or len(parts) < 3:
-            return None
-        before, after = words.pop()
-        return np.array([float(number) for _, number, _ in parts]), before, after
+        """The actions as amounts, if they are numbers and no mere either-or."""
+        return self.space.action_amounts if len(self.space.actions) > 2 else None
 
     def picks(self, play: Play) -> Ints:
         """Return the choice that `play` makes in each decision, or -1 where it has none."""

@@ -25,7 +25,7 @@ from bellmap.learning.schedules import Curve
 Advance = Callable[[Any, int], tuple[int, float, bool, bool]]
 
 # Positions in `Log.counts`, and columns of `Log.history`.
-COUNTS = STEPS, EPISODES, ENDINGS, EPISODE_STEPS, STATE, PENDING_PAIR = range(6)
+COUNTS = STEPS, EPISODES, ENDINGS, LONGEST, EPISODE_STEPS, STATE, PENDING_PAIR = range(7)
 RETURN, LENGTH, EPSILON = range(3)
 NO_STATE = -1
 # Schedules move on with each episode, and this often within a long one.
@@ -110,6 +110,8 @@ def compiled_for(
                 break
             steps, length, earned = steps + 1, length + 1, earned + reward
             learner.visits[pair] += 1
+            if terminated:
+                learner.endings[pair] += 1
             last = terminated or truncated or length >= plan.episode_limit
             next_pair = choose(learner, next_state) if looks_ahead and not terminated else NO_PAIR
             step = Step(state, pair, reward, next_state, np.int64(next_pair), terminated, last)  # type: ignore[arg-type]
@@ -124,6 +126,7 @@ def compiled_for(
                 log.history[entry, LENGTH] += length
                 log.history[entry, EPSILON] += learner.rates[EXPLORATION]
                 counts[ENDINGS] += terminated
+                counts[LONGEST] = max(counts[LONGEST], length)
                 episodes, state, pair, length, earned = episodes + 1, NO_STATE, NO_PAIR, 0, 0.0
         counts[STEPS], counts[EPISODES], counts[EPISODE_STEPS] = steps, episodes, length
         counts[STATE], counts[PENDING_PAIR], log.earned[0] = state, pair, earned

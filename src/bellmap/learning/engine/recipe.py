@@ -9,7 +9,6 @@ import numpy as np
 from bellmap._util.sampling import new_stream
 from bellmap.learning.algorithm import Scheme, Setup
 from bellmap.learning.defaults import (
-    EPISODES_IN_SPAN,
     FADING_SHARE,
     SHARE_FADES_IN,
     span,
@@ -18,12 +17,12 @@ from bellmap.learning.defaults import (
 from bellmap.learning.engine import undiscounted
 from bellmap.learning.engine.loop import Plan
 from bellmap.learning.engine.start import Start
-from bellmap.learning.engine.task import Task
+from bellmap.learning.engine.task import ModelTask, Task
 from bellmap.learning.engine.trainer import Trainer
 from bellmap.learning.learner import Job, Setting, as_setting
 from bellmap.learning.rules import exploration, novelty
 from bellmap.learning.rules.learned_model import LearnedModel
-from bellmap.learning.rules.learner_state import GAIN, RATES, LearnerState
+from bellmap.learning.rules.learner_state import ENDING_HORIZON, GAIN, RATES, LearnerState
 from bellmap.learning.schedules import Linear, Schedule, curve_of
 from bellmap.learning.settings import SAMPLE_AVERAGE, Exploration, TabularSettings
 from bellmap.learning.streams import Stream
@@ -76,12 +75,12 @@ class Recipe:
         is_small = learner.strategy == "count-bonus" and learner.bonus is None
         return FADING_SHARE if is_small and isinstance(learner.defaults.epsilon, Linear) else 0.0
 
-    def step_sizes(self, steps_per_ending: float = math.inf) -> dict[str, Any]:
+    def step_sizes(self, reach: float = math.inf) -> dict[str, Any]:
         """Return the fields of `LearnerState` that make the step size shrink."""
         alpha = self.learner.alpha
         horizon = 0.0 if isinstance(alpha, str) else math.inf
         if alpha is None:
-            steps = span(self.task.objective, steps_per_ending)
+            steps = span(self.task.objective, reach)
             horizon = self.learner.defaults.step_size_horizon * steps
         trusted = self.start.is_table and alpha is None and horizon < math.inf
         prior = (horizon + 1) * (1 / _FIRST_STEP_FROM_A_TABLE - 1) if trusted else 0.0
@@ -97,6 +96,7 @@ class Recipe:
         state = LearnerState(
             q=start.q,
             visits=start.visits,
+            endings=np.zeros(n_pairs, np.int64),
             gamma=task.objective.gamma,
             memory=None,
             scheme_memory=None,
@@ -131,6 +131,7 @@ class Recipe:
             most_steps,
             job.seed,
             task.actions,
+            isinstance(task, ModelTask),
             task.label_of,
             task.actions_of,
         )
@@ -142,7 +143,7 @@ class Recipe:
     def _scheme(self) -> Scheme:
         learner, task = self.learner, self.task
         if isinstance(learner.exploration, Exploration):
-            return learner.exploration.scheme()
+            return learner.exploration.scheme(self.job.seed)
         if learner.strategy == "epsilon-greedy":
             return Scheme(exploration.epsilon_greedy)
         if learner.strategy == "deep":
@@ -157,13 +158,19 @@ class Recipe:
         learner, amount = self.learner, as_setting(self._amount)
         found: dict[str, Setting] = {"alpha": as_setting(learner.alpha or self._alpha)}
         horizon, prior = self.step_sizes().values()
-        if learner.alpha is None and horizon == 0:
+        if "alpha" in learner.lacks:
+            del found["alpha"]
+        elif learner.alpha is None and horizon == 0:
             found["alpha"] = SAMPLE_AVERAGE
         elif learner.alpha is None and horizon < math.inf:
             earlier = f"{1 / _FIRST_STEP_FROM_A_TABLE - 1:g}(H+1)+" * bool(prior)
             found["alpha"] = f"{self._alpha} x (H+1)/(H+{earlier}n)"
             factor = learner.defaults.step_size_horizon
-            found["H"] = f"min({horizon:g}, {EPISODES_IN_SPAN * factor:g} x steps / endings so far)"
+            found["H"] = (
+                f"{horizon:g}; once an episode has terminated, at most {factor:g} x max(the "
+                f"longest episode, steps / endings); at most {ENDING_HORIZON:g}, and no fading, "
+                "for a pair that has always terminated"
+            )
         if learner.amount_name != "epsilon" and getattr(learner, learner.amount_name) is None:
             amount = f"{amount} x the spread of the state's Q"
         found |= {learner.amount_name: amount, "exploration": learner.strategy}

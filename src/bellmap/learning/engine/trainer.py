@@ -55,10 +55,10 @@ class Trainer:
         return int(self._log.counts[loop.EPISODES])
 
     @property
-    def steps_per_ending(self) -> float:
-        """The steps so far for each episode that has terminated."""
-        endings = int(self._log.counts[loop.ENDINGS])
-        return self.steps / endings if endings else math.inf
+    def reach(self) -> float:
+        """How far apart endings have been: the longest episode, or the steps for each if more."""
+        endings, longest = self._log.counts[[loop.ENDINGS, loop.LONGEST]].tolist()
+        return float(max(self.steps / endings, longest)) if endings else math.inf
 
     @property
     def used(self) -> float:

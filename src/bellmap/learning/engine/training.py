@@ -73,9 +73,7 @@ class _Training:
 
         for index, share in enumerate(shares):
             if self._fixed is None:
-                trainer.state = trainer.state._replace(
-                    **recipe.step_sizes(trainer.steps_per_ending)
-                )
+                trainer.state = trainer.state._replace(**recipe.step_sizes(trainer.reach))
             if fades and self._fixed is None:
                 undiscounted.run_discounted(trainer, share, run_until)
             else:
@@ -102,6 +100,8 @@ class _Training:
     def _table(self) -> tuple[ValueTable, Ints]:
         state, used, preferences = self._trainer.state, self._task.pairs_in_use, self._preferences()
         informed = (state.visits[:used] > 0) | self._recipe.start.informed[:used]
+        if has_estimate := self._trainer.algorithm.has_estimate:
+            informed &= has_estimate()[:used]
         table, pairs = self._task.table(state.q, informed)
         if preferences is not None:
             table = table.preferring(_padded(preferences, used)[pairs])

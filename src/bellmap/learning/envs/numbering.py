@@ -8,12 +8,13 @@ from typing import Any
 from gymnasium import spaces
 
 from bellmap._util.errors import BellmapError
+from bellmap._util.spelling import printed
 from bellmap.learning.envs.observations import binned, finite_labels, is_whole, size_of
 from bellmap.learning.learner import Job
 from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import MAX_STATES
 from bellmap.model.mdp import MDP
-from bellmap.model.observed import ObservedLabels, as_label
+from bellmap.model.observed import ObservedLabels, as_label, form_of
 
 # A larger space seldom has more than a few of its states in reach.
 _MOST_LISTED = 100_000
@@ -79,6 +80,9 @@ class Met(Numbering):
         self._space, self._function, self.room, self.expected = space, function, room, 0
         self._numbers: dict[Label, int] = {}
         self._states: list[Label] = []
+        self._inherited: dict[str, int] = {}
+        """The states of an earlier run, as a saved file may spell them."""
+        self._forms: set[object] = set()
 
     def __len__(self) -> int:
         return len(self._states)
@@ -90,11 +94,23 @@ class Met(Numbering):
         return self._numbers.get(self._state_of(observation))
 
     def number(self, observation: Any) -> int:
-        return self._number(self._state_of(observation))
+        state = self._state_of(observation)
+        if self._forms:
+            if form_of(state) not in self._forms:
+                raise BellmapError(
+                    f"start_from has states such as {self._states[0]!r:.60}, but the first "
+                    f"here is {state!r:.60}; give the same environment and state function as before"
+                )
+            self._forms.clear()
+        is_new = self._inherited and state not in self._numbers
+        if is_new and (known := self._inherited.pop(printed(state), None)) is not None:
+            self._numbers[state], self._states[known] = known, state
+        return self._number(state)
 
     def expect(self, states: Iterable[Label]) -> None:
-        for state in states:
-            self._number(as_label(state))
+        for state in map(as_label, states):
+            self._inherited[printed(state)] = self._number(state)
+            self._forms.add(form_of(state))
 
     def _number(self, state: Label) -> int:
         if (found := self._numbers.get(state)) is not None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints
+from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.jit import inlined
 from bellmap.learning.rules.learner_state import LearnerState, Step, pairs_of
 
@@ -25,6 +25,8 @@ class WeightedReturns(NamedTuple):
     length: Ints
     occurrences: Ints
     weight: Floats
+    is_supported: Flags
+    """Per state: whether the policy could have played any episode from it."""
 
     @staticmethod
     def empty(ratios: Floats, n_states: int, episode_limit: int) -> "WeightedReturns":
@@ -33,7 +35,14 @@ class WeightedReturns(NamedTuple):
         states, length, occurrences = (np.zeros(size, np.int64) for size in sizes)
         rewards, step_ratios = np.zeros((2, episode_limit))
         return WeightedReturns(
-            ratios, states, rewards, step_ratios, length, occurrences, np.zeros(n_states)
+            ratios,
+            states,
+            rewards,
+            step_ratios,
+            length,
+            occurrences,
+            np.zeros(n_states),
+            np.zeros(n_states, bool),
         )
 
 
@@ -56,6 +65,7 @@ def update(learner: LearnerState, step: Step, weighted: bool) -> None:
         own.occurrences[state] -= 1
         if own.occurrences[state] == 0 and (rho > 0 or not weighted):
             own.weight[state] += rho if weighted else 1.0
+            own.is_supported[state] |= rho > 0
             value = learner.q[pairs_of(learner, state).start]
             error = rho * (earned - value) if weighted else rho * earned - value
             for pair in pairs_of(learner, state):

@@ -10,7 +10,7 @@ from bellmap._util.sampling import next_uniform
 
 # Positions in `LearnerState.rates`.
 RATES = ALPHA, EXPLORATION, EXPLORING_SHARE, GAIN = range(4)
-NO_PAIR = -1
+NO_PAIR, ENDING_HORIZON = -1, 2.0
 
 
 class LearnerState(NamedTuple):
@@ -23,6 +23,8 @@ class LearnerState(NamedTuple):
     """Per pair."""
     visits: Ints
     """Per pair: how often it has been played, the step at hand included."""
+    endings: Ints
+    """Per pair: how many of those steps terminated."""
     gamma: float
     memory: Any
     """Whatever else the rule keeps."""
@@ -119,6 +121,9 @@ def step_size(learner: LearnerState, pair: int) -> float:
     if horizon == np.inf:
         return alpha
     visits = max(learner.visits[pair], 1)
+    if learner.endings[pair] == visits:
+        # Where nothing follows, old targets are as good as new ones, so it nearly averages them.
+        alpha, horizon = 1.0, min(horizon, ENDING_HORIZON)
     return float(alpha * (horizon + 1) / (horizon + learner.prior_visits + visits))
 
 

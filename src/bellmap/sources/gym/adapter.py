@@ -11,6 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 from bellmap._util.arrays import Flags, cumulative, drawn
 from bellmap._util.errors import BellmapError
 from bellmap.model.mdp import MDP, require_model
+from bellmap.sources.gym import rendering
 
 
 class ModelEnv(gymnasium.Env[int, int]):
@@ -22,10 +23,15 @@ class ModelEnv(gymnasium.Env[int, int]):
     with its final value paid; a step limit truncates it.
     """
 
-    metadata: dict[str, Any] = {"render_modes": []}  # noqa: RUF012
+    metadata: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
 
-    def __init__(self, mdp: MDP, render_mode: None = None) -> None:
-        self.mdp = mdp
+    def __init__(self, mdp: MDP, render_mode: str | None = None) -> None:
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise BellmapError(
+                f"render_mode must be ansi or rgb_array, not {render_mode!r}; for a window, wrap "
+                "the latter in gymnasium.wrappers.HumanRendering"
+            )
+        self.mdp, self.render_mode = mdp, render_mode
         self.observation_space: Any = gymnasium.spaces.Discrete(mdp.n_states)
         self.action_space: Any = gymnasium.spaces.Discrete(mdp.n_actions)
         self._start = cumulative(mdp.start * ~mdp.space.terminal)
@@ -60,6 +66,12 @@ class ModelEnv(gymnasium.Env[int, int]):
         info = self._info(self._state) | {"illegal_action": not offered.any()}
         return self._state, float(mdp.objective.sign * reward), terminated, truncated, info
 
+    def render(self) -> Any:
+        if self._state is None:
+            raise gymnasium.error.ResetNeeded("call reset() before render()")
+        draw = rendering.as_text if self.render_mode == "ansi" else rendering.as_picture
+        return draw(self.mdp, self._state) if self.render_mode else None
+
     def action_masks(self) -> Flags:
         """Which actions the current state has, under the name that maskable agents look for."""
         return np.asarray(self._mask(self._state or 0), bool)
@@ -77,9 +89,12 @@ class ModelEnv(gymnasium.Env[int, int]):
         return {"state": self.mdp.states[state], "action_mask": self._mask(state)}
 
 
-def to_gymnasium(mdp: MDP) -> ModelEnv:
-    """Return an environment that plays the model; `ModelEnv` describes it."""
+def to_gymnasium(mdp: MDP, render_mode: str | None = None) -> ModelEnv:
+    """Return an environment that plays the model; `ModelEnv` describes it.
+
+    With `render_mode` "ansi" or "rgb_array", it draws the agent on the map, or names the state.
+    """
     require_model(mdp, "to_gymnasium")
-    env = ModelEnv(mdp)
+    env = ModelEnv(mdp, render_mode)
     env.spec = EnvSpec("bellmap/Model-v0", entry_point=partial(ModelEnv, mdp))
     return env

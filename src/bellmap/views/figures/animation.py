@@ -17,7 +17,7 @@ from bellmap.views.figures.maps import MapDrawing
 from bellmap.views.figures.panels import Panels, state_panels
 from bellmap.views.presenters.arrangement import coloured_states
 from bellmap.views.presenters.base import Presenter
-from bellmap.views.presenters.parts import ViewData
+from bellmap.views.presenters.parts import Section, ViewData
 from bellmap.views.presenters.wording import number
 
 _MOST_FRAMES = 30
@@ -57,7 +57,7 @@ def _panels(replay: Replay, frame: Frame) -> Panels:
     """Hold the colours to the final values, so that only what changes moves."""
     final, layout = replay.frames[-1].table, frame.table.space.layout
     panels = dataclasses.replace(
-        state_panels(ViewData(frame.table, "Values"), "auto", None), key=[]
+        state_panels(ViewData(frame.table, "Values"), "auto", Section()), key=[]
     )
     if layout is None:
         return panels

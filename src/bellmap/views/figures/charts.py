@@ -9,15 +9,14 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap._util.spelling import in_prose
 from bellmap.model.layout import Chart
 from bellmap.results.value_table import ValueTable
 from bellmap.views.figures import style
 from bellmap.views.figures.style import CellText, escaped
-from bellmap.views.presenters.arrangement import as_numbers, coloured_states
+from bellmap.views.presenters.arrangement import coloured_states
 from bellmap.views.presenters.wording import number, numbers, play_of
 
-_WRITTEN_UP_TO = 26
+_WRITTEN_UP_TO, _MOST_IN_KEY = 26, 14
 MOST_BARS = 40
 
 
@@ -27,7 +26,12 @@ def action_colours(table: ValueTable) -> Floats:
 
     count, amounts = len(table.space.actions), _amounts(table)
     if amounts is None:
-        return to_rgba_array(np.resize(style.PALETTE, count))
+        few = count <= len(style.PALETTE)
+        return (
+            to_rgba_array(style.PALETTE)
+            if few
+            else np.asarray(mpl.colormaps["turbo"](np.linspace(0, 1, count)))
+        )
     reach = np.abs(amounts).max()
     if amounts.min() < 0:
         return np.asarray(mpl.colormaps["RdBu_r"](0.5 + 0.45 * amounts / reach))
@@ -35,14 +39,16 @@ def action_colours(table: ValueTable) -> Floats:
 
 
 def action_key(table: ValueTable) -> list[Patch]:
-    """Return legend entries for the actions that are played, if they are few."""
+    """Return legend entries for the actions that are played, or for a spread of them."""
     played, colours = np.unique(table.chosen_action[coloured_states(table)]), action_colours(table)
+    if len(played) > _MOST_IN_KEY and (amounts := _amounts(table)) is not None:
+        picks = np.linspace(0, len(played) - 1, _MOST_IN_KEY // 2).round().astype(int)
+        played = played[np.argsort(amounts[played])][picks]
     names = (escaped(table.space.action_name(action), 24) for action in played)
-    entries = [
+    return [
         Patch(color=colours[action], label=f" {name}")
         for action, name in zip(played, names, strict=True)
     ]
-    return entries if len(entries) <= 12 else []
 
 
 def chart_panel(
@@ -155,7 +161,7 @@ def bars(ax: Axes, table: ValueTable, optimal: ValueTable | None, wrong: Flags |
     space, place = table.space, np.arange(len(states))
     lengths = np.where(np.isfinite(table.V[states]), table.V[states], 0)
     ax.barh(place, lengths, 0.7, color=action_colours(table)[table.chosen_action[states]])
-    ax.set_yticks(place, [escaped(in_prose(label), 30) for label in space.states.at(states)])
+    ax.set_yticks(place, [escaped(name, 30) for name in space.state_names(states)])
     ax.set_ylim(len(states) - 0.4, -0.6)
     for y, state in enumerate(states.tolist()):
         played = escaped(play_of(table, state, width=24))
@@ -180,8 +186,8 @@ def bars(ax: Axes, table: ValueTable, optimal: ValueTable | None, wrong: Flags |
 def _amounts(table: ValueTable) -> Floats | None:
     """Return the actions as numbers, if they are amounts rather than codes."""
     space = table.space
-    amounts = None if space.action_names or len(space.actions) <= 3 else as_numbers(space.actions)
-    return None if amounts is None or np.isnan(amounts).any() else amounts
+    amounts = space.action_amounts if len(space.actions) > 3 else None
+    return None if amounts is None else amounts[0]
 
 
 def _in_order(table: ValueTable, x: Floats) -> Ints:
@@ -198,5 +204,7 @@ def _label_axes(ax: Axes, chart: Chart, panel: int) -> None:
         return
     for axis, labels in (ax.xaxis, chart.columns), (ax.yaxis, chart.rows):
         stride = 1 if len(labels) <= 12 and len(labels[0]) < 4 else max(1, round(len(labels) / 5))
-        axis.set_ticks(range(0, len(labels), stride), labels[::stride])
-    ax.set(xlabel=chart.column_name, ylabel=chart.row_name, title=chart.titles[panel])
+        stride = 1 if len(labels) <= 6 else stride
+        axis.set_ticks(range(0, len(labels), stride), list(map(escaped, labels[::stride])))
+    names = chart.column_name, chart.row_name, chart.titles[panel]
+    ax.set(**dict(zip(("xlabel", "ylabel", "title"), map(escaped, names), strict=True)))

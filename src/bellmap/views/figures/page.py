@@ -2,7 +2,6 @@
 
 import math
 import textwrap
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from bellmap._util.files import PathLike, replacing
 from bellmap.views.figures import style
 from bellmap.views.figures.panels import Panels, panels_for
 from bellmap.views.presenters.base import Presenter
+from bellmap.views.presenters.parts import Section
 
 _PANEL_INCHES = 5.2
 _WIDEST_INCHES = 11.0
@@ -33,10 +33,13 @@ def new_figure(path: PathLike | None) -> Figure:
 
 
 def draw(
-    figure: Figure, presenter: Presenter[Any], kind: str, dims: Sequence[int] | None = None
+    figure: Figure,
+    presenter: Presenter[Any],
+    kind: str,
+    section: Section = Section(),  # noqa: B008
 ) -> None:
     """Fill a figure with a result's panels, under its heading and its verdict."""
-    panels = panels_for(presenter, kind, dims)
+    panels = panels_for(presenter, kind, section)
     headline = presenter.headline() if panels.states or kind == "auto" else None
     lines = [*filter(None, [headline]), *presenter.summary()]
     add_heading(figure, lay_out(figure, panels), presenter.heading(), lines)

@@ -1,7 +1,7 @@
 """Choosing the panels that a figure needs."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -21,7 +21,7 @@ from bellmap.views.figures.maps import MapDrawing
 from bellmap.views.figures.plots import draw_plot, key_of
 from bellmap.views.presenters.arrangement import as_numbers, chart_for, coloured_states
 from bellmap.views.presenters.base import Presenter
-from bellmap.views.presenters.parts import Curves, ViewData
+from bellmap.views.presenters.parts import Curves, Section, Sketch, ViewData
 
 _ONLY_CURVES = {"learning": "a run", "epsilon": "a run", "convergence": "a solution"}
 Draw = Callable[[Axes], Any]
@@ -43,16 +43,19 @@ class Panels:
     key: list[Artist] = field(default_factory=list)
 
 
-def panels_for(presenter: Presenter[Any], kind: str, dims: Sequence[int] | None) -> Panels:
+def panels_for(presenter: Presenter[Any], kind: str, section: Section) -> Panels:
     """Return the panels of a figure of `kind`: the states, other plots, or both."""
-    view, plots = None if kind in _ONLY_CURVES else presenter.states(dims), presenter.plots(kind)
+    view, plots = (
+        None if kind in _ONLY_CURVES else presenter.states(section.dims),
+        presenter.plots(kind),
+    )
     draws: list[Draw] = [partial(draw_plot, plot=plot, among=plots) for plot in plots]
     if view is not None:
         keyed: list[Draw] = [partial(draw_plot, plot=each, among=plots, key=True) for each in plots]
-        return dataclasses.replace(state_panels(view, kind, dims), curves=keyed)
+        return dataclasses.replace(state_panels(view, kind, section), curves=keyed)
     if not plots:
         raise BellmapError(f"only {_ONLY_CURVES[kind]} has a {kind} plot")
-    if len(plots) == 1 and isinstance(plots[0], Curves):
+    if len(plots) == 1 and isinstance(plots[0], Curves | Sketch):
         return Panels(curves=draws, key=key_of(plots))
     if kind in _ONLY_CURVES and presenter.states() is not None:
         return Panels(
@@ -61,16 +64,19 @@ def panels_for(presenter: Presenter[Any], kind: str, dims: Sequence[int] | None)
     return Panels(draws, aspect=1.3, across=3 if len(plots) == 3 else None, key=key_of(plots))
 
 
-def state_panels(view: ViewData, kind: str, dims: Sequence[int] | None) -> Panels:
+def state_panels(view: ViewData, kind: str, section: Section) -> Panels:
     """Draw the states on their map, in a chart, along a number, or else by name."""
     if kind == "audit" and view.optimal is None:
         raise BellmapError("pass the audit too, as in plot(run, grade)")
+    value_name = view.table.objective.value_noun
+    if kind == "shares" or (kind == "auto" and view.colours_shares):
+        view, kind, value_name = _by_shares(view), "auto", "% of the time"
     table = view.table
     if table.space.layout:
         panels = _map_panels(view, table.space.layout, kind)
     elif kind in ("path", "q"):
         raise BellmapError(f"a {kind} plot needs a map, which {table.name} lacks")
-    elif chart := chart_for(table, dims):
+    elif chart := chart_for(table, section):
         panels = _chart_panels(view, chart, kind)
     elif len(table.V) > 2 and (x := as_numbers(table.space.states)) is not None:
         draws = {"values": _values_along, "policy": _actions_along}
@@ -81,10 +87,21 @@ def state_panels(view: ViewData, kind: str, dims: Sequence[int] | None) -> Panel
         panels = Panels(
             [partial(_bars, view=view)], aspect=float(np.clip(24 / (rows + 1), 0.9, 2.6))
         )
-    panels.value_name = table.objective.value_noun
+    panels.value_name = value_name
     if not table.visited[~table.space.terminal].all() and panels.scale:
         panels.key.append(Patch(color=style.UNVISITED, label="never visited"))
     return panels
+
+
+def _by_shares(view: ViewData) -> ViewData:
+    """Put each state's percentage of the time in the place of its value."""
+    if (occupancy := view.occupancy()) is None:
+        raise BellmapError("shares need the model; explain(model, result) has them")
+    shares = 100 * occupancy.by_state(view.table.space)
+    table = dataclasses.replace(
+        view.table, V=shares, gain=None, visited=view.table.visited | (shares > 0)
+    )
+    return ViewData(table, "Percent of the time")
 
 
 def _sides(view: ViewData, kind: str) -> list[ViewData]:
@@ -159,7 +176,9 @@ def _chart_panels(view: ViewData, chart: Chart, kind: str) -> Panels:
             )
             for panel in range(count)
         ]
-        return Panels(draws, scale=scale, across=4, key=_wrong_key(view))
+        names = zip(chart.symbols or (), table.space.action_names or (), strict=False)
+        key: list[Artist] = [Patch(visible=False, label=f"{sign} {name}") for sign, name in names]
+        return Panels(draws, scale=scale, across=4, key=[*key, *_wrong_key(view)])
 
     def draw(
         ax: Axes, panel: int, table: ValueTable, title: str, wrong: Flags | None, values: bool
@@ -168,7 +187,7 @@ def _chart_panels(view: ViewData, chart: Chart, kind: str) -> Panels:
         charts.chart_panel(
             ax, table, chart, panel, scale if values else None, written=written, wrong=wrong
         )
-        ax.set_title(f"{title}\n{chart.titles[panel]}".strip())
+        ax.set_title(f"{title}\n{style.escaped(chart.titles[panel])}".strip())
 
     rows = (
         []
@@ -190,11 +209,15 @@ def _chart_panels(view: ViewData, chart: Chart, kind: str) -> Panels:
     )
 
 
+def _axis_name(view: ViewData) -> str:
+    return style.escaped((view.table.space.variable_names or ["state"])[0])
+
+
 def _values_along(ax: Axes, view: ViewData, x: Floats) -> None:
     if view.optimal:
         charts.values_along(ax, view.optimal.table, x, "optimal", style.PALETTE[1])
     charts.values_along(ax, view.table, x, view.title.lower(), style.PALETTE[0])
-    style.tidy(ax, view.title, "state", "")
+    style.tidy(ax, view.title, _axis_name(view), "")
     if view.optimal:
         ax.legend(frameon=False)
 
@@ -203,13 +226,15 @@ def _actions_along(ax: Axes, view: ViewData, x: Floats) -> None:
     if view.optimal:
         charts.actions_along(ax, view.optimal.table, x, "optimal", style.PALETTE[1], ties=True)
     charts.actions_along(ax, view.table, x, "played", style.PALETTE[0], ties=not view.optimal)
-    style.tidy(ax, view.policy_title, "state", "action")
+    style.tidy(ax, view.policy_title, _axis_name(view), "action")
     if len(ax.get_legend_handles_labels()[0]) > 1:
         ax.legend(frameon=False)
 
 
 def _bars(ax: Axes, view: ViewData) -> None:
-    style.tidy(ax, f"{view.title}, and the action played", "", "")
+    style.tidy(
+        ax, f"{view.title}, and the {'first ' * bool(view.table.stages)}action played", "", ""
+    )
     charts.bars(ax, view.table, view.optimal.table if view.optimal else None, view.wrong)
     if view.optimal:
         ax.set_xlabel("the black mark is the optimal value", color=style.MUTED)

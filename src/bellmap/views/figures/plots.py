@@ -11,9 +11,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from bellmap.views.figures import style
+from bellmap.views.figures.sketch import draw_model
 from bellmap.views.figures.style import CellText, escaped
-from bellmap.views.presenters.parts import Bars, Curves, Heatmap, Plot
-from bellmap.views.presenters.wording import number
+from bellmap.views.presenters.parts import Bars, Curves, Heatmap, Lines, Plot, Shares, Sketch
+from bellmap.views.presenters.wording import number, percent
 
 _DASHES = "-", "--", ":", "-."
 _COLOURS = style.PALETTE[:6]
@@ -34,6 +35,12 @@ def draw_plot(ax: Axes, plot: Plot, among: Sequence[Plot], key: bool = False) ->
             _heatmap(ax, plot, [each for each in among if isinstance(each, Heatmap)])
         case Bars():
             _bars(ax, plot)
+        case Shares():
+            _shares(ax, plot)
+        case Lines():
+            _lines(ax, plot)
+        case Sketch():
+            draw_model(ax, plot.mdp)
 
 
 def key_of(plots: Sequence[Plot]) -> list[Artist]:
@@ -65,7 +72,9 @@ def _curves(ax: Axes, curves: Curves) -> None:
         if line.low is not None:
             band = _finite(line.low), _finite(line.high)
             ax.fill_between(line.x, *band, color=look["color"], alpha=0.2, linewidth=0)
-    style.tidy(ax, curves.title, curves.x_label, curves.y_label)
+    for place in curves.marks:
+        ax.axvline(place, color=style.MUTED, linewidth=0.8, linestyle=":")
+    style.tidy(ax, curves.title, escaped(curves.x_label), curves.y_label)
     x, y = (np.concatenate([[], *(getattr(line, axis) for line in curves.series)]) for axis in "xy")
     if (x == x.round()).all():
         ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 2.5, 5, 10]))
@@ -111,3 +120,21 @@ def _bars(ax: Axes, bars: Bars) -> None:
     style.tidy(ax, bars.title, bars.unit, "")
     ax.set(yticks=[], xlim=(0, 1.9 * max(bars.lengths)))
     ax.invert_yaxis()
+
+
+def _shares(ax: Axes, shares: Shares) -> None:
+    drawn = ax.barh(range(len(shares.names)), shares.shares, 0.7, color=_COLOURS[0])
+    ax.bar_label(drawn, list(map(percent, shares.shares)), padding=4)
+    ax.set_yticks(range(len(shares.names)), [escaped(name, 24) for name in shares.names])
+    ax.set(title=shares.title, xticks=[], xlim=(0, 1.2 * max(shares.shares, default=1)))
+    ax.spines[["top", "right", "bottom"]].set_visible(False)
+    ax.invert_yaxis()
+
+
+def _lines(ax: Axes, lines: Lines) -> None:
+    texts, rows = [escaped(line, 90) for line in lines.lines], max(len(lines.lines), 5)
+    ax.set(title=lines.title, xlim=(0, max(*map(len, texts), 40)), ylim=(rows - 0.5, -0.5))
+    ax.axis("off")
+    for at, text in enumerate(texts):
+        ax.add_artist(line := CellText(0, at, text, (0.75, 1.1), color=style.INK))
+        line.set_horizontalalignment("left")

@@ -48,6 +48,7 @@ def _chart(curves: Curves) -> Scene:
         "unit": curves.x_label,
         "log": curves.scale in ("log", "log-log"),
         "shown": curves.y_range,
+        "marks": list(curves.marks),
         "series": [
             {"name": visible(line.name)}
             | {key: packed(getattr(line, key), "f8") for key in ("x", "y", "low", "high")}
@@ -59,10 +60,16 @@ def _chart(curves: Curves) -> Scene:
 def _states(view: ViewData, replay: Replay) -> Scene:
     table, space = view.table, view.table.space
     last, optimal = replay.frames[-1], replay.optimal
+    occupancy = view.occupancy()
     names = (visible(in_prose(each)) for each in space.states)
+    if space.variable_names:
+        names = (visible(each) for each in space.state_names(np.arange(len(space.states))))
     return {
         "title": view.title,
         "learned": view.learned,
+        "tablesFirst": view.is_aside,
+        "layer": "shares" if view.colours_shares else "values",
+        "shares": packed(occupancy and occupancy.by_state(space), "f4"),
         "gamma": table.objective.gamma,
         "minimize": table.objective.minimize,
         "states": None if isinstance(space.states, GridLabels) else list(names),

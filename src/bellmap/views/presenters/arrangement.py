@@ -1,6 +1,5 @@
 """Which states to draw, and where those without a map go: along a number, or in a chart."""
 
-import itertools
 import math
 from collections.abc import Sequence
 
@@ -8,10 +7,13 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats
 from bellmap._util.errors import BellmapError
-from bellmap._util.spelling import printed
+from bellmap._util.spelling import in_prose, visible
 from bellmap.model.labels import Label, Labels
 from bellmap.model.layout import Chart, Mark
+from bellmap.model.variables import Variable
 from bellmap.results.value_table import ValueTable
+from bellmap.views.presenters.parts import Section
+from bellmap.views.presenters.wording import shortened
 
 _MOST_PANELS = 4
 _MOST_CELLS = 4_000_000
@@ -30,53 +32,92 @@ def as_numbers(labels: Labels) -> Floats | None:
     return found if np.isnan(found).sum() <= len(found) // 5 else None
 
 
-def chart_for(table: ValueTable, dims: Sequence[int] | None = None) -> Chart | None:
-    """Return the space's own chart, or one over two coordinates of states that are tuples.
+def chart_for(table: ValueTable, section: Section = Section()) -> Chart | None:  # noqa: B008
+    """Return the space's own chart, or one over two of its variables.
 
-    Other coordinates get a panel for each of their values if those are few, and are otherwise
-    held where most states were visited.
+    Any others get a panel for each of their values if those are few. Otherwise they are held where
+    `section` says, or where most states were visited.
     """
-    if table.space.chart and dims is None:
-        return table.space.chart
-    points = [_coordinates(label) for label in table.space.states]
-    width = max(map(len, points))
-    placed = [state for state, point in enumerate(points) if len(point) == width]
-    if width < 2 or len(placed) < 0.8 * len(points):
+    space = table.space
+    if space.chart and section.dims is None and not section.at:
+        return space.chart
+    variables = space.variables
+    placed = np.min([each.codes for each in variables], axis=0) >= 0
+    held = {
+        (dim := _position(variables, key)): _code(variables[dim], value)
+        for key, value in (section.at or {}).items()
+    }
+    if len(variables) < 2 or placed.mean() < 0.6:
         return None
-    axes = [sorted({points[state][dim] for state in placed}) for dim in range(width)]
-    if dims is None:
-        dims = sorted(sorted(range(width), key=lambda dim: -len(axes[dim]))[:2])
-    if len(dims) != 2 or len(set(dims)) != 2 or not set(dims) <= set(range(width)):
-        raise BellmapError(f"dims must be two different numbers from 0 to {width - 1}")
-    rows, columns = axes[dims[0]][::-1], axes[dims[1]]
-    if len(rows) * len(columns) > min(_MOST_CELLS, 10 * len(placed)):
+    for dim, code in held.items():
+        placed &= variables[dim].codes == code
+    free = [dim for dim in range(len(variables)) if dim not in held]
+    dims = sorted(sorted(free, key=lambda dim: -len(variables[dim].values))[:2])
+    dims = [_position(variables, each) for each in section.dims or dims]
+    if len(dims) != 2 or len(set(dims)) != 2 or held.keys() & dims or not placed.any():
+        raise BellmapError(
+            "dims must be two different variables, with some states where at holds the others"
+        )
+    down, across = variables[dims[0]], variables[dims[1]]
+    shape = len(down.values), len(across.values)
+    if math.prod(shape) > min(_MOST_CELLS, 10 * len(placed)):
         return None
 
-    others = [dim for dim in range(width) if dim not in dims]
-    slices: dict[tuple[float, ...], list[int]] = {}
-    for state in placed:
-        slices.setdefault(tuple(points[state][dim] for dim in others), []).append(state)
-    shown = sorted(slices)
+    others = [each for dim, each in enumerate(variables) if dim not in dims]
+    states = np.flatnonzero(placed)
+    codes = np.array([np.zeros(len(states), np.int64), *(each.codes[states] for each in others)])
+    slices, slice_of = np.unique(codes, axis=1, return_inverse=True)
+    shown = np.arange(slices.shape[1])
     if len(shown) > _MOST_PANELS:
-        shown = [max(shown, key=lambda key: (table.visited[slices[key]].sum(), -np.abs(key).sum()))]
-    row_of, column_of = ({value: at for at, value in enumerate(axis)} for axis in (rows, columns))
-    state_at = np.full((len(shown), len(rows), len(columns)), -1)
+        sizes = sum(
+            np.abs(each.amounts[row])
+            for each, row in zip(others, slices[1:], strict=True)
+            if each.amounts is not None
+        )
+        shown = np.lexsort((shown * 0 + sizes, -np.bincount(slice_of, table.visited[states])))[:1]
+    state_at = np.full((len(shown), *shape), -1)
     for panel, key in enumerate(shown):
-        for state in slices[key]:
-            state_at[panel, row_of[points[state][dims[0]]], column_of[points[state][dims[1]]]] = (
-                state
-            )
-    return Chart(
-        state_at,
-        tuple(
-            ", ".join(itertools.starmap("state[{}] = {:g}".format, zip(others, key, strict=True)))
-            for key in shown
-        ),
-        f"state[{dims[0]}]",
-        tuple(f"{value:g}" for value in rows),
-        f"state[{dims[1]}]",
-        tuple(f"{value:g}" for value in columns),
+        own = states[slice_of == key][::-1]
+        state_at[panel, shape[0] - 1 - down.codes[own], across.codes[own]] = own
+    titles = tuple(
+        ", ".join(
+            f"{each.name} = {_text(each.values[code])}"
+            for each, code in zip(others, key, strict=True)
+        )
+        for key in slices[1:, shown].T.tolist()
     )
+    rows, columns = tuple(map(_text, down.values))[::-1], tuple(map(_text, across.values))
+    return Chart(state_at, titles, visible(down.name), rows, visible(across.name), columns)
+
+
+def _position(variables: Sequence[Variable], key: int | str) -> int:
+    names = [each.name for each in variables]
+    if isinstance(key, int | np.integer) and 0 <= key < len(names):
+        return int(key)
+    if (found := Labels(names).match(key)) is None:
+        raise BellmapError(f"the states have no variable {key!r}; they have {', '.join(names)}")
+    return found
+
+
+def _code(variable: Variable, value: Label) -> int:
+    amounts, found = variable.amounts, Labels(variable.values).match(value)
+    if (
+        found is None
+        and amounts is not None
+        and isinstance(value, int | float)
+        and (amounts % 1).any()
+    ):
+        # Nobody knows the exact centre of a bin.
+        return int(np.abs(amounts - value).argmin())
+    if found is None:
+        raise BellmapError(
+            f"{variable.name} is never {value!r}; it takes {Labels(variable.values)!r}"
+        )
+    return found
+
+
+def _text(value: Label) -> str:
+    return f"{value:g}" if isinstance(value, float) else shortened(in_prose(value), 20)
 
 
 def _number(label: Label) -> float:
@@ -85,9 +126,3 @@ def _number(label: Label) -> float:
     except (TypeError, ValueError, OverflowError):
         return math.nan
     return value if math.isfinite(value) else math.nan
-
-
-def _coordinates(label: Label) -> tuple[float, ...]:
-    """Read a tuple of numbers, or a table's label such as "2,3"; anything else has none."""
-    point = tuple(map(_number, printed(label).strip("()").split(",")))
-    return () if any(map(math.isnan, point)) else point

@@ -16,7 +16,7 @@ from bellmap.results.audit import Audit
 from bellmap.results.replay import Replay
 from bellmap.results.run import Run
 from bellmap.views.presenters.base import Presenter, present, presents, presents_beside
-from bellmap.views.presenters.parts import Curves, Plot, Table, ViewData
+from bellmap.views.presenters.parts import Curves, Dims, Plot, Table, ViewData
 from bellmap.views.presenters.value_table import TablePresenter, values_noun
 from bellmap.views.presenters.wording import counted, number, percent, play_of, state_names, worth
 
@@ -70,12 +70,13 @@ class AuditPresenter(Presenter[Audit]):
             *([(success.verb, percent(success.probability))] if success else []),
         ]
 
-    def states(self, dims: Sequence[int] | None = None) -> ViewData:
+    def states(self, dims: Dims = None) -> ViewData:
         audit, view = self.result, self._subject.states(dims)
         if (table := drawn_table(view.table, audit)) is audit.played.table:
             view = ViewData(table, f"The policy's true {values_noun(table)}")
         optimal = present(audit.optimal).states()
         faults = None if audit.stage_regret is None else self._faults
+        view = dataclasses.replace(view, occupancy=lambda: audit.played.occupancy, is_aside=False)
         return dataclasses.replace(view, wrong=self._wrong, optimal=optimal, faults=faults)
 
     def tables(self) -> list[Table]:
@@ -159,22 +160,32 @@ class AuditPresenter(Presenter[Audit]):
         return "no state can be shown to choose worse"
 
     def _mistakes(self) -> list[Table]:
-        """List the states that an episode can reach and that choose worst."""
+        """List the states that lose most, by visits x regret, and then by regret alone."""
         audit, wrong = self.result, np.flatnonzero(self._wrong)
-        worst = wrong[np.argsort(-audit.regret[wrong], kind="stable")][:_MISTAKES_SHOWN]
+        if not len(wrong):
+            return []
+        parts = audit.loss_by_state
+        order = np.lexsort(
+            (-audit.regret[wrong], -(audit.regret if parts is None else parts)[wrong])
+        )
+        worst, rest = np.split(wrong[order], [_MISTAKES_SHOWN])
         cells: dict[str, Sequence[str]] = {"state": state_names(audit.played.table, worst)}
         stages, *plays = self._at_worst_stage(worst)
         if audit.stage_regret is not None:
             cells["worst stage"] = stages
         cells["plays"], cells["best"] = plays
         cells["loss each time"] = [number(regret, 3) for regret in audit.regret[worst]]
-        more = f"and {len(wrong) - len(worst):,} more" if len(wrong) > len(worst) else ""
-        listed = Table("Where to change the policy", cells, ("state", "plays", "best"), more)
-        return [listed] if len(wrong) else []
+        more = f"and {len(rest):,} more" if len(rest) else ""
+        if parts is not None:
+            cells["part of the loss"] = [number(part, 3) for part in parts[worst]]
+            more += f", which lose {number(parts[rest].sum(), 3)}" if more else ""
+        return [Table("Where to change the policy", cells, ("state", "plays", "best"), more)]
 
     def _at_worst_stage(self, states: Ints) -> tuple[list[str], list[str], list[str]]:
         """Return the stage at which each state does worst, what it plays then, and the best."""
         audit, regret = self.result, self.result.stage_regret
+        if regret is not None and audit.parts is not None:
+            regret = np.where(audit.parts.any(axis=0), audit.parts, regret)
         stages = [0] * len(states) if regret is None else regret[:, states].argmax(axis=0).tolist()
         plays, best = (
             [play_of(each.table, *place) for place in zip(states, stages, strict=True)]

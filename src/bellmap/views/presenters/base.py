@@ -11,7 +11,7 @@ from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
 from bellmap.results.columns import Columns
 from bellmap.results.replay import Replay
-from bellmap.views.presenters.parts import Curves, Plot, Table, ViewData
+from bellmap.views.presenters.parts import Curves, Dims, Plot, Table, ViewData
 from bellmap.views.presenters.wording import sentence
 
 ResultT = TypeVar("ResultT")
@@ -57,7 +57,7 @@ class Presenter(ABC, Generic[ResultT]):
         """Return the few numbers that sum the result up, each after its name."""
         return []
 
-    def states(self, dims: Sequence[int] | None = None) -> ViewData | None:
+    def states(self, dims: Dims = None) -> ViewData | None:
         """Return what to draw over the states, if anything. `dims` picks two coordinates."""
         return None
 
@@ -76,6 +76,10 @@ class Presenter(ABC, Generic[ResultT]):
     def curves(self, replay: Replay | None) -> list[Curves]:
         """Return the curves of a page, which follow its timeline."""
         return [plot for plot in self.plots("learning") if isinstance(plot, Curves)]
+
+    def episode(self) -> Sequence[Any] | None:
+        """Return the moves of an episode, if that is what a GIF should show."""
+        return None
 
     def checkpoints(self) -> Sequence[float]:
         """Return the stops of a page's timeline, where there is no replay to give them."""
@@ -104,8 +108,7 @@ class Presenter(ABC, Generic[ResultT]):
 
 @singledispatch
 def _presenter_of(result: object, world: Any) -> Presenter[Any]:
-    hint = "; solve it first" if isinstance(result, MDP) else ""
-    raise BellmapError(f"expected a result or an agent, not a {type(result).__name__}{hint}")
+    raise BellmapError(f"expected a result, a model or an agent, not a {type(result).__name__}")
 
 
 @singledispatch

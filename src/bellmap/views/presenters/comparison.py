@@ -153,9 +153,10 @@ class ComparisonPresenter(_Ranking[Comparison]):
             bands = [getattr(row, name) for row in rows]
             if any(band is None for band in bands):
                 return []
-            return [
-                Series(row.entry.label, x, *band) for row, band in zip(rows, bands, strict=True)
-            ]
+            # Between two checkpoints, no episode may have ended.
+            known = [~np.isnan(band[0]) for band in bands]
+            parts = zip(rows, bands, known, strict=True)
+            return [Series(row.entry.label, x[kept], *band[:, kept]) for row, band, kept in parts]
 
         first = Curves("Greedy play", found.unit, found.measure, lines("curve"), has_key=True)
         if found.measure != "greedy return":

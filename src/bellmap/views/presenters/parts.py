@@ -1,12 +1,14 @@
 """The parts that a result is described in, and that every view knows how to draw."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats
+from bellmap.model.mdp import MDP
+from bellmap.results.occupancy import Occupancy
 from bellmap.results.value_table import ValueTable
 
 
@@ -44,6 +46,8 @@ class Curves:
     """Whether the lines need naming."""
     y_range: tuple[float, float] | None = None
     """The part of the axis to show, where early values would dwarf the rest."""
+    marks: Sequence[float] = ()
+    """Places on the x axis to rule."""
 
 
 def later_range(series: Sequence[Series]) -> tuple[float, float] | None:
@@ -80,7 +84,42 @@ class Bars:
     labels: Sequence[str]
 
 
-Plot = Curves | Heatmap | Bars
+@dataclass(frozen=True)
+class Shares:
+    """A named bar for each of some parts of a whole."""
+
+    title: str
+    names: Sequence[str]
+    shares: Sequence[float]
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Some lines of text."""
+
+    title: str
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """A model before it is solved: on its map, as a graph, or as the pattern of its transitions."""
+
+    mdp: MDP
+
+
+Plot = Curves | Heatmap | Bars | Shares | Lines | Sketch
+# The two variables, by position or by name, that give a chart's rows and columns.
+Dims = Sequence[int | str] | None
+
+
+@dataclass(frozen=True)
+class Section:
+    """Which of the states to draw, where they have more than two variables."""
+
+    dims: Dims = None
+    at: Mapping[int | str, Any] | None = None
+    """The values at which to hold others."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +138,12 @@ class ViewData:
     optimal: "ViewData | None" = None
     faults: Callable[[], dict[int, str]] | None = None
     """Under a horizon: says, by wrong state, what goes wrong at its worst stage."""
+    occupancy: Callable[[], Occupancy | None] = lambda: None
+    """Says where the policy spends its time, which takes about as long as a solve."""
+    is_aside: bool = False
+    """Whether the tables matter more. They then come first, and the terminal draws only a map."""
+    colours_shares: bool = False
+    """Whether a figure colours the states by their share of the time, unless asked otherwise."""
 
     @property
     def policy_title(self) -> str:

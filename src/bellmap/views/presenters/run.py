@@ -14,7 +14,7 @@ from bellmap.results.network import NetworkRun
 from bellmap.results.replay import Replay
 from bellmap.results.run import Run
 from bellmap.views.presenters.base import presents
-from bellmap.views.presenters.parts import Curves, Plot, Series, Table, ViewData, later_range
+from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, Table, ViewData, later_range
 from bellmap.views.presenters.value_table import TablePresenter
 from bellmap.views.presenters.wording import counted, number, numbers, worth
 
@@ -141,6 +141,7 @@ class NetworkRunPresenter(RunPresenter):
 
     result: NetworkRun
 
-    def states(self, dims: Sequence[int] | None = None) -> ViewData:
+    def states(self, dims: Dims = None) -> ViewData:
         view = super().states()
-        return view if dims is None else dataclasses.replace(view, table=self.result.slice(dims))
+        places: Any = dims
+        return view if dims is None else dataclasses.replace(view, table=self.result.slice(places))

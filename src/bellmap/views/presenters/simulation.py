@@ -11,9 +11,6 @@ from bellmap.views.presenters.base import Presenter, presents
 from bellmap.views.presenters.parts import Curves, Plot, Series, Table
 from bellmap.views.presenters.wording import counted, numbers, percent, worth
 
-_SHARES = 0, 0.05, 0.25, 0.5, 0.75, 0.95, 1
-_BINS = 40
-
 
 @presents(Simulation)
 class SimulationPresenter(Presenter[Simulation]):
@@ -35,22 +32,27 @@ class SimulationPresenter(Presenter[Simulation]):
 
     def tables(self) -> list[Table]:
         spreads = {"return": self.result.returns, "steps": self.result.lengths}
-        cells: dict[str, Sequence[str]] = {"quantile": list(map(percent, _SHARES))} | {
-            name: numbers(np.quantile(each, _SHARES, method="inverted_cdf").astype(np.float64))
+        shares = list(self.result.quantiles)
+        cells: dict[str, Sequence[str]] = {"quantile": list(map(percent, shares))} | {
+            name: numbers(np.quantile(each, shares, method="inverted_cdf").astype(np.float64))
             for name, each in spreads.items()
         }
         return [Table("The spread of episodes", cells)]
 
     def plots(self, kind: str) -> Sequence[Plot]:
-        returns = self.result.returns
-        # Returns that differ only by rounding get one bar.
-        middle, reach = np.median(returns), 1e-6 * np.abs(returns).max() or 0.5
-        ends = min(returns.min(), middle - reach), max(returns.max(), middle + reach)
-        counts, edges = np.histogram(returns, _BINS, ends)
+        returns, (counts, edges) = self.result.returns, self.result.histogram()
         outline = Series(
             "share", np.repeat(edges, 2), np.pad(np.repeat(counts / len(returns), 2), 1)
         )
         return [Curves("Returns", "return", "share of episodes", [outline], "from zero")]
+
+    def episode(self) -> Sequence[Any]:
+        return next(iter(self.result.trajectories), ())
+
+    def document(self) -> dict[str, Any]:
+        return self.about() | {
+            "quantiles": {f"{at:g}": each for at, each in self.result.quantiles.items()}
+        }
 
     def about(self) -> dict[str, Any]:
         counts = {

@@ -9,7 +9,7 @@ from bellmap.results.audit import Audit
 from bellmap.results.replay import Replay
 from bellmap.results.solution import Solution
 from bellmap.views.presenters.base import Presenter, presents
-from bellmap.views.presenters.parts import Curves, Plot, Series, ViewData
+from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, ViewData
 from bellmap.views.presenters.value_table import TablePresenter, values_noun
 from bellmap.views.presenters.wording import counted, number, upper_bound, worth
 
@@ -35,12 +35,11 @@ class SolutionPresenter(TablePresenter[Solution]):
     def notes(self) -> list[str]:
         return [self.result.note] if self.result.note else []
 
-    def states(self, dims: Sequence[int] | None = None) -> ViewData:
+    def states(self, dims: Dims = None) -> ViewData:
         noun = values_noun(self.table)
-        if self.result.method == "evaluation":
-            return ViewData(self.table, f"The policy's {noun}")
         title = f"Optimal {noun}" if self.result.converged else f"{noun.capitalize()} so far"
-        return ViewData(self.table, title)
+        title = f"The policy's {noun}" if self.result.method == "evaluation" else title
+        return ViewData(self.table, title, occupancy=self.occupancy)
 
     def plots(self, kind: str) -> Sequence[Plot]:
         residuals = {self.result.method: self.result.residuals}

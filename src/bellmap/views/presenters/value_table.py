@@ -1,6 +1,6 @@
 """Describing values over states: the part that solutions, runs and agents share."""
 
-from collections.abc import Sequence
+import dataclasses
 from typing import Any, TypeVar
 
 from bellmap._util.arrays import Floats
@@ -8,12 +8,15 @@ from bellmap._util.spelling import printed
 from bellmap.analysis import replay
 from bellmap.analysis.audit import audit
 from bellmap.model.mdp import MDP
+from bellmap.planning.occupancy import occupancy_if_cheap
 from bellmap.results.audit import Audit
 from bellmap.results.columns import Columns, table_columns
+from bellmap.results.occupancy import Occupancy
 from bellmap.results.replay import Replay
+from bellmap.results.result import Result
 from bellmap.results.value_table import Agent, ValueTable
 from bellmap.views.presenters.base import Presenter, present, presents
-from bellmap.views.presenters.parts import Curves, Series, ViewData, later_range
+from bellmap.views.presenters.parts import Curves, Dims, Series, ViewData, later_range
 
 ResultT = TypeVar("ResultT")
 
@@ -33,8 +36,14 @@ class TablePresenter(Presenter[ResultT]):
     def verdict(self) -> str | None:
         return None
 
-    def states(self, dims: Sequence[int] | None = None) -> ViewData:
-        return ViewData(self.table, f"Learned {values_noun(self.table)}", learned=True)
+    def states(self, dims: Dims = None) -> ViewData:
+        title = f"Learned {values_noun(self.table)}"
+        return ViewData(self.table, title, learned=True, occupancy=self.occupancy)
+
+    def occupancy(self) -> Occupancy | None:
+        """Return where the policy spends its time, if that can be known."""
+        result: Any = self.result
+        return result.occupancy if isinstance(result, Result) else occupancy_if_cheap(self.table)
 
     def replay(self, animated: bool = True, grade: Audit | None = None) -> Replay:
         return replay.still(self.table, grade)
@@ -64,7 +73,7 @@ class TablePresenter(Presenter[ResultT]):
         return self if model is None else present(given, audit(model, given))
 
     def columns(self) -> Columns:
-        return table_columns(self.table)
+        return table_columns(self.table, self.occupancy())
 
     def document(self) -> dict[str, Any]:
         table = self.table
@@ -90,8 +99,8 @@ class AgentPresenter(TablePresenter[Agent]):
         agent: Agent = result
         return agent.to_table(world)
 
-    def states(self, dims: Sequence[int] | None = None) -> ViewData:
-        return ViewData(self.table, super().states().title, learned=True, lists_q=True)
+    def states(self, dims: Dims = None) -> ViewData:
+        return dataclasses.replace(super().states(), lists_q=True)
 
 
 def values_noun(table: ValueTable) -> str:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap._util.spelling import in_prose, infinity, visible
+from bellmap._util.spelling import infinity, visible
 from bellmap.model.layout import DIRECTIONS
 from bellmap.model.objective import Objective
 from bellmap.results.value_table import ValueTable
@@ -76,13 +76,9 @@ def worth(objective: Objective, value: str) -> str:
 
 
 def state_names(table: ValueTable, states: Ints) -> list[str]:
-    """Name the states at some positions, each with its cell if its label does not tell."""
-    labels, layout = table.space.states.at(states), table.space.layout
-    names = [shortened(in_prose(label), LABEL_WIDTH) for label in labels]
-    if layout is None or layout.shape[0] == 1 or isinstance(table.space.states[0], tuple):
-        return names
-    cells = layout.cell_of[states].tolist()
-    return [f"{name} at {in_prose(tuple(cell))}" for name, cell in zip(names, cells, strict=True)]
+    """Name the states at some positions, as shortly as a table needs."""
+    width = LABEL_WIDTH + 30 * bool(table.space.variable_names)
+    return [shortened(name, width) for name in table.space.state_names(states)]
 
 
 def play_of(table: ValueTable, state: int, stage: int = 0, width: int = LABEL_WIDTH) -> str:

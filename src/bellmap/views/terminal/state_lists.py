@@ -8,7 +8,7 @@ from rich.text import Text
 from bellmap._util.arrays import Ints
 from bellmap._util.spelling import visible
 from bellmap.results.value_table import ValueTable
-from bellmap.views.presenters.parts import Table
+from bellmap.views.presenters.parts import Table, ViewData
 from bellmap.views.presenters.wording import (
     LABEL_WIDTH,
     counted,
@@ -20,7 +20,7 @@ from bellmap.views.presenters.wording import (
     state_names,
 )
 
-_MOST_Q_COLUMNS = 12
+_MOST_Q_COLUMNS, _MOST_SWITCHING = 12, 20
 
 
 def state_list(title: str, table: ValueTable, states: Ints, with_q: bool) -> Table:
@@ -51,9 +51,9 @@ def state_list(title: str, table: ValueTable, states: Ints, with_q: bool) -> Tab
     return Table(title, cells, ("state", "action", "as good"), more)
 
 
-def overview(table: ValueTable) -> list[Text]:
+def overview(view: ViewData) -> list[Text]:
     """Sum up a table that is too long to list."""
-    space = table.space
+    table, space = view.table, view.table.space
     acting = table.visited & ~space.terminal
     unvisited = np.count_nonzero(~table.visited)
     size = counted(len(table.V), "state") + (f", {unvisited:,} never visited" if unvisited else "")
@@ -63,6 +63,9 @@ def overview(table: ValueTable) -> list[Text]:
     counts = np.bincount(table.chosen_action[acting]).astype(np.float64)
     if table.weights is not None:
         counts = np.bincount(space.pair_action, table.weights).astype(np.float64)
+    what = "actions chosen in most states"
+    if (occupancy := view.occupancy()) and occupancy.steps:
+        counts, what = occupancy.by_action(space), "actions played most"
     shares = (
         f"{shortened(space.action_name(action), 20)} {percent(counts[action] / counts.sum())}"
         for action in np.argsort(-counts, kind="stable")[
@@ -71,18 +74,27 @@ def overview(table: ValueTable) -> list[Text]:
     )
     return [
         Text(f"  {size}; values from {number(low)} to {number(high)}"),
-        Text(f"  actions played most: {', '.join(shares)}"),
+        Text(f"  {what}: {', '.join(shares)}"),
     ]
 
 
 def stage_changes(table: ValueTable, states: Ints) -> Table:
-    """Return the actions of a finite-horizon plan at its first stages and its last."""
+    """List the stages at which the action of a finite-horizon plan switches, in some states."""
     assert table.stages is not None
-    count = len(table.stages.chosen)
-    cells: dict[str, Sequence[str]] = {"state": state_names(table, states)}
-    for stage in sorted({*range(min(count, 5)), *range(max(0, count - 3), count)}):
-        cells[f"stage {stage}"] = _action_names(table, states, stage)
-    return Table("Actions by stage", cells, list(cells))
+    chosen, shown = table.stages.chosen, states[:_MOST_SWITCHING]
+
+    def course(state: int) -> str:
+        firsts = np.flatnonzero(np.diff(chosen[:, state], prepend=-2)).tolist()
+        parts = [
+            f"{first}{f'-{stop - 1}' * (stop > first + 1)}: {play_of(table, state, first, 24)}"
+            for first, stop in zip(firsts, [*firsts[1:], len(chosen)], strict=True)
+        ]
+        return "; ".join(parts if len(parts) <= 6 else [*parts[:3], "...", *parts[-2:]])
+
+    cells: dict[str, Sequence[str]] = {"state": state_names(table, shown)}
+    cells["stages: action"] = list(map(course, shown.tolist()))
+    more = f"and {len(states) - len(shown):,} more" * (len(shown) < len(states))
+    return Table("Where the action changes with the stage", cells, list(cells), more)
 
 
 def _action_names(table: ValueTable, states: Ints, stage: int = 0) -> list[str]:

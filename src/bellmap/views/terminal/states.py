@@ -1,7 +1,9 @@
 """Printing states in the form that fits: a map, a chart, a list, or a summary."""
 
 import numpy as np
+from rich.text import Text
 
+from bellmap._util.arrays import Ints
 from bellmap.model.layout import Layout
 from bellmap.views.presenters.arrangement import chart_for
 from bellmap.views.presenters.parts import ViewData
@@ -16,7 +18,11 @@ _LARGEST_CHART = 100_000
 def show_states(out: Printer, view: ViewData, with_q: bool) -> None:
     """Print the policy and the values, and `with_q` the Q-values too."""
     layout = view.table.space.layout
-    if not (layout and _show_map(out, view, layout, with_q)):
+    if view.is_aside and not with_q:
+        if layout and layout.shape[0] <= _SAMPLE and 2 * layout.shape[1] <= out.width:
+            arrows = grids.policy_map(view, layout)
+            out.section(view.policy_title, [*arrows, grids.key(view, arrows)] * out.fits(arrows))
+    elif not (layout and _show_map(out, view, layout, with_q)):
         _show_without_map(out, view, with_q)
 
 
@@ -34,9 +40,10 @@ def _show_map(out: Printer, view: ViewData, layout: Layout, with_q: bool) -> boo
         arrows = grids.policy_map(view, layout)
         if not out.fits(arrows):
             return False
-        out.section("Policy", [*arrows, grids.key(view, arrows)])
+        out.section(view.policy_title, [*arrows, grids.key(view, arrows)])
     values = grids.value_map(table, layout)
-    out.section(view.title, values if out.fits(values) else state_lists.overview(table))
+    out.section(view.title, values if out.fits(values) else state_lists.overview(view))
+    _show_switches(out, view, np.arange(len(table.V)))
     if with_q:
         states = np.arange(min(len(table.V), _LONGEST_Q_LIST))
         out.table(state_lists.state_list("Q-values", table, states, with_q))
@@ -48,16 +55,27 @@ def _show_without_map(out: Printer, view: ViewData, with_q: bool) -> None:
     states, lines = np.arange(len(table.V)), []
     charted = len(states) > _SAMPLE and _show_chart(out, view)
     if charted and not with_q and len(states) > _LONGEST_LIST:
-        out.section(view.title, state_lists.overview(table))
+        out.section(view.title, state_lists.overview(view))
+        _show_switches(out, view, states)
         return
     if len(states) > (_LONGEST_Q_LIST if with_q else _LONGEST_LIST):
-        lines = state_lists.overview(table)
+        lines = state_lists.overview(view)
         known = states[table.visited & ~table.space.terminal]
-        spread = known[np.linspace(0, len(known) - 1, min(_SAMPLE, len(known))).astype(int)]
-        states = np.union1d(spread, table.start.argmax())
+        shown = known[np.linspace(0, len(known) - 1, min(_SAMPLE, len(known))).astype(int)]
+        if occupancy := view.occupancy():
+            shares = occupancy.by_state(table.space)
+            shown = np.argsort(-shares, kind="stable")[: min(_SAMPLE, np.count_nonzero(shares))]
+            lines.append(Text("  the start, and the states in which it spends most time:", "dim"))
+        states = np.union1d(shown, table.start.argmax())
     out.section(view.title, lines + lines_of(state_lists.state_list("", table, states, with_q)))
-    if table.stages is not None and (table.stages.chosen != table.chosen).any():
-        out.table(state_lists.stage_changes(table, states))
+    _show_switches(out, view, np.arange(len(table.V)))
+
+
+def _show_switches(out: Printer, view: ViewData, states: Ints) -> None:
+    if (stages := view.table.stages) is not None:
+        switching = states[(stages.chosen != stages.chosen[0]).any(axis=0)]
+        if len(switching):
+            out.table(state_lists.stage_changes(view.table, switching))
 
 
 def _show_chart(out: Printer, view: ViewData) -> bool:
@@ -71,6 +89,6 @@ def _show_chart(out: Printer, view: ViewData) -> bool:
         return False
     panels = grids.chart_panels(view, chart, out.width)
     if out.fits(panels):
-        title = f"Policy: {chart.row_name} down, {chart.column_name} across"
+        title = f"{view.policy_title}: {chart.row_name} down, {chart.column_name} across"
         out.section(title, [*panels, grids.key(view, panels)])
     return out.fits(panels)

@@ -44,11 +44,11 @@ export class Chart {
   }
 
   draw() {
-    const { series, log, unit, shown } = this.data;
+    const { series, log, unit, shown, marks } = this.data;
     const width = this.plot.clientWidth;
     if (!width) return;
     const lifted = (value) => (log ? Math.log10(value) : value);
-    const [xLow, xHigh] = range([0, ...series.flatMap(({ x }) => [x[0], x.at(-1)])]);
+    const [xLow, xHigh] = range(series.flatMap(({ x }) => [x[0], x.at(-1)]));
     const [yLow, yHigh] = range(
       shown ??
         series.flatMap(({ y, low, high }) => [...y, ...(low ?? []), ...(high ?? [])].map(lifted)),
@@ -94,6 +94,8 @@ export class Chart {
         }),
       ];
     });
+    for (const x of marks.map(this.toX))
+      grid.push(svg("line", { class: "mark", x1: x, x2: x, y1: TOP, y2: HEIGHT - BOTTOM }));
     this.cursor = svg("line", { class: "cursor", y1: TOP, y2: HEIGHT - BOTTOM });
     const name = svg(
       "text",

@@ -143,7 +143,7 @@ export class Explorer {
       return { board: scene.board, frame: shown, layer, toggles, path, cursor: this.picked };
     };
     const title = frame === scene.final || scene.learned ? scene.title : "Values so far";
-    const titles = { values: title, q: "Q-values", visits: "Visits", error: "Error" };
+    const titles = { ...LAYERS, values: title, shares: "Percent of the time" };
     this.boards[0].show(titles[this.layerName], view(frame, this.layer));
     if (scene.optimal) this.boards[1].show("Optimal", view(scene.optimal, this.optimalLayer));
   }
@@ -196,6 +196,7 @@ function columns(scene, frame) {
       of: (state) =>
         frame.visited[state] ? Math.abs(frame.V[state] - truth.V[state]) : Number.NaN,
     },
+    scene.shares && { name: "% of the time", of: (state) => 100 * scene.shares[state] },
     frame.visits && { name: "visits", of: (state) => frame.visits[state] },
   ].filter(Boolean);
 }

@@ -3,11 +3,18 @@
 import { colourScale, RAMPS } from "bellmap/format.js";
 import { pairsOf } from "bellmap/unpack.js";
 
-export const LAYERS = { values: "Values", q: "Q-values", visits: "Visits", error: "Error" };
+export const LAYERS = {
+  values: "Values",
+  q: "Q-values",
+  shares: "Time",
+  visits: "Visits",
+  error: "Error",
+};
 
 export function hasLayer(scene, name) {
   if (name === "q") return Boolean(scene.final.Q && scene.board?.directions.every(Boolean));
   if (name === "visits") return Boolean(scene.final.visits);
+  if (name === "shares") return Boolean(scene.shares);
   return name === "values" || Boolean(scene.truth && (scene.optimal || scene.frames.length > 1));
 }
 
@@ -32,6 +39,12 @@ export function layerOf(scene, name) {
     const shade = colourScale(RAMPS.blues, range.map(Math.log1p));
     const colour = (count) => shade(Math.log1p(count));
     return { name, of, range, colour, ramp: RAMPS.blues, title: "visits, on a log scale" };
+  }
+  if (name === "shares") {
+    const of = (_, state) => 100 * scene.shares[state];
+    const range = [0, extent([scene.final], (frame, state) => [of(frame, state)])[1] || 1];
+    const title = "percent of the final policy's time";
+    return { name, of, range, colour: colourScale(RAMPS.blues, range), ramp: RAMPS.blues, title };
   }
   if (name === "error") {
     const of = (frame, state) => Math.abs(frame.V[state] - scene.truth.V[state]) || 0;

@@ -75,7 +75,10 @@ addThemeSwitch();
 if (scene.frames) {
   const explorer = new Explorer();
   main.append(explorer.element);
+  explorer.layerName = scene.layer;
   explorer.show(scene);
   const tables = scene.tables.map((table) => card(table, plain));
-  explorer.chartBox.after(el("div", { class: "charts", id: "tables" }, tables));
+  const box = el("div", { class: "charts", id: "tables" }, tables);
+  if (scene.tablesFirst) explorer.element.before(el("div", { class: "stack lead" }, box, explorer.chartBox));
+  else explorer.chartBox.after(box);
 } else main.append(withoutStates(scene));

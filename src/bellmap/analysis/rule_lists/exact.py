@@ -1,0 +1,69 @@
+"""A short list of rules that loses nothing against the policy that it describes."""
+
+import numpy as np
+
+from bellmap._util.arrays import Flags
+from bellmap._util.progress import Progress
+from bellmap.analysis.rule_lists.grading import Grader, RuleList
+from bellmap.analysis.rule_lists.runs import Runs
+from bellmap.analysis.rule_lists.search import Clause, Search, followed
+from bellmap.analysis.rule_lists.tidying import tidied
+
+# The effort of a search, counted so that results repeat: a second or two.
+_WORK = 200_000_000
+_SHORT_LIST, _TIE_ROUNDS, _DEFAULTS_TRIED = 12, 3, 3
+
+
+def exact_list(grader: Grader, progress: Progress) -> RuleList:
+    """Return a list that need be right only where it leads, and may use any action that ties."""
+    every, matters = grader.decisions, grader.reached(grader.target)
+    is_good, among, work = (grader.gaps == 0) | grader.is_target, matters, _WORK
+    has_ties = not grader.is_given and (is_good & ~grader.is_target).any()
+    for _ in range(_TIE_ROUNDS * bool(has_ties)):
+        # An action that ties can lead to other states, or round in a circle.
+        found, spent = _shortest(grader, among, is_good, work, progress)
+        choice, work = found.followed(every)[0], max(work - spent, _WORK // 4)
+        if ((reached := grader.reached(choice)) & ~is_good[choice]).any():
+            mended = np.where(is_good[choice], choice, grader.target)
+            among = among | reached | grader.reached(mended)
+        elif grader.audited(choice)[0] == 0:
+            return found
+        else:
+            circling = grader.parts(choice)[0] > 0
+            is_good = np.where(circling[every.owner], grader.is_target, is_good)
+    return _shortest(grader, matters, grader.is_target, work, progress)[0]
+
+
+def _shortest(
+    grader: Grader, among: Flags, is_good: Flags, work: int, progress: Progress
+) -> tuple[RuleList, int]:
+    every, some, found = grader.decisions, grader.decisions.only(among), list[RuleList]()
+    search = Search(some, np.where(is_good[among[every.owner]], 0.0, 1.0))
+    for clauses in search.defaults()[:_DEFAULTS_TRIED]:
+        most = 1.25 * min(map(len, found), default=len(some)) + 1
+        while len(clauses) < most and search.work < work and search.costs(clauses).any():
+            progress.update(None, f"{len(clauses):,} rules")
+            if (longer := search.grown(clauses)) is None:
+                break
+            is_due = len(longer) <= _SHORT_LIST or len(longer) % 8 == 0
+            clauses = search.adjusted(longer) if is_due else longer
+        wrong = np.zeros(len(every), bool)
+        wrong[among] = search.costs(clauses) > 0
+        if wrong.any():
+            action = every.action[np.where(wrong, grader.target, followed(every, clauses)[0])]
+            found.append(RuleList(clauses, Runs.covering(every, among, action, wrong)))
+        else:
+            found.append(RuleList(tidied(some, _shortened(search, clauses, work))))
+        if search.work > work / 2 or len(found[-1]) <= 2:
+            break
+    return min(found, key=len), search.work
+
+
+def _shortened(search: Search, clauses: list[Clause], work: int) -> list[Clause]:
+    """Try to let the others take over each rule's job."""
+    clauses = search.adjusted(clauses)
+    for at in range(len(clauses) - 2, -1, -1):
+        if at < len(clauses) - 1 and len(clauses) <= 2 * _SHORT_LIST and search.work < work:
+            fewer = search.adjusted(search.adjusted([*clauses[:at], *clauses[at + 1 :]]))
+            clauses = clauses if search.costs(fewer).any() else fewer
+    return clauses

@@ -1,0 +1,84 @@
+"""The commands that say what a policy does: `explain` and `simulate`."""
+
+import contextlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import bellmap
+from bellmap._util.errors import BellmapError
+from bellmap.cli import arguments
+from bellmap.cli.options import MaybeWhole, OutputOptions, Source, SourceOptions, Whole
+from bellmap.cli.output import check_outputs, deliver, model_for
+
+if TYPE_CHECKING:
+    from bellmap.model.mdp import MDP
+
+_SOURCE, _OUTPUT = SourceOptions(), OutputOptions()
+_USUAL_RULES = 10
+
+
+def explain(
+    source: Source,
+    /,
+    *,
+    policy: str | None = None,
+    max_rules: MaybeWhole = None,
+    vary: str | None = None,
+    options: SourceOptions = _SOURCE,
+    out: OutputOptions = _OUTPUT,
+) -> None:
+    """Say what to do as a few rules, what will then happen, and how firm that advice is.
+
+    Args:
+        policy: A policy's file, a saved result, or uniform. The default is the optimal policy.
+        max_rules: The most rules to give; 10 by default.
+        vary: NAME=LOW:HIGH, for gamma or an option of a map, to find where the policy changes.
+    """
+    check_outputs(out, [source, policy], "explain")
+    ranges = arguments.ranges(vary)
+    mdp = model_for(source, options, out)
+    played, rules = _policy(mdp, policy), None
+    varied = bellmap.sensitivity(mdp, policy=played, **ranges) if ranges else None
+    # A random policy or a huge model has no rules, which is an error only if they were asked for.
+    with contextlib.suppress(*([BellmapError] if max_rules is None else [])):
+        rules = bellmap.rules(
+            mdp, played, max_rules=_USUAL_RULES if max_rules is None else max_rules
+        )
+    story = bellmap.explain(mdp, played, rules=rules, sensitivity=varied)
+    deliver(out, story, episode=lambda path: bellmap.animate(mdp, story, path))
+
+
+def simulate(
+    source: Source,
+    /,
+    *,
+    policy: str | None = None,
+    episodes: str = "1000",
+    episode_limit: MaybeWhole = None,
+    seed: Whole = 0,
+    options: SourceOptions = _SOURCE,
+    out: OutputOptions = _OUTPUT,
+) -> None:
+    """Play a policy many times, and show how its returns are spread.
+
+    Args:
+        policy: A policy's file, a saved result, or uniform. The default is the optimal policy.
+        episodes: How many episodes to play.
+        episode_limit: Cut episodes short after this many steps.
+        seed: The same seed gives the same result.
+    """
+    check_outputs(out, [source, policy], "simulate")
+    mdp = model_for(source, options, out)
+    played = _policy(mdp, policy) or bellmap.solve(mdp)
+    found = bellmap.simulate(
+        mdp, played, arguments.count(episodes), seed=seed, episode_limit=episode_limit
+    )
+    deliver(out, found, episode=lambda path: bellmap.animate(mdp, played, path, seed=seed))
+
+
+def _policy(mdp: "MDP", given: str | None) -> Any:
+    return (
+        given
+        if given in (None, "uniform", "random")
+        else bellmap.read_policy(mdp, Path(str(given)))
+    )

@@ -1,0 +1,70 @@
+"""Describing a list of rules."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bellmap.results.rules import Rules
+from bellmap.views.presenters.base import Presenter, presents
+from bellmap.views.presenters.parts import Dims, Lines, Plot, Table, ViewData
+from bellmap.views.presenters.value_table import TablePresenter, values_noun
+from bellmap.views.presenters.wording import counted, number, percent, shortened, worth
+
+_MOST_LISTED, _MOST_DRAWN, _WIDEST = 200, 16, 110
+
+
+@presents(Rules)
+class RulesPresenter(TablePresenter[Rules]):
+    """The rules, and what they cost."""
+
+    def verdict(self) -> str:
+        found = self.result
+        earned = (
+            f"{counted(len(found), 'rule')}, {worth(self.objective, number(found.start_value))}"
+        )
+        return f"{earned}, {self.loss_clause()}"
+
+    def loss_clause(self) -> str:
+        """Say how the rules compare with the optimum."""
+        found, best = (
+            self.result,
+            "the optimum" if self.result.is_proved else "the best policy found",
+        )
+        if not found.loss:
+            return f"as good as {best}"
+        size = abs(found.optimal_value)
+        share = f" ({percent(found.loss / size)})" if found.loss < 10 * size < float("inf") else ""
+        return f"{number(found.loss, 3)}{share} worse than {best}"
+
+    def notes(self) -> list[str]:
+        return list(self.result.remarks)
+
+    def tables(self) -> list[Table]:
+        rules = self.result.rules
+        shown = rules if len(rules) <= _MOST_LISTED else rules[: _MOST_LISTED // 10]
+        cells: dict[str, Sequence[str]] = {
+            "if": [shortened(rule.condition, _WIDEST) for rule in shown],
+            "then": [shortened(rule.action, _WIDEST // 2) for rule in shown],
+            "of the time": [percent(rule.share) for rule in shown],
+        }
+        more = f"and {len(rules) - len(shown):,} more; max_rules gives a shorter list"
+        title = "What to do" + ": the first rule that fits" * (len(rules) > 1)
+        return [Table(title, cells, ("if", "then"), more * (len(shown) < len(rules)))]
+
+    def states(self, dims: Dims = None) -> ViewData:
+        title = f"The rules' {values_noun(self.table)}"
+        return ViewData(self.table, title, occupancy=self.occupancy, is_aside=True)
+
+    def plots(self, kind: str) -> Sequence[Plot]:
+        lines = list(map(str, self.result.rules[:_MOST_DRAWN]))
+        more = [f"and {len(self.result) - len(lines):,} more"] * (len(lines) < len(self.result))
+        return [Lines("The first rule that fits", lines + more)] * (kind == "auto")
+
+    def graded(self) -> Presenter[Any]:
+        return self
+
+    def about(self) -> dict[str, Any]:
+        facts = self._fields("start_value optimal_value loss")
+        return super().about() | facts | {"rules": str(self.result)[:32_000]}
+
+    def document(self) -> dict[str, Any]:
+        return super().document() | self.about() | {"rules": list(map(str, self.result))}
