@@ -29,6 +29,13 @@ for ax, (gamma, solution) in zip(axes, by_gamma.items(), strict=True):
     ax.set_title(f"gamma {gamma}")
 figure.savefig("gammas.png")
 
+# Rather than try gammas one by one, ask at which of them the best route changes.
+patience = bm.sensitivity(
+    bm.from_rewards(random_rewards, gamma=0.9, moves="grid"), gamma=(0.1, 0.99)
+)
+bm.show(patience)
+bm.plot(patience, path="patience.png")
+
 # Rewards can depend on the action too. Here going up costs 5; down, left and right are free.
 uphill = bm.from_rewards(random_rewards, gamma=0.9, moves="grid", action_rewards=[-5, 0, 0, 0])
 climbing = bm.solve(uphill)

@@ -132,7 +132,7 @@ def test_a_runs_picture_shows_what_its_greedy_policy_is_worth():
     assert worth.lines[0].get_ydata()[-1] == grade.policy_value
 
 
-@pytest.mark.parametrize("kind", [bm.Sarsa, bm.NStepSarsa, bm.SarsaLambda, bm.ActorCritic])
+@pytest.mark.parametrize("kind", [bm.Sarsa, bm.NStepSarsa, bm.SarsaLambda, bm.MonteCarlo])
 def test_on_policy_defaults_get_across_the_cliff(kind):
     cliff = bm.load("CliffWalking-v1")
     assert bm.audit(cliff, bm.learn(cliff, kind())).success.probability == 1

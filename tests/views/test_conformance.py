@@ -35,6 +35,13 @@ MAKERS = {
     "comparison": lambda: bm.compare(room(), bm.QLearning(), seeds=2, steps=99, journal=False),
     "methods": lambda: bm.compare_methods(room(), ["value-iteration", "policy-iteration"]),
     "simulation": lambda: bm.simulate(room(slip=0.2), "uniform", 50, episode_limit=20),
+    "explanation": lambda: bm.explain(
+        room(slip=0.2), rules=bm.rules(room(slip=0.2)), sensitivity=made("sensitivity")
+    ),
+    "staged explanation": lambda: bm.explain(bm.load("inventory"), "uniform"),
+    "rules": lambda: bm.rules(bm.load("Blackjack-v1"), max_rules=3),
+    "sensitivity": lambda: bm.sensitivity(bm.load("forest"), gamma=(0.1, 0.9), points=5),
+    "no breakpoints": lambda: bm.sensitivity(room(), gamma=(0.8, 0.9), points=2),
     "sure simulation": lambda: bm.simulate(room(), bm.solve(room()), 1),
 }
 

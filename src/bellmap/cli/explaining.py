@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from bellmap.model.mdp import MDP
 
 _SOURCE, _OUTPUT = SourceOptions(), OutputOptions()
-_USUAL_RULES = 10
+_USUAL_RULES, _MOST_RULES, _TOO_LOSSY = 10, 30, 0.01
 
 
 def explain(
@@ -31,7 +31,7 @@ def explain(
 
     Args:
         policy: A policy's file, a saved result, or uniform. The default is the optimal policy.
-        max_rules: The most rules to give; 10 by default.
+        max_rules: The most rules to give; by default 10, or up to 30 if 10 lose over 1%.
         vary: NAME=LOW:HIGH, for gamma or an option of a map, to find where the policy changes.
     """
     check_outputs(out, [source, policy], "explain")
@@ -44,6 +44,9 @@ def explain(
         rules = bellmap.rules(
             mdp, played, max_rules=_USUAL_RULES if max_rules is None else max_rules
         )
+        if max_rules is None and rules.loss > _TOO_LOSSY * abs(rules.optimal_value):
+            exact = bellmap.rules(mdp, played)
+            rules = exact if len(exact) <= _MOST_RULES else rules
     story = bellmap.explain(mdp, played, rules=rules, sensitivity=varied)
     deliver(out, story, episode=lambda path: bellmap.animate(mdp, story, path))
 

@@ -38,7 +38,7 @@ def _shortest(
     grader: Grader, among: Flags, is_good: Flags, work: int, progress: Progress
 ) -> tuple[RuleList, int]:
     every, some, found = grader.decisions, grader.decisions.only(among), list[RuleList]()
-    search = Search(some, np.where(is_good[among[every.owner]], 0.0, 1.0))
+    search = Search(some, np.where(is_good[among[every.owner]], 0.0, 1.0), is_strict=True)
     for clauses in search.defaults()[:_DEFAULTS_TRIED]:
         most = 1.25 * min(map(len, found), default=len(some)) + 1
         while len(clauses) < most and search.work < work and search.costs(clauses).any():

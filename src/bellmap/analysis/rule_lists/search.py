@@ -49,10 +49,12 @@ def followed(decisions: Decisions, clauses: Sequence[Clause]) -> tuple[Ints, Int
 class Search:
     """Lists for some decisions, given what each choice costs. `work` counts the effort so far."""
 
-    def __init__(self, decisions: Decisions, cost: Floats) -> None:
-        self.decisions, self._cost, self.work = decisions, np.append(cost, np.nan), 0
+    def __init__(self, decisions: Decisions, cost: Floats, is_strict: bool = False) -> None:
+        """If `is_strict`, it costs 1 to pass a rule over, or to have none for a lone action."""
+        self.decisions, self._cost, self.work = decisions, np.append(cost, 1.0), 0
+        self._is_strict = is_strict
         # A decision that no rule makes counts as made badly.
-        self._unmade = np.maximum.reduceat(cost, decisions.offsets[:-1])
+        self._unmade = np.maximum(np.maximum.reduceat(cost, decisions.offsets[:-1]), is_strict)
         self._good = np.flatnonzero(cost == 0)
         self._negligible = 1e-12 * float(self._unmade.sum())
 
@@ -108,7 +110,10 @@ class Search:
 
     def _fits(self, clause: Clause) -> Flags:
         self.work += len(self.decisions) + _OVERHEAD
-        return inside(self.decisions, clause.box) & (self.decisions.picks(clause.play) >= 0)
+        return inside(self.decisions, clause.box) & self._applies(clause.play)
+
+    def _applies(self, play: Play) -> Flags | bool:
+        return self._is_strict or self.decisions.picks(play) >= 0
 
     def _cost_of(self, play: Play) -> Floats:
         return self._cost[self.decisions.picks(play)]
@@ -121,7 +126,7 @@ class Search:
 
     def _gains(self, play: Play, is_open: Flags, below: Floats) -> Floats:
         self.work += 2 * (len(self.decisions) + _OVERHEAD)
-        return np.where(is_open & (self.decisions.picks(play) >= 0), below - self._cost_of(play), 0)
+        return np.where(is_open & self._applies(play), below - self._cost_of(play), 0)
 
     @cached_property
     def _families(self) -> list[tuple[int, int, Floats, Ints]]:

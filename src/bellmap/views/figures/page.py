@@ -106,8 +106,8 @@ def lay_out(figure: Figure, panels: Panels) -> tuple[float, float]:
         halves = figure.add_gridspec(1, 2, width_ratios=[width, 5])
         grid, width = halves[0].subgridspec(down, across), width + 5  # type: ignore[assignment]
     else:
-        halves = figure.add_gridspec(2, 1, height_ratios=[height, 1.7])
-        grid, height = halves[0].subgridspec(down, across), height + 2.3  # type: ignore[assignment]
+        halves = figure.add_gridspec(2, 1, height_ratios=[height, 2.3])
+        grid, height = halves[0].subgridspec(down, across), height + 2.9  # type: ignore[assignment]
     axes = [figure.add_subplot(grid[divmod(place, across)]) for place in range(count)]
     for panel, ax in zip(panels.states, axes, strict=True):
         panel(ax)

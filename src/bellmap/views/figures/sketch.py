@@ -93,7 +93,7 @@ def _graph(ax: Axes, mdp: MDP) -> None:
         }
         a, b = places[source], places[target]
         if source == target:
-            outwards, size = a / abs(a) if a else 1j, 0.12 + 0.16 * rank
+            outwards, size = a / abs(a) if a else 1j, 0.32 + 0.2 * rank
             centre, middle = a + outwards * size / 2, a + outwards * size
             ax.add_patch(Arc((centre.real, centre.imag), size, size, **look))
         else:

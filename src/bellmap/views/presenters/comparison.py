@@ -170,7 +170,7 @@ class ComparisonPresenter(_Ranking[Comparison]):
         online, noun = lines("online"), f"episode {self.objective.noun}"
         plots = [first, Curves(ONLINE, found.unit, noun, online, y_range=later_range(online))]
         if (regrets := lines("regrets")) and any(np.isfinite(each.y[-1]) for each in regrets):
-            plots.append(Curves("Cumulative regret", found.unit, "regret", regrets, "from zero"))
+            plots.append(Curves("Cumulative regret", found.unit, "", regrets, "from zero"))
         return plots
 
     def checkpoints(self) -> Sequence[float]:

@@ -64,7 +64,7 @@ function withoutStates({ tables, charts: data, checkpoints }) {
       { class: "charts" },
       charts.map((chart) => chart.element),
     ),
-    timeline.element,
+    checkpoints.length ? timeline.element : "",
   );
 }
 
@@ -79,6 +79,7 @@ if (scene.frames) {
   explorer.show(scene);
   const tables = scene.tables.map((table) => card(table, plain));
   const box = el("div", { class: "charts", id: "tables" }, tables);
-  if (scene.tablesFirst) explorer.element.before(el("div", { class: "stack lead" }, box, explorer.chartBox));
+  if (scene.tablesFirst)
+    explorer.element.before(el("div", { class: "stack lead" }, box, explorer.chartBox));
   else explorer.chartBox.after(box);
 } else main.append(withoutStates(scene));

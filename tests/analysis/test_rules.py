@@ -1,0 +1,160 @@
+"""Rules are read back from their text, and that policy is audited."""
+
+import itertools
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import bellmap as bm
+from bellmap.analysis.rule_lists import exact
+from tests.support.models import plan
+
+
+class Shop(NamedTuple):
+    stock: int
+
+
+class Point(NamedTuple):
+    x: int
+    y: int
+    kind: str
+
+
+def shop(fixed_cost=20, **objective):
+    def outcomes(state, action):
+        held = state.stock + (order := int(action.split()[1]))
+        paid = 2 * order + fixed_cost * (order > 0) + 0.1 * held
+        return [(1 / 8, Shop(max(held - sold, 0)), 5 * min(sold, held) - paid) for sold in range(8)]
+
+    def actions(state):
+        return [f"order {amount}" for amount in range(41 - state.stock)]
+
+    return bm.from_function(Shop(0), actions, outcomes, **objective)
+
+
+def holds(condition, known):
+    name, test, value = re.fullmatch(
+        r"(.+?) (<=|>=|=|is not|(?=-?\d+(?:-| to )-?\d+$)) ?(.+)", condition
+    ).groups()
+    actual = eval(name, known)
+    if test in ("=", "is not"):
+        return (str(actual) in value.split(" or ")) == (test == "=")
+    low, high = {"<=": (-np.inf, value), ">=": (value, np.inf)}.get(test) or re.fullmatch(
+        r"(-?\d+)(?:-| to )(-?\d+)", value
+    ).groups()
+    return float(low) <= actual <= float(high)
+
+
+def as_read(mdp, rules, state, stage=0):
+    """Follow the printed rules as a person would."""
+    known, offered = state._asdict() | {"stage": stage}, mdp.actions_in(state)
+    for line in str(rules).splitlines():
+        conditions, action = line.split(": ")
+        if conditions in ("always", "otherwise") or all(
+            holds(each, known) for each in conditions.split(" and ")
+        ):
+            if formula := re.search(r"\((.+)\)|(?:all of |play |order )([a-z].*)", action):
+                amount = eval(formula[1] or formula[2], known)
+                return min(offered, key=lambda each: abs(int(str(each).split()[-1]) - amount))
+            if named := [each for each in offered if str(each) == action.removeprefix("play ")]:
+                return named[0]
+    return offered[0]
+
+
+def scattered(seed, actions=("a", "b", "c"), **objective):
+    draw = np.random.default_rng(seed)
+    states = [Point(*each) for each in itertools.product(range(5), range(4), "pqr")]
+
+    def outcomes(state, action):
+        lean = (state.x - state.y if action == actions[0] else 0) * (seed % 2)
+        reward = float(min(draw.integers(-3, 0) + lean, 0))
+        return [(0.45, states[at], reward) for at in draw.choice(60, 2, replace=False)] + [
+            (0.1, state, 0, True)
+        ]
+
+    def offered(state):
+        return [each for each in actions if draw.random() < 0.8] or actions[:1]
+
+    return bm.from_function(states[0], offered, outcomes, **objective)
+
+
+@settings(max_examples=25)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([{"gamma": 0.9}, {"gamma": 1}, {"horizon": 3}]),
+    st.sampled_from([("a", "b", "c"), (0, 1, 2, 3)]),
+    st.sampled_from([None, 1, 4]),
+)
+def test_the_text_is_the_policy_and_the_loss_is_exact(seed, objective, actions, limit):
+    mdp = scattered(seed, actions, **objective)
+    with pytest.MonkeyPatch.context() as patch:
+        # With little effort, the rest is covered by runs.
+        patch.setattr(exact, "_WORK", 3_000_000 if seed % 3 else 20_000_000)
+        rules = bm.rules(mdp, max_rules=limit)
+    for state, stage in itertools.product(mdp.states, range(mdp.horizon or 1)):
+        assert as_read(mdp, rules, state, stage) == rules.action(state, stage), (state, str(rules))
+    assert rules.loss == bm.audit(mdp, rules).loss
+    assert len(rules) <= limit if limit else rules.loss == 0
+    assert sum(rule.share for rule in rules) <= 1 + 1e-9
+
+
+def test_an_order_up_to_policy():
+    best, rules = bm.solve(mdp := shop(gamma=0.97)), bm.rules(mdp)
+    low = max(state.stock for state in mdp.states if best.action(state) != "order 0")
+    level = int(best.action(Shop(0)).split()[1])
+    assert (
+        str(rules) == f"stock <= {low}: order up to {level} ({level} - stock)\notherwise: order 0"
+    )
+
+
+def test_under_a_horizon_rules_name_the_stage():
+    rules = bm.rules(mdp := shop(horizon=10))
+    assert (rules.loss, bm.audit(mdp, rules).loss) == (0, 0)
+    assert "stage" in str(rules)
+    assert len(rules) <= 6
+
+
+def test_thresholds_of_one_variable_are_listed_in_order():
+    names = ["both"] * 4 + ["premium only"] * 15 + ["none"] * 12
+    rows = [(n, action, n, 1, action == names[n]) for n in range(31) for action in set(names)]
+    queue = bm.from_table([(*row[:4], float(row[4])) for row in rows], gamma=0.9)
+    assert str(bm.rules(queue)) == "state <= 3: both\nstate 4-18: premium only\nstate >= 19: none"
+
+
+def test_named_states_with_one_action_each_get_their_rule():
+    assert {rule.action for rule in bm.rules(plan())} == set(bm.solve(plan()).policy.values()) - {
+        None
+    }
+
+
+def test_blackjack_loses_less_with_each_rule():
+    game = bm.load("Blackjack-v1", gamma=1)
+    losses = [bm.rules(game, max_rules=count).loss for count in (1, 2, 3, 5, 8)]
+    assert losses == sorted(losses, reverse=True)
+    assert losses[2] < 0.005
+    assert losses[-1] == 0
+
+
+def test_ties_shorten_the_list_but_do_not_make_it_circle():
+    field = bm.gridworld(["S....", *["....."] * 3, "....G"], gamma=0.9).replace(start=None)
+    assert len(bm.rules(field)) == 2
+    for name in "FrozenLake-v1", "FrozenLake8x8-v1":
+        lake = bm.load(name, gamma=1)
+        assert bm.audit(lake, bm.rules(lake)).loss == 0
+    assert bm.rules(lake, max_rules=5).loss < 0.1
+
+
+def test_a_given_policy_is_described_as_it_is(folder):
+    mdp = shop(gamma=0.9)
+    rules = bm.rules(mdp, lambda state: f"order {(12 - state.stock) * (state.stock < 6)}")
+    assert str(rules).startswith("stock <= 5: order up to 12")
+    bm.save(rules, "rules.csv")
+    assert 0 < rules.loss == bm.audit(mdp, policy=folder / "rules.csv").loss
+    with pytest.raises(bm.BellmapError, match="at random"):
+        bm.rules(mdp, "uniform")
+    with pytest.raises(bm.BellmapError, match="max_rules"):
+        bm.rules(mdp, max_rules=0)

@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+
+import bellmap as bm
+
+WORLD = bm.load("russell-norvig")
+
+
+def patience(prize=4.0, **objective):
+    """Taking 1 now is as good as `prize` in two steps if gamma^2 x prize = 1."""
+    rows = [("start", "now", "end", 1, 1), ("start", "later", "a", 1, 0)]
+    rows += [("a", "wait", "b", 1, 0), ("b", "wait", "end", 1, prize)]
+    return bm.from_table(rows, start="start", terminal=["end"], **objective or {"gamma": 0.8})
+
+
+def test_russell_and_norvigs_world():
+    found = bm.sensitivity(WORLD, step_reward=(-2, 0))
+    published = [-1.6497, -1.5643, -0.7311, -0.4526, -0.0850, -0.0448, -0.0274, -0.0221]
+    assert found.breakpoints == pytest.approx(published, abs=1e-4)
+    assert found.changes[-1].switches[0][:3] == ((2, 3), "left", "down")
+    assert found.holds == pytest.approx((-0.0850, -0.0274), abs=1e-4)
+    assert (found.kept_values <= found.optimal_values + 1e-9).all()
+    assert found.kept_values[found.points == -0.04] == pytest.approx(0.705308, abs=1e-6)
+
+
+@pytest.mark.parametrize("ends", [(0, 1), (0.1, 0.97)], ids=["on a point", "between points"])
+def test_gamma(ends):
+    found = bm.sensitivity(patience(), gamma=ends)
+    assert found.breakpoints == pytest.approx([0.5], abs=1e-6)
+    assert found.optimal_values == pytest.approx(np.maximum(1, 4 * found.points**2))
+    assert found.kept_values == pytest.approx(4 * found.points**2)
+    assert found.resolution == pytest.approx((ends[1] - ends[0]) / 64)
+    assert found.to_frame().iloc[0, 3:].tolist() == ["start", "now", "later"]
+
+
+def test_a_functions_parameter():
+    for found in bm.sensitivity(patience, between=(1, 60)), bm.sensitivity(patience, prize=(1, 60)):
+        assert (found.parameter, found.today) == ("prize", 4)
+        assert found.breakpoints == pytest.approx([1 / 0.64], abs=1e-5)
+    whole = bm.sensitivity(lambda n: patience(len(range(n))), between=range(1, 9))
+    assert (whole.changes[0][:2], whole.resolution, whole.holds) == ((1, 2), 0, (1, 1))
+
+
+def test_a_given_policy_and_a_horizon():
+    found = bm.sensitivity(
+        patience(), gamma=(0, 1), policy={"start": "now", "a": "wait", "b": "wait"}
+    )
+    assert found.holds == pytest.approx((0, 0.5))
+    staged = bm.sensitivity(patience(horizon=4), gamma=(0.1, 1))
+    assert staged.breakpoints == pytest.approx([0.5], abs=1e-6)
+    assert {each.stage for each in staged.changes[0].switches} == {0, 1}
+
+
+def test_a_change_that_is_undone_is_missed_only_if_it_is_narrower_than_stated():
+    def bump(x):
+        return patience(1 / 0.64 + 0.004 - abs(x - 0.51))
+
+    assert bm.sensitivity(bump, between=(0, 1), points=3).resolution > 0.008
+    assert bm.sensitivity(bump, between=(0, 1), points=200).breakpoints == pytest.approx(
+        [0.506, 0.514], abs=1e-5
+    )
+
+
+def test_each_breakpoint_of_a_larger_model_is_one():
+    lake = bm.load("FrozenLake8x8-v1")
+    for change in bm.sensitivity(lake, gamma=(0.9, 0.99)).changes:
+        state, before, after, *_ = change.switches[0]
+        early, late = (
+            bm.solve(lake.replace(gamma=change.at + by), tol=1e-12) for by in (-1e-5, 1e-5)
+        )
+        assert before in set(early.best_actions(state)) - set(late.best_actions(state))
+        assert after in late.best_actions(state)
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "cause"),
+    [
+        (WORLD, {"gamma": (0.9, 0.9)}, "is empty"),
+        (WORLD, {"gamma": (0.5, 2)}, "outside"),
+        (WORLD, {"gamma": 0.9}, "two ends"),
+        (WORLD, {}, "give one range"),
+        (WORLD, {"between": (0, 1)}, "is for a function"),
+        (WORLD, {"slipp": (0, 1)}, "did you mean slip"),
+        (WORLD, {"step_reward": (-1, 1)}, r"at step_reward 0.03125: unbounded"),
+        (
+            lambda n: bm.lineworld(int(n), gamma=0.9),
+            {"between": (3, 9)},
+            r"other states \(4 against 3",
+        ),
+        (lambda n: patience(len(range(n))), {"between": (1, 9)}, "between=range"),
+        (lambda n: n, {"between": (1, 9)}, "must return a model"),
+    ],
+)
+def test_bad_input(source, options, cause):
+    with pytest.raises(bm.BellmapError, match=cause):
+        bm.sensitivity(source, **options)
