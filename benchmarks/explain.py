@@ -44,7 +44,8 @@ def queues(n):
     side = int(n**0.5)
     first, second = (each.reshape(-1, 1, 1) for each in np.indices((side, side)))
     serve = np.arange(2)[:, None]
-    onward = first + [1, 0, 0] - (serve == 0) * [0, 0, 1], second + [0, 1, 0] - serve * [0, 0, 1]
+    to_first, to_second, served = np.eye(3, dtype=int)
+    onward = first + to_first - (1 - serve) * served, second + to_second - serve * served
     targets = np.ravel_multi_index(onward, (side, side), mode="clip")
     costs = np.broadcast_to(first**1.5 + 2 * second**1.2, (side**2, 2, 1))
     return _from_moves(targets, [0.24, 0.24, 0.52], -costs, list(np.ndindex(side, side)))

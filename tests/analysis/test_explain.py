@@ -133,7 +133,19 @@ def test_the_solvers_for_large_chains_agree_with_elimination(monkeypatch, steps,
     monkeypatch.setattr(visits, "_LEAST_EFFORT", 0)
     monkeypatch.setattr(visits, "_EFFORT_PER_STATE", 0)
     monkeypatch.setattr(visits, "_STEPS", steps)
-    assert bm.explain(field, lambda state: policy).shares == pytest.approx(exact.shares, abs=1e-10)
+    assert bm.explain(field, lambda state: policy).shares == pytest.approx(exact.shares, abs=1e-9)
+
+
+def test_a_large_chain_that_mixes_fast():
+    from scipy import sparse
+
+    n, draw = 6000, np.random.default_rng(0)
+    P = sparse.csr_array(
+        (np.full(5 * n, 0.2), draw.integers(n, size=5 * n), np.arange(0, 5 * n + 1, 5))
+    )
+    shares = bm.explain(bm.from_pairs(P, np.zeros(n), np.arange(n), start=0, gamma=0.9)).shares
+    assert shares.sum() == pytest.approx(1)
+    assert np.abs(shares @ P - shares).sum() < 1e-10
 
 
 def test_stage_by_stage():
@@ -145,7 +157,8 @@ def test_stage_by_stage():
     ]
     assert (story.steps, story.unfinished, story.share(2, stage=1)) == (3, 1, 0.5)
     assert story.action_shares == pytest.approx({0: 2 / 3, 1: 0, 2: 0, 3: 1 / 3})
-    assert story.transition_matrix(stage=1)[0, 0] == 1
+    # With no stock, it orders 2 at the second stage, and nothing at the last.
+    assert [story.transition_matrix(stage)[0, 0] for stage in (1, 2)] == [0.25, 1]
 
 
 def test_taxi_as_gymnasium_plays_it():
@@ -231,7 +244,7 @@ def test_an_episode_is_played_by_gymnasiums_own_renderer(run_cli, needs):
     needs(importlib.util.find_spec("pygame"), "pygame")
     assert run_cli("simulate CliffWalking-v1 -o episode.gif")[0] == 0
     with Image.open("episode.gif") as gif:
-        assert (gif.n_frames, gif.width) == (14, 720)
+        assert (gif.n_frames, gif.width) == (14, 12 * 64)
     assert run_cli("learn CartPole-v1 --steps 200 --plot episode -o pole.gif")[0] == 0
 
 

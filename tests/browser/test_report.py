@@ -139,7 +139,7 @@ def test_the_page_has_the_terminals_tables(open_report):
     mdp = bm.from_table([("s", "good", "s", 1, 1), ("s", "bad", "s", 1, 0)], horizon=3)
     page = open_report(bm.audit(mdp, policy={"s": {"good": 0.7, "bad": 0.3}}))
     cells = page.locator("#tables td").all_inner_texts()
-    assert cells[2:] == ["good 70%, bad 30%", "good", "0.3"]
+    assert cells[2:] == ["good 70%, bad 30%", "good", "0.3", "0.9"]
     assert "good 70%, bad 30%" in page.locator("#listing").inner_text()
 
 

@@ -129,7 +129,8 @@ def test_examples_are_listed_with_credit(run_cli):
         ("learn Acrobot-v1", "give bins"),
         ("audit forest", "exactly one"),
         ("audit FrozenLake8x8-v1 --q q.npy", "(16, 4)"),
-        ("show plan.csv", "not a result"),
+        ("show plan.csv", "needs an objective"),
+        ("show forest -o forest.csv", "solve it first"),
     ],
 )
 def test_bad_input_exits_2_with_one_message(ask, run_cli, folder, line, cause):

@@ -142,7 +142,7 @@ def car_rental() -> MDP:
     mdp = from_pairs(chances, reward, state, moved, labels=lots, gamma=0.9)
     names = "cars at the first lot", "cars at the second lot"
     chart = pair_chart(mdp.states, *names, range(21), range(21))
-    return mdp.displayed(chart=chart, known_names=("first lot", "second lot"))
+    return mdp.displayed(chart=chart, known_variable_names=("first lot", "second lot"))
 
 
 def river_swim(n: int = 6) -> MDP:

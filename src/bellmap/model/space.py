@@ -38,7 +38,7 @@ class Space:
     """How to draw states that have no map."""
     observed_as: Mapping[Label, Label] = field(default_factory=dict)
     """For states that the environment does not tell apart from another: that observation."""
-    known_names: tuple[str, ...] | None = None
+    known_variable_names: tuple[str, ...] | None = None
     """What the states' variables are called, where their labels do not say."""
     decoded: Labels | None = None
     """For states that are numbers which encode several variables: each as a tuple."""
@@ -46,7 +46,7 @@ class Space:
     @cached_property
     def variable_names(self) -> tuple[str, ...] | None:
         """What the states' variables are called, if they have names."""
-        return self.known_names or variables.names_in(self.states)
+        return self.known_variable_names or variables.names_in(self.states)
 
     @cached_property
     def variables(self) -> Sequence[Variable]:

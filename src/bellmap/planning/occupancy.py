@@ -9,7 +9,7 @@ from bellmap._util.arrays import Flags, Floats, Ints, frozen
 from bellmap.model.mdp import MDP
 from bellmap.planning.graph.reachability import maximal_end_components, reachable_from
 from bellmap.planning.kernels.forward import follow_stages
-from bellmap.planning.numerics.visits import VisitEquations
+from bellmap.planning.numerics.visits import FEW_STATES, VisitEquations
 from bellmap.planning.objectives.gain import busiest
 from bellmap.planning.problem import Problem
 from bellmap.results.occupancy import Occupancy
@@ -18,7 +18,7 @@ from bellmap.sources.policies.policy import Policy, policy_of
 
 # A larger result is printed and saved without its shares, unless `explain` is asked for them.
 MOST_STATES_UNASKED = 500_000
-_STEPS_TO_FIND_HOMES = 4
+_STEPS_TO_FIND_HOMES, _STEPS_TO_SPREAD, _SETTLING, _SETTLED = 4, 10, 0.7, 1e-11
 
 
 class Flow:
@@ -49,6 +49,9 @@ class Flow:
 
         Within a class, that is in proportion to the visits on one round trip from any home state.
         """
+        is_large = np.count_nonzero(self.reached) > FEW_STATES
+        if is_large and not self._chain.can_end and (limit := self._mixed()) is not None:
+            return limit
         classes, found = self._classes, np.zeros(len(self._start))
         if not (is_closed := classes >= 0).any():
             return found
@@ -63,6 +66,17 @@ class Flow:
         lengths = np.bincount(classes[is_closed], trips[is_closed])
         found[is_closed] = trips[is_closed] * (entering / lengths)[classes[is_closed]]
         return found
+
+    def _mixed(self) -> Floats | None:
+        """Follow the chain step by step, as long as it is measured to settle fast."""
+        mass, allowed = self._start * self._chain.acting, 2 / _SETTLING**_STEPS_TO_SPREAD
+        while True:
+            mass, before = self._onward(mass), mass
+            change, allowed = np.abs(mass - before).sum(), allowed * _SETTLING
+            if change > allowed:
+                return None
+            if change < _SETTLED:
+                return mass
 
     def _round_trips(self, search: int) -> Floats:
         at_home = np.zeros(len(self._start))

@@ -108,8 +108,11 @@ class Simulation(Reportable):
     def histogram(self, bins: int = 40) -> tuple[Ints, Floats]:
         """Return the count of returns in each of some equal bins, and the bins' edges."""
         # Returns that differ only by rounding get one bar.
-        middle, reach = np.median(self.returns), 1e-6 * np.abs(self.returns).max() or 0.5
-        ends = min(self.returns.min(), middle - reach), max(self.returns.max(), middle + reach)
+        ends, reach = (
+            (self.returns.min(), self.returns.max()),
+            1e-6 * np.abs(self.returns).max() or 0.5,
+        )
+        ends = ends if ends[1] - ends[0] > reach else (ends[0] - reach, ends[1] + reach)
         return np.histogram(self.returns, require_count("bins", bins, 1, 10**6), ends)
 
     def columns(self) -> Columns:

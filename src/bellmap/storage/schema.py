@@ -108,7 +108,7 @@ PARTS = (
         "Space",
         Space,
         "states actions pair_offsets pair_action layout action_names chart observed_as "
-        "variable_names:known_names decoded",
+        "variable_names:known_variable_names decoded",
     ),
     Record("Layout", Layout, "state_at marks directions own_rewards"),
     Record("Chart", Chart, "state_at titles row_name rows column_name columns symbols fences"),

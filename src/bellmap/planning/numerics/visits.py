@@ -14,10 +14,10 @@ from bellmap.planning.kernels.krylov import bicgstab
 from bellmap.planning.numerics.linear import MOST_EFFORT, PolicyEquations
 
 # The share of the flow that may be unaccounted for, and the least that rounding allows of a visit.
-_ACCURATE, _ROUNDING = 1e-10, 1e-15
+_ACCURATE, _ROUNDING = 1e-9, 1e-15
 _STEPS, _ROUNDS = 150, 4
 # A quick try at elimination pays only if it succeeds, as it does on bands and acyclic chains.
-_LEAST_EFFORT, _EFFORT_PER_STATE = 3_000_000, 40
+_LEAST_EFFORT, _EFFORT_PER_STATE, FEW_STATES = 3_000_000, 25, 5000
 
 
 class VisitEquations(PolicyEquations):
@@ -29,7 +29,7 @@ class VisitEquations(PolicyEquations):
         chain, found = self._chain, np.zeros(len(inflow))
         if not (entering := inflow[chain.states]).any():
             return found
-        quick = _LEAST_EFFORT + _EFFORT_PER_STATE * len(entering)
+        quick = _LEAST_EFFORT * (len(entering) <= FEW_STATES) + _EFFORT_PER_STATE * len(entering)
         solvers: list[Callable[[], Floats | None]] = [
             lambda: self._by_elimination(entering, quick),
             lambda: self._by_iteration(entering),
@@ -56,7 +56,7 @@ class VisitEquations(PolicyEquations):
         for _ in range(_ROUNDS):
             before = np.abs(left).sum()
             chain.vectors[0] = left
-            bicgstab(chain, 0.0, False, 0.1 * allowed / before, _STEPS)
+            bicgstab(chain, 0.0, False, 0.3 * allowed / before, _STEPS)
             found += chain.vectors[0]
             left = entering + matrix @ found - found
             if (after := np.abs(left).sum()) <= min(

@@ -99,14 +99,14 @@ def appearance_of(env: Env, states: Labels) -> dict[str, Any]:
     space, base = env.observation_space, stock_base(env)
     if isinstance(states, ObservedLabels):
         is_dict = isinstance(space, gymnasium.spaces.Dict) and not states.function
-        return found | {"known_names": tuple(sorted(map(str, space))) if is_dict else None}  # type: ignore[call-overload]
+        return found | {"known_variable_names": tuple(sorted(map(str, space))) if is_dict else None}  # type: ignore[call-overload]
     names = next((each for kind, each in _VARIABLES.items() if isinstance(base, kind)), None)
     found |= {"layout": layout_of(env), "chart": (chart := chart_of(env, states))}
     if isinstance(base, toy_text.TaxiEnv):
         stands = ["red", "green", "yellow", "blue"]
         decoded = Product([range(5), range(5), [*stands, "in taxi"], stands])
-        return found | ({"known_names": names, "decoded": decoded} if chart else {})
-    return found | {"known_names": names}
+        return found | ({"known_variable_names": names, "decoded": decoded} if chart else {})
+    return found | {"known_variable_names": names}
 
 
 class Masks:

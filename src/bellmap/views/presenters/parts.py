@@ -1,7 +1,7 @@
 """The parts that a result is described in, and that every view knows how to draw."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -138,7 +138,7 @@ class ViewData:
     optimal: "ViewData | None" = None
     faults: Callable[[], dict[int, str]] | None = None
     """Under a horizon: says, by wrong state, what goes wrong at its worst stage."""
-    occupancy: Callable[[], Occupancy | None] = lambda: None
+    occupancy: Callable[[], Occupancy | None] = field(default_factory=lambda: lambda: None)
     """Says where the policy spends its time, which takes about as long as a solve."""
     is_aside: bool = False
     """Whether the tables matter more. They then come first, and the terminal draws only a map."""
