@@ -57,7 +57,7 @@ def as_read(mdp, rules, state, stage=0):
         if conditions in ("always", "otherwise") or all(
             holds(each, known) for each in conditions.split(" and ")
         ):
-            if formula := re.search(r"\((.+)\)|(?:play|order) (?:all of )?([a-z].*)", action):
+            if formula := re.search(r"\((.+)\)|(?:play|order) (?:all of )?(?!up|all)([a-z].*)", action):
                 amount = eval(formula[1] or formula[2], known)
                 return min(offered, key=lambda each: abs(int(str(each).split()[-1]) - amount))
             if named := [each for each in offered if str(each) == action.removeprefix("play ")]:

@@ -56,7 +56,7 @@ class VisitEquations(PolicyEquations):
         for _ in range(_ROUNDS):
             before = np.abs(left).sum()
             chain.vectors[0] = left
-            bicgstab(chain, 0.0, False, 0.3 * allowed / before, _STEPS)
+            bicgstab(chain, 0.0, False, 0.1 * allowed / before, _STEPS)
             found += chain.vectors[0]
             left = entering + matrix @ found - found
             if (after := np.abs(left).sum()) <= min(
