@@ -1,5 +1,6 @@
 from . import extend as extend
 from ._util.errors import BellmapError as BellmapError
+from ._util.errors import BudgetError as BudgetError
 from ._util.errors import ModelError as ModelError
 from ._util.errors import NoModelError as NoModelError
 from .analysis.audit import audit as audit
@@ -34,6 +35,7 @@ from .model.mdp import MDP as MDP
 from .planning.evaluate import evaluate as evaluate
 from .planning.solve import solve as solve
 from .results.audit import Audit as Audit
+from .results.budgets import BudgetedSolution as BudgetedSolution
 from .results.comparison import Comparison as Comparison
 from .results.comparison import MethodComparison as MethodComparison
 from .results.explanation import Explanation as Explanation
@@ -54,6 +56,7 @@ from .sources.policies.files import read_policy as read_policy
 from .sources.policies.files import read_q as read_q
 from .sources.rewards import from_rewards as from_rewards
 from .sources.table.reader import from_table as from_table
+from .sources.variables import from_variables as from_variables
 from .storage.archive import open_result as open_result
 from .views.figures.episode import animate as animate
 from .views.plot import plot as plot

@@ -57,7 +57,9 @@ def as_read(mdp, rules, state, stage=0):
         if conditions in ("always", "otherwise") or all(
             holds(each, known) for each in conditions.split(" and ")
         ):
-            if formula := re.search(r"\((.+)\)|(?:play|order) (?:all of )?(?!up|all)([a-z].*)", action):
+            if formula := re.search(
+                r"\((.+)\)|(?:play|order) (?:all of )?(?!up|all)([a-z].*)", action
+            ):
                 amount = eval(formula[1] or formula[2], known)
                 return min(offered, key=lambda each: abs(int(str(each).split()[-1]) - amount))
             if named := [each for each in offered if str(each) == action.removeprefix("play ")]:
@@ -158,3 +160,33 @@ def test_a_given_policy_is_described_as_it_is(folder):
         bm.rules(mdp, "uniform")
     with pytest.raises(bm.BellmapError, match="max_rules"):
         bm.rules(mdp, max_rules=0)
+
+
+def ring(labels, fixed):
+    rows = [
+        (state, action, following, 1, float((action == "fix") == (state in fixed)))
+        for state, following in zip(labels, [*labels[1:], labels[0]], strict=True)
+        for action in ("wait", "fix")
+    ]
+    return bm.from_table(rows, gamma=0.9)
+
+
+@pytest.mark.parametrize(
+    ("labels", "fixed", "wordings"),
+    [
+        (["0", "1", "2", "3", "4+"], ["4+"], ["state = 4+", "state is not 4+"]),
+        (["500", "1,000", "1,500", "2,000"], ["2,000"], ["state = 2000", "state <= 1500"]),
+        ([f"stock {n}" for n in range(9)], ["stock 0", "stock 1"], ["stock <= 1", "stock >= 2"]),
+        (["1.1", "1.10", "1.2"], ["1.10"], ["state = 1.10", "state is not 1.10", "1.1 or 1.2"]),
+    ],
+)
+def test_labels_of_text_give_rules_that_read_truly(labels, fixed, wordings):
+    found = bm.rules(ring(labels, fixed))
+    assert (found.loss, len(found)) == (0, 2)
+    assert any(each in str(found) for each in wordings), str(found)
+
+
+def test_rules_warn_of_states_that_they_never_reach():
+    found = bm.rules(bm.load("russell-norvig"))
+    assert found.value((2, 3)) < 0
+    assert "they never reach" in " ".join(found.remarks)

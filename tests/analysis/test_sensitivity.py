@@ -94,3 +94,25 @@ def test_each_breakpoint_of_a_larger_model_is_one():
 def test_bad_input(source, options, cause):
     with pytest.raises(bm.BellmapError, match=cause):
         bm.sensitivity(source, **options)
+
+
+def either(first, second):
+    return bm.from_table([("s", "a", "s", 1, first), ("s", "b", "s", 1, second)], gamma=0)
+
+
+def test_a_whole_number_with_a_default_and_a_keyword_only_parameter():
+    def batches(*, size=3):
+        return either(sum(range(size)), 5)
+
+    assert bm.sensitivity(batches, between=range(1, 9)).holds == (1, 3)
+    with pytest.raises(bm.BellmapError, match="also needs cost"):
+        bm.sensitivity(lambda price, cost: either(price, cost), price=(1, 5))
+
+
+def test_of_policies_that_tie_today_the_lasting_one_is_kept():
+    assert bm.sensitivity(lambda bonus=0.0: either(1, 1 + bonus), between=(0, 5)).holds == (0, 5)
+
+
+def test_the_worst_loss_is_sought_between_close_breakpoints():
+    found = bm.sensitivity(lambda x: either(1, max(0, 100 - abs(x - 50.8) * 120)), between=(0, 100))
+    assert (found.optimal_values - found.kept_values).max() == pytest.approx(99, abs=0.01)

@@ -130,7 +130,7 @@ def test_examples_are_listed_with_credit(run_cli):
         ("audit forest", "exactly one"),
         ("audit FrozenLake8x8-v1 --q q.npy", "(16, 4)"),
         ("show plan.csv", "needs an objective"),
-        ("show forest -o forest.csv", "solve it first"),
+        ("show forest -o forest.npz", "saved as a table"),
     ],
 )
 def test_bad_input_exits_2_with_one_message(ask, run_cli, folder, line, cause):

@@ -6,8 +6,7 @@ from bellmap.parsing.numbers import Form, NumberColumn, decimal_mark, read_numbe
 
 
 def settled(cells, separator=","):
-    column = NumberColumn("reward")
-    column.extend(cells)
+    column = NumberColumn("reward", cells)
     values, faulty = column.settled(decimal_mark([column], separator))
     return [column.fault(row) for row in faulty] or values.tolist()
 

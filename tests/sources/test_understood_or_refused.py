@@ -340,10 +340,10 @@ def test_a_format_that_bellmap_lacks_is_named(solved, name, text, said):
 
 def test_foreign_arrays_and_q_tables_get_advice_that_fits(folder):
     np.savez("m.npz", P=P, R=R)
-    (folder / "q.json").write_text('{"0": [1, 2]}')
-    with pytest.raises(bm.BellmapError, match=r"archive of P, R.*from_arrays"):
+    (folder / "q.yaml").write_text('"0": [1, 2]')
+    with pytest.raises(bm.BellmapError, match="--layout SAS"):
         bm.load("m.npz", gamma=0.9)
-    for name in ("m.npz", "q.json"):
+    for name in ("m.npz", "q.yaml"):
         with pytest.raises(bm.BellmapError, match=r"does not read.*numpy.save"):
             bm.read_q(room(), name)
 

@@ -27,6 +27,13 @@ class NoModelError(ModelError):
     """An environment whose transitions cannot be read, so that it can only be learned live."""
 
 
+class BudgetError(ModelError):
+    """Budgets that no policy can meet."""
+
+    nearest: dict[str, float]
+    """The nearest limits that can be met, by name."""
+
+
 @contextmanager
 def naming_file(path: str | os.PathLike[str]) -> Iterator[None]:
     """Put a file's name before any message that lacks it."""

@@ -34,14 +34,13 @@ def played(
 ) -> tuple[Episodes, Ints]:
     """Play `count` episodes of up to `limit` steps; return the outcomes of the first `kept` too."""
     world = ModelSampler.of(mdp, mdp.start, 1.0, np.random.SeedSequence(seed))
-    choices = AliasTable.of(mdp.space.pair_offsets, policy.weights)
-    stages = np.zeros((0, 0), np.int32) if policy.stages is None else policy.stages.astype(np.int32)
+    choices, stages, mixed = _choices(mdp, policy)
     place, lengths = np.array([0, _UNSTARTED, 0]), np.zeros(count, np.int64)
     episodes = Episodes(*np.zeros((2, count)), lengths, np.full(count, ENDED), place, np.ones(1))  # type: ignore[call-arg]
     outcomes, burst = [np.zeros(0, np.int32)], np.empty(_BURST, np.int32)
     with Progress("Simulating") as progress:
         while place[_EPISODE] < count:
-            compiled(_play)(world, choices, stages, mdp.gamma, limit, kept, episodes, burst)
+            compiled(_play)(world, choices, stages, mixed, mdp.gamma, limit, kept, episodes, burst)
             outcomes.append(burst[: place[_KEPT]].copy())
             progress.update(
                 (place[_EPISODE] + lengths[min(place[_EPISODE], count - 1)] / limit) / count
@@ -49,10 +48,29 @@ def played(
     return episodes, np.concatenate(outcomes)
 
 
+def _choices(mdp: MDP, policy: Policy) -> tuple[AliasTable, Ints, Ints]:
+    """Return the choice in each state, the plan, and the pairs of the plan's random decisions.
+
+    Those follow the states in the table, and the plan holds minus their place there.
+    """
+    offsets, weights, pairs = mdp.space.pair_offsets, policy.weights, np.zeros(0, np.int64)
+    stages = np.zeros((0, 0), np.int32) if policy.stages is None else policy.stages.astype(np.int32)
+    if mixes := policy.mixes:
+        pairs, state = mixes.pair.astype(np.int64), mdp.space.pair_state[mixes.pair]
+        first = np.flatnonzero(np.diff(mixes.stage * mdp.n_states + state, prepend=-1))
+        stages[mixes.stage[first], state[first]] = -mdp.n_states - np.arange(len(first))
+        offsets = np.append(offsets, len(weights) + np.append(first[1:], len(pairs))).astype(
+            np.int32
+        )
+        weights = np.append(weights, mixes.weight)
+    return AliasTable.of(offsets, weights), stages, pairs
+
+
 def _play(
     world: ModelSampler,
     choices: AliasTable,
     stages: Ints,
+    mixed: Ints,
     gamma: float,
     limit: int,
     kept: int,
@@ -68,6 +86,10 @@ def _play(
         if not ended:
             if len(stages):
                 pair = np.int64(stages[log.lengths[episode], state])
+                if pair < 0:
+                    pair = mixed[
+                        draw(choices, -pair, world.stream) - choices.offsets[stages.shape[1]]
+                    ]
             else:
                 pair = np.int64(draw(choices, state, world.stream))
             outcome = draw(world.outcomes, pair, world.stream)

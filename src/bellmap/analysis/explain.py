@@ -7,6 +7,7 @@ from bellmap.planning.evaluate import evaluate
 from bellmap.planning.occupancy import occupancy_of
 from bellmap.planning.solution import explaining_failures
 from bellmap.planning.solve import solve
+from bellmap.planning.totals import totals_if_known
 from bellmap.results.explanation import Explanation
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.rules import Rules
@@ -46,6 +47,7 @@ def explain(
         rules,
         sensitivity,
         known_occupancy=occupancy,
+        known_totals=totals_if_known,
     )
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from bellmap._util.errors import BellmapError, require_number, suggestion
 from bellmap.model.mdp import MDP, require_model
+from bellmap.model.weights import name_among
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def family_of(source: Any, between: Any, ranges: dict[str, Any]) -> Family:
             raise BellmapError(
                 "between is for a function; for a model, name it, as in gamma=(0.5, 0.99)"
             )
-        make, today = _of_model(source, name)
+        make, today = _of_model(source, name, _values(name, given)[0])
     values, is_discrete = _values(name, given)
     return Family(name, make, today, values, is_discrete, callable(source))
 
@@ -54,15 +55,36 @@ def _of_function(
         raise BellmapError(
             f"the function has no parameter {name or 'to vary'}{suggestion(name or '', parameters)}"
         )
-    today = float(own.default) if isinstance(own.default, numbers.Real) else None
-    return own.name, (lambda value: function(**{own.name: value})) if name else function, today
+    for other in parameters.values():
+        is_single = other.kind not in (other.VAR_KEYWORD, other.VAR_POSITIONAL)
+        if other is not own and is_single and other.default is other.empty:
+            raise BellmapError(f"the function also needs {other.name}; give that a default")
+    today: Any = own.default if isinstance(own.default, numbers.Real) else None
+    by_name = own.kind in (own.KEYWORD_ONLY, own.POSITIONAL_OR_KEYWORD)
+    return own.name, (lambda value: function(**{own.name: value})) if by_name else function, today
 
 
-def _of_model(mdp: MDP, name: str) -> tuple[Callable[[float], MDP], float | None]:
+def _of_weight(mdp: MDP, name: str, values: list[float]) -> tuple[Callable[[float], MDP], float]:
+    """Vary w in "revenue - w * cost"; or the signed weight, if the range has negative numbers."""
+    sign = -1 if mdp.rewards[name] < 0 and values[0] >= 0 else 1
+
+    def make(value: float) -> MDP:
+        weights = mdp.rewards | {name: sign * value}
+        return mdp.replace(reward=weights, minimize=mdp.objective.minimize)
+
+    return make, sign * mdp.rewards[name]
+
+
+def _of_model(
+    mdp: MDP, name: str, given: list[float]
+) -> tuple[Callable[[float], MDP], float | None]:
     if name == "gamma":
         return partial(_with_gamma, mdp), None if mdp.objective.average else mdp.gamma
     remake = mdp.remake
-    options = [each for each in remake.keywords if each != "legend"] if remake else []
+    if (reward := name_among(name, mdp.rewards)) is not None:
+        return _of_weight(mdp, reward, given)
+    options = [each for each in remake.keywords if each not in ("legend", "goal")] if remake else []
+    options += mdp.rewards
     if remake is None or name not in options:
         raise BellmapError(
             f"{mdp.name} has no parameter {name}{suggestion(name, ['gamma', *options])}; vary "

@@ -1,6 +1,7 @@
 """`sensitivity`: where the optimal policy changes, as one parameter does."""
 
 import bisect
+import contextlib
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +13,7 @@ import numpy as np
 from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.errors import BellmapError, ModelError, require_count, require_number
 from bellmap._util.progress import Progress
-from bellmap.analysis.loss import AUDIT_TOLERANCE
+from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of
 from bellmap.analysis.loss_parts import gaps_by_stage
 from bellmap.analysis.parameters import Family, family_of
 from bellmap.model.mdp import MDP
@@ -20,7 +21,7 @@ from bellmap.planning.evaluate import evaluate
 from bellmap.planning.graph.reachability import reachable_from
 from bellmap.planning.occupancy import Flow, by_stage
 from bellmap.planning.problem import Problem
-from bellmap.planning.solve import solve_from
+from bellmap.planning.solve import solve, solve_from
 from bellmap.results.sensitivity import Change, Sensitivity, Switch
 from bellmap.results.solution import Solution
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
@@ -58,7 +59,10 @@ def sensitivity(
             or a parameter of the function by name.
     """
     family = family_of(source, between, ranges)
-    today = family.today if today is None else require_number("today", today)
+    if today is not None:
+        require_number("today", today)
+    elif (today := family.today) is None and policy is None and isinstance(source, MDP):
+        policy = solve(source)  # Average reward has no gamma, but has a policy of its own.
     today = family.values[0] if today is None else today
     with Progress("Varying") as progress:
         scan = _Scan(family, today, policy, progress)
@@ -74,8 +78,14 @@ def sensitivity(
         )
         grid = sorted({*grid, today}) if grid[0] < today < grid[-1] else grid
         values = np.array([scan.add(value, keep=True) for value in grid])
-        changes = scan.refined()
-    even = max(b - a for a, b in itertools.pairwise(grid))
+        changes, even = scan.refined(), max(b - a for a, b in itertools.pairwise(grid))
+        # A narrow stretch between two changes may be where today's policy does worst.
+        narrow = [
+            (a.at + b.at) / 2 for a, b in itertools.pairwise(changes) if b.at - a.at < 2 * even
+        ]
+        if not family.is_discrete and 0 < len(narrow := sorted({*narrow} - {*grid})) <= count // 3:
+            values = np.vstack([values, [scan.add(value, keep=True) for value in narrow]])
+            values, grid = values[np.argsort([*grid, *narrow])], sorted([*grid, *narrow])
     return Sensitivity(
         scan.model.name,
         scan.model.objective,
@@ -105,7 +115,7 @@ class _Scan:
         self._family, self._progress, self._samples = family, progress, list[_Sample]()
         self._latest: Solution | None = None
         self.model = mdp = self._made(today)
-        self._policy = policy_of(mdp, self._solved(mdp, today) if given is None else given)
+        self._policy = policy_of(mdp, self._lasting(today) if given is None else given)
         self._span = family.values[-1] - family.values[0]
         size = len(mdp.dynamics.next_state) * max(1, (mdp.horizon or 1) / 30)
         size *= _COST_OF_BUILDING if family.is_function else 1
@@ -114,6 +124,22 @@ class _Scan:
         stages = range(mdp.horizon or 1)
         played = np.array([self._policy.at(stage) > 0 for stage in stages])
         self._needed = played & (self._time > 0)[:, mdp.space.pair_state]
+
+    def _lasting(self, today: float) -> Solution:
+        """Solve at `today`, and among policies that tie there, take one that stays optimal."""
+        optimal, values = self._solved(self.model, today), self._family.values
+        has_ties = np.count_nonzero(optimal.table.is_best) > np.count_nonzero(
+            optimal.table.chosen >= 0
+        )
+        if self._family.is_discrete or not has_ties:
+            return optimal
+        further = max(values[0], values[-1], key=lambda end: abs(end - today))
+        nearby = today + 1e-3 * (further - today)
+        with contextlib.suppress(ModelError):
+            other = self._solved(self._made(nearby), nearby)
+            played = evaluate(self.model, other, AUDIT_TOLERANCE)
+            return optimal if loss_of(optimal, played.worth, played.errors) else other
+        return optimal
 
     def _time_spent(self, policy: Policy) -> Floats:
         """Return stages x states: more than 0 where today's policy goes, and more if more often."""

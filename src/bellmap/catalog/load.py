@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -10,37 +10,58 @@ from bellmap._util.errors import BellmapError, naming_file, suggestion
 from bellmap._util.files import PathLike, expanded
 from bellmap.catalog.examples import EXAMPLES
 from bellmap.model.mdp import MDP
-from bellmap.parsing.formats import foreign_format, head_of, lacking
+from bellmap.model.objective import ELSEWHERE
+from bellmap.parsing.array_files import ARRAY_FILES
+from bellmap.parsing.formats import foreign_format, head_of, is_saved_result, lacking
 from bellmap.parsing.text import checked_input
 from bellmap.parsing.workbook import OTHER_WORKBOOKS, WORKBOOKS
-from bellmap.sources.table.header import holds_table
+from bellmap.sources.program import program_in, run_program
+from bellmap.sources.table.finding import holds_table
 from bellmap.sources.table.reader import CONVERTING, from_table
 
 if TYPE_CHECKING:
     from bellmap.sources.gym.environment import Env
 
-Kind = Literal["example", "Gymnasium id", "map", "table"]
+Kind = Literal["example", "program", "Gymnasium id", "map", "table", "file of arrays"]
 
 _OBJECTIVE = {"gamma", "horizon", "average", "minimize"}
 _ANY_SOURCE = _OBJECTIVE | {"start"}
+_BUILDING = {"terminal", "terminal_rewards", "ignore", "reward", "totals"}
+_OF_TABLES = {"sheet", "state", "columns", "reward_table", "reward_columns", "default_reward"}
 _OWN_OPTIONS: dict[Kind, set[str]] = {
     "example": set(),
     "Gymnasium id": {"env_args"},
-    "map": {"slip", "step_reward", "goal_reward", "hole_reward", "legend"},
-    "table": {"terminal", "terminal_rewards", "ignore", "sheet"},
+    "map": {"slip", "step_reward", "goal_reward", "hole_reward", "legend", "goal"},
+    "table": _BUILDING | _OF_TABLES,
+    "file of arrays": _BUILDING | {"layout", "members"},
+    "program": {"reward"},
 }
-_FILE_SUFFIXES = {*WORKBOOKS, *OTHER_WORKBOOKS, ".csv", ".tsv", ".txt", ".map", ".npz", ".npy"}
+_FILE_SUFFIXES = {
+    *WORKBOOKS,
+    *OTHER_WORKBOOKS,
+    *ARRAY_FILES,
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".map",
+    ".npy",
+}
+# An environment may have keywords of its own by any other name.
+_NEVER_FOR_GYMNASIUM = {"slip", "step_reward", "goal_reward", "hole_reward", "legend"} | {
+    *("terminal", "terminal_rewards", "ignore", "sheet", "reward_table")
+}
 
 
 def load(source: PathLike, **options: Any) -> MDP:
-    """Return the model of an example's name, a Gymnasium id, a map file or a table file.
+    """Return the model of an example's name, a Gymnasium id, or a file.
 
+    A file is a map, a table, arrays (.npz, .mat), or a program to run (model.py, model.py:name).
     Any source takes `gamma`, `horizon`, `average`, `minimize` and `start`. A map takes the
-    options of `gridworld`, and a table those of `from_table`. For a Gymnasium id, other
-    keywords, or an `env_args` mapping, go to `gymnasium.make`.
+    options of `gridworld`, a table those of `from_table`, and arrays `layout` and `members`. For a
+    Gymnasium id, other keywords, or an `env_args` mapping, go to `gymnasium.make`.
     """
-    kind = kind_of(source)
     options = {name: value for name, value in options.items() if value is not None}
+    kind = kind_of(source, options)
     shared = {name: options.pop(name) for name in _ANY_SOURCE & options.keys()}
     if kind == "Gymnasium id":
         from bellmap.sources.gym.reader import from_gymnasium
@@ -51,6 +72,12 @@ def load(source: PathLike, **options: Any) -> MDP:
         return EXAMPLES[_example_name(source)].build().replace(**shared)
     if kind == "table":
         return from_table(source, **shared, **options)
+    if kind == "program":
+        return _from_program(str(source), options, shared)
+    if kind == "file of arrays":
+        from bellmap.sources.array_file import from_array_file
+
+        return from_array_file(source, **shared, **options)
     from bellmap.sources.maps.grid import gridworld
 
     start = {"start": shared.pop("start")} if "start" in shared else {}
@@ -58,36 +85,59 @@ def load(source: PathLike, **options: Any) -> MDP:
         return gridworld(Path(source), **shared, **options).replace(**start)
 
 
+def _from_program(source: str, options: Mapping[str, Any], shared: Mapping[str, Any]) -> MDP:
+    file, name = program_in(source) or ("", None)
+    found = run_program(file, name)
+    if not isinstance(found, MDP) and not hasattr(found, "action_space"):
+        raise BellmapError(f"{source} gives a {type(found).__name__}, not a model")
+    if not isinstance(found, MDP):
+        from bellmap.sources.gym.reader import from_gymnasium
+
+        return from_gymnasium(found, **shared)
+    is_unnamed = found.name in ("function", "variables", "arrays", "table", "grid world")
+    return found.replace(**shared, **options, name=Path(source).name if is_unnamed else found.name)
+
+
 def environment(env_id: str, env_args: Mapping[str, Any] | None = None, **options: Any) -> "Env":
     """Make the Gymnasium environment that `load` would read."""
     from bellmap.sources.gym.registry import make_env
 
-    ours = _OWN_OPTIONS["map"] | _OWN_OPTIONS["table"]
-    _check_options(env_id, "Gymnasium id", {name: options[name] for name in ours & options.keys()})
+    _check_options(env_id, "Gymnasium id", dict.fromkeys(_NEVER_FOR_GYMNASIUM & options.keys()))
     return make_env(env_id, {**(env_args or {}), **options}, other_names=EXAMPLES)
 
 
-def kind_of(source: PathLike) -> Kind:
+def kind_of(source: PathLike, options: Collection[str] = ()) -> Kind:
     """Tell what a name or a path refers to, refusing a format that bellmap lacks."""
     if not isinstance(source, str | os.PathLike):
         raise BellmapError(f"a source is a name or a path, not a {type(source).__name__}")
     if "\n" in str(source):
         raise BellmapError("a source is a name or a path; give a map's text to gridworld()")
     path = expanded(source)
+    if program := program_in(str(source)):
+        is_environment = "-v" in (program[1] or "") or {"env_args", "state"} & {*options}
+        return "Gymnasium id" if program[1] and is_environment else "program"
     if isinstance(source, str) and not os.path.isfile(path):  # noqa: PTH113 (takes any name)
         if _example_name(source) in EXAMPLES:
             return "example"
         if path.suffix.lower() not in _FILE_SUFFIXES and not os.path.isdir(path):  # noqa: PTH112
             return "Gymnasium id"
-    if holds_table(checked_input(path)):
+    return _kind_of_file(checked_input(path), options)
+
+
+def _kind_of_file(path: Path, options: Collection[str]) -> Kind:
+    if path.suffix.lower() in ARRAY_FILES:
+        if is_saved_result(path):
+            raise BellmapError(f"{path} is not a model; a saved result opens with `bellmap show`")
+        return "file of arrays"
+    if "legend" not in options and holds_table(path):
         return "table"
     if name := foreign_format(path):
         raise lacking(path, name, CONVERTING)
     if path.suffix.lower() == ".npy":
         raise lacking(path, "one NumPy array, not a model", CONVERTING)
-    if path.suffix.lower() == ".npz":
-        raise BellmapError(f"{source} is not a model; a saved result opens with `bellmap show`")
-    return "table" if _is_wordy(path) else "map"
+    if "legend" in options:
+        return "map"
+    return "table" if _OF_TABLES.intersection(options) or _is_wordy(path) else "map"
 
 
 def _example_name(source: PathLike) -> str:
@@ -107,7 +157,7 @@ def _check_options(source: PathLike, kind: Kind, options: Mapping[str, Any]) -> 
     for name in options.keys() - _OWN_OPTIONS[kind]:
         owner = next((other for other, own in _OWN_OPTIONS.items() if name in own), None)
         if owner is None:
-            hint = suggestion(name, _ANY_SOURCE | _OWN_OPTIONS[kind])
+            hint = suggestion(ELSEWHERE.get(name, name), _ANY_SOURCE | _OWN_OPTIONS[kind])
             raise BellmapError(f"there is no option {name}{hint}")
         article = "an" if kind == "example" else "a"
         raise BellmapError(f"{name} applies to a {owner}, but {source} is {article} {kind}")

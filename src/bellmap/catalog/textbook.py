@@ -2,16 +2,17 @@
 
 import itertools
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
 from bellmap._util.arrays import Floats
 from bellmap.model.layout import DIRECTIONS, Mark
 from bellmap.model.mdp import MDP
-from bellmap.sources.arrays import from_pairs
 from bellmap.sources.charts import pair_chart
 from bellmap.sources.function import from_function
 from bellmap.sources.maps.grid import grid_layout, gridworld
+from bellmap.sources.variables import from_variables
 
 Cell = tuple[int, int]
 
@@ -130,19 +131,30 @@ def car_rental() -> MDP:
         return evening, rentals
 
     (first, first_rentals), (second, second_rentals) = day(3, 3), day(4, 2)
-    lots = list(itertools.product(range(21), repeat=2))
-    pairs = [
-        (state, moved, min(a - moved, 20), min(b + moved, 20))
-        for state, (a, b) in enumerate(lots)
-        for moved in range(-min(b, 5), min(a, 5) + 1)
-    ]
-    state, moved, a, b = np.transpose(pairs)
-    chances = (first[a, :, None] * second[b, None, :]).reshape(len(pairs), -1)
-    reward = 10 * (first_rentals[a] + second_rentals[b]) - 2 * np.abs(moved)
-    mdp = from_pairs(chances, reward, state, moved, labels=lots, gamma=0.9)
+
+    def morning(lots: Any, moved: Any) -> tuple[Any, Any]:
+        return np.minimum(lots[0] - moved, 20), np.minimum(lots[1] + moved, 20)
+
+    def probability(lots: Any, moved: Any, evening: Any) -> Any:
+        a, b = morning(lots, moved)
+        return first[a, evening[0]] * second[b, evening[1]]
+
+    def step(lots: Any, moved: Any, evening: Any) -> tuple[Any, Any]:
+        a, b = morning(lots, moved)
+        return evening, 10 * (first_rentals[a] + second_rentals[b]) - 2 * np.abs(moved)
+
+    mdp = from_variables(
+        {"first lot": range(21), "second lot": range(21)},
+        range(-5, 6),
+        itertools.product(range(21), repeat=2),
+        step,
+        allowed=lambda lots, moved: (moved <= lots[0]) & (-moved <= lots[1]),
+        probability=probability,
+        gamma=0.9,
+    )
     names = "cars at the first lot", "cars at the second lot"
     chart = pair_chart(mdp.states, *names, range(21), range(21))
-    return mdp.displayed(chart=chart, known_variable_names=("first lot", "second lot"))
+    return mdp.displayed(chart=chart)
 
 
 def river_swim(n: int = 6) -> MDP:

@@ -43,9 +43,10 @@ class TrainingSource:
     def of(cls, source: str, options: Mapping[str, Any], live: bool = False) -> "TrainingSource":
         """Take the model if it can be trusted, and otherwise, or if `live`, the environment."""
         options, state = dict(options), None
-        if "state" in options and kind_of(source) == "Gymnasium id":
+        kind = kind_of(source, [*options, *["env_args"] * live])
+        if "state" in options and kind == "Gymnasium id":
             live, state = True, object_named(",".join(options.pop("state")))
-        if live and kind_of(source) != "Gymnasium id":
+        if live and kind != "Gymnasium id":
             raise BellmapError(f"only a Gymnasium id can be learned live, and {source} is not one")
         model, why_live = None, "learned live, by stepping the environment"
         try:

@@ -30,14 +30,14 @@ def parsed_value(text: str) -> Any:
     return text
 
 
-def assignments(option: str, texts: Iterable[str]) -> dict[str, str]:
+def assignments(option: str, texts: Iterable[str], hyphen: str = "_") -> dict[str, str]:
     """Read the NAME=VALUE texts that were given for `option`."""
     found = {}
     for text in texts:
         name, sign, value = text.partition("=")
         if not sign or not name.strip():
             raise BellmapError(f"{option} takes NAME=VALUE, not {text!r}")
-        if (name := name.strip().replace("-", "_")) in found:
+        if (name := name.strip().replace("-", hyphen)) in found:
             raise BellmapError(f"{option} gives {name} twice")
         found[name] = value
     return found
@@ -60,6 +60,10 @@ def load_options(options: SourceOptions, varied: Mapping[str, Any] | None = None
     if varied and "gamma" in varied:
         # A table needs no gamma of its own if gamma is varied.
         given["gamma"] = varied["gamma"][0]
+    if "total" in given:
+        given["totals"] = given.pop("total")
+    if len(given.get("state", ())) == 1:
+        given["state"] = tuple(given["state"][0].split(","))
     if "slip" in given:
         given["slip"] = parsed_value(given["slip"])
     if texts := given.pop("env_arg", ()):
@@ -69,6 +73,19 @@ def load_options(options: SourceOptions, varied: Mapping[str, Any] | None = None
     return {
         name: list(value) if isinstance(value, tuple) else value for name, value in given.items()
     }
+
+
+def limits(option: str, texts: Iterable[str]) -> dict[str, float]:
+    """Read cost=90000, cost=90,000 or failure=5%."""
+    from bellmap.parsing.numbers import lone_number
+
+    found = {}
+    for name, text in assignments(option, texts, hyphen="-").items():
+        grouped = re.fullmatch(r"-?[1-9]\d{0,2}([,_]\d{3})+(\.\d+)?", text.strip())
+        if (number := lone_number(re.sub("[,_]", "", text) if grouped else text)) is None:
+            raise BellmapError(f"{option} takes NAME=NUMBER, such as cost=90000, not {text!r}")
+        found[name] = number
+    return found
 
 
 def budget_options(budget: BudgetOptions) -> dict[str, Any]:

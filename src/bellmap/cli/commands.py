@@ -43,6 +43,8 @@ def solve(
     method: str = "auto",
     tol: float | None = None,
     sweeps: MaybeWhole = None,
+    at_most: Repeated = (),
+    at_least: Repeated = (),
     options: SourceOptions = _SOURCE,
     out: OutputOptions = _OUTPUT,
 ) -> None:
@@ -53,10 +55,13 @@ def solve(
             or linear-program.
         tol: The largest error to allow in any value: 1e-6, or a billionth of a larger value.
         sweeps: Stop after this many iterations, to watch values spread.
+        at_most: NAME=LIMIT, a budget for a named reward's expected total; may repeat.
+        at_least: NAME=LIMIT, the least that such a total must be; may repeat.
     """
     check_outputs(out, [source], "solve")
-    mdp = model_for(source, options, out)
-    best = bellmap.solve(mdp, method, tol, sweeps)
+    most, least = arguments.limits("--at-most", at_most), arguments.limits("--at-least", at_least)
+    mdp = model_for(source, options, out, totals=[*most, *least])
+    best = bellmap.solve(mdp, method, tol, sweeps, at_most=most, at_least=least)
     deliver(out, best, episode=_episode(out, lambda: mdp, best))
 
 
@@ -111,8 +116,8 @@ def audit(
     """Say what a policy is really worth, and where it differs from the optimum.
 
     Args:
-        q: A states x actions table (.npy, .csv, .xlsx). Its first best actions are graded.
-        policy: A table with the columns state and action, or a map drawn in U, D, L and R.
+        q: A states x actions table (.npy, .csv, .xlsx, .json). Its first best actions are graded.
+        policy: A table with the columns state and action, JSON, or a map drawn in U, D, L and R.
         run: A result saved as .npz.
         actions: What unnamed columns, or the numbers 0, 1, 2 ..., stand for: left,down,right,up.
     """
@@ -180,11 +185,11 @@ def show(file: str, /, *, options: SourceOptions = _SOURCE, out: OutputOptions =
     Args:
         file: A result saved as .npz, or any SOURCE.
     """
-    import zipfile
+    from bellmap.parsing.formats import is_saved_result
 
     check_outputs(out, [file])
-    suffix = Path(file).suffix.lower()
-    is_saved = suffix == ".npz" or (suffix not in (".xlsx", ".xlsm") and zipfile.is_zipfile(file))
+    is_arrays = options.layout or options.members
+    is_saved = is_saved_result(Path(file)) or (file.lower().endswith(".npz") and not is_arrays)
     deliver(out, bellmap.open_result(file) if is_saved else model_for(file, options, out))
 
 

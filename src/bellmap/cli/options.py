@@ -13,7 +13,8 @@ from bellmap._util.errors import BellmapError
 
 _OBJECTIVE = Group("Objective", sort_key=1)
 _MAP = Group("For a map", sort_key=3)
-_OTHER_SOURCES = Group("For a table or a Gymnasium id", sort_key=4)
+_TABLE = Group("For a table or arrays", sort_key=4)
+_GYMNASIUM = Group("For a Gymnasium id", sort_key=4.5)
 _LEARNER = Group("Learner settings (each has a default)", sort_key=2)
 _OUTPUT = Group("Output", sort_key=5)
 
@@ -35,8 +36,8 @@ Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
 Source = Annotated[
     str,
     Parameter(
-        help="A Gymnasium id, module:Environment, an example's name, a map file, or a table file "
-        "(CSV, TSV, xlsx)."
+        help="An example's name, a Gymnasium id, module:Environment, a map, a table (CSV, TSV, "
+        "xlsx), arrays (.npz, .mat), or a program to run (model.py, model.py:name)."
     ),
 ]
 
@@ -64,17 +65,38 @@ class SourceOptions:
     """The reward of arriving at G (1)."""
     hole_reward: Annotated[float | None, Parameter(group=_MAP)] = None
     """The reward of arriving at H (0)."""
-    terminal: Annotated[Repeated, Parameter(group=_OTHER_SOURCES)] = ()
-    """A table's terminal state; repeat for several."""
-    terminal_rewards: Annotated[str | None, Parameter(group=_OTHER_SOURCES)] = None
-    """If a terminal state's own rows pay something: once, as the last step, or drop."""
-    ignore: Annotated[Repeated, Parameter(group=_OTHER_SOURCES)] = ()
-    """A table's column to leave out; repeat for several."""
-    state: Annotated[Repeated, Parameter(group=_OTHER_SOURCES)] = ()
-    """For an environment: module:function, which gives the state of an observation."""
-    sheet: Annotated[str | None, Parameter(group=_OTHER_SOURCES)] = None
+    legend: Annotated[Repeated, Parameter(group=_MAP)] = ()
+    """What other characters mean, such as 1=wall,0=free or X=wall,space=free; may repeat."""
+    goal: Annotated[Repeated, Parameter(group=_MAP)] = ()
+    """ROW,COL of a cell to make a goal; may repeat."""
+    reward: Annotated[str | None, Parameter(group=_TABLE)] = None
+    """What to optimise, from named columns with + and -, such as "revenue - 2 * cost"."""
+    total: Annotated[Repeated, Parameter(group=_TABLE)] = ()
+    """A column to keep beside the reward, and to give the total of; may repeat."""
+    terminal: Annotated[Repeated, Parameter(group=_TABLE)] = ()
+    """A terminal state; may repeat."""
+    terminal_rewards: Annotated[str | None, Parameter(group=_TABLE)] = None
+    """If a terminal state has a reward of its own: once, as the last step, or drop."""
+    ignore: Annotated[Repeated, Parameter(group=_TABLE)] = ()
+    """A column, sheet or member to leave out; may repeat."""
+    state: Annotated[Repeated, Parameter(group=_TABLE)] = ()
+    """The columns of the state, such as age,health. For an environment: module:function, which
+    gives the state of an observation."""
+    columns: Annotated[Repeated, Parameter(group=_TABLE)] = ()
+    """The headings of a table that has none, in order; or which is which, as action=work."""
+    sheet: Annotated[str | None, Parameter(group=_TABLE)] = None
     """The worksheet that holds the table."""
-    env_arg: Annotated[Repeated, Parameter(group=_OTHER_SOURCES)] = ()
+    reward_table: Annotated[str | None, Parameter(group=_TABLE)] = None
+    """A file or sheet of rewards: by state, by state and action, or by outcome."""
+    reward_columns: Annotated[Repeated, Parameter(group=_TABLE)] = ()
+    """Like --columns, for that table."""
+    default_reward: Annotated[float | None, Parameter(group=_TABLE)] = None
+    """What an empty or unlisted reward is. By default it is refused."""
+    layout: Annotated[str | None, Parameter(group=_TABLE)] = None
+    """The axes of P: SAS (state, action, next), ASS, or MATLAB's SSA."""
+    members: Annotated[Repeated, Parameter(group=_TABLE)] = ()
+    """Which array is which, such as P=T,R=pay."""
+    env_arg: Annotated[Repeated, Parameter(group=_GYMNASIUM)] = ()
     """KEY=VALUE for gymnasium.make, such as is_slippery=false; may repeat."""
 
 
@@ -124,8 +146,8 @@ class OutputOptions:
     q_table: bool = False
     """Print the Q-values too."""
     plot: str = "auto"
-    """What a picture shows: values, policy, path, q, shares, audit, learning, epsilon or
-    convergence; or, for a .gif, episode."""
+    """What a picture shows: values, policy, path, q, shares, audit, learning, epsilon,
+    convergence or trade-off; or, for a .gif, episode."""
     dims: str | None = None
     """For states of several variables: the two to draw, such as age,health or 2,3."""
     at: Repeated = ()

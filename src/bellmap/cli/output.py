@@ -1,7 +1,7 @@
 """Printing a result and writing it to files, having checked them before the work began."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +18,7 @@ _PICTURES, _REPORTS = (".png", ".svg", ".pdf"), (".html", ".gif")
 _DATA = ".npz", ".csv", ".tsv", ".xlsx"
 _OF_STATES = "auto", "values", "policy", "path", "q", "shares", "episode"
 _PLOTS = {
-    "solve": (*_OF_STATES, "convergence"),
+    "solve": (*_OF_STATES, "convergence", "trade-off"),
     "learn": (*_OF_STATES, "audit", "learning", "epsilon"),
     "audit": (*_OF_STATES, "audit"),
     "explain": _OF_STATES,
@@ -43,15 +43,24 @@ def check_outputs(
         raise BellmapError(f"{command} has no plot {out.plot!r}; use {', '.join(_PLOTS[command])}")
 
 
-def model_for(source: str, options: SourceOptions, out: OutputOptions) -> "MDP":
-    """Load a SOURCE, and refuse outputs that it cannot have."""
-    mdp = bellmap.load(source, **arguments.load_options(options))
+def model_for(
+    source: str, options: SourceOptions, out: OutputOptions, totals: Sequence[str] = ()
+) -> "MDP":
+    """Load a SOURCE, keeping the columns `totals`, and refuse outputs that it cannot have."""
+    from bellmap.catalog.load import kind_of
+
+    loading = arguments.load_options(options)
+    if totals and kind_of(source, loading) in ("table", "file of arrays"):
+        loading["totals"] = [*options.total, *totals]
+    mdp = bellmap.load(source, **loading)
     check_fit(out, mdp)
     return mdp
 
 
 def check_fit(out: OutputOptions, mdp: "MDP") -> None:
     """Refuse outputs that this model cannot have."""
+    for path in out.output:
+        check_writable(path, [*filter(None, [mdp.path]), *mdp.side_paths])
     if out.plot in ("path", "q") and mdp.layout is None:
         raise BellmapError(f"a {out.plot} plot needs a map, which {mdp.name} lacks")
     if any(path.suffix.lower() == ".xlsx" for path in out.output):

@@ -23,7 +23,7 @@ from bellmap.learning.tabular import TabularLearner
 from bellmap.model.builder import build
 from bellmap.model.labels import Labels
 from bellmap.model.mdp import MDP
-from bellmap.model.outcomes import Transitions
+from bellmap.model.outcomes import Payments, Transitions
 from bellmap.results.run import Run
 from bellmap.results.value_table import ValueTable
 from bellmap.sources.policies.policy import PolicyLike, policy_of
@@ -194,7 +194,7 @@ def _following(mdp: MDP, policy: PolicyLike) -> MDP:
         np.zeros(len(pair), np.int32),
         dynamics.next_state,
         dynamics.probability * policy_of(mdp, policy).weights[pair],
-        dynamics.reward,
+        Payments(dynamics.reward),
         dynamics.terminated,
     )
     layout = mdp.layout and dataclasses.replace(mdp.layout, directions=(None,))

@@ -69,10 +69,18 @@ def learn(
         from bellmap.planning.solve import check_total  # This loads SciPy.
 
         check_total(job.source)
-    return dataclasses.replace(learner.train(job), known_occupancy=_occupancy_of)
+    return dataclasses.replace(
+        learner.train(job), known_occupancy=_occupancy_of, known_totals=_totals_of
+    )
 
 
 def _occupancy_of(table: ValueTable) -> Occupancy | None:
     from bellmap.planning.occupancy import occupancy_if_cheap
 
     return occupancy_if_cheap(table)
+
+
+def _totals_of(table: ValueTable) -> dict[str, float]:
+    from bellmap.planning.totals import totals_if_known
+
+    return totals_if_known(table)

@@ -1,7 +1,6 @@
 """The one place where outcomes are validated and packed into a model."""
 
 import dataclasses
-import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
@@ -12,7 +11,8 @@ from bellmap._util.arrays import Flags, Ints, frozen, offsets_of, owners
 from bellmap._util.errors import PROBABILITY_ROUNDING, ModelError, listing, suggestion
 from bellmap._util.files import PathLike, expanded
 from bellmap._util.spelling import in_prose
-from bellmap.model.dynamics import Dynamics
+from bellmap.model.dynamics import Dynamics, chunks, expectations
+from bellmap.model.labels import Labels
 from bellmap.model.layout import Layout
 from bellmap.model.limits import MAX_REWARD, check_size
 from bellmap.model.lookalikes import check_distinct
@@ -23,8 +23,14 @@ from bellmap.model.space import Space
 from bellmap.model.start import SUM_TOLERANCE, Start, start_distribution
 
 TerminalRewards = Literal["once", "drop"] | None
-# Arithmetic on this many outcomes at a time stays in the cache, and needs no large scratch arrays.
-_CHUNK = 60_000
+
+
+class _Supplied(str):
+    """A label that the user did not write."""
+
+
+# The action of a table's row that only says that its state is terminal.
+END_ACTION = _Supplied("end")
 _SUM_LIMIT = SUM_TOLERANCE * (1 + 1e-9)
 
 
@@ -53,6 +59,7 @@ def build(
     if len(rows.state) == 0:
         raise ModelError("the model has no transitions from a state that is not terminal")
 
+    rows = _without_idle_end(rows)
     pair_offsets = offsets_of(np.bincount(rows.state, minlength=n_states))
     space = Space(
         rows.states,
@@ -70,6 +77,15 @@ def build(
     if path is None:
         return mdp
     return dataclasses.replace(mdp, name=Path(path).name, path=expanded(path).resolve())
+
+
+def _without_idle_end(rows: Pairs) -> Pairs:
+    """Forget the action of rows that only said that their states are terminal."""
+    end = rows.actions.find(END_ACTION)
+    if end is None or rows.actions[end] is not END_ACTION or (rows.action == end).any():
+        return rows
+    actions = Labels(action for action in rows.actions if action != END_ACTION)
+    return dataclasses.replace(rows, actions=actions, action=rows.action - (rows.action > end))
 
 
 def _sorted(rows: Pairs) -> Pairs:
@@ -95,7 +111,8 @@ def _ending_at(
         return rows, paying
     if terminal_rewards != "drop":
         theirs = rows.select(np.flatnonzero(own))
-        paying[theirs.state[owners(theirs.offsets)[theirs.reward != 0]]] = True
+        paid = theirs.payments.size().per_outcome(theirs.offsets, theirs.next_state)
+        paying[theirs.state[owners(theirs.offsets)[paid != 0]]] = True
     if not paying.any():
         return rows.select(np.flatnonzero(~own)), paying
     if terminal_rewards is None:
@@ -112,18 +129,6 @@ def _ending_at(
     return rows.select(np.flatnonzero(~own | paying[rows.state])), paying
 
 
-def _chunks(offsets: Ints) -> Iterator[tuple[slice, slice, Ints]]:
-    """Yield ranges of pairs, of their outcomes, and where each pair starts within the latter."""
-    marks = np.arange(0, offsets[-1], _CHUNK, dtype=np.int32)
-    cuts = np.unique(np.append(np.searchsorted(offsets, marks), len(offsets) - 1))
-    for first, stop in itertools.pairwise(cuts.tolist()):
-        yield (
-            slice(first, stop),
-            slice(offsets[first], offsets[stop]),
-            offsets[first:stop] - offsets[first],
-        )
-
-
 @np.errstate(invalid="ignore", over="ignore")
 def _validated(rows: Pairs, without_actions: Flags) -> Pairs:
     """Refuse what is wrong, drop impossible outcomes, and make each pair's chances sum to 1."""
@@ -135,7 +140,7 @@ def _validated(rows: Pairs, without_actions: Flags) -> Pairs:
         or without_actions.any()
     ):
         _refuse_faults(rows, without_actions)
-    for pairs, outcomes, starts in _chunks(rows.offsets):
+    for pairs, outcomes, starts in chunks(rows.offsets):
         sums = np.add.reduceat(chance[outcomes], starts)
         if not (gap := np.abs(sums - 1).max()) <= _SUM_LIMIT:
             _refuse_faults(rows, without_actions)
@@ -197,7 +202,7 @@ def _refuse_faults(rows: Pairs, without_actions: Flags) -> None:
     def messages() -> Iterator[str]:
         for outcomes, describe in faults:
             for outcome in outcomes:
-                place = "" if rows.line is None else f"{rows.line_noun} {rows.line[outcome]}: "
+                place = "" if rows.line is None else f"{rows.place(rows.line[outcome])}: "
                 yield place + describe(outcome)
 
     if total := sum(len(outcomes) for outcomes, _ in faults):
@@ -207,25 +212,14 @@ def _refuse_faults(rows: Pairs, without_actions: Flags) -> None:
 def _pack(rows: Pairs, terminal: Flags) -> Dynamics:
     offsets, chance, payments = rows.offsets, rows.probability, rows.payments
     next_state, terminated = rows.next_state.astype(np.int32, copy=False), rows.terminated
-    if payments.per == "pair":
-        expected, size = payments.amounts, np.abs(payments.amounts)
-        largest = float(size.max())
-    else:
-        expected, size, largest = np.empty(len(rows.state)), np.empty(len(rows.state)), 0.0
-        for pairs, outcomes, starts in _chunks(offsets):
-            reward = payments.per_outcome(offsets[pairs.start : pairs.stop + 1], next_state)
-            largest = float(max(largest, reward.max(), -reward.min()))
-            paid = chance[outcomes] * reward
-            expected[pairs] = np.add.reduceat(paid, starts)
-            size[pairs] = np.add.reduceat(np.abs(paid, out=paid), starts)
+    paid = expectations(payments, offsets, next_state, chance)
     if terminal.any():
         # Pages of zeros that are never written take no memory.
         given, terminated = terminated, np.zeros(len(terminated), bool)
-        for _, outcomes, _ in _chunks(offsets):
+        for _, outcomes, _ in chunks(offsets):
             terminated[outcomes][given[outcomes] | terminal.take(next_state[outcomes])] = True
     last, ending = np.flatnonzero(terminated).astype(np.int32), np.zeros(len(rows.state))
     np.add.at(ending, np.searchsorted(offsets, last, "right") - 1, last_chances := chance[last])
     chance[last] = 0
-    frozen(payments.amounts)
     arrays = map(frozen, (offsets, next_state, terminated, chance, last_chances))
-    return Dynamics(*arrays, payments, frozen(ending), frozen(expected), frozen(size), largest)  # type: ignore[call-arg,arg-type]
+    return Dynamics(*arrays, payments, frozen(ending), *paid)  # type: ignore[call-arg,arg-type]

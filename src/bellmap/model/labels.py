@@ -98,7 +98,7 @@ class Labels(Sequence[Label]):
 
     def at(self, positions: Ints) -> list[Label]:
         """Return the labels at `positions`."""
-        return [self[position] for position in positions.tolist()]
+        return list(map((self._items or self).__getitem__, positions.tolist()))
 
     def index(self, value: Label, start: int = 0, stop: int | None = None) -> int:
         return self.locate(value, "label")

@@ -18,9 +18,12 @@ from bellmap.model.alignment import aligned
 from bellmap.model.dynamics import Dynamics
 from bellmap.model.labels import Label, Labels, is_labelled
 from bellmap.model.layout import Layout
+from bellmap.model.limits import MAX_REWARD
 from bellmap.model.objective import Objective, ObjectiveOptions
+from bellmap.model.outcomes import Payments
 from bellmap.model.space import Space
 from bellmap.model.start import Start, start_distribution
+from bellmap.model.weights import Reward, weights_of
 
 _KEEP: Any = object()
 
@@ -55,6 +58,8 @@ class MDP:
     """What each state is worth when the horizon runs out; 0 unless given."""
     path: Path | None = None
     """The file that the model was read from, which no output may replace."""
+    side_paths: tuple[Path, ...] = ()
+    """Any others that it was read from, such as a table of rewards."""
     remake: "partial[MDP] | None" = None
     """For a map: makes it again, with its options as keywords."""
     environment: Callable[..., Any] | None = None
@@ -95,6 +100,11 @@ class MDP:
         """The number of decisions, if that is limited."""
         return self.objective.horizon
 
+    @property
+    def rewards(self) -> dict[str, float]:
+        """Each named reward's weight in what is optimised; nothing if there is just one reward."""
+        return dict(self.dynamics.payments.weights)
+
     def actions_in(self, state: Label) -> list[Label]:
         """Return the actions open in `state`: none if it is terminal."""
         pairs = self.space.pairs_of(self.states.locate(state, "state"))
@@ -121,13 +131,24 @@ class MDP:
         step_limit: int | None = _KEEP,
         name: str = _KEEP,
         final_values: FinalValues = _KEEP,
+        reward: Reward = _KEEP,
         **objective: Unpack[ObjectiveOptions],
     ) -> "MDP":
         """Return a model with another objective, start, step limit or name, sharing the arrays.
 
         `final_values` goes with a horizon: a mapping, a function of the state, or an array.
+        `reward` is another sum of the named rewards, such as "revenue - 2 * cost". It is minimised
+        if its names show it to be a cost, and maximised if they show it to be a gain.
         """
-        changes: dict[str, Any] = {"objective": self.objective.changed(objective)}
+        changes: dict[str, Any] = {}
+        if reward is not _KEEP:
+            paid = self.dynamics.payments
+            paid = Payments.of(paid.parts, weights_of(reward, paid.parts), paid.per)
+            if not np.abs(paid.amounts).max() <= MAX_REWARD:
+                raise ModelError(f"with those weights, a reward passes the limit of {MAX_REWARD:g}")
+            changes = {"dynamics": self.dynamics.with_payments(paid)}
+            objective = paid.aimed(objective)
+        changes["objective"] = self.objective.changed(objective)
         if start is not _KEEP:
             changes["start"] = start_distribution(self.space, start)
         if step_limit is not _KEEP:

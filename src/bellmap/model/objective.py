@@ -3,9 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal, TypedDict
 
-from bellmap._util.errors import ModelError, require_count, require_number
+from bellmap._util.errors import ModelError, require_count, require_number, suggestion
 
 DEFAULT_GAMMA = 0.99
+# What other libraries call these options.
+ELSEWHERE = {
+    **dict.fromkeys(("beta", "discount", "discount_factor"), "gamma"),
+    **dict.fromkeys(("T", "N", "stages"), "horizon"),
+}
 Kind = Literal["discounted", "total", "horizon", "average"]
 
 
@@ -37,8 +42,12 @@ class Objective:
         horizon: int | None = None,
         average: bool = False,
         minimize: bool = False,
+        **unknown: object,
     ) -> "Objective":
         """Validate a user's choice. A horizon or average reward implies gamma 1."""
+        for name in unknown:
+            hint = suggestion(ELSEWHERE.get(name, name), ObjectiveOptions.__annotations__)
+            raise ModelError(f"there is no option {name}{hint}")
         if gamma is None:
             gamma = 1.0 if horizon is not None or average else default_gamma
         if gamma is None:

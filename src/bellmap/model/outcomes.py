@@ -1,20 +1,68 @@
 """The two forms in which a source hands its outcomes to the builder."""
 
 import dataclasses
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, offsets_of, ranges
+from bellmap._util.errors import ModelError
 from bellmap.model.labels import Labels
+from bellmap.model.objective import ObjectiveOptions
+from bellmap.model.weights import Reward, Weights, is_cost, weights_of
+
+Per = Literal["outcome", "pair", "arrival"]
 
 
-class Payments(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Payments:
     """Rewards, with one amount for each outcome, each pair, or each state that is arrived in."""
 
     amounts: Floats
-    per: Literal["outcome", "pair", "arrival"] = "outcome"
+    per: Per = "outcome"
+    parts: Mapping[str, Floats] = field(default_factory=dict)
+    """If the model has named rewards: each of them, shaped like `amounts`."""
+    weights: Weights = field(default_factory=dict)
+    """What each part counts for in `amounts`."""
+
+    @classmethod
+    @np.errstate(invalid="ignore", over="ignore")
+    def of(
+        cls, parts: Mapping[str, Floats], reward: Reward | None, per: Per = "outcome"
+    ) -> "Payments":
+        """Return the sum of the parts that `reward` asks for; by default the one called so."""
+        if reward is None and len(parts) > 1 and "reward" not in parts:
+            first, second, *_ = parts
+            raise ModelError(
+                f"there are several rewards, {', '.join(parts)}; say what to optimise, "
+                f'as with reward="{first} - {second}"'
+            )
+        usual = {"reward" if "reward" in parts else next(iter(parts), ""): 1}
+        used = weights_of(usual if reward is None else reward, parts)
+        weights = used | {name: 0.0 for name in parts if name not in used}
+        amounts = np.zeros(len(next(iter(parts.values()))))
+        for name, weight in weights.items():
+            # A part that counts for nothing still spoils the sum if it is not finite.
+            amounts += weight * parts[name]
+        return cls(amounts, per, parts, weights)
+
+    def aimed(self, options: ObjectiveOptions) -> ObjectiveOptions:
+        """Return `options`, which minimise by default if the names show the sum to be a cost."""
+        costs = is_cost(self.weights)
+        return options if costs is None else {"minimize": costs, **options}
+
+    def changed(self, change: Callable[[Floats], Floats]) -> "Payments":
+        """Return the payments with the same change made to the sum and to every part."""
+        parts = {name: change(part) for name, part in self.parts.items()}
+        return Payments(change(self.amounts), self.per, parts, self.weights)
+
+    def size(self) -> "Payments":
+        """Return amounts that are 0 only where nothing is paid, under any name."""
+        return Payments(
+            np.asarray(sum(map(np.abs, [self.amounts, *self.parts.values()]))), self.per
+        )
 
     def per_outcome(self, offsets: Ints, next_state: Ints, first: int = 0) -> Floats:
         """Return the reward of each outcome of the pairs from `first` on that `offsets` covers."""
@@ -45,8 +93,8 @@ class Pairs:
     payments: Payments
     terminated: Flags
     line: Ints | None = None
-    """Where each outcome stands in the user's file, for messages."""
-    line_noun: str = "line"
+    place: Callable[[int], str] = str
+    """Says where an outcome's `line` is in the user's file, for messages."""
 
     @property
     def reward(self) -> Floats:
@@ -56,7 +104,7 @@ class Pairs:
     def select(self, pairs: Ints) -> "Pairs":
         """Return the given pairs, in that order."""
         first, stop, paid = self.offsets[pairs], self.offsets[pairs + 1], self.payments
-        paid = Payments(paid.amounts[pairs], "pair") if paid.per == "pair" else paid
+        paid = paid.changed(lambda each: each[pairs]) if paid.per == "pair" else paid
         picked = dataclasses.replace(
             self, state=self.state[pairs], action=self.action[pairs], payments=paid
         )
@@ -70,7 +118,7 @@ class Pairs:
             offsets=offsets,
             next_state=self.next_state.take(kept),
             probability=self.probability.take(kept),
-            payments=Payments(paid.amounts.take(kept)) if paid.per == "outcome" else paid,
+            payments=paid.changed(lambda each: each.take(kept)) if paid.per == "outcome" else paid,
             terminated=self.terminated.take(kept),
             line=None if self.line is None else self.line.take(kept),
         )
@@ -86,18 +134,19 @@ class Transitions:
     action: Ints
     next_state: Ints
     probability: Floats
-    reward: Floats
+    payments: Payments
     terminated: Flags
     line: Ints | None = None
-    """Where each outcome stands in the user's file, for messages."""
-    line_noun: str = "line"
+    place: Callable[[int], str] = str
+    """Says where an outcome's `line` is in the user's file, for messages."""
 
     def select(self, which: Ints | Flags) -> "Transitions":
         """Return the outcomes that `which` picks."""
         columns: dict[str, Any] = {
             name: data[which] for name, data in vars(self).items() if isinstance(data, np.ndarray)
         }
-        return dataclasses.replace(self, **columns)
+        payments = self.payments.changed(lambda each: each[which])
+        return dataclasses.replace(self, payments=payments, **columns)
 
     def grouped(self) -> Pairs:
         """Sort by state and action."""
@@ -107,7 +156,7 @@ class Transitions:
             rows, pair = self.select(order), pair[order]
         first = np.flatnonzero(np.diff(pair, prepend=-1))
         offsets = np.append(first, len(pair)).astype(np.int32)
-        outcomes = rows.next_state, rows.probability, Payments(rows.reward), rows.terminated
+        outcomes = rows.next_state, rows.probability, rows.payments, rows.terminated
         return Pairs(
             rows.states,
             rows.actions,
@@ -116,5 +165,5 @@ class Transitions:
             offsets,
             *outcomes,
             rows.line,
-            rows.line_noun,
+            rows.place,
         )

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import numbers
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -13,6 +14,9 @@ from bellmap._util.arrays import Floats, Ints
 from bellmap.model.labels import Label
 from bellmap.model.layout import Layout
 from bellmap.model.product import Product
+
+_GROUPED, _ONLY_GROUPED = re.compile(r"-?\d{1,3}(,\d{3})*"), re.compile(r",0\d\d|^[^,]*$")
+_WORDED = re.compile(r"([^\W\d_]{2,}(?: [^\W\d_]+)*)[ _=](-?\d+(?:\.\d+)?)")
 
 
 class Variable(NamedTuple):
@@ -34,8 +38,11 @@ class Variable(NamedTuple):
 
 def names_in(labels: Sequence[Label]) -> tuple[str, ...] | None:
     """Return the fields of states that are named tuples, though a few others may come first."""
-    fields = (getattr(label, "_fields", None) for label in labels[:8])
-    return next(filter(None, fields), None)
+    if not any(hasattr(label, "_fields") for label in labels[:8]):
+        return None
+    kinds = [kind._fields for kind in set(map(type, labels)) if hasattr(kind, "_fields")]
+    widest = {fields for fields in kinds if len(fields) == max(map(len, kinds))}
+    return widest.pop() if len(widest) == 1 and len(set(kinds)) == 1 else None
 
 
 def of_map(layout: Layout) -> list[Variable]:
@@ -50,7 +57,8 @@ def of_labels(labels: Sequence[Label], names: Sequence[str] | None) -> list[Vari
     if isinstance(labels, Product) and not any(isinstance(axis[0], tuple) for axis in labels.axes):
         codes = np.unravel_index(np.arange(len(labels)), labels.shape)
         return list(map(Variable, _named(names, len(codes)), labels.axes, codes))
-    parts = list(map(_parts, labels))
+    parts, own_name = _split(labels)
+    names = names or own_name
     width, count = Counter(map(len, parts)).most_common(1)[0]
     if width < 1 or (width > 1 and count < 0.6 * len(parts)):
         parts, width = [(label,) for label in labels], 1
@@ -63,6 +71,22 @@ def of_labels(labels: Sequence[Label], names: Sequence[str] | None) -> list[Vari
     columns = zip(*(parts[at] for at in placed), strict=True)
     found = zip(_named(names, width), columns, strict=True)
     return [_coded(name, column, placed, len(labels)) for name, column in found]
+
+
+def _split(labels: Sequence[Label]) -> tuple[list[tuple[Label, ...]], list[str] | None]:
+    """Return each label's parts, and their name if all labels are one word and a number."""
+    parts, name = list(map(_parts, labels)), None
+    if all(isinstance(label, str) for label in labels):
+        if all(map(_GROUPED.fullmatch, labels)) and any(map(_ONLY_GROUPED.search, labels)):
+            parts = [(int(label.replace(",", "")),) for label in labels]
+        elif (first := _WORDED.fullmatch(labels[0])) and len(labels) > 3:
+            found = list(map(_WORDED.fullmatch, labels))
+            if all(each and each[1] == first[1] for each in found):
+                parts, name = [(_number(each[2]),) for each in found if each], [first[1]]
+        if len(set(parts)) < len(parts):
+            # Labels such as 1.1 and 1.10 are different states, and so are no numbers.
+            return [(label,) for label in labels], None
+    return parts, name
 
 
 def _named(names: Sequence[str] | None, width: int) -> Sequence[str]:

@@ -48,8 +48,7 @@ class CellGrid:
 
     def numbers(self, columns: Sequence[int], name: str, blanks: bool = False) -> Floats:
         """Return rows x `columns` as numbers; with `blanks`, an empty cell is NaN."""
-        numbers = NumberColumn(name)
-        numbers.extend([row[column] for row in self.rows for column in columns])
+        numbers = NumberColumn(name, [row[column] for row in self.rows for column in columns])
         values, faulty = numbers.settled(decimal_mark([numbers], self.separator))
         faulty = faulty[numbers.forms[faulty] != Form.BLANK] if blanks else faulty
         if len(faulty):
@@ -131,10 +130,10 @@ def _grid(sheet: Sheet, skip: int, header: RowCells | None) -> CellGrid:
     width = max(widths) if header is None else _width(header)
     for line, cells in body:
         if _width(cells) > width:
-            raise BellmapError(f"{sheet.line_noun} {line} has more cells than the header's {width}")
+            raise BellmapError(f"{sheet.place(line)} has more cells than the header's {width}")
     return CellGrid(
         None if header is None else header[:width],
         [[*cells, *[None] * (width - len(cells))][:width] for _, cells in body],
-        [f"{sheet.line_noun} {line}" for line, _ in body],
+        [sheet.place(line) for line, _ in body],
         sheet.separator,
     )

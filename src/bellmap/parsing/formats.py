@@ -44,12 +44,20 @@ def foreign_format(path: Path) -> str | None:
         with zipfile.ZipFile(path) as archive:
             members = [name.removesuffix(".npy") for name in archive.namelist()]
         listed = ", ".join(members[:8]) or "nothing"
-        return None if "description" in members else f"a NumPy archive of {listed}"
+        return None if is_saved_result(path) else f"a NumPy archive of {listed}"
     if suffix in _BY_SUFFIX:
         return _BY_SUFFIX[suffix]
     head = head_of(path)
     found = (name for name, sign in _BY_CONTENT.items() if re.search(sign, head, re.I | re.M))
     return next(found, None)
+
+
+def is_saved_result(path: Path) -> bool:
+    """Whether a file is an archive as `save` writes them."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return "description.npy" in archive.namelist()
 
 
 def lacking(path: Path, name: str, advice: str) -> BellmapError:

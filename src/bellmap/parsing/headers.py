@@ -19,11 +19,15 @@ _SPELLINGS = {
     "cost": "cost c costs",
     "terminated": "terminated done terminal isterminal terminates ends end ended isdone "
     "dones finished absorbing episodeend final stop gameover",
+    "start_probability": "startprobability",
+    "final_value": "finalvalue",
     "stage": "stage",
     "q": "q qvalue value",
     "row": "row",
     "col": "col column",
 }
+_EARLIER = re.compile("^(from|current|old|start|previous)|(from|before|now|old|t)$")
+_LATER = "next{} {}next {}prime new{} {}new to{} {}to {}after end{} {}t1".split()  # noqa: SIM905
 _COLUMN_OF = {word: column for column, words in _SPELLINGS.items() for word in words.split()}
 
 
@@ -51,6 +55,15 @@ def columns_of(cells: Sequence[object], wanted: Collection[str]) -> dict[str, in
     return found
 
 
+def later_column(cells: Sequence[object], place: int, numbered_too: bool = False) -> int | None:
+    """Return the column that holds the next value of a variable: next_age or age' for age."""
+    names = [plain_name(re.sub(r"[(\[]\s*(?=next|new|t)", " ", as_typed(each))) for each in cells]
+    stems = names[place], _EARLIER.sub("", names[place]) or names[place]
+    forms = [*_LATER, *(["{}2", "{}1"] if numbered_too else [])]
+    wanted = (form.format(stem) for stem in stems for form in forms if stem)
+    return next((names.index(name) for name in wanted if name in names and name != stems[0]), None)
+
+
 def near_miss(cells: Sequence[object], column: str) -> str | None:
     """Return an unknown heading that looks more like `column` than like any other."""
     for cell in cells:
@@ -64,5 +77,6 @@ def _likeliest(name: str) -> str | None:
         later = re.search("next|new|end|final|dest|target|result|after|succ|out|to|2", name)
         return "next_state" if later else "state"
     proper = {column.replace("_", ""): column for column in _SPELLINGS}
+    del proper["startprobability"], proper["finalvalue"]
     close = difflib.get_close_matches(name, proper, n=1, cutoff=0.7)
     return proper[close[0]] if close else None

@@ -27,6 +27,7 @@ class Form(IntEnum):
     UNREADABLE = 6
 
 
+_CELLS_AT_ONCE = 1000
 _SPACING = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-"} | dict.fromkeys("$€£¥"))
 _CURRENCY = re.compile("[$€£¥]")
 _GAP = "[ '\xa0\u202f\u2019]"
@@ -103,35 +104,35 @@ def _all_plain(cells: Sequence[str]) -> tuple[Sequence[float], Sequence[int]]:
     return values, bytes(forms)
 
 
-class NumberColumn:
-    """Numbers read so far. What 1,500 means is settled at the end, by the file's other numbers."""
-
-    def __init__(self, name: str, can_be_thousands: bool = True) -> None:
-        self.name = name
-        self._can_be_thousands = can_be_thousands
-        self._values, self._forms = array("d"), array("b")
-        self._unreadable: dict[int, object] = {}
-        self.is_money = False
-
-    def extend(self, cells: Sequence[Any]) -> None:
-        """Read some more cells."""
+def _read_numbers(cells: Any) -> tuple[Floats, Ints]:
+    if isinstance(cells, np.ndarray):
+        values = cells.astype(np.float64, copy=False)
+        return values, np.isnan(values) * np.int8(Form.BLANK)
+    all_values, all_forms = array("d"), array("b")
+    for first in range(0, len(cells), _CELLS_AT_ONCE):
+        some = cells[first : first + _CELLS_AT_ONCE]
         try:
-            values, forms = _all_plain(cells)
+            found, forms = _all_plain(some)
         except (TypeError, ValueError):
-            values, forms = zip(*map(read_number, cells), strict=True)
-            texts = (cell for cell in cells if isinstance(cell, str))
-            self.is_money = self.is_money or bool(_CURRENCY.search("".join(texts)))
-        if int(Form.UNREADABLE) in forms and len(self._unreadable) < 100:
-            for row, (cell, form) in enumerate(zip(cells, forms, strict=True), len(self._values)):
-                if form == Form.UNREADABLE:
-                    self._unreadable[row] = cell
-        self._values.extend(values)
-        self._forms.extend(forms)
+            found, forms = zip(*map(read_number, some), strict=True)
+        all_values.extend(found)
+        all_forms.extend(forms)
+    return np.array(all_values), np.array(all_forms)
+
+
+class NumberColumn:
+    """Cells read as numbers. What 1,500 means is settled later, by the file's other numbers."""
+
+    def __init__(self, name: str, cells: Any, can_be_thousands: bool = True) -> None:
+        """`cells` is a list, or an array of numbers with NaN for an empty cell."""
+        self.name, self._cells, self._can_be_thousands = name, cells, can_be_thousands
+        self._values, self.forms = _read_numbers(cells)
 
     @property
-    def forms(self) -> Ints:
-        """Each cell's `Form`."""
-        return np.frombuffer(self._forms, np.int8)
+    def is_money(self) -> bool:
+        """Whether any cell has a currency sign."""
+        cells = () if isinstance(self._cells, np.ndarray) else self._cells
+        return bool(_CURRENCY.search("".join(cell for cell in cells if isinstance(cell, str))))
 
     @property
     def shown(self) -> set[int]:
@@ -155,11 +156,11 @@ class NumberColumn:
 
     def fault(self, row: int) -> str:
         """Say why `row` has no value."""
-        form, value = self._forms[row], self._values[row]
+        form, value = self.forms[row], self._values[row]
         if form == Form.BLANK:
             return f"the {self.name} is empty"
         if form == Form.UNREADABLE:
-            cell = self._unreadable.get(row, "...")
+            cell = self._cells[row]
             if isinstance(cell, datetime.date):
                 return f"the {self.name} is a date, {cell:%Y-%m-%d}; enter a fraction as =1/3"
             return f"the {self.name} {cell!r} is not a number"

@@ -32,19 +32,23 @@ class Sheet:
     rest: Iterator[Row]
     separator: str | None = None
     title: str | None = None
+    text: bytes = b""
+    """All of a text file, as UTF-8."""
 
     @classmethod
-    def of(
-        cls, rows: Iterable[Row], separator: str | None = None, title: str | None = None
-    ) -> "Sheet":
+    def of(cls, rows: Iterable[Row], *origin: Any, **named: Any) -> "Sheet":
         """Take the first rows, and leave the rest to be read later."""
         remaining = iter(rows)
-        return cls(list(itertools.islice(remaining, _TOP_ROWS)), remaining, separator, title)
+        return cls(list(itertools.islice(remaining, _TOP_ROWS)), remaining, *origin, **named)
 
-    @property
-    def line_noun(self) -> str:
-        """What messages call a row."""
-        return "line" if self.separator else "row"
+    def place(self, line: int, column: int | None = None) -> str:
+        """Say where a row is, or in a workbook a cell."""
+        if not self.title:
+            return f"{'line' if self.separator else 'row'} {line}"
+        from openpyxl.utils import get_column_letter
+
+        where = f"row {line}" if column is None else f"cell {get_column_letter(column + 1)}{line}"
+        return f"sheet {self.title}, {where}"
 
     def rows(
         self, skip: int = 0, comments: list[Row] | None = None, ignored: Collection[int] = ()
@@ -100,7 +104,7 @@ def sheets_of(path: PathLike, title: str | None = None) -> Iterator[Sheet]:
         raise BellmapError(f"{path.name} is not a workbook, so it has no sheet {title!r}")
     data = read_text(path).lstrip("\ufeff").encode(errors="replace")
     for separator in _SEPARATORS:
-        yield Sheet.of(_text_rows(data, separator), separator)
+        yield Sheet.of(_text_rows(data, separator), separator, text=data)
 
 
 def is_blank(cell: object) -> bool:

@@ -35,6 +35,10 @@ def evaluate(mdp: MDP, policy: PolicyLike, tol: float | Tolerance | None = None)
     chosen = problem.greedy(played.weights)
     answer = dataclasses.replace(answer, chosen=chosen, is_best=played.weights > 0)
     solution = solution_of(mdp, answer, "evaluation", tol, tracker)
+    if played.mixes and solution.table.stages:
+        stages = dataclasses.replace(solution.table.stages, mixes=played.mixes)
+        table = dataclasses.replace(solution.table, stages=stages, is_best=problem.playing(chosen))
+        return dataclasses.replace(solution, table=table)
     if np.count_nonzero(played.weights) == np.count_nonzero(problem.acting):
         return solution
     # Actions that are played together are not thereby as good as each other.

@@ -96,18 +96,24 @@ class Flow:
         return VisitEquations(chain, np.where(inside, chain.pair_offsets[:-1], -1)).visits(inflow)
 
 
-def _follow(problem: Problem, policy: Policy, mass: Floats) -> Floats:
+def _follow(problem: Problem, policy: Policy, mass: Floats, discount: float = 1.0) -> Floats:
+    if policy.mixes:
+        stages = range(len(mass) - 1)
+        each = (_follow(problem, Policy(policy.at(t)), mass[t : t + 2], discount) for t in stages)
+        return sum(each, np.zeros(problem.n_pairs))
     chosen = np.zeros((0, 0)) if policy.stages is None else policy.stages
-    plays, stages = np.zeros(problem.n_pairs), frozen(np.asarray(chosen, np.int32).view())
-    follow_stages(problem.rows, stages, frozen(policy.weights.view()), mass, plays)
+    plays, plan = np.zeros(problem.n_pairs), frozen(np.asarray(chosen, np.int32).view())
+    follow_stages(problem.rows, plan, frozen(policy.weights.view()), discount, mass, plays)
     return plays
 
 
-def by_stage(problem: Problem, policy: Policy, start: Floats) -> tuple[Floats, Floats]:
+def by_stage(
+    problem: Problem, policy: Policy, start: Floats, discount: float = 1.0
+) -> tuple[Floats, Floats]:
     """Return the chance of each state at each stage and after the last, and each pair's plays."""
     mass = np.zeros(((problem.horizon or 0) + 1, problem.n_states))
     mass[0] = start * problem.acting
-    return mass, _follow(problem, policy, mass)
+    return mass, _follow(problem, policy, mass, float(discount))
 
 
 def occupancy_of(mdp: MDP, policy: Policy) -> Occupancy:

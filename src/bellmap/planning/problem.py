@@ -274,6 +274,15 @@ class Problem:
         size = np.abs(reward) if reward_size is None else reward_size
         return self._replaced(reward=frozen(reward), reward_size=frozen(size))
 
+    def with_final(self, final: Floats | float) -> "Problem":
+        """Return the same problem with other values for when the horizon runs out."""
+        return self._replaced(final=final)
+
+    def knowing(self, other: "Problem") -> "Problem":
+        """Return this problem with what has been found out about the same dynamics in `other`."""
+        kept = "reward", "reward_size", "gamma", "final"
+        return other._replaced(**{name: getattr(self, name) for name in kept})
+
     def with_loops_ending(self, loops: Ints, paid: Floats) -> "Problem":
         """Return the problem in which some pairs that only stay put end instead, for `paid`."""
         probability, ending = self.probability.copy(), self.ending.copy()

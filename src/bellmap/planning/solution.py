@@ -14,6 +14,7 @@ from bellmap.planning.answer import Answer
 from bellmap.planning.objectives.total import NoTotalError
 from bellmap.planning.occupancy import occupancy_if_cheap
 from bellmap.planning.tolerance import Tolerance
+from bellmap.planning.totals import totals_if_known
 from bellmap.planning.tracker import Tracker
 from bellmap.results.solution import Solution
 from bellmap.results.value_table import Stages, ValueTable
@@ -65,6 +66,7 @@ def solution_of(
         tracker.residuals,
         answer.errors,
         known_occupancy=occupancy_if_cheap,
+        known_totals=totals_if_known,
     )
 
 

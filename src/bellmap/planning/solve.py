@@ -2,18 +2,15 @@
 
 import dataclasses
 
-import numpy as np
-
 from bellmap._util import lazy_jit
-from bellmap._util.arrays import Floats
 from bellmap._util.errors import BellmapError, require_count, suggestion
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP, require_model
-from bellmap.planning.methods.auto import by_components
+from bellmap.planning.budgets.limits import Limits
+from bellmap.planning.budgets.solve import solve_within
 from bellmap.planning.methods.linear_program import LinearProgramError
 from bellmap.planning.methods.table import METHODS
-from bellmap.planning.objectives.discounted import solve_discounted
-from bellmap.planning.objectives.drivers import DRIVERS
+from bellmap.planning.objectives.drivers import DRIVERS, solve_from_values
 from bellmap.planning.objectives.partial import as_they_stand, iterate
 from bellmap.planning.objectives.total import Reduction
 from bellmap.planning.problem import Problem
@@ -24,7 +21,13 @@ from bellmap.results.solution import Solution
 
 
 def solve(
-    mdp: MDP, method: str = "auto", tol: float | Tolerance | None = None, sweeps: int | None = None
+    mdp: MDP,
+    method: str = "auto",
+    tol: float | Tolerance | None = None,
+    sweeps: int | None = None,
+    *,
+    at_most: Limits = None,
+    at_least: Limits = None,
 ) -> Solution:
     """Find V*(s) = max over a of r(s, a) + gamma x the sum of P(s' | s, a) V*(s'), with a proof.
 
@@ -36,9 +39,16 @@ def solve(
             lower, so that the policy does not depend on their unit.
         sweeps: Stop after this many iterations and return the values as they stand, to watch
             a method at work. With "auto", they are sweeps of value iteration.
+        at_most: Budgets for the expected totals of named rewards, from the start, such as
+            {"cost": 90_000}. The best policy within them may have to play at random.
+        at_least: Likewise, the least that some totals must be.
     """
     require_model(mdp, "solve")
     tol = Tolerance.of(tol)
+    if at_most or at_least:
+        if method != "auto" or sweeps is not None:
+            raise BellmapError("a budget has its own method, so leave out method and sweeps")
+        return solve_within(mdp, at_most, at_least, tol)
     if sweeps is not None:
         sweeps = require_count("sweeps", sweeps, low=0)
         method = "value-iteration" if method == "auto" else method
@@ -62,21 +72,14 @@ def solve(
 
 
 def solve_from(mdp: MDP, earlier: Solution | None, tol: Tolerance) -> Solution:
-    """Solve a model that is much like the one solved `earlier`, going on from those values.
-
-    Only the engine for discounted reward can start from any values at all.
-    """
-    if earlier is None or mdp.objective.kind != "discounted" or not np.isfinite(earlier.V).all():
-        return solve(mdp, tol=tol)
+    """Solve a model that is much like the one solved `earlier`, going on from those values."""
     lazy_jit.count_job()
     problem, tracker = Problem.of(mdp), Tracker()
-
-    def going_on(problem: Problem, target: float, tracker: Tracker) -> Floats:
-        first = earlier.objective.sign * earlier.V
-        return by_components(problem, 0.8 * target * (1 - problem.gamma), tracker, values=first)
-
+    first = None if earlier is None else earlier.objective.sign * earlier.V
     with explaining_failures(mdp):
-        answer = solve_discounted(problem, going_on, tol.aim_for(problem), tracker)
+        answer = solve_from_values(
+            problem, mdp.objective.kind, first, tol.aim_for(problem), tracker
+        )
     return solution_of(mdp, answer, "auto", tol, tracker)
 
 

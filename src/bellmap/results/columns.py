@@ -28,6 +28,8 @@ class Rows:
     stage: Ints
     state: Ints
     pair: Ints
+    weight: Floats | None = None
+    """For a policy that plays at random: the chance of each row's action."""
 
     @classmethod
     def of(cls, table: ValueTable) -> "Rows":
@@ -35,13 +37,16 @@ class Rows:
         space, count = table.space, 1 if table.stages is None else len(table.stages.chosen)
         state = np.arange(len(space.states))
         pair = table.chosen if table.stages is None else table.stages.chosen.ravel()
-        if table.weights is not None:
-            played, ended = np.flatnonzero(table.weights), np.flatnonzero(space.terminal)
+        if not table.is_random:
+            return cls(table, np.repeat(np.arange(count), len(state)), np.tile(state, count), pair)
+        ended, found = np.flatnonzero(space.terminal), []
+        for stage in range(count):
+            played = np.flatnonzero(weights := table.weights_at(stage))
             state = np.append(space.pair_state[played], ended)
             order = np.argsort(state, kind="stable")
-            state = state[order]
-            pair = np.tile(np.append(played, np.full(len(ended), -1))[order], count)
-        return cls(table, np.repeat(np.arange(count), len(state)), np.tile(state, count), pair)
+            pair = np.append(played, np.full(len(ended), -1))[order]
+            found.append((0 * order + stage, state[order], pair, np.append(weights, 1)[pair]))
+        return cls(table, *map(np.concatenate, zip(*found, strict=True)))
 
     def policy_columns(self) -> Columns:
         """Return the columns from which `read_policy` gets the policy back."""
@@ -49,8 +54,8 @@ class Rows:
         columns = {} if table.stages is None else {"stage": self.stage.tolist()}
         columns["state"] = _picked(list(table.space.states), self.state)
         columns["action"] = _actions(table, self.pair)
-        if table.weights is not None:
-            columns["probability"] = np.append(table.weights, 1)[self.pair].tolist()
+        if self.weight is not None:
+            columns["probability"] = self.weight.tolist()
         return columns
 
     def further_columns(self, occupancy: Occupancy | None) -> Columns:
@@ -68,10 +73,7 @@ class Rows:
 
     def shared_out(self, amounts: Floats) -> list[float]:
         """Split each state's amount among the rows of the actions that it mixes."""
-        weights = self.table.weights
-        return list(
-            (amounts if weights is None else amounts * np.append(weights, 1)[self.pair]).tolist()
-        )
+        return list((amounts if self.weight is None else amounts * self.weight).tolist())
 
     def actions_in(self, table: ValueTable) -> list[Label]:
         """Return what another table over the same states plays in each row."""
@@ -134,7 +136,7 @@ def _details(table: ValueTable) -> Columns:
     ):
         best[state].append(names[action])
     columns: Columns = {"best_actions": [TIE_SEPARATOR.join(each) for each in best]}
-    if table.weights is not None:
+    if table.is_random:
         columns = {}
     if table.gain is not None:
         columns["gain"] = table.gain.tolist()

@@ -1,7 +1,7 @@
 """What results have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -42,6 +42,16 @@ class Result(Reportable):
         default=None, kw_only=True
     )
     """It may be a function of the table, so that it costs nothing until it is wanted."""
+
+    known_totals: Mapping[str, float] | Callable[[ValueTable], dict[str, float]] | None = field(
+        default=None, kw_only=True
+    )
+
+    @cached_property
+    def totals(self) -> dict[str, float]:
+        """The policy's expected total of each named reward from the start, discounted as V is."""
+        known = self.known_totals
+        return known(self.table) if callable(known) else dict(known or {})
 
     @cached_property
     def occupancy(self) -> Occupancy | None:

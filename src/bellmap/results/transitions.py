@@ -16,10 +16,7 @@ def transition_matrix(table: ValueTable, stage: int) -> Any:
         raise BellmapError("a saved result does not hold its model; explain(model, result) does")
     space, dynamics, n = table.space, table.model.dynamics, len(table.V)
     require_count("stage", stage, 0, (table.objective.horizon or 1) - 1)
-    weights = table.weights
-    if weights is None:
-        chosen = table.chosen if table.stages is None else table.stages.chosen[stage]
-        weights = np.bincount(chosen[chosen >= 0], minlength=space.n_pairs).astype(np.float64)
+    weights = table.weights_at(stage)
     played = np.flatnonzero(weights)
     policy = csr_array((weights[played], (space.pair_state[played], played)), (n, space.n_pairs))
     chances = dynamics.probability * (~dynamics.terminated | space.terminal[dynamics.next_state])

@@ -1,6 +1,7 @@
 """Values and a policy over a space: what every result holds and every view draws."""
 
 import dataclasses
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,13 +21,43 @@ from bellmap.model.space import Space
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class Mixes:
+    """The decisions that a plan makes at random: an entry for each stage and pair, in order."""
+
+    stage: Ints
+    pair: Ints
+    weight: Floats
+
+    @classmethod
+    def of(cls, weights_by_stage: Iterable[Floats]) -> "Mixes | None":
+        """Pick out the weights between 0 and 1, if there are any."""
+        found = []
+        for stage, weights in enumerate(weights_by_stage):
+            pairs = np.flatnonzero((weights > 0) & (weights < 1))
+            found.append((np.full(len(pairs), stage), pairs, weights[pairs]))
+        mixes = cls(*map(np.concatenate, zip(*found, strict=True)))
+        return mixes if len(mixes.pair) else None
+
+
+def weights_at(stage: int, chosen: Ints, mixes: Mixes | None, n_pairs: int) -> Floats:
+    """Return each pair's probability at a stage of a plan, which plays `chosen` unless it mixes."""
+    weights = np.zeros(n_pairs)
+    weights[chosen[chosen >= 0]] = 1
+    if mixes:
+        now = slice(*np.searchsorted(mixes.stage, [stage, stage + 1]))
+        weights[mixes.pair[now]] = mixes.weight[now]
+    return weights
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Stages:
     """A finite-horizon plan. Stage 0 is the first decision."""
 
     values: Floats
     """(Horizon + 1) x states; the last row holds the final values."""
     chosen: Ints
-    """Horizon x states: the pair to play, or -1 in a terminal state."""
+    """Horizon x states: the pair to play, or the likeliest; -1 in a terminal state."""
+    mixes: Mixes | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -136,6 +167,11 @@ class ValueTable:
         return self.model.path if self.model else None
 
     @property
+    def side_paths(self) -> tuple[Path, ...]:
+        """Any others that it was read from."""
+        return self.model.side_paths if self.model else ()
+
+    @property
     def start_value(self) -> float:
         """The mean of V, or under average reward of the gain, over the start distribution."""
         possible = self.start > 0
@@ -169,13 +205,35 @@ class ValueTable:
 
     def probabilities(self, state: Label, stage: int = 0) -> dict[Label, float]:
         """Return the chance of each action that the policy can play in `state`."""
-        if self.weights is None:
+        if not self.is_random:
             action = self.action(state, stage)
             return {} if action is None else {action: 1.0}
         pairs = self.space.pairs_of(self.space.states.locate(state, "state"))
         actions = self.space.actions.at(self.space.pair_action[pairs.start : pairs.stop])
-        chances = zip(actions, self.weights[pairs.start : pairs.stop].tolist(), strict=True)
+        weights = self.weights_at(stage)[pairs.start : pairs.stop]
+        chances = zip(actions, weights.tolist(), strict=True)
         return {action: chance for action, chance in chances if chance}
+
+    @property
+    def is_random(self) -> bool:
+        """Whether the policy plays at random anywhere."""
+        return self.weights is not None or bool(self.stages and self.stages.mixes)
+
+    def weights_at(self, stage: int = 0) -> Floats:
+        """Return the probability of each pair, after `stage` decisions."""
+        if self.weights is not None:
+            return self.weights
+        return self._first_weights if stage == 0 else self._stage_weights(stage)
+
+    @cached_property
+    def _first_weights(self) -> Floats:
+        return frozen(self._stage_weights(0))
+
+    def _stage_weights(self, stage: int) -> Floats:
+        chosen = self._staged(stage, last=-1).chosen[stage] if stage else self.chosen
+        return weights_at(
+            stage, chosen, self.stages.mixes if self.stages else None, self.space.n_pairs
+        )
 
     def _staged(self, stage: int, last: int) -> Stages:
         if self.stages is None:

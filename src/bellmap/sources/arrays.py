@@ -16,7 +16,15 @@ from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
 from bellmap.model.outcomes import Pairs, Payments
 from bellmap.model.start import Start, States, flags_of
+from bellmap.model.weights import Reward
+from bellmap.sources.collector import payments_of
 
+Layout = Literal["SAS", "ASS", "SSA"]
+LAYOUTS = {
+    "SAS": "P[state, action, next]",
+    "ASS": "P[action, state, next]",
+    "SSA": "P[state, next, action]",
+}
 # The rows of a matrix: where each starts, then the column and the value of all that is not 0.
 _Rows = tuple[Ints, Ints, Floats]
 
@@ -25,13 +33,16 @@ def from_arrays(
     P: Any,
     R: Any,
     *,
-    layout: Literal["SAS", "ASS"] | None = None,
+    layout: Layout | None = None,
+    states: Sequence[Label] | None = None,
+    actions: Sequence[Label] | None = None,
+    reward: Reward | None = None,
     start: Start = None,
     terminal: States = (),
     terminal_rewards: TerminalRewards = None,
     **objective: Unpack[ObjectiveOptions],
 ) -> MDP:
-    """Make a model with states and actions numbered from 0. The arrays are copied.
+    """Make a model from arrays, which are copied. States and actions count from 0 by default.
 
     DataFrames and Series are matched by their labels, which then name the states and actions.
 
@@ -39,45 +50,55 @@ def from_arrays(
         P: Probabilities: a dense array, or a list or dictionary of sparse matrices or DataFrames.
         R: Rewards: states x actions, one for each state, or shaped like P. As in QuantEcon, a
             reward of -inf (a cost of +inf) for a pair means that the state lacks that action.
-        layout: "SAS" for P[state, action, next] (QuantEcon), or "ASS" for P[action, state, next]
-            (pymdptoolbox). It must be given: with as many actions as states, both fit.
+        layout: "SAS" for P[state, action, next] (QuantEcon), "ASS" for P[action, state, next]
+            (pymdptoolbox), or "SSA" for P[state, next, action] (MATLAB). It must be given: with as
+            many actions as states, all fit.
+        states: A label for each state.
+        actions: A label for each action.
+        reward: If R maps names to several rewards: the sum to optimise, as "revenue - cost".
         terminal_rewards: If a terminal state has rewards: "once" pays them as the last step, and
             "drop" leaves them out.
     """
-    goal = Objective.of(**objective)
-    if layout not in ("SAS", "ASS"):
-        raise ModelError(
-            'give layout="SAS" for P[state, action, next] or "ASS" for P[action, state, next]'
-        )
-    P, R, known = _by_label(P, R, ["state" if axis == "S" else "action" for axis in layout])
+    Objective.of(**objective)
+    if layout not in LAYOUTS:
+        orders = ", ".join(f'"{name}" for {order}' for name, order in LAYOUTS.items())
+        raise ModelError(f"give layout= {orders}")
+    named = _named(R, reward)
+    if (asked := layout) == "SSA":
+        P, layout = _actions_first(P), "ASS"
+        named = {name: _actions_first(each) for name, each in named.items()}
+    given = {"state": states, "action": actions}
+    known = {noun: _labels(noun, labels) for noun, labels in given.items() if labels is not None}
+    nouns, labelled = ["state" if axis == "S" else "action" for axis in layout], P
+    for name, each in named.items():
+        P, named[name], known = _by_label(labelled, each, nouns, known)
     P = _stack("P", P)
     shape = _shape(P)
     if len(shape) != 3 or shape[layout.index("S")] != shape[2] or 0 in shape:
-        raise ModelError(f"P has shape {shape}, which does not fit the layout {layout}")
+        shape = (*shape[1:], shape[0]) if asked == "SSA" and len(shape) == 3 else shape
+        raise ModelError(f"P has shape {shape}, which does not fit the layout {asked}")
     n_states, n_actions = shape[2], shape[layout.index("A")]
     check_size(states=n_states, outcomes=n_states * n_actions)
-    offsets, next_state, _ = rows = _rows_by_state(P, layout)
-    state, action = np.divmod(np.arange(n_states * n_actions, dtype=np.int32), n_actions)
-
-    by_pairs = hasattr(R, "toarray") and R.shape == (n_states, n_actions)
-    R = _stack("R", R.toarray() if by_pairs else R)
-    if _shape(R) == shape:
-        pair, offered = owners(offsets), None
-        axes = (state[pair], action[pair]) if layout == "SAS" else (action[pair], state[pair])
-        payments = Payments(_picked(R, *axes, next_state))
-    elif _shape(R) in ((n_states, n_actions), (n_states,)):
-        by_pair = np.broadcast_to(as_floats("R", R).reshape(n_states, -1), (n_states, n_actions))
-        payments = Payments(by_pair.flatten(), "pair")
-        offered = payments.amounts != -goal.sign * np.inf
-    else:
-        raise ModelError(
-            f"R has shape {_shape(R)}; it must be {(n_states, n_actions)} (states x actions), "
-            f"{(n_states,)}, or {shape} like P"
-        )
     labels = (
         known.get("state", Labels(range(n_states))),
         known.get("action", Labels(range(n_actions))),
     )
+    if (counts := tuple(map(len, labels))) != (n_states, n_actions):
+        raise ModelError(
+            f"P has {n_states:,} states and {n_actions:,} actions, but there are labels for "
+            f"{counts[0]:,} and {counts[1]:,}"
+        )
+    offsets, next_state, _ = rows = _rows_by_state(P, layout)
+    state, action = np.divmod(np.arange(n_states * n_actions, dtype=np.int32), n_actions)
+    parts = {name: _paid(each, shape, layout, rows) for name, each in named.items()}
+    per = "pair" if all(each.per == "pair" for each in parts.values()) else "outcome"
+    amounts = {
+        name: each.amounts if per == "pair" else each.per_outcome(offsets, next_state)
+        for name, each in parts.items()
+    }
+    payments = payments_of(amounts, reward, per)
+    goal = Objective.of(**payments.aimed(objective))
+    offered = payments.amounts != -goal.sign * np.inf if per == "pair" else None
     ends = flags_of(labels[0], terminal)
     pairs = _pairs(labels, state, action, rows, payments, ends)
     if offered is not None and not offered.all():
@@ -94,6 +115,7 @@ def from_pairs(
     actions: Any = None,
     *,
     labels: Sequence[Label] | None = None,
+    reward: Reward | None = None,
     start: Start = None,
     terminal: States = (),
     terminal_rewards: TerminalRewards = None,
@@ -108,24 +130,24 @@ def from_pairs(
         actions: The label of each pair's action. By default, a state's pairs count from 0.
         labels: A label for each state, instead of its number. A DataFrame's columns are matched
             to them, or else taken for them.
-        terminal_rewards: As for `from_arrays`.
+        reward: As for `from_arrays`, and so is `terminal_rewards`.
     """
-    goal = Objective.of(**objective)
-    known = {} if labels is None else {"state": Labels(labels)}
-    per_pair = [each for each in (P, R, states, actions) if is_labelled(each)]
+    Objective.of(**objective)
+    known, named = {} if labels is None else {"state": Labels(labels)}, _named(R, reward)
+    given = [P, states, actions, *named.values()]
+    per_pair = [each for each in given if is_labelled(each)]
     if all(each.index.equals(per_pair[0].index) for each in per_pair):
         # Rows that agree need no matching, and their index may repeat.
-        P, R, states, actions = (
-            each.reset_index(drop=True) if is_labelled(each) else each
-            for each in (P, R, states, actions)
-        )
-    (P, R, states, actions), known = aligned([P, R, states, actions], ["pair", "state"], known)
+        given = [each.reset_index(drop=True) if is_labelled(each) else each for each in given]
+    (P, states, actions, *paid), known = aligned(given, ["pair", "state"], known)
     labels = known.get("state")
     if labels is not None and np.asarray(states).dtype.kind not in "iuf":
         states = [labels.locate(state, "state") for state in states]
     P = P if sparse.issparse(P) else as_floats("P", P)
     is_whole = isinstance(states, np.ndarray) and states.dtype.kind in "iu"
-    R, owner = as_floats("R", R), states if is_whole else as_floats("states", states)
+    parts = {name: as_floats("R", each).copy() for name, each in zip(named, paid, strict=True)}
+    owner = states if is_whole else as_floats("states", states)
+    R = max(parts.values(), key=lambda each: each.shape != owner.shape)
     if P.ndim != 2 or not R.shape == owner.shape == P.shape[:1] or 0 in P.shape:
         raise ModelError(
             f"P must be pairs x states, with one entry of R and of states for each row; "
@@ -141,17 +163,64 @@ def from_pairs(
         raise ModelError(f"labels must be {n_states:,} distinct labels, one for each state")
     action, action_labels = _numbered_actions(state, actions)
     ends = flags_of(state_labels, terminal)
-    rows = _pairs(
-        (state_labels, action_labels), state, action, _rows_of(P), Payments(R.copy(), "pair"), ends
-    )
+    payments = payments_of(parts, reward, "pair")
+    rows = _pairs((state_labels, action_labels), state, action, _rows_of(P), payments, ends)
+    goal = Objective.of(**payments.aimed(objective))
     return build(
         rows, goal, start=start, terminal=ends, terminal_rewards=terminal_rewards, name="arrays"
     )
 
 
-def _by_label(P: Any, R: Any, nouns: list[str]) -> tuple[Any, Any, dict[str, Labels]]:
+def _named(R: Any, reward: Reward | None) -> dict[Any, Any]:
+    if reward is not None and not hasattr(R, "items"):
+        raise ModelError("with reward=, R must map names to rewards")
+    return {None: R} if reward is None else dict(R.items())
+
+
+def _labels(noun: str, given: Sequence[Label]) -> Labels:
+    labels = given.tolist() if hasattr(given, "tolist") else given
+    if isinstance(labels, str) or len(set(labels)) < len(labels):
+        raise ModelError(f"{noun}s must be a list of distinct labels")
+    return Labels(labels)
+
+
+def _actions_first(given: Any) -> Any:
+    """Turn [state, next, action] into [action, state, next]. Matrices by action are so already."""
+    if isinstance(given, Mapping) or any(
+        hasattr(each, "toarray") or is_labelled(each) for each in _parts(given)
+    ):
+        return given
+    stack = _stack("an array", given)
+    return (
+        np.moveaxis(stack, 2, 0)
+        if len(_shape(stack)) == 3 and not isinstance(stack, list)
+        else stack
+    )
+
+
+def _paid(R: Any, shape: tuple[int, ...], layout: str, rows: _Rows) -> Payments:
+    """Return rewards that are given by state, by pair, or for each entry of P."""
+    n_states, n_actions = shape[2], shape[layout.index("A")]
+    by_pairs = hasattr(R, "toarray") and R.shape == (n_states, n_actions)
+    R = _stack("R", R.toarray() if by_pairs else R)
+    if _shape(R) == shape:
+        state, action = np.divmod(owners(rows[0]), n_actions)
+        return Payments(
+            _picked(R, *((state, action) if layout == "SAS" else (action, state)), rows[1])
+        )
+    if _shape(R) not in ((n_states, n_actions), (n_states,)):
+        raise ModelError(
+            f"R has shape {_shape(R)}; it must be {(n_states, n_actions)} (states x actions), "
+            f"{(n_states,)}, or {shape} like P"
+        )
+    by_pair = np.broadcast_to(as_floats("R", R).reshape(n_states, -1), (n_states, n_actions))
+    return Payments(by_pair.flatten(), "pair")
+
+
+def _by_label(
+    P: Any, R: Any, nouns: list[str], known: dict[str, Labels]
+) -> tuple[Any, Any, dict[str, Labels]]:
     """Put whatever has labels into one order; `nouns` are the three axes of P."""
-    known: dict[str, Labels] = {}
 
     def matrices(given: Any) -> Any:
         nonlocal known
@@ -204,7 +273,7 @@ def _pairs(
         next_state = np.insert(next_state, at, state[empty])
         probability = np.insert(probability, at, terminal[state[empty]])
         if payments.per == "outcome":
-            payments = Payments(np.insert(payments.amounts, at, 0))
+            payments = payments.changed(lambda each: np.insert(each, at, 0))
     return Pairs(
         *labels,
         state,

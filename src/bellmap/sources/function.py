@@ -14,6 +14,7 @@ from bellmap.model.lookalikes import check_distinct
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
 from bellmap.model.start import Start, States, named_states
+from bellmap.model.weights import Reward
 from bellmap.sources.collector import Collector
 
 _OUTCOMES_PER_STATE_ALLOWED = 50
@@ -25,6 +26,7 @@ def from_function(
     outcomes: Callable[[Label, Label], Iterable[Iterable[Any]]],
     *,
     terminal: Callable[[Label], bool] | States = None,
+    reward: Reward | None = None,
     max_states: int = 200_000,
     name: str = "function",
     **objective: Unpack[ObjectiveOptions],
@@ -37,41 +39,37 @@ def from_function(
         start: A state, a list of equally likely states, or a mapping to probabilities.
         actions: A function from a state to its actions, or one list for every state.
         outcomes: A function from a state and an action to `(probability, next_state, reward)`
-            triples, with `terminated` as an optional fourth.
+            triples, with `terminated` as an optional fourth. A reward may be several, by name.
         terminal: The states in which nothing more happens, or a function that tells them.
             `outcomes` is never called for them.
+        reward: Which sum of named rewards to optimise, as "revenue - cost".
         max_states: The search gives up past this many states, or 50 times as many outcomes.
     """
-    goal = Objective.of(**objective)
+    Objective.of(**objective)
     max_states = require_count("max_states", max_states, 1, MAX_STATES)
     if isinstance(start, np.ndarray | Iterator):
         start = list(start)
     starts = start if isinstance(start, list | set | frozenset | range | Mapping) else [start]
     shared = None if callable(actions) else _listed(actions)
-    collector = Collector(max_outcomes=_OUTCOMES_PER_STATE_ALLOWED * max_states)
-    pending = list(starts)
-    found = set(pending)
+    collector = Collector((), dict.fromkeys(starts), _OUTCOMES_PER_STATE_ALLOWED * max_states)
+    pending = collector.reached
     named = [] if terminal is None or callable(terminal) else named_states(terminal)
     listed = Labels(tuple(each) if isinstance(each, list) else each for each in named)
-    is_terminal = terminal if callable(terminal) else listed.__contains__
+    is_terminal = terminal if callable(terminal) else frozenset(listed).__contains__
     for state in pending:
-        if is_terminal(state):
-            continue
-        for action in _listed(actions(state)) if callable(actions) else shared or ():
-            for reached in collector.add(state, action, outcomes(state, action)):
-                if reached not in found:
-                    found.add(reached)
-                    pending.append(reached)
-        if len(found) > max_states:
+        if not is_terminal(state):
+            collector.add(state, _listed(actions(state)) if shared is None else shared, outcomes)  # type: ignore[operator]
+        if len(pending) > max_states:
             check_distinct(Labels(pending), "states")
             raise ModelError(
                 f"passed the limit of {max_states:,} states, at {in_prose(pending[-1])}; "
                 "cap the state so that the model is finite, or raise max_states"
             )
-    rows = collector.transitions(also=starts)
-    flags = np.array([bool(is_terminal(state)) for state in rows.states], bool)
+    rows = collector.pairs(reward)
+    flags = np.fromiter(map(is_terminal, rows.states), bool, len(rows.states))
     if listed:
         _refuse_missed(listed, rows.states, bool(flags.any()))
+    goal = Objective.of(**rows.payments.aimed(objective))
     return build(rows, goal, start=start, terminal=flags, name=name)
 
 
@@ -89,6 +87,6 @@ def _refuse_missed(listed: Labels, states: Labels, any_met: bool) -> None:
 
 
 def _listed(actions: object) -> list[Label]:
-    if isinstance(actions, str) or not isinstance(actions, Iterable):
+    if isinstance(actions, str) or not hasattr(actions, "__iter__"):
         raise ModelError(f"a state's actions must be a list, not {actions!r}")
     return list(actions)

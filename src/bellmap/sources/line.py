@@ -11,7 +11,7 @@ from bellmap.model.layout import DIRECTIONS, Layout, Mark
 from bellmap.model.limits import MAX_STATES
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import DEFAULT_GAMMA, Objective, ObjectiveOptions
-from bellmap.model.outcomes import Transitions
+from bellmap.model.outcomes import Payments, Transitions
 from bellmap.model.start import Start
 
 
@@ -43,7 +43,7 @@ def lineworld(
         action=action,
         next_state=next_state,
         probability=np.ones(2 * n),
-        reward=np.where(next_state == goal, *rewards),
+        payments=Payments(np.where(next_state == goal, *rewards)),
         terminated=next_state == goal,
     )
     return build(

@@ -16,7 +16,7 @@ from bellmap.model.layout import DIRECTIONS, Mark
 from bellmap.model.limits import check_size
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
-from bellmap.model.outcomes import Transitions
+from bellmap.model.outcomes import Payments, Transitions
 from bellmap.sources.maps.grid import grid_layout, neighbours
 
 
@@ -72,7 +72,9 @@ def from_rewards(
         action=action,
         next_state=reached[state, action],
         probability=np.ones(len(state)),
-        reward=rewards.ravel()[state] + np.broadcast_to(extra, reached.shape)[state, action],
+        payments=Payments(
+            rewards.ravel()[state] + np.broadcast_to(extra, reached.shape)[state, action]
+        ),
         terminated=np.zeros(len(state), bool),
     )
     return build(transitions, goal, layout=layout, name="state rewards")

@@ -1,8 +1,9 @@
 """Writing named columns as CSV or xlsx, so that every label stays text in a spreadsheet."""
 
 import csv
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,10 @@ from bellmap._util.spelling import infinity, portable, printed
 from bellmap.results.columns import Columns
 
 MAX_WORKBOOK_ROWS = 1_048_575
-_LABEL_COLUMNS = "state", "action", "optimal_action", "before", "after"
+_LONGEST_TEXT = 32_767
+_LABEL_COLUMNS = "state", "action", "next_state", "optimal_action", "before", "after"
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?(e[-+]?\d+)?")
+_FORMULA_STARTS = "=", "+", "-", "@"
 
 
 def check_workbook_rows(rows: int) -> None:
@@ -21,65 +24,78 @@ def check_workbook_rows(rows: int) -> None:
         raise BellmapError(f"{rows:,} rows do not fit in a worksheet; write a .csv file instead")
 
 
-def write_csv(columns: Columns, path: Path, separator: str = ",") -> None:
+def write_csv(
+    columns: Columns, path: Path, separator: str = ",", comments: Sequence[str] = ()
+) -> None:
     """Write the columns as text that a spreadsheet opens correctly."""
-    texts = (cell for row in _rows(columns) for cell in row if isinstance(cell, str))
+    cells = [[name, *_cells(name, column)] for name, column in columns.items()]
+    texts = [{cell for cell in column if isinstance(cell, str)} for column in cells]
+    for at, distinct in enumerate(texts):
+        if risky := {text: f"'{text}" for text in distinct if _is_risky(text)}:
+            cells[at] = [risky.get(cell, cell) for cell in cells[at]]
     # Excel needs a byte-order mark to read accents, and other programs are better off without.
-    encoding = "utf-8" if all(text.isascii() for text in texts) else "utf-8-sig"
+    is_ascii = all(text.isascii() for distinct in (*texts, comments) for text in distinct)
+    encoding = "utf-8" if is_ascii else "utf-8-sig"
     with path.open("w", newline="", encoding=encoding, errors="backslashreplace") as file:
-        rows = (map(_defused, row) for row in _rows(columns))
-        csv.writer(file, delimiter=separator).writerows(rows)
+        writer = csv.writer(file, delimiter=separator)
+        writer.writerows([comment] for comment in comments)
+        writer.writerows(zip(*cells, strict=True))
 
 
-def write_workbook(columns: Columns, path: Path, about: dict[str, Any]) -> None:
-    """Write the columns to a first sheet, and `about` to a second."""
-    import openpyxl
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-    from openpyxl.styles import Font
-    from openpyxl.utils import get_column_letter
+def write_workbook(
+    tables: Mapping[str, Columns], path: Path, notes: Mapping[str, Mapping[str, Any]]
+) -> None:
+    """Write a sheet for each table, and then one of names and values for each of the `notes`."""
+    import xlsxwriter
 
-    check_workbook_rows(len(next(iter(columns.values()))))
-    book = openpyxl.Workbook(write_only=True)
-    sheet, notes = book.create_sheet("result"), book.create_sheet("about")
+    for columns in tables.values():
+        check_workbook_rows(len(next(iter(columns.values()))))
+    with path.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+        bold, quoted = book.add_format({"bold": True}), book.add_format({"quote_prefix": True})
 
-    def cell(value: Any, bold: bool = False) -> Any:
-        if not isinstance(value, str):
-            return value
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(lambda c: repr(c[0])[1:-1], value))
-        text.data_type, text.quotePrefix = "s", value.startswith(("=", "+", "-", "@"))
-        if bold:
-            text.font = Font(bold=True)
-        return text
+        def write(sheet: Any, rows: Any, first: int) -> None:
+            # Each kind of cell has its own call, so that no text is taken for a formula or a link.
+            for row, cells in enumerate(rows, first):
+                for place, cell in enumerate(cells):
+                    if isinstance(cell, str):
+                        style = quoted if cell.startswith(_FORMULA_STARTS) else None
+                        sheet.write_string(row, place, _storable(cell), style)
+                    elif isinstance(cell, bool):
+                        sheet.write_boolean(row, place, cell)
+                    elif cell is not None:
+                        sheet.write_number(row, place, cell)
 
-    sheet.freeze_panes = "A2"
-    for position, (name, column) in enumerate(columns.items(), start=1):
-        longest = max(len(each) for each in (name, *column[:200]) if isinstance(each, str))
-        sheet.column_dimensions[get_column_letter(position)].width = min(max(longest + 3, 12), 40)
-    for number, row in enumerate(_rows(columns)):
-        sheet.append([cell(value, bold=number == 0) for value in row])
-    notes.column_dimensions["A"].width, notes.column_dimensions["B"].width = 14, 80
-    for name, value in about.items():
-        notes.append([cell(name, bold=True), cell(portable(value))])
-    book.save(path)
-
-
-def _rows(columns: Columns) -> Iterator[tuple[Any, ...]]:
-    yield tuple(columns)
-    yield from zip(
-        *(
-            map(_label if name in _LABEL_COLUMNS else portable, column)
-            for name, column in columns.items()
-        ),
-        strict=True,
-    )
+        for title, columns in tables.items():
+            (sheet := book.add_worksheet(title)).freeze_panes(1, 0)
+            cells = [_cells(name, column) for name, column in columns.items()]
+            for place, (name, column) in enumerate(zip(columns, cells, strict=True)):
+                longest = max(len(each) for each in (name, *column[:200]) if isinstance(each, str))
+                sheet.set_column(place, place, min(max(longest + 3, 12), 40))
+                sheet.write_string(0, place, _storable(name), bold)
+            write(sheet, zip(*cells, strict=True), 1)
+        for title, facts in notes.items():
+            (sheet := book.add_worksheet(title)).set_column(0, 0, 14, bold)
+            sheet.set_column(1, 1, 80)
+            write(sheet, ((name, portable(value)) for name, value in facts.items()), 0)
 
 
-def _label(label: object) -> str | None:
-    return None if label is None else printed(label)
+def _cells(name: str, column: list[Any]) -> list[Any]:
+    if name in _LABEL_COLUMNS:
+        return [each if each is None or type(each) is str else printed(each) for each in column]
+    if set(map(type, column)) == {float} and math.isfinite(sum(column)):
+        return column
+    return [printed(each) if isinstance(each, tuple) else portable(each) for each in column]
 
 
-def _defused(cell: Any) -> Any:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    risky = isinstance(cell, str) and cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if risky and not _NUMBER.fullmatch(cell) and cell != infinity(-1) else cell
+def _storable(text: str) -> str:
+    if len(text) > _LONGEST_TEXT:
+        raise BellmapError(f"a worksheet's cell holds up to {_LONGEST_TEXT:,} characters; use .csv")
+    # XlsxWriter takes text between <r> and </r> for markup of its own.
+    text = f" {text}" if text.startswith("<r>") else text
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def _is_risky(text: str) -> bool:
+    """Whether a spreadsheet would run the text as a formula, unless an apostrophe comes first."""
+    risky = text.lstrip(" ").startswith((*_FORMULA_STARTS, "\t", "\r"))
+    return risky and not _NUMBER.fullmatch(text) and text != infinity(-1)

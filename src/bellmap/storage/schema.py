@@ -10,6 +10,7 @@ from bellmap.model.layout import Chart, Layout
 from bellmap.model.objective import Objective
 from bellmap.model.space import Space
 from bellmap.results.audit import Audit, Success
+from bellmap.results.budgets import Budget, BudgetedSolution
 from bellmap.results.comparison import (
     Comparison,
     Entry,
@@ -26,7 +27,7 @@ from bellmap.results.run import Run, Snapshots
 from bellmap.results.sensitivity import Change, Sensitivity, Switch
 from bellmap.results.simulation import Move, Simulation
 from bellmap.results.solution import Solution
-from bellmap.results.value_table import Stages, ValueTable
+from bellmap.results.value_table import Mixes, Stages, ValueTable
 
 
 @dataclass(frozen=True)
@@ -44,27 +45,22 @@ class Record:
         return {name.split(":")[0]: name.split(":")[-1] for name in self.listed.split()}
 
 
+_PLAYED = "occupancy:known_occupancy totals:known_totals"
+_SOLUTION = f"table method iterations converged error_bound note residuals state_bounds {_PLAYED}"
 _RUN = (
     "table learner settings seed steps episodes episode_returns episode_lengths epsilons "
-    "episodes_per_entry visits interrupted snapshots greedy_returns note given "
-    "occupancy:known_occupancy"
+    "episodes_per_entry visits interrupted snapshots greedy_returns note given " + _PLAYED
 )
 # What a file may hold at its top.
 RESULTS = (
-    Record(
-        "Solution",
-        Solution,
-        "table method iterations converged error_bound note residuals state_bounds "
-        "occupancy:known_occupancy",
-    ),
+    Record("Solution", Solution, _SOLUTION),
+    Record("BudgetedSolution", BudgetedSolution, f"{_SOLUTION} budgets gap curve:known_curve"),
     Record(
         "Explanation",
         Explanation,
-        "table is_optimal step_limit last_rewards rules sensitivity occupancy:known_occupancy",
+        f"table is_optimal step_limit last_rewards rules sensitivity {_PLAYED}",
     ),
-    Record(
-        "Rules", Rules, "table rules loss optimal_value is_proved remarks occupancy:known_occupancy"
-    ),
+    Record("Rules", Rules, f"table rules loss optimal_value is_proved remarks {_PLAYED}"),
     Record(
         "Sensitivity",
         Sensitivity,
@@ -102,7 +98,9 @@ PARTS = (
     Record("Change", Change, "low high n_states switches"),
     Record("Switch", Switch, "state before after stage wording"),
     Record("Move", Move, "state action reward next_state terminated"),
-    Record("Stages", Stages, "values chosen"),
+    Record("Stages", Stages, "values chosen mixes"),
+    Record("Mixes", Mixes, "stage pair weight"),
+    Record("Budget", Budget, "name limit is_floor price"),
     Record("Objective", Objective, "gamma horizon average minimize"),
     Record(
         "Space",

@@ -14,7 +14,17 @@ from bellmap.views.presenters.base import present
 from bellmap.views.presenters.parts import Section
 
 Kind = Literal[
-    "auto", "values", "policy", "path", "q", "shares", "audit", "learning", "epsilon", "convergence"
+    "auto",
+    "values",
+    "policy",
+    "path",
+    "q",
+    "shares",
+    "audit",
+    "learning",
+    "epsilon",
+    "convergence",
+    "trade-off",
 ]
 
 
@@ -34,7 +44,7 @@ def plot(
         context: The audit of the result, or the world of an agent.
         kind: "auto" is a whole slide. On their own: "values", "policy", "path", "q" (a triangle
             for each move), "shares" (of the time), "audit" (beside the optimum), "learning",
-            "epsilon", "convergence".
+            "epsilon", "convergence", "trade-off" (of one budget).
         ax: Your own axes to draw on. A list takes the panels in order; one takes the first.
         path: A .png, .svg or .pdf file to save to. Without it, the figure belongs to pyplot.
         dims: For states of several variables: those of the rows and columns, by name or position.

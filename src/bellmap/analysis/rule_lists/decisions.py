@@ -55,7 +55,10 @@ class Decisions:
         features = [each._replace(codes=each.codes[state]) for each in _features(space)]
         if n_stages > 1:
             stages = np.arange(n_stages, dtype=np.float64)
-            features.append(Feature("stage", range(n_stages), stages, stage))
+            is_taken = "stage" in (each.name.casefold() for each in features)
+            features.append(
+                Feature("steps so far" if is_taken else "stage", range(n_stages), stages, stage)
+            )
         return cls(space, stage, state, features)
 
     def only(self, kept: Flags) -> "Decisions":

@@ -47,7 +47,7 @@ class Grader:
         self.decisions = every = Decisions.of(mdp.space, mdp.horizon or 1)
         self.is_given = given is not None
         policy = policy_of(mdp, given if self.is_given else self.optimal)
-        if ((policy.weights > 0) & (policy.weights < 1)).any():
+        if policy.mixes or ((policy.weights > 0) & (policy.weights < 1)).any():
             raise BellmapError("a rule plays one action, but this policy draws its own at random")
         chosen = self.problem.greedy(policy.weights)[every.state]
         chosen = chosen if policy.stages is None else policy.stages[every.stage, every.state]

@@ -14,6 +14,7 @@ from bellmap.analysis.rule_lists.search import inside
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.occupancy import occupancy_of
 from bellmap.planning.solution import explaining_failures
+from bellmap.planning.totals import totals_if_known
 from bellmap.results.rules import Rule, Rules
 from bellmap.sources.policies.policy import PolicyLike
 
@@ -61,9 +62,21 @@ def _result(grader: Grader, found: RuleList) -> Rules:
         loss,
         grader.optimal.start_value,
         played.converged and grader.optimal.converged,
-        _remarks(every, found, rule),
+        [*_remarks(every, found, rule), *_unreached(grader, choice)],
         known_occupancy=occupancy,
+        known_totals=totals_if_known,
     )
+
+
+def _unreached(grader: Grader, choice: Ints) -> list[str]:
+    """Warn of the states that the rules get wrong because they never come up from the start."""
+    worse = (grader.gaps[choice] > grader.gaps[grader.target]) & ~grader.reached(choice)
+    if not (count := len(states := np.unique(grader.decisions.state[worse]))):
+        return []
+    example = grader.mdp.space.state_names(states[:1])[0]
+    which = f"state {example}" if count == 1 else f"{count:,} states, such as {example}"
+    when = "at stages that" if grader.mdp.horizon else "which"
+    return [f"the rules hold from the start, but choose worse in {which}, {when} they never reach"]
 
 
 def _remarks(every: Decisions, found: RuleList, rule: Ints) -> list[str]:

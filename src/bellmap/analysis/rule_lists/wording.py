@@ -53,7 +53,13 @@ def runs_of(decisions: Decisions, runs: Runs) -> Iterator[tuple[str, str]]:
 
 def _condition(feature: Feature, passes: Flags) -> str:
     passing, failing = np.flatnonzero(passes[:-1]), np.flatnonzero(~passes[:-1])
-    if not len(passing) or not len(failing):
+    if (
+        feature.amounts is not None
+        and feature.name == "state"
+        and not (len(passing) and len(failing))
+    ):
+        return f"the state is {'no' if passes[-1] else 'a'} number"
+    if feature.name != "state" and not (len(passing) and len(failing)):
         return f"the state has {'no' if passes[-1] else 'a'} {feature.name}"
     if feature.amounts is not None:
         return _range(feature, int(passing[0]), int(passing[-1]))
@@ -77,4 +83,4 @@ def _range(feature: Feature, first: int, last: int) -> str:
 
 
 def _value(value: object) -> str:
-    return f"{value + 0.0:.10g}" if isinstance(value, float) else in_prose(value)
+    return f"{value + 0.0:.15g}" if isinstance(value, float) else in_prose(value)

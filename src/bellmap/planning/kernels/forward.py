@@ -8,8 +8,10 @@ from bellmap.planning.kernels.rows import Rows
 
 
 @kernel
-def follow_stages(rows: Rows, chosen: Ints, weights: Floats, mass: Floats, plays: Floats) -> None:
-    """Set mass[t + 1] = mass[t] P(t), and add up how often each pair is played.
+def follow_stages(
+    rows: Rows, chosen: Ints, weights: Floats, discount: float, mass: Floats, plays: Floats
+) -> None:
+    """Set mass[t + 1] = discount x mass[t] P(t), and add up how often each pair is played.
 
     The policy is `chosen`, by stage and state; or if that is empty, `weights` at every stage.
     """
@@ -23,6 +25,8 @@ def follow_stages(rows: Rows, chosen: Ints, weights: Floats, mass: Floats, plays
                     _play(rows, np.uint32(pair), here * weights[pair], mass[stage + 1], plays)
             elif chosen[stage, state] >= 0:
                 _play(rows, np.uint32(chosen[stage, state]), here, mass[stage + 1], plays)
+        for state in range(mass.shape[1] * (discount < 1)):
+            mass[stage + 1, state] *= discount
 
 
 @inlined

@@ -5,8 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
+from bellmap._util.arrays import Floats
 from bellmap.model.objective import Kind
 from bellmap.planning.answer import Aim, Answer, Method
+from bellmap.planning.methods.auto import by_components
 from bellmap.planning.methods.table import METHODS
 from bellmap.planning.objectives.average import AVERAGE_METHODS, solve_average
 from bellmap.planning.objectives.discounted import solve_discounted
@@ -56,6 +60,23 @@ def _summing(prove: Callable[[Problem, Method, Aim, Tracker], Answer]) -> Driver
         return prove(problem, METHODS[method], aim, tracker)
 
     return Driver(solve, partial(_evaluate_chain, solve), tuple(METHODS), has_sweeps=True)
+
+
+def solve_from_values(
+    problem: Problem, kind: Kind, first: Floats | None, aim: Aim, tracker: Tracker
+) -> Answer:
+    """Solve, going on from the values of a similar problem where that is possible.
+
+    Only the engine for discounted reward can start from any values at all.
+    """
+    if first is None or kind != "discounted" or not np.isfinite(first).all():
+        return DRIVERS[kind].solve(problem, "auto", aim, tracker)
+
+    def going_on(problem: Problem, target: float, tracker: Tracker) -> Floats:
+        tolerance = 0.8 * target * (1 - problem.gamma)
+        return by_components(problem, tolerance, tracker, values=first.copy())
+
+    return solve_discounted(problem, going_on, aim, tracker)
 
 
 _DISCOUNTED = _summing(solve_discounted)

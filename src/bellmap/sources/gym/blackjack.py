@@ -2,9 +2,10 @@
 
 from collections import Counter
 from functools import cache
+from typing import Any
 
 from bellmap.model.labels import Label
-from bellmap.model.outcomes import Transitions
+from bellmap.model.outcomes import Pairs
 from bellmap.sources.collector import Collector
 
 # A dealt 21 is observed like a drawn soft 21, but can be worth more. It is a state of its own.
@@ -17,7 +18,7 @@ _BUST = 0
 _Hand = tuple[int, int]
 
 
-def blackjack(*, sab: bool, natural: bool) -> tuple[Transitions, dict[Label, float]]:
+def blackjack(*, sab: bool, natural: bool) -> tuple[Pairs, dict[Label, float]]:
     """Return the outcomes over (player's total, dealer's card, usable ace), and the start."""
     start: dict[Label, float] = {}
     for first, second, dealer in ((a, b, c) for a in _CARDS for b in _CARDS for c in _CARDS):
@@ -28,9 +29,15 @@ def blackjack(*, sab: bool, natural: bool) -> tuple[Transitions, dict[Label, flo
 
     hands = [(total, 0) for total in range(4, 22)] + [(total, 1) for total in range(12, 22)]
     states = {(total, dealer, soft) for total, soft in hands for dealer in _CARDS} | start.keys()
-    collector = Collector()
-    for state in sorted(states):
+
+    def outcomes(state: Any, action: int) -> list[tuple[Any, ...]]:
         total, dealer, soft = state[:3]
+        if action == _HIT:
+            drawn = [(_plus((total, soft), card), chance) for card, chance in _CARDS.items()]
+            return [
+                (chance, state, -1, True) if new > 21 else (chance, (new, dealer, usable), 0)
+                for (new, usable), chance in drawn
+            ]
         payoffs: Counter[float] = Counter()
         for (score, dealt_21), chance in _dealer_results(dealer).items():
             payoff = float((total > score) - (total < score))
@@ -39,19 +46,12 @@ def blackjack(*, sab: bool, natural: bool) -> tuple[Transitions, dict[Label, flo
             elif NATURAL in state and payoff == 1:
                 payoff = 1.5
             payoffs[payoff] += chance  # type: ignore[assignment]
-        collector.add(
-            state, _STICK, [(chance, state, pay, True) for pay, chance in payoffs.items()]
-        )
-        drawn = [(_plus((total, soft), card), chance) for card, chance in _CARDS.items()]
-        collector.add(
-            state,
-            _HIT,
-            [
-                (chance, state, -1, True) if new > 21 else (chance, (new, dealer, usable), 0)
-                for (new, usable), chance in drawn
-            ],
-        )
-    return collector.transitions(), start
+        return [(chance, state, pay, True) for pay, chance in payoffs.items()]
+
+    collector = Collector()
+    for state in sorted(states):
+        collector.add(state, (_STICK, _HIT), outcomes)
+    return collector.pairs(), start
 
 
 def _plus(hand: _Hand, card: int) -> _Hand:

@@ -15,7 +15,7 @@ from bellmap.model.builder import build
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import DEFAULT_GAMMA, Objective, ObjectiveOptions
-from bellmap.model.outcomes import Transitions
+from bellmap.model.outcomes import Pairs
 from bellmap.model.start import Start
 from bellmap.sources.collector import Collector, absorbing
 from bellmap.sources.gym import trust
@@ -86,13 +86,14 @@ def _items(table: Any, place: str) -> list[tuple[Label, Any]]:
     return list(table.items() if isinstance(table, Mapping) else enumerate(table))
 
 
-def _read(table: Any) -> Transitions:
-    by_state = {state: _items(row, f"P[{in_prose(state)}]") for state, row in _items(table, "P")}
+def _read(table: Any) -> Pairs:
+    by_state = {
+        state: dict(_items(row, f"P[{in_prose(state)}]")) for state, row in _items(table, "P")
+    }
     collector = Collector(by_state)
     for state, row in by_state.items():
-        for action, outcomes in row:
-            collector.add(state, action, outcomes)
-    return collector.transitions()
+        collector.add(state, row, lambda state, action: by_state[state][action])
+    return collector.pairs()
 
 
 def _start_of(env: Env) -> Start:

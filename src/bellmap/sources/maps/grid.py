@@ -4,6 +4,7 @@ import dataclasses
 import os
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -17,11 +18,20 @@ from bellmap.model.limits import check_size
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import DEFAULT_GAMMA, Objective, ObjectiveOptions
 from bellmap.model.outcomes import Pairs, Payments
+from bellmap.model.start import States, flags_of, named_states
+from bellmap.parsing.sheets import as_typed, sheets_of
 from bellmap.parsing.text import read_text
-from bellmap.sources.maps.legend import Legend, make_tiles
-from bellmap.sources.maps.text import read_rows, split_legend, split_settings
+from bellmap.parsing.workbook import WORKBOOKS
+from bellmap.sources.maps.legend import Legend, legend_of, make_tiles
+from bellmap.sources.maps.text import (
+    read_rows,
+    split_legend,
+    split_settings,
+    with_numbers_as_characters,
+)
 
 DEFAULTS = {"gamma": DEFAULT_GAMMA, "slip": 0, "step_reward": 0, "goal_reward": 1, "hole_reward": 0}
+_ADDED_GOAL = "\N{BULLSEYE}"
 # For up, down, left and right: the intended move, then the two to its sides.
 _MOVES = np.array([[0, 2, 3], [1, 2, 3], [2, 0, 1], [3, 0, 1]])
 
@@ -33,7 +43,8 @@ def gridworld(
     step_reward: float | None = None,
     goal_reward: float | None = None,
     hole_reward: float | None = None,
-    legend: Legend | None = None,
+    legend: Legend | str | Sequence[str] | None = None,
+    goal: States = (),
     **objective: Unpack[ObjectiveOptions],
 ) -> MDP:
     """Make a model from a map: its text, a list of its rows, or a `Path` to it.
@@ -48,15 +59,17 @@ def gridworld(
         slip: The chance of veering to a side, split evenly between the two; 0 by default.
         step_reward: The reward of a move, 0 by default. A move onto a goal pays `goal_reward`
             instead, 1 by default, and one into a hole `hole_reward`, 0 by default.
-        legend: Other characters' meanings, such as `{"T": -5, "X": "wall", "$": "goal 10"}`.
+        legend: Other characters' meanings, such as `{"T": -5, "X": "wall", "$": "goal 10"}`,
+            or "1=wall,0=free". A space can be a cell too.
+        goal: A cell, or a list of cells, to make goals, in a map that marks none.
         objective: `gamma` (0.99 unless given), `horizon`, `average` or `minimize`.
     """
     path = None
     if isinstance(text, os.PathLike):
-        path, text = text, read_text(text)
-    lines, own_legend = split_legend(
-        text if isinstance(text, str) else "\n".join(text), legend or ()
-    )
+        path, text = text, _read(text)
+    text = text if isinstance(text, str) else "\n".join(map(_as_line, text))
+    drawn, legend = with_numbers_as_characters(text, given_legend := legend_of(legend))
+    lines, own_legend = split_legend(drawn, legend)
     lines, own_settings = split_settings(lines)
     given = {
         "slip": slip,
@@ -65,17 +78,21 @@ def gridworld(
         "hole_reward": hole_reward,
     }
     settings = DEFAULTS | own_settings | {k: v for k, v in given.items() if v is not None}
-    goal = Objective.of(settings.pop("gamma"), **objective)
-    options: dict[str, Any] = {"legend": legend, **settings}
+    aim = Objective.of(settings.pop("gamma"), **objective)
+    options: dict[str, Any] = {"legend": given_legend, "goal": goal, **settings}
     remake = partial(gridworld, text, **options)
     slip = require_probability("slip", settings.pop("slip"))
-    tiles = make_tiles({**own_legend, **(legend or {})}, **settings)
+    tiles = make_tiles({_ADDED_GOAL: "goal", **own_legend, **legend}, **settings)
     rows = read_rows(lines, tiles)
 
     characters = sorted(tiles)
     codes = np.frombuffer("".join(rows).encode("utf-32-le"), "<u4").reshape(len(rows), -1)
     tile_at = np.searchsorted([ord(character) for character in characters], codes)
     marks = np.array([tiles[character].mark for character in characters], np.int8)[tile_at]
+    if len(named_states(goal)) > isinstance(goal, tuple):
+        cells = GridLabels(grid_layout(marks.copy()).state_at)
+        added = tuple(np.argwhere(marks != Mark.WALL)[flags_of(cells, goal)].T)
+        marks[added], tile_at[added] = Mark.GOAL, characters.index(_ADDED_GOAL)
     if not (marks == Mark.FREE).any():
         raise ModelError("the map has no free cell to move from")
     tile_of = tile_at[marks != Mark.WALL]
@@ -90,7 +107,7 @@ def gridworld(
         layout = dataclasses.replace(layout, own_rewards=frozen(own[tile_at]))
     mdp = build(
         _moves(layout, rewards, slip),
-        goal,
+        aim,
         start=starts / starts.sum() if starts.any() else None,
         terminal=marks[marks != Mark.WALL] != Mark.FREE,
         layout=layout,
@@ -98,6 +115,22 @@ def gridworld(
         path=path,
     )
     return dataclasses.replace(mdp, remake=remake)
+
+
+def _read(path: os.PathLike[str]) -> str:
+    """Return a text file, or the first sheet of a workbook with a line for each row."""
+    if Path(path).suffix.lower() not in WORKBOOKS:
+        return read_text(path)
+    filled = dict(next(sheets_of(path)).rows())
+    rows = [
+        filled.get(line, ()) for line in range(min(filled, default=0), max(filled, default=0) + 1)
+    ]
+    width = max(map(len, rows), default=0)
+    return "\n".join(_as_line([*cells, *[None] * (width - len(cells))]) for cells in rows)
+
+
+def _as_line(row: Any) -> str:
+    return row if isinstance(row, str) else "\t".join(map(as_typed, row))
 
 
 def grid_layout(marks: Ints) -> Layout:

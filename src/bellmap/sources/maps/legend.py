@@ -1,7 +1,7 @@
 """What each character of a map means."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from bellmap._util.errors import ModelError, require_number
@@ -9,6 +9,7 @@ from bellmap.model.layout import Mark
 from bellmap.parsing.numbers import lone_number
 
 _KINDS = {"wall": Mark.WALL, "goal": Mark.GOAL, "hole": Mark.HOLE, "free": Mark.FREE}
+_KINDS |= dict.fromkeys(("floor", "empty", "open"), Mark.FREE)
 _ENDINGS = {"end", "ends", "terminal"}
 
 # A reward, or words and a reward such as "wall", "goal 10", "hole -5" or "end 3".
@@ -23,6 +24,21 @@ class Tile:
     reward: float
     start: bool = False
     own_reward: bool = False
+
+
+def legend_of(given: Legend | str | Iterable[str] | None) -> dict[str, str | float]:
+    """Read a mapping, or texts such as "1=wall,0=free". The key space stands for a space."""
+    if not isinstance(given, Mapping):
+        texts = [given] if isinstance(given, str) else list(given or ())
+        parts = [part for text in texts for part in re.split(r"[,;] ?(?=[^,;=]+=)", text)]
+        if wrong := [part for part in parts if "=" not in part[1:]]:
+            raise ModelError(f"a legend is written like X=wall,0=free, not {wrong[0]!r}")
+        given = {part[: part.index("=", 1)]: part[part.index("=", 1) + 1 :] for part in parts}
+    keys = (str(key).strip().strip("'\"") if len(str(key)) > 1 else str(key) for key in given)
+    spaces = ("space", "blank", "", " ")
+    return dict(
+        zip((" " if key.casefold() in spaces else key for key in keys), given.values(), strict=True)
+    )
 
 
 def make_tiles(
@@ -51,8 +67,8 @@ def make_tiles(
 
 def _tile(character: str, meaning: str | float, usual: Mapping[Mark, float], role: str) -> Tile:
     """A meaning that is only a reward leaves the character its `role`: G = 10 is still a goal."""
-    if not isinstance(character, str) or len(character) != 1 or character.isspace():
-        raise ModelError(f"a legend key must be one visible character, not {character!r}")
+    if len(character) != 1 or (character.isspace() and character != " "):
+        raise ModelError(f"a legend key must be one character or a number, not {character!r}")
     if not isinstance(meaning, str):
         meaning = repr(require_number(f"the legend's reward for {character!r}", meaning))
     parts = [

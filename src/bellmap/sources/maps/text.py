@@ -1,7 +1,8 @@
 """Reading a map as people type or save it."""
 
 import re
-from collections.abc import Collection, Sequence
+import shlex
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from bellmap._util.errors import ModelError, listing
@@ -9,7 +10,7 @@ from bellmap.model.limits import check_size
 from bellmap.parsing.numbers import lone_number
 from bellmap.parsing.sheets import plain_name
 
-_LEGEND_LINE = re.compile(r"(\S)\s*[=:]\s*(.*(?:[0-9]|[a-z]{3}).*)", re.IGNORECASE)
+_LEGEND_LINE = re.compile(r"(\S|space)\s*[=:]\s*(.*(?:[0-9]|[a-z]{3}).*)", re.IGNORECASE)
 # Between the rows of a Python list that is pasted on one line.
 _LISTED_ROWS = re.compile(r"""(?<=[^"',\s]{2})["'], *["'](?=[^"',\s]{2})""")
 _SETTING_LINE = re.compile(
@@ -26,6 +27,8 @@ _SETTINGS = {
 }
 # Ragged or spaced rows with more kinds of unknown character than this are no mistyped map.
 _MOST_UNKNOWN = 4
+_NUMBER = re.compile(r"-?\d+(?:\.\d*)?(?:e[-+]\d+)?")
+_PRIVATE_USE = 0xE000
 _SEPARATORS = ",;\t|"
 # What a spreadsheet, or a list pasted from Python, leaves around a row.
 _PADDING = " \t\xa0\ufeff\"',;[]"
@@ -55,14 +58,51 @@ def split_legend(text: str, taken: Collection[str]) -> tuple[list[Line], dict[st
         entry = _LEGEND_LINE.fullmatch(line.strip().rstrip(",;"))
         if entry is None or {"=", ":"}.intersection(taken):
             rows.append(Line(number, line))
-        elif entries.setdefault(entry[1], entry[2]) != entry[2]:
+        elif entries.setdefault(entry[1] if len(entry[1]) == 1 else " ", entry[2]) != entry[2]:
             raise ModelError(f"line {number}: the legend gives {entry[1]!r} a second meaning")
     padding = "".join(set(_PADDING).difference(entries, taken))
     stripped = (
         Line(number, line.strip(padding), line[: len(line) - len(line.lstrip(padding))], len(line))
         for number, line, _, _ in rows
     )
+    if " " in (*entries, *taken):
+        return _with_spaces(rows), entries
     return [line for line in stripped if line.text], entries
+
+
+def _with_spaces(rows: Sequence[Line]) -> list[Line]:
+    """Keep the spaces of a map that has them as cells. Editors drop those at the ends of lines."""
+    drawn = [
+        line.number for line in rows if line.text.strip() and not _SETTING_LINE.fullmatch(line.text)
+    ]
+    inner = [line for line in rows if drawn and drawn[0] < line.number < drawn[-1]]
+    if len({len(line.text) for line in rows if line.number in drawn}) > 1:
+        for line in (each for each in inner if not each.text):
+            raise ModelError(f"line {line.number} is empty: delete it, or fill it with spaces")
+    return [line for line in rows if line.text]
+
+
+def with_numbers_as_characters(
+    text: str, legend: Mapping[str, str | float]
+) -> tuple[str, dict[str, str | float]]:
+    """Give cells such as -1, 10 or 1.0 one character each, if the legend's keys are numbers."""
+    numbers = {value: key for key in legend if (value := lone_number(key)) is not None}
+    longer = [key for key in numbers.values() if len(key) > 1]
+    characters = {key: chr(_PRIVATE_USE + at) for at, key in enumerate(longer)}
+
+    def cell(found: re.Match[str]) -> str:
+        key = numbers.get(float(found[0]), found[0])
+        return characters.get(key, key)
+
+    def row(line: str) -> str:
+        is_numbers = len(_NUMBER.findall(line)) > 1 and not _NUMBER.sub("", line).strip(
+            _PADDING + "|"
+        )
+        return _NUMBER.sub(cell, line) if is_numbers else line
+
+    if longer or (numbers and re.search(r"\d\.\d*[,; \t]+-?\d+\.", text)):
+        text = "\n".join(map(row, text.splitlines()))
+    return text, {characters.get(key, key): meaning for key, meaning in legend.items()}
 
 
 def split_settings(lines: Sequence[Line]) -> tuple[list[Line], dict[str, float]]:
@@ -95,6 +135,10 @@ def read_rows(lines: Sequence[Line], known: Collection[str]) -> list[str]:
         len(lines),
     ]
     lines = lines[drawn[0] : drawn[-1] + 1]
+    if " " in known:
+        cut = [_cells(line.text, known) for line in lines]
+        check_size(states=(width := max(map(len, cut))) * len(lines))
+        lines = [line._replace(text=row.ljust(width)) for line, row in zip(lines, cut, strict=True)]
     _refuse_empty_first_cells(lines)
     rows = [_cells(line.text, known) for line in lines]
     check_size(states=sum(map(len, rows)))
@@ -127,7 +171,7 @@ def _cells(text: str, known: Collection[str]) -> str:
         if separator in text and separator not in known:
             cells = [cell.strip(" \xa0\"'") or " " for cell in text.split(separator)]
             return "".join(cells) if all(len(cell) == 1 for cell in cells) else text
-    cells = text.split()
+    cells = [text] if " " in known else text.split()
     return "".join(cells) if all(len(cell) == 1 for cell in cells) else text
 
 
@@ -157,8 +201,9 @@ def _refuse_empty_first_cells(lines: Sequence[Line]) -> None:
 
 def _unknown(line: int, column: int, character: str) -> str:
     advice = (
-        "write . for a free cell"
+        "write . for a free cell, or give --legend space=free"
         if character.isspace()
-        else f"use S, G, H, #, . or F, or give it a legend such as `{character} = -1`"
+        else f"use S, G, H, #, . or F, or give it a legend: a line such as `{character} = -1`, "
+        f"or --legend {shlex.quote(f'{character}=wall')}"
     )
     return f"line {line}, column {column}: unknown character {character!r}; {advice}"

@@ -12,11 +12,13 @@ from bellmap._util.files import PathLike
 from bellmap.model.mdp import MDP
 from bellmap.parsing.cell_grid import find_grid
 from bellmap.parsing.formats import foreign_format, lacking
+from bellmap.parsing.json_files import read_json
 from bellmap.parsing.sheets import sheets_of
 from bellmap.parsing.text import checked_input, read_text
 from bellmap.parsing.workbook import WORKBOOKS
 from bellmap.results.value_table import Domain
 from bellmap.sources.policies.drawn import drawn_rows
+from bellmap.sources.policies.from_json import policy_in_json, q_in_json
 from bellmap.sources.policies.listing import is_choices, is_policy_header
 from bellmap.sources.policies.matrix import is_matrix_header, is_numbers
 from bellmap.sources.policies.order import Actions
@@ -33,7 +35,7 @@ def read_policy(mdp: MDP, path: PathLike, *, actions: Actions = None) -> Policy:
 
     A table has the columns state and action, and may add probability or stage. Without a header,
     it is those two columns, actions in state order, or states x actions probabilities. A map's
-    policy may be drawn with U, D, L and R. A .npy array and a saved result also do.
+    policy may be drawn with U, D, L and R. JSON, a .npy array and a saved result also do.
     `actions` lists what the numbers 0, 1, 2 ... or unnamed columns stand for.
     """
     suffix = _readable(path, _SAVING_POLICY).suffix.lower()
@@ -41,6 +43,8 @@ def read_policy(mdp: MDP, path: PathLike, *, actions: Actions = None) -> Policy:
     with naming_file(path):
         if suffix == ".npy":
             given = _read_npy(path)
+        elif suffix == ".json":
+            given = policy_in_json(mdp, read_json(path))
         elif suffix == ".npz":
             saved = open_result(path)
             given = getattr(saved, "played", saved)
@@ -58,7 +62,7 @@ def read_policy(mdp: MDP, path: PathLike, *, actions: Actions = None) -> Policy:
 
 
 def read_q(mdp: MDP, path: PathLike, *, actions: Actions = None) -> Floats:
-    """Return a states x actions array from a .npy, .csv, .tsv or .xlsx file, for `audit(q=...)`.
+    """Return a states x actions array from a table, a .npy or a .json file, for `audit(q=...)`.
 
     A table has a row for each state and a column for each action: in the model's order, or
     named by a header and a first column. Rows of state, action and q also do. `actions`
@@ -78,6 +82,8 @@ def q_table_in(mdp: Domain, path: PathLike) -> QTable:
             raise BellmapError("it is a saved result and no Q-table; grade it with --run")
         if suffix == ".npy":
             return QTable.of(mdp, _read_npy(path))
+        if suffix == ".json":
+            return QTable.of(mdp, q_in_json(mdp, read_json(path)))
         return QTable.of(
             mdp, find_grid(sheets_of(path), partial(is_matrix_header, mdp), is_numbers)
         )
@@ -85,7 +91,7 @@ def q_table_in(mdp: Domain, path: PathLike) -> QTable:
 
 def _readable(path: PathLike, advice: str) -> Path:
     file = checked_input(path, limit=MAX_UNPACKED_BYTES)
-    if name := foreign_format(file):
+    if file.suffix.lower() != ".json" and (name := foreign_format(file)):
         raise lacking(file, name, advice)
     return file
 

@@ -9,16 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints
+from bellmap._util.arrays import Floats, Ints, group_argmax
 from bellmap._util.errors import BellmapError, listing, require_probability
 from bellmap._util.spelling import in_prose, printed
 from bellmap.model.labels import Label, is_labelled
 from bellmap.model.mdp import MDP
 from bellmap.model.observed import ObservedLabels
+from bellmap.model.space import Space
 from bellmap.model.start import SUM_TOLERANCE
 from bellmap.parsing.cell_grid import CellGrid
 from bellmap.results.result import Result
-from bellmap.results.value_table import Agent, ValueTable
+from bellmap.results.value_table import Agent, Mixes, ValueTable, weights_at
 from bellmap.sources.policies.drawn import drawn_policy
 from bellmap.sources.policies.in_bulk import array_weights, plain_pairs
 from bellmap.sources.policies.listing import stages_in
@@ -43,12 +44,21 @@ class Policy:
     """Stages x states: the pairs to play, if they change over time."""
     reread: "Callable[[Order], Policy] | None" = None
     """If actions were given by position and not by name: reads them in another order."""
+    mixes: Mixes | None = None
+    """Where `stages` holds only the likeliest of several pairs."""
 
     def at(self, stage: int) -> Floats:
         """Return the weights at a stage of a finite horizon."""
-        return (
-            self.weights if self.stages is None else _one_hot(self.stages[stage], len(self.weights))
-        )
+        if self.stages is None:
+            return self.weights
+        return weights_at(stage, self.stages[stage], self.mixes, len(self.weights))
+
+    @classmethod
+    def by_stage(cls, space: Space, weights: Callable[[int], Floats], horizon: int) -> "Policy":
+        """Return the plan that has the given weights at each stage."""
+        chosen = [group_argmax(weights(stage), space.pair_offsets) for stage in range(horizon)]
+        mixes = Mixes.of(map(weights, range(horizon)))
+        return cls(weights(0), stages=np.array(chosen, np.int32), mixes=mixes)
 
 
 def policy_of(mdp: MDP, given: PolicyLike, actions: Actions = None) -> Policy:
@@ -96,9 +106,7 @@ def _unnamed(policy: Policy, mdp: MDP, given: object) -> Policy:
 
 
 def _one_hot(chosen: Ints, n_pairs: int) -> Floats:
-    weights = np.zeros(n_pairs)
-    weights[chosen[chosen >= 0]] = 1
-    return weights
+    return weights_at(0, chosen, None, n_pairs)
 
 
 def _from_table(mdp: MDP, table: ValueTable) -> Policy:
@@ -111,7 +119,7 @@ def _from_table(mdp: MDP, table: ValueTable) -> Policy:
         and list(map(printed, ours.actions)) == list(map(printed, theirs.actions))
     )
     stages = table.stages if table.weights is None else None
-    if stages is not None and (stages.chosen == stages.chosen[0]).all():
+    if stages is not None and not stages.mixes and (stages.chosen == stages.chosen[0]).all():
         stages = stages if len(stages.chosen) == mdp.horizon else None
     if stages is not None and len(stages.chosen) != mdp.horizon:
         raise BellmapError(
@@ -119,8 +127,9 @@ def _from_table(mdp: MDP, table: ValueTable) -> Policy:
             "to play its first stage throughout, pass its .policy"
         )
     if same:
-        weights = _one_hot(table.chosen, ours.n_pairs) if table.weights is None else table.weights
-        return Policy(weights, table, None if stages is None else stages.chosen)
+        if stages is None:
+            return Policy(table.weights_at(0), table)
+        return Policy(table.weights_at(0), table, stages.chosen, mixes=stages.mixes)
 
     def at(stage: int) -> Policy:
         def choice(state: Label) -> Label:
@@ -141,13 +150,7 @@ def _from_stages(mdp: MDP, policies: list[Policy]) -> Policy:
         return policies[0]
     if len(policies) != mdp.horizon:
         raise BellmapError(f"the policy has {len(policies):,} stages, so it needs that horizon")
-    chosen = np.full((len(policies), mdp.n_states), -1)
-    for stage, policy in enumerate(policies):
-        pairs = np.flatnonzero(policy.weights)
-        if (policy.weights[pairs] < 1).any():
-            raise BellmapError("a policy with stages must play one action in each state")
-        chosen[stage, mdp.space.pair_state[pairs]] = pairs
-    return Policy(policies[0].weights, stages=chosen)
+    return Policy.by_stage(mdp.space, lambda stage: policies[stage].weights, len(policies))
 
 
 def _from_mapping(mdp: MDP, given: Mapping[Label, Label]) -> Policy:

@@ -1,104 +1,192 @@
-"""Finding the transition table in a file, and its columns."""
+"""Which column of a table is which: by its heading, or as the user says."""
 
-import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from bellmap._util.errors import ModelError, listing, suggestion
-from bellmap.parsing.formats import head_of
-from bellmap.parsing.headers import columns_of, near_miss, recognised
-from bellmap.parsing.sheets import Sheet, as_typed, is_blank, plain_name
-from bellmap.parsing.workbook import OTHER_WORKBOOKS, WORKBOOKS
+from bellmap.model.weights import Reward
+from bellmap.parsing.headers import columns_of, later_column, near_miss, recognised
+from bellmap.parsing.sheets import as_typed, is_blank, plain_name
 
-_NEEDED = "state", "action", "next_state", "probability", "reward"
-COLUMNS = (*_NEEDED, "terminated", "cost")
+KEYS = "state", "action", "next_state"
+AMOUNTS = "reward", "cost"
+OUTCOME = *KEYS, "probability", "terminated", "start_probability", "final_value"
+
+Names = str | Iterable[str]
+# The headings of a table that has none, in order; or which heading is which column.
+Columns = Names | Mapping[str, Names] | None
+
+
+def names_in(given: Names | None) -> list[str]:
+    """Return one name or several as a list."""
+    return [given] if isinstance(given, str) else list(given or ())
+
+
+@dataclass(frozen=True)
+class Naming:
+    """What the user says about the columns of a table."""
+
+    ignore: Sequence[object] = ()
+    named: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The headings of some columns, such as several for the state."""
+    order: Sequence[str] = ()
+    """The headings of a table that has none."""
+    reward: Reward | None = None
+    totals: Sequence[str] = ()
+    default_reward: float | None = None
+    met: set[object] = field(default_factory=set)
+    """Those of `ignore` that have been found."""
+
+    @classmethod
+    def of(
+        cls, roles: Collection[str], columns: Columns, state: Names | None, **others: Any
+    ) -> "Naming":
+        """Read the options `columns` and `state`, for a table whose columns are among `roles`."""
+        named: dict[str, list[str]] = {}
+        parts = [] if isinstance(columns, Mapping) else names_in(columns)
+        parts = [part.strip() for each in parts for part in str(each).split(",")]
+        pairs = [part.split("=", 1) for part in parts if "=" in part]
+        for role, headings in columns.items() if isinstance(columns, Mapping) else pairs:
+            known = recognised([role], [*roles, *AMOUNTS])
+            if not known:
+                raise ModelError(
+                    f"columns names {role!r}, but takes {', '.join([*roles, *AMOUNTS])}"
+                )
+            named.setdefault(known.pop(), []).extend(names_in(headings))
+        if names_in(state):
+            named["state"] = names_in(state)
+        return cls(named=named, order=[part for part in parts if "=" not in part], **others)
+
+    def mentions(self, heading: str) -> bool:
+        """Whether `reward` or `totals` seems to name a column."""
+        terms = [self.reward] if isinstance(self.reward, str) else list(self.reward or ())
+        name = plain_name(heading)
+        letters = "".join(filter(str.isalnum, "".join(map(str, terms)).casefold()))
+        return bool(name) and (name in letters or name in map(plain_name, self.totals))
+
+    def ignores(self, name: str) -> bool:
+        """Whether a column or a sheet is to be left out."""
+        found = [each for each in self.ignore if _same(each, name)]
+        self.met.update(found)
+        return bool(found)
+
+    def check_ignored(self, names: Sequence[str]) -> None:
+        """Refuse a name to ignore that was met nowhere."""
+        for name in (each for each in self.ignore if each not in self.met):
+            hint = suggestion(str(name), names)
+            raise ModelError(
+                f"there is no column {name!r} to ignore{hint}; they are {', '.join(names)}"
+            )
+
+
+def _same(one: object, other: object) -> bool:
+    return as_typed(one) == as_typed(other) or plain_name(one) == plain_name(other) != ""
 
 
 @dataclass(frozen=True)
 class Header:
-    """Which column of a table is which."""
+    """The columns that have each role. A state may take several."""
 
-    places: dict[str, int]
-    """The position of each column; costs are listed as "reward"."""
     cells: Sequence[object]
-    is_cost: bool = False
+    places: Mapping[str, tuple[int, ...]]
     ignored: frozenset[int] = frozenset()
-    """The positions of the columns that the user said to leave out."""
+    variables: tuple[str, ...] | None = None
+    """The names of the state's columns, unless it has the one column called state."""
 
     @classmethod
-    def of(cls, cells: Sequence[object], ignore: Iterable[object] = ()) -> "Header":
-        """Find the columns among those that `ignore` does not name."""
-        ignored = frozenset(place for name in ignore for place in _places_named(cells, name))
-        heeded = ["" if place in ignored else cell for place, cell in enumerate(cells)]
-        places = columns_of(heeded, COLUMNS)
-        is_cost = "cost" in places
-        if is_cost and "reward" in places:
-            raise ModelError(
-                "there is both a reward and a cost column; combine them into one, "
-                "or leave one out with --ignore"
-            )
-        if is_cost:
-            places["reward"] = places.pop("cost")
-        problems = []
-        for column in COLUMNS[:-1]:
-            similar = None if column in places else near_miss(heeded, column)
-            if column not in places and (similar or column in _NEEDED):
-                hint = f" (is {similar!r} meant to be it?)" if similar else ""
-                problems.append(
-                    f"the column {column.replace('reward', 'reward (or cost)')} is missing{hint}"
-                )
-        if problems:
-            found = ", ".join(filter(None, map(as_typed, cells)))
-            raise ModelError(f"{listing(problems)}\nThe header has: {found}")
-        return cls(places, cells, is_cost, ignored)
+    def of(
+        cls,
+        cells: Sequence[object],
+        naming: Naming,
+        roles: Collection[str],
+        labels: Collection[int] = (),
+    ) -> "Header":
+        """Find the columns. The headings at `labels` are those of states or actions."""
+        ignored = frozenset(_ignored(cells, naming))
+        filled = [place for place, cell in enumerate(cells) if not is_blank(cell)]
+        cells = cells[: max([*filled, *ignored, 0]) + 1]
+        heeded = ["" if at in ignored or at in labels else cell for at, cell in enumerate(cells)]
+        places = {
+            role: tuple(_place_named(heeded, name) for name in names)
+            for role, names in naming.named.items()
+            if any(_same(name, cell) for name in names for cell in heeded)
+        }
+        places = _state_columns(heeded, places) | places
+        variables = tuple(as_typed(cells[place]) for place in places.get("state", ()))
+        for place in (place for taken in places.values() for place in taken):
+            heeded[place] = ""
+        found = columns_of(heeded, [role for role in roles if role not in places])
+        places |= {role: (place,) for role, place in found.items()}
+        is_plain = not variables or (len(variables) == 1 and recognised(variables, ["state"]))
+        return cls(cells, places, ignored, None if is_plain else variables)
+
+    def name(self, place: int) -> str:
+        """Return a column's heading, or its position if it has none."""
+        return _column_name(self.cells, place)
 
     @property
-    def width(self) -> int:
-        """The number of columns, up to the last that has a heading or is ignored."""
-        named = (place for place, cell in enumerate(self.cells) if not is_blank(cell))
-        return max(*named, *self.ignored) + 1
+    def spare(self) -> list[int]:
+        """The columns that have no role, and are not ignored."""
+        taken = {place for places in self.places.values() for place in places} | self.ignored
+        return [place for place in range(len(self.cells)) if place not in taken]
+
+    def require(self, *roles: str, optional: Iterable[str] = ()) -> None:
+        """Refuse a header that lacks a column, or has what may be an optional one misspelt."""
+        spare, problems = [self.cells[place] for place in self.spare], []
+        for role in (each for each in (*roles, *optional) if each not in self.places):
+            similar = near_miss(spare, role)
+            hint = f" (is {similar!r} meant to be it?)" if similar else ""
+            if role == "next_state" and self.variables:
+                hint += f"; head its columns {', '.join(f'next {each}' for each in self.variables)}"
+            if similar or role in roles:
+                named = "reward (or cost)" if role == "reward" else role
+                problems.append(f"the column {named} is missing{hint}")
+        if problems:
+            found = ", ".join(filter(None, map(as_typed, self.cells)))
+            raise ModelError(
+                f"{listing(problems)}\nThe header has: {found}. To say which column is which, "
+                "use --columns, as in --columns action=HEADING"
+            )
 
 
-def column_name(cells: Sequence[object], place: int) -> str:
-    """Return a column's heading, or its position if it has none."""
+def _column_name(cells: Sequence[object], place: int) -> str:
     return as_typed(cells[place]) or f"column {place + 1}"
 
 
-def _places_named(cells: Sequence[object], wanted: object) -> list[int]:
-    names = [column_name(cells, place) for place in range(len(cells))]
-    for form in (as_typed, plain_name):
-        if places := [at for at, name in enumerate(names) if form(name) == form(wanted)]:
-            return places
-    hint = suggestion(str(wanted), names)
-    raise ModelError(f"there is no column {wanted!r} to ignore{hint}; they are {', '.join(names)}")
+def _ignored(cells: Sequence[object], naming: Naming) -> list[int]:
+    names = [_column_name(cells, place) for place in range(len(cells))]
+    exact = {as_typed(each) for each in naming.ignore}.intersection(names)
+    loose = {plain_name(each) for each in exact}
+    return [
+        place
+        for place, name in enumerate(names)
+        if (name in exact or plain_name(name) not in loose) and naming.ignores(name)
+    ]
 
 
-def header_score(sheet: Sheet) -> tuple[int, int]:
-    """Return how many columns the likeliest header names, and its position among the top rows."""
-    counts = [len(recognised(cells, COLUMNS)) for _, cells in sheet.top] or [0]
-    return max(counts), counts.index(max(counts))
+def _place_named(cells: Sequence[object], wanted: str) -> int:
+    names = list(map(as_typed, cells))
+    found = [at for at, name in enumerate(names) if name == wanted.strip()]
+    found = found or [at for at, name in enumerate(names) if _same(name, wanted)]
+    if not found:
+        raise ModelError(f"there is no column {wanted!r}{suggestion(wanted, names)}")
+    return found[0]
 
 
-def find_table(sheets: Iterable[Sheet]) -> tuple[Sheet, int]:
-    """Return the reading of a file that has the fullest header, and the header's position."""
-    scored = [(*header_score(sheet), sheet) for sheet in sheets]
-    complete = [sheet.title for count, _, sheet in scored if sheet.title and count >= len(_NEEDED)]
-    if len(complete) > 1:
-        raise ModelError(
-            f"the sheets {', '.join(complete)} each hold a table; choose one as the sheet"
-        )
-    count, position, sheet = max(scored, key=lambda each: each[0])
-    if not any(each.top for _, _, each in scored):
-        raise ModelError("the file is empty")
-    if count < 2:
-        raise ModelError(f"no header names the columns {', '.join(_NEEDED)} (or cost)")
-    return sheet, position
-
-
-def holds_table(path: Path) -> bool:
-    """Whether a file is a workbook, or starts with a line that names a table's columns."""
-    if path.suffix.lower() in (*WORKBOOKS, *OTHER_WORKBOOKS):
-        return True
-    lines = (line for line in head_of(path).decode("latin-1").splitlines() if "{" not in line)
-    return any(len(recognised(re.split(r'[\s,;|"]+', line), COLUMNS)) >= 4 for line in lines)
+def _state_columns(
+    cells: Sequence[object], named: Mapping[str, tuple[int, ...]]
+) -> dict[str, tuple[int, ...]]:
+    """Pair the state's columns with those of the next state, as age with next age."""
+    if "next_state" in named:
+        return {}
+    if "state" in named:
+        own = named["state"]
+        later = [later_column(cells, place, numbered_too=True) for place in own]
+        twins = tuple(each for each in later if each is not None and each not in own)
+        return {"next_state": twins} if len(twins) == len(own) else {}
+    if len(recognised(cells, ["state", "next_state"])) == 2:
+        return {}
+    found = {at: twin for at in range(min(len(cells), 50)) if (twin := later_column(cells, at))}
+    found = {at: twin for at, twin in found.items() if not recognised([cells[at]], OUTCOME[1:2])}
+    return {"state": tuple(found), "next_state": tuple(found.values())} if found else {}

@@ -1,33 +1,51 @@
-"""`from_table`: a model from rows of (state, action, next state, probability, reward)."""
+"""`from_table`: a model from a table of outcomes, or from the other layouts that people keep."""
 
 import contextlib
-import itertools
+import dataclasses
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Unpack
 
-from bellmap._util.errors import ModelError, naming_file
-from bellmap._util.files import PathLike
+from bellmap._util.errors import ModelError, naming_file, require_number
+from bellmap._util.files import expanded
 from bellmap.model.builder import TerminalRewards, build
+from bellmap.model.labels import Labels
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
-from bellmap.model.start import Start, States, flags_of
+from bellmap.model.outcomes import Payments, Transitions
+from bellmap.model.start import Start, States, flags_of, named_states
+from bellmap.model.weights import Reward, is_cost, require_name
 from bellmap.parsing.formats import foreign_format, lacking
-from bellmap.parsing.headers import recognised
-from bellmap.parsing.sheets import Row, Sheet, sheets_of
+from bellmap.parsing.settings import SETTINGS_SHEET, settings_in
+from bellmap.parsing.sheets import Sheet, sheets_of
 from bellmap.parsing.text import checked_input
-from bellmap.sources.table.columns import label_in_file, label_in_python, read_transitions
-from bellmap.sources.table.header import COLUMNS, Header, find_table, holds_table
+from bellmap.sources.table import saved
+from bellmap.sources.table.finding import found_in, found_in_python, holds_table
+from bellmap.sources.table.header import (
+    KEYS,
+    OUTCOME,
+    Columns,
+    Header,
+    Names,
+    Naming,
+    names_in,
+)
+from bellmap.sources.table.layouts import add_table, read_outcomes
+from bellmap.sources.table.outcomes import Outcomes
+from bellmap.sources.table.reward_table import Listed, listed_beside, listed_in, with_listed
 from bellmap.sources.table.spelling import (
     in_natural_order,
     refuse_commented_rows,
     with_spellings_united,
 )
+from bellmap.sources.table.unused import main_reward
 
 CONVERTING = (
     "Write its outcomes to a CSV file with the columns state, action, next_state, probability "
     "and reward, or read it in Python and pass it to from_table or from_arrays"
 )
+_IN_ORDER = *KEYS, "probability", "reward", "terminated"
 
 
 def from_table(
@@ -36,11 +54,18 @@ def from_table(
     start: Start = None,
     terminal: States = (),
     terminal_rewards: TerminalRewards = None,
-    ignore: str | Iterable[str] = (),
+    ignore: Names = (),
     sheet: str | None = None,
+    state: Names | None = None,
+    columns: Columns = None,
+    reward: Reward | None = None,
+    totals: Names = (),
+    reward_table: Any = None,
+    reward_columns: Columns = None,
+    default_reward: float | None = None,
     **objective: Unpack[ObjectiveOptions],
 ) -> MDP:
-    """Make a model from a transition table, with one row for each outcome.
+    """Make a model from a transition table. docs/formats.md describes the other layouts.
 
     Args:
         table: Rows of `(state, action, next_state, probability, reward[, terminated])`; or a
@@ -50,82 +75,154 @@ def from_table(
         terminal: The states in which nothing more happens.
         terminal_rewards: If a terminal state's own rows pay something: "once" pays that as the
             last step, and "drop" leaves it out.
-        ignore: Columns to leave out. Any other that holds numbers, or true and false, is refused.
+        ignore: Columns or sheets to leave out. Any other that could change the answer is refused.
         sheet: The worksheet to read, if several hold a table.
+        state: The columns that make up the state; age goes with next_age. States are then tuples.
+        columns: The headings of a table that has none; or a mapping such as {"action": "work"}.
+        reward: What to optimise, as "revenue - cost". Every column of amounts is then kept.
+        totals: Columns to keep beside the reward, for their totals or for a budget.
+        reward_table: A file, sheet or DataFrame of rewards by state, by pair or by outcome.
+        reward_columns: Like `columns`, for that table.
+        default_reward: What an empty or unlisted reward is; by default it is refused.
         objective: `gamma`, `horizon` or `average`, and `minimize`.
     """
-    Objective.of(**objective)
-
     is_file = isinstance(table, str | os.PathLike)
+    if default_reward is not None:
+        default_reward = require_number("default_reward", default_reward)
     with naming_file(table) if is_file else contextlib.nullcontext():
-        found, skip, headings = _file_rows(table, sheet) if is_file else _python_rows(table)
-        header = Header.of(headings, [ignore] if isinstance(ignore, str) else ignore)
-        clean = label_in_file if is_file else label_in_python
-        rows, declared = read_transitions(found, skip, header, clean, terminal)
+        sheets = _sheets(table) if is_file else []
+        settings = settings_in(sheets)
+        goal = saved.objective_options(settings, objective)
+        shared: dict[str, Any] = {
+            "ignore": names_in(ignore),
+            "reward": settings.get("reward") if reward is None else reward,
+            "totals": [*names_in(totals), *settings.get("totals", ())],
+            "default_reward": default_reward,
+            "met": set(),
+        }
+        naming = Naming.of(OUTCOME, columns, state, **shared)
+        outcomes = Outcomes(naming, Labels(named_states(terminal)))
         if is_file:
+            header, others = _read_file(sheets, sheet, outcomes)
+        else:
+            header, others = (
+                add_table(found_in_python(table, naming, OUTCOME, _IN_ORDER), outcomes),
+                [],
+            )
+        rows = outcomes.transitions()
+        if is_file and not settings:
             refuse_commented_rows(rows)
         # A data frame usually comes from a file that somebody typed.
-        if is_file or hasattr(table, "itertuples"):
+        if not settings and (is_file or hasattr(table, "itertuples")):
             rows = with_spellings_united(rows, terminal, start)
-        rows = in_natural_order(rows)
-        options: ObjectiveOptions = {"minimize": header.is_cost, **objective}
-        return build(
-            rows,
-            Objective.of(**options),
-            start=start,
-            terminal=flags_of(rows.states, terminal) | flags_of(rows.states, declared),
+        rows = in_natural_order(rows, sort=not settings)
+        ends = flags_of(rows.states, terminal) | flags_of(rows.states, outcomes.declared)
+
+        paying = Naming.of(KEYS, reward_columns, state or header.variables, **shared)
+        if sheet is not None and rows.payments.parts:
+            others = [each for each in others if each.title == reward_table]
+        listed = list(_listed(reward_table, others, paying, rows))
+        if listed:
+            rows, ends = with_listed(rows, listed, ends, default_reward)
+        naming.check_ignored(list(map(header.name, range(len(header.cells)))))
+        payments, costs = _payments(rows.payments.parts, naming, header)
+        if reward is not None or "minimize" not in goal:
+            goal = {**goal, "minimize": objective.get("minimize", costs)}
+        extra = {
+            role: saved.by_position(rows.states, each) for role, each in outcomes.by_state.items()
+        }
+        mdp = build(
+            saved.restored(dataclasses.replace(rows, payments=payments), settings),
+            Objective.of(**goal),
+            start=extra.get("start_probability") if start is None else start,
+            terminal=ends,
             terminal_rewards=terminal_rewards,
             name="table",
             path=table if is_file else None,
         )
+        mdp = mdp.displayed(known_variable_names=header.variables) if header.variables else mdp
+        if isinstance(reward_table, str | os.PathLike):
+            mdp = dataclasses.replace(mdp, side_paths=(expanded(reward_table).resolve(),))
+        return saved.completed(mdp, settings, extra.get("final_value"))
 
 
-def _file_rows(path: PathLike, title: str | None) -> tuple[Sheet, int, Sequence[object]]:
-    """Return the rows, how many of them come before the outcomes, and the headings."""
+def _sheets(path: Any) -> list[Sheet]:
     file = checked_input(path)
     if not holds_table(file) and (name := foreign_format(file)):
         raise lacking(file, name, CONVERTING)
-    found, position = find_table(sheets_of(file, title))
-    return found, position + 1, found.heading(found.top[position][1])
+    return list(sheets_of(file))
 
 
-def _python_rows(table: Any) -> tuple[Sheet, int, Sequence[object]]:
-    if hasattr(table, "itertuples"):
-        names = [
-            name for name in table.index.names if name is not None and name not in table.columns
-        ]
-        frame = (table.reset_index(names) if names else table).dropna(how="all")
-        table = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
-        if list(frame.columns) != list(range(frame.shape[1])):
-            return Sheet.of(enumerate(table, 1)), 0, list(frame.columns)
-    if isinstance(table, Mapping) and len(recognised(list(table), COLUMNS)) >= 4:
-        table = [list(table), *itertools.zip_longest(*table.values())]
-    if not isinstance(table, Iterable) or isinstance(table, Mapping):
-        raise ModelError(
-            f"a table must be rows, a DataFrame or a path, not a {type(table).__name__}"
+def _read_file(
+    sheets: Sequence[Sheet], title: str | None, outcomes: Outcomes
+) -> tuple[Header, list[Sheet]]:
+    """Add a file's outcomes; return their header and the other worksheets."""
+    names = [each.title for each in sheets if each.title]
+    if title is not None and title.casefold() not in map(str.casefold, names):
+        has = f"it has {', '.join(names)}" if names else "it is not a workbook"
+        raise ModelError(f"there is no sheet {title!r}; {has}")
+    sheets = [each for each in sheets if each.title != SETTINGS_SHEET]
+    if len(names) > 1:
+        sheets = [each for each in sheets if not outcomes.naming.ignores(each.title or "")]
+    chosen = [
+        each for each in sheets if not title or title.casefold() == str(each.title).casefold()
+    ]
+    header, others = read_outcomes(chosen, outcomes)
+    return header, [*others, *(each for each in sheets if not any(each is c for c in chosen))]
+
+
+def _listed(
+    given: Any, others: Sequence[Sheet], naming: Naming, rows: Transitions
+) -> Iterator[Listed]:
+    """Read the table of rewards that was named, or else those in the workbook's other sheets."""
+    if given is None:
+        yield from listed_beside(others, naming, rows)
+        return
+    is_path = isinstance(given, str | os.PathLike)
+    sheets = [
+        each for each in others if is_path and str(given).casefold() == str(each.title).casefold()
+    ]
+    name = "the reward table" if not is_path else "" if sheets else Path(given).name
+    with naming_file(name) if name else contextlib.nullcontext():
+        if is_path:
+            sheets = sheets or _sheets(expanded(given))
+            found = max((found_in(each, naming, KEYS) for each in sheets), key=_fit)
+            candidates = (
+                [found_in(each, naming, KEYS) for each in sheets] if found.sheet.title else [found]
+            )
+        else:
+            table = given.reset_index() if getattr(given, "ndim", 2) == 1 else given
+            candidates = [found_in_python(table, naming, KEYS, (), least=2)]
+        tables = (
+            listed_in(each, naming, rows, each.sheet.title or Path(name).stem)
+            for each in candidates
         )
-    rows = list(table)
-    if not rows:
-        raise ModelError("the table has no rows")
-    if all(isinstance(row, Mapping) for row in rows):
-        keys = list(dict.fromkeys(key for row in rows for key in row))
-        cells = ([row.get(key) for key in keys] for row in rows)
-        return Sheet.of(enumerate(cells, 1)), 0, keys
-    fields = getattr(rows[0], "_fields", None) or getattr(
-        getattr(rows[0], "dtype", None), "names", None
-    )
-    if len(recognised(fields or (), COLUMNS)) >= 4:
-        return Sheet.of(enumerate(map(tuple, rows), 1)), 0, fields or ()
-    if isinstance(rows[0], list | tuple) and len(recognised(rows[0], COLUMNS)) >= 4:
-        return Sheet.of(enumerate(map(tuple, rows[1:]), 2)), 0, rows[0]
-    return Sheet.of(itertools.starmap(_in_order, enumerate(rows, 1))), 0, COLUMNS[:6]
+        listed = [each for table in tables for each in table or ()]
+        if not listed:
+            raise ModelError(
+                "no header names a reward (or cost) beside the state, action or next_state, and "
+                "none names the actions. If there is none, give the order with --reward-columns"
+            )
+    for each in listed:
+        yield dataclasses.replace(each, place=_in_file(name, each)) if name else each
 
 
-def _in_order(line: int, row: Any) -> Row:
-    cells = tuple(row) if isinstance(row, Iterable) and not isinstance(row, str) else ()
-    if len(cells) not in (5, 6):
-        raise ModelError(
-            f"row {line} is {row!r}; a row is (state, action, next_state, probability, reward), "
-            "with terminated as an optional sixth"
-        )
-    return line, cells
+def _fit(found: Any) -> tuple[int, int]:
+    """Rank the readings of a text file by their headings, and then by how finely they cut it."""
+    return found.score, sum(len(cells) > 1 for _, cells in found.sheet.top)
+
+
+def _in_file(name: str, listed: Listed) -> Any:
+    return lambda entry: f"{name}, {listed.place(entry)}"
+
+
+def _payments(parts: Mapping[str, Any], naming: Naming, header: Header) -> tuple[Payments, bool]:
+    """Return what each outcome pays, and whether that is a cost."""
+    for name in naming.totals:
+        require_name(name, parts)
+    weights = naming.reward
+    if weights is None:
+        weights = {main_reward(parts, naming, header): 1}
+    payments = Payments.of(parts, weights)
+    is_named = naming.reward is not None or len(parts) > 1 or naming.totals
+    return payments if is_named else Payments(payments.amounts), bool(is_cost(payments.weights))

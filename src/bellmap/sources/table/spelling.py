@@ -13,20 +13,20 @@ from bellmap._util.spelling import folded, printed
 from bellmap.model.labels import Label, Labels
 from bellmap.model.outcomes import Transitions
 from bellmap.model.start import Start, States, flags_of, named_states
+from bellmap.parsing.columns import first_rows
 
+_WHOLE = re.compile(r"-?[0-9]{1,18}")
 _WHOLE_AS_FLOAT = re.compile(r"(-?\d+)\.0")
 
 
-def in_natural_order(rows: Transitions) -> Transitions:
+def in_natural_order(rows: Transitions, sort: bool = True) -> Transitions:
     """Sort whole numbers; otherwise keep the order in which states first have a row."""
-    n_states = len(rows.states)
-    first_row = np.full(n_states, len(rows.state))
-    first_row[rows.state[::-1]] = np.arange(len(rows.state))[::-1]
+    first_row = first_rows(rows.state, len(rows.states))
     used = first_row < len(rows.state)
     used[rows.next_state] = True
     state_order = np.argsort(first_row, kind="stable")
-    states, new_state = _reordered(rows.states, state_order[used[state_order]])
-    actions, new_action = _reordered(rows.actions, np.flatnonzero(np.bincount(rows.action)))
+    states, new_state = _reordered(rows.states, state_order[used[state_order]], sort)
+    actions, new_action = _reordered(rows.actions, np.flatnonzero(np.bincount(rows.action)), sort)
     return dataclasses.replace(
         rows,
         states=states,
@@ -42,6 +42,8 @@ def with_spellings_united(rows: Transitions, terminal: States, start: Start) -> 
 
     Labels of one or two letters, such as b and B, stay apart.
     """
+    if all(len(set(map(_key, each))) == len(each) for each in (rows.states, rows.actions)):
+        return rows
     action = _united(rows.actions, rows.action, rows.state, rows)
     rows = dataclasses.replace(rows, action=_keeping_short(rows.actions, action)[rows.action])
     same = _united(rows.states, rows.state, rows.action, rows)
@@ -57,20 +59,20 @@ def with_spellings_united(rows: Transitions, terminal: States, start: Start) -> 
 
 def refuse_commented_rows(rows: Transitions) -> None:
     """Refuse a row such as "#worn,...", which could be a comment or a state that starts with #."""
-    hashed = [state for state, label in enumerate(rows.states) if label.startswith("#")]
+    hashed = [state for state, label in enumerate(rows.states) if label[:1] == "#"]
     for state in np.setdiff1d(hashed, rows.next_state if hashed else []).astype(int).tolist():
         if rows.line is not None and rows.states[state].lstrip("#") in rows.states:
             raise ModelError(
-                f"{rows.line_noun} {rows.line[np.argmax(rows.state == state)]}: "
+                f"{rows.place(rows.line[np.argmax(rows.state == state)])}: "
                 f"is {rows.states[state]!r} a state, "
                 "or is the row a comment? A comment needs a space after the #"
             )
 
 
-def _reordered(labels: Labels, order: Ints) -> tuple[Labels, Ints]:
-    texts = [printed(label) for label in labels.at(order)]
-    if all(re.fullmatch(r"-?[0-9]{1,18}", text) for text in texts):
-        order = order[np.argsort([int(text) for text in texts], kind="stable")]
+def _reordered(labels: Labels, order: Ints, sort: bool) -> tuple[Labels, Ints]:
+    listed = labels.at(order)
+    if sort and all(map(_WHOLE.fullmatch, map(printed, listed))):
+        order = order[np.argsort(list(map(int, map(printed, listed))), kind="stable")]
     new_position = np.zeros(len(labels), np.int32)
     new_position[order] = np.arange(len(order))
     return Labels(labels.at(order)), new_position
@@ -97,6 +99,8 @@ def _united(labels: Labels, own: Ints, other: Ints, rows: Transitions) -> Ints:
 
 def _key(label: Label) -> Label:
     if not isinstance(label, str):
+        return tuple(map(_key, label)) if isinstance(label, tuple) else label
+    if label.isdigit():
         return label
     # pandas writes a column of whole numbers as floats once it has an empty cell.
     whole = label.endswith("0") and _WHOLE_AS_FLOAT.fullmatch(label)
@@ -107,7 +111,8 @@ def _keeping_short(labels: Labels, same: Ints) -> Ints:
     """Undo the uniting of labels that have only a letter or two, and differ in their case."""
     kept = same.copy()
     for at in np.flatnonzero(same != np.arange(len(same))).tolist():
-        ours, theirs = (unicodedata.normalize("NFC", labels[each]) for each in (at, int(same[at])))
+        texts = (printed(labels[each]) for each in (at, int(same[at])))
+        ours, theirs = (unicodedata.normalize("NFC", text) for text in texts)
         if 0 < sum(map(str.isalpha, ours)) <= 2 and ours.split() != theirs.split():
             kept[at] = at
     return kept

@@ -2,14 +2,19 @@
 
 import re
 import shlex
-from collections.abc import Collection, Iterable, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable
+from functools import cached_property
 
-from bellmap._util.errors import ModelError
+import numpy as np
+
+from bellmap._util.errors import ModelError, listing, suggestion
+from bellmap.parsing.columns import first_rows
 from bellmap.parsing.flags import read_flag
-from bellmap.parsing.numbers import Form, read_number
-from bellmap.parsing.sheets import Row, Sheet, as_typed, plain_name
-from bellmap.sources.table.header import Header, column_name
+from bellmap.parsing.headers import recognised
+from bellmap.parsing.numbers import Form, NumberColumn, read_number
+from bellmap.parsing.sheets import as_typed, plain_name
+from bellmap.sources.table.cells import Table
+from bellmap.sources.table.header import AMOUNTS, Header, Naming
 
 _INDEX_NAME = re.compile(
     r"|unnamed\d*|level\d|index|idx|id|no|nr|num|number|s[lr]?no|x1?"
@@ -25,41 +30,55 @@ _ENDING = re.compile(
     r"^(is|has)(_|\b)|done|end(s|ed|ing)?\b|termin|final|last$|over$|stop|absorb|\?$|^\*$", re.I
 )
 _NOTHING = {"-", "na", "n/a", "nan", "none", "null", "?"}
+_AS_REWARD = 'Name it in --reward, as in "a - b", keep it with --total, work it into the state'
 
 
-class UnusedColumn:
-    """A column that the model does not read. Only free text and a row index may be left so.
+class SpareColumn:
+    """A column without a role. Only free text and a row index may be passed over.
 
     It is data if any cell is a number, true or false; if half of its cells are amounts or marks
     such as x; or if it has one or two values, and they or its heading speak of an ending.
     """
 
-    def __init__(self, header: Header, place: int) -> None:
-        self._header, self.place = header, place
-        self._lines: dict[str, int] = {}
-        """Each distinct cell's first line."""
-        self._count = 0
+    def __init__(self, table: Table, place: int) -> None:
+        self._table, self.place, self.name = table, place, table.header.name(place)
+        self._column = table.body.columns[place]
 
-    def extend(self, lines: Sequence[int], cells: Sequence[Any]) -> None:
-        """Look at some more of the column's cells."""
-        self._count += len(cells)
-        for line, cell in zip(lines, cells, strict=True):
-            self._lines.setdefault(as_typed(cell), line)
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        """The first row of each distinct text; of a numeric column, just one."""
+        if self._column.is_numeric:
+            rows = np.flatnonzero(~self._column.blank)[:1].tolist()
+            return {as_typed(self._column.cell(row)): row for row in rows}
+        column, found = self._column.in_order(), dict[str, int]()
+        rows = first_rows(column.codes, len(column.cells)).tolist()
+        for cell, row in zip(column.cells, rows, strict=True):
+            found.setdefault(as_typed(cell), row)
+        return found
 
     def _is_index(self) -> bool:
-        name = plain_name(self._header.cells[self.place])
-        if not _INDEX_NAME.fullmatch(name) or not all(text.isdecimal() for text in self._lines):
+        name, column = plain_name(self._table.header.cells[self.place]), self._column
+        if not _INDEX_NAME.fullmatch(name):
             return False
-        numbers = list(map(int, self._lines))
+        if not column.is_numeric and not all(text.isdecimal() for text in self._rows):
+            return False
+        numbers = NumberColumn("", column.cells).settled(None)[0][column.codes]
+        if not ((numbers >= 0) & (numbers % 1 == 0)).all():
+            return False
+        in_order = (np.diff(numbers) > 0).all()
+        distinct = in_order or len(np.unique(numbers)) == len(numbers)
         if self.place == 0:
             # pandas and R write their index first and unnamed, and it may repeat after a merge.
-            return len(numbers) == self._count or name in ("", "unnamed0")
-        in_order = numbers == sorted(numbers) or max(numbers) - min(numbers) < len(numbers)
-        return len(numbers) == self._count and in_order and name not in ("x", "number", "num")
+            return bool(distinct or name in ("", "unnamed0"))
+        in_order = in_order or np.ptp(numbers) < len(numbers)
+        return bool(distinct and in_order and name not in ("x", "number", "num"))
 
-    def _evidence(self) -> str | None:
-        """Return a cell that shows the column to be data, if there is one."""
-        texts = [text for text in self._lines if text and text.casefold() not in _NOTHING]
+    @cached_property
+    def evidence(self) -> str | None:
+        """A cell that shows the column to be data, if there is one."""
+        if self._is_index():
+            return None
+        texts = [text for text in self._rows if text and text.casefold() not in _NOTHING]
         weak = []
         for text in texts:
             is_flag = read_flag(text) is not None
@@ -68,57 +87,105 @@ class UnusedColumn:
             weak += [text] if is_flag or (_AMOUNT.fullmatch(text) and not _DATE.match(text)) else []
         if weak and 2 * len(weak) >= len(texts):
             return weak[0]
-        telling = (
-            as_typed(self._header.cells[self.place]),
-            *(text for text in texts if " " not in text),
-        )
-        varies = 0 < len(texts) <= 2 and len(self._lines) > 1
+        telling = self.name, *(text for text in texts if " " not in text)
+        varies = 0 < len(texts) <= 2 and len(self._rows) > 1
         return texts[0] if varies and any(map(_ENDING.search, telling)) else None
 
-    def fault(self, sheet: Sheet) -> str | None:
+    @property
+    def is_amount(self) -> bool:
+        """Whether it has a heading and only numbers, and does not seem to mark endings."""
+        heading = as_typed(self._table.header.cells[self.place])
+        forms = NumberColumn("", self._column.cells).forms[self._column.codes]
+        is_plain = bool(heading) and not _ENDING.search(heading) and (forms < Form.BLANK).all()
+        return bool(is_plain and self.evidence)
+
+    def fault(self, advice: str) -> str | None:
         """Say why the column cannot be passed over, if it cannot."""
-        if self._is_index() or (text := self._evidence()) is None:
+        if (text := self.evidence) is None:
             return None
-        line, name = self._lines[text], column_name(self._header.cells, self.place)
+        holds, where = "numbers", self._table.body.place(self._rows[text], self.place)
         if not re.search(r"\d", text):
             holds, advice = "true and false", "If it marks endings, head it terminated"
-        elif self._may_have_spilled(sheet, text):
-            holds = "numbers"
+        elif self._may_have_spilled(text):
             advice = "With the cell before, that could be one number or two cells; use quotes"
-        else:
-            holds, advice = "numbers", "Work it into the reward, the state or the terminated column"
         return (
-            f"the column {name!r} holds {holds} ({sheet.line_noun} {line}: {text}) and could "
+            f"the column {self.name!r} holds {holds} ({where}: {text}) and could "
             f"change the answer, but is not used. {advice}, or leave it out with "
-            f"--ignore {shlex.quote(name)} (in Python, ignore=[{name!r}])"
+            f"--ignore {shlex.quote(self.name)} (in Python, ignore=[{self.name!r}])"
         )
 
-    def _may_have_spilled(self, sheet: Sheet, text: str) -> bool:
+    def _may_have_spilled(self, text: str) -> bool:
         """Whether an unquoted 1,500 would have left its second half in this column."""
-        follows = self.place == self._header.places["reward"] + 1 and sheet.separator == ","
-        return follows and bool(re.fullmatch(r"\d{3}(\.\d+)?", text))
+        before = self._table.header.cells[: self.place][-1:]
+        follows = recognised(before, AMOUNTS) and self._table.body.sheet.separator == ","
+        is_amount = recognised([self.name], AMOUNTS) or re.search("(?i)revenue|cost", self.name)
+        return bool(follows and not is_amount and re.fullmatch(r"\d{3}(\.\d+)?", text))
 
 
-def unused_columns(header: Header) -> list[UnusedColumn]:
-    """Return the columns that are neither read nor ignored."""
-    taken = {*header.places.values(), *header.ignored}
-    return [UnusedColumn(header, place) for place in range(header.width) if place not in taken]
+def amount_columns(table: Table, naming: Naming, taken: Collection[int] = ()) -> dict[int, str]:
+    """Return the columns of rewards, by name. If `reward` is given, all amounts are kept."""
+    header = table.header
+    found = {place: role for role in AMOUNTS for place in header.places.get(role, ())}
+    for column in (SpareColumn(table, place) for place in header.spare if place not in taken):
+        if naming.reward is None:
+            is_kept = naming.mentions(column.name) or bool(recognised([column.name], AMOUNTS))
+        else:
+            is_kept = column.is_amount or bool(naming.mentions(column.name) and column.evidence)
+        if is_kept:
+            found[column.place] = column.name
+    if naming.reward is None and any(plain_name(name) in AMOUNTS for name in found.values()):
+        # Beside a column under its proper name, one under another spelling is some other column.
+        found = {
+            place: name
+            for place, name in found.items()
+            if plain_name(name) in AMOUNTS or naming.mentions(name)
+        }
+    for name in {name for name in found.values() if [*found.values()].count(name) > 1}:
+        raise ModelError(f"two columns are called {name!r}; keep one")
+    return found
 
 
-def refuse_skipped_outcomes(
-    sheet: Sheet, header: Header, skipped: Iterable[Row], labels: Collection[object]
+def main_reward(names: Collection[str], naming: Naming, header: Header) -> str:
+    """Return the one reward or cost to optimise, if `reward` does not say."""
+    found = [name for name in names if recognised([name], AMOUNTS)]
+    found = [name for name in found if not naming.mentions(name)] or found
+    if len(found) > 1:
+        kinds = recognised(found, AMOUNTS)
+        first, second = sorted(found, key=lambda name: bool(recognised([name], ["cost"])))[:2]
+        what = "both a reward and a cost column" if len(kinds) > 1 else f"{first} and {second}"
+        raise ModelError(
+            f'there is {what}; say what to optimise, as with --reward "{first} - {second}", '
+            "or leave one out with --ignore"
+        )
+    if not found and len(names) != 1:
+        header.require("reward")
+    return found[0] if found else next(iter(names))
+
+
+def refuse_unused(
+    table: Table, naming: Naming, used: Collection[int], advice: str = _AS_REWARD
 ) -> None:
-    """Refuse a title or a comment that would do as an outcome.
+    """Refuse the spare columns that are not `used` but hold data."""
+    columns = (SpareColumn(table, place) for place in table.header.spare if place not in used)
+    if problems := [fault for column in columns if (fault := column.fault(advice))]:
+        names = list(map(table.header.name, table.header.spare))
+        if any(suggestion(str(each), names) for each in naming.ignore if each not in naming.met):
+            naming.check_ignored(names)
+        raise ModelError(listing(problems))
+
+
+def refuse_skipped_rows(table: Table, numbers: Iterable[int], labels: Collection[object]) -> None:
+    """Refuse a title or a comment that would do as a row, having the columns of `numbers`.
 
     A row such as "# worn,..." is plainly commented out if the table has a label "worn".
     """
-    numbers = header.places["probability"], header.places["reward"]
-    for line, cells in skipped:
+    sheet, numbers = table.body.sheet, list(numbers)
+    for line, cells in table.body.skipped if numbers else ():
         if len(cells) <= max(numbers) or any(
             read_number(cells[place])[1] >= Form.BLANK for place in numbers
         ):
             continue
-        first, where = as_typed(cells[0]), f"{sheet.line_noun} {line}"
+        first, where = as_typed(cells[0]), sheet.place(line)
         if not sheet.is_comment(cells):
             raise ModelError(f"{where} looks like an outcome, but stands above the header")
         if first in labels or first[1:].strip() not in labels:

@@ -22,8 +22,14 @@ from bellmap.views.figures.plots import draw_plot, key_of
 from bellmap.views.presenters.arrangement import as_numbers, chart_for, coloured_states
 from bellmap.views.presenters.base import Presenter
 from bellmap.views.presenters.parts import Curves, Section, Sketch, ViewData
+from bellmap.views.presenters.wording import state_names
 
-_ONLY_CURVES = {"learning": "a run", "epsilon": "a run", "convergence": "a solution"}
+_ONLY_CURVES = {
+    "learning": "a run",
+    "epsilon": "a run",
+    "convergence": "a solution",
+    "trade-off": "a solution within one budget",
+}
 Draw = Callable[[Axes], Any]
 
 
@@ -78,10 +84,13 @@ def state_panels(view: ViewData, kind: str, section: Section) -> Panels:
         raise BellmapError(f"a {kind} plot needs a map, which {table.name} lacks")
     elif chart := chart_for(table, section):
         panels = _chart_panels(view, chart, kind)
-    elif len(table.V) > 2 and (x := as_numbers(table.space.states)) is not None:
+        placed = np.min([each.codes for each in table.space.variables], axis=0) >= 0
+        panels.key += _left_out(table, placed | bool(table.space.chart))
+    elif (x := _positions_along(table)) is not None:
         draws = {"values": _values_along, "policy": _actions_along}
         chosen = [draws[kind]] if kind in draws else draws.values()
         panels = Panels([partial(draw, view=view, x=x) for draw in chosen], aspect=1.3)
+        panels.key += _left_out(table, ~np.isnan(x))
     else:
         rows = min(int(coloured_states(table).sum()), charts.MOST_BARS)
         panels = Panels(
@@ -91,6 +100,20 @@ def state_panels(view: ViewData, kind: str, section: Section) -> Panels:
     if not table.visited[~table.space.terminal].all() and panels.scale:
         panels.key.append(Patch(color=style.UNVISITED, label="never visited"))
     return panels
+
+
+def _positions_along(table: ValueTable) -> Floats | None:
+    """Return the states as numbers, unless that would leave out some of a few."""
+    x = as_numbers(table.space.states) if len(table.V) > 2 else None
+    if x is None or (len(x) <= charts.MOST_BARS and np.isnan(x[~table.space.terminal]).any()):
+        return None
+    return x
+
+
+def _left_out(table: ValueTable, placed: Flags) -> list[Artist]:
+    states = np.flatnonzero(~placed & ~table.space.terminal)
+    names = ", ".join(state_names(table, states[:3])) + ", ..." * (len(states) > 3)
+    return [Patch(visible=False, label=style.escaped(f"not drawn: {names}"))] if names else []
 
 
 def _by_shares(view: ViewData) -> ViewData:

@@ -1,5 +1,6 @@
 """Which states to draw, and where those without a map go: along a number, or in a chart."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 
@@ -51,6 +52,8 @@ def chart_for(table: ValueTable, section: Section = Section()) -> Chart | None: 
         return None
     for dim, code in held.items():
         placed &= variables[dim].codes == code
+    if space.chart and section.dims is None and (own := _panels_within(space.chart, placed)):
+        return own
     free = [dim for dim in range(len(variables)) if dim not in held]
     dims = sorted(sorted(free, key=lambda dim: -len(variables[dim].values))[:2])
     dims = [_position(variables, each) for each in section.dims or dims]
@@ -88,6 +91,15 @@ def chart_for(table: ValueTable, section: Section = Section()) -> Chart | None: 
     )
     rows, columns = tuple(map(_text, down.values))[::-1], tuple(map(_text, across.values))
     return Chart(state_at, titles, visible(down.name), rows, visible(across.name), columns)
+
+
+def _panels_within(chart: Chart, placed: Flags) -> Chart | None:
+    """Return those of a chart's panels that hold only `placed` states, if there are any."""
+    kept = np.flatnonzero((placed[chart.state_at] | (chart.state_at < 0)).all(axis=(1, 2)))
+    titles = tuple(chart.titles[panel] for panel in kept)
+    return (
+        dataclasses.replace(chart, state_at=chart.state_at[kept], titles=titles) if titles else None
+    )
 
 
 def _position(variables: Sequence[Variable], key: int | str) -> int:

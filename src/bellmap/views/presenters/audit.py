@@ -17,7 +17,7 @@ from bellmap.results.replay import Replay
 from bellmap.results.run import Run
 from bellmap.views.presenters.base import Presenter, present, presents, presents_beside
 from bellmap.views.presenters.parts import Curves, Dims, Plot, Table, ViewData
-from bellmap.views.presenters.value_table import TablePresenter, values_noun
+from bellmap.views.presenters.value_table import TablePresenter, totals_tables, values_noun
 from bellmap.views.presenters.wording import counted, number, percent, play_of, state_names, worth
 
 _MOST_DIGITS, _MISTAKES_SHOWN, _ENDLESS_SHOWN = 12, 10, 20
@@ -80,7 +80,10 @@ class AuditPresenter(Presenter[Audit]):
         return dataclasses.replace(view, wrong=self._wrong, optimal=optimal, faults=faults)
 
     def tables(self) -> list[Table]:
-        return [*self._subject.tables(), *self._mistakes(), *self._endless_states()]
+        audit = self.result
+        totals = {"this policy": audit.played.totals, "the optimum": audit.optimal.totals}
+        own = totals_tables(audit.optimal.table, totals) or self._subject.tables()
+        return [*own, *self._mistakes(), *self._endless_states()]
 
     def plots(self, kind: str) -> Sequence[Plot]:
         plots = self._subject.plots(kind)
@@ -105,6 +108,8 @@ class AuditPresenter(Presenter[Audit]):
             "success": audit.success and audit.success.probability,
             "actions": list(map(space.action_name, range(len(space.actions)))),
         }
+        if audit.played.totals:
+            own |= {"totals": audit.played.totals, "optimal_totals": audit.optimal.totals}
         return self._subject.document() | {"audit": own} if self._is_beside else own
 
     def _loss_clauses(self) -> list[str]:

@@ -23,15 +23,16 @@ class Presenter(ABC, Generic[ResultT]):
 
     name: str
     objective: Objective
-    path: Path | None
-    """The file that the model was read from, which no output may replace."""
+    paths: Sequence[Path]
+    """The files that the model was read from, which no output may replace."""
 
     def __init__(self, result: ResultT, world: MDP | None = None) -> None:
         self.result = result
         self._take_scope(result)
 
     def _take_scope(self, scope: Any) -> None:
-        self.name, self.objective, self.path = scope.name, scope.objective, scope.path
+        self.name, self.objective = scope.name, scope.objective
+        self.paths = [*filter(None, [scope.path]), *getattr(scope, "side_paths", ())]
 
     def heading(self) -> str:
         """Name the model and the objective."""

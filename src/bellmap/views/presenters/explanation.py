@@ -62,13 +62,18 @@ class ExplanationPresenter(TablePresenter[Explanation]):
         if story.endings and math.isinf(story.steps):
             return f"an episode never ends {percent(story.unfinished)} of the time"
         if story.endings:
-            return f"an episode lasts {number(story.steps, 3)} steps on average"
+            steps = number(story.steps, 3)
+            return f"an episode lasts {steps} step{'s' * (steps != '1')} on average"
         busiest = _largest(story.shares)[:1]
         name = state_names(self.table, busiest)[0]
         return f"it spends the most time, {percent(story.shares[busiest[0]])}, in state {name}"
 
     def notes(self) -> list[str]:
         story, notes = self.result, [note for part in self._parts() for note in part.notes()]
+        if story.rules is not None and story.rules.loss and story.is_optimal:
+            notes.append(
+                "the tables after the rules describe the optimal policy, and not the rules"
+            )
         if story.step_limit and not self.objective.horizon:
             notes.append(f"the step limit of {story.step_limit:,} is left out; a horizon counts it")
         return notes
@@ -85,7 +90,15 @@ class ExplanationPresenter(TablePresenter[Explanation]):
             [] if each is None else present(each).tables()
             for each in (story.rules, story.sensitivity)
         )
-        return [*rules, self._time(), *self._stages(), *self._endings(), *self._actions(), *changes]
+        return [
+            *rules,
+            self._time(),
+            *self._stages(),
+            *self._endings(),
+            *self._actions(),
+            *super().tables(),
+            *changes,
+        ]
 
     def _time(self) -> Table:
         shares, table = self.result.shares, self.table

@@ -1,5 +1,6 @@
 """Describing a list of rules."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -44,11 +45,16 @@ class RulesPresenter(TablePresenter[Rules]):
         cells: dict[str, Sequence[str]] = {
             "if": [shortened(rule.condition, _WIDEST) for rule in shown],
             "then": [shortened(rule.action, _WIDEST // 2) for rule in shown],
-            "of the time": [percent(rule.share) for rule in shown],
+            "of the long run" if self._is_endless() else "of the time": [
+                percent(rule.share) for rule in shown
+            ],
         }
         more = f"and {len(rules) - len(shown):,} more; max_rules gives a shorter list"
         title = "What to do" + ": the first rule that fits" * (len(rules) > 1)
         return [Table(title, cells, ("if", "then"), more * (len(shown) < len(rules)))]
+
+    def _is_endless(self) -> bool:
+        return self.result.occupancy is not None and math.isinf(self.result.occupancy.steps)
 
     def states(self, dims: Dims = None) -> ViewData:
         title = f"The rules' {values_noun(self.table)}"

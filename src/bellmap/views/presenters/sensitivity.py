@@ -35,8 +35,9 @@ class SensitivityPresenter(Presenter[Sensitivity]):
         if np.isnan(lost).all():
             return f"{whose} {holds}"
         worst = int(np.nanargmax(lost))
-        cost = f"{number(max(lost[worst], 0), 3)}, at {self._written(found.points[worst])}"
-        return f"{whose} {holds}; from {low} to {high}, keeping it loses at most {cost}"
+        cost = "without end" if np.isinf(lost[worst]) else number(max(lost[worst], 0), 3)
+        where = f"of the values tried from {low} to {high}, keeping it does worst at"
+        return f"{whose} {holds}; {where} {self._written(found.points[worst])}, and loses {cost}"
 
     def notes(self) -> list[str]:
         if not self.result.resolution:
@@ -99,8 +100,10 @@ class SensitivityPresenter(Presenter[Sensitivity]):
         return self.about() | self._fields("breakpoints holds") | {"changes": changes} | curves
 
     def _written(self, value: float) -> str:
-        """Write a value to about a ten-thousandth of the range."""
-        decimals = max(0, 4 - math.floor(math.log10(np.ptp(self.result.points))))
+        """Write a value to about a ten-thousandth of the range, or finer if it is small in that."""
+        span = float(np.ptp(self.result.points))
+        size = min(span, max(10 * abs(value), 1e-3 * span))
+        decimals = max(0, 4 - math.floor(math.log10(size)))
         return f"{round(value, decimals) + 0.0:.12g}"
 
     def _place(self, change: Change) -> str:

@@ -13,6 +13,8 @@ from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, ViewData
 from bellmap.views.presenters.value_table import TablePresenter, values_noun
 from bellmap.views.presenters.wording import counted, number, upper_bound, worth
 
+_FACTS = "start_value error_bound converged method note"
+
 
 @presents(Solution)
 class SolutionPresenter(TablePresenter[Solution]):
@@ -65,11 +67,11 @@ class SolutionPresenter(TablePresenter[Solution]):
         return self
 
     def about(self) -> dict[str, Any]:
-        return super().about() | self._fields("start_value error_bound converged method note")
+        return super().about() | self._fields(_FACTS)
 
     def document(self) -> dict[str, Any]:
         gain = {} if self.result.gain is None else {"gain": self._by_state(self.result.gain)}
-        return super().document() | gain | self.about() | self._fields("iterations")
+        return super().document() | gain | self._fields(f"{_FACTS} iterations")
 
 
 def convergence(residuals: dict[str, Floats], unit: str = "iteration") -> Curves:

@@ -1,13 +1,15 @@
 """Describing values over states: the part that solutions, runs and agents share."""
 
 import dataclasses
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from bellmap._util.arrays import Floats
-from bellmap._util.spelling import printed
+from bellmap._util.spelling import printed, visible
 from bellmap.analysis import replay
 from bellmap.analysis.audit import audit
 from bellmap.model.mdp import MDP
+from bellmap.model.weights import spelled
 from bellmap.planning.occupancy import occupancy_if_cheap
 from bellmap.results.audit import Audit
 from bellmap.results.columns import Columns, table_columns
@@ -16,7 +18,8 @@ from bellmap.results.replay import Replay
 from bellmap.results.result import Result
 from bellmap.results.value_table import Agent, ValueTable
 from bellmap.views.presenters.base import Presenter, present, presents
-from bellmap.views.presenters.parts import Curves, Dims, Series, ViewData, later_range
+from bellmap.views.presenters.parts import Curves, Dims, Series, Table, ViewData, later_range
+from bellmap.views.presenters.wording import LABEL_WIDTH, number, shortened
 
 ResultT = TypeVar("ResultT")
 
@@ -39,6 +42,17 @@ class TablePresenter(Presenter[ResultT]):
     def states(self, dims: Dims = None) -> ViewData:
         title = f"Learned {values_noun(self.table)}"
         return ViewData(self.table, title, learned=True, occupancy=self.occupancy)
+
+    def totals(self) -> dict[str, float]:
+        """Return the policy's total of each named reward."""
+        result: Any = self.result
+        return result.totals if isinstance(result, Result) else {}
+
+    def tables(self) -> list[Table]:
+        return totals_tables(self.table, {"total": self.totals()})
+
+    def about(self) -> dict[str, Any]:
+        return super().about() | {f"total {name}": each for name, each in self.totals().items()}
 
     def occupancy(self) -> Occupancy | None:
         """Return where the policy spends its time, if that can be known."""
@@ -81,7 +95,9 @@ class TablePresenter(Presenter[ResultT]):
         played = map([*actions, None].__getitem__, table.chosen_action.tolist())
         values = self._by_state(table.V)
         found = {"values": values, "policy": dict(zip(values, played, strict=True))}
-        if table.weights is not None:
+        if totals := self.totals():
+            found["totals"] = totals
+        if table.is_random:
             mixes = map(table.probabilities, table.space.states)
             spelled = ({printed(action): share for action, share in mix.items()} for mix in mixes)
             found["probabilities"] = dict(zip(values, spelled, strict=True))
@@ -101,6 +117,18 @@ class AgentPresenter(TablePresenter[Agent]):
 
     def states(self, dims: Dims = None) -> ViewData:
         return dataclasses.replace(super().states(), lists_q=True)
+
+
+def totals_tables(table: ValueTable, columns: Mapping[str, Mapping[str, float]]) -> list[Table]:
+    """Return a table of each named reward's totals, if there are any."""
+    if not (names := list(next(iter(columns.values())))):
+        return []
+    cells: dict[str, Sequence[str]] = {"": [shortened(name, LABEL_WIDTH) for name in names]}
+    cells |= {title: [number(each[name], 6) for name in names] for title, each in columns.items()}
+    objective, model = table.objective, table.model
+    title = "Expected totals from the start" + ", discounted" * (objective.gamma < 1)
+    optimised = f"The {objective.noun} is {visible(spelled(model.rewards))}." if model else ""
+    return [Table("Averages a step" if objective.average else title, cells, [""], optimised)]
 
 
 def values_noun(table: ValueTable) -> str:

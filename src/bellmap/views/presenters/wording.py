@@ -87,14 +87,13 @@ def play_of(table: ValueTable, state: int, stage: int = 0, width: int = LABEL_WI
     pair = table.chosen[state] if table.stages is None else table.stages.chosen[stage, state]
     if pair < 0:
         return "-"
-    if table.weights is None or table.weights[pair] == 1:
+    if not table.is_random or (weights := table.weights_at(stage))[pair] == 1:
         return shortened(space.action_name(space.pair_action[pair]), width)
     pairs = np.array(space.pairs_of(state))
-    pairs = pairs[np.argsort(-table.weights[pairs], kind="stable")]
-    pairs = pairs[table.weights[pairs] > 0]
+    pairs = pairs[np.argsort(-weights[pairs], kind="stable")]
+    pairs = pairs[weights[pairs] > 0]
     names = (shortened(space.action_name(action), width) for action in space.pair_action[pairs])
     shares = [
-        f"{name} {percent(share)}"
-        for name, share in zip(names, table.weights[pairs][:4], strict=False)
+        f"{name} {percent(share)}" for name, share in zip(names, weights[pairs][:4], strict=False)
     ]
     return ", ".join(shares) + f" and {len(pairs) - 4:,} more" * (len(pairs) > 4)

@@ -1,0 +1,28 @@
+"""Reading JSON."""
+
+import json
+from typing import Any
+
+from bellmap._util.errors import BellmapError
+from bellmap._util.files import PathLike
+from bellmap.parsing.text import read_text
+
+
+def read_json(path: PathLike) -> Any:
+    """Return a file's value. A key that an object has twice is refused, since one would be lost."""
+    try:
+        return json.loads(read_text(path).lstrip("\ufeff"), object_pairs_hook=_object)
+    except json.JSONDecodeError as error:
+        raise BellmapError(
+            f"line {error.lineno}, column {error.colno}: it is not valid JSON ({error.msg})"
+        ) from None
+    except RecursionError:
+        raise BellmapError("its JSON is nested too deeply") from None
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if found.setdefault(key, value) != value:
+            raise BellmapError(f"the key {key!r} is given twice")
+    return found

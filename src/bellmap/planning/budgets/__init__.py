@@ -1,0 +1,1 @@
+"""The best policy within budgets: a constrained MDP (Altman 1999)."""

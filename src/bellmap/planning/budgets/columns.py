@@ -1,0 +1,156 @@
+"""Deterministic policies as the columns of a small linear program (Dantzig and Wolfe 1960).
+
+The totals of any policy are a mixture of those of deterministic ones. So the master program
+maximises the sum of w_i v_i subject to the sum of w_i c_i <= b, over weights w that sum to 1. Its
+dual prices y ask for the next column: the optimal policy for the reward r - y c. For any y >= 0,
+that policy's value + y b bounds the constrained optimum from above (Altman 1999, chapter 3).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bellmap._util.arrays import Floats, Ints
+from bellmap.model.mdp import MDP
+from bellmap.planning.objectives.drivers import DRIVERS, solve_from_values
+from bellmap.planning.objectives.total import NoTotalError
+from bellmap.planning.problem import Problem
+from bellmap.planning.tolerance import Tolerance
+from bellmap.planning.totals import Plays
+from bellmap.planning.tracker import Tracker
+from bellmap.results.budgets import Budget
+from bellmap.sources.policies.policy import Policy
+
+# The least weight that keeps the solver out of loops that lose without end, beside a weight of 1.
+_FAINT = 1e-9
+_EXACT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A deterministic policy with its totals: first the objective, then each budget's."""
+
+    totals: Floats
+    """All are signed so that more is better."""
+    chosen: Ints
+    """The pair of each state, or under a horizon of each stage and state."""
+    weights: Floats
+    """The weights of the totals for which it is the best."""
+    ceiling: float
+    """Proved: no policy's totals have a larger weighted sum."""
+    loop: Floats | None = None
+    """For a cycle that can be repeated at will: its share of each pair. `totals` are per step."""
+
+
+class Pricing:
+    """Finds the best policy for any weighting of the objective and the budgets' rewards."""
+
+    def __init__(self, mdp: MDP, budgets: Sequence[Budget], tol: Tolerance) -> None:
+        self.problem, self._mdp, self._tol = Problem.of(mdp), mdp, tol
+        parts = mdp.dynamics.expected_parts
+        self.rewards = np.stack([self.problem.reward, *(b.sign * parts[b.name] for b in budgets)])
+        self.sizes = np.array([np.abs(each).max() or 1.0 for each in self.rewards])
+        self.count, self._values = 0, None
+        self.unbounded: NoTotalError | None = None
+
+    def best_for(self, weights: Floats) -> Column:
+        """Solve for the reward weights x `rewards`."""
+        column = self._solved(weights)
+        if not np.isfinite(column.totals).all():
+            faint = _FAINT * ((weights * self.sizes).max() or 1.0) / self.sizes
+            column = self._solved(
+                np.maximum(np.append(weights[0], weights[1:] * (1 + _FAINT)), faint)
+            )
+        if not np.isfinite(column.totals).all():
+            raise ArithmeticError("a total has no finite value, whatever the policy")
+        return column
+
+    def _solved(self, weights: Floats) -> Column:
+        problem = self.problem.with_rewards(weights @ self.rewards, weights @ np.abs(self.rewards))
+        problem = problem.with_final(weights[0] * self.problem.final)
+        kind, aim = self._mdp.objective.kind, self._tol.aim_for(problem)
+        self.count += 1
+        try:
+            answer = solve_from_values(problem, kind, self._values, aim, Tracker())
+        except NoTotalError as error:
+            self.unbounded = error
+            return self._loop(problem, weights, error)
+        self.problem, self._values = self.problem.knowing(problem), answer.values  # type: ignore[assignment]
+        chosen = answer.chosen if answer.stages is None else answer.stages.chosen
+        possible = self._mdp.start > 0
+        ceiling = self._mdp.start[possible] @ answer.values[possible]
+        slack = np.inf if answer.bound is None else answer.bound
+        return Column(
+            self.totals(self.plays(self.policy(chosen))), chosen, weights, float(ceiling + slack)
+        )
+
+    def _loop(self, problem: Problem, weights: Floats, error: NoTotalError) -> Column:
+        """Return a cycle that gains without end, which the best policy for average reward has."""
+        chosen = (
+            DRIVERS["average"].solve(problem, "auto", self._tol.aim_for(problem), Tracker()).chosen
+        )
+        loop = self.plays(self.policy(chosen)).endless
+        if loop is None or not loop @ problem.reward > 1e-9 * (loop @ problem.reward_size):
+            raise error
+        return Column(self.rewards @ loop, chosen, weights, np.inf, loop)
+
+    def policy(self, chosen: Ints) -> Policy:
+        """Return the policy that plays the pairs `chosen`."""
+        weights = self.problem.playing(np.atleast_2d(chosen)[0]).astype(np.float64)
+        return Policy(weights, stages=chosen if chosen.ndim == 2 else None)
+
+    def plays(self, policy: Policy) -> Plays:
+        """Follow a policy from the start."""
+        return Plays.of(self.problem, policy, self._mdp.start)
+
+    def totals(self, plays: Plays) -> Floats:
+        """Return the objective, with any final values, and each budget's total."""
+        totals = np.array(list(map(plays.total, self.rewards)))
+        if self.problem.horizon:
+            totals[0] += (plays.visits[-1] * self.problem.final).sum()
+        return totals
+
+
+class Mixture(NamedTuple):
+    """A solution of the master program."""
+
+    shares: Floats
+    prices: Floats
+    """Per budget: what one more unit of it adds to the master's objective."""
+    missing: Floats
+    """Per budget: by how much the mixture falls short of it."""
+
+
+def best_mixture(
+    columns: Sequence[Column], floors: Floats, scales: Floats, *, nearest: bool
+) -> Mixture | None:
+    """Maximise the objective with every other total at its floor; None if that has no end.
+
+    With `nearest`, instead minimise the sum of the shortfalls, each in units of its scale.
+    """
+    from scipy.optimize import linprog
+
+    totals = np.array([each.totals for each in columns]).T
+    is_policy = np.array([each.loop is None for each in columns], np.float64)
+    # Measured from the floors and the newest value, nearby columns differ in their first digits.
+    origin = np.append(totals[0][is_policy > 0][-1], floors)
+    totals = (totals - np.outer(origin, is_policy)) / scales[:, None]
+    count, spare = len(columns), len(floors) * nearest
+    found = linprog(
+        np.append(np.zeros(count), np.ones(spare)) if nearest else -totals[0],
+        A_ub=-np.hstack([totals[1:], np.eye(len(floors), spare)]),
+        b_ub=np.zeros(len(floors)),
+        A_eq=np.append(is_policy, np.zeros(spare))[None],
+        b_eq=[1],
+        method="highs-ds",
+        options=_EXACT,  # type: ignore[call-overload]
+    )
+    if found.status == 3:
+        return None
+    if not found.success:
+        raise ArithmeticError("the budgets are too close to what can be met")
+    prices = np.maximum(-found.ineqlin.marginals, 0) / scales[1:] * (1 if nearest else scales[0])
+    missing = found.x[count:] * scales[1:] if nearest else 0 * floors
+    return Mixture(np.maximum(found.x[:count], 0), prices + 0.0, missing)

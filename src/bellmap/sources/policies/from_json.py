@@ -1,0 +1,109 @@
+"""Policies and Q-tables as programs dump them to JSON, whose keys are always text."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from bellmap._util.errors import BellmapError
+from bellmap.model.labels import Label
+from bellmap.parsing.cell_grid import CellGrid
+from bellmap.parsing.sheets import plain_name
+from bellmap.results.value_table import Domain
+
+_POLICY_KEYS = "probabilities", "policy", "pi", "optimalpolicy", "bestactions"
+_Q_KEYS = "q", "qtable", "qvalues", "qs", "table", "actionvalues"
+_SCALAR = re.compile(r"(?:np|numpy)\.\w+\(([^()]*)\)|np\.(True|False)_")
+_SEPARATOR = re.compile(r"\s*(?:->|[,|_:;/ -])\s*")
+
+
+def policy_in_json(mdp: Domain, document: Any) -> Any:
+    """Return a mapping from states, a list in state order, or a table of records."""
+    found = _unwrapped(mdp, document, _POLICY_KEYS)
+    if not isinstance(found, dict):
+        return _as_records(found)
+    # An object with nothing in it is how a terminal state's probabilities are written.
+    return {
+        _state(mdp, key): None if choice in ({}, "") else choice
+        for key, choice in _distinct(mdp, found).items()
+    }
+
+
+def q_in_json(mdp: Domain, document: Any) -> Any:
+    """Return a mapping from states or from pairs, rows in state order, or a table of records."""
+    found = _unwrapped(mdp, document, _Q_KEYS)
+    if not isinstance(found, dict):
+        return _as_records(found)
+    if all(isinstance(each, list | dict) for each in found.values()):
+        return {_state(mdp, key): row for key, row in _distinct(mdp, found).items()}
+    pairs = {_pair(mdp, key): value for key, value in found.items()}
+    if len(pairs) < len(found):
+        raise BellmapError("two keys name the same state and action")
+    return pairs
+
+
+def _unwrapped(mdp: Domain, document: Any, keys: Sequence[str]) -> Any:
+    """Take the table out of an object that also holds settings such as epsilon."""
+    if not isinstance(document, dict | list) or not document:
+        raise BellmapError("it must hold an object with a key for each state, or a list")
+    inner = {
+        plain_name(key): value
+        for key, value in (document.items() if isinstance(document, dict) else ())
+        if isinstance(value, dict | list) and mdp.states.match(key) is None
+    }
+    return next((inner[key] for key in keys if key in inner), document)
+
+
+def _as_records(listed: list[Any]) -> Any:
+    if not all(isinstance(each, dict) and "state" in map(plain_name, each) for each in listed):
+        return listed
+    header = list(dict.fromkeys(key for each in listed for key in each))
+    rows: list[Any] = [
+        [tuple(cell) if isinstance(cell, list) else cell for cell in map(each.get, header)]
+        for each in listed
+    ]
+    return CellGrid(header, rows, [f"record {number}" for number in range(1, len(rows) + 1)])
+
+
+def _distinct(mdp: Domain, entries: dict[str, Any]) -> dict[str, Any]:
+    seen: dict[Label, str] = {}
+    for key in entries:
+        if (other := seen.setdefault(_state(mdp, key), key)) != key:
+            raise BellmapError(f"the keys {other!r} and {key!r} name the same state")
+    return entries
+
+
+def _plain(text: str) -> str:
+    """Drop what Python prints around values: quotes, np.int64() and a 1-tuple's comma."""
+    text = _SCALAR.sub(lambda found: found[1] or found[2], text)
+    return re.sub(r"""['"]|,(?=\)$)""", "", text).strip()
+
+
+def _known_state(mdp: Domain, key: str) -> Label:
+    """Return a spelling of `key` that names a state, or None."""
+    plain = _plain(key)
+    for text in (key, plain, re.sub(r"(?<=\d)(?:[ _|:;]+|-)(?=-?\d)", ",", plain).strip("[ ]")):
+        if (position := mdp.states.match(text)) is not None:
+            return mdp.states[position]
+    # Blackjack's tables may list hands that are no state.
+    return plain if mdp.space.observed_as and plain.count(",") == 2 else None
+
+
+def _state(mdp: Domain, key: str) -> Label:
+    found = _known_state(mdp, key)
+    return mdp.states.locate(key, "state") if found is None else found
+
+
+def _pair(mdp: Domain, key: str) -> tuple[Label, Label]:
+    """Split a key such as "((0, 1), 'up')" or "3_left" into a state and an action."""
+    text = re.sub(r"^[(\[](.*)[)\]]$", r"\1", _plain(key))
+    for cut in reversed(list(_SEPARATOR.finditer(text))):
+        action = text[cut.end() :]
+        position = mdp.space.find_action(action)
+        if position is None and action.isdigit() and int(action) < mdp.n_actions:
+            raise BellmapError(
+                f"the key {key!r} gives an action by number, but the model's have names; "
+                "use those, or write each state's values as a list and give --actions"
+            )
+        if position is not None and (state := _known_state(mdp, text[: cut.start()])) is not None:
+            return state, mdp.actions[position]
+    raise BellmapError(f"the key {key!r} has one number, but is not a state and an action")

@@ -1,0 +1,174 @@
+"""Finding where a table starts: in a file, a worksheet, a DataFrame or rows."""
+
+import itertools
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bellmap._util.errors import ModelError
+from bellmap.parsing.columns import Body
+from bellmap.parsing.formats import head_of
+from bellmap.parsing.headers import later_column, recognised
+from bellmap.parsing.numbers import Form, read_number
+from bellmap.parsing.sheets import Row, Sheet, as_typed, is_blank, plain_name
+from bellmap.parsing.workbook import OTHER_WORKBOOKS, WORKBOOKS
+from bellmap.sources.table.cells import Clean, Table, label_in_file, label_in_python
+from bellmap.sources.table.header import AMOUNTS, KEYS, OUTCOME, Header, Naming
+
+_TOP_ROWS, _MOST_PAIRED = 60, 50
+_NUMBERS = "probability", "count", *AMOUNTS
+
+
+@dataclass(frozen=True)
+class Found:
+    """A table that has not been read yet."""
+
+    sheet: Sheet
+    skip: int
+    """How many of the sheet's first rows come before the table's."""
+    headings: Sequence[object]
+    score: int = 0
+    """How many of the wanted columns the headings name."""
+    frame: Any = None
+    clean: Clean = label_in_file
+
+    @property
+    def rows(self) -> list[Sequence[Any]]:
+        """The first rows below the header."""
+        return [cells for _, cells in self.sheet.top[self.skip :]]
+
+    def read(self, header: Header) -> Table:
+        """Read the rows, which can be done only once."""
+        if self.frame is not None:
+            body = Body.of_frame(self.frame)
+        else:
+            places = header.places.items()
+            labels = [place for role, each in places if role not in _NUMBERS for place in each]
+            body = Body.of(
+                self.sheet, self.skip, header.cells, labels=labels, ignored=header.ignored
+            )
+        if len(body.lines) == 0:
+            where = f"the sheet {self.sheet.title}" if self.sheet.title else "the table"
+            raise ModelError(f"{where} has no rows below its header")
+        return Table(body, header, self.clean)
+
+
+def score_of(cells: Sequence[object], naming: Naming, roles: Collection[str]) -> int:
+    """Count the wanted columns that a row names. A reward and a cost count as one."""
+    found, names = recognised(cells, [*roles, *AMOUNTS]), set(map(plain_name, cells))
+    found |= {role for role, each in naming.named.items() if plain_name(each[0]) in names}
+    words = [cell for cell in cells[:_MOST_PAIRED] if isinstance(cell, str)]
+    if "action" in found and any(later_column(words, at) for at in range(len(words))):
+        found |= {"state", "next_state"}
+    if any(len(word) > 1 and naming.mentions(word) for word in words):
+        found.add("reward")
+    return len(found - {*AMOUNTS}) + bool(found & {*AMOUNTS})
+
+
+def found_in(sheet: Sheet, naming: Naming, roles: Collection[str]) -> Found:
+    """Return the table below the row that names the most columns, or as `naming` orders them."""
+    if naming.order:
+        return _without_header(sheet, naming, roles)
+    scores = [score_of(cells, naming, roles) for _, cells in sheet.top]
+    if not scores:
+        return Found(sheet, 0, [])
+    at = scores.index(max(scores))
+    headings = sheet.heading(sheet.top[at][1])
+    merged = [one for one, other in itertools.pairwise(headings) if one == other]
+    if sheet.title and recognised(merged, [*roles, *AMOUNTS]) and at + 1 < len(sheet.top):
+        # One heading spans several columns, which the next row tells apart.
+        pairs = itertools.zip_longest(headings, sheet.top[at := at + 1][1])
+        headings = [above if is_blank(below) else below for above, below in pairs]
+    return Found(sheet, at + 1, headings, max(scores))
+
+
+def _without_header(sheet: Sheet, naming: Naming, roles: Collection[str]) -> Found:
+    """Start at the first row that has the columns, and is no header in other words."""
+    order, score = naming.order, score_of(naming.order, naming, roles)
+    numbers = [
+        at for at, name in enumerate(order) if recognised([name], _NUMBERS) or naming.mentions(name)
+    ]
+    rows = [(at, cells) for at, (_, cells) in enumerate(sheet.top) if not sheet.is_comment(cells)]
+    for at, cells in rows:
+        texts = list(map(as_typed, cells))
+        if sum(map(bool, texts)) < max(2, len(order) - 1):
+            continue
+        has_number = any(read_number(cells[n])[1] < Form.BLANK for n in numbers if n < len(cells))
+        recurs = any(texts[0] in map(as_typed, other) for place, other in rows if place > at)
+        if (has_number or recurs) and texts != list(map(str, range(max(len(texts), 5)))):
+            return Found(sheet, at, order, score + (len(texts) == len(order)))
+    return Found(sheet, 0, order)
+
+
+def holds_table(path: Path) -> bool:
+    """Whether a file is a workbook, or starts with a line that names a table's columns."""
+    if path.suffix.lower() in (*WORKBOOKS, *OTHER_WORKBOOKS):
+        return True
+    lines = (line for line in head_of(path).decode("latin-1").splitlines() if "{" not in line)
+    rows = (re.split(r'[\s,;|"]+', line) for line in lines)
+    return any(
+        len(recognised(cells, [*OUTCOME, *AMOUNTS])) >= 4
+        or ({"state", "action"} <= set(map(str.lower, cells[:3])) and len(cells) > 3)
+        for cells in rows
+    )
+
+
+def found_in_python(
+    table: Any, naming: Naming, roles: Collection[str], usual: Sequence[str], least: int = 4
+) -> Found:
+    """Take a DataFrame, columns or rows by name, or rows with the columns `usual`.
+
+    A first row is a header if it names `least` columns.
+    """
+
+    def is_header(cells: Any) -> bool:
+        return isinstance(cells, list | tuple) and score_of(cells, naming, roles) >= least
+
+    def found(rows: Iterable[Row], headings: Sequence[object], frame: Any = None) -> Found:
+        return Found(Sheet.of(rows), 0, headings, least, frame, label_in_python)
+
+    if hasattr(table, "itertuples"):
+        names = [each for each in table.index.names if each is not None and each not in table]
+        frame = table.reset_index(names) if names else table
+        headings = list(frame.columns)
+        if headings == list(range(len(headings))):
+            frame = frame.set_axis(headings := _in_order(frame.shape[1], naming, usual), axis=1)
+        top = frame.head(_TOP_ROWS).itertuples(index=False, name=None)
+        return found(enumerate(top, 1), headings, frame)
+    if isinstance(table, Mapping) and is_header(list(table)):
+        table = [list(table), *itertools.zip_longest(*table.values())]
+    if not isinstance(table, Iterable) or isinstance(table, Mapping):
+        raise ModelError(
+            f"a table must be rows, a DataFrame or a path, not a {type(table).__name__}"
+        )
+    if not (rows := list(table)):
+        raise ModelError("the table has no rows")
+    if all(isinstance(row, Mapping) for row in rows):
+        keys = list(dict.fromkeys(key for row in rows for key in row))
+        return found(enumerate(([row.get(key) for key in keys] for row in rows), 1), keys)
+    first = rows[0]
+    fields = getattr(first, "_fields", None) or getattr(getattr(first, "dtype", 0), "names", None)
+    if is_header(fields):
+        return found(enumerate(map(tuple, rows), 1), fields or ())
+    if is_header(first):
+        return found(enumerate(map(tuple, rows[1:]), 2), first)
+    headings = list(naming.order or usual)
+    return found((_checked(line, row, headings) for line, row in enumerate(rows, 1)), headings)
+
+
+def _in_order(width: int, naming: Naming, usual: Sequence[str]) -> list[str]:
+    _checked(1, range(width), headings := naming.order or usual)
+    return list(headings[:width])
+
+
+def _checked(line: int, row: Any, headings: Sequence[str]) -> Row:
+    cells = tuple(row) if isinstance(row, Iterable) and not isinstance(row, str) else ()
+    needed = [each for each in headings if each != "terminated"]
+    if not headings:
+        raise ModelError(f"the rows have no header; say which of {', '.join(KEYS)} they hold")
+    if len(cells) not in (len(needed), len(headings)):
+        optional = ", with terminated as an optional last" * (len(needed) < len(headings))
+        raise ModelError(f"row {line} is {row!r}; a row is ({', '.join(needed)}){optional}")
+    return line, cells
