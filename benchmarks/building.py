@@ -121,7 +121,7 @@ def budgets():
 
 
 def main():
-    print_setting("numba", "pandas", "xlsxwriter")
+    print_setting("numba", "pandas", "rustpy-xlsxwriter")
     subprocess.run([sys.executable, __file__, "from_variables"], check=True)
     print_row("Work", "Seconds", "Peer", "Times the peer's", "Goal", header=True)
     with tempfile.TemporaryDirectory() as name:

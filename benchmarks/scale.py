@@ -1,10 +1,8 @@
-"""Wall time and peak memory of whole processes: start-up, big files and big maps. Needs Linux."""
+"""Wall time and peak memory of whole processes: start-up and big maps. Needs Linux."""
 
 import tempfile
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 from families import random_map
 from measuring import print_row, print_setting, process_cost
 
@@ -19,32 +17,18 @@ COMMANDS = [
 ]
 PROGRAMS = {
     "peer: import NumPy and scipy.sparse.linalg": "import scipy.sparse.linalg",
-    "peer: pandas.read_csv, 1,000,000 rows": "import pandas; pandas.read_csv('1000000.csv')",
-    "load a CSV, 100,000 rows": "import bellmap; bellmap.load('100000.csv', gamma=0.9)",
-    "load a CSV, 1,000,000 rows": "import bellmap; bellmap.load('1000000.csv', gamma=0.9)",
     "build a 1000x1000 map": "import bellmap; bellmap.load('maze.txt', slip=0.2)",
 }
 
 
 def write_inputs(folder):
-    draw = np.random.default_rng(0)
-    for rows in (100_000, 1_000_000):
-        state, action = np.divmod(np.arange(rows) // 5, 4)
-        columns = {
-            "state": np.char.add("s", state.astype(str)),
-            "action": np.array(["wait", "run", "repair", "sell"])[action],
-            "next_state": np.char.add("s", draw.integers(rows // 20, size=rows).astype(str)),
-            "probability": draw.dirichlet(np.ones(5), rows // 5).ravel(),
-            "reward": draw.normal(0, 100, rows).round(2),
-        }
-        pd.DataFrame(columns).to_csv(folder / f"{rows}.csv", index=False)
     (folder / "maze.txt").write_text(random_map(1000, 0, "#", 0.2))
     (folder / "huge.txt").write_text(random_map(3000, 0, "#", 0.2))
     (folder / "lake.txt").write_text(random_map(1000, 0, "H", 0.05))
 
 
 def main():
-    print_setting("numpy", "pandas")
+    print_setting("numpy")
     print_row("Process", "Seconds", "MB", header=True)
     jobs = {title: ["-c", code] for title, code in PROGRAMS.items()}
     jobs |= {f"`bellmap {line}`": ["-m", "bellmap", *line.split()] for line in COMMANDS}

@@ -36,3 +36,14 @@ def random_map(side, seed, walls=0.0, holes=0.0):
     cells[:2, :2] = cells[-2:, -2:] = "."
     cells[0, 0], cells[-1, -1] = "S", "G"
     return ["".join(row) for row in cells]
+
+
+def shop(**objective):
+    def outcomes(stock, order):
+        for demand, chance in enumerate([0.25, 0.5, 0.25]):
+            sold = min(demand, stock + order)
+            yield chance, stock + order - sold, {"sales": 8 * sold, "cost": 3 * order + stock}
+
+    return bm.from_function(
+        0, lambda stock: range(4 - stock), outcomes, reward="sales - cost", **objective
+    )

@@ -19,12 +19,14 @@ from bellmap.results.result import Reportable
 from bellmap.storage.schema import RESULTS
 from bellmap.views.presenters.base import Presenter, present, presents
 from bellmap.views.presenters.parts import Curves, Series, Table
-from tests.support.models import plan, room
+from tests.support.models import plan, room, shop
 
 MAKERS = {
     "solution": lambda: bm.solve(room()),
     "plan": lambda: bm.solve(bm.load("inventory")),
     "gain": lambda: bm.solve(bm.load("forest", average=True)),
+    "budget": lambda: bm.solve(shop(gamma=0.9), at_most={"cost": 20}),
+    "staged budgets": lambda: bm.solve(shop(horizon=3), at_most={"cost": 5}, at_least={"sales": 1}),
     "evaluation": lambda: bm.evaluate(plan(), "uniform"),
     "run": lambda: bm.learn(room(), steps=300),
     "binned run": lambda: bm.learn(gym.make("CartPole-v1"), gamma=0.9, steps=200, bins=3),

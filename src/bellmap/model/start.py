@@ -22,7 +22,7 @@ States = Label
 def named_states(given: States) -> list[Label]:
     """Return the states that a start, or a choice of terminal states, may be naming."""
     if isinstance(given, tuple):
-        return [given, *given]
+        return [given, *given] if given else []
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 

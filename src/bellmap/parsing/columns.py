@@ -21,6 +21,7 @@ MAX_ROWS = 100_000_000
 LARGE_FILE_BYTES = 1_000_000
 # Few enough that rows are freed before the garbage collector looks at them.
 _ROWS_AT_ONCE = 256
+_WORD_BYTES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ class Column:
     """Row i holds `cells[codes[i]]`."""
 
     cells: Any
-    """A list; or an array of numbers, with NaN for an empty cell."""
+    """A list; or an array with each row's number, and NaN for an empty cell."""
     codes: Ints
 
     @classmethod
@@ -38,13 +39,10 @@ class Column:
 
         if isinstance(series.dtype, np.dtype) and series.dtype.kind in "iuf":
             return cls(series.to_numpy(), np.arange(len(series), dtype=np.int32))
-        if isinstance(series.dtype, pandas.CategoricalDtype):
-            codes, cells = series.cat.codes.to_numpy(), series.cat.categories
-        else:
-            try:
-                codes, cells = pandas.factorize(series)
-            except TypeError:
-                codes, cells = pandas.factorize(series.map(_hashable))
+        try:
+            codes, cells = pandas.factorize(series)
+        except TypeError:
+            codes, cells = pandas.factorize(series.map(_hashable))
         return cls([None, *cells.tolist()], codes.astype(np.int32) + 1)
 
     @property
@@ -56,13 +54,13 @@ class Column:
     def blank(self) -> Flags:
         """Per row: whether the cell is empty."""
         if self.is_numeric:
-            return np.asarray(np.isnan(self.cells)[self.codes])
+            return np.asarray(np.isnan(self.cells))
         return self.where(is_blank)
 
     def where(self, test: Callable[[Any], object]) -> Flags:
         """Per row: whether `test` holds for the cell."""
         listed = self.listed()
-        return np.fromiter(map(test, listed.cells), bool, len(listed.cells))[listed.codes]
+        return np.fromiter(map(test, listed.cells), bool, len(listed.cells)).take(listed.codes)
 
     def cell(self, row: int) -> Any:
         """Return the cell of a row, with None for NaN."""
@@ -76,7 +74,7 @@ class Column:
         import pandas
 
         codes, cells = pandas.factorize(self.cells)
-        return Column([None, *cells.tolist()], (codes + 1).astype(np.int32)[self.codes])
+        return Column([None, *cells.tolist()], codes.astype(np.int32) + 1)
 
     def in_order(self) -> "Column":
         """Return the column with only the cells that occur, listed as they first do."""
@@ -85,7 +83,7 @@ class Column:
         order = np.argsort(first)[: np.count_nonzero(first < len(listed.codes))]
         position = np.zeros(len(first), np.int32)
         position[order] = np.arange(len(order))
-        return Column([listed.cells[at] for at in order.tolist()], position[listed.codes])
+        return Column([listed.cells[at] for at in order.tolist()], position.take(listed.codes))
 
     def take(self, rows: Ints | Flags) -> "Column":
         """Return some of the rows."""
@@ -202,33 +200,46 @@ def _parsed(sheet: Sheet, skip: int, width: int, labels: Collection[int], count:
 
     first = sheet.top[skip - 1][0] if skip else sheet.top[0][0] - 1
     above = itertools.islice(io.TextIOWrapper(io.BytesIO(sheet.text), "utf-8", newline=""), first)
-    (file := io.BytesIO(sheet.text)).seek(sum(len(line.encode()) for line in above))
+    file, start = io.BytesIO(sheet.text), sum(len(line.encode()) for line in above)
     rows = [cells for _, cells in sheet.top[skip:]]
     tops = [*itertools.zip_longest(*rows, [""] * width, fillvalue="")]
     others = {place: cells for place, cells in enumerate(tops) if place not in labels}
     mark = decimal_mark([NumberColumn("", cells) for cells in others.values()], sheet.separator)
     numeric = [place for place, cells in others.items() if mark == Form.POINT and _are_plain(cells)]
-    # Categories are found quickly, but are then sorted, which is slow if they are many.
-    kinds: dict[Any, Any] = {
-        place: "category" if 2 * len(set(cells)) < len(cells) else object
-        for place, cells in enumerate(tops)
-    }
-    frame = pandas.read_csv(
-        file,
-        sep=sheet.separator,
-        names=range(len(tops)),
-        dtype=kinds | dict.fromkeys(numeric, np.float64),
-        keep_default_na=False,
-        na_values=dict.fromkeys(numeric, ("",)),  # type: ignore[arg-type]
-        skip_blank_lines=False,
-        skipinitialspace=True,
-        low_memory=False,
-    )
+    # Short texts are told apart as 64-bit words, without making a string of each.
+    short = [at for at, cells in enumerate(tops) if max(map(len, cells)) < _WORD_BYTES - 1]
+    for kinds in dict.fromkeys(short, f"S{_WORD_BYTES}"), {}:
+        file.seek(start)
+        frame = pandas.read_csv(
+            file,
+            sep=sheet.separator,
+            names=range(len(tops)),
+            dtype=dict.fromkeys(range(len(tops)), "O") | kinds | dict.fromkeys(numeric, "f8"),
+            keep_default_na=False,
+            na_values=dict.fromkeys(numeric, ("",)),  # type: ignore[arg-type]
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+        )
+        words = {at: np.asarray(frame[at], kinds[at]).view("<u8") for at in kinds.keys() - numeric}
+        if not any(each.max(initial=0) >> 8 * (_WORD_BYTES - 1) for each in words.values()):
+            break  # None fills its word, so none was cut short.
     if first + len(frame) != count + (not sheet.text.endswith(b"\n")):
         raise ValueError("a cell spans several lines, so rows would be numbered wrongly")
-    columns = [Column.of_series(frame[place]) for place in frame]
+    columns = [
+        _of_words(words[at]) if at in words else Column.of_series(frame[at])
+        for at in range(len(tops))
+    ]
     lines = np.arange(first + 1, first + 1 + len(frame), dtype=np.int32)
     return Body(sheet, columns, lines, sheet.top[: max(skip - 1, 0)], bool(numeric))
+
+
+def _of_words(words: Ints) -> Column:
+    import pandas
+
+    codes, distinct = pandas.factorize(words)
+    texts = distinct.view(f"S{_WORD_BYTES}").tolist()
+    return Column(list(map(bytes.decode, texts)), codes.astype(np.int32))
 
 
 def _are_plain(cells: Sequence[str]) -> bool:
@@ -243,14 +254,15 @@ def _without_asides(body: Body, headings: Sequence[object]) -> Body:
     filled = sum((~column.blank for column in columns), np.zeros(len(body.lines), np.int32))
     kept, skipped = filled > 0, [*body.skipped]
     suspect = (filled == 1) & (width > 1)
+    is_file = bool(sheet.text or sheet.title)
     first = next((place for place, name in enumerate(headings) if not is_blank(name)), 0)
     if not columns[first].is_numeric:
         suspect |= columns[first].where(lambda cell: cell is not None and cell == headings[first])
-    if sheet.text and not columns[0].is_numeric:
-        suspect |= columns[0].where(lambda cell: cell is not None and cell[:1] == "#")
+    if is_file and not columns[0].is_numeric:
+        suspect |= columns[0].where(lambda cell: type(cell) is str and cell[:1] == "#")
     for row in np.flatnonzero(suspect).tolist():
         cells = [column.cell(row) for column in columns]
-        if sheet.text and sheet.is_comment(cells):
+        if is_file and sheet.is_comment(cells):
             skipped.append((int(body.lines[row]), cells))
         elif cells[:width] != list(headings) and not is_remark(cells):
             continue

@@ -18,6 +18,7 @@ from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
 from bellmap.model.route import likeliest_route
 from bellmap.model.space import Space
+from bellmap.model.weights import spelled
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,6 +88,8 @@ class ValueTable:
     """Under a horizon: every stage. The other fields describe the first."""
     weights: Floats | None = None
     """For a policy that plays at random: each pair's probability. `chosen` is the likeliest."""
+    reward: str | None = None
+    """If the model has named rewards: the sum of them that the values are of."""
 
     @classmethod
     def greedy(
@@ -120,7 +123,8 @@ class ValueTable:
             frozen(is_best),
             frozen(np.ones(len(values), bool) if visited is None else visited),
             over.name,
-            over if isinstance(over, MDP) else None,
+            model := over if isinstance(over, MDP) else None,
+            reward=spelled(model.rewards) if model and model.rewards else None,
         )
 
     def preferring(self, rank: Floats | Flags) -> "ValueTable":

@@ -39,6 +39,7 @@ class Collector:
         self._starts, self._going_on = set(self.reached), dict[Label, int]()
         self._states = {state: position for position, state in enumerate(states)}
         self._max_outcomes = min(max_outcomes, MAX_OUTCOMES)
+        self._limit = min(_BATCH, self._max_outcomes)
         # Per pair: its state's position, its action, and where its outcomes stop.
         self._owners, self._actions, self._stops = list[int](), list[Label](), [0]
         # Per outcome: its probability, its next state's position and its reward, first in lists.
@@ -54,22 +55,27 @@ class Collector:
     ) -> None:
         """Add each action's outcomes. This loop is most of what `from_function` costs."""
         (chances, reached, rewards), stops, known = self._batch, self._stops, self._going_on.get
-        count, own = stops[-1], None
-        limit = min(len(self._next) + _BATCH, self._max_outcomes)
+        count, limit, own = (
+            stops[-1],
+            self._limit,
+            self._states.setdefault(state, len(self._states)),
+        )
         for action in actions:
-            own = self._states.setdefault(state, len(self._states)) if own is None else own
             self._owners.append(own)
             self._actions.append(action)
             entries = outcomes(state, action)
             for entry in entries if hasattr(entries, "__iter__") else self._refuse(entries, "list"):
                 try:
                     if len(entry) == 3:
-                        (chance, label, reward), ended = entry, False
+                        chance, label, reward = entry
+                        position = known(label)
+                        if position is None or not chance > 0:
+                            chance, position = self._place(state, chance, label, False, count)
                     else:
                         chance, label, reward, ended = entry
-                    position = known(label) if chance > 0 else None
-                    if position is None or ended is not False:
-                        chance, position = self._place(state, chance, label, ended, count)
+                        position = known(label)
+                        if position is None or ended is not False or not chance > 0:
+                            chance, position = self._place(state, chance, label, ended, count)
                 except (TypeError, ValueError, OverflowError):
                     chance, position, reward = self._unusual(state, entry, count)
                 chances.append(chance)
@@ -95,7 +101,8 @@ class Collector:
             self._ends.append(at)
         elif label not in self._going_on:
             self._going_on[label] = position
-            self.reached += [label] * (label not in self._starts)
+            if label not in self._starts:
+                self.reached.append(label)
         return chance, position
 
     def _unusual(self, state: Label, entry: Any, at: int) -> tuple[Any, int, Any]:
@@ -140,7 +147,8 @@ class Collector:
         self._next.fromlist(reached)
         for each in self._batch:
             each.clear()
-        return min(len(self._next) + _BATCH, self._max_outcomes)
+        self._limit = min(len(self._next) + _BATCH, self._max_outcomes)
+        return self._limit
 
     def _numbers(self, items: list[Any], noun: str) -> "array[float]":
         found = array("d")

@@ -57,8 +57,10 @@ def from_function(
     listed = Labels(tuple(each) if isinstance(each, list) else each for each in named)
     is_terminal = terminal if callable(terminal) else frozenset(listed).__contains__
     for state in pending:
-        if not is_terminal(state):
-            collector.add(state, _listed(actions(state)) if shared is None else shared, outcomes)  # type: ignore[operator]
+        if not is_terminal(state) and (
+            own := _listed(actions(state)) if callable(actions) else shared
+        ):
+            collector.add(state, own, outcomes)
         if len(pending) > max_states:
             check_distinct(Labels(pending), "states")
             raise ModelError(

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from bellmap._util.errors import BellmapError
-from bellmap._util.spelling import infinity, portable, printed
+from bellmap._util.spelling import infinity, portable, printed, visible
 from bellmap.results.columns import Columns
 
 MAX_WORKBOOK_ROWS = 1_048_575
 _LONGEST_TEXT = 32_767
 _LABEL_COLUMNS = "state", "action", "next_state", "optimal_action", "before", "after"
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?(e[-+]?\d+)?")
+_UNSTORABLE = re.compile("[\0-\b\v\f\x0e-\x1f\ud800-\udfff]")
 _FORMULA_STARTS = "=", "+", "-", "@"
 
 
@@ -46,37 +47,43 @@ def write_workbook(
     tables: Mapping[str, Columns], path: Path, notes: Mapping[str, Mapping[str, Any]]
 ) -> None:
     """Write a sheet for each table, and then one of names and values for each of the `notes`."""
-    import xlsxwriter
+    from rustpy_xlsxwriter import FastExcel, Format
 
-    for columns in tables.values():
+    book, bold = FastExcel(str(path), autofit=False), Format().set_bold()
+    for title, columns in tables.items():
         check_workbook_rows(len(next(iter(columns.values()))))
-    with path.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
-        bold, quoted = book.add_format({"bold": True}), book.add_format({"quote_prefix": True})
+        names = list(map(_storable, columns))
+        cells = [_with_storable_texts(_cells(name, column)) for name, column in columns.items()]
+        widths: list[float] = [
+            min(
+                max(12, *(len(each) + 3 for each in (name, *column[:200]) if type(each) is str)), 40
+            )
+            for name, column in zip(names, cells, strict=True)
+        ]
+        # Text is stored as text. The prefix keeps it so when somebody edits the cell.
+        quoted = {
+            name: Format().set_quote_prefix()
+            for name, column in zip(names, cells, strict=True)
+            if any(_is_risky(each) for each in set(column) if type(each) is str)
+        }
+        rows = zip(*cells, strict=True) if cells[0] else [[None] * len(names)]
+        records = (dict(zip(names, row, strict=True)) for row in rows)
+        book.sheet(title, records, column_widths=widths, column_formats=quoted, header_format=bold)
+        book.freeze(row=1, sheet=title)
+    for title, facts in notes.items():
+        (name, value), *rest = zip(
+            facts, _with_storable_texts(_cells("", [*facts.values()])), strict=True
+        )
+        # The first fact takes the place of a header, whose cells must differ.
+        heads = name, f"{value} " if value == name else str(value)
+        listed = [dict(zip(heads, fact, strict=True)) for fact in rest]
+        book.sheet(title, listed, column_widths=[14, 80], column_formats={name: bold})
+    book.save()
 
-        def write(sheet: Any, rows: Any, first: int) -> None:
-            # Each kind of cell has its own call, so that no text is taken for a formula or a link.
-            for row, cells in enumerate(rows, first):
-                for place, cell in enumerate(cells):
-                    if isinstance(cell, str):
-                        style = quoted if cell.startswith(_FORMULA_STARTS) else None
-                        sheet.write_string(row, place, _storable(cell), style)
-                    elif isinstance(cell, bool):
-                        sheet.write_boolean(row, place, cell)
-                    elif cell is not None:
-                        sheet.write_number(row, place, cell)
 
-        for title, columns in tables.items():
-            (sheet := book.add_worksheet(title)).freeze_panes(1, 0)
-            cells = [_cells(name, column) for name, column in columns.items()]
-            for place, (name, column) in enumerate(zip(columns, cells, strict=True)):
-                longest = max(len(each) for each in (name, *column[:200]) if isinstance(each, str))
-                sheet.set_column(place, place, min(max(longest + 3, 12), 40))
-                sheet.write_string(0, place, _storable(name), bold)
-            write(sheet, zip(*cells, strict=True), 1)
-        for title, facts in notes.items():
-            (sheet := book.add_worksheet(title)).set_column(0, 0, 14, bold)
-            sheet.set_column(1, 1, 80)
-            write(sheet, ((name, portable(value)) for name, value in facts.items()), 0)
+def _with_storable_texts(cells: list[Any]) -> list[Any]:
+    odd = {each for each in set(cells) if type(each) is str and _storable(each) != each}
+    return [_storable(each) if each in odd else each for each in cells] if odd else cells
 
 
 def _cells(name: str, column: list[Any]) -> list[Any]:
@@ -90,9 +97,7 @@ def _cells(name: str, column: list[Any]) -> list[Any]:
 def _storable(text: str) -> str:
     if len(text) > _LONGEST_TEXT:
         raise BellmapError(f"a worksheet's cell holds up to {_LONGEST_TEXT:,} characters; use .csv")
-    # XlsxWriter takes text between <r> and </r> for markup of its own.
-    text = f" {text}" if text.startswith("<r>") else text
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+    return visible(text, keep="\n\t") if _UNSTORABLE.search(text) else text
 
 
 def _is_risky(text: str) -> bool:

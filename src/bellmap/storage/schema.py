@@ -91,7 +91,7 @@ PARTS = (
         "ValueTable",
         ValueTable,
         "space objective start V pair_values chosen is_best visited name route:known_route "
-        "fingerprint:known_fingerprint gain stages weights",
+        "fingerprint:known_fingerprint gain stages weights reward",
     ),
     Record("Occupancy", Occupancy, "plays endings steps unfinished stages"),
     Record("Rule", Rule, "condition action share"),

@@ -139,18 +139,21 @@ class _Search:
                 usual[0, staying] = column.chosen[staying]
 
         def weights(stage: int) -> Floats:
-            counts = np.zeros(problem.n_pairs + 1)
+            found = np.zeros(problem.n_pairs + 1)
             for share, column, plays in used:
                 if column.loop is None:
-                    counts[np.atleast_2d(column.chosen)[stage]] += (
-                        share * np.atleast_2d(plays.visits)[stage]
+                    chosen, visits = (
+                        np.atleast_2d(each)[stage] for each in (column.chosen, plays.visits)
                     )
+                    found[chosen] += share * visits
                 else:
-                    counts[:-1] += share * column.loop
-            visits = np.bincount(problem.pair_state, counts[:-1], problem.n_states)
-            counts[usual[stage][visits == 0]] = 1
-            found = counts[:-1] / np.where(visits > 0, visits, 1)[problem.pair_state]
-            return np.asarray(np.where(found < 1e-13, 0, np.where(found > 1 - 1e-13, 1, found)))
+                    found[:-1] += share * column.loop
+            state = problem.pair_state[played := np.flatnonzero(found[:-1] > 0)]
+            visits = np.bincount(state, found[played], problem.n_states)
+            shares = found[played] / visits[state]
+            found[played] = np.where(shares < 1e-13, 0, np.where(shares > 1 - 1e-13, 1, shares))
+            found[usual[stage][visits == 0]] = 1
+            return found[:-1]
 
         return (
             Policy.by_stage(mdp.space, weights, mdp.horizon) if mdp.horizon else Policy(weights(0))

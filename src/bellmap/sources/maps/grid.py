@@ -89,7 +89,7 @@ def gridworld(
     codes = np.frombuffer("".join(rows).encode("utf-32-le"), "<u4").reshape(len(rows), -1)
     tile_at = np.searchsorted([ord(character) for character in characters], codes)
     marks = np.array([tiles[character].mark for character in characters], np.int8)[tile_at]
-    if len(named_states(goal)) > isinstance(goal, tuple):
+    if named_states(goal):
         cells = GridLabels(grid_layout(marks.copy()).state_at)
         added = tuple(np.argwhere(marks != Mark.WALL)[flags_of(cells, goal)].T)
         marks[added], tile_at[added] = Mark.GOAL, characters.index(_ADDED_GOAL)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints, group_argmax
+from bellmap._util.arrays import Floats, Ints
 from bellmap._util.errors import BellmapError, listing, require_probability
 from bellmap._util.spelling import in_prose, printed
 from bellmap.model.labels import Label, is_labelled
@@ -56,9 +56,16 @@ class Policy:
     @classmethod
     def by_stage(cls, space: Space, weights: Callable[[int], Floats], horizon: int) -> "Policy":
         """Return the plan that has the given weights at each stage."""
-        chosen = [group_argmax(weights(stage), space.pair_offsets) for stage in range(horizon)]
-        mixes = Mixes.of(map(weights, range(horizon)))
-        return cls(weights(0), stages=np.array(chosen, np.int32), mixes=mixes)
+        chosen = np.full((horizon, len(space.states)), -1, np.int32)
+
+        def noting(stage: int) -> Floats:
+            played = np.flatnonzero((found := weights(stage)) > 0)
+            # Of the pairs of one state, the last to be written is the first of the likeliest.
+            played = played[np.argsort(-found[played], kind="stable")[::-1]]
+            chosen[stage, space.pair_state[played]] = played
+            return found
+
+        return cls(weights(0), stages=chosen, mixes=Mixes.of(map(noting, range(horizon))))
 
 
 def policy_of(mdp: MDP, given: PolicyLike, actions: Actions = None) -> Policy:

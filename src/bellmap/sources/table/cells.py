@@ -29,6 +29,8 @@ def label_in_file(cell: object) -> Label:
 
 def label_in_python(cell: object) -> Label:
     """Return a cell as a label of its own type; None if it is blank."""
+    if type(cell) is int:
+        return cell
     if isinstance(cell, Unhashable):
         raise ModelError(f"the label {cell} is not hashable; use a tuple for a list")
     cell = cell.item() if isinstance(cell, np.generic) else cell

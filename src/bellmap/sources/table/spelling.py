@@ -42,7 +42,7 @@ def with_spellings_united(rows: Transitions, terminal: States, start: Start) -> 
 
     Labels of one or two letters, such as b and B, stay apart.
     """
-    if all(len(set(map(_key, each))) == len(each) for each in (rows.states, rows.actions)):
+    if all(map(_are_apart, (rows.states, rows.actions))):
         return rows
     action = _united(rows.actions, rows.action, rows.state, rows)
     rows = dataclasses.replace(rows, action=_keeping_short(rows.actions, action)[rows.action])
@@ -71,8 +71,9 @@ def refuse_commented_rows(rows: Transitions) -> None:
 
 def _reordered(labels: Labels, order: Ints, sort: bool) -> tuple[Labels, Ints]:
     listed = labels.at(order)
-    if sort and all(map(_WHOLE.fullmatch, map(printed, listed))):
-        order = order[np.argsort(list(map(int, map(printed, listed))), kind="stable")]
+    texts = listed if set(map(type, listed)) in ({str}, {int}) else list(map(printed, listed))
+    if sort and (type(texts[0]) is int or all(map(_WHOLE.fullmatch, texts))):
+        order = order[np.argsort(np.array(list(map(int, texts))), kind="stable")]
     new_position = np.zeros(len(labels), np.int32)
     new_position[order] = np.arange(len(order))
     return Labels(labels.at(order)), new_position
@@ -95,6 +96,13 @@ def _united(labels: Labels, own: Ints, other: Ints, rows: Transitions) -> Ints:
     ]
     overfull = np.bincount(choice, rows.probability)[choice] > 1.5
     return np.where(np.isin(same, same[own[overfull]]), np.arange(len(labels)), same)
+
+
+def _are_apart(labels: Labels) -> bool:
+    is_plain = set(map(type, labels)) == {int} or all(
+        type(e) is str and e.isdigit() for e in labels
+    )
+    return is_plain or len(set(map(_key, labels))) == len(labels)
 
 
 def _key(label: Label) -> Label:

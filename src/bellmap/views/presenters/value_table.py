@@ -9,7 +9,6 @@ from bellmap._util.spelling import printed, visible
 from bellmap.analysis import replay
 from bellmap.analysis.audit import audit
 from bellmap.model.mdp import MDP
-from bellmap.model.weights import spelled
 from bellmap.planning.occupancy import occupancy_if_cheap
 from bellmap.results.audit import Audit
 from bellmap.results.columns import Columns, table_columns
@@ -125,9 +124,9 @@ def totals_tables(table: ValueTable, columns: Mapping[str, Mapping[str, float]])
         return []
     cells: dict[str, Sequence[str]] = {"": [shortened(name, LABEL_WIDTH) for name in names]}
     cells |= {title: [number(each[name], 6) for name in names] for title, each in columns.items()}
-    objective, model = table.objective, table.model
+    objective = table.objective
     title = "Expected totals from the start" + ", discounted" * (objective.gamma < 1)
-    optimised = f"The {objective.noun} is {visible(spelled(model.rewards))}." if model else ""
+    optimised = f"The {objective.noun} is {visible(table.reward)}." if table.reward else ""
     return [Table("Averages a step" if objective.average else title, cells, [""], optimised)]
 
 
