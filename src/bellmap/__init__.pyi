@@ -11,6 +11,7 @@ from .analysis.explain import explain as explain
 from .analysis.rule_lists.rules import rules as rules
 from .analysis.sensitivity import sensitivity as sensitivity
 from .analysis.simulate import simulate as simulate
+from .catalog.environments import from_gymnasium as from_gymnasium
 from .catalog.load import load as load
 from .deep.dqn import DQN as DQN
 from .learning.agent import QLearningAgent as QLearningAgent
@@ -32,6 +33,8 @@ from .learning.learners import SarsaLambda as SarsaLambda
 from .learning.schedules import Exponential as Exponential
 from .learning.schedules import Linear as Linear
 from .model.mdp import MDP as MDP
+from .offline.improve import from_log as from_log
+from .offline.improve import improve as improve
 from .planning.evaluate import evaluate as evaluate
 from .planning.solve import solve as solve
 from .results.audit import Audit as Audit
@@ -39,6 +42,7 @@ from .results.budgets import BudgetedSolution as BudgetedSolution
 from .results.comparison import Comparison as Comparison
 from .results.comparison import MethodComparison as MethodComparison
 from .results.explanation import Explanation as Explanation
+from .results.improvement import Improvement as Improvement
 from .results.rules import Rules as Rules
 from .results.run import Run as Run
 from .results.sensitivity import Sensitivity as Sensitivity
@@ -49,7 +53,6 @@ from .sources.arrays import from_arrays as from_arrays
 from .sources.arrays import from_pairs as from_pairs
 from .sources.function import from_function as from_function
 from .sources.gym.adapter import to_gymnasium as to_gymnasium
-from .sources.gym.reader import from_gymnasium as from_gymnasium
 from .sources.line import lineworld as lineworld
 from .sources.maps.grid import gridworld as gridworld
 from .sources.policies.files import read_policy as read_policy

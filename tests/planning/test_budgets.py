@@ -127,3 +127,19 @@ def test_a_plan_that_no_policy_over_states_can_follow_is_refused():
             bm.from_function(0, ["stay", "go"], outcomes, reward="fun", gamma=1),
             at_most={"cost": 0.5},
         )
+
+
+@pytest.mark.parametrize(("price", "cost"), [(0, 0), (1, 3)])
+def test_a_floor_that_a_loop_can_meet(price, cost):
+    head = "state", "action", "next_state", "probability", "cost", "output"
+    rows = [
+        head,
+        ("s", "work", "s", 1, price, 1),
+        ("s", "hire", "end", 1, 5, 2),
+        ("s", "stop", "end", 1, 0, 0),
+    ]
+    best = bm.solve(
+        bm.from_table(rows, gamma=1, terminal="end", reward="cost"), at_least={"output": 3}
+    )
+    assert (best.converged, best.start_value) == (True, pytest.approx(cost, abs=1e-6))
+    assert best.probabilities("s") == pytest.approx({"work": 0.75, "stop": 0.25})

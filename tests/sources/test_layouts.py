@@ -280,3 +280,69 @@ def test_a_large_file_is_read_as_a_small_one_is(tmp_path_factory, extras, ending
                 return str(error)
 
     assert outcome(0) == outcome(10**9)
+
+
+def test_text_that_is_part_of_the_state_is_not_passed_over(folder):
+    head = "state", "weather", "action", "next_state", "next_weather", "probability", "reward"
+    text(
+        folder,
+        "w.csv",
+        [head, ("a", "sun", "go", "a", "rain", 1, 1), ("a", "rain", "stay", "a", "sun", 1, 10)],
+    )
+    assert "--state state,weather" in refusal("w.csv")
+    head = "region", "stock", "action", "next_stock", "probability", "reward"
+    rows = [
+        (r, s, a, 1 - s, 1, pay)
+        for r, a, pay in (("north", "a", 1), ("west", "b", 5))
+        for s in (0, 1)
+    ]
+    assert "--state stock,region" in refusal(text(folder, "r.txt", [head, *rows], "\t"))
+    assert (
+        pytest.approx([2, 2, 10, 10])
+        == bm.solve(bm.load("r.txt", gamma=0.5, state=["region", "stock"])).V
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "top", "action"),
+    [
+        ("CostMatrix.csv", [("state", "A", "B")], "A"),
+        ("m.csv", [("Costs per period",), ("state", "A", "B")], "A"),
+        ("low_cost_rewards.csv", [("cost", "A", "B")], "A"),
+        ("c_rewards.csv", [("state", "A", "B")], "B"),
+        ("low_cost_rewards.csv", [("state", "A", "B")], None),
+        ("penalties.csv", [("state", "A", "B")], None),
+    ],
+)
+def test_whether_a_matrix_holds_costs(folder, name, top, action):
+    text(folder, "t.csv", [HEAD, ("x", "A", "x", 1), ("x", "B", "x", 1)])
+    text(folder, name, [*top, ("x", 1, 50)])
+    if action is None:
+        assert "corner cell" in refusal("t.csv", reward_table=name)
+    else:
+        assert bm.solve(bm.load("t.csv", gamma=0.9, reward_table=name)).action("x") == action
+
+
+def test_no_sheet_of_costs_is_dropped(folder):
+    paid = [(*HEAD, "reward"), *((*move, 1) for move in MOVES)]
+    assert "both a reward and a cost" in refusal(workbook("a.xlsx", plan=paid, costs=BY_PAIR))
+    assert bm.load("a.xlsx", gamma=0.9, reward="reward - cost").rewards == {"reward": 1, "cost": -1}
+    assert bm.load("a.xlsx", gamma=0.9, sheet="plan").rewards == {}
+    fees = [("action", "fee"), ("run", 5)]
+    assert "--ignore fees" in refusal(
+        workbook("b.xlsx", plan=[HEAD, *MOVES], rewards=BY_PAIR, fees=fees)
+    )
+
+
+def test_rewards_with_a_row_or_a_sheet_for_each_action(folder, moves):
+    rows = [
+        ("action", "new", "worn", "broken"),
+        ("run", 100, 50, "-"),
+        ("repair", "n/a", -40, -200),
+    ]
+    check(moves, reward_table=text(folder, "pay.csv", rows))
+    lists = {
+        f"R_{a}": [("state", "reward"), *((s, r) for s, b, r in PAY if a == b)]
+        for a in ("run", "repair")
+    }
+    check(workbook("m.xlsx", P_run=RUN, P_repair=REPAIR, **lists))

@@ -51,6 +51,10 @@ def test_members_are_named_or_refused(folder):
         bm.load("m.npz", layout="ASS", gamma=0.9)
     best = bm.solve(bm.load("m.npz", layout="ASS", gamma=0.9, reward="R - upkeep"))
     assert (best.V + 10, best.totals["upkeep"]) == (FOREST, pytest.approx(10))
+    np.savez("m.npz", P=P, R=R, gamma=0.5, terminal_state=2)
+    with pytest.raises(bm.ModelError, match="--ignore terminal_state"):
+        bm.load("m.npz", layout="ASS")
+    assert bm.load("m.npz", layout="ASS", horizon=3, ignore="terminal_state").gamma == 0.5
     np.savez("m.npz", P=np.array([{}], object), R=R)
     with pytest.raises(bm.BellmapError, match="never opened"):
         bm.load("m.npz", layout="ASS", gamma=0.9)
@@ -107,6 +111,8 @@ def test_q_tables_and_policies_in_json(folder):
     tables = [
         best.Q.tolist(),
         {str(state): row for state, row in rows.items()},
+        {4 * r + c: row for (r, c), row in rows.items()},
+        {at: {c: row for (r, c), row in rows.items() if r == at} for at in range(3)},
         {
             "epsilon": 0.1,
             "q_table": {

@@ -19,6 +19,7 @@ from bellmap.results.result import Reportable
 from bellmap.storage.schema import RESULTS
 from bellmap.views.presenters.base import Presenter, present, presents
 from bellmap.views.presenters.parts import Curves, Series, Table
+from tests.support.logs import steps
 from tests.support.models import plan, room, shop
 
 MAKERS = {
@@ -27,6 +28,8 @@ MAKERS = {
     "gain": lambda: bm.solve(bm.load("forest", average=True)),
     "budget": lambda: bm.solve(shop(gamma=0.9), at_most={"cost": 20}),
     "staged budgets": lambda: bm.solve(shop(horizon=3), at_most={"cost": 5}, at_least={"sales": 1}),
+    "advice": lambda: bm.improve(steps(), gamma=0.9),
+    "no advice": lambda: bm.improve(steps(1, 6), gamma=0.9),
     "evaluation": lambda: bm.evaluate(plan(), "uniform"),
     "run": lambda: bm.learn(room(), steps=300),
     "binned run": lambda: bm.learn(gym.make("CartPole-v1"), gamma=0.9, steps=200, bins=3),

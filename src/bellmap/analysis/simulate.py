@@ -1,6 +1,7 @@
 """`simulate`: play a policy on a model."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from bellmap.planning.objectives.drivers import DRIVERS
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures
 from bellmap.planning.tracker import Tracker
-from bellmap.results.simulation import Simulation, Trajectory
+from bellmap.results.simulation import Simulation, StepLog, Trajectory
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
 
 MAX_EPISODES = 10_000_000
@@ -58,9 +59,15 @@ def simulate(
         totals[going] += mdp.final_values[state[going]]
     if mdp.objective.average:
         returns = np.where(cut_short, totals / limit, 0)
-    return Simulation(
-        mdp.objective, returns, totals, lengths, cut_short, limit, moves, mdp.name, mdp.path
-    )
+    again = partial(_every_step, mdp, played, episodes, limit, seed)
+    arrays = returns, totals, lengths, cut_short
+    return Simulation(mdp.objective, *arrays, limit, moves, mdp.name, mdp.path, again)
+
+
+def _every_step(mdp: MDP, policy: Policy, episodes: int, limit: int, seed: int) -> StepLog:
+    from bellmap.analysis.episodes import played
+
+    return StepLog.of(mdp, played(mdp, policy, episodes, limit, episodes, seed)[1])
 
 
 def _limit(mdp: MDP, policy: Policy) -> int:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from bellmap._util.errors import BellmapError, naming_file, suggestion
 from bellmap._util.files import PathLike, expanded
+from bellmap._util.user_modules import object_named
 from bellmap.catalog.examples import EXAMPLES
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import ELSEWHERE
@@ -16,13 +17,14 @@ from bellmap.parsing.formats import foreign_format, head_of, is_saved_result, la
 from bellmap.parsing.text import checked_input
 from bellmap.parsing.workbook import OTHER_WORKBOOKS, WORKBOOKS
 from bellmap.sources.program import program_in, run_program
-from bellmap.sources.table.finding import holds_table
-from bellmap.sources.table.reader import CONVERTING, from_table
+from bellmap.sources.table.finding import CONVERTING, holds_table
+from bellmap.sources.table.header import names_in
+from bellmap.sources.table.reader import from_table
 
 if TYPE_CHECKING:
     from bellmap.sources.gym.environment import Env
 
-Kind = Literal["example", "program", "Gymnasium id", "map", "table", "file of arrays"]
+Kind = Literal["example", "program", "Gymnasium id", "map", "table", "log", "file of arrays"]
 
 _OBJECTIVE = {"gamma", "horizon", "average", "minimize"}
 _ANY_SOURCE = _OBJECTIVE | {"start"}
@@ -30,9 +32,12 @@ _BUILDING = {"terminal", "terminal_rewards", "ignore", "reward", "totals"}
 _OF_TABLES = {"sheet", "state", "columns", "reward_table", "reward_columns", "default_reward"}
 _OWN_OPTIONS: dict[Kind, set[str]] = {
     "example": set(),
-    "Gymnasium id": {"env_args"},
+    "Gymnasium id": {"env_args", "explore"},
     "map": {"slip", "step_reward", "goal_reward", "hole_reward", "legend", "goal"},
     "table": _BUILDING | _OF_TABLES,
+    "log": _BUILDING
+    | _OF_TABLES - {"reward_table", "reward_columns"}
+    | {"log", "last_step", "dates"},
     "file of arrays": _BUILDING | {"layout", "members"},
     "program": {"reward"},
 }
@@ -56,22 +61,41 @@ def load(source: PathLike, **options: Any) -> MDP:
     """Return the model of an example's name, a Gymnasium id, or a file.
 
     A file is a map, a table, arrays (.npz, .mat), or a program to run (model.py, model.py:name).
+    With `log=True` it is a log, as for `from_log`; and `explore=STEPS` fits an environment.
     Any source takes `gamma`, `horizon`, `average`, `minimize` and `start`. A map takes the
     options of `gridworld`, a table those of `from_table`, and arrays `layout` and `members`. For a
     Gymnasium id, other keywords, or an `env_args` mapping, go to `gymnasium.make`.
     """
-    options = {name: value for name, value in options.items() if value is not None}
+    options = {
+        name: value
+        for name, value in options.items()
+        if value is not None and (name, value) != ("log", False)
+    }
     kind = kind_of(source, options)
     shared = {name: options.pop(name) for name in _ANY_SOURCE & options.keys()}
     if kind == "Gymnasium id":
-        from bellmap.sources.gym.reader import from_gymnasium
+        from bellmap.catalog.environments import from_gymnasium
 
+        if "explore" in options:
+            names = {"explore", "state", "bins", "seed"} & options.keys()
+            shared |= {name: options.pop(name) for name in names}
+            if isinstance(state := shared.get("state"), list | str):
+                shared["state"] = object_named(",".join(names_in(state)))
+        elif "state" in options:
+            raise BellmapError(
+                "a model cannot use a state function, unless it is fitted with --explore"
+            )
         return from_gymnasium(environment(str(source), **options), **shared)
     _check_options(source, kind, options)
     if kind == "example":
         return EXAMPLES[_example_name(source)].build().replace(**shared)
     if kind == "table":
         return from_table(source, **shared, **options)
+    if kind == "log":
+        from bellmap.offline.improve import from_log
+
+        del options["log"]
+        return from_log(source, **shared, **options)
     if kind == "program":
         return _from_program(str(source), options, shared)
     if kind == "file of arrays":
@@ -91,7 +115,7 @@ def _from_program(source: str, options: Mapping[str, Any], shared: Mapping[str, 
     if not isinstance(found, MDP) and not hasattr(found, "action_space"):
         raise BellmapError(f"{source} gives a {type(found).__name__}, not a model")
     if not isinstance(found, MDP):
-        from bellmap.sources.gym.reader import from_gymnasium
+        from bellmap.catalog.environments import from_gymnasium
 
         return from_gymnasium(found, **shared)
     is_unnamed = found.name in ("function", "variables", "arrays", "table", "grid world")
@@ -114,7 +138,7 @@ def kind_of(source: PathLike, options: Collection[str] = ()) -> Kind:
         raise BellmapError("a source is a name or a path; give a map's text to gridworld()")
     path = expanded(source)
     if program := program_in(str(source)):
-        is_environment = "-v" in (program[1] or "") or {"env_args", "state"} & {*options}
+        is_environment = "-v" in (program[1] or "") or {"env_args", "state", "explore"} & {*options}
         return "Gymnasium id" if program[1] and is_environment else "program"
     if isinstance(source, str) and not os.path.isfile(path):  # noqa: PTH113 (takes any name)
         if _example_name(source) in EXAMPLES:
@@ -129,6 +153,8 @@ def _kind_of_file(path: Path, options: Collection[str]) -> Kind:
         if is_saved_result(path):
             raise BellmapError(f"{path} is not a model; a saved result opens with `bellmap show`")
         return "file of arrays"
+    if "log" in options:
+        return "log"
     if "legend" not in options and holds_table(path):
         return "table"
     if name := foreign_format(path):

@@ -44,7 +44,7 @@ class TrainingSource:
         """Take the model if it can be trusted, and otherwise, or if `live`, the environment."""
         options, state = dict(options), None
         kind = kind_of(source, [*options, *["env_args"] * live])
-        if "state" in options and kind == "Gymnasium id":
+        if "state" in options and "explore" not in options and kind == "Gymnasium id":
             live, state = True, object_named(",".join(options.pop("state")))
         if live and kind != "Gymnasium id":
             raise BellmapError(f"only a Gymnasium id can be learned live, and {source} is not one")

@@ -64,6 +64,8 @@ def load_options(options: SourceOptions, varied: Mapping[str, Any] | None = None
         given["totals"] = given.pop("total")
     if len(given.get("state", ())) == 1:
         given["state"] = tuple(given["state"][0].split(","))
+    if "explore" in given:
+        given["explore"] = count(given["explore"])
     if "slip" in given:
         given["slip"] = parsed_value(given["slip"])
     if texts := given.pop("env_arg", ()):

@@ -14,7 +14,7 @@ import bellmap
 from bellmap._util.errors import BellmapError, naming_file
 from bellmap._util.extras import require_extra
 from bellmap.cli import arguments
-from bellmap.cli.explaining import explain, simulate
+from bellmap.cli.explaining import explain, improve, simulate
 from bellmap.cli.options import (
     BudgetOptions,
     LearnerOptions,
@@ -264,6 +264,7 @@ def _episode(
 ALL: tuple[Callable[..., int | None], ...] = (
     solve,
     explain,
+    improve,
     simulate,
     learn,
     audit,

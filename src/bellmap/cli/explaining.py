@@ -1,6 +1,7 @@
-"""The commands that say what a policy does: `explain` and `simulate`."""
+"""The commands that say what a policy does: `explain`, `improve` and `simulate`."""
 
 import contextlib
+import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,6 +50,28 @@ def explain(
             rules = exact if len(exact) <= _MOST_RULES else rules
     story = bellmap.explain(mdp, played, rules=rules, sensitivity=varied)
     deliver(out, story, episode=lambda path: bellmap.animate(mdp, story, path))
+
+
+def improve(
+    file: Path,
+    /,
+    *,
+    policy: str | None = None,
+    seed: Whole = 0,
+    options: SourceOptions = _SOURCE,
+    out: OutputOptions = _OUTPUT,
+) -> None:
+    """Say from a log of past decisions which to change, and what that is worth, with intervals.
+
+    Args:
+        file: A CSV, TSV or xlsx file with a row for each step: a state, an action and a reward or
+            cost, with a next state, or else a unit and a time.
+        policy: A file with a policy of your own, to get the intervals of instead.
+        seed: The same seed gives the same result.
+    """
+    check_outputs(out, [file, policy], "improve")
+    reading = arguments.load_options(dataclasses.replace(options, log=False))
+    deliver(out, bellmap.improve(file, policy=policy, seed=seed, **reading))
 
 
 def simulate(

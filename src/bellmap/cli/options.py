@@ -13,7 +13,8 @@ from bellmap._util.errors import BellmapError
 
 _OBJECTIVE = Group("Objective", sort_key=1)
 _MAP = Group("For a map", sort_key=3)
-_TABLE = Group("For a table or arrays", sort_key=4)
+_TABLE = Group("For a table, a log or arrays", sort_key=4)
+_LOG = Group("For a log", sort_key=4.2)
 _GYMNASIUM = Group("For a Gymnasium id", sort_key=4.5)
 _LEARNER = Group("Learner settings (each has a default)", sort_key=2)
 _OUTPUT = Group("Output", sort_key=5)
@@ -96,6 +97,14 @@ class SourceOptions:
     """The axes of P: SAS (state, action, next), ASS, or MATLAB's SSA."""
     members: Annotated[Repeated, Parameter(group=_TABLE)] = ()
     """Which array is which, such as P=T,R=pay."""
+    log: Annotated[bool, Parameter(group=_LOG)] = False
+    """The file is a log of steps, to which a model is fitted. improve takes that for granted."""
+    last_step: Annotated[str | None, Parameter(group=_LOG)] = None
+    """Whether a history ends with its last row, or continues unrecorded."""
+    dates: Annotated[str | None, Parameter(group=_LOG)] = None
+    """dmy or mdy, if the dates leave it open."""
+    explore: Annotated[str | None, Parameter(group=_GYMNASIUM)] = None
+    """Fit a model from this many steps of exploration, for an environment that has none."""
     env_arg: Annotated[Repeated, Parameter(group=_GYMNASIUM)] = ()
     """KEY=VALUE for gymnasium.make, such as is_slippery=false; may repeat."""
 

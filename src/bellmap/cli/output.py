@@ -22,6 +22,7 @@ _PLOTS = {
     "learn": (*_OF_STATES, "audit", "learning", "epsilon"),
     "audit": (*_OF_STATES, "audit"),
     "explain": _OF_STATES,
+    "improve": ("auto", "values", "policy", "shares"),
     "simulate": ("auto", "episode"),
     "compare": ("auto", "learning"),
 }

@@ -101,6 +101,15 @@ class MDP:
         return self.objective.horizon
 
     @property
+    def fitted(self) -> bool:
+        """Whether the model was fitted to data, so that its numbers are estimates."""
+        return self.objective.fitted
+
+    def as_fitted(self) -> "MDP":
+        """Return the model marked as fitted to data, which every verdict on it then says."""
+        return dataclasses.replace(self, objective=dataclasses.replace(self.objective, fitted=True))
+
+    @property
     def rewards(self) -> dict[str, float]:
         """Each named reward's weight in what is optimised; nothing if there is just one reward."""
         return dict(self.dynamics.payments.weights)

@@ -1,6 +1,7 @@
 """What "best" means for a model."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypedDict
 
 from bellmap._util.errors import ModelError, require_count, require_number, suggestion
@@ -31,6 +32,8 @@ class Objective:
     horizon: int | None = None
     average: bool = False
     minimize: bool = False
+    fitted: bool = field(default=False, compare=False)
+    """Whether it is sought in a model that was fitted to data. Every result carries this mark."""
 
     @classmethod
     def of(
@@ -70,7 +73,7 @@ class Objective:
             kept["average"] = self.average and not names_horizon and options.get("gamma") is None
             if self.horizon is not None or not names_horizon:
                 kept["gamma"] = self.gamma
-        return Objective.of(self.gamma, **(kept | options))
+        return replace(Objective.of(self.gamma, **(kept | options)), fitted=self.fitted)
 
     @property
     def sign(self) -> float:
@@ -98,7 +101,14 @@ class Objective:
 
     def __str__(self) -> str:
         verb = "minimise" if self.minimize else "maximise"
-        gamma = f"gamma {self.gamma:.15g}"
+        gamma = f"gamma {readable(self.gamma)}"
         stages = f"over a horizon of {self.horizon or 0:,}" + f", {gamma}" * (self.gamma < 1)
         what = {"average": f"average {self.noun} per step", "horizon": f"{self.noun} {stages}"}
-        return f"{verb} {what.get(self.kind, f'{self.kind} {self.noun}, {gamma}')}"
+        aim = what.get(self.kind, f"{self.kind} {self.noun}, {gamma}")
+        return f"{verb} {aim}" + ", in a fitted model" * self.fitted
+
+
+def readable(gamma: float) -> str:
+    """Write a discount to four digits past its leading nines, which is where two would differ."""
+    nines = 0 if gamma >= 1 else math.floor(-math.log10(1 - gamma))
+    return f"{gamma:.{min(nines + 4, 16)}g}"

@@ -1,7 +1,7 @@
 """The two forms in which a source hands its outcomes to the builder."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -167,3 +167,18 @@ class Transitions:
             rows.line,
             rows.place,
         )
+
+
+def concatenated(parts: Sequence[Transitions]) -> Transitions:
+    """Return the outcomes of all `parts`, which have the same labels and named rewards."""
+    if len(parts) == 1:
+        return parts[0]
+    first, paid = parts[0], [each.payments for each in parts]
+    names = [name for name, data in vars(first).items() if isinstance(data, np.ndarray)]
+    arrays: dict[str, Any] = {
+        name: np.concatenate([getattr(each, name) for each in parts]) for name in names
+    }
+    named = {name: np.concatenate([each.parts[name] for each in paid]) for name in paid[0].parts}
+    amounts = np.concatenate([each.amounts for each in paid])
+    payments = Payments(amounts, parts=named, weights=paid[0].weights)
+    return dataclasses.replace(first, payments=payments, **arrays)

@@ -21,6 +21,10 @@ _SPELLINGS = {
     "dones finished absorbing episodeend final stop gameover",
     "start_probability": "startprobability",
     "final_value": "finalvalue",
+    "truncated": "truncated censored timeout istruncated",
+    "count": "count counts n frequency freq occurrences",
+    "episode": "episode episodeid ep trajectory trajectoryid",
+    "time": "time",
     "stage": "stage",
     "q": "q qvalue value",
     "row": "row",
@@ -77,6 +81,7 @@ def _likeliest(name: str) -> str | None:
         later = re.search("next|new|end|final|dest|target|result|after|succ|out|to|2", name)
         return "next_state" if later else "state"
     proper = {column.replace("_", ""): column for column in _SPELLINGS}
-    del proper["startprobability"], proper["finalvalue"]
+    for other in ("startprobability", "finalvalue", "truncated", "count", "episode", "time"):
+        del proper[other]
     close = difflib.get_close_matches(name, proper, n=1, cutoff=0.7)
     return proper[close[0]] if close else None

@@ -11,7 +11,7 @@ from bellmap.parsing.sheets import Sheet, as_typed
 
 SETTINGS_SHEET = "bellmap settings"
 SETTINGS = (
-    *("gamma", "horizon", "average", "minimize", "step_limit", "reward", "totals"),
+    *("gamma", "horizon", "average", "minimize", "fitted", "step_limit", "reward", "totals"),
     *("states", "actions", "variables", "action_order"),
 )
 _COMMENT = re.compile(r"# bellmap (\w+) *= *(.*)")

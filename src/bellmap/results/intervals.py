@@ -29,3 +29,18 @@ class Estimate:
 
     def __str__(self) -> str:
         return f"{self.mean:.4g} (95% interval {self.low:.4g} to {self.high:.4g})"
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An estimate from a log, with its 95% confidence interval."""
+
+    estimate: float
+    low: float
+    high: float
+
+    def __neg__(self) -> "Interval":
+        return Interval(0.0 - self.estimate, 0.0 - self.high, 0.0 - self.low)
+
+    def __str__(self) -> str:
+        return f"{self.estimate:.4g} (95% interval {self.low:.4g} to {self.high:.4g})"

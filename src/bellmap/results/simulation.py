@@ -1,7 +1,8 @@
 """What `simulate` returns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,12 +10,14 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, as_floats
 from bellmap._util.errors import BellmapError, require_count
-from bellmap.model.labels import Label
+from bellmap.model.labels import Label, Labels
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
 from bellmap.results.columns import Columns
 from bellmap.results.intervals import Estimate
 from bellmap.results.result import Reportable
+
+MAX_LOGGED_STEPS = 10_000_000
 
 
 class Move(NamedTuple):
@@ -34,16 +37,7 @@ class Trajectory(Sequence[Move]):
         self.mdp, self._outcomes = mdp, outcomes
 
     def _moves(self, outcomes: Ints) -> list[Move]:
-        space, dynamics = self.mdp.space, self.mdp.dynamics
-        pairs = np.searchsorted(dynamics.offsets, outcomes, "right") - 1
-        columns = (
-            space.states.at(space.pair_state[pairs]),
-            space.actions.at(space.pair_action[pairs]),
-            dynamics.reward[outcomes].tolist(),
-            space.states.at(dynamics.next_state[outcomes]),
-            dynamics.terminated[outcomes].tolist(),
-        )
-        return list(map(Move, *columns))
+        return list(map(Move, *StepLog.of(self.mdp, outcomes).columns()))
 
     def __len__(self) -> int:
         return len(self._outcomes)
@@ -60,6 +54,50 @@ class Trajectory(Sequence[Move]):
 
     def __repr__(self) -> str:
         return repr(list(self))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StepLog:
+    """Every step of some episodes, one episode after the other, by position among the labels."""
+
+    states: Labels
+    actions: Labels
+    state: Ints
+    action: Ints
+    reward: Floats
+    next_state: Ints
+    terminated: Flags
+
+    @classmethod
+    def of(cls, mdp: MDP, outcomes: Ints) -> "StepLog":
+        """Look up the positions of a model's outcomes."""
+        space, dynamics = mdp.space, mdp.dynamics
+        pairs = np.searchsorted(dynamics.offsets, outcomes, "right") - 1
+        following: Any = (
+            each[outcomes] for each in (dynamics.reward, dynamics.next_state, dynamics.terminated)
+        )
+        return cls(
+            space.states,
+            space.actions,
+            space.pair_state[pairs],
+            space.pair_action[pairs],
+            *following,
+        )
+
+    def columns(self) -> list[list[Any]]:
+        """Return the fields of `Move`, each as a list."""
+        return [
+            _labels_at(self.states, self.state),
+            _labels_at(self.actions, self.action),
+            self.reward.tolist(),
+            _labels_at(self.states, self.next_state),
+            self.terminated.tolist(),
+        ]
+
+
+def _labels_at(labels: Labels, positions: Ints) -> list[Label]:
+    distinct, at = np.unique(positions, return_inverse=True)
+    return list(map(labels.at(distinct).__getitem__, at.tolist()))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,6 +118,15 @@ class Simulation(Reportable):
     name: str = "model"
     path: Path | None = None
     """The file that the model was read from, which no output may replace. It is not saved."""
+    known_log: StepLog | Callable[[], StepLog] | None = None
+    """It may be a function that plays the episodes again, so that it costs nothing until wanted."""
+
+    @cached_property
+    def log(self) -> StepLog | None:
+        """Every step; None past 10 million of them."""
+        if self.lengths.sum() > MAX_LOGGED_STEPS:
+            return None
+        return self.known_log() if callable(self.known_log) else self.known_log
 
     @property
     def mean(self) -> float:
@@ -116,11 +163,17 @@ class Simulation(Reportable):
         return np.histogram(self.returns, require_count("bins", bins, 1, 10**6), ends)
 
     def columns(self) -> Columns:
-        """Return a row for each episode."""
-        arrays = self.returns, self.totals, self.lengths, self.cut_short
-        named = zip(("return", "total", "length", "cut_short"), arrays, strict=True)
-        episodes = list(range(len(self.returns)))
-        return {"episode": episodes} | {name: array.tolist() for name, array in named}
+        """Return a row for each step, which is a log as `improve` and `from_log` read them."""
+        if self.log is None:
+            raise BellmapError(
+                f"a table holds up to {MAX_LOGGED_STEPS:,} steps, not {self.lengths.sum():,}; "
+                "play fewer episodes, or give an episode_limit"
+            )
+        episode = np.repeat(np.arange(len(self.lengths)), self.lengths)
+        step = np.arange(len(episode)) - (np.cumsum(self.lengths) - self.lengths)[episode]
+        names = "state", "action", self.objective.noun, "next_state", "terminated"
+        moves = dict(zip(names, self.log.columns(), strict=True))
+        return {"episode": episode.tolist(), "step": step.tolist()} | moves
 
     def __repr__(self) -> str:
         cut = np.count_nonzero(self.cut_short)

@@ -1,6 +1,7 @@
 """Models from the arrays in a .npz or .mat file."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -51,10 +52,6 @@ def from_array_file(
         naming.check_ignored(list(readers))
         roles = _roles(heeded, _asked(members), reward is not None)
         paid = [name for name in heeded if name not in roles.values() and _is_named(name, naming)]
-        if members is None:
-            _refuse_unused(
-                readers, [name for name in heeded if name not in [*roles.values(), *paid]]
-            )
         found = {role: readers[name]() for role, name in roles.items()}
         P, R = found.pop("P"), found.pop("R", None)
         if paid or reward is not None:
@@ -62,14 +59,20 @@ def from_array_file(
             reward = reward or {roles["R"]: 1}
         elif is_cost({roles["R"]: 1}):
             options.setdefault("minimize", True)
-        layout = _layout(layout, P)
+        layout, sizes = (
+            _layout(layout, P),
+            {len(P), *(P[0].shape if np.ndim(P[0]) or isinstance(P, list) else ())},
+        )
+        _refuse_unused(
+            readers, [name for name in heeded if name not in [*roles.values(), *paid]], sizes
+        )
         own = _options(
             found,
             roles,
             len(P[0] if layout == "ASS" else P) if isinstance(P, np.ndarray) else P[0].shape[0],
         )
-        if {"gamma", "horizon", "average"} & options.keys() and "gamma" not in options:
-            own.pop("gamma", None)
+        if options.get("average"):
+            own = {name: each for name, each in own.items() if name not in ("gamma", "horizon")}
         mdp = from_arrays(P, R, layout=layout, reward=reward, **own | options)
     return dataclasses.replace(mdp, name=Path(path).name, path=expanded(path).resolve())
 
@@ -119,12 +122,23 @@ def _roles(names: Sequence[str], asked: Mapping[str, str], has_rewards: bool) ->
     return roles
 
 
-def _refuse_unused(readers: Readers, names: Sequence[str]) -> None:
-    for name in (each for each in names if np.size(readers[each]()) > 1):
-        raise ModelError(
-            f"the member {name} could change the answer, but is not used. Name it in --reward, "
-            f"leave it out with --ignore {name}, or name those to use with --members"
-        )
+def _refuse_unused(readers: Readers, names: Sequence[str], sizes: set[int]) -> None:
+    """Pass over only text, and a count of the states or the actions."""
+    for name in names:
+        flat = np.ravel(member) if np.size(member := readers[name]()) == 1 else None
+        is_count = re.fullmatch("(n|num|numberof)?(s|a|states?|actions?)|[nm]", plain_name(name))
+        if flat is None or not (flat.dtype.kind in "US" or (is_count and flat[0] in sizes)):
+            raise ModelError(
+                f"the member {name} could change the answer, but is not used. Name it in "
+                f"--members or --reward, or leave it out with --ignore {name}"
+            )
+
+
+def _label(item: Any) -> Any:
+    if isinstance(item, list):
+        return tuple(map(_label, item))
+    item = item.decode(errors="replace") if isinstance(item, bytes) else item
+    return int(item) if isinstance(item, float) and item.is_integer() else item
 
 
 def _layout(given: Any, P: Any) -> Any:
@@ -144,14 +158,7 @@ def _options(found: Mapping[str, Any], roles: Mapping[str, str], n_states: int) 
         if role in ("gamma", "horizon"):
             options[role] = flat[0].item() if len(flat) == 1 else value
         elif role in ("states", "actions"):
-            rows = (
-                [
-                    tuple(each) if isinstance(each, list) else each
-                    for each in np.asarray(value).tolist()
-                ]
-                if np.ndim(value)
-                else []
-            )
+            rows = list(map(_label, np.asarray(value).tolist())) if np.ndim(value) else []
             options |= {role: rows} if len(flat) > 1 or flat.dtype.kind == "U" else {}
         elif (
             len(flat) == n_states

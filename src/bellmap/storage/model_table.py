@@ -71,6 +71,7 @@ def model_settings(mdp: MDP) -> dict[str, Any]:
         "horizon": objective.horizon,
         "average": objective.average or None,
         "minimize": objective.minimize,
+        "fitted": objective.fitted or None,
         "step_limit": mdp.step_limit,
         "reward": spelled(mdp.rewards) if mdp.rewards else None,
         "totals": [name for name, weight in mdp.rewards.items() if not weight] or None,

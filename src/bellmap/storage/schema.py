@@ -20,12 +20,14 @@ from bellmap.results.comparison import (
     Trial,
 )
 from bellmap.results.explanation import Explanation
+from bellmap.results.improvement import Advice, Improvement
+from bellmap.results.intervals import Interval
 from bellmap.results.network import Network, NetworkRun
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.rules import Rule, Rules
 from bellmap.results.run import Run, Snapshots
 from bellmap.results.sensitivity import Change, Sensitivity, Switch
-from bellmap.results.simulation import Move, Simulation
+from bellmap.results.simulation import Move, Simulation, StepLog
 from bellmap.results.solution import Solution
 from bellmap.results.value_table import Mixes, Stages, ValueTable
 
@@ -66,6 +68,11 @@ RESULTS = (
         Sensitivity,
         "name objective parameter changes resolution points optimal_values kept_values today holds",
     ),
+    Record(
+        "Improvement",
+        Improvement,
+        "table tries value current gain changes trials is_proposed remarks",
+    ),
     Record("Run", Run, _RUN),
     Record("NetworkRun", NetworkRun, f"{_RUN} network extent"),
     Record(
@@ -83,7 +90,7 @@ RESULTS = (
     Record(
         "Simulation",
         Simulation,
-        "objective returns totals lengths cut_short episode_limit trajectories name",
+        "objective returns totals lengths cut_short episode_limit trajectories name log:known_log",
     ),
 )
 PARTS = (
@@ -94,6 +101,9 @@ PARTS = (
         "fingerprint:known_fingerprint gain stages weights reward",
     ),
     Record("Occupancy", Occupancy, "plays endings steps unfinished stages"),
+    Record("Advice", Advice, "state action tries advantage worth"),
+    Record("Interval", Interval, "estimate low high"),
+    Record("StepLog", StepLog, "states actions state action reward next_state terminated"),
     Record("Rule", Rule, "condition action share"),
     Record("Change", Change, "low high n_states switches"),
     Record("Switch", Switch, "state before after stage wording"),
@@ -101,7 +111,7 @@ PARTS = (
     Record("Stages", Stages, "values chosen mixes"),
     Record("Mixes", Mixes, "stage pair weight"),
     Record("Budget", Budget, "name limit is_floor price"),
-    Record("Objective", Objective, "gamma horizon average minimize"),
+    Record("Objective", Objective, "gamma horizon average minimize fitted"),
     Record(
         "Space",
         Space,

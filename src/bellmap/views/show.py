@@ -24,7 +24,7 @@ def show(
         show_states(out, view, view.lists_q if q is None else q)
     for table in presenter.tables():
         out.table(table)
-    if verdict := presenter.verdict():
+    if verdict := presenter.full_verdict():
         out.say("")
         out.say(f"Verdict: {verdict}.", "bold")
     for note in presenter.notes():

@@ -164,10 +164,10 @@ def _aiming(model: MDP, objective: Objective) -> MDP:
 
 
 def _checked_against(env: "Env", model: MDP) -> MDP:
-    from bellmap.sources.gym.reader import from_gymnasium
+    from bellmap.sources.gym.reader import exact_model
 
     with contextlib.suppress(NoModelError):
-        if from_gymnasium(env).fingerprint != model.fingerprint:
+        if exact_model(env).fingerprint != model.fingerprint:
             raise BellmapError(f"the model {model.name} is not that of the environment")
     return model
 

@@ -6,6 +6,7 @@ dual prices y ask for the next column: the optimal policy for the reward r - y c
 that policy's value + y b bounds the constrained optimum from above (Altman 1999, chapter 3).
 """
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -23,8 +24,8 @@ from bellmap.planning.tracker import Tracker
 from bellmap.results.budgets import Budget
 from bellmap.sources.policies.policy import Policy
 
-# The least weight that keeps the solver out of loops that lose without end, beside a weight of 1.
-_FAINT = 1e-9
+# Shares of a loop's rewards: within which it breaks even, and which it is then made to lose.
+_EVEN, _TILT, _MOST_TILTS = 1e-10, 1e-8, 6
 _EXACT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 
 
@@ -53,22 +54,34 @@ class Pricing:
         self.rewards = np.stack([self.problem.reward, *(b.sign * parts[b.name] for b in budgets)])
         self.sizes = np.array([np.abs(each).max() or 1.0 for each in self.rewards])
         self.count, self._values = 0, None
+        self._loops: list[Floats] = []
         self.unbounded: NoTotalError | None = None
 
     def best_for(self, weights: Floats) -> Column:
         """Solve for the reward weights x `rewards`."""
-        column = self._solved(weights)
-        if not np.isfinite(column.totals).all():
-            faint = _FAINT * ((weights * self.sizes).max() or 1.0) / self.sizes
-            column = self._solved(
-                np.maximum(np.append(weights[0], weights[1:] * (1 + _FAINT)), faint)
-            )
-        if not np.isfinite(column.totals).all():
-            raise ArithmeticError("a total has no finite value, whatever the policy")
-        return column
+        first = column = self._solved(weights)
+        tilted = weights
+        for _ in range(_MOST_TILTS):
+            if column is not None and (column.loop is None or _gains(column, weights)):
+                # The ceiling holds for the budgets only if no weight is negative.
+                proof = column if first is None or (tilted >= 0).all() else first
+                ceiling = proof.ceiling if (proof.weights >= 0).all() else np.inf
+                return dataclasses.replace(column, weights=proof.weights, ceiling=ceiling)
+            # A loop that breaks even hides the best policy that ends, so make each lose a little.
+            even = [each / self.sizes for each in self._loops if not self._loses(each, tilted)]
+            if not even:
+                break
+            tilt = sum(each / np.abs(each).max() for each in even) / self.sizes
+            tilted = tilted - _TILT * ((weights * self.sizes).max() or 1.0) * tilt
+            column = self._solved(tilted)
+        raise self.unbounded or ArithmeticError("a total has no finite value")
 
-    def _solved(self, weights: Floats) -> Column:
-        problem = self.problem.with_rewards(weights @ self.rewards, weights @ np.abs(self.rewards))
+    def _loses(self, loop: Floats, weights: Floats) -> bool:
+        return bool(weights @ loop < -_EVEN * (np.abs(weights) @ np.abs(loop)))
+
+    def _solved(self, weights: Floats) -> Column | None:
+        sizes = np.abs(weights) @ np.abs(self.rewards)
+        problem = self.problem.with_rewards(weights @ self.rewards, sizes)
         problem = problem.with_final(weights[0] * self.problem.final)
         kind, aim = self._mdp.objective.kind, self._tol.aim_for(problem)
         self.count += 1
@@ -76,25 +89,24 @@ class Pricing:
             answer = solve_from_values(problem, kind, self._values, aim, Tracker())
         except NoTotalError as error:
             self.unbounded = error
-            return self._loop(problem, weights, error)
+            # A cycle that gains without end is one that the best policy for average reward has.
+            chosen = DRIVERS["average"].solve(problem, "auto", aim, Tracker()).chosen
+            column = self._column(chosen, weights, np.inf)
+            return None if column.loop is None else column
         self.problem, self._values = self.problem.knowing(problem), answer.values  # type: ignore[assignment]
         chosen = answer.chosen if answer.stages is None else answer.stages.chosen
         possible = self._mdp.start > 0
         ceiling = self._mdp.start[possible] @ answer.values[possible]
         slack = np.inf if answer.bound is None else answer.bound
-        return Column(
-            self.totals(self.plays(self.policy(chosen))), chosen, weights, float(ceiling + slack)
-        )
+        return self._column(chosen, weights, float(ceiling + slack))
 
-    def _loop(self, problem: Problem, weights: Floats, error: NoTotalError) -> Column:
-        """Return a cycle that gains without end, which the best policy for average reward has."""
-        chosen = (
-            DRIVERS["average"].solve(problem, "auto", self._tol.aim_for(problem), Tracker()).chosen
-        )
-        loop = self.plays(self.policy(chosen)).endless
-        if loop is None or not loop @ problem.reward > 1e-9 * (loop @ problem.reward_size):
-            raise error
-        return Column(self.rewards @ loop, chosen, weights, np.inf, loop)
+    def _column(self, chosen: Ints, weights: Floats, ceiling: float) -> Column:
+        """Return a policy's column; or that of its loop, if some total grows without end."""
+        totals = self.totals(plays := self.plays(self.policy(chosen)))
+        if plays.endless is None or np.isfinite(totals).all():
+            return Column(totals, chosen, weights, ceiling)
+        self._loops.append(self.rewards @ plays.endless)
+        return Column(self._loops[-1], chosen, weights, ceiling, plays.endless)
 
     def policy(self, chosen: Ints) -> Policy:
         """Return the policy that plays the pairs `chosen`."""
@@ -111,6 +123,10 @@ class Pricing:
         if self.problem.horizon:
             totals[0] += (plays.visits[-1] * self.problem.final).sum()
         return totals
+
+
+def _gains(loop: Column, weights: Floats) -> bool:
+    return bool(weights @ loop.totals > _EVEN * (weights @ np.abs(loop.totals)))
 
 
 class Mixture(NamedTuple):

@@ -85,7 +85,8 @@ class _Search:
         self._progress.update(None, f"{len(self.columns)} policies")
         self.columns.append(column := self.pricing.best_for(weights))
         if weights[0]:
-            self.ceiling = min(self.ceiling, column.ceiling - column.weights[1:] @ self._floors)
+            ceiling = (column.ceiling - column.weights[1:] @ self._floors) / column.weights[0]
+            self.ceiling = min(self.ceiling, ceiling)
         return column
 
     def _improves(self, mixture: Mixture, weights: Floats, margin: float) -> bool:

@@ -28,27 +28,19 @@ from bellmap.sources.gym.environment import (
     layout_of,
     step_limit_of,
 )
-from bellmap.sources.gym.registry import make_env
 
 
-def from_gymnasium(
-    env: Env | str | Mapping[Any, Any],
+def exact_model(
+    env: Env | Mapping[Any, Any],
     *,
     start: Start = None,
     **objective: Unpack[ObjectiveOptions],
 ) -> MDP:
-    """Make the exact model of an environment, of its id, or of a bare `P` dictionary.
-
-    States and actions are the environment's own, so `env.step(result.action(obs))` works. An
-    environment gets gamma 0.99 unless told otherwise, and is refused with `NoModelError` if
-    its `P` is missing or may not be what `step` does. A bare dictionary is taken on trust.
-    """
+    """Read an environment's `P`, if it can be trusted, or a bare dictionary."""
     if isinstance(env, Mapping):
         rows = _read(env)
         goal = Objective.of(**objective)
         return build(rows, goal, start=start, terminal=absorbing(rows), name="P table")
-    if isinstance(env, str):
-        env = make_env(env, {})
     if not isinstance(env, gymnasium.Env):
         raise BellmapError(f"expected one Gymnasium environment, not a {type(env).__name__}")
 

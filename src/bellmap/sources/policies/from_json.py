@@ -4,8 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from bellmap._util.errors import BellmapError
-from bellmap.model.labels import Label
+from bellmap._util.spelling import printed
+from bellmap.model.labels import GridLabels, Label
 from bellmap.parsing.cell_grid import CellGrid
 from bellmap.parsing.sheets import plain_name
 from bellmap.results.value_table import Domain
@@ -50,7 +53,26 @@ def _unwrapped(mdp: Domain, document: Any, keys: Sequence[str]) -> Any:
         for key, value in (document.items() if isinstance(document, dict) else ())
         if isinstance(value, dict | list) and mdp.states.match(key) is None
     }
-    return next((inner[key] for key in keys if key in inner), document)
+    found = next((inner[key] for key in keys if key in inner), document)
+    return _by_cell(mdp, found) if isinstance(mdp.states, GridLabels) else found
+
+
+def _by_cell(mdp: Domain, found: Any) -> Any:
+    """Turn a map's keys that are rows holding columns, or cells in reading order, into states."""
+    if not isinstance(found, dict) or not all(map(str.isdigit, found)) or mdp.layout is None:
+        return found
+    is_nested = all(
+        isinstance(row, dict)
+        and all(map(str.isdigit, row))
+        and not any(isinstance(each, float) for each in row.values())
+        for row in found.values()
+    )
+    if is_nested:
+        cells = {(int(r), int(c)): each for r, row in found.items() for c, each in row.items()}
+    else:
+        cells = {divmod(int(key), mdp.layout.shape[1]): each for key, each in found.items()}
+    walls = set(map(tuple, np.argwhere(mdp.layout.state_at < 0).tolist()))
+    return {printed(cell): each for cell, each in cells.items() if cell not in walls}
 
 
 def _as_records(listed: list[Any]) -> Any:

@@ -8,15 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from bellmap._util.errors import ModelError
+from bellmap._util.files import PathLike
 from bellmap.parsing.columns import Body
-from bellmap.parsing.formats import head_of
+from bellmap.parsing.formats import foreign_format, head_of, lacking
 from bellmap.parsing.headers import later_column, recognised
 from bellmap.parsing.numbers import Form, read_number
-from bellmap.parsing.sheets import Row, Sheet, as_typed, is_blank, plain_name
+from bellmap.parsing.sheets import Row, Sheet, as_typed, is_blank, plain_name, sheets_of
+from bellmap.parsing.text import checked_input
 from bellmap.parsing.workbook import OTHER_WORKBOOKS, WORKBOOKS
 from bellmap.sources.table.cells import Clean, Table, label_in_file, label_in_python
 from bellmap.sources.table.header import AMOUNTS, KEYS, OUTCOME, Header, Naming
 
+CONVERTING = (
+    "Write its outcomes to a CSV file with the columns state, action, next_state, probability "
+    "and reward, or read it in Python and pass it to from_table or from_arrays"
+)
 _TOP_ROWS, _MOST_PAIRED = 60, 50
 _NUMBERS = "probability", "count", *AMOUNTS
 
@@ -102,14 +108,22 @@ def _without_header(sheet: Sheet, naming: Naming, roles: Collection[str]) -> Fou
     return Found(sheet, 0, order)
 
 
+def sheets_in(path: PathLike, title: str | None = None) -> list[Sheet]:
+    """Return each way to read a file, refusing a format that bellmap lacks."""
+    file = checked_input(path)
+    if not holds_table(file) and (name := foreign_format(file)):
+        raise lacking(file, name, CONVERTING)
+    return list(sheets_of(file, title))
+
+
 def holds_table(path: Path) -> bool:
     """Whether a file is a workbook, or starts with a line that names a table's columns."""
     if path.suffix.lower() in (*WORKBOOKS, *OTHER_WORKBOOKS):
         return True
     lines = (line for line in head_of(path).decode("latin-1").splitlines() if "{" not in line)
-    rows = (re.split(r'[\s,;|"]+', line) for line in lines)
+    rows = itertools.islice((re.split(r'[\s,;|"]+', line) for line in lines), _TOP_ROWS)
     return any(
-        len(recognised(cells, [*OUTCOME, *AMOUNTS])) >= 4
+        score_of(cells, Naming(), OUTCOME) >= 4
         or ({"state", "action"} <= set(map(str.lower, cells[:3])) and len(cells) > 3)
         for cells in rows
     )

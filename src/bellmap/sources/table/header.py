@@ -183,8 +183,14 @@ def _state_columns(
     if "state" in named:
         own = named["state"]
         later = [later_column(cells, place, numbered_too=True) for place in own]
-        twins = tuple(each for each in later if each is not None and each not in own)
-        return {"next_state": twins} if len(twins) == len(own) else {}
+        later = [None if each in own else each for each in later]
+        others = [plain_name(cell) for at, cell in enumerate(cells) if at not in (*own, *later)]
+        # A variable without a later column stays as it is, unless some heading may be meant as one.
+        fixed = [plain_name(cells[at]) for at, twin in zip(own, later, strict=True) if twin is None]
+        if len(fixed) == len(own) or any(name in other for name in fixed for other in others):
+            return {}
+        twins = (at if twin is None else twin for at, twin in zip(own, later, strict=True))
+        return {"next_state": tuple(twins)}
     if len(recognised(cells, ["state", "next_state"])) == 2:
         return {}
     found = {at: twin for at in range(min(len(cells), 50)) if (twin := later_column(cells, at))}

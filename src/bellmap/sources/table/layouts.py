@@ -21,7 +21,9 @@ _ABOUT_CHANCES = r"transitions?|probabilit(?:y|ies)|probs?|matrix|action"
 _TITLE = re.compile(
     rf"(?i)(?:(?:{_ABOUT_CHANCES}|[pt](?=[_(\[]))[\W_]+)*(.+?)[)\]]?(?:[\W_]+(?:{_ABOUT_CHANCES}))*"
 )
+_ABOUT_REWARDS = re.compile(r"(?i)(?:reward|cost|payoff|profit|revenue|income|expense)s?")
 _LABEL_COLUMNS = 3
+_AS_LOG = "`bellmap improve` gives advice from a log, and --log fits a model to one"
 
 
 def read_outcomes(sheets: Sequence[Sheet], outcomes: Outcomes) -> tuple[Header, list[Sheet]]:
@@ -87,7 +89,7 @@ def add_table(found: Found, outcomes: Outcomes) -> Header:
     if found.score < 2:
         raise ModelError(
             f"no header names the columns {', '.join(KEYS)}, probability and reward (or cost). "
-            "If the table has none, give their order with --columns"
+            f"If the table has none, give their order with --columns. {_AS_LOG}"
         )
     by_column = _state_headings(found, outcomes)
     header = Header.of(found.headings, outcomes.naming, OUTCOME, by_column)
@@ -96,7 +98,11 @@ def add_table(found: Found, outcomes: Outcomes) -> Header:
         table = found.read(header)
         outcomes.add_matrix(table, _known([table], outcomes))
     else:
-        header.require(*KEYS, "probability", optional=["terminated"])
+        try:
+            header.require(*KEYS, "probability", optional=["terminated"])
+        except ModelError as error:
+            advice = f".\nIf it is a log of steps: {_AS_LOG}" * ("probability" not in header.places)
+            raise ModelError(f"{error}{advice}") from None
         outcomes.add_rows(found.read(header))
     return header
 
@@ -142,13 +148,10 @@ def _reward_title(sheet: Sheet) -> bool:
 
 def reward_in_title(title: str) -> tuple[str | None, str]:
     """Split a title such as "Costs - repair" or "R_repair" into a reward's name and the rest."""
-    for word in re.finditer(r"[^\W_]+", title):
-        if len(word[0]) == 1 and not re.match(r"[RrCc]($|[_(\[])", title):
-            continue
-        known = recognised([word[0]], AMOUNTS)
-        if known or word[0].casefold().removesuffix("s") in ("revenue", "income", "expense"):
-            rest = (title[: word.start()] + " " + title[word.end() :]).strip(" _-:()[]")
-            return known.pop() if known else word[0].casefold(), rest
+    if found := _ABOUT_REWARDS.search(title) or re.match(r"(?i)[rc](?=$|[_(\[])", title):
+        rest = (title[: found.start()] + " " + title[found.end() :]).strip(" _-:()[]")
+        known = recognised([found[0]], AMOUNTS)
+        return known.pop() if known else found[0].casefold(), rest
     return None, title
 
 
@@ -181,6 +184,12 @@ def _add_matrices(matrices: Sequence[tuple[Found, int]], outcomes: Outcomes) -> 
                 f"the sheet {found.sheet.title} has a row for each next state; transpose it, so "
                 "that each row holds the chances of leaving one state"
             )
+        if found.skip == len(found.sheet.top) or all(
+            isinstance(row[side], float) for row in found.rows
+        ):
+            raise ModelError(
+                f"the rows of the sheet {found.sheet.title} need their states beside them"
+            )
         table = found.read(matrix_header(found, side, outcomes.naming))
         tables.append(without_sums(table))
     known = _known(tables, outcomes)
@@ -191,7 +200,7 @@ def _add_matrices(matrices: Sequence[tuple[Found, int]], outcomes: Outcomes) -> 
 
 def without_sums(table: Table) -> Table:
     """Leave out a last row of column sums, unless it is a state with a column of its own."""
-    last = table.body.columns[table.header.places["state"][0]].cell(len(table) - 1)
+    last = table.body.columns[next(iter(table.header.places.values()))[0]].cell(len(table) - 1)
     if not is_check_sum(last) or not np.any(rows := np.arange(len(table)) < len(table) - 1):
         return table
     return Table(table.body.take(rows), table.header, table.clean)

@@ -2,9 +2,8 @@
 
 import dataclasses
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -13,12 +12,17 @@ from bellmap._util.errors import ModelError
 from bellmap.model.builder import END_ACTION
 from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import check_size
-from bellmap.model.outcomes import Payments, Transitions
+from bellmap.model.outcomes import Payments, Transitions, concatenated
 from bellmap.parsing.columns import Column
 from bellmap.parsing.sheets import as_typed, plain_name
 from bellmap.sources.table.cells import BLANK, Numbering, Table
 from bellmap.sources.table.header import Naming
-from bellmap.sources.table.unused import amount_columns, refuse_skipped_rows, refuse_unused
+from bellmap.sources.table.unused import (
+    amount_columns,
+    refuse_hidden_variables,
+    refuse_skipped_rows,
+    refuse_unused,
+)
 
 _BY_STATE = "start_probability", "final_value"
 _ROWS_A_SHEET = 2**21
@@ -66,6 +70,7 @@ class Outcomes:
         (chance,), amounts = places["probability"], amount_columns(table, self.naming)
         numbers = self._numbers(table, amounts, [chance], declares, state)
         refuse_unused(table, self.naming, amounts)
+        refuse_hidden_variables(table, amounts, state)
         probability = numbers[chance]
         if "%" in as_typed(table.header.cells[chance]) and np.nanmax(probability) > 1:
             probability /= 100
@@ -182,21 +187,3 @@ class Outcomes:
 
         labels = {"states": self.states.labels, "actions": self.actions.labels}
         return dataclasses.replace(concatenated(self._parts), **labels, place=place)  # type: ignore[arg-type]
-
-
-def concatenated(parts: Sequence[Transitions]) -> Transitions:
-    """Return the outcomes of all `parts`, which have the same labels and named rewards."""
-    if len(parts) == 1:
-        return parts[0]
-    first = parts[0]
-    names = [name for name, data in vars(first).items() if isinstance(data, np.ndarray)]
-    arrays: dict[str, Any] = {
-        name: np.concatenate([getattr(each, name) for each in parts]) for name in names
-    }
-    named = {
-        name: np.concatenate([each.payments.parts[name] for each in parts])
-        for name in first.payments.parts
-    }
-    return dataclasses.replace(
-        first, payments=Payments(arrays["probability"], parts=named), **arrays
-    )

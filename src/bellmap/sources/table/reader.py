@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -13,15 +13,13 @@ from bellmap.model.builder import TerminalRewards, build
 from bellmap.model.labels import Labels
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
-from bellmap.model.outcomes import Payments, Transitions
+from bellmap.model.outcomes import Transitions
 from bellmap.model.start import Start, States, flags_of, named_states
-from bellmap.model.weights import Reward, is_cost, require_name
-from bellmap.parsing.formats import foreign_format, lacking
+from bellmap.model.weights import Reward
 from bellmap.parsing.settings import SETTINGS_SHEET, settings_in
-from bellmap.parsing.sheets import Sheet, sheets_of
-from bellmap.parsing.text import checked_input
+from bellmap.parsing.sheets import Sheet
 from bellmap.sources.table import saved
-from bellmap.sources.table.finding import found_in, found_in_python, holds_table
+from bellmap.sources.table.finding import found_in, found_in_python, sheets_in
 from bellmap.sources.table.header import (
     KEYS,
     OUTCOME,
@@ -39,12 +37,8 @@ from bellmap.sources.table.spelling import (
     refuse_commented_rows,
     with_spellings_united,
 )
-from bellmap.sources.table.unused import main_reward
+from bellmap.sources.table.unused import payments_in
 
-CONVERTING = (
-    "Write its outcomes to a CSV file with the columns state, action, next_state, probability "
-    "and reward, or read it in Python and pass it to from_table or from_arrays"
-)
 _IN_ORDER = *KEYS, "probability", "reward", "terminated"
 
 
@@ -90,7 +84,7 @@ def from_table(
     if default_reward is not None:
         default_reward = require_number("default_reward", default_reward)
     with naming_file(table) if is_file else contextlib.nullcontext():
-        sheets = _sheets(table) if is_file else []
+        sheets = sheets_in(table) if is_file else []
         settings = settings_in(sheets)
         goal = saved.objective_options(settings, objective)
         shared: dict[str, Any] = {
@@ -125,7 +119,7 @@ def from_table(
         if listed:
             rows, ends = with_listed(rows, listed, ends, default_reward)
         naming.check_ignored(list(map(header.name, range(len(header.cells)))))
-        payments, costs = _payments(rows.payments.parts, naming, header)
+        payments, costs = payments_in(rows.payments.parts, naming, header)
         if reward is not None or "minimize" not in goal:
             goal = {**goal, "minimize": objective.get("minimize", costs)}
         extra = {
@@ -144,13 +138,6 @@ def from_table(
         if isinstance(reward_table, str | os.PathLike):
             mdp = dataclasses.replace(mdp, side_paths=(expanded(reward_table).resolve(),))
         return saved.completed(mdp, settings, extra.get("final_value"))
-
-
-def _sheets(path: Any) -> list[Sheet]:
-    file = checked_input(path)
-    if not holds_table(file) and (name := foreign_format(file)):
-        raise lacking(file, name, CONVERTING)
-    return list(sheets_of(file))
 
 
 def _read_file(
@@ -185,7 +172,7 @@ def _listed(
     name = "the reward table" if not is_path else "" if sheets else Path(given).name
     with naming_file(name) if name else contextlib.nullcontext():
         if is_path:
-            sheets = sheets or _sheets(expanded(given))
+            sheets = sheets or sheets_in(given)
             found = max((found_in(each, naming, KEYS) for each in sheets), key=_fit)
             candidates = (
                 [found_in(each, naming, KEYS) for each in sheets] if found.sheet.title else [found]
@@ -214,15 +201,3 @@ def _fit(found: Any) -> tuple[int, int]:
 
 def _in_file(name: str, listed: Listed) -> Any:
     return lambda entry: f"{name}, {listed.place(entry)}"
-
-
-def _payments(parts: Mapping[str, Any], naming: Naming, header: Header) -> tuple[Payments, bool]:
-    """Return what each outcome pays, and whether that is a cost."""
-    for name in naming.totals:
-        require_name(name, parts)
-    weights = naming.reward
-    if weights is None:
-        weights = {main_reward(parts, naming, header): 1}
-    payments = Payments.of(parts, weights)
-    is_named = naming.reward is not None or len(parts) > 1 or naming.totals
-    return payments if is_named else Payments(payments.amounts), bool(is_cost(payments.weights))

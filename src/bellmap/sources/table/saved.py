@@ -25,7 +25,8 @@ def objective_options(settings: Settings, given: ObjectiveOptions) -> ObjectiveO
     if not own.keys() - {"minimize"}:
         Objective.of(**given)
         return own | given  # type: ignore[no-any-return]
-    changed: Any = vars(Objective.of(**own).changed(given))
+    goal = Objective.of(**own).changed(given)
+    changed: Any = {name: getattr(goal, name) for name in ObjectiveOptions.__annotations__}
     return changed  # type: ignore[no-any-return]
 
 
@@ -65,4 +66,5 @@ def completed(mdp: MDP, settings: Settings, final_values: Any) -> MDP:
         mdp = mdp.displayed(known_variable_names=tuple(map(str, settings["variables"])))
     if final_values is not None and (mdp.horizon or "horizon" not in settings):
         mdp = mdp.replace(final_values=final_values)
+    mdp = mdp.as_fitted() if settings.get("fitted") else mdp
     return mdp.replace(step_limit=settings.get("step_limit"))

@@ -1,6 +1,7 @@
 """Putting a table's labels in order, and uniting two spellings of one label."""
 
 import dataclasses
+import math
 import re
 import unicodedata
 from collections import defaultdict
@@ -55,6 +56,25 @@ def with_spellings_united(rows: Transitions, terminal: States, start: Start) -> 
     if (same != np.arange(len(same))).any():
         _refuse_two_readings(rows, same)
     return dataclasses.replace(rows, state=same[rows.state], next_state=same[rows.next_state])
+
+
+def united_and_sorted(labels: Labels, uses: Ints) -> tuple[Labels, Ints]:
+    """Keep the most used spelling of each label; return those, sorted, and each one's position."""
+    usual: dict[Label, int] = {}
+    same = np.arange(len(labels))
+    for at in np.lexsort((np.array(list(map(printed, labels))), -uses)).tolist():
+        same[at] = usual.setdefault(_key(labels[at]), at)
+    same = _keeping_short(labels, same)
+    kept = sorted(set(same.tolist()), key=lambda at: _sort_key(labels[at]))
+    position = np.zeros(len(labels), np.int32)
+    position[kept] = np.arange(len(kept))
+    return Labels(map(labels.__getitem__, kept)), position[same]
+
+
+def _sort_key(label: Label) -> list[tuple[float, str]]:
+    """Put 2 before 10, also within a text or a tuple."""
+    parts = re.findall(r"((?<!\w)-\d+\.?\d*|\d+\.?\d*)|(\D)", printed(label))
+    return [(float(number), number) if number else (math.inf, sign) for number, sign in parts]
 
 
 def refuse_commented_rows(rows: Transitions) -> None:

@@ -2,15 +2,19 @@
 
 import re
 import shlex
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from bellmap._util.arrays import Ints
 from bellmap._util.errors import ModelError, listing, suggestion
+from bellmap.model.outcomes import Payments
+from bellmap.model.weights import is_cost, require_name
 from bellmap.parsing.columns import first_rows
 from bellmap.parsing.flags import read_flag
-from bellmap.parsing.headers import recognised
+from bellmap.parsing.headers import later_column, recognised
 from bellmap.parsing.numbers import Form, NumberColumn, read_number
 from bellmap.parsing.sheets import as_typed, plain_name
 from bellmap.sources.table.cells import Table
@@ -130,7 +134,12 @@ def amount_columns(table: Table, naming: Naming, taken: Collection[int] = ()) ->
         if naming.reward is None:
             is_kept = naming.mentions(column.name) or bool(recognised([column.name], AMOUNTS))
         else:
-            is_kept = column.is_amount or bool(naming.mentions(column.name) and column.evidence)
+            is_named = column.name in (*naming.totals, *re.split(r" ?[-+*] ?", str(naming.reward)))
+            is_kept = (
+                column.is_amount
+                or is_named
+                or bool(naming.mentions(column.name) and column.evidence)
+            )
         if is_kept:
             found[column.place] = column.name
     if naming.reward is None and any(plain_name(name) in AMOUNTS for name in found.values()):
@@ -145,7 +154,17 @@ def amount_columns(table: Table, naming: Naming, taken: Collection[int] = ()) ->
     return found
 
 
-def main_reward(names: Collection[str], naming: Naming, header: Header) -> str:
+def payments_in(parts: Mapping[str, Any], naming: Naming, header: Header) -> tuple[Payments, bool]:
+    """Return what each row pays, and whether that is a cost."""
+    for name in naming.totals:
+        require_name(name, parts)
+    weights = {_main_reward(parts, naming, header): 1} if naming.reward is None else naming.reward
+    payments = Payments.of(parts, weights)
+    is_named = naming.reward is not None or len(parts) > 1 or naming.totals
+    return payments if is_named else Payments(payments.amounts), bool(is_cost(payments.weights))
+
+
+def _main_reward(names: Collection[str], naming: Naming, header: Header) -> str:
     """Return the one reward or cost to optimise, if `reward` does not say."""
     found = [name for name in names if recognised([name], AMOUNTS)]
     found = [name for name in found if not naming.mentions(name)] or found
@@ -172,6 +191,24 @@ def refuse_unused(
         if any(suggestion(str(each), names) for each in naming.ignore if each not in naming.met):
             naming.check_ignored(names)
         raise ModelError(listing(problems))
+
+
+def refuse_hidden_variables(table: Table, used: Collection[int], state: Ints) -> None:
+    """Refuse a column of text that is laid out as part of the state, and tells its rows apart."""
+    header = table.header
+    for place in (each for each in header.spare if each not in used):
+        is_beside = bool(header.variables) and place < header.places["action"][0]
+        if not is_beside and later_column(header.cells, place) not in header.spare:
+            continue
+        codes = table.body.columns[place].in_order().codes
+        is_category = 2 * (codes.max() + 1) <= len(codes) + 2
+        if is_category and (codes != codes[first_rows(state, state.max() + 1)[state]]).any():
+            own = [header.name(each) for each in (*header.places["state"], place)]
+            raise ModelError(
+                f"the column {own[-1]!r} differs between the rows of one state, but is not used. "
+                f"Make it part of the state with --state {shlex.quote(','.join(own))}, "
+                f"or leave it out with --ignore {shlex.quote(own[-1])}"
+            )
 
 
 def refuse_skipped_rows(table: Table, numbers: Iterable[int], labels: Collection[object]) -> None:

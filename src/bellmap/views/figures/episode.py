@@ -16,7 +16,6 @@ from bellmap.analysis.simulate import simulate
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.results.result import Result
-from bellmap.results.simulation import Trajectory
 from bellmap.sources.policies.policy import PolicyLike, policy_of
 from bellmap.views.presenters.wording import number, shortened
 
@@ -59,11 +58,11 @@ def animate(
         save_episode(played.trajectories[0], path)
 
 
-def save_episode(moves: object, path: PathLike) -> None:
+def save_episode(moves: Any, path: PathLike) -> None:
     """Write a simulation's episode, on its model's map."""
     from bellmap.sources.gym.rendering import as_picture
 
-    if not isinstance(moves, Trajectory) or not moves:
+    if not hasattr(moves, "mdp") or not moves:
         raise BellmapError(
             "there is no episode to play; a saved simulation does not hold its model"
         )
@@ -77,11 +76,11 @@ def save_episode(moves: object, path: PathLike) -> None:
 
 def _starts_as_usual(mdp: MDP) -> bool:
     """Whether Gymnasium can draw the model: it needs pygame, and makes its own start."""
-    from bellmap.sources.gym.reader import from_gymnasium
+    from bellmap.sources.gym.reader import exact_model
 
     if not (mdp.environment and importlib.util.find_spec("pygame")):
         return False
-    return np.array_equal(from_gymnasium(mdp.environment()).start, mdp.start)
+    return np.array_equal(exact_model(mdp.environment()).start, mdp.start)
 
 
 def _acting(policy: PolicyLike) -> Callable[[Any], Label]:

@@ -13,7 +13,16 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from bellmap.views.figures import style
 from bellmap.views.figures.sketch import draw_model
 from bellmap.views.figures.style import CellText, escaped
-from bellmap.views.presenters.parts import Bars, Curves, Heatmap, Lines, Plot, Shares, Sketch
+from bellmap.views.presenters.parts import (
+    Bars,
+    Curves,
+    Heatmap,
+    Lines,
+    Plot,
+    Ranges,
+    Shares,
+    Sketch,
+)
 from bellmap.views.presenters.wording import number, percent
 
 _DASHES = "-", "--", ":", "-."
@@ -37,6 +46,8 @@ def draw_plot(ax: Axes, plot: Plot, among: Sequence[Plot], key: bool = False) ->
             _bars(ax, plot)
         case Shares():
             _shares(ax, plot)
+        case Ranges():
+            _ranges(ax, plot)
         case Lines():
             _lines(ax, plot)
         case Sketch():
@@ -129,6 +140,18 @@ def _shares(ax: Axes, shares: Shares) -> None:
     ax.set(title=shares.title, xticks=[], xlim=(0, 1.2 * max(shares.shares, default=1)))
     ax.spines[["top", "right", "bottom"]].set_visible(False)
     ax.invert_yaxis()
+
+
+def _ranges(ax: Axes, ranges: Ranges) -> None:
+    (middle, low, high), places = np.transpose(ranges.ranges), range(len(ranges.names))
+    reach = middle - low, high - middle
+    ax.errorbar(middle, places, xerr=reach, fmt="o", color=_COLOURS[0], capsize=5, linewidth=2)
+    if ranges.has_zero:
+        ax.axvline(0, color=style.MUTED, linewidth=0.8, linestyle=":")
+    style.tidy(ax, ranges.title, "", "")
+    ax.set_yticks(places, [escaped(name, 40) for name in ranges.names])
+    ax.set_ylim(len(places) - 0.4, -0.6)
+    ax.xaxis.set_major_locator(MaxNLocator(5))
 
 
 def _lines(ax: Axes, lines: Lines) -> None:

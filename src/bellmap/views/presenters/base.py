@@ -15,6 +15,7 @@ from bellmap.views.presenters.parts import Curves, Dims, Plot, Table, ViewData
 from bellmap.views.presenters.wording import sentence
 
 ResultT = TypeVar("ResultT")
+_FITTED = "in the fitted model only, which can promise far more than is true"
 KindT = TypeVar("KindT", bound=Callable[..., Any])
 
 
@@ -46,9 +47,14 @@ class Presenter(ABC, Generic[ResultT]):
     def verdict(self) -> str | None:
         """Say how good the result is, without a capital or a full stop."""
 
+    def full_verdict(self) -> str | None:
+        """Return the verdict as every view gives it, which says so if the model was fitted."""
+        verdict = self.verdict()
+        return f"{_FITTED}: {verdict}" if verdict and self.objective.fitted else verdict
+
     def headline(self) -> str | None:
         """Return the verdict as a sentence of its own."""
-        return sentence(verdict) if (verdict := self.verdict()) else None
+        return sentence(verdict) if (verdict := self.full_verdict()) else None
 
     def notes(self) -> list[str]:
         """Say what else the reader should know."""

@@ -20,6 +20,8 @@ class Table:
     cells: dict[str, Sequence[str]]
     text_columns: Sequence[str] = ()
     footer: str = ""
+    shown: int | None = None
+    """The most rows to print, if the first are those that matter. A page has them all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +110,19 @@ class Sketch:
     mdp: MDP
 
 
-Plot = Curves | Heatmap | Bars | Shares | Lines | Sketch
+@dataclass(frozen=True)
+class Ranges:
+    """Some named estimates, each with the ends of its interval."""
+
+    title: str
+    names: Sequence[str]
+    ranges: Sequence[tuple[float, float, float]]
+    """The estimate, the low end and the high end."""
+    has_zero: bool = False
+    """Whether to rule 0, as for a gain."""
+
+
+Plot = Curves | Heatmap | Bars | Shares | Ranges | Lines | Sketch
 # The two variables, by position or by name, that give a chart's rows and columns.
 Dims = Sequence[int | str] | None
 

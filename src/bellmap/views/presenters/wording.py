@@ -8,6 +8,7 @@ from bellmap._util.arrays import Floats, Ints
 from bellmap._util.spelling import infinity, visible
 from bellmap.model.layout import DIRECTIONS
 from bellmap.model.objective import Objective
+from bellmap.model.space import Space
 from bellmap.results.value_table import ValueTable
 
 LABEL_WIDTH = 40
@@ -89,11 +90,16 @@ def play_of(table: ValueTable, state: int, stage: int = 0, width: int = LABEL_WI
         return "-"
     if not table.is_random or (weights := table.weights_at(stage))[pair] == 1:
         return shortened(space.action_name(space.pair_action[pair]), width)
+    return mixture(space, state, weights, width=width)
+
+
+def mixture(
+    space: Space, state: int, weights: Floats, most: int = 4, width: int = LABEL_WIDTH
+) -> str:
+    """Name the likeliest actions of the state at a position, with their shares of `weights`."""
     pairs = np.array(space.pairs_of(state))
-    pairs = pairs[np.argsort(-weights[pairs], kind="stable")]
-    pairs = pairs[weights[pairs] > 0]
-    names = (shortened(space.action_name(action), width) for action in space.pair_action[pairs])
-    shares = [
-        f"{name} {percent(share)}" for name, share in zip(names, weights[pairs][:4], strict=False)
-    ]
-    return ", ".join(shares) + f" and {len(pairs) - 4:,} more" * (len(pairs) > 4)
+    pairs = pairs[np.argsort(-weights[pairs], kind="stable")][: np.count_nonzero(weights[pairs])]
+    names = (shortened(space.action_name(each), width) for each in space.pair_action[pairs[:most]])
+    shares = map(percent, weights[pairs] / weights[pairs].sum())
+    listed = ", ".join(f"{name} {share}" for name, share in zip(names, shares, strict=False))
+    return listed + f" and {len(pairs) - most:,} more" * (len(pairs) > most)

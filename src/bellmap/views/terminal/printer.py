@@ -33,13 +33,16 @@ def lines_of(table: Table) -> list[Text]:
     """Return a table's header, its rows and its footer."""
     columns: list[tuple[Sequence[Text], JustifyMethod, int]] = [
         (
-            [Text(name, "dim"), *map(Text, cells)],
+            [Text(name, "dim"), *map(Text, cells[: table.shown])],
             "left" if name in table.text_columns else "right",
             0,
         )
         for name, cells in table.cells.items()
     ]
-    footer = [Text(f"  {table.footer}", "dim" if columns else "")] if table.footer else []
+    hidden = max(map(len, table.cells.values())) - table.shown if table.shown else 0
+    more = [f"and {hidden:,} more, which a report lists"] * (hidden > 0)
+    texts = filter(None, [*more, table.footer])
+    footer = [Text(f"  {text}", "dim" if columns else "") for text in texts]
     return (side_by_side(columns, gap=2) if columns else []) + footer
 
 

@@ -1,0 +1,139 @@
+"""`improve` and `from_log`: what can be had from a log of past decisions."""
+
+import dataclasses
+import os
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from bellmap._util.arrays import Floats, group_argmax
+from bellmap._util.errors import ModelError, require_seed
+from bellmap._util.files import expanded
+from bellmap._util.progress import Progress
+from bellmap.model.mdp import MDP
+from bellmap.model.objective import Objective, ObjectiveOptions
+from bellmap.offline.endings import CHOOSE
+from bellmap.offline.estimates import Counts, Estimates
+from bellmap.offline.evidence import evidence
+from bellmap.offline.fit import Fit, fitted
+from bellmap.offline.log import LogOptions, naming_log, read_log
+from bellmap.offline.proposal import proposal
+from bellmap.offline.safe_policy import MARGINS, Choice, safe_choices, unchanged
+from bellmap.offline.uncertainty import Graded, Intervals, cross_fitted, intervals
+from bellmap.results.improvement import Improvement
+from bellmap.results.value_table import ValueTable
+from bellmap.sources.policies.policy import PolicyLike
+
+
+class Options(LogOptions, ObjectiveOptions, total=False):
+    """How to read a log, and the objective."""
+
+
+def from_log(log: Any, **options: Unpack[Options]) -> MDP:
+    """Fit a model to a log: each outcome's chance is its share of the times that it could occur.
+
+    The model is marked as fitted, and every verdict on it says so. Its optimum flatters, since a
+    solver picks the actions that were lucky; `improve` allows for that.
+
+    Args:
+        log: A path or a DataFrame with a row for each step: state, action and reward (or cost),
+            with a next state, or else an episode and perhaps a time to order by.
+        options: The objective, and as for `from_table`: `state`, `columns`, `ignore`, `sheet`,
+            `reward`, `totals`, `default_reward`, `start`, `terminal` and `terminal_rewards`.
+            `last_step` says whether a history "ends" or "continues" after its last row, and
+            `dates` whether they are "dmy" or "mdy".
+    """
+    with naming_log(log):
+        return _fit(log, options)[0].mdp
+
+
+def improve(
+    log: Any, *, policy: PolicyLike = None, seed: int = 0, **options: Unpack[Options]
+) -> Improvement:
+    """Change the logged behaviour where the evidence supports it, and say what that is worth.
+
+    It assumes that the state holds all that drove both the decisions and the outcomes.
+
+    Args:
+        log: As for `from_log`, and so are the options. The objective needs a gamma.
+        policy: A policy of your own to get the intervals of instead. A mapping may list only the
+            states to change. It is refused if it can come to play what the log never tried.
+        seed: The same seed gives the same result.
+    """
+    seed = require_seed(seed)
+    if options.get("horizon") is not None or options.get("average"):
+        raise ModelError("improve needs a gamma, and takes neither a horizon nor average reward")
+    with naming_log(log), Progress("Weighing the evidence") as progress:
+        progress.update(0)
+        fit, notes = _fit(log, options)
+        counts = Counts(fit)
+        model = Estimates(counts, counts.seen, fit.mdp.start)
+        _refuse_endless(model, model.behaviour, "today's practice")
+        today = model.values(model.behaviour)
+        if policy is None:
+            choice, graded = _advised(model, today, seed, progress)
+        else:
+            (choice, more), graded = proposal(model, policy), None
+            notes += more
+            _refuse_endless(model, choice.weights, "the policy")
+        found = intervals(model, today, choice, graded)
+    return _result(model, choice, found, notes, policy is not None)
+
+
+def _advised(
+    model: Estimates, today: Floats, seed: int, progress: Progress
+) -> tuple[Choice, Graded | None]:
+    """Make changes only if steps that had no part in choosing them bear them out."""
+    choices = dict(zip(MARGINS, safe_choices(model, today, MARGINS), strict=True))
+    if any((each.changed >= 0).any() for each in choices.values()):
+        graded = cross_fitted(model, today, seed, progress)
+        if graded.gain > 0 and (choices[graded.margin].changed >= 0).any():
+            return choices[graded.margin], graded
+    return unchanged(model), None
+
+
+def _fit(log: Any, options: Options) -> tuple[Fit, list[str]]:
+    aim: Any = {
+        name: each for name, each in options.items() if name not in LogOptions.__annotations__
+    }
+    Objective.of(**aim)
+    steps, are_costs = read_log(log, options)
+    goal = Objective.of(**{"minimize": are_costs} | aim)
+    fit = fitted(steps, goal, options.get("start"), options.get("terminal_rewards"))
+    if goal.kind == "total" and not fit.mdp.dynamics.terminated.any():
+        raise ModelError(f"gamma 1 needs histories that end, and the log shows no ending. {CHOOSE}")
+    mdp, notes = fit.mdp.replace(name="log"), list(steps.notes)
+    if isinstance(log, str | os.PathLike):
+        mdp = dataclasses.replace(mdp, name=Path(log).name, path=expanded(log).resolve())
+    if len(unknown := mdp.space.pair_state[fit.tries == 0]):
+        which = mdp.space.state_names(unknown[:1])[0]
+        which = (
+            f"state {which}" if len(unknown) == 1 else f"{len(unknown):,} states, such as {which}"
+        )
+        notes.append(f"the log has no outcome of a decision in {which}; an average step stands in")
+    return dataclasses.replace(fit, mdp=mdp), notes
+
+
+def _refuse_endless(model: Estimates, weights: Floats, whose: str) -> None:
+    for state in np.flatnonzero(model.endless(weights))[:1]:
+        name = model.counts.space.state_names(np.array([state]))[0]
+        raise ModelError(
+            f"as far as the log shows, {whose} never ends from state {name}; use a gamma below 1"
+        )
+
+
+def _result(
+    model: Estimates, choice: Choice, found: Intervals, notes: list[str], is_proposed: bool
+) -> Improvement:
+    mdp, weights, values = model.counts.fit.mdp, choice.weights, model.values(choice.believed)
+    sign, chosen = mdp.objective.sign, group_argmax(weights, mdp.space.pair_offsets)
+    is_best = np.bincount(chosen[chosen >= 0], minlength=len(weights)) > 0
+    signed = sign * values + 0.0, sign * model.q_values(values) + 0.0
+    table = dataclasses.replace(ValueTable.over(mdp, *signed, chosen, is_best), weights=weights)
+    value, current = (-each if mdp.objective.minimize else each for each in found[:2])
+    changes, trials = evidence(model, choice, values, found.gain.estimate)
+    tries = model.counts.fit.tries
+    return Improvement(
+        table, tries, value, current, found.gain, changes, trials, is_proposed, notes, mdp.path
+    )

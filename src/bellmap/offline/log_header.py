@@ -1,0 +1,63 @@
+"""Which column of a log is which. Logs have more ways to head their columns than models do."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+
+from bellmap._util.errors import ModelError
+from bellmap.model.weights import is_cost
+from bellmap.parsing.headers import recognised
+from bellmap.parsing.sheets import as_typed, plain_name
+from bellmap.sources.table.header import AMOUNTS, KEYS, Naming
+
+ROLES = *KEYS, "terminated", "truncated", "count", "episode", "time"
+_WORDS = {
+    "state": "condition status health healthstate situation level grade",
+    "action": "whatwasdone work workdone treatment intervention activity maintenance actiontaken "
+    "operation offer move task",
+    "episode": "episode unit machine asset equipment vehicle truck pump device patient subject "
+    "customer client user account student session case run game trial rollout sequence history "
+    "entity item store stay id",
+}
+# From the coarsest to the finest, which is the order to sort by.
+_TIMES = "year quarter month week date day period datetime timestamp time hour step timestep t turn"
+_NUMBER = re.compile("(id|no|nr|number|num|name|index)$")
+
+
+def with_usual_words(headings: Sequence[object], naming: Naming) -> Naming:
+    """Name the columns whose headings are usual in a log, where none has the proper name."""
+    given = {plain_name(name) for names in naming.named.values() for name in names}
+    left_out = given | {*map(plain_name, naming.ignore)}
+    names = {
+        as_typed(each): plain_name(each) for each in headings if plain_name(each) not in left_out
+    }
+    named = dict(naming.named)
+    for role, words in _WORDS.items():
+        found = [
+            text for text, name in names.items() if {name, _NUMBER.sub("", name)} & {*words.split()}
+        ]
+        # A bare id may only count the rows.
+        found = [text for text in found if names[text] != "id"] or found
+        if role == "episode" and found:
+            named.setdefault(role, found)
+        elif found and role not in named and not recognised(list(names), [role]):
+            if len(found) > 1:
+                raise ModelError(
+                    f"the columns {' and '.join(found)} could each be the {role}; choose with "
+                    f"--columns {role}=HEADING, or join several with --state"
+                )
+            named[role] = found
+    ranks = {text: _time_rank(name) for text, name in names.items()}
+    if times := sorted((text for text in ranks if ranks[text] >= 0), key=ranks.__getitem__):
+        named.setdefault("time", times)
+    is_said = naming.reward is not None or named.keys() & {*AMOUNTS}
+    amounts = {text: costs for text in names if (costs := is_cost({text: 1})) is not None}
+    if len(amounts) == 1 and not is_said and not recognised(list(names), AMOUNTS):
+        named["cost" if any(amounts.values()) else "reward"] = list(amounts)
+    return dataclasses.replace(naming, named=named)
+
+
+def _time_rank(name: str) -> int:
+    words = _TIMES.split()
+    name = "date" if name.endswith("date") and "update" not in name else _NUMBER.sub("", name)
+    return words.index(name) if name in words else -1

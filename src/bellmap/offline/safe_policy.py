@@ -1,0 +1,105 @@
+"""Leaving the logged behaviour only where the evidence supports it.
+
+An action's advantage A over the behaviour b is seen with a standard error se. If true advantages
+have the variance t^2, which the whole log shows, then it is believed to be k A, give or take
+sqrt(k) se, where k = t^2 / (t^2 + se^2) (empirical Bayes; Efron and Morris 1975). So an action
+counts as the mixture k a + (1 - k) b, less a margin. Policy iteration then chooses in each state
+between those and b, the baseline of SPIBB (Laroche, Trichelair and Tachet des Combes 2019).
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bellmap._util.arrays import Floats, Ints, group_argmax
+from bellmap.offline.estimates import Estimates
+
+# By how many standard errors a change must be ahead. Held-out steps pick one of these.
+MARGINS = 1.0, 0.6, 0.3
+# Among many states a few always still change, so stop once a round adds this share of the gains.
+_MOST_ROUNDS, _MANY_STATES, _SETTLED = 30, 200, 0.03
+
+
+class Choice(NamedTuple):
+    """A policy that keeps to the behaviour, but for some states."""
+
+    changed: Ints
+    """Per state: the pair to play instead, or -1."""
+    weights: Floats
+    believed: Floats
+    """The mixture with the behaviour that the policy is believed to be worth as much as."""
+
+
+class Doubt(NamedTuple):
+    """Per pair: what its advantage in the log is to be taken for."""
+
+    trust: Floats
+    """The share k of it that is believed."""
+    error: Floats
+    """The standard error of the belief."""
+
+    @classmethod
+    def of(cls, model: Estimates, values: Floats) -> "Doubt":
+        """Estimate t^2 by the analysis of variance; as 0 if that is within its standard error."""
+        counts, behaviour, tries = model.counts, model.behaviour, model.tries
+        state, q, variance = (
+            counts.space.pair_state,
+            model.q_values(values),
+            model.spread(values)[1],
+        )
+        between = tries @ (q - counts.per_state(behaviour * q)[state]) ** 2
+        usual = model.spread(values, wary=False)[1]
+        by_chance = usual * (1 - behaviour) * (tries > 0)
+        beyond = between - by_chance.sum()
+        is_shown = beyond > np.sqrt(2 * usual @ by_chance)
+        true = is_shown * beyond / (tries @ (1 - behaviour) or 1)
+        own = variance / np.maximum(tries, 1)
+        errors = counts.per_state(behaviour**2 * own)[state] + (1 - 2 * behaviour) * own
+        # One try in reserve keeps a loop that the log happened not to leave from looking certain.
+        trust = np.minimum(true / np.maximum(true + own, 1e-300), tries / (tries + 1))
+        return cls(trust, np.sqrt(trust * np.maximum(errors, 0)))
+
+
+def keeping(model: Estimates, changed: Ints, trust: Floats) -> Choice:
+    """Return the behaviour of `model` with some states changed."""
+    state = model.counts.space.pair_state
+    weights = np.where(changed[state] < 0, model.behaviour, 0.0)
+    weights[changed[changed >= 0]] = 1
+    share = np.append(trust, 0)[changed][state]
+    return Choice(changed, weights, share * weights + (1 - share) * model.behaviour)
+
+
+def unchanged(model: Estimates) -> Choice:
+    """Return the behaviour itself."""
+    return Choice(np.full(len(model.start), -1), model.behaviour, model.behaviour)
+
+
+def safe_choices(model: Estimates, today: Floats, margins: Iterable[float]) -> Iterator[Choice]:
+    """Improve on the behaviour, whose values are `today`, with each of some falling margins."""
+    counts, space, (trust, errors) = model.counts, model.counts.space, Doubt.of(model, today)
+    choice, values, least = unchanged(model), today, 1e-6 * (np.abs(today).max() or 1.0)
+    for margin in margins:
+        error = margin * np.append(errors, 0)
+        for _ in range(_MOST_ROUNDS):
+            q = model.q_values(values)
+            advantages = q - counts.per_state(model.behaviour * q)[space.pair_state]
+            bounds = np.append(trust * advantages, 0) - error
+            best = group_argmax(bounds[:-1], space.pair_offsets)
+            best[bounds[best] <= least] = -1
+            changed = np.where(bounds[best] > bounds[choice.changed] + least, best, choice.changed)
+            if np.array_equal(changed, choice.changed):
+                break
+            step = (bounds[changed] - bounds[choice.changed]).sum()
+            choice = keeping(model, changed, trust)
+            values = model.values(choice.believed, values, error[changed], accuracy=0.02)
+            if len(values) > _MANY_STATES and step < _SETTLED * bounds[changed].sum():
+                break
+        yield _ending(model, choice, trust)
+
+
+def _ending(model: Estimates, choice: Choice, trust: Floats) -> Choice:
+    """At gamma 1, take back any advice that leads into a loop which the log never left."""
+    while (stuck := model.endless(choice.weights) & (choice.changed >= 0)).any():
+        choice = keeping(model, np.where(stuck, -1, choice.changed), trust)
+    return choice
