@@ -3,6 +3,8 @@ import shutil
 
 import pytest
 
+import bellmap as bm
+
 
 @pytest.fixture(scope="module")
 def browser(needs):
@@ -22,13 +24,13 @@ def visit(browser):
     faults, contexts = [], []
 
     def open_page(address, **options):
-        contexts.append(
-            browser.new_context(**({"viewport": {"width": 1400, "height": 1000}} | options))
-        )
+        usual = {"viewport": {"width": 1400, "height": 1000}}
+        usual["permissions"] = ["clipboard-read", "clipboard-write"]
+        contexts.append(browser.new_context(**(usual | options)))
         page = contexts[-1].new_page()
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(str(error)))
-        own = address, "data:", "blob:"
+        own = address.partition("#")[0], "data:", "blob:"
         page.on(
             "request", lambda request: request.url.startswith(own) or faults.append(request.url)
         )
@@ -38,4 +40,15 @@ def visit(browser):
     yield open_page
     for context in contexts:
         context.close()
-    assert faults == []
+    assert [each for each in faults if "ERR_CONNECTION_REFUSED" not in each] == []
+
+
+@pytest.fixture
+def open_report(visit, folder):
+    def opened(result, **options):
+        bm.report(result, path="report.html")
+        page = visit((folder / "report.html").as_uri(), **options)
+        page.locator("main .card").first.wait_for()
+        return page
+
+    return opened

@@ -8,17 +8,6 @@ LAKE = bm.load("FrozenLake8x8-v1")
 SUMS = ".action tfoot td:last-child"
 
 
-@pytest.fixture
-def open_report(visit, folder):
-    def opened(result, **options):
-        bm.report(result, path="report.html")
-        page = visit((folder / "report.html").as_uri(), **options)
-        page.locator("main .card").first.wait_for()
-        return page
-
-    return opened
-
-
 def test_a_run_opens_on_its_result_and_explains_a_picked_state(open_report, folder):
     run = bm.learn(LAKE, steps=200_000)
     page = open_report(run)

@@ -94,3 +94,24 @@ def test_ctrl_c_stops_a_long_solve():
 def test_bad_requests_are_refused(objective, options, cause):
     with pytest.raises(bm.BellmapError, match=cause):
         bm.solve(room().replace(**objective), **options)
+
+
+@pytest.mark.parametrize("name", ["FrozenLake-v1", "forest", "Taxi-v4", "russell-norvig"])
+def test_each_method_finds_the_answer_unaided(name):
+    mdp = bm.load(name, gamma=0.95)
+    assert {run.method: run.note for run in bm.compare_methods(mdp).runs if run.note} == {}
+
+
+@pytest.mark.parametrize("method", ["value-iteration", "gauss-seidel"])
+def test_sweeps_are_the_textbooks(method):
+    mdp = bm.load("FrozenLake-v1")
+    values = dict.fromkeys(mdp.states, 0.0)
+    for _ in range(12):
+        seen = values if method == "gauss-seidel" else dict(values)
+        for state in values:
+            backups = (
+                sum(p * (r + mdp.gamma * seen[s]) for p, s, r, _ in mdp.outcomes(state, action))
+                for action in mdp.actions_in(state)
+            )
+            values[state] = max(backups, default=0.0)
+    assert bm.solve(mdp, method, sweeps=12).V.tolist() == pytest.approx(list(values.values()))

@@ -16,7 +16,7 @@ from bellmap.storage.schema import BY_TAG
 DATA = Path(__file__).parents[1] / "data"
 SAVED = sorted(DATA.glob("version-*/*.npz"))
 NOT_SAVED = {"model", "path"}
-ADDED_BY_MIGRATION = {"given", "fitted"}
+ADDED_BY_MIGRATION = {"given", "fitted", "noise"}
 
 
 def content(path):

@@ -6,14 +6,9 @@ from urllib.parse import urlsplit
 import pytest
 
 import bellmap as bm
-from bellmap.web.drawing import drawing_of, map_text
 from tests.support.playground import playground
 
-ASK = {
-    "drawing": drawing_of("S.T\n..G\nT = -2"),
-    "mode": "optimal",
-    **{"gamma": 0.9, "slip": 0.1, "step_reward": -1, "goal_reward": 10, "hole_reward": 0},
-}
+ASK = {"map": "S.T\n..G\nT = -2\ngamma = 0.9\nslip = 0.1\ngoal_reward = 10\n", "mode": "optimal"}
 LEARN = {
     "mode": "learn",
     "learner": "dyna-q",
@@ -45,22 +40,10 @@ def post(address):
     return send
 
 
-def test_a_map_survives_the_trip_through_the_page():
-    text = "SaX$\n.b.H\na = 2\nb = hole -3\nX = wall\n$ = goal 5"
-    again = map_text(json.loads(json.dumps(drawing_of(text))))
-    assert (
-        bm.gridworld(again, step_reward=-1).fingerprint
-        == bm.gridworld(text, step_reward=-1).fingerprint
-    )
-
-
-@pytest.mark.parametrize("changes", [{}, {"mode": "policy-iteration"}, LEARN], ids=str)
-def test_the_command_and_the_python_reproduce_the_view(post, run_cli, folder, capsys, changes):
-    scene = json.loads(post(changes)[1])
-    (folder / "map.txt").write_text(scene["map"])
-    assert scene["verdict"][1:] in run_cli(scene["command"].removeprefix("bellmap "))[1]
-    exec(scene["python"], {})
-    assert scene["verdict"][1:] in capsys.readouterr().out
+@pytest.mark.parametrize("mode", ["optimal", "policy-iteration"])
+def test_the_answer_is_the_librarys(post, mode):
+    best = bm.solve(bm.gridworld(ASK["map"]), mode.replace("optimal", "auto"))
+    assert json.loads(post({"mode": mode})[1])["verdict"][1:-1] in bm.verdict(best)
 
 
 def test_only_its_own_page_is_answered(post, address):
@@ -74,12 +57,12 @@ def test_only_its_own_page_is_answered(post, address):
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        ({"drawing": [[[".", None]] * 61]}, "up to 60 x 60"),
-        ({"drawing": "maps/secret.txt"}, "rows of cells"),
-        ({"drawing": [[["#", None]]]}, "no free cell"),
-        ({"drawing": [[[[], 1]]]}, "a kind and a reward"),
-        ({"gamma": 1, "step_reward": 1}, "unbounded"),
-        ({"slip": "lots"}, "slip must be"),
+        ({"map": "." * 61}, "up to 60 x 60"),
+        ({"map": "maps/secret.txt"}, "legend"),
+        ({"map": "#"}, "no free cell"),
+        ({"map": [1]}, "a map's text"),
+        ({"map": "S.G\ngamma = 1\nstep_reward = 1"}, "Lower Gamma"),
+        ({"map": "S.G\nslip = 7"}, "slip is 7"),
         ({"mode": []}, "the mode must be"),
         (LEARN | {"steps": 10**9}, "to 5,000,000"),
         (LEARN | {"planning_steps": 10**6}, "planning_steps"),

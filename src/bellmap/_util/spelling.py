@@ -1,6 +1,7 @@
 """How labels and numbers are spelled in text, the same way everywhere."""
 
 import math
+import re
 import unicodedata
 from typing import Any
 
@@ -8,6 +9,15 @@ from typing import Any
 def infinity(value: float) -> str:
     """Spell an infinite number."""
     return "-Infinity" if value < 0 else "Infinity"
+
+
+def number(value: float, digits: int = 4) -> str:
+    """Write a number to `digits` significant digits, keeping all before the point."""
+    if math.isinf(value):
+        return infinity(value)
+    if 10**digits - 0.5 <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    return re.sub(r"e\+?(-?)0*", r"e\1", f"{value + 0.0:,.{digits}g}")
 
 
 def portable(value: Any) -> Any:

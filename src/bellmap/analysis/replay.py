@@ -24,7 +24,7 @@ from bellmap.sources.policies.policy import policy_of
 
 # Earlier moments may hold this many Q-values in all: about 2 MB before compression.
 _FRAME_ENTRIES = 500_000
-_MOST_FRAMES = 60
+_MOST_FRAMES = 120
 _MOST_SWEEPS, _MOST_SWEPT_ENTRIES = 5000, 500_000_000
 _WATCHABLE = "value-iteration", "gauss-seidel", "policy-iteration", "modified-policy-iteration"
 
@@ -43,6 +43,9 @@ def still(table: ValueTable, audit: Audit | None = None) -> Replay:
         _frame("result", 0, drawn_table(table, audit), model, audit.played.table.chosen),
         wrong=audit.wrong & audit.reachable,
         worth=audit.policy_value,
+        regret=audit.regret,
+        loss=audit.loss_by_state,
+        true_worth=audit.played.worth,
     )
     return Replay([final], optimal=_frame("optimal", 0, audit.optimal.table, model))
 
@@ -69,17 +72,34 @@ def _frame(
     return Frame(
         caption,
         position,
-        table,
+        _without_residues(table),
         onward=onward,
         later=None if table.stages is None else table.stages.values[1],
     )
 
 
+def _without_residues(table: ValueTable) -> ValueTable:
+    """Write 0 where rewards and values cancel, and only their rounding is left."""
+    if table.model is None or table.space.n_pairs > _FRAME_ENTRIES:
+        return table
+    sizes = np.abs(np.nan_to_num(table.V, posinf=0, neginf=0))
+    terms = 1e-12 * (table.model.dynamics.reward_size + Problem.of(table.model).expected(sizes))
+    values, pair_values = (
+        np.where(np.abs(numbers) < noise, 0.0, numbers)
+        for numbers, noise in (
+            (table.V, np.append(terms, 0)[table.chosen]),
+            (table.pair_values, terms),
+        )
+    )
+    return dataclasses.replace(table, V=values, pair_values=pair_values)
+
+
 def _spread(count: int, room: int) -> list[int]:
-    """Choose up to `room` of `count` moments, close together at first."""
+    """Choose up to `room` of `count` moments: all of the first, and then ever fewer."""
     if count <= room:
         return list(range(count))
-    return sorted({round(place) - 1 for place in np.geomspace(1, count + 1, room + 1)[:-1]})
+    later = np.geomspace(room // 2 + 1, count + 1, room - room // 2 + 1)[:-1]
+    return sorted({*range(room // 2), *(round(place) - 1 for place in later)})
 
 
 def run_replay(run: Run, audit: Audit | None) -> Replay:
@@ -123,7 +143,11 @@ def _graded(frame: Frame, model: MDP, audit: Audit) -> Frame:
     chosen = played.table.chosen
     wrong = audit.reachable & ~audit.optimal.table.is_best[chosen]
     return dataclasses.replace(
-        frame, wrong=wrong, worth=played.start_value, onward=onward_states(model, chosen)
+        frame,
+        wrong=wrong,
+        worth=played.start_value,
+        onward=onward_states(model, chosen),
+        true_worth=played.worth,
     )
 
 
@@ -138,13 +162,18 @@ def _of_sweeps(model: MDP, solution: Solution, room: int) -> Replay:
     )
     kept: list[tuple[int, Floats]] = []
 
+    starts, curve = np.flatnonzero(model.start), [(0.0, 0.0)]
+    lift = iterate(problem, method, 0, Tracker(limit=1))[1]
+
     def watch(iteration: int, values: Floats) -> None:
-        if not kept or iteration >= 1.08 * kept[-1][0]:
+        worth = float(model.start[starts] @ lift(values)[starts])
+        curve.append((iteration, model.objective.sign * worth))
+        if not kept or iteration <= room or iteration >= 1.05 * kept[-1][0]:
             kept.append((iteration, values.copy()))
 
     tracker = Tracker(limit=limit, watch=watch)
     scale = min(1.0, problem.reward_unit)
-    _, lift = iterate(problem, method, 0 if own else 1e-3 * scale, tracker)
+    iterate(problem, method, 0 if own else 1e-3 * scale, tracker)
     end = solution.iterations if own else tracker.iterations
     states = [
         (0, np.zeros(model.n_states)),
@@ -156,10 +185,12 @@ def _of_sweeps(model: MDP, solution: Solution, room: int) -> Replay:
         table = solution_of(
             model, as_they_stand(problem, values, at), method, Tolerance(), Tracker()
         ).table
-        frames.append(_frame(f"{noun} {at:,} of {method}", at, table, model))
+        frame = _frame(f"{noun} {at:,} of {method}", at, table, model)
+        frames.append(dataclasses.replace(frame, following=f"{noun} {at + 1:,}"))
     last = _frame(f"{noun} {end:,} of {method}" if own else "solved", end, solution.table, model)
     optimal = last if solution.converged else None
-    return Replay([*frames, last], noun, optimal, solution.residuals if own else tracker.residuals)
+    residuals = solution.residuals if own else tracker.residuals
+    return Replay([*frames, last], noun, optimal, residuals, np.array(curve))
 
 
 def _of_stages(model: MDP, solution: Solution, room: int) -> Replay:
@@ -182,4 +213,8 @@ def _of_stages(model: MDP, solution: Solution, room: int) -> Replay:
             )
         )
     last = _frame(f"stage 0: {horizon:,} to go", horizon, solution.table, model)
-    return Replay([*frames, last], "steps to go", residuals=solution.residuals)
+    to_go_each = np.unique(np.linspace(1, horizon, 2000).round().astype(int))
+    curve = np.stack(
+        [to_go_each, [stages.values[horizon - each] @ model.start for each in to_go_each]], 1
+    )
+    return Replay([*frames, last], "steps to go", None, solution.residuals, curve)

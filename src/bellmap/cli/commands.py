@@ -197,7 +197,7 @@ def play(
     map: Path | None = None,
     /,
     *,
-    port: Whole = 0,
+    port: MaybeWhole = None,
     no_browser: bool = False,
     gamma: float | None = None,
     slip: str | None = None,
@@ -209,7 +209,7 @@ def play(
 
     Args:
         map: A map file to start from.
-        port: The port to listen on; 0 takes a free one.
+        port: The port to listen on: 8357 if that is free. 0 takes any free one.
         no_browser: Only print the address.
         gamma: The discount to start from. The page can change it, and the next four.
         slip: The chance of veering to a side.

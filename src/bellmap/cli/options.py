@@ -102,7 +102,7 @@ class SourceOptions:
     last_step: Annotated[str | None, Parameter(group=_LOG)] = None
     """Whether a history ends with its last row, or continues unrecorded."""
     dates: Annotated[str | None, Parameter(group=_LOG)] = None
-    """dmy or mdy, if the dates leave it open."""
+    """dmy, mdy or ymd, if the dates leave it open."""
     explore: Annotated[str | None, Parameter(group=_GYMNASIUM)] = None
     """Fit a model from this many steps of exploration, for an environment that has none."""
     env_arg: Annotated[Repeated, Parameter(group=_GYMNASIUM)] = ()

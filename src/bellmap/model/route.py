@@ -1,16 +1,22 @@
 """The paths that a policy most probably takes, for drawing."""
 
+from typing import Any
+
 import numpy as np
 
-from bellmap._util.arrays import Ints, group_argmax, offsets_of, ranges
+from bellmap._util.arrays import Ints, group_argmax, group_max, offsets_of, ranges
 from bellmap.model.layout import Mark
 from bellmap.model.mdp import MDP
 
+# Past this many states, the chances of the endings cost too much to be solved for a drawing.
+_MOST_SOLVED = 250_000
+
 
 def onward_states(mdp: MDP, chosen: Ints) -> Ints:
-    """Return each state's successor on its likeliest path to a goal of the map, or -1 at the end.
+    """Return each state's successor on its likeliest path, or -1 at the end.
 
-    Where the policy reaches no goal, it is the successor after the likeliest outcome.
+    On a map, that path leads to a goal or to a hole, whichever the policy more likely than not ends
+    in. Elsewhere it follows the likeliest outcome.
     """
     from scipy.sparse import csgraph, csr_array
 
@@ -22,21 +28,42 @@ def onward_states(mdp: MDP, chosen: Ints) -> Ints:
     goes_on = ~dynamics.terminated[likeliest] | mdp.space.terminal[dynamics.next_state[likeliest]]
     onward = np.full(mdp.n_states, -1)
     onward[acting[goes_on]] = dynamics.next_state[likeliest[goes_on]]
-    goals = mdp.layout.states_marked(Mark.GOAL) if mdp.layout else acting[:0]
-    if len(goals) == 0:
+    marked = (
+        [mdp.layout.states_marked(mark) for mark in (Mark.HOLE, Mark.GOAL)] if mdp.layout else []
+    )
+    if not (endings := [each for each in marked if len(each)]):
         return onward
     offsets = offsets[np.append(0, np.cumsum(chosen >= 0))]
-    backwards = csr_array(
-        (chances, dynamics.next_state[outcomes], offsets), shape=(mdp.n_states,) * 2
-    ).T.tocsr()
+    moves = csr_array((chances, dynamics.next_state[outcomes], offsets), shape=(mdp.n_states,) * 2)
     del outcomes, chances
-    backwards.sum_duplicates()
-    # The small constant keeps certain moves in the graph, and prefers the shorter path.
-    np.subtract(1e-9, np.log(backwards.data, out=backwards.data), out=backwards.data)
-    surprise, nearer, _ = csgraph.dijkstra(
-        backwards, indices=goals, return_predecessors=True, min_only=True
-    )
-    return np.where(np.isfinite(surprise), np.maximum(nearer, -1), onward)
+    moves.sum_duplicates()
+    for ends, links in zip(endings, _likely_links(moves, endings), strict=True):
+        backwards = links.T.tocsr()
+        # The small constant keeps certain moves in the graph, and prefers the shorter path.
+        np.subtract(1e-9, np.log(backwards.data, out=backwards.data), out=backwards.data)
+        surprise, nearer, _ = csgraph.dijkstra(
+            backwards, indices=ends, return_predecessors=True, min_only=True
+        )
+        onward = np.where(np.isfinite(surprise), np.maximum(nearer, -1), onward)
+    return onward
+
+
+def _likely_links(moves: Any, endings: list[Ints]) -> list[Any]:
+    """For each kind of ending, return the moves out of the states that most likely come to it."""
+    from scipy.sparse import diags_array, eye_array
+    from scipy.sparse.linalg import splu
+
+    size = moves.shape[0]
+    if size > _MOST_SOLVED:
+        moves = moves - diags_array(moves.diagonal())
+        best = np.repeat(group_max(moves.data, moves.indptr), np.diff(moves.indptr))
+        moves.data[moves.data < 0.999 * best] = 0
+        moves.eliminate_zeros()
+        return [moves] * len(endings)
+    # The slight discount gives a policy that never ends the chance 0, and not no answer.
+    solve = splu((eye_array(size) - (1 - 1e-10) * moves).tocsc()).solve
+    chances = (solve(np.bincount(ends, minlength=size).astype(np.float64)) for ends in endings)
+    return [diags_array((each > 0.499).astype(np.float64)) @ moves for each in chances]
 
 
 def likeliest_route(mdp: MDP, chosen: Ints) -> Ints:

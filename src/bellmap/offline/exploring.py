@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmap._util.errors import require_count
+from bellmap._util.errors import ModelError, require_count
 from bellmap._util.progress import Progress
 from bellmap.learning.envs.live_env import LiveEnv
 from bellmap.learning.envs.numbering import numbering_of
@@ -37,6 +37,11 @@ def explored(
     job = job_of(env, steps=steps, seed=seed, gamma=DEFAULT_GAMMA, state=state, bins=bins)
     world = LiveEnv(env, job, numbering := numbering_of(job), _EPISODE_LIMIT)
     places, rewards, starts = _walk(world, steps, np.random.default_rng(job.seed))
+    if not rewards.any():
+        raise ModelError(
+            f"{steps:,} steps of exploring met {len(numbering):,} states and no reward, so every "
+            "policy would look alike; explore for longer"
+        )
     states, (at, action, reached, ended) = numbering.labels(), places.T
     rows = Transitions(
         states, world.actions, at, action, reached, np.ones(steps), Payments(rewards), ended > 0

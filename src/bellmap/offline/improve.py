@@ -42,7 +42,7 @@ def from_log(log: Any, **options: Unpack[Options]) -> MDP:
         options: The objective, and as for `from_table`: `state`, `columns`, `ignore`, `sheet`,
             `reward`, `totals`, `default_reward`, `start`, `terminal` and `terminal_rewards`.
             `last_step` says whether a history "ends" or "continues" after its last row, and
-            `dates` whether they are "dmy" or "mdy".
+            `dates` whether they are "dmy", "mdy" or "ymd".
     """
     with naming_log(log):
         return _fit(log, options)[0].mdp
@@ -62,7 +62,7 @@ def improve(
         seed: The same seed gives the same result.
     """
     seed = require_seed(seed)
-    if options.get("horizon") is not None or options.get("average"):
+    if options.get("horizon") is not None or options.get("average") or "gamma" not in options:
         raise ModelError("improve needs a gamma, and takes neither a horizon nor average reward")
     with naming_log(log), Progress("Weighing the evidence") as progress:
         progress.update(0)

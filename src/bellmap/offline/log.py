@@ -15,9 +15,10 @@ from bellmap.model.labels import Labels
 from bellmap.model.outcomes import Payments, Transitions
 from bellmap.model.start import Start, States, flags_of
 from bellmap.model.weights import Reward
-from bellmap.offline.endings import CHOOSE, refuse_unexplained_stops
+from bellmap.offline.endings import CHOOSE, refuse_dependent_stops, refuse_unexplained_stops
 from bellmap.offline.histories import Order, order_of
 from bellmap.offline.log_header import ROLES, with_usual_words
+from bellmap.offline.spare_columns import refuse_doubtful_count, refuse_unnamed_roles
 from bellmap.offline.steps import Steps
 from bellmap.parsing.times import DateOrder
 from bellmap.sources.table.cells import BLANK, Numbering, Table
@@ -28,7 +29,10 @@ from bellmap.sources.table.unused import amount_columns, payments_in, refuse_unu
 
 _IN_ORDER = "state", "action", "reward", "next_state", "terminated"
 _FEW_REWARDS = 50
-_AS_STATE = "If it drove the decisions or the outcomes, make it part of the state with --state"
+_AS_STATE = (
+    "Give it a role, as with --columns cost=HEADING (or reward, episode, time, terminated); if it "
+    "drove the decisions or the outcomes, make it part of the state with --state"
+)
 
 
 class LogOptions(TypedDict, total=False):
@@ -59,8 +63,8 @@ def read_log(log: Any, options: LogOptions) -> tuple[Steps, bool]:
     """Return a log's steps, and whether their amounts are costs."""
     if options.get("last_step") not in (None, "ends", "continues"):
         raise ModelError(f'last_step is "ends" or "continues", not {options["last_step"]!r}')
-    if options.get("dates") not in (None, "dmy", "mdy"):
-        raise ModelError(f'dates is "dmy" or "mdy", not {options["dates"]!r}')
+    if options.get("dates") not in (None, "dmy", "mdy", "ymd"):
+        raise ModelError(f'dates is "dmy", "mdy" or "ymd", not {options["dates"]!r}')
     default = options.get("default_reward")
     naming = Naming.of(
         ROLES,
@@ -72,7 +76,7 @@ def read_log(log: Any, options: LogOptions) -> tuple[Steps, bool]:
         default_reward=default if default is None else require_number("default_reward", default),
     )
     found = _found(log, naming, options.get("sheet"))
-    naming = with_usual_words(found.headings, naming)
+    named, naming = set(naming.named), with_usual_words(found.headings, naming)
     header = Header.of(found.headings, naming, ROLES)
     naming.check_ignored(list(map(header.name, range(len(header.cells)))))
     header.require(
@@ -81,7 +85,7 @@ def read_log(log: Any, options: LogOptions) -> tuple[Steps, bool]:
         *["next_state"] * ("count" in header.places),
         optional=["next_state", "terminated"],
     )
-    rows = _Rows(found.read(header), naming, options)
+    rows = _Rows(found.read(header), naming, options, named)
     return rows.steps(), rows.are_costs
 
 
@@ -116,7 +120,8 @@ def _found(log: Any, naming: Naming, title: str | None) -> Found:
 class _Rows:
     """A log's columns as arrays, in the order of the file."""
 
-    def __init__(self, table: Table, naming: Naming, options: LogOptions) -> None:
+    def __init__(self, table: Table, naming: Naming, options: LogOptions, named: set[str]) -> None:
+        """The user has said which columns have the `named` roles."""
         self._table, self._options, self._notes = table, options, list[str]()
         places = table.header.places
         roles = [role for role in ("state", "next_state") if role in places]
@@ -128,7 +133,19 @@ class _Rows:
         table.require_filled("state", self.state)
         self.payments, self.count = self._numbers(naming)
         self._is_ordered = self.next_state is None or bool({"episode", "time"} & places.keys())
-        self._order = order_of(table, options.get("dates"))
+        self._order = order_of(table, options.get("dates"), "time" in named)
+        refuse_unnamed_roles(table, self._order, self.states)
+        if "count" in places.keys() - named:
+            refuse_doubtful_count(table, self.count)
+        if self._is_ordered and "count" not in places:
+            self._notes.append(self._histories())
+
+    def _histories(self) -> str:
+        header = self._table.header
+        units = " and ".join(map(header.name, header.places.get("episode", ())))
+        times = " and ".join(map(header.name, self._order.by))
+        whose = f"each {units} is a history" if units else "the rows follow one another"
+        return f"{whose}, in the order of {times or 'the file'}"
 
     def _numbers(self, naming: Naming) -> tuple[Payments, Floats]:
         table, counts = self._table, self._table.header.places.get("count", ())
@@ -170,6 +187,7 @@ class _Rows:
         if lost := np.count_nonzero(~is_known & ~is_idle & (self.count > 0)):
             self._notes.append(
                 f"the log does not show what followed {lost:,} of its steps, so they are left out"
+                + "; if histories end there, say --last-step ends" * self._is_taken_as_cut
             )
         if not is_known.any():
             raise ModelError(
@@ -261,11 +279,10 @@ class _Rows:
         acting = np.bincount(self.state[~is_idle], minlength=len(self.states)) > 0
         is_last |= (not self._is_ordered) & (next_state != BLANK) & ~acting[next_state]
         is_open = is_last & ~self.cut & ~self.ended & ~np.append(self.terminal, False)[next_state]
-        if choice == "ends" or (
-            choice is None and "truncated" in places and "terminated" not in places
-        ):
+        self._is_taken_as_cut = choice is None and "terminated" not in places
+        if choice == "ends" or (self._is_taken_as_cut and self.cut.any()):
             return np.asarray(self.ended | is_open)
-        if choice is None and "terminated" not in places and is_open.any():
+        if self._is_taken_as_cut and is_open.any():
             self._refuse_unexplained(is_open, next_state)
         return self.ended
 
@@ -286,10 +303,14 @@ class _Rows:
                 )
         if is_open[is_step].all():
             raise ModelError(
-                f"every history has one step, and the log does not say if it ends there. {CHOOSE}"
+                f"every history has one step ({self._histories()}), and the log does not say if "
+                f"it ends there. {CHOOSE}"
             )
         picked = {noun: (codes[is_step], labels) for noun, (codes, labels) in features.items()}
         refuse_unexplained_stops(is_open[is_step], picked, self._is_ordered)
+        if self._is_ordered:
+            played = {"state": (reached[is_step], self.states), "action": picked["action"]}
+            refuse_dependent_stops(is_open[is_step], self._order.positions()[is_step], played)
 
 
 def _coded(table: Table, roles: list[str]) -> tuple[Labels, list[Ints]]:

@@ -17,10 +17,11 @@ _WORDS = {
     "operation offer move task",
     "episode": "episode unit machine asset equipment vehicle truck pump device patient subject "
     "customer client user account student session case run game trial rollout sequence history "
-    "entity item store stay id",
+    "entity item store stay icustay engine turbine bus aircraft serial traj member player id",
 }
 # From the coarsest to the finest, which is the order to sort by.
 _TIMES = "year quarter month week date day period datetime timestamp time hour step timestep t turn"
+_CALENDAR = "year", "quarter", "month", "week", "day", "time", "hour"
 _NUMBER = re.compile("(id|no|nr|number|num|name|index)$")
 
 
@@ -55,6 +56,11 @@ def with_usual_words(headings: Sequence[object], naming: Naming) -> Naming:
     if len(amounts) == 1 and not is_said and not recognised(list(names), AMOUNTS):
         named["cost" if any(amounts.values()) else "reward"] = list(amounts)
     return dataclasses.replace(naming, named=named)
+
+
+def is_calendar_part(heading: str) -> bool:
+    """Whether a column may start again within a history, as a month does each year."""
+    return _NUMBER.sub("", plain_name(heading)) in _CALENDAR
 
 
 def _time_rank(name: str) -> int:

@@ -18,9 +18,7 @@ from bellmap.offline.safe_policy import Choice
 from bellmap.results.improvement import Improvement
 from bellmap.results.result import Result
 from bellmap.sources.policies.files import read_policy
-from bellmap.sources.policies.policy import PolicyLike, policy_of
-
-_TODAY = "(as today)"
+from bellmap.sources.policies.policy import UNLISTED, PolicyLike, policy_of
 
 
 def proposal(model: Estimates, given: PolicyLike) -> tuple[Choice, list[str]]:
@@ -28,15 +26,20 @@ def proposal(model: Estimates, given: PolicyLike) -> tuple[Choice, list[str]]:
     space, is_known = model.counts.space, model.counts.is_known
     deciding = model.counts.per_state(is_known.astype(np.float64)) > 0
     given, notes = _by_state(given, space.states, deciding)
-    is_listed = isinstance(given, Mapping)
     logged = space.actions.at(np.unique(space.pair_action[is_known]))
-    anything = _any_action(model.counts.fit.mdp, deciding, [*logged, *[_TODAY] * is_listed], given)
     is_file = isinstance(given, os.PathLike) or (isinstance(given, str) and "." in given)
-    asked = (read_policy(anything, given) if is_file else policy_of(anything, given)).weights
+    read = read_policy if is_file else policy_of
+    try:
+        anything = _any_action(model.counts.fit.mdp, deciding, logged, given)
+        asked = read(anything, given).weights
+    except BellmapError:
+        # It may list only some states. Arrays could not be read with this extra action.
+        anything = _any_action(model.counts.fit.mdp, deciding, [*logged, UNLISTED], given)
+        asked = read(anything, given).weights
     theirs, own = anything.space, anything.space.pairs_in(space)
     weights = np.zeros(space.n_pairs)
     weights[own[own >= 0]] = asked[own >= 0]
-    is_today = np.array([each == _TODAY for each in theirs.actions])[theirs.pair_action]
+    is_today = np.array([each == UNLISTED for each in theirs.actions])[theirs.pair_action]
     untried = (own < 0) & (asked > 0) & ~is_today
     # A state that the policy never comes to keeps today's practice, whatever it lists.
     kept = np.bincount(theirs.pair_state, asked * (untried | is_today), len(deciding)) > 0
@@ -79,7 +82,7 @@ def _by_state(given: PolicyLike, states: Labels, deciding: Flags) -> tuple[Polic
     found = {
         states.match(each): choice for each, choice in given.items() if choice not in (None, {})
     }
-    choices = {states[at]: found.get(at, _TODAY) for at in np.flatnonzero(deciding).tolist()}
+    choices = {states[at]: found.get(at, UNLISTED) for at in np.flatnonzero(deciding).tolist()}
     example = in_prose(unmet[0]) if unmet else ""
     note = f"the log lacks {len(unmet):,} of the policy's states, such as {example}"
     return choices, [note] * bool(unmet)

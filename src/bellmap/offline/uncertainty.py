@@ -110,10 +110,15 @@ def intervals(model: Estimates, today: Floats, choice: Choice, graded: Graded | 
     by_state = np.where(
         model.counts.per_state(model.tries)[model.counts.space.pair_state] > 1, 0, unseen
     )
+    if not unseen.any() and not new.steps.any():
+        # With no spread to go by, the rule of three: up to 3 in n tries may yet pay nothing.
+        unseen = by_state = (1.5 * model.reward / np.maximum(model.tries, 1)) ** 2
     of_value, of_current, of_gain = (
         each.variance(model, missing)
         for each, missing in ((new, unseen), (old, by_state), (difference, unseen))
     )
+    if (choice.changed < 0).all():
+        return Intervals(same := _interval(current, *of_current), same, Interval(0.0, 0.0, 0.0))
     extra = 0.0
     if graded:
         gain, extra = graded.gain, _SHARED_DATA * max(graded.variance, of_gain[0]) - of_gain[0]

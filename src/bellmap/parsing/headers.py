@@ -9,19 +9,20 @@ from bellmap.parsing.sheets import as_typed, plain_name
 
 _SPELLINGS = {
     "state": "state s from fromstate statefrom idstatefrom idstate source sourcestate currentstate "
-    "current origin observation obs st states startstate oldstate previousstate",
+    "current origin observation observations obs st states startstate oldstate previousstate",
     "action": "action a idaction decision choice act control policy actions",
     "next_state": "nextstate sprime stateprime to tostate stateto idstateto next s2 snext nexts "
-    "target targetstate destination dest successor newstate statenext sp endstate",
+    "target targetstate destination dest successor newstate statenext sp endstate "
+    "nextobservation nextobservations nextobs",
     "probability": "probability p prob pr proba chance transitionprobability transitionprob "
     "probabilities likelihood",
     "reward": "reward r rewards payoff profit rew immediatereward",
     "cost": "cost c costs",
     "terminated": "terminated done terminal isterminal terminates ends end ended isdone "
-    "dones finished absorbing episodeend final stop gameover",
+    "dones terminals finished absorbing episodeend final stop gameover",
     "start_probability": "startprobability",
     "final_value": "finalvalue",
-    "truncated": "truncated censored timeout istruncated",
+    "truncated": "truncated censored timeout timeouts istruncated",
     "count": "count counts n frequency freq occurrences",
     "episode": "episode episodeid ep trajectory trajectoryid",
     "time": "time",

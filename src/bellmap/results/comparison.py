@@ -155,6 +155,8 @@ class MethodTrial:
     error_bound: float | None
     note: str | None
     residuals: Floats
+    noise: float = 0.0
+    """By how many seconds a typical repeat was slower than `seconds`, which is the quickest."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,6 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bellmap._util.arrays import Floats
+from bellmap._util.spelling import number
+
+
+def _written(*values: float) -> str:
+    return "{} (95% interval {} to {})".format(*map(number, values))
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class Estimate:
         return cls(mean, mean - reach, mean + reach, count)
 
     def __str__(self) -> str:
-        return f"{self.mean:.4g} (95% interval {self.low:.4g} to {self.high:.4g})"
+        return _written(self.mean, self.low, self.high)
 
 
 @dataclass(frozen=True)
@@ -43,4 +48,4 @@ class Interval:
         return Interval(0.0 - self.estimate, 0.0 - self.high, 0.0 - self.low)
 
     def __str__(self) -> str:
-        return f"{self.estimate:.4g} (95% interval {self.low:.4g} to {self.high:.4g})"
+        return _written(self.estimate, self.low, self.high)

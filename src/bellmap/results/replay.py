@@ -23,6 +23,14 @@ class Frame:
     """Per state: the next on the policy's likeliest path, or -1."""
     later: Floats | None = None
     """Under a horizon: the values of the next stage, on which its Q-values rest."""
+    regret: Floats | None = None
+    """After an audit, per state: what playing its action once gives up."""
+    loss: Floats | None = None
+    """Likewise: its part of the whole loss."""
+    true_worth: Floats | None = None
+    """Likewise: what the policy really earns from there; under average reward, a step."""
+    following: str | None = None
+    """For a solver's unfinished values: the step that its Q-values lead to."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,3 +43,5 @@ class Replay:
     optimal: Frame | None = None
     residuals: Floats | None = None
     """For a solver: rows of (iteration, largest change)."""
+    start_values: Floats | None = None
+    """For a solver: rows of (iteration or stage, value of the start), for every one of them."""

@@ -139,7 +139,7 @@ PARTS = (
     Record(
         "MethodTrial",
         MethodTrial,
-        "method gamma tol iterations seconds error error_bound note residuals",
+        "method gamma tol iterations seconds error error_bound note residuals noise",
     ),
 )
 BY_TAG = {record.tag: record for record in (*RESULTS, *PARTS)}

@@ -22,9 +22,11 @@ from bellmap.sources.maps.grid import DEFAULTS
 from bellmap.sources.maps.text import split_legend, split_settings
 from bellmap.views.html.page import page_of
 from bellmap.web import answers
-from bellmap.web.drawing import MAX_SIDE, drawing_of
+from bellmap.web.maps import MAX_SIDE, drawing_of
 
 LOOPBACK = "127.0.0.1"
+# The same port each time lets a link to a drawing work again, on any machine.
+USUAL_PORT = 8357
 MAX_BODY_BYTES = 200_000
 _FIRST_MAP = "S...#....\n.##.#.##.\n.#.....#.\n.#.HH.H..\n...H..#.#\n.#...H..G\n"
 _FIRST_WORLD = {
@@ -43,7 +45,12 @@ def create_app(text: str | None, options: Mapping[str, float]) -> Starlette:
     first = {
         "drawing": drawing_of(_FIRST_MAP if text is None else text),
         "world": {name: require_number(name, value) for name, value in world.items()},
-        "learners": {kind.name: kind().settings for kind in TABULAR_LEARNERS},
+        "learners": {
+            kind.name: {"className": kind.__name__, "settings": kind().settings}
+            for kind in TABULAR_LEARNERS
+            if "discounted" in kind().serves
+        },
+        "mostOf": answers.SETTINGS,
         "maxSide": MAX_SIDE,
         "maxSteps": answers.MAX_STEPS,
     }
@@ -76,7 +83,7 @@ def create_app(text: str | None, options: Mapping[str, float]) -> Starlette:
                 return JSONResponse(await run_in_threadpool(answers.answer, asked))
         except BellmapError as error:
             # An impossible map is a normal part of drawing, so it is an answer and not a failure.
-            return JSONResponse({"error": str(error), "map": answers.map_if_valid(asked)})
+            return JSONResponse({"error": str(error)})
 
     return Starlette(
         routes=[Route("/", home), Route("/scene", scene, methods=["POST"])],
@@ -86,14 +93,20 @@ def create_app(text: str | None, options: Mapping[str, float]) -> Starlette:
     )
 
 
-def serve(app: Starlette, port: int, announce: Callable[[str], object]) -> None:
-    """Serve until Ctrl-C. Port 0 takes any that is free; `announce` gets the address."""
+def _listener(port: int | None) -> socket.socket:
     try:
-        listener = socket.create_server((LOOPBACK, port))
+        return socket.create_server((LOOPBACK, USUAL_PORT if port is None else port))
     except (OSError, OverflowError) as error:
+        if port is None:
+            return _listener(0)
         raise BellmapError(
             f"cannot listen on port {port}: {error}; choose another with --port"
         ) from None
+
+
+def serve(app: Starlette, port: int | None, announce: Callable[[str], object]) -> None:
+    """Serve until Ctrl-C. Port 0 takes any that is free; `announce` gets the address."""
+    listener = _listener(port)
     # Otherwise each answer's body waits some 40 ms for its header to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with listener, contextlib.suppress(KeyboardInterrupt):

@@ -16,8 +16,8 @@ from bellmap.planning.solve import check_method, methods_for, solve
 from bellmap.results.comparison import MethodComparison, MethodTrial
 from bellmap.results.solution import Solution
 
-# A solve that is quicker than this is repeated, since loading and compiling would swamp it.
-_WORTH_REPEATING = 3.0
+# A first solve of fewer seconds than this may be mostly compiling, so it is repeated instead.
+_WORTH_REPEATING, _ENOUGH, _MOST_REPEATS = 30.0, 0.5, 9
 
 
 def compare_methods(
@@ -40,10 +40,9 @@ def compare_methods(
     for model in models:
         tolerances = varied.get("tol", [tol])
         truth = _numbers(solve(model, tol=min(AUDIT_TOLERANCE.aim, *tolerances) / 1000))
-        for method, tolerance in itertools.product(methods, tolerances):
-            seconds, found = _timed(model, method, tolerance)
-            if seconds < _WORTH_REPEATING:
-                seconds = min(seconds, _timed(model, method, tolerance)[0])
+        jobs = list(itertools.product(methods, tolerances))
+        for (method, tolerance), (times, found) in zip(jobs, _timed(model, jobs), strict=True):
+            seconds = min(times)
             error = float(np.abs(_numbers(found) - truth).max())
             trials.append(
                 MethodTrial(
@@ -56,15 +55,24 @@ def compare_methods(
                     found.error_bound,
                     found.note,
                     found.residuals,
+                    float(np.quantile(times, 0.75)) - seconds,
                 )
             )
     return MethodComparison(mdp.name, mdp.objective, trials, mdp.path)
 
 
-def _timed(mdp: MDP, method: str, tol: float) -> tuple[float, Solution]:
-    began = time.perf_counter()
-    solution = solve(mdp, method, tol)
-    return time.perf_counter() - began, solution
+def _timed(mdp: MDP, jobs: list[tuple[str, float]]) -> list[tuple[list[float], Solution]]:
+    """Time the jobs in turn, round after round, so that a busy spell slows them all alike."""
+    times: list[list[float]] = [[] for _ in jobs]
+    solutions = {}
+    for _ in range(1 + _MOST_REPEATS):
+        for at, (method, tol) in enumerate(jobs):
+            spent = times[at]
+            if not spent or (spent[0] < _WORTH_REPEATING and sum(spent[1:]) < _ENOUGH):
+                began = time.perf_counter()
+                solutions[at] = solve(mdp, method, tol)
+                spent.append(time.perf_counter() - began)
+    return [(spent[1:] or spent, solutions[at]) for at, spent in enumerate(times)]
 
 
 def _numbers(solution: Solution) -> Floats:

@@ -47,7 +47,7 @@ class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
         return *result[:4], {}
 
     def _chosen(self, observation: Any, info: dict[str, Any]) -> Any:
-        mask, space = self._masks.now(info), self.env.action_space
+        mask, space = self._masks.now(observation, info), self.env.action_space
         if self._behavior is None and _is_uniform(self._policy):
             return space.sample(None if mask is None else mask.astype(np.int8))
         played = target = self._chances(self._policy, observation, mask)

@@ -68,7 +68,7 @@ class GreedyPlay:
             total, length, over = 0.0, 0, False
             while not over and length < self._limit:
                 observation, reward, terminated, truncated, info = env.step(
-                    act(observation, masks.now(info))
+                    act(observation, masks.now(observation, info))
                 )
                 total += gamma**length * checked_reward(reward)
                 length, over = length + 1, terminated or truncated

@@ -50,12 +50,12 @@ class LiveEnv:
         """Start an episode, seeding only the first; return the observation and its mask."""
         observation, info = self.env.reset(seed=self._seed)
         self._seed = None
-        return observation, self._masks.now(info)
+        return observation, self._masks.now(observation, info)
 
     def step(self, action: int) -> tuple[Any, Flags | None, float, bool, bool]:
         """Return the observation, its mask, the reward, terminated and truncated."""
         observation, paid, terminated, truncated, info = self.env.step(self.moves[action])
-        mask = None if terminated else self._masks.now(info, truncated)
+        mask = None if terminated else self._masks.now(observation, info, truncated)
         return (
             observation,
             mask,

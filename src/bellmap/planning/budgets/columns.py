@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
+from bellmap._util.errors import ModelError
 from bellmap.model.mdp import MDP
 from bellmap.planning.objectives.drivers import DRIVERS, solve_from_values
 from bellmap.planning.objectives.total import NoTotalError
@@ -74,7 +75,12 @@ class Pricing:
             tilt = sum(each / np.abs(each).max() for each in even) / self.sizes
             tilted = tilted - _TILT * ((weights * self.sizes).max() or 1.0) * tilt
             column = self._solved(tilted)
-        raise self.unbounded or ArithmeticError("a total has no finite value")
+        if self.unbounded and not weights[1:].any():
+            raise self.unbounded
+        raise ModelError(
+            "these budgets cannot be weighed at gamma 1, since a loop can add to a total without "
+            "end. Use a gamma below 1, or a horizon"
+        )
 
     def _loses(self, loop: Floats, weights: Floats) -> bool:
         return bool(weights @ loop < -_EVEN * (np.abs(weights) @ np.abs(loop)))

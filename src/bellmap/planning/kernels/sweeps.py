@@ -1,5 +1,7 @@
 """Many sweeps of the Bellman backup in one call."""
 
+import math
+
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.lazy_jit import inlined, kernel, signed
 from bellmap.planning.kernels.backup import Choices, Sharing, Sweep, improve, refresh
@@ -26,7 +28,10 @@ def account(record: Floats, low: float, high: float) -> float:
     record[DONE], record[LOW], record[HIGH] = record[DONE] + 1, low, high
     record[SIZE] += change
     span = max(high, -record[FLOOR]) - min(low, record[FLOOR])
-    record[DRIFT] += span + 4 * record[RATE] * (record[REWARD_SIZE] + record[SIZE] + record[DRIFT])
+    # Sweeps in place skip nothing, so their drift stays infinite.
+    if record[DRIFT] < math.inf:
+        size = record[REWARD_SIZE] + record[SIZE] + record[DRIFT]
+        record[DRIFT] += span + 4 * record[RATE] * size
     return change
 
 

@@ -110,7 +110,7 @@ def appearance_of(env: Env, states: Labels) -> dict[str, Any]:
 
 
 class Masks:
-    """Which actions an environment allows: by `info["action_mask"]`, or else `action_masks()`."""
+    """Which actions an environment allows: by an `action_mask`, or else `action_masks()`."""
 
     def __init__(self, env: Env) -> None:
         # Taxi's mask is only advice.
@@ -118,9 +118,11 @@ class Masks:
         self._method = env.has_wrapper_attr("action_masks") and env.get_wrapper_attr("action_masks")
         self._space = env.action_space
 
-    def now(self, info: dict[str, Any], last: bool = False) -> Flags | None:
+    def now(self, observation: Any, info: dict[str, Any], last: bool = False) -> Flags | None:
         """Return the mask after a step or a reset, if any. That of the `last` step may be empty."""
         mask = info.get("action_mask")
+        if mask is None and isinstance(observation, dict):
+            mask = observation.get("action_mask")
         if mask is None and callable(self._method):
             mask = self._method()
         if mask is None or not self._binding:

@@ -56,7 +56,7 @@ def exact_model(
     elif isinstance(table := getattr(base, "P", None), Mapping | Sequence):
         rows, own_start, aliases = _read(table), _start_of(env) if start is None else None, {}
     else:
-        raise trust.refusal(env, "it has no transition table P")
+        raise trust.refusal(env, "it has no transition table P, but --explore STEPS fits one")
     mdp = build(
         rows,
         goal,

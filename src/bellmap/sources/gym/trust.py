@@ -120,7 +120,7 @@ def _random_play(env: Env, mdp: MDP) -> Iterator[tuple[Label, Label, tuple[Any, 
         if state not in mdp.states:
             raise refusal(env, f"it gave the observation {state!r}, which P lacks")
         if actions := mdp.actions_in(state):
-            mask, first = masks.now(info), getattr(env.action_space, "start", 0)
+            mask, first = masks.now(state, info), getattr(env.action_space, "start", 0)
             for each in (each for each in actions if mask is not None and not mask[each - first]):
                 raise refusal(
                     env, f"its action mask forbids {each} in state {state}, but P lists it"

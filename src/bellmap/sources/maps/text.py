@@ -14,7 +14,7 @@ _LEGEND_LINE = re.compile(r"(\S|space)\s*[=:]\s*(.*(?:[0-9]|[a-z]{3}).*)", re.IG
 # Between the rows of a Python list that is pasted on one line.
 _LISTED_ROWS = re.compile(r"""(?<=[^"',\s]{2})["'], *["'](?=[^"',\s]{2})""")
 _SETTING_LINE = re.compile(
-    r"(?:# *)?([a-z][a-z_ -]{2,20}?) *([=:]) *([-+\N{MINUS SIGN}]?[\d.,/%]+)", re.I
+    r"(?:# *)?([a-z][a-z_ -]{2,20}?) *([=:]) *([-+\N{MINUS SIGN}]?[\d.,/%]+(?:e[-+]?\d+)?)", re.I
 )
 _SETTINGS = {
     **dict.fromkeys(("gamma", "discount", "discountfactor"), "gamma"),

@@ -30,6 +30,8 @@ from bellmap.sources.policies.predicting import predictions
 from bellmap.sources.policies.q_table import QTable
 
 PolicyLike = Any
+# In a model that has this action, a policy plays it wherever it lists none.
+UNLISTED = "(as today)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,12 +140,20 @@ def _from_table(mdp: MDP, table: ValueTable) -> Policy:
             return Policy(table.weights_at(0), table)
         return Policy(table.weights_at(0), table, stages.chosen, mixes=stages.mixes)
 
+    # A model that was fitted through a state function already holds that function's values.
+    is_reduced = isinstance(mdp.states, ObservedLabels) and bool(mdp.states.function)
+
     def at(stage: int) -> Policy:
         def choice(state: Label) -> Label:
-            known = theirs.states.state_of(observation_of(mdp, state))
+            seen = observation_of(mdp, state)
+            known = seen if is_reduced else theirs.states.state_of(seen)
             if isinstance(theirs.states, ObservedLabels) and known not in theirs.states:
                 return mdp.actions_in(state)[0]
-            return table.probabilities(known, stage) or None
+            if found := table.probabilities(known, stage):
+                return found
+            # A fitted model has no decision in a state that was never met.
+            actions = mdp.actions_in(state) if table.objective.fitted else []
+            return dict.fromkeys(actions, 1 / max(len(actions), 1)) or None
 
         return _from_choices(mdp, choice)
 
@@ -221,6 +231,7 @@ def _from_choices(mdp: MDP, choose: Callable[[Label], Label]) -> Policy:
     for at in np.flatnonzero(pairs < 0).tolist():
         state, choice = mdp.states[position := int(acting[at])], picks[at]
         try:
+            choice = UNLISTED if choice is None and UNLISTED in mdp.actions else choice
             if choice is None and None not in mdp.actions:
                 raise BellmapError(f"the policy has no action for state {in_prose(state)}")
             chances = choice if isinstance(choice, Mapping) else {_plain(choice): 1}

@@ -30,7 +30,9 @@ def save_animation(presenter: Presenter[Any], path: PathLike) -> None:
     replay = presenter.replay()
     if replay is None:
         raise BellmapError("this result has no animation; write .html or .png")
-    picks = np.unique(np.linspace(0, len(replay.frames) - 1, _MOST_FRAMES).round().astype(int))
+    count, first = len(replay.frames), _MOST_FRAMES // 2
+    later = np.linspace(min(first, count - 1), count - 1, _MOST_FRAMES - first).round().astype(int)
+    picks = np.union1d(np.arange(min(first, count)), later)
     images = [_picture(presenter.heading(), replay, replay.frames[pick]) for pick in picks]
     # A first moment with nothing visited can be set out differently from the last.
     images = [image.resize(images[-1].size) for image in images]
@@ -54,14 +56,14 @@ def _picture(heading: str, replay: Replay, frame: Frame) -> Image.Image:
 
 
 def _panels(replay: Replay, frame: Frame) -> Panels:
-    """Hold the colours to the final values, so that only what changes moves."""
-    final, layout = replay.frames[-1].table, frame.table.space.layout
+    """Hold the colours to one scale for all moments, so that only what changes moves."""
+    layout = frame.table.space.layout
     panels = dataclasses.replace(
         state_panels(ViewData(frame.table, "Values"), "auto", Section()), key=[]
     )
     if layout is None:
         return panels
-    scale = style.scale_of(final.V[coloured_states(final)])
+    scale = style.scale_of(*(each.table.V[coloured_states(each.table)] for each in replay.frames))
 
     def draw(ax: Axes) -> None:
         drawing = MapDrawing(ax, frame.table, layout, scale)

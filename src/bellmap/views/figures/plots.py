@@ -20,12 +20,14 @@ from bellmap.views.presenters.parts import (
     Lines,
     Plot,
     Ranges,
+    Series,
     Shares,
     Sketch,
 )
 from bellmap.views.presenters.wording import number, percent
 
 _DASHES = "-", "--", ":", "-."
+_MARKERS = "osD^vx+"
 _COLOURS = style.PALETTE[:6]
 _DOTTED_UP_TO = 14
 
@@ -64,7 +66,8 @@ def _look(position: int) -> dict[str, Any]:
     """Vary dashes as well as colours, so that the figure survives printing in grey."""
     turn, place = divmod(position, len(_COLOURS))
     dashes = _DASHES[(place + turn) % len(_DASHES)]
-    return {"color": _COLOURS[place], "linestyle": dashes, "linewidth": 2}
+    marker = {"marker": _MARKERS[position % len(_MARKERS)], "markersize": 6, "fillstyle": "none"}
+    return {"color": _COLOURS[place], "linestyle": dashes, "linewidth": 2, **marker}
 
 
 def _finite(values: Any) -> Any:
@@ -73,13 +76,16 @@ def _finite(values: Any) -> Any:
 
 def _curves(ax: Axes, curves: Curves) -> None:
     for position, line in enumerate(curves.series):
-        look, dots = (
-            _look(position),
-            "o" * (max(len(each.x) for each in curves.series) <= _DOTTED_UP_TO),
-        )
-        ax.plot(
-            line.x, _finite(line.y), label=escaped(line.name), marker=dots, markersize=4, **look
-        )
+        look, y = _look(position), _finite(line.y)
+        is_short = max(len(each.x) for each in curves.series) <= _DOTTED_UP_TO
+        # A point between two gaps has no line, and lines that coincide differ in their markers.
+        known = np.pad(np.isfinite(y), 1)
+        marked = is_short | (known[1:-1] & ~known[:-2] & ~known[2:])
+        if len(curves.series) > 2 and len(y):
+            marked[np.linspace(0, len(y) - 1, 4 + position % 3).astype(int)] = True
+        look["marker"] *= bool(marked.any())
+        ax.plot(line.x, y, label=escaped(line.name), markevery=marked.tolist(), **look)
+        _mark_infinite(ax, line, look["color"])
         if line.low is not None:
             band = _finite(line.low), _finite(line.high)
             ax.fill_between(line.x, *band, color=look["color"], alpha=0.2, linewidth=0)
@@ -106,6 +112,21 @@ def _curves(ax: Axes, curves: Curves) -> None:
             ax.set_ylim(bottom=(ax.transScale + ax.transLimits).inverted().transform((0, -0.04))[1])
     if curves.y_range:
         ax.set_ylim(curves.y_range)
+
+
+def _mark_infinite(ax: Axes, line: Series, colour: str) -> None:
+    """Put a mark on the edge for each value that is off the scale without end."""
+    for edge, value in enumerate([-np.inf, np.inf]):
+        if len(x := np.asarray(line.x)[np.equal(line.y, value)]):
+            ax.plot(
+                x,
+                [edge] * len(x),
+                "v^"[edge],
+                color=colour,
+                clip_on=False,
+                transform=ax.get_xaxis_transform(),
+                label=number(value),
+            )
 
 
 def _heatmap(ax: Axes, heatmap: Heatmap, among: Sequence[Heatmap]) -> None:

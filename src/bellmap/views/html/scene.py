@@ -1,5 +1,6 @@
 """Everything that a page shows of a result, as JSON."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,9 @@ from bellmap.model.mdp import MDP
 from bellmap.results.replay import Frame, Replay
 from bellmap.results.value_table import ValueTable
 from bellmap.views.html.packing import packed, size_of
-from bellmap.views.presenters.arrangement import coloured_states
+from bellmap.views.presenters.arrangement import as_numbers, chart_for, coloured_states
 from bellmap.views.presenters.base import Presenter
-from bellmap.views.presenters.parts import Curves, ViewData
+from bellmap.views.presenters.parts import Bars, Curves, Heatmap, Plot, Ranges, Series, ViewData
 from bellmap.views.presenters.wording import number, sentence
 
 Scene = dict[str, Any]
@@ -20,6 +21,7 @@ Scene = dict[str, Any]
 # Past these, a page leaves out the outcomes, and then the Q-values, to stay quick.
 _MOST_OUTCOMES, _MOST_MODEL_BYTES = 3_000_000, 4_000_000
 _MOST_PAIRS = 500_000
+_FEW_STATES, _MOST_CHARTED, _MOST_POINTS = 12, 40, 1000
 
 
 def scene_of(presenter: Presenter[Any], animated: bool = True) -> Scene:
@@ -34,10 +36,11 @@ def scene_of(presenter: Presenter[Any], animated: bool = True) -> Scene:
         "figures": presenter.key_figures(),
         "tables": [
             {"title": table.title, "columns": list(table.cells.items()), "footer": table.footer}
-            | {"text": list(table.text_columns)}
+            | {"text": list(table.text_columns), "shown": table.shown}
             for table in presenter.tables()
         ],
         "charts": list(map(_chart, presenter.curves(replay))),
+        "graphics": list(map(_graphic, presenter.graphics())),
         "checkpoints": list(presenter.checkpoints()),
     } | (_states(view, replay) if view and replay else {})
 
@@ -47,6 +50,7 @@ def _chart(curves: Curves) -> Scene:
         "title": f"{curves.title}: {curves.y_label}" if curves.y_label else curves.title,
         "unit": curves.x_label,
         "log": curves.scale in ("log", "log-log"),
+        "logX": curves.scale == "log-log",
         "shown": curves.y_range,
         "marks": list(curves.marks),
         "series": [
@@ -55,6 +59,71 @@ def _chart(curves: Curves) -> Scene:
             for line in curves.series
         ],
     }
+
+
+def _graphic(plot: Plot) -> Scene:
+    """Return a heatmap as its cells, and bars or ranges as rows of a name, a span and a text."""
+    if isinstance(plot, Heatmap):
+        (down, rows), (across, columns) = plot.axes.items()
+        texts = {"rowName": down, "rows": rows[::-1], "columnName": across, "columns": columns}
+        cells = {"cells": packed(plot.values[::-1], "f8"), "reversed": plot.lower_is_better}
+        return {"title": f"{plot.title}: {plot.value_name}"} | texts | cells
+    if isinstance(plot, Bars):
+        texts_ = (f"{number(each, 2)} {plot.unit}" for each in plot.lengths)
+        return _spans(plot.title, plot.names, [(each, 0, each) for each in plot.lengths], texts_)
+    assert isinstance(plot, Ranges)
+    written = ("{} ({} to {})".format(*(number(end, 3) for end in each)) for each in plot.ranges)
+    return _spans(plot.title, plot.names, plot.ranges, written) | {"zero": plot.has_zero}
+
+
+def _spans(title: str, names: Iterable[str], spans: Any, texts: Iterable[str]) -> Scene:
+    labels = {"names": list(map(visible, names)), "texts": list(texts)}
+    return {"title": title, "spans": packed(spans, "f8")} | labels
+
+
+def _panels(table: ValueTable) -> Scene | None:
+    """Return the states' chart, with only every few rows and columns of a large one."""
+    if table.space.layout or len(table.V) <= _FEW_STATES or not (chart := chart_for(table)):
+        return None
+    down, across = (-(-size // _MOST_CHARTED) for size in chart.state_at.shape[1:])
+    return {
+        "titles": chart.titles,
+        "rowName": chart.row_name + f" (one in {down} shown)" * (down > 1),
+        "rows": chart.rows[::down],
+        "columnName": chart.column_name + f" (one in {across} shown)" * (across > 1),
+        "columns": chart.columns[::across],
+        "stateAt": packed(chart.state_at[:, ::down, ::across], "i4"),
+        "symbols": chart.symbols,
+        "fences": [f"{row},{column}" for row, column in chart.fences],
+        "amounts": packed(table.space.action_amounts and table.space.action_amounts[0], "f8"),
+    }
+
+
+def _along_states(view: ViewData) -> list[Curves]:
+    """Return the values, and the actions if they are amounts, of states that are numbers."""
+    space = view.table.space
+    if space.layout or len(space.states) <= _FEW_STATES or len(space.variables) > 1:
+        return []
+    if (x := as_numbers(space.states)) is None:
+        return []
+    states = np.flatnonzero(~np.isnan(x) & ~space.terminal)
+    states = states[np.argsort(x[states])][:: max(1, len(states) // _MOST_POINTS)]
+    sides = {"played": view.table} | ({"optimal": view.optimal.table} if view.optimal else {})
+    layers = {view.title: [table.V for table in sides.values()]}
+    if space.action_amounts:
+        layers[view.policy_title] = [
+            space.action_amounts[0][each.chosen_action] for each in sides.values()
+        ]
+    axis = space.variables[0].name
+    return [
+        Curves(
+            title,
+            axis,
+            "",
+            [Series(name, x[states], y[states]) for name, y in zip(sides, ys, strict=True)],
+        )
+        for title, ys in layers.items()
+    ]
 
 
 def _states(view: ViewData, replay: Replay) -> Scene:
@@ -76,6 +145,8 @@ def _states(view: ViewData, replay: Replay) -> Scene:
         "actions": [visible(space.action_name(action)) for action in range(len(space.actions))],
         "start": int(table.start.argmax()),
         "board": _board(table),
+        "panels": _panels(table),
+        "stateCharts": list(map(_chart, _along_states(view))),
         "model": _model((view.optimal or view).table.model),
         "frames": [_frame(frame, final=frame is last) for frame in replay.frames],
         "optimal": None if optimal is None or optimal is last else _frame(optimal, final=True),
@@ -144,4 +215,8 @@ def _frame(frame: Frame, final: bool) -> Scene:
         ),
         "later": packed(frame.later, floats),
         "gain": packed(table.gain, floats),
+        "regret": packed(frame.regret, "f8"),
+        "loss": packed(frame.loss, "f8"),
+        "trueWorth": packed(frame.true_worth, floats),
+        "following": frame.following,
     }

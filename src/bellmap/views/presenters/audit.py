@@ -20,7 +20,7 @@ from bellmap.views.presenters.parts import Curves, Dims, Plot, Table, ViewData
 from bellmap.views.presenters.value_table import TablePresenter, totals_tables, values_noun
 from bellmap.views.presenters.wording import counted, number, percent, play_of, state_names, worth
 
-_MOST_DIGITS, _MISTAKES_SHOWN, _ENDLESS_SHOWN = 12, 10, 20
+_MOST_DIGITS, _MISTAKES_SHOWN, _MISTAKES_LISTED, _ENDLESS_SHOWN = 12, 10, 5000, 20
 
 
 @presents(Audit)
@@ -63,7 +63,7 @@ class AuditPresenter(Presenter[Audit]):
     def key_figures(self) -> list[tuple[str, str]]:
         audit, success = self.result, self.result.success
         return [
-            ("this policy, from the start", number(audit.policy_value)),
+            (f"this policy's {self.objective.value_noun}", number(audit.policy_value)),
             ("the optimum", number(audit.optimal_value)),
             ("lost", number(audit.loss, 3)),
             ("states that choose worse", f"{np.count_nonzero(self._wrong):,}"),
@@ -73,7 +73,8 @@ class AuditPresenter(Presenter[Audit]):
     def states(self, dims: Dims = None) -> ViewData:
         audit, view = self.result, self._subject.states(dims)
         if (table := drawn_table(view.table, audit)) is audit.played.table:
-            view = ViewData(table, f"The policy's true {values_noun(table)}")
+            kind = "fitted" if self.objective.fitted else "true"
+            view = ViewData(table, f"The policy's {kind} {values_noun(table)}")
         optimal = present(audit.optimal).states()
         faults = None if audit.stage_regret is None else self._faults
         view = dataclasses.replace(view, occupancy=lambda: audit.played.occupancy, is_aside=False)
@@ -83,7 +84,10 @@ class AuditPresenter(Presenter[Audit]):
         audit = self.result
         totals = {"this policy": audit.played.totals, "the optimum": audit.optimal.totals}
         own = totals_tables(audit.optimal.table, totals) or self._subject.tables()
-        return [*own, *self._mistakes(), *self._endless_states()]
+        return [*self._mistakes(), *self._endless_states(), *own]
+
+    def graphics(self) -> list[Plot]:
+        return []
 
     def plots(self, kind: str) -> Sequence[Plot]:
         plots = self._subject.plots(kind)
@@ -173,18 +177,26 @@ class AuditPresenter(Presenter[Audit]):
         order = np.lexsort(
             (-audit.regret[wrong], -(audit.regret if parts is None else parts)[wrong])
         )
-        worst, rest = np.split(wrong[order], [_MISTAKES_SHOWN])
+        worst, rest = np.split(wrong[order], [_MISTAKES_LISTED])
         cells: dict[str, Sequence[str]] = {"state": state_names(audit.played.table, worst)}
         stages, *plays = self._at_worst_stage(worst)
         if audit.stage_regret is not None:
             cells["worst stage"] = stages
         cells["plays"], cells["best"] = plays
         cells["loss each time"] = [number(regret, 3) for regret in audit.regret[worst]]
-        more = f"and {len(rest):,} more" if len(rest) else ""
+        more = f"an export lists another {len(rest):,}" if len(rest) else ""
         if parts is not None:
             cells["part of the loss"] = [number(part, 3) for part in parts[worst]]
             more += f", which lose {number(parts[rest].sum(), 3)}" if more else ""
-        return [Table("Where to change the policy", cells, ("state", "plays", "best"), more)]
+        return [
+            Table(
+                "Where to change the policy",
+                cells,
+                ("state", "plays", "best"),
+                more,
+                _MISTAKES_SHOWN,
+            )
+        ]
 
     def _at_worst_stage(self, states: Ints) -> tuple[list[str], list[str], list[str]]:
         """Return the stage at which each state does worst, what it plays then, and the best."""

@@ -11,11 +11,20 @@ from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
 from bellmap.results.columns import Columns
 from bellmap.results.replay import Replay
-from bellmap.views.presenters.parts import Curves, Dims, Plot, Table, ViewData
+from bellmap.views.presenters.parts import (
+    Bars,
+    Curves,
+    Dims,
+    Heatmap,
+    Plot,
+    Ranges,
+    Table,
+    ViewData,
+)
 from bellmap.views.presenters.wording import sentence
 
 ResultT = TypeVar("ResultT")
-_FITTED = "in the fitted model only, which can promise far more than is true"
+_FITTED = "in the fitted model only, which can be far from the truth"
 KindT = TypeVar("KindT", bound=Callable[..., Any])
 
 
@@ -83,6 +92,10 @@ class Presenter(ABC, Generic[ResultT]):
     def curves(self, replay: Replay | None) -> list[Curves]:
         """Return the curves of a page, which follow its timeline."""
         return [plot for plot in self.plots("learning") if isinstance(plot, Curves)]
+
+    def graphics(self) -> list[Plot]:
+        """Return what else a page draws: the plots that are neither curves nor a table again."""
+        return [plot for plot in self.plots("auto") if isinstance(plot, Ranges | Heatmap | Bars)]
 
     def episode(self) -> Sequence[Any] | None:
         """Return the moves of an episode, if that is what a GIF should show."""

@@ -36,12 +36,15 @@ class BudgetPresenter(SolutionPresenter):
     def verdict(self) -> str:
         found = self.result
         limits = " and ".join(visible(str(each)) for each in found.budgets)
+        verb = "" if self.objective.minimize else "is "
         value = worth(self.objective, number(found.start_value, 6))
         gap = (
             f"no policy within {'it' if len(found.budgets) == 1 else 'them'} is better by more than"
         )
         proof = f"{gap} {upper_bound(found.gap)}" if np.isfinite(found.gap) else "no gap is proved"
-        return f"with {limits}, {value}; {proof}" + "; not converged" * (not found.converged)
+        return f"with {limits}, the best policy {verb}{value}; {proof}" + "; not converged" * (
+            not found.converged
+        )
 
     def notes(self) -> list[str]:
         return [*super().notes(), "a budget holds on average over episodes, and not in each one"]

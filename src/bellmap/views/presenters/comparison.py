@@ -17,6 +17,8 @@ from bellmap.views.presenters.wording import counted, number, percent, upper_bou
 
 ComparedT = TypeVar("ComparedT", Comparison, MethodComparison)
 _FAILURES_SHOWN, _MOST_CURVES = 5, 12
+# A method is slower only beyond this factor and these seconds, which a machine's load can explain.
+_TIMING_MARGIN, _TIMING_FLOOR = 1.5, 0.0003
 _MEASURES = {
     "loss": "loss is the exact value that the greedy policy gives up from the start",
     "relative loss": "relative loss is the share of its own gamma's optimum that is given up",
@@ -34,7 +36,7 @@ class _Ranking(Presenter[ComparedT]):
 
     def headline(self) -> str:
         # The verdict starts with a name, which keeps its letter case.
-        return f"{self.verdict()}."
+        return super().headline() or "" if self.objective.fitted else f"{self.verdict()}."
 
 
 @presents(Comparison)
@@ -217,10 +219,15 @@ class MethodsPresenter(_Ranking[MethodComparison]):
 
     def verdict(self) -> str:
         runs = self._labelled()
-        quickest = min(runs, key=lambda label: runs[label].seconds)
-        fewest = min(runs, key=lambda label: runs[label].iterations)
-        other = "" if fewest == quickest else f"{fewest} "
-        return f"{quickest} is quickest, and {other}takes the fewest iterations"
+        quickest = min(runs.values(), key=lambda run: run.seconds)
+        reach = _TIMING_MARGIN * (quickest.seconds + quickest.noise) + _TIMING_FLOOR
+        level = [label for label, run in runs.items() if run.seconds <= reach]
+        least = min(run.iterations for run in runs.values())
+        fewest = [label for label, run in runs.items() if run.iterations == least]
+        speed = f"{level[0]} is quickest"
+        if len(level) > 1:
+            speed = f"{_joined(level)} are as quick as each other, within timing noise"
+        return f"{speed}; {_joined(fewest)} take{'s' * (len(fewest) == 1)} the fewest iterations"
 
     def notes(self) -> list[str]:
         return [f"{label}: {run.note}" for label, run in self._labelled().items() if run.note]
@@ -231,7 +238,7 @@ class MethodsPresenter(_Ranking[MethodComparison]):
             "method": list(self._labelled()),
             "iterations": [f"{run.iterations:,}" for run in runs],
             "seconds": [number(run.seconds, 2) for run in runs],
-            "error": [f"{run.error:.1e}" for run in runs],
+            "error": [number(run.error, 2) for run in runs],
             "proved bound": [
                 "none" if run.error_bound is None else upper_bound(run.error_bound) for run in runs
             ],
@@ -240,10 +247,12 @@ class MethodsPresenter(_Ranking[MethodComparison]):
 
     def plots(self, kind: str) -> Sequence[Plot]:
         runs = self._labelled()
-        labels = [f"{run.iterations:,} iterations, error {run.error:.0e}" for run in runs.values()]
+        labels = [
+            f"{run.iterations:,} iterations, error {number(run.error, 1)}" for run in runs.values()
+        ]
         return [
             convergence({label: run.residuals for label, run in runs.items()}),
-            Bars("Time", "seconds", [run.seconds for run in runs.values()], labels),
+            Bars("Time", "seconds", list(runs), [run.seconds for run in runs.values()], labels),
         ]
 
     def document(self) -> dict[str, Any]:
@@ -262,6 +271,10 @@ class MethodsPresenter(_Ranking[MethodComparison]):
             " ".join([run.method, *(f"{name}={getattr(run, name):.15g}" for name in varied)]): run
             for run in runs
         }
+
+
+def _joined(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _row(entry: Entry, record: Any) -> dict[str, Any]:

@@ -82,6 +82,7 @@ class Bars:
 
     title: str
     unit: str
+    names: Sequence[str]
     lengths: Sequence[float]
     labels: Sequence[str]
 

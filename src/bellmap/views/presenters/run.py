@@ -56,7 +56,9 @@ class RunPresenter(TablePresenter[Run]):
             return []
         least = -(-run.episodes // _ROWS)
         unit = 10 ** max(0, len(str(least)) - 2)
-        edges = np.append(np.arange(0, run.episodes, -(-least // unit) * unit), run.episodes)
+        size = -(-least // unit) * unit
+        # A few episodes that are left over join the last block.
+        edges = np.append(np.arange(0, max(run.episodes - size // 2, 1), size), run.episodes)
         means = run.means_between(run.episode_returns, edges)
         floor = min(means.min(), 0)
         lengths = np.round(_LONGEST_BAR * (means - floor) / (means.max() - floor or 1)).astype(int)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from bellmap._util.arrays import Floats
 from bellmap.analysis.replay import solution_replay
 from bellmap.results.audit import Audit
@@ -11,8 +13,16 @@ from bellmap.results.solution import Solution
 from bellmap.views.presenters.base import Presenter, presents
 from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, ViewData
 from bellmap.views.presenters.value_table import TablePresenter, values_noun
-from bellmap.views.presenters.wording import counted, number, upper_bound, worth
+from bellmap.views.presenters.wording import (
+    counted,
+    number,
+    play_of,
+    state_names,
+    upper_bound,
+    worth,
+)
 
+_FEW_STATES = 4
 _FACTS = "start_value error_bound converged method note"
 
 
@@ -22,17 +32,39 @@ class SolutionPresenter(TablePresenter[Solution]):
 
     def verdict(self) -> str:
         solution = self.result
-        bound, what = solution.error_bound, "value" if solution.gain is None else "gain"
-        how = "" if solution.method == "evaluation" else f"{solution.method}, "
-        how += counted(solution.iterations, "iteration")
-        clauses = (
-            worth(self.objective, number(solution.start_value, 6)),
+        value = solution.start_value
+        is_residue = abs(value) <= 1e-12 * np.abs(solution.worth[np.isfinite(solution.worth)]).max(
+            initial=0
+        )
+        is_zero = is_residue and abs(value) <= (solution.error_bound or 0)
+        earned = worth(self.objective, number(0.0 if is_zero else value, 6))
+        bound, is_given = solution.error_bound, solution.method == "evaluation"
+        proof = (
             "no error bound is proved"
             if bound is None
-            else f"every {what} is proved to within {upper_bound(bound)}",
-            how if solution.converged else f"not converged: {how}",
+            else f"proved to within {upper_bound(bound)}"
         )
-        return "; ".join(clauses)
+        how = f"{solution.method}, {counted(solution.iterations, 'iteration')}"
+        if not solution.converged:
+            return f"{earned}; {proof}; not converged: {how}"
+        whose = "the policy" if is_given else f"{self._decision()}the best policy"
+        is_named = solution.method not in ("auto", "evaluation", "backward-induction")
+        verb = "" if self.objective.minimize else "is "
+        return f"{whose} {verb}{earned}, {proof}" + f" ({how})" * is_named
+
+    def _decision(self) -> str:
+        """Lead with what to do: in each of a few states, or else at the start."""
+        table = self.table
+        states, starts = np.flatnonzero(table.chosen >= 0), np.flatnonzero(table.start)
+        if len(states) > _FEW_STATES or table.stages is not None:
+            states = np.intersect1d(starts, states) if len(starts) == 1 else starts[:0]
+        if len(states) == 0 or len(table.space.actions) == 1:
+            return ""
+        names = zip(states.tolist(), state_names(table, states), strict=True)
+        plays = ", ".join(
+            f"{play_of(table, at)} in {'state ' * (name[:1].isdigit())}{name}" for at, name in names
+        )
+        return f"{'choose' if len(states) > 1 else 'start with'} {plays}; "
 
     def notes(self) -> list[str]:
         return [self.result.note] if self.result.note else []
@@ -53,10 +85,10 @@ class SolutionPresenter(TablePresenter[Solution]):
 
     def curves(self, replay: Replay | None) -> list[Curves]:
         found = []
-        if replay and len(replay.frames) > 1:
-            values = [frame.table.start_value for frame in replay.frames]
-            series = Series("value", [frame.position for frame in replay.frames], values)
-            found.append(Curves("Value of the start", replay.unit, "", [series]))
+        if replay and replay.start_values is not None and len(replay.start_values) > 1:
+            noun = self.objective.value_noun
+            series = Series(noun, *replay.start_values.T)
+            found.append(Curves(f"{noun.capitalize()} of the start", replay.unit, "", [series]))
         if replay and replay.residuals is not None and (replay.residuals[:, 1] > 0).sum() > 1:
             found.append(
                 convergence({"largest change": replay.residuals}, replay.unit or "iteration")
@@ -76,6 +108,10 @@ class SolutionPresenter(TablePresenter[Solution]):
 
 def convergence(residuals: dict[str, Floats], unit: str = "iteration") -> Curves:
     """Return the largest change of each iteration. A change of 0 has no place on the log scale."""
-    series = [Series(name, *rows[rows[:, 1] > 0].T) for name, rows in residuals.items()]
+    changes = {name: rows[rows[:, 1] > 0] for name, rows in residuals.items()}
+    series = [
+        Series(name + " (exact at once)" * (not len(rows)), *rows.T)
+        for name, rows in changes.items()
+    ]
     scale: Any = "log" if len(series) == 1 else "log-log"
     return Curves("Convergence", unit, "largest change in a value", series, scale, has_key=True)

@@ -5,13 +5,15 @@ import math
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap._util.spelling import infinity, visible
+from bellmap._util.spelling import number as number
+from bellmap._util.spelling import visible
 from bellmap.model.layout import DIRECTIONS
 from bellmap.model.objective import Objective
 from bellmap.model.space import Space
 from bellmap.results.value_table import ValueTable
 
 LABEL_WIDTH = 40
+_FINEST_BOUND = 1e-9
 ARROWS = dict(zip(DIRECTIONS.values(), "↑↓←→", strict=True))
 
 
@@ -21,18 +23,11 @@ def shortened(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
-def number(value: float, digits: int = 4) -> str:
-    """Write a number to `digits` significant digits, keeping all before the point."""
-    if math.isinf(value):
-        return infinity(value)
-    if 10**digits <= abs(value) < 1e12:
-        return f"{value:,.0f}"
-    return f"{value + 0.0:.{digits}g}"
-
-
 def upper_bound(bound: float) -> str:
-    """Write a bound to two digits, never rounding it down."""
-    return f"{1.05 * bound:.1e}"
+    """Write a bound to two digits, never rounding it down, nor below what anybody needs."""
+    return number(
+        _FINEST_BOUND if 1.05 * bound < _FINEST_BOUND else float(f"{1.05 * bound:.1e}"), 2
+    )
 
 
 def numbers(values: Floats, digits: int = 4) -> list[str]:
@@ -47,7 +42,7 @@ def numbers(values: Floats, digits: int = 4) -> list[str]:
         decimals = max(decimals, min(1 - math.floor(math.log10(spread)), decimals + 2))
     while decimals and np.array_equal(finite.round(decimals), finite.round(decimals - 1)):
         decimals -= 1
-    return [f"{round(value, decimals) + 0.0:.{decimals}f}" for value in values.tolist()]
+    return [f"{round(value, decimals) + 0.0:,.{decimals}f}" for value in values.tolist()]
 
 
 def counted(count: int | np.integer, noun: str, verb: str = "") -> str:

@@ -1,15 +1,15 @@
-// The playground's form. `values` always holds what it shows.
+// The playground's form. `values` holds what it shows, or for a box in error, its last good value.
 
 import { button, choices, el } from "bellmap/dom.js";
 
 const TOOLS = {
+  pick: "Inspect",
   "#": "Wall",
   H: "Hole",
   G: "Goal",
   S: "Start",
   reward: "Reward",
   ".": "Erase",
-  pick: "Inspect",
 };
 const MODES = {
   optimal: "Optimal",
@@ -24,73 +24,37 @@ const SETTINGS = {
   lam: "Lambda",
   planning_steps: "Planning steps",
 };
+const LARGEST = 1e12;
+
+const card = (title, ...parts) => el("section", { class: "card" }, el("h2", {}, title), ...parts);
 
 export class Controls {
-  /** `on` has the handlers `change`, `resize`, `train`, `download` and `copy`. */
-  constructor(first, [rows, cols], on) {
-    this.values = {
-      ...first.world,
-      rows,
-      cols,
-      tool: "#",
-      reward: -1,
-      mode: "optimal",
-      learner: "q-learning",
-      steps: 200000,
-      seed: 0,
-    };
-    this.learners = first.learners;
-    const side = { min: 1, max: first.maxSide, step: 1 };
-    this.settings = Object.entries(SETTINGS).map(([name, text]) => [
-      name,
-      this.field(name, text, { min: 0, placeholder: "auto" }),
-    ]);
-    const onchange = (event) => this.useLearner(event.target.value);
-    const menu = el(
-      "select",
-      { id: "learner", onchange },
-      Object.keys(first.learners).map((name) => el("option", {}, name)),
-    );
-    this.learning = el(
-      "div",
-      { hidden: true },
-      el("label", { class: "field" }, "Learner", menu),
-      this.settings.map(([, field]) => field),
-      this.field("steps", "Steps", { min: 1, max: first.maxSteps }),
-      this.field("seed", "Seed", { min: 0, step: 1 }),
-      button("Train", on.train, { id: "train" }),
-    );
-    this.rewardField = this.field("reward", "Reward to paint", {});
+  /** `on` has the handlers `change(name)`, `tool`, `train`, `go(by)`, `clear`, `download` and `copy`. */
+  constructor(first, on) {
+    Object.assign(this, { on, learners: first.learners, boxes: {}, tool: "pick" });
+    const [rows, cols] = [first.drawing.length, first.drawing[0].length];
+    const learning = { learner: "q-learning", steps: 200000, seed: 0 };
+    const unset = Object.fromEntries(Object.keys(SETTINGS).map((name) => [name, null]));
+    this.usual = { rows, cols, ...first.world, mode: "optimal", ...learning, ...unset, reward: -1 };
+    this.values = { ...this.usual };
     this.recipe = el("pre", { id: "recipe", tabindex: 0 });
-    const useTool = (tool) => {
-      this.values.tool = tool;
-      this.rewardField.hidden = tool !== "reward";
-    };
-    const useMode = (mode) => {
-      this.values.mode = mode;
-      this.learning.hidden = mode !== "learn";
-      on.train();
-    };
-    const card = (title, ...parts) =>
-      el("section", { class: "card" }, el("h2", {}, title), ...parts);
+    this.modes = choices("Mode", MODES, "optimal", (mode) => this.choose("mode", mode));
+    const side = { min: 1, max: first.maxSide, step: 1 };
+    const share = { min: 0, max: 1 };
     this.element = el(
       "div",
       { class: "stack controls" },
-      card(
-        "Paint",
-        choices("Tool", TOOLS, "#", useTool),
-        this.rewardField,
-        this.field("rows", "Rows", side, on.resize),
-        this.field("cols", "Columns", side, on.resize),
-      ),
-      card("Watch", choices("Mode", MODES, "optimal", useMode), this.learning),
+      card("Watch", this.modes, this.learningForm(first)),
       card(
         "World",
-        this.field("gamma", "Gamma", { min: 0, max: 1 }, on.change, [0, 1]),
-        this.field("slip", "Slip", { min: 0, max: 1 }, on.change, [0, 1]),
-        this.field("step_reward", "Step reward", {}, on.change, [-1, 1]),
-        this.field("goal_reward", "Goal reward", {}, on.change),
-        this.field("hole_reward", "Hole reward", {}, on.change),
+        this.field("rows", "Rows", side),
+        this.field("cols", "Columns", side),
+        this.field("gamma", "Gamma", share, [0, 1]),
+        this.field("slip", "Slip", share, [0, 1]),
+        this.field("step_reward", "Step reward", {}, [-1, 1]),
+        this.field("goal_reward", "Goal reward"),
+        this.field("hole_reward", "Hole reward"),
+        this.field("reward", "Reward to paint"),
       ),
       card(
         "Take it with you",
@@ -98,49 +62,127 @@ export class Controls {
           "div",
           { class: "choices" },
           button("Download map", on.download),
+          button("Copy link", () => on.copy("link")),
           button("Copy command", () => on.copy("command")),
           button("Copy Python", () => on.copy("python")),
         ),
         this.recipe,
       ),
     );
-    useTool("#");
-    this.useLearner("q-learning");
+    this.tools = choices("Tool", TOOLS, this.tool, (tool) => this.useTool(tool));
+    for (const each of this.tools.children) each.title = `Key: ${each.textContent[0]}`;
+    this.steps = [-1, 1].map((by) => button(by < 0 ? "Undo" : "Redo", () => on.go(by)));
+    const edits = el("div", { class: "choices" }, this.steps, button("Clear", on.clear));
+    this.toolbar = el("div", { class: "row toolbar" }, edits, this.tools);
   }
 
-  /** A number box, with a slider if `reach` is given. An empty box stands for null. */
-  field(name, text, limits, onChange = () => {}, reach = null) {
+  learningForm(first) {
+    const onchange = ({ target }) => this.choose("learner", target.value);
+    const options = Object.keys(this.learners).map((name) => el("option", {}, name));
+    this.menu = el("select", { id: "learner", autocomplete: "off", onchange }, options);
+    const limits = (name) => ({
+      min: name === "n" ? 1 : 0,
+      max: first.mostOf[name],
+      step: first.mostOf[name] > 1 ? 1 : "any",
+      required: false,
+    });
+    this.learning = el(
+      "div",
+      {},
+      el("label", { class: "field" }, "Learner", this.menu),
+      Object.entries(SETTINGS).map(([name, text]) => this.field(name, text, limits(name))),
+      this.field("steps", "Steps", { min: 1, max: first.maxSteps, step: 1 }),
+      this.field("seed", "Seed", { min: 0, step: 1 }),
+      button("Train", this.on.train, { id: "train" }),
+    );
+    return this.learning;
+  }
+
+  /** A number box, with a slider if `reach` is given. */
+  field(name, text, limits = {}, reach = null) {
     const oninput = ({ target }) => {
-      this.values[name] = target.value === "" ? null : Number(target.value);
-      for (const input of inputs) if (input !== target) input.value = target.value;
-      onChange();
+      for (const input of [box, slider]) if (input && input !== target) input.value = target.value;
+      if (box.validity.valid) this.values[name] = box.value === "" ? null : Number(box.value);
+      this.on.change(name);
     };
-    const value = this.values[name];
-    const inputs = [
-      el("input", { type: "number", id: name, step: "any", ...limits, value, oninput }),
-    ];
-    if (reach) {
-      inputs.push(
-        el("input", {
-          type: "range",
-          id: `${name}-slider`,
-          min: reach[0],
-          max: reach[1],
-          step: 0.01,
-          value,
-          "aria-label": `${text} slider`,
-          oninput,
-        }),
-      );
-    }
-    return el("div", { class: "field" }, el("label", { for: name }, text), inputs);
+    // The browser must not put back what the boxes held: the address says that.
+    const shared = { oninput, autocomplete: "off" };
+    const usual = { type: "number", step: "any", min: -LARGEST, max: LARGEST, required: true };
+    const box = el("input", { ...usual, id: name, ...limits, ...shared });
+    const range = reach && { type: "range", min: reach[0], max: reach[1], step: 0.01 };
+    const named = { id: `${name}-slider`, "aria-label": `${text} slider` };
+    const slider = reach && el("input", { ...range, ...named, ...shared });
+    const element = el("div", { class: "field" }, el("label", { for: name }, text), box, slider);
+    this.boxes[name] = { box, slider, element, text, limits };
+    return element;
   }
 
-  useLearner(name) {
-    this.values.learner = name;
-    for (const [setting, field] of this.settings) {
-      field.hidden = !(setting in this.learners[name]);
-      field.querySelector("input").placeholder = this.learners[name][setting] ?? "auto";
+  /** Show `given`, of texts by name, with the usual value for any that is missing or not allowed. */
+  fill(given) {
+    for (const [name, { box, slider }] of Object.entries(this.boxes)) {
+      box.value = given.get(name) ?? "";
+      if (!box.value || !box.validity.valid) box.value = this.usual[name] ?? "";
+      this.values[name] = box.value === "" ? null : Number(box.value);
+      if (slider) slider.value = box.value;
     }
+    for (const [name, known] of Object.entries({ mode: MODES, learner: this.learners }))
+      this.values[name] = Object.hasOwn(known, given.get(name))
+        ? given.get(name)
+        : this.usual[name];
+    this.arrange();
+  }
+
+  choose(name, value) {
+    this.values[name] = value;
+    this.arrange();
+    this.on.change(name);
+  }
+
+  arrange() {
+    const { mode, learner } = this.values;
+    const { settings } = this.learners[learner];
+    this.modes.select(mode);
+    this.menu.value = learner;
+    this.learning.hidden = mode !== "learn";
+    for (const name of Object.keys(SETTINGS)) {
+      this.boxes[name].element.hidden = !(name in settings);
+      this.boxes[name].box.placeholder = settings[name] ?? "auto";
+    }
+  }
+
+  /** The learner's class, and those of its settings that were given. */
+  get learner() {
+    const { className, settings } = this.learners[this.values.learner];
+    const given = Object.keys(SETTINGS).filter(
+      (name) => name in settings && this.values[name] !== null,
+    );
+    return {
+      className,
+      settings: Object.fromEntries(given.map((name) => [name, this.values[name]])),
+    };
+  }
+
+  /** What is wrong with the first box in view that holds no usable number, if any. */
+  get fault() {
+    const wrong = Object.values(this.boxes).find(
+      ({ box }) => !box.validity.valid && !box.closest("[hidden]"),
+    );
+    if (!wrong) return null;
+    const { min, max, step } = wrong.limits;
+    const range = max ? ` from ${min} to ${max.toLocaleString("en")}` : "";
+    return `${wrong.text} needs a ${step === 1 ? "whole " : ""}number${range}.`;
+  }
+
+  useTool(tool) {
+    this.tool = tool;
+    this.tools.select(tool);
+    this.on.tool();
+  }
+
+  /** On the map, a tool's first letter chooses it, and Escape goes to its button. */
+  press(key) {
+    const tool = Object.keys(TOOLS).find((each) => TOOLS[each][0] === key.toUpperCase());
+    if (tool) this.useTool(tool);
+    else if (key === "Escape") this.tools.querySelector('[aria-pressed="true"]').focus();
   }
 }

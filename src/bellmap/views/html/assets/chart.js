@@ -5,6 +5,26 @@ import { compact, number, SERIES } from "bellmap/format.js";
 
 const [HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [190, 50, 18, 8, 34];
 
+const DASHES = [null, "7 4", "2 3", "9 3 2 3"];
+
+/** Lines that coincide stay apart by their dashes, and since each is thinner than the one before. */
+function look(at, count) {
+  const turn = Math.floor(at / SERIES.length);
+  return {
+    stroke: SERIES[at % SERIES.length],
+    "stroke-width": count > 2 ? 4 - (2.5 * at) / (count - 1) : 2,
+    "stroke-dasharray": DASHES[((at % SERIES.length) + turn) % DASHES.length],
+    fill: "none",
+  };
+}
+
+/** Cut a line's positions wherever it has no value that can be drawn. */
+function stretches(isDrawn) {
+  const found = [[]];
+  isDrawn.forEach((drawn, at) => void (drawn ? found.at(-1).push(at) : found.push([])));
+  return found.filter((each) => each.length);
+}
+
 function ticks(low, high, whole) {
   const rough = Math.max((high - low) / 5, whole ? 1 : 0);
   const power = 10 ** Math.floor(Math.log10(rough));
@@ -25,13 +45,13 @@ function range(values) {
 export class Chart {
   constructor(data) {
     this.data = data;
-    this.plot = svg("svg", { role: "img", "aria-label": data.title });
+    this.plot = svg("svg", { class: "plot", role: "img", "aria-label": data.title });
     this.readings = data.series.map(() => el("b"));
     const key = data.series.map(({ name }, at) => {
-      const swatch = el("i", {
-        style: `color: ${SERIES[at % SERIES.length]}; border-top-style: ${at % 2 ? "dashed" : "solid"}`,
-      });
-      return el("li", {}, swatch, name, " ", this.readings[at]);
+      const line = svg("line", { x2: 26, y1: 5, y2: 5, ...look(at, data.series.length) });
+      const endless = data.series[at].y.some((value) => Math.abs(value) === Infinity);
+      const note = endless && el("span", { class: "muted" }, " (× is infinite)");
+      return el("li", {}, svg("svg", {}, line), name, " ", this.readings[at], note);
     });
     this.element = el(
       "section",
@@ -40,12 +60,12 @@ export class Chart {
       this.plot,
       el("ul", { class: "key" }, key),
     );
-    new ResizeObserver(() => this.draw()).observe(this.plot);
+    new ResizeObserver(() => this.draw()).observe(this.element);
   }
 
   draw() {
-    const { series, log, unit, shown, marks } = this.data;
-    const width = this.plot.clientWidth;
+    const { series, log, logX, unit, shown, marks } = this.data;
+    const { width } = this.plot.getBoundingClientRect();
     if (!width) return;
     const lifted = (value) => (log ? Math.log10(value) : value);
     const [xLow, xHigh] = range(series.flatMap(({ x }) => [x[0], x.at(-1)]));
@@ -53,13 +73,14 @@ export class Chart {
       shown ??
         series.flatMap(({ y, low, high }) => [...y, ...(low ?? []), ...(high ?? [])].map(lifted)),
     );
-    this.toX = (value) => LEFT + ((value - xLow) / (xHigh - xLow)) * (width - LEFT - RIGHT);
+    const along = (value) => (logX ? Math.log10(Math.max(value, xLow)) : value);
+    const share = (value) => (along(value) - along(xLow)) / (along(xHigh) - along(xLow));
+    this.toX = (value) => LEFT + share(value) * (width - LEFT - RIGHT);
     const toY = (value) =>
       HEIGHT - BOTTOM - ((value - yLow) / (yHigh - yLow)) * (HEIGHT - BOTTOM - TOP);
-    const points = (x, y) =>
-      [...x].flatMap((place, at) =>
-        Number.isFinite(lifted(y[at])) ? `${this.toX(place)},${toY(lifted(y[at]))}` : [],
-      );
+    const points = (x, y, places) => places.map((at) => `${this.toX(x[at])},${toY(lifted(y[at]))}`);
+    const drawn = (...ys) =>
+      stretches([...ys[0]].map((_, at) => ys.every((y) => Number.isFinite(lifted(y[at])))));
 
     const grid = ticks(yLow, yHigh, log).flatMap((tick) => [
       svg("line", { class: "grid", x1: LEFT, x2: width - RIGHT, y1: toY(tick), y2: toY(tick) }),
@@ -69,11 +90,9 @@ export class Chart {
         log ? `1e${tick}` : compact(tick),
       ),
     ]);
-    const labels = ticks(
-      xLow,
-      xHigh,
-      series.every(({ x }) => x.every(Number.isInteger)),
-    ).map((tick) =>
+    const isWhole = series.every(({ x }) => x.every(Number.isInteger));
+    const across = ticks(along(xLow), along(xHigh), logX || isWhole);
+    const labels = (logX ? across.map((power) => 10 ** power) : across).map((tick) =>
       svg(
         "text",
         { x: this.toX(tick), y: HEIGHT - BOTTOM + 15, "text-anchor": "middle" },
@@ -81,18 +100,33 @@ export class Chart {
       ),
     );
     const curves = series.flatMap(({ x, y, low, high }, at) => {
-      const colour = SERIES[at % SERIES.length];
-      const band = low ? [...points(x, low), ...points(x, high).reverse()] : [];
-      return [
-        svg("polygon", { points: band.join(" "), fill: colour, opacity: 0.2 }),
-        svg("polyline", {
-          points: points(x, y).join(" "),
-          fill: "none",
-          stroke: colour,
+      const style = look(at, series.length);
+      const bands = (low ? drawn(low, high) : []).map((places) => {
+        const outline = [...points(x, low, places), ...points(x, high, places).reverse()];
+        return svg("polygon", { points: outline.join(" "), fill: style.stroke, opacity: 0.2 });
+      });
+      const lines = drawn(y).map((places) => {
+        if (places.length > 1)
+          return svg("polyline", { points: points(x, y, places).join(" "), ...style });
+        const centre = { cx: this.toX(x[places[0]]), cy: toY(lifted(y[places[0]])) };
+        return svg("circle", {
+          ...centre,
+          r: 3 + (at % 4),
+          ...style,
           "stroke-width": 2,
-          "stroke-dasharray": at % 2 ? "6 4" : null,
-        }),
-      ];
+          "stroke-dasharray": null,
+        });
+      });
+      const crosses = [...y].flatMap((value, place) => {
+        if (Math.abs(value) !== Infinity) return [];
+        const where = { x: this.toX(x[place]), y: value < 0 ? HEIGHT - BOTTOM : TOP + 8 };
+        return svg(
+          "text",
+          { ...where, "text-anchor": "middle", style: `fill: ${style.stroke}` },
+          "×",
+        );
+      });
+      return [...bands, ...lines, ...crosses];
     });
     for (const x of marks.map(this.toX))
       grid.push(svg("line", { class: "mark", x1: x, x2: x, y1: TOP, y2: HEIGHT - BOTTOM }));

@@ -39,6 +39,35 @@ export function choices(label, options, initial, onChange) {
   return group;
 }
 
+const MOVES = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+
+/** The rows down and the columns right that an arrow key stands for. */
+export function moveOf(event) {
+  return MOVES[event.key];
+}
+
+/** A table with named rows and columns, whose cells `cell(row, column)` makes. */
+export function labelledGrid(title, { rowName, rows, columnName, columns }, cell) {
+  const top = el("tr", {}, el("td"), el("th", { colspan: columns.length }, columnName));
+  const heads = columns.map((name) => el("th", { scope: "col" }, name));
+  const body = rows.map((name, row) =>
+    el(
+      "tr",
+      {},
+      el("th", { scope: "row" }, name),
+      columns.map((_, column) => cell(row, column)),
+    ),
+  );
+  const head = el("thead", {}, top, el("tr", {}, el("td"), heads));
+  const table = el("table", {}, title && el("caption", {}, title), head, el("tbody", {}, body));
+  return el(
+    "div",
+    { class: "labelled" },
+    el("span", {}, rowName),
+    el("div", { class: "scrolls" }, table),
+  );
+}
+
 export function pageData() {
   return JSON.parse(document.getElementById("data").textContent);
 }

@@ -23,7 +23,7 @@ const ARROW = [
 ];
 
 export class Drawing {
-  /** `view` holds the board, the frame, the layer, the toggles and the selection. */
+  /** `view` holds the board and its window, the frame, the layer, the toggles and the selection. */
   constructor(context, unit, view) {
     Object.assign(this, { context, unit }, view);
     this.write =
@@ -34,11 +34,14 @@ export class Drawing {
 
   draw() {
     const { board, unit } = this;
+    const { top, left, rows, cols } = this.window;
     this.fillCells();
+    this.context.translate(-left * unit, -top * unit);
     if (this.layer.name !== "q") this.drawPath();
     const stride = Math.ceil(13 / unit);
-    for (let row = stride >> 1; row < board.rows; row += stride) {
-      for (let col = stride >> 1; col < board.cols; col += stride) this.drawCell(row, col, stride);
+    for (let row = top + (stride >> 1); row < top + rows; row += stride) {
+      for (let col = left + (stride >> 1); col < left + cols; col += stride)
+        this.drawCell(row, col, stride);
     }
     if (this.layer.name === "q") this.drawPath();
     if (unit < 13) {
@@ -73,24 +76,24 @@ export class Drawing {
 
   fillCells() {
     const { board, context, unit } = this;
-    const image = new ImageData(board.cols, board.rows);
-    for (let cell = 0; cell < board.marks.length; cell++) {
+    const { top, left, rows, cols } = this.window;
+    const image = new ImageData(cols, rows);
+    for (let at = 0; at < rows * cols; at++) {
+      const cell = (top + Math.floor(at / cols)) * board.cols + left + (at % cols);
       const [red, green, blue] = this.fillOf(cell);
-      image.data[4 * cell] = red;
-      image.data[4 * cell + 1] = green;
-      image.data[4 * cell + 2] = blue;
-      image.data[4 * cell + 3] = 255;
+      image.data[4 * at] = red;
+      image.data[4 * at + 1] = green;
+      image.data[4 * at + 2] = blue;
+      image.data[4 * at + 3] = 255;
     }
-    const small = new OffscreenCanvas(board.cols, board.rows);
+    const small = new OffscreenCanvas(cols, rows);
     small.getContext("2d").putImageData(image, 0, 0);
     context.imageSmoothingEnabled = unit < 1;
-    context.drawImage(small, 0, 0, board.cols * unit, board.rows * unit);
+    context.drawImage(small, 0, 0, cols * unit, rows * unit);
     if (unit < 8) return;
     context.fillStyle = "#8888";
-    for (let col = 0; col <= board.cols; col++)
-      context.fillRect(col * unit - 0.5, 0, 1, board.rows * unit);
-    for (let row = 0; row <= board.rows; row++)
-      context.fillRect(0, row * unit - 0.5, board.cols * unit, 1);
+    for (let col = 0; col <= cols; col++) context.fillRect(col * unit - 0.5, 0, 1, rows * unit);
+    for (let row = 0; row <= rows; row++) context.fillRect(0, row * unit - 0.5, cols * unit, 1);
   }
 
   drawCell(row, col, stride) {

@@ -1,59 +1,72 @@
-// The maps or the table, the timeline, the curves and the explanation, kept in step.
+// The maps, the charts or the table of states, the timeline, the curves and the explanation, in step.
 
 import { Board } from "bellmap/board.js";
 import { Chart } from "bellmap/chart.js";
+import { stateColumns } from "bellmap/columns.js";
 import { choices, el } from "bellmap/dom.js";
 import { explanation } from "bellmap/explanation.js";
-import { compact, percent } from "bellmap/format.js";
+import { number } from "bellmap/format.js";
 import { hasLayer, LAYERS, layerOf } from "bellmap/layers.js";
 import { Listing } from "bellmap/listing.js";
+import { Panels } from "bellmap/panels.js";
 import { Timeline } from "bellmap/timeline.js";
-import { pairsOf, pathFrom, stateName } from "bellmap/unpack.js";
+import { pathFrom } from "bellmap/unpack.js";
+import { Zoom } from "bellmap/zoom.js";
 
 const TOGGLES = { arrows: "Arrows", numbers: "Numbers", wrong: "Wrong actions", path: "Path" };
+const NARROW = matchMedia("(max-width: 560px)");
 
 export class Explorer {
-  /** `onPress(cell)` hears of every press on a map, after the cell is picked. */
-  constructor(onPress = () => {}) {
-    this.layerName = "values";
+  /** `onPress(cell, isFirst)` and `onRelease()` hear of presses on the first map, if they are given. */
+  constructor({ onPress, onRelease } = {}) {
+    Object.assign(this, { layerName: "values", followsPick: true, chosen: null });
     this.toggles = { arrows: true, numbers: true, wrong: true, path: true };
-    const onMove = (cell) => this.pick(cell);
-    const handlers = { onMove, onPress: (cell) => [onMove(cell), onPress(cell)] };
-    this.boards = [new Board("board", handlers), new Board("optimal-board", handlers)];
-    this.listing = new Listing(onMove);
+    this.zoom = new Zoom(
+      () => this.picked,
+      () => this.draw(),
+    );
+    const picking = {
+      onMove: (cell) => [this.zoom.reveal(cell), this.pick(cell)],
+      onPress: (cell) => this.pick(cell),
+      onRelease: () => [onRelease?.(), this.revealExplanation()],
+      onZoom: (by, cell) => this.zoom.by(by, cell),
+    };
+    const pressing = { onPress: (cell, isFirst) => [this.pick(cell), onPress?.(cell, isFirst)] };
+    this.boards = [
+      new Board("board", { ...picking, ...pressing }),
+      new Board("optimal-board", picking),
+    ];
+    const onPick = (state) => [this.pick(state), this.revealExplanation()];
+    this.panels = new Panels(onPick);
+    this.listing = new Listing({ onPick, ids: true });
     this.timeline = new Timeline(() => this.draw());
     this.layerButtons = choices("Colour by", LAYERS, this.layerName, (name) => this.useLayer(name));
     this.switches = Object.fromEntries(
       Object.entries(TOGGLES).map(([name, text]) => [name, this.switchFor(name, text)]),
     );
-    this.boardBox = el(
-      "div",
-      { class: "boards" },
-      this.boards.map((board) => board.element),
-    );
+    const boards = this.boards.map((board) => board.element);
+    this.boardBox = el("div", { class: "boards" }, boards);
     this.scale = el("div", { class: "scale muted" });
-    this.mapBox = el(
+    const switches = Object.values(this.switches);
+    this.options = el(
       "div",
-      {},
-      el("div", { class: "row" }, this.layerButtons, Object.values(this.switches)),
-      this.boardBox,
-      this.scale,
+      { class: "row options" },
+      this.layerButtons,
+      switches,
+      this.zoom.element,
     );
     this.chartBox = el("div", { class: "charts" });
     this.explanation = el("aside", { class: "card", id: "explanation" });
-    const main = el(
-      "section",
-      { class: "card" },
-      this.mapBox,
-      this.listing.element,
+    const parts = [
+      this.boardBox,
+      this.panels.element,
       this.timeline.element,
-    );
-    this.element = el(
-      "div",
-      { class: "explorer" },
-      el("div", { class: "stack" }, main, this.chartBox),
-      this.explanation,
-    );
+      this.scale,
+      this.options,
+    ];
+    const main = el("section", { class: "card states" }, parts, this.listing.element);
+    const left = el("div", { class: "stack" }, main, this.chartBox);
+    this.element = el("div", { class: "explorer" }, left, this.explanation);
   }
 
   switchFor(name, text) {
@@ -61,57 +74,88 @@ export class Explorer {
       this.toggles[name] = event.target.checked;
       this.draw();
     };
-    return el("label", {}, el("input", { type: "checkbox", checked: true, onchange }), text);
+    const box = el("input", { type: "checkbox", checked: true, autocomplete: "off", onchange });
+    return el("label", {}, box, text);
+  }
+
+  get isHeld() {
+    return this.boards.some((board) => board.last);
+  }
+
+  /** The picked cell of the map, or else the picked state. It is the start until one is picked. */
+  get picked() {
+    const { board, final, start } = this.scene;
+    const fits = this.chosen !== null && this.chosen < (board ? board.marks : final.V).length;
+    return fits ? this.chosen : board ? board.cellOf[start] : start;
   }
 
   show(scene, index) {
-    const { board } = scene;
+    const { board, panels } = scene;
     this.scene = scene;
-    if (this.picked == null || this.picked >= (board ? board.marks : scene.final.V).length) {
-      this.picked = board ? board.cellOf[scene.start] : scene.start;
-    }
-    this.mapBox.hidden = !board;
+    this.boardBox.hidden = !board;
+    this.panels.element.hidden = !panels;
+    if (panels) this.panels.build(scene, scene.optimal ? 2 : 1);
+    this.options.hidden = !board && !panels;
+    this.zoom.element.hidden = !board;
     this.listing.element.hidden = Boolean(board);
+    if (panels) this.listing.pageSize = 8;
     this.boardBox.classList.toggle("wide", board?.cols > 2 * board?.rows);
     this.boards[1].element.hidden = !scene.optimal;
-    this.switches.wrong.hidden = !scene.final.wrong;
-    this.switches.path.hidden = !scene.final.onward;
+    const offered = { wrong: scene.final.wrong, path: scene.final.onward };
+    for (const [name, each] of Object.entries(this.switches))
+      each.hidden = !board || (name in offered && !offered[name]);
     for (const each of this.layerButtons.children) each.hidden = !hasLayer(scene, each.value);
+    this.layerButtons.querySelector('[value="values"]').textContent = scene.minimize
+      ? "Costs"
+      : "Values";
     this.charts = scene.charts.map((data) => new Chart(data));
-    this.chartBox.replaceChildren(...this.charts.map((chart) => chart.element));
+    const still = (scene.stateCharts ?? []).map((data) => new Chart(data));
+    this.chartBox.replaceChildren(...[...still, ...this.charts].map((chart) => chart.element));
     this.timeline.reset(scene.frames.length, index);
     this.useLayer(hasLayer(scene, this.layerName) ? this.layerName : "values");
   }
 
   useLayer(name) {
+    const { scene } = this;
     this.layerName = name;
     this.layerButtons.select(name);
-    this.layer = layerOf(this.scene, name);
-    this.optimalLayer = name === "q" ? this.layer : layerOf(this.scene, "values");
-    const { title, range, ramp } = this.layer;
+    this.layer = name === "policy" ? null : layerOf(scene, name);
+    this.optimalLayer = name === "q" || !this.layer ? this.layer : layerOf(scene, "values");
+    const { title, range, ramp } = this.layer ?? {};
     const bar = el("span", {
       class: "ramp",
       style: `background: linear-gradient(to right, ${ramp})`,
     });
     const key = [
-      this.scene.final.wrong && "orange frame: a worse action",
-      this.scene.learned && "pale grey: not visited",
+      scene.final.wrong && "orange frame: a worse action",
+      scene.learned && (scene.board ? "pale grey: not visited" : "?: not visited"),
     ];
+    this.scale.hidden = this.options.hidden;
     this.scale.replaceChildren(
-      `${title}: ${compact(range[0])}`,
-      bar,
-      compact(range[1]),
+      ...(this.layer ? [`${title}: ${number(range[0])}`, bar, number(range[1])] : []),
       ...key.filter(Boolean).map((text) => el("span", {}, `· ${text}`)),
     );
     this.draw();
   }
 
-  /** Pick a cell of the map, or a row of the table. */
+  /** Pick a cell of the map, or a state. */
   pick(place) {
-    this.picked = place;
+    this.chosen = place;
     // The next key can come before the next drawing.
     for (const { view } of this.boards) if (view) view.cursor = place;
     this.drawSoon();
+  }
+
+  /** Whether the path leads from the picked cell, and not always from the start. */
+  followPick(follows) {
+    this.followsPick = follows;
+    this.drawSoon();
+  }
+
+  /** On a phone the explanation lies below the map, and may be out of view. */
+  revealExplanation() {
+    if (NARROW.matches && this.followsPick)
+      requestAnimationFrame(() => this.explanation.scrollIntoView({ block: "nearest" }));
   }
 
   drawSoon() {
@@ -123,11 +167,16 @@ export class Explorer {
     const { scene } = this;
     const frame = scene.frames[this.timeline.index];
     const state = scene.board ? (scene.board.stateAt[this.picked] ?? -1) : this.picked;
-    if (scene.board) this.drawBoards(frame, state);
-    else this.listing.show(columns(scene, frame), frame.V.length, state);
-    this.timeline.say(
-      frame.worth ? `${frame.caption}: really worth ${frame.worth}` : frame.caption,
-    );
+    const sofar = `${scene.minimize ? "Costs" : "Values"} so far`;
+    const values = frame === scene.final || scene.learned ? scene.title : sofar;
+    const title = { ...LAYERS, values, shares: "Percent of the time" }[this.layerName];
+    const sides = [[title, frame, this.layer]];
+    if (scene.optimal) sides.push(["Optimal", scene.optimal, this.optimalLayer]);
+    if (scene.board) this.drawBoards(sides, state);
+    else this.listing.show(stateColumns(scene, frame), frame.V.length, state);
+    if (scene.panels) this.panels.show(scene, sides, state);
+    const really = scene.minimize ? "really costs" : "really worth";
+    this.timeline.say(frame.worth ? `${frame.caption}: ${really} ${frame.worth}` : frame.caption);
     for (const chart of this.charts) chart.moveTo(scene.frames.length > 1 ? frame.position : null);
     this.explanation.replaceChildren(
       ...(state < 0
@@ -136,67 +185,15 @@ export class Explorer {
     );
   }
 
-  drawBoards(frame, state) {
+  drawBoards(sides, state) {
     const { scene, toggles } = this;
-    const view = (shown, layer) => {
-      const path = toggles.path && state >= 0 ? pathFrom(shown, state).states : [];
-      return { board: scene.board, frame: shown, layer, toggles, path, cursor: this.picked };
-    };
-    const title = frame === scene.final || scene.learned ? scene.title : "Values so far";
-    const titles = { ...LAYERS, values: title, shares: "Percent of the time" };
-    this.boards[0].show(titles[this.layerName], view(frame, this.layer));
-    if (scene.optimal) this.boards[1].show("Optimal", view(scene.optimal, this.optimalLayer));
+    const { board } = scene;
+    const from = this.followsPick && scene.final.shown[state] ? state : scene.start;
+    const shared = { board, window: this.zoom.windowOf(board), toggles, cursor: this.picked };
+    sides.forEach(([title, frame, layer], at) => {
+      const isCurrent = board.stateAt[board.cellOf[from]] === from;
+      const path = toggles.path && isCurrent ? pathFrom(frame, from).states : [];
+      this.boards[at].show(title, { ...shared, frame, layer, path });
+    });
   }
-}
-
-function columns(scene, frame) {
-  const { optimal, truth } = scene;
-  const shares = (shown, state) =>
-    pairsOf(shown, state)
-      .filter((pair) => shown.weights?.[pair] > 0 && shown.weights[pair] < 1)
-      .map((pair) => `${scene.actions[shown.action[pair]]} ${percent(shown.weights[pair])}`)
-      .join(", ");
-  const played = (shown) => (state) =>
-    shown.visited[state]
-      ? shares(shown, state) || (scene.actions[shown.played[state]] ?? "–")
-      : "?";
-  const tied = (state) =>
-    pairsOf(frame, state).filter(
-      (pair) =>
-        frame.visited[state] && frame.best[pair] && frame.action[pair] !== frame.played[state],
-    );
-  const warns = (state) => frame.wrong?.[state];
-  return [
-    { name: "state", text: true, of: (state) => stateName(scene, state) },
-    {
-      name: "action",
-      text: true,
-      of: (state) => played(frame)(state) + (warns(state) ? " ✗" : ""),
-      warns,
-    },
-    {
-      name: frame.gain ? "bias" : "value",
-      of: (state) => (frame.visited[state] ? frame.V[state] : Number.NaN),
-    },
-    frame.gain && { name: "gain", of: (state) => frame.gain[state] },
-    !optimal &&
-      !frame.weights && {
-        name: "as good",
-        text: true,
-        of: (state) =>
-          tied(state)
-            .map((pair) => scene.actions[frame.action[pair]])
-            .join(", "),
-      },
-    optimal && { name: "optimal action", text: true, of: played(optimal) },
-    scene.faults && { name: "at fault", text: true, of: (state) => scene.faults[state] ?? "" },
-    optimal && { name: "optimal value", of: (state) => optimal.V[state] },
-    hasLayer(scene, "error") && {
-      name: "error",
-      of: (state) =>
-        frame.visited[state] ? Math.abs(frame.V[state] - truth.V[state]) : Number.NaN,
-    },
-    scene.shares && { name: "% of the time", of: (state) => 100 * scene.shares[state] },
-    frame.visits && { name: "visits", of: (state) => frame.visits[state] },
-  ].filter(Boolean);
 }

@@ -4,9 +4,25 @@ export function number(value, digits = 4) {
   if (Number.isNaN(value)) return "";
   if (!Number.isFinite(value)) return value < 0 ? "-∞" : "∞";
   const size = Math.abs(value);
-  if (size !== 0 && (size < 1e-4 || size >= 1e9))
-    return value.toExponential(Math.max(0, digits - 2));
-  return String(size >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits)));
+  if (size !== 0 && (size < 1e-4 || size >= 1e15))
+    return Number(value.toPrecision(digits)).toExponential().replace("+", "");
+  return size >= 10 ** digits
+    ? fixed(value, 0)
+    : formatter("Significant", digits).format(value + 0);
+}
+
+const formatters = new Map();
+
+function formatter(kind, digits, least = 0) {
+  const key = `${kind} ${digits} ${least}`;
+  const options = { [`maximum${kind}Digits`]: digits, minimumFractionDigits: least };
+  if (!formatters.has(key))
+    formatters.set(key, new Intl.NumberFormat("en", { ...options, signDisplay: "negative" }));
+  return formatters.get(key);
+}
+
+export function fixed(value, decimals) {
+  return formatter("Fraction", decimals, decimals).format(value);
 }
 
 export function percent(share) {
@@ -15,15 +31,18 @@ export function percent(share) {
 
 export function compact(value) {
   const large = Math.abs(value) >= 1e4 && Math.abs(value) < 1e15;
-  return large ? value.toLocaleString("en", { notation: "compact" }) : number(value, 4);
+  return large
+    ? value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 4 })
+    : number(value, 4);
 }
 
 /** Return a function that writes the numbers of a range briefly, to the same decimals. */
 export function inCells([low, high], digits) {
   const size = Math.max(Math.abs(low), Math.abs(high));
-  if (size !== 0 && (size < 0.01 || size >= 1e5)) return (value) => value.toExponential(0);
+  if (size !== 0 && size < 0.01) return (value) => number(value, 2);
+  if (size >= 1e7) return (value) => (Number.isFinite(value) ? compact(value) : number(value));
   const decimals = Math.max(0, digits - 1 - Math.floor(Math.log10(Math.max(size, 1))));
-  return (value) => (Number.isFinite(value) ? value.toFixed(decimals) : number(value));
+  return (value) => (Number.isFinite(value) ? fixed(value, decimals) : number(value));
 }
 
 export const RAMPS = {

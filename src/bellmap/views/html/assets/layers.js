@@ -4,6 +4,7 @@ import { colourScale, RAMPS } from "bellmap/format.js";
 import { pairsOf } from "bellmap/unpack.js";
 
 export const LAYERS = {
+  policy: "Policy",
   values: "Values",
   q: "Q-values",
   shares: "Time",
@@ -11,7 +12,16 @@ export const LAYERS = {
   error: "Error",
 };
 
+/** How far a state is from the optimum. Two policies' biases cannot be compared, but gains can. */
+export function errorOf(scene, frame, state) {
+  const [ours, best] = scene.truth.gain
+    ? [frame.trueWorth ?? frame.gain, scene.truth.gain]
+    : [frame.V, scene.truth.V];
+  return Math.abs(ours?.[state] - best[state]) || 0;
+}
+
 export function hasLayer(scene, name) {
+  if (name === "policy") return Boolean(scene.panels);
   if (name === "q") return Boolean(scene.final.Q && scene.board?.directions.every(Boolean));
   if (name === "visits") return Boolean(scene.final.visits);
   if (name === "shares") return Boolean(scene.shares);
@@ -32,7 +42,7 @@ function extent(frames, numbersOf) {
 }
 
 export function layerOf(scene, name) {
-  const ends = [scene.final, scene.optimal];
+  const ends = [...scene.frames, scene.optimal];
   if (name === "visits") {
     const of = (frame, state) => frame.visits[state];
     const range = [0, extent([scene.final], (frame, state) => [of(frame, state)])[1]];
@@ -47,7 +57,7 @@ export function layerOf(scene, name) {
     return { name, of, range, colour: colourScale(RAMPS.blues, range), ramp: RAMPS.blues, title };
   }
   if (name === "error") {
-    const of = (frame, state) => Math.abs(frame.V[state] - scene.truth.V[state]) || 0;
+    const of = (frame, state) => errorOf(scene, frame, state);
     const frames = scene.optimal ? [scene.final] : scene.frames;
     const range = [0, extent(frames, (frame, state) => [of(frame, state)])[1] || 1];
     const colour = colourScale(RAMPS.purples, range);
@@ -57,7 +67,7 @@ export function layerOf(scene, name) {
       range,
       colour,
       ramp: RAMPS.purples,
-      title: "distance from the optimal value",
+      title: `distance from the optimal ${scene.truth.gain ? "gain" : scene.minimize ? "cost" : "value"}`,
     };
   }
   const of = (frame, state) => frame.V[state];

@@ -1,22 +1,38 @@
 // A table that sorts and searches, and draws one page of rows at a time so that it stays quick.
 
-import { button, el } from "bellmap/dom.js";
+import { button, el, moveOf } from "bellmap/dom.js";
 import { number } from "bellmap/format.js";
 
 const PAGE = 25;
 const collator = new Intl.Collator("en", { numeric: true });
 
+/** Drop what people do not type when they search: accents, letter case and spaces. */
+function plain(text) {
+  return text
+    .normalize("NFKD")
+    .replace(/[\p{M}\s]/gu, "")
+    .toLowerCase();
+}
+
+function isBlank(key) {
+  return key == null || key === "" || key === "–" || key === "?" || Number.isNaN(key);
+}
+
 export class Listing {
-  constructor(onPick) {
+  /** Only a page's main table has `ids`. With `onPick`, a row can be picked. */
+  constructor({ onPick, ids = false, pageSize = PAGE } = {}) {
+    this.pageSize = pageSize;
     Object.assign(this, { onPick, page: 0, sortedBy: null, direction: 1 });
     const restart = () => this.arrange(0);
     this.search = el("input", {
       type: "search",
-      id: "search",
+      id: ids && "search",
       placeholder: "Search",
       "aria-label": "Search the table",
       oninput: restart,
     });
+    this.only = el("input", { type: "checkbox", onchange: restart });
+    this.filter = el("label", { hidden: true }, this.only, "Only decisions to change");
     this.head = el("tr");
     this.body = el("tbody");
     this.count = el("span", { class: "muted" });
@@ -26,11 +42,11 @@ export class Listing {
     this.element = el(
       "div",
       {},
-      el("div", { class: "row" }, this.search, this.count, this.pagers),
+      el("div", { class: "row" }, this.search, this.filter, this.count, this.pagers),
       el(
         "div",
         { class: "scrolls listing" },
-        el("table", { id: "listing" }, el("thead", {}, this.head), this.body),
+        el("table", { id: ids && "listing" }, el("thead", {}, this.head), this.body),
       ),
     );
   }
@@ -47,6 +63,7 @@ export class Listing {
       this.head.replaceChildren(...columns.map(heading));
     }
     Object.assign(this, { columns, size, picked });
+    this.filter.hidden = !columns.some(({ warns }) => warns);
     this.arrange(this.page);
   }
 
@@ -60,28 +77,37 @@ export class Listing {
   }
 
   arrange(page) {
-    const query = this.search.value.trim().toLowerCase();
+    const query = plain(this.search.value);
     const texts = this.columns.filter(({ text }) => text);
     this.rows = Array.from({ length: this.size }, (_, row) => row);
     if (query)
-      this.rows = this.rows.filter((row) =>
-        texts.some(({ of }) => of(row).toLowerCase().includes(query)),
-      );
+      this.rows = this.rows.filter((row) => texts.some(({ of }) => plain(of(row)).includes(query)));
+    if (this.only.checked)
+      this.rows = this.rows.filter((row) => this.columns.some(({ warns }) => warns?.(row)));
     const column = this.columns[this.sortedBy];
     if (column) {
       const keys = Array.from({ length: this.size }, (_, row) => (column.key ?? column.of)(row));
-      const compare = column.text
-        ? collator.compare
-        : (a, b) => a - b || Number.isNaN(a) - Number.isNaN(b);
-      this.rows.sort((a, b) => this.direction * compare(keys[a], keys[b]));
+      const compare = column.text ? collator.compare : (a, b) => (a > b) - (a < b);
+      this.rows.sort(
+        (a, b) => isBlank(keys[a]) - isBlank(keys[b]) || this.direction * compare(keys[a], keys[b]),
+      );
     }
     this.turnTo(page);
   }
 
+  /** Pick the row before or after `row`, on whichever page it is. */
+  step(row, by) {
+    const at = this.rows.indexOf(row) + by;
+    if (!(at in this.rows)) return;
+    this.turnTo(Math.floor(at / this.pageSize));
+    this.body.children[at % this.pageSize].focus();
+    this.onPick(this.rows[at]);
+  }
+
   turnTo(page) {
-    this.page = Math.max(0, Math.min(page, Math.ceil(this.rows.length / PAGE) - 1));
-    const first = this.page * PAGE;
-    const shown = this.rows.slice(first, first + PAGE);
+    this.page = Math.max(0, Math.min(page, Math.ceil(this.rows.length / this.pageSize) - 1));
+    const first = this.page * this.pageSize;
+    const shown = this.rows.slice(first, first + this.pageSize);
     const focused = [...this.body.children].indexOf(document.activeElement);
     this.body.replaceChildren(...shown.map((row) => this.rowOf(row)));
     this.body.children[focused]?.focus();
@@ -89,8 +115,8 @@ export class Listing {
       ? `${first + 1}–${first + shown.length} of ${this.rows.length.toLocaleString("en")}`
       : "no match";
     this.pagers[0].disabled = this.page === 0;
-    this.pagers[1].disabled = first + PAGE >= this.rows.length;
-    for (const pager of this.pagers) pager.hidden = this.size <= PAGE;
+    this.pagers[1].disabled = first + this.pageSize >= this.rows.length;
+    for (const pager of this.pagers) pager.hidden = this.size <= this.pageSize;
   }
 
   rowOf(row) {
@@ -104,7 +130,13 @@ export class Listing {
     });
     if (!this.onPick) return el("tr", {}, cells);
     const pick = () => this.onPick(row);
-    const onkeydown = (event) => event.key === "Enter" && pick();
+    const onkeydown = (event) => {
+      const by = moveOf(event)?.[0];
+      if (event.key === "Enter") pick();
+      if (!by) return;
+      event.preventDefault();
+      this.step(row, by);
+    };
     return el(
       "tr",
       { tabindex: 0, "aria-current": String(row === this.picked), onclick: pick, onkeydown },

@@ -1,0 +1,130 @@
+"""However a log is kept, it gives the same histories, or a question."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bellmap as bm
+from tests.support.logs import steps
+
+LOG = steps(12, 30).drop(columns="terminated")
+PLAIN = LOG.drop(columns="next_state")
+WEEKS = pd.Timestamp(2023, 10, 30) + pd.to_timedelta(7 * LOG.step, "D")
+MONTHS = pd.to_datetime({"year": 2021 + LOG.step // 12, "month": LOG.step % 12 + 1, "day": 1})
+
+
+def fingerprint(log, **options):
+    return bm.from_log(log, gamma=0.9, **options).fingerprint
+
+
+def shuffled(log):
+    return log.sample(frac=1, random_state=1)
+
+
+def dated(**columns):
+    return shuffled(PLAIN.drop(columns="step").assign(**columns))
+
+
+@pytest.mark.parametrize(
+    ("times", "form"),
+    [
+        *((WEEKS, each) for each in ("%d-%b-%y", "%d %b %y", "%a %d/%m/%Y", "%d%m%Y", "%G-W%V")),
+        *((MONTHS, each) for each in ("%m.%Y", "%B %y", "%b-%y", "%Y%m", "%YM%m", "%m/%Y")),
+    ],
+)
+def test_dates_in_more_spellings(folder, times, form):
+    dated(date=times.dt.strftime(form)).to_csv("log.csv", index=False)
+    assert fingerprint("log.csv") == fingerprint(PLAIN)
+
+
+def test_a_two_digit_year_that_may_lead_is_asked_about():
+    log = dated(date=WEEKS.dt.strftime("%y-%m-%d"))
+    with pytest.raises(bm.ModelError, match="--dates ymd"):
+        fingerprint(log)
+    assert fingerprint(log, dates="ymd") == fingerprint(PLAIN)
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        dated(created_at=WEEKS.dt.strftime("%Y-%m-%d")),
+        dated(when=WEEKS),
+        dated(time=WEEKS - WEEKS.min()),
+        dated(week=WEEKS.dt.isocalendar().week.astype(int), date=WEEKS, day=WEEKS.dt.day_name()),
+        dated(year=MONTHS.dt.year, month=MONTHS.dt.month),
+        shuffled(PLAIN.assign(day=PLAIN.step % 7)),
+        PLAIN.assign(episode=[f"{'Mm'[at % 2]}{n}" for at, n in enumerate(PLAIN.episode)]),
+        PLAIN.assign(truncated=False),
+        PLAIN.drop(columns="episode").assign(done=False),
+    ],
+)
+def test_the_same_histories_under_other_columns(log):
+    assert fingerprint(log) == fingerprint(PLAIN)
+
+
+@pytest.mark.parametrize(
+    ("log", "advice"),
+    [
+        (dated(due_date=WEEKS.to_numpy()[::-1], date=WEEKS), "--columns time="),
+        (
+            PLAIN.assign(Hoist="H" + PLAIN.episode.astype(str)).drop(columns=["episode", "step"]),
+            "--columns episode=Hoist",
+        ),
+        (
+            shuffled(LOG.drop(columns="step").rename(columns={"next_state": "result"})),
+            "--columns next_state=result",
+        ),
+        (LOG.assign(n=range(1, len(LOG) + 1)), "--columns count=n"),
+    ],
+)
+def test_a_column_in_doubt_is_asked_about(log, advice):
+    with pytest.raises(bm.ModelError, match=advice):
+        fingerprint(log)
+
+
+def test_many_missing_rows_lose_only_their_own_steps():
+    holed = LOG.sample(frac=0.75, random_state=0)
+    assert fingerprint(holed) == fingerprint(holed[["state", "action", "cost", "next_state"]])
+
+
+@pytest.mark.parametrize("leaving", [{"discount": 0.05, "none": 0.3}, None])
+def test_stops_that_depend_on_the_action_are_asked_about(leaving):
+    random, rows = np.random.default_rng(0), []
+    for customer in range(300):
+        for month in range(24):
+            offer = random.choice(["discount", "none"])
+            rows.append((customer, month, random.choice(["new", "old"]), offer, 10))
+            if random.random() < (leaving[offer] if leaving else 0.1):
+                break
+    log = pd.DataFrame(rows, columns=["customer", "month", "state", "offer", "revenue"])
+    if leaving:
+        with pytest.raises(bm.ModelError, match=r"stop \w+ often after the action.*--last-step"):
+            fingerprint(log)
+    else:
+        assert "--last-step ends" in " ".join(bm.improve(log, gamma=0.9).remarks)
+
+
+def test_a_log_without_any_spread_still_leaves_doubt():
+    log = pd.DataFrame({"episode": range(20), "s": "a", "a": "go", "r": 1, "done": True})
+    assert bm.improve(log, gamma=1).current.low < 0.05 ** (1 / 20)
+
+
+def test_a_table_may_propose_one_change(folder):
+    state, action = LOG.state.iloc[0], LOG.action.iloc[0]
+    (folder / "mine.csv").write_text(f"state,action\n{state},{action}\n")
+    gains = [bm.improve(LOG, gamma=0.9, policy=each).gain for each in ({state: action}, "mine.csv")]
+    assert gains[0] == gains[1]
+    assert bm.improve(LOG, gamma=0.9, policy={}).gain.high == 0
+
+
+def test_a_run_and_a_model_that_share_a_state_function():
+    import gymnasium as gym
+
+    env, options = gym.make("FrozenLake-v1", is_slippery=False), {"gamma": 0.9}
+    model = bm.from_gymnasium(env, explore=3000, state=lambda cell: 15 - cell, **options)
+    run = bm.learn(env, steps=20_000, state=lambda cell: 15 - cell, **options)
+    assert bm.evaluate(model, run).start_value == pytest.approx(0.9**5)
+    glimpse = bm.solve(
+        bm.from_gymnasium(cliff := gym.make("CliffWalking-v1"), explore=20, **options)
+    )
+    assert bm.evaluate(bm.from_gymnasium(cliff, **options), glimpse).start_value < 0
