@@ -35,6 +35,7 @@ def main():
             page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
             page.goto(server.stdout.readline().split()[4])
             page.locator('body[aria-busy="false"]').wait_for()
+            page.get_by_role("button", name="Wall").click()
             times = [page.evaluate(PAINT) for _ in range(20)]
             server.kill()
     print(f"median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms")

@@ -98,4 +98,4 @@ def test_rounding_does_not_mislead():
         "100%",
     ]
     assert numbers(np.array([1e-12, 2e-12])) == ["1e-12", "2e-12"]
-    assert numbers(np.array([1000.1, 1000.2, -np.inf])) == ["1000.1", "1000.2", "-inf"]
+    assert numbers(np.array([1000.1, 1000.2, -np.inf])) == ["1,000.1", "1,000.2", "-inf"]

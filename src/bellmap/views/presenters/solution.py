@@ -56,15 +56,16 @@ class SolutionPresenter(TablePresenter[Solution]):
         """Lead with what to do: in each of a few states, or else at the start."""
         table = self.table
         states, starts = np.flatnonzero(table.chosen >= 0), np.flatnonzero(table.start)
-        if len(states) > _FEW_STATES or table.stages is not None:
-            states = np.intersect1d(starts, states) if len(starts) == 1 else starts[:0]
         if len(states) == 0 or len(table.space.actions) == 1:
             return ""
+        if len(states) > _FEW_STATES or table.stages is not None:
+            has_first_step = len(starts) == 1 and table.chosen[starts[0]] >= 0
+            return f"first choose {play_of(table, starts[0])}; " if has_first_step else ""
         names = zip(states.tolist(), state_names(table, states), strict=True)
         plays = ", ".join(
             f"{play_of(table, at)} in {'state ' * (name[:1].isdigit())}{name}" for at, name in names
         )
-        return f"{'choose' if len(states) > 1 else 'start with'} {plays}; "
+        return f"choose {plays}; "
 
     def notes(self) -> list[str]:
         return [self.result.note] if self.result.note else []
