@@ -107,3 +107,14 @@ def test_labels_are_not_formulas(folder):
 def test_bad_requests(options, cause):
     with pytest.raises(bm.BellmapError, match=cause):
         bm.plot(bm.solve(plan()), **options)
+
+
+def test_one_long_episode_is_not_drawn_as_a_gradual_decline():
+    run = bm.learn(bm.load("windy-grid"), bm.QLearning(alpha=0.5, epsilon=0.1), episodes=60)
+    figure = bm.plot(run, bm.audit(bm.load("windy-grid"), run))
+    (ax,) = (each for each in figure.axes if each.get_title().startswith("While learning"))
+    steps, returns = ax.lines[0].get_xydata().T
+    plt.close(figure)
+    long = np.diff(steps) > 0.05 * run.steps
+    assert long.any()
+    assert (np.diff(returns)[long] == 0).all()

@@ -21,6 +21,7 @@ from bellmap.views.presenters.wording import counted, number, numbers, worth
 ONLINE = "While learning, exploration included"
 _MOST_SETTINGS = 6
 _ROWS, _POINTS, _LONGEST_BAR = 10, 120, 24
+_LONG_BLOCK = 0.05
 
 
 @presents(Run)
@@ -103,8 +104,12 @@ class RunPresenter(TablePresenter[Run]):
 
     def curves(self, replay: Replay | None) -> list[Curves]:
         run, edges = self.result, self._edges(_POINTS)
-        steps = np.cumsum(run.means_between(run.episode_lengths, edges) * np.diff(edges))
-        series = dataclasses.replace(self._by_block(run.episode_returns, edges), x=steps.round())
+        spans = run.means_between(run.episode_lengths, edges) * np.diff(edges)
+        series, ends = self._by_block(run.episode_returns, edges), np.cumsum(spans)
+        # A long block is drawn level: a slope would show a gradual change that did not happen.
+        long = np.flatnonzero(spans > _LONG_BLOCK * spans.sum())
+        steps = np.insert(ends, long, (ends - spans + 1)[long]).round()
+        series = dataclasses.replace(series, x=steps, y=np.insert(series.y, long, series.y[long]))
         return super().curves(replay) + [self._online(series, "steps")] * (run.episodes > 1)
 
     def about(self) -> dict[str, Any]:
