@@ -128,3 +128,24 @@ def test_a_run_and_a_model_that_share_a_state_function():
         bm.from_gymnasium(cliff := gym.make("CliffWalking-v1"), explore=20, **options)
     )
     assert bm.evaluate(bm.from_gymnasium(cliff, **options), glimpse).start_value < 0
+
+
+@pytest.mark.parametrize("slip", ["worn.", "**worn**", "\uff57orn"])
+def test_a_label_with_a_stray_mark_is_not_taken_for_another_state(slip):
+    log = PLAIN.copy()
+    log.loc[log.index[log.state == "worn"][0], "state"] = slip
+    with pytest.raises(bm.ModelError, match="differ only in a stray mark"):
+        fingerprint(log)
+
+
+def test_marks_that_mean_something_keep_states_apart():
+    names = {"good": "AAA+", "worn": "AAA-", "poor": "s", "failed": "s'"}
+    assert bm.from_log(PLAIN.replace(names), gamma=0.9).n_states == PLAIN.state.nunique()
+
+
+def test_an_interval_of_positive_costs_does_not_reach_below_zero():
+    log = PLAIN.assign(cost=np.where(PLAIN.index == 5, 1e6, PLAIN.cost))
+    found = bm.improve(log, gamma=0.9)
+    assert found.current.low == found.value.low == 0
+    mixed = bm.improve(log.assign(cost=log.cost - 11), gamma=0.9)
+    assert mixed.current.low < 0

@@ -346,3 +346,10 @@ def test_rewards_with_a_row_or_a_sheet_for_each_action(folder, moves):
         for a in ("run", "repair")
     }
     check(workbook("m.xlsx", P_run=RUN, P_repair=REPAIR, **lists))
+
+
+def test_a_reward_of_nan_is_named_as_such(folder):
+    moves = text(folder, "moves.csv", [HEAD, *MOVES])
+    pay = text(folder, "pay.csv", [("state", "action", "reward"), ("new", "run", "NaN"), *PAY[1:]])
+    with pytest.raises(bm.ModelError, match="line 2: state new action run has a reward of NaN"):
+        bm.load(moves, gamma=0.9, reward_table=pay)

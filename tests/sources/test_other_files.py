@@ -161,6 +161,7 @@ def test_blackjack_keys_as_python_prints_them(folder):
     [
         ("{'0': [1, 2]}", "line 1, column 2"),
         ('{"0": [1, 2], "0": [2, 1]}', "twice"),
+        ('{"0": {"wait": NaN, "cut": 1}}', "NaN"),
         ('{"9": [1, 2]}', "no state '9'"),
     ],
 )

@@ -22,6 +22,7 @@ from bellmap.offline.proposal import proposal
 from bellmap.offline.safe_policy import MARGINS, Choice, safe_choices, unchanged
 from bellmap.offline.uncertainty import Graded, Intervals, cross_fitted, intervals
 from bellmap.results.improvement import Improvement
+from bellmap.results.intervals import Interval
 from bellmap.results.value_table import ValueTable
 from bellmap.sources.policies.policy import PolicyLike
 
@@ -123,6 +124,13 @@ def _refuse_endless(model: Estimates, weights: Floats, whose: str) -> None:
         )
 
 
+def _keeping_sign(value: Interval, rewards: Floats) -> Interval:
+    """Cut an estimate and its interval off at 0 if the logged rewards all lie on one side of it."""
+    low = 0.0 if rewards.min() >= 0 < rewards.max() else -np.inf
+    high = 0.0 if rewards.min() < 0 >= rewards.max() else np.inf
+    return Interval(*np.clip(dataclasses.astuple(value), low, high).tolist())
+
+
 def _result(
     model: Estimates, choice: Choice, found: Intervals, notes: list[str], is_proposed: bool
 ) -> Improvement:
@@ -131,9 +139,12 @@ def _result(
     is_best = np.bincount(chosen[chosen >= 0], minlength=len(weights)) > 0
     signed = sign * values + 0.0, sign * model.q_values(values) + 0.0
     table = dataclasses.replace(ValueTable.over(mdp, *signed, chosen, is_best), weights=weights)
-    value, current = (-each if mdp.objective.minimize else each for each in found[:2])
-    changes, trials = evidence(model, choice, values, found.gain.estimate)
+    worth = [_keeping_sign(each, model.counts.reward) for each in found[:2]]
+    cut = worth[0].estimate - found[0].estimate
+    gain = dataclasses.replace(found.gain, estimate=found.gain.estimate + cut)
+    value, current = (-each if mdp.objective.minimize else each for each in worth)
+    changes, trials = evidence(model, choice, values, gain.estimate)
     tries = model.counts.fit.tries
     return Improvement(
-        table, tries, value, current, found.gain, changes, trials, is_proposed, notes, mdp.path
+        table, tries, value, current, gain, changes, trials, is_proposed, notes, mdp.path
     )

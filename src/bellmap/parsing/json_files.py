@@ -23,6 +23,7 @@ def read_json(path: PathLike) -> Any:
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for key, value in pairs:
-        if found.setdefault(key, value) != value:
+        if key in found and found[key] != value:
             raise BellmapError(f"the key {key!r} is given twice")
+        found[key] = value
     return found

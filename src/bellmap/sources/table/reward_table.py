@@ -238,6 +238,7 @@ def _pay(paid: Floats, listed: Listed, rows: Transitions, ending: Flags) -> None
                 "has no transitions; add them, or leave the cell empty",
             )
     keys, first, same = np.unique(theirs, return_index=True, return_inverse=True)
+    _refuse_entries(listed, np.isnan(listed.amounts), f"has a {listed.name} of NaN")
     differs = listed.amounts != listed.amounts[first][same]
     _refuse_entries(listed, differs, f"has another {listed.name} in an earlier cell")
     at = np.minimum(np.searchsorted(keys, ours), len(keys) - 1)

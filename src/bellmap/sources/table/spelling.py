@@ -18,6 +18,7 @@ from bellmap.parsing.columns import first_rows
 
 _WHOLE = re.compile(r"-?[0-9]{1,18}")
 _WHOLE_AS_FLOAT = re.compile(r"(-?\d+)\.0")
+_STRAY_MARKS = " .,;:*'\"`"
 
 
 def in_natural_order(rows: Transitions, sort: bool = True) -> Transitions:
@@ -66,9 +67,29 @@ def united_and_sorted(labels: Labels, uses: Ints) -> tuple[Labels, Ints]:
         same[at] = usual.setdefault(_key(labels[at]), at)
     same = _keeping_short(labels, same)
     kept = sorted(set(same.tolist()), key=lambda at: _sort_key(labels[at]))
+    _refuse_near_twins([labels[at] for at in kept])
     position = np.zeros(len(labels), np.int32)
     position[kept] = np.arange(len(kept))
     return Labels(map(labels.__getitem__, kept)), position[same]
+
+
+def _refuse_near_twins(labels: list[Label]) -> None:
+    """Refuse "worn." beside "worn". Unlike a table, a log has no sums that would show the slip."""
+
+    def bare(label: Label) -> Label:
+        if isinstance(label, tuple):
+            return tuple(map(bare, label))
+        if not isinstance(label, str) or sum(map(str.isalpha, label)) <= 2:
+            return label
+        return folded(unicodedata.normalize("NFKC", label)).strip(_STRAY_MARKS)
+
+    seen: dict[Label, Label] = {}
+    for label in labels:
+        if (twin := seen.setdefault(bare(label), label)) is not label:
+            raise ModelError(
+                f"{twin!r} and {label!r} differ only in a stray mark or the form of their letters; "
+                "spell them alike if they are one, or rename one"
+            )
 
 
 def _sort_key(label: Label) -> list[tuple[float, str]]:
