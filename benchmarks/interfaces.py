@@ -74,7 +74,7 @@ def functions(size, folder):
         "`simulate`, 200,000 steps": lambda: bm.simulate(mdp, best, episode_limit=200),
         "`learn`, a million steps": lambda: bm.learn(mdp, steps=1_000_000),
         "`estimate`, a million steps": lambda: bm.estimate(mdp, best, steps=1_000_000),
-        "`compare`, 10 such runs": lambda: bm.compare(mdp, bm.QLearning(), 10, steps=1_000_000),
+        "`compare`, 10 such runs": lambda: bm.compare(mdp, seeds=10, steps=1_000_000),
         "`from_log`, 5 rows a state": lambda: bm.from_log(log, gamma=0.97),
         "`improve`, the same": lambda: bm.improve(log, gamma=0.97),
         "`to_gymnasium`": lambda: bm.to_gymnasium(mdp).reset(seed=0),

@@ -156,3 +156,37 @@ def test_on_a_phone_the_map_its_controls_and_the_explanation_are_in_view(open_re
     assert best.value(9) == shown_value(page, 9)
     page.wait_for_timeout(200)
     assert [in_view(page, each) for each in ("#board", "#play", "#value")] == [True] * 3
+
+
+def test_under_a_horizon_the_path_follows_the_stages(open_report):
+    road = bm.gridworld("S....G", step_reward=-1, goal_reward=10, horizon=5)
+    assert open_report(bm.solve(road)).locator("#path").inner_text().endswith("(0,4) → (0,5)")
+    short = bm.evaluate(road.replace(horizon=2), "RRRRRG")
+    assert open_report(short).locator("#path").inner_text().endswith(": (0,0) → (0,1) → (0,2)")
+
+
+def test_a_random_policy_has_no_path(open_report):
+    page = open_report(bm.audit(LAKE, policy="uniform"))
+    assert page.locator("#explanation h2").count() == 1
+    assert page.locator("#path").count() == 0
+
+
+def test_a_horizon_audit_gives_the_q_values_of_the_stage_at_fault(open_report):
+    rows = [("a", "cash", "a", 1, 1), ("a", "plant", "b", 1, 0), ("b", "reap", "a", 1, 5)]
+    farm = bm.from_table(rows, start="a", horizon=3)
+    page = open_report(bm.audit(farm, policy={"a": "plant", "b": "reap"}))
+    said = "at stage 2 it plays plant (true Q-value 0), and the best is cash (1)"
+    assert said in page.locator("#value").inner_text()
+    assert "stage 0" in page.locator("#stage").inner_text()
+    assert column(page, "at fault")[0] == said
+    assert "2: cash" in open_report(bm.solve(farm)).locator("#tables").inner_text()
+
+
+def test_the_zoom_button_stays_under_the_pointer(open_report):
+    page = open_report(bm.solve(bm.gridworld(random_map(30, 0))))
+    zoom = page.get_by_role("button", name="Zoom in")
+    zoom.scroll_into_view_if_needed()
+    before = zoom.bounding_box()
+    zoom.click()
+    picture(page)
+    assert zoom.bounding_box() == before

@@ -198,3 +198,32 @@ def test_the_command_and_the_python_reproduce_the_view(page, run_cli, folder, ca
     assert printed[-1] in capsys.readouterr().out
     if mode == "Learn":
         assert names["run"].start_value == shown_value(page, "(0,0)")
+
+
+def test_a_refused_number_leaves_the_world_as_it_was(page):
+    for name, typed in {"cols": "70", "gamma": "1.5"}.items():
+        page.locator(f"#{name}").select_text()
+        page.locator(f"#{name}").press_sequentially(typed)
+    assert drawn(settled(page)) == FIELD
+    assert "gamma = 0.9\n" in downloaded(page)
+
+
+def test_a_decimal_comma_is_read_as_a_point(page):
+    page.locator("#step_reward").select_text()
+    page.locator("#step_reward").press_sequentially("-0,5")
+    assert "step_reward = -0.5\n" in downloaded(settled(page))
+
+
+def test_clearing_keeps_a_hidden_goal_and_can_be_undone_after_a_reload(page):
+    drag(press(page, "Wall"), (1, 1))
+    page.locator("#cols").fill("2")
+    press(settled(page), "Clear").locator("#cols").fill("4")
+    assert drawn(settled(page)) == FIELD
+    page.reload()
+    assert drawn(press(press(settled(page), "Undo"), "Undo"))[1] == ".#"
+
+
+def test_learning_without_an_ending_advises_only_what_the_page_has(visit, address):
+    page = settled(visit(address + "#map=S.WG&rows=1&cols=4&gamma=1&mode=learn&step_reward=-1"))
+    assert "lower Gamma" in message(page)
+    assert "average" not in message(page)

@@ -149,3 +149,44 @@ def test_an_interval_of_positive_costs_does_not_reach_below_zero():
     assert found.current.low == found.value.low == 0
     mixed = bm.improve(log.assign(cost=log.cost - 11), gamma=0.9)
     assert mixed.current.low < 0
+
+
+@pytest.mark.parametrize(
+    "spelt",
+    [
+        lambda at: f"Q{at % 4 + 1} {2020 + at // 4}",
+        lambda at: f"FY{1990 + at}/{(91 + at) % 100:02}",
+        lambda at: f"{1990 + at}-{1991 + at}",
+    ],
+)
+def test_quarters_and_financial_years(spelt):
+    assert fingerprint(dated(period=LOG.step.map(spelt))) == fingerprint(PLAIN)
+
+
+@pytest.mark.parametrize("heading", ["Cost avoided", "Cumulative cost", "Cost centre"])
+def test_a_heading_that_only_mentions_costs_is_not_taken_for_them(heading):
+    with pytest.raises(bm.ModelError, match=heading):
+        fingerprint(PLAIN.rename(columns={"cost": heading}))
+
+
+def test_the_advice_names_the_column_of_costs():
+    found = bm.improve(PLAIN.rename(columns={"cost": "Repair cost"}), gamma=0.9)
+    assert "each step's cost is its Repair cost" in found.remarks
+
+
+def test_costs_kept_as_a_ledger_are_asked_about():
+    ledger = PLAIN.assign(cost=-PLAIN.cost)
+    with pytest.raises(bm.ModelError, match="--columns reward="):
+        fingerprint(ledger)
+    values = (
+        bm.solve(bm.from_log(log, gamma=0.9, **more)).V
+        for log, more in ((PLAIN, {}), (ledger, {"columns": "reward=cost"}))
+    )
+    assert next(values) == pytest.approx(-next(values))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_on_a_small_log_each_change_shows_the_evidence_that_chose_it(seed):
+    found = bm.improve(steps(4, 15, seed), gamma=0.95)
+    assert all(each.advantage.low < each.advantage.high for each in found.changes)
+    assert found.changes or found.trials

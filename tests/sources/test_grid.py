@@ -87,3 +87,36 @@ def test_state_rewards_are_paid_on_leaving():
 def test_oversized_models_are_refused_before_they_are_built():
     with pytest.raises(bm.ModelError, match="limit"):
         bm.from_rewards([0] * 100_000, gamma=0.5)
+
+
+def test_an_option_wins_over_a_goals_own_line():
+    text = "HS.G\nG = 10\nH = -10\ngamma = 0.5"
+    assert bm.solve(bm.gridworld(text)).start_value == pytest.approx(5)
+    assert bm.solve(bm.gridworld(text, goal_reward=100)).start_value == pytest.approx(50)
+    found = bm.sensitivity(bm.gridworld(text), hole_reward=(-10, 10))
+    assert (found.today, found.breakpoints) == (-10, pytest.approx([5]))
+
+
+def test_a_reward_that_no_cell_pays_cannot_be_varied():
+    with pytest.raises(bm.BellmapError, match="no parameter goal_reward"):
+        bm.sensitivity(bm.gridworld("S.A\nA = goal 3"), goal_reward=(0, 5))
+
+
+def test_a_horizon_keeps_the_gamma_that_a_file_states(folder):
+    text = "S..G\n\N{GREEK SMALL LETTER GAMMA} = 0.5"
+    bm.save(bm.gridworld(text), "saved.csv")
+    for mdp in bm.gridworld(text, horizon=3), bm.load("saved.csv", horizon=3):
+        assert bm.solve(mdp).start_value == pytest.approx(0.25)
+    assert bm.gridworld("S..G", horizon=3).gamma == 1
+
+
+def test_a_textbooks_letter_for_a_setting_is_not_passed_over():
+    with pytest.raises(bm.ModelError, match="step_reward"):
+        bm.gridworld("S..G\nr = -0.04")
+    assert bm.solve(bm.gridworld("SrG\nr = -0.25", gamma=1)).start_value == pytest.approx(0.75)
+
+
+@pytest.mark.parametrize(("horizon", "route"), [(2, [1, 0]), (4, [1, 2, 3, 4, 5])])
+def test_the_path_of_a_plan_fits_its_horizon(horizon, route):
+    road = bm.gridworld("TS...G\nT = goal 1", goal_reward=8, slip=0.1, horizon=horizon)
+    assert bm.solve(road).table.route.tolist() == route

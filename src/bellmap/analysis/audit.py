@@ -9,6 +9,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats
 from bellmap._util.errors import BellmapError, naming_file
+from bellmap._util.keywords import hinting
 from bellmap.analysis.action_order import order_note, refuse_likelier_order
 from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of, optimum_of, shortfalls, uniform_value_of
 from bellmap.analysis.loss_parts import loss_parts
@@ -29,6 +30,7 @@ from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
 from bellmap.sources.policies.q_table import QTable
 
 
+@hinting
 def audit(
     mdp: MDP,
     run: Result | ValueTable | Agent | Any = None,

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bellmap._util.keywords import hinting
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.evaluate import evaluate
 from bellmap.planning.occupancy import occupancy_of
@@ -17,6 +18,7 @@ from bellmap.sources.policies.policy import PolicyLike, policy_of
 _MOST_LAST_REWARDS = 8
 
 
+@hinting
 def explain(
     mdp: MDP,
     policy: PolicyLike = None,

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints
+from bellmap._util.arrays import Floats
 from bellmap.analysis.loss import AUDIT_TOLERANCE
 from bellmap.model.mdp import MDP
 from bellmap.model.route import onward_states
@@ -40,7 +40,7 @@ def still(table: ValueTable, audit: Audit | None = None) -> Replay:
         return Replay([_frame("result", 0, table, table.model)])
     model = audit.optimal.table.model
     final = dataclasses.replace(
-        _frame("result", 0, drawn_table(table, audit), model, audit.played.table.chosen),
+        _frame("result", 0, drawn_table(table, audit), model, audit.played.table),
         wrong=audit.wrong & audit.reachable,
         worth=audit.policy_value,
         regret=audit.regret,
@@ -64,16 +64,20 @@ def _room(table: ValueTable) -> int:
 
 
 def _frame(
-    caption: str, position: float, table: ValueTable, model: MDP | None, chosen: Ints | None = None
+    caption: str,
+    position: float,
+    table: ValueTable,
+    model: MDP | None,
+    played: ValueTable | None = None,
 ) -> Frame:
-    onward = (
-        None if model is None else onward_states(model, table.chosen if chosen is None else chosen)
-    )
+    """Without a `model` it has no paths. Those are of `played`, if that is not the table."""
+    played, has_horizon = played or table, table.objective.horizon is not None
     return Frame(
         caption,
         position,
         _without_residues(table),
-        onward=onward,
+        onward=None if model is None or has_horizon else onward_states(model, played.usual),
+        route=played.route if model and has_horizon else None,
         later=None if table.stages is None else table.stages.values[1],
     )
 
@@ -209,7 +213,7 @@ def _of_stages(model: MDP, solution: Solution, room: int) -> Replay:
         table = solution_of(model, answer, "auto", Tolerance(), Tracker()).table
         frames.append(
             dataclasses.replace(
-                _frame(f"stage {stage:,}: {to_go:,} to go", to_go, table, model), later=later
+                _frame(f"stage {stage:,}: {to_go:,} to go", to_go, table, None), later=later
             )
         )
     last = _frame(f"stage 0: {horizon:,} to go", horizon, solution.table, model)

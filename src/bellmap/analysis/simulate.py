@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from bellmap._util.errors import BellmapError, require_count, require_seed
+from bellmap._util.keywords import hinting
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.answer import Aim
 from bellmap.planning.objectives.drivers import DRIVERS
@@ -21,6 +22,7 @@ _USUAL_LIMIT = 10_000
 _LONGEST_MEAN, _MEANS_ALLOWED = 1_000_000, 30
 
 
+@hinting
 def simulate(
     mdp: MDP,
     policy: PolicyLike,

@@ -6,12 +6,12 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from bellmap._util.errors import BellmapError, naming_file, suggestion
+from bellmap._util.errors import BellmapError, naming_file
 from bellmap._util.files import PathLike, expanded
+from bellmap._util.keywords import hint_for
 from bellmap._util.user_modules import object_named
 from bellmap.catalog.examples import EXAMPLES
 from bellmap.model.mdp import MDP
-from bellmap.model.objective import ELSEWHERE
 from bellmap.parsing.array_files import ARRAY_FILES
 from bellmap.parsing.formats import foreign_format, head_of, is_saved_result, lacking
 from bellmap.parsing.text import checked_input
@@ -183,7 +183,7 @@ def _check_options(source: PathLike, kind: Kind, options: Mapping[str, Any]) -> 
     for name in options.keys() - _OWN_OPTIONS[kind]:
         owner = next((other for other, own in _OWN_OPTIONS.items() if name in own), None)
         if owner is None:
-            hint = suggestion(ELSEWHERE.get(name, name), _ANY_SOURCE | _OWN_OPTIONS[kind])
+            hint = hint_for(name, _ANY_SOURCE | _OWN_OPTIONS[kind])
             raise BellmapError(f"there is no option {name}{hint}")
         article = "an" if kind == "example" else "a"
         raise BellmapError(f"{name} applies to a {owner}, but {source} is {article} {kind}")

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import Any
 
-import bellmap
 from bellmap._util.errors import BellmapError, require_count
 from bellmap._util.user_modules import object_named
 from bellmap.cli.options import BudgetOptions, LearnerOptions, SourceOptions
@@ -93,12 +92,8 @@ def limits(option: str, texts: Iterable[str]) -> dict[str, float]:
 def budget_options(budget: BudgetOptions) -> dict[str, Any]:
     """Return the budget and the bins, as `learn` and `compare` take them."""
     counts = {"steps": count(budget.steps), "episodes": count(budget.episodes)}
-    start: Any = budget.start_from
-    if start and start.suffix.lower() == ".npz":
-        saved = bellmap.open_result(start)
-        start = getattr(saved, "run", None) or getattr(saved, "played", saved)
-    others = {"bins": bins(budget.bins), "episode_limit": budget.episode_limit, "start_from": start}
-    return counts | others
+    others = {"bins": bins(budget.bins), "episode_limit": budget.episode_limit}
+    return counts | others | {"start_from": budget.start_from}
 
 
 def learner_settings(options: LearnerOptions) -> dict[str, Any]:

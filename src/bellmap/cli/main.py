@@ -4,11 +4,13 @@ import os
 import sys
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
 
 from bellmap._util.errors import BellmapError
+from bellmap._util.keywords import OWN_NAMES
 from bellmap._util.spelling import visible
 from bellmap.cli import commands
+from bellmap.model.objective import FROM_INTEREST
 
 BAD_INPUT, BROKEN_PIPE = 2, 141
 
@@ -36,6 +38,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     try:
         return app(arguments, exit_on_error=False, print_error=False) or 0
+    except UnknownOptionError as error:
+        return _fail(_unknown(error), BAD_INPUT)
     except (BellmapError, CycloptsError) as error:
         return _fail(str(error), BAD_INPUT)
     except MemoryError:
@@ -50,7 +54,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(str(error), BAD_INPUT)
 
 
-def _fail(message: str, status: int) -> int:
+def _unknown(error: UnknownOptionError) -> str:
+    """Prefer the option that means the same to the one that is spelt most alike."""
+    typed = (error.token.keyword or error.token.value).partition("=")[0]
+    own = "--" + OWN_NAMES.get(typed.lstrip("-").replace("-", "_"), "").replace("_", "-")
+    if not any(own in each.names for each in error.argument_collection):
+        return str(error)
+    is_rate = own == "--gamma" and typed.endswith(("rate", "interest"))
+    return f"Unknown option: {typed}. Did you mean {own}?" + f" ({FROM_INTEREST})" * is_rate
 
+
+def _fail(message: str, status: int) -> int:
     print(f"bellmap: {visible(message, keep=chr(10))}", file=sys.stderr)
     return status

@@ -10,6 +10,7 @@ from typing import Annotated
 from cyclopts import Group, Parameter, Token
 
 from bellmap._util.errors import BellmapError
+from bellmap.model.objective import FROM_INTEREST
 
 _OBJECTIVE = Group("Objective", sort_key=1)
 _MAP = Group("For a map", sort_key=3)
@@ -31,6 +32,16 @@ def _whole(_: object, tokens: Sequence[Token]) -> int:
     raise BellmapError(f"{tokens[0].keyword} takes a whole number such as 20, not {text}")
 
 
+def _discount(_: object, tokens: Sequence[Token]) -> float:
+    """Read 0.95 or 1/1.04."""
+    over, _, under = tokens[0].value.partition("/")
+    with contextlib.suppress(ValueError, ZeroDivisionError):
+        return float(over) / float(under or 1)
+    raise BellmapError(
+        f"--gamma takes a number from 0 to 1, not {tokens[0].value}; {FROM_INTEREST}"
+    )
+
+
 Whole = Annotated[int, Parameter(converter=_whole)]
 MaybeWhole = Annotated[int | None, Parameter(converter=_whole)]
 Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
@@ -48,8 +59,8 @@ Source = Annotated[
 class SourceOptions:
     """How a SOURCE becomes a model."""
 
-    gamma: Annotated[float | None, Parameter(group=_OBJECTIVE)] = None
-    """The discount, from 0 to 1. Gymnasium ids and maps get 0.99."""
+    gamma: Annotated[float | None, Parameter(group=_OBJECTIVE, converter=_discount)] = None
+    """The discount, from 0 to 1: 1/1.04 for interest of 4%. Gymnasium ids and maps get 0.99."""
     horizon: Annotated[int | None, Parameter(group=_OBJECTIVE, converter=_whole)] = None
     """Plan for this many steps."""
     average: Annotated[bool, Parameter(group=_OBJECTIVE)] = False

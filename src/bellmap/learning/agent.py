@@ -10,6 +10,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, as_floats, offsets_of
 from bellmap._util.errors import BellmapError, require_number
+from bellmap._util.keywords import hinting
 from bellmap._util.notebook import in_notebook
 from bellmap.model.labels import Label, Labels
 from bellmap.model.mdp import MDP
@@ -26,6 +27,7 @@ class QLearningAgent:
     `Q[state]` holds a value for each of `actions`. It starts at zeros, and can be assigned.
     """
 
+    @hinting
     def __init__(
         self,
         actions: Iterable[Label],

@@ -5,6 +5,7 @@ SARSA's update is then TD(0), and Monte Carlo control is Monte Carlo prediction.
 """
 
 import dataclasses
+import inspect
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, frozen
 from bellmap._util.errors import BellmapError, suggestion
+from bellmap._util.keywords import refuse_unknown
 from bellmap._util.spelling import in_prose
 from bellmap.learning import rules
 from bellmap.learning.algorithm import Algorithm, Scheme, Setup
@@ -115,6 +117,7 @@ def estimate(
         behavior: For importance sampling: the policy that is played; "uniform" unless given.
         budget: `steps`, `episodes`, `seed`, `gamma` and the rest, as for `learn`.
     """
+    refuse_unknown("estimate", budget, inspect.signature(learn).parameters)
     if method not in (methods := [*_ON_POLICY, *_OFF_POLICY]):
         hint = suggestion(str(method), methods)
         raise BellmapError(f"there is no method {method!r}{hint}; use {', '.join(methods)}")

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from bellmap._util.keywords import hinting
 from bellmap.learning.learner import BinsLike, Learner
 from bellmap.learning.request import check_fit, job_of, learner_of
 from bellmap.model.mdp import MDP
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from bellmap.sources.gym.environment import Env
 
 
+@hinting
 def learn(
     source: "MDP | Env",
     learner: Learner | Any = None,

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap._util.errors import BellmapError, suggestion
+from bellmap._util.errors import BellmapError
+from bellmap._util.keywords import hint_for, refuse_unknown
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Kind, Objective
@@ -77,6 +78,10 @@ class Learner(ABC):
     continues: ClassVar[bool] = True
     """Whether Q-values are enough for it to start from."""
 
+    def __new__(cls, *_: Any, **settings: Any) -> Self:
+        refuse_unknown(cls.__name__, settings, [field.name for field in dataclasses.fields(cls)])
+        return super().__new__(cls)
+
     @abstractmethod
     def train(self, job: Job) -> Run:
         """Carry out one run."""
@@ -97,7 +102,7 @@ class Learner(ABC):
         for name in changes:
             if name not in self.settings:
                 raise BellmapError(
-                    f"{self.name} has no setting {name}{suggestion(name, self.settings)}; "
+                    f"{self.name} has no setting {name}{hint_for(name, self.settings)}; "
                     f"it has {', '.join(self.settings)}"
                 )
         return dataclasses.replace(self, **changes)

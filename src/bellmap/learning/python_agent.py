@@ -4,6 +4,7 @@ import contextlib
 import copy
 import inspect
 import random
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
@@ -26,6 +27,13 @@ if TYPE_CHECKING:
 
 
 _OFFERED = "actions", "gamma", "seed", "n_states", "n_actions"
+_STEP = (
+    "s|state|obs|observation",
+    "a|act|action",
+    "r|rew|reward",
+    r"(next|new)_?(s|state|obs\w*)|(s|state|obs)_?(2|next|prime|new|p)|ns|s_",
+    r"d|done|term(inated|inal)?|is_\w+",
+)
 
 
 def is_agent(given: object) -> bool:
@@ -135,6 +143,7 @@ class _Driver:
             Labels(getattr(agent, "actions", setup.actions)),
         )
         self._actions = cache(lambda state: Labels(setup.actions_of(state)))
+        self._places = _places_of(list(inspect.signature(agent.learn).parameters)[:5])
         self._takes_actions = "actions" in inspect.signature(agent.act).parameters
         # An array can be indexed only by position.
         if isinstance(self._table, np.ndarray) and self._table.ndim == 2:
@@ -156,8 +165,14 @@ class _Driver:
             return self._act(question)
         _, state, pair, reward, next_state, terminated, *_ = mailbox.tolist()
         action = self._actions(int(state))[int(pair) - self._setup.offsets[int(state)]]
-        labels = self._label(int(state)), self._label(int(next_state))
-        self.agent.learn(labels[0], action, reward, labels[1], bool(terminated))
+        step = (
+            self._label(int(state)),
+            action,
+            reward,
+            self._label(int(next_state)),
+            bool(terminated),
+        )
+        self.agent.learn(*map(step.__getitem__, self._places))
         return 0
 
     def _act(self, state: int) -> int:
@@ -204,6 +219,19 @@ class _Driver:
         if isinstance(row, Mapping):
             return as_floats("Q", [row.get(action, 0.0) for action in actions])
         return as_floats("Q", [row[self._order.locate(action, "action")] for action in actions])
+
+
+def _places_of(names: list[str]) -> list[int]:
+    """Return which part of a step each parameter of `learn` takes: by name, or else in order."""
+    named = [
+        next((at for at, usual in enumerate(_STEP) if re.fullmatch(usual, name, re.I)), None)
+        for name in [*names, *[""] * 5][:5]
+    ]
+    known = [each for each in named if each is not None]
+    if len(set(known)) < len(known):
+        return list(range(5))
+    others = iter(sorted({*range(5)} - {*known}))
+    return [next(others) if each is None else each for each in named]
 
 
 def _is_maker(given: object) -> bool:

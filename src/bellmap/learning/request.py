@@ -1,6 +1,8 @@
 """Checking what a user asks to be learned."""
 
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bellmap._util.errors import BellmapError, require_count, require_seed
@@ -9,6 +11,7 @@ from bellmap.learning.learners import DifferentialQ, QLearning
 from bellmap.learning.python_agent import AgentLearner, is_agent
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
+from bellmap.storage.archive import open_result
 
 if TYPE_CHECKING:
     from bellmap.sources.gym.environment import Env
@@ -80,7 +83,7 @@ def job_of(
         episode_limit,
         bins,
         state,
-        start_from,
+        _opened(start_from),
     )
 
 
@@ -104,6 +107,14 @@ def _check_model(mdp: MDP, bins: BinsLike, state: object) -> None:
         raise BellmapError("bins are for an environment with Box observations, not for a model")
     if state is not None:
         raise BellmapError("a state function is for an environment; to_gymnasium(model) makes one")
+
+
+def _opened(start: Any) -> Any:
+    """Return the result in a saved file; of an audit, what was audited."""
+    if not isinstance(start, str | os.PathLike) or Path(start).suffix.lower() != ".npz":
+        return start
+    saved = open_result(start)
+    return getattr(saved, "run", None) or getattr(saved, "played", saved)
 
 
 def _check_environment(source: object, gamma: float | None, average: bool) -> None:

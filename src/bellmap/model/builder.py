@@ -173,7 +173,8 @@ def _refuse_faults(rows: Pairs, without_actions: Flags) -> None:
 
     def bad_sum(outcome: int) -> str:
         total = sums[np.searchsorted(first, outcome)]
-        return f"probabilities of {pair(outcome)} sum to {total:.8g}, not 1"
+        hint = "; write percentages with %, in the cells or the heading" * bool(99 < total < 101)
+        return f"probabilities of {pair(outcome)} sum to {total:.8g}, not 1{hint}"
 
     def bad_reward(outcome: int) -> str:
         reward = rewards[outcome]

@@ -4,14 +4,11 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypedDict
 
-from bellmap._util.errors import ModelError, require_count, require_number, suggestion
+from bellmap._util.errors import ModelError, require_count, require_number
+from bellmap._util.keywords import hint_for
 
 DEFAULT_GAMMA = 0.99
-# What other libraries call these options.
-ELSEWHERE = {
-    **dict.fromkeys(("beta", "discount", "discount_factor"), "gamma"),
-    **dict.fromkeys(("T", "N", "stages"), "horizon"),
-}
+FROM_INTEREST = "for interest of 4% a step, gamma is 1/1.04"
 Kind = Literal["discounted", "total", "horizon", "average"]
 
 
@@ -49,7 +46,7 @@ class Objective:
     ) -> "Objective":
         """Validate a user's choice. A horizon or average reward implies gamma 1."""
         for name in unknown:
-            hint = suggestion(ELSEWHERE.get(name, name), ObjectiveOptions.__annotations__)
+            hint = hint_for(name, ObjectiveOptions.__annotations__)
             raise ModelError(f"there is no option {name}{hint}")
         if gamma is None:
             gamma = 1.0 if horizon is not None or average else default_gamma
@@ -57,6 +54,8 @@ class Objective:
             raise ModelError(
                 "the model needs an objective: give gamma (such as 0.95), a horizon, or average"
             )
+        if require_number("gamma", gamma) > 1:
+            raise ModelError(f"gamma is {gamma}, outside [0, 1]; {FROM_INTEREST}")
         gamma = require_number("gamma", gamma, 0, 1)
         if horizon is not None:
             horizon = require_count("horizon", horizon)

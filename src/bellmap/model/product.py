@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from bellmap._util.arrays import Ints
 from bellmap.model.labels import Label, Labels
 
 
@@ -28,6 +29,10 @@ class Product(Labels):
                 return None
             position = position * size + place
         return position
+
+    def at(self, positions: Ints) -> list[Label]:
+        parts = map(Labels.at, self.axes, np.unravel_index(positions, self.shape))
+        return list(zip(*parts, strict=True))
 
     def __len__(self) -> int:
         return math.prod(self.shape)

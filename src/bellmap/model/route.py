@@ -10,6 +10,8 @@ from bellmap.model.mdp import MDP
 
 # Past this many states, the chances of the endings cost too much to be solved for a drawing.
 _MOST_SOLVED = 250_000
+# Likewise for the stages x states of a plan.
+_MOST_FOLLOWED = 5_000_000
 
 
 def onward_states(mdp: MDP, chosen: Ints) -> Ints:
@@ -78,3 +80,32 @@ def likeliest_route(mdp: MDP, chosen: Ints) -> Ints:
     while state >= 0 and state not in route:
         route[state], state = None, int(onward[state])
     return np.array(list(route))
+
+
+def route_by_stage(mdp: MDP, chosen: Ints) -> Ints:
+    """Like `likeliest_route`, for the pairs of each stage, by the Viterbi algorithm.
+
+    It leads to a goal, to a hole or to where the horizon runs out, whichever is likeliest.
+    """
+    starts, dynamics, size = np.flatnonzero(mdp.start), mdp.dynamics, mdp.n_states
+    if len(starts) != 1 or mdp.layout is None or chosen.size > _MOST_FOLLOWED:
+        return starts[:0]
+    # The chance of being in each state, and that of the likeliest way there, as a logarithm.
+    chance, best, sources = mdp.start, np.where(mdp.start > 0, 0, -np.inf), []
+    for pairs in chosen:
+        acting = np.flatnonzero((pairs >= 0) & np.isfinite(best))
+        first, stop = dynamics.offsets[pairs[acting]], dynamics.offsets[pairs[acting] + 1]
+        outcomes, idle = ranges(first, stop), np.flatnonzero((pairs < 0) & np.isfinite(best))
+        source = np.append(np.repeat(acting, stop - first), idle)
+        target = np.append(dynamics.next_state[outcomes], idle)
+        step = np.append(dynamics.probability_at(outcomes), np.ones(len(idle)))
+        chance = np.bincount(target, chance[source] * step, size).astype(np.float64)
+        ways = best[source] + np.log(step)
+        order, best, came = np.argsort(ways), np.full(size, -np.inf), np.zeros(size, np.int32)
+        best[target[order]], came[target[order]] = ways[order], source[order]
+        sources.append(came)
+    marks = mdp.layout.marks[tuple(mdp.layout.cell_of.T)]
+    route = [int(np.argmax(np.where(marks == np.bincount(marks, chance).argmax(), best, -np.inf)))]
+    for came in reversed(sources):
+        route += [int(came[route[-1]])] * bool(came[route[-1]] != route[-1])
+    return np.array(route[::-1])

@@ -12,8 +12,10 @@ Reward = str | Weights
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _WEIGHTED = re.compile(rf"({_NUMBER})\s*\*?\s*(.+)|(.+?)\s*\*\s*({_NUMBER})")
-_GAINS = re.compile("reward|revenue|profit|payoff|income|benefit|gain|sales|earning|saving|^r$")
-_COSTS = re.compile("cost|expense|^c$")
+_GAINS = re.compile(
+    "reward|revenue|profit|payoff|income|benefit|gain|sales|earning|sav(ing|ed)|avoid|^r$"
+)
+_COSTS = re.compile("cost|expens|expendit|outlay|^(c|spend(ing)?|loss(es)?|penalt(y|ies))$")
 
 
 def name_among(wanted: object, names: Collection[str]) -> str | None:

@@ -13,17 +13,20 @@ _TRIALS = 5
 
 
 def evidence(
-    model: Estimates, choice: Choice, values: Floats, gain: float
+    model: Estimates, today: Floats, choice: Choice, values: Floats, gain: float
 ) -> tuple[list[Advice], list[Advice]]:
     """Return the changes of a policy that has `values`, and the pairs that are worth trying more.
 
     The gain is the sum over states of today's visits x the policy's advantage there, which gives
     each change its part. A trial's worth is the expected value of perfect information
-    (Howard 1966).
+    (Howard 1966). The doubts are those by which the changes were chosen, from `today`'s values.
     """
     counts, space = model.counts, model.counts.space
     state, q, weights = space.pair_state, model.q_values(values), choice.weights
-    usual, (trust, errors) = counts.per_state(model.behaviour * q), Doubt.of(model, values)
+    usual, (trust, errors) = counts.per_state(model.behaviour * q), Doubt.of(model, today)
+    if not trust.any():
+        # A log that shows no difference at all has the most need of trials.
+        trust, errors = Doubt.of(model, today, at_most=True)
     advantage = trust * (q - usual[state])
 
     def listed(pairs: Ints, worth: Floats) -> list[Advice]:

@@ -79,7 +79,7 @@ def improve(
             notes += more
             _refuse_endless(model, choice.weights, "the policy")
         found = intervals(model, today, choice, graded)
-    return _result(model, choice, found, notes, policy is not None)
+    return _result(model, today, choice, found, notes, policy is not None)
 
 
 def _advised(
@@ -100,6 +100,12 @@ def _fit(log: Any, options: Options) -> tuple[Fit, list[str]]:
     }
     Objective.of(**aim)
     steps, are_costs = read_log(log, options)
+    paid = steps.rows.payments.amounts
+    if are_costs and not aim.get("minimize") and paid.min() < 0 >= paid.max():
+        raise ModelError(
+            "no cost is above 0. If spending is written as a negative amount, read it as a reward, "
+            "with --columns reward=HEADING; if these are all gains, add --minimize"
+        )
     goal = Objective.of(**{"minimize": are_costs} | aim)
     fit = fitted(steps, goal, options.get("start"), options.get("terminal_rewards"))
     if goal.kind == "total" and not fit.mdp.dynamics.terminated.any():
@@ -132,7 +138,12 @@ def _keeping_sign(value: Interval, rewards: Floats) -> Interval:
 
 
 def _result(
-    model: Estimates, choice: Choice, found: Intervals, notes: list[str], is_proposed: bool
+    model: Estimates,
+    today: Floats,
+    choice: Choice,
+    found: Intervals,
+    notes: list[str],
+    is_proposed: bool,
 ) -> Improvement:
     mdp, weights, values = model.counts.fit.mdp, choice.weights, model.values(choice.believed)
     sign, chosen = mdp.objective.sign, group_argmax(weights, mdp.space.pair_offsets)
@@ -143,7 +154,7 @@ def _result(
     cut = worth[0].estimate - found[0].estimate
     gain = dataclasses.replace(found.gain, estimate=found.gain.estimate + cut)
     value, current = (-each if mdp.objective.minimize else each for each in worth)
-    changes, trials = evidence(model, choice, values, gain.estimate)
+    changes, trials = evidence(model, today, choice, values, gain.estimate)
     tries = model.counts.fit.tries
     return Improvement(
         table, tries, value, current, gain, changes, trials, is_proposed, notes, mdp.path

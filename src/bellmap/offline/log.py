@@ -20,6 +20,7 @@ from bellmap.offline.histories import Order, order_of
 from bellmap.offline.log_header import ROLES, with_usual_words
 from bellmap.offline.spare_columns import refuse_doubtful_count, refuse_unnamed_roles
 from bellmap.offline.steps import Steps
+from bellmap.parsing.sheets import plain_name
 from bellmap.parsing.times import DateOrder
 from bellmap.sources.table.cells import BLANK, Numbering, Table
 from bellmap.sources.table.finding import Found, found_in, found_in_python, sheets_in
@@ -166,6 +167,10 @@ class _Rows:
         refuse_unused(table, naming, amounts, _AS_STATE)
         parts = {name: numbers[place] for place, name in amounts.items()}
         payments, self.are_costs = payments_in(parts, naming, table.header)
+        (place, *others), noun = amounts, "cost" if self.are_costs else "reward"
+        heading = table.header.name(place)
+        if not others and plain_name(heading) != noun:
+            self._notes.append(f"each step's {noun} is its {heading}")
         return payments, count
 
     def steps(self) -> Steps:

@@ -23,6 +23,11 @@ _WORDS = {
 _TIMES = "year quarter month week date day period datetime timestamp time hour step timestep t turn"
 _CALENDAR = "year", "quarter", "month", "week", "day", "time", "hour"
 _NUMBER = re.compile("(id|no|nr|number|num|name|index)$")
+# A heading such as "cumulative cost" or "cost centre" is not what a step paid.
+_NOT_BY_STEP = re.compile(
+    "cum|running(total|sum)|todate|sofar|ytd|lifetime|average|avg|mean|budget|estimat|forecast|plan"
+    "|expected|cent(re|er)|code|categ|type|class|group|rank|((?<!pa)id|no|nr|number)$"
+)
 
 
 def with_usual_words(headings: Sequence[object], naming: Naming) -> Naming:
@@ -52,7 +57,8 @@ def with_usual_words(headings: Sequence[object], naming: Naming) -> Naming:
     if times := sorted((text for text in ranks if ranks[text] >= 0), key=ranks.__getitem__):
         named.setdefault("time", times)
     is_said = naming.reward is not None or named.keys() & {*AMOUNTS}
-    amounts = {text: costs for text in names if (costs := is_cost({text: 1})) is not None}
+    by_step = [text for text, name in names.items() if not _NOT_BY_STEP.search(name)]
+    amounts = {text: costs for text in by_step if (costs := is_cost({text: 1})) is not None}
     if len(amounts) == 1 and not is_said and not recognised(list(names), AMOUNTS):
         named["cost" if any(amounts.values()) else "reward"] = list(amounts)
     return dataclasses.replace(naming, named=named)

@@ -40,8 +40,11 @@ class Doubt(NamedTuple):
     """The standard error of the belief."""
 
     @classmethod
-    def of(cls, model: Estimates, values: Floats) -> "Doubt":
-        """Estimate t^2 by the analysis of variance; as 0 if that is within its standard error."""
+    def of(cls, model: Estimates, values: Floats, at_most: bool = False) -> "Doubt":
+        """Estimate t^2 by the analysis of variance; as 0 if that is within its standard error.
+
+        With `at_most`, it is then that standard error instead.
+        """
         counts, behaviour, tries = model.counts, model.behaviour, model.tries
         state, q, variance = (
             counts.space.pair_state,
@@ -52,8 +55,8 @@ class Doubt(NamedTuple):
         usual = model.spread(values, wary=False)[1]
         by_chance = usual * (1 - behaviour) * (tries > 0)
         beyond = between - by_chance.sum()
-        is_shown = beyond > np.sqrt(2 * usual @ by_chance)
-        true = is_shown * beyond / (tries @ (1 - behaviour) or 1)
+        noise = np.sqrt(2 * usual @ by_chance)
+        true = (beyond if beyond > noise else noise * at_most) / (tries @ (1 - behaviour) or 1)
         own = variance / np.maximum(tries, 1)
         errors = counts.per_state(behaviour**2 * own)[state] + (1 - 2 * behaviour) * own
         # One try in reserve keeps a loop that the log happened not to leave from looking certain.

@@ -18,6 +18,8 @@ _WEEKDAY = re.compile(r"^(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\
 _THREE_NUMBERS = re.compile(r"(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})\b(.*)")
 _YEAR_MAY_LEAD = re.compile(r"\d\d-\d\d-\d\d\b")
 _PERIOD = re.compile(r"(\d{4})\W?([WMQ])(\d{1,2})", re.I)
+_QUARTER_FIRST = re.compile(r"(Q[1-4])\W?(\d{4})", re.I)
+_TWO_YEARS = re.compile(r"(?:FY ?)?(\d{4})[-/\N{EN DASH}](\d\d|\d{4})", re.I)
 _DURATION = re.compile(r"\d+ days?\b")
 _NUMBERED = re.compile(r"([^\W\d]+[ .#_-]*)(\d+)")
 _ORIGIN = np.datetime64("2000-01-01")
@@ -54,6 +56,11 @@ def _readings(cells: Any) -> dict[str, Floats]:
         import pandas
 
         return {"": np.array(pandas.to_timedelta(texts, errors="coerce") / pandas.Timedelta("1D"))}
+    if _QUARTER_FIRST.fullmatch(first):
+        texts = [_QUARTER_FIRST.sub(r"\2\1", text) for text in texts]
+        first = next(filter(None, texts))
+    if first and all(map(_first_year, filter(None, texts))):
+        return {"": np.array([_first_year(text) or np.nan for text in texts], np.float64)}
     if _PERIOD.fullmatch(first):
         return {"": _days(list(map(_start_of_period, texts)))}
     if word := _NUMBERED.fullmatch(first):
@@ -94,6 +101,12 @@ def _numbered(texts: Sequence[str], word: str) -> dict[str, Floats]:
         "my": _days([each and f"1 {each[1].strip(' .-')} {_full_year(each[2])}" for each in parts]),
         "md": _days([each and f"{each[1].strip(' .-')} {int(each[2])}, 2000" for each in parts]),
     }
+
+
+def _first_year(text: str) -> int | None:
+    """Return 2016 for a financial or school year such as 2016/17."""
+    found = _TWO_YEARS.fullmatch(text)
+    return int(found[1]) if found and str(int(found[1]) + 1).endswith(found[2]) else None
 
 
 def _start_of_period(text: str) -> datetime.date | None:

@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 
+from bellmap._util.keywords import hinting
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.objectives.drivers import DRIVERS
@@ -15,6 +16,7 @@ from bellmap.results.solution import Solution
 from bellmap.sources.policies.policy import PolicyLike, policy_of
 
 
+@hinting
 def evaluate(mdp: MDP, policy: PolicyLike, tol: float | Tolerance | None = None) -> Solution:
     """Solve V(s) = the sum over a of pi(a | s) (r(s, a) + gamma x the sum of P(s' | s, a) V(s')).
 

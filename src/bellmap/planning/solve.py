@@ -4,6 +4,7 @@ import dataclasses
 
 from bellmap._util import lazy_jit
 from bellmap._util.errors import BellmapError, require_count, suggestion
+from bellmap._util.keywords import hinting
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.budgets.limits import Limits
@@ -20,6 +21,7 @@ from bellmap.planning.tracker import Tracker
 from bellmap.results.solution import Solution
 
 
+@hinting
 def solve(
     mdp: MDP,
     method: str = "auto",

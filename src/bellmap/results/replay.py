@@ -21,6 +21,8 @@ class Frame:
     """The exact start value of its policy."""
     onward: Ints | None = None
     """Per state: the next on the policy's likeliest path, or -1."""
+    route: Ints | None = None
+    """Under a horizon, in place of that: the likeliest path from the start."""
     later: Floats | None = None
     """Under a horizon: the values of the next stage, on which its Q-values rest."""
     regret: Floats | None = None

@@ -16,7 +16,7 @@ from bellmap.model.labels import Label, Labels
 from bellmap.model.layout import Layout
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
-from bellmap.model.route import likeliest_route
+from bellmap.model.route import likeliest_route, route_by_stage
 from bellmap.model.space import Space
 from bellmap.model.weights import spelled
 
@@ -153,12 +153,23 @@ class ValueTable:
         """Per pair: whether it gets an arrow, as one that ties or that a random policy plays."""
         return self.is_best if self.weights is None else self.weights > 0
 
+    @property
+    def usual(self) -> Ints:
+        """Per state: the pair that is played more often than not, or -1."""
+        if self.weights is None:
+            return self.chosen
+        return np.where(self.weights[self.chosen] > 0.5, self.chosen, -1)
+
     @cached_property
     def route(self) -> Ints:
-        """The states on the policy's likeliest path from the start to a goal, if it has one."""
-        if self.model is not None:
-            return likeliest_route(self.model, self.chosen)
-        return np.zeros(0, np.int64) if self.known_route is None else self.known_route
+        """The states on the policy's likeliest path from the start, if it has one."""
+        if self.model is None:
+            return np.zeros(0, np.int64) if self.known_route is None else self.known_route
+        if (horizon := self.objective.horizon) is None:
+            return likeliest_route(self.model, self.usual)
+        if self.stages is None or self.weights is not None:
+            return route_by_stage(self.model, np.broadcast_to(self.usual, (horizon, len(self.V))))
+        return route_by_stage(self.model, self.stages.chosen)
 
     @property
     def fingerprint(self) -> str | None:

@@ -30,7 +30,7 @@ def write_csv(
 ) -> None:
     """Write the columns as text that a spreadsheet opens correctly."""
     cells = [[name, *_cells(name, column)] for name, column in columns.items()]
-    texts = [{cell for cell in column if isinstance(cell, str)} for column in cells]
+    texts = [{cell for cell in set(column) if isinstance(cell, str)} for column in cells]
     for at, distinct in enumerate(texts):
         if risky := {text: f"'{text}" for text in distinct if _is_risky(text)}:
             cells[at] = [risky.get(cell, cell) for cell in cells[at]]
@@ -89,7 +89,8 @@ def _with_storable_texts(cells: list[Any]) -> list[Any]:
 def _cells(name: str, column: list[Any]) -> list[Any]:
     if name in _LABEL_COLUMNS:
         return [each if each is None or type(each) is str else printed(each) for each in column]
-    if set(map(type, column)) == {float} and math.isfinite(sum(column)):
+    kinds = set(map(type, column)) - {type(None)}
+    if kinds <= {bool, int, str} or (kinds == {float} and math.isfinite(sum(filter(None, column)))):
         return column
     return [printed(each) if isinstance(each, tuple) else portable(each) for each in column]
 

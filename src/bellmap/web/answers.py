@@ -25,6 +25,8 @@ _IN_OWN_WORDS = {
     "the rewards of free cells 0 or less",
     "undefined": "The rewards of a loop add up to no limit. Lower Gamma below 1",
     "too long for floating point": "Episodes are too long to work out. Lower Gamma below 1",
+    "ever ends": "No episode ever ends, so there is no total to learn. Give the start a way to a "
+    "goal, or lower Gamma below 1",
     "no free cell": "There is no free cell to move from. Choose Erase and clear one",
 }
 

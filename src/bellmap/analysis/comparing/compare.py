@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from loky import cpu_count
 
 from bellmap._util.errors import BellmapError, NoModelError, require_count, require_seed
 from bellmap._util.files import PathLike
+from bellmap._util.keywords import hinting
 from bellmap._util.progress import Progress
 from bellmap.analysis.comparing.cluster import connected, run_on_cluster
 from bellmap.analysis.comparing.entries import MAX_RUNS, Vary, entries_of, listed
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 _LIVE_STEPS, _MODEL_STEPS, _STEPS_PER_PAIR = 100_000, 1_000_000, 500
 
 
+@hinting
 def compare(
     source: "MDP | Env",
     learners: Learner | Iterable[Learner | Any] | Any = None,
@@ -71,6 +73,10 @@ def compare(
         journal: The folder in which to keep finished runs until all are done; by default the
             user's cache. False keeps none.
     """
+    if isinstance(learners, Mapping):
+        raise BellmapError("give the learners as a list; each is named after its class")
+    if model is not None and gamma is None and not average:
+        gamma, average = (None, True) if model.objective.average else (model.gamma, False)
     given = (
         list(learners)
         if isinstance(learners, Iterable) and not isinstance(learners, str)

@@ -9,6 +9,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import BellmapError, suggestion
+from bellmap._util.keywords import hinting
 from bellmap.analysis.comparing.entries import Vary, listed
 from bellmap.analysis.loss import AUDIT_TOLERANCE
 from bellmap.model.mdp import MDP, require_model
@@ -18,12 +19,18 @@ from bellmap.results.solution import Solution
 
 # A first solve of fewer seconds than this may be mostly compiling, so it is repeated instead.
 _WORTH_REPEATING, _ENOUGH, _MOST_REPEATS = 30.0, 0.5, 9
+# The simplex method's time grows as the square of this, and here it is already some seconds.
+_MOST_PROGRAMMED_PAIRS = 20_000
 
 
+@hinting
 def compare_methods(
     mdp: MDP, methods: Iterable[str] | None = None, *, tol: float = 1e-6, vary: Vary | None = None
 ) -> MethodComparison:
-    """Solve by each of `methods`, or by all that apply. `vary` may list gammas and tolerances."""
+    """Solve by each of `methods`. `vary` may list gammas and tolerances.
+
+    By default all that apply are tried, but the linear program only up to 20,000 pairs.
+    """
     require_model(mdp, "comparing methods")
     varied = listed(vary)
     for name in varied.keys() - {"gamma", "tol"}:
@@ -31,7 +38,8 @@ def compare_methods(
             f"a solver has no setting {name}{suggestion(name, ['gamma', 'tol'])}; vary gamma or tol"
         )
     models = [mdp.replace(gamma=gamma) for gamma in varied.get("gamma", [])] or [mdp]
-    methods = list(methods or methods_for(models[0]))
+    too_slow = ["linear-program"] * (mdp.space.n_pairs > _MOST_PROGRAMMED_PAIRS)
+    methods = list(methods or (each for each in methods_for(models[0]) if each not in too_slow))
     for model, method in itertools.product(models, methods):
         check_method(model, method)
     # With Numba loaded, every method runs compiled, and none is timed as plain Python.

@@ -4,6 +4,7 @@ import numpy as np
 
 from bellmap._util.arrays import Ints
 from bellmap._util.errors import BellmapError, require_count
+from bellmap._util.keywords import hinting
 from bellmap._util.progress import Progress
 from bellmap.analysis.rule_lists import wording
 from bellmap.analysis.rule_lists.decisions import Decisions
@@ -21,6 +22,7 @@ from bellmap.sources.policies.policy import PolicyLike
 MAX_CHOICES = 30_000_000
 
 
+@hinting
 def rules(mdp: MDP, policy: PolicyLike = None, *, max_rules: int | None = None) -> Rules:
     """Write a policy as a list of rules over the states' variables. The first that fits is played.
 

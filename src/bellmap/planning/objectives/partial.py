@@ -30,6 +30,7 @@ def as_they_stand(problem: Problem, values: Floats, sweeps: int) -> Answer:
     pair_values = problem.bellman_q_with_losses(values)
     is_best = ties(problem, values, pair_values, None)
     note, bound = f"stopped after {sweeps:,} sweep{'s' * (sweeps != 1)}, as asked", None
+    note += "; the actions and Q-values are those that the next sweep would find"
     if problem.gamma < 1:
         bound = Bracket.of(problem, values, 0).bound
     else:

@@ -22,9 +22,16 @@ from bellmap.model.start import States, flags_of, named_states
 from bellmap.parsing.sheets import as_typed, sheets_of
 from bellmap.parsing.text import read_text
 from bellmap.parsing.workbook import WORKBOOKS
-from bellmap.sources.maps.legend import Legend, legend_of, make_tiles
+from bellmap.sources.maps.legend import (
+    ENDING_REWARDS,
+    Legend,
+    legend_of,
+    make_tiles,
+    rewards_of_endings,
+)
 from bellmap.sources.maps.text import (
     read_rows,
+    refuse_misnamed_settings,
     split_legend,
     split_settings,
     with_numbers_as_characters,
@@ -77,13 +84,20 @@ def gridworld(
         "goal_reward": goal_reward,
         "hole_reward": hole_reward,
     }
-    settings = DEFAULTS | own_settings | {k: v for k, v in given.items() if v is not None}
+    given = {name: value for name, value in given.items() if value is not None}
+    for name, (character, reward) in (folded := rewards_of_endings(own_legend, legend)).items():
+        own_settings[name] = reward
+        if name in given:
+            del own_legend[character]
+    settings: dict[str, Any] = DEFAULTS | own_settings | given
+    if "gamma" in own_settings and objective.get("gamma") is None and not objective.get("average"):
+        objective["gamma"] = own_settings["gamma"]
     aim = Objective.of(settings.pop("gamma"), **objective)
-    options: dict[str, Any] = {"legend": given_legend, "goal": goal, **settings}
-    remake = partial(gridworld, text, **options)
+    options = {"legend": given_legend, "goal": goal, **settings}
     slip = require_probability("slip", settings.pop("slip"))
     tiles = make_tiles({_ADDED_GOAL: "goal", **own_legend, **legend}, **settings)
     rows = read_rows(lines, tiles)
+    refuse_misnamed_settings(own_legend, rows)
 
     characters = sorted(tiles)
     codes = np.frombuffer("".join(rows).encode("utf-32-le"), "<u4").reshape(len(rows), -1)
@@ -114,7 +128,12 @@ def gridworld(
         name="grid world",
         path=path,
     )
-    return dataclasses.replace(mdp, remake=remake)
+    # A reward that no cell pays cannot be varied.
+    used = (tiles[characters[at]] for at in np.flatnonzero(np.bincount(tile_of)))
+    for mark in ENDING_REWARDS.keys() - {tile.mark for tile in used if not tile.own_reward}:
+        if ENDING_REWARDS[mark] not in folded:
+            del options[ENDING_REWARDS[mark]]
+    return dataclasses.replace(mdp, remake=partial(gridworld, text, **options))
 
 
 def _read(path: os.PathLike[str]) -> str:

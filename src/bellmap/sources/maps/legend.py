@@ -12,6 +12,8 @@ _KINDS = {"wall": Mark.WALL, "goal": Mark.GOAL, "hole": Mark.HOLE, "free": Mark.
 _KINDS |= dict.fromkeys(("floor", "empty", "open"), Mark.FREE)
 _ENDINGS = {"end", "ends", "terminal"}
 
+ENDING_REWARDS = {Mark.GOAL: "goal_reward", Mark.HOLE: "hole_reward"}
+
 # A reward, or words and a reward such as "wall", "goal 10", "hole -5" or "end 3".
 Legend = Mapping[str, str | float]
 
@@ -63,6 +65,18 @@ def make_tiles(
     }
     # The other letter case means the same, unless the legend says otherwise.
     return {other: tile for key, tile in tiles.items() if len(other := key.swapcase()) == 1} | tiles
+
+
+def rewards_of_endings(own: Legend, given: Legend) -> dict[str, tuple[str, float]]:
+    """Find the lines such as `G = 10` that say as much as `goal_reward = 10`, by that setting."""
+    tiles = make_tiles({**own, **given}, step_reward=0, goal_reward=0, hole_reward=0)
+    found = {}
+    for character, (mark, name) in zip("GH", ENDING_REWARDS.items(), strict=True):
+        alike = [tiles[each] for each in {*own, *given, character} if tiles[each].mark == mark]
+        is_own = character in own and character not in given and tiles[character].mark == mark
+        if is_own and all(tile.own_reward for tile in alike):
+            found[name] = character, tiles[character].reward
+    return found
 
 
 def _tile(character: str, meaning: str | float, usual: Mapping[Mark, float], role: str) -> Tile:

@@ -14,10 +14,15 @@ _LEGEND_LINE = re.compile(r"(\S|space)\s*[=:]\s*(.*(?:[0-9]|[a-z]{3}).*)", re.IG
 # Between the rows of a Python list that is pasted on one line.
 _LISTED_ROWS = re.compile(r"""(?<=[^"',\s]{2})["'], *["'](?=[^"',\s]{2})""")
 _SETTING_LINE = re.compile(
-    r"(?:# *)?([a-z][a-z_ -]{2,20}?) *([=:]) *([-+\N{MINUS SIGN}]?[\d.,/%]+(?:e[-+]?\d+)?)", re.I
+    r"(?:# *)?([a-z][a-z_ -]{2,20}?|\N{GREEK SMALL LETTER GAMMA}) *([=:]) *"
+    r"([-+\N{MINUS SIGN}]?[\d.,/%]+(?:e[-+]?\d+)?)",
+    re.I,
 )
 _SETTINGS = {
-    **dict.fromkeys(("gamma", "discount", "discountfactor"), "gamma"),
+    **dict.fromkeys(
+        ("gamma", "discount", "discountfactor", "\N{GREEK SMALL LETTER GAMMA}"), "gamma"
+    ),
+    "livingreward": "step_reward",
     **dict.fromkeys(("slip", "noise"), "slip"),
     **{
         name + suffix: f"{name}_reward"
@@ -56,7 +61,7 @@ def split_legend(text: str, taken: Collection[str]) -> tuple[list[Line], dict[st
         _LISTED_ROWS.sub("\n", text.lstrip("\ufeff")).splitlines(), start=1
     ):
         entry = _LEGEND_LINE.fullmatch(line.strip().rstrip(",;"))
-        if entry is None or {"=", ":"}.intersection(taken):
+        if entry is None or entry[1] in _SETTINGS or {"=", ":"}.intersection(taken):
             rows.append(Line(number, line))
         elif entries.setdefault(entry[1] if len(entry[1]) == 1 else " ", entry[2]) != entry[2]:
             raise ModelError(f"line {number}: the legend gives {entry[1]!r} a second meaning")
@@ -124,6 +129,17 @@ def split_settings(lines: Sequence[Line]) -> tuple[list[Line], dict[str, float]]
         else:
             rows.append(line)
     return rows, settings
+
+
+def refuse_misnamed_settings(legend: Mapping[str, str], rows: Sequence[str]) -> None:
+    """Refuse `r = -0.04` or `p = 0.8`, as textbooks write a setting, unless a cell is so drawn."""
+    for letter, setting in {"r": "step_reward", "R": "step_reward", "p": "slip"}.items():
+        is_number = lone_number(legend.get(letter, "")) is not None
+        if is_number and not any(letter.lower() in row.lower() for row in rows):
+            raise ModelError(
+                f"the legend gives {letter} a reward, but no cell is {letter}; "
+                f"delete that line, or set {setting}"
+            )
 
 
 def read_rows(lines: Sequence[Line], known: Collection[str]) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from bellmap._util.errors import BellmapError
 from bellmap.model.labels import Label
 from bellmap.results.value_table import Domain
 
@@ -18,7 +19,15 @@ _OBSERVATIONS = 32, 11, 2
 
 def state_named(mdp: Domain, label: Label) -> int | None:
     """Return a state's position, or None for an observation that is no state."""
-    return mdp.states.match(label) if mdp.space.observed_as else mdp.states.locate(label, "state")
+    position = mdp.states.match(label)
+    if position is not None or mdp.space.observed_as:
+        return position
+    if isinstance(label, int | np.integer) and 0 <= label < mdp.n_states:
+        raise BellmapError(
+            f"there is no state {label}; if that is an observation of to_gymnasium, "
+            "key it by mdp.states[observation], or give an array"
+        )
+    return mdp.states.locate(label, "state")
 
 
 def observation_of(mdp: Domain, state: Label) -> Label:
@@ -39,6 +48,8 @@ def by_state(mdp: Domain, array: Any) -> Any:
         and array.shape[:2] != (mdp.n_states, mdp.n_actions)
     ):
         return array[tuple(mdp.layout.cell_of.T)]
+    if mdp.layout and array.shape[:1] == (mdp.layout.marks.size,) != (mdp.n_states,):
+        return array[np.ravel_multi_index(tuple(mdp.layout.cell_of.T), mdp.layout.shape)]
     if not mdp.space.observed_as or array.ndim == 0:
         return array
     if len(array) == math.prod(_OBSERVATIONS):

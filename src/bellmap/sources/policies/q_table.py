@@ -70,7 +70,10 @@ def _from_mapping(mdp: Domain, q: Mapping[Any, Any]) -> QTable:
     """Read {state: row}, {state: {action: q}} or {(state, action): q}. What is missing is 0."""
     dense, visited = np.zeros((mdp.n_states, mdp.n_actions)), mdp.space.terminal.copy()
     keys: dict[int, Label] = {}
-    kinds = set()
+    kinds, is_worded = (
+        set(),
+        all(isinstance(each, str) and not each.isdigit() for each in mdp.actions),
+    )
     for key, entry in q.items():
         is_pair = isinstance(entry, numbers.Real) and isinstance(key, tuple) and len(key) == 2
         row: Any
@@ -81,9 +84,11 @@ def _from_mapping(mdp: Domain, q: Mapping[Any, Any]) -> QTable:
             raise BellmapError(f"q lists one state twice, as {keys[position]!r} and {state!r}")
         visited[position] = True
         row = row.to_dict() if is_labelled(row) and row.index.dtype.kind not in "iu" else row
-        kinds.add(isinstance(row, Mapping))
+        # Where actions are words, a number can only be the position of a column.
+        by_position = is_worded and isinstance(row, Mapping) and {*row} <= {*range(mdp.n_actions)}
+        kinds.add(isinstance(row, Mapping) and not by_position)
         if isinstance(row, Mapping):
-            columns = [mdp.space.locate_action(action) for action in row]
+            columns = list(map(int if by_position else mdp.space.locate_action, row))
             dense[position, columns] = as_floats("q", list(row.values()))
             if row and not is_pair and not isinstance(row, defaultdict):
                 _refuse_winning_gap(mdp, position, dense[position], columns)

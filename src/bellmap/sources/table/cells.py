@@ -18,6 +18,7 @@ from bellmap.parsing.sheets import as_typed
 from bellmap.sources.table.header import Header
 
 BLANK = -1
+_ON_EVERY_ROW = "Write the labels on every row, or merge their cells; delete any row of totals"
 Clean = Callable[[Any], Label]
 
 
@@ -62,7 +63,7 @@ class Table:
     def __init__(self, body: Body, header: Header, clean: Clean) -> None:
         self.body, self.header, self.clean = body, header, clean
         self._faults: list[tuple[int, str]] = []
-        self._count = 0
+        self._count, self._remedies = 0, dict[str, None]()
 
     def __len__(self) -> int:
         return len(self.body.lines)
@@ -116,11 +117,15 @@ class Table:
         if may_be_empty is not None:
             rows &= ~((read.forms[codes] == Form.BLANK) & may_be_empty)
         self.fault(rows, place, lambda row: read.fault(codes[row]))
+        if read.name != "probability" and (read.forms[codes[rows]] == Form.BLANK).any():
+            self._remedies["If an empty amount means 0, add --default-reward 0"] = None
 
     def require_filled(self, role: str, codes: Ints) -> None:
         """Note the rows that have no label."""
         place = self.header.places[role][0]
         self.fault(codes == BLANK, place, lambda _: f"the {role} cell is empty")
+        if (codes == BLANK).any():
+            self._remedies[_ON_EVERY_ROW] = None
 
     def fault(self, rows: Flags, place: int | None, cause: Callable[[int], str]) -> None:
         """Note a fault in a column's `rows`."""
@@ -131,7 +136,8 @@ class Table:
     def refuse_faults(self) -> None:
         """Refuse the table if any fault was noted."""
         if self._faults:
-            raise ModelError(listing((text for _, text in sorted(self._faults)), self._count))
+            problems = listing((text for _, text in sorted(self._faults)), self._count)
+            raise ModelError("\n".join([problems, *self._remedies]))
 
 
 def _as_numbers(column: Column) -> Any:

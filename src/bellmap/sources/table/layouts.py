@@ -89,7 +89,8 @@ def add_table(found: Found, outcomes: Outcomes) -> Header:
     if found.score < 2:
         raise ModelError(
             f"no header names the columns {', '.join(KEYS)}, probability and reward (or cost). "
-            f"If the table has none, give their order with --columns. {_AS_LOG}"
+            "Say which heading is which, as with --columns state=HEADING,action=HEADING; if the "
+            f"table has none, give their order with --columns. {_AS_LOG}"
         )
     by_column = _state_headings(found, outcomes)
     header = Header.of(found.headings, outcomes.naming, OUTCOME, by_column)

@@ -25,7 +25,10 @@ def objective_options(settings: Settings, given: ObjectiveOptions) -> ObjectiveO
     if not own.keys() - {"minimize"}:
         Objective.of(**given)
         return own | given  # type: ignore[no-any-return]
-    goal = Objective.of(**own).changed(given)
+    goal = Objective.of(**own)
+    if given.get("horizon") is not None and given.get("gamma") is None:
+        given = given | {"gamma": goal.gamma}
+    goal = goal.changed(given)
     changed: Any = {name: getattr(goal, name) for name in ObjectiveOptions.__annotations__}
     return changed  # type: ignore[no-any-return]
 

@@ -34,7 +34,10 @@ _ENDING = re.compile(
     r"^(is|has)(_|\b)|done|end(s|ed|ing)?\b|termin|final|last$|over$|stop|absorb|\?$|^\*$", re.I
 )
 _NOTHING = {"-", "na", "n/a", "nan", "none", "null", "?"}
-_AS_REWARD = 'Name it in --reward, as in "a - b", keep it with --total, work it into the state'
+_AS_REWARD = (
+    'Name it in --reward, as in "a - b" (with --minimize for a cost), keep it with --total, '
+    "work it into the state"
+)
 
 
 class SpareColumn:
@@ -110,6 +113,8 @@ class SpareColumn:
         holds, where = "numbers", self._table.body.place(self._rows[text], self.place)
         if not re.search(r"\d", text):
             holds, advice = "true and false", "If it marks endings, head it terminated"
+        elif read_number(text)[1] >= Form.BLANK:
+            holds = "codes or amounts"
         elif self._may_have_spilled(text):
             advice = "With the cell before, that could be one number or two cells; use quotes"
         return (

@@ -141,6 +141,7 @@ def add_colour_bar(axes: list[Axes], panels: Panels) -> None:
             shades,
             ax=axes,
             label=panels.value_name,
+            format=style.Grouped(),
             shrink=0.85,
             pad=0.02,
             aspect=28 / max(1, panels.aspect) ** 0.5,

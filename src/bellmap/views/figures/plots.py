@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from bellmap.views.figures import style
 from bellmap.views.figures.sketch import draw_model
@@ -91,12 +91,10 @@ def _curves(ax: Axes, curves: Curves) -> None:
             ax.fill_between(line.x, *band, color=look["color"], alpha=0.2, linewidth=0)
     for place in curves.marks:
         ax.axvline(place, color=style.MUTED, linewidth=0.8, linestyle=":")
-    style.tidy(ax, curves.title, escaped(curves.x_label), curves.y_label)
     x, y = (np.concatenate([[], *(getattr(line, axis) for line in curves.series)]) for axis in "xy")
     if (x == x.round()).all():
         ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 2.5, 5, 10]))
-    if x.max(initial=0) >= 1000:
-        ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+    style.tidy(ax, curves.title, escaped(curves.x_label), curves.y_label)
     top = y[np.isfinite(y)].max(initial=0)
     if curves.scale in ("log", "log-log") and top > 0:
         ax.set(yscale="log", **({"xscale": "log"} if curves.scale == "log-log" else {}))

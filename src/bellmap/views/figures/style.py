@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.colors import Normalize
 from matplotlib.text import Text
+from matplotlib.ticker import ScalarFormatter
 
 from bellmap._util.arrays import Floats
-from bellmap.views.presenters.wording import shortened
+from bellmap.views.presenters.wording import number, shortened
 
 VALUES = mpl.colormaps["viridis"]
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -43,8 +44,26 @@ def ink_on(colours: Any) -> Any:
     return np.where(light[..., None], mpl.colors.to_rgba(INK), 1.0)
 
 
+class Grouped(ScalarFormatter):
+    """Writes ticks of a thousand and more as the text does: 50,000."""
+
+    def _is_large(self) -> bool:
+        return self.axis is not None and max(map(abs, self.axis.get_view_interval())) >= 1000
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return number(round(x, 6), 10) if self._is_large() else super().__call__(x, pos)
+
+    def get_offset(self) -> str:
+        return "" if self._is_large() else super().get_offset()
+
+
 def tidy(ax: Axes, title: str, xlabel: str, ylabel: str) -> None:
     """Dress a plot of curves or bars."""
+    for axis in (ax.xaxis, ax.yaxis):
+        if type(axis.get_major_formatter()) is ScalarFormatter:
+            axis.set_major_formatter(Grouped())
+    if np.abs(ax.get_xlim()).max() >= 10_000:
+        ax.locator_params("x", nbins=5)
     ax.set(title=title, xlabel=xlabel, ylabel=ylabel, axisbelow=True)
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(color="#E6E8EC", linewidth=0.8)

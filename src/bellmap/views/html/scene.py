@@ -14,6 +14,7 @@ from bellmap.views.html.packing import packed, size_of
 from bellmap.views.presenters.arrangement import as_numbers, chart_for, coloured_states
 from bellmap.views.presenters.base import Presenter
 from bellmap.views.presenters.parts import Bars, Curves, Heatmap, Plot, Ranges, Series, ViewData
+from bellmap.views.presenters.stages import stage_changes
 from bellmap.views.presenters.wording import number, sentence
 
 Scene = dict[str, Any]
@@ -27,6 +28,7 @@ _FEW_STATES, _MOST_CHARTED, _MOST_POINTS = 12, 40, 1000
 def scene_of(presenter: Presenter[Any], animated: bool = True) -> Scene:
     """Return a result's description, with its arrays packed."""
     view, replay = presenter.states(), presenter.replay(animated)
+    switches = stage_changes(view.table, _MOST_POINTS) if view else []
     return {
         "heading": presenter.heading(),
         "verdict": presenter.headline() or (view.title if view else ""),
@@ -37,7 +39,7 @@ def scene_of(presenter: Presenter[Any], animated: bool = True) -> Scene:
         "tables": [
             {"title": table.title, "columns": list(table.cells.items()), "footer": table.footer}
             | {"text": list(table.text_columns), "shown": table.shown}
-            for table in presenter.tables()
+            for table in (*presenter.tables(), *switches)
         ],
         "charts": list(map(_chart, presenter.curves(replay))),
         "graphics": list(map(_graphic, presenter.graphics())),
@@ -135,6 +137,7 @@ def _states(view: ViewData, replay: Replay) -> Scene:
         names = (visible(each) for each in space.state_names(np.arange(len(space.states))))
     return {
         "title": view.title,
+        "remark": view.remark,
         "learned": view.learned,
         "tablesFirst": view.is_aside,
         "layer": "shares" if view.colours_shares else "values",
@@ -213,6 +216,7 @@ def _frame(frame: Frame, final: bool) -> Scene:
             None if frame.onward is None else np.where(frame.onward < 0, 0, frame.onward - states),
             "i4",
         ),
+        "route": packed(frame.route, "i4"),
         "later": packed(frame.later, floats),
         "gain": packed(table.gain, floats),
         "regret": packed(frame.regret, "f8"),

@@ -18,7 +18,15 @@ from bellmap.results.run import Run
 from bellmap.views.presenters.base import Presenter, present, presents, presents_beside
 from bellmap.views.presenters.parts import Curves, Dims, Plot, Table, ViewData
 from bellmap.views.presenters.value_table import TablePresenter, totals_tables, values_noun
-from bellmap.views.presenters.wording import counted, number, percent, play_of, state_names, worth
+from bellmap.views.presenters.wording import (
+    counted,
+    number,
+    percent,
+    play_of,
+    reading_notes,
+    state_names,
+    worth,
+)
 
 _MOST_DIGITS, _MISTAKES_SHOWN, _MISTAKES_LISTED, _ENDLESS_SHOWN = 12, 10, 5000, 20
 
@@ -58,7 +66,7 @@ class AuditPresenter(Presenter[Audit]):
             None if audit.played.converged else f"the policy: {audit.played.note}",
             self._advice(run) if run and not audit.is_near else None,
         )
-        return [note for note in found if note]
+        return [*filter(None, found), *reading_notes(audit.optimal.table)]
 
     def key_figures(self) -> list[tuple[str, str]]:
         audit, success = self.result, self.result.success
@@ -150,7 +158,10 @@ class AuditPresenter(Presenter[Audit]):
             much = (
                 percent(normalized) + " of" if normalized < 10 else f"{number(normalized, 2)} times"
             )
-            shares.append(f"{much} what random play loses")
+            shares = [
+                *(f"{each} of the optimum" for each in shares),
+                f"{much} what random play loses",
+            ]
         return f" ({', or '.join(shares)})" if shares else ""
 
     def _wrong_clause(self) -> str:
@@ -180,10 +191,12 @@ class AuditPresenter(Presenter[Audit]):
         worst, rest = np.split(wrong[order], [_MISTAKES_LISTED])
         cells: dict[str, Sequence[str]] = {"state": state_names(audit.played.table, worst)}
         stages, *plays = self._at_worst_stage(worst)
+        regrets = audit.regret[worst]
         if audit.stage_regret is not None:
-            cells["worst stage"] = stages
+            cells["worst stage"] = list(map(str, stages))
+            regrets = audit.stage_regret[stages, worst]
         cells["plays"], cells["best"] = plays
-        cells["loss each time"] = [number(regret, 3) for regret in audit.regret[worst]]
+        cells["loss each time"] = [number(regret, 3) for regret in regrets]
         more = f"an export lists another {len(rest):,}" if len(rest) else ""
         if parts is not None:
             cells["part of the loss"] = [number(part, 3) for part in parts[worst]]
@@ -198,7 +211,7 @@ class AuditPresenter(Presenter[Audit]):
             )
         ]
 
-    def _at_worst_stage(self, states: Ints) -> tuple[list[str], list[str], list[str]]:
+    def _at_worst_stage(self, states: Ints) -> tuple[list[int], list[str], list[str]]:
         """Return the stage at which each state does worst, what it plays then, and the best."""
         audit, regret = self.result, self.result.stage_regret
         if regret is not None and audit.parts is not None:
@@ -208,19 +221,26 @@ class AuditPresenter(Presenter[Audit]):
             [play_of(each.table, *place) for place in zip(states, stages, strict=True)]
             for each in (audit.played, audit.optimal)
         )
-        return list(map(str, stages)), plays, best
+        return stages, plays, best
 
     def _faults(self) -> dict[int, str]:
-        states = np.flatnonzero(self._wrong)
+        audit, states = self.result, np.flatnonzero(self._wrong)
+        assert audit.optimal.table.stages is not None
+        assert audit.stage_regret is not None
+        stages, plays, best = self._at_worst_stage(states)
+        most = audit.optimal.table.stages.values[stages, states]
+        own = most - self.objective.sign * audit.stage_regret[stages, states]
         texts = map(
-            "at stage {} it plays {}, and the best is {}".format, *self._at_worst_stage(states)
+            "at stage {} it plays {} (true Q-value {}), and the best is {} ({})".format,
+            *(stages, plays, map(number, own), best, map(number, most)),
         )
         return dict(zip(states.tolist(), texts, strict=True))
 
     def _endless_states(self) -> list[Table]:
         states = np.flatnonzero(self.result.endless & self.result.reachable)
         names = state_names(self.result.played.table, states[:_ENDLESS_SHOWN])
-        listed = ", ".join(names) + ", ..." * (len(states) > _ENDLESS_SHOWN)
+        between = "; " if any(", " in name for name in names) else ", "
+        listed = between.join([*names, *["..."] * (len(states) > _ENDLESS_SHOWN)])
         return [Table("Where it never finishes", {}, footer=listed)] if names else []
 
     def _advice(self, run: Run) -> str:

@@ -25,6 +25,10 @@ from bellmap.views.presenters.wording import (
 )
 
 _MOST_ROWS = 12
+_UNPRICED = (
+    "These sums leave out the budgets, so the action that is played need not look best: "
+    "it is the best once each budget's shadow price is charged."
+)
 
 
 @presents(BudgetedSolution)
@@ -51,7 +55,7 @@ class BudgetPresenter(SolutionPresenter):
 
     def states(self, dims: Dims = None) -> ViewData:
         title = f"The policy's {values_noun(self.table)}"
-        return dataclasses.replace(super().states(dims), title=title)
+        return dataclasses.replace(super().states(dims), title=title, remark=_UNPRICED)
 
     def tables(self) -> list[Table]:
         budgets, totals = self.result.budgets, self.totals()

@@ -303,5 +303,7 @@ def _with_interval(value: float, interval: tuple[float, float]) -> str:
 
 def _ranks(ranks: Sequence[int]) -> str:
     return (
-        ", ".join(map(str, ranks)) if len(ranks) <= 4 else f"{len(ranks)} of {ranks[0]}-{ranks[-1]}"
+        ", ".join(map(str, ranks))
+        if len(ranks) <= 4
+        else f"{len(ranks)} in ranks {ranks[0]}-{ranks[-1]}"
     )

@@ -22,6 +22,7 @@ from bellmap.views.presenters.wording import (
     number,
     percent,
     play_of,
+    reading_notes,
     shortened,
     state_names,
     worth,
@@ -76,7 +77,7 @@ class ExplanationPresenter(TablePresenter[Explanation]):
             )
         if story.step_limit and not self.objective.horizon:
             notes.append(f"the step limit of {story.step_limit:,} is left out; a horizon counts it")
-        return notes
+        return notes + reading_notes(self.table)
 
     def key_figures(self) -> list[tuple[str, str]]:
         story = self.result

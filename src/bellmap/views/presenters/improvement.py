@@ -25,6 +25,10 @@ from bellmap.views.presenters.wording import (
 )
 
 _MOST_DRAWN, _MOST_LISTED = 8, 1000
+_AS_COUNTED = (
+    "These sums take the log's counts as they are. A state's own figure, and the advice above, "
+    "also allow for luck, so they differ."
+)
 ASSUMED = "this assumes that the state holds all that drove both the decisions and the outcomes"
 
 
@@ -45,9 +49,8 @@ class ImprovementPresenter(TablePresenter[Improvement]):
         return f"{self.name}: {str(self.objective).removesuffix(', in a fitted model')}"
 
     def summary(self) -> list[str]:
-        states = np.count_nonzero(self.table.space.visits_by_state(self.result.tries))
         steps = counted(int(self.result.tries.sum()), "logged step")
-        return [f"{steps} in {counted(states, 'state')}; the ranges are 95% intervals"]
+        return [f"{steps} in {counted(self._decided(), 'state')}; the ranges are 95% intervals"]
 
     def full_verdict(self) -> str:
         return self.verdict()
@@ -58,14 +61,19 @@ class ImprovementPresenter(TablePresenter[Improvement]):
         today, gain = f"today's practice {is_worth} {_written(found.current)}", _written(found.gain)
         if found.is_proposed:
             given = f"the given policy {is_worth} {_written(found.value)}"
+            if found.gain.estimate < 0:
+                return f"{today}; {given}, so it is worse by {_written(-found.gain)}"
             return f"{today}; {given}, so it {gains} {gain}"
         if not found.changes:
             return f"{today}; the log shows no change to be better, so keep to it"
         doubt = ", which may yet be nothing" * (found.gain.low <= 0)
-        return (
-            f"{today}; changing {counted(len(found.changes), 'decision')} {gains} {gain}{doubt}; "
-            "elsewhere the log shows nothing better, so keep to today's practice"
-        )
+        changing = f"changing {counted(len(found.changes), 'decision')} {gains} {gain}{doubt}"
+        elsewhere = "; elsewhere the log shows nothing better, so keep to today's practice"
+        return f"{today}; {changing}" + elsewhere * (len(found.changes) < self._decided())
+
+    def _decided(self) -> int:
+        """Count the states in which the log has a decision."""
+        return int(np.count_nonzero(self.table.space.visits_by_state(self.result.tries)))
 
     def notes(self) -> list[str]:
         return [*self.result.remarks, ASSUMED]
@@ -119,8 +127,10 @@ class ImprovementPresenter(TablePresenter[Improvement]):
         }
 
     def states(self, dims: Dims = None) -> ViewData:
-        title = f"Estimated {values_noun(self.table)}"
-        return ViewData(self.table, title, occupancy=self.occupancy, is_aside=True)
+        title = f"{values_noun(self.table).capitalize()} in the fitted model"
+        return ViewData(
+            self.table, title, occupancy=self.occupancy, is_aside=True, remark=_AS_COUNTED
+        )
 
     def plots(self, kind: str) -> Sequence[Plot]:
         if kind != "auto":

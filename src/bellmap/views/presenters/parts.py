@@ -159,6 +159,8 @@ class ViewData:
     """Whether the tables matter more. They then come first, and the terminal draws only a map."""
     colours_shares: bool = False
     """Whether a figure colours the states by their share of the time, unless asked otherwise."""
+    remark: str = ""
+    """What to know when a state's sums are set beside its action."""
 
     @property
     def policy_title(self) -> str:

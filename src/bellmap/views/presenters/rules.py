@@ -1,6 +1,7 @@
 """Describing a list of rules."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -63,7 +64,8 @@ class RulesPresenter(TablePresenter[Rules]):
     def plots(self, kind: str) -> Sequence[Plot]:
         lines = list(map(str, self.result.rules[:_MOST_DRAWN]))
         more = [f"and {len(self.result) - len(lines):,} more"] * (len(lines) < len(self.result))
-        return [Lines("The first rule that fits", lines + more)] * (kind == "auto")
+        remarks = [line for each in self.notes() for line in textwrap.wrap(f"Note: {each}.", 55)]
+        return [Lines("The first rule that fits", lines + more + remarks)] * (kind == "auto")
 
     def graded(self) -> Presenter[Any]:
         return self

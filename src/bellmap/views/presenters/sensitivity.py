@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.spelling import printed, visible
+from bellmap.model.objective import readable
 from bellmap.results.sensitivity import Change, Sensitivity
 from bellmap.views.presenters.base import Presenter, presents
 from bellmap.views.presenters.parts import Curves, Plot, Series, Table
 from bellmap.views.presenters.wording import counted, number, shortened
 
-_MOST_LISTED, _SWITCHES_SHOWN, _MOST_MARKED = 10, 2, 40
+_SHOWN, _MOST_LISTED, _SWITCHES_SHOWN, _MOST_MARKED = 10, 1000, 2, 40
 
 
 @presents(Sensitivity)
@@ -22,11 +23,13 @@ class SensitivityPresenter(Presenter[Sensitivity]):
     def verdict(self) -> str:
         found, name = self.result, visible(self.result.parameter)
         low, high = self._written(found.points[0]), self._written(found.points[-1])
-        whose = (
-            "the given policy" if found.today is None else f"the policy for {name} {found.today:g}"
-        )
+        whose = "the given policy"
+        if found.today is not None:
+            today = readable(found.today) if name == "gamma" else number(found.today, 6)
+            whose = f"the policy for {name} {today}"
         if found.holds == (found.points[0], found.points[-1]):
-            return f"{whose} stays optimal at every {name} tried from {low} to {high}"
+            where = ", in the states that it visits" * bool(found.changes)
+            return f"{whose} stays optimal at every {name} tried from {low} to {high}{where}"
         holds = f"is not optimal at any {name} tried"
         if found.holds:
             holds = "stays optimal from {} to {}".format(*map(self._written, found.holds))
@@ -50,17 +53,15 @@ class SensitivityPresenter(Presenter[Sensitivity]):
         if not changes:
             return []
         today = found.points.mean() if found.today is None else found.today
-        near = sorted(sorted(changes, key=lambda each: abs(each.at - today))[:_MOST_LISTED])
+        nearest = sorted(changes, key=lambda each: abs(each.at - today))[:_MOST_LISTED]
+        near = [*sorted(nearest[:_SHOWN]), *sorted(nearest[_SHOWN:])]
         cells: dict[str, Sequence[str]] = {
             f"as {visible(found.parameter)} passes": list(map(self._place, near)),
             "the best action changes in": list(map(_switches, near)),
         }
         more = f"and {counted(len(changes) - len(near), 'change')} further from today"
-        return [
-            Table(
-                "When the policy changes", cells, list(cells)[1:], more * (len(near) < len(changes))
-            )
-        ]
+        footer = more * (len(near) < len(changes))
+        return [Table("When the policy changes", cells, list(cells)[1:], footer, _SHOWN)]
 
     def plots(self, kind: str) -> Sequence[Plot]:
         found, noun = self.result, self.objective.value_noun

@@ -30,8 +30,12 @@ class SimulationPresenter(Presenter[Simulation]):
         note = f"{counted(cut, 'episode')} had not ended after {counted(limit, 'step')}"
         return [f"{note}, and count only what came until then"] if cut else []
 
+    @property
+    def _noun(self) -> str:
+        return "cost" if self.objective.minimize else "return"
+
     def tables(self) -> list[Table]:
-        spreads = {"return": self.result.returns, "steps": self.result.lengths}
+        spreads = {self._noun: self.result.returns, "steps": self.result.lengths}
         shares = list(self.result.quantiles)
         cells: dict[str, Sequence[str]] = {"quantile": list(map(percent, shares))} | {
             name: numbers(np.quantile(each, shares, method="inverted_cdf").astype(np.float64))
@@ -44,7 +48,8 @@ class SimulationPresenter(Presenter[Simulation]):
         outline = Series(
             "share", np.repeat(edges, 2), np.pad(np.repeat(counts / len(returns), 2), 1)
         )
-        return [Curves("Returns", "return", "share of episodes", [outline], "from zero")]
+        title = f"{self._noun.capitalize()}s"
+        return [Curves(title, self._noun, "share of episodes", [outline], "from zero")]
 
     def episode(self) -> Sequence[Any]:
         return next(iter(self.result.trajectories), ())

@@ -16,8 +16,9 @@ from bellmap.views.presenters.value_table import TablePresenter, values_noun
 from bellmap.views.presenters.wording import (
     counted,
     number,
+    plain_names,
     play_of,
-    state_names,
+    reading_notes,
     upper_bound,
     worth,
 )
@@ -46,10 +47,12 @@ class SolutionPresenter(TablePresenter[Solution]):
         )
         how = f"{solution.method}, {counted(solution.iterations, 'iteration')}"
         if not solution.converged:
-            return f"{earned}; {proof}; not converged: {how}"
+            return f"not converged ({how}): so far {earned}, {proof}"
+        verb = "" if self.objective.minimize else "is "
+        if np.isinf(value) and not is_given:
+            return f"every policy {verb}{earned}, since none can avoid endless loss"
         whose = "the policy" if is_given else f"{self._decision()}the best policy"
         is_named = solution.method not in ("auto", "evaluation", "backward-induction")
-        verb = "" if self.objective.minimize else "is "
         return f"{whose} {verb}{earned}, {proof}" + f" ({how})" * is_named
 
     def _decision(self) -> str:
@@ -61,14 +64,14 @@ class SolutionPresenter(TablePresenter[Solution]):
         if len(states) > _FEW_STATES or table.stages is not None:
             has_first_step = len(starts) == 1 and table.chosen[starts[0]] >= 0
             return f"first choose {play_of(table, starts[0])}; " if has_first_step else ""
-        names = zip(states.tolist(), state_names(table, states), strict=True)
+        names = zip(states.tolist(), plain_names(table, states), strict=True)
         plays = ", ".join(
             f"{play_of(table, at)} in {'state ' * (name[:1].isdigit())}{name}" for at, name in names
         )
         return f"choose {plays}; "
 
     def notes(self) -> list[str]:
-        return [self.result.note] if self.result.note else []
+        return [*filter(None, [self.result.note]), *reading_notes(self.table)]
 
     def states(self, dims: Dims = None) -> ViewData:
         noun = values_noun(self.table)

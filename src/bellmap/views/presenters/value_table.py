@@ -126,7 +126,8 @@ def totals_tables(table: ValueTable, columns: Mapping[str, Mapping[str, float]])
     cells |= {title: [number(each[name], 6) for name in names] for title, each in columns.items()}
     objective = table.objective
     title = "Expected totals from the start" + ", discounted" * (objective.gamma < 1)
-    optimised = f"The {objective.noun} is {visible(table.reward)}." if table.reward else ""
+    is_named = table.reward and table.reward != objective.noun
+    optimised = f"The {objective.noun} is {visible(table.reward or '')}." if is_named else ""
     return [Table("Averages a step" if objective.average else title, cells, [""], optimised)]
 
 

@@ -71,10 +71,36 @@ def worth(objective: Objective, value: str) -> str:
     return f"{'costs' if objective.minimize else 'worth'} {value}{per_step} from the start"
 
 
+def reading_notes(table: ValueTable) -> list[str]:
+    """Say how the start and the costs were understood, where a user may have meant otherwise."""
+    notes, starts = [], table.start[~table.space.terminal]
+    if len(starts) > 1 and starts.min() == starts.max() > 0 and not table.objective.average:
+        notes.append("the start is any state, with equal chances, so its figure is their mean")
+    if table.objective.minimize and table.model:
+        costs = table.model.dynamics.payments.amounts
+        if costs.min() < 0 >= costs.max():
+            notes.append(
+                "no cost is above 0, so all count as gains; "
+                "if spending is written as a negative amount, it is a reward to maximise"
+            )
+    return notes
+
+
 def state_names(table: ValueTable, states: Ints) -> list[str]:
     """Name the states at some positions, as shortly as a table needs."""
     width = LABEL_WIDTH + 30 * bool(table.space.variable_names)
     return [shortened(name, width) for name in table.space.state_names(states)]
+
+
+def plain_names(table: ValueTable, states: Ints) -> list[str]:
+    """Name some states for a sentence, without the name of their only variable."""
+    if len(table.space.variable_names or ()) != 1:
+        return state_names(table, states)
+    (variable,) = table.space.variables
+    values = [variable.values[code] for code in variable.codes[states].tolist()]
+    if not all(isinstance(each, str) and each[:1].isalpha() for each in values):
+        return state_names(table, states)
+    return [shortened(each, LABEL_WIDTH) for each in values]
 
 
 def play_of(table: ValueTable, state: int, stage: int = 0, width: int = LABEL_WIDTH) -> str:

@@ -20,7 +20,7 @@ from bellmap.views.presenters.wording import (
     state_names,
 )
 
-_MOST_Q_COLUMNS, _MOST_SWITCHING = 12, 20
+_MOST_Q_COLUMNS = 12
 
 
 def state_list(title: str, table: ValueTable, states: Ints, with_q: bool) -> Table:
@@ -33,10 +33,12 @@ def state_list(title: str, table: ValueTable, states: Ints, with_q: bool) -> Tab
             name if known else "?"
             for name, known in zip(_action_names(table, states), seen, strict=True)
         ],
-        "value": np.where(seen, numbers(table.V[states], 6), "?").tolist(),
+        (noun := table.objective.value_noun): np.where(
+            seen, numbers(table.V[states], 6), "?"
+        ).tolist(),
     }
     if table.gain is not None:
-        cells["bias"], cells["gain"] = cells.pop("value"), numbers(table.gain[states], 6)
+        cells["bias"], cells["gain"] = cells.pop(noun), numbers(table.gain[states], 6)
     if with_q:
         pairs = np.flatnonzero(np.isin(space.pair_state, states[seen]))
         keys = zip(space.pair_state[pairs].tolist(), space.pair_action[pairs].tolist(), strict=True)
@@ -73,28 +75,9 @@ def overview(view: ViewData) -> list[Text]:
         ].tolist()
     )
     return [
-        Text(f"  {size}; values from {number(low)} to {number(high)}"),
+        Text(f"  {size}; {table.objective.value_noun}s from {number(low)} to {number(high)}"),
         Text(f"  {what}: {', '.join(shares)}"),
     ]
-
-
-def stage_changes(table: ValueTable, states: Ints) -> Table:
-    """List the stages at which the action of a finite-horizon plan switches, in some states."""
-    assert table.stages is not None
-    chosen, shown = table.stages.chosen, states[:_MOST_SWITCHING]
-
-    def course(state: int) -> str:
-        firsts = np.flatnonzero(np.diff(chosen[:, state], prepend=-2)).tolist()
-        parts = [
-            f"{first}{f'-{stop - 1}' * (stop > first + 1)}: {play_of(table, state, first, 24)}"
-            for first, stop in zip(firsts, [*firsts[1:], len(chosen)], strict=True)
-        ]
-        return "; ".join(parts if len(parts) <= 6 else [*parts[:3], "...", *parts[-2:]])
-
-    cells: dict[str, Sequence[str]] = {"state": state_names(table, shown)}
-    cells["stages: action"] = list(map(course, shown.tolist()))
-    more = f"and {len(states) - len(shown):,} more" * (len(shown) < len(states))
-    return Table("Where the action changes with the stage", cells, list(cells), more)
 
 
 def _action_names(table: ValueTable, states: Ints, stage: int = 0) -> list[str]:

@@ -3,10 +3,10 @@
 import numpy as np
 from rich.text import Text
 
-from bellmap._util.arrays import Ints
 from bellmap.model.layout import Layout
 from bellmap.views.presenters.arrangement import chart_for
 from bellmap.views.presenters.parts import ViewData
+from bellmap.views.presenters.stages import stage_changes
 from bellmap.views.terminal import grids, state_lists
 from bellmap.views.terminal.printer import Printer, lines_of
 
@@ -43,7 +43,7 @@ def _show_map(out: Printer, view: ViewData, layout: Layout, with_q: bool) -> boo
         out.section(view.policy_title, [*arrows, grids.key(view, arrows)])
     values = grids.value_map(table, layout)
     out.section(view.title, values if out.fits(values) else state_lists.overview(view))
-    _show_switches(out, view, np.arange(len(table.V)))
+    _show_switches(out, view)
     if with_q:
         states = np.arange(min(len(table.V), _LONGEST_Q_LIST))
         out.table(state_lists.state_list("Q-values", table, states, with_q))
@@ -56,7 +56,7 @@ def _show_without_map(out: Printer, view: ViewData, with_q: bool) -> None:
     charted = len(states) > _SAMPLE and _show_chart(out, view)
     if charted and not with_q and len(states) > _LONGEST_LIST:
         out.section(view.title, state_lists.overview(view))
-        _show_switches(out, view, states)
+        _show_switches(out, view)
         return
     if len(states) > (_LONGEST_Q_LIST if with_q else _LONGEST_LIST):
         lines = state_lists.overview(view)
@@ -68,14 +68,12 @@ def _show_without_map(out: Printer, view: ViewData, with_q: bool) -> None:
             lines.append(Text("  the start, and the states in which it spends most time:", "dim"))
         states = np.union1d(shown, table.start.argmax())
     out.section(view.title, lines + lines_of(state_lists.state_list("", table, states, with_q)))
-    _show_switches(out, view, np.arange(len(table.V)))
+    _show_switches(out, view)
 
 
-def _show_switches(out: Printer, view: ViewData, states: Ints) -> None:
-    if (stages := view.table.stages) is not None:
-        switching = states[(stages.chosen != stages.chosen[0]).any(axis=0)]
-        if len(switching):
-            out.table(state_lists.stage_changes(view.table, switching))
+def _show_switches(out: Printer, view: ViewData) -> None:
+    for table in stage_changes(view.table):
+        out.table(table)
 
 
 def _show_chart(out: Printer, view: ViewData) -> bool:

@@ -1,4 +1,4 @@
-// The playground's form. `values` holds what it shows, or for a box in error, its last good value.
+// The playground's form. `values` holds what it shows, or for a box in error, what it held before.
 
 import { button, choices, el } from "bellmap/dom.js";
 
@@ -100,15 +100,27 @@ export class Controls {
 
   /** A number box, with a slider if `reach` is given. */
   field(name, text, limits = {}, reach = null) {
+    // On the way to a refused 70, the box holds a good 7, which must not stay.
+    let before;
+    const onfocus = () => {
+      before = this.values[name];
+    };
     const oninput = ({ target }) => {
       for (const input of [box, slider]) if (input && input !== target) input.value = target.value;
-      if (box.validity.valid) this.values[name] = box.value === "" ? null : Number(box.value);
+      const typed = box.value === "" ? null : Number(box.value);
+      this.values[name] = box.validity.valid ? typed : before;
       this.on.change(name);
     };
+    // A browser may drop a decimal comma, and so read -0,5 as -5.
+    const onkeydown = (event) => {
+      if (event.key !== "," || limits.step === 1) return;
+      event.preventDefault();
+      document.execCommand("insertText", false, ".");
+    };
     // The browser must not put back what the boxes held: the address says that.
-    const shared = { oninput, autocomplete: "off" };
+    const shared = { oninput, onfocus, autocomplete: "off" };
     const usual = { type: "number", step: "any", min: -LARGEST, max: LARGEST, required: true };
-    const box = el("input", { ...usual, id: name, ...limits, ...shared });
+    const box = el("input", { ...usual, id: name, ...limits, ...shared, onkeydown });
     const range = reach && { type: "range", min: reach[0], max: reach[1], step: 0.01 };
     const named = { id: `${name}-slider`, "aria-label": `${text} slider` };
     const slider = reach && el("input", { ...range, ...named, ...shared });

@@ -1,9 +1,18 @@
 // The states that the playground has been in. The present one is kept in the page's address.
 
+const KEPT_OVER_RELOAD = 200;
+
 export class History {
   /** `restore(state)` is called with a state to go back or forward to. States are texts. */
   constructor(restore) {
     Object.assign(this, { restore, states: [], at: -1, group: null });
+    addEventListener("pagehide", () => {
+      const first = Math.max(0, this.at - KEPT_OVER_RELOAD);
+      const states = this.states.slice(first, this.at + KEPT_OVER_RELOAD);
+      sessionStorage.setItem("history", JSON.stringify({ states, at: this.at - first }));
+    });
+    const { states, at } = JSON.parse(sessionStorage.getItem("history")) ?? this;
+    if (states[at] === location.hash.slice(1)) Object.assign(this, { states, at });
     addEventListener("hashchange", () => {
       const state = location.hash.slice(1);
       if (state === this.states[this.at]) return;

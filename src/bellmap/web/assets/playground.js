@@ -187,6 +187,7 @@ function pressed(event) {
 addThemeSwitch();
 addEventListener("keydown", pressed);
 explorer.boardBox.before(controls.toolbar);
+explorer.options.after(document.getElementById("notes"));
 explorer.boards[0].canvas.ariaLabel +=
   " Enter paints, a tool's first letter chooses it, and Escape goes to the tools.";
 document

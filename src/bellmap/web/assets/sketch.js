@@ -48,7 +48,8 @@ export class Sketch {
 
   /** Take out all but the starts and the goals. */
   clear() {
-    this.cells = this.rows.map((row) => row.map((cell) => ("SG".includes(cell[0]) ? cell : FREE)));
+    const kept = (cell = FREE) => ("SG".includes(cell[0]) ? cell : FREE);
+    this.cells = Array.from(this.cells, (row) => Array.from(row ?? [], kept));
   }
 
   /** Every cell, as the address holds them. A wall is W there, which needs no escaping. */

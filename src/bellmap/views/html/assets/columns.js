@@ -28,13 +28,21 @@ export function stateColumns(scene, frame) {
   const ifKnown = (of) => (state) => (frame.visited[state] ? of(state) : Number.NaN);
   const ifWrong = (numbers) => (state) => (warns(state) && numbers ? numbers[state] : Number.NaN);
   const played = (state) => playOf(scene, frame, state) + (warns?.(state) ? " ✗" : "");
+  // Under a horizon the fault may lie at another stage than the action shown.
+  const { faults } = scene;
   const own = frame.gain ? "bias" : `${scene.learned ? "learned " : ""}${noun}`;
   const worth = optimal?.gain ? `${scene.minimize ? "cost" : "gain"} a step` : noun;
   return [
     words("state", (state) => stateName(scene, state)),
-    { ...words("action", played), warns },
-    optimal && words("optimal action", (state) => playOf(scene, optimal, state)),
-    scene.faults && words("at fault", (state) => scene.faults[state] ?? ""),
+    ...(faults
+      ? [
+          words("action at stage 0", (state) => playOf(scene, frame, state)),
+          { ...words("at fault", (state) => faults[state] ?? ""), warns, wide: true },
+        ]
+      : [
+          { ...words("action", played), warns },
+          optimal && words("optimal action", (state) => playOf(scene, optimal, state)),
+        ]),
     final.regret && { name: "loss each time", of: ifWrong(frame.regret) },
     final.loss && { name: "part of the loss", of: ifWrong(frame.loss) },
     !(frame.gain && optimal) && { name: own, of: ifKnown((state) => frame.V[state]) },

@@ -15,6 +15,7 @@ export function explanation(scene, frame, state) {
   const isPlayed = (pair) => frame.action[pair] === frame.played[state];
   // A worse action looks best by the values that led to it, so only the true ones explain it.
   const judge = frame.wrong?.[state] && scene.optimal?.Q ? scene.optimal : frame;
+  const isFirstStage = frame.later && frame === scene.final;
   const isBest = (pair) => scene.optimal?.best[pairWith(scene.optimal, state, frame.action[pair])];
   const rank = (pair) => 2 * isPlayed(pair) + Boolean(isBest(pair));
   const pairs = pairsOf(frame, state);
@@ -24,24 +25,26 @@ export function explanation(scene, frame, state) {
   return [
     title,
     el("p", { id: "value" }, ...summary(scene, frame, state)),
+    scene.remark ? el("p", { class: "muted" }, scene.remark) : "",
+    isFirstStage ? el("p", { id: "stage" }, "At stage 0, the first decision:") : "",
     ...listed.slice(0, MOST_ACTIONS).map(box),
     pairs.length > MOST_ACTIONS
       ? el("p", { class: "muted" }, `and ${pairs.length - MOST_ACTIONS} more actions`)
       : "",
     el("p", { class: "muted", id: "formula" }, formula(scene, frame, judge)),
-    frame.onward ? pathLine(scene, frame, state) : "",
+    pathLine(scene, frame, state),
   ];
 }
 
 function mistake(scene, frame, state) {
-  const { optimal } = scene;
+  const { optimal, faults } = scene;
+  if (faults?.[state]) return `It chooses a worse action: ${faults[state]}.`;
   const played = optimal.Q?.[pairWith(optimal, state, frame.played[state])];
   const regret = frame.regret?.[state] ?? Math.abs(optimal.V[state] - played);
   const best = scene.actions[optimal.played[state]];
-  const fault = scene.faults?.[state] ?? `the best is ${best}`;
   const each = regret > 0 ? ` That loses ${number(regret, 3)} each time` : "";
   const whole = each && frame.loss ? `, and ${number(frame.loss[state], 3)} in all` : "";
-  return `It chooses a worse action: ${fault}.${each}${whole}${each && "."}`;
+  return `It chooses a worse action: the best is ${best}.${each}${whole}${each && "."}`;
 }
 
 function summary(scene, frame, state) {

@@ -57,10 +57,12 @@ export class Explorer {
     );
     this.chartBox = el("div", { class: "charts" });
     this.explanation = el("aside", { class: "card", id: "explanation" });
+    this.heading = el("h2");
     const parts = [
+      this.heading,
       this.boardBox,
-      this.panels.element,
       this.timeline.element,
+      this.panels.element,
       this.scale,
       this.options,
     ];
@@ -101,7 +103,7 @@ export class Explorer {
     if (panels) this.listing.pageSize = 8;
     this.boardBox.classList.toggle("wide", board?.cols > 2 * board?.rows);
     this.boards[1].element.hidden = !scene.optimal;
-    const offered = { wrong: scene.final.wrong, path: scene.final.onward };
+    const offered = { wrong: scene.final.wrong, path: scene.final.onward ?? scene.final.route };
     for (const [name, each] of Object.entries(this.switches))
       each.hidden = !board || (name in offered && !offered[name]);
     for (const each of this.layerButtons.children) each.hidden = !hasLayer(scene, each.value);
@@ -172,6 +174,8 @@ export class Explorer {
     const title = { ...LAYERS, values, shares: "Percent of the time" }[this.layerName];
     const sides = [[title, frame, this.layer]];
     if (scene.optimal) sides.push(["Optimal", scene.optimal, this.optimalLayer]);
+    this.heading.hidden = Boolean(scene.board || scene.panels);
+    this.heading.textContent = values;
     if (scene.board) this.drawBoards(sides, state);
     else this.listing.show(stateColumns(scene, frame), frame.V.length, state);
     if (scene.panels) this.panels.show(scene, sides, state);

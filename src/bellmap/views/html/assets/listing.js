@@ -4,6 +4,8 @@ import { button, el, moveOf } from "bellmap/dom.js";
 import { number } from "bellmap/format.js";
 
 const PAGE = 25;
+// Letters that Unicode does not take apart into a plain one and an accent.
+const PLAIN = { ø: "o", ß: "ss", æ: "ae", œ: "oe", ł: "l", đ: "d", ð: "d", þ: "th", ı: "i" };
 const collator = new Intl.Collator("en", { numeric: true });
 
 /** Drop what people do not type when they search: accents, letter case and spaces. */
@@ -11,7 +13,8 @@ function plain(text) {
   return text
     .normalize("NFKD")
     .replace(/[\p{M}\s]/gu, "")
-    .toLowerCase();
+    .toLowerCase()
+    .replace(/[^ -~]/g, (letter) => PLAIN[letter] ?? letter);
 }
 
 function isBlank(key) {
@@ -120,11 +123,11 @@ export class Listing {
   }
 
   rowOf(row) {
-    const cells = this.columns.map(({ of, text, warns }) => {
+    const cells = this.columns.map(({ of, text, wide, warns }) => {
       const value = of(row);
       return el(
         "td",
-        { class: `${text ? "text" : ""} ${warns?.(row) ? "wrong" : ""}` },
+        { class: `${text ? "text" : ""} ${wide ? "sentence" : ""} ${warns?.(row) ? "wrong" : ""}` },
         typeof value === "number" ? number(value, 6) : value,
       );
     });

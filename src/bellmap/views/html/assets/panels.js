@@ -36,6 +36,9 @@ export class Panels {
     this.sides = Array.from({ length: count }, () => {
       const grids = titles.map((title, panel) => labelledGrid(title, scene.panels, cell(panel)));
       const named = { role: "application", "aria-label": "Chart. Arrow keys move between states." };
+      // A square number of panels comes from two variables, such as Taxi's passenger and goal.
+      const across = Math.sqrt(titles.length);
+      if (across > 2 && Number.isInteger(across)) named.style = `--across: ${across}`;
       const box = el("div", { class: "grids", tabindex: 0, onkeydown, ...named }, grids);
       return { heading: el("h2"), box, cells: [...box.querySelectorAll("[data-state]")] };
     });

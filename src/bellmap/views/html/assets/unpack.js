@@ -70,6 +70,7 @@ export function pairsOf(part, state) {
 
 /** The states on the path that the engine found from `state`, up to an end or a repeat. */
 export function pathFrom(frame, state) {
+  if (frame.route?.[0] === state) return { states: [...frame.route], loops: false };
   const path = new Set([state]);
   let here = state;
   while (frame.onward?.[here]) {

@@ -35,7 +35,7 @@ export class Zoom {
     this.board = board;
     this.factor = clamp(this.factor, 1, side > WORTH_ZOOMING ? side / FEWEST_CELLS : 1);
     this.element.hidden = side <= WORTH_ZOOMING;
-    for (const pan of this.pans) pan.hidden = this.factor === 1;
+    for (const pan of this.pans) pan.disabled = this.factor === 1;
     const [rows, cols] = [board.rows, board.cols].map((size) =>
       Math.min(size, Math.ceil(side / this.factor)),
     );
