@@ -190,3 +190,8 @@ def test_the_zoom_button_stays_under_the_pointer(open_report):
     zoom.click()
     picture(page)
     assert zoom.bounding_box() == before
+
+
+def test_the_names_in_a_table_without_a_heading_are_not_hidden(open_report):
+    page = open_report(bm.improve(as_kept(steps(100)), gamma=0.95))
+    assert page.get_by_role("cell", name="the saving", exact=True).count() == 1

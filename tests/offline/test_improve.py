@@ -132,3 +132,16 @@ def test_an_explored_lake_is_drawn_and_audited_like_the_real_one(run_cli):
     assert bm.audit(fitted, q=bm.solve(real).Q).relative_loss < 0.1
     status, out, _ = run_cli("solve FrozenLake-v1 --explore 2,000")
     assert (status, "fitted model" in out, "←" in out) == (0, True, True)
+
+
+def test_a_long_cycle_from_one_start_is_solved_without_factorising(monkeypatch):
+    def step(state, move, shock):
+        level = np.clip(state.level + move + shock, 0, 19)
+        return (level, (state.hour + 1) % 24), level / 19 - 0.1 * abs(move)
+
+    variables = {"level": range(20), "hour": range(24)}
+    mdp = bm.from_variables(variables, [-1, 1], {-1: 0.5, 1: 0.5}, step, start=(0, 0), gamma=0.9)
+    log = bm.simulate(mdp, "uniform", 200, episode_limit=100).to_frame()
+    monkeypatch.delattr("bellmap.offline.estimates.spsolve")
+    found = bm.improve(log, gamma=0.9)
+    assert found.current.low < bm.evaluate(mdp, "uniform").start_value < found.current.high

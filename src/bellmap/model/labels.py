@@ -59,20 +59,26 @@ class Labels(Sequence[Label]):
             return None
 
     @cached_property
-    def _typed_positions(self) -> dict[str, int]:
-        """Positions by printed form, and by its loose form where only one label has that."""
-        exact = {printed(label): position for position, label in enumerate(self)}
-        sharing = Counter(map(_loose, exact))
+    def _printed_positions(self) -> dict[str, int]:
+        return {printed(label): position for position, label in enumerate(self)}
+
+    @cached_property
+    def _loose_positions(self) -> dict[str, int]:
+        """Positions by the loose form of a label, where only one has that."""
+        exact = self._printed_positions
+        sharing = Counter(loose := list(map(_loose, exact)))
         return {
-            _loose(text): at for text, at in exact.items() if sharing[_loose(text)] == 1
+            text: at for text, at in zip(loose, exact.values(), strict=True) if sharing[text] == 1
         } | exact
 
     def match(self, label: Label) -> int | None:
         """Like `find`, but also as people type labels: 3 for "3", "(2, 3)" for (2, 3), any case."""
         position = self.find(label)
         if position is None:
+            position = self._printed_positions.get(printed(label))
+        if position is None:
             text = printed(label)
-            position = self._typed_positions.get(text, self._typed_positions.get(_loose(text)))
+            position = self._loose_positions.get(text, self._loose_positions.get(_loose(text)))
         return position
 
     def locate(self, label: Label, noun: str) -> int:

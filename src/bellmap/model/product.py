@@ -43,8 +43,11 @@ class Product(Labels):
     def __getitem__(self, position: int | slice) -> Label:
         if isinstance(position, slice):
             return [self[each] for each in range(len(self))[position]]
-        places = np.unravel_index(range(len(self))[position], self.shape)
-        return tuple(axis[int(place)] for axis, place in zip(self.axes, places, strict=True))
+        rest, parts = range(len(self))[position], []
+        for axis, size in zip(self.axes[::-1], self.shape[::-1], strict=True):
+            rest, place = divmod(rest, size)
+            parts.append(axis[place])
+        return tuple(parts[::-1])
 
 
 class Bins(Product):

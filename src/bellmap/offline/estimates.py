@@ -1,7 +1,7 @@
 """The fitted model under any weighting of the logged steps, and the values of policies in it."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -125,7 +125,13 @@ class Estimates:
             return np.asarray(np.linalg.solve(np.eye(size) - chain.toarray(), known), np.float64)
         operator = LinearOperator((size, size), lambda x: x - chain @ x, dtype=np.float64)
         unit = np.abs(known).max() or 1.0
-        found, failed = bicgstab(operator, known / unit, rtol=accuracy, maxiter=_KRYLOV_STEPS)
+        solve = partial(bicgstab, operator, known / unit, rtol=accuracy, maxiter=_KRYLOV_STEPS)
+        found, failed = solve()
+        if failed < 0:
+            # It breaks down where flow leaves the few states of `known` and does not soon return.
+            found, failed = solve(
+                np.sin(np.arange(size)) * np.linalg.norm(known / unit) / size**0.5
+            )
         if failed or not np.isfinite(found).all():
             # A chain that mixes slowly has few links, so that its factors are cheap.
             found = spsolve((sparse.eye_array(size) - chain).tocsc(), known / unit)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from bellmap._util.arrays import Floats, group_argmax
 from bellmap._util.errors import ModelError, require_seed
@@ -65,7 +66,12 @@ def improve(
     seed = require_seed(seed)
     if options.get("horizon") is not None or options.get("average") or "gamma" not in options:
         raise ModelError("improve needs a gamma, and takes neither a horizon nor average reward")
-    with naming_log(log), Progress("Weighing the evidence") as progress:
+    # The many short dot products take longer to share among threads than to compute.
+    with (
+        naming_log(log),
+        threadpool_limits(1, "blas"),
+        Progress("Weighing the evidence") as progress,
+    ):
         progress.update(0)
         fit, notes = _fit(log, options)
         counts = Counts(fit)

@@ -17,7 +17,8 @@ _WORDS = {
     "operation offer move task",
     "episode": "episode unit machine asset equipment vehicle truck pump device patient subject "
     "customer client user account student session case run game trial rollout sequence history "
-    "entity item store stay icustay engine turbine bus aircraft serial traj member player id",
+    "entity item store stay icustay engine turbine bus aircraft serial traj member player id "
+    "segment section road site",
 }
 # From the coarsest to the finest, which is the order to sort by.
 _TIMES = "year quarter month week date day period datetime timestamp time hour step timestep t turn"

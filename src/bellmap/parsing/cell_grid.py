@@ -110,7 +110,10 @@ def _counts(texts: Iterable[str]) -> bool:
 
 
 def _width(cells: RowCells) -> int:
-    return max((place + 1 for place, cell in enumerate(cells) if not is_blank(cell)), default=0)
+    width = len(cells)
+    while width and is_blank(cells[width - 1]):
+        width -= 1
+    return width
 
 
 def _grid(sheet: Sheet, skip: int, header: RowCells | None) -> CellGrid:

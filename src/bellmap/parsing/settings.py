@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
 from bellmap._util.errors import ModelError, suggestion
@@ -46,6 +47,7 @@ def _value(cell: object) -> Any:
     return cell
 
 
+@lru_cache(1 << 16)
 def as_value(text: str) -> Any:
     """Return the number, truth value or None that prints as `text`, or else the text."""
     if text in ("True", "False", "None"):

@@ -114,7 +114,7 @@ def is_blank(cell: object) -> bool:
 
 def is_remark(cells: Sequence[Any]) -> bool:
     """Whether a row of a wider table is just a few words, such as its source."""
-    filled = [cell for cell in cells if not is_blank(cell)]
+    filled = list(itertools.islice(itertools.filterfalse(is_blank, cells), 2))
     return (
         len(filled) == 1
         and isinstance(filled[0], str)

@@ -121,4 +121,12 @@ def _by_name(mdp: MDP, grid: CellGrid, at: dict[str, int]) -> list[Any]:
             problems.append(f"{place}: {problem}")
     if problems:
         raise BellmapError(listing(problems))
-    return [stages[stage] for stage in sorted(stages)] or [{}]
+    return [_plainly(stages[stage]) for stage in sorted(stages)] or [{}]
+
+
+def _plainly(choices: dict[Label, dict[Label, float]]) -> dict[Label, Any]:
+    """Give a certain action without its chance, so that it is read in bulk."""
+    return {
+        state: next(iter(chances)) if list(chances.values()) == [1] else chances
+        for state, chances in choices.items()
+    }

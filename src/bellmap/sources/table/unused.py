@@ -26,6 +26,7 @@ _INDEX_NAME = re.compile(
 )
 # An amount: after a currency or inside np.float64(), and before a few words of its unit.
 _AMOUNT = re.compile(
+    r"(?![A-Z]{1,2}-\d+$)"  # R-015 is a code.
     r"(?:[\w.]+\(\[?|[A-Z]{0,3}\W{1,2} ?|[A-Z]{3} ?|(?i:rs|kr|zł|rp|rm|ft)\.? ?|R )?"
     r"[-+(]?\d[\d.,:' ]*(?!\d|st\b|nd\b|rd\b|th\b)(?:[^\s\-\d][^\s]*)?(?: \S+){0,2}"
 )

@@ -74,7 +74,7 @@ def _graphic(plot: Plot) -> Scene:
         texts_ = (f"{number(each, 2)} {plot.unit}" for each in plot.lengths)
         return _spans(plot.title, plot.names, [(each, 0, each) for each in plot.lengths], texts_)
     assert isinstance(plot, Ranges)
-    written = ("{} ({} to {})".format(*(number(end, 3) for end in each)) for each in plot.ranges)
+    written = ("{} ({} to {})".format(*(number(end, 7) for end in each)) for each in plot.ranges)
     return _spans(plot.title, plot.names, plot.ranges, written) | {"zero": plot.has_zero}
 
 

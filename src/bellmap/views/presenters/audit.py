@@ -172,7 +172,8 @@ class AuditPresenter(Presenter[Audit]):
         )
         if wrong:
             more = f", as do {unmet:,} that no episode can reach" if unmet else ""
-            return f"{counted(wrong, 'state', 'choose')} a worse action{more}"
+            harmless = ", at no loss from the start" * (not audit.loss)
+            return f"{counted(wrong, 'state', 'choose')} a worse action{harmless}{more}"
         if unmet:
             return f"only {counted(unmet, 'state')} that no episode can reach would choose worse"
         if audit.is_proved and not audit.loss:

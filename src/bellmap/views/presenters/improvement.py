@@ -32,13 +32,16 @@ _AS_COUNTED = (
 ASSUMED = "this assumes that the state holds all that drove both the decisions and the outcomes"
 
 
-def _written(interval: Interval) -> str:
-    """Write an estimate and its ends to the digits that the interval's width makes meaningful."""
+def _rounded(interval: Interval) -> Any:
+    """Return an estimate and its ends to the digits that the interval's width makes meaningful."""
     width = interval.high - interval.low
     size = max(width, 1e-6 * abs(interval.estimate))
     decimals = 1 - math.floor(math.log10(size / 2)) if 0 < size < math.inf else 0
-    middle, low, high = (number(round(each, decimals) + 0.0, 7) for each in astuple(interval))
-    return f"{middle} ({low} to {high})"
+    return tuple(round(each, decimals) + 0.0 for each in astuple(interval))
+
+
+def _written(interval: Interval) -> str:
+    return "{} ({} to {})".format(*(number(each, 7) for each in _rounded(interval)))
 
 
 @presents(Improvement)
@@ -140,11 +143,11 @@ class ImprovementPresenter(TablePresenter[Improvement]):
             self.result.changes[:_MOST_DRAWN],
         )
         title = f"{self.objective.value_noun.capitalize()} from the start"
-        plots = [Ranges(title, list(figures), list(map(astuple, figures.values())))]
+        plots = [Ranges(title, list(figures), list(map(_rounded, figures.values())))]
         names = zip(state_names(self.table, self._positions(changes)), changes, strict=True)
         labels = [f"{name}: {printed(each.action)}" for name, each in names]
         title = f"What a change {'saves' if self.objective.minimize else 'gains'} each time"
-        ranges = [astuple(each.advantage) for each in changes]
+        ranges = [_rounded(each.advantage) for each in changes]
         return plots + [Ranges(title, labels, ranges, has_zero=True)] * bool(changes)
 
     def graded(self) -> Presenter[Any]:

@@ -7,6 +7,7 @@ import { pairsOf, pathFrom, stateName } from "bellmap/unpack.js";
 const MOST_ACTIONS = 60;
 const MOST_OUTCOMES = 8;
 const MOST_STEPS = 24;
+const LONG_NAME = 24;
 
 export function explanation(scene, frame, state) {
   const title = el("h2", {}, `State ${stateName(scene, state)}`);
@@ -169,7 +170,7 @@ function pathLine(scene, frame, state) {
     "p",
     { id: "path" },
     el("b", {}, "Likeliest path: "),
-    names.join(" → "),
+    names.join(names[0].length > LONG_NAME ? "\n→ " : " → "),
     more,
     loops ? ", and round again" : "",
   );

@@ -27,7 +27,8 @@ function sortable({ columns, text: texts, shown }, ids) {
 function plain({ columns, text }) {
   const cell = ([name, cells], at) => {
     // The terminal draws bars with block characters.
-    if (name === "") return el("td", { class: "text bar", "aria-hidden": "true" }, cells[at]);
+    if (cells[at].startsWith("▇"))
+      return el("td", { class: "text bar", "aria-hidden": "true" }, cells[at]);
     const isShare = !text.includes(name) && name !== "quantile" && /^[\d.]+%$/.test(cells[at]);
     const style = isShare && `--share: ${cells[at]}`;
     return el("td", { class: text.includes(name) ? "text" : isShare && "share", style }, cells[at]);
