@@ -1,5 +1,6 @@
 """Tables, agents and calls as newcomers write them."""
 
+import json
 from collections import defaultdict
 
 import numpy as np
@@ -60,3 +61,8 @@ def test_methods_are_compared_without_the_linear_program_on_a_large_model():
     found = bm.compare_methods(bm.lineworld(10_100, goal=5, gamma=0.5))
     assert {each.method for each in found.runs} >= {"auto", "value-iteration"}
     assert "linear-program" not in {each.method for each in found.runs}
+
+
+def test_the_uniform_policy_is_audited_by_name(run_cli):
+    found = json.loads(run_cli("audit forest --policy uniform --json")[1])
+    assert found["normalized_loss"] == pytest.approx(1)

@@ -145,3 +145,15 @@ def test_a_long_cycle_from_one_start_is_solved_without_factorising(monkeypatch):
     monkeypatch.delattr("bellmap.offline.estimates.spsolve")
     found = bm.improve(log, gamma=0.9)
     assert found.current.low < bm.evaluate(mdp, "uniform").start_value < found.current.high
+
+
+def test_with_no_change_the_gain_allows_for_the_logged_shares_being_a_sample():
+    rows = [("on", "a", "on", 0.5, 0), ("on", "a", "on", 0.5, 2), ("on", "b", "on", 1, 1.01)]
+    mdp = bm.from_table(rows, gamma=0.9)
+    today, held = bm.evaluate(mdp, "uniform").start_value, []
+    for seed in range(20):
+        log = bm.simulate(mdp, "uniform", 5, episode_limit=20, seed=seed).to_frame()
+        found = bm.improve(log, gamma=0.9)
+        if not found.changes:
+            held.append(holds(found.gain, bm.evaluate(mdp, found).start_value - today))
+    assert sum(held) >= 0.9 * len(held) > 5

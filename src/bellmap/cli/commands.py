@@ -117,7 +117,8 @@ def audit(
 
     Args:
         q: A states x actions table (.npy, .csv, .xlsx, .json). Its first best actions are graded.
-        policy: A table with the columns state and action, JSON, or a map drawn in U, D, L and R.
+        policy: A table with the columns state and action, JSON, a map drawn in U, D, L and R,
+            or uniform.
         run: A result saved as .npz.
         actions: What unnamed columns, or the numbers 0, 1, 2 ..., stand for: left,down,right,up.
     """
@@ -125,7 +126,9 @@ def audit(
         raise BellmapError("audit needs exactly one of --q, --policy and --run")
     check_outputs(out, [source, q, policy, run], "audit")
     mdp, saved = model_for(source, options, out), bellmap.open_result(run) if run else None
-    grade = bellmap.audit(mdp, getattr(saved, "played", saved), q=q, policy=policy, actions=actions)
+    is_named = policy and str(policy) in ("uniform", "random") and not policy.exists()
+    given = str(policy) if is_named else policy
+    grade = bellmap.audit(mdp, getattr(saved, "played", saved), q=q, policy=given, actions=actions)
     deliver(out, grade, episode=_episode(out, lambda: mdp, grade.played))
 
 

@@ -85,6 +85,8 @@ def improve(
             notes += more
             _refuse_endless(model, choice.weights, "the policy")
         found = intervals(model, today, choice, graded)
+    if policy is not None and (choice.changed < 0).all():
+        found = Intervals(found.current, found.current, Interval(0.0, 0.0, 0.0))
     return _result(model, today, choice, found, notes, policy is not None)
 
 

@@ -99,7 +99,10 @@ def _held_out(model: Estimates, rest: Estimates, choice: Choice, values: Floats)
 
 
 def intervals(model: Estimates, today: Floats, choice: Choice, graded: Graded | None) -> Intervals:
-    """Return the intervals of a choice, which was `graded` if it was made on the log."""
+    """Return the intervals of a choice, which was `graded` if it was made on the log.
+
+    Even with no change the gain has a width, since the logged shares are a sample.
+    """
     values = model.values(choice.believed, today)
     new = _Influence.of(model, values, model.visits(choice.believed), choice.weights)
     old = _Influence.of(model, today, model.visits(model.behaviour), model.behaviour, pooled=True)
@@ -117,8 +120,6 @@ def intervals(model: Estimates, today: Floats, choice: Choice, graded: Graded | 
         each.variance(model, missing)
         for each, missing in ((new, unseen), (old, by_state), (difference, unseen))
     )
-    if (choice.changed < 0).all():
-        return Intervals(same := _interval(current, *of_current), same, Interval(0.0, 0.0, 0.0))
     extra = 0.0
     if graded:
         gain, extra = graded.gain, _SHARED_DATA * max(graded.variance, of_gain[0]) - of_gain[0]
