@@ -15,7 +15,7 @@ from bellmap.planning.numerics.linear import MOST_EFFORT, PolicyEquations
 
 # The share of the flow that may be unaccounted for, and the least that rounding allows of a visit.
 _ACCURATE, _ROUNDING = 1e-9, 1e-15
-_STEPS, _ROUNDS = 150, 4
+_STEPS, _ROUNDS, _PROGRESS = 150, 8, 30
 # A quick try at elimination pays only if it succeeds, as it does on bands and acyclic chains.
 _LEAST_EFFORT, _EFFORT_PER_STATE, FEW_STATES = 3_000_000, 25, 5000
 
@@ -53,7 +53,7 @@ class VisitEquations(PolicyEquations):
         matrix = self._weights().T.tocsr()
         chain, found, left = self._transposed(matrix), np.zeros(len(entering)), entering
         allowed = _ACCURATE * entering.sum()
-        for _ in range(_ROUNDS):
+        for round_ in range(_ROUNDS):
             before = np.abs(left).sum()
             chain.vectors[0] = left
             bicgstab(chain, 0.0, False, 0.1 * allowed / before, _STEPS)
@@ -63,7 +63,8 @@ class VisitEquations(PolicyEquations):
                 allowed + _ROUNDING * found.sum(), 1e3 * allowed
             ):
                 return found
-            if not after < before / 100:
+            # Flow that enters at a few states is a poor shadow residual, so one round is free.
+            if not after < 10 * entering.sum() / _PROGRESS**round_:
                 break
         return None
 
