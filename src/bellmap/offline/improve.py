@@ -66,7 +66,7 @@ def improve(
     seed = require_seed(seed)
     if options.get("horizon") is not None or options.get("average") or "gamma" not in options:
         raise ModelError("improve needs a gamma, and takes neither a horizon nor average reward")
-    # The many short dot products take longer to share among threads than to compute.
+    # Threads gain nothing on these short dot products, and would make their rounding vary.
     with (
         naming_log(log),
         threadpool_limits(1, "blas"),
