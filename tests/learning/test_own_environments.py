@@ -61,8 +61,10 @@ def test_a_state_function_and_going_on_from_it():
         down: int
         right: int
 
+    offset = OWN["offset"]
+
     def state(observation):
-        return Offset(*OWN["offset"](observation))
+        return Offset(*offset(observation))
 
     run = bm.learn(OWN["Grid"](), gamma=0.9, steps=20_000, state=state)
     assert len(run.states) == 49
