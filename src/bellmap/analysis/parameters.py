@@ -35,14 +35,15 @@ def family_of(source: Any, between: Any, ranges: dict[str, Any]) -> Family:
     make: Callable[[float], MDP]
     if callable(source):
         name, make, today = _of_function(source, name)
+        values, is_discrete = _values(name, given)
     else:
         require_model(source, "sensitivity")
         if name is None:
             raise BellmapError(
                 "between is for a function; for a model, name it, as in gamma=(0.5, 0.99)"
             )
-        make, today = _of_model(source, name, _values(name, given)[0])
-    values, is_discrete = _values(name, given)
+        values, is_discrete = _values(name, given)
+        make, today = _of_model(source, name, values)
     return Family(name, make, today, values, is_discrete, callable(source))
 
 

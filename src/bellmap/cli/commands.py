@@ -122,12 +122,13 @@ def audit(
         run: A result saved as .npz.
         actions: What unnamed columns, or the numbers 0, 1, 2 ..., stand for: left,down,right,up.
     """
+    from bellmap.sources.policies.policy import is_uniform
+
     if sum(path is not None for path in (q, policy, run)) != 1:
         raise BellmapError("audit needs exactly one of --q, --policy and --run")
     check_outputs(out, [source, q, policy, run], "audit")
     mdp, saved = model_for(source, options, out), bellmap.open_result(run) if run else None
-    is_named = policy and str(policy) in ("uniform", "random") and not policy.exists()
-    given = str(policy) if is_named else policy
+    given = str(policy) if policy and is_uniform(str(policy)) and not policy.exists() else policy
     grade = bellmap.audit(mdp, getattr(saved, "played", saved), q=q, policy=given, actions=actions)
     deliver(out, grade, episode=_episode(out, lambda: mdp, grade.played))
 

@@ -103,8 +103,6 @@ def simulate(
 
 
 def _policy(mdp: "MDP", given: str | None) -> Any:
-    return (
-        given
-        if given in (None, "uniform", "random")
-        else bellmap.read_policy(mdp, Path(str(given)))
-    )
+    from bellmap.sources.policies.policy import is_uniform
+
+    return given if given is None or is_uniform(given) else bellmap.read_policy(mdp, Path(given))

@@ -73,13 +73,11 @@ class Labels(Sequence[Label]):
 
     def match(self, label: Label) -> int | None:
         """Like `find`, but also as people type labels: 3 for "3", "(2, 3)" for (2, 3), any case."""
-        position = self.find(label)
-        if position is None:
-            position = self._printed_positions.get(printed(label))
-        if position is None:
-            text = printed(label)
-            position = self._loose_positions.get(text, self._loose_positions.get(_loose(text)))
-        return position
+        if (position := self.find(label)) is not None:
+            return position
+        if (text := printed(label)) in self._printed_positions:
+            return self._printed_positions[text]
+        return self._loose_positions.get(text, self._loose_positions.get(_loose(text)))
 
     def locate(self, label: Label, noun: str) -> int:
         """Return the position of `label`, or refuse it as an unknown `noun`."""

@@ -113,6 +113,13 @@ class Space:
             ]
         return names
 
+    def some_states(self, states: Ints) -> str:
+        """Name one state, or count several and name the first."""
+        example = self.state_names(states[:1])[0]
+        return (
+            f"state {example}" if len(states) == 1 else f"{len(states):,} states, such as {example}"
+        )
+
     def find_action(self, action: Label) -> int | None:
         """Return the position of an action given by its label or its display name."""
         position = self.actions.match(action)

@@ -122,10 +122,7 @@ def _fit(log: Any, options: Options) -> tuple[Fit, list[str]]:
     if isinstance(log, str | os.PathLike):
         mdp = dataclasses.replace(mdp, name=Path(log).name, path=expanded(log).resolve())
     if len(unknown := mdp.space.pair_state[fit.tries == 0]):
-        which = mdp.space.state_names(unknown[:1])[0]
-        which = (
-            f"state {which}" if len(unknown) == 1 else f"{len(unknown):,} states, such as {which}"
-        )
+        which = mdp.space.some_states(unknown)
         notes.append(f"the log has no outcome of a decision in {which}; an average step stands in")
     return dataclasses.replace(fit, mdp=mdp), notes
 

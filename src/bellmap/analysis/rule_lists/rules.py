@@ -73,10 +73,9 @@ def _result(grader: Grader, found: RuleList) -> Rules:
 def _unreached(grader: Grader, choice: Ints) -> list[str]:
     """Warn of the states that the rules get wrong because they never come up from the start."""
     worse = (grader.gaps[choice] > grader.gaps[grader.target]) & ~grader.reached(choice)
-    if not (count := len(states := np.unique(grader.decisions.state[worse]))):
+    if not len(states := np.unique(grader.decisions.state[worse])):
         return []
-    example = grader.mdp.space.state_names(states[:1])[0]
-    which = f"state {example}" if count == 1 else f"{count:,} states, such as {example}"
+    which = grader.mdp.space.some_states(states)
     when = "at stages that" if grader.mdp.horizon else "which"
     return [f"the rules hold from the start, but choose worse in {which}, {when} they never reach"]
 

@@ -14,7 +14,7 @@ from bellmap.model.labels import Label
 from bellmap.model.observed import as_label
 from bellmap.results.result import Result
 from bellmap.sources.gym.environment import Env, Masks
-from bellmap.sources.policies.policy import PolicyLike
+from bellmap.sources.policies.policy import PolicyLike, is_uniform
 
 
 class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -48,7 +48,7 @@ class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def _chosen(self, observation: Any, info: dict[str, Any]) -> Any:
         mask, space = self._masks.now(observation, info), self.env.action_space
-        if self._behavior is None and _is_uniform(self._policy):
+        if self._behavior is None and is_uniform(self._policy):
             return space.sample(None if mask is None else mask.astype(np.int8))
         played = target = self._chances(self._policy, observation, mask)
         if self._behavior is not None:
@@ -70,7 +70,7 @@ class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
         return as_sent(space, choice)
 
     def _chances(self, policy: Any, observation: Any, mask: Flags | None) -> Mapping[Label, float]:
-        if _is_uniform(policy):
+        if is_uniform(policy):
             actions = finite_labels(self.env.action_space, "actions")
             legal = list(actions) if mask is None else actions.at(np.flatnonzero(mask))
             return dict.fromkeys(legal, 1 / len(legal))
@@ -81,7 +81,3 @@ class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
         except (KeyError, IndexError):
             raise BellmapError(f"the policy has no action for state {observation!r}") from None
         return choice if isinstance(choice, Mapping) else {as_label(choice): 1.0}
-
-
-def _is_uniform(policy: PolicyLike) -> bool:
-    return isinstance(policy, str) and policy in ("uniform", "random")

@@ -84,13 +84,6 @@ def cheapest_way_out(problem: Problem, cost: Floats) -> Ints:
     return np.maximum(found[1][:n] - n, -1)
 
 
-def has_cycle(problem: Problem, usable: Flags) -> bool:
-    """Whether usable pairs can possibly return to some state."""
-    part = problem.restrict(np.flatnonzero(usable))
-    (pair, next_state), region = _links(part), part.regions
-    return bool((region[part.pair_state[pair]] == region[next_state]).any())
-
-
 def on_cycles(problem: Problem) -> Ints:
     """Return the states whose strongly connected component holds others too."""
     order, ends = problem.components

@@ -70,6 +70,11 @@ class Policy:
         return cls(weights(0), stages=chosen, mixes=Mixes.of(map(noting, range(horizon))))
 
 
+def is_uniform(given: PolicyLike) -> bool:
+    """Whether `given` is a name of the policy that plays each of a state's actions alike."""
+    return isinstance(given, str) and given in ("uniform", "random")
+
+
 def policy_of(mdp: MDP, given: PolicyLike, actions: Actions = None) -> Policy:
     """Read a policy in any of the forms that `evaluate` lists.
 
@@ -94,10 +99,10 @@ def _read(mdp: MDP, given: PolicyLike, order: Order) -> Policy:
         return _from_table(mdp, given.table if isinstance(given, Result) else given)
     if callable(getattr(given, "predict", None)):
         return _from_choices(mdp, predictions(mdp, given))
+    if is_uniform(given):
+        counts = np.diff(mdp.space.pair_offsets)
+        return Policy(np.repeat(1 / np.maximum(counts, 1), counts))
     if isinstance(given, str):
-        if given in ("uniform", "random"):
-            counts = np.diff(mdp.space.pair_offsets)
-            return Policy(np.repeat(1 / np.maximum(counts, 1), counts))
         given = drawn_policy(mdp.space, given)
     if is_labelled(given):
         given = CellGrid.of_frame(given.to_frame("action") if given.ndim == 1 else given)
