@@ -29,7 +29,9 @@ def fingerprint(function: Callable[..., Any]) -> str:
 
 def _parts(item: Any, seen: set[int], names: tuple[str, ...]) -> Iterator[object]:
     """`names` are the attributes that the code at hand may look up in a module or a class."""
-    item = getattr(item, "py_func", item) if callable(item) else item
+    if callable(item) and hasattr(item, "py_func"):
+        yield _compile_options(item)
+        item = item.py_func
     home = item.__name__ if isinstance(item, ModuleType) else getattr(item, "__module__", None)
     named = isinstance(item, ModuleType) or callable(item)
     if named and is_library(str(home)):
@@ -52,6 +54,15 @@ def _parts(item: Any, seen: set[int], names: tuple[str, ...]) -> Iterator[object
         yield sorted(map(repr, item))
     elif not hasattr(item, "__get__"):
         yield item
+
+
+def _compile_options(dispatcher: object) -> list[object]:
+    """Return what was passed to `numba.njit`, such as `fastmath`, in a repeatable order."""
+    options = getattr(dispatcher, "targetoptions", {}) | getattr(dispatcher, "locals", {})
+    return [
+        (name, sorted(value) if isinstance(value, set) else value)
+        for name, value in sorted(options.items())
+    ]
 
 
 def _function_parts(function: FunctionType, seen: set[int]) -> Iterator[object]:

@@ -11,6 +11,8 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from bellmap._util.signals import deferring_signals
+
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 _SECONDS_IN_PYTHON, _JOBS_IN_PYTHON = 0.8, 2
@@ -50,11 +52,13 @@ class _Kernel:
 
     @functools.cached_property
     def _dispatcher(self) -> Any:
-        from bellmap._util import jit
+        # An import that is cut short would leave Numba unusable in a program that lives on.
+        with deferring_signals():
+            from bellmap._util import jit
 
-        for function in _Mode.unregistered[:]:
-            jit.inlined(function)
-        return jit.compiled(self.py_func, self._allocates)
+            for function in _Mode.unregistered[:]:
+                jit.inlined(function)
+            return jit.compiled(self.py_func, self._allocates)
 
     @property
     def _numba_type_(self) -> Any:
@@ -63,22 +67,29 @@ class _Kernel:
 
     def __call__(self, *arguments: Any) -> Any:
         if _Mode.compiled:
-            return self._dispatcher(*arguments)
+            return self._run_compiled(*arguments)
         began, outermost = time.perf_counter(), _Mode.deadline == math.inf
         if outermost:
             _Mode.deadline = began + _SECONDS_IN_PYTHON - _Mode.seconds
         _Mode.compiled |= began > _Mode.deadline
         try:
             with np.errstate(all="ignore"):
-                return (self._dispatcher if _Mode.compiled else self.py_func)(*arguments)
+                return (self._run_compiled if _Mode.compiled else self.py_func)(*arguments)
         finally:
             if outermost:
                 _Mode.deadline = math.inf
                 _Mode.seconds += time.perf_counter() - began
 
+    def _run_compiled(self, *arguments: Any) -> Any:
+        if not self._allocates:
+            return self._dispatcher(*arguments)
+        # It may return arrays, which `jit.compiled` says is no time for an exception.
+        with deferring_signals():
+            return self._dispatcher(*arguments)
+
 
 def kernel(function: FunctionT) -> FunctionT:
-    """Mark a loop that makes no arrays, and so runs without Numba's reference counting."""
+    """Mark a loop that makes no arrays and returns only numbers, and so counts no references."""
     return cast(FunctionT, _Kernel(function, allocates=False))
 
 
