@@ -90,7 +90,9 @@ class Sheet:
         return cells[1:] if cells[0] == "#" else [cells[0][1:].strip(), *cells[1:]]
 
 
-def sheets_of(path: PathLike, title: str | None = None) -> Iterator[Sheet]:
+def sheets_of(
+    path: PathLike, title: str | None = None, encoding: str | None = None
+) -> Iterator[Sheet]:
     """Yield each way to read a file, for the caller to pick the one that makes sense."""
     path = checked_input(path)
     if path.suffix.lower() in WORKBOOKS:
@@ -102,7 +104,7 @@ def sheets_of(path: PathLike, title: str | None = None) -> Iterator[Sheet]:
         raise BellmapError(f"cannot read {path.name}; save it as .xlsx or .csv")
     if title is not None:
         raise BellmapError(f"{path.name} is not a workbook, so it has no sheet {title!r}")
-    data = read_text(path).lstrip("\ufeff").encode(errors="replace")
+    data = read_text(path, encoding).lstrip("\ufeff").encode(errors="replace")
     for separator in _SEPARATORS:
         yield Sheet.of(_text_rows(data, separator), separator, text=data)
 

@@ -1,12 +1,16 @@
 """Reading a user's file."""
 
+import codecs
 import math
+import re
+import warnings
 from pathlib import Path
 
 from bellmap._util.errors import BellmapError
 from bellmap._util.files import PathLike, expanded
 
 MAX_FILE_BYTES = 1_000_000_000
+_UNICODE = "utf_8", "utf_16"
 
 
 def checked_input(path: PathLike, limit: int = MAX_FILE_BYTES) -> Path:
@@ -24,18 +28,55 @@ def checked_input(path: PathLike, limit: int = MAX_FILE_BYTES) -> Path:
     return path
 
 
-def read_text(path: PathLike) -> str:
-    """Return the text of a file saved as UTF-8, UTF-16 or Windows-1252."""
+def read_text(path: PathLike, encoding: str | None = None) -> str:
+    """Return the text of a file that is saved as Unicode, or else in `encoding`.
+
+    Without an `encoding`, a file that is not Unicode is read as Windows-1252, with a warning.
+    Unicode comes first either way, so that one option serves an old table and a new export.
+    """
     from charset_normalizer import from_bytes
 
+    other_encoding = _canonical_name(encoding or "cp1252")
     readings = from_bytes(
         checked_input(path).read_bytes(),
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        cp_isolation=[*_UNICODE, other_encoding],
         threshold=math.inf,
         preemptive_behaviour=False,
     )
-    # Nearly any bytes are valid Windows-1252, so it comes last, however plausible it looks.
-    reading = min(readings, key=lambda each: each.encoding == "cp1252", default=None)
-    if reading is None or "\0" in (text := str(reading)):
-        raise BellmapError(f"{path} is not a text file; save it as UTF-8")
+    texts = [reading for reading in readings if "\0" not in str(reading)]
+    if not texts:
+        raise BellmapError(
+            f"{path} is not a text file in Unicode or {encoding or 'Windows-1252'}; save it as "
+            "UTF-8, or name its encoding with --encoding"
+        )
+    # Nearly any bytes are valid in an encoding of one byte, however implausible they look.
+    reading = min(texts, key=lambda text: text.encoding not in _UNICODE)
+    text = str(reading)
+    if encoding is None and reading.encoding not in _UNICODE and not text.isascii():
+        _warn_of_encoding(path, text)
     return text
+
+
+def _canonical_name(encoding: str) -> str:
+    """Return the name by which charset-normalizer knows an encoding."""
+    from charset_normalizer.utils import iana_name
+
+    try:
+        return iana_name(codecs.lookup(encoding).name.removesuffix("-sig"))
+    except (LookupError, TypeError, ValueError):
+        raise BellmapError(
+            f"there is no encoding {encoding!r}; some are cp1250, cp1251, shift_jis and gbk"
+        ) from None
+
+
+def _warn_of_encoding(path: PathLike, text: str) -> None:
+    """Say how a file was read, with a word from it by which the user can tell if that is right."""
+    words = re.finditer(r"[^\s,;|\"]+", text)
+    example = next((word[0][:30] for word in words if not word[0].isascii()), "")
+    warnings.warn(
+        f"{Path(path).name} is not Unicode, so it was read as Windows-1252 (cp1252). If "
+        f"{example!r} looks wrong, name its encoding, as with --encoding cp1251 "
+        "(in Python, encoding='cp1251')",
+        UnicodeWarning,
+        stacklevel=1,
+    )
