@@ -15,7 +15,8 @@ def test_a_file_is_a_map_or_a_table_by_its_content(folder, name):
 def test_objectives_by_default():
     assert bm.load("FrozenLake-v1").gamma == 0.99
     assert bm.load("forest").gamma == 0.9
-    assert bm.load("forest", horizon=3).gamma == 1
+    assert bm.load("forest", horizon=3).gamma == 0.9
+    assert bm.load("FrozenLake-v1", horizon=3).gamma == 1
 
 
 def test_keywords_reach_the_environment():

@@ -170,3 +170,22 @@ def test_ctrl_c_keeps_what_was_learned(folder):
         assert b"interrupted" in process.communicate(timeout=60)[0]
     assert process.returncode == 130
     assert bm.open_result("run.npz").steps > 0
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("show saved.npz --gamma 0.5", "--gamma has no effect"),
+        ("compare forest --method all --alpha 0.5", "--alpha has no effect"),
+        ("compare forest --method all --seeds 3", "for learners"),
+        ("compare forest --gamma 0.5 --vary gamma=0.8,0.9", "not both"),
+        ("solve risk.csv --gamma 0.5 --at-most failure=5%", "in percent already"),
+    ],
+)
+def test_no_option_is_passed_over(run_cli, folder, command, cause):
+    assert run_cli("solve forest -o saved.npz")[0] == 0
+    rows = "state,action,next_state,probability,reward,failure (%)\na,go,a,1,1,5\n"
+    (folder / "risk.csv").write_text(rows)
+    status, _, message = run_cli(command)
+    assert status == 2
+    assert cause in message

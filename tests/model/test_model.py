@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import bellmap as bm
@@ -61,3 +62,33 @@ def test_bad_changes_are_refused(changes, cause):
 def test_labels_that_print_alike_are_refused():
     with pytest.raises(bm.ModelError, match="look alike"):
         bm.from_table([(1, "a", "1", 1, 0), ("1", "a", 1, 1, 0)], gamma=0.5)
+
+
+def test_a_horizon_keeps_a_stated_gamma_but_not_a_default():
+    stated = bm.from_table([("ok", "run", "ok", 1, 1)], gamma=0.5)
+    assert bm.solve(stated.replace(horizon=2)).start_value == pytest.approx(1.5)
+    assert stated.replace(average=True).replace(horizon=2).gamma == 1
+    assert bm.lineworld(3).replace(horizon=2).gamma == 1
+    assert bm.lineworld(3).replace(start=1).replace(horizon=2).gamma == 1
+    assert bm.lineworld(3, gamma=0.99).replace(horizon=2).gamma == 0.99
+    assert bm.lineworld(3).replace(gamma=0.9).replace(horizon=2).gamma == 0.9
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        ["a", "a", "a", "c"],
+        pd.Series(["a", "c", "a", "a"]),
+        pd.Series(["c", "a", "a", "a"]).value_counts(),
+        pd.Series({"c": 0.25, "a": 0.75}),
+    ],
+)
+def test_a_start_keeps_its_weights(start):
+    model = bm.from_table([(state, "go", state, 1, 0) for state in "abc"], gamma=0.5)
+    assert model.replace(start=start).start.tolist() == [0.75, 0, 0.25]
+    assert model.replace(start=pd.Series({"c": 1, "a": 0, "b": 0})).start.tolist() == [0, 0, 1]
+
+
+def test_a_start_that_could_be_states_or_chances_is_refused():
+    with pytest.raises(bm.ModelError, match="two states or their probabilities"):
+        bm.from_table([(0, "go", 1, 1, 0), (1, "go", 0, 1, 0)], gamma=0.5, start=[1, 0])

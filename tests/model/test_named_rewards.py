@@ -69,7 +69,9 @@ def test_the_reward_changes_without_rebuilding(plan):
 def test_a_weight_can_be_varied(plan):
     # 10 - 6 w = 4 - w.
     assert bm.sensitivity(plan, set_up_cost=(0, 3)).breakpoints == pytest.approx([1.2], abs=1e-5)
-    assert bm.sensitivity(plan, set_up_cost=(-3, 0)).breakpoints == pytest.approx([-1.2], abs=1e-5)
+    assert bm.sensitivity(plan, set_up_cost=(-1, 3)).breakpoints == pytest.approx([1.2], abs=1e-5)
+    with pytest.raises(bm.BellmapError, match="has no sign"):
+        bm.sensitivity(plan, hours=(0, 3))
 
 
 def test_the_command_line(plan, capsys):
@@ -95,3 +97,33 @@ def test_functions_yield_several():
         pytest.approx(2),
         pytest.approx({"revenue": 4, "cost": 2}),
     )
+
+
+def test_a_bare_reward_beside_named_ones_is_not_dropped():
+    def outcomes(state, action):
+        return [(1, state, {"revenue": 10, "cost": 2} if action == "keep" else 500)]
+
+    shop = 0, ["keep", "sell"], outcomes
+    with pytest.raises(bm.ModelError, match="bare number"):
+        bm.from_function(*shop, gamma=0, reward="revenue - cost")
+    model = bm.from_function(*shop, gamma=0, reward="revenue - cost + reward")
+    assert bm.solve(model).start_value == pytest.approx(500)
+
+
+def test_a_cost_is_not_taken_for_an_ending():
+    with pytest.raises(bm.ModelError, match="true or false"):
+        bm.from_variables({"x": [0]}, [0, 1], {0: 1}, lambda s, a, e: (s.x, 5, 3 * a), gamma=0.9)
+
+
+def test_final_values_do_not_turn_from_gains_into_costs(folder):
+    model = bm.from_function(
+        0, [0], lambda *_: [(1, 0, {"revenue": 10, "cost": 1})], horizon=1, reward="revenue - cost"
+    ).replace(final_values=[100])
+    bm.save(model, "saved.csv")
+    with pytest.raises(bm.ModelError, match="final values"):
+        model.replace(reward="cost")
+    with pytest.raises(bm.ModelError, match="final values"):
+        bm.load("saved.csv", reward="cost")
+    assert bm.solve(model.replace(reward="cost", final_values=None)).start_value == 1
+    assert bm.solve(bm.load("saved.csv", reward="cost", ignore="final_value")).start_value == 1
+    assert bm.solve(model.replace(reward="revenue")).start_value == 110

@@ -130,3 +130,13 @@ def test_from_pairs_in_any_order_and_format(form):
         assert [each.next_state for each in found] == list(range(5))
         assert [each.probability for each in found] == pytest.approx(P[pair])
         assert {each.reward for each in found} == {R[pair]}
+
+
+def test_a_misspelt_terminal_state_is_refused():
+    def outcomes(state, action):
+        return [(0.5, "won", 1), (0.5, "lost", 0)]
+
+    with pytest.raises(bm.ModelError, match="'loss' is never reached, but 'lost' is"):
+        bm.from_function("play", ["toss"], outcomes, terminal=["won", "loss"], gamma=1)
+    game = bm.from_function("play", ["toss"], outcomes, terminal=["won", "lost", "drawn"], gamma=1)
+    assert bm.solve(game).start_value == pytest.approx(0.5)

@@ -10,7 +10,7 @@ from typing import Any
 
 from bellmap._util.errors import BellmapError, require_number, suggestion
 from bellmap.model.mdp import MDP, require_model
-from bellmap.model.weights import name_among
+from bellmap.model.weights import name_among, spelled
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def family_of(source: Any, between: Any, ranges: dict[str, Any]) -> Family:
                 "between is for a function; for a model, name it, as in gamma=(0.5, 0.99)"
             )
         values, is_discrete = _values(name, given)
-        make, today = _of_model(source, name, values)
+        make, today = _of_model(source, name)
     return Family(name, make, today, values, is_discrete, callable(source))
 
 
@@ -65,25 +65,29 @@ def _of_function(
     return own.name, (lambda value: function(**{own.name: value})) if by_name else function, today
 
 
-def _of_weight(mdp: MDP, name: str, values: list[float]) -> tuple[Callable[[float], MDP], float]:
-    """Vary w in "revenue - w * cost"; or the signed weight, if the range has negative numbers."""
-    sign = -1 if mdp.rewards[name] < 0 and values[0] >= 0 else 1
+def _of_weight(mdp: MDP, name: str) -> tuple[Callable[[float], MDP], float]:
+    """Vary w in "revenue - w * cost": the weight, behind the sign that the sum gives the name."""
+    if mdp.rewards[name] == 0:
+        raise BellmapError(
+            f"{name} is not part of what is optimised, so its weight has no sign; add or subtract "
+            f'it first, as with --reward "{spelled(mdp.rewards)} - {name}"'
+        )
+    sign = -1 if mdp.rewards[name] < 0 else 1
 
     def make(value: float) -> MDP:
         weights = mdp.rewards | {name: sign * value}
-        return mdp.replace(reward=weights, minimize=mdp.objective.minimize)
+        # Whatever the weight, the amounts stay as the model has them.
+        return mdp.replace(reward=weights, minimize=mdp.objective.minimize, negative_costs="earned")
 
     return make, sign * mdp.rewards[name]
 
 
-def _of_model(
-    mdp: MDP, name: str, given: list[float]
-) -> tuple[Callable[[float], MDP], float | None]:
+def _of_model(mdp: MDP, name: str) -> tuple[Callable[[float], MDP], float | None]:
     if name == "gamma":
         return partial(_with_gamma, mdp), None if mdp.objective.average else mdp.gamma
     remake = mdp.remake
     if (reward := name_among(name, mdp.rewards)) is not None:
-        return _of_weight(mdp, reward, given)
+        return _of_weight(mdp, reward)
     options = [each for each in remake.keywords if each not in ("legend", "goal")] if remake else []
     options += mdp.rewards
     if remake is None or name not in options:

@@ -28,18 +28,16 @@ Kind = Literal["example", "program", "Gymnasium id", "map", "table", "log", "fil
 
 _OBJECTIVE = {"gamma", "horizon", "average", "minimize"}
 _ANY_SOURCE = _OBJECTIVE | {"start"}
-_BUILDING = {"terminal", "terminal_rewards", "ignore", "reward", "totals"}
+_BUILDING = {"terminal", "terminal_rewards", "ignore", "reward", "totals", "negative_costs"}
 _OF_TABLES = {"sheet", "state", "columns", "reward_table", "reward_columns", "default_reward"}
 _OWN_OPTIONS: dict[Kind, set[str]] = {
     "example": set(),
     "Gymnasium id": {"env_args", "explore"},
-    "map": {"slip", "step_reward", "goal_reward", "hole_reward", "legend", "goal"},
-    "table": _BUILDING | _OF_TABLES,
-    "log": _BUILDING
-    | _OF_TABLES - {"reward_table", "reward_columns"}
-    | {"log", "last_step", "dates"},
-    "file of arrays": _BUILDING | {"layout", "members"},
-    "program": {"reward"},
+    "table": _BUILDING | _OF_TABLES | {"encoding"},
+    "map": {"slip", "step_reward", "goal_reward", "hole_reward", "legend", "goal", "encoding"},
+    "log": _BUILDING | _OF_TABLES | {"encoding", "log", "last_step", "dates"},
+    "file of arrays": _BUILDING | {"layout", "reward_layout", "members"},
+    "program": {"reward", "negative_costs"},
 }
 _FILE_SUFFIXES = {
     *WORKBOOKS,
@@ -117,6 +115,8 @@ def _from_program(source: str, options: Mapping[str, Any], shared: Mapping[str, 
     if not isinstance(found, MDP):
         from bellmap.catalog.environments import from_gymnasium
 
+        for option in options:
+            raise BellmapError(f"{option} applies to a model, but {source} gives an environment")
         return from_gymnasium(found, **shared)
     is_unnamed = found.name in ("function", "variables", "arrays", "table", "grid world")
     return found.replace(**shared, **options, name=Path(source).name if is_unnamed else found.name)

@@ -2,8 +2,9 @@
 
 import ast
 import contextlib
+import dataclasses
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from fractions import Fraction
 from typing import Any
 
@@ -56,7 +57,13 @@ def load_options(options: SourceOptions, varied: Mapping[str, Any] | None = None
         for name, value in vars(options).items()
         if value not in (None, ()) and value is not False
     }
+    if given.pop("maximize", False):
+        if options.minimize:
+            raise BellmapError("give --maximize or --minimize, not both")
+        given["minimize"] = False
     if varied and "gamma" in varied:
+        if "gamma" in given:
+            raise BellmapError("give --gamma or --vary gamma, not both")
         # A table needs no gamma of its own if gamma is varied.
         given["gamma"] = varied["gamma"][0]
     if "total" in given:
@@ -87,6 +94,28 @@ def limits(option: str, texts: Iterable[str]) -> dict[str, float]:
             raise BellmapError(f"{option} takes NAME=NUMBER, such as cost=90000, not {text!r}")
         found[name] = number
     return found
+
+
+def refuse_unused(reason: str, *groups: Any) -> None:
+    """Refuse any option of some groups, such as `LearnerOptions`, that differs from its default."""
+    for group in groups:
+        for field in dataclasses.fields(group):
+            if getattr(group, field.name) != field.default:
+                raise BellmapError(f"--{field.name.replace('_', '-')} has no effect {reason}")
+
+
+def refuse_percent_twice(texts: Iterable[str], names: Collection[str]) -> None:
+    """Refuse a limit of 5%, which is 0.05, on a column that is itself in percent."""
+    from bellmap.model.weights import name_among
+
+    for text in texts:
+        name, _, limit = text.partition("=")
+        heading = name_among(name, names) or ""
+        if "%" in limit and "%" in heading:
+            raise BellmapError(
+                f"{heading!r} is in percent already, so give its limit as a plain number: 5 if "
+                "its cells say 5, and 0.05 if they say 5%"
+            )
 
 
 def budget_options(budget: BudgetOptions) -> dict[str, Any]:

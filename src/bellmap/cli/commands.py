@@ -28,6 +28,7 @@ from bellmap.cli.options import (
 from bellmap.cli.output import check_fit, check_outputs, deliver, model_for
 
 INTERRUPTED = 130
+_SEEDS = 20
 _SOURCE, _OUTPUT, _LEARNER, _BUDGET = (
     SourceOptions(),
     OutputOptions(),
@@ -61,6 +62,7 @@ def solve(
     check_outputs(out, [source], "solve")
     most, least = arguments.limits("--at-most", at_most), arguments.limits("--at-least", at_least)
     mdp = model_for(source, options, out, totals=[*most, *least])
+    arguments.refuse_percent_twice([*at_most, *at_least], mdp.rewards)
     best = bellmap.solve(mdp, method, tol, sweeps, at_most=most, at_least=least)
     deliver(out, best, episode=_episode(out, lambda: mdp, best))
 
@@ -138,7 +140,7 @@ def compare(
     /,
     *,
     learner: Repeated = (),
-    seeds: Whole = 20,
+    seeds: Whole = _SEEDS,
     vary: Repeated = (),
     method: Repeated = (),
     workers: MaybeWhole = None,
@@ -170,6 +172,9 @@ def compare(
     varied = arguments.varied(vary)
     loading = arguments.load_options(options, varied)
     if method:
+        arguments.refuse_unused("on solver methods", budget, settings)
+        if seeds != _SEEDS or workers or cluster or journal:
+            raise BellmapError("--seeds, --workers, --cluster and --journal are for learners")
         methods = None if "all" in method else method
         deliver(out, bellmap.compare_methods(bellmap.load(source, **loading), methods, vary=varied))
         return 0
@@ -194,7 +199,12 @@ def show(file: str, /, *, options: SourceOptions = _SOURCE, out: OutputOptions =
     check_outputs(out, [file])
     is_arrays = options.layout or options.members
     is_saved = is_saved_result(Path(file)) or (file.lower().endswith(".npz") and not is_arrays)
-    deliver(out, bellmap.open_result(file) if is_saved else model_for(file, options, out))
+    if not is_saved:
+        deliver(out, model_for(file, options, out))
+        return
+    result = bellmap.open_result(file)
+    arguments.refuse_unused("on a saved result; solve its model again instead", options)
+    deliver(out, result)
 
 
 def play(

@@ -66,7 +66,9 @@ class SourceOptions:
     average: Annotated[bool, Parameter(group=_OBJECTIVE)] = False
     """Aim for the best long-run reward per step."""
     minimize: Annotated[bool, Parameter(group=_OBJECTIVE)] = False
-    """Treat the rewards as costs."""
+    """Less is better: treat the amounts as costs."""
+    maximize: Annotated[bool, Parameter(group=_OBJECTIVE)] = False
+    """More is better: treat the amounts as rewards."""
     start: Annotated[Repeated, Parameter(group=_OBJECTIVE)] = ()
     """A start state; repeat for several."""
     slip: Annotated[str | None, Parameter(group=_MAP)] = None
@@ -104,8 +106,14 @@ class SourceOptions:
     """Like --columns, for that table."""
     default_reward: Annotated[float | None, Parameter(group=_TABLE)] = None
     """What an empty or unlisted reward is. By default it is refused."""
+    negative_costs: Annotated[str | None, Parameter(group=_TABLE)] = None
+    """Whether a cost that is negative or in brackets is spent, as in a ledger, or earned."""
+    encoding: Annotated[str | None, Parameter(group=_TABLE)] = None
+    """The encoding of any text file that is not Unicode, such as cp1251."""
     layout: Annotated[str | None, Parameter(group=_TABLE)] = None
     """The axes of P: SAS (state, action, next), ASS, or MATLAB's SSA."""
+    reward_layout: Annotated[str | None, Parameter(group=_TABLE)] = None
+    """The axes of R, if it is a matrix: SA (state, action) or AS."""
     members: Annotated[Repeated, Parameter(group=_TABLE)] = ()
     """Which array is which, such as P=T,R=pay."""
     log: Annotated[bool, Parameter(group=_LOG)] = False

@@ -22,7 +22,7 @@ def aligned(
             axes = list(zip(nouns, item.axes, strict=False))
             if len(axes) == 2 and nouns[0] == nouns[1] and _only_counts(axes[0][1]):
                 # Numbered rows of a square matrix follow its columns, unless those are numbers.
-                axes[0] = axes[0] if _are_positions(axes[1][1]) else axes[1]
+                axes[0] = axes[0] if are_positions(axes[1][1]) else axes[1]
             places = [_order(axis, noun, known) for noun, axis in axes]
             item = item.iloc[tuple(places) if len(places) > 1 else places[0]].to_numpy()
         arrays.append(item)
@@ -32,7 +32,7 @@ def aligned(
 def refuse_unclear_order(labelled: Sequence[Any], plain: str) -> None:
     """Refuse an array without labels beside rows that are numbered out of order."""
     for item in filter(is_labelled, labelled):
-        if _are_positions(item.index) and [int(each) for each in item.index] != sorted(
+        if are_positions(item.index) and [int(each) for each in item.index] != sorted(
             range(len(item))
         ):
             raise ModelError(
@@ -45,7 +45,8 @@ def _only_counts(axis: Any) -> bool:
     return list(axis) == list(range(len(axis)))
 
 
-def _are_positions(axis: Any) -> bool:
+def are_positions(axis: Any) -> bool:
+    """Whether the labels of an axis are just the numbers from 0, in any order."""
     return {printed(label) for label in axis} == set(map(str, range(len(axis))))
 
 
@@ -55,11 +56,11 @@ def _order(axis: Any, noun: str, known: dict[str, Labels]) -> list[int] | slice:
         raise ModelError(
             f"a DataFrame or Series lists the {noun} {axis[axis.duplicated()][0]!r} twice"
         )
-    if noun not in known and not _are_positions(axis):
+    if noun not in known and not are_positions(axis):
         known[noun] = Labels(axis.tolist())
     labels = known.get(noun, Labels(range(len(axis))))
     found = [labels.match(label) for label in axis]
-    if None in found and _are_positions(axis) and len(axis) == len(labels):
+    if None in found and are_positions(axis) and len(axis) == len(labels):
         found = [int(label) for label in axis]
     if None in found:
         raise ModelError(

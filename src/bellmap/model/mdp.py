@@ -14,6 +14,7 @@ from bellmap._util.arrays import Floats, as_floats, frozen
 from bellmap._util.errors import ModelError, require_count, require_number
 from bellmap._util.notebook import in_notebook
 from bellmap._util.spelling import printed
+from bellmap.model.aim import NegativeCosts, reaimed
 from bellmap.model.alignment import aligned
 from bellmap.model.dynamics import Dynamics
 from bellmap.model.labels import Label, Labels, is_labelled
@@ -141,22 +142,30 @@ class MDP:
         name: str = _KEEP,
         final_values: FinalValues = _KEEP,
         reward: Reward = _KEEP,
+        negative_costs: NegativeCosts = None,
         **objective: Unpack[ObjectiveOptions],
     ) -> "MDP":
         """Return a model with another objective, start, step limit or name, sharing the arrays.
 
         `final_values` goes with a horizon: a mapping, a function of the state, or an array.
-        `reward` is another sum of the named rewards, such as "revenue - 2 * cost". It is minimised
-        if its names show it to be a cost, and maximised if they show it to be a gain.
+        `reward` is another sum of the named rewards, such as "revenue - 2 * cost". Its direction
+        follows from its names and from the sum that it replaces, or else `minimize` must give it.
+        `negative_costs` is as for `from_table`.
         """
         changes: dict[str, Any] = {}
-        if reward is not _KEEP:
-            paid = self.dynamics.payments
-            paid = Payments.of(paid.parts, weights_of(reward, paid.parts), paid.per)
-            if not np.abs(paid.amounts).max() <= MAX_REWARD:
+        if reward is not _KEEP or negative_costs is not None:
+            before = self.dynamics.payments
+            after = before
+            if reward is _KEEP:
+                objective["minimize"] = self.objective.changed(objective).minimize
+            else:
+                after = Payments.of(before.parts, weights_of(reward, before.parts), before.per)
+            after, objective = reaimed(
+                before, self.objective.minimize, after, objective, negative_costs
+            )
+            if not np.abs(after.amounts).max() <= MAX_REWARD:
                 raise ModelError(f"with those weights, a reward passes the limit of {MAX_REWARD:g}")
-            changes = {"dynamics": self.dynamics.with_payments(paid)}
-            objective = paid.aimed(objective)
+            changes["dynamics"] = self.dynamics.with_payments(after)
         changes["objective"] = self.objective.changed(objective)
         if start is not _KEEP:
             changes["start"] = start_distribution(self.space, start)
@@ -171,6 +180,8 @@ class MDP:
             changes["final_values"] = None
         elif final_values is not _KEEP:
             changes["final_values"] = _per_state(self.space, final_values)
+        elif reward is not _KEEP and self.final_values is not None:
+            check_final_values_hold(self.objective.minimize, changes["objective"].minimize)
         return dataclasses.replace(self, **changes)
 
     def displayed(self, **appearance: Any) -> "MDP":
@@ -208,6 +219,16 @@ class MDP:
         return (
             f"<MDP {self.name}: {self.n_states:,} states, {self.n_actions:,} actions; "
             f"{self.objective}>"
+        )
+
+
+def check_final_values_hold(was_minimized: bool, is_minimized: bool) -> None:
+    """Refuse to let final values that were gains count as costs, or the other way round."""
+    if was_minimized != is_minimized:
+        raise ModelError(
+            "the new reward runs the other way, so the final values would change their meaning; "
+            "give them again, or drop them with final_values=None (for a table, with "
+            "--ignore final_value)"
         )
 
 

@@ -18,7 +18,7 @@ class ObjectiveOptions(TypedDict, total=False):
     gamma: float | None
     horizon: int | None
     average: bool
-    minimize: bool
+    minimize: bool | None
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Objective:
     minimize: bool = False
     fitted: bool = field(default=False, compare=False)
     """Whether it is sought in a model that was fitted to data. Every result carries this mark."""
+    gamma_is_stated: bool = field(default=True, compare=False)
+    """Whether the user, a file or an example gave the gamma. A horizon keeps only such a gamma."""
 
     @classmethod
     def of(
@@ -41,13 +43,14 @@ class Objective:
         gamma: float | None = None,
         horizon: int | None = None,
         average: bool = False,
-        minimize: bool = False,
+        minimize: bool | None = None,
         **unknown: object,
     ) -> "Objective":
         """Validate a user's choice. A horizon or average reward implies gamma 1."""
         for name in unknown:
             hint = hint_for(name, ObjectiveOptions.__annotations__)
             raise ModelError(f"there is no option {name}{hint}")
+        gamma_is_stated = gamma is not None
         if gamma is None:
             gamma = 1.0 if horizon is not None or average else default_gamma
         if gamma is None:
@@ -61,18 +64,20 @@ class Objective:
             horizon = require_count("horizon", horizon)
         if average and (horizon is not None or gamma != 1):
             raise ModelError("average reward takes neither a gamma nor a horizon")
-        return cls(gamma, horizon, bool(average), bool(minimize))
+        return cls(gamma, horizon, bool(average), bool(minimize), gamma_is_stated=gamma_is_stated)
 
     def changed(self, options: ObjectiveOptions) -> "Objective":
         """Return this objective with `options` applied, dropping whatever they contradict."""
-        kept: ObjectiveOptions = {"minimize": self.minimize}
-        if not options.get("average"):
-            kept["horizon"] = self.horizon
-            names_horizon = options.get("horizon") is not None
-            kept["average"] = self.average and not names_horizon and options.get("gamma") is None
-            if self.horizon is not None or not names_horizon:
-                kept["gamma"] = self.gamma
-        return replace(Objective.of(self.gamma, **(kept | options)), fitted=self.fitted)
+        changes = options.copy()
+        if changes.get("minimize") is None:
+            changes["minimize"] = self.minimize
+        if not changes.get("average"):
+            changes.setdefault("horizon", self.horizon)
+            if changes["horizon"] is None and changes.get("gamma") is None:
+                changes.setdefault("average", self.average)
+            if changes.get("gamma") is None and self.gamma_is_stated:
+                changes["gamma"] = self.gamma
+        return replace(Objective.of(self.gamma, **changes), fitted=self.fitted)
 
     @property
     def sign(self) -> float:

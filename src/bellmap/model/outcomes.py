@@ -10,8 +10,7 @@ import numpy as np
 from bellmap._util.arrays import Flags, Floats, Ints, offsets_of, ranges
 from bellmap._util.errors import ModelError
 from bellmap.model.labels import Labels
-from bellmap.model.objective import ObjectiveOptions
-from bellmap.model.weights import Reward, Weights, is_cost, weights_of
+from bellmap.model.weights import Reward, Weights, weights_of
 
 Per = Literal["outcome", "pair", "arrival"]
 
@@ -47,11 +46,6 @@ class Payments:
             # A part that counts for nothing still spoils the sum if it is not finite.
             amounts += weight * parts[name]
         return cls(amounts, per, parts, weights)
-
-    def aimed(self, options: ObjectiveOptions) -> ObjectiveOptions:
-        """Return `options`, which minimise by default if the names show the sum to be a cost."""
-        costs = is_cost(self.weights)
-        return options if costs is None else {"minimize": costs, **options}
 
     def changed(self, change: Callable[[Floats], Floats]) -> "Payments":
         """Return the payments with the same change made to the sum and to every part."""

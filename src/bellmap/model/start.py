@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from bellmap.model.space import Space
 
 SUM_TOLERANCE = 1e-5
 
-# One state, a list of equally likely states, a mapping from states to probabilities, a float
+# One state, a list of equally likely entries, a mapping from states to probabilities, a float
 # array of probabilities in state order, or None for any state that is not terminal.
 Start = Label
 # One state, or a list or set of them.
@@ -55,13 +56,14 @@ def start_distribution(space: Space, start: Start) -> Floats:
     """Return the probability of starting in each state."""
     weights = np.zeros(len(space.states))
     if is_labelled(start):
-        start = start.to_dict() if start.dtype.kind == "f" else start.tolist()
+        start = _from_series(start)
     if _is_distribution(start, space):
         start = np.array(start, np.float64)
     if start is None:
         weights[~space.terminal] = 1
     elif isinstance(start, list | set | frozenset | range):
-        weights[[space.states.locate(state, "start state") for state in start]] = 1
+        positions = [space.states.locate(state, "start state") for state in start]
+        weights += np.bincount(np.array(positions, np.int64), minlength=len(weights))
     elif isinstance(start, Mapping):
         for state, chance in start.items():
             position = space.states.locate(state, "start state")
@@ -77,6 +79,16 @@ def start_distribution(space: Space, start: Start) -> Floats:
     return frozen(weights / weights.sum())
 
 
+def _from_series(series: Any) -> Start:
+    """Return a Series as probabilities by its index, or else as the list of states that it is."""
+    if series.name == "count":  # As `value_counts` names its result.
+        return (series / series.sum()).to_dict()
+    is_indicator = series.dtype.kind in "biu" and series.isin([0, 1]).all() and series.sum() == 1
+    if series.dtype.kind == "f" or (is_indicator and series.index.dtype.kind not in "iu"):
+        return series.astype(float).to_dict()
+    return series.tolist()
+
+
 def _is_distribution(start: Start, space: Space) -> bool:
     """Whether a list such as [1, 0, 0] gives probabilities, since it cannot be naming states."""
     if not isinstance(start, list) or len(start) != len(space.states):
@@ -86,6 +98,10 @@ def _is_distribution(start: Start, space: Space) -> bool:
     floats = any(isinstance(each, float) for each in start) and not any(
         isinstance(each, float) for each in space.states
     )
+    if start == [1, 0] and not floats:
+        raise ModelError(
+            "start=[1, 0] could be two states or their probabilities; write {0, 1} or [1.0, 0.0]"
+        )
     return floats or len(set(start)) < len(start)
 
 

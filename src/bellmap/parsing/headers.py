@@ -10,7 +10,7 @@ from bellmap.parsing.sheets import as_typed, plain_name
 _SPELLINGS = {
     "state": "state s from fromstate statefrom idstatefrom idstate source sourcestate currentstate "
     "current origin observation observations obs st states startstate oldstate previousstate",
-    "action": "action a idaction decision choice act control policy actions",
+    "action": "action a idaction decision choice act control policy actions actiontaken",
     "next_state": "nextstate sprime stateprime to tostate stateto idstateto next s2 snext nexts "
     "target targetstate destination dest successor newstate statenext sp endstate "
     "nextobservation nextobservations nextobs",
@@ -33,6 +33,9 @@ _SPELLINGS = {
 }
 _EARLIER = re.compile("^(from|current|old|start|previous)|(from|before|now|old|t)$")
 _LATER = "next{} {}next {}prime new{} {}new to{} {}to {}after end{} {}t1".split()  # noqa: SIM905
+_DURATION = re.compile("duration|sojourn|^(holding|elapsed|transition)time|^timetaken")
+_STAGE = re.compile("(decision|time)?(stage|period|epoch|step|t)(no|nr|number|index|id)?")
+_CLOCKS = "time", "hour", "day", "week", "month", "quarter", "year"
 _COLUMN_OF = {word: column for column, words in _SPELLINGS.items() for word in words.split()}
 
 
@@ -67,6 +70,27 @@ def later_column(cells: Sequence[object], place: int, numbered_too: bool = False
     forms = [*_LATER, *(["{}2", "{}1"] if numbered_too else [])]
     wanted = (form.format(stem) for stem in stems for form in forms if stem)
     return next((names.index(name) for name in wanted if name in names and name != stems[0]), None)
+
+
+def words_of(heading: object) -> list[str]:
+    """Return the words of a heading in lower case: "isDone_flag" has is, done and flag."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", as_typed(heading))
+    return re.findall(r"[^\W\d_]+", spaced.casefold())
+
+
+def is_duration(heading: object) -> bool:
+    """Whether a column says how long each step takes."""
+    return bool(_DURATION.search(plain_name(heading)))
+
+
+def is_stage(heading: object) -> bool:
+    """Whether a column says at which stage of a horizon a row applies."""
+    return bool(_STAGE.fullmatch(plain_name(heading)))
+
+
+def counts_time(heading: object) -> bool:
+    """Whether a column is about time in any way, and so cannot stay as it is."""
+    return is_duration(heading) or is_stage(heading) or plain_name(heading) in _CLOCKS
 
 
 def near_miss(cells: Sequence[object], column: str) -> str | None:

@@ -135,6 +135,14 @@ class NumberColumn:
         return bool(_CURRENCY.search("".join(cell for cell in cells if isinstance(cell, str))))
 
     @property
+    def has_brackets(self) -> bool:
+        """Whether any amount is negative by accounting brackets, as (40) is."""
+        if isinstance(self._cells, np.ndarray):
+            return False
+        negatives = np.flatnonzero(self._values < 0).tolist()
+        return any("(" in str(self._cells[row]) for row in negatives)
+
+    @property
     def shown(self) -> set[int]:
         """The forms that occur. Where thousands cannot, 1.000 shows the decimal mark too."""
         forms = {int(form) for form in np.flatnonzero(np.bincount(self.forms))}

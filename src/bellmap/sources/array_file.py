@@ -8,10 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from bellmap._util.arrays import as_floats
 from bellmap._util.errors import ModelError, naming_file, suggestion
 from bellmap._util.files import PathLike, expanded
+from bellmap.model.aim import NegativeCosts, aimed_by_title
+from bellmap.model.direction import direction_of_title, is_minimized
 from bellmap.model.mdp import MDP
-from bellmap.model.weights import Reward, is_cost, name_among
+from bellmap.model.outcomes import Payments
+from bellmap.model.weights import Reward, name_among, weights_of
 from bellmap.parsing.array_files import members_of
 from bellmap.parsing.sheets import plain_name
 from bellmap.sources.arrays import LAYOUTS, from_arrays
@@ -39,6 +43,7 @@ def from_array_file(
     ignore: Names = (),
     reward: Reward | None = None,
     totals: Names = (),
+    negative_costs: NegativeCosts = None,
     **options: Any,
 ) -> MDP:
     """Read P and R, and any labels, discount, start and terminal states, by their names.
@@ -54,11 +59,17 @@ def from_array_file(
         paid = [name for name in heeded if name not in roles.values() and _is_named(name, naming)]
         found = {role: readers[name]() for role, name in roles.items()}
         P, R = found.pop("P"), found.pop("R", None)
+        if reward is None:
+            options["minimize"] = _is_cost(R, roles["R"], options.get("minimize"), negative_costs)
         if paid or reward is not None:
             R = {name: readers[name]() for name in paid} | ({} if R is None else {roles["R"]: R})
             reward = reward or {roles["R"]: 1}
-        elif is_cost({roles["R"]: 1}):
-            options.setdefault("minimize", True)
+            if options.get("minimize") is None:
+                known = {roles["R"]: direction_of_title(roles["R"])} if "R" in roles else {}
+                options["minimize"] = is_minimized(weights_of(reward, R), known)
+        if layout == "SSA":
+            # MATLAB's cells of matrices are read as ASS, but its rewards have the states first.
+            options.setdefault("reward_layout", "SA")
         layout, sizes = (
             _layout(layout, P),
             {len(P), *(P[0].shape if np.ndim(P[0]) or isinstance(P, list) else ())},
@@ -73,8 +84,19 @@ def from_array_file(
         )
         if options.get("average"):
             own = {name: each for name, each in own.items() if name not in ("gamma", "horizon")}
-        mdp = from_arrays(P, R, layout=layout, reward=reward, **own | options)
+        mdp = from_arrays(
+            P, R, layout=layout, reward=reward, negative_costs=negative_costs, **own | options
+        )
     return dataclasses.replace(mdp, name=Path(path).name, path=expanded(path).resolve())
+
+
+def _is_cost(R: Any, member: str, minimize: bool | None, negative_costs: NegativeCosts) -> bool:
+    """Settle the direction by the member's name, and ask if its costs may be a ledger's."""
+    matrices: list[Any] = R if isinstance(R, list) else [R]
+    entries = [matrix.data if hasattr(matrix, "nnz") else matrix for matrix in matrices]
+    amounts = np.concatenate([as_floats("R", part).ravel() for part in entries])
+    _, options = aimed_by_title(Payments(amounts), member, {"minimize": minimize}, negative_costs)
+    return bool(options["minimize"])
 
 
 def _is_named(name: str, naming: Naming) -> bool:

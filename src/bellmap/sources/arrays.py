@@ -8,6 +8,7 @@ from scipy import sparse
 
 from bellmap._util.arrays import Flags, Floats, Ints, as_floats, offsets_of, owners
 from bellmap._util.errors import ModelError
+from bellmap.model.aim import NegativeCosts, aimed, aimed_by_title
 from bellmap.model.alignment import aligned, refuse_unclear_order
 from bellmap.model.builder import TerminalRewards, build
 from bellmap.model.labels import Label, Labels, is_labelled
@@ -18,6 +19,7 @@ from bellmap.model.outcomes import Pairs, Payments
 from bellmap.model.start import Start, States, flags_of
 from bellmap.model.weights import Reward
 from bellmap.sources.collector import payments_of
+from bellmap.sources.reward_layout import RewardLayout, with_states_first
 
 Layout = Literal["SAS", "ASS", "SSA"]
 LAYOUTS = {
@@ -34,9 +36,11 @@ def from_arrays(
     R: Any,
     *,
     layout: Layout | None = None,
+    reward_layout: RewardLayout = None,
     states: Sequence[Label] | None = None,
     actions: Sequence[Label] | None = None,
     reward: Reward | None = None,
+    negative_costs: NegativeCosts = None,
     start: Start = None,
     terminal: States = (),
     terminal_rewards: TerminalRewards = None,
@@ -53,9 +57,12 @@ def from_arrays(
         layout: "SAS" for P[state, action, next] (QuantEcon), "ASS" for P[action, state, next]
             (pymdptoolbox), or "SSA" for P[state, next, action] (MATLAB). It must be given: with as
             many actions as states, all fit.
+        reward_layout: "SA" for R[state, action], or "AS" for R[action, state]. By default it is
+            "SA", but a square R beside the layout "ASS" could be either, and is refused.
         states: A label for each state.
         actions: A label for each action.
         reward: If R maps names to several rewards: the sum to optimise, as "revenue - cost".
+        negative_costs: If a named cost is mostly negative: whether that is "spent" or "earned".
         terminal_rewards: If a terminal state has rewards: "once" pays them as the last step, and
             "drop" leaves them out.
     """
@@ -63,7 +70,11 @@ def from_arrays(
     if layout not in LAYOUTS:
         orders = ", ".join(f'"{name}" for {order}' for name, order in LAYOUTS.items())
         raise ModelError(f"give layout= {orders}")
-    named = _named(R, reward)
+    title = _title_of(R)
+    named = {
+        name: with_states_first(rewards, layout, reward_layout)
+        for name, rewards in _named(R, reward).items()
+    }
     if (asked := layout) == "SSA":
         P, layout = _actions_first(P), "ASS"
         named = {name: _actions_first(each) for name, each in named.items()}
@@ -96,8 +107,7 @@ def from_arrays(
         name: each.amounts if per == "pair" else each.per_outcome(offsets, next_state)
         for name, each in parts.items()
     }
-    payments = payments_of(amounts, reward, per)
-    goal = Objective.of(**payments.aimed(objective))
+    payments, goal = _aimed(payments_of(amounts, reward, per), title, objective, negative_costs)
     offered = payments.amounts != -goal.sign * np.inf if per == "pair" else None
     ends = flags_of(labels[0], terminal)
     pairs = _pairs(labels, state, action, rows, payments, ends)
@@ -116,6 +126,7 @@ def from_pairs(
     *,
     labels: Sequence[Label] | None = None,
     reward: Reward | None = None,
+    negative_costs: NegativeCosts = None,
     start: Start = None,
     terminal: States = (),
     terminal_rewards: TerminalRewards = None,
@@ -130,9 +141,10 @@ def from_pairs(
         actions: The label of each pair's action. By default, a state's pairs count from 0.
         labels: A label for each state, instead of its number. A DataFrame's columns are matched
             to them, or else taken for them.
-        reward: As for `from_arrays`, and so is `terminal_rewards`.
+        reward: As for `from_arrays`, and so are `negative_costs` and `terminal_rewards`.
     """
     Objective.of(**objective)
+    title = _title_of(R)
     known, named = {} if labels is None else {"state": Labels(labels)}, _named(R, reward)
     given = [P, states, actions, *named.values()]
     per_pair = [each for each in given if is_labelled(each)]
@@ -163,12 +175,27 @@ def from_pairs(
         raise ModelError(f"labels must be {n_states:,} distinct labels, one for each state")
     action, action_labels = _numbered_actions(state, actions)
     ends = flags_of(state_labels, terminal)
-    payments = payments_of(parts, reward, "pair")
+    payments, goal = _aimed(payments_of(parts, reward, "pair"), title, objective, negative_costs)
     rows = _pairs((state_labels, action_labels), state, action, _rows_of(P), payments, ends)
-    goal = Objective.of(**payments.aimed(objective))
     return build(
         rows, goal, start=start, terminal=ends, terminal_rewards=terminal_rewards, name="arrays"
     )
+
+
+def _title_of(R: Any) -> str | None:
+    """Return the heading of rewards that were a column of a DataFrame."""
+    is_column = is_labelled(R) and R.ndim == 1 and isinstance(R.name, str)
+    return str(R.name) if is_column else None
+
+
+def _aimed(
+    payments: Payments, title: str | None, options: ObjectiveOptions, negative_costs: NegativeCosts
+) -> tuple[Payments, Objective]:
+    if title is None or payments.parts:
+        payments, options = aimed(payments, options, negative_costs)
+    else:
+        payments, options = aimed_by_title(payments, title, options, negative_costs)
+    return payments, Objective.of(**options)
 
 
 def _named(R: Any, reward: Reward | None) -> dict[Any, Any]:

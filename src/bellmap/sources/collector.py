@@ -16,7 +16,7 @@ from bellmap.model.limits import MAX_OUTCOMES
 from bellmap.model.lookalikes import check_distinct
 from bellmap.model.mdp import Outcome
 from bellmap.model.outcomes import Pairs, Payments
-from bellmap.model.weights import Reward
+from bellmap.model.weights import Reward, weights_of
 
 _BATCH = 20_000
 _FORM = (
@@ -204,9 +204,16 @@ def payments_of(parts: Mapping[Any, Any], reward: Reward | None, per: Any = "out
     named = {str(name): part for name, part in parts.items() if name is not None}
     if not named and reward is None:
         return Payments(parts[None], per)
-    if None in parts and (parts[None].any() or not named):
+    has_bare_rewards = None in parts and (parts[None].any() or not named)
+    if has_bare_rewards:
         named["reward"] = named.get("reward", 0) + parts[None]
-    return Payments.of(named, reward, per)
+    payments = Payments.of(named, reward, per)
+    if has_bare_rewards and "reward" not in weights_of(reward or "reward", named):
+        raise ModelError(
+            "some outcomes pay a bare number, which would count for nothing beside the named "
+            'rewards. Give it a name too, or add it to the sum as "reward"'
+        )
+    return payments
 
 
 def absorbing(rows: Pairs) -> Flags:

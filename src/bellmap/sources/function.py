@@ -1,5 +1,7 @@
 """Models written as two functions, whose states are found by following them."""
 
+import dataclasses
+import difflib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Unpack
 
@@ -7,6 +9,7 @@ import numpy as np
 
 from bellmap._util.errors import ModelError, require_count
 from bellmap._util.spelling import in_prose
+from bellmap.model.aim import NegativeCosts, aimed
 from bellmap.model.builder import build
 from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import MAX_STATES
@@ -27,6 +30,7 @@ def from_function(
     *,
     terminal: Callable[[Label], bool] | States = None,
     reward: Reward | None = None,
+    negative_costs: NegativeCosts = None,
     max_states: int = 200_000,
     name: str = "function",
     **objective: Unpack[ObjectiveOptions],
@@ -43,6 +47,7 @@ def from_function(
         terminal: The states in which nothing more happens, or a function that tells them.
             `outcomes` is never called for them.
         reward: Which sum of named rewards to optimise, as "revenue - cost".
+        negative_costs: If a named cost is mostly negative: whether that is "spent" or "earned".
         max_states: The search gives up past this many states, or 50 times as many outcomes.
     """
     Objective.of(**objective)
@@ -71,8 +76,9 @@ def from_function(
     flags = np.fromiter(map(is_terminal, rows.states), bool, len(rows.states))
     if listed:
         _refuse_missed(listed, rows.states, bool(flags.any()))
-    goal = Objective.of(**rows.payments.aimed(objective))
-    return build(rows, goal, start=start, terminal=flags, name=name)
+    payments, objective = aimed(rows.payments, objective, negative_costs)
+    rows = dataclasses.replace(rows, payments=payments)
+    return build(rows, Objective.of(**objective), start=start, terminal=flags, name=name)
 
 
 def _refuse_missed(listed: Labels, states: Labels, any_met: bool) -> None:
@@ -82,6 +88,16 @@ def _refuse_missed(listed: Labels, states: Labels, any_met: bool) -> None:
         if (position := states.match(each)) is not None:
             raise ModelError(
                 f"no state is {each!r}, but one is {states[position]!r}; spell them alike"
+            )
+    words = [state for state in states if isinstance(state, str) and state not in listed]
+    for label in missed:
+        # Numbered labels such as s10 and s11 are alike on purpose.
+        is_word = isinstance(label, str) and not any(map(str.isdigit, label))
+        similar = difflib.get_close_matches(label, words, 1, cutoff=0.75) if is_word else []
+        if similar:
+            raise ModelError(
+                f"the terminal state {label!r} is never reached, but {similar[0]!r} is; spell "
+                "them alike, or leave it out"
             )
     check_distinct(Labels([*states, *missed]), "states")
     if not any_met:

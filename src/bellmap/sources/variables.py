@@ -1,5 +1,6 @@
 """`from_variables`: a large model from one step function that works on whole arrays."""
 
+import dataclasses
 import itertools
 import math
 import re
@@ -13,6 +14,7 @@ from bellmap._util.arrays import Flags, Floats, Ints, as_floats, offsets_of
 from bellmap._util.errors import ModelError
 from bellmap._util.progress import Progress
 from bellmap._util.spelling import in_prose
+from bellmap.model.aim import NegativeCosts, aimed
 from bellmap.model.builder import build
 from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import MAX_OUTCOMES, check_size
@@ -42,6 +44,7 @@ def from_variables(
     terminal: Callable[[Any], Any] | States = (),
     start: Start = None,
     reward: Reward | None = None,
+    negative_costs: NegativeCosts = None,
     name: str = "variables",
     **objective: Unpack[ObjectiveOptions],
 ) -> MDP:
@@ -60,6 +63,7 @@ def from_variables(
             `events` is then a list.
         terminal: The states in which nothing more happens, or a function that tells them.
         reward: Which sum of named rewards to optimise, as "revenue - cost".
+        negative_costs: If a named cost is mostly negative: whether that is "spent" or "earned".
     """
     Objective.of(**objective)
     grid, choices = _Grid(variables), Axis("actions", actions)
@@ -74,9 +78,21 @@ def from_variables(
             store.add(_Chunk(grid, choices, chance, state[some], action[some], step))
             progress.update(first / len(state))
     rows = store.pairs(grid.states, choices.labels, state, action, reward)
-    goal = Objective.of(**rows.payments.aimed(objective))
-    mdp = build(rows, goal, start=start, terminal=ends, name=name)
+    payments, objective = aimed(rows.payments, objective, negative_costs)
+    rows = dataclasses.replace(rows, payments=payments)
+    mdp = build(rows, Objective.of(**objective), start=start, terminal=ends, name=name)
     return mdp.displayed(known_variable_names=tuple(axis.name for axis in grid.axes))
+
+
+def _as_flags(terminated: Any) -> Any:
+    """Refuse a third result of `step` that is no truth value, such as a cost."""
+    flags = np.asarray(terminated, bool)
+    if not (flags == np.asarray(terminated)).all():
+        raise ModelError(
+            "the third result of step says whether the episode ends, so it must be true or false. "
+            'Give several rewards by name, as in {"revenue": ..., "cost": ...}'
+        )
+    return flags
 
 
 def _tuple_of(names: Iterable[str]) -> Any:
@@ -201,7 +217,7 @@ class _Chunk:
 
         self.chances = chance.of(arguments, self.shape)
         values, paid, ended = _parts(_called(step, arguments()))
-        self.ended = _fitted("step", np.asarray(ended, bool), self.shape) if np.any(ended) else None
+        self.ended = _fitted("step", _as_flags(ended), self.shape) if np.any(ended) else None
         self.rewards = {
             name: as_floats("a reward", part) for name, part in named_rewards(paid).items()
         }

@@ -18,7 +18,10 @@ from bellmap.parsing.sheets import as_typed
 from bellmap.sources.table.header import Header
 
 BLANK = -1
-_ON_EVERY_ROW = "Write the labels on every row, or merge their cells; delete any row of totals"
+_ON_EVERY_ROW = "Write each label on every row, or only on the first row of every group"
+_IF_EMPTY = (
+    "If an empty amount means 0, add --default-reward 0; if it repeats the one above, fill it in"
+)
 Clean = Callable[[Any], Label]
 
 
@@ -62,6 +65,8 @@ class Table:
 
     def __init__(self, body: Body, header: Header, clean: Clean) -> None:
         self.body, self.header, self.clean = body, header, clean
+        self.bracketed: set[str] = set()
+        """The names of the amounts read so far of which some stand in accounting brackets."""
         self._faults: list[tuple[int, str]] = []
         self._count, self._remedies = 0, dict[str, None]()
 
@@ -100,6 +105,7 @@ class Table:
             place: NumberColumn(names[place], _as_numbers(column), place in amounts)
             for place, column in columns.items()
         }
+        self.bracketed.update(name for place, name in amounts.items() if read[place].has_brackets)
         shown = [*read.values(), *[NumberColumn("", ["0.5"])] * self.body.has_points]
         mark, found = decimal_mark(shown, self.body.sheet.separator), {}
         for place, column in columns.items():
@@ -118,7 +124,7 @@ class Table:
             rows &= ~((read.forms[codes] == Form.BLANK) & may_be_empty)
         self.fault(rows, place, lambda row: read.fault(codes[row]))
         if read.name != "probability" and (read.forms[codes[rows]] == Form.BLANK).any():
-            self._remedies["If an empty amount means 0, add --default-reward 0"] = None
+            self._remedies[_IF_EMPTY] = None
 
     def require_filled(self, role: str, codes: Ints) -> None:
         """Note the rows that have no label."""

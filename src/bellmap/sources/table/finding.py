@@ -1,5 +1,6 @@
 """Finding where a table starts: in a file, a worksheet, a DataFrame or rows."""
 
+import dataclasses
 import itertools
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -24,6 +25,8 @@ CONVERTING = (
     "and reward, or read it in Python and pass it to from_table or from_arrays"
 )
 _TOP_ROWS, _MOST_PAIRED = 60, 50
+_OTHER_SEPARATOR = re.compile(r"[,;|\t]")
+_BRACKETED = re.compile(r"\([^)]*\)")
 _NUMBERS = "probability", "count", *AMOUNTS
 
 
@@ -39,6 +42,8 @@ class Found:
     """How many of the wanted columns the headings name."""
     frame: Any = None
     clean: Clean = label_in_file
+    has_headings: bool = True
+    """False for bare rows in Python, whose headings are only the usual order."""
 
     @property
     def rows(self) -> list[Sequence[Any]]:
@@ -77,6 +82,8 @@ def found_in(sheet: Sheet, naming: Naming, roles: Collection[str]) -> Found:
     """Return the table below the row that names the most columns, or as `naming` orders them."""
     if naming.order:
         return _without_header(sheet, naming, roles)
+    if sheet.separator == " ":
+        sheet = _with_whole_headings(sheet, roles)
     scores = [score_of(cells, naming, roles) for _, cells in sheet.top]
     if not scores:
         return Found(sheet, 0, [])
@@ -88,6 +95,35 @@ def found_in(sheet: Sheet, naming: Naming, roles: Collection[str]) -> Found:
         pairs = itertools.zip_longest(headings, sheet.top[at := at + 1][1])
         headings = [above if is_blank(below) else below for above, below in pairs]
     return Found(sheet, at + 1, headings, max(scores))
+
+
+def _with_whole_headings(sheet: Sheet, roles: Collection[str]) -> Sheet:
+    """Mend the rows of a text that was cut at its spaces, where that cuts a heading in two.
+
+    A line that has another separator is not cut at all. In a line that is longer than the next,
+    words such as "next state" are joined again, and so is a unit in brackets.
+    """
+    top = list(sheet.top)
+    for position, (line, cells) in enumerate(sheet.top):
+        text = " ".join(cells)
+        if any(read_number(cell)[1] < Form.BLANK for cell in cells):
+            continue
+        if _OTHER_SEPARATOR.search(_BRACKETED.sub("", text)):
+            top[position] = line, [text]
+        elif position + 1 < len(top) and len(cells) > len(top[position + 1][1]):
+            top[position] = line, _joined_words(cells, [*roles, *AMOUNTS])
+    return dataclasses.replace(sheet, top=top)
+
+
+def _joined_words(words: Sequence[str], roles: Collection[str]) -> list[str]:
+    headings = [words[0]]
+    for word in words[1:]:
+        longer = f"{headings[-1]} {word}"
+        if word and recognised([longer], roles):
+            headings[-1] = longer
+        else:
+            headings.append(word)
+    return headings
 
 
 def _without_header(sheet: Sheet, naming: Naming, roles: Collection[str]) -> Found:
@@ -108,12 +144,12 @@ def _without_header(sheet: Sheet, naming: Naming, roles: Collection[str]) -> Fou
     return Found(sheet, 0, order)
 
 
-def sheets_in(path: PathLike, title: str | None = None) -> list[Sheet]:
+def sheets_in(path: PathLike, title: str | None = None, encoding: str | None = None) -> list[Sheet]:
     """Return each way to read a file, refusing a format that bellmap lacks."""
     file = checked_input(path)
     if not holds_table(file) and (name := foreign_format(file)):
         raise lacking(file, name, CONVERTING)
-    return list(sheets_of(file, title))
+    return list(sheets_of(file, title, encoding))
 
 
 def holds_table(path: Path) -> bool:
@@ -124,7 +160,7 @@ def holds_table(path: Path) -> bool:
     rows = itertools.islice((re.split(r'[\s,;|"]+', line) for line in lines), _TOP_ROWS)
     return any(
         score_of(cells, Naming(), OUTCOME) >= 4
-        or ({"state", "action"} <= set(map(str.lower, cells[:3])) and len(cells) > 3)
+        or ({"state", "action"} <= set(map(str.lower, cells)) and len(cells) > 3)
         for cells in rows
     )
 
@@ -169,7 +205,8 @@ def found_in_python(
     if is_header(first):
         return found(enumerate(map(tuple, rows[1:]), 2), first)
     headings = list(naming.order or usual)
-    return found((_checked(line, row, headings) for line, row in enumerate(rows, 1)), headings)
+    bare = found((_checked(line, row, headings) for line, row in enumerate(rows, 1)), headings)
+    return dataclasses.replace(bare, has_headings=bool(naming.order))
 
 
 def _in_order(width: int, naming: Naming, usual: Sequence[str]) -> list[str]:

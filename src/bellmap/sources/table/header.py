@@ -6,7 +6,7 @@ from typing import Any
 
 from bellmap._util.errors import ModelError, listing, suggestion
 from bellmap.model.weights import Reward
-from bellmap.parsing.headers import columns_of, later_column, near_miss, recognised
+from bellmap.parsing.headers import columns_of, counts_time, later_column, near_miss, recognised
 from bellmap.parsing.sheets import as_typed, is_blank, plain_name
 
 KEYS = "state", "action", "next_state"
@@ -37,6 +37,10 @@ class Naming:
     default_reward: float | None = None
     met: set[object] = field(default_factory=set)
     """Those of `ignore` that have been found."""
+    is_saved: bool = False
+    """Whether `save` wrote the table, so that every column of amounts is a named reward."""
+    may_list_more: bool = False
+    """Whether a table of rewards may have labels that the model lacks, as a log's prices may."""
 
     @classmethod
     def of(
@@ -131,9 +135,10 @@ class Header:
         taken = {place for places in self.places.values() for place in places} | self.ignored
         return [place for place in range(len(self.cells)) if place not in taken]
 
-    def require(self, *roles: str, optional: Iterable[str] = ()) -> None:
+    def require(self, *roles: str, optional: Iterable[str] = (), advice: str = "") -> None:
         """Refuse a header that lacks a column, or has what may be an optional one misspelt."""
         spare, problems = [self.cells[place] for place in self.spare], []
+        missing = []
         for role in (each for each in (*roles, *optional) if each not in self.places):
             similar = near_miss(spare, role)
             hint = f" (is {similar!r} meant to be it?)" if similar else ""
@@ -141,12 +146,13 @@ class Header:
                 hint += f"; head its columns {', '.join(f'next {each}' for each in self.variables)}"
             if similar or role in roles:
                 named = "reward (or cost)" if role == "reward" else role
+                missing.append(role)
                 problems.append(f"the column {named} is missing{hint}")
         if problems:
             found = ", ".join(filter(None, map(as_typed, self.cells)))
             raise ModelError(
                 f"{listing(problems)}\nThe header has: {found}. To say which column is which, "
-                "use --columns, as in --columns action=HEADING"
+                f"use --columns, as in --columns {missing[0]}=HEADING. {advice}".removesuffix(". ")
             )
 
 
@@ -187,12 +193,27 @@ def _state_columns(
         others = [plain_name(cell) for at, cell in enumerate(cells) if at not in (*own, *later)]
         # A variable without a later column stays as it is, unless some heading may be meant as one.
         fixed = [plain_name(cells[at]) for at, twin in zip(own, later, strict=True) if twin is None]
-        if len(fixed) == len(own) or any(name in other for name in fixed for other in others):
+        if len(fixed) == len(own):
+            return {}
+        for at, twin in zip(own, later, strict=True):
+            if twin is None:
+                _refuse_frozen_time(as_typed(cells[at]))
+        if any(name in other for name in fixed for other in others):
             return {}
         twins = (at if twin is None else twin for at, twin in zip(own, later, strict=True))
         return {"next_state": tuple(twins)}
     if len(recognised(cells, ["state", "next_state"])) == 2:
         return {}
-    found = {at: twin for at in range(min(len(cells), 50)) if (twin := later_column(cells, at))}
+    twins_of = {at: later_column(cells, at) for at in range(min(len(cells), 50))}
+    found = {at: twin for at, twin in twins_of.items() if twin is not None}
     found = {at: twin for at, twin in found.items() if not recognised([cells[at]], OUTCOME[1:2])}
     return {"state": tuple(found), "next_state": tuple(found.values())} if found else {}
+
+
+def _refuse_frozen_time(heading: str) -> None:
+    """Refuse to let time stand still, as it would in a part of the state without a next value."""
+    if counts_time(heading):
+        raise ModelError(
+            f"the column {heading!r} is part of the state, but has no next value, so it would "
+            f"never move on. Add a column 'next {heading}' that says what it becomes"
+        )

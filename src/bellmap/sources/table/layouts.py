@@ -8,12 +8,13 @@ import numpy as np
 
 from bellmap._util.errors import ModelError
 from bellmap._util.spelling import folded
+from bellmap.model.direction import direction_of_title
 from bellmap.model.labels import Labels
-from bellmap.model.weights import is_cost
 from bellmap.parsing.headers import recognised
 from bellmap.parsing.sheets import Sheet, as_typed, is_blank
 from bellmap.sources.table.cells import Table
 from bellmap.sources.table.finding import Found, found_in
+from bellmap.sources.table.groups import with_groups_filled, without_totals
 from bellmap.sources.table.header import AMOUNTS, KEYS, OUTCOME, Header, Naming
 from bellmap.sources.table.outcomes import Outcomes, heading_label, is_check_sum
 
@@ -96,7 +97,7 @@ def add_table(found: Found, outcomes: Outcomes) -> Header:
     header = Header.of(found.headings, outcomes.naming, OUTCOME, by_column)
     if by_column:
         header.require("state", "action")
-        table = found.read(header)
+        table = _read_in_full(found, header, outcomes)
         outcomes.add_matrix(table, _known([table], outcomes))
     else:
         try:
@@ -104,8 +105,14 @@ def add_table(found: Found, outcomes: Outcomes) -> Header:
         except ModelError as error:
             advice = f".\nIf it is a log of steps: {_AS_LOG}" * ("probability" not in header.places)
             raise ModelError(f"{error}{advice}") from None
-        outcomes.add_rows(found.read(header))
+        outcomes.add_rows(_read_in_full(found, header, outcomes))
     return header
+
+
+def _read_in_full(found: Found, header: Header, outcomes: Outcomes) -> Table:
+    """Read a table without its rows of totals, and with its labels on every row."""
+    table = without_totals(found.read(header), outcomes.terminal)
+    return with_groups_filled(table, outcomes.terminal)
 
 
 def _known(tables: Sequence[Table], outcomes: Outcomes) -> Labels:
@@ -164,7 +171,7 @@ def _matrices(sheets: Sequence[Sheet], naming: Naming) -> list[tuple[Found, int]
     def has_actions(found: Found, side: int) -> bool:
         """A sheet called R may be the rewards, or the matrix of moving right."""
         headings = [each for each in found.headings[side + 1 :] if not is_blank(each)]
-        is_short = is_cost({str(found.sheet.title): 1}) is not None
+        is_short = direction_of_title(str(found.sheet.title)) is not None
         return is_short and all(actions.match(as_typed(each)) is not None for each in headings)
 
     return [each for each in matrices if not has_actions(*each)]

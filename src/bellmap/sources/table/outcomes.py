@@ -60,6 +60,11 @@ class Outcomes:
     _parts: list[Transitions] = field(default_factory=list)
     _tables: list[Table] = field(default_factory=list)
 
+    @property
+    def bracketed(self) -> set[str]:
+        """The names of the amounts of which some stand in accounting brackets."""
+        return {name for table in self._tables for name in table.bracketed}
+
     def add_rows(self, table: Table) -> None:
         """Add a table that has a row for each outcome."""
         places, state = table.header.places, self.states.codes(table.labels("state"))

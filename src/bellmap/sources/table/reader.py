@@ -3,23 +3,22 @@
 import contextlib
 import dataclasses
 import os
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any, Unpack
 
 from bellmap._util.errors import ModelError, naming_file, require_number
 from bellmap._util.files import expanded
+from bellmap.model.aim import NegativeCosts
 from bellmap.model.builder import TerminalRewards, build
 from bellmap.model.labels import Labels
-from bellmap.model.mdp import MDP
+from bellmap.model.mdp import MDP, check_final_values_hold
 from bellmap.model.objective import Objective, ObjectiveOptions
-from bellmap.model.outcomes import Transitions
 from bellmap.model.start import Start, States, flags_of, named_states
 from bellmap.model.weights import Reward
 from bellmap.parsing.settings import SETTINGS_SHEET, settings_in
 from bellmap.parsing.sheets import Sheet
 from bellmap.sources.table import saved
-from bellmap.sources.table.finding import found_in, found_in_python, sheets_in
+from bellmap.sources.table.finding import found_in_python, sheets_in
 from bellmap.sources.table.header import (
     KEYS,
     OUTCOME,
@@ -31,15 +30,20 @@ from bellmap.sources.table.header import (
 )
 from bellmap.sources.table.layouts import add_table, read_outcomes
 from bellmap.sources.table.outcomes import Outcomes
-from bellmap.sources.table.reward_table import Listed, listed_beside, listed_in, with_listed
+from bellmap.sources.table.payments import aimed_payments
+from bellmap.sources.table.reward_sheets import listed_for
+from bellmap.sources.table.reward_table import with_listed
 from bellmap.sources.table.spelling import (
     in_natural_order,
     refuse_commented_rows,
     with_spellings_united,
 )
-from bellmap.sources.table.unused import payments_in
 
 _IN_ORDER = *KEYS, "probability", "reward", "terminated"
+_REWARDS_APART = (
+    "If the rewards are in another file, add --reward-table FILE; if a column holds them under "
+    "another name, add --reward HEADING"
+)
 
 
 def from_table(
@@ -57,6 +61,8 @@ def from_table(
     reward_table: Any = None,
     reward_columns: Columns = None,
     default_reward: float | None = None,
+    negative_costs: NegativeCosts = None,
+    encoding: str | None = None,
     **objective: Unpack[ObjectiveOptions],
 ) -> MDP:
     """Make a model from a transition table. docs/formats.md describes the other layouts.
@@ -78,13 +84,16 @@ def from_table(
         reward_table: A file, sheet or DataFrame of rewards by state, by pair or by outcome.
         reward_columns: Like `columns`, for that table.
         default_reward: What an empty or unlisted reward is; by default it is refused.
+        negative_costs: For costs that are mostly negative or in brackets: "spent" if the file is
+            a ledger, in which spending is negative, or "earned" if they are gains.
+        encoding: That of a text file that is not Unicode, such as "cp1251".
         objective: `gamma`, `horizon` or `average`, and `minimize`.
     """
     is_file = isinstance(table, str | os.PathLike)
     if default_reward is not None:
         default_reward = require_number("default_reward", default_reward)
     with naming_file(table) if is_file else contextlib.nullcontext():
-        sheets = sheets_in(table) if is_file else []
+        sheets = sheets_in(table, encoding=encoding) if is_file else []
         settings = settings_in(sheets)
         goal = saved.objective_options(settings, objective)
         shared: dict[str, Any] = {
@@ -93,16 +102,18 @@ def from_table(
             "totals": [*names_in(totals), *settings.get("totals", ())],
             "default_reward": default_reward,
             "met": set(),
+            "is_saved": saved.is_written_by_save(settings),
         }
         naming = Naming.of(OUTCOME, columns, state, **shared)
         outcomes = Outcomes(naming, Labels(named_states(terminal)))
+        is_bare = False
         if is_file:
             header, others = _read_file(sheets, sheet, outcomes)
         else:
-            header, others = (
-                add_table(found_in_python(table, naming, OUTCOME, _IN_ORDER), outcomes),
-                [],
-            )
+            found = found_in_python(table, naming, OUTCOME, _IN_ORDER)
+            header = add_table(found, outcomes)
+            others = []
+            is_bare = not found.has_headings
         rows = outcomes.transitions()
         if is_file and not settings:
             refuse_commented_rows(rows)
@@ -115,16 +126,27 @@ def from_table(
         paying = Naming.of(KEYS, reward_columns, state or header.variables, **shared)
         if sheet is not None and rows.payments.parts:
             others = [each for each in others if each.title == reward_table]
-        listed = list(_listed(reward_table, others, paying, rows))
+        listed = listed_for(reward_table, others, paying, rows, encoding)
         if listed:
             rows, ends = with_listed(rows, listed, ends, default_reward)
         naming.check_ignored(list(map(header.name, range(len(header.cells)))))
-        payments, costs = payments_in(rows.payments.parts, naming, header)
-        if reward is not None or "minimize" not in goal:
-            goal = {**goal, "minimize": objective.get("minimize", costs)}
+        if not rows.payments.parts:
+            header.require("reward", advice=_REWARDS_APART)
+        parts = rows.payments.parts
+        bracketed = outcomes.bracketed | {part.name for part in listed if part.has_brackets}
+        # Neither a saved model nor bare rows in Python come from a ledger.
+        is_settled = negative_costs is None and (naming.is_saved or (is_bare and not listed))
+        settled = parts.keys() - bracketed if is_settled else ()
+        if objective.get("minimize") is None:
+            goal["minimize"] = saved.direction(settings, reward, parts, naming)
+        payments, goal = aimed_payments(
+            parts, naming, goal, negative_costs, bracketed=bracketed, settled=settled
+        )
         extra = {
             role: saved.by_position(rows.states, each) for role, each in outcomes.by_state.items()
         }
+        if reward is not None and "final_value" in extra and "minimize" in settings:
+            check_final_values_hold(settings["minimize"], bool(goal["minimize"]))
         mdp = build(
             saved.restored(dataclasses.replace(rows, payments=payments), settings),
             Objective.of(**goal),
@@ -156,48 +178,3 @@ def _read_file(
     ]
     header, others = read_outcomes(chosen, outcomes)
     return header, [*others, *(each for each in sheets if not any(each is c for c in chosen))]
-
-
-def _listed(
-    given: Any, others: Sequence[Sheet], naming: Naming, rows: Transitions
-) -> Iterator[Listed]:
-    """Read the table of rewards that was named, or else those in the workbook's other sheets."""
-    if given is None:
-        yield from listed_beside(others, naming, rows)
-        return
-    is_path = isinstance(given, str | os.PathLike)
-    sheets = [
-        each for each in others if is_path and str(given).casefold() == str(each.title).casefold()
-    ]
-    name = "the reward table" if not is_path else "" if sheets else Path(given).name
-    with naming_file(name) if name else contextlib.nullcontext():
-        if is_path:
-            sheets = sheets or sheets_in(given)
-            found = max((found_in(each, naming, KEYS) for each in sheets), key=_fit)
-            candidates = (
-                [found_in(each, naming, KEYS) for each in sheets] if found.sheet.title else [found]
-            )
-        else:
-            table = given.reset_index() if getattr(given, "ndim", 2) == 1 else given
-            candidates = [found_in_python(table, naming, KEYS, (), least=2)]
-        tables = (
-            listed_in(each, naming, rows, each.sheet.title or Path(name).stem)
-            for each in candidates
-        )
-        listed = [each for table in tables for each in table or ()]
-        if not listed:
-            raise ModelError(
-                "no header names a reward (or cost) beside the state, action or next_state, and "
-                "none names the actions. If there is none, give the order with --reward-columns"
-            )
-    for each in listed:
-        yield dataclasses.replace(each, place=_in_file(name, each)) if name else each
-
-
-def _fit(found: Any) -> tuple[int, int]:
-    """Rank the readings of a text file by their headings, and then by how finely they cut it."""
-    return found.score, sum(len(cells) > 1 for _, cells in found.sheet.top)
-
-
-def _in_file(name: str, listed: Listed) -> Any:
-    return lambda entry: f"{name}, {listed.place(entry)}"

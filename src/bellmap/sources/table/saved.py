@@ -1,36 +1,60 @@
 """Giving a model that `save` wrote as a table what its settings and extra columns hold."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 
 from bellmap._util.errors import ModelError
 from bellmap.model.builder import END_ACTION
+from bellmap.model.direction import COST, GAIN, HOW_TO_SAY, direction_of
 from bellmap.model.labels import Label, Labels
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
 from bellmap.model.outcomes import Transitions
+from bellmap.model.weights import Reward
 from bellmap.parsing.settings import LABEL_KINDS
+from bellmap.sources.table.header import Naming
 
 Settings = Mapping[str, Any]
 
 
-def objective_options(settings: Settings, given: ObjectiveOptions) -> ObjectiveOptions:
-    """Return the saved objective as `given` changes it, having checked that there is one."""
-    own: Any = {
-        name: settings[name] for name in ObjectiveOptions.__annotations__ if name in settings
+def is_written_by_save(settings: Settings) -> bool:
+    """Whether the table came from a model, so that the meaning of its amounts was settled then."""
+    return {"minimize", "states", "actions"} <= settings.keys()
+
+
+def direction(
+    settings: Settings, new_reward: Reward | None, headings: Collection[str], naming: Naming
+) -> bool | None:
+    """Return whether the settings say to minimise, or None if they are silent or do not apply.
+
+    A saved table is refused if its one heading of amounts was changed, but not its setting.
+    """
+    minimize: bool | None = settings.get("minimize") if new_reward is None else None
+    if minimize is None or not is_written_by_save(settings) or "reward" in settings:
+        return minimize
+    for heading in headings:
+        if not naming.mentions(heading) and direction_of(heading) != (COST if minimize else GAIN):
+            verb = "minimise" if minimize else "maximise"
+            raise ModelError(
+                f"its settings say to {verb}, but its amounts are headed {heading!r}; delete the "
+                f"setting minimize, or {HOW_TO_SAY}"
+            )
+    return minimize
+
+
+def objective_options(settings: Settings, options: ObjectiveOptions) -> ObjectiveOptions:
+    """Return the saved gamma, horizon or average as `options` change it, and their `minimize`."""
+    saved = {name: settings[name] for name in ("gamma", "horizon", "average") if name in settings}
+    objective = Objective.of(**saved).changed(options) if saved else Objective.of(**options)
+    return {
+        "gamma": objective.gamma if objective.gamma_is_stated else None,
+        "horizon": objective.horizon,
+        "average": objective.average,
+        "minimize": options.get("minimize"),
     }
-    if not own.keys() - {"minimize"}:
-        Objective.of(**given)
-        return own | given  # type: ignore[no-any-return]
-    goal = Objective.of(**own)
-    if given.get("horizon") is not None and given.get("gamma") is None:
-        given = given | {"gamma": goal.gamma}
-    goal = goal.changed(given)
-    changed: Any = {name: getattr(goal, name) for name in ObjectiveOptions.__annotations__}
-    return changed  # type: ignore[no-any-return]
 
 
 def restored(rows: Transitions, settings: Settings) -> Transitions:

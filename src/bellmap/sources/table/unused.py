@@ -1,5 +1,6 @@
 """Refusing to pass over any part of a table that could change the answer."""
 
+import dataclasses
 import re
 import shlex
 from collections.abc import Collection, Iterable, Mapping
@@ -11,14 +12,14 @@ import numpy as np
 from bellmap._util.arrays import Ints
 from bellmap._util.errors import ModelError, listing, suggestion
 from bellmap.model.outcomes import Payments
-from bellmap.model.weights import is_cost, require_name
 from bellmap.parsing.columns import first_rows
 from bellmap.parsing.flags import read_flag
-from bellmap.parsing.headers import later_column, recognised
+from bellmap.parsing.headers import is_duration, is_stage, later_column, recognised, words_of
 from bellmap.parsing.numbers import Form, NumberColumn, read_number
 from bellmap.parsing.sheets import as_typed, plain_name
 from bellmap.sources.table.cells import Table
 from bellmap.sources.table.header import AMOUNTS, Header, Naming
+from bellmap.sources.table.payments import aimed_payments
 
 _INDEX_NAME = re.compile(
     r"|unnamed\d*|level\d|index|idx|id|no|nr|num|number|s[lr]?no|x1?"
@@ -31,13 +32,18 @@ _AMOUNT = re.compile(
     r"[-+(]?\d[\d.,:' ]*(?!\d|st\b|nd\b|rd\b|th\b)(?:[^\s\-\d][^\s]*)?(?: \S+){0,2}"
 )
 _DATE = re.compile(r"\d{1,4}([-/. ])\w{1,9}\1\d{1,4}\b")
-_ENDING = re.compile(
-    r"^(is|has)(_|\b)|done|end(s|ed|ing)?\b|termin|final|last$|over$|stop|absorb|\?$|^\*$", re.I
+_ENDING_WORD = re.compile(
+    r"(is|has)?(done|end(s|ed|ing)?|termin\w*|final|last|(game)?over|stop\w*|absorb\w*)"
 )
 _NOTHING = {"-", "na", "n/a", "nan", "none", "null", "?"}
-_AS_REWARD = (
-    'Name it in --reward, as in "a - b" (with --minimize for a cost), keep it with --total, '
-    "work it into the state"
+_AS_REWARD = 'Name it in --reward, as in "a - b", keep it with --total, work it into the state'
+_AS_DURATION = (
+    "bellmap takes every step to last equally long. Rewrite the model in steps of one length; "
+    "if the column is only an amount to add up, give it another heading"
+)
+_AS_STAGE = (
+    "bellmap does not read rows that apply at one stage only. Make the stage part of the state, "
+    "by adding a column of next stages and naming both in --state"
 )
 
 
@@ -97,14 +103,14 @@ class SpareColumn:
             return weak[0]
         telling = self.name, *(text for text in texts if " " not in text)
         varies = 0 < len(texts) <= 2 and len(self._rows) > 1
-        return texts[0] if varies and any(map(_ENDING.search, telling)) else None
+        return texts[0] if varies and any(map(_may_mark_endings, telling)) else None
 
     @property
     def is_amount(self) -> bool:
         """Whether it has a heading and only numbers, and does not seem to mark endings."""
         heading = as_typed(self._table.header.cells[self.place])
         forms = NumberColumn("", self._column.cells).forms[self._column.codes]
-        is_plain = bool(heading) and not _ENDING.search(heading) and (forms < Form.BLANK).all()
+        is_plain = bool(heading) and not _may_mark_endings(heading) and (forms < Form.BLANK).all()
         return bool(is_plain and self.evidence)
 
     def fault(self, advice: str) -> str | None:
@@ -113,11 +119,16 @@ class SpareColumn:
             return None
         holds, where = "numbers", self._table.body.place(self._rows[text], self.place)
         if not re.search(r"\d", text):
-            holds, advice = "true and false", "If it marks endings, head it terminated"
+            holds = "marks" if read_flag(text) is None else "true and false"
+            advice = "If it marks endings, head it terminated and write true or false in it"
         elif read_number(text)[1] >= Form.BLANK:
             holds = "codes or amounts"
         elif self._may_have_spilled(text):
             advice = "With the cell before, that could be one number or two cells; use quotes"
+        if is_duration(self.name):
+            advice = _AS_DURATION
+        elif is_stage(self.name):
+            advice = _AS_STAGE
         return (
             f"the column {self.name!r} holds {holds} ({where}: {text}) and could "
             f"change the answer, but is not used. {advice}, or leave it out with "
@@ -130,6 +141,20 @@ class SpareColumn:
         follows = recognised(before, AMOUNTS) and self._table.body.sheet.separator == ","
         is_amount = recognised([self.name], AMOUNTS) or re.search("(?i)revenue|cost", self.name)
         return bool(follows and not is_amount and re.fullmatch(r"\d{3}(\.\d+)?", text))
+
+
+def _may_mark_endings(text: str) -> bool:
+    """Whether a heading or a cell speaks of an ending, or asks a question of yes or no."""
+    words = words_of(text)
+    asks = text.endswith("?") or text == "*" or words[:1] in (["is"], ["has"])
+    return asks or any(map(_ENDING_WORD.fullmatch, words))
+
+
+def _is_timing(heading: str, naming: Naming) -> bool:
+    """Whether a column is a duration or a stage, which counts only if the reward itself has it."""
+    if naming.is_saved or dataclasses.replace(naming, totals=()).mentions(heading):
+        return False
+    return is_duration(heading) or is_stage(heading)
 
 
 def amount_columns(table: Table, naming: Naming, taken: Collection[int] = ()) -> dict[int, str]:
@@ -146,7 +171,7 @@ def amount_columns(table: Table, naming: Naming, taken: Collection[int] = ()) ->
                 or is_named
                 or bool(naming.mentions(column.name) and column.evidence)
             )
-        if is_kept:
+        if is_kept and not _is_timing(column.name, naming):
             found[column.place] = column.name
     if naming.reward is None and any(plain_name(name) in AMOUNTS for name in found.values()):
         # Beside a column under its proper name, one under another spelling is some other column.
@@ -161,30 +186,11 @@ def amount_columns(table: Table, naming: Naming, taken: Collection[int] = ()) ->
 
 
 def payments_in(parts: Mapping[str, Any], naming: Naming, header: Header) -> tuple[Payments, bool]:
-    """Return what each row pays, and whether that is a cost."""
-    for name in naming.totals:
-        require_name(name, parts)
-    weights = {_main_reward(parts, naming, header): 1} if naming.reward is None else naming.reward
-    payments = Payments.of(parts, weights)
-    is_named = naming.reward is not None or len(parts) > 1 or naming.totals
-    return payments if is_named else Payments(payments.amounts), bool(is_cost(payments.weights))
-
-
-def _main_reward(names: Collection[str], naming: Naming, header: Header) -> str:
-    """Return the one reward or cost to optimise, if `reward` does not say."""
-    found = [name for name in names if recognised([name], AMOUNTS)]
-    found = [name for name in found if not naming.mentions(name)] or found
-    if len(found) > 1:
-        kinds = recognised(found, AMOUNTS)
-        first, second = sorted(found, key=lambda name: bool(recognised([name], ["cost"])))[:2]
-        what = "both a reward and a cost column" if len(kinds) > 1 else f"{first} and {second}"
-        raise ModelError(
-            f'there is {what}; say what to optimise, as with --reward "{first} - {second}", '
-            "or leave one out with --ignore"
-        )
-    if not found and len(names) != 1:
+    """Return what each row pays, and whether that is a cost. Use `aimed_payments` instead."""
+    if not parts:
         header.require("reward")
-    return found[0] if found else next(iter(names))
+    payments, options = aimed_payments(parts, naming, {}, None)
+    return payments, bool(options["minimize"])
 
 
 def refuse_unused(

@@ -72,17 +72,10 @@ def worth(objective: Objective, value: str) -> str:
 
 
 def reading_notes(table: ValueTable) -> list[str]:
-    """Say how the start and the costs were understood, where a user may have meant otherwise."""
+    """Say how the start was understood, where a user may have meant otherwise."""
     notes, starts = [], table.start[~table.space.terminal]
     if len(starts) > 1 and starts.min() == starts.max() > 0 and not table.objective.average:
         notes.append("the start is any state, with equal chances, so its figure is their mean")
-    if table.objective.minimize and table.model:
-        costs = table.model.dynamics.payments.amounts
-        if costs.min() < 0 >= costs.max():
-            notes.append(
-                "no cost is above 0, so all count as gains; "
-                "if spending is written as a negative amount, it is a reward to maximise"
-            )
     return notes
 
 
