@@ -46,7 +46,9 @@ def test_labels_written_once_for_each_group(folder, starts):
     assert values(with_starts(*starts)) == VALUES
     rows = [line.split(",") for line in with_starts(*starts).splitlines()]
     assert bm.solve(bm.load(workbook("t.xlsx", plan=rows), gamma=0.95)).V == VALUES
-    assert bm.solve(bm.from_table(pd.read_csv("t.csv"), gamma=0.95)).V == VALUES
+    frame = pd.read_csv("t.csv")
+    assert bm.solve(bm.from_table(frame, gamma=0.95)).V == VALUES
+    assert bm.solve(bm.from_table(frame.iloc[:, ::-1], gamma=0.95)).V == VALUES
 
 
 @pytest.mark.parametrize(

@@ -55,18 +55,27 @@ def _is_in(cell: object, labels: Labels) -> bool:
 def with_groups_filled(table: Table, terminal: Labels = _NO_LABELS) -> Table:
     """Repeat the state and the action on the rows that continue their group.
 
-    Groups nest from left to right. A column is filled only if it is left empty in the same way
-    throughout, so that a label that was merely forgotten is still refused.
+    Groups nest from left to right, or else have the state outermost. A column is filled only if it
+    is left empty in the same way throughout, so that a forgotten label is still refused.
     """
-    places = sorted(_label_places(table, ("state", "action")))
-    columns = [table.body.columns[place] for place in places]
-    if not any(column.blank.any() for column in columns):
+    state_first = _label_places(table, ("state", "action"))
+    if not any(table.body.columns[place].blank.any() for place in state_first):
         return table
+    is_ordinary = ~_declares_terminal(table, terminal)
+    readings = [
+        _filled(table, places, is_ordinary) for places in (sorted(state_first), state_first)
+    ]
+    filled = max(readings, key=len)
+    columns = [filled.get(place, column) for place, column in enumerate(table.body.columns)]
+    return Table(dataclasses.replace(table.body, columns=columns), table.header, table.clean)
+
+
+def _filled(table: Table, places: Sequence[int], is_ordinary: Flags) -> dict[int, Column]:
+    """Return, by place, the columns that can be filled if their groups nest in this order."""
+    columns = [table.body.columns[place] for place in places]
     sources = [_last_written_row(column) for column in columns]
     depth = _depth_of_change(columns, sources)
-    is_ordinary = ~_declares_terminal(table, terminal)
-
-    filled = list(table.body.columns)
+    filled = {}
     for level, column in enumerate(columns):
         is_empty = column.blank & is_ordinary
         is_written = ~column.blank & is_ordinary
@@ -76,7 +85,7 @@ def with_groups_filled(table: Table, terminal: Labels = _NO_LABELS) -> Table:
         if depth[is_empty].min() > max(level, depth[is_written].max()):
             rows = np.where(is_empty, sources[level], np.arange(len(table)))
             filled[places[level]] = column.take(rows)
-    return Table(dataclasses.replace(table.body, columns=filled), table.header, table.clean)
+    return filled
 
 
 def _label_places(table: Table, roles: Sequence[str]) -> list[int]:
@@ -90,7 +99,7 @@ def _last_written_row(column: Column) -> Ints:
 
 
 def _depth_of_change(columns: Sequence[Column], sources: Sequence[Ints]) -> Ints:
-    """Return, for each row, the leftmost column whose label differs from that of the row above.
+    """Return, for each row, the first column whose label differs from that of the row above.
 
     A row in which no label changes gets the number of columns.
     """
