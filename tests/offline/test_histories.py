@@ -87,23 +87,6 @@ def test_many_missing_rows_lose_only_their_own_steps():
     assert fingerprint(holed) == fingerprint(holed[["state", "action", "cost", "next_state"]])
 
 
-@pytest.mark.parametrize("leaving", [{"discount": 0.05, "none": 0.3}, None])
-def test_stops_that_depend_on_the_action_are_asked_about(leaving):
-    random, rows = np.random.default_rng(0), []
-    for customer in range(300):
-        for month in range(24):
-            offer = random.choice(["discount", "none"])
-            rows.append((customer, month, random.choice(["new", "old"]), offer, 10))
-            if random.random() < (leaving[offer] if leaving else 0.1):
-                break
-    log = pd.DataFrame(rows, columns=["customer", "month", "state", "offer", "revenue"])
-    if leaving:
-        with pytest.raises(bm.ModelError, match=r"stop \w+ often after the action.*--last-step"):
-            fingerprint(log)
-    else:
-        assert "--last-step ends" in " ".join(bm.improve(log, gamma=0.9).remarks)
-
-
 def test_a_log_without_any_spread_still_leaves_doubt():
     log = pd.DataFrame({"episode": range(20), "s": "a", "a": "go", "r": 1, "done": True})
     assert bm.improve(log, gamma=1).current.low < 0.05 ** (1 / 20)
@@ -147,7 +130,7 @@ def test_an_interval_of_positive_costs_does_not_reach_below_zero():
     log = PLAIN.assign(cost=np.where(PLAIN.index == 5, 1e6, PLAIN.cost))
     found = bm.improve(log, gamma=0.9)
     assert found.current.low == found.value.low == 0
-    mixed = bm.improve(log.assign(cost=log.cost - 11), gamma=0.9)
+    mixed = bm.improve(log.assign(cost=log.cost - 11), gamma=0.9, negative_costs="earned")
     assert mixed.current.low < 0
 
 
@@ -163,7 +146,7 @@ def test_quarters_and_financial_years(spelt):
     assert fingerprint(dated(period=LOG.step.map(spelt))) == fingerprint(PLAIN)
 
 
-@pytest.mark.parametrize("heading", ["Cost avoided", "Cumulative cost", "Cost centre"])
+@pytest.mark.parametrize("heading", ["Cumulative cost", "Cost centre"])
 def test_a_heading_that_only_mentions_costs_is_not_taken_for_them(heading):
     with pytest.raises(bm.ModelError, match=heading):
         fingerprint(PLAIN.rename(columns={"cost": heading}))
@@ -175,18 +158,109 @@ def test_the_advice_names_the_column_of_costs():
 
 
 def test_costs_kept_as_a_ledger_are_asked_about():
-    ledger = PLAIN.assign(cost=-PLAIN.cost)
-    with pytest.raises(bm.ModelError, match="--columns reward="):
+    costs = PLAIN.cost.mask(PLAIN.index == 3, -20)
+    ledger = PLAIN.assign(cost=-costs)
+    with pytest.raises(bm.ModelError, match="--negative-costs spent"):
         fingerprint(ledger)
-    values = (
-        bm.solve(bm.from_log(log, gamma=0.9, **more)).V
-        for log, more in ((PLAIN, {}), (ledger, {"columns": "reward=cost"}))
+    assert fingerprint(ledger, negative_costs="spent") == fingerprint(PLAIN.assign(cost=costs))
+    as_costs = bm.solve(bm.from_log(PLAIN.assign(cost=costs), gamma=0.9))
+    as_rewards = bm.solve(bm.from_log(ledger, gamma=0.9, columns="reward=cost"))
+    assert as_rewards.start_value == pytest.approx(-as_costs.start_value)
+
+
+def test_costs_in_accounting_brackets_are_asked_about(folder):
+    PLAIN.assign(cost=[f"({cost:g})" for cost in PLAIN.cost]).to_csv("log.csv", index=False)
+    with pytest.raises(bm.ModelError, match="in brackets"):
+        fingerprint("log.csv")
+    assert fingerprint("log.csv", negative_costs="spent") == fingerprint(PLAIN)
+
+
+@pytest.mark.parametrize("heading", ["Lost profit", "Cost savings", "losses", "Cost avoided"])
+def test_a_heading_that_is_not_listed_does_not_say_which_way_is_better(heading):
+    log = PLAIN.rename(columns={"cost": heading})
+    with pytest.raises(bm.ModelError, match=f"{heading}.*--maximize or --minimize"):
+        fingerprint(log)
+    truth = bm.solve(bm.from_log(PLAIN, gamma=0.9)).start_value
+    for options in ({"minimize": True}, {"columns": {"cost": heading}}):
+        assert bm.solve(bm.from_log(log, gamma=0.9, **options)).start_value == pytest.approx(truth)
+    assert not bm.from_log(log, gamma=0.9, minimize=False).objective.minimize
+
+
+def test_a_log_in_another_encoding(folder):
+    PLAIN.replace({"good": "\u043d\u043e\u0432\u044b\u0439"}).to_csv(
+        "log.csv", index=False, encoding="cp1251"
     )
-    assert next(values) == pytest.approx(-next(values))
+    assert (
+        "\u043d\u043e\u0432\u044b\u0439"
+        in bm.from_log("log.csv", gamma=0.9, encoding="cp1251").states
+    )
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_on_a_small_log_each_change_shows_the_evidence_that_chose_it(seed):
-    found = bm.improve(steps(4, 15, seed), gamma=0.95)
-    assert all(each.advantage.low < each.advantage.high for each in found.changes)
-    assert found.changes or found.trials
+@pytest.mark.parametrize("options", [{}, {"reward": "cost"}, {"totals": "duration"}])
+@pytest.mark.parametrize("durations", [[1, 8], ["short", "long"]])
+def test_steps_of_different_durations_are_refused(durations, options):
+    log = PLAIN.assign(duration=np.resize(durations, len(PLAIN)))
+    with pytest.raises(bm.ModelError, match=r"different lengths.*--ignore duration"):
+        fingerprint(log, **options)
+    assert fingerprint(log, ignore="duration") == fingerprint(PLAIN)
+
+
+@pytest.mark.parametrize("options", [{}, {"reward": "cost"}])
+@pytest.mark.parametrize("stages", [[1, 1, 2], ["early", "late"]])
+def test_a_stage_that_does_not_number_the_steps_is_refused(stages, options):
+    log = PLAIN.assign(stage=np.resize(stages, len(PLAIN)))
+    with pytest.raises(bm.ModelError, match=r"--state state,stage.*--ignore stage"):
+        fingerprint(log, **options)
+    staged = bm.from_log(log, gamma=0.9, state=["state", "stage"])
+    assert staged.space.variable_names == ("state", "stage")
+
+
+def written_once(log, heading):
+    return log.assign(**{heading: log[heading].mask(log[heading].duplicated())})
+
+
+def with_total(log, label_heading):
+    total = pd.DataFrame([{label_heading: "Total", "cost": log.cost.sum()}])
+    return pd.concat([log.astype({"episode": object, "step": object}), total])
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        dated(stage=LOG.step),
+        dated(stage=LOG.step, date=WEEKS),
+        PLAIN.assign(duration=1, stage="live"),
+        PLAIN[["cost", "action", "step", "episode", "state"]],
+        PLAIN.set_axis(["Unit ID", "Time step", "Current state", "Action taken", "Cost"], axis=1),
+        written_once(PLAIN, "episode"),
+        written_once(PLAIN.sort_values("step"), "step"),
+        with_total(PLAIN, "episode"),
+        with_total(PLAIN, "state"),
+        with_total(written_once(PLAIN, "episode"), "step"),
+        pd.concat(with_total(rows, "action") for _, rows in PLAIN.groupby("episode")),
+    ],
+)
+def test_ordinary_layouts(folder, log):
+    log.to_csv("log.csv", index=False)
+    log.to_excel("log.xlsx", index=False)
+    assert {fingerprint(log), fingerprint("log.csv"), fingerprint("log.xlsx")} == {
+        fingerprint(PLAIN)
+    }
+
+
+def test_a_forgotten_unit_is_refused():
+    log = PLAIN.sort_values("step")
+    with pytest.raises(bm.ModelError, match="episode cell is empty"):
+        fingerprint(log.assign(episode=log.episode.mask(log.index == 40)))
+
+
+def test_on_a_small_log_each_change_shows_the_evidence_that_chose_it():
+    changes = []
+    for seed in range(8):
+        log = steps(8, 20, seed)
+        for change in bm.improve(log, gamma=0.95).changes:
+            tries = ((log.state == change.state) & (log.action == change.action)).sum()
+            assert change.tries == tries
+            assert change.advantage.low < change.advantage.estimate < change.advantage.high
+            changes.append(change)
+    assert len(changes) >= 4

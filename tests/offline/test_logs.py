@@ -22,7 +22,7 @@ def fitted(folder, text, **options):
 
 
 def test_outcomes_are_counted_and_a_history_that_stops_has_not_ended(folder):
-    mdp = fitted(folder, VISITS)
+    mdp = fitted(folder, VISITS, last_step="continues")
     assert mdp.outcomes("ill", "wait") == [(0.5, "ill", -1, False), (0.5, "well", -1, False)]
     assert mdp.outcomes("well", "wait") == [(0.5, "ill", 2, False), (0.5, "well", 4, False)]
     assert mdp.start.tolist() == [1, 0]
@@ -100,7 +100,7 @@ def test_endings_are_asked_about_where_the_log_suggests_them(folder):
     with pytest.raises(bm.ModelError, match="reward 1 occurs only where a history stops"):
         fitted(folder, prizes)
     with pytest.raises(bm.ModelError, match="gamma 1 needs histories that end"):
-        fitted(folder, VISITS, gamma=1)
+        fitted(folder, VISITS, gamma=1, last_step="continues")
 
 
 def test_a_state_that_was_never_acted_in_is_no_ending(folder):

@@ -31,6 +31,8 @@ class Order:
     """The columns that gave the order."""
     tied: Ints | None = None
     """The sorted rows whose next has the same time, if there are any."""
+    calendar: Floats | None = None
+    """Per sorted row: its time, or the rank of a time that takes several columns."""
 
     @classmethod
     def of(cls, unit: Ints, times: dict[int, Floats]) -> "Order":
@@ -39,18 +41,15 @@ class Order:
         keys = [each[rows] for each in (unit, *times.values())]
         tied = np.flatnonzero(np.all(np.diff(keys) == 0, axis=0) & bool(times))
         time = keys[1] if len(times) == 1 else None
-        return cls(rows, keys[0], time, list(times), tied if len(tied) else None)
+        calendar = time
+        if len(times) > 1:
+            calendar = _ranks(keys[1:])
+        return cls(rows, keys[0], time, list(times), tied if len(tied) else None, calendar)
 
     @cached_property
     def goes_on(self) -> Flags:
         """Per sorted row: whether the next is of the same unit."""
         return np.append(self.unit[1:] == self.unit[:-1], False)
-
-    def positions(self) -> Ints:
-        """Return how many rows of its unit come before each row of the file."""
-        found = np.empty(len(self.rows), np.int64)
-        found[self.rows] = np.arange(len(found)) - np.searchsorted(self.unit, self.unit)
-        return found
 
     def gaps(self) -> tuple[Flags, str | None]:
         """Flag the rows after which a regular log misses some; say what is odd about its times."""
@@ -68,12 +67,21 @@ class Order:
         return missing, note if count else None
 
 
+def _ranks(keys: Sequence[Floats]) -> Floats:
+    """Number the distinct rows of some columns in ascending order."""
+    ranks = np.zeros(len(keys[0]), np.int64)
+    for key in keys:
+        values, codes = np.unique(key, return_inverse=True)
+        ranks = np.unique(ranks * len(values) + codes, return_inverse=True)[1]
+    return ranks.astype(np.float64)
+
+
 def order_of(table: Table, dates: DateOrder, is_named: bool) -> Order:
     """Sort by unit, and then by time, or else as the rows stand.
 
     Unless the user named the times, any one column that orders the rows fully does so alone.
     """
-    places, unit = table.header.places, _units(table)
+    places, unit = table.header.places, units_of(table)
     headed = list(places.get("time", ()))
     matters = "episode" in places or "next_state" not in places
     whole = [at for at in headed if not is_calendar_part(table.header.name(at))]
@@ -102,7 +110,8 @@ def order_of(table: Table, dates: DateOrder, is_named: bool) -> Order:
     return order if order.tied is None else _restarting(table, order, times)
 
 
-def _units(table: Table) -> Ints:
+def units_of(table: Table) -> Ints:
+    """Number each row's unit, in the order of the units' names."""
     if "episode" not in table.header.places:
         return np.zeros(len(table), np.int32)
 
@@ -113,9 +122,14 @@ def _units(table: Table) -> Ints:
         return label.casefold() if is_word else label
 
     labels = table.labels("episode")
-    unit = Numbering().codes(Column(list(map(in_any_case, labels.cells)), labels.codes))
+    numbering = Numbering()
+    unit = numbering.codes(Column(list(map(in_any_case, labels.cells)), labels.codes))
     table.require_filled("episode", unit)
-    return unit
+    table.refuse_faults()
+    # Shorter names come first, so that episode 10 follows episode 9 however the rows are ordered.
+    names = np.array(list(map(str, numbering)))
+    in_order = np.lexsort([names, np.char.str_len(names)])
+    return np.argsort(in_order)[unit]
 
 
 def _restarting(table: Table, order: Order, times: dict[int, Floats]) -> Order:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from bellmap._util.errors import ModelError
-from bellmap.model.weights import is_cost
+from bellmap.model.direction import COST, direction_of, speaks_of_amounts
 from bellmap.parsing.headers import recognised
 from bellmap.parsing.sheets import as_typed, plain_name
 from bellmap.sources.table.header import AMOUNTS, KEYS, Naming
@@ -24,6 +24,11 @@ _WORDS = {
 _TIMES = "year quarter month week date day period datetime timestamp time hour step timestep t turn"
 _CALENDAR = "year", "quarter", "month", "week", "day", "time", "hour"
 _NUMBER = re.compile("(id|no|nr|number|num|name|index)$")
+# Such a heading may be that of the amounts, though it does not say which way is better.
+_OTHER_AMOUNT = re.compile(
+    "cost|reward|profit|outlay|benefit|sales|earning|sav(ing|ed)"
+    "|^(spend(ing)?|loss(es)?|penalt(y|ies))$"
+)
 # A heading such as "cumulative cost" or "cost centre" is not what a step paid.
 _NOT_BY_STEP = re.compile(
     "cum|running(total|sum)|todate|sofar|ytd|lifetime|average|avg|mean|budget|estimat|forecast|plan"
@@ -59,10 +64,17 @@ def with_usual_words(headings: Sequence[object], naming: Naming) -> Naming:
         named.setdefault("time", times)
     is_said = naming.reward is not None or named.keys() & {*AMOUNTS}
     by_step = [text for text, name in names.items() if not _NOT_BY_STEP.search(name)]
-    amounts = {text: costs for text in by_step if (costs := is_cost({text: 1})) is not None}
+    amounts = [
+        text for text in by_step if speaks_of_amounts(text) or _OTHER_AMOUNT.search(names[text])
+    ]
     if len(amounts) == 1 and not is_said and not recognised(list(names), AMOUNTS):
-        named["cost" if any(amounts.values()) else "reward"] = list(amounts)
+        named["cost" if direction_of_heading(amounts[0]) == COST else "reward"] = amounts
     return dataclasses.replace(naming, named=named)
+
+
+def direction_of_heading(heading: str) -> int | None:
+    """Like `direction_of`, for a log, where "What it cost" goes with "What was done"."""
+    return COST if plain_name(heading) == "whatitcost" else direction_of(heading)
 
 
 def is_calendar_part(heading: str) -> bool:

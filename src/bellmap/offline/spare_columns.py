@@ -1,5 +1,6 @@
 """Asking about columns of a log that may have another role than the one they were given."""
 
+import dataclasses
 import shlex
 
 import numpy as np
@@ -7,9 +8,61 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import ModelError
 from bellmap.model.labels import Labels
-from bellmap.offline.histories import Order
+from bellmap.offline.histories import Order, units_of
+from bellmap.parsing.headers import is_duration, is_stage
 from bellmap.parsing.sheets import as_typed, plain_name
+from bellmap.parsing.times import readings
 from bellmap.sources.table.cells import Table
+from bellmap.sources.table.header import Naming
+
+
+def with_timing_settled(table: Table, naming: Naming, is_time_named: bool) -> Table:
+    """Read a stage that numbers each history's steps as a time, and refuse any other.
+
+    Refuse durations too. Either column may be passed over if it is the same in every row.
+    """
+    header = table.header
+    places = dict(header.places)
+    ignored = set(header.ignored)
+    for place in header.spare:
+        name = header.name(place)
+        is_in_reward = dataclasses.replace(naming, totals=()).mentions(name)
+        if is_in_reward or not (is_duration(name) or is_stage(name)):
+            continue
+        if len(table.body.columns[place].in_order().cells) == 1:
+            ignored.add(place)
+        elif is_duration(name):
+            raise ModelError(
+                f"the column {name!r} gives steps different lengths, which could change the "
+                "answer, but bellmap takes every step to last equally long. Write a row for each "
+                f"unit of time, or leave the column out with --ignore {shlex.quote(name)}"
+            )
+        elif not _numbers_steps(table, place):
+            state = ",".join(map(header.name, (*places["state"], place)))
+            with_next = f", beside a column 'next {name}'" if "next_state" in places else ""
+            raise ModelError(
+                f"the column {name!r} does not just number the steps of each history, so it could "
+                f"change the answer. Make it part of the state with --state {shlex.quote(state)}"
+                f"{with_next}; or leave it out with --ignore {shlex.quote(name)}"
+            )
+        elif is_time_named:
+            ignored.add(place)
+        else:
+            places["time"] = (*places.get("time", ()), place)
+    header = dataclasses.replace(header, places=places, ignored=frozenset(ignored))
+    return Table(table.body, header, table.clean)
+
+
+def _numbers_steps(table: Table, place: int) -> bool:
+    """Whether no unit has a stage twice; or, without units, whether it counts up and restarts."""
+    column = table.body.columns[place]
+    stage = next(iter(readings(column.cells).values()))[column.codes]
+    if np.isnan(stage).any():
+        return False
+    is_counter = (np.diff(stage) == 1) | (stage[1:] == stage.min())
+    if "episode" not in table.header.places and is_counter.all():
+        return True
+    return Order.of(units_of(table), {place: stage}).tied is None
 
 
 def refuse_unnamed_roles(table: Table, order: Order, states: Labels) -> None:
