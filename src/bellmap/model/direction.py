@@ -22,7 +22,7 @@ QUALIFIERS = (
     "total net gross expected immediate daily weekly monthly yearly annual fixed variable "
     "operating running holding shortage order ordering maintenance repair replacement "
     "downtime production treatment labour labor material fuel energy travel "
-    "table matrix by of for and each step period state action pair outcome"
+    "what it table matrix by of for and each step period state action pair outcome"
 )
 # These say which way is better only as the title of all a model's amounts: a lone column, a
 # sheet, a file or an array. In a sum, c may well be consumption, and pay may be wages.

@@ -12,10 +12,6 @@ Reward = str | Weights
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _WEIGHTED = re.compile(rf"({_NUMBER})\s*\*?\s*(.+)|(.+?)\s*\*\s*({_NUMBER})")
-_GAINS = re.compile(
-    "reward|revenue|profit|payoff|income|benefit|gain|sales|earning|sav(ing|ed)|avoid|^r$"
-)
-_COSTS = re.compile("cost|expens|expendit|outlay|^(c|spend(ing)?|loss(es)?|penalt(y|ies))$")
 
 
 def name_among(wanted: object, names: Collection[str]) -> str | None:
@@ -85,16 +81,6 @@ def _term(text: str, names: Collection[str]) -> tuple[str, float] | None:
         if name is not None and all(typed.count(each) <= name.count(each) for each in "+-*/^("):
             return name, require_number("a weight", float(weight))
     return None
-
-
-def is_cost(weights: Weights) -> bool | None:
-    """Whether the names show the sum to be a cost, or to be a gain; None if they do not tell."""
-    said = set()
-    for name, weight in weights.items():
-        gain, cost = (bool(words.search(plain_name(name))) for words in (_GAINS, _COSTS))
-        if weight and gain != cost:
-            said.add(cost == (weight > 0))
-    return all(said) if said else None
 
 
 def spelled(weights: Weights) -> str:

@@ -10,12 +10,13 @@ from bellmap._util.errors import ModelError, naming_file, require_number
 from bellmap._util.files import expanded
 from bellmap.model.aim import NegativeCosts
 from bellmap.model.builder import END_ACTION, TerminalRewards
+from bellmap.model.direction import direction_of
 from bellmap.model.labels import Labels
 from bellmap.model.objective import ObjectiveOptions
 from bellmap.model.start import Start, States
 from bellmap.model.weights import Reward
 from bellmap.offline.endings import LastStep
-from bellmap.offline.log_header import ROLES, direction_of_heading, with_usual_words
+from bellmap.offline.log_header import ROLES, with_usual_words
 from bellmap.offline.log_layout import with_groups_named, without_total_rows
 from bellmap.offline.log_rows import LogRows
 from bellmap.offline.prices import with_prices
@@ -202,7 +203,7 @@ def _amount_names(table: Table, naming: Naming, named_roles: Collection[str]) ->
     for role in AMOUNTS:
         for place in table.header.places.get(role, ()):
             heading = table.header.name(place)
-            if role not in named_roles and direction_of_heading(heading) is None:
+            if role not in named_roles and direction_of(heading) is None:
                 names[place] = heading
     return names
 

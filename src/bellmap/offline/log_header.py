@@ -68,13 +68,8 @@ def with_usual_words(headings: Sequence[object], naming: Naming) -> Naming:
         text for text in by_step if speaks_of_amounts(text) or _OTHER_AMOUNT.search(names[text])
     ]
     if len(amounts) == 1 and not is_said and not recognised(list(names), AMOUNTS):
-        named["cost" if direction_of_heading(amounts[0]) == COST else "reward"] = amounts
+        named["cost" if direction_of(amounts[0]) == COST else "reward"] = amounts
     return dataclasses.replace(naming, named=named)
-
-
-def direction_of_heading(heading: str) -> int | None:
-    """Like `direction_of`, for a log, where "What it cost" goes with "What was done"."""
-    return COST if plain_name(heading) == "whatitcost" else direction_of(heading)
 
 
 def is_calendar_part(heading: str) -> bool:

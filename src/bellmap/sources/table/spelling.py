@@ -18,6 +18,8 @@ from bellmap.parsing.columns import first_rows
 
 _WHOLE = re.compile(r"-?[0-9]{1,18}")
 _WHOLE_AS_FLOAT = re.compile(r"(-?\d+)\.0")
+# HTML's tags and entities, and a terminal's colour codes.
+_MARKUP = re.compile(r"</?[a-z]+>|&[a-z]+;|\x1b\[[\d;]*m")
 _STRAY_MARKS = " .,;:*'\"`"
 
 
@@ -81,7 +83,8 @@ def _refuse_near_twins(labels: list[Label]) -> None:
             return tuple(map(bare, label))
         if not isinstance(label, str) or sum(map(str.isalpha, label)) <= 2:
             return label
-        return folded(unicodedata.normalize("NFKC", label)).strip(_STRAY_MARKS)
+        text = _MARKUP.sub("", unicodedata.normalize("NFKC", label))
+        return folded(text).strip(_STRAY_MARKS)
 
     seen: dict[Label, Label] = {}
     for label in labels:

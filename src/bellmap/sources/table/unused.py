@@ -3,23 +3,20 @@
 import dataclasses
 import re
 import shlex
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from bellmap._util.arrays import Ints
 from bellmap._util.errors import ModelError, listing, suggestion
-from bellmap.model.outcomes import Payments
 from bellmap.parsing.columns import first_rows
 from bellmap.parsing.flags import read_flag
 from bellmap.parsing.headers import is_duration, is_stage, later_column, recognised, words_of
 from bellmap.parsing.numbers import Form, NumberColumn, read_number
 from bellmap.parsing.sheets import as_typed, plain_name
 from bellmap.sources.table.cells import Table
-from bellmap.sources.table.header import AMOUNTS, Header, Naming
-from bellmap.sources.table.payments import aimed_payments
+from bellmap.sources.table.header import AMOUNTS, Naming
 
 _INDEX_NAME = re.compile(
     r"|unnamed\d*|level\d|index|idx|id|no|nr|num|number|s[lr]?no|x1?"
@@ -183,14 +180,6 @@ def amount_columns(table: Table, naming: Naming, taken: Collection[int] = ()) ->
     for name in {name for name in found.values() if [*found.values()].count(name) > 1}:
         raise ModelError(f"two columns are called {name!r}; keep one")
     return found
-
-
-def payments_in(parts: Mapping[str, Any], naming: Naming, header: Header) -> tuple[Payments, bool]:
-    """Return what each row pays, and whether that is a cost. Use `aimed_payments` instead."""
-    if not parts:
-        header.require("reward")
-    payments, options = aimed_payments(parts, naming, {}, None)
-    return payments, bool(options["minimize"])
 
 
 def refuse_unused(
