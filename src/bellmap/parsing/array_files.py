@@ -1,6 +1,5 @@
-"""The named arrays in a NumPy archive or a MATLAB file. Nothing is unpickled."""
+"""The named arrays in a NumPy archive or a MATLAB file. No object is opened or unpickled."""
 
-import math
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,51 +10,84 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.errors import BellmapError
+from bellmap.parsing.matlab import MatlabVariable, variables_in
 from bellmap.parsing.text import MAX_FILE_BYTES, checked_input
 
 ARRAY_FILES = ".npz", ".mat"
 
 
 def members_of(path: Path) -> dict[str, Callable[[], Any]]:
-    """Return a reader for each array in a file, having checked that they are not too large."""
+    """Return a reader for each member of a file, having checked that they are not too large.
+
+    The reader of a member that is no plain array refuses it by name.
+    """
     path = checked_input(path)
+    readers: dict[str, Callable[[], Any]] = {}
+    size = 0
     with _reading(path, "it"):
         if path.suffix.lower() == ".npz":
             with zipfile.ZipFile(path) as archive:
-                sizes = {
-                    each.filename.removesuffix(".npy"): each.file_size
-                    for each in archive.infolist()
-                }
+                for entry in archive.infolist():
+                    name = entry.filename.removesuffix(".npy")
+                    readers[name] = partial(_numpy_member, path, name)
+                    size += entry.file_size
         else:
-            from scipy.io import whosmat
-
-            listed = whosmat(path)
-            sizes = {
-                name: 8 * math.prod(shape) * (kind != "sparse") for name, shape, kind in listed
-            }
-    if (size := sum(sizes.values())) > MAX_FILE_BYTES:
+            for variable in variables_in(path):
+                readers[variable.name] = partial(_matlab_member, path, variable)
+                size += variable.unpacked_bytes
+    if size > MAX_FILE_BYTES:
         raise BellmapError(f"{path} unpacks to {size:,} bytes; the limit is {MAX_FILE_BYTES:,}")
-    return {name: partial(_member, path, name) for name in sizes}
+    return readers
 
 
-def _member(path: Path, name: str) -> Any:
+def members_without_numbers(path: Path) -> set[str]:
+    """Return the names of MATLAB's objects that hold only text, dates or code."""
+    if path.suffix.lower() == ".npz":
+        return set()
+    with _reading(path, "it"):
+        variables = variables_in(checked_input(path))
+    return {variable.name for variable in variables if not variable.can_hold_numbers}
+
+
+def _numpy_member(path: Path, name: str) -> Any:
+    with _reading(path, f"its member {name}"), np.load(path, allow_pickle=False) as arrays:
+        try:
+            return np.asarray(arrays[name])
+        except ValueError as error:
+            if "pickle" not in str(error):
+                raise
+            raise _unopened(name, "holds Python objects", "a plain array") from None
+
+
+def _matlab_member(path: Path, variable: MatlabVariable) -> Any:
+    from scipy.io import loadmat
+
+    name = variable.name
+    if variable.object_class == "struct":
+        raise _unopened(name, "is a struct", f"plain arrays, with save(file, '-struct', '{name}')")
+    if variable.object_class in ("string", "categorical"):
+        raise _unopened(name, f"is a MATLAB {variable.object_class}", f"cellstr({name})")
+    if variable.object_class is not None:
+        raise _unopened(name, f"is a MATLAB {variable.object_class}", "plain arrays")
     with _reading(path, f"its member {name}"):
-        if path.suffix.lower() == ".npz":
-            with np.load(path, allow_pickle=False) as arrays:
-                return np.asarray(arrays[name])
-        from scipy.io import loadmat
-
-        return _from_matlab(loadmat(path, variable_names=[name])[name])
+        return _from_matlab(loadmat(path, variable_names=[name])[name], name)
 
 
-def _from_matlab(array: Any) -> Any:
+def _unopened(name: str, what_it_is: str, plain_form: str) -> BellmapError:
+    return BellmapError(
+        f"the member {name} {what_it_is}, and objects are never opened. If the model needs it, "
+        f"save it as {plain_form}; if not, leave it out with --ignore {name}"
+    )
+
+
+def _from_matlab(array: Any, name: str) -> Any:
     """Undo MATLAB's way of making everything a matrix: cells become lists, and vectors flat."""
     if not isinstance(array, np.ndarray):
         return array
     if array.dtype.names:
-        raise BellmapError("a struct is not read; save its fields with save(file, '-struct', name)")
+        raise _unopened(name, "has structs or objects in its cells", "plain arrays")
     if array.dtype == object:
-        return list(map(_from_matlab, array.ravel()))
+        return [_from_matlab(cell, name) for cell in array.ravel()]
     if array.dtype.kind == "U":
         texts = [text.rstrip() for text in array.ravel().tolist()]
         return texts[0] if len(texts) == 1 else texts
@@ -70,10 +102,5 @@ def _reading(path: Path, what: str) -> Iterator[None]:
         raise
     except NotImplementedError:
         raise BellmapError(f"{path.name} is a MATLAB 7.3 file; save it with the flag -v7") from None
-    except Exception as error:  # A damaged file can fail in many ways.
-        cause = (
-            "holds Python objects, which are never opened"
-            if "pickle" in str(error)
-            else "is damaged"
-        )
-        raise BellmapError(f"{path.name}: {what} {cause}") from None
+    except Exception:  # A damaged file can fail in many ways.
+        raise BellmapError(f"{path.name}: {what} is damaged") from None

@@ -16,7 +16,7 @@ from bellmap.model.direction import direction_of_title, is_minimized
 from bellmap.model.mdp import MDP
 from bellmap.model.outcomes import Payments
 from bellmap.model.weights import Reward, name_among, weights_of
-from bellmap.parsing.array_files import members_of
+from bellmap.parsing.array_files import members_of, members_without_numbers
 from bellmap.parsing.sheets import plain_name
 from bellmap.sources.arrays import LAYOUTS, from_arrays
 from bellmap.sources.table.header import Names, Naming, names_in
@@ -74,9 +74,8 @@ def from_array_file(
             _layout(layout, P),
             {len(P), *(P[0].shape if np.ndim(P[0]) or isinstance(P, list) else ())},
         )
-        _refuse_unused(
-            readers, [name for name in heeded if name not in [*roles.values(), *paid]], sizes
-        )
+        accounted_for = {*roles.values(), *paid, *members_without_numbers(Path(path))}
+        _refuse_unused(readers, [name for name in heeded if name not in accounted_for], sizes)
         own = _options(
             found,
             roles,
@@ -147,7 +146,11 @@ def _roles(names: Sequence[str], asked: Mapping[str, str], has_rewards: bool) ->
 def _refuse_unused(readers: Readers, names: Sequence[str], sizes: set[int]) -> None:
     """Pass over only text, and a count of the states or the actions."""
     for name in names:
-        flat = np.ravel(member) if np.size(member := readers[name]()) == 1 else None
+        member = readers[name]()
+        # MATLAB's cells may differ in size, and then make no array.
+        while isinstance(member, list) and len(member) == 1:
+            member = member[0]
+        flat = None if isinstance(member, list) or np.size(member) != 1 else np.ravel(member)
         is_count = re.fullmatch("(n|num|numberof)?(s|a|states?|actions?)|[nm]", plain_name(name))
         if flat is None or not (flat.dtype.kind in "US" or (is_count and flat[0] in sizes)):
             raise ModelError(
