@@ -127,7 +127,8 @@ def test_two_wells_between_which_the_chain_crosses_once_in_1e30_steps():
 @pytest.mark.parametrize("steps", [150, 1], ids=["BiCGSTAB", "LU"])
 @pytest.mark.parametrize("goal", ["G", "."])
 def test_the_solvers_for_large_chains_agree_with_elimination(monkeypatch, steps, goal):
-    field = bm.gridworld(["S" + "." * 24, *["." * 25] * 23, "." * 24 + goal], slip=0.3)
+    rows = ["S" + "." * 24, *["." * 25] * 23, "." * 24 + goal]
+    field = bm.gridworld(rows, slip=0.3, step_reward=-1)
     policy = {"right": 0.3, "down": 0.3, "left": 0.2, "up": 0.2}
     exact = bm.explain(field, lambda state: policy)
     monkeypatch.setattr(visits, "_LEAST_EFFORT", 0)

@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -117,7 +118,8 @@ def test_under_a_horizon_rules_name_the_stage():
     rules = bm.rules(mdp := shop(horizon=10))
     assert (rules.loss, bm.audit(mdp, rules).loss) == (0, 0)
     assert "stage" in str(rules)
-    assert len(rules) <= 6
+    assert len(rules) <= 9
+    assert bm.rules(mdp, max_rules=6).loss == 0
 
 
 def test_thresholds_of_one_variable_are_listed_in_order():
@@ -186,7 +188,86 @@ def test_labels_of_text_give_rules_that_read_truly(labels, fixed, wordings):
     assert any(each in str(found) for each in wordings), str(found)
 
 
-def test_rules_warn_of_states_that_they_never_reach():
-    found = bm.rules(bm.load("russell-norvig"))
-    assert found.value((2, 3)) < 0
-    assert "they never reach" in " ".join(found.remarks)
+def machine(**objective):
+    def outcomes(grade, work):
+        if work == "run":
+            return [(0.5, grade, 30 * grade**2), (0.5, min(grade + 1, 9), 30 * grade**2)]
+        return [(1, 0, 900)] if work == "replace" else [(1, max(grade - 1, 0), 50 + 40 * grade**2)]
+
+    return bm.from_function(0, ["run", "service", "replace"], outcomes, minimize=True, **objective)
+
+
+def sparse(seed, **objective):
+    """Many states are off the optimal path, and many actions tie, some by circling for free."""
+    draw = np.random.default_rng(seed)
+    states = [Point(*each) for each in itertools.product(range(4), range(3), "pq")]
+
+    def outcomes(state, action):
+        if draw.random() < 0.15:
+            return [(1, state, float(draw.integers(0, 3)), True)]
+        return [(1, states[draw.integers(len(states))], -float(draw.random() < 0.3))]
+
+    return bm.from_function(states[0], ["a", "b", "c"], outcomes, **objective)
+
+
+OBJECTIVES = [{"gamma": 0.9}, {"gamma": 1}, {"horizon": 3}, {"average": True}]
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES, ids=str)
+@pytest.mark.parametrize("seed", range(6))
+def test_without_a_limit_rules_are_optimal_in_every_state_and_stage(seed, objective):
+    mdp = sparse(seed, **objective)
+    best, rules = bm.solve(mdp), bm.rules(mdp)
+    assert bm.evaluate(mdp, rules).worth == pytest.approx(best.worth, abs=1e-5)
+    assert rules.poor_unreached == 0
+    for state, stage in itertools.product(mdp.states, range(mdp.horizon or 1)):
+        assert as_read(mdp, rules, state, stage) == rules.action(state, stage)
+        if stage:
+            assert rules.value(state, stage) == pytest.approx(best.value(state, stage))
+        assert rules.action(state) in best.best_actions(state)
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES, ids=str)
+def test_a_given_policy_is_kept_in_every_state(objective):
+    mdp, draw = sparse(1, **objective), np.random.default_rng(0)
+    policy = {state: "abc"[draw.integers(3)] for state in mdp.states}
+    rules = bm.rules(mdp, policy)
+    assert {state: as_read(mdp, rules, state) for state in mdp.states} == policy
+    assert "differ from the given policy" in " ".join(bm.rules(mdp, policy, max_rules=1).remarks)
+
+
+def test_a_short_list_owns_up_to_states_that_it_never_reaches():
+    mdp = machine(gamma=0.95)
+    best, whole, short = bm.solve(mdp), bm.rules(mdp), bm.rules(mdp, max_rules=2)
+    assert whole.policy == best.policy
+    assert "never" not in bm.verdict(whole)
+    poor = [state for state in mdp.states if short.action(state) != best.action(state)]
+    assert (short.loss, short.poor_unreached) == (0, len(poor))
+    assert 9 in poor
+    for result in short, bm.explain(mdp, rules=short):
+        assert f"not optimal in {len(poor)} states" in bm.verdict(result)
+
+
+def test_only_optimal_actions_are_exported_as_best(folder):
+    mdp = machine(gamma=0.95)
+    best, short = bm.solve(mdp), bm.rules(mdp, max_rules=1)
+    assert short.best_actions(9) == ["replace"] != [short.action(9)]
+    bm.save(short, "rules.csv")
+    for table in short.to_frame(), pd.read_csv("rules.csv"):
+        assert table["best_actions"].tolist() == list(best.policy.values())
+    bm.save(bm.explain(mdp, short), "story.csv")
+    assert "best_actions" not in pd.read_csv("story.csv")
+
+
+def test_a_saved_list_keeps_what_qualifies_it(folder):
+    short = bm.rules(machine(gamma=0.95), max_rules=2)
+    bm.save(short, "rules.npz")
+    saved = bm.open_result("rules.npz")
+    assert (saved.best_actions(9), bm.verdict(saved)) == (["replace"], bm.verdict(short))
+
+
+def test_rules_of_another_objective_are_not_shown_as_this_one_s():
+    rules = bm.rules(machine(gamma=0.5))
+    assert bm.explain(machine(gamma=0.5), rules=rules).rules is rules
+    with pytest.raises(bm.BellmapError, match="another model"):
+        bm.explain(machine(gamma=0.95), rules=rules)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bellmap._util.errors import BellmapError
 from bellmap._util.keywords import hinting
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.evaluate import evaluate
@@ -37,6 +38,11 @@ def explain(
         sensitivity: What `sensitivity` returned, likewise.
     """
     require_model(mdp, "explain")
+    if rules is not None and not _are_for(rules, mdp):
+        raise BellmapError(
+            "these rules were found for another model, objective or start, so their loss does not "
+            "hold here; give them as policy= to see what they do in this model"
+        )
     played = None if policy is None else policy_of(mdp, policy)
     values = solve(mdp) if played is None else evaluate(mdp, played)
     with explaining_failures(mdp):
@@ -51,6 +57,14 @@ def explain(
         known_occupancy=occupancy,
         known_totals=totals_if_known,
     )
+
+
+def _are_for(rules: Rules, mdp: MDP) -> bool:
+    table = rules.table
+    if table.model is mdp:
+        return True
+    is_same_model = table.fingerprint == mdp.fingerprint and table.objective == mdp.objective
+    return is_same_model and np.allclose(table.start, mdp.start)
 
 
 def _last_rewards(mdp: MDP, occupancy: Occupancy) -> dict[float, float]:

@@ -1,10 +1,15 @@
 """What `rules` returns."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from bellmap._util.arrays import Flags
+from bellmap.model.labels import Label
+from bellmap.results.columns import Columns, table_columns
 from bellmap.results.result import Result
+from bellmap.results.value_table import ValueTable
 
 
 class Rule(NamedTuple):
@@ -30,7 +35,25 @@ class Rules(Result):
     is_proved: bool
     """Whether both values are proved closely enough to compare."""
     remarks: Sequence[str] = ()
-    """How to read the rules where an action is not available."""
+    """How to read the rules where an action is not available, and where they fall short."""
+    optimal_pairs: Flags | None = None
+    """Per pair: whether the optimum could play it, at the first stage."""
+    poor_unreached: int = 0
+    """In how many states the rules make a mistake that never comes up from the start."""
+
+    @property
+    def _with_optimal_ties(self) -> ValueTable:
+        if self.optimal_pairs is None:
+            return self.table
+        return dataclasses.replace(self.table, is_best=self.optimal_pairs)
+
+    def best_actions(self, state: Label) -> list[Label]:
+        """Return every optimal action in `state`, whether or not the rules play one of them."""
+        return self._with_optimal_ties.best_actions(state)
+
+    def columns(self) -> Columns:
+        """Return what the rules play and earn in each state, beside the optimal actions."""
+        return table_columns(self._with_optimal_ties, self.occupancy)
 
     def __len__(self) -> int:
         return len(self.rules)

@@ -14,24 +14,33 @@ _WORK = 200_000_000
 _SHORT_LIST, _TIE_ROUNDS, _DEFAULTS_TRIED = 12, 3, 3
 
 
-def exact_list(grader: Grader, progress: Progress) -> RuleList:
-    """Return a list that need be right only where it leads, and may use any action that ties."""
-    every, matters = grader.decisions, grader.reached(grader.target)
-    is_good, among, work = (grader.gaps == 0) | grader.is_target, matters, _WORK
-    has_ties = not grader.is_given and (is_good & ~grader.is_target).any()
-    for _ in range(_TIE_ROUNDS * bool(has_ties)):
+def exact_list(grader: Grader, progress: Progress, *, everywhere: bool) -> RuleList:
+    """Return a list that plays the given policy, or else any optimal actions.
+
+    Unless it must be right `everywhere`, it need be right only where it leads from the start.
+    """
+    every = grader.decisions
+    required = np.ones(len(every), bool) if everywhere else grader.reached(grader.target)
+    start = grader.any_start if everywhere else grader.mdp.start
+    is_good = grader.is_target if grader.is_given else grader.is_optimal
+    has_ties = (is_good & ~grader.is_target).any()
+    among = required
+    work = _WORK
+    for _ in range(_TIE_ROUNDS if has_ties else 0):
         # An action that ties can lead to other states, or round in a circle.
-        found, spent = _shortest(grader, among, is_good, work, progress)
-        choice, work = found.followed(every)[0], max(work - spent, _WORK // 4)
-        if ((reached := grader.reached(choice)) & ~is_good[choice]).any():
+        candidate, spent = _shortest(grader, among, is_good, work, progress)
+        work = max(work - spent, _WORK // 4)
+        choice = candidate.followed(every)[0]
+        reached = grader.reached(choice)
+        if (reached & ~is_good[choice]).any():
             mended = np.where(is_good[choice], choice, grader.target)
             among = among | reached | grader.reached(mended)
-        elif grader.audited(choice)[0] == 0:
-            return found
+        elif not grader.shortfalls(choice)[start > 0].any():
+            return candidate
         else:
-            circling = grader.parts(choice)[0] > 0
+            circling = grader.parts(choice, start)[0] > 0
             is_good = np.where(circling[every.owner], grader.is_target, is_good)
-    return _shortest(grader, matters, grader.is_target, work, progress)[0]
+    return _shortest(grader, required, grader.is_target, work, progress)[0]
 
 
 def _shortest(

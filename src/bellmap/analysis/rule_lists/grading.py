@@ -1,12 +1,13 @@
 """What a list of rules leads to: the decisions that it reaches, and the value that it loses."""
 
+import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.errors import BellmapError
-from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of, optimum_of
+from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of, optimum_of, shortfalls
 from bellmap.analysis.loss_parts import gaps_by_stage, loss_parts
 from bellmap.analysis.rule_lists.decisions import Decisions
 from bellmap.analysis.rule_lists.runs import Runs
@@ -55,6 +56,11 @@ class Grader:
         self.is_target = np.zeros(len(every.pair), bool)
         self.is_target[self.target] = True
         self.gaps = self.gaps_in(self.optimal)
+        self.is_optimal = self.gaps == 0 if mdp.horizon else self.optimal.table.is_best[every.pair]
+        """Per choice: whether it ties for best."""
+        if not self.is_given:
+            self.is_optimal |= self.is_target
+        self.any_start = np.full(mdp.n_states, 1 / mdp.n_states)
 
     def gaps_in(self, solution: Solution) -> Floats:
         """Return what each choice gives up, by the Q-values of `solution`."""
@@ -76,14 +82,29 @@ class Grader:
             return by_stage(self.problem, policy, start)[0][every.stage, every.state] > 0
         return Flow(self.problem, policy.weights, start).reached[every.state]
 
-    def parts(self, choice: Ints) -> tuple[Floats, Floats]:
-        """Return each decision's part of the loss, and how much its regret counts."""
-        every, mdp, regret = self.decisions, self.mdp, None
+    def parts(self, choice: Ints, start: Floats | None = None) -> tuple[Floats, Floats]:
+        """Return each decision's part of the loss from `start`, and how much its regret counts."""
+        every = self.decisions
+        mdp = self.mdp if start is None else dataclasses.replace(self.mdp, start=start)
+        regret = None
         if mdp.horizon:
             regret = np.zeros((mdp.horizon, mdp.n_states))
             regret[every.stage, every.state] = self.gaps[choice]
         parts, visits = loss_parts(mdp, self.optimal, self.policy(choice), regret)
         return parts[every.stage, every.state], visits[every.stage, every.state]
+
+    def shortfalls(self, choice: Ints) -> Floats:
+        """Return what these choices lose against the optimum, from each state."""
+        played = evaluate(self.mdp, self.policy(choice), AUDIT_TOLERANCE)
+        return shortfalls(self.optimal, played.worth, played.errors)
+
+    def mistakes(self, choice: Ints) -> Flags:
+        """Flag the decisions that are not optimal, or that tie but circle instead of arriving."""
+        is_mistaken = ~self.is_optimal[choice]
+        if self.mdp.objective.kind == "total":
+            is_losing = self.shortfalls(choice)[self.decisions.state] > 0
+            is_mistaken |= is_losing & (self.parts(choice, self.any_start)[0] > 0)
+        return np.asarray(is_mistaken)
 
     def audited(self, choice: Ints) -> tuple[float, Solution]:
         """Return the loss as `audit` finds it, and the values."""

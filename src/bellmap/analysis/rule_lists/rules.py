@@ -26,13 +26,14 @@ MAX_CHOICES = 30_000_000
 def rules(mdp: MDP, policy: PolicyLike = None, *, max_rules: int | None = None) -> Rules:
     """Write a policy as a list of rules over the states' variables. The first that fits is played.
 
-    States that are never reached, and actions that tie, are used to shorten the list. The search
-    is heuristic, but the loss that the result states is exact.
+    The list is optimal in every state and stage, or with `policy` it is that policy in all of
+    them. Actions that tie are used to shorten it. The search for a short list is heuristic, but the
+    loss that the result states is exact.
 
     Args:
         policy: Any that `evaluate` takes and that plays one action; by default the optimal one.
         max_rules: The most lines to allow. If more would be needed, these give up as little value
-            as the search can find.
+            from the start as the search can find, and may be poor in states that they never reach.
     """
     require_model(mdp, "rules")
     limit = None if max_rules is None else require_count("max_rules", max_rules)
@@ -40,7 +41,9 @@ def rules(mdp: MDP, policy: PolicyLike = None, *, max_rules: int | None = None) 
         raise BellmapError(f"rules take up to {MAX_CHOICES:,} pairs x stages, not {size:,}")
     with Progress("Finding rules") as progress, explaining_failures(mdp):
         grader = Grader(mdp, policy)
-        found = exact_list(grader, progress)
+        found = exact_list(grader, progress, everywhere=True)
+        if limit and len(found) > limit and not grader.reached(grader.target).all():
+            found = exact_list(grader, progress, everywhere=False)
         if limit and len(found) > limit:
             found = limited_list(grader, limit, found, progress)
         return _result(grader, found)
@@ -58,26 +61,42 @@ def _result(grader: Grader, found: RuleList) -> Rules:
         condition = wording.condition_of(every, box) or ("otherwise" if texts else "always")
         texts.append((condition, wording.action_of(every, play)))
     totals = np.bincount(rule + 1, shares, len(texts) + 1)[1:].tolist()
+    is_unreached_mistake = grader.mistakes(choice) & ~grader.reached(choice)
+    poor_states = np.unique(every.state[is_unreached_mistake])
+    remarks = [
+        *_remarks(every, found, rule),
+        *_departures(grader, choice),
+        *_unreached(grader, poor_states),
+    ]
     return Rules(
         played.table,
         [Rule(text[0], text[1], share) for text, share in zip(texts, totals, strict=True)],
         loss,
         grader.optimal.start_value,
         played.converged and grader.optimal.converged,
-        [*_remarks(every, found, rule), *_unreached(grader, choice)],
+        remarks,
+        optimal_pairs=grader.optimal.table.is_best,
+        poor_unreached=len(poor_states),
         known_occupancy=occupancy,
         known_totals=totals_if_known,
     )
 
 
-def _unreached(grader: Grader, choice: Ints) -> list[str]:
-    """Warn of the states that the rules get wrong because they never come up from the start."""
-    worse = (grader.gaps[choice] > grader.gaps[grader.target]) & ~grader.reached(choice)
-    if not len(states := np.unique(grader.decisions.state[worse])):
+def _departures(grader: Grader, choice: Ints) -> list[str]:
+    """Say where a list that had to be short is not the policy that was given."""
+    states = np.unique(grader.decisions.state[choice != grader.target])
+    if not grader.is_given or not len(states):
         return []
-    which = grader.mdp.space.some_states(states)
+    return [f"the rules differ from the given policy in {grader.mdp.space.some_states(states)}"]
+
+
+def _unreached(grader: Grader, poor_states: Ints) -> list[str]:
+    """Name the mistakes that the loss leaves out, since they never come up from the start."""
+    if not len(poor_states):
+        return []
+    which = grader.mdp.space.some_states(poor_states)
     when = "at stages that" if grader.mdp.horizon else "which"
-    return [f"the rules hold from the start, but choose worse in {which}, {when} they never reach"]
+    return [f"the rules are not optimal in {which}, {when} they never reach from the start"]
 
 
 def _remarks(every: Decisions, found: RuleList, rule: Ints) -> list[str]:

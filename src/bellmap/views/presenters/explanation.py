@@ -10,6 +10,7 @@ from bellmap._util.arrays import Floats, Ints
 from bellmap._util.spelling import printed
 from bellmap.analysis.simulate import simulate
 from bellmap.model.layout import Mark
+from bellmap.results.columns import Columns
 from bellmap.results.explanation import Explanation
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.replay import Replay
@@ -71,7 +72,7 @@ class ExplanationPresenter(TablePresenter[Explanation]):
 
     def notes(self) -> list[str]:
         story, notes = self.result, [note for part in self._parts() for note in part.notes()]
-        if story.rules is not None and story.rules.loss and story.is_optimal:
+        if story.rules and story.is_optimal and (story.rules.loss or story.rules.poor_unreached):
             notes.append(
                 "the tables after the rules describe the optimal policy, and not the rules"
             )
@@ -206,6 +207,13 @@ class ExplanationPresenter(TablePresenter[Explanation]):
     def graded(self) -> Presenter[Any]:
         return self
 
+    def columns(self) -> Columns:
+        columns = super().columns()
+        if not self.result.is_optimal:
+            # The table marks what the policy plays, which need not be best.
+            columns.pop("best_actions", None)
+        return columns
+
     def about(self) -> dict[str, Any]:
         rules = {} if self.result.rules is None else {"rules": str(self.result.rules)[:32_000]}
         return super().about() | self._fields("start_value steps unfinished") | rules
@@ -226,6 +234,7 @@ class ExplanationPresenter(TablePresenter[Explanation]):
                 "endings": {printed(state): chance for state, chance in story.endings.items()},
                 "rules": None if rules is None else list(map(str, rules)),
                 "rules_loss": None if rules is None else rules.loss,
+                "rules_poor_unreached": None if rules is None else rules.poor_unreached,
                 "breakpoints": varied and varied["breakpoints"],
                 "sensitivity": varied,
             }

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
+from bellmap.results.columns import Columns
 from bellmap.results.rules import Rules
 from bellmap.views.presenters.base import Presenter, presents
 from bellmap.views.presenters.parts import Dims, Lines, Plot, Table, ViewData
@@ -26,16 +27,26 @@ class RulesPresenter(TablePresenter[Rules]):
         return f"{earned}, {self.loss_clause()}"
 
     def loss_clause(self) -> str:
-        """Say how the rules compare with the optimum."""
-        found, best = (
-            self.result,
-            "the optimum" if self.result.is_proved else "the best policy found",
-        )
-        if not found.loss:
-            return f"as good as {best}"
-        size = abs(found.optimal_value)
-        share = f" ({percent(found.loss / size)})" if found.loss < 10 * size < float("inf") else ""
-        return f"{number(found.loss, 3)}{share} worse than {best}"
+        """Say how the rules compare with the optimum, from the start and elsewhere."""
+        rules = self.result
+        best = "the optimum" if rules.is_proved else "the best policy found"
+        clause = f"{self._loss()} worse than {best}" if rules.loss else f"as good as {best}"
+        if not rules.poor_unreached:
+            return clause
+        joint = "and" if rules.loss else "but"
+        states = counted(rules.poor_unreached, "state")
+        where = f"{states}, at stages" if self.objective.horizon else states
+        return f"{clause}, {joint} not optimal in {where} never reached from the start"
+
+    def _loss(self) -> str:
+        loss = self.result.loss
+        size = abs(self.result.optimal_value)
+        if loss < 10 * size < math.inf:
+            return f"{number(loss, 3)} ({percent(loss / size)})"
+        return number(loss, 3)
+
+    def columns(self) -> Columns:
+        return self.result.columns()
 
     def notes(self) -> list[str]:
         return list(self.result.remarks)
@@ -71,7 +82,7 @@ class RulesPresenter(TablePresenter[Rules]):
         return self
 
     def about(self) -> dict[str, Any]:
-        facts = self._fields("start_value optimal_value loss")
+        facts = self._fields("start_value optimal_value loss poor_unreached")
         return super().about() | facts | {"rules": str(self.result)[:32_000]}
 
     def document(self) -> dict[str, Any]:
