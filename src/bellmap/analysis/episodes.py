@@ -19,11 +19,12 @@ _BURST = 1 << 21
 
 
 class Episodes(NamedTuple):
-    """Per episode: what it earned, and where it stood when it was stopped, unless it ended."""
+    """Per episode: what it earned, where it began, and where it was stopped, unless it ended."""
 
     returns: Floats
     totals: Floats
     lengths: Ints
+    first_state: Ints
     last_state: Ints
     place: Ints
     discount: Floats
@@ -36,7 +37,15 @@ def played(
     world = ModelSampler.of(mdp, mdp.start, 1.0, np.random.SeedSequence(seed))
     choices, stages, mixed = _choices(mdp, policy)
     place, lengths = np.array([0, _UNSTARTED, 0]), np.zeros(count, np.int64)
-    episodes = Episodes(*np.zeros((2, count)), lengths, np.full(count, ENDED), place, np.ones(1))  # type: ignore[call-arg]
+    episodes = Episodes(
+        returns=np.zeros(count),
+        totals=np.zeros(count),
+        lengths=lengths,
+        first_state=np.zeros(count, np.int64),
+        last_state=np.full(count, ENDED),
+        place=place,
+        discount=np.ones(1),
+    )
     outcomes, burst = [np.zeros(0, np.int32)], np.empty(_BURST, np.int32)
     with Progress("Simulating") as progress:
         while place[_EPISODE] < count:
@@ -82,6 +91,7 @@ def _play(
     for _ in range(len(outcomes)):
         if state == _UNSTARTED:
             state, discount = world.start_states[draw(world.starts, 0, world.stream)], 1.0
+            log.first_state[episode] = state
         ended = choices.offsets[state] == choices.offsets[state + 1]
         if not ended:
             if len(stages):

@@ -7,6 +7,7 @@ import numpy as np
 
 from bellmap._util.errors import BellmapError, require_count, require_seed
 from bellmap._util.keywords import hinting
+from bellmap.analysis.simulated_value import Sample, simulated_value
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.answer import Aim
 from bellmap.planning.objectives.drivers import DRIVERS
@@ -33,6 +34,9 @@ def simulate(
     trajectories: int = 10,
 ) -> Simulation:
     """Play `policy`, which is anything that `evaluate` takes, from the start distribution.
+
+    The result's `interval` holds the policy's value 95% of the time. It allows for episodes that
+    were cut short, for rare rewards that never showed, and for the time a chain takes to settle.
 
     Args:
         episode_limit: The steps after which an episode is cut short. By default it is the
@@ -62,8 +66,10 @@ def simulate(
     if mdp.objective.average:
         returns = np.where(cut_short, totals / limit, 0)
     again = partial(_every_step, mdp, played, episodes, limit, seed)
+    sample = Sample(returns, totals, cut_short, log.first_state, state, limit)
+    estimate = partial(simulated_value, mdp, played, sample)
     arrays = returns, totals, lengths, cut_short
-    return Simulation(mdp.objective, *arrays, limit, moves, mdp.name, mdp.path, again)
+    return Simulation(mdp.objective, *arrays, limit, moves, mdp.name, mdp.path, again, estimate)
 
 
 def _every_step(mdp: MDP, policy: Policy, episodes: int, limit: int, seed: int) -> StepLog:

@@ -14,7 +14,7 @@ from bellmap.model.labels import Label, Labels
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
 from bellmap.results.columns import Columns
-from bellmap.results.intervals import Estimate
+from bellmap.results.intervals import Estimate, Interval
 from bellmap.results.result import Reportable
 
 MAX_LOGGED_STEPS = 10_000_000
@@ -120,6 +120,8 @@ class Simulation(Reportable):
     """The file that the model was read from, which no output may replace. It is not saved."""
     known_log: StepLog | Callable[[], StepLog] | None = None
     """It may be a function that plays the episodes again, so that it costs nothing until wanted."""
+    known_estimate: Interval | Callable[[], Interval] | None = None
+    """It may be a function too, since it solves the policy's equations."""
 
     @cached_property
     def log(self) -> StepLog | None:
@@ -128,16 +130,25 @@ class Simulation(Reportable):
             return None
         return self.known_log() if callable(self.known_log) else self.known_log
 
+    @cached_property
+    def estimate(self) -> Interval:
+        """The `mean` with its `interval`."""
+        if callable(self.known_estimate):
+            return self.known_estimate()
+        if self.known_estimate is not None:
+            return self.known_estimate
+        sampled = Estimate.of(self.returns)
+        return Interval(sampled.mean, sampled.low, sampled.high)
+
     @property
     def mean(self) -> float:
-        """The mean of `returns`."""
-        return float(self.returns.mean())
+        """The mean of `returns`; under average reward, with the effect of the start taken out."""
+        return self.estimate.estimate if self.objective.average else float(self.returns.mean())
 
     @property
     def interval(self) -> tuple[float, float]:
-        """A 95% confidence interval for the mean return."""
-        estimate = Estimate.of(self.returns)
-        return estimate.low, estimate.high
+        """A 95% confidence interval for the policy's value, with what the limit leaves out."""
+        return self.estimate.low, self.estimate.high
 
     @property
     def quantiles(self) -> dict[float, float]:
@@ -179,6 +190,6 @@ class Simulation(Reportable):
         cut = np.count_nonzero(self.cut_short)
         limit = f", {cut:,} cut short at {self.episode_limit:,} steps" if cut else ""
         return (
-            f"<Simulation ({self.objective}): mean return {Estimate.of(self.returns)} "
+            f"<Simulation ({self.objective}): mean return {self.estimate} "
             f"over {len(self.returns):,} episodes{limit}>"
         )

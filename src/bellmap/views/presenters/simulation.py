@@ -11,6 +11,8 @@ from bellmap.views.presenters.base import Presenter, presents
 from bellmap.views.presenters.parts import Curves, Plot, Series, Table
 from bellmap.views.presenters.wording import counted, numbers, percent, worth
 
+_NEGLIGIBLE = 1e-8
+
 
 @presents(Simulation)
 class SimulationPresenter(Presenter[Simulation]):
@@ -23,12 +25,25 @@ class SimulationPresenter(Presenter[Simulation]):
         ]
 
     def verdict(self) -> str:
-        return f"by simulation, {worth(self.objective, str(Estimate.of(self.result.returns)))}"
+        played = self.result
+        verdict = f"by simulation, {worth(self.objective, str(played.estimate))}"
+        discount = self.objective.gamma**played.episode_limit
+        if self.objective.average or not played.cut_short.any() or discount < _NEGLIGIBLE:
+            return verdict
+        steps = counted(played.episode_limit, "step")
+        return f"{verdict}; the mean stops at {steps}, and the interval allows for what follows"
 
     def notes(self) -> list[str]:
-        cut, limit = np.count_nonzero(self.result.cut_short), self.result.episode_limit
-        note = f"{counted(cut, 'episode')} had not ended after {counted(limit, 'step')}"
-        return [f"{note}, and count only what came until then"] if cut else []
+        played = self.result
+        cut = np.count_nonzero(played.cut_short)
+        if not cut:
+            return []
+        steps = counted(played.episode_limit, "step")
+        until_then = Estimate.of(played.returns)
+        if self.objective.average:
+            return [f"over only the first {steps}, the mean is {until_then}"]
+        unfinished = f"{counted(cut, 'episode')} had not ended after {steps}"
+        return [f"{unfinished}; counting only what came until then, the mean is {until_then}"]
 
     @property
     def _noun(self) -> str:
