@@ -131,3 +131,11 @@ def broken(**changes):
 def test_what_cannot_be_learned_is_refused(env, options, cause):
     with pytest.raises(bm.BellmapError, match=cause):
         bm.learn(env(), **({"gamma": 0.9, "steps": 50} | options))
+
+
+def test_an_episode_limit_that_the_environment_would_override_is_refused():
+    options = {"gamma": 0.9, "steps": 100, "episode_limit": 300}
+    with pytest.raises(bm.BellmapError, match="max_episode_steps=300"):
+        bm.learn(gym.make("Taxi-v4"), **options)
+    longer = gym.make("Taxi-v4", max_episode_steps=300)
+    assert bm.learn(longer, **options | {"steps": 900}).episode_lengths.max() > 200

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from bellmap._util.keywords import hinting
 from bellmap.learning.learner import BinsLike, Learner
-from bellmap.learning.request import check_fit, job_of, learner_of
+from bellmap.learning.request import check_fit, check_optimum, job_of, learner_of
 from bellmap.model.mdp import MDP
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.run import Run
@@ -67,10 +67,7 @@ def learn(
     )
     learner = learner_of(learner, job.objective.average)
     check_fit(learner, job)
-    if isinstance(job.source, MDP) and job.objective.kind == "total":
-        from bellmap.planning.solve import check_total  # This loads SciPy.
-
-        check_total(job.source)
+    check_optimum(job)
     return dataclasses.replace(
         learner.train(job), known_occupancy=_occupancy_of, known_totals=_totals_of
     )

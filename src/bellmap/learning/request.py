@@ -10,7 +10,7 @@ from bellmap.learning.learner import BinsLike, Job, Learner
 from bellmap.learning.learners import DifferentialQ, QLearning
 from bellmap.learning.python_agent import AgentLearner, is_agent
 from bellmap.model.mdp import MDP
-from bellmap.model.objective import Objective
+from bellmap.model.objective import Objective, ObjectiveOptions
 from bellmap.storage.archive import open_result
 
 if TYPE_CHECKING:
@@ -44,6 +44,28 @@ def check_fit(learner: Learner, job: Job) -> None:
         raise BellmapError(f"{learner.name} keeps more than Q-values, so it cannot start from them")
 
 
+def check_optimum(job: Job) -> None:
+    """Refuse a model whose total at gamma 1 has no optimum to learn."""
+    if isinstance(job.source, MDP) and job.objective.kind == "total":
+        from bellmap.planning.solve import check_total  # This loads SciPy.
+
+        check_total(job.source)
+
+
+def aimed(
+    mdp: MDP, *, gamma: Any = None, average: bool = False, minimize: bool | None = None
+) -> MDP:
+    """Return the model with those parts of its objective replaced that are given."""
+    options: ObjectiveOptions = {}
+    if gamma is not None:
+        options["gamma"] = gamma
+    if average:
+        options["average"] = True
+    if minimize is not None:
+        options["minimize"] = minimize
+    return mdp.replace(**options) if options else mdp
+
+
 def job_of(
     source: "MDP | Env",
     *,
@@ -62,18 +84,22 @@ def job_of(
     if steps is not None and episodes is not None:
         raise BellmapError("give steps or episodes, not both")
     if isinstance(source, MDP):
-        changes: Any = {"gamma": gamma, "average": average or None, "minimize": minimize}
-        if changes := {name: each for name, each in changes.items() if each is not None}:
-            source = source.replace(**changes)
+        source = aimed(source, gamma=gamma, average=average, minimize=minimize)
         objective = source.objective
         _check_model(source, bins, state)
     else:
-        _check_environment(source, gamma, average)
+        check_environment(source)
+        if gamma is None and not average:
+            raise BellmapError(
+                "an environment has no objective of its own: give gamma, such as 0.99"
+            )
         objective = Objective.of(gamma=gamma, average=average, minimize=bool(minimize))
     if state is not None and not callable(state):
         raise BellmapError(f"state must be a function of an observation, not {state!r}")
     if episode_limit is not None:
         episode_limit = require_count("episode_limit", episode_limit, 1, MAX_EPISODE_LIMIT)
+        if not isinstance(source, MDP):
+            _check_time_limit(source, episode_limit)
     return Job(
         source,
         objective,
@@ -91,7 +117,8 @@ def _check_model(mdp: MDP, bins: BinsLike, state: object) -> None:
     kind, can_end = mdp.objective.kind, mdp.dynamics.terminated.any()
     if kind == "horizon":
         raise BellmapError(
-            f"learners cannot {mdp.objective}; give a gamma instead, or solve the model"
+            f"learners cannot {mdp.objective}; solve the model, or give it a gamma instead of its "
+            "horizon, as with model.replace(horizon=None, gamma=0.95)"
         )
     if kind == "average" and can_end:
         raise BellmapError(
@@ -109,6 +136,18 @@ def _check_model(mdp: MDP, bins: BinsLike, state: object) -> None:
         raise BellmapError("a state function is for an environment; to_gymnasium(model) makes one")
 
 
+def _check_time_limit(env: "Env", episode_limit: int) -> None:
+    from bellmap.sources.gym.environment import step_limit_of
+
+    time_limit = step_limit_of(env)
+    if time_limit is not None and time_limit < episode_limit:
+        raise BellmapError(
+            f"the environment cuts its episodes after {time_limit:,} steps, so an episode_limit of "
+            f"{episode_limit:,} has no effect; make it with max_episode_steps={episode_limit} "
+            f"(on the command line, --env-arg max_episode_steps={episode_limit})"
+        )
+
+
 def _opened(start: Any) -> Any:
     """Return the result in a saved file; of an audit, what was audited."""
     if not isinstance(start, str | os.PathLike) or Path(start).suffix.lower() != ".npz":
@@ -117,15 +156,15 @@ def _opened(start: Any) -> Any:
     return getattr(saved, "run", None) or getattr(saved, "played", saved)
 
 
-def _check_environment(source: object, gamma: float | None, average: bool) -> None:
+def check_environment(source: object) -> None:
+    """Refuse a source that is neither a model nor one Gymnasium environment."""
     import gymnasium
 
     if isinstance(source, gymnasium.vector.VectorEnv):
         raise BellmapError("give one environment: a vector environment adds a step at each reset")
     if not isinstance(source, gymnasium.Env):
-        hint = f"; load({source!r}) makes a model" if isinstance(source, str) else ""
+        is_named = isinstance(source, str | os.PathLike)
+        hint = f"; load({str(source)!r}) makes a model" if is_named else ""
         raise BellmapError(
             f"expected a model or an environment, not a {type(source).__name__}{hint}"
         )
-    if gamma is None and not average:
-        raise BellmapError("an environment has no objective of its own: give gamma, such as 0.99")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from loky import cpu_count
 
-from bellmap._util.errors import BellmapError, NoModelError, require_count, require_seed
+from bellmap._util.errors import BellmapError, require_count, require_seed
 from bellmap._util.files import PathLike
 from bellmap._util.keywords import hinting
 from bellmap._util.progress import Progress
@@ -17,14 +17,14 @@ from bellmap.analysis.comparing.cluster import connected, run_on_cluster
 from bellmap.analysis.comparing.entries import MAX_RUNS, Vary, entries_of, listed
 from bellmap.analysis.comparing.experiment import Experiment, Finished, Key
 from bellmap.analysis.comparing.grading import Reference
+from bellmap.analysis.comparing.grading_model import grading_model
 from bellmap.analysis.comparing.journal import Journal
 from bellmap.analysis.comparing.own_code import sent_by_value
 from bellmap.analysis.comparing.statistics import summaries
 from bellmap.analysis.comparing.workers import Arrivals, run_locally
 from bellmap.learning.learner import BinsLike, Learner, checkpoints
-from bellmap.learning.request import check_fit, job_of, learner_of
+from bellmap.learning.request import aimed, check_fit, check_optimum, job_of, learner_of
 from bellmap.model.mdp import MDP
-from bellmap.model.objective import Objective
 from bellmap.results.comparison import Comparison
 
 if TYPE_CHECKING:
@@ -67,7 +67,8 @@ def compare(
         steps: Every run's budget; or give `episodes`. From `gamma` to `start_from`, the
             arguments are those of `learn`.
         vary: Lists of values for any of the learners' settings, or for gamma.
-        model: The model of an environment, to grade its runs exactly.
+        model: The model to grade on, by default the source. Its states and actions are matched
+            by label. It keeps its own objective, apart from what the arguments here replace.
         workers: How many cores to use; by default all.
         cluster: A Dask client, or the address of a scheduler, to run on instead.
         journal: The folder in which to keep finished runs until all are done; by default the
@@ -75,14 +76,21 @@ def compare(
     """
     if isinstance(learners, Mapping):
         raise BellmapError("give the learners as a list; each is named after its class")
-    if model is not None and gamma is None and not average:
-        gamma, average = (None, True) if model.objective.average else (model.gamma, False)
+    if cluster is not None and workers is not None:
+        raise BellmapError("workers counts this machine's cores, so leave it out with a cluster")
     given = (
         list(learners)
         if isinstance(learners, Iterable) and not isinstance(learners, str)
         else [learners]
     )
     varied = listed(vary)
+    if gamma is not None and gamma not in varied.get("gamma", [gamma]):
+        raise BellmapError(f"gamma is varied, so leave out gamma={gamma}, or add it to the list")
+    model, minimize = grading_model(source, model, minimize)
+    is_unaimed = gamma is None and not average and "gamma" not in varied
+    if is_unaimed and model is not None and not isinstance(source, MDP):
+        average = model.objective.average
+        gamma = None if average else model.gamma
     own = source.objective.average and gamma is None if isinstance(source, MDP) else False
     is_average = (average or own) and "gamma" not in varied
     entries = entries_of([learner_of(each, is_average) for each in given], varied)
@@ -102,17 +110,17 @@ def compare(
     ]
     for job, (_, learner) in zip(jobs, entries, strict=True):
         check_fit(learner, job)
-    objective = jobs[0].objective
-    if isinstance(jobs[0].source, MDP):
-        model = jobs[0].source
-    elif model is not None:
-        model = _checked_against(jobs[0].source, _aiming(model, objective))
-        objective = model.objective
+    graded_on = {}
+    for (entry, _), job in zip(entries, jobs, strict=True):
+        if job.objective.gamma not in graded_on and model is not None:
+            check_optimum(job)
+            entry_gamma = entry.settings.get("gamma", gamma)
+            graded_on[job.objective.gamma] = aimed(model, gamma=entry_gamma, average=average)
+    objective = jobs[0].objective if model is None else graded_on[jobs[0].objective.gamma].objective
     measure = "greedy return" if model is None else "relative loss" if "gamma" in varied else "loss"
 
     with contextlib.nullcontext() if cluster is None else connected(cluster) as client:
-        aims = {job.objective.gamma: job.objective for job in jobs if model}
-        references = {key: Reference.of(_aiming(model, aim)) for key, aim in aims.items() if model}
+        references = {key: Reference.of(graded) for key, graded in graded_on.items()}
         experiment = Experiment(
             [entry for entry, _ in entries],
             [each for _, each in entries],
@@ -121,9 +129,7 @@ def compare(
             measure,
             None if isinstance(source, MDP) else _snapshot_of(source),
         )
-        kept = (
-            None if journal is False else Journal(experiment, None if journal is True else journal)
-        )
+        kept = _journal_of(experiment, journal)
         earlier = kept.finished() if kept else {}
         done = {key: earlier[key] for key in keys if key in earlier}
         resumed, waiting = len(done), [key for key in keys if key not in done]
@@ -163,19 +169,12 @@ def compare(
     )
 
 
-def _aiming(model: MDP, objective: Objective) -> MDP:
-    return (
-        model.replace(average=True) if objective.average else model.replace(gamma=objective.gamma)
-    )
-
-
-def _checked_against(env: "Env", model: MDP) -> MDP:
-    from bellmap.sources.gym.reader import exact_model
-
-    with contextlib.suppress(NoModelError):
-        if exact_model(env).fingerprint != model.fingerprint:
-            raise BellmapError(f"the model {model.name} is not that of the environment")
-    return model
+def _journal_of(experiment: Experiment, journal: PathLike | bool) -> Journal | None:
+    if journal is False:
+        return None
+    # The journal's name covers the measure, and with it whatever the measure is taken on.
+    measured = dataclasses.replace(experiment, measure=experiment.full_measure())
+    return Journal(measured, None if journal is True else journal)
 
 
 def _keys(n_entries: int, seeds: int | Iterable[int]) -> list[Key]:

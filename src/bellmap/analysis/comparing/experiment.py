@@ -1,6 +1,7 @@
 """Everything that a worker needs to carry out any run of a comparison, and how it does so."""
 
 import dataclasses
+import hashlib
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ import numpy as np
 
 from bellmap.analysis.comparing.grading import Grader, Reference
 from bellmap.learning.learner import Checkpoint, Job, Learner, Setting
+from bellmap.model.mdp import MDP
 from bellmap.results.comparison import Entry, Trial
 
 if TYPE_CHECKING:
@@ -33,10 +35,21 @@ class Experiment:
     jobs: Sequence[Job]
     """For each entry; a run adds its seed."""
     references: Mapping[float, Reference]
-    """What to grade against at each gamma; nothing if there is no model."""
+    """What to grade against, by each job's gamma; nothing if there is no model."""
     measure: str
     snapshot: "Snapshot | None" = None
     """Of a live environment, of which each run gets a copy."""
+
+    def full_measure(self) -> str:
+        """Return the measure, with the objectives that grade and any model that is learned from."""
+        parts = [self.measure, *(repr(each.model.objective) for each in self.references.values())]
+        source = self.jobs[0].source
+        if isinstance(source, MDP):
+            digest = hashlib.sha256()
+            for array in source.dynamics.probability, source.dynamics.reward, source.start:
+                digest.update(array.tobytes())
+            parts += [source.fingerprint, str(source.step_limit), digest.hexdigest()]
+        return " ".join(parts)
 
 
 def run_batch(
@@ -84,7 +97,12 @@ def _trial(
         raise KeyboardInterrupt
     steps, episodes, curve = map(np.array, zip(*moments, strict=True))
     greedy = None if run.greedy_return is None else run.greedy_return.mean
-    later = run.means_between(run.episode_returns, np.array([run.episodes // 2, run.episodes]))
+    returns = run.episode_returns
+    if reference and reference.model.objective.minimize != job.objective.minimize:
+        # A comparison speaks in the terms of the model that grades it: rewards, or else costs.
+        returns = -returns
+        greedy = None if greedy is None else -greedy
+    later = run.means_between(returns, np.array([run.episodes // 2, run.episodes]))
     trial = Trial(
         entry,
         seed,
@@ -93,7 +111,7 @@ def _trial(
         greedy_return=greedy,
         seconds=seconds,
         curve=(*curve[:-1].tolist(), curve[-1] if greedy is None else greedy),
-        online=tuple(run.means_between(run.episode_returns, np.append(0, episodes)).tolist()),
+        online=tuple(run.means_between(returns, np.append(0, episodes)).tolist()),
         online_return=float(later[0]) if run.episodes else None,
     )
     if grader:
