@@ -113,7 +113,8 @@ def test_a_budget_bounds_a_value_that_is_otherwise_endless():
         return [(1, state, {"fun": 2, "cost": 1})] if action == "play" else [(1, state, 0, True)]
 
     best = bm.solve(
-        bm.from_function(0, ["play", "go"], outcomes, reward="fun", gamma=1), at_most={"cost": 9}
+        bm.from_function(0, ["play", "go"], outcomes, reward="fun", gamma=1, minimize=False),
+        at_most={"cost": 9},
     )
     assert (best.start_value, best.probabilities(0)["play"]) == pytest.approx((18, 0.9))
 
@@ -124,7 +125,7 @@ def test_a_plan_that_no_policy_over_states_can_follow_is_refused():
 
     with pytest.raises(bm.ModelError, match="decides by chance, once"):
         bm.solve(
-            bm.from_function(0, ["stay", "go"], outcomes, reward="fun", gamma=1),
+            bm.from_function(0, ["stay", "go"], outcomes, reward="fun", gamma=1, minimize=False),
             at_most={"cost": 0.5},
         )
 
@@ -143,3 +144,64 @@ def test_a_floor_that_a_loop_can_meet(price, cost):
     )
     assert (best.converged, best.start_value) == (True, pytest.approx(cost, abs=1e-6))
     assert best.probabilities("s") == pytest.approx({"work": 0.75, "stop": 0.25})
+
+
+def gate(*rows):
+    head = "state", "action", "next_state", "probability", "cost", "toll"
+    ways = ("gate", "detour", "lost", 1, 0, 0), ("gate", "pay", "home", 1, 0, 1)
+    options = {"terminal": ["home"], "gamma": 1, "start": "gate", "reward": "cost"}
+    return bm.from_table([head, *ways, *rows], **options)
+
+
+@pytest.mark.parametrize(
+    ("loop", "limits"),
+    [
+        (("lost", "wander", "lost", 1, 1, 0), {"at_most": {"toll": 0}}),
+        (("lost", "wander", "lost", 1, 1, 0), {"at_most": {"toll": 0.5}}),
+        (("lost", "wander", "gate", 1, 1, 0), {"at_most": {"toll": 0}}),
+        (("lost", "wander", "lost", 1, 1, 1), {"at_least": {"toll": 3}}),
+    ],
+)
+def test_a_budget_that_is_met_only_at_endless_cost(loop, limits):
+    with pytest.raises(bm.BudgetError, match="no policy with a finite total cost") as refusal:
+        bm.solve(gate(loop), **limits)
+    assert refusal.value.nearest == pytest.approx({"toll": 1})
+
+
+def test_a_loop_that_cannot_be_left_is_no_way_to_meet_a_budget():
+    mdp = gate(("lost", "wander", "lost", 1, 1, 1), ("gate", "buy", "home", 1, 50, 5))
+    best = bm.solve(mdp, at_least={"toll": 3})
+    assert (best.converged, best.start_value) == (True, pytest.approx(25))
+    assert best.probabilities("gate") == pytest.approx({"pay": 0.5, "buy": 0.5})
+    assert best.curve == pytest.approx(np.array([[5, 50], [1, 0]]))
+    with pytest.raises(bm.BudgetError, match="endless loop"):
+        bm.solve(mdp.replace(start="lost"), at_least={"toll": 3})
+
+
+def test_a_loop_that_gains_on_balance_is_not_passed_over():
+    mdp = gate(("lost", "out", "far", 1, 1, 0), ("far", "back", "lost", 1, -3, 0))
+    with pytest.raises(bm.ModelError, match="unbounded"):
+        bm.solve(mdp, at_most={"toll": 2})
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_random_models_with_a_costly_trap(seed):
+    """The flow equations allow no way into a state that is never left."""
+    random = np.random.default_rng(seed)
+    n, m = 5, 3
+    P = random.random((n + 1, m, n + 1)) * (random.random((n + 1, m, n + 1)) < 0.4)
+    P[:, 0, n - 1] = 0
+    P[:, :, n] += 0.05
+    P[n - 1] = np.eye(n + 1)[n - 1]
+    P /= P.sum(axis=2, keepdims=True)
+    R = {name: random.integers(1, 6, (n + 1, m)).astype(float) for name in NAMES}
+    options = {"terminal": [n], "terminal_rewards": "drop", "start": 0, "reward": "gain"}
+    mdp = bm.from_arrays(P, R, layout="SAS", gamma=1, minimize=True, **options)
+    floor = {"risk": 1.2 * bm.solve(mdp).totals["risk"]}
+    R["risk"][n - 1] = 0  # The program could otherwise circle there without ever arriving.
+    value, _ = by_linear_program(mdp, P[:n, :, :n], R, {}, floor)
+    if value is None:
+        with pytest.raises(bm.BudgetError):
+            bm.solve(mdp, at_least=floor)
+    else:
+        assert bm.solve(mdp, at_least=floor).start_value == pytest.approx(value, rel=1e-6)

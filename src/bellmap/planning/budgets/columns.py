@@ -16,6 +16,7 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.errors import ModelError
 from bellmap.model.mdp import MDP
+from bellmap.planning.budgets.endless import escapable_pairs
 from bellmap.planning.objectives.drivers import DRIVERS, solve_from_values
 from bellmap.planning.objectives.total import NoTotalError
 from bellmap.planning.problem import Problem
@@ -54,9 +55,14 @@ class Pricing:
         parts = mdp.dynamics.expected_parts
         self.rewards = np.stack([self.problem.reward, *(b.sign * parts[b.name] for b in budgets)])
         self.sizes = np.array([np.abs(each).max() or 1.0 for each in self.rewards])
-        self.count, self._values = 0, None
+        self.count = 0
+        self._values: Floats | None = None
         self._loops: list[Floats] = []
         self.unbounded: NoTotalError | None = None
+        self.usable = np.ones(self.problem.n_pairs, bool)
+        """The pairs after which some policy avoids an endless loss in every total."""
+        if mdp.objective.kind == "total":
+            self.usable = escapable_pairs(self.problem, self.rewards)
 
     def best_for(self, weights: Floats) -> Column:
         """Solve for the reward weights x `rewards`."""
@@ -89,6 +95,8 @@ class Pricing:
         sizes = np.abs(weights) @ np.abs(self.rewards)
         problem = self.problem.with_rewards(weights @ self.rewards, sizes)
         problem = problem.with_final(weights[0] * self.problem.final)
+        if not self.usable.all():
+            problem = problem.restrict(np.flatnonzero(self.usable))
         kind, aim = self._mdp.objective.kind, self._tol.aim_for(problem)
         self.count += 1
         try:
@@ -97,14 +105,23 @@ class Pricing:
             self.unbounded = error
             # A cycle that gains without end is one that the best policy for average reward has.
             chosen = DRIVERS["average"].solve(problem, "auto", aim, Tracker()).chosen
-            column = self._column(chosen, weights, np.inf)
+            column = self._column(self._among_all(chosen), weights, np.inf)
             return None if column.loop is None else column
-        self.problem, self._values = self.problem.knowing(problem), answer.values  # type: ignore[assignment]
+        if self.usable.all():
+            self.problem = self.problem.knowing(problem)
+        self._values = answer.values
         chosen = answer.chosen if answer.stages is None else answer.stages.chosen
         possible = self._mdp.start > 0
         ceiling = self._mdp.start[possible] @ answer.values[possible]
         slack = np.inf if answer.bound is None else answer.bound
-        return self._column(chosen, weights, float(ceiling + slack))
+        return self._column(self._among_all(chosen), weights, float(ceiling + slack))
+
+    def _among_all(self, chosen: Ints) -> Ints:
+        """Turn positions among the usable pairs into pairs. A state without any is never met."""
+        if self.usable.all():
+            return chosen
+        pairs = np.append(np.flatnonzero(self.usable), -1)[chosen]
+        return np.where(pairs < 0, self.problem.greedy(self.problem.reward), pairs)
 
     def _column(self, chosen: Ints, weights: Floats, ceiling: float) -> Column:
         """Return a policy's column; or that of its loop, if some total grows without end."""

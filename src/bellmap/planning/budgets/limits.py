@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from bellmap._util.errors import BellmapError, BudgetError, require_number
 from bellmap.model.mdp import MDP
 from bellmap.model.weights import require_name
+from bellmap.planning.budgets.endless import can_pay_for_ever
+from bellmap.planning.problem import Problem
 from bellmap.results.budgets import Budget
 
 Limits = Mapping[str, float] | None
@@ -25,7 +27,18 @@ def budgets_of(mdp: MDP, at_most: Limits, at_least: Limits) -> list[Budget]:
     return found
 
 
-def unmet(budgets: Sequence[Budget], nearest: Sequence[float]) -> BudgetError:
+def endless(mdp: MDP, budgets: Sequence[Budget]) -> BudgetError:
+    """Return the refusal of a start from which every policy risks a loop that loses for ever."""
+    wanted = " and ".join(map(str, budgets))
+    error = BudgetError(
+        f"no policy with a finite total {mdp.objective.noun} keeps {wanted}, or any other limit, "
+        "since each can be caught in an endless loop. Use a gamma below 1, or a horizon"
+    )
+    error.nearest = {}
+    return error
+
+
+def unmet(mdp: MDP, budgets: Sequence[Budget], nearest: Sequence[float]) -> BudgetError:
     """Return the refusal of `budgets`, which names the `nearest` limits that can be met."""
     # Rounded outwards, so that they can be typed in as they stand.
     rounded = [
@@ -39,6 +52,9 @@ def unmet(budgets: Sequence[Budget], nearest: Sequence[float]) -> BudgetError:
         str(Budget(each.name, float(limit), each.is_floor))
         for each, limit in zip(budgets, rounded, strict=True)
     )
-    error = BudgetError(f"no policy keeps {wanted}; the nearest that can be met is {possible}")
+    who = "no policy"
+    if mdp.objective.kind == "total" and can_pay_for_ever(Problem.of(mdp), mdp.start):
+        who = f"no policy with a finite total {mdp.objective.noun}"
+    error = BudgetError(f"{who} keeps {wanted}; the nearest that can be met is {possible}")
     error.nearest = {each.name: limit for each, limit in zip(budgets, nearest, strict=True)}
     return error

@@ -12,7 +12,7 @@ from bellmap._util.errors import ModelError
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP
 from bellmap.planning.budgets.columns import Column, Mixture, Pricing, best_mixture
-from bellmap.planning.budgets.limits import Limits, budgets_of, unmet
+from bellmap.planning.budgets.limits import Limits, budgets_of, endless, unmet
 from bellmap.planning.budgets.trade_off import trade_off
 from bellmap.planning.evaluate import evaluate
 from bellmap.planning.solution import explaining_failures
@@ -30,14 +30,23 @@ def solve_within(mdp: MDP, at_most: Limits, at_least: Limits, tol: Tolerance) ->
     budgets = budgets_of(mdp, at_most, at_least)
     lazy_jit.count_job()
     with Progress("Solving") as progress, explaining_failures(mdp):
-        search = _Search(Pricing(mdp, budgets, tol), budgets, progress)
-        search.meet_budgets()
+        pricing = Pricing(mdp, budgets, tol)
+        is_trapped = pricing.problem.acting & ~pricing.problem.owning(pricing.usable)
+        if is_trapped[mdp.start > 0].any():
+            raise endless(mdp, budgets)
+        search = _Search(pricing, budgets, progress)
+        search.meet_budgets(mdp)
         is_small = search.pricing.problem.n_entries < _SMALL_MODEL or not tol.relative
         mixture = search.optimum(_ROUNDING / 100 if is_small else _CLOSE_ENOUGH)
         policy = search.policy_of(mixture, mdp)
         totals = search.pricing.totals(search.pricing.plays(policy))
     planned = mixture.shares @ [each.totals for each in search.columns]
     if not (np.abs(totals - planned) <= 1e3 * _ROUNDING * search.scales).all():
+        if not np.isfinite(totals).all():
+            raise ModelError(
+                "these budgets cannot be weighed at gamma 1, since the best plan enters an endless "
+                "loop that adds to a total. Use a gamma below 1, or a horizon"
+            )
         raise ModelError(
             "the best plan within the budget decides by chance, once, whether to stay in a loop, "
             "which no policy over the states can do. Use a gamma below 1, or a horizon"
@@ -97,7 +106,7 @@ class _Search:
         gain = weights @ column.totals - mixed * (column.loop is None)
         return bool(is_new and gain > margin and len(self.columns) < _MOST_ROUNDS)
 
-    def meet_budgets(self) -> None:
+    def meet_budgets(self, mdp: MDP) -> None:
         """Find columns whose mixture keeps to the budgets, or refuse them."""
         while True:
             mixture = best_mixture(self.columns, self._floors, self.scales, nearest=True)
@@ -109,7 +118,8 @@ class _Search:
             unit = (weights * self.pricing.sizes).max()
             if not self._improves(mixture, weights / unit, _ROUNDING / 100 / unit):
                 nearest = zip(self._budgets, (self._floors - mixture.missing).tolist(), strict=True)
-                raise unmet(self._budgets, [each.sign * floor + 0.0 for each, floor in nearest])
+                limits = [budget.sign * floor + 0.0 for budget, floor in nearest]
+                raise unmet(mdp, self._budgets, limits)
 
     def optimum(self, precision: float) -> Mixture:
         """Add columns until none beats the best mixture by `precision` of the objective's size."""
