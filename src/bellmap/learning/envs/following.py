@@ -1,6 +1,7 @@
 """An environment that plays a given policy by itself."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import gymnasium
@@ -10,10 +11,11 @@ from bellmap._util.arrays import Flags, cumulative, drawn
 from bellmap._util.errors import BellmapError
 from bellmap.learning.envs.observations import as_sent, finite_labels
 from bellmap.learning.streams import Stream
-from bellmap.model.labels import Label
+from bellmap.model.labels import Label, Labels
 from bellmap.model.observed import as_label
 from bellmap.results.result import Result
-from bellmap.sources.gym.environment import Env, Masks
+from bellmap.sources.gym.environment import Env
+from bellmap.sources.gym.masks import Masks
 from bellmap.sources.policies.policy import PolicyLike, is_uniform
 
 
@@ -34,6 +36,10 @@ class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
         self.ratio = np.ones(1)
         """How much likelier the policy was than the behaviour to play the latest action."""
 
+    @cached_property
+    def _actions(self) -> Labels:
+        return finite_labels(self.env.action_space, "actions")
+
     def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
         self._seen = self.env.reset(**options)
         return self._seen[0], {}
@@ -49,7 +55,10 @@ class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
     def _chosen(self, observation: Any, info: dict[str, Any]) -> Any:
         mask, space = self._masks.now(observation, info), self.env.action_space
         if self._behavior is None and is_uniform(self._policy):
-            return space.sample(None if mask is None else mask.astype(np.int8))
+            if mask is None:
+                return space.sample()
+            legal = np.flatnonzero(mask)
+            return as_sent(space, self._actions[int(legal[self._random.integers(len(legal))])])
         played = target = self._chances(self._policy, observation, mask)
         if self._behavior is not None:
             played = self._chances(self._behavior, observation, mask)
@@ -62,7 +71,7 @@ class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
         if len(played) > 1:
             sums = cumulative(np.array(list(played.values()), np.float64))
             choice = list(played)[drawn(sums, 0, -1, self._random.random())]
-        if mask is not None and not mask[choice - getattr(space, "start", 0)]:
+        if mask is not None and not mask[self._actions.locate(choice, "action")]:
             raise BellmapError(
                 f"the policy plays {choice!r} in state {observation!r}, against the action mask"
             )
@@ -71,8 +80,7 @@ class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def _chances(self, policy: Any, observation: Any, mask: Flags | None) -> Mapping[Label, float]:
         if is_uniform(policy):
-            actions = finite_labels(self.env.action_space, "actions")
-            legal = list(actions) if mask is None else actions.at(np.flatnonzero(mask))
+            legal = list(self._actions) if mask is None else self._actions.at(np.flatnonzero(mask))
             return dict.fromkeys(legal, 1 / len(legal))
         if isinstance(policy, Result):
             return policy.probabilities(policy.states.state_of(observation))

@@ -9,7 +9,8 @@ import numpy as np
 from bellmap._util.arrays import Flags, Floats
 from bellmap._util.errors import BellmapError
 from bellmap.learning.streams import Stream
-from bellmap.sources.gym.environment import Env, Masks, checked_reward
+from bellmap.sources.gym.environment import Env, checked_reward
+from bellmap.sources.gym.masks import Masks
 from bellmap.sources.gym.snapshot import Snapshot
 
 # Within these limits, episodes are played until they add a small share to the run's steps.

@@ -15,6 +15,7 @@ from bellmap.model.limits import MAX_DENSE_ENTRIES
 from bellmap.model.space import Space
 from bellmap.results.value_table import Scope
 from bellmap.sources.gym import environment
+from bellmap.sources.gym.masks import Masks
 
 _LONGEST_TRIAL = 10_000
 
@@ -34,7 +35,7 @@ class LiveEnv:
         self.episode_limit = limit or usual_limit
         trial_limit = limit or min(usual_limit, _LONGEST_TRIAL)
         self.greedy_play = GreedyPlay(env, trial_limit, job.seed, job.objective.average)
-        self._masks = environment.Masks(env)
+        self._masks = Masks(env)
         self._seed: int | None = Stream.ENVIRONMENT.seeds(job.seed)[0]
         shape = 0 if states is None else states.room, len(self.actions)
         if shape[0] * shape[1] > MAX_DENSE_ENTRIES:
