@@ -6,26 +6,25 @@ SARSA's update is then TD(0), and Monte Carlo control is Monte Carlo prediction.
 
 import dataclasses
 import inspect
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, frozen
+from bellmap._util.arrays import Flags, Floats, frozen
 from bellmap._util.errors import BellmapError, suggestion
 from bellmap._util.keywords import refuse_unknown
 from bellmap._util.spelling import in_prose
-from bellmap.learning import rules
-from bellmap.learning.algorithm import Algorithm, Scheme, Setup
-from bellmap.learning.defaults import Defaults
 from bellmap.learning.learn import learn
-from bellmap.learning.learners import MonteCarlo, NStepSarsa, Sarsa
+from bellmap.learning.predictors import TD0, ImportanceSampling, MonteCarloMean, NStepTD, Predictor
+from bellmap.learning.request import job_of
 from bellmap.learning.schedules import Schedule
-from bellmap.learning.tabular import TabularLearner
+from bellmap.learning.settling import with_evidence_checked
 from bellmap.model.builder import build
 from bellmap.model.labels import Labels
 from bellmap.model.mdp import MDP
 from bellmap.model.outcomes import Payments, Transitions
+from bellmap.planning.graph.reachability import never_finishing, reachable_from, steps_to
+from bellmap.planning.problem import Problem
 from bellmap.results.run import Run
 from bellmap.results.value_table import ValueTable
 from bellmap.sources.policies.policy import PolicyLike, policy_of
@@ -36,63 +35,10 @@ if TYPE_CHECKING:
 Method = Literal[
     "td0", "n-step", "monte-carlo", "weighted-importance-sampling", "ordinary-importance-sampling"
 ]
-_NO_EXPLORATION = "epsilon", "exploration", "temperature", "bonus"
-
-
-class _TD0(Sarsa):
-    name, lacks = "td0", _NO_EXPLORATION
-    defaults = Defaults(step_size_horizon=2, epsilon=0, exploring_share=0)
-
-
-class _NStepTD(NStepSarsa):
-    name, lacks, defaults = "n-step", _NO_EXPLORATION, _TD0.defaults
-
-
-class _MonteCarloMean(MonteCarlo):
-    name, lacks = "monte-carlo", _NO_EXPLORATION
-    # A step size of 1 / visits keeps the plain mean of the returns.
-    defaults = Defaults(step_size_horizon=0, fades=False, epsilon=0, exploring_share=0)
-
-
-@dataclass(frozen=True, kw_only=True)
-class _ImportanceSampling(TabularLearner):
-    method: str
-    ratios: Floats | None = None
-    """pi / b: for each of a model's pairs, or live the one number that `Following` keeps."""
-    chances: Floats | None = None
-    """b, for each of a model's pairs."""
-
-    lacks = "alpha", *_NO_EXPLORATION, "method", "ratios", "chances"
-    defaults = Defaults(epsilon=0, exploring_share=0, fades_discount=False)
-
-    def __post_init__(self) -> None:
-        self._keep("name", self.method)
-
-    def algorithm(self, setup: Setup) -> Algorithm:
-        from bellmap._util.sampling import AliasTable
-
-        ours, ratios, scheme = rules.importance_sampling, self.ratios, None
-        assert ratios is not None
-        if self.chances is not None:
-            real = [bool(setup.actions_of(state)) for state in range(setup.n_states)]
-            pairs = np.repeat(real, np.diff(setup.offsets))
-            ratios, chances = np.ones((2, setup.n_pairs))
-            ratios[pairs], chances[pairs] = self.ratios, self.chances
-            scheme = Scheme(
-                rules.exploration.given_policy, None, AliasTable.of(setup.offsets, chances)
-            )
-        memory = ours.WeightedReturns.empty(ratios, setup.n_states, setup.episode_limit)
-        return Algorithm(
-            ours.update,
-            memory,
-            (self.method.startswith("weighted"),),
-            scheme=scheme,
-            has_estimate=lambda: np.repeat(memory.is_supported, np.diff(setup.offsets)),
-        )
-
-
-_ON_POLICY = {kind.name: kind for kind in (_TD0, _NStepTD, _MonteCarloMean)}
+_ON_POLICY = {kind.name: kind for kind in (TD0, NStepTD, MonteCarloMean)}
 _OFF_POLICY = "weighted-importance-sampling", "ordinary-importance-sampling"
+# Where whole returns are wanted and nothing is discounted, an episode is cut only after this.
+_LONGEST_EPISODE = 1_000_000
 
 
 def estimate(
@@ -107,6 +53,10 @@ def estimate(
     **budget: Any,
 ) -> Run:
     """Estimate V of `policy` from play. The run's only action stands for following the policy.
+
+    Values do not depend on a step limit, so a model's episodes go on past it. If more than 1% of
+    the start's value is still a first guess, the verdict says that it has not settled. A mean of
+    returns that has settled for no start is refused.
 
     Args:
         policy: For a model, any that `evaluate` takes. For an environment: a result, "uniform",
@@ -125,80 +75,156 @@ def estimate(
     for name, value in {"n": n, "behavior": behavior, "alpha": alpha}.items():
         if value is not None and method not in takers[name]:
             raise BellmapError(f"{name} has no effect on {method}; use {' or '.join(takers[name])}")
-    learner: TabularLearner
     if method in _OFF_POLICY:
         behavior = "uniform" if behavior is None else behavior
-        learner = _ImportanceSampling(method=method, initial_value=initial_value)
-    else:
-        learner = _ON_POLICY[method](alpha=alpha, initial_value=initial_value)
-        learner = learner if n is None else learner.replace(n=n)
-    if not isinstance(source, MDP):
-        from bellmap.learning.envs.following import Following
-
-        env = Following(source, policy, budget.get("seed", 0), behavior)
-        changes: Any = {} if behavior is None else {"ratios": env.ratio}
-        run = learn(env, dataclasses.replace(learner, **changes), **budget)
-        # The closing trial played the behaviour, which says nothing about the policy.
-        return (
-            run if behavior is None else _supported(dataclasses.replace(run, greedy_returns=None))
-        )
-    if behavior is None:
-        return learn(_following(source, policy), learner, **budget)
-    return _supported(_from_other_play(source, policy, behavior, learner, budget))
+        sampler = ImportanceSampling(method=method, initial_value=initial_value)
+        if isinstance(source, MDP):
+            return _off_policy(source, policy, behavior, sampler, budget)
+        return _off_policy_live(source, policy, behavior, sampler, budget)
+    learner = _ON_POLICY[method](alpha=alpha, initial_value=initial_value)
+    if n is not None:
+        learner = learner.replace(n=n)
+    if isinstance(source, MDP):
+        return _on_policy(source, policy, learner, budget)
+    return _on_policy_live(source, policy, learner, budget)
 
 
-def _supported(run: Run) -> Run:
-    """Own up to the states from which the behaviour never played as the policy would."""
-    table, starts = run.table, (run.table.start > 0) & ~run.table.space.terminal
-    cause = "the behavior never played the rest of an episode as the policy would"
-    if not table.visited[starts].any():
-        raise BellmapError(
-            f"the start has no estimate, since {cause}; give a behavior closer to the policy, a "
-            "shorter episode_limit, or more episodes"
-        )
-    missed = np.count_nonzero(~table.visited & (table.space.visits_by_state(run.visits) > 0))
-    note = f"{missed:,} of the states played have no estimate, since {cause}"
-    return dataclasses.replace(run, note=note) if missed else run
-
-
-def _from_other_play(
-    mdp: MDP, policy: PolicyLike, behavior: PolicyLike, learner: Any, budget: dict[str, Any]
+def _on_policy_live(
+    env: "Env", policy: PolicyLike, learner: Predictor, budget: dict[str, Any]
 ) -> Run:
-    target, played = (policy_of(mdp, each).weights for each in (policy, behavior))
+    from bellmap.learning.envs.following import Following
+
+    run = learn(Following(env, policy, budget.get("seed", 0)), learner, **budget)
+    return with_evidence_checked(run, learner.evidence)
+
+
+def _off_policy_live(
+    env: "Env",
+    policy: PolicyLike,
+    behavior: PolicyLike,
+    learner: ImportanceSampling,
+    budget: dict[str, Any],
+) -> Run:
+    from bellmap.learning.envs.following import Following
+
+    following = Following(env, policy, budget.get("seed", 0), behavior)
+    learner = dataclasses.replace(learner, ratios=following.ratio)
+    run = learn(following, learner, **budget)
+    # The closing trial played the behaviour, which says nothing about the policy.
+    return with_evidence_checked(dataclasses.replace(run, greedy_returns=None), learner.evidence)
+
+
+def _on_policy(mdp: MDP, policy: PolicyLike, learner: Predictor, budget: dict[str, Any]) -> Run:
+    mdp = _under_objective(mdp, budget)
+    weights = policy_of(mdp, policy).weights
+    chain = _following(mdp, weights)
+    played = chain
+    if chain.objective.kind == "total" and (endless := _endless_states(chain)).any():
+        idle = endless & ~_can_be_paid(chain)
+        # Where nothing more can be paid, the value is 0, as at an ending.
+        played = _following(mdp, weights, ending_in=idle)
+        _refuse_endless(played, "and its rewards go on, so they have no total to estimate")
+    limit = _limit_for_returns(chain) if isinstance(learner, MonteCarloMean) else None
+    run = learn(played.replace(step_limit=limit), learner, **budget)
+    run = dataclasses.replace(run, table=dataclasses.replace(run.table, model=chain))
+    return with_evidence_checked(run, learner.evidence)
+
+
+def _off_policy(
+    mdp: MDP,
+    policy: PolicyLike,
+    behavior: PolicyLike,
+    learner: ImportanceSampling,
+    budget: dict[str, Any],
+) -> Run:
+    mdp = _under_objective(mdp, budget)
+    target = policy_of(mdp, policy).weights
+    played = policy_of(mdp, behavior).weights
     for pair in np.flatnonzero((target > 0) & (played == 0))[:1]:
         state, action = mdp.space.pair_state[pair], mdp.space.pair_action[pair]
         raise BellmapError(
             f"the behavior never plays {mdp.space.action_name(action)} in state "
             f"{in_prose(mdp.states[state])}, so it cannot show what the policy earns there"
         )
+    chain = _following(mdp, target)
+    if chain.objective.kind == "total":
+        _refuse_endless(chain, "so no finished episode of the behavior shows what it earns there")
+    limit = _limit_for_returns(chain)
+    # Few long episodes are played as the policy would, so a limit that hides no state is kept.
+    if mdp.step_limit and mdp.step_limit >= np.count_nonzero(_reached_states(chain)):
+        limit = mdp.step_limit
     ratios = np.divide(target, played, out=np.zeros(len(target)), where=played > 0)
-    run = learn(mdp, dataclasses.replace(learner, ratios=ratios, chances=played), **budget)
-    assert run.table.model is not None
-    chain = _following(run.table.model, policy)
-    acting, first = ~chain.space.terminal, mdp.space.pair_offsets[:-1][~mdp.space.terminal]
+    learner = dataclasses.replace(learner, ratios=ratios, chances=played)
+    run = learn(mdp.replace(step_limit=limit), learner, **budget)
+
+    acting = ~mdp.space.terminal
+    first_pairs = mdp.space.pair_offsets[:-1][acting]
     snapshots = run.snapshots and dataclasses.replace(
-        run.snapshots, pair_values=run.snapshots.pair_values[:, first]
+        run.snapshots, pair_values=run.snapshots.pair_values[:, first_pairs]
     )
-    return dataclasses.replace(
+    run = dataclasses.replace(
         run,
         table=ValueTable.greedy(chain, run.V[acting], run.table.visited),
         visits=frozen(mdp.space.visits_by_state(run.visits)[acting]),
         snapshots=snapshots,
     )
+    return with_evidence_checked(run, learner.evidence)
 
 
-def _following(mdp: MDP, policy: PolicyLike) -> MDP:
+def _under_objective(mdp: MDP, budget: dict[str, Any]) -> MDP:
+    """Return the model with any objective that `budget` gives, as `learn` will take it."""
+    source = job_of(mdp, **budget).source
+    assert isinstance(source, MDP)
+    return source
+
+
+def _limit_for_returns(chain: MDP) -> int | None:
+    """Return a limit that cuts no return short. The usual one does so under a discount."""
+    return _LONGEST_EPISODE if chain.gamma == 1 else None
+
+
+def _reached_states(chain: MDP) -> Flags:
+    problem = Problem.of(chain)
+    return reachable_from(problem, chain.start > 0) & problem.acting
+
+
+def _endless_states(chain: MDP) -> Flags:
+    """Flag the states that are reached, and from which no ending is."""
+    problem = Problem.of(chain)
+    return never_finishing(problem, np.ones(problem.n_pairs, bool)) & _reached_states(chain)
+
+
+def _can_be_paid(chain: MDP) -> Flags:
+    """Flag the states from which some expected reward other than 0 is reached."""
+    problem = Problem.of(chain)
+    paying = problem.owning(problem.reward != 0)
+    return steps_to(problem, np.ones(problem.n_pairs, bool), paying) >= 0
+
+
+def _refuse_endless(chain: MDP, consequence: str) -> None:
+    for state in np.flatnonzero(_endless_states(chain))[:1]:
+        raise BellmapError(
+            f"the policy never ends from state {in_prose(chain.states[int(state)])}, "
+            f"{consequence}; give a gamma below 1, or use evaluate"
+        )
+
+
+def _following(mdp: MDP, weights: Floats, ending_in: Flags | None = None) -> MDP:
+    """Return the model whose one action plays each pair with the chance `weights`."""
     dynamics = mdp.dynamics
     pair = dynamics.outcome_pair()
+    terminated = dynamics.terminated
+    if ending_in is not None:
+        terminated = terminated | ending_in[mdp.space.pair_state[pair]]
     rows = Transitions(
         mdp.states,
         Labels(["follow"]),
         mdp.space.pair_state[pair],
         np.zeros(len(pair), np.int32),
         dynamics.next_state,
-        dynamics.probability * policy_of(mdp, policy).weights[pair],
+        dynamics.probability * weights[pair],
         Payments(dynamics.reward),
-        dynamics.terminated,
+        terminated,
     )
     layout = mdp.layout and dataclasses.replace(mdp.layout, directions=(None,))
     chain = build(rows, mdp.objective, start=mdp.start, terminal=mdp.space.terminal, layout=layout)

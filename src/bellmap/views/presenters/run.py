@@ -9,6 +9,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap.analysis.replay import run_replay
+from bellmap.learning.settling import NOT_SETTLED
 from bellmap.results.audit import Audit
 from bellmap.results.network import NetworkRun
 from bellmap.results.replay import Replay
@@ -38,6 +39,9 @@ class RunPresenter(TablePresenter[Run]):
         ]
 
     def verdict(self) -> str:
+        if self._is_unsettled:
+            so_far = worth(self.objective, number(self.result.start_value))
+            return f"{self.result.note}; so far {so_far}, which is not yet the policy's value"
         run, greedy = self.result, self.result.greedy_return
         if greedy is None:
             return f"by its own estimate, {worth(self.objective, number(run.start_value))}"
@@ -48,7 +52,11 @@ class RunPresenter(TablePresenter[Run]):
         )
 
     def notes(self) -> list[str]:
-        return [self.result.note] if self.result.note else []
+        return [self.result.note] if self.result.note and not self._is_unsettled else []
+
+    @property
+    def _is_unsettled(self) -> bool:
+        return (self.result.note or "").startswith(NOT_SETTLED)
 
     def tables(self) -> list[Table]:
         """Return the mean return of about ten blocks of episodes, of a round size."""
