@@ -153,3 +153,59 @@ def test_long_episodes_are_simulated_to_their_end():
     )
     played = bm.simulate(slow, "uniform", episodes=30)
     assert (played.cut_short.any(), played.lengths.max() > 10_000) == (False, True)
+
+
+def test_a_step_limit_that_matters_is_in_the_verdict():
+    lake = bm.load("FrozenLake8x8-v1", gamma=1)
+    best = bm.solve(lake)
+    within = bm.evaluate(lake.replace(horizon=200), best).start_value
+    assert f"200-step limit it succeeds {within:.0%} of the time" in bm.verdict(best)
+    assert f"is worth {within:.4g} from the start; --horizon 200" in bm.verdict(best)
+    assert "limit" not in bm.verdict(bm.solve(lake.replace(horizon=200)))
+
+
+@pytest.mark.parametrize(
+    ("objective", "limit", "clause"),
+    [
+        ({"gamma": 0.9}, 10, f"10-step limit it is worth {10 * (1 - 0.9**10):.4g} from"),
+        ({"gamma": 0.9, "minimize": True}, 10, f"it costs {10 * (1 - 0.9**10):.4g} from"),
+        ({"horizon": 30}, 10, "10-step limit it is worth 10 from"),
+        ({"gamma": 0.999999}, 100_000, "leaves out the 100,000-step limit, which may change it"),
+        ({"gamma": 0.9}, 50, None),
+        ({"average": True}, 10, None),
+    ],
+)
+def test_a_step_limit_is_weighed_under_each_objective(objective, limit, clause):
+    mdp = bm.from_table([("s", "go", "s", 1, 1)], **objective).replace(step_limit=limit)
+    for result in (bm.solve(mdp), bm.evaluate(mdp, "uniform")):
+        assert clause in bm.verdict(result) if clause else "limit" not in bm.verdict(result)
+
+
+def test_a_step_limit_that_the_policy_never_meets_goes_unmentioned():
+    assert "limit" not in bm.verdict(bm.solve(bm.load("Taxi-v4", gamma=1)))
+
+
+def test_exports_tell_of_a_step_limit(run_cli):
+    assert "--horizon 200" in run_cli("solve FrozenLake8x8-v1 --gamma 1 --json")[1]
+
+
+@pytest.mark.parametrize("can_wait", [False, True])
+def test_average_reward_praises_no_policy_for_ending(folder, can_wait):
+    rows = [("s", "ruin", "end", 1, -1000), ("s", "rich", "end", 1, 1000)]
+    if can_wait:
+        rows.append(("s", "wait", "s", 1, -1))
+    mdp = bm.from_table(rows, terminal=["end"], average=True)
+    for result in (bm.solve(mdp), bm.audit(mdp, policy={"s": "ruin"})):
+        bm.save(result, "out.npz")
+        for verdict in (bm.verdict(result), bm.verdict(bm.open_result("out.npz"))):
+            assert "cannot tell apart the policies that end" in verdict
+            assert "the optimum" not in verdict
+            assert "choose" not in verdict
+    assert bm.audit(mdp.replace(gamma=1), policy={"s": "ruin"}).loss == pytest.approx(2000)
+
+
+def test_average_reward_grades_an_ending_where_going_on_pays():
+    rows = [("s", "quit", "end", 1, 1000), ("s", "work", "s", 1, 2)]
+    mdp = bm.from_table(rows, terminal=["end"], average=True)
+    assert bm.solve(mdp).note is None
+    assert "so it loses 2" in bm.verdict(bm.audit(mdp, policy={"s": "quit"}))

@@ -11,13 +11,22 @@ from bellmap._util.errors import ModelError
 from bellmap._util.spelling import in_prose, infinity
 from bellmap.model.mdp import MDP
 from bellmap.planning.answer import Answer
+from bellmap.planning.graph.reachability import reachable_from
 from bellmap.planning.objectives.total import NoTotalError
 from bellmap.planning.occupancy import occupancy_if_cheap
+from bellmap.planning.problem import Problem
 from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.totals import totals_if_known
 from bellmap.planning.tracker import Tracker
 from bellmap.results.solution import Solution
 from bellmap.results.value_table import Stages, ValueTable
+
+# A note that verdicts carry too.
+ENDINGS_AVERAGE_ZERO = (
+    "an episode that ends averages 0 a step whatever it earned, so this objective cannot tell "
+    "apart the policies that end; to compare their totals, replace --average by --gamma, such as "
+    "1 or 0.99"
+)
 
 
 def solution_of(
@@ -55,6 +64,8 @@ def solution_of(
         example, worth = in_prose(mdp.states[int(lost[0])]), table.V[lost[0]]
         who = f"{len(lost):,} states, such as {example}," if len(lost) > 1 else f"state {example}"
         notes.append(f"{who} cannot avoid endless loss: the value is {infinity(worth)}")
+    if converged and _gains_as_much_as_ending(mdp, answer):
+        notes.append(ENDINGS_AVERAGE_ZERO)
     note = "; ".join(notes) or None
     return Solution(
         table,
@@ -68,6 +79,28 @@ def solution_of(
         known_occupancy=occupancy_if_cheap,
         known_totals=totals_if_known,
     )
+
+
+def _gains_as_much_as_ending(mdp: MDP, answer: Answer) -> bool:
+    """Whether under average reward every start gains 0, and an ending can be reached."""
+    if answer.gain is None:
+        return False
+    starts = mdp.start > 0
+    errors = answer.bound or 0.0 if answer.errors is None else answer.errors[starts]
+    if (np.abs(answer.gain[starts]) > errors).any():
+        return False
+    problem = Problem.of(mdp)
+    return bool((reachable_from(problem, starts) & problem.owning(problem.ending > 0)).any())
+
+
+def averages_endings(solution: Solution) -> bool:
+    """Whether the solution's gain is only the 0 that every policy which ends has too."""
+    return ENDINGS_AVERAGE_ZERO in (solution.note or "")
+
+
+def remaining_note(solution: Solution) -> str | None:
+    """Return the solution's note without the part that verdicts carry."""
+    return (solution.note or "").removesuffix(ENDINGS_AVERAGE_ZERO).removesuffix("; ") or None
 
 
 @contextmanager

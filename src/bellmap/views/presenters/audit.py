@@ -12,6 +12,7 @@ from bellmap._util.errors import BellmapError
 from bellmap._util.spelling import printed
 from bellmap.analysis.replay import drawn_table
 from bellmap.model.mdp import MDP
+from bellmap.planning.solution import ENDINGS_AVERAGE_ZERO, averages_endings, remaining_note
 from bellmap.results.audit import Audit
 from bellmap.results.replay import Replay
 from bellmap.results.run import Run
@@ -49,6 +50,9 @@ class AuditPresenter(Presenter[Audit]):
 
     def verdict(self) -> str:
         audit = self.result
+        if self._is_ungraded:
+            earned = worth(self.objective, "0")
+            return f"{earned}, which does not show that it is good: {ENDINGS_AVERAGE_ZERO}"
         clauses = [*self._loss_clauses(), self._wrong_clause()]
         if endless := np.count_nonzero(audit.endless & audit.reachable):
             clauses.append(f"it never finishes from {counted(endless, 'state')}")
@@ -57,12 +61,18 @@ class AuditPresenter(Presenter[Audit]):
             clauses.append(f"{success.verb} {percent(success.probability)} of the time{limit}")
         return "; ".join(clauses)
 
+    @property
+    def _is_ungraded(self) -> bool:
+        """Whether the loss is 0 only because average reward counts every ending alike."""
+        return averages_endings(self.result.optimal) and not self.result.loss
+
     def notes(self) -> list[str]:
         audit, run = self.result, self.result.run
+        optimum_note = remaining_note(audit.optimal) if self._is_ungraded else audit.optimal.note
         found = (
             audit.note,
             run.note if run else None,
-            audit.optimal.note and f"the optimum: {audit.optimal.note}",
+            optimum_note and f"the optimum: {optimum_note}",
             None if audit.played.converged else f"the policy: {audit.played.note}",
             self._advice(run) if run and not audit.is_near else None,
         )
@@ -110,7 +120,8 @@ class AuditPresenter(Presenter[Audit]):
         return self._subject.curves(replay)
 
     def about(self) -> dict[str, Any]:
-        return super().about() | self._fields("optimal_value policy_value loss normalized_loss")
+        facts = super().about() | self._fields("optimal_value policy_value loss normalized_loss")
+        return facts | {"note": ENDINGS_AVERAGE_ZERO} if self._is_ungraded else facts
 
     def document(self) -> dict[str, Any]:
         audit, space = self.result, self.result.optimal.table.space

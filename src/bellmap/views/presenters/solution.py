@@ -1,12 +1,15 @@
 """Describing what `solve` and `evaluate` return."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from bellmap._util.arrays import Floats
 from bellmap.analysis.replay import solution_replay
+from bellmap.analysis.step_limit import limit_effect_of
+from bellmap.planning.solution import ENDINGS_AVERAGE_ZERO, averages_endings, remaining_note
 from bellmap.results.audit import Audit
 from bellmap.results.replay import Replay
 from bellmap.results.solution import Solution
@@ -16,6 +19,7 @@ from bellmap.views.presenters.value_table import TablePresenter, values_noun
 from bellmap.views.presenters.wording import (
     counted,
     number,
+    percent,
     plain_names,
     play_of,
     reading_notes,
@@ -51,9 +55,35 @@ class SolutionPresenter(TablePresenter[Solution]):
         verb = "" if self.objective.minimize else "is "
         if np.isinf(value) and not is_given:
             return f"every policy {verb}{earned}, since none can avoid endless loss"
+        if averages_endings(solution) and not is_given:
+            return "no policy does better than 0 a step from the start"
         whose = "the policy" if is_given else f"{self._decision()}the best policy"
         is_named = solution.method not in ("auto", "evaluation", "backward-induction")
         return f"{whose} {verb}{earned}, {proof}" + f" ({how})" * is_named
+
+    def full_verdict(self) -> str | None:
+        verdict = super().full_verdict()
+        if averages_endings(self.result):
+            return f"{verdict}, but {ENDINGS_AVERAGE_ZERO}"
+        return f"{verdict}; but {self._limit_clause}" if self._limit_clause else verdict
+
+    @cached_property
+    def _limit_clause(self) -> str | None:
+        """Say what the model's step limit does to the policy, if that matters."""
+        effect = limit_effect_of(self.result) if self.result.converged else None
+        if effect is None:
+            return None
+        limit = f"the {effect.step_limit:,}-step limit"
+        advice = f"--horizon {effect.step_limit} takes that limit into account"
+        if self.objective.average:
+            advice = f"in place of --average, {advice}"
+        if effect.value is None:
+            return f"this leaves out {limit}, which may change it; {advice}"
+        verb = "" if self.objective.minimize else "is "
+        outcome = verb + worth(self.objective, number(effect.value))
+        if success := effect.success:
+            outcome = f"{success.verb} {percent(success.probability)} of the time and {outcome}"
+        return f"within {limit} it {outcome}; {advice}"
 
     def _decision(self) -> str:
         """Lead with what to do: in each of a few states, or else at the start."""
@@ -71,7 +101,7 @@ class SolutionPresenter(TablePresenter[Solution]):
         return f"choose {plays}; "
 
     def notes(self) -> list[str]:
-        return [*filter(None, [self.result.note]), *reading_notes(self.table)]
+        return [*filter(None, [remaining_note(self.result)]), *reading_notes(self.table)]
 
     def states(self, dims: Dims = None) -> ViewData:
         noun = values_noun(self.table)
@@ -103,11 +133,16 @@ class SolutionPresenter(TablePresenter[Solution]):
         return self
 
     def about(self) -> dict[str, Any]:
-        return super().about() | self._fields(_FACTS)
+        return super().about() | self._fields(_FACTS) | self._full_note()
+
+    def _full_note(self) -> dict[str, str | None]:
+        """Return the note of an export, which has no verdict to tell of a step limit."""
+        return {"note": "; ".join(filter(None, [self.result.note, self._limit_clause])) or None}
 
     def document(self) -> dict[str, Any]:
         gain = {} if self.result.gain is None else {"gain": self._by_state(self.result.gain)}
-        return super().document() | gain | self._fields(f"{_FACTS} iterations")
+        facts = self._fields(f"{_FACTS} iterations") | self._full_note()
+        return super().document() | gain | facts
 
 
 def convergence(residuals: dict[str, Floats], unit: str = "iteration") -> Curves:
