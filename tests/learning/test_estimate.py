@@ -62,7 +62,7 @@ def test_uncut_returns_are_plainly_averaged():
 
 @pytest.mark.parametrize("method", MEANS)
 def test_a_mean_that_never_sees_past_the_cut_is_refused(method):
-    with pytest.raises(bm.BellmapError, match=r"cut after 10 steps.*a longer episode_limit"):
+    with pytest.raises(bm.BellmapError, match=r"cut at step 10.*a longer episode_limit"):
         bm.estimate(CORRIDOR, "uniform", method, steps=1000, episode_limit=10)
 
 

@@ -6,32 +6,16 @@ from typing import ClassVar
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints
+from bellmap._util.arrays import Floats
 from bellmap.learning import rules
 from bellmap.learning.algorithm import Algorithm, Scheme, Setup
 from bellmap.learning.defaults import Defaults
 from bellmap.learning.learners import MonteCarlo, NStepSarsa, Sarsa
 from bellmap.learning.settings import SAMPLE_AVERAGE
+from bellmap.learning.settling import SETTLED_SHARE, Evidence
 from bellmap.learning.tabular import TabularLearner
 
-# A value of which no more than this share is a first guess counts as settled.
-SETTLED_SHARE = 0.01
 _NO_EXPLORATION = "epsilon", "exploration", "temperature", "bonus"
-
-
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """What a run's values rest on. The arrays change as the run goes on."""
-
-    pair_shares: Floats
-    first_pairs: Ints
-    returns: "rules.importance_sampling.WeightedReturns | None"
-    """The sums behind the values, if those are means of returns."""
-
-    @property
-    def guessed(self) -> Floats:
-        """Per state: the share of its value that is still a first guess."""
-        return np.asarray(self.pair_shares[self.first_pairs])
 
 
 @dataclass(frozen=True, kw_only=True)

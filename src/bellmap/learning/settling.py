@@ -1,20 +1,41 @@
 """Saying when a run of `estimate` has not found the policy's value, and what would help."""
 
 import dataclasses
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bellmap._util.arrays import Ints
+from bellmap._util.arrays import Floats, Ints
 from bellmap._util.errors import BellmapError
-from bellmap.learning.predictors import SETTLED_SHARE, Evidence
 from bellmap.results.run import Run
 
+if TYPE_CHECKING:
+    from bellmap.learning.rules.importance_sampling import WeightedReturns
+
+# A value of which no more than this share is a first guess counts as settled.
+SETTLED_SHARE = 0.01
 # The start of a note that the verdict must carry.
 NOT_SETTLED = "not settled: "
 # The mean of rho tends to 1. Far below that, the behaviour has missed much of the policy's play.
 _LEAST_MEAN_RATIO = 0.8
 _UNLIKE = "the behavior never played the rest of an episode as the policy would"
 _CLOSER = "give a behavior closer to the policy, a shorter episode_limit, or more episodes"
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What a run's values rest on. The arrays change as the run goes on."""
+
+    pair_shares: Floats
+    first_pairs: Ints
+    returns: "WeightedReturns | None"
+    """The sums behind the values, if those are means of returns."""
+
+    @property
+    def guessed(self) -> Floats:
+        """Per state: the share of its value that is still a first guess."""
+        return np.asarray(self.pair_shares[self.first_pairs])
 
 
 def with_evidence_checked(run: Run, evidence: Evidence) -> Run:
@@ -66,8 +87,11 @@ def _unfinished(run: Run) -> str:
     assert isinstance(limit, int)
     cause = "too little play was followed to its end"
     advice = ["more steps or episodes"]
+    if run.learner in ("td0", "n-step"):
+        # Where episodes are very long, these fade a first guess too slowly for more steps to help.
+        advice.insert(0, 'method="monte-carlo"')
     if run.episode_lengths.max(initial=0) >= limit:
-        cause += f" (episodes are cut after {limit:,} steps)"
+        cause += f" (episodes are cut at step {limit:,})"
         is_live = run.table.model is None
         needs = ", in an environment that allows it" if is_live else ""
         advice.append(f"a longer episode_limit{needs}")
