@@ -39,7 +39,8 @@ def answer(request: Any) -> Scene:
     if mode not in ("optimal", "learn", *_METHODS):
         raise BellmapError(f"the mode must be optimal, learn, {' or '.join(_METHODS)}")
     try:
-        mdp = gridworld(text).replace(name="Playground")
+        # A map that is being drawn may lack a goal for a while, and the advice says so.
+        mdp = gridworld(text, require_reward=False).replace(name="Playground")
         method = "auto" if mode == "optimal" else str(mode)
         result = _learned(mdp, request) if mode == "learn" else solve(mdp, method)
     except BellmapError as error:

@@ -2,7 +2,9 @@
 
 import dataclasses
 import os
-from collections.abc import Sequence
+import shlex
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
@@ -25,6 +27,7 @@ from bellmap.parsing.workbook import WORKBOOKS
 from bellmap.sources.maps.legend import (
     ENDING_REWARDS,
     Legend,
+    Tile,
     legend_of,
     make_tiles,
     rewards_of_endings,
@@ -52,6 +55,8 @@ def gridworld(
     hole_reward: float | None = None,
     legend: Legend | str | Sequence[str] | None = None,
     goal: States = (),
+    require_reward: bool = True,
+    encoding: str | None = None,
     **objective: Unpack[ObjectiveOptions],
 ) -> MDP:
     """Make a model from a map: its text, a list of its rows, or a `Path` to it.
@@ -61,6 +66,7 @@ def gridworld(
     the cell that it arrives in; a move into a wall or the edge arrives where it began.
 
     Lines such as `slip = 0.2` give the map its own gamma, slip and rewards; arguments win.
+    A size above the map, such as `4 4` or `4x4`, is checked against it.
 
     Args:
         slip: The chance of veering to a side, split evenly between the two; 0 by default.
@@ -69,11 +75,15 @@ def gridworld(
         legend: Other characters' meanings, such as `{"T": -5, "X": "wall", "$": "goal 10"}`,
             or "1=wall,0=free". A space can be a cell too.
         goal: A cell, or a list of cells, to make goals, in a map that marks none.
+        require_reward: Whether to refuse a map with no goal and no reward, in which every policy
+            is worth 0. Pass False to draw such a map, or to study a walk on it.
+        encoding: The encoding of a file that is not Unicode, such as "cp1251".
         objective: `gamma` (0.99 unless given), `horizon`, `average` or `minimize`.
     """
     path = None
     if isinstance(text, os.PathLike):
-        path, text = text, _read(text)
+        path = text
+        text = _read(path, encoding)
     text = text if isinstance(text, str) else "\n".join(map(_as_line, text))
     drawn, legend = with_numbers_as_characters(text, given_legend := legend_of(legend))
     lines, own_legend = split_legend(drawn, legend)
@@ -92,7 +102,8 @@ def gridworld(
     settings: dict[str, Any] = DEFAULTS | own_settings | given
     if "gamma" in own_settings and objective.get("gamma") is None and not objective.get("average"):
         objective["gamma"] = own_settings["gamma"]
-    aim = Objective.of(settings.pop("gamma"), **objective)
+    del settings["gamma"]
+    aim = Objective.of(DEFAULT_GAMMA, **objective)
     options = {"legend": given_legend, "goal": goal, **settings}
     slip = require_probability("slip", settings.pop("slip"))
     tiles = make_tiles({_ADDED_GOAL: "goal", **own_legend, **legend}, **settings)
@@ -112,6 +123,8 @@ def gridworld(
     tile_of = tile_at[marks != Mark.WALL]
     rewards = np.array([tiles[character].reward for character in characters])[tile_of]
     starts = np.array([tiles[character].start for character in characters])[tile_of]
+    if require_reward and not rewards.any() and not (marks == Mark.GOAL).any():
+        raise _refusal_without_reward(rows, tiles)
 
     layout = grid_layout(marks)
     if any(tile.own_reward for tile in tiles.values()):
@@ -133,13 +146,37 @@ def gridworld(
     for mark in ENDING_REWARDS.keys() - {tile.mark for tile in used if not tile.own_reward}:
         if ENDING_REWARDS[mark] not in folded:
             del options[ENDING_REWARDS[mark]]
-    return dataclasses.replace(mdp, remake=partial(gridworld, text, **options))
+    return dataclasses.replace(mdp, remake=partial(_remade, text, **options))
 
 
-def _read(path: os.PathLike[str]) -> str:
+def _remade(text: str, **options: Any) -> MDP:
+    """Build a map again with other settings, which may pass through 0 as they are varied."""
+    return gridworld(text, require_reward=False, **options)
+
+
+def _refusal_without_reward(rows: Sequence[str], tiles: Mapping[str, Tile]) -> ModelError:
+    """Suggest a cell and a character of this very map, so that each hint can be followed."""
+    counts = Counter("".join(rows))
+    free = [character for character in counts if tiles[character].mark == Mark.FREE]
+    row, col = divmod(max(map("".join(rows).rindex, free)), len(rows[0]))
+    floors = [character for character in free if not tiles[character].start]
+    rarest = min(floors, key=counts.__getitem__, default="")
+    legend_hint = "draw an X and give --legend X=goal"
+    if len(floors) > 1 and rarest.isprintable() and not rarest.isspace():
+        legend_hint = f"name a character, as in --legend {shlex.quote(f'{rarest}=goal')}"
+    has_hole = any(tiles[character].mark == Mark.HOLE for character in counts)
+    hole_hint = ", or holes with --hole-reward -1" if has_hole else ""
+    return ModelError(
+        "the map has no goal and no reward, so no policy is better than another. Draw a G; name a "
+        f"cell, as in --goal {row},{col}; or {legend_hint}. Or make moves costly with "
+        f"--step-reward -1{hole_hint}"
+    )
+
+
+def _read(path: os.PathLike[str], encoding: str | None) -> str:
     """Return a text file, or the first sheet of a workbook with a line for each row."""
     if Path(path).suffix.lower() not in WORKBOOKS:
-        return read_text(path)
+        return read_text(path, encoding)
     filled = dict(next(sheets_of(path)).rows())
     rows = [
         filled.get(line, ()) for line in range(min(filled, default=0), max(filled, default=0) + 1)

@@ -9,6 +9,7 @@ from bellmap._util.errors import ModelError, listing
 from bellmap.model.limits import check_size
 from bellmap.parsing.numbers import lone_number
 from bellmap.parsing.sheets import plain_name
+from bellmap.sources.maps.size import Size, size_in
 
 _LEGEND_LINE = re.compile(r"(\S|space)\s*[=:]\s*(.*(?:[0-9]|[a-z]{3}).*)", re.IGNORECASE)
 # Between the rows of a Python list that is pasted on one line.
@@ -35,6 +36,9 @@ _MOST_UNKNOWN = 4
 _NUMBER = re.compile(r"-?\d+(?:\.\d*)?(?:e[-+]\d+)?")
 _PRIVATE_USE = 0xE000
 _SEPARATORS = ",;\t|"
+# The first line of a map in the format of the MovingAI benchmarks, and that format's obstacles.
+_MOVING_AI_HEADER = "type octile"
+_MOVING_AI_LEGEND = dict.fromkeys("@OT", "wall")
 # What a spreadsheet, or a list pasted from Python, leaves around a row.
 _PADDING = " \t\xa0\ufeff\"',;[]"
 
@@ -65,6 +69,8 @@ def split_legend(text: str, taken: Collection[str]) -> tuple[list[Line], dict[st
             rows.append(Line(number, line))
         elif entries.setdefault(entry[1] if len(entry[1]) == 1 else " ", entry[2]) != entry[2]:
             raise ModelError(f"line {number}: the legend gives {entry[1]!r} a second meaning")
+    if any(row.text.strip() == _MOVING_AI_HEADER for row in rows):
+        entries = _MOVING_AI_LEGEND | entries
     padding = "".join(set(_PADDING).difference(entries, taken))
     stripped = (
         Line(number, line.strip(padding), line[: len(line) - len(line.lstrip(padding))], len(line))
@@ -78,7 +84,9 @@ def split_legend(text: str, taken: Collection[str]) -> tuple[list[Line], dict[st
 def _with_spaces(rows: Sequence[Line]) -> list[Line]:
     """Keep the spaces of a map that has them as cells. Editors drop those at the ends of lines."""
     drawn = [
-        line.number for line in rows if line.text.strip() and not _SETTING_LINE.fullmatch(line.text)
+        line.number
+        for line in rows
+        if line.text.strip() and not _SETTING_LINE.fullmatch(line.text) and not size_in(line.text)
     ]
     inner = [line for line in rows if drawn and drawn[0] < line.number < drawn[-1]]
     if len({len(line.text) for line in rows if line.number in drawn}) > 1:
@@ -99,15 +107,22 @@ def with_numbers_as_characters(
         key = numbers.get(float(found[0]), found[0])
         return characters.get(key, key)
 
-    def row(line: str) -> str:
-        is_numbers = len(_NUMBER.findall(line)) > 1 and not _NUMBER.sub("", line).strip(
-            _PADDING + "|"
-        )
-        return _NUMBER.sub(cell, line) if is_numbers else line
-
     if longer or (numbers and re.search(r"\d\.\d*[,; \t]+-?\d+\.", text)):
-        text = "\n".join(map(row, text.splitlines()))
+        lines = text.splitlines()
+        counts = {at: _count_of_numbers(line) for at, line in enumerate(lines)}
+        rows = [at for at, count in counts.items() if count > 1]
+        if rows and counts[rows[0]] == 2 and counts[rows[-1]] > 2:
+            del rows[0]  # It states the size, which may be one of the legend's numbers.
+        for at in rows:
+            lines[at] = _NUMBER.sub(cell, lines[at])
+        text = "\n".join(lines)
     return text, {characters.get(key, key): meaning for key, meaning in legend.items()}
+
+
+def _count_of_numbers(line: str) -> int:
+    """Count the numbers in a line that holds nothing else."""
+    rest, count = _NUMBER.subn("", line)
+    return 0 if rest.strip(_PADDING + "|") else count
 
 
 def split_settings(lines: Sequence[Line]) -> tuple[list[Line], dict[str, float]]:
@@ -121,7 +136,7 @@ def split_settings(lines: Sequence[Line]) -> tuple[list[Line], dict[str, float]]
                 raise ModelError(f"line {line.number}: cannot tell what number {found[3]} is")
             if settings.setdefault(name, value) != value:
                 raise ModelError(f"line {line.number} gives {name} a second value")
-        elif found and found[2] == "=":
+        elif found and found[2] == "=" and not size_in(line.text):
             raise ModelError(
                 f"line {line.number}: a map has no setting {found[1]!r}; "
                 f"it takes {', '.join(dict.fromkeys(_SETTINGS.values()))}"
@@ -143,7 +158,8 @@ def refuse_misnamed_settings(legend: Mapping[str, str], rows: Sequence[str]) -> 
 
 
 def read_rows(lines: Sequence[Line], known: Collection[str]) -> list[str]:
-    """Return equally long rows of `known` characters, without titles or separators."""
+    """Return equally long rows of `known` characters, without titles, a size or separators."""
+    lines, sizes = _split_sizes(lines, known)
     if not lines:
         raise ModelError("the map is empty")
     drawn = [at for at, line in enumerate(lines) if not _is_words(line.text, known)] or [
@@ -178,7 +194,67 @@ def read_rows(lines: Sequence[Line], known: Collection[str]) -> list[str]:
     ]
     if problems:
         raise ModelError(listing(problems))
+    for line, size in sizes:
+        if not size.fits(len(rows), len(rows[0])):
+            raise ModelError(
+                f"line {line.number} gives the map's size as {line.text.strip()!r}, but the map "
+                f"has {len(rows):,} rows of {len(rows[0]):,} cells; mend the map, or that line"
+            )
     return rows
+
+
+def _split_sizes(
+    lines: Sequence[Line], known: Collection[str]
+) -> tuple[Sequence[Line], list[tuple[Line, Size]]]:
+    """Separate the lines that state a map's size, and any titles among them, from the rest."""
+    sizes: list[tuple[Line, Size]] = []
+    first_row = 0
+    for at, line in enumerate(lines):
+        size = size_in(line.text)
+        if size and not _is_row_of_digits(lines[at:], size, known, is_sized=bool(sizes)):
+            sizes.append((line, size))
+            first_row = at + 1
+        elif sizes and line.text.strip().casefold() == "map":
+            first_row = at + 1
+        elif not _is_words(line.text, known):
+            break
+    if [len(size.unnamed) for _, size in sizes] == [1, 1]:
+        # Each side has a line of its own.
+        (first, one), (second, other) = sizes
+        both = first._replace(text=f"{first.text.strip()} {second.text.strip()}")
+        sizes = [(both, Size(unnamed=one.unnamed + other.unnamed))]
+    return lines[first_row:], sizes
+
+
+def _is_row_of_digits(
+    lines: Sequence[Line], size: Size, known: Collection[str], *, is_sized: bool
+) -> bool:
+    """Whether the first of `lines`, which reads as a size, is a row of a map drawn in digits.
+
+    It is a row if it is written like the last. `is_sized` says that a size stands above it.
+    """
+    line = lines[0]
+    cells = _cells(line.text, known)
+    if not set(cells).issubset(known):
+        return False
+    below = [row.text for row in lines[1:] if not _is_words(row.text, known)]
+    if not below:
+        return True
+    width = len(_cells(below[-1], known))
+    fits = size.fits(len(below), width)
+    if " " in known:
+        # Editors drop the spaces that end a line, so a row can have any length.
+        return is_sized or not fits
+    is_spaced_alike = (cells == line.text) == (width == len(below[-1]))
+    if len(cells) != width or not is_spaced_alike:
+        # A long number that is not the size is a row of the wrong length.
+        return not fits and len(size.unnamed) == 1 and len(cells) > 2
+    if fits and len(below) > 1 and not is_sized:
+        raise ModelError(
+            f"line {line.number} could be the map's size or its first row. If it is the size, "
+            f"write it as {len(below)}x{width}; if not, put {len(below) + 1}x{width} above it"
+        )
+    return True
 
 
 def _cells(text: str, known: Collection[str]) -> str:
