@@ -38,6 +38,7 @@ def audit(
     q: object = None,
     policy: PolicyLike = None,
     actions: Actions = None,
+    encoding: str | None = None,
 ) -> Audit:
     """Grade the policy that would really be played against the true optimum. Give one of:
 
@@ -49,6 +50,7 @@ def audit(
         policy: Any policy that `evaluate` takes, or the `Path` of a file.
         actions: What the unnamed columns of either, or the numbers 0, 1, 2 ..., stand for; by
             default the model's actions in order.
+        encoding: The encoding of a file that is not Unicode, such as "cp1251".
     """
     require_model(mdp, "audit")
     if sum(each is not None for each in (run, q, policy)) != 1:
@@ -57,10 +59,12 @@ def audit(
         raise BellmapError(f"say what the {type(run).__name__} is: pass it as q= or as policy=")
     if isinstance(run, Result):
         _check_same_task(mdp, run.table)
-    if q is not None:
-        policy = q_table_in(mdp, q) if isinstance(q, str | os.PathLike) else QTable.of(mdp, q)
+    if isinstance(q, str | os.PathLike):
+        policy = q_table_in(mdp, q, encoding)
+    elif q is not None:
+        policy = QTable.of(mdp, q)
     if isinstance(policy, os.PathLike):
-        played = read_policy(mdp, policy, actions=actions)
+        played = read_policy(mdp, policy, actions=actions, encoding=encoding)
     else:
         with naming_file(q) if isinstance(q, str | os.PathLike) else contextlib.nullcontext():
             played = policy_of(mdp, policy if run is None else run, actions)

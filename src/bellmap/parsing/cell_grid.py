@@ -1,6 +1,7 @@
 """A small table of numbers or labels, with or without a header, as a rectangle of cells."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,8 @@ from bellmap.parsing.sheets import Sheet, as_typed, is_blank, is_remark
 
 RowCells = Sequence[Any]
 Test = Callable[[RowCells], bool]
+
+_SEPARATED_WORDS = re.compile(r"[,;|\t](?![^(]*\))")
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,16 @@ class CellGrid:
     def column(self, place: int) -> list[str]:
         """Return a column's cells as text."""
         return [as_typed(row[place]) for row in self.rows]
+
+    def filled_down(self, place: int) -> "CellGrid":
+        """Give each empty cell of a column the label above it, as for a group of rows."""
+        rows = list(self.rows)
+        for at in range(1, len(rows)):
+            if is_blank(rows[at][place]):
+                cells = list(rows[at])
+                cells[place] = rows[at - 1][place]
+                rows[at] = cells
+        return dataclasses.replace(self, rows=rows)
 
     def numbers(self, columns: Sequence[int], name: str, blanks: bool = False) -> Floats:
         """Return rows x `columns` as numbers; with `blanks`, an empty cell is NaN."""
@@ -85,7 +98,8 @@ def find_grid(sheets: Iterable[Sheet], is_header: Test, is_data: Test) -> CellGr
         raise BellmapError("the file is empty")
     for sheet in filled:
         for position, (_, cells) in enumerate(sheet.top):
-            if is_header(header := sheet.heading(cells)):
+            header = sheet.heading(cells)
+            if is_header(header) and not _is_cut_within_headings(sheet, header):
                 return _grid(sheet, position + 1, header)
     # A separator that cuts rows into several cells comes first, then the whole line as one.
     found = [(sheet, at) for sheet in filled for at in _first_data(sheet, is_data)]
@@ -96,6 +110,11 @@ def find_grid(sheets: Iterable[Sheet], is_header: Test, is_data: Test) -> CellGr
         )
         return _grid(sheet, position, above if is_heading else None)
     raise BellmapError("it has neither a header that names states and actions, nor rows that fit")
+
+
+def _is_cut_within_headings(sheet: Sheet, cells: RowCells) -> bool:
+    """Whether spaces cut up a line that has other separators, as "State of pump,Best action"."""
+    return sheet.separator == " " and any(_SEPARATED_WORDS.search(cell) for cell in cells)
 
 
 def _first_data(sheet: Sheet, is_data: Test) -> list[int]:

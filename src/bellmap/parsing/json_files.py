@@ -8,10 +8,11 @@ from bellmap._util.files import PathLike
 from bellmap.parsing.text import read_text
 
 
-def read_json(path: PathLike) -> Any:
+def read_json(path: PathLike, encoding: str | None = None) -> Any:
     """Return a file's value. A key that an object has twice is refused, since one would be lost."""
+    text = read_text(path, encoding).lstrip("\ufeff")
     try:
-        return json.loads(read_text(path).lstrip("\ufeff"), object_pairs_hook=_object)
+        return json.loads(text, object_pairs_hook=_object)
     except json.JSONDecodeError as error:
         raise BellmapError(
             f"line {error.lineno}, column {error.colno}: it is not valid JSON ({error.msg})"

@@ -19,7 +19,7 @@ from bellmap.parsing.workbook import WORKBOOKS
 from bellmap.results.value_table import Domain
 from bellmap.sources.policies.drawn import drawn_rows
 from bellmap.sources.policies.from_json import policy_in_json, q_in_json
-from bellmap.sources.policies.listing import is_choices, is_policy_header
+from bellmap.sources.policies.listing import is_policy_header, is_policy_row
 from bellmap.sources.policies.matrix import is_matrix_header, is_numbers
 from bellmap.sources.policies.order import Actions
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
@@ -30,13 +30,18 @@ _SAVING_POLICY = "Save the policy as a CSV file with the columns state and actio
 _SAVING_Q = "Save the one states x actions array with numpy.save, or as a CSV file"
 
 
-def read_policy(mdp: MDP, path: PathLike, *, actions: Actions = None) -> Policy:
+def read_policy(
+    mdp: MDP, path: PathLike, *, actions: Actions = None, encoding: str | None = None
+) -> Policy:
     """Return the policy in a file, for `evaluate`, `simulate` or `audit(policy=...)`.
 
     A table has the columns state and action, and may add probability or stage. Without a header,
     it is those two columns, actions in state order, or states x actions probabilities. A map's
     policy may be drawn with U, D, L and R. JSON, a .npy array and a saved result also do.
     `actions` lists what the numbers 0, 1, 2 ... or unnamed columns stand for.
+
+    The state may also be in a column for each of its variables, such as age and health, or row
+    and col. `encoding` names that of a file that is not Unicode, such as "cp1251".
     """
     suffix = _readable(path, _SAVING_POLICY).suffix.lower()
     given: PolicyLike
@@ -44,37 +49,45 @@ def read_policy(mdp: MDP, path: PathLike, *, actions: Actions = None) -> Policy:
         if suffix == ".npy":
             given = _read_npy(path)
         elif suffix == ".json":
-            given = policy_in_json(mdp, read_json(path))
+            given = policy_in_json(mdp, read_json(path, encoding))
         elif suffix == ".npz":
             saved = open_result(path)
             given = getattr(saved, "played", saved)
         elif (
             mdp.layout
             and suffix not in WORKBOOKS
-            and len(drawn_rows(text := read_text(path)) or ()) == mdp.layout.shape[0]
+            and len(drawn_rows(text := read_text(path, encoding)) or ()) == mdp.layout.shape[0]
         ):
             given = text
         else:
             given = find_grid(
-                sheets_of(path), partial(is_policy_header, mdp), partial(is_choices, mdp)
+                sheets_of(path, encoding=encoding),
+                partial(is_policy_header, mdp),
+                partial(is_policy_row, mdp),
             )
         return policy_of(mdp, given, actions)
 
 
-def read_q(mdp: MDP, path: PathLike, *, actions: Actions = None) -> Floats:
+def read_q(
+    mdp: MDP, path: PathLike, *, actions: Actions = None, encoding: str | None = None
+) -> Floats:
     """Return a states x actions array from a table, a .npy or a .json file, for `audit(q=...)`.
 
     A table has a row for each state and a column for each action: in the model's order, or
     named by a header and a first column. Rows of state, action and q also do. `actions`
     lists the unnamed columns' actions, if they are in another order than the model's.
+
+    The state may also be in a column for each of its variables. A table whose keys are not states,
+    or whose filled rows lie where no episode acts, is refused. `encoding` names that of a file
+    that is not Unicode, such as "cp1251".
     """
     with naming_file(path):
-        believed = policy_of(mdp, q_table_in(mdp, path), actions).believed
+        believed = policy_of(mdp, q_table_in(mdp, path, encoding), actions).believed
     assert believed is not None
     return believed.Q
 
 
-def q_table_in(mdp: Domain, path: PathLike) -> QTable:
+def q_table_in(mdp: Domain, path: PathLike, encoding: str | None = None) -> QTable:
     """Read a file's Q-values, leaving its columns as they stand."""
     suffix = _readable(path, _SAVING_Q).suffix.lower()
     with naming_file(path):
@@ -83,9 +96,12 @@ def q_table_in(mdp: Domain, path: PathLike) -> QTable:
         if suffix == ".npy":
             return QTable.of(mdp, _read_npy(path))
         if suffix == ".json":
-            return QTable.of(mdp, q_in_json(mdp, read_json(path)))
+            return QTable.of(mdp, q_in_json(mdp, read_json(path, encoding)))
         return QTable.of(
-            mdp, find_grid(sheets_of(path), partial(is_matrix_header, mdp), is_numbers)
+            mdp,
+            find_grid(
+                sheets_of(path, encoding=encoding), partial(is_matrix_header, mdp), is_numbers
+            ),
         )
 
 

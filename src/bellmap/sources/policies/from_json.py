@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from bellmap._util.errors import BellmapError
 from bellmap._util.spelling import printed
 from bellmap.model.labels import GridLabels, Label
 from bellmap.parsing.cell_grid import CellGrid
 from bellmap.parsing.sheets import plain_name
 from bellmap.results.value_table import Domain
+from bellmap.sources.policies.observed import is_blackjack, is_wall
+from bellmap.sources.policies.state_columns import variable_columns
 
 _POLICY_KEYS = "probabilities", "policy", "pi", "optimalpolicy", "bestactions"
 _Q_KEYS = "q", "qtable", "qvalues", "qs", "table", "actionvalues"
@@ -23,7 +23,7 @@ def policy_in_json(mdp: Domain, document: Any) -> Any:
     """Return a mapping from states, a list in state order, or a table of records."""
     found = _unwrapped(mdp, document, _POLICY_KEYS)
     if not isinstance(found, dict):
-        return _as_records(found)
+        return _as_records(mdp, found)
     # An object with nothing in it is how a terminal state's probabilities are written.
     return {
         _state(mdp, key): None if choice in ({}, "") else choice
@@ -35,7 +35,7 @@ def q_in_json(mdp: Domain, document: Any) -> Any:
     """Return a mapping from states or from pairs, rows in state order, or a table of records."""
     found = _unwrapped(mdp, document, _Q_KEYS)
     if not isinstance(found, dict):
-        return _as_records(found)
+        return _as_records(mdp, found)
     if all(isinstance(each, list | dict) for each in found.values()):
         return {_state(mdp, key): row for key, row in _distinct(mdp, found).items()}
     pairs = {_pair(mdp, key): value for key, value in found.items()}
@@ -71,14 +71,15 @@ def _by_cell(mdp: Domain, found: Any) -> Any:
         cells = {(int(r), int(c)): each for r, row in found.items() for c, each in row.items()}
     else:
         cells = {divmod(int(key), mdp.layout.shape[1]): each for key, each in found.items()}
-    walls = set(map(tuple, np.argwhere(mdp.layout.state_at < 0).tolist()))
-    return {printed(cell): each for cell, each in cells.items() if cell not in walls}
+    return {printed(cell): each for cell, each in cells.items()}
 
 
-def _as_records(listed: list[Any]) -> Any:
-    if not all(isinstance(each, dict) and "state" in map(plain_name, each) for each in listed):
+def _as_records(mdp: Domain, listed: list[Any]) -> Any:
+    if not all(isinstance(each, dict) for each in listed):
         return listed
     header = list(dict.fromkeys(key for each in listed for key in each))
+    if "state" not in map(plain_name, header) and not variable_columns(mdp, header):
+        return listed
     rows: list[Any] = [
         [tuple(cell) if isinstance(cell, list) else cell for cell in map(each.get, header)]
         for each in listed
@@ -101,13 +102,14 @@ def _plain(text: str) -> str:
 
 
 def _known_state(mdp: Domain, key: str) -> Label:
-    """Return a spelling of `key` that names a state, or None."""
+    """Return a spelling of `key` that names a state, a wall or a hand of Blackjack; or None."""
     plain = _plain(key)
-    for text in (key, plain, re.sub(r"(?<=\d)(?:[ _|:;]+|-)(?=-?\d)", ",", plain).strip("[ ]")):
+    with_commas = re.sub(r"(?<=\d)(?:[ _|:;]+|-)(?=-?\d|True|False)", ",", plain).strip("[ ]")
+    for text in (key, plain, with_commas):
         if (position := mdp.states.match(text)) is not None:
             return mdp.states[position]
-    # Blackjack's tables may list hands that are no state.
-    return plain if mdp.space.observed_as and plain.count(",") == 2 else None
+    is_hand = is_blackjack(mdp) and with_commas.count(",") == 2
+    return with_commas if is_hand or is_wall(mdp, with_commas) else None
 
 
 def _state(mdp: Domain, key: str) -> Label:

@@ -14,7 +14,14 @@ from bellmap.parsing.headers import columns_of, recognised
 from bellmap.parsing.numbers import Form, read_number
 from bellmap.parsing.sheets import as_typed, plain_name
 from bellmap.sources.policies.matrix import Matrix, action_columns, matrix_of
+from bellmap.sources.policies.misplaced import refuse_stray_keys
 from bellmap.sources.policies.observed import row_counts, state_named
+from bellmap.sources.policies.state_columns import (
+    heads_variables,
+    variable_columns,
+    with_actions_filled,
+    with_state_first,
+)
 
 
 def is_policy_header(mdp: MDP, cells: RowCells) -> bool:
@@ -25,7 +32,16 @@ def is_policy_header(mdp: MDP, cells: RowCells) -> bool:
         bool(named)
         or len(recognised(cells, ["state", "action"])) == 2
         or bool(words and action_columns(mdp, cells))
+        or heads_variables(mdp, cells)
     )
+
+
+def is_policy_row(mdp: MDP, cells: RowCells) -> bool:
+    """Whether a row ends in an action or a number, or has an action first and a state last."""
+    if is_choices(mdp, cells):
+        return True
+    has_action = mdp.space.find_action(as_typed(cells[0])) is not None
+    return has_action and mdp.states.match(as_typed(cells[-1])) is not None
 
 
 def is_choices(mdp: MDP, cells: RowCells) -> bool:
@@ -39,12 +55,17 @@ def stages_in(mdp: MDP, grid: CellGrid) -> list[Any]:
     grid = grid.unnumbered([*row_counts(mdp), *(mdp.layout.shape[:1] if mdp.layout else ())])
     if grid.header is None:
         return _without_header(mdp, grid)
-    if not recognised(grid.header, ["action"]) and action_columns(mdp, grid.header):
-        values, order = matrix_of(mdp, grid, "probability")
-        return [Matrix(np.nan_to_num(values), order)]
-    at = columns_of(grid.header, ["state", "probability", "stage"])
-    at.setdefault("state", 0)
-    return _by_name(mdp, grid, at | {"action": _action_column(mdp, grid, at)})
+    variables = variable_columns(mdp, grid.header)
+    others = [cell for at, cell in enumerate(grid.header) if at not in variables]
+    if not recognised(others, ["action"]) and action_columns(mdp, grid.header):
+        matrix = matrix_of(mdp, grid, "probability")
+        return [Matrix(np.nan_to_num(matrix.values), matrix.order)]
+    table = with_state_first(mdp, grid)
+    if table is None or table.header is None:
+        raise BellmapError("no column holds the states; head one with the word state")
+    at = columns_of(table.header, ["probability", "stage"]) | {"state": 0}
+    at["action"] = _action_column(mdp, table, at)
+    return _by_name(mdp, with_actions_filled(table, at["action"], grid), at)
 
 
 def _action_column(mdp: MDP, grid: CellGrid, taken: dict[str, int]) -> int:
@@ -75,7 +96,12 @@ def _without_header(mdp: MDP, grid: CellGrid) -> list[Any]:
     firsts = set(map(mdp.states.match, grid.column(0)))
     if shape[1] == 2 and None not in firsts and len(firsts) == shape[0]:
         return _by_name(mdp, grid, {"state": 0, "action": 1})
-    if 1 in shape or (mdp.layout and shape == mdp.layout.shape):
+    lasts = set(map(mdp.states.match, grid.column(-1)))
+    is_map = mdp.layout is not None and shape == mdp.layout.shape
+    is_worded = not any(read_number(row[0])[1] < Form.BLANK for row in grid.rows)
+    if shape[1] == 2 and is_worded and None not in lasts and not is_map:
+        return _by_name(mdp, grid, {"state": 1, "action": 0})
+    if 1 in shape or is_map:
         listed = np.array([[_action(cell) for cell in row] for row in grid.rows], object)
         return [listed.ravel() if 1 in shape else listed]
     if shape[0] in row_counts(mdp) and shape[1] == mdp.n_actions:
@@ -94,20 +120,22 @@ def _action(cell: object) -> Any:
 
 def _by_name(mdp: MDP, grid: CellGrid, at: dict[str, int]) -> list[Any]:
     def numbers(column: str, usual: float) -> list[float]:
-        return (
-            list(grid.numbers([at[column]], column)[:, 0])
-            if column in at
-            else [usual] * len(grid.rows)
-        )
+        if column not in at:
+            return [usual] * len(grid.rows)
+        table = grid.filled_down(at[column]) if column == "stage" else grid
+        return list(table.numbers([at[column]], column)[:, 0].tolist())
 
     stages: dict[float, dict[Label, dict[Label, float]]] = defaultdict(dict)
     problems = []
+    stray_keys: dict[str, None] = {}
     names = grid.column(at["state"]), grid.column(at["action"])
     for place, name, action, chance, stage in zip(
         grid.places, *names, numbers("probability", 1), numbers("stage", 0), strict=True
     ):
         try:
             state = state_named(mdp, name)
+            if state is None:
+                stray_keys[name] = None
             if state is None or mdp.space.terminal[state] or not action:
                 continue
             played = mdp.actions[mdp.space.pair_action[mdp.space.locate_pair(state, action)]]
@@ -121,6 +149,7 @@ def _by_name(mdp: MDP, grid: CellGrid, at: dict[str, int]) -> list[Any]:
             problems.append(f"{place}: {problem}")
     if problems:
         raise BellmapError(listing(problems))
+    refuse_stray_keys(mdp, list(stray_keys), len(set(names[0])) - len(stray_keys))
     return [_plainly(stages[stage]) for stage in sorted(stages)] or [{}]
 
 

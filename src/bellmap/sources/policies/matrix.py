@@ -1,27 +1,35 @@
 """A number for each state and action, from a table that may name either or both."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints
+from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.errors import PROBLEMS_LISTED, BellmapError, listing
 from bellmap.parsing.cell_grid import CellGrid, RowCells
 from bellmap.parsing.headers import columns_of, recognised
 from bellmap.parsing.numbers import Form, read_number
 from bellmap.parsing.sheets import as_typed
 from bellmap.results.value_table import Domain
+from bellmap.sources.policies.misplaced import Stray
 from bellmap.sources.policies.observed import row_counts, state_named
 from bellmap.sources.policies.order import Order, order_of
+from bellmap.sources.policies.state_columns import (
+    heads_variables,
+    variable_columns,
+    with_actions_filled,
+    with_state_first,
+)
 
-_LONG = "state", "action", "q"
 _WRAPPED = re.compile(r"(?:q|p|action|a)[ _(\[]*(.+?)[)\]]?|(.+?)[ _]q", re.IGNORECASE)
 
 
 def is_matrix_header(mdp: Domain, cells: RowCells) -> bool:
-    """Whether a row names every action, or else the columns state, action and q."""
-    return len(recognised(cells, _LONG)) == len(_LONG) or bool(action_columns(mdp, cells))
+    """Whether a row names every action, the states' variables, or the columns action and q."""
+    is_long = len(cells) > 2 and len(recognised(cells, ["action", "q"])) == 2
+    return is_long or bool(action_columns(mdp, cells)) or heads_variables(mdp, cells)
 
 
 def is_numbers(cells: RowCells) -> bool:
@@ -36,6 +44,9 @@ class Matrix(NamedTuple):
     values: Floats
     order: Order | None = None
     """The action of each column, if the header names them."""
+    strays: Sequence[Stray] = ()
+    listed: Flags | None = None
+    """Per state: whether a row names it, if the rows have labels."""
 
 
 def matrix_of(mdp: Domain, grid: CellGrid, noun: str) -> Matrix:
@@ -45,15 +56,19 @@ def matrix_of(mdp: Domain, grid: CellGrid, noun: str) -> Matrix:
     if grid.header is None:
         if width != mdp.n_actions + 1:
             return Matrix(grid.numbers(range(width), noun))
-        return Matrix(_by_state(mdp, grid, [0], grid.numbers(range(1, width), noun, blanks=True)))
-    if columns := action_columns(mdp, grid.header):
+        return _by_state(mdp, grid, grid.numbers(range(1, width), noun, blanks=True))
+    columns = action_columns(mdp, grid.header)
+    table = with_state_first(mdp, grid, taken=columns)
+    if columns:
         values = grid.numbers(sorted(columns), noun, blanks=True)
-        values = _by_state(mdp, grid, _state_columns(grid.header, columns), values)
+        matrix = Matrix(values) if table is None else _by_state(mdp, table, values)
         digits = [re.sub(r"^\D*(\d+)\D*$", r"\1", as_typed(grid.header[at])) for at in columns]
         counted = columns == sorted(columns) and digits == list(map(str, range(len(columns))))
-        return Matrix(values, None if counted else tuple(np.argsort(columns).tolist()))
-    if len(at := columns_of(grid.header, _LONG)) == len(_LONG):
-        return Matrix(_from_long(mdp, grid, at, noun), order_of(mdp.space, None))
+        return matrix._replace(order=None if counted else tuple(np.argsort(columns).tolist()))
+    if table is not None:
+        at = columns_of(table.header or (), ["action", "q"])
+        if len(at) == 2:
+            return _from_long(mdp, with_actions_filled(table, at["action"], grid), at, noun)
     names = ", ".join(mdp.space.action_name(action) for action in range(min(mdp.n_actions, 12)))
     found = ", ".join(map(as_typed, grid.header))
     raise BellmapError(
@@ -63,7 +78,8 @@ def matrix_of(mdp: Domain, grid: CellGrid, noun: str) -> Matrix:
 
 def action_columns(mdp: Domain, header: RowCells) -> list[int]:
     """Return each action's column, or nothing unless the header names every action."""
-    texts = [as_typed(cell) for cell in header]
+    variables = variable_columns(mdp, header)
+    texts = ["" if at in variables else as_typed(cell) for at, cell in enumerate(header)]
     if any(
         read_number(cell)[1] not in (Form.NEUTRAL, Form.BLANK, Form.UNREADABLE) for cell in header
     ):
@@ -79,55 +95,54 @@ def action_columns(mdp: Domain, header: RowCells) -> list[int]:
                 isinstance(cell, str) and cell.isdigit() for cell in header
             ) or columns == sorted(columns):
                 return columns
-        if (
-            names[-mdp.n_actions :] == list(map(str, range(mdp.n_actions)))
-            and len(names) <= mdp.n_actions + 1
-        ):
+        if names[-mdp.n_actions :] == list(map(str, range(mdp.n_actions))) and len(
+            names
+        ) <= mdp.n_actions + max(len(variables), 1):
             return list(range(len(names) - mdp.n_actions, len(names)))
     return []
 
 
-def _state_columns(header: RowCells, taken: list[int]) -> list[int]:
-    at = columns_of(
-        [cell if place not in taken else "" for place, cell in enumerate(header)],
-        ["state", "row", "col"],
-    )
-    if "state" in at:
-        return [at["state"]]
-    return [at["row"], at["col"]] if len(at) == 2 else [0] * (0 not in taken)
-
-
-def _by_state(mdp: Domain, grid: CellGrid, columns: list[int], values: Floats) -> Floats:
-    counted = columns == [0] and grid.column(0) == list(map(str, range(len(values))))
-    if not columns or (counted and mdp.states.match("1") in (None, 1)):
-        return values
-    states = _states(mdp, grid, columns)
+def _by_state(mdp: Domain, grid: CellGrid, values: Floats) -> Matrix:
+    """Put each row of `values` with the state that the table's first column names."""
+    keys = grid.column(0)
+    if keys == list(map(str, range(len(values)))) and mdp.states.match("1") in (None, 1):
+        return Matrix(values)
+    states = _states(mdp, grid)
     _refuse_repeats(grid, states, "state")
-    dense = np.full((mdp.n_states + 1, mdp.n_actions), np.nan)
-    dense[states] = values
-    return dense[:-1]
+    is_state = states >= 0
+    dense = np.full((mdp.n_states, mdp.n_actions), np.nan)
+    dense[states[is_state]] = values[is_state]
+    strays = [Stray(keys[row], values[row]) for row in np.flatnonzero(~is_state)]
+    return Matrix(dense, None, strays, np.isin(np.arange(mdp.n_states), states))
 
 
-def _from_long(mdp: Domain, grid: CellGrid, at: dict[str, int], noun: str) -> Floats:
-    states = _states(mdp, grid, [at["state"]])
+def _from_long(mdp: Domain, grid: CellGrid, at: dict[str, int], noun: str) -> Matrix:
+    """Read rows of a state, an action and a number."""
+    states = _states(mdp, grid)
     names = grid.column(at["action"])
-    actions = [mdp.space.find_action(name) for name in names]
-    if None in actions:
-        row = actions.index(None)
+    positions = [mdp.space.find_action(name) for name in names]
+    if None in positions:
+        row = positions.index(None)
         raise BellmapError(f"{grid.places[row]}: there is no action {names[row]!r}")
-    _refuse_repeats(
-        grid,
-        np.where(states < 0, -1, states * mdp.n_actions + np.array(actions)),
-        "state and action",
-    )
-    dense = np.full((mdp.n_states + 1, mdp.n_actions), np.nan)
-    dense[states, np.array(actions)] = grid.numbers([at["q"]], noun)[:, 0]
-    return dense[:-1]
+    actions = np.array(positions)
+    is_state = states >= 0
+    pairs = np.where(is_state, states * mdp.n_actions + actions, -1)
+    _refuse_repeats(grid, pairs, "state and action")
+    values = grid.numbers([at["q"]], noun)[:, 0]
+    dense = np.full((mdp.n_states, mdp.n_actions), np.nan)
+    dense[states[is_state], actions[is_state]] = values[is_state]
+    strays: dict[str, Stray] = {}
+    for row in np.flatnonzero(~is_state).tolist():
+        key = as_typed(grid.rows[row][0])
+        stray = strays.setdefault(key, Stray(key, np.full(mdp.n_actions, np.nan)))
+        stray.values[actions[row]] = values[row]
+    listed = np.isin(np.arange(mdp.n_states), states)
+    return Matrix(dense, order_of(mdp.space, None), list(strays.values()), listed)
 
 
-def _states(mdp: Domain, grid: CellGrid, columns: list[int]) -> Ints:
-    """Return each row's state. Blackjack's tables may list hands that are none, which get -1."""
-    names = [",".join(parts) for parts in zip(*map(grid.column, columns), strict=True)]
+def _states(mdp: Domain, grid: CellGrid) -> Ints:
+    """Return the state in each row's first cell, or -1 for a wall or a hand that is no state."""
+    names = grid.column(0)
     found, problems = [], []
     for place, name in zip(grid.places, names, strict=True):
         try:

@@ -24,10 +24,12 @@ from bellmap.sources.policies.drawn import drawn_policy
 from bellmap.sources.policies.in_bulk import array_weights, plain_pairs
 from bellmap.sources.policies.listing import stages_in
 from bellmap.sources.policies.matrix import Matrix
+from bellmap.sources.policies.misplaced import refuse_misplaced_policy, refuse_stray_keys
 from bellmap.sources.policies.observed import by_state, observation_of, state_named
 from bellmap.sources.policies.order import Actions, Order, order_of
 from bellmap.sources.policies.predicting import predictions
 from bellmap.sources.policies.q_table import QTable
+from bellmap.sources.policies.state_columns import grid_of_frame
 
 PolicyLike = Any
 # In a model that has this action, a policy plays it wherever it lists none.
@@ -105,7 +107,7 @@ def _read(mdp: MDP, given: PolicyLike, order: Order) -> Policy:
     if isinstance(given, str):
         given = drawn_policy(mdp.space, given)
     if is_labelled(given):
-        given = CellGrid.of_frame(given.to_frame("action") if given.ndim == 1 else given)
+        given = grid_of_frame(mdp, given.to_frame("action") if given.ndim == 1 else given)
     if isinstance(given, CellGrid):
         return _from_stages(mdp, [_read(mdp, each, order) for each in stages_in(mdp, given)])
     if isinstance(given, Mapping):
@@ -179,23 +181,33 @@ def _from_mapping(mdp: MDP, given: Mapping[Label, Label]) -> Policy:
     if list(given) == mdp.states.at(np.flatnonzero(~mdp.space.terminal)):
         return _from_choices(mdp, given.__getitem__)
     choices: dict[Label, Label] = {}
+    stray_keys = []
     for label, choice in given.items():
-        if (position := state_named(mdp, label)) is not None:
-            if mdp.states[position] in choices:
-                raise BellmapError(f"the policy lists state {in_prose(mdp.states[position])} twice")
+        position = state_named(mdp, label)
+        if position is None:
+            stray_keys.append(label)
+        elif mdp.states[position] in choices:
+            raise BellmapError(f"the policy lists state {in_prose(mdp.states[position])} twice")
+        else:
             choices[mdp.states[position]] = choice
+    refuse_stray_keys(mdp, stray_keys, len(choices))
     return _from_choices(
         mdp, lambda state: choices.get(state, choices.get(observation_of(mdp, state)))
     )
 
 
 def _from_listed(mdp: MDP, given: object, order: Order) -> Policy:
-    given, named = given if isinstance(given, Matrix) else (given, None)
+    named = None
+    if isinstance(given, Matrix):
+        named = given.order
+        given = given.values
     if not isinstance(given, Iterable):
         raise BellmapError(f"a {type(given).__name__} is not a policy; for a file, use read_policy")
     # Numbers are positions among the actions, unless actions are other numbers.
     numbered = [printed(action) for action in mdp.actions if printed(action).lstrip("-").isdigit()]
     by_position = not numbered or numbered == list(map(str, range(mdp.n_actions)))
+    if isinstance(given, list | tuple | np.ndarray) and by_position:
+        refuse_misplaced_policy(mdp, given)
     if (weights := array_weights(mdp.space, given, list(named or order), by_position)) is not None:
         return Policy(weights) if named else _unnamed(Policy(weights), mdp, np.array(given))
     listed = np.asarray(given).tolist() if hasattr(given, "shape") else list(given)

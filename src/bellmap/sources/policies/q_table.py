@@ -1,5 +1,6 @@
 """Somebody's Q-table, as a value table over a model."""
 
+import contextlib
 import numbers
 from collections import defaultdict
 from collections.abc import Mapping
@@ -14,9 +15,11 @@ from bellmap._util.spelling import in_prose
 from bellmap.model.labels import Label, is_labelled
 from bellmap.parsing.cell_grid import CellGrid
 from bellmap.results.value_table import Domain, ValueTable
-from bellmap.sources.policies.matrix import matrix_of
+from bellmap.sources.policies.matrix import Matrix, matrix_of
+from bellmap.sources.policies.misplaced import Stray, refuse_misplaced_q
 from bellmap.sources.policies.observed import by_state, state_named
 from bellmap.sources.policies.order import Order
+from bellmap.sources.policies.state_columns import grid_of_frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,16 +38,19 @@ class QTable:
         if isinstance(q, Mapping):
             return _from_mapping(mdp, q)
         if is_labelled(q):
-            q = CellGrid.of_frame(q.unstack() if q.ndim == 1 and q.index.nlevels == 2 else q)
-        values, order = matrix_of(mdp, q, "Q-value") if isinstance(q, CellGrid) else (q, None)
-        values, shape = by_state(mdp, as_floats("q", values)), (mdp.n_states, mdp.n_actions)
+            q = grid_of_frame(mdp, _as_frame(q))
+        matrix = matrix_of(mdp, q, "Q-value") if isinstance(q, CellGrid) else Matrix(q)
+        array = as_floats("q", matrix.values)
+        values = by_state(mdp, array)
+        shape = mdp.n_states, mdp.n_actions
         if values.shape != shape:
             hint = "; is it transposed?" if values.shape[::-1] == shape else ""
             raise BellmapError(
                 f"the Q-table has shape {values.shape}, but {mdp.name} has {shape[0]:,} states x "
                 f"{shape[1]:,} actions, so it must be {shape}{hint}"
             )
-        return cls(mdp, values, order)
+        refuse_misplaced_q(mdp, array, matrix.strays, matrix.listed)
+        return cls(mdp, values, matrix.order)
 
     def greedy(self, unnamed: Order) -> ValueTable:
         """Play each row's first best column. Columns without names are in the order `unnamed`."""
@@ -66,37 +72,63 @@ class QTable:
         return table.preferring(np.where(table.is_best, -column_of[space.pair_action], -np.inf))
 
 
+def _as_frame(q: Any) -> Any:
+    """Spread a Series over the level of its index that is named action, or else over the last."""
+    if q.ndim == 2:
+        return q
+    if q.index.nlevels == 1:
+        return q.to_frame()
+    return q.unstack("action" if "action" in q.index.names else -1)
+
+
 def _from_mapping(mdp: Domain, q: Mapping[Any, Any]) -> QTable:
     """Read {state: row}, {state: {action: q}} or {(state, action): q}. What is missing is 0."""
-    dense, visited = np.zeros((mdp.n_states, mdp.n_actions)), mdp.space.terminal.copy()
+    dense = np.zeros((mdp.n_states, mdp.n_actions))
+    listed = np.zeros(mdp.n_states, bool)
     keys: dict[int, Label] = {}
-    kinds, is_worded = (
-        set(),
-        all(isinstance(each, str) and not each.isdigit() for each in mdp.actions),
-    )
+    strays: dict[Label, Stray] = {}
+    names_actions = False
+    is_worded = all(isinstance(action, str) and not action.isdigit() for action in mdp.actions)
     for key, entry in q.items():
         is_pair = isinstance(entry, numbers.Real) and isinstance(key, tuple) and len(key) == 2
         row: Any
         state, row = (key[0], {key[1]: entry}) if is_pair else (key, entry)
-        if (position := state_named(mdp, state)) is None:
+        position = state_named(mdp, state)
+        if position is None:
+            values = strays.setdefault(state, Stray(state, np.zeros(mdp.n_actions))).values
+            # What a spare row holds matters only as a sign of where the table's values lie.
+            with contextlib.suppress(BellmapError):
+                _fill(mdp, values, key, row, is_worded)
             continue
         if keys.setdefault(position, state) != state:
             raise BellmapError(f"q lists one state twice, as {keys[position]!r} and {state!r}")
-        visited[position] = True
-        row = row.to_dict() if is_labelled(row) and row.index.dtype.kind not in "iu" else row
-        # Where actions are words, a number can only be the position of a column.
-        by_position = is_worded and isinstance(row, Mapping) and {*row} <= {*range(mdp.n_actions)}
-        kinds.add(isinstance(row, Mapping) and not by_position)
-        if isinstance(row, Mapping):
-            columns = list(map(int if by_position else mdp.space.locate_action, row))
-            dense[position, columns] = as_floats("q", list(row.values()))
-            if row and not is_pair and not isinstance(row, defaultdict):
-                _refuse_winning_gap(mdp, position, dense[position], columns)
-        elif (values := as_floats("a row of q", row)).shape == (mdp.n_actions,):
-            dense[position] = values
-        else:
+        listed[position] = True
+        columns, by_name = _fill(mdp, dense[position], key, row, is_worded)
+        names_actions |= by_name
+        if 0 < len(columns) < mdp.n_actions and not is_pair and not isinstance(row, defaultdict):
+            _refuse_winning_gap(mdp, position, dense[position], columns)
+    refuse_misplaced_q(mdp, dense, list(strays.values()), listed)
+    order = tuple(range(mdp.n_actions)) if names_actions else None
+    return QTable(mdp, dense, order, listed | mdp.space.terminal)
+
+
+def _fill(
+    mdp: Domain, values: Floats, key: Label, row: Any, is_worded: bool
+) -> tuple[list[int], bool]:
+    """Write a state's entry into `values`. Return its columns, and whether it names its actions."""
+    if is_labelled(row) and row.index.dtype.kind not in "iu":
+        row = row.to_dict()
+    if not isinstance(row, Mapping):
+        row = as_floats("a row of q", row)
+        if row.shape != (mdp.n_actions,):
             raise BellmapError(f"q[{key!r}] must hold {mdp.n_actions} numbers, one for each action")
-    return QTable(mdp, dense, tuple(range(mdp.n_actions)) if True in kinds else None, visited)
+        values[:] = row
+        return list(range(mdp.n_actions)), False
+    # Where actions are words, a number can only be the position of a column.
+    by_position = is_worded and {*row} <= {*range(mdp.n_actions)}
+    columns = list(map(int if by_position else mdp.space.locate_action, row))
+    values[columns] = as_floats("q", list(row.values()))
+    return columns, not by_position
 
 
 def _refuse_winning_gap(mdp: Domain, state: int, row: Floats, listed: list[int]) -> None:
