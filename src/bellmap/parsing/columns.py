@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -220,6 +220,7 @@ def _parsed(sheet: Sheet, skip: int, width: int, labels: Collection[int], count:
             skip_blank_lines=False,
             skipinitialspace=True,
             low_memory=False,
+            float_precision=_exact_precision(),
         )
         words = {at: np.asarray(frame[at], kinds[at]).view("<u8") for at in kinds.keys() - numeric}
         if not any(each.max(initial=0) >> 8 * (_WORD_BYTES - 1) for each in words.values()):
@@ -232,6 +233,18 @@ def _parsed(sheet: Sheet, skip: int, width: int, labels: Collection[int], count:
     ]
     lines = np.arange(first + 1, first + 1 + len(frame), dtype=np.int32)
     return Body(sheet, columns, lines, sheet.top[: max(skip - 1, 0)], bool(numeric))
+
+
+def _exact_precision() -> Literal["round_trip"] | None:
+    """Return the `float_precision` with which pandas reads a number as Python's `float` does.
+
+    Before pandas 3.1, the default converter keeps 17 digits, leading zeros included, and rounds
+    more than once. From 3.1 on, the only converter is exact and the option is deprecated.
+    """
+    import pandas
+
+    release = [int(part) for part in pandas.__version__.split(".")[:2]]
+    return "round_trip" if release < [3, 1] else None
 
 
 def _of_words(words: Ints) -> Column:
