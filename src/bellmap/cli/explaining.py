@@ -32,7 +32,7 @@ def explain(
 
     Args:
         policy: A policy's file, a saved result, or uniform. The default is the optimal policy.
-        max_rules: The most rules to give; by default 10, or up to 30 if 10 lose over 1%.
+        max_rules: The most rules to give; by default 10, or up to 30 if 10 fall short.
         vary: NAME=LOW:HIGH, for gamma or an option of a map, to find where the policy changes.
     """
     check_outputs(out, [source, policy], "explain")
@@ -45,7 +45,8 @@ def explain(
         rules = bellmap.rules(
             mdp, played, max_rules=_USUAL_RULES if max_rules is None else max_rules
         )
-        if max_rules is None and rules.loss > _TOO_LOSSY * abs(rules.optimal_value):
+        is_lossy = rules.loss > _TOO_LOSSY * abs(rules.optimal_value)
+        if max_rules is None and (is_lossy or rules.poor_unreached):
             exact = bellmap.rules(mdp, played)
             rules = exact if len(exact) <= _MOST_RULES else rules
     story = bellmap.explain(mdp, played, rules=rules, sensitivity=varied)

@@ -10,6 +10,7 @@ import numpy as np
 from bellmap._util.arrays import Floats, frozen
 from bellmap._util.errors import BellmapError, require_count
 from bellmap.model.labels import Label
+from bellmap.results.columns import Columns
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.result import Result
 from bellmap.results.rules import Rules
@@ -86,6 +87,14 @@ class Explanation(Result):
         A terminal state leads to itself. An ending in any other state is left out of its row.
         """
         return transition_matrix(self.table, stage)
+
+    def columns(self) -> Columns:
+        """Return each state's action, value and share of time; and if it is optimal, its ties."""
+        columns = super().columns()
+        if not self.is_optimal:
+            # The table marks what the policy plays, which need not be best.
+            columns.pop("best_actions", None)
+        return columns
 
     def __repr__(self) -> str:
         return f"<Explanation of {self.table.name} ({self.objective}): {self.steps:.6g} steps>"

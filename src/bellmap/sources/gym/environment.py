@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 from gymnasium.envs import classic_control, toy_text
 
-from bellmap._util.arrays import Flags, Ints
+from bellmap._util.arrays import Ints
 from bellmap._util.errors import BellmapError
 from bellmap.model.labels import Labels
 from bellmap.model.layout import DIRECTIONS, Chart, Layout, Mark
@@ -107,37 +107,6 @@ def appearance_of(env: Env, states: Labels) -> dict[str, Any]:
         decoded = Product([range(5), range(5), [*stands, "in taxi"], stands])
         return found | ({"known_variable_names": names, "decoded": decoded} if chart else {})
     return found | {"known_variable_names": names}
-
-
-class Masks:
-    """Which actions an environment allows: by an `action_mask`, or else `action_masks()`."""
-
-    def __init__(self, env: Env) -> None:
-        # Taxi's mask is only advice.
-        self._binding = not isinstance(env.unwrapped, toy_text.TaxiEnv)
-        self._method = env.has_wrapper_attr("action_masks") and env.get_wrapper_attr("action_masks")
-        self._space = env.action_space
-
-    def now(self, observation: Any, info: dict[str, Any], last: bool = False) -> Flags | None:
-        """Return the mask after a step or a reset, if any. That of the `last` step may be empty."""
-        mask = info.get("action_mask")
-        if mask is None and isinstance(observation, dict):
-            mask = observation.get("action_mask")
-        if mask is None and callable(self._method):
-            mask = self._method()
-        if mask is None or not self._binding:
-            return None
-        if not isinstance(self._space, gymnasium.spaces.Discrete) or np.size(mask) != self._space.n:
-            raise BellmapError(
-                f"the action mask {mask!r} does not fit {self._space}; "
-                "it needs Discrete actions, and one flag for each"
-            )
-        legal = np.asarray(mask, bool).ravel()
-        if np.count_nonzero(legal):
-            return legal
-        if last:
-            return None
-        raise BellmapError("the action mask allows no action, but the episode has not ended")
 
 
 def checked_reward(paid: Any) -> float:

@@ -12,7 +12,8 @@ from gymnasium.envs import toy_text
 from bellmap._util.errors import NoModelError
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
-from bellmap.sources.gym.environment import Env, Masks, env_name, wrappers_of
+from bellmap.sources.gym.environment import Env, env_name, wrappers_of
+from bellmap.sources.gym.masks import Masks
 from bellmap.sources.gym.snapshot import Snapshot
 
 _HARMLESS = (

@@ -10,7 +10,6 @@ from bellmap._util.arrays import Floats, Ints
 from bellmap._util.spelling import printed
 from bellmap.analysis.simulate import simulate
 from bellmap.model.layout import Mark
-from bellmap.results.columns import Columns
 from bellmap.results.explanation import Explanation
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.replay import Replay
@@ -206,13 +205,6 @@ class ExplanationPresenter(TablePresenter[Explanation]):
 
     def graded(self) -> Presenter[Any]:
         return self
-
-    def columns(self) -> Columns:
-        columns = super().columns()
-        if not self.result.is_optimal:
-            # The table marks what the policy plays, which need not be best.
-            columns.pop("best_actions", None)
-        return columns
 
     def about(self) -> dict[str, Any]:
         rules = {} if self.result.rules is None else {"rules": str(self.result.rules)[:32_000]}
