@@ -1,8 +1,10 @@
-"""`improve`, judged in the true model: on random models, on ICU-Sepsis, and on a large log."""
+"""`improve`, judged in the true model: on random models, kinds of log, ICU-Sepsis and size."""
 
 import argparse
 import importlib.util
 import tempfile
+from dataclasses import astuple, dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,18 @@ import pandas as pd
 from measuring import print_row, process_cost
 
 import bellmap as bm
+
+FIGURES = "value", "current", "gain"
+
+
+@dataclass
+class Case:
+    """A log, the true model and behaviour that made it, and the options that it needs."""
+
+    world: tuple
+    behaviour: np.ndarray
+    log: pd.DataFrame
+    options: dict = field(default_factory=dict)
 
 
 def value_of(world, policy):
@@ -90,33 +104,58 @@ def random_case(seed):
     steps, limit = int(10 ** random.uniform(2.3, 4.7)), random.choice([20, 100])
     episodes = max(5, steps // (min(limit, 10) if ending.any() else limit))
     log = logged(world, behaviour, episodes, limit, random, pay)
-    return world, behaviour, log, value_of(world, np.eye(m)[Q.argmax(axis=1)])
+    return Case(world, behaviour, log)
 
 
-def judged(seed):
-    world, behaviour, log, best = random_case(seed)
-    found = bm.improve(log, gamma=world[3])
-    today, new = value_of(world, behaviour), value_of(world, as_array(found, behaviour))
+def optimal_value(world):
+    P, R, _, gamma = world
+    Q = R
+    for _ in range(300):
+        Q = R + gamma * P @ Q.max(axis=1)
+    return value_of(world, np.eye(R.shape[1])[Q.argmax(axis=1)])
+
+
+def judged(case):
+    """Return what `improve` claims of a log against the truth. A refusal claims nothing."""
+    world, behaviour = case.world, case.behaviour
+    try:
+        advice = bm.improve(case.log, gamma=world[3], **case.options)
+    except bm.BellmapError:
+        return {"steps": len(case.log), "answered": False}
+    today = value_of(world, behaviour)
+    new = value_of(world, as_array(advice, behaviour))
     row = {
-        "steps": len(log),
+        "steps": len(case.log),
+        "answered": True,
+        "changed": bool(advice.changes),
         "lost": (today - new) / abs(today),
-        "won": (new - today) / (best - today),
+        "won": (new - today) / (optimal_value(world) - today + 1e-12),
     }
-    for name, truth in {"value": new, "current": today, "gain": new - today}.items():
-        each = getattr(found, name)
-        row[name] = each.low - 1e-9 <= truth <= each.high + 1e-9
-        row[f"{name} width"] = (each.high - each.low) / abs(today)
-        row[f"{name} error"] = (each.estimate - truth) / ((each.high - each.low) / 3.92 + 1e-12)
+    sign = -1 if advice.objective.minimize else 1
+    truths = {"value": sign * new, "current": sign * today, "gain": new - today}
+    for name, truth in truths.items():
+        interval = getattr(advice, name)
+        width = interval.high - interval.low
+        row[name] = interval.low - 1e-9 <= truth <= interval.high + 1e-9
+        row[f"{name} width"] = width / abs(today)
+        row[f"{name} error"] = (interval.estimate - truth) / (width / 3.92 + 1e-12)
     return row
 
 
+def coverage_cells(rows):
+    """Return how many logs were answered and refused, and how often each interval held."""
+    answers = rows[rows.answered]
+    shares = [f"{answers[name].mean():.0%}" if len(answers) else "" for name in FIGURES]
+    return [len(answers), len(rows) - len(answers), *shares]
+
+
 def random_models(seeds):
-    rows = pd.DataFrame(map(judged, seeds))
-    names = "value", "current", "gain"
+    rows = pd.DataFrame(judged(random_case(seed)) for seed in seeds)
     print_row(
         "Steps",
-        "Logs",
-        *(f"Covers {name}" for name in names),
+        "Answered",
+        "Refused",
+        *(f"Covers {name}" for name in FIGURES),
         "Median widths",
         "Worse by 1%, 3%",
         "Of the possible gain",
@@ -129,21 +168,180 @@ def random_models(seeds):
         "all": (0, np.inf),
     }
     for title, (low, high) in bands.items():
-        some = rows[rows.steps.between(low, high, "left")]
-        widths = ", ".join(f"{some[f'{name} width'].median():.0%}" for name in names)
-        shares = (f"{some[name].mean():.0%}" for name in names)
+        band = rows[rows.steps.between(low, high, "left")]
+        answers = band[band.answered]
         print_row(
             title,
-            len(some),
-            *shares,
-            widths,
-            ", ".join(f"{(some.lost > share).mean():.1%}" for share in (0.01, 0.03)),
-            f"{some.won.mean():.0%}",
+            *coverage_cells(band),
+            ", ".join(f"{answers[f'{name} width'].median():.0%}" for name in FIGURES),
+            ", ".join(f"{(answers.lost > share).mean():.1%}" for share in (0.01, 0.03)),
+            f"{answers.won.mean():.0%}",
         )
-    sizes = (np.sqrt((rows[f"{name} error"].clip(-4, 4) ** 2).mean()) for name in names)
+    sizes = (np.sqrt((rows[f"{name} error"].clip(-4, 4) ** 2).mean()) for name in FIGURES)
     print(
         "\nRoot mean square error, in the standard errors claimed:",
-        *(f"{each:.2f}" for each in sizes),
+        *(f"{size:.2f}" for size in sizes),
+    )
+
+
+def small_case(random, episodes, limit, leaving=0.0, noise=1.0):
+    """Log a few states that mix well. A step ends the history with about the chance `leaving`."""
+    n, m = random.integers(2, 7), random.integers(2, 4)
+    P = random.dirichlet(np.ones(n), (n, m))
+    P *= 1 - leaving * random.uniform(0.5, 1.5, (n, m, 1))
+    R = random.uniform(1, 2, (n, m))
+    world = P, R, random.dirichlet(np.ones(n)), random.choice([0.9, 0.95, 0.98])
+    behaviour = random.dirichlet(np.full(m, 5), n)
+
+    def pay(state, action, _):
+        return R[state, action] + noise * random.normal(size=len(state))
+
+    return Case(world, behaviour, logged(world, behaviour, episodes, limit, random, pay))
+
+
+def customers_who_leave(random):
+    case = small_case(random, episodes=300, limit=1000, leaving=0.1)
+    case.log = case.log.drop(columns=["next_state", "terminated"])
+    case.options = {"last_step": "ends"}
+    return case
+
+
+def short_without_next_states(random):
+    case = small_case(random, episodes=2000, limit=random.integers(3, 6), leaving=0.2)
+    case.log = case.log.drop(columns="next_state")
+    return case
+
+
+def done_at_a_step_limit(random):
+    case = small_case(random, episodes=100, limit=20)
+    case.log = case.log.drop(columns="terminated").assign(done=case.log.step == 19)
+    case.options = {"last_step": "continues"}
+    return case
+
+
+def price_list(random):
+    case = small_case(random, episodes=50, limit=40, noise=0.0)
+    prices = case.log[["state", "action", "reward"]].drop_duplicates()
+    case.log = case.log.drop(columns="reward")
+    case.options = {"reward_table": prices}
+    return case
+
+
+def wearing_machine(random, limits):
+    """Log new machines that are run, repaired or replaced. The last grade costs far the most."""
+    n = random.integers(6, 15)
+    wear, mending = random.uniform(0.2, 0.7), random.uniform(0.4, 0.9)
+    P = np.zeros((n, 3, n))
+    for grade in range(n):
+        P[grade, 0, min(grade + 1, n - 1)] += wear
+        P[grade, 0, grade] += 1 - wear
+        P[grade, 1, max(grade - 2, 0)] += mending
+        P[grade, 1, grade] += 1 - mending
+        P[grade, 2, 0] = 1
+    running = random.uniform(10, 40) * np.arange(n)
+    running[-1] *= random.choice([2, 5, 20])
+    replacing = np.full(n, random.uniform(300, 1200))
+    costs = np.column_stack([running, running + random.uniform(50, 250), replacing])
+    world = P, -costs, np.eye(n)[0], random.choice([0.9, 0.95, 0.98])
+    behaviour = np.tile(random.dirichlet([80, 15, 5]), (n, 1))
+    episodes = random.choice([100, 300, 1000])
+
+    def pay(state, action, _):
+        return costs[state, action]
+
+    log = logged(world, behaviour, episodes, random.integers(*limits), random, pay)
+    return Case(world, behaviour, log.rename(columns={"reward": "cost"}))
+
+
+def rare_loss_case(random, has_shown):
+    """Log a shortcut that earns more but now and then loses far more, until a loss shows or not."""
+    while True:
+        chance = 10 ** random.uniform(-3, -1.7)
+        loss = random.uniform(1.5, 4) * 10 / chance
+        world = np.ones((1, 2, 1)), np.array([[100, 110 - chance * loss]]), np.ones(1), 0.95
+        behaviour = np.array([[0.9, 0.1]])
+
+        def pay(_, action, __, chance=chance, loss=loss):
+            is_lost = (action == 1) & (random.random(len(action)) < chance)
+            return random.normal(100 + 10 * action, 15) - loss * is_lost
+
+        log = logged(world, behaviour, 50, 40, random, pay)
+        if (log.reward < -loss / 2).any() == has_shown:
+            return Case(world, behaviour, log), loss
+
+
+def rare_losses(random, has_shown):
+    return rare_loss_case(random, has_shown)[0]
+
+
+def renamed(log, random):
+    """Return the log with new numbers for its states, actions and histories, in a new order."""
+    states = random.permutation(log[["state", "next_state"]].max(axis=None) + 1)
+    actions = random.permutation(log.action.max() + 1)
+    episodes = random.permutation(log.episode.max() + 1)
+    log = log.assign(
+        episode=episodes[log.episode],
+        state=states[log.state],
+        action=actions[log.action],
+        next_state=states[log.next_state],
+    )
+    return log.sample(frac=1, random_state=random), states, actions
+
+
+def is_the_same_when_renamed(case, random):
+    log, states, actions = renamed(case.log, random)
+    first = bm.improve(case.log, gamma=case.world[3])
+    second = bm.improve(log, gamma=case.world[3])
+    for name in FIGURES:
+        if not np.allclose(astuple(getattr(first, name)), astuple(getattr(second, name))):
+            return False
+    changes = {(states[change.state], actions[change.action]) for change in first.changes}
+    return changes == {(change.state, change.action) for change in second.changes}
+
+
+def ordinary(random):
+    return small_case(random, episodes=20, limit=30)
+
+
+KINDS = {
+    'Customers who leave, `last_step="ends"`': customers_who_leave,
+    "3 to 5 steps that end or are cut, no next state": short_without_next_states,
+    '`done` at a step limit, `last_step="continues"`': done_at_a_step_limit,
+    "A wearing machine, 4 to 8 steps": partial(wearing_machine, limits=(4, 9)),
+    "A wearing machine, 9 to 20 steps": partial(wearing_machine, limits=(9, 21)),
+    "A wearing machine, 40 to 80 steps": partial(wearing_machine, limits=(40, 81)),
+    "A rare large loss that showed": partial(rare_losses, has_shown=True),
+    "A rare large loss that never showed": partial(rare_losses, has_shown=False),
+    "Rewards from a price list": price_list,
+    "Labels in a random order": ordinary,
+}
+
+
+def kinds(seeds):
+    covers = [f"Covers {name}" for name in FIGURES]
+    print_row("Kind of log", "Answered", "Refused", *covers, "Harmful advice", header=True)
+    for title, make in KINDS.items():
+        cases = (make(np.random.default_rng(seed)) for seed in seeds)
+        rows = pd.DataFrame(map(judged, cases), columns=["answered", "changed", "lost", *FIGURES])
+        answers = rows[rows.answered]
+        is_harmful = answers.changed.astype(bool) & (answers.lost > 0.01)
+        print_row(title, *coverage_cells(rows), f"{is_harmful.mean():.0%}" if len(answers) else "")
+
+    n_same = 0
+    for seed in seeds:
+        random = np.random.default_rng(seed)
+        n_same += is_the_same_when_renamed(ordinary(random), random)
+    print(f"\nRenaming and shuffling changed nothing in {n_same} of {len(seeds)} logs.")
+
+    is_warned = []
+    for seed in seeds:
+        case, loss = rare_loss_case(np.random.default_rng(seed), has_shown=False)
+        advice = bm.improve(case.log, gamma=case.world[3])
+        if advice.rare_loss is not None:
+            is_warned.append(advice.rare_loss.size <= loss)
+    print(
+        f"Of {len(is_warned)} gains that an unseen loss cancelled, the verdict named a loss no "
+        f"larger than the true one for {sum(is_warned)}."
     )
 
 
@@ -242,13 +440,19 @@ def large(_):
 
 
 def main():
-    tables = {"random": (random_models, 300), "sepsis": (sepsis, 3), "large": (large, 1)}
+    tables = {
+        "random": (random_models, 300),
+        "kinds": (kinds, 200),
+        "sepsis": (sepsis, 3),
+        "large": (large, 1),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--first-seed", type=int, default=10_000)
+    parser.add_argument("--seeds", type=int, help="how many seeds to use")
     options = parser.parse_args()
     work, count = tables[options.table]
-    work(range(options.first_seed, options.first_seed + count))
+    work(range(options.first_seed, options.first_seed + (options.seeds or count)))
 
 
 if __name__ == "__main__":

@@ -8,11 +8,7 @@ import pandas as pd
 import pytest
 
 import bellmap as bm
-from tests.support.logs import TODAY, as_kept, machine, steps
-
-
-def holds(interval, truth):
-    return interval.low <= truth <= interval.high
+from tests.support.logs import TODAY, as_kept, holds, machine, steps
 
 
 def test_intervals_cover_the_truth_and_the_advice_helps():

@@ -26,7 +26,7 @@ RESULTS = {
 def assert_same(ours, theirs):
     if dataclasses.is_dataclass(ours):
         names = {field.name for field in dataclasses.fields(ours)}
-        for name in (name.removeprefix("known_") for name in names - {"model"}):
+        for name in (name.removeprefix("known_") for name in names - {"model", "gamma_is_stated"}):
             assert_same(getattr(ours, name), getattr(theirs, name))
     elif isinstance(ours, np.ndarray):
         np.testing.assert_array_equal(ours, theirs, strict=True)

@@ -10,19 +10,27 @@ import numpy as np
 import pytest
 
 import bellmap as bm
-from bellmap.storage.migrations import VERSION
+from bellmap.storage.migrations import VERSION, migrated
 from bellmap.storage.schema import BY_TAG
 
 DATA = Path(__file__).parents[1] / "data"
 SAVED = sorted(DATA.glob("version-*/*.npz"))
-NOT_SAVED = {"model", "path"}
-ADDED_BY_MIGRATION = {"given", "fitted", "noise"}
+# Only a model can be given another objective, which is when `gamma_is_stated` matters.
+NOT_SAVED = {"model", "path", "gamma_is_stated"}
+ADDED_BY_MIGRATION = {
+    ("Run", "given"),
+    ("NetworkRun", "given"),
+    ("Objective", "fitted"),
+    ("MethodTrial", "noise"),
+    ("Rules", "poor_unreached"),
+    ("Simulation", "estimate"),
+}
 
 
 def content(path):
     """Return a file's result, with arrays in place of their names and no empty fields."""
 
-    def plain(item):
+    def plain(item, tag=None):
         if isinstance(item, list):
             return list(map(plain, item))
         if not isinstance(item, dict):
@@ -31,9 +39,9 @@ def content(path):
             array = arrays[item["array"]]
             return str(array.dtype), array.shape, array.tobytes()
         return {
-            name.removeprefix("known_"): plain(each)
+            name.removeprefix("known_"): plain(each, name)
             for name, each in item.items()
-            if each not in (None, [], {"mapping": []}) and name not in ADDED_BY_MIGRATION
+            if each not in (None, [], {"mapping": []}) and (tag, name) not in ADDED_BY_MIGRATION
         }
 
     with np.load(path) as arrays:
@@ -63,6 +71,27 @@ def test_what_version_1_files_hold():
     assert opened("run").given == ("alpha",)
     assert opened("endless-costs").V.tolist() == [2, 1, 0, np.inf]
     assert [run.gamma for run in opened("methods").runs] == [0.5, 0.5, 0.9, 0.9]
+
+
+def test_advice_from_version_2_does_not_claim_to_know_the_loss_that_would_cancel_it():
+    advice = bm.open_result(DATA / "version-2" / "advice.npz")
+    assert advice.gain.estimate > 0
+    assert advice.rare_loss is None
+    assert "a loss too rare to have shown in the log could cancel" in bm.verdict(advice)
+
+
+def test_advice_from_version_2_says_so_if_its_intervals_ignored_unseen_states():
+    fields = {"tries": np.array([9.0, 0.0]), "remarks": ("a remark",)}
+    kept, added = migrated("Improvement", fields, 2)["remarks"]
+    assert kept == "a remark"
+    assert "too narrow" in added
+    assert migrated("Improvement", fields, 3) == fields
+
+
+def test_advice_from_version_3_names_that_loss():
+    advice = bm.open_result(DATA / "version-3" / "advice.npz")
+    assert (1 - advice.rare_loss.chance) ** advice.rare_loss.tries == pytest.approx(0.05)
+    assert f"to have shown in the {advice.rare_loss.tries:,} tries" in bm.verdict(advice)
 
 
 def test_each_version_has_files():

@@ -36,3 +36,32 @@ def as_kept(log):
         "Condition": log.state,
     }
     return pd.DataFrame(kept | {"What was done": log.action, "What it cost": log.cost})
+
+
+HABIT = {"run": 0.8, "repair": 0.15, "replace": 0.05}
+
+
+def plant(worn_out_cost=600):
+    """A machine that wears through ten grades."""
+
+    def outcomes(grade, work):
+        cost = 25 * grade
+        if work == "replace":
+            return [(1, 0, 900)]
+        if work == "repair":
+            return [(0.6, max(grade - 2, 0), cost + 150), (0.4, grade, cost + 150)]
+        if grade == 9:
+            return [(1, 9, worn_out_cost)]
+        return [(0.5, grade, cost), (0.5, grade + 1, cost)]
+
+    return bm.from_function(0, list(HABIT), outcomes, gamma=0.95, minimize=True)
+
+
+def plant_log(mdp, machines, months, seed=0):
+    return bm.simulate(
+        mdp, lambda grade: HABIT, machines, episode_limit=months, seed=seed
+    ).to_frame()
+
+
+def holds(interval, truth):
+    return interval.low <= truth <= interval.high

@@ -9,12 +9,15 @@ from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order
 from scipy.sparse.linalg import LinearOperator, bicgstab, spsolve
 
-from bellmap._util.arrays import Flags, Floats, Ints, owners
+from bellmap._util.arrays import Flags, Floats, Ints, group_argmax, group_max, owners
 from bellmap.offline.fit import Fit
+from bellmap.offline.signatures import Signatures, signatures_of
 
 _DENSE_STATES, _KRYLOV_STEPS, _EXACT, _NO_CHANCE = 200, 200, 1e-8, 1e-9
 # Beside a pair's own spread, that of all pairs is worth this many tries for each unit of kurtosis.
 _PRIOR_TRIES, _MOST_KURTOSIS = 3.0, 30
+# Scores that differ by less than this share of the largest differ only in their rounding.
+_TIED = 1e-9
 
 
 class Counts:
@@ -28,10 +31,33 @@ class Counts:
         self.reward = mdp.objective.sign * dynamics.reward
         self.is_known = fit.tries > 0
         self.seen = dynamics.probability * np.maximum(fit.tries, 1)[self.pair]
+        self.times_seen = _whole(self.seen * self.is_known[self.pair]).astype(np.int64)
         # Outcomes that differ only in their rewards are one entry of the transition matrix.
         place = (self.pair * np.int64(mdp.n_states) + self.next_state) * 2 + self.goes_on
         self.entries = np.flatnonzero(np.diff(place, prepend=-1))
         self.entry_offsets = np.searchsorted(self.entries, self.offsets).astype(np.int32)
+
+    @cached_property
+    def signatures(self) -> Signatures:
+        """What orders states, pairs and outcomes wherever their labels must not."""
+        return signatures_of(self.fit, self.times_seen)
+
+    def best_pairs(self, scores: Floats) -> Ints:
+        """Return each state's pair with the highest score, or -1. Ties go to the most tried."""
+        offsets = self.space.pair_offsets
+        highest = group_max(scores, offsets)[self.space.pair_state]
+        is_best = self.are_tied(scores, highest)
+        return group_argmax(np.where(is_best, self.signatures.pairs, -1.0), offsets)
+
+    @staticmethod
+    def are_tied(scores: Floats, others: Floats) -> Flags:
+        """Flag the scores that equal the others but for rounding."""
+        return np.asarray(np.abs(scores - others) <= _TIED * np.abs(scores).max())
+
+    def ranked(self, scores: Floats) -> Ints:
+        """Return all pairs, from the highest score down. Ties go to the most tried."""
+        unit = _TIED * np.abs(scores).max() or 1.0
+        return np.lexsort((-self.signatures.pairs, -np.rint(scores / unit)))
 
     def targets(self, values: Floats) -> Floats:
         """Return r + gamma V(next) for each outcome."""
@@ -63,7 +89,7 @@ class Estimates:
     @cached_property
     def tries(self) -> Floats:
         """Per pair: how often it was played."""
-        return np.rint(self._tries) * self.counts.is_known
+        return _whole(self._tries) * self.counts.is_known
 
     @cached_property
     def _chances(self) -> Floats:
@@ -129,9 +155,8 @@ class Estimates:
         found, failed = solve()
         if failed < 0:
             # It breaks down where flow leaves the few states of `known` and does not soon return.
-            found, failed = solve(
-                np.sin(np.arange(size)) * np.linalg.norm(known / unit) / size**0.5
-            )
+            scattered = np.sin(1 + self.counts.signatures.states)
+            found, failed = solve(scattered * np.linalg.norm(known / unit) / size**0.5)
         if failed or not np.isfinite(found).all():
             # A chain that mixes slowly has few links, so that its factors are cheap.
             found = spsolve((sparse.eye_array(size) - chain).tocsc(), known / unit)
@@ -169,6 +194,11 @@ class Estimates:
             return np.zeros(len(self.start), bool)
         ending = counts.per_state(weights * self._ending) > _NO_CHANCE
         return ~_reached(self._chain(weights).T, ending | counts.space.terminal)
+
+
+def _whole(counts: Floats) -> Floats:
+    """Round weighted counts. A half goes up, whatever the order in which it was added up."""
+    return np.rint(counts + 1e-6)
 
 
 def _reached(links: Any, sources: Flags) -> Flags:

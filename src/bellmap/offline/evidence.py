@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.stats import norm
 
-from bellmap._util.arrays import Floats, Ints, group_argmax
-from bellmap.offline.estimates import Estimates
+from bellmap._util.arrays import Flags, Floats, Ints
+from bellmap.offline.estimates import Counts, Estimates
 from bellmap.offline.safe_policy import Choice, Doubt
 from bellmap.results.improvement import Advice
 from bellmap.results.intervals import Interval
@@ -29,28 +29,37 @@ def evidence(
         trust, errors = Doubt.of(model, today, at_most=True)
     advantage = trust * (q - usual[state])
 
-    def listed(pairs: Ints, worth: Floats) -> list[Advice]:
-        pairs = pairs[np.argsort(-worth[pairs], kind="stable")]
+    def listed(is_listed: Flags, worth: Floats, most: int | None = None) -> list[Advice]:
+        ranked = counts.ranked(worth)
+        pairs = ranked[is_listed[ranked]][:most]
         reach = norm.ppf(0.975) * errors[pairs]
         ends = (
             each.tolist()
             for each in (advantage[pairs], advantage[pairs] - reach, advantage[pairs] + reach)
         )
         labels = space.states.at(state[pairs]), space.actions.at(space.pair_action[pairs])
-        tries = counts.fit.tries[pairs].astype(int).tolist()
+        tries = model.tries[pairs].astype(int).tolist()
         return list(map(Advice, *labels, tries, map(Interval, *ends), worth[pairs].tolist()))
 
     parts = model.visits(model.behaviour) * (values - usual)
     parts *= gain / parts.sum() if gain * parts.sum() > 0 else 1
-    changes = listed(choice.changed[choice.changed >= 0], parts[state])
+    is_change = _with_twins(counts, choice.changed, weights)
+    n_changes = counts.per_state(is_change.astype(np.float64))
+    changes = listed(is_change, (parts / np.maximum(n_changes, 1))[state])
 
     played = counts.per_state(weights * advantage)[state]
     behind, doubt = np.abs(advantage - played), errors
     with np.errstate(invalid="ignore", divide="ignore"):
         unit = np.nan_to_num(doubt * norm.pdf(behind / doubt) - behind * norm.sf(behind / doubt))
     worth = model.visits(choice.believed)[state] * unit * (weights < 1) * counts.is_known
-    best = group_argmax(worth, space.pair_offsets)[~space.terminal]
-    best = best[np.argsort(-worth[best], kind="stable")[:_TRIALS]]
-    return changes, listed(
-        best[worth[best] > 1e-3 * max(abs(gain), 1e-3 * abs(float(model.start @ values)))], worth
-    )
+    least_worth = 1e-3 * max(abs(gain), 1e-3 * abs(float(model.start @ values)))
+    is_trial = _with_twins(counts, counts.best_pairs(worth), worth) & (worth > least_worth)
+    return changes, listed(is_trial, worth, _TRIALS)
+
+
+def _with_twins(counts: Counts, chosen: Ints, scores: Floats) -> Flags:
+    """Flag each state's chosen pair, and those that differ from it only in their labels."""
+    pair = chosen[counts.space.pair_state]
+    signature = counts.signatures.pairs
+    is_twin = (signature == signature[pair]) & counts.are_tied(scores, scores[pair])
+    return np.asarray(is_twin & (pair >= 0))

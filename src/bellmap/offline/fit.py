@@ -24,8 +24,10 @@ class Fit:
     mdp: MDP
     tries: Floats
     """Per pair: how often it was played. It is 0 in a state that was entered but never acted in."""
-    starts: Floats | None
-    """Per state: how often a history began there; None if the user gave the start."""
+    starts: Floats
+    """Per state: how often a history began there."""
+    is_start_given: bool
+    """Whether the model's start is the user's, and not a sample from the log."""
 
 
 def fitted(
@@ -64,7 +66,7 @@ def fitted(
     found = np.minimum(np.searchsorted(keys, wanted), len(first) - 1)
     counts = np.where(acting[space.pair_state], tries[found], 0.0)
     mdp = mdp.displayed(known_variable_names=steps.variables).as_fitted()
-    return Fit(mdp, counts, steps.starts if start is None else None)
+    return Fit(mdp, counts, steps.starts, is_start_given=start is not None)
 
 
 def _counted(rows: Transitions) -> Transitions:

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bellmap._util.arrays import Floats, group_argmax
+from bellmap._util.arrays import Floats
 from bellmap._util.errors import ModelError, require_seed
 from bellmap._util.files import expanded
 from bellmap._util.progress import Progress
@@ -18,8 +18,10 @@ from bellmap.offline.endings import CHOOSE
 from bellmap.offline.estimates import Counts, Estimates
 from bellmap.offline.evidence import evidence
 from bellmap.offline.fit import Fit, fitted
+from bellmap.offline.frontier import Frontier
 from bellmap.offline.log import LogOptions, naming_log, read_log
 from bellmap.offline.proposal import proposal
+from bellmap.offline.rare_loss import cancelling_loss
 from bellmap.offline.safe_policy import MARGINS, Choice, safe_choices, unchanged
 from bellmap.offline.uncertainty import Graded, Intervals, cross_fitted, intervals
 from bellmap.results.improvement import Improvement
@@ -42,7 +44,8 @@ def from_log(log: Any, **options: Unpack[Options]) -> MDP:
         log: A path or a DataFrame with a row for each step: state, action and reward (or cost),
             with a next state, or else an episode and perhaps a time to order by.
         options: The objective, and as for `from_table`: `state`, `columns`, `ignore`, `sheet`,
-            `reward`, `totals`, `default_reward`, `start`, `terminal` and `terminal_rewards`.
+            `encoding`, `reward`, `totals`, `reward_table`, `reward_columns`, `default_reward`,
+            `negative_costs`, `start`, `terminal` and `terminal_rewards`.
             `last_step` says whether a history "ends" or "continues" after its last row, and
             `dates` whether they are "dmy", "mdy" or "ymd".
     """
@@ -55,7 +58,8 @@ def improve(
 ) -> Improvement:
     """Change the logged behaviour where the evidence supports it, and say what that is worth.
 
-    It assumes that the state holds all that drove both the decisions and the outcomes.
+    It assumes that the state holds all that drove both the decisions and the outcomes. A log is
+    refused if much of the value lies beyond the states that it acted in.
 
     Args:
         log: As for `from_log`, and so are the options. The objective needs a gamma.
@@ -77,28 +81,33 @@ def improve(
         counts = Counts(fit)
         model = Estimates(counts, counts.seen, fit.mdp.start)
         _refuse_endless(model, model.behaviour, "today's practice")
+        frontier = Frontier(model)
+        frontier.refuse_too_short(model.behaviour, "today's practice")
         today = model.values(model.behaviour)
         if policy is None:
-            choice, graded = _advised(model, today, seed, progress)
+            choice, graded = _advised(model, frontier, today, seed, progress)
         else:
             (choice, more), graded = proposal(model, policy), None
             notes += more
             _refuse_endless(model, choice.weights, "the policy")
-        found = intervals(model, today, choice, graded)
+            frontier.refuse_too_short(choice.weights, "the policy")
+        figures = _keeping_sign(intervals(model, today, choice, graded), model.counts.reward)
+        figures, remarks = frontier.widened(figures, choice.weights)
     if policy is not None and (choice.changed < 0).all():
-        found = Intervals(found.current, found.current, Interval(0.0, 0.0, 0.0))
-    return _result(model, today, choice, found, notes, policy is not None)
+        figures = Intervals(figures.current, figures.current, Interval(0.0, 0.0, 0.0))
+    return _result(model, today, choice, figures, notes + remarks, policy is not None)
 
 
 def _advised(
-    model: Estimates, today: Floats, seed: int, progress: Progress
+    model: Estimates, frontier: Frontier, today: Floats, seed: int, progress: Progress
 ) -> tuple[Choice, Graded | None]:
     """Make changes only if steps that had no part in choosing them bear them out."""
     choices = dict(zip(MARGINS, safe_choices(model, today, MARGINS), strict=True))
     if any((each.changed >= 0).any() for each in choices.values()):
         graded = cross_fitted(model, today, seed, progress)
-        if graded.gain > 0 and (choices[graded.margin].changed >= 0).any():
-            return choices[graded.margin], graded
+        choice = choices[graded.margin]
+        if (choice.changed >= 0).any() and graded.gain > frontier.added_risk(choice.weights):
+            return choice, graded
     return unchanged(model), None
 
 
@@ -107,18 +116,13 @@ def _fit(log: Any, options: Options) -> tuple[Fit, list[str]]:
         name: each for name, each in options.items() if name not in LogOptions.__annotations__
     }
     Objective.of(**aim)
-    steps, are_costs = read_log(log, options)
-    paid = steps.rows.payments.amounts
-    if are_costs and not aim.get("minimize") and paid.min() < 0 >= paid.max():
-        raise ModelError(
-            "no cost is above 0. If spending is written as a negative amount, read it as a reward, "
-            "with --columns reward=HEADING; if these are all gains, add --minimize"
-        )
-    goal = Objective.of(**{"minimize": are_costs} | aim)
+    steps, minimize = read_log(log, options, aim)
+    goal = Objective.of(**aim | {"minimize": minimize})
     fit = fitted(steps, goal, options.get("start"), options.get("terminal_rewards"))
     if goal.kind == "total" and not fit.mdp.dynamics.terminated.any():
         raise ModelError(f"gamma 1 needs histories that end, and the log shows no ending. {CHOOSE}")
-    mdp, notes = fit.mdp.replace(name="log"), list(steps.notes)
+    mdp = dataclasses.replace(fit.mdp.replace(name="log"), side_paths=steps.side_paths)
+    notes = list(steps.notes)
     if isinstance(log, str | os.PathLike):
         mdp = dataclasses.replace(mdp, name=Path(log).name, path=expanded(log).resolve())
     if len(unknown := mdp.space.pair_state[fit.tries == 0]):
@@ -135,32 +139,43 @@ def _refuse_endless(model: Estimates, weights: Floats, whose: str) -> None:
         )
 
 
-def _keeping_sign(value: Interval, rewards: Floats) -> Interval:
-    """Cut an estimate and its interval off at 0 if the logged rewards all lie on one side of it."""
+def _keeping_sign(figures: Intervals, rewards: Floats) -> Intervals:
+    """Cut the two values and their intervals off at 0 if the logged rewards lie on one side."""
     low = 0.0 if rewards.min() >= 0 < rewards.max() else -np.inf
     high = 0.0 if rewards.min() < 0 >= rewards.max() else np.inf
-    return Interval(*np.clip(dataclasses.astuple(value), low, high).tolist())
+    value = Interval(*np.clip(dataclasses.astuple(figures.value), low, high).tolist())
+    current = Interval(*np.clip(dataclasses.astuple(figures.current), low, high).tolist())
+    cut = value.estimate - figures.value.estimate
+    gain = dataclasses.replace(figures.gain, estimate=figures.gain.estimate + cut)
+    return Intervals(value, current, gain)
 
 
 def _result(
     model: Estimates,
     today: Floats,
     choice: Choice,
-    found: Intervals,
+    figures: Intervals,
     notes: list[str],
     is_proposed: bool,
 ) -> Improvement:
-    mdp, weights, values = model.counts.fit.mdp, choice.weights, model.values(choice.believed)
-    sign, chosen = mdp.objective.sign, group_argmax(weights, mdp.space.pair_offsets)
-    is_best = np.bincount(chosen[chosen >= 0], minlength=len(weights)) > 0
-    signed = sign * values + 0.0, sign * model.q_values(values) + 0.0
-    table = dataclasses.replace(ValueTable.over(mdp, *signed, chosen, is_best), weights=weights)
-    worth = [_keeping_sign(each, model.counts.reward) for each in found[:2]]
-    cut = worth[0].estimate - found[0].estimate
-    gain = dataclasses.replace(found.gain, estimate=found.gain.estimate + cut)
-    value, current = (-each if mdp.objective.minimize else each for each in worth)
-    changes, trials = evidence(model, today, choice, values, gain.estimate)
-    tries = model.counts.fit.tries
+    mdp = model.counts.fit.mdp
+    values = model.values(choice.believed)
+    chosen = model.counts.best_pairs(choice.weights)
+    is_best = np.bincount(chosen[chosen >= 0], minlength=mdp.space.n_pairs) > 0
+    signed_values = mdp.objective.sign * values + 0.0
+    signed_q_values = mdp.objective.sign * model.q_values(values) + 0.0
+    table = ValueTable.over(mdp, signed_values, signed_q_values, chosen, is_best)
+    changes, trials = evidence(model, today, choice, values, figures.gain.estimate)
     return Improvement(
-        table, tries, value, current, gain, changes, trials, is_proposed, notes, mdp.path
+        table=dataclasses.replace(table, weights=choice.weights),
+        tries=model.counts.fit.tries,
+        value=-figures.value if mdp.objective.minimize else figures.value,
+        current=-figures.current if mdp.objective.minimize else figures.current,
+        gain=figures.gain,
+        changes=changes,
+        trials=trials,
+        is_proposed=is_proposed,
+        remarks=notes,
+        rare_loss=cancelling_loss(model, choice.weights, figures.gain.estimate),
+        path=mdp.path,
     )

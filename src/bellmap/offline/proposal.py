@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, group_argmax
+from bellmap._util.arrays import Flags
 from bellmap._util.errors import BellmapError, listing, suggestion
 from bellmap._util.spelling import in_prose, printed
 from bellmap.model.builder import build
@@ -56,7 +56,7 @@ def proposal(model: Estimates, given: PolicyLike) -> tuple[Choice, list[str]]:
         )
     weights = np.where(kept, model.behaviour, weights)
     is_changed = model.counts.per_state(np.abs(weights - model.behaviour)) > 1e-9
-    changed = np.where(is_changed, group_argmax(weights, space.pair_offsets), -1)
+    changed = np.where(is_changed, model.counts.best_pairs(weights), -1)
     return Choice(changed, weights, weights), notes
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints, group_argmax
+from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap.offline.estimates import Estimates
 
 # By how many standard errors a change must be ahead. Held-out steps pick one of these.
@@ -25,7 +25,7 @@ class Choice(NamedTuple):
     """A policy that keeps to the behaviour, but for some states."""
 
     changed: Ints
-    """Per state: the pair to play instead, or -1."""
+    """Per state: the pair to play instead, or the likeliest of several; or -1."""
     weights: Floats
     believed: Floats
     """The mixture with the behaviour that the policy is believed to be worth as much as."""
@@ -64,11 +64,12 @@ class Doubt(NamedTuple):
         return cls(trust, np.sqrt(trust * np.maximum(errors, 0)))
 
 
-def keeping(model: Estimates, changed: Ints, trust: Floats) -> Choice:
-    """Return the behaviour of `model` with some states changed."""
+def keeping(model: Estimates, changed: Ints, is_advised: Flags, trust: Floats) -> Choice:
+    """Return the behaviour of `model`, but for even shares of the advised pairs where `changed`."""
     state = model.counts.space.pair_state
-    weights = np.where(changed[state] < 0, model.behaviour, 0.0)
-    weights[changed[changed >= 0]] = 1
+    n_advised = model.counts.per_state(is_advised.astype(np.float64))
+    advised = is_advised / np.maximum(n_advised, 1)[state]
+    weights = np.where(changed[state] < 0, model.behaviour, advised)
     share = np.append(trust, 0)[changed][state]
     return Choice(changed, weights, share * weights + (1 - share) * model.behaviour)
 
@@ -88,13 +89,16 @@ def safe_choices(model: Estimates, today: Floats, margins: Iterable[float]) -> I
             q = model.q_values(values)
             advantages = q - counts.per_state(model.behaviour * q)[space.pair_state]
             bounds = np.append(trust * advantages, 0) - error
-            best = group_argmax(bounds[:-1], space.pair_offsets)
+            best = counts.best_pairs(bounds[:-1])
             best[bounds[best] <= least] = -1
             changed = np.where(bounds[best] > bounds[choice.changed] + least, best, choice.changed)
-            if np.array_equal(changed, choice.changed):
+            # Actions with the same evidence share the advice, since only their labels differ.
+            is_advised = counts.are_tied(bounds[:-1], bounds[changed][space.pair_state])
+            improved = keeping(model, changed, is_advised, trust)
+            if np.array_equal(improved.weights, choice.weights):
                 break
             step = (bounds[changed] - bounds[choice.changed]).sum()
-            choice = keeping(model, changed, trust)
+            choice = improved
             values = model.values(choice.believed, values, error[changed], accuracy=0.02)
             if len(values) > _MANY_STATES and step < _SETTLED * bounds[changed].sum():
                 break
@@ -104,5 +108,5 @@ def safe_choices(model: Estimates, today: Floats, margins: Iterable[float]) -> I
 def _ending(model: Estimates, choice: Choice, trust: Floats) -> Choice:
     """At gamma 1, take back any advice that leads into a loop which the log never left."""
     while (stuck := model.endless(choice.weights) & (choice.changed >= 0)).any():
-        choice = keeping(model, np.where(stuck, -1, choice.changed), trust)
+        choice = keeping(model, np.where(stuck, -1, choice.changed), choice.weights > 0, trust)
     return choice

@@ -7,6 +7,7 @@ the policy that the rest would choose (cross-fitting; Kallus and Uehara 2020). G
 the action, steps are independent, so the variance is the sum of each one's squared influence.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from scipy.special import stdtrit
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.progress import Progress
-from bellmap.offline.estimates import Estimates
+from bellmap.offline.estimates import Counts, Estimates
 from bellmap.offline.safe_policy import MARGINS, Choice, safe_choices, unchanged
 from bellmap.results.intervals import Interval
 
@@ -28,6 +29,8 @@ _ROUGH = 3e-3
 _SHARED_DATA = 1.6
 # A narrower margin than the first needs a gain of this many standard errors.
 _SURE = 1.645
+# A spread of this share of the largest value is only the rounding of the solves.
+_ROUNDING = 1e-7
 
 
 class Intervals(NamedTuple):
@@ -51,15 +54,27 @@ def cross_fitted(model: Estimates, today: Floats, seed: int, progress: Progress)
     counts, random = model.counts, np.random.default_rng(seed)
     splits, sums = min(max(_WORK // len(counts.seen), 1), _MOST_SPLITS), np.zeros((len(MARGINS), 2))
     for split in range(splits):
-        left = np.rint(counts.seen * counts.is_known[counts.pair]).astype(np.int64)
-        for fold in range(_FOLDS):
-            left = left - (held := random.binomial(left, 1 / (_FOLDS - fold)))
+        for fold, held in enumerate(_folds(counts, random)):
             sums += _graded_fold(model, today, *_without(model, held))
             progress.update((split + (fold + 1) / _FOLDS) / splits)
     gains, variances = sums.T / splits
     lower = gains - _SURE * np.sqrt(_SHARED_DATA * variances)
     best = int(lower.argmax()) if lower.max() > 0 else 0
     return Graded(float(gains[best]), float(variances[best]), MARGINS[best])
+
+
+def _folds(counts: Counts, random: np.random.Generator) -> Iterator[Ints]:
+    """Deal the steps into folds at random, and yield how many of each outcome a fold holds.
+
+    The draws go by signature, so that they stay with their outcomes under any labels.
+    """
+    signature = counts.signatures.outcomes
+    left = np.zeros(signature.max() + 1, np.int64)
+    left[signature] = counts.times_seen
+    for fold in range(_FOLDS):
+        held = random.binomial(left, 1 / (_FOLDS - fold))
+        left -= held
+        yield held[signature]
 
 
 def _graded_fold(model: Estimates, today: Floats, rest: Estimates, held: Ints) -> Floats:
@@ -113,7 +128,7 @@ def intervals(model: Estimates, today: Floats, choice: Choice, graded: Graded | 
     by_state = np.where(
         model.counts.per_state(model.tries)[model.counts.space.pair_state] > 1, 0, unseen
     )
-    if not unseen.any() and not new.steps.any():
+    if model.spread(today)[1].max() <= (_ROUNDING * np.abs(today).max()) ** 2:
         # With no spread to go by, the rule of three: up to 3 in n tries may yet pay nothing.
         unseen = by_state = (1.5 * model.reward / np.maximum(model.tries, 1)) ** 2
     of_value, of_current, of_gain = (
@@ -155,7 +170,7 @@ class _Influence(NamedTuple):
         """Return the variance, and its degrees of freedom (Satterthwaite 1946)."""
         counts, starts = model.counts, model.counts.fit.starts
         parts = [(counts.seen, self.steps**2), (np.ones(len(unseen)), self.pairs**2 * unseen)]
-        if starts is not None:
+        if not counts.fit.is_start_given:
             # One more history, from any logged step, stands for the starts that were not seen.
             visits = counts.per_state(model.tries)
             doubt = np.count_nonzero(starts) > 1 or starts.sum() < 3

@@ -33,6 +33,21 @@ class Advice:
     """Of a change: its part of the gain. Of a trial: what knowing its true advantage would add."""
 
 
+@dataclass(frozen=True)
+class RareLoss:
+    """A loss that would cancel a gain, and is rare enough to be missing from the log."""
+
+    state: Label
+    action: Label
+    """The action that the loss would follow, in that state."""
+    tries: int
+    """How often the log has the action in that state."""
+    chance: float
+    """The chance, at each play, of an event that so many tries miss one time in twenty."""
+    size: float
+    """What the event would have to lose each time, with all that follows from it."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Improvement(Reportable):
     """A policy from a log, with 95% intervals for what it and today's practice are truly worth."""
@@ -54,6 +69,8 @@ class Improvement(Reportable):
     is_proposed: bool = False
     """Whether the policy is the user's own."""
     remarks: Sequence[str] = ()
+    rare_loss: RareLoss | None = None
+    """What would cancel the gain. It is None without a gain, or from a file of format version 2."""
     path: Path | None = None
     """The log's file, which no output may replace. It is not saved."""
 
@@ -125,7 +142,7 @@ class Improvement(Reportable):
         ]
         columns |= {
             "changed": [each is not None for each in advice],
-            "tries": tries.astype(int).tolist(),
+            "tries": np.rint(tries).astype(int).tolist(),
         }
         columns["share_today"] = np.where(tries > 0, tries / np.maximum(visits, 1), np.nan).tolist()
         for name, part in {
@@ -134,7 +151,21 @@ class Improvement(Reportable):
             "advantage_high": "high",
         }.items():
             columns[name] = [getattr(each.advantage, part) if each else np.nan for each in advice]
+        columns["rare_loss"] = self._rare_loss_by_pair()[rows.pair].tolist()
         return columns | rows.further_columns(None)
 
+    def _rare_loss_by_pair(self) -> Floats:
+        """Return the rare loss at its pair and NaN elsewhere, with one more NaN for the pair -1."""
+        space, loss = self.table.space, self.rare_loss
+        sizes = np.full(space.n_pairs + 1, np.nan)
+        if loss is not None:
+            sizes[space.locate_pair(space.states.index(loss.state), loss.action)] = loss.size
+        return sizes
+
+    @property
+    def n_changed_states(self) -> int:
+        """How many states the changes are in. Actions with the same evidence share a state."""
+        return len({change.state for change in self.changes})
+
     def __repr__(self) -> str:
-        return f"<Improvement on {self.name}: {len(self.changes):,} changes, gain {self.gain}>"
+        return f"<Improvement on {self.name}: {self.n_changed_states:,} changes, gain {self.gain}>"

@@ -17,8 +17,19 @@ def _from_version_1(tag: str, fields: Fields) -> Fields:
     return {renamed.get(name, name): value for name, value in kept.items()}
 
 
+def _from_version_2(tag: str, fields: Fields) -> Fields:
+    # The fields that it lacks all have defaults: working them out would need the model.
+    if tag == "Improvement" and not fields["tries"].all():
+        remark = (
+            "these saved intervals may be too narrow, since the log enters states in which it has "
+            "no decision; run improve on the log again"
+        )
+        return fields | {"remarks": (*fields["remarks"], remark)}
+    return fields
+
+
 # Entry i turns the decoded fields of a record in version i + 1 into those of the next version.
-MIGRATIONS: tuple[Callable[[str, Fields], Fields], ...] = (_from_version_1,)
+MIGRATIONS: tuple[Callable[[str, Fields], Fields], ...] = (_from_version_1, _from_version_2)
 VERSION = len(MIGRATIONS) + 1
 
 

@@ -20,7 +20,7 @@ from bellmap.results.comparison import (
     Trial,
 )
 from bellmap.results.explanation import Explanation
-from bellmap.results.improvement import Advice, Improvement
+from bellmap.results.improvement import Advice, Improvement, RareLoss
 from bellmap.results.intervals import Interval
 from bellmap.results.network import Network, NetworkRun
 from bellmap.results.occupancy import Occupancy
@@ -62,7 +62,11 @@ RESULTS = (
         Explanation,
         f"table is_optimal step_limit last_rewards rules sensitivity {_PLAYED}",
     ),
-    Record("Rules", Rules, f"table rules loss optimal_value is_proved remarks {_PLAYED}"),
+    Record(
+        "Rules",
+        Rules,
+        f"table rules loss optimal_value is_proved remarks optimal_pairs poor_unreached {_PLAYED}",
+    ),
     Record(
         "Sensitivity",
         Sensitivity,
@@ -71,7 +75,7 @@ RESULTS = (
     Record(
         "Improvement",
         Improvement,
-        "table tries value current gain changes trials is_proposed remarks",
+        "table tries value current gain changes trials is_proposed remarks rare_loss",
     ),
     Record("Run", Run, _RUN),
     Record("NetworkRun", NetworkRun, f"{_RUN} network extent"),
@@ -90,7 +94,8 @@ RESULTS = (
     Record(
         "Simulation",
         Simulation,
-        "objective returns totals lengths cut_short episode_limit trajectories name log:known_log",
+        "objective returns totals lengths cut_short episode_limit trajectories name log:known_log "
+        "estimate:known_estimate",
     ),
 )
 PARTS = (
@@ -102,6 +107,7 @@ PARTS = (
     ),
     Record("Occupancy", Occupancy, "plays endings steps unfinished stages"),
     Record("Advice", Advice, "state action tries advantage worth"),
+    Record("RareLoss", RareLoss, "state action tries chance size"),
     Record("Interval", Interval, "estimate low high"),
     Record("StepLog", StepLog, "states actions state action reward next_state terminated"),
     Record("Rule", Rule, "condition action share"),

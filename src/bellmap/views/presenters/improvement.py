@@ -9,7 +9,7 @@ import numpy as np
 
 from bellmap._util.spelling import printed
 from bellmap.results.columns import Columns
-from bellmap.results.improvement import Advice, Improvement
+from bellmap.results.improvement import Advice, Improvement, RareLoss
 from bellmap.results.intervals import Interval
 from bellmap.views.presenters.base import Presenter, presents
 from bellmap.views.presenters.parts import Dims, Plot, Ranges, Table, ViewData
@@ -19,6 +19,7 @@ from bellmap.views.presenters.wording import (
     counted,
     mixture,
     number,
+    percent,
     play_of,
     shortened,
     state_names,
@@ -59,20 +60,41 @@ class ImprovementPresenter(TablePresenter[Improvement]):
         return self.verdict()
 
     def verdict(self) -> str:
-        found, costs = self.result, self.objective.minimize
-        is_worth, gains = ("costs", "saves") if costs else ("is worth", "gains")
-        today, gain = f"today's practice {is_worth} {_written(found.current)}", _written(found.gain)
-        if found.is_proposed:
-            given = f"the given policy {is_worth} {_written(found.value)}"
-            if found.gain.estimate < 0:
-                return f"{today}; {given}, so it is worse by {_written(-found.gain)}"
-            return f"{today}; {given}, so it {gains} {gain}"
-        if not found.changes:
-            return f"{today}; the log shows no change to be better, so keep to it"
-        doubt = ", which may yet be nothing" * (found.gain.low <= 0)
-        changing = f"changing {counted(len(found.changes), 'decision')} {gains} {gain}{doubt}"
-        elsewhere = "; elsewhere the log shows nothing better, so keep to today's practice"
-        return f"{today}; {changing}" + elsewhere * (len(found.changes) < self._decided())
+        result = self.result
+        is_worth = "costs" if self.objective.minimize else "is worth"
+        gains = "saves" if self.objective.minimize else "gains"
+        parts = [f"today's practice {is_worth} {_written(result.current)}"]
+        if result.is_proposed:
+            effect = f"{gains} {_written(result.gain)}"
+            if result.gain.estimate < 0:
+                effect = f"is worse by {_written(-result.gain)}"
+            parts.append(f"the given policy {is_worth} {_written(result.value)}, so it {effect}")
+        elif result.changes:
+            decisions = counted(result.n_changed_states, "decision")
+            doubt = ", which may yet be nothing" if result.gain.low <= 0 else ""
+            parts.append(f"changing {decisions} {gains} {_written(result.gain)}{doubt}")
+            if result.n_changed_states < self._decided():
+                parts.append("elsewhere the log shows nothing better, so keep to today's practice")
+        else:
+            parts.append("the log shows no change to be better, so keep to it")
+        if result.changes and result.gain.estimate > 0:
+            parts.append(self._rare_loss())
+        return "; ".join(parts)
+
+    def _rare_loss(self) -> str:
+        """Say how large a loss that is missing from the log would cancel the gain."""
+        loss, space = self.result.rare_loss, self.table.space
+        noun = "saving" if self.objective.minimize else "gain"
+        if loss is None:
+            return f"a loss too rare to have shown in the log could cancel the {noun}"
+        (state,) = state_names(self.table, np.array([space.states.index(loss.state)]))
+        action = shortened(printed(loss.action), LABEL_WIDTH)
+        tries = "1 try" if loss.tries == 1 else f"{loss.tries:,} tries"
+        size = number(float(f"{loss.size:.2g}"), 7)
+        return (
+            f"a loss of {size} would cancel the {noun}, and could be too rare to have shown in "
+            f"the {tries} of {action} in state {state} (a chance of {percent(loss.chance)} a try)"
+        )
 
     def _decided(self) -> int:
         """Count the states in which the log has a decision."""
@@ -158,15 +180,18 @@ class ImprovementPresenter(TablePresenter[Improvement]):
 
     def about(self) -> dict[str, Any]:
         figures = {name: _written(each) for name, each in self._figures().items()}
-        return Presenter.about(self) | figures | {"note": ASSUMED}
+        return Presenter.about(self) | figures | {"verdict": self.verdict(), "note": ASSUMED}
 
     def document(self) -> dict[str, Any]:
         found = self.result
 
-        def listed(advice: Sequence[Advice]) -> list[dict[str, Any]]:
+        def listed(advice: Sequence[Advice | RareLoss]) -> list[dict[str, Any]]:
             labels = ({"state": printed(a.state), "action": printed(a.action)} for a in advice)
             return [asdict(each) | named for each, named in zip(advice, labels, strict=True)]
 
+        rare_loss = None
+        if found.rare_loss is not None:
+            (rare_loss,) = listed([found.rare_loss])
         chances = {printed(state): found.probabilities(state) for state in found.states}
         return Presenter.about(self) | {
             **{name: asdict(getattr(found, name)) for name in ("value", "current", "gain")},
@@ -180,5 +205,7 @@ class ImprovementPresenter(TablePresenter[Improvement]):
             },
             "changes": listed(found.changes),
             "trials": listed(found.trials),
+            "rare_loss": rare_loss,
+            "verdict": self.verdict(),
             "notes": self.notes(),
         }
