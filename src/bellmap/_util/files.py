@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bellmap._util.errors import BellmapError
+from bellmap._util.signals import unwinding_on_termination
 
 PathLike = str | os.PathLike[str]
 
@@ -48,12 +49,13 @@ def _scratch_beside(path: Path, keep: Iterable[PathLike]) -> Iterator[tuple[Path
             raise BellmapError(f"cannot write {path}: it is read-only")
         # A plain sibling inherits the folder's permissions; `tempfile` would make it private.
         scratch = target.with_name(f".bellmap-{secrets.token_hex(6)}{path.suffix}")
-        scratch.touch(exist_ok=False)
-        try:
-            if target.exists():
-                shutil.copymode(target, scratch)
-            yield scratch, target
-        finally:
-            scratch.unlink(missing_ok=True)
+        with unwinding_on_termination():
+            try:
+                scratch.touch(exist_ok=False)
+                if target.exists():
+                    shutil.copymode(target, scratch)
+                yield scratch, target
+            finally:
+                scratch.unlink(missing_ok=True)
     except OSError as error:
         raise BellmapError(f"cannot write {path}: {error.strerror or error}") from error

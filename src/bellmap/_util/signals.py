@@ -74,11 +74,12 @@ def _run_deferred(handlers: dict[int, Handler]) -> None:
 
 
 @contextmanager
-def unwinding_on_termination() -> Iterator[None]:
+def unwinding_on_termination(*, exit_normally: bool = False) -> Iterator[None]:
     """Let the block's `finally` clauses run before SIGTERM or SIGHUP ends the process.
 
-    The process then dies of that signal, as it would have. A signal that the program handles or
-    ignores is left to it.
+    The process then dies of that signal, as it would have. With `exit_normally`, a SystemExit
+    travels on instead, so that exit handlers run too. A signal that the program handles or ignores
+    is left to it.
     """
     if not _in_main_thread():
         yield
@@ -99,5 +100,5 @@ def unwinding_on_termination() -> Iterator[None]:
     finally:
         for number in unhandled:
             signal.signal(number, signal.SIG_DFL)
-        if received:
+        if received and not exit_normally:
             signal.raise_signal(received[0])

@@ -1,15 +1,13 @@
 """Carrying out runs on this machine's cores."""
 
-import contextlib
-import os
-import signal
-import sys
+import multiprocessing
 import threading
-import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
 from typing import Any
 
+from bellmap._util.processes import follow_parent
+from bellmap._util.signals import unwinding_on_termination
 from bellmap.analysis.comparing.experiment import Experiment, Finished, Key, failed, run_batch
 from bellmap.learning.python_agent import AgentLearner
 from bellmap.learning.tabular import TabularLearner
@@ -86,43 +84,21 @@ def _in_one_pool(experiment: Experiment, groups: Sequence[Sequence[Key]], worker
     # Unlike the standard pool, loky can send classes that a script or a notebook defines.
     from loky import ProcessPoolExecutor
 
-    pool: Any = ProcessPoolExecutor(workers, initializer=_adopt, initargs=(experiment, os.getpid()))
-    try:
-        with _unwinding_on_sigterm():
+    # A parent that is killed outright cannot shut its pool down, so the workers watch this pipe.
+    # `multiprocessing.parent_process().sentinel` would do, but loky sets it only on Windows.
+    workers_end, parents_end = multiprocessing.Pipe(duplex=False)
+    # Without its exit handlers, loky would warn of leaked semaphores.
+    with unwinding_on_termination(exit_normally=True), workers_end, parents_end:
+        pool = ProcessPoolExecutor(workers, initializer=_adopt, initargs=(experiment, workers_end))
+        try:
             for future in as_completed(pool.submit(_run_adopted, group) for group in groups):
                 yield future.result()
-    finally:
-        pool.shutdown(kill_workers=True)
+        finally:
+            pool.shutdown(kill_workers=True)
 
 
-@contextlib.contextmanager
-def _unwinding_on_sigterm() -> Iterator[None]:
-    """Turn SIGTERM into an exit that shuts the pool down, unless the program handles it itself."""
-    usual = signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-    if not usual or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-
-
-def _leave_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    os._exit(1)
-
-
-def _adopt(experiment: Experiment, parent: int) -> None:
-    # A parent that is killed outright cannot shut its pool down.
-    if os.getppid() == parent:
-        threading.Thread(target=_leave_with, args=[parent], daemon=True).start()
-    elif os.name == "posix":
-        os._exit(1)
-    # Ctrl-C reaches every process in the terminal, and it is the parent's to handle.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _adopt(experiment: Experiment, pipe_from_parent: Any) -> None:
+    follow_parent(pipe_from_parent.recv_bytes)
     _experiment_of_this_process.append(experiment)
 
 

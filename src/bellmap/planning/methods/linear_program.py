@@ -1,14 +1,21 @@
 """The optimal values as the solution of a linear program, by HiGHS."""
 
-import threading
-from types import SimpleNamespace
+import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from bellmap._util.arrays import Floats
+from bellmap._util.processes import call_in_process
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
+
+# Starting a process takes about this long.
+_SECONDS_IN_THIS_PROCESS = 0.5
+# HiGHS would use those up on reading a matrix with more entries, without looking at its clock.
+_MOST_ENTRIES_IN_THIS_PROCESS = 500_000
 
 
 class LinearProgramError(Exception):
@@ -53,21 +60,26 @@ def _minimise(
     scale = problem.reward_unit
     reach = np.resize(np.where(problem.acting, np.inf, 0), len(cost))
     bounds: Any = np.column_stack([-reach, reach])
-    results: list[Any] = []
+    program = partial(linprog, cost, A_ub=-slack, b_ub=-floor / scale, bounds=bounds)
+    try:
+        result = _interruptible(program, slack.nnz, tracker)
+    except (OSError, ValueError, MemoryError) as error:
+        raise LinearProgramError(str(error) or repr(error)) from error
+    if not result.success:
+        raise LinearProgramError(str(result.message).strip().rstrip("."))
+    tracker.record(0.0, max(1, result.nit))
+    return np.asarray(result.x * scale)
 
-    def run() -> None:
-        try:
-            results.append(linprog(cost, A_ub=-slack, b_ub=-floor / scale, bounds=bounds))
-        except Exception as error:  # It would be lost with this thread.
-            results.append(SimpleNamespace(success=False, message=repr(error)))
 
-    # HiGHS does not return to Python until it is done, so the main thread waits for Ctrl-C.
-    worker = threading.Thread(target=run, daemon=True)
-    worker.start()
-    while worker.is_alive():
-        worker.join(0.1)
-        tracker.pulse()
-    if not results[0].success:
-        raise LinearProgramError(str(results[0].message).strip().rstrip("."))
-    tracker.record(0.0, max(1, results[0].nit))
-    return np.asarray(results[0].x * scale)
+def _interruptible(program: Callable[..., Any], entries: int, tracker: Tracker) -> Any:
+    """Solve a linear program so that Ctrl-C stops it.
+
+    SciPy has no way to stop HiGHS but a time limit. So a program that needs more than a moment is
+    solved from the start in another process, which can be killed. The answer is the same.
+    """
+    if entries <= _MOST_ENTRIES_IN_THIS_PROCESS:
+        deadline = time.perf_counter() + _SECONDS_IN_THIS_PROCESS
+        result = program(options={"time_limit": _SECONDS_IN_THIS_PROCESS})
+        if result.success or time.perf_counter() < deadline:
+            return result
+    return call_in_process(program, tracker.pulse)

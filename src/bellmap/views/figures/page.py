@@ -1,5 +1,6 @@
 """Setting panels out on a figure, and saving it."""
 
+import io
 import math
 import textwrap
 from pathlib import Path
@@ -48,7 +49,10 @@ def draw(
 def save_figure(figure: Figure, path: PathLike) -> None:
     """Write a figure in the format that the file's extension names."""
     with replacing(path) as scratch:
-        figure.savefig(scratch, dpi=_DPI)
+        # If a PDF's file cannot be written, matplotlib hides the cause behind an AttributeError.
+        drawn = io.BytesIO()
+        figure.savefig(drawn, format=scratch.suffix[1:].lower(), dpi=_DPI)
+        scratch.write_bytes(drawn.getbuffer())
 
 
 def add_heading(figure: Figure, size: tuple[float, float], title: str, lines: list[str]) -> None:
