@@ -1,6 +1,8 @@
 """Numba, set up one way for every kernel. Importing this module imports Numba."""
 
-from collections.abc import Callable
+import importlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -27,7 +29,7 @@ def compiled(function: Callable[..., Any], allocates: bool = True) -> Any:
     result, Numba calls its Python function `_numba_unpickle`, where a Ctrl-C that came during the
     loop is raised. Numba does not check for that, and the outcome is a SystemError or a crash.
     """
-    options = _KERNEL_OPTIONS | {"_nrt": allocates}
+    options: dict[str, Any] = _KERNEL_OPTIONS | {"_nrt": allocates}
     dispatcher: Any = numba.njit(**options)(function)
     if dispatcher is function:  # NUMBA_DISABLE_JIT is set.
         return function
@@ -50,6 +52,18 @@ def checked_inlined(function: Callable[..., Any]) -> None:
 @cache
 def _register(function: Callable[..., Any]) -> None:
     register_jitable(**_INLINED_OPTIONS)(function)
+
+
+@contextmanager
+def restoring_compiled_draws() -> Iterator[None]:
+    """Put back this thread's generators for compiled code, which a user's own `njit` shares."""
+    with ExitStack() as stack:
+        # Only a private module can read their states.
+        with suppress(ImportError, AttributeError, TypeError):
+            helpers = importlib.import_module("numba._helperlib")
+            for generator in helpers.rnd_get_py_state_ptr(), helpers.rnd_get_np_state_ptr():
+                stack.callback(helpers.rnd_set_state, generator, helpers.rnd_get_state(generator))
+        yield
 
 
 def _interrupted_between_passes(compile_for: Callable[..., Any]) -> Callable[..., Any]:

@@ -44,8 +44,8 @@ class _Cache:
         self._function = function
         self._options = options
         self._on_disk: Any = FunctionCache(function)  # type: ignore[no-untyped-call]
-        self._on_disk._index_key = self._key
-        self._on_disk._cache_file = _CheckedFile(self._on_disk._cache_file)
+        self._on_disk._index_key = self._key  # type: ignore[method-assign]
+        self._on_disk._cache_file = _CheckedFile(self._on_disk._cache_file)  # type: ignore[assignment]
 
     def __getattr__(self, name: str) -> Any:
         """Leave all else to the object that stands for no cache."""

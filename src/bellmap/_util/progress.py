@@ -1,6 +1,7 @@
 """A progress bar that appears on stderr only on a terminal, and only once work proves slow."""
 
 import math
+import random
 import sys
 import threading
 import time
@@ -31,8 +32,11 @@ class Progress:
         self._bar.update(self._bar.task_ids[0], completed=fraction, detail=detail)
 
     def _start(self, total: float | None) -> "progress.Progress":
+        # Importing rich draws from `random`, which would change a seeded run at a chance moment.
+        random_state = random.getstate()
         from rich import console, progress
 
+        random.setstate(random_state)
         bar = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),

@@ -2,6 +2,9 @@
 
 import importlib
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -9,17 +12,64 @@ from typing import Any
 from bellmap._util.errors import BellmapError, suggestion
 from bellmap._util.files import expanded
 
+_undoing: ContextVar[ExitStack | None] = ContextVar("undoing", default=None)
 
+
+@contextmanager
+def user_imports() -> Iterator[None]:
+    """Keep the folders given to `import_from` importable until the outermost such block ends.
+
+    Their modules are then forgotten. Otherwise a program in one folder would get the `params.py`
+    of a program that was loaded earlier from another.
+    """
+    if _undoing.get() is not None:
+        yield
+        return
+    with ExitStack() as stack:
+        stack.callback(_undoing.reset, _undoing.set(stack))
+        yield
+
+
+def import_from(folder: Path) -> None:
+    """Within `user_imports`, let `import` find the modules in `folder`."""
+    stack = _undoing.get()
+    assert stack is not None
+    # Last on the path, so that a stray file there cannot stand in for a library.
+    sys.path.append(str(folder))
+    stack.callback(_forget, folder, set(sys.modules))
+    importlib.invalidate_caches()
+
+
+def _forget(folder: Path, earlier_modules: set[str]) -> None:
+    if str(folder) in sys.path:
+        last = len(sys.path) - 1 - sys.path[::-1].index(str(folder))
+        del sys.path[last]
+    if any(Path(entry).resolve() == folder for entry in sys.path):
+        return
+    new_modules = set(sys.modules) - earlier_modules
+    packages = {name for name in new_modules if _is_found_in(folder, sys.modules.get(name))}
+    for name in new_modules:
+        if name.partition(".")[0] in packages:
+            del sys.modules[name]
+
+
+def _is_found_in(folder: Path, module: ModuleType | None) -> bool:
+    """Whether a module or a package lies directly in `folder`, unlike those of a .venv there."""
+    spec = getattr(module, "__spec__", None)
+    if spec is None or "." in spec.name:
+        return False
+    places = spec.submodule_search_locations or [spec.origin or ""]
+    return any(Path(place).parent == folder for place in places)
+
+
+@user_imports()
 def module_named(name: str) -> ModuleType:
     """Import a Python file, a module in the current folder, or an installed one."""
     file = expanded(name).resolve() if name.endswith(".py") else None
     if file and not file.is_file():
         raise BellmapError(f"there is no file {name}")
     folder, module = (file.parent, file.stem) if file else (Path.cwd(), name)
-    # Last on the path, so that a stray file there cannot stand in for a library.
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
-    importlib.invalidate_caches()
+    import_from(folder)
     try:
         found = importlib.import_module(module)
     except Exception as error:  # It is the user's code, which can fail in any way.

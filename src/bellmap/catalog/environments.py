@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Unpack
 
 from bellmap._util.errors import BellmapError
+from bellmap._util.user_modules import user_imports
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import DEFAULT_GAMMA, Objective, ObjectiveOptions
 from bellmap.model.start import Start
@@ -12,6 +13,7 @@ from bellmap.sources.gym.reader import exact_model
 from bellmap.sources.gym.registry import make_env
 
 
+@user_imports()
 def from_gymnasium(
     env: Env | str | Mapping[Any, Any],
     *,

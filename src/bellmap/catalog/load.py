@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from bellmap._util.errors import BellmapError, naming_file
 from bellmap._util.files import PathLike, expanded
 from bellmap._util.keywords import hint_for
-from bellmap._util.user_modules import object_named
+from bellmap._util.user_modules import object_named, user_imports
 from bellmap.catalog.examples import EXAMPLES
 from bellmap.model.mdp import MDP
 from bellmap.parsing.array_files import ARRAY_FILES
@@ -55,6 +55,7 @@ _NEVER_FOR_GYMNASIUM = {"slip", "step_reward", "goal_reward", "hole_reward", "le
 }
 
 
+@user_imports()
 def load(source: PathLike, **options: Any) -> MDP:
     """Return the model of an example's name, a Gymnasium id, or a file.
 

@@ -9,6 +9,7 @@ from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
 from bellmap._util.errors import BellmapError
 from bellmap._util.keywords import OWN_NAMES
 from bellmap._util.spelling import visible
+from bellmap._util.user_modules import user_imports
 from bellmap.cli import commands
 from bellmap.model.objective import FROM_INTEREST
 
@@ -37,7 +38,9 @@ for position, command in enumerate(commands.ALL):
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     try:
-        return app(arguments, exit_on_error=False, print_error=False) or 0
+        # Workers import the user's modules too, and a user's function may import when it is called.
+        with user_imports():
+            return app(arguments, exit_on_error=False, print_error=False) or 0
     except UnknownOptionError as error:
         return _fail(_unknown(error), BAD_INPUT)
     except (BellmapError, CycloptsError) as error:

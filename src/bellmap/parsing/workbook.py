@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ OTHER_WORKBOOKS = ".xls", ".ods", ".numbers"
 _FORMULA = re.compile(rb"<(\w+:)?f[ >/]")
 _MERGED = re.compile(rb"""mergeCell [^>]*ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 _MOST_MERGED_CELLS = 2_000_000
+_ROWS_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
@@ -93,19 +94,28 @@ def _rows(path: Path, sheet: Any, typed: Any, zero_is_unknown: bool) -> Iterator
     for each in (sheet, typed):
         if each is not None and each.parent.read_only:
             each.reset_dimensions()
-    with _reading(path):
-        if typed is None:
-            yield from sheet.iter_rows(values_only=True)
-            return
+
+    def paired_rows() -> Iterator[Sequence[Any]]:
         for cells, sources in zip_longest(sheet.iter_rows(), typed.iter_rows(), fillvalue=()):
             yield (*map(value, cells, sources), *(cell.value for cell in cells[len(sources) :]))
+
+    rows = sheet.iter_rows(values_only=True) if typed is None else paired_rows()
+    while True:
+        # To yield inside this block would leave the warnings silenced while the caller runs.
+        with _reading(path):
+            batch = list(islice(rows, _ROWS_AT_ONCE))
+        if not batch:
+            return
+        yield from batch
 
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
-    warnings.filterwarnings("ignore", module="openpyxl")
     try:
-        yield
+        # openpyxl warns of styles and extensions that it drops, which do not affect the values.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="openpyxl")
+            yield
     except BellmapError:
         raise
     except Exception as error:  # A damaged archive or its XML can fail in many ways.

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bellmap._util.errors import BellmapError, suggestion
-from bellmap._util.user_modules import described
+from bellmap._util.user_modules import described, import_from, user_imports
 from bellmap.model.mdp import MDP
 from bellmap.parsing.text import checked_input
 
@@ -23,12 +23,14 @@ def program_in(source: str) -> tuple[str, str | None] | None:
     return (source, None) if source.lower().endswith(".py") else None
 
 
+@user_imports()
 def run_program(file: str, name: str | None) -> Any:
     """Run a file as if it were imported. Return its one model, or whatever `name` is.
 
     A function is called without arguments.
     """
     path = checked_input(file).resolve()
+    import_from(path.parent)
     with _running(path):
         defined = runpy.run_path(str(path), run_name=path.stem.replace("__main__", "model"))
     models = {id(each): key for key, each in defined.items() if isinstance(each, MDP)}
@@ -47,9 +49,7 @@ def run_program(file: str, name: str | None) -> Any:
 
 @contextlib.contextmanager
 def _running(path: Path) -> Iterator[None]:
-    """Let the program import its neighbours, and keep what it prints apart from the results."""
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
+    """Hide the command's arguments from the program, and keep what it prints from the results."""
     arguments, sys.argv = sys.argv, [str(path)]
     try:
         with contextlib.redirect_stdout(sys.stderr):

@@ -111,6 +111,6 @@ def serve(app: Starlette, port: int | None, announce: Callable[[str], object]) -
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with listener, contextlib.suppress(KeyboardInterrupt):
         announce(f"http://{LOOPBACK}:{listener.getsockname()[1]}/")
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1)).run(
-            [listener]
-        )
+        # By default uvicorn would configure the whole program's logging.
+        config = uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1)
+        uvicorn.Server(config).run([listener])

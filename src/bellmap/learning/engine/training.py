@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints, frozen, group_argmax
+from bellmap._util.jit import restoring_compiled_draws
 from bellmap._util.progress import Progress
 from bellmap.learning.engine import undiscounted
 from bellmap.learning.engine.recipe import Recipe
@@ -30,6 +31,7 @@ class _Moment(NamedTuple):
     preferences: Floats | None
 
 
+@restoring_compiled_draws()
 def train(learner: TabularSettings, job: Job) -> Run:
     """Carry out a job on its model, or live with a closing trial of greedy play."""
     seed = job.seed

@@ -9,13 +9,14 @@ from typing import Any
 import gymnasium
 
 from bellmap._util.errors import BellmapError, suggestion
-from bellmap._util.user_modules import module_named
+from bellmap._util.user_modules import module_named, user_imports
 from bellmap.sources.gym.environment import Env
 
 # The packages that register ids with these beginnings when they are imported.
 _PACKAGES = {"MiniGrid-": "minigrid", "BabyAI-": "minigrid"}
 
 
+@user_imports()
 def make_env(env_id: str, env_args: Mapping[str, Any], other_names: Iterable[str] = ()) -> Env:
     """Return `gymnasium.make(env_id, **env_args)`. `other_names` are suggested for a typo too.
 
