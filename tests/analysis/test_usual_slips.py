@@ -50,13 +50,6 @@ def test_a_run_starts_from_a_saved_file(folder):
     assert bm.audit(ROOM, bm.learn(ROOM, steps=1, start_from="best.npz")).loss == 0
 
 
-@pytest.mark.parametrize(("heading", "action"), [("Spend", "cheap"), ("Costs avoided", "dear")])
-def test_a_named_column_is_optimised_in_its_own_direction(folder, heading, action):
-    rows = f"state,action,next_state,probability,{heading}\nx,cheap,x,1,1\nx,dear,x,1,9"
-    (folder / "plan.csv").write_text(rows)
-    assert bm.solve(bm.load("plan.csv", gamma=0.5, reward=heading)).action("x") == action
-
-
 def test_methods_are_compared_without_the_linear_program_on_a_large_model():
     found = bm.compare_methods(bm.lineworld(10_100, goal=5, gamma=0.5))
     assert {each.method for each in found.runs} >= {"auto", "value-iteration"}

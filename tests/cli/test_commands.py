@@ -189,3 +189,21 @@ def test_no_option_is_passed_over(run_cli, folder, command, cause):
     status, _, message = run_cli(command)
     assert status == 2
     assert cause in message
+
+
+def test_a_map_without_a_goal_is_shown_but_not_solved(run_cli, folder):
+    (folder / "room.txt").write_text("S..\n.#.\n")
+    assert run_cli("show room.txt")[0] == 0
+    assert "--goal" in run_cli("solve room.txt")[2]
+    assert "worth 0.9801" in run_cli("solve room.txt --goal 1,2")[1]
+
+
+def test_the_encoding_serves_a_policy_too(run_cli, folder):
+    (folder / "model.py").write_text(
+        "import bellmap\nmodel = bellmap.from_table([(0, 'ждать', 0, 1, 1)], gamma=0.5)", "utf-8"
+    )
+    (folder / "policy.csv").write_text("state,action\n0,ждать\n", "cp1251")
+    for command in "audit", "explain", "simulate":
+        assert (
+            run_cli(command, "model.py", "--policy", "policy.csv", "--encoding", "cp1251")[0] == 0
+        )

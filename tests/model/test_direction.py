@@ -94,7 +94,8 @@ def test_a_listed_name_needs_no_question(folder, source, name, value):
 
 @pytest.mark.parametrize("source", SOURCES)
 @pytest.mark.parametrize(
-    "name", ["deaths", "fees", "Lost profit", "Cost savings", "Cost (avoided)", "Cost of revenue"]
+    "name",
+    ["deaths", "fees", "Lost profit", "Cost savings", "Cost (avoided)", "Cost of revenue", "Spend"],
 )
 def test_any_other_name_is_asked_about(folder, source, name):
     with pytest.raises(bm.ModelError, match="--maximize or --minimize"):

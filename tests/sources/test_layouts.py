@@ -265,7 +265,7 @@ ASIDES = st.sampled_from(
     st.sampled_from(["\n", "\r\n"]),
 )
 def test_a_large_file_is_read_as_a_small_one_is(tmp_path_factory, extras, ending):
-    lines = [f"s{n // 2},go, s{(n * 7) % 70},0.5,{n}.25" for n in range(140)]
+    lines = [f"s{n // 2},go, s{(n * 7) % 70},0.5,{n / 7 + 0.1!r}" for n in range(140)]
     for at, line in extras:
         lines.insert(at, line)
     path = tmp_path_factory.mktemp("large") / "plan.csv"
@@ -275,11 +275,34 @@ def test_a_large_file_is_read_as_a_small_one_is(tmp_path_factory, extras, ending
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(columns, "LARGE_FILE_BYTES", limit)
             try:
-                return bm.load(path, gamma=0.9).fingerprint
+                mdp = bm.load(path, gamma=0.9)
             except bm.BellmapError as error:
                 return str(error)
+        return {
+            (state, action): list(mdp.outcomes(state, action))
+            for state in mdp.states
+            for action in mdp.actions_in(state)
+        }
 
     assert outcome(0) == outcome(10**9)
+
+
+@pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", "."), (";", ",")])
+def test_a_large_files_numbers_are_those_of_float(folder, monkeypatch, separator, mark):
+    random = np.random.default_rng(0)
+    amounts = (random.normal(size=500) * 10.0 ** random.integers(-30, 12, 500)).tolist()
+    texts = ["0.000000000000000012", "9007199254740993", "000000000000000000123.5"]
+    texts += [repr(amount) for amount in amounts] + [f"{amount:.40f}" for amount in amounts]
+    labels = ["007", "7", *(str(10**20 + n) for n in range(len(texts) - 2))]
+    rows = [
+        (label, "stay", label, "1", amount.replace(".", mark))
+        for label, amount in zip(labels, texts, strict=True)
+    ]
+    (folder / "large.csv").write_text("\n".join(map(separator.join, [(*HEAD, "reward"), *rows])))
+    monkeypatch.setattr(columns, "LARGE_FILE_BYTES", 0)
+    mdp = bm.load("large.csv", gamma=0.5)
+    rewards = [mdp.outcomes(label, "stay")[0].reward for label in labels]
+    assert rewards == [float(amount) for amount in texts]
 
 
 def test_text_that_is_part_of_the_state_is_not_passed_over(folder):
@@ -309,7 +332,7 @@ def test_text_that_is_part_of_the_state_is_not_passed_over(folder):
         ("CostMatrix.csv", [("state", "A", "B")], "A"),
         ("m.csv", [("Costs per period",), ("state", "A", "B")], "A"),
         ("low_cost_rewards.csv", [("cost", "A", "B")], "A"),
-        ("c_rewards.csv", [("state", "A", "B")], "B"),
+        ("rewards_by_pair.csv", [("state", "A", "B")], "B"),
         ("low_cost_rewards.csv", [("state", "A", "B")], None),
         ("penalties.csv", [("state", "A", "B")], None),
     ],
@@ -318,7 +341,7 @@ def test_whether_a_matrix_holds_costs(folder, name, top, action):
     text(folder, "t.csv", [HEAD, ("x", "A", "x", 1), ("x", "B", "x", 1)])
     text(folder, name, [*top, ("x", 1, 50)])
     if action is None:
-        assert "corner cell" in refusal("t.csv", reward_table=name)
+        assert "--minimize" in refusal("t.csv", reward_table=name)
     else:
         assert bm.solve(bm.load("t.csv", gamma=0.9, reward_table=name)).action("x") == action
 
@@ -348,8 +371,8 @@ def test_rewards_with_a_row_or_a_sheet_for_each_action(folder, moves):
     check(workbook("m.xlsx", P_run=RUN, P_repair=REPAIR, **lists))
 
 
-def test_a_reward_of_nan_is_named_as_such(folder):
+def test_a_reward_of_nan_is_not_listed(folder):
     moves = text(folder, "moves.csv", [HEAD, *MOVES])
     pay = text(folder, "pay.csv", [("state", "action", "reward"), ("new", "run", "NaN"), *PAY[1:]])
-    with pytest.raises(bm.ModelError, match="line 2: state new action run has a reward of NaN"):
+    with pytest.raises(bm.ModelError, match="no reward is listed for state new action run"):
         bm.load(moves, gamma=0.9, reward_table=pay)

@@ -43,9 +43,10 @@ def test_members_are_named_or_refused(folder):
     np.savez("m.npz", first=P, second=R)
     with pytest.raises(bm.ModelError, match="--members"):
         bm.load("m.npz", layout="ASS", gamma=0.9)
-    assert (
-        bm.solve(bm.load("m.npz", layout="ASS", gamma=0.9, members="P=first,R=second")).V == FOREST
-    )
+    options = {"layout": "ASS", "gamma": 0.9, "members": "P=first,R=second"}
+    with pytest.raises(bm.ModelError, match="--maximize"):
+        bm.load("m.npz", **options)
+    assert bm.solve(bm.load("m.npz", minimize=False, **options)).V == FOREST
     np.savez("m.npz", P=P, R=R, upkeep=np.ones(3))
     with pytest.raises(bm.ModelError, match="--ignore upkeep"):
         bm.load("m.npz", layout="ASS", gamma=0.9)

@@ -30,11 +30,12 @@ _OBJECTIVE = {"gamma", "horizon", "average", "minimize"}
 _ANY_SOURCE = _OBJECTIVE | {"start"}
 _BUILDING = {"terminal", "terminal_rewards", "ignore", "reward", "totals", "negative_costs"}
 _OF_TABLES = {"sheet", "state", "columns", "reward_table", "reward_columns", "default_reward"}
+_OF_MAPS = {"slip", "step_reward", "goal_reward", "hole_reward", "legend"}
 _OWN_OPTIONS: dict[Kind, set[str]] = {
     "example": set(),
     "Gymnasium id": {"env_args", "explore"},
     "table": _BUILDING | _OF_TABLES | {"encoding"},
-    "map": {"slip", "step_reward", "goal_reward", "hole_reward", "legend", "goal", "encoding"},
+    "map": _OF_MAPS | {"goal", "require_reward", "encoding"},
     "log": _BUILDING | _OF_TABLES | {"encoding", "log", "last_step", "dates"},
     "file of arrays": _BUILDING | {"layout", "reward_layout", "members"},
     "program": {"reward", "negative_costs"},
@@ -50,7 +51,7 @@ _FILE_SUFFIXES = {
     ".npy",
 }
 # An environment may have keywords of its own by any other name.
-_NEVER_FOR_GYMNASIUM = {"slip", "step_reward", "goal_reward", "hole_reward", "legend"} | {
+_NEVER_FOR_GYMNASIUM = _OF_MAPS | {
     *("terminal", "terminal_rewards", "ignore", "sheet", "reward_table")
 }
 
@@ -71,6 +72,9 @@ def load(source: PathLike, **options: Any) -> MDP:
         if value is not None and (name, value) != ("log", False)
     }
     kind = kind_of(source, options)
+    if "encoding" not in _OWN_OPTIONS[kind]:
+        # It says how to read any text, and a command may have other files than its source.
+        options.pop("encoding", None)
     shared = {name: options.pop(name) for name in _ANY_SOURCE & options.keys()}
     if kind == "Gymnasium id":
         from bellmap.catalog.environments import from_gymnasium

@@ -131,7 +131,10 @@ def audit(
     check_outputs(out, [source, q, policy, run], "audit")
     mdp, saved = model_for(source, options, out), bellmap.open_result(run) if run else None
     given = str(policy) if policy and is_uniform(str(policy)) and not policy.exists() else policy
-    grade = bellmap.audit(mdp, getattr(saved, "played", saved), q=q, policy=given, actions=actions)
+    played = getattr(saved, "played", saved)
+    grade = bellmap.audit(
+        mdp, played, q=q, policy=given, actions=actions, encoding=options.encoding
+    )
     deliver(out, grade, episode=_episode(out, lambda: mdp, grade.played))
 
 
@@ -200,7 +203,7 @@ def show(file: str, /, *, options: SourceOptions = _SOURCE, out: OutputOptions =
     is_arrays = options.layout or options.members
     is_saved = is_saved_result(Path(file)) or (file.lower().endswith(".npz") and not is_arrays)
     if not is_saved:
-        deliver(out, model_for(file, options, out))
+        deliver(out, model_for(file, options, out, is_only_shown=True))
         return
     result = bellmap.open_result(file)
     arguments.refuse_unused("on a saved result; solve its model again instead", options)
@@ -213,6 +216,7 @@ def play(
     *,
     port: MaybeWhole = None,
     no_browser: bool = False,
+    encoding: str | None = None,
     gamma: float | None = None,
     slip: str | None = None,
     step_reward: float | None = None,
@@ -225,6 +229,7 @@ def play(
         map: A map file to start from.
         port: The port to listen on: 8357 if that is free. 0 takes any free one.
         no_browser: Only print the address.
+        encoding: The encoding of a map that is not Unicode.
         gamma: The discount to start from. The page can change it, and the next four.
         slip: The chance of veering to a side.
         step_reward: The reward of a move.
@@ -251,7 +256,8 @@ def play(
         hole_reward=hole_reward,
     )
     with naming_file(map) if map else contextlib.nullcontext():
-        app = server.create_app(read_text(map) if map else None, arguments.load_options(options))
+        text = read_text(map, encoding) if map else None
+        app = server.create_app(text, arguments.load_options(options))
     server.serve(app, port, announce)
 
 

@@ -38,7 +38,7 @@ def explain(
     check_outputs(out, [source, policy], "explain")
     ranges = arguments.ranges(vary)
     mdp = model_for(source, options, out)
-    played, rules = _policy(mdp, policy), None
+    played, rules = _policy(mdp, policy, options.encoding), None
     varied = bellmap.sensitivity(mdp, policy=played, **ranges) if ranges else None
     # A random policy or a huge model has no rules, which is an error only if they were asked for.
     with contextlib.suppress(*([BellmapError] if max_rules is None else [])):
@@ -96,14 +96,16 @@ def simulate(
     """
     check_outputs(out, [source, policy], "simulate")
     mdp = model_for(source, options, out)
-    played = _policy(mdp, policy) or bellmap.solve(mdp)
+    played = _policy(mdp, policy, options.encoding) or bellmap.solve(mdp)
     found = bellmap.simulate(
         mdp, played, arguments.count(episodes), seed=seed, episode_limit=episode_limit
     )
     deliver(out, found, episode=lambda path: bellmap.animate(mdp, played, path, seed=seed))
 
 
-def _policy(mdp: "MDP", given: str | None) -> Any:
+def _policy(mdp: "MDP", given: str | None, encoding: str | None) -> Any:
     from bellmap.sources.policies.policy import is_uniform
 
-    return given if given is None or is_uniform(given) else bellmap.read_policy(mdp, Path(given))
+    if given is None or is_uniform(given):
+        return given
+    return bellmap.read_policy(mdp, Path(given), encoding=encoding)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
@@ -39,7 +40,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     try:
         # Workers import the user's modules too, and a user's function may import when it is called.
-        with user_imports():
+        with user_imports(), warnings.catch_warnings():
+            warnings.showwarning = _show_warning
             return app(arguments, exit_on_error=False, print_error=False) or 0
     except UnknownOptionError as error:
         return _fail(_unknown(error), BAD_INPUT)
@@ -67,6 +69,15 @@ def _unknown(error: UnknownOptionError) -> str:
     return f"Unknown option: {typed}. Did you mean {own}?" + f" ({FROM_INTEREST})" * is_rate
 
 
-def _fail(message: str, status: int) -> int:
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    """Print a warning like any other message, without the line of code that gave it."""
+    _tell(str(message))
+
+
+def _tell(message: str) -> None:
     print(f"bellmap: {visible(message, keep=chr(10))}", file=sys.stderr)
+
+
+def _fail(message: str, status: int) -> int:
+    _tell(message)
     return status

@@ -45,14 +45,21 @@ def check_outputs(
 
 
 def model_for(
-    source: str, options: SourceOptions, out: OutputOptions, totals: Sequence[str] = ()
+    source: str,
+    options: SourceOptions,
+    out: OutputOptions,
+    totals: Sequence[str] = (),
+    is_only_shown: bool = False,
 ) -> "MDP":
     """Load a SOURCE, keeping the columns `totals`, and refuse outputs that it cannot have."""
     from bellmap.catalog.load import kind_of
 
     loading = arguments.load_options(options)
-    if totals and kind_of(source, loading) in ("table", "file of arrays"):
+    kind = kind_of(source, loading)
+    if totals and kind in ("table", "log", "file of arrays"):
         loading["totals"] = [*options.total, *totals]
+    if is_only_shown and kind == "map":
+        loading["require_reward"] = False
     mdp = bellmap.load(source, **loading)
     check_fit(out, mdp)
     return mdp

@@ -87,7 +87,7 @@ def improve(
         if policy is None:
             choice, graded = _advised(model, frontier, today, seed, progress)
         else:
-            (choice, more), graded = proposal(model, policy), None
+            (choice, more), graded = proposal(model, policy, options.get("encoding")), None
             notes += more
             _refuse_endless(model, choice.weights, "the policy")
             frontier.refuse_too_short(choice.weights, "the policy")

@@ -1,7 +1,9 @@
 """A policy that the user proposes, as far as a log covers it."""
 
+import functools
 import os
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -21,14 +23,14 @@ from bellmap.sources.policies.files import read_policy
 from bellmap.sources.policies.policy import UNLISTED, PolicyLike, policy_of
 
 
-def proposal(model: Estimates, given: PolicyLike) -> tuple[Choice, list[str]]:
+def proposal(model: Estimates, given: PolicyLike, encoding: str | None) -> tuple[Choice, list[str]]:
     """Return the policy over the fitted model, and remarks on it."""
     space, is_known = model.counts.space, model.counts.is_known
     deciding = model.counts.per_state(is_known.astype(np.float64)) > 0
     given, notes = _by_state(given, space.states, deciding)
     logged = space.actions.at(np.unique(space.pair_action[is_known]))
     is_file = isinstance(given, os.PathLike) or (isinstance(given, str) and "." in given)
-    read = read_policy if is_file else policy_of
+    read: Any = functools.partial(read_policy, encoding=encoding) if is_file else policy_of
     try:
         anything = _any_action(model.counts.fit.mdp, deciding, logged, given)
         asked = read(anything, given).weights
@@ -102,4 +104,5 @@ def _any_action(mdp: MDP, deciding: Flags, actions: list[Label], given: PolicyLi
     state, action = np.nonzero(np.broadcast_to(deciding[:, None], (len(deciding), len(labels))))
     ones = np.ones(len(state))
     rows = Transitions(mdp.states, labels, state, action, state, ones, Payments(0 * ones), ones > 0)
-    return build(rows, mdp.objective, terminal=~deciding, name="the log")
+    anything = build(rows, mdp.objective, terminal=~deciding, name="the log")
+    return anything.displayed(known_variable_names=mdp.space.variable_names)
