@@ -56,7 +56,8 @@ def test_a_small_unseen_share_may_pay_outside_the_logged_range(later_reward):
     advice = bm.improve(log, gamma=0.8, **CUT)
     unseen = 0.8**15
     assert holds(advice.current, 5 * (10 * (1 - unseen) + later_reward * unseen))
-    assert advice.current.high - advice.current.low < 0.25 * advice.current.estimate
+    # Three times the value of the unseen share, and a little for the logged steps.
+    assert 3 < (advice.current.high - 50) / (50 * unseen) < 4
     assert "about 4% of its future" in advice.remarks[-1]
 
 

@@ -130,7 +130,8 @@ def intervals(model: Estimates, today: Floats, choice: Choice, graded: Graded | 
     )
     if model.spread(today)[1].max() <= (_ROUNDING * np.abs(today).max()) ** 2:
         # With no spread to go by, the rule of three: up to 3 in n tries may yet pay nothing.
-        unseen = by_state = (1.5 * model.reward / np.maximum(model.tries, 1)) ** 2
+        unseen = (1.5 * model.reward / np.maximum(model.tries, 1)) ** 2 * model.counts.is_known
+        by_state = unseen
     of_value, of_current, of_gain = (
         each.variance(model, missing)
         for each, missing in ((new, unseen), (old, by_state), (difference, unseen))
