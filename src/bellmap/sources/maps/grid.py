@@ -12,7 +12,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints, frozen
-from bellmap._util.errors import ModelError, require_probability
+from bellmap._util.errors import ModelError, require_count, require_probability
 from bellmap.model.builder import build
 from bellmap.model.labels import GridLabels, Labels
 from bellmap.model.layout import DIRECTIONS, Layout, Mark
@@ -28,8 +28,10 @@ from bellmap.sources.maps.legend import (
     ENDING_REWARDS,
     Legend,
     Tile,
+    in_drawn_case,
     legend_of,
     make_tiles,
+    refuse_unpaid_rewards,
     rewards_of_endings,
 )
 from bellmap.sources.maps.text import (
@@ -65,7 +67,8 @@ def gridworld(
     `(row, col)`, and actions are "up", "down", "left" and "right". A move pays the reward of
     the cell that it arrives in; a move into a wall or the edge arrives where it began.
 
-    Lines such as `slip = 0.2` give the map its own gamma, slip and rewards; arguments win.
+    Lines such as `slip = 0.2` give the map its own gamma, horizon, slip and rewards; arguments
+    win. A title is skipped, unless it could be a setting.
     A size above the map, such as `4 4` or `4x4`, is checked against it.
 
     Args:
@@ -86,8 +89,22 @@ def gridworld(
         text = _read(path, encoding)
     text = text if isinstance(text, str) else "\n".join(map(_as_line, text))
     drawn, legend = with_numbers_as_characters(text, given_legend := legend_of(legend))
+    own_legend: dict[str, Any]
     lines, own_legend = split_legend(drawn, legend)
     lines, own_settings = split_settings(lines)
+    known = make_tiles({**own_legend, **legend}, step_reward=0, goal_reward=0, hole_reward=0)
+    rows = read_rows(lines, {_ADDED_GOAL, *known})
+    refuse_misnamed_settings(own_legend, rows)
+    drawn_characters = set("".join(rows))
+    own_legend = in_drawn_case(own_legend, drawn_characters)
+    legend = in_drawn_case(legend, drawn_characters)
+    own_horizon = own_settings.pop("horizon", None)
+    if (
+        own_horizon is not None
+        and objective.get("horizon") is None
+        and not objective.get("average")
+    ):
+        objective["horizon"] = require_count("the map's horizon", own_horizon)
     given = {
         "slip": slip,
         "step_reward": step_reward,
@@ -95,7 +112,11 @@ def gridworld(
         "hole_reward": hole_reward,
     }
     given = {name: value for name, value in given.items() if value is not None}
-    for name, (character, reward) in (folded := rewards_of_endings(own_legend, legend)).items():
+    # The playground writes out every setting, whether or not a cell uses it.
+    lists_every_setting = own_settings.keys() == DEFAULTS.keys()
+    stated: dict[str, Any] = given if lists_every_setting else own_settings | given
+    folded = rewards_of_endings(own_legend, legend)
+    for name, (character, reward) in folded.items():
         own_settings[name] = reward
         if name in given:
             del own_legend[character]
@@ -107,8 +128,6 @@ def gridworld(
     options = {"legend": given_legend, "goal": goal, **settings}
     slip = require_probability("slip", settings.pop("slip"))
     tiles = make_tiles({_ADDED_GOAL: "goal", **own_legend, **legend}, **settings)
-    rows = read_rows(lines, tiles)
-    refuse_misnamed_settings(own_legend, rows)
 
     characters = sorted(tiles)
     codes = np.frombuffer("".join(rows).encode("utf-32-le"), "<u4").reshape(len(rows), -1)
@@ -125,6 +144,8 @@ def gridworld(
     starts = np.array([tiles[character].start for character in characters])[tile_of]
     if require_reward and not rewards.any() and not (marks == Mark.GOAL).any():
         raise _refusal_without_reward(rows, tiles)
+    used = {characters[at]: tiles[characters[at]] for at in np.flatnonzero(np.bincount(tile_of))}
+    refuse_unpaid_rewards(stated, used)
 
     layout = grid_layout(marks)
     if any(tile.own_reward for tile in tiles.values()):
@@ -142,10 +163,12 @@ def gridworld(
         path=path,
     )
     # A reward that no cell pays cannot be varied.
-    used = (tiles[characters[at]] for at in np.flatnonzero(np.bincount(tile_of)))
-    for mark in ENDING_REWARDS.keys() - {tile.mark for tile in used if not tile.own_reward}:
-        if ENDING_REWARDS[mark] not in folded:
-            del options[ENDING_REWARDS[mark]]
+    for mark, name in ENDING_REWARDS.items():
+        endings = {character: tile for character, tile in used.items() if tile.mark == mark}
+        is_paid = not all(tile.own_reward for tile in endings.values())
+        is_folded = name in folded and folded[name][0] in map(str.upper, endings)
+        if not is_paid and not is_folded:
+            del options[name]
     return dataclasses.replace(mdp, remake=partial(_remade, text, **options))
 
 

@@ -1,7 +1,7 @@
 """What each character of a map means."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from bellmap._util.errors import ModelError, require_number
@@ -65,6 +65,36 @@ def make_tiles(
     }
     # The other letter case means the same, unless the legend says otherwise.
     return {other: tile for key, tile in tiles.items() if len(other := key.swapcase()) == 1} | tiles
+
+
+def in_drawn_case(legend: Legend, drawn: Collection[str]) -> dict[str, str | float]:
+    """Read `g = 10` as `G = 10`, if no cell is g and the line leaves G the kind that it is."""
+    usual = make_tiles({}, step_reward=0, goal_reward=0, hole_reward=0)
+    tiles = make_tiles(legend, step_reward=0, goal_reward=0, hole_reward=0)
+    entries = dict(legend)
+    for capital in "SGHF":
+        small = capital.lower()
+        if small not in legend or small in drawn or capital in legend:
+            continue
+        if (tiles[small].mark, tiles[small].start) == (usual[capital].mark, usual[capital].start):
+            entries[capital] = entries.pop(small)
+    return entries
+
+
+def refuse_unpaid_rewards(stated: Mapping[str, float], drawn: Mapping[str, Tile]) -> None:
+    """Refuse a `goal_reward` or `hole_reward` that the legend overrules in every such cell."""
+    for mark, name in ENDING_REWARDS.items():
+        endings = {character: tile for character, tile in drawn.items() if tile.mark == mark}
+        if name not in stated or not endings:
+            continue
+        if all(tile.reward != stated[name] for tile in endings.values()):
+            kind = name.removesuffix("_reward")
+            reward = next(iter(endings.values())).reward
+            raise ModelError(
+                f"{name} is {stated[name]:g}, but no cell would pay it: the legend gives every "
+                f"{kind} a reward of its own, such as {reward:g}. Leave out {name}, or write just "
+                f"the word {kind} in the legend"
+            )
 
 
 def rewards_of_endings(own: Legend, given: Legend) -> dict[str, tuple[str, float]]:

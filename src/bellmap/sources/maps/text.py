@@ -8,29 +8,18 @@ from typing import NamedTuple
 from bellmap._util.errors import ModelError, listing
 from bellmap.model.limits import check_size
 from bellmap.parsing.numbers import lone_number
-from bellmap.parsing.sheets import plain_name
+from bellmap.sources.maps.settings import (
+    GAMMA,
+    is_settings,
+    refuse_possible_setting,
+    refuse_unknown_setting,
+    settings_in,
+)
 from bellmap.sources.maps.size import Size, size_in
 
 _LEGEND_LINE = re.compile(r"(\S|space)\s*[=:]\s*(.*(?:[0-9]|[a-z]{3}).*)", re.IGNORECASE)
 # Between the rows of a Python list that is pasted on one line.
 _LISTED_ROWS = re.compile(r"""(?<=[^"',\s]{2})["'], *["'](?=[^"',\s]{2})""")
-_SETTING_LINE = re.compile(
-    r"(?:# *)?([a-z][a-z_ -]{2,20}?|\N{GREEK SMALL LETTER GAMMA}) *([=:]) *"
-    r"([-+\N{MINUS SIGN}]?[\d.,/%]+(?:e[-+]?\d+)?)",
-    re.I,
-)
-_SETTINGS = {
-    **dict.fromkeys(
-        ("gamma", "discount", "discountfactor", "\N{GREEK SMALL LETTER GAMMA}"), "gamma"
-    ),
-    "livingreward": "step_reward",
-    **dict.fromkeys(("slip", "noise"), "slip"),
-    **{
-        name + suffix: f"{name}_reward"
-        for name in ("step", "goal", "hole")
-        for suffix in ("", "reward")
-    },
-}
 # Ragged or spaced rows with more kinds of unknown character than this are no mistyped map.
 _MOST_UNKNOWN = 4
 _NUMBER = re.compile(r"-?\d+(?:\.\d*)?(?:e[-+]\d+)?")
@@ -65,7 +54,7 @@ def split_legend(text: str, taken: Collection[str]) -> tuple[list[Line], dict[st
         _LISTED_ROWS.sub("\n", text.lstrip("\ufeff")).splitlines(), start=1
     ):
         entry = _LEGEND_LINE.fullmatch(line.strip().rstrip(",;"))
-        if entry is None or entry[1] in _SETTINGS or {"=", ":"}.intersection(taken):
+        if entry is None or entry[1] == GAMMA or {"=", ":"}.intersection(taken):
             rows.append(Line(number, line))
         elif entries.setdefault(entry[1] if len(entry[1]) == 1 else " ", entry[2]) != entry[2]:
             raise ModelError(f"line {number}: the legend gives {entry[1]!r} a second meaning")
@@ -86,7 +75,7 @@ def _with_spaces(rows: Sequence[Line]) -> list[Line]:
     drawn = [
         line.number
         for line in rows
-        if line.text.strip() and not _SETTING_LINE.fullmatch(line.text) and not size_in(line.text)
+        if line.text.strip() and not is_settings(line.text) and not size_in(line.text)
     ]
     inner = [line for line in rows if drawn and drawn[0] < line.number < drawn[-1]]
     if len({len(line.text) for line in rows if line.number in drawn}) > 1:
@@ -127,22 +116,17 @@ def _count_of_numbers(line: str) -> int:
 
 def split_settings(lines: Sequence[Line]) -> tuple[list[Line], dict[str, float]]:
     """Separate a map's rows from lines such as `slip = 0.2`."""
-    rows, settings = [], dict[str, float]()
+    rows = []
+    settings: dict[str, float] = {}
     for line in lines:
-        found = _SETTING_LINE.fullmatch(line.text) if len(line.text) < 60 else None
-        name = _SETTINGS.get(plain_name(found[1])) if found else None
-        if found and name:
-            if (value := lone_number(found[3])) is None:
-                raise ModelError(f"line {line.number}: cannot tell what number {found[3]} is")
+        if not is_settings(line.text):
+            if not size_in(line.text):
+                refuse_unknown_setting(line.text, line.number)
+            rows.append(line)
+            continue
+        for name, value in settings_in(line.text, line.number):
             if settings.setdefault(name, value) != value:
                 raise ModelError(f"line {line.number} gives {name} a second value")
-        elif found and found[2] == "=" and not size_in(line.text):
-            raise ModelError(
-                f"line {line.number}: a map has no setting {found[1]!r}; "
-                f"it takes {', '.join(dict.fromkeys(_SETTINGS.values()))}"
-            )
-        else:
-            rows.append(line)
     return rows, settings
 
 
@@ -159,6 +143,7 @@ def refuse_misnamed_settings(legend: Mapping[str, str], rows: Sequence[str]) -> 
 
 def read_rows(lines: Sequence[Line], known: Collection[str]) -> list[str]:
     """Return equally long rows of `known` characters, without titles, a size or separators."""
+    all_lines = lines
     lines, sizes = _split_sizes(lines, known)
     if not lines:
         raise ModelError("the map is empty")
@@ -194,6 +179,10 @@ def read_rows(lines: Sequence[Line], known: Collection[str]) -> list[str]:
     ]
     if problems:
         raise ModelError(listing(problems))
+    for line in all_lines:
+        is_skipped = not lines[0].number <= line.number <= lines[-1].number
+        if is_skipped and not size_in(line.text):
+            refuse_possible_setting(line.text, line.number)
     for line, size in sizes:
         if not size.fits(len(rows), len(rows[0])):
             raise ModelError(
