@@ -1,6 +1,7 @@
 """`audit`: how far a policy is from optimal, and where."""
 
 import contextlib
+import dataclasses
 import os
 from functools import partial
 from typing import Any
@@ -13,6 +14,7 @@ from bellmap._util.keywords import hinting
 from bellmap.analysis.action_order import order_note, refuse_likelier_order
 from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of, optimum_of, shortfalls, uniform_value_of
 from bellmap.analysis.loss_parts import loss_parts
+from bellmap.analysis.q_signs import refuse_negated_costs
 from bellmap.analysis.success import success_of
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.evaluate import evaluate
@@ -24,10 +26,10 @@ from bellmap.results.result import Result
 from bellmap.results.run import Run
 from bellmap.results.solution import Solution
 from bellmap.results.value_table import Agent, ValueTable
-from bellmap.sources.policies.files import q_table_in, read_policy
+from bellmap.sources.policies.files import q_table_of, read_policy
 from bellmap.sources.policies.order import Actions
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
-from bellmap.sources.policies.q_table import QTable
+from bellmap.sources.policies.positions import is_by_position
 
 
 @hinting
@@ -38,6 +40,7 @@ def audit(
     q: object = None,
     policy: PolicyLike = None,
     actions: Actions = None,
+    negated: bool | None = None,
     encoding: str | None = None,
 ) -> Audit:
     """Grade the policy that would really be played against the true optimum. Give one of:
@@ -50,6 +53,8 @@ def audit(
         policy: Any policy that `evaluate` takes, or the `Path` of a file.
         actions: What the unnamed columns of either, or the numbers 0, 1, 2 ..., stand for; by
             default the model's actions in order.
+        negated: Whether `q` holds the model's costs as negative rewards, as a table learned on
+            `to_gymnasium` does. It is asked for if the table's signs contradict the costs.
         encoding: The encoding of a file that is not Unicode, such as "cp1251".
     """
     require_model(mdp, "audit")
@@ -59,20 +64,24 @@ def audit(
         raise BellmapError(f"say what the {type(run).__name__} is: pass it as q= or as policy=")
     if isinstance(run, Result):
         _check_same_task(mdp, run.table)
-    if isinstance(q, str | os.PathLike):
-        policy = q_table_in(mdp, q, encoding)
-    elif q is not None:
-        policy = QTable.of(mdp, q)
+    if q is not None:
+        policy = q_table_of(mdp, q, bool(negated), encoding)
+    elif negated is not None:
+        raise BellmapError("negated says what a Q-table holds, so it goes only with q")
     if isinstance(policy, os.PathLike):
         played = read_policy(mdp, policy, actions=actions, encoding=encoding)
     else:
         with naming_file(q) if isinstance(q, str | os.PathLike) else contextlib.nullcontext():
             played = policy_of(mdp, policy if run is None else run, actions)
-    return _graded(mdp, played, run if isinstance(run, Run) else None)
+    optimal = optimum_of(mdp)
+    if q is not None and negated is None:
+        assert played.believed is not None
+        refuse_negated_costs(played.believed, optimal.table)
+    return _graded(mdp, played, optimal, run if isinstance(run, Run) else None)
 
 
-def _graded(mdp: MDP, policy: Policy, run: Run | None) -> Audit:
-    problem, optimal = Problem.of(mdp), optimum_of(mdp)
+def _graded(mdp: MDP, policy: Policy, optimal: Solution, run: Run | None) -> Audit:
+    problem = Problem.of(mdp)
     played = evaluate(mdp, policy, tol=AUDIT_TOLERANCE)
     loss = loss_of(optimal, played.worth, played.errors)
     refuse_likelier_order(mdp, policy, optimal, loss)
@@ -125,7 +134,11 @@ def _check_same_task(mdp: MDP, table: ValueTable) -> None:
                 f"the result comes from another model ({table.name}): its states, actions, "
                 f"probabilities or rewards differ from those of {mdp.name}. {advice}"
             )
-    if table.objective != mdp.objective:
+    expected = mdp.objective
+    if is_by_position(table):
+        # A model's environment pays costs as negative rewards.
+        expected = dataclasses.replace(expected, minimize=False)
+    if table.objective != expected:
         raise BellmapError(
             f"the result was made to {table.objective}, but the model is set to {mdp.objective}. "
             f"{advice}"

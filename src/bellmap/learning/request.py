@@ -93,6 +93,8 @@ def job_of(
             raise BellmapError(
                 "an environment has no objective of its own: give gamma, such as 0.99"
             )
+        if minimize:
+            _refuse_minimising_negated_costs(source)
         objective = Objective.of(gamma=gamma, average=average, minimize=bool(minimize))
     if state is not None and not callable(state):
         raise BellmapError(f"state must be a function of an observation, not {state!r}")
@@ -134,6 +136,21 @@ def _check_model(mdp: MDP, bins: BinsLike, state: object) -> None:
         raise BellmapError("bins are for an environment with Box observations, not for a model")
     if state is not None:
         raise BellmapError("a state function is for an environment; to_gymnasium(model) makes one")
+
+
+def _refuse_minimising_negated_costs(env: "Env") -> None:
+    import gymnasium
+
+    from bellmap.sources.gym.adapter import ModelEnv
+    from bellmap.sources.gym.environment import wrappers_of
+
+    base = env.unwrapped
+    changes_rewards = any(isinstance(each, gymnasium.RewardWrapper) for each in wrappers_of(env))
+    if isinstance(base, ModelEnv) and base.mdp.objective.minimize and not changes_rewards:
+        raise BellmapError(
+            f"the environment pays the costs of {base.mdp.name} as negative rewards, so minimising "
+            "them would find the dearest policy; leave out minimize"
+        )
 
 
 def _check_time_limit(env: "Env", episode_limit: int) -> None:

@@ -1,6 +1,5 @@
 """Checking that runs on a source can be graded on the model that was given."""
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,8 +7,8 @@ import numpy as np
 from bellmap._util.errors import BellmapError, NoModelError
 from bellmap._util.spelling import in_prose
 from bellmap.learning.request import aimed, check_environment
-from bellmap.model.labels import Labels
 from bellmap.model.mdp import MDP, require_model
+from bellmap.sources.policies.positions import numbered_as
 
 if TYPE_CHECKING:
     from bellmap.sources.gym.environment import Env
@@ -95,17 +94,5 @@ def _matched_to_environment(env: "Env", model: MDP, minimize: bool | None) -> tu
     base = stock_base(env)
     if isinstance(base, ModelEnv):
         _check_labels(base.mdp, model)
-        model = _numbered_as(base.mdp, model)
+        model = numbered_as(base.mdp.space, model)
     return model, bool(minimize)
-
-
-def _numbered_as(source: MDP, model: MDP) -> MDP:
-    """Label the model as the environment of `source` does: by the positions in `source`."""
-    states = _numbers(map(source.states.match, model.states))
-    actions = _numbers(map(source.space.find_action, model.actions))
-    return model.displayed(states=states, actions=actions, action_names=None, observed_as={})
-
-
-def _numbers(positions: Iterable[int | None]) -> Labels:
-    """What the source lacks gets a negative number, which its environment never shows."""
-    return Labels([-1 - at if place is None else place for at, place in enumerate(positions)])

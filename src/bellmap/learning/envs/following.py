@@ -14,9 +14,26 @@ from bellmap.learning.streams import Stream
 from bellmap.model.labels import Label, Labels
 from bellmap.model.observed import as_label
 from bellmap.results.result import Result
+from bellmap.sources.gym.adapter import model_behind
 from bellmap.sources.gym.environment import Env
 from bellmap.sources.gym.masks import Masks
-from bellmap.sources.policies.policy import PolicyLike, is_uniform
+from bellmap.sources.policies.policy import PolicyLike, is_uniform, policy_of
+from bellmap.sources.policies.positions import is_by_position
+
+
+def _as_shown(env: Env, policy: PolicyLike) -> PolicyLike:
+    """Turn a result that is in a model's labels into the positions of that model's environment."""
+    model = model_behind(env)
+    if model is None or not isinstance(policy, Result) or is_by_position(policy.table):
+        return policy
+    space = model.space
+    weights = policy_of(model, policy).weights
+
+    def chances(state: int) -> dict[int, float]:
+        played = [pair for pair in space.pairs_of(state) if weights[pair] > 0]
+        return {int(space.pair_action[pair]): float(weights[pair]) for pair in played}
+
+    return chances
 
 
 class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -29,7 +46,9 @@ class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
             raise BellmapError(f"expected a model or an environment, not a {type(env).__name__}")
         super().__init__(env)
         self.action_space = gymnasium.spaces.Discrete(1)
-        self._policy, self._behavior, self._masks = policy, behavior, Masks(env)
+        self._policy = _as_shown(env, policy)
+        self._behavior = _as_shown(env, behavior)
+        self._masks = Masks(env)
         self._random = Stream.GIVEN_POLICY.generator(seed)
         env.action_space.seed(int(self._random.integers(2**31)))
         self._seen: tuple[Any, dict[str, Any]] = None, {}

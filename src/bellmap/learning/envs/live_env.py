@@ -15,7 +15,9 @@ from bellmap.model.limits import MAX_DENSE_ENTRIES
 from bellmap.model.space import Space
 from bellmap.results.value_table import Scope
 from bellmap.sources.gym import environment
+from bellmap.sources.gym.adapter import model_behind
 from bellmap.sources.gym.masks import Masks
+from bellmap.sources.policies.positions import ActionPositions
 
 _LONGEST_TRIAL = 10_000
 
@@ -30,6 +32,9 @@ class LiveEnv:
         self.env, self.states, self.objective = env, states, job.objective
         self.name, self.sign = environment.env_name(env), job.objective.sign
         self.actions = finite_labels(env.action_space, "actions")
+        model = model_behind(env)
+        if model is not None:
+            self.actions = ActionPositions(model.space)
         self.moves = [as_sent(env.action_space, action) for action in self.actions]
         limit = job.episode_limit or environment.step_limit_of(env)
         self.episode_limit = limit or usual_limit

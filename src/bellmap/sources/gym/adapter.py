@@ -12,6 +12,8 @@ from bellmap._util.arrays import Flags, cumulative, drawn
 from bellmap._util.errors import BellmapError
 from bellmap.model.mdp import MDP, require_model
 from bellmap.sources.gym import rendering
+from bellmap.sources.gym.environment import Env, stock_base
+from bellmap.sources.policies.positions import MODEL_ENV_ID
 
 
 class ModelEnv(gymnasium.Env[int, int]):
@@ -89,6 +91,12 @@ class ModelEnv(gymnasium.Env[int, int]):
         return {"state": self.mdp.states[state], "action_mask": self._mask(state)}
 
 
+def model_behind(env: Env) -> MDP | None:
+    """Return the model whose positions an environment shows and takes, if there is one."""
+    base = stock_base(env)
+    return base.mdp if isinstance(base, ModelEnv) else None
+
+
 def to_gymnasium(mdp: MDP, render_mode: str | None = None) -> ModelEnv:
     """Return an environment that plays the model; `ModelEnv` describes it.
 
@@ -96,5 +104,5 @@ def to_gymnasium(mdp: MDP, render_mode: str | None = None) -> ModelEnv:
     """
     require_model(mdp, "to_gymnasium")
     env = ModelEnv(mdp, render_mode)
-    env.spec = EnvSpec("bellmap/Model-v0", entry_point=partial(ModelEnv, mdp))
+    env.spec = EnvSpec(MODEL_ENV_ID, entry_point=partial(ModelEnv, mdp))
     return env

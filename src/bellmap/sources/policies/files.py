@@ -1,5 +1,7 @@
 """Reading a policy or a Q-table that somebody saved, or that bellmap exported."""
 
+import dataclasses
+import os
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -69,7 +71,12 @@ def read_policy(
 
 
 def read_q(
-    mdp: MDP, path: PathLike, *, actions: Actions = None, encoding: str | None = None
+    mdp: MDP,
+    path: PathLike,
+    *,
+    actions: Actions = None,
+    negated: bool = False,
+    encoding: str | None = None,
 ) -> Floats:
     """Return a states x actions array from a table, a .npy or a .json file, for `audit(q=...)`.
 
@@ -79,12 +86,24 @@ def read_q(
 
     The state may also be in a column for each of its variables. A table whose keys are not states,
     or whose filled rows lie where no episode acts, is refused. `encoding` names that of a file
-    that is not Unicode, such as "cp1251".
+    that is not Unicode, such as "cp1251". With `negated`, the file holds the model's costs as
+    negative rewards, and the array holds costs.
     """
     with naming_file(path):
-        believed = policy_of(mdp, q_table_in(mdp, path, encoding), actions).believed
+        believed = policy_of(mdp, q_table_of(mdp, path, negated, encoding), actions).believed
     assert believed is not None
     return believed.Q
+
+
+def q_table_of(mdp: MDP, q: object, negated: bool, encoding: str | None = None) -> QTable:
+    """Read Q-values or a file of them. If they are `negated`, give them the model's sign."""
+    if negated:
+        opposite = dataclasses.replace(mdp.objective, minimize=not mdp.objective.minimize)
+        table = q_table_of(dataclasses.replace(mdp, objective=opposite), q, False, encoding)
+        return dataclasses.replace(table, mdp=mdp, values=0.0 - table.values)
+    if isinstance(q, str | os.PathLike):
+        return q_table_in(mdp, q, encoding)
+    return QTable.of(mdp, q)
 
 
 def q_table_in(mdp: Domain, path: PathLike, encoding: str | None = None) -> QTable:

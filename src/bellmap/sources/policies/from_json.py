@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from bellmap._util.errors import BellmapError
+from bellmap._util.errors import BellmapError, require_count
 from bellmap._util.spelling import printed
 from bellmap.model.labels import GridLabels, Label
 from bellmap.parsing.cell_grid import CellGrid
@@ -19,15 +20,50 @@ _SCALAR = re.compile(r"(?:np|numpy)\.\w+\(([^()]*)\)|np\.(True|False)_")
 _SEPARATOR = re.compile(r"\s*(?:->|[,|_:;/ -])\s*")
 
 
+@dataclass(frozen=True)
+class Plan:
+    """A policy that changes over a horizon."""
+
+    horizon: int
+    first: dict[Label, Any]
+    """Each state's choice at stage 0."""
+    changes: dict[int, dict[Label, Any]]
+    """By stage: the choices that differ from those of the stage before."""
+
+
 def policy_in_json(mdp: Domain, document: Any) -> Any:
-    """Return a mapping from states, a list in state order, or a table of records."""
-    found = _unwrapped(mdp, document, _POLICY_KEYS)
-    if not isinstance(found, dict):
-        return _as_records(mdp, found)
+    """Return a mapping from states, a list in state order, a table of records, or a `Plan`."""
+    policy = _unwrapped(mdp, document, _POLICY_KEYS)
+    if not isinstance(policy, dict):
+        return _as_records(mdp, policy)
+    choices = _choices(mdp, policy)
+    is_wrapped = isinstance(document, dict) and isinstance(document.get("policy"), dict)
+    if is_wrapped and isinstance(document.get("plan"), dict) and policy is not document:
+        return _plan(mdp, document["plan"], choices)
+    return choices
+
+
+def _plan(mdp: Domain, plan: dict[str, Any], first: dict[Label, Any]) -> Plan:
+    horizon = require_count("the plan's horizon", plan.get("horizon"))
+    listed = plan.get("changes")
+    if not isinstance(listed, dict):
+        raise BellmapError("the plan must hold changes, with a key for each stage that has any")
+    changes = {}
+    for stage, choices in listed.items():
+        if not (stage.isdecimal() and 0 < int(stage) < horizon and isinstance(choices, dict)):
+            raise BellmapError(
+                f"the plan's changes at {stage!r} must be for a stage from 1 to {horizon - 1}, "
+                "and hold an action for each state that changes"
+            )
+        changes[int(stage)] = _choices(mdp, choices)
+    return Plan(horizon, first, changes)
+
+
+def _choices(mdp: Domain, policy: dict[str, Any]) -> dict[Label, Any]:
     # An object with nothing in it is how a terminal state's probabilities are written.
     return {
         _state(mdp, key): None if choice in ({}, "") else choice
-        for key, choice in _distinct(mdp, found).items()
+        for key, choice in _distinct(mdp, policy).items()
     }
 
 

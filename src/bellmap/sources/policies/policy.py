@@ -21,12 +21,15 @@ from bellmap.parsing.cell_grid import CellGrid
 from bellmap.results.result import Result
 from bellmap.results.value_table import Agent, Mixes, ValueTable, weights_at
 from bellmap.sources.policies.drawn import drawn_policy
+from bellmap.sources.policies.from_json import Plan
 from bellmap.sources.policies.in_bulk import array_weights, plain_pairs
 from bellmap.sources.policies.listing import stages_in
 from bellmap.sources.policies.matrix import Matrix
 from bellmap.sources.policies.misplaced import refuse_misplaced_policy, refuse_stray_keys
+from bellmap.sources.policies.negated import table_of_agent
 from bellmap.sources.policies.observed import by_state, observation_of, state_named
 from bellmap.sources.policies.order import Actions, Order, order_of
+from bellmap.sources.policies.positions import as_observed, in_terms_of, is_by_position
 from bellmap.sources.policies.predicting import predictions
 from bellmap.sources.policies.q_table import QTable
 from bellmap.sources.policies.state_columns import grid_of_frame
@@ -95,10 +98,10 @@ def _read(mdp: MDP, given: PolicyLike, order: Order) -> Policy:
     if isinstance(given, QTable):
         policy = _from_table(mdp, given.greedy(order))
         return policy if given.order else _unnamed(policy, mdp, given)
-    if isinstance(given, Agent):
-        given = given.to_table(mdp)
-    if isinstance(given, Result | ValueTable):
-        return _from_table(mdp, given.table if isinstance(given, Result) else given)
+    if isinstance(given, Agent | Result | ValueTable):
+        return _from_result(mdp, given)
+    if isinstance(given, Plan):
+        return _from_plan(mdp, given)
     if callable(getattr(given, "predict", None)):
         return _from_choices(mdp, predictions(mdp, given))
     if is_uniform(given):
@@ -123,6 +126,35 @@ def _unnamed(policy: Policy, mdp: MDP, given: object) -> Policy:
 
 def _one_hot(chosen: Ints, n_pairs: int) -> Floats:
     return weights_at(0, chosen, None, n_pairs)
+
+
+def _from_result(mdp: MDP, result: Agent | Result | ValueTable) -> Policy:
+    if isinstance(result, Agent):
+        result = table_of_agent(result, mdp)
+    table = result.table if isinstance(result, Result) else result
+    if not is_by_position(table):
+        return _from_table(mdp, table)
+    policy = _from_table(as_observed(mdp, table), table)
+    if policy.believed is None:
+        return policy
+    return dataclasses.replace(policy, believed=in_terms_of(mdp, table))
+
+
+def _from_plan(mdp: MDP, plan: Plan) -> Policy:
+    if plan.horizon != mdp.horizon:
+        raise BellmapError(
+            f"the plan changes over {plan.horizon:,} stages, so it needs --horizon {plan.horizon}; "
+            'to play its first stage throughout, delete "plan" from the file'
+        )
+    choices = dict(plan.first)
+    policies = [_from_mapping(mdp, choices)]
+    for stage in range(1, plan.horizon):
+        if stage in plan.changes:
+            choices.update(plan.changes[stage])
+            policies.append(_from_mapping(mdp, choices))
+        else:
+            policies.append(policies[-1])
+    return _from_stages(mdp, policies)
 
 
 def _from_table(mdp: MDP, table: ValueTable) -> Policy:
@@ -155,6 +187,10 @@ def _from_table(mdp: MDP, table: ValueTable) -> Policy:
             seen = observation_of(mdp, state)
             known = seen if is_reduced else theirs.states.state_of(seen)
             if isinstance(theirs.states, ObservedLabels) and known not in theirs.states:
+                return mdp.actions_in(state)[0]
+            is_unmet = is_by_position(table) and not table.visited[theirs.states.index(known)]
+            if is_unmet and table.action(known) not in mdp.actions_in(state):
+                # This is what `to_gymnasium` plays for an action that the state lacks.
                 return mdp.actions_in(state)[0]
             if found := table.probabilities(known, stage):
                 return found

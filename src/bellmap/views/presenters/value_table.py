@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
+
 from bellmap._util.arrays import Floats
 from bellmap._util.spelling import printed, visible
 from bellmap.analysis import replay
@@ -16,6 +18,7 @@ from bellmap.results.occupancy import Occupancy
 from bellmap.results.replay import Replay
 from bellmap.results.result import Result
 from bellmap.results.value_table import Agent, ValueTable
+from bellmap.sources.policies.negated import table_of_agent
 from bellmap.views.presenters.base import Presenter, present, presents
 from bellmap.views.presenters.parts import Curves, Dims, Series, Table, ViewData, later_range
 from bellmap.views.presenters.wording import LABEL_WIDTH, number, shortened
@@ -100,6 +103,9 @@ class TablePresenter(Presenter[ResultT]):
             mixes = map(table.probabilities, table.space.states)
             spelled = ({printed(action): share for action, share in mix.items()} for mix in mixes)
             found["probabilities"] = dict(zip(values, spelled, strict=True))
+        changes = _changes_by_stage(table, actions, list(values))
+        if changes:
+            found["plan"] = {"horizon": table.objective.horizon, "changes": changes}
         return Presenter.about(self) | found
 
     def _by_state(self, numbers: Floats) -> dict[str, Any]:
@@ -111,11 +117,39 @@ class AgentPresenter(TablePresenter[Agent]):
     """An agent that is driven by hand, whose Q-table is the point."""
 
     def _table_of(self, result: Any, world: MDP | None) -> ValueTable:
-        agent: Agent = result
-        return agent.to_table(world)
+        return table_of_agent(result, world)
 
     def states(self, dims: Dims = None) -> ViewData:
         return dataclasses.replace(super().states(), lists_q=True)
+
+
+def _changes_by_stage(
+    table: ValueTable, actions: Sequence[int | str], states: Sequence[str]
+) -> dict[str, Any]:
+    """List, for each stage of a plan, the states that choose otherwise than at the stage before.
+
+    A plan has stages x states choices, but most plans change in few of them.
+    """
+    if table.stages is None or table.weights is not None:
+        return {}
+    space = table.space
+
+    def choice(state: int, weights: Floats) -> Any:
+        pairs = [pair for pair in space.pairs_of(state) if weights[pair] > 0]
+        chances = {actions[space.pair_action[pair]]: float(weights[pair]) for pair in pairs}
+        if len(chances) == 1:
+            return next(iter(chances))
+        return {str(action): chance for action, chance in chances.items()}
+
+    changes = {}
+    before = table.weights_at(0)
+    for stage in range(1, len(table.stages.chosen)):
+        weights = table.weights_at(stage)
+        changed = np.unique(space.pair_state[weights != before]).tolist()
+        if changed:
+            changes[str(stage)] = {states[state]: choice(state, weights) for state in changed}
+        before = weights
+    return changes
 
 
 def totals_tables(table: ValueTable, columns: Mapping[str, Mapping[str, float]]) -> list[Table]:

@@ -1,0 +1,42 @@
+"""Catching a Q-table that holds a model's costs as negative rewards."""
+
+import numpy as np
+
+from bellmap._util.arrays import Floats, group_max
+from bellmap._util.errors import BellmapError
+from bellmap.model.space import Space
+from bellmap.results.value_table import ValueTable
+
+
+def refuse_negated_costs(believed: ValueTable, optimal: ValueTable) -> None:
+    """Refuse a table for costs if most of its values have the opposite sign to the true ones.
+
+    A state whose actions all tie does not count, since it plays alike under either reading. Under
+    average cost, Q is fixed only up to a constant, so it is measured from each state's mean.
+    """
+    if not optimal.objective.minimize:
+        return
+    space = optimal.space
+    values = believed.pair_values
+    true_values = optimal.pair_values
+    highest = group_max(values, space.pair_offsets)
+    lowest = -group_max(-values, space.pair_offsets)
+    is_decided = (highest > lowest)[space.pair_state]
+    if optimal.objective.average:
+        values = _centred(space, values)
+        true_values = _centred(space, true_values)
+    agreement = np.sign(values) * np.sign(true_values)
+    if agreement[is_decided].sum() < 0:
+        raise BellmapError(
+            f"{optimal.name} holds costs, but most of the Q-table's values have the opposite sign "
+            "to the true ones. If it holds the costs as negative rewards, as a table learned on "
+            "to_gymnasium does, give --negated (in Python, negated=True, or pass -Q). If its "
+            "lowest value is the action to play, give --no-negated (negated=False)"
+        )
+
+
+def _centred(space: Space, pair_values: Floats) -> Floats:
+    finite = np.where(np.isfinite(pair_values), pair_values, 0)
+    sums = np.bincount(space.pair_state, finite, len(space.states))
+    counts = np.diff(space.pair_offsets)
+    return np.asarray(pair_values - sums[space.pair_state] / counts[space.pair_state])

@@ -1,0 +1,30 @@
+"""Q-values with the other sign, as an agent holds them that was paid costs as negative rewards."""
+
+import dataclasses
+
+import numpy as np
+
+from bellmap._util.arrays import frozen, group_max
+from bellmap.model.mdp import MDP
+from bellmap.results.value_table import Agent, ValueTable
+
+
+def negated_table(table: ValueTable) -> ValueTable:
+    """Return the table with every value negated, and the same policy."""
+    return dataclasses.replace(
+        table,
+        V=frozen(0.0 - table.V),
+        pair_values=frozen(0.0 - table.pair_values),
+        gain=None if table.gain is None else frozen(0.0 - table.gain),
+    )
+
+
+def table_of_agent(agent: Agent, world: MDP | None) -> ValueTable:
+    """Return an agent's table. One that maximises in a world of costs holds them negated."""
+    table = agent.to_table(world)
+    if not table.objective.minimize:
+        return table
+    highest = group_max(table.pair_values, table.space.pair_offsets)
+    lowest = -group_max(-table.pair_values, table.space.pair_offsets)
+    maximises = np.array_equal(table.V, highest) and not np.array_equal(table.V, lowest)
+    return negated_table(table) if maximises else table
