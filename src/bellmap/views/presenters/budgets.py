@@ -50,6 +50,24 @@ class BudgetPresenter(SolutionPresenter):
             not found.converged
         )
 
+    def full_verdict(self) -> str | None:
+        return "; but ".join(filter(None, [super().full_verdict(), self._start_clause()]))
+
+    def _start_clause(self) -> str | None:
+        """Say so if the start is any state, as it is when nobody gave one."""
+        starts = self.table.start[~self.table.space.terminal]
+        if len(starts) < 2 or starts.min() != starts.max():
+            return None
+        subject = "the limit holds" if len(self.result.budgets) == 1 else "the limits hold"
+        return (
+            f"{subject} only on average over an equal chance of starting in any state, and may be "
+            "broken from some; --start says where you start"
+        )
+
+    def _full_note(self) -> dict[str, str | None]:
+        clauses = [super()._full_note()["note"], self._start_clause()]
+        return {"note": "; ".join(filter(None, clauses)) or None}
+
     def notes(self) -> list[str]:
         return [*super().notes(), "a budget holds on average over episodes, and not in each one"]
 
