@@ -91,3 +91,18 @@ def test_rare_states_in_a_long_log_are_no_frontier():
     current = bm.improve(log, gamma=0.9, **CUT).current
     assert holds(current, 10)
     assert current.high - current.low < 0.5
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_every_verdict_on_a_model_from_short_histories_says_that_it_guesses(folder, seed):
+    mdp = bm.from_log(plant_log(plant(), 300, 6, seed), gamma=0.95)
+    bm.save(mdp, "model.csv")
+    bm.save(bm.solve(mdp), "best.npz")
+    models = mdp.replace(gamma=0.9), bm.load("model.csv")
+    for result in (*map(bm.solve, models), bm.open_result("best.npz")):
+        assert "is a guess" in bm.verdict(result)
+
+
+def test_a_model_from_long_histories_does_not():
+    mdp = bm.from_log(plant_log(plant(), 300, 40), gamma=0.95)
+    assert "guess" not in bm.verdict(bm.solve(mdp))

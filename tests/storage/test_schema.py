@@ -21,6 +21,7 @@ ADDED_BY_MIGRATION = {
     ("Run", "given"),
     ("NetworkRun", "given"),
     ("Objective", "fitted"),
+    ("Objective", "fitted_in_part"),
     ("MethodTrial", "noise"),
     ("Rules", "poor_unreached"),
     ("Simulation", "estimate"),

@@ -106,9 +106,10 @@ class MDP:
         """Whether the model was fitted to data, so that its numbers are estimates."""
         return self.objective.fitted
 
-    def as_fitted(self) -> "MDP":
+    def as_fitted(self, in_part: bool = False) -> "MDP":
         """Return the model marked as fitted to data, which every verdict on it then says."""
-        return dataclasses.replace(self, objective=dataclasses.replace(self.objective, fitted=True))
+        objective = dataclasses.replace(self.objective, fitted=True, fitted_in_part=in_part)
+        return dataclasses.replace(self, objective=objective)
 
     @property
     def rewards(self) -> dict[str, float]:

@@ -31,6 +31,8 @@ class Objective:
     minimize: bool = False
     fitted: bool = field(default=False, compare=False)
     """Whether it is sought in a model that was fitted to data. Every result carries this mark."""
+    fitted_in_part: bool = field(default=False, compare=False)
+    """Whether that model goes on where its data stop, so that a part of it is a guess."""
     gamma_is_stated: bool = field(default=True, compare=False)
     """Whether the user, a file or an example gave the gamma. A horizon keeps only such a gamma."""
 
@@ -77,7 +79,8 @@ class Objective:
                 changes.setdefault("average", self.average)
             if changes.get("gamma") is None and self.gamma_is_stated:
                 changes["gamma"] = self.gamma
-        return replace(Objective.of(self.gamma, **changes), fitted=self.fitted)
+        changed = Objective.of(self.gamma, **changes)
+        return replace(changed, fitted=self.fitted, fitted_in_part=self.fitted_in_part)
 
     @property
     def sign(self) -> float:

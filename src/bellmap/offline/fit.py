@@ -65,7 +65,7 @@ def fitted(
     wanted = space.pair_state * np.int64(len(rows.actions)) + action
     found = np.minimum(np.searchsorted(keys, wanted), len(first) - 1)
     counts = np.where(acting[space.pair_state], tries[found], 0.0)
-    mdp = mdp.displayed(known_variable_names=steps.variables).as_fitted()
+    mdp = mdp.displayed(known_variable_names=steps.variables).as_fitted(in_part=not counts.all())
     return Fit(mdp, counts, steps.starts, is_start_given=start is not None)
 
 

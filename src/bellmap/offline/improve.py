@@ -50,7 +50,12 @@ def from_log(log: Any, **options: Unpack[Options]) -> MDP:
             `dates` whether they are "dmy", "mdy" or "ymd".
     """
     with naming_log(log):
-        return _fit(log, options)[0].mdp
+        fit, _ = _fit(log, options)
+    if fit.mdp.objective.fitted_in_part or fit.mdp.objective.kind != "discounted":
+        return fit.mdp
+    counts = Counts(fit)
+    model = Estimates(counts, counts.seen, fit.mdp.start)
+    return fit.mdp.as_fitted(in_part=Frontier(model).exposure(model.behaviour).total > 0)
 
 
 def improve(

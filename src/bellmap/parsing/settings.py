@@ -13,7 +13,7 @@ from bellmap.parsing.sheets import Sheet, as_typed
 SETTINGS_SHEET = "bellmap settings"
 SETTINGS = (
     *("gamma", "horizon", "average", "minimize", "fitted", "step_limit", "reward", "totals"),
-    *("states", "actions", "variables", "action_order"),
+    *("states", "actions", "variables", "action_order", "fitted_in_part"),
 )
 _COMMENT = re.compile(r"# bellmap (\w+) *= *(.*)")
 

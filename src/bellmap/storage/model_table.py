@@ -72,6 +72,7 @@ def model_settings(mdp: MDP) -> dict[str, Any]:
         "average": objective.average or None,
         "minimize": objective.minimize,
         "fitted": objective.fitted or None,
+        "fitted_in_part": objective.fitted_in_part or None,
         "step_limit": mdp.step_limit,
         "reward": spelled(mdp.rewards) if mdp.rewards else None,
         "totals": [name for name, weight in mdp.rewards.items() if not weight] or None,

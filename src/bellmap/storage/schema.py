@@ -117,7 +117,7 @@ PARTS = (
     Record("Stages", Stages, "values chosen mixes"),
     Record("Mixes", Mixes, "stage pair weight"),
     Record("Budget", Budget, "name limit is_floor price"),
-    Record("Objective", Objective, "gamma horizon average minimize fitted"),
+    Record("Objective", Objective, "gamma horizon average minimize fitted fitted_in_part"),
     Record(
         "Space",
         Space,

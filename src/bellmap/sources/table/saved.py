@@ -93,5 +93,6 @@ def completed(mdp: MDP, settings: Settings, final_values: Any) -> MDP:
         mdp = mdp.displayed(known_variable_names=tuple(map(str, settings["variables"])))
     if final_values is not None and (mdp.horizon or "horizon" not in settings):
         mdp = mdp.replace(final_values=final_values)
-    mdp = mdp.as_fitted() if settings.get("fitted") else mdp
+    if settings.get("fitted"):
+        mdp = mdp.as_fitted(in_part=bool(settings.get("fitted_in_part")))
     return mdp.replace(step_limit=settings.get("step_limit"))

@@ -25,6 +25,10 @@ from bellmap.views.presenters.wording import sentence
 
 ResultT = TypeVar("ResultT")
 _FITTED = "in the fitted model only, which can be far from the truth"
+_FITTED_IN_PART = (
+    "in the fitted model only, which can be far from the truth, and is a guess past the states "
+    "that its data acted in"
+)
 KindT = TypeVar("KindT", bound=Callable[..., Any])
 
 
@@ -59,7 +63,10 @@ class Presenter(ABC, Generic[ResultT]):
     def full_verdict(self) -> str | None:
         """Return the verdict as every view gives it, which says so if the model was fitted."""
         verdict = self.verdict()
-        return f"{_FITTED}: {verdict}" if verdict and self.objective.fitted else verdict
+        if not verdict or not self.objective.fitted:
+            return verdict
+        scope = _FITTED_IN_PART if self.objective.fitted_in_part else _FITTED
+        return f"{scope}: {verdict}"
 
     def headline(self) -> str | None:
         """Return the verdict as a sentence of its own."""
