@@ -207,3 +207,13 @@ def test_the_encoding_serves_a_policy_too(run_cli, folder):
         assert (
             run_cli(command, "model.py", "--policy", "policy.csv", "--encoding", "cp1251")[0] == 0
         )
+
+
+def test_a_q_table_of_negated_costs(run_cli, folder):
+    rows = "state,action,next_state,probability,cost\na,cheap,a,1,1\na,dear,a,1,100\n"
+    (folder / "t.csv").write_text(rows)
+    (folder / "q.csv").write_text("state,cheap,dear\na,-10,-109\n")
+    command = "audit t.csv --gamma 0.9 --q q.csv --json"
+    assert "--negated" in run_cli(command)[2]
+    assert json.loads(run_cli(command, "--negated")[1])["loss"] == 0
+    assert json.loads(run_cli(command, "--no-negated")[1])["loss"] == pytest.approx(990)

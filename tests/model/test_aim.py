@@ -99,6 +99,9 @@ def test_an_answer_is_not_asked_for_again(folder):
     assert bm.solve(model.replace(reward="revenue - 2 * cost")).start_value == pytest.approx(24)
     with pytest.raises(bm.ModelError, match="'fees' counts as a cost"):
         model.replace(reward="revenue - fees")
+    told = model.replace(reward="revenue - fees", negative_costs="spent")
+    assert bm.solve(told).start_value == pytest.approx(16)
+    assert bm.solve(told).totals["cost"] == pytest.approx(-2)
 
 
 @given(st.lists(st.integers(1, 1000), min_size=2, max_size=6), st.integers(0, 50))

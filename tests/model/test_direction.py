@@ -64,7 +64,21 @@ def from_sheet(name, **options):
     return bm.load(workbook("book.xlsx", **sheets), reward_table=name, gamma=0.5, **options)
 
 
+def from_corner(name, **options):
+    pd.DataFrame(MOVES, columns=HEAD).to_csv("moves.csv", index=False)
+    Path("pay.csv").write_text(f"{name},low,high\nok,10,500\n")
+    return bm.load("moves.csv", reward_table="pay.csv", gamma=0.5, **options)
+
+
+def from_frame(name, **options):
+    matrix = pd.DataFrame([AMOUNTS], pd.Index(["ok"], name="state")).rename_axis(columns=name)
+    moves = pd.DataFrame(MOVES, columns=HEAD)
+    return bm.from_table(moves, reward_table=matrix, gamma=0.5, **options)
+
+
 SOURCES = [
+    from_corner,
+    from_frame,
     from_heading,
     from_function,
     from_variables,
@@ -102,6 +116,32 @@ def test_any_other_name_is_asked_about(folder, source, name):
         source(name)
     assert bm.solve(source(name, minimize=True)).start_value == pytest.approx(20)
     assert bm.solve(source(name, minimize=False)).start_value == pytest.approx(1000)
+
+
+@pytest.mark.parametrize("name", ["Total Cost (USD)", "cost_per_week", "MaintenanceCost"])
+def test_a_lone_listed_heading_needs_no_option(name):
+    moves = pd.DataFrame(MOVES, columns=HEAD)
+    prices = pd.DataFrame({"action": list(AMOUNTS), name: list(AMOUNTS.values())})
+    for model in (
+        bm.from_table(moves.merge(prices), gamma=0.5),
+        bm.from_table(moves, reward_table=prices, gamma=0.5),
+        bm.from_arrays(np.ones((1, 2, 1)), {name: [[10, 500]]}, layout="SAS", gamma=0.5),
+    ):
+        assert bm.solve(model).start_value == pytest.approx(20)
+
+
+@pytest.mark.parametrize(
+    ("title", "is_asked"), [("Deaths per year", True), ("Penalty points", True), ("Plant 2", False)]
+)
+def test_a_title_about_other_amounts_unsettles_a_file(folder, title, is_asked):
+    Path("rewards.csv").write_text(f"{title}\nstate,low,high\nok,10,500\n")
+    options = {"reward_table": "rewards.csv", "gamma": 0.5}
+    if is_asked:
+        with pytest.raises(bm.ModelError, match=title):
+            bm.from_table(pd.DataFrame(MOVES, columns=HEAD), **options)
+        options["minimize"] = False
+    model = bm.from_table(pd.DataFrame(MOVES, columns=HEAD), **options)
+    assert bm.solve(model).start_value == pytest.approx(1000)
 
 
 @given(st.text("bfjqvwxz", min_size=2, max_size=8), st.sampled_from(["cost", "profit"]))

@@ -192,7 +192,7 @@ def test_the_obstacles_of_a_moving_ai_map_are_walls(folder):
     ],
 )
 def test_a_map_with_no_goal_and_no_reward_is_refused(options, value):
-    hints = r"--goal 1,2.*--legend F=goal.*--step-reward.*--hole-reward"
+    hints = r"--goal 1,2.*--legend F=goal.*--hole-reward"
     with pytest.raises(bm.ModelError, match=hints):
         bm.gridworld("S.F\nH..")
     best = bm.solve(bm.gridworld("S.F\nH..", gamma=0.5, **options))

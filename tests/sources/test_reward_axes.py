@@ -35,6 +35,10 @@ def test_the_columns_may_be_next_states(folder, header):
     assert values(f"{header}\n0,0,10\n1,0,10\n") == pytest.approx([10, 10])
 
 
+def test_the_states_come_last(folder):
+    assert values("0,1,state\n0,0,0\n10,10,1\n") == ROWS_ARE_STATES
+
+
 @pytest.mark.parametrize("corner", ["", "reward"])
 def test_a_corner_that_does_not_say_is_refused(folder, corner):
     with pytest.raises(bm.ModelError, match=r"state/action or .* in its corner"):

@@ -16,7 +16,9 @@ def table(**columns):
     return pd.DataFrame(moves, columns=HEAD).assign(**columns)
 
 
-@pytest.mark.parametrize("heading", ["duration", "Duration (days)", "repair_duration", "Stage"])
+@pytest.mark.parametrize(
+    "heading", ["duration", "Duration (days)", "days_taken", "tau", "Stage", "t"]
+)
 @pytest.mark.parametrize("is_total", [False, True])
 def test_a_duration_or_a_stage_is_no_total(heading, is_total):
     timed = table(revenue=[10, 30], cost=1, **{heading: [1, 8]})
@@ -24,6 +26,24 @@ def test_a_duration_or_a_stage_is_no_total(heading, is_total):
     with pytest.raises(bm.ModelError, match=r"equally long|one stage only"):
         bm.from_table(timed, totals=[heading] if is_total else [], **options)
     assert bm.solve(bm.from_table(timed, ignore=heading, **options)).action("up") == "slow"
+
+
+def test_an_average_asks_about_any_column_of_time():
+    timed = table(profit=[9, 29], days=[1, 8])
+    with pytest.raises(bm.ModelError, match="--total days"):
+        bm.from_table(timed, average=True, reward="profit")
+    model = bm.from_table(timed, average=True, reward="profit", totals="days")
+    assert bm.solve(model).totals["days"] == pytest.approx(8)
+
+
+def test_a_named_duration_is_a_total_only_where_time_does_not_matter():
+    def outcomes(state, action):
+        return [(1, "done", {"profit": 9, "duration": 8}, True)]
+
+    with pytest.raises(bm.ModelError, match="equally long"):
+        bm.from_function("up", ["go"], outcomes, terminal="done", gamma=0.9, reward="profit")
+    model = bm.from_function("up", ["go"], outcomes, terminal="done", gamma=1, reward="profit")
+    assert bm.solve(model).totals["duration"] == pytest.approx(8)
 
 
 def test_a_duration_may_be_what_is_minimised():

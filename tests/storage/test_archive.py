@@ -109,3 +109,13 @@ def test_the_input_is_never_replaced(folder):
         with pytest.raises(bm.BellmapError, match="it is the input"):
             bm.save(result, folder / "plan.csv")
     assert (folder / "plan.csv").read_text("utf-8") == plan_text()
+
+
+def test_version_3_rules_and_simulations_still_open():
+    folder = VERSION_1.parent / "version-3"
+    rules = bm.open_result(folder / "rules.npz")
+    best = bm.solve(bm.load("russell-norvig"))
+    assert len(rules) == 2
+    assert all(rules.best_actions(state) == best.best_actions(state) for state in best.states)
+    low, high = bm.open_result(folder / "simulation.npz").interval
+    assert low < bm.evaluate(bm.load("forest"), "uniform").start_value < high

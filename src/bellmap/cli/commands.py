@@ -8,7 +8,9 @@ import dataclasses
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from cyclopts import Parameter
 
 import bellmap
 from bellmap._util.errors import BellmapError, naming_file
@@ -112,6 +114,7 @@ def audit(
     policy: Path | None = None,
     run: Path | None = None,
     actions: str | None = None,
+    negated: Annotated[bool | None, Parameter(negative="--no-negated")] = None,
     options: SourceOptions = _SOURCE,
     out: OutputOptions = _OUTPUT,
 ) -> None:
@@ -123,6 +126,7 @@ def audit(
             or uniform.
         run: A result saved as .npz.
         actions: What unnamed columns, or the numbers 0, 1, 2 ..., stand for: left,down,right,up.
+        negated: Whether the Q-table holds the model's costs as negative rewards.
     """
     from bellmap.sources.policies.policy import is_uniform
 
@@ -133,7 +137,7 @@ def audit(
     given = str(policy) if policy and is_uniform(str(policy)) and not policy.exists() else policy
     played = getattr(saved, "played", saved)
     grade = bellmap.audit(
-        mdp, played, q=q, policy=given, actions=actions, encoding=options.encoding
+        mdp, played, q=q, policy=given, actions=actions, negated=negated, encoding=options.encoding
     )
     deliver(out, grade, episode=_episode(out, lambda: mdp, grade.played))
 

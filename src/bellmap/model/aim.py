@@ -19,6 +19,7 @@ from bellmap.model.direction import (
 from bellmap.model.objective import ObjectiveOptions
 from bellmap.model.outcomes import Payments
 from bellmap.model.weights import Weights
+from bellmap.parsing.headers import is_duration
 
 # A ledger writes money that is "spent" as a negative amount. Otherwise such a cost is "earned".
 NegativeCosts = Literal["spent", "earned"] | None
@@ -61,6 +62,7 @@ def aimed(
             payments = payments.changed(_negated)
         return payments, options
 
+    _refuse_idle_durations(payments, options, settled)
     _refuse_mixed_scales({name: payments.weights[name] for name in payments.parts.keys() - settled})
     costs = [name for name in _cost_names(payments, minimize) if name not in settled]
     doubtful = [
@@ -111,7 +113,8 @@ def reaimed(
         for name, weight in before.weights.items()
         if weight != 0
     }
-    settled = _cost_names(before, was_minimized) if negative_costs is None else []
+    settled = _cost_names(before, was_minimized) if after is not before else []
+    settled += filter(is_duration, before.parts)
     return aimed(after, options, negative_costs, known=known, settled=settled)
 
 
@@ -123,6 +126,20 @@ def _cost_names(payments: Payments, minimize: bool) -> list[str]:
         for name, weight in payments.weights.items()
         if sign * weight < 0 or (weight == 0 and direction_of(name) == COST)
     ]
+
+
+def _refuse_idle_durations(
+    payments: Payments, options: ObjectiveOptions, settled: Collection[str]
+) -> None:
+    """Refuse to keep durations as one more total, where the length of a step would matter."""
+    if options.get("gamma") == 1 and options.get("horizon") is None:
+        return
+    for name, weight in payments.weights.items():
+        if weight == 0 and is_duration(name) and name not in settled:
+            raise ModelError(
+                f"{name!r} would only be added up, since bellmap takes every step to last equally "
+                "long. Rewrite the model in steps of one length, or give the amount another name"
+            )
 
 
 def _refuse_mixed_scales(weights: Weights) -> None:

@@ -30,13 +30,18 @@ TITLES = {"r": GAIN, "pay": GAIN, "c": COST}
 
 _UNITS = (
     "in k m mn thousand million dollar euro pound cent point unit second minute min hour day "
-    "usd eur gbp chf jpy cny inr cad aud nzd sek nok dkk pln czk huf brl mxn zar krw kr rs s a t"
+    "usd eur gbp chf jpy cny inr cad aud nzd sek nok dkk pln czk huf brl mxn zar krw kr rs s a t v"
 )
 _DIRECTION_OF_WORD = dict.fromkeys(GAIN_WORDS.split(), GAIN)
 _DIRECTION_OF_WORD |= dict.fromkeys(COST_WORDS.split(), COST)
 _NEUTRAL_WORDS = frozenset(f"{QUALIFIERS} {_UNITS}".split())
 _RATE = re.compile(r"(?i)(?:(?<![a-z])per[ _]|/ ?)(?:hour|day|week|month|year|period|step|unit)\b")
-_MINUS = re.compile(r"(?:^|[(\[])\s*[-\N{MINUS SIGN}]")
+# Such words show that a line is about amounts. They can cause a question, and never settle one.
+_OTHER_AMOUNTS = re.compile(
+    r"(?i)\b(?:fees?|fines?|tax|sav(?:ing|ed)|penalt|loss|lost|avoid|spen[dt]|death|damage|risk"
+    r"|failure|delay|emission|mortality|price|charge|benefit|wage|bonus|utilit|sales|per\b)"
+)
+_MINUS = re.compile(r"(?:^|[(\[*])\s*[-\N{MINUS SIGN}]")
 
 HOW_TO_SAY = "add --maximize or --minimize (in Python, minimize=False or minimize=True)"
 
@@ -64,6 +69,11 @@ def direction_of_title(title: str) -> int | None:
 def speaks_of_amounts(text: str) -> bool:
     """Whether a text has one of the listed words, even if others turn its meaning."""
     return any(word in _DIRECTION_OF_WORD for word in _telling_words(text))
+
+
+def may_name_amounts(text: str) -> bool:
+    """Whether a title may say what the amounts below it are, in listed words or in others."""
+    return speaks_of_amounts(text) or bool(_OTHER_AMOUNTS.search(text.replace("_", " ")))
 
 
 def is_minimized(weights: Weights, known: Directions) -> bool:

@@ -33,9 +33,11 @@ _SPELLINGS = {
 }
 _EARLIER = re.compile("^(from|current|old|start|previous)|(from|before|now|old|t)$")
 _LATER = "next{} {}next {}prime new{} {}new to{} {}to {}after end{} {}t1".split()  # noqa: SIM905
-_DURATION = re.compile("duration|sojourn|^(holding|elapsed|transition)time|^timetaken")
+_DURATION = re.compile(
+    "duration|sojourn|^(holding|elapsed|transition)time|^(time|hours|days|weeks)taken|^(tau|dt)$"
+)
 _STAGE = re.compile("(decision|time)?(stage|period|epoch|step|t)(no|nr|number|index|id)?")
-_CLOCKS = "time", "hour", "day", "week", "month", "quarter", "year"
+_CLOCKS = "time", "minute", "hour", "day", "week", "month", "quarter", "year"
 _COLUMN_OF = {word: column for column, words in _SPELLINGS.items() for word in words.split()}
 
 
@@ -90,7 +92,11 @@ def is_stage(heading: object) -> bool:
 
 def counts_time(heading: object) -> bool:
     """Whether a column is about time in any way, and so cannot stay as it is."""
-    return is_duration(heading) or is_stage(heading) or plain_name(heading) in _CLOCKS
+    return (
+        is_duration(heading)
+        or is_stage(heading)
+        or plain_name(heading).removesuffix("s") in _CLOCKS
+    )
 
 
 def near_miss(cells: Sequence[object], column: str) -> str | None:

@@ -11,6 +11,7 @@ from bellmap._util.errors import ModelError
 from bellmap.model.aim import NegativeCosts, aimed, aimed_by_title
 from bellmap.model.alignment import aligned, refuse_unclear_order
 from bellmap.model.builder import TerminalRewards, build
+from bellmap.model.direction import direction_of
 from bellmap.model.labels import Label, Labels, is_labelled
 from bellmap.model.limits import check_size
 from bellmap.model.mdp import MDP
@@ -201,7 +202,9 @@ def _aimed(
 def _named(R: Any, reward: Reward | None) -> dict[Any, Any]:
     if reward is not None and not hasattr(R, "items"):
         raise ModelError("with reward=, R must map names to rewards")
-    return {None: R} if reward is None else dict(R.items())
+    # Without `reward`, a mapping holds a matrix for each action, unless its keys name amounts.
+    is_named = isinstance(R, Mapping) and all(direction_of(str(key)) for key in R)
+    return dict(R.items()) if reward is not None or is_named else {None: R}
 
 
 def _labels(noun: str, given: Sequence[Label]) -> Labels:

@@ -188,11 +188,10 @@ def _refusal_without_reward(rows: Sequence[str], tiles: Mapping[str, Tile]) -> M
     if len(floors) > 1 and rarest.isprintable() and not rarest.isspace():
         legend_hint = f"name a character, as in --legend {shlex.quote(f'{rarest}=goal')}"
     has_hole = any(tiles[character].mark == Mark.HOLE for character in counts)
-    hole_hint = ", or holes with --hole-reward -1" if has_hole else ""
+    hole_hint = ". Or make holes costly with --hole-reward -1" if has_hole else ""
     return ModelError(
         "the map has no goal and no reward, so no policy is better than another. Draw a G; name a "
-        f"cell, as in --goal {row},{col}; or {legend_hint}. Or make moves costly with "
-        f"--step-reward -1{hole_hint}"
+        f"cell, as in --goal {row},{col}; or {legend_hint}{hole_hint}"
     )
 
 

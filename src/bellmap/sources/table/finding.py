@@ -10,6 +10,7 @@ from typing import Any
 
 from bellmap._util.errors import ModelError
 from bellmap._util.files import PathLike
+from bellmap.model.direction import direction_of
 from bellmap.parsing.columns import Body
 from bellmap.parsing.formats import foreign_format, head_of, lacking
 from bellmap.parsing.headers import later_column, recognised
@@ -73,7 +74,7 @@ def score_of(cells: Sequence[object], naming: Naming, roles: Collection[str]) ->
     words = [cell for cell in cells[:_MOST_PAIRED] if isinstance(cell, str)]
     if "action" in found and any(later_column(words, at) for at in range(len(words))):
         found |= {"state", "next_state"}
-    if any(len(word) > 1 and naming.mentions(word) for word in words):
+    if any(len(word) > 1 and (naming.mentions(word) or direction_of(word)) for word in words):
         found.add("reward")
     return len(found - {*AMOUNTS}) + bool(found & {*AMOUNTS})
 

@@ -18,7 +18,7 @@ from bellmap.parsing.sheets import as_typed, plain_name
 from bellmap.sources.table.cells import BLANK, Numbering, Table
 from bellmap.sources.table.header import Naming
 from bellmap.sources.table.unused import (
-    amount_columns,
+    amounts_or_titled,
     refuse_hidden_variables,
     refuse_skipped_rows,
     refuse_unused,
@@ -26,7 +26,9 @@ from bellmap.sources.table.unused import (
 
 _BY_STATE = "start_probability", "final_value"
 _ROWS_A_SHEET = 2**21
-_WRAPPED = re.compile(r"(?i)(?:(?:p|prob|probability|to|next)[ _.:(\[]+|-?> *|→ *)+(.+?)[)\]]?")
+_WRAPPED = re.compile(
+    r"(?i)(?:(?:p|prob|probability|to|next)[ _.:(\[]+|-?> *|→ *)+(.+?)[)\]]?"
+)
 _AS_STATE = (
     "If it is a next state that has no rows, name that with --terminal; or put it in --reward"
 )
@@ -72,7 +74,7 @@ class Outcomes:
         action, ended, declares, ends = self._choices(table, state)
         next_state = np.where(ends & (next_state == BLANK), state, next_state)
         table.require_filled("next_state", next_state)
-        (chance,), amounts = places["probability"], amount_columns(table, self.naming)
+        (chance,), amounts = places["probability"], amounts_or_titled(table, self.naming)
         numbers = self._numbers(table, amounts, [chance], declares, state)
         refuse_unused(table, self.naming, amounts)
         refuse_hidden_variables(table, amounts, state)
@@ -96,7 +98,7 @@ class Outcomes:
             raise ModelError(f"{table.body.place(0)}: two columns above are headed {twice!r}")
         actions, ended, declares, _ = self._choices(table, state, action)
         sums = [at for at in header.spare if at not in columns and is_check_sum(header.cells[at])]
-        amounts = amount_columns(table, self.naming, [*columns, *sums])
+        amounts = amounts_or_titled(table, self.naming, [*columns, *sums])
         blank = [table.body.columns[at].blank for at in columns]
         numbers = self._numbers(table, amounts, columns, declares | np.all(blank, axis=0), state)
         refuse_unused(table, self.naming, [*amounts, *columns, *sums], _AS_STATE)

@@ -1,5 +1,6 @@
 """Choosing what to optimise among the amounts of a table or a log."""
 
+import shlex
 from collections.abc import Collection, Mapping
 
 from bellmap._util.arrays import Floats
@@ -9,6 +10,7 @@ from bellmap.model.direction import COST, GAIN, direction_of, direction_of_title
 from bellmap.model.objective import ObjectiveOptions
 from bellmap.model.outcomes import Payments
 from bellmap.model.weights import require_name
+from bellmap.parsing.headers import counts_time
 from bellmap.parsing.sheets import plain_name
 from bellmap.sources.table.header import Naming
 
@@ -30,6 +32,8 @@ def aimed_payments(
         require_name(name, parts)
     if naming.reward is not None:
         payments = Payments.of(parts, naming.reward)
+        if options.get("average"):
+            _refuse_idle_times(payments, naming)
         # Among a table's headings, r is the reward.
         known = {name: GAIN for name in parts if plain_name(name) == "r"}
         return aimed(
@@ -42,6 +46,18 @@ def aimed_payments(
     return aimed_by_title(
         payments, title, options, negative_costs, bracketed=bracketed, settled=settled
     )
+
+
+def _refuse_idle_times(payments: Payments, naming: Naming) -> None:
+    """Ask about a column such as days, since an average for each step is not one for each day."""
+    totals = {require_name(name, payments.parts) for name in naming.totals}
+    for name, weight in payments.weights.items():
+        if weight == 0 and counts_time(name) and name not in totals:
+            raise ModelError(
+                f"the column {name!r} may say how long each step takes, but bellmap takes every "
+                "step to last equally long. Rewrite the model in steps of one length; if it is "
+                f"only an amount to add up, say --total {shlex.quote(name)}"
+            )
 
 
 def _main_amount(names: Collection[str], naming: Naming) -> str:

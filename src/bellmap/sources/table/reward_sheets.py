@@ -12,11 +12,11 @@ import numpy as np
 
 from bellmap._util.arrays import Ints
 from bellmap._util.errors import ModelError, naming_file
-from bellmap.model.direction import COST, direction_of_title, speaks_of_amounts
+from bellmap.model.direction import COST, direction_of, direction_of_title, may_name_amounts
 from bellmap.model.labels import Labels
 from bellmap.model.outcomes import Transitions
 from bellmap.parsing.columns import Column
-from bellmap.parsing.headers import is_duration, recognised
+from bellmap.parsing.headers import is_duration, recognised, words_of
 from bellmap.parsing.numbers import Form, read_number
 from bellmap.parsing.sheets import Sheet, as_typed, plain_name
 from bellmap.sources.table.cells import Table
@@ -27,9 +27,20 @@ from bellmap.sources.table.layouts import matrix_header, reward_in_title, withou
 from bellmap.sources.table.outcomes import heading_label, is_check_sum
 from bellmap.sources.table.reward_axes import labels_for, reward_matrix_in
 from bellmap.sources.table.reward_table import Listed
-from bellmap.sources.table.unused import amount_columns, refuse_unused
+from bellmap.sources.table.unused import amounts_or_titled, refuse_unused
 
 _NO_ENTRY = "-", "--", "\N{EN DASH}", "\N{EM DASH}", "n/a", "#n/a", "na", "nan", "none", "null", "x"
+_AXIS_WORDS = (
+    "state",
+    "states",
+    "action",
+    "actions",
+    "from",
+    "condition",
+    "status",
+    "unnamed",
+    "index",
+)
 _UNNAMED_SHEET = re.compile(r"(?i)(sheet|tabelle|feuil|hoja|foglio|blad) ?\d*")
 
 
@@ -54,7 +65,9 @@ def listed_for(
     if not isinstance(reward_table, str | os.PathLike):
         with naming_file("the reward table"):
             found = found_in_python(_as_frame(reward_table), naming, KEYS, (), least=2)
-            listed = _listed_in_any([found], naming, rows, None)
+            title = getattr(getattr(reward_table, "columns", None), "name", None)
+            is_about_axes = title is None or _names_the_axes(str(title), naming)
+            listed = _listed_in_any([found], naming, rows, None if is_about_axes else str(title))
         return [_placed_in("the reward table", part) for part in listed]
     for sheet in other_sheets:
         if str(sheet.title).casefold() == str(reward_table).casefold():
@@ -114,8 +127,9 @@ def _listed_beside(sheet: Sheet, naming: Naming, rows: Transitions) -> list[List
     if not listed and is_heeded and has_numbers:
         raise ModelError(
             f"the sheet {title} has numbers for states or actions, but its headings do not say "
-            "what they are. Head them reward or cost, give it a matrix with the states as "
-            f"headings, or leave it out with --ignore {shlex.quote(title)}"
+            "what they are. Head them reward or cost; if it is a matrix of rewards or costs, add "
+            f"--reward-table {shlex.quote(title)}; or leave it out with "
+            f"--ignore {shlex.quote(title)}"
         )
     return listed
 
@@ -149,8 +163,9 @@ def _listed_in(
     label_places = [
         place for place, text in enumerate(headings) if text in rows.states or text in rows.actions
     ]
-    names_amounts = recognised(headings, AMOUNTS) or naming.named.keys() & set(AMOUNTS)
-    is_list = names_amounts or any(map(naming.mentions, headings)) or naming.order
+    is_told = naming.order or naming.named.keys() & set(AMOUNTS)
+    has_named_amount = any(naming.mentions(text) or direction_of(text) for text in headings)
+    is_list = is_told or has_named_amount or recognised(headings, AMOUNTS)
     if is_list and found.score >= 2 and not label_places:
         return list(_from_list(found, naming, rows, fixed))
 
@@ -158,8 +173,16 @@ def _listed_in(
     if label_places and len(recognised(others, ["state", "action"])) == 2:
         table = found.read(Header.of(found.headings, naming, ["state", "action"], label_places))
         table = with_groups_filled(without_totals(table, rows.states))
-        name = _matrix_name(found, 0, title, naming)
+        name = _matrix_name(found, table.header.places["state"][0], title, naming)
         return [_from_matrix(table, naming, name, "next_state", rows.states, {})]
+
+    if label_places and recognised(headings[label_places[-1] + 1 :], ["state"]):
+        # The states stand to the right of the matrix.
+        table = found.read(Header.of(found.headings, naming, ["state"], label_places))
+        name = _matrix_name(found, table.header.places["state"][0], title, naming)
+        are_actions = all(headings[place] in rows.actions for place in label_places)
+        role = "action" if are_actions and not fixed else "next_state"
+        return [_from_matrix(table, naming, name, role, labels_for(role, rows), fixed)]
 
     matrix = reward_matrix_in(found, rows, has_action=bool(fixed))
     if matrix is None:
@@ -185,9 +208,11 @@ def _matrix_name(found: Found, side: int, title: str | None, naming: Naming) -> 
         is_bare_noun = reward_in_title(text)[0] == plain_name(text)
         if len(text) > 1 and naming.mentions(text) and not is_bare_noun:
             return text
-    if speaks_of_amounts(corner):
+    if not _names_the_axes(corner, naming):
+        if direction_of_title(corner) is None:
+            return corner
         texts = [corner]
-    telling = [text for text in texts if direction_of_title(text) or speaks_of_amounts(text)]
+    telling = [text for text in texts if direction_of_title(text) or may_name_amounts(text)]
     directions = {direction_of_title(text) for text in telling}
     if not telling:
         return title or "reward"
@@ -197,13 +222,23 @@ def _matrix_name(found: Found, side: int, title: str | None, naming: Naming) -> 
     return reward_in_title(telling[0])[0] or ("cost" if COST in directions else "reward")
 
 
+def _names_the_axes(corner: str, naming: Naming) -> bool:
+    """Whether a corner cell says no more than what the rows and the columns are."""
+    words = set(words_of(corner))
+    state_words = {word for name in naming.named.get("state", ()) for word in words_of(name)}
+    is_about_axes = (
+        not words or bool(words & {*_AXIS_WORDS, *state_words}) or recognised([corner], KEYS)
+    )
+    return bool(is_about_axes) and not may_name_amounts(corner)
+
+
 def _from_list(
     found: Found, naming: Naming, rows: Transitions, fixed: Mapping[str, object]
 ) -> Iterator[Listed]:
     """Read a table with a column for each kind of amount."""
     table = found.read(Header.of(found.headings, naming, KEYS))
     table = with_groups_filled(without_totals(table, Labels({*rows.states, *rows.actions})))
-    amounts = amount_columns(table, naming)
+    amounts = amounts_or_titled(table, naming)
     _empty_missing_entries(table, amounts)
     numbers = table.numbers(amounts, may_be_empty=dict.fromkeys(amounts, True))
     table.refuse_faults()

@@ -1,6 +1,5 @@
 """Refusing to pass over any part of a table that could change the answer."""
 
-import dataclasses
 import re
 import shlex
 from collections.abc import Collection, Iterable
@@ -10,6 +9,8 @@ import numpy as np
 
 from bellmap._util.arrays import Ints
 from bellmap._util.errors import ModelError, listing, suggestion
+from bellmap.model.direction import direction_of_title
+from bellmap.model.weights import name_among
 from bellmap.parsing.columns import first_rows
 from bellmap.parsing.flags import read_flag
 from bellmap.parsing.headers import is_duration, is_stage, later_column, recognised, words_of
@@ -149,7 +150,8 @@ def _may_mark_endings(text: str) -> bool:
 
 def _is_timing(heading: str, naming: Naming) -> bool:
     """Whether a column is a duration or a stage, which counts only if the reward itself has it."""
-    if naming.is_saved or dataclasses.replace(naming, totals=()).mentions(heading):
+    terms = re.split(r"[-+*]", naming.reward) if isinstance(naming.reward, str) else naming.reward
+    if naming.is_saved or name_among(heading, [term.strip() for term in terms or ()]):
         return False
     return is_duration(heading) or is_stage(heading)
 
@@ -180,6 +182,15 @@ def amount_columns(table: Table, naming: Naming, taken: Collection[int] = ()) ->
     for name in {name for name in found.values() if [*found.values()].count(name) > 1}:
         raise ModelError(f"two columns are called {name!r}; keep one")
     return found
+
+
+def amounts_or_titled(table: Table, naming: Naming, taken: Collection[int] = ()) -> dict[int, str]:
+    """Like `amount_columns`; but if no heading is a usual one, take those such as Net profit."""
+    amounts = amount_columns(table, naming, taken)
+    if naming.reward is not None or not all(map(naming.mentions, amounts.values())):
+        return amounts
+    spare = {place: table.header.name(place) for place in table.header.spare if place not in taken}
+    return amounts | {place: name for place, name in spare.items() if direction_of_title(name)}
 
 
 def refuse_unused(

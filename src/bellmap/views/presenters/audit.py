@@ -129,6 +129,7 @@ class AuditPresenter(Presenter[Audit]):
             "wrong_states": list(map(printed, audit.wrong_states)),
             "never_ends": list(map(printed, audit.never_ends)),
             "success": audit.success and audit.success.probability,
+            "success_is_at_goal": audit.success and audit.success.at_goal,
             "actions": list(map(space.action_name, range(len(space.actions)))),
         }
         if audit.played.totals:
