@@ -58,3 +58,50 @@ def test_costs_keep_their_sign_and_states_are_matched_by_label():
 def test_what_cannot_be_started_from(learner, given, cause):
     with pytest.raises(bm.BellmapError, match=cause):
         bm.learn(LAKE, learner, start_from=given)
+
+
+def ring(order):
+    """Its labels differ from their positions. Action a in state s costs 10 s + a."""
+
+    def outcomes(state, action):
+        return [(1, order[(order.index(state) + 1) % 3], 10 * state + action)]
+
+    return bm.from_function(order[0], order[:2], outcomes, gamma=0.5, minimize=True)
+
+
+def test_an_environment_starts_from_the_solution_of_its_model():
+    model = ring([2, 3, 1])
+    best = bm.solve(model)
+    assert list(model.states) != [0, 1, 2]
+    run = bm.learn(bm.to_gymnasium(model), gamma=0.5, steps=1, start_from=best)
+    assert pytest.approx(-best.Q, abs=1e-4) == run.Q
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_a_model_starts_from_a_run_on_its_environment(folder, is_saved):
+    model = ring([2, 3, 1])
+    first = bm.learn(bm.to_gymnasium(model), gamma=0.5, steps=3000)
+    if is_saved:
+        bm.save(first, "first.npz")
+        first = bm.open_result("first.npz")
+    run = bm.learn(model, steps=1, start_from=first)
+    assert pytest.approx(bm.solve(model).Q, abs=0.3) == run.Q
+    again = bm.learn(bm.to_gymnasium(model), gamma=0.5, steps=1, start_from=first)
+    assert pytest.approx(first.Q, abs=0.3) == again.Q
+
+
+def test_environments_of_different_models_are_matched_by_their_labels():
+    one = ring([2, 3, 1])
+    other = bm.from_function(
+        1, [3], lambda s, a: [(1, s % 3 + 1, 10 * s + a)], gamma=0.5, minimize=True
+    )
+    first = bm.learn(bm.to_gymnasium(one), gamma=0.5, steps=3000)
+    run = bm.learn(bm.to_gymnasium(other), gamma=0.5, steps=1, start_from=first)
+    # Action 3 is the second of one model and the first of the other. One step moves one value.
+    assert np.count_nonzero(run.Q[:, 0] != first.Q[:, 1]) <= 1
+
+
+def test_a_mapping_for_an_environment_is_by_position():
+    env = bm.to_gymnasium(ring([2, 3, 1]))
+    run = bm.learn(env, gamma=0.5, steps=1, start_from={0: [1, 2], 1: [3, 4], 2: [5, 6]})
+    assert np.count_nonzero(run.Q != [[1, 2], [3, 4], [5, 6]]) <= 1

@@ -1,5 +1,6 @@
 """Where a run starts: from nothing, from an earlier run, or from a solution or a Q-table."""
 
+import dataclasses
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,10 +14,12 @@ from bellmap.learning.engine.task import Task
 from bellmap.learning.learner import Setting
 from bellmap.model.mdp import MDP
 from bellmap.model.observed import ObservedLabels
+from bellmap.model.space import Space
 from bellmap.results.result import Result
 from bellmap.results.run import Run
 from bellmap.results.value_table import Agent, Scope, ValueTable
 from bellmap.sources.policies.files import q_table_in
+from bellmap.sources.policies.positions import ActionPositions, as_observed, is_by_position
 from bellmap.sources.policies.q_table import QTable
 
 
@@ -47,7 +50,7 @@ def earlier_steps(given: object) -> int:
 
 
 def start_of(task: Task, given: Any, initial_value: float | None) -> Start:
-    """Take what `given` holds for each pair, by label, and `initial_value` for the rest."""
+    """Take what `given` holds for each pair, and `initial_value` for the rest."""
     size = int(task.offsets[-1])
     q, visits, informed = np.zeros(size), np.zeros(size, np.int64), np.zeros(size, bool)
     if initial_value:
@@ -58,7 +61,7 @@ def start_of(task: Task, given: Any, initial_value: float | None) -> Start:
         return Start(q, visits, informed)
     table = _table_of(task, given)
     over, pairs = task.scope()
-    theirs = over.space.pairs_in(table.space)
+    theirs = _matching_pairs(over, table)
     if not (found := theirs >= 0).any():
         raise BellmapError(f"start_from has none of the states and actions of {over.name}")
     pairs, theirs = pairs[found], theirs[found]
@@ -78,6 +81,35 @@ def start_of(task: Task, given: Any, initial_value: float | None) -> Start:
         "earlier_episodes": given.episodes + int(given.settings.get("earlier_episodes") or 0),
     }
     return Start(q, visits, informed, False, gain, settings)
+
+
+def _matching_pairs(over: MDP | Scope, table: ValueTable) -> Ints:
+    """Return for each pair the same one in `table`, or -1.
+
+    Pairs are matched by label, so the positions of a model's environment get its labels first.
+    """
+    ours = over.space
+    theirs = table.space
+    if isinstance(over, MDP) and is_by_position(table):
+        return as_observed(over, table).space.pairs_in(theirs)
+    if isinstance(ours.actions, ActionPositions):
+        if isinstance(theirs.actions, ActionPositions):
+            if theirs.actions.source is not ours.actions.source:
+                return _labelled(ours, ours.actions).pairs_in(_labelled(theirs, theirs.actions))
+        elif not is_by_position(table):
+            return _labelled(ours, ours.actions).pairs_in(theirs)
+    return ours.pairs_in(theirs)
+
+
+def _labelled(space: Space, actions: ActionPositions) -> Space:
+    """Give the positions of a model's environment the labels that they stand for."""
+    model = actions.source
+    if space.states.span is None or len(space.states) != len(model.states):
+        raise BellmapError(
+            "start_from cannot be matched, since these states are not the positions of the "
+            "model's states; start from a run on the same environment, or learn on the model"
+        )
+    return dataclasses.replace(space, states=model.states, actions=model.actions)
 
 
 def _table_of(task: Task, given: Any) -> ValueTable:
