@@ -91,3 +91,30 @@ def test_no_output_replaces_the_price_list(run_cli, folder, command):
     with pytest.raises(bm.BellmapError, match=r"prices\.csv"):
         bm.save(bm.improve("log.csv", gamma=0.5, reward_table="prices.csv"), "prices.csv")
     assert pd.read_csv("prices.csv").equals(BY_PAIR)
+
+
+def workbook(**sheets):
+    with pd.ExcelWriter("book.xlsx") as book:
+        for title, frame in sheets.items():
+            frame.to_excel(book, sheet_name=title, index=False)
+    return "book.xlsx"
+
+
+@pytest.mark.parametrize("prices", [BY_PAIR, table("action,cost", ("keep", 1), ("swap", 4))])
+@pytest.mark.parametrize(
+    "options", [{}, {"sheet": "Log"}, {"reward_table": "Costs"}, {"reward_table": "book.xlsx"}]
+)
+def test_a_sheet_of_prices_beside_the_log_is_found(folder, prices, options):
+    book = workbook(Costs=prices, Log=LOG, Notes=table("remark", ("checked in May",)))
+    assert cost_when_new(book, **options) == pytest.approx(4)
+
+
+def test_other_sheets_do_not_add_to_a_log_that_has_its_amounts(folder):
+    book = workbook(Log=LOG.assign(cost=[1, 4] * 20), Costs=BY_PAIR)
+    assert cost_when_new(book) == pytest.approx(4)
+
+
+def test_a_workbook_without_prices_is_refused(folder):
+    book = workbook(Log=LOG, Notes=table("remark", ("checked in May",)), Costs=BY_PAIR)
+    with pytest.raises(bm.ModelError, match="--reward-table"):
+        cost_when_new(book, ignore="Costs")

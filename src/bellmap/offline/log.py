@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import os
 from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 from typing import Any, TypedDict
 
 from bellmap._util.errors import ModelError, naming_file, require_number
@@ -27,13 +28,14 @@ from bellmap.parsing.times import DateOrder
 from bellmap.sources.table.cells import Table
 from bellmap.sources.table.finding import Found, found_in, found_in_python, sheets_in
 from bellmap.sources.table.header import AMOUNTS, KEYS, Columns, Header, Names, Naming, names_in
+from bellmap.sources.table.layouts import reward_in_title
 from bellmap.sources.table.payments import aimed_payments
 from bellmap.sources.table.reward_sheets import listed_for
 from bellmap.sources.table.unused import amount_columns
 
 _IN_ORDER = "state", "action", "reward", "next_state", "terminated"
 _HEADER_ROWS = 15
-_PRICES_APART = "If the amounts are in a price list, add --reward-table FILE"
+_PRICES_APART = "If the amounts are in a price list, add --reward-table with its file or sheet"
 
 
 class LogOptions(TypedDict, total=False):
@@ -69,7 +71,7 @@ def read_log(log: Any, options: LogOptions, objective: ObjectiveOptions) -> tupl
     _check_choices(options)
     naming = _naming(options, ROLES, options.get("columns"), options.get("state"))
     named_roles = set(naming.named)
-    found, price_sheets = _found(log, naming, options)
+    found, other_sheets = _found(log, naming, options)
     naming = with_usual_words(found.headings, naming)
     table = _table(found, naming, named_roles)
     amount_names = _amount_names(table, naming, named_roles)
@@ -82,16 +84,19 @@ def read_log(log: Any, options: LogOptions, objective: ObjectiveOptions) -> tupl
         dates=options.get("dates"),
         last_step=options.get("last_step"),
     )
-    if options.get("reward_table") is None:
+    needs_prices = options.get("reward_table") is not None or not amount_names
+    if options.get("reward_table") is None and not (needs_prices and other_sheets):
         _check_ignored(naming, table.header)
         if not amount_names:
             table.header.require("reward", advice=_PRICES_APART)
     steps = rows.steps(objective.get("gamma"))
     bracketed = set(table.bracketed)
-    if options.get("reward_table") is not None:
-        steps, bracketed_prices = _priced(steps, price_sheets, naming, options)
+    if needs_prices:
+        steps, bracketed_prices = _priced(steps, log, other_sheets, naming, options)
         bracketed |= bracketed_prices
         _check_ignored(naming, table.header)
+        if not steps.rows.payments.parts:
+            table.header.require("reward", advice=_PRICES_APART)
 
     kept = steps.rows.select(steps.rows.probability > 0)
     payments, objective = aimed_payments(
@@ -146,21 +151,26 @@ def _naming(
 
 
 def _found(log: Any, naming: Naming, options: LogOptions) -> tuple[Found, list[Sheet]]:
-    """Find the log's header. Also return the worksheet that `reward_table` names, if any."""
+    """Find the log's header. Also return the other worksheets, which may hold its prices."""
     if not _is_path(log):
         source = log.to_frame() if hasattr(log, "trajectories") else log
         return found_in_python(source, naming, ROLES, _IN_ORDER, least=2), []
     sheets = sheets_in(log, options.get("sheet"), options.get("encoding"))
-    price_title = options.get("reward_table")
-    if not isinstance(price_title, str) or not any(sheet.title for sheet in sheets):
+    if not any(sheet.title for sheet in sheets):
         return _best_header(sheets, naming), []
 
-    def is_price_list(sheet: Sheet) -> bool:
-        return str(sheet.title).casefold() == price_title.casefold()
-
     all_sheets = sheets_in(log) if options.get("sheet") else sheets
-    log_sheets = [sheet for sheet in sheets if not is_price_list(sheet)]
-    return _best_header(log_sheets, naming), list(filter(is_price_list, all_sheets))
+    heeded = [sheet for sheet in all_sheets if not naming.ignores(sheet.title or "")]
+    prices = options.get("reward_table")
+    candidates = [sheet for sheet in sheets if not _has_title(sheet, prices)]
+    if len(candidates) > 1:
+        candidates = [sheet for sheet in candidates if not naming.ignores(sheet.title or "")]
+    found = _best_header(candidates, naming)
+    return found, [sheet for sheet in heeded if sheet.title != found.sheet.title]
+
+
+def _has_title(sheet: Sheet, title: Any) -> bool:
+    return _is_path(title) and str(sheet.title).casefold() == str(title).casefold()
 
 
 def _best_header(sheets: Sequence[Sheet], naming: Naming) -> Found:
@@ -171,17 +181,22 @@ def _best_header(sheets: Sequence[Sheet], naming: Naming) -> Found:
             with contextlib.suppress(ModelError):
                 candidates.append(found_in(sheet, with_usual_words(cells, naming), ROLES))
         candidates.append(found_in(sheet, naming, ROLES))
-    best = max(candidates, key=lambda candidate: candidate.score, default=None)
+    best = max(candidates, key=_rank, default=None)
     if best is None or best.score < 2:
         raise ModelError(
             "no header names a state, an action and a reward (or cost). Say which column is which "
             "with --columns, as in state=HEADING,action=HEADING; or give their order, as s,a,r,sp"
         )
-    titles = {candidate.sheet.title for candidate in candidates if candidate.score == best.score}
+    titles = {candidate.sheet.title for candidate in candidates if _rank(candidate) == _rank(best)}
     if len(titles) > 1:
         listed = ", ".join(sorted(map(str, titles)))
         raise ModelError(f"the sheets {listed} each hold a log; choose one with --sheet")
     return best
+
+
+def _rank(found: Found) -> tuple[int, bool]:
+    """A price list can name as many columns as a log without amounts, so its title breaks a tie."""
+    return found.score, not reward_in_title(found.sheet.title or "")[0]
 
 
 def _table(found: Found, naming: Naming, named_roles: Collection[str]) -> Table:
@@ -209,10 +224,19 @@ def _amount_names(table: Table, naming: Naming, named_roles: Collection[str]) ->
 
 
 def _priced(
-    steps: Steps, sheets: Sequence[Sheet], log_naming: Naming, options: LogOptions
+    steps: Steps, log: Any, sheets: Sequence[Sheet], log_naming: Naming, options: LogOptions
 ) -> tuple[Steps, set[str]]:
-    """Add the amounts of `reward_table`. Also return the names of those that stand in brackets."""
-    source = options["reward_table"]
+    """Add the amounts of `reward_table`, or else those in the log's other `sheets`.
+
+    Also return the names of the amounts that stand in brackets.
+    """
+    source = options.get("reward_table")
+    side_paths: tuple[Path, ...] = ()
+    if isinstance(source, str | os.PathLike) and not any(_has_title(s, source) for s in sheets):
+        side_paths = (expanded(source).resolve(),)
+        if _is_path(log) and side_paths[0] == expanded(log).resolve():
+            # The log's own rows are no price list.
+            source = None
     naming = _naming(options, KEYS, options.get("reward_columns"), None)
     # The list may head its states and actions as the log does.
     headings = {role: log_naming.named[role] for role in KEYS if role in log_naming.named}
@@ -224,7 +248,8 @@ def _priced(
     played = Labels(action for action in steps.rows.actions if action != END_ACTION)
     labelled = dataclasses.replace(steps.rows, actions=played)
     listed = listed_for(source, sheets, naming, labelled, options.get("encoding"))
+    if not listed:
+        return steps, set()
     rows, terminal = with_prices(steps.rows, listed, steps.terminal, naming.default_reward)
-    side_paths = (expanded(source).resolve(),) if _is_path(source) and not sheets else ()
     priced = dataclasses.replace(steps, rows=rows, terminal=terminal, side_paths=side_paths)
     return priced, {part.name for part in listed if part.has_brackets}
