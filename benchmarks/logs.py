@@ -253,6 +253,28 @@ def wearing_machine(random, limits):
     return Case(world, behaviour, log.rename(columns={"reward": "cost"}))
 
 
+def growing_queue(random, limits):
+    """Log a queue that starts empty and tends to grow, at a cost that rises ever faster."""
+    n = 40
+    arriving = random.uniform(0.2, 0.45)
+    serving = arriving * random.uniform(0.7, 1.1) + np.array([0, random.choice([0, 0.1])])
+    P = np.zeros((n, 2, n))
+    for length in range(n):
+        P[length, :, min(length + 1, n - 1)] += 0.9 * arriving
+        P[length, :, max(length - 1, 0)] += 0.9 * serving
+        P[length, :, length] += 1 - 0.9 * (arriving + serving)
+    costs = np.arange(n)[:, None] ** random.uniform(1.5, 3) + [0, random.uniform(1, 8)]
+    world = P, -costs, np.eye(n)[0], random.choice([0.8, 0.9, 0.95])
+    behaviour = np.tile(random.dirichlet([10, 10]), (n, 1))
+
+    def pay(state, action, _):
+        return costs[state, action]
+
+    episodes = random.choice([20, 50, 100])
+    log = logged(world, behaviour, episodes, random.integers(*limits), random, pay)
+    return Case(world, behaviour, log.rename(columns={"reward": "cost"}))
+
+
 def rare_loss_case(random, has_shown):
     """Log a shortcut that earns more but now and then loses far more, until a loss shows or not."""
     while True:
@@ -310,6 +332,7 @@ KINDS = {
     "A wearing machine, 4 to 8 steps": partial(wearing_machine, limits=(4, 9)),
     "A wearing machine, 9 to 20 steps": partial(wearing_machine, limits=(9, 21)),
     "A wearing machine, 40 to 80 steps": partial(wearing_machine, limits=(40, 81)),
+    "A queue with skewed costs, 12 to 45 steps": partial(growing_queue, limits=(12, 46)),
     "A rare large loss that showed": partial(rare_losses, has_shown=True),
     "A rare large loss that never showed": partial(rare_losses, has_shown=False),
     "Rewards from a price list": price_list,

@@ -17,6 +17,8 @@ from bellmap.offline.estimates import Estimates
 
 # By how many standard errors a change must be ahead. Held-out steps pick one of these.
 MARGINS = 1.0, 0.6, 0.3
+# A second look at whether actions differ needs this many standard errors.
+_PLAINLY = 3
 # Among many states a few always still change, so stop once a round adds this share of the gains.
 _MOST_ROUNDS, _MANY_STATES, _SETTLED = 30, 200, 0.03
 
@@ -43,7 +45,9 @@ class Doubt(NamedTuple):
     def of(cls, model: Estimates, values: Floats, at_most: bool = False) -> "Doubt":
         """Estimate t^2 by the analysis of variance; as 0 if that is within its standard error.
 
-        With `at_most`, it is then that standard error instead.
+        The noise of a few states can hide what the others show plainly, so before t^2 is taken as
+        0, the states are weighted by their precision (DerSimonian and Laird 1986). With
+        `at_most`, an estimate of 0 gives way to its standard error.
         """
         counts, behaviour, tries = model.counts, model.behaviour, model.tries
         state, q, variance = (
@@ -51,17 +55,34 @@ class Doubt(NamedTuple):
             model.q_values(values),
             model.spread(values)[1],
         )
-        between = tries @ (q - counts.per_state(behaviour * q)[state]) ** 2
+        advantages = q - counts.per_state(behaviour * q)[state]
         usual = model.spread(values, wary=False)[1]
-        by_chance = usual * (1 - behaviour) * (tries > 0)
-        beyond = between - by_chance.sum()
-        noise = np.sqrt(2 * usual @ by_chance)
-        true = (beyond if beyond > noise else noise * at_most) / (tries @ (1 - behaviour) or 1)
+        true, noise = _variance_of_advantages(model, advantages, usual, np.ones(len(q)))
+        if true <= noise:
+            true = noise if at_most else 0.0
+            state_variance = counts.per_state(behaviour * usual)[state]
+            precision = np.divide(1, state_variance, np.zeros(len(q)), where=state_variance > 0)
+            weighted, noise = _variance_of_advantages(model, advantages, usual, precision)
+            if weighted > _PLAINLY * noise:
+                true = weighted
         own = variance / np.maximum(tries, 1)
         errors = counts.per_state(behaviour**2 * own)[state] + (1 - 2 * behaviour) * own
         # One try in reserve keeps a loop that the log happened not to leave from looking certain.
         trust = np.minimum(true / np.maximum(true + own, 1e-300), tries / (tries + 1))
         return cls(trust, np.sqrt(trust * np.maximum(errors, 0)))
+
+
+def _variance_of_advantages(
+    model: Estimates, advantages: Floats, variances: Floats, weights: Floats
+) -> tuple[float, float]:
+    """Return t^2 by a weighted analysis of variance, and its standard error if it is truly 0."""
+    tries = model.tries
+    others = 1 - model.behaviour
+    by_chance = weights * variances * others * (tries > 0)
+    between = (weights * tries) @ advantages**2
+    noise = np.sqrt(2 * (weights * variances) @ by_chance)
+    size = (weights * tries) @ others or 1
+    return float((between - by_chance.sum()) / size), float(noise / size)
 
 
 def keeping(model: Estimates, changed: Ints, is_advised: Flags, trust: Floats) -> Choice:

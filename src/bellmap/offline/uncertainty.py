@@ -5,6 +5,11 @@ residual r + gamma V(next) - V(s) of new steps (the doubly robust estimator; Jia
 policy that was chosen on the log has flattering residuals in it, so each tenth of the steps grades
 the policy that the rest would choose (cross-fitting; Kallus and Uehara 2020). Given the state and
 the action, steps are independent, so the variance is the sum of each one's squared influence.
+
+Where values are skewed, a log that looks tame has both a low estimate and a low standard error. So
+each end of a value's interval allows for the standard error that would hold if that end were the
+truth, as a score interval does (Wilson 1927). The log is tilted towards that end in the least
+favourable direction, which is that of the steps' influence (DiCiccio and Romano 1990).
 """
 
 from collections.abc import Iterator
@@ -29,6 +34,8 @@ _ROUGH = 3e-3
 _SHARED_DATA = 1.6
 # A narrower margin than the first needs a gain of this many standard errors.
 _SURE = 1.645
+# A 95% interval reaches this many standard errors, if they are known.
+_NORMAL = 1.96
 # A spread of this share of the largest value is only the rounding of the solves.
 _ROUNDING = 1e-7
 
@@ -139,9 +146,11 @@ def intervals(model: Estimates, today: Floats, choice: Choice, graded: Graded | 
     extra = 0.0
     if graded:
         gain, extra = graded.gain, _SHARED_DATA * max(graded.variance, of_gain[0]) - of_gain[0]
+    value_interval = _interval(current + gain, of_value[0] + extra, of_value[1])
+    current_interval = _interval(current, *of_current)
     return Intervals(
-        _interval(current + gain, of_value[0] + extra, of_value[1]),
-        _interval(current, *of_current),
+        _allowing_for_skew(value_interval, model, new, of_value[0], choice),
+        _allowing_for_skew(current_interval, model, old, of_current[0], None),
         _interval(gain, of_gain[0] + extra, of_gain[1]),
     )
 
@@ -181,6 +190,52 @@ class _Influence(NamedTuple):
         total = float(sum(times @ squares for times, squares in parts))
         kurtosis = sum(times @ (squares / (total or 1)) ** 2 for times, squares in parts)
         return total, max(2 / (float(kurtosis) or 1), 3)
+
+
+def _allowing_for_skew(
+    interval: Interval,
+    model: Estimates,
+    influence: _Influence,
+    variance: float,
+    choice: Choice | None,
+) -> Interval:
+    """Move out each end at which the steps would vary more. No `choice` means today's practice.
+
+    If the variance grows by the share g for each unit of distance, then an end that was at the
+    distance r moves to the d that solves d^2 = r^2 (1 + g d).
+    """
+    logged = float(model.seen @ influence.steps**2)
+    if logged <= (_ROUNDING * interval.estimate) ** 2 or variance == 0:
+        return interval
+    reach = interval.high - interval.estimate
+    distances = []
+    for direction in (-1, 1):
+        tilted = _tilted(model, direction * _NORMAL * influence.steps / np.sqrt(variance), choice)
+        added_share = max(_variance_of_steps(tilted, choice) / logged - 1, 0)
+        growth = added_share / (_NORMAL * np.sqrt(variance))
+        shift = reach**2 * growth / 2
+        distances.append(float(shift + np.hypot(shift, reach)))
+    below, above = distances
+    return Interval(interval.estimate, interval.estimate - below, interval.estimate + above)
+
+
+def _tilted(model: Estimates, tilts: Floats, choice: Choice | None) -> Estimates:
+    """Make each outcome about 1 + its tilt times as common, with no more decisions in all."""
+    counts = model.counts
+    factors = (1 + np.abs(tilts)) ** np.sign(tilts)
+    # Today's shares of the actions are estimates too, so they tilt with the outcomes.
+    group = counts.space.pair_state[counts.pair] if choice is None else counts.pair
+    seen = model.seen * factors
+    seen *= np.bincount(group, model.seen)[group] / np.bincount(group, seen)[group]
+    return Estimates(counts, seen, model.start)
+
+
+def _variance_of_steps(model: Estimates, choice: Choice | None) -> float:
+    played = choice or unchanged(model)
+    values = model.values(played.believed)
+    visits = model.visits(played.believed)
+    influence = _Influence.of(model, values, visits, played.weights, pooled=choice is None)
+    return float(model.seen @ influence.steps**2)
 
 
 def _unseen_variance(model: Estimates, values: Floats) -> Floats:
