@@ -10,6 +10,7 @@ from bellmap._util.arrays import Floats, Ints
 from bellmap._util.spelling import printed
 from bellmap.analysis.simulate import simulate
 from bellmap.model.layout import Mark
+from bellmap.results.columns import Columns
 from bellmap.results.explanation import Explanation
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.replay import Replay
@@ -205,6 +206,9 @@ class ExplanationPresenter(TablePresenter[Explanation]):
 
     def graded(self) -> Presenter[Any]:
         return self
+
+    def columns(self) -> Columns:
+        return self.result.columns()
 
     def about(self) -> dict[str, Any]:
         rules = {} if self.result.rules is None else {"rules": str(self.result.rules)[:32_000]}
