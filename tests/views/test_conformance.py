@@ -18,7 +18,7 @@ import bellmap as bm
 from bellmap.results.result import Reportable
 from bellmap.storage.schema import RESULTS
 from bellmap.views.presenters.base import Presenter, present, presents
-from bellmap.views.presenters.parts import Curves, Series, Table
+from bellmap.views.presenters.parts import Curves, Series, TextTable
 from bellmap.views.presenters.stages import stage_changes
 from tests.support.logs import steps
 from tests.support.models import plan, room, shop
@@ -135,7 +135,7 @@ def test_a_new_result_needs_only_itself_and_its_presenter(folder):
             return "two in all"
 
         def tables(self):
-            return [Table("Counts", {"count": ["1", "2"]})]
+            return [TextTable("Counts", {"count": ["1", "2"]})]
 
         def plots(self, kind):
             return [Curves("Counts", "place", "count", [Series("count", [0, 1], [1, 2])])]

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from bellmap._util.arrays import Flags, Floats, Ints, offsets_of
 from bellmap._util.errors import BellmapError
 from bellmap.learning.envs.live_env import LiveEnv
-from bellmap.learning.envs.numbering import Listed
+from bellmap.learning.envs.numbering import ListedNumbering
 from bellmap.learning.envs.observations import finite_labels
 from bellmap.learning.learner import Job
 from bellmap.model.labels import Labels
@@ -46,7 +46,7 @@ class FeatureEnv(LiveEnv):
             )
         limit = self.model.step_limit if self.model else None
         super().__init__(
-            env, job, Listed(states) if states else None, limit or _USUAL_EPISODE_LIMIT
+            env, job, ListedNumbering(states) if states else None, limit or _USUAL_EPISODE_LIMIT
         )
         self._visits = np.zeros(self.ever_legal.shape, np.int64)
         if self.model:

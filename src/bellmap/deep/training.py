@@ -30,7 +30,7 @@ _SNAPSHOT_PAIRS = 12_000
 
 def train(settings: DQNSettings, job: Job) -> Run:
     """Play, store and replay until the budget is spent or Ctrl-C is pressed."""
-    training = _Training(settings, job)
+    training = _NetworkTraining(settings, job)
     interrupted = True
     with (
         one_thread(),
@@ -42,7 +42,7 @@ def train(settings: DQNSettings, job: Job) -> Run:
     return training.result(interrupted)
 
 
-class _Training:
+class _NetworkTraining:
     def __init__(self, settings: DQNSettings, job: Job) -> None:
         self.settings, self.job, self.source = settings, job, FeatureEnv(job)
         self.budget = job.episodes or job.steps or DEFAULT_STEPS

@@ -13,7 +13,7 @@ from bellmap.offline.log_header import is_calendar_part
 from bellmap.parsing.columns import Column
 from bellmap.parsing.sheets import as_typed
 from bellmap.parsing.times import DateOrder, looks_like_date, readings
-from bellmap.sources.table.cells import Numbering, Table
+from bellmap.sources.table.cells import InputTable, LabelNumbering
 
 # Times are regular if this share of the gaps lie this close to a multiple of the usual one.
 _MOST_GAPS, _CLOSE = 0.9, 0.15
@@ -76,7 +76,7 @@ def _ranks(keys: Sequence[Floats]) -> Floats:
     return ranks.astype(np.float64)
 
 
-def order_of(table: Table, dates: DateOrder, is_named: bool) -> Order:
+def order_of(table: InputTable, dates: DateOrder, is_named: bool) -> Order:
     """Sort by unit, and then by time, or else as the rows stand.
 
     Unless the user named the times, any one column that orders the rows fully does so alone.
@@ -110,7 +110,7 @@ def order_of(table: Table, dates: DateOrder, is_named: bool) -> Order:
     return order if order.tied is None else _restarting(table, order, times)
 
 
-def units_of(table: Table) -> Ints:
+def units_of(table: InputTable) -> Ints:
     """Number each row's unit, in the order of the units' names."""
     if "episode" not in table.header.places:
         return np.zeros(len(table), np.int32)
@@ -122,7 +122,7 @@ def units_of(table: Table) -> Ints:
         return label.casefold() if is_word else label
 
     labels = table.labels("episode")
-    numbering = Numbering()
+    numbering = LabelNumbering()
     unit = numbering.codes(Column(list(map(in_any_case, labels.cells)), labels.codes))
     table.require_filled("episode", unit)
     table.refuse_faults()
@@ -132,7 +132,7 @@ def units_of(table: Table) -> Ints:
     return np.argsort(in_order)[unit]
 
 
-def _restarting(table: Table, order: Order, times: dict[int, Floats]) -> Order:
+def _restarting(table: InputTable, order: Order, times: dict[int, Floats]) -> Order:
     """Tell episodes apart by a counter that starts again, or else refuse rows at one time."""
     places, time = table.header.places, times[order.by[-1]]
     is_first = time == time.min()
@@ -151,12 +151,12 @@ def _restarting(table: Table, order: Order, times: dict[int, Floats]) -> Order:
     )
 
 
-def _holds_dates(table: Table, place: int) -> bool:
+def _holds_dates(table: InputTable, place: int) -> bool:
     column = table.body.columns[place]
     return not column.is_numeric and not column.blank.any() and looks_like_date(column.cell(0))
 
 
-def _times(table: Table, place: int, unit: Ints, dates: DateOrder) -> Floats:
+def _times(table: InputTable, place: int, unit: Ints, dates: DateOrder) -> Floats:
     column, name = table.body.columns[place], table.header.name(place)
     found = {key: each[column.codes] for key, each in readings(column.cells, dates).items()}
     fewest = min(np.isnan(each).sum() for each in found.values())

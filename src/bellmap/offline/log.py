@@ -25,9 +25,17 @@ from bellmap.offline.spare_columns import with_timing_settled
 from bellmap.offline.steps import Steps
 from bellmap.parsing.sheets import Sheet, plain_name
 from bellmap.parsing.times import DateOrder
-from bellmap.sources.table.cells import Table
-from bellmap.sources.table.finding import Found, found_in, found_in_python, sheets_in
-from bellmap.sources.table.header import AMOUNTS, KEYS, Columns, Header, Names, Naming, names_in
+from bellmap.sources.table.cells import InputTable
+from bellmap.sources.table.finding import LocatedTable, found_in, found_in_python, sheets_in
+from bellmap.sources.table.header import (
+    AMOUNTS,
+    KEYS,
+    ColumnNames,
+    ColumnOptions,
+    Header,
+    Names,
+    names_in,
+)
 from bellmap.sources.table.layouts import reward_in_title
 from bellmap.sources.table.payments import aimed_payments
 from bellmap.sources.table.reward_sheets import listed_for
@@ -42,14 +50,14 @@ class LogOptions(TypedDict, total=False):
     """How to read a log. Those that `from_table` has too mean the same."""
 
     state: Names | None
-    columns: Columns
+    columns: ColumnNames
     ignore: Names
     sheet: str | None
     encoding: str | None
     reward: Reward | None
     totals: Names
     reward_table: Any
-    reward_columns: Columns
+    reward_columns: ColumnNames
     default_reward: float | None
     negative_costs: NegativeCosts
     start: Start
@@ -131,15 +139,15 @@ def _check_choices(options: LogOptions) -> None:
         raise ModelError("--reward-columns goes with --reward-table; for the log, use --columns")
 
 
-def _check_ignored(naming: Naming, header: Header) -> None:
+def _check_ignored(naming: ColumnOptions, header: Header) -> None:
     naming.check_ignored([header.name(place) for place in range(len(header.cells))])
 
 
 def _naming(
-    options: LogOptions, roles: Collection[str], columns: Columns, state: Names | None
-) -> Naming:
+    options: LogOptions, roles: Collection[str], columns: ColumnNames, state: Names | None
+) -> ColumnOptions:
     default = options.get("default_reward")
-    return Naming.of(
+    return ColumnOptions.of(
         roles,
         columns,
         state,
@@ -150,7 +158,9 @@ def _naming(
     )
 
 
-def _found(log: Any, naming: Naming, options: LogOptions) -> tuple[Found, list[Sheet]]:
+def _found(
+    log: Any, naming: ColumnOptions, options: LogOptions
+) -> tuple[LocatedTable, list[Sheet]]:
     """Find the log's header. Also return the other worksheets, which may hold its prices."""
     if not _is_path(log):
         source = log.to_frame() if hasattr(log, "trajectories") else log
@@ -173,7 +183,7 @@ def _has_title(sheet: Sheet, title: Any) -> bool:
     return _is_path(title) and str(sheet.title).casefold() == str(title).casefold()
 
 
-def _best_header(sheets: Sequence[Sheet], naming: Naming) -> Found:
+def _best_header(sheets: Sequence[Sheet], naming: ColumnOptions) -> LocatedTable:
     candidates = []
     for sheet in sheets:
         top_rows = [cells for _, cells in sheet.top[:_HEADER_ROWS]]
@@ -194,12 +204,12 @@ def _best_header(sheets: Sequence[Sheet], naming: Naming) -> Found:
     return best
 
 
-def _rank(found: Found) -> tuple[int, bool]:
+def _rank(found: LocatedTable) -> tuple[int, bool]:
     """A price list can name as many columns as a log without amounts, so its title breaks a tie."""
     return found.score, not reward_in_title(found.sheet.title or "")[0]
 
 
-def _table(found: Found, naming: Naming, named_roles: Collection[str]) -> Table:
+def _table(found: LocatedTable, naming: ColumnOptions, named_roles: Collection[str]) -> InputTable:
     """Read the rows that are steps, with their units and times on every row."""
     header = Header.of(found.headings, naming, ROLES)
     required = ["state", "action"]
@@ -212,7 +222,9 @@ def _table(found: Found, naming: Naming, named_roles: Collection[str]) -> Table:
     return with_timing_settled(table, naming, "time" in named_roles)
 
 
-def _amount_names(table: Table, naming: Naming, named_roles: Collection[str]) -> dict[int, str]:
+def _amount_names(
+    table: InputTable, naming: ColumnOptions, named_roles: Collection[str]
+) -> dict[int, str]:
     """Name the columns of amounts. Only the user or a listed heading makes one a reward or cost."""
     names = amount_columns(table, naming)
     for role in AMOUNTS:
@@ -224,7 +236,7 @@ def _amount_names(table: Table, naming: Naming, named_roles: Collection[str]) ->
 
 
 def _priced(
-    steps: Steps, log: Any, sheets: Sequence[Sheet], log_naming: Naming, options: LogOptions
+    steps: Steps, log: Any, sheets: Sequence[Sheet], log_naming: ColumnOptions, options: LogOptions
 ) -> tuple[Steps, set[str]]:
     """Add the amounts of `reward_table`, or else those in the log's other `sheets`.
 

@@ -8,7 +8,7 @@ from bellmap._util.errors import ModelError
 from bellmap.model.direction import COST, direction_of, speaks_of_amounts
 from bellmap.parsing.headers import recognised
 from bellmap.parsing.sheets import as_typed, plain_name
-from bellmap.sources.table.header import AMOUNTS, KEYS, Naming
+from bellmap.sources.table.header import AMOUNTS, KEYS, ColumnOptions
 
 ROLES = *KEYS, "terminated", "truncated", "count", "episode", "time"
 _WORDS = {
@@ -36,7 +36,7 @@ _NOT_BY_STEP = re.compile(
 )
 
 
-def with_usual_words(headings: Sequence[object], naming: Naming) -> Naming:
+def with_usual_words(headings: Sequence[object], naming: ColumnOptions) -> ColumnOptions:
     """Name the columns whose headings are usual in a log, where none has the proper name."""
     given = {plain_name(name) for names in naming.named.values() for name in names}
     left_out = given | {*map(plain_name, naming.ignore)}

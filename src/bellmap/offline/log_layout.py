@@ -6,14 +6,14 @@ import re
 import numpy as np
 
 from bellmap.parsing.sheets import as_typed
-from bellmap.sources.table.cells import Table
+from bellmap.sources.table.cells import InputTable
 
 _TOTAL = re.compile(r"(?i)(grand |sub-? ?)?(totals?|sum)\b:?")
 # With fewer empty cells than this, they are more likely forgotten than left out on purpose.
 _LEAST_SHARE_EMPTY = 0.25
 
 
-def without_total_rows(table: Table) -> Table:
+def without_total_rows(table: InputTable) -> InputTable:
     """Leave out the rows that say Total, and have neither a state nor an action."""
     columns = table.body.columns
     places = table.header.places
@@ -29,7 +29,7 @@ def without_total_rows(table: Table) -> Table:
         is_sum[row] = any(_TOTAL.search(text) for text in texts)
     if is_sum.all():
         return table
-    return Table(table.body.take(~is_sum), table.header, table.clean)
+    return InputTable(table.body.take(~is_sum), table.header, table.clean)
 
 
 def _is_blank_or_total(cell: object) -> bool:
@@ -37,7 +37,7 @@ def _is_blank_or_total(cell: object) -> bool:
     return not text or bool(_TOTAL.fullmatch(text))
 
 
-def with_groups_named(table: Table, role: str) -> Table:
+def with_groups_named(table: InputTable, role: str) -> InputTable:
     """Repeat the labels of a role down their groups, if each group has them just once."""
     places = table.header.places.get(role, ())
     columns = list(table.body.columns)
@@ -51,4 +51,4 @@ def with_groups_named(table: Table, role: str) -> Table:
     is_once_each = len(np.unique(labels, axis=0)) == len(labels)
     if not is_once_each or np.mean(~is_written) < _LEAST_SHARE_EMPTY:
         return table
-    return Table(dataclasses.replace(table.body, columns=columns), table.header, table.clean)
+    return InputTable(dataclasses.replace(table.body, columns=columns), table.header, table.clean)

@@ -18,8 +18,8 @@ from bellmap.offline.step_weights import as_whole_steps, censoring_weights, disc
 from bellmap.offline.steps import Steps
 from bellmap.offline.stops import Stops
 from bellmap.parsing.times import DateOrder
-from bellmap.sources.table.cells import BLANK, Numbering, Table
-from bellmap.sources.table.header import Naming
+from bellmap.sources.table.cells import BLANK, InputTable, LabelNumbering
+from bellmap.sources.table.header import ColumnOptions
 from bellmap.sources.table.spelling import united_and_sorted
 from bellmap.sources.table.unused import refuse_unused
 
@@ -34,8 +34,8 @@ class LogRows:
 
     def __init__(
         self,
-        table: Table,
-        naming: Naming,
+        table: InputTable,
+        naming: ColumnOptions,
         amount_names: Mapping[int, str],
         named_roles: Collection[str],
         *,
@@ -249,9 +249,9 @@ class LogRows:
         return is_first
 
 
-def _coded(table: Table, roles: list[str]) -> tuple[Labels, list[Ints]]:
+def _coded(table: InputTable, roles: list[str]) -> tuple[Labels, list[Ints]]:
     """Number the labels of some columns, in an order that does not depend on that of the rows."""
-    numbering = Numbering()
+    numbering = LabelNumbering()
     codes = [numbering.codes(table.labels(role)) for role in roles]
     uses = np.bincount(np.concatenate(codes) + 1, minlength=len(numbering) + 1)[1:]
     labels, position = united_and_sorted(numbering.labels, uses)

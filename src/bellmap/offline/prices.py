@@ -14,13 +14,13 @@ from bellmap.model.labels import Labels
 from bellmap.model.outcomes import Transitions
 from bellmap.parsing.columns import Column
 from bellmap.sources.table.cells import BLANK
-from bellmap.sources.table.reward_table import Listed, with_listed
+from bellmap.sources.table.reward_table import RewardList, with_listed
 
 _NEARLY_ALIKE = 0.8
 
 
 def with_prices(
-    rows: Transitions, listed: Sequence[Listed], terminal: Flags, default: float | None
+    rows: Transitions, listed: Sequence[RewardList], terminal: Flags, default: float | None
 ) -> tuple[Transitions, Flags]:
     """Add what is listed to the parts of each step, refusing a step that has no price.
 
@@ -39,8 +39,8 @@ def with_prices(
 
 
 def _logged_entries(
-    listed: Listed, rows: Transitions, terminal: Flags, has_default: bool
-) -> Listed:
+    listed: RewardList, rows: Transitions, terminal: Flags, has_default: bool
+) -> RewardList:
     """Leave out the entries that are about nothing in the log."""
     positions = {}
     is_logged = np.ones(len(listed.amounts), bool)

@@ -12,11 +12,13 @@ from bellmap.offline.histories import Order, units_of
 from bellmap.parsing.headers import is_duration, is_stage
 from bellmap.parsing.sheets import as_typed, plain_name
 from bellmap.parsing.times import readings
-from bellmap.sources.table.cells import Table
-from bellmap.sources.table.header import Naming
+from bellmap.sources.table.cells import InputTable
+from bellmap.sources.table.header import ColumnOptions
 
 
-def with_timing_settled(table: Table, naming: Naming, is_time_named: bool) -> Table:
+def with_timing_settled(
+    table: InputTable, naming: ColumnOptions, is_time_named: bool
+) -> InputTable:
     """Read a stage that numbers each history's steps as a time, and refuse any other.
 
     Refuse durations too. Either column may be passed over if it is the same in every row.
@@ -50,10 +52,10 @@ def with_timing_settled(table: Table, naming: Naming, is_time_named: bool) -> Ta
         else:
             places["time"] = (*places.get("time", ()), place)
     header = dataclasses.replace(header, places=places, ignored=frozenset(ignored))
-    return Table(table.body, header, table.clean)
+    return InputTable(table.body, header, table.clean)
 
 
-def _numbers_steps(table: Table, place: int) -> bool:
+def _numbers_steps(table: InputTable, place: int) -> bool:
     """Whether no unit has a stage twice; or, without units, whether it counts up and restarts."""
     column = table.body.columns[place]
     stage = next(iter(readings(column.cells).values()))[column.codes]
@@ -65,7 +67,7 @@ def _numbers_steps(table: Table, place: int) -> bool:
     return Order.of(units_of(table), {place: stage}).tied is None
 
 
-def refuse_unnamed_roles(table: Table, order: Order, states: Labels) -> None:
+def refuse_unnamed_roles(table: InputTable, order: Order, states: Labels) -> None:
     """Refuse text that may be the unit or the next state, where the rows' order would stand in."""
     places = table.header.places
     for place in table.header.spare if "next_state" not in places else ():
@@ -88,7 +90,7 @@ def refuse_unnamed_roles(table: Table, order: Order, states: Labels) -> None:
         )
 
 
-def refuse_doubtful_count(table: Table, count: Floats) -> None:
+def refuse_doubtful_count(table: InputTable, count: Floats) -> None:
     """Refuse a column headed n, where it may number the rows or the steps instead."""
     places = table.header.places
     name = table.header.name(places["count"][0])

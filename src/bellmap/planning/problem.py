@@ -12,7 +12,7 @@ from bellmap._util.arrays import Flags, Floats, Ints, frozen, offsets_of, owners
 from bellmap.model.mdp import MDP
 from bellmap.planning.kernels import backup, graph
 from bellmap.planning.kernels.components import Moves, strong_components
-from bellmap.planning.kernels.rows import Rows, in_threads
+from bellmap.planning.kernels.rows import PairRows, in_threads
 from bellmap.planning.kernels.sharing import NO_SHARING, sharing_of
 from bellmap.planning.rounding import roundings
 
@@ -83,7 +83,7 @@ class Problem:
         return len(self.probability)
 
     @cached_property
-    def rows(self) -> Rows:
+    def rows(self) -> PairRows:
         """The arrays as kernels take them."""
         indices = (
             each.view(np.uint32) for each in (self.pair_offsets, self.offsets, self.next_state)
@@ -92,7 +92,7 @@ class Problem:
             each.view() for each in (self.probability, self.ending, self.reward, self.reward_size)
         )
         arrays: list[Any] = [*indices, *numbers]
-        return Rows._make([*map(frozen, arrays), float(self.gamma), self.merged])
+        return PairRows._make([*map(frozen, arrays), float(self.gamma), self.merged])
 
     @property
     def rounding_rates(self) -> Floats:

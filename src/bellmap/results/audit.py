@@ -9,7 +9,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats
 from bellmap.model.labels import Label
-from bellmap.results.columns import Columns, Rows
+from bellmap.results.columns import Columns, ExportRows
 from bellmap.results.result import Reportable
 from bellmap.results.run import Run
 from bellmap.results.solution import Solution
@@ -141,7 +141,7 @@ class Audit(Reportable):
 
     def columns(self) -> Columns:
         """Return what is played and what it costs beside the optimum, in the rows of an export."""
-        rows, optimal = Rows.of(self.played.table), self.optimal.table
+        rows, optimal = ExportRows.of(self.played.table), self.optimal.table
         wrong, regret = self.wrong[rows.state], self.regret[rows.state]
         if self.stage_regret is not None:
             regret = self.stage_regret[rows.stage, rows.state]

@@ -21,7 +21,7 @@ MAX_Q_COLUMNS = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class ExportRows:
     """The rows of an export: one for each stage, each state, and each action that it mixes."""
 
     table: ValueTable
@@ -32,7 +32,7 @@ class Rows:
     """For a policy that plays at random: the chance of each row's action."""
 
     @classmethod
-    def of(cls, table: ValueTable) -> "Rows":
+    def of(cls, table: ValueTable) -> "ExportRows":
         """Return the rows that hold the policy of `table`, whole."""
         space, count = table.space, 1 if table.stages is None else len(table.stages.chosen)
         state = np.arange(len(space.states))
@@ -96,7 +96,7 @@ class Rows:
 
 def table_columns(table: ValueTable, occupancy: Occupancy | None = None) -> Columns:
     """Return the policy and the values; and for the first stage, the ties and Q-values."""
-    rows = Rows.of(table)
+    rows = ExportRows.of(table)
     columns = rows.policy_columns() | {"value": rows.worth_in(table, gain=False)}
     first = np.where(rows.stage == 0, rows.state, -1)
     columns |= {name: _picked([*each, None], first) for name, each in _details(table).items()}

@@ -13,7 +13,7 @@ from bellmap._util.spelling import in_prose
 from bellmap.model.labels import Label, Labels
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
-from bellmap.results.columns import Columns, Rows
+from bellmap.results.columns import Columns, ExportRows
 from bellmap.results.intervals import Interval
 from bellmap.results.result import Reportable
 from bellmap.results.value_table import ValueTable
@@ -129,7 +129,7 @@ class Improvement(Reportable):
 
     def columns(self) -> Columns:
         """Return a row for each action that the policy plays, with the evidence for a change."""
-        rows, space = Rows.of(self.table), self.table.space
+        rows, space = ExportRows.of(self.table), self.table.space
         tries, visits = (
             np.append(self.tries, 0)[rows.pair],
             space.visits_by_state(self.tries)[rows.state],

@@ -19,7 +19,7 @@ from bellmap.model.weights import Reward, name_among, weights_of
 from bellmap.parsing.array_files import members_of, members_without_numbers
 from bellmap.parsing.sheets import plain_name
 from bellmap.sources.arrays import LAYOUTS, from_arrays
-from bellmap.sources.table.header import Names, Naming, names_in
+from bellmap.sources.table.header import ColumnOptions, Names, names_in
 
 _USUAL = {
     "P": "p t transition transitions transitionmatrix transitionprobabilities transitionprobs "
@@ -52,7 +52,7 @@ def from_array_file(
     """
     with naming_file(path):
         readers = members_of(Path(path))
-        naming = Naming(ignore=names_in(ignore), reward=reward, totals=names_in(totals))
+        naming = ColumnOptions(ignore=names_in(ignore), reward=reward, totals=names_in(totals))
         heeded = [name for name in readers if not naming.ignores(name)]
         naming.check_ignored(list(readers))
         roles = _roles(heeded, _asked(members), reward is not None)
@@ -98,7 +98,7 @@ def _is_cost(R: Any, member: str, minimize: bool | None, negative_costs: Negativ
     return bool(options["minimize"])
 
 
-def _is_named(name: str, naming: Naming) -> bool:
+def _is_named(name: str, naming: ColumnOptions) -> bool:
     terms = (
         naming.reward.replace("*", "+").replace("-", "+").split("+")
         if isinstance(naming.reward, str)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bellmap.analysis.comparing.grading import Grader, Reference
+from bellmap.analysis.comparing.grading import CheckpointGrader, Reference
 from bellmap.learning.learner import Checkpoint, Job, Learner, Setting
 from bellmap.model.mdp import MDP
 from bellmap.results.comparison import Entry, Trial
@@ -75,7 +75,7 @@ def _trial(
 ) -> Finished:
     job = experiment.jobs[entry]
     reference = experiment.references.get(job.objective.gamma)
-    grader = Grader(reference) if reference else None
+    grader = CheckpointGrader(reference) if reference else None
     moments: list[tuple[int, int, float]] = []
     grading = 0.0
 

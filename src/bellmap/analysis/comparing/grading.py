@@ -34,7 +34,7 @@ class Reference:
         return cls(model, optimal, loss.uniform_value_of(model), loss.action_gaps(optimal))
 
 
-class Grader:
+class CheckpointGrader:
     """Follows one run from checkpoint to checkpoint."""
 
     def __init__(self, reference: Reference) -> None:

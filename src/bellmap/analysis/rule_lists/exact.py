@@ -4,7 +4,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags
 from bellmap._util.progress import Progress
-from bellmap.analysis.rule_lists.grading import Grader, RuleList
+from bellmap.analysis.rule_lists.grading import RuleGrader, RuleList
 from bellmap.analysis.rule_lists.runs import Runs
 from bellmap.analysis.rule_lists.search import Clause, Search, followed
 from bellmap.analysis.rule_lists.tidying import tidied
@@ -14,7 +14,7 @@ _WORK = 200_000_000
 _SHORT_LIST, _TIE_ROUNDS, _DEFAULTS_TRIED = 12, 3, 3
 
 
-def exact_list(grader: Grader, progress: Progress, *, everywhere: bool) -> RuleList:
+def exact_list(grader: RuleGrader, progress: Progress, *, everywhere: bool) -> RuleList:
     """Return a list that plays the given policy, or else any optimal actions.
 
     Unless it must be right `everywhere`, it need be right only where it leads from the start.
@@ -44,7 +44,7 @@ def exact_list(grader: Grader, progress: Progress, *, everywhere: bool) -> RuleL
 
 
 def _shortest(
-    grader: Grader, among: Flags, is_good: Flags, work: int, progress: Progress
+    grader: RuleGrader, among: Flags, is_good: Flags, work: int, progress: Progress
 ) -> tuple[RuleList, int]:
     every, some, found = grader.decisions, grader.decisions.only(among), list[RuleList]()
     search = Search(some, np.where(is_good[among[every.owner]], 0.0, 1.0), is_strict=True)

@@ -40,7 +40,7 @@ class RuleList:
         return np.where(run < 0, choice, own), np.where(run < 0, later, run)
 
 
-class Grader:
+class RuleGrader:
     """A model's decisions, and the policy that rules are to describe. Choices are by decision."""
 
     def __init__(self, mdp: MDP, given: PolicyLike) -> None:

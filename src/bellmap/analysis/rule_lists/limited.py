@@ -10,7 +10,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats
 from bellmap._util.progress import Progress
-from bellmap.analysis.rule_lists.grading import Grader, RuleList
+from bellmap.analysis.rule_lists.grading import RuleGrader, RuleList
 from bellmap.analysis.rule_lists.search import Clause, Search
 from bellmap.analysis.rule_lists.tidying import tidied
 from bellmap.planning.solve import solve
@@ -20,7 +20,7 @@ _SHORT_LIST, _REWEIGHTINGS, _IMPATIENT = 12, 3, 0.99
 _MOST_PRUNING = 3_000_000
 
 
-def limited_list(grader: Grader, limit: int, exact: RuleList, progress: Progress) -> RuleList:
+def limited_list(grader: RuleGrader, limit: int, exact: RuleList, progress: Progress) -> RuleList:
     """Return the better of a list grown from nothing, and one pruned from the `exact` list."""
     tries = _Tries(grader, limit)
     tries.grow(progress)
@@ -30,7 +30,7 @@ def limited_list(grader: Grader, limit: int, exact: RuleList, progress: Progress
 
 
 class _Tries:
-    def __init__(self, grader: Grader, limit: int) -> None:
+    def __init__(self, grader: RuleGrader, limit: int) -> None:
         self._grader, self._limit, self._least = grader, limit, math.inf
         self.best, self._gaps = RuleList([]), self._costs()
         self._first_weights = grader.parts(grader.target)[1]

@@ -9,7 +9,7 @@ from bellmap._util.progress import Progress
 from bellmap.analysis.rule_lists import wording
 from bellmap.analysis.rule_lists.decisions import Decisions
 from bellmap.analysis.rule_lists.exact import exact_list
-from bellmap.analysis.rule_lists.grading import Grader, RuleList
+from bellmap.analysis.rule_lists.grading import RuleGrader, RuleList
 from bellmap.analysis.rule_lists.limited import limited_list
 from bellmap.analysis.rule_lists.search import inside
 from bellmap.model.mdp import MDP, require_model
@@ -40,7 +40,7 @@ def rules(mdp: MDP, policy: PolicyLike = None, *, max_rules: int | None = None) 
     if (size := mdp.space.n_pairs * (mdp.horizon or 1)) > MAX_CHOICES:
         raise BellmapError(f"rules take up to {MAX_CHOICES:,} pairs x stages, not {size:,}")
     with Progress("Finding rules") as progress, explaining_failures(mdp):
-        grader = Grader(mdp, policy)
+        grader = RuleGrader(mdp, policy)
         found = exact_list(grader, progress, everywhere=True)
         if limit and len(found) > limit and not grader.reached(grader.target).all():
             found = exact_list(grader, progress, everywhere=False)
@@ -49,7 +49,7 @@ def rules(mdp: MDP, policy: PolicyLike = None, *, max_rules: int | None = None) 
         return _result(grader, found)
 
 
-def _result(grader: Grader, found: RuleList) -> Rules:
+def _result(grader: RuleGrader, found: RuleList) -> Rules:
     every, (choice, rule) = grader.decisions, found.followed(grader.decisions)
     loss, played = grader.audited(choice)
     occupancy = occupancy_of(grader.mdp, grader.policy(choice))
@@ -82,7 +82,7 @@ def _result(grader: Grader, found: RuleList) -> Rules:
     )
 
 
-def _departures(grader: Grader, choice: Ints) -> list[str]:
+def _departures(grader: RuleGrader, choice: Ints) -> list[str]:
     """Say where a list that had to be short is not the policy that was given."""
     states = np.unique(grader.decisions.state[choice != grader.target])
     if not grader.is_given or not len(states):
@@ -90,7 +90,7 @@ def _departures(grader: Grader, choice: Ints) -> list[str]:
     return [f"the rules differ from the given policy in {grader.mdp.space.some_states(states)}"]
 
 
-def _unreached(grader: Grader, poor_states: Ints) -> list[str]:
+def _unreached(grader: RuleGrader, poor_states: Ints) -> list[str]:
     """Name the mistakes that the loss leaves out, since they never come up from the start."""
     if not len(poor_states):
         return []

@@ -7,7 +7,7 @@ import numpy as np
 from bellmap._util.arrays import Flags, frozen, offsets_of
 from bellmap._util.errors import BellmapError
 from bellmap.learning.envs.greedy_play import GreedyPlay
-from bellmap.learning.envs.numbering import Numbering
+from bellmap.learning.envs.numbering import SpaceNumbering
 from bellmap.learning.envs.observations import as_sent, finite_labels
 from bellmap.learning.learner import Job
 from bellmap.learning.streams import Stream
@@ -26,7 +26,7 @@ class LiveEnv:
     """Takes actions by position, pays rewards to maximise, and notes what states allow."""
 
     def __init__(
-        self, env: environment.Env, job: Job, states: Numbering | None, usual_limit: int
+        self, env: environment.Env, job: Job, states: SpaceNumbering | None, usual_limit: int
     ) -> None:
         """`states` number the observations, unless they are continuous."""
         self.env, self.states, self.objective = env, states, job.objective

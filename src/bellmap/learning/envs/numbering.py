@@ -21,7 +21,7 @@ _MOST_LISTED = 100_000
 _MOST_MET, _MOST_PAIRS_MET = 2_000_000, 20_000_000
 
 
-class Numbering(ABC):
+class SpaceNumbering(ABC):
     """The numbers run from 0 to its length, which may grow up to `room`."""
 
     room: int
@@ -52,7 +52,7 @@ class Numbering(ABC):
         """Name them all."""
 
 
-class Listed(Numbering):
+class ListedNumbering(SpaceNumbering):
     """Every member of a space, in its own order."""
 
     def __init__(self, labels: Labels) -> None:
@@ -71,7 +71,7 @@ class Listed(Numbering):
         return self._labels
 
 
-class Met(Numbering):
+class Met(SpaceNumbering):
     """The states in the order in which they were met."""
 
     def __init__(
@@ -133,19 +133,19 @@ class Met(Numbering):
         return ObservedLabels(self._states, self._function, self._space.contains)
 
 
-def numbering_of(job: Job) -> Numbering:
+def numbering_of(job: Job) -> SpaceNumbering:
     """List a small space or a binned one. Number the states of any other as they are met."""
     env = job.source
     assert not isinstance(env, MDP)
     space = env.observation_space
     if job.state is None:
         if isinstance(space, spaces.Box) and not (is_whole(space) and job.bins is None):
-            return Listed(binned(env, job.bins))
+            return ListedNumbering(binned(env, job.bins))
         if job.bins is not None:
             raise BellmapError(f"bins are for Box observations, but these are {space}")
         # People index a table by a Discrete observation, so its rows keep that order if they can.
         if size_of(space) <= (MAX_STATES if isinstance(space, spaces.Discrete) else _MOST_LISTED):
-            return Listed(finite_labels(space, "observations"))
+            return ListedNumbering(finite_labels(space, "observations"))
         _refuse_continuous(space)
     elif job.bins is not None:
         raise BellmapError("give bins or state, not both; the state function can do the binning")

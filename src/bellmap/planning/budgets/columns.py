@@ -32,7 +32,7 @@ _EXACT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class PolicyTotals:
     """A deterministic policy with its totals: first the objective, then each budget's."""
 
     totals: Floats
@@ -64,7 +64,7 @@ class Pricing:
         if mdp.objective.kind == "total":
             self.usable = escapable_pairs(self.problem, self.rewards)
 
-    def best_for(self, weights: Floats) -> Column:
+    def best_for(self, weights: Floats) -> PolicyTotals:
         """Solve for the reward weights x `rewards`."""
         first = column = self._solved(weights)
         tilted = weights
@@ -91,7 +91,7 @@ class Pricing:
     def _loses(self, loop: Floats, weights: Floats) -> bool:
         return bool(weights @ loop < -_EVEN * (np.abs(weights) @ np.abs(loop)))
 
-    def _solved(self, weights: Floats) -> Column | None:
+    def _solved(self, weights: Floats) -> PolicyTotals | None:
         sizes = np.abs(weights) @ np.abs(self.rewards)
         problem = self.problem.with_rewards(weights @ self.rewards, sizes)
         problem = problem.with_final(weights[0] * self.problem.final)
@@ -123,13 +123,13 @@ class Pricing:
         pairs = np.append(np.flatnonzero(self.usable), -1)[chosen]
         return np.where(pairs < 0, self.problem.greedy(self.problem.reward), pairs)
 
-    def _column(self, chosen: Ints, weights: Floats, ceiling: float) -> Column:
+    def _column(self, chosen: Ints, weights: Floats, ceiling: float) -> PolicyTotals:
         """Return a policy's column; or that of its loop, if some total grows without end."""
         totals = self.totals(plays := self.plays(self.policy(chosen)))
         if plays.endless is None or np.isfinite(totals).all():
-            return Column(totals, chosen, weights, ceiling)
+            return PolicyTotals(totals, chosen, weights, ceiling)
         self._loops.append(self.rewards @ plays.endless)
-        return Column(self._loops[-1], chosen, weights, ceiling, plays.endless)
+        return PolicyTotals(self._loops[-1], chosen, weights, ceiling, plays.endless)
 
     def policy(self, chosen: Ints) -> Policy:
         """Return the policy that plays the pairs `chosen`."""
@@ -148,7 +148,7 @@ class Pricing:
         return totals
 
 
-def _gains(loop: Column, weights: Floats) -> bool:
+def _gains(loop: PolicyTotals, weights: Floats) -> bool:
     return bool(weights @ loop.totals > _EVEN * (weights @ np.abs(loop.totals)))
 
 
@@ -163,7 +163,7 @@ class Mixture(NamedTuple):
 
 
 def best_mixture(
-    columns: Sequence[Column], floors: Floats, scales: Floats, *, nearest: bool
+    columns: Sequence[PolicyTotals], floors: Floats, scales: Floats, *, nearest: bool
 ) -> Mixture | None:
     """Maximise the objective with every other total at its floor; None if that has no end.
 

@@ -11,7 +11,7 @@ from bellmap._util.arrays import Floats
 from bellmap._util.errors import ModelError
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP
-from bellmap.planning.budgets.columns import Column, Mixture, Pricing, best_mixture
+from bellmap.planning.budgets.columns import Mixture, PolicyTotals, Pricing, best_mixture
 from bellmap.planning.budgets.limits import Limits, budgets_of, endless, unmet
 from bellmap.planning.budgets.trade_off import trade_off
 from bellmap.planning.evaluate import evaluate
@@ -74,7 +74,7 @@ class _Search:
     def __init__(self, pricing: Pricing, budgets: Sequence[Budget], progress: Progress) -> None:
         self.pricing, self._budgets, self._progress = pricing, budgets, progress
         self._floors = np.array([each.sign * each.limit for each in budgets])
-        self.columns: list[Column] = []
+        self.columns: list[PolicyTotals] = []
         self.ceiling, count = np.inf, len(budgets)
         for weights in (
             np.eye(1, count + 1)[0],
@@ -90,7 +90,7 @@ class _Search:
         seen = np.abs([each.totals for each in self.columns]).max(axis=0)
         return np.where(seen > 0, seen, self.pricing.sizes)
 
-    def _add(self, weights: Floats) -> Column:
+    def _add(self, weights: Floats) -> PolicyTotals:
         self._progress.update(None, f"{len(self.columns)} policies")
         self.columns.append(column := self.pricing.best_for(weights))
         if weights[0]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Index, Ints, Number
 from bellmap._util.lazy_jit import inlined, kernel
-from bellmap.planning.kernels.rows import Rows, leak_of
+from bellmap.planning.kernels.rows import PairRows, leak_of
 
 _SHORT_ROW, _LONG_ROW = 8, 24
 
@@ -78,14 +78,14 @@ def weighted_sum(
 
 
 @inlined
-def expected(rows: Rows | Sharing, pair: Index, values: Floats) -> Number:
+def expected(rows: PairRows | Sharing, pair: Index, values: Floats) -> Number:
     """Return the sum of P(s' | pair) V(s')."""
     first, stop = rows.offsets[pair], rows.offsets[pair + np.uint32(1)]
     return weighted_sum(rows.next_state, rows.probability, first, stop, values)
 
 
 @inlined
-def q_value(rows: Rows, sharing: Sharing, pair: Index, values: Floats) -> Number:
+def q_value(rows: PairRows, sharing: Sharing, pair: Index, values: Floats) -> Number:
     """Return the Bellman backup of one pair."""
     shared = len(sharing.row_of) > 0
     future = sharing.futures[sharing.row_of[pair]] if shared else expected(rows, pair, values)
@@ -101,7 +101,7 @@ def refresh(first: int, stop: int, sharing: Sharing, values: Floats) -> None:
 
 @kernel
 def fill_q(
-    first: int, stop: int, rows: Rows, sharing: Sharing, values: Floats, out: Floats
+    first: int, stop: int, rows: PairRows, sharing: Sharing, values: Floats, out: Floats
 ) -> None:
     """Write the Q-values of some pairs."""
     for pair in range(np.uint32(first), np.uint32(stop)):
@@ -110,7 +110,7 @@ def fill_q(
 
 @inlined
 def _best_two(
-    rows: Rows, sharing: Sharing, state: Index, values: Floats
+    rows: PairRows, sharing: Sharing, state: Index, values: Floats
 ) -> tuple[Index, float, float]:
     first, stop = rows.pair_offsets[state], rows.pair_offsets[state + np.uint32(1)]
     best: Index = first
@@ -127,7 +127,7 @@ def _best_two(
 def improve(
     first: int,
     stop: int,
-    rows: Rows,
+    rows: PairRows,
     sharing: Sharing,
     states: Ints,
     values: Floats,
@@ -175,7 +175,7 @@ def combined(parts: list[tuple[float, float, int]]) -> tuple[float, float, int]:
 
 
 @inlined
-def settle(rows: Rows, state: Index, values: Floats, chosen: Ints) -> None:
+def settle(rows: PairRows, state: Index, values: Floats, chosen: Ints) -> None:
     """Solve a state whose other successors are solved: V = max of Q / the chance to go on."""
     values[state], top = 0.0, -np.inf
     first, stop = rows.pair_offsets[state], rows.pair_offsets[state + np.uint32(1)]

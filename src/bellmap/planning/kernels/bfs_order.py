@@ -6,7 +6,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel
-from bellmap.planning.kernels.rows import Rows
+from bellmap.planning.kernels.rows import PairRows
 
 _SAMPLE, _COMMON = 1000, 0.02
 
@@ -21,7 +21,7 @@ class BfsOrder(NamedTuple):
     first_guess: Floats
 
 
-def waiting_value(rows: Rows) -> float:
+def waiting_value(rows: PairRows) -> float:
     """Return the worth of collecting a typical state's best reward for ever, or of giving up.
 
     Far from any goal that is nearly the answer. A safe lower bound can be far below it, as when
@@ -35,7 +35,7 @@ def waiting_value(rows: Rows) -> float:
     return max(waiting, float(np.median(exits))) if len(exits) >= _COMMON * _SAMPLE else waiting
 
 
-def bfs_order_of(rows: Rows) -> BfsOrder | None:
+def bfs_order_of(rows: PairRows) -> BfsOrder | None:
     """Order the states from those that beat waiting, by ending or by being absorbed."""
     if not _has_exit(rows):
         return None
@@ -47,7 +47,7 @@ def bfs_order_of(rows: Rows) -> BfsOrder | None:
 
 
 @allocating_kernel
-def _best_of(rows: Rows, bounds: Ints) -> tuple[Floats, Floats]:
+def _best_of(rows: PairRows, bounds: Ints) -> tuple[Floats, Floats]:
     """Return some states' best rewards, and the worth of repeating their best way to end."""
     rewards, exits = np.zeros(len(bounds)), np.full(len(bounds), -np.inf)
     for at, (first, stop) in enumerate(bounds):
@@ -60,7 +60,7 @@ def _best_of(rows: Rows, bounds: Ints) -> tuple[Floats, Floats]:
 
 
 @inlined
-def _is_absorbing(rows: Rows, state: int) -> bool:
+def _is_absorbing(rows: PairRows, state: int) -> bool:
     first, stop = rows.pair_offsets[state], rows.pair_offsets[state + 1]
     for entry in range(rows.offsets[first], rows.offsets[stop]):
         if rows.next_state[entry] != state:
@@ -69,7 +69,7 @@ def _is_absorbing(rows: Rows, state: int) -> bool:
 
 
 @kernel
-def _has_exit(rows: Rows) -> bool:
+def _has_exit(rows: PairRows) -> bool:
     for state in range(len(rows.pair_offsets) - 1):
         if _is_absorbing(rows, state):
             return True
@@ -80,7 +80,7 @@ def _has_exit(rows: Rows) -> bool:
 
 
 @allocating_kernel
-def _prospects(rows: Rows, waiting: float) -> tuple[Floats, Floats]:
+def _prospects(rows: PairRows, waiting: float) -> tuple[Floats, Floats]:
     """Return a guess that is exact in absorbing states, and what one backup gains over it."""
     n = len(rows.pair_offsets) - 1
     guess, gain, absorbing = np.full(n, waiting), np.zeros(n), np.ones(n, np.bool_)
@@ -106,7 +106,7 @@ def _prospects(rows: Rows, waiting: float) -> tuple[Floats, Floats]:
 
 
 @allocating_kernel
-def _predecessors(rows: Rows) -> tuple[Ints, Ints]:
+def _predecessors(rows: PairRows) -> tuple[Ints, Ints]:
     """Return, as offsets and one list, the distinct states from which each can be entered."""
     n = len(rows.pair_offsets) - 1
     last, offsets = np.full(n, n, np.uint32), np.zeros(n + 2, np.uint32)
@@ -134,7 +134,7 @@ def _predecessors(rows: Rows) -> tuple[Ints, Ints]:
 
 
 @allocating_kernel
-def _outwards(rows: Rows, is_source: Flags) -> tuple[Ints, Ints]:
+def _outwards(rows: PairRows, is_source: Flags) -> tuple[Ints, Ints]:
     offsets, predecessors = _predecessors(rows)
     n = len(is_source)
     order, depth = np.empty(n, np.uint32), is_source.astype(np.int32)

@@ -11,7 +11,7 @@ import numpy as np
 from bellmap._util.arrays import Floats, Index, Ints, Number
 from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel, signed
 from bellmap.planning.kernels.backup import weighted_sum
-from bellmap.planning.kernels.rows import Rows, leak_of
+from bellmap.planning.kernels.rows import PairRows, leak_of
 
 # The vectors that BiCGSTAB and its caller work in.
 VECTORS = 7
@@ -40,7 +40,7 @@ class Chain(NamedTuple):
 
 
 @allocating_kernel
-def chain_over(rows: Rows, states: Ints, place: Ints) -> Chain:
+def chain_over(rows: PairRows, states: Ints, place: Ints) -> Chain:
     """Return a chain with room for any policy. `place` must be -1 outside `states`."""
     n, room = len(states), 0
     held, first = np.empty(n, np.int32), np.empty(n, np.uint32)
@@ -70,7 +70,9 @@ def chain_over(rows: Rows, states: Ints, place: Ints) -> Chain:
 
 
 @kernel
-def gather(first: int, stop: int, rows: Rows, chain: Chain, chosen: Ints, values: Floats) -> int:
+def gather(
+    first: int, stop: int, rows: PairRows, chain: Chain, chosen: Ints, values: Floats
+) -> int:
     """Copy in some rows' values, and their entries if the choice has changed; count the entries."""
     entries = 0
     for row in range(first, stop):
@@ -83,7 +85,7 @@ def gather(first: int, stop: int, rows: Rows, chain: Chain, chosen: Ints, values
 
 
 @inlined
-def _copy_row(rows: Rows, pair: Index, chain: Chain, row: int, values: Floats) -> None:
+def _copy_row(rows: PairRows, pair: Index, chain: Chain, row: int, values: Floats) -> None:
     """Fill L in from the front and U from the back, without a branch, then close the gap."""
     column, weight, one = chain.column, chain.weight, np.uint64(1)
     paid, leak, going = rows.reward[pair], leak_of(rows, pair), 0.0

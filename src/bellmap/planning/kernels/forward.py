@@ -4,12 +4,12 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Index, Ints
 from bellmap._util.lazy_jit import inlined, kernel
-from bellmap.planning.kernels.rows import Rows
+from bellmap.planning.kernels.rows import PairRows
 
 
 @kernel
 def follow_stages(
-    rows: Rows, chosen: Ints, weights: Floats, discount: float, mass: Floats, plays: Floats
+    rows: PairRows, chosen: Ints, weights: Floats, discount: float, mass: Floats, plays: Floats
 ) -> None:
     """Set mass[t + 1] = discount x mass[t] P(t), and add up how often each pair is played.
 
@@ -30,7 +30,7 @@ def follow_stages(
 
 
 @inlined
-def _play(rows: Rows, pair: Index, mass: float, onward: Floats, plays: Floats) -> None:
+def _play(rows: PairRows, pair: Index, mass: float, onward: Floats, plays: Floats) -> None:
     if mass > 0:
         plays[pair] += mass
         for entry in range(rows.offsets[pair], rows.offsets[pair + np.uint32(1)]):

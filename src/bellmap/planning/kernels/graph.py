@@ -4,11 +4,11 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.lazy_jit import allocating_kernel, kernel, signed
-from bellmap.planning.kernels.rows import Rows
+from bellmap.planning.kernels.rows import PairRows
 
 
 @allocating_kernel
-def entering(rows: Rows, usable: Flags) -> tuple[Ints, Ints]:
+def entering(rows: PairRows, usable: Flags) -> tuple[Ints, Ints]:
     """Return, as offsets and one list, the usable pairs of other states that can enter each."""
     n = len(rows.pair_offsets) - 1
     offsets, pairs = np.zeros(n + 2, np.uint32), np.empty(0, np.uint32)
@@ -47,7 +47,7 @@ def steps_back(
 
 
 @kernel
-def approach(rows: Rows, usable: Flags, arrivals: Flags, steps: Ints, chosen: Ints) -> None:
+def approach(rows: PairRows, usable: Flags, arrivals: Flags, steps: Ints, chosen: Ints) -> None:
     """Among the pairs that arrive or can come nearer, choose the fewest expected steps."""
     far = len(steps) + 1.0
     for state in range(len(steps)):
@@ -63,7 +63,7 @@ def approach(rows: Rows, usable: Flags, arrivals: Flags, steps: Ints, chosen: In
 
 
 @allocating_kernel
-def reached_from(rows: Rows, starts: Flags) -> Flags:
+def reached_from(rows: PairRows, starts: Flags) -> Flags:
     """Flag the states that some policy can reach from `starts`."""
     found, queue, count = starts.copy(), np.empty(len(starts) + 1, np.uint32), 0
     for state, is_start in enumerate(starts):
@@ -81,7 +81,7 @@ def reached_from(rows: Rows, starts: Flags) -> Flags:
 
 
 @allocating_kernel
-def breadth_first(rows: Rows, states: Ints, place: Ints) -> Ints:
+def breadth_first(rows: PairRows, states: Ints, place: Ints) -> Ints:
     """Return `states`, whose `place` is at least 0, with the furthest from the first one first."""
     order, seen, free = np.empty_like(states), np.zeros(len(place), np.bool_), len(states) - 1
     for root in states:
@@ -109,7 +109,7 @@ def number_regions(order: Ints, ends: Ints, region: Ints) -> None:
 
 
 @kernel
-def flag_exits(rows: Rows, region: Ints, circling: Flags, has_exit: Flags) -> None:
+def flag_exits(rows: PairRows, region: Ints, circling: Flags, has_exit: Flags) -> None:
     """Flag the regions that hold a terminal state, or a pair that is not `circling`."""
     for state in range(len(region)):
         first, stop = rows.pair_offsets[state], rows.pair_offsets[state + 1]
@@ -120,7 +120,7 @@ def flag_exits(rows: Rows, region: Ints, circling: Flags, has_exit: Flags) -> No
 
 
 @kernel
-def drop_leaving(rows: Rows, region: Ints, usable: Flags) -> int:
+def drop_leaving(rows: PairRows, region: Ints, usable: Flags) -> int:
     """Clear the pairs that can leave their state's region, and count them."""
     dropped = 0
     for state in range(len(region)):
@@ -136,7 +136,9 @@ def drop_leaving(rows: Rows, region: Ints, usable: Flags) -> int:
 
 
 @allocating_kernel
-def drop_dead_ends(rows: Rows, offsets: Ints, pairs: Ints, pair_state: Ints, usable: Flags) -> None:
+def drop_dead_ends(
+    rows: PairRows, offsets: Ints, pairs: Ints, pair_state: Ints, usable: Flags
+) -> None:
     """Clear each pair that can enter a state which no usable pair leaves, and so on backwards."""
     n = len(rows.pair_offsets) - 1
     exits, dead, count = np.zeros(n, np.int32), np.empty(n + 1, np.uint32), 0
@@ -160,7 +162,7 @@ def drop_dead_ends(rows: Rows, offsets: Ints, pairs: Ints, pair_state: Ints, usa
 def copy_rows(
     first: int,
     stop: int,
-    rows: Rows,
+    rows: PairRows,
     origin: Ints,
     state_of: Ints,
     offsets: Ints,
@@ -181,7 +183,7 @@ def copy_rows(
 def mix_rows(
     first: int,
     stop: int,
-    rows: Rows,
+    rows: PairRows,
     weights: Floats,
     sizes: Ints,
     column: Ints,
@@ -216,7 +218,7 @@ def mix_rows(
 
 @kernel
 def mix_pairs(
-    first: int, stop: int, rows: Rows, weights: Floats, items: Floats, out: Floats
+    first: int, stop: int, rows: PairRows, weights: Floats, items: Floats, out: Floats
 ) -> None:
     """Write each state's sum of `weights` x `items`."""
     for state in range(first, stop):

@@ -27,7 +27,7 @@ class _Factor(NamedTuple):
     leaked: Floats
 
 
-class _Steps(NamedTuple):
+class _EliminationSteps(NamedTuple):
     """How row i was made: weight x each earlier row was added, and the sum divided by a pivot."""
 
     ends: Ints
@@ -83,7 +83,7 @@ def eliminate_transposed(moves: Moves, leak: Floats, flow: Floats, effort: int) 
     place, member = np.full(n, _SOLVED, np.int32), np.empty(n, np.uint32)
     room = min(effort, _MOST_FILL, n * n // 2) + n
     factor, row = _workspace(n, room)
-    steps = _Steps(
+    steps = _EliminationSteps(
         np.zeros(n + 1, np.uint32), np.empty(room, np.uint32), np.empty(room), np.empty(n)
     )
     for block in range(len(ends) - 1, -1, -1):
@@ -111,7 +111,7 @@ def _workspace(n: int, room: int) -> tuple[_Factor, _Row]:
 
 @inlined
 def _pass_on(
-    moves: Moves, factor: _Factor, steps: _Steps, member: Ints, place: Ints, flow: Floats
+    moves: Moves, factor: _Factor, steps: _EliminationSteps, member: Ints, place: Ints, flow: Floats
 ) -> None:
     """Solve one component by its two factors, and add what leaves it to its successors."""
     for at in range(len(member)):
@@ -166,7 +166,13 @@ def _load(
 
 @inlined
 def _reduce(
-    factor: _Factor, steps: _Steps | None, row: _Row, at: int, count: int, total: float, out: float
+    factor: _Factor,
+    steps: _EliminationSteps | None,
+    row: _Row,
+    at: int,
+    count: int,
+    total: float,
+    out: float,
 ) -> int:
     """Substitute every earlier row into row `at`, and keep it; return the operations made."""
     operations = 1

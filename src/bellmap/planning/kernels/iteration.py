@@ -14,7 +14,7 @@ from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel, signed
 from bellmap.planning.kernels.backup import Choices, Sharing, Sweep, improve, settle
 from bellmap.planning.kernels.chain import Chain, chain_over, gather
 from bellmap.planning.kernels.evaluation import DIRECT, GAIN, MOST_STEPS, Goal, evaluate
-from bellmap.planning.kernels.rows import Rows
+from bellmap.planning.kernels.rows import PairRows
 from bellmap.planning.rounding import ROUNDOFF
 
 # Positions in a record of how far a component has come, after those that `evaluate` uses.
@@ -42,7 +42,7 @@ class Limits(NamedTuple):
 
 
 @allocating_kernel
-def begin(rows: Rows, states: Ints, place: Ints, limits: Limits, is_all: bool) -> Floats:
+def begin(rows: PairRows, states: Ints, place: Ints, limits: Limits, is_all: bool) -> Floats:
     """Return the record of a component. It is closed if no pair ends or leaves it."""
     record, closed = np.zeros(SIZE + 1), True
     for row, state in enumerate(states):
@@ -133,7 +133,7 @@ def copy_at(states: Ints, source: Floats, target: Floats) -> None:
 
 @allocating_kernel
 def solve_small(
-    rows: Rows,
+    rows: PairRows,
     unshared: Sharing,
     order: Ints,
     ends: Ints,

@@ -7,7 +7,7 @@ import numpy as np
 from bellmap._util.arrays import Flags, Floats, Index, Ints
 from bellmap._util.lazy_jit import inlined, kernel
 from bellmap.planning.kernels.backup import Sharing
-from bellmap.planning.kernels.rows import Rows, leak_of
+from bellmap.planning.kernels.rows import PairRows, leak_of
 from bellmap.planning.rounding import NOISE, advantage_error, roundings
 
 # However loose the bound, Q-values that differ by this share of their size are not tied.
@@ -24,7 +24,7 @@ class RowSums(NamedTuple):
 
 @inlined
 def _around(
-    rows: Rows | Sharing, pair: Index, values: Floats, centre: float
+    rows: PairRows | Sharing, pair: Index, values: Floats, centre: float
 ) -> tuple[float, float]:
     drift = spread = 0.0
     for entry in range(rows.offsets[pair], rows.offsets[pair + np.uint32(1)]):
@@ -49,7 +49,7 @@ def sum_rows(first: int, stop: int, rows: Sharing, values: Floats, sums: Floats)
 
 @inlined
 def _advantage(
-    rows: Rows, shared: RowSums, pair: Index, values: Floats, own: float, misread: float
+    rows: PairRows, shared: RowSums, pair: Index, values: Floats, own: float, misread: float
 ) -> tuple[float, float]:
     """Return r + gamma x the sum of P(s') (V(s') - V(s)) - leak x V(s), and a limit on its error.
 
@@ -73,7 +73,7 @@ def _advantage(
 def examine(
     first: int,
     stop: int,
-    rows: Rows,
+    rows: PairRows,
     shared: RowSums,
     values: Floats,
     misread: float,
@@ -129,7 +129,7 @@ def add_errors(found: Floats, errors: Floats, chosen: Ints) -> None:
 def flag_ties(
     first: int,
     stop: int,
-    rows: Rows,
+    rows: PairRows,
     values: Floats,
     q: Floats,
     doubt: Floats,

@@ -16,7 +16,7 @@ ENTRIES_PER_THREAD = 100_000
 _MOST_THREADS = 8
 
 
-class Rows(NamedTuple):
+class PairRows(NamedTuple):
     """The arrays of a `Problem`. Unsigned indices spare Numba its check for negative ones."""
 
     pair_offsets: Ints
@@ -31,7 +31,7 @@ class Rows(NamedTuple):
 
 
 @inlined
-def leak_of(rows: Rows, pair: Index) -> Number:
+def leak_of(rows: PairRows, pair: Index) -> Number:
     """Return the share of the future that discounting and ending take away."""
     return (1 - rows.gamma) + rows.gamma * rows.ending[pair]
 

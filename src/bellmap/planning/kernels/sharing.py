@@ -8,7 +8,7 @@ from bellmap._util.arrays import Index, Ints, offsets_of
 from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel
 from bellmap.planning.kernels.backup import Sharing
 from bellmap.planning.kernels.graph import copy_rows
-from bellmap.planning.kernels.rows import Rows, in_threads
+from bellmap.planning.kernels.rows import PairRows, in_threads
 
 _NONE = np.zeros(0, np.uint32)
 NO_SHARING = Sharing(_NONE, _NONE, _NONE, np.zeros(0), np.zeros(0))
@@ -17,7 +17,7 @@ _FEWEST_ENTRIES, _SHORTEST_ROWS = 20_000, 3.5
 _SAMPLE, _FEWEST_REPEATS, _PROBES = 4, 24, 8
 
 
-def sharing_of(rows: Rows) -> Sharing:
+def sharing_of(rows: PairRows) -> Sharing:
     """Return the distinct rows, if a sample shows that they are at most about a quarter of all."""
     n_pairs, entries = len(rows.reward), len(rows.probability)
     if entries < max(_FEWEST_ENTRIES, _SHORTEST_ROWS * n_pairs):
@@ -62,7 +62,7 @@ def _look_up(first: int, stop: int, table: Ints, items: Ints) -> None:
 
 
 @inlined
-def _hash(rows: Rows, pair: Index) -> Index:
+def _hash(rows: PairRows, pair: Index) -> Index:
     """Mix a few of a row's entries. Rows that this cannot tell apart only go unshared."""
     first, last = rows.offsets[pair], np.uint32(rows.offsets[pair + np.uint32(1)] - 1)
     middle, columns, chances = np.uint32((first + last) // 2), rows.next_state, rows.probability
@@ -74,7 +74,7 @@ def _hash(rows: Rows, pair: Index) -> Index:
 
 
 @inlined
-def _same(rows: Rows, pair: Index, other: Index) -> bool:
+def _same(rows: PairRows, pair: Index, other: Index) -> bool:
     first, twin = rows.offsets[pair], rows.offsets[other]
     count = np.uint32(rows.offsets[pair + np.uint32(1)] - first)
     if count != rows.offsets[other + np.uint32(1)] - twin:
@@ -87,7 +87,7 @@ def _same(rows: Rows, pair: Index, other: Index) -> bool:
 
 
 @allocating_kernel
-def _match(first: int, stop: int, rows: Rows, pairs: Ints, twins: Ints) -> Ints:
+def _match(first: int, stop: int, rows: PairRows, pairs: Ints, twins: Ints) -> Ints:
     """Give each of `pairs[first:stop]` the first with the same row; return those first ones.
 
     With no `pairs`, the range is of all pairs.

@@ -5,7 +5,7 @@ import math
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.lazy_jit import inlined, kernel, signed
 from bellmap.planning.kernels.backup import Choices, Sharing, Sweep, improve, refresh
-from bellmap.planning.kernels.rows import Rows
+from bellmap.planning.kernels.rows import PairRows
 
 # Positions in a record of the sweeps so far.
 DONE, DRIFT, SIZE, LOW, HIGH, RATE, REWARD_SIZE, FLOOR = range(8)
@@ -37,7 +37,7 @@ def account(record: Floats, low: float, high: float) -> float:
 
 @kernel
 def sweep_many(
-    rows: Rows,
+    rows: PairRows,
     sharing: Sharing,
     states: Ints,
     table: Floats,

@@ -12,7 +12,7 @@ import numpy as np
 from bellmap._util.arrays import Floats, Index, Ints
 from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel
 from bellmap.planning.kernels.bfs_order import BfsOrder
-from bellmap.planning.kernels.rows import Rows
+from bellmap.planning.kernels.rows import PairRows
 from bellmap.planning.rounding import ROUNDOFF
 from bellmap.planning.tracker import Tracker
 
@@ -26,7 +26,7 @@ _PATIENCE = 100
 _NARROW = 30
 
 
-class Table(NamedTuple):
+class PaddedRows(NamedTuple):
     """Rows of one width, with gamma multiplied in and self-loops divided out."""
 
     next_state: Ints
@@ -34,10 +34,10 @@ class Table(NamedTuple):
     reward: Floats
 
     @staticmethod
-    def empty(n: int, width: int) -> "Table":
+    def empty(n: int, width: int) -> "PaddedRows":
         """Return room for `n` rows."""
         # NumPy asks for huge pages and Numba does not, so first touches cost less this way.
-        return Table(np.empty((n, width), np.uint32), np.empty((n, width)), np.empty(n))
+        return PaddedRows(np.empty((n, width), np.uint32), np.empty((n, width)), np.empty(n))
 
 
 class Blocks(NamedTuple):
@@ -52,13 +52,13 @@ class Blocks(NamedTuple):
 
 
 def sweep_outwards(
-    rows: Rows, front: BfsOrder, width: int, threshold: float, tracker: Tracker
+    rows: PairRows, front: BfsOrder, width: int, threshold: float, tracker: Tracker
 ) -> tuple[Floats, bool]:
     """Return the values, and whether they settled to `threshold` instead of stalling."""
     n, n_blocks = len(front.order), math.ceil(len(front.order) / _BLOCK)
     # The length of a tuple is known when compiling, so the loop over a row is unrolled.
     slots = (0,) * width
-    pairs, policy = Table.empty(len(rows.reward), width), Table.empty(n, width)
+    pairs, policy = PaddedRows.empty(len(rows.reward), width), PaddedRows.empty(n, width)
     offsets, readers = _renumber(rows, front.order, pairs, slots)
     blocks = Blocks(readers, np.full(n_blocks, np.inf), np.zeros(n_blocks))
     values = front.first_guess[front.order]
@@ -90,7 +90,9 @@ def sweep_outwards(
 
 
 @allocating_kernel
-def _renumber(rows: Rows, order: Ints, pairs: Table, slots: tuple[int, ...]) -> tuple[Ints, Ints]:
+def _renumber(
+    rows: PairRows, order: Ints, pairs: PaddedRows, slots: tuple[int, ...]
+) -> tuple[Ints, Ints]:
     """Fill in `pairs`; return each state's first row in it, and each block's readers."""
     n, width = len(order), len(slots)
     place, offsets = np.zeros(len(rows.pair_offsets) - 1, np.uint32), np.zeros(n + 1, np.uint32)
@@ -124,7 +126,7 @@ def _renumber(rows: Rows, order: Ints, pairs: Table, slots: tuple[int, ...]) -> 
 
 
 @inlined
-def _backup(table: Table, row: int, values: Floats, slots: tuple[int, ...]) -> float:
+def _backup(table: PaddedRows, row: int, values: Floats, slots: tuple[int, ...]) -> float:
     value = table.reward[row]
     for slot in range(len(slots)):
         value += table.probability[row, slot] * values[table.next_state[row, slot]]
@@ -136,8 +138,8 @@ def _improve(
     first: Index,
     stop: Index,
     offsets: Ints,
-    pairs: Table,
-    policy: Table,
+    pairs: PaddedRows,
+    policy: PaddedRows,
     values: Floats,
     slots: tuple[int, ...],
 ) -> float:
@@ -157,7 +159,12 @@ def _improve(
 
 @inlined
 def _follow(
-    first: Index, stop: Index, policy: Table, values: Floats, factor: float, slots: tuple[int, ...]
+    first: Index,
+    stop: Index,
+    policy: PaddedRows,
+    values: Floats,
+    factor: float,
+    slots: tuple[int, ...],
 ) -> float:
     change = 0.0
     for state in range(first, stop):
@@ -170,8 +177,8 @@ def _follow(
 @kernel
 def _round(
     offsets: Ints,
-    pairs: Table,
-    policy: Table,
+    pairs: PaddedRows,
+    policy: PaddedRows,
     blocks: Blocks,
     values: Floats,
     threshold: float,

@@ -6,7 +6,7 @@ from bellmap._util.arrays import Floats, Ints
 from bellmap.planning.kernels.chain import Chain, chain_over, gather
 from bellmap.planning.kernels.evaluation import DIRECT, MOST_STEPS, STEPS, Goal, evaluate
 from bellmap.planning.kernels.iteration import CLOSED, ORDERED
-from bellmap.planning.kernels.rows import Rows, in_threads
+from bellmap.planning.kernels.rows import PairRows, in_threads
 from bellmap.planning.methods.ordering import better_order, is_scattered
 from bellmap.planning.methods.span_sweeps import by_span_sweeps
 from bellmap.planning.methods.two_level import TwoLevels
@@ -25,7 +25,7 @@ _FAST_MIXING, _FAST_MIXING_SCATTERED = 0.75, 0.86
 class Evaluator:
     """Plain sweeps go first, then the race of BiCGSTAB and elimination, then two levels."""
 
-    def __init__(self, rows: Rows, chain: Chain, record: Floats, tracker: Tracker) -> None:
+    def __init__(self, rows: PairRows, chain: Chain, record: Floats, tracker: Tracker) -> None:
         self._rows, self.chain, self.record = rows, chain, record
         self._levels, self._grace = TwoLevels(len(chain.x), tracker), 0
         self._mixes_fast = bool(record[CLOSED] and not record[DIRECT])

@@ -5,14 +5,14 @@ import numpy as np
 from bellmap._util.arrays import Ints, ranges
 from bellmap.planning.kernels.chain import Chain
 from bellmap.planning.kernels.graph import breadth_first
-from bellmap.planning.kernels.rows import Rows
+from bellmap.planning.kernels.rows import PairRows
 
 _SAMPLE, _STRIPES = 200, 4
 # Longer rows keep the processor busy by themselves, and shorter ones are soon eliminated.
 _SHORTEST_ROWS, _LONGEST_ROWS = 2.5, 12
 
 
-def better_order(rows: Rows, chain: Chain) -> Ints | None:
+def better_order(rows: PairRows, chain: Chain) -> Ints | None:
     """Return the chain's states in a better order, if a sample of its rows suggests one."""
     if is_scattered(chain):
         return breadth_first(rows, chain.states, chain.place)

@@ -21,7 +21,7 @@ _SEPARATOR = re.compile(r"\s*(?:->|[,|_:;/ -])\s*")
 
 
 @dataclass(frozen=True)
-class Plan:
+class StagePolicies:
     """A policy that changes over a horizon."""
 
     horizon: int
@@ -32,7 +32,7 @@ class Plan:
 
 
 def policy_in_json(mdp: Domain, document: Any) -> Any:
-    """Return a mapping from states, a list in state order, a table of records, or a `Plan`."""
+    """Return a mapping, a list in state order, a table of records, or one for each stage."""
     policy = _unwrapped(mdp, document, _POLICY_KEYS)
     if not isinstance(policy, dict):
         return _as_records(mdp, policy)
@@ -43,7 +43,7 @@ def policy_in_json(mdp: Domain, document: Any) -> Any:
     return choices
 
 
-def _plan(mdp: Domain, plan: dict[str, Any], first: dict[Label, Any]) -> Plan:
+def _plan(mdp: Domain, plan: dict[str, Any], first: dict[Label, Any]) -> StagePolicies:
     horizon = require_count("the plan's horizon", plan.get("horizon"))
     listed = plan.get("changes")
     if not isinstance(listed, dict):
@@ -56,7 +56,7 @@ def _plan(mdp: Domain, plan: dict[str, Any], first: dict[Label, Any]) -> Plan:
                 "and hold an action for each state that changes"
             )
         changes[int(stage)] = _choices(mdp, choices)
-    return Plan(horizon, first, changes)
+    return StagePolicies(horizon, first, changes)
 
 
 def _choices(mdp: Domain, policy: dict[str, Any]) -> dict[Label, Any]:

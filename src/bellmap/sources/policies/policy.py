@@ -21,7 +21,7 @@ from bellmap.parsing.cell_grid import CellGrid
 from bellmap.results.result import Result
 from bellmap.results.value_table import Agent, Mixes, ValueTable, weights_at
 from bellmap.sources.policies.drawn import drawn_policy
-from bellmap.sources.policies.from_json import Plan
+from bellmap.sources.policies.from_json import StagePolicies
 from bellmap.sources.policies.in_bulk import array_weights, plain_pairs
 from bellmap.sources.policies.listing import stages_in
 from bellmap.sources.policies.matrix import Matrix
@@ -100,7 +100,7 @@ def _read(mdp: MDP, given: PolicyLike, order: Order) -> Policy:
         return policy if given.order else _unnamed(policy, mdp, given)
     if isinstance(given, Agent | Result | ValueTable):
         return _from_result(mdp, given)
-    if isinstance(given, Plan):
+    if isinstance(given, StagePolicies):
         return _from_plan(mdp, given)
     if callable(getattr(given, "predict", None)):
         return _from_choices(mdp, predictions(mdp, given))
@@ -140,7 +140,7 @@ def _from_result(mdp: MDP, result: Agent | Result | ValueTable) -> Policy:
     return dataclasses.replace(policy, believed=in_terms_of(mdp, table))
 
 
-def _from_plan(mdp: MDP, plan: Plan) -> Policy:
+def _from_plan(mdp: MDP, plan: StagePolicies) -> Policy:
     if plan.horizon != mdp.horizon:
         raise BellmapError(
             f"the plan changes over {plan.horizon:,} stages, so it needs --horizon {plan.horizon}; "

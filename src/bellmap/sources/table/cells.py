@@ -43,7 +43,7 @@ def label_in_python(cell: object) -> Label:
     return None if isinstance(cell, float) and math.isnan(cell) else cell
 
 
-class Numbering(dict[Label, int]):
+class LabelNumbering(dict[Label, int]):
     """Gives labels their positions in the order in which they are met."""
 
     def codes(self, labels: Column) -> Ints:
@@ -60,7 +60,7 @@ class Numbering(dict[Label, int]):
         return Labels(self)
 
 
-class Table:
+class InputTable:
     """The cells below a header. Faults are gathered, so that one message lists them all."""
 
     def __init__(self, body: Body, header: Header, clean: Clean) -> None:

@@ -18,8 +18,8 @@ from bellmap.parsing.numbers import Form, read_number
 from bellmap.parsing.sheets import Row, Sheet, as_typed, is_blank, plain_name, sheets_of
 from bellmap.parsing.text import checked_input
 from bellmap.parsing.workbook import OTHER_WORKBOOKS, WORKBOOKS
-from bellmap.sources.table.cells import Clean, Table, label_in_file, label_in_python
-from bellmap.sources.table.header import AMOUNTS, KEYS, OUTCOME, Header, Naming
+from bellmap.sources.table.cells import Clean, InputTable, label_in_file, label_in_python
+from bellmap.sources.table.header import AMOUNTS, KEYS, OUTCOME, ColumnOptions, Header
 
 CONVERTING = (
     "Write its outcomes to a CSV file with the columns state, action, next_state, probability "
@@ -32,7 +32,7 @@ _NUMBERS = "probability", "count", *AMOUNTS
 
 
 @dataclass(frozen=True)
-class Found:
+class LocatedTable:
     """A table that has not been read yet."""
 
     sheet: Sheet
@@ -51,7 +51,7 @@ class Found:
         """The first rows below the header."""
         return [cells for _, cells in self.sheet.top[self.skip :]]
 
-    def read(self, header: Header) -> Table:
+    def read(self, header: Header) -> InputTable:
         """Read the rows, which can be done only once."""
         if self.frame is not None:
             body = Body.of_frame(self.frame)
@@ -64,10 +64,10 @@ class Found:
         if len(body.lines) == 0:
             where = f"the sheet {self.sheet.title}" if self.sheet.title else "the table"
             raise ModelError(f"{where} has no rows below its header")
-        return Table(body, header, self.clean)
+        return InputTable(body, header, self.clean)
 
 
-def score_of(cells: Sequence[object], naming: Naming, roles: Collection[str]) -> int:
+def score_of(cells: Sequence[object], naming: ColumnOptions, roles: Collection[str]) -> int:
     """Count the wanted columns that a row names. A reward and a cost count as one."""
     found, names = recognised(cells, [*roles, *AMOUNTS]), set(map(plain_name, cells))
     found |= {role for role, each in naming.named.items() if plain_name(each[0]) in names}
@@ -79,7 +79,7 @@ def score_of(cells: Sequence[object], naming: Naming, roles: Collection[str]) ->
     return len(found - {*AMOUNTS}) + bool(found & {*AMOUNTS})
 
 
-def found_in(sheet: Sheet, naming: Naming, roles: Collection[str]) -> Found:
+def found_in(sheet: Sheet, naming: ColumnOptions, roles: Collection[str]) -> LocatedTable:
     """Return the table below the row that names the most columns, or as `naming` orders them."""
     if naming.order:
         return _without_header(sheet, naming, roles)
@@ -87,7 +87,7 @@ def found_in(sheet: Sheet, naming: Naming, roles: Collection[str]) -> Found:
         sheet = _with_whole_headings(sheet, roles)
     scores = [score_of(cells, naming, roles) for _, cells in sheet.top]
     if not scores:
-        return Found(sheet, 0, [])
+        return LocatedTable(sheet, 0, [])
     at = scores.index(max(scores))
     headings = sheet.heading(sheet.top[at][1])
     merged = [one for one, other in itertools.pairwise(headings) if one == other]
@@ -95,7 +95,7 @@ def found_in(sheet: Sheet, naming: Naming, roles: Collection[str]) -> Found:
         # One heading spans several columns, which the next row tells apart.
         pairs = itertools.zip_longest(headings, sheet.top[at := at + 1][1])
         headings = [above if is_blank(below) else below for above, below in pairs]
-    return Found(sheet, at + 1, headings, max(scores))
+    return LocatedTable(sheet, at + 1, headings, max(scores))
 
 
 def _with_whole_headings(sheet: Sheet, roles: Collection[str]) -> Sheet:
@@ -127,7 +127,7 @@ def _joined_words(words: Sequence[str], roles: Collection[str]) -> list[str]:
     return headings
 
 
-def _without_header(sheet: Sheet, naming: Naming, roles: Collection[str]) -> Found:
+def _without_header(sheet: Sheet, naming: ColumnOptions, roles: Collection[str]) -> LocatedTable:
     """Start at the first row that has the columns, and is no header in other words."""
     order, score = naming.order, score_of(naming.order, naming, roles)
     numbers = [
@@ -141,8 +141,8 @@ def _without_header(sheet: Sheet, naming: Naming, roles: Collection[str]) -> Fou
         has_number = any(read_number(cells[n])[1] < Form.BLANK for n in numbers if n < len(cells))
         recurs = any(texts[0] in map(as_typed, other) for place, other in rows if place > at)
         if (has_number or recurs) and texts != list(map(str, range(max(len(texts), 5)))):
-            return Found(sheet, at, order, score + (len(texts) == len(order)))
-    return Found(sheet, 0, order)
+            return LocatedTable(sheet, at, order, score + (len(texts) == len(order)))
+    return LocatedTable(sheet, 0, order)
 
 
 def sheets_in(path: PathLike, title: str | None = None, encoding: str | None = None) -> list[Sheet]:
@@ -160,15 +160,15 @@ def holds_table(path: Path) -> bool:
     lines = (line for line in head_of(path).decode("latin-1").splitlines() if "{" not in line)
     rows = itertools.islice((re.split(r'[\s,;|"]+', line) for line in lines), _TOP_ROWS)
     return any(
-        score_of(cells, Naming(), OUTCOME) >= 4
+        score_of(cells, ColumnOptions(), OUTCOME) >= 4
         or ({"state", "action"} <= set(map(str.lower, cells)) and len(cells) > 3)
         for cells in rows
     )
 
 
 def found_in_python(
-    table: Any, naming: Naming, roles: Collection[str], usual: Sequence[str], least: int = 4
-) -> Found:
+    table: Any, naming: ColumnOptions, roles: Collection[str], usual: Sequence[str], least: int = 4
+) -> LocatedTable:
     """Take a DataFrame, columns or rows by name, or rows with the columns `usual`.
 
     A first row is a header if it names `least` columns.
@@ -177,8 +177,8 @@ def found_in_python(
     def is_header(cells: Any) -> bool:
         return isinstance(cells, list | tuple) and score_of(cells, naming, roles) >= least
 
-    def found(rows: Iterable[Row], headings: Sequence[object], frame: Any = None) -> Found:
-        return Found(Sheet.of(rows), 0, headings, least, frame, label_in_python)
+    def found(rows: Iterable[Row], headings: Sequence[object], frame: Any = None) -> LocatedTable:
+        return LocatedTable(Sheet.of(rows), 0, headings, least, frame, label_in_python)
 
     if hasattr(table, "itertuples"):
         names = [each for each in table.index.names if each is not None and each not in table]
@@ -210,7 +210,7 @@ def found_in_python(
     return dataclasses.replace(bare, has_headings=bool(naming.order))
 
 
-def _in_order(width: int, naming: Naming, usual: Sequence[str]) -> list[str]:
+def _in_order(width: int, naming: ColumnOptions, usual: Sequence[str]) -> list[str]:
     _checked(1, range(width), headings := naming.order or usual)
     return list(headings[:width])
 

@@ -10,14 +10,14 @@ from bellmap._util.arrays import Flags, Ints
 from bellmap.model.labels import Labels
 from bellmap.parsing.columns import Column
 from bellmap.parsing.sheets import as_typed
-from bellmap.sources.table.cells import BLANK, Numbering, Table
+from bellmap.sources.table.cells import BLANK, InputTable, LabelNumbering
 from bellmap.sources.table.header import KEYS
 
 _TOTAL = re.compile(r"(?i)(.*\s)?((sub-?)?totals?|sum)(\s.*)?:?")
 _NO_LABELS = Labels(())
 
 
-def without_totals(table: Table, known: Labels = _NO_LABELS) -> Table:
+def without_totals(table: InputTable, known: Labels = _NO_LABELS) -> InputTable:
     """Leave out the rows of sums: those with a label such as Total, and not all of the others.
 
     A label that is among the `known` ones, or that heads an ordinary row too, is no such label.
@@ -39,7 +39,7 @@ def without_totals(table: Table, known: Labels = _NO_LABELS) -> Table:
     is_sum &= ~table.flags("terminated")
     if is_sum.all():
         is_sum[:] = False
-    return Table(table.body.take(~is_sum), table.header, table.clean)
+    return InputTable(table.body.take(~is_sum), table.header, table.clean)
 
 
 def _says_total(cell: object, known: Labels) -> bool:
@@ -52,7 +52,7 @@ def _is_in(cell: object, labels: Labels) -> bool:
     return labels.match(as_typed(cell)) is not None
 
 
-def with_groups_filled(table: Table, terminal: Labels = _NO_LABELS) -> Table:
+def with_groups_filled(table: InputTable, terminal: Labels = _NO_LABELS) -> InputTable:
     """Repeat the state and the action on the rows that continue their group.
 
     Groups nest from left to right, or else have the state outermost. A column is filled only if it
@@ -67,10 +67,10 @@ def with_groups_filled(table: Table, terminal: Labels = _NO_LABELS) -> Table:
     ]
     filled = max(readings, key=len)
     columns = [filled.get(place, column) for place, column in enumerate(table.body.columns)]
-    return Table(dataclasses.replace(table.body, columns=columns), table.header, table.clean)
+    return InputTable(dataclasses.replace(table.body, columns=columns), table.header, table.clean)
 
 
-def _filled(table: Table, places: Sequence[int], is_ordinary: Flags) -> dict[int, Column]:
+def _filled(table: InputTable, places: Sequence[int], is_ordinary: Flags) -> dict[int, Column]:
     """Return, by place, the columns that can be filled if their groups nest in this order."""
     columns = [table.body.columns[place] for place in places]
     sources = [_last_written_row(column) for column in columns]
@@ -88,7 +88,7 @@ def _filled(table: Table, places: Sequence[int], is_ordinary: Flags) -> dict[int
     return filled
 
 
-def _label_places(table: Table, roles: Sequence[str]) -> list[int]:
+def _label_places(table: InputTable, roles: Sequence[str]) -> list[int]:
     return list({place: None for role in roles for place in table.header.places.get(role, ())})
 
 
@@ -110,7 +110,7 @@ def _depth_of_change(columns: Sequence[Column], sources: Sequence[Ints]) -> Ints
     return depth
 
 
-def _declares_terminal(table: Table, terminal: Labels) -> Flags:
+def _declares_terminal(table: InputTable, terminal: Labels) -> Flags:
     """Flag the rows that start a state and give it no action, since the episode ends there."""
     if not {"state", "action"} <= table.header.places.keys():
         return np.zeros(len(table), bool)
@@ -123,11 +123,11 @@ def _declares_terminal(table: Table, terminal: Labels) -> Flags:
     return np.asarray(starts_state & has_no_action & ends & _stays(table))
 
 
-def _stays(table: Table) -> Flags:
+def _stays(table: InputTable) -> Flags:
     """Flag the rows that name no other next state than their own."""
     if "next_state" not in table.header.places:
         return np.ones(len(table), bool)
-    numbering = Numbering()
+    numbering = LabelNumbering()
     state = numbering.codes(table.labels("state"))
     next_state = numbering.codes(table.labels("next_state"))
     return np.asarray((next_state == BLANK) | (next_state == state))

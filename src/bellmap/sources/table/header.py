@@ -15,7 +15,7 @@ OUTCOME = *KEYS, "probability", "terminated", "start_probability", "final_value"
 
 Names = str | Iterable[str]
 # The headings of a table that has none, in order; or which heading is which column.
-Columns = Names | Mapping[str, Names] | None
+ColumnNames = Names | Mapping[str, Names] | None
 
 
 def names_in(given: Names | None) -> list[str]:
@@ -24,7 +24,7 @@ def names_in(given: Names | None) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Naming:
+class ColumnOptions:
     """What the user says about the columns of a table."""
 
     ignore: Sequence[object] = ()
@@ -44,8 +44,8 @@ class Naming:
 
     @classmethod
     def of(
-        cls, roles: Collection[str], columns: Columns, state: Names | None, **others: Any
-    ) -> "Naming":
+        cls, roles: Collection[str], columns: ColumnNames, state: Names | None, **others: Any
+    ) -> "ColumnOptions":
         """Read the options `columns` and `state`, for a table whose columns are among `roles`."""
         named: dict[str, list[str]] = {}
         parts = [] if isinstance(columns, Mapping) else names_in(columns)
@@ -102,7 +102,7 @@ class Header:
     def of(
         cls,
         cells: Sequence[object],
-        naming: Naming,
+        naming: ColumnOptions,
         roles: Collection[str],
         labels: Collection[int] = (),
     ) -> "Header":
@@ -160,7 +160,7 @@ def _column_name(cells: Sequence[object], place: int) -> str:
     return as_typed(cells[place]) or f"column {place + 1}"
 
 
-def _ignored(cells: Sequence[object], naming: Naming) -> list[int]:
+def _ignored(cells: Sequence[object], naming: ColumnOptions) -> list[int]:
     names = [_column_name(cells, place) for place in range(len(cells))]
     exact = {as_typed(each) for each in naming.ignore}.intersection(names)
     loose = {plain_name(each) for each in exact}

@@ -12,10 +12,10 @@ from bellmap.model.direction import direction_of_title
 from bellmap.model.labels import Labels
 from bellmap.parsing.headers import recognised
 from bellmap.parsing.sheets import Sheet, as_typed, is_blank
-from bellmap.sources.table.cells import Table
-from bellmap.sources.table.finding import Found, found_in
+from bellmap.sources.table.cells import InputTable
+from bellmap.sources.table.finding import LocatedTable, found_in
 from bellmap.sources.table.groups import with_groups_filled, without_totals
-from bellmap.sources.table.header import AMOUNTS, KEYS, OUTCOME, Header, Naming
+from bellmap.sources.table.header import AMOUNTS, KEYS, OUTCOME, ColumnOptions, Header
 from bellmap.sources.table.outcomes import Outcomes, heading_label, is_check_sum
 
 _ABOUT_CHANCES = r"transitions?|probabilit(?:y|ies)|probs?|matrix|action"
@@ -53,7 +53,7 @@ def read_outcomes(sheets: Sequence[Sheet], outcomes: Outcomes) -> tuple[Header, 
     return header, [each for each in sheets if each.title and not any(each is s for s in used)]
 
 
-def _has_outcomes(found: Found, outcomes: Outcomes) -> bool:
+def _has_outcomes(found: LocatedTable, outcomes: Outcomes) -> bool:
     has_chances = (
         recognised(found.headings, ["probability"]) or "probability" in outcomes.naming.named
     )
@@ -64,7 +64,7 @@ def _has_outcomes(found: Found, outcomes: Outcomes) -> bool:
     )
 
 
-def _state_headings(found: Found, outcomes: Outcomes) -> list[int]:
+def _state_headings(found: LocatedTable, outcomes: Outcomes) -> list[int]:
     """Return the columns that are headed by states, in a table without columns for outcomes."""
     named, naming = recognised(found.headings, OUTCOME), outcomes.naming
     named |= naming.named.keys()
@@ -85,7 +85,7 @@ def _state_headings(found: Found, outcomes: Outcomes) -> list[int]:
     ]
 
 
-def add_table(found: Found, outcomes: Outcomes) -> Header:
+def add_table(found: LocatedTable, outcomes: Outcomes) -> Header:
     """Add a table that has a row for each outcome, or for each state and action."""
     if found.score < 2:
         raise ModelError(
@@ -109,13 +109,13 @@ def add_table(found: Found, outcomes: Outcomes) -> Header:
     return header
 
 
-def _read_in_full(found: Found, header: Header, outcomes: Outcomes) -> Table:
+def _read_in_full(found: LocatedTable, header: Header, outcomes: Outcomes) -> InputTable:
     """Read a table without its rows of totals, and with its labels on every row."""
     table = without_totals(found.read(header), outcomes.terminal)
     return with_groups_filled(table, outcomes.terminal)
 
 
-def _known(tables: Sequence[Table], outcomes: Outcomes) -> Labels:
+def _known(tables: Sequence[InputTable], outcomes: Outcomes) -> Labels:
     """Return the states that have rows, and those named as terminal."""
     own = Labels(
         {label: 0 for each in tables for label in each.labels("state").cells if label is not None}
@@ -124,7 +124,7 @@ def _known(tables: Sequence[Table], outcomes: Outcomes) -> Labels:
     return Labels([*own, *(clean(each) for each in outcomes.terminal if own.match(each) is None)])
 
 
-def matrix_in(sheet: Sheet, columns: Labels | None = None) -> tuple[Found, int] | None:
+def matrix_in(sheet: Sheet, columns: Labels | None = None) -> tuple[LocatedTable, int] | None:
     """Find a row of headings that are `columns`, or else the labels down the side.
 
     Return the table below it, and the column of those labels.
@@ -140,11 +140,11 @@ def matrix_in(sheet: Sheet, columns: Labels | None = None) -> tuple[Found, int] 
             met = {heading_label(each, columns or down) for each in across} - {None}
             least = min(len(across), len(down)) if columns is None else len(across) + 1
             if len(met) > best and 2 * len(met) >= least and len(down):
-                best, found = len(met), (Found(sheet, at + 1, sheet.top[at][1]), side)
+                best, found = len(met), (LocatedTable(sheet, at + 1, sheet.top[at][1]), side)
     return found
 
 
-def matrix_header(found: Found, side: int, naming: Naming) -> Header:
+def matrix_header(found: LocatedTable, side: int, naming: ColumnOptions) -> Header:
     """Return the header of a matrix whose states are in the column `side`."""
     header = Header.of(found.headings, dataclasses.replace(naming, named={}), ())
     return dataclasses.replace(header, places={"state": (side,)}, variables=None)
@@ -163,12 +163,12 @@ def reward_in_title(title: str) -> tuple[str | None, str]:
     return None, title
 
 
-def _matrices(sheets: Sequence[Sheet], naming: Naming) -> list[tuple[Found, int]]:
+def _matrices(sheets: Sequence[Sheet], naming: ColumnOptions) -> list[tuple[LocatedTable, int]]:
     candidates = (matrix_in(sheet) for sheet in sheets if not _reward_title(sheet))
     matrices = [each for each in candidates if each]
     actions = Labels(action_of(found.sheet) for found, _ in matrices)
 
-    def has_actions(found: Found, side: int) -> bool:
+    def has_actions(found: LocatedTable, side: int) -> bool:
         """A sheet called R may be the rewards, or the matrix of moving right."""
         headings = [each for each in found.headings[side + 1 :] if not is_blank(each)]
         is_short = direction_of_title(str(found.sheet.title)) is not None
@@ -184,7 +184,7 @@ def action_of(sheet: Sheet) -> str:
     return found[1] if found and found[1].count("(") == found[1].count(")") else title
 
 
-def _add_matrices(matrices: Sequence[tuple[Found, int]], outcomes: Outcomes) -> Header:
+def _add_matrices(matrices: Sequence[tuple[LocatedTable, int]], outcomes: Outcomes) -> Header:
     tables = []
     for found, side in matrices:
         if re.match(r"(?i)\W*(to|next)\b.*[\\/|]", as_typed(found.headings[side])):
@@ -206,9 +206,9 @@ def _add_matrices(matrices: Sequence[tuple[Found, int]], outcomes: Outcomes) -> 
     return tables[0].header
 
 
-def without_sums(table: Table) -> Table:
+def without_sums(table: InputTable) -> InputTable:
     """Leave out a last row of column sums, unless it is a state with a column of its own."""
     last = table.body.columns[next(iter(table.header.places.values()))[0]].cell(len(table) - 1)
     if not is_check_sum(last) or not np.any(rows := np.arange(len(table)) < len(table) - 1):
         return table
-    return Table(table.body.take(rows), table.header, table.clean)
+    return InputTable(table.body.take(rows), table.header, table.clean)

@@ -15,8 +15,8 @@ from bellmap.model.limits import check_size
 from bellmap.model.outcomes import Payments, Transitions, concatenated
 from bellmap.parsing.columns import Column
 from bellmap.parsing.sheets import as_typed, plain_name
-from bellmap.sources.table.cells import BLANK, Numbering, Table
-from bellmap.sources.table.header import Naming
+from bellmap.sources.table.cells import BLANK, InputTable, LabelNumbering
+from bellmap.sources.table.header import ColumnOptions
 from bellmap.sources.table.unused import (
     amounts_or_titled,
     refuse_hidden_variables,
@@ -26,9 +26,7 @@ from bellmap.sources.table.unused import (
 
 _BY_STATE = "start_probability", "final_value"
 _ROWS_A_SHEET = 2**21
-_WRAPPED = re.compile(
-    r"(?i)(?:(?:p|prob|probability|to|next)[ _.:(\[]+|-?> *|→ *)+(.+?)[)\]]?"
-)
+_WRAPPED = re.compile(r"(?i)(?:(?:p|prob|probability|to|next)[ _.:(\[]+|-?> *|→ *)+(.+?)[)\]]?")
 _AS_STATE = (
     "If it is a next state that has no rows, name that with --terminal; or put it in --reward"
 )
@@ -50,24 +48,24 @@ def is_check_sum(heading: object) -> bool:
 class Outcomes:
     """Gathers the outcomes of one table, or of a matrix for each action."""
 
-    naming: Naming
+    naming: ColumnOptions
     terminal: Labels
     """The states that the user calls terminal."""
-    states: Numbering = field(default_factory=Numbering)
-    actions: Numbering = field(default_factory=Numbering)
+    states: LabelNumbering = field(default_factory=LabelNumbering)
+    actions: LabelNumbering = field(default_factory=LabelNumbering)
     declared: list[Label] = field(default_factory=list)
     """The states that a row without an action says are terminal."""
     by_state: dict[str, dict[Label, float]] = field(default_factory=dict)
     """The start probabilities and final values, if there are such columns."""
     _parts: list[Transitions] = field(default_factory=list)
-    _tables: list[Table] = field(default_factory=list)
+    _tables: list[InputTable] = field(default_factory=list)
 
     @property
     def bracketed(self) -> set[str]:
         """The names of the amounts of which some stand in accounting brackets."""
         return {name for table in self._tables for name in table.bracketed}
 
-    def add_rows(self, table: Table) -> None:
+    def add_rows(self, table: InputTable) -> None:
         """Add a table that has a row for each outcome."""
         places, state = table.header.places, self.states.codes(table.labels("state"))
         next_state = self.states.codes(table.labels("next_state"))
@@ -85,7 +83,7 @@ class Outcomes:
         parts = {name: numbers[place] for place, name in amounts.items()}
         self._add(table, slice(None), (state, action, next_state), probability, parts, ended)
 
-    def add_matrix(self, table: Table, known: Labels, action: Label = None) -> None:
+    def add_matrix(self, table: InputTable, known: Labels, action: Label = None) -> None:
         """Add a table with a column for each next state among `known`, and perhaps one `action`.
 
         An empty cell is 0, and a row of those means that the state lacks the action.
@@ -117,7 +115,7 @@ class Outcomes:
         self._add(table, row, labels, chances[is_kept], parts, ended)
 
     def _choices(
-        self, table: Table, state: Ints, action: Label = None
+        self, table: InputTable, state: Ints, action: Label = None
     ) -> tuple[Ints, Flags, Flags, Flags]:
         """Return each row's action; and if it terminates, declares a terminal state, or may."""
         labels = table.labels("action") if action is None else Column([action], 0 * state)
@@ -136,7 +134,7 @@ class Outcomes:
 
     def _numbers(
         self,
-        table: Table,
+        table: InputTable,
         amounts: Mapping[int, str],
         chances: Collection[int],
         unpaid: Flags,
@@ -166,7 +164,7 @@ class Outcomes:
 
     def _add(
         self,
-        table: Table,
+        table: InputTable,
         rows: Ints | slice,
         labels: tuple[Ints, Ints, Ints],
         probability: Floats,

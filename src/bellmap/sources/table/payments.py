@@ -12,12 +12,12 @@ from bellmap.model.outcomes import Payments
 from bellmap.model.weights import require_name
 from bellmap.parsing.headers import counts_time
 from bellmap.parsing.sheets import plain_name
-from bellmap.sources.table.header import Naming
+from bellmap.sources.table.header import ColumnOptions
 
 
 def aimed_payments(
     parts: Mapping[str, Floats],
-    naming: Naming,
+    naming: ColumnOptions,
     options: ObjectiveOptions,
     negative_costs: NegativeCosts,
     *,
@@ -48,7 +48,7 @@ def aimed_payments(
     )
 
 
-def _refuse_idle_times(payments: Payments, naming: Naming) -> None:
+def _refuse_idle_times(payments: Payments, naming: ColumnOptions) -> None:
     """Ask about a column such as days, since an average for each step is not one for each day."""
     totals = {require_name(name, payments.parts) for name in naming.totals}
     for name, weight in payments.weights.items():
@@ -60,7 +60,7 @@ def _refuse_idle_times(payments: Payments, naming: Naming) -> None:
             )
 
 
-def _main_amount(names: Collection[str], naming: Naming) -> str:
+def _main_amount(names: Collection[str], naming: ColumnOptions) -> str:
     """Return the one amount to optimise: the one that is not merely kept as a total."""
     candidates = [name for name in names if not naming.mentions(name)]
     if not candidates:

@@ -22,10 +22,10 @@ from bellmap.sources.table.finding import found_in_python, sheets_in
 from bellmap.sources.table.header import (
     KEYS,
     OUTCOME,
-    Columns,
+    ColumnNames,
+    ColumnOptions,
     Header,
     Names,
-    Naming,
     names_in,
 )
 from bellmap.sources.table.layouts import add_table, read_outcomes
@@ -55,11 +55,11 @@ def from_table(
     ignore: Names = (),
     sheet: str | None = None,
     state: Names | None = None,
-    columns: Columns = None,
+    columns: ColumnNames = None,
     reward: Reward | None = None,
     totals: Names = (),
     reward_table: Any = None,
-    reward_columns: Columns = None,
+    reward_columns: ColumnNames = None,
     default_reward: float | None = None,
     negative_costs: NegativeCosts = None,
     encoding: str | None = None,
@@ -104,7 +104,7 @@ def from_table(
             "met": set(),
             "is_saved": saved.is_written_by_save(settings),
         }
-        naming = Naming.of(OUTCOME, columns, state, **shared)
+        naming = ColumnOptions.of(OUTCOME, columns, state, **shared)
         outcomes = Outcomes(naming, Labels(named_states(terminal)))
         is_bare = False
         if is_file:
@@ -123,7 +123,7 @@ def from_table(
         rows = in_natural_order(rows, sort=not settings)
         ends = flags_of(rows.states, terminal) | flags_of(rows.states, outcomes.declared)
 
-        paying = Naming.of(KEYS, reward_columns, state or header.variables, **shared)
+        paying = ColumnOptions.of(KEYS, reward_columns, state or header.variables, **shared)
         if sheet is not None and rows.payments.parts:
             others = [each for each in others if each.title == reward_table]
         listed = listed_for(reward_table, others, paying, rows, encoding)

@@ -9,7 +9,7 @@ from bellmap.model.labels import Labels
 from bellmap.model.outcomes import Transitions
 from bellmap.parsing.headers import recognised, words_of
 from bellmap.parsing.sheets import as_typed
-from bellmap.sources.table.finding import Found
+from bellmap.sources.table.finding import LocatedTable
 from bellmap.sources.table.header import KEYS
 from bellmap.sources.table.layouts import matrix_in
 from bellmap.sources.table.outcomes import heading_label, is_check_sum
@@ -22,7 +22,7 @@ _ORIENTATIONS = ("state", "action"), ("state", "next_state"), ("action", "state"
 class RewardMatrix:
     """One way to read a matrix of rewards."""
 
-    found: Found
+    found: LocatedTable
     side: int
     """The column that holds the labels of the rows."""
     row_role: str
@@ -54,7 +54,9 @@ def labels_for(role: str, rows: Transitions) -> Labels:
     return rows.actions if role == "action" else rows.states
 
 
-def reward_matrix_in(found: Found, rows: Transitions, has_action: bool) -> RewardMatrix | None:
+def reward_matrix_in(
+    found: LocatedTable, rows: Transitions, has_action: bool
+) -> RewardMatrix | None:
     """Find a matrix whose headings are the model's labels, and tell which way round it is.
 
     The labels decide if they can. Where states and actions have the same labels, as numbers do,
@@ -77,7 +79,7 @@ def reward_matrix_in(found: Found, rows: Transitions, has_action: bool) -> Rewar
     return _chosen_by_headings(best, rows)
 
 
-def _position(found: Found, labels: Labels) -> tuple[Found, int] | None:
+def _position(found: LocatedTable, labels: Labels) -> tuple[LocatedTable, int] | None:
     """Return the table whose columns are headed by `labels`, and the column of its own labels."""
     if found.sheet.title or found.sheet.text:
         return matrix_in(found.sheet, labels)

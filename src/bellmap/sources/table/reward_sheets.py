@@ -19,14 +19,14 @@ from bellmap.parsing.columns import Column
 from bellmap.parsing.headers import is_duration, recognised, words_of
 from bellmap.parsing.numbers import Form, read_number
 from bellmap.parsing.sheets import Sheet, as_typed, plain_name
-from bellmap.sources.table.cells import Table
-from bellmap.sources.table.finding import Found, found_in, found_in_python, sheets_in
+from bellmap.sources.table.cells import InputTable
+from bellmap.sources.table.finding import LocatedTable, found_in, found_in_python, sheets_in
 from bellmap.sources.table.groups import with_groups_filled, without_totals
-from bellmap.sources.table.header import AMOUNTS, KEYS, Header, Naming
+from bellmap.sources.table.header import AMOUNTS, KEYS, ColumnOptions, Header
 from bellmap.sources.table.layouts import matrix_header, reward_in_title, without_sums
 from bellmap.sources.table.outcomes import heading_label, is_check_sum
 from bellmap.sources.table.reward_axes import labels_for, reward_matrix_in
-from bellmap.sources.table.reward_table import Listed
+from bellmap.sources.table.reward_table import RewardList
 from bellmap.sources.table.unused import amounts_or_titled, refuse_unused
 
 _NO_ENTRY = "-", "--", "\N{EN DASH}", "\N{EM DASH}", "n/a", "#n/a", "na", "nan", "none", "null", "x"
@@ -47,10 +47,10 @@ _UNNAMED_SHEET = re.compile(r"(?i)(sheet|tabelle|feuil|hoja|foglio|blad) ?\d*")
 def listed_for(
     reward_table: Any,
     other_sheets: Sequence[Sheet],
-    naming: Naming,
+    naming: ColumnOptions,
     rows: Transitions,
     encoding: str | None = None,
-) -> list[Listed]:
+) -> list[RewardList]:
     """Read the table of rewards that was named, or else those in a workbook's other sheets.
 
     Args:
@@ -85,18 +85,18 @@ def _as_frame(table: Any) -> Any:
     return table.reset_index() if getattr(table, "ndim", 2) == 1 else table
 
 
-def _fit(found: Found) -> tuple[int, int]:
+def _fit(found: LocatedTable) -> tuple[int, int]:
     """Rank the readings of a text file by their headings, and then by how finely they cut it."""
     return found.score, sum(len(cells) > 1 for _, cells in found.sheet.top)
 
 
-def _placed_in(file: str, listed: Listed) -> Listed:
+def _placed_in(file: str, listed: RewardList) -> RewardList:
     return dataclasses.replace(listed, place=lambda entry: f"{file}, {listed.place(entry)}")
 
 
 def _listed_in_any(
-    tables: Iterable[Found], naming: Naming, rows: Transitions, file_stem: str | None
-) -> list[Listed]:
+    tables: Iterable[LocatedTable], naming: ColumnOptions, rows: Transitions, file_stem: str | None
+) -> list[RewardList]:
     listed = [part for table in tables for part in _listed_in(table, naming, rows, file_stem)]
     if not listed:
         raise ModelError(
@@ -107,7 +107,7 @@ def _listed_in_any(
     return listed
 
 
-def _listed_beside(sheet: Sheet, naming: Naming, rows: Transitions) -> list[Listed]:
+def _listed_beside(sheet: Sheet, naming: ColumnOptions, rows: Transitions) -> list[RewardList]:
     """Read the rewards in another sheet of a workbook, refusing numbers that would go unused."""
     found = found_in(sheet, naming, KEYS)
     title = sheet.title or ""
@@ -144,8 +144,8 @@ def _has_numbers_for(sheet: Sheet, labels: Labels) -> bool:
 
 
 def _listed_in(
-    found: Found, naming: Naming, rows: Transitions, file_stem: str | None
-) -> list[Listed]:
+    found: LocatedTable, naming: ColumnOptions, rows: Transitions, file_stem: str | None
+) -> list[RewardList]:
     """Read one table of rewards, or nothing if its headings do not show it to be one."""
     title = found.sheet.title
     if file_stem and (not title or _UNNAMED_SHEET.fullmatch(title)):
@@ -195,7 +195,7 @@ def _listed_in(
     return [_from_matrix(table, naming, name, matrix.column_role, labels, fixed)]
 
 
-def _matrix_name(found: Found, side: int, title: str | None, naming: Naming) -> str:
+def _matrix_name(found: LocatedTable, side: int, title: str | None, naming: ColumnOptions) -> str:
     """Return what a matrix holds, by its corner cell, or else its title and the lines above it.
 
     If these do not agree on a direction, the name is one that does not settle it either.
@@ -222,7 +222,7 @@ def _matrix_name(found: Found, side: int, title: str | None, naming: Naming) -> 
     return reward_in_title(telling[0])[0] or ("cost" if COST in directions else "reward")
 
 
-def _names_the_axes(corner: str, naming: Naming) -> bool:
+def _names_the_axes(corner: str, naming: ColumnOptions) -> bool:
     """Whether a corner cell says no more than what the rows and the columns are."""
     words = set(words_of(corner))
     state_words = {word for name in naming.named.get("state", ()) for word in words_of(name)}
@@ -233,8 +233,8 @@ def _names_the_axes(corner: str, naming: Naming) -> bool:
 
 
 def _from_list(
-    found: Found, naming: Naming, rows: Transitions, fixed: Mapping[str, object]
-) -> Iterator[Listed]:
+    found: LocatedTable, naming: ColumnOptions, rows: Transitions, fixed: Mapping[str, object]
+) -> Iterator[RewardList]:
     """Read a table with a column for each kind of amount."""
     table = found.read(Header.of(found.headings, naming, KEYS))
     table = with_groups_filled(without_totals(table, Labels({*rows.states, *rows.actions})))
@@ -249,12 +249,17 @@ def _from_list(
         picked = _constant_keys(fixed, len(entries))
         picked |= {role: column.take(entries) for role, column in keys.items()}
         where = _places(table, entries, np.full(len(entries), place))
-        yield Listed(name, picked, numbers[place][entries], where, name in table.bracketed)
+        yield RewardList(name, picked, numbers[place][entries], where, name in table.bracketed)
 
 
 def _from_matrix(
-    table: Table, naming: Naming, name: str, role: str, labels: Labels, fixed: Mapping[str, object]
-) -> Listed:
+    table: InputTable,
+    naming: ColumnOptions,
+    name: str,
+    role: str,
+    labels: Labels,
+    fixed: Mapping[str, object],
+) -> RewardList:
     """Read a table with a column for each of `labels`, which have `role`."""
     header = table.header
     matches = {place: heading_label(header.cells[place], labels) for place in header.spare}
@@ -276,10 +281,10 @@ def _from_matrix(
     keys[role] = Column(list(columns.values()), column)
     amounts = np.stack([numbers[place] for place in columns], axis=1)[row, column]
     where = _places(table, row, np.array(list(columns))[column])
-    return Listed(name, keys, amounts, where, name in table.bracketed)
+    return RewardList(name, keys, amounts, where, name in table.bracketed)
 
 
-def _empty_missing_entries(table: Table, places: Iterable[int]) -> None:
+def _empty_missing_entries(table: InputTable, places: Iterable[int]) -> None:
     """Take a cell such as n/a or None as empty, which lists no reward."""
     for place in places:
         column = table.body.columns[place]
@@ -293,5 +298,5 @@ def _constant_keys(labels: Mapping[str, object], count: int) -> dict[str, Column
     return {role: Column([label], np.zeros(count, np.int32)) for role, label in labels.items()}
 
 
-def _places(table: Table, rows: Ints, columns: Ints) -> Callable[[int], str]:
+def _places(table: InputTable, rows: Ints, columns: Ints) -> Callable[[int], str]:
     return lambda entry: table.body.place(rows[entry], int(columns[entry]))

@@ -17,7 +17,7 @@ from bellmap.sources.table.header import KEYS
 
 
 @dataclass(frozen=True, eq=False)
-class Listed:
+class RewardList:
     """The entries of one named reward."""
 
     name: str
@@ -30,7 +30,7 @@ class Listed:
 
 
 def with_listed(
-    rows: Transitions, listed: Sequence[Listed], terminal: Flags, default: float | None
+    rows: Transitions, listed: Sequence[RewardList], terminal: Flags, default: float | None
 ) -> tuple[Transitions, Flags]:
     """Pay each outcome what is listed for it. Also return the terminal states, as they are now.
 
@@ -72,7 +72,7 @@ def _with_last_steps(rows: Transitions, states: Ints) -> Transitions:
     return dataclasses.replace(concatenated([rows, last]), actions=actions)
 
 
-def _pay(paid: Floats, listed: Listed, rows: Transitions, ending: Flags) -> None:
+def _pay(paid: Floats, listed: RewardList, rows: Transitions, ending: Flags) -> None:
     """Fill in the outcomes that `listed` has an entry for."""
     roles = [role for role in KEYS if role in listed.keys]
     labels = {role: rows.actions if role == "action" else rows.states for role in roles}
@@ -112,7 +112,7 @@ def _positions(column: Column, labels: Labels) -> Ints:
     return np.array([-1 if at is None else at for at in found], np.int64)[column.codes]
 
 
-def _refuse_unknown(listed: Listed, role: str, labels: Labels, unknown: Flags) -> None:
+def _refuse_unknown(listed: RewardList, role: str, labels: Labels, unknown: Flags) -> None:
     def cause(entry: int) -> str:
         if (label := listed.keys[role].cell(entry)) is None:
             return f"the {role} cell is empty"
@@ -124,7 +124,7 @@ def _refuse_unknown(listed: Listed, role: str, labels: Labels, unknown: Flags) -
         raise ModelError(listing(messages, len(entries)))
 
 
-def _refuse_entries(listed: Listed, flags: Flags, cause: str) -> None:
+def _refuse_entries(listed: RewardList, flags: Flags, cause: str) -> None:
     def named(entry: int) -> str:
         keys = ((role, listed.keys[role]) for role in KEYS if role in listed.keys)
         return " ".join(f"{role} {in_prose(column.cell(entry))}" for role, column in keys)

@@ -15,7 +15,7 @@ from bellmap.model.objective import Objective, ObjectiveOptions
 from bellmap.model.outcomes import Transitions
 from bellmap.model.weights import Reward
 from bellmap.parsing.settings import LABEL_KINDS
-from bellmap.sources.table.header import Naming
+from bellmap.sources.table.header import ColumnOptions
 
 Settings = Mapping[str, Any]
 
@@ -26,7 +26,7 @@ def is_written_by_save(settings: Settings) -> bool:
 
 
 def direction(
-    settings: Settings, new_reward: Reward | None, headings: Collection[str], naming: Naming
+    settings: Settings, new_reward: Reward | None, headings: Collection[str], naming: ColumnOptions
 ) -> bool | None:
     """Return whether the settings say to minimise, or None if they are silent or do not apply.
 

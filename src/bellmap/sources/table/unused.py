@@ -16,8 +16,8 @@ from bellmap.parsing.flags import read_flag
 from bellmap.parsing.headers import is_duration, is_stage, later_column, recognised, words_of
 from bellmap.parsing.numbers import Form, NumberColumn, read_number
 from bellmap.parsing.sheets import as_typed, plain_name
-from bellmap.sources.table.cells import Table
-from bellmap.sources.table.header import AMOUNTS, Naming
+from bellmap.sources.table.cells import InputTable
+from bellmap.sources.table.header import AMOUNTS, ColumnOptions
 
 _INDEX_NAME = re.compile(
     r"|unnamed\d*|level\d|index|idx|id|no|nr|num|number|s[lr]?no|x1?"
@@ -52,7 +52,7 @@ class SpareColumn:
     such as x; or if it has one or two values, and they or its heading speak of an ending.
     """
 
-    def __init__(self, table: Table, place: int) -> None:
+    def __init__(self, table: InputTable, place: int) -> None:
         self._table, self.place, self.name = table, place, table.header.name(place)
         self._column = table.body.columns[place]
 
@@ -148,7 +148,7 @@ def _may_mark_endings(text: str) -> bool:
     return asks or any(map(_ENDING_WORD.fullmatch, words))
 
 
-def _is_timing(heading: str, naming: Naming) -> bool:
+def _is_timing(heading: str, naming: ColumnOptions) -> bool:
     """Whether a column is a duration or a stage, which counts only if the reward itself has it."""
     terms = re.split(r"[-+*]", naming.reward) if isinstance(naming.reward, str) else naming.reward
     if naming.is_saved or name_among(heading, [term.strip() for term in terms or ()]):
@@ -156,7 +156,9 @@ def _is_timing(heading: str, naming: Naming) -> bool:
     return is_duration(heading) or is_stage(heading)
 
 
-def amount_columns(table: Table, naming: Naming, taken: Collection[int] = ()) -> dict[int, str]:
+def amount_columns(
+    table: InputTable, naming: ColumnOptions, taken: Collection[int] = ()
+) -> dict[int, str]:
     """Return the columns of rewards, by name. If `reward` is given, all amounts are kept."""
     header = table.header
     found = {place: role for role in AMOUNTS for place in header.places.get(role, ())}
@@ -184,7 +186,9 @@ def amount_columns(table: Table, naming: Naming, taken: Collection[int] = ()) ->
     return found
 
 
-def amounts_or_titled(table: Table, naming: Naming, taken: Collection[int] = ()) -> dict[int, str]:
+def amounts_or_titled(
+    table: InputTable, naming: ColumnOptions, taken: Collection[int] = ()
+) -> dict[int, str]:
     """Like `amount_columns`; but if no heading is a usual one, take those such as Net profit."""
     amounts = amount_columns(table, naming, taken)
     if naming.reward is not None or not all(map(naming.mentions, amounts.values())):
@@ -194,7 +198,7 @@ def amounts_or_titled(table: Table, naming: Naming, taken: Collection[int] = ())
 
 
 def refuse_unused(
-    table: Table, naming: Naming, used: Collection[int], advice: str = _AS_REWARD
+    table: InputTable, naming: ColumnOptions, used: Collection[int], advice: str = _AS_REWARD
 ) -> None:
     """Refuse the spare columns that are not `used` but hold data."""
     columns = (SpareColumn(table, place) for place in table.header.spare if place not in used)
@@ -205,7 +209,7 @@ def refuse_unused(
         raise ModelError(listing(problems))
 
 
-def refuse_hidden_variables(table: Table, used: Collection[int], state: Ints) -> None:
+def refuse_hidden_variables(table: InputTable, used: Collection[int], state: Ints) -> None:
     """Refuse a column of text that is laid out as part of the state, and tells its rows apart."""
     header = table.header
     for place in (each for each in header.spare if each not in used):
@@ -223,7 +227,9 @@ def refuse_hidden_variables(table: Table, used: Collection[int], state: Ints) ->
             )
 
 
-def refuse_skipped_rows(table: Table, numbers: Iterable[int], labels: Collection[object]) -> None:
+def refuse_skipped_rows(
+    table: InputTable, numbers: Iterable[int], labels: Collection[object]
+) -> None:
     """Refuse a title or a comment that would do as a row, having the columns of `numbers`.
 
     A row such as "# worn,..." is plainly commented out if the table has a label "worn".

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _MOST_STEPS, _SECONDS, _CAPTION, _NARROWEST = 500, 20, 34, 440
 
 
-class _Moment(NamedTuple):
+class _Frame(NamedTuple):
     picture: Any
     action: str = ""
     reward: float = 0.0
@@ -67,10 +67,10 @@ def save_episode(moves: Any, path: PathLike) -> None:
             "there is no episode to play; a saved simulation does not hold its model"
         )
     mdp, shown = moves.mdp, moves[:_MOST_STEPS]
-    moments = [_Moment(as_picture(mdp, mdp.states.index(shown[0].state)))]
+    moments = [_Frame(as_picture(mdp, mdp.states.index(shown[0].state)))]
     for _, action, reward, state, ends in shown:
         name = mdp.space.action_name(mdp.actions.index(action))
-        moments.append(_Moment(as_picture(mdp, mdp.states.index(state)), name, reward, ends))
+        moments.append(_Frame(as_picture(mdp, mdp.states.index(state)), name, reward, ends))
     _write(moments, path, _MOST_STEPS, mdp.objective.noun)
 
 
@@ -102,7 +102,7 @@ def _drawing(mdp: MDP, policy: PolicyLike, seed: int) -> Callable[[Any], Label]:
     return act
 
 
-def _of_environment(env: "Env", act: Callable[[Any], Label], seed: int) -> Iterator[_Moment]:
+def _of_environment(env: "Env", act: Callable[[Any], Label], seed: int) -> Iterator[_Frame]:
     from gymnasium.error import DependencyNotInstalled
 
     from bellmap.learning.envs.observations import as_sent
@@ -112,17 +112,17 @@ def _of_environment(env: "Env", act: Callable[[Any], Label], seed: int) -> Itera
         raise BellmapError('to be drawn, an environment must be made with render_mode="rgb_array"')
     names, (observation, _), over = action_names(env), env.reset(seed=seed), False
     try:
-        yield _Moment(env.render())
+        yield _Frame(env.render())
     except DependencyNotInstalled as error:
         raise BellmapError(f"Gymnasium cannot draw it: {error}") from None
     while not over:
         action = act(observation)
         observation, reward, terminated, truncated, _ = env.step(as_sent(env.action_space, action))
         name, over = names[action] if names else str(action), terminated or truncated
-        yield _Moment(env.render(), name, checked_reward(reward), terminated)
+        yield _Frame(env.render(), name, checked_reward(reward), terminated)
 
 
-def _write(moments: Iterable[_Moment], path: PathLike, steps: int, noun: str) -> None:
+def _write(moments: Iterable[_Frame], path: PathLike, steps: int, noun: str) -> None:
     if Path(path).suffix.lower() != ".gif":
         raise BellmapError(f"cannot write an episode to {path}: end the name in .gif")
     frames, total, font = [], 0.0, ImageFont.load_default(16)

@@ -17,7 +17,7 @@ from bellmap.results.audit import Audit
 from bellmap.results.replay import Replay
 from bellmap.results.run import Run
 from bellmap.views.presenters.base import Presenter, present, presents, presents_beside
-from bellmap.views.presenters.parts import Curves, Dims, Plot, Table, ViewData
+from bellmap.views.presenters.parts import Curves, Dims, Plot, TextTable, ViewData
 from bellmap.views.presenters.value_table import TablePresenter, totals_tables, values_noun
 from bellmap.views.presenters.wording import (
     counted,
@@ -98,7 +98,7 @@ class AuditPresenter(Presenter[Audit]):
         view = dataclasses.replace(view, occupancy=lambda: audit.played.occupancy, is_aside=False)
         return dataclasses.replace(view, wrong=self._wrong, optimal=optimal, faults=faults)
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         audit = self.result
         totals = {"this policy": audit.played.totals, "the optimum": audit.optimal.totals}
         own = totals_tables(audit.optimal.table, totals) or self._subject.tables()
@@ -192,7 +192,7 @@ class AuditPresenter(Presenter[Audit]):
             return "every state chooses a best action"
         return "no state can be shown to choose worse"
 
-    def _mistakes(self) -> list[Table]:
+    def _mistakes(self) -> list[TextTable]:
         """List the states that lose most, by visits x regret, and then by regret alone."""
         audit, wrong = self.result, np.flatnonzero(self._wrong)
         if not len(wrong):
@@ -215,7 +215,7 @@ class AuditPresenter(Presenter[Audit]):
             cells["part of the loss"] = [number(part, 3) for part in parts[worst]]
             more += f", which lose {number(parts[rest].sum(), 3)}" if more else ""
         return [
-            Table(
+            TextTable(
                 "Where to change the policy",
                 cells,
                 ("state", "plays", "best"),
@@ -249,12 +249,12 @@ class AuditPresenter(Presenter[Audit]):
         )
         return dict(zip(states.tolist(), texts, strict=True))
 
-    def _endless_states(self) -> list[Table]:
+    def _endless_states(self) -> list[TextTable]:
         states = np.flatnonzero(self.result.endless & self.result.reachable)
         names = state_names(self.result.played.table, states[:_ENDLESS_SHOWN])
         between = "; " if any(", " in name for name in names) else ", "
         listed = between.join([*names, *["..."] * (len(states) > _ENDLESS_SHOWN)])
-        return [Table("Where it never finishes", {}, footer=listed)] if names else []
+        return [TextTable("Where it never finishes", {}, footer=listed)] if names else []
 
     def _advice(self, run: Run) -> str:
         settings = "alpha", "epsilon", "temperature", "bonus"

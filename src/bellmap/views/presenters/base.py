@@ -18,7 +18,7 @@ from bellmap.views.presenters.parts import (
     Heatmap,
     Plot,
     Ranges,
-    Table,
+    TextTable,
     ViewData,
 )
 from bellmap.views.presenters.wording import sentence
@@ -84,7 +84,7 @@ class Presenter(ABC, Generic[ResultT]):
         """Return what to draw over the states, if anything. `dims` picks two coordinates."""
         return None
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         """Return the tables to print and to put on a page."""
         return []
 

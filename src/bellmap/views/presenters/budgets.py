@@ -9,10 +9,10 @@ import numpy as np
 from bellmap._util.spelling import visible
 from bellmap.results.audit import Audit
 from bellmap.results.budgets import BudgetedSolution
-from bellmap.results.columns import Rows
+from bellmap.results.columns import ExportRows
 from bellmap.results.replay import Replay
 from bellmap.views.presenters.base import presents
-from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, Table, ViewData
+from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, TextTable, ViewData
 from bellmap.views.presenters.solution import SolutionPresenter
 from bellmap.views.presenters.value_table import values_noun
 from bellmap.views.presenters.wording import (
@@ -75,7 +75,7 @@ class BudgetPresenter(SolutionPresenter):
         title = f"The policy's {values_noun(self.table)}"
         return dataclasses.replace(super().states(dims), title=title, remark=_UNPRICED)
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         budgets, totals = self.result.budgets, self.totals()
         cells: dict[str, Sequence[str]] = {
             "budget": [visible(str(each)) for each in budgets],
@@ -84,10 +84,10 @@ class BudgetPresenter(SolutionPresenter):
         }
         better = "saves" if self.objective.minimize else "adds to the value"
         footer = f"A shadow price is what loosening the limit by 1 {better}, at the margin."
-        return [*self._random(), *super().tables(), Table("Budgets", cells, ["budget"], footer)]
+        return [*self._random(), *super().tables(), TextTable("Budgets", cells, ["budget"], footer)]
 
-    def _random(self) -> list[Table]:
-        if not self.table.is_random or (rows := Rows.of(self.table)).weight is None:
+    def _random(self) -> list[TextTable]:
+        if not self.table.is_random or (rows := ExportRows.of(self.table)).weight is None:
             return []
         mixed = np.unique(np.stack([rows.stage, rows.state], 1)[rows.weight < 1], axis=0)
         stages, states = mixed[:_MOST_ROWS].T
@@ -97,7 +97,7 @@ class BudgetPresenter(SolutionPresenter):
             "plays": [play_of(self.table, *each[::-1]) for each in mixed[:_MOST_ROWS].tolist()],
         }
         more = f"and {counted(len(mixed) - _MOST_ROWS, 'other')}" * (len(mixed) > _MOST_ROWS)
-        return [Table("Decided at random, each time", cells, ["state", "plays"], more)]
+        return [TextTable("Decided at random, each time", cells, ["state", "plays"], more)]
 
     def plots(self, kind: str) -> Sequence[Plot]:
         if kind not in ("auto", "learning", "trade-off") or (curve := self.result.curve) is None:

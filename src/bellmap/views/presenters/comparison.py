@@ -10,7 +10,15 @@ import numpy as np
 from bellmap._util.spelling import visible
 from bellmap.results.comparison import FEWEST_TO_TELL, Comparison, Entry, MethodComparison
 from bellmap.views.presenters.base import Presenter, presents
-from bellmap.views.presenters.parts import Bars, Curves, Heatmap, Plot, Series, Table, later_range
+from bellmap.views.presenters.parts import (
+    Bars,
+    Curves,
+    Heatmap,
+    Plot,
+    Series,
+    TextTable,
+    later_range,
+)
 from bellmap.views.presenters.run import ONLINE
 from bellmap.views.presenters.solution import convergence
 from bellmap.views.presenters.wording import counted, number, percent, upper_bound
@@ -113,7 +121,7 @@ class ComparisonPresenter(_Ranking[Comparison]):
             )
         return notes
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         rows, measure = self.result.summary, self.result.measure
         cells: dict[str, Sequence[str]] = {
             "rank": [str(rank) for rank in range(1, len(rows) + 1)],
@@ -138,7 +146,7 @@ class ComparisonPresenter(_Ranking[Comparison]):
         cells["seconds a run"] = [number(row.seconds, 2) for row in rows]
         if any(row.tied_with for row in rows):
             cells["tied with"] = [_ranks(row.tied_with) for row in rows]
-        return [Table("Results", cells, ("learner", "tied with"))]
+        return [TextTable("Results", cells, ("learner", "tied with"))]
 
     def plots(self, kind: str) -> Sequence[Plot]:
         """Two varied settings give a heatmap for each learner, unless `kind` is "learning"."""
@@ -232,7 +240,7 @@ class MethodsPresenter(_Ranking[MethodComparison]):
     def notes(self) -> list[str]:
         return [f"{label}: {run.note}" for label, run in self._labelled().items() if run.note]
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         runs = self._labelled().values()
         cells: dict[str, Sequence[str]] = {
             "method": list(self._labelled()),
@@ -243,7 +251,7 @@ class MethodsPresenter(_Ranking[MethodComparison]):
                 "none" if run.error_bound is None else upper_bound(run.error_bound) for run in runs
             ],
         }
-        return [Table("Results", cells, ["method"])]
+        return [TextTable("Results", cells, ["method"])]
 
     def plots(self, kind: str) -> Sequence[Plot]:
         runs = self._labelled()

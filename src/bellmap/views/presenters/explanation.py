@@ -15,7 +15,7 @@ from bellmap.results.explanation import Explanation
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.replay import Replay
 from bellmap.views.presenters.base import Presenter, present, presents
-from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, Shares, Table, ViewData
+from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, Shares, TextTable, ViewData
 from bellmap.views.presenters.rules import RulesPresenter
 from bellmap.views.presenters.value_table import TablePresenter, values_noun
 from bellmap.views.presenters.wording import (
@@ -86,7 +86,7 @@ class ExplanationPresenter(TablePresenter[Explanation]):
         figures += [("steps an episode", number(story.steps, 3))] * math.isfinite(story.steps)
         return figures + ([("rules", f"{len(story.rules):,}")] if story.rules is not None else [])
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         story = self.result
         rules, changes = (
             [] if each is None else present(each).tables()
@@ -102,7 +102,7 @@ class ExplanationPresenter(TablePresenter[Explanation]):
             *changes,
         ]
 
-    def _time(self) -> Table:
+    def _time(self) -> TextTable:
         shares, table = self.result.shares, self.table
         top = _largest(shares)[:_ROWS]
         cells: dict[str, Sequence[str]] = {"state": state_names(table, top)}
@@ -110,9 +110,9 @@ class ExplanationPresenter(TablePresenter[Explanation]):
             cells["plays"] = [play_of(table, state) for state in top.tolist()]
         cells["of the time"] = list(map(percent, shares[top]))
         title = "Where it spends its time" + " in the long run" * math.isinf(self.result.steps)
-        return Table(title, cells, ("state", "plays"), _rest(shares, top, "state"))
+        return TextTable(title, cells, ("state", "plays"), _rest(shares, top, "state"))
 
-    def _stages(self) -> list[Table]:
+    def _stages(self) -> list[TextTable]:
         if (stages := self.result.stage_shares) is None:
             return []
         shown = np.unique(np.linspace(0, len(stages) - 1, _ROWS).round().astype(int)).tolist()
@@ -127,9 +127,9 @@ class ExplanationPresenter(TablePresenter[Explanation]):
             "still going": [percent(stages[stage].sum()) for stage in shown],
             "likeliest states": list(map(likeliest, shown)),
         }
-        return [Table("Stage by stage", cells, ["likeliest states"])]
+        return [TextTable("Stage by stage", cells, ["likeliest states"])]
 
-    def _endings(self) -> list[Table]:
+    def _endings(self) -> list[TextTable]:
         story, chances, layout = self.result, self._known.endings, self.table.space.layout
         top = _largest(chances)[:_ROWS]
         names, shares, more = (
@@ -152,7 +152,7 @@ class ExplanationPresenter(TablePresenter[Explanation]):
             names.append("the horizon runs out" if self.objective.horizon else "never")
             shares.append(story.unfinished)
         cells: dict[str, Sequence[str]] = {"ending": names, "chance": list(map(percent, shares))}
-        return [Table("How an episode ends", cells, ["ending"], more)] * bool(len(top))
+        return [TextTable("How an episode ends", cells, ["ending"], more)] * bool(len(top))
 
     def _action_shares(self) -> tuple[list[str], Floats, str]:
         space = self.table.space
@@ -160,13 +160,13 @@ class ExplanationPresenter(TablePresenter[Explanation]):
         names = [shortened(space.action_name(action), 40) for action in top.tolist()]
         return names, shares[top], _rest(shares, top, "action")
 
-    def _actions(self) -> list[Table]:
+    def _actions(self) -> list[TextTable]:
         names, shares, more = self._action_shares()
         cells: dict[str, Sequence[str]] = {
             "action": names,
             "of the plays": list(map(percent, shares)),
         }
-        return [Table("What it plays", cells, ["action"], more)] * (
+        return [TextTable("What it plays", cells, ["action"], more)] * (
             len(self.table.space.actions) > 1
         )
 

@@ -12,7 +12,7 @@ from bellmap.results.columns import Columns
 from bellmap.results.improvement import Advice, Improvement, RareLoss
 from bellmap.results.intervals import Interval
 from bellmap.views.presenters.base import Presenter, presents
-from bellmap.views.presenters.parts import Dims, Plot, Ranges, Table, ViewData
+from bellmap.views.presenters.parts import Dims, Plot, Ranges, TextTable, ViewData
 from bellmap.views.presenters.value_table import TablePresenter, values_noun
 from bellmap.views.presenters.wording import (
     LABEL_WIDTH,
@@ -114,7 +114,7 @@ class ImprovementPresenter(TablePresenter[Improvement]):
     def key_figures(self) -> list[tuple[str, str]]:
         return [(name, _written(each)) for name, each in self._figures().items()]
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         found, figures = self.result, self._figures()
         noun = "saving" if self.objective.minimize else "gain"
         changes = self._listed(found.changes[:_MOST_LISTED], "change to", f"part of the {noun}")
@@ -126,9 +126,9 @@ class ImprovementPresenter(TablePresenter[Improvement]):
         more = f"An export lists all {len(found.changes):,}." * (len(found.changes) > _MOST_LISTED)
         text = "state", "today", "change to", "try more of"
         return [
-            *[Table("What to change", changes, text, more, shown=20)] * bool(found.changes),
-            *[Table("Where more data would help most", trials, text)] * bool(found.trials),
-            *[Table("What it comes to", worth, [""])] * (len(figures) > 1),
+            *[TextTable("What to change", changes, text, more, shown=20)] * bool(found.changes),
+            *[TextTable("Where more data would help most", trials, text)] * bool(found.trials),
+            *[TextTable("What it comes to", worth, [""])] * (len(figures) > 1),
         ]
 
     def _positions(self, listed: Sequence[Advice]) -> Any:

@@ -9,7 +9,7 @@ from bellmap._util.errors import BellmapError
 from bellmap.model.layout import Layout, Mark
 from bellmap.model.mdp import MDP
 from bellmap.views.presenters.base import Presenter, presents
-from bellmap.views.presenters.parts import Plot, Sketch, Table
+from bellmap.views.presenters.parts import Plot, Sketch, TextTable
 from bellmap.views.presenters.wording import LABEL_WIDTH, counted, number, shortened
 
 _MOST_ROWS, _LARGEST_MAP = 30, 64
@@ -28,13 +28,13 @@ class ModelPresenter(Presenter[MDP]):
         start = self._names(starts[:1])[0] if len(starts) == 1 else f"one of {len(starts):,} states"
         return f"not solved yet: {sizes} and {outcomes}, starting in {start}"
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         layout = self.result.layout
         return [
             self._map(layout) if layout and max(layout.shape) <= _LARGEST_MAP else self._outcomes()
         ]
 
-    def _map(self, layout: Layout) -> Table:
+    def _map(self, layout: Layout) -> TextTable:
         cells = np.array(list(".#GH"), object)[layout.marks]
         starts = np.flatnonzero(self.result.start)
         if len(starts) < np.count_nonzero(layout.marks == Mark.FREE):
@@ -44,9 +44,9 @@ class ModelPresenter(Presenter[MDP]):
             cells[pays] = [f"{reward:+g}" for reward in layout.own_rewards[pays]]
         columns: dict[str, Sequence[str]] = {"": list(map(str, range(len(cells))))}
         columns |= {str(at): column.tolist() for at, column in enumerate(cells.T)}
-        return Table("Map", columns, footer="S start; G goal; H hole; # wall")
+        return TextTable("Map", columns, footer="S start; G goal; H hole; # wall")
 
-    def _outcomes(self) -> Table:
+    def _outcomes(self) -> TextTable:
         space, dynamics = self.result.space, self.result.dynamics
         shown = np.arange(min(len(dynamics.next_state), _MOST_ROWS))
         pairs = np.searchsorted(dynamics.offsets, shown, "right") - 1
@@ -64,7 +64,7 @@ class ModelPresenter(Presenter[MDP]):
             self.objective.noun: list(map(number, dynamics.reward[shown].tolist())),
         }
         left = len(dynamics.next_state) - len(shown)
-        return Table("Outcomes", cells, list(cells)[:3], f"and {left:,} more" * bool(left))
+        return TextTable("Outcomes", cells, list(cells)[:3], f"and {left:,} more" * bool(left))
 
     def _names(self, states: Any) -> list[str]:
         return [shortened(name, 2 * LABEL_WIDTH) for name in self.result.space.state_names(states)]

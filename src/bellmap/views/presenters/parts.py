@@ -13,7 +13,7 @@ from bellmap.results.value_table import ValueTable
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """Cells of text, by column. Those not in `text_columns` are numbers, set flush right."""
 
     title: str

@@ -8,7 +8,7 @@ from typing import Any
 from bellmap.results.columns import Columns
 from bellmap.results.rules import Rules
 from bellmap.views.presenters.base import Presenter, presents
-from bellmap.views.presenters.parts import Dims, Lines, Plot, Table, ViewData
+from bellmap.views.presenters.parts import Dims, Lines, Plot, TextTable, ViewData
 from bellmap.views.presenters.value_table import TablePresenter, values_noun
 from bellmap.views.presenters.wording import counted, number, percent, shortened, worth
 
@@ -51,7 +51,7 @@ class RulesPresenter(TablePresenter[Rules]):
     def notes(self) -> list[str]:
         return list(self.result.remarks)
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         rules = self.result.rules
         shown = rules if len(rules) <= _MOST_LISTED else rules[: _MOST_LISTED // 10]
         cells: dict[str, Sequence[str]] = {
@@ -63,7 +63,7 @@ class RulesPresenter(TablePresenter[Rules]):
         }
         more = f"and {len(rules) - len(shown):,} more; max_rules gives a shorter list"
         title = "What to do" + ": the first rule that fits" * (len(rules) > 1)
-        return [Table(title, cells, ("if", "then"), more * (len(shown) < len(rules)))]
+        return [TextTable(title, cells, ("if", "then"), more * (len(shown) < len(rules)))]
 
     def _is_endless(self) -> bool:
         return self.result.occupancy is not None and math.isinf(self.result.occupancy.steps)

@@ -15,7 +15,15 @@ from bellmap.results.network import NetworkRun
 from bellmap.results.replay import Replay
 from bellmap.results.run import Run
 from bellmap.views.presenters.base import presents
-from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, Table, ViewData, later_range
+from bellmap.views.presenters.parts import (
+    Curves,
+    Dims,
+    Plot,
+    Series,
+    TextTable,
+    ViewData,
+    later_range,
+)
 from bellmap.views.presenters.value_table import TablePresenter
 from bellmap.views.presenters.wording import counted, number, numbers, worth
 
@@ -58,7 +66,7 @@ class RunPresenter(TablePresenter[Run]):
     def _is_unsettled(self) -> bool:
         return (self.result.note or "").startswith(NOT_SETTLED)
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         """Return the mean return of about ten blocks of episodes, of a round size."""
         run = self.result
         if run.episodes == 0:
@@ -76,7 +84,7 @@ class RunPresenter(TablePresenter[Run]):
             f"mean {self.objective.noun}": numbers(means),
             "": ["▇" * length for length in lengths],
         }
-        return [Table(ONLINE, cells, [""])]
+        return [TextTable(ONLINE, cells, [""])]
 
     def plots(self, kind: str) -> Sequence[Plot]:
         run = self.result

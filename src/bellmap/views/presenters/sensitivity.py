@@ -10,7 +10,7 @@ from bellmap._util.spelling import printed, visible
 from bellmap.model.objective import readable
 from bellmap.results.sensitivity import Change, Sensitivity
 from bellmap.views.presenters.base import Presenter, presents
-from bellmap.views.presenters.parts import Curves, Plot, Series, Table
+from bellmap.views.presenters.parts import Curves, Plot, Series, TextTable
 from bellmap.views.presenters.wording import counted, number, shortened
 
 _SHOWN, _MOST_LISTED, _SWITCHES_SHOWN, _MOST_MARKED = 10, 1000, 2, 40
@@ -48,7 +48,7 @@ class SensitivityPresenter(Presenter[Sensitivity]):
         width, name = number(self.result.resolution, 2), self.result.parameter
         return [f"a policy that is optimal over less than {width} of {name} could have been missed"]
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         found, changes = self.result, self.result.changes
         if not changes:
             return []
@@ -61,7 +61,7 @@ class SensitivityPresenter(Presenter[Sensitivity]):
         }
         more = f"and {counted(len(changes) - len(near), 'change')} further from today"
         footer = more * (len(near) < len(changes))
-        return [Table("When the policy changes", cells, list(cells)[1:], footer, _SHOWN)]
+        return [TextTable("When the policy changes", cells, list(cells)[1:], footer, _SHOWN)]
 
     def plots(self, kind: str) -> Sequence[Plot]:
         found, noun = self.result, self.objective.value_noun

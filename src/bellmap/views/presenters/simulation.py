@@ -8,7 +8,7 @@ import numpy as np
 from bellmap.results.intervals import Estimate
 from bellmap.results.simulation import Simulation
 from bellmap.views.presenters.base import Presenter, presents
-from bellmap.views.presenters.parts import Curves, Plot, Series, Table
+from bellmap.views.presenters.parts import Curves, Plot, Series, TextTable
 from bellmap.views.presenters.wording import counted, numbers, percent, worth
 
 _NEGLIGIBLE = 1e-8
@@ -49,14 +49,14 @@ class SimulationPresenter(Presenter[Simulation]):
     def _noun(self) -> str:
         return "cost" if self.objective.minimize else "return"
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         spreads = {self._noun: self.result.returns, "steps": self.result.lengths}
         shares = list(self.result.quantiles)
         cells: dict[str, Sequence[str]] = {"quantile": list(map(percent, shares))} | {
             name: numbers(np.quantile(each, shares, method="inverted_cdf").astype(np.float64))
             for name, each in spreads.items()
         }
-        return [Table("The spread of episodes", cells)]
+        return [TextTable("The spread of episodes", cells)]
 
     def plots(self, kind: str) -> Sequence[Plot]:
         returns, (counts, edges) = self.result.returns, self.result.histogram()

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from bellmap.results.value_table import ValueTable
-from bellmap.views.presenters.parts import Table
+from bellmap.views.presenters.parts import TextTable
 from bellmap.views.presenters.wording import play_of, state_names
 
 _SHOWN = 20
 
 
-def stage_changes(table: ValueTable, most: int = _SHOWN) -> list[Table]:
+def stage_changes(table: ValueTable, most: int = _SHOWN) -> list[TextTable]:
     """List the stages at which the action switches, in up to `most` states."""
     if table.stages is None:
         return []
@@ -31,4 +31,4 @@ def stage_changes(table: ValueTable, most: int = _SHOWN) -> list[Table]:
     cells["stages: action"] = list(map(course, states[:most].tolist()))
     more = f"and {len(states) - most:,} more" * (len(states) > most)
     title = "Where the action changes with the stage"
-    return [Table(title, cells, list(cells), more, _SHOWN)] * bool(len(states))
+    return [TextTable(title, cells, list(cells), more, _SHOWN)] * bool(len(states))

@@ -20,7 +20,7 @@ from bellmap.results.result import Result
 from bellmap.results.value_table import Agent, ValueTable
 from bellmap.sources.policies.negated import table_of_agent
 from bellmap.views.presenters.base import Presenter, present, presents
-from bellmap.views.presenters.parts import Curves, Dims, Series, Table, ViewData, later_range
+from bellmap.views.presenters.parts import Curves, Dims, Series, TextTable, ViewData, later_range
 from bellmap.views.presenters.wording import LABEL_WIDTH, number, shortened
 
 ResultT = TypeVar("ResultT")
@@ -50,7 +50,7 @@ class TablePresenter(Presenter[ResultT]):
         result: Any = self.result
         return result.totals if isinstance(result, Result) else {}
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TextTable]:
         return totals_tables(self.table, {"total": self.totals()})
 
     def about(self) -> dict[str, Any]:
@@ -152,7 +152,7 @@ def _changes_by_stage(
     return changes
 
 
-def totals_tables(table: ValueTable, columns: Mapping[str, Mapping[str, float]]) -> list[Table]:
+def totals_tables(table: ValueTable, columns: Mapping[str, Mapping[str, float]]) -> list[TextTable]:
     """Return a table of each named reward's totals, if there are any."""
     if not (names := list(next(iter(columns.values())))):
         return []
@@ -162,7 +162,7 @@ def totals_tables(table: ValueTable, columns: Mapping[str, Mapping[str, float]])
     title = "Expected totals from the start" + ", discounted" * (objective.gamma < 1)
     is_named = table.reward and table.reward != objective.noun
     optimised = f"The {objective.noun} is {visible(table.reward or '')}." if is_named else ""
-    return [Table("Averages a step" if objective.average else title, cells, [""], optimised)]
+    return [TextTable("Averages a step" if objective.average else title, cells, [""], optimised)]
 
 
 def values_noun(table: ValueTable) -> str:

@@ -9,7 +9,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from bellmap._util.spelling import visible
-from bellmap.views.presenters.parts import Table
+from bellmap.views.presenters.parts import TextTable
 
 _PIPE_WIDTH, _UNLIMITED = 160, 100_000
 _IN_ASCII = str.maketrans("↑↓←→▇…", "^v<>=~")
@@ -29,7 +29,7 @@ def side_by_side(
     return [Text.assemble(*((part.text, part.style or "") for part in line)) for line in lines]
 
 
-def lines_of(table: Table) -> list[Text]:
+def lines_of(table: TextTable) -> list[Text]:
     """Return a table's header, its rows and its footer."""
     columns: list[tuple[Sequence[Text], JustifyMethod, int]] = [
         (
@@ -69,7 +69,7 @@ class Printer:
             for line in lines:
                 self._line(line)
 
-    def table(self, table: Table) -> None:
+    def table(self, table: TextTable) -> None:
         """Print a table under its title."""
         self.section(table.title, lines_of(table))
 

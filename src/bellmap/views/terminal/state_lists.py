@@ -8,7 +8,7 @@ from rich.text import Text
 from bellmap._util.arrays import Ints
 from bellmap._util.spelling import visible
 from bellmap.results.value_table import ValueTable
-from bellmap.views.presenters.parts import Table, ViewData
+from bellmap.views.presenters.parts import TextTable, ViewData
 from bellmap.views.presenters.wording import (
     LABEL_WIDTH,
     counted,
@@ -23,7 +23,7 @@ from bellmap.views.presenters.wording import (
 _MOST_Q_COLUMNS = 12
 
 
-def state_list(title: str, table: ValueTable, states: Ints, with_q: bool) -> Table:
+def state_list(title: str, table: ValueTable, states: Ints, with_q: bool) -> TextTable:
     """List some states with their actions and values, and their ties or `with_q` their Q-values."""
     space = table.space
     seen = table.visited[states]
@@ -50,7 +50,7 @@ def state_list(title: str, table: ValueTable, states: Ints, with_q: bool) -> Tab
         cells["as good"] = ties
     left_out = len(table.V) - len(states)
     more = f"and {left_out:,} more states: plot them, or export them as a table" if left_out else ""
-    return Table(title, cells, ("state", "action", "as good"), more)
+    return TextTable(title, cells, ("state", "action", "as good"), more)
 
 
 def overview(view: ViewData) -> list[Text]:
