@@ -22,7 +22,7 @@ class Episodes(NamedTuple):
     """Per episode: what it earned, where it began, and where it was stopped, unless it ended."""
 
     returns: Floats
-    totals: Floats
+    undiscounted_returns: Floats
     lengths: Ints
     first_state: Ints
     last_state: Ints
@@ -39,7 +39,7 @@ def played(
     place, lengths = np.array([0, _UNSTARTED, 0]), np.zeros(count, np.int64)
     episodes = Episodes(
         returns=np.zeros(count),
-        totals=np.zeros(count),
+        undiscounted_returns=np.zeros(count),
         lengths=lengths,
         first_state=np.zeros(count, np.int64),
         last_state=np.full(count, ENDED),
@@ -105,7 +105,7 @@ def _play(
             outcome = draw(world.outcomes, pair, world.stream)
             state, ended = np.int64(world.next_state[outcome]), world.terminated[outcome]
             log.returns[episode] += discount * world.reward[outcome]
-            log.totals[episode] += world.reward[outcome]
+            log.undiscounted_returns[episode] += world.reward[outcome]
             log.lengths[episode] += 1
             # Arithmetic on a discount that has all but vanished would be very slow.
             discount = discount * gamma if discount > 1e-290 else 0.0

@@ -54,7 +54,12 @@ def simulate(
     from bellmap.analysis import episodes as sampler  # This loads Numba.
 
     log, outcomes = sampler.played(mdp, played, episodes, limit, kept, require_seed(seed))
-    returns, totals, lengths, state = log.returns, log.totals, log.lengths, log.last_state
+    returns, undiscounted_returns, lengths, state = (
+        log.returns,
+        log.undiscounted_returns,
+        log.lengths,
+        log.last_state,
+    )
     going = np.flatnonzero(state != sampler.ENDED)
     parts = np.split(outcomes, np.cumsum(lengths[:kept]))[:-1]
     moves = [Trajectory(mdp, part) for part in parts]
@@ -62,13 +67,13 @@ def simulate(
     cut_short[going] = limit != mdp.horizon
     if limit == mdp.horizon and mdp.final_values is not None:
         returns[going] += mdp.gamma**limit * mdp.final_values[state[going]]
-        totals[going] += mdp.final_values[state[going]]
+        undiscounted_returns[going] += mdp.final_values[state[going]]
     if mdp.objective.average:
-        returns = np.where(cut_short, totals / limit, 0)
+        returns = np.where(cut_short, undiscounted_returns / limit, 0)
     again = partial(_every_step, mdp, played, episodes, limit, seed)
-    sample = Sample(returns, totals, cut_short, log.first_state, state, limit)
+    sample = Sample(returns, undiscounted_returns, cut_short, log.first_state, state, limit)
     estimate = partial(simulated_value, mdp, played, sample)
-    arrays = returns, totals, lengths, cut_short
+    arrays = returns, undiscounted_returns, lengths, cut_short
     return Simulation(mdp.objective, *arrays, limit, moves, mdp.name, mdp.path, again, estimate)
 
 

@@ -41,7 +41,7 @@ class Sample(NamedTuple):
     """Per episode: what it earned, where it began, and where it stood if it was cut short."""
 
     returns: Floats
-    totals: Floats
+    undiscounted_returns: Floats
     cut_short: Flags
     first_state: Ints
     last_state: Ints
@@ -99,7 +99,9 @@ def _completions(mdp: MDP, exact: Solution, sample: Sample) -> Floats:
     values = exact.V if stages is None else stages.values[sample.limit]
     left_out = np.where(sample.cut_short, values[sample.last_state], 0)
     if mdp.objective.average:
-        return np.asarray((sample.totals + left_out - values[sample.first_state]) / sample.limit)
+        return np.asarray(
+            (sample.undiscounted_returns + left_out - values[sample.first_state]) / sample.limit
+        )
     return np.asarray(sample.returns + mdp.gamma**sample.limit * left_out)
 
 

@@ -107,8 +107,8 @@ class Simulation(Reportable):
     objective: Objective
     returns: Floats
     """By the model's objective: discounted sums, or under average reward the mean per step."""
-    totals: Floats
-    """Undiscounted sums."""
+    undiscounted_returns: Floats
+    """The plain sum of each episode's rewards."""
     lengths: Ints
     cut_short: Flags
     """Which episodes ran into `episode_limit`, so that their returns leave something out."""
@@ -129,6 +129,11 @@ class Simulation(Reportable):
         if self.lengths.sum() > MAX_LOGGED_STEPS:
             return None
         return self.known_log() if callable(self.known_log) else self.known_log
+
+    @property
+    def totals(self) -> Floats:
+        """The same as `undiscounted_returns`. A solution's `totals` are those of named rewards."""
+        return self.undiscounted_returns
 
     @cached_property
     def estimate(self) -> Interval:

@@ -94,8 +94,8 @@ RESULTS = (
     Record(
         "Simulation",
         Simulation,
-        "objective returns totals lengths cut_short episode_limit trajectories name log:known_log "
-        "estimate:known_estimate",
+        "objective returns totals:undiscounted_returns lengths cut_short episode_limit "
+        "trajectories name log:known_log estimate:known_estimate",
     ),
 )
 PARTS = (
