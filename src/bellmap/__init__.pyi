@@ -67,3 +67,5 @@ from .views.report import report as report
 from .views.save import save as save
 from .views.show import show as show
 from .views.verdict import verdict as verdict
+
+__version__: str

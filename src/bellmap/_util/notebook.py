@@ -1,9 +1,24 @@
-"""Notebooks ask an object to display itself, though it lies below the views that can draw it."""
+"""How models, results and agents display themselves in a notebook.
 
-import importlib
-from typing import Any
+A notebook asks the object itself, through `_repr_html_`, but the views that can draw it are a
+higher layer. So the package's `__init__`, which is above every layer, hands in the function to use.
+"""
+
+from collections.abc import Callable
+
+Renderer = Callable[[object], str]
+
+_renderer: Renderer | None = None
 
 
-def in_notebook(item: object) -> Any:
-    """Return the HTML that a notebook shows for a model, a result or an agent."""
-    return importlib.import_module("bellmap.views.notebook").html_of(item)
+def set_renderer(renderer: Renderer) -> None:
+    """Choose the function that turns a model, a result or an agent into HTML."""
+    global _renderer
+    _renderer = renderer
+
+
+def in_notebook(item: object) -> str | None:
+    """Return the HTML that a notebook shows for an item, or None to have it show the `repr`."""
+    if _renderer is None:
+        return None
+    return _renderer(item)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
 
+from bellmap import __version__
 from bellmap._util.errors import BellmapError
 from bellmap._util.keywords import OWN_NAMES
 from bellmap._util.spelling import visible
@@ -17,16 +18,10 @@ from bellmap.model.objective import FROM_INTEREST
 BAD_INPUT, BROKEN_PIPE = 2, 141
 
 
-def _version() -> str:
-    from importlib.metadata import version
-
-    return version("bellmap")
-
-
 app = App(
     name="bellmap",
     help="Solve, learn, audit and show finite Markov decision processes.",
-    version=_version,
+    version=__version__,
     help_format="plaintext",
     default_parameter=Parameter(negative=()),
     result_action="return_value",
