@@ -1,140 +1,222 @@
-"""Which states to draw, and where those without a map go: along a number, or in a chart."""
+"""Which states to draw, and where those without a map go: along a number line, or in a chart.
+
+A chart sets the states out by two of their variables, one down and one across. Each combination
+of values of the other variables is a slice of the states, and is drawn as one panel.
+"""
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats
+from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.errors import BellmapError
 from bellmap._util.spelling import in_prose, visible
 from bellmap.model.labels import Label, Labels
 from bellmap.model.layout import Chart, Mark
 from bellmap.model.variables import Variable
 from bellmap.results.value_table import ValueTable
-from bellmap.views.presenters.parts import Section
+from bellmap.views.presenters.parts import Dims, Section
 from bellmap.views.presenters.wording import shortened
 
+# A number line may leave out one label in this many, since endings often have words for names.
+_LABELS_PER_NON_NUMBER = 5
+# A chart leaves out the states that lack the variables, so it must hold a clear majority.
+_LEAST_CHARTED_SHARE = 0.6
+# More panels than this would each be too small to read, so then only one is drawn.
 _MOST_PANELS = 4
+# These limit a panel's memory, and keep it from being almost all blank.
 _MOST_CELLS = 4_000_000
+_MOST_CELLS_PER_STATE = 10
+# A variable's value labels a row or a column, so it gets less room than other labels.
+_VALUE_WIDTH = 20
 
 
 def coloured_states(table: ValueTable) -> Flags:
     """Flag the states whose value is worth a colour: acted in, and not a goal or a hole."""
+    is_coloured = table.visited & ~table.space.terminal
     layout = table.space.layout
-    free = True if layout is None else layout.marks[tuple(layout.cell_of.T)] == Mark.FREE
-    return table.visited & ~table.space.terminal & free
+    if layout is not None:
+        rows, columns = layout.cell_of.T
+        is_coloured &= layout.marks[rows, columns] == Mark.FREE
+    return is_coloured
 
 
 def as_numbers(labels: Labels) -> Floats | None:
-    """Return the labels as numbers, if that is what all but a few endings are; those are NaN."""
-    found = np.array([_number(label) for label in labels])
-    return found if np.isnan(found).sum() <= len(found) // 5 else None
-
-
-def chart_for(table: ValueTable, section: Section = Section()) -> Chart | None:  # noqa: B008
-    """Return the space's own chart, or one over two of its variables.
-
-    Any others get a panel for each of their values if those are few. Otherwise they are held where
-    `section` says, or where most states were visited.
-    """
-    space = table.space
-    if space.chart and section.dims is None and not section.at:
-        return space.chart
-    variables = space.variables
-    placed = np.min([each.codes for each in variables], axis=0) >= 0
-    held = {
-        (dim := _position(variables, key)): _code(variables[dim], value)
-        for key, value in (section.at or {}).items()
-    }
-    if len(variables) < 2 or placed.mean() < 0.6:
+    """Return the labels as numbers, with NaN for any others, or None if those are too many."""
+    values = np.array([_number_or_nan(label) for label in labels])
+    if np.isnan(values).sum() > len(values) // _LABELS_PER_NON_NUMBER:
         return None
-    for dim, code in held.items():
-        placed &= variables[dim].codes == code
-    if space.chart and section.dims is None and (own := _panels_within(space.chart, placed)):
-        return own
-    free = [dim for dim in range(len(variables)) if dim not in held]
-    dims = sorted(sorted(free, key=lambda dim: -len(variables[dim].values))[:2])
-    dims = [_position(variables, each) for each in section.dims or dims]
-    if len(dims) != 2 or len(set(dims)) != 2 or held.keys() & dims or not placed.any():
-        raise BellmapError(
-            "dims must be two different variables, with some states where at holds the others"
-        )
-    down, across = variables[dims[0]], variables[dims[1]]
-    shape = len(down.values), len(across.values)
-    if math.prod(shape) > min(_MOST_CELLS, 10 * len(placed)):
-        return None
-
-    others = [each for dim, each in enumerate(variables) if dim not in dims]
-    states = np.flatnonzero(placed)
-    codes = np.array([np.zeros(len(states), np.int64), *(each.codes[states] for each in others)])
-    slices, slice_of = np.unique(codes, axis=1, return_inverse=True)
-    shown = np.arange(slices.shape[1])
-    if len(shown) > _MOST_PANELS:
-        sizes = sum(
-            np.abs(each.amounts[row])
-            for each, row in zip(others, slices[1:], strict=True)
-            if each.amounts is not None
-        )
-        shown = np.lexsort((shown * 0 + sizes, -np.bincount(slice_of, table.visited[states])))[:1]
-    state_at = np.full((len(shown), *shape), -1)
-    for panel, key in enumerate(shown):
-        own = states[slice_of == key][::-1]
-        state_at[panel, shape[0] - 1 - down.codes[own], across.codes[own]] = own
-    titles = tuple(
-        ", ".join(
-            f"{each.name} = {_text(each.values[code])}"
-            for each, code in zip(others, key, strict=True)
-        )
-        for key in slices[1:, shown].T.tolist()
-    )
-    rows, columns = tuple(map(_text, down.values))[::-1], tuple(map(_text, across.values))
-    return Chart(state_at, titles, visible(down.name), rows, visible(across.name), columns)
+    return values
 
 
-def _panels_within(chart: Chart, placed: Flags) -> Chart | None:
-    """Return those of a chart's panels that hold only `placed` states, if there are any."""
-    kept = np.flatnonzero((placed[chart.state_at] | (chart.state_at < 0)).all(axis=(1, 2)))
-    titles = tuple(chart.titles[panel] for panel in kept)
-    return (
-        dataclasses.replace(chart, state_at=chart.state_at[kept], titles=titles) if titles else None
-    )
-
-
-def _position(variables: Sequence[Variable], key: int | str) -> int:
-    names = [each.name for each in variables]
-    if isinstance(key, int | np.integer) and 0 <= key < len(names):
-        return int(key)
-    if (found := Labels(names).match(key)) is None:
-        raise BellmapError(f"the states have no variable {key!r}; they have {', '.join(names)}")
-    return found
-
-
-def _code(variable: Variable, value: Label) -> int:
-    amounts, found = variable.amounts, Labels(variable.values).match(value)
-    if (
-        found is None
-        and amounts is not None
-        and isinstance(value, int | float)
-        and (amounts % 1).any()
-    ):
-        # Nobody knows the exact centre of a bin.
-        return int(np.abs(amounts - value).argmin())
-    if found is None:
-        raise BellmapError(
-            f"{variable.name} is never {value!r}; it takes {Labels(variable.values)!r}"
-        )
-    return found
-
-
-def _text(value: Label) -> str:
-    return f"{value:g}" if isinstance(value, float) else shortened(in_prose(value), 20)
-
-
-def _number(label: Label) -> float:
+def _number_or_nan(label: Label) -> float:
+    if isinstance(label, tuple) and len(label) == 1:
+        label = label[0]
     try:
-        value = float(label[0] if isinstance(label, tuple) and len(label) == 1 else label)
+        value = float(label)
     except (TypeError, ValueError, OverflowError):
         return math.nan
     return value if math.isfinite(value) else math.nan
+
+
+def chart_for(table: ValueTable, section: Section = Section()) -> Chart | None:  # noqa: B008
+    """Return the space's own chart, or one over two of its variables, or None if neither suits.
+
+    The other variables are held where `section` says. Any that remain get a panel for each of
+    their values if those are few, and are otherwise held where most states were visited.
+
+    Raises:
+        BellmapError: If `section` names a variable or a value that the states lack, or does not
+            leave two variables to draw.
+    """
+    space = table.space
+    default_chart = space.chart if section.dims is None else None
+    if default_chart and not section.at:
+        return default_chart
+
+    variables = space.variables
+    # A state that lacks a variable has the code -1 for it.
+    is_charted = np.min([variable.codes for variable in variables], axis=0) >= 0
+    fixed_codes = _fixed_codes(variables, section.at or {})
+    if len(variables) < 2 or is_charted.mean() < _LEAST_CHARTED_SHARE:
+        return None
+    for dim, code in fixed_codes.items():
+        is_charted &= variables[dim].codes == code
+
+    if default_chart:
+        narrowed_chart = _panels_within(default_chart, is_charted)
+        if narrowed_chart:
+            return narrowed_chart
+
+    dims = _drawn_dims(variables, section.dims, fixed_codes)
+    are_two_free_variables = len(dims) == 2 and dims[0] != dims[1] and not fixed_codes.keys() & dims
+    if not are_two_free_variables or not is_charted.any():
+        raise BellmapError(
+            "dims must be two different variables, with some states where at holds the others"
+        )
+    down = variables[dims[0]]
+    across = variables[dims[1]]
+    n_cells = len(down.values) * len(across.values)
+    if n_cells > min(_MOST_CELLS, _MOST_CELLS_PER_STATE * len(is_charted)):
+        return None
+    others = [variable for dim, variable in enumerate(variables) if dim not in dims]
+    return _build_chart(table, np.flatnonzero(is_charted), down, across, others)
+
+
+def _fixed_codes(
+    variables: Sequence[Variable], values: Mapping[int | str, Label]
+) -> dict[int, int]:
+    """Return, by the position of each variable that is held at a value, the code of that value."""
+    codes = {}
+    for key, value in values.items():
+        dim = _locate_variable(variables, key)
+        codes[dim] = _locate_value(variables[dim], value)
+    return codes
+
+
+def _drawn_dims(
+    variables: Sequence[Variable], requested: Dims, fixed_codes: Mapping[int, int]
+) -> list[int]:
+    """Return the positions of the requested variables, or of the two free ones with most values."""
+    if requested:
+        return [_locate_variable(variables, key) for key in requested]
+    free_dims = [dim for dim in range(len(variables)) if dim not in fixed_codes]
+    free_dims.sort(key=lambda dim: -len(variables[dim].values))
+    return sorted(free_dims[:2])
+
+
+def _build_chart(
+    table: ValueTable, states: Ints, down: Variable, across: Variable, others: Sequence[Variable]
+) -> Chart:
+    """Set `states` out by two variables, in panels by the values of the `others`."""
+    # A first row of zeros leaves one slice even if there are no other variables.
+    codes = np.array([np.zeros(len(states), np.int64), *(other.codes[states] for other in others)])
+    slice_codes, slice_of_state = np.unique(codes, axis=1, return_inverse=True)
+    n_slices = slice_codes.shape[1]
+    slice_codes = slice_codes[1:]
+
+    drawn_slices = list(range(n_slices))
+    if n_slices > _MOST_PANELS:
+        n_visited = np.bincount(slice_of_state, table.visited[states])
+        drawn_slices = [_most_visited_slice(n_visited, others, slice_codes)]
+
+    n_rows = len(down.values)
+    state_at = np.full((len(drawn_slices), n_rows, len(across.values)), -1)
+    titles = []
+    for panel, drawn_slice in enumerate(drawn_slices):
+        # They are reversed so that, of two states in one cell, the first is written last.
+        panel_states = states[slice_of_state == drawn_slice][::-1]
+        # The first value of `down` goes in the bottom row.
+        rows = n_rows - 1 - down.codes[panel_states]
+        state_at[panel, rows, across.codes[panel_states]] = panel_states
+        titles.append(_panel_title(others, slice_codes[:, drawn_slice].tolist()))
+
+    return Chart(
+        state_at=state_at,
+        titles=tuple(titles),
+        row_name=visible(down.name),
+        rows=tuple(map(_value_text, down.values))[::-1],
+        column_name=visible(across.name),
+        columns=tuple(map(_value_text, across.values)),
+    )
+
+
+def _most_visited_slice(n_visited: Floats | Ints, others: Sequence[Variable], codes: Ints) -> int:
+    """Return the slice with the most visited states, and among equals, the one nearest to 0.
+
+    `codes` has a row for each of the `others`, and a column for each slice.
+    """
+    distance_from_zero = np.zeros(len(n_visited))
+    for variable, variable_codes in zip(others, codes, strict=True):
+        if variable.amounts is not None:
+            distance_from_zero += np.abs(variable.amounts[variable_codes])
+    return int(np.lexsort((distance_from_zero, -n_visited))[0])
+
+
+def _panel_title(variables: Sequence[Variable], codes: Sequence[int]) -> str:
+    return ", ".join(
+        f"{variable.name} = {_value_text(variable.values[code])}"
+        for variable, code in zip(variables, codes, strict=True)
+    )
+
+
+def _panels_within(chart: Chart, is_charted: Flags) -> Chart | None:
+    """Return a chart of those panels that hold only flagged states, if there are any."""
+    is_blank = chart.state_at < 0
+    is_allowed = is_charted[chart.state_at] | is_blank
+    panels = np.flatnonzero(is_allowed.all(axis=(1, 2)))
+    if len(panels) == 0:
+        return None
+    titles = tuple(chart.titles[panel] for panel in panels)
+    return dataclasses.replace(chart, state_at=chart.state_at[panels], titles=titles)
+
+
+def _locate_variable(variables: Sequence[Variable], key: int | str) -> int:
+    """Return the position of the variable that a user gave by its position or its name."""
+    names = [variable.name for variable in variables]
+    if isinstance(key, int | np.integer) and 0 <= key < len(names):
+        return int(key)
+    position = Labels(names).match(key)
+    if position is None:
+        raise BellmapError(f"the states have no variable {key!r}; they have {', '.join(names)}")
+    return position
+
+
+def _locate_value(variable: Variable, value: Label) -> int:
+    """Return the code of a variable's value, which is its position in `variable.values`."""
+    code = Labels(variable.values).match(value)
+    if code is not None:
+        return code
+    amounts = variable.amounts
+    if amounts is not None and isinstance(value, int | float) and (amounts % 1).any():
+        # Values with fractions are centres of bins, which nobody knows exactly: take the nearest.
+        return int(np.abs(amounts - value).argmin())
+    raise BellmapError(f"{variable.name} is never {value!r}; it takes {Labels(variable.values)!r}")
+
+
+def _value_text(value: Label) -> str:
+    if isinstance(value, float):
+        return f"{value:g}"
+    return shortened(in_prose(value), _VALUE_WIDTH)

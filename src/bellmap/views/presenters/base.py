@@ -1,4 +1,8 @@
-"""The one description of a result, from which the terminal, figures, pages and files draw."""
+"""The one description of a result, from which the terminal, figures, pages and files draw.
+
+`present` looks up the `Presenter` that is registered for a result's type. A view then asks that
+presenter for the parts that it can draw.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -24,36 +28,45 @@ from bellmap.views.presenters.parts import (
 from bellmap.views.presenters.wording import sentence
 
 ResultT = TypeVar("ResultT")
-_FITTED = "in the fitted model only, which can be far from the truth"
-_FITTED_IN_PART = (
-    "in the fitted model only, which can be far from the truth, and is a guess past the states "
-    "that its data acted in"
+FactoryT = TypeVar("FactoryT", bound=Callable[..., Any])
+
+_FITTED_WARNING = "in the fitted model only, which can be far from the truth"
+_FITTED_IN_PART_WARNING = (
+    f"{_FITTED_WARNING}, and is a guess past the states that its data acted in"
 )
-KindT = TypeVar("KindT", bound=Callable[..., Any])
 
 
 class Presenter(ABC, Generic[ResultT]):
-    """Describes one result. Only the verdict is required; each part is made when asked for."""
+    """The description of one result.
+
+    A subclass must give the verdict, and may override any other part. A part is made only when a
+    view asks for it.
+    """
 
     name: str
+    """The name of the model."""
     objective: Objective
     paths: Sequence[Path]
     """The files that the model was read from, which no output may replace."""
 
     def __init__(self, result: ResultT, world: MDP | None = None) -> None:
+        """Describe `result`. Only an agent, which knows no model, needs the `world` it acts in."""
         self.result = result
-        self._take_scope(result)
+        self._identify_model(result)
 
-    def _take_scope(self, scope: Any) -> None:
-        self.name, self.objective = scope.name, scope.objective
-        self.paths = [*filter(None, [scope.path]), *getattr(scope, "side_paths", ())]
+    def _identify_model(self, source: Any) -> None:
+        """Copy the model's name, objective and files from a result, a value table or a model."""
+        self.name = source.name
+        self.objective = source.objective
+        main_paths = [source.path] if source.path else []
+        self.paths = [*main_paths, *getattr(source, "side_paths", ())]
 
     def heading(self) -> str:
         """Name the model and the objective."""
         return f"{self.name}: {self.objective}"
 
     def summary(self) -> list[str]:
-        """Say what was run."""
+        """Say what was run, in the lines that follow the heading."""
         return []
 
     @abstractmethod
@@ -61,23 +74,25 @@ class Presenter(ABC, Generic[ResultT]):
         """Say how good the result is, without a capital or a full stop."""
 
     def full_verdict(self) -> str | None:
-        """Return the verdict as every view gives it, which says so if the model was fitted."""
+        """Return the verdict as every view gives it, with a warning if the model was fitted."""
         verdict = self.verdict()
         if not verdict or not self.objective.fitted:
             return verdict
-        scope = _FITTED_IN_PART if self.objective.fitted_in_part else _FITTED
-        return f"{scope}: {verdict}"
+        if self.objective.fitted_in_part:
+            return f"{_FITTED_IN_PART_WARNING}: {verdict}"
+        return f"{_FITTED_WARNING}: {verdict}"
 
     def headline(self) -> str | None:
-        """Return the verdict as a sentence of its own."""
-        return sentence(verdict) if (verdict := self.full_verdict()) else None
+        """Return the full verdict as a sentence of its own."""
+        verdict = self.full_verdict()
+        return sentence(verdict) if verdict else None
 
     def notes(self) -> list[str]:
-        """Say what else the reader should know."""
+        """Say what else the reader should know, in clauses without a capital or a full stop."""
         return []
 
     def key_figures(self) -> list[tuple[str, str]]:
-        """Return the few numbers that sum the result up, each after its name."""
+        """Return the few numbers that sum the result up, as pairs of a name and a text."""
         return []
 
     def states(self, dims: Dims = None) -> ViewData | None:
@@ -89,11 +104,11 @@ class Presenter(ABC, Generic[ResultT]):
         return []
 
     def plots(self, kind: str) -> Sequence[Plot]:
-        """Return what a figure of `kind` shows, beside any states."""
+        """Return what a figure shows beside any states. `kind` is that of `bellmap.plot`."""
         return []
 
     def replay(self, animated: bool = True) -> Replay | None:
-        """Return how the states' values came about, or unless `animated` just the last moment."""
+        """Return how the states' values came about, or only the last frame if not `animated`."""
         return None
 
     def curves(self, replay: Replay | None) -> list[Curves]:
@@ -101,7 +116,7 @@ class Presenter(ABC, Generic[ResultT]):
         return [plot for plot in self.plots("learning") if isinstance(plot, Curves)]
 
     def graphics(self) -> list[Plot]:
-        """Return what else a page draws: the plots that are neither curves nor a table again."""
+        """Return what else a page draws: the plots that are not curves and repeat no table."""
         return [plot for plot in self.plots("auto") if isinstance(plot, Ranges | Heatmap | Bars)]
 
     def episode(self) -> Sequence[Any] | None:
@@ -123,36 +138,47 @@ class Presenter(ABC, Generic[ResultT]):
 
     def about(self) -> dict[str, Any]:
         """Return the facts that go with an export, by name."""
-        return {"model": self.name, "objective": str(self.objective)}
+        return self._model_facts()
 
     def document(self) -> dict[str, Any]:
         """Return what `--json` prints."""
         return self.about()
 
-    def _fields(self, names: str) -> dict[str, Any]:
-        return {name: getattr(self.result, name) for name in names.split()}
+    def _model_facts(self) -> dict[str, Any]:
+        """Return the two facts with which every export and JSON document begins."""
+        return {"model": self.name, "objective": str(self.objective)}
+
+    def _result_facts(self, *names: str) -> dict[str, Any]:
+        """Return the result's attributes of these names, in this order."""
+        return {name: getattr(self.result, name) for name in names}
 
 
 @singledispatch
-def _presenter_of(result: object, world: Any) -> Presenter[Any]:
+def _present_result(result: object, world: MDP | None) -> Presenter[Any]:
+    """Dispatch on the type of the result. This body runs if no presenter is registered for it."""
     raise BellmapError(f"expected a result, a model or an agent, not a {type(result).__name__}")
 
 
 @singledispatch
-def _in_context(context: object, result: object) -> Presenter[Any]:
-    return _presenter_of(result, context if isinstance(context, MDP) else None)
+def _present_in_context(context: object, result: object) -> Presenter[Any]:
+    """Dispatch on the type of the context. This body runs unless `presents_beside` names it."""
+    world = context if isinstance(context, MDP) else None
+    return _present_result(result, world)
 
 
-def presents(kind: type) -> Callable[[KindT], KindT]:
-    """Register a presenter for the results of `kind`."""
-    return _presenter_of.register(kind)  # type: ignore[return-value]
+def presents(kind: type) -> Callable[[FactoryT], FactoryT]:
+    """Return a decorator that registers a presenter class for the results of the type `kind`."""
+    return _present_result.register(kind)  # type: ignore[return-value]
 
 
-def presents_beside(kind: type) -> Callable[[KindT], KindT]:
-    """Register a function of a context of `kind` and a result, which presents the two together."""
-    return _in_context.register(kind)  # type: ignore[return-value]
+def presents_beside(kind: type) -> Callable[[FactoryT], FactoryT]:
+    """Return a decorator that registers a function for the contexts of the type `kind`.
+
+    The function takes a context and a result, and returns one presenter for the two together.
+    """
+    return _present_in_context.register(kind)  # type: ignore[return-value]
 
 
 def present(result: object, context: object = None) -> Presenter[Any]:
     """Return the description of a result. `context` is its audit, or an agent's world."""
-    return _in_context(context, result)
+    return _present_in_context(context, result)

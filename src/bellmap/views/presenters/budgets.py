@@ -1,4 +1,4 @@
-"""Describing the best policy within budgets."""
+"""The description of the best policy within budgets."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -6,26 +6,28 @@ from typing import Any
 
 import numpy as np
 
+from bellmap._util.arrays import Floats
 from bellmap._util.spelling import visible
 from bellmap.results.audit import Audit
-from bellmap.results.budgets import BudgetedSolution
+from bellmap.results.budgets import Budget, BudgetedSolution
 from bellmap.results.columns import ExportRows
 from bellmap.results.replay import Replay
 from bellmap.views.presenters.base import presents
 from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, TextTable, ViewData
 from bellmap.views.presenters.solution import SolutionPresenter
-from bellmap.views.presenters.value_table import values_noun
 from bellmap.views.presenters.wording import (
     counted,
+    is_worth_phrase,
     number,
     play_of,
     state_names,
     upper_bound,
-    worth,
+    values_noun,
 )
 
-_MOST_ROWS = 12
-_UNPRICED = (
+# This many random decisions are listed, which keeps the table short. An export has them all.
+_MOST_RANDOM_DECISIONS = 12
+_SUMS_REMARK = (
     "These sums leave out the budgets, so the action that is played need not look best: "
     "it is the best once each budget's shadow price is charged."
 )
@@ -33,97 +35,142 @@ _UNPRICED = (
 
 @presents(BudgetedSolution)
 class BudgetPresenter(SolutionPresenter):
-    """A policy that may play at random, with each budget's price and the trade-off."""
+    """Describes a policy that may play at random, with each budget's price and the trade-off."""
 
     result: BudgetedSolution
 
     def verdict(self) -> str:
-        found = self.result
-        limits = " and ".join(visible(str(each)) for each in found.budgets)
-        verb = "" if self.objective.minimize else "is "
-        value = worth(self.objective, number(found.start_value, 6))
-        gap = (
-            f"no policy within {'it' if len(found.budgets) == 1 else 'them'} is better by more than"
-        )
-        proof = f"{gap} {upper_bound(found.gap)}" if np.isfinite(found.gap) else "no gap is proved"
-        return f"with {limits}, the best policy {verb}{value}; {proof}" + "; not converged" * (
-            not found.converged
-        )
+        """Give the budgets, the best value within them, and how closely that is proved."""
+        solution = self.result
+        limits = " and ".join(visible(str(budget)) for budget in solution.budgets)
+        is_worth = is_worth_phrase(self.objective, number(solution.start_value, 6))
+        clauses = [f"with {limits}, the best policy {is_worth}"]
+        if np.isfinite(solution.gap):
+            pronoun = "it" if len(solution.budgets) == 1 else "them"
+            gap = upper_bound(solution.gap)
+            clauses.append(f"no policy within {pronoun} is better by more than {gap}")
+        else:
+            clauses.append("no gap is proved")
+        if not solution.converged:
+            clauses.append("not converged")
+        return "; ".join(clauses)
 
     def full_verdict(self) -> str | None:
-        return "; but ".join(filter(None, [super().full_verdict(), self._start_clause()]))
+        verdict = super().full_verdict()
+        start_clause = self._start_clause()
+        return f"{verdict}; but {start_clause}" if start_clause else verdict
 
     def _start_clause(self) -> str | None:
-        """Say so if the start is any state, as it is when nobody gave one."""
-        starts = self.table.start[~self.table.space.terminal]
-        if len(starts) < 2 or starts.min() != starts.max():
+        """Warn if the start is any state, as it is when nobody gave one."""
+        chances = self.table.start[~self.table.space.terminal]
+        if len(chances) < 2 or chances.min() != chances.max():
             return None
-        subject = "the limit holds" if len(self.result.budgets) == 1 else "the limits hold"
+        n_budgets = len(self.result.budgets)
+        subject = "the limit holds" if n_budgets == 1 else "the limits hold"
         return (
             f"{subject} only on average over an equal chance of starting in any state, and may be "
             "broken from some; --start says where you start"
         )
 
-    def _full_note(self) -> dict[str, str | None]:
-        clauses = [super()._full_note()["note"], self._start_clause()]
-        return {"note": "; ".join(filter(None, clauses)) or None}
+    def _caveats(self) -> list[str | None]:
+        return [*super()._caveats(), self._start_clause()]
 
     def notes(self) -> list[str]:
         return [*super().notes(), "a budget holds on average over episodes, and not in each one"]
 
     def states(self, dims: Dims = None) -> ViewData:
         title = f"The policy's {values_noun(self.table)}"
-        return dataclasses.replace(super().states(dims), title=title, remark=_UNPRICED)
+        return dataclasses.replace(super().states(dims), title=title, remark=_SUMS_REMARK)
 
     def tables(self) -> list[TextTable]:
-        budgets, totals = self.result.budgets, self.totals()
-        cells: dict[str, Sequence[str]] = {
-            "budget": [visible(str(each)) for each in budgets],
-            "total": [number(totals[each.name], 6) for each in budgets],
-            "shadow price": [number(each.price) for each in budgets],
-        }
-        better = "saves" if self.objective.minimize else "adds to the value"
-        footer = f"A shadow price is what loosening the limit by 1 {better}, at the margin."
-        return [*self._random(), *super().tables(), TextTable("Budgets", cells, ["budget"], footer)]
+        return [*self._random_decisions_tables(), *super().tables(), self._budgets_table()]
 
-    def _random(self) -> list[TextTable]:
-        if not self.table.is_random or (rows := ExportRows.of(self.table)).weight is None:
-            return []
-        mixed = np.unique(np.stack([rows.stage, rows.state], 1)[rows.weight < 1], axis=0)
-        stages, states = mixed[:_MOST_ROWS].T
+    def _budgets_table(self) -> TextTable:
+        budgets = self.result.budgets
+        totals = self.totals()
         cells: dict[str, Sequence[str]] = {
-            **({"stage": list(map(str, stages))} if self.table.stages else {}),
-            "state": state_names(self.table, states),
-            "plays": [play_of(self.table, *each[::-1]) for each in mixed[:_MOST_ROWS].tolist()],
+            "budget": [visible(str(budget)) for budget in budgets],
+            "total": [number(totals[budget.name], 6) for budget in budgets],
+            "shadow price": [number(budget.price) for budget in budgets],
         }
-        more = f"and {counted(len(mixed) - _MOST_ROWS, 'other')}" * (len(mixed) > _MOST_ROWS)
-        return [TextTable("Decided at random, each time", cells, ["state", "plays"], more)]
+        effect = "saves" if self.objective.minimize else "adds to the value"
+        footer = f"A shadow price is what loosening the limit by 1 {effect}, at the margin."
+        return TextTable("Budgets", cells, text_columns=["budget"], footer=footer)
+
+    def _random_decisions_tables(self) -> list[TextTable]:
+        """List the states, with their stages in a plan, in which the policy plays at random."""
+        table = self.table
+        if not table.is_random:
+            return []
+        rows = ExportRows.of(table)
+        if rows.weight is None:
+            return []
+        stage_and_state = np.stack([rows.stage, rows.state], axis=1)
+        decisions = np.unique(stage_and_state[rows.weight < 1], axis=0)
+        listed = decisions[:_MOST_RANDOM_DECISIONS]
+        stages, states = listed.T
+
+        cells: dict[str, Sequence[str]] = {}
+        if table.stages:
+            cells["stage"] = list(map(str, stages))
+        cells["state"] = state_names(table, states)
+        cells["plays"] = [play_of(table, state, stage) for stage, state in listed.tolist()]
+        n_left_out = len(decisions) - len(listed)
+        footer = f"and {counted(n_left_out, 'other')}" if n_left_out else ""
+        title = "Decided at random, each time"
+        return [TextTable(title, cells, text_columns=["state", "plays"], footer=footer)]
 
     def plots(self, kind: str) -> Sequence[Plot]:
-        if kind not in ("auto", "learning", "trade-off") or (curve := self.result.curve) is None:
+        """Plot the best value against the limit. There is such a curve only for one budget."""
+        solution = self.result
+        if kind not in ("auto", "learning", "trade-off") or solution.curve is None:
             return []
-        budget, value = self.result.budgets[0], self.result.start_value
-        limits, values = curve.T
-        if budget.sign * (budget.limit - limits[-1]) < 0:
-            limits, values = np.append(limits, budget.limit), np.append(values, values[-1])
-        else:
-            at = int(np.searchsorted(-budget.sign * limits, -budget.sign * budget.limit))
-            limits, values = np.insert(limits, at, budget.limit), np.insert(values, at, value)
-        order = np.argsort(limits, kind="stable")
-        name = f"{visible(budget.name)} at {'least' if budget.is_floor else 'most'}"
-        noun = f"best {self.objective.value_noun} from the start"
-        series = [Series(noun, limits[order], values[order])]
-        return [Curves("What each budget would buy", name, noun, series, marks=[budget.limit])]
+        budget = solution.budgets[0]
+        limits, values = _curve_through_limit(solution.curve, budget, solution.start_value)
+        side = "least" if budget.is_floor else "most"
+        y_label = f"best {self.objective.value_noun} from the start"
+        trade_off = Curves(
+            title="What each budget would buy",
+            x_label=f"{visible(budget.name)} at {side}",
+            y_label=y_label,
+            series=[Series(y_label, limits, values)],
+            marks=[budget.limit],
+        )
+        return [trade_off]
 
     def replay(self, animated: bool = True, grade: Audit | None = None) -> Replay:
-        return super().replay(False, grade)
+        """Return the last frame only, since no one run of a solver leads to these values."""
+        return super().replay(animated=False, grade=grade)
 
     def curves(self, replay: Replay | None) -> list[Curves]:
         return [plot for plot in self.plots("auto") if isinstance(plot, Curves)]
 
     def about(self) -> dict[str, Any]:
-        prices = {f"shadow price of {each}": each.price for each in self.result.budgets}
-        return super().about() | prices | self._fields("gap")
+        facts = super().about()
+        for budget in self.result.budgets:
+            facts[f"shadow price of {budget}"] = budget.price
+        facts["gap"] = self.result.gap
+        return facts
 
     def document(self) -> dict[str, Any]:
-        return super().document() | self._fields("shadow_prices gap")
+        return super().document() | self._result_facts("shadow_prices", "gap")
+
+
+def _curve_through_limit(curve: Floats, budget: Budget, value: float) -> tuple[Floats, Floats]:
+    """Add the point at the budget's own limit to a trade-off curve.
+
+    `curve` has rows of a limit and the best value within it, from the tightest limit to the
+    loosest. `value` is the best within `budget`. Returns the limits, rising, and their values.
+    """
+    limits, values = curve.T
+    is_looser_than_curve = budget.sign * (budget.limit - limits[-1]) < 0
+    if is_looser_than_curve:
+        # The budget does not bind there, so the curve goes on level.
+        limits = np.append(limits, budget.limit)
+        values = np.append(values, values[-1])
+    else:
+        position = int(np.searchsorted(-budget.sign * limits, -budget.sign * budget.limit))
+        limits = np.insert(limits, position, budget.limit)
+        values = np.insert(values, position, value)
+    order = np.argsort(limits, kind="stable")
+    return limits[order], values[order]

@@ -1,317 +1,323 @@
-"""Describing comparisons of learners, and of solver methods."""
+"""The description of a comparison of learners, which `compare` returns.
 
-import dataclasses
+An entry is a learner with one choice of settings, and a run is an entry with one seed. The
+comparison's `summary` has a row for each entry, the best first.
+"""
+
 import math
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
+from bellmap._util.arrays import Floats
 from bellmap._util.spelling import visible
-from bellmap.results.comparison import FEWEST_TO_TELL, Comparison, Entry, MethodComparison
-from bellmap.views.presenters.base import Presenter, presents
-from bellmap.views.presenters.parts import (
-    Bars,
-    Curves,
-    Heatmap,
-    Plot,
-    Series,
-    TextTable,
-    later_range,
-)
-from bellmap.views.presenters.run import ONLINE
-from bellmap.views.presenters.solution import convergence
-from bellmap.views.presenters.wording import counted, number, percent, upper_bound
+from bellmap.results.comparison import FEWEST_TO_TELL, Comparison, Entry, EntrySummary, Trial
+from bellmap.views.presenters.base import presents
+from bellmap.views.presenters.parts import Curves, Heatmap, Plot, Series, TextTable, later_range
+from bellmap.views.presenters.ranking import RankingPresenter, fields_except
+from bellmap.views.presenters.run import ONLINE_TITLE
+from bellmap.views.presenters.wording import counted, number, percent
 
-ComparedT = TypeVar("ComparedT", Comparison, MethodComparison)
-_FAILURES_SHOWN, _MOST_CURVES = 5, 12
-# A method is slower only beyond this factor and these seconds, which a machine's load can explain.
-_TIMING_MARGIN, _TIMING_FLOOR = 1.5, 0.0003
-_MEASURES = {
+# Many failures usually have one cause, so a few are quoted and the rest are counted.
+_MOST_FAILURES_QUOTED = 5
+# Only this many entries get a line in a plot or a note of their own. More could not be told apart.
+_MOST_ENTRIES_SHOWN = 12
+# Ties are counted where naming them would crowd the verdict, or a cell of the table.
+_MOST_TIES_IN_VERDICT = 3
+_MOST_TIES_IN_TABLE = 4
+
+_MEASURE_MEANINGS = {
     "loss": "loss is the exact value that the greedy policy gives up from the start",
     "relative loss": "relative loss is the share of its own gamma's optimum that is given up",
     "greedy return": "there is no model, so policies are graded by greedy play",
 }
-
-
-class _Ranking(Presenter[ComparedT]):
-    def heading(self) -> str:
-        if len(set(self.columns()["gamma"])) == 1:
-            return super().heading()
-        return (
-            f"{super().heading().rpartition(', gamma')[0] or super().heading()}, at several gammas"
-        )
-
-    def headline(self) -> str:
-        # The verdict starts with a name, which keeps its letter case.
-        return super().headline() or "" if self.objective.fitted else f"{self.verdict()}."
+# These fields have a number for each checkpoint, and are left out of the JSON document.
+_CURVE_FIELDS = ("curve", "median_curve", "online", "regrets")
 
 
 @presents(Comparison)
-class ComparisonPresenter(_Ranking[Comparison]):
-    """Learners ranked over seeds."""
+class ComparisonPresenter(RankingPresenter[Comparison]):
+    """Describes learners that are ranked over many seeds."""
+
+    @property
+    def _measures_loss(self) -> bool:
+        """Whether there was a model, so that policies were graded by their exact loss."""
+        return self.result.measure != "greedy return"
 
     def summary(self) -> list[str]:
-        found = self.result
-        budget = f"{found.checkpoints[-1]:,.0f} {found.unit}"
-        return [f"{counted(len(found.runs), 'run')} of {budget}; {_MEASURES[found.measure]}."]
+        comparison = self.result
+        runs = counted(len(comparison.runs), "run")
+        budget = f"{comparison.checkpoints[-1]:,.0f} {comparison.unit}"
+        return [f"{runs} of {budget}; {_MEASURE_MEANINGS[comparison.measure]}."]
 
     def verdict(self) -> str:
-        rows, measure = self.result.summary, self.result.measure
+        """Name the best entry, and say whether the seeds tell it apart from the others."""
+        rows = self.result.summary
+        measure = self.result.measure
         if not rows:
             return "no run has finished"
         best = rows[0]
         if len(rows) == 1:
             return f"{best.entry.label} has a mean {measure} of {number(best.mean, 3)}"
-        lead = f"{best.entry.label} has the best mean {measure}, {number(best.mean, 3)}"
-        if not best.tied_with:
-            return f"{lead}, clearly ahead of the rest{self._online_clause()}"
-        others = [rows[rank - 1].entry.label for rank in best.tied_with]
-        named = " or ".join(others) if len(others) <= 3 else f"{len(others)} others"
-        tied = f"{lead}, but with these seeds it cannot be told apart from {named}"
-        return tied + self._online_clause()
 
-    def _online_clause(self) -> str:
-        """Name an entry that did clearly better than the winner while it was learning."""
-        best, *others = self.result.summary
-        sign, ours = self.objective.sign, best.online_return
-        if ours is None or self.result.measure == "relative loss":
-            return ""
-        ahead = [
-            (sign * row.online_return[0], row.entry.label)
-            for row in others
-            if row.online_return is not None and min(row.runs, best.runs) >= FEWEST_TO_TELL
-            if (sign * row.online_return).min() > (sign * ours).max()
-        ]
-        if not ahead:
-            return ""
-        earned, label = max(ahead)
+        verdict = f"{best.entry.label} has the best mean {measure}, {number(best.mean, 3)}"
+        if best.tied_with:
+            labels = [rows[rank - 1].entry.label for rank in best.tied_with]
+            rivals = " or ".join(labels)
+            if len(labels) > _MOST_TIES_IN_VERDICT:
+                rivals = f"{len(labels)} others"
+            verdict += f", but with these seeds it cannot be told apart from {rivals}"
+        else:
+            verdict += ", clearly ahead of the rest"
+        online_clause = self._online_clause()
+        return f"{verdict}; {online_clause}" if online_clause else verdict
+
+    def _online_clause(self) -> str | None:
+        """Name an entry that did clearly better than the winner while it was learning.
+
+        It did so if both had enough seeds, and the intervals of their returns do not overlap.
+        """
+        winner, *others = self.result.summary
+        if winner.online_return is None or self.result.measure == "relative loss":
+            return None
+        # Multiplied by the sign, more is always better.
+        sign = self.objective.sign
+        top_of_winner = (sign * winner.online_return).max()
+        leaders = []
+        for row in others:
+            if row.online_return is None or min(row.runs, winner.runs) < FEWEST_TO_TELL:
+                continue
+            if (sign * row.online_return).min() > top_of_winner:
+                leaders.append((sign * _mean_online_return(row), row.entry.label))
+        if not leaders:
+            return None
+
+        signed_return, label = max(leaders)
         verb = "pays less" if self.objective.minimize else "earns more"
-        both = f"{number(sign * earned, 3)} an episode against {number(ours[0], 3)}"
-        return f"; {label} {verb} while learning, {both}"
+        leader_return = number(sign * signed_return, 3)
+        winner_return = number(_mean_online_return(winner), 3)
+        return f"{label} {verb} while learning, {leader_return} an episode against {winner_return}"
 
     def notes(self) -> list[str]:
-        found, failures = self.result, self.result.failures
-        notes = [
-            f"{found.entries[run.entry].label} failed with seed {run.seed}: {run.error}"
-            for run in failures[:_FAILURES_SHOWN]
-        ]
-        if len(failures) > _FAILURES_SHOWN:
-            notes.append(f"{len(failures) - _FAILURES_SHOWN:,} more runs failed")
-        for at, entry in enumerate(found.entries[:_MOST_CURVES]):
-            losses = np.array(
-                [run.loss for run in found.runs if run.entry == at and run.loss is not None]
+        comparison = self.result
+        notes = self._failure_notes() + self._infinite_loss_notes()
+        if comparison.resumed:
+            resumed = counted(comparison.resumed, "run")
+            notes.append(f"resumed, with {resumed} from an earlier attempt")
+        n_runs = len(comparison.runs)
+        if n_runs < comparison.planned:
+            progress = f"{n_runs:,} of {comparison.planned:,} runs"
+            notes.append(f"stopped after {progress}; repeat to resume")
+        return notes
+
+    def _failure_notes(self) -> list[str]:
+        failures = self.result.failures
+        notes = []
+        for run in failures[:_MOST_FAILURES_QUOTED]:
+            label = self.result.entries[run.entry].label
+            notes.append(f"{label} failed with seed {run.seed}: {run.error}")
+        if len(failures) > _MOST_FAILURES_QUOTED:
+            notes.append(f"{len(failures) - _MOST_FAILURES_QUOTED:,} more runs failed")
+        return notes
+
+    def _infinite_loss_notes(self) -> list[str]:
+        """Explain each entry whose mean loss is infinite, and give the mean of its other seeds."""
+        graded_runs = [run for run in self.result.runs if run.loss is not None]
+        notes = []
+        for position, entry in enumerate(self.result.entries[:_MOST_ENTRIES_SHOWN]):
+            losses = np.array([run.loss for run in graded_runs if run.entry == position])
+            n_infinite = np.count_nonzero(np.isinf(losses))
+            if not n_infinite:
+                continue
+            note = (
+                f"with {n_infinite:,} of {counted(len(losses), 'seed')}, the greedy policy of "
+                f"{entry.label} may never finish, so its loss is infinite"
             )
-            if endless := np.count_nonzero(np.isinf(losses)):
-                finite = losses[np.isfinite(losses)]
-                rest = (
-                    f"; the others lose {number(finite.mean(), 3)} on average"
-                    if len(finite)
-                    else ""
-                )
-                notes.append(
-                    f"with {endless:,} of {counted(len(losses), 'seed')}, the greedy policy of "
-                    f"{entry.label} may never finish, so its loss is infinite{rest}"
-                )
-        if found.resumed:
-            notes.append(f"resumed, with {counted(found.resumed, 'run')} from an earlier attempt")
-        if len(found.runs) < found.planned:
-            notes.append(
-                f"stopped after {len(found.runs):,} of {found.planned:,} runs; repeat to resume"
-            )
+            finite_losses = losses[np.isfinite(losses)]
+            if len(finite_losses):
+                note += f"; the others lose {number(finite_losses.mean(), 3)} on average"
+            notes.append(note)
         return notes
 
     def tables(self) -> list[TextTable]:
-        rows, measure = self.result.summary, self.result.measure
+        """Rank the entries, with a column for each figure that was measured for all of them."""
+        rows = self.result.summary
+        measure = self.result.measure
         cells: dict[str, Sequence[str]] = {
             "rank": [str(rank) for rank in range(1, len(rows) + 1)],
             "learner": [visible(row.entry.label) for row in rows],
             f"mean {measure} [95%]": [_with_interval(row.mean, row.mean_interval) for row in rows],
             "interquartile mean [95%]": [_with_interval(row.iqm, row.iqm_interval) for row in rows],
         }
-        if measure != "greedy return":
+        if self._measures_loss:
             cells["within 1%"] = [percent(row.share_near or 0) for row in rows]
-            cells["steps to 1%"] = [
-                "-" if row.steps_to_near is None else f"{row.steps_to_near:,.0f}" for row in rows
-            ]
+            cells["steps to 1%"] = [_steps_text(row.steps_to_near) for row in rows]
         if all(row.regret is not None for row in rows):
             cells["regret"] = [number(row.regret or 0.0, 3) for row in rows]
         if all(row.online_return is not None for row in rows):
-            online = (
-                math.nan if row.online_return is None else row.online_return[0] for row in rows
-            )
-            cells[f"online {self.objective.noun}"] = [
-                "-" if math.isnan(each) else number(each, 3) for each in online
-            ]
+            cells[f"online {self.objective.noun}"] = [_online_return_text(row) for row in rows]
         cells["seconds a run"] = [number(row.seconds, 2) for row in rows]
         if any(row.tied_with for row in rows):
-            cells["tied with"] = [_ranks(row.tied_with) for row in rows]
-        return [TextTable("Results", cells, ("learner", "tied with"))]
+            cells["tied with"] = [_ranks_text(row.tied_with) for row in rows]
+        return [TextTable("Results", cells, text_columns=("learner", "tied with"))]
 
     def plots(self, kind: str) -> Sequence[Plot]:
-        """Two varied settings give a heatmap for each learner, unless `kind` is "learning"."""
-        found = self.result
-        crossed = (
-            row.entry for row in found.summary if found.varied.keys() <= row.entry.settings.keys()
-        )
-        learners = dict.fromkeys(entry.learner for entry in crossed)
-        if len(found.varied) == 2 and learners and kind != "learning":
-            return list(map(self._heatmap, learners))
-        rows, x = found.summary[:_MOST_CURVES], found.checkpoints
+        """Plot the learning curves, or if two settings were varied, a heatmap for each learner.
 
-        def lines(name: str) -> list[Series]:
-            bands = [getattr(row, name) for row in rows]
-            if any(band is None for band in bands):
+        The `kind` "learning" always gives the curves.
+        """
+        if kind != "learning" and len(self.result.varied) == 2:
+            learners = self._learners_with_varied_settings()
+            if learners:
+                return [self._heatmap(learner) for learner in learners]
+        return self._learning_curves()
+
+    def _learning_curves(self) -> list[Curves]:
+        """Plot the best entries' greedy policies, returns while learning, and any regret."""
+        rows = self.result.summary[:_MOST_ENTRIES_SHOWN]
+        unit = self.result.unit
+        online = self._banded_lines(rows, [row.online for row in rows])
+        y_label = f"episode {self.objective.noun}"
+        plots = [
+            self._greedy_policy_curves(rows),
+            Curves(ONLINE_TITLE, unit, y_label, online, y_range=later_range(online)),
+        ]
+        regrets = self._banded_lines(rows, [row.regrets for row in rows])
+        if any(np.isfinite(line.y[-1]) for line in regrets):
+            plots.append(Curves("Cumulative regret", unit, "", regrets, scale="from zero"))
+        return plots
+
+    def _greedy_policy_curves(self, rows: Sequence[EntrySummary]) -> Curves:
+        """Plot how good each entry's greedy policy was at each checkpoint."""
+        unit = self.result.unit
+        measure = self.result.measure
+        lines = self._banded_lines(rows, [row.curve for row in rows])
+        if not self._measures_loss:
+            return Curves("Greedy play", unit, measure, lines, has_key=True)
+
+        y_label = f"{measure} of the greedy policy"
+        # One seed's infinite loss makes a mean infinite, so then the medians are kept and drawn.
+        medians = self._banded_lines(rows, [row.median_curve for row in rows])
+        if medians:
+            lines = medians
+            y_label = f"median {y_label}"
+        title = "Distance from the optimum"
+        return Curves(title, unit, y_label, lines, scale="log with zero", has_key=True)
+
+    def _banded_lines(
+        self, rows: Sequence[EntrySummary], bands: Sequence[Floats | None]
+    ) -> list[Series]:
+        """Return a line for each entry, or no lines if any entry lacks its band.
+
+        A band has three rows over the checkpoints: a value, and the two ends of its interval.
+        """
+        lines = []
+        for row, band in zip(rows, bands, strict=True):
+            if band is None:
                 return []
             # Between two checkpoints, no episode may have ended.
-            known = [~np.isnan(band[0]) for band in bands]
-            parts = zip(rows, bands, known, strict=True)
-            return [Series(row.entry.label, x[kept], *band[:, kept]) for row, band, kept in parts]
+            is_known = ~np.isnan(band[0])
+            values, low, high = band[:, is_known]
+            checkpoints = self.result.checkpoints[is_known]
+            lines.append(Series(row.entry.label, checkpoints, values, low, high))
+        return lines
 
-        first = Curves("Greedy play", found.unit, found.measure, lines("curve"), has_key=True)
-        if found.measure != "greedy return":
-            # One seed's infinite loss would wipe a mean out.
-            medians = lines("median_curve")
-            y_label = f"{'median ' * bool(medians)}{found.measure} of the greedy policy"
-            series = medians or first.series
-            first = Curves(
-                "Distance from the optimum", found.unit, y_label, series, "log with zero", True
-            )
-        online, noun = lines("online"), f"episode {self.objective.noun}"
-        plots = [first, Curves(ONLINE, found.unit, noun, online, y_range=later_range(online))]
-        if (regrets := lines("regrets")) and any(np.isfinite(each.y[-1]) for each in regrets):
-            plots.append(Curves("Cumulative regret", found.unit, "", regrets, "from zero"))
-        return plots
+    def _learners_with_varied_settings(self) -> list[str]:
+        """Return the learners that have every setting that was varied, the best first."""
+        learners = []
+        for row in self.result.summary:
+            has_settings = self.result.varied.keys() <= row.entry.settings.keys()
+            if has_settings and row.entry.learner not in learners:
+                learners.append(row.entry.learner)
+        return learners
+
+    def _heatmap(self, learner: str) -> Heatmap:
+        """Plot one learner's mean for each pair of values of the two varied settings."""
+        comparison = self.result
+        row_setting, column_setting = comparison.varied
+        row_values = self._values_tried(row_setting)
+        column_values = self._values_tried(column_setting)
+        means = np.full((len(row_values), len(column_values)), np.nan)
+        for summary in comparison.summary:
+            if summary.entry.learner == learner:
+                row = row_values.index(summary.entry.settings[row_setting])
+                column = column_values.index(summary.entry.settings[column_setting])
+                means[row, column] = summary.mean
+        return Heatmap(
+            title=learner,
+            axes={
+                row_setting: list(map(str, row_values)),
+                column_setting: list(map(str, column_values)),
+            },
+            values=means,
+            value_name=f"mean {comparison.measure}",
+            lower_is_better=self._measures_loss or self.objective.minimize,
+        )
+
+    def _values_tried(self, setting: str) -> list[Any]:
+        """Return the distinct values of a setting, in the order of the entries."""
+        entries = self.result.entries
+        values = [entry.settings[setting] for entry in entries if setting in entry.settings]
+        return list(dict.fromkeys(values))
 
     def checkpoints(self) -> Sequence[float]:
         return list(self.result.checkpoints.tolist())
 
     def document(self) -> dict[str, Any]:
-        found = self.result
-        runs = [_row(found.entries[run.entry], run) for run in found.runs]
-        ranked = [
-            {"rank": rank} | _row(row.entry, row) for rank, row in enumerate(found.summary, 1)
+        comparison = self.result
+        document = self.about() | self._result_facts("measure", "planned", "resumed")
+        document["runs"] = [
+            _row_document(comparison.entries[run.entry], run) for run in comparison.runs
         ]
-        return (
-            self.about()
-            | self._fields("measure planned resumed")
-            | {"runs": runs, "summary": ranked}
-        )
-
-    def _heatmap(self, learner: str) -> Heatmap:
-        found = self.result
-        axes = {
-            name: [
-                *dict.fromkeys(
-                    each.settings[name] for each in found.entries if name in each.settings
-                )
-            ]
-            for name in found.varied
-        }
-        means = np.full([len(values) for values in axes.values()], np.nan)
-        for row in (row for row in found.summary if row.entry.learner == learner):
-            means[*(values.index(row.entry.settings[name]) for name, values in axes.items())] = (
-                row.mean
-            )
-        labels: Any = {name: list(map(str, values)) for name, values in axes.items()}
-        lower_is_better = found.measure != "greedy return" or self.objective.minimize
-        return Heatmap(learner, labels, means, f"mean {found.measure}", lower_is_better)
-
-
-@presents(MethodComparison)
-class MethodsPresenter(_Ranking[MethodComparison]):
-    """Solver methods by iterations, time and error."""
-
-    def summary(self) -> list[str]:
-        return ["Error is the largest difference from values proved far more tightly."]
-
-    def verdict(self) -> str:
-        runs = self._labelled()
-        quickest = min(runs.values(), key=lambda run: run.seconds)
-        reach = _TIMING_MARGIN * (quickest.seconds + quickest.noise) + _TIMING_FLOOR
-        level = [label for label, run in runs.items() if run.seconds <= reach]
-        least = min(run.iterations for run in runs.values())
-        fewest = [label for label, run in runs.items() if run.iterations == least]
-        speed = f"{level[0]} is quickest"
-        if len(level) > 1:
-            speed = f"{_joined(level)} are as quick as each other, within timing noise"
-        return f"{speed}; {_joined(fewest)} take{'s' * (len(fewest) == 1)} the fewest iterations"
-
-    def notes(self) -> list[str]:
-        return [f"{label}: {run.note}" for label, run in self._labelled().items() if run.note]
-
-    def tables(self) -> list[TextTable]:
-        runs = self._labelled().values()
-        cells: dict[str, Sequence[str]] = {
-            "method": list(self._labelled()),
-            "iterations": [f"{run.iterations:,}" for run in runs],
-            "seconds": [number(run.seconds, 2) for run in runs],
-            "error": [number(run.error, 2) for run in runs],
-            "proved bound": [
-                "none" if run.error_bound is None else upper_bound(run.error_bound) for run in runs
-            ],
-        }
-        return [TextTable("Results", cells, ["method"])]
-
-    def plots(self, kind: str) -> Sequence[Plot]:
-        runs = self._labelled()
-        labels = [
-            f"{run.iterations:,} iterations, error {number(run.error, 1)}" for run in runs.values()
+        document["summary"] = [
+            {"rank": rank} | _row_document(row.entry, row)
+            for rank, row in enumerate(comparison.summary, 1)
         ]
-        return [
-            convergence({label: run.residuals for label, run in runs.items()}),
-            Bars("Time", "seconds", list(runs), [run.seconds for run in runs.values()], labels),
-        ]
-
-    def document(self) -> dict[str, Any]:
-        rows = [_scalars(run, "residuals") for run in self.result.runs]
-        return self.about() | {
-            "runs": rows,
-            "summary": sorted(rows, key=lambda row: row["seconds"]),
-        }
-
-    def _labelled(self) -> dict[str, Any]:
-        runs = self.result.runs
-        varied = [
-            name for name in ("gamma", "tol") if len({getattr(run, name) for run in runs}) > 1
-        ]
-        return {
-            " ".join([run.method, *(f"{name}={getattr(run, name):.15g}" for name in varied)]): run
-            for run in runs
-        }
+        return document
 
 
-def _joined(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def _row(entry: Entry, record: Any) -> dict[str, Any]:
-    named = {
+def _row_document(entry: Entry, record: Trial | EntrySummary) -> dict[str, Any]:
+    """Return one run of an entry, or the summary of its runs, without the curves."""
+    document: dict[str, Any] = {
         "learner": entry.learner,
         "label": entry.label,
         "settings": {**entry.settings, **entry.used},
     }
-    online = np.ravel(np.array(record.online_return, np.float64))[0]
-    curves = "curve", "median_curve", "online", "regrets"
-    extra = {"regret": record.regret, "online_return": float(online)}
-    return named | _scalars(record, "entry", *curves) | extra
+    document |= fields_except(record, ["entry", *_CURVE_FIELDS])
+    document["regret"] = record.regret
+    document["online_return"] = _mean_online_return(record)
+    return document
 
 
-def _scalars(record: Any, *leaving_out: str) -> dict[str, Any]:
-    names = (field.name for field in dataclasses.fields(record))
-    return {name: getattr(record, name) for name in names if name not in leaving_out}
+def _mean_online_return(record: Trial | EntrySummary) -> float:
+    """Return the mean return while learning, or NaN if it was not measured."""
+    if record.online_return is None:
+        return math.nan
+    if isinstance(record, Trial):
+        return float(record.online_return)
+    mean, _low, _high = record.online_return
+    return float(mean)
+
+
+def _online_return_text(row: EntrySummary) -> str:
+    mean = _mean_online_return(row)
+    return "-" if math.isnan(mean) else number(mean, 3)
+
+
+def _steps_text(steps: float | None) -> str:
+    return "-" if steps is None else f"{steps:,.0f}"
 
 
 def _with_interval(value: float, interval: tuple[float, float]) -> str:
-    low, high = (number(end, 3) for end in interval)
-    return number(value, 3) + (
-        "" if math.isnan(interval[0]) or math.isinf(value) else f" [{low}, {high}]"
-    )
+    """Write a value as "1.5 [1.2, 1.9]", or alone if it is infinite or has no interval."""
+    low, high = interval
+    if math.isnan(low) or math.isinf(value):
+        return number(value, 3)
+    return f"{number(value, 3)} [{number(low, 3)}, {number(high, 3)}]"
 
 
-def _ranks(ranks: Sequence[int]) -> str:
-    return (
-        ", ".join(map(str, ranks))
-        if len(ranks) <= 4
-        else f"{len(ranks)} in ranks {ranks[0]}-{ranks[-1]}"
-    )
+def _ranks_text(ranks: Sequence[int]) -> str:
+    if len(ranks) <= _MOST_TIES_IN_TABLE:
+        return ", ".join(map(str, ranks))
+    return f"{len(ranks)} in ranks {ranks[0]}-{ranks[-1]}"

@@ -1,4 +1,4 @@
-"""Describing what happens under a policy, with its rules and its sensitivity if it has them."""
+"""The description of what happens under a policy, with its rules and sensitivity if it has them."""
 
 import math
 from collections.abc import Sequence
@@ -7,241 +7,309 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap._util.spelling import printed
 from bellmap.analysis.simulate import simulate
-from bellmap.model.layout import Mark
+from bellmap.model.layout import Layout, Mark
 from bellmap.results.columns import Columns
 from bellmap.results.explanation import Explanation
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.replay import Replay
 from bellmap.views.presenters.base import Presenter, present, presents
 from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, Shares, TextTable, ViewData
-from bellmap.views.presenters.rules import RulesPresenter
-from bellmap.views.presenters.value_table import TablePresenter, values_noun
+from bellmap.views.presenters.rules import RulesPresenter, exported_text
+from bellmap.views.presenters.value_table import TablePresenter, with_printed_keys
 from bellmap.views.presenters.wording import (
+    LABEL_WIDTH,
     counted,
+    is_worth_phrase,
+    largest_first,
     number,
     percent,
     play_of,
-    reading_notes,
     shortened,
+    start_notes,
     state_names,
-    worth,
+    values_noun,
 )
 
-_ROWS, _LINES, _EPISODE_STEPS = 6, 6, 200
+# An explanation prints several tables, so each has few rows.
+_MOST_ROWS = 6
+# A stage's likeliest states share one line of its table.
+_STATES_PER_STAGE = 3
+_STAGE_STATE_WIDTH = 30
+# A figure has room for this many plots beside the states, and a plot for this many lines.
+_MOST_PLOTS = 2
+_MOST_LINES = 6
+# The episode of a GIF is cut here, so that one that never ends still makes a short film.
+_MOST_EPISODE_STEPS = 200
 
 
 @presents(Explanation)
 class ExplanationPresenter(TablePresenter[Explanation]):
-    """What to do, what will then happen, and how firm that is."""
+    """Describes what to do, what will then happen, and how firm that advice is."""
 
     @property
-    def _known(self) -> Occupancy:
+    def _exact_occupancy(self) -> Occupancy:
+        """Where the policy spends its time, which an explanation always knows."""
         assert self.result.occupancy is not None
         return self.result.occupancy
 
-    def _parts(self) -> list[Presenter[Any]]:
-        found = self.result
-        return [present(each) for each in (found.rules, found.sensitivity) if each is not None]
+    def _attached_presenters(self) -> list[Presenter[Any]]:
+        """Return the presenters of the rules and of the sensitivity, of those that it has."""
+        attached = (self.result.rules, self.result.sensitivity)
+        return [present(result) for result in attached if result is not None]
 
     def verdict(self) -> str:
-        story = self.result
-        whose = "the optimal policy" if story.is_optimal else "the policy"
-        earned = worth(self.objective, number(story.start_value))
-        clauses = [f"{whose} {'' if self.objective.minimize else 'is '}{earned}", self._course()]
-        if story.rules is not None:
-            compared, count = RulesPresenter(story.rules).loss_clause(), len(story.rules)
-            clauses.append(
-                f"{'its rule is' if count == 1 else f'its {count:,} rules are'} {compared}"
-            )
-        if story.sensitivity is not None:
-            clauses.append(str(present(story.sensitivity).verdict()))
+        """Give the policy's value and how its episodes go, then any rules and sensitivity."""
+        explanation = self.result
+        policy = "the optimal policy" if explanation.is_optimal else "the policy"
+        is_worth = is_worth_phrase(self.objective, number(explanation.start_value))
+        clauses = [f"{policy} {is_worth}", self._episode_clause()]
+        rules = explanation.rules
+        if rules is not None:
+            subject = "its rule is" if len(rules) == 1 else f"its {len(rules):,} rules are"
+            clauses.append(f"{subject} {RulesPresenter(rules).loss_clause()}")
+        if explanation.sensitivity is not None:
+            clauses.append(str(present(explanation.sensitivity).verdict()))
         return "; ".join(clauses)
 
-    def _course(self) -> str:
-        story = self.result
-        if story.endings and math.isinf(story.steps):
-            return f"an episode never ends {percent(story.unfinished)} of the time"
-        if story.endings:
-            steps = number(story.steps, 3)
-            return f"an episode lasts {steps} step{'s' * (steps != '1')} on average"
-        busiest = _largest(story.shares)[:1]
-        name = state_names(self.table, busiest)[0]
-        return f"it spends the most time, {percent(story.shares[busiest[0]])}, in state {name}"
+    def _episode_clause(self) -> str:
+        """Say how long an episode lasts, or if none ends, where it spends the most time."""
+        explanation = self.result
+        if not explanation.endings:
+            busiest = largest_first(explanation.shares)[:1]
+            name = state_names(self.table, busiest)[0]
+            share = percent(explanation.shares[busiest[0]])
+            return f"it spends the most time, {share}, in state {name}"
+        if math.isinf(explanation.steps):
+            return f"an episode never ends {percent(explanation.unfinished)} of the time"
+        steps = number(explanation.steps, 3)
+        unit = "step" if steps == "1" else "steps"
+        return f"an episode lasts {steps} {unit} on average"
 
     def notes(self) -> list[str]:
-        story, notes = self.result, [note for part in self._parts() for note in part.notes()]
-        if story.rules and story.is_optimal and (story.rules.loss or story.rules.poor_unreached):
+        """Give the notes of the rules and the sensitivity, and say what the tables leave out."""
+        explanation = self.result
+        notes = []
+        for presenter in self._attached_presenters():
+            notes += presenter.notes()
+        rules = explanation.rules
+        if rules and explanation.is_optimal and (rules.loss or rules.poor_unreached):
             notes.append(
                 "the tables after the rules describe the optimal policy, and not the rules"
             )
-        if story.step_limit and not self.objective.horizon:
-            notes.append(f"the step limit of {story.step_limit:,} is left out; a horizon counts it")
-        return notes + reading_notes(self.table)
+        step_limit = explanation.step_limit
+        if step_limit and not self.objective.horizon:
+            notes.append(f"the step limit of {step_limit:,} is left out; a horizon counts it")
+        return notes + start_notes(self.table)
 
     def key_figures(self) -> list[tuple[str, str]]:
-        story = self.result
-        figures = [(f"{self.objective.value_noun} from the start", number(story.start_value))]
-        figures += [("steps an episode", number(story.steps, 3))] * math.isfinite(story.steps)
-        return figures + ([("rules", f"{len(story.rules):,}")] if story.rules is not None else [])
+        explanation = self.result
+        figures = [(f"{self.objective.value_noun} from the start", number(explanation.start_value))]
+        if math.isfinite(explanation.steps):
+            figures.append(("steps an episode", number(explanation.steps, 3)))
+        if explanation.rules is not None:
+            figures.append(("rules", f"{len(explanation.rules):,}"))
+        return figures
 
     def tables(self) -> list[TextTable]:
-        story = self.result
-        rules, changes = (
-            [] if each is None else present(each).tables()
-            for each in (story.rules, story.sensitivity)
-        )
-        return [
-            *rules,
-            self._time(),
-            *self._stages(),
-            *self._endings(),
-            *self._actions(),
-            *super().tables(),
-            *changes,
-        ]
+        """Return the rules, then what happens under the policy, then when the policy changes."""
+        explanation = self.result
+        tables = []
+        if explanation.rules is not None:
+            tables += present(explanation.rules).tables()
+        tables.append(self._time_table())
+        if explanation.stage_shares is not None:
+            tables.append(self._stages_table(explanation.stage_shares))
+        if self._exact_occupancy.endings.any():
+            tables.append(self._endings_table())
+        if len(self.table.space.actions) > 1:
+            tables.append(self._actions_table())
+        tables += super().tables()
+        if explanation.sensitivity is not None:
+            tables += present(explanation.sensitivity).tables()
+        return tables
 
-    def _time(self) -> TextTable:
-        shares, table = self.result.shares, self.table
-        top = _largest(shares)[:_ROWS]
-        cells: dict[str, Sequence[str]] = {"state": state_names(table, top)}
+    def _time_table(self) -> TextTable:
+        """List the states in which the policy spends the most time."""
+        table = self.table
+        shares = self.result.shares
+        states = largest_first(shares)[:_MOST_ROWS]
+        cells: dict[str, Sequence[str]] = {"state": state_names(table, states)}
         if table.stages is None:
-            cells["plays"] = [play_of(table, state) for state in top.tolist()]
-        cells["of the time"] = list(map(percent, shares[top]))
-        title = "Where it spends its time" + " in the long run" * math.isinf(self.result.steps)
-        return TextTable(title, cells, ("state", "plays"), _rest(shares, top, "state"))
+            cells["plays"] = [play_of(table, state) for state in states.tolist()]
+        cells["of the time"] = list(map(percent, shares[states]))
+        title = "Where it spends its time"
+        if math.isinf(self.result.steps):
+            title += " in the long run"
+        footer = _remainder_text(shares, states, "state")
+        return TextTable(title, cells, text_columns=("state", "plays"), footer=footer)
 
-    def _stages(self) -> list[TextTable]:
-        if (stages := self.result.stage_shares) is None:
-            return []
-        shown = np.unique(np.linspace(0, len(stages) - 1, _ROWS).round().astype(int)).tolist()
-
-        def likeliest(stage: int) -> str:
-            top = _largest(stages[stage])[:3]
-            parts = zip(state_names(self.table, top), stages[stage, top], strict=True)
-            return "; ".join(f"{shortened(name, 30)} ({percent(share)})" for name, share in parts)
-
+    def _stages_table(self, stage_shares: Floats) -> TextTable:
+        """List some evenly spaced stages, with the chance of getting there, and in what state."""
+        spaced = np.linspace(0, len(stage_shares) - 1, _MOST_ROWS)
+        stages = np.unique(spaced.round().astype(int)).tolist()
         cells: dict[str, Sequence[str]] = {
-            "stage": list(map(str, shown)),
-            "still going": [percent(stages[stage].sum()) for stage in shown],
-            "likeliest states": list(map(likeliest, shown)),
+            "stage": list(map(str, stages)),
+            "still going": [percent(stage_shares[stage].sum()) for stage in stages],
+            "likeliest states": [self._likeliest_states(stage_shares[stage]) for stage in stages],
         }
-        return [TextTable("Stage by stage", cells, ["likeliest states"])]
+        return TextTable("Stage by stage", cells, text_columns=["likeliest states"])
 
-    def _endings(self) -> list[TextTable]:
-        story, chances, layout = self.result, self._known.endings, self.table.space.layout
-        top = _largest(chances)[:_ROWS]
-        names, shares, more = (
-            state_names(self.table, top),
-            [*chances[top]],
-            _rest(chances, top, "ending"),
+    def _likeliest_states(self, chances: Floats) -> str:
+        states = largest_first(chances)[:_STATES_PER_STAGE]
+        names = state_names(self.table, states)
+        return "; ".join(
+            f"{shortened(name, _STAGE_STATE_WIDTH)} ({percent(chance)})"
+            for name, chance in zip(names, chances[states], strict=True)
         )
-        if layout:
-            marks = layout.marks[tuple(layout.cell_of[top].T)].tolist()
-            names = [
-                name + f", a {Mark(mark).name.lower()}" * bool(mark)
-                for name, mark in zip(names, marks, strict=True)
-            ]
-        elif len(story.last_rewards) > 1:
-            names = [
-                f"with a {self.objective.noun} of {number(each)}" for each in story.last_rewards
-            ]
-            shares, more = list(story.last_rewards.values()), ""
-        if story.unfinished:
+
+    def _endings_table(self) -> TextTable:
+        """List how an episode can end: in what state, or with what last reward.
+
+        Without a map, the last reward (a win or a loss, say) tells more than the state does.
+        """
+        explanation = self.result
+        layout = self.table.space.layout
+        if not layout and len(explanation.last_rewards) > 1:
+            noun = self.objective.noun
+            names = [f"with a {noun} of {number(reward)}" for reward in explanation.last_rewards]
+            chances = list(explanation.last_rewards.values())
+            footer = ""
+        else:
+            endings = self._exact_occupancy.endings
+            states = largest_first(endings)[:_MOST_ROWS]
+            names = state_names(self.table, states)
+            if layout:
+                names = _with_marks(names, states, layout)
+            chances = list(endings[states])
+            footer = _remainder_text(endings, states, "ending")
+
+        if explanation.unfinished:
             names.append("the horizon runs out" if self.objective.horizon else "never")
-            shares.append(story.unfinished)
-        cells: dict[str, Sequence[str]] = {"ending": names, "chance": list(map(percent, shares))}
-        return [TextTable("How an episode ends", cells, ["ending"], more)] * bool(len(top))
+            chances.append(explanation.unfinished)
+        cells: dict[str, Sequence[str]] = {"ending": names, "chance": list(map(percent, chances))}
+        return TextTable("How an episode ends", cells, text_columns=["ending"], footer=footer)
 
-    def _action_shares(self) -> tuple[list[str], Floats, str]:
-        space = self.table.space
-        top = _largest(shares := self._known.by_action(space))[:_ROWS]
-        names = [shortened(space.action_name(action), 40) for action in top.tolist()]
-        return names, shares[top], _rest(shares, top, "action")
-
-    def _actions(self) -> list[TextTable]:
-        names, shares, more = self._action_shares()
+    def _actions_table(self) -> TextTable:
+        shares = self._exact_occupancy.by_action(self.table.space)
+        actions = largest_first(shares)[:_MOST_ROWS]
         cells: dict[str, Sequence[str]] = {
-            "action": names,
-            "of the plays": list(map(percent, shares)),
+            "action": self._action_names(actions),
+            "of the plays": list(map(percent, shares[actions])),
         }
-        return [TextTable("What it plays", cells, ["action"], more)] * (
-            len(self.table.space.actions) > 1
-        )
+        footer = _remainder_text(shares, actions, "action")
+        return TextTable("What it plays", cells, text_columns=["action"], footer=footer)
+
+    def _action_names(self, actions: Ints) -> list[str]:
+        space = self.table.space
+        return [shortened(space.action_name(action), LABEL_WIDTH) for action in actions.tolist()]
 
     def states(self, dims: Dims = None) -> ViewData:
-        whose = "Optimal" if self.result.is_optimal else "The policy's"
-        title = f"{whose} {values_noun(self.table)}"
+        qualifier = "Optimal" if self.result.is_optimal else "The policy's"
+        title = f"{qualifier} {values_noun(self.table)}"
         return ViewData(
             self.table, title, occupancy=self.occupancy, is_aside=True, colours_shares=True
         )
 
     def plots(self, kind: str) -> Sequence[Plot]:
+        """Plot any rules and sensitivity, and if room is left, the stages or the actions."""
         if kind != "auto":
             return []
-        names, shares, _ = self._action_shares()
-        own: list[Plot] = [*self._by_stage()] or [Shares("What it plays", names, shares.tolist())]
-        return ([plot for part in self._parts() for plot in part.plots(kind)] + own)[:2]
+        plots: list[Plot] = []
+        for presenter in self._attached_presenters():
+            plots += presenter.plots(kind)
+        if self.result.stage_shares is None:
+            plots.append(self._actions_plot())
+        else:
+            plots.append(self._stage_curves(self.result.stage_shares))
+        return plots[:_MOST_PLOTS]
 
-    def _by_stage(self) -> list[Curves]:
-        if (stages := self.result.stage_shares) is None:
-            return []
-        top = _largest(self.result.shares)[:_LINES]
-        lines = zip(state_names(self.table, top), stages[:, top].T, strict=True)
-        series = [Series(name, np.arange(len(stages)), chances) for name, chances in lines]
-        return [Curves("The likeliest states", "stage", "chance", series, "from zero", True)]
+    def _actions_plot(self) -> Shares:
+        shares = self._exact_occupancy.by_action(self.table.space)
+        actions = largest_first(shares)[:_MOST_ROWS]
+        return Shares("What it plays", self._action_names(actions), shares[actions].tolist())
+
+    def _stage_curves(self, stage_shares: Floats) -> Curves:
+        """Plot the chance of each of the likeliest states against the stage."""
+        states = largest_first(self.result.shares)[:_MOST_LINES]
+        names = state_names(self.table, states)
+        stages = np.arange(len(stage_shares))
+        series = [
+            Series(name, stages, chances)
+            for name, chances in zip(names, stage_shares[:, states].T, strict=True)
+        ]
+        title = "The likeliest states"
+        return Curves(title, "stage", "chance", series, scale="from zero", has_key=True)
 
     def curves(self, replay: Replay | None) -> list[Curves]:
-        return [
-            *(curve for part in self._parts() for curve in part.curves(None)),
-            *self._by_stage(),
-        ]
+        curves = []
+        for presenter in self._attached_presenters():
+            curves += presenter.curves(None)
+        if self.result.stage_shares is not None:
+            curves.append(self._stage_curves(self.result.stage_shares))
+        return curves
 
     def episode(self) -> Sequence[Any]:
-        if (model := self.table.model) is None:
+        """Play one episode of the policy. A result from a file has no model to play it in."""
+        model = self.table.model
+        if model is None:
             return ()
-        limit = min(model.step_limit or _EPISODE_STEPS, _EPISODE_STEPS)
+        limit = _MOST_EPISODE_STEPS
+        if model.step_limit:
+            limit = min(model.step_limit, limit)
         return simulate(model, self.result, 1, episode_limit=limit).trajectories[0]
 
     def graded(self) -> Presenter[Any]:
+        """Return this description as it is, since its values are already the true ones."""
         return self
 
     def columns(self) -> Columns:
         return self.result.columns()
 
     def about(self) -> dict[str, Any]:
-        rules = {} if self.result.rules is None else {"rules": str(self.result.rules)[:32_000]}
-        return super().about() | self._fields("start_value steps unfinished") | rules
+        facts = super().about() | self._result_facts("start_value", "steps", "unfinished")
+        if self.result.rules is not None:
+            facts["rules"] = exported_text(self.result.rules)
+        return facts
 
     def document(self) -> dict[str, Any]:
-        story, rules = self.result, self.result.rules
-        varied = None if story.sensitivity is None else present(story.sensitivity).document()
-        stages = story.stage_shares
-        return (
-            super().document()
-            | self.about()
-            | {
-                "shares": self._by_state(story.shares),
-                "stage_shares": None if stages is None else list(map(self._by_state, stages)),
-                "action_shares": {
-                    printed(action): share for action, share in story.action_shares.items()
-                },
-                "endings": {printed(state): chance for state, chance in story.endings.items()},
-                "rules": None if rules is None else list(map(str, rules)),
-                "rules_loss": None if rules is None else rules.loss,
-                "rules_poor_unreached": None if rules is None else rules.poor_unreached,
-                "breakpoints": varied and varied["breakpoints"],
-                "sensitivity": varied,
-            }
-        )
+        """Return the values and the shares, with null for each part that the explanation lacks."""
+        explanation = self.result
+        document = super().document() | self.about()
+        document["shares"] = self._by_state(explanation.shares)
+        document["stage_shares"] = None
+        if explanation.stage_shares is not None:
+            document["stage_shares"] = list(map(self._by_state, explanation.stage_shares))
+        document["action_shares"] = with_printed_keys(explanation.action_shares)
+        document["endings"] = with_printed_keys(explanation.endings)
+
+        rules = explanation.rules
+        document["rules"] = None if rules is None else list(map(str, rules))
+        document["rules_loss"] = None if rules is None else rules.loss
+        document["rules_poor_unreached"] = None if rules is None else rules.poor_unreached
+
+        sensitivity = explanation.sensitivity
+        document["breakpoints"] = None if sensitivity is None else sensitivity.breakpoints
+        document["sensitivity"] = None if sensitivity is None else present(sensitivity).document()
+        return document
 
 
-def _largest(shares: Floats) -> Ints:
-    return np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+def _with_marks(names: Sequence[str], states: Ints, layout: Layout) -> list[str]:
+    """Add ", a goal" or ", a hole" to the name of each state whose cell is one."""
+    marked_names = []
+    for name, (row, column) in zip(names, layout.cell_of[states], strict=True):
+        mark = Mark(layout.marks[row, column])
+        if mark == Mark.FREE:
+            marked_names.append(name)
+        else:
+            marked_names.append(f"{name}, a {mark.name.lower()}")
+    return marked_names
 
 
-def _rest(shares: Floats, shown: Ints, noun: str) -> str:
-    others = np.count_nonzero(shares) - len(shown)
-    left = np.delete(shares, shown).sum()
-    return f"and {percent(left)} in {counted(others, f'other {noun}')}" if others else ""
+def _remainder_text(shares: Floats, listed: Ints, noun: str) -> str:
+    """Sum up the shares that a table does not list, as in "and 12% in 3 other states"."""
+    n_others = np.count_nonzero(shares) - len(listed)
+    if not n_others:
+        return ""
+    remainder = np.delete(shares, listed).sum()
+    return f"and {percent(remainder)} in {counted(n_others, f'other {noun}')}"

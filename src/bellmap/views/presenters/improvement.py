@@ -1,211 +1,300 @@
-"""Describing advice from a log."""
+"""The description of advice from a log, which `improve` returns.
+
+"Today's practice" is the policy that the log shows. A change is an action that the advice plays in
+its place, and a trial is an action of which more data would help most.
+"""
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, astuple
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
+from bellmap._util.arrays import Ints
 from bellmap._util.spelling import printed
 from bellmap.results.columns import Columns
 from bellmap.results.improvement import Advice, Improvement, RareLoss
 from bellmap.results.intervals import Interval
 from bellmap.views.presenters.base import Presenter, presents
 from bellmap.views.presenters.parts import Dims, Plot, Ranges, TextTable, ViewData
-from bellmap.views.presenters.value_table import TablePresenter, values_noun
+from bellmap.views.presenters.value_table import TablePresenter, with_printed_keys
 from bellmap.views.presenters.wording import (
     LABEL_WIDTH,
+    action_mixture,
     counted,
-    mixture,
     number,
     percent,
     play_of,
+    rounded,
     shortened,
     state_names,
+    values_noun,
 )
 
-_MOST_DRAWN, _MOST_LISTED = 8, 1000
-_AS_COUNTED = (
+# The largest changes come first. A figure has room for few, a screen for more, and a page scrolls.
+_MOST_CHANGES_DRAWN = 8
+_MOST_CHANGES_PRINTED = 20
+_MOST_CHANGES_LISTED = 1000
+# The table is wide, so it names only this many of the actions that a state plays today.
+_MOST_ACTIONS_TODAY = 2
+# However narrow its interval, an estimate is rounded as if that had this share of its size.
+_LEAST_RELATIVE_WIDTH = 1e-6
+# A number that is already rounded is written to this many digits, so that it loses none.
+_ALL_DIGITS = 7
+
+_TEXT_COLUMNS = ("state", "today", "change to", "try more of")
+_SUMS_REMARK = (
     "These sums take the log's counts as they are. A state's own figure, and the advice above, "
     "also allow for luck, so they differ."
 )
-ASSUMED = "this assumes that the state holds all that drove both the decisions and the outcomes"
-
-
-def _rounded(interval: Interval) -> Any:
-    """Return an estimate and its ends to the digits that the interval's width makes meaningful."""
-    width = interval.high - interval.low
-    size = max(width, 1e-6 * abs(interval.estimate))
-    decimals = 1 - math.floor(math.log10(size / 2)) if 0 < size < math.inf else 0
-    return tuple(round(each, decimals) + 0.0 for each in astuple(interval))
-
-
-def _written(interval: Interval) -> str:
-    return "{} ({} to {})".format(*(number(each, 7) for each in _rounded(interval)))
+_ASSUMPTION = "this assumes that the state holds all that drove both the decisions and the outcomes"
 
 
 @presents(Improvement)
 class ImprovementPresenter(TablePresenter[Improvement]):
-    """Today's practice, the changes with their evidence, and where more data would help."""
+    """Describes today's practice, the changes with their evidence, and the trials."""
+
+    @property
+    def _gain_noun(self) -> str:
+        return "saving" if self.objective.minimize else "gain"
+
+    @property
+    def _gain_verb(self) -> str:
+        return "saves" if self.objective.minimize else "gains"
+
+    @property
+    def _n_decided_states(self) -> int:
+        """The number of states in which the log has a decision."""
+        visits = self.table.space.visits_by_state(self.result.tries)
+        return int(np.count_nonzero(visits))
 
     def heading(self) -> str:
-        return f"{self.name}: {str(self.objective).removesuffix(', in a fitted model')}"
+        objective = str(self.objective).removesuffix(", in a fitted model")
+        return f"{self.name}: {objective}"
 
     def summary(self) -> list[str]:
         steps = counted(int(self.result.tries.sum()), "logged step")
-        return [f"{steps} in {counted(self._decided(), 'state')}; the ranges are 95% intervals"]
+        states = counted(self._n_decided_states, "state")
+        return [f"{steps} in {states}; the ranges are 95% intervals"]
 
     def full_verdict(self) -> str:
+        """Return the verdict with no warning of a fitted model, which its intervals allow for."""
         return self.verdict()
 
     def verdict(self) -> str:
-        result = self.result
+        """Say what today's practice is worth, and what the advice or the user's policy gains."""
+        advice = self.result
         is_worth = "costs" if self.objective.minimize else "is worth"
-        gains = "saves" if self.objective.minimize else "gains"
-        parts = [f"today's practice {is_worth} {_written(result.current)}"]
-        if result.is_proposed:
-            effect = f"{gains} {_written(result.gain)}"
-            if result.gain.estimate < 0:
-                effect = f"is worse by {_written(-result.gain)}"
-            parts.append(f"the given policy {is_worth} {_written(result.value)}, so it {effect}")
-        elif result.changes:
-            decisions = counted(result.n_changed_states, "decision")
-            doubt = ", which may yet be nothing" if result.gain.low <= 0 else ""
-            parts.append(f"changing {decisions} {gains} {_written(result.gain)}{doubt}")
-            if result.n_changed_states < self._decided():
-                parts.append("elsewhere the log shows nothing better, so keep to today's practice")
+        clauses = [f"today's practice {is_worth} {_interval_text(advice.current)}"]
+        if advice.is_proposed:
+            value = _interval_text(advice.value)
+            clauses.append(f"the given policy {is_worth} {value}, so it {self._proposal_effect()}")
+        elif advice.changes:
+            clauses += self._change_clauses()
         else:
-            parts.append("the log shows no change to be better, so keep to it")
-        if result.changes and result.gain.estimate > 0:
-            parts.append(self._rare_loss())
-        return "; ".join(parts)
+            clauses.append("the log shows no change to be better, so keep to it")
+        if advice.changes and advice.gain.estimate > 0:
+            clauses.append(self._rare_loss_clause())
+        return "; ".join(clauses)
 
-    def _rare_loss(self) -> str:
+    def _proposal_effect(self) -> str:
+        gain = self.result.gain
+        if gain.estimate < 0:
+            return f"is worse by {_interval_text(-gain)}"
+        return f"{self._gain_verb} {_interval_text(gain)}"
+
+    def _change_clauses(self) -> list[str]:
+        """Say what the changes gain, and that the other decisions should stay as they are."""
+        advice = self.result
+        decisions = counted(advice.n_changed_states, "decision")
+        effect = f"changing {decisions} {self._gain_verb} {_interval_text(advice.gain)}"
+        if advice.gain.low <= 0:
+            effect += ", which may yet be nothing"
+        if advice.n_changed_states < self._n_decided_states:
+            return [effect, "elsewhere the log shows nothing better, so keep to today's practice"]
+        return [effect]
+
+    def _rare_loss_clause(self) -> str:
         """Say how large a loss that is missing from the log would cancel the gain."""
-        loss, space = self.result.rare_loss, self.table.space
-        noun = "saving" if self.objective.minimize else "gain"
+        loss = self.result.rare_loss
         if loss is None:
-            return f"a loss too rare to have shown in the log could cancel the {noun}"
-        (state,) = state_names(self.table, np.array([space.states.index(loss.state)]))
+            return f"a loss too rare to have shown in the log could cancel the {self._gain_noun}"
+        (state,) = state_names(self.table, self._state_positions([loss]))
         action = shortened(printed(loss.action), LABEL_WIDTH)
         tries = "1 try" if loss.tries == 1 else f"{loss.tries:,} tries"
-        size = number(float(f"{loss.size:.2g}"), 7)
+        size = number(float(f"{loss.size:.2g}"), _ALL_DIGITS)
         return (
-            f"a loss of {size} would cancel the {noun}, and could be too rare to have shown in "
-            f"the {tries} of {action} in state {state} (a chance of {percent(loss.chance)} a try)"
+            f"a loss of {size} would cancel the {self._gain_noun}, and could be too rare to have "
+            f"shown in the {tries} of {action} in state {state} "
+            f"(a chance of {percent(loss.chance)} a try)"
         )
 
-    def _decided(self) -> int:
-        """Count the states in which the log has a decision."""
-        return int(np.count_nonzero(self.table.space.visits_by_state(self.result.tries)))
-
     def notes(self) -> list[str]:
-        return [*self.result.remarks, ASSUMED]
+        return [*self.result.remarks, _ASSUMPTION]
 
-    def _figures(self) -> dict[str, Interval]:
-        found = self.result
-        figures = {"today's practice": found.current}
-        if found.changes or found.is_proposed:
-            figures["the given policy" if found.is_proposed else "with the changes"] = found.value
-            figures["the saving" if self.objective.minimize else "the gain"] = found.gain
-        return figures
+    @property
+    def _has_other_policy(self) -> bool:
+        """Whether there is a policy to set beside today's practice."""
+        return bool(self.result.changes) or self.result.is_proposed
+
+    def _policy_values(self) -> dict[str, Interval]:
+        """Return, by name, the start's value under today's practice and under any other policy."""
+        advice = self.result
+        values = {"today's practice": advice.current}
+        if self._has_other_policy:
+            name = "the given policy" if advice.is_proposed else "with the changes"
+            values[name] = advice.value
+        return values
 
     def key_figures(self) -> list[tuple[str, str]]:
-        return [(name, _written(each)) for name, each in self._figures().items()]
+        figures = self._policy_values()
+        if self._has_other_policy:
+            figures[f"the {self._gain_noun}"] = self.result.gain
+        return [(name, _interval_text(interval)) for name, interval in figures.items()]
 
     def tables(self) -> list[TextTable]:
-        found, figures = self.result, self._figures()
-        noun = "saving" if self.objective.minimize else "gain"
-        changes = self._listed(found.changes[:_MOST_LISTED], "change to", f"part of the {noun}")
-        trials = self._listed(found.trials, "try more of", "worth of knowing")
-        worth: dict[str, Sequence[str]] = {
-            "": list(figures),
-            f"{self.objective.value_noun} from the start": list(map(_written, figures.values())),
-        }
-        more = f"An export lists all {len(found.changes):,}." * (len(found.changes) > _MOST_LISTED)
-        text = "state", "today", "change to", "try more of"
-        return [
-            *[TextTable("What to change", changes, text, more, shown=20)] * bool(found.changes),
-            *[TextTable("Where more data would help most", trials, text)] * bool(found.trials),
-            *[TextTable("What it comes to", worth, [""])] * (len(figures) > 1),
+        tables = []
+        if self.result.changes:
+            tables.append(self._changes_table())
+        if self.result.trials:
+            tables.append(self._trials_table())
+        if self._has_other_policy:
+            tables.append(self._figures_table())
+        return tables
+
+    def _changes_table(self) -> TextTable:
+        changes = self.result.changes
+        listed = changes[:_MOST_CHANGES_LISTED]
+        plays = [play_of(self.table, state) for state in self._state_positions(listed).tolist()]
+        cells = self._advice_cells(listed, "change to", plays, f"part of the {self._gain_noun}")
+        footer = ""
+        if len(listed) < len(changes):
+            footer = f"An export lists all {len(changes):,}."
+        return TextTable("What to change", cells, _TEXT_COLUMNS, footer, _MOST_CHANGES_PRINTED)
+
+    def _trials_table(self) -> TextTable:
+        trials = self.result.trials
+        actions = [shortened(printed(trial.action), LABEL_WIDTH) for trial in trials]
+        cells = self._advice_cells(trials, "try more of", actions, "worth of knowing")
+        return TextTable("Where more data would help most", cells, _TEXT_COLUMNS)
+
+    def _advice_cells(
+        self, rows: Sequence[Advice], action_header: str, actions: list[str], worth_header: str
+    ) -> dict[str, Sequence[str]]:
+        """Return the columns of a table of changes or of trials."""
+        states = self._state_positions(rows)
+        todays_plays = [
+            action_mixture(self.table.space, state, self.result.tries, _MOST_ACTIONS_TODAY)
+            for state in states.tolist()
         ]
-
-    def _positions(self, listed: Sequence[Advice]) -> Any:
-        return np.array([self.table.space.states.index(each.state) for each in listed], np.int64)
-
-    def _listed(self, listed: Sequence[Advice], doing: str, worth: str) -> dict[str, Sequence[str]]:
-        space, states = self.table.space, self._positions(listed)
-        plays = [shortened(printed(each.action), LABEL_WIDTH) for each in listed]
-        if doing == "change to":
-            plays = [play_of(self.table, state) for state in states.tolist()]
-        each_time = "saves each time" if self.objective.minimize else "gains each time"
         return {
             "state": state_names(self.table, states),
-            "today": [
-                mixture(space, state, self.result.tries, most=2) for state in states.tolist()
-            ],
-            doing: plays,
-            "tried": [f"{each.tries:,}" for each in listed],
-            each_time: [_written(each.advantage) for each in listed],
-            worth: [number(each.worth, 2) for each in listed],
+            "today": todays_plays,
+            action_header: actions,
+            "tried": [f"{row.tries:,}" for row in rows],
+            f"{self._gain_verb} each time": [_interval_text(row.advantage) for row in rows],
+            worth_header: [number(row.worth, 2) for row in rows],
         }
+
+    def _figures_table(self) -> TextTable:
+        figures = dict(self.key_figures())
+        cells: dict[str, Sequence[str]] = {
+            "": list(figures),
+            f"{self.objective.value_noun} from the start": list(figures.values()),
+        }
+        return TextTable("What it comes to", cells, text_columns=[""])
+
+    def _state_positions(self, rows: Sequence[Advice | RareLoss]) -> Ints:
+        states = self.table.space.states
+        return np.array([states.index(row.state) for row in rows], np.int64)
 
     def states(self, dims: Dims = None) -> ViewData:
         title = f"{values_noun(self.table).capitalize()} in the fitted model"
         return ViewData(
-            self.table, title, occupancy=self.occupancy, is_aside=True, remark=_AS_COUNTED
+            self.table, title, occupancy=self.occupancy, is_aside=True, remark=_SUMS_REMARK
         )
 
     def plots(self, kind: str) -> Sequence[Plot]:
+        """Plot the intervals of the policies' values, and those of the largest changes."""
         if kind != "auto":
             return []
-        figures, changes = (
-            dict(list(self._figures().items())[:2]),
-            self.result.changes[:_MOST_DRAWN],
-        )
+        values = self._policy_values()
         title = f"{self.objective.value_noun.capitalize()} from the start"
-        plots = [Ranges(title, list(figures), list(map(_rounded, figures.values())))]
-        names = zip(state_names(self.table, self._positions(changes)), changes, strict=True)
-        labels = [f"{name}: {printed(each.action)}" for name, each in names]
-        title = f"What a change {'saves' if self.objective.minimize else 'gains'} each time"
-        ranges = [_rounded(each.advantage) for each in changes]
-        return plots + [Ranges(title, labels, ranges, has_zero=True)] * bool(changes)
+        plots = [Ranges(title, list(values), list(map(_rounded_interval, values.values())))]
+        if self.result.changes:
+            plots.append(self._changes_plot())
+        return plots
+
+    def _changes_plot(self) -> Ranges:
+        changes = self.result.changes[:_MOST_CHANGES_DRAWN]
+        states = state_names(self.table, self._state_positions(changes))
+        names = [
+            f"{state}: {printed(change.action)}"
+            for state, change in zip(states, changes, strict=True)
+        ]
+        ranges = [_rounded_interval(change.advantage) for change in changes]
+        return Ranges(f"What a change {self._gain_verb} each time", names, ranges, has_zero=True)
 
     def graded(self) -> Presenter[Any]:
+        """Return this description as it is, since there is no true model to audit it in."""
         return self
 
     def columns(self) -> Columns:
         return self.result.columns()
 
     def about(self) -> dict[str, Any]:
-        figures = {name: _written(each) for name, each in self._figures().items()}
-        return Presenter.about(self) | figures | {"verdict": self.verdict(), "note": ASSUMED}
+        facts = self._model_facts()
+        facts.update(self.key_figures())
+        facts["verdict"] = self.verdict()
+        facts["note"] = _ASSUMPTION
+        return facts
 
     def document(self) -> dict[str, Any]:
-        found = self.result
+        """Return the intervals, the advised policy, and the evidence for each change and trial."""
+        advice = self.result
+        policy: dict[str, str | None] = {}
+        probabilities = {}
+        for state in advice.states:
+            key = printed(state)
+            chances = advice.probabilities(state)
+            probabilities[key] = with_printed_keys(chances)
+            # A state has no chances if the log has no decision in it.
+            policy[key] = printed(max(chances, key=chances.__getitem__)) if chances else None
 
-        def listed(advice: Sequence[Advice | RareLoss]) -> list[dict[str, Any]]:
-            labels = ({"state": printed(a.state), "action": printed(a.action)} for a in advice)
-            return [asdict(each) | named for each, named in zip(advice, labels, strict=True)]
-
-        rare_loss = None
-        if found.rare_loss is not None:
-            (rare_loss,) = listed([found.rare_loss])
-        chances = {printed(state): found.probabilities(state) for state in found.states}
-        return Presenter.about(self) | {
-            **{name: asdict(getattr(found, name)) for name in ("value", "current", "gain")},
-            "policy": {
-                state: printed(max(mix, key=mix.__getitem__)) if mix else None
-                for state, mix in chances.items()
-            },
-            "probabilities": {
-                state: {printed(action): chance for action, chance in mix.items()}
-                for state, mix in chances.items()
-            },
-            "changes": listed(found.changes),
-            "trials": listed(found.trials),
+        rare_loss = None if advice.rare_loss is None else _row_document(advice.rare_loss)
+        return self._model_facts() | {
+            "value": asdict(advice.value),
+            "current": asdict(advice.current),
+            "gain": asdict(advice.gain),
+            "policy": policy,
+            "probabilities": probabilities,
+            "changes": [_row_document(change) for change in advice.changes],
+            "trials": [_row_document(trial) for trial in advice.trials],
             "rare_loss": rare_loss,
             "verdict": self.verdict(),
             "notes": self.notes(),
         }
+
+
+def _row_document(row: Advice | RareLoss) -> dict[str, Any]:
+    return asdict(row) | {"state": printed(row.state), "action": printed(row.action)}
+
+
+def _rounded_interval(interval: Interval) -> tuple[float, float, float]:
+    """Round an estimate and its two ends at the second digit of the interval's half-width."""
+    width = max(interval.high - interval.low, _LEAST_RELATIVE_WIDTH * abs(interval.estimate))
+    decimals = 0
+    if 0 < width < math.inf:
+        decimals = 1 - math.floor(math.log10(width / 2))
+    return (
+        rounded(interval.estimate, decimals),
+        rounded(interval.low, decimals),
+        rounded(interval.high, decimals),
+    )
+
+
+def _interval_text(interval: Interval) -> str:
+    """Write an estimate with its interval, as in "410 (380 to 450)"."""
+    estimate, low, high = (number(value, _ALL_DIGITS) for value in _rounded_interval(interval))
+    return f"{estimate} ({low} to {high})"

@@ -1,75 +1,99 @@
-"""Describing a model that has not been solved."""
+"""The description of a model that has not been solved."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
+from bellmap._util.arrays import Ints
 from bellmap._util.errors import BellmapError
 from bellmap.model.layout import Layout, Mark
 from bellmap.model.mdp import MDP
 from bellmap.views.presenters.base import Presenter, presents
 from bellmap.views.presenters.parts import Plot, Sketch, TextTable
-from bellmap.views.presenters.wording import LABEL_WIDTH, counted, number, shortened
+from bellmap.views.presenters.wording import LABEL_WIDTH, and_more, counted, number, shortened
 
-_MOST_ROWS, _LARGEST_MAP = 30, 64
+# This many outcomes fit on a screen, and are enough to check that a model was read as meant.
+_MOST_OUTCOMES = 30
+# A map with a longer side would not fit on a screen, so its outcomes are listed instead.
+_LONGEST_MAP_SIDE = 64
+# The letter of each `Mark`, in the order of their values.
+_MARK_LETTERS = ".#GH"
 
 
 @presents(MDP)
 class ModelPresenter(Presenter[MDP]):
-    """Its size, its map or its first outcomes, and a sketch."""
+    """Describes a model by its size, its map or its first outcomes, and a sketch."""
 
     def verdict(self) -> str:
-        mdp, terminal = self.result, np.count_nonzero(self.result.space.terminal)
-        states = counted(mdp.n_states, "state") + f" ({terminal:,} terminal)" * bool(terminal)
-        sizes = f"{states}, {counted(mdp.n_actions, 'action')}"
+        """Give the numbers of states, actions and outcomes, and the start."""
+        mdp = self.result
+        states = counted(mdp.n_states, "state")
+        n_terminal = np.count_nonzero(mdp.space.terminal)
+        if n_terminal:
+            states += f" ({n_terminal:,} terminal)"
+        actions = counted(mdp.n_actions, "action")
         outcomes = counted(len(mdp.dynamics.next_state), "outcome")
+
         starts = np.flatnonzero(mdp.start)
-        start = self._names(starts[:1])[0] if len(starts) == 1 else f"one of {len(starts):,} states"
-        return f"not solved yet: {sizes} and {outcomes}, starting in {start}"
+        if len(starts) == 1:
+            (start,) = self._state_names(starts)
+        else:
+            start = f"one of {len(starts):,} states"
+        return f"not solved yet: {states}, {actions} and {outcomes}, starting in {start}"
 
     def tables(self) -> list[TextTable]:
         layout = self.result.layout
-        return [
-            self._map(layout) if layout and max(layout.shape) <= _LARGEST_MAP else self._outcomes()
-        ]
-
-    def _map(self, layout: Layout) -> TextTable:
-        cells = np.array(list(".#GH"), object)[layout.marks]
-        starts = np.flatnonzero(self.result.start)
-        if len(starts) < np.count_nonzero(layout.marks == Mark.FREE):
-            cells[tuple(layout.cell_of[starts].T)] = "S"
-        if layout.own_rewards is not None:
-            pays = ~np.isnan(layout.own_rewards)
-            cells[pays] = [f"{reward:+g}" for reward in layout.own_rewards[pays]]
-        columns: dict[str, Sequence[str]] = {"": list(map(str, range(len(cells))))}
-        columns |= {str(at): column.tolist() for at, column in enumerate(cells.T)}
-        return TextTable("Map", columns, footer="S start; G goal; H hole; # wall")
-
-    def _outcomes(self) -> TextTable:
-        space, dynamics = self.result.space, self.result.dynamics
-        shown = np.arange(min(len(dynamics.next_state), _MOST_ROWS))
-        pairs = np.searchsorted(dynamics.offsets, shown, "right") - 1
-        ends = np.where(dynamics.terminated[shown], " (ends)", "")
-        cells: dict[str, Sequence[str]] = {
-            "state": self._names(space.pair_state[pairs]),
-            "action": [
-                shortened(space.action_name(each), LABEL_WIDTH)
-                for each in space.pair_action[pairs].tolist()
-            ],
-            "next state": list(
-                map(str.__add__, self._names(dynamics.next_state[shown]), ends.tolist())
-            ),
-            "probability": list(map(number, dynamics.probability_at(shown).tolist())),
-            self.objective.noun: list(map(number, dynamics.reward[shown].tolist())),
-        }
-        left = len(dynamics.next_state) - len(shown)
-        return TextTable("Outcomes", cells, list(cells)[:3], f"and {left:,} more" * bool(left))
-
-    def _names(self, states: Any) -> list[str]:
-        return [shortened(name, 2 * LABEL_WIDTH) for name in self.result.space.state_names(states)]
+        if layout and max(layout.shape) <= _LONGEST_MAP_SIDE:
+            return [self._map_table(layout)]
+        return [self._outcomes_table()]
 
     def plots(self, kind: str) -> Sequence[Plot]:
         if kind not in ("auto", "learning"):
             raise BellmapError(f"a model has no {kind} plot until it is solved")
         return [Sketch(self.result)]
+
+    def _map_table(self, layout: Layout) -> TextTable:
+        """Write the map with a letter for each cell, or the reward that a legend gave it."""
+        grid = np.array(list(_MARK_LETTERS), object)[layout.marks]
+        starts = np.flatnonzero(self.result.start)
+        # If an episode can start in any free cell, marking them all would say nothing.
+        if len(starts) < np.count_nonzero(layout.marks == Mark.FREE):
+            start_rows, start_columns = layout.cell_of[starts].T
+            grid[start_rows, start_columns] = "S"
+        if layout.own_rewards is not None:
+            has_reward = ~np.isnan(layout.own_rewards)
+            grid[has_reward] = [f"{reward:+g}" for reward in layout.own_rewards[has_reward]]
+
+        cells: dict[str, Sequence[str]] = {"": [str(row) for row in range(len(grid))]}
+        for position, column in enumerate(grid.T):
+            cells[str(position)] = column.tolist()
+        return TextTable("Map", cells, footer="S start; G goal; H hole; # wall")
+
+    def _outcomes_table(self) -> TextTable:
+        """List the model's first outcomes, one to a row."""
+        space = self.result.space
+        dynamics = self.result.dynamics
+        n_outcomes = len(dynamics.next_state)
+        outcomes = np.arange(min(n_outcomes, _MOST_OUTCOMES))
+        pairs = np.searchsorted(dynamics.offsets, outcomes, "right") - 1
+
+        actions = space.pair_action[pairs].tolist()
+        next_states = self._state_names(dynamics.next_state[outcomes])
+        for row in np.flatnonzero(dynamics.terminated[outcomes]):
+            next_states[row] += " (ends)"
+        cells: dict[str, Sequence[str]] = {
+            "state": self._state_names(space.pair_state[pairs]),
+            "action": [shortened(space.action_name(action), LABEL_WIDTH) for action in actions],
+            "next state": next_states,
+            "probability": list(map(number, dynamics.probability_at(outcomes).tolist())),
+            self.objective.noun: list(map(number, dynamics.reward[outcomes].tolist())),
+        }
+        return TextTable(
+            "Outcomes",
+            cells,
+            text_columns=["state", "action", "next state"],
+            footer=and_more(n_outcomes - len(outcomes)),
+        )
+
+    def _state_names(self, states: Ints) -> list[str]:
+        return [shortened(name, 2 * LABEL_WIDTH) for name in self.result.space.state_names(states)]

@@ -1,7 +1,7 @@
 """The parts that a result is described in, and that every view knows how to draw."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -11,14 +11,26 @@ from bellmap.model.mdp import MDP
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.value_table import ValueTable
 
+# The first tenth of a learning curve often lies far from the rest, and may be cut off.
+_EARLY_SHARE = 0.1
+# The later values get at least this share of their size on each side, so that their noise does
+# not fill the axis.
+_LEAST_ROOM = 0.25
+# Cutting hides data, so it is done only if it magnifies the rest by more than this factor.
+_LEAST_MAGNIFICATION = 2
+# This share of the range is added at each end, so that no line runs along the frame.
+_AXIS_MARGIN = 0.05
+
 
 @dataclass(frozen=True)
 class TextTable:
-    """Cells of text, by column. Those not in `text_columns` are numbers, set flush right."""
+    """A table whose cells are already written as text."""
 
     title: str
     cells: dict[str, Sequence[str]]
+    """The cells of each column, under its header."""
     text_columns: Sequence[str] = ()
+    """The headers of the columns that are set flush left. The others hold numbers."""
     footer: str = ""
     shown: int | None = None
     """The most rows to print, if the first are those that matter. A page has them all."""
@@ -45,23 +57,35 @@ class Curves:
     series: Sequence[Series]
     scale: Literal["linear", "from zero", "log", "log-log", "log with zero"] = "linear"
     has_key: bool = False
-    """Whether the lines need naming."""
+    """Whether a legend names the lines."""
     y_range: tuple[float, float] | None = None
-    """The part of the axis to show, where early values would dwarf the rest."""
+    """The part of the y axis to show, where early values would dwarf the rest."""
     marks: Sequence[float] = ()
-    """Places on the x axis to rule."""
+    """The places on the x axis at which to draw a vertical line."""
 
 
 def later_range(series: Sequence[Series]) -> tuple[float, float] | None:
-    """Return a range that holds all but the first tenth of some lines, if that tenth dwarfs it."""
-    x, y = (np.concatenate([[], *(getattr(line, axis) for line in series)]) for axis in "xy")
-    x, y = x[np.isfinite(y)], y[np.isfinite(y)]
-    if len(later := y[x >= 0.1 * x.max(initial=0)]) < 2:
+    """Return a range for the y axis that cuts off the lines' early values, if they dwarf the rest.
+
+    The result is None if the whole of the lines should be shown.
+    """
+    # The empty list lets there be no lines at all.
+    x = np.concatenate([[], *(line.x for line in series)])
+    y = np.concatenate([[], *(line.y for line in series)])
+    is_finite = np.isfinite(y)
+    x = x[is_finite]
+    y = y[is_finite]
+
+    later = y[x >= _EARLY_SHARE * x.max(initial=0)]
+    if len(later) < 2:
         return None
-    room = max(float(np.ptp(later)), 0.25 * float(np.abs(later).max()))
-    low, high = max(y.min(), later.min() - room), min(y.max(), later.max() + room)
-    margin = 0.05 * (high - low)
-    return (low - margin, high + margin) if room and np.ptp(y) > 2 * (high - low) else None
+    room = max(float(np.ptp(later)), _LEAST_ROOM * float(np.abs(later).max()))
+    low = max(y.min(), later.min() - room)
+    high = min(y.max(), later.max() + room)
+    if room == 0 or np.ptp(y) <= _LEAST_MAGNIFICATION * (high - low):
+        return None
+    margin = _AXIS_MARGIN * (high - low)
+    return low - margin, high + margin
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +109,7 @@ class Bars:
     names: Sequence[str]
     lengths: Sequence[float]
     labels: Sequence[str]
+    """The text to write beside each bar."""
 
 
 @dataclass(frozen=True)
@@ -120,7 +145,7 @@ class Ranges:
     ranges: Sequence[tuple[float, float, float]]
     """The estimate, the low end and the high end."""
     has_zero: bool = False
-    """Whether to rule 0, as for a gain."""
+    """Whether to draw a line at 0, as for a gain."""
 
 
 Plot = Curves | Heatmap | Bars | Shares | Ranges | Lines | Sketch
@@ -134,7 +159,11 @@ class Section:
 
     dims: Dims = None
     at: Mapping[int | str, Any] | None = None
-    """The values at which to hold others."""
+    """The values at which to hold other variables, by their position or name."""
+
+
+def _no_occupancy() -> None:
+    return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +172,7 @@ class ViewData:
 
     table: ValueTable
     title: str
-    """What the values are."""
+    """The title of a drawing of the values, such as "Optimal values"."""
     learned: bool = False
     """Whether they are a learner's beliefs, and not true values."""
     lists_q: bool = False
@@ -151,19 +180,22 @@ class ViewData:
     wrong: Flags | None = None
     """After an audit: the reachable states that choose a worse action."""
     optimal: "ViewData | None" = None
+    """After an audit: the optimal values and policy."""
     faults: Callable[[], dict[int, str]] | None = None
-    """Under a horizon: says, by wrong state, what goes wrong at its worst stage."""
-    occupancy: Callable[[], Occupancy | None] = field(default_factory=lambda: lambda: None)
-    """Says where the policy spends its time, which takes about as long as a solve."""
+    """After an audit under a horizon: returns what each wrong state does at its worst stage."""
+    occupancy: Callable[[], Occupancy | None] = _no_occupancy
+    """Returns where the policy spends its time. A call can take about as long as a solve."""
     is_aside: bool = False
     """Whether the tables matter more. They then come first, and the terminal draws only a map."""
     colours_shares: bool = False
     """Whether a figure colours the states by their share of the time, unless asked otherwise."""
     remark: str = ""
-    """What to know when a state's sums are set beside its action."""
+    """A caution for a page to show where it adds up a state's Q-values beside its action."""
 
     @property
     def policy_title(self) -> str:
-        """What the actions are."""
-        what = "Policy" if self.table.weights is None else "Likeliest action"
-        return what + " at the first stage" * (self.table.stages is not None)
+        """The title of a drawing of the actions."""
+        title = "Policy" if self.table.weights is None else "Likeliest action"
+        if self.table.stages is not None:
+            title += " at the first stage"
+        return title

@@ -1,4 +1,4 @@
-"""Describing a list of rules."""
+"""The description of a policy that is written as a list of rules."""
 
 import math
 import textwrap
@@ -9,81 +9,127 @@ from bellmap.results.columns import Columns
 from bellmap.results.rules import Rules
 from bellmap.views.presenters.base import Presenter, presents
 from bellmap.views.presenters.parts import Dims, Lines, Plot, TextTable, ViewData
-from bellmap.views.presenters.value_table import TablePresenter, values_noun
-from bellmap.views.presenters.wording import counted, number, percent, shortened, worth
+from bellmap.views.presenters.value_table import TablePresenter
+from bellmap.views.presenters.wording import (
+    LARGEST_RATIO_IN_PERCENT,
+    and_more,
+    counted,
+    number,
+    percent,
+    shortened,
+    values_noun,
+    worth_phrase,
+)
 
-_MOST_LISTED, _MOST_DRAWN, _WIDEST = 200, 16, 110
+# Rules can be followed only if all are there, so a list of up to this many is printed whole.
+_MOST_RULES_LISTED = 200
+# Nobody would follow a longer list, so only this many of its first rules are printed.
+_RULES_IN_SAMPLE = 20
+# A rule's condition and its action share one line of a wide terminal.
+_CONDITION_WIDTH = 110
+_ACTION_WIDTH = 55
+# A panel of a figure has room for this many rules, and for notes of this many characters a line.
+_MOST_RULES_DRAWN = 16
+_DRAWN_NOTE_WIDTH = 55
+# An export puts the rules in one cell, and a cell of an Excel sheet holds 32,767 characters.
+_LONGEST_EXPORTED_TEXT = 32_000
 
 
 @presents(Rules)
 class RulesPresenter(TablePresenter[Rules]):
-    """The rules, and what they cost."""
+    """Describes the rules, and what they give up against the optimum."""
 
     def verdict(self) -> str:
-        found = self.result
-        earned = (
-            f"{counted(len(found), 'rule')}, {worth(self.objective, number(found.start_value))}"
-        )
-        return f"{earned}, {self.loss_clause()}"
+        rules = self.result
+        worth = worth_phrase(self.objective, number(rules.start_value))
+        return f"{counted(len(rules), 'rule')}, {worth}, {self.loss_clause()}"
 
     def loss_clause(self) -> str:
         """Say how the rules compare with the optimum, from the start and elsewhere."""
         rules = self.result
         best = "the optimum" if rules.is_proved else "the best policy found"
-        clause = f"{self._loss()} worse than {best}" if rules.loss else f"as good as {best}"
+        if rules.loss:
+            clause = f"{self._loss_text()} worse than {best}"
+            conjunction = "and"
+        else:
+            clause = f"as good as {best}"
+            conjunction = "but"
         if not rules.poor_unreached:
             return clause
-        joint = "and" if rules.loss else "but"
-        states = counted(rules.poor_unreached, "state")
-        where = f"{states}, at stages" if self.objective.horizon else states
-        return f"{clause}, {joint} not optimal in {where} never reached from the start"
+        places = counted(rules.poor_unreached, "state")
+        if self.objective.horizon:
+            places += ", at stages"
+        return f"{clause}, {conjunction} not optimal in {places} never reached from the start"
 
-    def _loss(self) -> str:
+    def _loss_text(self) -> str:
+        """Write the loss, with its share of the optimum where that means something."""
         loss = self.result.loss
-        size = abs(self.result.optimal_value)
-        if loss < 10 * size < math.inf:
-            return f"{number(loss, 3)} ({percent(loss / size)})"
+        optimum_size = abs(self.result.optimal_value)
+        if loss < LARGEST_RATIO_IN_PERCENT * optimum_size < math.inf:
+            return f"{number(loss, 3)} ({percent(loss / optimum_size)})"
         return number(loss, 3)
-
-    def columns(self) -> Columns:
-        return self.result.columns()
 
     def notes(self) -> list[str]:
         return list(self.result.remarks)
 
     def tables(self) -> list[TextTable]:
+        """List the rules in order, each with the share of the steps that it decides."""
         rules = self.result.rules
-        shown = rules if len(rules) <= _MOST_LISTED else rules[: _MOST_LISTED // 10]
-        cells: dict[str, Sequence[str]] = {
-            "if": [shortened(rule.condition, _WIDEST) for rule in shown],
-            "then": [shortened(rule.action, _WIDEST // 2) for rule in shown],
-            "of the long run" if self._is_endless() else "of the time": [
-                percent(rule.share) for rule in shown
-            ],
-        }
-        more = f"and {len(rules) - len(shown):,} more; max_rules gives a shorter list"
-        title = "What to do" + ": the first rule that fits" * (len(rules) > 1)
-        return [TextTable(title, cells, ("if", "then"), more * (len(shown) < len(rules)))]
+        listed = rules
+        footer = ""
+        if len(rules) > _MOST_RULES_LISTED:
+            listed = rules[:_RULES_IN_SAMPLE]
+            footer = f"{and_more(len(rules) - len(listed))}; max_rules gives a shorter list"
 
-    def _is_endless(self) -> bool:
-        return self.result.occupancy is not None and math.isinf(self.result.occupancy.steps)
+        share_header = "of the long run" if self._may_never_end() else "of the time"
+        cells: dict[str, Sequence[str]] = {
+            "if": [shortened(rule.condition, _CONDITION_WIDTH) for rule in listed],
+            "then": [shortened(rule.action, _ACTION_WIDTH) for rule in listed],
+            share_header: [percent(rule.share) for rule in listed],
+        }
+        title = "What to do"
+        if len(rules) > 1:
+            title += ": the first rule that fits"
+        return [TextTable(title, cells, text_columns=("if", "then"), footer=footer)]
+
+    def _may_never_end(self) -> bool:
+        occupancy = self.result.occupancy
+        return occupancy is not None and math.isinf(occupancy.steps)
 
     def states(self, dims: Dims = None) -> ViewData:
         title = f"The rules' {values_noun(self.table)}"
         return ViewData(self.table, title, occupancy=self.occupancy, is_aside=True)
 
     def plots(self, kind: str) -> Sequence[Plot]:
-        lines = list(map(str, self.result.rules[:_MOST_DRAWN]))
-        more = [f"and {len(self.result) - len(lines):,} more"] * (len(lines) < len(self.result))
-        remarks = [line for each in self.notes() for line in textwrap.wrap(f"Note: {each}.", 55)]
-        return [Lines("The first rule that fits", lines + more + remarks)] * (kind == "auto")
+        if kind != "auto":
+            return []
+        rules = self.result.rules
+        lines = [str(rule) for rule in rules[:_MOST_RULES_DRAWN]]
+        if len(rules) > _MOST_RULES_DRAWN:
+            lines.append(and_more(len(rules) - _MOST_RULES_DRAWN))
+        for note in self.notes():
+            lines += textwrap.wrap(f"Note: {note}.", _DRAWN_NOTE_WIDTH)
+        return [Lines("The first rule that fits", lines)]
 
     def graded(self) -> Presenter[Any]:
+        """Return this description as it is, since the rules already carry their exact loss."""
         return self
 
+    def columns(self) -> Columns:
+        return self.result.columns()
+
     def about(self) -> dict[str, Any]:
-        facts = self._fields("start_value optimal_value loss poor_unreached")
-        return super().about() | facts | {"rules": str(self.result)[:32_000]}
+        facts = super().about()
+        facts |= self._result_facts("start_value", "optimal_value", "loss", "poor_unreached")
+        facts["rules"] = exported_text(self.result)
+        return facts
 
     def document(self) -> dict[str, Any]:
-        return super().document() | self.about() | {"rules": list(map(str, self.result))}
+        document = super().document() | self.about()
+        document["rules"] = [str(rule) for rule in self.result]
+        return document
+
+
+def exported_text(rules: Rules) -> str:
+    """Return the rules, one to a line, cut to what one cell of a workbook can hold."""
+    return str(rules)[:_LONGEST_EXPORTED_TEXT]

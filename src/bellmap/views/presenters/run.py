@@ -1,4 +1,8 @@
-"""Describing what `learn` and `estimate` return."""
+"""The description of what `learn` and `estimate` return.
+
+A run has too many episodes to show singly, so its table and its curves give the means of blocks
+of episodes. The `edges` of the blocks are counts of episodes, from 0 to the number in the run.
+"""
 
 import dataclasses
 import itertools
@@ -25,146 +29,224 @@ from bellmap.views.presenters.parts import (
     later_range,
 )
 from bellmap.views.presenters.value_table import TablePresenter
-from bellmap.views.presenters.wording import counted, number, numbers, worth
+from bellmap.views.presenters.wording import counted, number, numbers, worth_phrase
 
-ONLINE = "While learning, exploration included"
+ONLINE_TITLE = "While learning, exploration included"
+
+# More settings than this would not fit the summary's one line, so then none is listed.
 _MOST_SETTINGS = 6
-_ROWS, _POINTS, _LONGEST_BAR = 10, 120, 24
-_LONG_BLOCK = 0.05
+# The table of returns has about this many rows, and bars of up to this many characters, so that
+# it shows the trend at a glance.
+_TABLE_ROWS = 10
+_LONGEST_BAR = 24
+# A curve of returns has about this many points: fewer would hide changes, and more would be noisy.
+_RETURN_POINTS = 120
+# Exploration follows a schedule and has no noise to average away, so its curve can have more.
+_EXPLORATION_POINTS = 1000
+# A block that takes more than this share of all steps is wide enough for its slope to mislead.
+_LONG_BLOCK_SHARE = 0.05
 
 
 @presents(Run)
 class RunPresenter(TablePresenter[Run]):
-    """What a learner found, and how its episodes went."""
+    """Describes what a learner found, and how its episodes went."""
 
     def summary(self) -> list[str]:
+        """Name the learner with the settings that the user gave, the run's length and its seed."""
         run = self.result
-        listed = [f", {name} {run.settings[name]}" for name in run.given]
-        given = "".join(listed) if len(listed) <= _MOST_SETTINGS else ""
-        spent = f"{counted(run.steps, 'step')}, {counted(run.episodes, 'episode')}"
-        return [
-            f"{run.learner}{given}: {spent}, seed {run.seed}{', interrupted' * run.interrupted}"
-        ]
+        learner = run.learner
+        if len(run.given) <= _MOST_SETTINGS:
+            for name in run.given:
+                learner += f", {name} {run.settings[name]}"
+        steps = counted(run.steps, "step")
+        episodes = counted(run.episodes, "episode")
+        line = f"{learner}: {steps}, {episodes}, seed {run.seed}"
+        if run.interrupted:
+            line += ", interrupted"
+        return [line]
 
     def verdict(self) -> str:
+        """Say what greedy play earned after a live run, or else what the learner believes."""
+        run = self.result
         if self._is_unsettled:
-            so_far = worth(self.objective, number(self.result.start_value))
-            return f"{self.result.note}; so far {so_far}, which is not yet the policy's value"
-        run, greedy = self.result, self.result.greedy_return
-        if greedy is None:
-            return f"by its own estimate, {worth(self.objective, number(run.start_value))}"
+            worth = worth_phrase(self.objective, number(run.start_value))
+            return f"{run.note}; so far {worth}, which is not yet the policy's value"
+        greedy_return = run.greedy_return
+        if greedy_return is None:
+            worth = worth_phrase(self.objective, number(run.start_value))
+            return f"by its own estimate, {worth}"
+        verb = "costs" if self.objective.minimize else "earns"
         unit = "a step" if self.objective.average else "an episode, undiscounted"
-        return (
-            f"greedy play {'costs' if self.objective.minimize else 'earns'} {greedy} {unit}, "
-            f"over {counted(greedy.count, 'fresh episode')}"
-        )
+        episodes = counted(greedy_return.count, "fresh episode")
+        return f"greedy play {verb} {greedy_return} {unit}, over {episodes}"
 
     def notes(self) -> list[str]:
-        return [self.result.note] if self.result.note and not self._is_unsettled else []
+        # The verdict already gives the note of an unsettled run.
+        if self.result.note and not self._is_unsettled:
+            return [self.result.note]
+        return []
 
     @property
     def _is_unsettled(self) -> bool:
-        return (self.result.note or "").startswith(NOT_SETTLED)
+        """Whether the estimates were still moving when the run stopped."""
+        note = self.result.note
+        return note is not None and note.startswith(NOT_SETTLED)
 
     def tables(self) -> list[TextTable]:
-        """Return the mean return of about ten blocks of episodes, of a round size."""
+        """Return the mean return of about ten blocks of episodes, each with a bar."""
         run = self.result
         if run.episodes == 0:
             return []
-        least = -(-run.episodes // _ROWS)
-        unit = 10 ** max(0, len(str(least)) - 2)
-        size = -(-least // unit) * unit
-        # A few episodes that are left over join the last block.
-        edges = np.append(np.arange(0, max(run.episodes - size // 2, 1), size), run.episodes)
+        edges = _round_edges(run.episodes)
         means = run.means_between(run.episode_returns, edges)
-        floor = min(means.min(), 0)
-        lengths = np.round(_LONGEST_BAR * (means - floor) / (means.max() - floor or 1)).astype(int)
         cells: dict[str, Sequence[str]] = {
             "episodes": [f"{first + 1:,}-{last:,}" for first, last in itertools.pairwise(edges)],
             f"mean {self.objective.noun}": numbers(means),
-            "": ["▇" * length for length in lengths],
+            "": _bars(means),
         }
-        return [TextTable(ONLINE, cells, [""])]
+        return [TextTable(ONLINE_TITLE, cells, text_columns=[""])]
 
     def plots(self, kind: str) -> Sequence[Plot]:
+        """Plot the exploration, or the returns while learning, against episodes."""
         run = self.result
         if kind == "epsilon":
-            series = self._by_block(run.epsilons, self._edges(1000))
-            return [
-                Curves("Exploration", "episode", self._exploration_noun(), [series], "from zero")
-            ]
-        if kind != "learning" and (kind != "auto" or run.episodes < 2):
-            return []
-        edges = self._edges(_POINTS)
-        size = run.episodes // max(1, len(edges) - 1)
-        x_label = f"episode (each point is the mean of {size:,})" if size > 1 else "episode"
-        series = self._by_block(run.episode_returns, edges)
-        return [self._online(series, x_label)]
+            edges = _equal_edges(run.episodes, _EXPLORATION_POINTS)
+            series = self._block_means(run.epsilons, edges)
+            y_label = self._exploration_noun()
+            return [Curves("Exploration", "episode", y_label, [series], scale="from zero")]
 
-    def _online(self, series: Series, x_label: str) -> Curves:
-        """After a live run, what greedy play then earned stands beside the curve."""
-        lines, greedy = (
-            [dataclasses.replace(series, name="while learning")],
-            self.result.greedy_return,
-        )
-        if greedy and len(series.x) and not self.objective.average:
-            ends = [series.x[0], series.x[-1]]
-            lines.append(Series("greedy play at the end", ends, [greedy.mean] * 2))
-        noun = f"episode {self.objective.noun}"
-        return Curves(
-            ONLINE, x_label, noun, lines, has_key=len(lines) > 1, y_range=later_range(lines)
-        )
+        shows_returns = kind == "learning" or (kind == "auto" and run.episodes > 1)
+        if not shows_returns:
+            return []
+        edges = _equal_edges(run.episodes, _RETURN_POINTS)
+        block_size = run.episodes // max(1, len(edges) - 1)
+        x_label = "episode"
+        if block_size > 1:
+            x_label += f" (each point is the mean of {block_size:,})"
+        returns = self._block_means(run.episode_returns, edges)
+        return [self._online_curves(returns, x_label)]
 
     def replay(self, animated: bool = True, grade: Audit | None = None) -> Replay:
-        return run_replay(self.result, grade) if animated else super().replay(animated, grade)
+        if animated:
+            return run_replay(self.result, grade)
+        return super().replay(animated, grade)
 
     def curves(self, replay: Replay | None) -> list[Curves]:
-        run, edges = self.result, self._edges(_POINTS)
-        spans = run.means_between(run.episode_lengths, edges) * np.diff(edges)
-        series, ends = self._by_block(run.episode_returns, edges), np.cumsum(spans)
-        # A long block is drawn level: a slope would show a gradual change that did not happen.
-        long = np.flatnonzero(spans > _LONG_BLOCK * spans.sum())
-        steps = np.insert(ends, long, (ends - spans + 1)[long]).round()
-        series = dataclasses.replace(series, x=steps, y=np.insert(series.y, long, series.y[long]))
-        return super().curves(replay) + [self._online(series, "steps")] * (run.episodes > 1)
+        curves = super().curves(replay)
+        if self.result.episodes > 1:
+            curves.append(self._online_curves(self._returns_by_step(), "steps"))
+        return curves
 
     def about(self) -> dict[str, Any]:
-        facts = self._fields("learner seed steps episodes note")
-        return super().about() | facts | dict(self.result.settings)
+        facts = super().about()
+        facts |= self._result_facts("learner", "seed", "steps", "episodes", "note")
+        facts.update(self.result.settings)
+        return facts
 
     def document(self) -> dict[str, Any]:
-        greedy = self.result.greedy_return
-        return (
-            super().document()
-            | self._fields("learner steps episodes seed interrupted note")
-            | {"settings": dict(self.result.settings), "live": greedy is not None}
-            | {"greedy_return": greedy and vars(greedy), "audit": None}
+        greedy_return = self.result.greedy_return
+        document = super().document()
+        document |= self._result_facts(
+            "learner", "steps", "episodes", "seed", "interrupted", "note"
+        )
+        document["settings"] = dict(self.result.settings)
+        document["live"] = greedy_return is not None
+        document["greedy_return"] = None if greedy_return is None else vars(greedy_return)
+        # The presenter of an audit fills this in.
+        document["audit"] = None
+        return document
+
+    def _online_curves(self, returns: Series, x_label: str) -> Curves:
+        """Plot the returns while learning, and after a live run, what greedy play then earned."""
+        lines = [dataclasses.replace(returns, name="while learning")]
+        greedy_return = self.result.greedy_return
+        if greedy_return and len(returns.x) and not self.objective.average:
+            ends = [returns.x[0], returns.x[-1]]
+            level = [greedy_return.mean, greedy_return.mean]
+            lines.append(Series("greedy play at the end", ends, level))
+        return Curves(
+            title=ONLINE_TITLE,
+            x_label=x_label,
+            y_label=f"episode {self.objective.noun}",
+            series=lines,
+            has_key=len(lines) > 1,
+            y_range=later_range(lines),
         )
 
-    def _edges(self, points: int) -> Ints:
-        """Cut the episodes into equal blocks; the last also takes the few that are left over."""
-        episodes = self.result.episodes
-        size = max(1, episodes // points)
-        return np.append(np.arange(0, episodes - size + 1, size), episodes)
-
-    def _by_block(self, history: Floats, edges: Ints) -> Series:
+    def _block_means(self, history: Floats, edges: Ints) -> Series:
+        """Return the mean of a history in each block, against the block's middle episode."""
+        middles = (edges[1:] + edges[:-1]) / 2
         means = self.result.means_between(history, edges)
-        return Series(f"episode {self.objective.noun}", (edges[1:] + edges[:-1]) / 2, means)
+        return Series(f"episode {self.objective.noun}", middles, means)
+
+    def _returns_by_step(self) -> Series:
+        """Return each block's mean return against steps, which a page's timeline counts."""
+        run = self.result
+        edges = _equal_edges(run.episodes, _RETURN_POINTS)
+        returns = self._block_means(run.episode_returns, edges)
+        block_steps = run.means_between(run.episode_lengths, edges) * np.diff(edges)
+        last_steps = np.cumsum(block_steps)
+        first_steps = last_steps - block_steps + 1
+
+        # A long block gets a second point at its first step, so that it is drawn level. A slope
+        # would show a gradual change that did not happen.
+        long_blocks = np.flatnonzero(block_steps > _LONG_BLOCK_SHARE * block_steps.sum())
+        steps = np.insert(last_steps, long_blocks, first_steps[long_blocks]).round()
+        means = np.insert(returns.y, long_blocks, returns.y[long_blocks])
+        return dataclasses.replace(returns, x=steps, y=means)
 
     def _exploration_noun(self) -> str:
-        settings = self.result.settings
-        named = (name for name in ("temperature", "bonus") if name in self.result.given)
-        is_epsilon = settings.get("exploration") not in ("softmax", "count-bonus")
-        return next(named, "epsilon" if is_epsilon else "share of the spread of Q")
+        """Name what `run.epsilons` holds, which depends on how the learner explored."""
+        run = self.result
+        for name in ("temperature", "bonus"):
+            if name in run.given:
+                return name
+        if run.settings.get("exploration") in ("softmax", "count-bonus"):
+            return "share of the spread of Q"
+        return "epsilon"
 
 
 @presents(NetworkRun)
 class NetworkRunPresenter(RunPresenter):
-    """A run over continuous observations, of which any slice can be drawn."""
+    """Describes a run over continuous observations, of which any slice can be drawn."""
 
     result: NetworkRun
 
     def states(self, dims: Dims = None) -> ViewData:
         view = super().states()
-        places: Any = dims
-        return view if dims is None else dataclasses.replace(view, table=self.result.slice(places))
+        if dims is None:
+            return view
+        coordinates: Any = dims
+        return dataclasses.replace(view, table=self.result.slice(coordinates))
+
+
+def _equal_edges(n_episodes: int, n_blocks: int) -> Ints:
+    """Cut the episodes into about `n_blocks` equal blocks. The last also takes the remainder."""
+    size = max(1, n_episodes // n_blocks)
+    firsts = np.arange(0, n_episodes - size + 1, size)
+    return np.append(firsts, n_episodes)
+
+
+def _round_edges(n_episodes: int) -> Ints:
+    """Cut the episodes into a block for each row of the table, of a round size such as 1,200."""
+    least_size = _divide_up(n_episodes, _TABLE_ROWS)
+    # The size is rounded up to two significant digits.
+    unit = 10 ** max(0, len(str(least_size)) - 2)
+    size = _divide_up(least_size, unit) * unit
+    # A remainder of up to half a block joins the last block.
+    firsts = np.arange(0, max(n_episodes - size // 2, 1), size)
+    return np.append(firsts, n_episodes)
+
+
+def _divide_up(count: int, divisor: int) -> int:
+    return (count + divisor - 1) // divisor
+
+
+def _bars(means: Floats) -> list[str]:
+    """Draw a bar for each mean, from 0, or from the lowest mean if that is negative."""
+    baseline = min(means.min(), 0)
+    height = means.max() - baseline
+    if height == 0:
+        height = 1
+    lengths = np.round(_LONGEST_BAR * (means - baseline) / height).astype(int)
+    return ["▇" * length for length in lengths]

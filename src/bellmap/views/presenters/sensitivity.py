@@ -1,4 +1,8 @@
-"""Describing how the optimal policy depends on a parameter."""
+"""The description of how the optimal policy depends on a parameter.
+
+"Today" is the parameter's value in the model as the user gave it. A breakpoint, or change, is a
+value at which the optimal policy switches its action in some states.
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,113 +12,185 @@ import numpy as np
 
 from bellmap._util.spelling import printed, visible
 from bellmap.model.objective import readable
-from bellmap.results.sensitivity import Change, Sensitivity
+from bellmap.results.sensitivity import Change, Sensitivity, Switch
 from bellmap.views.presenters.base import Presenter, presents
 from bellmap.views.presenters.parts import Curves, Plot, Series, TextTable
-from bellmap.views.presenters.wording import counted, number, shortened
+from bellmap.views.presenters.wording import counted, number, rounded, shortened
 
-_SHOWN, _MOST_LISTED, _SWITCHES_SHOWN, _MOST_MARKED = 10, 1000, 2, 40
+# The terminal prints the few changes nearest to today. A page can scroll, so it lists many more.
+_MOST_CHANGES_PRINTED = 10
+_MOST_CHANGES_LISTED = 1000
+# More vertical lines than this would hide the curves, so then none is drawn.
+_MOST_CHANGES_MARKED = 40
+# A change's switches share one line of the table.
+_MOST_SWITCHES_NAMED = 2
+_SWITCH_WIDTH = 70
+# A change that is pinned down to this share of the range is written as one value, and not as two.
+_NARROW_SHARE = 1e-4
 
 
 @presents(Sensitivity)
 class SensitivityPresenter(Presenter[Sensitivity]):
-    """The breakpoints, and the value of keeping today's policy."""
+    """Describes the breakpoints, and the value of keeping today's policy."""
 
     def verdict(self) -> str:
-        found, name = self.result, visible(self.result.parameter)
-        low, high = self._written(found.points[0]), self._written(found.points[-1])
-        whose = "the given policy"
-        if found.today is not None:
-            today = readable(found.today) if name == "gamma" else number(found.today, 6)
-            whose = f"the policy for {name} {today}"
-        if found.holds == (found.points[0], found.points[-1]):
-            where = ", in the states that it visits" * bool(found.changes)
-            return f"{whose} stays optimal at every {name} tried from {low} to {high}{where}"
-        holds = f"is not optimal at any {name} tried"
-        if found.holds:
-            holds = "stays optimal from {} to {}".format(*map(self._written, found.holds))
+        """Say over what range today's policy stays optimal, and what it loses outside that."""
+        sensitivity = self.result
+        parameter = visible(sensitivity.parameter)
+        policy = self._policy_name()
+        whole_range = (sensitivity.points[0], sensitivity.points[-1])
+        tried = f"tried {self._range_text(whole_range)}"
+        if sensitivity.holds == whole_range:
+            verdict = f"{policy} stays optimal at every {parameter} {tried}"
+            if sensitivity.changes:
+                verdict += ", in the states that it visits"
+            return verdict
+
+        if sensitivity.holds:
+            verdict = f"{policy} stays optimal {self._range_text(sensitivity.holds)}"
+        else:
+            verdict = f"{policy} is not optimal at any {parameter} tried"
+        worst_case = self._worst_case_clause()
+        if worst_case:
+            verdict += f"; of the values {tried}, {worst_case}"
+        return verdict
+
+    def _policy_name(self) -> str:
+        today = self.result.today
+        if today is None:
+            return "the given policy"
+        parameter = visible(self.result.parameter)
+        value = readable(today) if parameter == "gamma" else number(today, 6)
+        return f"the policy for {parameter} {value}"
+
+    def _worst_case_clause(self) -> str | None:
+        """Say where keeping the policy loses most, unless its loss is known nowhere."""
+        sensitivity = self.result
+        # Where both values are infinite, the loss is NaN.
         with np.errstate(invalid="ignore"):
-            lost = self.objective.sign * (found.optimal_values - found.kept_values)
-        if np.isnan(lost).all():
-            return f"{whose} {holds}"
-        worst = int(np.nanargmax(lost))
-        cost = "without end" if np.isinf(lost[worst]) else number(max(lost[worst], 0), 3)
-        where = f"of the values tried from {low} to {high}, keeping it does worst at"
-        return f"{whose} {holds}; {where} {self._written(found.points[worst])}, and loses {cost}"
+            losses = self.objective.sign * (sensitivity.optimal_values - sensitivity.kept_values)
+        if np.isnan(losses).all():
+            return None
+        worst = int(np.nanargmax(losses))
+        loss = losses[worst]
+        amount = "without end" if np.isinf(loss) else number(max(loss, 0), 3)
+        place = self._value_text(sensitivity.points[worst])
+        return f"keeping it does worst at {place}, and loses {amount}"
 
     def notes(self) -> list[str]:
         if not self.result.resolution:
             return []
-        width, name = number(self.result.resolution, 2), self.result.parameter
+        width = number(self.result.resolution, 2)
+        name = self.result.parameter
         return [f"a policy that is optimal over less than {width} of {name} could have been missed"]
 
     def tables(self) -> list[TextTable]:
-        found, changes = self.result, self.result.changes
+        """List the changes that are nearest to today, with the states that switch at each."""
+        sensitivity = self.result
+        changes = sensitivity.changes
         if not changes:
             return []
-        today = found.points.mean() if found.today is None else found.today
-        nearest = sorted(changes, key=lambda each: abs(each.at - today))[:_MOST_LISTED]
-        near = [*sorted(nearest[:_SHOWN]), *sorted(nearest[_SHOWN:])]
+        today = sensitivity.today
+        if today is None:
+            today = sensitivity.points.mean()
+        by_distance = sorted(changes, key=lambda change: abs(change.at - today))
+        # The terminal prints only the first rows, so the nearest come first. Each group is rising.
+        nearest = sorted(by_distance[:_MOST_CHANGES_PRINTED])
+        further = sorted(by_distance[_MOST_CHANGES_PRINTED:_MOST_CHANGES_LISTED])
+        listed = nearest + further
+
+        switches_header = "the best action changes in"
         cells: dict[str, Sequence[str]] = {
-            f"as {visible(found.parameter)} passes": list(map(self._place, near)),
-            "the best action changes in": list(map(_switches, near)),
+            f"as {visible(sensitivity.parameter)} passes": list(map(self._change_text, listed)),
+            switches_header: list(map(_switches_text, listed)),
         }
-        more = f"and {counted(len(changes) - len(near), 'change')} further from today"
-        footer = more * (len(near) < len(changes))
-        return [TextTable("When the policy changes", cells, list(cells)[1:], footer, _SHOWN)]
+        footer = ""
+        if len(listed) < len(changes):
+            footer = f"and {counted(len(changes) - len(listed), 'change')} further from today"
+        table = TextTable(
+            "When the policy changes",
+            cells,
+            text_columns=[switches_header],
+            footer=footer,
+            shown=_MOST_CHANGES_PRINTED,
+        )
+        return [table]
 
     def plots(self, kind: str) -> Sequence[Plot]:
-        found, noun = self.result, self.objective.value_noun
-        kept = "keeping the given policy" if found.today is None else "keeping today's policy"
+        """Plot the optimum and the value of keeping the policy against the parameter."""
+        sensitivity = self.result
+        policy = "the given policy" if sensitivity.today is None else "today's policy"
         series = [
-            Series("the optimum", found.points, found.optimal_values),
-            Series(kept, found.points, found.kept_values),
+            Series("the optimum", sensitivity.points, sensitivity.optimal_values),
+            Series(f"keeping {policy}", sensitivity.points, sensitivity.kept_values),
         ]
-        marks = found.breakpoints if len(found.changes) <= _MOST_MARKED else ()
-        title = f"The start's {noun}" + ", ruled where the policy changes" * bool(marks)
-        return [Curves(title, visible(found.parameter), "", series, has_key=True, marks=marks)]
+        marks: Sequence[float] = ()
+        if len(sensitivity.changes) <= _MOST_CHANGES_MARKED:
+            marks = sensitivity.breakpoints
+        title = f"The start's {self.objective.value_noun}"
+        if marks:
+            title += ", ruled where the policy changes"
+        x_label = visible(sensitivity.parameter)
+        return [Curves(title, x_label, "", series, has_key=True, marks=marks)]
 
     def about(self) -> dict[str, Any]:
-        return super().about() | self._fields("parameter today resolution")
+        return super().about() | self._result_facts("parameter", "today", "resolution")
 
     def document(self) -> dict[str, Any]:
-        found = self.result
-        changes = [
-            {"at": change.at, "low": change.low, "high": change.high, "n_states": change.n_states}
-            | {
-                "switches": [
-                    {
-                        "state": printed(each.state),
-                        "before": printed(each.before),
-                        "after": printed(each.after),
-                        "stage": each.stage,
-                    }
-                    for each in change.switches
-                ]
-            }
-            for change in found.changes
-        ]
-        curves = {
-            name: getattr(found, name).tolist()
-            for name in ("points", "optimal_values", "kept_values")
-        }
-        return self.about() | self._fields("breakpoints holds") | {"changes": changes} | curves
+        sensitivity = self.result
+        document = self.about() | self._result_facts("breakpoints", "holds")
+        document["changes"] = [_change_document(change) for change in sensitivity.changes]
+        document["points"] = sensitivity.points.tolist()
+        document["optimal_values"] = sensitivity.optimal_values.tolist()
+        document["kept_values"] = sensitivity.kept_values.tolist()
+        return document
 
-    def _written(self, value: float) -> str:
-        """Write a value to about a ten-thousandth of the range, or finer if it is small in that."""
+    def _value_text(self, value: float) -> str:
+        """Write a value of the parameter to about a ten-thousandth of the range that was tried.
+
+        A value that is small beside that range gets up to three more decimals.
+        """
         span = float(np.ptp(self.result.points))
-        size = min(span, max(10 * abs(value), 1e-3 * span))
-        decimals = max(0, 4 - math.floor(math.log10(size)))
-        return f"{round(value, decimals) + 0.0:.12g}"
+        scale = min(span, max(10 * abs(value), 1e-3 * span))
+        decimals = max(0, 4 - math.floor(math.log10(scale)))
+        return f"{rounded(value, decimals):.12g}"
 
-    def _place(self, change: Change) -> str:
-        is_close = change.high - change.low < 1e-4 * np.ptp(self.result.points)
-        ends = self._written(change.low), self._written(change.high)
-        return self._written(change.at) if is_close else " to ".join(ends)
+    def _range_text(self, ends: tuple[float, float]) -> str:
+        low, high = ends
+        return f"from {self._value_text(low)} to {self._value_text(high)}"
+
+    def _change_text(self, change: Change) -> str:
+        """Write where a change comes: at one value, or between two if it is not pinned down."""
+        if change.high - change.low < _NARROW_SHARE * np.ptp(self.result.points):
+            return self._value_text(change.at)
+        return f"{self._value_text(change.low)} to {self._value_text(change.high)}"
 
 
-def _switches(change: Change) -> str:
-    shown = change.switches[:_SWITCHES_SHOWN]
-    others = change.n_states - len({each.state for each in shown})
-    more = [f"and {counted(others, 'other state')}"] * (others > 0)
-    return "; ".join([*(shortened(each.wording, 70) for each in shown), *more])
+def _switches_text(change: Change) -> str:
+    """Name the first switches of a change, and count the other states that switch."""
+    named = change.switches[:_MOST_SWITCHES_NAMED]
+    entries = [shortened(switch.wording, _SWITCH_WIDTH) for switch in named]
+    # Under a horizon, one state can switch at several stages.
+    n_other_states = change.n_states - len({switch.state for switch in named})
+    if n_other_states > 0:
+        entries.append(f"and {counted(n_other_states, 'other state')}")
+    return "; ".join(entries)
+
+
+def _change_document(change: Change) -> dict[str, Any]:
+    return {
+        "at": change.at,
+        "low": change.low,
+        "high": change.high,
+        "n_states": change.n_states,
+        "switches": [_switch_document(switch) for switch in change.switches],
+    }
+
+
+def _switch_document(switch: Switch) -> dict[str, Any]:
+    return {
+        "state": printed(switch.state),
+        "before": printed(switch.before),
+        "after": printed(switch.after),
+        "stage": switch.stage,
+    }

@@ -1,4 +1,4 @@
-"""Describing what `solve` and `evaluate` return."""
+"""The description of what `solve` and `evaluate` return."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -15,62 +15,107 @@ from bellmap.results.replay import Replay
 from bellmap.results.solution import Solution
 from bellmap.views.presenters.base import Presenter, presents
 from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, ViewData
-from bellmap.views.presenters.value_table import TablePresenter, values_noun
+from bellmap.views.presenters.value_table import TablePresenter
 from bellmap.views.presenters.wording import (
     counted,
+    is_worth_phrase,
     number,
     percent,
-    plain_names,
     play_of,
-    reading_notes,
+    start_notes,
+    state_names_in_prose,
     upper_bound,
-    worth,
+    values_noun,
+    worth_phrase,
 )
 
-_FEW_STATES = 4
-_FACTS = "start_value error_bound converged method note"
+# The verdict spells out a policy of up to this many decisions. More would bury the value.
+_MOST_DECISIONS_IN_VERDICT = 4
+# A start value below this share of the largest value may be what rounding left of a true 0.
+_ROUNDING_RESIDUE = 1e-12
+# The verdict names a method only if the user chose it, which is any but these.
+_DEFAULT_METHODS = ("auto", "evaluation", "backward-induction")
 
 
 @presents(Solution)
 class SolutionPresenter(TablePresenter[Solution]):
-    """True values, with what is proved about them."""
+    """Describes true values, with what is proved about them."""
+
+    @property
+    def _is_evaluation(self) -> bool:
+        """Whether the values are those of a policy that the user gave, and not of the best."""
+        return self.result.method == "evaluation"
 
     def verdict(self) -> str:
+        """Say what to do, what that is worth from the start, and how closely that is proved."""
         solution = self.result
-        value = solution.start_value
-        is_residue = abs(value) <= 1e-12 * np.abs(solution.worth[np.isfinite(solution.worth)]).max(
-            initial=0
-        )
-        is_zero = is_residue and abs(value) <= (solution.error_bound or 0)
-        earned = worth(self.objective, number(0.0 if is_zero else value, 6))
-        bound, is_given = solution.error_bound, solution.method == "evaluation"
-        proof = (
-            "no error bound is proved"
-            if bound is None
-            else f"proved to within {upper_bound(bound)}"
-        )
-        how = f"{solution.method}, {counted(solution.iterations, 'iteration')}"
+        value = number(self._shown_start_value(), 6)
+        if solution.error_bound is None:
+            proof = "no error bound is proved"
+        else:
+            proof = f"proved to within {upper_bound(solution.error_bound)}"
+        effort = f"{solution.method}, {counted(solution.iterations, 'iteration')}"
         if not solution.converged:
-            return f"not converged ({how}): so far {earned}, {proof}"
-        verb = "" if self.objective.minimize else "is "
-        if np.isinf(value) and not is_given:
-            return f"every policy {verb}{earned}, since none can avoid endless loss"
-        if averages_endings(solution) and not is_given:
+            worth = worth_phrase(self.objective, value)
+            return f"not converged ({effort}): so far {worth}, {proof}"
+
+        is_worth = is_worth_phrase(self.objective, value)
+        if self._is_evaluation:
+            return f"the policy {is_worth}, {proof}"
+        if np.isinf(solution.start_value):
+            return f"every policy {is_worth}, since none can avoid endless loss"
+        if averages_endings(solution):
             return "no policy does better than 0 a step from the start"
-        whose = "the policy" if is_given else f"{self._decision()}the best policy"
-        is_named = solution.method not in ("auto", "evaluation", "backward-induction")
-        return f"{whose} {verb}{earned}, {proof}" + f" ({how})" * is_named
+
+        verdict = f"the best policy {is_worth}, {proof}"
+        if solution.method not in _DEFAULT_METHODS:
+            verdict += f" ({effort})"
+        decision = self._decision_clause()
+        return f"{decision}; {verdict}" if decision else verdict
+
+    def _shown_start_value(self) -> float:
+        """Return the start's value, or 0 if it is a residue of rounding within the error bound."""
+        solution = self.result
+        size = abs(solution.start_value)
+        largest = np.abs(solution.worth[np.isfinite(solution.worth)]).max(initial=0)
+        if size <= _ROUNDING_RESIDUE * largest and size <= (solution.error_bound or 0):
+            return 0.0
+        return solution.start_value
+
+    def _decision_clause(self) -> str | None:
+        """Say what to do in each state if those are few, or else at the start if there is one."""
+        table = self.table
+        acting_states = np.flatnonzero(table.chosen >= 0)
+        if len(acting_states) == 0 or len(table.space.actions) == 1:
+            return None
+
+        if len(acting_states) > _MOST_DECISIONS_IN_VERDICT or table.stages is not None:
+            starts = np.flatnonzero(table.start)
+            if len(starts) == 1 and table.chosen[starts[0]] >= 0:
+                return f"first choose {play_of(table, starts[0])}"
+            return None
+
+        names = state_names_in_prose(table, acting_states)
+        decisions = []
+        for state, name in zip(acting_states.tolist(), names, strict=True):
+            place = f"state {name}" if name[:1].isdigit() else name
+            decisions.append(f"{play_of(table, state)} in {place}")
+        return f"choose {', '.join(decisions)}"
 
     def full_verdict(self) -> str | None:
         verdict = super().full_verdict()
         if averages_endings(self.result):
             return f"{verdict}, but {ENDINGS_AVERAGE_ZERO}"
-        return f"{verdict}; but {self._limit_clause}" if self._limit_clause else verdict
+        if self._step_limit_clause:
+            return f"{verdict}; but {self._step_limit_clause}"
+        return verdict
 
     @cached_property
-    def _limit_clause(self) -> str | None:
-        """Say what the model's step limit does to the policy, if that matters."""
-        effect = limit_effect_of(self.result) if self.result.converged else None
+    def _step_limit_clause(self) -> str | None:
+        """What the model's step limit does to the policy, if that matters."""
+        if not self.result.converged:
+            return None
+        effect = limit_effect_of(self.result)
         if effect is None:
             return None
         limit = f"the {effect.step_limit:,}-step limit"
@@ -79,78 +124,102 @@ class SolutionPresenter(TablePresenter[Solution]):
             advice = f"in place of --average, {advice}"
         if effect.value is None:
             return f"this leaves out {limit}, which may change it; {advice}"
-        verb = "" if self.objective.minimize else "is "
-        outcome = verb + worth(self.objective, number(effect.value))
-        if success := effect.success:
+
+        outcome = is_worth_phrase(self.objective, number(effect.value))
+        success = effect.success
+        if success:
             outcome = f"{success.verb} {percent(success.probability)} of the time and {outcome}"
         return f"within {limit} it {outcome}; {advice}"
 
-    def _decision(self) -> str:
-        """Lead with what to do: in each of a few states, or else at the start."""
-        table = self.table
-        states, starts = np.flatnonzero(table.chosen >= 0), np.flatnonzero(table.start)
-        if len(states) == 0 or len(table.space.actions) == 1:
-            return ""
-        if len(states) > _FEW_STATES or table.stages is not None:
-            has_first_step = len(starts) == 1 and table.chosen[starts[0]] >= 0
-            return f"first choose {play_of(table, starts[0])}; " if has_first_step else ""
-        names = zip(states.tolist(), plain_names(table, states), strict=True)
-        plays = ", ".join(
-            f"{play_of(table, at)} in {'state ' * (name[:1].isdigit())}{name}" for at, name in names
-        )
-        return f"choose {plays}; "
-
     def notes(self) -> list[str]:
-        return [*filter(None, [remaining_note(self.result)]), *reading_notes(self.table)]
+        note = remaining_note(self.result)
+        notes = [note] if note else []
+        return notes + start_notes(self.table)
 
     def states(self, dims: Dims = None) -> ViewData:
         noun = values_noun(self.table)
-        title = f"Optimal {noun}" if self.result.converged else f"{noun.capitalize()} so far"
-        title = f"The policy's {noun}" if self.result.method == "evaluation" else title
+        if self._is_evaluation:
+            title = f"The policy's {noun}"
+        elif self.result.converged:
+            title = f"Optimal {noun}"
+        else:
+            title = f"{noun.capitalize()} so far"
         return ViewData(self.table, title, occupancy=self.occupancy)
 
     def plots(self, kind: str) -> Sequence[Plot]:
-        residuals = {self.result.method: self.result.residuals}
-        return [convergence(residuals)] if kind == "convergence" else []
+        if kind != "convergence":
+            return []
+        return [convergence_curves({self.result.method: self.result.residuals})]
 
     def replay(self, animated: bool = True, grade: Audit | None = None) -> Replay:
-        watchable = animated and grade is None and self.result.method != "evaluation"
-        return solution_replay(self.result) if watchable else super().replay(animated, grade)
+        if animated and grade is None and not self._is_evaluation:
+            return solution_replay(self.result)
+        return super().replay(animated, grade)
 
     def curves(self, replay: Replay | None) -> list[Curves]:
-        found = []
-        if replay and replay.start_values is not None and len(replay.start_values) > 1:
+        """Plot the start's value and the largest change, each if it has two points or more."""
+        if replay is None:
+            return []
+        curves = []
+        if replay.start_values is not None and len(replay.start_values) > 1:
             noun = self.objective.value_noun
-            series = Series(noun, *replay.start_values.T)
-            found.append(Curves(f"{noun.capitalize()} of the start", replay.unit, "", [series]))
-        if replay and replay.residuals is not None and (replay.residuals[:, 1] > 0).sum() > 1:
-            found.append(
-                convergence({"largest change": replay.residuals}, replay.unit or "iteration")
-            )
-        return found
+            iterations, start_values = replay.start_values.T
+            series = Series(noun, iterations, start_values)
+            curves.append(Curves(f"{noun.capitalize()} of the start", replay.unit, "", [series]))
+        if replay.residuals is not None and len(_without_zeros(replay.residuals)) > 1:
+            unit = replay.unit or "iteration"
+            curves.append(convergence_curves({"largest change": replay.residuals}, unit))
+        return curves
 
     def graded(self) -> Presenter[Any]:
+        """Return this description as it is, since its values are already the true ones."""
         return self
 
     def about(self) -> dict[str, Any]:
-        return super().about() | self._fields(_FACTS) | self._full_note()
-
-    def _full_note(self) -> dict[str, str | None]:
-        """Return the note of an export, which has no verdict to tell of a step limit."""
-        return {"note": "; ".join(filter(None, [self.result.note, self._limit_clause])) or None}
+        return super().about() | self._solver_facts()
 
     def document(self) -> dict[str, Any]:
-        gain = {} if self.result.gain is None else {"gain": self._by_state(self.result.gain)}
-        facts = self._fields(f"{_FACTS} iterations") | self._full_note()
-        return super().document() | gain | facts
+        document = super().document()
+        if self.result.gain is not None:
+            document["gain"] = self._by_state(self.result.gain)
+        document |= self._solver_facts()
+        document["iterations"] = self.result.iterations
+        return document
+
+    def _solver_facts(self) -> dict[str, Any]:
+        """Return what both an export and the JSON document say of the solve."""
+        facts = self._result_facts("start_value", "error_bound", "converged", "method")
+        clauses = [clause for clause in self._caveats() if clause]
+        facts["note"] = "; ".join(clauses) if clauses else None
+        return facts
+
+    def _caveats(self) -> list[str | None]:
+        """Return the clauses of an export's note. It has no verdict to tell of a step limit."""
+        return [self.result.note, self._step_limit_clause]
 
 
-def convergence(residuals: dict[str, Floats], unit: str = "iteration") -> Curves:
-    """Return the largest change of each iteration. A change of 0 has no place on the log scale."""
-    changes = {name: rows[rows[:, 1] > 0] for name, rows in residuals.items()}
-    series = [
-        Series(name + " (exact at once)" * (not len(rows)), *rows.T)
-        for name, rows in changes.items()
-    ]
-    scale: Any = "log" if len(series) == 1 else "log-log"
-    return Curves("Convergence", unit, "largest change in a value", series, scale, has_key=True)
+def convergence_curves(residuals: dict[str, Floats], unit: str = "iteration") -> Curves:
+    """Plot the largest change in a value at each iteration.
+
+    `residuals` holds, under each line's name, rows of (iteration, largest change).
+    """
+    series = []
+    for name, rows in residuals.items():
+        iterations, changes = _without_zeros(rows).T
+        label = name if len(changes) else f"{name} (exact at once)"
+        series.append(Series(label, iterations, changes))
+    # Methods can differ many times over in their iterations, so for several, x is on a log scale.
+    return Curves(
+        title="Convergence",
+        x_label=unit,
+        y_label="largest change in a value",
+        series=series,
+        scale="log" if len(series) == 1 else "log-log",
+        has_key=True,
+    )
+
+
+def _without_zeros(residuals: Floats) -> Floats:
+    """Drop the rows whose change is 0, which has no place on a log scale."""
+    changes = residuals[:, 1]
+    return residuals[changes > 0]

@@ -1,34 +1,97 @@
-"""Describing where a finite-horizon plan changes with the stage."""
+"""The description of where a finite-horizon plan changes with the stage, as a table or as JSON."""
 
+import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from bellmap._util.arrays import Floats, Ints
+from bellmap.model.space import Space
 from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.parts import TextTable
-from bellmap.views.presenters.wording import play_of, state_names
+from bellmap.views.presenters.wording import and_more, play_of, state_names
 
-_SHOWN = 20
+# This many states keep the printed table within a screen.
+_MOST_STATES_PRINTED = 20
+# A state's spans of stages share one line. Where there are more, only the ends are written.
+_MOST_SPANS = 6
+_FIRST_SPANS = 3
+_LAST_SPANS = 2
+_ACTION_WIDTH = 24
 
 
-def stage_changes(table: ValueTable, most: int = _SHOWN) -> list[TextTable]:
-    """List the stages at which the action switches, in up to `most` states."""
+def stage_changes(table: ValueTable, most: int = _MOST_STATES_PRINTED) -> list[TextTable]:
+    """Return a table of up to `most` states whose action depends on the stage, if any does."""
     if table.stages is None:
         return []
     chosen = table.stages.chosen
-    states = np.flatnonzero((chosen != chosen[0]).any(axis=0))
+    changing_states = np.flatnonzero((chosen != chosen[0]).any(axis=0))
+    if len(changing_states) == 0:
+        return []
 
-    def course(state: int) -> str:
-        firsts = np.flatnonzero(np.diff(chosen[:, state], prepend=-2)).tolist()
-        spans = list(zip(firsts, [*firsts[1:], len(chosen)], strict=True))
-        parts = [
-            f"{first}{f'-{stop - 1}' * (stop > first + 1)}: {play_of(table, state, first, 24)}"
-            for first, stop in (spans if len(spans) <= 6 else [*spans[:3], *spans[-2:]])
-        ]
-        return "; ".join(parts if len(spans) <= 6 else [*parts[:3], "...", *parts[3:]])
+    listed = changing_states[:most]
+    schedules = [_schedule_text(table, state, chosen[:, state]) for state in listed.tolist()]
+    changes = TextTable(
+        "Where the action changes with the stage",
+        {"state": state_names(table, listed), "stages: action": schedules},
+        text_columns=["state", "stages: action"],
+        footer=and_more(len(changing_states) - most),
+        shown=_MOST_STATES_PRINTED,
+    )
+    return [changes]
 
-    cells: dict[str, Sequence[str]] = {"state": state_names(table, states[:most])}
-    cells["stages: action"] = list(map(course, states[:most].tolist()))
-    more = f"and {len(states) - most:,} more" * (len(states) > most)
-    title = "Where the action changes with the stage"
-    return [TextTable(title, cells, list(cells), more, _SHOWN)] * bool(len(states))
+
+def _schedule_text(table: ValueTable, state: int, pair_by_stage: Ints) -> str:
+    """Write what a state plays over each span of stages, as in "0-3: order; 4: wait"."""
+    switches = np.flatnonzero(np.diff(pair_by_stage)) + 1
+    spans = list(itertools.pairwise([0, *switches.tolist(), len(pair_by_stage)]))
+    is_abridged = len(spans) > _MOST_SPANS
+    if is_abridged:
+        spans = spans[:_FIRST_SPANS] + spans[-_LAST_SPANS:]
+
+    entries = []
+    for first, stop in spans:
+        last = stop - 1
+        stages = f"{first}-{last}" if last > first else f"{first}"
+        entries.append(f"{stages}: {play_of(table, state, first, _ACTION_WIDTH)}")
+    if is_abridged:
+        entries.insert(_FIRST_SPANS, "...")
+    return "; ".join(entries)
+
+
+def changes_document(
+    table: ValueTable, state_keys: Sequence[str], action_keys: Sequence[int | str]
+) -> dict[str, Any]:
+    """Return, by stage, the new choice of each state that does not repeat the stage before.
+
+    A plan has stages x states choices, but most plans change in few of them. The keys are what
+    the JSON document calls each state and each action.
+    """
+    if table.stages is None or table.weights is not None:
+        return {}
+    space = table.space
+    changes = {}
+    previous_weights = table.weights_at(0)
+    for stage in range(1, len(table.stages.chosen)):
+        weights = table.weights_at(stage)
+        changed_states = np.unique(space.pair_state[weights != previous_weights]).tolist()
+        if changed_states:
+            changes[str(stage)] = {
+                state_keys[state]: _choice_document(space, state, weights, action_keys)
+                for state in changed_states
+            }
+        previous_weights = weights
+    return changes
+
+
+def _choice_document(
+    space: Space, state: int, weights: Floats, action_keys: Sequence[int | str]
+) -> int | str | dict[str, float]:
+    """Return the action that a state plays, or the chance of each if it plays at random."""
+    pairs = [pair for pair in space.pairs_of(state) if weights[pair] > 0]
+    chances = {action_keys[space.pair_action[pair]]: float(weights[pair]) for pair in pairs}
+    if len(chances) == 1:
+        only_action: int | str = next(iter(chances))
+        return only_action
+    return {str(action): chance for action, chance in chances.items()}

@@ -1,15 +1,14 @@
-"""Describing values over states: the part that solutions, runs and agents share."""
+"""The description of values over states, which solutions, runs and agents share."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
-import numpy as np
-
 from bellmap._util.arrays import Floats
 from bellmap._util.spelling import printed, visible
 from bellmap.analysis import replay
 from bellmap.analysis.audit import audit
+from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.planning.occupancy import occupancy_if_cheap
 from bellmap.results.audit import Audit
@@ -21,18 +20,23 @@ from bellmap.results.value_table import Agent, ValueTable
 from bellmap.sources.policies.negated import table_of_agent
 from bellmap.views.presenters.base import Presenter, present, presents
 from bellmap.views.presenters.parts import Curves, Dims, Series, TextTable, ViewData, later_range
-from bellmap.views.presenters.wording import LABEL_WIDTH, number, shortened
+from bellmap.views.presenters.stages import changes_document
+from bellmap.views.presenters.wording import LABEL_WIDTH, number, shortened, values_noun
 
 ResultT = TypeVar("ResultT")
 
 
 @presents(ValueTable)
 class TablePresenter(Presenter[ResultT]):
-    """Values that somebody believes, on which there is no verdict."""
+    """Describes a value table, and is the base of the presenter of every result that holds one.
+
+    A bare table holds only what somebody believes, so it has no verdict until it is audited.
+    """
 
     def __init__(self, result: ResultT, world: MDP | None = None) -> None:
-        self.result, self.table = result, self._table_of(result, world)
-        self._take_scope(self.table)
+        self.result = result
+        self.table = self._table_of(result, world)
+        self._identify_model(self.table)
 
     def _table_of(self, result: Any, world: MDP | None) -> ValueTable:
         table: ValueTable = getattr(result, "table", result)
@@ -46,75 +50,95 @@ class TablePresenter(Presenter[ResultT]):
         return ViewData(self.table, title, learned=True, occupancy=self.occupancy)
 
     def totals(self) -> dict[str, float]:
-        """Return the policy's total of each named reward."""
+        """Return the policy's expected total of each named reward."""
         result: Any = self.result
         return result.totals if isinstance(result, Result) else {}
-
-    def tables(self) -> list[TextTable]:
-        return totals_tables(self.table, {"total": self.totals()})
-
-    def about(self) -> dict[str, Any]:
-        return super().about() | {f"total {name}": each for name, each in self.totals().items()}
 
     def occupancy(self) -> Occupancy | None:
         """Return where the policy spends its time, if that can be known."""
         result: Any = self.result
-        return result.occupancy if isinstance(result, Result) else occupancy_if_cheap(self.table)
+        if isinstance(result, Result):
+            return result.occupancy
+        return occupancy_if_cheap(self.table)
+
+    def tables(self) -> list[TextTable]:
+        return totals_tables(self.table, {"total": self.totals()})
 
     def replay(self, animated: bool = True, grade: Audit | None = None) -> Replay:
+        """Return a replay of one frame, which shows the mistakes if `grade` is its audit."""
         return replay.still(self.table, grade)
 
     def curves(self, replay: Replay | None) -> list[Curves]:
+        """Plot the exact value of each frame's greedy policy beside the optimum, if it is known."""
         if replay is None or len(replay.frames) < 2 or replay.optimal is None:
             return []
-        positions, worths = zip(
-            *((each.position, each.worth) for each in replay.frames), strict=True
-        )
-        if None in worths:  # A saved run has no model to grade its snapshots by.
+        positions = [frame.position for frame in replay.frames]
+        start_values = [frame.worth for frame in replay.frames]
+        if None in start_values:  # A saved run has no model to grade its snapshots by.
             return []
-        best = replay.optimal.table.start_value
+        optimum = replay.optimal.table.start_value
         series = [
-            Series("greedy policy", positions, worths),
-            Series("optimum", [positions[0], positions[-1]], [best, best]),
+            Series("greedy policy", positions, start_values),
+            Series("optimum", [positions[0], positions[-1]], [optimum, optimum]),
         ]
-        title = "What the greedy policy " + (
-            "really costs" if self.objective.minimize else "is really worth"
-        )
-        noun = f"{self.objective.noun} a step" if self.objective.average else "from the start"
-        return [Curves(title, replay.unit, noun, series, has_key=True, y_range=later_range(series))]
+        verb = "really costs" if self.objective.minimize else "is really worth"
+        title = f"What the greedy policy {verb}"
+        y_label = "from the start"
+        if self.objective.average:
+            y_label = f"{self.objective.noun} a step"
+        y_range = later_range(series)
+        return [Curves(title, replay.unit, y_label, series, has_key=True, y_range=y_range)]
 
     def graded(self) -> Presenter[Any]:
         model = self.table.model
-        given: Any = self.result
-        return self if model is None else present(given, audit(model, given))
+        if model is None:
+            return self
+        result: Any = self.result
+        return present(result, audit(model, result))
 
     def columns(self) -> Columns:
         return table_columns(self.table, self.occupancy())
 
-    def document(self) -> dict[str, Any]:
-        table = self.table
-        actions = [each if isinstance(each, int) else printed(each) for each in table.space.actions]
-        played = map([*actions, None].__getitem__, table.chosen_action.tolist())
-        values = self._by_state(table.V)
-        found = {"values": values, "policy": dict(zip(values, played, strict=True))}
-        if totals := self.totals():
-            found["totals"] = totals
-        if table.is_random:
-            mixes = map(table.probabilities, table.space.states)
-            spelled = ({printed(action): share for action, share in mix.items()} for mix in mixes)
-            found["probabilities"] = dict(zip(values, spelled, strict=True))
-        changes = _changes_by_stage(table, actions, list(values))
-        if changes:
-            found["plan"] = {"horizon": table.objective.horizon, "changes": changes}
-        return Presenter.about(self) | found
+    def about(self) -> dict[str, Any]:
+        facts = super().about()
+        for name, total in self.totals().items():
+            facts[f"total {name}"] = total
+        return facts
 
-    def _by_state(self, numbers: Floats) -> dict[str, Any]:
-        return dict(zip(map(printed, self.table.space.states), numbers.tolist(), strict=True))
+    def document(self) -> dict[str, Any]:
+        """Return each state's value and action, and any totals, probabilities or later stages."""
+        table = self.table
+        values = self._by_state(table.V)
+        action_keys = [_action_key(action) for action in table.space.actions]
+        # A terminal state's action is -1, which picks the None.
+        keys_or_none = [*action_keys, None]
+        played = (keys_or_none[action] for action in table.chosen_action.tolist())
+
+        document = self._model_facts()
+        document["values"] = values
+        document["policy"] = dict(zip(values, played, strict=True))
+        totals = self.totals()
+        if totals:
+            document["totals"] = totals
+        if table.is_random:
+            document["probabilities"] = {
+                key: with_printed_keys(table.probabilities(state))
+                for key, state in zip(values, table.space.states, strict=True)
+            }
+        changes = changes_document(table, list(values), action_keys)
+        if changes:
+            document["plan"] = {"horizon": table.objective.horizon, "changes": changes}
+        return document
+
+    def _by_state(self, values: Floats) -> dict[str, Any]:
+        """Return an array with a number for each state as a JSON object."""
+        state_keys = map(printed, self.table.space.states)
+        return dict(zip(state_keys, values.tolist(), strict=True))
 
 
 @presents(Agent)
 class AgentPresenter(TablePresenter[Agent]):
-    """An agent that is driven by hand, whose Q-table is the point."""
+    """Describes an agent that a user drives by hand. Its Q-table is printed unasked."""
 
     def _table_of(self, result: Any, world: MDP | None) -> ValueTable:
         return table_of_agent(result, world)
@@ -123,49 +147,37 @@ class AgentPresenter(TablePresenter[Agent]):
         return dataclasses.replace(super().states(), lists_q=True)
 
 
-def _changes_by_stage(
-    table: ValueTable, actions: Sequence[int | str], states: Sequence[str]
-) -> dict[str, Any]:
-    """List, for each stage of a plan, the states that choose otherwise than at the stage before.
+def _action_key(action: Label) -> int | str:
+    """Return an action as a JSON value: an integer as it is, and anything else as text."""
+    return action if isinstance(action, int) else printed(action)
 
-    A plan has stages x states choices, but most plans change in few of them.
-    """
-    if table.stages is None or table.weights is not None:
-        return {}
-    space = table.space
 
-    def choice(state: int, weights: Floats) -> Any:
-        pairs = [pair for pair in space.pairs_of(state) if weights[pair] > 0]
-        chances = {actions[space.pair_action[pair]]: float(weights[pair]) for pair in pairs}
-        if len(chances) == 1:
-            return next(iter(chances))
-        return {str(action): chance for action, chance in chances.items()}
-
-    changes = {}
-    before = table.weights_at(0)
-    for stage in range(1, len(table.stages.chosen)):
-        weights = table.weights_at(stage)
-        changed = np.unique(space.pair_state[weights != before]).tolist()
-        if changed:
-            changes[str(stage)] = {states[state]: choice(state, weights) for state in changed}
-        before = weights
-    return changes
+def with_printed_keys(chances: Mapping[Label, float]) -> dict[str, float]:
+    """Return a mapping with its labels as text, which is all that JSON allows as a key."""
+    return {printed(label): chance for label, chance in chances.items()}
 
 
 def totals_tables(table: ValueTable, columns: Mapping[str, Mapping[str, float]]) -> list[TextTable]:
-    """Return a table of each named reward's totals, if there are any."""
-    if not (names := list(next(iter(columns.values())))):
+    """Return a table with a row for each named reward, or nothing if the model has none.
+
+    `columns` holds, under each column's header, one policy's total of each named reward.
+    """
+    first_column = next(iter(columns.values()))
+    names = list(first_column)
+    if not names:
         return []
     cells: dict[str, Sequence[str]] = {"": [shortened(name, LABEL_WIDTH) for name in names]}
-    cells |= {title: [number(each[name], 6) for name in names] for title, each in columns.items()}
+    for header, totals in columns.items():
+        cells[header] = [number(totals[name], 6) for name in names]
+
     objective = table.objective
-    title = "Expected totals from the start" + ", discounted" * (objective.gamma < 1)
-    is_named = table.reward and table.reward != objective.noun
-    optimised = f"The {objective.noun} is {visible(table.reward or '')}." if is_named else ""
-    return [TextTable("Averages a step" if objective.average else title, cells, [""], optimised)]
-
-
-def values_noun(table: ValueTable) -> str:
-    """Say what a table's V holds."""
-    noun = "bias" if table.gain is not None else f"{table.objective.value_noun}s"
-    return noun + " at the first stage" * (table.objective.horizon is not None)
+    if objective.average:
+        title = "Averages a step"
+    elif objective.gamma < 1:
+        title = "Expected totals from the start, discounted"
+    else:
+        title = "Expected totals from the start"
+    footer = ""
+    if table.reward and table.reward != objective.noun:
+        footer = f"The {objective.noun} is {visible(table.reward)}."
+    return [TextTable(title, cells, text_columns=[""], footer=footer)]

@@ -1,4 +1,4 @@
-"""Numbers and users' labels as every view writes them."""
+"""Numbers, phrases and users' labels, as every view writes them."""
 
 import math
 
@@ -12,52 +12,102 @@ from bellmap.model.objective import Objective
 from bellmap.model.space import Space
 from bellmap.results.value_table import ValueTable
 
-LABEL_WIDTH = 40
-_FINEST_BOUND = 1e-9
 ARROWS = dict(zip(DIRECTIONS.values(), "↑↓←→", strict=True))
 
+# A label is cut to this many characters, so that a few columns of labels fit on one line.
+LABEL_WIDTH = 40
+# A state's name needs more room if it also spells out the names of its variables.
+_NAMED_VARIABLES_WIDTH = 70
 
-def shortened(text: str, width: int) -> str:
-    """Return a label, made visible and cut to `width` characters."""
-    text = visible(text)
-    return text if len(text) <= width else text[: width - 1] + "…"
+# A smaller error bound is written as this one, since nobody needs to know of a finer one.
+_FINEST_BOUND = 1e-9
+# Rounding to two digits takes off less than 5%, so a bound that is raised by 5% stays a bound.
+_ROUNDING_ALLOWANCE = 1.05
+
+# Outside these sizes, a column of numbers with fixed decimals would be mostly zeros or too wide.
+_SMALLEST_FIXED_POINT = 1e-3
+_LARGEST_FIXED_POINT = 1e9
+# Numbers that differ by less than this share of their size are taken to differ by rounding alone.
+_ROUNDING_SPREAD = 1e-9
+# Close numbers get up to this many more decimals. More would make the column hard to read.
+_MOST_EXTRA_DECIMALS = 2
+# A share that rounds to 100% even with this many decimals is written as 100%.
+_MOST_PERCENT_DECIMALS = 4
+# A ratio of this size or more is not written in percent, since 1,000% is hard to picture.
+LARGEST_RATIO_IN_PERCENT = 10
 
 
 def upper_bound(bound: float) -> str:
-    """Write a bound to two digits, never rounding it down, nor below what anybody needs."""
-    return number(
-        _FINEST_BOUND if 1.05 * bound < _FINEST_BOUND else float(f"{1.05 * bound:.1e}"), 2
-    )
+    """Write an error bound to two digits, without ever rounding it down."""
+    raised = _ROUNDING_ALLOWANCE * bound
+    if raised < _FINEST_BOUND:
+        return number(_FINEST_BOUND, 2)
+    return number(float(f"{raised:.1e}"), 2)
+
+
+def rounded(value: float, decimals: int) -> float:
+    """Round a number. Adding 0.0 turns -0.0 into 0.0, which is written without a sign."""
+    return round(value, decimals) + 0.0
 
 
 def numbers(values: Floats, digits: int = 4) -> list[str]:
-    """Write numbers to be read side by side: to the same decimals, and no more than they need."""
-    finite = np.abs(values[np.isfinite(values)])
-    size = float(finite.max(initial=0))
-    if size and not 1e-3 <= size < 1e9:
+    """Write numbers that are read side by side, all to the same decimals.
+
+    The largest gets about `digits` significant digits, less any zeros that all would end in.
+    """
+    sizes = np.abs(values[np.isfinite(values)])
+    largest = float(sizes.max(initial=0))
+    if largest and not _SMALLEST_FIXED_POINT <= largest < _LARGEST_FIXED_POINT:
         return [number(value, digits - 1).replace("Infinity", "inf") for value in values.tolist()]
-    decimals = max(0, digits - 1 - math.floor(math.log10(max(size, 1))))
-    if len(finite) > 1 and (spread := float(np.ptp(finite))) > 1e-9 * size:
-        # Values that are large but close together need more digits to be told apart.
-        decimals = max(decimals, min(1 - math.floor(math.log10(spread)), decimals + 2))
-    while decimals and np.array_equal(finite.round(decimals), finite.round(decimals - 1)):
-        decimals -= 1
+    decimals = _shared_decimals(sizes, largest, digits)
+    # This is `rounded`, written out because a column can be long.
     return [f"{round(value, decimals) + 0.0:,.{decimals}f}" for value in values.tolist()]
 
 
-def counted(count: int | np.integer, noun: str, verb: str = "") -> str:
-    """Return "1 state chooses" or "3 states choose"."""
-    return (
-        f"1 {noun} {verb and verb + 's'}" if count == 1 else f"{count:,} {noun}s {verb}"
-    ).strip()
+def _shared_decimals(sizes: Floats, largest: float, digits: int) -> int:
+    """Return how many decimals to write numbers of these finite sizes to."""
+    whole_digits = 1 + math.floor(math.log10(max(largest, 1)))
+    decimals = max(0, digits - whole_digits)
+
+    # Values that are large but close together need more digits to be told apart.
+    spread = float(np.ptp(sizes)) if len(sizes) > 1 else 0.0
+    if spread > _ROUNDING_SPREAD * largest:
+        decimals_of_spread = 1 - math.floor(math.log10(spread))
+        decimals = max(decimals, min(decimals_of_spread, decimals + _MOST_EXTRA_DECIMALS))
+
+    while decimals and np.array_equal(sizes.round(decimals), sizes.round(decimals - 1)):
+        decimals -= 1
+    return decimals
 
 
 def percent(share: float) -> str:
-    """Write a share to two digits, or more where it would otherwise look like 100%."""
+    """Write a share to two digits, or to more where it would otherwise look like 100%."""
     if share < 0.1:
-        return f"{float(f'{100 * share:.2g}'):g}%"
-    texts = (f"{share:.{decimals}%}" for decimals in range(5))
-    return next((text for text in texts if float(text[:-1]) != 100), "100%")
+        two_digits = float(f"{100 * share:.2g}")
+        return f"{two_digits:g}%"
+    for decimals in range(_MOST_PERCENT_DECIMALS + 1):
+        text = f"{share:.{decimals}%}"
+        if float(text.removesuffix("%")) != 100:
+            return text
+    return "100%"
+
+
+def largest_first(shares: Floats) -> Ints:
+    """Return the positions of the shares that are not 0, in the order in which views list them."""
+    order = np.argsort(-shares, kind="stable")
+    return order[: np.count_nonzero(shares)]
+
+
+def counted(count: int | np.integer, noun: str, verb: str = "") -> str:
+    """Write a count with its noun, and perhaps a verb: "1 state chooses" or "3 states choose"."""
+    if count == 1:
+        return f"1 {noun} {verb}s" if verb else f"1 {noun}"
+    return f"{count:,} {noun}s {verb}" if verb else f"{count:,} {noun}s"
+
+
+def and_more(n_left_out: int) -> str:
+    """Return "and 3 more" for the end of a list, or "" if nothing was left out of it."""
+    return f"and {n_left_out:,} more" if n_left_out > 0 else ""
 
 
 def sentence(text: str) -> str:
@@ -65,55 +115,95 @@ def sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:]}."
 
 
-def worth(objective: Objective, value: str) -> str:
-    """Say what the start is worth, or what it costs."""
-    per_step = " a step" * objective.average
-    return f"{'costs' if objective.minimize else 'worth'} {value}{per_step} from the start"
+def worth_phrase(objective: Objective, value: str) -> str:
+    """Return "worth 5 from the start", or for costs, "costs 5 from the start"."""
+    word = "costs" if objective.minimize else "worth"
+    if objective.average:
+        return f"{word} {value} a step from the start"
+    return f"{word} {value} from the start"
 
 
-def reading_notes(table: ValueTable) -> list[str]:
-    """Say how the start was understood, where a user may have meant otherwise."""
-    notes, starts = [], table.start[~table.space.terminal]
-    if len(starts) > 1 and starts.min() == starts.max() > 0 and not table.objective.average:
-        notes.append("the start is any state, with equal chances, so its figure is their mean")
-    return notes
+def is_worth_phrase(objective: Objective, value: str) -> str:
+    """Return "is worth 5 from the start" or "costs 5 from the start", to follow a subject."""
+    phrase = worth_phrase(objective, value)
+    return phrase if objective.minimize else f"is {phrase}"
+
+
+def values_noun(table: ValueTable) -> str:
+    """Say what a table's V holds: values, costs or the bias."""
+    noun = "bias" if table.gain is not None else f"{table.objective.value_noun}s"
+    if table.objective.horizon is not None:
+        noun += " at the first stage"
+    return noun
+
+
+def start_notes(table: ValueTable) -> list[str]:
+    """Say so if the start is any state, since a user who gave none may have meant otherwise."""
+    chances = table.start[~table.space.terminal]
+    is_uniform = len(chances) > 1 and chances.min() == chances.max() > 0
+    if is_uniform and not table.objective.average:
+        return ["the start is any state, with equal chances, so its figure is their mean"]
+    return []
+
+
+def shortened(text: str, width: int) -> str:
+    """Return a label with its control characters made visible, cut to `width` characters."""
+    text = visible(text)
+    if len(text) <= width:
+        return text
+    return text[: width - 1] + "…"
 
 
 def state_names(table: ValueTable, states: Ints) -> list[str]:
-    """Name the states at some positions, as shortly as a table needs."""
-    width = LABEL_WIDTH + 30 * bool(table.space.variable_names)
+    """Name the states at some positions, shortly enough for a table."""
+    width = _NAMED_VARIABLES_WIDTH if table.space.variable_names else LABEL_WIDTH
     return [shortened(name, width) for name in table.space.state_names(states)]
 
 
-def plain_names(table: ValueTable, states: Ints) -> list[str]:
-    """Name some states for a sentence, without the name of their only variable."""
-    if len(table.space.variable_names or ()) != 1:
-        return state_names(table, states)
-    (variable,) = table.space.variables
-    values = [variable.values[code] for code in variable.codes[states].tolist()]
-    if not all(isinstance(each, str) and each[:1].isalpha() for each in values):
-        return state_names(table, states)
-    return [shortened(each, LABEL_WIDTH) for each in values]
+def state_names_in_prose(table: ValueTable, states: Ints) -> list[str]:
+    """Name some states for a sentence. If their only variable holds words, its name is left out."""
+    if len(table.space.variable_names or ()) == 1:
+        (variable,) = table.space.variables
+        values = [variable.values[code] for code in variable.codes[states].tolist()]
+        if all(isinstance(value, str) and value[:1].isalpha() for value in values):
+            return [shortened(value, LABEL_WIDTH) for value in values]
+    return state_names(table, states)
 
 
 def play_of(table: ValueTable, state: int, stage: int = 0, width: int = LABEL_WIDTH) -> str:
-    """Name the action of the state at position `state`, or each action with its share."""
+    """Name what the policy plays in the state at the position `state`.
+
+    That is one action, or several with their shares, or "-" in a terminal state. Each action's
+    name is cut to `width` characters.
+    """
     space = table.space
-    pair = table.chosen[state] if table.stages is None else table.stages.chosen[stage, state]
+    chosen = table.chosen if table.stages is None else table.stages.chosen[stage]
+    pair = chosen[state]
     if pair < 0:
         return "-"
-    if not table.is_random or (weights := table.weights_at(stage))[pair] == 1:
-        return shortened(space.action_name(space.pair_action[pair]), width)
-    return mixture(space, state, weights, width=width)
+    if table.is_random:
+        weights = table.weights_at(stage)
+        if weights[pair] != 1:
+            return action_mixture(space, state, weights, width=width)
+    return shortened(space.action_name(space.pair_action[pair]), width)
 
 
-def mixture(
-    space: Space, state: int, weights: Floats, most: int = 4, width: int = LABEL_WIDTH
+def action_mixture(
+    space: Space, state: int, weights: Floats, most_named: int = 4, width: int = LABEL_WIDTH
 ) -> str:
-    """Name the likeliest actions of the state at a position, with their shares of `weights`."""
+    """Name a state's likeliest actions with their shares, as in "run 70%, repair 30%".
+
+    `weights` has a probability or a count for each pair of the space.
+    """
     pairs = np.array(space.pairs_of(state))
-    pairs = pairs[np.argsort(-weights[pairs], kind="stable")][: np.count_nonzero(weights[pairs])]
-    names = (shortened(space.action_name(each), width) for each in space.pair_action[pairs[:most]])
-    shares = map(percent, weights[pairs] / weights[pairs].sum())
-    listed = ", ".join(f"{name} {share}" for name, share in zip(names, shares, strict=False))
-    return listed + f" and {len(pairs) - most:,} more" * (len(pairs) > most)
+    pairs = pairs[largest_first(weights[pairs])]
+    shares = weights[pairs] / weights[pairs].sum()
+
+    entries = []
+    for pair, share in zip(pairs[:most_named], shares[:most_named], strict=True):
+        name = shortened(space.action_name(space.pair_action[pair]), width)
+        entries.append(f"{name} {percent(share)}")
+    text = ", ".join(entries)
+    if len(pairs) > most_named:
+        text += " " + and_more(len(pairs) - most_named)
+    return text

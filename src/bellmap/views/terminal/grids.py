@@ -1,171 +1,257 @@
-"""Policies and values written out in the shape of their map or chart."""
+"""Policies and values, written out in the shape of their map or chart."""
 
+import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from rich.cells import cell_len
 from rich.text import Text
 
-from bellmap._util.arrays import Ints
+from bellmap._util.arrays import Floats, Ints
 from bellmap.model.layout import Chart, Layout, Mark
 from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.parts import ViewData
-from bellmap.views.presenters.wording import ARROWS, numbers, shortened
-from bellmap.views.terminal.printer import side_by_side
+from bellmap.views.presenters.wording import ARROWS, and_more, numbers, shortened
+from bellmap.views.terminal.printer import PrintedColumn, side_by_side
 
-# A cell's text and its style.
+# A cell's text and its style, which is the pair that Rich's `Text.assemble` takes.
 Cell = tuple[str, str]
 
-_MARKS: dict[int, Cell] = {
+_MARK_CELLS: dict[int, Cell] = {
     Mark.WALL: ("#", "dim"),
     Mark.GOAL: ("G", "bold green"),
     Mark.HOLE: ("H", "bold blue"),
 }
-_UNVISITED = "?", "dim"
-_BLANK = "", ""
+_UNVISITED_CELL: Cell = ("?", "dim")
+_BLANK_CELL: Cell = ("", "")
 
-
-def aligned(rows: Sequence[Sequence[Cell]], gap: int = 2) -> list[Text]:
-    """Return a map's lines, with cells of one width. A Rich table takes ten times as long."""
-    first = max(cell_len(row[0][0]) for row in rows) + gap
-    other = max((cell_len(text) for row in rows for text, _ in row[1:]), default=0) + gap
-
-    def padded(cell: Cell, width: int) -> Cell:
-        return " " * (width - cell_len(cell[0])) + cell[0], cell[1]
-
-    return [Text.assemble(*map(padded, row, [first, *[other] * len(row)])) for row in rows]
+# Every cell is as wide as the widest, so an action's name is cut short in a chart. It has more
+# room at the head of a row.
+_CHART_ACTION_WIDTH = 6
+_ROW_ACTION_WIDTH = 12
+# This many spaces part two panels of a chart.
+_PANEL_GAP = 2
+# The legend is one line, so it names only this many of the cells that have rewards of their own.
+_MOST_REWARDS_IN_LEGEND = 8
 
 
 def policy_map(view: ViewData, layout: Layout) -> list[Text]:
-    """Return each cell's arrows, under the numbers of the columns."""
-    return _framed(_policy_cells(view, layout))
+    """Return the lines of a map that has each cell's arrows."""
+    return _labelled_lines(_policy_cells(view, layout))
 
 
 def value_map(table: ValueTable, layout: Layout) -> list[Text]:
-    """Return each cell's value, under the numbers of the columns."""
-    return _framed(_value_cells(table, layout))
+    """Return the lines of a map that has each cell's value."""
+    return _labelled_lines(_value_cells(table, layout))
 
 
-def line_rows(view: ViewData, layout: Layout, with_q: bool) -> list[Text]:
-    """Return a line world's positions, arrows, values and Q-values, one under the other."""
-    table, space = view.table, view.table.space
+def line_world_rows(view: ViewData, layout: Layout, with_q: bool) -> list[Text]:
+    """Return a line world's positions, arrows, values and perhaps Q-values, each as a row."""
+    _, length = layout.shape
     rows = {
-        "position": [(str(position), "dim") for position in range(layout.shape[1])],
+        "position": [(str(position), "dim") for position in range(length)],
         "policy": _policy_cells(view, layout)[0],
-        "value": _value_cells(table, layout)[0],
+        "value": _value_cells(view.table, layout)[0],
     }
     if with_q:
-        texts = numbers(table.pair_values)
-        for action in range(len(space.actions)):
-            cells = [_BLANK] * layout.shape[1]
-            for pair in np.flatnonzero(space.pair_action == action):
-                state = space.pair_state[pair]
-                cells[layout.cell_of[state, 1]] = (
-                    (texts[pair], "") if table.visited[state] else _UNVISITED
-                )
-            rows[f"Q({shortened(space.action_name(action), 12)})"] = cells
-    return aligned([[(name, "bold"), *cells] for name, cells in rows.items()])
+        rows |= _line_world_q_rows(view.table, layout)
+    return _aligned_lines([[(name, "bold"), *cells] for name, cells in rows.items()])
+
+
+def _line_world_q_rows(table: ValueTable, layout: Layout) -> dict[str, list[Cell]]:
+    """Return a row of Q-values for each action, under its name."""
+    space = table.space
+    _, length = layout.shape
+    texts = numbers(table.pair_values)
+    rows = {}
+    for action in range(len(space.actions)):
+        cells = [_BLANK_CELL] * length
+        for pair in np.flatnonzero(space.pair_action == action):
+            state = space.pair_state[pair]
+            column = layout.cell_of[state, 1]
+            cells[column] = (texts[pair], "") if table.visited[state] else _UNVISITED_CELL
+        name = shortened(space.action_name(action), _ROW_ACTION_WIDTH)
+        rows[f"Q({name})"] = cells
+    return rows
 
 
 def chart_panels(view: ViewData, chart: Chart, width: int) -> list[Text]:
-    """Return a chart's actions, with as many panels side by side as `width` allows."""
+    """Return the lines of a chart of actions, with its panels side by side as `width` allows."""
     table = view.table
-    names = chart.symbols or [
-        shortened(table.space.action_name(a), 6) for a in range(len(table.space.actions))
-    ]
+    symbols: Sequence[str] | None = chart.symbols
+    if not symbols:
+        names = map(table.space.action_name, range(len(table.space.actions)))
+        symbols = [shortened(name, _CHART_ACTION_WIDTH) for name in names]
 
-    def cell(state: int) -> Cell:
+    def cell_of_state(state: int) -> Cell:
         action = table.chosen_action[state]
-        return _graded(view, state, names[action]) if state >= 0 and action >= 0 else _BLANK
+        if state < 0 or action < 0:
+            return _BLANK_CELL
+        return _action_cell(view, state, symbols[action])
 
     panels = []
     for title, state_at in zip(chart.titles, chart.state_at, strict=True):
-        lines = _framed(_each(state_at, cell), chart.rows, chart.columns, gap=1)
-        panels.append([Text(f" {title}", "italic"), *lines] if title else lines)
-    panel_width = max(line.cell_len for panel in panels for line in panel) + 2
-    across = max(1, width // panel_width)
-    across = max(count for count in range(1, across + 1) if len(panels) % count == 0)
-    rows = (panels[first : first + across] for first in range(0, len(panels), across))
-    return [
-        line
-        for row in rows
-        for line in side_by_side(((each, "left", panel_width) for each in row), 0)
-    ]
+        cells = _map_cells(state_at, cell_of_state)
+        lines = _labelled_lines(cells, chart.rows, chart.columns, gap=1)
+        if title:
+            lines.insert(0, Text(f" {title}", "italic"))
+        panels.append(lines)
+    return _tile_panels(panels, width)
 
 
-def key(view: ViewData, lines: Sequence[Text]) -> Text:
-    """Explain the signs that appear in `lines`."""
-    shown = "".join(line.plain for line in lines)
-    meanings = {"?": "never visited", "*": "a worse action"}
-    if view.table.space.layout:
-        meanings = {"S": "start", "G": "goal", "H": "hole", "#": "wall"} | meanings
-    elif (chart := view.table.space.chart) and chart.symbols:
-        names = view.table.space.action_names or ()
-        meanings = dict(zip(chart.symbols, names, strict=False)) | meanings
-    parts = [f"{sign} {meaning}" for sign, meaning in meanings.items() if sign in shown]
-    if any(a + b in shown for a in ARROWS.values() for b in ARROWS.values()):
-        tied = view.table.weights is None
-        parts.append(
-            f"several arrows are {'tied, and the first is played' if tied else 'played at random'}"
-        )
-    layout = view.table.space.layout
+def _tile_panels(panels: Sequence[list[Text]], width: int) -> list[Text]:
+    """Set panels out in rows, with as many in each as fit and leave the last row full."""
+    panel_width = max(line.cell_len for panel in panels for line in panel) + _PANEL_GAP
+    per_row = max(1, width // panel_width)
+    while len(panels) % per_row:
+        per_row -= 1
+    lines = []
+    for first in range(0, len(panels), per_row):
+        row = panels[first : first + per_row]
+        lines += side_by_side([PrintedColumn(panel, "left", panel_width) for panel in row], gap=0)
+    return lines
+
+
+def legend(view: ViewData, lines: Sequence[Text]) -> Text:
+    """Return a line that explains those signs that appear in `lines`."""
+    table = view.table
+    drawn = "".join(line.plain for line in lines)
+    meanings = _sign_meanings(table)
+    entries = [f"{sign} {meaning}" for sign, meaning in meanings.items() if sign in drawn]
+
+    arrow_pairs = itertools.product(ARROWS.values(), repeat=2)
+    if any(first + second in drawn for first, second in arrow_pairs):
+        if table.weights is None:
+            entries.append("several arrows are tied, and the first is played")
+        else:
+            entries.append("several arrows are played at random")
+
+    layout = table.space.layout
     if layout and layout.own_rewards is not None:
-        cells = np.argwhere(~np.isnan(layout.own_rewards)).tolist()
-        parts += [f"({row},{col}) pays {layout.own_rewards[row, col]:g}" for row, col in cells[:8]]
-        parts += [f"and {len(cells) - 8:,} more"] * (len(cells) > 8)
-    return Text("  " + "; ".join(parts), "dim")
+        entries += _reward_entries(layout.own_rewards)
+    return Text("  " + "; ".join(entries), "dim")
 
 
-def _each(state_at: Ints, cell: Callable[[int], Cell]) -> list[list[Cell]]:
-    return [[cell(state) for state in row] for row in state_at.tolist()]
+def _sign_meanings(table: ValueTable) -> dict[str, str]:
+    """Return the meaning of each sign that the table's map or chart could have."""
+    space = table.space
+    meanings = {}
+    if space.layout:
+        meanings = {"S": "start", "G": "goal", "H": "hole", "#": "wall"}
+    elif space.chart and space.chart.symbols:
+        meanings = dict(zip(space.chart.symbols, space.action_names or (), strict=False))
+    return meanings | {"?": "never visited", "*": "a worse action"}
 
 
-def _framed(
-    cells: list[list[Cell]], rows: Sequence[str] = (), columns: Sequence[str] = (), gap: int = 2
-) -> list[Text]:
-    header = [_BLANK, *((str(name), "dim") for name in columns or range(len(cells[0])))]
-    names = rows or range(len(cells))
-    return aligned(
-        [header, *([(str(name), "dim"), *row] for name, row in zip(names, cells, strict=True))], gap
-    )
-
-
-def _graded(view: ViewData, state: int, text: str) -> Cell:
-    if view.wrong is not None and view.wrong[state]:
-        return (text if view.table.visited[state] else "?") + "*", "bold red"
-    return (text, "") if view.table.visited[state] else _UNVISITED
+def _reward_entries(rewards: Floats) -> list[str]:
+    """Say what the cells with rewards of their own pay. The other cells hold NaN."""
+    cells = np.argwhere(~np.isnan(rewards)).tolist()
+    named = cells[:_MOST_REWARDS_IN_LEGEND]
+    entries = [f"({row},{column}) pays {rewards[row, column]:g}" for row, column in named]
+    if len(named) < len(cells):
+        entries.append(and_more(len(cells) - len(named)))
+    return entries
 
 
 def _policy_cells(view: ViewData, layout: Layout) -> list[list[Cell]]:
-    table, space = view.table, view.table.space
-    starts, shown = table.start > 0, table.shown
-    starts &= starts.sum() < np.count_nonzero(layout.marks == Mark.FREE)
+    """Return each cell's mark, or the arrow of its action followed by those of any ties."""
+    table = view.table
+    space = table.space
+    is_drawn = table.shown
+    is_start = table.start > 0
+    # If an episode can start in any free cell, marking them all would say nothing.
+    marks_starts = is_start.sum() < np.count_nonzero(layout.marks == Mark.FREE)
 
-    def cell(state: int) -> Cell:
-        mark = layout.marks[tuple(layout.cell_of[state])] if state >= 0 else Mark.WALL
-        if mark != Mark.FREE or table.chosen[state] < 0:
-            return _MARKS.get(mark, _BLANK)
+    def cell_of_state(state: int) -> Cell:
+        """Return the cell of the state at a position, or of a wall if that is -1."""
+        if state < 0:
+            return _MARK_CELLS[Mark.WALL]
+        mark = layout.marks[tuple(layout.cell_of[state])]
         chosen = table.chosen[state]
-        tied = [pair for pair in space.pairs_of(state) if shown[pair] and pair != chosen]
-        directions = [layout.directions[space.pair_action[pair]] for pair in (chosen, *tied)]
-        text = "".join(ARROWS[direction] for direction in directions if direction)
-        text, style = _graded(view, state, text or space.action_name(space.pair_action[chosen]))
-        return ("S" + text, style or "bold") if starts[state] else (text, style)
+        if mark != Mark.FREE or chosen < 0:
+            return _MARK_CELLS.get(mark, _BLANK_CELL)
 
-    return _each(layout.state_at, cell)
+        others = [pair for pair in space.pairs_of(state) if is_drawn[pair] and pair != chosen]
+        directions = [layout.directions[space.pair_action[pair]] for pair in (chosen, *others)]
+        text = "".join(ARROWS[direction] for direction in directions if direction)
+        if not text:  # None of the actions is a move.
+            text = space.action_name(space.pair_action[chosen])
+        text, style = _action_cell(view, state, text)
+        if marks_starts and is_start[state]:
+            return "S" + text, style or "bold"
+        return text, style
+
+    return _map_cells(layout.state_at, cell_of_state)
 
 
 def _value_cells(table: ValueTable, layout: Layout) -> list[list[Cell]]:
-    marks = layout.marks[tuple(layout.cell_of.T)]
+    """Return each cell's value, or its mark where it has no value worth reading."""
+    rows, columns = layout.cell_of.T
+    marks = layout.marks[rows, columns]
     # No episode acts in Gymnasium's cliff or its goal, so their values would only mislead.
-    idle = (marks != Mark.FREE) & ~table.space.terminal
-    texts = numbers(np.where(table.visited & ~idle, table.V, 0))
+    is_never_acted_in = (marks != Mark.FREE) & ~table.space.terminal
+    # Values that are not printed count as 0, so that they do not set the number of decimals.
+    texts = numbers(np.where(table.visited & ~is_never_acted_in, table.V, 0))
 
-    def cell(state: int) -> Cell:
-        if state < 0 or idle[state]:
-            return _MARKS[marks[state] if state >= 0 else Mark.WALL]
+    def cell_of_state(state: int) -> Cell:
+        if state < 0:
+            return _MARK_CELLS[Mark.WALL]
+        if is_never_acted_in[state]:
+            return _MARK_CELLS[marks[state]]
         if not table.visited[state]:
-            return _UNVISITED
-        return texts[state], "dim" if table.space.terminal[state] else ""
+            return _UNVISITED_CELL
+        style = "dim" if table.space.terminal[state] else ""
+        return texts[state], style
 
-    return _each(layout.state_at, cell)
+    return _map_cells(layout.state_at, cell_of_state)
+
+
+def _action_cell(view: ViewData, state: int, action_text: str) -> Cell:
+    """Return a state's action, or "?" if it was never visited, with "*" if it is a mistake."""
+    is_visited = view.table.visited[state]
+    if view.wrong is not None and view.wrong[state]:
+        text = action_text if is_visited else "?"
+        return text + "*", "bold red"
+    return (action_text, "") if is_visited else _UNVISITED_CELL
+
+
+def _map_cells(state_at: Ints, cell_of_state: Callable[[int], Cell]) -> list[list[Cell]]:
+    return [[cell_of_state(state) for state in row] for row in state_at.tolist()]
+
+
+def _labelled_lines(
+    cells: list[list[Cell]],
+    row_labels: Sequence[str] = (),
+    column_labels: Sequence[str] = (),
+    gap: int = 2,
+) -> list[Text]:
+    """Return a grid's lines, with labels at the left and on top. By default they are numbers."""
+    if not row_labels:
+        row_labels = [str(row) for row in range(len(cells))]
+    if not column_labels:
+        column_labels = [str(column) for column in range(len(cells[0]))]
+    header = [(label, "dim") for label in column_labels]
+    rows = [[_BLANK_CELL, *header]]
+    for label, row in zip(row_labels, cells, strict=True):
+        rows.append([(label, "dim"), *row])
+    return _aligned_lines(rows, gap)
+
+
+def _aligned_lines(rows: Sequence[Sequence[Cell]], gap: int = 2) -> list[Text]:
+    """Return rows of cells as lines, flush right. All cells but a row's first have one width.
+
+    A Rich table would do the same, but takes ten times as long.
+    """
+    labels = [row[0] for row in rows]
+    label_width = max(cell_len(text) for text, _ in labels) + gap
+    cell_width = max((cell_len(text) for row in rows for text, _ in row[1:]), default=0) + gap
+    lines = []
+    for label, *cells in rows:
+        padded_cells = [_pad_cell(cell, cell_width) for cell in cells]
+        lines.append(Text.assemble(_pad_cell(label, label_width), *padded_cells))
+    return lines
+
+
+def _pad_cell(cell: Cell, width: int) -> Cell:
+    text, style = cell
+    return " " * (width - cell_len(text)) + text, style

@@ -1,6 +1,7 @@
-"""Writing titled sections to a terminal, a pipe or a notebook."""
+"""The writing of lines, tables and titled sections to a terminal, a pipe or a notebook."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import IO
 
 from rich.console import Console, JustifyMethod
@@ -11,43 +12,68 @@ from rich.text import Text
 from bellmap._util.spelling import visible
 from bellmap.views.presenters.parts import TextTable
 
-_PIPE_WIDTH, _UNLIMITED = 160, 100_000
-_IN_ASCII = str.maketrans("↑↓←→▇…", "^v<>=~")
+# A pipe or a file has no width, so it gets that of a wide terminal.
+_PIPE_WIDTH = 160
+# Tables are laid out at this width, which none reaches, so that Rich never squeezes a column.
+_UNLIMITED_WIDTH = 100_000
+_ASCII_STAND_INS = str.maketrans("↑↓←→▇…", "^v<>=~")
 
 
-def side_by_side(
-    columns: Iterable[tuple[Sequence[Text], JustifyMethod, int]], gap: int
-) -> list[Text]:
-    """Return the lines of a table, given each column's cells, alignment and least width."""
-    table, cells = RichTable.grid(), []
-    for texts, justify, width in columns:
-        table.add_column(justify=justify, min_width=width + gap, no_wrap=True)
+@dataclass(frozen=True)
+class PrintedColumn:
+    """Lines of text that stand one under the other."""
+
+    lines: Sequence[Text]
+    justify: JustifyMethod
+    min_width: int = 0
+
+
+def side_by_side(columns: Iterable[PrintedColumn], gap: int) -> list[Text]:
+    """Return the lines that set some columns side by side, with `gap` spaces before each."""
+    table = RichTable.grid()
+    tall_cells = []
+    for column in columns:
+        table.add_column(justify=column.justify, min_width=column.min_width + gap, no_wrap=True)
         # One tall cell for each column is laid out several times faster than a cell for each row.
-        cells.append(Padding(Text("\n").join(texts), (0, 0, 0, gap)))
-    table.add_row(*cells)
-    lines = Console(width=_UNLIMITED, legacy_windows=False).render_lines(table, pad=False)
-    return [Text.assemble(*((part.text, part.style or "") for part in line)) for line in lines]
+        tall_cell = Text("\n").join(column.lines)
+        tall_cells.append(Padding(tall_cell, (0, 0, 0, gap)))
+    table.add_row(*tall_cells)
+
+    console = Console(width=_UNLIMITED_WIDTH, legacy_windows=False)
+    lines = []
+    for segments in console.render_lines(table, pad=False):
+        styled_texts = [(segment.text, segment.style or "") for segment in segments]
+        lines.append(Text.assemble(*styled_texts))
+    return lines
 
 
-def lines_of(table: TextTable) -> list[Text]:
-    """Return a table's header, its rows and its footer."""
-    columns: list[tuple[Sequence[Text], JustifyMethod, int]] = [
-        (
-            [Text(name, "dim"), *map(Text, cells[: table.shown])],
-            "left" if name in table.text_columns else "right",
-            0,
-        )
-        for name, cells in table.cells.items()
-    ]
-    hidden = max(map(len, table.cells.values())) - table.shown if table.shown else 0
-    more = [f"and {hidden:,} more, which a report lists"] * (hidden > 0)
-    texts = filter(None, [*more, table.footer])
-    footer = [Text(f"  {text}", "dim" if columns else "") for text in texts]
-    return (side_by_side(columns, gap=2) if columns else []) + footer
+def table_lines(table: TextTable) -> list[Text]:
+    """Return a table's header, its rows and its footer, without its title."""
+    if not table.cells:
+        # The footer is then all that there is to read, so it is not dimmed.
+        return [Text(f"  {table.footer}")] if table.footer else []
+
+    columns = []
+    for header, cells in table.cells.items():
+        texts = [Text(header, "dim"), *map(Text, cells[: table.shown])]
+        justify: JustifyMethod = "left" if header in table.text_columns else "right"
+        columns.append(PrintedColumn(texts, justify))
+    lines = side_by_side(columns, gap=2)
+
+    n_rows = max(len(cells) for cells in table.cells.values())
+    if table.shown and n_rows > table.shown:
+        lines.append(Text(f"  and {n_rows - table.shown:,} more, which a report lists", "dim"))
+    if table.footer:
+        lines.append(Text(f"  {table.footer}", "dim"))
+    return lines
 
 
 class Printer:
-    """Prints users' text as text, and in ASCII where the stream takes nothing else."""
+    """Prints to a file, or to standard output if that is None.
+
+    Users' labels are never read as markup. A stream that takes only ASCII gets stand-ins for
+    arrows and bars.
+    """
 
     def __init__(self, file: IO[str] | None) -> None:
         self._console = Console(file=file, highlight=False, force_jupyter=False, soft_wrap=True)
@@ -58,26 +84,26 @@ class Printer:
         return max(line.cell_len for line in lines) <= self.width
 
     def say(self, text: str, style: str = "") -> None:
-        """Print one line."""
-        self._line(Text(visible(text), style))
+        """Print one line, in a style of Rich's such as "bold"."""
+        self._print_line(Text(visible(text), style))
 
     def section(self, title: str, lines: Sequence[Text]) -> None:
-        """Print lines under a title, if there are any."""
-        if lines:
-            self.say("")
-            self.say(title, "bold")
-            for line in lines:
-                self._line(line)
+        """Print lines under a title, or nothing if there are no lines."""
+        if not lines:
+            return
+        self.say("")
+        self.say(title, "bold")
+        for line in lines:
+            self._print_line(line)
 
     def table(self, table: TextTable) -> None:
         """Print a table under its title."""
-        self.section(table.title, lines_of(table))
+        self.section(table.title, table_lines(table))
 
-    def _line(self, line: Text) -> None:
-        line.rstrip()
+    def _print_line(self, line: Text) -> None:
+        line.rstrip()  # Rich strips a Text in place.
         if self._console.options.ascii_only:
             encoding = self._console.encoding
-            line.plain = (
-                line.plain.translate(_IN_ASCII).encode(encoding, "replace").decode(encoding)
-            )
+            text = line.plain.translate(_ASCII_STAND_INS)
+            line.plain = text.encode(encoding, "replace").decode(encoding)
         self._console.print(line)

@@ -1,17 +1,18 @@
-"""States that have no map, or too large a one: by name, or summed up."""
+"""States that have no map, or too large a one, listed by name or summed up."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from rich.text import Text
 
-from bellmap._util.arrays import Ints
+from bellmap._util.arrays import Floats, Ints
 from bellmap._util.spelling import visible
 from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.parts import TextTable, ViewData
 from bellmap.views.presenters.wording import (
     LABEL_WIDTH,
     counted,
+    largest_first,
     number,
     numbers,
     percent,
@@ -20,72 +21,104 @@ from bellmap.views.presenters.wording import (
     state_names,
 )
 
+# The Q-values of only this many actions are listed, so that a row fits a wide terminal.
 _MOST_Q_COLUMNS = 12
+# The overview names its actions on one line.
+_MOST_ACTIONS_IN_OVERVIEW = 8
+_OVERVIEW_ACTION_WIDTH = 20
 
 
 def state_list(title: str, table: ValueTable, states: Ints, with_q: bool) -> TextTable:
-    """List some states with their actions and values, and their ties or `with_q` their Q-values."""
-    space = table.space
-    seen = table.visited[states]
-    cells: dict[str, Sequence[str]] = {
-        "state": state_names(table, states),
-        "action": [
-            name if known else "?"
-            for name, known in zip(_action_names(table, states), seen, strict=True)
-        ],
-        (noun := table.objective.value_noun): np.where(
-            seen, numbers(table.V[states], 6), "?"
-        ).tolist(),
-    }
-    if table.gain is not None:
-        cells["bias"], cells["gain"] = cells.pop(noun), numbers(table.gain[states], 6)
+    """List some states with their actions and values, and either their Q-values or their ties.
+
+    A state that was never visited has "?" for its action and its value.
+    """
+    is_visited = table.visited[states]
+    actions = [play_of(table, state) for state in states.tolist()]
+    values = numbers(table.V[states], 6)
+    for row in np.flatnonzero(~is_visited):
+        actions[row] = "?"
+        values[row] = "?"
+
+    cells: dict[str, Sequence[str]] = {"state": state_names(table, states), "action": actions}
+    if table.gain is None:
+        cells[table.objective.value_noun] = values
+    else:
+        cells["bias"] = values
+        cells["gain"] = numbers(table.gain[states], 6)
     if with_q:
-        pairs = np.flatnonzero(np.isin(space.pair_state, states[seen]))
-        keys = zip(space.pair_state[pairs].tolist(), space.pair_action[pairs].tolist(), strict=True)
-        texts = dict(zip(keys, numbers(table.pair_values[pairs]), strict=True))
-        for action in range(min(len(space.actions), _MOST_Q_COLUMNS)):
-            name = f"Q({visible(space.action_name(action))})"
-            cells[name] = [texts.get((state, action), "") for state in states.tolist()]
-    elif table.weights is None and any(ties := [_ties(table, state) for state in states]):
-        cells["as good"] = ties
-    left_out = len(table.V) - len(states)
-    more = f"and {left_out:,} more states: plot them, or export them as a table" if left_out else ""
-    return TextTable(title, cells, ("state", "action", "as good"), more)
+        cells |= _q_columns(table, states)
+    elif table.weights is None:
+        ties = [_tied_actions(table, state) for state in states]
+        if any(ties):
+            cells["as good"] = ties
+
+    footer = ""
+    n_left_out = len(table.V) - len(states)
+    if n_left_out:
+        footer = f"and {n_left_out:,} more states: plot them, or export them as a table"
+    return TextTable(title, cells, text_columns=("state", "action", "as good"), footer=footer)
+
+
+def _q_columns(table: ValueTable, states: Ints) -> dict[str, Sequence[str]]:
+    """Return a column for each action, blank where a state lacks it or was never visited."""
+    space = table.space
+    visited_states = states[table.visited[states]]
+    pairs = np.flatnonzero(np.isin(space.pair_state, visited_states))
+    keys = zip(space.pair_state[pairs].tolist(), space.pair_action[pairs].tolist(), strict=True)
+    text_of_pair = dict(zip(keys, numbers(table.pair_values[pairs]), strict=True))
+
+    columns: dict[str, Sequence[str]] = {}
+    for action in range(min(len(space.actions), _MOST_Q_COLUMNS)):
+        header = f"Q({visible(space.action_name(action))})"
+        columns[header] = [text_of_pair.get((state, action), "") for state in states.tolist()]
+    return columns
+
+
+def _tied_actions(table: ValueTable, state: int) -> str:
+    """Name the actions of a visited state that are as good as the chosen one."""
+    if not table.visited[state]:
+        return ""
+    space = table.space
+    chosen = table.chosen[state]
+    tied_pairs = [pair for pair in space.pairs_of(state) if table.is_best[pair] and pair != chosen]
+    names = ", ".join(space.action_name(space.pair_action[pair]) for pair in tied_pairs)
+    return shortened(names, LABEL_WIDTH)
 
 
 def overview(view: ViewData) -> list[Text]:
-    """Sum up a table that is too long to list."""
-    table, space = view.table, view.table.space
-    acting = table.visited & ~space.terminal
-    unvisited = np.count_nonzero(~table.visited)
-    size = counted(len(table.V), "state") + (f", {unvisited:,} never visited" if unvisited else "")
-    if not acting.any():
+    """Sum up a table that is too long to list: its size, its range of values and its actions."""
+    table = view.table
+    size = counted(len(table.V), "state")
+    n_unvisited = np.count_nonzero(~table.visited)
+    if n_unvisited:
+        size += f", {n_unvisited:,} never visited"
+    is_acted_in = table.visited & ~table.space.terminal
+    if not is_acted_in.any():
         return [Text(f"  {size}")]
-    low, high = table.V[acting].min(), table.V[acting].max()
-    counts = np.bincount(table.chosen_action[acting]).astype(np.float64)
-    if table.weights is not None:
-        counts = np.bincount(space.pair_action, table.weights).astype(np.float64)
-    what = "actions chosen in most states"
-    if (occupancy := view.occupancy()) and occupancy.steps:
-        counts, what = occupancy.by_action(space), "actions played most"
-    shares = (
-        f"{shortened(space.action_name(action), 20)} {percent(counts[action] / counts.sum())}"
-        for action in np.argsort(-counts, kind="stable")[
-            : min(8, np.count_nonzero(counts))
-        ].tolist()
-    )
+
+    lowest = number(table.V[is_acted_in].min())
+    highest = number(table.V[is_acted_in].max())
+    caption = "actions chosen in most states"
+    occupancy = view.occupancy()
+    if occupancy and occupancy.steps:
+        caption = "actions played most"
+        counts = occupancy.by_action(table.space)
+    elif table.weights is not None:
+        counts = np.bincount(table.space.pair_action, table.weights).astype(np.float64)
+    else:
+        counts = np.bincount(table.chosen_action[is_acted_in]).astype(np.float64)
     return [
-        Text(f"  {size}; {table.objective.value_noun}s from {number(low)} to {number(high)}"),
-        Text(f"  {what}: {', '.join(shares)}"),
+        Text(f"  {size}; {table.objective.value_noun}s from {lowest} to {highest}"),
+        Text(f"  {caption}: {_commonest_actions(table, counts)}"),
     ]
 
 
-def _action_names(table: ValueTable, states: Ints, stage: int = 0) -> list[str]:
-    return [play_of(table, state, stage, LABEL_WIDTH) for state in states.tolist()]
-
-
-def _ties(table: ValueTable, state: int) -> str:
-    space = table.space
-    tied = [p for p in space.pairs_of(state) if table.is_best[p] and p != table.chosen[state]]
-    names = ", ".join(space.action_name(space.pair_action[pair]) for pair in tied)
-    return shortened(names, LABEL_WIDTH) if table.visited[state] else ""
+def _commonest_actions(table: ValueTable, counts: Floats) -> str:
+    """Name the actions with the largest `counts`, each with its share of them."""
+    total = counts.sum()
+    entries = []
+    for action in largest_first(counts)[:_MOST_ACTIONS_IN_OVERVIEW].tolist():
+        name = shortened(table.space.action_name(action), _OVERVIEW_ACTION_WIDTH)
+        entries.append(f"{name} {percent(counts[action] / total)}")
+    return ", ".join(entries)

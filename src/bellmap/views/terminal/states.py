@@ -1,92 +1,157 @@
-"""Printing states in the form that fits: a map, a chart, a list, or a summary."""
+"""The choice of how to print the states: as a map, a chart, a list or a summary.
+
+A map is tried first. Without one that fits, the states are listed, after a chart of their actions
+if they have variables to set them out by. Too many to list are summed up.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 from rich.text import Text
 
+from bellmap._util.arrays import Ints
 from bellmap.model.layout import Layout
+from bellmap.results.occupancy import Occupancy
+from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.arrangement import chart_for
 from bellmap.views.presenters.parts import ViewData
 from bellmap.views.presenters.stages import stage_changes
+from bellmap.views.presenters.wording import largest_first
 from bellmap.views.terminal import grids, state_lists
-from bellmap.views.terminal.printer import Printer, lines_of
+from bellmap.views.terminal.printer import Printer, table_lines
 
-_TALLEST_MAP = 64
-_LONGEST_LIST, _LONGEST_Q_LIST, _SAMPLE = 120, 1000, 12
-_LARGEST_CHART = 100_000
+# A taller map or chart could not be seen whole on a screen.
+_MOST_GRID_ROWS = 64
+# A map that is only an aside must not push the tables off the screen.
+_MOST_ASIDE_ROWS = 12
+# A cell takes at least a character and a space, which rules most wide grids out before they are
+# written.
+_LEAST_CELL_WIDTH = 2
+# A line world is printed as rows if it has few actions, since each may need a row of Q-values.
+_MOST_LINE_WORLD_ACTIONS = 4
+# A list of up to this many states is as easy to read as a chart.
+_MOST_UNCHARTED_STATES = 12
+# No chart is tried for more states, since arranging them takes time and it could show few.
+_MOST_CHARTED_STATES = 100_000
+# A list may fill a few screens, or many if the user asked for the Q-table. Of more states, only a
+# sample is listed.
+_MOST_LISTED_STATES = 120
+_MOST_LISTED_STATES_WITH_Q = 1000
+_SAMPLE_SIZE = 12
 
 
 def show_states(out: Printer, view: ViewData, with_q: bool) -> None:
-    """Print the policy and the values, and `with_q` the Q-values too."""
+    """Print the policy and the values, and if `with_q` is set, the Q-values too."""
     layout = view.table.space.layout
     if view.is_aside and not with_q:
-        if layout and layout.shape[0] <= _SAMPLE and 2 * layout.shape[1] <= out.width:
-            arrows = grids.policy_map(view, layout)
-            out.section(view.policy_title, [*arrows, grids.key(view, arrows)] * out.fits(arrows))
-    elif not (layout and _show_map(out, view, layout, with_q)):
-        _show_without_map(out, view, with_q)
+        if layout and _may_fit(out, layout.shape, _MOST_ASIDE_ROWS):
+            _show_if_it_fits(out, view, view.policy_title, grids.policy_map(view, layout))
+        return
+    if layout:
+        was_shown = _show_map(out, view, layout, with_q)
+        if was_shown:
+            return
+    _show_without_map(out, view, with_q)
 
 
 def _show_map(out: Printer, view: ViewData, layout: Layout, with_q: bool) -> bool:
-    """Print the map's views, and return False if not even its arrows fit."""
+    """Print the policy and the values on the map. Return False if not even the policy fits."""
     table = view.table
-    if layout.shape[0] > _TALLEST_MAP or 2 * layout.shape[1] > out.width:
+    if not _may_fit(out, layout.shape, _MOST_GRID_ROWS):
         return False
-    if layout.shape[0] == 1 and len(table.space.actions) <= 4:
-        lines = grids.line_rows(view, layout, with_q)
-        if out.fits(lines):
-            out.section(view.title, [*lines, grids.key(view, lines)])
-        return out.fits(lines)
-    if len(table.space.actions) > 1:
-        arrows = grids.policy_map(view, layout)
-        if not out.fits(arrows):
+    n_rows, _ = layout.shape
+    n_actions = len(table.space.actions)
+    if n_rows == 1 and n_actions <= _MOST_LINE_WORLD_ACTIONS:
+        return _show_if_it_fits(out, view, view.title, grids.line_world_rows(view, layout, with_q))
+
+    if n_actions > 1:
+        was_shown = _show_if_it_fits(out, view, view.policy_title, grids.policy_map(view, layout))
+        if not was_shown:
             return False
-        out.section(view.policy_title, [*arrows, grids.key(view, arrows)])
-    values = grids.value_map(table, layout)
-    out.section(view.title, values if out.fits(values) else state_lists.overview(view))
-    _show_switches(out, view)
+    value_lines = grids.value_map(table, layout)
+    if not out.fits(value_lines):
+        value_lines = state_lists.overview(view)
+    out.section(view.title, value_lines)
+    _show_stage_changes(out, table)
     if with_q:
-        states = np.arange(min(len(table.V), _LONGEST_Q_LIST))
+        states = np.arange(min(len(table.V), _MOST_LISTED_STATES_WITH_Q))
         out.table(state_lists.state_list("Q-values", table, states, with_q))
     return True
 
 
 def _show_without_map(out: Printer, view: ViewData, with_q: bool) -> None:
+    """Print any chart, and then all the states, or an overview if they are too many."""
     table = view.table
-    states, lines = np.arange(len(table.V)), []
-    charted = len(states) > _SAMPLE and _show_chart(out, view)
-    if charted and not with_q and len(states) > _LONGEST_LIST:
-        out.section(view.title, state_lists.overview(view))
-        _show_switches(out, view)
-        return
-    if len(states) > (_LONGEST_Q_LIST if with_q else _LONGEST_LIST):
+    n_states = len(table.V)
+    has_chart = False
+    if n_states > _MOST_UNCHARTED_STATES:
+        has_chart = _show_chart(out, view)
+
+    most_listed = _MOST_LISTED_STATES_WITH_Q if with_q else _MOST_LISTED_STATES
+    if n_states <= most_listed:
+        lines = _list_lines(table, np.arange(n_states), with_q)
+    elif has_chart and not with_q:
         lines = state_lists.overview(view)
-        known = states[table.visited & ~table.space.terminal]
-        shown = known[np.linspace(0, len(known) - 1, min(_SAMPLE, len(known))).astype(int)]
-        if occupancy := view.occupancy():
-            shares = occupancy.by_state(table.space)
-            shown = np.argsort(-shares, kind="stable")[: min(_SAMPLE, np.count_nonzero(shares))]
-            lines.append(Text("  the start, and the states in which it spends most time:", "dim"))
-        states = np.union1d(shown, table.start.argmax())
-    out.section(view.title, lines + lines_of(state_lists.state_list("", table, states, with_q)))
-    _show_switches(out, view)
+    else:
+        lines = state_lists.overview(view) + _sample_lines(view, with_q)
+    out.section(view.title, lines)
+    _show_stage_changes(out, table)
 
 
-def _show_switches(out: Printer, view: ViewData) -> None:
-    for table in stage_changes(view.table):
-        out.table(table)
+def _sample_lines(view: ViewData, with_q: bool) -> list[Text]:
+    """List the likeliest start and a few other states."""
+    table = view.table
+    occupancy = view.occupancy()
+    lines = []
+    if occupancy:
+        lines.append(Text("  the start, and the states in which it spends most time:", "dim"))
+    states = np.union1d(_sample_states(table, occupancy), table.start.argmax())
+    return lines + _list_lines(table, states, with_q)
+
+
+def _sample_states(table: ValueTable, occupancy: Occupancy | None) -> Ints:
+    """Pick the states in which the policy spends most time, or else evenly spaced visited ones."""
+    if occupancy:
+        return largest_first(occupancy.by_state(table.space))[:_SAMPLE_SIZE]
+    acted_in = np.flatnonzero(table.visited & ~table.space.terminal)
+    spaced = np.linspace(0, len(acted_in) - 1, min(_SAMPLE_SIZE, len(acted_in)))
+    return np.asarray(acted_in[spaced.astype(int)])
+
+
+def _list_lines(table: ValueTable, states: Ints, with_q: bool) -> list[Text]:
+    return table_lines(state_lists.state_list("", table, states, with_q))
 
 
 def _show_chart(out: Printer, view: ViewData) -> bool:
-    """Print the policy in rows and columns, if its states can be set out so and they fit."""
-    table, space = view.table, view.table.space
-    one_action = table.weights is None and len(space.actions) > 1
-    if space.layout or len(space.states) > _LARGEST_CHART or not one_action:
+    """Print the policy in rows and columns, and return whether that could be done."""
+    table = view.table
+    space = table.space
+    if space.layout or len(space.states) > _MOST_CHARTED_STATES:
+        return False
+    # A cell has room for one action, and says nothing if there is no choice.
+    if table.weights is not None or len(space.actions) <= 1:
         return False
     chart = chart_for(table)
-    if not chart or len(chart.rows) > _TALLEST_MAP or 2 * len(chart.columns) > out.width:
+    if not chart or not _may_fit(out, (len(chart.rows), len(chart.columns)), _MOST_GRID_ROWS):
         return False
-    panels = grids.chart_panels(view, chart, out.width)
-    if out.fits(panels):
-        title = f"{view.policy_title}: {chart.row_name} down, {chart.column_name} across"
-        out.section(title, [*panels, grids.key(view, panels)])
-    return out.fits(panels)
+    title = f"{view.policy_title}: {chart.row_name} down, {chart.column_name} across"
+    return _show_if_it_fits(out, view, title, grids.chart_panels(view, chart, out.width))
+
+
+def _show_stage_changes(out: Printer, table: ValueTable) -> None:
+    for changes in stage_changes(table):
+        out.table(changes)
+
+
+def _may_fit(out: Printer, shape: tuple[int, int], most_rows: int) -> bool:
+    """Whether a grid of this shape is small enough to be worth writing out."""
+    n_rows, n_columns = shape
+    return n_rows <= most_rows and _LEAST_CELL_WIDTH * n_columns <= out.width
+
+
+def _show_if_it_fits(out: Printer, view: ViewData, title: str, grid: Sequence[Text]) -> bool:
+    """Print a grid with its legend, unless a line would wrap. Return whether it was printed."""
+    if not out.fits(grid):
+        return False
+    out.section(title, [*grid, grids.legend(view, grid)])
+    return True
