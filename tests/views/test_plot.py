@@ -118,3 +118,11 @@ def test_one_long_episode_is_not_drawn_as_a_gradual_decline():
     long = np.diff(steps) > 0.05 * run.steps
     assert long.any()
     assert (np.diff(returns)[long] == 0).all()
+
+
+def test_a_heatmap_has_a_row_for_a_setting_left_at_its_default():
+    vary = {"alpha": [None, 0.5], "epsilon": [0.1, 0.3]}
+    comparison = bm.compare(room(), bm.QLearning(), vary=vary, seeds=2, steps=50, journal=False)
+    axes = bm.plot(comparison).axes[0]
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["default", "0.5"]
+    assert bm.report(comparison).html

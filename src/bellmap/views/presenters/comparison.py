@@ -236,29 +236,34 @@ class ComparisonPresenter(RankingPresenter[Comparison]):
         """Plot one learner's mean for each pair of values of the two varied settings."""
         comparison = self.result
         row_setting, column_setting = comparison.varied
-        row_values = self._values_tried(row_setting)
-        column_values = self._values_tried(column_setting)
+        summaries = [row for row in comparison.summary if row.entry.learner == learner]
+        row_values = self._axis_values(row_setting, summaries)
+        column_values = self._axis_values(column_setting, summaries)
         means = np.full((len(row_values), len(column_values)), np.nan)
-        for summary in comparison.summary:
-            if summary.entry.learner == learner:
-                row = row_values.index(summary.entry.settings[row_setting])
-                column = column_values.index(summary.entry.settings[column_setting])
-                means[row, column] = summary.mean
+        for summary in summaries:
+            row = row_values.index(summary.entry.settings.get(row_setting))
+            column = column_values.index(summary.entry.settings.get(column_setting))
+            means[row, column] = summary.mean
         return Heatmap(
             title=learner,
             axes={
-                row_setting: list(map(str, row_values)),
-                column_setting: list(map(str, column_values)),
+                row_setting: list(map(_setting_text, row_values)),
+                column_setting: list(map(_setting_text, column_values)),
             },
             values=means,
             value_name=f"mean {comparison.measure}",
             lower_is_better=self._measures_loss or self.objective.minimize,
         )
 
-    def _values_tried(self, setting: str) -> list[Any]:
-        """Return the distinct values of a setting, in the order of the entries."""
+    def _axis_values(self, setting: str, summaries: Sequence[EntrySummary]) -> list[Any]:
+        """Return the distinct values of a setting, in the order of the entries.
+
+        None comes first if one of `summaries` left the setting at its default.
+        """
         entries = self.result.entries
         values = [entry.settings[setting] for entry in entries if setting in entry.settings]
+        if any(setting not in summary.entry.settings for summary in summaries):
+            values.insert(0, None)
         return list(dict.fromkeys(values))
 
     def checkpoints(self) -> Sequence[float]:
@@ -303,6 +308,10 @@ def _mean_online_return(record: Trial | EntrySummary) -> float:
 def _online_return_text(row: EntrySummary) -> str:
     mean = _mean_online_return(row)
     return "-" if math.isnan(mean) else number(mean, 3)
+
+
+def _setting_text(value: Any) -> str:
+    return "default" if value is None else str(value)
 
 
 def _steps_text(steps: float | None) -> str:
