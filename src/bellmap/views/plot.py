@@ -11,7 +11,7 @@ from bellmap._util.files import PathLike
 from bellmap.views.figures import page
 from bellmap.views.figures.panels import panels_for
 from bellmap.views.presenters.base import present
-from bellmap.views.presenters.parts import Section
+from bellmap.views.presenters.parts import ChartSlice
 
 Kind = Literal[
     "auto",
@@ -55,7 +55,7 @@ def plot(
         raise BellmapError(
             f"there is no plot {kind!r}{suggestion(str(kind), known)}; use {', '.join(known)}"
         )
-    presenter, section = present(result, context), Section(dims, at)
+    presenter, section = present(result, context), ChartSlice(dims, at)
     if ax is None:
         figure = page.new_figure(path)
         page.draw(figure, presenter, kind, section)

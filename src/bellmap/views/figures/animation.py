@@ -17,7 +17,7 @@ from bellmap.views.figures.maps import MapDrawing
 from bellmap.views.figures.panels import Panels, state_panels
 from bellmap.views.presenters.arrangement import coloured_states
 from bellmap.views.presenters.base import Presenter
-from bellmap.views.presenters.parts import Section, ViewData
+from bellmap.views.presenters.parts import ChartSlice, StatesView
 from bellmap.views.presenters.wording import number
 
 _MOST_FRAMES = 30
@@ -59,7 +59,7 @@ def _panels(replay: Replay, frame: Frame) -> Panels:
     """Hold the colours to one scale for all moments, so that only what changes moves."""
     layout = frame.table.space.layout
     panels = dataclasses.replace(
-        state_panels(ViewData(frame.table, "Values"), "auto", Section()), key=[]
+        state_panels(StatesView(frame.table, "Values"), "auto", ChartSlice()), key=[]
     )
     if layout is None:
         return panels

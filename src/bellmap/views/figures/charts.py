@@ -14,7 +14,7 @@ from bellmap.results.value_table import ValueTable
 from bellmap.views.figures import style
 from bellmap.views.figures.style import CellText, escaped
 from bellmap.views.presenters.arrangement import coloured_states
-from bellmap.views.presenters.wording import number, numbers, play_of
+from bellmap.views.presenters.wording import describe_play, number, numbers
 
 _WRITTEN_UP_TO, _MOST_IN_KEY = 26, 14
 MOST_BARS = 40
@@ -164,13 +164,13 @@ def bars(ax: Axes, table: ValueTable, optimal: ValueTable | None, wrong: Flags |
     ax.set_yticks(place, [escaped(name, 30) for name in space.state_names(states)])
     ax.set_ylim(len(states) - 0.4, -0.6)
     for y, state in enumerate(states.tolist()):
-        played = escaped(play_of(table, state, width=24))
+        played = escaped(describe_play(table, state, width=24))
         text = f"{played}, {number(table.V[state])}"
         mistaken = optimal is not None and wrong is not None and wrong[state]
         if optimal is not None and mistaken:
             # Under a horizon the mistake may come at a later stage than the one drawn.
             later = optimal.stages is not None and optimal.is_best[table.chosen[state]]
-            best = escaped(play_of(optimal, state, width=24))
+            best = escaped(describe_play(optimal, state, width=24))
             text += (
                 " (worse at a later stage)"
                 if later and table.weights is None

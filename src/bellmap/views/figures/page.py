@@ -15,7 +15,7 @@ from bellmap._util.files import PathLike, replacing
 from bellmap.views.figures import style
 from bellmap.views.figures.panels import Panels, panels_for
 from bellmap.views.presenters.base import Presenter
-from bellmap.views.presenters.parts import Section
+from bellmap.views.presenters.parts import ChartSlice
 
 _PANEL_INCHES = 5.2
 _WIDEST_INCHES = 11.0
@@ -37,7 +37,7 @@ def draw(
     figure: Figure,
     presenter: Presenter[Any],
     kind: str,
-    section: Section = Section(),  # noqa: B008
+    section: ChartSlice = ChartSlice(),  # noqa: B008
 ) -> None:
     """Fill a figure with a result's panels, under its heading and its verdict."""
     panels = panels_for(presenter, kind, section)

@@ -21,7 +21,7 @@ from bellmap.views.figures.maps import MapDrawing
 from bellmap.views.figures.plots import draw_plot, key_of
 from bellmap.views.presenters.arrangement import as_numbers, chart_for, coloured_states
 from bellmap.views.presenters.base import Presenter
-from bellmap.views.presenters.parts import Curves, Section, Sketch, ViewData
+from bellmap.views.presenters.parts import ChartSlice, Curves, Sketch, StatesView
 from bellmap.views.presenters.wording import state_names
 
 _ONLY_CURVES = {
@@ -49,7 +49,7 @@ class Panels:
     key: list[Artist] = field(default_factory=list)
 
 
-def panels_for(presenter: Presenter[Any], kind: str, section: Section) -> Panels:
+def panels_for(presenter: Presenter[Any], kind: str, section: ChartSlice) -> Panels:
     """Return the panels of a figure of `kind`: the states, other plots, or both."""
     view, plots = (
         None if kind in _ONLY_CURVES else presenter.states(section.dims),
@@ -70,7 +70,7 @@ def panels_for(presenter: Presenter[Any], kind: str, section: Section) -> Panels
     return Panels(draws, aspect=1.3, across=3 if len(plots) == 3 else None, key=key_of(plots))
 
 
-def state_panels(view: ViewData, kind: str, section: Section) -> Panels:
+def state_panels(view: StatesView, kind: str, section: ChartSlice) -> Panels:
     """Draw the states on their map, in a chart, along a number, or else by name."""
     if kind == "audit" and view.optimal is None:
         raise BellmapError("pass the audit too, as in plot(run, grade)")
@@ -116,7 +116,7 @@ def _left_out(table: ValueTable, placed: Flags) -> list[Artist]:
     return [Patch(visible=False, label=style.escaped(f"not drawn: {names}"))] if names else []
 
 
-def _by_shares(view: ViewData) -> ViewData:
+def _by_shares(view: StatesView) -> StatesView:
     """Put each state's percentage of the time in the place of its value."""
     if (occupancy := view.occupancy()) is None:
         raise BellmapError("shares need the model; explain(model, result) has them")
@@ -124,21 +124,21 @@ def _by_shares(view: ViewData) -> ViewData:
     table = dataclasses.replace(
         view.table, V=shares, gain=None, visited=view.table.visited | (shares > 0)
     )
-    return ViewData(table, "Percent of the time")
+    return StatesView(table, "Percent of the time")
 
 
-def _sides(view: ViewData, kind: str) -> list[ViewData]:
+def _sides(view: StatesView, kind: str) -> list[StatesView]:
     return [view, view.optimal] if view.optimal and kind in ("auto", "audit") else [view]
 
 
-def _wrong_key(view: ViewData, colour: str = style.WRONG) -> list[Artist]:
+def _wrong_key(view: StatesView, colour: str = style.WRONG) -> list[Artist]:
     mistaken = view.wrong is not None and view.wrong.any()
     return (
         [Patch(fill=False, color=colour, linewidth=2, label="a worse action")] if mistaken else []
     )
 
 
-def _map_panels(view: ViewData, layout: Layout, kind: str) -> Panels:
+def _map_panels(view: StatesView, layout: Layout, kind: str) -> Panels:
     sides = _sides(view, kind)
     shown = [(side.table, coloured_states(side.table)) for side in sides]
     scale = style.scale_of(
@@ -149,7 +149,7 @@ def _map_panels(view: ViewData, layout: Layout, kind: str) -> Panels:
     )
     has_arrows = kind != "values" and any(layout.directions)
 
-    def draw(ax: Axes, side: ViewData) -> None:
+    def draw(ax: Axes, side: StatesView) -> None:
         drawing, title = MapDrawing(ax, side.table, layout, scale), side.title
         ax.set_title(
             {"q": "Q-values", "path": "The likeliest path", "policy": view.policy_title}.get(
@@ -185,7 +185,7 @@ def _map_panels(view: ViewData, layout: Layout, kind: str) -> Panels:
     )
 
 
-def _chart_panels(view: ViewData, chart: Chart, kind: str) -> Panels:
+def _chart_panels(view: StatesView, chart: Chart, kind: str) -> Panels:
     """Draw policy and values; or with an audit, the policy beside the optimal one."""
     sides, count = _sides(view, kind), len(chart.titles)
     table, wrong = view.table, view.wrong
@@ -232,11 +232,11 @@ def _chart_panels(view: ViewData, chart: Chart, kind: str) -> Panels:
     )
 
 
-def _axis_name(view: ViewData) -> str:
+def _axis_name(view: StatesView) -> str:
     return style.escaped((view.table.space.variable_names or ["state"])[0])
 
 
-def _values_along(ax: Axes, view: ViewData, x: Floats) -> None:
+def _values_along(ax: Axes, view: StatesView, x: Floats) -> None:
     if view.optimal:
         charts.values_along(ax, view.optimal.table, x, "optimal", style.PALETTE[1])
     charts.values_along(ax, view.table, x, view.title.lower(), style.PALETTE[0])
@@ -245,7 +245,7 @@ def _values_along(ax: Axes, view: ViewData, x: Floats) -> None:
         ax.legend(frameon=False)
 
 
-def _actions_along(ax: Axes, view: ViewData, x: Floats) -> None:
+def _actions_along(ax: Axes, view: StatesView, x: Floats) -> None:
     if view.optimal:
         charts.actions_along(ax, view.optimal.table, x, "optimal", style.PALETTE[1], ties=True)
     charts.actions_along(ax, view.table, x, "played", style.PALETTE[0], ties=not view.optimal)
@@ -254,7 +254,7 @@ def _actions_along(ax: Axes, view: ViewData, x: Floats) -> None:
         ax.legend(frameon=False)
 
 
-def _bars(ax: Axes, view: ViewData) -> None:
+def _bars(ax: Axes, view: StatesView) -> None:
     style.tidy(
         ax, f"{view.title}, and the {'first ' * bool(view.table.stages)}action played", "", ""
     )

@@ -13,7 +13,7 @@ from bellmap.results.value_table import ValueTable
 from bellmap.views.html.packing import packed, size_of
 from bellmap.views.presenters.arrangement import as_numbers, chart_for, coloured_states
 from bellmap.views.presenters.base import Presenter
-from bellmap.views.presenters.parts import Bars, Curves, Heatmap, Plot, Ranges, Series, ViewData
+from bellmap.views.presenters.parts import Bars, Curves, Heatmap, Plot, Ranges, Series, StatesView
 from bellmap.views.presenters.stages import stage_changes
 from bellmap.views.presenters.wording import number, sentence
 
@@ -101,7 +101,7 @@ def _panels(table: ValueTable) -> Scene | None:
     }
 
 
-def _along_states(view: ViewData) -> list[Curves]:
+def _along_states(view: StatesView) -> list[Curves]:
     """Return the values, and the actions if they are amounts, of states that are numbers."""
     space = view.table.space
     if space.layout or len(space.states) <= _FEW_STATES or len(space.variables) > 1:
@@ -128,7 +128,7 @@ def _along_states(view: ViewData) -> list[Curves]:
     ]
 
 
-def _states(view: ViewData, replay: Replay) -> Scene:
+def _states(view: StatesView, replay: Replay) -> Scene:
     table, space = view.table, view.table.space
     last, optimal = replay.frames[-1], replay.optimal
     occupancy = view.occupancy()

@@ -17,7 +17,7 @@ from bellmap.model.labels import Label, Labels
 from bellmap.model.layout import Chart, Mark
 from bellmap.model.variables import Variable
 from bellmap.results.value_table import ValueTable
-from bellmap.views.presenters.parts import Dims, Section
+from bellmap.views.presenters.parts import ChartSlice, Dims
 from bellmap.views.presenters.wording import shortened
 
 # A number line may leave out one label in this many, since endings often have words for names.
@@ -61,7 +61,7 @@ def _number_or_nan(label: Label) -> float:
     return value if math.isfinite(value) else math.nan
 
 
-def chart_for(table: ValueTable, section: Section = Section()) -> Chart | None:  # noqa: B008
+def chart_for(table: ValueTable, section: ChartSlice = ChartSlice()) -> Chart | None:  # noqa: B008
     """Return the space's own chart, or one over two of its variables, or None if neither suits.
 
     The other variables are held where `section` says. Any that remain get a panel for each of

@@ -25,7 +25,7 @@ from bellmap.views.presenters.audit_mistakes import (
 )
 from bellmap.views.presenters.audit_verdict import audit_notes, audit_verdict, is_uninformative
 from bellmap.views.presenters.base import Presenter, present, presents, presents_beside
-from bellmap.views.presenters.parts import Curves, Dims, Plot, TextTable, ViewData
+from bellmap.views.presenters.parts import Curves, Dims, Plot, StatesView, TextTable
 from bellmap.views.presenters.value_table import TablePresenter, totals_tables
 from bellmap.views.presenters.wording import number, percent, values_noun
 
@@ -69,14 +69,14 @@ class AuditPresenter(Presenter[Audit]):
             figures.append((audit.success.verb, percent(audit.success.probability)))
         return figures
 
-    def states(self, dims: Dims = None) -> ViewData:
+    def states(self, dims: Dims = None) -> StatesView:
         """Return the subject's values or the policy's true ones, with the mistakes marked."""
         audit = self.result
         view = self._subject.states(dims)
         table = drawn_table(view.table, audit)
         if table is audit.played.table:
             kind = "fitted" if self.objective.fitted else "true"
-            view = ViewData(table, f"The policy's {kind} {values_noun(table)}")
+            view = StatesView(table, f"The policy's {kind} {values_noun(table)}")
         faults = None
         if audit.stage_regret is not None:
             faults = functools.partial(worst_stage_faults, audit)

@@ -12,7 +12,7 @@ from bellmap._util.arrays import Ints
 from bellmap.results.audit import Audit
 from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.parts import TextTable
-from bellmap.views.presenters.wording import number, play_of, state_names
+from bellmap.views.presenters.wording import describe_play, number, state_names
 
 # The terminal prints the few worst mistakes. A page can scroll, so it lists many more.
 _MOST_MISTAKES_PRINTED = 10
@@ -98,7 +98,7 @@ def _worst_stages(audit: Audit, states: Ints) -> list[int]:
 
 
 def _plays_at(table: ValueTable, states: Ints, stages: Sequence[int]) -> list[str]:
-    return [play_of(table, state, stage) for state, stage in zip(states, stages, strict=True)]
+    return [describe_play(table, state, stage) for state, stage in zip(states, stages, strict=True)]
 
 
 def endless_states_tables(audit: Audit) -> list[TextTable]:

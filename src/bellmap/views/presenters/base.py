@@ -22,8 +22,8 @@ from bellmap.views.presenters.parts import (
     Heatmap,
     Plot,
     Ranges,
+    StatesView,
     TextTable,
-    ViewData,
 )
 from bellmap.views.presenters.wording import sentence
 
@@ -95,7 +95,7 @@ class Presenter(ABC, Generic[ResultT]):
         """Return the few numbers that sum the result up, as pairs of a name and a text."""
         return []
 
-    def states(self, dims: Dims = None) -> ViewData | None:
+    def states(self, dims: Dims = None) -> StatesView | None:
         """Return what to draw over the states, if anything. `dims` picks two coordinates."""
         return None
 

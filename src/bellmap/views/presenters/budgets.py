@@ -13,13 +13,13 @@ from bellmap.results.budgets import Budget, BudgetedSolution
 from bellmap.results.columns import ExportRows
 from bellmap.results.replay import Replay
 from bellmap.views.presenters.base import presents
-from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, TextTable, ViewData
+from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, StatesView, TextTable
 from bellmap.views.presenters.solution import SolutionPresenter
 from bellmap.views.presenters.wording import (
     counted,
+    describe_play,
     is_worth_phrase,
     number,
-    play_of,
     state_names,
     upper_bound,
     values_noun,
@@ -78,7 +78,7 @@ class BudgetPresenter(SolutionPresenter):
     def notes(self) -> list[str]:
         return [*super().notes(), "a budget holds on average over episodes, and not in each one"]
 
-    def states(self, dims: Dims = None) -> ViewData:
+    def states(self, dims: Dims = None) -> StatesView:
         title = f"The policy's {values_noun(self.table)}"
         return dataclasses.replace(super().states(dims), title=title, remark=_SUMS_REMARK)
 
@@ -114,7 +114,7 @@ class BudgetPresenter(SolutionPresenter):
         if table.stages:
             cells["stage"] = list(map(str, stages))
         cells["state"] = state_names(table, states)
-        cells["plays"] = [play_of(table, state, stage) for stage, state in listed.tolist()]
+        cells["plays"] = [describe_play(table, state, stage) for stage, state in listed.tolist()]
         n_left_out = len(decisions) - len(listed)
         footer = f"and {counted(n_left_out, 'other')}" if n_left_out else ""
         title = "Decided at random, each time"

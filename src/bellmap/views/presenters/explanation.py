@@ -14,17 +14,17 @@ from bellmap.results.explanation import Explanation
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.replay import Replay
 from bellmap.views.presenters.base import Presenter, present, presents
-from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, Shares, TextTable, ViewData
+from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, Shares, StatesView, TextTable
 from bellmap.views.presenters.rules import RulesPresenter, exported_text
 from bellmap.views.presenters.value_table import TablePresenter, with_printed_keys
 from bellmap.views.presenters.wording import (
     LABEL_WIDTH,
     counted,
+    describe_play,
     is_worth_phrase,
     largest_first,
     number,
     percent,
-    play_of,
     shortened,
     start_notes,
     state_names,
@@ -136,7 +136,7 @@ class ExplanationPresenter(TablePresenter[Explanation]):
         states = largest_first(shares)[:_MOST_ROWS]
         cells: dict[str, Sequence[str]] = {"state": state_names(table, states)}
         if table.stages is None:
-            cells["plays"] = [play_of(table, state) for state in states.tolist()]
+            cells["plays"] = [describe_play(table, state) for state in states.tolist()]
         cells["of the time"] = list(map(percent, shares[states]))
         title = "Where it spends its time"
         if math.isinf(self.result.steps):
@@ -204,10 +204,10 @@ class ExplanationPresenter(TablePresenter[Explanation]):
         space = self.table.space
         return [shortened(space.action_name(action), LABEL_WIDTH) for action in actions.tolist()]
 
-    def states(self, dims: Dims = None) -> ViewData:
+    def states(self, dims: Dims = None) -> StatesView:
         qualifier = "Optimal" if self.result.is_optimal else "The policy's"
         title = f"{qualifier} {values_noun(self.table)}"
-        return ViewData(
+        return StatesView(
             self.table, title, occupancy=self.occupancy, is_aside=True, colours_shares=True
         )
 

@@ -17,15 +17,15 @@ from bellmap.results.columns import Columns
 from bellmap.results.improvement import Advice, Improvement, RareLoss
 from bellmap.results.intervals import Interval
 from bellmap.views.presenters.base import Presenter, presents
-from bellmap.views.presenters.parts import Dims, Plot, Ranges, TextTable, ViewData
+from bellmap.views.presenters.parts import Dims, Plot, Ranges, StatesView, TextTable
 from bellmap.views.presenters.value_table import TablePresenter, with_printed_keys
 from bellmap.views.presenters.wording import (
     LABEL_WIDTH,
     action_mixture,
     counted,
+    describe_play,
     number,
     percent,
-    play_of,
     rounded,
     shortened,
     state_names,
@@ -166,7 +166,9 @@ class ImprovementPresenter(TablePresenter[Improvement]):
     def _changes_table(self) -> TextTable:
         changes = self.result.changes
         listed = changes[:_MOST_CHANGES_LISTED]
-        plays = [play_of(self.table, state) for state in self._state_positions(listed).tolist()]
+        plays = [
+            describe_play(self.table, state) for state in self._state_positions(listed).tolist()
+        ]
         cells = self._advice_cells(listed, "change to", plays, f"part of the {self._gain_noun}")
         footer = ""
         if len(listed) < len(changes):
@@ -209,9 +211,9 @@ class ImprovementPresenter(TablePresenter[Improvement]):
         states = self.table.space.states
         return np.array([states.index(row.state) for row in rows], np.int64)
 
-    def states(self, dims: Dims = None) -> ViewData:
+    def states(self, dims: Dims = None) -> StatesView:
         title = f"{values_noun(self.table).capitalize()} in the fitted model"
-        return ViewData(
+        return StatesView(
             self.table, title, occupancy=self.occupancy, is_aside=True, remark=_SUMS_REMARK
         )
 

@@ -154,7 +154,7 @@ Dims = Sequence[int | str] | None
 
 
 @dataclass(frozen=True)
-class Section:
+class ChartSlice:
     """Which of the states to draw, where they have more than two variables."""
 
     dims: Dims = None
@@ -167,7 +167,7 @@ def _no_occupancy() -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class ViewData:
+class StatesView:
     """Values and a policy to draw over their states. `arrangement.py` says where each goes."""
 
     table: ValueTable

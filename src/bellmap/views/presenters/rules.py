@@ -8,7 +8,7 @@ from typing import Any
 from bellmap.results.columns import Columns
 from bellmap.results.rules import Rules
 from bellmap.views.presenters.base import Presenter, presents
-from bellmap.views.presenters.parts import Dims, Lines, Plot, TextTable, ViewData
+from bellmap.views.presenters.parts import Dims, Lines, Plot, StatesView, TextTable
 from bellmap.views.presenters.value_table import TablePresenter
 from bellmap.views.presenters.wording import (
     LARGEST_RATIO_IN_PERCENT,
@@ -96,9 +96,9 @@ class RulesPresenter(TablePresenter[Rules]):
         occupancy = self.result.occupancy
         return occupancy is not None and math.isinf(occupancy.steps)
 
-    def states(self, dims: Dims = None) -> ViewData:
+    def states(self, dims: Dims = None) -> StatesView:
         title = f"The rules' {values_noun(self.table)}"
-        return ViewData(self.table, title, occupancy=self.occupancy, is_aside=True)
+        return StatesView(self.table, title, occupancy=self.occupancy, is_aside=True)
 
     def plots(self, kind: str) -> Sequence[Plot]:
         if kind != "auto":

@@ -24,8 +24,8 @@ from bellmap.views.presenters.parts import (
     Dims,
     Plot,
     Series,
+    StatesView,
     TextTable,
-    ViewData,
     later_range,
 )
 from bellmap.views.presenters.value_table import TablePresenter
@@ -212,7 +212,7 @@ class NetworkRunPresenter(RunPresenter):
 
     result: NetworkRun
 
-    def states(self, dims: Dims = None) -> ViewData:
+    def states(self, dims: Dims = None) -> StatesView:
         view = super().states()
         if dims is None:
             return view

@@ -14,14 +14,14 @@ from bellmap.results.audit import Audit
 from bellmap.results.replay import Replay
 from bellmap.results.solution import Solution
 from bellmap.views.presenters.base import Presenter, presents
-from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, ViewData
+from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, StatesView
 from bellmap.views.presenters.value_table import TablePresenter
 from bellmap.views.presenters.wording import (
     counted,
+    describe_play,
     is_worth_phrase,
     number,
     percent,
-    play_of,
     start_notes,
     state_names_in_prose,
     upper_bound,
@@ -92,14 +92,14 @@ class SolutionPresenter(TablePresenter[Solution]):
         if len(acting_states) > _MOST_DECISIONS_IN_VERDICT or table.stages is not None:
             starts = np.flatnonzero(table.start)
             if len(starts) == 1 and table.chosen[starts[0]] >= 0:
-                return f"first choose {play_of(table, starts[0])}"
+                return f"first choose {describe_play(table, starts[0])}"
             return None
 
         names = state_names_in_prose(table, acting_states)
         decisions = []
         for state, name in zip(acting_states.tolist(), names, strict=True):
             place = f"state {name}" if name[:1].isdigit() else name
-            decisions.append(f"{play_of(table, state)} in {place}")
+            decisions.append(f"{describe_play(table, state)} in {place}")
         return f"choose {', '.join(decisions)}"
 
     def full_verdict(self) -> str | None:
@@ -136,7 +136,7 @@ class SolutionPresenter(TablePresenter[Solution]):
         notes = [note] if note else []
         return notes + start_notes(self.table)
 
-    def states(self, dims: Dims = None) -> ViewData:
+    def states(self, dims: Dims = None) -> StatesView:
         noun = values_noun(self.table)
         if self._is_evaluation:
             title = f"The policy's {noun}"
@@ -144,7 +144,7 @@ class SolutionPresenter(TablePresenter[Solution]):
             title = f"Optimal {noun}"
         else:
             title = f"{noun.capitalize()} so far"
-        return ViewData(self.table, title, occupancy=self.occupancy)
+        return StatesView(self.table, title, occupancy=self.occupancy)
 
     def plots(self, kind: str) -> Sequence[Plot]:
         if kind != "convergence":

@@ -10,7 +10,7 @@ from bellmap._util.arrays import Floats, Ints
 from bellmap.model.space import Space
 from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.parts import TextTable
-from bellmap.views.presenters.wording import and_more, play_of, state_names
+from bellmap.views.presenters.wording import and_more, describe_play, state_names
 
 # This many states keep the printed table within a screen.
 _MOST_STATES_PRINTED = 20
@@ -54,7 +54,7 @@ def _schedule_text(table: ValueTable, state: int, pair_by_stage: Ints) -> str:
     for first, stop in spans:
         last = stop - 1
         stages = f"{first}-{last}" if last > first else f"{first}"
-        entries.append(f"{stages}: {play_of(table, state, first, _ACTION_WIDTH)}")
+        entries.append(f"{stages}: {describe_play(table, state, first, _ACTION_WIDTH)}")
     if is_abridged:
         entries.insert(_FIRST_SPANS, "...")
     return "; ".join(entries)

@@ -19,7 +19,7 @@ from bellmap.results.result import Result
 from bellmap.results.value_table import Agent, ValueTable
 from bellmap.sources.policies.negated import table_of_agent
 from bellmap.views.presenters.base import Presenter, present, presents
-from bellmap.views.presenters.parts import Curves, Dims, Series, TextTable, ViewData, later_range
+from bellmap.views.presenters.parts import Curves, Dims, Series, StatesView, TextTable, later_range
 from bellmap.views.presenters.stages import changes_document
 from bellmap.views.presenters.wording import LABEL_WIDTH, number, shortened, values_noun
 
@@ -45,9 +45,9 @@ class TablePresenter(Presenter[ResultT]):
     def verdict(self) -> str | None:
         return None
 
-    def states(self, dims: Dims = None) -> ViewData:
+    def states(self, dims: Dims = None) -> StatesView:
         title = f"Learned {values_noun(self.table)}"
-        return ViewData(self.table, title, learned=True, occupancy=self.occupancy)
+        return StatesView(self.table, title, learned=True, occupancy=self.occupancy)
 
     def totals(self) -> dict[str, float]:
         """Return the policy's expected total of each named reward."""
@@ -143,7 +143,7 @@ class AgentPresenter(TablePresenter[Agent]):
     def _table_of(self, result: Any, world: MDP | None) -> ValueTable:
         return table_of_agent(result, world)
 
-    def states(self, dims: Dims = None) -> ViewData:
+    def states(self, dims: Dims = None) -> StatesView:
         return dataclasses.replace(super().states(), lists_q=True)
 
 

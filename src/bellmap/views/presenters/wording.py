@@ -170,7 +170,7 @@ def state_names_in_prose(table: ValueTable, states: Ints) -> list[str]:
     return state_names(table, states)
 
 
-def play_of(table: ValueTable, state: int, stage: int = 0, width: int = LABEL_WIDTH) -> str:
+def describe_play(table: ValueTable, state: int, stage: int = 0, width: int = LABEL_WIDTH) -> str:
     """Name what the policy plays in the state at the position `state`.
 
     That is one action, or several with their shares, or "-" in a terminal state. Each action's

@@ -10,7 +10,7 @@ from rich.text import Text
 from bellmap._util.arrays import Floats, Ints
 from bellmap.model.layout import Chart, Layout, Mark
 from bellmap.results.value_table import ValueTable
-from bellmap.views.presenters.parts import ViewData
+from bellmap.views.presenters.parts import StatesView
 from bellmap.views.presenters.wording import ARROWS, and_more, numbers, shortened
 from bellmap.views.terminal.printer import PrintedColumn, side_by_side
 
@@ -35,7 +35,7 @@ _PANEL_GAP = 2
 _MOST_REWARDS_IN_LEGEND = 8
 
 
-def policy_map(view: ViewData, layout: Layout) -> list[Text]:
+def policy_map(view: StatesView, layout: Layout) -> list[Text]:
     """Return the lines of a map that has each cell's arrows."""
     return _labelled_lines(_policy_cells(view, layout))
 
@@ -45,7 +45,7 @@ def value_map(table: ValueTable, layout: Layout) -> list[Text]:
     return _labelled_lines(_value_cells(table, layout))
 
 
-def line_world_rows(view: ViewData, layout: Layout, with_q: bool) -> list[Text]:
+def line_world_rows(view: StatesView, layout: Layout, with_q: bool) -> list[Text]:
     """Return a line world's positions, arrows, values and perhaps Q-values, each as a row."""
     _, length = layout.shape
     rows = {
@@ -75,7 +75,7 @@ def _line_world_q_rows(table: ValueTable, layout: Layout) -> dict[str, list[Cell
     return rows
 
 
-def chart_panels(view: ViewData, chart: Chart, width: int) -> list[Text]:
+def chart_panels(view: StatesView, chart: Chart, width: int) -> list[Text]:
     """Return the lines of a chart of actions, with its panels side by side as `width` allows."""
     table = view.table
     symbols: Sequence[str] | None = chart.symbols
@@ -112,7 +112,7 @@ def _tile_panels(panels: Sequence[list[Text]], width: int) -> list[Text]:
     return lines
 
 
-def legend(view: ViewData, lines: Sequence[Text]) -> Text:
+def legend(view: StatesView, lines: Sequence[Text]) -> Text:
     """Return a line that explains those signs that appear in `lines`."""
     table = view.table
     drawn = "".join(line.plain for line in lines)
@@ -153,7 +153,7 @@ def _reward_entries(rewards: Floats) -> list[str]:
     return entries
 
 
-def _policy_cells(view: ViewData, layout: Layout) -> list[list[Cell]]:
+def _policy_cells(view: StatesView, layout: Layout) -> list[list[Cell]]:
     """Return each cell's mark, or the arrow of its action followed by those of any ties."""
     table = view.table
     space = table.space
@@ -206,7 +206,7 @@ def _value_cells(table: ValueTable, layout: Layout) -> list[list[Cell]]:
     return _map_cells(layout.state_at, cell_of_state)
 
 
-def _action_cell(view: ViewData, state: int, action_text: str) -> Cell:
+def _action_cell(view: StatesView, state: int, action_text: str) -> Cell:
     """Return a state's action, or "?" if it was never visited, with "*" if it is a mistake."""
     is_visited = view.table.visited[state]
     if view.wrong is not None and view.wrong[state]:

@@ -8,15 +8,15 @@ from rich.text import Text
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.spelling import visible
 from bellmap.results.value_table import ValueTable
-from bellmap.views.presenters.parts import TextTable, ViewData
+from bellmap.views.presenters.parts import StatesView, TextTable
 from bellmap.views.presenters.wording import (
     LABEL_WIDTH,
     counted,
+    describe_play,
     largest_first,
     number,
     numbers,
     percent,
-    play_of,
     shortened,
     state_names,
 )
@@ -34,7 +34,7 @@ def state_list(title: str, table: ValueTable, states: Ints, with_q: bool) -> Tex
     A state that was never visited has "?" for its action and its value.
     """
     is_visited = table.visited[states]
-    actions = [play_of(table, state) for state in states.tolist()]
+    actions = [describe_play(table, state) for state in states.tolist()]
     values = numbers(table.V[states], 6)
     for row in np.flatnonzero(~is_visited):
         actions[row] = "?"
@@ -86,7 +86,7 @@ def _tied_actions(table: ValueTable, state: int) -> str:
     return shortened(names, LABEL_WIDTH)
 
 
-def overview(view: ViewData) -> list[Text]:
+def overview(view: StatesView) -> list[Text]:
     """Sum up a table that is too long to list: its size, its range of values and its actions."""
     table = view.table
     size = counted(len(table.V), "state")

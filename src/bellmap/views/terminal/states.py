@@ -14,7 +14,7 @@ from bellmap.model.layout import Layout
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.arrangement import chart_for
-from bellmap.views.presenters.parts import ViewData
+from bellmap.views.presenters.parts import StatesView
 from bellmap.views.presenters.stages import stage_changes
 from bellmap.views.presenters.wording import largest_first
 from bellmap.views.terminal import grids, state_lists
@@ -40,7 +40,7 @@ _MOST_LISTED_STATES_WITH_Q = 1000
 _SAMPLE_SIZE = 12
 
 
-def show_states(out: Printer, view: ViewData, with_q: bool) -> None:
+def show_states(out: Printer, view: StatesView, with_q: bool) -> None:
     """Print the policy and the values, and if `with_q` is set, the Q-values too."""
     layout = view.table.space.layout
     if view.is_aside and not with_q:
@@ -54,7 +54,7 @@ def show_states(out: Printer, view: ViewData, with_q: bool) -> None:
     _show_without_map(out, view, with_q)
 
 
-def _show_map(out: Printer, view: ViewData, layout: Layout, with_q: bool) -> bool:
+def _show_map(out: Printer, view: StatesView, layout: Layout, with_q: bool) -> bool:
     """Print the policy and the values on the map. Return False if not even the policy fits."""
     table = view.table
     if not _may_fit(out, layout.shape, _MOST_GRID_ROWS):
@@ -79,7 +79,7 @@ def _show_map(out: Printer, view: ViewData, layout: Layout, with_q: bool) -> boo
     return True
 
 
-def _show_without_map(out: Printer, view: ViewData, with_q: bool) -> None:
+def _show_without_map(out: Printer, view: StatesView, with_q: bool) -> None:
     """Print any chart, and then all the states, or an overview if they are too many."""
     table = view.table
     n_states = len(table.V)
@@ -98,7 +98,7 @@ def _show_without_map(out: Printer, view: ViewData, with_q: bool) -> None:
     _show_stage_changes(out, table)
 
 
-def _sample_lines(view: ViewData, with_q: bool) -> list[Text]:
+def _sample_lines(view: StatesView, with_q: bool) -> list[Text]:
     """List the likeliest start and a few other states."""
     table = view.table
     occupancy = view.occupancy()
@@ -122,7 +122,7 @@ def _list_lines(table: ValueTable, states: Ints, with_q: bool) -> list[Text]:
     return table_lines(state_lists.state_list("", table, states, with_q))
 
 
-def _show_chart(out: Printer, view: ViewData) -> bool:
+def _show_chart(out: Printer, view: StatesView) -> bool:
     """Print the policy in rows and columns, and return whether that could be done."""
     table = view.table
     space = table.space
@@ -149,7 +149,7 @@ def _may_fit(out: Printer, shape: tuple[int, int], most_rows: int) -> bool:
     return n_rows <= most_rows and _LEAST_CELL_WIDTH * n_columns <= out.width
 
 
-def _show_if_it_fits(out: Printer, view: ViewData, title: str, grid: Sequence[Text]) -> bool:
+def _show_if_it_fits(out: Printer, view: StatesView, title: str, grid: Sequence[Text]) -> bool:
     """Print a grid with its legend, unless a line would wrap. Return whether it was printed."""
     if not out.fits(grid):
         return False
