@@ -5,7 +5,7 @@ import numpy as np
 from bellmap._util.arrays import Flags
 from bellmap._util.progress import Progress
 from bellmap.analysis.rule_lists.grading import RuleGrader, RuleList
-from bellmap.analysis.rule_lists.runs import Runs
+from bellmap.analysis.rule_lists.range_rules import RangeRules
 from bellmap.analysis.rule_lists.search import Clause, Search, followed
 from bellmap.analysis.rule_lists.tidying import tidied
 
@@ -60,7 +60,7 @@ def _shortest(
         wrong[among] = search.costs(clauses) > 0
         if wrong.any():
             action = every.action[np.where(wrong, grader.target, followed(every, clauses)[0])]
-            found.append(RuleList(clauses, Runs.covering(every, among, action, wrong)))
+            found.append(RuleList(clauses, RangeRules.covering(every, among, action, wrong)))
         else:
             found.append(RuleList(tidied(some, _shortened(search, clauses, work))))
         if search.work > work / 2 or len(found[-1]) <= 2:

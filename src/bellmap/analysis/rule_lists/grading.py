@@ -10,7 +10,7 @@ from bellmap._util.errors import BellmapError
 from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of, optimum_of, shortfalls
 from bellmap.analysis.loss_parts import gaps_by_stage, loss_parts
 from bellmap.analysis.rule_lists.decisions import Decisions
-from bellmap.analysis.rule_lists.runs import Runs
+from bellmap.analysis.rule_lists.range_rules import RangeRules
 from bellmap.analysis.rule_lists.search import Clause, followed
 from bellmap.model.mdp import MDP
 from bellmap.planning.evaluate import evaluate
@@ -25,7 +25,7 @@ class RuleList:
     """Some clauses, after any runs."""
 
     clauses: list[Clause]
-    runs: Runs | None = None
+    runs: RangeRules | None = None
 
     def __len__(self) -> int:
         return len(self.clauses) + len(self.runs or ())

@@ -7,7 +7,7 @@ import numpy as np
 from bellmap._util.arrays import Flags
 from bellmap._util.spelling import in_prose
 from bellmap.analysis.rule_lists.decisions import Decisions, Feature, Play
-from bellmap.analysis.rule_lists.runs import Runs
+from bellmap.analysis.rule_lists.range_rules import RangeRules
 from bellmap.analysis.rule_lists.search import Box
 
 
@@ -32,7 +32,7 @@ def action_of(decisions: Decisions, play: Play) -> str:
     return f"{before} {name}{rest}{after}" if rest else f"{before} all of {name}"
 
 
-def runs_of(decisions: Decisions, runs: Runs) -> Iterator[tuple[str, str]]:
+def runs_of(decisions: Decisions, runs: RangeRules) -> Iterator[tuple[str, str]]:
     """Write each run's condition and action."""
     plain = [each for each in decisions.features if not each.is_derived]
     ends = zip(

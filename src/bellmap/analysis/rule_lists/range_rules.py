@@ -9,7 +9,7 @@ from bellmap.analysis.rule_lists.decisions import Decisions
 
 
 @dataclass(frozen=True, eq=False)
-class Runs:
+class RangeRules:
     """Run i plays `action[i]` from `first[i]` to `last[i]`, in the order of `_keys`.
 
     Its decisions differ only in the feature `along`.
@@ -21,7 +21,9 @@ class Runs:
     action: Ints
 
     @classmethod
-    def covering(cls, decisions: Decisions, among: Flags, action: Ints, needed: Flags) -> "Runs":
+    def covering(
+        cls, decisions: Decisions, among: Flags, action: Ints, needed: Flags
+    ) -> "RangeRules":
         """Return the fewest runs that give the `needed` decisions their action, and harm none."""
         found = []
         members = np.flatnonzero(among)
