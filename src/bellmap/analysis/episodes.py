@@ -1,6 +1,10 @@
-"""Playing episodes of a policy at compiled speed. Importing this module imports Numba."""
+"""Playing episodes of a policy at compiled speed. Importing this module imports Numba.
 
-from typing import NamedTuple
+The compiled loop makes a burst of steps and then returns, so that progress shows and Ctrl-C is
+heard. A cursor records where it stopped, which may be in the middle of an episode.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,109 +16,158 @@ from bellmap.learning.engine.samplers import ModelSampler
 from bellmap.model.mdp import MDP
 from bellmap.sources.policies.policy import Policy
 
-# Positions in `Episodes.place`.
-_EPISODE, _STATE, _KEPT = range(3)
-_UNSTARTED, ENDED = -1, -1
-_BURST = 1 << 21
+# The `last_state` of an episode that ended by itself.
+ENDED = -1
+# The cursor's state before an episode's first state has been drawn.
+_UNSTARTED = -1
+# At the 66 to 88 million steps a second of docs/benchmarks.md, a burst takes about 30 ms.
+_STEPS_PER_BURST = 1 << 21
+# A discount below this is set to 0, before it becomes subnormal and makes arithmetic very slow.
+_SMALLEST_DISCOUNT = 1e-290
+
+_CURSOR_FIELDS = np.dtype(
+    [
+        ("episode", np.int64),  # The episode that is being played.
+        ("state", np.int64),  # The state that it is in, or _UNSTARTED.
+        ("discount", np.float64),  # gamma^t, after t steps of it.
+    ]
+)
+# A NumPy record with those fields. They work by name both in Python and in compiled code.
+Cursor = Any
 
 
 class Episodes(NamedTuple):
-    """Per episode: what it earned, where it began, and where it was stopped, unless it ended."""
+    """The results of a simulation, with an entry for each episode."""
 
     returns: Floats
     undiscounted_returns: Floats
     lengths: Ints
     first_state: Ints
     last_state: Ints
-    place: Ints
-    discount: Floats
+    """The state in which the step limit stopped the episode, or `ENDED`."""
 
 
-def played(
-    mdp: MDP, policy: Policy, count: int, limit: int, kept: int, seed: int
-) -> tuple[Episodes, Ints]:
-    """Play `count` episodes of up to `limit` steps; return the outcomes of the first `kept` too."""
-    world = ModelSampler.of(mdp, mdp.start, 1.0, np.random.SeedSequence(seed))
-    choices, stages, mixed = _choices(mdp, policy)
-    place, lengths = np.array([0, _UNSTARTED, 0]), np.zeros(count, np.int64)
-    episodes = Episodes(
-        returns=np.zeros(count),
-        undiscounted_returns=np.zeros(count),
-        lengths=lengths,
-        first_state=np.zeros(count, np.int64),
-        last_state=np.full(count, ENDED),
-        place=place,
-        discount=np.ones(1),
-    )
-    outcomes, burst = [np.zeros(0, np.int32)], np.empty(_BURST, np.int32)
-    with Progress("Simulating") as progress:
-        while place[_EPISODE] < count:
-            compiled(_play)(world, choices, stages, mixed, mdp.gamma, limit, kept, episodes, burst)
-            outcomes.append(burst[: place[_KEPT]].copy())
-            progress.update(
-                (place[_EPISODE] + lengths[min(place[_EPISODE], count - 1)] / limit) / count
-            )
-    return episodes, np.concatenate(outcomes)
+class PolicySampler(NamedTuple):
+    """A policy, as tables from which compiled code can draw the pair to play."""
 
+    choices: AliasTable
+    """A row for each state, whose entries are its pairs. Then comes a row for each stage and state
+    at which a plan plays at random, whose entries stand for `mixed_pairs`."""
+    plan: Ints
+    """Stages x states: the pair to play, or minus the row of `choices` to draw from. It is empty if
+    the policy does not change over time."""
+    mixed_pairs: Ints
+    """The pairs of the plan's random decisions, one decision after the other."""
 
-def _choices(mdp: MDP, policy: Policy) -> tuple[AliasTable, Ints, Ints]:
-    """Return the choice in each state, the plan, and the pairs of the plan's random decisions.
+    @staticmethod
+    def of(mdp: MDP, policy: Policy) -> "PolicySampler":
+        """Return the tables of a policy."""
+        offsets = mdp.space.pair_offsets
+        weights = policy.weights
+        plan = np.zeros((0, 0), np.int32)
+        if policy.stages is not None:
+            plan = policy.stages.astype(np.int32)
+        mixes = policy.mixes
+        if not mixes:
+            return PolicySampler(AliasTable.of(offsets, weights), plan, np.zeros(0, np.int64))
 
-    Those follow the states in the table, and the plan holds minus their place there.
-    """
-    offsets, weights, pairs = mdp.space.pair_offsets, policy.weights, np.zeros(0, np.int64)
-    stages = np.zeros((0, 0), np.int32) if policy.stages is None else policy.stages.astype(np.int32)
-    if mixes := policy.mixes:
-        pairs, state = mixes.pair.astype(np.int64), mdp.space.pair_state[mixes.pair]
-        first = np.flatnonzero(np.diff(mixes.stage * mdp.n_states + state, prepend=-1))
-        stages[mixes.stage[first], state[first]] = -mdp.n_states - np.arange(len(first))
-        offsets = np.append(offsets, len(weights) + np.append(first[1:], len(pairs))).astype(
-            np.int32
-        )
+        # The pairs of one random decision are consecutive in `mixes`.
+        states = mdp.space.pair_state[mixes.pair]
+        row_starts = np.flatnonzero(np.diff(mixes.stage * mdp.n_states + states, prepend=-1))
+        row_ends = np.append(row_starts[1:], len(mixes.pair))
+        rows = mdp.n_states + np.arange(len(row_starts))
+        plan[mixes.stage[row_starts], states[row_starts]] = -rows
+        offsets = np.append(offsets, len(weights) + row_ends).astype(np.int32)
         weights = np.append(weights, mixes.weight)
-    return AliasTable.of(offsets, weights), stages, pairs
+        return PolicySampler(AliasTable.of(offsets, weights), plan, mixes.pair.astype(np.int64))
 
 
-def _play(
+def play_episodes(
+    mdp: MDP, policy: Policy, n_episodes: int, limit: int, n_logged: int, seed: int
+) -> tuple[Episodes, Ints]:
+    """Play `n_episodes` episodes of up to `limit` steps each.
+
+    Returns their results, and a log of the first `n_logged` of them: for each of their steps, the
+    position of its outcome among the model's.
+    """
+    world = ModelSampler.of(mdp, mdp.start, 1.0, np.random.SeedSequence(seed))
+    player = PolicySampler.of(mdp, policy)
+    episodes = Episodes(
+        returns=np.zeros(n_episodes),
+        undiscounted_returns=np.zeros(n_episodes),
+        lengths=np.zeros(n_episodes, np.int64),
+        first_state=np.zeros(n_episodes, np.int64),
+        last_state=np.full(n_episodes, ENDED),
+    )
+    cursor: Cursor = np.zeros(1, (np.record, _CURSOR_FIELDS))[0]
+    cursor.state = _UNSTARTED
+
+    play_burst = compiled(_play_burst)
+    burst_log = np.empty(_STEPS_PER_BURST, np.int32)
+    logs = []
+    with Progress("Simulating") as progress:
+        while cursor.episode < n_episodes:
+            log_length = play_burst(
+                world, player, mdp.gamma, limit, n_logged, cursor, episodes, burst_log
+            )
+            logs.append(burst_log[:log_length].copy())
+            latest_length = episodes.lengths[min(cursor.episode, n_episodes - 1)]
+            progress.update((cursor.episode + latest_length / limit) / n_episodes)
+    return episodes, np.concatenate(logs)
+
+
+def _play_burst(
     world: ModelSampler,
-    choices: AliasTable,
-    stages: Ints,
-    mixed: Ints,
+    player: PolicySampler,
     gamma: float,
     limit: int,
-    kept: int,
-    log: Episodes,
-    outcomes: Ints,
-) -> None:
-    """Make as many steps as `outcomes` is long, unless the last episode is over before."""
-    episode, state, discount, listed = log.place[_EPISODE], log.place[_STATE], log.discount[0], 0
-    for _ in range(len(outcomes)):
+    n_logged: int,
+    cursor: Cursor,
+    episodes: Episodes,
+    log: Ints,
+) -> int:
+    """Go on from `cursor` for as many steps as `log` is long, or until the last episode is over.
+
+    This updates `cursor` and `episodes`, and returns how many outcomes it has written to `log`.
+    """
+    choices, plan, mixed_pairs = player
+    # As local variables, these can stay in registers.
+    episode = cursor.episode
+    state = cursor.state
+    discount = cursor.discount
+    log_length = 0
+    for _ in range(len(log)):
         if state == _UNSTARTED:
-            state, discount = world.start_states[draw(world.starts, 0, world.stream)], 1.0
-            log.first_state[episode] = state
-        ended = choices.offsets[state] == choices.offsets[state + 1]
-        if not ended:
-            if len(stages):
-                pair = np.int64(stages[log.lengths[episode], state])
-                if pair < 0:
-                    pair = mixed[
-                        draw(choices, -pair, world.stream) - choices.offsets[stages.shape[1]]
-                    ]
-            else:
+            state = world.start_states[draw(world.starts, 0, world.stream)]
+            discount = 1.0
+            episodes.first_state[episode] = state
+        # An episode can start in a terminal state, which has no pairs.
+        has_ended = choices.offsets[state] == choices.offsets[state + 1]
+        if not has_ended:
+            if len(plan) == 0:
                 pair = np.int64(draw(choices, state, world.stream))
+            else:
+                pair = np.int64(plan[episodes.lengths[episode], state])
+                if pair < 0:
+                    n_pairs = choices.offsets[plan.shape[1]]
+                    pair = mixed_pairs[draw(choices, -pair, world.stream) - n_pairs]
             outcome = draw(world.outcomes, pair, world.stream)
-            state, ended = np.int64(world.next_state[outcome]), world.terminated[outcome]
-            log.returns[episode] += discount * world.reward[outcome]
-            log.undiscounted_returns[episode] += world.reward[outcome]
-            log.lengths[episode] += 1
-            # Arithmetic on a discount that has all but vanished would be very slow.
-            discount = discount * gamma if discount > 1e-290 else 0.0
-            outcomes[listed] = outcome
-            listed += episode < kept
-        if ended or log.lengths[episode] == limit:
-            log.last_state[episode] = ENDED if ended else state
-            episode, state = episode + 1, _UNSTARTED
-            if episode == len(log.lengths):
+            state = np.int64(world.next_state[outcome])
+            has_ended = world.terminated[outcome]
+            episodes.returns[episode] += discount * world.reward[outcome]
+            episodes.undiscounted_returns[episode] += world.reward[outcome]
+            episodes.lengths[episode] += 1
+            discount = discount * gamma if discount > _SMALLEST_DISCOUNT else 0.0
+            if episode < n_logged:
+                log[log_length] = outcome
+                log_length += 1
+        if has_ended or episodes.lengths[episode] == limit:
+            episodes.last_state[episode] = ENDED if has_ended else state
+            episode += 1
+            state = _UNSTARTED
+            if episode == len(episodes.lengths):
                 break
-    log.place[_EPISODE], log.place[_STATE], log.place[_KEPT] = episode, state, listed
-    log.discount[0] = discount
+    cursor.episode = episode
+    cursor.state = state
+    cursor.discount = discount
+    return log_length

@@ -31,14 +31,21 @@ from bellmap.results.intervals import Estimate, Interval
 from bellmap.results.solution import Solution
 from bellmap.sources.policies.policy import Policy
 
+# A normal variable lies within this many standard deviations of its mean 95% of the time.
 _NORMAL_QUANTILE = 1.959964
-_ROUNDING = float(np.finfo(float).eps)
-_MOST_ROUNDINGS = 10_000_000
+_MACHINE_EPSILON = float(np.finfo(float).eps)
+# Each step adds a rounding error. The count is capped, since a huge limit is seldom reached, and
+# would widen the interval for nothing.
+_MAX_ROUNDED_STEPS = 10_000_000
+# The discounted solver needs a discount that is clearly below 1 in floating point.
 _LARGEST_DISCOUNT = 1 - 1e-10
+# To keep a sum of variances finite, a slight discount may take this share off an episode's last
+# step. It narrows the interval by half as much at most.
+_VARIANCE_GIVEN_UP = 0.01
 
 
-class Sample(NamedTuple):
-    """Per episode: what it earned, where it began, and where it stood if it was cut short."""
+class EpisodeSample(NamedTuple):
+    """What each episode earned, where it began, and where it stood if it was cut at `limit`."""
 
     returns: Floats
     undiscounted_returns: Floats
@@ -48,7 +55,7 @@ class Sample(NamedTuple):
     limit: int
 
 
-def simulated_value(mdp: MDP, policy: Policy, sample: Sample) -> Interval:
+def simulated_value(mdp: MDP, policy: Policy, sample: EpisodeSample) -> Interval:
     """Return the mean return, with a 95% interval for the value of the start.
 
     A sum's interval spans both the episodes as they were played and their completions. Under
@@ -70,39 +77,41 @@ def simulated_value(mdp: MDP, policy: Policy, sample: Sample) -> Interval:
 
     completions = _completions(mdp, exact, sample)
     completed = Estimate.of(completions)
-    reach = _NORMAL_QUANTILE * math.sqrt(variance / completed.count)
-    reach = max(reach, completed.high - completed.mean)
-    low = completed.mean - reach
-    high = completed.mean + reach
+    half_width = _NORMAL_QUANTILE * math.sqrt(variance / completed.count)
+    half_width = max(half_width, completed.high - completed.mean)
+    low = completed.mean - half_width
+    high = completed.mean + half_width
     if mdp.objective.average:
-        mean, low, high = np.clip([completed.mean, low, high], *_range_of_gain(mdp)).tolist()
+        lowest_gain, highest_gain = _range_of_gain(mdp)
+        mean, low, high = np.clip([completed.mean, low, high], lowest_gain, highest_gain).tolist()
     else:
         mean = as_played.mean
         low = min(low, as_played.low)
         high = max(high, as_played.high)
     # Where every episode is alike, only rounding and the values' own error remain.
+    rounded_steps = min(sample.limit, _MAX_ROUNDED_STEPS)
     error = 2 * float(mdp.start @ np.where(mdp.start > 0, exact.errors, 0))
-    error += _ROUNDING * min(sample.limit, _MOST_ROUNDINGS) * float(np.abs(completions).mean())
+    error += _MACHINE_EPSILON * rounded_steps * float(np.abs(completions).mean())
     return Interval(mean, low - error, high + error)
 
 
 def _range_of_gain(mdp: MDP) -> tuple[float, float]:
-    """A long-run average lies among the rewards, and the 0 that follows an ending."""
+    """Return the lowest and the highest reward, counting the 0 that follows an ending."""
     rewards = mdp.dynamics.reward
     if mdp.dynamics.ending.any() or mdp.space.terminal.any():
         rewards = np.append(rewards, 0)
     return float(rewards.min()), float(rewards.max())
 
 
-def _completions(mdp: MDP, exact: Solution, sample: Sample) -> Floats:
+def _completions(mdp: MDP, exact: Solution, sample: EpisodeSample) -> Floats:
+    """Return each episode's completion, by the equations at the top of this module."""
     stages = exact.table.stages
     values = exact.V if stages is None else stages.values[sample.limit]
-    left_out = np.where(sample.cut_short, values[sample.last_state], 0)
+    value_after_cut = np.where(sample.cut_short, values[sample.last_state], 0)
     if mdp.objective.average:
-        return np.asarray(
-            (sample.undiscounted_returns + left_out - values[sample.first_state]) / sample.limit
-        )
-    return np.asarray(sample.returns + mdp.gamma**sample.limit * left_out)
+        sums = sample.undiscounted_returns + value_after_cut - values[sample.first_state]
+        return np.asarray(sums / sample.limit)
+    return np.asarray(sample.returns + mdp.gamma**sample.limit * value_after_cut)
 
 
 def _variance(mdp: MDP, policy: Policy, exact: Solution, limit: int) -> float:
@@ -112,27 +121,27 @@ def _variance(mdp: MDP, policy: Policy, exact: Solution, limit: int) -> float:
     steps of gamma^(2t) x the variance of r + gamma V(s').
     """
     starts = np.flatnonzero(mdp.start > 0)
-    of_start = mdp.start[starts] @ (exact.worth[starts] - exact.start_value) ** 2
+    start_variance = mdp.start[starts] @ (exact.worth[starts] - exact.start_value) ** 2
     stages = exact.table.stages
     if stages is not None:
-        of_steps = np.zeros(mdp.n_states)
+        path_variance = np.zeros(mdp.n_states)
         for stage in reversed(range(len(stages.chosen))):
-            steps = _Steps(mdp, policy.at(stage))
-            of_later_steps = mdp.gamma**2 * steps.mean(steps.following(of_steps))
-            of_steps = steps.variance(stages.values[stage + 1]) + of_later_steps
+            outcomes = _PolicyOutcomes(mdp, policy.at(stage))
+            later_variance = mdp.gamma**2 * outcomes.mean(outcomes.next_values(path_variance))
+            path_variance = outcomes.variance(stages.values[stage + 1]) + later_variance
     elif exact.gain is not None:
         # A step that changes the gain changes it for the rest of the episode.
-        of_step = _Steps(mdp, policy.weights).variance(exact.V + (limit - 1) * exact.gain)
+        values = exact.V + (limit - 1) * exact.gain
+        step_variance = _PolicyOutcomes(mdp, policy.weights).variance(values)
         # A discount of 1 - 1 / T counts as many steps as an episode has.
-        of_steps = _discounted_sum(mdp, policy, of_step, 1 - 1 / limit) / limit**2
+        path_variance = _discounted_sum(mdp, policy, step_variance, 1 - 1 / limit) / limit**2
     else:
         # The states whose value is infinite cannot be reached, since that of the start is finite.
         values = np.where(np.isfinite(exact.V), exact.V, 0)
-        of_step = _Steps(mdp, policy.weights).variance(values)
-        # A slight discount keeps the sum finite, and takes under 1% off any step that is played.
-        discount = min(mdp.gamma**2, 1 - 0.01 / limit)
-        of_steps = _discounted_sum(mdp, policy, of_step, discount)
-    return max(float(of_start + mdp.start @ of_steps), 0.0)
+        step_variance = _PolicyOutcomes(mdp, policy.weights).variance(values)
+        discount = min(mdp.gamma**2, 1 - _VARIANCE_GIVEN_UP / limit)
+        path_variance = _discounted_sum(mdp, policy, step_variance, discount)
+    return max(float(start_variance + mdp.start @ path_variance), 0.0)
 
 
 def _discounted_sum(mdp: MDP, policy: Policy, per_state: Floats, discount: float) -> Floats:
@@ -146,24 +155,24 @@ def _discounted_sum(mdp: MDP, policy: Policy, per_state: Floats, discount: float
         return DRIVERS["discounted"].evaluate(problem, policy, aim, Tracker()).values
 
 
-class _Steps:
+class _PolicyOutcomes:
     """The outcomes that can follow each state under a policy, with their chances."""
 
     def __init__(self, mdp: MDP, weights: Floats) -> None:
         pairs = np.flatnonzero(weights > 0)
         first = mdp.dynamics.offsets[pairs]
         stop = mdp.dynamics.offsets[pairs + 1]
-        pair = pairs[owners(offsets_of(stop - first))]
+        outcome_pairs = pairs[owners(offsets_of(stop - first))]
         self._mdp = mdp
         self._outcomes = ranges(first, stop)
-        self._state = mdp.space.pair_state[pair]
-        self._chance = weights[pair] * mdp.dynamics.probability[self._outcomes]
+        self._state = mdp.space.pair_state[outcome_pairs]
+        self._chance = weights[outcome_pairs] * mdp.dynamics.probability[self._outcomes]
 
-    def following(self, values: Floats) -> Floats:
+    def next_values(self, values: Floats) -> Floats:
         """Return for each outcome the value of its next state, or 0 if the episode ends."""
         dynamics = self._mdp.dynamics
-        onward = values[dynamics.next_state[self._outcomes]]
-        return np.where(dynamics.terminated[self._outcomes], 0, onward)
+        next_values = values[dynamics.next_state[self._outcomes]]
+        return np.where(dynamics.terminated[self._outcomes], 0, next_values)
 
     def mean(self, per_outcome: Floats) -> Floats:
         """Return each state's mean over its outcomes."""
@@ -173,5 +182,5 @@ class _Steps:
     def variance(self, values: Floats) -> Floats:
         """Return each state's variance of r + gamma x `values`(s')."""
         reward = self._mdp.dynamics.reward[self._outcomes]
-        target = reward + self._mdp.gamma * self.following(values)
+        target = reward + self._mdp.gamma * self.next_values(values)
         return self.mean((target - self.mean(target)[self._state]) ** 2)

@@ -1,19 +1,27 @@
-"""What a solution's policy earns before its model's step limit, which its values leave out."""
+"""What a solution's policy earns before its model's step limit, which its values leave out.
+
+The policy is followed from the start for the L steps of the limit. With d_t the chances of the
+states after t steps, the value within the limit is the sum over t < L of gamma^t x d_t . r. That
+differs from V by gamma^L x d_L . V, so the work can stop as soon as that is sure to be small.
+
+Only plain NumPy is used, and only on the states that the policy reaches, so nothing is compiled.
+"""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from bellmap._util.arrays import ranges
-from bellmap.model.layout import Mark
+from bellmap._util.arrays import Floats, Ints, ranges
+from bellmap.analysis.success import goal_states
+from bellmap.model.mdp import MDP
 from bellmap.results.audit import NEAR, Success
 from bellmap.results.solution import Solution
 
 # The policy is followed over at most this many outcomes, so that a verdict stays quick.
-_MOST_OUTCOMES = 2_000_000
-# A step costs as much as this many outcomes do, however few it has.
-_OUTCOMES_PER_STEP = 1000
+_MAX_WORK = 2_000_000
+# NumPy's overhead makes a step cost about as much as this many outcomes, however few it has.
+_WORK_PER_STEP = 1000
 
 
 @dataclass(frozen=True)
@@ -22,62 +30,98 @@ class LimitEffect:
 
     step_limit: int
     value: float | None = None
-    """What the start is worth within the limit; None if finding out would take too long."""
+    """What the start is worth within the limit, or None if finding out would take too long."""
     success: Success | None = None
 
 
 def limit_effect_of(solution: Solution) -> LimitEffect | None:
-    """Follow the policy from the start for the L steps of the limit, if those could matter.
-
-    With d_t the chances of the states after t steps, the value is the sum over t < L of
-    gamma^t x d_t . r. That differs from V by gamma^L x d_L . V. Only plain NumPy is used, and only
-    on the states that the policy reaches, so that nothing is compiled.
-    """
+    """Return the effect of the model's step limit, or None if there is none that matters."""
     table = solution.table
     mdp = table.model
-    if mdp is None or mdp.step_limit is None or mdp.step_limit >= (mdp.horizon or math.inf):
+    if mdp is None or mdp.step_limit is None:
         return None
     limit = mdp.step_limit
-    dynamics = mdp.dynamics
-    pair_offsets = mdp.space.pair_offsets
-    tolerance = NEAR * abs(solution.start_value) if math.isfinite(solution.start_value) else 0.0
-    tolerance += solution.error_bound or 0.0
-    values = table.V if table.stages is None else table.stages.values[limit]
-    most_left_out = mdp.gamma**limit * float(np.abs(values).max())
-    goals = mdp.layout.states_marked(Mark.GOAL) if mdp.layout else np.zeros(0, int)
+    if mdp.horizon is not None and mdp.horizon <= limit:
+        return None
+    tolerance = _negligible_difference(solution)
+    values_at_limit = table.V if table.stages is None else table.stages.values[limit]
+    largest_left_out = mdp.gamma**limit * float(np.abs(values_at_limit).max())
 
-    states = np.flatnonzero((mdp.start > 0) & ~mdp.space.terminal)
-    chances = mdp.start[states]
-    earned = 0.0
-    succeeded = 0.0
-    work = 0
+    flow = _EpisodeFlow(mdp)
     for step in range(limit):
-        if len(states) == 0:
+        if len(flow.states) == 0:
             return None
-        if not mdp.objective.average and chances.sum() * most_left_out <= tolerance:
+        if not mdp.objective.average and flow.chances.sum() * largest_left_out <= tolerance:
             return None
         weights = table.weights_at(0 if table.stages is None else step)
-        pairs = ranges(pair_offsets[states], pair_offsets[states + 1])
-        plays = np.repeat(chances, pair_offsets[states + 1] - pair_offsets[states]) * weights[pairs]
-        work += _OUTCOMES_PER_STEP + len(pairs if table.stages is None else weights)
-        pairs = pairs[plays > 0]
-        plays = plays[plays > 0]
-        sizes = dynamics.offsets[pairs + 1] - dynamics.offsets[pairs]
-        work += int(sizes.sum())
-        if work > _MOST_OUTCOMES:
+        if not flow.advance(step, weights, is_plan=table.stages is not None):
             return LimitEffect(limit)
-        outcomes = ranges(dynamics.offsets[pairs], dynamics.offsets[pairs + 1])
-        flow = np.repeat(plays, sizes) * dynamics.probability[outcomes]
-        next_states = dynamics.next_state[outcomes]
-        ends = dynamics.terminated[outcomes]
-        ends_well = ends & np.isin(next_states, goals) if len(goals) else ends
-        earned += mdp.gamma**step * float(plays @ dynamics.expected_reward[pairs])
-        succeeded += float(flow[ends_well].sum())
-        states, positions = np.unique(next_states[~ends], return_inverse=True)
-        chances = np.bincount(positions, flow[~ends]).astype(np.float64)
 
-    value = earned / limit if mdp.objective.average else earned
+    value = flow.earned / limit if mdp.objective.average else flow.earned
     if abs(value - solution.start_value) <= tolerance:
         return None
-    success = Success(min(succeeded, 1.0), len(goals) > 0, limit)
-    return LimitEffect(limit, value, success if dynamics.terminated.any() else None)
+    if not mdp.dynamics.terminated.any():
+        return LimitEffect(limit, value)
+    success = Success(min(flow.succeeded, 1.0), at_goal=len(flow.goals) > 0, step_limit=limit)
+    return LimitEffect(limit, value, success)
+
+
+def _negligible_difference(solution: Solution) -> float:
+    """Return 1% of the start's value, plus the error that the value may have anyway."""
+    tolerance = 0.0
+    if math.isfinite(solution.start_value):
+        tolerance += NEAR * abs(solution.start_value)
+    if solution.error_bound is not None:
+        tolerance += solution.error_bound
+    return tolerance
+
+
+class _EpisodeFlow:
+    """The distribution of an episode from the start, which is moved on one step at a time.
+
+    Attributes:
+        states: The states in which the episode may still be going on.
+        chances: The chance of each of those.
+        earned: The expected discounted reward so far.
+        succeeded: The chance of having ended well so far.
+        goals: The states in which an ending is a success. If there are none, every ending is.
+    """
+
+    def __init__(self, mdp: MDP) -> None:
+        self._mdp = mdp
+        self._work = 0
+        self.states: Ints = np.flatnonzero((mdp.start > 0) & ~mdp.space.terminal)
+        self.chances: Floats = mdp.start[self.states]
+        self.earned = 0.0
+        self.succeeded = 0.0
+        self.goals = goal_states(mdp)
+
+    def advance(self, step: int, weights: Floats, is_plan: bool) -> bool:
+        """Play one step by `weights`. Return False instead if that would be too much work."""
+        dynamics = self._mdp.dynamics
+        first_pairs = self._mdp.space.pair_offsets[self.states]
+        stop_pairs = self._mdp.space.pair_offsets[self.states + 1]
+        pairs = ranges(first_pairs, stop_pairs)
+        pair_chances = np.repeat(self.chances, stop_pairs - first_pairs) * weights[pairs]
+        # A plan's weights are made anew for every pair at each step.
+        self._work += _WORK_PER_STEP + (len(weights) if is_plan else len(pairs))
+        is_played = pair_chances > 0
+        pairs = pairs[is_played]
+        pair_chances = pair_chances[is_played]
+        n_outcomes = dynamics.offsets[pairs + 1] - dynamics.offsets[pairs]
+        self._work += int(n_outcomes.sum())
+        if self._work > _MAX_WORK:
+            return False
+
+        outcomes = ranges(dynamics.offsets[pairs], dynamics.offsets[pairs + 1])
+        outcome_chances = np.repeat(pair_chances, n_outcomes) * dynamics.probability[outcomes]
+        next_states = dynamics.next_state[outcomes]
+        ends = dynamics.terminated[outcomes]
+        ends_well = ends
+        if len(self.goals):
+            ends_well = ends & np.isin(next_states, self.goals)
+        self.earned += self._mdp.gamma**step * float(pair_chances @ dynamics.expected_reward[pairs])
+        self.succeeded += float(outcome_chances[ends_well].sum())
+        self.states, positions = np.unique(next_states[~ends], return_inverse=True)
+        self.chances = np.bincount(positions, outcome_chances[~ends]).astype(np.float64)
+        return True
