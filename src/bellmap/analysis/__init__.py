@@ -1,1 +1,1 @@
-"""Grading policies against the optimum."""
+"""Judging and describing policies: audits, explanations, rules, sensitivity and simulation."""

@@ -1,8 +1,11 @@
-"""`audit`: how far a policy is from optimal, and where."""
+"""`audit`: how far a policy is from optimal, and where.
 
-import contextlib
+An audit reads the policy, solves the model, evaluates the policy exactly, and compares the two.
+"""
+
 import dataclasses
 import os
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -43,89 +46,75 @@ def audit(
     negated: bool | None = None,
     encoding: str | None = None,
 ) -> Audit:
-    """Grade the policy that would really be played against the true optimum. Give one of:
+    """Grade the policy that would really be played against the true optimum.
+
+    Give exactly one of `run`, `q` and `policy`.
 
     Args:
+        mdp: The model on which the policy is graded.
         run: What `learn` or `solve` returned, an agent, or anything with the `predict` of
             Stable-Baselines3.
         q: A states x actions array, a DataFrame, a mapping or a file. Its first best action in
             each state is graded.
         policy: Any policy that `evaluate` takes, or the `Path` of a file.
-        actions: What the unnamed columns of either, or the numbers 0, 1, 2 ..., stand for; by
-            default the model's actions in order.
+        actions: What the unnamed columns of `q` or `policy`, or the numbers 0, 1, 2 ..., stand
+            for. By default they are the model's actions in order.
         negated: Whether `q` holds the model's costs as negative rewards, as a table learned on
             `to_gymnasium` does. It is asked for if the table's signs contradict the costs.
         encoding: The encoding of a file that is not Unicode, such as "cp1251".
+
+    Returns:
+        An `Audit`, with the policy's exact value, its loss against the optimum, and the states in
+        which it goes wrong.
+
+    Raises:
+        BellmapError: If the policy cannot be read, if `run` was made for another model or
+            objective, or if a table seems to have its signs or its columns the other way round.
+        ModelError: If the model's objective has no answer, or the policy has no value.
+
+    Example:
+        >>> import bellmap as bm
+        >>> rows = [("home", "rest", "home", 1, 1), ("home", "work", "home", 1, 2)]
+        >>> mdp = bm.from_table(rows, gamma=0.5)
+        >>> grade = bm.audit(mdp, policy={"home": "rest"})
+        >>> round(grade.policy_value, 6), round(grade.optimal_value, 6), round(grade.loss, 6)
+        (2.0, 4.0, 2.0)
+        >>> grade.wrong_states
+        ['home']
     """
     require_model(mdp, "audit")
-    if sum(each is not None for each in (run, q, policy)) != 1:
+    sources = [source for source in (run, q, policy) if source is not None]
+    if len(sources) != 1:
         raise BellmapError("audit needs exactly one of a run, q= and policy=")
-    if not (run is None or isinstance(run, Result | ValueTable | Agent) or hasattr(run, "predict")):
-        raise BellmapError(f"say what the {type(run).__name__} is: pass it as q= or as policy=")
-    if isinstance(run, Result):
-        _check_same_task(mdp, run.table)
-    if q is not None:
-        policy = q_table_of(mdp, q, bool(negated), encoding)
-    elif negated is not None:
+    if run is not None:
+        _check_run(mdp, run)
+    if q is None and negated is not None:
         raise BellmapError("negated says what a Q-table holds, so it goes only with q")
-    if isinstance(policy, os.PathLike):
+
+    if q is not None:
+        played = _greedy_policy(mdp, q, actions, bool(negated), encoding)
+    elif isinstance(policy, os.PathLike):
         played = read_policy(mdp, policy, actions=actions, encoding=encoding)
     else:
-        with naming_file(q) if isinstance(q, str | os.PathLike) else contextlib.nullcontext():
-            played = policy_of(mdp, policy if run is None else run, actions)
+        played = policy_of(mdp, sources[0], actions)
+
     optimal = optimum_of(mdp)
     if q is not None and negated is None:
         assert played.believed is not None
         refuse_negated_costs(played.believed, optimal.table)
-    return _graded(mdp, played, optimal, run if isinstance(run, Run) else None)
+    return _grade(mdp, played, optimal, run if isinstance(run, Run) else None)
 
 
-def _graded(mdp: MDP, policy: Policy, optimal: Solution, run: Run | None) -> Audit:
-    problem = Problem.of(mdp)
-    played = evaluate(mdp, policy, tol=AUDIT_TOLERANCE)
-    loss = loss_of(optimal, played.worth, played.errors)
-    refuse_likelier_order(mdp, policy, optimal, loss)
-    stage_regret = None
-    if mdp.horizon is None:
-        wrong, regret = _mistakes(problem, optimal, played, policy)
-    else:
-        stage_regret = _regret_by_stage(problem, optimal, policy)
-        wrong, regret = stage_regret.max(axis=0) > 0, stage_regret.max(axis=0)
-    endless = np.zeros(mdp.n_states, bool)
-    if problem.can_end and mdp.horizon is None:
-        endless = reachability.never_finishing(problem, policy.weights > 0)
-    return Audit(
-        optimal=optimal,
-        played=played,
-        believed=policy.believed,
-        loss=loss,
-        wrong=wrong,
-        regret=regret,
-        endless=endless,
-        reachable=reachability.reachable_from(problem, mdp.start > 0) & problem.acting,
-        success=success_of(mdp, problem, policy, endless),
-        run=run,
-        stage_regret=stage_regret,
-        note=order_note(mdp, policy),
-        known_uniform_value=partial(_uniform_value, mdp, policy, played) if loss else None,
-        known_parts=partial(_parts, mdp, optimal, policy, stage_regret)
-        if loss
-        else np.zeros((1, mdp.n_states)),
-    )
-
-
-def _parts(mdp: MDP, optimal: Solution, policy: Policy, regret: Floats | None) -> Floats | None:
-    with contextlib.suppress(ArithmeticError):
-        return loss_parts(mdp, optimal, policy, regret).parts
-    return None
-
-
-def _uniform_value(mdp: MDP, policy: Policy, played: Solution) -> float | None:
-    is_uniform = np.array_equal(policy.weights, policy_of(mdp, "uniform").weights)
-    return played.start_value if is_uniform and policy.stages is None else uniform_value_of(mdp)
+def _check_run(mdp: MDP, run: object) -> None:
+    """Refuse a `run` that might be either a Q-table or a policy, or that is for another task."""
+    if isinstance(run, Result):
+        _check_same_task(mdp, run.table)
+    elif not isinstance(run, ValueTable | Agent) and not hasattr(run, "predict"):
+        raise BellmapError(f"say what the {type(run).__name__} is: pass it as q= or as policy=")
 
 
 def _check_same_task(mdp: MDP, table: ValueTable) -> None:
+    """Refuse a table that was made for other dynamics or another objective than those of `mdp`."""
     advice = "To grade it here all the same, pass it as the policy"
     if table.model is None or table.model.dynamics is not mdp.dynamics:
         fingerprint = table.fingerprint
@@ -145,14 +134,88 @@ def _check_same_task(mdp: MDP, table: ValueTable) -> None:
         )
 
 
-def _regret(problem: Problem, pair_values: Floats, is_best: Flags, weights: Floats) -> Floats:
-    """Return the sum over a of pi(a | s) (V*(s) - Q*(s, a)), in which ties count 0."""
-    if not (mistaken := (weights > 0) & ~is_best).any():
+def _greedy_policy(
+    mdp: MDP, q: object, actions: Actions, negated: bool, encoding: str | None
+) -> Policy:
+    """Read a Q-table in any form, and return the policy of its first best actions."""
+    q_table = q_table_of(mdp, q, negated, encoding)
+    if isinstance(q, str | os.PathLike):
+        with naming_file(q):
+            return policy_of(mdp, q_table, actions)
+    return policy_of(mdp, q_table, actions)
+
+
+def _grade(mdp: MDP, policy: Policy, optimal: Solution, run: Run | None) -> Audit:
+    """Evaluate a policy that has been read, and compare it with the optimum."""
+    problem = Problem.of(mdp)
+    played = evaluate(mdp, policy, tol=AUDIT_TOLERANCE)
+    loss = loss_of(optimal, played.worth, played.errors)
+    refuse_likelier_order(mdp, policy, optimal, loss)
+
+    if mdp.horizon is None:
+        stage_regret = None
+        wrong, regret = _wrong_states_and_regret(problem, optimal, played, policy)
+    else:
+        stage_regret = _regret_by_stage(problem, optimal, policy)
+        regret = stage_regret.max(axis=0)
+        wrong = regret > 0
+    endless = np.zeros(mdp.n_states, bool)
+    if problem.can_end and mdp.horizon is None:
+        endless = reachability.never_finishing(problem, policy.weights > 0)
+
+    # Each of these two takes a further solve, so the audit gets functions to call when it is asked.
+    uniform_value = None
+    parts: Floats | Callable[[], Floats | None]
+    if loss == 0:
+        parts = np.zeros((1, mdp.n_states))
+    else:
+        uniform_value = partial(_uniform_value, mdp, policy, played)
+        parts = partial(_loss_parts_if_solvable, mdp, optimal, policy, stage_regret)
+    return Audit(
+        optimal=optimal,
+        played=played,
+        believed=policy.believed,
+        loss=loss,
+        wrong=wrong,
+        regret=regret,
+        endless=endless,
+        reachable=reachability.reachable_from(problem, mdp.start > 0) & problem.acting,
+        success=success_of(mdp, problem, policy, endless),
+        run=run,
+        stage_regret=stage_regret,
+        note=order_note(mdp, policy),
+        known_uniform_value=uniform_value,
+        known_parts=parts,
+    )
+
+
+def _loss_parts_if_solvable(
+    mdp: MDP, optimal: Solution, policy: Policy, stage_regret: Floats | None
+) -> Floats | None:
+    try:
+        return loss_parts(mdp, optimal, policy, stage_regret).parts
+    except ArithmeticError:
+        return None
+
+
+def _uniform_value(mdp: MDP, policy: Policy, played: Solution) -> float | None:
+    """Return the start's value under random play, which is at hand if that is what was graded."""
+    is_uniform = np.array_equal(policy.weights, policy_of(mdp, "uniform").weights)
+    if is_uniform and policy.stages is None:
+        return played.start_value
+    return uniform_value_of(mdp)
+
+
+def _regret(problem: Problem, optimal_q: Floats, is_best: Flags, weights: Floats) -> Floats:
+    """Return each state's sum over a of pi(a | s) (V*(s) - Q*(s, a)), in which ties count 0."""
+    is_mistake = (weights > 0) & ~is_best
+    if not is_mistake.any():
         return np.zeros(problem.n_states)
-    return problem.mean(weights * mistaken, problem.shortfall(pair_values))
+    return problem.mean(np.where(is_mistake, weights, 0.0), problem.shortfall(optimal_q))
 
 
 def _regret_by_stage(problem: Problem, optimal: Solution, policy: Policy) -> Floats:
+    """Return the regret under a horizon, as stages x states."""
     stages = optimal.table.stages
     assert stages is not None
     regret = np.empty(stages.chosen.shape)
@@ -162,22 +225,26 @@ def _regret_by_stage(problem: Problem, optimal: Solution, policy: Policy) -> Flo
     return regret
 
 
-def _mistakes(
+def _wrong_states_and_regret(
     problem: Problem, optimal: Solution, played: Solution, policy: Policy
 ) -> tuple[Flags, Floats]:
-    """Return which states are to blame for a loss, and what each costs.
+    """Return which states are to blame for a loss, and what each of them costs.
 
-    Tied actions can lose too, as when they circle. So a state that loses, although it never leads
-    to a worse action, is wrong if it departs from the optimal policy.
+    A state is wrong if the policy can play an action there that is not among the best. But actions
+    that tie for best can lose too: at gamma 1, they may go round a loop and never collect what the
+    state is worth. So a state is also wrong if it loses value, departs from the optimal policy,
+    and never leads to a worse action that would explain the loss. It costs all that it loses.
     """
-    table, used = optimal.table, policy.weights > 0
-    regret = _regret(
-        problem, optimal.objective.sign * table.pair_values, table.is_best, policy.weights
-    )
-    mistaken = used & ~table.is_best
-    wrong = problem.owning(mistaken)
-    lost = shortfalls(optimal, played.worth, played.errors)
-    hidden = (lost > optimal.errors + played.errors) & (policy.weights[table.chosen] < 1) & ~wrong
-    if hidden.any():
-        hidden &= reachability.steps_to(problem, used, wrong) < 0
-    return wrong | hidden, np.where(hidden, lost, regret)
+    table = optimal.table
+    sign = optimal.objective.sign
+    regret = _regret(problem, sign * table.pair_values, table.is_best, policy.weights)
+    is_played = policy.weights > 0
+    plays_worse_action = problem.owning(is_played & ~table.is_best)
+
+    state_losses = shortfalls(optimal, played.worth, played.errors)
+    surely_loses = state_losses > optimal.errors + played.errors
+    departs = policy.weights[table.chosen] < 1
+    loses_by_tie = surely_loses & departs & ~plays_worse_action
+    if loses_by_tie.any():
+        loses_by_tie &= reachability.steps_to(problem, is_played, plays_worse_action) < 0
+    return plays_worse_action | loses_by_tie, np.where(loses_by_tie, state_losses, regret)

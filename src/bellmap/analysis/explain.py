@@ -16,7 +16,8 @@ from bellmap.results.rules import Rules
 from bellmap.results.sensitivity import Sensitivity
 from bellmap.sources.policies.policy import PolicyLike, policy_of
 
-_MOST_LAST_REWARDS = 8
+# A few last rewards name kinds of ending, such as win, draw and loss. Many would only be clutter.
+_MAX_LAST_REWARDS = 8
 
 
 @hinting
@@ -30,36 +31,59 @@ def explain(
     """Say where a policy spends its time, how its episodes end, and how long they last.
 
     The expected visits solve x = start + x P. Where an episode may never end, the shares are those
-    of the long run, which exist for periodic chains and for several closed classes too.
+    of the long run, which exist for periodic chains and for several closed classes too. Neither a
+    discount nor a step limit changes them.
 
     Args:
-        policy: Any that `evaluate` takes; by default the optimal one.
-        rules: What `rules` returned, to be shown together with this.
-        sensitivity: What `sensitivity` returned, likewise.
+        mdp: The model, whose start distribution the policy is followed from.
+        policy: Any policy that `evaluate` takes. By default it is the optimal one.
+        rules: What `rules` returned for this model, to be shown together with the explanation.
+        sensitivity: What `sensitivity` returned, to be shown in the same way.
+
+    Returns:
+        An `Explanation`, with the policy's values, each state's share of the time, the chance of
+        each ending, and the expected number of steps.
+
+    Raises:
+        BellmapError: If the policy cannot be read, or if `rules` were found for another model,
+            objective or start.
+        ModelError: If the model's objective has no answer, or the policy has no value.
+
+    Example:
+        >>> import bellmap as bm
+        >>> rows = [("out", "knock", "out", 0.75, -1), ("out", "knock", "in", 0.25, -1)]
+        >>> mdp = bm.from_table(rows, start="out", terminal=["in"], gamma=1)
+        >>> explanation = bm.explain(mdp)
+        >>> round(explanation.steps, 6), round(explanation.endings["in"], 6)
+        (4.0, 1.0)
     """
     require_model(mdp, "explain")
-    if rules is not None and not _are_for(rules, mdp):
+    if rules is not None and not _rules_are_for(mdp, rules):
         raise BellmapError(
             "these rules were found for another model, objective or start, so their loss does not "
             "hold here; give them as policy= to see what they do in this model"
         )
-    played = None if policy is None else policy_of(mdp, policy)
-    values = solve(mdp) if played is None else evaluate(mdp, played)
+    if policy is None:
+        solution = solve(mdp)
+        played = policy_of(mdp, solution)
+    else:
+        played = policy_of(mdp, policy)
+        solution = evaluate(mdp, played)
     with explaining_failures(mdp):
-        occupancy = occupancy_of(mdp, played or policy_of(mdp, values))
+        occupancy = occupancy_of(mdp, played)
     return Explanation(
-        values.table,
-        policy is None and values.converged,
-        mdp.step_limit,
-        _last_rewards(mdp, occupancy),
-        rules,
-        sensitivity,
+        table=solution.table,
+        is_optimal=policy is None and solution.converged,
+        step_limit=mdp.step_limit,
+        last_rewards=_last_rewards(mdp, occupancy),
+        rules=rules,
+        sensitivity=sensitivity,
         known_occupancy=occupancy,
         known_totals=totals_if_known,
     )
 
 
-def _are_for(rules: Rules, mdp: MDP) -> bool:
+def _rules_are_for(mdp: MDP, rules: Rules) -> bool:
     table = rules.table
     if table.model is mdp:
         return True
@@ -68,13 +92,20 @@ def _are_for(rules: Rules, mdp: MDP) -> bool:
 
 
 def _last_rewards(mdp: MDP, occupancy: Occupancy) -> dict[float, float]:
-    """Only an ending in a state that is not terminal needs its reward to tell what happened."""
-    dynamics = mdp.dynamics
+    """Return the chance of each reward that an episode can end with, or nothing if that is no help.
+
+    A terminal state tells by itself what happened. Only an ending in another state, as in
+    Blackjack, needs its reward to tell a win from a loss.
+    """
     if np.isinf(occupancy.steps) or not occupancy.endings[~mdp.space.terminal].any():
         return {}
-    last = np.flatnonzero(dynamics.terminated)
-    plays = occupancy.steps * occupancy.plays[np.searchsorted(dynamics.offsets, last, "right") - 1]
-    rewards, kind = np.unique(dynamics.reward[last][plays > 0], return_inverse=True)
-    chances = np.bincount(kind, (plays * dynamics.last_chances)[plays > 0])
-    found = dict(zip(rewards.tolist(), chances.tolist(), strict=True))
-    return found if len(found) <= _MOST_LAST_REWARDS else {}
+    dynamics = mdp.dynamics
+    last_outcomes = np.flatnonzero(dynamics.terminated)
+    last_pairs = np.searchsorted(dynamics.offsets, last_outcomes, "right") - 1
+    expected_plays = occupancy.steps * occupancy.plays[last_pairs]
+    is_played = expected_plays > 0
+    rewards, positions = np.unique(dynamics.reward[last_outcomes][is_played], return_inverse=True)
+    if len(rewards) > _MAX_LAST_REWARDS:
+        return {}
+    chances = np.bincount(positions, (expected_plays * dynamics.last_chances)[is_played])
+    return dict(zip(rewards.tolist(), chances.tolist(), strict=True))

@@ -1,4 +1,7 @@
-"""What a policy gives up, judged in each state on that state's own scale."""
+"""The loss of a policy: the value that it gives up against the optimum.
+
+Each state is judged on its own scale, so a large value in one cannot hide a loss in another.
+"""
 
 import numpy as np
 
@@ -10,39 +13,56 @@ from bellmap.planning.solve import solve
 from bellmap.planning.tolerance import Tolerance
 from bellmap.results.solution import Solution
 
-# Tighter than a solve's default, so that a slightly worse action is not taken for a tie.
+# This is tighter than a solve's default, so that a slightly worse action is not taken for a tie.
 AUDIT_TOLERANCE = Tolerance(aim=1e-9)
+# Random play is only a yardstick for losses, so a rough value is enough, and is quicker to find.
+_UNIFORM_TOLERANCE = Tolerance(aim=1e-5)
+# A shortfall above this share of a state's value counts, however loose the error bounds are. It
+# equals the accuracy that an audit aims for.
+_SIGNIFICANT_SHORTFALL = 1e-9
+# A policy that beats an unproved optimum by this share of its value shows that it is no optimum.
+# The margin is far above the accuracy aimed for, so that rounding cannot cause a refusal.
+_DISPROVING_LEAD = 1e-6
 
 
 def optimum_of(mdp: MDP) -> Solution:
-    """Solve as closely as an audit needs."""
+    """Solve a model as closely as an audit needs."""
     return solve(mdp, tol=AUDIT_TOLERANCE)
 
 
 def shortfalls(optimal: Solution, earned: Floats, errors: Floats | float = 0.0) -> Floats:
-    """Return V*(s) - `earned`(s), or 0 where the bounds cannot tell the two apart."""
+    """Return V*(s) - V(s) for each state, or 0 where the error bounds cannot tell the two apart.
+
+    `earned` is V, a policy's worth in each state, and `errors` bounds its error. For costs the sign
+    is turned, so that a shortfall is never negative.
+    """
     best = optimal.worth
-    lost = np.subtract(best, earned, out=np.zeros(len(best)), where=best != earned)
-    lost *= optimal.objective.sign
-    size = np.abs(np.nan_to_num(best, posinf=0, neginf=0))
-    if optimal.error_bound is None and (lost < -1e-6 * size)[optimal.table.start > 0].any():
-        raise ModelError(
-            f"the optimum could not be found, since {optimal.note}; use a gamma below 1"
-        )
-    return np.where(lost > np.minimum(optimal.errors + errors, 1e-9 * size), lost, 0)
+    # Equal values are skipped, since two infinite ones would give NaN.
+    shortfall = np.subtract(best, earned, out=np.zeros(len(best)), where=best != earned)
+    shortfall *= optimal.objective.sign
+    scale = np.abs(np.nan_to_num(best, posinf=0, neginf=0))
+    if optimal.error_bound is None:
+        beats_optimum = shortfall < -_DISPROVING_LEAD * scale
+        if beats_optimum[optimal.table.start > 0].any():
+            raise ModelError(
+                f"the optimum could not be found, since {optimal.note}; use a gamma below 1"
+            )
+    is_real = shortfall > np.minimum(optimal.errors + errors, _SIGNIFICANT_SHORTFALL * scale)
+    return np.where(is_real, shortfall, 0)
 
 
 def loss_of(optimal: Solution, earned: Floats, errors: Floats | float = 0.0) -> float:
     """Return the mean of `shortfalls` over the start distribution."""
     start = optimal.table.start
-    return float(start[start > 0] @ shortfalls(optimal, earned, errors)[start > 0])
+    is_start = start > 0
+    return float(start[is_start] @ shortfalls(optimal, earned, errors)[is_start])
 
 
 def uniform_value_of(mdp: MDP) -> float | None:
-    """Return what uniformly random play is worth from the start, to about four digits."""
+    """Return the start's value under random play, to about four digits, or None if it has none."""
     try:
-        played = evaluate(mdp, "uniform", Tolerance(aim=1e-5))
-    except ModelError:  # Its total may have no value.
+        played = evaluate(mdp, "uniform", _UNIFORM_TOLERANCE)
+    except ModelError:
         return None
     return played.start_value
 
@@ -52,12 +72,12 @@ def action_gaps(optimal: Solution) -> Floats:
 
     Under average reward, a step in a state of lower gain than the start's adds the difference.
     """
-    table, sign = optimal.table, optimal.objective.sign
+    table = optimal.table
+    sign = optimal.objective.sign
     best = table.V[table.space.pair_state]
-    gaps = sign * np.subtract(
-        best, table.pair_values, out=np.zeros(len(best)), where=~table.is_best
-    )
+    gaps = np.subtract(best, table.pair_values, out=np.zeros(len(best)), where=~table.is_best)
+    gaps *= sign
     if table.gain is None:
-        return np.nan_to_num(gaps, nan=0.0, posinf=np.inf)
-    behind = sign * (optimal.start_value - table.gain[table.space.pair_state])
-    return np.asarray(np.where(np.isfinite(gaps), gaps, 0) + behind)
+        return np.asarray(np.nan_to_num(gaps, nan=0.0, posinf=np.inf))
+    gain_shortfall = sign * (optimal.start_value - table.gain[table.space.pair_state])
+    return np.asarray(np.where(np.isfinite(gaps), gaps, 0) + gain_shortfall)

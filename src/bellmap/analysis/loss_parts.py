@@ -1,8 +1,9 @@
-"""A policy's loss, split among the states: the performance difference lemma.
+"""A policy's loss, split among the states by the performance difference lemma.
 
-    V*(start) - V(start) = the sum over s of d(s) x the mean over pi of (V*(s) - Q*(s, a))
+    V*(start) - V(start) = the sum over s of d(s) x regret(s)
 
-where d counts the policy's discounted visits (Kakade and Langford, 2002).
+Here d counts the policy's discounted visits, and regret(s) is the mean of V*(s) - Q*(s, a) over the
+policy's actions (Kakade and Langford, 2002).
 """
 
 from typing import NamedTuple
@@ -17,62 +18,82 @@ from bellmap.planning.problem import Problem
 from bellmap.results.solution import Solution
 from bellmap.sources.policies.policy import Policy
 
-# Stands for the visits to a state that is never left, where each costs the same.
+# This stands in for the infinite visits to a loop that is never left. It is large, so that such a
+# loop outweighs the states on the way to it, but finite, so that those still count.
 _ENDLESS_VISITS = 1e4
+# A regret below this share of the model's rewards is within the accuracy that an audit aims for.
+_NEGLIGIBLE_REGRET = 1e-9
 
 
 class LossParts(NamedTuple):
-    """Each has a row for each stage, or just one, and a column for each state."""
+    """Two arrays of stages x states. Without a horizon, each has a single row."""
 
     parts: Floats
+    """Each state's part of the loss."""
     visits: Floats
-    """How much a state's regret counts; always finite."""
+    """How much each state's regret counts. This is always finite."""
 
 
 def gaps_by_stage(problem: Problem, solution: Solution) -> Floats:
     """Return stages x pairs: how far each Q-value lies below its state's best, and 0 for a tie."""
-    table, sign = solution.table, solution.objective.sign
+    table = solution.table
+    sign = solution.objective.sign
     if table.stages is None:
-        return (np.where(table.is_best, 0, problem.shortfall(sign * table.pair_values)))[None]
+        gaps = np.where(table.is_best, 0, problem.shortfall(sign * table.pair_values))
+        return gaps[np.newaxis]
     gaps = np.empty((len(table.stages.chosen), problem.n_pairs))
     for stage in stages_backwards(problem, sign * table.stages.values):
-        gaps[stage.number] = problem.shortfall(stage.pair_values) * ~stage.is_best
+        gaps[stage.number] = np.where(stage.is_best, 0, problem.shortfall(stage.pair_values))
     return gaps
 
 
 def loss_parts(
     mdp: MDP, optimal: Solution, policy: Policy, stage_regret: Floats | None
 ) -> LossParts:
-    """Return parts that add up to the loss. Under a horizon, give each stage's regret by state."""
-    problem, best = Problem.of(mdp), optimal.objective.sign * optimal.worth
+    """Split the loss of `policy` into parts that add up to it.
+
+    Under a horizon, `stage_regret` must be its regret as stages x states. Otherwise it is None.
+    """
+    problem = Problem.of(mdp)
+    best_worth = optimal.objective.sign * optimal.worth
     # A start that no policy can save adds nothing to the loss.
-    start = mdp.start * np.isfinite(best)
+    start = np.where(np.isfinite(best_worth), mdp.start, 0.0)
     if stage_regret is not None:
-        visits = by_stage(problem, policy, start)[0][:-1]
-        visits *= mdp.gamma ** np.arange(len(visits))[:, None]
+        visits = chances_by_stage(problem, policy, start)
+        visits *= mdp.gamma ** np.arange(len(visits))[:, np.newaxis]
         return LossParts(visits * stage_regret, visits)
+
     flow = Flow(problem, policy.weights, start)
     regret = problem.mean(policy.weights, gaps_by_stage(problem, optimal)[0])
     if mdp.objective.kind == "discounted":
         visits = flow.discounted(mdp.gamma)
-        parts = _times(visits, regret)
+        parts = _times_visits(visits, regret)
     elif mdp.objective.average:
-        # In the long run regret is paid at every step. On the way there, gain can be given up.
-        visits, parts = flow.long_run, _times(flow.long_run, regret)
-        if np.isinf(regret).any():
-            given_up = best - problem.mean(policy.weights, problem.expected(best))
-            parts += flow.passing * np.where(np.isinf(regret), given_up, 0)
+        # In the long run, regret is paid at every step.
+        visits = flow.long_run
+        parts = _times_visits(visits, regret)
+        # On the way there, an action that lowers the gain for good shows as infinite regret.
+        lowers_gain = np.isinf(regret)
+        if lowers_gain.any():
+            gain_lost = best_worth - problem.mean(policy.weights, problem.expected(best_worth))
+            parts += flow.passing * np.where(lowers_gain, gain_lost, 0)
     else:
-        # To circle for ever is to pay any regret without end, or else to forgo what is left.
-        visits, is_costly = (
-            flow.passing + _ENDLESS_VISITS * flow.long_run,
-            regret > 1e-9 * problem.reward_unit,
-        )
-        parts = _times(flow.passing, regret) + _times(
-            flow.long_run, np.where(is_costly, np.inf, np.maximum(best, 0))
-        )
-    return LossParts(parts[None], visits[None])
+        # A loop that is never left pays any regret without end. If it has none, the policy still
+        # never collects what the loop's states are worth.
+        visits = flow.passing + _ENDLESS_VISITS * flow.long_run
+        has_regret = regret > _NEGLIGIBLE_REGRET * problem.reward_unit
+        loss_in_loop = np.where(has_regret, np.inf, np.maximum(best_worth, 0))
+        parts = _times_visits(flow.passing, regret) + _times_visits(flow.long_run, loss_in_loop)
+    return LossParts(parts[np.newaxis], visits[np.newaxis])
 
 
-def _times(visits: Floats, each: Floats) -> Floats:
-    return np.asarray(visits * np.where(visits > 0, each, 0))
+def chances_by_stage(problem: Problem, policy: Policy, start: Floats) -> Floats:
+    """Return stages x states: the chance of being in each state, at each stage of the horizon."""
+    chances, _ = by_stage(problem, policy, start)
+    # The last row is for the moment when the horizon has run out.
+    return chances[:-1]
+
+
+def _times_visits(visits: Floats, per_visit: Floats) -> Floats:
+    """Return the product, in which no visits x infinity is 0."""
+    return np.asarray(visits * np.where(visits > 0, per_visit, 0))

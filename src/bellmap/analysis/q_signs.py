@@ -21,12 +21,12 @@ def refuse_negated_costs(believed: ValueTable, optimal: ValueTable) -> None:
     true_values = optimal.pair_values
     highest = group_max(values, space.pair_offsets)
     lowest = -group_max(-values, space.pair_offsets)
-    is_decided = (highest > lowest)[space.pair_state]
+    has_preference = (highest > lowest)[space.pair_state]
     if optimal.objective.average:
-        values = _centred(space, values)
-        true_values = _centred(space, true_values)
+        values = _centre_by_state(space, values)
+        true_values = _centre_by_state(space, true_values)
     agreement = np.sign(values) * np.sign(true_values)
-    if agreement[is_decided].sum() < 0:
+    if agreement[has_preference].sum() < 0:
         raise BellmapError(
             f"{optimal.name} holds costs, but most of the Q-table's values have the opposite sign "
             "to the true ones. If it holds the costs as negative rewards, as a table learned on "
@@ -35,7 +35,8 @@ def refuse_negated_costs(believed: ValueTable, optimal: ValueTable) -> None:
         )
 
 
-def _centred(space: Space, pair_values: Floats) -> Floats:
+def _centre_by_state(space: Space, pair_values: Floats) -> Floats:
+    """Subtract each state's mean from its Q-values. Infinite ones count as 0 in the mean."""
     finite = np.where(np.isfinite(pair_values), pair_values, 0)
     sums = np.bincount(space.pair_state, finite, len(space.states))
     counts = np.diff(space.pair_offsets)

@@ -1,4 +1,8 @@
-"""Gathering the moments of a result, each graded against the optimum, within a budget."""
+"""Gathering the frames that show how a result came about, for a report or an animation.
+
+A run's frames come from its snapshots, and a horizon's from its stages. Any other solve keeps no
+history, so its method is run again and watched. Frames are thinned out to fit a budget of size.
+"""
 
 import dataclasses
 
@@ -22,203 +26,310 @@ from bellmap.results.solution import Solution
 from bellmap.results.value_table import Scope, ValueTable
 from bellmap.sources.policies.policy import policy_of
 
-# Earlier moments may hold this many Q-values in all: about 2 MB before compression.
-_FRAME_ENTRIES = 500_000
-_MOST_FRAMES = 120
-_MOST_SWEEPS, _MOST_SWEPT_ENTRIES = 5000, 500_000_000
-_WATCHABLE = "value-iteration", "gauss-seidel", "policy-iteration", "modified-policy-iteration"
+# The frames before the last may hold this many Q-values in all: about 2 MB before compression.
+_MAX_Q_VALUES = 500_000
+# More frames would play more smoothly, but each has to be graded and drawn.
+_MAX_FRAMES = 120
+# A curve over the stages of a long horizon needs no more points than a screen has pixels across.
+_MAX_CURVE_POINTS = 2000
+# Watching a method repeats its work, so it is stopped after this many sweeps...
+_MAX_SWEEPS = 5000
+# ...or on a large model, once the sweeps have read this many outcomes in all.
+_MAX_SWEPT_OUTCOMES = 500_000_000
+# Later sweeps change less, and copying them all would take much memory. So a late one is kept only
+# if its number is this many times that of the last that was kept.
+_KEPT_SWEEP_RATIO = 1.05
+# Where value iteration stands in for another method, it need only be as accurate as a picture.
+_STAND_IN_ACCURACY = 1e-3
+# A value below this share of the terms that it sums is taken for rounding error. That allows for
+# some thousands of roundings.
+_ROUNDING_SHARE = 1e-12
+_WATCHABLE_METHODS = (
+    "value-iteration",
+    "gauss-seidel",
+    "policy-iteration",
+    "modified-policy-iteration",
+)
 
 
 def drawn_table(table: ValueTable, audit: Audit | None) -> ValueTable:
-    """Return `table`, unless its states are not the audited model's, as for live Blackjack."""
-    return audit.played.table if audit and len(table.V) != len(audit.wrong) else table
+    """Return the table to draw. That is `table`, unless the audited model has other states.
+
+    A run on live Blackjack is such a case. The audit's table of the same policy is drawn instead.
+    """
+    if audit is not None and len(table.V) != len(audit.wrong):
+        return audit.played.table
+    return table
 
 
 def still(table: ValueTable, audit: Audit | None = None) -> Replay:
-    """Return the result alone, beside the optimum if it was audited."""
+    """Return a replay of one frame: the result alone, beside the optimum if it was audited."""
     if audit is None:
-        return Replay([_frame("result", 0, table, table.model)])
+        return Replay([_make_frame("result", 0, table, table.model)])
     model = audit.optimal.table.model
-    final = dataclasses.replace(
-        _frame("result", 0, drawn_table(table, audit), model, audit.played.table),
+    frame = _make_frame("result", 0, drawn_table(table, audit), model, audit.played.table)
+    graded_frame = dataclasses.replace(
+        frame,
         wrong=audit.wrong & audit.reachable,
         worth=audit.policy_value,
         regret=audit.regret,
         loss=audit.loss_by_state,
         true_worth=audit.played.worth,
     )
-    return Replay([final], optimal=_frame("optimal", 0, audit.optimal.table, model))
+    return Replay([graded_frame], optimal=_make_frame("optimal", 0, audit.optimal.table, model))
 
 
 def solution_replay(solution: Solution) -> Replay:
-    """Return a solve sweep by sweep, or stage by stage."""
-    model, room = solution.table.model, _room(solution.table)
-    watch = {"horizon": _of_stages, "average": None}.get(solution.objective.kind, _of_sweeps)
-    if model is None or room < 2 or watch is None:
+    """Return a solve sweep by sweep, or stage by stage. Where neither can be shown, it is still."""
+    model = solution.table.model
+    max_frames = _frame_budget(solution.table)
+    if model is None or max_frames < 2 or solution.objective.kind == "average":
         return dataclasses.replace(still(solution.table), residuals=solution.residuals)
-    return watch(model, solution, room)
+    if solution.objective.kind == "horizon":
+        return _replay_stages(model, solution, max_frames)
+    return _replay_sweeps(model, solution, max_frames)
 
 
-def _room(table: ValueTable) -> int:
-    return min(_MOST_FRAMES, _FRAME_ENTRIES // table.space.n_pairs)
+def run_replay(run: Run, audit: Audit | None) -> Replay:
+    """Return a run's snapshots, each graded exactly if the run was audited."""
+    table = run.table
+    result = still(table, audit)
+    max_frames = _frame_budget(table)
+    if len(table.V) != len(result.frames[0].table.V):
+        # The snapshots are over other states than those that are drawn.
+        return result
+
+    frames = []
+    if run.snapshots is not None:
+        n_earlier = int(np.count_nonzero(run.snapshots.steps < run.steps))
+        for index in _choose_moments(n_earlier, max_frames):
+            frame = _snapshot_frame(run, index)
+            if audit is not None:
+                frame = _grade_frame(frame, audit)
+            frames.append(frame)
+    last_frame = dataclasses.replace(
+        result.frames[0],
+        caption=_run_caption(run.steps, run.episodes),
+        position=run.steps,
+        visits=table.space.visits_by_state(run.visits),
+    )
+    return Replay([*frames, last_frame], unit="steps", optimal=result.optimal)
 
 
-def _frame(
+def _frame_budget(table: ValueTable) -> int:
+    """Return how many frames may come before the last."""
+    return min(_MAX_FRAMES, _MAX_Q_VALUES // table.space.n_pairs)
+
+
+def _choose_moments(count: int, max_frames: int) -> list[int]:
+    """Return the positions of up to `max_frames` of `count` moments.
+
+    Most changes come early. So half of the frames go to the first moments, one each, and the others
+    lie at intervals that grow geometrically.
+    """
+    if count <= max_frames:
+        return list(range(count))
+    n_early = max_frames // 2
+    n_late = max_frames - n_early
+    # A geometric series cannot start at 0, so this one counts the moments from 1.
+    late_numbers = np.geomspace(n_early + 1, count + 1, n_late + 1)[:-1]
+    late_positions = {round(number) - 1 for number in late_numbers}
+    return sorted(late_positions.union(range(n_early)))
+
+
+def _make_frame(
     caption: str,
     position: float,
     table: ValueTable,
     model: MDP | None,
     played: ValueTable | None = None,
 ) -> Frame:
-    """Without a `model` it has no paths. Those are of `played`, if that is not the table."""
-    played, has_horizon = played or table, table.objective.horizon is not None
-    return Frame(
-        caption,
-        position,
-        _without_residues(table),
-        onward=None if model is None or has_horizon else onward_states(model, played.usual),
-        route=played.route if model and has_horizon else None,
-        later=None if table.stages is None else table.stages.values[1],
-    )
+    """Return the frame of a table, with the likeliest paths of its policy if there is a `model`.
+
+    `played` is the table whose policy makes the paths, if that is not `table` itself.
+    """
+    if played is None:
+        played = table
+    onward = None
+    route = None
+    if model is not None:
+        if table.objective.horizon is None:
+            onward = onward_states(model, played.usual)
+        else:
+            route = played.route
+    later = None if table.stages is None else table.stages.values[1]
+    cleaned = _without_rounding_noise(table)
+    return Frame(caption, position, cleaned, onward=onward, route=route, later=later)
 
 
-def _without_residues(table: ValueTable) -> ValueTable:
-    """Write 0 where rewards and values cancel, and only their rounding is left."""
-    if table.model is None or table.space.n_pairs > _FRAME_ENTRIES:
+def _without_rounding_noise(table: ValueTable) -> ValueTable:
+    """Return the table with 0 where rewards and values cancel, and only their rounding is left."""
+    model = table.model
+    if model is None or table.space.n_pairs > _MAX_Q_VALUES:
         return table
-    sizes = np.abs(np.nan_to_num(table.V, posinf=0, neginf=0))
-    terms = 1e-12 * (table.model.dynamics.reward_size + Problem.of(table.model).expected(sizes))
-    values, pair_values = (
-        np.where(np.abs(numbers) < noise, 0.0, numbers)
-        for numbers, noise in (
-            (table.V, np.append(terms, 0)[table.chosen]),
-            (table.pair_values, terms),
-        )
+    value_sizes = np.abs(np.nan_to_num(table.V, posinf=0, neginf=0))
+    term_sizes = model.dynamics.reward_size + Problem.of(model).expected(value_sizes)
+    pair_noise = _ROUNDING_SHARE * term_sizes
+    # A terminal state's chosen pair is -1, which picks the appended 0.
+    state_noise = np.append(pair_noise, 0)[table.chosen]
+    return dataclasses.replace(
+        table,
+        V=np.where(np.abs(table.V) < state_noise, 0.0, table.V),
+        pair_values=np.where(np.abs(table.pair_values) < pair_noise, 0.0, table.pair_values),
     )
-    return dataclasses.replace(table, V=values, pair_values=pair_values)
 
 
-def _spread(count: int, room: int) -> list[int]:
-    """Choose up to `room` of `count` moments: all of the first, and then ever fewer."""
-    if count <= room:
-        return list(range(count))
-    later = np.geomspace(room // 2 + 1, count + 1, room - room // 2 + 1)[:-1]
-    return sorted({*range(room // 2), *(round(place) - 1 for place in later)})
-
-
-def run_replay(run: Run, audit: Audit | None) -> Replay:
-    """Return a run's snapshots, each graded exactly if the run was audited."""
-    table, moments, end, room = run.table, run.snapshots, still(run.table, audit), _room(run.table)
-    if len(table.V) != len(end.frames[0].table.V):
-        return end
-    model = audit.optimal.table.model if audit else None
-    over = Scope(table.space, table.objective, table.start, table.name)
-    frames = []
-    for at in _spread(
-        0 if moments is None else int(np.count_nonzero(moments.steps < run.steps)), room
-    ):
-        assert moments is not None
-        seen = (moments.visits[at] > 0) | (
-            table.visited & (table.V == 0) & (moments.visits[-1] == 0)
-        )
-        early = ValueTable.greedy(over, moments.pair_values[at].copy(), seen | table.space.terminal)
-        if moments.chosen is not None:
-            early = early.preferring(np.isin(np.arange(len(early.pair_values)), moments.chosen[at]))
-        frame = Frame(
-            _after(moments.steps[at], moments.episodes[at]),
-            float(moments.steps[at]),
-            early,
-            moments.visits[at],
-        )
-        frames.append(_graded(frame, model, audit) if model and audit else frame)
-    visits = table.space.visits_by_state(run.visits)
-    last = dataclasses.replace(
-        end.frames[0], caption=_after(run.steps, run.episodes), position=run.steps, visits=visits
-    )
-    return Replay([*frames, last], "steps", end.optimal)
-
-
-def _after(steps: int, episodes: int) -> str:
+def _run_caption(steps: int, episodes: int) -> str:
     return f"{steps:,} steps, {episodes:,} episodes"
 
 
-def _graded(frame: Frame, model: MDP, audit: Audit) -> Frame:
+def _snapshot_frame(run: Run, index: int) -> Frame:
+    """Return the frame of one of a run's snapshots."""
+    final = run.table
+    snapshots = run.snapshots
+    assert snapshots is not None
+    visits = snapshots.visits[index]
+    # A state that the run reached but never acted in, such as a live environment's ending, has no
+    # visits in any snapshot. It is shown from the beginning.
+    is_only_reached = final.visited & (final.V == 0) & (snapshots.visits[-1] == 0)
+    is_shown = (visits > 0) | is_only_reached | final.space.terminal
+    scope = Scope(final.space, final.objective, final.start, final.name)
+    table = ValueTable.greedy(scope, snapshots.pair_values[index].copy(), is_shown)
+    if snapshots.chosen is not None:
+        is_chosen = np.isin(np.arange(len(table.pair_values)), snapshots.chosen[index])
+        table = table.preferring(is_chosen)
+    caption = _run_caption(snapshots.steps[index], snapshots.episodes[index])
+    return Frame(caption, float(snapshots.steps[index]), table, visits)
+
+
+def _grade_frame(frame: Frame, audit: Audit) -> Frame:
+    """Add the exact value, the mistakes and the paths of a frame's policy on the audited model."""
+    model = audit.optimal.table.model
+    if model is None:
+        return frame
     played = evaluate(model, policy_of(model, frame.table), AUDIT_TOLERANCE)
     chosen = played.table.chosen
-    wrong = audit.reachable & ~audit.optimal.table.is_best[chosen]
     return dataclasses.replace(
         frame,
-        wrong=wrong,
+        wrong=audit.reachable & ~audit.optimal.table.is_best[chosen],
         worth=played.start_value,
         onward=onward_states(model, chosen),
         true_worth=played.worth,
     )
 
 
-def _of_sweeps(model: MDP, solution: Solution, room: int) -> Replay:
-    """Run the method again and watch it. One that has no sweeps is shown by value iteration."""
-    problem, own = Problem.of(model), solution.method in _WATCHABLE
-    method = solution.method if own else "value-iteration"
-    limit = min(
-        _MOST_SWEEPS,
-        _MOST_SWEPT_ENTRIES // len(problem.probability),
-        solution.iterations if own else _MOST_SWEEPS,
-    )
-    kept: list[tuple[int, Floats]] = []
+class _SweepRecorder:
+    """Watches a method at work, and keeps what a replay needs.
 
-    starts, curve = np.flatnonzero(model.start), [(0.0, 0.0)]
-    lift = iterate(problem, method, 0, Tracker(limit=1))[1]
+    Attributes:
+        curve: For every iteration from 0, its number and the value of the start.
+        kept: For the early iterations and some later ones, their numbers and the method's values.
+        to_model_states: Turns the method's values, which may be those of a reduced problem, into a
+            value for each of the model's states.
+    """
 
-    def watch(iteration: int, values: Floats) -> None:
-        worth = float(model.start[starts] @ lift(values)[starts])
-        curve.append((iteration, model.objective.sign * worth))
-        if not kept or iteration <= room or iteration >= 1.05 * kept[-1][0]:
-            kept.append((iteration, values.copy()))
+    def __init__(self, model: MDP, problem: Problem, method: str, max_frames: int) -> None:
+        self._model = model
+        self._max_frames = max_frames
+        self._starts = np.flatnonzero(model.start)
+        self.curve = [(0.0, 0.0)]
+        self.kept: list[tuple[int, Floats]] = []
+        # The conversion is needed while the method runs, so a single iteration fetches it first.
+        _, self.to_model_states = iterate(problem, method, 0, Tracker(limit=1))
 
-    tracker = Tracker(limit=limit, watch=watch)
-    scale = min(1.0, problem.reward_unit)
-    iterate(problem, method, 0 if own else 1e-3 * scale, tracker)
-    end = solution.iterations if own else tracker.iterations
-    states = [
-        (0, np.zeros(model.n_states)),
-        *((at, lift(values)) for at, values in kept if at < end),
-    ]
-    noun = "iteration" if "policy" in method else "sweep"
+    def record(self, iteration: int, values: Floats) -> None:
+        """Take note of the values after an iteration."""
+        start_values = self.to_model_states(values)[self._starts]
+        start_value = float(self._model.start[self._starts] @ start_values)
+        self.curve.append((iteration, self._model.objective.sign * start_value))
+        if self._is_worth_keeping(iteration):
+            self.kept.append((iteration, values.copy()))
+
+    def _is_worth_keeping(self, iteration: int) -> bool:
+        if not self.kept or iteration <= self._max_frames:
+            return True
+        last_kept, _ = self.kept[-1]
+        return iteration >= _KEPT_SWEEP_RATIO * last_kept
+
+
+def _replay_sweeps(model: MDP, solution: Solution, max_frames: int) -> Replay:
+    """Run the solution's method again and watch it. Value iteration stands in for any other."""
+    problem = Problem.of(model)
+    limit = min(_MAX_SWEEPS, _MAX_SWEPT_OUTCOMES // len(problem.probability))
+    is_watchable = solution.method in _WATCHABLE_METHODS
+    if is_watchable:
+        method = solution.method
+        limit = min(limit, solution.iterations)
+        accuracy = 0.0
+    else:
+        method = "value-iteration"
+        accuracy = _STAND_IN_ACCURACY * min(1.0, problem.reward_unit)
+    recorder = _SweepRecorder(model, problem, method, max_frames)
+    tracker = Tracker(limit=limit, watch=recorder.record)
+    iterate(problem, method, accuracy, tracker)
+
+    unit = "iteration" if "policy" in method else "sweep"
+    if is_watchable:
+        last_iteration = solution.iterations
+        last_caption = f"{unit} {last_iteration:,} of {method}"
+        residuals = solution.residuals
+    else:
+        last_iteration = tracker.iterations
+        last_caption = "solved"
+        residuals = tracker.residuals
+
+    moments = [(0, np.zeros(model.n_states))]
+    for iteration, values in recorder.kept:
+        if iteration < last_iteration:
+            moments.append((iteration, recorder.to_model_states(values)))
     frames = []
-    for at, values in (states[index] for index in _spread(len(states), room)):
-        table = solution_of(
-            model, as_they_stand(problem, values, at), method, Tolerance(), Tracker()
-        ).table
-        frame = _frame(f"{noun} {at:,} of {method}", at, table, model)
-        frames.append(dataclasses.replace(frame, following=f"{noun} {at + 1:,}"))
-    last = _frame(f"{noun} {end:,} of {method}" if own else "solved", end, solution.table, model)
-    optimal = last if solution.converged else None
-    residuals = solution.residuals if own else tracker.residuals
-    return Replay([*frames, last], noun, optimal, residuals, np.array(curve))
-
-
-def _of_stages(model: MDP, solution: Solution, room: int) -> Replay:
-    """Show the stages in the order in which they are solved: from the last to the first."""
-    problem, stages, sign = Problem.of(model), solution.table.stages, model.objective.sign
-    assert stages is not None
-    horizon, frames = len(stages.chosen), []
-    for to_go in (index + 1 for index in _spread(horizon - 1, room)):
-        stage = horizon - to_go
-        values, later = stages.values[stage : stage + 2]
-        pair_values = problem.bellman_q(sign * later)
-        is_best = ties(problem, sign * values, pair_values, None)
-        answer = Answer(
-            sign * values, pair_values, stages.chosen[stage], is_best, None, note="a stage"
-        )
-        table = solution_of(model, answer, "auto", Tolerance(), Tracker()).table
-        frames.append(
-            dataclasses.replace(
-                _frame(f"stage {stage:,}: {to_go:,} to go", to_go, table, None), later=later
-            )
-        )
-    last = _frame(f"stage 0: {horizon:,} to go", horizon, solution.table, model)
-    to_go_each = np.unique(np.linspace(1, horizon, 2000).round().astype(int))
-    curve = np.stack(
-        [to_go_each, [stages.values[horizon - each] @ model.start for each in to_go_each]], 1
+    for index in _choose_moments(len(moments), max_frames):
+        iteration, values = moments[index]
+        table = _table_of(model, as_they_stand(problem, values, iteration), method)
+        frame = _make_frame(f"{unit} {iteration:,} of {method}", iteration, table, model)
+        frames.append(dataclasses.replace(frame, following=f"{unit} {iteration + 1:,}"))
+    last_frame = _make_frame(last_caption, last_iteration, solution.table, model)
+    return Replay(
+        [*frames, last_frame],
+        unit=unit,
+        optimal=last_frame if solution.converged else None,
+        residuals=residuals,
+        start_values=np.array(recorder.curve),
     )
-    return Replay([*frames, last], "steps to go", None, solution.residuals, curve)
+
+
+def _replay_stages(model: MDP, solution: Solution, max_frames: int) -> Replay:
+    """Show the stages in the order in which they are solved: from the last to the first."""
+    problem = Problem.of(model)
+    sign = model.objective.sign
+    stages = solution.table.stages
+    assert stages is not None
+    horizon = len(stages.chosen)
+
+    frames = []
+    for index in _choose_moments(horizon - 1, max_frames):
+        steps_to_go = index + 1
+        stage = horizon - steps_to_go
+        values = sign * stages.values[stage]
+        later_values = stages.values[stage + 1]
+        pair_values = problem.bellman_q(sign * later_values)
+        is_best = ties(problem, values, pair_values, None)
+        answer = Answer(values, pair_values, stages.chosen[stage], is_best, None, note="a stage")
+        caption = f"stage {stage:,}: {steps_to_go:,} to go"
+        frame = _make_frame(caption, steps_to_go, _table_of(model, answer, "auto"), model=None)
+        frames.append(dataclasses.replace(frame, later=later_values))
+    last_frame = _make_frame(f"stage 0: {horizon:,} to go", horizon, solution.table, model)
+
+    curve_steps = np.unique(np.linspace(1, horizon, _MAX_CURVE_POINTS).round().astype(int))
+    curve_values = [stages.values[horizon - steps] @ model.start for steps in curve_steps]
+    return Replay(
+        [*frames, last_frame],
+        unit="steps to go",
+        residuals=solution.residuals,
+        start_values=np.stack([curve_steps, curve_values], axis=1),
+    )
+
+
+def _table_of(model: MDP, answer: Answer, method: str) -> ValueTable:
+    """Put a solver's answer into the model's labels and signs."""
+    return solution_of(model, answer, method, Tolerance(), Tracker()).table
