@@ -1,117 +1,151 @@
-"""Reading which parameter of a model is to vary, and over what."""
+"""Reading which parameter of a model `sensitivity` is to vary, and over what range."""
 
 import dataclasses
 import inspect
 import numbers
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from bellmap._util.errors import BellmapError, require_number, suggestion
 from bellmap.model.mdp import MDP, require_model
 from bellmap.model.weights import name_among, spelled
 
+# These options of a map are not numbers, so they cannot be varied.
+_FIXED_OPTIONS = ("legend", "goal")
+# These parameters must lie between 0 and 1.
+_FRACTIONS = ("gamma", "slip")
+
+
+class ModelParameter(NamedTuple):
+    """A number on which a model depends."""
+
+    name: str
+    make_model: Callable[[float], MDP]
+    """Returns the model for any value of the parameter."""
+    today: float | None
+    """The model's own value or the function's default, if there is one."""
+
 
 @dataclass(frozen=True)
 class Family:
-    """Models that differ in one number."""
+    """The models that a parameter gives over a range of values."""
 
-    parameter: str
-    make: Callable[[float], MDP]
-    today: float | None
+    parameter: ModelParameter
     values: list[float]
-    """The two ends of the range; or every value, if it takes no others."""
+    """The two ends of the range, or every value if it is discrete. They rise."""
     is_discrete: bool
+    """Whether the parameter takes only `values`, and nothing between them."""
     is_function: bool
+    """Whether the models come from a user's function, which is slow to call."""
 
 
 def family_of(source: Any, between: Any, ranges: dict[str, Any]) -> Family:
-    """Validate the arguments of `sensitivity`."""
-    ranges = {name: each for name, each in ranges.items() if each is not None}
-    if len(ranges) + (between is not None) != 1:
+    """Check those arguments of `sensitivity`, and return the family that they describe."""
+    named_ranges = [(name, span) for name, span in ranges.items() if span is not None]
+    if between is not None and not named_ranges:
+        name = None
+        span = between
+    elif between is None and len(named_ranges) == 1:
+        name, span = named_ranges[0]
+    else:
         raise BellmapError("give one range, such as gamma=(0.5, 0.99), or for a function between=")
-    name, given = ranges.popitem() if ranges else (None, between)
-    make: Callable[[float], MDP]
+
     if callable(source):
-        name, make, today = _of_function(source, name)
-        values, is_discrete = _values(name, given)
+        parameter = _function_parameter(source, name)
+        values = _read_values(parameter.name, span)
     else:
         require_model(source, "sensitivity")
         if name is None:
             raise BellmapError(
                 "between is for a function; for a model, name it, as in gamma=(0.5, 0.99)"
             )
-        values, is_discrete = _values(name, given)
-        make, today = _of_model(source, name)
-    return Family(name, make, today, values, is_discrete, callable(source))
+        values = _read_values(name, span)
+        parameter = _model_parameter(source, name)
+    is_discrete = len(values) > 2 or isinstance(span, range)
+    return Family(parameter, values, is_discrete, is_function=callable(source))
 
 
-def _of_function(
-    function: Any, name: str | None
-) -> tuple[str, Callable[[float], MDP], float | None]:
+def _read_values(name: str, span: Any) -> list[float]:
+    """Return the user's range for the parameter `name` as a list of rising Python numbers."""
+    if isinstance(span, str) or not isinstance(span, Iterable):
+        raise BellmapError(f"give the two ends of the range of {name}, not {span!r}")
+    values = [value.item() if hasattr(value, "item") else value for value in span]
+    for value in values:
+        if name in _FRACTIONS:
+            require_number(name, value, 0, 1)
+        else:
+            require_number(name, value)
+    if len(values) < 2 or sorted(set(values)) != values:
+        raise BellmapError(f"the range of {name} is empty: give a low value and then a higher one")
+    return values
+
+
+def _function_parameter(function: Any, name: str | None) -> ModelParameter:
+    """Return the parameter `name` of a user's function, or else its first."""
     parameters = inspect.signature(function).parameters
-    own = parameters.get(name) if name else next(iter(parameters.values()), None)
-    if own is None:
+    first_parameter = next(iter(parameters.values()), None)
+    varied = parameters.get(name) if name else first_parameter
+    if varied is None:
         raise BellmapError(
             f"the function has no parameter {name or 'to vary'}{suggestion(name or '', parameters)}"
         )
     for other in parameters.values():
-        is_single = other.kind not in (other.VAR_KEYWORD, other.VAR_POSITIONAL)
-        if other is not own and is_single and other.default is other.empty:
+        is_variadic = other.kind in (other.VAR_KEYWORD, other.VAR_POSITIONAL)
+        if other is not varied and not is_variadic and other.default is other.empty:
             raise BellmapError(f"the function also needs {other.name}; give that a default")
-    today: Any = own.default if isinstance(own.default, numbers.Real) else None
-    by_name = own.kind in (own.KEYWORD_ONLY, own.POSITIONAL_OR_KEYWORD)
-    return own.name, (lambda value: function(**{own.name: value})) if by_name else function, today
+
+    def make_model(value: float) -> Any:
+        if varied.kind in (varied.KEYWORD_ONLY, varied.POSITIONAL_OR_KEYWORD):
+            return function(**{varied.name: value})
+        return function(value)
+
+    today: Any = varied.default if isinstance(varied.default, numbers.Real) else None
+    return ModelParameter(varied.name, make_model, today)
 
 
-def _of_weight(mdp: MDP, name: str) -> tuple[Callable[[float], MDP], float]:
-    """Vary w in "revenue - w * cost": the weight, behind the sign that the sum gives the name."""
-    if mdp.rewards[name] == 0:
-        raise BellmapError(
-            f"{name} is not part of what is optimised, so its weight has no sign; add or subtract "
-            f'it first, as with --reward "{spelled(mdp.rewards)} - {name}"'
-        )
-    sign = -1 if mdp.rewards[name] < 0 else 1
-
-    def make(value: float) -> MDP:
-        weights = mdp.rewards | {name: sign * value}
-        # Whatever the weight, the amounts stay as the model has them.
-        return mdp.replace(reward=weights, minimize=mdp.objective.minimize, negative_costs="earned")
-
-    return make, sign * mdp.rewards[name]
-
-
-def _of_model(mdp: MDP, name: str) -> tuple[Callable[[float], MDP], float | None]:
+def _model_parameter(mdp: MDP, name: str) -> ModelParameter:
+    """Return a model's gamma, the weight of one of its named rewards, or an option of its map."""
     if name == "gamma":
-        return partial(_with_gamma, mdp), None if mdp.objective.average else mdp.gamma
+        today = None if mdp.objective.average else mdp.gamma
+        return ModelParameter(name, lambda gamma: mdp.replace(gamma=gamma), today)
+    reward_name = name_among(name, mdp.rewards)
+    if reward_name is not None:
+        return _weight_parameter(mdp, name, reward_name)
+
     remake = mdp.remake
-    if (reward := name_among(name, mdp.rewards)) is not None:
-        return _of_weight(mdp, reward)
-    options = [each for each in remake.keywords if each not in ("legend", "goal")] if remake else []
-    options += mdp.rewards
+    options = []
+    if remake is not None:
+        options = [option for option in remake.keywords if option not in _FIXED_OPTIONS]
     if remake is None or name not in options:
+        known = ["gamma", *options, *mdp.rewards]
         raise BellmapError(
-            f"{mdp.name} has no parameter {name}{suggestion(name, ['gamma', *options])}; vary "
-            f"{' or '.join(['gamma', *options])}, or give a function that makes the model"
+            f"{mdp.name} has no parameter {name}{suggestion(name, known)}; vary "
+            f"{' or '.join(known)}, or give a function that makes the model"
         )
 
-    def make(value: float) -> MDP:
+    def make_model(value: float) -> MDP:
         return dataclasses.replace(mdp, dynamics=remake(**{name: value}).dynamics)
 
-    return make, float(remake.keywords[name])
+    return ModelParameter(name, make_model, float(remake.keywords[name]))
 
 
-def _with_gamma(mdp: MDP, gamma: float) -> MDP:
-    return mdp.replace(gamma=gamma)
+def _weight_parameter(mdp: MDP, name: str, reward_name: str) -> ModelParameter:
+    """Return w in "revenue - w * cost": a named reward's weight, without its sign in the sum.
 
+    `name` is the user's spelling of `reward_name`.
+    """
+    weight = mdp.rewards[reward_name]
+    if weight == 0:
+        raise BellmapError(
+            f"{reward_name} is not part of what is optimised, so its weight has no sign; add or "
+            f'subtract it first, as with --reward "{spelled(mdp.rewards)} - {reward_name}"'
+        )
+    sign = -1 if weight < 0 else 1
 
-def _values(name: str, given: Any) -> tuple[list[float], bool]:
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        raise BellmapError(f"give the two ends of the range of {name}, not {given!r}")
-    values = [each.item() if hasattr(each, "item") else each for each in given]
-    for each in values:
-        require_number(name, each, *((0, 1) if name in ("gamma", "slip") else ()))
-    if len(values) < 2 or sorted(set(values)) != values:
-        raise BellmapError(f"the range of {name} is empty: give a low value and then a higher one")
-    return values, len(values) > 2 or isinstance(given, range)
+    def make_model(value: float) -> MDP:
+        weights = mdp.rewards | {reward_name: sign * value}
+        # "earned" keeps the amounts as the model has them, even if a weight turns costs negative.
+        return mdp.replace(reward=weights, minimize=mdp.objective.minimize, negative_costs="earned")
+
+    return ModelParameter(name, make_model, sign * weight)

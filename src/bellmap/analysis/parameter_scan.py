@@ -1,0 +1,349 @@
+"""Solving a family of models at many values of its parameter, to find where the policy changes.
+
+Each solve leaves a sample, which records the best actions. Since actions can tie, two samples may
+differ although one policy is optimal in both. So the samples are read in rising order, keeping for
+each state the actions that have been best throughout. The policy must change where some state has
+none of those left. Such an interval is then halved, until it is narrow or the budget is spent.
+"""
+
+import bisect
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bellmap._util.arrays import Flags, Floats, Ints
+from bellmap._util.errors import BellmapError, ModelError
+from bellmap._util.progress import Progress
+from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of
+from bellmap.analysis.loss_parts import chances_by_stage, gaps_by_stage
+from bellmap.analysis.parameters import Family, ModelParameter
+from bellmap.model.mdp import MDP
+from bellmap.planning.evaluate import evaluate
+from bellmap.planning.graph.reachability import reachable_from
+from bellmap.planning.occupancy import Flow
+from bellmap.planning.problem import Problem
+from bellmap.planning.solve import solve_from
+from bellmap.results.sensitivity import Change, Switch
+from bellmap.results.solution import Solution
+from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
+
+# A breakpoint is bracketed to this share of the range. Each further digit takes over three solves.
+_BRACKET_SHARE = 1e-7
+# Changes within this share of the range count as one, since rounding can split a breakpoint in two.
+_MERGING_SHARE = 1e-6
+# Ties at today's value are broken this share of the way to the range's further end. That is far
+# enough for tied actions to differ, and near enough that no other change is likely to intervene.
+_TIE_BREAKING_SHARE = 1e-3
+# A change names at most this many of its states, so that a large model's result stays small.
+_MAX_SWITCHES = 100
+
+# The budget for bisection is counted in outcomes solved, and not in time, so that results repeat.
+# These round figures balance the precision of the breakpoints against the wait.
+_WORK_BUDGET = 100_000_000
+# Even the smallest solve has an overhead, which is counted as this many outcomes.
+_WORK_PER_SOLVE = 20_000
+# Backward induction over this many stages counts as one solve.
+_STAGES_PER_SOLVE = 30
+# A call of a user's function takes about as long as this many solves.
+_SOLVES_PER_CALL = 20
+# However large the model is, there are solves enough to bracket one or two breakpoints in full.
+_MIN_SOLVES = 40
+# However small it is, a policy that changes all the time is not followed for ever.
+_MAX_SOLVES = 3000
+
+# Visits only rank the states, so at gamma 1 this discount is used to keep them finite.
+_RANKING_DISCOUNT = 0.999
+# This is added to the visits of every state that is reached, in case they have underflowed to 0.
+_TINY_VISITS = 1e-300
+
+
+class CurvePoint(NamedTuple):
+    """What the start is worth at one value of the parameter."""
+
+    parameter_value: float
+    optimal_value: float
+    kept_value: float
+    """The value of today's policy, or NaN if it has none."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Sample:
+    """The best actions at one value of the parameter."""
+
+    parameter_value: float
+    packed_best: Ints
+    """Stages x pairs, eight to a byte: which are among the best, or in a state out of reach."""
+
+
+class _PolicyBreak(NamedTuple):
+    """Two neighbouring samples between which the optimal policy must change."""
+
+    below: _Sample
+    above: _Sample
+    best_before: Flags
+    """Stages x pairs: which have been among the best ever since their state last had to change."""
+    must_change: Flags
+    """Stages x states: in which of them none of those pairs is among the best in `above`."""
+
+
+class ParameterScan:
+    """The solves of one call of `sensitivity`. Without a horizon, "stages" are a single row.
+
+    Attributes:
+        model: The model at today's value of the parameter.
+        budget: How many solves bisection may take.
+    """
+
+    def __init__(
+        self, family: Family, today: float, policy: PolicyLike, progress: Progress
+    ) -> None:
+        """Start a scan. `policy` is today's, or None for the optimum at the value `today`."""
+        self._family = family
+        self._progress = progress
+        self._range_width = family.values[-1] - family.values[0]
+        self._samples: list[_Sample] = []  # These are kept in rising order.
+        self._latest_solution: Solution | None = None
+        self.model = _make_model(family.parameter, today)
+        self.budget = _solve_budget(self.model, family)
+
+        if policy is None:
+            policy = self._lasting_optimum(today)
+        self._todays_policy = policy_of(self.model, policy)
+        self._todays_visits = _visits_by_stage(self.model, self._todays_policy)
+        stages = range(self.model.horizon or 1)
+        is_played = np.array([self._todays_policy.at(stage) > 0 for stage in stages])
+        is_visited = (self._todays_visits > 0)[:, self.model.space.pair_state]
+        self._is_used_today = is_played & is_visited
+
+    def curve_point_at(self, value: float) -> CurvePoint:
+        """Take a sample at a value of the parameter, and also evaluate today's policy there."""
+        mdp, optimal = self._add_sample(value)
+        try:
+            kept_value = evaluate(mdp, self._todays_policy).start_value
+        except ModelError:
+            kept_value = math.nan
+        return CurvePoint(value, optimal.start_value, kept_value)
+
+    def find_changes(self) -> list[Change]:
+        """Return the changes of the optimal policy over the samples' range, in rising order."""
+        if not self._family.is_discrete:
+            self._bisect()
+        changes: list[Change] = []
+        for policy_break in self._policy_breaks():
+            change = Change(
+                low=policy_break.below.parameter_value,
+                high=policy_break.above.parameter_value,
+                n_states=int(policy_break.must_change.any(axis=0).sum()),
+                switches=self._switches(policy_break),
+            )
+            if changes and change.high - changes[-1].low < _MERGING_SHARE * self._range_width:
+                changes[-1] = _merge_changes(changes[-1], change)
+            else:
+                changes.append(change)
+        return changes
+
+    def range_where_optimal(self, around: float | None) -> tuple[float, float] | None:
+        """Return the ends of a stretch of samples in which today's policy is optimal, if any.
+
+        It is the stretch that holds the value `around`, or else the widest.
+        """
+        stretches = []
+        for is_optimal, group in itertools.groupby(self._samples, self._is_todays_policy_optimal):
+            if is_optimal:
+                samples = list(group)
+                stretches.append((samples[0].parameter_value, samples[-1].parameter_value))
+
+        def preference(stretch: tuple[float, float]) -> tuple[bool, float]:
+            low, high = stretch
+            return around is not None and low <= around <= high, high - low
+
+        return max(stretches, key=preference, default=None)
+
+    def _is_todays_policy_optimal(self, sample: _Sample) -> bool:
+        return bool(self._best_pairs(sample)[self._is_used_today].all())
+
+    def _lasting_optimum(self, today: float) -> Solution:
+        """Solve at `today`, and among policies that tie there, take one that stays optimal."""
+        optimal = self._solve(self.model, today)
+        n_best_pairs = np.count_nonzero(optimal.table.is_best)
+        n_acting_states = np.count_nonzero(optimal.table.chosen >= 0)
+        if self._family.is_discrete or n_best_pairs <= n_acting_states:
+            return optimal
+        values = self._family.values
+        further_end = max(values[0], values[-1], key=lambda end: abs(end - today))
+        nearby = today + _TIE_BREAKING_SHARE * (further_end - today)
+        try:
+            nearby_optimal = self._solve(self._comparable_model(nearby), nearby)
+            played = evaluate(self.model, nearby_optimal, AUDIT_TOLERANCE)
+            loss_today = loss_of(optimal, played.worth, played.errors)
+        except ModelError:
+            return optimal
+        return nearby_optimal if loss_today == 0 else optimal
+
+    def _comparable_model(self, value: float) -> MDP:
+        """Return the model at `value`, or refuse it if today's policies do not fit it."""
+        parameter = self._family.parameter
+        mdp = _make_model(parameter, value)
+        difference = _difference_in_shape(self.model, mdp)
+        if difference is not None:
+            raise BellmapError(
+                f"at {parameter.name} {value:.10g} the model has other {difference}, so its "
+                "policies cannot be compared; keep them the same for every value"
+            )
+        return mdp
+
+    def _solve(self, mdp: MDP, value: float) -> Solution:
+        """Solve the model at `value`, starting from the values of the solve before."""
+        try:
+            self._latest_solution = solve_from(mdp, self._latest_solution, AUDIT_TOLERANCE)
+        except ModelError as error:
+            raise ModelError(f"at {self._family.parameter.name} {value:.10g}: {error}") from None
+        return self._latest_solution
+
+    def _add_sample(self, value: float) -> tuple[MDP, Solution]:
+        """Record the best actions at `value`, and return the model there with its solution."""
+        mdp = self._comparable_model(value)
+        optimal = self._solve(mdp, value)
+        problem = Problem.of(mdp)
+        is_best = gaps_by_stage(problem, optimal) == 0
+        # In a state that no episode can reach, any action will do.
+        is_best |= ~reachable_from(problem, mdp.start > 0)[problem.pair_state]
+        new_sample = _Sample(value, np.packbits(is_best))
+        bisect.insort(self._samples, new_sample, key=lambda sample: sample.parameter_value)
+        self._progress.update(None, f"{len(self._samples):,} solves")
+        return mdp, optimal
+
+    def _best_pairs(self, sample: _Sample) -> Flags:
+        """Unpack a sample's flags, as stages x pairs."""
+        shape = self._is_used_today.shape
+        bits = np.unpackbits(sample.packed_best, count=math.prod(shape))
+        return bits.reshape(shape).view(bool)
+
+    def _policy_breaks(self) -> Iterator[_PolicyBreak]:
+        """Yield each interval in which some state loses all the actions that were best so far."""
+        space = self.model.space
+        is_acting = ~space.terminal
+        first_pairs = space.pair_offsets[:-1][is_acting]
+        best_so_far = self._best_pairs(self._samples[0])
+        for below, above in itertools.pairwise(self._samples):
+            if np.array_equal(below.packed_best, above.packed_best):
+                continue
+            best_above = self._best_pairs(above)
+            still_best = best_so_far & best_above
+            must_change = np.zeros(self._todays_visits.shape, bool)
+            must_change[:, is_acting] = ~np.logical_or.reduceat(still_best, first_pairs, axis=1)
+            if must_change.any():
+                yield _PolicyBreak(below, above, best_so_far, must_change)
+            best_so_far = np.where(must_change[:, space.pair_state], best_above, still_best)
+
+    def _bisect(self) -> None:
+        """Halve every interval that holds a change, round after round, while the budget lasts."""
+        solves_left = self.budget
+        while solves_left > 0:
+            middles = []
+            for policy_break in self._policy_breaks():
+                low = policy_break.below.parameter_value
+                high = policy_break.above.parameter_value
+                if high - low > _BRACKET_SHARE * self._range_width:
+                    middles.append((low + high) / 2)
+            if not middles or len(middles) > solves_left:
+                return
+            for value in middles:
+                self._add_sample(value)
+            solves_left -= len(middles)
+
+    def _switches(self, policy_break: _PolicyBreak) -> list[Switch]:
+        """Describe the states that must change, first those that today's policy visits most."""
+        space = self.model.space
+        best_after = self._best_pairs(policy_break.above)
+        visits = self._todays_visits[policy_break.must_change]
+        most_visited = np.argsort(-visits, kind="stable")[:_MAX_SWITCHES]
+
+        def first_action(is_best: Flags, state: int) -> int:
+            pairs = space.pairs_of(state)
+            first_best = pairs[is_best[pairs.start : pairs.stop].argmax()]
+            return int(space.pair_action[first_best])
+
+        switches = []
+        for stage, state in np.argwhere(policy_break.must_change)[most_visited].tolist():
+            before = first_action(policy_break.best_before[stage], state)
+            after = first_action(best_after[stage], state)
+            place = space.state_names(np.array([state]))[0]
+            if self.model.horizon:
+                place += f" at stage {stage}"
+            switch = Switch(
+                state=space.states[state],
+                before=space.actions[before],
+                after=space.actions[after],
+                stage=stage if self.model.horizon else None,
+                wording=f"{place}: {space.action_name(before)} to {space.action_name(after)}",
+            )
+            switches.append(switch)
+        return switches
+
+
+def _make_model(parameter: ModelParameter, value: float) -> MDP:
+    """Return the model at a value of the parameter, and name that value in any refusal."""
+    try:
+        mdp = parameter.make_model(value)
+    except TypeError as error:
+        # These words are in Python's complaints about a float used as a count or an index.
+        if "integer" not in str(error) and "indices" not in str(error):
+            raise
+        raise BellmapError(
+            f"{parameter.name} cannot be {value:g} ({error}); give between=range(...)"
+        ) from error
+    except BellmapError as error:
+        raise type(error)(f"at {parameter.name} {value:.10g}: {error}") from None
+    if not isinstance(mdp, MDP):
+        raise BellmapError(f"the function must return a model, not a {type(mdp).__name__}")
+    return mdp
+
+
+def _difference_in_shape(mdp: MDP, other: MDP) -> str | None:
+    """Say whether two models differ in their states, actions or stages. Return None if in none."""
+    space = mdp.space
+    if space is not other.space:
+        if space.states != other.space.states:
+            return f"states ({other.n_states:,} against {mdp.n_states:,})"
+        has_same_pairs = (
+            space.actions == other.space.actions
+            and np.array_equal(space.pair_offsets, other.space.pair_offsets)
+            and np.array_equal(space.pair_action, other.space.pair_action)
+        )
+        if not has_same_pairs:
+            return "actions"
+    if mdp.horizon != other.horizon:
+        return "stages"
+    return None
+
+
+def _solve_budget(mdp: MDP, family: Family) -> int:
+    """Return how many solves of a model of this size can be afforded."""
+    work: float = len(mdp.dynamics.next_state)
+    if mdp.horizon:
+        work *= max(1, mdp.horizon / _STAGES_PER_SOLVE)
+    if family.is_function:
+        work *= _SOLVES_PER_CALL
+    affordable = _WORK_BUDGET / (work + _WORK_PER_SOLVE)
+    return int(min(max(affordable, _MIN_SOLVES), _MAX_SOLVES))
+
+
+def _visits_by_stage(mdp: MDP, policy: Policy) -> Floats:
+    """Return stages x states: a number above 0 where a policy goes, and larger if it goes often."""
+    problem = Problem.of(mdp)
+    if problem.horizon:
+        return chances_by_stage(problem, policy, mdp.start)
+    flow = Flow(problem, policy.weights, mdp.start)
+    visits = flow.discounted(min(problem.gamma, _RANKING_DISCOUNT))
+    visits = np.where(flow.reached, visits + _TINY_VISITS, visits)
+    return visits[np.newaxis]
+
+
+def _merge_changes(earlier: Change, later: Change) -> Change:
+    switches = [*earlier.switches, *later.switches][:_MAX_SWITCHES]
+    return Change(earlier.low, later.high, earlier.n_states + later.n_states, switches)
