@@ -95,8 +95,8 @@ def scattered(seed, actions=("a", "b", "c"), **objective):
 def test_the_text_is_the_policy_and_the_loss_is_exact(seed, objective, actions, limit):
     mdp = scattered(seed, actions, **objective)
     with pytest.MonkeyPatch.context() as patch:
-        # With little effort, the rest is covered by runs.
-        patch.setattr(exact, "_WORK", 3_000_000 if seed % 3 else 20_000_000)
+        # With little effort, the rest is covered by range rules.
+        patch.setattr(exact, "_WORK_BUDGET", 3_000_000 if seed % 3 else 20_000_000)
         rules = bm.rules(mdp, max_rules=limit)
     for state, stage in itertools.product(mdp.states, range(mdp.horizon or 1)):
         assert as_read(mdp, rules, state, stage) == rules.action(state, stage), (state, str(rules))

@@ -1,6 +1,5 @@
-"""The decisions that rules are about: their features, and the ways to name an action in them."""
+"""The decisions that rules are about, and the choice that a rule's play makes in each."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,31 +9,41 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, offsets_of, owners, ranges
-from bellmap._util.spelling import in_prose
+from bellmap.analysis.rule_lists.features import Feature, state_features
 from bellmap.model.space import Space
-from bellmap.model.variables import Variable
 
-_MOST_COMBINED, _FEWEST_VALUES = 3, 4
-
-
-class Feature(NamedTuple):
-    """Something that a condition can test."""
-
-    name: str
-    values: Sequence[object]
-    amounts: Floats | None
-    """The values, if they are numbers. A condition is then a range, and otherwise a set."""
-    codes: Ints
-    """Per decision: the position of its value, or len(values) if it has none."""
-    is_derived: bool = False
+# The cache of plays' choices is emptied past this many entries, which take up to 160 MB.
+_MAX_CACHED_CHOICES = 20_000_000
+# The `feature` of a play that is a fixed action.
+NO_FEATURE = -1
 
 
 class Play(NamedTuple):
-    """The action at position `level`; or with a feature x, the amount nearest to level + sign x."""
+    """What a rule says to do.
+
+    If `sign` is 0, it is the fixed action whose position is `level`. Otherwise it is the available
+    action whose amount is nearest to level + sign * x, where x is the value of `feature`. For
+    example, "order up to 25" has the level 25, the feature stock and the sign -1.
+    """
 
     level: float
-    feature: int = -1
+    feature: int = NO_FEATURE
     sign: int = 0
+
+    @property
+    def follows_feature(self) -> bool:
+        """Whether it is an amount that depends on a feature, and not a fixed action."""
+        return self.sign != 0
+
+
+class _AmountIndex(NamedTuple):
+    """All choices in the order of decision and then of amount, so that one search finds many."""
+
+    sorted_amounts: Floats
+    """The amounts of the model's actions, rising."""
+    keys: Ints
+    """For each choice in that order: its decision x the number of actions + its amount's rank."""
+    choices: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,127 +54,123 @@ class Decisions:
     stage: Ints
     state: Ints
     features: Sequence[Feature]
-    _picks: dict[Play, Ints] = field(default_factory=dict)
+    _choices_by_play: dict[Play, Ints] = field(default_factory=dict)
 
     @classmethod
     def of(cls, space: Space, n_stages: int) -> "Decisions":
         """Return every state that has actions, at every stage."""
-        acting = np.flatnonzero(~space.terminal)
-        stage, state = np.repeat(np.arange(n_stages), len(acting)), np.tile(acting, n_stages)
-        features = [each._replace(codes=each.codes[state]) for each in _features(space)]
+        acting_states = np.flatnonzero(~space.terminal)
+        stage = np.repeat(np.arange(n_stages), len(acting_states))
+        state = np.tile(acting_states, n_stages)
+        features = [feature.select(state) for feature in state_features(space)]
         if n_stages > 1:
-            stages = np.arange(n_stages, dtype=np.float64)
-            is_taken = "stage" in (each.name.casefold() for each in features)
-            features.append(
-                Feature("steps so far" if is_taken else "stage", range(n_stages), stages, stage)
-            )
+            is_name_taken = any(feature.name.casefold() == "stage" for feature in features)
+            name = "steps so far" if is_name_taken else "stage"
+            amounts = np.arange(n_stages, dtype=np.float64)
+            features.append(Feature(name, range(n_stages), amounts, stage))
         return cls(space, stage, state, features)
 
-    def only(self, kept: Flags) -> "Decisions":
-        """Return some of them."""
-        features = [each._replace(codes=each.codes[kept]) for each in self.features]
-        return Decisions(self.space, self.stage[kept], self.state[kept], features)
+    def subset(self, is_kept: Flags) -> "Decisions":
+        """Return the flagged decisions. They keep the same features and codes."""
+        features = [feature.select(is_kept) for feature in self.features]
+        return Decisions(self.space, self.stage[is_kept], self.state[is_kept], features)
 
     def __len__(self) -> int:
         return len(self.state)
 
     @cached_property
     def offsets(self) -> Ints:
-        """Where each decision's choices start, followed by their number."""
+        """Where each decision's choices start, followed by the number of choices."""
         return offsets_of(np.diff(self.space.pair_offsets)[self.state])
 
     @cached_property
-    def owner(self) -> Ints:
+    def choice_decision(self) -> Ints:
         """Per choice: its decision."""
         return owners(self.offsets)
 
     @cached_property
-    def pair(self) -> Ints:
+    def choice_pair(self) -> Ints:
         """Per choice: the model's pair."""
         return ranges(self.space.pair_offsets[self.state], self.space.pair_offsets[self.state + 1])
 
     @cached_property
-    def action(self) -> Ints:
+    def choice_action(self) -> Ints:
         """Per choice: the position of its action."""
-        return np.asarray(self.space.pair_action[self.pair])
+        return np.asarray(self.space.pair_action[self.choice_pair])
 
     @property
-    def amounts(self) -> tuple[Floats, str, str] | None:
-        """The actions as amounts, if they are numbers and no mere either-or."""
-        return self.space.action_amounts if len(self.space.actions) > 2 else None
+    def action_amounts(self) -> Floats | None:
+        """Each action as a number, if all are like 5 or "order 5". Two are only an either-or."""
+        if len(self.space.actions) <= 2 or self.space.action_amounts is None:
+            return None
+        amounts, _, _ = self.space.action_amounts
+        return amounts
 
-    def picks(self, play: Play) -> Ints:
-        """Return the choice that `play` makes in each decision, or -1 where it has none."""
-        if play not in self._picks:
-            if len(self._picks) * len(self) > 20_000_000:
-                self._picks.clear()
-            self._picks[play] = self._nearest(play) if play.sign else self.with_actions(play.level)
-        return self._picks[play]
+    def choices_of_play(self, play: Play) -> Ints:
+        """Return the choice that `play` makes in each decision, or -1 where it is not available."""
+        cache = self._choices_by_play
+        if play not in cache:
+            if len(cache) * len(self) > _MAX_CACHED_CHOICES:
+                cache.clear()
+            if play.follows_feature:
+                cache[play] = self._nearest_choices(play)
+            else:
+                cache[play] = self.choices_of_actions(int(play.level))
+        return cache[play]
 
-    def with_actions(self, actions: Ints | float) -> Ints:
-        """Return each decision's choice of an action, given by position; -1 if it lacks that."""
-        found = np.minimum(self.offsets[:-1] + np.asarray(actions, np.int64), self.offsets[1:] - 1)
-        if len(self.pair) < len(self) * len(self.space.actions):
-            wanted = np.arange(len(self)) * len(self.space.actions) + np.asarray(actions, np.int64)
-            found = np.minimum(np.searchsorted(self._keys, wanted), self.offsets[1:] - 1)
-        return np.where(self.action[found] == actions, found, -1)
+    def choices_of_actions(self, actions: Ints | int) -> Ints:
+        """Return each decision's choice of an action, or -1 where that is not available.
+
+        `actions` is the position of one action for all decisions, or of one for each.
+        """
+        n_actions = len(self.space.actions)
+        positions = np.asarray(actions, np.int64)
+        if len(self.choice_pair) < len(self) * n_actions:
+            wanted_keys = np.arange(len(self)) * n_actions + positions
+            choices = np.searchsorted(self._action_keys, wanted_keys)
+        else:
+            # Every decision has every action, so there is no need to search.
+            choices = self.offsets[:-1] + positions
+        choices = np.minimum(choices, self.offsets[1:] - 1)
+        return np.where(self.choice_action[choices] == actions, choices, -1)
 
     @cached_property
-    def _keys(self) -> Ints:
-        return np.asarray(self.owner.astype(np.int64) * len(self.space.actions) + self.action)
+    def _action_keys(self) -> Ints:
+        """Per choice: its decision x the number of actions + its action. These rise."""
+        n_actions = len(self.space.actions)
+        return np.asarray(self.choice_decision.astype(np.int64) * n_actions + self.choice_action)
 
     @cached_property
-    def _by_amount(self) -> tuple[Floats, Ints, Ints]:
-        assert self.amounts is not None
-        rising = np.argsort(self.amounts[0], kind="stable")
-        keys = self.owner.astype(np.int64) * len(rising) + np.argsort(rising)[self.action]
+    def _amount_index(self) -> _AmountIndex:
+        amounts = self.action_amounts
+        assert amounts is not None
+        by_amount = np.argsort(amounts, kind="stable")
+        ranks = np.argsort(by_amount)
+        keys = self.choice_decision.astype(np.int64) * len(amounts) + ranks[self.choice_action]
         order = np.argsort(keys, kind="stable")
-        return self.amounts[0][rising], keys[order], order
+        return _AmountIndex(amounts[by_amount], keys[order], order)
 
-    def _nearest(self, play: Play) -> Ints:
-        feature, (sizes, keys, order) = self.features[play.feature], self._by_amount
+    def _nearest_choices(self, play: Play) -> Ints:
+        """Return each decision's choice whose amount is nearest to that which `play` asks for.
+
+        Of two that are equally near, it is the lower. It is -1 where the feature has no value.
+        """
+        feature = self.features[play.feature]
+        amounts = self.action_amounts
         assert feature.amounts is not None
-        assert self.amounts is not None
-        wanted = np.append(play.level + play.sign * feature.amounts, math.nan)
-        rank = np.searchsorted(sizes, wanted)[feature.codes]
-        above = np.searchsorted(keys, np.arange(len(self)) * len(sizes) + rank)
-        near = [
-            order[np.clip(at, self.offsets[:-1], self.offsets[1:] - 1)] for at in (above - 1, above)
-        ]
-        below, over = (
-            np.abs(self.amounts[0][self.action[each]] - wanted[feature.codes]) for each in near
-        )
-        return np.where(np.isnan(below), -1, np.where(below <= over, *near))
+        assert amounts is not None
+        index = self._amount_index
+        wanted_by_code = np.append(play.level + play.sign * feature.amounts, math.nan)
+        wanted_ranks = np.searchsorted(index.sorted_amounts, wanted_by_code)[feature.codes]
+        places = np.searchsorted(index.keys, np.arange(len(self)) * len(amounts) + wanted_ranks)
 
-
-def _features(space: Space) -> list[Feature]:
-    """Return the variables, and the sums and differences of those that are quantities."""
-    variables = [each for each in space.variables if len(each.values) > 1]
-    found = [_feature(each) for each in variables]
-    whole = np.min([each.codes for each in space.variables], axis=0) >= 0
-    if len(odd := np.flatnonzero(~whole & ~space.terminal)):
-        codes = np.full(len(whole), -1)
-        codes[odd] = np.arange(len(odd))
-        found.append(_feature(Variable("state", list(map(in_prose, space.states.at(odd))), codes)))
-    counts = [
-        each for each in found if each.amounts is not None and len(each.values) >= _FEWEST_VALUES
-    ]
-    if space.layout or space.action_names:
-        # Cells, and the parts of Gymnasium's states, are no quantities to add up.
-        return found
-    groups = [*itertools.combinations(counts, 2)] if len(counts) <= _MOST_COMBINED else []
-    sums = [_combined(group, sign) for group in groups for sign in (1, -1)]
-    return found + sums + ([_combined(counts, 1)] if len(counts) > 2 else [])
-
-
-def _feature(variable: Variable) -> Feature:
-    codes = np.where(variable.codes < 0, len(variable.values), variable.codes)
-    return Feature(variable.name, variable.values, variable.amounts, codes)
-
-
-def _combined(group: Sequence[Feature], sign: int) -> Feature:
-    first, *rest = (np.append(np.asarray(each.amounts), math.nan)[each.codes] for each in group)
-    amounts, codes = np.unique((first + sign * sum(rest)).round(9), return_inverse=True)
-    amounts = amounts[~np.isnan(amounts)]
-    name = (" + " if sign > 0 else " - ").join(each.name for each in group)
-    return Feature(name, amounts.tolist(), amounts, np.minimum(codes, len(amounts)), True)
+        # The nearest is on one side of that place or the other, among the decision's own choices.
+        first = self.offsets[:-1]
+        last = self.offsets[1:] - 1
+        lower = index.choices[np.clip(places - 1, first, last)]
+        upper = index.choices[np.clip(places, first, last)]
+        wanted = wanted_by_code[feature.codes]
+        lower_distance = np.abs(amounts[self.choice_action[lower]] - wanted)
+        upper_distance = np.abs(amounts[self.choice_action[upper]] - wanted)
+        nearest = np.where(lower_distance <= upper_distance, lower, upper)
+        return np.where(np.isnan(lower_distance), -1, nearest)

@@ -2,19 +2,20 @@
 
 import dataclasses
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.errors import BellmapError
-from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of, optimum_of, shortfalls
-from bellmap.analysis.loss_parts import gaps_by_stage, loss_parts
+from bellmap.analysis.loss import AUDIT_TOLERANCE, optimum_of, shortfalls
+from bellmap.analysis.loss_parts import chances_by_stage, gaps_by_stage, loss_parts
+from bellmap.analysis.rule_lists.clauses import Clause, follow_clauses
 from bellmap.analysis.rule_lists.decisions import Decisions
 from bellmap.analysis.rule_lists.range_rules import RangeRules
-from bellmap.analysis.rule_lists.search import Clause, followed
 from bellmap.model.mdp import MDP
 from bellmap.planning.evaluate import evaluate
-from bellmap.planning.occupancy import Flow, by_stage
+from bellmap.planning.occupancy import Flow
 from bellmap.planning.problem import Problem
 from bellmap.results.solution import Solution
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
@@ -22,91 +23,139 @@ from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
 
 @dataclass(frozen=True, eq=False)
 class RuleList:
-    """Some clauses, after any runs."""
+    """A whole decision list: first any range rules, and then the clauses."""
 
     clauses: list[Clause]
-    runs: RangeRules | None = None
+    range_rules: RangeRules | None = None
+
+    @property
+    def n_range_rules(self) -> int:
+        """The number of rules that come before the clauses."""
+        return 0 if self.range_rules is None else len(self.range_rules)
 
     def __len__(self) -> int:
-        return len(self.clauses) + len(self.runs or ())
+        return self.n_range_rules + len(self.clauses)
 
-    def followed(self, decisions: Decisions) -> tuple[Ints, Ints]:
+    def follow(self, decisions: Decisions) -> tuple[Ints, Ints]:
         """Return each decision's choice, and the position of the rule that makes it, or -1."""
-        choice, rule = followed(decisions, self.clauses)
-        if not self.runs:
-            return choice, rule
-        own, run = self.runs.followed(decisions)
-        later = np.where(rule < 0, -1, rule + len(self.runs))
-        return np.where(run < 0, choice, own), np.where(run < 0, later, run)
+        choices, rules = follow_clauses(decisions, self.clauses)
+        if not self.range_rules:
+            return choices, rules
+        rules = np.where(rules < 0, -1, rules + self.n_range_rules)
+        range_choices, range_rules = self.range_rules.follow(decisions)
+        in_range = range_rules >= 0
+        return np.where(in_range, range_choices, choices), np.where(in_range, range_rules, rules)
+
+
+class DecisionLosses(NamedTuple):
+    """The terms of the performance difference lemma, with an entry for each decision."""
+
+    parts: Floats
+    """Its part of the loss."""
+    visits: Floats
+    """How much its regret counts."""
 
 
 class RuleGrader:
-    """A model's decisions, and the policy that rules are to describe. Choices are by decision."""
+    """Grades choices on a model. A `choices` argument has a choice for each of `decisions`.
 
-    def __init__(self, mdp: MDP, given: PolicyLike) -> None:
-        self.mdp, self.problem, self.optimal = mdp, Problem.of(mdp), optimum_of(mdp)
-        self.decisions = every = Decisions.of(mdp.space, mdp.horizon or 1)
-        self.is_given = given is not None
-        policy = policy_of(mdp, given if self.is_given else self.optimal)
+    Attributes:
+        mdp: The model.
+        problem: The same as the solvers take it.
+        optimal: Its solution.
+        decisions: All of its decisions.
+        has_user_policy: Whether the rules are to describe a user's policy, and not the optimum.
+        target: The choices of the policy that the rules are to describe.
+        is_target: Per choice, whether it is one of those.
+        gaps: Per choice, V*(s) - Q*(s, a).
+        is_optimal: Per choice, whether it ties for best.
+        uniform_start: A start distribution under which every state counts.
+    """
+
+    def __init__(self, mdp: MDP, user_policy: PolicyLike) -> None:
+        self.mdp = mdp
+        self.problem = Problem.of(mdp)
+        self.optimal = optimum_of(mdp)
+        self.decisions = Decisions.of(mdp.space, mdp.horizon or 1)
+        self.uniform_start = np.full(mdp.n_states, 1 / mdp.n_states)
+
+        self.has_user_policy = user_policy is not None
+        described = user_policy if self.has_user_policy else self.optimal
+        self.target = self._choices_of(policy_of(mdp, described))
+        self.is_target = np.zeros(len(self.decisions.choice_pair), bool)
+        self.is_target[self.target] = True
+
+        self.gaps = self.gaps_in(self.optimal)
+        if mdp.horizon:
+            self.is_optimal = self.gaps == 0
+        else:
+            self.is_optimal = self.optimal.table.is_best[self.decisions.choice_pair]
+        if not self.has_user_policy:
+            self.is_optimal |= self.is_target
+
+    def _choices_of(self, policy: Policy) -> Ints:
+        """Return the choices that a policy makes, and refuse one that makes any at random."""
         if policy.mixes or ((policy.weights > 0) & (policy.weights < 1)).any():
             raise BellmapError("a rule plays one action, but this policy draws its own at random")
-        chosen = self.problem.greedy(policy.weights)[every.state]
-        chosen = chosen if policy.stages is None else policy.stages[every.stage, every.state]
-        self.target = every.offsets[:-1] + chosen - mdp.space.pair_offsets[every.state]
-        self.is_target = np.zeros(len(every.pair), bool)
-        self.is_target[self.target] = True
-        self.gaps = self.gaps_in(self.optimal)
-        self.is_optimal = self.gaps == 0 if mdp.horizon else self.optimal.table.is_best[every.pair]
-        """Per choice: whether it ties for best."""
-        if not self.is_given:
-            self.is_optimal |= self.is_target
-        self.any_start = np.full(mdp.n_states, 1 / mdp.n_states)
+        decisions = self.decisions
+        if policy.stages is None:
+            pairs = self.problem.greedy(policy.weights)[decisions.state]
+        else:
+            pairs = policy.stages[decisions.stage, decisions.state]
+        first_pairs = self.mdp.space.pair_offsets[decisions.state]
+        return np.asarray(decisions.offsets[:-1] + pairs - first_pairs)
 
     def gaps_in(self, solution: Solution) -> Floats:
         """Return what each choice gives up, by the Q-values of `solution`."""
-        every = self.decisions
-        return gaps_by_stage(self.problem, solution)[every.stage[every.owner], every.pair]
+        decisions = self.decisions
+        gaps = gaps_by_stage(self.problem, solution)
+        return gaps[decisions.stage[decisions.choice_decision], decisions.choice_pair]
 
-    def policy(self, choice: Ints) -> Policy:
+    def as_policy(self, choices: Ints) -> Policy:
         """Return the policy that makes these choices."""
-        every, mdp = self.decisions, self.mdp
-        chosen = np.full((mdp.horizon or 1, mdp.n_states), -1)
-        chosen[every.stage, every.state] = every.pair[choice]
-        weights = self.problem.playing(chosen[0]).astype(np.float64)
-        return Policy(weights, stages=chosen if mdp.horizon else None)
+        decisions = self.decisions
+        pairs = np.full((self.mdp.horizon or 1, self.mdp.n_states), -1)
+        pairs[decisions.stage, decisions.state] = decisions.choice_pair[choices]
+        weights = self.problem.playing(pairs[0]).astype(np.float64)
+        return Policy(weights, stages=pairs if self.mdp.horizon else None)
 
-    def reached(self, choice: Ints) -> Flags:
-        """Flag the decisions that can come up."""
-        every, policy, start = self.decisions, self.policy(choice), self.mdp.start
+    def evaluate(self, choices: Ints) -> Solution:
+        """Return the values of these choices, as closely as an audit finds them."""
+        return evaluate(self.mdp, self.as_policy(choices), AUDIT_TOLERANCE)
+
+    def reached_by(self, choices: Ints) -> Flags:
+        """Flag the decisions that can come up, if these choices are made from the start."""
+        decisions = self.decisions
+        policy = self.as_policy(choices)
         if self.mdp.horizon:
-            return by_stage(self.problem, policy, start)[0][every.stage, every.state] > 0
-        return Flow(self.problem, policy.weights, start).reached[every.state]
+            chances = chances_by_stage(self.problem, policy, self.mdp.start)
+            return chances[decisions.stage, decisions.state] > 0
+        return Flow(self.problem, policy.weights, self.mdp.start).reached[decisions.state]
 
-    def parts(self, choice: Ints, start: Floats | None = None) -> tuple[Floats, Floats]:
-        """Return each decision's part of the loss from `start`, and how much its regret counts."""
-        every = self.decisions
-        mdp = self.mdp if start is None else dataclasses.replace(self.mdp, start=start)
-        regret = None
+    def split_loss(self, choices: Ints, start: Floats | None = None) -> DecisionLosses:
+        """Split the loss of these choices among the decisions. `start` replaces the model's."""
+        stage = self.decisions.stage
+        state = self.decisions.state
+        mdp = self.mdp
+        if start is not None:
+            mdp = dataclasses.replace(mdp, start=start)
+        stage_regret = None
         if mdp.horizon:
-            regret = np.zeros((mdp.horizon, mdp.n_states))
-            regret[every.stage, every.state] = self.gaps[choice]
-        parts, visits = loss_parts(mdp, self.optimal, self.policy(choice), regret)
-        return parts[every.stage, every.state], visits[every.stage, every.state]
+            stage_regret = np.zeros((mdp.horizon, mdp.n_states))
+            stage_regret[stage, state] = self.gaps[choices]
+        parts, visits = loss_parts(mdp, self.optimal, self.as_policy(choices), stage_regret)
+        return DecisionLosses(parts[stage, state], visits[stage, state])
 
-    def shortfalls(self, choice: Ints) -> Floats:
+    def shortfalls(self, choices: Ints) -> Floats:
         """Return what these choices lose against the optimum, from each state."""
-        played = evaluate(self.mdp, self.policy(choice), AUDIT_TOLERANCE)
+        played = self.evaluate(choices)
         return shortfalls(self.optimal, played.worth, played.errors)
 
-    def mistakes(self, choice: Ints) -> Flags:
-        """Flag the decisions that are not optimal, or that tie but circle instead of arriving."""
-        is_mistaken = ~self.is_optimal[choice]
+    def mistakes(self, choices: Ints) -> Flags:
+        """Flag the decisions that are not optimal, or that tie but go round a loop for ever."""
+        is_mistake = ~self.is_optimal[choices]
         if self.mdp.objective.kind == "total":
-            is_losing = self.shortfalls(choice)[self.decisions.state] > 0
-            is_mistaken |= is_losing & (self.parts(choice, self.any_start)[0] > 0)
-        return np.asarray(is_mistaken)
-
-    def audited(self, choice: Ints) -> tuple[float, Solution]:
-        """Return the loss as `audit` finds it, and the values."""
-        played = evaluate(self.mdp, self.policy(choice), AUDIT_TOLERANCE)
-        return loss_of(self.optimal, played.worth, played.errors), played
+            is_losing = self.shortfalls(choices)[self.decisions.state] > 0
+            is_to_blame = self.split_loss(choices, self.uniform_start).parts > 0
+            is_mistake |= is_losing & is_to_blame
+        return np.asarray(is_mistake)

@@ -1,4 +1,8 @@
-"""Rules for a policy that has no simple shape: one for each stretch of a single variable."""
+"""Rules for a policy that has no simple shape: one for each range of a single feature.
+
+Such a rule fixes the value of every other variable, as in "row = 3 and col 2-7: left". They are
+found by sorting and not by searching, so they can cover whatever the search leaves wrong.
+"""
 
 from dataclasses import dataclass
 
@@ -10,9 +14,10 @@ from bellmap.analysis.rule_lists.decisions import Decisions
 
 @dataclass(frozen=True, eq=False)
 class RangeRules:
-    """Run i plays `action[i]` from `first[i]` to `last[i]`, in the order of `_keys`.
+    """Rules that do not overlap. Rule i plays `action[i]` from decision `first[i]` to `last[i]`.
 
-    Its decisions differ only in the feature `along`.
+    The decisions of a rule differ only in the feature `along`, and are consecutive in the order of
+    `_sort_keys`. The rules are in that order too.
     """
 
     along: int
@@ -22,43 +27,64 @@ class RangeRules:
 
     @classmethod
     def covering(
-        cls, decisions: Decisions, among: Flags, action: Ints, needed: Flags
+        cls, decisions: Decisions, matters: Flags, actions: Ints, needs_rule: Flags
     ) -> "RangeRules":
-        """Return the fewest runs that give the `needed` decisions their action, and harm none."""
-        found = []
-        members = np.flatnonzero(among)
-        for along in _plain(decisions):
-            order = members[np.argsort(_keys(decisions, along)[members], kind="stable")]
+        """Return the fewest rules, along any one feature, that cover the decisions that need one.
+
+        Every decision that `matters` and that they cover gets its entry of `actions`. The others
+        may get any action.
+        """
+        members = np.flatnonzero(matters)
+        candidates = []
+        for along in _plain_features(decisions):
             feature = decisions.features[along]
-            line = _keys(decisions, along)[order] // (len(feature.values) + 1)
-            is_alone = feature.amounts is None or feature.codes[order][1:] == len(feature.values)
-            changes = (np.diff(line) != 0) | (np.diff(action[order]) != 0) | is_alone
-            starts = np.flatnonzero(np.append(True, changes))
-            kept = np.logical_or.reduceat(needed[order], starts)
-            first, last = order[starts[kept]], order[np.append(starts[1:], len(order))[kept] - 1]
-            found.append(cls(along, first, last, action[first]))
-        return min(found, key=len)
+            keys = _sort_keys(decisions, along)
+            order = members[np.argsort(keys[members], kind="stable")]
+
+            # A range ends where another feature changes, or the action does.
+            other_features = keys[order] // feature.n_codes
+            is_boundary = (np.diff(other_features) != 0) | (np.diff(actions[order]) != 0)
+            # Only numbers form ranges, so any other value has a rule to itself.
+            if feature.amounts is None:
+                is_boundary[:] = True
+            else:
+                is_boundary |= feature.codes[order][1:] == feature.missing_code
+            starts = np.flatnonzero(np.append(True, is_boundary))
+            stops = np.append(starts[1:], len(order))
+
+            is_needed = np.logical_or.reduceat(needs_rule[order], starts)
+            first = order[starts[is_needed]]
+            last = order[stops[is_needed] - 1]
+            candidates.append(cls(along, first, last, actions[first]))
+        return min(candidates, key=len)
 
     def __len__(self) -> int:
         return len(self.action)
 
-    def followed(self, decisions: Decisions) -> tuple[Ints, Ints]:
-        """Return each decision's choice and its run; -1 for both where no run applies."""
-        keys = _keys(decisions, self.along)
-        run = np.maximum(np.searchsorted(keys[self.first], keys, "right") - 1, 0)
-        choice = decisions.with_actions(self.action[run])
-        fits = (keys[self.first][run] <= keys) & (keys <= keys[self.last][run]) & (choice >= 0)
-        return np.where(fits, choice, -1), np.where(fits, run, -1)
+    def follow(self, decisions: Decisions) -> tuple[Ints, Ints]:
+        """Return each decision's choice and the position of its rule, or -1 for both if none."""
+        keys = _sort_keys(decisions, self.along)
+        first_keys = keys[self.first]
+        last_keys = keys[self.last]
+        # The only rule that can apply is the last to start at or before the decision.
+        rules = np.maximum(np.searchsorted(first_keys, keys, "right") - 1, 0)
+        choices = decisions.choices_of_actions(self.action[rules])
+        applies = (first_keys[rules] <= keys) & (keys <= last_keys[rules]) & (choices >= 0)
+        return np.where(applies, choices, -1), np.where(applies, rules, -1)
 
 
-def _plain(decisions: Decisions) -> list[int]:
-    return [at for at, each in enumerate(decisions.features) if not each.is_derived]
+def _plain_features(decisions: Decisions) -> list[int]:
+    """Return the positions of the features that are not sums or differences."""
+    return [index for index, feature in enumerate(decisions.features) if not feature.is_derived]
 
 
-def _keys(decisions: Decisions, along: int) -> Ints:
+def _sort_keys(decisions: Decisions, along: int) -> Ints:
+    """Return a key for each decision, which sorts by the other plain features and then `along`."""
     keys = np.zeros(len(decisions), np.int64)
-    for at in (at for at in _plain(decisions) if at != along):
-        feature = decisions.features[at]
-        keys = np.unique(keys * (len(feature.values) + 1) + feature.codes, return_inverse=True)[1]
+    for index in _plain_features(decisions):
+        if index != along:
+            feature = decisions.features[index]
+            # Replacing the keys by their ranks keeps them from overflowing.
+            _, keys = np.unique(keys * feature.n_codes + feature.codes, return_inverse=True)
     feature = decisions.features[along]
-    return np.asarray(keys * (len(feature.values) + 1) + feature.codes)
+    return np.asarray(keys * feature.n_codes + feature.codes)
