@@ -179,7 +179,7 @@ class StatesView:
     """Whether the Q-values are worth printing unasked."""
     wrong: Flags | None = None
     """After an audit: the reachable states that choose a worse action."""
-    optimal: "ViewData | None" = None
+    optimal: "StatesView | None" = None
     """After an audit: the optimal values and policy."""
     faults: Callable[[], dict[int, str]] | None = None
     """After an audit under a horizon: returns what each wrong state does at its worst stage."""
