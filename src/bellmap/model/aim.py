@@ -1,4 +1,9 @@
-"""Settling what a source's amounts mean: which way is better, and what a negative cost is."""
+"""Settles what a source's amounts mean: which way is better, and what a negative cost is.
+
+Every source passes its payments through `aimed`, or one of its two variants, before it builds a
+model. Whatever the user's options and the amounts' names leave open is refused, never guessed.
+docs/objectives.md states the rules for users.
+"""
 
 import re
 from collections.abc import Collection
@@ -18,11 +23,17 @@ from bellmap.model.direction import (
 )
 from bellmap.model.objective import ObjectiveOptions
 from bellmap.model.outcomes import Payments
-from bellmap.model.weights import Weights
 from bellmap.parsing.headers import is_duration
 
-# A ledger writes money that is "spent" as a negative amount. Otherwise such a cost is "earned".
+# What a negative cost means. A ledger writes money that is "spent" as a negative amount.
+# Anywhere else, a negative cost is money that is "earned".
 NegativeCosts = Literal["spent", "earned"] | None
+
+# These read the unit in a name such as "Revenue ($k)".
+_OPENING_BRACKET = re.compile(r"[(\[]")
+_MILLIONS = re.compile(r"\b(m|mn|millions?)\b")
+_CURRENCY_OR_MILLION = re.compile("[$€£¥]|usd|eur|gbp|million")
+_THOUSANDS = re.compile(r"\b(k|thousands?|000s?)\b")
 
 
 def aimed(
@@ -36,7 +47,7 @@ def aimed(
 ) -> tuple[Payments, ObjectiveOptions]:
     """Return the payments with any spending positive, and the options with `minimize` set.
 
-    Every source calls this. Amounts without a name are rewards, unless `minimize` says otherwise.
+    Amounts without a name are rewards, unless `minimize` says otherwise.
 
     Args:
         payments: The amounts as the user gave them.
@@ -51,9 +62,11 @@ def aimed(
     """
     if negative_costs not in (None, "spent", "earned"):
         raise ModelError(f'negative_costs is "spent" or "earned", not {negative_costs!r}')
+    known = known or {}
+
     minimize = options.get("minimize")
     if minimize is None:
-        minimize = bool(payments.parts) and is_minimized(payments.weights, known or {})
+        minimize = is_minimized(payments.weights, known) if payments.parts else False
     options = options.copy()
     options["minimize"] = minimize
 
@@ -62,18 +75,25 @@ def aimed(
             payments = payments.changed(_negated)
         return payments, options
 
-    _refuse_idle_durations(payments, options, settled)
-    _refuse_mixed_scales({name: payments.weights[name] for name in payments.parts.keys() - settled})
+    _refuse_unweighted_durations(payments, options, settled)
+    _refuse_mixed_scales(payments, settled)
+
     costs = [name for name in _cost_names(payments, minimize) if name not in settled]
-    doubtful = [
+    ledger_like_costs = [
         name for name in costs if name in bracketed or _is_mostly_negative(payments.parts[name])
     ]
-    if negative_costs is None and doubtful:
-        raise _ledger_question(doubtful[0], doubtful[0] in bracketed)
+    if negative_costs is None and ledger_like_costs:
+        name = ledger_like_costs[0]
+        raise _ledger_question(name, is_bracketed=name in bracketed)
+
     if negative_costs == "spent":
-        _refuse_maximized_spending(payments, minimize, known or {})
-        with_negatives = [name for name in costs if (payments.parts[name] < 0).any()]
-        payments = _with_negated_parts(payments, doubtful or with_negatives)
+        _refuse_maximized_spending(payments, minimize, known)
+        if ledger_like_costs:
+            to_negate = ledger_like_costs
+        else:
+            # No cost looks like a ledger, so the option must be about any that has negatives.
+            to_negate = [name for name in costs if (payments.parts[name] < 0).any()]
+        payments = _with_negated_parts(payments, to_negate)
     return payments, options
 
 
@@ -88,51 +108,64 @@ def aimed_by_title(
 ) -> tuple[Payments, ObjectiveOptions]:
     """Like `aimed`, where one column, sheet or array, called `title`, is what is optimised."""
     known = {title: direction_of_title(title)}
-    named = payments
-    if not payments.parts:
-        named = Payments(payments.amounts, payments.per, {title: payments.amounts}, {title: 1.0})
-    named, options = aimed(
-        named, options, negative_costs, known=known, bracketed=bracketed, settled=settled
+    if payments.parts:
+        return aimed(
+            payments, options, negative_costs, known=known, bracketed=bracketed, settled=settled
+        )
+
+    # The title names the amounts for these checks only. The model gets no named rewards.
+    titled = Payments(
+        payments.amounts, payments.per, parts={title: payments.amounts}, weights={title: 1.0}
     )
-    if not payments.parts:
-        return Payments(named.amounts, named.per), options
-    return named, options
+    titled, options = aimed(
+        titled, options, negative_costs, known=known, bracketed=bracketed, settled=settled
+    )
+    return Payments(titled.amounts, titled.per), options
 
 
-def reaimed(
-    before: Payments,
+def aimed_again(
+    old_payments: Payments,
     was_minimized: bool,
-    after: Payments,
+    new_payments: Payments,
     options: ObjectiveOptions,
     negative_costs: NegativeCosts,
 ) -> tuple[Payments, ObjectiveOptions]:
-    """Like `aimed`, for a model's new weights. What its old ones showed is not asked again."""
+    """Like `aimed`, for new weights on the named rewards of an existing model.
+
+    What was settled when the model was built is not asked again: a name that counted as a gain or
+    as a cost is known to be one, and the signs of the costs stand. If the weights do not change,
+    `new_payments` is `old_payments`, and `negative_costs` is then about those same costs.
+    """
     sign = -1 if was_minimized else 1
-    known = {
-        name: GAIN if sign * weight > 0 else COST
-        for name, weight in before.weights.items()
-        if weight != 0
-    }
-    settled = _cost_names(before, was_minimized) if after is not before else []
-    settled += filter(is_duration, before.parts)
-    return aimed(after, options, negative_costs, known=known, settled=settled)
+    known = {}
+    for name, weight in old_payments.weights.items():
+        if weight != 0:
+            known[name] = GAIN if sign * weight > 0 else COST
+
+    settled = [name for name in old_payments.parts if is_duration(name)]
+    if new_payments is not old_payments:
+        settled += _cost_names(old_payments, was_minimized)
+    return aimed(new_payments, options, negative_costs, known=known, settled=settled)
 
 
 def _cost_names(payments: Payments, minimize: bool) -> list[str]:
-    """Return the parts that count against the objective, and the costs that it only keeps."""
+    """Return the parts that count against the objective, and costs that are only totalled."""
     sign = -1 if minimize else 1
-    return [
-        name
-        for name, weight in payments.weights.items()
-        if sign * weight < 0 or (weight == 0 and direction_of(name) == COST)
-    ]
+    names = []
+    for name, weight in payments.weights.items():
+        counts_against = sign * weight < 0
+        is_unweighted_cost = weight == 0 and direction_of(name) == COST
+        if counts_against or is_unweighted_cost:
+            names.append(name)
+    return names
 
 
-def _refuse_idle_durations(
+def _refuse_unweighted_durations(
     payments: Payments, options: ObjectiveOptions, settled: Collection[str]
 ) -> None:
     """Refuse to keep durations as one more total, where the length of a step would matter."""
-    if options.get("gamma") == 1 and options.get("horizon") is None:
+    is_total_reward = options.get("gamma") == 1 and options.get("horizon") is None
+    if is_total_reward:
         return
     for name, weight in payments.weights.items():
         if weight == 0 and is_duration(name) and name not in settled:
@@ -142,37 +175,46 @@ def _refuse_idle_durations(
             )
 
 
-def _refuse_mixed_scales(weights: Weights) -> None:
+def _refuse_mixed_scales(payments: Payments, settled: Collection[str]) -> None:
     """Refuse to add thousands to units, as in "Revenue ($k) - Cost ($)", without any weight."""
-    unweighted = sorted(name for name, weight in weights.items() if abs(weight) == 1)
-    by_scale = {_scale_of(name): name for name in unweighted if re.search(r"[(\[]", name)}
-    if len(by_scale) > 1:
-        (small, first), *_, (large, second) = sorted(by_scale.items())
+    name_by_scale = {}
+    for name in sorted(payments.parts.keys() - settled):
+        has_unit = _OPENING_BRACKET.search(name) is not None
+        if has_unit and abs(payments.weights[name]) == 1:
+            name_by_scale[_scale_of(name)] = name
+
+    if len(name_by_scale) > 1:
+        smallest = min(name_by_scale)
+        largest = max(name_by_scale)
         raise ModelError(
-            f"{first!r} and {second!r} are in different units; give a weight, as in "
-            f'"{large // small} * {second}"'
+            f"{name_by_scale[smallest]!r} and {name_by_scale[largest]!r} are in different units; "
+            f'give a weight, as in "{largest // smallest} * {name_by_scale[largest]}"'
         )
 
 
 def _scale_of(name: str) -> int:
-    """Return how many units 1 stands for, as far as the brackets in a name say."""
-    unit = re.split(r"[(\[]", name)[-1].casefold()
-    if re.search(r"\b(m|mn|millions?)\b", unit) and re.search("[$€£¥]|usd|eur|gbp|million", unit):
+    """Return how many units an amount of 1 stands for, as far as the brackets in a name say."""
+    unit = _OPENING_BRACKET.split(name)[-1].casefold()
+    # Without a currency, "m" may as well be metres.
+    if _MILLIONS.search(unit) and _CURRENCY_OR_MILLION.search(unit):
         return 1_000_000
-    return 1000 if re.search(r"\b(k|thousands?|000s?)\b", unit) else 1
+    if _THOUSANDS.search(unit):
+        return 1000
+    return 1
 
 
 def _is_mostly_negative(amounts: Floats) -> bool:
+    n_negative = np.count_nonzero(amounts < 0)
     # In arrays, an infinite cost only marks an action that a state lacks.
-    negatives = np.count_nonzero(amounts < 0)
-    positives = np.count_nonzero((amounts > 0) & (amounts < np.inf))
-    return bool(negatives > positives)
+    n_positive = np.count_nonzero((amounts > 0) & (amounts < np.inf))
+    return bool(n_negative > n_positive)
 
 
 def _ledger_question(name: str, is_bracketed: bool) -> ModelError:
-    sign = "has amounts in brackets" if is_bracketed else "is mostly negative"
+    """Return the error that asks the user what the negative amounts of a cost mean."""
+    evidence = "has amounts in brackets" if is_bracketed else "is mostly negative"
     return ModelError(
-        f"{name!r} counts as a cost, but {sign}, as in a ledger. If a negative amount is money "
+        f"{name!r} counts as a cost, but {evidence}, as in a ledger. If a negative amount is money "
         "spent, add --negative-costs spent; if it is money earned, add --negative-costs earned "
         '(in Python, negative_costs="spent" or "earned")'
     )
@@ -180,10 +222,10 @@ def _ledger_question(name: str, is_bracketed: bool) -> ModelError:
 
 def _refuse_maximized_spending(payments: Payments, minimize: bool, known: Directions) -> None:
     """Refuse to turn a ledger's sign twice: by the option, and by the objective."""
-    costs = _cost_names(payments, minimize)
+    counted_as_costs = _cost_names(payments, minimize)
     for name, amounts in payments.parts.items():
-        is_cost = (known.get(name) or direction_of(name)) == COST
-        if is_cost and name not in costs and (amounts < 0).any():
+        direction = known.get(name) or direction_of(name)
+        if direction == COST and name not in counted_as_costs and (amounts < 0).any():
             raise ModelError(
                 f"--negative-costs spent makes {name!r} positive, but the objective asks for more "
                 "of it; leave that option out, or subtract the cost and do not maximise it"
@@ -191,6 +233,7 @@ def _refuse_maximized_spending(payments: Payments, minimize: bool, known: Direct
 
 
 def _with_negated_parts(payments: Payments, names: Collection[str]) -> Payments:
+    """Turn the signs of some named rewards, and add up the weighted sum again."""
     if not names:
         return payments
     parts = dict(payments.parts)
@@ -201,4 +244,5 @@ def _with_negated_parts(payments: Payments, names: Collection[str]) -> Payments:
 
 def _negated(amounts: Floats) -> Floats:
     """Turn the signs, but keep the infinite cost that marks an action as lacking."""
+    # Unlike `-amounts`, the subtraction makes no negative zeros.
     return np.where(np.isinf(amounts), np.abs(amounts), 0.0 - amounts)

@@ -1,4 +1,8 @@
-"""Putting the rows and columns of pandas objects into one order, by their labels."""
+"""Puts the rows and columns of pandas objects into one order, by their labels.
+
+A user may give the probabilities and the rewards as DataFrames that list the states in different
+orders. Read as plain arrays, they would silently make another model.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,63 +15,97 @@ from bellmap.model.labels import Labels, is_labelled
 def aligned(
     items: Sequence[Any], nouns: Sequence[str], known: Mapping[str, Labels]
 ) -> tuple[list[Any], dict[str, Labels]]:
-    """Return each Series or DataFrame as an array in the order of `known`, and anything else as is.
+    """Turn each Series or DataFrame into an array whose axes are in the order of `known`.
 
-    `nouns` says what each axis runs over, such as "state". A noun that is not yet known takes
-    its order from the first axis that has labels; they are all returned.
+    Args:
+        items: The objects to align. Those that have no labels are returned as they are.
+        nouns: What each axis runs over, such as "state" and "action".
+        known: The labels of each noun whose order is already fixed. Any other noun takes its
+            order from the first axis that has labels for it.
+
+    Returns:
+        The aligned items, and `known` with the labels that were taken from them.
+
+    Raises:
+        ModelError: If an axis repeats a label, lacks one, or has one that is not known.
     """
-    known, arrays = dict(known), []
+    labels_by_noun = dict(known)
+    arrays = []
     for item in items:
         if is_labelled(item):
-            axes = list(zip(nouns, item.axes, strict=False))
-            if len(axes) == 2 and nouns[0] == nouns[1] and _only_counts(axes[0][1]):
-                # Numbered rows of a square matrix follow its columns, unless those are numbers.
-                axes[0] = axes[0] if are_positions(axes[1][1]) else axes[1]
-            places = [_order(axis, noun, known) for noun, axis in axes]
-            item = item.iloc[tuple(places) if len(places) > 1 else places[0]].to_numpy()
-        arrays.append(item)
-    return arrays, known
+            arrays.append(_as_ordered_array(item, nouns, labels_by_noun))
+        else:
+            arrays.append(item)
+    return arrays, labels_by_noun
 
 
 def refuse_unclear_order(labelled: Sequence[Any], plain: str) -> None:
-    """Refuse an array without labels beside rows that are numbered out of order."""
-    for item in filter(is_labelled, labelled):
-        if are_positions(item.index) and [int(each) for each in item.index] != sorted(
-            range(len(item))
-        ):
+    """Refuse an array without labels, called `plain`, beside rows numbered out of order."""
+    for item in labelled:
+        if not is_labelled(item) or not are_positions(item.index):
+            continue
+        row_numbers = [int(label) for label in item.index]
+        if row_numbers != list(range(len(item))):
             raise ModelError(
                 f"a DataFrame's rows are numbered {item.index[:4].tolist()} and so on, so {plain}, "
-                f"which has no labels, could be in either order; give it labels too"
+                "which has no labels, could be in either order; give it labels too"
             )
-
-
-def _only_counts(axis: Any) -> bool:
-    return list(axis) == list(range(len(axis)))
 
 
 def are_positions(axis: Any) -> bool:
     """Whether the labels of an axis are just the numbers from 0, in any order."""
-    return {printed(label) for label in axis} == set(map(str, range(len(axis))))
+    printed_labels = {printed(label) for label in axis}
+    printed_positions = {str(position) for position in range(len(axis))}
+    return printed_labels == printed_positions
 
 
-def _order(axis: Any, noun: str, known: dict[str, Labels]) -> list[int] | slice:
-    """Return where each of the known labels stands on `axis`."""
+def _is_default_index(axis: Any) -> bool:
+    """Whether an axis counts 0, 1, 2 and so on, as it does when pandas is given no labels."""
+    return list(axis) == list(range(len(axis)))
+
+
+def _as_ordered_array(item: Any, nouns: Sequence[str], labels_by_noun: dict[str, Labels]) -> Any:
+    """Return one Series or DataFrame as an array. New labels are added to `labels_by_noun`."""
+    axes = list(item.axes[: len(nouns)])
+    is_square_matrix = len(axes) == 2 and nouns[0] == nouns[1]
+    if is_square_matrix and _is_default_index(axes[0]) and not are_positions(axes[1]):
+        # Only the columns are labelled, so the rows are taken to be in the same order.
+        axes[0] = axes[1]
+
+    orders = []
+    for axis, noun in zip(axes, nouns, strict=False):
+        orders.append(_order_of_axis(axis, noun, labels_by_noun))
+    if len(orders) == 1:
+        return item.iloc[orders[0]].to_numpy()
+    return item.iloc[tuple(orders)].to_numpy()
+
+
+def _order_of_axis(axis: Any, noun: str, labels_by_noun: dict[str, Labels]) -> list[int]:
+    """Return where each of a noun's labels stands on `axis`.
+
+    If the noun has no labels yet, those of the axis are added to `labels_by_noun`.
+    """
     if axis.has_duplicates:
+        repeated = axis[axis.duplicated()][0]
+        raise ModelError(f"a DataFrame or Series lists the {noun} {repeated!r} twice")
+    if noun not in labels_by_noun and not are_positions(axis):
+        labels_by_noun[noun] = Labels(axis.tolist())
+    labels = labels_by_noun.get(noun, Labels(range(len(axis))))
+
+    positions = [labels.match(label) for label in axis]
+    if None in positions and are_positions(axis) and len(axis) == len(labels):
+        # The axis gives the labels by their numbers.
+        positions = [int(label) for label in axis]
+    if None in positions:
+        unknown = axis[positions.index(None)]
         raise ModelError(
-            f"a DataFrame or Series lists the {noun} {axis[axis.duplicated()][0]!r} twice"
-        )
-    if noun not in known and not are_positions(axis):
-        known[noun] = Labels(axis.tolist())
-    labels = known.get(noun, Labels(range(len(axis))))
-    found = [labels.match(label) for label in axis]
-    if None in found and are_positions(axis) and len(axis) == len(labels):
-        found = [int(label) for label in axis]
-    if None in found:
-        raise ModelError(
-            f"a DataFrame or Series has the {noun} {axis[found.index(None)]!r}, "
+            f"a DataFrame or Series has the {noun} {unknown!r}, "
             f"which is not among {labels}; is it transposed?"
         )
-    place_of = {position: place for place, position in enumerate(found)}
-    for position in set(range(len(labels))) - place_of.keys():
-        raise ModelError(f"a DataFrame or Series lacks the {noun} {labels[position]!r}")
-    return [place_of[position] for position in range(len(labels))]
+
+    place_on_axis = {position: place for place, position in enumerate(positions)}
+    missing_positions = set(range(len(labels))) - place_on_axis.keys()
+    if missing_positions:
+        missing = labels[next(iter(missing_positions))]
+        raise ModelError(f"a DataFrame or Series lacks the {noun} {missing!r}")
+    return [place_on_axis[position] for position in range(len(labels))]

@@ -1,17 +1,22 @@
-"""The one place where outcomes are validated and packed into a model."""
+"""The one place where outcomes are validated and packed into a model.
+
+A model may have 100 million outcomes. So the source's arrays are changed in place and kept, not
+copied, and each check is first a quick pass that only asks whether anything is wrong. If so,
+`faults.py` finds out what and where.
+"""
 
 import dataclasses
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Ints, frozen, offsets_of, owners
-from bellmap._util.errors import PROBABILITY_ROUNDING, ModelError, listing, suggestion
+from bellmap._util.errors import PROBABILITY_ROUNDING, ModelError
 from bellmap._util.files import PathLike, expanded
 from bellmap._util.spelling import in_prose
-from bellmap.model.dynamics import Dynamics, chunks, expectations
+from bellmap.model.dynamics import Dynamics, chunks, summarize_rewards
+from bellmap.model.faults import MAX_SUM_ERROR, pair_name, refuse_faults
 from bellmap.model.labels import Labels
 from bellmap.model.layout import Layout
 from bellmap.model.limits import MAX_REWARD, check_size
@@ -20,18 +25,20 @@ from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
 from bellmap.model.outcomes import Pairs, Transitions
 from bellmap.model.space import Space
-from bellmap.model.start import SUM_TOLERANCE, Start, start_distribution
+from bellmap.model.start import Start, start_distribution
 
 TerminalRewards = Literal["once", "drop"] | None
 
+# A message names this many states, which shows the pattern and still fits in a few lines.
+_MAX_STATES_NAMED = 10
 
-class _Supplied(str):
-    """A label that the user did not write."""
+
+class _PlaceholderLabel(str):
+    """A label that the user did not write. It is told from the user's equal text by identity."""
 
 
 # The action of a table's row that only says that its state is terminal.
-END_ACTION = _Supplied("end")
-_SUM_LIMIT = SUM_TOLERANCE * (1 + 1e-9)
+END_ACTION = _PlaceholderLabel("end")
 
 
 def build(
@@ -47,180 +54,224 @@ def build(
 ) -> MDP:
     """Validate `transitions` and pack them into a model.
 
-    A state is terminal if `terminal` says so, or if it has no actions and is entered only by
-    terminated outcomes. If its own outcomes pay something, `terminal_rewards` must say whether
-    that is paid "once", as the last step, or is to "drop" with them.
+    Args:
+        transitions: The outcomes. Their arrays are changed and kept, so pass copies.
+        objective: What is to be optimised.
+        start: Where episodes start. By default, that is any state that is not terminal.
+        terminal: Per state, whether it is declared terminal. A state is terminal too if it has no
+            actions and is entered only by terminated outcomes.
+        terminal_rewards: If the outcomes of a terminal state pay something, this must say whether
+            to pay that "once", as the last step, or to "drop" it.
+        layout: The map of the states, if they have one.
+        name: What to call the model.
+        path: The file that the model was read from. Its name replaces `name`.
+
+    Raises:
+        ModelError: If the model is too large or malformed.
     """
     n_states = len(transitions.states)
     check_size(states=n_states, outcomes=len(transitions.next_state))
-    terminal = np.zeros(n_states, bool) if terminal is None else terminal
-    rows = transitions.grouped() if isinstance(transitions, Transitions) else _sorted(transitions)
-    rows, paying = _ending_at(terminal, rows, terminal_rewards)
+    if terminal is None:
+        terminal = np.zeros(n_states, bool)
+
+    # Each step rebinds `rows`, so that the arrays which it replaces are freed.
+    if isinstance(transitions, Transitions):
+        rows = transitions.grouped()
+    else:
+        rows = _sort_pairs(transitions)
+    pays_once = _find_paying_terminal_states(rows, terminal, terminal_rewards)
+    rows = _end_at_terminal_states(rows, terminal, pays_once)
     if len(rows.state) == 0:
         raise ModelError("the model has no transitions from a state that is not terminal")
+    rows = _drop_unused_end_action(rows)
 
-    rows = _without_idle_end(rows)
-    pair_offsets = offsets_of(np.bincount(rows.state, minlength=n_states))
-    space = Space(
-        rows.states,
-        rows.actions,
-        frozen(pair_offsets),
-        frozen(rows.action.astype(np.int32)),
-        layout,
-    )
-    check_distinct(space.states, "states")
-    check_distinct(space.actions, "actions")
-    dynamics = _pack(_validated(rows, space.terminal & ~terminal), space.terminal)
-    if start is None and (ordinary := ~space.terminal & ~paying).any():
-        start = ordinary / ordinary.sum()
+    space = _make_space(rows, layout)
+    rows = _check_and_normalize(rows, dead_ends=space.terminal & ~terminal)
+    dynamics = _make_dynamics(rows, space.terminal)
+
+    if start is None:
+        is_default_start = ~space.terminal & ~pays_once
+        if is_default_start.any():
+            start = is_default_start / is_default_start.sum()
     mdp = MDP(space, dynamics, start_distribution(space, start), objective, name=name)
     if path is None:
         return mdp
     return dataclasses.replace(mdp, name=Path(path).name, path=expanded(path).resolve())
 
 
-def _without_idle_end(rows: Pairs) -> Pairs:
-    """Forget the action of rows that only said that their states are terminal."""
-    end = rows.actions.find(END_ACTION)
-    if end is None or rows.actions[end] is not END_ACTION or (rows.action == end).any():
-        return rows
-    actions = Labels(action for action in rows.actions if action != END_ACTION)
-    return dataclasses.replace(rows, actions=actions, action=rows.action - (rows.action > end))
-
-
-def _sorted(rows: Pairs) -> Pairs:
+def _sort_pairs(rows: Pairs) -> Pairs:
     """Put the pairs in order of state and action, refusing one that is given twice."""
-    state, action = rows.state, rows.action
-    if ((state[1:] > state[:-1]) | (state[1:] == state[:-1]) & (action[1:] > action[:-1])).all():
+    if _is_strictly_sorted(rows.state, rows.action):
         return rows
-    keys = state * np.int64(len(rows.actions)) + action
+    keys = rows.state * np.int64(len(rows.actions)) + rows.action
     order = np.argsort(keys, kind="stable")
-    if len(twice := order[1:][np.diff(keys[order]) == 0]):
-        raise ModelError(f"{_pair_name(rows, twice[0])} is given twice")
+    repeated_pairs = order[1:][np.diff(keys[order]) == 0]
+    if len(repeated_pairs) > 0:
+        raise ModelError(f"{pair_name(rows, repeated_pairs[0])} is given twice")
     return rows.select(order)
 
 
-def _ending_at(
-    terminal: Flags, rows: Pairs, terminal_rewards: TerminalRewards
-) -> tuple[Pairs, Flags]:
-    """Drop the outcomes of terminal states, but for those that pay once, which are flagged."""
+def _is_strictly_sorted(state: Ints, action: Ints) -> bool:
+    """Whether each pair has a later state than the one before, or the same and a later action."""
+    is_in_order = state[1:] == state[:-1]
+    is_in_order &= action[1:] > action[:-1]
+    is_in_order |= state[1:] > state[:-1]
+    return bool(is_in_order.all())
+
+
+def _find_paying_terminal_states(
+    rows: Pairs, terminal: Flags, terminal_rewards: TerminalRewards
+) -> Flags:
+    """Flag the terminal states whose rewards are to be paid once, as an episode's last step.
+
+    Raises:
+        ModelError: If a terminal state has rewards, and the user has not said what they mean.
+    """
     if terminal_rewards not in (None, "once", "drop"):
         raise ModelError(f'terminal_rewards must be "once" or "drop", not {terminal_rewards!r}')
-    paying = np.zeros(len(terminal), bool)
-    if not terminal.any() or not (own := terminal[rows.state]).any():
-        return rows, paying
-    if terminal_rewards != "drop":
-        theirs = rows.select(np.flatnonzero(own))
-        paid = theirs.payments.size().per_outcome(theirs.offsets, theirs.next_state)
-        paying[theirs.state[owners(theirs.offsets)[paid != 0]]] = True
-    if not paying.any():
-        return rows.select(np.flatnonzero(~own)), paying
-    if terminal_rewards is None:
-        names = [in_prose(state) for state in rows.states.at(np.flatnonzero(paying)[:10])]
+    has_rewards = np.zeros(len(terminal), bool)
+    if terminal_rewards == "drop" or not terminal.any():
+        return has_rewards
+    terminal_pairs = np.flatnonzero(terminal[rows.state])
+    if len(terminal_pairs) == 0:
+        return has_rewards
+
+    terminal_rows = rows.select(terminal_pairs)
+    magnitudes = terminal_rows.payments.magnitudes()
+    pays = magnitudes.per_outcome(terminal_rows.offsets, terminal_rows.next_state) != 0
+    paying_pairs = owners(terminal_rows.offsets)[pays]
+    has_rewards[terminal_rows.state[paying_pairs]] = True
+
+    if terminal_rewards is None and has_rewards.any():
+        examples = rows.states.at(np.flatnonzero(has_rewards)[:_MAX_STATES_NAMED])
+        names = ", ".join(in_prose(state) for state in examples)
         raise ModelError(
-            f"terminal states have rewards of their own: {', '.join(names)}. Choose "
+            f"terminal states have rewards of their own: {names}. Choose "
             "--terminal-rewards once to pay them as the last step, or --terminal-rewards drop "
             'if arriving has paid already (in Python, terminal_rewards="once" or "drop")'
         )
-    terminated = np.repeat(own, np.diff(rows.offsets)) | (
-        rows.terminated & ~paying[rows.next_state]
-    )
+    return has_rewards
+
+
+def _end_at_terminal_states(rows: Pairs, terminal: Flags, pays_once: Flags) -> Pairs:
+    """Drop the pairs of terminal states, except for the states that pay once.
+
+    Such a state keeps its actions, and the episode ends one step later: on leaving the state
+    instead of on entering it.
+    """
+    if not terminal.any():
+        return rows
+    is_terminal_pair = terminal[rows.state]
+    if not is_terminal_pair.any():
+        return rows
+    if not pays_once.any():
+        return rows.select(np.flatnonzero(~is_terminal_pair))
+
+    # Entering a state that pays once does not end the episode, and leaving it does.
+    terminated = rows.terminated & ~pays_once[rows.next_state]
+    terminated |= np.repeat(is_terminal_pair, np.diff(rows.offsets))
     rows = dataclasses.replace(rows, terminated=terminated)
-    return rows.select(np.flatnonzero(~own | paying[rows.state])), paying
+    kept_pairs = np.flatnonzero(~is_terminal_pair | pays_once[rows.state])
+    return rows.select(kept_pairs)
+
+
+def _drop_unused_end_action(rows: Pairs) -> Pairs:
+    """Remove `END_ACTION` from the actions, if no pair that has it is left."""
+    end = rows.actions.find(END_ACTION)
+    if end is None or rows.actions[end] is not END_ACTION:
+        return rows
+    if (rows.action == end).any():
+        return rows
+    labels = Labels(action for action in rows.actions if action != END_ACTION)
+    renumbered = rows.action.copy()
+    renumbered[renumbered > end] -= 1
+    return dataclasses.replace(rows, actions=labels, action=renumbered)
+
+
+def _make_space(rows: Pairs, layout: Layout | None) -> Space:
+    """Return the states, actions and pairs of sorted rows, refusing labels that look alike."""
+    check_distinct(rows.states, "states")
+    check_distinct(rows.actions, "actions")
+    pair_offsets = offsets_of(np.bincount(rows.state, minlength=len(rows.states)))
+    return Space(
+        states=rows.states,
+        actions=rows.actions,
+        pair_offsets=frozen(pair_offsets),
+        pair_action=frozen(rows.action.astype(np.int32)),
+        layout=layout,
+    )
 
 
 @np.errstate(invalid="ignore", over="ignore")
-def _validated(rows: Pairs, without_actions: Flags) -> Pairs:
-    """Refuse what is wrong, drop impossible outcomes, and make each pair's chances sum to 1."""
-    chance, amounts = rows.probability, rows.payments.amounts
-    if (least := chance.min()) < 0:
-        chance[(chance < 0) & (chance >= -PROBABILITY_ROUNDING)] = 0
-    if (
-        not (least >= 0 and max(amounts.max(), -amounts.min()) <= MAX_REWARD)
-        or without_actions.any()
-    ):
-        _refuse_faults(rows, without_actions)
-    for pairs, outcomes, starts in chunks(rows.offsets):
-        sums = np.add.reduceat(chance[outcomes], starts)
-        if not (gap := np.abs(sums - 1).max()) <= _SUM_LIMIT:
-            _refuse_faults(rows, without_actions)
-        if gap:
-            chance[outcomes] /= np.repeat(sums, np.diff(rows.offsets[pairs.start : pairs.stop + 1]))
-    if least > 0:
+def _check_and_normalize(rows: Pairs, dead_ends: Flags) -> Pairs:
+    """Refuse what is wrong, make each pair's probabilities sum to 1, and drop those that are 0.
+
+    `dead_ends` flags the states that have no actions although nobody declared them terminal.
+    The comparisons are written so that a NaN fails them.
+    """
+    probability = rows.probability
+    smallest_probability = probability.min()
+    if smallest_probability < 0:
+        probability[(probability < 0) & (probability >= -PROBABILITY_ROUNDING)] = 0
+
+    amounts = rows.payments.amounts
+    largest_reward = max(amounts.max(), -amounts.min())
+    numbers_are_valid = smallest_probability >= 0 and largest_reward <= MAX_REWARD
+    if not numbers_are_valid or dead_ends.any():
+        # This returns if the closer look shows that nothing is wrong after all.
+        refuse_faults(rows, dead_ends)
+
+    for chunk in chunks(rows.offsets):
+        sums = np.add.reduceat(probability[chunk.outcomes], chunk.starts)
+        largest_error = np.abs(sums - 1).max()
+        if not largest_error <= MAX_SUM_ERROR:
+            refuse_faults(rows, dead_ends)
+        if largest_error != 0:
+            probability[chunk.outcomes] /= np.repeat(sums, np.diff(chunk.offsets))
+
+    if smallest_probability > 0:
         return rows
-    kept = np.flatnonzero(possible := chance > 0)
-    return rows.with_outcomes(
-        kept, offsets_of(np.add.reduceat(possible, rows.offsets[:-1], dtype=np.int32))
+    is_possible = probability > 0
+    offsets = offsets_of(np.add.reduceat(is_possible, rows.offsets[:-1], dtype=np.int32))
+    return rows.with_outcomes(np.flatnonzero(is_possible), offsets)
+
+
+def _make_dynamics(rows: Pairs, terminal: Flags) -> Dynamics:
+    """Pack valid rows. Their array of probabilities becomes `Dynamics.continuing`."""
+    next_state = rows.next_state.astype(np.int32, copy=False)
+    rewards = summarize_rewards(rows.payments, rows.offsets, next_state, rows.probability)
+
+    terminated = rows.terminated
+    if terminal.any():
+        terminated = _flag_ending_outcomes(rows, next_state, terminal)
+    ending_outcomes = np.flatnonzero(terminated).astype(np.int32)
+    pair_of_ending = np.searchsorted(rows.offsets, ending_outcomes, "right") - 1
+    last_chances = rows.probability[ending_outcomes]
+    ending = np.zeros(len(rows.state))
+    np.add.at(ending, pair_of_ending, last_chances)
+
+    continuing = rows.probability
+    continuing[ending_outcomes] = 0
+    return Dynamics(
+        offsets=frozen(rows.offsets),
+        next_state=frozen(next_state),
+        terminated=frozen(terminated),
+        continuing=frozen(continuing),
+        last_chances=frozen(last_chances),
+        payments=rows.payments,
+        ending=frozen(ending),
+        expected_reward=rewards.expected,
+        reward_size=rewards.expected_size,
+        largest_reward=rewards.largest,
     )
 
 
-def _pair_name(rows: Pairs, pair: int) -> str:
-    state, action = rows.states[rows.state[pair]], rows.actions[rows.action[pair]]
-    return f"state {in_prose(state)} action {in_prose(action)}"
-
-
-def _refuse_faults(rows: Pairs, without_actions: Flags) -> None:
-    first, rewards = rows.offsets[:-1], rows.reward
-    sums = np.add.reduceat(rows.probability, first)
-
-    def pair(outcome: int) -> str:
-        return _pair_name(rows, int(np.searchsorted(first, outcome, "right")) - 1)
-
-    def bad_probability(outcome: int) -> str:
-        if rows.probability[outcome] < 0:
-            return f"negative probability at {pair(outcome)}: {rows.probability[outcome]:g}"
-        return f"a probability of {pair(outcome)} is NaN"
-
-    def bad_sum(outcome: int) -> str:
-        total = sums[np.searchsorted(first, outcome)]
-        hint = "; write percentages with %, in the cells or the heading" * bool(99 < total < 101)
-        return f"probabilities of {pair(outcome)} sum to {total:.8g}, not 1{hint}"
-
-    def bad_reward(outcome: int) -> str:
-        reward = rewards[outcome]
-        if np.isfinite(reward):
-            return f"reward of {pair(outcome)} is {reward:g}; the limit is {MAX_REWARD:g}"
-        return f"reward of {pair(outcome)} is {'NaN' if np.isnan(reward) else 'infinite'}"
-
-    def dead_end(outcome: int) -> str:
-        label = rows.states[rows.next_state[outcome]]
-        others = (str(rows.states[int(state)]) for state in np.flatnonzero(~without_actions))
-        hint = suggestion(label, others) if isinstance(label, str) else ""
-        return (
-            f"state {in_prose(label)} has no actions and is not terminal{hint}; "
-            f"{pair(outcome)} leads to it"
-        )
-
-    entering = np.flatnonzero(without_actions[rows.next_state] & ~rows.terminated)
-    entering = entering[rows.probability[entering] != 0]
-    faults: list[tuple[Ints, Callable[[int], str]]] = [
-        (np.flatnonzero(~(rows.probability >= 0)), bad_probability),
-        (first[np.abs(sums - 1) > _SUM_LIMIT], bad_sum),
-        (np.flatnonzero(~(np.abs(rewards) <= MAX_REWARD)), bad_reward),
-        (entering[np.unique(rows.next_state[entering], return_index=True)[1]], dead_end),
-    ]
-
-    def messages() -> Iterator[str]:
-        for outcomes, describe in faults:
-            for outcome in outcomes:
-                place = "" if rows.line is None else f"{rows.place(rows.line[outcome])}: "
-                yield place + describe(outcome)
-
-    if total := sum(len(outcomes) for outcomes, _ in faults):
-        raise ModelError(listing(messages(), total))
-
-
-def _pack(rows: Pairs, terminal: Flags) -> Dynamics:
-    offsets, chance, payments = rows.offsets, rows.probability, rows.payments
-    next_state, terminated = rows.next_state.astype(np.int32, copy=False), rows.terminated
-    paid = expectations(payments, offsets, next_state, chance)
-    if terminal.any():
-        # Pages of zeros that are never written take no memory.
-        given, terminated = terminated, np.zeros(len(terminated), bool)
-        for _, outcomes, _ in chunks(offsets):
-            terminated[outcomes][given[outcomes] | terminal.take(next_state[outcomes])] = True
-    last, ending = np.flatnonzero(terminated).astype(np.int32), np.zeros(len(rows.state))
-    np.add.at(ending, np.searchsorted(offsets, last, "right") - 1, last_chances := chance[last])
-    chance[last] = 0
-    arrays = map(frozen, (offsets, next_state, terminated, chance, last_chances))
-    return Dynamics(*arrays, payments, frozen(ending), *paid)  # type: ignore[call-arg,arg-type]
+def _flag_ending_outcomes(rows: Pairs, next_state: Ints, terminal: Flags) -> Flags:
+    """Flag the outcomes that the source marks as terminated, or that enter a terminal state."""
+    # Only the set flags are written, since pages of zeros that are never written take no memory.
+    terminated = np.zeros(len(next_state), bool)
+    for chunk in chunks(rows.offsets):
+        enters_terminal_state = terminal.take(next_state[chunk.outcomes])
+        ends_episode = rows.terminated[chunk.outcomes] | enters_terminal_state
+        terminated[chunk.outcomes][ends_episode] = True
+    return terminated

@@ -11,13 +11,15 @@ from bellmap._util.errors import ModelError
 from bellmap.model.weights import Weights, spelled
 from bellmap.parsing.headers import words_of
 
-GAIN, COST = 1, -1
+# A direction is the sign that turns an amount into something to maximise.
+GAIN = 1
+COST = -1
 # By name, GAIN or COST for the amounts whose direction is known in some other way.
 Directions = Mapping[str, int | None]
 
 GAIN_WORDS = "reward rew payoff profit revenue income earnings gain"
 COST_WORDS = "cost expense expenditure"
-# Words that cannot turn the meaning of those above, as "lost" or "savings" would.
+# These words cannot turn the meaning of those above, as "lost" or "savings" would.
 QUALIFIERS = (
     "total net gross expected immediate daily weekly monthly yearly annual fixed variable "
     "operating running holding shortage order ordering maintenance repair replacement "
@@ -35,12 +37,14 @@ _UNITS = (
 _DIRECTION_OF_WORD = dict.fromkeys(GAIN_WORDS.split(), GAIN)
 _DIRECTION_OF_WORD |= dict.fromkeys(COST_WORDS.split(), COST)
 _NEUTRAL_WORDS = frozenset(f"{QUALIFIERS} {_UNITS}".split())
+# This matches the unit of a rate, such as "per week" or "/day".
 _RATE = re.compile(r"(?i)(?:(?<![a-z])per[ _]|/ ?)(?:hour|day|week|month|year|period|step|unit)\b")
 # Such words show that a line is about amounts. They can cause a question, and never settle one.
 _OTHER_AMOUNTS = re.compile(
     r"(?i)\b(?:fees?|fines?|tax|sav(?:ing|ed)|penalt|loss|lost|avoid|spen[dt]|death|damage|risk"
     r"|failure|delay|emission|mortality|price|charge|benefit|wage|bonus|utilit|sales|per\b)"
 )
+# A minus sign, as in "-cost" or "Cost (-)", may turn the meaning of a name.
 _MINUS = re.compile(r"(?:^|[(\[*])\s*[-\N{MINUS SIGN}]")
 
 HOW_TO_SAY = "add --maximize or --minimize (in Python, minimize=False or minimize=True)"
@@ -52,7 +56,7 @@ def direction_of(name: str) -> int | None:
     >>> direction_of("Total cost (EUR)") == COST, direction_of("Cost savings")
     (True, None)
     """
-    meanings = {_DIRECTION_OF_WORD.get(word) for word in _telling_words(name)}
+    meanings = {_DIRECTION_OF_WORD.get(word) for word in _significant_words(name)}
     if len(meanings) != 1 or _MINUS.search(name):
         return None
     return meanings.pop()
@@ -60,7 +64,7 @@ def direction_of(name: str) -> int | None:
 
 def direction_of_title(title: str) -> int | None:
     """Like `direction_of`, for the name of all a model's amounts, which may be one of `TITLES`."""
-    words = _telling_words(title)
+    words = _significant_words(title)
     if len(words) == 1 and words[0] in TITLES:
         return TITLES[words[0]]
     return direction_of(title)
@@ -68,7 +72,7 @@ def direction_of_title(title: str) -> int | None:
 
 def speaks_of_amounts(text: str) -> bool:
     """Whether a text has one of the listed words, even if others turn its meaning."""
-    return any(word in _DIRECTION_OF_WORD for word in _telling_words(text))
+    return any(word in _DIRECTION_OF_WORD for word in _significant_words(text))
 
 
 def may_name_amounts(text: str) -> bool:
@@ -82,6 +86,7 @@ def is_minimized(weights: Weights, known: Directions) -> bool:
     The listed names must all point the same way. Others go along with them, as breakdown does in
     "cost + 100 * breakdown".
     """
+    # Each name whose direction is known says whether the sum is to be minimised.
     verdicts = set()
     for name, weight in weights.items():
         direction = known.get(name) or direction_of(name)
@@ -89,19 +94,22 @@ def is_minimized(weights: Weights, known: Directions) -> bool:
             verdicts.add(direction * weight < 0)
     if len(verdicts) == 1:
         return verdicts.pop()
-    cause = "its names point both ways" if verdicts else "its name does not settle that"
+    cause = "its name does not settle that"
+    if len(verdicts) > 1:
+        cause = "its names point both ways"
     raise ModelError(
         f"is more of {spelled(weights)!r} better, or less? Since {cause}, {HOW_TO_SAY}"
     )
 
 
-def _telling_words(name: str) -> list[str]:
+def _significant_words(name: str) -> list[str]:
     """Return a name's words in the singular, without its units and qualifiers."""
     words = words_of(_RATE.sub(" ", name))
     return [word for word in map(_singular, words) if word not in _NEUTRAL_WORDS]
 
 
 def _singular(word: str) -> str:
+    """Drop the final s of a listed word's plural. Any other word is returned as it is."""
     stem = word.removesuffix("s")
     is_plural = len(stem) > 2 and (stem in _DIRECTION_OF_WORD or stem in _NEUTRAL_WORDS)
     return stem if is_plural else word

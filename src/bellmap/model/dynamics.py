@@ -1,36 +1,52 @@
-"""What can follow each (state, action) pair."""
+"""What can follow each (state, action) pair: p(s', r | s, a), as flat arrays.
+
+The layout is that of a compressed sparse row matrix, with a row for each pair and an entry for
+each outcome.
+"""
 
 import dataclasses
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, frozen, owners
 from bellmap.model.outcomes import Payments
 
-# Arithmetic on this many outcomes at a time stays in the cache, and needs no large scratch arrays.
-_CHUNK = 60_000
+# This is a round figure. An array of so many floats takes 480 kB, so arithmetic on a chunk stays in
+# the cache and needs no large scratch arrays. Far smaller chunks would spend their time in Python.
+_OUTCOMES_PER_CHUNK = 60_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dynamics:
-    """The outcomes of pair `k` are `offsets[k]:offsets[k + 1]` of the arrays per outcome.
+    """The outcomes of every pair.
 
     Every probability is positive, and an outcome that enters a terminal state is terminated.
-    Solvers need neither `probability` nor `reward`, so those are written out only when asked for.
+
+    The arrays are those that the Bellman backup reads:
+
+        Q[pair] = expected_reward[pair] + gamma * sum(continuing[o] * V[next_state[o]])
+
+    where the sum is over the pair's outcomes o. So solvers need neither `probability` nor
+    `reward`, and those two are written out only when something asks for them.
     """
 
     offsets: Ints
+    """The outcomes of pair `k` are `offsets[k]:offsets[k + 1]` of the arrays per outcome."""
     next_state: Ints
+    """Per outcome: the position of the state that it leads to."""
     terminated: Flags
+    """Per outcome: whether it ends the episode."""
     continuing: Floats
     """Per outcome: its probability, or 0 if it is terminated."""
     last_chances: Floats
     """Per terminated outcome: its probability."""
     payments: Payments
+    """The rewards, in the form that the source gave them."""
     ending: Floats
     """Per pair: the probability that the episode ends."""
     expected_reward: Floats
@@ -43,7 +59,7 @@ class Dynamics:
     @cached_property
     def probability(self) -> Floats:
         """Per outcome: its probability."""
-        if not len(self.last_chances):
+        if len(self.last_chances) == 0:
             return self.continuing
         probability = self.continuing.copy()
         probability[self.terminated] = self.last_chances
@@ -56,32 +72,31 @@ class Dynamics:
 
     def probability_at(self, outcomes: Ints) -> Floats:
         """Return `probability[outcomes]`, without writing out the others."""
-        found, ends = self.continuing[outcomes], self.terminated[outcomes]
-        found[ends] = self.last_chances[
-            np.searchsorted(np.flatnonzero(self.terminated), outcomes[ends])
-        ]
-        return found
+        probability = self.continuing[outcomes]
+        is_terminated = self.terminated[outcomes]
+        rank_among_terminated = np.searchsorted(
+            np.flatnonzero(self.terminated), outcomes[is_terminated]
+        )
+        probability[is_terminated] = self.last_chances[rank_among_terminated]
+        return probability
 
     @cached_property
     def expected_parts(self) -> dict[str, Floats]:
         """For each named reward, per pair: the sum of probability x that reward."""
-        arrays = self.offsets, self.next_state, self.probability
         return {
-            name: expectations(Payments(part, self.payments.per), *arrays)[0]
-            for name, part in self.payments.parts.items()
+            name: self._summarize(Payments(amounts, self.payments.per)).expected
+            for name, amounts in self.payments.parts.items()
         }
 
     def with_payments(self, payments: Payments) -> "Dynamics":
         """Return the same outcomes with other rewards."""
-        expected, size, largest = expectations(
-            payments, self.offsets, self.next_state, self.probability
-        )
+        rewards = self._summarize(payments)
         return dataclasses.replace(
             self,
             payments=payments,
-            expected_reward=expected,
-            reward_size=size,
-            largest_reward=largest,
+            expected_reward=rewards.expected,
+            reward_size=rewards.expected_size,
+            largest_reward=rewards.largest,
         )
 
     def per_pair(self, per_outcome: Floats) -> Floats:
@@ -92,32 +107,68 @@ class Dynamics:
         """Return the pair of each outcome."""
         return owners(self.offsets)
 
+    def _summarize(self, payments: Payments) -> "RewardSummary":
+        return summarize_rewards(payments, self.offsets, self.next_state, self.probability)
 
-def chunks(offsets: Ints) -> Iterator[tuple[slice, slice, Ints]]:
-    """Yield ranges of pairs, of their outcomes, and where each pair starts within the latter."""
-    marks = np.arange(0, offsets[-1], _CHUNK, dtype=np.int32)
-    cuts = np.unique(np.append(np.searchsorted(offsets, marks), len(offsets) - 1))
-    for first, stop in itertools.pairwise(cuts.tolist()):
-        yield (
-            slice(first, stop),
-            slice(offsets[first], offsets[stop]),
-            offsets[first:stop] - offsets[first],
+
+class PairChunk(NamedTuple):
+    """Some consecutive pairs, with all their outcomes."""
+
+    pairs: slice
+    outcomes: slice
+    offsets: Ints
+    """The part of the model's offsets that covers these pairs. It is one longer than they are."""
+    starts: Ints
+    """Per pair: where its outcomes start, counted from the chunk's first outcome."""
+
+
+def chunks(offsets: Ints) -> Iterator[PairChunk]:
+    """Divide all pairs into chunks of about `_OUTCOMES_PER_CHUNK` outcomes, splitting no pair."""
+    n_pairs = len(offsets) - 1
+    ideal_first_outcomes = np.arange(0, offsets[-1], _OUTCOMES_PER_CHUNK, dtype=np.int32)
+    first_pairs = np.searchsorted(offsets, ideal_first_outcomes)
+    boundaries = np.unique(np.append(first_pairs, n_pairs))
+    for first, stop in itertools.pairwise(boundaries.tolist()):
+        yield PairChunk(
+            pairs=slice(first, stop),
+            outcomes=slice(offsets[first], offsets[stop]),
+            offsets=offsets[first : stop + 1],
+            starts=offsets[first:stop] - offsets[first],
         )
 
 
-def expectations(
+class RewardSummary(NamedTuple):
+    """All that solvers need to know of the rewards."""
+
+    expected: Floats
+    """Per pair: the sum of probability x reward."""
+    expected_size: Floats
+    """Per pair: the sum of probability x |reward|."""
+    largest: float
+    """The largest absolute reward of any outcome."""
+
+
+def summarize_rewards(
     payments: Payments, offsets: Ints, next_state: Ints, probability: Floats
-) -> tuple[Floats, Floats, float]:
-    """Return `expected_reward`, `reward_size` and `largest_reward`."""
+) -> RewardSummary:
+    """Compute each pair's expected reward, and make the payments' amounts read-only.
+
+    This is r(s, a) = sum over s' and r of p(s', r | s, a) r (Sutton and Barto, section 3.1).
+    """
+    amounts = frozen(payments.amounts)
     if payments.per == "pair":
-        size = np.abs(payments.amounts)
-        return frozen(payments.amounts), frozen(size), float(size.max())
-    expected, size, largest = np.empty(len(offsets) - 1), np.empty(len(offsets) - 1), 0.0
-    frozen(payments.amounts)
-    for pairs, outcomes, starts in chunks(offsets):
-        reward = payments.per_outcome(offsets[pairs.start : pairs.stop + 1], next_state)
+        size = np.abs(amounts)
+        return RewardSummary(amounts, frozen(size), float(size.max()))
+
+    n_pairs = len(offsets) - 1
+    expected = np.empty(n_pairs)
+    expected_size = np.empty(n_pairs)
+    largest = 0.0
+    for chunk in chunks(offsets):
+        reward = payments.per_outcome(chunk.offsets, next_state)
         largest = float(max(largest, reward.max(), -reward.min()))
-        paid = probability[outcomes] * reward
-        expected[pairs] = np.add.reduceat(paid, starts)
-        size[pairs] = np.add.reduceat(np.abs(paid, out=paid), starts)
-    return frozen(expected), frozen(size), largest
+        terms = probability[chunk.outcomes] * reward
+        expected[chunk.pairs] = np.add.reduceat(terms, chunk.starts)
+        np.abs(terms, out=terms)
+        expected_size[chunk.pairs] = np.add.reduceat(terms, chunk.starts)
+    return RewardSummary(frozen(expected), frozen(expected_size), largest)

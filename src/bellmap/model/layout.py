@@ -8,7 +8,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 
-# A move as (rows down, columns right).
+# A direction is a move, as (rows down, columns right).
 Direction = tuple[int, int]
 DIRECTIONS: dict[str, Direction] = {
     "up": (-1, 0),
@@ -17,27 +17,21 @@ DIRECTIONS: dict[str, Direction] = {
     "right": (0, 1),
 }
 
-
-_OTHER_NAMES = {
-    "up": "u ^ ↑ north",
-    "down": "d v ↓ south",
-    "left": "l < ← west",
-    "right": "r > → east",
-}
-_DIRECTION_OF = {
-    word: DIRECTIONS[name]
-    for name, words in _OTHER_NAMES.items()
-    for word in (name, *words.split())
+_DIRECTION_OF_WORD: dict[str, Direction] = {
+    **dict.fromkeys(["up", "u", "^", "↑", "north"], DIRECTIONS["up"]),
+    **dict.fromkeys(["down", "d", "v", "↓", "south"], DIRECTIONS["down"]),
+    **dict.fromkeys(["left", "l", "<", "←", "west"], DIRECTIONS["left"]),
+    **dict.fromkeys(["right", "r", ">", "→", "east"], DIRECTIONS["right"]),
 }
 
 
 def direction_named(word: str) -> Direction | None:
     """Return the move that a word, a letter or an arrow stands for."""
-    return _DIRECTION_OF.get(word.casefold())
+    return _DIRECTION_OF_WORD.get(word.casefold())
 
 
 class Mark(IntEnum):
-    """What a cell is."""
+    """What kind of cell of a map this is."""
 
     FREE = 0
     WALL = 1
@@ -67,9 +61,9 @@ class Layout:
     @cached_property
     def cell_of(self) -> Ints:
         """States x 2: the row and column of each state."""
-        open_cells = self.state_at >= 0
-        cells = np.empty((np.count_nonzero(open_cells), 2), np.int32)
-        cells[self.state_at[open_cells]] = np.argwhere(open_cells)
+        has_state = self.state_at >= 0
+        cells = np.empty((np.count_nonzero(has_state), 2), np.int32)
+        cells[self.state_at[has_state]] = np.argwhere(has_state)
         return cells
 
     def states_marked(self, mark: Mark) -> Ints:
@@ -84,11 +78,15 @@ class Chart:
     state_at: Ints
     """Panels x rows x columns: the position of each cell's state, or -1."""
     titles: tuple[str, ...]
+    """The title of each panel."""
     row_name: str
+    """The variable that changes from row to row."""
     rows: tuple[str, ...]
-    """Row labels, from the top."""
+    """The label of each row, from the top."""
     column_name: str
+    """The variable that changes from column to column."""
     columns: tuple[str, ...]
+    """The label of each column, from the left."""
     symbols: tuple[str, ...] | None = None
     """For each action, what to write in a cell, if not its name."""
     fences: tuple[tuple[int, int], ...] = ()

@@ -1,8 +1,7 @@
 """The immutable sparse Markov decision process."""
 
 import dataclasses
-import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,14 +9,14 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, as_floats, frozen
-from bellmap._util.errors import ModelError, require_count, require_number
+from bellmap._util.arrays import Floats
+from bellmap._util.errors import ModelError, require_count
 from bellmap._util.notebook import in_notebook
-from bellmap._util.spelling import printed
-from bellmap.model.aim import NegativeCosts, reaimed
-from bellmap.model.alignment import aligned
+from bellmap.model.aim import NegativeCosts, aimed_again
 from bellmap.model.dynamics import Dynamics
-from bellmap.model.labels import Label, Labels, is_labelled
+from bellmap.model.final_values import FinalValues, read_final_values
+from bellmap.model.fingerprint import compute_fingerprint
+from bellmap.model.labels import Label, Labels
 from bellmap.model.layout import Layout
 from bellmap.model.limits import MAX_REWARD
 from bellmap.model.objective import Objective, ObjectiveOptions
@@ -26,13 +25,12 @@ from bellmap.model.space import Space
 from bellmap.model.start import Start, start_distribution
 from bellmap.model.weights import Reward, weights_of
 
+# The default of an argument that is to stay as it is. None cannot serve, since it has a meaning.
 _KEEP: Any = object()
-
-FinalValues = Mapping[Any, float] | Callable[[Label], float] | Sequence[float] | Floats | None
 
 
 class Outcome(NamedTuple):
-    """One thing that can follow an action, in the order of Gymnasium's `P`."""
+    """One thing that can follow an action. The fields are in the order of Gymnasium's `P`."""
 
     probability: float
     next_state: Label
@@ -44,8 +42,31 @@ class Outcome(NamedTuple):
 class MDP:
     """States, their actions, each action's outcomes, a start distribution and an objective.
 
-    Make one with `load`, `gridworld` or a `from_*` function. Methods take and return labels;
-    arrays are in the order of `states`.
+    Make one with `load`, `gridworld` or a `from_*` function. It cannot be changed, but `replace`
+    makes another that shares its arrays. Methods take and return labels, and arrays are in the
+    order of `states`.
+
+    Attributes:
+        space: The states, the actions, and which actions each state has.
+        dynamics: The outcomes of each (state, action) pair, as arrays.
+        start: For each state, the probability that an episode starts there.
+        objective: What is to be optimised.
+        step_limit: The number of steps after which an episode is cut short, or None. It does not
+            change the values.
+        name: What results and messages call the model.
+        final_values: What each state is worth when the horizon runs out. None stands for zeros.
+        path: The file that the model was read from, which no output may replace.
+        side_paths: Any other files that it was read from, such as a table of rewards.
+        remake: For a map, a function that makes it again, with its options as keywords.
+        environment: For a Gymnasium id, a function that makes the environment, given a
+            `render_mode`.
+
+    Example:
+        >>> import bellmap as bm
+        >>> rows = [("new", "use", "worn", 1, 5), ("worn", "repair", "new", 1, -2)]
+        >>> mdp = bm.from_table(rows, gamma=0.9)
+        >>> mdp.states, mdp.actions, mdp.gamma
+        (['new', 'worn'], ['use', 'repair'], 0.9)
     """
 
     space: Space
@@ -53,18 +74,12 @@ class MDP:
     start: Floats
     objective: Objective
     step_limit: int | None = None
-    """The steps after which an episode is cut short. It does not change the values."""
     name: str = "model"
     final_values: Floats | None = None
-    """What each state is worth when the horizon runs out; 0 unless given."""
     path: Path | None = None
-    """The file that the model was read from, which no output may replace."""
     side_paths: tuple[Path, ...] = ()
-    """Any others that it was read from, such as a table of rewards."""
     remake: "partial[MDP] | None" = None
-    """For a map: makes it again, with its options as keywords."""
     environment: Callable[..., Any] | None = None
-    """For a Gymnasium id: makes the environment, given a `render_mode`."""
 
     @property
     def states(self) -> Labels:
@@ -93,7 +108,7 @@ class MDP:
 
     @property
     def gamma(self) -> float:
-        """The discount."""
+        """The discount factor."""
         return self.objective.gamma
 
     @property
@@ -106,34 +121,71 @@ class MDP:
         """Whether the model was fitted to data, so that its numbers are estimates."""
         return self.objective.fitted
 
-    def as_fitted(self, in_part: bool = False) -> "MDP":
-        """Return the model marked as fitted to data, which every verdict on it then says."""
-        objective = dataclasses.replace(self.objective, fitted=True, fitted_in_part=in_part)
-        return dataclasses.replace(self, objective=objective)
-
     @property
     def rewards(self) -> dict[str, float]:
-        """Each named reward's weight in what is optimised; nothing if there is just one reward."""
+        """The weight of each named reward in what is optimised. It is empty if none has a name."""
         return dict(self.dynamics.payments.weights)
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the labels and outcomes, by which a saved result recognises its model."""
+        return compute_fingerprint(self.space, self.dynamics)
+
     def actions_in(self, state: Label) -> list[Label]:
-        """Return the actions open in `state`: none if it is terminal."""
+        """Return the actions that a state has.
+
+        Args:
+            state: The state's label.
+
+        Returns:
+            The actions' labels, in the order of `actions`. A terminal state has none.
+
+        Raises:
+            BellmapError: If there is no such state.
+
+        Example:
+            >>> import bellmap as bm
+            >>> corridor = bm.gridworld("S.G")
+            >>> corridor.actions_in((0, 0))
+            ['up', 'down', 'left', 'right']
+            >>> corridor.actions_in((0, 2))
+            []
+        """
         pairs = self.space.pairs_of(self.states.locate(state, "state"))
         return self.actions.at(self.space.pair_action[pairs.start : pairs.stop])
 
     def outcomes(self, state: Label, action: Label) -> list[Outcome]:
-        """Return what can follow `action` in `state`."""
+        """Return what can follow an action in a state.
+
+        Args:
+            state: The state's label.
+            action: The action's label, or the name under which it is displayed.
+
+        Returns:
+            A named tuple `(probability, next_state, reward, terminated)` for each outcome. If the
+            model minimises, `reward` is the cost.
+
+        Raises:
+            BellmapError: If there is no such state, or the state lacks the action.
+
+        Example:
+            >>> import bellmap as bm
+            >>> rows = [("new", "use", "worn", 1, 5), ("worn", "repair", "new", 1, -2)]
+            >>> bm.from_table(rows, gamma=0.9).outcomes("new", "use")
+            [Outcome(probability=1.0, next_state='worn', reward=5.0, terminated=False)]
+        """
         pair = self.space.locate_pair(self.states.locate(state, "state"), action)
         dynamics = self.dynamics
-        return [
-            Outcome(
-                float(dynamics.probability[outcome]),
-                self.states[dynamics.next_state[outcome]],
-                float(dynamics.reward[outcome]),
-                bool(dynamics.terminated[outcome]),
+        outcomes = []
+        for position in range(dynamics.offsets[pair], dynamics.offsets[pair + 1]):
+            outcome = Outcome(
+                probability=float(dynamics.probability[position]),
+                next_state=self.states[dynamics.next_state[position]],
+                reward=float(dynamics.reward[position]),
+                terminated=bool(dynamics.terminated[position]),
             )
-            for outcome in range(dynamics.offsets[pair], dynamics.offsets[pair + 1])
-        ]
+            outcomes.append(outcome)
+        return outcomes
 
     def replace(
         self,
@@ -146,72 +198,133 @@ class MDP:
         negative_costs: NegativeCosts = None,
         **objective: Unpack[ObjectiveOptions],
     ) -> "MDP":
-        """Return a model with another objective, start, step limit or name, sharing the arrays.
+        """Return a model with another objective, reward, start, step limit or name.
 
-        `final_values` goes with a horizon: a mapping, a function of the state, or an array.
-        `reward` is another sum of the named rewards, such as "revenue - 2 * cost". Its direction
-        follows from its names and from the sum that it replaces, or else `minimize` must give it.
-        `negative_costs` is as for `from_table`.
+        Whatever is not given stays as it is, unless the new objective contradicts it.
+
+        Args:
+            start: A state, a list of equally likely states, a mapping from states to
+                probabilities, or an array of probabilities. None stands for any state that is not
+                terminal.
+            step_limit: The number of steps after which an episode is cut short, or None for no
+                limit.
+            name: What to call the model.
+            final_values: What each state is worth when the horizon runs out: a mapping in which
+                missing states are worth 0, a function of the state, or an array. None drops them.
+            reward: Another weighted sum of the named rewards, as text such as "revenue - 2 * cost"
+                or as a mapping from names to weights. Its direction follows from its names and
+                from the sum that it replaces, or else `minimize` must give it.
+            negative_costs: Whether a negative cost is money "spent" or "earned", as for
+                `from_table`.
+            **objective: Any of `gamma` (from 0 to 1), `horizon` (a number of decisions, or None to
+                remove it), `average` and `minimize`. A new horizon keeps a gamma that was stated,
+                but not the default of 0.99.
+
+        Returns:
+            The new model. It shares this one's arrays of transitions, so nothing is rebuilt.
+
+        Raises:
+            BellmapError: If an argument is not valid, the options contradict each other, final
+                values come without a horizon, or the direction of a new reward is left open.
+
+        Example:
+            >>> import bellmap as bm
+            >>> mdp = bm.from_table([("s", "stay", "s", 1, 1)], gamma=0.9)
+            >>> round(bm.solve(mdp.replace(gamma=0.5)).value("s"), 3)
+            2.0
+            >>> plan = bm.solve(mdp.replace(gamma=1, horizon=3, final_values={"s": 10}))
+            >>> round(plan.value("s"), 3)
+            13.0
         """
         changes: dict[str, Any] = {}
         if reward is not _KEEP or negative_costs is not None:
-            before = self.dynamics.payments
-            after = before
-            if reward is _KEEP:
-                objective["minimize"] = self.objective.changed(objective).minimize
-            else:
-                after = Payments.of(before.parts, weights_of(reward, before.parts), before.per)
-            after, objective = reaimed(
-                before, self.objective.minimize, after, objective, negative_costs
-            )
-            if not np.abs(after.amounts).max() <= MAX_REWARD:
-                raise ModelError(f"with those weights, a reward passes the limit of {MAX_REWARD:g}")
-            changes["dynamics"] = self.dynamics.with_payments(after)
-        changes["objective"] = self.objective.changed(objective)
+            payments, objective = self._new_payments(reward, negative_costs, objective)
+            changes["dynamics"] = self.dynamics.with_payments(payments)
+        new_objective = self.objective.changed(objective)
+        changes["objective"] = new_objective
+
         if start is not _KEEP:
             changes["start"] = start_distribution(self.space, start)
-        if step_limit is not _KEEP:
-            unlimited = step_limit is None
-            changes["step_limit"] = None if unlimited else require_count("step_limit", step_limit)
+        if step_limit is None:
+            changes["step_limit"] = None
+        elif step_limit is not _KEEP:
+            changes["step_limit"] = require_count("step_limit", step_limit)
         if name is not _KEEP:
             changes["name"] = name
-        if changes["objective"].horizon is None:
+
+        if new_objective.horizon is None:
             if final_values is not _KEEP and final_values is not None:
                 raise ModelError("final values are paid when a horizon runs out: give a horizon")
             changes["final_values"] = None
         elif final_values is not _KEEP:
-            changes["final_values"] = _per_state(self.space, final_values)
+            changes["final_values"] = read_final_values(self.space, final_values)
         elif reward is not _KEEP and self.final_values is not None:
-            check_final_values_hold(self.objective.minimize, changes["objective"].minimize)
+            check_final_values_hold(self.objective.minimize, new_objective.minimize)
         return dataclasses.replace(self, **changes)
 
-    def displayed(self, **appearance: Any) -> "MDP":
-        """Return the model with other fields of its space, such as `layout` or `action_names`."""
-        return dataclasses.replace(self, space=dataclasses.replace(self.space, **appearance))
+    def _new_payments(
+        self, reward: Reward, negative_costs: NegativeCosts, options: ObjectiveOptions
+    ) -> tuple[Payments, ObjectiveOptions]:
+        """Return the payments that `replace` is asked for, and its options with `minimize` set."""
+        old_payments = self.dynamics.payments
+        if reward is _KEEP:
+            payments = old_payments
+            # The sum is the same, so its direction is not worked out from its names again.
+            options = options.copy()
+            options["minimize"] = self.objective.changed(options).minimize
+        else:
+            weights = weights_of(reward, old_payments.parts)
+            payments = Payments.of(old_payments.parts, weights, old_payments.per)
 
-    @cached_property
-    def fingerprint(self) -> str:
-        """A digest of the labels and outcomes, by which a saved result recognises its model.
+        payments, options = aimed_again(
+            old_payments, self.objective.minimize, payments, options, negative_costs
+        )
+        if not np.abs(payments.amounts).max() <= MAX_REWARD:
+            raise ModelError(f"with those weights, a reward passes the limit of {MAX_REWARD:g}")
+        return payments, options
 
-        Saved files hold it, so its recipe is part of the file format.
+    def as_fitted(self, in_part: bool = False) -> "MDP":
+        """Mark the model as fitted to data, which every verdict on it then says.
+
+        Args:
+            in_part: Whether the model goes on where its data stop, so that a part of it is a guess.
+
+        Returns:
+            A model that has the mark, and is otherwise the same.
+
+        Example:
+            >>> import bellmap as bm
+            >>> mdp = bm.gridworld("S.G", gamma=0.9)
+            >>> print(mdp.as_fitted().objective)
+            maximise discounted reward, gamma 0.9, in a fitted model
         """
-        digest = hashlib.sha256()
-        for labels in (self.states, self.actions):
-            digest.update("\0".join(map(printed, labels)).encode(errors="surrogatepass") + b"\1")
-        dynamics = self.dynamics
-        digest.update(f"{dynamics.largest_reward:.9e}".encode())
-        for array, dtype in (
-            (self.space.pair_offsets, "<i4"),
-            (self.space.pair_action, "<i4"),
-            (dynamics.offsets, "<i4"),
-            (dynamics.next_state, "<i4"),
-            (dynamics.terminated, "?"),
-            # Single precision, so that last-bit differences between machines do not count.
-            (dynamics.probability, "<f4"),
-            (dynamics.reward / (dynamics.largest_reward or 1.0) + 0.0, "<f4"),
-        ):
-            digest.update(np.ascontiguousarray(array, dtype).data)
-        return digest.hexdigest()
+        objective = dataclasses.replace(self.objective, fitted=True, fitted_in_part=in_part)
+        return dataclasses.replace(self, objective=objective)
+
+    def displayed(self, **appearance: Any) -> "MDP":
+        """Change how the states and actions are named and drawn.
+
+        Args:
+            **appearance: New values for fields of `space`, which are not checked. They are
+                `action_names` (a text for each action), `known_variable_names` (a name for each
+                part of a state), `layout` (a map), `chart` (panels of states), `decoded` (a tuple
+                for each numbered state), `observed_as` (the observation of a state that an
+                environment does not tell from another), and the labels `states` and `actions`.
+
+        Returns:
+            A model with the same outcomes and objective.
+
+        Raises:
+            TypeError: If a keyword is not a field of `space`.
+
+        Example:
+            >>> import bellmap as bm
+            >>> mdp = bm.from_arrays([[[1.0]]], [[5.0]], layout="SAS", gamma=0.9)
+            >>> mdp.displayed(action_names=("wait",)).outcomes(0, "wait")[0].reward
+            5.0
+        """
+        space = dataclasses.replace(self.space, **appearance)
+        return dataclasses.replace(self, space=space)
 
     def _repr_html_(self) -> Any:
         return in_notebook(self)
@@ -233,33 +346,11 @@ def check_final_values_hold(was_minimized: bool, is_minimized: bool) -> None:
         )
 
 
-def _per_state(space: Space, given: FinalValues) -> Floats | None:
-    if given is None:
-        return None
-    if is_labelled(given):
-        (given,), _ = aligned([given], ["state"], {"state": space.states})
-    if callable(given):
-        given = {state: given(state) for state in space.states.at(np.flatnonzero(~space.terminal))}
-    values = np.zeros(len(space.states))
-    if isinstance(given, Mapping):
-        for state, value in given.items():
-            values[space.states.locate(state, "state")] = require_number("a final value", value)
-    elif (listed := as_floats("final_values", given)).shape == values.shape:
-        values[:] = listed
-    else:
-        raise ModelError(f"final_values has shape {listed.shape}; it must be {values.shape}")
-    if not np.isfinite(values).all():
-        raise ModelError("final values must be finite")
-    if len(paid := np.flatnonzero(space.terminal & (values != 0))):
-        state = printed(space.states[int(paid[0])])
-        raise ModelError(f"state {state} is terminal, so it is worth 0 and takes no final value")
-    return frozen(values)
-
-
-def require_model(given: object, job: str) -> None:
-    """Refuse anything but a model, saying how to get one."""
-    if not isinstance(given, MDP):
-        maker = "load" if isinstance(given, str) else "from_gymnasium"
-        raise ModelError(
-            f"{job} needs a model, not a {type(given).__name__}; make one with, say, {maker}()"
-        )
+def require_model(candidate: object, job: str) -> None:
+    """Refuse anything but a model, saying how to get one. `job` names what needs it."""
+    if isinstance(candidate, MDP):
+        return
+    maker = "load" if isinstance(candidate, str) else "from_gymnasium"
+    raise ModelError(
+        f"{job} needs a model, not a {type(candidate).__name__}; make one with, say, {maker}()"
+    )

@@ -1,4 +1,4 @@
-"""What "best" means for a model."""
+"""What "best" means for a model: which sum of rewards counts, and whether more is better."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -7,9 +7,17 @@ from typing import Literal, TypedDict
 from bellmap._util.errors import ModelError, require_count, require_number
 from bellmap._util.keywords import hint_for
 
+# The gamma of maps and Gymnasium environments, which bring none of their own.
 DEFAULT_GAMMA = 0.99
+# A hint for a user who may have given an interest rate in place of a discount factor.
 FROM_INTEREST = "for interest of 4% a step, gamma is 1/1.04"
+
 Kind = Literal["discounted", "total", "horizon", "average"]
+
+# Two gammas near 1 differ only after their leading nines, so digits are counted from there.
+_DIGITS_AFTER_NINES = 4
+# Any further digits of a float64 would only show its rounding.
+_MAX_DIGITS = 16
 
 
 class ObjectiveOptions(TypedDict, total=False):
@@ -26,11 +34,15 @@ class Objective:
     """Discounted, total, finite-horizon or average reward, maximised or minimised."""
 
     gamma: float
+    """The discount factor. It is 1 for total and for average reward."""
     horizon: int | None = None
+    """The number of decisions, if that is limited."""
     average: bool = False
+    """Whether the long-run reward per step is optimised, instead of a sum."""
     minimize: bool = False
+    """Whether the model's amounts are costs."""
     fitted: bool = field(default=False, compare=False)
-    """Whether it is sought in a model that was fitted to data. Every result carries this mark."""
+    """Whether the model was fitted to data. The mark is kept here so that every result has it."""
     fitted_in_part: bool = field(default=False, compare=False)
     """Whether that model goes on where its data stop, so that a part of it is a guess."""
     gamma_is_stated: bool = field(default=True, compare=False)
@@ -48,20 +60,33 @@ class Objective:
         minimize: bool | None = None,
         **unknown: object,
     ) -> "Objective":
-        """Validate a user's choice. A horizon or average reward implies gamma 1."""
-        for name in unknown:
+        """Make an objective from a user's options.
+
+        If no gamma is given, it is 1 for a horizon or average reward, and else `default_gamma`.
+
+        Raises:
+            BellmapError: If an option is unknown or out of range, if two contradict each other, or
+                if there is no gamma to be had.
+        """
+        if unknown:
+            name = next(iter(unknown))
             hint = hint_for(name, ObjectiveOptions.__annotations__)
             raise ModelError(f"there is no option {name}{hint}")
+
         gamma_is_stated = gamma is not None
         if gamma is None:
-            gamma = 1.0 if horizon is not None or average else default_gamma
-        if gamma is None:
-            raise ModelError(
-                "the model needs an objective: give gamma (such as 0.95), a horizon, or average"
-            )
+            if horizon is not None or average:
+                gamma = 1.0
+            elif default_gamma is not None:
+                gamma = default_gamma
+            else:
+                raise ModelError(
+                    "the model needs an objective: give gamma (such as 0.95), a horizon, or average"
+                )
         if require_number("gamma", gamma) > 1:
             raise ModelError(f"gamma is {gamma}, outside [0, 1]; {FROM_INTEREST}")
         gamma = require_number("gamma", gamma, 0, 1)
+
         if horizon is not None:
             horizon = require_count("horizon", horizon)
         if average and (horizon is not None or gamma != 1):
@@ -69,18 +94,22 @@ class Objective:
         return cls(gamma, horizon, bool(average), bool(minimize), gamma_is_stated=gamma_is_stated)
 
     def changed(self, options: ObjectiveOptions) -> "Objective":
-        """Return this objective with `options` applied, dropping whatever they contradict."""
-        changes = options.copy()
-        if changes.get("minimize") is None:
-            changes["minimize"] = self.minimize
-        if not changes.get("average"):
-            changes.setdefault("horizon", self.horizon)
-            if changes["horizon"] is None and changes.get("gamma") is None:
-                changes.setdefault("average", self.average)
-            if changes.get("gamma") is None and self.gamma_is_stated:
-                changes["gamma"] = self.gamma
-        changed = Objective.of(self.gamma, **changes)
-        return replace(changed, fitted=self.fitted, fitted_in_part=self.fitted_in_part)
+        """Return this objective with `options` applied, dropping whatever they contradict.
+
+        Asking for average reward drops the gamma and the horizon. Asking for a gamma or a horizon
+        drops average reward.
+        """
+        merged = options.copy()
+        if merged.get("minimize") is None:
+            merged["minimize"] = self.minimize
+        if not merged.get("average"):
+            merged.setdefault("horizon", self.horizon)
+            if merged["horizon"] is None and merged.get("gamma") is None:
+                merged.setdefault("average", self.average)
+            if merged.get("gamma") is None and self.gamma_is_stated:
+                merged["gamma"] = self.gamma
+        objective = Objective.of(self.gamma, **merged)
+        return replace(objective, fitted=self.fitted, fitted_in_part=self.fitted_in_part)
 
     @property
     def sign(self) -> float:
@@ -92,9 +121,11 @@ class Objective:
         """Which of the four objectives this is."""
         if self.average:
             return "average"
-        return (
-            "horizon" if self.horizon is not None else "total" if self.gamma == 1 else "discounted"
-        )
+        if self.horizon is not None:
+            return "horizon"
+        if self.gamma == 1:
+            return "total"
+        return "discounted"
 
     @property
     def value_noun(self) -> str:
@@ -107,15 +138,29 @@ class Objective:
         return "cost" if self.minimize else "reward"
 
     def __str__(self) -> str:
+        """Describe the objective, as in "maximise discounted reward, gamma 0.9"."""
         verb = "minimise" if self.minimize else "maximise"
-        gamma = f"gamma {readable(self.gamma)}"
-        stages = f"over a horizon of {self.horizon or 0:,}" + f", {gamma}" * (self.gamma < 1)
-        what = {"average": f"average {self.noun} per step", "horizon": f"{self.noun} {stages}"}
-        aim = what.get(self.kind, f"{self.kind} {self.noun}, {gamma}")
-        return f"{verb} {aim}" + ", in a fitted model" * self.fitted
+        if self.kind == "average":
+            text = f"{verb} average {self.noun} per step"
+        elif self.kind == "horizon":
+            text = f"{verb} {self.noun} over a horizon of {self.horizon:,}"
+            if self.gamma < 1:
+                text += f", gamma {readable(self.gamma)}"
+        else:
+            text = f"{verb} {self.kind} {self.noun}, gamma {readable(self.gamma)}"
+        if self.fitted:
+            text += ", in a fitted model"
+        return text
 
 
 def readable(gamma: float) -> str:
-    """Write a discount to four digits past its leading nines, which is where two would differ."""
-    nines = 0 if gamma >= 1 else math.floor(-math.log10(1 - gamma))
-    return f"{gamma:.{min(nines + 4, 16)}g}"
+    """Write a discount factor to four digits past its leading nines.
+
+    >>> readable(1 / 1.04), readable(1 / 1.0004)
+    ('0.96154', '0.9996002')
+    """
+    leading_nines = 0
+    if gamma < 1:
+        leading_nines = math.floor(-math.log10(1 - gamma))
+    digits = min(leading_nines + _DIGITS_AFTER_NINES, _MAX_DIGITS)
+    return f"{gamma:.{digits}g}"

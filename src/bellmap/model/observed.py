@@ -1,4 +1,9 @@
-"""The states that a learner met in an environment, which raw observations find too."""
+"""The labels of the states that a learner visited in a live environment.
+
+Without a model, the states are known only from observations. An observation is turned into a label
+by `as_label`, after the user's own state function if there is one. Results then accept either a
+state or a raw observation.
+"""
 
 import enum
 import numbers
@@ -11,28 +16,42 @@ import numpy as np
 from bellmap._util.errors import BellmapError
 from bellmap.model.labels import Label, Labels
 
-_PLAIN = frozenset({int, str, bool})
+# A value of these types is a label as it stands. A float is not among them, since it may be NaN.
+_PLAIN_TYPES = frozenset({int, str, bool})
+# This many states are tested for being valid observations. It is a round figure: one environment's
+# states are much alike, and each test is a call to the environment's space.
+_STATES_SAMPLED = 1000
 
 
 def as_label(observation: Any) -> Label:
-    """Return an observation as nested tuples: arrays are flattened, and a dict is sorted by key."""
-    if type(observation) in _PLAIN:
+    """Return an observation as nested tuples: arrays are flattened, and a dict is sorted by key.
+
+    Raises:
+        BellmapError: If a part of it would not be recognised when it is observed again.
+    """
+    if type(observation) in _PLAIN_TYPES:
         return observation
     if isinstance(observation, np.ndarray | np.generic):
         items = observation.ravel().tolist()
-        items = items if observation.dtype.kind in "biu" else list(map(as_label, items))
-        return tuple(items) if observation.ndim else items[0]
+        holds_whole_numbers = observation.dtype.kind in "biu"
+        if not holds_whole_numbers:
+            items = list(map(as_label, items))
+        return tuple(items) if observation.ndim > 0 else items[0]
     if isinstance(observation, Mapping):
-        return tuple([as_label(observation[key]) for key in sorted(observation, key=str)])
+        keys = sorted(observation, key=str)
+        return tuple([as_label(observation[key]) for key in keys])
     if isinstance(observation, tuple | list):
-        parts = map(as_label, observation)
-        return getattr(observation, "_make", tuple)(parts)
+        # A named tuple keeps its class, since its fields name the state's variables.
+        make_tuple = getattr(observation, "_make", tuple)
+        return make_tuple(map(as_label, observation))
     if isinstance(observation, set):
         return frozenset(observation)
-    if observation != observation or type(observation).__hash__ is None:
+
+    is_nan = observation != observation
+    if is_nan or type(observation).__hash__ is None:
         raise BellmapError(f"a state must be made of numbers, text and tuples, not {observation!r}")
-    compares: Any = type(observation).__eq__
-    if compares is object.__eq__ and not isinstance(observation, enum.Enum | None):
+    equality: Any = type(observation).__eq__
+    if equality is object.__eq__ and not isinstance(observation, enum.Enum | None):
         raise BellmapError(
             f"a {type(observation).__name__} is equal only to itself, so it cannot be part of a "
             "state; use its numbers instead"
@@ -41,14 +60,25 @@ def as_label(observation: Any) -> Label:
 
 
 def form_of(label: Label) -> object:
-    """Return what one environment's states have in common: their nesting, and where numbers are."""
-    return (
-        tuple(map(form_of, label)) if isinstance(label, tuple) else isinstance(label, numbers.Real)
-    )
+    """Return what one environment's states have in common: their nesting, and where numbers are.
+
+    >>> form_of((3, ("on", 0.5)))
+    (True, (False, True))
+    """
+    if isinstance(label, tuple):
+        return tuple(map(form_of, label))
+    return isinstance(label, numbers.Real)
 
 
 class ObservedLabels(Labels):
-    """Labels of which there may be more. A state that is not here plays its first action."""
+    """The states that were visited. There may be others, which play their first action.
+
+    Args:
+        items: The labels of the visited states.
+        function: The user's function from an observation to its state. None or False says that
+            there is none. True says that there was one, which a saved file could not hold.
+        is_observation: Tells whether a value is in the environment's observation space.
+    """
 
     def __init__(
         self,
@@ -56,9 +86,9 @@ class ObservedLabels(Labels):
         function: Callable[[Any], Label] | bool | None = None,
         is_observation: Callable[[Any], bool] = lambda _: False,
     ) -> None:
-        """`function` gives an observation's state. True stands for one that was not saved."""
         super().__init__(items)
-        self.function, self._is_observation = function, is_observation
+        self.function = function
+        self._is_in_observation_space = is_observation
 
     def state_of(self, observation: Any) -> Label:
         if callable(self.function):
@@ -70,28 +100,36 @@ class ObservedLabels(Labels):
             )
         return as_label(observation)
 
-    def _observes(self, item: Any) -> bool:
-        try:
-            return bool(self._is_observation(item))
-        except (TypeError, ValueError, AttributeError):
-            return False
-
-    @cached_property
-    def _looks_like_observations(self) -> bool:
-        return any(map(self._observes, self[:1000]))
-
     def find(self, label: Label) -> int | None:
-        """Find a state; or a raw observation, where one cannot be mistaken for the other."""
-        if callable(self.function) and self._observes(label) and not self._looks_like_observations:
+        """Find a state, or a raw observation if the two cannot be mistaken for each other."""
+        if (
+            callable(self.function)
+            and self._is_observation(label)
+            and not self._states_look_like_observations
+        ):
             return super().find(self.state_of(label))
         return super().find(as_label(label))
 
     def may_be_unmet(self, label: Label) -> bool:
-        # An observation that is taken for a state must not quietly get the first action.
-        if self.function is True or (self._observes(label) and self._looks_like_observations):
+        # An observation that is mistaken for an unvisited state would quietly get the first action.
+        # So the answer is no wherever that mistake is possible.
+        function_was_lost = self.function is True
+        if function_was_lost:
             return False
-        return self._observes(label) or form_of(as_label(label)) in self._forms
+        if self._is_observation(label):
+            return not self._states_look_like_observations
+        return form_of(as_label(label)) in self._state_forms
+
+    def _is_observation(self, item: Any) -> bool:
+        try:
+            return bool(self._is_in_observation_space(item))
+        except (TypeError, ValueError, AttributeError):  # A space may fail on a foreign type.
+            return False
 
     @cached_property
-    def _forms(self) -> set[object]:
+    def _states_look_like_observations(self) -> bool:
+        return any(map(self._is_observation, self[:_STATES_SAMPLED]))
+
+    @cached_property
+    def _state_forms(self) -> set[object]:
         return set(map(form_of, self))

@@ -1,0 +1,56 @@
+"""Reads what each state is worth when a finite horizon runs out."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from bellmap._util.arrays import Floats, as_floats, frozen
+from bellmap._util.errors import ModelError, require_number
+from bellmap._util.spelling import printed
+from bellmap.model.alignment import aligned
+from bellmap.model.labels import Label, is_labelled
+from bellmap.model.space import Space
+
+FinalValues = Mapping[Any, float] | Callable[[Label], float] | Sequence[float] | Floats | None
+
+
+def read_final_values(space: Space, final_values: FinalValues) -> Floats | None:
+    """Return a user's final values as an array in the order of the states, or None for None.
+
+    Raises:
+        BellmapError: If a state is unknown, a value is not finite, or a terminal state has one.
+    """
+    if final_values is None:
+        return None
+    values = _as_array(space, final_values)
+    if not np.isfinite(values).all():
+        raise ModelError("final values must be finite")
+    terminal_states_with_value = np.flatnonzero(space.terminal & (values != 0))
+    if len(terminal_states_with_value) > 0:
+        state = printed(space.states[int(terminal_states_with_value[0])])
+        raise ModelError(f"state {state} is terminal, so it is worth 0 and takes no final value")
+    return frozen(values)
+
+
+def _as_array(space: Space, final_values: FinalValues) -> Floats:
+    """Turn a Series, a function, a mapping or a sequence into a new array of values by state."""
+    if is_labelled(final_values):
+        arrays, _ = aligned([final_values], ["state"], {"state": space.states})
+        final_values = arrays[0]
+    if callable(final_values):
+        nonterminal_states = space.states.at(np.flatnonzero(~space.terminal))
+        final_values = {state: final_values(state) for state in nonterminal_states}
+
+    values = np.zeros(len(space.states))
+    if isinstance(final_values, Mapping):
+        for state, value in final_values.items():
+            number = require_number("a final value", value)
+            values[space.states.locate(state, "state")] = number
+        return values
+
+    array = as_floats("final_values", final_values)
+    if array.shape != values.shape:
+        raise ModelError(f"final_values has shape {array.shape}; it must be {values.shape}")
+    values[:] = array
+    return values

@@ -1,0 +1,38 @@
+"""The digest by which a saved result recognises its model.
+
+Saved files hold it, so every byte that is hashed here is part of the file format.
+"""
+
+import hashlib
+
+import numpy as np
+
+from bellmap._util.spelling import printed
+from bellmap.model.dynamics import Dynamics
+from bellmap.model.space import Space
+
+
+def compute_fingerprint(space: Space, dynamics: Dynamics) -> str:
+    """Return the SHA-256 digest of a model's labels and outcomes, in hexadecimal."""
+    digest = hashlib.sha256()
+
+    def add_array(array: object, dtype: str) -> None:
+        digest.update(np.ascontiguousarray(array, dtype).data)
+
+    for labels in (space.states, space.actions):
+        digest.update("\0".join(map(printed, labels)).encode(errors="surrogatepass"))
+        digest.update(b"\1")
+    digest.update(f"{dynamics.largest_reward:.9e}".encode())
+
+    add_array(space.pair_offsets, "<i4")
+    add_array(space.pair_action, "<i4")
+    add_array(dynamics.offsets, "<i4")
+    add_array(dynamics.next_state, "<i4")
+    add_array(dynamics.terminated, "?")
+
+    # Floats are hashed in single precision, so that last-bit differences between machines do not
+    # count. Rewards are scaled to fit its range, and adding 0.0 turns -0.0 into 0.0.
+    add_array(dynamics.probability, "<f4")
+    reward_scale = dynamics.largest_reward if dynamics.largest_reward != 0 else 1.0
+    add_array(dynamics.reward / reward_scale + 0.0, "<f4")
+    return digest.hexdigest()
