@@ -1,7 +1,12 @@
-"""Saved results: a zip of plain arrays and one JSON description. Nothing is pickled."""
+"""Saves and opens whole results, as a zip of plain arrays and one JSON description.
+
+Nothing is pickled, so opening a file runs none of its content. docs/formats.md specifies the
+format, and `encoding.py` turns a result into the description and the arrays.
+"""
 
 import json
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +16,15 @@ from bellmap._util.errors import BellmapError
 from bellmap._util.files import PathLike
 from bellmap.parsing.text import checked_input
 from bellmap.results.value_table import ValueTable
-from bellmap.storage.encoding import Arrays, decoded, encoded
+from bellmap.storage.encoding import Arrays, decode, encode
 from bellmap.storage.migrations import VERSION
 from bellmap.storage.schema import RESULTS, record_of
 
 FORMAT = "bellmap"
+# This round figure keeps a small zip from unpacking to any size at all. It is part of the format.
 MAX_UNPACKED_BYTES = 16_000_000_000
+# The arrays may fill this share of the limit, which leaves ample room for their headers.
+_MAX_SHARE_FOR_ARRAYS = 0.99
 
 
 def write_archive(result: object, path: Path) -> None:
@@ -24,16 +32,13 @@ def write_archive(result: object, path: Path) -> None:
     if record_of(result) not in RESULTS:
         raise BellmapError(f"a {type(result).__name__} cannot be saved whole; export it as .csv")
     arrays: Arrays = {}
-    description = {"format": FORMAT, "version": VERSION, "result": encoded(result, arrays)}
-    text = np.frombuffer(json.dumps(description, allow_nan=False).encode(), np.uint8)
-    arrays["description"] = text
+    description = {"format": FORMAT, "version": VERSION, "result": encode(result, arrays)}
+    description_bytes = json.dumps(description, allow_nan=False).encode()
+    arrays["description"] = np.frombuffer(description_bytes, np.uint8)
+
     try:
-        if any(array.dtype.hasobject for array in arrays.values()):
-            raise TypeError("an array holds Python objects")
-        if sum(array.nbytes for array in arrays.values()) > 0.99 * MAX_UNPACKED_BYTES:
-            raise ValueError(f"it has over {MAX_UNPACKED_BYTES:,} bytes")
-        _result_in({name: array.view() for name, array in arrays.items()}, path)
-    except Exception as error:  # Whatever would stop it from being opened.
+        _try_opening(arrays, path)
+    except Exception as error:  # Any error at all would stop the file from being opened.
         raise BellmapError(
             f"this result could not be opened again, so it is not saved: {error!r}"
         ) from None
@@ -41,18 +46,56 @@ def write_archive(result: object, path: Path) -> None:
         np.savez_compressed(file, **arrays)
 
 
+def _try_opening(arrays: Arrays, path: Path) -> None:
+    """Raise whatever would go wrong if these arrays were saved and then opened."""
+    if any(array.dtype.hasobject for array in arrays.values()):
+        raise TypeError("an array holds Python objects")
+    n_bytes = sum(array.nbytes for array in arrays.values())
+    if n_bytes > _MAX_SHARE_FOR_ARRAYS * MAX_UNPACKED_BYTES:
+        raise ValueError(f"it has over {MAX_UNPACKED_BYTES:,} bytes")
+    # Decoding makes arrays read-only, which must not happen to the result's own.
+    views = {name: array.view() for name, array in arrays.items()}
+    _read_result(views, path)
+
+
 def open_result(path: PathLike) -> Any:
-    """Return the result that `save` wrote to a .npz file."""
+    """Open a result that `save` wrote to a .npz file.
+
+    What one release saves, every later one opens. Nothing in the file is unpickled or run.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The result, such as a `Solution`, a `Run` or an `Audit`. It has its values, labels and
+        objective, but not its model. A label that was not a number, text, a boolean or a tuple of
+        those comes back in its printed form.
+
+    Raises:
+        BellmapError: If the file is missing or damaged, is not a saved result, was written in a
+            newer format, or unpacks to more than 16 GB.
+
+    Example:
+        >>> import tempfile
+        >>> from pathlib import Path
+        >>> import bellmap as bm
+        >>> best = bm.solve(bm.gridworld("S.G"))
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     bm.save(best, Path(folder, "best.npz"))
+        ...     opened = bm.open_result(Path(folder, "best.npz"))
+        >>> opened.action((0, 0))
+        'right'
+    """
     file = checked_input(path, limit=MAX_UNPACKED_BYTES)
     try:
         with zipfile.ZipFile(file) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        if size > MAX_UNPACKED_BYTES:
+            unpacked_bytes = sum(member.file_size for member in archive.infolist())
+        if unpacked_bytes > MAX_UNPACKED_BYTES:
             raise BellmapError(
-                f"{path} unpacks to {size:,} bytes; the limit is {MAX_UNPACKED_BYTES:,}"
+                f"{path} unpacks to {unpacked_bytes:,} bytes; the limit is {MAX_UNPACKED_BYTES:,}"
             )
         with np.load(file, allow_pickle=False) as arrays:
-            return _result_in(arrays, path)
+            return _read_result(arrays, path)
     except BellmapError:
         raise
     except Exception as error:  # Damage can surface in the zip, an array, the JSON or a field.
@@ -61,38 +104,55 @@ def open_result(path: PathLike) -> Any:
         ) from error
 
 
-def _result_in(arrays: Any, path: PathLike) -> Any:
+def _read_result(arrays: Mapping[str, Any], path: PathLike) -> Any:
+    """Decode and check the result in an archive's arrays.
+
+    A BellmapError is ready for the user. Any other error means damage, which the caller words.
+    """
     if "description" not in arrays:
         raise BellmapError(f"{path} holds arrays, but is not a result that bellmap saved")
     description = json.loads(arrays["description"].tobytes())
-    if description["format"] != FORMAT or description["version"] < 1:
+    if description["format"] != FORMAT:
         raise ValueError
-    if description["version"] > VERSION:
+    version = description["version"]
+    if version < 1:
+        raise ValueError
+    if version > VERSION:
         raise BellmapError(
-            f"{path} has format version {description['version']}, which a newer bellmap wrote; "
+            f"{path} has format version {version}, which a newer bellmap wrote; "
             f"this one reads up to version {VERSION}. Upgrade bellmap"
         )
-    result = decoded(description["result"], arrays, description["version"])
+
+    result = decode(description["result"], arrays, version)
     if record_of(result) not in RESULTS:
         raise TypeError
-    _check_fit(result)
+    _check_value_tables(result)
     return result
 
 
-def _check_fit(item: object) -> None:
-    """Refuse a value table, anywhere in `item`, whose arrays do not fit its states and actions."""
-    if not isinstance(item, ValueTable):
-        for name in record.fields if (record := record_of(item)) else ():
-            _check_fit(getattr(item, name))
+def _check_value_tables(item: object) -> None:
+    """Raise ValueError if a value table in `item`, or in a record inside it, is inconsistent."""
+    if isinstance(item, ValueTable):
+        if not _is_consistent(item):
+            raise ValueError
         return
-    space, acting = item.space, ~item.space.terminal
-    by_state = item.V, item.start, item.chosen, item.visited, space.pair_offsets[1:]
-    by_pair = item.pair_values, item.is_best, space.pair_state
-    fits = (
-        all(array.shape == (len(space.states),) for array in by_state)
-        and all(array.shape == (space.n_pairs,) for array in by_pair)
-        and 0 <= space.pair_action.min() <= space.pair_action.max() < len(space.actions)
-        and np.array_equal(space.pair_state[item.chosen[acting]], np.flatnonzero(acting))
-    )
-    if not fits:
-        raise ValueError
+    record = record_of(item)
+    if record is not None:
+        for name in record.fields:
+            _check_value_tables(getattr(item, name))
+
+
+def _is_consistent(table: ValueTable) -> bool:
+    """Whether a table's arrays fit its states and actions, and each state chose its own pair."""
+    space = table.space
+    nonterminal = ~space.terminal
+    arrays_per_state = (table.V, table.start, table.chosen, table.visited, space.pair_offsets[1:])
+    arrays_per_pair = (table.pair_values, table.is_best, space.pair_state)
+    if any(array.shape != (len(space.states),) for array in arrays_per_state):
+        return False
+    if any(array.shape != (space.n_pairs,) for array in arrays_per_pair):
+        return False
+    if not 0 <= space.pair_action.min() <= space.pair_action.max() < len(space.actions):
+        return False
+    state_of_chosen_pair = space.pair_state[table.chosen[nonterminal]]
+    return np.array_equal(state_of_chosen_pair, np.flatnonzero(nonterminal))

@@ -1,40 +1,57 @@
-"""Bringing the records of an older file up to the present version."""
+"""Brings the records of an older file up to the present version of the format.
+
+Each step takes a record's tag and its decoded fields, and returns the fields as the next version
+saves them. A step can ignore a field that was added with a default, since the class supplies that.
+To make a new version, append a step to `MIGRATIONS`.
+"""
 
 from collections.abc import Callable
 from typing import Any
 
 Fields = dict[str, Any]
 
+_RENAMED_IN_VERSION_2 = {"known_route": "route", "known_fingerprint": "fingerprint"}
+# Version 1 wrote these fields, always as null.
+_DROPPED_IN_VERSION_2 = ("model", "path")
+
 
 def _from_version_1(tag: str, fields: Fields) -> Fields:
-    renamed = {"known_route": "route", "known_fingerprint": "fingerprint"}
-    # Version 1 wrote these two, always as null.
-    kept = {name: value for name, value in fields.items() if name not in ("model", "path")}
+    """Rename and drop some fields, and work out which of a run's settings the user gave."""
+    new_fields = {}
+    for name, value in fields.items():
+        if name not in _DROPPED_IN_VERSION_2:
+            new_name = _RENAMED_IN_VERSION_2.get(name, name)
+            new_fields[new_name] = value
     if tag in ("Run", "NetworkRun"):
-        # Its settings were those of the learner, with None for a default.
-        kept["given"] = tuple(name for name, each in kept["settings"].items() if each is not None)
-    # The other fields that it lacks all have defaults.
-    return {renamed.get(name, name): value for name, value in kept.items()}
+        # Version 1 saved None for a setting that was left at its default.
+        settings = fields["settings"]
+        new_fields["given"] = tuple(name for name, value in settings.items() if value is not None)
+    return new_fields
 
 
 def _from_version_2(tag: str, fields: Fields) -> Fields:
-    # The fields that it lacks all have defaults: working them out would need the model.
-    if tag == "Improvement" and not fields["tries"].all():
-        remark = (
-            "these saved intervals may be too narrow, since the log enters states in which it has "
-            "no decision; run improve on the log again"
-        )
-        return fields | {"remarks": (*fields["remarks"], remark)}
-    return fields
+    """Add a warning to advice whose intervals ignored the states in which the log has no decision.
+
+    Working out the right intervals, or the fields that version 3 added, would need the model.
+    """
+    if tag != "Improvement" or fields["tries"].all():
+        return fields
+    warning = (
+        "these saved intervals may be too narrow, since the log enters states in which it has "
+        "no decision; run improve on the log again"
+    )
+    new_fields = dict(fields)
+    new_fields["remarks"] = (*fields["remarks"], warning)
+    return new_fields
 
 
-# Entry i turns the decoded fields of a record in version i + 1 into those of the next version.
+# The first step reads version 1, the second version 2, and so on.
 MIGRATIONS: tuple[Callable[[str, Fields], Fields], ...] = (_from_version_1, _from_version_2)
 VERSION = len(MIGRATIONS) + 1
 
 
 def migrated(tag: str, fields: Fields, version: int) -> Fields:
-    """Return the fields of a record that was saved in `version`, as they are saved now."""
+    """Return the fields of a record that was saved in `version`, as `VERSION` would save them."""
     for step in MIGRATIONS[version - 1 :]:
         fields = step(tag, fields)
     return fields

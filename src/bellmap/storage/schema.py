@@ -5,6 +5,7 @@ long as this table maps to it; any other change needs a new version in `migratio
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from bellmap.model.layout import Chart, Layout
 from bellmap.model.objective import Objective
@@ -37,35 +38,54 @@ class Record:
     """How one class is saved."""
 
     tag: str
+    """The name of the class in a file."""
     kind: type
-    listed: str
-    """The saved fields. `saved:argument` is one that the constructor takes under another name."""
+    """The class."""
+    field_list: str
+    """The saved fields in order, with spaces between them.
 
-    @property
+    Each is read from the attribute of that name, and given back to the constructor under that name.
+    If the constructor takes it under another, the entry is `field:argument`. For example,
+    `totals:known_totals` saves a property that is worked out from the model, and restores it as a
+    known value, since an opened result has no model.
+    """
+
+    @cached_property
     def fields(self) -> dict[str, str]:
-        """For each saved field, which is read from the attribute of its name: its argument."""
-        return {name.split(":")[0]: name.split(":")[-1] for name in self.listed.split()}
+        """For each saved field, the name of the constructor's argument that takes it."""
+        argument_by_field = {}
+        for entry in self.field_list.split():
+            field, _, argument = entry.partition(":")
+            argument_by_field[field] = argument if argument else field
+        return argument_by_field
 
 
-_PLAYED = "occupancy:known_occupancy totals:known_totals"
-_SOLUTION = f"table method iterations converged error_bound note residuals state_bounds {_PLAYED}"
-_RUN = (
-    "table learner settings seed steps episodes episode_returns episode_lengths epsilons "
-    "episodes_per_entry visits interrupted snapshots greedy_returns note given " + _PLAYED
+# Every result that has a policy saves where the policy goes, and the totals that it earns.
+_POLICY_FIELDS = "occupancy:known_occupancy totals:known_totals"
+_SOLUTION_FIELDS = (
+    f"table method iterations converged error_bound note residuals state_bounds {_POLICY_FIELDS}"
 )
-# What a file may hold at its top.
+_RUN_FIELDS = (
+    "table learner settings seed steps episodes episode_returns episode_lengths epsilons "
+    f"episodes_per_entry visits interrupted snapshots greedy_returns note given {_POLICY_FIELDS}"
+)
+
+# A file holds one of these records at its top.
 RESULTS = (
-    Record("Solution", Solution, _SOLUTION),
-    Record("BudgetedSolution", BudgetedSolution, f"{_SOLUTION} budgets gap curve:known_curve"),
+    Record("Solution", Solution, _SOLUTION_FIELDS),
+    Record(
+        "BudgetedSolution", BudgetedSolution, f"{_SOLUTION_FIELDS} budgets gap curve:known_curve"
+    ),
     Record(
         "Explanation",
         Explanation,
-        f"table is_optimal step_limit last_rewards rules sensitivity {_PLAYED}",
+        f"table is_optimal step_limit last_rewards rules sensitivity {_POLICY_FIELDS}",
     ),
     Record(
         "Rules",
         Rules,
-        f"table rules loss optimal_value is_proved remarks optimal_pairs poor_unreached {_PLAYED}",
+        "table rules loss optimal_value is_proved remarks optimal_pairs poor_unreached "
+        f"{_POLICY_FIELDS}",
     ),
     Record(
         "Sensitivity",
@@ -77,8 +97,8 @@ RESULTS = (
         Improvement,
         "table tries value current gain changes trials is_proposed remarks rare_loss",
     ),
-    Record("Run", Run, _RUN),
-    Record("NetworkRun", NetworkRun, f"{_RUN} network extent"),
+    Record("Run", Run, _RUN_FIELDS),
+    Record("NetworkRun", NetworkRun, f"{_RUN_FIELDS} network extent"),
     Record(
         "Audit",
         Audit,
@@ -98,6 +118,8 @@ RESULTS = (
         "trajectories name log:known_log estimate:known_estimate",
     ),
 )
+
+# These records occur only inside a result.
 PARTS = (
     Record(
         "ValueTable",
@@ -148,10 +170,14 @@ PARTS = (
         "method gamma tol iterations seconds error error_bound note residuals noise",
     ),
 )
+
 BY_TAG = {record.tag: record for record in (*RESULTS, *PARTS)}
-_BY_KIND = {record.kind: record for record in BY_TAG.values()}
+_BY_CLASS = {record.kind: record for record in BY_TAG.values()}
 
 
 def record_of(item: object) -> Record | None:
     """Return the record of an item's class, or of its nearest base class that has one."""
-    return next((_BY_KIND[kind] for kind in type(item).__mro__ if kind in _BY_KIND), None)
+    for base in type(item).__mro__:
+        if base in _BY_CLASS:
+            return _BY_CLASS[base]
+    return None
