@@ -40,7 +40,7 @@ def draw_plot(ax: Axes, plot: Plot, among: Sequence[Plot], key: bool = False) ->
     match plot:
         case Curves():
             _curves(ax, plot)
-            if key and plot.has_key:
+            if key and plot.has_legend:
                 ax.legend(frameon=False)
         case Heatmap():
             _heatmap(ax, plot, [each for each in among if isinstance(each, Heatmap)])
@@ -58,7 +58,9 @@ def draw_plot(ax: Axes, plot: Plot, among: Sequence[Plot], key: bool = False) ->
 
 def key_of(plots: Sequence[Plot]) -> list[Artist]:
     """Return the legend's entries."""
-    named = next((each.series for each in plots if isinstance(each, Curves) and each.has_key), [])
+    named = next(
+        (each.series for each in plots if isinstance(each, Curves) and each.has_legend), []
+    )
     return [Line2D([], [], label=escaped(each.name), **_look(at)) for at, each in enumerate(named)]
 
 

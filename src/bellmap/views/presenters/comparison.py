@@ -194,7 +194,7 @@ class ComparisonPresenter(RankingPresenter[Comparison]):
         measure = self.result.measure
         lines = self._banded_lines(rows, [row.curve for row in rows])
         if not self._measures_loss:
-            return Curves("Greedy play", unit, measure, lines, has_key=True)
+            return Curves("Greedy play", unit, measure, lines, has_legend=True)
 
         y_label = f"{measure} of the greedy policy"
         # One seed's infinite loss makes a mean infinite, so then the medians are kept and drawn.
@@ -203,7 +203,7 @@ class ComparisonPresenter(RankingPresenter[Comparison]):
             lines = medians
             y_label = f"median {y_label}"
         title = "Distance from the optimum"
-        return Curves(title, unit, y_label, lines, scale="log with zero", has_key=True)
+        return Curves(title, unit, y_label, lines, scale="log with zero", has_legend=True)
 
     def _banded_lines(
         self, rows: Sequence[EntrySummary], bands: Sequence[Floats | None]

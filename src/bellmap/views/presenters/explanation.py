@@ -239,7 +239,7 @@ class ExplanationPresenter(TablePresenter[Explanation]):
             for name, chances in zip(names, stage_shares[:, states].T, strict=True)
         ]
         title = "The likeliest states"
-        return Curves(title, "stage", "chance", series, scale="from zero", has_key=True)
+        return Curves(title, "stage", "chance", series, scale="from zero", has_legend=True)
 
     def curves(self, replay: Replay | None) -> list[Curves]:
         curves = []

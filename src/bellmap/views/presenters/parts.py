@@ -56,7 +56,7 @@ class Curves:
     y_label: str
     series: Sequence[Series]
     scale: Literal["linear", "from zero", "log", "log-log", "log with zero"] = "linear"
-    has_key: bool = False
+    has_legend: bool = False
     """Whether a legend names the lines."""
     y_range: tuple[float, float] | None = None
     """The part of the y axis to show, where early values would dwarf the rest."""

@@ -169,7 +169,7 @@ class RunPresenter(TablePresenter[Run]):
             x_label=x_label,
             y_label=f"episode {self.objective.noun}",
             series=lines,
-            has_key=len(lines) > 1,
+            has_legend=len(lines) > 1,
             y_range=later_range(lines),
         )
 

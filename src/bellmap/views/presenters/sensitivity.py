@@ -131,7 +131,7 @@ class SensitivityPresenter(Presenter[Sensitivity]):
         if marks:
             title += ", ruled where the policy changes"
         x_label = visible(sensitivity.parameter)
-        return [Curves(title, x_label, "", series, has_key=True, marks=marks)]
+        return [Curves(title, x_label, "", series, has_legend=True, marks=marks)]
 
     def about(self) -> dict[str, Any]:
         return super().about() | self._result_facts("parameter", "today", "resolution")

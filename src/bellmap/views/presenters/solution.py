@@ -215,7 +215,7 @@ def convergence_curves(residuals: dict[str, Floats], unit: str = "iteration") ->
         y_label="largest change in a value",
         series=series,
         scale="log" if len(series) == 1 else "log-log",
-        has_key=True,
+        has_legend=True,
     )
 
 

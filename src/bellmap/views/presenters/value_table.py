@@ -87,7 +87,7 @@ class TablePresenter(Presenter[ResultT]):
         if self.objective.average:
             y_label = f"{self.objective.noun} a step"
         y_range = later_range(series)
-        return [Curves(title, replay.unit, y_label, series, has_key=True, y_range=y_range)]
+        return [Curves(title, replay.unit, y_label, series, has_legend=True, y_range=y_range)]
 
     def graded(self) -> Presenter[Any]:
         model = self.table.model
