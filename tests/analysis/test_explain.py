@@ -239,6 +239,22 @@ def test_an_episode_is_played_on_its_map(folder):
     assert env.render() == "...\n@..\n..G\n"
 
 
+def test_an_environment_may_end_its_episode_with_a_numpy_boolean(folder):
+    import gymnasium as gym
+
+    class NumpyFlags(gym.Wrapper):
+        def step(self, action):
+            observation, reward, terminated, truncated, info = self.env.step(action)
+            return observation, reward, np.bool_(terminated), np.bool_(truncated), info
+
+    corridor = bm.gridworld("S.G", gamma=0.9)
+    right = corridor.actions.index("right")
+    env = bm.to_gymnasium(corridor, render_mode="rgb_array")
+    bm.animate(env, lambda observation: right, "plain.gif")
+    bm.animate(NumpyFlags(env), lambda observation: right, "numpy.gif")
+    assert (folder / "numpy.gif").read_bytes() == (folder / "plain.gif").read_bytes()
+
+
 def test_an_episode_is_played_by_gymnasiums_own_renderer(run_cli, needs):
     import importlib.util
 

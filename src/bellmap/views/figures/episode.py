@@ -119,7 +119,7 @@ def _of_environment(env: "Env", act: Callable[[Any], Label], seed: int) -> Itera
         action = act(observation)
         observation, reward, terminated, truncated, _ = env.step(as_sent(env.action_space, action))
         name, over = names[action] if names else str(action), terminated or truncated
-        yield _Frame(env.render(), name, checked_reward(reward), terminated)
+        yield _Frame(env.render(), name, checked_reward(reward), bool(terminated))
 
 
 def _write(moments: Iterable[_Frame], path: PathLike, steps: int, noun: str) -> None:
