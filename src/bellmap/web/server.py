@@ -1,4 +1,8 @@
-"""The playground's server. It listens on loopback only, and answers its own page only."""
+"""The playground's server. It listens on loopback only, and answers its own page only.
+
+`GET /` returns the page. Whenever the drawing or a setting changes, the page posts the whole world
+to `/scene` and draws the answer, so the server remembers nothing between requests.
+"""
 
 import asyncio
 import contextlib
@@ -6,6 +10,7 @@ import json
 import socket
 from collections.abc import Callable, Mapping
 from importlib.resources import files
+from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
@@ -20,16 +25,27 @@ from bellmap._util.errors import BellmapError, require_number
 from bellmap.learning.learners import TABULAR_LEARNERS
 from bellmap.sources.maps.grid import DEFAULTS
 from bellmap.sources.maps.text import split_legend, split_settings
-from bellmap.views.html.page import page_of
+from bellmap.views.html.page import build_page
 from bellmap.web import answers
-from bellmap.web.maps import MAX_SIDE, drawing_of
+from bellmap.web.maps import MAX_SIDE, read_drawing
 
 LOOPBACK = "127.0.0.1"
 # The same port each time lets a link to a drawing work again, on any machine.
 USUAL_PORT = 8357
+# This is far more than the text of the largest map, and keeps a request from filling the memory.
 MAX_BODY_BYTES = 200_000
-_FIRST_MAP = "S...#....\n.##.#.##.\n.#.....#.\n.#.HH.H..\n...H..#.#\n.#...H..G\n"
-_FIRST_WORLD = {
+# After Ctrl-C, a request that is under way gets this long to finish.
+_SHUTDOWN_SECONDS = 1
+
+_EXAMPLE_MAP = """\
+S...#....
+.##.#.##.
+.#.....#.
+.#.HH.H..
+...H..#.#
+.#...H..G
+"""
+_EXAMPLE_SETTINGS = {
     "gamma": 0.95,
     "slip": 0.2,
     "step_reward": -0.02,
@@ -39,28 +55,19 @@ _FIRST_WORLD = {
 
 
 def create_app(text: str | None, options: Mapping[str, float]) -> Starlette:
-    """Return the playground, opening on the map `text`, or else on one of its own."""
-    own = _FIRST_WORLD if text is None else DEFAULTS | split_settings(split_legend(text, ())[0])[1]
-    world = own | dict(options)
-    first = {
-        "drawing": drawing_of(_FIRST_MAP if text is None else text),
-        "world": {name: require_number(name, value) for name, value in world.items()},
-        "learners": {
-            kind.name: {"className": kind.__name__, "settings": kind().settings}
-            for kind in TABULAR_LEARNERS
-            if "discounted" in kind().serves
-        },
-        "mostOf": answers.SETTINGS,
-        "maxSide": MAX_SIDE,
-        "maxSteps": answers.MAX_STEPS,
-    }
-    page = page_of(
+    """Return the playground.
+
+    Args:
+        text: The text of the map to open on, or None for an example.
+        options: Settings, such as gamma, that take the place of the map's.
+    """
+    page = build_page(
         "playground.js",
-        first,
-        "Playground",
-        "Solving…",
-        files(__package__) / "assets",
-        connect="'self'",
+        _opening_data(text, options),
+        heading="Playground",
+        verdict="Solving…",
+        extra_folders=[files(__package__) / "assets"],
+        connect_src="'self'",
     )
     one_at_a_time = asyncio.Lock()
 
@@ -68,49 +75,100 @@ def create_app(text: str | None, options: Mapping[str, float]) -> Starlette:
         return HTMLResponse(page, headers={"X-Frame-Options": "DENY", "Cache-Control": "no-store"})
 
     async def scene(request: Request) -> Response:
-        if request.headers.get("origin") != f"http://{request.headers['host']}":
-            return JSONResponse({"error": "only the playground's own page may ask"}, 403)
-        body = b""
-        async for part in request.stream():
-            if len(body := body + part) > MAX_BODY_BYTES:
-                return JSONResponse({"error": "the request is too large"}, 413)
-        try:
-            asked = json.loads(body)
-        except (ValueError, RecursionError):
-            return JSONResponse({"error": "the request is not JSON"}, 400)
-        try:
-            async with one_at_a_time:
-                return JSONResponse(await run_in_threadpool(answers.answer, asked))
-        except BellmapError as error:
-            # An impossible map is a normal part of drawing, so it is an answer and not a failure.
-            return JSONResponse({"error": str(error)})
+        return await _answer_scene_request(request, one_at_a_time)
 
     return Starlette(
         routes=[Route("/", home), Route("/scene", scene, methods=["POST"])],
-        # Nobody is left to read the answer to a request that was dropped.
-        exception_handlers={ClientDisconnect: lambda *_: Response(status_code=400)},
+        exception_handlers={ClientDisconnect: _answer_dropped_request},
+        # Checking the host refuses another site whose name has been pointed at this machine.
         middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=[LOOPBACK, "localhost"])],
     )
 
 
-def _listener(port: int | None) -> socket.socket:
+def _opening_data(text: str | None, options: Mapping[str, float]) -> dict[str, Any]:
+    """Return what the page starts from: the first world, the learners and the limits."""
+    if text is None:
+        text = _EXAMPLE_MAP
+        settings = {**_EXAMPLE_SETTINGS, **options}
+    else:
+        lines, _ = split_legend(text, ())
+        _, map_settings = split_settings(lines)
+        settings = {**DEFAULTS, **map_settings, **options}
+
+    learners = {}
+    for learner_class in TABULAR_LEARNERS:
+        learner = learner_class()
+        if "discounted" in learner.serves:
+            learners[learner_class.name] = {
+                "className": learner_class.__name__,
+                "settings": learner.settings,
+            }
+
+    return {
+        "drawing": read_drawing(text),
+        "world": {name: require_number(name, value) for name, value in settings.items()},
+        "learners": learners,
+        "mostOf": answers.SETTING_LIMITS,
+        "maxSide": MAX_SIDE,
+        "maxSteps": answers.MAX_STEPS,
+    }
+
+
+async def _answer_scene_request(request: Request, one_at_a_time: asyncio.Lock) -> Response:
+    """Check where a request comes from and what it holds, and return its scene or an error."""
+    if request.headers.get("origin") != f"http://{request.headers['host']}":
+        return JSONResponse({"error": "only the playground's own page may ask"}, status_code=403)
+
+    body = b""
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            return JSONResponse({"error": "the request is too large"}, status_code=413)
+    try:
+        payload = json.loads(body)
+    except (ValueError, RecursionError):
+        return JSONResponse({"error": "the request is not JSON"}, status_code=400)
+
+    try:
+        async with one_at_a_time:
+            scene = await run_in_threadpool(answers.answer, payload)
+            return JSONResponse(scene)
+    except BellmapError as error:
+        # An impossible map is a normal part of drawing, so it is an answer and not a failure.
+        return JSONResponse({"error": str(error)})
+
+
+def _answer_dropped_request(request: Request, error: Exception) -> Response:
+    """Return an empty answer, since nobody is left to read one."""
+    return Response(status_code=400)
+
+
+def serve(app: Starlette, port: int | None, announce: Callable[[str], object]) -> None:
+    """Serve until Ctrl-C.
+
+    Args:
+        app: The playground.
+        port: The port to listen on. With 0 it is any free port. With None it is the usual port,
+            or any free one if that is taken.
+        announce: A function that is called with the address, once the port is open.
+    """
+    listener = _open_listener(port)
+    # Otherwise each answer's body waits some 40 ms for its header to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    with listener, contextlib.suppress(KeyboardInterrupt):
+        _, open_port = listener.getsockname()
+        announce(f"http://{LOOPBACK}:{open_port}/")
+        # By default uvicorn would configure the whole program's logging.
+        config = uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=_SHUTDOWN_SECONDS)
+        uvicorn.Server(config).run([listener])
+
+
+def _open_listener(port: int | None) -> socket.socket:
     try:
         return socket.create_server((LOOPBACK, USUAL_PORT if port is None else port))
     except (OSError, OverflowError) as error:
         if port is None:
-            return _listener(0)
+            return _open_listener(0)
         raise BellmapError(
             f"cannot listen on port {port}: {error}; choose another with --port"
         ) from None
-
-
-def serve(app: Starlette, port: int | None, announce: Callable[[str], object]) -> None:
-    """Serve until Ctrl-C. Port 0 takes any that is free; `announce` gets the address."""
-    listener = _listener(port)
-    # Otherwise each answer's body waits some 40 ms for its header to be acknowledged.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    with listener, contextlib.suppress(KeyboardInterrupt):
-        announce(f"http://{LOOPBACK}:{listener.getsockname()[1]}/")
-        # By default uvicorn would configure the whole program's logging.
-        config = uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1)
-        uvicorn.Server(config).run([listener])

@@ -1,8 +1,13 @@
-"""Putting styles, modules and data into one page that loads nothing else."""
+"""Putting styles, JavaScript modules and data into one page that loads nothing else.
+
+The template is assets/page.html. Each module goes into the page's import map as a data URL, so
+that the modules can import one another as "bellmap/NAME.js" without a server or a build step.
+"""
 
 import base64
 import html
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from importlib.resources.abc import Traversable
@@ -11,7 +16,8 @@ from typing import Any
 
 from bellmap._util.spelling import visible
 
-ASSETS = files(__package__) / "assets"
+_SHARED_ASSETS = files(__package__) / "assets"
+_IFRAME_ATTRIBUTES = 'sandbox="allow-scripts" style="width: 100%; height: 900px; border: 0"'
 
 
 @dataclass(frozen=True, repr=False)
@@ -19,10 +25,12 @@ class Report:
     """A finished page. A notebook displays it."""
 
     html: str
+    """The text of the whole page."""
 
     def _repr_html_(self) -> str:
-        look = 'sandbox="allow-scripts" style="width: 100%; height: 900px; border: 0"'
-        return f'<div><iframe {look} srcdoc="{html.escape(self.html)}"></iframe></div>'
+        # A frame keeps the page's styles and scripts apart from the notebook's.
+        source = html.escape(self.html)
+        return f'<div><iframe {_IFRAME_ATTRIBUTES} srcdoc="{source}"></iframe></div>'
 
     def __repr__(self) -> str:
         return "<Report: a notebook displays it; elsewhere, give report() a path>"
@@ -30,29 +38,51 @@ class Report:
 
 def report_page(scene: dict[str, Any]) -> Report:
     """Return the report that draws `scene`."""
-    return Report(page_of("report.js", scene, scene["heading"], scene["verdict"]))
+    page = build_page("report.js", scene, heading=scene["heading"], verdict=scene["verdict"])
+    return Report(page)
 
 
-def page_of(
-    main: str, data: Any, heading: str, verdict: str, *more: Traversable, connect: str = "'none'"
+def build_page(
+    main_module: str,
+    data: Any,
+    *,
+    heading: str,
+    verdict: str,
+    extra_folders: Sequence[Traversable] = (),
+    connect_src: str = "'none'",
 ) -> str:
-    """Return a page that runs the module `main`, from ASSETS or `more`, on `data`."""
-    assets = [asset for folder in (ASSETS, *more) for asset in sorted(folder.iterdir(), key=str)]
-    modules = {
-        f"bellmap/{asset.name}": "data:text/javascript;base64,"
-        + base64.b64encode(asset.read_bytes()).decode()
-        for asset in assets
-        if asset.name.endswith(".js")
-    }
-    return Template((ASSETS / "page.html").read_text("utf-8")).substitute(
+    """Return the HTML of a page that runs one module on some data.
+
+    Args:
+        main_module: The file name of the module to run.
+        data: What that module reads, which must be expressible as JSON.
+        heading: The page's title.
+        verdict: The line under the title.
+        extra_folders: Folders of modules and styles to include besides the shared ones.
+        connect_src: Where the page may send requests, as its Content Security Policy spells it.
+    """
+    assets: list[Traversable] = []
+    for folder in (_SHARED_ASSETS, *extra_folders):
+        assets.extend(sorted(folder.iterdir(), key=str))
+
+    module_urls = {}
+    styles = []
+    for asset in assets:
+        if asset.name.endswith(".js"):
+            source = base64.b64encode(asset.read_bytes()).decode()
+            module_urls[f"bellmap/{asset.name}"] = f"data:text/javascript;base64,{source}"
+        elif asset.name.endswith(".css"):
+            styles.append(asset.read_text("utf-8"))
+
+    # With no "<" in the data, no label can close the script element that holds it.
+    data_json = json.dumps(data, allow_nan=False).replace("<", "\\u003c")
+    template = Template((_SHARED_ASSETS / "page.html").read_text("utf-8"))
+    return template.substitute(
         heading=html.escape(visible(heading)),
         verdict=html.escape(visible(verdict)),
-        connect=connect,
-        style="\n".join(
-            asset.read_text("utf-8") for asset in assets if asset.name.endswith(".css")
-        ),
-        modules=json.dumps({"imports": modules}),
-        # With no "<" in it, no label can close the script element.
-        data=json.dumps(data, allow_nan=False).replace("<", "\\u003c"),
-        main=main,
+        connect=connect_src,
+        style="\n".join(styles),
+        modules=json.dumps({"imports": module_urls}),
+        data=data_json,
+        main=main_module,
     )
