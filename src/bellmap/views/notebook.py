@@ -3,23 +3,37 @@
 import base64
 import html
 import io
+from typing import Any
 
 from matplotlib.figure import Figure
 
 from bellmap._util.spelling import visible
 from bellmap.views.figures import page
-from bellmap.views.presenters.base import present
+from bellmap.views.presenters.base import Presenter, present
 from bellmap.views.presenters.wording import sentence
+
+# The picture is stored inside the notebook, so it gets fewer dots per inch than a saved file.
+_DPI = 80
+# These classes keep MathJax from reading a label's dollar signs as a formula.
+_NO_FORMULAS = 'class="tex2jax_ignore mathjax_ignore"'
 
 
 def html_of(result: object) -> str:
-    """Return a result's figure, which carries its verdict, above its notes."""
-    presenter, figure, picture = present(result), Figure(layout="constrained"), io.BytesIO()
+    """Return HTML that holds a result's figure, which carries its verdict, above its notes."""
+    presenter = present(result)
+    image_url = _figure_as_data_url(presenter)
+    verdict = _as_html(presenter.headline() or "")
+    notes = "".join(f"<p>{_as_html(sentence(note))}</p>" for note in presenter.notes())
+    return f'<div {_NO_FORMULAS}><img alt="{verdict}" src="{image_url}">{notes}</div>'
+
+
+def _figure_as_data_url(presenter: Presenter[Any]) -> str:
+    figure = Figure(layout="constrained")
     page.draw(figure, presenter, "auto")
-    figure.savefig(picture, format="png", dpi=80)
-    source = f"data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}"
-    verdict = html.escape(visible(presenter.headline() or ""))
-    notes = "".join(f"<p>{html.escape(visible(sentence(note)))}</p>" for note in presenter.notes())
-    # The class keeps MathJax from reading a label's dollar signs as a formula.
-    plain = 'class="tex2jax_ignore mathjax_ignore"'
-    return f'<div {plain}><img alt="{verdict}" src="{source}">{notes}</div>'
+    png = io.BytesIO()
+    figure.savefig(png, format="png", dpi=_DPI)
+    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
+
+
+def _as_html(text: str) -> str:
+    return html.escape(visible(text))

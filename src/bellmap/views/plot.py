@@ -1,4 +1,4 @@
-"""`plot`: draw a result."""
+"""The public function `plot`, which draws a result with matplotlib."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, get_args
@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from bellmap._util.errors import BellmapError, suggestion
 from bellmap._util.files import PathLike
 from bellmap.views.figures import page
-from bellmap.views.figures.panels import panels_for
+from bellmap.views.figures.panels import Panels
+from bellmap.views.figures.result_panels import panels_for
 from bellmap.views.presenters.base import present
 from bellmap.views.presenters.parts import ChartSlice
 
@@ -41,31 +42,59 @@ def plot(
     """Draw any result, a model or an agent, and return the figure.
 
     Args:
-        context: The audit of the result, or the world of an agent.
-        kind: "auto" is a whole slide. On their own: "values", "policy", "path", "q" (a triangle
-            for each move), "shares" (of the time), "audit" (beside the optimum), "learning",
-            "epsilon", "convergence", "trade-off" (of one budget).
-        ax: Your own axes to draw on. A list takes the panels in order; one takes the first.
-        path: A .png, .svg or .pdf file to save to. Without it, the figure belongs to pyplot.
-        dims: For states of several variables: those of the rows and columns, by name or position.
-        at: The values at which to hold the others, such as {"health": "ill"}.
+        result: Any result, an agent, or a model that has not been solved.
+        context: The audit of the result, or the model that an agent acts in.
+        kind: What to draw. "auto" is a whole slide. The others are parts of one: "values",
+            "policy", "path" (the likeliest from the start), "q" (a triangle for each move),
+            "shares" (of the time), "audit" (beside the optimum), "learning", "epsilon",
+            "convergence" and "trade-off" (of one budget).
+        ax: Your own axes to draw on. A list takes the panels in order, and a single one takes
+            the first panel. No heading is added.
+        path: A .png, .svg or .pdf file to save to. Without it or `ax`, the figure belongs to
+            pyplot.
+        dims: For states of several variables, the two that give the rows and the columns, by
+            name or by position.
+        at: The values at which to hold the other variables, such as `{"health": "ill"}`.
+
+    Returns:
+        The matplotlib figure that was drawn on.
+
+    Raises:
+        BellmapError: If `kind` is unknown or does not suit the result, if `dims` or `at` does not
+            suit the states, or if the file cannot be written.
+
+    Example:
+        >>> import bellmap as bm
+        >>> from matplotlib.figure import Figure
+        >>> solution = bm.solve(bm.gridworld("S.G", gamma=0.9))
+        >>> ax = Figure().add_subplot()
+        >>> figure = bm.plot(solution, kind="values", ax=ax)
+        >>> ax.get_title()
+        'Optimal values'
     """
-    if kind not in get_args(Kind):
-        known = get_args(Kind)
+    kinds = get_args(Kind)
+    if kind not in kinds:
         raise BellmapError(
-            f"there is no plot {kind!r}{suggestion(str(kind), known)}; use {', '.join(known)}"
+            f"there is no plot {kind!r}{suggestion(str(kind), kinds)}; use {', '.join(kinds)}"
         )
-    presenter, section = present(result, context), ChartSlice(dims, at)
+    presenter = present(result, context)
+    chart_slice = ChartSlice(dims, at)
     if ax is None:
         figure = page.new_figure(path)
-        page.draw(figure, presenter, kind, section)
+        page.draw(figure, presenter, kind, chart_slice)
     else:
-        panels = panels_for(presenter, kind, section)
-        axes = [ax] if isinstance(ax, Axes) else list(ax)
-        for draw, target in zip([*panels.states, *panels.curves], axes, strict=False):
-            draw(target)
-        page.add_colour_bar(axes[: len(panels.states)], panels)
-        figure = axes[0].get_figure(root=True) or Figure()
+        figure = _draw_on_axes(ax, panels_for(presenter, kind, chart_slice))
     if path is not None:
         page.save_figure(figure, path)
     return figure
+
+
+def _draw_on_axes(ax: Axes | Sequence[Axes], panels: Panels) -> Figure:
+    """Draw as many panels as the user gave axes for, and return the figure of those axes."""
+    axes = [ax] if isinstance(ax, Axes) else list(ax)
+    for draw_panel, panel_ax in zip([*panels.main, *panels.extra], axes, strict=False):
+        draw_panel(panel_ax)
+    page.add_colour_bar(axes[: len(panels.main)], panels)
+    figure = axes[0].get_figure(root=True)
+    # Axes that were removed from their figure have none.
+    return Figure() if figure is None else figure

@@ -1,4 +1,4 @@
-"""`show`: print a result."""
+"""The public function `show`, which prints a result."""
 
 from typing import IO
 
@@ -13,19 +13,38 @@ def show(
     """Print any result, a model or an agent, with its verdict.
 
     Args:
-        context: The audit of the result, or the world of an agent.
+        result: Any result, an agent, or a model that has not been solved.
+        context: The audit of the result, or the model that an agent acts in.
         q: Whether to print the Q-table too. By default only an agent's is printed.
+        file: The text stream to print to. The default is standard output.
+
+    Raises:
+        BellmapError: If `result` is not a result, a model or an agent.
+
+    Example:
+        >>> import io
+        >>> import bellmap as bm
+        >>> text = io.StringIO()
+        >>> bm.show(bm.solve(bm.gridworld("S.G", gamma=0.9)), file=text)
+        >>> text.getvalue().splitlines()[0]
+        'grid world: maximise discounted reward, gamma 0.9'
     """
-    presenter, out = present(result, context), Printer(file)
-    out.say(presenter.heading(), "bold")
+    presenter = present(result, context)
+    printer = Printer(file)
+    printer.say(presenter.heading(), "bold")
     for line in presenter.summary():
-        out.say(line)
-    if view := presenter.states():
-        show_states(out, view, view.lists_q if q is None else q)
+        printer.say(line)
+
+    view = presenter.states()
+    if view is not None:
+        lists_q = view.lists_q if q is None else q
+        show_states(printer, view, lists_q)
     for table in presenter.tables():
-        out.table(table)
-    if verdict := presenter.full_verdict():
-        out.say("")
-        out.say(f"Verdict: {verdict}.", "bold")
+        printer.table(table)
+
+    verdict = presenter.full_verdict()
+    if verdict:
+        printer.say("")
+        printer.say(f"Verdict: {verdict}.", "bold")
     for note in presenter.notes():
-        out.say(f"Note: {note}.", "yellow")
+        printer.say(f"Note: {note}.", "yellow")

@@ -1,6 +1,5 @@
-"""A replay as an animated GIF."""
+"""The replay of a solve or of a run, as an animated GIF."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
@@ -9,67 +8,87 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
+from bellmap._util.arrays import Ints
 from bellmap._util.errors import BellmapError
-from bellmap._util.files import PathLike, replacing
+from bellmap._util.files import PathLike
 from bellmap.results.replay import Frame, Replay
 from bellmap.views.figures import page, style
+from bellmap.views.figures.gif import write_gif
 from bellmap.views.figures.maps import MapDrawing
-from bellmap.views.figures.panels import Panels, state_panels
+from bellmap.views.figures.panels import Panels
+from bellmap.views.figures.state_panels import state_panels
 from bellmap.views.presenters.arrangement import coloured_states
 from bellmap.views.presenters.base import Presenter
 from bellmap.views.presenters.parts import ChartSlice, StatesView
 from bellmap.views.presenters.wording import number
 
-_MOST_FRAMES = 30
-_FRAME_MS, _LAST_FRAME_MS = 300, 2500
+# Each frame is a whole figure, so their number and resolution are limited to save time and space.
+# Values change fastest at first, so the early frames are all kept, and the later ones are spread.
+_EARLY_FRAMES = 15
+_LATER_FRAMES = 15
 _DPI = 80
+
+_FRAME_MS = 300
+# The result stays long enough to be read before the animation repeats.
+_LAST_FRAME_MS = 2500
 
 
 def save_animation(presenter: Presenter[Any], path: PathLike) -> None:
-    """Write a picture for each of up to 30 moments of a result's replay."""
+    """Write a GIF with a picture for each of up to 30 frames of a result's replay."""
     replay = presenter.replay()
     if replay is None:
         raise BellmapError("this result has no animation; write .html or .png")
-    count, first = len(replay.frames), _MOST_FRAMES // 2
-    later = np.linspace(min(first, count - 1), count - 1, _MOST_FRAMES - first).round().astype(int)
-    picks = np.union1d(np.arange(min(first, count)), later)
-    images = [_picture(presenter.heading(), replay, replay.frames[pick]) for pick in picks]
-    # A first moment with nothing visited can be set out differently from the last.
+    frames = [replay.frames[position] for position in _frames_to_show(len(replay.frames))]
+    images = [_render_frame(presenter.heading(), replay, frame) for frame in frames]
+    # A first frame with nothing visited can be set out differently from the last.
     images = [image.resize(images[-1].size) for image in images]
-    durations = [_FRAME_MS] * (len(images) - 1) + [_LAST_FRAME_MS]
-    with replacing(path) as scratch:
-        images[0].save(
-            scratch, "GIF", save_all=True, append_images=images[1:], duration=durations, loop=0
-        )
+    durations = [_FRAME_MS] * len(images)
+    durations[-1] = _LAST_FRAME_MS
+    write_gif(images, durations, path)
 
 
-def _picture(heading: str, replay: Replay, frame: Frame) -> Image.Image:
-    figure = Figure(layout="constrained", dpi=_DPI)
-    line = frame.caption
+def _frames_to_show(n_frames: int) -> Ints:
+    """Return the positions of the early frames and of an even spread of the rest, in order."""
+    last = n_frames - 1
+    early = np.arange(min(_EARLY_FRAMES, n_frames))
+    later = np.linspace(min(_EARLY_FRAMES, last), last, _LATER_FRAMES)
+    return np.union1d(early, later.round().astype(int))
+
+
+def _render_frame(heading: str, replay: Replay, frame: Frame) -> Image.Image:
+    """Draw one frame under the heading and its caption."""
+    caption = frame.caption
     if frame.worth is not None and replay.optimal:
-        best = number(replay.optimal.table.start_value)
-        line += f": {number(frame.worth)} from the start; the optimum is {best}"
-    page.add_heading(figure, page.lay_out(figure, _panels(replay, frame)), heading, [line])
-    canvas = FigureCanvasAgg(figure)
-    canvas.draw()  # type: ignore[no-untyped-call]
-    return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
+        optimum = number(replay.optimal.table.start_value)
+        caption += f": {number(frame.worth)} from the start; the optimum is {optimum}"
+
+    figure = Figure(layout="constrained", dpi=_DPI)
+    body_size = page.lay_out(figure, _frame_panels(replay, frame))
+    page.add_heading(figure, body_size, heading, [caption])
+    canvas: Any = FigureCanvasAgg(figure)
+    canvas.draw()
+    return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
 
 
-def _panels(replay: Replay, frame: Frame) -> Panels:
-    """Hold the colours to one scale for all moments, so that only what changes moves."""
+def _frame_panels(replay: Replay, frame: Frame) -> Panels:
+    """Return a frame's panels, so drawn that only what changes between frames moves."""
+    panels = state_panels(StatesView(frame.table, "Values"), "auto", ChartSlice())
+    # A legend's entries would come and go, and shift the layout.
+    panels.legend = []
     layout = frame.table.space.layout
-    panels = dataclasses.replace(
-        state_panels(StatesView(frame.table, "Values"), "auto", ChartSlice()), key=[]
-    )
     if layout is None:
         return panels
-    scale = style.scale_of(*(each.table.V[coloured_states(each.table)] for each in replay.frames))
 
-    def draw(ax: Axes) -> None:
-        drawing = MapDrawing(ax, frame.table, layout, scale)
-        drawing.numbers(below_arrows=True)
-        drawing.arrows(above_numbers=drawing.has_room_for_numbers)
+    all_values = [other.table.V[coloured_states(other.table)] for other in replay.frames]
+    shared_scale = style.colour_scale(*all_values)
+
+    def draw_map(ax: Axes) -> None:
+        drawing = MapDrawing(ax, frame.table, layout, shared_scale)
+        drawing.draw_values(below_arrows=True)
+        drawing.draw_arrows(above_values=drawing.has_room_for_values)
         if frame.wrong is not None:
-            drawing.mistakes(frame.wrong & frame.table.visited)
+            drawing.draw_mistakes(frame.wrong & frame.table.visited)
 
-    return dataclasses.replace(panels, states=[draw], scale=scale)
+    panels.main = [draw_map]
+    panels.scale = shared_scale
+    return panels

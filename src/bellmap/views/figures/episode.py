@@ -1,4 +1,8 @@
-"""One episode as an animated GIF."""
+"""One episode as an animated GIF: the public function `animate`.
+
+A Gymnasium environment is stepped and draws itself. A model is simulated, and bellmap draws each
+state. Either way the episode becomes a series of pictures, each of which gets a caption.
+"""
 
 import contextlib
 import importlib.util
@@ -11,79 +15,136 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from bellmap._util.errors import BellmapError, require_count, require_seed
-from bellmap._util.files import PathLike, replacing
+from bellmap._util.files import PathLike
 from bellmap.analysis.simulate import simulate
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.results.result import Result
 from bellmap.sources.policies.policy import PolicyLike, policy_of
+from bellmap.views.figures.gif import write_gif
 from bellmap.views.presenters.wording import number, shortened
 
 if TYPE_CHECKING:
     from bellmap.sources.gym.environment import Env
 
-_MOST_STEPS, _SECONDS, _CAPTION, _NARROWEST = 500, 20, 34, 440
+# A function from an observation to the action to play.
+ChooseAction = Callable[[Any], Label]
+
+# Every picture is held in memory until the file is written, which limits the length of an episode.
+_MOST_STEPS = 500
+
+# An animation aims at this length, as far as a step is neither a flicker nor a wait.
+_TARGET_MS = 20_000
+_SHORTEST_STEP_MS = 40
+_LONGEST_STEP_MS = 400
+# The start and the end stay longer, so that it is clear where the animation repeats.
+_FIRST_STEP_MS = 800
+_LAST_STEP_MS = 2000
+
+# These are in pixels. A picture is widened if its caption would not fit otherwise.
+_CAPTION_HEIGHT = 34
+_CAPTION_MARGIN = 8
+_CAPTION_FONT_SIZE = 16
+_LEAST_WIDTH = 440
+# This is `style.INK`. Importing it would load matplotlib, which an episode does not need.
+_INK = "#1B1F27"
 
 
-class _Frame(NamedTuple):
+class _PicturedStep(NamedTuple):
+    """The picture after one step, and what happened in it. The start has only a picture."""
+
     picture: Any
-    action: str = ""
+    """An array of rows x columns x red, green and blue."""
+    action_name: str = ""
     reward: float = 0.0
-    ends: bool = False
+    terminated: bool = False
 
 
 def animate(
     source: "MDP | Env", policy: PolicyLike, path: PathLike, *, seed: int = 0, steps: int = 200
 ) -> None:
-    """Play one episode of up to `steps`, and write it to a .gif file.
+    """Play one episode, and write it to a .gif file.
 
-    An environment draws itself, and must have been made with render_mode="rgb_array". So does the
-    model of a Gymnasium id, if pygame is installed. Any other model is drawn on its map.
+    An environment draws itself. So does the model of a Gymnasium id, if pygame is installed and
+    the model has its usual start and no horizon. Any other model is drawn on its map, or else by
+    the state's name.
 
     Args:
-        policy: For a model, any that `evaluate` takes. For an environment, a result or a function.
+        source: A model, or a Gymnasium environment made with `render_mode="rgb_array"`.
+        policy: For a model, any policy that `evaluate` takes. For an environment, a result or a
+            function from an observation to an action.
+        path: The .gif file to write.
+        seed: The seed of the episode's random draws.
+        steps: The most steps to play, from 1 to 500.
+
+    Raises:
+        BellmapError: If `steps` or `seed` is out of range, if the policy does not suit the source,
+            if the environment cannot draw itself, or if the file is not a .gif or cannot be
+            written.
+
+    Example:
+        >>> import pathlib, tempfile
+        >>> import bellmap as bm
+        >>> corridor = bm.gridworld("S.G", gamma=0.9)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "episode.gif")
+        ...     bm.animate(corridor, bm.solve(corridor), path)
+        ...     path.read_bytes()[:3]
+        b'GIF'
     """
-    steps, seed = require_count("steps", steps, 1, _MOST_STEPS), require_seed(seed)
+    steps = require_count("steps", steps, 1, _MOST_STEPS)
+    seed = require_seed(seed)
     if not isinstance(source, MDP):
-        _write(_of_environment(source, _acting(policy), seed), path, steps, "reward")
-    elif source.environment and not source.horizon and _starts_as_usual(source):
+        episode = _play_environment(source, _environment_policy(policy), seed)
+        _write_episode(episode, path, steps, "reward")
+    elif _gymnasium_can_draw(source):
+        assert source.environment is not None
         with contextlib.closing(source.environment(render_mode="rgb_array")) as env:
-            _write(
-                _of_environment(env, _drawing(source, policy, seed), seed), path, steps, "reward"
-            )
+            episode = _play_environment(env, _model_policy(source, policy, seed), seed)
+            _write_episode(episode, path, steps, "reward")
     else:
-        played = simulate(
-            source, policy, 1, seed=seed, episode_limit=min(steps, source.step_limit or steps)
-        )
-        save_episode(played.trajectories[0], path)
+        if source.step_limit:
+            steps = min(steps, source.step_limit)
+        simulation = simulate(source, policy, 1, seed=seed, episode_limit=steps)
+        save_episode(simulation.trajectories[0], path)
 
 
 def save_episode(moves: Any, path: PathLike) -> None:
-    """Write a simulation's episode, on its model's map."""
+    """Write a GIF of a simulation's `Trajectory`, which holds its moves and their model."""
     from bellmap.sources.gym.rendering import as_picture
 
     if not hasattr(moves, "mdp") or not moves:
         raise BellmapError(
             "there is no episode to play; a saved simulation does not hold its model"
         )
-    mdp, shown = moves.mdp, moves[:_MOST_STEPS]
-    moments = [_Frame(as_picture(mdp, mdp.states.index(shown[0].state)))]
-    for _, action, reward, state, ends in shown:
-        name = mdp.space.action_name(mdp.actions.index(action))
-        moments.append(_Frame(as_picture(mdp, mdp.states.index(state)), name, reward, ends))
-    _write(moments, path, _MOST_STEPS, mdp.objective.noun)
+    mdp = moves.mdp
+    shown_moves = moves[:_MOST_STEPS]
+    first_state = mdp.states.index(shown_moves[0].state)
+    episode = [_PicturedStep(as_picture(mdp, first_state))]
+    for move in shown_moves:
+        picture = as_picture(mdp, mdp.states.index(move.next_state))
+        action_name = mdp.space.action_name(mdp.actions.index(move.action))
+        episode.append(_PicturedStep(picture, action_name, move.reward, move.terminated))
+    _write_episode(episode, path, _MOST_STEPS, mdp.objective.noun)
 
 
-def _starts_as_usual(mdp: MDP) -> bool:
-    """Whether Gymnasium can draw the model: it needs pygame, and makes its own start."""
+def _gymnasium_can_draw(mdp: MDP) -> bool:
+    """Return whether a model came from an environment that can play and draw its episodes.
+
+    An environment needs pygame to draw. It knows no horizon, and it chooses its own start.
+    """
+    if not mdp.environment or mdp.horizon:
+        return False
+    if importlib.util.find_spec("pygame") is None:
+        return False
+
     from bellmap.sources.gym.reader import exact_model
 
-    if not (mdp.environment and importlib.util.find_spec("pygame")):
-        return False
     return np.array_equal(exact_model(mdp.environment()).start, mdp.start)
 
 
-def _acting(policy: PolicyLike) -> Callable[[Any], Label]:
+def _environment_policy(policy: PolicyLike) -> ChooseAction:
+    """Return the function that plays a result, or a user's function, where there is no model."""
     if isinstance(policy, Result):
         return lambda observation: policy.action(policy.states.state_of(observation))
     if not callable(policy):
@@ -91,18 +152,24 @@ def _acting(policy: PolicyLike) -> Callable[[Any], Label]:
     return policy  # type: ignore[no-any-return]
 
 
-def _drawing(mdp: MDP, policy: PolicyLike, seed: int) -> Callable[[Any], Label]:
-    weights, random = policy_of(mdp, policy).weights, np.random.default_rng([seed, 1])
+def _model_policy(mdp: MDP, policy: PolicyLike, seed: int) -> ChooseAction:
+    """Return a function that draws each action with the probability that the policy gives it."""
+    probabilities = policy_of(mdp, policy).weights
+    # The 1 keeps these draws apart from those of the environment, which gets the same seed.
+    rng = np.random.default_rng([seed, 1])
 
-    def act(observation: Any) -> Label:
+    def choose_action(observation: Any) -> Label:
         pairs = mdp.space.pairs_of(mdp.states.index(observation))
-        pair = random.choice(pairs, p=weights[pairs.start : pairs.stop])
+        pair = rng.choice(pairs, p=probabilities[pairs.start : pairs.stop])
         return mdp.actions[int(mdp.space.pair_action[pair])]
 
-    return act
+    return choose_action
 
 
-def _of_environment(env: "Env", act: Callable[[Any], Label], seed: int) -> Iterator[_Frame]:
+def _play_environment(
+    env: "Env", choose_action: ChooseAction, seed: int
+) -> Iterator[_PicturedStep]:
+    """Yield the start and then each step, until the episode terminates or is truncated."""
     from gymnasium.error import DependencyNotInstalled
 
     from bellmap.learning.envs.observations import as_sent
@@ -110,33 +177,60 @@ def _of_environment(env: "Env", act: Callable[[Any], Label], seed: int) -> Itera
 
     if getattr(env, "render_mode", None) != "rgb_array":
         raise BellmapError('to be drawn, an environment must be made with render_mode="rgb_array"')
-    names, (observation, _), over = action_names(env), env.reset(seed=seed), False
+    names = action_names(env)
+    observation, _ = env.reset(seed=seed)
     try:
-        yield _Frame(env.render())
+        first_picture = env.render()
     except DependencyNotInstalled as error:
         raise BellmapError(f"Gymnasium cannot draw it: {error}") from None
-    while not over:
-        action = act(observation)
+    yield _PicturedStep(first_picture)
+
+    while True:
+        action = choose_action(observation)
         observation, reward, terminated, truncated, _ = env.step(as_sent(env.action_space, action))
-        name, over = names[action] if names else str(action), terminated or truncated
-        yield _Frame(env.render(), name, checked_reward(reward), bool(terminated))
+        action_name = names[action] if names else str(action)
+        yield _PicturedStep(env.render(), action_name, checked_reward(reward), terminated)
+        if terminated or truncated:
+            return
 
 
-def _write(moments: Iterable[_Frame], path: PathLike, steps: int, noun: str) -> None:
+def _write_episode(
+    episode: Iterable[_PicturedStep], path: PathLike, most_steps: int, reward_noun: str
+) -> None:
+    """Write the start and up to `most_steps` steps. `reward_noun` is "reward" or "cost"."""
     if Path(path).suffix.lower() != ".gif":
         raise BellmapError(f"cannot write an episode to {path}: end the name in .gif")
-    frames, total, font = [], 0.0, ImageFont.load_default(16)
-    for step, (picture, action, reward, ends) in enumerate(itertools.islice(moments, steps + 1)):
-        scene, total = Image.fromarray(np.asarray(picture)), total + reward
-        frame = Image.new("RGB", (max(scene.width, _NARROWEST), scene.height + _CAPTION), "white")
-        frame.paste(scene, ((frame.width - scene.width) // 2, _CAPTION))
-        text = f"step {step}: {shortened(action, 20)}; total {noun} {number(total)}"
-        text = text + "; the end" * ends if step else "start"
-        ImageDraw.Draw(frame).text((8, _CAPTION / 2), text, "#1B1F27", font, "lm")
-        frames.append(frame)
-    each = min(max(1000 * _SECONDS // len(frames), 40), 400)
-    durations = [800, *[each] * (len(frames) - 2), 2000][: len(frames)]
-    with replacing(path) as scratch:
-        frames[0].save(
-            scratch, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0
-        )
+    font = ImageFont.load_default(_CAPTION_FONT_SIZE)
+    images = []
+    total = 0.0
+    for step_number, step in enumerate(itertools.islice(episode, most_steps + 1)):
+        total += step.reward
+        if step_number == 0:
+            caption = "start"
+        else:
+            action_name = shortened(step.action_name, 20)
+            caption = f"step {step_number}: {action_name}; total {reward_noun} {number(total)}"
+        if step.terminated:
+            caption += "; the end"
+        images.append(_add_caption(step.picture, caption, font))
+    write_gif(images, _durations_ms(len(images)), path)
+
+
+def _add_caption(picture: Any, caption: str, font: Any) -> Image.Image:
+    """Return an image of the picture, centred below a line of text."""
+    drawing = Image.fromarray(np.asarray(picture))
+    width = max(drawing.width, _LEAST_WIDTH)
+    image = Image.new("RGB", (width, drawing.height + _CAPTION_HEIGHT), "white")
+    image.paste(drawing, ((width - drawing.width) // 2, _CAPTION_HEIGHT))
+    left_middle = (_CAPTION_MARGIN, _CAPTION_HEIGHT / 2)
+    ImageDraw.Draw(image).text(left_middle, caption, fill=_INK, font=font, anchor="lm")
+    return image
+
+
+def _durations_ms(n_images: int) -> list[int]:
+    """Return how long to show each image."""
+    step_ms = min(max(_TARGET_MS // n_images, _SHORTEST_STEP_MS), _LONGEST_STEP_MS)
+    durations = [step_ms] * n_images
+    durations[-1] = _LAST_STEP_MS
+    durations[0] = _FIRST_STEP_MS
+    return durations
