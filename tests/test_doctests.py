@@ -24,7 +24,7 @@ MODULES = [
 
 @pytest.mark.parametrize("name", MODULES)
 def test_examples(name, folder, needs):
-    if name.startswith("bellmap.deep"):
+    if name.startswith(("bellmap.deep", "bellmap.results.network")):
         needs(importlib.util.find_spec("torch"), "torch")
     failed, attempted = doctest.testmod(importlib.import_module(name))
     assert attempted > 0

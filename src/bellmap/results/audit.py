@@ -1,4 +1,4 @@
-"""What `audit` returns."""
+"""What `audit` returns, and the measures of loss that comparisons share with it."""
 
 import math
 from collections.abc import Callable
@@ -15,108 +15,159 @@ from bellmap.results.run import Run
 from bellmap.results.solution import Solution
 from bellmap.results.value_table import ValueTable
 
+# A policy counts as nearly optimal if it loses at most this share. It is a convention, which the
+# manual and the reports state as "within 1%".
 NEAR = 0.01
 
 
 def relative_loss(loss: float, optimal: Solution) -> float:
-    """Return `loss` as a share of the optimum, leaving out starts that no policy can save."""
-    size = abs(float(optimal.table.start @ np.nan_to_num(optimal.worth, posinf=0, neginf=0)))
-    return 0.0 if loss == 0 else loss / size if size else math.inf
+    """Return loss / |optimal value of the start|, which is infinite if only the optimum is 0.
+
+    Starts whose optimal value is infinite count as 0, since they add nothing to the loss either.
+    """
+    if loss == 0:
+        return 0.0
+    finite_values = np.nan_to_num(optimal.worth, posinf=0, neginf=0)
+    scale = abs(float(optimal.table.start @ finite_values))
+    if scale == 0:
+        return math.inf
+    return loss / scale
 
 
 def normalized_loss(loss: float, optimal: Solution, uniform_value: float | None) -> float | None:
-    """Return `loss` as a share of the uniform policy's. A constant in every reward cancels."""
-    if loss == 0 or uniform_value is None:
-        return None if loss else 0.0
-    gap = abs(optimal.start_value - uniform_value)
-    return loss / gap if 0 < gap < math.inf else None
+    """Return a loss as a share of what the uniformly random policy loses.
+
+    Unlike the relative loss, this does not depend on a constant that is added to every value. It is
+    None if the uniform policy's loss is unknown, 0 or infinite, unless `loss` itself is 0.
+    """
+    if loss == 0:
+        return 0.0
+    if uniform_value is None:
+        return None
+    uniform_loss = abs(optimal.start_value - uniform_value)
+    if 0 < uniform_loss < math.inf:
+        return loss / uniform_loss
+    return None
 
 
 def is_near(relative: float, normalized: float | None) -> bool:
-    """Whether a loss is within 1% both of the optimum and of its lead over the uniform policy."""
-    return max(relative, normalized or 0.0) <= NEAR
+    """Return whether the relative loss, and the normalized one if it is known, are within 1%."""
+    if normalized is None:
+        return relative <= NEAR
+    return max(relative, normalized) <= NEAR
 
 
 @dataclass(frozen=True)
 class Success:
-    """How often a policy ends well."""
+    """How often a policy's episodes end well.
+
+    Attributes:
+        probability: The probability that an episode ends well.
+        at_goal: True if ending well means reaching a goal of the map, and False if any ending
+            counts.
+        step_limit: The number of steps within which that must happen, if there is a limit.
+    """
 
     probability: float
     at_goal: bool
-    """True if ending well means reaching a goal of the map; False if any ending counts."""
     step_limit: int | None
 
     @property
     def verb(self) -> str:
-        """What the policy does when it ends well."""
+        """The word for what the policy does when it ends well."""
         return "succeeds" if self.at_goal else "finishes"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit(Reportable):
-    """A policy's exact worth beside the optimum."""
+    """A policy's exact value beside the optimum, and the states in which it goes wrong.
+
+    `audit` returns one. Read `loss` first: many wrong states may cost little, and one may cost all.
+
+    Attributes:
+        optimal: The optimal solution.
+        played: The graded policy, with the values that it really earns.
+        believed: The learner's estimates, if a run, an agent or a Q-table was graded.
+        loss: The value given up from the start distribution. A start from which every policy loses
+            without end adds 0.
+        wrong: For each state, whether the policy can play an action that is not among the best.
+            A state is also wrong if the policy departs from the optimal one there, and loses
+            without ever playing such an action, as when tied actions form a loop.
+        regret: For each state, the value given up by following the policy for one step, and
+            playing optimally afterwards.
+        endless: For each state, whether the policy can never finish from it.
+        reachable: For each state, whether some policy can get there from the start and act.
+        success: How often the policy ends well, or None if the model has no endings.
+        run: The run that was graded, if it was one.
+        stage_regret: Under a horizon, the regret as an array of stages x states. `regret` is then
+            the largest over the stages.
+        note: How columns or numbers that named no action were read.
+        known_uniform_value: The `uniform_value`, or a function that computes it.
+        known_parts: The `parts`, or a function that computes them.
+
+    Example:
+        >>> import bellmap as bm
+        >>> grade = bm.audit(bm.lineworld(3, gamma=0.9), policy={0: -1, 1: 1})
+        >>> round(grade.optimal_value, 2), round(grade.policy_value, 2), round(grade.loss, 2)
+        (0.95, 0.5, 0.45)
+        >>> grade.wrong_states, grade.never_ends
+        ([0], [0])
+    """
 
     optimal: Solution
     played: Solution
-    """The graded policy, with the values that it really earns."""
     believed: ValueTable | None
-    """The values that the learner believed, if a run, an agent or a Q-table was graded."""
     loss: float
-    """The value given up from the start distribution. A start that no policy can save adds 0."""
     wrong: Flags
-    """Per state: whether the policy can play an action that is not among the best."""
     regret: Floats
-    """Per state: the value given up by playing the policy's action once, then optimally."""
     endless: Flags
-    """Per state: whether the policy can never finish from it."""
     reachable: Flags
-    """Per state: whether some policy can act in it, going from the start."""
     success: Success | None
-    """None if the model has no endings."""
     run: Run | None = None
-    """The run that was graded, if it was one."""
     stage_regret: Floats | None = None
-    """Under a horizon, stages x states: `regret` at each stage, of which that is the largest."""
     note: str | None = None
-    """How columns or numbers that named no action were read."""
     known_uniform_value: float | Callable[[], float | None] | None = None
     known_parts: Floats | Callable[[], Floats | None] | None = None
-    """These two may be functions, so that they cost nothing until they are wanted."""
 
     @cached_property
     def uniform_value(self) -> float | None:
-        """What the start is worth under uniformly random play; None where nothing is lost."""
-        known = self.known_uniform_value
-        return known() if callable(known) else known
+        """The value of the start under uniformly random play. It is None if nothing is lost."""
+        if callable(self.known_uniform_value):
+            return self.known_uniform_value()
+        return self.known_uniform_value
 
     @cached_property
     def parts(self) -> Floats | None:
-        """`loss_by_state`, in a row for each stage if there is a horizon and a loss."""
-        return self.known_parts() if callable(self.known_parts) else self.known_parts
+        """The loss by stage and state. It has one row, unless there is a horizon and a loss."""
+        if callable(self.known_parts):
+            return self.known_parts()
+        return self.known_parts
 
     @property
     def loss_by_state(self) -> Floats | None:
-        """Per state: the policy's discounted visits x its regret. These add up to `loss`."""
-        return None if self.parts is None else np.asarray(self.parts.sum(axis=0))
+        """For each state, the policy's discounted visits x its regret. These add up to `loss`."""
+        if self.parts is None:
+            return None
+        return np.asarray(self.parts.sum(axis=0))
 
     @property
     def optimal_value(self) -> float:
-        """What the start is worth under the best policy."""
+        """The value of the start under the optimal policy."""
         return self.optimal.start_value
 
     @property
     def policy_value(self) -> float:
-        """What the start is worth under the graded policy."""
+        """The value of the start under the graded policy."""
         return self.played.start_value
 
     @property
     def relative_loss(self) -> float:
-        """The loss as a share of the optimal value's size."""
+        """The loss as a share of the absolute optimal value."""
         return relative_loss(self.loss, self.optimal)
 
     @property
     def normalized_loss(self) -> float | None:
-        """The loss as a share of the uniform policy's; None if that is infinite or nothing."""
+        """The loss as a share of what uniformly random play loses; None if that is 0 or endless."""
         return normalized_loss(self.loss, self.optimal, self.uniform_value)
 
     @property
@@ -131,37 +182,60 @@ class Audit(Reportable):
 
     @property
     def wrong_states(self) -> list[Label]:
-        """The states where the chosen action is not among the best."""
-        return self.optimal.states.at(self.wrong.nonzero()[0])
+        """The states that `wrong` marks, including any that no episode can reach."""
+        return self.optimal.states.at(np.flatnonzero(self.wrong))
 
     @property
     def never_ends(self) -> list[Label]:
-        """The states from which the policy can never finish; none if the model has no endings."""
-        return self.optimal.states.at(self.endless.nonzero()[0])
+        """The states from which the policy can never finish.
+
+        The list is empty if the model has no endings, or has a horizon.
+        """
+        return self.optimal.states.at(np.flatnonzero(self.endless))
 
     def columns(self) -> Columns:
-        """Return what is played and what it costs beside the optimum, in the rows of an export."""
-        rows, optimal = ExportRows.of(self.played.table), self.optimal.table
-        wrong, regret = self.wrong[rows.state], self.regret[rows.state]
-        if self.stage_regret is not None:
+        """Give the graded policy beside the optimal one, as the table that `save` exports.
+
+        There is a row for each state, for each stage of a horizon, and for each action that a
+        random policy mixes. Under average reward, the two columns of values hold gains.
+
+        Returns:
+            A dictionary from headings to lists. It always has `state`, `action`, `value`,
+            `optimal_action`, `optimal_value`, `wrong`, `regret` and `never_ends`. Where they apply,
+            it also has `stage`, `probability`, `loss`, `time_share`, and `[name]` for each named
+            variable of the states.
+
+        Example:
+            >>> import bellmap as bm
+            >>> columns = bm.audit(bm.lineworld(3, gamma=0.9), policy={0: -1, 1: 1}).columns()
+            >>> columns["action"], columns["optimal_action"], columns["wrong"]
+            ([-1, 1, None], [1, 1, None], [True, False, False])
+        """
+        rows = ExportRows.of(self.played.table)
+        if self.stage_regret is None:
+            regret = self.regret[rows.state]
+            wrong = self.wrong[rows.state]
+        else:
             regret = self.stage_regret[rows.stage, rows.state]
             wrong = regret > 0
-        further = rows.further_columns(self.played.occupancy)
-        if (parts := self.parts) is not None:
-            own = parts[np.minimum(rows.stage, len(parts) - 1), rows.state]
-            further = {"loss": rows.shared_out(own)} | further
-        return (
-            rows.policy_columns()
-            | {
-                "value": rows.worth_in(self.played.table),
-                "optimal_action": rows.actions_in(optimal),
-                "optimal_value": rows.worth_in(optimal),
-                "wrong": wrong.tolist(),
-                "regret": regret.tolist(),
-                "never_ends": self.endless[rows.state].tolist(),
-            }
-            | further
-        )
+        # These two solve equations, which is best done before the columns take up memory.
+        occupancy = self.played.occupancy
+        parts = self.parts
+
+        columns = rows.policy_columns()
+        columns["value"] = rows.worth_in(self.played.table)
+        columns["optimal_action"] = rows.actions_in(self.optimal.table)
+        columns["optimal_value"] = rows.worth_in(self.optimal.table)
+        columns["wrong"] = wrong.tolist()
+        columns["regret"] = regret.tolist()
+        columns["never_ends"] = self.endless[rows.state].tolist()
+        if parts is not None:
+            # Without a loss there is a single row of zeros, which serves for every stage.
+            stages = np.minimum(rows.stage, len(parts) - 1)
+            columns["loss"] = rows.split_among_actions(parts[stages, rows.state])
+        columns |= rows.time_share_column(occupancy)
+        columns |= rows.variable_columns()
+        return columns
 
     def __repr__(self) -> str:
         return (

@@ -1,4 +1,11 @@
-"""A value table as named columns, for data frames and exported files."""
+"""A value table as named columns, for data frames and exported files.
+
+`ExportRows` says which stage, state and pair each row stands for. A column is then made by indexing
+an array of the result with those positions.
+
+The position -1 means "none", as for the pair of a terminal state. Since it reads the last item of a
+list or an array, the code here appends the item that such rows should get.
+"""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -13,138 +20,198 @@ from bellmap.results.value_table import ValueTable
 if TYPE_CHECKING:
     import pandas
 
+# A table, as a dictionary from each heading to the cells below it.
 Columns = dict[str, list[Any]]
 
 TIE_SEPARATOR = " | "
 # With more actions than this, a column of Q for each would be mostly empty.
 MAX_Q_COLUMNS = 1000
+_ACTION_HEADINGS = ("action", "optimal_action")
 
 
 @dataclass(frozen=True, eq=False)
 class ExportRows:
-    """The rows of an export: one for each stage, each state, and each action that it mixes."""
+    """The rows of an export: one for each stage, each state, and each action that is played there.
+
+    Attributes:
+        table: The table whose policy the rows hold.
+        stage: Each row's stage, which is 0 if there is no horizon.
+        state: The position of each row's state.
+        pair: Each row's pair, or -1 in a terminal state.
+        weight: For a policy that plays at random, the probability of each row's action.
+    """
 
     table: ValueTable
     stage: Ints
     state: Ints
     pair: Ints
     weight: Floats | None = None
-    """For a policy that plays at random: the chance of each row's action."""
 
     @classmethod
     def of(cls, table: ValueTable) -> "ExportRows":
-        """Return the rows that hold the policy of `table`, whole."""
-        space, count = table.space, 1 if table.stages is None else len(table.stages.chosen)
-        state = np.arange(len(space.states))
-        pair = table.chosen if table.stages is None else table.stages.chosen.ravel()
-        if not table.is_random:
-            return cls(table, np.repeat(np.arange(count), len(state)), np.tile(state, count), pair)
-        ended, found = np.flatnonzero(space.terminal), []
-        for stage in range(count):
-            played = np.flatnonzero(weights := table.weights_at(stage))
-            state = np.append(space.pair_state[played], ended)
-            order = np.argsort(state, kind="stable")
-            pair = np.append(played, np.full(len(ended), -1))[order]
-            found.append((0 * order + stage, state[order], pair, np.append(weights, 1)[pair]))
-        return cls(table, *map(np.concatenate, zip(*found, strict=True)))
+        """Return the rows that hold the whole policy of `table`, sorted by stage and state."""
+        n_stages = 1 if table.stages is None else len(table.stages.chosen)
+        if table.is_random:
+            return cls._of_random_policy(table, n_stages)
+        n_states = len(table.space.states)
+        chosen = table.chosen if table.stages is None else table.stages.chosen
+        return cls(
+            table,
+            stage=np.repeat(np.arange(n_stages), n_states),
+            state=np.tile(np.arange(n_states), n_stages),
+            pair=chosen.ravel(),
+        )
+
+    @classmethod
+    def _of_random_policy(cls, table: ValueTable, n_stages: int) -> "ExportRows":
+        """Return a row for each pair that can be played, and one for each terminal state."""
+        space = table.space
+        terminal_states = np.flatnonzero(space.terminal)
+        terminal_pairs = np.full(len(terminal_states), -1)
+        stages = []
+        states = []
+        pairs = []
+        weights = []
+        for stage in range(n_stages):
+            pair_weights = table.weights_at(stage)
+            played_pairs = np.flatnonzero(pair_weights)
+            unsorted_states = np.append(space.pair_state[played_pairs], terminal_states)
+            order = np.argsort(unsorted_states, kind="stable")
+            sorted_pairs = np.append(played_pairs, terminal_pairs)[order]
+            stages.append(np.full(len(order), stage))
+            states.append(unsorted_states[order])
+            pairs.append(sorted_pairs)
+            # A terminal state's one row has the weight 1.
+            weights.append(np.append(pair_weights, 1)[sorted_pairs])
+        return cls(
+            table,
+            stage=np.concatenate(stages),
+            state=np.concatenate(states),
+            pair=np.concatenate(pairs),
+            weight=np.concatenate(weights),
+        )
 
     def policy_columns(self) -> Columns:
         """Return the columns from which `read_policy` gets the policy back."""
-        table = self.table
-        columns = {} if table.stages is None else {"stage": self.stage.tolist()}
-        columns["state"] = _picked(list(table.space.states), self.state)
-        columns["action"] = _actions(table, self.pair)
+        columns: Columns = {}
+        if self.table.stages is not None:
+            columns["stage"] = self.stage.tolist()
+        columns["state"] = _take(list(self.table.space.states), self.state)
+        columns["action"] = _action_labels(self.table, self.pair)
         if self.weight is not None:
             columns["probability"] = self.weight.tolist()
         return columns
 
-    def further_columns(self, occupancy: Occupancy | None) -> Columns:
-        """Return each row's share of the time, and its state's variables if they have names."""
-        columns, space = {}, self.table.space
-        if occupancy and occupancy.stages is not None:
-            columns["time_share"] = self.shared_out(occupancy.stages[self.stage, self.state])
-        elif occupancy:
-            columns["time_share"] = self.shared_out(occupancy.by_state(space)[self.state])
-        for variable in space.variables if space.variable_names else ():
-            columns[f"[{variable.name}]"] = _picked(
-                [*variable.values, None], variable.codes[self.state]
-            )
+    def time_share_column(self, occupancy: Occupancy | None) -> Columns:
+        """Return the column of each row's share of the time, or nothing if that is not known."""
+        if occupancy is None:
+            return {}
+        if occupancy.stages is None:
+            shares = occupancy.by_state(self.table.space)[self.state]
+        else:
+            shares = occupancy.stages[self.stage, self.state]
+        return {"time_share": self.split_among_actions(shares)}
+
+    def variable_columns(self) -> Columns:
+        """Return a column for each variable of the states, if the variables have names."""
+        space = self.table.space
+        if not space.variable_names:
+            return {}
+        columns = {}
+        for variable in space.variables:
+            codes = variable.codes[self.state]
+            columns[f"[{variable.name}]"] = _take([*variable.values, None], codes)
         return columns
 
-    def shared_out(self, amounts: Floats) -> list[float]:
-        """Split each state's amount among the rows of the actions that it mixes."""
-        return list((amounts if self.weight is None else amounts * self.weight).tolist())
+    def split_among_actions(self, state_amounts: Floats) -> list[float]:
+        """Given the amount of each row's state, return the part that falls to the row's action."""
+        if self.weight is not None:
+            state_amounts = state_amounts * self.weight
+        return list(state_amounts.tolist())
 
     def actions_in(self, table: ValueTable) -> list[Label]:
-        """Return what another table over the same states plays in each row."""
-        stages = table.stages
-        chosen = (
-            table.chosen[self.state] if stages is None else stages.chosen[self.stage, self.state]
-        )
-        return _actions(table, chosen)
+        """Return the action that a table over the same states plays in each row."""
+        if table.stages is None:
+            pairs = table.chosen[self.state]
+        else:
+            pairs = table.stages.chosen[self.stage, self.state]
+        return _action_labels(table, pairs)
 
-    def worth_in(self, table: ValueTable, *, gain: bool = True) -> list[float]:
-        """Return each row's value in `table`, or with `gain` its gain if it has one."""
-        values = table.gain if gain and table.gain is not None else table.V
-        found = (
-            values[self.state]
-            if table.stages is None
-            else table.stages.values[self.stage, self.state]
-        )
-        return list(found.tolist())
+    def values_in(self, table: ValueTable) -> list[float]:
+        """Return the value V that a table over the same states has in each row."""
+        if table.stages is None:
+            return list(table.V[self.state].tolist())
+        return list(table.stages.values[self.stage, self.state].tolist())
+
+    def worth_in(self, table: ValueTable) -> list[float]:
+        """Like `values_in`, but under average reward return the gain, which is what counts."""
+        if table.gain is None:
+            return self.values_in(table)
+        return list(table.gain[self.state].tolist())
 
 
 def table_columns(table: ValueTable, occupancy: Occupancy | None = None) -> Columns:
-    """Return the policy and the values; and for the first stage, the ties and Q-values."""
+    """Return the columns of a table's export, as `Result.columns` describes them."""
     rows = ExportRows.of(table)
-    columns = rows.policy_columns() | {"value": rows.worth_in(table, gain=False)}
-    first = np.where(rows.stage == 0, rows.state, -1)
-    columns |= {name: _picked([*each, None], first) for name, each in _details(table).items()}
-    return columns | rows.further_columns(occupancy)
-
-
-def _picked(items: list[Any], positions: Ints) -> list[Any]:
-    return list(map(items.__getitem__, positions.tolist()))
+    columns = rows.policy_columns()
+    columns["value"] = rows.values_in(table)
+    # Ties and Q-values are known only for the first stage, so later rows get None.
+    first_stage_states = np.where(rows.stage == 0, rows.state, -1)
+    for heading, cells in _first_stage_columns(table).items():
+        columns[heading] = _take([*cells, None], first_stage_states)
+    columns |= rows.time_share_column(occupancy)
+    columns |= rows.variable_columns()
+    return columns
 
 
 def as_frame(columns: Columns) -> "pandas.DataFrame":
     """Return named columns as a DataFrame."""
     import pandas
 
-    # Without this, a column of whole-number actions with a terminal None would become floats.
-    labelled = "action", "optimal_action"
-    return pandas.DataFrame(
-        {
-            name: pandas.Series(column, dtype=object if name in labelled else None)
-            for name, column in columns.items()
-        }
-    )
+    series = {}
+    for heading, cells in columns.items():
+        # Pandas would turn whole-number actions into floats, because of a terminal state's None.
+        dtype = object if heading in _ACTION_HEADINGS else None
+        series[heading] = pandas.Series(cells, dtype=dtype)
+    return pandas.DataFrame(series)
 
 
-def _actions(table: ValueTable, pairs: Ints) -> list[Label]:
-    labels = [*table.space.actions, None]
-    return [labels[action] for action in np.append(table.space.pair_action, -1)[pairs].tolist()]
-
-
-def _details(table: ValueTable) -> Columns:
+def _first_stage_columns(table: ValueTable) -> Columns:
+    """Return the ties, gains, visits and Q-values that apply, with one cell for each state."""
     space = table.space
-    names = [space.action_name(action) for action in range(len(space.actions))]
-    best: list[list[str]] = [[] for _ in range(len(space.states))]
-    tied = np.flatnonzero(table.is_best)
-    for state, action in zip(
-        space.pair_state[tied].tolist(), space.pair_action[tied].tolist(), strict=True
-    ):
-        best[state].append(names[action])
-    columns: Columns = {"best_actions": [TIE_SEPARATOR.join(each) for each in best]}
-    if table.is_random:
-        columns = {}
+    action_names = [space.action_name(action) for action in range(len(space.actions))]
+    columns: Columns = {}
+    if not table.is_random:
+        columns["best_actions"] = _best_actions_as_text(table, action_names)
     if table.gain is not None:
         columns["gain"] = table.gain.tolist()
     if not table.visited.all():
         columns["visited"] = table.visited.tolist()
-    if len(names) <= MAX_Q_COLUMNS:
-        dense = space.spread(table.pair_values, np.nan)
-        columns |= {
-            f"Q({name})": column for name, column in zip(names, dense.T.tolist(), strict=True)
-        }
+    if len(action_names) <= MAX_Q_COLUMNS:
+        q_values = space.spread(table.pair_values, np.nan)
+        for name, cells in zip(action_names, q_values.T.tolist(), strict=True):
+            columns[f"Q({name})"] = cells
     return columns
+
+
+def _best_actions_as_text(table: ValueTable, action_names: list[str]) -> list[str]:
+    """Return each state's best actions as one text, such as "down | right"."""
+    space = table.space
+    best_pairs = np.flatnonzero(table.is_best)
+    states = space.pair_state[best_pairs].tolist()
+    actions = space.pair_action[best_pairs].tolist()
+    names_by_state: list[list[str]] = [[] for _ in range(len(space.states))]
+    for state, action in zip(states, actions, strict=True):
+        names_by_state[state].append(action_names[action])
+    return [TIE_SEPARATOR.join(names) for names in names_by_state]
+
+
+def _action_labels(table: ValueTable, pairs: Ints) -> list[Label]:
+    """Return the action of each pair, and None for the pair -1."""
+    actions = np.append(table.space.pair_action, -1)[pairs]
+    return _take([*table.space.actions, None], actions)
+
+
+def _take(items: list[Any], positions: Ints) -> list[Any]:
+    """Return the items at some positions. They stay Python objects, as NumPy would not let them."""
+    return list(map(items.__getitem__, positions.tolist()))

@@ -20,76 +20,142 @@ from bellmap.results.transitions import transition_matrix
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation(Result):
-    """What happens under a policy, from the start. Nothing here is discounted but the values."""
+    """Where a policy spends its time from the start, how its episodes end, and how long they last.
+
+    `explain` returns one. It also has the policy and its values, under the same names as a
+    `Solution` has them. Only those values are discounted.
+
+    Attributes:
+        is_optimal: Whether the policy is proved to be optimal.
+        step_limit: The model's step limit. Like values, the figures here ignore it.
+        last_rewards: The probability of each reward that an episode can end with. It is empty if
+            there are many, or if all episodes end in terminal states, or if some never end.
+        rules: The policy as a decision list, if one was given to `explain`.
+        sensitivity: How the policy depends on a parameter, if that was given to `explain`.
+
+    Example:
+        >>> import bellmap as bm
+        >>> story = bm.explain(bm.lineworld(3, start=0, gamma=0.9))
+        >>> round(story.steps, 2), story.shares.round(2).tolist()
+        (2.0, [0.5, 0.5, 0.0])
+        >>> list(story.endings)
+        [2]
+    """
 
     is_optimal: bool
-    """Whether the policy is proved to be the optimum."""
     step_limit: int | None
-    """The model's, which is left out here as it is from values."""
     last_rewards: dict[float, float]
-    """The chance of each reward that an episode can end with, if they are few."""
     rules: Rules | None = None
     sensitivity: Sensitivity | None = None
 
     @property
     def _occupancy(self) -> Occupancy:
+        """The occupancy, which other results may lack but an explanation always has."""
         assert self.occupancy is not None
         return self.occupancy
 
     @cached_property
     def shares(self) -> Floats:
-        """Each state's share of the expected steps; of the long run, if episodes may never end."""
+        """Each state's share of the expected steps, or of the long run if episodes may not end."""
         return frozen(self._occupancy.by_state(self.table.space))
 
     @property
     def stage_shares(self) -> Floats | None:
-        """Under a horizon, stages x states: the chance of deciding there and then."""
+        """Under a horizon, the probability of acting in each state, as stages x states."""
         return self._occupancy.stages
 
     def share(self, states: Label | Callable[[Label], bool], stage: int | None = None) -> float:
-        """Return the share of a state, or of those that a function picks, perhaps at one stage."""
-        shares = self.shares
-        if stage is not None:
-            if self.stage_shares is None:
-                raise BellmapError("only a model with a horizon has stages")
-            shares = self.stage_shares[require_count("stage", stage, 0, len(self.stage_shares) - 1)]
+        """Give the share of the time that the policy spends in a state, or in a set of states.
+
+        Args:
+            states: A state's label, or a function that says whether a state is in the set. The
+                function is asked only about states with a share above 0.
+            stage: Under a horizon, the one stage to look at. By default all stages count.
+
+        Returns:
+            The share of the steps. With `stage`, it is the probability of acting there at that
+            stage.
+
+        Raises:
+            BellmapError: If there is no such state or stage.
+
+        Example:
+            >>> import bellmap as bm
+            >>> story = bm.explain(bm.load("forest"))
+            >>> round(story.share(2), 2), round(story.share(lambda age: age < 2), 2)
+            (0.81, 0.19)
+        """
+        shares = self.shares if stage is None else self._shares_at(stage)
         if not callable(states):
             return float(shares[self.states.locate(states, "state")])
-        met = np.flatnonzero(shares)
-        return float(shares[met] @ [bool(states(label)) for label in self.states.at(met)])
+        visited = np.flatnonzero(shares)
+        indicator = [1.0 if states(label) else 0.0 for label in self.states.at(visited)]
+        return float(shares[visited] @ indicator)
+
+    def _shares_at(self, stage: int) -> Floats:
+        if self.stage_shares is None:
+            raise BellmapError("only a model with a horizon has stages")
+        stage = require_count("stage", stage, 0, len(self.stage_shares) - 1)
+        return np.asarray(self.stage_shares[stage])
 
     @property
     def action_shares(self) -> dict[Label, float]:
-        """Each action's share of the plays."""
+        """A dictionary from each action to the share of the steps at which it is played."""
         shares = self._occupancy.by_action(self.table.space).tolist()
         return dict(zip(self.actions, shares, strict=True))
 
     @property
     def endings(self) -> dict[Label, float]:
-        """The chance of each state in which an episode can end, the likeliest first."""
-        chances = self._occupancy.endings
-        order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]
-        return dict(zip(self.states.at(order), chances[order].tolist(), strict=True))
+        """The probability of each state in which an episode can end, the likeliest first."""
+        probabilities = self._occupancy.endings
+        likeliest_first = np.argsort(-probabilities, kind="stable")
+        possible = likeliest_first[: np.count_nonzero(probabilities)]
+        return dict(zip(self.states.at(possible), probabilities[possible].tolist(), strict=True))
 
     @property
     def unfinished(self) -> float:
-        """The chance that an episode never ends, or that it lasts until the horizon runs out."""
+        """The probability that an episode never ends, or lasts until the horizon runs out."""
         return self._occupancy.unfinished
 
     @property
     def steps(self) -> float:
-        """The expected length of an episode; infinite if it may never end."""
+        """The expected length of an episode. It is infinite if an episode may never end."""
         return self._occupancy.steps
 
     def transition_matrix(self, stage: int = 0) -> Any:
-        """Return the policy's states x states matrix of transitions, as a SciPy sparse array.
+        """Give the Markov chain that the policy makes of the model.
 
-        A terminal state leads to itself. An ending in any other state is left out of its row.
+        Args:
+            stage: Under a horizon, the number of decisions made so far.
+
+        Returns:
+            A SciPy sparse array of states x states, with the probability of each next state. A
+            terminal state leads to itself. An outcome that ends the episode in any other state is
+            left out, so its row adds up to less than 1.
+
+        Raises:
+            BellmapError: If there is no such stage, or if the explanation was read from a file,
+                which does not hold the model.
+
+        Example:
+            >>> import bellmap as bm
+            >>> bm.explain(bm.lineworld(3, gamma=0.9)).transition_matrix().toarray().tolist()
+            [[0.0, 1.0, 0.0], [0.0, 0.0, 1.0], [0.0, 0.0, 1.0]]
         """
         return transition_matrix(self.table, stage)
 
     def columns(self) -> Columns:
-        """Return each state's action, value and share of time; and if it is optimal, its ties."""
+        """Give the policy, its values and its shares of time, as the table that `save` exports.
+
+        Returns:
+            The columns of a solution, but with `best_actions` only if the policy is optimal.
+
+        Example:
+            >>> import bellmap as bm
+            >>> columns = bm.explain(bm.load("forest")).columns()
+            >>> [round(share, 2) for share in columns["time_share"]]
+            [0.1, 0.09, 0.81]
+        """
         columns = super().columns()
         if not self.is_optimal:
             # The table marks what the policy plays, which need not be best.

@@ -1,4 +1,4 @@
-"""A trained Q-network as plain arrays, which act, save and draw without PyTorch."""
+"""A trained Q-network as plain arrays, which can act, be saved and be drawn without PyTorch."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,69 +13,228 @@ from bellmap.model.objective import Objective
 from bellmap.model.product import Bins
 from bellmap.model.space import Space
 from bellmap.results.run import Run
-from bellmap.results.value_table import Scope, ValueTable
+from bellmap.results.scope import Scope
+from bellmap.results.value_table import ValueTable
 
-_BINS = 40
+# The number of bins along each side of a slice. It is a round figure: more would give a smoother
+# picture, but the table and its exports grow with the square of it.
+_BINS_PER_SIDE = 40
+# The least range of a dimension, so that one which never varied still gets bins of some width.
+_MIN_RANGE = 1e-3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Network:
-    """Layers of x @ weights + bias, with max(x, 0) between them."""
+    """A multilayer perceptron: layers of x @ weights + bias, with max(x, 0) between them.
+
+    Attributes:
+        weights: For each layer, an array of inputs x outputs.
+        biases: For each layer, an array with an entry for each output.
+    """
 
     weights: Sequence[Any]
     biases: Sequence[Any]
 
     def __call__(self, inputs: Any) -> Any:
-        for weights, bias in zip(self.weights[:-1], self.biases, strict=False):
-            inputs = np.maximum(inputs @ weights + bias, 0)
-        return inputs @ self.weights[-1] + self.biases[-1]
+        """Return the outputs for one vector of inputs, or for each row of a matrix."""
+        activations = inputs
+        for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=False):
+            activations = np.maximum(activations @ weights + bias, 0)
+        return activations @ self.weights[-1] + self.biases[-1]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class NetworkRun(Run):
-    """A run over continuous observations. Its table is one slice of the network's values."""
+    """A run of `DQN` on continuous observations.
+
+    Its methods take any observation, and ask the network. Its `table`, and so `V`, `Q`, `policy`
+    and its exports, hold only a `slice` over the last two dimensions.
+
+    Attributes:
+        network: The function from observations to Q-values.
+        extent: Three rows over the dimensions, with the 1st percentile, the median and the 99th
+            percentile of the observations that were kept for replay.
+
+    Example:
+        >>> import bellmap as bm
+        >>> import gymnasium as gym
+        >>> run = bm.learn(gym.make("CartPole-v1"), bm.DQN(), gamma=0.99, steps=1)
+        >>> run.extent.shape
+        (3, 4)
+    """
 
     network: Network
-    """From observations to Q-values."""
     extent: Floats
-    """Three rows over the dimensions: the low end, the median and the high end of what was seen."""
 
     def q_values(self, observation: Label) -> Floats:
-        """Return the Q-value of each action."""
+        """Ask the network for the Q-value of every action.
+
+        Args:
+            observation: A sequence or an array, with a number for each dimension.
+
+        Returns:
+            The Q-values, in the order of `actions`.
+
+        Raises:
+            BellmapError: If the observation is not that many numbers.
+
+        Example:
+            >>> import bellmap as bm
+            >>> import gymnasium as gym
+            >>> run = bm.learn(gym.make("CartPole-v1"), bm.DQN(), gamma=0.99, steps=1)
+            >>> run.q_values([0, 0, 0.1, 1]).shape
+            (2,)
+        """
         point = as_floats("an observation", observation).ravel()
-        if point.shape != self.extent.shape[1:]:
-            raise BellmapError(
-                f"an observation has {self.extent.shape[1]} numbers, not {len(point)}"
-            )
+        n_dims = self.extent.shape[1]
+        if len(point) != n_dims:
+            raise BellmapError(f"an observation has {n_dims} numbers, not {len(point)}")
         return np.asarray(self.network(point))
 
     def value(self, state: Label, stage: int = 0) -> float:
+        """Ask the network for the value of an observation.
+
+        Args:
+            state: An observation, with a number for each dimension.
+            stage: It is ignored, since a network has no stages.
+
+        Returns:
+            The Q-value of the greedy action.
+
+        Raises:
+            BellmapError: If the observation is not that many numbers.
+
+        Example:
+            >>> import bellmap as bm
+            >>> import gymnasium as gym
+            >>> run = bm.learn(gym.make("CartPole-v1"), bm.DQN(), gamma=0.99, steps=1)
+            >>> run.value([0, 0, 0.1, 1]) == float(run.q_values([0, 0, 0.1, 1]).max())
+            True
+        """
         return self.q_value(state, self.action(state))
 
     def q_value(self, state: Label, action: Label) -> float:
-        return float(self.q_values(state)[self.table.space.locate_pair(0, action)])
+        """Ask the network for the value of one action.
+
+        Args:
+            state: An observation, with a number for each dimension.
+            action: The action's label.
+
+        Returns:
+            Q(state, action).
+
+        Raises:
+            BellmapError: If the observation is not that many numbers, or there is no such action.
+
+        Example:
+            >>> import bellmap as bm
+            >>> import gymnasium as gym
+            >>> run = bm.learn(gym.make("CartPole-v1"), bm.DQN(), gamma=0.99, steps=1)
+            >>> run.q_value([0, 0, 0.1, 1], 0) <= run.value([0, 0, 0.1, 1])
+            True
+        """
+        q_values = self.q_values(state)
+        # Every state has every action, so the first state's pairs are numbered as the actions are.
+        position = self.table.space.locate_pair(0, action)
+        return float(q_values[position])
 
     def action(self, state: Label, stage: int = 0) -> Label:
-        return self.actions[int(np.argmax(self.objective.sign * self.q_values(state)))]
+        """Ask the network for the greedy action.
+
+        Args:
+            state: An observation, with a number for each dimension.
+            stage: It is ignored, since a network has no stages.
+
+        Returns:
+            The first action with the highest Q-value, or with the lowest if the values are costs.
+
+        Raises:
+            BellmapError: If the observation is not that many numbers.
+
+        Example:
+            >>> import bellmap as bm
+            >>> import gymnasium as gym
+            >>> run = bm.learn(gym.make("CartPole-v1"), bm.DQN(), gamma=0.99, steps=1)
+            >>> run.action([0, 0, 0.1, 1]) in (0, 1)
+            True
+        """
+        position = np.argmax(self.objective.sign * self.q_values(state))
+        return self.actions[int(position)]
 
     def probabilities(self, state: Label, stage: int = 0) -> dict[Label, float]:
+        """Give the greedy policy's choice as probabilities, as other results do.
+
+        Args:
+            state: An observation, with a number for each dimension.
+            stage: It is ignored, since a network has no stages.
+
+        Returns:
+            A dictionary from the greedy action to 1.
+
+        Raises:
+            BellmapError: If the observation is not that many numbers.
+
+        Example:
+            >>> import bellmap as bm
+            >>> import gymnasium as gym
+            >>> run = bm.learn(gym.make("CartPole-v1"), bm.DQN(), gamma=0.99, steps=1)
+            >>> list(run.probabilities([0, 0, 0.1, 1]).values())
+            [1.0]
+        """
         return {self.action(state): 1.0}
 
     def best_actions(self, state: Label) -> list[Label]:
+        """Give the greedy action in a list, as other results do. Ties are not looked for.
+
+        Args:
+            state: An observation, with a number for each dimension.
+
+        Returns:
+            A list of one action.
+
+        Raises:
+            BellmapError: If the observation is not that many numbers.
+
+        Example:
+            >>> import bellmap as bm
+            >>> import gymnasium as gym
+            >>> run = bm.learn(gym.make("CartPole-v1"), bm.DQN(), gamma=0.99, steps=1)
+            >>> run.best_actions([0, 0, 0.1, 1]) == [run.action([0, 0, 0.1, 1])]
+            True
+        """
         return [self.action(state)]
 
     def slice(self, dims: Sequence[int], at: Sequence[float] | None = None) -> ValueTable:
-        """Return the values over two dimensions, with the others at `at`, or at their medians."""
-        space = self.table.space
+        """Tabulate the network over two dimensions, with the others held fixed.
+
+        Args:
+            dims: The positions of the two dimensions, or just 0 if there is only one.
+            at: A whole observation, at whose numbers the other dimensions are held. By default
+                they are held at their medians.
+
+        Returns:
+            The greedy table over a grid of 40 x 40 bins that spans `extent`. Each state is labelled
+            by the centre of its bin.
+
+        Raises:
+            BellmapError: If `dims` are not two different dimensions, or `at` has the wrong length.
+
+        Example:
+            >>> import bellmap as bm
+            >>> import gymnasium as gym
+            >>> run = bm.learn(gym.make("CartPole-v1"), bm.DQN(), gamma=0.99, steps=1)
+            >>> run.slice((0, 1), at=[0, 0, 0.1, 1]).Q.shape
+            (1600, 2)
+        """
         return sliced(
             self.network,
             self.extent,
             dims,
             at,
-            space.actions,
-            space.action_names,
-            self.objective,
-            self.table.name,
+            actions=self.table.space.actions,
+            action_names=self.table.space.action_names,
+            objective=self.objective,
+            name=self.table.name,
         )
 
 
@@ -83,32 +242,52 @@ def sliced(
     network: Network,
     extent: Floats,
     dims: Sequence[int],
-    at: Sequence[float] | None,
+    fixed_point: Sequence[float] | None,
     actions: Labels,
     action_names: tuple[str, ...] | None,
     objective: Objective,
     name: str,
 ) -> ValueTable:
-    """Return a network's table over a grid in two `dims`, with the others held `at` a point."""
-    low, middle, high = extent
-    middle = middle if at is None else as_floats("at", at)
-    if middle.shape != low.shape:
-        raise BellmapError(f"at must have {len(low)} numbers")
-    if len(set(dims)) != min(2, len(low)) or not set(dims) <= set(range(len(low))):
-        raise BellmapError(f"dims must be two different numbers from 0 to {len(low) - 1}")
-    half = np.maximum(high - low, 1e-3) / 2 / _BINS
-    states = Bins(
-        [
-            np.linspace(low[dim], low[dim] + 2 * _BINS * half[dim], _BINS + 1).tolist()
-            if dim in dims
-            else [middle[dim] - half[dim], middle[dim] + half[dim]]
-            for dim in range(len(low))
-        ]
-    )
-    n = len(states)
-    pair_action = frozen(np.tile(np.arange(len(actions)), n))
+    """Return a network's greedy table over a grid in two dimensions.
+
+    The first four arguments are as in `NetworkRun` and its `slice`, which calls `fixed_point` `at`.
+    The others label the table.
+    """
+    states = _grid_of_slice(extent, dims, fixed_point)
+    n_states = len(states)
+    n_actions = len(actions)
     space = Space(
-        states, actions, offsets_of(np.full(n, len(actions))), pair_action, None, action_names
+        states=states,
+        actions=actions,
+        pair_offsets=offsets_of(np.full(n_states, n_actions)),
+        pair_action=frozen(np.tile(np.arange(n_actions), n_states)),
+        action_names=action_names,
     )
-    values = np.asarray(network(np.array(list(states))), np.float64).ravel()
-    return ValueTable.greedy(Scope(space, objective, np.full(n, 1 / n), name), values)
+    centres = np.array(list(states))
+    pair_values = np.asarray(network(centres), np.float64).ravel()
+    uniform_start = np.full(n_states, 1 / n_states)
+    return ValueTable.greedy(Scope(space, objective, uniform_start, name), pair_values)
+
+
+def _grid_of_slice(
+    extent: Floats, dims: Sequence[int], fixed_point: Sequence[float] | None
+) -> Bins:
+    """Return bins that span `extent` along `dims`, with one bin along each other dimension."""
+    low, median, high = extent
+    n_dims = len(low)
+    centre = median if fixed_point is None else as_floats("at", fixed_point)
+    if centre.shape != low.shape:
+        raise BellmapError(f"at must have {n_dims} numbers")
+    if len(set(dims)) != min(2, n_dims) or not set(dims) <= set(range(n_dims)):
+        raise BellmapError(f"dims must be two different numbers from 0 to {n_dims - 1}")
+
+    half_widths = np.maximum(high - low, _MIN_RANGE) / 2 / _BINS_PER_SIDE
+    edges = []
+    for dim in range(n_dims):
+        half_width = half_widths[dim]
+        if dim in dims:
+            last_edge = low[dim] + 2 * _BINS_PER_SIDE * half_width
+            edges.append(np.linspace(low[dim], last_edge, _BINS_PER_SIDE + 1).tolist())
+        else:
+            edges.append([centre[dim] - half_width, centre[dim] + half_width])
+    return Bins(edges)

@@ -10,26 +10,30 @@ from bellmap.model.space import Space
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Occupancy:
-    """Exact, from the start distribution, and without discounting.
+    """A policy's on-policy distribution, computed exactly from the start, without discounting.
 
     Shares are of the expected steps. If an episode may never end, they are those of the long run.
+
+    Attributes:
+        plays: For each pair, its share of the steps.
+        endings: For each state, the probability that the episode ends there.
+        steps: The expected length of an episode.
+        unfinished: The probability that an episode never ends, or lasts until the horizon runs out.
+        stages: Under a horizon, the probability of acting in each state, as stages x states.
     """
 
     plays: Floats
-    """Per pair: its share of the steps."""
     endings: Floats
-    """Per state: the chance that the episode ends there."""
     steps: float
-    """The expected length of an episode."""
     unfinished: float
-    """The chance that it never ends, or under a horizon, that it lasts until that runs out."""
     stages: Floats | None = None
-    """Under a horizon, stages x states: the chance of deciding there and then."""
 
     def by_state(self, space: Space) -> Floats:
         """Return each state's share of the steps."""
-        return np.bincount(space.pair_state, self.plays, len(space.states)).astype(np.float64)
+        shares = np.bincount(space.pair_state, weights=self.plays, minlength=len(space.states))
+        return shares.astype(np.float64)
 
     def by_action(self, space: Space) -> Floats:
-        """Return each action's share of the plays."""
-        return np.bincount(space.pair_action, self.plays, len(space.actions)).astype(np.float64)
+        """Return each action's share of the steps."""
+        shares = np.bincount(space.pair_action, weights=self.plays, minlength=len(space.actions))
+        return shares.astype(np.float64)

@@ -9,41 +9,56 @@ from bellmap.results.value_table import ValueTable
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """One moment of a solve or of a run."""
+    """One moment of a solve or of a run. Whatever is not known about it is None.
+
+    Attributes:
+        caption: The text that names the moment.
+        position: Where it lies on the curves, as a sweep, a stage or a number of steps.
+        table: The values and the policy at that moment.
+        visits: For each state, how often the learner had acted there.
+        wrong: For each state, whether the policy's action is not among the best.
+        worth: The exact value of the start under the policy.
+        onward: For each state, the next one on the policy's likeliest path, or -1.
+        route: Under a horizon, the likeliest path from the start, in place of `onward`.
+        later: Under a horizon, the values of the next stage, from which the Q-values were computed.
+        regret: After an audit, what playing the policy's action once gives up in each state.
+        loss: After an audit, each state's part of the whole loss.
+        true_worth: After an audit, what the policy really earns from each state. Under average
+            reward it is per step.
+        following: For a solver's unfinished values, the name of the iteration that would take its
+            values from these Q-values, such as "sweep 4".
+    """
 
     caption: str
     position: float
-    """Where it lies on the curves: a sweep, a stage or a number of steps."""
     table: ValueTable
     visits: Ints | None = None
     wrong: Flags | None = None
     worth: float | None = None
-    """The exact start value of its policy."""
     onward: Ints | None = None
-    """Per state: the next on the policy's likeliest path, or -1."""
     route: Ints | None = None
-    """Under a horizon, in place of that: the likeliest path from the start."""
     later: Floats | None = None
-    """Under a horizon: the values of the next stage, on which its Q-values rest."""
     regret: Floats | None = None
-    """After an audit, per state: what playing its action once gives up."""
     loss: Floats | None = None
-    """Likewise: its part of the whole loss."""
     true_worth: Floats | None = None
-    """Likewise: what the policy really earns from there; under average reward, a step."""
     following: str | None = None
-    """For a solver's unfinished values: the step that its Q-values lead to."""
 
 
 @dataclass(frozen=True, eq=False)
 class Replay:
-    """The moments of a result, in order."""
+    """The moments of a result, in order.
+
+    Attributes:
+        frames: The moments. The last is the result itself.
+        unit: What the frames' positions count, such as "steps".
+        optimal: After an audit, the optimal solution to compare the frames with.
+        residuals: For a solver, rows of (iteration, largest change of a value).
+        start_values: For a solver, rows of (iteration or stage, value of the start), including the
+            iterations that have no frame.
+    """
 
     frames: Sequence[Frame]
-    """The last is the result itself."""
     unit: str = ""
     optimal: Frame | None = None
     residuals: Floats | None = None
-    """For a solver: rows of (iteration, largest change)."""
     start_values: Floats | None = None
-    """For a solver: rows of (iteration or stage, value of the start), for every one of them."""

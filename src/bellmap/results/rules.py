@@ -13,12 +13,17 @@ from bellmap.results.value_table import ValueTable
 
 
 class Rule(NamedTuple):
-    """One line of a decision list."""
+    """One line of a decision list.
+
+    Attributes:
+        condition: The states that the rule fits, as text, such as "row = 2 and col >= 1".
+        action: What to do there, as text.
+        share: The share of the policy's steps that this rule decides.
+    """
 
     condition: str
     action: str
     share: float
-    """Of the steps, which this rule decides."""
 
     def __str__(self) -> str:
         return f"{self.condition}: {self.action}"
@@ -26,34 +31,80 @@ class Rule(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rules(Result):
-    """A policy as a decision list: the first rule that fits is played. Its values are exact."""
+    """A policy as a decision list, in which the first rule that fits a state is played.
+
+    `rules` returns one. It prints as a line for each rule, and has a length and can be looped over
+    as a list of them can. It also has the policy of the rules and its exact values, under the same
+    names as a `Solution` has them.
+
+    Attributes:
+        rules: The rules in order, each with its `condition`, `action` and `share` of the steps.
+        loss: The value that the rules give up against the optimum, from the start.
+        optimal_value: The optimal value of the start.
+        is_proved: Whether the two values are both proved closely enough to compare.
+        remarks: How to read the rules where an action is not available, and where they fall short.
+        optimal_pairs: For each pair, whether it is optimal; under a horizon, at the first stage.
+        poor_unreached: In how many states the rules make a mistake that never comes up from the
+            start.
+
+    Example:
+        >>> import bellmap as bm
+        >>> rules = bm.rules(bm.load("forest"))
+        >>> print(rules)
+        always: wait
+        >>> len(rules), round(rules.loss, 6)
+        (1, 0.0)
+    """
 
     rules: Sequence[Rule]
     loss: float
-    """What it gives up against the optimum, from the start."""
     optimal_value: float
     is_proved: bool
-    """Whether both values are proved closely enough to compare."""
     remarks: Sequence[str] = ()
-    """How to read the rules where an action is not available, and where they fall short."""
     optimal_pairs: Flags | None = None
-    """Per pair: whether the optimum could play it, at the first stage."""
     poor_unreached: int = 0
-    """In how many states the rules make a mistake that never comes up from the start."""
 
     @property
-    def _with_optimal_ties(self) -> ValueTable:
+    def _table_with_optimal_ties(self) -> ValueTable:
+        """The table, with the optimal pairs marked as best in place of those that are played."""
         if self.optimal_pairs is None:
             return self.table
         return dataclasses.replace(self.table, is_best=self.optimal_pairs)
 
     def best_actions(self, state: Label) -> list[Label]:
-        """Return every optimal action in `state`, whether or not the rules play one of them."""
-        return self._with_optimal_ties.best_actions(state)
+        """List the optimal actions in a state, whether or not the rules play one of them.
+
+        Args:
+            state: The state's label.
+
+        Returns:
+            The actions, in the model's order. Under a horizon they are those of the first stage.
+
+        Raises:
+            BellmapError: If there is no such state.
+
+        Example:
+            >>> import bellmap as bm
+            >>> rules = bm.rules(bm.load("forest"), policy=lambda age: "cut")
+            >>> rules.action(0), rules.best_actions(0)
+            ('cut', ['wait'])
+        """
+        return self._table_with_optimal_ties.best_actions(state)
 
     def columns(self) -> Columns:
-        """Return what the rules play and earn in each state, beside the optimal actions."""
-        return table_columns(self._with_optimal_ties, self.occupancy)
+        """Give what the rules play and earn in each state, as the table that `save` exports.
+
+        Returns:
+            The columns of a solution. `action` is what the rules play, and `best_actions` is what
+            an optimal policy could play.
+
+        Example:
+            >>> import bellmap as bm
+            >>> columns = bm.rules(bm.load("forest"), policy=lambda age: "cut").columns()
+            >>> columns["action"], columns["best_actions"]
+            (['cut', 'cut', 'cut'], ['wait', 'wait', 'wait'])
+        """
+        return table_columns(self._table_with_optimal_ties, self.occupancy)
 
     def __len__(self) -> int:
         return len(self.rules)
@@ -62,8 +113,8 @@ class Rules(Result):
         return iter(self.rules)
 
     def __str__(self) -> str:
-        return "\n".join(map(str, self.rules))
+        return "\n".join(str(rule) for rule in self.rules)
 
     def __repr__(self) -> str:
-        found = f"{len(self):,}, losing {self.loss:.3g}"
-        return f"<Rules for {self.table.name} ({self.objective}): {found}>"
+        summary = f"{len(self):,}, losing {self.loss:.3g}"
+        return f"<Rules for {self.table.name} ({self.objective}): {summary}>"

@@ -12,60 +12,108 @@ from bellmap.results.result import Result
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Snapshots:
-    """A run's table at some moments of training, fewer for a larger table."""
+    """A run's table at some moments of training. A larger table is kept at fewer moments.
+
+    Attributes:
+        steps: For each moment, the steps taken so far.
+        episodes: For each moment, the episodes finished so far.
+        pair_values: The Q-values, as an array of moments x pairs.
+        visits: How often the learner had acted in each state, as an array of moments x states.
+        chosen: The pair to play, as an array of moments x states. It is None if that is always the
+            first pair with the best Q-value.
+    """
 
     steps: Ints
     episodes: Ints
     pair_values: Floats
-    """Moments x pairs."""
     visits: Ints
-    """Moments x states."""
     chosen: Ints | None = None
-    """Moments x states: the pair to play, if that is not always the first of the highest value."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run(Result):
-    """What a learner found, and how it got there.
+    """The values and the policy that a learner arrived at, with the history of its training.
 
-    The three histories have one entry per finished episode. Past about a million episodes,
-    each entry is instead the mean of `episodes_per_entry` consecutive ones.
+    `learn` and `estimate` return one. It has `V`, `Q`, `policy` and the look-ups of a `Solution`,
+    but its values are the learner's estimates. `audit` says what the policy really earns.
+
+    The three histories, `episode_returns`, `episode_lengths` and `epsilons`, have an entry for each
+    finished episode. Past about a million episodes, an entry is the mean of several in a row.
+
+    Attributes:
+        learner: The learner's name.
+        settings: Every setting as the run had it, defaults included. Schedules are given as text.
+        seed: The seed of the random draws.
+        steps: How many steps were taken.
+        episodes: How many episodes were finished.
+        episode_returns: The undiscounted sum of each episode's rewards, exploration included.
+        episode_lengths: The number of steps in each episode.
+        epsilons: The exploration rate of each episode.
+        episodes_per_entry: How many episodes each entry of the histories stands for.
+        visits: For each pair, how often it was tried, in this run and in those that it continues.
+        interrupted: Whether Ctrl-C ended the run before its budget was spent.
+        snapshots: The table at some moments of training, for replays.
+        greedy_returns: After learning live, the undiscounted returns of fresh episodes without
+            exploration.
+        note: Anything that a reader of the values should know about how they were learned.
+        given: The names of the settings that the learner itself holds, and did not leave at None.
+
+    Example:
+        >>> import bellmap as bm
+        >>> run = bm.learn(bm.lineworld(3, gamma=0.9), episodes=200, seed=0)
+        >>> run.learner, run.episodes, len(run.episode_returns)
+        ('q-learning', 200, 200)
+        >>> run.policy
+        {0: 1, 1: 1, 2: None}
     """
 
     learner: str
     settings: Mapping[str, str | float | int | None]
-    """Every setting as the run really had it, defaults included. Schedules are printed."""
     seed: int
     steps: int
     episodes: int
     episode_returns: Floats
-    """The undiscounted sum of each episode's rewards, exploration included."""
     episode_lengths: Floats
     epsilons: Floats
     episodes_per_entry: int
     visits: Ints
-    """Per pair: how often it was tried, in this run and in those that it continues."""
     interrupted: bool
-    """Whether Ctrl-C ended the run before its budget."""
     snapshots: Snapshots | None = None
     greedy_returns: Floats | None = None
-    """After learning live: the undiscounted returns of fresh episodes without exploration."""
     note: str | None = None
-    """Anything that the reader of the values should know about how they were found."""
     given: tuple[str, ...] = ()
-    """The names of the settings that the learner itself holds, and did not leave at None."""
 
     @property
     def greedy_return(self) -> Estimate | None:
-        """The mean of `greedy_returns`, with a confidence interval."""
-        return None if self.greedy_returns is None else Estimate.of(self.greedy_returns)
+        """The `mean` of `greedy_returns`, with the `low` and `high` ends of its 95% interval."""
+        if self.greedy_returns is None:
+            return None
+        return Estimate.of(self.greedy_returns)
 
     def means_between(self, history: Floats, edges: Ints) -> Floats:
-        """Return a history's mean between each two `edges`, in episodes; NaN if none passed."""
-        ends = np.minimum(np.arange(len(history) + 1) * self.episodes_per_entry, self.episodes)
-        totals = np.diff(np.interp(edges, ends, cumulative(history * np.diff(ends))))
-        counts = np.diff(edges)
-        return np.asarray(totals / np.where(counts > 0, counts, np.nan))
+        """Average a history over consecutive ranges of episodes, as for a learning curve.
+
+        Args:
+            history: One of `episode_returns`, `episode_lengths` and `epsilons`.
+            edges: Rising counts of episodes. Each range runs from one of them up to the next.
+
+        Returns:
+            The mean over each range, or NaN for a range that has no episode.
+
+        Example:
+            >>> import bellmap as bm
+            >>> run = bm.learn(bm.lineworld(3, gamma=0.9), episodes=200, seed=0)
+            >>> run.means_between(run.episode_returns, [0, 100, 200]).round(2).tolist()
+            [1.0, 1.0]
+        """
+        # The last entry may stand for fewer episodes than the others.
+        entry_edges = np.arange(len(history) + 1) * self.episodes_per_entry
+        entry_edges = np.minimum(entry_edges, self.episodes)
+        running_sums = cumulative(history * np.diff(entry_edges))
+        # Interpolation splits an entry's sum evenly among its episodes.
+        range_sums = np.diff(np.interp(edges, entry_edges, running_sums))
+        range_sizes = np.diff(edges)
+        return np.asarray(range_sums / np.where(range_sizes > 0, range_sizes, np.nan))
 
     def __repr__(self) -> str:
         return (

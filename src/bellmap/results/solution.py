@@ -10,30 +10,50 @@ from bellmap.results.result import Result
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution(Result):
-    """The optimal values and a policy that earns them, or the values of a given policy."""
+    """Values computed from a model, with their policy and a proved bound on their error.
+
+    `solve` returns the optimal values with a policy that earns them, and `evaluate` returns the
+    values of a given policy. Read them whole as `V`, `Q` and `policy`, or by label with `value`,
+    `q_value`, `action`, `probabilities` and `best_actions`.
+
+    Attributes:
+        table: The values and the policy, as one `ValueTable`.
+        method: The solver's name, or "evaluation" for the values of a given policy.
+        iterations: How many iterations the solver took.
+        converged: Whether `error_bound` is within the tolerance that was asked for.
+        error_bound: A proved bound on how far any value is from the truth, or None if nothing is
+            proved. Under average reward it is a bound on the gains.
+        note: Why the solve did not converge or has no bound, or what is odd about its values.
+        residuals: Rows of (iteration, largest change that a Bellman backup made). A long solve
+            keeps only some of its iterations.
+        state_bounds: An error bound for each state, if those are known. `error_bound` is the
+            largest of them.
+
+    Example:
+        >>> import bellmap as bm
+        >>> best = bm.solve(bm.lineworld(3, gamma=0.9))
+        >>> best.V.round(2).tolist(), best.policy
+        ([0.9, 1.0, 0.0], {0: 1, 1: 1, 2: None})
+        >>> best.converged, best.error_bound < 1e-6
+        (True, True)
+    """
 
     method: str
-    """The solver's name, or "evaluation" for the values of a given policy."""
     iterations: int
     converged: bool
-    """Whether `error_bound` is within the tolerance that was asked for."""
     error_bound: float | None
-    """Proved: no value is further than this from the truth. None if nothing is proved."""
     note: str | None
-    """Why the solve did not converge or has no bound, or what is odd about its values."""
     residuals: Floats
-    """Rows of (iteration, largest change that a Bellman backup made), thinned if long."""
     state_bounds: Floats | None = None
-    """Each state's own error bound, where that is known. `error_bound` is the largest."""
 
     @property
     def gain(self) -> Floats | None:
-        """Under average reward: each state's long-run reward per step, which the bound is about."""
+        """Under average reward, each state's long-run reward per step, and otherwise None."""
         return self.table.gain
 
     @property
     def bias(self) -> Floats | None:
-        """Under average reward: what each state earns in all, beyond its gain. It equals V."""
+        """Under average reward, the total that each state earns beyond its gain. It equals V."""
         return None if self.gain is None else self.V
 
     @property
@@ -43,9 +63,11 @@ class Solution(Result):
 
     @property
     def errors(self) -> Floats:
-        """How far each entry of `worth` can be off; 0 where nothing is proved."""
-        bounds = self.state_bounds
-        return np.full(len(self.V), self.error_bound or 0.0) if bounds is None else bounds
+        """For each state, a bound on the error of `worth`. It is 0 if nothing is proved."""
+        if self.state_bounds is not None:
+            return self.state_bounds
+        bound = 0.0 if self.error_bound is None else self.error_bound
+        return np.full(len(self.V), bound, np.float64)
 
     def __repr__(self) -> str:
         bound = "none" if self.error_bound is None else f"{self.error_bound:.1e}"

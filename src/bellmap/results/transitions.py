@@ -9,16 +9,36 @@ from bellmap.results.value_table import ValueTable
 
 
 def transition_matrix(table: ValueTable, stage: int) -> Any:
-    """Return P(s, s') = the sum over a of pi(a | s) P(s' | s, a)."""
+    """Return P(s, s') = the sum over a of pi(a | s) P(s' | s, a), as a SciPy sparse array.
+
+    This is the product of the policy, as a matrix of states x pairs, and the model's transitions,
+    as a matrix of pairs x states. Terminal states, which have no pairs, then get a 1 on the
+    diagonal.
+    """
     from scipy.sparse import csr_array, diags_array
 
     if table.model is None:
         raise BellmapError("a saved result does not hold its model; explain(model, result) does")
-    space, dynamics, n = table.space, table.model.dynamics, len(table.V)
-    require_count("stage", stage, 0, (table.objective.horizon or 1) - 1)
+    horizon = table.objective.horizon
+    last_stage = 0 if horizon is None else horizon - 1
+    require_count("stage", stage, 0, last_stage)
+    space = table.space
+    dynamics = table.model.dynamics
+    n_states = len(table.V)
+
     weights = table.weights_at(stage)
-    played = np.flatnonzero(weights)
-    policy = csr_array((weights[played], (space.pair_state[played], played)), (n, space.n_pairs))
-    chances = dynamics.probability * (~dynamics.terminated | space.terminal[dynamics.next_state])
-    outcomes = csr_array((chances, dynamics.next_state, dynamics.offsets), (space.n_pairs, n))
-    return csr_array(policy @ outcomes + diags_array(space.terminal.astype(np.float64)))
+    played_pairs = np.flatnonzero(weights)
+    policy = csr_array(
+        (weights[played_pairs], (space.pair_state[played_pairs], played_pairs)),
+        shape=(n_states, space.n_pairs),
+    )
+
+    # An episode that ends in a state with actions must not seem to go on from there.
+    is_kept = ~dynamics.terminated | space.terminal[dynamics.next_state]
+    probabilities = np.where(is_kept, dynamics.probability, 0.0)
+    transitions = csr_array(
+        (probabilities, dynamics.next_state, dynamics.offsets), shape=(space.n_pairs, n_states)
+    )
+
+    terminal_loops = diags_array(space.terminal.astype(np.float64))
+    return csr_array(policy @ transitions + terminal_loops)

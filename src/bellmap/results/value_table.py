@@ -1,7 +1,6 @@
-"""Values and a policy over a space: what every result holds and every view draws."""
+"""Values and a policy over some states: what every result holds and every view draws."""
 
 import dataclasses
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,91 +11,98 @@ import numpy as np
 from bellmap._util.arrays import Flags, Floats, Ints, frozen, group_argmax, group_first, group_max
 from bellmap._util.errors import BellmapError, require_count
 from bellmap._util.notebook import in_notebook
-from bellmap.model.labels import Label, Labels
-from bellmap.model.layout import Layout
+from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
 from bellmap.model.route import likeliest_route, route_by_stage
 from bellmap.model.space import Space
 from bellmap.model.weights import spelled
+from bellmap.results.scope import Domain, Scope
+from bellmap.results.stages import Mixes, Stages, weights_at
 
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Mixes:
-    """The decisions that a plan makes at random: an entry for each stage and pair, in order."""
-
-    stage: Ints
-    pair: Ints
-    weight: Floats
-
-    @classmethod
-    def of(cls, weights_by_stage: Iterable[Floats]) -> "Mixes | None":
-        """Pick out the weights between 0 and 1, if there are any."""
-        found = []
-        for stage, weights in enumerate(weights_by_stage):
-            pairs = np.flatnonzero((weights > 0) & (weights < 1))
-            found.append((np.full(len(pairs), stage), pairs, weights[pairs]))
-        mixes = cls(*map(np.concatenate, zip(*found, strict=True)))
-        return mixes if len(mixes.pair) else None
-
-
-def weights_at(stage: int, chosen: Ints, mixes: Mixes | None, n_pairs: int) -> Floats:
-    """Return each pair's probability at a stage of a plan, which plays `chosen` unless it mixes."""
-    weights = np.zeros(n_pairs)
-    weights[chosen[chosen >= 0]] = 1
-    if mixes:
-        now = slice(*np.searchsorted(mixes.stage, [stage, stage + 1]))
-        weights[mixes.pair[now]] = mixes.weight[now]
-    return weights
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Stages:
-    """A finite-horizon plan. Stage 0 is the first decision."""
-
-    values: Floats
-    """(Horizon + 1) x states; the last row holds the final values."""
-    chosen: Ints
-    """Horizon x states: the pair to play, or the likeliest; -1 in a terminal state."""
-    mixes: Mixes | None = None
+__all__ = ["Agent", "Domain", "Mixes", "Scope", "Stages", "ValueTable", "weights_at"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ValueTable:
-    """V, Q, the policy, its ties, and which states were visited."""
+    """The state values V, the action values Q and a policy, in the model's own labels and signs.
+
+    A solution, a run and an explanation each hold one, as `table`. A *pair* is a state together
+    with one of its actions. Pairs are numbered state by state, and terminal states have none.
+
+    Attributes:
+        space: The states, the actions and the pairs.
+        objective: What the values measure, and whether more or less is better.
+        start: The probability of starting in each state.
+        V: Each state's value. Under average reward it is the bias.
+        pair_values: Q, with one entry for each pair.
+        chosen: For each state, the pair that the policy plays, or -1 in a terminal state.
+        is_best: For each pair, whether it is the chosen one or is tied with it.
+        visited: For each state, False if a learner never acted there, so that its value is only
+            the initial guess.
+        name: The model's name.
+        model: The model behind the values, if it is at hand. Saved files do not hold it.
+        known_route: The `route` of a table that has no model.
+        known_fingerprint: The `fingerprint` of a table that has no model.
+        gain: Under average reward, each state's long-run reward per step.
+        stages: Under a horizon, the values and the policy at every stage. The other fields then
+            describe the first stage.
+        weights: For a policy that plays at random, each pair's probability. `chosen` is then the
+            likeliest pair.
+        reward: If the model has named rewards, the sum of them that the values measure, as text.
+
+    Example:
+        >>> import bellmap as bm
+        >>> table = bm.solve(bm.lineworld(3, gamma=0.9)).table
+        >>> table.V.round(2).tolist()
+        [0.9, 1.0, 0.0]
+        >>> table.policy
+        {0: 1, 1: 1, 2: None}
+    """
 
     space: Space
     objective: Objective
     start: Floats
     V: Floats
     pair_values: Floats
-    """Q, with one entry for each pair of `space`."""
     chosen: Ints
-    """Per state: the pair that the policy plays, or -1 in a terminal state."""
     is_best: Flags
-    """Per pair: whether it is the chosen one, or tied with it."""
     visited: Flags
-    """Per state: False where a learner never acted, so that its value is only a first guess."""
     name: str = "model"
     model: MDP | None = None
-    """The model behind the values, while it is at hand: saved files do not hold it."""
     known_route: Ints | None = None
     known_fingerprint: str | None = None
     gain: Floats | None = None
-    """Under average reward: each state's long-run reward per step. V is then the bias."""
     stages: Stages | None = None
-    """Under a horizon: every stage. The other fields describe the first."""
     weights: Floats | None = None
-    """For a policy that plays at random: each pair's probability. `chosen` is the likeliest."""
     reward: str | None = None
-    """If the model has named rewards: the sum of them that the values are of."""
 
     @classmethod
     def greedy(
         cls, over: "MDP | Scope", pair_values: Floats, visited: Flags | None = None
     ) -> "ValueTable":
-        """Return the table that plays the first best action of `pair_values` in each state."""
-        space, sign = over.space, over.objective.sign
+        """Make the table that plays the first best action of some Q-values in each state.
+
+        V(s) is the maximum over a of Q(s, a), or the minimum if the values are costs.
+
+        Args:
+            over: The model, or a `Scope` if there is none.
+            pair_values: Q, with one entry for each pair. The array is made read-only.
+            visited: For each state, whether a learner acted there. By default all are True.
+
+        Returns:
+            The table.
+
+        Example:
+            >>> import bellmap as bm
+            >>> import numpy as np
+            >>> line = bm.lineworld(3, gamma=0.9)
+            >>> bm.ValueTable.greedy(line, np.array([5.0, 2.0, 3.0, 4.0])).policy
+            {0: -1, 1: 1, 2: None}
+        """
+        space = over.space
+        sign = over.objective.sign
+        # Adding 0.0 turns the -0.0 that a negative sign leaves into 0.0.
         values = sign * group_max(sign * pair_values, space.pair_offsets) + 0.0
         is_best = pair_values == values[space.pair_state]
         chosen = group_first(is_best, space.pair_offsets)
@@ -112,24 +118,65 @@ class ValueTable:
         is_best: Flags,
         visited: Flags | None = None,
     ) -> "ValueTable":
-        """Return a table with the space, objective, start and name of `over`."""
+        """Make a table from its arrays, which are not checked, and are made read-only.
+
+        Args:
+            over: The model or `Scope` whose space, objective, start and name the table takes.
+            values: Each state's value.
+            pair_values: Q, with one entry for each pair.
+            chosen: For each state, the pair to play, or -1 in a terminal state.
+            is_best: For each pair, whether it is the chosen one or is tied with it.
+            visited: For each state, whether a learner acted there. By default all are True.
+
+        Returns:
+            The table.
+
+        Example:
+            >>> import bellmap as bm
+            >>> import numpy as np
+            >>> line = bm.lineworld(2, gamma=0.9)
+            >>> V, Q, chosen = np.array([1.0, 0.0]), np.array([0.9, 1.0]), np.array([1, -1])
+            >>> bm.ValueTable.over(line, V, Q, chosen, Q == 1).policy
+            {0: 1, 1: None}
+        """
+        if visited is None:
+            visited = np.ones(len(values), bool)
+        model = over if isinstance(over, MDP) else None
+        reward = None
+        if model is not None and model.rewards:
+            reward = spelled(model.rewards)
         return cls(
-            over.space,
-            over.objective,
-            over.start,
-            frozen(values),
-            frozen(pair_values),
-            frozen(chosen),
-            frozen(is_best),
-            frozen(np.ones(len(values), bool) if visited is None else visited),
-            over.name,
-            model := over if isinstance(over, MDP) else None,
-            reward=spelled(model.rewards) if model and model.rewards else None,
+            space=over.space,
+            objective=over.objective,
+            start=over.start,
+            V=frozen(values),
+            pair_values=frozen(pair_values),
+            chosen=frozen(chosen),
+            is_best=frozen(is_best),
+            visited=frozen(visited),
+            name=over.name,
+            model=model,
+            reward=reward,
         )
 
     def preferring(self, rank: Floats | Flags) -> "ValueTable":
-        """Return the table that plays each state's first pair of the highest `rank`."""
+        """Make a table with the same Q-values, whose policy follows a ranking of the pairs.
+
+        Args:
+            rank: A number or a flag for each pair. Each state plays its first pair of the highest
+                rank.
+
+        Returns:
+            A table in which V(s) is the Q-value of the pair that s plays.
+
+        Example:
+            >>> import bellmap as bm
+            >>> table = bm.solve(bm.lineworld(3, gamma=0.9)).table
+            >>> table.preferring(-table.pair_values).policy
+            {0: -1, 1: -1, 2: None}
+        """
         chosen = group_argmax(np.asarray(rank, np.float64), self.space.pair_offsets)
+        # The pair -1 of a terminal state reads the 0 that is appended.
         values = np.append(self.pair_values, 0)[chosen]
         is_best = self.pair_values == values[self.space.pair_state]
         return dataclasses.replace(
@@ -138,37 +185,47 @@ class ValueTable:
 
     @cached_property
     def Q(self) -> Floats:
-        """States x actions. An action that a state lacks is infinitely bad; terminal rows are 0."""
-        dense = self.space.spread(self.pair_values, -self.objective.sign * np.inf)
+        """The action values, as an array of states x actions.
+
+        An action that a state lacks is infinitely bad, and the rows of terminal states are 0.
+        """
+        worst = -self.objective.sign * np.inf
+        dense = self.space.spread(self.pair_values, worst)
         dense[self.space.terminal] = 0
         return frozen(dense)
 
     @cached_property
     def chosen_action(self) -> Ints:
-        """Per state: the position in `actions` of what the policy plays, or -1."""
+        """For each state, the position of its action among the actions, or -1 if it is terminal."""
         return frozen(np.append(self.space.pair_action, -1)[self.chosen])
 
     @property
     def shown(self) -> Flags:
-        """Per pair: whether it gets an arrow, as one that ties or that a random policy plays."""
-        return self.is_best if self.weights is None else self.weights > 0
+        """For each pair, whether a figure draws it: it is best, or a random policy can play it."""
+        if self.weights is None:
+            return self.is_best
+        return self.weights > 0
 
     @property
     def usual(self) -> Ints:
-        """Per state: the pair that is played more often than not, or -1."""
+        """For each state, the pair that is played more often than not, or -1 if there is none."""
         if self.weights is None:
             return self.chosen
         return np.where(self.weights[self.chosen] > 0.5, self.chosen, -1)
 
     @cached_property
     def route(self) -> Ints:
-        """The states on the policy's likeliest path from the start, if it has one."""
+        """The positions of the states on the policy's likeliest path from the start, if any."""
         if self.model is None:
-            return np.zeros(0, np.int64) if self.known_route is None else self.known_route
-        if (horizon := self.objective.horizon) is None:
+            if self.known_route is None:
+                return np.zeros(0, np.int64)
+            return self.known_route
+        horizon = self.objective.horizon
+        if horizon is None:
             return likeliest_route(self.model, self.usual)
         if self.stages is None or self.weights is not None:
-            return route_by_stage(self.model, np.broadcast_to(self.usual, (horizon, len(self.V))))
+            same_at_every_stage = np.broadcast_to(self.usual, (horizon, len(self.V)))
+            return route_by_stage(self.model, same_at_every_stage)
         return route_by_stage(self.model, self.stages.chosen)
 
     @property
@@ -183,131 +240,213 @@ class ValueTable:
 
     @property
     def side_paths(self) -> tuple[Path, ...]:
-        """Any others that it was read from."""
+        """Any other files that the model was read from, such as a table of rewards."""
         return self.model.side_paths if self.model else ()
 
     @property
     def start_value(self) -> float:
         """The mean of V, or under average reward of the gain, over the start distribution."""
-        possible = self.start > 0
-        return float(self.start[possible] @ (self.V if self.gain is None else self.gain)[possible])
+        values = self.V if self.gain is None else self.gain
+        # Other states are left out since their values may be infinite, and 0 x infinity is NaN.
+        is_start = self.start > 0
+        return float(self.start[is_start] @ values[is_start])
 
     @property
     def policy(self) -> dict[Label, Label]:
-        """Each state's action, with None for terminal states."""
-        actions = [*self.space.actions, None]
-        played = (actions[action] for action in self.chosen_action.tolist())
-        return dict(zip(self.space.states, played, strict=True))
+        """A dictionary from each state to its action, with None for terminal states."""
+        labels = [*self.space.actions, None]
+        actions = (labels[position] for position in self.chosen_action.tolist())
+        return dict(zip(self.space.states, actions, strict=True))
+
+    @property
+    def is_random(self) -> bool:
+        """Whether the policy plays at random in any state, at any stage."""
+        if self.weights is not None:
+            return True
+        return self.stages is not None and self.stages.mixes is not None
 
     def value(self, state: Label, stage: int = 0) -> float:
-        """Return the value of `state`; under a horizon, after `stage` decisions."""
-        values = self._staged(stage, last=0).values[stage] if stage else self.V
+        """Look up the value of a state.
+
+        Args:
+            state: The state's label.
+            stage: Under a horizon, the number of decisions made so far, up to the horizon.
+
+        Returns:
+            V(state) at that stage.
+
+        Raises:
+            BellmapError: If there is no such state or stage.
+
+        Example:
+            >>> import bellmap as bm
+            >>> round(bm.solve(bm.lineworld(3, gamma=0.9)).table.value(0), 2)
+            0.9
+        """
+        values = self._values_at(stage)
         return float(values[self.space.states.locate(state, "state")])
 
     def q_value(self, state: Label, action: Label) -> float:
-        """Return the value of playing `action` in `state`."""
+        """Look up the value of playing an action in a state; under a horizon, at the first stage.
+
+        Args:
+            state: The state's label.
+            action: The action's label.
+
+        Returns:
+            Q(state, action).
+
+        Raises:
+            BellmapError: If there is no such state, or the state has no such action.
+
+        Example:
+            >>> import bellmap as bm
+            >>> round(bm.solve(bm.lineworld(3, gamma=0.9)).table.q_value(0, -1), 2)
+            0.81
+        """
         position = self.space.states.locate(state, "state")
         return float(self.pair_values[self.space.locate_pair(position, action)])
 
     def action(self, state: Label, stage: int = 0) -> Label:
-        """Return the action to play in `state`, or None if it is terminal."""
-        chosen = self._staged(stage, last=-1).chosen[stage] if stage else self.chosen
+        """Look up the action that the policy plays in a state.
+
+        Args:
+            state: The state's label.
+            stage: Under a horizon, the number of decisions made so far.
+
+        Returns:
+            The action, or the likeliest one if the policy is random, or None in a terminal state.
+            Where states were collected during live learning, one that the learner never saw gets
+            the first action.
+
+        Raises:
+            BellmapError: If there is no such state or stage.
+
+        Example:
+            >>> import bellmap as bm
+            >>> bm.solve(bm.load("forest")).table.action(0)
+            'wait'
+        """
+        chosen = self._chosen_at(stage)
         states = self.space.states
         if states.may_be_unmet(state) and states.match(state) is None:
             return self.space.actions[0]
         pair = chosen[states.locate(state, "state")]
-        return None if pair < 0 else self.space.actions[int(self.space.pair_action[pair])]
+        if pair < 0:
+            return None
+        return self.space.actions[int(self.space.pair_action[pair])]
 
     def probabilities(self, state: Label, stage: int = 0) -> dict[Label, float]:
-        """Return the chance of each action that the policy can play in `state`."""
+        """Look up the probability of each action that the policy can play in a state.
+
+        Args:
+            state: The state's label.
+            stage: Under a horizon, the number of decisions made so far.
+
+        Returns:
+            A dictionary from actions to probabilities above 0. It is empty in a terminal state.
+
+        Raises:
+            BellmapError: If there is no such state or stage.
+
+        Example:
+            >>> import bellmap as bm
+            >>> bm.evaluate(bm.load("forest"), "uniform").table.probabilities(0)
+            {'wait': 0.5, 'cut': 0.5}
+        """
         if not self.is_random:
             action = self.action(state, stage)
             return {} if action is None else {action: 1.0}
-        pairs = self.space.pairs_of(self.space.states.locate(state, "state"))
-        actions = self.space.actions.at(self.space.pair_action[pairs.start : pairs.stop])
-        weights = self.weights_at(stage)[pairs.start : pairs.stop]
-        chances = zip(actions, weights.tolist(), strict=True)
-        return {action: chance for action, chance in chances if chance}
+        pairs = self._pairs_of(state)
+        actions = self.space.actions.at(self.space.pair_action[pairs])
+        weights = self.weights_at(stage)[pairs].tolist()
+        return {action: weight for action, weight in zip(actions, weights, strict=True) if weight}
 
-    @property
-    def is_random(self) -> bool:
-        """Whether the policy plays at random anywhere."""
-        return self.weights is not None or bool(self.stages and self.stages.mixes)
+    def best_actions(self, state: Label) -> list[Label]:
+        """List the actions that tie for best in a state; under a horizon, at the first stage.
+
+        Args:
+            state: The state's label.
+
+        Returns:
+            The actions that `is_best` marks, in the model's order. A terminal state has none.
+
+        Raises:
+            BellmapError: If there is no such state.
+
+        Example:
+            >>> import bellmap as bm
+            >>> bm.solve(bm.lineworld(3, gamma=0.9)).table.best_actions(0)
+            [1]
+        """
+        pairs = self._pairs_of(state)
+        actions = self.space.pair_action[pairs]
+        return self.space.actions.at(actions[self.is_best[pairs]])
 
     def weights_at(self, stage: int = 0) -> Floats:
-        """Return the probability of each pair, after `stage` decisions."""
+        """Give the whole policy as one array of probabilities.
+
+        Args:
+            stage: Under a horizon, the number of decisions made so far.
+
+        Returns:
+            For each pair (s, a), the probability pi(a | s).
+
+        Raises:
+            BellmapError: If there is no such stage. A table with `weights` ignores the stage.
+
+        Example:
+            >>> import bellmap as bm
+            >>> bm.solve(bm.lineworld(3, gamma=0.9)).table.weights_at().tolist()
+            [0.0, 1.0, 0.0, 1.0]
+        """
         if self.weights is not None:
             return self.weights
-        return self._first_weights if stage == 0 else self._stage_weights(stage)
+        if stage == 0:
+            return self._first_stage_weights
+        return self._compute_weights(stage)
 
     @cached_property
-    def _first_weights(self) -> Floats:
-        return frozen(self._stage_weights(0))
+    def _first_stage_weights(self) -> Floats:
+        return frozen(self._compute_weights(0))
 
-    def _stage_weights(self, stage: int) -> Floats:
-        chosen = self._staged(stage, last=-1).chosen[stage] if stage else self.chosen
-        return weights_at(
-            stage, chosen, self.stages.mixes if self.stages else None, self.space.n_pairs
-        )
+    def _compute_weights(self, stage: int) -> Floats:
+        mixes = self.stages.mixes if self.stages else None
+        return weights_at(stage, self._chosen_at(stage), mixes, self.space.n_pairs)
 
-    def _staged(self, stage: int, last: int) -> Stages:
+    def _values_at(self, stage: int) -> Floats:
+        """Return each state's value at a stage, which may be the one after the last decision."""
+        if not stage:
+            return self.V
+        stages = self._require_stages()
+        require_count("stage", stage, 0, len(stages.chosen))
+        return np.asarray(stages.values[stage])
+
+    def _chosen_at(self, stage: int) -> Ints:
+        """Return each state's chosen pair at a stage."""
+        if not stage:
+            return self.chosen
+        stages = self._require_stages()
+        require_count("stage", stage, 0, len(stages.chosen) - 1)
+        return np.asarray(stages.chosen[stage])
+
+    def _require_stages(self) -> Stages:
         if self.stages is None:
             raise BellmapError("only a solution with a horizon has stages")
-        require_count("stage", stage, 0, len(self.stages.chosen) + last)
         return self.stages
+
+    def _pairs_of(self, state: Label) -> slice:
+        """Return the part of any per-pair array that belongs to a state."""
+        pairs = self.space.pairs_of(self.space.states.locate(state, "state"))
+        return slice(pairs.start, pairs.stop)
 
     def _repr_html_(self) -> Any:
         return in_notebook(self)
 
-    def best_actions(self, state: Label) -> list[Label]:
-        """Return every action that ties for best in `state`."""
-        pairs = self.space.pairs_of(self.space.states.locate(state, "state"))
-        span = slice(pairs.start, pairs.stop)
-        return self.space.actions.at(self.space.pair_action[span][self.is_best[span]])
-
-
-@dataclass(frozen=True)
-class Scope:
-    """What a table is about, when there is no model."""
-
-    space: Space
-    objective: Objective
-    start: Floats
-    name: str
-
-    @property
-    def states(self) -> Labels:
-        """Every state, in the order of all arrays."""
-        return self.space.states
-
-    @property
-    def actions(self) -> Labels:
-        """Every action that some state has."""
-        return self.space.actions
-
-    @property
-    def n_states(self) -> int:
-        """The number of states."""
-        return len(self.space.states)
-
-    @property
-    def n_actions(self) -> int:
-        """The number of distinct actions."""
-        return len(self.space.actions)
-
-    @property
-    def layout(self) -> Layout | None:
-        """The map of the states, if they have one."""
-        return self.space.layout
-
-
-# What a table can be over.
-Domain = MDP | Scope
-
 
 @runtime_checkable
 class Agent(Protocol):
-    """Anything that can export what it has learned, over the states of `world` if given."""
+    """Anything that can export what it has learned as a value table."""
 
     def to_table(self, world: MDP | None = None) -> ValueTable:
-        """Return the Q-values and their greedy policy."""
+        """Return the Q-values and their greedy policy, over the states of `world` if given."""
