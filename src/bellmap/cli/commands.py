@@ -1,12 +1,12 @@
-"""The commands: read the arguments, call the library, deliver the result.
+"""The commands, apart from those in `explaining.py`. `ALL` lists every one.
 
-The library loads on first use, so that help is instant.
+Most take the same steps: check the outputs, load the model, call the library, and deliver the
+result. A command that returns nothing has succeeded.
 """
 
-import contextlib
 import dataclasses
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,27 +16,34 @@ import bellmap
 from bellmap._util.errors import BellmapError, naming_file
 from bellmap._util.extras import require_extra
 from bellmap.cli import arguments
+from bellmap.cli.exit_status import ExitStatus
 from bellmap.cli.explaining import explain, improve, simulate
 from bellmap.cli.options import (
+    DEFAULT_BUDGET_OPTIONS,
+    DEFAULT_LEARNER_OPTIONS,
+    DEFAULT_OUTPUT_OPTIONS,
+    DEFAULT_SOURCE_OPTIONS,
     BudgetOptions,
     LearnerOptions,
-    MaybeWhole,
+    OptionalWholeNumber,
     OutputOptions,
-    Repeated,
+    RepeatedText,
     Source,
     SourceOptions,
-    Whole,
+    WholeNumber,
 )
-from bellmap.cli.output import check_fit, check_outputs, deliver, model_for
+from bellmap.cli.output import (
+    EpisodeWriter,
+    check_outputs,
+    check_outputs_fit,
+    deliver,
+    load_model,
+)
 
-INTERRUPTED = 130
-_SEEDS = 20
-_SOURCE, _OUTPUT, _LEARNER, _BUDGET = (
-    SourceOptions(),
-    OutputOptions(),
-    LearnerOptions(),
-    BudgetOptions(),
-)
+# This repeats the default of `bellmap.compare`, which is too slow to import for `--help`.
+_DEFAULT_SEEDS = 20
+# The width of the list of examples in a file or a pipe. It is enough that no line wraps.
+_PIPED_WIDTH = 160
 
 
 def solve(
@@ -45,11 +52,11 @@ def solve(
     *,
     method: str = "auto",
     tol: float | None = None,
-    sweeps: MaybeWhole = None,
-    at_most: Repeated = (),
-    at_least: Repeated = (),
-    options: SourceOptions = _SOURCE,
-    out: OutputOptions = _OUTPUT,
+    sweeps: OptionalWholeNumber = None,
+    at_most: RepeatedText = (),
+    at_least: RepeatedText = (),
+    options: SourceOptions = DEFAULT_SOURCE_OPTIONS,
+    out: OutputOptions = DEFAULT_OUTPUT_OPTIONS,
 ) -> None:
     """Find the optimal policy and values, with a proved error bound.
 
@@ -62,11 +69,12 @@ def solve(
         at_least: NAME=LIMIT, the least that such a total must be; may repeat.
     """
     check_outputs(out, [source], "solve")
-    most, least = arguments.limits("--at-most", at_most), arguments.limits("--at-least", at_least)
-    mdp = model_for(source, options, out, totals=[*most, *least])
+    upper_limits = arguments.parse_limits("--at-most", at_most)
+    lower_limits = arguments.parse_limits("--at-least", at_least)
+    mdp = load_model(source, options, out, totals=[*upper_limits, *lower_limits])
     arguments.refuse_percent_twice([*at_most, *at_least], mdp.rewards)
-    best = bellmap.solve(mdp, method, tol, sweeps, at_most=most, at_least=least)
-    deliver(out, best, episode=_episode(out, lambda: mdp, best))
+    solution = bellmap.solve(mdp, method, tol, sweeps, at_most=upper_limits, at_least=lower_limits)
+    deliver(out, solution, write_episode=_episode_writer(out, lambda: mdp, solution))
 
 
 def learn(
@@ -74,12 +82,12 @@ def learn(
     /,
     *,
     learner: str | None = None,
-    seed: Whole = 0,
-    budget: BudgetOptions = _BUDGET,
-    settings: LearnerOptions = _LEARNER,
-    options: SourceOptions = _SOURCE,
-    out: OutputOptions = _OUTPUT,
-) -> int:
+    seed: WholeNumber = 0,
+    budget: BudgetOptions = DEFAULT_BUDGET_OPTIONS,
+    settings: LearnerOptions = DEFAULT_LEARNER_OPTIONS,
+    options: SourceOptions = DEFAULT_SOURCE_OPTIONS,
+    out: OutputOptions = DEFAULT_OUTPUT_OPTIONS,
+) -> ExitStatus:
     """Learn a policy by trial and error, and grade it against the optimum.
 
     Args:
@@ -92,18 +100,27 @@ def learn(
     from bellmap.catalog.training_source import TrainingSource
 
     check_outputs(out, [source, budget.start_from], "learn")
-    chosen = any_learner_named(learner, options.average)
-    chosen = chosen.replace(**arguments.learner_settings(settings))
-    training = TrainingSource.of(source, arguments.load_options(options), live=budget.live)
-    if training.model:
-        check_fit(out, training.model)
-    more = training.options | arguments.budget_options(budget)
-    run = bellmap.learn(training.source, chosen, seed=seed, **more)
+    named_learner = any_learner_named(learner, options.average)
+    configured_learner = named_learner.replace(**arguments.learner_settings(settings))
+    training = TrainingSource.of(source, arguments.load_keywords(options), live=budget.live)
+    if training.model is not None:
+        check_outputs_fit(out, training.model)
+
+    keywords = training.options | arguments.budget_keywords(budget)
+    run = bellmap.learn(training.source, configured_learner, seed=seed, **keywords)
     if training.why_live:
-        run = dataclasses.replace(run, note="; ".join(filter(None, [training.why_live, run.note])))
-    grade = bellmap.audit(training.model, run) if training.model else None
-    deliver(out, run, grade, _episode(out, training.to_draw, run))
-    return INTERRUPTED if run.interrupted else 0
+        note = training.why_live
+        if run.note:
+            note += f"; {run.note}"
+        run = dataclasses.replace(run, note=note)
+
+    grade = None
+    if training.model is not None:
+        grade = bellmap.audit(training.model, run)
+    deliver(out, run, grade, write_episode=_episode_writer(out, training.to_draw, run))
+    if run.interrupted:
+        return ExitStatus.INTERRUPTED
+    return ExitStatus.SUCCESS
 
 
 def audit(
@@ -115,8 +132,8 @@ def audit(
     run: Path | None = None,
     actions: str | None = None,
     negated: Annotated[bool | None, Parameter(negative="--no-negated")] = None,
-    options: SourceOptions = _SOURCE,
-    out: OutputOptions = _OUTPUT,
+    options: SourceOptions = DEFAULT_SOURCE_OPTIONS,
+    out: OutputOptions = DEFAULT_OUTPUT_OPTIONS,
 ) -> None:
     """Say what a policy is really worth, and where it differs from the optimum.
 
@@ -130,34 +147,50 @@ def audit(
     """
     from bellmap.sources.policies.policy import is_uniform
 
-    if sum(path is not None for path in (q, policy, run)) != 1:
+    paths = [path for path in (q, policy, run) if path is not None]
+    if len(paths) != 1:
         raise BellmapError("audit needs exactly one of --q, --policy and --run")
-    check_outputs(out, [source, q, policy, run], "audit")
-    mdp, saved = model_for(source, options, out), bellmap.open_result(run) if run else None
-    given = str(policy) if policy and is_uniform(str(policy)) and not policy.exists() else policy
-    played = getattr(saved, "played", saved)
+    check_outputs(out, [source, *paths], "audit")
+    mdp = load_model(source, options, out)
+
+    saved_result = None
+    if run is not None:
+        saved_result = bellmap.open_result(run)
+        # A saved audit stands for the policy that it graded.
+        saved_result = getattr(saved_result, "played", saved_result)
+    # The word "uniform" is the random policy, unless a file has that name.
+    policy_or_path: Path | str | None = policy
+    if policy is not None and is_uniform(str(policy)) and not policy.exists():
+        policy_or_path = str(policy)
+
     grade = bellmap.audit(
-        mdp, played, q=q, policy=given, actions=actions, negated=negated, encoding=options.encoding
+        mdp,
+        saved_result,
+        q=q,
+        policy=policy_or_path,
+        actions=actions,
+        negated=negated,
+        encoding=options.encoding,
     )
-    deliver(out, grade, episode=_episode(out, lambda: mdp, grade.played))
+    deliver(out, grade, write_episode=_episode_writer(out, lambda: mdp, grade.played))
 
 
 def compare(
     source: Source,
     /,
     *,
-    learner: Repeated = (),
-    seeds: Whole = _SEEDS,
-    vary: Repeated = (),
-    method: Repeated = (),
-    workers: MaybeWhole = None,
+    learner: RepeatedText = (),
+    seeds: WholeNumber = _DEFAULT_SEEDS,
+    vary: RepeatedText = (),
+    method: RepeatedText = (),
+    workers: OptionalWholeNumber = None,
     cluster: str | None = None,
     journal: Path | None = None,
-    budget: BudgetOptions = _BUDGET,
-    settings: LearnerOptions = _LEARNER,
-    options: SourceOptions = _SOURCE,
-    out: OutputOptions = _OUTPUT,
-) -> int:
+    budget: BudgetOptions = DEFAULT_BUDGET_OPTIONS,
+    settings: LearnerOptions = DEFAULT_LEARNER_OPTIONS,
+    options: SourceOptions = DEFAULT_SOURCE_OPTIONS,
+    out: OutputOptions = DEFAULT_OUTPUT_OPTIONS,
+) -> ExitStatus:
     """Rank learners and settings over many seeds, or compare solver methods.
 
     Args:
@@ -169,33 +202,67 @@ def compare(
         cluster: The address of a Dask scheduler to run on.
         journal: The folder that keeps finished runs, for resuming. The default is your cache.
     """
-    from bellmap.analysis.comparing.entries import with_settings
-    from bellmap.catalog.learners import any_learner_named
     from bellmap.catalog.training_source import TrainingSource
 
     if method and learner:
         raise BellmapError("compare learners or solver methods, not both at once")
     check_outputs(out, [source, budget.start_from], "compare")
-    varied = arguments.varied(vary)
-    loading = arguments.load_options(options, varied)
+    varied = arguments.parse_varied_settings(vary)
+    load_keywords = arguments.load_keywords(options, varied)
+
     if method:
         arguments.refuse_unused("on solver methods", budget, settings)
-        if seeds != _SEEDS or workers or cluster or journal:
+        if seeds != _DEFAULT_SEEDS or workers or cluster or journal:
             raise BellmapError("--seeds, --workers, --cluster and --journal are for learners")
+        mdp = bellmap.load(source, **load_keywords)
         methods = None if "all" in method else method
-        deliver(out, bellmap.compare_methods(bellmap.load(source, **loading), methods, vary=varied))
-        return 0
-    named = [any_learner_named(name, options.average) for name in learner or [None]]
-    learners = with_settings(named, arguments.learner_settings(settings))
-    training = TrainingSource.of(source, loading, live=budget.live)
-    more = training.options | arguments.budget_options(budget)
-    more |= {"seeds": seeds, "workers": workers, "cluster": cluster, "journal": journal or True}
-    found = bellmap.compare(training.source, learners, vary=varied, model=training.model, **more)
-    deliver(out, found)
-    return INTERRUPTED if len(found.runs) < found.planned else int(bool(found.failures))
+        deliver(out, bellmap.compare_methods(mdp, methods, vary=varied))
+        return ExitStatus.SUCCESS
+
+    learners = _learners_to_compare(learner, settings, options.average)
+    training = TrainingSource.of(source, load_keywords, live=budget.live)
+    keywords = training.options | arguments.budget_keywords(budget)
+    comparison = bellmap.compare(
+        training.source,
+        learners,
+        seeds=seeds,
+        vary=varied,
+        model=training.model,
+        workers=workers,
+        cluster=cluster,
+        # True keeps the journal in the user's cache.
+        journal=True if journal is None else journal,
+        **keywords,
+    )
+    deliver(out, comparison)
+    if len(comparison.runs) < comparison.planned:
+        return ExitStatus.INTERRUPTED
+    if comparison.failures:
+        return ExitStatus.SOME_RUNS_FAILED
+    return ExitStatus.SUCCESS
 
 
-def show(file: str, /, *, options: SourceOptions = _SOURCE, out: OutputOptions = _OUTPUT) -> None:
+def _learners_to_compare(
+    names: Sequence[str], settings: LearnerOptions, is_average: bool
+) -> list[Any]:
+    """Return the named learners, or else the default one, each with the settings that it has."""
+    from bellmap.analysis.comparing.entries import with_settings
+    from bellmap.catalog.learners import any_learner_named
+
+    if names:
+        learners = [any_learner_named(name, is_average) for name in names]
+    else:
+        learners = [any_learner_named(None, is_average)]
+    return with_settings(learners, arguments.learner_settings(settings))
+
+
+def show(
+    file: str,
+    /,
+    *,
+    options: SourceOptions = DEFAULT_SOURCE_OPTIONS,
+    out: OutputOptions = DEFAULT_OUTPUT_OPTIONS,
+) -> None:
     """Print, draw or export a saved result; or print and draw a model without solving it.
 
     Args:
@@ -204,21 +271,23 @@ def show(file: str, /, *, options: SourceOptions = _SOURCE, out: OutputOptions =
     from bellmap.parsing.formats import is_saved_result
 
     check_outputs(out, [file])
-    is_arrays = options.layout or options.members
-    is_saved = is_saved_result(Path(file)) or (file.lower().endswith(".npz") and not is_arrays)
-    if not is_saved:
-        deliver(out, model_for(file, options, out, is_only_shown=True))
-        return
-    result = bellmap.open_result(file)
-    arguments.refuse_unused("on a saved result; solve its model again instead", options)
-    deliver(out, result)
+    # A .npz file is taken for a result, unless an option says how to read it as arrays.
+    has_array_options = bool(options.layout or options.members)
+    is_named_like_a_result = file.lower().endswith(".npz") and not has_array_options
+    if is_saved_result(Path(file)) or is_named_like_a_result:
+        result = bellmap.open_result(file)
+        arguments.refuse_unused("on a saved result; solve its model again instead", options)
+        deliver(out, result)
+    else:
+        mdp = load_model(file, options, out, is_only_shown=True)
+        deliver(out, mdp)
 
 
 def play(
     map: Path | None = None,
     /,
     *,
-    port: MaybeWhole = None,
+    port: OptionalWholeNumber = None,
     no_browser: bool = False,
     encoding: str | None = None,
     gamma: float | None = None,
@@ -259,9 +328,11 @@ def play(
         goal_reward=goal_reward,
         hole_reward=hole_reward,
     )
-    with naming_file(map) if map else contextlib.nullcontext():
-        text = read_text(map, encoding) if map else None
-        app = server.create_app(text, arguments.load_options(options))
+    if map is None:
+        app = server.create_app(None, arguments.load_keywords(options))
+    else:
+        with naming_file(map):
+            app = server.create_app(read_text(map, encoding), arguments.load_keywords(options))
     server.serve(app, port, announce)
 
 
@@ -272,20 +343,34 @@ def examples() -> None:
 
     from bellmap.catalog.examples import EXAMPLES
 
-    table, console = Table.grid(padding=(0, 2)), Console(markup=False, highlight=False)
+    table = Table.grid(padding=(0, 2))
     for example in EXAMPLES.values():
         table.add_row(example.name, f"{example.about}\nfrom {example.credit}")
-    console.width = console.width if console.is_terminal else 160
+    console = Console(markup=False, highlight=False)
+    if not console.is_terminal:
+        console.width = _PIPED_WIDTH
     console.print(table)
 
 
-def _episode(
-    out: OutputOptions, source: Callable[[], Any], policy: object
-) -> Callable[[Path], None] | None:
-    return (lambda path: bellmap.animate(source(), policy, path)) if out.plot == "episode" else None
+def _episode_writer(
+    out: OutputOptions, make_source: Callable[[], Any], policy: object
+) -> EpisodeWriter | None:
+    """Return what writes a GIF of one episode under --plot episode, and otherwise None.
+
+    `make_source` gives the model or the environment to play in. It is called only if a GIF is
+    written, since it may have to make an environment again.
+    """
+    if out.plot != "episode":
+        return None
+
+    def write_episode(path: Path) -> None:
+        bellmap.animate(make_source(), policy, path)
+
+    return write_episode
 
 
-ALL: tuple[Callable[..., int | None], ...] = (
+# In the order of `bellmap --help`.
+ALL: tuple[Callable[..., ExitStatus | None], ...] = (
     solve,
     explain,
     improve,

@@ -1,6 +1,5 @@
 """The commands that say what a policy does: `explain`, `improve` and `simulate`."""
 
-import contextlib
 import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,14 +7,27 @@ from typing import TYPE_CHECKING, Any
 import bellmap
 from bellmap._util.errors import BellmapError
 from bellmap.cli import arguments
-from bellmap.cli.options import MaybeWhole, OutputOptions, Source, SourceOptions, Whole
-from bellmap.cli.output import check_outputs, deliver, model_for
+from bellmap.cli.options import (
+    DEFAULT_OUTPUT_OPTIONS,
+    DEFAULT_SOURCE_OPTIONS,
+    OptionalWholeNumber,
+    OutputOptions,
+    Source,
+    SourceOptions,
+    WholeNumber,
+)
+from bellmap.cli.output import check_outputs, deliver, load_model
 
 if TYPE_CHECKING:
     from bellmap.model.mdp import MDP
+    from bellmap.results.rules import Rules
 
-_SOURCE, _OUTPUT = SourceOptions(), OutputOptions()
-_USUAL_RULES, _MOST_RULES, _TOO_LOSSY = 10, 30, 0.01
+# These round figures weigh a list that is quick to read against one that loses nothing. The help of
+# --max-rules states the first two.
+_SHORT_LIST_RULES = 10
+_EXACT_LIST_MAX_RULES = 30
+# A short list falls short if it loses more than this share of the optimal value.
+_ACCEPTABLE_RELATIVE_LOSS = 0.01
 
 
 def explain(
@@ -23,10 +35,10 @@ def explain(
     /,
     *,
     policy: str | None = None,
-    max_rules: MaybeWhole = None,
+    max_rules: OptionalWholeNumber = None,
     vary: str | None = None,
-    options: SourceOptions = _SOURCE,
-    out: OutputOptions = _OUTPUT,
+    options: SourceOptions = DEFAULT_SOURCE_OPTIONS,
+    out: OutputOptions = DEFAULT_OUTPUT_OPTIONS,
 ) -> None:
     """Say what to do as a few rules, what will then happen, and how firm that advice is.
 
@@ -36,21 +48,41 @@ def explain(
         vary: NAME=LOW:HIGH, for gamma or an option of a map, to find where the policy changes.
     """
     check_outputs(out, [source, policy], "explain")
-    ranges = arguments.ranges(vary)
-    mdp = model_for(source, options, out)
-    played, rules = _policy(mdp, policy, options.encoding), None
-    varied = bellmap.sensitivity(mdp, policy=played, **ranges) if ranges else None
-    # A random policy or a huge model has no rules, which is an error only if they were asked for.
-    with contextlib.suppress(*([BellmapError] if max_rules is None else [])):
-        rules = bellmap.rules(
-            mdp, played, max_rules=_USUAL_RULES if max_rules is None else max_rules
-        )
-        is_lossy = rules.loss > _TOO_LOSSY * abs(rules.optimal_value)
-        if max_rules is None and (is_lossy or rules.poor_unreached):
-            exact = bellmap.rules(mdp, played)
-            rules = exact if len(exact) <= _MOST_RULES else rules
-    story = bellmap.explain(mdp, played, rules=rules, sensitivity=varied)
-    deliver(out, story, episode=lambda path: bellmap.animate(mdp, story, path))
+    ranges = arguments.parse_varied_range(vary)
+    mdp = load_model(source, options, out)
+    played = _read_policy_option(mdp, policy, options.encoding)
+    sensitivity = None
+    if ranges:
+        sensitivity = bellmap.sensitivity(mdp, policy=played, **ranges)
+    rules: Rules | None
+    if max_rules is None:
+        rules = _default_rules(mdp, played)
+    else:
+        rules = bellmap.rules(mdp, played, max_rules=max_rules)
+    explanation = bellmap.explain(mdp, played, rules=rules, sensitivity=sensitivity)
+    deliver(out, explanation, write_episode=lambda path: bellmap.animate(mdp, explanation, path))
+
+
+def _default_rules(mdp: "MDP", policy: Any) -> "Rules | None":
+    """Return a short list of rules, or the exact list if the short one is poor and it is not long.
+
+    A random policy or a huge model has no rules. Since the user did not ask for any, that is no
+    error, and the result is None.
+    """
+    try:
+        short_list = bellmap.rules(mdp, policy, max_rules=_SHORT_LIST_RULES)
+    except BellmapError:
+        return None
+    loses_much = short_list.loss > _ACCEPTABLE_RELATIVE_LOSS * abs(short_list.optimal_value)
+    if not loses_much and short_list.poor_unreached == 0:
+        return short_list
+    try:
+        exact_list = bellmap.rules(mdp, policy)
+    except BellmapError:
+        return short_list
+    if len(exact_list) > _EXACT_LIST_MAX_RULES:
+        return short_list
+    return exact_list
 
 
 def improve(
@@ -58,9 +90,9 @@ def improve(
     /,
     *,
     policy: str | None = None,
-    seed: Whole = 0,
-    options: SourceOptions = _SOURCE,
-    out: OutputOptions = _OUTPUT,
+    seed: WholeNumber = 0,
+    options: SourceOptions = DEFAULT_SOURCE_OPTIONS,
+    out: OutputOptions = DEFAULT_OUTPUT_OPTIONS,
 ) -> None:
     """Say from a log of past decisions which to change, and what that is worth, with intervals.
 
@@ -71,8 +103,10 @@ def improve(
         seed: The same seed gives the same result.
     """
     check_outputs(out, [file, policy], "improve")
-    reading = arguments.load_options(dataclasses.replace(options, log=False))
-    deliver(out, bellmap.improve(file, policy=policy, seed=seed, **reading))
+    # The file is always a log, so --log is allowed, but `bellmap.improve` has no such keyword.
+    keywords = arguments.load_keywords(dataclasses.replace(options, log=False))
+    improvement = bellmap.improve(file, policy=policy, seed=seed, **keywords)
+    deliver(out, improvement)
 
 
 def simulate(
@@ -81,10 +115,10 @@ def simulate(
     *,
     policy: str | None = None,
     episodes: str = "1000",
-    episode_limit: MaybeWhole = None,
-    seed: Whole = 0,
-    options: SourceOptions = _SOURCE,
-    out: OutputOptions = _OUTPUT,
+    episode_limit: OptionalWholeNumber = None,
+    seed: WholeNumber = 0,
+    options: SourceOptions = DEFAULT_SOURCE_OPTIONS,
+    out: OutputOptions = DEFAULT_OUTPUT_OPTIONS,
 ) -> None:
     """Play a policy many times, and show how its returns are spread.
 
@@ -95,17 +129,23 @@ def simulate(
         seed: The same seed gives the same result.
     """
     check_outputs(out, [source, policy], "simulate")
-    mdp = model_for(source, options, out)
-    played = _policy(mdp, policy, options.encoding) or bellmap.solve(mdp)
-    found = bellmap.simulate(
-        mdp, played, arguments.count(episodes), seed=seed, episode_limit=episode_limit
-    )
-    deliver(out, found, episode=lambda path: bellmap.animate(mdp, played, path, seed=seed))
+    mdp = load_model(source, options, out)
+    played = _read_policy_option(mdp, policy, options.encoding)
+    if played is None:
+        played = bellmap.solve(mdp)
+    n_episodes = arguments.parse_count(episodes)
+    simulation = bellmap.simulate(mdp, played, n_episodes, seed=seed, episode_limit=episode_limit)
+
+    def write_episode(path: Path) -> None:
+        bellmap.animate(mdp, played, path, seed=seed)
+
+    deliver(out, simulation, write_episode=write_episode)
 
 
-def _policy(mdp: "MDP", given: str | None, encoding: str | None) -> Any:
+def _read_policy_option(mdp: "MDP", text: str | None, encoding: str | None) -> Any:
+    """Return the policy in the file that --policy names. None and "uniform" stay as they are."""
     from bellmap.sources.policies.policy import is_uniform
 
-    if given is None or is_uniform(given):
-        return given
-    return bellmap.read_policy(mdp, Path(given), encoding=encoding)
+    if text is None or is_uniform(text):
+        return text
+    return bellmap.read_policy(mdp, Path(text), encoding=encoding)

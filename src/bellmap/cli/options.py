@@ -1,4 +1,9 @@
-"""The options that several commands share."""
+"""The options that several commands share.
+
+Each field of the dataclasses here is an option, and its docstring is its line of `--help`.
+`Parameter(name="*")` makes a field `gamma` the option --gamma, and not --options.gamma. Options
+that are kept as text are read later, by `arguments.py`.
+"""
 
 import contextlib
 import re
@@ -12,39 +17,50 @@ from cyclopts import Group, Parameter, Token
 from bellmap._util.errors import BellmapError
 from bellmap.model.objective import FROM_INTEREST
 
+# The sections of `--help`, in their order.
 _OBJECTIVE = Group("Objective", sort_key=1)
+_LEARNER = Group("Learner settings (each has a default)", sort_key=2)
 _MAP = Group("For a map", sort_key=3)
 _TABLE = Group("For a table, a log or arrays", sort_key=4)
-_LOG = Group("For a log", sort_key=4.2)
-_GYMNASIUM = Group("For a Gymnasium id", sort_key=4.5)
-_LEARNER = Group("Learner settings (each has a default)", sort_key=2)
-_OUTPUT = Group("Output", sort_key=5)
+_LOG = Group("For a log", sort_key=5)
+_GYMNASIUM = Group("For a Gymnasium id", sort_key=6)
+_OUTPUT = Group("Output", sort_key=7)
 
 
-def _whole(_: object, tokens: Sequence[Token]) -> int:
-    """Read a count. The parser's own rule would round 2.7 to 3."""
-    text = tokens[0].value
+def is_ambiguous_count(text: str) -> bool:
+    """Return whether a text is like 1.000, which is one in English and a thousand in German."""
+    return re.fullmatch(r"\d+\.\d{3}", text) is not None
+
+
+def _parse_whole_number(_type: object, tokens: Sequence[Token]) -> int:
+    """Read a whole number such as 20 or 1e3. The parser's own rule would round 2.7 to 3."""
+    token = tokens[0]
+    text = token.value
+    # A large seed would lose digits as a float, so int is tried first.
     with contextlib.suppress(ValueError):
         return int(text)
     with contextlib.suppress(ValueError):
-        if float(text).is_integer() and not re.fullmatch(r"\d+\.\d{3}", text):
-            return int(float(text))
-    raise BellmapError(f"{tokens[0].keyword} takes a whole number such as 20, not {text}")
+        number = float(text)
+        if number.is_integer() and not is_ambiguous_count(text):
+            return int(number)
+    raise BellmapError(f"{token.keyword} takes a whole number such as 20, not {text}")
 
 
-def _discount(_: object, tokens: Sequence[Token]) -> float:
-    """Read 0.95 or 1/1.04."""
-    over, _, under = tokens[0].value.partition("/")
+def _parse_gamma(_type: object, tokens: Sequence[Token]) -> float:
+    """Read a number such as 0.95, or a quotient such as 1/1.04."""
+    text = tokens[0].value
+    numerator, _, denominator = text.partition("/")
     with contextlib.suppress(ValueError, ZeroDivisionError):
-        return float(over) / float(under or 1)
-    raise BellmapError(
-        f"--gamma takes a number from 0 to 1, not {tokens[0].value}; {FROM_INTEREST}"
-    )
+        if not denominator:
+            return float(numerator)
+        return float(numerator) / float(denominator)
+    raise BellmapError(f"--gamma takes a number from 0 to 1, not {text}; {FROM_INTEREST}")
 
 
-Whole = Annotated[int, Parameter(converter=_whole)]
-MaybeWhole = Annotated[int | None, Parameter(converter=_whole)]
-Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
+# Types for the commands' parameters, which tell the parser how to read them.
+WholeNumber = Annotated[int, Parameter(converter=_parse_whole_number)]
+OptionalWholeNumber = Annotated[int | None, Parameter(converter=_parse_whole_number)]
+RepeatedText = Annotated[tuple[str, ...], Parameter(show_default=False)]
 Source = Annotated[
     str,
     Parameter(
@@ -59,9 +75,9 @@ Source = Annotated[
 class SourceOptions:
     """How a SOURCE becomes a model."""
 
-    gamma: Annotated[float | None, Parameter(group=_OBJECTIVE, converter=_discount)] = None
+    gamma: Annotated[float | None, Parameter(group=_OBJECTIVE, converter=_parse_gamma)] = None
     """The discount, from 0 to 1: 1/1.04 for interest of 4%. Gymnasium ids and maps get 0.99."""
-    horizon: Annotated[int | None, Parameter(group=_OBJECTIVE, converter=_whole)] = None
+    horizon: Annotated[OptionalWholeNumber, Parameter(group=_OBJECTIVE)] = None
     """Plan for this many steps."""
     average: Annotated[bool, Parameter(group=_OBJECTIVE)] = False
     """Aim for the best long-run reward per step."""
@@ -69,7 +85,7 @@ class SourceOptions:
     """Less is better: treat the amounts as costs."""
     maximize: Annotated[bool, Parameter(group=_OBJECTIVE)] = False
     """More is better: treat the amounts as rewards."""
-    start: Annotated[Repeated, Parameter(group=_OBJECTIVE)] = ()
+    start: Annotated[RepeatedText, Parameter(group=_OBJECTIVE)] = ()
     """A start state; repeat for several."""
     slip: Annotated[str | None, Parameter(group=_MAP)] = None
     """The chance of veering to a side, such as 0.2 or 2/3."""
@@ -79,30 +95,30 @@ class SourceOptions:
     """The reward of arriving at G (1)."""
     hole_reward: Annotated[float | None, Parameter(group=_MAP)] = None
     """The reward of arriving at H (0)."""
-    legend: Annotated[Repeated, Parameter(group=_MAP)] = ()
+    legend: Annotated[RepeatedText, Parameter(group=_MAP)] = ()
     """What other characters mean, such as 1=wall,0=free or X=wall,space=free; may repeat."""
-    goal: Annotated[Repeated, Parameter(group=_MAP)] = ()
+    goal: Annotated[RepeatedText, Parameter(group=_MAP)] = ()
     """ROW,COL of a cell to make a goal; may repeat."""
     reward: Annotated[str | None, Parameter(group=_TABLE)] = None
     """What to optimise, from named columns with + and -, such as "revenue - 2 * cost"."""
-    total: Annotated[Repeated, Parameter(group=_TABLE)] = ()
+    total: Annotated[RepeatedText, Parameter(group=_TABLE)] = ()
     """A column to keep beside the reward, and to give the total of; may repeat."""
-    terminal: Annotated[Repeated, Parameter(group=_TABLE)] = ()
+    terminal: Annotated[RepeatedText, Parameter(group=_TABLE)] = ()
     """A terminal state; may repeat."""
     terminal_rewards: Annotated[str | None, Parameter(group=_TABLE)] = None
     """If a terminal state has a reward of its own: once, as the last step, or drop."""
-    ignore: Annotated[Repeated, Parameter(group=_TABLE)] = ()
+    ignore: Annotated[RepeatedText, Parameter(group=_TABLE)] = ()
     """A column, sheet or member to leave out; may repeat."""
-    state: Annotated[Repeated, Parameter(group=_TABLE)] = ()
+    state: Annotated[RepeatedText, Parameter(group=_TABLE)] = ()
     """The columns of the state, such as age,health. For an environment: module:function, which
     gives the state of an observation."""
-    columns: Annotated[Repeated, Parameter(group=_TABLE)] = ()
+    columns: Annotated[RepeatedText, Parameter(group=_TABLE)] = ()
     """The headings of a table that has none, in order; or which is which, as action=work."""
     sheet: Annotated[str | None, Parameter(group=_TABLE)] = None
     """The worksheet that holds the table."""
     reward_table: Annotated[str | None, Parameter(group=_TABLE)] = None
     """A file or sheet of rewards: by state, by state and action, or by outcome."""
-    reward_columns: Annotated[Repeated, Parameter(group=_TABLE)] = ()
+    reward_columns: Annotated[RepeatedText, Parameter(group=_TABLE)] = ()
     """Like --columns, for that table."""
     default_reward: Annotated[float | None, Parameter(group=_TABLE)] = None
     """What an empty or unlisted reward is. By default it is refused."""
@@ -114,7 +130,7 @@ class SourceOptions:
     """The axes of P: SAS (state, action, next), ASS, or MATLAB's SSA."""
     reward_layout: Annotated[str | None, Parameter(group=_TABLE)] = None
     """The axes of R, if it is a matrix: SA (state, action) or AS."""
-    members: Annotated[Repeated, Parameter(group=_TABLE)] = ()
+    members: Annotated[RepeatedText, Parameter(group=_TABLE)] = ()
     """Which array is which, such as P=T,R=pay."""
     log: Annotated[bool, Parameter(group=_LOG)] = False
     """The file is a log of steps, to which a model is fitted. improve takes that for granted."""
@@ -124,7 +140,7 @@ class SourceOptions:
     """dmy, mdy or ymd, if the dates leave it open."""
     explore: Annotated[str | None, Parameter(group=_GYMNASIUM)] = None
     """Fit a model from this many steps of exploration, for an environment that has none."""
-    env_arg: Annotated[Repeated, Parameter(group=_GYMNASIUM)] = ()
+    env_arg: Annotated[RepeatedText, Parameter(group=_GYMNASIUM)] = ()
     """KEY=VALUE for gymnasium.make, such as is_slippery=false; may repeat."""
 
 
@@ -139,7 +155,7 @@ class LearnerOptions:
     """The chance of a random action; a number or a schedule, like alpha."""
     exploration: str | None = None
     """deep, epsilon-greedy, softmax, count-bonus, or module:Name for your own."""
-    set: Repeated = ()
+    set: RepeatedText = ()
     """NAME=VALUE for any other setting, such as n=5, lam=0.8 or planning-steps=20; may repeat."""
 
 
@@ -152,7 +168,7 @@ class BudgetOptions:
     """The budget, such as 1000000 or 1e6. By default it grows with the model."""
     episodes: str | None = None
     """The budget in episodes instead."""
-    episode_limit: MaybeWhole = None
+    episode_limit: OptionalWholeNumber = None
     """Cut episodes short after this many steps."""
     start_from: Path | None = None
     """A saved run to continue, or a saved solution or a Q-table to take the first values from."""
@@ -178,5 +194,12 @@ class OutputOptions:
     convergence or trade-off; or, for a .gif, episode."""
     dims: str | None = None
     """For states of several variables: the two to draw, such as age,health or 2,3."""
-    at: Repeated = ()
+    at: RepeatedText = ()
     """NAME=VALUE at which to hold another variable; may repeat."""
+
+
+# What a command gets if none of a group's options is given.
+DEFAULT_SOURCE_OPTIONS = SourceOptions()
+DEFAULT_LEARNER_OPTIONS = LearnerOptions()
+DEFAULT_BUDGET_OPTIONS = BudgetOptions()
+DEFAULT_OUTPUT_OPTIONS = OutputOptions()

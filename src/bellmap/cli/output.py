@@ -1,4 +1,8 @@
-"""Printing a result and writing it to files, having checked them before the work began."""
+"""Printing a result and writing it to files.
+
+A solve or a run may be long, so outputs are refused as early as possible. `check_outputs` runs
+before anything is read, `check_outputs_fit` once the model is loaded, and `deliver` at the end.
+"""
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -14,100 +18,152 @@ from bellmap.cli.options import OutputOptions, SourceOptions
 if TYPE_CHECKING:
     from bellmap.model.mdp import MDP
 
-_PICTURES, _REPORTS = (".png", ".svg", ".pdf"), (".html", ".gif")
-_DATA = ".npz", ".csv", ".tsv", ".xlsx"
-_OF_STATES = "auto", "values", "policy", "path", "q", "shares", "episode"
-_PLOTS = {
-    "solve": (*_OF_STATES, "convergence", "trade-off"),
-    "learn": (*_OF_STATES, "audit", "learning", "epsilon"),
-    "audit": (*_OF_STATES, "audit"),
-    "explain": _OF_STATES,
+# A function that plays one episode, and writes it to a path as a GIF.
+EpisodeWriter = Callable[[Path], None]
+
+_PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
+_DATA_SUFFIXES = (".npz", ".csv", ".tsv", ".xlsx")
+_REPORT_SUFFIXES = (".html", ".gif")
+
+# The values of --plot for any result with a value table, and then those of each command.
+_TABLE_PLOTS = ("auto", "values", "policy", "path", "q", "shares", "episode")
+_PLOTS_BY_COMMAND = {
+    "solve": (*_TABLE_PLOTS, "convergence", "trade-off"),
+    "learn": (*_TABLE_PLOTS, "audit", "learning", "epsilon"),
+    "audit": (*_TABLE_PLOTS, "audit"),
+    "explain": _TABLE_PLOTS,
     "improve": ("auto", "values", "policy", "shares"),
     "simulate": ("auto", "episode"),
     "compare": ("auto", "learning"),
 }
+_PLOTS_THAT_NEED_A_MAP = ("path", "q")
+_SOURCES_WITH_NAMED_REWARDS = ("table", "log", "file of arrays")
 
 
 def check_outputs(
     out: OutputOptions, inputs: Iterable[PathLike | None], command: str | None = None
 ) -> None:
-    """Refuse outputs that cannot be written, or that would replace one of the `inputs`."""
-    arguments.dims(out.dims)
-    arguments.assignments("--at", out.at)
-    kept = [each for each in inputs if each is not None]
-    known = *_PICTURES, *_DATA, *_REPORTS[: 1 if command == "compare" else 2]
+    """Refuse output options that are wrong whatever the model is.
+
+    Args:
+        out: The output options.
+        inputs: The files that the command reads, which no output may replace. None is skipped.
+        command: The command's name, if that settles which plots there are.
+    """
+    # These are parsed here only to refuse mistakes before the work begins.
+    arguments.parse_dims(out.dims)
+    arguments.parse_assignments("--at", out.at)
+
+    input_paths = [path for path in inputs if path is not None]
+    suffixes = [*_PICTURE_SUFFIXES, *_DATA_SUFFIXES, *_REPORT_SUFFIXES]
+    if command == "compare":
+        suffixes.remove(".gif")
     for path in out.output:
-        if path.suffix.lower() not in known:
-            raise BellmapError(f"cannot write {path}: end the name in {', '.join(known)}")
-        check_writable(path, kept)
-    if command and out.plot not in _PLOTS[command]:
-        raise BellmapError(f"{command} has no plot {out.plot!r}; use {', '.join(_PLOTS[command])}")
+        if path.suffix.lower() not in suffixes:
+            raise BellmapError(f"cannot write {path}: end the name in {', '.join(suffixes)}")
+        check_writable(path, input_paths)
+
+    if command is not None:
+        plots = _PLOTS_BY_COMMAND[command]
+        if out.plot not in plots:
+            raise BellmapError(f"{command} has no plot {out.plot!r}; use {', '.join(plots)}")
 
 
-def model_for(
+def load_model(
     source: str,
     options: SourceOptions,
     out: OutputOptions,
     totals: Sequence[str] = (),
     is_only_shown: bool = False,
 ) -> "MDP":
-    """Load a SOURCE, keeping the columns `totals`, and refuse outputs that it cannot have."""
+    """Load a SOURCE, and refuse outputs that the model cannot have.
+
+    Args:
+        source: The SOURCE as it was typed.
+        options: How it becomes a model.
+        out: The output options.
+        totals: Named rewards to keep besides those of --total, such as the ones with a budget.
+        is_only_shown: Whether the model is drawn without being solved, so that a map needs no
+            reward.
+    """
     from bellmap.catalog.load import kind_of
 
-    loading = arguments.load_options(options)
-    kind = kind_of(source, loading)
-    if totals and kind in ("table", "log", "file of arrays"):
-        loading["totals"] = [*options.total, *totals]
+    keywords = arguments.load_keywords(options)
+    kind = kind_of(source, keywords)
+    if totals and kind in _SOURCES_WITH_NAMED_REWARDS:
+        keywords["totals"] = [*options.total, *totals]
     if is_only_shown and kind == "map":
-        loading["require_reward"] = False
-    mdp = bellmap.load(source, **loading)
-    check_fit(out, mdp)
+        keywords["require_reward"] = False
+    mdp = bellmap.load(source, **keywords)
+    check_outputs_fit(out, mdp)
     return mdp
 
 
-def check_fit(out: OutputOptions, mdp: "MDP") -> None:
-    """Refuse outputs that this model cannot have."""
+def check_outputs_fit(out: OutputOptions, mdp: "MDP") -> None:
+    """Refuse outputs that would replace a model's files, or that this model cannot have."""
+    model_paths = [path for path in (mdp.path, *mdp.side_paths) if path is not None]
     for path in out.output:
-        check_writable(path, [*filter(None, [mdp.path]), *mdp.side_paths])
-    if out.plot in ("path", "q") and mdp.layout is None:
+        check_writable(path, model_paths)
+    if out.plot in _PLOTS_THAT_NEED_A_MAP and mdp.layout is None:
         raise BellmapError(f"a {out.plot} plot needs a map, which {mdp.name} lacks")
     if any(path.suffix.lower() == ".xlsx" for path in out.output):
         from bellmap.storage.export import check_workbook_rows
 
-        check_workbook_rows(mdp.n_states * (mdp.horizon or 1))
+        n_stages = 1 if mdp.horizon is None else mdp.horizon
+        check_workbook_rows(mdp.n_states * n_stages)
 
 
 def deliver(
     out: OutputOptions,
     result: Any,
     audit: object = None,
-    episode: Callable[[Path], None] | None = None,
+    write_episode: EpisodeWriter | None = None,
 ) -> None:
-    """Write the files first, so that a closed pipe cannot lose them; then print.
+    """Write a result to each output file, and then print it.
 
-    A GIF is the result's replay, unless there is an `episode` to write it.
+    The files come first, so that a closed pipe cannot lose them.
+
+    Args:
+        out: The output options.
+        result: The result, or a model that is only shown.
+        audit: The audit of a run, to be shown together with it.
+        write_episode: What writes a GIF. Without it, a GIF replays how the result came about.
     """
     from bellmap.storage.json import dumps
     from bellmap.views.presenters.base import present
     from bellmap.views.terminal.printer import Printer
 
-    kind: Any = "auto" if out.plot == "episode" else out.plot
-    at: Any = {
-        name: arguments.parsed_value(text)
-        for name, text in arguments.assignments("--at", out.at).items()
-    }
-    for path in sorted(out.output, key=lambda path: path.suffix.lower() not in _DATA):
-        if path.suffix.lower() in _PICTURES:
-            bellmap.plot(result, audit, kind=kind, path=path, dims=arguments.dims(out.dims), at=at)
-        elif episode and path.suffix.lower() == ".gif":
-            episode(path)
-        elif path.suffix.lower() in _REPORTS:
-            bellmap.report(result, audit, path=path)
-        else:
-            bellmap.save(result, path)
+    _write_files(out, result, audit, write_episode)
     if out.json:
         print(dumps(present(result, audit).document()))
         return
     bellmap.show(result, audit, q=out.q_table)
     if out.output:
-        Printer(sys.stdout).say(f"Wrote {', '.join(map(str, out.output))}", "dim")
+        names = ", ".join(str(path) for path in out.output)
+        Printer(sys.stdout).say(f"Wrote {names}", "dim")
+
+
+def _write_files(
+    out: OutputOptions, result: Any, audit: object, write_episode: EpisodeWriter | None
+) -> None:
+    """Write each output file in the format that its suffix names."""
+    # Data is saved first, so that a figure which cannot be drawn does not lose the result.
+    for path in out.output:
+        if path.suffix.lower() in _DATA_SUFFIXES:
+            bellmap.save(result, path)
+    for path in out.output:
+        suffix = path.suffix.lower()
+        if suffix in _PICTURE_SUFFIXES:
+            _write_picture(out, result, audit, path)
+        elif suffix == ".gif" and write_episode is not None:
+            write_episode(path)
+        elif suffix in _REPORT_SUFFIXES:
+            bellmap.report(result, audit, path=path)
+
+
+def _write_picture(out: OutputOptions, result: Any, audit: object, path: Path) -> None:
+    # --plot episode is about GIFs alone, so a still picture beside one shows the usual plot.
+    kind: Any = "auto" if out.plot == "episode" else out.plot
+    dims = arguments.parse_dims(out.dims)
+    fixed_variables: Any = arguments.parse_named_values("--at", out.at)
+    bellmap.plot(result, audit, kind=kind, path=path, dims=dims, at=fixed_variables)
