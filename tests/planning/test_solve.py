@@ -115,3 +115,10 @@ def test_sweeps_are_the_textbooks(method):
             )
             values[state] = max(backups, default=0.0)
     assert bm.solve(mdp, method, sweeps=12).V.tolist() == pytest.approx(list(values.values()))
+
+
+def test_a_stage_may_be_a_whole_float():
+    best = bm.solve(bm.load("inventory"))
+    assert best.value(0, stage=1.0) == best.value(0, stage=1)
+    assert best.action(0, stage=1.0) == best.action(0, stage=1)
+    assert best.probabilities(0, stage=1.0) == best.probabilities(0, stage=1)

@@ -419,7 +419,7 @@ class ValueTable:
         if not stage:
             return self.V
         stages = self._require_stages()
-        require_count("stage", stage, 0, len(stages.chosen))
+        stage = require_count("stage", stage, 0, len(stages.chosen))
         return np.asarray(stages.values[stage])
 
     def _chosen_at(self, stage: int) -> Ints:
@@ -427,7 +427,7 @@ class ValueTable:
         if not stage:
             return self.chosen
         stages = self._require_stages()
-        require_count("stage", stage, 0, len(stages.chosen) - 1)
+        stage = require_count("stage", stage, 0, len(stages.chosen) - 1)
         return np.asarray(stages.chosen[stage])
 
     def _require_stages(self) -> Stages:
