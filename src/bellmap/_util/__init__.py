@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of decision processes."""
+"""General utilities, which know nothing of decision processes."""

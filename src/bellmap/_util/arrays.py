@@ -1,4 +1,8 @@
-"""Array types, and arithmetic on arrays that are cut into consecutive groups."""
+"""Array types, and arithmetic on arrays that are cut into consecutive groups.
+
+Such an array comes with `offsets`, and its group `i` is `items[offsets[i]:offsets[i + 1]]`. The
+pairs of each state and the outcomes of each pair are stored in this way.
+"""
 
 from typing import Any, TypeVar
 
@@ -8,11 +12,13 @@ from numpy.typing import NDArray
 from bellmap._util.errors import BellmapError
 
 Floats = NDArray[np.float64]
-Ints = NDArray[Any]  # of any integer width
+Ints = NDArray[Any]
+"""Integers of any width."""
 Flags = NDArray[np.bool_]
-Index = Any  # a position inside a kernel, where it may be unsigned
-
-Number = Any  # a float inside a kernel, which type checkers take for an array
+Index = Any
+"""A position inside a kernel, where it may be unsigned."""
+Number = Any
+"""A float inside a kernel, which type checkers would take for an array."""
 
 ScalarT = TypeVar("ScalarT", bound=np.generic)
 
@@ -24,18 +30,22 @@ def frozen(array: NDArray[ScalarT]) -> NDArray[ScalarT]:
 
 
 def writable(array: NDArray[ScalarT]) -> NDArray[ScalarT]:
-    """Return `array`, or a copy if it is read-only or strided: a kernel would compile again."""
+    """Return `array`, or a copy if it is read-only or strided.
+
+    To Numba those are types of their own, for which it would compile a kernel again.
+    """
     return array if array.flags.carray else array.copy()
 
 
 def as_floats(name: str, numbers: object) -> Floats:
     """View a user's `numbers` as a float array, refusing ragged rows, text and complex numbers."""
     try:
-        if np.iscomplexobj(array := np.asarray(numbers)):
-            raise TypeError
-        return array.astype(np.float64, copy=False)
+        array = np.asarray(numbers)
+        if not np.iscomplexobj(array):
+            return array.astype(np.float64, copy=False)
     except (TypeError, ValueError):
-        raise BellmapError(f"{name} must be real numbers, in rows of equal length") from None
+        pass
+    raise BellmapError(f"{name} must be real numbers, in rows of equal length") from None
 
 
 def offsets_of(sizes: Ints) -> Ints:
@@ -47,44 +57,55 @@ def offsets_of(sizes: Ints) -> Ints:
 
 def owners(offsets: Ints) -> Ints:
     """Return the group of each item: offsets 0, 2, 2, 3 give 0, 0, 2."""
-    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+    groups = np.arange(len(offsets) - 1, dtype=np.int32)
+    return np.repeat(groups, np.diff(offsets))
 
 
 def ranges(first: Ints, stop: Ints) -> Ints:
     """Return the ranges `first[i]:stop[i]`, one after the other: 5:7 and 2:3 give 5, 6, 2."""
-    offsets = offsets_of(sizes := stop - first)
-    found: Ints = np.repeat(first - offsets[:-1], sizes)
-    found += np.arange(offsets[-1], dtype=np.int32)
-    return found
+    sizes = stop - first
+    offsets = offsets_of(sizes)
+    # Item k of the result, which lies in range i, is k + first[i] - offsets[i].
+    positions: Ints = np.repeat(first - offsets[:-1], sizes)
+    positions += np.arange(offsets[-1], dtype=np.int32)
+    return positions
 
 
 def group_max(items: Floats, offsets: Ints) -> Floats:
     """Return each group's largest item, and 0 for an empty group."""
-    filled = offsets[1:] > offsets[:-1]
-    largest = np.zeros(len(filled))
-    largest[filled] = np.maximum.reduceat(items, offsets[:-1][filled])
+    has_items = offsets[1:] > offsets[:-1]
+    largest = np.zeros(len(has_items))
+    largest[has_items] = np.maximum.reduceat(items, offsets[:-1][has_items])
     return largest
 
 
 def group_first(flags: Flags, offsets: Ints) -> Ints:
     """Return the position of each group's first set flag, and -1 where none is set."""
+    # A last position, past the end, gives every search something to find.
     positions = np.append(np.flatnonzero(flags), len(flags))
-    first = positions[np.searchsorted(positions, offsets[:-1])]
-    return np.where(first < offsets[1:], first, -1)
+    first_from_start = positions[np.searchsorted(positions, offsets[:-1])]
+    return np.where(first_from_start < offsets[1:], first_from_start, -1)
 
 
 def group_argmax(items: Floats, offsets: Ints) -> Ints:
     """Return the position of each group's first largest item, and -1 for an empty group."""
-    return group_first(items == np.repeat(group_max(items, offsets), np.diff(offsets)), offsets)
+    is_largest = items == np.repeat(group_max(items, offsets), np.diff(offsets))
+    return group_first(is_largest, offsets)
 
 
 def cumulative(chances: Floats) -> Floats:
-    """Return the running sum from 0, so that item i has the chance found[i + 1] - found[i]."""
+    """Return the running sums from 0, so that item i has the chance sums[i + 1] - sums[i]."""
     return np.cumulative_sum(chances, include_initial=True)
 
 
 def drawn(sums: Floats, first: Any, stop: Any, uniform: Any) -> Any:
-    """Draw one item of each range `first:stop`, by `cumulative` sums and a draw in [0, 1)."""
-    low, high = sums[first], sums[stop]
+    """Draw one item of the range `first:stop`, in proportion to the items' chances.
+
+    `sums` comes from `cumulative`, and `uniform` is a random number in [0, 1). The last three
+    arguments may be arrays, to draw from many ranges at once.
+    """
+    low = sums[first]
+    high = sums[stop]
+    # Rounding must not carry the point up to `high`, which belongs to the next range.
     point = np.minimum(low + uniform * (high - low), np.nextafter(high, 0))
     return np.searchsorted(sums, point, "right") - 1

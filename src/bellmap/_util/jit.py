@@ -15,8 +15,16 @@ from bellmap._util.signals import deferring_signals, handle_deferred_signals
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
-_KERNEL_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-# Without Numba's runtime there is no reference counting, which would cost more than the work.
+_KERNEL_OPTIONS: dict[str, Any] = {
+    # Other threads run meanwhile, which lets a comparison use several cores.
+    "nogil": True,
+    # Division by zero gives infinity or NaN, as in NumPy, and needs no check.
+    "error_model": "numpy",
+    # Nothing calls a kernel from C, so that wrapper need not be compiled.
+    "no_cfunc_wrapper": True,
+}
+# `_nrt` is Numba's runtime, which making an array needs. It also counts the references to every
+# array that is passed, which would cost more than the work of a small function.
 _INLINED_OPTIONS: dict[str, Any] = {"forceinline": True, "error_model": "numpy", "_nrt": False}
 _CHECKED_OPTIONS: dict[str, Any] = _INLINED_OPTIONS | {"boundscheck": True, "_nrt": True}
 
@@ -25,22 +33,27 @@ _CHECKED_OPTIONS: dict[str, Any] = _INLINED_OPTIONS | {"boundscheck": True, "_nr
 def compiled(function: Callable[..., Any], allocates: bool = True) -> Any:
     """Compile a function on its first call, rounding as Python does, and keep the code on disk.
 
-    Call one that returns an array or a named tuple within `deferring_signals`. To convert such a
-    result, Numba calls its Python function `_numba_unpickle`, where a Ctrl-C that came during the
-    loop is raised. Numba does not check for that, and the outcome is a SystemError or a crash.
+    `allocates` says whether the function may make arrays. The result is Numba's dispatcher.
+
+    If the function returns an array or a named tuple, call it within `deferring_signals`. To
+    convert such a result, Numba calls its Python function `_numba_unpickle`, where a Ctrl-C that
+    came during the loop is raised. Numba does not check for that, and the outcome is a SystemError
+    or a crash.
     """
     options: dict[str, Any] = _KERNEL_OPTIONS | {"_nrt": allocates}
     dispatcher: Any = numba.njit(**options)(function)
     if dispatcher is function:  # NUMBA_DISABLE_JIT is set.
         return function
-    attach_cache(dispatcher, function, (options, _INLINED_OPTIONS, _CHECKED_OPTIONS))
-    dispatcher.compile = _interrupted_between_passes(dispatcher.compile)
+    # The helpers are compiled into the same code, so their options belong in its key too.
+    all_options = (options, _INLINED_OPTIONS, _CHECKED_OPTIONS)
+    attach_cache(dispatcher, function, all_options)
+    dispatcher.compile = _interrupt_between_passes(dispatcher.compile)
     return dispatcher
 
 
 def inlined(function: FunctionT) -> FunctionT:
     """Let kernels call a plain function, at no cost. It cannot allocate arrays."""
-    _register(function)
+    _register_once(function)
     return function
 
 
@@ -50,36 +63,43 @@ def checked_inlined(function: Callable[..., Any]) -> None:
 
 
 @cache
-def _register(function: Callable[..., Any]) -> None:
+def _register_once(function: Callable[..., Any]) -> None:
     register_jitable(**_INLINED_OPTIONS)(function)
 
 
 @contextmanager
 def restoring_compiled_draws() -> Iterator[None]:
-    """Put back this thread's generators for compiled code, which a user's own `njit` shares."""
+    """Restore this thread's generators for compiled code when the block ends.
+
+    A user's own `njit` functions draw from the same two, for `random` and for `numpy.random`.
+    """
     with ExitStack() as stack:
         # Only a private module can read their states.
         with suppress(ImportError, AttributeError, TypeError):
             helpers = importlib.import_module("numba._helperlib")
-            for generator in helpers.rnd_get_py_state_ptr(), helpers.rnd_get_np_state_ptr():
-                stack.callback(helpers.rnd_set_state, generator, helpers.rnd_get_state(generator))
+            generators = [helpers.rnd_get_py_state_ptr(), helpers.rnd_get_np_state_ptr()]
+            for generator in generators:
+                saved_state = helpers.rnd_get_state(generator)
+                stack.callback(helpers.rnd_set_state, generator, saved_state)
         yield
 
 
-def _interrupted_between_passes(compile_for: Callable[..., Any]) -> Callable[..., Any]:
-    """Make Ctrl-C wait for the compiler's next pass.
+def _interrupt_between_passes(compile_method: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap a dispatcher's `compile`, so that Ctrl-C waits for the compiler's next pass.
 
     LLVM calls back into Python through ctypes, which prints any exception and then drops it.
     """
 
     def compile_safely(*arguments: Any, **keywords: Any) -> Any:
-        with deferring_signals(), event.install_listener("numba:run_pass", _BetweenPasses()):
-            return compile_for(*arguments, **keywords)
+        with deferring_signals(), event.install_listener("numba:run_pass", _CompilerPassListener()):
+            return compile_method(*arguments, **keywords)
 
     return compile_safely
 
 
-class _BetweenPasses(event.Listener):
+class _CompilerPassListener(event.Listener):
+    """Handles the signals that were put off, each time that the compiler starts a pass."""
+
     def on_start(self, _: object) -> None:
         handle_deferred_signals()
 

@@ -3,6 +3,9 @@
 Numba's own key covers only the function's file, and it trusts whatever it reads back. Mending that
 takes its private interface, all uses of which are in this file. Where one fails, the function is
 compiled without a cache.
+
+`_SafeCache` takes the place of a dispatcher's cache, and wraps Numba's `FunctionCache`. It gives
+that a fuller key, and a `_ChecksummedFile` to read and write through.
 """
 
 import contextlib
@@ -16,7 +19,7 @@ from typing import Any
 from bellmap._util.fingerprint import fingerprint
 
 # Numba takes these compile options from environment variables or from .numba_config.yaml.
-_SETTINGS = (
+_NUMBA_SETTINGS = (
     "BOUNDSCHECK",
     "DEBUGINFO_DEFAULT",
     "DISABLE_INTEL_SVML",
@@ -24,6 +27,7 @@ _SETTINGS = (
     "OPT",
     "SLP_VECTORIZE",
 )
+# Each key starts with this, which tells it from a key that Numba made.
 _KEY_MARK = "bellmap"
 
 
@@ -31,10 +35,10 @@ def attach_cache(dispatcher: Any, function: Callable[..., Any], options: object)
     """Keep the dispatcher's code on disk, under a key that covers the `repr` of `options`."""
     # This also fails if no folder can be written.
     with contextlib.suppress(Exception):
-        dispatcher._cache = _Cache(function, options, dispatcher._cache)
+        dispatcher._cache = _SafeCache(function, options, dispatcher._cache)
 
 
-class _Cache:
+class _SafeCache:
     """Passes on Numba's calls, whatever their arguments, and takes any failure for a miss."""
 
     def __init__(self, function: Callable[..., Any], options: object, null_cache: Any) -> None:
@@ -45,7 +49,7 @@ class _Cache:
         self._options = options
         self._on_disk: Any = FunctionCache(function)  # type: ignore[no-untyped-call]
         self._on_disk._index_key = self._key  # type: ignore[method-assign]
-        self._on_disk._cache_file = _CheckedFile(self._on_disk._cache_file)  # type: ignore[assignment]
+        self._on_disk._cache_file = _ChecksummedFile(self._on_disk._cache_file)  # type: ignore[assignment]
 
     def __getattr__(self, name: str) -> Any:
         """Leave all else to the object that stands for no cache."""
@@ -69,15 +73,16 @@ class _Cache:
             self._on_disk.save_overload(*arguments, **keywords)
 
     def _key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
+        """Return all that decides the machine code: types, processor, options and source."""
         from numba import config
 
-        settings = [getattr(config, name, None) for name in _SETTINGS]
+        settings = [getattr(config, name, None) for name in _NUMBA_SETTINGS]
         options = repr((self._options, settings))
         machine = codegen.magic_tuple()
         return _KEY_MARK, str(signature), machine, options, fingerprint(self._function)
 
 
-class _CheckedFile:
+class _ChecksummedFile:
     """Stores machine code with a checksum that also covers its key."""
 
     def __init__(self, file: Any) -> None:
@@ -88,21 +93,30 @@ class _CheckedFile:
         """Store `data` under `key`."""
         from numba.core import serialize
 
+        _check_key(key)
         packed = serialize.dumps(data)  # type: ignore[no-untyped-call]
         self._file.save(key, (_checksum(key, packed), packed))
 
     def load(self, key: Any) -> Any:
         """Return what is stored under `key`, or None if it is missing or damaged."""
-        checksum, packed = self._file.load(key) or (None, b"")
+        _check_key(key)
+        stored = self._file.load(key)
+        if not stored:
+            return None
+        checksum, packed = stored
         if checksum != _checksum(key, packed):
             return None
         return pickle.loads(packed)
 
 
-def _checksum(key: Any, packed: bytes) -> int:
+def _check_key(key: Any) -> None:
     if key[0] != _KEY_MARK:
         raise ValueError("Numba has used its own key, under which code can be stale")
-    return zlib.crc32(packed, zlib.crc32(repr(key).encode()))
+
+
+def _checksum(key: Any, packed: bytes) -> int:
+    key_checksum = zlib.crc32(repr(key).encode())
+    return zlib.crc32(packed, key_checksum)
 
 
 @cache

@@ -11,37 +11,48 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 # What textbooks and other libraries call bellmap's options.
-_ELSEWHERE = {
-    "gamma": "beta discount discount_factor discount_rate interest interest_rate",
-    "horizon": "T N stages",
-    "slip": "noise",
-    "step_reward": "living_reward",
-    "alpha": "lr learning_rate step_size",
-    "epsilon": "eps",
-    "sweeps": "iterations max_iter max_iterations",
-    "tol": "theta threshold tolerance",
-    "steps": "n_steps num_steps timesteps total_timesteps",
-    "episodes": "n_episodes num_episodes",
-    "seed": "random_state",
+_SYNONYMS = {
+    "gamma": ("beta", "discount", "discount_factor", "discount_rate", "interest", "interest_rate"),
+    "horizon": ("T", "N", "stages"),
+    "slip": ("noise",),
+    "step_reward": ("living_reward",),
+    "alpha": ("lr", "learning_rate", "step_size"),
+    "epsilon": ("eps",),
+    "sweeps": ("iterations", "max_iter", "max_iterations"),
+    "tol": ("theta", "threshold", "tolerance"),
+    "steps": ("n_steps", "num_steps", "timesteps", "total_timesteps"),
+    "episodes": ("n_episodes", "num_episodes"),
+    "seed": ("random_state",),
 }
-OWN_NAMES = {other: own for own, others in _ELSEWHERE.items() for other in others.split()}
-_OF_MODEL = "; {0} belongs to the model, as in load(source, {0}=...) or mdp.replace({0}=...)"
-_OF_LEARNER = "; {0} belongs to the learner, as in learn(mdp, QLearning({0}=0.1))"
-_BELONGS = {"gamma": _OF_MODEL, "horizon": _OF_MODEL, "alpha": _OF_LEARNER, "epsilon": _OF_LEARNER}
+OWN_NAMES = {synonym: option for option, synonyms in _SYNONYMS.items() for synonym in synonyms}
+"""For each synonym, bellmap's name for the option."""
+
+_MODEL_OPTIONS = ("gamma", "horizon")
+_LEARNER_OPTIONS = ("alpha", "epsilon")
 
 
 def hint_for(name: str, known: Collection[str]) -> str:
-    """Name the option among `known` that `name` may stand for, or say where it belongs."""
-    own = OWN_NAMES.get(name, name)
-    if own not in known and own in _BELONGS:
-        return _BELONGS[own].format(own)
-    return suggestion(own, known)
+    """Return the end of a message about the unknown keyword `name`, or "" if there is no hint.
+
+    It names the option among `known` that was probably meant, or says where the option belongs.
+    """
+    option = OWN_NAMES.get(name, name)
+    if option not in known:
+        if option in _MODEL_OPTIONS:
+            return (
+                f"; {option} belongs to the model, as in load(source, {option}=...) or "
+                f"mdp.replace({option}=...)"
+            )
+        if option in _LEARNER_OPTIONS:
+            return f"; {option} belongs to the learner, as in learn(mdp, QLearning({option}=0.1))"
+    return suggestion(option, known)
 
 
-def refuse_unknown(owner: str, given: Iterable[str], known: Collection[str]) -> None:
-    """Refuse the first of the `given` keywords that `owner` does not take."""
-    for name in (each for each in given if each not in known):
-        raise BellmapError(f"{owner} has no option {name}{hint_for(name, known)}")
+def refuse_unknown(owner: str, keywords: Iterable[str], known: Collection[str]) -> None:
+    """Refuse the first of `keywords` that the function or class named `owner` does not take."""
+    for name in keywords:
+        if name not in known:
+            raise BellmapError(f"{owner} has no option {name}{hint_for(name, known)}")
 
 
 def hinting(function: Callable[P, T]) -> Callable[P, T]:

@@ -13,6 +13,7 @@ from typing import IO, Any, TypeVar, cast
 
 ResultT = TypeVar("ResultT")
 
+# How often `pulse` is called: often enough for a progress bar to move smoothly.
 _PULSE_SECONDS = 0.1
 
 
@@ -39,6 +40,8 @@ def call_in_process(function: Callable[[], ResultT], pulse: Callable[[], None]) 
     This is for native code that cannot be interrupted. `pulse` is called while waiting, and any
     failure is an OSError. Unlike a pool, it also works in the daemonic workers of other pools.
     """
+    # The child runs `_serve`, and imports from this process's path. -P keeps it from adding the
+    # current folder.
     child = subprocess.Popen(
         [sys.executable, "-P", "-m", __name__],
         stdin=subprocess.PIPE,
@@ -57,6 +60,7 @@ def call_in_process(function: Callable[[], ResultT], pulse: Callable[[], None]) 
         except (OSError, EOFError, pickle.UnpicklingError):
             raise ChildProcessError("its process died") from None
 
+    # Another thread waits on the pipes, so that this one is free for Ctrl-C and for `pulse`.
     thread = ThreadPoolExecutor(1)
     try:
         reply = thread.submit(exchange)
@@ -73,11 +77,12 @@ def call_in_process(function: Callable[[], ResultT], pulse: Callable[[], None]) 
 
 
 def _serve() -> None:
-    replies = os.fdopen(os.dup(1), "wb")
+    """In the child, read one pickled function from stdin, and write its result to stdout."""
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     # What native code prints must not get into the reply.
-    os.dup2(2, 1)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     function = pickle.load(sys.stdin.buffer)
-    follow_parent(lambda: os.read(0, 1))
+    follow_parent(lambda: os.read(sys.stdin.fileno(), 1))
     pickle.dump(function(), replies)
     replies.flush()
 

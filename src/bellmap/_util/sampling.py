@@ -11,87 +11,128 @@ import numpy as np
 from bellmap._util.arrays import Floats, Index, Ints, writable
 from bellmap._util.jit import compiled, inlined
 
-_U: Any = np.uint64
-# A draw of this many bits, times the length of any row, fits in 64.
-_BITS = 37
-_WHOLE = 1 << _BITS
+# Every operand is made unsigned, since Numba makes a float of unsigned + signed.
+_unsigned: Any = np.uint64
+
+# The constants of SplitMix64. Its shifts, of 30, 27 and 31 bits, are in `_next_bits`.
+_COUNTER_INCREMENT = 0x9E3779B97F4A7C15
+_FIRST_MULTIPLIER = 0xBF58476D1CE4E5B9
+_SECOND_MULTIPLIER = 0x94D049BB133111EB
+
+# An alias table holds chances as fractions of this many bits. Such a fraction, times the length of
+# any row, fits in 64 bits.
+_FRACTION_BITS = 37
+# The chance 1, as such a fraction.
+_CERTAIN = 1 << _FRACTION_BITS
 
 
 class AliasTable(NamedTuple):
     """Rows to draw from in constant time (Walker, 1977).
 
-    Pick an entry of the row evenly; keep it with the chance threshold / 2^37, or take its alias.
+    To draw, pick an entry of the row with equal chances. Keep it with the chance threshold / 2^37,
+    and otherwise take its alias.
     """
 
     offsets: Ints
+    """Row `i` has the entries `offsets[i]:offsets[i + 1]`."""
     threshold: Ints
     alias: Ints
 
     @staticmethod
     def of(offsets: Ints, chances: Floats) -> "AliasTable":
         """Return the table whose row `i` is in proportion to `chances[offsets[i]:offsets[i+1]]`."""
-        size, offsets = len(chances), np.array(offsets, np.int32)
-        table = AliasTable(offsets, np.full(size, _WHOLE), np.arange(size, dtype=np.int32))
-        compiled(_pair_up)(table, writable(chances))
+        n_entries = len(chances)
+        table = AliasTable(
+            offsets=np.array(offsets, np.int32),
+            threshold=np.full(n_entries, _CERTAIN),
+            alias=np.arange(n_entries, dtype=np.int32),
+        )
+        compiled(_assign_aliases)(table, writable(chances))
         return table
 
 
 def new_stream(seed: np.random.SeedSequence) -> Ints:
-    """Return the state of a stream."""
+    """Return a new stream: an array that holds its counter, which each draw advances in place."""
     return seed.generate_state(1, np.uint64)
 
 
 @inlined
 def _next_bits(stream: Ints) -> Any:
-    stream[0] += _U(0x9E3779B97F4A7C15)
+    """Draw 64 random bits."""
+    stream[0] += _unsigned(_COUNTER_INCREMENT)
     bits = stream[0]
-    bits = (bits ^ (bits >> _U(30))) * _U(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> _U(27))) * _U(0x94D049BB133111EB)
-    return bits ^ (bits >> _U(31))
+    bits = (bits ^ (bits >> _unsigned(30))) * _unsigned(_FIRST_MULTIPLIER)
+    bits = (bits ^ (bits >> _unsigned(27))) * _unsigned(_SECOND_MULTIPLIER)
+    return bits ^ (bits >> _unsigned(31))
 
 
 @inlined
 def next_uniform(stream: Ints) -> float:
     """Draw a number in [0, 1)."""
-    return float(np.int64(_next_bits(stream) >> _U(11)) * 2.0**-53)
+    # A float holds 53 bits, so the lowest 11 of the 64 are dropped.
+    top_bits = np.int64(_next_bits(stream) >> _unsigned(11))
+    return float(top_bits * 2.0**-53)
 
 
 @inlined
 def draw(table: AliasTable, row: Index, stream: Ints) -> Index:
     """Draw an entry of a row. A row with only one takes no number from the stream."""
     # Unsigned numbers spare Numba its check for negative indices.
-    first = _U(np.uint32(table.offsets[_U(row)]))
-    count = _U(np.uint32(table.offsets[_U(row) + _U(1)])) - first
-    if count == _U(1):
+    first = _unsigned(np.uint32(table.offsets[_unsigned(row)]))
+    stop = _unsigned(np.uint32(table.offsets[_unsigned(row) + _unsigned(1)]))
+    count = stop - first
+    if count == _unsigned(1):
         return first
-    point = (_next_bits(stream) >> _U(64 - _BITS)) * count
-    entry = first + (point >> _U(_BITS))
-    alias = _U(np.uint32(table.alias[entry]))
-    return entry if np.int64(point & _U(_WHOLE - 1)) < table.threshold[entry] else alias
+    # This is a point of [0, count) in fixed-point form. Its whole part picks the entry, and its
+    # fraction decides between that entry and its alias.
+    point = (_next_bits(stream) >> _unsigned(64 - _FRACTION_BITS)) * count
+    entry = first + (point >> _unsigned(_FRACTION_BITS))
+    alias = _unsigned(np.uint32(table.alias[entry]))
+    fraction = np.int64(point & _unsigned(_CERTAIN - 1))
+    return entry if fraction < table.threshold[entry] else alias
 
 
-def _pair_up(table: AliasTable, chances: Floats) -> None:
-    """Vose (1991): top each entry that is below the row's mean up from one that is above it."""
-    longest = 0
-    for row in range(len(table.offsets) - 1):
-        longest = max(longest, table.offsets[row + 1] - table.offsets[row])
-    # Those below the mean are stacked from the front, and the others from the back.
-    mass, stack = np.empty(longest), np.empty(longest, np.int64)
-    for row in range(len(table.offsets) - 1):
-        first, count = table.offsets[row], table.offsets[row + 1] - table.offsets[row]
-        total, light, heavy = 0.0, 0, count
-        for at in range(count):
-            total += chances[first + at]
-        for at in range(count):
-            mass[at] = chances[first + at] * count / total
-            if mass[at] < 1:
-                stack[light], light = at, light + 1
+def _assign_aliases(table: AliasTable, chances: Floats) -> None:
+    """Fill in the thresholds and aliases of each row, by the method of Vose (1991).
+
+    An entry's mass is its chance, scaled so that the row's mean is 1. A light entry, whose mass is
+    below 1, keeps that mass as its threshold, and takes the rest from a heavy entry, which becomes
+    its alias. That may make the heavy entry light in its turn.
+    """
+    n_rows = len(table.offsets) - 1
+    longest_row = 0
+    for row in range(n_rows):
+        longest_row = max(longest_row, table.offsets[row + 1] - table.offsets[row])
+    mass = np.empty(longest_row)
+    # Two stacks share this array: the light entries are [:n_light], the heavy [heavy_top:count].
+    stacks = np.empty(longest_row, np.int64)
+
+    for row in range(n_rows):
+        first = table.offsets[row]
+        count = table.offsets[row + 1] - first
+        total = 0.0
+        for entry in range(count):
+            total += chances[first + entry]
+
+        n_light = 0
+        heavy_top = count
+        for entry in range(count):
+            mass[entry] = chances[first + entry] * count / total
+            if mass[entry] < 1:
+                stacks[n_light] = entry
+                n_light += 1
             else:
-                stack[heavy - 1], heavy = at, heavy - 1
-        while light and heavy < count:
-            small, large, light = stack[light - 1], stack[heavy], light - 1
-            table.threshold[first + small] = int(mass[small] * _WHOLE + 0.5)
-            table.alias[first + small] = first + large
-            mass[large] -= 1 - mass[small]
-            if mass[large] < 1:
-                stack[light], light, heavy = large, light + 1, heavy + 1
+                heavy_top -= 1
+                stacks[heavy_top] = entry
+
+        while n_light > 0 and heavy_top < count:
+            n_light -= 1
+            light = stacks[n_light]
+            heavy = stacks[heavy_top]
+            table.threshold[first + light] = int(mass[light] * _CERTAIN + 0.5)
+            table.alias[first + light] = first + heavy
+            mass[heavy] -= 1 - mass[light]
+            if mass[heavy] < 1:
+                heavy_top += 1
+                stacks[n_light] = heavy
+                n_light += 1

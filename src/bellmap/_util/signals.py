@@ -14,16 +14,20 @@ from typing import Any
 Handler = Callable[[int, FrameType | None], Any]
 
 
-def _available(*names: str) -> list[int]:
-    """Windows has neither SIGHUP nor SIGALRM."""
+def _available_signals(*names: str) -> list[int]:
+    """Return those of the named signals that exist here. Windows has no SIGHUP or SIGALRM."""
     return [getattr(signal, name) for name in names if hasattr(signal, name)]
 
 
-_TERMINATING = _available("SIGTERM", "SIGHUP")
+_TERMINATING = _available_signals("SIGTERM", "SIGHUP")
 # The signals whose handlers usually raise an exception: Ctrl-C, a time limit or a request to exit.
-_INTERRUPTING = _available("SIGINT", "SIGALRM") + _TERMINATING
+_INTERRUPTING = _available_signals("SIGINT", "SIGALRM") + _TERMINATING
+# By the shells' convention, a process that a signal ends has this status plus the signal's number.
+_SIGNAL_EXIT_STATUS = 128
 
+# The handlers that `deferring_signals` has replaced. This is empty outside such a block.
 _usual_handlers: dict[int, Handler] = {}
+# The signals that have arrived and wait to be handled, with the frames that they interrupted.
 _deferred: dict[int, FrameType | None] = {}
 
 
@@ -37,7 +41,10 @@ def _defer(number: int, frame: FrameType | None) -> None:
 
 @contextmanager
 def deferring_signals() -> Iterator[None]:
-    """Put off Ctrl-C and its like until the block ends, for code that cannot take an exception."""
+    """Put off Ctrl-C and its like until the block ends, for code that cannot take an exception.
+
+    Where such blocks are nested, the outermost one does the work.
+    """
     if _usual_handlers or not _in_main_thread():
         yield
         return
@@ -64,6 +71,7 @@ def handle_deferred_signals() -> None:
 
 
 def _run_deferred(handlers: dict[int, Handler]) -> None:
+    """Run the handler of every signal that waits, even if some of the handlers raise."""
     if not _deferred:
         return
     number, frame = _deferred.popitem()
@@ -90,7 +98,7 @@ def unwinding_on_termination(*, exit_normally: bool = False) -> Iterator[None]:
         received.append(number)
         # A second signal must not cut the cleaning short.
         if len(received) == 1:
-            raise SystemExit(128 + number)
+            raise SystemExit(_SIGNAL_EXIT_STATUS + number)
 
     unhandled = [number for number in _TERMINATING if signal.getsignal(number) == signal.SIG_DFL]
     try:
