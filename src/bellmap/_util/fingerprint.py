@@ -1,8 +1,12 @@
-"""A digest of a function together with all the code and constants that it reads."""
+"""A digest of a function together with all the code and constants that it reads.
 
+It is the key to compiled code on disk, and part of the name of a comparison's journal. So it must
+change whenever the function's behaviour may have, and should be the same in every process.
+"""
+
+import enum
 import hashlib
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -10,79 +14,73 @@ from typing import Any
 
 import numpy as np
 
-# Compiled code from these changes only with their versions.
-_LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names} - {"__main__"}
+from bellmap._util.introspection import (
+    Origin,
+    everything_read_by,
+    is_dispatcher,
+    module_name_of,
+    origin_of,
+)
 
-
-def is_library(module: str) -> bool:
-    """Whether a module belongs to Python, NumPy or Numba."""
-    return module.partition(".")[0] in _LIBRARIES
+_ORIGINS_THAT_CHANGE = (Origin.BELLMAP, Origin.USER, Origin.THIRD_PARTY)
 
 
 def fingerprint(function: Callable[..., Any]) -> str:
     """Return a digest that changes if `function`, a helper or a constant of either changes."""
     digest = hashlib.sha256(np.__version__.encode())
-    for part in _parts(function, set(), ()):
-        digest.update(part if isinstance(part, bytes) else repr(part).encode())
+    for item in everything_read_by(function, _ORIGINS_THAT_CHANGE):
+        digest.update(repr(_describe(item)).encode())
     return digest.hexdigest()
 
 
-def _parts(item: Any, seen: set[int], names: tuple[str, ...]) -> Iterator[object]:
-    """`names` are the attributes that the code at hand may look up in a module or a class."""
-    if callable(item) and hasattr(item, "py_func"):
-        yield _compile_options(item)
-        item = item.py_func
-    home = item.__name__ if isinstance(item, ModuleType) else getattr(item, "__module__", None)
-    named = isinstance(item, ModuleType) or callable(item)
-    if named and is_library(str(home)):
-        yield home, getattr(item, "__name__", "")
-    elif isinstance(item, FunctionType):
-        yield from _function_parts(item, seen)
-    elif isinstance(item, ModuleType | type):
-        yield getattr(item, "_fields", None)
-        for name in (name for name in names if name in vars(item)):
-            yield from _parts(vars(item)[name], seen, tuple(each for each in names if each != name))
-    elif isinstance(item, CodeType):
-        yield item.co_code, item.co_names
-        yield from _parts(item.co_consts, seen, names)
-    elif isinstance(item, tuple):
-        for each in item:
-            yield from _parts(each, seen, names)
-    elif isinstance(item, np.ndarray):
-        yield item.dtype, item.shape, item.tobytes()
-    elif isinstance(item, frozenset):
-        yield sorted(map(repr, item))
-    elif not hasattr(item, "__get__"):
-        yield item
+def _describe(item: Any) -> object:
+    """Return something whose `repr` identifies `item`, apart from what the walk finds inside it."""
+    if is_dispatcher(item):
+        return _compile_options(item)
+    has_name = isinstance(item, ModuleType) or callable(item)
+    if has_name and origin_of(item) is Origin.RUNTIME:
+        return module_name_of(item), getattr(item, "__name__", "")
+    if isinstance(item, FunctionType):
+        # The file may also hold implementations that Numba substitutes for the function.
+        return _file_digest(item.__code__.co_filename)
+    if isinstance(item, enum.EnumType):
+        return dict(item.__members__)
+    if isinstance(item, ModuleType | type):
+        return getattr(item, "_fields", None)  # A named tuple has these.
+    if isinstance(item, CodeType):
+        return item.co_code, item.co_names
+    return _describe_value(item)
 
 
-def _compile_options(dispatcher: object) -> list[object]:
+def _describe_value(value: Any) -> object:
+    if isinstance(value, tuple):
+        return "tuple", len(value)
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.shape, value.tobytes()
+    if isinstance(value, frozenset):
+        # The order of a set differs from one process to the next.
+        return sorted(map(repr, value))
+    if hasattr(value, "__get__"):
+        # The `repr` of a descriptor, such as a property, holds its address.
+        return None
+    return value
+
+
+def _compile_options(dispatcher: object) -> list[tuple[str, object]]:
     """Return what was passed to `numba.njit`, such as `fastmath`, in a repeatable order."""
     options = getattr(dispatcher, "targetoptions", {}) | getattr(dispatcher, "locals", {})
-    return [
-        (name, sorted(value) if isinstance(value, set) else value)
-        for name, value in sorted(options.items())
-    ]
-
-
-def _function_parts(function: FunctionType, seen: set[int]) -> Iterator[object]:
-    if id(function) in seen:
-        return
-    seen.add(id(function))
-    names, space = names_in(function.__code__), function.__globals__
-    cells = tuple(cell.cell_contents for cell in function.__closure__ or ())
-    read = tuple(space[name] for name in names if name in space)
-    # The file may also hold implementations that Numba substitutes for the function.
-    yield _source(function.__code__.co_filename)
-    yield from _parts((function.__code__, function.__defaults__, cells, read), seen, names)
-
-
-def names_in(code: CodeType) -> tuple[str, ...]:
-    """Return the globals and attributes that some code, or code inside it, looks up."""
-    inner = (each for each in code.co_consts if isinstance(each, CodeType))
-    return tuple(dict.fromkeys([*code.co_names, *(n for each in inner for n in names_in(each))]))
+    ordered = []
+    for name, value in sorted(options.items()):
+        if isinstance(value, set):
+            value = sorted(value)
+        ordered.append((name, value))
+    return ordered
 
 
 @cache
-def _source(file: str) -> bytes:
-    return Path(file).read_bytes() if Path(file).is_file() else b""
+def _file_digest(file: str) -> str:
+    """Return a digest of a source file, or "" for code that has none, such as a notebook's."""
+    path = Path(file)
+    if not path.is_file():
+        return ""
+    return hashlib.sha256(path.read_bytes()).hexdigest()

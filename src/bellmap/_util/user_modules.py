@@ -11,8 +11,10 @@ from typing import Any
 
 from bellmap._util.errors import BellmapError, suggestion
 from bellmap._util.files import expanded
+from bellmap._util.introspection import package_of
 
-_undoing: ContextVar[ExitStack | None] = ContextVar("undoing", default=None)
+# What is to be undone when the outermost `user_imports` block ends, or None outside any.
+_cleanups: ContextVar[ExitStack | None] = ContextVar("cleanups", default=None)
 
 
 @contextmanager
@@ -22,88 +24,95 @@ def user_imports() -> Iterator[None]:
     Their modules are then forgotten. Otherwise a program in one folder would get the `params.py`
     of a program that was loaded earlier from another.
     """
-    if _undoing.get() is not None:
+    if _cleanups.get() is not None:
         yield
         return
-    with ExitStack() as stack:
-        stack.callback(_undoing.reset, _undoing.set(stack))
+    with ExitStack() as cleanups:
+        token = _cleanups.set(cleanups)
+        cleanups.callback(_cleanups.reset, token)
         yield
 
 
 def import_from(folder: Path) -> None:
     """Within `user_imports`, let `import` find the modules in `folder`."""
-    stack = _undoing.get()
-    assert stack is not None
-    # Last on the path, so that a stray file there cannot stand in for a library.
+    cleanups = _cleanups.get()
+    assert cleanups is not None
+    # The folder goes last on the path, so that a stray file there cannot stand in for a library.
     sys.path.append(str(folder))
-    stack.callback(_forget, folder, set(sys.modules))
+    cleanups.callback(_forget_folder, folder, set(sys.modules))
     importlib.invalidate_caches()
 
 
-def _forget(folder: Path, earlier_modules: set[str]) -> None:
+def _forget_folder(folder: Path, earlier_modules: set[str]) -> None:
+    """Undo `import_from`: take the folder off the path, and forget what was imported from it."""
     if str(folder) in sys.path:
         last = len(sys.path) - 1 - sys.path[::-1].index(str(folder))
         del sys.path[last]
     if any(Path(entry).resolve() == folder for entry in sys.path):
+        # The program itself imports from this folder, so the modules may be in use.
         return
     new_modules = set(sys.modules) - earlier_modules
-    packages = {name for name in new_modules if _is_found_in(folder, sys.modules.get(name))}
+    packages = {name for name in new_modules if _lies_in(folder, sys.modules.get(name))}
     for name in new_modules:
-        if name.partition(".")[0] in packages:
+        if package_of(name) in packages:
             del sys.modules[name]
 
 
-def _is_found_in(folder: Path, module: ModuleType | None) -> bool:
+def _lies_in(folder: Path, module: ModuleType | None) -> bool:
     """Whether a module or a package lies directly in `folder`, unlike those of a .venv there."""
     spec = getattr(module, "__spec__", None)
     if spec is None or "." in spec.name:
         return False
-    places = spec.submodule_search_locations or [spec.origin or ""]
-    return any(Path(place).parent == folder for place in places)
+    if spec.submodule_search_locations:
+        return any(Path(place).parent == folder for place in spec.submodule_search_locations)
+    return Path(spec.origin or "").parent == folder
 
 
 @user_imports()
 def module_named(name: str) -> ModuleType:
     """Import a Python file, a module in the current folder, or an installed one."""
-    file = expanded(name).resolve() if name.endswith(".py") else None
-    if file and not file.is_file():
-        raise BellmapError(f"there is no file {name}")
-    folder, module = (file.parent, file.stem) if file else (Path.cwd(), name)
+    if name.endswith(".py"):
+        file = expanded(name).resolve()
+        if not file.is_file():
+            raise BellmapError(f"there is no file {name}")
+        folder = file.parent
+        module_name = file.stem
+    else:
+        folder = Path.cwd()
+        module_name = name
+        file = folder / f"{name}.py"
     import_from(folder)
     try:
-        found = importlib.import_module(module)
+        module = importlib.import_module(module_name)
     except Exception as error:  # It is the user's code, which can fail in any way.
-        if isinstance(error, ModuleNotFoundError) and error.name == module.partition(".")[0]:
-            raise BellmapError(f"there is no module {module}, here or installed") from None
+        if isinstance(error, ModuleNotFoundError) and error.name == package_of(module_name):
+            raise BellmapError(f"there is no module {module_name}, here or installed") from None
         raise BellmapError(f"cannot run {name}: {described(error)}") from error
-    own = file or folder / f"{module}.py"
-    if own.is_file() and Path(found.__file__ or "").resolve() != own.resolve():
-        raise BellmapError(f"{own.name} has the name of another module; rename it")
-    return found
+    # The folder is last on the path, so a library of the same name is imported instead.
+    if file.is_file() and Path(module.__file__ or "").resolve() != file.resolve():
+        raise BellmapError(f"{file.name} has the name of another module; rename it")
+    return module
 
 
 def object_named(reference: str) -> Any:
-    """Return what `module:Name` refers to."""
-    module, _, name = reference.rpartition(":")
-    if not module or not name:
+    """Return what `module:Name` or `file.py:Name` refers to."""
+    module_name, _, name = reference.rpartition(":")
+    if not module_name or not name:
         raise BellmapError(f"write {reference!r} as module:name, or as file.py:name")
-    found = vars(module_named(module))
-    if name not in found:
-        raise BellmapError(f"{module} has nothing called {name}{suggestion(name, found)}")
-    return found[name]
+    namespace = vars(module_named(module_name))
+    if name not in namespace:
+        raise BellmapError(f"{module_name} has nothing called {name}{suggestion(name, namespace)}")
+    return namespace[name]
 
 
 def described(error: BaseException) -> str:
-    """Return an error in the user's code with its kind, and the last line that it passed."""
+    """Describe an error in the user's code, with the last line of that code which it passed."""
     import traceback
 
-    frames = [
-        each for each in traceback.extract_tb(error.__traceback__)[1:] if "<" not in each.filename
-    ]
-    own = [
-        each
-        for each in frames
-        if "-packages" not in each.filename and "importlib" not in each.filename
-    ]
-    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-    return f"{type(error).__name__}: {error}{place}"
+    description = f"{type(error).__name__}: {error}"
+    for frame in reversed(traceback.extract_tb(error.__traceback__)[1:]):
+        # A name such as <string> or <frozen runpy> is no file that the user could open.
+        is_file = "<" not in frame.filename
+        if is_file and "-packages" not in frame.filename and "importlib" not in frame.filename:
+            return f"{description} ({Path(frame.filename).name}, line {frame.lineno})"
+    return description

@@ -8,14 +8,17 @@ from typing import Any
 
 from bellmap._util.errors import BellmapError
 from bellmap._util.extras import require_extra
-from bellmap.analysis.comparing.experiment import Experiment, Key, failed, run_batch
-from bellmap.analysis.comparing.workers import Arrivals, batches
+from bellmap.analysis.comparing.experiment import Experiment, RunKey, failed_run, run_batch
+from bellmap.analysis.comparing.workers import FinishedBatches, split_into_batches
 
+# A scheduler that is running answers well within this, and a wrong address is soon reported.
 _CONNECT_SECONDS = 4
+# Batches are sized for at least this many workers, since more may join a cluster that is starting.
+_MIN_WORKERS_ASSUMED = 8
 
 
 @contextlib.contextmanager
-def connected(cluster: Any) -> Iterator[Any]:
+def connect_to(cluster: Any) -> Iterator[Any]:
     """Yield the user's own client, or one for an address, which is closed afterwards."""
     require_extra("cluster", "a comparison on a cluster", "distributed")
     from distributed import Client
@@ -36,42 +39,46 @@ def connected(cluster: Any) -> Iterator[Any]:
         yield client
 
 
-def run_on_cluster(client: Any, experiment: Experiment, keys: Sequence[Key]) -> Arrivals:
-    """Yield the trials of `keys` in batches, as the cluster finishes them."""
+def run_on_cluster(client: Any, experiment: Experiment, keys: Sequence[RunKey]) -> FinishedBatches:
+    """Yield the runs of `keys` in batches, as the cluster finishes them."""
     import distributed
 
-    threads = sum(client.nthreads().values())
-    if not threads and sys.stderr.isatty():
+    n_threads = sum(client.nthreads().values())
+    if n_threads == 0 and sys.stderr.isatty():
         print("Waiting for the cluster's first worker.", file=sys.stderr)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         # As a task's result it reaches each worker once, and is made again if all that hold it die.
-        shared = client.submit(_Sealed(experiment), pure=False)
-    groups = {
-        client.submit(run_batch, shared, group, pure=False): group
-        for group in batches(experiment, keys, max(threads, 8))
-    }
+        experiment_future = client.submit(_ExperimentTask(experiment), pure=False)
+
+    pending_batches = {}
+    for batch in split_into_batches(experiment, keys, max(n_threads, _MIN_WORKERS_ASSUMED)):
+        future = client.submit(run_batch, experiment_future, batch, pure=False)
+        pending_batches[future] = batch
     try:
-        for future in distributed.as_completed(list(groups), loop=client.loop):  # type: ignore[no-untyped-call]
-            group = groups.pop(future)
+        for future in distributed.as_completed(list(pending_batches), loop=client.loop):  # type: ignore[no-untyped-call]
+            batch = pending_batches.pop(future)
             try:
                 yield future.result()
             except distributed.CancelledError:
                 raise BellmapError(
                     "lost the Dask scheduler; finished runs are kept, so run again"
                 ) from None
-            except Exception as error:  # Such as a batch that killed several workers.
-                yield [failed(key, error) for key in group]
+            except Exception as error:  # The batch may have killed several workers, for example.
+                yield [failed_run(key, error) for key in batch]
     finally:
         if client.status == "running":
-            client.cancel([*groups, shared])
+            client.cancel([*pending_batches, experiment_future])
 
 
-class _Sealed:
-    """Keeps Dask from searching the experiment's fields for tasks."""
+class _ExperimentTask:
+    """A task that returns the experiment.
+
+    If the experiment were a task's argument, Dask would search all of its fields for more tasks.
+    """
 
     def __init__(self, experiment: Experiment) -> None:
-        self._study = experiment
+        self._experiment = experiment
 
     def __call__(self) -> Experiment:
-        return self._study
+        return self._experiment

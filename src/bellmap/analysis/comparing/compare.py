@@ -1,37 +1,37 @@
-"""`compare`: learners and settings, over many seeds."""
+"""`compare`: learners and settings, over many seeds.
+
+1. `plan.py` checks the request, and spells it out as entries, jobs and runs.
+2. `journal.py` gives the runs that an earlier attempt has finished.
+3. `workers.py` or `cluster.py` shares out the others. `experiment.py` carries out each of them, and
+   `grading.py` grades it.
+4. `statistics.py` ranks the entries.
+"""
 
 import contextlib
 import dataclasses
-import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from loky import cpu_count
 
-from bellmap._util.errors import BellmapError, require_count, require_seed
+from bellmap._util.errors import BellmapError
 from bellmap._util.files import PathLike
 from bellmap._util.keywords import hinting
 from bellmap._util.progress import Progress
-from bellmap.analysis.comparing.cluster import connected, run_on_cluster
-from bellmap.analysis.comparing.entries import MAX_RUNS, Vary, entries_of, listed
-from bellmap.analysis.comparing.experiment import Experiment, Finished, Key
-from bellmap.analysis.comparing.grading import Reference
-from bellmap.analysis.comparing.grading_model import grading_model
+from bellmap.analysis.comparing.cluster import connect_to, run_on_cluster
+from bellmap.analysis.comparing.entries import Vary
+from bellmap.analysis.comparing.experiment import Experiment, FinishedRun, RunKey
 from bellmap.analysis.comparing.journal import Journal
-from bellmap.analysis.comparing.own_code import sent_by_value
+from bellmap.analysis.comparing.own_code import pickling_user_code
+from bellmap.analysis.comparing.plan import ComparisonPlan, plan_comparison
 from bellmap.analysis.comparing.statistics import summaries
-from bellmap.analysis.comparing.workers import Arrivals, run_locally
+from bellmap.analysis.comparing.workers import FinishedBatches, run_locally
 from bellmap.learning.learner import BinsLike, Learner, checkpoints
-from bellmap.learning.request import aimed, check_fit, check_optimum, job_of, learner_of
 from bellmap.model.mdp import MDP
-from bellmap.results.comparison import Comparison
+from bellmap.results.comparison import Comparison, Entry
 
 if TYPE_CHECKING:
     from bellmap.sources.gym.environment import Env
-    from bellmap.sources.gym.snapshot import Snapshot
-
-_LIVE_STEPS, _MODEL_STEPS, _STEPS_PER_PAIR = 100_000, 1_000_000, 500
 
 
 @hinting
@@ -61,159 +61,184 @@ def compare(
     returns the runs that are finished, and the same call later resumes from them.
 
     Args:
-        source: A model, or an environment, which is graded by greedy play.
-        learners: One or several, each as for `learn`.
-        seeds: How many, counting from 0, or which.
-        steps: Every run's budget; or give `episodes`. From `gamma` to `start_from`, the
-            arguments are those of `learn`.
-        vary: Lists of values for any of the learners' settings, or for gamma.
+        source: A model, or a Gymnasium environment. Without `model`, an environment's runs are
+            graded by greedy play.
+        learners: One or several, each as for `learn`. By default it is `QLearning()`, or under
+            average reward `DifferentialQ()`.
+        seeds: How many seeds, counting from 0, or which ones.
+        steps: Every run's budget. By default it is 500 steps for each pair of a model and at least
+            a million, or 100,000 in an environment.
+        episodes: The budget in episodes instead.
+        vary: Lists of values for any of the learners' settings, or for gamma. Every combination is
+            tried, on the learners that have those settings.
+        gamma: The discount, which replaces a model's own. An environment needs one, or `average`,
+            unless it takes the objective of `model`.
+        average: Aim for the best long-run reward per step, instead of a gamma.
+        minimize: Whether the rewards are costs.
+        bins: For Box observations: how many bins to cut each dimension into, or for each
+            dimension a count or a list of edges.
+        state: For an environment: a function that keeps what matters of an observation.
+        episode_limit: The steps after which an episode is cut short, as for `learn`.
+        start_from: A run to continue, or a solution or a Q-table to take the first values from.
         model: The model to grade on, by default the source. Its states and actions are matched
             by label. It keeps its own objective, apart from what the arguments here replace.
         workers: How many cores to use; by default all.
         cluster: A Dask client, or the address of a scheduler, to run on instead.
         journal: The folder in which to keep finished runs until all are done; by default the
             user's cache. False keeps none.
+
+    Returns:
+        A `Comparison`, with every run in `runs`, and the entries ranked in `summary`. A run that
+        raised an error is among its `failures`.
+
+    Raises:
+        BellmapError: If an argument is refused, if the runs cannot be graded on `model`, if the
+            cluster cannot be reached or the journal cannot be written, or if every run fails.
+
+    Example:
+        >>> import bellmap as bm
+        >>> rows = [("s", "good", "end", 1, 1), ("s", "bad", "end", 1, 0)]
+        >>> mdp = bm.from_table(rows, terminal=["end"], gamma=0.9)
+        >>> comparison = bm.compare(
+        ...     mdp, bm.QLearning(), seeds=2, steps=500, vary={"alpha": [0.1, 0.5]}, journal=False
+        ... )
+        >>> [(row.entry.label, round(row.mean, 3)) for row in comparison.summary]
+        [('q-learning alpha=0.1', 0.0), ('q-learning alpha=0.5', 0.0)]
     """
     if isinstance(learners, Mapping):
         raise BellmapError("give the learners as a list; each is named after its class")
     if cluster is not None and workers is not None:
         raise BellmapError("workers counts this machine's cores, so leave it out with a cluster")
-    given = (
-        list(learners)
-        if isinstance(learners, Iterable) and not isinstance(learners, str)
-        else [learners]
+    plan = plan_comparison(
+        source,
+        learners,
+        seeds=seeds,
+        workers=workers,
+        vary=vary,
+        model=model,
+        steps=steps,
+        episodes=episodes,
+        gamma=gamma,
+        average=average,
+        minimize=minimize,
+        bins=bins,
+        state=state,
+        episode_limit=episode_limit,
+        start_from=start_from,
     )
-    varied = listed(vary)
-    if gamma is not None and gamma not in varied.get("gamma", [gamma]):
-        raise BellmapError(f"gamma is varied, so leave out gamma={gamma}, or add it to the list")
-    model, minimize = grading_model(source, model, minimize)
-    is_unaimed = gamma is None and not average and "gamma" not in varied
-    if is_unaimed and model is not None and not isinstance(source, MDP):
-        average = model.objective.average
-        gamma = None if average else model.gamma
-    own = source.objective.average and gamma is None if isinstance(source, MDP) else False
-    is_average = (average or own) and "gamma" not in varied
-    entries = entries_of([learner_of(each, is_average) for each in given], varied)
-    keys = _keys(len(entries), seeds)
-    workers = cpu_count() if workers is None else require_count("workers", workers, 1, 1024)
-    if steps is None and episodes is None:
-        steps = (
-            max(_MODEL_STEPS, _STEPS_PER_PAIR * source.space.n_pairs)
-            if isinstance(source, MDP)
-            else _LIVE_STEPS
-        )
-    shared: dict[str, Any] = {"steps": steps, "episodes": episodes, "episode_limit": episode_limit}
-    shared |= {"average": average, "minimize": minimize, "bins": bins, "state": state}
-    jobs = [
-        job_of(source, gamma=entry.settings.get("gamma", gamma), start_from=start_from, **shared)
-        for entry, _ in entries
-    ]
-    for job, (_, learner) in zip(jobs, entries, strict=True):
-        check_fit(learner, job)
-    graded_on = {}
-    for (entry, _), job in zip(entries, jobs, strict=True):
-        if job.objective.gamma not in graded_on and model is not None:
-            check_optimum(job)
-            entry_gamma = entry.settings.get("gamma", gamma)
-            graded_on[job.objective.gamma] = aimed(model, gamma=entry_gamma, average=average)
-    objective = jobs[0].objective if model is None else graded_on[jobs[0].objective.gamma].objective
-    measure = "greedy return" if model is None else "relative loss" if "gamma" in varied else "loss"
-
-    with contextlib.nullcontext() if cluster is None else connected(cluster) as client:
-        references = {key: Reference.of(graded) for key, graded in graded_on.items()}
-        experiment = Experiment(
-            [entry for entry, _ in entries],
-            [each for _, each in entries],
-            jobs,
-            references,
-            measure,
-            None if isinstance(source, MDP) else _snapshot_of(source),
-        )
-        kept = _journal_of(experiment, journal)
-        earlier = kept.finished() if kept else {}
-        done = {key: earlier[key] for key in keys if key in earlier}
-        resumed, waiting = len(done), [key for key in keys if key not in done]
-        arrivals = (
-            run_on_cluster(client, experiment, waiting)
-            if client
-            else run_locally(experiment, waiting, workers)
-        )
-        with sent_by_value(experiment):
-            _collect(arrivals, done, len(keys), kept)
-
-    trials = [done[key][0] for key in sorted(done)]
-    used = {key[0]: done[key][1] for key in sorted(done, reverse=True) if done[key][1]}
-    described = [
-        dataclasses.replace(entry, used=used.get(at, {})) for at, (entry, _) in enumerate(entries)
-    ]
-    errors = [trial.error for trial in trials if trial.error]
-    if kept and len(trials) == len(keys) and len(errors) in (0, len(keys)):
-        kept.discard()
-    if len(errors) == len(keys):
-        raise BellmapError(
-            f"every run failed; the first with {errors[0].removeprefix('BellmapError: ')}"
-        )
-    return Comparison(
-        name=model.name if model else _name_of(source),
-        objective=objective,
-        measure=measure,
-        unit="episodes" if episodes else "steps",
-        checkpoints=np.round(checkpoints() * (jobs[0].episodes or jobs[0].steps or 0)),
-        varied=varied,
-        entries=described,
-        runs=trials,
-        summary=summaries(described, trials, model is not None or objective.minimize),
-        planned=len(keys),
-        resumed=resumed,
-        path=model.path if model else None,
-    )
+    finished, n_resumed = _carry_out_plan(plan, cluster, journal)
+    return _assemble_comparison(plan, finished, n_resumed)
 
 
-def _journal_of(experiment: Experiment, journal: PathLike | bool) -> Journal | None:
-    if journal is False:
+def _carry_out_plan(
+    plan: ComparisonPlan, cluster: Any, journal_folder: PathLike | bool
+) -> tuple[list[FinishedRun], int]:
+    """Return the finished runs, by entry and then by seed, and how many the journal gave."""
+    connection = contextlib.nullcontext() if cluster is None else connect_to(cluster)
+    with connection as client:
+        experiment = plan.prepare_experiment()
+        journal = _open_journal(experiment, journal_folder)
+        earlier = {} if journal is None else journal.read()
+        finished = {key: earlier[key] for key in plan.keys if key in earlier}
+        n_resumed = len(finished)
+        waiting = [key for key in plan.keys if key not in finished]
+        if client is None:
+            batches = run_locally(experiment, waiting, plan.workers)
+        else:
+            batches = run_on_cluster(client, experiment, waiting)
+        with pickling_user_code(experiment):
+            _collect_runs(batches, finished, len(plan.keys), journal)
+
+    errors = [run.trial.error for _, run in sorted(finished.items()) if run.trial.error]
+    all_succeeded = len(finished) == len(plan.keys) and not errors
+    all_failed = len(errors) == len(plan.keys)
+    # In any other case the journal holds runs that the next attempt need not repeat.
+    if journal is not None and (all_succeeded or all_failed):
+        journal.discard()
+    if all_failed:
+        first_error = errors[0].removeprefix("BellmapError: ")
+        raise BellmapError(f"every run failed; the first with {first_error}")
+    return [finished[key] for key in sorted(finished)], n_resumed
+
+
+def _open_journal(experiment: Experiment, folder: PathLike | bool) -> Journal | None:
+    """Open the journal in a folder. True stands for the user's cache, and False for no journal."""
+    if folder is False:
         return None
-    # The journal's name covers the measure, and with it whatever the measure is taken on.
-    measured = dataclasses.replace(experiment, measure=experiment.full_measure())
-    return Journal(measured, None if journal is True else journal)
+    if folder is True:
+        return Journal(experiment, folder=None)
+    return Journal(experiment, folder)
 
 
-def _keys(n_entries: int, seeds: int | Iterable[int]) -> list[Key]:
-    """Return the runs seed by seed, so that a comparison cut short is still a fair one."""
-    numbers: Sequence[int] = (
-        range(require_count("seeds", seeds))
-        if not isinstance(seeds, Iterable)
-        else list(itertools.islice(seeds, MAX_RUNS + 1))
-    )
-    if not 0 < n_entries * len(numbers) <= MAX_RUNS:
-        raise BellmapError(
-            f"that is {n_entries * len(numbers):,} runs; a comparison takes 1 to {MAX_RUNS:,}"
-        )
-    distinct = dict.fromkeys(map(require_seed, numbers))
-    return [(entry, seed) for seed in distinct for entry in range(n_entries)]
-
-
-def _collect(
-    arrivals: Arrivals, done: dict[Key, Finished], planned: int, journal: Journal | None
+def _collect_runs(
+    batches: FinishedBatches,
+    finished: dict[RunKey, FinishedRun],
+    n_planned: int,
+    journal: Journal | None,
 ) -> None:
+    """Add runs to `finished` and to the journal as they arrive, until the last or until Ctrl-C."""
     with (
         contextlib.suppress(KeyboardInterrupt),
-        contextlib.closing(arrivals),
+        contextlib.closing(batches),
         Progress("Comparing") as progress,
     ):
-        for trials in arrivals:
-            if journal:
-                journal.add(trials)
-            done.update(((each[0].entry, each[0].seed), each) for each in trials)
-            progress.update(len(done) / planned, f"{len(done):,} of {planned:,} runs")
+        for batch in batches:
+            if journal is not None:
+                journal.add(batch)
+            for run in batch:
+                finished[run.key] = run
+            progress.update(len(finished) / n_planned, f"{len(finished):,} of {n_planned:,} runs")
 
 
-def _snapshot_of(env: "Env") -> "Snapshot":
-    from bellmap.sources.gym.snapshot import Snapshot
+def _assemble_comparison(
+    plan: ComparisonPlan, finished: Sequence[FinishedRun], n_resumed: int
+) -> Comparison:
+    """Rank the entries by their finished runs, and return the result."""
+    trials = [run.trial for run in finished]
+    entries = _with_used_settings(plan.entries, finished)
+    # A loss is always better low. A greedy return is so only if it counts costs.
+    lower_is_better = plan.model is not None or plan.objective.minimize
+    job = plan.jobs[0]
+    if job.episodes is not None:
+        unit = "episodes"
+        budget = job.episodes
+    else:
+        assert job.steps is not None
+        unit = "steps"
+        budget = job.steps
+    return Comparison(
+        name=_name_of(plan),
+        objective=plan.objective,
+        measure=plan.measure.value,
+        unit=unit,
+        checkpoints=np.round(checkpoints() * budget),
+        varied=plan.varied,
+        entries=entries,
+        runs=trials,
+        summary=summaries(entries, trials, lower_is_better),
+        planned=len(plan.keys),
+        resumed=n_resumed,
+        path=None if plan.model is None else plan.model.path,
+    )
 
-    return Snapshot(env)
+
+def _with_used_settings(entries: Sequence[Entry], finished: Sequence[FinishedRun]) -> list[Entry]:
+    """Give each entry the settings that its first successful run really had."""
+    used_settings: dict[int, Mapping[str, Any]] = {}
+    for run in finished:
+        if run.settings:
+            used_settings.setdefault(run.trial.entry, run.settings)
+    return [
+        dataclasses.replace(entry, used=used_settings.get(position, {}))
+        for position, entry in enumerate(entries)
+    ]
 
 
-def _name_of(source: Any) -> str:
+def _name_of(plan: ComparisonPlan) -> str:
+    """Return the name of the model that grades, or else of the environment."""
+    if plan.model is not None:
+        return plan.model.name
     from bellmap.sources.gym.environment import env_name
 
-    return env_name(source)
+    assert not isinstance(plan.source, MDP)
+    return env_name(plan.source)

@@ -1,29 +1,57 @@
 """Everything that a worker needs to carry out any run of a comparison, and how it does so."""
 
 import dataclasses
-import hashlib
+import enum
 import threading
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from bellmap.analysis.comparing.grading import CheckpointGrader, Reference
 from bellmap.learning.learner import Checkpoint, Job, Learner, Setting
-from bellmap.model.mdp import MDP
 from bellmap.results.comparison import Entry, Trial
+from bellmap.results.run import Run
 
 if TYPE_CHECKING:
     from bellmap.sources.gym.snapshot import Snapshot
 
+# Without a model, a checkpoint is graded by this many greedy episodes. More would smooth one run's
+# curve, but they are played at every checkpoint, and the curves are averaged over seeds anyway.
 _EPISODES_PER_CHECKPOINT = 5
 
-# The position of an entry, and a seed.
-Key = tuple[int, int]
-# A run's measurements, and the settings that it really had.
-Finished = tuple[Trial, Mapping[str, Setting]]
+
+class Measure(enum.StrEnum):
+    """What a comparison ranks by. The values are those of `Comparison.measure`."""
+
+    LOSS = "loss"
+    RELATIVE_LOSS = "relative loss"
+    """Used if gamma varies, since losses under different gammas have different scales."""
+    GREEDY_RETURN = "greedy return"
+    """Used if there is no model to grade on."""
+
+
+class RunKey(NamedTuple):
+    """Names one run of a comparison."""
+
+    entry: int
+    """The position of the entry."""
+    seed: int
+
+
+class FinishedRun(NamedTuple):
+    """What a worker sends back for one run."""
+
+    trial: Trial
+    settings: Mapping[str, Setting]
+    """The settings that the run really had. A run that failed has none."""
+
+    @property
+    def key(self) -> RunKey:
+        """Which run this is."""
+        return RunKey(self.trial.entry, self.trial.seed)
 
 
 @dataclass(frozen=True)
@@ -32,92 +60,118 @@ class Experiment:
 
     entries: Sequence[Entry]
     learners: Sequence[Learner]
+    """The learner of each entry."""
     jobs: Sequence[Job]
-    """For each entry; a run adds its seed."""
+    """The job of each entry, to which a run adds its seed."""
     references: Mapping[float, Reference]
-    """What to grade against, by each job's gamma; nothing if there is no model."""
-    measure: str
+    """What to grade against, by each job's gamma. This is empty if there is no model."""
+    measure: Measure
     snapshot: "Snapshot | None" = None
-    """Of a live environment, of which each run gets a copy."""
-
-    def full_measure(self) -> str:
-        """Return the measure, with the objectives that grade and any model that is learned from."""
-        parts = [self.measure, *(repr(each.model.objective) for each in self.references.values())]
-        source = self.jobs[0].source
-        if isinstance(source, MDP):
-            digest = hashlib.sha256()
-            for array in source.dynamics.probability, source.dynamics.reward, source.start:
-                digest.update(array.tobytes())
-            parts += [source.fingerprint, str(source.step_limit), digest.hexdigest()]
-        return " ".join(parts)
+    """The live environment, if the source is one. Each run gets a copy."""
 
 
 def run_batch(
-    experiment: Experiment, keys: Sequence[Key], cancel: threading.Event | None = None
-) -> list[Finished]:
-    """Carry out some runs. One that fails gives a trial that says why."""
-    trials = []
+    experiment: Experiment, keys: Sequence[RunKey], cancel: threading.Event | None = None
+) -> list[FinishedRun]:
+    """Carry out some runs. One that fails gives a trial that says why.
+
+    Setting `cancel` from another thread stops the batch, as Ctrl-C does.
+    """
+    finished = []
     for key in keys:
         try:
-            trials.append(_trial(experiment, *key, cancel))
+            finished.append(_carry_out(experiment, key, cancel))
         except Exception as error:  # A user's environment or learner can fail in any way.
-            trials.append(failed(key, error))
-    return trials
+            finished.append(failed_run(key, error))
+    return finished
 
 
-def failed(key: Key, error: BaseException) -> Finished:
-    """Return the trial of a run that raised `error`."""
-    return Trial(*key, error=f"{type(error).__name__}: {error}"), {}
+def failed_run(key: RunKey, error: BaseException) -> FinishedRun:
+    """Return the record of a run that raised `error`."""
+    trial = Trial(entry=key.entry, seed=key.seed, error=f"{type(error).__name__}: {error}")
+    return FinishedRun(trial, settings={})
 
 
-def _trial(
-    experiment: Experiment, entry: int, seed: int, cancel: threading.Event | None
-) -> Finished:
-    job = experiment.jobs[entry]
+class _CheckpointRecorder:
+    """Grades the greedy policy at each checkpoint of one run, and keeps the grades."""
+
+    def __init__(self, grader: CheckpointGrader | None) -> None:
+        self._grader = grader
+        self.steps: list[int] = []
+        self.episodes: list[int] = []
+        self.grades: list[float] = []
+        self.seconds_grading = 0.0
+
+    def observe(self, checkpoint: Checkpoint) -> None:
+        """Note the exact loss, or without a model the mean return of a few greedy episodes."""
+        start_time = time.perf_counter()
+        if self._grader is None:
+            grade = float(checkpoint.play(_EPISODES_PER_CHECKPOINT).mean())
+        else:
+            table, visits = checkpoint.table()
+            grade = self._grader.grade_checkpoint(table, visits)
+        self.steps.append(checkpoint.steps)
+        self.episodes.append(checkpoint.episodes)
+        self.grades.append(grade)
+        self.seconds_grading += time.perf_counter() - start_time
+
+
+def _carry_out(experiment: Experiment, key: RunKey, cancel: threading.Event | None) -> FinishedRun:
+    """Train one entry's learner with one seed, and grade it as it goes."""
+    job = experiment.jobs[key.entry]
     reference = experiment.references.get(job.objective.gamma)
-    grader = CheckpointGrader(reference) if reference else None
-    moments: list[tuple[int, int, float]] = []
-    grading = 0.0
-
-    def observe(checkpoint: Checkpoint) -> None:
-        nonlocal grading
-        paused = time.perf_counter()
-        grade = grader.loss_of(*checkpoint.table()) if grader else _by_play(checkpoint)
-        moments.append((checkpoint.steps, checkpoint.episodes, grade))
-        grading += time.perf_counter() - paused
-
-    # A fresh copy, so that no run depends on which ran before it in the same process.
-    source = experiment.snapshot.copy() if experiment.snapshot else job.source
-    began = time.perf_counter()
-    run = experiment.learners[entry].train(
-        dataclasses.replace(job, source=source, seed=seed, observe=observe, cancel=cancel)
+    grader = None if reference is None else CheckpointGrader(reference)
+    recorder = _CheckpointRecorder(grader)
+    source = job.source
+    if experiment.snapshot is not None:
+        # With a fresh copy, no run depends on which ran before it in the same process.
+        source = experiment.snapshot.copy()
+    job = dataclasses.replace(
+        job, source=source, seed=key.seed, observe=recorder.observe, cancel=cancel
     )
-    seconds = time.perf_counter() - began - grading
+
+    start_time = time.perf_counter()
+    run = experiment.learners[key.entry].train(job)
+    seconds = time.perf_counter() - start_time - recorder.seconds_grading
     if run.interrupted:
         raise KeyboardInterrupt
-    steps, episodes, curve = map(np.array, zip(*moments, strict=True))
-    greedy = None if run.greedy_return is None else run.greedy_return.mean
-    returns = run.episode_returns
-    if reference and reference.model.objective.minimize != job.objective.minimize:
-        # A comparison speaks in the terms of the model that grades it: rewards, or else costs.
-        returns = -returns
-        greedy = None if greedy is None else -greedy
-    later = run.means_between(returns, np.array([run.episodes // 2, run.episodes]))
-    trial = Trial(
-        entry,
-        seed,
-        run.steps,
-        run.episodes,
-        greedy_return=greedy,
+    if not recorder.grades:
+        raise ValueError("the learner reported no checkpoints")
+
+    # A comparison speaks in the terms of the model that grades it: rewards, or else costs.
+    negate = reference is not None and reference.model.objective.minimize != job.objective.minimize
+    trial = _measure_run(key, run, recorder, seconds, negate)
+    if grader is not None:
+        relative = experiment.measure is Measure.RELATIVE_LOSS
+        trial = grader.add_grades(trial, run, recorder.steps, relative_curve=relative)
+    return FinishedRun(trial, run.settings)
+
+
+def _measure_run(
+    key: RunKey, run: Run, recorder: _CheckpointRecorder, seconds: float, negate: bool
+) -> Trial:
+    """Return the trial of a run, with all that needs no model. `negate` flips its returns."""
+    returns = -run.episode_returns if negate else run.episode_returns
+    curve = np.array(recorder.grades).tolist()
+    greedy_return = None
+    if run.greedy_return is not None:
+        greedy_return = -run.greedy_return.mean if negate else run.greedy_return.mean
+        # The run's own final estimate rests on more episodes than a checkpoint's.
+        curve[-1] = greedy_return
+
+    online_curve = run.means_between(returns, np.append(0, recorder.episodes))
+    online_return = None
+    if run.episodes:
+        later_half = np.array([run.episodes // 2, run.episodes])
+        online_return = float(run.means_between(returns, later_half)[0])
+    return Trial(
+        entry=key.entry,
+        seed=key.seed,
+        steps=run.steps,
+        episodes=run.episodes,
+        greedy_return=greedy_return,
         seconds=seconds,
-        curve=(*curve[:-1].tolist(), curve[-1] if greedy is None else greedy),
-        online=tuple(run.means_between(returns, np.append(0, episodes)).tolist()),
-        online_return=float(later[0]) if run.episodes else None,
+        curve=tuple(curve),
+        online=tuple(online_curve.tolist()),
+        online_return=online_return,
     )
-    if grader:
-        trial = grader.completed(trial, run, steps, curve, experiment.measure)
-    return trial, run.settings
-
-
-def _by_play(checkpoint: Checkpoint) -> float:
-    return float(checkpoint.play(_EPISODES_PER_CHECKPOINT).mean())

@@ -1,6 +1,7 @@
 """Grading a run exactly, against the optimum of a model."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,60 +26,113 @@ class Reference:
     model: MDP
     optimal: Solution
     uniform_value: float | None
+    """What uniformly random play is worth, which sets the scale of the normalized loss."""
     gaps: Floats
+    """For each pair, what playing it gives up: V*(s) - Q*(s, a)."""
 
     @classmethod
     def of(cls, model: MDP) -> "Reference":
         """Solve the model, and value the uniform policy."""
         optimal = loss.optimum_of(model)
-        return cls(model, optimal, loss.uniform_value_of(model), loss.action_gaps(optimal))
+        return cls(
+            model=model,
+            optimal=optimal,
+            uniform_value=loss.uniform_value_of(model),
+            gaps=loss.action_gaps(optimal),
+        )
 
 
 class CheckpointGrader:
-    """Follows one run from checkpoint to checkpoint."""
+    """Grades one run at each of its checkpoints, and then as a whole."""
 
     def __init__(self, reference: Reference) -> None:
-        self._reference, self._values = reference, PolicyValues(reference.model)
-        self._latest: dict[bytes, float] = {}
+        self._reference = reference
+        self._policy_values = PolicyValues(reference.model)
+        self._latest_policy: bytes | None = None
+        # Each of these gains one number at each checkpoint.
+        self._losses: list[float] = []
         self._regrets: list[float] = []
 
-    def loss_of(self, table: ValueTable, visits: Ints) -> float:
-        """Return what the greedy policy gives up, and note the regret so far."""
-        model, chosen, gaps = self._reference.model, table.chosen, self._reference.gaps
-        if table.space is not model.space:
-            chosen = np.full(model.n_states, -1)
-            chosen[~model.space.terminal] = np.flatnonzero(policy_of(model, table).weights)
-            pairs = table.space.pairs_in(model.space)
-            gaps = np.where(pairs < 0, np.nan, gaps[pairs])
-        self._regrets.append(float(visits[visits > 0] @ gaps[visits > 0]))
-        if (key := chosen.tobytes()) not in self._latest:
-            self._latest = {key: loss.loss_of(self._reference.optimal, self._values.of(chosen))}
-        return self._latest[key]
+    def grade_checkpoint(self, table: ValueTable, visits: Ints) -> float:
+        """Return the loss of the greedy policy in `table`, and note it with the regret so far.
 
-    def completed(self, trial: Trial, run: Run, steps: Ints, curve: Floats, measure: str) -> Trial:
-        """Add the grades to a trial, given the losses at its checkpoints."""
-        reference, optimal = self._reference, self._reference.optimal
+        The regret is the sum over pairs of visits(s, a) x (V*(s) - Q*(s, a)).
+        """
+        chosen, gaps = self._match_to_model(table)
+        # A gap may be infinite or unknown, which must not count if the pair was never played.
+        was_played = visits > 0
+        self._regrets.append(float(visits[was_played] @ gaps[was_played]))
+
+        policy = chosen.tobytes()
+        if policy == self._latest_policy:
+            policy_loss = self._losses[-1]
+        else:
+            policy_loss = loss.loss_of(self._reference.optimal, self._policy_values.of(chosen))
+        self._latest_policy = policy
+        self._losses.append(policy_loss)
+        return policy_loss
+
+    def _match_to_model(self, table: ValueTable) -> tuple[Ints, Floats]:
+        """Return the greedy pair in each of the model's states, and the gap of each learned pair.
+
+        The run may number its states and pairs otherwise than the model. A terminal state has the
+        pair -1, and a pair that the model lacks has the gap NaN.
+        """
+        model = self._reference.model
+        gaps = self._reference.gaps
+        if table.space is model.space:
+            return table.chosen, gaps
+        chosen = np.full(model.n_states, -1)
+        chosen[~model.space.terminal] = np.flatnonzero(policy_of(model, table).weights)
+        model_pairs = table.space.pairs_in(model.space)
+        return chosen, np.where(model_pairs < 0, np.nan, gaps[model_pairs])
+
+    def add_grades(
+        self, trial: Trial, run: Run, checkpoint_steps: Sequence[int], relative_curve: bool
+    ) -> Trial:
+        """Return `trial` with the grades of its finished `run`.
+
+        Its curve holds the losses, or with `relative_curve` the relative losses.
+        """
+        optimal = self._reference.optimal
+        uniform_value = self._reference.uniform_value
         # The final grade is the audit's own, so that `learn` reproduces it to the last digit.
-        played = evaluate(reference.model, run, loss.AUDIT_TOLERANCE)
-        losses = [*curve[:-1].tolist(), loss.loss_of(optimal, played.worth, played.errors)]
-        relative = [relative_loss(each, optimal) for each in losses]
-        normalized = [normalized_loss(each, optimal, reference.uniform_value) for each in losses]
-        far = [
-            at
-            for at, shares in enumerate(zip(relative, normalized, strict=True))
-            if not is_near(*shares)
-        ]
-        settled = far[-1] + 1 if far else 0
-        # States that a function has merged or renamed have no gap of their own.
-        has_regret = not getattr(run.states, "function", None) and not np.isnan(self._regrets).any()
+        final = evaluate(self._reference.model, run, loss.AUDIT_TOLERANCE)
+        losses = [float(value) for value in self._losses[:-1]]
+        losses.append(loss.loss_of(optimal, final.worth, final.errors))
+        relative = [relative_loss(value, optimal) for value in losses]
+        normalized = [normalized_loss(value, optimal, uniform_value) for value in losses]
         return dataclasses.replace(
             trial,
             loss=losses[-1],
             relative_loss=relative[-1],
             normalized_loss=normalized[-1],
-            policy_value=played.start_value,
+            policy_value=final.start_value,
             optimal_value=optimal.start_value,
-            steps_to_near=int(steps[settled]) if settled < len(steps) else None,
-            curve=tuple(losses if measure == "loss" else relative),
-            regrets=tuple(each - self._regrets[0] for each in self._regrets) if has_regret else (),
+            steps_to_near=_steps_to_near(checkpoint_steps, relative, normalized),
+            curve=tuple(relative if relative_curve else losses),
+            regrets=self._regret_curve(run),
         )
+
+    def _regret_curve(self, run: Run) -> tuple[float, ...]:
+        """Return the regret at each checkpoint, or nothing if some played pair has no gap."""
+        # States that a function has merged or renamed have no gap of their own.
+        if getattr(run.states, "function", None) or np.isnan(self._regrets).any():
+            return ()
+        # A run that continues another starts with that one's visits.
+        initial_regret = self._regrets[0]
+        return tuple(regret - initial_regret for regret in self._regrets)
+
+
+def _steps_to_near(
+    checkpoint_steps: Sequence[int],
+    relative: Sequence[float],
+    normalized: Sequence[float | None],
+) -> int | None:
+    """Return the steps at the checkpoint from which the policy stayed near the optimum, if any."""
+    steps = None
+    for checkpoint in reversed(range(len(checkpoint_steps))):
+        if not is_near(relative[checkpoint], normalized[checkpoint]):
+            break
+        steps = int(checkpoint_steps[checkpoint])
+    return steps

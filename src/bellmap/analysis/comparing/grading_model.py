@@ -14,19 +14,24 @@ if TYPE_CHECKING:
     from bellmap.sources.gym.environment import Env
 
 
-def grading_model(
+def choose_grading_model(
     source: "MDP | Env", model: MDP | None, minimize: bool | None
 ) -> tuple[MDP | None, bool | None]:
-    """Return the model to grade on, if there is one, and `minimize` as the runs should take it."""
+    """Return the model to grade on, if there is one, and `minimize` as the runs should take it.
+
+    The arguments are those of `compare`. Without `model`, a source that is a model grades its own
+    runs, and an environment has no model to grade on.
+    """
     if model is None:
-        own_model = aimed(source, minimize=minimize) if isinstance(source, MDP) else None
-        return own_model, minimize
+        if isinstance(source, MDP):
+            return aimed(source, minimize=minimize), minimize
+        return None, minimize
     require_model(model, "model=")
     if model is not source:
         _refuse_horizon(model)
     if not isinstance(source, MDP):
         check_environment(source)
-        return _matched_to_environment(source, model, minimize)
+        return _match_to_environment(source, model, minimize)
     _check_labels(source, model)
     return aimed(model, minimize=minimize), minimize
 
@@ -43,43 +48,50 @@ def _check_labels(source: MDP, model: MDP) -> None:
     """Refuse a source in which a learner could find a policy that `model` cannot play."""
     if source.space is model.space:
         return
-    cannot = f"runs on {source.name} cannot be graded on the model {model.name}"
-    pairs = source.space.pairs_in(model.space)
+    refusal = f"runs on {source.name} cannot be graded on the model {model.name}"
+    advice = "give their states and actions the same labels"
+    # For each pair of the source, this is the model's pair with the same labels, or -1.
+    model_pairs = source.space.pairs_in(model.space)
+
+    # Wherever the model needs an action, the source must offer one of the model's.
     is_covered = model.space.terminal.copy()
-    is_covered[model.space.pair_state[pairs[pairs >= 0]]] = True
+    shared_pairs = model_pairs[model_pairs >= 0]
+    is_covered[model.space.pair_state[shared_pairs]] = True
     if not is_covered.all():
         state = in_prose(model.states[int(is_covered.argmin())])
         raise BellmapError(
-            f"{cannot}: the source has none of the model's actions in state {state}; "
-            "give their states and actions the same labels"
+            f"{refusal}: the source has none of the model's actions in state {state}; {advice}"
         )
-    for pair in np.flatnonzero(pairs < 0).tolist():
+
+    # The source may have other actions only in states in which the model does not act.
+    for pair in np.flatnonzero(model_pairs < 0).tolist():
         label = source.states[int(source.space.pair_state[pair])]
         position = model.states.match(label)
         if position is not None and not model.space.terminal[position]:
             action = source.space.action_name(int(source.space.pair_action[pair]))
             raise BellmapError(
-                f"{cannot}: the model has no action {action} in state {in_prose(label)}; "
-                "give their states and actions the same labels"
+                f"{refusal}: the model has no action {action} in state {in_prose(label)}; {advice}"
             )
 
 
-def _matched_to_environment(env: "Env", model: MDP, minimize: bool | None) -> tuple[MDP, bool]:
+def _match_to_environment(env: "Env", model: MDP, minimize: bool | None) -> tuple[MDP, bool]:
     """Return the model to grade on, and whether the environment's rewards are to be minimised."""
     from bellmap.sources.gym.adapter import ModelEnv
     from bellmap.sources.gym.environment import stock_base
     from bellmap.sources.gym.reader import exact_model
 
     try:
-        own_model = exact_model(env)
+        env_model = exact_model(env)
     except NoModelError:
-        own_model = None
-    if own_model is not None:
-        if own_model.fingerprint != model.fingerprint:
+        env_model = None
+    if env_model is not None:
+        if env_model.fingerprint != model.fingerprint:
             raise BellmapError(f"the model {model.name} is not that of the environment")
         # Both pay the same numbers, so they share one direction.
         model = aimed(model, minimize=minimize)
         return model, model.objective.minimize
+
+    # The environment's table cannot be read, so the direction of its rewards has to be settled.
     if minimize and not model.objective.minimize:
         raise BellmapError(
             f"the runs would minimise what the model {model.name} maximises; "

@@ -3,40 +3,46 @@
 import contextlib
 import sys
 from collections.abc import Iterator
+from types import ModuleType
 from typing import Any
 
+from bellmap._util.introspection import Origin, module_name_of, origin_of
 from bellmap.analysis.comparing.experiment import Experiment
 from bellmap.learning.own_learners import OwnExploration, OwnLearner
 from bellmap.learning.python_agent import AgentLearner
 
 
-def own_parts(experiment: Experiment) -> list[Any]:
-    """Return the user's rules, schemes, agents, other learners and state function."""
-    found: list[Any] = [experiment.jobs[0].state]
+def custom_parts(experiment: Experiment) -> list[Any]:
+    """Return what is not built in: the state function, schemes, rules, agents and learners."""
+    parts: list[Any] = [experiment.jobs[0].state]
     for learner in experiment.learners:
-        scheme = getattr(learner, "exploration", None)
-        found.append(scheme.function if isinstance(scheme, OwnExploration) else None)
+        exploration = getattr(learner, "exploration", None)
+        if isinstance(exploration, OwnExploration):
+            parts.append(exploration.function)
         if isinstance(learner, OwnLearner):
-            found += [type(learner).function, type(learner).make_memory]
+            parts.append(type(learner).function)
+            parts.append(type(learner).make_memory)
         elif isinstance(learner, AgentLearner):
-            found.append(learner.agent)
-        elif not type(learner).__module__.startswith("bellmap."):
-            found.append(learner)
-    return [each for each in found if each is not None]
+            parts.append(learner.agent)
+        elif origin_of(type(learner)) is not Origin.BELLMAP:
+            parts.append(learner)
+    return [part for part in parts if part is not None]
 
 
 @contextlib.contextmanager
-def sent_by_value(experiment: Experiment) -> Iterator[None]:
-    """Have the code of the user's modules travel with their learners, as a script's does."""
+def pickling_user_code(experiment: Experiment) -> Iterator[None]:
+    """Within this block, pickle the code of the user's learners whole, as a script's always is.
+
+    Otherwise a pickle holds only the name of a module, which a worker may be unable to import.
+    """
     import cloudpickle
 
-    from bellmap.sources.gym.snapshot import is_users
-
-    homes = {sys.modules.get(getattr(each, "__module__", "")) for each in own_parts(experiment)}
-    known = cloudpickle.list_registry_pickle_by_value()
-    modules = [each for each in homes if each and is_users(each) and each.__name__ not in known]
-    # An environment's module is imported, so that what the user has set in it can be restored.
-    modules = [] if experiment.snapshot else modules
+    already_registered = cloudpickle.list_registry_pickle_by_value()
+    modules = [
+        module
+        for module in _modules_to_send(experiment)
+        if module.__name__ not in already_registered
+    ]
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
@@ -44,3 +50,16 @@ def sent_by_value(experiment: Experiment) -> Iterator[None]:
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
+
+
+def _modules_to_send(experiment: Experiment) -> set[ModuleType]:
+    """Return the user's modules that define the custom parts of an experiment."""
+    if experiment.snapshot is not None:
+        # An environment's module must be imported, so that its constants can be restored.
+        return set()
+    modules = set()
+    for part in custom_parts(experiment):
+        module = sys.modules.get(module_name_of(part))
+        if module is not None and origin_of(part) is Origin.USER:
+            modules.add(module)
+    return modules

@@ -1,4 +1,4 @@
-"""Carrying out runs on this machine's cores."""
+"""Carrying out runs on this machine's cores, in threads or in processes."""
 
 import multiprocessing
 import threading
@@ -8,79 +8,131 @@ from typing import Any
 
 from bellmap._util.processes import follow_parent
 from bellmap._util.signals import unwinding_on_termination
-from bellmap.analysis.comparing.experiment import Experiment, Finished, Key, failed, run_batch
+from bellmap.analysis.comparing.experiment import (
+    Experiment,
+    FinishedRun,
+    RunKey,
+    failed_run,
+    run_batch,
+)
+from bellmap.learning.learner import Job
 from bellmap.learning.python_agent import AgentLearner
 from bellmap.learning.tabular import TabularLearner
 from bellmap.model.mdp import MDP
 
-Arrivals = Generator[list[Finished], None, None]
+FinishedBatches = Generator[list[FinishedRun], None, None]
+"""Yields runs as they finish. Closing it stops those that are under way."""
 
 # Compiled loops let go of the interpreter, so a few threads do as well as processes, and start
 # at once. More would queue for the Python between the bursts.
-_MOST_THREADS = 4
-_STEPS_PER_BATCH, _LIVE_SLOWDOWN, _STEPS_PER_EPISODE = 20_000_000, 300, 100
+_MAX_THREADS = 4
 
-_experiment_of_this_process: list[Experiment] = []
+# The next five figures only size the batches, so they are rough. Work is counted in compiled steps.
+# A batch holds about a second's work: enough to hide the cost of sending it, and little to lose.
+_WORK_PER_BATCH = 20_000_000
+# Even the shortest run has to be set up and graded, which limits a batch to 50 runs.
+_MIN_WORK_PER_RUN = _WORK_PER_BATCH // 50
+# A step that goes through Python takes microseconds, and a compiled one about 15 nanoseconds.
+_WORK_PER_PYTHON_STEP = 300
+# This is a guess, for a budget that is given in episodes.
+_STEPS_PER_EPISODE = 100
+# With several batches each, the workers finish at about the same time.
+_MIN_BATCHES_PER_WORKER = 8
+
+# In a worker process, this is the experiment that it was started with.
+_worker_experiment: Experiment | None = None
 
 
-def batches(experiment: Experiment, keys: Sequence[Key], workers: int) -> list[Sequence[Key]]:
+def split_into_batches(
+    experiment: Experiment, keys: Sequence[RunKey], workers: int
+) -> list[Sequence[RunKey]]:
     """Group small runs into about a second's work, leaving several batches for each worker."""
-    job = experiment.jobs[0]
-    steps = job.steps or _STEPS_PER_EPISODE * (job.episodes or 1)
-    cost = max(steps * (1 if _is_compiled(experiment) else _LIVE_SLOWDOWN), _STEPS_PER_BATCH // 50)
-    size = max(1, min(_STEPS_PER_BATCH // cost, len(keys) // (8 * workers)))
+    work_per_run = _expected_steps(experiment.jobs[0])
+    if not _is_fully_compiled(experiment):
+        work_per_run *= _WORK_PER_PYTHON_STEP
+    work_per_run = max(work_per_run, _MIN_WORK_PER_RUN)
+
+    size_by_work = _WORK_PER_BATCH // work_per_run
+    size_by_balance = len(keys) // (_MIN_BATCHES_PER_WORKER * workers)
+    size = max(1, min(size_by_work, size_by_balance))
     return [keys[first : first + size] for first in range(0, len(keys), size)]
 
 
-def run_locally(experiment: Experiment, keys: Sequence[Key], workers: int) -> Arrivals:
-    """Yield the trials of `keys` as they finish, from threads or from processes."""
+def _expected_steps(job: Job) -> int:
+    if job.episodes is not None:
+        return _STEPS_PER_EPISODE * job.episodes
+    assert job.steps is not None
+    return job.steps
+
+
+def run_locally(experiment: Experiment, keys: Sequence[RunKey], workers: int) -> FinishedBatches:
+    """Yield the runs of `keys` as they finish, using up to `workers` cores."""
     if workers == 1 or len(keys) <= 1:
         return (run_batch(experiment, [key]) for key in keys)
-    threaded = _is_compiled(experiment) and workers <= _MOST_THREADS
-    return (_in_threads if threaded else _in_processes)(experiment, keys, min(workers, len(keys)))
+    workers_needed = min(workers, len(keys))
+    if _is_fully_compiled(experiment) and workers <= _MAX_THREADS:
+        return _run_in_threads(experiment, keys, workers_needed)
+    return _run_in_processes(experiment, keys, workers_needed)
 
 
-def _is_compiled(experiment: Experiment) -> bool:
-    tabular = all(
-        isinstance(learner, TabularLearner) and not isinstance(learner, AgentLearner)
-        for learner in experiment.learners
-    )
-    return tabular and isinstance(experiment.jobs[0].source, MDP)
+def _is_fully_compiled(experiment: Experiment) -> bool:
+    """Whether no step of any run goes through Python."""
+    for learner in experiment.learners:
+        if not isinstance(learner, TabularLearner) or isinstance(learner, AgentLearner):
+            return False
+    return isinstance(experiment.jobs[0].source, MDP)
 
 
-def _in_threads(experiment: Experiment, keys: Sequence[Key], workers: int) -> Arrivals:
-    cancel, pool = threading.Event(), ThreadPoolExecutor(workers)
+def _run_in_threads(
+    experiment: Experiment, keys: Sequence[RunKey], workers: int
+) -> FinishedBatches:
+    cancel = threading.Event()
+    pool = ThreadPoolExecutor(workers)
     try:
-        for future in as_completed(
-            pool.submit(run_batch, experiment, [key], cancel) for key in keys
-        ):
+        futures = (pool.submit(run_batch, experiment, [key], cancel) for key in keys)
+        for future in as_completed(futures):
             yield future.result()
     finally:
         cancel.set()
         pool.shutdown(cancel_futures=True)
 
 
-def _in_processes(experiment: Experiment, keys: Sequence[Key], workers: int) -> Arrivals:
-    """If a run takes its process down, the pool goes with it; each run then gets its own try."""
-    remaining = dict.fromkeys(keys)
-    while remaining:
+def _run_in_processes(
+    experiment: Experiment, keys: Sequence[RunKey], workers: int
+) -> FinishedBatches:
+    """Carry out runs in a pool of processes, and survive a run that kills its process.
+
+    Such a run breaks the whole pool, which does not say which run it was. So the earliest
+    unfinished runs are each tried alone, and then a new pool takes the rest.
+    """
+    unfinished = dict.fromkeys(keys)  # This serves as a set that keeps its order.
+    while unfinished:
+        batches = split_into_batches(experiment, list(unfinished), workers)
         try:
-            for trials in _in_one_pool(
-                experiment, batches(experiment, list(remaining), workers), workers
-            ):
-                for trial, _ in trials:
-                    del remaining[trial.entry, trial.seed]
-                yield trials
+            for finished_runs in _run_in_one_pool(experiment, batches, workers):
+                for finished in finished_runs:
+                    del unfinished[finished.key]
+                yield finished_runs
         except BrokenExecutor:
-            for key in list(remaining)[: 2 * workers]:
-                del remaining[key]
-                try:
-                    yield from _in_one_pool(experiment, [[key]], 1)
-                except BrokenExecutor:
-                    yield [failed(key, ChildProcessError("its process died"))]
+            # Each worker had about one task under way and one waiting.
+            suspects = list(unfinished)[: 2 * workers]
+            for key in suspects:
+                del unfinished[key]
+                yield from _run_alone(experiment, key)
 
 
-def _in_one_pool(experiment: Experiment, groups: Sequence[Sequence[Key]], workers: int) -> Arrivals:
+def _run_alone(experiment: Experiment, key: RunKey) -> FinishedBatches:
+    """Carry out one run in a process of its own. If that dies, the run has failed."""
+    try:
+        yield from _run_in_one_pool(experiment, [[key]], workers=1)
+    except BrokenExecutor:
+        yield [failed_run(key, ChildProcessError("its process died"))]
+
+
+def _run_in_one_pool(
+    experiment: Experiment, batches: Sequence[Sequence[RunKey]], workers: int
+) -> FinishedBatches:
+    """Carry out batches in a new pool, and raise `BrokenExecutor` if one of its processes dies."""
     # Unlike the standard pool, loky can send classes that a script or a notebook defines.
     from loky import ProcessPoolExecutor
 
@@ -89,18 +141,24 @@ def _in_one_pool(experiment: Experiment, groups: Sequence[Sequence[Key]], worker
     workers_end, parents_end = multiprocessing.Pipe(duplex=False)
     # Without its exit handlers, loky would warn of leaked semaphores.
     with unwinding_on_termination(exit_normally=True), workers_end, parents_end:
-        pool = ProcessPoolExecutor(workers, initializer=_adopt, initargs=(experiment, workers_end))
+        pool = ProcessPoolExecutor(
+            workers, initializer=_start_worker, initargs=(experiment, workers_end)
+        )
         try:
-            for future in as_completed(pool.submit(_run_adopted, group) for group in groups):
+            futures = (pool.submit(_run_batch_in_worker, batch) for batch in batches)
+            for future in as_completed(futures):
                 yield future.result()
         finally:
             pool.shutdown(kill_workers=True)
 
 
-def _adopt(experiment: Experiment, pipe_from_parent: Any) -> None:
+def _start_worker(experiment: Experiment, pipe_from_parent: Any) -> None:
+    """Keep the experiment in a new process, so that it need not be sent with every batch."""
+    global _worker_experiment
     follow_parent(pipe_from_parent.recv_bytes)
-    _experiment_of_this_process.append(experiment)
+    _worker_experiment = experiment
 
 
-def _run_adopted(keys: Sequence[Key]) -> list[Finished]:
-    return run_batch(_experiment_of_this_process[0], keys)
+def _run_batch_in_worker(keys: Sequence[RunKey]) -> list[FinishedRun]:
+    assert _worker_experiment is not None
+    return run_batch(_worker_experiment, keys)
