@@ -6,6 +6,7 @@ import math
 import random
 import sys
 from collections import defaultdict
+from types import ModuleType
 
 import gymnasium as gym
 import numpy as np
@@ -66,6 +67,20 @@ def test_a_users_rule_gives_what_the_built_in_one_does(own, built_in, settings):
     assert ours.Q.any()
     assert np.array_equal(ours.Q, theirs.Q)
     assert ours.learner == own.__name__
+
+
+def test_a_helper_in_a_submodule_may_read_the_next_pair():
+    package = ModuleType("package")
+    package.targets = ModuleType("package.targets")
+    package.targets.on_policy = next_value
+
+    @extend.update_rule
+    def Nested(learner, step):
+        future = package.targets.on_policy(learner, step)
+        extend.td_update(learner, step.pair, step.reward + learner.gamma * future)
+
+    nested, built_in = (bm.learn(LAKE, kind(), steps=50_000) for kind in (Nested, bm.Sarsa))
+    assert np.array_equal(nested.Q, built_in.Q)
 
 
 def test_a_terminal_state_is_worth_0_as_tutorials_assume():
