@@ -11,7 +11,7 @@ from typing import Any
 
 from bellmap._util.errors import BellmapError, suggestion
 from bellmap._util.files import expanded
-from bellmap._util.introspection import package_of
+from bellmap._util.introspection import Origin, origin_of_file, package_of
 
 # What is to be undone when the outermost `user_imports` block ends, or None outside any.
 _cleanups: ContextVar[ExitStack | None] = ContextVar("cleanups", default=None)
@@ -110,9 +110,9 @@ def described(error: BaseException) -> str:
     import traceback
 
     description = f"{type(error).__name__}: {error}"
-    for frame in reversed(traceback.extract_tb(error.__traceback__)[1:]):
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
         # A name such as <string> or <frozen runpy> is no file that the user could open.
         is_file = "<" not in frame.filename
-        if is_file and "-packages" not in frame.filename and "importlib" not in frame.filename:
+        if is_file and origin_of_file(frame.filename) is Origin.USER:
             return f"{description} ({Path(frame.filename).name}, line {frame.lineno})"
     return description
