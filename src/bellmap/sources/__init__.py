@@ -1,1 +1,1 @@
-"""Ways to make a model: each one ends in the validating builder."""
+"""The ways to make a model. Each one ends in the validating builder."""

@@ -1,4 +1,4 @@
-"""The values of one variable, as labels and as the arrays that a vectorised function works on."""
+"""Converts between the positions of one variable's values and arrays of the values themselves."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -11,59 +11,95 @@ from bellmap.model.labels import Labels
 from bellmap.model.limits import check_size
 from bellmap.model.lookalikes import check_distinct
 
-# A computed value counts as a listed one within this share of the least gap between two.
-_ROUNDING = 1e-6
+# A computed value counts as a listed one if it is within this share of the least gap between two
+# (or of 1, if that is less). The share is far above rounding errors, and far below a real step.
+_ROUNDING_TOLERANCE = 1e-6
 
 
 class Axis:
-    """Distinct values in a fixed order: numbers, texts, truth values, or tuples of those."""
+    """Distinct values in a fixed order: numbers, texts, truth values, or tuples of those.
+
+    `from_variables` has one axis for each variable, one for the actions and one for the events.
+
+    Attributes:
+        name: What messages call the axis.
+        labels: The values.
+    """
 
     def __init__(self, name: str, values: Iterable[Any]) -> None:
         if isinstance(values, str) or not isinstance(values, Iterable):
             raise ModelError(f"{name} must be a range or a list of values, not {values!r}")
+        self.name = name
+        # This is one array, or a tuple with an array for each part if the values are tuples.
+        self._array: Any
         if isinstance(values, range):
             check_size(states=len(values))
-            array: Any = np.arange(values.start, values.stop, values.step)
+            self._array = np.arange(values.start, values.stop, values.step)
         else:
-            values = [each.item() if isinstance(each, np.generic) else each for each in values]
-            array = _as_arrays(name, values)
-        self.name, self.labels, self._array = name, Labels(values), array
-        if len(self.labels) == 0 or (
-            self.labels.span is None and len({*values}) < len(self.labels)
-        ):
+            values = [value.item() if isinstance(value, np.generic) else value for value in values]
+            self._array = _as_arrays(name, values)
+
+        self.labels = Labels(values)
+        has_repeats = self.labels.span is None and len(set(values)) < len(self.labels)
+        if len(self.labels) == 0 or has_repeats:
             raise ModelError(f"{name} must have at least one value, and none twice")
         check_distinct(self.labels, f"values of {name}")
-        if not isinstance(array, tuple):
-            self._order = np.argsort(array, kind="stable")
-            self._sorted = array[self._order]
-            self._counts_up = array.dtype.kind == "i" and bool((np.diff(array) == 1).all())
 
-    def at(self, places: Ints) -> Any:
-        """Return the values at some positions; a tuple of arrays if they are tuples."""
         if not isinstance(self._array, tuple):
-            return self._array[places]
-        parts, first = [part[places] for part in self._array], self.labels[0]
-        return first._make(parts) if hasattr(first, "_make") else tuple(parts)
+            self._order = np.argsort(self._array, kind="stable")
+            self._sorted_values = self._array[self._order]
+            is_whole = self._array.dtype.kind == "i"
+            self._is_consecutive = is_whole and bool((np.diff(self._array) == 1).all())
 
-    def places(self, values: Any) -> tuple[Ints, Flags | None]:
-        """Return the position of each value, and which are not among them, if any."""
+    def values_at(self, positions: Ints) -> Any:
+        """Return a new array of the values at some positions, or a tuple of arrays for tuples."""
+        if not isinstance(self._array, tuple):
+            return self._array[positions]
+        parts = [part[positions] for part in self._array]
+        first_value = self.labels[0]
+        is_named_tuple = hasattr(first_value, "_make")
+        return first_value._make(parts) if is_named_tuple else tuple(parts)
+
+    def positions_of(self, values: Any) -> tuple[Ints, Flags | None]:
+        """Look up an array of values.
+
+        Returns:
+            The position of each value, and flags for the values that the axis lacks, whose
+            positions mean nothing. The flags are None if the axis has all the values.
+        """
         if isinstance(self._array, tuple):
             raise ModelError(f"the values of {self.name} are tuples; make each part a variable")
-        listed, last = self._sorted, len(self._sorted) - 1
-        if self._counts_up and values.dtype.kind in "iub":
-            places = values - listed[0] if listed[0] or values.dtype != np.int64 else values
-            if places.min() >= 0 and places.max() <= last:
-                return places.astype(np.int64, copy=False), None
-        if (listed.dtype.kind == "U") != (values.dtype.kind == "U"):
+        if self._is_consecutive and values.dtype.kind in "iub":
+            # A subtraction takes the place of the search, and even that is skipped if it can be.
+            lowest = self._sorted_values[0]
+            positions = values
+            if lowest != 0 or values.dtype != np.int64:
+                positions = values - lowest
+            if positions.min() >= 0 and positions.max() < len(self._sorted_values):
+                return positions.astype(np.int64, copy=False), None
+        return self._search(values)
+
+    def _search(self, values: Any) -> tuple[Ints, Flags | None]:
+        """Do the work of `positions_of` by bisection, forgiving the rounding of floats."""
+        sorted_values = self._sorted_values
+        last_rank = len(sorted_values) - 1
+        axis_has_text = sorted_values.dtype.kind == "U"
+        values_are_text = values.dtype.kind == "U"
+        if axis_has_text != values_are_text:
             return np.zeros(values.shape, np.int64), np.ones(values.shape, bool)
-        if "f" in (listed.dtype.kind, values.dtype.kind):
-            slack = _ROUNDING * np.diff(listed.astype(np.float64)).min(initial=1)
-            at = np.minimum(np.searchsorted(listed, values - slack), last)
-            outside = ~(np.abs(listed[at] - values) <= slack)
+
+        if "f" in (sorted_values.dtype.kind, values.dtype.kind):
+            least_gap = np.diff(sorted_values.astype(np.float64)).min(initial=1)
+            tolerance = _ROUNDING_TOLERANCE * least_gap
+            ranks = np.minimum(np.searchsorted(sorted_values, values - tolerance), last_rank)
+            # The comparison is negated so that a NaN counts as outside.
+            is_outside = ~(np.abs(sorted_values[ranks] - values) <= tolerance)
         else:
-            at = np.minimum(np.searchsorted(listed, values), last)
-            outside = listed[at] != values
-        return self._order[at], outside if outside.any() else None
+            ranks = np.minimum(np.searchsorted(sorted_values, values), last_rank)
+            is_outside = sorted_values[ranks] != values
+        if is_outside.any():
+            return self._order[ranks], is_outside
+        return self._order[ranks], None
 
     def __str__(self) -> str:
         span = self.labels.span
@@ -71,11 +107,12 @@ class Axis:
 
 
 def _as_arrays(name: str, values: list[Any]) -> Any:
-    if values and all(isinstance(each, tuple) and len(each) == len(values[0]) for each in values):
+    """Return the values as an array. Tuples of one length give a tuple with an array per part."""
+    are_tuples = all(isinstance(value, tuple) and len(value) == len(values[0]) for value in values)
+    if values and are_tuples:
         return tuple(_as_arrays(name, list(part)) for part in zip(*values, strict=True))
-    kinds = {isinstance(each, str) for each in values}
-    if len(kinds) > 1 or not all(
-        isinstance(each, str | int | float | np.generic) for each in values
-    ):
+    mixes_text_with_others = len({isinstance(value, str) for value in values}) > 1
+    are_scalars = all(isinstance(value, str | int | float | np.generic) for value in values)
+    if mixes_text_with_others or not are_scalars:
         raise ModelError(f"the values of {name} must be all numbers, all texts, or all tuples")
     return np.array(values)

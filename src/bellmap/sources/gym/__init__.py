@@ -1,1 +1,1 @@
-"""Gymnasium environments as models."""
+"""Reads Gymnasium environments as models, and plays models as environments."""

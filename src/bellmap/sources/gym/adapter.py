@@ -1,6 +1,5 @@
-"""A model as a Gymnasium environment."""
+"""Plays a model as a Gymnasium environment."""
 
-import math
 from functools import partial
 from typing import Any
 
@@ -8,7 +7,7 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from bellmap._util.arrays import Flags, cumulative, drawn
+from bellmap._util.arrays import Flags, Floats, cumulative, drawn
 from bellmap._util.errors import BellmapError
 from bellmap.model.mdp import MDP, require_model
 from bellmap.sources.gym import rendering
@@ -17,12 +16,11 @@ from bellmap.sources.policies.positions import MODEL_ENV_ID
 
 
 class ModelEnv(gymnasium.Env[int, int]):
-    """Observations and actions are positions in `mdp.states` and `mdp.actions`.
+    """The environment that `to_gymnasium` returns and describes.
 
-    `info` holds the state's label and `action_mask`. Gymnasium lets any action be sent, so one
-    that the state lacks plays the state's first action instead, and `info["illegal_action"]`
-    says so. Costs become negative rewards, since agents maximise. A horizon terminates an episode,
-    with its final value paid; a step limit truncates it.
+    Attributes:
+        mdp: The model that is played.
+        render_mode: "ansi", "rgb_array" or None.
     """
 
     metadata: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
@@ -33,62 +31,85 @@ class ModelEnv(gymnasium.Env[int, int]):
                 f"render_mode must be ansi or rgb_array, not {render_mode!r}; for a window, wrap "
                 "the latter in gymnasium.wrappers.HumanRendering"
             )
-        self.mdp, self.render_mode = mdp, render_mode
+        self.mdp = mdp
+        self.render_mode = render_mode
         self.observation_space: Any = gymnasium.spaces.Discrete(mdp.n_states)
         self.action_space: Any = gymnasium.spaces.Discrete(mdp.n_actions)
-        self._start = cumulative(mdp.start * ~mdp.space.terminal)
+        # Gymnasium has no way to say that an episode is over before its first step.
+        self._cumulative_start = cumulative(np.where(mdp.space.terminal, 0.0, mdp.start))
         self._state: int | None = None
         self._steps = 0
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[int, dict[str, Any]]:
+        """Start an episode, and return the first observation and `info`. `options` is ignored."""
         super().reset(seed=seed)
-        self._state, self._steps = self._drawn(self._start), 0
+        self._state = self._draw(self._cumulative_start)
+        self._steps = 0
         return self._state, self._info(self._state)
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
+        """Take an action, and return the observation, reward, terminated, truncated and `info`."""
+        mdp = self.mdp
         if self._state is None:
             raise gymnasium.error.ResetNeeded("call reset() before step()")
-        if isinstance(action, str) or not 0 <= action < self.mdp.n_actions:
-            raise BellmapError(f"action {action!r} is not a position in {self.mdp.actions}")
-        mdp, pairs = self.mdp, self.mdp.space.pairs_of(self._state)
+        if isinstance(action, str) or not 0 <= action < mdp.n_actions:
+            raise BellmapError(f"action {action!r} is not a position in {mdp.actions}")
+        pairs = mdp.space.pairs_of(self._state)
         if not pairs:
+            # A terminal state stays as it is, and pays nothing.
             return self._state, 0.0, True, False, self._info(self._state)
-        offered = mdp.space.pair_action[pairs.start : pairs.stop] == action
-        pair = pairs[int(offered.argmax())]
-        first, stop = mdp.dynamics.offsets[pair : pair + 2]
-        outcome = first + self._drawn(cumulative(mdp.dynamics.probability[first:stop]))
-        self._state, self._steps = int(mdp.dynamics.next_state[outcome]), self._steps + 1
-        reward, terminated = mdp.dynamics.reward[outcome], bool(mdp.dynamics.terminated[outcome])
-        if self._steps == mdp.horizon and mdp.final_values is not None and not terminated:
-            reward += mdp.gamma * mdp.final_values[self._state]
-        terminated = terminated or self._steps >= (mdp.horizon or math.inf)
-        truncated = self._steps >= (mdp.step_limit or math.inf)
-        info = self._info(self._state) | {"illegal_action": not offered.any()}
+
+        # If the state lacks the action, no flag is set, and `argmax` gives its first action.
+        has_action = mdp.space.pair_action[pairs.start : pairs.stop] == action
+        pair = pairs[int(has_action.argmax())]
+        dynamics = mdp.dynamics
+        first, stop = dynamics.offsets[pair : pair + 2]
+        outcome = first + self._draw(cumulative(dynamics.probability[first:stop]))
+        self._state = int(dynamics.next_state[outcome])
+        self._steps += 1
+        reward = dynamics.reward[outcome]
+        terminated = bool(dynamics.terminated[outcome])
+
+        horizon = mdp.horizon
+        if horizon is not None and self._steps >= horizon:
+            if self._steps == horizon and mdp.final_values is not None and not terminated:
+                reward += mdp.gamma * mdp.final_values[self._state]
+            terminated = True
+        truncated = mdp.step_limit is not None and self._steps >= mdp.step_limit
+        info = self._info(self._state)
+        info["illegal_action"] = not has_action.any()
         return self._state, float(mdp.objective.sign * reward), terminated, truncated, info
 
     def render(self) -> Any:
+        """Return the current state as text or as a picture, or None without a `render_mode`."""
         if self._state is None:
             raise gymnasium.error.ResetNeeded("call reset() before render()")
-        draw = rendering.as_text if self.render_mode == "ansi" else rendering.as_picture
-        return draw(self.mdp, self._state) if self.render_mode else None
+        if not self.render_mode:
+            return None
+        if self.render_mode == "ansi":
+            return rendering.as_text(self.mdp, self._state)
+        return rendering.as_picture(self.mdp, self._state)
 
     def action_masks(self) -> Flags:
-        """Which actions the current state has, under the name that maskable agents look for."""
-        return np.asarray(self._mask(self._state or 0), bool)
+        """Flag the current state's actions. Maskable agents look for a method of this name."""
+        state = 0 if self._state is None else self._state
+        return np.asarray(self._action_mask(state), bool)
 
-    def _drawn(self, sums: Any) -> int:
-        return int(drawn(sums, 0, -1, self.np_random.random()))
+    def _draw(self, cumulative_probabilities: Floats) -> int:
+        """Draw a position from a whole distribution, with the environment's own generator."""
+        return int(drawn(cumulative_probabilities, 0, -1, self.np_random.random()))
 
-    def _mask(self, state: int) -> Any:
+    def _action_mask(self, state: int) -> Any:
+        """Return 1 for each action of a state and 0 for the others, as Gymnasium's int8."""
         pairs = self.mdp.space.pairs_of(state)
         mask = np.zeros(self.mdp.n_actions, np.int8)
         mask[self.mdp.space.pair_action[pairs.start : pairs.stop]] = 1
         return mask
 
     def _info(self, state: int) -> dict[str, Any]:
-        return {"state": self.mdp.states[state], "action_mask": self._mask(state)}
+        return {"state": self.mdp.states[state], "action_mask": self._action_mask(state)}
 
 
 def model_behind(env: Env) -> MDP | None:
@@ -98,9 +119,34 @@ def model_behind(env: Env) -> MDP | None:
 
 
 def to_gymnasium(mdp: MDP, render_mode: str | None = None) -> ModelEnv:
-    """Return an environment that plays the model; `ModelEnv` describes it.
+    """Return a Gymnasium environment that plays a model.
 
-    With `render_mode` "ansi" or "rgb_array", it draws the agent on the map, or names the state.
+    Observations and actions are positions in `mdp.states` and `mdp.actions`, and `info` holds the
+    state's label under "state" and its actions under "action_mask". Gymnasium lets any action be
+    sent, so one that the state lacks plays the state's first action instead, and
+    `info["illegal_action"]` says so.
+
+    Costs become negative rewards, since agents maximise. A horizon terminates an episode, with
+    its final value paid, and a step limit truncates it.
+
+    Args:
+        mdp: The model.
+        render_mode: "ansi" for text or "rgb_array" for a picture. `render` then draws the agent
+            on the map, or names the state if the model has no map.
+
+    Returns:
+        The environment, whose attribute `mdp` is the model.
+
+    Raises:
+        BellmapError: If `mdp` is not a model, or `render_mode` is unknown.
+
+    Example:
+        >>> import bellmap as bm
+        >>> env = bm.to_gymnasium(bm.lineworld(3, start=1))
+        >>> observation, info = env.reset(seed=0)
+        >>> observation, reward, terminated, truncated, info = env.step(1)
+        >>> observation, reward, terminated
+        (2, 1.0, True)
     """
     require_model(mdp, "to_gymnasium")
     env = ModelEnv(mdp, render_mode)
