@@ -140,3 +140,17 @@ def test_a_misspelt_terminal_state_is_refused():
         bm.from_function("play", ["toss"], outcomes, terminal=["won", "loss"], gamma=1)
     game = bm.from_function("play", ["toss"], outcomes, terminal=["won", "lost", "drawn"], gamma=1)
     assert bm.solve(game).start_value == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: bm.from_arrays([[[1]]], {}, layout="SAS", gamma=0.9),
+        lambda: bm.from_pairs([[1]], {}, [0], gamma=0.9),
+        lambda: bm.from_function(0, [0], lambda state, action: [(1, 0, {})], gamma=0.9),
+        lambda: bm.from_variables({"x": [0]}, [0], {0: 1}, lambda s, a, e: (s, {}), gamma=0.9),
+    ],
+)
+def test_rewards_that_name_nothing_are_refused(make):
+    with pytest.raises(bm.ModelError, match="the rewards are an empty mapping"):
+        make()

@@ -26,6 +26,8 @@ def payments_of(parts: Mapping[Any, Any], reward: Reward | None, per: Per = "out
 
     `parts` has the arrays by name. Beside named ones, that under None is called "reward".
     """
+    if not parts and reward is None:
+        raise ModelError("the rewards are an empty mapping; give 0 where nothing is paid")
     named_parts = {str(name): part for name, part in parts.items() if name is not None}
     if not named_parts and reward is None:
         return Payments(parts[None], per)
