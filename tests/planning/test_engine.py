@@ -102,7 +102,7 @@ def test_shared_rows(name, monkeypatch):
     @given(rows=post_decision())
     def each(rows):
         mdp, best = exact.as_model(rows, **OBJECTIVES[name]), check(name, rows)
-        shared.append(0 < len(Problem.of(mdp).sharing.futures) <= 3)
+        shared.append(0 < len(Problem.of(mdp).sharing.expected_values) <= 3)
         true = exact.best(lambda policy: worth(name, rows, policy), rows)
         assert exact.largest_gap(best.worth, true) <= best.error_bound
         mixed = [dict.fromkeys(range(3), Fraction(1, 3))] * mdp.n_states
@@ -147,8 +147,8 @@ def test_a_krylov_breakdown_is_survived(monkeypatch):
             for state, each in enumerate(paid)
         ]
         problem = Problem.of(exact.as_model(rows, average=True))
-        held = chain.chain_over(problem.rows, problem.acting_states, np.full(3, -1, np.int32))
-        chain.gather(0, 3, problem.rows, held, np.arange(3, dtype=np.int32), np.zeros(3))
+        held = chain.allocate_chain(problem.rows, problem.acting_states, np.full(3, -1, np.int32))
+        chain.load_policy(0, 3, problem.rows, held, np.arange(3, dtype=np.int32), np.zeros(3))
         held.vectors[0] = held.paid
         steps, left, _ = krylov.bicgstab(held, 0.0, False, 1e-9, 10)
         if any(held.paid) and steps < 10 and not left <= 1e-9:

@@ -13,7 +13,7 @@ from bellmap.model.mdp import MDP
 from bellmap.planning.kernels import backup, graph
 from bellmap.planning.kernels.components import Moves, strong_components
 from bellmap.planning.kernels.rows import PairRows, in_threads
-from bellmap.planning.kernels.sharing import NO_SHARING, sharing_of
+from bellmap.planning.kernels.sharing import NO_SHARING, find_sharing
 from bellmap.planning.rounding import roundings
 
 _SAMPLE, _DWARFING = 1000, 1e5
@@ -175,7 +175,7 @@ class Problem:
     @cached_property
     def sharing(self) -> backup.Sharing:
         """The pairs that have the same outcomes, if those are many."""
-        return sharing_of(self.rows)
+        return find_sharing(self.rows)
 
     def share_rows(self) -> None:
         """Find the `sharing` now, since many passes are coming."""
@@ -189,8 +189,8 @@ class Problem:
 
     def refresh(self, sharing: backup.Sharing, values: Floats) -> int:
         """Sum each distinct row over `values`; return the work of a pass over all pairs then."""
-        if count := len(sharing.futures):
-            in_threads(backup.refresh, count, len(sharing.probability), sharing, values)
+        if count := len(sharing.expected_values):
+            in_threads(backup.refresh_shared_rows, count, len(sharing.probability), sharing, values)
         return self.n_pairs if count else self.n_entries
 
     def bellman_q(self, values: Floats) -> Floats:

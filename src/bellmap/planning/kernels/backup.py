@@ -19,8 +19,8 @@ class Sharing(NamedTuple):
     offsets: Ints
     next_state: Ints
     probability: Floats
-    futures: Floats
-    """Per distinct row: the sum of P(s') V(s'), as `refresh` left it."""
+    expected_values: Floats
+    """Per distinct row: the sum of P(s') V(s'), as `refresh_shared_rows` left it."""
 
 
 class Choices(NamedTuple):
@@ -88,15 +88,17 @@ def expected(rows: PairRows | Sharing, pair: Index, values: Floats) -> Number:
 def q_value(rows: PairRows, sharing: Sharing, pair: Index, values: Floats) -> Number:
     """Return the Bellman backup of one pair."""
     shared = len(sharing.row_of) > 0
-    future = sharing.futures[sharing.row_of[pair]] if shared else expected(rows, pair, values)
+    future = (
+        sharing.expected_values[sharing.row_of[pair]] if shared else expected(rows, pair, values)
+    )
     return rows.reward[pair] + rows.gamma * future
 
 
 @kernel
-def refresh(first: int, stop: int, sharing: Sharing, values: Floats) -> None:
+def refresh_shared_rows(first: int, stop: int, sharing: Sharing, values: Floats) -> None:
     """Bring the sums of some distinct rows up to date."""
     for row in range(np.uint32(first), np.uint32(stop)):
-        sharing.futures[row] = expected(sharing, row, values)
+        sharing.expected_values[row] = expected(sharing, row, values)
 
 
 @kernel

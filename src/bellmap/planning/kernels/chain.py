@@ -40,7 +40,7 @@ class Chain(NamedTuple):
 
 
 @allocating_kernel
-def chain_over(rows: PairRows, states: Ints, place: Ints) -> Chain:
+def allocate_chain(rows: PairRows, states: Ints, place: Ints) -> Chain:
     """Return a chain with room for any policy. `place` must be -1 outside `states`."""
     n, room = len(states), 0
     held, first = np.empty(n, np.int32), np.empty(n, np.uint32)
@@ -70,7 +70,7 @@ def chain_over(rows: PairRows, states: Ints, place: Ints) -> Chain:
 
 
 @kernel
-def gather(
+def load_policy(
     first: int, stop: int, rows: PairRows, chain: Chain, chosen: Ints, values: Floats
 ) -> int:
     """Copy in some rows' values, and their entries if the choice has changed; count the entries."""

@@ -12,7 +12,7 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel, signed
 from bellmap.planning.kernels.backup import Choices, Sharing, Sweep, improve, settle
-from bellmap.planning.kernels.chain import Chain, chain_over, gather
+from bellmap.planning.kernels.chain import Chain, allocate_chain, load_policy
 from bellmap.planning.kernels.evaluation import DIRECT, GAIN, MOST_STEPS, Goal, evaluate
 from bellmap.planning.kernels.rows import PairRows
 from bellmap.planning.rounding import ROUNDOFF
@@ -149,7 +149,7 @@ def solve_small(
     Return the next component, and whether it is such a one. `changes` gets each round's largest.
     """
     work, begins = 0, signed(ends[at - 1]) if at else 0
-    chain = chain_over(rows, order[:0], place)
+    chain = allocate_chain(rows, order[:0], place)
     while at < len(ends) and work < 500 * limits.small_entries:
         if ends[at] == begins + 1:
             settle(rows, order[begins], values, choices.chosen)
@@ -171,8 +171,8 @@ def solve_small(
             step = next_step(record, len(states), low, high, changed)
             if step >= 0:
                 if not len(chain.states) or chain.states[0] != states[0]:
-                    chain = chain_over(rows, states, place)
-                held = gather(signed(0), len(states), rows, chain, choices.chosen, values)
+                    chain = allocate_chain(rows, states, place)
+                held = load_policy(signed(0), len(states), rows, chain, choices.chosen, values)
                 keep(
                     chain,
                     record,

@@ -36,7 +36,7 @@ def leak_of(rows: PairRows, pair: Index) -> Number:
     return (1 - rows.gamma) + rows.gamma * rows.ending[pair]
 
 
-def shares(count: int, entries: int) -> list[tuple[int, int]]:
+def thread_ranges(count: int, entries: int) -> list[tuple[int, int]]:
     """Cut `count` items, which hold `entries` in all, into a range for each thread."""
     if entries < 2 * ENTRIES_PER_THREAD:
         return [(0, count)]
@@ -48,7 +48,7 @@ def in_threads(
     work: Callable[..., ResultT], count: int, entries: int, *arguments: Any
 ) -> list[ResultT]:
     """Call `work(first, stop, *arguments)` on each of the `shares`, all at once."""
-    own, *others = shares(count, entries)
+    own, *others = thread_ranges(count, entries)
     if not others:
         return [work(*own, *arguments)]
     started = [_pool(os.getpid()).submit(work, *share, *arguments) for share in others]

@@ -17,7 +17,7 @@ _FEWEST_ENTRIES, _SHORTEST_ROWS = 20_000, 3.5
 _SAMPLE, _FEWEST_REPEATS, _PROBES = 4, 24, 8
 
 
-def sharing_of(rows: PairRows) -> Sharing:
+def find_sharing(rows: PairRows) -> Sharing:
     """Return the distinct rows, if a sample shows that they are at most about a quarter of all."""
     n_pairs, entries = len(rows.reward), len(rows.probability)
     if entries < max(_FEWEST_ENTRIES, _SHORTEST_ROWS * n_pairs):

@@ -4,7 +4,7 @@ import math
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.lazy_jit import inlined, kernel, signed
-from bellmap.planning.kernels.backup import Choices, Sharing, Sweep, improve, refresh
+from bellmap.planning.kernels.backup import Choices, Sharing, Sweep, improve, refresh_shared_rows
 from bellmap.planning.kernels.rows import PairRows
 
 # Positions in a record of the sweeps so far.
@@ -53,7 +53,7 @@ def sweep_many(
     """
     for sweep in range(len(changes)):
         source, target = rows_of(table, record)
-        refresh(signed(0), len(sharing.futures), sharing, table[source])
+        refresh_shared_rows(signed(0), len(sharing.expected_values), sharing, table[source])
         how = Sweep(record[DRIFT], -1.0, False, 0.0)
         low, high, _ = improve(
             signed(0),

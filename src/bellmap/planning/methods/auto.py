@@ -38,10 +38,10 @@ def auto(problem: Problem, target: float, tracker: Tracker) -> Floats:
         values, is_settled = _by_wavefront(problem, threshold, tracker)
     if values is not None and is_settled:
         return values
-    return by_components(problem, threshold, tracker, (order, ends), values)
+    return solve_by_components(problem, threshold, tracker, (order, ends), values)
 
 
-def by_components(
+def solve_by_components(
     problem: Problem,
     threshold: float,
     tracker: Tracker,

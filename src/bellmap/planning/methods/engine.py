@@ -5,13 +5,13 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints
 from bellmap.planning.kernels import iteration
 from bellmap.planning.kernels.backup import Choices, Sharing, combined, improve
-from bellmap.planning.kernels.chain import chain_over
+from bellmap.planning.kernels.chain import allocate_chain
 from bellmap.planning.kernels.evaluation import GAIN
 from bellmap.planning.kernels.iteration import CLOSED, DAMPING, IN_PLACE, LEFT, ORDERED
-from bellmap.planning.kernels.rows import ENTRIES_PER_THREAD, in_threads, shares
+from bellmap.planning.kernels.rows import ENTRIES_PER_THREAD, in_threads, thread_ranges
 from bellmap.planning.kernels.sharing import NO_SHARING
 from bellmap.planning.methods.evaluator import Evaluator
-from bellmap.planning.methods.leaps import Leaps
+from bellmap.planning.methods.policy_switching import PolicySwitcher
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
 
@@ -57,9 +57,9 @@ class Engine:
         )
         record = iteration.begin(problem.rows, states, self._place, self._limits, is_all)
         evaluator = Evaluator(
-            problem.rows, chain_over(problem.rows, states, self._place), record, self._tracker
+            problem.rows, allocate_chain(problem.rows, states, self._place), record, self._tracker
         )
-        leaps, found, total, setbacks = Leaps(problem, evaluator), None, -np.inf, 0.0
+        leaps, found, total, setbacks = PolicySwitcher(problem, evaluator), None, -np.inf, 0.0
         if not has_choices and record[CLOSED]:
             # Damping guides a changing policy. A given one needs only enough to have a solution.
             record[DAMPING] **= 3
@@ -98,7 +98,7 @@ class Engine:
         reads_out = record[IN_PLACE] and sharing is NO_SHARING
         # Cutting an order in two would delay all that passes the cut by a sweep.
         work *= not (reads_out and record[ORDERED])
-        if reads_out and len(shares(len(states), work)) > 1:
+        if reads_out and len(thread_ranges(len(states), work)) > 1:
             # Each thread works on a copy, so that the result does not depend on their timing.
             given = values.copy()
 

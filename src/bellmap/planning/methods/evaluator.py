@@ -3,7 +3,7 @@
 import math
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap.planning.kernels.chain import Chain, chain_over, gather
+from bellmap.planning.kernels.chain import Chain, allocate_chain, load_policy
 from bellmap.planning.kernels.evaluation import DIRECT, MOST_STEPS, STEPS, Goal, evaluate
 from bellmap.planning.kernels.iteration import CLOSED, ORDERED
 from bellmap.planning.kernels.rows import PairRows, in_threads
@@ -47,7 +47,7 @@ class Evaluator:
                 return left
             self._mixes_fast = False
         if self._may_reorder and (states := better_order(self._rows, self.chain)) is not None:
-            self.chain = chain_over(self._rows, states, self.chain.place)
+            self.chain = allocate_chain(self._rows, states, self.chain.place)
             self._gather(chosen, values)
         chain, self._may_reorder = self.chain, False
         left = float(evaluate(chain, entries, record, goal))
@@ -63,4 +63,4 @@ class Evaluator:
 
     def _gather(self, chosen: Ints, values: Floats) -> int:
         chain, work = self.chain, 2 * len(self.chain.weight)
-        return sum(in_threads(gather, len(chain.x), work, self._rows, chain, chosen, values))
+        return sum(in_threads(load_policy, len(chain.x), work, self._rows, chain, chosen, values))

@@ -26,7 +26,7 @@ class Sweeper:
         self._sharing = NO_SHARING if in_place else problem.sharing
         self._choices = Choices(np.full(n, -1, np.int32), np.full(n, -np.inf))
         # Only the pairs that are played are read once the policy has settled.
-        distinct = len(self._sharing.futures) or len(self._states)
+        distinct = len(self._sharing.expected_values) or len(self._states)
         self._work = problem.n_entries * distinct // problem.n_pairs + problem.n_pairs // 2
         self._threaded = not in_place and self._work >= 2 * ENTRIES_PER_THREAD
         self._record = record = np.zeros(sweeps.FLOOR + 1)

@@ -3,8 +3,14 @@
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap.planning.kernels.chain import Chain, chain_over, gather, sweep_chain, sweep_chain_twice
-from bellmap.planning.kernels.rows import in_threads, shares
+from bellmap.planning.kernels.chain import (
+    Chain,
+    allocate_chain,
+    load_policy,
+    sweep_chain,
+    sweep_chain_twice,
+)
+from bellmap.planning.kernels.rows import in_threads, thread_ranges
 from bellmap.planning.methods.sweeper import Sweeper
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
@@ -35,7 +41,9 @@ def modified_policy_iteration(problem: Problem, target: float, tracker: Tracker)
     """
     sweeper, settling = Sweeper(problem, np.zeros((2, problem.n_states))), Settling(problem, target)
     spans = problem.gamma < 1 and not problem.can_end and target > 0
-    chain = chain_over(problem.rows, problem.acting_states, np.full(problem.n_states, -1, np.int32))
+    chain = allocate_chain(
+        problem.rows, problem.acting_states, np.full(problem.n_states, -1, np.int32)
+    )
     while tracker.remaining > 0 and tracker.iterations < (tracker.limit or MAX_SWEEPS // 100):
         change, (low, high) = float(sweeper.sweep(1)[0]), sweeper.last_changes
         done = settling.done(
@@ -53,8 +61,8 @@ def modified_policy_iteration(problem: Problem, target: float, tracker: Tracker)
 
 def _followed(problem: Problem, chain: Chain, chosen: Ints, values: Floats) -> Floats:
     n, work = len(chain.x), len(chain.weight)
-    in_threads(gather, n, work, problem.rows, chain, chosen, values)
-    if len(shares(n, work)) == 1:
+    in_threads(load_policy, n, work, problem.rows, chain, chosen, values)
+    if len(thread_ranges(n, work)) == 1:
         sweep_chain_twice(chain, _POLICY_SWEEPS // 2)
     else:
         for given, out in [(chain.x, chain.vectors[0]), (chain.vectors[0], chain.x)] * (

@@ -48,9 +48,9 @@ def examine(
 ) -> Examined:
     """Look at every pair once. Of those within `slack` and rounding of the best, play the first."""
     rows, sharing, values = problem.rows, problem.known_sharing, writable(values)
-    shared = proof.RowSums(sharing.row_of, np.empty((len(sharing.futures), 4)))
+    shared = proof.RowSums(sharing.row_of, np.empty((len(sharing.expected_values), 4)))
     work = problem.n_entries
-    if count := len(sharing.futures):
+    if count := len(sharing.expected_values):
         in_threads(proof.sum_rows, count, len(sharing.probability), sharing, values, shared.sums)
         work = 3 * problem.n_pairs
     found, chosen = np.empty(problem.n_pairs), np.empty(problem.n_states, np.int32)

@@ -10,7 +10,7 @@ import numpy as np
 from bellmap._util import lazy_jit
 from bellmap._util.arrays import Floats, Ints, offsets_of, ranges
 from bellmap.planning.kernels.aggregates import multiply
-from bellmap.planning.kernels.chain import chain_over, gather
+from bellmap.planning.kernels.chain import allocate_chain, load_policy
 from bellmap.planning.kernels.components import Moves
 from bellmap.planning.kernels.gth import eliminate
 from bellmap.planning.kernels.krylov import bicgstab
@@ -33,7 +33,7 @@ class PolicyEquations:
 
     def __init__(self, problem: Problem, chosen: Ints) -> None:
         self._rows, states = problem.rows, np.flatnonzero(chosen >= 0).astype(np.uint32)
-        self._chain = chain_over(problem.rows, states, np.full(problem.n_states, -1, np.int32))
+        self._chain = allocate_chain(problem.rows, states, np.full(problem.n_states, -1, np.int32))
         self.play(chosen)
         self._solvers: list[Callable[[Floats], Floats | None]] = [
             self._eliminated,
@@ -44,7 +44,7 @@ class PolicyEquations:
     def play(self, chosen: Ints) -> None:
         """Take another policy for the same states, and go on with the solver that worked last."""
         self._chosen, nothing = chosen.astype(np.int32), np.zeros(len(chosen))
-        self._entries = gather(
+        self._entries = load_policy(
             0, len(self._chain.x), self._rows, self._chain, self._chosen, nothing
         )
         vars(self).pop("_factors", None)

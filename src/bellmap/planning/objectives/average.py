@@ -13,7 +13,7 @@ from bellmap.planning.answer import Aim, Answer, ties
 from bellmap.planning.methods.auto import FEW_ENTRIES, auto
 from bellmap.planning.methods.linear_program import average_linear_program
 from bellmap.planning.numerics.advantage import Advantages, advantages
-from bellmap.planning.objectives.common_gain import with_common_gain
+from bellmap.planning.objectives.common_gain import solve_with_common_gain
 from bellmap.planning.objectives.discounted import solve_discounted
 from bellmap.planning.objectives.gain import gain_and_bias, gain_ceiling
 from bellmap.planning.problem import Problem
@@ -31,7 +31,7 @@ _SURE = 1e-9
 
 def solve_average(problem: Problem, method: str, aim: Aim, tracker: Tracker) -> Answer:
     """Improve the policy that `method` finds until it is optimal, and prove its gain."""
-    if method == "auto" and (answer := with_common_gain(problem, aim, tracker)):
+    if method == "auto" and (answer := solve_with_common_gain(problem, aim, tracker)):
         return answer
     counted = tracker if method in ("auto", "policy-iteration") else tracker.aside()
     answers = []

@@ -21,7 +21,7 @@ from bellmap.planning.tracker import Tracker
 _MIXING_TIME = 100
 
 
-def with_common_gain(problem: Problem, aim: Aim, tracker: Tracker) -> Answer | None:
+def solve_with_common_gain(problem: Problem, aim: Aim, tracker: Tracker) -> Answer | None:
     """Return the answer, or None if the gains differ or the engine does not reach the aim."""
     if problem.can_end or not problem.acting.all():
         return None

@@ -10,7 +10,7 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap.model.objective import Kind
 from bellmap.planning.answer import Aim, Answer, Method
-from bellmap.planning.methods.auto import by_components
+from bellmap.planning.methods.auto import solve_by_components
 from bellmap.planning.methods.table import METHODS
 from bellmap.planning.objectives.average import AVERAGE_METHODS, solve_average
 from bellmap.planning.objectives.discounted import solve_discounted
@@ -74,7 +74,7 @@ def solve_from_values(
 
     def going_on(problem: Problem, target: float, tracker: Tracker) -> Floats:
         tolerance = 0.8 * target * (1 - problem.gamma)
-        return by_components(problem, tolerance, tracker, values=first.copy())
+        return solve_by_components(problem, tolerance, tracker, values=first.copy())
 
     return solve_discounted(problem, going_on, aim, tracker)
 

@@ -20,7 +20,7 @@ from bellmap.planning.tracker import Tracker
 def by_shared_rows(problem: Problem, weights: Floats, aim: Aim, tracker: Tracker) -> Answer | None:
     """Return the proved values, or None if rows are not shared or the proof misses the aim."""
     n, is_random = problem.n_states, np.count_nonzero(weights) > 2 * problem.n_states
-    if not is_random or problem.gamma == 0 or not len(problem.sharing.futures):
+    if not is_random or problem.gamma == 0 or not len(problem.sharing.expected_values):
         return None
     values = auto(_in_halves(problem, weights), aim.error / 2, tracker)[:n].copy()
     # As in `discounted.Bracket`, with each state's mean advantage and leak.
@@ -38,7 +38,7 @@ def by_shared_rows(problem: Problem, weights: Floats, aim: Aim, tracker: Tracker
 def _in_halves(problem: Problem, weights: Floats) -> Problem:
     """Return the chain over the states, followed by the distinct rows."""
     sharing, n, acting = problem.sharing, problem.n_states, problem.acting
-    count, ending = len(sharing.futures), np.zeros(len(sharing.futures))
+    count, ending = len(sharing.expected_values), np.zeros(len(sharing.expected_values))
     if problem.can_end:
         ending[sharing.row_of] = problem.ending
     reward = np.append(problem.mean(weights, problem.reward)[acting], np.zeros(count))

@@ -18,7 +18,7 @@ from bellmap._util.arrays import Floats, Ints, ranges
 from bellmap.planning.answer import Aim, Method, ties
 from bellmap.planning.graph.reachability import make_proper, on_cycles
 from bellmap.planning.kernels.proof import add_errors
-from bellmap.planning.methods.auto import FEW_ENTRIES, by_components
+from bellmap.planning.methods.auto import FEW_ENTRIES, solve_by_components
 from bellmap.planning.methods.policy_iteration import first_policy, improve
 from bellmap.planning.numerics.advantage import advantages, examine, remainder_of
 from bellmap.planning.numerics.linear import PolicyEquations
@@ -55,7 +55,7 @@ def _refined(problem: Problem, values: Floats, aim: Aim, tracker: Tracker) -> En
     """Solve for V* - V with the engine, and prove that with less slack."""
     remainder = remainder_of(problem, coarse := advantages(problem, values))
     residual = float(np.abs(problem.best(coarse.value)).max())
-    step = by_components(remainder, 1e-7 * residual, tracker.aside())
+    step = solve_by_components(remainder, 1e-7 * residual, tracker.aside())
     found = _proved(remainder, step, aim, tracker, share=1e-4)
     return Enclosure(
         values + step, found.chosen, found.errors + 2 * ROUNDOFF * np.abs(values + step)
@@ -114,7 +114,7 @@ def _by_solving(problem: Problem, excess: Floats, share: float, tracker: Tracker
     if len(cyclic := on_cycles(problem)):
         pairs = ranges(problem.pair_offsets[cyclic], problem.pair_offsets[cyclic + 1])
         rewards[pairs] += (slack := max(share * float(rewards[pairs].max()), least))
-    errors = by_components(problem.with_rewards(rewards), 0.7 * slack, tracker.aside())
+    errors = solve_by_components(problem.with_rewards(rewards), 0.7 * slack, tracker.aside())
     holds = examine(problem.with_rewards(excess), errors, 0.0).high <= 0
     return np.multiply(errors, 1 + NOISE, out=errors) if holds else None
 

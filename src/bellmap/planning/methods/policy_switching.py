@@ -16,7 +16,7 @@ _FEW = 16
 _FIRST_RADIUS = 32
 
 
-class Leaps:
+class PolicySwitcher:
     """Tries a rival policy, in which all states near the latest changes head towards them.
 
     If that fails, it tries one in which all head for the best state.
