@@ -12,9 +12,8 @@ import bellmap as bm
 from bellmap.planning.kernels.components import Moves
 from bellmap.planning.kernels.gth import eliminate
 from benchmarks import families
-from tests.support import exact
+from tests.support import exact, paths
 from tests.support.models import random_map
-from tests.support.paths import as_if_large
 
 
 def by_linear_program(mdp):
@@ -23,35 +22,34 @@ def by_linear_program(mdp):
     return optimize.linprog(np.ones(mdp.n_states), mdp.gamma * P - own, -R, bounds=(None, None)).x
 
 
-@pytest.fixture
-def always_compiled(monkeypatch):
-    as_if_large(monkeypatch)
-
-
-@pytest.mark.usefixtures("always_compiled")
 @pytest.mark.parametrize("shuffle", [False, True])
 @pytest.mark.parametrize("name", families.FAMILIES)
 def test_each_family_of_the_benchmark(name, shuffle):
     mdp = families.FAMILIES[name](scale=0.002 if name == "random" else 0.015, seed=1)
     mdp = families.shuffled(mdp) if shuffle else mdp
-    best = bm.solve(mdp)
-    assert best.converged
-    assert pytest.approx(by_linear_program(mdp), rel=1e-6, abs=1e-5) == best.V
-    assert bm.audit(mdp, best).loss <= 2e-6
+    true = by_linear_program(mdp)
+    huge = paths.enlarged_pairs(*families.as_pairs(mdp), paths.HUGE, gamma=mdp.gamma)
+    for model in (mdp, huge):
+        best = bm.solve(model)
+        assert best.converged
+        copies = best.V.reshape(-1, mdp.n_states)
+        assert pytest.approx(true, rel=1e-6, abs=1e-5) == copies.min(axis=0)
+        assert pytest.approx(true, rel=1e-6, abs=1e-5) == copies.max(axis=0)
+        assert bm.audit(model, best).loss <= 2e-6
 
 
-@pytest.mark.usefixtures("always_compiled")
 @given(
     rows=exact.models(most_states=5) | exact.models(ending_odds=0),
     gamma=st.sampled_from(["0", "0.9", "0.999"]),
+    size=paths.sizes,
 )
-def test_the_compiled_proof_is_true(rows, gamma):
-    best = bm.solve(exact.as_model(rows, gamma=float(gamma)))
+def test_the_compiled_proof_is_true(rows, gamma, size):
+    best = bm.solve(paths.enlarged(rows, size, gamma=float(gamma)))
     true = exact.best(lambda policy: exact.discounted(rows, policy, Fraction(gamma)), rows)
-    earned = exact.discounted(rows, [best.action(state) for state in best.states], Fraction(gamma))
-    assert (
-        max(exact.largest_gap(best.V, each) for each in (true, earned)) <= best.error_bound <= 1e-6
-    )
+    assert paths.largest_gap(best, true) <= best.error_bound <= 1e-6
+    for policy in paths.policies_played(best, len(true)):
+        earned = exact.discounted(rows, policy, Fraction(gamma))
+        assert paths.largest_gap(best, earned) <= best.error_bound
 
 
 @pytest.mark.parametrize(
@@ -101,5 +99,5 @@ def test_elimination_solves_the_equations(n, density, seed):
     reward = random.normal(size=n)
     offsets, found = P.indptr.astype(np.uint32), np.empty(n)
     moves = Moves(offsets[:-1], offsets[1:], P.indices.astype(np.uint32), 0.9 * P.data)
-    assert eliminate(moves, 1 - 0.9 * P.sum(axis=1), reward, found, 10**6) > 0
+    assert eliminate(moves, 1 - 0.9 * P.sum(axis=1), reward, found, 10**6)
     assert found == pytest.approx(np.linalg.solve(np.eye(n) - 0.9 * P.toarray(), reward))

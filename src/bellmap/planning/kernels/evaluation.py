@@ -1,7 +1,9 @@
-"""Evaluating a policy by BiCGSTAB or by elimination, whichever is measured to be cheaper.
+"""Evaluating a policy by BiCGSTAB or by elimination, whichever proves to be cheaper.
 
-Each gets a share of work in turn, and the share doubles until one of them finishes. That one goes
-first from then on. So the cost stays within a small factor of the better one's.
+Neither cost can be told in advance. So the two take turns, each with a budget of about the same
+work, and the budget grows until one of them finishes. That one goes first for the next policy too.
+The total cost thus stays within a small factor of the better method's. Work is counted and not
+timed, so results repeat.
 """
 
 from typing import NamedTuple
@@ -9,116 +11,181 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmap._util.arrays import Floats
-from bellmap._util.lazy_jit import allocating_kernel, kernel
-from bellmap.planning.kernels.chain import Chain, residual
+from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel
+from bellmap.planning.kernels.chain import Chain, compute_residual
 from bellmap.planning.kernels.components import Moves
 from bellmap.planning.kernels.gth import eliminate
-from bellmap.planning.kernels.krylov import bicgstab
+from bellmap.planning.kernels.krylov import WorkVectors, bicgstab
+from bellmap.planning.kernels.records import Record
 from bellmap.planning.rounding import ROUNDOFF
 
-# Positions in a record of the race between the two, which lasts from one policy to the next.
-STEPS, DIRECT, FAILED_STEPS, GAIN, MOST_STEPS = range(5)
-_FIRST_STEPS = 6
+# The first budget, in steps of BiCGSTAB. It is small so that a band soon gets to elimination.
+INITIAL_STEP_BUDGET = 6
 # Elimination's bookkeeping costs about as much as this many steps, whatever it fills in.
-_OVERHEAD_STEPS = 4
-_LEAST_EFFORT = 30_000
-# No one call takes more than about this many operations, so that Ctrl-C is heard.
-_MOST_WORK = 1_000_000_000
+_ELIMINATION_OVERHEAD = 4
+# Elimination may always take this many operations, enough for a few dozen states with dense rows.
+_MIN_OPERATIONS = 30_000
+# No one turn takes more than about this many operations, so that Ctrl-C is heard.
+_MAX_OPERATIONS = 1_000_000_000
+# BiCGSTAB updates its residual by a recurrence, which rounding would spoil below this share.
+_MIN_RTOL = 1e-12
+# As shares of the largest value: a residual that is not worth reducing, since computing it rounds
+# by as much, and a somewhat larger one that still counts as 0 when no more progress can be made.
+_ROUNDING_FLOOR = 8 * ROUNDOFF
+NEGLIGIBLE_RESIDUAL = 64 * ROUNDOFF
+# Evaluation gives up after this many turns that do not halve the residual.
+_MAX_STALLS = 12
+# If BiCGSTAB converged in such a turn, rounding is to blame, so the turn counts this many times.
+_ROUNDING_STALL = 4
 
 
-class Goal(NamedTuple):
+class EvaluationGoal(NamedTuple):
     """The equations to solve, and how closely."""
 
     gamma: float
-    closed: bool
-    """Nothing leaves the chain. At gamma 1 it then earns a gain, which the record keeps."""
+    is_closed: bool
+    """Whether nothing leaves the chain. At gamma 1 it then earns a gain, which is solved for."""
     damping: float
-    """Adds that much of x - its old value to each equation, so that any policy has a solution."""
-    reduction: float
-    residual: float
-    """Stop here, or at `reduction` x the first residual."""
+    """Each equation gets this much of (old x - new x) added, so that any policy has a solution."""
+    rtol: float
+    """Stop once the residual is this share of what it was at the start."""
+    atol: float
+    """Or stop once it is this small."""
 
 
-@allocating_kernel
-def evaluate(chain: Chain, entries: int, race: Floats, aim: Goal) -> float:
-    """Move `chain.x` towards the solution; return the residual that is left, 0 if only rounding.
+class EvaluationState(Record):
+    """What the evaluation of one policy leaves for that of the next."""
 
-    Give up once a turn would exceed the record's most steps.
-    """
-    step, (gamma, closed, damping, reduction, goal) = chain.vectors[0], aim
-    if race[STEPS] == 0:
-        race[STEPS] = _FIRST_STEPS
-    left, size = residual(chain, race[GAIN], step)
-    is_rough = reduction * left > 10 * max(goal, 8 * ROUNDOFF * size)
-    goal, best, misses = max(goal, reduction * left), left, 0
-    while left > max(goal, 8 * ROUNDOFF * size) and misses < 12:
-        # An operation of elimination costs as much as several entries of a step.
-        effort = (race[STEPS] / 4 + _OVERHEAD_STEPS) * (entries + 3 * len(step))
-        if race[DIRECT]:
-            spent = _eliminated(
-                chain,
-                race,
-                closed and gamma == 1,
-                damping,
-                int(min(effort, _MOST_WORK)) + _LEAST_EFFORT,
-            )
-            if spent >= 0:
-                left, size = residual(chain, race[GAIN], step)
-                return left if damping and left > 8 * ROUNDOFF * size else 0.0
-            race[DIRECT], race[FAILED_STEPS] = False, race[STEPS]
-        if race[STEPS] > race[MOST_STEPS]:
-            break
-        limit = max(_FIRST_STEPS, min(int(race[STEPS]), _MOST_WORK // (4 * entries)))
-        wanted = max(0.5 * max(goal, 8 * ROUNDOFF * size) / left, 1e-12)
-        steps, share, gain = bicgstab(chain, damping, closed, wanted, limit)
-        if share < 1:
-            lift = gain / (1 - gamma) if gamma < 1 else 0.0
-            race[GAIN] += gain * (gamma == 1)
-            _add(chain.x, step, lift)
-        if share <= wanted and is_rough:
-            return goal
-        left, size = residual(chain, race[GAIN], step)
-        if share <= wanted and damping:
-            break
-        if not share <= wanted:
-            # The next turn is as long as this rate says it needs, within reason.
-            needed = steps * np.log(wanted) / np.log(share) if 0 < share < 0.9 else np.inf
-            race[STEPS] = max(race[STEPS], min(max(needed, 2 * steps), 4 * race[STEPS]))
-            race[DIRECT] = (
-                needed > 2 * _OVERHEAD_STEPS + steps and race[STEPS] > 3 * race[FAILED_STEPS]
-            )
-        # Near the floor, rounding can keep a residual from falling.
-        misses += (4 if share <= wanted else 1) if left > best / 2 else 0
-        best = min(best, left)
-    return left if left > 64 * ROUNDOFF * size else 0.0
+    gain: float
+    """The policy's reward per step, if the chain is closed and gamma is 1; otherwise 0."""
+    use_elimination: bool
+    """Whether it is elimination's turn, rather than BiCGSTAB's."""
+    step_budget: float
+    """The work of one turn, in steps of BiCGSTAB."""
+    failed_budget: float
+    """The budget with which elimination last failed, or 0."""
+    max_step_budget: float
+    """Beyond this budget `evaluate` gives up, so that its caller can try another method."""
 
 
 @kernel
-def _add(values: Floats, step: Floats, lift: float) -> None:
-    for row in range(len(values)):
-        values[row] += step[row] + lift
+def evaluate(
+    chain: Chain, work: WorkVectors, n_entries: int, state: EvaluationState, goal: EvaluationGoal
+) -> float:
+    """Move `chain.x` towards the solution, and return the residual, or 0 if it is only rounding.
+
+    `n_entries` is the chain's size, as `load_policy` returned it. Only elimination makes arrays,
+    and it keeps them to itself, so this kernel needs no reference counts.
+    """
+    residual, value_size = compute_residual(chain, state.gain, work.step)
+    floor = _ROUNDING_FLOOR * value_size
+    target = max(goal.atol, goal.rtol * residual)
+    # So far from the final tolerance, BiCGSTAB's own measure of the residual can be trusted.
+    is_rough = goal.rtol * residual > 10 * max(goal.atol, floor)
+    least_residual = residual
+    stalls = 0
+    while residual > max(target, floor) and stalls < _MAX_STALLS:
+        if state.use_elimination:
+            if _try_elimination(chain, work, n_entries, state, goal):
+                residual, value_size = compute_residual(chain, state.gain, work.step)
+                # Damped equations leave a true residual even when they are solved exactly.
+                is_inexact = goal.damping > 0 and residual > _ROUNDING_FLOOR * value_size
+                return residual if is_inexact else 0.0
+            state.use_elimination = False
+            state.failed_budget = state.step_budget
+        if state.step_budget > state.max_step_budget:
+            break
+
+        affordable_steps = _MAX_OPERATIONS // (4 * n_entries)
+        max_steps = max(INITIAL_STEP_BUDGET, min(int(state.step_budget), affordable_steps))
+        rtol = max(0.5 * max(target, floor) / residual, _MIN_RTOL)
+        steps, ratio, gain = bicgstab(chain, work, goal.damping, goal.is_closed, rtol, max_steps)
+        has_converged = ratio <= rtol
+        if ratio < 1:
+            _take_step(chain.x, work.step, gain, state, goal.gamma)
+        if has_converged and is_rough:
+            return target
+        residual, value_size = compute_residual(chain, state.gain, work.step)
+        floor = _ROUNDING_FLOOR * value_size
+        if has_converged and goal.damping > 0:
+            break
+        if not has_converged:
+            _plan_next_turn(state, steps, ratio, rtol)
+        if residual > least_residual / 2:
+            stalls += _ROUNDING_STALL if has_converged else 1
+        least_residual = min(least_residual, residual)
+    return residual if residual > NEGLIGIBLE_RESIDUAL * value_size else 0.0
+
+
+@kernel
+def _take_step(x: Floats, step: Floats, gain: float, state: EvaluationState, gamma: float) -> None:
+    """Add BiCGSTAB's solution to x. Under a discount, its `gain` is worth gain / (1 - gamma)."""
+    shift = 0.0
+    if gamma < 1:
+        shift = gain / (1 - gamma)
+    else:
+        state.gain += gain
+    for row in range(len(x)):
+        x[row] += step[row] + shift
+
+
+@inlined
+def _plan_next_turn(state: EvaluationState, steps: int, ratio: float, rtol: float) -> None:
+    """Set the next budget and whose turn it is, after BiCGSTAB got to `ratio` and not to `rtol`."""
+    # A residual that has hardly fallen says nothing about the rate.
+    steps_needed = np.inf
+    if 0 < ratio < 0.9:
+        steps_needed = steps * np.log(rtol) / np.log(ratio)
+    # The next turn is as long as that rate needs, but twice to four times as long as this one.
+    next_budget = min(max(steps_needed, 2 * steps), 4 * state.step_budget)
+    state.step_budget = max(state.step_budget, next_budget)
+    # Elimination gets a turn unless BiCGSTAB is nearly done, or it failed with a similar budget.
+    is_far_from_done = steps_needed > 2 * _ELIMINATION_OVERHEAD + steps
+    state.use_elimination = is_far_from_done and state.step_budget > 3 * state.failed_budget
 
 
 @allocating_kernel
-def _eliminated(chain: Chain, race: Floats, has_gain: bool, damping: float, effort: int) -> int:
-    """Solve directly. With a gain, solve twice and mix the two so that x keeps its mean."""
-    moves, vectors = Moves(chain.first, chain.stop, chain.column, chain.weight), chain.vectors
-    leak, paid, found, per_gain = vectors[1], vectors[2], vectors[3], vectors[4]
-    for row in range(len(leak)):
-        leak[row] = chain.leak[row] + damping
-        paid[row] = chain.paid[row] - race[GAIN] * chain.scale[row] + damping * chain.x[row]
-        paid[row] = vectors[0, row] if has_gain else paid[row]
-    spent = eliminate(moves, leak, paid, found, effort)
-    if spent < 0:
-        return spent
-    if has_gain:
-        eliminate(moves, leak, chain.scale, per_gain, effort)
-        moved = per_unit = 0.0
-        for row in range(len(leak)):
-            moved, per_unit = moved + found[row], per_unit + per_gain[row]
-        race[GAIN] += moved / per_unit
-        for row in range(len(leak)):
-            found[row] = chain.x[row] + (found[row] - moved / per_unit * per_gain[row])
-    for row in range(len(leak)):
-        chain.x[row] = found[row]
-    return spent
+def _try_elimination(
+    chain: Chain, work: WorkVectors, n_entries: int, state: EvaluationState, goal: EvaluationGoal
+) -> bool:
+    """Solve directly into `chain.x`, and return whether the budget was enough for that.
+
+    With a gain there is one unknown more. So it solves for the change in x that removes the
+    residual in `work.step`, and again for the change that one unit of gain makes. It then mixes the
+    two so that x keeps its mean.
+    """
+    n = len(chain.x)
+    has_gain = goal.is_closed and goal.gamma == 1
+    # An operation of elimination costs as much as about four entries of a step.
+    operations = (state.step_budget / 4 + _ELIMINATION_OVERHEAD) * (n_entries + 3 * n)
+    max_operations = int(min(operations, _MAX_OPERATIONS)) + _MIN_OPERATIONS
+    moves = Moves(chain.first, chain.stop, chain.column, chain.weight)
+    # BiCGSTAB is idle, so its vectors are free to borrow.
+    leak = work.shadow
+    b = work.direction
+    solution = work.direction_image
+    per_unit_gain = work.residual_image
+    for row in range(n):
+        leak[row] = chain.leak[row] + goal.damping
+        if has_gain:
+            b[row] = work.step[row]
+        else:
+            b[row] = chain.reward[row] - state.gain * chain.scale[row] + goal.damping * chain.x[row]
+    if not eliminate(moves, leak, b, solution, max_operations):
+        return False
+    if not has_gain:
+        for row in range(n):
+            chain.x[row] = solution[row]
+        return True
+
+    eliminate(moves, leak, chain.scale, per_unit_gain, max_operations)
+    total_change = 0.0
+    total_per_unit_gain = 0.0
+    for row in range(n):
+        total_change += solution[row]
+        total_per_unit_gain += per_unit_gain[row]
+    gain_change = total_change / total_per_unit_gain
+    state.gain += gain_change
+    for row in range(n):
+        chain.x[row] += solution[row] - gain_change * per_unit_gain[row]
+    return True

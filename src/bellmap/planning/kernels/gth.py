@@ -1,8 +1,12 @@
 """Solving x = b + W x by sparse elimination without subtraction.
 
-States are solved one strongly connected component at a time, so chains, bands and hubs cost
-little more than a few sweeps. Each pivot is summed from what leaves its state, which keeps even
-the slowest chain accurate (Grassmann, Taksar and Heyman, 1985).
+Gaussian elimination would find each pivot as 1 less the weight with which a state returns to
+itself, which loses its digits if that weight is near 1. Here the pivot is summed from what leaves
+the state, which keeps even the slowest chain accurate (Grassmann, Taksar and Heyman, 1985).
+
+States are solved one strongly connected component at a time, so chains, bands and hubs cost little
+more than a few sweeps. Within a component each state has a *position*, which is its place in the
+order of elimination. `position_of` maps a state to its position, and `members` maps back.
 """
 
 from typing import NamedTuple
@@ -13,196 +17,286 @@ from bellmap._util.arrays import Floats, Index, Ints
 from bellmap._util.lazy_jit import allocating_kernel, inlined, signed
 from bellmap.planning.kernels.components import Moves, strong_components
 
-_SOLVED, _UNPLACED = -1, -2
-_MOST_FILL = 1 << 27
+# These stand in `position_of` for a state of a successor component, and for one that waits for a
+# position.
+_OUTSIDE = -1
+_UNPLACED = -2
+# At 12 bytes an entry, this keeps a factor within 1.6 GB.
+_MAX_FILL = 1 << 27
+# Substituting a row is counted as this many operations, besides one for each column in use.
+_SUBSTITUTION_COST = 4
 
 
-class _Factor(NamedTuple):
-    """Row i reads x(i) = earned[i] + the sum of weight x x(column), over later columns only."""
+class _UpperFactor(NamedTuple):
+    """Reduced row i reads x(i) = constant[i] + the sum of weight x x(column), over later columns.
 
-    ends: Ints
+    Its entries are `offsets[i]:offsets[i + 1]`, and `leak[i]` is 1 less the sum of their weights.
+    """
+
+    offsets: Ints
     column: Ints
     weight: Floats
-    earned: Floats
-    leaked: Floats
+    constant: Floats
+    leak: Floats
 
 
-class _EliminationSteps(NamedTuple):
-    """How row i was made: weight x each earlier row was added, and the sum divided by a pivot."""
+class _LowerFactor(NamedTuple):
+    """How row i was reduced: weight x each earlier row was added, and the sum divided by a pivot.
 
-    ends: Ints
+    Only the transposed equations need this.
+    """
+
+    offsets: Ints
     column: Ints
     weight: Floats
     pivot: Floats
 
 
-class _Row(NamedTuple):
-    """The row being reduced: its weight in each column, and the columns that have any."""
+class _WorkingRow(NamedTuple):
+    """The row that is being reduced."""
 
     weight: Floats
-    touched: Ints
+    """Per position: the row's weight there. All are 0 between one row and the next."""
+    columns: Ints
+    """The positions that have any weight, in no order. A `count` says how many there are."""
 
 
 @allocating_kernel
-def eliminate(moves: Moves, leak: Floats, paid: Floats, values: Floats, effort: int) -> int:
-    """Set `values`; return the operations that it took, or -1 if `effort` was not enough.
+def eliminate(moves: Moves, leak: Floats, b: Floats, x: Floats, max_operations: int) -> bool:
+    """Solve x = b + W x into `x`, where `moves` holds W.
 
-    `leak` is what each row of W lacks to sum to 1, given apart since that would lose its digits.
+    `leak` is what each row of W lacks to sum to 1. It is given apart, since computing it would lose
+    its digits. Return False if the equations are singular, or `max_operations` is not enough.
     """
-    n, left = len(leak), effort
+    n = len(moves.first)
     order, ends = strong_components(moves, n + 1)
-    place, member = np.empty(n, np.int32), np.empty(n, np.uint32)
-    room = min(effort, _MOST_FILL, n * n // 2) + n
-    factor, row = _workspace(n, room)
+    position_of = np.empty(n, np.int32)
+    members = np.empty(n, np.uint32)
+    max_fill = min(max_operations, _MAX_FILL, n * n // 2)
+    upper, row = _allocate_workspace(n, max_fill + n)
     for state in range(n):
-        place[state] = _UNPLACED
+        position_of[state] = _UNPLACED
+    operations = 0
     begin = 0
     for end in ends:
-        size, begin = signed(end) - begin, signed(end)
-        _number(moves, order[end - 1], size, place, member)
-        for at in range(size):
-            total, out, count = _load(moves, member[at], place, values, row)
-            left -= _reduce(
-                factor, None, row, at, count, total + paid[member[at]], out + leak[member[at]]
-            )
-            if left < 0 or factor.ends[at + 1] > room - n or not factor.leaked[at] >= 0:
-                return -1
-        for at in range(size - 1, -1, -1):
-            total = factor.earned[at]
-            for held in range(factor.ends[at], factor.ends[at + 1]):
-                total += factor.weight[held] * values[member[factor.column[held]]]
-            values[member[at]], place[member[at]] = total, _SOLVED
-    return effort - left
-
-
-@allocating_kernel
-def eliminate_transposed(moves: Moves, leak: Floats, flow: Floats, effort: int) -> bool:
-    """Replace b in `flow` by the solution of x = b + x W, unless `effort` is not enough."""
-    n, left = len(leak), effort
-    order, ends = strong_components(moves, n + 1)
-    place, member = np.full(n, _SOLVED, np.int32), np.empty(n, np.uint32)
-    room = min(effort, _MOST_FILL, n * n // 2) + n
-    factor, row = _workspace(n, room)
-    steps = _EliminationSteps(
-        np.zeros(n + 1, np.uint32), np.empty(room, np.uint32), np.empty(room), np.empty(n)
-    )
-    for block in range(len(ends) - 1, -1, -1):
-        begin, end = signed(ends[block - 1]) if block else 0, signed(ends[block])
-        for state in order[begin:end]:
-            place[state] = _UNPLACED
-        _number(moves, order[end - 1], end - begin, place, member)
-        for at in range(end - begin):
-            _, out, count = _load(moves, member[at], place, leak, row)
-            steps.ends[at + 1] = steps.ends[at]
-            left -= _reduce(factor, steps, row, at, count, 0.0, out + leak[member[at]])
-            is_full = max(factor.ends[at + 1], steps.ends[at + 1]) > room - n
-            if left < 0 or is_full or not steps.pivot[at] > 0:
+        size = signed(end) - begin
+        begin = signed(end)
+        _assign_positions(moves, order[end - 1], size, position_of, members)
+        for position in range(size):
+            state = members[position]
+            outside_value, outside_weight, count = _load_row(moves, state, position_of, x, row)
+            constant = outside_value + b[state]
+            row_leak = outside_weight + leak[state]
+            operations += _reduce_row(upper, None, row, position, count, constant, row_leak)
+            is_full = upper.offsets[position + 1] > max_fill
+            # A pivot of 0 makes the leak NaN.
+            if operations > max_operations or is_full or not upper.leak[position] >= 0:
                 return False
-        _pass_on(moves, factor, steps, member[: end - begin], place, flow)
+        # Substitute back, from the last position to the first.
+        for position in range(size - 1, -1, -1):
+            value = upper.constant[position]
+            for entry in range(upper.offsets[position], upper.offsets[position + 1]):
+                value += upper.weight[entry] * x[members[upper.column[entry]]]
+            x[members[position]] = value
+            position_of[members[position]] = _OUTSIDE
     return True
 
 
 @allocating_kernel
-def _workspace(n: int, room: int) -> tuple[_Factor, _Row]:
-    columns, weights = np.empty(room, np.uint32), np.empty(room)
-    factor = _Factor(np.zeros(n + 1, np.uint32), columns, weights, np.empty(n), np.empty(n))
-    return factor, _Row(np.zeros(n), np.empty(n + 1, np.uint32))
+def eliminate_transposed(moves: Moves, leak: Floats, flow: Floats, max_operations: int) -> bool:
+    """Replace b in `flow` by the solution of x = b + x W, and return whether that succeeded.
+
+    Flow runs forwards, so here the components are taken with predecessors first.
+    """
+    n = len(moves.first)
+    order, ends = strong_components(moves, n + 1)
+    position_of = np.full(n, _OUTSIDE, np.int32)
+    members = np.empty(n, np.uint32)
+    max_fill = min(max_operations, _MAX_FILL, n * n // 2)
+    upper, row = _allocate_workspace(n, max_fill + n)
+    lower = _LowerFactor(
+        offsets=np.zeros(n + 1, np.uint32),
+        column=np.empty(max_fill + n, np.uint32),
+        weight=np.empty(max_fill + n),
+        pivot=np.empty(n),
+    )
+    operations = 0
+    for component in range(len(ends) - 1, -1, -1):
+        begin = signed(ends[component - 1]) if component else 0
+        end = signed(ends[component])
+        size = end - begin
+        for state in order[begin:end]:
+            position_of[state] = _UNPLACED
+        _assign_positions(moves, order[end - 1], size, position_of, members)
+        for position in range(size):
+            state = members[position]
+            # Only the factors are wanted, so any array can stand for the values.
+            _, outside_weight, count = _load_row(moves, state, position_of, leak, row)
+            row_leak = outside_weight + leak[state]
+            lower.offsets[position + 1] = lower.offsets[position]
+            operations += _reduce_row(upper, lower, row, position, count, 0.0, row_leak)
+            is_full = max(upper.offsets[position + 1], lower.offsets[position + 1]) > max_fill
+            if operations > max_operations or is_full or not lower.pivot[position] > 0:
+                return False
+        _propagate_flow(moves, upper, lower, members[:size], position_of, flow)
+    return True
+
+
+@allocating_kernel
+def _allocate_workspace(n: int, capacity: int) -> tuple[_UpperFactor, _WorkingRow]:
+    """Return an empty factor with room for `capacity` entries, and an empty working row."""
+    upper = _UpperFactor(
+        offsets=np.zeros(n + 1, np.uint32),
+        column=np.empty(capacity, np.uint32),
+        weight=np.empty(capacity),
+        constant=np.empty(n),
+        leak=np.empty(n),
+    )
+    return upper, _WorkingRow(weight=np.zeros(n), columns=np.empty(n + 1, np.uint32))
 
 
 @inlined
-def _pass_on(
-    moves: Moves, factor: _Factor, steps: _EliminationSteps, member: Ints, place: Ints, flow: Floats
+def _propagate_flow(
+    moves: Moves,
+    upper: _UpperFactor,
+    lower: _LowerFactor,
+    members: Ints,
+    position_of: Ints,
+    flow: Floats,
 ) -> None:
-    """Solve one component by its two factors, and add what leaves it to its successors."""
-    for at in range(len(member)):
-        for held in range(factor.ends[at], factor.ends[at + 1]):
-            flow[member[factor.column[held]]] += flow[member[at]] * factor.weight[held]
-    for at in range(len(member) - 1, -1, -1):
-        state = member[at]
-        flow[state] /= steps.pivot[at]
-        for held in range(steps.ends[at], steps.ends[at + 1]):
-            flow[member[steps.column[held]]] += flow[state] * steps.weight[held]
-        for entry in range(moves.first[state], moves.stop[state]):
-            if place[moves.column[entry]] == _SOLVED:
-                flow[moves.column[entry]] += flow[state] * moves.weight[entry]
-    for state in member:
-        place[state] = _SOLVED
+    """Solve one component by its two factors, and add the flow that leaves it to its successors."""
+    for position in range(len(members)):
+        for entry in range(upper.offsets[position], upper.offsets[position + 1]):
+            flow[members[upper.column[entry]]] += flow[members[position]] * upper.weight[entry]
+    for position in range(len(members) - 1, -1, -1):
+        state = members[position]
+        flow[state] /= lower.pivot[position]
+        for entry in range(lower.offsets[position], lower.offsets[position + 1]):
+            flow[members[lower.column[entry]]] += flow[state] * lower.weight[entry]
+        for move in range(moves.first[state], moves.stop[state]):
+            if position_of[moves.column[move]] == _OUTSIDE:
+                flow[moves.column[move]] += flow[state] * moves.weight[move]
+    for state in members:
+        position_of[state] = _OUTSIDE
 
 
 @inlined
-def _number(moves: Moves, root: Index, size: int, place: Ints, member: Ints) -> None:
-    """Put the furthest from `root` first, which keeps a band narrow however states are numbered."""
-    place[root], member[size - 1], free = size - 1, root, size - 2
-    for at in range(size - 1, -1, -1):
-        if free < 0:
+def _assign_positions(
+    moves: Moves, root: Index, size: int, position_of: Ints, members: Ints
+) -> None:
+    """Number a component by a breadth-first search, with the furthest from `root` first.
+
+    That keeps a band narrow however its states are numbered. `members` serves as the queue.
+    """
+    position_of[root] = size - 1
+    members[size - 1] = root
+    next_free = size - 2
+    for position in range(size - 1, -1, -1):
+        if next_free < 0:
             break
-        for entry in range(moves.first[member[at]], moves.stop[member[at]]):
-            other = moves.column[entry]
-            if moves.weight[entry] > 0 and place[other] == _UNPLACED:
-                place[other], member[free], free = free, other, free - 1
+        state = members[position]
+        for move in range(moves.first[state], moves.stop[state]):
+            successor = moves.column[move]
+            if moves.weight[move] > 0 and position_of[successor] == _UNPLACED:
+                position_of[successor] = next_free
+                members[next_free] = successor
+                next_free -= 1
 
 
 @inlined
-def _add(row: _Row, count: int, column: Index, weight: float) -> int:
-    row.touched[count], fresh = column, row.weight[column] == 0
+def _add_weight(row: _WorkingRow, count: int, column: Index, weight: float) -> int:
+    """Add `weight` to one column of the working row, and return its new count of columns."""
+    is_new = row.weight[column] == 0
+    row.columns[count] = column
     row.weight[column] += weight
-    return count + (fresh and weight > 0)
+    return count + 1 if is_new and weight > 0 else count
 
 
 @inlined
-def _load(
-    moves: Moves, state: Index, place: Ints, values: Floats, row: _Row
+def _load_row(
+    moves: Moves, state: Index, position_of: Ints, x: Floats, row: _WorkingRow
 ) -> tuple[float, float, int]:
-    """Take a state's moves; return what solved states give, their weight, and the others' count."""
-    total, out, count = 0.0, 0.0, 0
-    for entry in range(moves.first[state], moves.stop[state]):
-        other, share = moves.column[entry], moves.weight[entry]
-        if share > 0 and place[other] == _SOLVED:
-            total, out = total + share * values[other], out + share
-        elif share > 0:
-            count = _add(row, count, np.uint32(place[other]), share)
-    return total, out, count
+    """Put a state's moves within its component into the working row.
+
+    Return the sum of weight x value over its other moves, the sum of their weights, and the working
+    row's count of columns.
+    """
+    outside_value = 0.0
+    outside_weight = 0.0
+    count = 0
+    for move in range(moves.first[state], moves.stop[state]):
+        successor = moves.column[move]
+        weight = moves.weight[move]
+        if weight > 0 and position_of[successor] == _OUTSIDE:
+            outside_value += weight * x[successor]
+            outside_weight += weight
+        elif weight > 0:
+            count = _add_weight(row, count, np.uint32(position_of[successor]), weight)
+    return outside_value, outside_weight, count
 
 
 @inlined
-def _reduce(
-    factor: _Factor,
-    steps: _EliminationSteps | None,
-    row: _Row,
-    at: int,
+def _reduce_row(
+    upper: _UpperFactor,
+    lower: _LowerFactor | None,
+    row: _WorkingRow,
+    position: int,
     count: int,
-    total: float,
-    out: float,
+    constant: float,
+    leak: float,
 ) -> int:
-    """Substitute every earlier row into row `at`, and keep it; return the operations made."""
+    """Substitute every earlier row into the working row, and store it as row `position`.
+
+    The working row has `count` columns, and the given `constant` and `leak`. Return the number of
+    operations that this took.
+    """
     operations = 1
     while count:
-        slot, earlier = 0, row.touched[0]
+        # Take out the earliest column, since substituting for it brings in only later ones.
+        slot = 0
+        earliest = row.columns[0]
         for candidate in range(1, count):
-            if row.touched[candidate] < earlier:
-                slot, earlier = candidate, row.touched[candidate]
-        if earlier > at:
+            if row.columns[candidate] < earliest:
+                slot = candidate
+                earliest = row.columns[candidate]
+        if earliest > position:
             break
-        share, row.weight[earlier] = row.weight[earlier], 0
-        row.touched[slot], count = row.touched[count - 1], count - 1
-        operations += count + 4
-        if earlier < at:
-            if steps is not None:
-                steps.column[steps.ends[at + 1]], steps.weight[steps.ends[at + 1]] = earlier, share
-                steps.ends[at + 1] += 1
-            total += share * factor.earned[earlier]
-            out += share * factor.leaked[earlier]
-            for held in range(factor.ends[earlier], factor.ends[earlier + 1]):
-                count = _add(row, count, factor.column[held], share * factor.weight[held])
-    pivot = out
-    for slot in range(count):
-        pivot += row.weight[row.touched[slot]]
-    if steps is not None:
-        steps.pivot[at] = pivot
-    factor.earned[at], factor.leaked[at] = total / pivot, out / pivot
-    factor.ends[at + 1] = factor.ends[at] + count
-    for slot in range(count):
-        column, held = row.touched[slot], factor.ends[at] + slot
-        factor.column[held], factor.weight[held] = column, row.weight[column] / pivot
-        row.weight[column] = 0
+        weight = row.weight[earliest]
+        row.weight[earliest] = 0
+        count -= 1
+        row.columns[slot] = row.columns[count]
+        operations += count + _SUBSTITUTION_COST
+        # The weight of returning to `position` itself is dropped. The pivot makes up for that.
+        if earliest < position:
+            if lower is not None:
+                lower.column[lower.offsets[position + 1]] = earliest
+                lower.weight[lower.offsets[position + 1]] = weight
+                lower.offsets[position + 1] += 1
+            constant += weight * upper.constant[earliest]
+            leak += weight * upper.leak[earliest]
+            for entry in range(upper.offsets[earliest], upper.offsets[earliest + 1]):
+                count = _add_weight(row, count, upper.column[entry], weight * upper.weight[entry])
+    pivot = _store_row(upper, row, position, count, constant, leak)
+    if lower is not None:
+        lower.pivot[position] = pivot
     return operations + count
+
+
+@inlined
+def _store_row(
+    upper: _UpperFactor, row: _WorkingRow, position: int, count: int, constant: float, leak: float
+) -> float:
+    """Divide the working row by its pivot, move it into the factor, and return the pivot."""
+    pivot = leak
+    for slot in range(count):
+        pivot += row.weight[row.columns[slot]]
+    upper.constant[position] = constant / pivot
+    upper.leak[position] = leak / pivot
+    upper.offsets[position + 1] = upper.offsets[position] + count
+    for slot in range(count):
+        column = row.columns[slot]
+        entry = upper.offsets[position] + slot
+        upper.column[entry] = column
+        upper.weight[entry] = row.weight[column] / pivot
+        row.weight[column] = 0
+    return pivot

@@ -1,190 +1,284 @@
-"""Inexact policy iteration on one strongly connected component, and the pass over all of them.
+"""The state of policy iteration on one block of states, and the decisions made in each round.
 
-A component with a way out starts with Gauss-Seidel sweeps, for as long as they converge quickly.
-After that each round makes the policy greedy and evaluates it, only roughly while it still changes
-(Gargiani and others, 2024).
+`methods/engine.py` gives the algorithm, whose numbered steps the functions here refer to. Its loop
+for large blocks and the compiled one in `small_components.py` both call them.
 """
 
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel, signed
-from bellmap.planning.kernels.backup import Choices, Sharing, Sweep, improve, settle
-from bellmap.planning.kernels.chain import Chain, allocate_chain, load_policy
-from bellmap.planning.kernels.evaluation import DIRECT, GAIN, MOST_STEPS, Goal, evaluate
+from bellmap._util.lazy_jit import inlined, kernel
+from bellmap.planning.kernels.backup import Sweep
+from bellmap.planning.kernels.chain import Chain
+from bellmap.planning.kernels.evaluation import (
+    INITIAL_STEP_BUDGET,
+    EvaluationGoal,
+    EvaluationState,
+)
+from bellmap.planning.kernels.records import Record
 from bellmap.planning.kernels.rows import PairRows
 from bellmap.planning.rounding import ROUNDOFF
 
-# Positions in a record of how far a component has come, after those that `evaluate` uses.
-THRESHOLD, CLOSED, ORDERED, ROUNDS, SWEEPING, IN_PLACE = range(5, 11)
-DRIFT, DAMPING, LEFT, CHANGE, EARLIER, ROUGHNESS, SIZE = range(11, 18)
-# What `next_step` may return, besides the factor by which to reduce the policy's residual.
-DONE, SWEEP_AGAIN = -2.0, -1.0
-ROUGH = 0.03
-MOST_SMALL_ROUNDS = 60
-# After this many rounds with few changes, yet no fewer than before, `solve_small` hands over.
-_MOST_CREEPING = 8
-# In the order of the search, each sweep follows paths once more around their cycles.
-_FEWEST_SWEEPS = 5
-_FIRST_DAMPING, _DAMPING_DECAY, _LEAST_DAMPING = 1e-3, 0.03, 1e-15
+# The figures below are round ones, chosen by judgement. They change only the time that a solve
+# takes, since the objective's proof checks whatever values come out.
+
+# While the policy changes, an evaluation cuts its residual to this share. A smaller one wastes
+# digits on a policy that is about to go, and a larger one takes more rounds.
+ROUGH_RTOL = 0.03
+# However often an evaluation proves too rough, the share stays where floats can reach it.
+_MIN_RTOL = 1e-12
+# Sweeps go on while two of them divide the change by this. Slower ones lose to evaluation.
+_MIN_SWEEP_PROGRESS = 3
+# In the order of the search for components, each sweep follows paths once more around their cycles.
+# The change may stay level while it does, so at least this many are made.
+_MIN_ORDERED_SWEEPS = 5
+# Changes are few if at most one state in this many changes its action.
+_STATES_PER_RARE_CHANGE = 100
+# A change that grows by this factor in one round shows that the last evaluation was too rough.
+_DIVERGENCE_FACTOR = 10
+# In the first rounds the change often grows anyway, so that test waits for this many.
+_WARM_UP_ROUNDS = 3
+# At gamma 1 a policy may never finish, and then its equations have no solution. Damping acts as a
+# discount on the change in the values. It starts large enough to keep them moderate, and shrinks
+# with each evaluation until it is as small as rounding.
+_INITIAL_DAMPING = 1e-3
+_DAMPING_DECAY = 0.03
+_MIN_DAMPING = 1e-15
 
 
-class Limits(NamedTuple):
-    """The residual to reach, and the sizes by which components are told apart."""
+class EngineSettings(NamedTuple):
+    """The residual to reach, and the sizes by which blocks are told apart."""
 
     threshold: float
-    direct_states: int
-    """So few states are evaluated by elimination from the start."""
-    small_entries: int
-    """A component with more entries is worth threads and shared rows."""
+    max_direct_states: int
+    """A block with up to this many states is evaluated by elimination from the start."""
+    max_small_entries: int
+    """A component with more entries than this is large, and worth threads and shared rows."""
 
 
-@allocating_kernel
-def begin(rows: PairRows, states: Ints, place: Ints, limits: Limits, is_all: bool) -> Floats:
-    """Return the record of a component. It is closed if no pair ends or leaves it."""
-    record, closed = np.zeros(SIZE + 1), True
-    for row, state in enumerate(states):
-        place[state] = row
-    for state in states:
-        first, stop = rows.pair_offsets[state], rows.pair_offsets[state + 1]
-        for pair in range(first, stop):
-            closed &= rows.ending[pair] == 0
-        for entry in range(rows.offsets[first], rows.offsets[first if is_all else stop]):
-            closed &= place[rows.next_state[entry]] >= 0
-        if not closed:
-            break
-    record[THRESHOLD], record[CLOSED], record[ORDERED] = limits.threshold, closed, not is_all
-    record[SWEEPING] = record[IN_PLACE] = not closed
-    record[LEFT] = record[CHANGE] = record[EARLIER] = record[MOST_STEPS] = np.inf
-    record[DAMPING], record[ROUGHNESS] = _FIRST_DAMPING * (rows.gamma == 1), ROUGH
-    record[DIRECT] = len(states) <= limits.direct_states or not (is_all or closed)
-    return record
+class NextStep(IntEnum):
+    """What follows an improvement of the policy."""
+
+    STOP = 0
+    SWEEP_AGAIN = 1
+    EVALUATE = 2
 
 
-@inlined
-def sweep_of(record: Floats) -> Sweep:
-    """Return how the next improvement goes through the states: both ways, if they have no order."""
-    margin = 0.25 * record[THRESHOLD] + 16 * ROUNDOFF * record[SIZE]
-    backwards = record[IN_PLACE] > 0 and record[ROUNDS] % 2 == 0 and record[ORDERED] == 0
-    return Sweep(record[DRIFT], margin, backwards, record[GAIN])
+class IterationState(Record):
+    """How far policy iteration has come on one block, and how its next round is to go."""
 
+    threshold: float
+    """The block is solved once a backup changes no value by more than this."""
+    is_closed: bool
+    """Whether no pair ends the episode or leaves the block."""
+    is_ordered: bool
+    """Whether the block is one component, whose states come with successors first."""
 
-@inlined
-def goal_of(record: Floats, gamma: float, reduction: float) -> Goal:
-    """Return what the next evaluation is to reach."""
-    return Goal(gamma, record[CLOSED] > 0, record[DAMPING], reduction, 0.5 * record[THRESHOLD])
+    rounds: int
+    change: float
+    """The largest absolute change of a value that the latest improvement found."""
+    previous_change: float
+    """The same, one round earlier."""
+    residual: float
+    """What the latest evaluation left of the policy's residual; infinite if that is unknown."""
+    drift: float
+    """The sum of the spans of all changes to the values, by which `improve` skips states."""
+    value_size: float
+    """The largest absolute value after the latest evaluation, which scales rounding errors."""
 
-
-@inlined
-def next_step(record: Floats, n_states: int, low: float, high: float, changes: int) -> float:
-    """Take in what `improve` returned; return how closely to evaluate the policy, if at all."""
-    change, threshold = max(high, -low, 0.0), record[THRESHOLD]
-    is_settled, was_in_place = changes == 0 and record[LEFT] <= threshold, record[IN_PLACE] > 0
-    record[ROUNDS] += 1
-    if was_in_place:
-        record[DRIFT] += max(high, 0.0) - min(low, 0.0)
-    earlier, record[EARLIER], record[CHANGE] = record[EARLIER], record[CHANGE], change
-    if change <= threshold and (was_in_place or record[LEFT] <= threshold):
-        return DONE
-    if record[SWEEPING]:
-        record[SWEEPING] = change < earlier / 3 or record[ROUNDS] < _FEWEST_SWEEPS * record[ORDERED]
-        if record[SWEEPING]:
-            return SWEEP_AGAIN
-    elif is_settled and (not was_in_place or change <= 4 * sweep_of(record).margin):
-        return DONE
-    # In place, a change runs along a chain in one sweep; but where many change, it misleads.
-    few = changes * 100 <= n_states
-    # Gains too small to matter add up along that way too, so the last looks are not in place.
-    is_settled |= change <= 4 * threshold and record[LEFT] <= threshold
-    record[IN_PLACE] = not is_settled and (few or record[DIRECT] > 0 or record[CLOSED] == 0)
-    # A small residual can hide a large error. If the policy goes astray, evaluate more closely.
-    is_astray = record[ROUNDS] > 3 and change > 10 * record[EARLIER]
-    record[ROUGHNESS] = min(max(record[ROUGHNESS] * (ROUGH**2 if is_astray else 2), 1e-12), ROUGH)
-    return 0.0 if changes == 0 else float(record[ROUGHNESS] * (ROUGH if few else 1.0))
+    only_sweeping: bool
+    """Whether the block is in its opening phase of Gauss-Seidel sweeps without evaluation."""
+    in_place: bool
+    """Whether the next improvement also writes the values, as a Gauss-Seidel sweep does."""
+    damping: float
+    """The next evaluation's `EvaluationGoal.damping`."""
+    rough_rtol: float
+    """`ROUGH_RTOL`, or less for a while after that has proved too rough."""
+    evaluation_rtol: float
+    """The next evaluation's `EvaluationGoal.rtol`."""
+    evaluation: EvaluationState
 
 
 @kernel
-def keep(chain: Chain, record: Floats, values: Floats, left: float) -> None:
-    """Take over the values in `chain.x`, whose residual is `left`."""
-    low, high, size = (np.inf, -np.inf, 0.0) if record[CLOSED] else (0.0, 0.0, 0.0)
-    level = 0.0
-    if record[CLOSED] and record[DAMPING]:
-        # Beside a gain the level is free, and far from 0 it would cost digits.
-        for value in chain.x:
-            level += value / len(chain.x)
-    for row, state in enumerate(chain.states):
-        chain.x[row] -= level
-        change, values[state] = chain.x[row] - values[state], chain.x[row]
-        low, high, size = min(low, change), max(high, change), max(size, abs(chain.x[row]))
-    record[DRIFT], record[SIZE] = record[DRIFT] + (high - low), size
-    record[LEFT] = left if abs(level) <= size else np.inf
-    if record[DAMPING]:
-        record[DAMPING] = max(record[DAMPING] * _DAMPING_DECAY, _LEAST_DAMPING)
-
-
-@kernel
-def copy_at(states: Ints, source: Floats, target: Floats) -> None:
-    """Copy the values of some states."""
-    for state in states:
-        target[state] = source[state]
-
-
-@allocating_kernel
-def solve_small(
+def start_block(
+    state: IterationState,
     rows: PairRows,
-    unshared: Sharing,
-    order: Ints,
-    ends: Ints,
-    at: int,
-    limits: Limits,
-    values: Floats,
-    choices: Choices,
-    place: Ints,
-    changes: Floats,
-) -> tuple[int, bool]:
-    """Solve the components from `at` on, until one is large or slow, or much work is done.
+    states: Ints,
+    row_of: Ints,
+    settings: EngineSettings,
+    is_component: bool,
+) -> None:
+    """Set all of `state` for a new block, and number the block's `states` in `row_of`.
 
-    Return the next component, and whether it is such a one. `changes` gets each round's largest.
+    The block is one component, or else the whole problem. `row_of` must be -1 outside it.
     """
-    work, begins = 0, signed(ends[at - 1]) if at else 0
-    chain = allocate_chain(rows, order[:0], place)
-    while at < len(ends) and work < 500 * limits.small_entries:
-        if ends[at] == begins + 1:
-            settle(rows, order[begins], values, choices.chosen)
-            at, begins, work = at + 1, begins + 1, work + 1
-            continue
-        states, entries = order[begins : ends[at]], 0
-        for state in states:
-            first, stop = rows.pair_offsets[state], rows.pair_offsets[state + 1]
-            entries += signed(rows.offsets[stop] - rows.offsets[first])
-        if entries > limits.small_entries:
-            return at, True
-        record = begin(rows, states, place, limits, bool(signed(0)))
-        step, rounds, creeping, before = SWEEP_AGAIN, 0, 0, 0
-        while step != DONE and rounds < MOST_SMALL_ROUNDS and creeping < _MOST_CREEPING:
-            out, how = values if record[IN_PLACE] else values[:0], sweep_of(record)
-            low, high, changed = improve(
-                signed(0), len(states), rows, unshared, states, values, out, choices, how
-            )
-            step = next_step(record, len(states), low, high, changed)
-            if step >= 0:
-                if not len(chain.states) or chain.states[0] != states[0]:
-                    chain = allocate_chain(rows, states, place)
-                held = load_policy(signed(0), len(states), rows, chain, choices.chosen, values)
-                keep(
-                    chain,
-                    record,
-                    values,
-                    evaluate(chain, held, record, goal_of(record, rows.gamma, step)),
-                )
-            changes[rounds], rounds = max(changes[rounds], record[CHANGE]), rounds + 1
-            creeping += step > 0 and 0.9 * before < changed < len(states) / 16
-            before = changed
-        for state in states:
-            place[state] = -1
-        if step != DONE:
-            return at, True
-        at, begins, work = at + 1, begins + len(states), work + 4 * rounds * entries
-    return at, False
+    for row, member in enumerate(states):
+        row_of[member] = row
+    is_closed = _is_closed(rows, states, row_of, is_component)
+    state.threshold = settings.threshold
+    state.is_closed = is_closed
+    state.is_ordered = is_component
+
+    state.rounds = 0
+    state.change = np.inf
+    state.previous_change = np.inf
+    state.residual = np.inf
+    state.drift = 0.0
+    state.value_size = 0.0
+
+    # Sweeps can converge quickly only where there is a way out.
+    state.only_sweeping = not is_closed
+    state.in_place = not is_closed
+    state.damping = _INITIAL_DAMPING if rows.gamma == 1 else 0.0
+    state.rough_rtol = ROUGH_RTOL
+    state.evaluation_rtol = ROUGH_RTOL
+
+    # In a component with a way out, a policy is often nearly acyclic, which suits elimination.
+    is_tiny = len(states) <= settings.max_direct_states
+    state.evaluation.use_elimination = is_tiny or (is_component and not is_closed)
+    state.evaluation.gain = 0.0
+    state.evaluation.step_budget = INITIAL_STEP_BUDGET
+    state.evaluation.failed_budget = 0.0
+    state.evaluation.max_step_budget = np.inf
+
+
+@inlined
+def _is_closed(rows: PairRows, states: Ints, row_of: Ints, is_component: bool) -> bool:
+    """Whether no pair of `states` can end the episode, or lead to a state outside them."""
+    for member in states:
+        first = rows.pair_offsets[member]
+        stop = rows.pair_offsets[member + 1]
+        for pair in range(first, stop):
+            if rows.ending[pair] != 0:
+                return False
+        if is_component:
+            for entry in range(rows.offsets[first], rows.offsets[stop]):
+                if row_of[rows.next_state[entry]] < 0:
+                    return False
+    return True
+
+
+@inlined
+def switching_margin(state: IterationState) -> float:
+    """Return by how much an action must beat the chosen one, so that near ties do not flip."""
+    return 0.25 * state.threshold + 16 * ROUNDOFF * state.value_size
+
+
+@inlined
+def next_sweep(state: IterationState) -> Sweep:
+    """Return how step 1 goes through the states: to and fro in turn, if they have no order."""
+    backwards = state.in_place and not state.is_ordered and state.rounds % 2 == 0
+    return Sweep(state.drift, switching_margin(state), backwards, state.evaluation.gain)
+
+
+@inlined
+def decide_next_step(
+    state: IterationState, n_states: int, low: float, high: float, n_changed: int
+) -> NextStep:
+    """Step 2: take in what `improve` returned for a block of `n_states`, and say what follows."""
+    change = max(high, -low, 0.0)
+    change_two_rounds_ago = state.previous_change
+    state.previous_change = state.change
+    state.change = change
+    state.rounds += 1
+    was_in_place = state.in_place
+    if was_in_place:
+        state.drift += max(high, 0.0) - min(low, 0.0)
+
+    # An improvement that is not in place skips the states whose choice is safe. Their change is
+    # the residual of the policy, so that must be small too.
+    is_evaluated = state.residual <= state.threshold
+    if change <= state.threshold and (was_in_place or is_evaluated):
+        return NextStep.STOP
+
+    if state.only_sweeping:
+        is_converging_fast = change < change_two_rounds_ago / _MIN_SWEEP_PROGRESS
+        is_too_early = state.is_ordered and state.rounds < _MIN_ORDERED_SWEEPS
+        if is_converging_fast or is_too_early:
+            return NextStep.SWEEP_AGAIN
+        state.only_sweeping = False
+    elif is_evaluated and n_changed == 0:
+        # This is the textbook's test. But a sweep in place moves the values as it goes, so it
+        # counts only if it moved them by little.
+        is_reliable = not was_in_place or change <= 4 * switching_margin(state)
+        if is_reliable:
+            return NextStep.STOP
+
+    _plan_next_round(state, n_states, n_changed, is_evaluated)
+    return NextStep.EVALUATE
+
+
+@inlined
+def _plan_next_round(
+    state: IterationState, n_states: int, n_changed: int, is_evaluated: bool
+) -> None:
+    """Choose how closely to evaluate the policy, and whether to improve it in place after that."""
+    few_changed = n_changed * _STATES_PER_RARE_CHANGE <= n_states
+    is_nearly_solved = is_evaluated and (n_changed == 0 or state.change <= 4 * state.threshold)
+    if is_nearly_solved:
+        # In place, gains that are too small to matter would add up along a path.
+        state.in_place = False
+    else:
+        # In place, a change travels along a whole path in one sweep. But in a closed block where
+        # many states change, values that are half updated mislead the later choices.
+        state.in_place = few_changed or state.evaluation.use_elimination or not state.is_closed
+
+    # A small residual can hide a large error. If the change jumps, evaluate much more closely, and
+    # then relax again step by step.
+    has_jumped = state.change > _DIVERGENCE_FACTOR * state.previous_change
+    if has_jumped and state.rounds > _WARM_UP_ROUNDS:
+        state.rough_rtol = max(state.rough_rtol * ROUGH_RTOL**2, _MIN_RTOL)
+    else:
+        state.rough_rtol = min(state.rough_rtol * 2, ROUGH_RTOL)
+
+    # The fewer choices have changed, the likelier it is that this policy is the last.
+    if n_changed == 0:
+        state.evaluation_rtol = 0.0
+    elif few_changed:
+        state.evaluation_rtol = state.rough_rtol * ROUGH_RTOL
+    else:
+        state.evaluation_rtol = state.rough_rtol
+
+
+@inlined
+def evaluation_goal(state: IterationState, gamma: float) -> EvaluationGoal:
+    """Return the equations that step 3 is to solve, and how closely."""
+    return EvaluationGoal(
+        gamma=gamma,
+        is_closed=state.is_closed,
+        damping=state.damping,
+        rtol=state.evaluation_rtol,
+        atol=0.5 * state.threshold,
+    )
+
+
+@kernel
+def accept_values(state: IterationState, chain: Chain, values: Floats, residual: float) -> None:
+    """Step 4: copy the evaluation's result, `chain.x`, into `values`, and note its `residual`."""
+    # With a gain, adding a constant to the values changes nothing. Far from 0 they would lose
+    # digits, so their mean is taken off.
+    mean = 0.0
+    if state.is_closed and state.damping > 0:
+        for value in chain.x:
+            mean += value / len(chain.x)
+
+    # What lies outside the block does not change, so any way out brings a change of 0.
+    low = np.inf if state.is_closed else 0.0
+    high = -np.inf if state.is_closed else 0.0
+    value_size = 0.0
+    for row, member in enumerate(chain.states):
+        chain.x[row] -= mean
+        change = chain.x[row] - values[member]
+        values[member] = chain.x[row]
+        low = min(low, change)
+        high = max(high, change)
+        value_size = max(value_size, abs(chain.x[row]))
+    state.drift += high - low
+    state.value_size = value_size
+    # If the mean was larger than what remains, the residual was judged on too coarse a scale.
+    state.residual = residual if abs(mean) <= value_size else np.inf
+    if state.damping > 0:
+        state.damping = max(state.damping * _DAMPING_DECAY, _MIN_DAMPING)

@@ -1,10 +1,14 @@
 """BiCGSTAB (van der Vorst, 1992) on a chain, preconditioned by symmetric Gauss-Seidel.
 
-With A = (1 + damping) I - L - U, it solves (I - L)^-1 A (I - U)^-1 y = (I - L)^-1 b. That
-operator costs one pass over the entries, as A does (Eisenstat, 1981).
+To solve A x = b with A = (1 + damping) I - L - U, it solves
 
-A closed chain has one very small eigenvalue, for a constant x. Adding mean(x) to every equation
-moves it away, and the solution then gives that constant apart, as a gain.
+    (I - L)^-1 A (I - U)^-1 y = (I - L)^-1 b,  and then sets x = (I - U)^-1 y.
+
+The operator on the left costs one pass over the entries, as A itself does (Eisenstat, 1981).
+
+A chain that nothing leaves has one very small eigenvalue, which belongs to a constant x. Adding
+mean(x) to every equation moves it away. That mean is then returned apart, as a gain: a reward per
+step that x does not account for.
 """
 
 from typing import NamedTuple
@@ -16,13 +20,41 @@ from bellmap._util.lazy_jit import inlined, kernel
 from bellmap.planning.kernels.backup import weighted_sum
 from bellmap.planning.kernels.chain import Chain, diagonal
 
-# A branch that the processor cannot foresee costs about as much as this many entries.
-_BRANCH = 10
+# A branch that the processor mispredicts costs about as much as this many entries.
+_BRANCH_COST = 10
+# So many rows show how regular a chain is, at a cost that is small beside one step.
+_SAMPLED_ROWS = 1000
+
+
+class WorkVectors(NamedTuple):
+    """The vectors that BiCGSTAB works in. They may be longer than the chain, to serve several."""
+
+    step: Floats
+    """The right-hand side, then the residual r while BiCGSTAB runs, and at last the solution."""
+    shadow: Floats
+    """The shadow residual, which is the first r."""
+    direction: Floats
+    """The search direction p."""
+    direction_image: Floats
+    """The operator times p, which van der Vorst calls v."""
+    residual_image: Floats
+    """The operator times r, which he calls t."""
+    iterate: Floats
+    """The estimate of y."""
+    lower_solution: Floats
+    """The result of the forward substitution inside the operator."""
+
+
+def allocate_work_vectors(n_rows: int) -> WorkVectors:
+    """Return vectors for any chain of up to `n_rows` rows."""
+    return WorkVectors._make(np.empty((len(WorkVectors._fields), n_rows)))
 
 
 class _Operator(NamedTuple):
+    """The settings of the preconditioned operator."""
+
     damping: float
-    closed: bool
+    is_closed: bool
     whole_rows: bool
     """Each triangular solve reads whole rows, against zeros where it has not come yet."""
 
@@ -30,88 +62,134 @@ class _Operator(NamedTuple):
 @inlined
 def _has_ragged_halves(chain: Chain) -> bool:
     """Whether rows divide into L and U so irregularly that reading them whole is faster."""
-    saved = 0.0
-    for row in range(1, len(chain.x), 1 + len(chain.x) // 1000):
+    n = len(chain.x)
+    saving = 0.0
+    for row in range(1, n, 1 + n // _SAMPLED_ROWS):
         length = chain.stop[row] - chain.first[row]
-        before = chain.stop[row - 1] - chain.first[row - 1]
-        split = chain.middle[row] - chain.first[row] != chain.middle[row - 1] - chain.first[row - 1]
-        saved += _BRANCH * (split and length == before) - 0.5 * length
-    return saved > 0
+        previous_length = chain.stop[row - 1] - chain.first[row - 1]
+        lower_length = chain.middle[row] - chain.first[row]
+        previous_lower_length = chain.middle[row - 1] - chain.first[row - 1]
+        if length == previous_length and lower_length != previous_lower_length:
+            saving += _BRANCH_COST
+        # Reading a whole row wastes half of it.
+        saving -= 0.5 * length
+    return saving > 0
 
 
 @kernel
-def _solve_upper(chain: Chain, given: Floats, out: Floats, whole_rows: bool) -> float:
-    """Set out = (I - U)^-1 given, and return its mean."""
-    mean, first = 0.0, chain.first if whole_rows else chain.middle
-    for at in range(len(out) * whole_rows):
-        out[at] = 0.0
-    for back in range(len(out)):
-        row = np.uint32(len(out) - 1 - back)
-        total = given[row] + weighted_sum(
-            chain.column, chain.weight, first[row], chain.stop[row], out
-        )
-        out[row], mean = total, mean + total
-    return mean / len(out)
+def _solve_upper(chain: Chain, operator: _Operator, vector: Floats, out: Floats) -> float:
+    """Set out = (I - U)^-1 vector. Return the gain: the mean of `out` if the chain is closed."""
+    n = len(chain.x)
+    first = chain.middle
+    if operator.whole_rows:
+        first = chain.first
+        for index in range(n):
+            out[index] = 0.0
+    total = 0.0
+    for from_end in range(n):
+        row = np.uint32(n - 1 - from_end)
+        upper = weighted_sum(chain.column, chain.weight, first[row], chain.stop[row], out)
+        value = vector[row] + upper
+        out[row] = value
+        total += value
+    return total / n if operator.is_closed else 0.0
 
 
 @kernel
 def _apply(
-    chain: Chain, how: _Operator, given: Floats, out: Floats, beside: Floats
+    chain: Chain, operator: _Operator, vector: Floats, out: Floats, other: Floats, scratch: Floats
 ) -> tuple[float, float]:
-    """Set out to the operator times `given`; return its products with `beside` and with itself."""
-    forward, stop = chain.vectors[6], chain.stop if how.whole_rows else chain.middle
-    gain = _solve_upper(chain, given, out, how.whole_rows) * how.closed
-    for at in range(len(out) * how.whole_rows):
-        forward[at] = 0.0
-    across = square = 0.0
-    for row in range(np.uint32(len(out))):
-        total = (
-            given[row]
-            - (2 - diagonal(chain, row) - how.damping) * out[row]
-            + gain * chain.scale[row]
-        )
-        total += weighted_sum(chain.column, chain.weight, chain.first[row], stop[row], forward)
-        forward[row], found = total, out[row] + total
-        out[row], across, square = found, across + found * beside[row], square + found * found
-    return across, square
+    """Set `out` to the operator times `vector`. Return its dot products with `other` and itself.
+
+    A = (I - L) + (I - U) - (1 - damping) I. So with u = (I - U)^-1 vector, the product is
+    u + (I - L)^-1 (vector - (1 - damping) u), to which a closed chain adds the gain.
+    """
+    n = len(chain.x)
+    gain = _solve_upper(chain, operator, vector, out)
+    stop = chain.middle
+    if operator.whole_rows:
+        stop = chain.stop
+        for index in range(n):
+            scratch[index] = 0.0
+    dot_other = 0.0
+    dot_self = 0.0
+    for row in range(np.uint32(n)):
+        surplus_diagonal = 2 - diagonal(chain, row) - operator.damping
+        lower = vector[row] - surplus_diagonal * out[row] + gain * chain.scale[row]
+        lower += weighted_sum(chain.column, chain.weight, chain.first[row], stop[row], scratch)
+        scratch[row] = lower
+        product = out[row] + lower
+        out[row] = product
+        dot_other += product * other[row]
+        dot_self += product * product
+    return dot_other, dot_self
+
+
+@inlined
+def _start(chain: Chain, work: WorkVectors) -> float:
+    """Start from y = 0, where the residual is (I - L)^-1 b, and return its squared norm."""
+    r = work.step
+    squared_norm = 0.0
+    for row in range(np.uint32(len(chain.x))):
+        lower = weighted_sum(chain.column, chain.weight, chain.first[row], chain.middle[row], r)
+        residual = r[row] + lower
+        r[row] = residual
+        work.shadow[row] = residual
+        work.direction[row] = residual
+        work.iterate[row] = 0.0
+        squared_norm += residual * residual
+    return squared_norm
 
 
 @kernel
 def bicgstab(
-    chain: Chain, damping: float, closed: bool, reduction: float, limit: int
+    chain: Chain, work: WorkVectors, damping: float, is_closed: bool, rtol: float, max_steps: int
 ) -> tuple[int, float, float]:
-    """Replace the right-hand side in `vectors[0]` by the solution.
+    """Replace the right-hand side b in `work.step` by the solution of A x = b.
 
-    Stop once the residual has shrunk by `reduction`, after `limit` steps, or at a breakdown.
-    Return the steps made, the share of the residual that is left, and the gain.
+    Stop once the residual has shrunk by the factor `rtol`, after `max_steps`, or at a breakdown.
+    Return the steps made, the norm of the residual as a share of the first, and the gain.
     """
-    vectors, rho, how = chain.vectors, 0.0, _Operator(damping, closed, _has_ragged_halves(chain))
-    r, shadow, p, v, t, y = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4], vectors[5]
-    n = np.uint32(len(r))
-    for row in range(n):
-        total = r[row] + weighted_sum(
-            chain.column, chain.weight, chain.first[row], chain.middle[row], r
-        )
-        r[row] = shadow[row] = p[row] = total
-        y[row], rho = 0.0, rho + total * total
-    first, left, steps = rho, rho, 0
-    while left > reduction**2 * first and steps < limit:
-        alpha = rho / _apply(chain, how, p, v, shadow)[0]
+    operator = _Operator(damping, is_closed, _has_ragged_halves(chain))
+    n = np.uint32(len(chain.x))
+    r = work.step
+    p = work.direction
+    v = work.direction_image
+    t = work.residual_image
+    y = work.iterate
+    first_squared_norm = _start(chain, work)
+    target = rtol**2 * first_squared_norm
+    squared_norm = first_squared_norm
+    rho = first_squared_norm
+    steps = 0
+    while squared_norm > target and steps < max_steps:
+        # The first half is a step of biconjugate gradients along p.
+        v_dot_shadow, _ = _apply(chain, operator, p, v, work.shadow, work.lower_solution)
+        alpha = rho / v_dot_shadow
         if not abs(alpha) < np.inf:
             break
-        left, steps = 0.0, steps + 1
+        steps += 1
+        squared_norm = 0.0
         for row in range(n):
-            y[row], r[row] = y[row] + alpha * p[row], r[row] - alpha * v[row]
-            left += r[row] * r[row]
-        if left <= reduction**2 * first:
+            y[row] += alpha * p[row]
+            r[row] -= alpha * v[row]
+            squared_norm += r[row] * r[row]
+        if squared_norm <= target:
             break
-        across, square = _apply(chain, how, r, t, r)
-        omega, before = across / square, rho
-        left = rho = 0.0
+
+        # The second half is the step along r that leaves the least residual.
+        t_dot_r, t_dot_t = _apply(chain, operator, r, t, r, work.lower_solution)
+        omega = t_dot_r / t_dot_t
+        previous_rho = rho
+        rho = 0.0
+        squared_norm = 0.0
         for row in range(n):
-            y[row], r[row] = y[row] + omega * r[row], r[row] - omega * t[row]
-            left, rho = left + r[row] * r[row], rho + r[row] * shadow[row]
-        beta = rho / before * alpha / omega
+            y[row] += omega * r[row]
+            r[row] -= omega * t[row]
+            squared_norm += r[row] * r[row]
+            rho += r[row] * work.shadow[row]
+        beta = rho / previous_rho * alpha / omega
         for row in range(n):
             p[row] = r[row] + beta * (p[row] - omega * v[row])
-    return steps, (left / first) ** 0.5, _solve_upper(chain, y, r, how.whole_rows) * closed
+    gain = _solve_upper(chain, operator, y, work.step)
+    return steps, (squared_norm / first_squared_norm) ** 0.5, gain

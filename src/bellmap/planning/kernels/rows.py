@@ -11,13 +11,15 @@ from bellmap._util.arrays import Floats, Index, Ints, Number
 from bellmap._util.lazy_jit import inlined
 
 ResultT = TypeVar("ResultT")
-# Waking a thread costs about as much as this many entries.
+
+# Waking a thread costs about as much as reading this many entries.
 ENTRIES_PER_THREAD = 100_000
-_MOST_THREADS = 8
+# A sweep runs near the bandwidth of memory, so ever more threads would add little.
+_MAX_THREADS = 8
 
 
 class PairRows(NamedTuple):
-    """The arrays of a `Problem`. Unsigned indices spare Numba its check for negative ones."""
+    """The arrays of a `Problem`, which describes them, with unsigned indices."""
 
     pair_offsets: Ints
     offsets: Ints
@@ -37,32 +39,38 @@ def leak_of(rows: PairRows, pair: Index) -> Number:
 
 
 def thread_ranges(count: int, entries: int) -> list[tuple[int, int]]:
-    """Cut `count` items, which hold `entries` in all, into a range for each thread."""
+    """Cut `count` items, which hold `entries` in all, into a (first, stop) for each thread."""
     if entries < 2 * ENTRIES_PER_THREAD:
         return [(0, count)]
-    threads = min(_threads(), entries // ENTRIES_PER_THREAD)
-    return list(itertools.pairwise(count * share // threads for share in range(threads + 1)))
+    n_threads = min(_available_threads(), entries // ENTRIES_PER_THREAD)
+    cuts = [count * thread // n_threads for thread in range(n_threads + 1)]
+    return list(itertools.pairwise(cuts))
 
 
 def in_threads(
-    work: Callable[..., ResultT], count: int, entries: int, *arguments: Any
+    function: Callable[..., ResultT], count: int, entries: int, *arguments: Any
 ) -> list[ResultT]:
-    """Call `work(first, stop, *arguments)` on each of the `shares`, all at once."""
-    own, *others = thread_ranges(count, entries)
-    if not others:
-        return [work(*own, *arguments)]
-    started = [_pool(os.getpid()).submit(work, *share, *arguments) for share in others]
-    return [work(*own, *arguments), *(each.result() for each in started)]
+    """Call `function(first, stop, *arguments)` on all the `thread_ranges` at once.
+
+    The calling thread takes the first range. The results come in the order of the ranges.
+    """
+    first_range, *other_ranges = thread_ranges(count, entries)
+    if not other_ranges:
+        return [function(*first_range, *arguments)]
+    pool = _thread_pool(os.getpid())
+    futures = [pool.submit(function, first, stop, *arguments) for first, stop in other_ranges]
+    first_result = function(*first_range, *arguments)
+    return [first_result] + [future.result() for future in futures]
 
 
 @cache
-def _threads() -> int:
+def _available_threads() -> int:
     from loky import cpu_count
 
-    return min(int(cpu_count()), _MOST_THREADS)
+    return min(int(cpu_count()), _MAX_THREADS)
 
 
 @cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool for each process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(_MOST_THREADS - 1)
+def _thread_pool(process_id: int) -> ThreadPoolExecutor:
+    """Return the pool of one process. Each needs its own, since threads do not survive a fork."""
+    return ThreadPoolExecutor(_MAX_THREADS - 1)

@@ -1,37 +1,69 @@
-"""Many sweeps of the Bellman backup in one call."""
+"""Many sweeps of the Bellman backup in one call, for `methods/sweeper.py`."""
 
 import math
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.lazy_jit import inlined, kernel, signed
 from bellmap.planning.kernels.backup import Choices, Sharing, Sweep, improve, refresh_shared_rows
+from bellmap.planning.kernels.records import Record
 from bellmap.planning.kernels.rows import PairRows
 
-# Positions in a record of the sweeps so far.
-DONE, DRIFT, SIZE, LOW, HIGH, RATE, REWARD_SIZE, FLOOR = range(8)
+
+class SweepState(Record):
+    """What is carried from one sweep to the next."""
+
+    can_end: bool
+    """Whether an episode can end. The end is worth 0, so it counts as a value that is unchanged."""
+    n_sweeps: int
+    low: float
+    """The least change of a value in the latest sweep."""
+    high: float
+    """The greatest change of a value in the latest sweep."""
+    drift: float
+    """See `Sweep.drift`. It is infinite for sweeps in place, which skip no state."""
+    rounding_rate: float
+    """The relative error of a backup, or 0 if skipping a state need not allow for rounding."""
+    reward_size: float
+    """A bound on the size of the rewards, which scales that error."""
+    value_size: float
+    """A bound on the size of the values, which scales it too."""
 
 
 @inlined
-def rows_of(table: Floats, record: Floats) -> tuple[int, int]:
+def source_and_target(table: Floats, state: SweepState) -> tuple[int, int]:
     """Return the rows of `table` that the next sweep reads and writes, going up and around."""
-    done = int(record[DONE])
-    return (-done - 1) % len(table), (-done - 2) % len(table)
+    source = (-int(state.n_sweeps) - 1) % len(table)
+    target = (source - 1) % len(table)
+    return source, target
 
 
 @inlined
-def account(record: Floats, low: float, high: float) -> float:
-    """Note a sweep's least and greatest change; return the largest in size.
+def range_with_ending(state: SweepState, low: float, high: float) -> tuple[float, float]:
+    """Widen the range of the values' changes to include 0, if an episode can end."""
+    if state.can_end:
+        return min(low, 0.0), max(high, 0.0)
+    return low, high
 
-    The drift also covers the rounding of two Q-values, so that skipping a state loses nothing.
-    """
+
+@inlined
+def greedy_sweep(state: SweepState) -> Sweep:
+    """Return the settings of a textbook sweep, which takes each state's first best action."""
+    return Sweep(drift=state.drift, margin=-1.0, backwards=False, gain=0.0)
+
+
+@inlined
+def record_sweep(state: SweepState, low: float, high: float) -> float:
+    """Take in a sweep's least and greatest change, and return its largest absolute change."""
     change = max(high, -low)
-    record[DONE], record[LOW], record[HIGH] = record[DONE] + 1, low, high
-    record[SIZE] += change
-    span = max(high, -record[FLOOR]) - min(low, record[FLOOR])
-    # Sweeps in place skip nothing, so their drift stays infinite.
-    if record[DRIFT] < math.inf:
-        size = record[REWARD_SIZE] + record[SIZE] + record[DRIFT]
-        record[DRIFT] += span + 4 * record[RATE] * size
+    state.n_sweeps += 1
+    state.low = low
+    state.high = high
+    state.value_size += change
+    if state.drift < math.inf:
+        low, high = range_with_ending(state, low, high)
+        # The drift also covers the rounding of two Q-values, so skipping a state loses nothing.
+        q_size = state.reward_size + state.value_size + state.drift
+        state.drift += (high - low) + 4 * state.rounding_rate * q_size
     return change
 
 
@@ -43,32 +75,26 @@ def sweep_many(
     table: Floats,
     plan: Ints,
     choices: Choices,
-    record: Floats,
+    state: SweepState,
     threshold: float,
     changes: Floats,
 ) -> int:
-    """Sweep until `changes` is full or one is within `threshold`; return how often.
+    """Sweep until a sweep changes no value by more than `threshold`, or `changes` is full.
 
-    Unless `plan` is empty, it keeps each sweep's policy.
+    `changes` gets each sweep's largest change. Unless `plan` is empty, it gets each sweep's policy,
+    in the same row as `table` gets its values. Return the number of sweeps.
     """
-    for sweep in range(len(changes)):
-        source, target = rows_of(table, record)
-        refresh_shared_rows(signed(0), len(sharing.expected_values), sharing, table[source])
-        how = Sweep(record[DRIFT], -1.0, False, 0.0)
+    for index in range(len(changes)):
+        source, target = source_and_target(table, state)
+        values = table[source]
+        out = table[target]
+        refresh_shared_rows(signed(0), len(sharing.expected_values), sharing, values)
         low, high, _ = improve(
-            signed(0),
-            len(states),
-            rows,
-            sharing,
-            states,
-            table[source],
-            table[target],
-            choices,
-            how,
+            signed(0), len(states), rows, sharing, states, values, out, choices, greedy_sweep(state)
         )
-        for state in range(plan.shape[1]):
-            plan[target, state] = choices.chosen[state]
-        changes[sweep] = account(record, low, high)
-        if changes[sweep] <= threshold:
-            return sweep + 1
+        for column in range(plan.shape[1]):
+            plan[target, column] = choices.chosen[column]
+        changes[index] = record_sweep(state, low, high)
+        if changes[index] <= threshold:
+            return index + 1
     return len(changes)

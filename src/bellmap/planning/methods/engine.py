@@ -1,117 +1,276 @@
-"""The engine: inexact policy iteration, one strongly connected component at a time."""
+"""The engine: inexact policy iteration, one strongly connected component at a time.
+
+It evaluates a policy only roughly while that still changes (Gargiani and others, 2024). It proves
+nothing: each objective checks the values afterwards, so a poor decision here costs only time.
+
+A *block* is a set of states that are solved together, given the values of all others. It is one
+component, or the whole problem if that does not split usefully.
+
+    for each block, successors first:
+        if it is one state: solve it in closed form, and go on to the next
+        repeat:
+            1. Improve.   Make the policy greedy for V. In some rounds, also set each V(s) to
+                          max over a of Q(s, a) on the way, which makes a Gauss-Seidel sweep.
+            2. Decide.    If the backup changes no value by more than the threshold, or no choice
+                          changed and the policy is already evaluated that closely: STOP.
+                          If all rounds so far were sweeps, and they converge fast: SWEEP_AGAIN,
+                          from step 1. Otherwise EVALUATE, the more closely the fewer choices
+                          changed.
+            3. Evaluate.  Solve x = r + gamma P x for the policy to that tolerance, starting at V.
+            4. Accept.    Set V = x.
+            5. Watch for slow progress. If only a few choices change, round after round, try a
+                          bolder policy. If the values have stopped rising, give up.
+
+The loop is written twice. `Engine._solve_block` runs it in Python, where each step can use threads
+and SciPy. `kernels/small_components.py` runs it compiled, and at step 5 hands a slow component over
+to the former. Both keep their state in an `IterationState`, and call the same steps:
+
+    1. `improve` in `kernels/backup.py`
+    2. `decide_next_step` in `kernels/iteration.py`
+    3. `evaluate` in `kernels/evaluation.py`, to which `evaluator.py` adds methods for large blocks
+    4. `accept_values` in `kernels/iteration.py`
+
+Under average reward gamma is 1 and nothing ends. V is then the bias, step 3 also finds the gain g,
+and r - g takes the place of r.
+"""
 
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap.planning.kernels import iteration
-from bellmap.planning.kernels.backup import Choices, Sharing, combined, improve
+from bellmap._util.lazy_jit import kernel
+from bellmap.planning.kernels.backup import (
+    Choices,
+    Improvement,
+    Sharing,
+    Sweep,
+    combine_improvements,
+    improve,
+)
 from bellmap.planning.kernels.chain import allocate_chain
-from bellmap.planning.kernels.evaluation import GAIN
-from bellmap.planning.kernels.iteration import CLOSED, DAMPING, IN_PLACE, LEFT, ORDERED
+from bellmap.planning.kernels.iteration import (
+    EngineSettings,
+    IterationState,
+    NextStep,
+    accept_values,
+    decide_next_step,
+    evaluation_goal,
+    next_sweep,
+    start_block,
+)
+from bellmap.planning.kernels.krylov import allocate_work_vectors
 from bellmap.planning.kernels.rows import ENTRIES_PER_THREAD, in_threads, thread_ranges
 from bellmap.planning.kernels.sharing import NO_SHARING
+from bellmap.planning.kernels.small_components import (
+    MAX_SMALL_ROUNDS,
+    ComponentOrder,
+    solve_small_components,
+)
 from bellmap.planning.methods.evaluator import Evaluator
 from bellmap.planning.methods.policy_switching import PolicySwitcher
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
 
-# A sound round raises the values. After this many that do not, the proof's refinement takes over.
-_MOST_SETBACKS = 40
-_ALWAYS_DIRECT = 24
+# With so few states, elimination is cheap even if it fills in every entry.
+_MAX_DIRECT_STATES = 24
+# Up to this size a second thread would not be used, so the compiled loop loses nothing.
+_MAX_SMALL_ENTRIES = 2 * ENTRIES_PER_THREAD
+# A round of exact policy iteration raises the values. After this many that do not, the engine gives
+# up and the proof's refinement takes over. Rough evaluations cause a few, so this is generous.
+_MAX_STALLS = 40
+# An evaluation that cannot halve the residual of an unchanged policy counts as this many of them.
+_STUCK_EVALUATION_STALLS = 8
+# With a gain, the level of the values says nothing. So every round counts this much, which allows
+# 200 rounds.
+_GAIN_ROUND_STALLS = 0.2
 
 
 class Engine:
-    """Values and a policy, brought to a Bellman residual within `threshold`."""
+    """Brings values and a policy to where a backup changes no value by more than `threshold`.
+
+    Args:
+        problem: The problem to solve.
+        threshold: The Bellman residual to reach. With 0, it goes as far as rounding allows.
+        tracker: Gets each round's largest change.
+        values: The values to start from, which are changed in place. The default is zeros.
+        max_direct_states: See `EngineSettings`.
+        max_small_entries: See `EngineSettings`.
+
+    Attributes:
+        values: The values so far, which are the result once a `solve_` method has returned.
+    """
 
     def __init__(
-        self, problem: Problem, threshold: float, tracker: Tracker, values: Floats | None = None
+        self,
+        problem: Problem,
+        threshold: float,
+        tracker: Tracker,
+        values: Floats | None = None,
+        *,
+        max_direct_states: int = _MAX_DIRECT_STATES,
+        max_small_entries: int = _MAX_SMALL_ENTRIES,
     ) -> None:
         n = problem.n_states
-        self.values, self._is_fresh = np.zeros(n) if values is None else values, values is None
-        self._problem, self._tracker = problem, tracker
-        self._limits = iteration.Limits(float(threshold), _ALWAYS_DIRECT, 2 * ENTRIES_PER_THREAD)
-        self._choices = Choices(np.full(n, -1, np.int32), np.zeros(n))
-        self._place = np.full(n, -1, np.int32)
+        self.values = np.zeros(n) if values is None else values
+        self._starts_from_zero = values is None
+        self._problem = problem
+        self._tracker = tracker
+        self._settings = EngineSettings(float(threshold), max_direct_states, max_small_entries)
+        self._choices = Choices(chosen=np.full(n, -1, np.int32), safe_until=np.zeros(n))
+        # Per state: its row in the block that is being solved, or -1 outside that block.
+        self._row_of = np.full(n, -1, np.int32)
 
     def solve_in_order(self, order: Ints, ends: Ints) -> None:
-        """Solve the blocks of states `order[ends[i - 1]:ends[i]]`, which come successors first."""
-        at, changes = 0, np.zeros(iteration.MOST_SMALL_ROUNDS)
-        blocks = self._problem.rows, NO_SHARING, order, ends
-        outputs = self.values, self._choices, self._place, changes
-        while at < len(ends):
-            at, is_hard = iteration.solve_small(*blocks, at, self._limits, *outputs)
+        """Solve the components `order[ends[i - 1]:ends[i]]`, which come successors first."""
+        problem = self._problem
+        changes = np.zeros(MAX_SMALL_ROUNDS)
+        # A component has no more states than entries.
+        work = allocate_work_vectors(min(problem.n_states, self._settings.max_small_entries))
+        component = 0
+        while component < len(ends):
+            component, is_handed_over = solve_small_components(
+                problem.rows,
+                NO_SHARING,
+                ComponentOrder(order, ends),
+                component,
+                self._settings,
+                self.values,
+                self._choices,
+                self._row_of,
+                IterationState.zeros(),
+                work,
+                changes,
+            )
             self._tracker.pulse()
-            if is_hard:
-                self.solve_block(order[ends[at - 1] if at else 0 : ends[at]])
-                at += 1
-        if changes[0] or not self._tracker.iterations:
-            self._tracker.record_all(changes[: max(1, np.count_nonzero(changes))])
+            if is_handed_over:
+                begin = ends[component - 1] if component else 0
+                self._solve_component(order[begin : ends[component]])
+                component += 1
+        # Round k of all the small components counts as one iteration, and a solve has at least one.
+        if changes[0] != 0 or self._tracker.iterations == 0:
+            n_rounds = max(1, np.count_nonzero(changes))
+            self._tracker.record_all(changes[:n_rounds])
 
-    def solve_block(self, states: Ints | None = None) -> Floats:
-        """Solve `states`, or all, given the values of the others; return the record of it."""
-        problem, is_all, chosen = self._problem, states is None, self._choices.chosen
-        states = problem.acting_states if states is None else states
-        has_choices = problem.n_pairs > len(problem.acting_states)
-        sharing = (
-            problem.sharing if has_choices and 2 * len(states) > problem.n_states else NO_SHARING
-        )
-        record = iteration.begin(problem.rows, states, self._place, self._limits, is_all)
-        evaluator = Evaluator(
-            problem.rows, allocate_chain(problem.rows, states, self._place), record, self._tracker
-        )
-        leaps, found, total, setbacks = PolicySwitcher(problem, evaluator), None, -np.inf, 0.0
-        if not has_choices and record[CLOSED]:
-            # Damping guides a changing policy. A given one needs only enough to have a solution.
-            record[DAMPING] **= 3
-        if not is_all:
-            self._choices.safe_until[states] = -np.inf
-        elif record[CLOSED] and self._is_fresh:
-            # From values of 0, an improvement would read every row only to compare the rewards.
-            chosen[:] = problem.greedy(problem.reward)
-            found = 0.0, problem.reward_unit, len(states) * has_choices
-        while setbacks < _MOST_SETBACKS:
-            low, high, changes = found or self._improve(states, sharing, record)
-            found, step = None, iteration.next_step(record, len(states), low, high, changes)
-            self._tracker.record(record[iteration.CHANGE])
-            if step == iteration.DONE:
+    def solve_as_one_block(self) -> float:
+        """Solve all states together. Return the gain, which is 0 except under average reward."""
+        state = self._solve_block(self._problem.acting_states, is_component=False)
+        return float(state.evaluation.gain)
+
+    def _solve_component(self, states: Ints) -> None:
+        """Solve a component that the compiled loop has handed over."""
+        # That loop may have marked choices as safe, by a drift that starts again from 0 here.
+        self._choices.safe_until[states] = -np.inf
+        self._solve_block(states, is_component=True)
+        self._row_of[states] = -1
+
+    def _solve_block(self, states: Ints, is_component: bool) -> IterationState:
+        """Run the loop that the top of this file describes, and return its final state."""
+        problem = self._problem
+        sharing = self._sharing_for(states)
+        state = IterationState.zeros()
+        start_block(state, problem.rows, states, self._row_of, self._settings, is_component)
+        if state.is_closed and not self._has_choices():
+            # Damping guides a changing policy. A fixed one needs only enough to have a solution.
+            state.damping **= 3
+        chain = allocate_chain(problem.rows, states, self._row_of)
+        evaluator = Evaluator(problem.rows, chain, state, self._tracker)
+        switcher = PolicySwitcher(problem, evaluator, state)
+        stalls = _StallCounter()
+
+        while stalls.count < _MAX_STALLS:
+            # 1. Improve.
+            low, high, n_changed = self._improve(states, sharing, state)
+            # 2. Decide.
+            next_step = decide_next_step(state, len(states), low, high, n_changed)
+            self._tracker.record(state.change)
+            if next_step == NextStep.STOP:
                 break
-            if step == iteration.SWEEP_AGAIN:
+            if next_step == NextStep.SWEEP_AGAIN:
                 continue
-            left = evaluator.evaluate(
-                chosen, self.values, iteration.goal_of(record, problem.gamma, step)
-            )
-            is_stuck = changes == 0 and not left <= record[LEFT] / 2
-            iteration.keep(evaluator.chain, record, self.values, left)
-            if record[iteration.CHANGE] > 10 * self._limits.threshold:
-                leaps.consider(self.values, self._choices, changes)
-            before, total = total, float(evaluator.chain.x.sum())
-            # Beside a gain the level of the values says nothing, so each round counts a little.
-            setbacks += 8 * is_stuck + (0.2 if record[GAIN] else not total > before)
-        if not is_all:
-            self._place[states] = -1
-        return record
+            # 3. Evaluate.
+            goal = evaluation_goal(state, problem.gamma)
+            residual = evaluator.evaluate(self._choices.chosen, self.values, goal)
+            is_stuck = n_changed == 0 and not residual <= state.residual / 2
+            # 4. Accept.
+            accept_values(state, evaluator.chain, self.values, residual)
+            # 5. Watch for slow progress. Near the threshold, a bolder policy could gain little.
+            if state.change > 10 * self._settings.threshold:
+                switcher.after_round(self.values, self._choices, n_changed)
+            stalls.after_round(evaluator.chain.x, is_stuck, has_gain=state.evaluation.gain != 0)
+        return state
 
-    def _improve(self, states: Ints, sharing: Sharing, record: Floats) -> tuple[float, float, int]:
-        problem, values, sweep = self._problem, self.values, iteration.sweep_of(record)
-        work = problem.refresh(sharing, values) * len(states) // problem.n_states
-        inputs = (problem.rows, sharing, states)
-        reads_out = record[IN_PLACE] and sharing is NO_SHARING
-        # Cutting an order in two would delay all that passes the cut by a sweep.
-        work *= not (reads_out and record[ORDERED])
-        if reads_out and len(thread_ranges(len(states), work)) > 1:
-            # Each thread works on a copy, so that the result does not depend on their timing.
-            given = values.copy()
+    def _has_choices(self) -> bool:
+        """Whether any state has more than one action."""
+        return self._problem.n_pairs > len(self._problem.acting_states)
 
-            def apart(first: int, stop: int) -> tuple[float, float, int]:
-                own = given.copy()
-                found = improve(first, stop, *inputs, own, own, self._choices, sweep)
-                iteration.copy_at(states[first:stop], own, values)
-                return found
+    def _sharing_for(self, states: Ints) -> Sharing:
+        """Return the shared rows to use. All are summed in each round, so the block must be big."""
+        if self._has_choices() and 2 * len(states) > self._problem.n_states:
+            return self._problem.sharing
+        return NO_SHARING
 
-            parts = in_threads(apart, len(states), work)
+    def _improve(self, states: Ints, sharing: Sharing, state: IterationState) -> Improvement:
+        """Step 1: make the policy greedy in `states`, on as many threads as that is worth."""
+        problem = self._problem
+        values = self.values
+        is_all_zero = self._starts_from_zero and state.rounds == 0 and not state.is_ordered
+        if is_all_zero and state.is_closed:
+            # With V = 0 everywhere, Q is the reward, so no row needs to be read.
+            self._choices.chosen[:] = problem.greedy(problem.reward)
+            n_changed = len(states) if self._has_choices() else 0
+            return 0.0, problem.reward_unit, n_changed
+
+        sweep = next_sweep(state)
+        n_entries = problem.refresh(sharing, values) * len(states) // problem.n_states
+        # Shared rows are summed before the sweep, so with them no state reads another's new value.
+        reads_new_values = state.in_place and sharing is NO_SHARING
+        out = values if state.in_place else values[:0]
+        arguments = (problem.rows, sharing, states, values, out, self._choices, sweep)
+        if reads_new_values and state.is_ordered:
+            # Cutting an ordered sweep in two would delay all that passes the cut by a round.
+            parts = [improve(0, len(states), *arguments)]
+        elif reads_new_values and len(thread_ranges(len(states), n_entries)) > 1:
+            parts = self._improve_on_copies(states, sweep, n_entries)
         else:
-            out = values if record[IN_PLACE] else values[:0]
-            parts = in_threads(
-                improve, len(states), work, *inputs, values, out, self._choices, sweep
+            parts = in_threads(improve, len(states), n_entries, *arguments)
+        return combine_improvements(parts)
+
+    def _improve_on_copies(self, states: Ints, sweep: Sweep, n_entries: int) -> list[Improvement]:
+        """Sweep in place on a copy of the values for each thread, so that timing cannot matter."""
+        rows = self._problem.rows
+        old_values = self.values.copy()
+
+        def improve_range(first: int, stop: int) -> Improvement:
+            copy = old_values.copy()
+            result = improve(
+                first, stop, rows, NO_SHARING, states, copy, copy, self._choices, sweep
             )
-        return combined(parts)
+            _copy_values(states[first:stop], copy, self.values)
+            return result
+
+        return in_threads(improve_range, len(states), n_entries)
+
+
+class _StallCounter:
+    """Counts the rounds that made no progress, so that the engine's loop always ends."""
+
+    def __init__(self) -> None:
+        self.count = 0.0
+        self._previous_total = -np.inf
+
+    def after_round(self, block_values: Floats, is_stuck: bool, has_gain: bool) -> None:
+        """Take in a round's values, and whether it failed to evaluate an unchanged policy."""
+        total = float(block_values.sum())
+        stalls = _STUCK_EVALUATION_STALLS if is_stuck else 0.0
+        if has_gain:
+            stalls += _GAIN_ROUND_STALLS
+        elif not total > self._previous_total:
+            stalls += 1
+        self.count += stalls
+        self._previous_total = total
+
+
+@kernel
+def _copy_values(states: Ints, source: Floats, target: Floats) -> None:
+    """Set `target[states] = source[states]`, without holding Python's global lock."""
+    for state in states:
+        target[state] = source[state]

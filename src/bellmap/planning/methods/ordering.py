@@ -1,4 +1,11 @@
-"""Numbering the rows of a chain so that Gauss-Seidel sweeps run well."""
+"""Numbering the rows of a chain so that Gauss-Seidel sweeps run well.
+
+Two faults are mended, and both are judged from a sample of the rows. If neighbouring states lie far
+apart, a sweep carries little along and misses the processor's cache. If instead each row reads the
+one just before it, the processor must finish that row before it can start on the next.
+"""
+
+import math
 
 import numpy as np
 
@@ -7,35 +14,61 @@ from bellmap.planning.kernels.chain import Chain
 from bellmap.planning.kernels.graph import breadth_first
 from bellmap.planning.kernels.rows import PairRows
 
-_SAMPLE, _STRIPES = 200, 4
-# Longer rows keep the processor busy by themselves, and shorter ones are soon eliminated.
-_SHORTEST_ROWS, _LONGEST_ROWS = 2.5, 12
+# So many rows give a steady median, at a cost that is small beside one sweep.
+_SAMPLED_ROWS = 200
+# The processor can overlap the work of about this many short rows.
+_STRIPES = 4
+# A chain whose rows are shorter than this, on average, is soon solved by elimination.
+_MIN_STRIPED_ROW_LENGTH = 2.5
+# Rows that are longer than this keep the processor busy by themselves.
+_MAX_STRIPED_ROW_LENGTH = 12
 
 
 def better_order(rows: PairRows, chain: Chain) -> Ints | None:
-    """Return the chain's states in a better order, if a sample of its rows suggests one."""
+    """Return the chain's states in a better order, or None if the present one will do."""
     if is_scattered(chain):
-        return breadth_first(rows, chain.states, chain.place)
-    sample, n = _sample(chain), len(chain.x)
-    first, stop = chain.first[sample], chain.stop[sample]
-    apart = np.abs(chain.column[ranges(first, stop)] - np.repeat(sample, stop - first))
-    waits = 2 * np.count_nonzero(apart == 1) > len(sample)
-    if not (waits and _SHORTEST_ROWS * len(sample) < len(apart) <= _LONGEST_ROWS * len(sample)):
-        return None
-    # A row that reads the one before must wait for it. Rows of distant stripes, in turn, need not.
-    order = np.arange(-(-n // _STRIPES) * _STRIPES).reshape(_STRIPES, -1).T.ravel()
-    return chain.states[order[order < n]]
+        return breadth_first(rows, chain.states, chain.row_of)
+    if _rows_wait_for_each_other(chain):
+        return chain.states[_interleaved_stripes(len(chain.x))]
+    return None
 
 
 def is_scattered(chain: Chain) -> bool:
     """Whether neighbouring rows lead to far-apart ones, as when states are numbered at random."""
-    rows = _sample(chain)
-    rows = rows[
-        (chain.stop[rows] > chain.first[rows]) & (chain.stop[rows - 1] > chain.first[rows - 1])
-    ]
-    apart = chain.column[chain.first[rows]].astype(int) - chain.column[chain.first[rows - 1]]
-    return bool(len(rows) and np.median(np.abs(apart)) > len(chain.x) / _SAMPLE)
+    sample = _sample_rows(chain)
+    has_entries = chain.stop[sample] > chain.first[sample]
+    previous_has_entries = chain.stop[sample - 1] > chain.first[sample - 1]
+    sample = sample[has_entries & previous_has_entries]
+    if len(sample) == 0:
+        return False
+    successors = chain.column[chain.first[sample]].astype(int)
+    previous_successors = chain.column[chain.first[sample - 1]]
+    typical_distance = np.median(np.abs(successors - previous_successors))
+    return bool(typical_distance > len(chain.x) / _SAMPLED_ROWS)
 
 
-def _sample(chain: Chain) -> Ints:
-    return np.arange(1, len(chain.x), (len(chain.x) // _SAMPLE) | 1)
+def _rows_wait_for_each_other(chain: Chain) -> bool:
+    """Whether rows are fairly short, and mostly read a row right beside them."""
+    sample = _sample_rows(chain)
+    first = chain.first[sample]
+    stop = chain.stop[sample]
+    columns = chain.column[ranges(first, stop)]
+    distances = np.abs(columns - np.repeat(sample, stop - first))
+    if 2 * np.count_nonzero(distances == 1) <= len(sample):
+        return False
+    mean_length = len(columns) / len(sample)
+    return _MIN_STRIPED_ROW_LENGTH < mean_length <= _MAX_STRIPED_ROW_LENGTH
+
+
+def _interleaved_stripes(n: int) -> Ints:
+    """Cut 0 to `n` into stripes, and take one from each in turn: 0, 3, 6, 9, 1, 4, ... for 12."""
+    stripe_length = math.ceil(n / _STRIPES)
+    stripes = np.arange(_STRIPES * stripe_length).reshape(_STRIPES, stripe_length)
+    order = stripes.T.ravel()
+    return order[order < n]
+
+
+def _sample_rows(chain: Chain) -> Ints:
+    """Return evenly spaced rows, from 1 on. An odd spacing avoids keeping step with a grid."""
+    spacing = (len(chain.x) // _SAMPLED_ROWS) | 1
+    return np.arange(1, len(chain.x), spacing)

@@ -1,83 +1,135 @@
-"""A remedy for policy iteration that creeps across a region, a few states in each round."""
+"""A remedy for policy iteration that crosses a region slowly, a few states in each round.
+
+In a corridor, say, a state turns towards a distant reward only once its neighbour has. So the
+*frontier* of states that change their action moves by one state a round.
+
+The remedy guesses where that is going. It evaluates a *candidate* policy in which all states within
+some radius of the frontier head towards it. Each state then keeps the action of whichever policy is
+worth more there, which gives a policy at least as good as both (policy switching; Chang, Givan and
+Chong, 2004). So a wrong guess costs only its evaluation. The radius grows while guesses succeed.
+"""
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap.planning.graph.reachability import attractor_policy
-from bellmap.planning.kernels import iteration
 from bellmap.planning.kernels.backup import Choices
+from bellmap.planning.kernels.iteration import (
+    ROUGH_RTOL,
+    IterationState,
+    evaluation_goal,
+    switching_margin,
+)
+from bellmap.planning.kernels.small_components import STATES_PER_SLOW_CHANGE
 from bellmap.planning.methods.evaluator import Evaluator
 from bellmap.planning.problem import Problem
 
-# Improvement creeps if this many rounds do not halve the number of changes.
-_CREEPING = 4
-# If more than one state in this many changes, it is on its way.
-_FEW = 16
-_FIRST_RADIUS = 32
+# Progress is slow if this many rounds do not halve the number of changed choices.
+_WINDOW = 4
+# Most solves end within this many rounds, and those should pay nothing for a guess.
+_FIRST_TRIAL_ROUND = 2 * _WINDOW
+# The first radius, in steps. It should save many rounds, yet not reach far past a short corridor.
+_INITIAL_RADIUS = 32
+# The radius grows by this factor after a success and shrinks by it after a failure, so that a few
+# trials cross a region of any size.
+_RADIUS_FACTOR = 4
+# The wait between trials doubles with each failure in a row, but only after this many.
+_FREE_FAILURES = 2
+# Under average reward, two policies are compared with a damping of this / the number of states. So
+# the horizon is a hundred times as long as any path.
+_COMPARISON_DAMPING = 0.01
 
 
 class PolicySwitcher:
-    """Tries a rival policy, in which all states near the latest changes head towards them.
+    """Watches the rounds of one block, and tries a candidate policy when progress is slow."""
 
-    If that fails, it tries one in which all head for the best state.
+    def __init__(self, problem: Problem, evaluator: Evaluator, state: IterationState) -> None:
+        self._problem = problem
+        self._evaluator = evaluator
+        self._state = state
+        self._n_changed_by_round: list[int] = []
+        self._previous_policy: Ints | None = None
+        self._previous_frontier: Flags = np.zeros(problem.n_states, bool)
+        self._radius = _INITIAL_RADIUS
+        self._failures_in_a_row = 0
+        self._next_trial_round = _FIRST_TRIAL_ROUND
 
-    Each state then keeps whichever of the two policies is worth more there, which is at least as
-    good as both (policy switching; Chang, Givan and Chong, 2004). The distance grows while it pays.
-    """
+    def after_round(self, values: Floats, choices: Choices, n_changed: int) -> None:
+        """Take in a round that changed `n_changed` choices, and try a candidate if it is time to.
 
-    def __init__(self, problem: Problem, evaluator: Evaluator) -> None:
-        self._problem, self._evaluator = problem, evaluator
-        self._counts: list[int] = []
-        self._before: Ints | None = None
-        self._passed: Flags = np.zeros(problem.n_states, bool)
-        self._radius, self._pause, self._resume_at = _FIRST_RADIUS, 1, 2 * _CREEPING
+        Where the candidate is better, `values` and `choices` are changed in place.
+        """
+        self._n_changed_by_round.append(n_changed)
+        rounds = len(self._n_changed_by_round)
+        previous_policy = self._previous_policy
+        few_changed = 0 < n_changed <= len(self._evaluator.chain.x) // STATES_PER_SLOW_CHANGE
+        if rounds >= self._next_trial_round and previous_policy is not None and few_changed:
+            is_slow = 2 * n_changed > self._n_changed_by_round[-1 - _WINDOW]
+            has_been_succeeding = self._radius > _INITIAL_RADIUS
+            if is_slow or has_been_succeeding:
+                self._run_trial(values, choices, frontier=choices.chosen != previous_policy)
+                wait = 2 ** max(0, self._failures_in_a_row - _FREE_FAILURES)
+                self._next_trial_round = rounds + wait
+            self._previous_frontier = choices.chosen != previous_policy
+        # The policy is copied only if the next round may need it.
+        if rounds + 1 >= self._next_trial_round:
+            self._previous_policy = choices.chosen.copy()
 
-    def consider(self, values: Floats, choices: Choices, changes: int) -> None:
-        """Take in a round that changed so many choices, and leap if it is time to."""
-        counts, before, few = self._counts, self._before, len(self._evaluator.chain.x) // _FEW
-        counts.append(changes)
-        if len(counts) >= self._resume_at and before is not None and 0 < changes <= few:
-            if 2 * changes > counts[-1 - _CREEPING] or self._radius > _FIRST_RADIUS:
-                if self._to_the_front(values, choices, choices.chosen != before):
-                    self._radius, self._pause = min(4 * self._radius, len(values)), 1
-                else:
-                    self._to_the_best(values, choices)
-                    self._radius = max(_FIRST_RADIUS, self._radius // 4)
-                    self._pause = 2 * self._pause
-                self._resume_at = len(counts) + max(1, self._pause // 4)
-            self._passed = choices.chosen != before
-        if len(counts) + 1 >= self._resume_at:
-            self._before = choices.chosen.copy()
+    def _run_trial(self, values: Floats, choices: Choices, frontier: Flags) -> None:
+        """Try heading for the frontier, and if that fails, heading for the best state."""
+        if self._switch(values, choices, self._towards_frontier(choices.chosen, frontier)):
+            self._radius = min(_RADIUS_FACTOR * self._radius, len(values))
+            self._failures_in_a_row = 0
+        else:
+            self._switch(values, choices, self._towards_best_state(choices.chosen))
+            self._radius = max(_INITIAL_RADIUS, self._radius // _RADIUS_FACTOR)
+            self._failures_in_a_row += 1
 
-    def _to_the_front(self, values: Floats, choices: Choices, changed: Flags) -> bool:
-        problem, playing = self._problem, self._problem.playing(choices.chosen)
-        ahead = (self._evaluator.chain.place >= 0) & ~self._passed & ~changed
-        usable = ahead[problem.pair_state] & ~playing
-        arrivals = playing & changed[problem.pair_state]
-        return self._leap(
-            values, choices, attractor_policy(problem, usable, arrivals, self._radius)
-        )
+    def _towards_frontier(self, chosen: Ints, frontier: Flags) -> Ints:
+        """Return new actions that lead to the frontier, for the states ahead of it; else -1."""
+        problem = self._problem
+        is_played = problem.playing(chosen)
+        is_in_block = self._evaluator.chain.row_of >= 0
+        is_ahead = is_in_block & ~self._previous_frontier & ~frontier
+        usable = is_ahead[problem.pair_state] & ~is_played
+        arrivals = is_played & frontier[problem.pair_state]
+        return attractor_policy(problem, usable, arrivals, self._radius)
 
-    def _to_the_best(self, values: Floats, choices: Choices) -> None:
-        problem, chain = self._problem, self._evaluator.chain
-        top = problem.playing(choices.chosen[chain.states[[chain.x.argmax()]]])
-        usable = (chain.place >= 0)[problem.pair_state]
-        self._leap(values, choices, attractor_policy(problem, usable, top, len(values)))
+    def _towards_best_state(self, chosen: Ints) -> Ints:
+        """Return actions that lead to the block's most valuable state, or -1 where none does."""
+        problem = self._problem
+        chain = self._evaluator.chain
+        best_state = chain.states[chain.x.argmax()]
+        arrivals = problem.playing(chosen[[best_state]])
+        is_in_block = chain.row_of >= 0
+        usable = is_in_block[problem.pair_state]
+        return attractor_policy(problem, usable, arrivals, problem.n_states)
 
-    def _leap(self, values: Floats, choices: Choices, rival: Ints) -> bool:
-        """Return whether the rival was the better in a good part of the states where it differs."""
-        problem, chosen = self._problem, choices.chosen
-        record = self._evaluator.record
-        rival = np.where(rival >= 0, rival, chosen)
-        goal = iteration.goal_of(record, problem.gamma, iteration.ROUGH**2)
-        if goal.closed and goal.gamma == 1:
+    def _switch(self, values: Floats, choices: Choices, new_actions: Ints) -> bool:
+        """Evaluate the policy with `new_actions`, and adopt it in the states where it is better.
+
+        Return whether more than a third of the new actions were adopted.
+        """
+        state = self._state
+        chosen = choices.chosen
+        candidate = np.where(new_actions >= 0, new_actions, chosen)
+        goal = evaluation_goal(state, self._problem.gamma)._replace(rtol=ROUGH_RTOL**2)
+        if goal.is_closed and goal.gamma == 1:
             # Two policies' biases can be compared only at one gain, and under some discount.
-            goal = goal._replace(closed=False, damping=max(goal.damping, 0.01 / len(values)))
-        left, chain = self._evaluator.evaluate(rival, values, goal), self._evaluator.chain
-        gains = chain.x > values[chain.states] + iteration.sweep_of(record).margin + left
-        better, tried = chain.states[gains], np.count_nonzero(rival != chosen)
-        if gained := np.count_nonzero(rival[better] != chosen[better]):
-            values[better], chosen[better] = chain.x[gains], rival[better]
-            choices.safe_until[chain.states], record[iteration.LEFT] = -np.inf, np.inf
+            damping = max(goal.damping, _COMPARISON_DAMPING / len(values))
+            goal = goal._replace(is_closed=False, damping=damping)
+        residual = self._evaluator.evaluate(candidate, values, goal)
+
+        chain = self._evaluator.chain
+        is_better = chain.x > values[chain.states] + switching_margin(state) + residual
+        better_states = chain.states[is_better]
+        n_tried = np.count_nonzero(candidate != chosen)
+        n_adopted = np.count_nonzero(candidate[better_states] != chosen[better_states])
+        if n_adopted:
+            values[better_states] = chain.x[is_better]
+            chosen[better_states] = candidate[better_states]
+            # The values have jumped, so no choice is safe and the residual is unknown.
+            choices.safe_until[chain.states] = -np.inf
+            state.residual = np.inf
         chain.x[:] = values[chain.states]
-        return bool(3 * gained > tried)
+        return bool(3 * n_adopted > n_tried)

@@ -4,7 +4,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap.planning.kernels import sweeps
-from bellmap.planning.kernels.backup import Choices, Sweep, improve
+from bellmap.planning.kernels.backup import Choices, combine_improvements, improve
 from bellmap.planning.kernels.rows import ENTRIES_PER_THREAD, in_threads
 from bellmap.planning.kernels.sharing import NO_SHARING
 from bellmap.planning.problem import Problem
@@ -29,18 +29,19 @@ class Sweeper:
         distinct = len(self._sharing.expected_values) or len(self._states)
         self._work = problem.n_entries * distinct // problem.n_pairs + problem.n_pairs // 2
         self._threaded = not in_place and self._work >= 2 * ENTRIES_PER_THREAD
-        self._record = record = np.zeros(sweeps.FLOOR + 1)
-        record[sweeps.DRIFT] = np.inf if in_place else 0
-        record[sweeps.FLOOR] = 0 if problem.can_end or len(self._states) < n else np.inf
+        self._state = sweeps.SweepState.zeros()
+        self._state.drift = np.inf if in_place else 0.0
+        self._state.can_end = problem.can_end or len(self._states) < n
         if len(plan):
-            record[sweeps.SIZE] = np.abs(table[-1]).max()
-            record[sweeps.RATE] = problem.worst_rounding_rate
-            record[sweeps.REWARD_SIZE] = problem.reward_size.max()
+            self._state.value_size = np.abs(table[-1]).max()
+            self._state.rounding_rate = problem.worst_rounding_rate
+            self._state.reward_size = problem.reward_size.max()
 
     @property
     def values(self) -> Floats:
         """The latest values."""
-        return self._table[sweeps.rows_of(self._table, self._record)[0]]  # type: ignore[no-any-return]
+        source, _ = sweeps.source_and_target(self._table, self._state)
+        return self._table[source]  # type: ignore[no-any-return]
 
     @property
     def chosen(self) -> Ints:
@@ -50,31 +51,29 @@ class Sweeper:
     @property
     def last_changes(self) -> tuple[float, float]:
         """The least and the greatest change of the latest sweep, counting an ending as none."""
-        low, high, floor = self._record[[sweeps.LOW, sweeps.HIGH, sweeps.FLOOR]].tolist()
-        return min(low, floor), max(high, -floor)
+        state = self._state
+        return sweeps.range_with_ending(state, float(state.low), float(state.high))
 
     def move_to(self, values: Floats) -> None:
         """Replace the latest values."""
         change = values - self.values
-        self._record[sweeps.DRIFT] += max(change.max(), -self._record[sweeps.FLOOR]) - min(
-            change.min(), self._record[sweeps.FLOOR]
-        )
+        low, high = sweeps.range_with_ending(self._state, change.min(), change.max())
+        self._state.drift += high - low
         self.values[:] = values
 
     def sweep(self, most: int, threshold: float = -1.0) -> Floats:
         """Sweep up to `most` times, or as often as is quick; return each one's largest change."""
-        problem, table, record = self._problem, self._table, self._record
+        problem, table, state = self._problem, self._table, self._state
         shared = problem.rows, self._sharing, self._states
         if not self._threaded:
             changes = np.empty(min(most, _ENTRIES_PER_CALL // problem.n_entries + 1))
             return changes[
                 : sweeps.sweep_many(
-                    *shared, table, self._plan, self._choices, record, threshold, changes
+                    *shared, table, self._plan, self._choices, state, threshold, changes
                 )
             ]
-        source, target = sweeps.rows_of(table, record)
+        source, target = sweeps.source_and_target(table, state)
         work = problem.refresh(self._sharing, table[source])
-        how = Sweep(record[sweeps.DRIFT], -1.0, False, 0.0)
         parts = in_threads(
             improve,
             len(self._states),
@@ -83,10 +82,9 @@ class Sweeper:
             table[source],
             table[target],
             self._choices,
-            how,
+            sweeps.greedy_sweep(state),
         )
         if len(self._plan):
             self._plan[target] = self.chosen
-        return np.array(
-            [sweeps.account(record, min(part[0] for part in parts), max(part[1] for part in parts))]
-        )
+        low, high, _ = combine_improvements(parts)
+        return np.array([sweeps.record_sweep(state, low, high)])

@@ -1,11 +1,13 @@
 """Evaluating a policy that mixes slowly, as diffusion on a grid does.
 
-Gauss-Seidel removes the errors that change from state to state. The smooth ones are removed by
-solving the same equations over groups of neighbours directly (aggregation; Notay, 2010). Together
-they precondition BiCGSTAB.
+Gauss-Seidel quickly removes the errors that vary from state to state, but not the smooth ones.
+Those are removed by a coarse level: the same equations over groups of neighbouring states, solved
+directly (aggregation; Notay, 2010). The two together precondition SciPy's BiCGSTAB.
+
+Under average reward, adding a constant to x changes no equation, and the gain is one unknown more.
+So there the first element of a solution stands for the gain too.
 """
 
-import contextlib
 import math
 from collections.abc import Callable
 from typing import Any
@@ -14,134 +16,214 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap.planning.kernels import aggregates
-from bellmap.planning.kernels.chain import Chain, residual
-from bellmap.planning.kernels.evaluation import GAIN, Goal
+from bellmap.planning.kernels.chain import Chain, compute_residual
+from bellmap.planning.kernels.evaluation import (
+    NEGLIGIBLE_RESIDUAL,
+    EvaluationGoal,
+    EvaluationState,
+)
 from bellmap.planning.rounding import ROUNDOFF
 from bellmap.planning.tracker import Tracker
 
-_GROUPS_PER_ROOT, _LEAST_SIZE = 12, 9
-# The factors of many groups that have more neighbours each would be dense.
-_MOST_NEIGHBOURS, _FEW_GROUPS = 20, 1000
-_STEPS_PER_DIGIT, _MOST_TURNS = 12, 4
-# Groups are made smaller, down to single states, while the factors have at most this much fill.
-_MOST_FILL = 6
-# In steps of plain BiCGSTAB: the cost of setting up, and of one step here.
-_SET_UP, _STEP = 12, 2.7
+# At first there are this many groups times the square root of the number of states. More groups
+# take fewer steps, but longer to factorise.
+_GROUPS_PER_ROOT = 12
+# A first group is no smaller than a patch of 3 by 3 on a grid.
+_MIN_INITIAL_GROUP_SIZE = 9
+# Groups that prove too large or too small change in size by this factor.
+_RESIZE_FACTOR = 3
+# If groups have more neighbours than this on average, their factors would be dense.
+_MAX_NEIGHBOURS = 20
+# With this few groups, even dense factors are affordable.
+_FEW_GROUPS = 1000
+# Groups are made smaller, down to single states, while their factors have at most this many entries
+# for each one of the chain.
+_MAX_FILL = 6
+# If BiCGSTAB needs more steps than this for each digit, the groups do not suit the chain.
+_MAX_STEPS_PER_DIGIT = 12
+# One run of BiCGSTAB is asked for this many digits at most, since rounding spoils its residual.
+_MAX_DIGITS_PER_RUN = 9
+# Each run starts again from the true residual, and this many can reach every digit of a float.
+_MAX_RUNS = 4
+# A residual of this share of the largest value is as small as rounding lets it be.
+_ROUNDING_FLOOR = 32 * ROUNDOFF
+# In steps of BiCGSTAB on one level: the cost of setting up two levels, and of one step on them.
+_SET_UP_COST = 12
+_STEP_COST = 2.7
 
 
-class TwoLevels:
-    """Solves the chains of one block, and learns how large its groups should be."""
+def initial_group_size(n_states: int) -> int:
+    """Return the size of group to try first, for a block of `n_states`."""
+    return max(_MIN_INITIAL_GROUP_SIZE, math.isqrt(n_states) // _GROUPS_PER_ROOT)
 
-    def __init__(self, n_states: int, tracker: Tracker) -> None:
-        self._size = max(_LEAST_SIZE, math.isqrt(n_states) // _GROUPS_PER_ROOT)
-        self._tracker, self._work, self._fill, self._was_refined = tracker, 0.0, 0.0, False
-        self.work_per_digit = 0.0
-        """What the latest solve cost, in steps of plain BiCGSTAB."""
 
-    def evaluate(self, chain: Chain, record: Floats, goal: Goal) -> float | None:
-        """Move `chain.x` towards the solution and return the residual; None if that fails."""
-        while (left := self._attempt(chain, record, goal)) is None:
-            if self._size == 1 or self._fill > _MOST_FILL:
+class TwoLevelSolver:
+    """Evaluates the successive policies of one block, and learns how large its groups should be.
+
+    Attributes:
+        steps_per_digit: What the latest solve cost for each digit that it gained, in steps of
+            BiCGSTAB on one level.
+    """
+
+    def __init__(self, group_size: int, tracker: Tracker) -> None:
+        self.steps_per_digit = 0.0
+        self._group_size = group_size
+        self._has_shrunk_groups = False
+        self._tracker = tracker
+        self._cost = 0.0
+        # The entries of the latest factors, for each entry of the chain.
+        self._fill = 0.0
+
+    def evaluate(self, chain: Chain, state: EvaluationState, goal: EvaluationGoal) -> float | None:
+        """Move `chain.x` towards the solution and return the residual, or None if that fails."""
+        while True:
+            residual = self._attempt(chain, state, goal)
+            if residual is not None:
+                return residual
+            if self._group_size == 1 or self._fill > _MAX_FILL:
                 return None
-            # Where links are very uneven, neighbours need not be alike.
-            self._size, self._was_refined = max(1, self._size // 3), True
-        return left
+            # Where links are very uneven, neighbours need not be alike, so try smaller groups.
+            self._group_size = max(1, self._group_size // _RESIZE_FACTOR)
+            self._has_shrunk_groups = True
 
-    def _attempt(self, chain: Chain, record: Floats, goal: Goal) -> float | None:
-        from scipy.sparse.linalg import LinearOperator, bicgstab
+    def _attempt(self, chain: Chain, state: EvaluationState, goal: EvaluationGoal) -> float | None:
+        """Do as `evaluate` does, but with groups of the present size only."""
+        from scipy.sparse.linalg import bicgstab
 
-        n, given, has_gain = len(chain.x), np.empty(len(chain.x)), goal.closed and goal.gamma == 1
-        left, size = residual(chain, record[GAIN], given)
-        enough = max(goal.residual, goal.reduction * left, 32 * ROUNDOFF * size)
-        self._work = _SET_UP
-        if left <= enough:
-            return left * (left > 32 * ROUNDOFF * size)
-        digits = math.log10(2 * left / max(enough, 1e-16 * left))
+        has_gain = goal.is_closed and goal.gamma == 1
+        residuals = np.empty(len(chain.x))
+        residual, value_size = compute_residual(chain, state.gain, residuals)
+        target = max(goal.atol, goal.rtol * residual, _ROUNDING_FLOOR * value_size)
+        if residual <= target:
+            return 0.0 if residual <= _ROUNDING_FLOOR * value_size else residual
+        digits = math.log10(2 * residual / max(target, 1e-16 * residual))
+        max_steps = round(_MAX_STEPS_PER_DIGIT * min(digits + 1, _MAX_DIGITS_PER_RUN))
+        self._cost = _SET_UP_COST
 
-        def times(x: Floats) -> Floats:
-            # A constant changes no equation with a gain, so the first unknown stands for the gain.
-            aggregates.multiply(chain, goal.damping, x[0] * has_gain, x, out := np.empty(n))
-            return out
-
-        with contextlib.suppress(RuntimeError), np.errstate(all="ignore"):
-            actions: Any = times, self._preconditioner(chain, goal.damping, has_gain)
-            matrix, inverse = (LinearOperator((n, n), each, dtype=np.float64) for each in actions)
-            options: Any = {
-                "M": inverse,
-                "maxiter": round(_STEPS_PER_DIGIT * min(digits + 1, 9)),
-                "callback": self._count_step,
-            }
-            for _ in range(_MOST_TURNS):
+        with np.errstate(all="ignore"):
+            preconditioner = self._preconditioner(chain, goal.damping, has_gain)
+            if preconditioner is None:
+                return None
+            matrix = _chain_operator(chain, goal.damping, has_gain)
+            for _ in range(_MAX_RUNS):
                 step, status = bicgstab(
-                    matrix, given / left, rtol=max(0.5 * enough / left, 1e-9), **options
+                    matrix,
+                    residuals / residual,
+                    rtol=max(0.5 * target / residual, 10.0**-_MAX_DIGITS_PER_RUN),
+                    maxiter=max_steps,
+                    M=preconditioner,
+                    callback=self._count_step,
                 )
                 if status != 0 or not np.isfinite(step).all():
                     return None
-                record[GAIN] += left * step[0] * has_gain
-                chain.x[:] += left * (step - step.mean() * has_gain)
-                left, size = residual(chain, record[GAIN], given)
-                if left <= max(2 * enough, 64 * ROUNDOFF * size) or goal.damping:
+                if has_gain:
+                    state.gain += residual * step[0]
+                    step -= step.mean()
+                chain.x[:] += residual * step
+                residual, value_size = compute_residual(chain, state.gain, residuals)
+                negligible = NEGLIGIBLE_RESIDUAL * value_size
+                # Damped equations leave a true residual even when they are solved exactly.
+                if residual <= max(2 * target, negligible) or goal.damping > 0:
                     break
-            self.work_per_digit = self._work / max(digits, 2)
-            return left * (left > 64 * ROUNDOFF * size)
-        return None
+        self.steps_per_digit = self._cost / max(digits, 2)
+        return 0.0 if residual <= negligible else residual
 
     def _count_step(self, _: Floats) -> None:
-        self._work += _STEP
+        self._cost += _STEP_COST
         self._tracker.pulse()
 
-    def _preconditioner(
-        self, chain: Chain, damping: float, has_gain: bool
-    ) -> Callable[[Floats], Floats]:
-        from scipy.sparse import csr_array, diags_array
-        from scipy.sparse.linalg import splu
-
-        group, links = self._groups(chain)
-        n, count = len(group), links.shape[0]
-        matrix: Any = (
-            diags_array(np.bincount(group, chain.leak + damping, count) + links.sum(axis=1)) - links
-        )
-        if has_gain:
-            gains = (
-                np.bincount(group, chain.scale, count),
-                np.full(count, group[0]),
-                np.arange(count + 1),
-            )
-            matrix = matrix + csr_array(gains, shape=(count, count))
-        # Minimum degree is slow on a full column, such as that of the gain.
-        ordering: Any = "COLAMD" if has_gain else "MMD_AT_PLUS_A"
-        options: Any = {"SymmetricMode": True}
-        factors = splu(matrix.tocsc(), ordering, 0.01 * has_gain, options=options)
+    def _preconditioner(self, chain: Chain, damping: float, has_gain: bool) -> Any:
+        """Return an operator that solves the equations roughly, or None if none can be made."""
+        grouping = self._form_groups(chain)
+        if grouping is None:
+            self._fill = math.inf
+            return None
+        group_of, links = grouping
+        try:
+            factors = _factorise_coarse_level(chain, group_of, links, damping, has_gain)
+        except RuntimeError:  # SuperLU found the coarse level singular.
+            return None
         self._fill = factors.nnz / len(chain.weight)
-        if self._fill > 1 and not self._was_refined:
-            self._size *= 2
+        if self._fill > 1 and not self._has_shrunk_groups:
+            # The coarse level costs more than the fine one, so the next policy gets larger groups.
+            self._group_size *= 2
+        n_groups = links.shape[0]
 
-        def apply(given: Floats) -> Floats:
-            x, coarse = np.empty(n), np.zeros(count)
-            aggregates.smooth_forwards(chain, group, given, x, coarse)
-            coarse = factors.solve(coarse)
-            gain = coarse[group[0]] * has_gain
-            aggregates.smooth_backwards(chain, group, given, x, coarse, gain)
-            return x + (gain - x[0]) if has_gain else x
+        def solve_roughly(b: Floats) -> Floats:
+            x = np.empty(len(group_of))
+            coarse_residual = np.zeros(n_groups)
+            aggregates.smooth_forwards(chain, group_of, b, x, coarse_residual)
+            correction = factors.solve(coarse_residual)
+            gain = correction[group_of[0]] if has_gain else 0.0
+            aggregates.smooth_backwards(chain, group_of, b, x, correction, gain)
+            if has_gain:
+                x += gain - x[0]
+            return x
 
-        return apply
+        return _linear_operator(len(group_of), solve_roughly)
 
-    def _groups(self, chain: Chain) -> tuple[Ints, Any]:
-        """Return each row's group, and the weights between groups."""
+    def _form_groups(self, chain: Chain) -> tuple[Ints, Any] | None:
+        """Return each row's group, and the sparse matrix of the weights between groups.
+
+        Groups grow until they have few neighbours. Return None if no size gives that.
+        """
         from scipy.sparse import csr_array
 
-        n, room = len(chain.x), len(chain.weight)
-        group, column, weight = np.empty(n, np.int32), np.empty(room, np.int32), np.empty(room)
+        n = len(chain.x)
+        group_of = np.empty(n, np.int32)
+        column = np.empty(len(chain.weight), np.int32)
+        weight = np.empty(len(chain.weight))
         while True:
-            count = aggregates.aggregate(chain, self._size, group)
-            offsets = np.zeros(count + 1, np.int32)
-            aggregates.coarsen(
-                chain, group, np.argsort(group, kind="stable"), offsets, column, weight
-            )
-            if count <= _FEW_GROUPS or offsets[-1] <= _MOST_NEIGHBOURS * count:
-                entries = weight[: offsets[-1]], column[: offsets[-1]], offsets
-                return group, csr_array(entries, shape=(count, count))
-            if self._size >= n or self._was_refined:
-                self._fill = math.inf
-                raise RuntimeError("the states do not form groups")
-            self._size *= 3
+            n_groups = aggregates.aggregate(chain, self._group_size, group_of)
+            rows_by_group = np.argsort(group_of, kind="stable")
+            offsets = np.zeros(n_groups + 1, np.int32)
+            aggregates.coarsen(chain, group_of, rows_by_group, offsets, column, weight)
+            n_links = offsets[-1]
+            if n_groups <= _FEW_GROUPS or n_links <= _MAX_NEIGHBOURS * n_groups:
+                entries = (weight[:n_links], column[:n_links], offsets)
+                return group_of, csr_array(entries, shape=(n_groups, n_groups))
+            if self._group_size >= n or self._has_shrunk_groups:
+                return None
+            self._group_size *= _RESIZE_FACTOR
+
+
+def _chain_operator(chain: Chain, damping: float, has_gain: bool) -> Any:
+    """Return the left-hand side of the chain's equations, as an operator."""
+
+    def multiply(x: Floats) -> Floats:
+        product = np.empty(len(chain.x))
+        gain = x[0] if has_gain else 0.0
+        aggregates.multiply(chain, damping, gain, x, product)
+        return product
+
+    return _linear_operator(len(chain.x), multiply)
+
+
+def _linear_operator(n: int, multiply: Callable[[Floats], Floats]) -> Any:
+    from scipy.sparse.linalg import LinearOperator
+
+    matvec: Any = multiply
+    return LinearOperator((n, n), matvec, dtype=np.float64)
+
+
+def _factorise_coarse_level(
+    chain: Chain, group_of: Ints, links: Any, damping: float, has_gain: bool
+) -> Any:
+    """Return SuperLU's factors of the equations summed over each group, with x constant in each."""
+    from scipy.sparse import csr_array, diags_array
+    from scipy.sparse.linalg import splu
+
+    n_groups = links.shape[0]
+    leak = np.bincount(group_of, chain.leak + damping, n_groups)
+    matrix = diags_array(leak + links.sum(axis=1)) - links
+    options: Any = {"SymmetricMode": True}
+    if not has_gain:
+        # The matrix is diagonally dominant, so it needs no pivoting.
+        return splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options=options)
+
+    # The gain enters every equation, in the column of the first row's group.
+    gain_weights = np.bincount(group_of, chain.scale, n_groups)
+    gain_column = (gain_weights, np.full(n_groups, group_of[0]), np.arange(n_groups + 1))
+    matrix = matrix + csr_array(gain_column, shape=(n_groups, n_groups))
+    # Ordering by minimum degree is slow on such a full column.
+    return splu(matrix.tocsc(), "COLAMD", diag_pivot_thresh=0.01, options=options)

@@ -44,13 +44,14 @@ def modified_policy_iteration(problem: Problem, target: float, tracker: Tracker)
     chain = allocate_chain(
         problem.rows, problem.acting_states, np.full(problem.n_states, -1, np.int32)
     )
+    scratch = np.empty(len(chain.x))
     while tracker.remaining > 0 and tracker.iterations < (tracker.limit or MAX_SWEEPS // 100):
         change, (low, high) = float(sweeper.sweep(1)[0]), sweeper.last_changes
         done = settling.done(
             sweeper.values, high - low if spans else change, tracker.iterations + 1
         )
         if not done:
-            sweeper.move_to(_followed(problem, chain, sweeper.chosen, sweeper.values))
+            sweeper.move_to(_followed(problem, chain, scratch, sweeper.chosen, sweeper.values))
         elif spans:
             sweeper.values[problem.acting] += (low + high) / 2 * problem.gamma / (1 - problem.gamma)
         tracker.record(change, values=sweeper.values)
@@ -59,15 +60,15 @@ def modified_policy_iteration(problem: Problem, target: float, tracker: Tracker)
     return sweeper.values.copy()
 
 
-def _followed(problem: Problem, chain: Chain, chosen: Ints, values: Floats) -> Floats:
+def _followed(
+    problem: Problem, chain: Chain, scratch: Floats, chosen: Ints, values: Floats
+) -> Floats:
     n, work = len(chain.x), len(chain.weight)
     in_threads(load_policy, n, work, problem.rows, chain, chosen, values)
     if len(thread_ranges(n, work)) == 1:
-        sweep_chain_twice(chain, _POLICY_SWEEPS // 2)
+        sweep_chain_twice(chain, scratch, _POLICY_SWEEPS // 2)
     else:
-        for given, out in [(chain.x, chain.vectors[0]), (chain.vectors[0], chain.x)] * (
-            _POLICY_SWEEPS // 2
-        ):
+        for given, out in [(chain.x, scratch), (scratch, chain.x)] * (_POLICY_SWEEPS // 2):
             in_threads(sweep_chain, n, work, chain, given, out)
     found = np.zeros(problem.n_states)
     found[problem.acting] = chain.x

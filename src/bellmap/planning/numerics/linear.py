@@ -13,7 +13,7 @@ from bellmap.planning.kernels.aggregates import multiply
 from bellmap.planning.kernels.chain import allocate_chain, load_policy
 from bellmap.planning.kernels.components import Moves
 from bellmap.planning.kernels.gth import eliminate
-from bellmap.planning.kernels.krylov import bicgstab
+from bellmap.planning.kernels.krylov import allocate_work_vectors, bicgstab
 from bellmap.planning.problem import Problem
 
 _EFFORT_PER_ENTRY, _LEAST_EFFORT, MOST_EFFORT = 40, 50_000, 300_000_000
@@ -34,6 +34,7 @@ class PolicyEquations:
     def __init__(self, problem: Problem, chosen: Ints) -> None:
         self._rows, states = problem.rows, np.flatnonzero(chosen >= 0).astype(np.uint32)
         self._chain = allocate_chain(problem.rows, states, np.full(problem.n_states, -1, np.int32))
+        self._work = allocate_work_vectors(len(states))
         self.play(chosen)
         self._solvers: list[Callable[[Floats], Floats | None]] = [
             self._eliminated,
@@ -57,7 +58,7 @@ class PolicyEquations:
         """Like `values`, but give up unless elimination is quick and finds them finite."""
         states, values = self._chain.states, np.zeros(len(self._chosen))
         found = self._eliminated(
-            per_pair[self._chain.held] * self._chain.scale, 100 * _LEAST_EFFORT
+            per_pair[self._chain.pair] * self._chain.scale, 100 * _LEAST_EFFORT
         )
         values[states] = np.nan if found is None else found
         return values if np.isfinite(values).all() else None
@@ -77,26 +78,29 @@ class PolicyEquations:
     def _eliminated(self, paid: Floats, effort: int = _LEAST_EFFORT) -> Floats | None:
         chain, found = self._chain, np.empty(len(paid))
         moves = Moves(chain.first, chain.stop, chain.column, chain.weight)
-        spent = eliminate(
+        is_solved = eliminate(
             moves,
             chain.leak,
             paid,
             found,
             effort + _EFFORT_PER_ENTRY * min(self._entries, 8 * len(paid)),
         )
-        return found if spent >= 0 else None
+        return found if is_solved else None
 
     def _iterated(self, paid: Floats) -> Floats | None:
         """Solve, and again for what is left, until each equation holds on its own scale."""
         if self._entries < lazy_jit.MANY_ENTRIES // 4:
             return None
         lazy_jit.compile_from_now()
-        found, left, step = np.zeros(len(paid)), paid, self._chain.vectors[0]
+        found, left, step = np.zeros(len(paid)), paid, self._work.step
         least = np.abs(paid[paid != 0]).min() * (len(paid) > _FEW_STATES)
         for _ in range(_MOST_REFINEMENTS):
             size = np.abs(left).max()
             step[:] = left / size
-            if not bicgstab(self._chain, 0.0, False, _ACCURATE / 100, _KRYLOV_STEPS)[1] < 1e-7:
+            _, ratio, _ = bicgstab(
+                self._chain, self._work, 0.0, False, _ACCURATE / 100, _KRYLOV_STEPS
+            )
+            if not ratio < 1e-7:
                 return None
             found += step * size
             multiply(self._chain, 0.0, 0.0, found, left := np.empty(len(paid)))

@@ -55,9 +55,9 @@ class VisitEquations(PolicyEquations):
         allowed = _ACCURATE * entering.sum()
         for round_ in range(_ROUNDS):
             before = np.abs(left).sum()
-            chain.vectors[0] = left
-            bicgstab(chain, 0.0, False, 0.1 * allowed / before, _STEPS)
-            found += chain.vectors[0]
+            self._work.step[:] = left
+            bicgstab(chain, self._work, 0.0, False, 0.1 * allowed / before, _STEPS)
+            found += self._work.step
             left = entering + matrix @ found - found
             if (after := np.abs(left).sum()) <= min(
                 allowed + _ROUNDING * found.sum(), 1e3 * allowed

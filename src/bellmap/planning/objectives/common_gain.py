@@ -1,7 +1,8 @@
 """Average reward where every state has the same best gain g, so that g + h = max of r + P h.
 
-For any h, let A = r + P h - h. Then no policy gains more than the largest A, and each gains at
-least the smallest A along it (Odoni, 1969).
+The engine proposes a bias h. With the advantages A = r + P h - h, no policy gains more than the
+largest A, and each gains at least the smallest A along it (Odoni, 1969). Those two bound the gain.
+If they are too far apart, the general method in `average.py` takes over.
 """
 
 import numpy as np
@@ -9,7 +10,6 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap.planning.answer import Aim, Answer, ties
 from bellmap.planning.kernels.components import strong_components
-from bellmap.planning.kernels.evaluation import GAIN
 from bellmap.planning.methods.auto import FEW_ENTRIES
 from bellmap.planning.methods.engine import Engine
 from bellmap.planning.numerics.advantage import examine
@@ -17,46 +17,68 @@ from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE
 from bellmap.planning.tracker import Tracker
 
-# A bias is off by the residual times the time to mix, so that must be lower than a gain needs.
-_MIXING_TIME = 100
+# A bias is off by the residual times the time that the chain takes to mix. That time is unknown, so
+# the residual is made this many times smaller than the gain alone would need.
+_ASSUMED_MIXING_TIME = 100
+# The bias's long-run mean is sought to this share of its largest value at best, above rounding.
+_MEAN_RTOL = 1e-10
+# It is accepted if it is proved to within ten times what was sought, or to within this share.
+_ACCEPTED_MEAN_RTOL = 1e-9
+# An error this small is accepted, so that a bias of 0 passes despite the allowance for underflow.
+_ACCEPTED_MEAN_ATOL = 1e-250
 
 
 def solve_with_common_gain(problem: Problem, aim: Aim, tracker: Tracker) -> Answer | None:
-    """Return the answer, or None if the gains differ or the engine does not reach the aim."""
-    if problem.can_end or not problem.acting.all():
+    """Return the answer, or None if the gains may differ or the engine does not reach the aim."""
+    if not _may_have_common_gain(problem):
         return None
-    if len(strong_components(problem.moves, problem.n_states // 2)[1]) > 1:
-        return None
-    threshold = (
-        max(aim.error, aim.share * problem.reward_unit)
-        / _MIXING_TIME
-        * (problem.n_entries > FEW_ENTRIES)
-    )
+    threshold = 0.0
+    if problem.n_entries > FEW_ENTRIES:
+        threshold = max(aim.error, aim.share * problem.reward_unit) / _ASSUMED_MIXING_TIME
     engine = Engine(problem, threshold, tracker)
-    engine.solve_block()
-    found = examine(problem, engine.values, aim.error / _MIXING_TIME)
-    gain = (found.low + found.high) / 2
-    bound = (found.high - found.low) / 2 * (1 + NOISE) + NOISE * abs(gain)
+    engine.solve_as_one_block()
+
+    examined = examine(problem, engine.values, aim.error / _ASSUMED_MIXING_TIME)
+    gain = (examined.low + examined.high) / 2
+    bound = (examined.high - examined.low) / 2 * (1 + NOISE) + NOISE * abs(gain)
     if not bound <= max(aim.error / 10, aim.share * abs(gain)):
         return None
-    mean = _long_run_mean(problem.induced_chain(found.chosen), engine.values, threshold, tracker)
+
+    # The equations fix h only up to a constant. The bias is the h whose long-run mean is 0.
+    chosen = examined.chosen
+    mean = _long_run_mean(problem.induced_chain(chosen), engine.values, threshold, tracker)
     if mean is None:
         return None
-    bias, q = engine.values - mean, found.advantage
-    is_best = ties(problem, np.abs(bias) + abs(gain), q, bound)
-    is_best[found.chosen] = True
+    bias = engine.values - mean
+    is_best = ties(problem, np.abs(bias) + abs(gain), examined.advantage, bound)
+    is_best[chosen] = True
+    # Q = A + h - g, which is written over the advantages to save memory.
+    q = examined.advantage
     q += np.repeat(bias - gain, np.diff(problem.pair_offsets))
-    return Answer(bias, q, found.chosen, is_best, bound, gain=np.full(problem.n_states, gain))
+    return Answer(bias, q, chosen, is_best, bound, gain=np.full(problem.n_states, gain))
+
+
+def _may_have_common_gain(problem: Problem) -> bool:
+    """Whether nothing ends, and the graph is connected enough for the engine to be worth a try."""
+    if problem.can_end or not problem.acting.all():
+        return False
+    # The search gives up, and returns no components, once it sees that one holds most states.
+    _, ends = strong_components(problem.moves, problem.n_states // 2)
+    return len(ends) <= 1
 
 
 def _long_run_mean(
     chain: Problem, per_state: Floats, threshold: float, tracker: Tracker
 ) -> float | None:
-    """Return the gain of earning `per_state` along a chain, if that is the same from everywhere."""
-    earning, size = chain.with_rewards(per_state.copy()), float(np.abs(per_state).max())
-    threshold = threshold and max(threshold * _MIXING_TIME, 1e-10 * size)
+    """Return the gain of earning `per_state` along a chain, or None unless all states share it."""
+    earning = chain.with_rewards(per_state.copy())
+    size = float(np.abs(per_state).max())
+    if threshold > 0:
+        threshold = max(threshold * _ASSUMED_MIXING_TIME, _MEAN_RTOL * size)
     engine = Engine(earning, threshold, tracker.aside())
-    mean = float(engine.solve_block()[GAIN])
-    found = examine(earning, engine.values, 0.0)
-    doubt = max(found.high - mean, mean - found.low)
-    return mean if doubt <= max(10 * threshold, 1e-9 * size, 1e-250) else None
+    mean = engine.solve_as_one_block()
+    examined = examine(earning, engine.values, 0.0)
+    error = max(examined.high - mean, mean - examined.low)
+    if error <= max(10 * threshold, _ACCEPTED_MEAN_RTOL * size, _ACCEPTED_MEAN_ATOL):
+        return mean
+    return None
