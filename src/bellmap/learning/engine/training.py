@@ -10,7 +10,7 @@ from bellmap._util.arrays import Floats, Ints, frozen, group_argmax
 from bellmap._util.jit import restoring_compiled_draws
 from bellmap._util.progress import Progress
 from bellmap.learning.engine import undiscounted
-from bellmap.learning.engine.recipe import Recipe
+from bellmap.learning.engine.run_settings import RunSettings
 from bellmap.learning.engine.start import earlier_steps, start_of
 from bellmap.learning.engine.task import ModelTask, Task
 from bellmap.learning.learner import Checkpoint, Job, checkpoints
@@ -47,7 +47,7 @@ def train(learner: TabularSettings, job: Job) -> Run:
 
         task = LiveTask(job)
     training = _Training(
-        Recipe(learner, task, job, start_of(task, job.start_from, learner.initial_value))
+        RunSettings(learner, task, job, start_of(task, job.start_from, learner.initial_value))
     )
     try:
         with Progress(f"Learning by {learner.name}", quiet=bool(job.observe)) as progress:
@@ -60,7 +60,7 @@ def train(learner: TabularSettings, job: Job) -> Run:
 
 
 class _Training:
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: RunSettings) -> None:
         self._recipe, self._task, self._trainer = recipe, recipe.task, recipe.trainer()
         self._moments: list[_Moment] = []
         self._fixed: Floats | None = None

@@ -32,7 +32,7 @@ _FIRST_STEP_FROM_A_TABLE = 0.1
 
 
 @dataclass(frozen=True)
-class Recipe:
+class RunSettings:
     """A learner's settings together with its defaults, for one task."""
 
     learner: TabularSettings
