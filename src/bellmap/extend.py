@@ -1,11 +1,20 @@
 """Your own update rule or way to explore, compiled like the built-in ones.
 
-    @extend.update_rule
-    def Mine(learner, step):
-        future = 0.0 if step.terminated else extend.max_q(learner, step.next_state)
-        extend.td_update(learner, step.pair, step.reward + learner.gamma * future)
+`update_rule` makes a learner class of a function that is called after every step, and
+`exploration` makes a way to explore of a function that chooses the next action. `check_learner`
+tests either. The other names are what such functions are written in.
+docs/extending.md is the guide.
 
-`Mine(alpha=0.1)` then goes wherever `QLearning(alpha=0.1)` does. docs/extending.md has the rest.
+Example:
+    This is Q-learning. `Mine(alpha=0.1)` goes wherever `QLearning(alpha=0.1)` does.
+
+    >>> from bellmap import extend
+    >>> @extend.update_rule
+    ... def Mine(learner, step):
+    ...     future = 0.0 if step.terminated else extend.max_q(learner, step.next_state)
+    ...     extend.td_update(learner, step.pair, step.reward + learner.gamma * future)
+    >>> Mine(alpha=0.1).name
+    'Mine'
 """
 
 from bellmap.analysis.conformance import check_learner

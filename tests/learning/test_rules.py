@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bellmap._util.sampling import new_stream
 from bellmap.learning.rules import (
     actor_critic,
     exploration,
@@ -19,7 +18,7 @@ from bellmap.learning.rules import (
     one_step,
 )
 from bellmap.learning.rules.learned_model import LearnedModel
-from bellmap.learning.rules.learner_state import GAIN, LearnerState, Step
+from bellmap.learning.rules.learner_state import LearnerState, Step
 
 # Uncompiled, a stream's counter warns as it wraps round.
 pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered")
@@ -31,22 +30,7 @@ CUT = SECOND._replace(last=True)
 
 
 def learner_with(amount=0.2, alpha=0.5, seed=0):
-    return LearnerState(
-        q=np.array(START),
-        visits=np.zeros(6, int),
-        endings=np.zeros(6, int),
-        gamma=0.9,
-        memory=None,
-        scheme_memory=False,
-        rates=np.array([alpha, amount, 0, 0]),
-        step_size_horizon=np.inf,
-        prior_visits=0,
-        offsets=np.array([0, 2, 4, 6]),
-        width=None,
-        legal=None,
-        last_greedy=np.zeros(3, int),
-        stream=new_stream(np.random.SeedSequence(seed)),
-    )
+    return LearnerState.from_table(np.reshape(START, (3, 2)), 0.9, alpha, amount, seed)
 
 
 def changes(rule, memory, *steps, settings=(), learner=None):
@@ -86,7 +70,7 @@ def test_double_q_picks_with_one_table_and_values_with_the_other():
 
 def test_n_step_sarsa_waits_then_settles_everything_at_the_end():
     def after(*steps):
-        return changes(multi_step.n_step_sarsa, multi_step.Recent.empty(2), *steps)
+        return changes(multi_step.n_step_sarsa, multi_step.RecentSteps.empty(2), *steps)
 
     two_step = (1 + (1 + 0.9 * 2 + 0.81 * 4)) / 2
     assert after(FIRST) == {}
@@ -97,7 +81,7 @@ def test_n_step_sarsa_waits_then_settles_everything_at_the_end():
 
 def test_monte_carlo_uses_whole_returns():
     def after(first_visit, *steps):
-        memory = multi_step.Recent.empty(9, 6), np.zeros(6, int)
+        memory = multi_step.MonteCarloMemory.empty(9, np.zeros(6, int))
         return changes(multi_step.monte_carlo, memory, *steps, settings=[first_visit])
 
     assert after(True, FIRST, SECOND) == {}
@@ -132,7 +116,7 @@ def test_faint_traces_are_dropped():
         *(FIRST._replace(pair=pair) for pair in range(6)),
         settings=[0.01],
     )
-    assert traces.pairs[: traces.active[0]].tolist() == [5]
+    assert traces.active_pairs[: traces.n_active.value].tolist() == [5]
 
 
 def test_dyna_replays_what_it_saw():
@@ -155,10 +139,10 @@ def test_dyna_q_plus_pays_for_time_and_tries_what_was_never_played():
 
 def test_differential_q_moves_the_gain_with_the_values():
     learner = learner_with()
-    learner.rates[GAIN] = 2
+    learner.rates.gain = 2
     error = 1 - 2 + 7 - 1
     found = changes(one_step.differential_q, None, FIRST, settings=[0.1], learner=learner)
-    assert (found, learner.rates[GAIN]) == ({0: 1 + 0.5 * error}, 2 + 0.1 * 0.5 * error)
+    assert (found, learner.rates.gain) == ({0: 1 + 0.5 * error}, 2 + 0.1 * 0.5 * error)
 
 
 def test_the_actor_follows_the_critics_error():
@@ -175,14 +159,14 @@ def test_novelty_is_passed_back_and_stops_at_an_ending():
     changes(
         novelty.observe, None, FIRST, ENDING, learner=learner_with()._replace(scheme_memory=memory)
     )
-    assert 1 + memory.lack[[0, 4]] == pytest.approx([0.7 + 0.3 * 0.99, 0.7 + 0.3 / 2])
+    assert 1 + memory.e_minus_one[[0, 4]] == pytest.approx([0.7 + 0.3 * 0.99, 0.7 + 0.3 / 2])
 
 
 def test_prioritized_sweeping_averages_outcomes_and_works_backwards():
     steps = FIRST, FIRST._replace(reward=3.0, terminated=True), Step(1, 2, 20.0, 0, -1, True, True)
     found = changes(
         model_based.prioritized_sweeping,
-        (experience(), heap.Heap.empty(6)),
+        model_based.ModelAndQueue(experience(), heap.Heap.empty(6)),
         *steps,
         settings=[1],
         learner=learner_with(alpha=1),
@@ -194,11 +178,11 @@ def test_prioritized_sweeping_averages_outcomes_and_works_backwards():
 def test_the_queue_gives_each_pair_once_by_its_highest_priority(offers):
     queue, highest = heap.Heap.empty(10), {}
     for pair, priority in offers:
-        heap.offer(queue, pair, priority)
+        heap.push(queue, pair, priority)
         highest[pair] = max(priority, highest.get(pair, 0))
-    taken = [heap.take(queue) for _ in highest]
+    taken = [heap.pop(queue) for _ in highest]
     assert [highest[pair] for pair in taken] == sorted(highest.values(), reverse=True)
-    assert (set(taken), queue.items[0]) == (set(highest), 0)
+    assert (set(taken), queue.length.value) == (set(highest), 0)
 
 
 @pytest.mark.parametrize(

@@ -106,7 +106,7 @@ class NStepSarsa(TabularLearner):
         self._keep("n", require_count("n", self.n, 1, 10_000))
 
     def algorithm(self, setup: Setup) -> Algorithm:
-        recent = rules.multi_step.Recent.empty(self.n)
+        recent = rules.multi_step.RecentSteps.empty(self.n)
         return Algorithm(rules.multi_step.n_step_sarsa, recent, looks_ahead=True)
 
 
@@ -161,8 +161,7 @@ class MonteCarlo(TabularLearner):
         self._keep("first_visit", bool(self.first_visit))
 
     def algorithm(self, setup: Setup) -> Algorithm:
-        episode = rules.multi_step.Recent.empty(setup.episode_limit, setup.n_pairs)
-        memory = episode, setup.visits.copy()
+        memory = rules.multi_step.MonteCarloMemory.empty(setup.episode_limit, setup.visits)
         return Algorithm(rules.multi_step.monte_carlo, memory, (self.first_visit,), True)
 
 
@@ -198,13 +197,13 @@ class ActorCritic(TabularLearner):
             own,
             (self.actor_alpha or 0.0,),
             scheme=Scheme(ours.choose),
-            conclude=lambda _: own.preferences,
-            used={"exploration": "the actor's softmax", "actor_alpha": actor},
+            refresh_q=lambda _: own.preferences,
+            reported_settings={"exploration": "the actor's softmax", "actor_alpha": actor},
         )
 
 
 def _empty_model(setup: Setup) -> "LearnedModel":
-    return rules.learned_model.LearnedModel.empty(setup.n_states, setup.n_pairs, setup.most_steps)
+    return rules.learned_model.LearnedModel.empty(setup.n_states, setup.n_pairs, setup.max_steps)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -244,9 +243,11 @@ class DynaQ(_Planning):
         if self.model == "last" or self.kappa:
             last, kappa = planning.LastOutcomes.empty(setup.n_pairs), self.kappa or 0.0
             used = {"model": "last", "kappa": kappa}
-            return Algorithm(planning.dyna_q_plus, last, (self.planning_steps, kappa), used=used)
+            return Algorithm(
+                planning.dyna_q_plus, last, (self.planning_steps, kappa), reported_settings=used
+            )
         seen, settings = _empty_model(setup), (self.planning_steps,)
-        return Algorithm(planning.dyna_q, seen, settings, used={"model": "counts"})
+        return Algorithm(planning.dyna_q, seen, settings, reported_settings={"model": "counts"})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -259,7 +260,8 @@ class PrioritizedSweeping(_Planning):
     defaults = Defaults(step_size_horizon=math.inf, fades=False, effort=0.125)
 
     def algorithm(self, setup: Setup) -> Algorithm:
-        memory = _empty_model(setup), rules.heap.Heap.empty(setup.n_pairs)
+        queue = rules.heap.Heap.empty(setup.n_pairs)
+        memory = rules.model_based.ModelAndQueue(_empty_model(setup), queue)
         return Algorithm(rules.model_based.prioritized_sweeping, memory, (self.planning_steps,))
 
 
@@ -290,15 +292,16 @@ class PSRL(TabularLearner):
         ours = rules.posterior_sampling
         own = ours.Posterior.empty(_empty_model(setup), Stream.OWN_DRAWS.generator(setup.seed))
 
-        def conclude(learner: "LearnerState") -> Floats | None:
+        def refresh_q(learner: "LearnerState") -> Floats | None:
             # It works in copies, so that being looked at does not change the run.
-            scratch = {name: getattr(own, name).copy() for name in ("chances", "drawn", "values")}
-            compiled(ours.report)(learner._replace(memory=own._replace(**scratch)))
+            compiled(ours.report)(learner._replace(memory=own.copy_for_report()))
             return None
 
         used = {"exploration": "posterior sampling"}
         scheme = Scheme(ours.choose)
-        return Algorithm(ours.update, own, (self.prior,), False, scheme, conclude, used=used)
+        return Algorithm(
+            ours.update, own, (self.prior,), False, scheme, refresh_q, reported_settings=used
+        )
 
 
 TABULAR_LEARNERS: tuple[type[TabularLearner], ...] = (

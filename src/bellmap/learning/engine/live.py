@@ -9,20 +9,23 @@ import numpy as np
 from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.errors import BellmapError
 from bellmap.learning.defaults import usual_episode_limit
-from bellmap.learning.engine import samplers
-from bellmap.learning.engine.callback import Callback
+from bellmap.learning.engine.callback import Callback, CallbackMessage, CallbackRequest
+from bellmap.learning.engine.samplers import LIVE_FUNCTIONS
 from bellmap.learning.engine.task import Task
 from bellmap.learning.envs.greedy_play import Act
 from bellmap.learning.envs.live_env import LiveEnv
 from bellmap.learning.envs.numbering import numbering_of
 from bellmap.learning.learner import Job
-from bellmap.learning.rules.learner_state import NO_PAIR
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.results.run import Run
 from bellmap.results.value_table import Scope, ValueTable
 
-_FEWEST_STEPS, _MOST_STEPS = 500_000, 2_000_000
+# The default budget. It is far below a model's, since a live step takes about a thousand times as
+# long. At the speeds in docs/benchmarks.md, a run lasts from 6 seconds to about half a minute.
+_DEFAULT_STEPS_PER_PAIR = 200
+_MIN_DEFAULT_STEPS = 500_000
+_MAX_DEFAULT_STEPS = 2_000_000
 
 
 class LiveTask(Task):
@@ -30,17 +33,25 @@ class LiveTask(Task):
 
     def __init__(self, job: Job) -> None:
         assert not isinstance(job.source, MDP)
-        self._states = states = numbering_of(job)
-        usual = usual_episode_limit(states.expected, job.objective)
-        self._live = live = LiveEnv(job.source, job, states, usual)
-        self.objective, self.actions, n_actions = job.objective, live.actions, len(live.actions)
+        states = numbering_of(job)
+        usual_limit = usual_episode_limit(states.expected, job.objective)
+        self._states = states
+        self._live = LiveEnv(job.source, job, states, usual_limit)
+        self.objective = job.objective
+        self.actions = self._live.actions
+        self.episode_limit = self._live.episode_limit
+
+        n_actions = len(self.actions)
         self.offsets = np.arange(0, (states.room + 1) * n_actions, n_actions, dtype=np.int32)
         self._masks = np.ones((states.room, n_actions), bool)
-        self.legal, self.episode_limit = self._masks.ravel(), live.episode_limit
-        self.default_steps = min(max(_FEWEST_STEPS, 200 * states.expected * n_actions), _MOST_STEPS)
-        self._ended_in = np.zeros(states.room, bool)
-        self._callback = Callback(self._advance)
-        self.advance, self.world = samplers.call, self._callback.channel
+        self.legal = self._masks.ravel()  # The loop reads the masks through this view.
+        self._has_ended_in = np.zeros(states.room, bool)
+
+        steps = _DEFAULT_STEPS_PER_PAIR * states.expected * n_actions
+        self.default_steps = min(max(_MIN_DEFAULT_STEPS, steps), _MAX_DEFAULT_STEPS)
+        self._callback = Callback(self._reset_or_step)
+        self.world_functions = LIVE_FUNCTIONS
+        self.world = self._callback.channel
 
     @property
     def states_in_use(self) -> int:
@@ -55,63 +66,74 @@ class LiveTask(Task):
     def actions_of(self, state: int) -> list[Label]:
         return list(self.actions)
 
-    def _final(self, over: MDP | Scope) -> Flags:
-        return self._ended_in[: len(over.space.states)]
+    def _ending_states(self, scope: MDP | Scope) -> Flags:
+        return self._has_ended_in[: len(scope.space.states)]
 
-    def expect(self, states: Iterable[Label]) -> None:
+    def reserve_states(self, states: Iterable[Label]) -> None:
         self._states.expect(states)
 
-    def check(self) -> None:
-        self._callback.check()
+    def raise_failure(self) -> None:
+        self._callback.raise_failure()
 
-    def play(self, table: ValueTable, episodes: int) -> Floats:
-        return self._live.greedy_play.some(self._acting(table), episodes)
+    def greedy_returns(self, table: ValueTable, episodes: int) -> Floats:
+        return self._live.greedy_play.some(self._greedy_policy(table), episodes)
 
-    def tried_out(self, run: Run) -> Run:
+    def with_greedy_trial(self, run: Run) -> Run:
         if run.interrupted:
             return run
-        returns = self._live.greedy_play.final(self._acting(run.table), run.steps)
-        note = "; ".join(filter(None, [run.note, self._live.greedy_play.note])) or None
-        return dataclasses.replace(run, greedy_returns=returns, note=note)
+        greedy_play = self._live.greedy_play
+        returns = greedy_play.final(self._greedy_policy(run.table), run.steps)
+        notes = [note for note in (run.note, greedy_play.note) if note]
+        return dataclasses.replace(run, greedy_returns=returns, note="; ".join(notes) or None)
 
-    def _acting(self, table: ValueTable) -> Act:
-        live, played = self._live, table.chosen_action.tolist()
+    def _greedy_policy(self, table: ValueTable) -> Act:
+        """Return the function that plays `table`, given an observation and its action mask."""
+        moves = self._live.moves
+        chosen_actions = table.chosen_action.tolist()
 
         def act(observation: Any, legal: Flags | None) -> Any:
-            if (state := self._states.find(observation)) is None:
-                return live.moves[0 if legal is None else int(legal.argmax())]
-            action = played[state]
+            state = self._states.find(observation)
+            if state is None:
+                first_legal = 0 if legal is None else int(legal.argmax())
+                return moves[first_legal]
+            action = chosen_actions[state]
             if legal is not None and not legal[action]:
                 options = np.flatnonzero(legal)
                 action = options[np.argmax(self.objective.sign * table.Q[state, options])]
-            return live.moves[action]
+            return moves[action]
 
         return act
 
-    def _advance(self, pair: int, mailbox: Any) -> int:
+    def _reset_or_step(self, request: int, message: CallbackMessage) -> int:
+        """Handle a `CallbackRequest` of the loop, and return the state that it leads to."""
         live = self._live
-        if pair == NO_PAIR:
-            (observation, mask), reward, terminated, truncated = live.reset(), 0.0, False, False
-            live.starts[state := live.position(observation)] += 1
+        if request == CallbackRequest.RESET:
+            observation, mask = live.reset()
+            state = live.position(observation)
+            live.starts[state] += 1
         else:
-            observation, mask, reward, terminated, truncated = live.step(pair % len(live.moves))
-            state = self._ending_in(observation) if terminated else live.position(observation)
+            action = message.pair % len(live.moves)
+            observation, mask, reward, terminated, truncated = live.step(action)
+            state = self._note_ending(observation) if terminated else live.position(observation)
+            message.reward = reward
+            message.terminated = terminated
+            message.truncated = truncated
         if mask is not None:
             self._masks[state] = mask
             live.ever_legal[state] |= mask
-        mailbox[samplers.REWARD] = reward
-        mailbox[samplers.TERMINATED] = 1.0 if terminated else 0.0
-        mailbox[samplers.TRUNCATED] = 1.0 if truncated else 0.0
         return state
 
-    def _ending_in(self, observation: Any) -> int:
+    def _note_ending(self, observation: Any) -> int:
+        """Note that an episode has terminated with this observation, and return its state."""
         if self.objective.average:
             raise BellmapError(
                 "an episode terminated, but average reward is learned in tasks that never end; "
                 "give a gamma instead"
             )
-        # Some environments let the last observation, never acted on, leave the space.
-        if (state := self._states.number(observation)) is None:
+        state = self._states.number(observation)
+        if state is None:
+            # Some environments let the last observation leave the space. Nothing bootstraps from
+            # it, so any state will do.
             return 0
-        self._ended_in[state] = True
+        self._has_ended_in[state] = True
         return state

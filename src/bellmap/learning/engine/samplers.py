@@ -1,70 +1,101 @@
-"""Where steps come from: a model that is sampled, or an environment that is called back.
+"""Where the loop's steps come from: a model that is sampled, or an environment that is called.
 
-Each has one function, which plays a pair, or starts an episode if given `NO_PAIR`. It returns
-the next state (negative if the world has failed), the reward, terminated and truncated.
+Each kind of world has two functions, like Gymnasium's:
+
+    reset(world) -> state
+    step(world, pair) -> next state, reward, terminated, truncated
+
+A negative state means that the world has failed.
 """
 
 import weakref
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints, frozen
+from bellmap._util.arrays import Flags, Floats, Index, Ints, frozen
 from bellmap._util.jit import inlined
 from bellmap._util.sampling import AliasTable, draw, new_stream
-from bellmap.learning.engine.callback import ANSWER, Channel
-from bellmap.learning.rules.learner_state import NO_PAIR
+from bellmap.learning.engine.callback import CallbackRequest, Channel, ask
 from bellmap.model.dynamics import Dynamics
 from bellmap.model.mdp import MDP
 
-# Positions in a live environment's mailbox, after the next state.
-REWARD, TERMINATED, TRUNCATED = range(ANSWER + 1, ANSWER + 4)
-
+# Every run on a model shares one table, which goes when the model does.
 _alias_tables: weakref.WeakKeyDictionary[Dynamics, AliasTable] = weakref.WeakKeyDictionary()
 
 
+class WorldFunctions(NamedTuple):
+    """The two functions of one kind of world."""
+
+    reset: Callable[[Any], int]
+    step: Callable[[Any, int], tuple[int, float, bool, bool]]
+
+
 class ModelSampler(NamedTuple):
-    """A model's outcomes, with a row of `outcomes` for each pair."""
+    """A model, in the form that compiled code draws from."""
 
     outcomes: AliasTable
+    """A row for each pair. An entry drawn from it is a position in the next three arrays."""
     next_state: Ints
     reward: Floats
     terminated: Flags
     starts: AliasTable
+    """One row. An entry drawn from it is a position in `start_states`."""
     start_states: Ints
     stream: Ints
+    """The state of its random numbers."""
 
     @staticmethod
     def of(mdp: MDP, start: Floats, sign: float, seed: np.random.SeedSequence) -> "ModelSampler":
-        """Return the sampler of `mdp` from `start`, which pays `sign` x its rewards."""
-        dynamics, states = mdp.dynamics, np.flatnonzero(start)
+        """Return the sampler of `mdp` that pays `sign` x its rewards.
+
+        Episodes begin in each state in proportion to its entry in `start`.
+        """
+        dynamics = mdp.dynamics
         if dynamics not in _alias_tables:
             _alias_tables[dynamics] = AliasTable.of(dynamics.offsets, dynamics.probability)
+        start_states = np.flatnonzero(start)
         return ModelSampler(
-            _alias_tables[dynamics],
-            dynamics.next_state,
-            dynamics.reward if sign > 0 else frozen(-dynamics.reward),
-            dynamics.terminated,
-            AliasTable.of(np.array([0, len(states)]), start[states]),
-            states,
-            new_stream(seed),
+            outcomes=_alias_tables[dynamics],
+            next_state=dynamics.next_state,
+            reward=dynamics.reward if sign > 0 else frozen(-dynamics.reward),
+            terminated=dynamics.terminated,
+            starts=AliasTable.of(np.array([0, len(start_states)]), start[start_states]),
+            start_states=start_states,
+            stream=new_stream(seed),
         )
 
 
 @inlined
-def sample(world: ModelSampler, pair: int) -> tuple[Any, Any, Any, bool]:
-    """Draw an outcome of `pair`, or a start, from a model."""
-    if pair == NO_PAIR:
-        return np.int64(world.start_states[draw(world.starts, 0, world.stream)]), 0.0, False, False
+def reset_model(world: ModelSampler) -> Index:
+    """Draw the first state of an episode."""
+    return np.int64(world.start_states[draw(world.starts, 0, world.stream)])
+
+
+@inlined
+def step_model(world: ModelSampler, pair: int) -> tuple[Any, Any, Any, bool]:
+    """Draw an outcome of `pair`. A model never truncates: the loop applies its step limit."""
     outcome = draw(world.outcomes, pair, world.stream)
+    # Passing through an unsigned number tells the compiler that the state is not negative.
     next_state = np.int64(np.uint32(world.next_state[outcome]))
     return next_state, world.reward[outcome], world.terminated[outcome], False
 
 
 @inlined
-def call(world: Channel, pair: int) -> tuple[int, float, bool, bool]:
-    """Have Python step or reset a live environment."""
-    mailbox = world.mailbox
-    mailbox[ANSWER] = -1
-    world.ask(pair)
-    return int(mailbox[ANSWER]), mailbox[REWARD], mailbox[TERMINATED] != 0, mailbox[TRUNCATED] != 0
+def reset_live(world: Channel) -> int:
+    """Have Python reset a live environment."""
+    return ask(world, CallbackRequest.RESET)
+
+
+@inlined
+def step_live(world: Channel, pair: int) -> tuple[int, float, bool, bool]:
+    """Have Python step a live environment."""
+    message = world.message
+    message.pair = pair
+    next_state = ask(world, CallbackRequest.STEP)
+    return next_state, message.reward, message.terminated, message.truncated
+
+
+MODEL_FUNCTIONS = WorldFunctions(reset_model, step_model)
+LIVE_FUNCTIONS = WorldFunctions(reset_live, step_live)

@@ -24,84 +24,134 @@ from bellmap.sources.policies.q_table import QTable
 
 
 @dataclass(frozen=True, eq=False)
-class Start:
-    """The first Q-values, in the learner's numbering and to be maximised."""
+class StartingPoint:
+    """What a run has before its first step, in the loop's numbering and to be maximised."""
 
     q: Floats
+    """Per pair: its first value. The run updates this array in place, and `visits` too."""
     visits: Ints
     informed: Flags
     """Per pair: whether its value is more than a first guess."""
-    is_table: bool = False
-    """Whether the values were given without the visits behind them."""
+    lacks_visits: bool = False
+    """Whether values were given without the visits behind them, as a solution's are."""
     gain: float = 0.0
-    settings: Mapping[str, Setting] = field(default_factory=dict)
+    """The first estimate of the reward per step, under average reward."""
+    earlier_episodes: int = 0
+    """The episodes of all the runs that this one continues."""
+    reported_settings: Mapping[str, Setting] = field(default_factory=dict)
+    """Entries for `run.settings` that say where it started."""
 
-    @property
-    def earlier_episodes(self) -> int:
-        """The episodes of all the runs that this one continues."""
-        return int(self.settings.get("earlier_episodes") or 0)
 
-
-def earlier_steps(given: object) -> int:
-    """Return the steps of all the runs that a run from `given` continues."""
-    if not isinstance(given, Run):
+def earlier_steps(start_from: object) -> int:
+    """Return the steps of all the runs that a run from `start_from` continues."""
+    if not isinstance(start_from, Run):
         return 0
-    return given.steps + int(given.settings.get("earlier_steps") or 0)
+    return start_from.steps + int(start_from.settings.get("earlier_steps") or 0)
 
 
-def start_of(task: Task, given: Any, initial_value: float | None) -> Start:
-    """Take what `given` holds for each pair, and `initial_value` for the rest."""
-    size = int(task.offsets[-1])
-    q, visits, informed = np.zeros(size), np.zeros(size, np.int64), np.zeros(size, bool)
+def starting_point(task: Task, start_from: Any, initial_value: float | None) -> StartingPoint:
+    """Take what `start_from` holds for each pair, and `initial_value` for the rest."""
+    q = _initial_q(task, initial_value)
+    visits = np.zeros(len(q), np.int64)
+    informed = np.zeros(len(q), bool)
+    if start_from is None:
+        return StartingPoint(q, visits, informed)
+
+    table = _as_table(task, start_from)
+    scope, loop_pairs = task.scope()
+    table_pairs = _matching_pairs(scope, table)
+    is_matched = table_pairs >= 0
+    if not is_matched.any():
+        raise BellmapError(f"start_from has none of the states and actions of {scope.name}")
+    loop_pairs = loop_pairs[is_matched]
+    table_pairs = table_pairs[is_matched]
+
+    values = table.objective.sign * table.pair_values[table_pairs]
+    # No update could move an infinite value.
+    finite_values = values[np.isfinite(values)]
+    q[loop_pairs] = np.clip(values, finite_values.min(initial=0), finite_values.max(initial=0))
+    informed[loop_pairs] = table.visited[table.space.pair_state[table_pairs]]
+    gain = 0.0
+    if table.gain is not None:
+        gain = table.objective.sign * table.start_value
+
+    reported: dict[str, Setting]
+    if not isinstance(start_from, Run):
+        reported = {"start_from": "a solution" if isinstance(start_from, Result) else "a Q-table"}
+        return StartingPoint(
+            q, visits, informed, lacks_visits=True, gain=gain, reported_settings=reported
+        )
+    visits[loop_pairs] = start_from.visits[table_pairs]
+    episodes = start_from.episodes + int(start_from.settings.get("earlier_episodes") or 0)
+    reported = {
+        "start_from": f"a run of {start_from.learner}, seed {start_from.seed}",
+        "earlier_steps": earlier_steps(start_from),
+        "earlier_episodes": episodes,
+    }
+    return StartingPoint(
+        q, visits, informed, gain=gain, earlier_episodes=int(episodes), reported_settings=reported
+    )
+
+
+def _initial_q(task: Task, initial_value: float | None) -> Floats:
+    """Return `initial_value` for every pair, except 0 for those of a model's terminal states."""
+    q = np.zeros(int(task.offsets[-1]))
     if initial_value:
         q[:] = task.objective.sign * initial_value
-        if isinstance(over := task.scope()[0], MDP):
-            q[np.repeat(over.space.terminal, np.diff(task.offsets))] = 0
-    if given is None:
-        return Start(q, visits, informed)
-    table = _table_of(task, given)
-    over, pairs = task.scope()
-    theirs = _matching_pairs(over, table)
-    if not (found := theirs >= 0).any():
-        raise BellmapError(f"start_from has none of the states and actions of {over.name}")
-    pairs, theirs = pairs[found], theirs[found]
-    values = table.objective.sign * table.pair_values[theirs]
-    # No update could move an infinite value.
-    finite = values[np.isfinite(values)]
-    q[pairs] = np.clip(values, finite.min(initial=0), finite.max(initial=0))
-    informed[pairs] = table.visited[table.space.pair_state[theirs]]
-    gain = 0.0 if table.gain is None else table.objective.sign * table.start_value
-    if not isinstance(given, Run):
-        what = "a solution" if isinstance(given, Result) else "a Q-table"
-        return Start(q, visits, informed, True, gain, {"start_from": what})
-    visits[pairs] = given.visits[theirs]
-    settings: dict[str, Setting] = {
-        "start_from": f"a run of {given.learner}, seed {given.seed}",
-        "earlier_steps": earlier_steps(given),
-        "earlier_episodes": given.episodes + int(given.settings.get("earlier_episodes") or 0),
-    }
-    return Start(q, visits, informed, False, gain, settings)
+        scope, _ = task.scope()
+        if isinstance(scope, MDP):
+            q[np.repeat(scope.space.terminal, np.diff(task.offsets))] = 0
+    return q
 
 
-def _matching_pairs(over: MDP | Scope, table: ValueTable) -> Ints:
-    """Return for each pair the same one in `table`, or -1.
+def _as_table(task: Task, start_from: Any) -> ValueTable:
+    """Return the values in an agent, result, mapping, array or file, and number their states."""
+    scope, _ = task.scope()
+    if isinstance(start_from, Agent):
+        start_from = start_from.to_table(scope if isinstance(scope, MDP) else None)
+    if isinstance(start_from, Result | ValueTable):
+        table = start_from.table if isinstance(start_from, Result) else start_from
+        task.reserve_states(table.space.states)
+        return table
 
-    Pairs are matched by label, so the positions of a model's environment get its labels first.
+    if isinstance(start_from, Mapping):
+        # It maps either a (state, action) to a number, or a state to a row.
+        states = (key[0] if np.isscalar(value) else key for key, value in start_from.items())
+        task.reserve_states(states)
+    elif isinstance(scope.states, ObservedLabels):
+        raise BellmapError(
+            "these states are numbered as they are met, so start from a run, or from a mapping "
+            "of states to Q-values"
+        )
+    scope, _ = task.scope()  # It includes the states that were just reserved.
+    if isinstance(start_from, str | os.PathLike):
+        q_table = q_table_in(scope, start_from)
+    else:
+        q_table = QTable.of(scope, start_from)
+    return q_table.greedy(tuple(range(scope.n_actions)))
+
+
+def _matching_pairs(scope: MDP | Scope, table: ValueTable) -> Ints:
+    """Return for each pair of `scope` the same one in `table`, or -1.
+
+    Pairs are matched by label. An environment made from a model shows positions instead of that
+    model's labels, so if only one side has those positions, they are translated first.
     """
-    ours = over.space
-    theirs = table.space
-    if isinstance(over, MDP) and is_by_position(table):
-        return as_observed(over, table).space.pairs_in(theirs)
-    if isinstance(ours.actions, ActionPositions):
-        if isinstance(theirs.actions, ActionPositions):
-            if theirs.actions.source is not ours.actions.source:
-                return _labelled(ours, ours.actions).pairs_in(_labelled(theirs, theirs.actions))
+    space = scope.space
+    if isinstance(scope, MDP) and is_by_position(table):
+        return as_observed(scope, table).space.pairs_in(table.space)
+    if isinstance(space.actions, ActionPositions):
+        table_actions = table.space.actions
+        if isinstance(table_actions, ActionPositions):
+            if table_actions.source is not space.actions.source:
+                labelled = _with_model_labels(space, space.actions)
+                return labelled.pairs_in(_with_model_labels(table.space, table_actions))
         elif not is_by_position(table):
-            return _labelled(ours, ours.actions).pairs_in(theirs)
-    return ours.pairs_in(theirs)
+            return _with_model_labels(space, space.actions).pairs_in(table.space)
+    return space.pairs_in(table.space)
 
 
-def _labelled(space: Space, actions: ActionPositions) -> Space:
+def _with_model_labels(space: Space, actions: ActionPositions) -> Space:
     """Give the positions of a model's environment the labels that they stand for."""
     model = actions.source
     if space.states.span is None or len(space.states) != len(model.states):
@@ -110,24 +160,3 @@ def _labelled(space: Space, actions: ActionPositions) -> Space:
             "model's states; start from a run on the same environment, or learn on the model"
         )
     return dataclasses.replace(space, states=model.states, actions=model.actions)
-
-
-def _table_of(task: Task, given: Any) -> ValueTable:
-    over = task.scope()[0]
-    if isinstance(given, Agent):
-        given = given.to_table(over if isinstance(over, MDP) else None)
-    if isinstance(given, Result | ValueTable):
-        table = given.table if isinstance(given, Result) else given
-        task.expect(table.space.states)
-        return table
-    if isinstance(given, Mapping):
-        task.expect(key[0] if np.isscalar(row) else key for key, row in given.items())
-    elif isinstance(over.states, ObservedLabels):
-        raise BellmapError(
-            "these states are numbered as they are met, so start from a run, or from a mapping "
-            "of states to Q-values"
-        )
-    scope: MDP | Scope = task.scope()[0]
-    is_file = isinstance(given, str | os.PathLike)
-    q = q_table_in(scope, given) if is_file else QTable.of(scope, given)
-    return q.greedy(tuple(range(scope.n_actions)))

@@ -1,4 +1,8 @@
-"""A model or a live environment, as the compiled loop sees it."""
+"""A model or a live environment, as the compiled loop sees it.
+
+The loop has its own numbering of pairs, in which a terminal state has pairs too. Their Q-values
+stay 0, as in textbooks. A task translates between that numbering and the user's states and actions.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -8,8 +12,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, offsets_of, ranges
 from bellmap.learning.defaults import usual_episode_limit
-from bellmap.learning.engine import samplers
-from bellmap.learning.engine.loop import Advance
+from bellmap.learning.engine.samplers import MODEL_FUNCTIONS, ModelSampler, WorldFunctions
 from bellmap.learning.learner import Job
 from bellmap.learning.streams import Stream
 from bellmap.model.labels import Label, Labels
@@ -18,25 +21,32 @@ from bellmap.model.objective import Objective
 from bellmap.results.run import Run
 from bellmap.results.value_table import Scope, ValueTable
 
-_WIDEST_UNROLLED = 8
+# Up to this many actions, the loop is compiled for their number. Unrolling gains most on short
+# loops, and each number costs another compilation.
+_MAX_UNROLLED_ACTIONS = 8
+# The default budget on a model. docs/benchmarks.md, under "Default settings", measures how close
+# to the optimum it gets. The minimum takes Q-learning about a tenth of a second.
+_DEFAULT_STEPS_PER_PAIR = 2000
+_MIN_DEFAULT_STEPS = 4_000_000
 
 
 class Task(ABC):
-    """Something to step through. Its rewards are to be maximised: costs have changed sign.
-
-    In the learner's numbering, a terminal state has pairs too. They stay 0, as in textbooks.
-    """
+    """Something to step through. Its rewards are to be maximised: costs have changed sign."""
 
     objective: Objective
     actions: Labels
     offsets: Ints
+    """In the loop's numbering, state `s` has the pairs `offsets[s]:offsets[s + 1]`."""
     width: tuple[int, ...] | None = None
+    """See `LearnerState.width`."""
     legal: Flags | None = None
     """Per pair: whether its state's latest action mask allows it."""
-    advance: Advance
+    world_functions: WorldFunctions
     world: Any
+    """What the loop passes to those functions."""
     episode_limit: int
     default_steps: int
+    """Q-learning's budget, if none is given."""
 
     @property
     def states_in_use(self) -> int:
@@ -45,47 +55,52 @@ class Task(ABC):
 
     @property
     def pairs_in_use(self) -> int:
-        """How many pairs those have."""
+        """How many pairs those states have."""
         return int(self.offsets[self.states_in_use])
 
     @abstractmethod
     def scope(self) -> tuple[MDP | Scope, Ints]:
-        """Return what a table is over in the user's terms, and the learner's pair for each."""
+        """Return the user's states and actions, and the loop's number for each of their pairs."""
 
     @abstractmethod
     def label_of(self, state: int) -> Label:
-        """Name a state that has been met."""
+        """Return the label of a state that has been seen."""
 
     @abstractmethod
     def actions_of(self, state: int) -> list[Label]:
-        """Name the action of each pair of a state."""
+        """Return the action of each pair of a state."""
 
-    def table(self, q: Floats, informed: Flags) -> tuple[ValueTable, Ints]:
-        """Return the greedy table of `q`, and its pairs. Those not `informed` are first guesses."""
-        over, pairs = self.scope()
-        visited = over.space.visits_by_state(informed[pairs]) > 0
-        final = self._final(over) & ~visited
-        values = self.objective.sign * np.where(final[over.space.pair_state], 0, q[pairs]) + 0.0
-        return ValueTable.greedy(over, values, visited | final), pairs
+    def greedy_table(self, q: Floats, informed: Flags) -> tuple[ValueTable, Ints]:
+        """Return `q` as a table in the user's terms, and the loop's number for each of its pairs.
 
-    def _final(self, over: MDP | Scope) -> Flags:
+        Both arguments are in the loop's numbering. A pair that is not `informed` still holds its
+        first guess.
+        """
+        scope, pairs = self.scope()
+        visited = scope.space.visits_by_state(informed[pairs]) > 0
+        terminal = self._ending_states(scope) & ~visited
+        values = np.where(terminal[scope.space.pair_state], 0, q[pairs])
+        values = in_users_sign(values, self.objective)
+        return ValueTable.greedy(scope, values, visited | terminal), pairs
+
+    def _ending_states(self, scope: MDP | Scope) -> Flags:
         """Flag the states in which episodes end."""
-        return over.space.terminal
+        return scope.space.terminal
 
-    def expect(self, states: Iterable[Label]) -> None:
-        """Give these states numbers, if states are numbered as they are met."""
+    def reserve_states(self, states: Iterable[Label]) -> None:
+        """Give these states numbers, if states are numbered as they are seen."""
         return
 
-    def play(self, table: ValueTable, episodes: int) -> Floats:
+    def greedy_returns(self, table: ValueTable, episodes: int) -> Floats:
         """Return the totals of some greedy episodes. A model is evaluated exactly instead."""
         return np.zeros(0)
 
-    def tried_out(self, run: Run) -> Run:
+    def with_greedy_trial(self, run: Run) -> Run:
         """Add the returns of greedy play to a finished run, if there is no model to grade it by."""
         return run
 
-    def check(self) -> None:
-        """Raise whatever stopped the world while the loop ran."""
+    def raise_failure(self) -> None:
+        """Raise whatever stopped the world while the loop ran, if anything did."""
         return
 
 
@@ -93,22 +108,36 @@ class ModelTask(Task):
     """A model, whose outcomes the compiled loop samples."""
 
     def __init__(self, mdp: MDP, job: Job) -> None:
-        self._mdp, self.objective, self.actions, space = mdp, mdp.objective, mdp.actions, mdp.space
-        counts = np.diff(space.pair_offsets)
-        most = int(counts.max())
-        if most <= _WIDEST_UNROLLED and (counts[counts > 0] == most).all():
-            self.width = (0,) * most
-        self.offsets = offsets_of(np.where(space.terminal, len(self.width or [0]), counts))
-        self._pairs = ranges(self.offsets[:-1], self.offsets[:-1] + counts)
-        usual = usual_episode_limit(mdp.n_states, mdp.objective)
-        self.episode_limit = job.episode_limit or mdp.step_limit or usual
-        self.default_steps = max(4_000_000, 2000 * space.n_pairs)
-        start, seed = mdp.start * ~space.terminal, Stream.ENVIRONMENT.sequence(job.seed)
-        world = samplers.ModelSampler.of(mdp, start, mdp.objective.sign, seed)
-        lengths = np.zeros(self.offsets[-1], np.int32)
-        lengths[self._pairs] = np.diff(mdp.dynamics.offsets)
-        self.advance = samplers.sample
-        self.world = world._replace(outcomes=world.outcomes._replace(offsets=offsets_of(lengths)))
+        self._mdp = mdp
+        self.objective = mdp.objective
+        self.actions = mdp.actions
+
+        action_counts = np.diff(mdp.space.pair_offsets)
+        max_actions = int(action_counts.max())
+        is_rectangular = (action_counts[action_counts > 0] == max_actions).all()
+        pairs_if_terminal = 1
+        if is_rectangular and max_actions <= _MAX_UNROLLED_ACTIONS:
+            self.width = (0,) * max_actions
+            pairs_if_terminal = max_actions
+        self.offsets = offsets_of(np.where(mdp.space.terminal, pairs_if_terminal, action_counts))
+        self._pairs = ranges(self.offsets[:-1], self.offsets[:-1] + action_counts)
+
+        usual_limit = usual_episode_limit(mdp.n_states, mdp.objective)
+        self.episode_limit = job.episode_limit or mdp.step_limit or usual_limit
+        self.default_steps = max(_MIN_DEFAULT_STEPS, _DEFAULT_STEPS_PER_PAIR * mdp.space.n_pairs)
+        self.world_functions = MODEL_FUNCTIONS
+        self.world = self._sampler(job.seed)
+
+    def _sampler(self, seed: int) -> ModelSampler:
+        """Return a sampler that takes the loop's pairs, and starts in no terminal state."""
+        mdp = self._mdp
+        start = np.where(mdp.space.terminal, 0.0, mdp.start)
+        sampler = ModelSampler.of(mdp, start, mdp.objective.sign, Stream.ENVIRONMENT.sequence(seed))
+        # The pairs of terminal states get rows without outcomes.
+        outcome_counts = np.zeros(self.offsets[-1], np.int32)
+        outcome_counts[self._pairs] = np.diff(mdp.dynamics.offsets)
+        outcomes = sampler.outcomes._replace(offsets=offsets_of(outcome_counts))
+        return sampler._replace(outcomes=outcomes)
 
     def scope(self) -> tuple[MDP, Ints]:
         return self._mdp, self._pairs
@@ -119,3 +148,9 @@ class ModelTask(Task):
     def actions_of(self, state: int) -> list[Label]:
         pairs = self._mdp.space.pairs_of(state)
         return self.actions.at(self._mdp.space.pair_action[pairs.start : pairs.stop])
+
+
+def in_users_sign(values: Floats, objective: Objective) -> Floats:
+    """Turn the loop's values, which are maximised, back into costs if the user gave costs."""
+    # Adding 0 turns -0.0 into 0.0.
+    return objective.sign * values + 0.0

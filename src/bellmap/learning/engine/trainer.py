@@ -1,4 +1,4 @@
-"""Driving the compiled loop in short bursts, so that Python can report and be interrupted."""
+"""Calling the compiled loop in short bursts, so that Python can report and be interrupted."""
 
 import math
 import threading
@@ -15,111 +15,175 @@ from bellmap._util.errors import BellmapError
 from bellmap._util.progress import Progress
 from bellmap.learning.algorithm import Algorithm, Scheme
 from bellmap.learning.engine import loop
+from bellmap.learning.engine.loop import EpisodeHistory, HistoryEntry, LoopPosition, LoopSettings
 from bellmap.learning.engine.task import Task
 from bellmap.learning.rules.learned_model import LearnedModel
 from bellmap.learning.rules.learner_state import NO_PAIR, LearnerState
+from bellmap.learning.rules.records import new_record_and_view, new_records
 from bellmap.learning.user_code import uncompilable
 
+# This bounds the history at 24 MB. When it is full, neighbouring entries are merged.
 HISTORY_ENTRIES = 1 << 20
+# Ctrl-C seems immediate after this long, and Python's work between bursts is still negligible.
 _BURST_SECONDS = 0.1
+# The cost of a step is unknown at first, so bursts start short and grow by at most this factor.
+_FIRST_BURST_STEPS = 64
+_MAX_BURST_GROWTH = 8
+# A coarse clock can measure no time at all, which must not be divided by.
+_MIN_MEASURED_SECONDS = 1e-6
 _UNLIMITED = 1 << 62
 
 
 class Trainer:
-    """A run in progress. Where it pauses makes no difference to its result."""
+    """A run in progress. Where it pauses makes no difference to its result.
+
+    Between calls of `run_until`, `learner` and `loop_settings` may be replaced by others of the
+    same types. Any other change needs a call of `set_algorithm`, as the first run does.
+
+    Attributes:
+        task: The model or environment.
+        learner: The Q-values, and all else that the rule works on.
+        loop_settings: The schedules.
+        experience: If it is not None, the model in which the loop counts every step.
+    """
 
     def __init__(
-        self, task: Task, state: LearnerState, plan: loop.Plan, seen: LearnedModel | None
+        self,
+        task: Task,
+        learner: LearnerState,
+        loop_settings: LoopSettings,
+        experience: LearnedModel | None,
     ) -> None:
-        """`seen` gathers every step, if given."""
-        self.task, self.state, self.plan, self.seen = task, state, plan, seen
-        counts = np.zeros(len(loop.COUNTS), np.int64)
-        counts[loop.STATE], counts[loop.PENDING_PAIR] = loop.NO_STATE, NO_PAIR
-        self._log = loop.Log(counts, np.zeros(1), np.zeros((HISTORY_ENTRIES, 3)), 0)
-        self._burst = 64
+        self.task = task
+        self.learner = learner
+        self.loop_settings = loop_settings
+        self.experience = experience
+        self._position_record, self._position = new_record_and_view(LoopPosition)
+        self._position.state = loop.NO_STATE
+        self._position.pair = NO_PAIR
+        self._history = EpisodeHistory(new_records(HistoryEntry, HISTORY_ENTRIES), shift=0)
+        self._burst_steps = _FIRST_BURST_STEPS
+        self._compiled_loop: Callable[..., None] | None = None
 
-    def adopt(self, algorithm: Algorithm, scheme: Scheme) -> None:
-        """Learn by `algorithm` and act by `scheme` from now on."""
-        self.algorithm, self._scheme = algorithm, scheme
-        self.state = self.state._replace(memory=algorithm.memory, scheme_memory=scheme.memory)
-        self._entry: Callable[..., None] | None = None
+    def set_algorithm(self, algorithm: Algorithm, scheme: Scheme) -> None:
+        """Learn by `algorithm` and act by `scheme` from here on."""
+        self.algorithm = algorithm
+        self._scheme = scheme
+        self.learner = self.learner._replace(memory=algorithm.memory, scheme_memory=scheme.memory)
+        self._compiled_loop = None
 
     @property
     def steps(self) -> int:
         """The steps made so far."""
-        return int(self._log.counts[loop.STEPS])
+        return self._position.steps
 
     @property
     def episodes(self) -> int:
         """The episodes finished so far."""
-        return int(self._log.counts[loop.EPISODES])
+        return self._position.episodes
 
     @property
-    def reach(self) -> float:
-        """How far apart endings have been: the longest episode, or the steps for each if more."""
-        endings, longest = self._log.counts[[loop.ENDINGS, loop.LONGEST]].tolist()
-        return float(max(self.steps / endings, longest)) if endings else math.inf
+    def steps_between_endings(self) -> float:
+        """The mean steps per terminated episode, or the longest episode if that is more."""
+        terminated_episodes = self._position.terminated_episodes
+        if terminated_episodes == 0:
+            return math.inf
+        return float(max(self.steps / terminated_episodes, self._position.longest_episode))
 
     @property
-    def used(self) -> float:
-        """The share of the budget that is gone."""
-        return self.steps * self.plan.share_per_step + self.episodes * self.plan.share_per_episode
+    def budget_used(self) -> float:
+        """The share of the budget that is gone, as the schedules count it."""
+        settings = self.loop_settings
+        return self.steps * settings.share_per_step + self.episodes * settings.share_per_episode
 
     @property
     def episodes_per_entry(self) -> int:
         """How many episodes each entry of the history sums."""
-        return 1 << self._log.shift
+        return 1 << self._history.shift
 
     def run_until(self, count: int, progress: Progress, cancel: threading.Event | None) -> None:
         """Learn until `count` steps, or episodes if the budget is in episodes, have passed."""
-        steps, episodes = (count, _UNLIMITED) if self.plan.share_per_step else (_UNLIMITED, count)
-        while self.steps < steps and self.episodes < episodes:
-            if cancel and cancel.is_set():
+        is_budget_in_steps = self.loop_settings.share_per_step > 0
+        until_steps = count if is_budget_in_steps else _UNLIMITED
+        until_episodes = _UNLIMITED if is_budget_in_steps else count
+        while self.steps < until_steps and self.episodes < until_episodes:
+            if cancel is not None and cancel.is_set():
                 raise KeyboardInterrupt
-            room = HISTORY_ENTRIES * self.episodes_per_entry
-            if self.episodes == room:
+            if self.episodes == self._history_capacity:
                 self._halve_history()
-                continue
-            began, before = time.perf_counter(), self.steps
-            self._play((min(steps, before + self._burst), min(episodes, room)))
-            rate = (self.steps - before) / max(time.perf_counter() - began, 1e-6)
-            self._burst = int(min(max(rate * _BURST_SECONDS, 1), 8 * self._burst))
-            progress.update(self.used, f"{self.steps:,} steps")
-        if not np.isfinite(self.state.q[: self.task.pairs_in_use]).all():
+            self._run_burst(until_steps, min(until_episodes, self._history_capacity))
+            progress.update(self.budget_used, f"{self.steps:,} steps")
+        if not np.isfinite(self.learner.q[: self.task.pairs_in_use]).all():
             raise BellmapError(
                 "the Q-values overflowed or became NaN; lower alpha, or lam, or the rewards"
             )
 
-    def history(self) -> Floats:
-        """Return the mean return, length and exploration of each entry, as three rows."""
-        starts = np.arange(0, self.episodes, self.episodes_per_entry)
-        sizes = np.diff(starts, append=self.episodes)
-        return np.asarray(self._log.history[: len(starts)].T / sizes, order="C")
+    def episode_means(self) -> tuple[Floats, Floats, Floats]:
+        """Return the mean return, length and epsilon of the episodes in each entry."""
+        first_episodes = np.arange(0, self.episodes, self.episodes_per_entry)
+        sizes = np.diff(first_episodes, append=self.episodes)
+        entries = self._history.entries[: len(sizes)]
+        returns = entries["return_sum"] / sizes
+        lengths = entries["length_sum"] / sizes
+        epsilons = entries["epsilon_sum"] / sizes
+        return returns, lengths, epsilons
 
-    def _play(self, until: tuple[int, int]) -> None:
-        algorithm, task = self.algorithm, self.task
-        arguments = self.state, algorithm.settings, task.world, self.seen, self.plan, self._log
-        # Numba takes as long to work out these types as to make 30,000 steps, so it does so once.
-        self._entry = self._entry or self._compiled((*arguments, until))
-        with np.errstate(over="ignore"):  # Uncompiled, a stream's counter warns as it wraps.
-            self._entry(*arguments, until)
-        task.check()
-        if algorithm.check:
-            algorithm.check()
+    @property
+    def _history_capacity(self) -> int:
+        """The episodes that the history has room for."""
+        return HISTORY_ENTRIES * self.episodes_per_entry
 
-    def _compiled(self, arguments: tuple[Any, ...]) -> Any:
-        rule, choose, observe = self.algorithm.rule, self._scheme.choose, self._scheme.observe
-        play = loop.compiled_for(
-            rule, self.algorithm.looks_ahead, choose, observe or loop.ignore, self.task.advance
+    def _run_burst(self, until_steps: int, until_episodes: int) -> None:
+        """Run the loop for one burst, and size the next by the speed of this one."""
+        start_time = time.perf_counter()
+        steps_before = self.steps
+        self._call_loop(min(until_steps, steps_before + self._burst_steps), until_episodes)
+        seconds = max(time.perf_counter() - start_time, _MIN_MEASURED_SECONDS)
+        steps_per_second = (self.steps - steps_before) / seconds
+        ideal_steps = max(steps_per_second * _BURST_SECONDS, 1)
+        self._burst_steps = int(min(ideal_steps, _MAX_BURST_GROWTH * self._burst_steps))
+
+    def _call_loop(self, until_steps: int, until_episodes: int) -> None:
+        """Call the loop once, and raise whatever went wrong in its callbacks."""
+        arguments = (
+            self.learner,
+            self.algorithm.settings,
+            self.task.world,
+            self.experience,
+            self.loop_settings,
+            self._position_record,
+            self._history,
+            until_steps,
+            until_episodes,
         )
-        if not hasattr(play, "compile"):  # NUMBA_DISABLE_JIT leaves a plain function.
-            return play
+        # Numba takes as long to work out these types as to make 30,000 steps, so it does so once.
+        if self._compiled_loop is None:
+            self._compiled_loop = self._compile_loop(arguments)
+        with np.errstate(over="ignore"):  # Uncompiled, a stream's counter warns as it wraps.
+            self._compiled_loop(*arguments)
+        self.task.raise_failure()
+        if self.algorithm.raise_failure is not None:
+            self.algorithm.raise_failure()
+
+    def _compile_loop(self, arguments: tuple[Any, ...]) -> Any:
+        """Return the loop for the types of these arguments, which it will not check again."""
+        rule = self.algorithm.rule
+        choose = self._scheme.choose
+        observe = self._scheme.observe or loop.observe_nothing
+        dispatcher = loop.compile_loop(
+            rule, self.algorithm.looks_ahead, choose, observe, self.task.world_functions
+        )
+        if not hasattr(dispatcher, "compile"):  # NUMBA_DISABLE_JIT leaves a plain function.
+            return dispatcher
         try:
-            return play.compile(tuple(map(numba.typeof, arguments)))
+            return dispatcher.compile(tuple(map(numba.typeof, arguments)))
         except (NumbaError, ValueError) as error:
             raise uncompilable(error, [rule, choose]) from error
 
     def _halve_history(self) -> None:
-        history = np.zeros_like(self._log.history)
-        history[: HISTORY_ENTRIES // 2] = self._log.history[::2] + self._log.history[1::2]
-        self._log = self._log._replace(history=history, shift=self._log.shift + 1)
+        """Add neighbouring entries together, which frees half of them."""
+        entries = self._history.entries
+        merged = new_records(HistoryEntry, HISTORY_ENTRIES)
+        for field in HistoryEntry.__annotations__:
+            merged[field][: HISTORY_ENTRIES // 2] = entries[field][::2] + entries[field][1::2]
+        self._history = EpisodeHistory(merged, self._history.shift + 1)

@@ -10,163 +10,227 @@ from bellmap._util.arrays import Floats, Ints, frozen, group_argmax
 from bellmap._util.jit import restoring_compiled_draws
 from bellmap._util.progress import Progress
 from bellmap.learning.engine import undiscounted
+from bellmap.learning.engine.preparation import prepare_trainer
+from bellmap.learning.engine.reported_settings import reported_settings
 from bellmap.learning.engine.run_settings import RunSettings
-from bellmap.learning.engine.start import earlier_steps, start_of
-from bellmap.learning.engine.task import ModelTask, Task
+from bellmap.learning.engine.start import earlier_steps, starting_point
+from bellmap.learning.engine.task import ModelTask, Task, in_users_sign
 from bellmap.learning.learner import Checkpoint, Job, checkpoints
-from bellmap.learning.rules.learner_state import GAIN
 from bellmap.learning.settings import TabularSettings
 from bellmap.model.mdp import MDP
 from bellmap.results.run import Run, Snapshots
 from bellmap.results.value_table import ValueTable
 
-_SNAPSHOT_ENTRIES = 1 << 19
-
-
-class _Moment(NamedTuple):
-    steps: int
-    episodes: int
-    q: Floats
-    visits: Ints
-    preferences: Floats | None
+# A run's snapshots hold about this many Q-values in all, or 4 MB. A larger table gets fewer.
+_MAX_SNAPSHOT_VALUES = 1 << 19
 
 
 @restoring_compiled_draws()
 def train(learner: TabularSettings, job: Job) -> Run:
-    """Carry out a job on its model, or live with a closing trial of greedy play."""
-    seed = job.seed
-    if earlier := earlier_steps(job.start_from):
-        # Going on with the same seed must not replay the same draws.
-        mixed = np.random.SeedSequence([seed, earlier]).generate_state(1)
-        job = dataclasses.replace(job, seed=int(mixed[0]))
-    task: Task
-    if isinstance(job.source, MDP):
-        task = ModelTask(job.source, job)
-    else:
-        from bellmap.learning.engine.live import LiveTask
+    """Carry out a job on its model, or live with a closing trial of greedy play.
 
-        task = LiveTask(job)
-    training = _Training(
-        RunSettings(learner, task, job, start_of(task, job.start_from, learner.initial_value))
-    )
+    Ctrl-C ends the run early, and what was learned is returned.
+    """
+    users_seed = job.seed
+    steps_before = earlier_steps(job.start_from)
+    if steps_before > 0:
+        # Going on with the same seed must not replay the same draws.
+        mixed_seed = np.random.SeedSequence([users_seed, steps_before]).generate_state(1)[0]
+        job = dataclasses.replace(job, seed=int(mixed_seed))
+
+    task = _task_of(job)
+    start = starting_point(task, job.start_from, learner.initial_value)
+    training = _Training(RunSettings(learner, task, job, start))
     try:
         with Progress(f"Learning by {learner.name}", quiet=bool(job.observe)) as progress:
             training.run(progress)
     except KeyboardInterrupt:
         if task.states_in_use == 0:
             raise
-        return training.result(seed, interrupted=True)
-    return task.tried_out(training.result(seed, interrupted=False))
+        return training.result(users_seed, interrupted=True)
+    return task.with_greedy_trial(training.result(users_seed, interrupted=False))
+
+
+def _task_of(job: Job) -> Task:
+    if isinstance(job.source, MDP):
+        return ModelTask(job.source, job)
+    from bellmap.learning.engine.live import LiveTask  # This loads Gymnasium.
+
+    return LiveTask(job)
+
+
+class _TableCopy(NamedTuple):
+    """The learner's tables at one checkpoint, over the pairs that were in use then."""
+
+    steps: int
+    episodes: int
+    q: Floats
+    visits: Ints
+    preferences: Floats | None
+    """What the policy was greedy in, if that was not Q."""
 
 
 class _Training:
-    def __init__(self, recipe: RunSettings) -> None:
-        self._recipe, self._task, self._trainer = recipe, recipe.task, recipe.trainer()
-        self._moments: list[_Moment] = []
-        self._fixed: Floats | None = None
-        """Once the policy is fixed: per pair, whether it is played."""
+    """One run, from checkpoint to checkpoint."""
+
+    def __init__(self, settings: RunSettings) -> None:
+        self._settings = settings
+        self._task = settings.task
+        self._trainer = prepare_trainer(settings)
+        # They are kept here, since a run at gamma 1 changes its algorithm near the end.
+        self._algorithm_settings = self._trainer.algorithm.reported_settings
+        self._copies: list[_TableCopy] = []
+        self._fixed_policy: Floats | None = None
+        """Once `undiscounted.fix_policy` has been called: 1 for each pair played, else 0."""
 
     def run(self, progress: Progress) -> None:
-        recipe, trainer, shares = self._recipe, self._trainer, checkpoints().tolist()
-        job, budget, fades = recipe.job, recipe.budget, recipe.fades_discount
+        """Spend the budget. At each checkpoint, tell the job's observer, or else keep a copy."""
+        trainer = self._trainer
+        job = self._settings.job
+        budget = self._settings.budget
+        shares = checkpoints().tolist()
 
         def run_until(share: float) -> None:
             trainer.run_until(round(share * budget), progress, job.cancel)
 
-        for index, share in enumerate(shares):
-            if self._fixed is None:
-                trainer.state = trainer.state._replace(**recipe.step_sizes(trainer.reach))
-            if fades and self._fixed is None:
+        for number, share in enumerate(shares, start=1):
+            is_policy_fixed = self._fixed_policy is not None
+            if not is_policy_fixed:
+                self._fit_step_size_to_episodes()
+            is_discounted = self._settings.fades_discount and not is_policy_fixed
+            if is_discounted:
                 undiscounted.run_discounted(trainer, share, run_until)
             else:
                 run_until(share)
-            spacing = math.ceil(len(shares) * max(self._task.pairs_in_use, 1) / _SNAPSHOT_ENTRIES)
+
             if job.observe:
                 job.observe(self._checkpoint())
-            elif (index + 1) % spacing == 0:
-                self._moments.append(self._moment())
-            if fades and self._fixed is None and share >= undiscounted.SHARE_DISCOUNTED:
-                self._fixed = undiscounted.start_valuing(trainer, self._preferences())
+            elif number % _snapshot_spacing(len(shares), self._task.pairs_in_use) == 0:
+                self._copies.append(self._copy_tables())
 
-    def _preferences(self) -> Floats | None:
+            if is_discounted and share >= undiscounted.DISCOUNTED_SHARE:
+                self._fixed_policy = undiscounted.fix_policy(trainer, self._refresh_q())
+
+    def result(self, seed: int, interrupted: bool) -> Run:
+        """Return the run as it stands."""
+        settings = self._settings
+        trainer = self._trainer
+        table, pairs = self._table()
+        returns, lengths, epsilons = trainer.episode_means()
+        return Run(
+            table,
+            learner=settings.learner.name,
+            settings=reported_settings(settings, self._algorithm_settings),
+            seed=seed,
+            steps=trainer.steps,
+            episodes=trainer.episodes,
+            episode_returns=frozen(in_users_sign(returns, table.objective)),
+            episode_lengths=frozen(lengths),
+            epsilons=frozen(epsilons),
+            episodes_per_entry=trainer.episodes_per_entry,
+            visits=frozen(trainer.learner.visits[pairs]),
+            interrupted=interrupted,
+            snapshots=self._snapshots(table, pairs),
+            note=undiscounted.NOTE if settings.fades_discount else None,
+            given=settings.learner.given,
+        )
+
+    def _fit_step_size_to_episodes(self) -> None:
+        """Set the H of the default step size by how long episodes have proved to be."""
+        trainer = self._trainer
+        horizon = self._settings.step_size_horizon(trainer.steps_between_endings)
+        trainer.learner = trainer.learner._replace(
+            step_size_horizon=horizon, prior_visits=self._settings.prior_visits(horizon)
+        )
+
+    def _refresh_q(self) -> Floats | None:
         """Bring Q up to date, and return what the policy is greedy in, if that is not Q."""
-        conclude = self._trainer.algorithm.conclude
-        return conclude(self._trainer.state) if conclude else self._fixed
-
-    def _moment(self) -> _Moment:
-        trainer, used, preferences = self._trainer, self._task.pairs_in_use, self._preferences()
-        q, visits = trainer.state.q[:used].copy(), trainer.state.visits[:used].copy()
-        preferences = None if preferences is None else preferences[:used].copy()
-        return _Moment(trainer.steps, trainer.episodes, q, visits, preferences)
+        refresh_q = self._trainer.algorithm.refresh_q
+        if refresh_q is None:
+            return self._fixed_policy
+        return refresh_q(self._trainer.learner)
 
     def _table(self) -> tuple[ValueTable, Ints]:
-        state, used, preferences = self._trainer.state, self._task.pairs_in_use, self._preferences()
-        informed = (state.visits[:used] > 0) | self._recipe.start.informed[:used]
-        if has_estimate := self._trainer.algorithm.has_estimate:
-            informed &= has_estimate()[:used]
-        table, pairs = self._task.table(state.q, informed)
+        """Return what has been learned, and the loop's number for each pair of that table."""
+        preferences = self._refresh_q()
+        learner = self._trainer.learner
+        n_pairs = self._task.pairs_in_use
+        informed = (learner.visits[:n_pairs] > 0) | self._settings.start.informed[:n_pairs]
+        has_estimate = self._trainer.algorithm.has_estimate
+        if has_estimate is not None:
+            informed &= has_estimate()[:n_pairs]
+        table, pairs = self._task.greedy_table(learner.q, informed)
         if preferences is not None:
-            table = table.preferring(_padded(preferences, used)[pairs])
+            table = table.preferring(_padded(preferences, n_pairs)[pairs])
         if table.objective.average:
-            gain = np.full(len(table.V), table.objective.sign * state.rates[GAIN])
+            gain = np.full(len(table.V), table.objective.sign * learner.rates.gain)
             table = dataclasses.replace(table, gain=frozen(gain))
         return table, pairs
 
     def _checkpoint(self) -> Checkpoint:
+        """Return this moment for an observer. The table is built only if it is asked for."""
         trainer = self._trainer
 
-        def learned() -> tuple[ValueTable, Ints]:
+        def table_and_visits() -> tuple[ValueTable, Ints]:
             table, pairs = self._table()
-            return table, trainer.state.visits[pairs]
+            return table, trainer.learner.visits[pairs]
 
-        def play(count: int) -> Floats:
-            return self._task.play(self._table()[0], count)
+        def greedy_returns(episodes: int) -> Floats:
+            table, _ = self._table()
+            return self._task.greedy_returns(table, episodes)
 
-        return Checkpoint(trainer.steps, trainer.episodes, learned, play)
+        return Checkpoint(trainer.steps, trainer.episodes, table_and_visits, greedy_returns)
 
-    def result(self, seed: int, interrupted: bool) -> Run:
-        recipe, trainer, (table, pairs) = self._recipe, self._trainer, self._table()
-        returns, lengths, epsilons = trainer.history()
-        return Run(
-            table,
-            recipe.learner.name,
-            recipe.used(),
-            seed,
-            trainer.steps,
-            trainer.episodes,
-            frozen(table.objective.sign * returns + 0.0),
-            frozen(lengths),
-            frozen(epsilons),
-            trainer.episodes_per_entry,
-            frozen(trainer.state.visits[pairs]),
-            interrupted,
-            self._snapshots(table, pairs),
-            note=undiscounted.NOTE if recipe.fades_discount else None,
-            given=recipe.learner.given,
+    def _copy_tables(self) -> _TableCopy:
+        """Return a copy of the learner's tables as they stand."""
+        trainer = self._trainer
+        n_pairs = self._task.pairs_in_use
+        preferences = self._refresh_q()
+        return _TableCopy(
+            steps=trainer.steps,
+            episodes=trainer.episodes,
+            q=trainer.learner.q[:n_pairs].copy(),
+            visits=trainer.learner.visits[:n_pairs].copy(),
+            preferences=None if preferences is None else preferences[:n_pairs].copy(),
         )
 
     def _snapshots(self, table: ValueTable, pairs: Ints) -> Snapshots | None:
-        size, space = self._task.pairs_in_use, table.space
-        # Moments were kept by the size of the table at the time, and it may have grown since.
-        spacing = math.ceil(len(self._moments) * size / _SNAPSHOT_ENTRIES) or 1
-        if not (moments := self._moments[spacing - 1 :: spacing]):
+        """Return the copies over the pairs of the final `table`, whose loop numbers are `pairs`."""
+        n_pairs = self._task.pairs_in_use
+        # Copies were spaced by the size of the table at the time, and it may have grown since.
+        spacing = _snapshot_spacing(len(self._copies), n_pairs)
+        copies = self._copies[spacing - 1 :: spacing]
+        if not copies:
             return None
-        values = np.array([_padded(each.q, size)[pairs] for each in moments])
-        visits = [space.visits_by_state(_padded(each.visits, size)[pairs]) for each in moments]
+
+        def in_table_order(per_pair: Floats) -> Floats:
+            return _padded(per_pair, n_pairs)[pairs]
+
+        def chosen_pairs(copy: _TableCopy) -> Ints:
+            preferences = copy.q if copy.preferences is None else copy.preferences
+            return group_argmax(in_table_order(preferences), table.space.pair_offsets)
+
+        values = np.array([in_table_order(copy.q) for copy in copies])
+        visits = [table.space.visits_by_state(in_table_order(copy.visits)) for copy in copies]
         chosen = None
-        if any(each.preferences is not None for each in moments):
-            ranks = (each.q if each.preferences is None else each.preferences for each in moments)
-            chosen = np.array(
-                [group_argmax(_padded(each, size)[pairs], space.pair_offsets) for each in ranks]
-            )
+        if any(copy.preferences is not None for copy in copies):
+            chosen = np.array([chosen_pairs(copy) for copy in copies])
         return Snapshots(
-            np.array([each.steps for each in moments]),
-            np.array([each.episodes for each in moments]),
-            table.objective.sign * values + 0.0,
-            np.array(visits, np.int64),
-            chosen,
+            steps=np.array([copy.steps for copy in copies]),
+            episodes=np.array([copy.episodes for copy in copies]),
+            pair_values=in_users_sign(values, table.objective),
+            visits=np.array(visits, np.int64),
+            chosen=chosen,
         )
 
 
-def _padded(per_pair: Floats, size: int) -> Floats:
-    return per_pair if len(per_pair) >= size else np.pad(per_pair, (0, size - len(per_pair)))
+def _snapshot_spacing(n_tables: int, n_pairs: int) -> int:
+    """Return k such that every kth of so many tables can be kept."""
+    return max(math.ceil(n_tables * n_pairs / _MAX_SNAPSHOT_VALUES), 1)
+
+
+def _padded(per_pair: Floats, n_pairs: int) -> Floats:
+    """Add zeros for the pairs of the states that a live environment has shown since."""
+    if len(per_pair) >= n_pairs:
+        return per_pair
+    return np.pad(per_pair, (0, n_pairs - len(per_pair)))

@@ -1,15 +1,17 @@
-"""How a learner picks its next action from Q, and the mean value of doing so."""
+"""How a learner picks its next action from Q, and the mean value of doing so.
+
+The schemes here are `epsilon_greedy`, `softmax`, `count_bonus` and `given_policy`. Each takes the
+learner's state and the number of a state, and returns a legal pair to play.
+"""
 
 import math
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Index
+from bellmap._util.arrays import Flags, Floats, Index
 from bellmap._util.jit import inlined
 from bellmap._util.sampling import draw as draw_entry
 from bellmap.learning.rules.learner_state import (
-    EXPLORATION,
-    EXPLORING_SHARE,
     LearnerState,
     epsilon,
     is_legal,
@@ -22,150 +24,273 @@ from bellmap.learning.rules.learner_state import (
 
 @inlined
 def epsilon_greedy(learner: LearnerState, state: int) -> int:
-    """Play any action with the chance epsilon, and otherwise one of the best."""
-    draw, chance = uniform(learner), epsilon(learner)
-    # Either side of epsilon, the same draw is still uniform once it is stretched.
+    """Choose any action with the chance epsilon, and otherwise one of the best.
+
+    Args:
+        learner: The learner's state.
+        state: The number of the state to act in.
+
+    Returns:
+        A legal pair of `state`. Ties for the highest Q are broken at random.
+
+    Example:
+        >>> import bellmap as bm
+        >>> import numpy as np
+        >>> learner = bm.extend.LearnerState.from_table([[1, 2], [3, 7]], epsilon=0.2)
+        >>> with np.errstate(over="ignore"):  # Uncompiled, the stream warns as it wraps round.
+        ...     played = [bm.extend.epsilon_greedy(learner, 1) for _ in range(500)]
+        >>> round(played.count(3) / 500, 1)
+        0.9
+    """
+    # One draw serves twice. On either side of epsilon, it is uniform again once it is stretched.
+    draw = uniform(learner)
+    chance = epsilon(learner)
     if draw < chance:
-        return _nth_legal(learner, learner.legal, state, draw / chance)
-    # The best pair seldom changes, and the processor can run ahead while the guess is checked.
+        return _pick_legal(learner, learner.legal, state, draw / chance)
+
+    # The best pair seldom changes, and the processor can run ahead while that guess is checked.
     first = pairs_of(learner, state).start
-    guess, rivals = first + int(learner.last_greedy[np.uint32(state)]), 0
+    guess = first + int(learner.last_greedy[np.uint32(state)])
+    n_at_least_as_good = 0
     for pair in pairs_of(learner, state):
-        rivals += learner.q[pair] >= learner.q[guess]
-    if rivals == 1 and is_legal(learner, guess):
+        if learner.q[pair] >= learner.q[guess]:
+            n_at_least_as_good += 1
+    if n_at_least_as_good == 1 and is_legal(learner, guess):
         return guess
-    found = argmax_of(learner, learner.q, state, (draw - chance) / (1 - chance))
-    learner.last_greedy[state] = found - first
-    return found
+
+    best_pair = argmax_of(learner, learner.q, state, (draw - chance) / (1 - chance))
+    learner.last_greedy[state] = best_pair - first
+    return best_pair
 
 
 @inlined
 def random_pair(learner: LearnerState, state: int) -> int:
-    """Draw any legal pair of `state`."""
-    return _nth_legal(learner, learner.legal, state, uniform(learner))
+    """Choose an action at random.
+
+    Args:
+        learner: The learner's state.
+        state: The number of the state to act in.
+
+    Returns:
+        One of the legal pairs of `state`, which are all equally likely.
+
+    Example:
+        >>> import bellmap as bm
+        >>> import numpy as np
+        >>> learner = bm.extend.LearnerState.from_table([[1, 2], [3, 7]])
+        >>> with np.errstate(over="ignore"):  # Uncompiled, the stream warns as it wraps round.
+        ...     sorted({bm.extend.random_pair(learner, 1) for _ in range(20)})
+        [2, 3]
+    """
+    return _pick_legal(learner, learner.legal, state, uniform(learner))
 
 
 @inlined
 def greedy_pair(learner: LearnerState, state: int) -> int:
-    """Return a legal pair of `state` with the highest Q, breaking ties at random."""
+    """Choose one of the best actions.
+
+    Args:
+        learner: The learner's state.
+        state: The number of the state to act in.
+
+    Returns:
+        A legal pair of `state` with the highest Q. Ties are broken at random.
+
+    Example:
+        >>> import bellmap as bm
+        >>> import numpy as np
+        >>> learner = bm.extend.LearnerState.from_table([[1, 2], [3, 7]])
+        >>> with np.errstate(over="ignore"):  # Uncompiled, the stream warns as it wraps round.
+        ...     bm.extend.greedy_pair(learner, 1)
+        3
+    """
     return argmax_of(learner, learner.q, state, uniform(learner))
 
 
 @inlined
-def _nth_legal(learner: LearnerState, legal: object, state: int, draw: float) -> int:
+def _pick_legal(learner: LearnerState, legal: Flags | None, state: int, draw: float) -> int:
+    """Return the legal pair of `state` that a `draw` in [0, 1) falls on.
+
+    `legal` is `learner.legal`. As an argument, it lets the compiler drop the code for masks.
+    """
     pairs = pairs_of(learner, state)
-    count, found = pairs.stop - pairs.start, pairs.start
     if legal is None:
-        return found + min(int(draw * count), count - 1)
+        n_pairs = pairs.stop - pairs.start
+        return pairs.start + min(int(draw * n_pairs), n_pairs - 1)
+    n_legal = 0
     for pair in pairs:
-        count -= not is_legal(learner, pair)
-    skip = min(int(draw * count), count - 1)
+        if legal[pair]:
+            n_legal += 1
+    to_skip = min(int(draw * n_legal), n_legal - 1)
     for pair in pairs:
-        skip -= is_legal(learner, pair)
-        found += skip >= 0
-    return found
+        if legal[pair]:
+            if to_skip == 0:
+                return pair
+            to_skip -= 1
+    return pairs.start
 
 
 @inlined
 def argmax_of(learner: LearnerState, table: Floats, state: int, draw: float) -> int:
-    """Return a legal pair of `state` that is highest in `table`; `draw` picks among ties."""
-    best, ties, pairs = max_of(learner, table, state), 0, pairs_of(learner, state)
+    """Return a legal pair of `state` that is highest in `table`. A `draw` in [0, 1) breaks ties."""
+    pairs = pairs_of(learner, state)
+    best = max_of(learner, table, state)
+    n_ties = 0
     for pair in pairs:
-        ties += (table[pair] == best) & is_legal(learner, pair)
-    if ties == 0:  # The values have overflowed, which the trainer reports.
-        return _nth_legal(learner, learner.legal, state, draw)
-    skip, found = min(int(draw * ties), ties - 1), pairs.start
+        if table[pair] == best and is_legal(learner, pair):
+            n_ties += 1
+    if n_ties == 0:  # The values have overflowed, which the trainer reports.
+        return _pick_legal(learner, learner.legal, state, draw)
+
+    # Count the pairs before the chosen tie. Leaving the loop there would be a jump that the
+    # processor cannot predict.
+    ties_to_skip = min(int(draw * n_ties), n_ties - 1)
+    chosen = pairs.start
     for pair in pairs:
-        skip -= (table[pair] == best) & is_legal(learner, pair)
-        found += skip >= 0
-    return found
+        if table[pair] == best and is_legal(learner, pair):
+            ties_to_skip -= 1
+        if ties_to_skip >= 0:
+            chosen += 1
+    return chosen
 
 
 @inlined
 def expected_q(learner: LearnerState, state: int) -> float:
-    """Return the sum over a of pi(a | state) Q(state, a), for the epsilon-greedy pi."""
-    total, count = 0.0, 0
+    """Return the mean Q-value of a state under epsilon-greedy play.
+
+    Args:
+        learner: The learner's state.
+        state: The number of a state.
+
+    Returns:
+        (1 - epsilon) x the highest Q + epsilon x the mean Q, both over the legal actions.
+
+    Example:
+        >>> import bellmap as bm
+        >>> learner = bm.extend.LearnerState.from_table([[1, 2], [3, 7]], epsilon=0.5)
+        >>> bm.extend.expected_q(learner, 1)
+        6.0
+    """
+    total = 0.0
+    n_legal = 0
     for pair in pairs_of(learner, state):
-        total += learner.q[pair] * is_legal(learner, pair)
-        count += is_legal(learner, pair)
+        if is_legal(learner, pair):
+            total += learner.q[pair]
+            n_legal += 1
     chance = epsilon(learner)
-    return float((1 - chance) * max_q(learner, state) + chance * total / count)
+    return float((1 - chance) * max_q(learner, state) + chance * total / n_legal)
 
 
 @inlined
-def _amount(learner: LearnerState, state: int) -> float:
-    """Return the temperature or the bonus, which the scheme's memory says is relative or not."""
-    if not learner.scheme_memory:
-        return float(learner.rates[EXPLORATION])
+def _temperature_or_bonus(learner: LearnerState, state: int) -> float:
+    """Return how much softmax or the count bonus explores in `state`, in the unit of Q.
+
+    Their scheme's memory is one flag: whether the schedule is a multiple of the spread of the
+    state's Q-values, as the default is.
+    """
+    is_relative = learner.scheme_memory
+    if not is_relative:
+        return float(learner.rates.exploration)
     worst = np.inf
     for pair in pairs_of(learner, state):
-        worst = min(worst, learner.q[pair]) if is_legal(learner, pair) else worst
-    return float(learner.rates[EXPLORATION] * (max_q(learner, state) - worst))
+        if is_legal(learner, pair):
+            worst = min(worst, learner.q[pair])
+    spread = max_q(learner, state) - worst
+    return float(learner.rates.exploration * spread)
 
 
 @inlined
 def softmax_weight(learner: LearnerState, pair: int, gap: float, temperature: float) -> float:
-    """Return exp(gap / temperature) for a legal pair that lies `gap` above its state's best."""
+    """Return exp(gap / temperature) for a legal pair, and 0 for any other.
+
+    `gap` is the pair's value minus the highest in its state, so the weight cannot overflow. At
+    temperature 0, only the best pairs have any weight.
+    """
     if not is_legal(learner, pair):
         return 0.0
-    return 1.0 if gap == 0 else math.exp(gap / temperature) if temperature > 0 else 0.0
+    if gap == 0:
+        return 1.0
+    if temperature > 0:
+        return math.exp(gap / temperature)
+    return 0.0
 
 
 @inlined
 def softmax_of(learner: LearnerState, table: Floats, state: int, temperature: float) -> int:
     """Draw a with probability in proportion to exp(table(state, a) / temperature)."""
-    best, total = max_of(learner, table, state), 0.0
+    best = max_of(learner, table, state)
+    total_weight = 0.0
     for pair in pairs_of(learner, state):
-        total += softmax_weight(learner, pair, table[pair] - best, temperature)
-    total *= uniform(learner)
+        total_weight += softmax_weight(learner, pair, table[pair] - best, temperature)
+    remaining = total_weight * uniform(learner)
     for pair in pairs_of(learner, state):
-        total -= softmax_weight(learner, pair, table[pair] - best, temperature)
-        if total < 0:
+        remaining -= softmax_weight(learner, pair, table[pair] - best, temperature)
+        if remaining < 0:
             return pair
+    # Only rounding, or values that have overflowed, can lead here.
     return argmax_of(learner, table, state, 0.0)
 
 
 @inlined
 def softmax(learner: LearnerState, state: int) -> int:
     """Draw a with probability in proportion to exp(Q(state, a) / temperature)."""
-    return softmax_of(learner, learner.q, state, _amount(learner, state))
+    return softmax_of(learner, learner.q, state, _temperature_or_bonus(learner, state))
 
 
 @inlined
 def softmax_q(learner: LearnerState, state: int) -> float:
     """Return the sum over a of pi(a | state) Q(state, a), for the softmax pi."""
-    best, temperature, total, weighted = max_q(learner, state), _amount(learner, state), 0.0, 0.0
+    best = max_q(learner, state)
+    temperature = _temperature_or_bonus(learner, state)
+    total_weight = 0.0
+    weighted_sum = 0.0
     for pair in pairs_of(learner, state):
         weight = softmax_weight(learner, pair, learner.q[pair] - best, temperature)
-        total, weighted = total + weight, weighted + weight * learner.q[pair]
-    return weighted / total
+        total_weight += weight
+        weighted_sum += weight * learner.q[pair]
+    return weighted_sum / total_weight
 
 
 @inlined
 def count_bonus(learner: LearnerState, state: int) -> int:
     """Maximise Q(state, a) + bonus / sqrt(visits), trying each action once first.
 
-    Any exploring share of the steps is played at random instead.
+    This is the upper confidence bound of section 2.7, without its logarithm of time. The
+    exploring share of the steps, if there is one, is played at random instead.
     """
-    bonus, pairs = _amount(learner, state), pairs_of(learner, state)
-    found = random_pair(learner, state)
-    if learner.rates[EXPLORING_SHARE] and uniform(learner) < learner.rates[EXPLORING_SHARE]:
-        return found
-    best, count, offset = -np.inf, pairs.stop - pairs.start, found - pairs.start
-    for turn in range(count):
-        # Starting at a random action breaks ties.
-        pair = pairs.start + (turn + offset) % count
+    bonus = _temperature_or_bonus(learner, state)
+    pairs = pairs_of(learner, state)
+    chosen = random_pair(learner, state)
+    exploring_share = learner.rates.exploring_share
+    if exploring_share > 0 and uniform(learner) < exploring_share:
+        return chosen
+
+    # Going round the pairs from the random one breaks ties.
+    n_pairs = pairs.stop - pairs.start
+    random_offset = chosen - pairs.start
+    best_score = -np.inf
+    for position in range(n_pairs):
+        pair = pairs.start + (position + random_offset) % n_pairs
         visits = learner.visits[pair]
-        score = learner.q[pair] + bonus / math.sqrt(visits) if visits else np.inf
-        if score > best and is_legal(learner, pair):
-            best, found = score, pair
-    return found
+        score = np.inf
+        if visits != 0:
+            score = learner.q[pair] + bonus / math.sqrt(visits)
+        if score > best_score and is_legal(learner, pair):
+            best_score = score
+            chosen = pair
+    return chosen
 
 
 @inlined
 def given_policy(learner: LearnerState, state: int) -> Index:
-    """Play any action with the chance epsilon, and otherwise by the scheme's alias table."""
+    """Play any action with the chance epsilon, and otherwise follow a fixed policy.
+
+    The scheme's memory is that policy, as an `AliasTable` with a row for each state. If a mask
+    forbids the pair that it draws, a greedy one is played.
+    """
     if uniform(learner) < epsilon(learner):
         return random_pair(learner, state)
     pair: Index = np.int64(draw_entry(learner.scheme_memory, state, learner.stream))
-    return pair if is_legal(learner, pair) else greedy_pair(learner, state)
+    if is_legal(learner, pair):
+        return pair
+    return greedy_pair(learner, state)

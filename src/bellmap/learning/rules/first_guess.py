@@ -19,7 +19,7 @@ class TwoTables(NamedTuple):
     value_memory: Any
     value_settings: tuple[Any, ...]
     shares: Floats
-    """Per pair."""
+    """Per pair: the share of its value that still comes from the first values."""
     share_memory: Any
     share_settings: tuple[Any, ...]
 
@@ -28,35 +28,45 @@ class TwoTables(NamedTuple):
 def tracking_shares(rule: Callable[..., None]) -> Callable[..., None]:
     """Return the rule that applies `rule` to the values and to the shares."""
 
-    def update(learner: LearnerState, step: Step) -> None:
-        tables: TwoTables = learner.memory
-        rule(_over(learner, learner.q, tables.value_memory), step, *tables.value_settings)
-        unpaid = Step(
-            step.state, step.pair, 0.0, step.next_state, step.next_pair, step.terminated, step.last
+    @inlined
+    def apply_rule(
+        learner: LearnerState, q: Floats, memory: Any, step: Step, settings: tuple[Any, ...]
+    ) -> None:
+        """Apply the rule to another table and memory. Numba has no `_replace`."""
+        other_learner = LearnerState(
+            q=q,
+            visits=learner.visits,
+            endings=learner.endings,
+            gamma=learner.gamma,
+            memory=memory,
+            scheme_memory=learner.scheme_memory,
+            rates=learner.rates,
+            step_size_horizon=learner.step_size_horizon,
+            prior_visits=learner.prior_visits,
+            offsets=learner.offsets,
+            width=learner.width,
+            legal=learner.legal,
+            last_greedy=learner.last_greedy,
+            stream=learner.stream,
         )
-        rule(_over(learner, tables.shares, tables.share_memory), unpaid, *tables.share_settings)
+        rule(other_learner, step, *settings)
+
+    def update(learner: LearnerState, step: Step) -> None:
+        """Apply the rule to both of the `TwoTables` in the learner's memory."""
+        tables: TwoTables = learner.memory
+        apply_rule(learner, learner.q, tables.value_memory, step, tables.value_settings)
+        unrewarded = Step(
+            state=step.state,
+            pair=step.pair,
+            reward=0.0,
+            next_state=step.next_state,
+            next_pair=step.next_pair,
+            terminated=step.terminated,
+            last=step.last,
+        )
+        apply_rule(learner, tables.shares, tables.share_memory, unrewarded, tables.share_settings)
 
     # Numba files its cache under this name.
-    update.__name__ = update.__qualname__ = f"{rule.__name__}_with_shares"
+    update.__name__ = f"{rule.__name__}_with_shares"
+    update.__qualname__ = update.__name__
     return inlined(update)
-
-
-@inlined
-def _over(learner: LearnerState, q: Floats, memory: Any) -> LearnerState:
-    """Return the learner with another table and memory. Numba has no `_replace`."""
-    return LearnerState(
-        q=q,
-        visits=learner.visits,
-        endings=learner.endings,
-        gamma=learner.gamma,
-        memory=memory,
-        scheme_memory=learner.scheme_memory,
-        rates=learner.rates,
-        step_size_horizon=learner.step_size_horizon,
-        prior_visits=learner.prior_visits,
-        offsets=learner.offsets,
-        width=learner.width,
-        legal=learner.legal,
-        last_greedy=learner.last_greedy,
-        stream=learner.stream,
-    )

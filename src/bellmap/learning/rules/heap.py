@@ -6,58 +6,76 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.jit import inlined
+from bellmap.learning.rules.records import MutableCount, new_record
+
+_NOT_QUEUED = 0
+_ROOT = 1
 
 
 class Heap(NamedTuple):
-    """A binary max-heap in `items[1:]`; `items[0]` is its size."""
+    """A binary max-heap. Slots count from 1, so the children of slot i are 2i and 2i + 1."""
 
-    items: Ints
+    pairs: Ints
+    """Per slot: the pair in it."""
     slot: Ints
-    """Per pair: its place in `items`, or 0 if it is not waiting."""
+    """Per pair: its slot, or `_NOT_QUEUED`."""
     priority: Floats
+    """Per pair: its priority, while it is queued."""
+    length: MutableCount
+    """The number of pairs queued."""
 
     @staticmethod
     def empty(n_pairs: int) -> "Heap":
         """Return a queue with room for every pair."""
-        return Heap(np.zeros(n_pairs + 1, np.int64), np.zeros(n_pairs, np.int64), np.zeros(n_pairs))
+        return Heap(
+            pairs=np.zeros(n_pairs + 1, np.int64),
+            slot=np.zeros(n_pairs, np.int64),
+            priority=np.zeros(n_pairs),
+            length=new_record(MutableCount),
+        )
 
 
 @inlined
-def offer(heap: Heap, pair: int, priority: float) -> None:
-    """Queue `pair`, or raise its priority if it already waits."""
+def push(heap: Heap, pair: int, priority: float) -> None:
+    """Queue `pair`. If it is already queued, it keeps the higher of its two priorities."""
     slot = heap.slot[pair]
-    if slot == 0:
-        heap.items[0] += 1
-        slot = heap.items[0]
+    if slot == _NOT_QUEUED:
+        heap.length.value += 1
+        slot = heap.length.value
     elif priority <= heap.priority[pair]:
         return
     heap.priority[pair] = priority
-    while slot > 1 and heap.priority[heap.items[slot // 2]] < priority:
-        _place(heap, heap.items[slot // 2], slot)
+    while slot > _ROOT and heap.priority[heap.pairs[slot // 2]] < priority:
+        _put(heap, heap.pairs[slot // 2], slot)
         slot //= 2
-    _place(heap, pair, slot)
+    _put(heap, pair, slot)
 
 
 @inlined
-def take(heap: Heap) -> int:
-    """Remove and return the most urgent pair."""
-    top, last = heap.items[1], heap.items[heap.items[0]]
-    heap.items[0] -= 1
-    size, slot = heap.items[0], 1
-    while 2 * slot <= size:
+def pop(heap: Heap) -> int:
+    """Remove and return the pair with the highest priority. The queue must not be empty."""
+    top_pair = heap.pairs[_ROOT]
+    last_pair = heap.pairs[heap.length.value]
+    heap.length.value -= 1
+    length = heap.length.value
+
+    # The last pair takes the root's place, and sinks until neither child is above it.
+    slot = _ROOT
+    while 2 * slot <= length:
         child = 2 * slot
-        if child < size and heap.priority[heap.items[child + 1]] > heap.priority[heap.items[child]]:
+        has_sibling = child < length
+        if has_sibling and heap.priority[heap.pairs[child + 1]] > heap.priority[heap.pairs[child]]:
             child += 1
-        if heap.priority[heap.items[child]] <= heap.priority[last]:
+        if heap.priority[heap.pairs[child]] <= heap.priority[last_pair]:
             break
-        _place(heap, heap.items[child], slot)
+        _put(heap, heap.pairs[child], slot)
         slot = child
-    _place(heap, last, slot)
-    heap.slot[top] = 0
-    return int(top)
+    _put(heap, last_pair, slot)
+    heap.slot[top_pair] = _NOT_QUEUED
+    return int(top_pair)
 
 
 @inlined
-def _place(heap: Heap, pair: int, slot: int) -> None:
-    heap.items[slot] = pair
+def _put(heap: Heap, pair: int, slot: int) -> None:
+    heap.pairs[slot] = pair
     heap.slot[pair] = slot

@@ -18,78 +18,90 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.jit import inlined
 from bellmap.learning.rules.learner_state import LearnerState, Step, pairs_of
+from bellmap.learning.rules.records import MutableCount, new_record
 
 # Early errors fade about as count to the power of minus this. A higher power keeps more noise.
-_FORGETTING = 3.0
+_FORGETTING_POWER = 3.0
 
 
 class WeightedReturns(NamedTuple):
-    """The episode under way, and the weight behind each state's estimate."""
+    """The rule's memory: the episode under way, and the weight behind each state's estimate."""
 
     ratios: Floats
     """Per pair: pi / b. Live or on-policy, it is one number, which is that of the latest step."""
-    states: Ints
-    rewards: Floats
-    step_ratios: Floats
-    length: Ints
+    episode_states: Ints
+    """Per step of the episode: its state."""
+    episode_rewards: Floats
+    """Per step of the episode: its reward."""
+    episode_ratios: Floats
+    """Per step of the episode: its pi / b."""
+    episode_length: MutableCount
+    """The steps of the episode so far."""
     occurrences: Ints
+    """Per state: how often it occurs in the episode."""
     counts: Floats
     """Per state: the number of returns."""
     weight: Floats
     """Per state: the sum of their rho."""
     bootstrapped: Floats
-    """Per state: the sum of rho x gamma^k over those that were cut."""
+    """Per state: the sum of rho x gamma^k over the returns that were cut."""
 
     @staticmethod
-    def empty(ratios: Floats, earlier: Floats, episode_limit: int) -> "WeightedReturns":
-        """Return the memory before any episode. Each state's V counts for `earlier` returns."""
+    def empty(ratios: Floats, earlier_counts: Floats, episode_limit: int) -> "WeightedReturns":
+        """Return the memory before any episode. Each V counts for its `earlier_counts` returns."""
+        n_states = len(earlier_counts)
         return WeightedReturns(
             ratios=ratios,
-            states=np.zeros(episode_limit, np.int64),
-            rewards=np.zeros(episode_limit),
-            step_ratios=np.zeros(episode_limit),
-            length=np.zeros(1, np.int64),
-            occurrences=np.zeros(len(earlier), np.int64),
-            counts=earlier.copy(),
-            weight=earlier.copy(),
-            bootstrapped=np.zeros(len(earlier)),
+            episode_states=np.zeros(episode_limit, np.int64),
+            episode_rewards=np.zeros(episode_limit),
+            episode_ratios=np.zeros(episode_limit),
+            episode_length=new_record(MutableCount),
+            occurrences=np.zeros(n_states, np.int64),
+            counts=earlier_counts.copy(),
+            weight=earlier_counts.copy(),
+            bootstrapped=np.zeros(n_states),
         )
 
 
 @inlined
 def average_returns(learner: LearnerState, step: Step, weighted: bool) -> None:
-    """Note the step, and once the episode is over, move each state that it passed."""
+    """Note the step, and once the episode is over, update each state for its first visit."""
     memory: WeightedReturns = learner.memory
-    now = memory.length[0]
-    memory.states[now] = step.state
-    memory.rewards[now] = step.reward
-    memory.step_ratios[now] = memory.ratios[min(step.pair, len(memory.ratios) - 1)]
+    now = memory.episode_length.value
+    memory.episode_states[now] = step.state
+    memory.episode_rewards[now] = step.reward
+    memory.episode_ratios[now] = memory.ratios[min(step.pair, len(memory.ratios) - 1)]
     memory.occurrences[step.state] += 1
-    memory.length[0] = 0 if step.last else now + 1
+    memory.episode_length.value = 0 if step.last else now + 1
     if not step.last:
         return
+
     rho = 1.0
-    earned = 0.0 if step.terminated else learner.q[pairs_of(learner, step.next_state).start]
-    discount_at_cut = 0.0 if step.terminated else 1.0
+    later_return = 0.0
+    discount_at_cut = 0.0
+    if not step.terminated:
+        later_return = learner.q[pairs_of(learner, step.next_state).start]
+        discount_at_cut = 1.0
     for time in range(now, -1, -1):
-        state = memory.states[time]
-        rho *= memory.step_ratios[time]
-        earned = memory.rewards[time] + learner.gamma * earned
+        state = memory.episode_states[time]
+        rho *= memory.episode_ratios[time]
+        later_return = memory.episode_rewards[time] + learner.gamma * later_return
         discount_at_cut *= learner.gamma
         memory.occurrences[state] -= 1
-        if memory.occurrences[state] > 0:
+        is_first_visit = memory.occurrences[state] == 0
+        if not is_first_visit:
             continue
-        # H must not depend on the return that it weighs.
+        # H is taken before this return is counted, since it must not depend on what it weighs.
         horizon = _step_size_horizon(memory, state)
         memory.counts[state] += 1
         memory.weight[state] += rho
         memory.bootstrapped[state] += rho * discount_at_cut
         if not weighted:
             alpha = (horizon + 1) / (horizon + memory.counts[state])
-            _move(learner, state, rho * earned, alpha)
+            _update_value(learner, state, rho * later_return, alpha)
         elif rho > 0:
             alpha = (horizon + 1) / (horizon + memory.weight[state] / rho)
-            _move(learner, state, earned, alpha)
+            _update_value(learner, state, later_return, alpha)
 
 
 @inlined
@@ -102,11 +114,12 @@ def _step_size_horizon(memory: WeightedReturns, state: int) -> float:
     # The cap makes the step size fall to 0 even where every return is cut.
     cap = math.sqrt(memory.counts[state])
     if bootstrapped >= cap * observed:
-        return _FORGETTING * cap
-    return _FORGETTING * bootstrapped / observed
+        return _FORGETTING_POWER * cap
+    return _FORGETTING_POWER * bootstrapped / observed
 
 
 @inlined
-def _move(learner: LearnerState, state: int, target: float, alpha: float) -> None:
+def _update_value(learner: LearnerState, state: int, target: float, alpha: float) -> None:
+    """Set V(state) <- V(state) + alpha x (target - V(state)), in every pair of the state."""
     for pair in pairs_of(learner, state):
         learner.q[pair] += alpha * (target - learner.q[pair])

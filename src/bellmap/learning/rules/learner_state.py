@@ -1,52 +1,152 @@
-"""What every learner keeps, and the few operations that update rules are written in."""
+"""What every learner keeps, and the few operations that update rules are written in.
+
+A pair is a state together with one of its actions. States and pairs are numbered from 0, and the
+pairs of a state are consecutive, so Q is one flat array.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bellmap._util.arrays import Flags, Floats, Index, Ints
 from bellmap._util.jit import inlined
-from bellmap._util.sampling import next_uniform
+from bellmap._util.sampling import new_stream, next_uniform
+from bellmap.learning.rules.records import new_record
 
-# Positions in `LearnerState.rates`.
-RATES = ALPHA, EXPLORATION, EXPLORING_SHARE, GAIN = range(4)
-NO_PAIR, ENDING_HORIZON = -1, 2.0
+NO_PAIR = -1
+# The largest H in the step size of a pair that has always terminated. Its targets do not depend on
+# Q, so old ones are as good as new ones, and a small H nearly averages them.
+ENDING_HORIZON = 2.0
+
+
+class Rates:
+    """A record of the single numbers that change during a run. The loop sets the first three."""
+
+    alpha: float
+    """The present value of the step size's schedule."""
+    exploration: float
+    """The present epsilon, temperature or bonus, whichever the scheme goes by."""
+    exploring_share: float
+    """The share of the steps that deep exploration, or the count bonus, sets aside to explore."""
+    gain: float
+    """The estimated reward per step, which a rule for average reward keeps."""
 
 
 class LearnerState(NamedTuple):
-    """What a rule works on. A pair is a state with one of its actions; `pairs_of` lists them.
+    """What an update rule or a way to explore works on. It changes the arrays in place.
 
-    Values are to be maximised, so costs arrive as negative rewards.
+    A pair is a state with one of its actions, and `pairs_of` lists those of a state. Values are
+    to be maximised, so costs arrive as negative rewards. The Q-values of a terminal state stay 0.
+    The fields that are not listed here serve the functions of `bellmap.extend`.
+
+    Attributes:
+        q: The Q-value of each pair.
+        visits: How often each pair has been played, the step at hand included.
+        gamma: The discount.
+        memory: What the `memory` of `update_rule` made for this run, or else None.
+
+    Example:
+        >>> import bellmap as bm
+        >>> learner = bm.extend.LearnerState.from_table([[1, 2], [3, 7]], gamma=0.9)
+        >>> learner.q.tolist(), learner.gamma
+        ([1.0, 2.0, 3.0, 7.0], 0.9)
     """
 
     q: Floats
-    """Per pair."""
     visits: Ints
-    """Per pair: how often it has been played, the step at hand included."""
     endings: Ints
-    """Per pair: how many of those steps terminated."""
+    """Per pair: how many of its visits terminated the episode."""
     gamma: float
     memory: Any
-    """Whatever else the rule keeps."""
     scheme_memory: Any
     """Whatever the exploration scheme keeps."""
-    rates: Floats
+    rates: Rates
     step_size_horizon: float
-    """H in the step size alpha x (H + 1) / (H + visits); infinite for a plain alpha."""
+    """H in the step size alpha x (H + 1) / (H + visits). It is infinite for a plain alpha."""
     prior_visits: float
-    """How many visits the first Q-values count for."""
+    """How many visits the first Q-values count for in that step size."""
     offsets: Ints
+    """State `s` has the pairs `offsets[s]:offsets[s + 1]`."""
     width: tuple[int, ...] | None
-    """If all states have few actions, and as many: a tuple that long, which unrolls every loop."""
+    """If all states have the same few actions, a tuple with an item for each, and otherwise None.
+
+    A tuple's length is part of its type, so the compiler can unroll every loop over the actions.
+    """
     legal: Flags | None
     """Per pair: whether its state's latest action mask allows it. A model has no masks."""
     last_greedy: Ints
-    """Per state: how far into its pairs the best one was when last asked for."""
+    """Per state: the position among its pairs of the last one that `epsilon_greedy` found best."""
     stream: Ints
+    """The state of the run's random numbers."""
+
+    @staticmethod
+    def from_table(
+        q: ArrayLike, gamma: float = 1.0, alpha: float = 0.5, epsilon: float = 0.0, seed: int = 0
+    ) -> "LearnerState":
+        """Make a learner's state outside any run, for trying a function in plain Python.
+
+        Args:
+            q: The Q-values, with a row for each state and a column for each action.
+            gamma: The discount.
+            alpha: The step size, which stays constant.
+            epsilon: The chance of a random action.
+            seed: The seed of the draws.
+
+        Returns:
+            A state with a copy of `q`, no visits, no memory and no action masks.
+
+        Example:
+            >>> import bellmap as bm
+            >>> learner = bm.extend.LearnerState.from_table([[1, 2], [3, 7]])
+            >>> learner.visits.tolist()
+            [0, 0, 0, 0]
+        """
+        table = np.array(q, np.float64)
+        n_states, n_actions = table.shape
+        rates = new_record(Rates)
+        rates.alpha = alpha
+        rates.exploration = epsilon
+        return LearnerState(
+            q=table.ravel(),
+            visits=np.zeros(table.size, np.int64),
+            endings=np.zeros(table.size, np.int64),
+            gamma=gamma,
+            memory=None,
+            scheme_memory=None,
+            rates=rates,
+            step_size_horizon=np.inf,
+            prior_visits=0.0,
+            offsets=np.arange(n_states + 1) * n_actions,
+            width=None,
+            legal=None,
+            last_greedy=np.zeros(n_states, np.int64),
+            stream=new_stream(np.random.SeedSequence(seed)),
+        )
 
 
 class Step(NamedTuple):
-    """One transition. `next_pair` is chosen before the update only for rules that read it."""
+    """One transition, which an update rule learns from.
+
+    Attributes:
+        state: The state in which the action was taken.
+        pair: That state together with the action.
+        reward: The reward that followed. A cost arrives as a negative reward.
+        next_state: The state that followed.
+        next_pair: The pair chosen in `next_state`. It is chosen before the update only for a rule
+            that reads it, and is -1 if the episode terminated.
+        terminated: Whether nothing follows, so that the target must not bootstrap.
+        last: Whether the episode stops here, terminated or cut short.
+
+    Example:
+        >>> import bellmap as bm
+        >>> learner = bm.extend.LearnerState.from_table([[1, 2], [3, 7]], gamma=0.5)
+        >>> step = bm.extend.Step(
+        ...     state=0, pair=1, reward=1.0, next_state=1, next_pair=2, terminated=False, last=False
+        ... )
+        >>> print(step.reward + learner.gamma * learner.q[step.next_pair])
+        2.5
+    """
 
     state: int
     pair: int
@@ -55,33 +155,63 @@ class Step(NamedTuple):
     next_pair: int
     terminated: bool
     last: bool
-    """Whether the episode stops here, terminated or cut short."""
 
 
 @inlined
 def pairs_of(learner: LearnerState, state: int) -> range:
-    """Return the pairs of `state`, in the order of its actions."""
+    """Return the pairs of a state.
+
+    Args:
+        learner: The learner's state.
+        state: The number of a state.
+
+    Returns:
+        Its pairs in the order of its actions, including any that an action mask forbids.
+
+    Example:
+        >>> import bellmap as bm
+        >>> learner = bm.extend.LearnerState.from_table([[1, 2], [3, 7]])
+        >>> bm.extend.pairs_of(learner, 1)
+        range(2, 4)
+    """
     return _pairs_of(learner.offsets, learner.width, state)
 
 
+# Numba drops a test for None while compiling, but only if what is tested is an argument. That is
+# why `pairs_of` and `is_legal` hand their fields on to a second function.
 @inlined
 def _pairs_of(offsets: Ints, width: tuple[int, ...] | None, state: Index) -> range:
     # Passing through unsigned numbers spares Numba its check for negative indices.
     state = np.int64(np.uint32(state))
     if width is None:
         return range(np.int64(np.uint32(offsets[state])), np.int64(np.uint32(offsets[state + 1])))
-    return range(state * len(width), state * len(width) + len(width))
+    first = state * len(width)
+    return range(first, first + len(width))
 
 
 @inlined
 def is_legal(learner: LearnerState, pair: int) -> bool:
-    """Whether the latest action mask lets `pair` be played."""
-    return _allows(learner.legal, pair)
+    """Tell whether a pair may be played.
+
+    Args:
+        learner: The learner's state.
+        pair: The number of a pair.
+
+    Returns:
+        Whether the latest action mask of its state allows it. On a model, or in an environment
+        without masks, every pair is legal.
+
+    Example:
+        >>> import bellmap as bm
+        >>> learner = bm.extend.LearnerState.from_table([[1, 2], [3, 7]])
+        >>> bm.extend.is_legal(learner, 3)
+        True
+    """
+    return _is_legal(learner.legal, pair)
 
 
 @inlined
-def _allows(legal: Flags | None, pair: int) -> bool:
-    # Without masks, the compiler drops the test.
+def _is_legal(legal: Flags | None, pair: int) -> bool:
     if legal is None:
         return True
     return bool(legal[pair])
@@ -89,45 +219,122 @@ def _allows(legal: Flags | None, pair: int) -> bool:
 
 @inlined
 def uniform(learner: LearnerState) -> float:
-    """Draw a number in [0, 1) from the run's own seeded stream."""
+    """Draw a random number from the run's own seeded stream.
+
+    Args:
+        learner: The learner's state.
+
+    Returns:
+        A number that is uniform in [0, 1).
+
+    Example:
+        >>> import bellmap as bm
+        >>> import numpy as np
+        >>> learner = bm.extend.LearnerState.from_table([[1, 2]])
+        >>> with np.errstate(over="ignore"):  # Uncompiled, the stream warns as it wraps round.
+        ...     0 <= bm.extend.uniform(learner) < 1
+        True
+    """
     return next_uniform(learner.stream)
 
 
 @inlined
 def epsilon(learner: LearnerState) -> float:
-    """Return the present value of the learner's `epsilon`."""
-    return float(learner.rates[EXPLORATION])
+    """Return the present chance of a random action.
+
+    Args:
+        learner: The learner's state.
+
+    Returns:
+        The value that the schedule of `epsilon` has reached. For a learner that explores by
+        softmax or by a count bonus, it is that of `temperature` or `bonus` instead.
+
+    Example:
+        >>> import bellmap as bm
+        >>> learner = bm.extend.LearnerState.from_table([[1, 2]], epsilon=0.1)
+        >>> bm.extend.epsilon(learner)
+        0.1
+    """
+    return float(learner.rates.exploration)
 
 
 @inlined
 def max_of(learner: LearnerState, table: Floats, state: int) -> float:
-    """Return the max over the legal a of table(state, a)."""
+    """Return the max over the legal a of table(state, a), for any table over the pairs."""
     best = -np.inf
     for pair in pairs_of(learner, state):
-        best = table[pair] if table[pair] > best and is_legal(learner, pair) else best
+        if table[pair] > best and is_legal(learner, pair):
+            best = table[pair]
     return best
 
 
 @inlined
 def max_q(learner: LearnerState, state: int) -> float:
-    """Return the max over the legal a of Q(state, a)."""
+    """Return the highest Q-value of a state.
+
+    Args:
+        learner: The learner's state.
+        state: The number of a state.
+
+    Returns:
+        The max over the legal a of Q(state, a).
+
+    Example:
+        >>> import bellmap as bm
+        >>> learner = bm.extend.LearnerState.from_table([[1, 2], [3, 7]])
+        >>> print(bm.extend.max_q(learner, 1))
+        7.0
+    """
     return max_of(learner, learner.q, state)
 
 
 @inlined
 def step_size(learner: LearnerState, pair: int) -> float:
-    """Return alpha for `pair`. The shrinking form is that of Jin et al. (2018)."""
-    alpha, horizon = float(learner.rates[ALPHA]), learner.step_size_horizon
+    """Return the step size for an update of a pair.
+
+    If the learner was given a number or a schedule as `alpha`, this is its present value. By
+    default it is alpha x (H + 1) / (H + visits), the form of Jin et al. (2018), where alpha falls
+    from 1 to 0 over the budget. Sample averages, `alpha="1/n"`, are the case alpha = 1 and H = 0.
+
+    Args:
+        learner: The learner's state.
+        pair: The number of a pair.
+
+    Returns:
+        The share of the TD error by which `td_update` would move the pair's Q-value.
+
+    Example:
+        >>> import bellmap as bm
+        >>> learner = bm.extend.LearnerState.from_table([[1, 2]], alpha=0.25)
+        >>> bm.extend.step_size(learner, 0)
+        0.25
+    """
+    alpha = float(learner.rates.alpha)
+    horizon = learner.step_size_horizon
     if horizon == np.inf:
         return alpha
     visits = max(learner.visits[pair], 1)
-    if learner.endings[pair] == visits:
-        # Where nothing follows, old targets are as good as new ones, so it nearly averages them.
-        alpha, horizon = 1.0, min(horizon, ENDING_HORIZON)
+    has_always_terminated = learner.endings[pair] == visits
+    if has_always_terminated:
+        alpha = 1.0
+        horizon = min(horizon, ENDING_HORIZON)
     return float(alpha * (horizon + 1) / (horizon + learner.prior_visits + visits))
 
 
 @inlined
 def td_update(learner: LearnerState, pair: int, target: float) -> None:
-    """Set Q(pair) <- Q(pair) + alpha x delta, for the TD error delta = target - Q(pair)."""
+    """Move a Q-value towards a target: Q(pair) <- Q(pair) + step size x (target - Q(pair)).
+
+    Args:
+        learner: The learner's state, whose `q` is changed in place.
+        pair: The number of the pair to update.
+        target: The new estimate of its value, such as r + gamma x max over a of Q(s', a).
+
+    Example:
+        >>> import bellmap as bm
+        >>> learner = bm.extend.LearnerState.from_table([[1, 2]], alpha=0.5)
+        >>> bm.extend.td_update(learner, 0, 5.0)
+        >>> learner.q.tolist()
+        [3.0, 2.0]
+    """
     learner.q[pair] += step_size(learner, pair) * (target - learner.q[pair])

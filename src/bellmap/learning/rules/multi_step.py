@@ -1,4 +1,7 @@
-"""Rules that pass a reward back over several steps. Sections are Sutton and Barto's."""
+"""Rules that pass a reward back over several steps. Sections are Sutton and Barto's.
+
+All of them read `step.next_pair`. Its Q-value stands in for the rest of a cut episode.
+"""
 
 from typing import NamedTuple
 
@@ -7,120 +10,166 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.jit import inlined
 from bellmap.learning.rules.learner_state import LearnerState, Step, max_q, step_size, td_update
+from bellmap.learning.rules.records import MutableCount, new_record
 
-# A weaker trace is dropped, so that a step costs in proportion to the traces that matter.
-FAINTEST_TRACE = 1e-4
+# A weaker trace is dropped, so that a step costs in proportion to the traces that matter and not
+# to the size of the table. Each dropped update is under a ten-thousandth of a full one.
+_FAINTEST_TRACE = 1e-4
 
 
-class Recent(NamedTuple):
-    """A ring of the episode's latest steps."""
+class RecentSteps(NamedTuple):
+    """A ring buffer of the episode's latest steps. Step t, from 0, is at t modulo the capacity."""
 
     pairs: Ints
     rewards: Floats
-    length: Ints
-    """One number: the steps of this episode so far."""
-    occurrences: Ints
-    """Per pair: how often it is in the ring. Only Monte Carlo keeps count."""
+    episode_length: MutableCount
+    """The steps of this episode so far."""
 
     @staticmethod
-    def empty(capacity: int, n_pairs: int = 0) -> "Recent":
-        """Return a ring with room for `capacity` steps."""
-        pairs, length, occurrences = (np.zeros(size, np.int64) for size in (capacity, 1, n_pairs))
-        return Recent(pairs, np.zeros(capacity), length, occurrences)
+    def empty(capacity: int) -> "RecentSteps":
+        """Return a buffer with room for `capacity` steps."""
+        return RecentSteps(
+            pairs=np.zeros(capacity, np.int64),
+            rewards=np.zeros(capacity),
+            episode_length=new_record(MutableCount),
+        )
+
+
+class MonteCarloMemory(NamedTuple):
+    """The memory of `monte_carlo`."""
+
+    episode: RecentSteps
+    """It has room for a whole episode."""
+    occurrences: Ints
+    """Per pair: how often it occurs in the episode."""
+    returns_used: Ints
+    """Per pair: how many returns it has been updated with."""
+
+    @staticmethod
+    def empty(episode_limit: int, earlier_visits: Ints) -> "MonteCarloMemory":
+        """Return the memory before any episode. Each Q counts for its `earlier_visits` returns."""
+        return MonteCarloMemory(
+            episode=RecentSteps.empty(episode_limit),
+            occurrences=np.zeros(len(earlier_visits), np.int64),
+            returns_used=earlier_visits.copy(),
+        )
 
 
 class Traces(NamedTuple):
-    """The eligibility traces that are active: those of the first `active[0]` of `pairs`."""
+    """The eligibility traces, with a list of those that are not 0."""
 
-    pairs: Ints
     strength: Floats
-    """Per pair of the whole table; 0 unless it is active."""
-    active: Ints
+    """Per pair: its trace z."""
+    active_pairs: Ints
+    """The first `n_active` are the pairs whose trace is not 0."""
+    n_active: MutableCount
 
     @staticmethod
     def empty(n_pairs: int) -> "Traces":
         """Return traces that are all 0."""
-        return Traces(np.zeros(n_pairs, np.int64), np.zeros(n_pairs), np.zeros(1, np.int64))
+        return Traces(
+            strength=np.zeros(n_pairs),
+            active_pairs=np.zeros(n_pairs, np.int64),
+            n_active=new_record(MutableCount),
+        )
 
 
 @inlined
 def n_step_sarsa(learner: LearnerState, step: Step) -> None:
-    """Section 7.2: the target is r1 + gamma r2 + ... + gamma^(n-1) rn + gamma^n Q(sn, an)."""
-    recent: Recent = learner.memory
-    n, now = len(recent.pairs), remember(recent, step)
-    oldest = now - n
-    # An episode's end settles every step that is still waiting.
-    for time in range(max(oldest, 0), now if step.last else oldest + 1):
+    """Section 7.2: the target is r1 + gamma r2 + ... + gamma^(n-1) rn + gamma^n Q(sn, an).
+
+    The capacity of the `RecentSteps` in memory is n.
+    """
+    recent: RecentSteps = learner.memory
+    n = len(recent.pairs)
+    length = _append(recent, step)
+    # One step has just got its nth reward. An episode's end also settles all those after it.
+    due = length - n
+    stop = length if step.last else due + 1
+    for time in range(max(due, 0), stop):
         target = 0.0 if step.terminated else learner.q[step.next_pair]
-        for later in range(now - 1, time - 1, -1):
+        for later in range(length - 1, time - 1, -1):
             target = recent.rewards[later % n] + learner.gamma * target
         td_update(learner, recent.pairs[time % n], target)
 
 
 @inlined
 def monte_carlo(learner: LearnerState, step: Step, first_visit: bool) -> None:
-    """Section 5.4: once the episode is over, the target is the whole return that followed."""
-    recent: Recent = learner.memory[0]
-    counted: Ints = learner.memory[1]
-    now = remember(recent, step)
-    recent.occurrences[step.pair] += 1
-    if step.last:
-        target = 0.0 if step.terminated else learner.q[step.next_pair]
-        for time in range(now - 1, -1, -1):
-            pair = recent.pairs[time]
-            target = recent.rewards[time] + learner.gamma * target
-            recent.occurrences[pair] -= 1
-            if not (first_visit and recent.occurrences[pair]):
-                # The step size goes by the returns that were used, and not by the visits.
-                counted[pair] += 1
-                visits, learner.visits[pair] = learner.visits[pair], counted[pair]
-                td_update(learner, pair, target)
-                learner.visits[pair] = visits
+    """Section 5.4: once the episode is over, the target is r1 + gamma r2 + gamma^2 r3 + ..."""
+    memory: MonteCarloMemory = learner.memory
+    episode = memory.episode
+    length = _append(episode, step)
+    memory.occurrences[step.pair] += 1
+    if not step.last:
+        return
+    target = 0.0 if step.terminated else learner.q[step.next_pair]
+    for time in range(length - 1, -1, -1):
+        pair = episode.pairs[time]
+        target = episode.rewards[time] + learner.gamma * target
+        memory.occurrences[pair] -= 1
+        occurs_earlier = memory.occurrences[pair] > 0
+        if first_visit and occurs_earlier:
+            continue
+        memory.returns_used[pair] += 1
+        # The step size must go by the returns used, so for this update they replace the visits.
+        visits = learner.visits[pair]
+        learner.visits[pair] = memory.returns_used[pair]
+        td_update(learner, pair, target)
+        learner.visits[pair] = visits
 
 
 @inlined
 def sarsa_lambda(learner: LearnerState, step: Step, lam: float) -> None:
-    """Section 12.7, with replacing traces: every traced pair shares SARSA's error."""
+    """Section 12.7, with replacing traces z: Q += alpha x delta x z, and z <- gamma x lambda x z.
+
+    The error is SARSA's: delta = r + gamma x Q(s', a') - Q(s, a).
+    """
     future = 0.0 if step.terminated else learner.q[step.next_pair]
     error = step.reward + learner.gamma * future - learner.q[step.pair]
-    _share(learner, step.pair, error, 0.0 if step.last else learner.gamma * lam)
+    decay = 0.0 if step.last else learner.gamma * lam
+    _update_traced_pairs(learner, step.pair, error, decay)
 
 
 @inlined
 def q_lambda(learner: LearnerState, step: Step, lam: float) -> None:
-    """Section 12.10 (Watkins): share Q-learning's error, and cut the traces on exploring."""
+    """Section 12.10 (Watkins): as `sarsa_lambda`, but an action that is not greedy clears z.
+
+    The error is Q-learning's: delta = r + gamma x max over a' of Q(s', a') - Q(s, a).
+    """
     future = 0.0 if step.terminated else max_q(learner, step.next_state)
     error = step.reward + learner.gamma * future - learner.q[step.pair]
-    cut = step.last or learner.q[step.next_pair] < future
-    _share(learner, step.pair, error, 0.0 if cut else learner.gamma * lam)
+    clears_traces = step.last or learner.q[step.next_pair] < future
+    decay = 0.0 if clears_traces else learner.gamma * lam
+    _update_traced_pairs(learner, step.pair, error, decay)
 
 
 @inlined
-def remember(recent: Recent, step: Step) -> int:
-    """Add a step to the ring, and return how many the episode has had."""
-    time = recent.length[0]
-    recent.pairs[time % len(recent.pairs)] = step.pair
-    recent.rewards[time % len(recent.pairs)] = step.reward
-    recent.length[0] = 0 if step.last else time + 1
-    return int(time + 1)
+def _append(recent: RecentSteps, step: Step) -> int:
+    """Add a step to the buffer, and return the episode's length with it."""
+    time = recent.episode_length.value
+    position = time % len(recent.pairs)
+    recent.pairs[position] = step.pair
+    recent.rewards[position] = step.reward
+    recent.episode_length.value = 0 if step.last else time + 1
+    return time + 1
 
 
 @inlined
-def _share(learner: LearnerState, newest: int, error: float, decay: float) -> None:
-    """Set z(newest) to 1; then Q <- Q + alpha x error x z, and z <- decay x z."""
+def _update_traced_pairs(learner: LearnerState, played: int, error: float, decay: float) -> None:
+    """Set z(played) to 1; then Q <- Q + alpha x error x z, and z <- decay x z."""
     traces: Traces = learner.memory
-    if traces.strength[newest] == 0:
-        traces.pairs[traces.active[0]] = newest
-        traces.active[0] += 1
-    traces.strength[newest] = 1
-    kept = 0
-    for slot in range(traces.active[0]):
-        pair = traces.pairs[slot]
+    if traces.strength[played] == 0:
+        traces.active_pairs[traces.n_active.value] = played
+        traces.n_active.value += 1
+    traces.strength[played] = 1
+    n_still_active = 0
+    for position in range(traces.n_active.value):
+        pair = traces.active_pairs[position]
         learner.q[pair] += step_size(learner, pair) * error * traces.strength[pair]
         traces.strength[pair] *= decay
-        if traces.strength[pair] < FAINTEST_TRACE:
+        if traces.strength[pair] < _FAINTEST_TRACE:
             traces.strength[pair] = 0
         else:
-            traces.pairs[kept] = pair
-            kept += 1
-    traces.active[0] = kept
+            traces.active_pairs[n_still_active] = pair
+            n_still_active += 1
+    traces.n_active.value = n_still_active

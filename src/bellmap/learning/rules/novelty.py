@@ -1,11 +1,14 @@
 """Deep exploration that has no unit, so that the scale of rewards cannot matter.
 
-A second table E says how much that is untried lies ahead of each pair. It starts at 1, and
+A second table E, the novelty, says how much that is untried lies ahead of each pair. It starts at
+1, and after each step
 
-    E(s, a) <- E(s, a) + 0.3 x (max(1 / (1 + visits), 0.99 x max over a' of E(s', a')) - E(s, a))
+    target = max(1 / (1 + visits), 0.99 x max over a' of E(s', a'))
+    E(s, a) <- E(s, a) + 0.3 x (target - E(s, a))
 
-with nothing after an ending. A share of the steps goes to episodes that are greedy in E, and the
-rest to epsilon-greedy ones. Both tables learn from every step.
+where nothing lies ahead of a step that terminates. Play is divided into phases, usually of one
+episode each. Exploring phases are greedy in E, and exploiting ones are epsilon-greedy in Q. They
+alternate so that exploring gets its share of the steps. Both tables learn from every step.
 """
 
 from typing import NamedTuple
@@ -15,53 +18,69 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap._util.jit import inlined
 from bellmap.learning.rules.exploration import argmax_of, epsilon_greedy
-from bellmap.learning.rules.learner_state import (
-    EXPLORING_SHARE,
-    LearnerState,
-    Step,
-    max_of,
-    uniform,
-)
+from bellmap.learning.rules.learner_state import LearnerState, Step, max_of, uniform
+from bellmap.learning.rules.records import new_record
 
-STEP_SIZE, DISCOUNT = 0.3, 0.99
-# Positions in `Novelty.turn`.
-_EXPLOITING, _STEPS, _STEPS_OWED = range(3)
+# docs/benchmarks.md, under "Default settings", measures learning with these two round figures.
+# A larger step size passes news back sooner, and makes E noisier in a random world.
+STEP_SIZE = 0.3
+# Being below 1, the discount makes near novelty beat distant novelty, and lets E fade on a cycle.
+DISCOUNT = 0.99
+
+
+class ExplorationPhase:
+    """A record of the phase under way."""
+
+    is_exploiting: bool
+    steps: int
+    """The steps of this phase so far."""
+    exploring_deficit: float
+    """The steps by which exploring has fallen short of its share, over all earlier phases."""
 
 
 class Novelty(NamedTuple):
-    """The table E, and whose turn it is."""
+    """The scheme's memory."""
 
-    lack: Floats
-    """Per pair: E - 1, so that a pair that is never met takes no memory."""
-    turn: Floats
-    longest_turn: int
-    """An episode that lasts longer is shared."""
+    e_minus_one: Floats
+    """Per pair: E - 1. It starts at 0, so a pair that is never played takes no memory."""
+    phase: ExplorationPhase
+    max_phase_steps: int
+    """A longer episode is split into several phases."""
 
     @staticmethod
-    def empty(n_pairs: int, longest_turn: int) -> "Novelty":
-        """Return the memory of a learner that has seen nothing. Its first episode explores."""
-        return Novelty(np.zeros(n_pairs), np.zeros(3), longest_turn)
+    def empty(n_pairs: int, max_phase_steps: int) -> "Novelty":
+        """Return the memory of a learner that has seen nothing. Its first phase explores."""
+        return Novelty(np.zeros(n_pairs), new_record(ExplorationPhase), max_phase_steps)
 
 
 @inlined
 def choose(learner: LearnerState, state: int) -> int:
-    """Be greedy in E while it is exploration's turn, and otherwise epsilon-greedy in Q."""
+    """Be epsilon-greedy in Q while exploiting, and greedy in E while exploring."""
     novelty: Novelty = learner.scheme_memory
-    if novelty.turn[_EXPLOITING]:
+    if novelty.phase.is_exploiting:
         return epsilon_greedy(learner, state)
-    return argmax_of(learner, novelty.lack, state, uniform(learner))
+    return argmax_of(learner, novelty.e_minus_one, state, uniform(learner))
 
 
 @inlined
 def observe(learner: LearnerState, step: Step) -> None:
-    """Update E, and at the end of an episode give the next to whichever kind is behind."""
+    """Update E. If the phase is over, give the next to whichever kind is behind its share."""
     novelty: Novelty = learner.scheme_memory
-    lack, turn = novelty.lack, novelty.turn
-    ahead = 0.0 if step.terminated else DISCOUNT * (1 + max_of(learner, lack, step.next_state))
-    own = 1 / (1.0 + learner.visits[step.pair])
-    lack[step.pair] += STEP_SIZE * ((own if own > ahead else ahead) - 1 - lack[step.pair])
-    turn[_STEPS] += 1
-    if step.last or turn[_STEPS] >= novelty.longest_turn:
-        share = learner.rates[EXPLORING_SHARE]
-        turn[_STEPS_OWED] += turn[_STEPS] * (share - 1 + turn[_EXPLOITING])
-        turn[_EXPLOITING], turn[_STEPS] = turn[_STEPS_OWED] <= 0, 0
+    e_minus_one = novelty.e_minus_one
+    novelty_ahead = 0.0
+    if not step.terminated:
+        novelty_ahead = DISCOUNT * (1 + max_of(learner, e_minus_one, step.next_state))
+    novelty_here = 1 / (1.0 + learner.visits[step.pair])
+    target = novelty_here if novelty_here > novelty_ahead else novelty_ahead
+    e_minus_one[step.pair] += STEP_SIZE * (target - 1 - e_minus_one[step.pair])
+
+    phase = novelty.phase
+    phase.steps += 1
+    if step.last or phase.steps >= novelty.max_phase_steps:
+        # Every step adds the share to the deficit, and an exploring step also takes 1 off it.
+        deficit_per_step = learner.rates.exploring_share - 1
+        if phase.is_exploiting:
+            deficit_per_step += 1
+        phase.exploring_deficit += phase.steps * deficit_per_step
+        phase.is_exploiting = phase.exploring_deficit <= 0
+        phase.steps = 0

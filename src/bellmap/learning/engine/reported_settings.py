@@ -1,0 +1,79 @@
+"""What `run.settings` says: every setting as the run really had it, in numbers or in words."""
+
+import math
+from collections.abc import Mapping
+
+from bellmap.learning.defaults import SHARE_FADES_IN
+from bellmap.learning.engine import undiscounted
+from bellmap.learning.engine.run_settings import FIRST_STEP_SIZE_FROM_TABLE, RunSettings
+from bellmap.learning.learner import Setting, as_setting
+from bellmap.learning.rules import novelty
+from bellmap.learning.rules.learner_state import ENDING_HORIZON
+from bellmap.learning.settings import SAMPLE_AVERAGE
+
+
+def reported_settings(
+    settings: RunSettings, from_algorithm: Mapping[str, Setting]
+) -> dict[str, Setting]:
+    """Return the settings of a run, including those that its `Algorithm` reported."""
+    learner = settings.learner
+    reported = _describe_step_size(settings)
+    reported.update(_describe_exploration(settings))
+    reported["initial_value"] = learner.initial_value or 0.0
+    for name in learner.lacks:
+        reported.pop(name, None)
+    for name in learner.given:
+        if name not in reported:
+            reported[name] = learner.settings[name]
+    reported.update(from_algorithm)
+    reported["episode_limit"] = settings.task.episode_limit
+    if settings.fades_discount:
+        reported["discount"] = undiscounted.SCHEDULE
+    reported.update(settings.start.reported_settings)
+    return reported
+
+
+def _describe_step_size(settings: RunSettings) -> dict[str, Setting]:
+    """Return the entry for alpha, and one for H if the step size has the default form."""
+    learner = settings.learner
+    if "alpha" in learner.lacks:
+        return {}
+    if learner.alpha is not None:
+        return {"alpha": as_setting(learner.alpha)}
+    horizon = settings.step_size_horizon()
+    if horizon == 0:
+        return {"alpha": SAMPLE_AVERAGE}
+    if horizon == math.inf:
+        return {"alpha": as_setting(settings.alpha)}
+
+    visits = "n"
+    if settings.prior_visits(horizon) > 0:
+        visits = f"{1 / FIRST_STEP_SIZE_FROM_TABLE - 1:g}(H+1)+n"
+    factor = learner.defaults.step_size_horizon
+    return {
+        "alpha": f"{settings.alpha} x (H+1)/(H+{visits})",
+        "H": (
+            f"{horizon:g}; once an episode has terminated, at most {factor:g} x max(the "
+            f"longest episode, steps / endings); at most {ENDING_HORIZON:g}, and no fading, "
+            "for a pair that has always terminated"
+        ),
+    }
+
+
+def _describe_exploration(settings: RunSettings) -> dict[str, Setting]:
+    """Return the entries that say how the run explored, and how much."""
+    learner = settings.learner
+    amount = as_setting(settings.exploration)
+    if learner.amount_name != "epsilon" and settings.has_default_exploration:
+        amount = f"{amount} x the spread of the state's Q"
+    reported: dict[str, Setting] = {learner.amount_name: amount, "exploration": learner.strategy}
+
+    share = settings.exploring_share
+    if not isinstance(share, float):
+        reported["exploring_share"] = f"{share} over {SHARE_FADES_IN:.0%} of the budget"
+    elif share > 0:
+        reported["exploring_share"] = share
+    if learner.strategy == "deep":
+        reported["novelty_alpha"] = novelty.STEP_SIZE
+        reported["novelty_gamma"] = novelty.DISCOUNT
+    return reported
