@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bellmap.parsing.numbers import Form, NumberColumn, decimal_mark, read_number
+from bellmap.parsing.numbers import NumberColumn, NumberForm, decimal_mark, read_number
 
 
 def settled(cells, separator=","):
     column = NumberColumn("reward", cells)
-    values, faulty = column.settled(decimal_mark([column], separator))
+    values, faulty = column.resolve(decimal_mark([column], separator))
     return [column.fault(row) for row in faulty] or values.tolist()
 
 
@@ -35,7 +35,7 @@ def test_usual_ways_to_write_a_number(text, value):
 
 @pytest.mark.parametrize("text", ["ten", "1/0", "1_0", "1,2,3", "1.200.5", "=1+1", "1 2", "--1"])
 def test_what_is_not_a_number(text):
-    assert read_number(text)[1] == Form.UNREADABLE
+    assert read_number(text)[1] == NumberForm.UNREADABLE
 
 
 def test_thousands_are_settled_by_the_other_numbers():

@@ -13,11 +13,16 @@ from bellmap._util.user_modules import object_named, user_imports
 from bellmap.catalog.examples import EXAMPLES
 from bellmap.model.mdp import MDP
 from bellmap.parsing.array_files import ARRAY_FILES
-from bellmap.parsing.formats import foreign_format, head_of, is_saved_result, lacking
+from bellmap.parsing.formats import (
+    foreign_format,
+    head_of,
+    is_saved_result,
+    unsupported_format_error,
+)
 from bellmap.parsing.text import checked_input
 from bellmap.parsing.workbook import OTHER_WORKBOOKS, WORKBOOKS
 from bellmap.sources.program import program_in, run_program
-from bellmap.sources.table.finding import CONVERTING, holds_table
+from bellmap.sources.table.finding import HOW_TO_CONVERT, holds_table
 from bellmap.sources.table.header import names_in
 from bellmap.sources.table.reader import from_table
 
@@ -163,9 +168,9 @@ def _kind_of_file(path: Path, options: Collection[str]) -> Kind:
     if "legend" not in options and holds_table(path):
         return "table"
     if name := foreign_format(path):
-        raise lacking(path, name, CONVERTING)
+        raise unsupported_format_error(path, name, HOW_TO_CONVERT)
     if path.suffix.lower() == ".npy":
-        raise lacking(path, "one NumPy array, not a model", CONVERTING)
+        raise unsupported_format_error(path, "one NumPy array, not a model", HOW_TO_CONVERT)
     if "legend" in options:
         return "map"
     return "table" if _OF_TABLES.intersection(options) or _is_wordy(path) else "map"

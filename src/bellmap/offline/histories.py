@@ -11,8 +11,8 @@ from bellmap._util.errors import ModelError
 from bellmap.model.labels import Label
 from bellmap.offline.log_header import is_calendar_part
 from bellmap.parsing.columns import Column
-from bellmap.parsing.sheets import as_typed
-from bellmap.parsing.times import DateOrder, looks_like_date, readings
+from bellmap.parsing.sheets import cell_text
+from bellmap.parsing.times import DateOrder, looks_like_date, time_readings
 from bellmap.sources.table.cells import InputTable, LabelNumbering
 
 # Times are regular if this share of the gaps lie this close to a multiple of the usual one.
@@ -81,7 +81,7 @@ def order_of(table: InputTable, dates: DateOrder, is_named: bool) -> Order:
 
     Unless the user named the times, any one column that orders the rows fully does so alone.
     """
-    places, unit = table.header.places, units_of(table)
+    places, unit = table.header.positions, units_of(table)
     headed = list(places.get("time", ()))
     matters = "episode" in places or "next_state" not in places
     whole = [at for at in headed if not is_calendar_part(table.header.name(at))]
@@ -112,7 +112,7 @@ def order_of(table: InputTable, dates: DateOrder, is_named: bool) -> Order:
 
 def units_of(table: InputTable) -> Ints:
     """Number each row's unit, in the order of the units' names."""
-    if "episode" not in table.header.places:
+    if "episode" not in table.header.positions:
         return np.zeros(len(table), np.int32)
 
     def in_any_case(label: Label) -> Label:
@@ -134,7 +134,7 @@ def units_of(table: InputTable) -> Ints:
 
 def _restarting(table: InputTable, order: Order, times: dict[int, Floats]) -> Order:
     """Tell episodes apart by a counter that starts again, or else refuse rows at one time."""
-    places, time = table.header.places, times[order.by[-1]]
+    places, time = table.header.positions, times[order.by[-1]]
     is_first = time == time.min()
     is_counter = (np.diff(time) == 1) | is_first[1:]
     if "episode" not in places and "terminated" in places and is_counter.all():
@@ -145,7 +145,7 @@ def _restarting(table: InputTable, order: Order, times: dict[int, Floats]) -> Or
     unit_hint = "If they are of different units, name that column with --columns episode=HEADING"
     raise ModelError(
         f"{table.body.place(first)} and {table.body.place(second)} both have the time "
-        f"{as_typed(cell)}, so their order is unknown ({len(order.tied):,} such in all). "
+        f"{cell_text(cell)}, so their order is unknown ({len(order.tied):,} such in all). "
         + ("Delete one, or give finer times" if "episode" in places else unit_hint)
         + f". If {name} is not the time of the step, leave it out with --ignore"
     )
@@ -158,16 +158,16 @@ def _holds_dates(table: InputTable, place: int) -> bool:
 
 def _times(table: InputTable, place: int, unit: Ints, dates: DateOrder) -> Floats:
     column, name = table.body.columns[place], table.header.name(place)
-    found = {key: each[column.codes] for key, each in readings(column.cells, dates).items()}
+    found = {key: each[column.codes] for key, each in time_readings(column.cells, dates).items()}
     fewest = min(np.isnan(each).sum() for each in found.values())
     found = {key: each for key, each in found.items() if np.isnan(each).sum() == fewest}
     times, *others = found.values()
 
     def cause(row: int) -> str:
-        text = as_typed(column.cell(row))
+        text = cell_text(column.cell(row))
         return f"the {name} {text!r} is not a date or a number" if text else f"the {name} is empty"
 
-    table.fault(np.isnan(times), place, cause)
+    table.note_fault(np.isnan(times), place, cause)
     if others and "md" in found:
         # Jan-23 is a month if that gives the rows a regular order, and else a day.
         is_monthly = (order := Order.of(unit, {place: times})).tied is None and not order.gaps()[1]
@@ -176,7 +176,7 @@ def _times(table: InputTable, place: int, unit: Ints, dates: DateOrder) -> Float
         if not np.array_equal(np.lexsort([times, unit]), np.lexsort([other, unit])):
             row = int(np.argmax(times != other))
             raise ModelError(
-                f"{table.body.place(row, place)}: which part of {as_typed(column.cell(row))} is "
+                f"{table.body.place(row, place)}: which part of {cell_text(column.cell(row))} is "
                 f"the day? Say {' or '.join(f'--dates {each}' for each in found)} "
                 '(in Python, dates="dmy")'
             )

@@ -26,19 +26,24 @@ from bellmap.offline.steps import Steps
 from bellmap.parsing.sheets import Sheet, plain_name
 from bellmap.parsing.times import DateOrder
 from bellmap.sources.table.cells import InputTable
-from bellmap.sources.table.finding import LocatedTable, found_in, found_in_python, sheets_in
+from bellmap.sources.table.finding import (
+    LocatedTable,
+    locate_python_table,
+    locate_table,
+    open_table_file,
+)
 from bellmap.sources.table.header import (
-    AMOUNTS,
-    KEYS,
+    AMOUNT_ROLES,
+    LABEL_ROLES,
     ColumnNames,
     ColumnOptions,
     Header,
     Names,
     names_in,
 )
-from bellmap.sources.table.layouts import reward_in_title
-from bellmap.sources.table.payments import aimed_payments
-from bellmap.sources.table.reward_sheets import listed_for
+from bellmap.sources.table.layouts import split_reward_title
+from bellmap.sources.table.payments import choose_payments
+from bellmap.sources.table.reward_sheets import read_reward_lists
 from bellmap.sources.table.unused import amount_columns
 
 _IN_ORDER = "state", "action", "reward", "next_state", "terminated"
@@ -78,7 +83,7 @@ def read_log(log: Any, options: LogOptions, objective: ObjectiveOptions) -> tupl
     """Return a log's steps, and whether their amounts are to be minimised."""
     _check_choices(options)
     naming = _naming(options, ROLES, options.get("columns"), options.get("state"))
-    named_roles = set(naming.named)
+    named_roles = set(naming.role_headings)
     found, other_sheets = _found(log, naming, options)
     naming = with_usual_words(found.headings, naming)
     table = _table(found, naming, named_roles)
@@ -107,7 +112,7 @@ def read_log(log: Any, options: LogOptions, objective: ObjectiveOptions) -> tupl
             table.header.require("reward", advice=_PRICES_APART)
 
     kept = steps.rows.select(steps.rows.probability > 0)
-    payments, objective = aimed_payments(
+    payments, objective = choose_payments(
         kept.payments.parts,
         naming,
         objective,
@@ -164,12 +169,12 @@ def _found(
     """Find the log's header. Also return the other worksheets, which may hold its prices."""
     if not _is_path(log):
         source = log.to_frame() if hasattr(log, "trajectories") else log
-        return found_in_python(source, naming, ROLES, _IN_ORDER, least=2), []
-    sheets = sheets_in(log, options.get("sheet"), options.get("encoding"))
+        return locate_python_table(source, naming, ROLES, _IN_ORDER, min_score=2), []
+    sheets = open_table_file(log, options.get("sheet"), options.get("encoding"))
     if not any(sheet.title for sheet in sheets):
         return _best_header(sheets, naming), []
 
-    all_sheets = sheets_in(log) if options.get("sheet") else sheets
+    all_sheets = open_table_file(log) if options.get("sheet") else sheets
     heeded = [sheet for sheet in all_sheets if not naming.ignores(sheet.title or "")]
     prices = options.get("reward_table")
     candidates = [sheet for sheet in sheets if not _has_title(sheet, prices)]
@@ -189,8 +194,8 @@ def _best_header(sheets: Sequence[Sheet], naming: ColumnOptions) -> LocatedTable
         top_rows = [cells for _, cells in sheet.top[:_HEADER_ROWS]]
         for cells in [naming.order] if naming.order else top_rows:
             with contextlib.suppress(ModelError):
-                candidates.append(found_in(sheet, with_usual_words(cells, naming), ROLES))
-        candidates.append(found_in(sheet, naming, ROLES))
+                candidates.append(locate_table(sheet, with_usual_words(cells, naming), ROLES))
+        candidates.append(locate_table(sheet, naming, ROLES))
     best = max(candidates, key=_rank, default=None)
     if best is None or best.score < 2:
         raise ModelError(
@@ -206,14 +211,14 @@ def _best_header(sheets: Sequence[Sheet], naming: ColumnOptions) -> LocatedTable
 
 def _rank(found: LocatedTable) -> tuple[int, bool]:
     """A price list can name as many columns as a log without amounts, so its title breaks a tie."""
-    return found.score, not reward_in_title(found.sheet.title or "")[0]
+    return found.score, not split_reward_title(found.sheet.title or "")[0]
 
 
 def _table(found: LocatedTable, naming: ColumnOptions, named_roles: Collection[str]) -> InputTable:
     """Read the rows that are steps, with their units and times on every row."""
     header = Header.of(found.headings, naming, ROLES)
     required = ["state", "action"]
-    if "count" in header.places:
+    if "count" in header.positions:
         required.append("next_state")
     header.require(*required, optional=["next_state", "terminated"])
     table = without_total_rows(found.read(header))
@@ -227,8 +232,8 @@ def _amount_names(
 ) -> dict[int, str]:
     """Name the columns of amounts. Only the user or a listed heading makes one a reward or cost."""
     names = amount_columns(table, naming)
-    for role in AMOUNTS:
-        for place in table.header.places.get(role, ()):
+    for role in AMOUNT_ROLES:
+        for place in table.header.positions.get(role, ()):
             heading = table.header.name(place)
             if role not in named_roles and direction_of(heading) is None:
                 names[place] = heading
@@ -249,17 +254,24 @@ def _priced(
         if _is_path(log) and side_paths[0] == expanded(log).resolve():
             # The log's own rows are no price list.
             source = None
-    naming = _naming(options, KEYS, options.get("reward_columns"), None)
+    naming = _naming(options, LABEL_ROLES, options.get("reward_columns"), None)
     # The list may head its states and actions as the log does.
-    headings = {role: log_naming.named[role] for role in KEYS if role in log_naming.named}
+    headings = {
+        role: log_naming.role_headings[role]
+        for role in LABEL_ROLES
+        if role in log_naming.role_headings
+    }
     if steps.variables:
         headings["state"] = steps.variables
     naming = dataclasses.replace(
-        naming, named={**headings, **naming.named}, met=log_naming.met, may_list_more=True
+        naming,
+        role_headings={**headings, **naming.role_headings},
+        ignored_so_far=log_naming.ignored_so_far,
+        allows_extra_labels=True,
     )
     played = Labels(action for action in steps.rows.actions if action != END_ACTION)
     labelled = dataclasses.replace(steps.rows, actions=played)
-    listed = listed_for(source, sheets, naming, labelled, options.get("encoding"))
+    listed = read_reward_lists(source, sheets, naming, labelled, options.get("encoding"))
     if not listed:
         return steps, set()
     rows, terminal = with_prices(steps.rows, listed, steps.terminal, naming.default_reward)

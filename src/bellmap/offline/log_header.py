@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from bellmap._util.errors import ModelError
 from bellmap.model.direction import COST, direction_of, speaks_of_amounts
 from bellmap.parsing.headers import recognised
-from bellmap.parsing.sheets import as_typed, plain_name
-from bellmap.sources.table.header import AMOUNTS, KEYS, ColumnOptions
+from bellmap.parsing.sheets import cell_text, plain_name
+from bellmap.sources.table.header import AMOUNT_ROLES, LABEL_ROLES, ColumnOptions
 
-ROLES = *KEYS, "terminated", "truncated", "count", "episode", "time"
+ROLES = *LABEL_ROLES, "terminated", "truncated", "count", "episode", "time"
 _WORDS = {
     "state": "condition status health healthstate situation level grade",
     "action": "whatwasdone work workdone treatment intervention activity maintenance actiontaken "
@@ -38,12 +38,12 @@ _NOT_BY_STEP = re.compile(
 
 def with_usual_words(headings: Sequence[object], naming: ColumnOptions) -> ColumnOptions:
     """Name the columns whose headings are usual in a log, where none has the proper name."""
-    given = {plain_name(name) for names in naming.named.values() for name in names}
+    given = {plain_name(name) for names in naming.role_headings.values() for name in names}
     left_out = given | {*map(plain_name, naming.ignore)}
     names = {
-        as_typed(each): plain_name(each) for each in headings if plain_name(each) not in left_out
+        cell_text(each): plain_name(each) for each in headings if plain_name(each) not in left_out
     }
-    named = dict(naming.named)
+    named = dict(naming.role_headings)
     for role, words in _WORDS.items():
         found = [
             text for text, name in names.items() if {name, _NUMBER.sub("", name)} & {*words.split()}
@@ -62,14 +62,14 @@ def with_usual_words(headings: Sequence[object], naming: ColumnOptions) -> Colum
     ranks = {text: _time_rank(name) for text, name in names.items()}
     if times := sorted((text for text in ranks if ranks[text] >= 0), key=ranks.__getitem__):
         named.setdefault("time", times)
-    is_said = naming.reward is not None or named.keys() & {*AMOUNTS}
+    is_said = naming.reward is not None or named.keys() & {*AMOUNT_ROLES}
     by_step = [text for text, name in names.items() if not _NOT_BY_STEP.search(name)]
     amounts = [
         text for text in by_step if speaks_of_amounts(text) or _OTHER_AMOUNT.search(names[text])
     ]
-    if len(amounts) == 1 and not is_said and not recognised(list(names), AMOUNTS):
+    if len(amounts) == 1 and not is_said and not recognised(list(names), AMOUNT_ROLES):
         named["cost" if direction_of(amounts[0]) == COST else "reward"] = amounts
-    return dataclasses.replace(naming, named=named)
+    return dataclasses.replace(naming, role_headings=named)
 
 
 def is_calendar_part(heading: str) -> bool:

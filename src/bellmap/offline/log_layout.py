@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from bellmap.parsing.sheets import as_typed
+from bellmap.parsing.sheets import cell_text
 from bellmap.sources.table.cells import InputTable
 
 _TOTAL = re.compile(r"(?i)(grand |sub-? ?)?(totals?|sum)\b:?")
@@ -16,7 +16,7 @@ _LEAST_SHARE_EMPTY = 0.25
 def without_total_rows(table: InputTable) -> InputTable:
     """Leave out the rows that say Total, and have neither a state nor an action."""
     columns = table.body.columns
-    places = table.header.places
+    places = table.header.positions
     is_unlabelled = np.ones(len(table), bool)
     for place in (*places["state"], *places["action"]):
         if columns[place].is_numeric:
@@ -25,21 +25,21 @@ def without_total_rows(table: InputTable) -> InputTable:
             is_unlabelled &= columns[place].where(_is_blank_or_total)
     is_sum = np.zeros(len(table), bool)
     for row in np.flatnonzero(is_unlabelled).tolist():
-        texts = [as_typed(column.cell(row)) for column in columns]
+        texts = [cell_text(column.cell(row)) for column in columns]
         is_sum[row] = any(_TOTAL.search(text) for text in texts)
     if is_sum.all():
         return table
-    return InputTable(table.body.take(~is_sum), table.header, table.clean)
+    return InputTable(table.body.take(~is_sum), table.header, table.to_label)
 
 
 def _is_blank_or_total(cell: object) -> bool:
-    text = as_typed(cell)
+    text = cell_text(cell)
     return not text or bool(_TOTAL.fullmatch(text))
 
 
 def with_groups_named(table: InputTable, role: str) -> InputTable:
     """Repeat the labels of a role down their groups, if each group has them just once."""
-    places = table.header.places.get(role, ())
+    places = table.header.positions.get(role, ())
     columns = list(table.body.columns)
     if not any(columns[place].blank.any() for place in places):
         return table
@@ -51,4 +51,6 @@ def with_groups_named(table: InputTable, role: str) -> InputTable:
     is_once_each = len(np.unique(labels, axis=0)) == len(labels)
     if not is_once_each or np.mean(~is_written) < _LEAST_SHARE_EMPTY:
         return table
-    return InputTable(dataclasses.replace(table.body, columns=columns), table.header, table.clean)
+    return InputTable(
+        dataclasses.replace(table.body, columns=columns), table.header, table.to_label
+    )

@@ -20,7 +20,7 @@ from bellmap.offline.stops import Stops
 from bellmap.parsing.times import DateOrder
 from bellmap.sources.table.cells import BLANK, InputTable, LabelNumbering
 from bellmap.sources.table.header import ColumnOptions
-from bellmap.sources.table.spelling import united_and_sorted
+from bellmap.sources.table.spelling import merge_and_sort_labels
 from bellmap.sources.table.unused import refuse_unused
 
 _AS_STATE = (
@@ -47,7 +47,7 @@ class LogRows:
         self._table = table
         self._last_step = last_step
         self._notes: list[str] = []
-        places = table.header.places
+        places = table.header.positions
         roles = [role for role in ("state", "next_state") if role in places]
         self.states, state_codes = _coded(table, roles)
         self.state = state_codes[0]
@@ -69,7 +69,7 @@ class LogRows:
 
     def _histories(self) -> str:
         header = self._table.header
-        units = " and ".join(map(header.name, header.places.get("episode", ())))
+        units = " and ".join(map(header.name, header.positions.get("episode", ())))
         times = " and ".join(map(header.name, self._order.by))
         whose = f"each {units} is a history" if units else "the rows follow one another"
         return f"{whose}, in the order of {times or 'the file'}"
@@ -79,7 +79,7 @@ class LogRows:
     ) -> tuple[dict[str, Floats], Floats]:
         """Return the amounts by name, and how often each row occurred."""
         table = self._table
-        counts = table.header.places.get("count", ())
+        counts = table.header.positions.get("count", ())
         is_idle = self.action == BLANK
         may_be_empty = dict.fromkeys(names, is_idle | (default is not None))
         numbers = table.numbers(
@@ -91,7 +91,9 @@ class LogRows:
         count = np.ones(len(table))
         for place in counts[:1]:
             count = numbers[place]
-            table.fault((count < 0) | (count % 1 > 0), place, lambda _: "a count is a whole number")
+            table.note_fault(
+                (count < 0) | (count % 1 > 0), place, lambda _: "a count is a whole number"
+            )
         table.refuse_faults()
         return {name: numbers[place] for place, name in names.items()}, count
 
@@ -143,7 +145,7 @@ class LogRows:
         needs_action = ~self.terminal[self.state] & (pays | (next_state != BLANK))
         table.require_filled("action", np.where(needs_action, self.action, 0))
         table.refuse_faults()
-        marks = table.header.places.get("terminated", ())
+        marks = table.header.positions.get("terminated", ())
         return Logged(
             self.states,
             self.actions,
@@ -195,7 +197,7 @@ class LogRows:
         """Return the next row of each row's history, or -1."""
         order = self._order
         following = np.full(len(self.state), -1)
-        if "count" in self._table.header.places:
+        if "count" in self._table.header.positions:
             self._is_ordered = False
             return following
         stops = (self.ended | self.cut | self.terminal[self.state])[order.rows]
@@ -230,7 +232,7 @@ class LogRows:
                 )
             )
 
-        table.fault(wrong, table.header.places["next_state"][0], cause)
+        table.note_fault(wrong, table.header.positions["next_state"][0], cause)
         if not self._is_ordered:
             is_over = self.ended | (self.action == BLANK) | self.terminal[self.state]
             table.require_filled("next_state", np.where(is_over, 0, said))
@@ -254,5 +256,5 @@ def _coded(table: InputTable, roles: list[str]) -> tuple[Labels, list[Ints]]:
     numbering = LabelNumbering()
     codes = [numbering.codes(table.labels(role)) for role in roles]
     uses = np.bincount(np.concatenate(codes) + 1, minlength=len(numbering) + 1)[1:]
-    labels, position = united_and_sorted(numbering.labels, uses)
+    labels, position = merge_and_sort_labels(numbering.labels, uses)
     return labels, [np.append(position, BLANK).astype(np.int32)[each] for each in codes]

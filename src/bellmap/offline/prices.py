@@ -14,7 +14,7 @@ from bellmap.model.labels import Labels
 from bellmap.model.outcomes import Transitions
 from bellmap.parsing.columns import Column
 from bellmap.sources.table.cells import BLANK
-from bellmap.sources.table.reward_table import RewardList, with_listed
+from bellmap.sources.table.reward_table import RewardList, apply_reward_lists
 
 _NEARLY_ALIKE = 0.8
 
@@ -30,7 +30,7 @@ def with_prices(
     logged = [_logged_entries(part, rows, terminal, default is not None) for part in listed]
     if not any(len(part.amounts) for part in logged):
         raise ModelError("the reward table lists nothing that the log tried; check its labels")
-    paid, _ = with_listed(rows, logged, terminal, default)
+    paid, _ = apply_reward_lists(rows, logged, terminal, default)
     is_added = np.arange(len(paid.state)) >= len(rows.state)
     has_price = np.any([part != 0 for part in paid.payments.parts.values()], axis=0)
     terminal = terminal.copy()

@@ -10,8 +10,8 @@ from bellmap._util.errors import ModelError
 from bellmap.model.labels import Labels
 from bellmap.offline.histories import Order, units_of
 from bellmap.parsing.headers import is_duration, is_stage
-from bellmap.parsing.sheets import as_typed, plain_name
-from bellmap.parsing.times import readings
+from bellmap.parsing.sheets import cell_text, plain_name
+from bellmap.parsing.times import time_readings
 from bellmap.sources.table.cells import InputTable
 from bellmap.sources.table.header import ColumnOptions
 
@@ -24,14 +24,14 @@ def with_timing_settled(
     Refuse durations too. Either column may be passed over if it is the same in every row.
     """
     header = table.header
-    places = dict(header.places)
+    places = dict(header.positions)
     ignored = set(header.ignored)
     for place in header.spare:
         name = header.name(place)
         is_in_reward = dataclasses.replace(naming, totals=()).mentions(name)
         if is_in_reward or not (is_duration(name) or is_stage(name)):
             continue
-        if len(table.body.columns[place].in_order().cells) == 1:
+        if len(table.body.columns[place].compacted().cells) == 1:
             ignored.add(place)
         elif is_duration(name):
             raise ModelError(
@@ -51,35 +51,35 @@ def with_timing_settled(
             ignored.add(place)
         else:
             places["time"] = (*places.get("time", ()), place)
-    header = dataclasses.replace(header, places=places, ignored=frozenset(ignored))
-    return InputTable(table.body, header, table.clean)
+    header = dataclasses.replace(header, positions=places, ignored=frozenset(ignored))
+    return InputTable(table.body, header, table.to_label)
 
 
 def _numbers_steps(table: InputTable, place: int) -> bool:
     """Whether no unit has a stage twice; or, without units, whether it counts up and restarts."""
     column = table.body.columns[place]
-    stage = next(iter(readings(column.cells).values()))[column.codes]
+    stage = next(iter(time_readings(column.cells).values()))[column.codes]
     if np.isnan(stage).any():
         return False
     is_counter = (np.diff(stage) == 1) | (stage[1:] == stage.min())
-    if "episode" not in table.header.places and is_counter.all():
+    if "episode" not in table.header.positions and is_counter.all():
         return True
     return Order.of(units_of(table), {place: stage}).tied is None
 
 
 def refuse_unnamed_roles(table: InputTable, order: Order, states: Labels) -> None:
     """Refuse text that may be the unit or the next state, where the rows' order would stand in."""
-    places = table.header.places
+    places = table.header.positions
     for place in table.header.spare if "next_state" not in places else ():
         column = table.body.columns[place]
         if column.is_numeric or place in order.by or column.blank.any():
             continue
-        cells = column.in_order().cells
+        cells = column.compacted().cells
         if not 2 <= len(cells) <= max(len(table) / 2, 2):
             continue
         if not order.by and np.mean([states.match(each) is not None for each in cells]) > 0.5:
             role, doubt = "next_state", "holds states"
-        elif "episode" not in places and all(as_typed(each).count(" ") < 3 for each in cells):
+        elif "episode" not in places and all(cell_text(each).count(" ") < 3 for each in cells):
             role, doubt = "episode", "may tell units apart"
         else:
             continue
@@ -92,7 +92,7 @@ def refuse_unnamed_roles(table: InputTable, order: Order, states: Labels) -> Non
 
 def refuse_doubtful_count(table: InputTable, count: Floats) -> None:
     """Refuse a column headed n, where it may number the rows or the steps instead."""
-    places = table.header.places
+    places = table.header.positions
     name = table.header.name(places["count"][0])
     is_index = len(count) > 3 and (np.diff(np.sort(count)) == 1).all()
     if plain_name(name) == "n" and (is_index or {"episode", "time"} & places.keys()):

@@ -8,8 +8,8 @@ from typing import Any
 
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import BellmapError, listing
-from bellmap.parsing.numbers import Form, NumberColumn, decimal_mark
-from bellmap.parsing.sheets import Sheet, as_typed, is_blank, is_remark
+from bellmap.parsing.numbers import NumberColumn, NumberForm, decimal_mark
+from bellmap.parsing.sheets import Sheet, cell_text, is_blank, is_remark
 
 RowCells = Sequence[Any]
 Test = Callable[[RowCells], bool]
@@ -33,7 +33,7 @@ class CellGrid:
         header, cells = list(frame.columns), frame.astype(object).where(frame.notna(), None)
         rows: list[RowCells] = [list(row) for row in cells.itertuples(index=False, name=None)]
         if list(frame.index) != list(range(len(rows))) or frame.index.name is not None:
-            named = "state" not in map(as_typed, header)
+            named = "state" not in map(cell_text, header)
             header = ["state" if named else "", *header]
             rows = [[label, *row] for label, row in zip(frame.index, rows, strict=True)]
         elif header == list(range(len(header))):
@@ -47,7 +47,7 @@ class CellGrid:
 
     def column(self, place: int) -> list[str]:
         """Return a column's cells as text."""
-        return [as_typed(row[place]) for row in self.rows]
+        return [cell_text(row[place]) for row in self.rows]
 
     def filled_down(self, place: int) -> "CellGrid":
         """Give each empty cell of a column the label above it, as for a group of rows."""
@@ -62,21 +62,21 @@ class CellGrid:
     def numbers(self, columns: Sequence[int], name: str, blanks: bool = False) -> Floats:
         """Return rows x `columns` as numbers; with `blanks`, an empty cell is NaN."""
         numbers = NumberColumn(name, [row[column] for row in self.rows for column in columns])
-        values, faulty = numbers.settled(decimal_mark([numbers], self.separator))
-        faulty = faulty[numbers.forms[faulty] != Form.BLANK] if blanks else faulty
+        values, faulty = numbers.resolve(decimal_mark([numbers], self.separator))
+        faulty = faulty[numbers.forms[faulty] != NumberForm.BLANK] if blanks else faulty
         if len(faulty):
             faults = (f"{self.places[at // len(columns)]}: {numbers.fault(at)}" for at in faulty)
             raise BellmapError(listing(faults, len(faulty)))
         return values.reshape(len(self.rows), len(columns))
 
-    def unnumbered(self, heights: Collection[int]) -> "CellGrid":
+    def without_pandas_numbering(self, heights: Collection[int]) -> "CellGrid":
         """Drop the 0, 1, 2 ... that pandas writes across the top and down the side.
 
         They could be data, so they go only if that leaves one of the expected `heights`.
         """
         rows = self.rows if self.header is None else [self.header, *self.rows]
-        top = [as_typed(cell) for cell in rows[0]]
-        indexed = top[0] == "" and _counts(as_typed(row[0]) for row in rows[1:])
+        top = [cell_text(cell) for cell in rows[0]]
+        indexed = top[0] == "" and _counts(cell_text(row[0]) for row in rows[1:])
         if not _counts(top[indexed:]):
             return self
         if len(rows) - 1 not in heights and len(rows) in heights:
@@ -139,7 +139,7 @@ def _grid(sheet: Sheet, skip: int, header: RowCells | None) -> CellGrid:
     body = [
         (line, cells)
         for line, cells in sheet.rows(skip)
-        if cells != header or _counts(map(as_typed, cells))
+        if cells != header or _counts(map(cell_text, cells))
     ]
     widths = [_width(cells) for _, cells in body]
     if max(widths, default=0) > 1:

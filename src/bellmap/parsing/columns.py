@@ -13,7 +13,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Ints
 from bellmap._util.errors import BellmapError, ModelError, listing
-from bellmap.parsing.numbers import Form, NumberColumn, decimal_mark, read_number
+from bellmap.parsing.numbers import NumberColumn, NumberForm, decimal_mark, read_number
 from bellmap.parsing.sheets import Row, Sheet, is_blank, is_remark
 
 MAX_ROWS = 100_000_000
@@ -76,7 +76,7 @@ class Column:
         codes, cells = pandas.factorize(self.cells)
         return Column([None, *cells.tolist()], codes.astype(np.int32) + 1)
 
-    def in_order(self) -> "Column":
+    def compacted(self) -> "Column":
         """Return the column with only the cells that occur, listed as they first do."""
         listed = self.listed()
         first = first_rows(listed.codes, len(listed.cells))
@@ -89,7 +89,7 @@ class Column:
         """Return some of the rows."""
         picked = Column(self.cells, self.codes[rows])
         if not self.is_numeric:
-            return picked.in_order()
+            return picked.compacted()
         return Column(self.cells[picked.codes], np.arange(len(picked.codes), dtype=np.int32))
 
 
@@ -205,7 +205,9 @@ def _parsed(sheet: Sheet, skip: int, width: int, labels: Collection[int], count:
     tops = [*itertools.zip_longest(*rows, [""] * width, fillvalue="")]
     others = {place: cells for place, cells in enumerate(tops) if place not in labels}
     mark = decimal_mark([NumberColumn("", cells) for cells in others.values()], sheet.separator)
-    numeric = [place for place, cells in others.items() if mark == Form.POINT and _are_plain(cells)]
+    numeric = [
+        place for place, cells in others.items() if mark == NumberForm.POINT and _are_plain(cells)
+    ]
     # Short texts are told apart as 64-bit words, without making a string of each.
     short = [at for at, cells in enumerate(tops) if max(map(len, cells)) < _WORD_BYTES - 1]
     for kinds in dict.fromkeys(short, f"S{_WORD_BYTES}"), {}:
@@ -257,7 +259,8 @@ def _of_words(words: Ints) -> Column:
 
 def _are_plain(cells: Sequence[str]) -> bool:
     return any(cells) and all(
-        not cell.strip("0123456789.eE+-") and read_number(cell)[1] <= Form.BLANK for cell in cells
+        not cell.strip("0123456789.eE+-") and read_number(cell)[1] <= NumberForm.BLANK
+        for cell in cells
     )
 
 

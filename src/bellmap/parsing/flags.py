@@ -2,7 +2,7 @@
 
 import re
 
-from bellmap.parsing.sheets import as_typed
+from bellmap.parsing.sheets import cell_text
 
 # As typed, and as spreadsheets write them in their users' languages.
 _TRUE = """true t yes y x on 1 1.0 1,0 ✓ ✔ ☑ ✅ wahr ja j vrai oui verdadero verdadeiro
@@ -18,5 +18,5 @@ _WRAPPED = re.compile(r"(?:[\w.]+[.(])?\W*(true|false)[\W_]*")
 
 def read_flag(cell: object) -> bool | None:
     """Return what a cell says, or None if it is neither true nor false."""
-    text = as_typed(cell).casefold()
+    text = cell_text(cell).casefold()
     return _FLAGS.get(found[1] if (found := _WRAPPED.fullmatch(text)) else text)

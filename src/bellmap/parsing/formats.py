@@ -60,6 +60,6 @@ def is_saved_result(path: Path) -> bool:
         return "description.npy" in archive.namelist()
 
 
-def lacking(path: Path, name: str, advice: str) -> BellmapError:
+def unsupported_format_error(path: Path, name: str, advice: str) -> BellmapError:
     """Return the refusal of a file in the format `name`."""
     return BellmapError(f"{path.name} is {name}, a format that bellmap does not read. {advice}")

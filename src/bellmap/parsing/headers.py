@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from bellmap._util.errors import BellmapError
-from bellmap.parsing.sheets import as_typed, plain_name
+from bellmap.parsing.sheets import cell_text, plain_name
 
 _SPELLINGS = {
     "state": "state s from fromstate statefrom idstatefrom idstate source sourcestate currentstate "
@@ -46,7 +46,7 @@ def recognised(cells: Sequence[object], wanted: Collection[str]) -> set[str]:
     return {_COLUMN_OF.get(plain_name(cell), "") for cell in cells}.intersection(wanted)
 
 
-def columns_of(cells: Sequence[object], wanted: Collection[str]) -> dict[str, int]:
+def find_columns(cells: Sequence[object], wanted: Collection[str]) -> dict[str, int]:
     """Return the position of each `wanted` column that a header has.
 
     A column under its proper name wins over another spelling, which is then some other column.
@@ -58,7 +58,7 @@ def columns_of(cells: Sequence[object], wanted: Collection[str]) -> dict[str, in
         proper = [place for place in places if names[place] == column.replace("_", "")]
         places = proper or places
         if len(places) > 1:
-            both = " and ".join(repr(as_typed(cells[place])) for place in places)
+            both = " and ".join(repr(cell_text(cells[place])) for place in places)
             raise BellmapError(f"the columns {both} could each be the {column}; keep one")
         if places:
             found[column] = places[0]
@@ -67,7 +67,7 @@ def columns_of(cells: Sequence[object], wanted: Collection[str]) -> dict[str, in
 
 def later_column(cells: Sequence[object], place: int, numbered_too: bool = False) -> int | None:
     """Return the column that holds the next value of a variable: next_age or age' for age."""
-    names = [plain_name(re.sub(r"[(\[]\s*(?=next|new|t)", " ", as_typed(each))) for each in cells]
+    names = [plain_name(re.sub(r"[(\[]\s*(?=next|new|t)", " ", cell_text(each))) for each in cells]
     stems = names[place], _EARLIER.sub("", names[place]) or names[place]
     forms = [*_LATER, *(["{}2", "{}1"] if numbered_too else [])]
     wanted = (form.format(stem) for stem in stems for form in forms if stem)
@@ -76,7 +76,7 @@ def later_column(cells: Sequence[object], place: int, numbered_too: bool = False
 
 def words_of(heading: object) -> list[str]:
     """Return the words of a heading in lower case: "isDone_flag" has is, done and flag."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", as_typed(heading))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell_text(heading))
     return re.findall(r"[^\W\d_]+", spaced.casefold())
 
 
@@ -103,7 +103,7 @@ def near_miss(cells: Sequence[object], column: str) -> str | None:
     """Return an unknown heading that looks more like `column` than like any other."""
     for cell in cells:
         if (name := plain_name(cell)) not in _COLUMN_OF and _likeliest(name) == column:
-            return as_typed(cell)
+            return cell_text(cell)
     return None
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints
 
 
-class Form(IntEnum):
+class NumberForm(IntEnum):
     """What a cell shows about the decimal mark."""
 
     NEUTRAL = 0
@@ -41,49 +41,58 @@ def read_number(cell: object) -> tuple[float, int]:
     """Return a cell's value, taking a lone point or comma as the decimal mark, and its form."""
     if not isinstance(cell, str):
         if isinstance(cell, numbers.Real | Decimal) and not isinstance(cell, bool):
-            return float(cell), Form.NEUTRAL
-        return math.nan, Form.BLANK if cell is None else Form.UNREADABLE
+            return float(cell), NumberForm.NEUTRAL
+        return math.nan, NumberForm.BLANK if cell is None else NumberForm.UNREADABLE
     text = cell.strip()
     try:
         value = float(text.replace(",", ".").replace("_", "?"))
     except ValueError:
-        return _decorated(text) if text else (math.nan, Form.BLANK)
+        return _decorated(text) if text else (math.nan, NumberForm.BLANK)
     comma = "," in text
     if text[-4:-3] in (".", ",") and _TWO_WAYS.fullmatch(text):
-        return value, Form.COMMA_OR_THOUSANDS if comma else Form.POINT_OR_THOUSANDS
-    return value, Form.COMMA if comma else Form.POINT if "." in text else Form.NEUTRAL
+        return value, NumberForm.COMMA_OR_THOUSANDS if comma else NumberForm.POINT_OR_THOUSANDS
+    return (
+        value,
+        NumberForm.COMMA if comma else NumberForm.POINT if "." in text else NumberForm.NEUTRAL,
+    )
 
 
 def lone_number(text: str) -> float | None:
     """Read a finite number that has no others beside it to tell what 1,500 means."""
     value, form = read_number(text)
-    return value if math.isfinite(value) and form != Form.COMMA_OR_THOUSANDS else None
+    return value if math.isfinite(value) and form != NumberForm.COMMA_OR_THOUSANDS else None
 
 
 def _decorated(typed: str) -> tuple[float, int]:
     text = re.sub(r"^([-+(]?)\s+", r"\1", typed.translate(_SPACING).strip())
     if text == "-":
         # Accounting formats write 0 as a dash beside the currency.
-        return (0.0, Form.NEUTRAL) if len(typed) > 1 else (math.nan, Form.UNREADABLE)
+        return (0.0, NumberForm.NEUTRAL) if len(typed) > 1 else (math.nan, NumberForm.UNREADABLE)
     sign = 1
     if text[:1] == "(" and text[-1:] == ")" and "-" not in text:
         sign, text = -1, text[1:-1].strip()
     elif text.endswith("-") and text[0].isdigit():
         sign, text = -1, text[:-1].strip()
     if text.endswith("%") and _PLAIN.fullmatch(share := text[:-1].strip()):
-        form = Form.COMMA if "," in share else Form.POINT if "." in share else Form.NEUTRAL
+        form = (
+            NumberForm.COMMA
+            if "," in share
+            else NumberForm.POINT
+            if "." in share
+            else NumberForm.NEUTRAL
+        )
         return sign * float(Decimal(share.replace(",", ".")).scaleb(-2)), form
     if fraction := re.fullmatch(r"([-+]?\d{1,18})\s*/\s*(0*[1-9]\d{0,18})", text):
-        return sign * int(fraction[1]) / int(fraction[2]), Form.NEUTRAL
+        return sign * int(fraction[1]) / int(fraction[2]), NumberForm.NEUTRAL
     if _PLAIN.fullmatch(text):
         value, plain_form = read_number(text)
         return sign * value, plain_form
     if (grouped := _GROUPED.fullmatch(text)) and grouped[2] != grouped[3]:
         whole, between, mark, decimals = grouped.groups()
         shown = mark or {",": ".", ".": ","}.get(between, "")
-        form = {".": Form.POINT, ",": Form.COMMA}.get(shown, Form.NEUTRAL)
+        form = {".": NumberForm.POINT, ",": NumberForm.COMMA}.get(shown, NumberForm.NEUTRAL)
         return sign * float(f"{whole.replace(between, '')}.{decimals or 0}"), form
-    return math.nan, Form.UNREADABLE
+    return math.nan, NumberForm.UNREADABLE
 
 
 def _all_plain(cells: Sequence[str]) -> tuple[Sequence[float], Sequence[int]]:
@@ -93,11 +102,11 @@ def _all_plain(cells: Sequence[str]) -> tuple[Sequence[float], Sequence[int]]:
     if "_" in text or (comma and "." in text) or text.count(";") >= len(cells):
         raise ValueError
     values = array("d", map(float, text.replace(",", ".").split(";") if comma else cells))
-    mark, sure = (",", Form.COMMA) if comma else (".", Form.POINT)
+    mark, sure = (",", NumberForm.COMMA) if comma else (".", NumberForm.POINT)
     if not _THREE_DECIMALS.search(text + ";"):
         # Only the file's decimal mark matters, and not which cells show it.
-        return values, bytes([sure if mark in text else Form.NEUTRAL]) * len(cells)
-    unsure = Form.COMMA_OR_THOUSANDS if comma else Form.POINT_OR_THOUSANDS
+        return values, bytes([sure if mark in text else NumberForm.NEUTRAL]) * len(cells)
+    unsure = NumberForm.COMMA_OR_THOUSANDS if comma else NumberForm.POINT_OR_THOUSANDS
     forms = (
         unsure if _TWO_WAYS.fullmatch(cell.strip()) else sure * (mark in cell) for cell in cells
     )
@@ -107,7 +116,7 @@ def _all_plain(cells: Sequence[str]) -> tuple[Sequence[float], Sequence[int]]:
 def _read_numbers(cells: Any) -> tuple[Floats, Ints]:
     if isinstance(cells, np.ndarray):
         values = cells.astype(np.float64, copy=False)
-        return values, np.isnan(values) * np.int8(Form.BLANK)
+        return values, np.isnan(values) * np.int8(NumberForm.BLANK)
     all_values, all_forms = array("d"), array("b")
     for first in range(0, len(cells), _CELLS_AT_ONCE):
         some = cells[first : first + _CELLS_AT_ONCE]
@@ -146,45 +155,55 @@ class NumberColumn:
     def shown(self) -> set[int]:
         """The forms that occur. Where thousands cannot, 1.000 shows the decimal mark too."""
         forms = {int(form) for form in np.flatnonzero(np.bincount(self.forms))}
-        sure = {Form.POINT_OR_THOUSANDS.value: Form.POINT, Form.COMMA_OR_THOUSANDS: Form.COMMA}
+        sure = {
+            NumberForm.POINT_OR_THOUSANDS.value: NumberForm.POINT,
+            NumberForm.COMMA_OR_THOUSANDS: NumberForm.COMMA,
+        }
         return forms if self._can_be_thousands else {sure.get(form, form) for form in forms}
 
-    def settled(self, mark: Form | None) -> tuple[Floats, Ints]:
+    def resolve(self, mark: NumberForm | None) -> tuple[Floats, Ints]:
         """Return the values, given the file's decimal mark, and the rows that have none."""
         values, forms = np.array(self._values), self.forms
-        faulty = forms >= Form.BLANK
+        faulty = forms >= NumberForm.BLANK
         if self._can_be_thousands:
-            points, commas = forms == Form.POINT_OR_THOUSANDS, forms == Form.COMMA_OR_THOUSANDS
+            points, commas = (
+                forms == NumberForm.POINT_OR_THOUSANDS,
+                forms == NumberForm.COMMA_OR_THOUSANDS,
+            )
             if mark is None:
                 faulty |= points | commas
             else:
-                thousands = commas if mark == Form.POINT else points
+                thousands = commas if mark == NumberForm.POINT else points
                 values[thousands] = np.round(1000 * values[thousands])
         return values, np.flatnonzero(faulty)
 
     def fault(self, row: int) -> str:
         """Say why `row` has no value."""
         form, value = self.forms[row], self._values[row]
-        if form == Form.BLANK:
+        if form == NumberForm.BLANK:
             return f"the {self.name} is empty"
-        if form == Form.UNREADABLE:
+        if form == NumberForm.UNREADABLE:
             cell = self._cells[row]
             if isinstance(cell, datetime.date):
                 return f"the {self.name} is a date, {cell:%Y-%m-%d}; enter a fraction as =1/3"
             return f"the {self.name} {cell!r} is not a number"
-        text = f"{value:.3f}".replace(".", "," if form == Form.COMMA_OR_THOUSANDS else ".")
+        text = f"{value:.3f}".replace(".", "," if form == NumberForm.COMMA_OR_THOUSANDS else ".")
         return (
             f"the {self.name} {text} is ambiguous: it could be {value:g} or {1000 * value:.0f}. "
             f"Write {1000 * value:.0f}, or {text}0"
         )
 
 
-def decimal_mark(columns: Collection[NumberColumn], separator: str | None) -> Form | None:
+def decimal_mark(columns: Collection[NumberColumn], separator: str | None) -> NumberForm | None:
     """Return the decimal mark that a file uses, or None if it does not show one, or shows both."""
     shown = {form for column in columns for form in column.shown}
-    marks = shown & {Form.POINT, Form.COMMA}
+    marks = shown & {NumberForm.POINT, NumberForm.COMMA}
     if len(marks) == 1:
-        return Form(marks.pop())
+        return NumberForm(marks.pop())
     # Programs that write decimal commas separate cells otherwise. Money seldom has 3 decimals.
     usual = separator in (",", " ") and not any(column.is_money for column in columns)
-    return Form.POINT if usual and not marks and Form.COMMA_OR_THOUSANDS not in shown else None
+    return (
+        NumberForm.POINT
+        if usual and not marks and NumberForm.COMMA_OR_THOUSANDS not in shown
+        else None
+    )

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from bellmap._util.errors import ModelError, suggestion
-from bellmap.parsing.sheets import Sheet, as_typed
+from bellmap.parsing.sheets import Sheet, cell_text
 
 SETTINGS_SHEET = "bellmap settings"
 SETTINGS = (
@@ -30,11 +30,11 @@ def settings_in(sheets: Iterable[Sheet]) -> dict[str, Any]:
         for line, cells in sheet.top:
             if sheet.title == SETTINGS_SHEET:
                 name, value, *_ = *cells, None
-            elif comment := _COMMENT.fullmatch(as_typed(cells[0])):
+            elif comment := _COMMENT.fullmatch(cell_text(cells[0])):
                 name, value = comment.groups()
             else:
                 continue
-            if (name := as_typed(name)) not in SETTINGS:
+            if (name := cell_text(name)) not in SETTINGS:
                 hint = suggestion(name, SETTINGS)
                 raise ModelError(f"{sheet.place(line)}: there is no setting {name!r}{hint}")
             found[name] = _value(value)

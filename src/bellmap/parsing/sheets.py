@@ -90,7 +90,7 @@ class Sheet:
         return cells[1:] if cells[0] == "#" else [cells[0][1:].strip(), *cells[1:]]
 
 
-def sheets_of(
+def read_sheets(
     path: PathLike, title: str | None = None, encoding: str | None = None
 ) -> Iterator[Sheet]:
     """Yield each way to read a file, for the caller to pick the one that makes sense."""
@@ -124,7 +124,7 @@ def is_remark(cells: Sequence[Any]) -> bool:
     )
 
 
-def as_typed(cell: object) -> str:
+def cell_text(cell: object) -> str:
     """Return a cell's text without stray spaces; a workbook's number 3 is "3"."""
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
@@ -141,7 +141,7 @@ def as_typed(cell: object) -> str:
 
 def plain_name(cell: object) -> str:
     """Reduce a heading to its letters: "Next state (s')" is "nextstate"."""
-    text = as_typed(cell).casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    text = cell_text(cell).casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     text = re.sub(r"(?<=\S)\s*[(\[].*[)\]]$", "", text)
     return re.sub(r"[\W_]", "", text.replace("'", "prime"))
 

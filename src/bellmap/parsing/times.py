@@ -10,8 +10,8 @@ from typing import Any, Literal
 import numpy as np
 
 from bellmap._util.arrays import Floats
-from bellmap.parsing.numbers import Form, NumberColumn
-from bellmap.parsing.sheets import as_typed
+from bellmap.parsing.numbers import NumberColumn, NumberForm
+from bellmap.parsing.sheets import cell_text
 
 DateOrder = Literal["dmy", "mdy", "ymd"] | None
 _WEEKDAY = re.compile(r"^(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b[., ]*", re.I)
@@ -25,7 +25,7 @@ _NUMBERED = re.compile(r"([^\W\d]+[ .#_-]*)(\d+)")
 _ORIGIN = np.datetime64("2000-01-01")
 
 
-def readings(cells: Any, order: DateOrder = None) -> dict[str, Floats]:
+def time_readings(cells: Any, order: DateOrder = None) -> dict[str, Floats]:
     """Return each way to read distinct cells, with NaN for one that it cannot read.
 
     Dates such as 01/02/2024 have several, by the order of their parts. Dates are counted in days.
@@ -45,13 +45,15 @@ def _readings(cells: Any) -> dict[str, Floats]:
         return _in_numbers(cells.astype(np.float64))
     if all(isinstance(cell, datetime.date | None) for cell in cells):
         return {"": _days(cells)}
-    texts = [cell.strip() if type(cell) is str else as_typed(cell) for cell in cells]
+    texts = [cell.strip() if type(cell) is str else cell_text(cell) for cell in cells]
     if _WEEKDAY.match(next(filter(None, texts), "")):
         texts = [_WEEKDAY.sub("", text) for text in texts]
     first = next(filter(None, texts), "")
     if re.fullmatch(r"-?\d+([.,]\d+)?", first):
         numbers = NumberColumn("", texts, can_be_thousands=False)
-        return _in_numbers(np.where(numbers.forms < Form.BLANK, numbers.settled(None)[0], np.nan))
+        return _in_numbers(
+            np.where(numbers.forms < NumberForm.BLANK, numbers.resolve(None)[0], np.nan)
+        )
     if _DURATION.match(first):
         import pandas
 

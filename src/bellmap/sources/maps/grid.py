@@ -21,7 +21,7 @@ from bellmap.model.mdp import MDP
 from bellmap.model.objective import DEFAULT_GAMMA, Objective, ObjectiveOptions
 from bellmap.model.outcomes import Pairs, Payments
 from bellmap.model.start import States, flags_of, named_states
-from bellmap.parsing.sheets import as_typed, sheets_of
+from bellmap.parsing.sheets import cell_text, read_sheets
 from bellmap.parsing.text import read_text
 from bellmap.parsing.workbook import WORKBOOKS
 from bellmap.sources.maps.legend import (
@@ -199,7 +199,7 @@ def _read(path: os.PathLike[str], encoding: str | None) -> str:
     """Return a text file, or the first sheet of a workbook with a line for each row."""
     if Path(path).suffix.lower() not in WORKBOOKS:
         return read_text(path, encoding)
-    filled = dict(next(sheets_of(path)).rows())
+    filled = dict(next(read_sheets(path)).rows())
     rows = [
         filled.get(line, ()) for line in range(min(filled, default=0), max(filled, default=0) + 1)
     ]
@@ -208,7 +208,7 @@ def _read(path: os.PathLike[str], encoding: str | None) -> str:
 
 
 def _as_line(row: Any) -> str:
-    return row if isinstance(row, str) else "\t".join(map(as_typed, row))
+    return row if isinstance(row, str) else "\t".join(map(cell_text, row))
 
 
 def grid_layout(marks: Ints) -> Layout:

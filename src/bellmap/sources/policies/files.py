@@ -13,9 +13,9 @@ from bellmap._util.errors import BellmapError, naming_file
 from bellmap._util.files import PathLike
 from bellmap.model.mdp import MDP
 from bellmap.parsing.cell_grid import find_grid
-from bellmap.parsing.formats import foreign_format, lacking
+from bellmap.parsing.formats import foreign_format, unsupported_format_error
 from bellmap.parsing.json_files import read_json
-from bellmap.parsing.sheets import sheets_of
+from bellmap.parsing.sheets import read_sheets
 from bellmap.parsing.text import checked_input, read_text
 from bellmap.parsing.workbook import WORKBOOKS
 from bellmap.results.value_table import Domain
@@ -63,7 +63,7 @@ def read_policy(
             given = text
         else:
             given = find_grid(
-                sheets_of(path, encoding=encoding),
+                read_sheets(path, encoding=encoding),
                 partial(is_policy_header, mdp),
                 partial(is_policy_row, mdp),
             )
@@ -119,7 +119,7 @@ def q_table_in(mdp: Domain, path: PathLike, encoding: str | None = None) -> QTab
         return QTable.of(
             mdp,
             find_grid(
-                sheets_of(path, encoding=encoding), partial(is_matrix_header, mdp), is_numbers
+                read_sheets(path, encoding=encoding), partial(is_matrix_header, mdp), is_numbers
             ),
         )
 
@@ -127,7 +127,7 @@ def q_table_in(mdp: Domain, path: PathLike, encoding: str | None = None) -> QTab
 def _readable(path: PathLike, advice: str) -> Path:
     file = checked_input(path, limit=MAX_UNPACKED_BYTES)
     if file.suffix.lower() != ".json" and (name := foreign_format(file)):
-        raise lacking(file, name, advice)
+        raise unsupported_format_error(file, name, advice)
     return file
 
 

@@ -10,9 +10,9 @@ from bellmap._util.spelling import in_prose
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.parsing.cell_grid import CellGrid, RowCells
-from bellmap.parsing.headers import columns_of, recognised
-from bellmap.parsing.numbers import Form, read_number
-from bellmap.parsing.sheets import as_typed, plain_name
+from bellmap.parsing.headers import find_columns, recognised
+from bellmap.parsing.numbers import NumberForm, read_number
+from bellmap.parsing.sheets import cell_text, plain_name
 from bellmap.sources.policies.matrix import Matrix, action_columns, matrix_of
 from bellmap.sources.policies.misplaced import refuse_stray_keys
 from bellmap.sources.policies.observed import row_counts, state_named
@@ -26,7 +26,7 @@ from bellmap.sources.policies.state_columns import (
 
 def is_policy_header(mdp: MDP, cells: RowCells) -> bool:
     """Whether a row heads a policy: it names states and actions, or every action."""
-    words = [cell for cell in cells if read_number(cell)[1] == Form.UNREADABLE]
+    words = [cell for cell in cells if read_number(cell)[1] == NumberForm.UNREADABLE]
     named = len(words) > 1 and recognised(cells, ["state"]) and not is_choices(mdp, cells)
     return (
         bool(named)
@@ -40,19 +40,21 @@ def is_policy_row(mdp: MDP, cells: RowCells) -> bool:
     """Whether a row ends in an action or a number, or has an action first and a state last."""
     if is_choices(mdp, cells):
         return True
-    has_action = mdp.space.find_action(as_typed(cells[0])) is not None
-    return has_action and mdp.states.match(as_typed(cells[-1])) is not None
+    has_action = mdp.space.find_action(cell_text(cells[0])) is not None
+    return has_action and mdp.states.match(cell_text(cells[-1])) is not None
 
 
 def is_choices(mdp: MDP, cells: RowCells) -> bool:
     """Whether a row ends in an action or a number, as a policy's rows do."""
-    last = as_typed(cells[-1])
-    return mdp.space.find_action(last) is not None or read_number(last)[1] < Form.BLANK
+    last = cell_text(cells[-1])
+    return mdp.space.find_action(last) is not None or read_number(last)[1] < NumberForm.BLANK
 
 
 def stages_in(mdp: MDP, grid: CellGrid) -> list[Any]:
     """Return a mapping or an array for each stage; most policies have just one."""
-    grid = grid.unnumbered([*row_counts(mdp), *(mdp.layout.shape[:1] if mdp.layout else ())])
+    grid = grid.without_pandas_numbering(
+        [*row_counts(mdp), *(mdp.layout.shape[:1] if mdp.layout else ())]
+    )
     if grid.header is None:
         return _without_header(mdp, grid)
     variables = variable_columns(mdp, grid.header)
@@ -63,7 +65,7 @@ def stages_in(mdp: MDP, grid: CellGrid) -> list[Any]:
     table = with_state_first(mdp, grid)
     if table is None or table.header is None:
         raise BellmapError("no column holds the states; head one with the word state")
-    at = columns_of(table.header, ["probability", "stage"]) | {"state": 0}
+    at = find_columns(table.header, ["probability", "stage"]) | {"state": 0}
     at["action"] = _action_column(mdp, table, at)
     return _by_name(mdp, with_actions_filled(table, at["action"], grid), at)
 
@@ -85,7 +87,7 @@ def _action_column(mdp: MDP, grid: CellGrid, taken: dict[str, int]) -> int:
         ]
     )
     if len(found) != 1:
-        headings = " and ".join(repr(as_typed(header[place])) for place in found)
+        headings = " and ".join(repr(cell_text(header[place])) for place in found)
         cause = f"{headings} both hold actions" if found else "no column holds the actions"
         raise BellmapError(f"{cause}; head the one to use with just the word action")
     return found[0]
@@ -98,7 +100,7 @@ def _without_header(mdp: MDP, grid: CellGrid) -> list[Any]:
         return _by_name(mdp, grid, {"state": 0, "action": 1})
     lasts = set(map(mdp.states.match, grid.column(-1)))
     is_map = mdp.layout is not None and shape == mdp.layout.shape
-    is_worded = not any(read_number(row[0])[1] < Form.BLANK for row in grid.rows)
+    is_worded = not any(read_number(row[0])[1] < NumberForm.BLANK for row in grid.rows)
     if shape[1] == 2 and is_worded and None not in lasts and not is_map:
         return _by_name(mdp, grid, {"state": 1, "action": 0})
     if 1 in shape or is_map:
@@ -115,7 +117,7 @@ def _without_header(mdp: MDP, grid: CellGrid) -> list[Any]:
 
 def _action(cell: object) -> Any:
     value, form = read_number(cell)
-    return int(value) if form < Form.BLANK and value.is_integer() else as_typed(cell) or None
+    return int(value) if form < NumberForm.BLANK and value.is_integer() else cell_text(cell) or None
 
 
 def _by_name(mdp: MDP, grid: CellGrid, at: dict[str, int]) -> list[Any]:

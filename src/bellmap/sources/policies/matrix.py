@@ -9,9 +9,9 @@ import numpy as np
 from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.errors import PROBLEMS_LISTED, BellmapError, listing
 from bellmap.parsing.cell_grid import CellGrid, RowCells
-from bellmap.parsing.headers import columns_of, recognised
-from bellmap.parsing.numbers import Form, read_number
-from bellmap.parsing.sheets import as_typed
+from bellmap.parsing.headers import find_columns, recognised
+from bellmap.parsing.numbers import NumberForm, read_number
+from bellmap.parsing.sheets import cell_text
 from bellmap.results.value_table import Domain
 from bellmap.sources.policies.misplaced import Stray
 from bellmap.sources.policies.observed import row_counts, state_named
@@ -34,7 +34,7 @@ def is_matrix_header(mdp: Domain, cells: RowCells) -> bool:
 
 def is_numbers(cells: RowCells) -> bool:
     """Whether a row is numbers, but perhaps for a label at its start."""
-    numeric = [read_number(cell)[1] <= Form.BLANK for cell in cells]
+    numeric = [read_number(cell)[1] <= NumberForm.BLANK for cell in cells]
     return all(numeric[1:]) and (len(cells) > 1 or numeric[0])
 
 
@@ -51,7 +51,7 @@ class Matrix(NamedTuple):
 
 def matrix_of(mdp: Domain, grid: CellGrid, noun: str) -> Matrix:
     """Read a table of `noun`s; rows without labels stay as they stand."""
-    grid = grid.unnumbered(row_counts(mdp))
+    grid = grid.without_pandas_numbering(row_counts(mdp))
     width = grid.shape[1]
     if grid.header is None:
         if width != mdp.n_actions + 1:
@@ -62,15 +62,15 @@ def matrix_of(mdp: Domain, grid: CellGrid, noun: str) -> Matrix:
     if columns:
         values = grid.numbers(sorted(columns), noun, blanks=True)
         matrix = Matrix(values) if table is None else _by_state(mdp, table, values)
-        digits = [re.sub(r"^\D*(\d+)\D*$", r"\1", as_typed(grid.header[at])) for at in columns]
+        digits = [re.sub(r"^\D*(\d+)\D*$", r"\1", cell_text(grid.header[at])) for at in columns]
         counted = columns == sorted(columns) and digits == list(map(str, range(len(columns))))
         return matrix._replace(order=None if counted else tuple(np.argsort(columns).tolist()))
     if table is not None:
-        at = columns_of(table.header or (), ["action", "q"])
+        at = find_columns(table.header or (), ["action", "q"])
         if len(at) == 2:
             return _from_long(mdp, with_actions_filled(table, at["action"], grid), at, noun)
     names = ", ".join(mdp.space.action_name(action) for action in range(min(mdp.n_actions, 12)))
-    found = ", ".join(map(as_typed, grid.header))
+    found = ", ".join(map(cell_text, grid.header))
     raise BellmapError(
         f"the header ({found}) must name each action ({names}); mend it or remove it"
     )
@@ -79,9 +79,10 @@ def matrix_of(mdp: Domain, grid: CellGrid, noun: str) -> Matrix:
 def action_columns(mdp: Domain, header: RowCells) -> list[int]:
     """Return each action's column, or nothing unless the header names every action."""
     variables = variable_columns(mdp, header)
-    texts = ["" if at in variables else as_typed(cell) for at, cell in enumerate(header)]
+    texts = ["" if at in variables else cell_text(cell) for at, cell in enumerate(header)]
     if any(
-        read_number(cell)[1] not in (Form.NEUTRAL, Form.BLANK, Form.UNREADABLE) for cell in header
+        read_number(cell)[1] not in (NumberForm.NEUTRAL, NumberForm.BLANK, NumberForm.UNREADABLE)
+        for cell in header
     ):
         return []
     inner = [
@@ -133,7 +134,7 @@ def _from_long(mdp: Domain, grid: CellGrid, at: dict[str, int], noun: str) -> Ma
     dense[states[is_state], actions[is_state]] = values[is_state]
     strays: dict[str, Stray] = {}
     for row in np.flatnonzero(~is_state).tolist():
-        key = as_typed(grid.rows[row][0])
+        key = cell_text(grid.rows[row][0])
         stray = strays.setdefault(key, Stray(key, np.full(mdp.n_actions, np.nan)))
         stray.values[actions[row]] = values[row]
     listed = np.isin(np.arange(mdp.n_states), states)

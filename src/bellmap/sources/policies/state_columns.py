@@ -10,8 +10,8 @@ from bellmap._util.spelling import printed
 from bellmap.model.labels import Labels
 from bellmap.model.variables import Variable
 from bellmap.parsing.cell_grid import CellGrid, RowCells
-from bellmap.parsing.headers import columns_of, recognised
-from bellmap.parsing.sheets import as_typed, is_blank, plain_name
+from bellmap.parsing.headers import find_columns, recognised
+from bellmap.parsing.sheets import cell_text, is_blank, plain_name
 from bellmap.results.value_table import Domain
 
 _OTHER_ROLES = "action", "probability", "stage", "q"
@@ -86,7 +86,7 @@ def _variable_names(mdp: Domain) -> tuple[str, ...]:
 def _columns_by_variable(mdp: Domain, header: RowCells) -> dict[str, int]:
     headings = [plain_name(cell) for cell in header]
     headings = ["col" if name == "column" and "col" not in headings else name for name in headings]
-    texts = [as_typed(cell) for cell in header]
+    texts = [cell_text(cell) for cell in header]
     columns = {}
     for name in _variable_names(mdp):
         plain = "col" if plain_name(name) == "column" else plain_name(name)
@@ -104,7 +104,7 @@ def _state_columns(mdp: Domain, grid: CellGrid, taken: Collection[int]) -> list[
     whole = [at for at, cell in enumerate(header) if plain_name(cell) == "state"]
     if variables and set(whole) <= set(variables):
         return variables
-    named = columns_of(header, ["state"])
+    named = find_columns(header, ["state"])
     if named:
         return [named["state"]]
     others = [

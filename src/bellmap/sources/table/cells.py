@@ -12,9 +12,9 @@ from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import check_size
 from bellmap.parsing.columns import Body, Column, Unhashable
 from bellmap.parsing.flags import read_flag
-from bellmap.parsing.numbers import Form, NumberColumn, decimal_mark
+from bellmap.parsing.numbers import NumberColumn, NumberForm, decimal_mark
 from bellmap.parsing.settings import as_value
-from bellmap.parsing.sheets import as_typed
+from bellmap.parsing.sheets import cell_text
 from bellmap.sources.table.header import Header
 
 BLANK = -1
@@ -28,7 +28,7 @@ Clean = Callable[[Any], Label]
 def label_in_file(cell: object) -> Label:
     """Return a cell as a label, which in a file is text; None if it is blank."""
     plain = type(cell) is str and len(cell) < 20
-    return (cell.strip() if plain else as_typed(cell)) or None  # type: ignore[attr-defined]
+    return (cell.strip() if plain else cell_text(cell)) or None  # type: ignore[attr-defined]
 
 
 def label_in_python(cell: object) -> Label:
@@ -64,7 +64,7 @@ class InputTable:
     """The cells below a header. Faults are gathered, so that one message lists them all."""
 
     def __init__(self, body: Body, header: Header, clean: Clean) -> None:
-        self.body, self.header, self.clean = body, header, clean
+        self.body, self.header, self.to_label = body, header, clean
         self.bracketed: set[str] = set()
         """The names of the amounts read so far of which some stand in accounting brackets."""
         self._faults: list[tuple[int, str]] = []
@@ -75,21 +75,21 @@ class InputTable:
 
     def labels(self, role: str) -> Column:
         """Return a role's labels, with None for a blank. Several columns make tuples."""
-        columns = [self.body.columns[place].in_order() for place in self.header.places[role]]
-        cleaned = [Column(list(map(self.clean, each.cells)), each.codes) for each in columns]
-        return cleaned[0] if len(cleaned) == 1 else _joined(cleaned, self.clean is label_in_file)
+        columns = [self.body.columns[place].compacted() for place in self.header.positions[role]]
+        cleaned = [Column(list(map(self.to_label, each.cells)), each.codes) for each in columns]
+        return cleaned[0] if len(cleaned) == 1 else _joined(cleaned, self.to_label is label_in_file)
 
     def flags(self, role: str) -> Flags:
         """Return which rows say true. An empty cell says false, and so does a missing column."""
-        if role not in self.header.places:
+        if role not in self.header.positions:
             return np.zeros(len(self), bool)
-        column = self.body.columns[place := self.header.places[role][0]].listed()
-        empty = [as_typed(cell).casefold() in ("", "nan") for cell in column.cells]
+        column = self.body.columns[place := self.header.positions[role][0]].listed()
+        empty = [cell_text(cell).casefold() in ("", "nan") for cell in column.cells]
         read = [
             False if no else read_flag(cell) for no, cell in zip(empty, column.cells, strict=True)
         ]
         unread = np.array([each is None for each in read])[column.codes]
-        self.fault(unread, place, lambda _: f"the {role} cell must be true or false")
+        self.note_fault(unread, place, lambda _: f"the {role} cell must be true or false")
         return np.array(read, bool)[column.codes]
 
     def numbers(
@@ -109,7 +109,7 @@ class InputTable:
         shown = [*read.values(), *[NumberColumn("", ["0.5"])] * self.body.has_points]
         mark, found = decimal_mark(shown, self.body.sheet.separator), {}
         for place, column in columns.items():
-            values, faulty = read[place].settled(mark)
+            values, faulty = read[place].resolve(mark)
             found[place] = values[column.codes]
             if len(faulty):
                 self._number_faults(place, read[place], faulty, (may_be_empty or {}).get(place))
@@ -121,19 +121,19 @@ class InputTable:
         codes = self.body.columns[place].codes
         rows = np.isin(codes, cells)
         if may_be_empty is not None:
-            rows &= ~((read.forms[codes] == Form.BLANK) & may_be_empty)
-        self.fault(rows, place, lambda row: read.fault(codes[row]))
-        if read.name != "probability" and (read.forms[codes[rows]] == Form.BLANK).any():
+            rows &= ~((read.forms[codes] == NumberForm.BLANK) & may_be_empty)
+        self.note_fault(rows, place, lambda row: read.fault(codes[row]))
+        if read.name != "probability" and (read.forms[codes[rows]] == NumberForm.BLANK).any():
             self._remedies[_IF_EMPTY] = None
 
     def require_filled(self, role: str, codes: Ints) -> None:
         """Note the rows that have no label."""
-        place = self.header.places[role][0]
-        self.fault(codes == BLANK, place, lambda _: f"the {role} cell is empty")
+        place = self.header.positions[role][0]
+        self.note_fault(codes == BLANK, place, lambda _: f"the {role} cell is empty")
         if (codes == BLANK).any():
             self._remedies[_ON_EVERY_ROW] = None
 
-    def fault(self, rows: Flags, place: int | None, cause: Callable[[int], str]) -> None:
+    def note_fault(self, rows: Flags, place: int | None, cause: Callable[[int], str]) -> None:
         """Note a fault in a column's `rows`."""
         for row in np.flatnonzero(rows)[:PROBLEMS_LISTED].tolist():
             self._faults.append((row, f"{self.body.place(row, place)}: {cause(row)}"))
@@ -150,8 +150,8 @@ def _as_numbers(column: Column) -> Any:
     """Return the cells, with true and false as 1 and 0 if the column holds nothing else."""
     if column.is_numeric or len(column.cells) > 6:
         return column.cells
-    flags = {cell: read_flag(cell) for cell in column.cells if as_typed(cell)}
-    if None in flags.values() or all(len(as_typed(cell)) == 1 for cell in flags):
+    flags = {cell: read_flag(cell) for cell in column.cells if cell_text(cell)}
+    if None in flags.values() or all(len(cell_text(cell)) == 1 for cell in flags):
         return column.cells
     return [float(bool(flags[cell])) if cell in flags else None for cell in column.cells]
 
@@ -169,7 +169,7 @@ def _joined(parts: Sequence[Column], is_text: bool) -> Column:
         for each, part in zip(values, parts, strict=True)
     )
     labels = [None if None in each else each for each in zip(*picked, strict=True)]
-    return Column(labels, codes).in_order()
+    return Column(labels, codes).compacted()
 
 
 def _variable(label: Label, is_text: bool) -> Label:

@@ -12,23 +12,29 @@ from bellmap._util.errors import ModelError
 from bellmap._util.files import PathLike
 from bellmap.model.direction import direction_of
 from bellmap.parsing.columns import Body
-from bellmap.parsing.formats import foreign_format, head_of, lacking
+from bellmap.parsing.formats import foreign_format, head_of, unsupported_format_error
 from bellmap.parsing.headers import later_column, recognised
-from bellmap.parsing.numbers import Form, read_number
-from bellmap.parsing.sheets import Row, Sheet, as_typed, is_blank, plain_name, sheets_of
+from bellmap.parsing.numbers import NumberForm, read_number
+from bellmap.parsing.sheets import Row, Sheet, cell_text, is_blank, plain_name, read_sheets
 from bellmap.parsing.text import checked_input
 from bellmap.parsing.workbook import OTHER_WORKBOOKS, WORKBOOKS
 from bellmap.sources.table.cells import Clean, InputTable, label_in_file, label_in_python
-from bellmap.sources.table.header import AMOUNTS, KEYS, OUTCOME, ColumnOptions, Header
+from bellmap.sources.table.header import (
+    AMOUNT_ROLES,
+    LABEL_ROLES,
+    OUTCOME_ROLES,
+    ColumnOptions,
+    Header,
+)
 
-CONVERTING = (
+HOW_TO_CONVERT = (
     "Write its outcomes to a CSV file with the columns state, action, next_state, probability "
     "and reward, or read it in Python and pass it to from_table or from_arrays"
 )
 _TOP_ROWS, _MOST_PAIRED = 60, 50
 _OTHER_SEPARATOR = re.compile(r"[,;|\t]")
 _BRACKETED = re.compile(r"\([^)]*\)")
-_NUMBERS = "probability", "count", *AMOUNTS
+_NUMBERS = "probability", "count", *AMOUNT_ROLES
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,7 @@ class LocatedTable:
         if self.frame is not None:
             body = Body.of_frame(self.frame)
         else:
-            places = header.places.items()
+            places = header.positions.items()
             labels = [place for role, each in places if role not in _NUMBERS for place in each]
             body = Body.of(
                 self.sheet, self.skip, header.cells, labels=labels, ignored=header.ignored
@@ -69,17 +75,17 @@ class LocatedTable:
 
 def score_of(cells: Sequence[object], naming: ColumnOptions, roles: Collection[str]) -> int:
     """Count the wanted columns that a row names. A reward and a cost count as one."""
-    found, names = recognised(cells, [*roles, *AMOUNTS]), set(map(plain_name, cells))
-    found |= {role for role, each in naming.named.items() if plain_name(each[0]) in names}
+    found, names = recognised(cells, [*roles, *AMOUNT_ROLES]), set(map(plain_name, cells))
+    found |= {role for role, each in naming.role_headings.items() if plain_name(each[0]) in names}
     words = [cell for cell in cells[:_MOST_PAIRED] if isinstance(cell, str)]
     if "action" in found and any(later_column(words, at) for at in range(len(words))):
         found |= {"state", "next_state"}
     if any(len(word) > 1 and (naming.mentions(word) or direction_of(word)) for word in words):
         found.add("reward")
-    return len(found - {*AMOUNTS}) + bool(found & {*AMOUNTS})
+    return len(found - {*AMOUNT_ROLES}) + bool(found & {*AMOUNT_ROLES})
 
 
-def found_in(sheet: Sheet, naming: ColumnOptions, roles: Collection[str]) -> LocatedTable:
+def locate_table(sheet: Sheet, naming: ColumnOptions, roles: Collection[str]) -> LocatedTable:
     """Return the table below the row that names the most columns, or as `naming` orders them."""
     if naming.order:
         return _without_header(sheet, naming, roles)
@@ -91,7 +97,7 @@ def found_in(sheet: Sheet, naming: ColumnOptions, roles: Collection[str]) -> Loc
     at = scores.index(max(scores))
     headings = sheet.heading(sheet.top[at][1])
     merged = [one for one, other in itertools.pairwise(headings) if one == other]
-    if sheet.title and recognised(merged, [*roles, *AMOUNTS]) and at + 1 < len(sheet.top):
+    if sheet.title and recognised(merged, [*roles, *AMOUNT_ROLES]) and at + 1 < len(sheet.top):
         # One heading spans several columns, which the next row tells apart.
         pairs = itertools.zip_longest(headings, sheet.top[at := at + 1][1])
         headings = [above if is_blank(below) else below for above, below in pairs]
@@ -107,12 +113,12 @@ def _with_whole_headings(sheet: Sheet, roles: Collection[str]) -> Sheet:
     top = list(sheet.top)
     for position, (line, cells) in enumerate(sheet.top):
         text = " ".join(cells)
-        if any(read_number(cell)[1] < Form.BLANK for cell in cells):
+        if any(read_number(cell)[1] < NumberForm.BLANK for cell in cells):
             continue
         if _OTHER_SEPARATOR.search(_BRACKETED.sub("", text)):
             top[position] = line, [text]
         elif position + 1 < len(top) and len(cells) > len(top[position + 1][1]):
-            top[position] = line, _joined_words(cells, [*roles, *AMOUNTS])
+            top[position] = line, _joined_words(cells, [*roles, *AMOUNT_ROLES])
     return dataclasses.replace(sheet, top=top)
 
 
@@ -135,22 +141,26 @@ def _without_header(sheet: Sheet, naming: ColumnOptions, roles: Collection[str])
     ]
     rows = [(at, cells) for at, (_, cells) in enumerate(sheet.top) if not sheet.is_comment(cells)]
     for at, cells in rows:
-        texts = list(map(as_typed, cells))
+        texts = list(map(cell_text, cells))
         if sum(map(bool, texts)) < max(2, len(order) - 1):
             continue
-        has_number = any(read_number(cells[n])[1] < Form.BLANK for n in numbers if n < len(cells))
-        recurs = any(texts[0] in map(as_typed, other) for place, other in rows if place > at)
+        has_number = any(
+            read_number(cells[n])[1] < NumberForm.BLANK for n in numbers if n < len(cells)
+        )
+        recurs = any(texts[0] in map(cell_text, other) for place, other in rows if place > at)
         if (has_number or recurs) and texts != list(map(str, range(max(len(texts), 5)))):
             return LocatedTable(sheet, at, order, score + (len(texts) == len(order)))
     return LocatedTable(sheet, 0, order)
 
 
-def sheets_in(path: PathLike, title: str | None = None, encoding: str | None = None) -> list[Sheet]:
+def open_table_file(
+    path: PathLike, title: str | None = None, encoding: str | None = None
+) -> list[Sheet]:
     """Return each way to read a file, refusing a format that bellmap lacks."""
     file = checked_input(path)
     if not holds_table(file) and (name := foreign_format(file)):
-        raise lacking(file, name, CONVERTING)
-    return list(sheets_of(file, title, encoding))
+        raise unsupported_format_error(file, name, HOW_TO_CONVERT)
+    return list(read_sheets(file, title, encoding))
 
 
 def holds_table(path: Path) -> bool:
@@ -160,25 +170,29 @@ def holds_table(path: Path) -> bool:
     lines = (line for line in head_of(path).decode("latin-1").splitlines() if "{" not in line)
     rows = itertools.islice((re.split(r'[\s,;|"]+', line) for line in lines), _TOP_ROWS)
     return any(
-        score_of(cells, ColumnOptions(), OUTCOME) >= 4
+        score_of(cells, ColumnOptions(), OUTCOME_ROLES) >= 4
         or ({"state", "action"} <= set(map(str.lower, cells)) and len(cells) > 3)
         for cells in rows
     )
 
 
-def found_in_python(
-    table: Any, naming: ColumnOptions, roles: Collection[str], usual: Sequence[str], least: int = 4
+def locate_python_table(
+    table: Any,
+    naming: ColumnOptions,
+    roles: Collection[str],
+    usual: Sequence[str],
+    min_score: int = 4,
 ) -> LocatedTable:
     """Take a DataFrame, columns or rows by name, or rows with the columns `usual`.
 
-    A first row is a header if it names `least` columns.
+    A first row is a header if it names `min_score` columns.
     """
 
     def is_header(cells: Any) -> bool:
-        return isinstance(cells, list | tuple) and score_of(cells, naming, roles) >= least
+        return isinstance(cells, list | tuple) and score_of(cells, naming, roles) >= min_score
 
     def found(rows: Iterable[Row], headings: Sequence[object], frame: Any = None) -> LocatedTable:
-        return LocatedTable(Sheet.of(rows), 0, headings, least, frame, label_in_python)
+        return LocatedTable(Sheet.of(rows), 0, headings, min_score, frame, label_in_python)
 
     if hasattr(table, "itertuples"):
         names = [each for each in table.index.names if each is not None and each not in table]
@@ -219,7 +233,9 @@ def _checked(line: int, row: Any, headings: Sequence[str]) -> Row:
     cells = tuple(row) if isinstance(row, Iterable) and not isinstance(row, str) else ()
     needed = [each for each in headings if each != "terminated"]
     if not headings:
-        raise ModelError(f"the rows have no header; say which of {', '.join(KEYS)} they hold")
+        raise ModelError(
+            f"the rows have no header; say which of {', '.join(LABEL_ROLES)} they hold"
+        )
     if len(cells) not in (len(needed), len(headings)):
         optional = ", with terminated as an optional last" * (len(needed) < len(headings))
         raise ModelError(f"row {line} is {row!r}; a row is ({', '.join(needed)}){optional}")

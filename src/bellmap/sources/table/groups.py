@@ -9,9 +9,9 @@ import numpy as np
 from bellmap._util.arrays import Flags, Ints
 from bellmap.model.labels import Labels
 from bellmap.parsing.columns import Column
-from bellmap.parsing.sheets import as_typed
+from bellmap.parsing.sheets import cell_text
 from bellmap.sources.table.cells import BLANK, InputTable, LabelNumbering
-from bellmap.sources.table.header import KEYS
+from bellmap.sources.table.header import LABEL_ROLES
 
 _TOTAL = re.compile(r"(?i)(.*\s)?((sub-?)?totals?|sum)(\s.*)?:?")
 _NO_LABELS = Labels(())
@@ -22,7 +22,7 @@ def without_totals(table: InputTable, known: Labels = _NO_LABELS) -> InputTable:
 
     A label that is among the `known` ones, or that heads an ordinary row too, is no such label.
     """
-    columns = [table.body.columns[place] for place in _label_places(table, KEYS)]
+    columns = [table.body.columns[place] for place in _label_places(table, LABEL_ROLES)]
     if len(columns) > 1:
         is_incomplete = np.any([column.blank for column in columns], axis=0)
     else:
@@ -39,7 +39,7 @@ def without_totals(table: InputTable, known: Labels = _NO_LABELS) -> InputTable:
     is_sum &= ~table.flags("terminated")
     if is_sum.all():
         is_sum[:] = False
-    return InputTable(table.body.take(~is_sum), table.header, table.clean)
+    return InputTable(table.body.take(~is_sum), table.header, table.to_label)
 
 
 def _says_total(cell: object, known: Labels) -> bool:
@@ -49,7 +49,7 @@ def _says_total(cell: object, known: Labels) -> bool:
 
 
 def _is_in(cell: object, labels: Labels) -> bool:
-    return labels.match(as_typed(cell)) is not None
+    return labels.match(cell_text(cell)) is not None
 
 
 def with_groups_filled(table: InputTable, terminal: Labels = _NO_LABELS) -> InputTable:
@@ -67,7 +67,9 @@ def with_groups_filled(table: InputTable, terminal: Labels = _NO_LABELS) -> Inpu
     ]
     filled = max(readings, key=len)
     columns = [filled.get(place, column) for place, column in enumerate(table.body.columns)]
-    return InputTable(dataclasses.replace(table.body, columns=columns), table.header, table.clean)
+    return InputTable(
+        dataclasses.replace(table.body, columns=columns), table.header, table.to_label
+    )
 
 
 def _filled(table: InputTable, places: Sequence[int], is_ordinary: Flags) -> dict[int, Column]:
@@ -89,7 +91,7 @@ def _filled(table: InputTable, places: Sequence[int], is_ordinary: Flags) -> dic
 
 
 def _label_places(table: InputTable, roles: Sequence[str]) -> list[int]:
-    return list({place: None for role in roles for place in table.header.places.get(role, ())})
+    return list({place: None for role in roles for place in table.header.positions.get(role, ())})
 
 
 def _last_written_row(column: Column) -> Ints:
@@ -112,20 +114,20 @@ def _depth_of_change(columns: Sequence[Column], sources: Sequence[Ints]) -> Ints
 
 def _declares_terminal(table: InputTable, terminal: Labels) -> Flags:
     """Flag the rows that start a state and give it no action, since the episode ends there."""
-    if not {"state", "action"} <= table.header.places.keys():
+    if not {"state", "action"} <= table.header.positions.keys():
         return np.zeros(len(table), bool)
-    state_columns = [table.body.columns[place] for place in table.header.places["state"]]
+    state_columns = [table.body.columns[place] for place in table.header.positions["state"]]
     sources = [_last_written_row(column) for column in state_columns]
     starts_state = _depth_of_change(state_columns, sources) < len(state_columns)
     is_named = table.labels("state").where(lambda label: _is_in(label, terminal))
-    has_no_action = table.body.columns[table.header.places["action"][0]].blank
+    has_no_action = table.body.columns[table.header.positions["action"][0]].blank
     ends = table.flags("terminated") | is_named
     return np.asarray(starts_state & has_no_action & ends & _stays(table))
 
 
 def _stays(table: InputTable) -> Flags:
     """Flag the rows that name no other next state than their own."""
-    if "next_state" not in table.header.places:
+    if "next_state" not in table.header.positions:
         return np.ones(len(table), bool)
     numbering = LabelNumbering()
     state = numbering.codes(table.labels("state"))

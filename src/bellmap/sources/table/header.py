@@ -6,12 +6,12 @@ from typing import Any
 
 from bellmap._util.errors import ModelError, listing, suggestion
 from bellmap.model.weights import Reward
-from bellmap.parsing.headers import columns_of, counts_time, later_column, near_miss, recognised
-from bellmap.parsing.sheets import as_typed, is_blank, plain_name
+from bellmap.parsing.headers import counts_time, find_columns, later_column, near_miss, recognised
+from bellmap.parsing.sheets import cell_text, is_blank, plain_name
 
-KEYS = "state", "action", "next_state"
-AMOUNTS = "reward", "cost"
-OUTCOME = *KEYS, "probability", "terminated", "start_probability", "final_value"
+LABEL_ROLES = "state", "action", "next_state"
+AMOUNT_ROLES = "reward", "cost"
+OUTCOME_ROLES = *LABEL_ROLES, "probability", "terminated", "start_probability", "final_value"
 
 Names = str | Iterable[str]
 # The headings of a table that has none, in order; or which heading is which column.
@@ -28,18 +28,18 @@ class ColumnOptions:
     """What the user says about the columns of a table."""
 
     ignore: Sequence[object] = ()
-    named: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    role_headings: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The headings of some columns, such as several for the state."""
     order: Sequence[str] = ()
     """The headings of a table that has none."""
     reward: Reward | None = None
     totals: Sequence[str] = ()
     default_reward: float | None = None
-    met: set[object] = field(default_factory=set)
+    ignored_so_far: set[object] = field(default_factory=set)
     """Those of `ignore` that have been found."""
     is_saved: bool = False
     """Whether `save` wrote the table, so that every column of amounts is a named reward."""
-    may_list_more: bool = False
+    allows_extra_labels: bool = False
     """Whether a table of rewards may have labels that the model lacks, as a log's prices may."""
 
     @classmethod
@@ -52,15 +52,15 @@ class ColumnOptions:
         parts = [part.strip() for each in parts for part in str(each).split(",")]
         pairs = [part.split("=", 1) for part in parts if "=" in part]
         for role, headings in columns.items() if isinstance(columns, Mapping) else pairs:
-            known = recognised([role], [*roles, *AMOUNTS])
+            known = recognised([role], [*roles, *AMOUNT_ROLES])
             if not known:
                 raise ModelError(
-                    f"columns names {role!r}, but takes {', '.join([*roles, *AMOUNTS])}"
+                    f"columns names {role!r}, but takes {', '.join([*roles, *AMOUNT_ROLES])}"
                 )
             named.setdefault(known.pop(), []).extend(names_in(headings))
         if names_in(state):
             named["state"] = names_in(state)
-        return cls(named=named, order=[part for part in parts if "=" not in part], **others)
+        return cls(role_headings=named, order=[part for part in parts if "=" not in part], **others)
 
     def mentions(self, heading: str) -> bool:
         """Whether `reward` or `totals` seems to name a column."""
@@ -72,12 +72,12 @@ class ColumnOptions:
     def ignores(self, name: str) -> bool:
         """Whether a column or a sheet is to be left out."""
         found = [each for each in self.ignore if _same(each, name)]
-        self.met.update(found)
+        self.ignored_so_far.update(found)
         return bool(found)
 
     def check_ignored(self, names: Sequence[str]) -> None:
         """Refuse a name to ignore that was met nowhere."""
-        for name in (each for each in self.ignore if each not in self.met):
+        for name in (each for each in self.ignore if each not in self.ignored_so_far):
             hint = suggestion(str(name), names)
             raise ModelError(
                 f"there is no column {name!r} to ignore{hint}; they are {', '.join(names)}"
@@ -85,7 +85,7 @@ class ColumnOptions:
 
 
 def _same(one: object, other: object) -> bool:
-    return as_typed(one) == as_typed(other) or plain_name(one) == plain_name(other) != ""
+    return cell_text(one) == cell_text(other) or plain_name(one) == plain_name(other) != ""
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Header:
     """The columns that have each role. A state may take several."""
 
     cells: Sequence[object]
-    places: Mapping[str, tuple[int, ...]]
+    positions: Mapping[str, tuple[int, ...]]
     ignored: frozenset[int] = frozenset()
     variables: tuple[str, ...] | None = None
     """The names of the state's columns, unless it has the one column called state."""
@@ -113,14 +113,14 @@ class Header:
         heeded = ["" if at in ignored or at in labels else cell for at, cell in enumerate(cells)]
         places = {
             role: tuple(_place_named(heeded, name) for name in names)
-            for role, names in naming.named.items()
+            for role, names in naming.role_headings.items()
             if any(_same(name, cell) for name in names for cell in heeded)
         }
         places = _state_columns(heeded, places) | places
-        variables = tuple(as_typed(cells[place]) for place in places.get("state", ()))
+        variables = tuple(cell_text(cells[place]) for place in places.get("state", ()))
         for place in (place for taken in places.values() for place in taken):
             heeded[place] = ""
-        found = columns_of(heeded, [role for role in roles if role not in places])
+        found = find_columns(heeded, [role for role in roles if role not in places])
         places |= {role: (place,) for role, place in found.items()}
         is_plain = not variables or (len(variables) == 1 and recognised(variables, ["state"]))
         return cls(cells, places, ignored, None if is_plain else variables)
@@ -132,14 +132,14 @@ class Header:
     @property
     def spare(self) -> list[int]:
         """The columns that have no role, and are not ignored."""
-        taken = {place for places in self.places.values() for place in places} | self.ignored
+        taken = {place for places in self.positions.values() for place in places} | self.ignored
         return [place for place in range(len(self.cells)) if place not in taken]
 
     def require(self, *roles: str, optional: Iterable[str] = (), advice: str = "") -> None:
         """Refuse a header that lacks a column, or has what may be an optional one misspelt."""
         spare, problems = [self.cells[place] for place in self.spare], []
         missing = []
-        for role in (each for each in (*roles, *optional) if each not in self.places):
+        for role in (each for each in (*roles, *optional) if each not in self.positions):
             similar = near_miss(spare, role)
             hint = f" (is {similar!r} meant to be it?)" if similar else ""
             if role == "next_state" and self.variables:
@@ -149,7 +149,7 @@ class Header:
                 missing.append(role)
                 problems.append(f"the column {named} is missing{hint}")
         if problems:
-            found = ", ".join(filter(None, map(as_typed, self.cells)))
+            found = ", ".join(filter(None, map(cell_text, self.cells)))
             raise ModelError(
                 f"{listing(problems)}\nThe header has: {found}. To say which column is which, "
                 f"use --columns, as in --columns {missing[0]}=HEADING. {advice}".removesuffix(". ")
@@ -157,12 +157,12 @@ class Header:
 
 
 def _column_name(cells: Sequence[object], place: int) -> str:
-    return as_typed(cells[place]) or f"column {place + 1}"
+    return cell_text(cells[place]) or f"column {place + 1}"
 
 
 def _ignored(cells: Sequence[object], naming: ColumnOptions) -> list[int]:
     names = [_column_name(cells, place) for place in range(len(cells))]
-    exact = {as_typed(each) for each in naming.ignore}.intersection(names)
+    exact = {cell_text(each) for each in naming.ignore}.intersection(names)
     loose = {plain_name(each) for each in exact}
     return [
         place
@@ -172,7 +172,7 @@ def _ignored(cells: Sequence[object], naming: ColumnOptions) -> list[int]:
 
 
 def _place_named(cells: Sequence[object], wanted: str) -> int:
-    names = list(map(as_typed, cells))
+    names = list(map(cell_text, cells))
     found = [at for at, name in enumerate(names) if name == wanted.strip()]
     found = found or [at for at, name in enumerate(names) if _same(name, wanted)]
     if not found:
@@ -197,7 +197,7 @@ def _state_columns(
             return {}
         for at, twin in zip(own, later, strict=True):
             if twin is None:
-                _refuse_frozen_time(as_typed(cells[at]))
+                _refuse_frozen_time(cell_text(cells[at]))
         if any(name in other for name in fixed for other in others):
             return {}
         twins = (at if twin is None else twin for at, twin in zip(own, later, strict=True))
@@ -206,7 +206,9 @@ def _state_columns(
         return {}
     twins_of = {at: later_column(cells, at) for at in range(min(len(cells), 50))}
     found = {at: twin for at, twin in twins_of.items() if twin is not None}
-    found = {at: twin for at, twin in found.items() if not recognised([cells[at]], OUTCOME[1:2])}
+    found = {
+        at: twin for at, twin in found.items() if not recognised([cells[at]], OUTCOME_ROLES[1:2])
+    }
     return {"state": tuple(found), "next_state": tuple(found.values())} if found else {}
 
 

@@ -11,11 +11,17 @@ from bellmap._util.spelling import folded
 from bellmap.model.direction import direction_of_title
 from bellmap.model.labels import Labels
 from bellmap.parsing.headers import recognised
-from bellmap.parsing.sheets import Sheet, as_typed, is_blank
+from bellmap.parsing.sheets import Sheet, cell_text, is_blank
 from bellmap.sources.table.cells import InputTable
-from bellmap.sources.table.finding import LocatedTable, found_in
+from bellmap.sources.table.finding import LocatedTable, locate_table
 from bellmap.sources.table.groups import with_groups_filled, without_totals
-from bellmap.sources.table.header import AMOUNTS, KEYS, OUTCOME, ColumnOptions, Header
+from bellmap.sources.table.header import (
+    AMOUNT_ROLES,
+    LABEL_ROLES,
+    OUTCOME_ROLES,
+    ColumnOptions,
+    Header,
+)
 from bellmap.sources.table.outcomes import Outcomes, heading_label, is_check_sum
 
 _ABOUT_CHANCES = r"transitions?|probabilit(?:y|ies)|probs?|matrix|action"
@@ -35,7 +41,7 @@ def read_outcomes(sheets: Sequence[Sheet], outcomes: Outcomes) -> tuple[Header, 
     naming = outcomes.naming
     if not any(sheet.top for sheet in sheets):
         raise ModelError("the file is empty")
-    candidates = [found_in(sheet, naming, OUTCOME) for sheet in sheets]
+    candidates = [locate_table(sheet, naming, OUTCOME_ROLES) for sheet in sheets]
     whole = [each for each in candidates if _has_outcomes(each, outcomes)]
     if sheets[0].title and len(whole) > 1:
         # A sheet of outcomes without rewards, such as a draft, does not rival one that has them.
@@ -55,7 +61,8 @@ def read_outcomes(sheets: Sequence[Sheet], outcomes: Outcomes) -> tuple[Header, 
 
 def _has_outcomes(found: LocatedTable, outcomes: Outcomes) -> bool:
     has_chances = (
-        recognised(found.headings, ["probability"]) or "probability" in outcomes.naming.named
+        recognised(found.headings, ["probability"])
+        or "probability" in outcomes.naming.role_headings
     )
     return (found.score >= 4 and bool(has_chances)) or (
         found.score >= 2
@@ -66,17 +73,18 @@ def _has_outcomes(found: LocatedTable, outcomes: Outcomes) -> bool:
 
 def _state_headings(found: LocatedTable, outcomes: Outcomes) -> list[int]:
     """Return the columns that are headed by states, in a table without columns for outcomes."""
-    named, naming = recognised(found.headings, OUTCOME), outcomes.naming
-    named |= naming.named.keys()
+    named, naming = recognised(found.headings, OUTCOME_ROLES), outcomes.naming
+    named |= naming.role_headings.keys()
     if {"next_state", "probability"} <= named or not {"state", "action"} <= named:
         return []
     own = [
         at
         for at, heading in enumerate(found.headings)
-        if recognised([heading], ["state"]) or as_typed(heading) in naming.named.get("state", ())
-    ][: len(naming.named.get("state", "s"))]
+        if recognised([heading], ["state"])
+        or cell_text(heading) in naming.role_headings.get("state", ())
+    ][: len(naming.role_headings.get("state", "s"))]
     rows = (cells for cells in found.rows if own and len(cells) > own[-1])
-    states = {",".join(as_typed(cells[at]) for at in own) for cells in rows} - {""}
+    states = {",".join(cell_text(cells[at]) for at in own) for cells in rows} - {""}
     labels = Labels([*states, *outcomes.terminal])
     return [
         at
@@ -89,21 +97,24 @@ def add_table(found: LocatedTable, outcomes: Outcomes) -> Header:
     """Add a table that has a row for each outcome, or for each state and action."""
     if found.score < 2:
         raise ModelError(
-            f"no header names the columns {', '.join(KEYS)}, probability and reward (or cost). "
+            f"no header names the columns {', '.join(LABEL_ROLES)}, probability and reward "
+            "(or cost). "
             "Say which heading is which, as with --columns state=HEADING,action=HEADING; if the "
             f"table has none, give their order with --columns. {_AS_LOG}"
         )
     by_column = _state_headings(found, outcomes)
-    header = Header.of(found.headings, outcomes.naming, OUTCOME, by_column)
+    header = Header.of(found.headings, outcomes.naming, OUTCOME_ROLES, by_column)
     if by_column:
         header.require("state", "action")
         table = _read_in_full(found, header, outcomes)
         outcomes.add_matrix(table, _known([table], outcomes))
     else:
         try:
-            header.require(*KEYS, "probability", optional=["terminated"])
+            header.require(*LABEL_ROLES, "probability", optional=["terminated"])
         except ModelError as error:
-            advice = f".\nIf it is a log of steps: {_AS_LOG}" * ("probability" not in header.places)
+            advice = f".\nIf it is a log of steps: {_AS_LOG}" * (
+                "probability" not in header.positions
+            )
             raise ModelError(f"{error}{advice}") from None
         outcomes.add_rows(_read_in_full(found, header, outcomes))
     return header
@@ -120,7 +131,7 @@ def _known(tables: Sequence[InputTable], outcomes: Outcomes) -> Labels:
     own = Labels(
         {label: 0 for each in tables for label in each.labels("state").cells if label is not None}
     )
-    clean = tables[0].clean
+    clean = tables[0].to_label
     return Labels([*own, *(clean(each) for each in outcomes.terminal if own.match(each) is None)])
 
 
@@ -129,7 +140,7 @@ def matrix_in(sheet: Sheet, columns: Labels | None = None) -> tuple[LocatedTable
 
     Return the table below it, and the column of those labels.
     """
-    texts = [[folded(as_typed(cell)) for cell in cells] for _, cells in sheet.top]
+    texts = [[folded(cell_text(cell)) for cell in cells] for _, cells in sheet.top]
     best, found = 0, None
     for at, headings in enumerate(texts[:10]):
         for side in range(min(_LABEL_COLUMNS, len(headings))):
@@ -146,19 +157,19 @@ def matrix_in(sheet: Sheet, columns: Labels | None = None) -> tuple[LocatedTable
 
 def matrix_header(found: LocatedTable, side: int, naming: ColumnOptions) -> Header:
     """Return the header of a matrix whose states are in the column `side`."""
-    header = Header.of(found.headings, dataclasses.replace(naming, named={}), ())
-    return dataclasses.replace(header, places={"state": (side,)}, variables=None)
+    header = Header.of(found.headings, dataclasses.replace(naming, role_headings={}), ())
+    return dataclasses.replace(header, positions={"state": (side,)}, variables=None)
 
 
 def _reward_title(sheet: Sheet) -> bool:
-    return reward_in_title(sheet.title or "")[0] is not None and len(sheet.title or "") > 1
+    return split_reward_title(sheet.title or "")[0] is not None and len(sheet.title or "") > 1
 
 
-def reward_in_title(title: str) -> tuple[str | None, str]:
+def split_reward_title(title: str) -> tuple[str | None, str]:
     """Split a title such as "Costs - repair" or "R_repair" into a reward's name and the rest."""
     if found := _ABOUT_REWARDS.search(title) or re.match(r"(?i)[rc](?=$|[_(\[])", title):
         rest = (title[: found.start()] + " " + title[found.end() :]).strip(" _-:()[]")
-        known = recognised([found[0]], AMOUNTS)
+        known = recognised([found[0]], AMOUNT_ROLES)
         return known.pop() if known else found[0].casefold(), rest
     return None, title
 
@@ -172,7 +183,7 @@ def _matrices(sheets: Sequence[Sheet], naming: ColumnOptions) -> list[tuple[Loca
         """A sheet called R may be the rewards, or the matrix of moving right."""
         headings = [each for each in found.headings[side + 1 :] if not is_blank(each)]
         is_short = direction_of_title(str(found.sheet.title)) is not None
-        return is_short and all(actions.match(as_typed(each)) is not None for each in headings)
+        return is_short and all(actions.match(cell_text(each)) is not None for each in headings)
 
     return [each for each in matrices if not has_actions(*each)]
 
@@ -187,7 +198,7 @@ def action_of(sheet: Sheet) -> str:
 def _add_matrices(matrices: Sequence[tuple[LocatedTable, int]], outcomes: Outcomes) -> Header:
     tables = []
     for found, side in matrices:
-        if re.match(r"(?i)\W*(to|next)\b.*[\\/|]", as_typed(found.headings[side])):
+        if re.match(r"(?i)\W*(to|next)\b.*[\\/|]", cell_text(found.headings[side])):
             raise ModelError(
                 f"the sheet {found.sheet.title} has a row for each next state; transpose it, so "
                 "that each row holds the chances of leaving one state"
@@ -208,7 +219,7 @@ def _add_matrices(matrices: Sequence[tuple[LocatedTable, int]], outcomes: Outcom
 
 def without_sums(table: InputTable) -> InputTable:
     """Leave out a last row of column sums, unless it is a state with a column of its own."""
-    last = table.body.columns[next(iter(table.header.places.values()))[0]].cell(len(table) - 1)
+    last = table.body.columns[next(iter(table.header.positions.values()))[0]].cell(len(table) - 1)
     if not is_check_sum(last) or not np.any(rows := np.arange(len(table)) < len(table) - 1):
         return table
-    return InputTable(table.body.take(rows), table.header, table.clean)
+    return InputTable(table.body.take(rows), table.header, table.to_label)

@@ -14,7 +14,7 @@ from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import check_size
 from bellmap.model.outcomes import Payments, Transitions, concatenated
 from bellmap.parsing.columns import Column
-from bellmap.parsing.sheets import as_typed, plain_name
+from bellmap.parsing.sheets import cell_text, plain_name
 from bellmap.sources.table.cells import BLANK, InputTable, LabelNumbering
 from bellmap.sources.table.header import ColumnOptions
 from bellmap.sources.table.unused import (
@@ -34,8 +34,8 @@ _AS_STATE = (
 
 def heading_label(heading: object, labels: Labels) -> int | None:
     """Return the position of the label that a heading names: worn, "to worn" or "P(worn)"."""
-    inner = _WRAPPED.fullmatch(as_typed(heading))
-    found = labels.match(heading if isinstance(heading, tuple) else as_typed(heading))
+    inner = _WRAPPED.fullmatch(cell_text(heading))
+    found = labels.match(heading if isinstance(heading, tuple) else cell_text(heading))
     return labels.match(inner[1]) if found is None and inner else found
 
 
@@ -67,7 +67,7 @@ class Outcomes:
 
     def add_rows(self, table: InputTable) -> None:
         """Add a table that has a row for each outcome."""
-        places, state = table.header.places, self.states.codes(table.labels("state"))
+        places, state = table.header.positions, self.states.codes(table.labels("state"))
         next_state = self.states.codes(table.labels("next_state"))
         action, ended, declares, ends = self._choices(table, state)
         next_state = np.where(ends & (next_state == BLANK), state, next_state)
@@ -77,7 +77,7 @@ class Outcomes:
         refuse_unused(table, self.naming, amounts)
         refuse_hidden_variables(table, amounts, state)
         probability = numbers[chance]
-        if "%" in as_typed(table.header.cells[chance]) and np.nanmax(probability) > 1:
+        if "%" in cell_text(table.header.cells[chance]) and np.nanmax(probability) > 1:
             probability /= 100
         probability[declares & np.isnan(probability)] = 1
         parts = {name: numbers[place] for place, name in amounts.items()}
@@ -141,7 +141,7 @@ class Outcomes:
         state: Ints,
     ) -> dict[int, Floats]:
         """Read the numbers, and refuse all faults so far. The `unpaid` rows may be left empty."""
-        places, default = table.header.places, self.naming.default_reward
+        places, default = table.header.positions, self.naming.default_reward
         by_state = {places[role][0]: role for role in _BY_STATE if role in places}
         empty: dict[int, Flags | bool] = dict.fromkeys(by_state, True)
         empty |= dict.fromkeys(amounts, unpaid | (default is not None))
@@ -153,7 +153,9 @@ class Outcomes:
             rows, values = np.flatnonzero(~np.isnan(numbers[place])), np.zeros(len(self.states))
             values[state[rows]] = numbers[place][rows]
             differs = ~np.isnan(numbers[place]) & (numbers[place] != values[state])
-            table.fault(differs, place, lambda _: "another row of this state has another number")
+            table.note_fault(
+                differs, place, lambda _: "another row of this state has another number"
+            )
             labels = self.states.labels.at(state[rows])
             self.by_state[role] = dict(zip(labels, numbers[place][rows].tolist(), strict=True))
         table.refuse_faults()

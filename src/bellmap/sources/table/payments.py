@@ -15,7 +15,7 @@ from bellmap.parsing.sheets import plain_name
 from bellmap.sources.table.header import ColumnOptions
 
 
-def aimed_payments(
+def choose_payments(
     parts: Mapping[str, Floats],
     naming: ColumnOptions,
     options: ObjectiveOptions,

@@ -18,10 +18,10 @@ from bellmap.model.weights import Reward
 from bellmap.parsing.settings import SETTINGS_SHEET, settings_in
 from bellmap.parsing.sheets import Sheet
 from bellmap.sources.table import saved
-from bellmap.sources.table.finding import found_in_python, sheets_in
+from bellmap.sources.table.finding import locate_python_table, open_table_file
 from bellmap.sources.table.header import (
-    KEYS,
-    OUTCOME,
+    LABEL_ROLES,
+    OUTCOME_ROLES,
     ColumnNames,
     ColumnOptions,
     Header,
@@ -30,16 +30,16 @@ from bellmap.sources.table.header import (
 )
 from bellmap.sources.table.layouts import add_table, read_outcomes
 from bellmap.sources.table.outcomes import Outcomes
-from bellmap.sources.table.payments import aimed_payments
-from bellmap.sources.table.reward_sheets import listed_for
-from bellmap.sources.table.reward_table import with_listed
+from bellmap.sources.table.payments import choose_payments
+from bellmap.sources.table.reward_sheets import read_reward_lists
+from bellmap.sources.table.reward_table import apply_reward_lists
 from bellmap.sources.table.spelling import (
     in_natural_order,
     refuse_commented_rows,
     with_spellings_united,
 )
 
-_IN_ORDER = *KEYS, "probability", "reward", "terminated"
+_IN_ORDER = *LABEL_ROLES, "probability", "reward", "terminated"
 _REWARDS_APART = (
     "If the rewards are in another file, add --reward-table FILE; if a column holds them under "
     "another name, add --reward HEADING"
@@ -93,7 +93,7 @@ def from_table(
     if default_reward is not None:
         default_reward = require_number("default_reward", default_reward)
     with naming_file(table) if is_file else contextlib.nullcontext():
-        sheets = sheets_in(table, encoding=encoding) if is_file else []
+        sheets = open_table_file(table, encoding=encoding) if is_file else []
         settings = settings_in(sheets)
         goal = saved.objective_options(settings, objective)
         shared: dict[str, Any] = {
@@ -101,16 +101,16 @@ def from_table(
             "reward": settings.get("reward") if reward is None else reward,
             "totals": [*names_in(totals), *settings.get("totals", ())],
             "default_reward": default_reward,
-            "met": set(),
+            "ignored_so_far": set(),
             "is_saved": saved.is_written_by_save(settings),
         }
-        naming = ColumnOptions.of(OUTCOME, columns, state, **shared)
+        naming = ColumnOptions.of(OUTCOME_ROLES, columns, state, **shared)
         outcomes = Outcomes(naming, Labels(named_states(terminal)))
         is_bare = False
         if is_file:
             header, others = _read_file(sheets, sheet, outcomes)
         else:
-            found = found_in_python(table, naming, OUTCOME, _IN_ORDER)
+            found = locate_python_table(table, naming, OUTCOME_ROLES, _IN_ORDER)
             header = add_table(found, outcomes)
             others = []
             is_bare = not found.has_headings
@@ -123,12 +123,12 @@ def from_table(
         rows = in_natural_order(rows, sort=not settings)
         ends = flags_of(rows.states, terminal) | flags_of(rows.states, outcomes.declared)
 
-        paying = ColumnOptions.of(KEYS, reward_columns, state or header.variables, **shared)
+        paying = ColumnOptions.of(LABEL_ROLES, reward_columns, state or header.variables, **shared)
         if sheet is not None and rows.payments.parts:
             others = [each for each in others if each.title == reward_table]
-        listed = listed_for(reward_table, others, paying, rows, encoding)
+        listed = read_reward_lists(reward_table, others, paying, rows, encoding)
         if listed:
-            rows, ends = with_listed(rows, listed, ends, default_reward)
+            rows, ends = apply_reward_lists(rows, listed, ends, default_reward)
         naming.check_ignored(list(map(header.name, range(len(header.cells)))))
         if not rows.payments.parts:
             header.require("reward", advice=_REWARDS_APART)
@@ -139,7 +139,7 @@ def from_table(
         settled = parts.keys() - bracketed if is_settled else ()
         if objective.get("minimize") is None:
             goal["minimize"] = saved.direction(settings, reward, parts, naming)
-        payments, goal = aimed_payments(
+        payments, goal = choose_payments(
             parts, naming, goal, negative_costs, bracketed=bracketed, settled=settled
         )
         extra = {

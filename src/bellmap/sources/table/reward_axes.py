@@ -8,9 +8,9 @@ from bellmap._util.errors import ModelError
 from bellmap.model.labels import Labels
 from bellmap.model.outcomes import Transitions
 from bellmap.parsing.headers import recognised, words_of
-from bellmap.parsing.sheets import as_typed
+from bellmap.parsing.sheets import cell_text
 from bellmap.sources.table.finding import LocatedTable
-from bellmap.sources.table.header import KEYS
+from bellmap.sources.table.header import LABEL_ROLES
 from bellmap.sources.table.layouts import matrix_in
 from bellmap.sources.table.outcomes import heading_label, is_check_sum
 
@@ -31,7 +31,7 @@ class RewardMatrix:
     @property
     def corner(self) -> str:
         """The cell above the labels of the rows."""
-        return as_typed(self.found.headings[self.side])
+        return cell_text(self.found.headings[self.side])
 
     @property
     def across(self) -> list[str]:
@@ -46,7 +46,7 @@ class RewardMatrix:
 
 
 def _labels_among(cells: Sequence[object]) -> list[str]:
-    return [as_typed(cell) for cell in cells if as_typed(cell) and not is_check_sum(cell)]
+    return [cell_text(cell) for cell in cells if cell_text(cell) and not is_check_sum(cell)]
 
 
 def labels_for(role: str, rows: Transitions) -> Labels:
@@ -101,7 +101,9 @@ def _misfit(matrix: RewardMatrix, rows: Transitions) -> tuple[int, bool, int]:
 
 def _roles_in(corner: str) -> list[str]:
     """Return the roles of the rows and the columns, as far as a corner such as from\\to says."""
-    roles = [role for part in re.split(r"[\\/|]| x ", corner) for role in recognised([part], KEYS)]
+    roles = [
+        role for part in re.split(r"[\\/|]| x ", corner) for role in recognised([part], LABEL_ROLES)
+    ]
     return roles[:2]
 
 

@@ -17,13 +17,18 @@ from bellmap.model.labels import Labels
 from bellmap.model.outcomes import Transitions
 from bellmap.parsing.columns import Column
 from bellmap.parsing.headers import is_duration, recognised, words_of
-from bellmap.parsing.numbers import Form, read_number
-from bellmap.parsing.sheets import Sheet, as_typed, plain_name
+from bellmap.parsing.numbers import NumberForm, read_number
+from bellmap.parsing.sheets import Sheet, cell_text, plain_name
 from bellmap.sources.table.cells import InputTable
-from bellmap.sources.table.finding import LocatedTable, found_in, found_in_python, sheets_in
+from bellmap.sources.table.finding import (
+    LocatedTable,
+    locate_python_table,
+    locate_table,
+    open_table_file,
+)
 from bellmap.sources.table.groups import with_groups_filled, without_totals
-from bellmap.sources.table.header import AMOUNTS, KEYS, ColumnOptions, Header
-from bellmap.sources.table.layouts import matrix_header, reward_in_title, without_sums
+from bellmap.sources.table.header import AMOUNT_ROLES, LABEL_ROLES, ColumnOptions, Header
+from bellmap.sources.table.layouts import matrix_header, split_reward_title, without_sums
 from bellmap.sources.table.outcomes import heading_label, is_check_sum
 from bellmap.sources.table.reward_axes import labels_for, reward_matrix_in
 from bellmap.sources.table.reward_table import RewardList
@@ -44,7 +49,7 @@ _AXIS_WORDS = (
 _UNNAMED_SHEET = re.compile(r"(?i)(sheet|tabelle|feuil|hoja|foglio|blad) ?\d*")
 
 
-def listed_for(
+def read_reward_lists(
     reward_table: Any,
     other_sheets: Sequence[Sheet],
     naming: ColumnOptions,
@@ -64,17 +69,22 @@ def listed_for(
         return [part for sheet in other_sheets for part in _listed_beside(sheet, naming, rows)]
     if not isinstance(reward_table, str | os.PathLike):
         with naming_file("the reward table"):
-            found = found_in_python(_as_frame(reward_table), naming, KEYS, (), least=2)
+            found = locate_python_table(
+                _as_frame(reward_table), naming, LABEL_ROLES, (), min_score=2
+            )
             title = getattr(getattr(reward_table, "columns", None), "name", None)
             is_about_axes = title is None or _names_the_axes(str(title), naming)
             listed = _listed_in_any([found], naming, rows, None if is_about_axes else str(title))
         return [_placed_in("the reward table", part) for part in listed]
     for sheet in other_sheets:
         if str(sheet.title).casefold() == str(reward_table).casefold():
-            return _listed_in_any([found_in(sheet, naming, KEYS)], naming, rows, None)
+            return _listed_in_any([locate_table(sheet, naming, LABEL_ROLES)], naming, rows, None)
     path = Path(reward_table)
     with naming_file(path.name):
-        tables = [found_in(sheet, naming, KEYS) for sheet in sheets_in(path, encoding=encoding)]
+        tables = [
+            locate_table(sheet, naming, LABEL_ROLES)
+            for sheet in open_table_file(path, encoding=encoding)
+        ]
         if not any(table.sheet.title for table in tables):
             tables = [max(tables, key=_fit)]
         listed = _listed_in_any(tables, naming, rows, path.stem)
@@ -109,17 +119,17 @@ def _listed_in_any(
 
 def _listed_beside(sheet: Sheet, naming: ColumnOptions, rows: Transitions) -> list[RewardList]:
     """Read the rewards in another sheet of a workbook, refusing numbers that would go unused."""
-    found = found_in(sheet, naming, KEYS)
+    found = locate_table(sheet, naming, LABEL_ROLES)
     title = sheet.title or ""
     if is_duration(title):
         raise ModelError(
             f"the sheet {title} gives durations, but bellmap takes every step to last equally "
             f"long. Rewrite the model in steps of one length, or add --ignore {shlex.quote(title)}"
         )
-    is_titled = bool(reward_in_title(title)[0]) or naming.mentions(title)
+    is_titled = bool(split_reward_title(title)[0]) or naming.mentions(title)
     is_heeded = is_titled or not rows.payments.parts
     # Beside a complete table, other sheets are its workings, unless they list rewards.
-    has_state = recognised(found.headings, ["state"]) or "state" in naming.named
+    has_state = recognised(found.headings, ["state"]) or "state" in naming.role_headings
     if recognised(found.headings, ["probability"]) or not (is_heeded or has_state):
         return []
     listed = _listed_in(found, naming, rows, None) if is_titled or found.score >= 2 else []
@@ -136,9 +146,9 @@ def _listed_beside(sheet: Sheet, naming: ColumnOptions, rows: Transitions) -> li
 
 def _has_numbers_for(sheet: Sheet, labels: Labels) -> bool:
     for _, cells in sheet.top:
-        filled = [cell for cell in cells if as_typed(cell)]
-        has_number = any(read_number(cell)[1] < Form.BLANK for cell in filled[1:])
-        if has_number and labels.match(as_typed(filled[0])) is not None:
+        filled = [cell for cell in cells if cell_text(cell)]
+        has_number = any(read_number(cell)[1] < NumberForm.BLANK for cell in filled[1:])
+        if has_number and labels.match(cell_text(filled[0])) is not None:
             return True
     return False
 
@@ -151,21 +161,21 @@ def _listed_in(
     if file_stem and (not title or _UNNAMED_SHEET.fullmatch(title)):
         title = file_stem
     fixed = {}
-    noun, rest = reward_in_title(title or "")
+    noun, rest = split_reward_title(title or "")
     action = rows.actions.match(rest) if noun and rest else None
     if action is not None:
         # A title such as R_repair gives the rewards of one action.
         fixed["action"] = rows.actions[action]
         title = noun
 
-    headings = [as_typed(cell) for cell in found.headings]
+    headings = [cell_text(cell) for cell in found.headings]
     # A lone A, C or R among the headings may be a state or an action.
     label_places = [
         place for place, text in enumerate(headings) if text in rows.states or text in rows.actions
     ]
-    is_told = naming.order or naming.named.keys() & set(AMOUNTS)
+    is_told = naming.order or naming.role_headings.keys() & set(AMOUNT_ROLES)
     has_named_amount = any(naming.mentions(text) or direction_of(text) for text in headings)
-    is_list = is_told or has_named_amount or recognised(headings, AMOUNTS)
+    is_list = is_told or has_named_amount or recognised(headings, AMOUNT_ROLES)
     if is_list and found.score >= 2 and not label_places:
         return list(_from_list(found, naming, rows, fixed))
 
@@ -173,13 +183,13 @@ def _listed_in(
     if label_places and len(recognised(others, ["state", "action"])) == 2:
         table = found.read(Header.of(found.headings, naming, ["state", "action"], label_places))
         table = with_groups_filled(without_totals(table, rows.states))
-        name = _matrix_name(found, table.header.places["state"][0], title, naming)
+        name = _matrix_name(found, table.header.positions["state"][0], title, naming)
         return [_from_matrix(table, naming, name, "next_state", rows.states, {})]
 
     if label_places and recognised(headings[label_places[-1] + 1 :], ["state"]):
         # The states stand to the right of the matrix.
         table = found.read(Header.of(found.headings, naming, ["state"], label_places))
-        name = _matrix_name(found, table.header.places["state"][0], title, naming)
+        name = _matrix_name(found, table.header.positions["state"][0], title, naming)
         are_actions = all(headings[place] in rows.actions for place in label_places)
         role = "action" if are_actions and not fixed else "next_state"
         return [_from_matrix(table, naming, name, role, labels_for(role, rows), fixed)]
@@ -188,7 +198,7 @@ def _listed_in(
     if matrix is None:
         return []
     header = matrix_header(matrix.found, matrix.side, naming)
-    header = dataclasses.replace(header, places={matrix.row_role: (matrix.side,)})
+    header = dataclasses.replace(header, positions={matrix.row_role: (matrix.side,)})
     table = without_sums(matrix.found.read(header))
     name = _matrix_name(matrix.found, matrix.side, title, naming)
     labels = labels_for(matrix.column_role, rows)
@@ -200,12 +210,12 @@ def _matrix_name(found: LocatedTable, side: int, title: str | None, naming: Colu
 
     If these do not agree on a direction, the name is one that does not settle it either.
     """
-    corner = as_typed(found.headings[side])
+    corner = cell_text(found.headings[side])
     rows_above = found.sheet.top[: max(found.skip - 1, 0)]
-    lines_above = [as_typed(cell) for _, cells in rows_above for cell in cells if as_typed(cell)]
+    lines_above = [cell_text(cell) for _, cells in rows_above for cell in cells if cell_text(cell)]
     texts = [title, *lines_above] if title else lines_above
     for text in [corner, *texts]:
-        is_bare_noun = reward_in_title(text)[0] == plain_name(text)
+        is_bare_noun = split_reward_title(text)[0] == plain_name(text)
         if len(text) > 1 and naming.mentions(text) and not is_bare_noun:
             return text
     if not _names_the_axes(corner, naming):
@@ -219,15 +229,17 @@ def _matrix_name(found: LocatedTable, side: int, title: str | None, naming: Colu
     if None in directions or len(directions) > 1:
         unlisted = [text for text in telling if direction_of_title(text) is None]
         return unlisted[0] if unlisted else " or ".join(telling)
-    return reward_in_title(telling[0])[0] or ("cost" if COST in directions else "reward")
+    return split_reward_title(telling[0])[0] or ("cost" if COST in directions else "reward")
 
 
 def _names_the_axes(corner: str, naming: ColumnOptions) -> bool:
     """Whether a corner cell says no more than what the rows and the columns are."""
     words = set(words_of(corner))
-    state_words = {word for name in naming.named.get("state", ()) for word in words_of(name)}
+    state_words = {
+        word for name in naming.role_headings.get("state", ()) for word in words_of(name)
+    }
     is_about_axes = (
-        not words or bool(words & {*_AXIS_WORDS, *state_words}) or recognised([corner], KEYS)
+        not words or bool(words & {*_AXIS_WORDS, *state_words}) or recognised([corner], LABEL_ROLES)
     )
     return bool(is_about_axes) and not may_name_amounts(corner)
 
@@ -236,14 +248,14 @@ def _from_list(
     found: LocatedTable, naming: ColumnOptions, rows: Transitions, fixed: Mapping[str, object]
 ) -> Iterator[RewardList]:
     """Read a table with a column for each kind of amount."""
-    table = found.read(Header.of(found.headings, naming, KEYS))
+    table = found.read(Header.of(found.headings, naming, LABEL_ROLES))
     table = with_groups_filled(without_totals(table, Labels({*rows.states, *rows.actions})))
     amounts = amounts_or_titled(table, naming)
     _empty_missing_entries(table, amounts)
     numbers = table.numbers(amounts, may_be_empty=dict.fromkeys(amounts, True))
     table.refuse_faults()
     refuse_unused(table, naming, amounts)
-    keys = {role: table.labels(role) for role in KEYS if role in table.header.places}
+    keys = {role: table.labels(role) for role in LABEL_ROLES if role in table.header.positions}
     for place, name in amounts.items():
         entries = np.flatnonzero(~table.body.columns[place].blank)
         picked = _constant_keys(fixed, len(entries))
@@ -271,12 +283,12 @@ def _from_matrix(
     advice = f"The model has no such {role.replace('_', ' ')}; mend the heading"
     # If a default would stand in for a missing column, an unknown heading may be that one misspelt.
     lacks_none = naming.default_reward is None or len(set(columns.values())) == len(labels)
-    if not (naming.may_list_more and lacks_none):
+    if not (naming.allows_extra_labels and lacks_none):
         refuse_unused(table, naming, [*columns, *sums], advice)
 
     is_empty = np.stack([table.body.columns[place].blank for place in columns], axis=1)
     row, column = np.nonzero(~is_empty)
-    keys = {key: table.labels(key).take(row) for key in KEYS if key in header.places}
+    keys = {key: table.labels(key).take(row) for key in LABEL_ROLES if key in header.positions}
     keys |= _constant_keys(fixed, len(row))
     keys[role] = Column(list(columns.values()), column)
     amounts = np.stack([numbers[place] for place in columns], axis=1)[row, column]
@@ -290,7 +302,7 @@ def _empty_missing_entries(table: InputTable, places: Iterable[int]) -> None:
         column = table.body.columns[place]
         if column.is_numeric:
             continue
-        cells = [None if as_typed(cell).casefold() in _NO_ENTRY else cell for cell in column.cells]
+        cells = [None if cell_text(cell).casefold() in _NO_ENTRY else cell for cell in column.cells]
         table.body.columns[place] = Column(cells, column.codes)
 
 

@@ -13,7 +13,7 @@ from bellmap.model.builder import END_ACTION
 from bellmap.model.labels import Labels
 from bellmap.model.outcomes import Payments, Transitions, concatenated
 from bellmap.parsing.columns import Column
-from bellmap.sources.table.header import KEYS
+from bellmap.sources.table.header import LABEL_ROLES
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class RewardList:
     """Whether some amount stands in accounting brackets."""
 
 
-def with_listed(
+def apply_reward_lists(
     rows: Transitions, listed: Sequence[RewardList], terminal: Flags, default: float | None
 ) -> tuple[Transitions, Flags]:
     """Pay each outcome what is listed for it. Also return the terminal states, as they are now.
@@ -74,7 +74,7 @@ def _with_last_steps(rows: Transitions, states: Ints) -> Transitions:
 
 def _pay(paid: Floats, listed: RewardList, rows: Transitions, ending: Flags) -> None:
     """Fill in the outcomes that `listed` has an entry for."""
-    roles = [role for role in KEYS if role in listed.keys]
+    roles = [role for role in LABEL_ROLES if role in listed.keys]
     labels = {role: rows.actions if role == "action" else rows.states for role in roles}
     entries = {role: _positions(listed.keys[role], labels[role]) for role in roles}
     last = ending[entries["state"]] & (entries["state"] >= 0) if "state" in roles else False
@@ -126,7 +126,7 @@ def _refuse_unknown(listed: RewardList, role: str, labels: Labels, unknown: Flag
 
 def _refuse_entries(listed: RewardList, flags: Flags, cause: str) -> None:
     def named(entry: int) -> str:
-        keys = ((role, listed.keys[role]) for role in KEYS if role in listed.keys)
+        keys = ((role, listed.keys[role]) for role in LABEL_ROLES if role in listed.keys)
         return " ".join(f"{role} {in_prose(column.cell(entry))}" for role, column in keys)
 
     if len(entries := np.flatnonzero(flags)):
@@ -139,7 +139,7 @@ def _refuse_missing(rows: Transitions, name: str, roles: Sequence[str], outcomes
         labels = {"state": rows.states, "action": rows.actions, "next_state": rows.states}
         return " ".join(
             f"{role} {in_prose(labels[role][getattr(rows, role)[at]])}"
-            for role in KEYS
+            for role in LABEL_ROLES
             if role in roles
         )
 

@@ -61,7 +61,7 @@ def with_spellings_united(rows: Transitions, terminal: States, start: Start) -> 
     return dataclasses.replace(rows, state=same[rows.state], next_state=same[rows.next_state])
 
 
-def united_and_sorted(labels: Labels, uses: Ints) -> tuple[Labels, Ints]:
+def merge_and_sort_labels(labels: Labels, uses: Ints) -> tuple[Labels, Ints]:
     """Keep the most used spelling of each label; return those, sorted, and each one's position."""
     usual: dict[Label, int] = {}
     same = np.arange(len(labels))

@@ -14,10 +14,10 @@ from bellmap.model.weights import name_among
 from bellmap.parsing.columns import first_rows
 from bellmap.parsing.flags import read_flag
 from bellmap.parsing.headers import is_duration, is_stage, later_column, recognised, words_of
-from bellmap.parsing.numbers import Form, NumberColumn, read_number
-from bellmap.parsing.sheets import as_typed, plain_name
+from bellmap.parsing.numbers import NumberColumn, NumberForm, read_number
+from bellmap.parsing.sheets import cell_text, plain_name
 from bellmap.sources.table.cells import InputTable
-from bellmap.sources.table.header import AMOUNTS, ColumnOptions
+from bellmap.sources.table.header import AMOUNT_ROLES, ColumnOptions
 
 _INDEX_NAME = re.compile(
     r"|unnamed\d*|level\d|index|idx|id|no|nr|num|number|s[lr]?no|x1?"
@@ -61,11 +61,11 @@ class SpareColumn:
         """The first row of each distinct text; of a numeric column, just one."""
         if self._column.is_numeric:
             rows = np.flatnonzero(~self._column.blank)[:1].tolist()
-            return {as_typed(self._column.cell(row)): row for row in rows}
-        column, found = self._column.in_order(), dict[str, int]()
+            return {cell_text(self._column.cell(row)): row for row in rows}
+        column, found = self._column.compacted(), dict[str, int]()
         rows = first_rows(column.codes, len(column.cells)).tolist()
         for cell, row in zip(column.cells, rows, strict=True):
-            found.setdefault(as_typed(cell), row)
+            found.setdefault(cell_text(cell), row)
         return found
 
     def _is_index(self) -> bool:
@@ -74,7 +74,7 @@ class SpareColumn:
             return False
         if not column.is_numeric and not all(text.isdecimal() for text in self._rows):
             return False
-        numbers = NumberColumn("", column.cells).settled(None)[0][column.codes]
+        numbers = NumberColumn("", column.cells).resolve(None)[0][column.codes]
         if not ((numbers >= 0) & (numbers % 1 == 0)).all():
             return False
         in_order = (np.diff(numbers) > 0).all()
@@ -94,7 +94,7 @@ class SpareColumn:
         weak = []
         for text in texts:
             is_flag = read_flag(text) is not None
-            if read_number(text)[1] < Form.BLANK or (is_flag and len(text) > 1):
+            if read_number(text)[1] < NumberForm.BLANK or (is_flag and len(text) > 1):
                 return text
             weak += [text] if is_flag or (_AMOUNT.fullmatch(text) and not _DATE.match(text)) else []
         if weak and 2 * len(weak) >= len(texts):
@@ -106,9 +106,11 @@ class SpareColumn:
     @property
     def is_amount(self) -> bool:
         """Whether it has a heading and only numbers, and does not seem to mark endings."""
-        heading = as_typed(self._table.header.cells[self.place])
+        heading = cell_text(self._table.header.cells[self.place])
         forms = NumberColumn("", self._column.cells).forms[self._column.codes]
-        is_plain = bool(heading) and not _may_mark_endings(heading) and (forms < Form.BLANK).all()
+        is_plain = (
+            bool(heading) and not _may_mark_endings(heading) and (forms < NumberForm.BLANK).all()
+        )
         return bool(is_plain and self.evidence)
 
     def fault(self, advice: str) -> str | None:
@@ -119,7 +121,7 @@ class SpareColumn:
         if not re.search(r"\d", text):
             holds = "marks" if read_flag(text) is None else "true and false"
             advice = "If it marks endings, head it terminated and write true or false in it"
-        elif read_number(text)[1] >= Form.BLANK:
+        elif read_number(text)[1] >= NumberForm.BLANK:
             holds = "codes or amounts"
         elif self._may_have_spilled(text):
             advice = "With the cell before, that could be one number or two cells; use quotes"
@@ -136,8 +138,10 @@ class SpareColumn:
     def _may_have_spilled(self, text: str) -> bool:
         """Whether an unquoted 1,500 would have left its second half in this column."""
         before = self._table.header.cells[: self.place][-1:]
-        follows = recognised(before, AMOUNTS) and self._table.body.sheet.separator == ","
-        is_amount = recognised([self.name], AMOUNTS) or re.search("(?i)revenue|cost", self.name)
+        follows = recognised(before, AMOUNT_ROLES) and self._table.body.sheet.separator == ","
+        is_amount = recognised([self.name], AMOUNT_ROLES) or re.search(
+            "(?i)revenue|cost", self.name
+        )
         return bool(follows and not is_amount and re.fullmatch(r"\d{3}(\.\d+)?", text))
 
 
@@ -161,10 +165,10 @@ def amount_columns(
 ) -> dict[int, str]:
     """Return the columns of rewards, by name. If `reward` is given, all amounts are kept."""
     header = table.header
-    found = {place: role for role in AMOUNTS for place in header.places.get(role, ())}
+    found = {place: role for role in AMOUNT_ROLES for place in header.positions.get(role, ())}
     for column in (SpareColumn(table, place) for place in header.spare if place not in taken):
         if naming.reward is None:
-            is_kept = naming.mentions(column.name) or bool(recognised([column.name], AMOUNTS))
+            is_kept = naming.mentions(column.name) or bool(recognised([column.name], AMOUNT_ROLES))
         else:
             is_named = column.name in (*naming.totals, *re.split(r" ?[-+*] ?", str(naming.reward)))
             is_kept = (
@@ -174,12 +178,12 @@ def amount_columns(
             )
         if is_kept and not _is_timing(column.name, naming):
             found[column.place] = column.name
-    if naming.reward is None and any(plain_name(name) in AMOUNTS for name in found.values()):
+    if naming.reward is None and any(plain_name(name) in AMOUNT_ROLES for name in found.values()):
         # Beside a column under its proper name, one under another spelling is some other column.
         found = {
             place: name
             for place, name in found.items()
-            if plain_name(name) in AMOUNTS or naming.mentions(name)
+            if plain_name(name) in AMOUNT_ROLES or naming.mentions(name)
         }
     for name in {name for name in found.values() if [*found.values()].count(name) > 1}:
         raise ModelError(f"two columns are called {name!r}; keep one")
@@ -204,7 +208,11 @@ def refuse_unused(
     columns = (SpareColumn(table, place) for place in table.header.spare if place not in used)
     if problems := [fault for column in columns if (fault := column.fault(advice))]:
         names = list(map(table.header.name, table.header.spare))
-        if any(suggestion(str(each), names) for each in naming.ignore if each not in naming.met):
+        if any(
+            suggestion(str(each), names)
+            for each in naming.ignore
+            if each not in naming.ignored_so_far
+        ):
             naming.check_ignored(names)
         raise ModelError(listing(problems))
 
@@ -213,13 +221,13 @@ def refuse_hidden_variables(table: InputTable, used: Collection[int], state: Int
     """Refuse a column of text that is laid out as part of the state, and tells its rows apart."""
     header = table.header
     for place in (each for each in header.spare if each not in used):
-        is_beside = bool(header.variables) and place < header.places["action"][0]
+        is_beside = bool(header.variables) and place < header.positions["action"][0]
         if not is_beside and later_column(header.cells, place) not in header.spare:
             continue
-        codes = table.body.columns[place].in_order().codes
+        codes = table.body.columns[place].compacted().codes
         is_category = 2 * (codes.max() + 1) <= len(codes) + 2
         if is_category and (codes != codes[first_rows(state, state.max() + 1)[state]]).any():
-            own = [header.name(each) for each in (*header.places["state"], place)]
+            own = [header.name(each) for each in (*header.positions["state"], place)]
             raise ModelError(
                 f"the column {own[-1]!r} differs between the rows of one state, but is not used. "
                 f"Make it part of the state with --state {shlex.quote(','.join(own))}, "
@@ -237,10 +245,10 @@ def refuse_skipped_rows(
     sheet, numbers = table.body.sheet, list(numbers)
     for line, cells in table.body.skipped if numbers else ():
         if len(cells) <= max(numbers) or any(
-            read_number(cells[place])[1] >= Form.BLANK for place in numbers
+            read_number(cells[place])[1] >= NumberForm.BLANK for place in numbers
         ):
             continue
-        first, where = as_typed(cells[0]), sheet.place(line)
+        first, where = cell_text(cells[0]), sheet.place(line)
         if not sheet.is_comment(cells):
             raise ModelError(f"{where} looks like an outcome, but stands above the header")
         if first in labels or first[1:].strip() not in labels:
