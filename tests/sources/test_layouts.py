@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bellmap as bm
-from bellmap.parsing import columns
+from bellmap.parsing import body
 from tests.support.workbooks import workbook
 
 MOVES = [
@@ -273,7 +273,7 @@ def test_a_large_file_is_read_as_a_small_one_is(tmp_path_factory, extras, ending
 
     def outcome(limit):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(columns, "LARGE_FILE_BYTES", limit)
+            patch.setattr(body, "LARGE_FILE_BYTES", limit)
             try:
                 mdp = bm.load(path, gamma=0.9)
             except bm.BellmapError as error:
@@ -299,7 +299,7 @@ def test_a_large_files_numbers_are_those_of_float(folder, monkeypatch, separator
         for label, amount in zip(labels, texts, strict=True)
     ]
     (folder / "large.csv").write_text("\n".join(map(separator.join, [(*HEAD, "reward"), *rows])))
-    monkeypatch.setattr(columns, "LARGE_FILE_BYTES", 0)
+    monkeypatch.setattr(body, "LARGE_FILE_BYTES", 0)
     mdp = bm.load("large.csv", gamma=0.5)
     rewards = [mdp.outcomes(label, "stay")[0].reward for label in labels]
     assert rewards == [float(amount) for amount in texts]

@@ -22,8 +22,8 @@ from bellmap.parsing.formats import (
 from bellmap.parsing.text import checked_input
 from bellmap.parsing.workbook import OTHER_WORKBOOKS, WORKBOOKS
 from bellmap.sources.program import program_in, run_program
+from bellmap.sources.table.column_options import names_in
 from bellmap.sources.table.finding import HOW_TO_CONVERT, holds_table
-from bellmap.sources.table.header import names_in
 from bellmap.sources.table.reader import from_table
 
 if TYPE_CHECKING:

@@ -25,26 +25,16 @@ from bellmap.offline.spare_columns import with_timing_settled
 from bellmap.offline.steps import Steps
 from bellmap.parsing.sheets import Sheet, plain_name
 from bellmap.parsing.times import DateOrder
+from bellmap.sources.table.amounts import amount_columns
 from bellmap.sources.table.cells import InputTable
-from bellmap.sources.table.finding import (
-    LocatedTable,
-    locate_python_table,
-    locate_table,
-    open_table_file,
-)
-from bellmap.sources.table.header import (
-    AMOUNT_ROLES,
-    LABEL_ROLES,
-    ColumnNames,
-    ColumnOptions,
-    Header,
-    Names,
-    names_in,
-)
-from bellmap.sources.table.layouts import split_reward_title
+from bellmap.sources.table.column_options import ColumnNames, ColumnOptions, Names, names_in
+from bellmap.sources.table.finding import LocatedTable, locate_table, open_table_file
+from bellmap.sources.table.header import Header
 from bellmap.sources.table.payments import choose_payments
+from bellmap.sources.table.python_tables import locate_python_table
 from bellmap.sources.table.reward_sheets import read_reward_lists
-from bellmap.sources.table.unused import amount_columns
+from bellmap.sources.table.roles import AMOUNT_ROLES, LABEL_ROLES
+from bellmap.sources.table.titles import split_reward_title
 
 _IN_ORDER = "state", "action", "reward", "next_state", "terminated"
 _HEADER_ROWS = 15

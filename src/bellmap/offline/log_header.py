@@ -8,7 +8,8 @@ from bellmap._util.errors import ModelError
 from bellmap.model.direction import COST, direction_of, speaks_of_amounts
 from bellmap.parsing.headers import recognised
 from bellmap.parsing.sheets import cell_text, plain_name
-from bellmap.sources.table.header import AMOUNT_ROLES, LABEL_ROLES, ColumnOptions
+from bellmap.sources.table.column_options import ColumnOptions
+from bellmap.sources.table.roles import AMOUNT_ROLES, LABEL_ROLES
 
 ROLES = *LABEL_ROLES, "terminated", "truncated", "count", "episode", "time"
 _WORDS = {

@@ -47,7 +47,9 @@ def with_groups_named(table: InputTable, role: str) -> InputTable:
     for place in places:
         rows = np.where(columns[place].blank, 0, np.arange(len(table)))
         columns[place] = columns[place].take(np.maximum.accumulate(rows))
-    labels = np.stack([columns[place].listed().codes[is_written] for place in places], axis=1)
+    labels = np.stack(
+        [columns[place].with_distinct_cells().codes[is_written] for place in places], axis=1
+    )
     is_once_each = len(np.unique(labels, axis=0)) == len(labels)
     if not is_once_each or np.mean(~is_written) < _LEAST_SHARE_EMPTY:
         return table

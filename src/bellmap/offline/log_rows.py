@@ -19,7 +19,7 @@ from bellmap.offline.steps import Steps
 from bellmap.offline.stops import Stops
 from bellmap.parsing.times import DateOrder
 from bellmap.sources.table.cells import BLANK, InputTable, LabelNumbering
-from bellmap.sources.table.header import ColumnOptions
+from bellmap.sources.table.column_options import ColumnOptions
 from bellmap.sources.table.spelling import merge_and_sort_labels
 from bellmap.sources.table.unused import refuse_unused
 

@@ -13,7 +13,7 @@ from bellmap.parsing.headers import is_duration, is_stage
 from bellmap.parsing.sheets import cell_text, plain_name
 from bellmap.parsing.times import time_readings
 from bellmap.sources.table.cells import InputTable
-from bellmap.sources.table.header import ColumnOptions
+from bellmap.sources.table.column_options import ColumnOptions
 
 
 def with_timing_settled(

@@ -6,8 +6,13 @@ from pathlib import Path
 
 from bellmap._util.errors import BellmapError
 
-_PEEK_BYTES = 20_000
-_BY_SUFFIX = {
+# A format shows within its first lines. This leaves room for long comments above them.
+_HEAD_BYTES = 20_000
+_BYTE_ORDER_MARKS = b"\xef\xbb\xbf\xff\xfe"
+# This many names let the user recognise an archive, and keep the message short.
+_MEMBERS_NAMED = 8
+
+_FORMAT_OF_SUFFIX = {
     ".tra": "a model checker's explicit format (.tra)",
     ".drn": "Storm's explicit format (.drn)",
     **dict.fromkeys((".json", ".jsonl"), "JSON"),
@@ -22,34 +27,51 @@ _BY_SUFFIX = {
     ".parquet": "Parquet",
     ".py": "a Python program",
 }
-_KEYWORDS = rb"num_?states|num_?actions|discount|mdptype|transitions?|states|actions"
-_BY_CONTENT = {
+
+# A keyword, alone on its line or with a value: "states", "numStates 4" or "discount: 0.9".
+_KEYWORD_LINE = (
+    rb"^ *(num_?states|num_?actions|discount|mdptype|transitions?|states|actions)\b"
+    rb" *([:=].*| [-\d].*|)\r?\n"
+)
+# These patterns are searched for in a file's first bytes, in any letter case.
+_PATTERN_OF_FORMAT = {
+    # The file starts with an object, as {"P" or [{"state" do, or with floats, as [[0.5 does.
     "JSON": rb"\A\s*(\[\s*)*\{\s*[\"'}\d(]|\A\s*\[\s*\[[\s\[]*-?\d+\.\d",
+    # The file starts with a tag, such as <?xml or <mdp>.
     "XML": rb"\A\s*<[?!a-z]+\b",
-    _BY_SUFFIX[".drn"]: rb"^@type: *\w+\s*$",
-    "keyword text": rb"(^ *(%s)\b *([:=].*| [-\d].*|)\r?\n(.*\n)*?){2}" % _KEYWORDS,
+    # It has a line such as "@type: MDP".
+    _FORMAT_OF_SUFFIX[".drn"]: rb"^@type: *\w+\s*$",
+    # It has two lines of keywords, with any others between them.
+    "keyword text": rb"(" + _KEYWORD_LINE + rb"(.*\n)*?){2}",
 }
 
 
 def head_of(path: Path) -> bytes:
     """Return a file's first bytes. Dropping the zero bytes lets one search see UTF-16 too."""
     with path.open("rb") as file:
-        return file.read(_PEEK_BYTES).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+        head = file.read(_HEAD_BYTES)
+    return head.replace(b"\0", b"").lstrip(_BYTE_ORDER_MARKS)
 
 
 def foreign_format(path: Path) -> str | None:
     """Name the format of a file that bellmap cannot read, if it is a well-known one."""
     suffix = path.suffix.lower()
     if suffix == ".npz" and zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            members = [name.removesuffix(".npy") for name in archive.namelist()]
-        listed = ", ".join(members[:8]) or "nothing"
-        return None if is_saved_result(path) else f"a NumPy archive of {listed}"
-    if suffix in _BY_SUFFIX:
-        return _BY_SUFFIX[suffix]
+        return None if is_saved_result(path) else _describe_numpy_archive(path)
+    if suffix in _FORMAT_OF_SUFFIX:
+        return _FORMAT_OF_SUFFIX[suffix]
     head = head_of(path)
-    found = (name for name, sign in _BY_CONTENT.items() if re.search(sign, head, re.I | re.M))
-    return next(found, None)
+    for name, pattern in _PATTERN_OF_FORMAT.items():
+        if re.search(pattern, head, re.IGNORECASE | re.MULTILINE):
+            return name
+    return None
+
+
+def _describe_numpy_archive(path: Path) -> str:
+    with zipfile.ZipFile(path) as archive:
+        members = [name.removesuffix(".npy") for name in archive.namelist()]
+    contents = ", ".join(members[:_MEMBERS_NAMED]) or "nothing"
+    return f"a NumPy archive of {contents}"
 
 
 def is_saved_result(path: Path) -> bool:

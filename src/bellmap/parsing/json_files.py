@@ -1,4 +1,4 @@
-"""Reading JSON."""
+"""Reading a JSON file, with refusals that say where it is wrong."""
 
 import json
 from typing import Any
@@ -12,7 +12,7 @@ def read_json(path: PathLike, encoding: str | None = None) -> Any:
     """Return a file's value. A key that an object has twice is refused, since one would be lost."""
     text = read_text(path, encoding).lstrip("\ufeff")
     try:
-        return json.loads(text, object_pairs_hook=_object)
+        return json.loads(text, object_pairs_hook=_object_without_repeats)
     except json.JSONDecodeError as error:
         raise BellmapError(
             f"line {error.lineno}, column {error.colno}: it is not valid JSON ({error.msg})"
@@ -21,10 +21,11 @@ def read_json(path: PathLike, encoding: str | None = None) -> Any:
         raise BellmapError("its JSON is nested too deeply") from None
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
+def _object_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Make a dictionary, refusing a key that comes twice with different values."""
+    members: dict[str, Any] = {}
     for key, value in pairs:
-        if key in found and found[key] != value:
+        if key in members and members[key] != value:
             raise BellmapError(f"the key {key!r} is given twice")
-        found[key] = value
-    return found
+        members[key] = value
+    return members

@@ -15,98 +15,164 @@ from bellmap._util.spelling import printed
 from bellmap.parsing.text import checked_input, read_text
 from bellmap.parsing.workbook import OTHER_WORKBOOKS, WORKBOOKS, Uncalculated, worksheets
 
+# A line number and the cells of that line. It is a plain tuple, since a file may have millions.
 Row = tuple[int, Sequence[Any]]
 
-# A comma comes late, since it may be a decimal mark between the others.
+# The header must be among this many rows. More would allow longer titles above it, but every one
+# of them is scored as a header once for each separator.
+TOP_ROWS = 60
+# The first of equally good separators wins. A comma comes late, since it may be a decimal mark.
 _SEPARATORS = "\t", ";", "|", ",", " "
-_TOP_ROWS = 60
-_SAVED_WHOLE = re.compile(r"-?\d\.\d{18}e\+\d\d")
+
+# A number as numpy.savetxt writes it, which for 3 is 3.000000000000000000e+00.
+_SAVETXT_NUMBER = re.compile(r"-?\d\.\d{18}e\+\d\d")
+# A word that is followed by a space or a colon, as in "Source: plant A" or "draft only".
+_PROSE = re.compile(r"\w[ :]")
+# Brackets at the end of a heading: the " (EUR)" of "Cost (EUR)", but not all of "(cost)".
+_TRAILING_BRACKETS = re.compile(r"(?<=\S)\s*[(\[].*[)\]]$")
+# Any character but a letter or a digit.
+_PUNCTUATION = re.compile(r"[\W_]")
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """A file's rows that are not empty: of one worksheet, or as one separator cuts them."""
+    """The rows of a worksheet, of a text file as one separator cuts it, or of a table in Python.
+
+    A file's empty rows are left out.
+    """
 
     top: list[Row]
     """The first rows, in which to look for a header."""
     rest: Iterator[Row]
+    """The other rows, which can be read only once."""
     separator: str | None = None
+    """Only a text file has a separator."""
     title: str | None = None
+    """Only a worksheet has a title."""
     text: bytes = b""
     """All of a text file, as UTF-8."""
 
     @classmethod
-    def of(cls, rows: Iterable[Row], *origin: Any, **named: Any) -> "Sheet":
+    def of(
+        cls,
+        rows: Iterable[Row],
+        *,
+        separator: str | None = None,
+        title: str | None = None,
+        text: bytes = b"",
+    ) -> "Sheet":
         """Take the first rows, and leave the rest to be read later."""
-        remaining = iter(rows)
-        return cls(list(itertools.islice(remaining, _TOP_ROWS)), remaining, *origin, **named)
+        rest = iter(rows)
+        top = list(itertools.islice(rest, TOP_ROWS))
+        return cls(top, rest, separator, title, text)
+
+    @property
+    def is_from_file(self) -> bool:
+        """Whether the rows come from a file. Only then can they be comments."""
+        return bool(self.text or self.title)
 
     def place(self, line: int, column: int | None = None) -> str:
-        """Say where a row is, or in a workbook a cell."""
+        """Say where a row is, or in a workbook a cell: "line 7" or "sheet Plan, cell C7"."""
         if not self.title:
-            return f"{'line' if self.separator else 'row'} {line}"
+            return f"line {line}" if self.separator else f"row {line}"
+        if column is None:
+            return f"sheet {self.title}, row {line}"
         from openpyxl.utils import get_column_letter
 
-        where = f"row {line}" if column is None else f"cell {get_column_letter(column + 1)}{line}"
-        return f"sheet {self.title}, {where}"
+        return f"sheet {self.title}, cell {get_column_letter(column + 1)}{line}"
+
+    def rows_above_header(self, skip: int) -> list[Row]:
+        """Return the titles and comments above a header that is the last of `skip` rows."""
+        return self.top[: max(skip - 1, 0)]
 
     def rows(
         self, skip: int = 0, comments: list[Row] | None = None, ignored: Collection[int] = ()
     ) -> Iterator[Row]:
-        """Yield the rows after the first `skip`. Comments go to `comments` instead.
+        """Yield the rows after the first `skip`. Comments are appended to `comments` instead.
 
         A formula that was never calculated is refused, unless its column is `ignored`.
         """
-        is_file = self.separator or self.title
+        is_from_file = self.is_from_file
         for row in itertools.chain(self.top[skip:], self.rest):
             cells = row[1]
-            if is_file and str(cells[0])[:1] == "#" and self.is_comment(cells):
+            # Looking at the first character spares most rows the call.
+            if is_from_file and str(cells[0])[:1] == "#" and self.is_comment(cells):
                 if comments is not None:
                     comments.append(row)
                 continue
-            for place, cell in enumerate(cells) if self.title else ():
-                if isinstance(cell, Uncalculated) and place not in ignored:
-                    raise BellmapError(
-                        f"cell {cell.coordinate} of the sheet {self.title} holds a formula that "
-                        "was never calculated; open the workbook in Excel, and save it again"
-                    )
+            if self.title:
+                self._refuse_uncalculated(cells, ignored)
             yield row
 
-    def is_comment(self, cells: Sequence[Any]) -> bool:
-        """A label such as #1 is data, unless it stands alone."""
-        first = cells[0]
-        if not isinstance(first, str) or first[:1] != "#":
-            return False
-        return (
-            first[:2] == "# "
-            or (first, self.separator) == ("#", " ")
-            or all(map(is_blank, cells[1:]))
-        )
+    def _refuse_uncalculated(self, cells: Sequence[Any], ignored: Collection[int]) -> None:
+        for position, cell in enumerate(cells):
+            if isinstance(cell, Uncalculated) and position not in ignored:
+                raise BellmapError(
+                    f"cell {cell.coordinate} of the sheet {self.title} holds a formula that "
+                    "was never calculated; open the workbook in Excel, and save it again"
+                )
 
-    def heading(self, cells: Sequence[Any]) -> Sequence[Any]:
-        """Return a row as a header, which NumPy writes as a comment."""
+    def is_comment(self, cells: Sequence[Any]) -> bool:
+        """Whether a row starts with "# ". A label such as #1 is data, unless it stands alone."""
+        first_cell = cells[0]
+        if not isinstance(first_cell, str) or not first_cell.startswith("#"):
+            return False
+        if first_cell.startswith("# "):
+            return True
+        # Cutting at spaces makes the # a cell of its own.
+        if first_cell == "#" and self.separator == " ":
+            return True
+        return all(map(is_blank, cells[1:]))
+
+    def as_header(self, cells: Sequence[Any]) -> Sequence[Any]:
+        """Return a row without the # that NumPy writes before a header."""
         if not self.is_comment(cells):
             return cells
-        return cells[1:] if cells[0] == "#" else [cells[0][1:].strip(), *cells[1:]]
+        if cells[0] == "#":
+            return cells[1:]
+        return [cells[0][1:].strip(), *cells[1:]]
 
 
 def read_sheets(
     path: PathLike, title: str | None = None, encoding: str | None = None
 ) -> Iterator[Sheet]:
-    """Yield each way to read a file, for the caller to pick the one that makes sense."""
+    """Yield each way to read a file, for the caller to pick the one that makes sense.
+
+    A workbook gives each of its worksheets, or the one called `title`. A text file is given once
+    for each separator that it may have.
+    """
     path = checked_input(path)
     if path.suffix.lower() in WORKBOOKS:
         for name, rows in worksheets(path, title):
-            filled = (row for row in enumerate(rows, start=1) if not all(map(is_blank, row[1])))
-            yield Sheet.of(filled, title=name)
+            yield Sheet.of(_numbered_rows(rows), title=name)
         return
     if path.suffix.lower() in OTHER_WORKBOOKS:
         raise BellmapError(f"cannot read {path.name}; save it as .xlsx or .csv")
     if title is not None:
         raise BellmapError(f"{path.name} is not a workbook, so it has no sheet {title!r}")
-    data = read_text(path, encoding).lstrip("\ufeff").encode(errors="replace")
+    text = read_text(path, encoding).lstrip("\ufeff").encode(errors="replace")
     for separator in _SEPARATORS:
-        yield Sheet.of(_text_rows(data, separator), separator, text=data)
+        yield Sheet.of(_text_rows(text, separator), separator=separator, text=text)
+
+
+def _numbered_rows(rows: Iterable[Sequence[Any]]) -> Iterator[Row]:
+    """Yield the rows of a worksheet that are not empty."""
+    for line, cells in enumerate(rows, start=1):
+        if not all(map(is_blank, cells)):
+            yield line, cells
+
+
+def _text_rows(text: bytes, separator: str) -> Iterator[Row]:
+    """Yield the rows of a text file that are not empty."""
+    lines = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        for cells in reader:
+            # Most rows start with a visible ASCII character, which spares joining their cells.
+            if cells and ("!" <= cells[0] <= "~" or "".join(cells).strip()):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise BellmapError(f"line {reader.line_num}: {error}; is a quote left open?") from None
 
 
 def is_blank(cell: object) -> bool:
@@ -115,43 +181,34 @@ def is_blank(cell: object) -> bool:
 
 
 def is_remark(cells: Sequence[Any]) -> bool:
-    """Whether a row of a wider table is just a few words, such as its source."""
-    filled = list(itertools.islice(itertools.filterfalse(is_blank, cells), 2))
-    return (
-        len(filled) == 1
-        and isinstance(filled[0], str)
-        and bool(re.search(r"\w[ :]", filled[0].strip()))
-    )
+    """Whether a row of a wider table is just one cell with a few words, such as its source."""
+    filled_cells = itertools.filterfalse(is_blank, cells)
+    first_two = list(itertools.islice(filled_cells, 2))
+    if len(first_two) != 1 or not isinstance(first_two[0], str):
+        return False
+    return bool(_PROSE.search(first_two[0].strip()))
 
 
 def cell_text(cell: object) -> str:
-    """Return a cell's text without stray spaces; a workbook's number 3 is "3"."""
+    """Return a cell as a person would type it: without stray spaces, and 3.0 as "3"."""
+    if cell is None:
+        return ""
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
     if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
         cell = cell.date()
-    text = "" if cell is None else printed(cell).strip()
-    # numpy.savetxt writes whole numbers so.
-    return (
-        str(round(float(text)))
-        if _SAVED_WHOLE.fullmatch(text) and float(text).is_integer()
-        else text
-    )
+    text = printed(cell).strip()
+    if _SAVETXT_NUMBER.fullmatch(text) and float(text).is_integer():
+        return str(round(float(text)))
+    return text
 
 
 def plain_name(cell: object) -> str:
-    """Reduce a heading to its letters: "Next state (s')" is "nextstate"."""
+    """Reduce a heading to its letters and digits, for comparing it with others.
+
+    >>> plain_name("Next state (after repair)"), plain_name("s'")
+    ('nextstate', 'sprime')
+    """
     text = cell_text(cell).casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-    text = re.sub(r"(?<=\S)\s*[(\[].*[)\]]$", "", text)
-    return re.sub(r"[\W_]", "", text.replace("'", "prime"))
-
-
-def _text_rows(data: bytes, separator: str) -> Iterator[Row]:
-    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    try:
-        for cells in reader:
-            if cells and ("!" <= cells[0] <= "~" or "".join(cells).strip()):
-                yield reader.line_num, cells
-    except csv.Error as error:
-        raise BellmapError(f"line {reader.line_num}: {error}; is a quote left open?") from None
+    text = _TRAILING_BRACKETS.sub("", text)
+    return _PUNCTUATION.sub("", text.replace("'", "prime"))

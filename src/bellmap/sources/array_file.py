@@ -19,7 +19,7 @@ from bellmap.model.weights import Reward, name_among, weights_of
 from bellmap.parsing.array_files import members_of, members_without_numbers
 from bellmap.parsing.sheets import plain_name
 from bellmap.sources.arrays import LAYOUTS, from_arrays
-from bellmap.sources.table.header import ColumnOptions, Names, names_in
+from bellmap.sources.table.column_options import ColumnOptions, Names, names_in
 
 _USUAL = {
     "P": "p t transition transitions transitionmatrix transitionprobabilities transitionprobs "

@@ -1,4 +1,4 @@
-"""Reading a table's columns as labels, flags and numbers, and noting every fault."""
+"""Reading a table's columns as labels, flags and numbers, and noting every faulty cell."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,25 +10,36 @@ from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.errors import PROBLEMS_LISTED, ModelError, listing
 from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import check_size
-from bellmap.parsing.columns import Body, Column, Unhashable
+from bellmap.parsing.body import Body
+from bellmap.parsing.columns import Column, Unhashable
 from bellmap.parsing.flags import read_flag
 from bellmap.parsing.numbers import NumberColumn, NumberForm, decimal_mark
 from bellmap.parsing.settings import as_value
 from bellmap.parsing.sheets import cell_text
 from bellmap.sources.table.header import Header
 
+# The code of a row that has no label.
 BLANK = -1
-_ON_EVERY_ROW = "Write each label on every row, or only on the first row of every group"
-_IF_EMPTY = (
+# Turns a cell into a label, or into None if it is blank.
+LabelReader = Callable[[Any], Label]
+
+_EMPTY_LABEL_ADVICE = "Write each label on every row, or only on the first row of every group"
+_EMPTY_AMOUNT_ADVICE = (
     "If an empty amount means 0, add --default-reward 0; if it repeats the one above, fill it in"
 )
-Clean = Callable[[Any], Label]
+# Of all texts, `cell_text` rewrites only the numbers of numpy.savetxt, which are longer than this.
+# Stripping the spaces of a shorter one gives the same result more quickly.
+_SHORT_TEXT_LENGTH = 20
+# A column of true and false has few distinct cells: a few spellings of each, and an empty one. A
+# column with more is not searched for them.
+_MAX_FLAG_SPELLINGS = 6
 
 
 def label_in_file(cell: object) -> Label:
     """Return a cell as a label, which in a file is text; None if it is blank."""
-    plain = type(cell) is str and len(cell) < 20
-    return (cell.strip() if plain else cell_text(cell)) or None  # type: ignore[attr-defined]
+    if type(cell) is str and len(cell) < _SHORT_TEXT_LENGTH:
+        return cell.strip() or None
+    return cell_text(cell) or None
 
 
 def label_in_python(cell: object) -> Label:
@@ -37,22 +48,25 @@ def label_in_python(cell: object) -> Label:
         return cell
     if isinstance(cell, Unhashable):
         raise ModelError(f"the label {cell} is not hashable; use a tuple for a list")
-    cell = cell.item() if isinstance(cell, np.generic) else cell
+    if isinstance(cell, np.generic):
+        cell = cell.item()
     if isinstance(cell, str):
         return cell.strip() or None
-    return None if isinstance(cell, float) and math.isnan(cell) else cell
+    if isinstance(cell, float) and math.isnan(cell):
+        return None
+    return cell
 
 
 class LabelNumbering(dict[Label, int]):
-    """Gives labels their positions in the order in which they are met."""
+    """Numbers labels from 0, in the order in which they first appear."""
 
-    def codes(self, labels: Column) -> Ints:
-        """Return the position of each row's label, or BLANK."""
-        found = [
-            BLANK if each is None else self.setdefault(each, len(self)) for each in labels.cells
+    def codes(self, column: Column) -> Ints:
+        """Return the number of each row's label, or BLANK. A new label gets the next number."""
+        numbers = [
+            BLANK if label is None else self.setdefault(label, len(self)) for label in column.cells
         ]
         check_size(states=len(self))
-        return np.array(found, np.int32)[labels.codes]
+        return np.array(numbers, np.int32)[column.codes]
 
     @property
     def labels(self) -> Labels:
@@ -61,118 +75,166 @@ class LabelNumbering(dict[Label, int]):
 
 
 class InputTable:
-    """The cells below a header. Faults are gathered, so that one message lists them all."""
+    """The cells below a header.
 
-    def __init__(self, body: Body, header: Header, clean: Clean) -> None:
-        self.body, self.header, self.to_label = body, header, clean
+    Reading a faulty cell does not raise. The fault is noted, and the caller calls `refuse_faults`
+    before it uses the values, so that one message lists all the faults.
+    """
+
+    def __init__(self, body: Body, header: Header, to_label: LabelReader) -> None:
+        self.body = body
+        self.header = header
+        self.to_label = to_label
         self.bracketed: set[str] = set()
         """The names of the amounts read so far of which some stand in accounting brackets."""
-        self._faults: list[tuple[int, str]] = []
-        self._count, self._remedies = 0, dict[str, None]()
+        self._first_faults: list[tuple[int, str]] = []
+        """The row and the message of the first few faults of each kind."""
+        self._n_faults = 0
+        self._advice: list[str] = []
 
     def __len__(self) -> int:
         return len(self.body.lines)
 
+    def with_body(self, body: Body) -> "InputTable":
+        """Return a table of other rows under the same header, with no faults noted."""
+        return InputTable(body, self.header, self.to_label)
+
     def labels(self, role: str) -> Column:
         """Return a role's labels, with None for a blank. Several columns make tuples."""
-        columns = [self.body.columns[place].compacted() for place in self.header.positions[role]]
-        cleaned = [Column(list(map(self.to_label, each.cells)), each.codes) for each in columns]
-        return cleaned[0] if len(cleaned) == 1 else _joined(cleaned, self.to_label is label_in_file)
+        parts = []
+        for position in self.header.positions[role]:
+            column = self.body.columns[position].compacted()
+            parts.append(Column(list(map(self.to_label, column.cells)), column.codes))
+        if len(parts) == 1:
+            return parts[0]
+        return _column_of_tuples(parts, is_text=self.to_label is label_in_file)
 
     def flags(self, role: str) -> Flags:
         """Return which rows say true. An empty cell says false, and so does a missing column."""
         if role not in self.header.positions:
             return np.zeros(len(self), bool)
-        column = self.body.columns[place := self.header.positions[role][0]].listed()
-        empty = [cell_text(cell).casefold() in ("", "nan") for cell in column.cells]
-        read = [
-            False if no else read_flag(cell) for no, cell in zip(empty, column.cells, strict=True)
-        ]
-        unread = np.array([each is None for each in read])[column.codes]
-        self.note_fault(unread, place, lambda _: f"the {role} cell must be true or false")
-        return np.array(read, bool)[column.codes]
+        position = self.header.positions[role][0]
+        column = self.body.columns[position].with_distinct_cells()
+        flags = [_flag_or_false(cell) for cell in column.cells]
+        is_unreadable = np.array([flag is None for flag in flags])[column.codes]
+        self.note_fault(is_unreadable, position, lambda _: f"the {role} cell must be true or false")
+        return np.array(flags, bool)[column.codes]
 
     def numbers(
         self,
         amounts: Mapping[int, str],
-        chances: Iterable[int] = (),
+        probabilities: Iterable[int] = (),
         may_be_empty: Mapping[int, Flags | bool] | None = None,
     ) -> dict[int, Floats]:
-        """Return some columns of named amounts and of probabilities, with NaN for an empty cell."""
-        names = {**amounts, **dict.fromkeys(chances, "probability")}
-        columns = {place: self.body.columns[place] for place in names}
-        read = {
-            place: NumberColumn(names[place], _as_numbers(column), place in amounts)
-            for place, column in columns.items()
-        }
-        self.bracketed.update(name for place, name in amounts.items() if read[place].has_brackets)
-        shown = [*read.values(), *[NumberColumn("", ["0.5"])] * self.body.has_points]
-        mark, found = decimal_mark(shown, self.body.sheet.separator), {}
-        for place, column in columns.items():
-            values, faulty = read[place].resolve(mark)
-            found[place] = values[column.codes]
-            if len(faulty):
-                self._number_faults(place, read[place], faulty, (may_be_empty or {}).get(place))
-        return found
+        """Return columns as numbers, by position, with NaN for an empty cell.
 
-    def _number_faults(
-        self, place: int, read: NumberColumn, cells: Ints, may_be_empty: Flags | bool | None
+        They are read together, since any of them may show whether 1,500 is 1.5 or 1500.
+
+        Args:
+            amounts: The name of each column of amounts, by position.
+            probabilities: The positions of the columns of probabilities.
+            may_be_empty: By position, the rows in which an empty cell is no fault; True for all.
+        """
+        may_be_empty = may_be_empty or {}
+        names = {**amounts, **dict.fromkeys(probabilities, "probability")}
+        parsed = {}
+        for position, name in names.items():
+            cells = _with_flags_as_numbers(self.body.columns[position])
+            parsed[position] = NumberColumn(name, cells, can_be_thousands=position in amounts)
+        for position, name in amounts.items():
+            if parsed[position].has_brackets:
+                self.bracketed.add(name)
+
+        mark = self._decimal_mark(parsed.values())
+        numbers = {}
+        for position, column in parsed.items():
+            values, faulty_cells = column.resolve(mark)
+            numbers[position] = values[self.body.columns[position].codes]
+            if len(faulty_cells):
+                empty_rows_allowed = may_be_empty.get(position, False)
+                self._note_number_faults(position, column, faulty_cells, empty_rows_allowed)
+        return numbers
+
+    def _decimal_mark(self, columns: Iterable[NumberColumn]) -> NumberForm | None:
+        evidence = list(columns)
+        if self.body.has_decimal_points:
+            # The columns that pandas converted have lost their text, so this stands for them.
+            evidence.append(NumberColumn("", ["0.5"]))
+        return decimal_mark(evidence, self.body.sheet.separator)
+
+    def _note_number_faults(
+        self, position: int, column: NumberColumn, faulty_cells: Ints, may_be_empty: Flags | bool
     ) -> None:
-        codes = self.body.columns[place].codes
-        rows = np.isin(codes, cells)
-        if may_be_empty is not None:
-            rows &= ~((read.forms[codes] == NumberForm.BLANK) & may_be_empty)
-        self.note_fault(rows, place, lambda row: read.fault(codes[row]))
-        if read.name != "probability" and (read.forms[codes[rows]] == NumberForm.BLANK).any():
-            self._remedies[_IF_EMPTY] = None
+        """Note the rows that hold one of a column's distinct `faulty_cells`."""
+        codes = self.body.columns[position].codes
+        is_empty = column.forms[codes] == NumberForm.BLANK
+        is_faulty = np.isin(codes, faulty_cells) & ~(is_empty & may_be_empty)
+        self.note_fault(is_faulty, position, lambda row: column.fault(codes[row]))
+        if column.name != "probability" and (is_faulty & is_empty).any():
+            self._advice.append(_EMPTY_AMOUNT_ADVICE)
 
     def require_filled(self, role: str, codes: Ints) -> None:
-        """Note the rows that have no label."""
-        place = self.header.positions[role][0]
-        self.note_fault(codes == BLANK, place, lambda _: f"the {role} cell is empty")
-        if (codes == BLANK).any():
-            self._remedies[_ON_EVERY_ROW] = None
+        """Note a fault in each row whose code for `role` is BLANK."""
+        position = self.header.positions[role][0]
+        is_empty = codes == BLANK
+        self.note_fault(is_empty, position, lambda _: f"the {role} cell is empty")
+        if is_empty.any():
+            self._advice.append(_EMPTY_LABEL_ADVICE)
 
-    def note_fault(self, rows: Flags, place: int | None, cause: Callable[[int], str]) -> None:
-        """Note a fault in a column's `rows`."""
+    def note_fault(self, rows: Flags, position: int | None, cause: Callable[[int], str]) -> None:
+        """Note a fault in the flagged `rows` of a column. `cause` describes it for one row."""
         for row in np.flatnonzero(rows)[:PROBLEMS_LISTED].tolist():
-            self._faults.append((row, f"{self.body.place(row, place)}: {cause(row)}"))
-        self._count += int(np.count_nonzero(rows))
+            self._first_faults.append((row, f"{self.body.place(row, position)}: {cause(row)}"))
+        self._n_faults += int(np.count_nonzero(rows))
 
     def refuse_faults(self) -> None:
-        """Refuse the table if any fault was noted."""
-        if self._faults:
-            problems = listing((text for _, text in sorted(self._faults)), self._count)
-            raise ModelError("\n".join([problems, *self._remedies]))
+        """Refuse the table if any fault was noted, listing the faults from the top row down."""
+        if self._first_faults:
+            messages = (message for _, message in sorted(self._first_faults))
+            distinct_advice = dict.fromkeys(self._advice)
+            raise ModelError("\n".join([listing(messages, self._n_faults), *distinct_advice]))
 
 
-def _as_numbers(column: Column) -> Any:
+def _flag_or_false(cell: object) -> bool | None:
+    """Return what a cell says, with False if it is empty, and None if it is no flag."""
+    if cell_text(cell).casefold() in ("", "nan"):
+        return False
+    return read_flag(cell)
+
+
+def _with_flags_as_numbers(column: Column) -> Any:
     """Return the cells, with true and false as 1 and 0 if the column holds nothing else."""
-    if column.is_numeric or len(column.cells) > 6:
+    if column.is_numeric or len(column.cells) > _MAX_FLAG_SPELLINGS:
         return column.cells
-    flags = {cell: read_flag(cell) for cell in column.cells if cell_text(cell)}
-    if None in flags.values() or all(len(cell_text(cell)) == 1 for cell in flags):
+    flag_of_cell = {cell: read_flag(cell) for cell in column.cells if cell_text(cell)}
+    # Single characters such as x and n are too doubtful to count, and 0 and 1 need no help.
+    has_a_word = any(len(cell_text(cell)) > 1 for cell in flag_of_cell)
+    if None in flag_of_cell.values() or not has_a_word:
         return column.cells
-    return [float(bool(flags[cell])) if cell in flags else None for cell in column.cells]
+    number_of_cell = {cell: 1.0 if flag else 0.0 for cell, flag in flag_of_cell.items()}
+    return [number_of_cell.get(cell) for cell in column.cells]
 
 
-def _joined(parts: Sequence[Column], is_text: bool) -> Column:
+def _column_of_tuples(parts: Sequence[Column], is_text: bool) -> Column:
     """Make a tuple of each row's parts, which is blank if any of them is."""
+    # Number the distinct combinations, taking in one part at a time so that no code overflows.
     codes = np.zeros(len(parts[0].codes), np.int64)
     for part in parts:
-        _, first, codes = np.unique(
-            codes * len(part.cells) + part.codes, return_index=True, return_inverse=True
-        )
-    values = [[_variable(cell, is_text) for cell in part.cells] for part in parts]
-    picked = (
-        map(each.__getitem__, part.codes[first].tolist())
-        for each, part in zip(values, parts, strict=True)
-    )
-    labels = [None if None in each else each for each in zip(*picked, strict=True)]
-    return Column(labels, codes).compacted()
+        combined = codes * len(part.cells) + part.codes
+        _, example_rows, codes = np.unique(combined, return_index=True, return_inverse=True)
+
+    values_by_part = []
+    for part in parts:
+        values = [_variable_value(label, is_text) for label in part.cells]
+        values_by_part.append(map(values.__getitem__, part.codes[example_rows].tolist()))
+    tuples = [None if None in label else label for label in zip(*values_by_part, strict=True)]
+    return Column(tuples, codes).compacted()
 
 
-def _variable(label: Label, is_text: bool) -> Label:
-    """Return a state variable's value: a number if its text is just how one prints."""
-    value = as_value(label) if is_text and label not in (None, "None") else label
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+def _variable_value(label: Label, is_text: bool) -> Label:
+    """Return a state variable's value, which is a number if its text is just how one prints."""
+    if is_text and label not in (None, "None"):
+        label = as_value(label)
+    if isinstance(label, float) and label.is_integer():
+        return int(label)
+    return label

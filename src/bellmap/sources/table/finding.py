@@ -1,9 +1,14 @@
-"""Finding where a table starts: in a file, a worksheet, a DataFrame or rows."""
+"""Opening a file, and finding the row at which its table starts.
+
+Each of a sheet's first rows gets a *score*: the number of roles that it names. The row with the
+highest score is the header. A text file is cut by every possible separator, and the callers
+compare those sheets by the same score.
+"""
 
 import dataclasses
 import itertools
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,97 +16,164 @@ from typing import Any
 from bellmap._util.errors import ModelError
 from bellmap._util.files import PathLike
 from bellmap.model.direction import direction_of
-from bellmap.parsing.columns import Body
+from bellmap.parsing.body import Body
 from bellmap.parsing.formats import foreign_format, head_of, unsupported_format_error
-from bellmap.parsing.headers import later_column, recognised
-from bellmap.parsing.numbers import NumberForm, read_number
-from bellmap.parsing.sheets import Row, Sheet, cell_text, is_blank, plain_name, read_sheets
+from bellmap.parsing.headers import next_value_column, recognised
+from bellmap.parsing.numbers import is_number
+from bellmap.parsing.sheets import TOP_ROWS, Sheet, cell_text, is_blank, plain_name, read_sheets
 from bellmap.parsing.text import checked_input
 from bellmap.parsing.workbook import OTHER_WORKBOOKS, WORKBOOKS
-from bellmap.sources.table.cells import Clean, InputTable, label_in_file, label_in_python
-from bellmap.sources.table.header import (
-    AMOUNT_ROLES,
-    LABEL_ROLES,
-    OUTCOME_ROLES,
-    ColumnOptions,
-    Header,
-)
+from bellmap.sources.table.cells import InputTable, LabelReader, label_in_file
+from bellmap.sources.table.column_options import ColumnOptions
+from bellmap.sources.table.header import MAX_PAIRED_COLUMNS, Header
+from bellmap.sources.table.roles import AMOUNT_ROLES, NUMBER_ROLES, OUTCOME_ROLES
 
 HOW_TO_CONVERT = (
     "Write its outcomes to a CSV file with the columns state, action, next_state, probability "
     "and reward, or read it in Python and pass it to from_table or from_arrays"
 )
-_TOP_ROWS, _MOST_PAIRED = 60, 50
+
+# The least that any header names, such as a state and an action, or a state and a reward.
+MIN_HEADER_SCORE = 2
+# The score of state, action, next_state and probability.
+OUTCOMES_SCORE = 4
+# The score of those and an amount.
+OUTCOMES_WITH_AMOUNT_SCORE = 5
+
+# Any separator but a space.
 _OTHER_SEPARATOR = re.compile(r"[,;|\t]")
+# Text in brackets, such as the "(s, a)" of "reward (s, a)".
 _BRACKETED = re.compile(r"\([^)]*\)")
-_NUMBERS = "probability", "count", *AMOUNT_ROLES
+# Whatever may stand between the headings of any text table: spaces, separators and quotes.
+_BETWEEN_HEADINGS = re.compile(r'[\s,;|"]+')
+# pandas heads unnamed columns 0, 1, 2 and so on. In a table of fewer columns than this, such a row
+# is taken for data.
+_MIN_NUMBERED_HEADINGS = 5
 
 
 @dataclass(frozen=True)
 class LocatedTable:
-    """A table that has not been read yet."""
+    """A table whose headings have been found, but whose rows have not been read yet."""
 
     sheet: Sheet
     skip: int
-    """How many of the sheet's first rows come before the table's."""
+    """How many rows of `sheet.top` are titles or the header."""
     headings: Sequence[object]
     score: int = 0
-    """How many of the wanted columns the headings name."""
+    """How many of the wanted roles the headings name."""
     frame: Any = None
-    clean: Clean = label_in_file
+    """The DataFrame, if the table is one. Then `sheet` has only its first rows."""
+    to_label: LabelReader = label_in_file
     has_headings: bool = True
     """False for bare rows in Python, whose headings are only the usual order."""
 
     @property
-    def rows(self) -> list[Sequence[Any]]:
+    def first_rows(self) -> list[Sequence[Any]]:
         """The first rows below the header."""
         return [cells for _, cells in self.sheet.top[self.skip :]]
 
     def read(self, header: Header) -> InputTable:
-        """Read the rows, which can be done only once."""
+        """Read the rows, which can be done only once. A table without any is refused."""
         if self.frame is not None:
             body = Body.of_frame(self.frame)
         else:
-            places = header.positions.items()
-            labels = [place for role, each in places if role not in _NUMBERS for place in each]
-            body = Body.of(
-                self.sheet, self.skip, header.cells, labels=labels, ignored=header.ignored
+            label_positions: list[int] = []
+            for role, positions in header.positions.items():
+                if role not in NUMBER_ROLES:
+                    label_positions.extend(positions)
+            body = Body.of_sheet(
+                self.sheet,
+                self.skip,
+                header.cells,
+                label_positions=label_positions,
+                ignored=header.ignored,
             )
         if len(body.lines) == 0:
-            where = f"the sheet {self.sheet.title}" if self.sheet.title else "the table"
-            raise ModelError(f"{where} has no rows below its header")
-        return InputTable(body, header, self.clean)
+            subject = f"the sheet {self.sheet.title}" if self.sheet.title else "the table"
+            raise ModelError(f"{subject} has no rows below its header")
+        return InputTable(body, header, self.to_label)
 
 
-def score_of(cells: Sequence[object], naming: ColumnOptions, roles: Collection[str]) -> int:
-    """Count the wanted columns that a row names. A reward and a cost count as one."""
-    found, names = recognised(cells, [*roles, *AMOUNT_ROLES]), set(map(plain_name, cells))
-    found |= {role for role, each in naming.role_headings.items() if plain_name(each[0]) in names}
-    words = [cell for cell in cells[:_MOST_PAIRED] if isinstance(cell, str)]
-    if "action" in found and any(later_column(words, at) for at in range(len(words))):
-        found |= {"state", "next_state"}
-    if any(len(word) > 1 and (naming.mentions(word) or direction_of(word)) for word in words):
-        found.add("reward")
-    return len(found - {*AMOUNT_ROLES}) + bool(found & {*AMOUNT_ROLES})
+def open_table_file(
+    path: PathLike, title: str | None = None, encoding: str | None = None
+) -> list[Sheet]:
+    """Return each way to read a file, refusing a format that bellmap does not read."""
+    file = checked_input(path)
+    if not holds_table(file):
+        format_name = foreign_format(file)
+        if format_name:
+            raise unsupported_format_error(file, format_name, HOW_TO_CONVERT)
+    return list(read_sheets(file, title, encoding))
 
 
-def locate_table(sheet: Sheet, naming: ColumnOptions, roles: Collection[str]) -> LocatedTable:
-    """Return the table below the row that names the most columns, or as `naming` orders them."""
-    if naming.order:
-        return _without_header(sheet, naming, roles)
+def holds_table(path: Path) -> bool:
+    """Whether a file is a workbook, or has a line near its start that names a table's columns."""
+    if path.suffix.lower() in (*WORKBOOKS, *OTHER_WORKBOOKS):
+        return True
+    lines = head_of(path).decode("latin-1").splitlines()
+    # A line of JSON could name the columns too.
+    plain_lines = [line for line in lines if "{" not in line]
+    for line in plain_lines[:TOP_ROWS]:
+        words = _BETWEEN_HEADINGS.split(line)
+        if header_score(words, ColumnOptions(), OUTCOME_ROLES) >= OUTCOMES_SCORE:
+            return True
+        # A matrix names only the state and the action, and then at least two next states.
+        if {"state", "action"} <= set(map(str.lower, words)) and len(words) >= 4:
+            return True
+    return False
+
+
+def header_score(cells: Sequence[object], options: ColumnOptions, roles: Collection[str]) -> int:
+    """Count those of `roles` that a row names, and one more if it names any amount."""
+    roles_named = recognised(cells, [*roles, *AMOUNT_ROLES])
+    names = set(map(plain_name, cells))
+    for role, headings in options.role_headings.items():
+        if plain_name(headings[0]) in names:
+            roles_named.add(role)
+
+    texts = [cell for cell in cells[:MAX_PAIRED_COLUMNS] if isinstance(cell, str)]
+    if "action" in roles_named and _has_state_variable(texts):
+        roles_named.update(["state", "next_state"])
+    if any(len(text) > 1 and (options.mentions(text) or direction_of(text)) for text in texts):
+        roles_named.add("reward")
+
+    score = len(roles_named.difference(AMOUNT_ROLES))
+    if roles_named.intersection(AMOUNT_ROLES):
+        score += 1
+    return score
+
+
+def _has_state_variable(headings: Sequence[str]) -> bool:
+    """Whether two headings are a pair such as age and next_age."""
+    return any(next_value_column(headings, position) for position in range(len(headings)))
+
+
+def locate_table(sheet: Sheet, options: ColumnOptions, roles: Collection[str]) -> LocatedTable:
+    """Return the table below the first row with the highest score, however low that is.
+
+    If the user gives the order of the columns, the sheet is taken to have no header.
+    """
+    if options.order:
+        return _locate_without_header(sheet, options, roles)
     if sheet.separator == " ":
         sheet = _with_whole_headings(sheet, roles)
-    scores = [score_of(cells, naming, roles) for _, cells in sheet.top]
-    if not scores:
-        return LocatedTable(sheet, 0, [])
-    at = scores.index(max(scores))
-    headings = sheet.heading(sheet.top[at][1])
-    merged = [one for one, other in itertools.pairwise(headings) if one == other]
-    if sheet.title and recognised(merged, [*roles, *AMOUNT_ROLES]) and at + 1 < len(sheet.top):
-        # One heading spans several columns, which the next row tells apart.
-        pairs = itertools.zip_longest(headings, sheet.top[at := at + 1][1])
-        headings = [above if is_blank(below) else below for above, below in pairs]
-    return LocatedTable(sheet, at + 1, headings, max(scores))
+    if not sheet.top:
+        return LocatedTable(sheet, skip=0, headings=[])
+
+    scores = [header_score(cells, options, roles) for _, cells in sheet.top]
+    best_score = max(scores)
+    header_row = scores.index(best_score)
+    headings = sheet.as_header(sheet.top[header_row][1])
+
+    # A merged heading, such as State above age and health, repeats in each column that it spans.
+    # The row below tells those columns apart.
+    repeated = [heading for heading, after in itertools.pairwise(headings) if heading == after]
+    has_merged_heading = sheet.title and recognised(repeated, [*roles, *AMOUNT_ROLES])
+    if has_merged_heading and header_row + 1 < len(sheet.top):
+        header_row += 1
+        pairs = itertools.zip_longest(headings, sheet.top[header_row][1])
+        headings = [upper if is_blank(lower) else lower for upper, lower in pairs]
+    return LocatedTable(sheet, skip=header_row + 1, headings=headings, score=best_score)
 
 
 def _with_whole_headings(sheet: Sheet, roles: Collection[str]) -> Sheet:
@@ -111,132 +183,62 @@ def _with_whole_headings(sheet: Sheet, roles: Collection[str]) -> Sheet:
     words such as "next state" are joined again, and so is a unit in brackets.
     """
     top = list(sheet.top)
-    for position, (line, cells) in enumerate(sheet.top):
-        text = " ".join(cells)
-        if any(read_number(cell)[1] < NumberForm.BLANK for cell in cells):
+    for row, (line, cells) in enumerate(sheet.top):
+        if any(map(is_number, cells)):
             continue
+        text = " ".join(cells)
+        is_longer_than_next = row + 1 < len(top) and len(cells) > len(top[row + 1][1])
         if _OTHER_SEPARATOR.search(_BRACKETED.sub("", text)):
-            top[position] = line, [text]
-        elif position + 1 < len(top) and len(cells) > len(top[position + 1][1]):
-            top[position] = line, _joined_words(cells, [*roles, *AMOUNT_ROLES])
+            top[row] = line, [text]
+        elif is_longer_than_next:
+            top[row] = line, _join_headings(cells, [*roles, *AMOUNT_ROLES])
     return dataclasses.replace(sheet, top=top)
 
 
-def _joined_words(words: Sequence[str], roles: Collection[str]) -> list[str]:
+def _join_headings(words: Sequence[str], roles: Collection[str]) -> list[str]:
+    """Join each word to the one before it, where together they name one of `roles`."""
     headings = [words[0]]
     for word in words[1:]:
-        longer = f"{headings[-1]} {word}"
-        if word and recognised([longer], roles):
-            headings[-1] = longer
+        joined = f"{headings[-1]} {word}"
+        if word and recognised([joined], roles):
+            headings[-1] = joined
         else:
             headings.append(word)
     return headings
 
 
-def _without_header(sheet: Sheet, naming: ColumnOptions, roles: Collection[str]) -> LocatedTable:
-    """Start at the first row that has the columns, and is no header in other words."""
-    order, score = naming.order, score_of(naming.order, naming, roles)
-    numbers = [
-        at for at, name in enumerate(order) if recognised([name], _NUMBERS) or naming.mentions(name)
-    ]
-    rows = [(at, cells) for at, (_, cells) in enumerate(sheet.top) if not sheet.is_comment(cells)]
-    for at, cells in rows:
-        texts = list(map(cell_text, cells))
-        if sum(map(bool, texts)) < max(2, len(order) - 1):
-            continue
-        has_number = any(
-            read_number(cells[n])[1] < NumberForm.BLANK for n in numbers if n < len(cells)
-        )
-        recurs = any(texts[0] in map(cell_text, other) for place, other in rows if place > at)
-        if (has_number or recurs) and texts != list(map(str, range(max(len(texts), 5)))):
-            return LocatedTable(sheet, at, order, score + (len(texts) == len(order)))
-    return LocatedTable(sheet, 0, order)
-
-
-def open_table_file(
-    path: PathLike, title: str | None = None, encoding: str | None = None
-) -> list[Sheet]:
-    """Return each way to read a file, refusing a format that bellmap lacks."""
-    file = checked_input(path)
-    if not holds_table(file) and (name := foreign_format(file)):
-        raise unsupported_format_error(file, name, HOW_TO_CONVERT)
-    return list(read_sheets(file, title, encoding))
-
-
-def holds_table(path: Path) -> bool:
-    """Whether a file is a workbook, or starts with a line that names a table's columns."""
-    if path.suffix.lower() in (*WORKBOOKS, *OTHER_WORKBOOKS):
-        return True
-    lines = (line for line in head_of(path).decode("latin-1").splitlines() if "{" not in line)
-    rows = itertools.islice((re.split(r'[\s,;|"]+', line) for line in lines), _TOP_ROWS)
-    return any(
-        score_of(cells, ColumnOptions(), OUTCOME_ROLES) >= 4
-        or ({"state", "action"} <= set(map(str.lower, cells)) and len(cells) > 3)
-        for cells in rows
-    )
-
-
-def locate_python_table(
-    table: Any,
-    naming: ColumnOptions,
-    roles: Collection[str],
-    usual: Sequence[str],
-    min_score: int = 4,
+def _locate_without_header(
+    sheet: Sheet, options: ColumnOptions, roles: Collection[str]
 ) -> LocatedTable:
-    """Take a DataFrame, columns or rows by name, or rows with the columns `usual`.
+    """Start the table, under the user's headings, at the first row that looks like data.
 
-    A first row is a header if it names `min_score` columns.
+    Such a row fills all the columns but perhaps one. It also has a number where one belongs, or
+    its first cell recurs further down, as a label does and a title or an unknown heading does not.
     """
-
-    def is_header(cells: Any) -> bool:
-        return isinstance(cells, list | tuple) and score_of(cells, naming, roles) >= min_score
-
-    def found(rows: Iterable[Row], headings: Sequence[object], frame: Any = None) -> LocatedTable:
-        return LocatedTable(Sheet.of(rows), 0, headings, min_score, frame, label_in_python)
-
-    if hasattr(table, "itertuples"):
-        names = [each for each in table.index.names if each is not None and each not in table]
-        frame = table.reset_index(names) if names else table
-        headings = list(frame.columns)
-        if headings == list(range(len(headings))):
-            frame = frame.set_axis(headings := _in_order(frame.shape[1], naming, usual), axis=1)
-        top = frame.head(_TOP_ROWS).itertuples(index=False, name=None)
-        return found(enumerate(top, 1), headings, frame)
-    if isinstance(table, Mapping) and is_header(list(table)):
-        table = [list(table), *itertools.zip_longest(*table.values())]
-    if not isinstance(table, Iterable) or isinstance(table, Mapping):
-        raise ModelError(
-            f"a table must be rows, a DataFrame or a path, not a {type(table).__name__}"
-        )
-    if not (rows := list(table)):
-        raise ModelError("the table has no rows")
-    if all(isinstance(row, Mapping) for row in rows):
-        keys = list(dict.fromkeys(key for row in rows for key in row))
-        return found(enumerate(([row.get(key) for key in keys] for row in rows), 1), keys)
-    first = rows[0]
-    fields = getattr(first, "_fields", None) or getattr(getattr(first, "dtype", 0), "names", None)
-    if is_header(fields):
-        return found(enumerate(map(tuple, rows), 1), fields or ())
-    if is_header(first):
-        return found(enumerate(map(tuple, rows[1:]), 2), first)
-    headings = list(naming.order or usual)
-    bare = found((_checked(line, row, headings) for line, row in enumerate(rows, 1)), headings)
-    return dataclasses.replace(bare, has_headings=bool(naming.order))
+    headings = options.order
+    number_positions = [
+        position
+        for position, heading in enumerate(headings)
+        if recognised([heading], NUMBER_ROLES) or options.mentions(heading)
+    ]
+    min_filled_cells = max(2, len(headings) - 1)
+    rows = {row: cells for row, (_, cells) in enumerate(sheet.top) if not sheet.is_comment(cells)}
+    for row, cells in rows.items():
+        texts = list(map(cell_text, cells))
+        n_filled_cells = len(texts) - texts.count("")
+        if n_filled_cells < min_filled_cells or _is_numbered_header(texts):
+            continue
+        has_number = any(is_number(cells[i]) for i in number_positions if i < len(cells))
+        rows_below = (rows[later_row] for later_row in rows if later_row > row)
+        if has_number or any(texts[0] in map(cell_text, below) for below in rows_below):
+            score = header_score(headings, options, roles)
+            if len(texts) == len(headings):
+                # This favours the separator that cuts the row into just the right cells.
+                score += 1
+            return LocatedTable(sheet, skip=row, headings=headings, score=score)
+    return LocatedTable(sheet, skip=0, headings=headings)
 
 
-def _in_order(width: int, naming: ColumnOptions, usual: Sequence[str]) -> list[str]:
-    _checked(1, range(width), headings := naming.order or usual)
-    return list(headings[:width])
-
-
-def _checked(line: int, row: Any, headings: Sequence[str]) -> Row:
-    cells = tuple(row) if isinstance(row, Iterable) and not isinstance(row, str) else ()
-    needed = [each for each in headings if each != "terminated"]
-    if not headings:
-        raise ModelError(
-            f"the rows have no header; say which of {', '.join(LABEL_ROLES)} they hold"
-        )
-    if len(cells) not in (len(needed), len(headings)):
-        optional = ", with terminated as an optional last" * (len(needed) < len(headings))
-        raise ModelError(f"row {line} is {row!r}; a row is ({', '.join(needed)}){optional}")
-    return line, cells
+def _is_numbered_header(texts: list[str]) -> bool:
+    counts_from_zero = texts == [str(number) for number in range(len(texts))]
+    return counts_from_zero and len(texts) >= _MIN_NUMBERED_HEADINGS

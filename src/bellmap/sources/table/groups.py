@@ -1,4 +1,13 @@
-"""Tables laid out for reading: labels written once for each group of rows, and rows of totals."""
+"""Tables laid out for reading: labels written once for each group of rows, and rows of totals.
+
+    state   action   next_state   probability
+    new     run      new          0.9
+                     worn         0.1           <- filled in as new, run
+            repair   new          1             <- filled in as new
+    Total                         2             <- left out
+
+Nothing is refused here. A label that cannot be filled in safely stays empty, for `cells` to refuse.
+"""
 
 import dataclasses
 import re
@@ -11,9 +20,10 @@ from bellmap.model.labels import Labels
 from bellmap.parsing.columns import Column
 from bellmap.parsing.sheets import cell_text
 from bellmap.sources.table.cells import BLANK, InputTable, LabelNumbering
-from bellmap.sources.table.header import LABEL_ROLES
+from bellmap.sources.table.roles import LABEL_ROLES
 
-_TOTAL = re.compile(r"(?i)(.*\s)?((sub-?)?totals?|sum)(\s.*)?:?")
+# A label with a word for a sum: "Total", "Sum:", "Grand total" or "Sub-total for worn".
+_TOTAL_LABEL = re.compile(r"(?i)(.*\s)?((sub-?)?totals?|sum)(\s.*)?:?")
 _NO_LABELS = Labels(())
 
 
@@ -22,33 +32,36 @@ def without_totals(table: InputTable, known: Labels = _NO_LABELS) -> InputTable:
 
     A label that is among the `known` ones, or that heads an ordinary row too, is no such label.
     """
-    columns = [table.body.columns[place] for place in _label_places(table, LABEL_ROLES)]
+    columns = [table.body.columns[position] for position in _label_positions(table, LABEL_ROLES)]
     if len(columns) > 1:
-        is_incomplete = np.any([column.blank for column in columns], axis=0)
+        may_be_total = np.any([column.blank for column in columns], axis=0)
     else:
-        is_incomplete = np.arange(len(table)) == len(table) - 1
-    if not is_incomplete.any():
+        # With one column of labels, no other can be missing. Then only the last row may be a sum.
+        may_be_total = np.arange(len(table)) == len(table) - 1
+    if not may_be_total.any():
         return table
-    is_sum = np.zeros(len(table), bool)
+
+    is_total = np.zeros(len(table), bool)
     for column in columns:
         says_total = column.where(lambda cell: _says_total(cell, known))
-        if not says_total.any():
-            continue
-        codes = column.listed().codes
-        is_sum |= says_total & ~np.isin(codes, codes[~is_incomplete])
-    is_sum &= ~table.flags("terminated")
-    if is_sum.all():
-        is_sum[:] = False
-    return InputTable(table.body.take(~is_sum), table.header, table.to_label)
+        if says_total.any():
+            codes = column.with_distinct_cells().codes
+            heads_ordinary_row = np.isin(codes, codes[~may_be_total])
+            is_total |= says_total & ~heads_ordinary_row
+    # A terminated row may rightly lack labels.
+    is_total &= ~table.flags("terminated")
+    if is_total.all():
+        return table.with_body(table.body)
+    return table.with_body(table.body.take(~is_total))
 
 
 def _says_total(cell: object, known: Labels) -> bool:
-    return (
-        isinstance(cell, str) and bool(_TOTAL.fullmatch(cell.strip())) and not _is_in(cell, known)
-    )
+    if not isinstance(cell, str) or not _TOTAL_LABEL.fullmatch(cell.strip()):
+        return False
+    return not _is_among(cell, known)
 
 
-def _is_in(cell: object, labels: Labels) -> bool:
+def _is_among(cell: object, labels: Labels) -> bool:
     return labels.match(cell_text(cell)) is not None
 
 
@@ -58,75 +71,85 @@ def with_groups_filled(table: InputTable, terminal: Labels = _NO_LABELS) -> Inpu
     Groups nest from left to right, or else have the state outermost. A column is filled only if it
     is left empty in the same way throughout, so that a forgotten label is still refused.
     """
-    state_first = _label_places(table, ("state", "action"))
-    if not any(table.body.columns[place].blank.any() for place in state_first):
+    state_outermost = _label_positions(table, ("state", "action"))
+    if not any(table.body.columns[position].blank.any() for position in state_outermost):
         return table
     is_ordinary = ~_declares_terminal(table, terminal)
-    readings = [
-        _filled(table, places, is_ordinary) for places in (sorted(state_first), state_first)
-    ]
-    filled = max(readings, key=len)
-    columns = [filled.get(place, column) for place, column in enumerate(table.body.columns)]
-    return InputTable(
-        dataclasses.replace(table.body, columns=columns), table.header, table.to_label
-    )
+    nestings = sorted(state_outermost), state_outermost
+    attempts = [_fill_nested(table, positions, is_ordinary) for positions in nestings]
+    filled_columns = max(attempts, key=len)
+
+    columns = list(table.body.columns)
+    for position, column in filled_columns.items():
+        columns[position] = column
+    return table.with_body(dataclasses.replace(table.body, columns=columns))
 
 
-def _filled(table: InputTable, places: Sequence[int], is_ordinary: Flags) -> dict[int, Column]:
-    """Return, by place, the columns that can be filled if their groups nest in this order."""
-    columns = [table.body.columns[place] for place in places]
-    sources = [_last_written_row(column) for column in columns]
-    depth = _depth_of_change(columns, sources)
-    filled = {}
+def _fill_nested(
+    table: InputTable, positions: Sequence[int], is_ordinary: Flags
+) -> dict[int, Column]:
+    """Return, by position, the columns that can be filled if their groups nest in this order.
+
+    The outermost column has the level 0. Only the rows flagged `is_ordinary` count or are filled.
+    """
+    columns = [table.body.columns[position] for position in positions]
+    source_rows = [_last_written_rows(column) for column in columns]
+    group_level = _level_of_new_group(columns, source_rows)
+    filled_columns = {}
     for level, column in enumerate(columns):
         is_empty = column.blank & is_ordinary
         is_written = ~column.blank & is_ordinary
         if not is_empty.any() or not is_written.any():
             continue
         # Every row that leaves the label out must start a smaller group than any that writes it.
-        if depth[is_empty].min() > max(level, depth[is_written].max()):
-            rows = np.where(is_empty, sources[level], np.arange(len(table)))
-            filled[places[level]] = column.take(rows)
-    return filled
+        if group_level[is_empty].min() > max(level, group_level[is_written].max()):
+            rows = np.where(is_empty, source_rows[level], np.arange(len(table)))
+            filled_columns[positions[level]] = column.take(rows)
+    return filled_columns
 
 
-def _label_places(table: InputTable, roles: Sequence[str]) -> list[int]:
-    return list({place: None for role in roles for place in table.header.positions.get(role, ())})
+def _label_positions(table: InputTable, roles: Sequence[str]) -> list[int]:
+    """Return the columns of `roles`, once each, since two roles may share a constant variable."""
+    positions = [position for role in roles for position in table.header.positions.get(role, ())]
+    return list(dict.fromkeys(positions))
 
 
-def _last_written_row(column: Column) -> Ints:
+def _last_written_rows(column: Column) -> Ints:
     """Return, for each row, the nearest at or above it whose cell is not empty."""
     rows = np.arange(len(column.codes))
     return np.maximum.accumulate(np.where(column.blank, 0, rows))
 
 
-def _depth_of_change(columns: Sequence[Column], sources: Sequence[Ints]) -> Ints:
+def _level_of_new_group(columns: Sequence[Column], source_rows: Sequence[Ints]) -> Ints:
     """Return, for each row, the first column whose label differs from that of the row above.
 
-    A row in which no label changes gets the number of columns.
+    Each column's labels are taken from its `source_rows`. A row in which no label changes gets the
+    number of columns.
     """
-    depth = np.full(len(sources[0]), len(columns))
+    group_level = np.full(len(source_rows[0]), len(columns))
     for level in reversed(range(len(columns))):
-        codes = columns[level].listed().codes[sources[level]]
-        depth[np.diff(codes, prepend=-1) != 0] = level
-    return depth
+        codes = columns[level].with_distinct_cells().codes[source_rows[level]]
+        label_changes = np.diff(codes, prepend=-1) != 0
+        group_level[label_changes] = level
+    return group_level
 
 
 def _declares_terminal(table: InputTable, terminal: Labels) -> Flags:
     """Flag the rows that start a state and give it no action, since the episode ends there."""
-    if not {"state", "action"} <= table.header.positions.keys():
+    positions = table.header.positions
+    if "state" not in positions or "action" not in positions:
         return np.zeros(len(table), bool)
-    state_columns = [table.body.columns[place] for place in table.header.positions["state"]]
-    sources = [_last_written_row(column) for column in state_columns]
-    starts_state = _depth_of_change(state_columns, sources) < len(state_columns)
-    is_named = table.labels("state").where(lambda label: _is_in(label, terminal))
-    has_no_action = table.body.columns[table.header.positions["action"][0]].blank
-    ends = table.flags("terminated") | is_named
-    return np.asarray(starts_state & has_no_action & ends & _stays(table))
+    state_columns = [table.body.columns[position] for position in positions["state"]]
+    source_rows = [_last_written_rows(column) for column in state_columns]
+    starts_state = _level_of_new_group(state_columns, source_rows) < len(state_columns)
+    is_named_terminal = table.labels("state").where(lambda label: _is_among(label, terminal))
+    has_no_action = table.body.columns[positions["action"][0]].blank
+    ends_episode = table.flags("terminated") | is_named_terminal
+    return np.asarray(starts_state & has_no_action & ends_episode & _stays_in_state(table))
 
 
-def _stays(table: InputTable) -> Flags:
-    """Flag the rows that name no other next state than their own."""
+def _stays_in_state(table: InputTable) -> Flags:
+    """Flag the rows whose next state is empty, or is their own state."""
     if "next_state" not in table.header.positions:
         return np.ones(len(table), bool)
     numbering = LabelNumbering()

@@ -1,219 +1,229 @@
-"""Which column of a table is which: by its heading, or as the user says."""
+"""Giving a table's columns their roles: as the user says, or else by their headings."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 from bellmap._util.errors import ModelError, listing, suggestion
-from bellmap.model.weights import Reward
-from bellmap.parsing.headers import counts_time, find_columns, later_column, near_miss, recognised
+from bellmap.parsing.headers import (
+    counts_time,
+    find_columns,
+    misspelt_heading,
+    next_value_column,
+    recognised,
+)
 from bellmap.parsing.sheets import cell_text, is_blank, plain_name
+from bellmap.sources.table.column_options import ColumnOptions, is_same_heading
 
-LABEL_ROLES = "state", "action", "next_state"
-AMOUNT_ROLES = "reward", "cost"
-OUTCOME_ROLES = *LABEL_ROLES, "probability", "terminated", "start_probability", "final_value"
+# For each role, the positions of its columns.
+RolePositions = dict[str, tuple[int, ...]]
 
-Names = str | Iterable[str]
-# The headings of a table that has none, in order; or which heading is which column.
-ColumnNames = Names | Mapping[str, Names] | None
-
-
-def names_in(given: Names | None) -> list[str]:
-    """Return one name or several as a list."""
-    return [given] if isinstance(given, str) else list(given or ())
-
-
-@dataclass(frozen=True)
-class ColumnOptions:
-    """What the user says about the columns of a table."""
-
-    ignore: Sequence[object] = ()
-    role_headings: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """The headings of some columns, such as several for the state."""
-    order: Sequence[str] = ()
-    """The headings of a table that has none."""
-    reward: Reward | None = None
-    totals: Sequence[str] = ()
-    default_reward: float | None = None
-    ignored_so_far: set[object] = field(default_factory=set)
-    """Those of `ignore` that have been found."""
-    is_saved: bool = False
-    """Whether `save` wrote the table, so that every column of amounts is a named reward."""
-    allows_extra_labels: bool = False
-    """Whether a table of rewards may have labels that the model lacks, as a log's prices may."""
-
-    @classmethod
-    def of(
-        cls, roles: Collection[str], columns: ColumnNames, state: Names | None, **others: Any
-    ) -> "ColumnOptions":
-        """Read the options `columns` and `state`, for a table whose columns are among `roles`."""
-        named: dict[str, list[str]] = {}
-        parts = [] if isinstance(columns, Mapping) else names_in(columns)
-        parts = [part.strip() for each in parts for part in str(each).split(",")]
-        pairs = [part.split("=", 1) for part in parts if "=" in part]
-        for role, headings in columns.items() if isinstance(columns, Mapping) else pairs:
-            known = recognised([role], [*roles, *AMOUNT_ROLES])
-            if not known:
-                raise ModelError(
-                    f"columns names {role!r}, but takes {', '.join([*roles, *AMOUNT_ROLES])}"
-                )
-            named.setdefault(known.pop(), []).extend(names_in(headings))
-        if names_in(state):
-            named["state"] = names_in(state)
-        return cls(role_headings=named, order=[part for part in parts if "=" not in part], **others)
-
-    def mentions(self, heading: str) -> bool:
-        """Whether `reward` or `totals` seems to name a column."""
-        terms = [self.reward] if isinstance(self.reward, str) else list(self.reward or ())
-        name = plain_name(heading)
-        letters = "".join(filter(str.isalnum, "".join(map(str, terms)).casefold()))
-        return bool(name) and (name in letters or name in map(plain_name, self.totals))
-
-    def ignores(self, name: str) -> bool:
-        """Whether a column or a sheet is to be left out."""
-        found = [each for each in self.ignore if _same(each, name)]
-        self.ignored_so_far.update(found)
-        return bool(found)
-
-    def check_ignored(self, names: Sequence[str]) -> None:
-        """Refuse a name to ignore that was met nowhere."""
-        for name in (each for each in self.ignore if each not in self.ignored_so_far):
-            hint = suggestion(str(name), names)
-            raise ModelError(
-                f"there is no column {name!r} to ignore{hint}; they are {', '.join(names)}"
-            )
-
-
-def _same(one: object, other: object) -> bool:
-    return cell_text(one) == cell_text(other) or plain_name(one) == plain_name(other) != ""
+# Pairing age with next_age compares each heading with all others. State variables are sought only
+# in this many first columns, so that a matrix with thousands of columns stays quick to read.
+MAX_PAIRED_COLUMNS = 50
 
 
 @dataclass(frozen=True)
 class Header:
-    """The columns that have each role. A state may take several."""
+    """A table's headings, and the columns that have each role."""
 
     cells: Sequence[object]
     positions: Mapping[str, tuple[int, ...]]
+    """For each role that the table has, its columns. A state may take several."""
     ignored: frozenset[int] = frozenset()
     variables: tuple[str, ...] | None = None
-    """The names of the state's columns, unless it has the one column called state."""
+    """The headings of the state's columns, unless it has the one column called state."""
 
     @classmethod
     def of(
         cls,
         cells: Sequence[object],
-        naming: ColumnOptions,
+        options: ColumnOptions,
         roles: Collection[str],
-        labels: Collection[int] = (),
+        label_positions: Collection[int] = (),
     ) -> "Header":
-        """Find the columns. The headings at `labels` are those of states or actions."""
-        ignored = frozenset(_ignored(cells, naming))
-        filled = [place for place, cell in enumerate(cells) if not is_blank(cell)]
-        cells = cells[: max([*filled, *ignored, 0]) + 1]
-        heeded = ["" if at in ignored or at in labels else cell for at, cell in enumerate(cells)]
-        places = {
-            role: tuple(_place_named(heeded, name) for name in names)
-            for role, names in naming.role_headings.items()
-            if any(_same(name, cell) for name in names for cell in heeded)
-        }
-        places = _state_columns(heeded, places) | places
-        variables = tuple(cell_text(cells[place]) for place in places.get("state", ()))
-        for place in (place for taken in places.values() for place in taken):
-            heeded[place] = ""
-        found = find_columns(heeded, [role for role in roles if role not in places])
-        places |= {role: (place,) for role, place in found.items()}
-        is_plain = not variables or (len(variables) == 1 and recognised(variables, ["state"]))
-        return cls(cells, places, ignored, None if is_plain else variables)
+        """Find the columns for `roles`. A role that has none is refused only by `require`.
 
-    def name(self, place: int) -> str:
-        """Return a column's heading, or its position if it has none."""
-        return _column_name(self.cells, place)
+        The headings at `label_positions` are states or actions, as a matrix's are, and get no role.
+        """
+        ignored = _ignored_positions(cells, options)
+        headed = [position for position, cell in enumerate(cells) if not is_blank(cell)]
+        last_position = max([*headed, *ignored], default=0)
+        cells = cells[: last_position + 1]
+
+        # First come the roles that the user assigns, then pairs such as age and next_age.
+        candidates = _blanked(cells, {*ignored, *label_positions})
+        assigned = _assigned_positions(candidates, options)
+        positions = _paired_state_columns(candidates, assigned) | assigned
+        variables = tuple(cell_text(cells[position]) for position in positions.get("state", ()))
+
+        # The other roles go by the headings that remain.
+        candidates = _blanked(candidates, _all_positions(positions))
+        open_roles = [role for role in roles if role not in positions]
+        for role, position in find_columns(candidates, open_roles).items():
+            positions[role] = (position,)
+
+        is_called_state = len(variables) == 1 and recognised(variables, ["state"])
+        if not variables or is_called_state:
+            return cls(cells, positions, ignored)
+        return cls(cells, positions, ignored, variables)
+
+    def name(self, position: int) -> str:
+        """Return a column's heading, or a name such as "column 3" if it has none."""
+        return _column_name(self.cells, position)
+
+    @property
+    def names(self) -> list[str]:
+        """The name of every column."""
+        return [self.name(position) for position in range(len(self.cells))]
 
     @property
     def spare(self) -> list[int]:
         """The columns that have no role, and are not ignored."""
-        taken = {place for places in self.positions.values() for place in places} | self.ignored
-        return [place for place in range(len(self.cells)) if place not in taken]
+        taken = _all_positions(self.positions) | self.ignored
+        return [position for position in range(len(self.cells)) if position not in taken]
 
     def require(self, *roles: str, optional: Iterable[str] = (), advice: str = "") -> None:
-        """Refuse a header that lacks a column, or has what may be an optional one misspelt."""
-        spare, problems = [self.cells[place] for place in self.spare], []
-        missing = []
-        for role in (each for each in (*roles, *optional) if each not in self.positions):
-            similar = near_miss(spare, role)
-            hint = f" (is {similar!r} meant to be it?)" if similar else ""
-            if role == "next_state" and self.variables:
-                hint += f"; head its columns {', '.join(f'next {each}' for each in self.variables)}"
-            if similar or role in roles:
-                named = "reward (or cost)" if role == "reward" else role
-                missing.append(role)
-                problems.append(f"the column {named} is missing{hint}")
-        if problems:
-            found = ", ".join(filter(None, map(cell_text, self.cells)))
-            raise ModelError(
-                f"{listing(problems)}\nThe header has: {found}. To say which column is which, "
-                f"use --columns, as in --columns {missing[0]}=HEADING. {advice}".removesuffix(". ")
-            )
+        """Refuse a header that lacks one of `roles`, or seems to misspell an `optional` one.
+
+        Any `advice` ends the message.
+        """
+        spare_headings = [self.cells[position] for position in self.spare]
+        missing_roles = []
+        problems = []
+        for role in (*roles, *optional):
+            if role in self.positions:
+                continue
+            misspelling = misspelt_heading(spare_headings, role)
+            if misspelling or role in roles:
+                missing_roles.append(role)
+                problems.append(self._describe_missing(role, misspelling))
+        if not problems:
+            return
+
+        headings = ", ".join(filter(None, map(cell_text, self.cells)))
+        message = (
+            f"{listing(problems)}\nThe header has: {headings}. To say which column "
+            f"is which, use --columns, as in --columns {missing_roles[0]}=HEADING"
+        )
+        raise ModelError(f"{message}. {advice}" if advice else message)
+
+    def _describe_missing(self, role: str, misspelling: str | None) -> str:
+        column = "reward (or cost)" if role == "reward" else role
+        problem = f"the column {column} is missing"
+        if misspelling:
+            problem += f" (is {misspelling!r} meant to be it?)"
+        if role == "next_state" and self.variables:
+            next_headings = ", ".join(f"next {variable}" for variable in self.variables)
+            problem += f"; head its columns {next_headings}"
+        return problem
 
 
-def _column_name(cells: Sequence[object], place: int) -> str:
-    return cell_text(cells[place]) or f"column {place + 1}"
+def _column_name(cells: Sequence[object], position: int) -> str:
+    return cell_text(cells[position]) or f"column {position + 1}"
 
 
-def _ignored(cells: Sequence[object], naming: ColumnOptions) -> list[int]:
-    names = [_column_name(cells, place) for place in range(len(cells))]
-    exact = {cell_text(each) for each in naming.ignore}.intersection(names)
-    loose = {plain_name(each) for each in exact}
-    return [
-        place
-        for place, name in enumerate(names)
-        if (name in exact or plain_name(name) not in loose) and naming.ignores(name)
-    ]
+def _blanked(cells: Sequence[object], positions: Collection[int]) -> list[object]:
+    """Return the headings with those at `positions` empty, so that no role can match them."""
+    return ["" if position in positions else cell for position, cell in enumerate(cells)]
 
 
-def _place_named(cells: Sequence[object], wanted: str) -> int:
+def _all_positions(role_positions: Mapping[str, tuple[int, ...]]) -> set[int]:
+    return {position for positions in role_positions.values() for position in positions}
+
+
+def _ignored_positions(cells: Sequence[object], options: ColumnOptions) -> frozenset[int]:
+    """Return the columns that `ignore` names.
+
+    A name that matches a heading exactly means only that one, so ignoring "Cost (USD)" leaves
+    "Cost (EUR)" in.
+    """
+    names = [_column_name(cells, position) for position in range(len(cells))]
+    exact_matches = set(map(cell_text, options.ignore)).intersection(names)
+    plain_exact_matches = set(map(plain_name, exact_matches))
+    positions = []
+    for position, name in enumerate(names):
+        is_lookalike = name not in exact_matches and plain_name(name) in plain_exact_matches
+        if not is_lookalike and options.ignores(name):
+            positions.append(position)
+    return frozenset(positions)
+
+
+def _assigned_positions(cells: Sequence[object], options: ColumnOptions) -> RolePositions:
+    """Return the columns of the roles for which the user gives headings.
+
+    A role is left out if the table has none of its headings, and refused if it has only some.
+    """
+    positions = {}
+    for role, headings in options.role_headings.items():
+        if any(is_same_heading(heading, cell) for heading in headings for cell in cells):
+            positions[role] = tuple(_position_of(cells, heading) for heading in headings)
+    return positions
+
+
+def _position_of(cells: Sequence[object], heading: str) -> int:
+    """Return the first column with exactly this heading, or else the first that is like it."""
     names = list(map(cell_text, cells))
-    found = [at for at, name in enumerate(names) if name == wanted.strip()]
-    found = found or [at for at, name in enumerate(names) if _same(name, wanted)]
-    if not found:
-        raise ModelError(f"there is no column {wanted!r}{suggestion(wanted, names)}")
-    return found[0]
+    if heading.strip() in names:
+        return names.index(heading.strip())
+    for position, name in enumerate(names):
+        if is_same_heading(name, heading):
+            return position
+    raise ModelError(f"there is no column {heading!r}{suggestion(heading, names)}")
 
 
-def _state_columns(
-    cells: Sequence[object], named: Mapping[str, tuple[int, ...]]
-) -> dict[str, tuple[int, ...]]:
-    """Pair the state's columns with those of the next state, as age with next age."""
-    if "next_state" in named:
+def _paired_state_columns(cells: Sequence[object], assigned: RolePositions) -> RolePositions:
+    """Return the columns of the state and the next state that pairs such as age, next_age show."""
+    if "next_state" in assigned:
         return {}
-    if "state" in named:
-        own = named["state"]
-        later = [later_column(cells, place, numbered_too=True) for place in own]
-        later = [None if each in own else each for each in later]
-        others = [plain_name(cell) for at, cell in enumerate(cells) if at not in (*own, *later)]
-        # A variable without a later column stays as it is, unless some heading may be meant as one.
-        fixed = [plain_name(cells[at]) for at, twin in zip(own, later, strict=True) if twin is None]
-        if len(fixed) == len(own):
-            return {}
-        for at, twin in zip(own, later, strict=True):
-            if twin is None:
-                _refuse_frozen_time(cell_text(cells[at]))
-        if any(name in other for name in fixed for other in others):
-            return {}
-        twins = (at if twin is None else twin for at, twin in zip(own, later, strict=True))
-        return {"next_state": tuple(twins)}
-    if len(recognised(cells, ["state", "next_state"])) == 2:
+    if "state" in assigned:
+        next_positions = _next_state_positions(cells, assigned["state"])
+        return {} if next_positions is None else {"next_state": next_positions}
+    if recognised(cells, ["state", "next_state"]) == {"state", "next_state"}:
         return {}
-    twins_of = {at: later_column(cells, at) for at in range(min(len(cells), 50))}
-    found = {at: twin for at, twin in twins_of.items() if twin is not None}
-    found = {
-        at: twin for at, twin in found.items() if not recognised([cells[at]], OUTCOME_ROLES[1:2])
-    }
-    return {"state": tuple(found), "next_state": tuple(found.values())} if found else {}
+
+    next_position_of = {}
+    for position in range(min(len(cells), MAX_PAIRED_COLUMNS)):
+        next_position = next_value_column(cells, position)
+        # The pair action, next_action is no part of the state.
+        if next_position is not None and not recognised([cells[position]], ["action"]):
+            next_position_of[position] = next_position
+    if not next_position_of:
+        return {}
+    return {"state": tuple(next_position_of), "next_state": tuple(next_position_of.values())}
 
 
-def _refuse_frozen_time(heading: str) -> None:
-    """Refuse to let time stand still, as it would in a part of the state without a next value."""
+def _next_state_positions(
+    cells: Sequence[object], state_positions: tuple[int, ...]
+) -> tuple[int, ...] | None:
+    """Return the column of each state variable's next value, or None if they are not clear.
+
+    A variable without such a column is constant, so its own column gives its next value.
+    """
+    next_positions = []
+    constants = []
+    for position in state_positions:
+        next_position = next_value_column(cells, position, numbered_too=True)
+        if next_position is None or next_position in state_positions:
+            constants.append(cells[position])
+            next_positions.append(position)
+        else:
+            next_positions.append(next_position)
+    if len(constants) == len(state_positions):
+        return None
+    for heading in constants:
+        _refuse_constant_time(cell_text(heading))
+
+    # A heading such as "age later" may be the next value of a variable that seems constant.
+    paired = {*state_positions, *next_positions}
+    other_names = [plain_name(cell) for index, cell in enumerate(cells) if index not in paired]
+    for heading in constants:
+        if any(plain_name(heading) in name for name in other_names):
+            return None
+    return tuple(next_positions)
+
+
+def _refuse_constant_time(heading: str) -> None:
+    """Refuse a state variable that counts time, given that it has no next value."""
     if counts_time(heading):
         raise ModelError(
             f"the column {heading!r} is part of the state, but has no next value, so it would "

@@ -1,225 +1,257 @@
-"""Recognising from their headings how the sheets of a file hold a model."""
+"""Recognising from its headings how a table holds a model, and reading it in that way.
 
-import dataclasses
+There are three layouts:
+
+- A list has a row for each outcome: state, action, next_state, probability, reward.
+- One matrix has a row for each pair: state, action, and then a column for each next state.
+- A workbook may have a square matrix for each action, on a sheet whose title names the action.
+"""
+
 import re
 from collections.abc import Sequence
-
-import numpy as np
+from dataclasses import dataclass
+from typing import Any
 
 from bellmap._util.errors import ModelError
-from bellmap._util.spelling import folded
 from bellmap.model.direction import direction_of_title
 from bellmap.model.labels import Labels
 from bellmap.parsing.headers import recognised
+from bellmap.parsing.settings import SETTINGS_SHEET
 from bellmap.parsing.sheets import Sheet, cell_text, is_blank
 from bellmap.sources.table.cells import InputTable
-from bellmap.sources.table.finding import LocatedTable, locate_table
+from bellmap.sources.table.finding import (
+    MIN_HEADER_SCORE,
+    OUTCOMES_SCORE,
+    OUTCOMES_WITH_AMOUNT_SCORE,
+    LocatedTable,
+    locate_table,
+)
 from bellmap.sources.table.groups import with_groups_filled, without_totals
-from bellmap.sources.table.header import (
-    AMOUNT_ROLES,
-    LABEL_ROLES,
-    OUTCOME_ROLES,
-    ColumnOptions,
-    Header,
-)
-from bellmap.sources.table.outcomes import Outcomes, heading_label, is_check_sum
+from bellmap.sources.table.header import Header
+from bellmap.sources.table.matrices import LocatedMatrix, heading_label, locate_matrix
+from bellmap.sources.table.outcomes import TableOutcomes
+from bellmap.sources.table.python_tables import locate_python_table
+from bellmap.sources.table.roles import LABEL_ROLES, OUTCOME_ROLES
+from bellmap.sources.table.titles import action_in_title, is_titled_as_rewards
 
-_ABOUT_CHANCES = r"transitions?|probabilit(?:y|ies)|probs?|matrix|action"
-_TITLE = re.compile(
-    rf"(?i)(?:(?:{_ABOUT_CHANCES}|[pt](?=[_(\[]))[\W_]+)*(.+?)[)\]]?(?:[\W_]+(?:{_ABOUT_CHANCES}))*"
-)
-_ABOUT_REWARDS = re.compile(r"(?i)(?:reward|cost|payoff|profit|revenue|income|expense)s?")
-_LABEL_COLUMNS = 3
-_AS_LOG = "`bellmap improve` gives advice from a log, and --log fits a model to one"
+_USUAL_ORDER = *LABEL_ROLES, "probability", "reward", "terminated"
+# The start of a corner cell that puts the next state down the side: "to\from" or "Next / now".
+_TRANSPOSED_CORNER = re.compile(r"(?i)\W*(to|next)\b.*[\\/|]")
+_LOG_ADVICE = "`bellmap improve` gives advice from a log, and --log fits a model to one"
 
 
-def read_outcomes(sheets: Sequence[Sheet], outcomes: Outcomes) -> tuple[Header, list[Sheet]]:
+@dataclass(frozen=True)
+class TableLayout:
+    """What the later steps need to know about the table from which the outcomes were read."""
+
+    header: Header
+    other_sheets: Sequence[Sheet] = ()
+    """The worksheets that hold no outcomes, and may hold rewards."""
+    has_headings: bool = True
+    """False for bare rows in Python."""
+
+
+def read_python_outcomes(table: Any, outcomes: TableOutcomes) -> TableLayout:
+    """Add the outcomes in a DataFrame, in rows or in columns to `outcomes`."""
+    located = locate_python_table(table, outcomes.options, OUTCOME_ROLES, _USUAL_ORDER)
+    header = _add_table(located, outcomes)
+    return TableLayout(header, has_headings=located.has_headings)
+
+
+def read_file_outcomes(
+    sheets: Sequence[Sheet], title: str | None, outcomes: TableOutcomes
+) -> TableLayout:
+    """Add the outcomes in a file's sheets, or in the one called `title`, to `outcomes`."""
+    titles = [sheet.title for sheet in sheets if sheet.title]
+    if title is not None and title.casefold() not in map(str.casefold, titles):
+        contents = f"it has {', '.join(titles)}" if titles else "it is not a workbook"
+        raise ModelError(f"there is no sheet {title!r}; {contents}")
+
+    candidates = []
+    unchosen = []
+    for sheet in sheets:
+        if sheet.title == SETTINGS_SHEET:
+            continue
+        # A workbook's only sheet is read even if it shares its title with an ignored column.
+        if len(titles) > 1 and outcomes.options.ignores(sheet.title or ""):
+            continue
+        if not title or title.casefold() == str(sheet.title).casefold():
+            candidates.append(sheet)
+        else:
+            unchosen.append(sheet)
+
+    header, used_sheets = _add_best_sheets(candidates, outcomes)
+    used_titles = {sheet.title for sheet in used_sheets}
+    unused = [sheet for sheet in candidates if sheet.title not in used_titles]
+    return TableLayout(header, other_sheets=[*unused, *unchosen])
+
+
+def _add_best_sheets(
+    sheets: Sequence[Sheet], outcomes: TableOutcomes
+) -> tuple[Header, list[Sheet]]:
     """Add the outcomes in a workbook's sheets, or in the best reading of a text file.
 
-    Return their header, and the worksheets that are left over.
+    Return their header, and the sheets that held them.
     """
-    naming = outcomes.naming
     if not any(sheet.top for sheet in sheets):
         raise ModelError("the file is empty")
-    candidates = [locate_table(sheet, naming, OUTCOME_ROLES) for sheet in sheets]
-    whole = [each for each in candidates if _has_outcomes(each, outcomes)]
-    if sheets[0].title and len(whole) > 1:
-        # A sheet of outcomes without rewards, such as a draft, does not rival one that has them.
-        best = max(min(each.score, 5) for each in whole)
-        if len(titles := [str(each.sheet.title) for each in whole if each.score >= best]) > 1:
-            raise ModelError(
-                f"the sheets {', '.join(titles)} each hold a table; choose one as the sheet"
-            )
-    if not whole and sheets[0].title and (matrices := _matrices(sheets, naming)):
-        header = _add_matrices(matrices, outcomes)
-        used = [found.sheet for found, _ in matrices]
-    else:
-        found = max(whole or candidates, key=lambda each: each.score)
-        header, used = add_table(found, outcomes), [found.sheet]
-    return header, [each for each in sheets if each.title and not any(each is s for s in used)]
+    tables = [locate_table(sheet, outcomes.options, OUTCOME_ROLES) for sheet in sheets]
+    complete_tables = [table for table in tables if _holds_outcomes(table, outcomes)]
+
+    is_workbook = bool(sheets[0].title)
+    if is_workbook and complete_tables:
+        _refuse_rival_sheets(complete_tables)
+    elif is_workbook:
+        matrices = _transition_matrices(sheets)
+        if matrices:
+            header = _add_matrices(matrices, outcomes)
+            return header, [matrix.table.sheet for matrix in matrices]
+
+    # If no table is complete, the nearest is tried, so that the refusal says what it lacks.
+    best = max(complete_tables or tables, key=lambda table: table.score)
+    return _add_table(best, outcomes), [best.sheet]
 
 
-def _has_outcomes(found: LocatedTable, outcomes: Outcomes) -> bool:
-    has_chances = (
-        recognised(found.headings, ["probability"])
-        or "probability" in outcomes.naming.role_headings
-    )
-    return (found.score >= 4 and bool(has_chances)) or (
-        found.score >= 2
-        and bool(_state_headings(found, outcomes))
-        and not _reward_title(found.sheet)
-    )
+def _holds_outcomes(table: LocatedTable, outcomes: TableOutcomes) -> bool:
+    """Whether a table has the headings of a list of outcomes, or of one matrix of them."""
+    if table.score >= OUTCOMES_SCORE and "probability" in _roles_of(table, outcomes):
+        return True
+    if table.score < MIN_HEADER_SCORE:
+        return False
+    return bool(_next_state_columns(table, outcomes)) and not is_titled_as_rewards(table.sheet)
 
 
-def _state_headings(found: LocatedTable, outcomes: Outcomes) -> list[int]:
-    """Return the columns that are headed by states, in a table without columns for outcomes."""
-    named, naming = recognised(found.headings, OUTCOME_ROLES), outcomes.naming
-    named |= naming.role_headings.keys()
-    if {"next_state", "probability"} <= named or not {"state", "action"} <= named:
+def _roles_of(table: LocatedTable, outcomes: TableOutcomes) -> set[str]:
+    """Return the roles that the headings name, and those for which the user gives headings."""
+    return recognised(table.headings, OUTCOME_ROLES).union(outcomes.options.role_headings)
+
+
+def _refuse_rival_sheets(tables: Sequence[LocatedTable]) -> None:
+    """Refuse several sheets of outcomes, unless one is more complete than the others.
+
+    So a draft without rewards does not rival a sheet that has them. Optional columns do not count.
+    """
+    best_score = min(max(table.score for table in tables), OUTCOMES_WITH_AMOUNT_SCORE)
+    titles = [str(table.sheet.title) for table in tables if table.score >= best_score]
+    if len(titles) > 1:
+        raise ModelError(
+            f"the sheets {', '.join(titles)} each hold a table; choose one as the sheet"
+        )
+
+
+def _next_state_columns(table: LocatedTable, outcomes: TableOutcomes) -> list[int]:
+    """Return the columns that are headed by states, if the table is one matrix; otherwise none."""
+    roles = _roles_of(table, outcomes)
+    is_list = {"next_state", "probability"} <= roles
+    if is_list or not {"state", "action"} <= roles:
         return []
-    own = [
-        at
-        for at, heading in enumerate(found.headings)
-        if recognised([heading], ["state"])
-        or cell_text(heading) in naming.role_headings.get("state", ())
-    ][: len(naming.role_headings.get("state", "s"))]
-    rows = (cells for cells in found.rows if own and len(cells) > own[-1])
-    states = {",".join(cell_text(cells[at]) for at in own) for cells in rows} - {""}
+
+    state_headings = outcomes.options.role_headings.get("state")
+    state_positions = [
+        position
+        for position, heading in enumerate(table.headings)
+        if recognised([heading], ["state"]) or cell_text(heading) in (state_headings or ())
+    ]
+    # A later heading such as S or "source" may itself be the name of a state.
+    n_variables = 1 if state_headings is None else len(state_headings)
+    state_positions = state_positions[:n_variables]
+
+    states = set()
+    for cells in table.first_rows:
+        if state_positions and len(cells) > state_positions[-1]:
+            states.add(",".join(cell_text(cells[position]) for position in state_positions))
+    states.discard("")
     labels = Labels([*states, *outcomes.terminal])
     return [
-        at
-        for at, heading in enumerate(found.headings)
-        if at not in own and heading_label(heading, labels) is not None
+        position
+        for position, heading in enumerate(table.headings)
+        if position not in state_positions and heading_label(heading, labels) is not None
     ]
 
 
-def add_table(found: LocatedTable, outcomes: Outcomes) -> Header:
-    """Add a table that has a row for each outcome, or for each state and action."""
-    if found.score < 2:
+def _add_table(located: LocatedTable, outcomes: TableOutcomes) -> Header:
+    """Add a list of outcomes, or one matrix, and return its header."""
+    if located.score < MIN_HEADER_SCORE:
         raise ModelError(
-            f"no header names the columns {', '.join(LABEL_ROLES)}, probability and reward "
-            "(or cost). "
-            "Say which heading is which, as with --columns state=HEADING,action=HEADING; if the "
-            f"table has none, give their order with --columns. {_AS_LOG}"
+            f"no header names the columns {', '.join(LABEL_ROLES)}, probability and reward (or "
+            "cost). Say which heading is which, as with --columns state=HEADING,action=HEADING; "
+            f"if the table has none, give their order with --columns. {_LOG_ADVICE}"
         )
-    by_column = _state_headings(found, outcomes)
-    header = Header.of(found.headings, outcomes.naming, OUTCOME_ROLES, by_column)
-    if by_column:
+    next_state_columns = _next_state_columns(located, outcomes)
+    header = Header.of(located.headings, outcomes.options, OUTCOME_ROLES, next_state_columns)
+    if next_state_columns:
         header.require("state", "action")
-        table = _read_in_full(found, header, outcomes)
-        outcomes.add_matrix(table, _known([table], outcomes))
+        table = _read_ungrouped(located, header, outcomes)
+        outcomes.add_matrix(table, _known_states([table], outcomes))
     else:
-        try:
-            header.require(*LABEL_ROLES, "probability", optional=["terminated"])
-        except ModelError as error:
-            advice = f".\nIf it is a log of steps: {_AS_LOG}" * (
-                "probability" not in header.positions
-            )
-            raise ModelError(f"{error}{advice}") from None
-        outcomes.add_rows(_read_in_full(found, header, outcomes))
+        _require_list_columns(header)
+        outcomes.add_list(_read_ungrouped(located, header, outcomes))
     return header
 
 
-def _read_in_full(found: LocatedTable, header: Header, outcomes: Outcomes) -> InputTable:
+def _require_list_columns(header: Header) -> None:
+    """Refuse a list of outcomes that lacks a column. Without probabilities, it may be a log."""
+    try:
+        header.require(*LABEL_ROLES, "probability", optional=["terminated"])
+    except ModelError as error:
+        if "probability" in header.positions:
+            raise
+        raise ModelError(f"{error}.\nIf it is a log of steps: {_LOG_ADVICE}") from None
+
+
+def _read_ungrouped(located: LocatedTable, header: Header, outcomes: TableOutcomes) -> InputTable:
     """Read a table without its rows of totals, and with its labels on every row."""
-    table = without_totals(found.read(header), outcomes.terminal)
+    table = without_totals(located.read(header), outcomes.terminal)
     return with_groups_filled(table, outcomes.terminal)
 
 
-def _known(tables: Sequence[InputTable], outcomes: Outcomes) -> Labels:
-    """Return the states that have rows, and those named as terminal."""
-    own = Labels(
-        {label: 0 for each in tables for label in each.labels("state").cells if label is not None}
-    )
-    clean = tables[0].to_label
-    return Labels([*own, *(clean(each) for each in outcomes.terminal if own.match(each) is None)])
+def _known_states(tables: Sequence[InputTable], outcomes: TableOutcomes) -> Labels:
+    """Return the states that can head a column: those with rows, and those named as terminal."""
+    row_labels = (label for table in tables for label in table.labels("state").cells)
+    with_rows = Labels(dict.fromkeys(label for label in row_labels if label is not None))
+    without_rows = [state for state in outcomes.terminal if with_rows.match(state) is None]
+    return Labels([*with_rows, *map(tables[0].to_label, without_rows)])
 
 
-def matrix_in(sheet: Sheet, columns: Labels | None = None) -> tuple[LocatedTable, int] | None:
-    """Find a row of headings that are `columns`, or else the labels down the side.
+def _transition_matrices(sheets: Sequence[Sheet]) -> list[LocatedMatrix]:
+    """Return the square matrices in a workbook, but for those of rewards."""
+    candidates = (locate_matrix(sheet) for sheet in sheets if not is_titled_as_rewards(sheet))
+    matrices = [matrix for matrix in candidates if matrix is not None]
+    actions = Labels(action_in_title(matrix.table.sheet) for matrix in matrices)
+    return [matrix for matrix in matrices if not _holds_rewards_by_action(matrix, actions)]
 
-    Return the table below it, and the column of those labels.
+
+def _holds_rewards_by_action(matrix: LocatedMatrix, actions: Labels) -> bool:
+    """Whether a sheet with a title such as R holds rewards, and is not the matrix of an action R.
+
+    It holds rewards if its columns are headed by the actions.
     """
-    texts = [[folded(cell_text(cell)) for cell in cells] for _, cells in sheet.top]
-    best, found = 0, None
-    for at, headings in enumerate(texts[:10]):
-        for side in range(min(_LABEL_COLUMNS, len(headings))):
-            down = Labels(
-                {row[side]: 0 for row in texts[at + 1 :] if len(row) > side and row[side]}
-            )
-            across = [each for each in sheet.top[at][1][side + 1 :] if not is_blank(each)]
-            met = {heading_label(each, columns or down) for each in across} - {None}
-            least = min(len(across), len(down)) if columns is None else len(across) + 1
-            if len(met) > best and 2 * len(met) >= least and len(down):
-                best, found = len(met), (LocatedTable(sheet, at + 1, sheet.top[at][1]), side)
-    return found
+    if direction_of_title(str(matrix.table.sheet.title)) is None:
+        return False
+    headings = [cell_text(cell) for cell in matrix.column_headings if not is_blank(cell)]
+    return all(actions.match(heading) is not None for heading in headings)
 
 
-def matrix_header(found: LocatedTable, side: int, naming: ColumnOptions) -> Header:
-    """Return the header of a matrix whose states are in the column `side`."""
-    header = Header.of(found.headings, dataclasses.replace(naming, role_headings={}), ())
-    return dataclasses.replace(header, positions={"state": (side,)}, variables=None)
-
-
-def _reward_title(sheet: Sheet) -> bool:
-    return split_reward_title(sheet.title or "")[0] is not None and len(sheet.title or "") > 1
-
-
-def split_reward_title(title: str) -> tuple[str | None, str]:
-    """Split a title such as "Costs - repair" or "R_repair" into a reward's name and the rest."""
-    if found := _ABOUT_REWARDS.search(title) or re.match(r"(?i)[rc](?=$|[_(\[])", title):
-        rest = (title[: found.start()] + " " + title[found.end() :]).strip(" _-:()[]")
-        known = recognised([found[0]], AMOUNT_ROLES)
-        return known.pop() if known else found[0].casefold(), rest
-    return None, title
-
-
-def _matrices(sheets: Sequence[Sheet], naming: ColumnOptions) -> list[tuple[LocatedTable, int]]:
-    candidates = (matrix_in(sheet) for sheet in sheets if not _reward_title(sheet))
-    matrices = [each for each in candidates if each]
-    actions = Labels(action_of(found.sheet) for found, _ in matrices)
-
-    def has_actions(found: LocatedTable, side: int) -> bool:
-        """A sheet called R may be the rewards, or the matrix of moving right."""
-        headings = [each for each in found.headings[side + 1 :] if not is_blank(each)]
-        is_short = direction_of_title(str(found.sheet.title)) is not None
-        return is_short and all(actions.match(cell_text(each)) is not None for each in headings)
-
-    return [each for each in matrices if not has_actions(*each)]
-
-
-def action_of(sheet: Sheet) -> str:
-    """Return the action that a sheet's title names: repair for "P_repair" or "Repair matrix"."""
-    title = (sheet.title or "").strip()
-    found = _TITLE.fullmatch(title)
-    return found[1] if found and found[1].count("(") == found[1].count(")") else title
-
-
-def _add_matrices(matrices: Sequence[tuple[LocatedTable, int]], outcomes: Outcomes) -> Header:
+def _add_matrices(matrices: Sequence[LocatedMatrix], outcomes: TableOutcomes) -> Header:
+    """Add a matrix for each action, and return the header of the first."""
     tables = []
-    for found, side in matrices:
-        if re.match(r"(?i)\W*(to|next)\b.*[\\/|]", cell_text(found.headings[side])):
-            raise ModelError(
-                f"the sheet {found.sheet.title} has a row for each next state; transpose it, so "
-                "that each row holds the chances of leaving one state"
-            )
-        if found.skip == len(found.sheet.top) or all(
-            isinstance(row[side], float) for row in found.rows
-        ):
-            raise ModelError(
-                f"the rows of the sheet {found.sheet.title} need their states beside them"
-            )
-        table = found.read(matrix_header(found, side, outcomes.naming))
-        tables.append(without_sums(table))
-    known = _known(tables, outcomes)
+    for matrix in matrices:
+        _require_states_down_the_side(matrix)
+        tables.append(matrix.read(outcomes.options, row_role="state"))
+    known_states = _known_states(tables, outcomes)
     for table in tables:
-        outcomes.add_matrix(table, known, action_of(table.body.sheet))
+        outcomes.add_matrix(table, known_states, action_in_title(table.body.sheet))
     return tables[0].header
 
 
-def without_sums(table: InputTable) -> InputTable:
-    """Leave out a last row of column sums, unless it is a state with a column of its own."""
-    last = table.body.columns[next(iter(table.header.positions.values()))[0]].cell(len(table) - 1)
-    if not is_check_sum(last) or not np.any(rows := np.arange(len(table)) < len(table) - 1):
-        return table
-    return InputTable(table.body.take(rows), table.header, table.to_label)
+def _require_states_down_the_side(matrix: LocatedMatrix) -> None:
+    """Refuse a matrix whose corner says that it is transposed, or whose side holds no labels."""
+    title = matrix.table.sheet.title
+    if _TRANSPOSED_CORNER.match(matrix.corner):
+        raise ModelError(
+            f"the sheet {title} has a row for each next state; transpose it, so "
+            "that each row holds the chances of leaving one state"
+        )
+    # Cells with decimals are probabilities, and not labels.
+    if all(isinstance(cells[matrix.side], float) for cells in matrix.table.first_rows):
+        raise ModelError(f"the rows of the sheet {title} need their states beside them")

@@ -1,9 +1,8 @@
-"""Outcomes from a table with a row for each, or with a column for each next state."""
+"""Turning the rows of a list, or the cells of a matrix, into outcomes."""
 
 import dataclasses
-import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,183 +13,253 @@ from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import check_size
 from bellmap.model.outcomes import Payments, Transitions, concatenated
 from bellmap.parsing.columns import Column
-from bellmap.parsing.sheets import cell_text, plain_name
+from bellmap.parsing.sheets import cell_text
+from bellmap.sources.table.amounts import amount_columns_or_synonyms
 from bellmap.sources.table.cells import BLANK, InputTable, LabelNumbering
-from bellmap.sources.table.header import ColumnOptions
-from bellmap.sources.table.unused import (
-    amounts_or_titled,
-    refuse_hidden_variables,
-    refuse_skipped_rows,
-    refuse_unused,
-)
+from bellmap.sources.table.column_options import ColumnOptions
+from bellmap.sources.table.matrices import label_columns, sum_columns
+from bellmap.sources.table.roles import PER_STATE_ROLES
+from bellmap.sources.table.unused import refuse_hidden_variables, refuse_skipped_rows, refuse_unused
 
-_BY_STATE = "start_probability", "final_value"
-_ROWS_A_SHEET = 2**21
-_WRAPPED = re.compile(r"(?i)(?:(?:p|prob|probability|to|next)[ _.:(\[]+|-?> *|→ *)+(.+?)[)\]]?")
-_AS_STATE = (
+# An outcome's line also tells its sheet, as sheet * _LINES_PER_SHEET + line. A worksheet has at
+# most 2**20 rows.
+_LINES_PER_SHEET = 2**21
+_UNKNOWN_COLUMN_ADVICE = (
     "If it is a next state that has no rows, name that with --terminal; or put it in --reward"
 )
 
 
-def heading_label(heading: object, labels: Labels) -> int | None:
-    """Return the position of the label that a heading names: worn, "to worn" or "P(worn)"."""
-    inner = _WRAPPED.fullmatch(cell_text(heading))
-    found = labels.match(heading if isinstance(heading, tuple) else cell_text(heading))
-    return labels.match(inner[1]) if found is None and inner else found
+@dataclass(frozen=True)
+class _RowPairs:
+    """For each row of a table: its state and action, and what it says about ending."""
+
+    state: Ints
+    action: Ints
+    terminated: Flags
+    """Whether its terminated cell says true."""
+    ends_episode: Flags
+    """Whether it is terminated, or the user calls its state terminal."""
+    declares_terminal: Flags
+    """Whether it ends the episode and has no action. It then says only that its state is terminal,
+    and its action is END_ACTION."""
 
 
-def is_check_sum(heading: object) -> bool:
-    """Whether a heading is that of a matrix's row sums."""
-    return plain_name(heading) in ("sum", "total", "rowsum", "rowtotal", "check", "checksum")
+class TableOutcomes:
+    """Gathers the outcomes of one table, or of a matrix for each action.
 
+    Args:
+        options: What the user says about the columns.
+        terminal: The states that the user calls terminal.
+    """
 
-@dataclass
-class Outcomes:
-    """Gathers the outcomes of one table, or of a matrix for each action."""
-
-    naming: ColumnOptions
-    terminal: Labels
-    """The states that the user calls terminal."""
-    states: LabelNumbering = field(default_factory=LabelNumbering)
-    actions: LabelNumbering = field(default_factory=LabelNumbering)
-    declared: list[Label] = field(default_factory=list)
-    """The states that a row without an action says are terminal."""
-    by_state: dict[str, dict[Label, float]] = field(default_factory=dict)
-    """The start probabilities and final values, if there are such columns."""
-    _parts: list[Transitions] = field(default_factory=list)
-    _tables: list[InputTable] = field(default_factory=list)
+    def __init__(self, options: ColumnOptions, terminal: Labels) -> None:
+        self.options = options
+        self.terminal = terminal
+        self.declared_terminal: list[Label] = []
+        """The states that a row without an action says are terminal."""
+        self.per_state: dict[str, dict[Label, float]] = {}
+        """By role, the states' start probabilities and final values, if there are such columns."""
+        self._states = LabelNumbering()
+        self._actions = LabelNumbering()
+        self._tables: list[InputTable] = []
+        self._outcomes_by_table: list[Transitions] = []
 
     @property
     def bracketed(self) -> set[str]:
         """The names of the amounts of which some stand in accounting brackets."""
         return {name for table in self._tables for name in table.bracketed}
 
-    def add_rows(self, table: InputTable) -> None:
+    def add_list(self, table: InputTable) -> None:
         """Add a table that has a row for each outcome."""
-        places, state = table.header.positions, self.states.codes(table.labels("state"))
-        next_state = self.states.codes(table.labels("next_state"))
-        action, ended, declares, ends = self._choices(table, state)
-        next_state = np.where(ends & (next_state == BLANK), state, next_state)
+        state = self._states.codes(table.labels("state"))
+        next_state = self._states.codes(table.labels("next_state"))
+        pairs = self._read_pairs(table, state)
+        # A row that ends the episode needs no next state.
+        next_state = np.where(pairs.ends_episode & (next_state == BLANK), state, next_state)
         table.require_filled("next_state", next_state)
-        (chance,), amounts = places["probability"], amounts_or_titled(table, self.naming)
-        numbers = self._numbers(table, amounts, [chance], declares, state)
-        refuse_unused(table, self.naming, amounts)
-        refuse_hidden_variables(table, amounts, state)
-        probability = numbers[chance]
-        if "%" in cell_text(table.header.cells[chance]) and np.nanmax(probability) > 1:
-            probability /= 100
-        probability[declares & np.isnan(probability)] = 1
-        parts = {name: numbers[place] for place, name in amounts.items()}
-        self._add(table, slice(None), (state, action, next_state), probability, parts, ended)
 
-    def add_matrix(self, table: InputTable, known: Labels, action: Label = None) -> None:
-        """Add a table with a column for each next state among `known`, and perhaps one `action`.
-
-        An empty cell is 0, and a row of those means that the state lacks the action.
-        """
-        header, state = table.header, self.states.codes(table.labels("state"))
-        named = {at: heading_label(header.cells[at], known) for at in header.spare}
-        columns = {at: known[label] for at, label in named.items() if label is not None}
-        if len(set(columns.values())) < len(columns):
-            twice = next(each for each in columns.values() if [*columns.values()].count(each) > 1)
-            raise ModelError(f"{table.body.place(0)}: two columns above are headed {twice!r}")
-        actions, ended, declares, _ = self._choices(table, state, action)
-        sums = [at for at in header.spare if at not in columns and is_check_sum(header.cells[at])]
-        amounts = amounts_or_titled(table, self.naming, [*columns, *sums])
-        blank = [table.body.columns[at].blank for at in columns]
-        numbers = self._numbers(table, amounts, columns, declares | np.all(blank, axis=0), state)
-        refuse_unused(table, self.naming, [*amounts, *columns, *sums], _AS_STATE)
-        chances = np.stack([numbers[at] for at in columns], axis=1)
-        chances[np.stack(blank, axis=1)] = 0
-        parts = {name: numbers[place] for place, name in amounts.items()}
-        # A row that pays or ends is kept, so that the builder refuses it or asks about it.
-        pays = np.any([declares, *(part != 0 for part in parts.values())], axis=0)
-        is_kept = chances != 0
-        is_kept[:, 0] |= (idle := pays & ~is_kept.any(axis=1))
-        chances[idle & declares, 0] = 1
-        check_size(outcomes=int(np.count_nonzero(is_kept)))
-        row, column = np.nonzero(is_kept)
-        next_state = self.states.codes(Column(list(columns.values()), column))
-        labels = state[row], actions[row], np.where(idle[row], state[row], next_state)
-        self._add(table, row, labels, chances[is_kept], parts, ended)
-
-    def _choices(
-        self, table: InputTable, state: Ints, action: Label = None
-    ) -> tuple[Ints, Flags, Flags, Flags]:
-        """Return each row's action; and if it terminates, declares a terminal state, or may."""
-        labels = table.labels("action") if action is None else Column([action], 0 * state)
-        ended, actions = table.flags("terminated"), self.actions.codes(labels)
-        ends = ended
-        if len(self.terminal):
-            named = [self.terminal.match(each) is not None for each in self.states]
-            ends = ended | np.array([*named, False])[state]
-        if (declares := ends & (actions == BLANK) & (state != BLANK)).any():
-            actions[declares] = self.actions.setdefault(END_ACTION, len(self.actions))
-            self.declared += self.states.labels.at(state[declares])
-        table.require_filled("state", state)
-        if action is None:
-            table.require_filled("action", actions)
-        return actions, ended, declares, ends
-
-    def _numbers(
-        self,
-        table: InputTable,
-        amounts: Mapping[int, str],
-        chances: Collection[int],
-        unpaid: Flags,
-        state: Ints,
-    ) -> dict[int, Floats]:
-        """Read the numbers, and refuse all faults so far. The `unpaid` rows may be left empty."""
-        places, default = table.header.positions, self.naming.default_reward
-        by_state = {places[role][0]: role for role in _BY_STATE if role in places}
-        empty: dict[int, Flags | bool] = dict.fromkeys(by_state, True)
-        empty |= dict.fromkeys(amounts, unpaid | (default is not None))
-        empty |= dict.fromkeys(chances, unpaid | ("probability" not in places))
-        numbers = table.numbers({**amounts, **by_state}, chances, empty)
-        if "probability" in places:
-            refuse_skipped_rows(table, [*chances, *amounts], {*self.states, *self.actions})
-        for place, role in by_state.items():
-            rows, values = np.flatnonzero(~np.isnan(numbers[place])), np.zeros(len(self.states))
-            values[state[rows]] = numbers[place][rows]
-            differs = ~np.isnan(numbers[place]) & (numbers[place] != values[state])
-            table.note_fault(
-                differs, place, lambda _: "another row of this state has another number"
-            )
-            labels = self.states.labels.at(state[rows])
-            self.by_state[role] = dict(zip(labels, numbers[place][rows].tolist(), strict=True))
-        table.refuse_faults()
-        for place in amounts:
-            if (blank := table.body.columns[place].blank).any():
-                numbers[place][blank] = np.where(unpaid[blank], 0, default or 0)
-        return numbers
-
-    def _add(
-        self,
-        table: InputTable,
-        rows: Ints | slice,
-        labels: tuple[Ints, Ints, Ints],
-        probability: Floats,
-        parts: Mapping[str, Floats],
-        ended: Flags,
-    ) -> None:
-        if self._parts and parts.keys() != self._parts[0].payments.parts.keys():
-            titles = " and ".join(str(each.body.sheet.title) for each in (self._tables[0], table))
-            raise ModelError(f"the sheets {titles} do not have the same columns of rewards")
-        paid = Payments(probability, parts={name: part[rows] for name, part in parts.items()})
-        lines = table.body.lines[rows] + _ROWS_A_SHEET * len(self._tables)
-        nothing = Labels(())
-        self._parts.append(
-            Transitions(nothing, nothing, *labels, probability, paid, ended[rows], lines)
+        (probability_position,) = table.header.positions["probability"]
+        amounts = amount_columns_or_synonyms(table, self.options)
+        numbers = self._read_numbers(
+            table, state, amounts, [probability_position], needs_no_numbers=pairs.declares_terminal
         )
-        self._tables.append(table)
+        refuse_unused(table, self.options, used=amounts)
+        refuse_hidden_variables(table, used=amounts, state=state)
+
+        probability = numbers[probability_position]
+        is_headed_percent = "%" in cell_text(table.header.cells[probability_position])
+        if is_headed_percent and np.nanmax(probability) > 1:
+            probability /= 100
+        probability[pairs.declares_terminal & np.isnan(probability)] = 1
+        amounts_by_name = {name: numbers[position] for position, name in amounts.items()}
+        every_row = slice(None)
+        self._append(table, pairs, amounts_by_name, every_row, next_state, probability)
+
+    def add_matrix(self, table: InputTable, known_states: Labels, action: Label = None) -> None:
+        """Add a table that has a column for each next state, headed by one of `known_states`.
+
+        If the table has no column of actions, all its rows have `action`. An empty cell is 0, and
+        a row of those means that the state lacks the action.
+        """
+        state = self._states.codes(table.labels("state"))
+        next_states = label_columns(table.header, known_states)
+        _refuse_repeated_headings(table, list(next_states.values()))
+        pairs = self._read_pairs(table, state, action)
+
+        matrix_positions = [*next_states, *sum_columns(table.header)]
+        amounts = amount_columns_or_synonyms(table, self.options, taken=matrix_positions)
+        is_empty = [table.body.columns[position].blank for position in next_states]
+        needs_no_numbers = pairs.declares_terminal | np.all(is_empty, axis=0)
+        numbers = self._read_numbers(table, state, amounts, next_states, needs_no_numbers)
+        refuse_unused(table, self.options, [*amounts, *matrix_positions], _UNKNOWN_COLUMN_ADVICE)
+
+        probabilities = np.stack([numbers[position] for position in next_states], axis=1)
+        probabilities[np.stack(is_empty, axis=1)] = 0
+        amounts_by_name = {name: numbers[position] for position, name in amounts.items()}
+        is_outcome = probabilities != 0
+
+        # A row of zeros that pays something, or declares a terminal state, must not vanish. It
+        # gets one outcome that stays in the state, which the builder can refuse or ask about.
+        pays = np.any([amount != 0 for amount in amounts_by_name.values()], axis=0)
+        needs_placeholder = (pays | pairs.declares_terminal) & ~is_outcome.any(axis=1)
+        is_outcome[needs_placeholder, 0] = True
+        probabilities[needs_placeholder & pairs.declares_terminal, 0] = 1
+
+        check_size(outcomes=int(np.count_nonzero(is_outcome)))
+        rows, columns = np.nonzero(is_outcome)
+        next_state = self._states.codes(Column(list(next_states.values()), columns))
+        next_state = np.where(needs_placeholder[rows], state[rows], next_state)
+        self._append(table, pairs, amounts_by_name, rows, next_state, probabilities[is_outcome])
 
     def transitions(self) -> Transitions:
-        """Return all outcomes. Only the parts of their payments mean anything yet."""
+        """Return all outcomes. Of their payments, only the named `parts` mean anything yet."""
         sheets = [table.body.sheet for table in self._tables]
 
         def place(line: int) -> str:
-            at, row = divmod(int(line), _ROWS_A_SHEET) if len(sheets) > 1 else (0, line)
-            return sheets[at].place(row)
+            if len(sheets) == 1:
+                return sheets[0].place(line)
+            sheet, line_in_sheet = divmod(int(line), _LINES_PER_SHEET)
+            return sheets[sheet].place(line_in_sheet)
 
-        labels = {"states": self.states.labels, "actions": self.actions.labels}
-        return dataclasses.replace(concatenated(self._parts), **labels, place=place)  # type: ignore[arg-type]
+        return dataclasses.replace(
+            concatenated(self._outcomes_by_table),
+            states=self._states.labels,
+            actions=self._actions.labels,
+            place=place,
+        )
+
+    def _read_pairs(self, table: InputTable, state: Ints, only_action: Label = None) -> _RowPairs:
+        """Read each row's action, unless all have `only_action`, and note any missing label."""
+        if only_action is None:
+            action_labels = table.labels("action")
+        else:
+            action_labels = Column([only_action], np.zeros_like(state))
+        terminated = table.flags("terminated")
+        action = self._actions.codes(action_labels)
+
+        ends_episode = terminated
+        if len(self.terminal):
+            is_terminal = [self.terminal.match(label) is not None for label in self._states]
+            # BLANK is -1, so a row without a state picks the False at the end.
+            ends_episode = terminated | np.array([*is_terminal, False])[state]
+        declares_terminal = ends_episode & (action == BLANK) & (state != BLANK)
+        if declares_terminal.any():
+            action[declares_terminal] = self._actions.setdefault(END_ACTION, len(self._actions))
+            self.declared_terminal += self._states.labels.at(state[declares_terminal])
+
+        table.require_filled("state", state)
+        if only_action is None:
+            table.require_filled("action", action)
+        return _RowPairs(state, action, terminated, ends_episode, declares_terminal)
+
+    def _read_numbers(
+        self,
+        table: InputTable,
+        state: Ints,
+        amounts: Mapping[int, str],
+        probability_positions: Collection[int],
+        needs_no_numbers: Flags,
+    ) -> dict[int, Floats]:
+        """Return the columns of numbers by position, and refuse all the faults noted so far.
+
+        An empty amount is 0 in a row that `needs_no_numbers`, and the default reward elsewhere.
+        An empty probability is left as NaN.
+        """
+        positions = table.header.positions
+        default_reward = self.options.default_reward
+        is_list = "probability" in positions
+        per_state = {positions[role][0]: role for role in PER_STATE_ROLES if role in positions}
+
+        may_be_empty: dict[int, Flags | bool] = dict.fromkeys(per_state, True)
+        for position in amounts:
+            may_be_empty[position] = needs_no_numbers if default_reward is None else True
+        for position in probability_positions:
+            may_be_empty[position] = needs_no_numbers if is_list else True
+        numbers = table.numbers({**amounts, **per_state}, probability_positions, may_be_empty)
+
+        if is_list:
+            labels = {*self._states, *self._actions}
+            refuse_skipped_rows(table, [*probability_positions, *amounts], labels)
+        for position, role in per_state.items():
+            self.per_state[role] = self._numbers_by_state(table, state, position, numbers[position])
+        table.refuse_faults()
+
+        for position in amounts:
+            is_empty = table.body.columns[position].blank
+            if is_empty.any():
+                fill = np.where(needs_no_numbers[is_empty], 0, default_reward or 0)
+                numbers[position][is_empty] = fill
+        return numbers
+
+    def _numbers_by_state(
+        self, table: InputTable, state: Ints, position: int, numbers: Floats
+    ) -> dict[Label, float]:
+        """Return each state's number in a column, noting a fault where a state's rows disagree."""
+        is_written = ~np.isnan(numbers)
+        last_number = np.zeros(len(self._states))
+        last_number[state[is_written]] = numbers[is_written]
+        disagrees = is_written & (numbers != last_number[state])
+        cause = "another row of this state has another number"
+        table.note_fault(disagrees, position, lambda _: cause)
+        labels = self._states.labels.at(state[is_written])
+        return dict(zip(labels, numbers[is_written].tolist(), strict=True))
+
+    def _append(
+        self,
+        table: InputTable,
+        pairs: _RowPairs,
+        amounts: Mapping[str, Floats],
+        rows: Ints | slice,
+        next_state: Ints,
+        probability: Floats,
+    ) -> None:
+        """Keep a table's outcomes.
+
+        `pairs` and `amounts` have an element for each row of the table. `rows`, `next_state` and
+        `probability` have one for each outcome, and `rows` says from which row it comes.
+        """
+        if self._tables and amounts.keys() != self._outcomes_by_table[0].payments.parts.keys():
+            titles = f"{self._tables[0].body.sheet.title} and {table.body.sheet.title}"
+            raise ModelError(f"the sheets {titles} do not have the same columns of rewards")
+        parts = {name: amount[rows] for name, amount in amounts.items()}
+        # The labels and the sum of the payments are settled later, so these are placeholders.
+        outcomes = Transitions(
+            states=Labels(()),
+            actions=Labels(()),
+            state=pairs.state[rows],
+            action=pairs.action[rows],
+            next_state=next_state,
+            probability=probability,
+            payments=Payments(amounts=probability, parts=parts),
+            terminated=pairs.terminated[rows],
+            line=table.body.lines[rows] + _LINES_PER_SHEET * len(self._tables),
+        )
+        self._outcomes_by_table.append(outcomes)
+        self._tables.append(table)
+
+
+def _refuse_repeated_headings(table: InputTable, next_states: list[Label]) -> None:
+    """Refuse a matrix in which two columns name the same next state."""
+    if len(set(next_states)) < len(next_states):
+        repeated = next(label for label in next_states if next_states.count(label) > 1)
+        raise ModelError(f"{table.body.place(0)}: two columns above are headed {repeated!r}")

@@ -12,45 +12,55 @@ from bellmap.model.outcomes import Payments
 from bellmap.model.weights import require_name
 from bellmap.parsing.headers import counts_time
 from bellmap.parsing.sheets import plain_name
-from bellmap.sources.table.header import ColumnOptions
+from bellmap.sources.table.column_options import ColumnOptions
 
 
 def choose_payments(
-    parts: Mapping[str, Floats],
-    naming: ColumnOptions,
-    options: ObjectiveOptions,
+    amounts: Mapping[str, Floats],
+    options: ColumnOptions,
+    objective: ObjectiveOptions,
     negative_costs: NegativeCosts,
     *,
     bracketed: Collection[str] = (),
     settled: Collection[str] = (),
 ) -> tuple[Payments, ObjectiveOptions]:
-    """Return what each row pays, and the options with `minimize` set.
+    """Return what each outcome pays, and the objective with `minimize` set.
 
-    `parts` holds at least one column of amounts, by name. The rest is as for `aim.aimed`.
+    Args:
+        amounts: At least one array of amounts, by name.
+        options: Its `reward` says what to optimise. Otherwise that is the one amount which is not
+            among its `totals`.
+        objective: The user's objective, whose `minimize` wins over any name.
+        negative_costs: What the user says of negative costs.
+        bracketed: The names of amounts of which some were written in accounting brackets.
+        settled: The names of amounts whose signs are beyond doubt.
     """
-    for name in naming.totals:
-        require_name(name, parts)
-    if naming.reward is not None:
-        payments = Payments.of(parts, naming.reward)
-        if options.get("average"):
-            _refuse_idle_times(payments, naming)
+    for name in options.totals:
+        require_name(name, amounts)
+
+    if options.reward is not None:
+        payments = Payments.of(amounts, options.reward)
+        if objective.get("average"):
+            _refuse_unweighted_times(payments, options)
         # Among a table's headings, r is the reward.
-        known = {name: GAIN for name in parts if plain_name(name) == "r"}
+        known = {name: GAIN for name in amounts if plain_name(name) == "r"}
         return aimed(
-            payments, options, negative_costs, known=known, bracketed=bracketed, settled=settled
+            payments, objective, negative_costs, known=known, bracketed=bracketed, settled=settled
         )
-    title = _main_amount(parts, naming)
-    payments = Payments.of(parts, {title: 1})
-    if len(parts) == 1 and not naming.totals:
+
+    main_name = _main_amount(amounts, options)
+    payments = Payments.of(amounts, {main_name: 1})
+    if len(amounts) == 1 and not options.totals:
+        # A lone amount is simply the reward, and the model has no named rewards.
         payments = Payments(payments.amounts)
     return aimed_by_title(
-        payments, title, options, negative_costs, bracketed=bracketed, settled=settled
+        payments, main_name, objective, negative_costs, bracketed=bracketed, settled=settled
     )
 
 
-def _refuse_idle_times(payments: Payments, naming: ColumnOptions) -> None:
+def _refuse_unweighted_times(payments: Payments, options: ColumnOptions) -> None:
     """Ask about a column such as days, since an average for each step is not one for each day."""
-    totals = {require_name(name, payments.parts) for name in naming.totals}
+    totals = {require_name(name, payments.parts) for name in options.totals}
     for name, weight in payments.weights.items():
         if weight == 0 and counts_time(name) and name not in totals:
             raise ModelError(
@@ -60,20 +70,30 @@ def _refuse_idle_times(payments: Payments, naming: ColumnOptions) -> None:
             )
 
 
-def _main_amount(names: Collection[str], naming: ColumnOptions) -> str:
-    """Return the one amount to optimise: the one that is not merely kept as a total."""
-    candidates = [name for name in names if not naming.mentions(name)]
+def _main_amount(names: Collection[str], options: ColumnOptions) -> str:
+    """Return the one amount that is not merely kept as a total, refusing a choice of several."""
+    candidates = [name for name in names if not options.mentions(name)]
+    # If all are totals, one of them is optimised too: preferably one named as a gain or a cost.
     if not candidates:
-        candidates = [name for name in names if direction_of_title(name)] or list(names)
-    if len(candidates) == 1:
-        return candidates[0]
-    costs_last = sorted(candidates, key=lambda name: direction_of(name) == COST)
-    first, second = costs_last[0], costs_last[-1]
-    operator = "+" if direction_of(first) == direction_of(second) is not None else "-"
-    amounts = f"{first} and {second}"
-    if (direction_of(first), direction_of(second)) == (GAIN, COST):
-        amounts = "a reward and a cost"
-    raise ModelError(
-        f"there is both {amounts}; say what to optimise, as with "
+        candidates = [name for name in names if direction_of_title(name)]
+    if not candidates:
+        candidates = list(names)
+    if len(candidates) > 1:
+        raise _several_amounts_error(candidates)
+    return candidates[0]
+
+
+def _several_amounts_error(names: Collection[str]) -> ModelError:
+    """Return the refusal of several amounts, with a sum or a difference of two as an example."""
+    costs_last = sorted(names, key=lambda name: direction_of(name) == COST)
+    first = costs_last[0]
+    second = costs_last[-1]
+    directions = direction_of(first), direction_of(second)
+    operator = "+" if directions in [(GAIN, GAIN), (COST, COST)] else "-"
+    both = f"{first} and {second}"
+    if directions == (GAIN, COST):
+        both = "a reward and a cost"
+    return ModelError(
+        f"there is both {both}; say what to optimise, as with "
         f'--reward "{first} {operator} {second}", or leave one out with --ignore'
     )

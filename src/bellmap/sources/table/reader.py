@@ -1,46 +1,41 @@
-"""`from_table`: a model from a table of outcomes, or from the other layouts that people keep."""
+"""`from_table`, which takes the seven steps that the package's docstring describes."""
 
 import contextlib
 import dataclasses
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Unpack
 
-from bellmap._util.errors import ModelError, naming_file, require_number
+import numpy as np
+
+from bellmap._util.arrays import Floats
+from bellmap._util.errors import naming_file, require_number
 from bellmap._util.files import expanded
 from bellmap.model.aim import NegativeCosts
 from bellmap.model.builder import TerminalRewards, build
 from bellmap.model.labels import Labels
 from bellmap.model.mdp import MDP, check_final_values_hold
 from bellmap.model.objective import Objective, ObjectiveOptions
+from bellmap.model.outcomes import Transitions
 from bellmap.model.start import Start, States, flags_of, named_states
 from bellmap.model.weights import Reward
-from bellmap.parsing.settings import SETTINGS_SHEET, settings_in
+from bellmap.parsing.settings import settings_in
 from bellmap.parsing.sheets import Sheet
 from bellmap.sources.table import saved
-from bellmap.sources.table.finding import locate_python_table, open_table_file
-from bellmap.sources.table.header import (
-    LABEL_ROLES,
-    OUTCOME_ROLES,
-    ColumnNames,
-    ColumnOptions,
-    Header,
-    Names,
-    names_in,
-)
-from bellmap.sources.table.layouts import add_table, read_outcomes
-from bellmap.sources.table.outcomes import Outcomes
+from bellmap.sources.table.column_options import ColumnNames, ColumnOptions, Names, names_in
+from bellmap.sources.table.finding import open_table_file
+from bellmap.sources.table.label_order import in_natural_order
+from bellmap.sources.table.layouts import TableLayout, read_file_outcomes, read_python_outcomes
+from bellmap.sources.table.outcomes import TableOutcomes
 from bellmap.sources.table.payments import choose_payments
+from bellmap.sources.table.python_tables import is_data_frame
 from bellmap.sources.table.reward_sheets import read_reward_lists
-from bellmap.sources.table.reward_table import apply_reward_lists
-from bellmap.sources.table.spelling import (
-    in_natural_order,
-    refuse_commented_rows,
-    with_spellings_united,
-)
+from bellmap.sources.table.reward_table import RewardList, apply_reward_lists
+from bellmap.sources.table.roles import LABEL_ROLES, OUTCOME_ROLES
+from bellmap.sources.table.spelling import with_spellings_merged
+from bellmap.sources.table.unused import refuse_commented_rows
 
-_IN_ORDER = *LABEL_ROLES, "probability", "reward", "terminated"
-_REWARDS_APART = (
+_NO_REWARDS_ADVICE = (
     "If the rewards are in another file, add --reward-table FILE; if a column holds them under "
     "another name, add --reward HEADING"
 )
@@ -71,13 +66,15 @@ def from_table(
         table: Rows of `(state, action, next_state, probability, reward[, terminated])`; or a
             DataFrame, dictionaries, or the path of a CSV, TSV or xlsx file with those columns.
             A column named cost instead of reward is minimised. A file's labels are text.
-        start: A state, a list of states or a mapping to probabilities; by default any state.
+        start: A state, a list of states or a mapping to probabilities. By default it is the
+            column start_probability, or else any state that is not terminal, with equal chances.
         terminal: The states in which nothing more happens.
         terminal_rewards: If a terminal state's own rows pay something: "once" pays that as the
             last step, and "drop" leaves it out.
         ignore: Columns or sheets to leave out. Any other that could change the answer is refused.
         sheet: The worksheet to read, if several hold a table.
-        state: The columns that make up the state; age goes with next_age. States are then tuples.
+        state: The columns that make up the state; age goes with next_age. Several columns make
+            each state a tuple.
         columns: The headings of a table that has none; or a mapping such as {"action": "work"}.
         reward: What to optimise, as "revenue - cost". Every column of amounts is then kept.
         totals: Columns to keep beside the reward, for their totals or for a budget.
@@ -87,94 +84,185 @@ def from_table(
         negative_costs: For costs that are mostly negative or in brackets: "spent" if the file is
             a ledger, in which spending is negative, or "earned" if they are gains.
         encoding: That of a text file that is not Unicode, such as "cp1251".
-        objective: `gamma`, `horizon` or `average`, and `minimize`.
+        **objective: `gamma`, the discount; `horizon`, a number of steps; `average`, for the reward
+            per step in the long run; and `minimize`, which wins over the amounts' headings. These
+            win over the settings in a saved model's file.
+
+    Returns:
+        The model. Its states are in the order of their first rows, or are sorted if all are whole
+        numbers.
+
+    Raises:
+        ModelError: If the table can be read in several ways, has data that would go unused, or is
+            not a valid model. The message gives the place, and says how to settle it.
+        BellmapError: If a file cannot be read, or an option is malformed. A `ModelError` is one
+            too.
+
+    Example:
+        >>> import bellmap as bm
+        >>> rows = [
+        ...     ("new", "run", "new", 0.5, 10),
+        ...     ("new", "run", "worn", 0.5, 10),
+        ...     ("worn", "run", "worn", 1, 2),
+        ...     ("worn", "repair", "new", 1, -5),
+        ... ]
+        >>> mdp = bm.from_table(rows, gamma=0.9)
+        >>> list(mdp.states)
+        ['new', 'worn']
+        >>> bm.solve(mdp).action("worn")
+        'repair'
     """
-    is_file = isinstance(table, str | os.PathLike)
     if default_reward is not None:
         default_reward = require_number("default_reward", default_reward)
+    is_file = _is_path(table)
     with naming_file(table) if is_file else contextlib.nullcontext():
+        # 1. Open the file. The user's options win over any settings that were saved in it.
         sheets = open_table_file(table, encoding=encoding) if is_file else []
         settings = settings_in(sheets)
-        goal = saved.objective_options(settings, objective)
-        shared: dict[str, Any] = {
-            "ignore": names_in(ignore),
-            "reward": settings.get("reward") if reward is None else reward,
-            "totals": [*names_in(totals), *settings.get("totals", ())],
-            "default_reward": default_reward,
-            "ignored_so_far": set(),
-            "is_saved": saved.is_written_by_save(settings),
-        }
-        naming = ColumnOptions.of(OUTCOME_ROLES, columns, state, **shared)
-        outcomes = Outcomes(naming, Labels(named_states(terminal)))
-        is_bare = False
-        if is_file:
-            header, others = _read_file(sheets, sheet, outcomes)
-        else:
-            found = locate_python_table(table, naming, OUTCOME_ROLES, _IN_ORDER)
-            header = add_table(found, outcomes)
-            others = []
-            is_bare = not found.has_headings
-        rows = outcomes.transitions()
-        if is_file and not settings:
-            refuse_commented_rows(rows)
-        # A data frame usually comes from a file that somebody typed.
-        if not settings and (is_file or hasattr(table, "itertuples")):
-            rows = with_spellings_united(rows, terminal, start)
-        rows = in_natural_order(rows, sort=not settings)
-        ends = flags_of(rows.states, terminal) | flags_of(rows.states, outcomes.declared)
+        objective = saved.objective_options(settings, objective)
+        options = _column_options(settings, ignore, reward, totals, default_reward)
+        options = options.with_columns(OUTCOME_ROLES, columns, state)
 
-        paying = ColumnOptions.of(LABEL_ROLES, reward_columns, state or header.variables, **shared)
-        if sheet is not None and rows.payments.parts:
-            others = [each for each in others if each.title == reward_table]
-        listed = read_reward_lists(reward_table, others, paying, rows, encoding)
-        if listed:
-            rows, ends = apply_reward_lists(rows, listed, ends, default_reward)
-        naming.check_ignored(list(map(header.name, range(len(header.cells)))))
-        if not rows.payments.parts:
-            header.require("reward", advice=_REWARDS_APART)
-        parts = rows.payments.parts
-        bracketed = outcomes.bracketed | {part.name for part in listed if part.has_brackets}
-        # Neither a saved model nor bare rows in Python come from a ledger.
-        is_settled = negative_costs is None and (naming.is_saved or (is_bare and not listed))
-        settled = parts.keys() - bracketed if is_settled else ()
-        if objective.get("minimize") is None:
-            goal["minimize"] = saved.direction(settings, reward, parts, naming)
-        payments, goal = choose_payments(
-            parts, naming, goal, negative_costs, bracketed=bracketed, settled=settled
+        # 2 and 3. Find the header and the layout, and read the rows as outcomes.
+        outcomes = TableOutcomes(options, Labels(named_states(terminal)))
+        if is_file:
+            layout = read_file_outcomes(sheets, sheet, outcomes)
+        else:
+            layout = read_python_outcomes(table, outcomes)
+
+        # 4. Settle the labels.
+        transitions = _settle_labels(outcomes.transitions(), table, settings, terminal, start)
+        is_terminal = flags_of(transitions.states, terminal)
+        is_terminal |= flags_of(transitions.states, outcomes.declared_terminal)
+
+        # 5. Add the rewards that are kept apart.
+        reward_state = state or layout.header.variables
+        reward_options = options.with_columns(LABEL_ROLES, reward_columns, reward_state)
+        reward_sheets = _reward_sheets(layout, transitions, sheet, reward_table)
+        reward_lists = read_reward_lists(
+            reward_table, reward_sheets, reward_options, transitions, encoding
         )
-        extra = {
-            role: saved.by_position(rows.states, each) for role, each in outcomes.by_state.items()
-        }
-        if reward is not None and "final_value" in extra and "minimize" in settings:
-            check_final_values_hold(settings["minimize"], bool(goal["minimize"]))
+        if reward_lists:
+            transitions, is_terminal = apply_reward_lists(
+                transitions, reward_lists, is_terminal, default_reward
+            )
+        options.check_ignored(layout.header.names)
+        if not transitions.payments.parts:
+            layout.header.require("reward", advice=_NO_REWARDS_ADVICE)
+
+        # 6. Choose what to optimise. A saved direction is about the saved reward only.
+        if objective["minimize"] is None and reward is None:
+            names = transitions.payments.parts.keys()
+            objective["minimize"] = saved.minimize_setting(settings, names, options)
+        transitions, objective = _choose_objective(
+            transitions, objective, negative_costs, outcomes, layout, reward_lists
+        )
+
+        # 7. Build the model, which checks the probabilities.
+        start_column = _per_state_array(transitions.states, outcomes, "start_probability")
+        final_values = _per_state_array(transitions.states, outcomes, "final_value")
+        if final_values is not None and reward is not None and "minimize" in settings:
+            check_final_values_hold(settings["minimize"], bool(objective["minimize"]))
         mdp = build(
-            saved.restored(dataclasses.replace(rows, payments=payments), settings),
-            Objective.of(**goal),
-            start=extra.get("start_probability") if start is None else start,
-            terminal=ends,
+            saved.with_saved_labels(transitions, settings),
+            Objective.of(**objective),
+            start=start_column if start is None else start,
+            terminal=is_terminal,
             terminal_rewards=terminal_rewards,
             name="table",
             path=table if is_file else None,
         )
-        mdp = mdp.displayed(known_variable_names=header.variables) if header.variables else mdp
-        if isinstance(reward_table, str | os.PathLike):
-            mdp = dataclasses.replace(mdp, side_paths=(expanded(reward_table).resolve(),))
-        return saved.completed(mdp, settings, extra.get("final_value"))
+        mdp = _with_origin(mdp, layout, reward_table)
+        return saved.with_other_settings(mdp, settings, final_values)
 
 
-def _read_file(
-    sheets: Sequence[Sheet], title: str | None, outcomes: Outcomes
-) -> tuple[Header, list[Sheet]]:
-    """Add a file's outcomes; return their header and the other worksheets."""
-    names = [each.title for each in sheets if each.title]
-    if title is not None and title.casefold() not in map(str.casefold, names):
-        has = f"it has {', '.join(names)}" if names else "it is not a workbook"
-        raise ModelError(f"there is no sheet {title!r}; {has}")
-    sheets = [each for each in sheets if each.title != SETTINGS_SHEET]
-    if len(names) > 1:
-        sheets = [each for each in sheets if not outcomes.naming.ignores(each.title or "")]
-    chosen = [
-        each for each in sheets if not title or title.casefold() == str(each.title).casefold()
-    ]
-    header, others = read_outcomes(chosen, outcomes)
-    return header, [*others, *(each for each in sheets if not any(each is c for c in chosen))]
+def _is_path(source: object) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def _column_options(
+    settings: saved.Settings,
+    ignore: Names,
+    reward: Reward | None,
+    totals: Names,
+    default_reward: float | None,
+) -> ColumnOptions:
+    """Return the options that hold both for the transitions and for any table of rewards."""
+    return ColumnOptions(
+        ignore=names_in(ignore),
+        reward=settings.get("reward") if reward is None else reward,
+        totals=[*names_in(totals), *settings.get("totals", ())],
+        default_reward=default_reward,
+        is_saved=saved.is_written_by_save(settings),
+    )
+
+
+def _settle_labels(
+    transitions: Transitions, table: Any, settings: saved.Settings, terminal: States, start: Start
+) -> Transitions:
+    """Merge the spellings of labels that somebody may have typed, and put all labels in order."""
+    if settings:
+        # A saved model's labels are exact, and are already in the model's order.
+        return in_natural_order(transitions, sort_numbers=False)
+    if _is_path(table):
+        refuse_commented_rows(transitions)
+    # A DataFrame usually comes from a file that somebody typed, but rows come from a program.
+    if _is_path(table) or is_data_frame(table):
+        transitions = with_spellings_merged(transitions, terminal, start)
+    return in_natural_order(transitions)
+
+
+def _reward_sheets(
+    layout: TableLayout, transitions: Transitions, chosen_title: str | None, reward_table: Any
+) -> Sequence[Sheet]:
+    """Return the worksheets in which to look for rewards.
+
+    If the user chose a sheet that has its own amounts, only one that `reward_table` names counts.
+    """
+    if chosen_title is not None and transitions.payments.parts:
+        return [sheet for sheet in layout.other_sheets if sheet.title == reward_table]
+    return layout.other_sheets
+
+
+def _choose_objective(
+    transitions: Transitions,
+    objective: ObjectiveOptions,
+    negative_costs: NegativeCosts,
+    outcomes: TableOutcomes,
+    layout: TableLayout,
+    reward_lists: Sequence[RewardList],
+) -> tuple[Transitions, ObjectiveOptions]:
+    """Return the outcomes with what they pay, and the objective with `minimize` set."""
+    amounts = transitions.payments.parts
+    bracketed = outcomes.bracketed
+    bracketed.update(rewards.name for rewards in reward_lists if rewards.has_brackets)
+
+    # Neither a saved model nor bare rows in Python come from a ledger, so their signs are meant.
+    is_bare_rows = not layout.has_headings and not reward_lists
+    settled: Collection[str] = ()
+    if negative_costs is None and (outcomes.options.is_saved or is_bare_rows):
+        settled = amounts.keys() - bracketed
+
+    payments, objective = choose_payments(
+        amounts, outcomes.options, objective, negative_costs, bracketed=bracketed, settled=settled
+    )
+    return dataclasses.replace(transitions, payments=payments), objective
+
+
+def _per_state_array(states: Labels, outcomes: TableOutcomes, role: str) -> Floats | None:
+    """Return the start probabilities or the final values, or None if there is no such column."""
+    number_of_state = outcomes.per_state.get(role)
+    if number_of_state is None:
+        return None
+    numbers = np.zeros(len(states))
+    numbers[[states.index(state) for state in number_of_state]] = list(number_of_state.values())
+    return numbers
+
+
+def _with_origin(mdp: MDP, layout: TableLayout, reward_table: Any) -> MDP:
+    """Give a model the headings of its state variables, and the path of its file of rewards."""
+    if layout.header.variables:
+        mdp = mdp.displayed(known_variable_names=layout.header.variables)
+    if _is_path(reward_table):
+        mdp = dataclasses.replace(mdp, side_paths=(expanded(reward_table).resolve(),))
+    return mdp

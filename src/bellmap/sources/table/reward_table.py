@@ -1,4 +1,11 @@
-"""Paying outcomes the rewards that are kept apart from them: by state, by pair or by outcome."""
+"""Paying outcomes the rewards that are kept apart from them: by state, by pair or by outcome.
+
+This is a join. The labels that a list gives, such as a state and an action, are packed into one
+integer key for each entry and for each outcome. An outcome gets the entry that has its key.
+
+An *end state* is one in which no action is taken, since episodes end there. It may have a reward
+too, which the builder asks about. It gets one outcome, its *last step*, to carry that reward.
+"""
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
@@ -13,7 +20,11 @@ from bellmap.model.builder import END_ACTION
 from bellmap.model.labels import Labels
 from bellmap.model.outcomes import Payments, Transitions, concatenated
 from bellmap.parsing.columns import Column
-from bellmap.sources.table.header import LABEL_ROLES
+from bellmap.sources.table.reward_axes import labels_for
+from bellmap.sources.table.roles import LABEL_ROLES
+
+# The position of a label that is empty, or that the transitions lack.
+_UNKNOWN = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,131 +33,222 @@ class RewardList:
 
     name: str
     keys: Mapping[str, Column]
-    """The state, action or next state of each entry: whichever the table gives."""
+    """By role, the state, action or next state of each entry: whichever the table gives."""
     amounts: Floats
     place: Callable[[int], str]
+    """Says where an entry is in the user's file, for messages."""
     has_brackets: bool = False
     """Whether some amount stands in accounting brackets."""
 
+    @property
+    def roles(self) -> list[str]:
+        """The roles of the keys, in the order state, action, next state."""
+        return [role for role in LABEL_ROLES if role in self.keys]
+
 
 def apply_reward_lists(
-    rows: Transitions, listed: Sequence[RewardList], terminal: Flags, default: float | None
+    transitions: Transitions,
+    reward_lists: Sequence[RewardList],
+    terminal: Flags,
+    default: float | None,
 ) -> tuple[Transitions, Flags]:
-    """Pay each outcome what is listed for it. Also return the terminal states, as they are now.
+    """Pay each outcome what is listed for it.
 
-    A state in which every episode ends gets a row if it has a reward, so that this is not lost.
+    Args:
+        transitions: The outcomes.
+        reward_lists: The entries. Several lists may share a name, such as one for each action.
+        terminal: For each state, whether it is known to be terminal.
+        default: What an outcome without an entry pays. If this is None, it is refused.
+
+    Returns:
+        The outcomes, followed by any new last steps, with a part of their payments for each name;
+        and `terminal`, with the end states flagged too.
     """
-    acting = np.zeros(len(rows.states), bool)
-    acting[rows.state[rows.action != rows.actions.find(END_ACTION)]] = True
-    acting[rows.state[~terminal[rows.state]]] = True
-    ending = ~acting & (
-        terminal | ~np.isin(np.arange(len(acting)), rows.next_state[~rows.terminated])
-    )
-    rows = _with_last_steps(rows, np.setdiff1d(np.flatnonzero(ending), rows.state))
-    terminal, parts = terminal | ending, dict(rows.payments.parts)
-    for name in dict.fromkeys(each.name for each in listed):
+    is_end_state = _end_states(transitions, terminal)
+    transitions = _with_last_steps(transitions, is_end_state)
+    terminal = terminal | is_end_state
+    needs_entry = ~terminal[transitions.state] & (transitions.probability != 0)
+
+    lists_by_name: dict[str, list[RewardList]] = {}
+    for reward_list in reward_lists:
+        lists_by_name.setdefault(reward_list.name, []).append(reward_list)
+    parts = dict(transitions.payments.parts)
+    for name, lists in lists_by_name.items():
         if name in parts:
             raise ModelError(
                 f"the {name} is given twice, beside the transitions and in a table of its own; "
                 "rename one and add them with --reward, or leave one out with --ignore"
             )
-        parts[name] = paid = np.full(len(rows.state), np.nan)
-        for each in (each for each in listed if each.name == name):
-            _pay(paid, each, rows, ending)
-        missing = np.isnan(paid) & ~terminal[rows.state] & (rows.probability != 0)
-        if default is None and missing.any():
-            keys = next(each.keys for each in listed if each.name == name)
-            _refuse_missing(rows, name, list(keys), np.flatnonzero(missing))
-        paid[np.isnan(paid)] = np.where(missing, default or 0, 0)[np.isnan(paid)]
-    return dataclasses.replace(rows, payments=Payments(rows.probability, parts=parts)), terminal
+        amounts = np.full(len(transitions.state), np.nan)
+        for reward_list in lists:
+            _fill_in(amounts, reward_list, transitions, is_end_state)
+        is_unlisted = np.isnan(amounts)
+        is_missing = is_unlisted & needs_entry
+        if default is None and is_missing.any():
+            raise _missing_entries_error(transitions, lists[0], np.flatnonzero(is_missing))
+        amounts[is_unlisted] = 0
+        if default:
+            amounts[is_missing] = default
+        parts[name] = amounts
+    # The sum of the parts is settled later, so the probabilities only hold its place.
+    payments = Payments(amounts=transitions.probability, parts=parts)
+    return dataclasses.replace(transitions, payments=payments), terminal
 
 
-def _with_last_steps(rows: Transitions, states: Ints) -> Transitions:
-    if len(states) == 0:
-        return rows
-    actions = Labels(dict.fromkeys([*rows.actions, END_ACTION]))
-    ones, zeros = np.ones(len(states)), np.zeros(len(states), np.int32)
-    paid = Payments(ones, parts=dict.fromkeys(rows.payments.parts, 0 * ones))
-    labels = states, zeros + actions.index(END_ACTION), states
-    last = Transitions(rows.states, actions, *labels, ones, paid, ones > 0, zeros)
-    return dataclasses.replace(concatenated([rows, last]), actions=actions)
+def _end_states(transitions: Transitions, terminal: Flags) -> Flags:
+    """Flag the states that take no action, and are terminal or entered only as episodes end."""
+    state = transitions.state
+    is_real_action = transitions.action != transitions.actions.find(END_ACTION)
+    takes_action = np.zeros(len(transitions.states), bool)
+    takes_action[state[is_real_action | ~terminal[state]]] = True
+    all_states = np.arange(len(transitions.states))
+    is_entered_mid_episode = np.isin(all_states, transitions.next_state[~transitions.terminated])
+    return np.asarray(~takes_action & (terminal | ~is_entered_mid_episode))
 
 
-def _pay(paid: Floats, listed: RewardList, rows: Transitions, ending: Flags) -> None:
-    """Fill in the outcomes that `listed` has an entry for."""
-    roles = [role for role in LABEL_ROLES if role in listed.keys]
-    labels = {role: rows.actions if role == "action" else rows.states for role in roles}
-    entries = {role: _positions(listed.keys[role], labels[role]) for role in roles}
-    last = ending[entries["state"]] & (entries["state"] >= 0) if "state" in roles else False
-    ours, theirs = np.zeros(len(paid), np.int64), np.zeros(len(listed.amounts), np.int64)
+def _with_last_steps(transitions: Transitions, is_end_state: Flags) -> Transitions:
+    """Give each end state that has no outcome one that pays nothing and ends the episode."""
+    states = np.setdiff1d(np.flatnonzero(is_end_state), transitions.state)
+    count = len(states)
+    if count == 0:
+        return transitions
+    actions = Labels(dict.fromkeys([*transitions.actions, END_ACTION]))
+    parts = {name: np.zeros(count) for name in transitions.payments.parts}
+    last_steps = Transitions(
+        states=transitions.states,
+        actions=actions,
+        state=states,
+        action=np.full(count, actions.index(END_ACTION), np.int32),
+        next_state=states,
+        probability=np.ones(count),
+        payments=Payments(amounts=np.zeros(count), parts=parts),
+        terminated=np.ones(count, bool),
+        line=np.zeros(count, np.int32),
+    )
+    return dataclasses.replace(concatenated([transitions, last_steps]), actions=actions)
+
+
+def _fill_in(
+    amounts: Floats, reward_list: RewardList, transitions: Transitions, is_end_state: Flags
+) -> None:
+    """Write a list's entries into the outcomes' `amounts`, which are NaN where none is listed."""
+    name = reward_list.name
+    entry_key, outcome_key = _join_keys(reward_list, transitions, is_end_state)
+    keys, first_entry, key_of_entry = np.unique(entry_key, return_index=True, return_inverse=True)
+    amount_of_key = reward_list.amounts[first_entry]
+    _refuse_entries(reward_list, np.isnan(reward_list.amounts), f"has a {name} of NaN")
+    contradicts_earlier = reward_list.amounts != amount_of_key[key_of_entry]
+    _refuse_entries(reward_list, contradicts_earlier, f"has another {name} in an earlier cell")
+    if len(keys) == 0:
+        return
+
+    nearest_key = np.minimum(np.searchsorted(keys, outcome_key), len(keys) - 1)
+    has_entry = keys[nearest_key] == outcome_key
+    is_last_step = is_end_state[transitions.state]
+    if "state" not in reward_list.keys:
+        # A reward for an action or an arrival is not paid again for standing in an end state.
+        has_entry &= ~is_last_step
+    # Each action's list may repeat an end state's reward, but no other outcome may be paid twice.
+    is_paid_twice = has_entry & ~np.isnan(amounts) & ~is_last_step
+    is_repeat = np.isin(entry_key, outcome_key[is_paid_twice])
+    _refuse_entries(reward_list, is_repeat, f"has a {name} in another table too")
+    amounts[has_entry] = amount_of_key[nearest_key[has_entry]]
+
+
+def _join_keys(
+    reward_list: RewardList, transitions: Transitions, is_end_state: Flags
+) -> tuple[Ints, Ints]:
+    """Return the key of each entry and of each outcome, refusing unknown labels and pairs.
+
+    Whatever an end state's entry says of actions and next states, it is about the one last step.
+    So there, those labels count as 0 on both sides of the join.
+    """
+    roles = reward_list.roles
+    positions = {
+        role: _positions(reward_list.keys[role], labels_for(role, transitions)) for role in roles
+    }
+    entry_is_at_end = np.zeros(len(reward_list.amounts), bool)
+    outcome_is_at_end = np.zeros(len(transitions.state), bool)
+    entry_key = np.zeros(len(reward_list.amounts), np.int64)
+    outcome_key = np.zeros(len(transitions.state), np.int64)
     for role in roles:
-        # Whatever a terminal state's entry says of actions, it is about the one last step.
-        is_about = np.asarray(role == "state") | ~np.asarray(last)
-        _refuse_unknown(listed, role, labels[role], is_about & (entries[role] < 0))
-        is_own = role == "state" or "state" not in roles or ~ending[rows.state]
-        ours = ours * len(labels[role]) + getattr(rows, role) * is_own
-        theirs = theirs * len(labels[role]) + entries[role] * is_about
-        if role == "action" and "state" in roles:
-            _refuse_entries(
-                listed,
-                ~np.isin(theirs, ours) & (listed.amounts != 0) & ~np.asarray(last),
-                "has no transitions; add them, or leave the cell empty",
-            )
-    keys, first, same = np.unique(theirs, return_index=True, return_inverse=True)
-    _refuse_entries(listed, np.isnan(listed.amounts), f"has a {listed.name} of NaN")
-    differs = listed.amounts != listed.amounts[first][same]
-    _refuse_entries(listed, differs, f"has another {listed.name} in an earlier cell")
-    at = np.minimum(np.searchsorted(keys, ours), len(keys) - 1)
-    if len(keys):
-        is_met = (keys[at] == ours) & ("state" in roles or ~ending[rows.state])
-        _refuse_entries(
-            listed,
-            np.isin(theirs, ours[is_met & ~np.isnan(paid) & ~ending[rows.state]]),
-            f"has a {listed.name} in another table too",
-        )
-        paid[is_met] = listed.amounts[first][at[is_met]]
+        labels = labels_for(role, transitions)
+        entry_label = np.where(entry_is_at_end, 0, positions[role])
+        outcome_label = np.where(outcome_is_at_end, 0, getattr(transitions, role))
+        _refuse_unknown_labels(reward_list, role, labels, entry_label == _UNKNOWN)
+        entry_key = entry_key * len(labels) + entry_label
+        outcome_key = outcome_key * len(labels) + outcome_label
+
+        if role == "state":
+            entry_is_at_end = is_end_state[entry_label]
+            outcome_is_at_end = is_end_state[outcome_label]
+        elif role == "action" and "state" in roles:
+            # At this point the keys are pairs. A matrix may well have 0 for a pair that is absent.
+            is_absent_pair = ~np.isin(entry_key, outcome_key) & ~entry_is_at_end
+            cause = "has no transitions; add them, or leave the cell empty"
+            _refuse_entries(reward_list, is_absent_pair & (reward_list.amounts != 0), cause)
+    return entry_key, outcome_key
 
 
 def _positions(column: Column, labels: Labels) -> Ints:
-    found = [None if label is None else labels.match(label) for label in column.cells]
-    return np.array([-1 if at is None else at for at in found], np.int64)[column.codes]
+    """Return the position among `labels` of each row's label, or _UNKNOWN."""
+    matches = [None if label is None else labels.match(label) for label in column.cells]
+    positions = [_UNKNOWN if match is None else match for match in matches]
+    return np.array(positions, np.int64)[column.codes]
 
 
-def _refuse_unknown(listed: RewardList, role: str, labels: Labels, unknown: Flags) -> None:
-    def cause(entry: int) -> str:
-        if (label := listed.keys[role].cell(entry)) is None:
+def _refuse_unknown_labels(
+    reward_list: RewardList, role: str, labels: Labels, is_unknown: Flags
+) -> None:
+    """Refuse the flagged entries, whose label for `role` is empty or not among `labels`."""
+
+    def describe(entry: int) -> str:
+        label = reward_list.keys[role].cell(entry)
+        if label is None:
             return f"the {role} cell is empty"
         hint = suggestion(printed(label), map(printed, labels))
         return f"the transitions have no {role.removeprefix('next_')} {in_prose(label)}{hint}"
 
-    if len(entries := np.flatnonzero(unknown)):
-        messages = (f"{listed.place(entry)}: {cause(entry)}" for entry in map(int, entries))
-        raise ModelError(listing(messages, len(entries)))
+    _refuse_flagged(reward_list, is_unknown, describe)
 
 
-def _refuse_entries(listed: RewardList, flags: Flags, cause: str) -> None:
-    def named(entry: int) -> str:
-        keys = ((role, listed.keys[role]) for role in LABEL_ROLES if role in listed.keys)
-        return " ".join(f"{role} {in_prose(column.cell(entry))}" for role, column in keys)
+def _refuse_entries(reward_list: RewardList, is_faulty: Flags, cause: str) -> None:
+    """Refuse the flagged entries, each with its labels and then the `cause`."""
 
-    if len(entries := np.flatnonzero(flags)):
-        messages = (f"{listed.place(entry)}: {named(entry)} {cause}" for entry in map(int, entries))
-        raise ModelError(listing(messages, len(entries)))
+    def describe(entry: int) -> str:
+        keys = reward_list.keys
+        labels = [f"{role} {in_prose(keys[role].cell(entry))}" for role in reward_list.roles]
+        return f"{' '.join(labels)} {cause}"
+
+    _refuse_flagged(reward_list, is_faulty, describe)
 
 
-def _refuse_missing(rows: Transitions, name: str, roles: Sequence[str], outcomes: Ints) -> None:
-    def named(at: int) -> str:
-        labels = {"state": rows.states, "action": rows.actions, "next_state": rows.states}
-        return " ".join(
-            f"{role} {in_prose(labels[role][getattr(rows, role)[at]])}"
-            for role in LABEL_ROLES
-            if role in roles
-        )
+def _refuse_flagged(
+    reward_list: RewardList, is_faulty: Flags, describe: Callable[[int], str]
+) -> None:
+    entries = np.flatnonzero(is_faulty)
+    if len(entries):
+        problems = (f"{reward_list.place(entry)}: {describe(entry)}" for entry in map(int, entries))
+        raise ModelError(listing(problems, len(entries)))
 
-    keys = np.stack([getattr(rows, role)[outcomes] for role in roles], axis=1)
-    firsts = outcomes[np.sort(np.unique(keys, axis=0, return_index=True)[1])]
-    problems = listing((f"no {name} is listed for {named(at)}" for at in firsts), len(firsts))
-    raise ModelError(
+
+def _missing_entries_error(
+    transitions: Transitions, reward_list: RewardList, outcomes: Ints
+) -> ModelError:
+    """Return the refusal of `outcomes` that have no entry, which names each missing entry once."""
+
+    def describe(outcome: int) -> str:
+        labels = []
+        for role in reward_list.roles:
+            position = getattr(transitions, role)[outcome]
+            labels.append(f"{role} {in_prose(labels_for(role, transitions)[position])}")
+        return f"no {reward_list.name} is listed for {' '.join(labels)}"
+
+    keys = np.stack([getattr(transitions, role)[outcomes] for role in reward_list.roles], axis=1)
+    _, first_with_key = np.unique(keys, axis=0, return_index=True)
+    examples = outcomes[np.sort(first_with_key)]
+    problems = listing(map(describe, examples), len(examples))
+    return ModelError(
         f"{problems}\nIf what is not listed pays nothing, say so with --default-reward 0 "
         "(in Python, default_reward=0)"
     )

@@ -1,4 +1,7 @@
-"""Giving a model that `save` wrote as a table what its settings and extra columns hold."""
+"""Applying the settings of a model that `save` wrote as a table.
+
+Every table passes through these functions. One that has no settings is left as it is.
+"""
 
 import dataclasses
 from collections.abc import Collection, Mapping
@@ -6,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from bellmap._util.arrays import Floats
 from bellmap._util.errors import ModelError
 from bellmap.model.builder import END_ACTION
 from bellmap.model.direction import COST, GAIN, HOW_TO_SAY, direction_of
-from bellmap.model.labels import Label, Labels
+from bellmap.model.labels import Labels
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
 from bellmap.model.outcomes import Transitions
-from bellmap.model.weights import Reward
 from bellmap.parsing.settings import LABEL_KINDS
-from bellmap.sources.table.header import ColumnOptions
+from bellmap.sources.table.column_options import ColumnOptions
 
 Settings = Mapping[str, Any]
 
@@ -25,30 +28,14 @@ def is_written_by_save(settings: Settings) -> bool:
     return {"minimize", "states", "actions"} <= settings.keys()
 
 
-def direction(
-    settings: Settings, new_reward: Reward | None, headings: Collection[str], naming: ColumnOptions
-) -> bool | None:
-    """Return whether the settings say to minimise, or None if they are silent or do not apply.
-
-    A saved table is refused if its one heading of amounts was changed, but not its setting.
-    """
-    minimize: bool | None = settings.get("minimize") if new_reward is None else None
-    if minimize is None or not is_written_by_save(settings) or "reward" in settings:
-        return minimize
-    for heading in headings:
-        if not naming.mentions(heading) and direction_of(heading) != (COST if minimize else GAIN):
-            verb = "minimise" if minimize else "maximise"
-            raise ModelError(
-                f"its settings say to {verb}, but its amounts are headed {heading!r}; delete the "
-                f"setting minimize, or {HOW_TO_SAY}"
-            )
-    return minimize
-
-
 def objective_options(settings: Settings, options: ObjectiveOptions) -> ObjectiveOptions:
     """Return the saved gamma, horizon or average as `options` change it, and their `minimize`."""
     saved = {name: settings[name] for name in ("gamma", "horizon", "average") if name in settings}
-    objective = Objective.of(**saved).changed(options) if saved else Objective.of(**options)
+    if saved:
+        saved_objective = Objective.of(**saved)
+        objective = saved_objective.changed(options)
+    else:
+        objective = Objective.of(**options)
     return {
         "gamma": objective.gamma if objective.gamma_is_stated else None,
         "horizon": objective.horizon,
@@ -57,41 +44,59 @@ def objective_options(settings: Settings, options: ObjectiveOptions) -> Objectiv
     }
 
 
-def restored(rows: Transitions, settings: Settings) -> Transitions:
-    """Give the labels their types, and the actions their order."""
+def minimize_setting(
+    settings: Settings, amount_names: Collection[str], options: ColumnOptions
+) -> bool | None:
+    """Return whether the settings say to minimise, or None if they are silent.
+
+    A saved table is refused if its one heading of amounts was changed, but not its setting.
+    """
+    minimize: bool | None = settings.get("minimize")
+    if minimize is None or not is_written_by_save(settings) or "reward" in settings:
+        return minimize
+    saved_direction = COST if minimize else GAIN
+    for name in amount_names:
+        if not options.mentions(name) and direction_of(name) != saved_direction:
+            verb = "minimise" if minimize else "maximise"
+            raise ModelError(
+                f"its settings say to {verb}, but its amounts are headed {name!r}; delete the "
+                f"setting minimize, or {HOW_TO_SAY}"
+            )
+    return minimize
+
+
+def with_saved_labels(transitions: Transitions, settings: Settings) -> Transitions:
+    """Give the labels the types that they were saved with, and the actions their saved order."""
     if not settings:
-        return rows
-    order = Labels(settings.get("action_order", ()))
-    actions = Labels(dict.fromkeys([*filter(rows.actions.__contains__, order), *rows.actions]))
-    position = np.array([actions.index(each) for each in rows.actions], np.int32)
+        return transitions
+    saved_order = settings.get("action_order", ())
+    first_actions = [action for action in saved_order if action in transitions.actions]
+    actions = Labels(dict.fromkeys([*first_actions, *transitions.actions]))
+    new_position = np.array([actions.index(action) for action in transitions.actions], np.int32)
     return dataclasses.replace(
-        rows,
-        states=_typed(rows.states, settings.get("states", "text")),
-        actions=_typed(actions, settings.get("actions", "text")),
-        action=position[rows.action],
+        transitions,
+        states=_labels_of_kind(transitions.states, settings.get("states", "text")),
+        actions=_labels_of_kind(actions, settings.get("actions", "text")),
+        action=new_position[transitions.action],
     )
 
 
-def _typed(labels: Labels, kind: str) -> Labels:
+def _labels_of_kind(texts: Labels, kind: str) -> Labels:
+    """Convert the labels' texts to one of `LABEL_KINDS`, refusing any other kind."""
     if kind not in LABEL_KINDS:
         raise ModelError(f"labels are {' or '.join(LABEL_KINDS)}, not {kind!r}")
+    convert = LABEL_KINDS[kind]
     # An apostrophe protects text that a spreadsheet would run, or that would look like a comment.
-    read = LABEL_KINDS[kind]
-    return Labels(each if each is END_ACTION else read(each.removeprefix("'")) for each in labels)
+    return Labels(text if text is END_ACTION else convert(text.removeprefix("'")) for text in texts)
 
 
-def by_position(states: Labels, values: Mapping[Label, float]) -> Any:
-    """Return a column of start probabilities or final values as an array."""
-    found = np.zeros(len(states))
-    found[[states.index(state) for state in values]] = list(values.values())
-    return found
-
-
-def completed(mdp: MDP, settings: Settings, final_values: Any) -> MDP:
-    """Return the model with its step limit, the names of its variables and its final values."""
+def with_other_settings(mdp: MDP, settings: Settings, final_values: Floats | None) -> MDP:
+    """Return the model with its variables' names, final values, marks of fitting and step limit."""
     if "variables" in settings:
         mdp = mdp.displayed(known_variable_names=tuple(map(str, settings["variables"])))
-    if final_values is not None and (mdp.horizon or "horizon" not in settings):
+    # Final values go with the saved horizon, and are dropped if the user has taken that away.
+    is_horizon_removed = "horizon" in settings and not mdp.horizon
+    if final_values is not None and not is_horizon_removed:
         mdp = mdp.replace(final_values=final_values)
     if settings.get("fitted"):
         mdp = mdp.as_fitted(in_part=bool(settings.get("fitted_in_part")))

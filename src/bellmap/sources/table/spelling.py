@@ -1,200 +1,243 @@
-"""Putting a table's labels in order, and uniting two spellings of one label."""
+"""Merging two spellings of one label, such as "Worn" and "worn", or "1.0" and "1".
+
+Labels with the same `_spelling_key` are candidates. A merge is an array that gives, for each label,
+the position of its *representative*: the most used spelling, which takes its place.
+"""
 
 import dataclasses
 import math
 import re
 import unicodedata
-from collections import defaultdict
 
 import numpy as np
 
-from bellmap._util.arrays import Ints
+from bellmap._util.arrays import Floats, Ints
 from bellmap._util.errors import ModelError
 from bellmap._util.spelling import folded, printed
 from bellmap.model.labels import Label, Labels
 from bellmap.model.outcomes import Transitions
-from bellmap.model.start import Start, States, flags_of, named_states
-from bellmap.parsing.columns import first_rows
+from bellmap.model.start import SUM_TOLERANCE, Start, States, flags_of, named_states
 
-_WHOLE = re.compile(r"-?[0-9]{1,18}")
-_WHOLE_AS_FLOAT = re.compile(r"(-?\d+)\.0")
-# HTML's tags and entities, and a terminal's colour codes.
+# Labels of up to this many letters, such as b and B or Aa and aa, often differ in case on purpose.
+_MAX_SHORT_LABEL_LETTERS = 2
+# A pair's probabilities sum to 1, and those of two pairs to 2. This lies halfway.
+_MAX_MERGED_PROBABILITY = 1.5
+
+# 3.0 or -12.0.
+_WHOLE_AS_FLOAT = re.compile(r"(?P<whole>-?\d+)\.0")
+# HTML's tags and entities, such as <b> and &nbsp;, and a terminal's colour codes.
 _MARKUP = re.compile(r"</?[a-z]+>|&[a-z]+;|\x1b\[[\d;]*m")
 _STRAY_MARKS = " .,;:*'\"`"
+# A number, or else one other character. "s-2,-1.5" is s, a hyphen, 2, a comma and -1.5.
+_NUMBER_OR_CHARACTER = re.compile(r"((?<!\w)-\d+\.?\d*|\d+\.?\d*)|(\D)")
 
 
-def in_natural_order(rows: Transitions, sort: bool = True) -> Transitions:
-    """Sort whole numbers; otherwise keep the order in which states first have a row."""
-    first_row = first_rows(rows.state, len(rows.states))
-    used = first_row < len(rows.state)
-    used[rows.next_state] = True
-    state_order = np.argsort(first_row, kind="stable")
-    states, new_state = _reordered(rows.states, state_order[used[state_order]], sort)
-    actions, new_action = _reordered(rows.actions, np.flatnonzero(np.bincount(rows.action)), sort)
-    return dataclasses.replace(
-        rows,
-        states=states,
-        actions=actions,
-        state=new_state[rows.state],
-        action=new_action[rows.action],
-        next_state=new_state[rows.next_state],
-    )
+def with_spellings_merged(transitions: Transitions, terminal: States, start: Start) -> Transitions:
+    """Give each outcome the representatives of its labels. The other spellings are left unused.
 
-
-def with_spellings_united(rows: Transitions, terminal: States, start: Start) -> Transitions:
-    """Treat "Worn" as "worn" and "1.0" as "1", unless each has its own full probabilities.
-
-    Labels of one or two letters, such as b and B, stay apart.
+    Spellings stay apart if each has its own full probabilities for the same pair, if they are as
+    short as b and B, or if one is a terminal state without rows. Two states are refused if they
+    make sense both merged and apart.
     """
-    if all(map(_are_apart, (rows.states, rows.actions))):
-        return rows
-    action = _united(rows.actions, rows.action, rows.state, rows)
-    rows = dataclasses.replace(rows, action=_keeping_short(rows.actions, action)[rows.action])
-    same = _united(rows.states, rows.state, rows.action, rows)
+    states = transitions.states
+    actions = transitions.actions
+    if not _has_lookalikes(states) and not _has_lookalikes(actions):
+        return transitions
+    probability = transitions.probability
+
+    action_merge = _representatives(actions, transitions.action, transitions.state, probability)
+    action_merge = _with_short_labels_apart(actions, action_merge)
+    transitions = dataclasses.replace(transitions, action=action_merge[transitions.action])
+
+    state_merge = _representatives(states, transitions.state, transitions.action, probability)
     # A terminal state that has no rows was named on purpose, whatever it resembles.
-    named = np.setdiff1d(np.flatnonzero(flags_of(rows.states, terminal)), rows.state)
-    same[named] = named
-    _refuse_unentered_twins(rows, same, start)
-    same = _keeping_short(rows.states, same)
-    if (same != np.arange(len(same))).any():
-        _refuse_two_readings(rows, same)
-    return dataclasses.replace(rows, state=same[rows.state], next_state=same[rows.next_state])
+    terminal_states = np.flatnonzero(flags_of(states, terminal))
+    terminal_without_rows = np.setdiff1d(terminal_states, transitions.state)
+    state_merge[terminal_without_rows] = terminal_without_rows
+    _refuse_unentered_short_lookalikes(transitions, state_merge, start)
+    state_merge = _with_short_labels_apart(states, state_merge)
+    _refuse_doubtful_merges(transitions, state_merge)
+    return dataclasses.replace(
+        transitions,
+        state=state_merge[transitions.state],
+        next_state=state_merge[transitions.next_state],
+    )
 
 
 def merge_and_sort_labels(labels: Labels, uses: Ints) -> tuple[Labels, Ints]:
-    """Keep the most used spelling of each label; return those, sorted, and each one's position."""
-    usual: dict[Label, int] = {}
-    same = np.arange(len(labels))
-    for at in np.lexsort((np.array(list(map(printed, labels))), -uses)).tolist():
-        same[at] = usual.setdefault(_key(labels[at]), at)
-    same = _keeping_short(labels, same)
-    kept = sorted(set(same.tolist()), key=lambda at: _sort_key(labels[at]))
-    _refuse_near_twins([labels[at] for at in kept])
-    position = np.zeros(len(labels), np.int32)
-    position[kept] = np.arange(len(kept))
-    return Labels(map(labels.__getitem__, kept)), position[same]
+    """Merge the spellings in a log, which has no probabilities to tell them apart.
 
+    Args:
+        labels: The labels as they are spelt.
+        uses: How often each of them occurs.
 
-def _refuse_near_twins(labels: list[Label]) -> None:
-    """Refuse "worn." beside "worn". Unlike a table, a log has no sums that would show the slip."""
+    Returns:
+        The representatives, sorted; and for each of `labels`, the position of its representative.
+    """
+    texts = np.array(list(map(printed, labels)))
+    # Ties go by the text, so that the order of the log's rows makes no difference.
+    most_used_first = np.lexsort((texts, -uses))
+    merge = _first_with_same_key(list(map(_spelling_key, labels)), most_used_first)
+    merge = _with_short_labels_apart(labels, merge)
 
-    def bare(label: Label) -> Label:
-        if isinstance(label, tuple):
-            return tuple(map(bare, label))
-        if not isinstance(label, str) or sum(map(str.isalpha, label)) <= 2:
-            return label
-        text = _MARKUP.sub("", unicodedata.normalize("NFKC", label))
-        return folded(text).strip(_STRAY_MARKS)
-
-    seen: dict[Label, Label] = {}
-    for label in labels:
-        if (twin := seen.setdefault(bare(label), label)) is not label:
-            raise ModelError(
-                f"{twin!r} and {label!r} differ only in a stray mark or the form of their letters; "
-                "spell them alike if they are one, or rename one"
-            )
-
-
-def _sort_key(label: Label) -> list[tuple[float, str]]:
-    """Put 2 before 10, also within a text or a tuple."""
-    parts = re.findall(r"((?<!\w)-\d+\.?\d*|\d+\.?\d*)|(\D)", printed(label))
-    return [(float(number), number) if number else (math.inf, sign) for number, sign in parts]
-
-
-def refuse_commented_rows(rows: Transitions) -> None:
-    """Refuse a row such as "#worn,...", which could be a comment or a state that starts with #."""
-    hashed = [state for state, label in enumerate(rows.states) if label[:1] == "#"]
-    for state in np.setdiff1d(hashed, rows.next_state if hashed else []).astype(int).tolist():
-        if rows.line is not None and rows.states[state].lstrip("#") in rows.states:
-            raise ModelError(
-                f"{rows.place(rows.line[np.argmax(rows.state == state)])}: "
-                f"is {rows.states[state]!r} a state, "
-                "or is the row a comment? A comment needs a space after the #"
-            )
-
-
-def _reordered(labels: Labels, order: Ints, sort: bool) -> tuple[Labels, Ints]:
-    listed = labels.at(order)
-    texts = listed if set(map(type, listed)) in ({str}, {int}) else list(map(printed, listed))
-    if sort and (type(texts[0]) is int or all(map(_WHOLE.fullmatch, texts))):
-        order = order[np.argsort(np.array(list(map(int, texts))), kind="stable")]
+    kept = sorted(set(merge.tolist()), key=lambda position: _natural_sort_key(labels[position]))
+    kept_labels = Labels(labels[position] for position in kept)
+    _refuse_stray_marks(kept_labels)
     new_position = np.zeros(len(labels), np.int32)
-    new_position[order] = np.arange(len(order))
-    return Labels(labels.at(order)), new_position
+    new_position[kept] = np.arange(len(kept))
+    return kept_labels, new_position[merge]
 
 
-def _united(labels: Labels, own: Ints, other: Ints, rows: Transitions) -> Ints:
-    """Return, for each label, the position of the spelling that stands for it."""
-    same = np.arange(len(labels), dtype=np.int32)
-    keys = [_key(label) for label in labels]
-    if len(set(keys)) == len(labels):
-        return same
-    spellings = defaultdict(list)
-    uses = np.bincount(own, minlength=len(labels))
-    for position in np.argsort(-uses, kind="stable").tolist():
-        spellings[keys[position]].append(position)
-    for group in spellings.values():
-        same[group] = group[0]
-    choice = np.unique(same[own].astype(np.int64) * (other.max() + 1) + other, return_inverse=True)[
-        1
-    ]
-    overfull = np.bincount(choice, rows.probability)[choice] > 1.5
-    return np.where(np.isin(same, same[own[overfull]]), np.arange(len(labels)), same)
-
-
-def _are_apart(labels: Labels) -> bool:
-    is_plain = set(map(type, labels)) == {int} or all(
-        type(e) is str and e.isdigit() for e in labels
-    )
-    return is_plain or len(set(map(_key, labels))) == len(labels)
-
-
-def _key(label: Label) -> Label:
-    if not isinstance(label, str):
-        return tuple(map(_key, label)) if isinstance(label, tuple) else label
-    if label.isdigit():
+def _spelling_key(label: Label) -> Label:
+    """Return a label without its letter case, its spacing or a final ".0"."""
+    if isinstance(label, tuple):
+        return tuple(map(_spelling_key, label))
+    if not isinstance(label, str) or label.isdigit():
         return label
-    # pandas writes a column of whole numbers as floats once it has an empty cell.
-    whole = label.endswith("0") and _WHOLE_AS_FLOAT.fullmatch(label)
-    return whole[1] if whole else folded(label)
+    if label.endswith(".0"):
+        # pandas writes a column of whole numbers as floats once it has an empty cell.
+        match = _WHOLE_AS_FLOAT.fullmatch(label)
+        if match:
+            return match["whole"]
+    return folded(label)
 
 
-def _keeping_short(labels: Labels, same: Ints) -> Ints:
-    """Undo the uniting of labels that have only a letter or two, and differ in their case."""
-    kept = same.copy()
-    for at in np.flatnonzero(same != np.arange(len(same))).tolist():
-        texts = (printed(labels[each]) for each in (at, int(same[at])))
-        ours, theirs = (unicodedata.normalize("NFC", text) for text in texts)
-        if 0 < sum(map(str.isalpha, ours)) <= 2 and ours.split() != theirs.split():
-            kept[at] = at
-    return kept
+def _has_lookalikes(labels: Labels) -> bool:
+    """Whether two labels have the same key. Large models mostly number theirs, and need no keys."""
+    if set(map(type, labels)) == {int}:
+        return False
+    if all(type(label) is str and label.isdigit() for label in labels):
+        return False
+    return len(set(map(_spelling_key, labels))) < len(labels)
 
 
-def _refuse_unentered_twins(rows: Transitions, same: Ints, start: Start) -> None:
+def _first_with_same_key(keys: list[Label], order: Ints) -> Ints:
+    """Return, for each key, the first position in `order` that has the same key."""
+    first_with_key: dict[Label, int] = {}
+    first_positions = np.zeros(len(keys), np.int32)
+    for position in order.tolist():
+        first_positions[position] = first_with_key.setdefault(keys[position], position)
+    return first_positions
+
+
+def _representatives(labels: Labels, codes: Ints, partner_codes: Ints, probability: Floats) -> Ints:
+    """Return the merge of the states, or of the actions, that the probabilities allow.
+
+    Args:
+        labels: The states, or the actions.
+        codes: Each outcome's position among `labels`.
+        partner_codes: The other half of each outcome's pair: its action, or its state.
+        probability: Each outcome's probability.
+    """
+    keys = [_spelling_key(label) for label in labels]
+    if len(set(keys)) == len(labels):
+        return np.arange(len(labels), dtype=np.int32)
+    uses = np.bincount(codes, minlength=len(labels))
+    merge = _first_with_same_key(keys, order=np.argsort(-uses, kind="stable"))
+
+    # If merging would add up the probabilities of two whole pairs, the spellings are two labels.
+    merged_totals = _pair_totals(merge[codes], partner_codes, probability)
+    overfull_labels = merge[codes[merged_totals > _MAX_MERGED_PROBABILITY]]
+    return np.where(np.isin(merge, overfull_labels), np.arange(len(labels)), merge)
+
+
+def _pair_totals(codes: Ints, partner_codes: Ints, probability: Floats) -> Floats:
+    """Return, for each outcome, the total probability of all that have both the same codes."""
+    combined = codes.astype(np.int64) * (partner_codes.max() + 1) + partner_codes
+    _, pair = np.unique(combined, return_inverse=True)
+    return np.asarray(np.bincount(pair, probability)[pair])
+
+
+def _replaced_labels(merge: Ints) -> list[int]:
+    """Return the positions of the labels that another spelling replaces."""
+    positions: list[int] = np.flatnonzero(merge != np.arange(len(merge))).tolist()
+    return positions
+
+
+def _count_letters(text: str) -> int:
+    return len(list(filter(str.isalpha, text)))
+
+
+def _with_short_labels_apart(labels: Labels, merge: Ints) -> Ints:
+    """Undo the merging of labels that have only a letter or two, and differ in their case."""
+    merge = merge.copy()
+    for position in _replaced_labels(merge):
+        text = unicodedata.normalize("NFC", printed(labels[position]))
+        representative = unicodedata.normalize("NFC", printed(labels[int(merge[position])]))
+        is_short = 0 < _count_letters(text) <= _MAX_SHORT_LABEL_LETTERS
+        differs_only_in_spacing = text.split() == representative.split()
+        if is_short and not differs_only_in_spacing:
+            merge[position] = position
+    return merge
+
+
+def _refuse_unentered_short_lookalikes(transitions: Transitions, merge: Ints, start: Start) -> None:
     """Refuse a state B beside b if nothing leads to it, since then it may well be a slip."""
-    twins = np.flatnonzero(_keeping_short(rows.states, same) != same)
-    for twin in twins.tolist():
-        starts = Labels(named_states(start))
-        for state, other in (twin, int(same[twin])), (int(same[twin]), twin):
-            label = rows.states[state]
-            if not (rows.next_state[rows.state != state] == state).any() and label not in starts:
+    states = transitions.states
+    kept_apart = np.flatnonzero(_with_short_labels_apart(states, merge) != merge)
+    for lookalike in kept_apart.tolist():
+        start_states = Labels(named_states(start))
+        representative = int(merge[lookalike])
+        for state, other_state in (lookalike, representative), (representative, lookalike):
+            label = states[state]
+            is_entered = (transitions.next_state[transitions.state != state] == state).any()
+            if not is_entered and label not in start_states:
                 raise ModelError(
-                    f"the states {label!r} and {rows.states[other]!r} differ only in letter case, "
+                    f"the states {label!r} and {states[other_state]!r} differ only in letter case, "
                     f"and nothing leads to {label!r}; spell them alike if they are one state, "
                     "or rename one"
                 )
 
 
-def _refuse_two_readings(rows: Transitions, same: Ints) -> None:
-    """Refuse two spellings that would also make sense as two states: both entered, both whole."""
-    pair = np.unique(
-        rows.state.astype(np.int64) * len(rows.actions) + rows.action, return_inverse=True
-    )[1]
-    whole = np.zeros(len(same), bool)
-    whole[np.intersect1d(rows.state, rows.next_state)] = True
-    whole[rows.state[np.bincount(pair, rows.probability)[pair] < 1 - 1e-5]] = False
-    for state in np.flatnonzero(whole & whole[same] & (same != np.arange(len(same)))).tolist():
-        raise ModelError(
-            f"the states {rows.states[state]!r} and {rows.states[same[state]]!r} differ only in "
-            "letter case or spelling; spell them alike if they are one state, or rename one"
-        )
+def _refuse_doubtful_merges(transitions: Transitions, merge: Ints) -> None:
+    """Refuse to merge two spellings that would each make sense as a state of its own.
+
+    A spelling does if it has rows, some outcome leads to it, and no pair of it lacks probability.
+    """
+    replaced_states = _replaced_labels(merge)
+    if not replaced_states:
+        return
+    totals = _pair_totals(transitions.state, transitions.action, transitions.probability)
+    stands_alone = np.zeros(len(merge), bool)
+    stands_alone[np.intersect1d(transitions.state, transitions.next_state)] = True
+    stands_alone[transitions.state[totals < 1 - SUM_TOLERANCE]] = False
+    states = transitions.states
+    for state in replaced_states:
+        if stands_alone[state] and stands_alone[merge[state]]:
+            raise ModelError(
+                f"the states {states[state]!r} and {states[merge[state]]!r} differ only in "
+                "letter case or spelling; spell them alike if they are one state, or rename one"
+            )
+
+
+def _refuse_stray_marks(labels: Labels) -> None:
+    """Refuse "worn." beside "worn". Unlike a table, a log has no sums that would show the slip."""
+    label_of_bare_form: dict[Label, Label] = {}
+    for label in labels:
+        earlier = label_of_bare_form.setdefault(_bare_form(label), label)
+        if earlier is not label:
+            raise ModelError(
+                f"{earlier!r} and {label!r} differ only in a stray mark or the form of their "
+                "letters; spell them alike if they are one, or rename one"
+            )
+
+
+def _bare_form(label: Label) -> Label:
+    """Return a label without markup, marks at its ends, or variant letters such as wide ones."""
+    if isinstance(label, tuple):
+        return tuple(map(_bare_form, label))
+    if not isinstance(label, str) or _count_letters(label) <= _MAX_SHORT_LABEL_LETTERS:
+        return label
+    text = _MARKUP.sub("", unicodedata.normalize("NFKC", label))
+    return folded(text).strip(_STRAY_MARKS)
+
+
+def _natural_sort_key(label: Label) -> list[tuple[float, str]]:
+    """Put 2 before 10, also within a text or a tuple, and numbers before other characters."""
+    key = []
+    for number, character in _NUMBER_OR_CHARACTER.findall(printed(label)):
+        if number:
+            key.append((float(number), number))
+        else:
+            key.append((math.inf, character))
+    return key

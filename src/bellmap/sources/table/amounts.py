@@ -1,0 +1,92 @@
+"""Deciding which columns hold amounts. `unused` refuses any other column that holds data."""
+
+import re
+from collections.abc import Collection
+
+from bellmap._util.errors import ModelError
+from bellmap.model.direction import direction_of_title
+from bellmap.model.weights import name_among
+from bellmap.parsing.headers import is_duration, is_stage, recognised
+from bellmap.parsing.sheets import plain_name
+from bellmap.sources.table.cells import InputTable
+from bellmap.sources.table.column_options import ColumnOptions
+from bellmap.sources.table.roles import AMOUNT_ROLES
+from bellmap.sources.table.unused import SpareColumn
+
+# An operator with a space on either side, if any. It splits "a - 2*b" into a, 2 and b.
+_OPERATOR = re.compile(r" ?[-+*] ?")
+
+
+def amount_columns(
+    table: InputTable, options: ColumnOptions, taken: Collection[int] = ()
+) -> dict[int, str]:
+    """Return the name of each column of amounts, by position. Those at `taken` are not amounts.
+
+    Without the option `reward`, they are the columns that are headed as a reward or a cost, or are
+    named in `totals`. With it, every column of plain numbers is kept too.
+    """
+    header = table.header
+    names = {position: role for role in AMOUNT_ROLES for position in header.positions.get(role, ())}
+    for position in header.spare:
+        if position in taken:
+            continue
+        column = SpareColumn(table, position)
+        if _is_kept(column, options) and not _is_timing(column.name, options):
+            names[position] = column.name
+
+    if options.reward is None and any(map(_is_proper_name, names.values())):
+        # Beside a column under its proper name, one under another spelling is some other column.
+        names = {
+            position: name
+            for position, name in names.items()
+            if _is_proper_name(name) or options.mentions(name)
+        }
+
+    all_names = list(names.values())
+    for name in all_names:
+        if all_names.count(name) > 1:
+            raise ModelError(f"two columns are called {name!r}; keep one")
+    return names
+
+
+def amount_columns_or_synonyms(
+    table: InputTable, options: ColumnOptions, taken: Collection[int] = ()
+) -> dict[int, str]:
+    """Like `amount_columns`; but if none is there to optimise, add those such as "Net profit"."""
+    names = amount_columns(table, options, taken)
+    are_all_totals = all(map(options.mentions, names.values()))
+    if options.reward is None and are_all_totals:
+        for position in table.header.spare:
+            name = table.header.name(position)
+            if position not in taken and direction_of_title(name):
+                names[position] = name
+    return names
+
+
+def _is_proper_name(name: str) -> bool:
+    return plain_name(name) in AMOUNT_ROLES
+
+
+def _is_kept(column: SpareColumn, options: ColumnOptions) -> bool:
+    """Whether a column's heading or its cells make it an amount."""
+    if options.reward is None:
+        return options.mentions(column.name) or bool(recognised([column.name], AMOUNT_ROLES))
+    if column.is_amount:
+        return True
+    # A column that the user names is kept whatever it holds, so that its faulty cells are listed.
+    if column.name in options.totals or column.name in _OPERATOR.split(str(options.reward)):
+        return True
+    return options.mentions(column.name) and column.data_example is not None
+
+
+def _is_timing(heading: str, options: ColumnOptions) -> bool:
+    """Whether a column is a duration or a stage, which is an amount only if the reward has it."""
+    if options.is_saved:
+        return False
+    if isinstance(options.reward, str):
+        terms = _OPERATOR.split(options.reward)
+    else:
+        terms = list(options.reward or ())
+    if name_among(heading, [term.strip() for term in terms]):
+        return False
+    return is_duration(heading) or is_stage(heading)
