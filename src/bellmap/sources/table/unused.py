@@ -33,7 +33,7 @@ _AMOUNT_WITH_UNIT = re.compile(
     r"(?!\d|st\b|nd\b|rd\b|th\b)"  # which is not an ordinal, such as 2nd.
     r"(?:[^\s\-\d][^\s]*)?(?: \S+){0,2}"  # A unit and up to two more words may follow.
 )
-# The start of "2024-01-31", "31/1/24" or "31 Jan 2024", which would pass for an amount.
+# The start of a date such as "31/1/24" or "31 Jan 2024", which would pass for an amount.
 _DATE = re.compile(r"\d{1,4}([-/. ])\w{1,9}\1\d{1,4}\b")
 # A whole word such as "done", "ended", "isfinal", "gameover" or "absorbing".
 _ENDING_WORD = re.compile(
