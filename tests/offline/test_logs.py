@@ -165,3 +165,9 @@ def test_a_simulations_table_is_its_log():
     assert np.array_equal(log.groupby("episode").size(), played.lengths)
     assert isinstance(log, pd.DataFrame)
     assert log.terminated.sum() == 30
+
+
+def test_counts_without_next_states_are_one_problem():
+    log = [("state", "action", "reward", "count"), ("ill", "wait", 1, 2)]
+    with pytest.raises(bm.ModelError, match=r"^the column next_state is missing\nThe header has"):
+        bm.from_log(log, gamma=0.9)

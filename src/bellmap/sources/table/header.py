@@ -90,7 +90,8 @@ class Header:
         spare_headings = [self.cells[position] for position in self.spare]
         missing_roles = []
         problems = []
-        for role in (*roles, *optional):
+        # A role may be both required and optional, and is reported once.
+        for role in dict.fromkeys([*roles, *optional]):
             if role in self.positions:
                 continue
             misspelling = misspelt_heading(spare_headings, role)
