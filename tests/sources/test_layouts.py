@@ -376,3 +376,8 @@ def test_a_reward_of_nan_is_not_listed(folder):
     pay = text(folder, "pay.csv", [("state", "action", "reward"), ("new", "run", "NaN"), *PAY[1:]])
     with pytest.raises(bm.ModelError, match="no reward is listed for state new action run"):
         bm.load(moves, gamma=0.9, reward_table=pay)
+
+
+def test_a_variables_next_value_may_be_the_first_column():
+    rows = [("next_age", "action", "age", "probability", "reward"), (1, "keep", 1, 1, 5)]
+    assert bm.solve(bm.from_table(rows, gamma=0.5)).value(1) == pytest.approx(10)

@@ -145,7 +145,8 @@ def header_score(cells: Sequence[object], options: ColumnOptions, roles: Collect
 
 def _has_state_variable(headings: Sequence[str]) -> bool:
     """Whether two headings are a pair such as age and next_age."""
-    return any(next_value_column(headings, position) for position in range(len(headings)))
+    positions = range(len(headings))
+    return any(next_value_column(headings, position) is not None for position in positions)
 
 
 def locate_table(sheet: Sheet, options: ColumnOptions, roles: Collection[str]) -> LocatedTable:
