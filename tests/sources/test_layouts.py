@@ -381,3 +381,10 @@ def test_a_reward_of_nan_is_not_listed(folder):
 def test_a_variables_next_value_may_be_the_first_column():
     rows = [("next_age", "action", "age", "probability", "reward"), (1, "keep", 1, 1, 5)]
     assert bm.solve(bm.from_table(rows, gamma=0.5)).value(1) == pytest.approx(10)
+
+
+def test_rewards_in_a_data_frame_beside_a_chosen_sheet(folder):
+    moves = [(*HEAD, "cost"), *((*move, 0) for move in MOVES)]
+    workbook(folder / "m.xlsx", Moves=moves, Notes=[("checked",)])
+    frame = pd.DataFrame(PAY, columns=["state", "action", "reward"])
+    check("m.xlsx", sheet="Moves", reward_table=frame, reward="reward - cost")

@@ -219,9 +219,11 @@ def _reward_sheets(
 
     If the user chose a sheet that has its own amounts, only one that `reward_table` names counts.
     """
-    if chosen_title is not None and transitions.payments.parts:
-        return [sheet for sheet in layout.other_sheets if sheet.title == reward_table]
-    return layout.other_sheets
+    if chosen_title is None or not transitions.payments.parts:
+        return layout.other_sheets
+    if not isinstance(reward_table, str):
+        return []
+    return [sheet for sheet in layout.other_sheets if sheet.title == reward_table]
 
 
 def _choose_objective(
