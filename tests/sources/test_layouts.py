@@ -388,3 +388,9 @@ def test_rewards_in_a_data_frame_beside_a_chosen_sheet(folder):
     workbook(folder / "m.xlsx", Moves=moves, Notes=[("checked",)])
     frame = pd.DataFrame(PAY, columns=["state", "action", "reward"])
     check("m.xlsx", sheet="Moves", reward_table=frame, reward="reward - cost")
+
+
+def test_settings_above_a_state_in_several_columns(folder):
+    head = "age", "size", "action", "next_age", "next_size", "probability", "reward"
+    text(folder, "m.csv", [("# bellmap gamma = 0.5",), head, (1, "big", "keep", 1, "big", 1, 5)])
+    assert bm.solve(bm.load("m.csv")).value((1, "big")) == pytest.approx(10)

@@ -86,8 +86,15 @@ def _labels_of_kind(texts: Labels, kind: str) -> Labels:
     if kind not in LABEL_KINDS:
         raise ModelError(f"labels are {' or '.join(LABEL_KINDS)}, not {kind!r}")
     convert = LABEL_KINDS[kind]
-    # An apostrophe protects text that a spreadsheet would run, or that would look like a comment.
-    return Labels(text if text is END_ACTION else convert(text.removeprefix("'")) for text in texts)
+    labels = []
+    for text in texts:
+        # A state in several columns is a tuple, whose parts have their types already.
+        if text is END_ACTION or not isinstance(text, str):
+            labels.append(text)
+        else:
+            # An apostrophe protects text that would be taken for a formula or a comment.
+            labels.append(convert(text.removeprefix("'")))
+    return Labels(labels)
 
 
 def with_other_settings(mdp: MDP, settings: Settings, final_values: Floats | None) -> MDP:
