@@ -394,3 +394,10 @@ def test_settings_above_a_state_in_several_columns(folder):
     head = "age", "size", "action", "next_age", "next_size", "probability", "reward"
     text(folder, "m.csv", [("# bellmap gamma = 0.5",), head, (1, "big", "keep", 1, "big", 1, 5)])
     assert bm.solve(bm.load("m.csv")).value((1, "big")) == pytest.approx(10)
+
+
+def test_a_repeated_header_does_not_make_a_list_a_matrix(folder):
+    head = "state", "action", "next_state"
+    text(folder, "m.csv", [head, ("new", "run", "worn"), head, ("worn", "run", "new")])
+    with pytest.raises(bm.ModelError, match="the column probability is missing"):
+        bm.from_table("m.csv", gamma=0.9)

@@ -28,7 +28,12 @@ from bellmap.sources.table.finding import (
 )
 from bellmap.sources.table.groups import with_groups_filled, without_totals
 from bellmap.sources.table.header import Header
-from bellmap.sources.table.matrices import LocatedMatrix, heading_label, locate_matrix
+from bellmap.sources.table.matrices import (
+    LocatedMatrix,
+    heading_label,
+    label_columns,
+    locate_matrix,
+)
 from bellmap.sources.table.outcomes import TableOutcomes
 from bellmap.sources.table.python_tables import locate_python_table
 from bellmap.sources.table.roles import LABEL_ROLES, OUTCOME_ROLES
@@ -182,7 +187,11 @@ def _add_table(located: LocatedTable, outcomes: TableOutcomes) -> Header:
     if next_state_columns:
         header.require("state", "action")
         table = _read_ungrouped(located, header, outcomes)
-        outcomes.add_matrix(table, _known_states([table], outcomes))
+        known_states = _known_states([table], outcomes)
+        if not label_columns(header, known_states):
+            # The first rows only looked like a matrix, as they can if one repeats the header.
+            _require_list_columns(header)
+        outcomes.add_matrix(table, known_states)
     else:
         _require_list_columns(header)
         outcomes.add_list(_read_ungrouped(located, header, outcomes))
