@@ -399,5 +399,5 @@ def test_settings_above_a_state_in_several_columns(folder):
 def test_a_repeated_header_does_not_make_a_list_a_matrix(folder):
     head = "state", "action", "next_state"
     text(folder, "m.csv", [head, ("new", "run", "worn"), head, ("worn", "run", "new")])
-    with pytest.raises(bm.ModelError, match="the column probability is missing"):
+    with pytest.raises(bm.ModelError, match="csv: the column probability is missing"):
         bm.from_table("m.csv", gamma=0.9)

@@ -190,7 +190,7 @@ def _add_table(located: LocatedTable, outcomes: TableOutcomes) -> Header:
         known_states = _known_states([table], outcomes)
         if not label_columns(header, known_states):
             # The first rows only looked like a matrix, as they can if one repeats the header.
-            _require_list_columns(header)
+            _require_list_columns(Header.of(located.headings, outcomes.options, OUTCOME_ROLES))
         outcomes.add_matrix(table, known_states)
     else:
         _require_list_columns(header)
