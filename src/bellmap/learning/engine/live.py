@@ -26,6 +26,8 @@ from bellmap.results.value_table import Scope, ValueTable
 _DEFAULT_STEPS_PER_PAIR = 200
 _MIN_DEFAULT_STEPS = 500_000
 _MAX_DEFAULT_STEPS = 2_000_000
+# Every step is compared with this, and Python is slow to look up a member of an enum.
+_RESET = CallbackRequest.RESET.value
 
 
 class LiveTask(Task):
@@ -107,7 +109,7 @@ class LiveTask(Task):
     def _reset_or_step(self, request: int, message: CallbackMessage) -> int:
         """Handle a `CallbackRequest` of the loop, and return the state that it leads to."""
         live = self._live
-        if request == CallbackRequest.RESET:
+        if request == _RESET:
             observation, mask = live.reset()
             state = live.position(observation)
             live.starts[state] += 1
