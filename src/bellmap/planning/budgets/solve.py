@@ -11,8 +11,8 @@ from bellmap._util.arrays import Floats
 from bellmap._util.errors import ModelError
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP
-from bellmap.planning.budgets.columns import Mixture, PolicyTotals, Pricing, best_mixture
 from bellmap.planning.budgets.limits import Limits, budgets_of, endless, unmet
+from bellmap.planning.budgets.pricing import Mixture, PolicyTotals, Pricing, best_mixture
 from bellmap.planning.budgets.trade_off import trade_off
 from bellmap.planning.evaluate import evaluate
 from bellmap.planning.solution import explaining_failures

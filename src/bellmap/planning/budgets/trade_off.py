@@ -11,7 +11,7 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP
-from bellmap.planning.budgets.columns import Pricing
+from bellmap.planning.budgets.pricing import Pricing
 from bellmap.planning.objectives.total import NoTotalError
 from bellmap.planning.tolerance import Tolerance
 from bellmap.results.budgets import Budget
