@@ -1,6 +1,8 @@
-"""What can be reached, avoided or repeated for ever, whatever the sizes of the probabilities.
+"""What a policy can reach, avoid or repeat for ever, whatever the sizes of the probabilities.
 
-The algorithms are those of Baier and Katoen, Principles of Model Checking, section 10.6.
+The algorithms are those of Baier and Katoen, Principles of Model Checking, section 10.6. Most of
+the functions take `usable`, which flags the pairs that a policy may play. Their inner loops are in
+`kernels/graph.py`.
 """
 
 import numpy as np
@@ -11,145 +13,242 @@ from bellmap.planning.problem import Problem
 
 
 def reachable_from(problem: Problem, starts: Flags) -> Flags:
-    """Flag the states that some policy can reach from `starts`."""
+    """Flag the states that some policy can reach from `starts`, including those themselves."""
     return graph.reached_from(problem.rows, starts)
 
 
 def steps_to(problem: Problem, usable: Flags, goals: Flags, most: int | None = None) -> Ints:
-    """Return the fewest usable pairs that can lead from each state to `goals`; -1 past `most`."""
-    few = "entering" not in vars(problem) and most is None and not usable.all()
-    entering = graph.entering(problem.rows, usable) if few else problem.entering
-    return graph.steps_back(*entering, problem.pair_state, usable, goals, most or problem.n_states)
+    """Return the fewest steps in which usable pairs can lead from each state to one of `goals`.
+
+    This is a breadth-first search backwards from the goal states. A state gets -1 if it cannot
+    reach any of them, or not within `most` steps.
+    """
+    # The search needs the pairs that enter each state. Listing only the usable ones is quicker,
+    # unless the full list is cached already, or will be used again by searches of limited depth.
+    is_cached = "entering" in vars(problem)
+    if is_cached or most is not None or usable.all():
+        offsets, entering_pairs = problem.entering
+    else:
+        offsets, entering_pairs = graph.entering(problem.rows, usable)
+    most_steps = most or problem.n_states
+    return graph.steps_back(offsets, entering_pairs, problem.pair_state, usable, goals, most_steps)
 
 
 def never_finishing(problem: Problem, usable: Flags) -> Flags:
-    """Flag the states from which usable pairs cannot lead to an ending."""
-    return problem.acting & (
-        steps_to(problem, usable, problem.owning(usable & (problem.ending > 0))) < 0
-    )
+    """Flag the states, other than terminal ones, from which usable pairs cannot lead to an end."""
+    can_end_here = problem.owning(usable & (problem.ending > 0))
+    return problem.acting & (steps_to(problem, usable, can_end_here) < 0)
 
 
 def attractor_policy(
     problem: Problem, usable: Flags, arrivals: Flags, most: int | None = None
 ) -> Ints:
-    """Return a policy of usable pairs that makes progress to `arrivals`; -1 where none can."""
+    """Return a policy that heads for the pairs `arrivals`.
+
+    A state that has such a pair plays one. Any other plays a usable pair that can bring it a step
+    nearer, or gets -1 if it cannot arrive, or not within `most` steps.
+    """
+    steps = steps_to(problem, usable, problem.owning(arrivals), most)
     chosen = np.empty(problem.n_states, np.int32)
-    graph.approach(
-        problem.rows,
-        usable,
-        arrivals,
-        steps_to(problem, usable, problem.owning(arrivals), most),
-        chosen,
-    )
+    graph.approach(problem.rows, usable, arrivals, steps, chosen)
     return chosen
 
 
 def ending_attractor_policy(problem: Problem) -> Ints:
-    """Return a policy that makes progress to the end of the episode; -1 where none can."""
-    return attractor_policy(problem, np.ones(problem.n_pairs, bool), problem.ending > 0)
+    """Return a policy that heads for the end of the episode, with -1 where none can."""
+    all_pairs = np.ones(problem.n_pairs, bool)
+    return attractor_policy(problem, all_pairs, problem.ending > 0)
 
 
 def make_proper(problem: Problem, chosen: Ints, usable: Flags) -> Ints:
-    """Change a policy where it never finishes, to usable pairs that do, as far as there are any."""
-    playing = problem.playing(chosen)
-    if not (trapped := never_finishing(problem, playing)).any():
+    """Return the policy `chosen`, changed so that it can end the episode from every state.
+
+    Only the states from which it never ends are changed. They get usable pairs that lead to an
+    ending, and keep their pairs if there are none.
+    """
+    is_played = problem.playing(chosen)
+    is_trapped = never_finishing(problem, is_played)
+    if not is_trapped.any():
         return chosen
-    trapped = trapped[problem.pair_state]
-    arrivals = np.where(trapped, usable & (problem.ending > 0), playing)
-    escape = attractor_policy(problem, usable & trapped, arrivals)
+    # A trapped state gets out by ending, or by reaching a state where the policy needs no change.
+    in_trapped_state = is_trapped[problem.pair_state]
+    arrivals = np.where(in_trapped_state, usable & (problem.ending > 0), is_played)
+    escape = attractor_policy(problem, usable & in_trapped_state, arrivals)
     return np.where(escape >= 0, escape, chosen)
 
 
 def staying_put(problem: Problem, pairs: Flags) -> Flags:
     """Flag those of `pairs` that cannot go on to another state."""
-    staying = pairs.copy()
-    graph.drop_leaving(problem.rows, np.arange(problem.n_states, dtype=np.int32), staying)
-    return staying
+    stays = pairs.copy()
+    one_region_per_state = np.arange(problem.n_states, dtype=np.int32)
+    graph.drop_leaving(problem.rows, one_region_per_state, stays)
+    return stays
 
 
 def cheapest_way_out(problem: Problem, cost: Floats) -> Ints:
-    """Return each state's first pair on the possible path to an ending that costs least, or -1."""
+    """Return the first pair on each state's cheapest possible path to an ending, or -1 if none.
+
+    `cost` is given for each pair. A path may take any outcome that is possible, however unlikely.
+    This is Dijkstra's algorithm, run backwards from the end of the episode.
+    """
     from scipy.sparse import csgraph, csr_array
 
-    n, (pair, reached) = problem.n_states, _links(problem)
-    ends, end = np.flatnonzero(problem.ending > 0), n + problem.n_pairs
-    # Nodes are the states, then the pairs, then the end. Arrows run backwards from the end.
-    source = np.concatenate([n + np.arange(problem.n_pairs), reached, np.full(len(ends), end)])
-    target = np.concatenate([problem.pair_state, n + pair, n + ends])
-    lengths = np.append(cost, np.full(len(pair) + len(ends), cost.min()))
-    arrows = csr_array(
-        (lengths, (source.astype(np.int32), target.astype(np.int32))), shape=(end + 1, end + 1)
+    # The graph has a node for each state, then one for each pair, and then one for the end.
+    first_pair_node = problem.n_states
+    end_node = first_pair_node + problem.n_pairs
+    n_nodes = end_node + 1
+
+    # Edges run from each pair to its state, from each state to the pairs that can enter it, and
+    # from the end to the pairs that can end. The last two kinds all have the length `cost.min()`.
+    entering_pairs, entered_states = _possible_transitions(problem)
+    ending_pairs = np.flatnonzero(problem.ending > 0)
+    sources = np.concatenate(
+        [
+            first_pair_node + np.arange(problem.n_pairs),
+            entered_states,
+            np.full(len(ending_pairs), end_node),
+        ]
+    ).astype(np.int32)
+    targets = np.concatenate(
+        [problem.pair_state, first_pair_node + entering_pairs, first_pair_node + ending_pairs]
+    ).astype(np.int32)
+    n_edges_into_pairs = len(entering_pairs) + len(ending_pairs)
+    lengths = np.append(cost, np.full(n_edges_into_pairs, cost.min()))
+    edges = csr_array((lengths, (sources, targets)), shape=(n_nodes, n_nodes))
+
+    _, predecessors, _ = csgraph.dijkstra(
+        edges, indices=[end_node], min_only=True, return_predecessors=True
     )
-    found = csgraph.dijkstra(arrows, indices=[end], min_only=True, return_predecessors=True)
-    return np.maximum(found[1][:n] - n, -1)
+    # A state's predecessor is the node of one of its pairs, or negative if it was not reached.
+    return np.maximum(predecessors[: problem.n_states] - first_pair_node, -1)
+
+
+def _possible_transitions(problem: Problem) -> tuple[Ints, Ints]:
+    """Return the pair and the next state of every outcome that can happen and does not end."""
+    is_possible = problem.probability > 0
+    return owners(problem.offsets)[is_possible], problem.next_state[is_possible]
 
 
 def on_cycles(problem: Problem) -> Ints:
-    """Return the states whose strongly connected component holds others too."""
+    """Return the states whose strongly connected component holds other states too."""
     order, ends = problem.components
     if len(ends) == len(order):
+        # Each state is a component by itself.
         return order[:0]
     begins = np.append(np.uint32(0), ends[:-1])
-    large = np.flatnonzero(ends > begins + 1)
-    return order[ranges(begins[large], ends[large])]
+    larger_components = np.flatnonzero(ends > begins + 1)
+    return order[ranges(begins[larger_components], ends[larger_components])]
 
 
 def maximal_end_components(problem: Problem, usable: Flags) -> tuple[Ints, Flags]:
     """Find the largest sets of states that usable pairs can circle for ever.
 
-    Pairs that can leave their strongly connected component are dropped, until none can. Return
-    each state's set, numbered from 0 (-1 if it is in none), and the pairs that stay inside.
+    A pair that can end, or can leave its strongly connected component, is in no end component.
+    Dropping such pairs can split a component, so that is repeated until no pair is dropped.
+
+    Returns:
+        For each state, the number of its end component, from 0, or -1 if it is in none; and for
+        each pair, whether it is usable and stays inside an end component.
     """
-    inside, component = usable & (problem.ending == 0), np.full(problem.n_states, -1, np.int32)
-    if not inside.any() or not (inside := inside & problem.circling).any():
+    component = np.full(problem.n_states, -1, np.int32)
+    inside = usable & (problem.ending == 0)
+    if inside.any():
+        # This is the first round, with the strongly connected components that the problem caches.
+        inside &= problem.circling
+    if not inside.any():
         return component, inside
-    is_final = inside.all() or len(problem.components[1]) == problem.n_states
-    region = problem.regions if is_final else _split(problem, inside)
-    members, used = np.flatnonzero(problem.owning(inside)), np.zeros(problem.n_states + 1, bool)
-    used[region[members]] = True
-    component[members] = np.searchsorted(np.flatnonzero(used), region[members])
+
+    # A component cannot split if it has lost no pair, or if it is a single state.
+    _, component_ends = problem.components
+    if inside.all() or len(component_ends) == problem.n_states:
+        region = problem.regions
+    else:
+        region = _drop_leaving_until_stable(problem, inside)
+
+    # The regions that still have pairs are the end components. Number them without gaps.
+    members = np.flatnonzero(problem.owning(inside))
+    is_end_component = np.zeros(problem.n_states + 1, bool)
+    is_end_component[region[members]] = True
+    component[members] = np.searchsorted(np.flatnonzero(is_end_component), region[members])
     return component, inside
 
 
-def _split(problem: Problem, inside: Flags) -> Ints:
-    """Drop from `inside` until it is stable, and return each state's strongly connected part."""
-    pairs, region = np.flatnonzero(inside), np.zeros(problem.n_states, np.int32)
-    # What is left is often little, so it is worked on apart. State 0 stands for all the rest.
-    owner = problem.pair_state[pairs]
-    firsts = np.flatnonzero(np.append(True, owner[1:] != owner[:-1]))
-    region[members := owner[firsts]] = np.arange(1, len(firsts) + 1)
-    part = problem.rebuilt(np.concatenate([[0], firsts, [len(pairs)]]), pairs, region)
-    kept, dropped = np.ones(len(pairs), bool), 1
-    while dropped:
-        graph.drop_dead_ends(part.rows, *graph.entering(part.rows, kept), part.pair_state, kept)
-        part, pairs = part.restrict(np.flatnonzero(kept)), pairs[kept]
-        dropped = graph.drop_leaving(part.rows, part.regions, kept := np.ones(len(pairs), bool))
+def _drop_leaving_until_stable(problem: Problem, inside: Flags) -> Ints:
+    """Clear, in place, the pairs of `inside` that are in no end component.
+
+    Return each state's region, which is the number of its strongly connected component under the
+    pairs that remain. It has a meaning only for states that still have a pair.
+    """
+    pairs = np.flatnonzero(inside)
+    subproblem, states = _subproblem_of(problem, pairs)
+    is_kept = np.ones(len(pairs), bool)
+    while True:
+        # Following dead ends backwards drops at once what would otherwise take many rounds.
+        _drop_dead_ends(subproblem, graph.entering(subproblem.rows, is_kept), is_kept)
+        subproblem = subproblem.restrict(np.flatnonzero(is_kept))
+        pairs = pairs[is_kept]
+
+        is_kept = np.ones(len(pairs), bool)
+        n_dropped = graph.drop_leaving(subproblem.rows, subproblem.regions, is_kept)
+        if n_dropped == 0:
+            break
+
     inside[:] = False
-    inside[pairs], region[members] = True, part.regions[1:]
+    inside[pairs] = True
+    region = np.zeros(problem.n_states, np.int32)
+    region[states] = subproblem.regions[1:]
     return region
 
 
+def _subproblem_of(problem: Problem, pairs: Ints) -> tuple[Problem, Ints]:
+    """Return a problem of only some `pairs`, in increasing order, and the states that own them.
+
+    Those states are renumbered from 1, and a terminal state 0 stands for all the others. The pairs
+    are often few, so this is much quicker to search than the whole problem.
+    """
+    pair_state = problem.pair_state[pairs]
+    starts_a_state = np.append(True, pair_state[1:] != pair_state[:-1])
+    first_pairs = np.flatnonzero(starts_a_state)
+    states = pair_state[first_pairs]
+    new_numbers = np.zeros(problem.n_states, np.int32)
+    new_numbers[states] = np.arange(1, len(states) + 1)
+    pair_offsets = np.concatenate([[0], first_pairs, [len(pairs)]])
+    return problem.rebuilt(pair_offsets, pairs, new_numbers), states
+
+
+def _drop_dead_ends(problem: Problem, entering: tuple[Ints, Ints], usable: Flags) -> None:
+    """Clear each usable pair that can enter a state which no usable pair leaves, repeatedly.
+
+    `entering` lists the pairs that can enter each state, as `Problem.entering` does.
+    """
+    offsets, entering_pairs = entering
+    graph.drop_dead_ends(problem.rows, offsets, entering_pairs, problem.pair_state, usable)
+
+
 def can_always_end(problem: Problem) -> bool:
-    """Whether an ending can be reached from every state: each component has a way out."""
-    has_exit = np.zeros(len(problem.components[1]), bool)
+    """Whether an ending can be reached from every state.
+
+    That is so if each strongly connected component has a way out.
+    """
+    _, component_ends = problem.components
+    has_exit = np.zeros(len(component_ends), bool)
     graph.flag_exits(problem.rows, problem.regions, problem.circling, has_exit)
     return bool(has_exit.all())
 
 
 def almost_sure_pairs(problem: Problem) -> Flags:
-    """Flag the pairs after which some policy finishes with probability 1."""
-    safe = np.ones(problem.n_pairs, bool)
+    """Flag the pairs after which some policy ends the episode with probability 1.
+
+    A state that cannot reach an ending loses its pairs, and a pair that can enter such a state is
+    dropped too. That can cut other states off, so it is repeated until nothing changes.
+    """
+    is_safe = np.ones(problem.n_pairs, bool)
     if can_always_end(problem):
-        return safe
-    while (doomed := never_finishing(problem, safe)).any() and (
-        doomed := safe & doomed[problem.pair_state]
-    ).any():
-        safe &= ~doomed
-        graph.drop_dead_ends(problem.rows, *problem.entering, problem.pair_state, safe)
-    return safe
-
-
-def _links(problem: Problem) -> tuple[Ints, Ints]:
-    """Return the pair and the next state of every way to continue."""
-    possible = problem.probability > 0
-    return owners(problem.offsets)[possible], problem.next_state[possible]
+        return is_safe
+    while True:
+        is_trapped = never_finishing(problem, is_safe)
+        newly_unsafe = is_safe & is_trapped[problem.pair_state]
+        if not newly_unsafe.any():
+            return is_safe
+        is_safe &= ~newly_unsafe
+        _drop_dead_ends(problem, problem.entering, is_safe)
