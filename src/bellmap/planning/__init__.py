@@ -1,1 +1,30 @@
-"""Exact solvers, policy evaluation and their error bounds."""
+"""Exact solvers, policy evaluation and their error bounds.
+
+One call of `solve`, in `solve.py`, takes these steps.
+
+1. `problem.py` turns the model into a `Problem`, which has no labels and always maximises.
+2. `tolerance.py` turns the user's `tol` into an `Aim`, which is the error bound to work towards.
+3. `objectives/drivers.py` gives the driver for the model's objective: discounted, total, average
+   or finite-horizon reward. The driver simplifies the problem where it must. At gamma 1, for
+   example, it uses `graph/` to merge the loops that pay nothing, and to remove the states that
+   must lose for ever.
+4. A method from `methods/` proposes values, and reports each iteration to a `Tracker`. The default
+   method is inexact policy iteration, on one strongly connected component at a time.
+5. The driver proves a bound on the error of those values from their Bellman residuals, with the
+   allowances for floating point that `rounding.py` gives. If the bound misses the aim, the driver
+   solves for the remaining error. So a fault in a method costs time, and not correctness.
+6. The driver returns an `Answer`. `solution.py` gives it the model's labels and signs, and judges
+   whether it has converged. The result is a `Solution`.
+
+`evaluate.py` takes the same steps for a fixed policy, whose Markov chain is a problem with one
+action in each state. Under budgets, `budgets/` takes steps 2 to 5 many times, for different
+weighted sums of the rewards, and mixes the policies that it gets.
+
+Values look backwards from the rewards. Two modules instead follow a policy forwards from the start:
+`occupancy.py` finds where it spends its time, and `totals.py` its expected total of each named
+reward. The compiled loops are in `kernels/`, and the linear algebra is in `numerics/`.
+
+A *pair* is a state together with one of its actions. A deterministic policy is an array called
+`chosen`, which holds the index of each state's pair, or -1 for a terminal state. The glossary in
+docs/architecture.md has the other terms.
+"""

@@ -1,4 +1,4 @@
-"""What the solver of each objective hands back."""
+"""What the driver of an objective is asked for (an `Aim`), and what it returns (an `Answer`)."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,38 +13,70 @@ from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
 from bellmap.results.value_table import Stages
 
-# Finds values that it expects to be within a target of the optimum. The proof comes afterwards.
+# A method takes a problem, a target error and a tracker. It returns values that it expects to be
+# within the target of the optimum. The driver proves how close they are afterwards.
 Method = Callable[[Problem, float, Tracker], Floats]
+
+# Unless the user gives a `tol`, an error this small counts as converged (docs/objectives.md).
+DEFAULT_ABSOLUTE_TOLERANCE = 1e-6
 
 
 class Aim(NamedTuple):
-    """How small a bound to work towards, as far as rounding lets it fall."""
+    """The error bound that a driver works towards, as far as rounding lets the bound fall.
+
+    Attributes:
+        error: An error up to this is small enough.
+        share: An error up to this share of its value is small enough too.
+        needed_share: The relative tolerance by which convergence will be judged, or 0 if there is
+            none. It is looser than `share`, so a bound can miss the aim and still be acceptable.
+    """
 
     error: float
     share: float = 0.0
-    """An error that is this share of its value is small enough too."""
-
     needed_share: float = 0.0
-    """Unless it is 0, an error above this share of its value would not count as converged."""
-
-    def falls_short(self, bound: float, problem: Problem, values: Floats) -> bool:
-        """Whether a common bound is too wide for the smallest value to count as converged."""
-        needed = Aim(max(self.error, 1e-6), self.needed_share)
-        return self.needed_share > 0 and not needed.is_met(bound, problem, values)
 
     def is_met(self, bound: Floats | float, problem: Problem, values: Floats) -> bool:
-        """Whether a bound on `values`, or one for each, needs no more work."""
+        """Whether one bound for all `values`, or a bound for each, needs no more work."""
         if isinstance(bound, np.ndarray):
-            return bool(
-                bound.max() <= self.error
-                or (bound <= np.maximum(self.error, self.share * np.abs(values))).all()
-            )
-        return bound <= self.error or bound <= self.share * np.abs(values[problem.acting]).min()
+            if bound.max() <= self.error:
+                return True
+            allowed_errors = np.maximum(self.error, self.share * np.abs(values))
+            return bool((bound <= allowed_errors).all())
+        if bound <= self.error:
+            return True
+        smallest_value = np.abs(values[problem.acting]).min()
+        return bool(bound <= self.share * smallest_value)
+
+    def falls_short(self, bound: float, problem: Problem, values: Floats) -> bool:
+        """Whether one bound for all `values` is too wide for the smallest to count as converged.
+
+        This is always False if there is no relative tolerance.
+        """
+        if self.needed_share <= 0:
+            return False
+        needed = Aim(error=max(self.error, DEFAULT_ABSOLUTE_TOLERANCE), share=self.needed_share)
+        return not needed.is_met(bound, problem, values)
 
 
 @dataclass(frozen=True)
 class Answer:
-    """Values to maximise, a policy that earns them, and what is proved about them."""
+    """A problem's values, a policy that earns them, and what is proved about them.
+
+    As in the `Problem`, more is always better.
+
+    Attributes:
+        values: V for each state. Under average reward it is the bias.
+        pair_values: Q for each pair.
+        chosen: The pair that the policy plays in each state, or -1 in a terminal state.
+        is_best: For each pair, whether it ties with the best of its state.
+        bound: A proved bound on the error of every value, or under average reward of every gain.
+            It is None if nothing is proved.
+        correction: How far the method's values had to be moved before they could be proved.
+        note: Anything odd that the user should be told.
+        gain: Under average reward, each state's long-run reward per step.
+        stages: Under a horizon, the values and the policy at every stage.
+        errors: A bound for each state, where those are known. `bound` is the largest of them.
+    """
 
     values: Floats
     pair_values: Floats
@@ -52,12 +84,10 @@ class Answer:
     is_best: Flags
     bound: float | None
     correction: float = 0.0
-    """How far the method's own values had to be moved before they could be proved."""
     note: str | None = None
     gain: Floats | None = None
     stages: Stages | None = None
     errors: Floats | None = None
-    """Each state's own bound, where that is known. `bound` is then the largest of them."""
 
 
 def ties(
@@ -68,14 +98,33 @@ def ties(
     *,
     lift: bool = False,
 ) -> Flags:
-    """Flag the pairs that rounding and the values' `errors` cannot tell from their state's best.
+    """Flag the pairs that cannot be told from the best pair of their state.
 
-    With `lift`, `pair_values` holds advantages, and is changed into Q-values.
+    Args:
+        problem: The problem that the values belong to.
+        values: V for each state, whose size sets how much rounding to allow for.
+        pair_values: Q for each pair, or with `lift` its advantage Q(s, a) - V(s).
+        errors: A bound on the error of all values, or one for each state. With None, only
+            rounding is allowed for.
+        lift: Whether to add V to `pair_values` in place, which turns advantages into Q-values.
     """
+    # Two Q-values are compared, and each can be wrong by as much as the values behind it.
     if isinstance(errors, np.ndarray):
-        doubt = errors[problem.pair_state] + problem.expected(errors)
+        margins = errors[problem.pair_state] + problem.expected(errors)
+    elif errors is None:
+        margins = np.zeros(1)
     else:
-        doubt = np.array([2.0 * (errors or 0)])
-    tied, arrays = np.empty(problem.n_pairs, bool), (writable(values), writable(pair_values), doubt)
-    in_threads(flag_ties, problem.n_states, problem.n_pairs, problem.rows, *arrays, lift, tied)
-    return tied
+        margins = np.array([2.0 * errors])
+    is_tied = np.empty(problem.n_pairs, bool)
+    in_threads(
+        flag_ties,
+        problem.n_states,
+        problem.n_pairs,
+        problem.rows,
+        writable(values),
+        writable(pair_values),
+        margins,
+        lift,
+        is_tied,
+    )
+    return is_tied

@@ -1,4 +1,4 @@
-"""`evaluate`: the exact values of a given policy."""
+"""`evaluate` finds the exact values of a given policy."""
 
 import dataclasses
 
@@ -7,44 +7,86 @@ import numpy as np
 from bellmap._util.keywords import hinting
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP, require_model
+from bellmap.planning.answer import Answer
 from bellmap.planning.objectives.drivers import DRIVERS
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures, solution_of
 from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
 from bellmap.results.solution import Solution
-from bellmap.sources.policies.policy import PolicyLike, policy_of
+from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
 
 
 @hinting
 def evaluate(mdp: MDP, policy: PolicyLike, tol: float | Tolerance | None = None) -> Solution:
-    """Solve V(s) = the sum over a of pi(a | s) (r(s, a) + gamma x the sum of P(s' | s, a) V(s')).
+    """Find the values of a given policy, with a proved bound on their error.
+
+    Under discounted or total reward, the values solve the Bellman equation of the policy pi
+    (Sutton and Barto, section 3.5):
+
+        Q(s, a) = r(s, a) + gamma x the sum over s' of P(s' | s, a) V(s')
+        V(s) = the sum over a of pi(a | s) Q(s, a)
+
+    Under a horizon there are values for each stage, and under average reward a gain and a bias.
 
     Args:
+        mdp: The model, which includes its objective.
         policy: A solution, run or agent; a mapping or function from each state to its action,
             or to a mapping from actions to probabilities; a list of actions in state order; a
             states x actions array of probabilities; or "uniform".
         tol: The largest error to allow in any value, as for `solve`.
+
+    Returns:
+        A `Solution` whose `method` is "evaluation". Its V and Q are those of the given policy.
+        Its `probabilities` are the policy's, and its `action` is the policy's likeliest action.
+
+    Raises:
+        ModelError: If the policy has no value, as when it gains without bound at gamma 1.
+        BellmapError: If the policy does not fit the model, or `tol` is not a number above 0.
+
+    Example:
+        >>> import bellmap as bm
+        >>> line = bm.lineworld(3, gamma=0.9)
+        >>> bm.evaluate(line, {0: 1, 1: 1}).V.round(2).tolist()
+        [0.9, 1.0, 0.0]
+        >>> bm.evaluate(line, "uniform").V.round(2).tolist()
+        [0.65, 0.79, 0.0]
     """
     require_model(mdp, "evaluate")
     tol = Tolerance.of(tol)
-    played, problem = policy_of(mdp, policy), Problem.of(mdp)
+    played = policy_of(mdp, policy)
+    problem = Problem.of(mdp)
+    driver = DRIVERS[mdp.objective.kind]
     with Progress("Evaluating") as progress, explaining_failures(mdp):
         tracker = Tracker(progress)
-        answer = DRIVERS[mdp.objective.kind].evaluate(
-            problem, played, tol.aim_for(problem), tracker
-        )
-    chosen = problem.greedy(played.weights)
-    answer = dataclasses.replace(answer, chosen=chosen, is_best=played.weights > 0)
+        answer = driver.evaluate(problem, played, tol.aim_for(problem), tracker)
+
+    # The solution shows the policy that was given, and not one that is greedy for its values.
+    likeliest_pairs = problem.greedy(played.weights)
+    answer = dataclasses.replace(answer, chosen=likeliest_pairs, is_best=played.weights > 0)
     solution = solution_of(mdp, answer, "evaluation", tol, tracker)
-    if played.mixes and solution.table.stages:
-        stages = dataclasses.replace(solution.table.stages, mixes=played.mixes)
-        table = dataclasses.replace(solution.table, stages=stages, is_best=problem.playing(chosen))
+    return _add_action_probabilities(solution, problem, played, answer)
+
+
+def _add_action_probabilities(
+    solution: Solution, problem: Problem, policy: Policy, answer: Answer
+) -> Solution:
+    """Record the probabilities of a policy that plays at random in its solution.
+
+    Actions that are played together are not thereby as good as each other, so they do not all stay
+    flagged as best. The solution of a deterministic policy is returned as it is.
+    """
+    table = solution.table
+    if policy.mixes and table.stages:
+        stages = dataclasses.replace(table.stages, mixes=policy.mixes)
+        table = dataclasses.replace(table, stages=stages, is_best=problem.playing(answer.chosen))
         return dataclasses.replace(solution, table=table)
-    if np.count_nonzero(played.weights) == np.count_nonzero(problem.acting):
+
+    is_deterministic = np.count_nonzero(policy.weights) == np.count_nonzero(problem.acting)
+    if is_deterministic:
         return solution
-    # Actions that are played together are not thereby as good as each other.
-    likeliest = np.repeat(answer.pair_values[chosen], np.diff(problem.pair_offsets))
-    tied = answer.is_best & (answer.pair_values == likeliest)
-    table = dataclasses.replace(solution.table, weights=played.weights, is_best=tied)
+
+    q_of_likeliest = np.repeat(answer.pair_values[answer.chosen], np.diff(problem.pair_offsets))
+    ties_with_likeliest = answer.is_best & (answer.pair_values == q_of_likeliest)
+    table = dataclasses.replace(table, weights=policy.weights, is_best=ties_with_likeliest)
     return dataclasses.replace(solution, table=table)

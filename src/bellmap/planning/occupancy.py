@@ -1,6 +1,11 @@
-"""Where a policy spends its time, from the start (Puterman, section 6.9 and appendix A)."""
+"""Where a policy spends its time, from the start (Puterman, section 6.9 and appendix A).
 
-import contextlib
+Under a horizon, `by_stage` moves the start distribution forwards one stage at a time. Otherwise the
+policy is a Markov chain, and `Flow` solves for its visits. A *closed class* of that chain is a set
+of states that all lead to each other, and in which the episode stays for ever. Any other state is
+*transient*, and its expected number of visits is finite.
+"""
+
 from functools import cached_property
 
 import numpy as np
@@ -16,134 +21,263 @@ from bellmap.results.occupancy import Occupancy
 from bellmap.results.value_table import ValueTable
 from bellmap.sources.policies.policy import Policy, policy_of
 
-# A larger result is printed and saved without its shares, unless `explain` is asked for them.
-MOST_STATES_UNASKED = 500_000
-_STEPS_TO_FIND_HOMES, _STEPS_TO_SPREAD, _SETTLING, _SETTLED = 4, 10, 0.7, 1e-11
+# A result with more states is printed and saved without its occupancy, which `explain` still gives.
+# This round figure limits the time that is spent on something the user did not ask for.
+_MOST_STATES_BY_DEFAULT = 500_000
+
+# The chain is first followed for this many steps to find a much-visited state in each closed class.
+# So few steps cost little, and a longer search follows if the states they find are too rare.
+_QUICK_SEARCH_STEPS = 4
+
+# The next three steer power iteration, and are round figures. It goes on only while its change
+# shrinks by this factor a step, which caps it at about 80 steps. A slower chain is solved instead.
+_REQUIRED_CONTRACTION = 0.7
+# The change need not shrink during these first steps, while the start spreads over the states.
+_WARM_UP_STEPS = 10
+# Power iteration has converged when a step changes the probabilities by less than this in all.
+# What is then left is well below the error that is allowed when visits are solved for.
+_CONVERGED_CHANGE = 1e-11
+# Two distributions cannot differ by more than this, summed over the states.
+_LARGEST_CHANGE = 2
 
 
 class Flow:
-    """The Markov chain of a policy that does not change over time, followed from `start`."""
+    """The visits that a stationary policy pays to each state.
+
+    Args:
+        problem: The problem in which the policy acts. Its gamma is ignored.
+        weights: For each pair, the probability that the policy plays it in its state.
+        start: For each state, the probability of starting there.
+
+    Attributes:
+        reached: For each state, whether the policy can come to act in it.
+    """
 
     def __init__(self, problem: Problem, weights: Floats, start: Floats) -> None:
-        self._chain, self._start = problem.mixed_chain(weights).with_gamma(1.0), start
+        self._chain = problem.mixed_chain(weights).with_gamma(1.0)
+        self._start = start
         self.reached = reachable_from(self._chain, start > 0) & problem.acting
-        """Per state: whether the policy can come to act in it."""
 
     def discounted(self, gamma: float) -> Floats:
-        """Return d = start + gamma x d P, for a gamma below 1."""
+        """Return the discounted visits d, which solve d = start + gamma x d P, for gamma < 1."""
         return self._visits(self._chain.with_gamma(gamma), self.reached, self._start)
 
     @cached_property
-    def _classes(self) -> Ints:
-        chain = self._chain
-        return maximal_end_components(chain, self.reached[chain.pair_state])[0]
-
-    @cached_property
     def passing(self) -> Floats:
-        """Per state outside every closed class: its expected visits."""
-        return self._visits(self._chain, self.reached & (self._classes < 0), self._start)
+        """For each transient state, its expected number of visits. Any other state has 0."""
+        is_transient = self.reached & (self._closed_class < 0)
+        return self._visits(self._chain, is_transient, self._start)
 
     @cached_property
     def long_run(self) -> Floats:
-        """Per state: the limit of the mean chance of being there, over ever more steps.
+        """For each state, its expected share of the steps, in the limit of ever more steps.
 
-        Within a class, that is in proportion to the visits on one round trip from any home state.
+        These sum to the probability that the episode never ends.
         """
         is_large = np.count_nonzero(self.reached) > FEW_STATES
-        if is_large and not self._chain.can_end and (limit := self._mixed()) is not None:
-            return limit
-        classes, found = self._classes, np.zeros(len(self._start))
-        if not (is_closed := classes >= 0).any():
-            return found
-        try:
-            trips = self._round_trips(_STEPS_TO_FIND_HOMES)
-        except ArithmeticError:
-            trips = self._round_trips(len(found))
-        entering = np.ones(1)
-        if classes.max() > 0 or self._chain.can_end or self._start[~self._chain.acting].any():
-            arriving = self._start + self._onward(self.passing)
-            entering = np.bincount(classes[is_closed], arriving[is_closed]).astype(np.float64)
-        lengths = np.bincount(classes[is_closed], trips[is_closed])
-        found[is_closed] = trips[is_closed] * (entering / lengths)[classes[is_closed]]
-        return found
+        if is_large and not self._chain.can_end:
+            shares = self._long_run_by_power_iteration()
+            if shares is not None:
+                return shares
+        return self._long_run_by_round_trips()
 
-    def _mixed(self) -> Floats | None:
-        """Follow the chain step by step, as long as it is measured to settle fast."""
-        mass, allowed = self._start * self._chain.acting, 2 / _SETTLING**_STEPS_TO_SPREAD
+    @cached_property
+    def _closed_class(self) -> Ints:
+        """For each state that is reached, the number of its closed class. All others have -1."""
+        chain = self._chain
+        closed_class, _ = maximal_end_components(chain, self.reached[chain.pair_state])
+        return closed_class
+
+    def _long_run_by_power_iteration(self) -> Floats | None:
+        """Step the start distribution until it settles. Return None if it settles too slowly."""
+        distribution = np.where(self._chain.acting, self._start, 0.0)
+        allowed_change = _LARGEST_CHANGE / _REQUIRED_CONTRACTION**_WARM_UP_STEPS
         while True:
-            mass, before = self._onward(mass), mass
-            change, allowed = np.abs(mass - before).sum(), allowed * _SETTLING
-            if change > allowed:
+            previous = distribution
+            distribution = self._step(previous)
+            change = np.abs(distribution - previous).sum()
+            allowed_change *= _REQUIRED_CONTRACTION
+            if change > allowed_change:
                 return None
-            if change < _SETTLED:
-                return mass
+            if change < _CONVERGED_CHANGE:
+                return distribution
 
-    def _round_trips(self, search: int) -> Floats:
-        at_home = np.zeros(len(self._start))
-        at_home[busiest(self._chain, self._classes, search)] = 1
-        away = (self._classes >= 0) & (at_home == 0)
-        return at_home + self._visits(self._chain, away, self._onward(at_home))
+    def _long_run_by_round_trips(self) -> Floats:
+        """Return the long-run shares of any chain, even a periodic one or one with many classes.
 
-    def _onward(self, mass: Floats) -> Floats:
-        chain, moved = self._chain, np.stack([mass, np.zeros(len(mass))])
-        _follow(chain, Policy(np.ones(chain.n_pairs)), moved)
-        return np.asarray(moved[1])
+        Take one state of a closed class as its home. A state's share of the steps in that class is
+        its expected visits on a round trip from home, divided by the expected length of the trip.
+        That is then weighted by the probability of entering the class.
+        """
+        n_states = len(self._start)
+        shares = np.zeros(n_states)
+        is_recurrent = self._closed_class >= 0
+        if not is_recurrent.any():
+            return shares
+        try:
+            trip_visits = self._round_trip_visits(_QUICK_SEARCH_STEPS)
+        except ArithmeticError:
+            # Some home is visited so rarely that its round trips are too long to sum.
+            trip_visits = self._round_trip_visits(n_states)
+        entry_probabilities = self._entry_probabilities(is_recurrent)
+        classes = self._closed_class[is_recurrent]
+        trip_visits = trip_visits[is_recurrent]
+        trip_lengths = np.bincount(classes, weights=trip_visits)
+        shares[is_recurrent] = trip_visits * (entry_probabilities / trip_lengths)[classes]
+        return shares
+
+    def _round_trip_visits(self, search_steps: int) -> Floats:
+        """Return each state's expected visits on one round trip from the home of its class.
+
+        The homes are the states that are visited most in `search_steps` steps.
+        """
+        home_visits = np.zeros(len(self._start))
+        home_visits[busiest(self._chain, self._closed_class, search_steps)] = 1
+        is_away = (self._closed_class >= 0) & (home_visits == 0)
+        return home_visits + self._visits(self._chain, is_away, self._step(home_visits))
+
+    def _entry_probabilities(self, is_recurrent: Flags) -> Floats:
+        """Return, for each closed class, the probability that the episode comes into it."""
+        chain = self._chain
+        has_one_class = self._closed_class.max() == 0
+        if has_one_class and not chain.can_end and not self._start[~chain.acting].any():
+            return np.ones(1)
+        # An episode either starts in a class, or steps into it from a transient state.
+        arrivals = self._start + self._step(self.passing)
+        classes = self._closed_class[is_recurrent]
+        return np.bincount(classes, weights=arrivals[is_recurrent]).astype(np.float64)
+
+    def _step(self, mass: Floats) -> Floats:
+        """Return mass x P, which is where the mass on each state is one step later."""
+        chain = self._chain
+        before_and_after = np.stack([mass, np.zeros(len(mass))])
+        # A chain has only one pair in each state.
+        only_policy = Policy(np.ones(chain.n_pairs))
+        _propagate(chain, only_policy, before_and_after)
+        return np.asarray(before_and_after[1])
 
     @staticmethod
     def _visits(chain: Problem, inside: Flags, inflow: Floats) -> Floats:
+        """Return the expected visits to the states `inside`, from `inflow` until they are left."""
         if not inside.any():
             return np.zeros(len(inflow))
         return VisitEquations(chain, np.where(inside, chain.pair_offsets[:-1], -1)).visits(inflow)
 
 
-def _follow(problem: Problem, policy: Policy, mass: Floats, discount: float = 1.0) -> Floats:
-    if policy.mixes:
-        stages = range(len(mass) - 1)
-        each = (_follow(problem, Policy(policy.at(t)), mass[t : t + 2], discount) for t in stages)
-        return sum(each, np.zeros(problem.n_pairs))
-    chosen = np.zeros((0, 0)) if policy.stages is None else policy.stages
-    plays, plan = np.zeros(problem.n_pairs), frozen(np.asarray(chosen, np.int32).view())
-    follow_stages(problem.rows, plan, frozen(policy.weights.view()), discount, mass, plays)
-    return plays
+def spread_over_pairs(problem: Problem, policy: Policy, visits: Floats) -> Floats:
+    """Return each pair's plays, which are the visits to its state x the chance of playing it."""
+    return np.repeat(visits, np.diff(problem.pair_offsets)) * policy.weights
 
 
 def by_stage(
     problem: Problem, policy: Policy, start: Floats, discount: float = 1.0
 ) -> tuple[Floats, Floats]:
-    """Return the chance of each state at each stage and after the last, and each pair's plays."""
-    mass = np.zeros(((problem.horizon or 0) + 1, problem.n_states))
-    mass[0] = start * problem.acting
-    return mass, _follow(problem, policy, mass, float(discount))
+    """Follow a policy from `start` through the stages of the problem's horizon.
+
+    Returns:
+        The probability of being in each state, with a row for each stage and one for after the
+        last; and each pair's expected plays over all stages. In both, stage t is weighted by
+        `discount`**t.
+    """
+    n_stages = problem.horizon or 0
+    mass = np.zeros((n_stages + 1, problem.n_states))
+    mass[0] = np.where(problem.acting, start, 0.0)
+    plays = _propagate(problem, policy, mass, float(discount))
+    return mass, plays
+
+
+def _propagate(problem: Problem, policy: Policy, mass: Floats, discount: float = 1.0) -> Floats:
+    """Fill in mass[t + 1] = discount x mass[t] P(t), and return each pair's plays over all t.
+
+    `mass` is stages x states. Its first row is given, and the others must be 0.
+    """
+    plays = np.zeros(problem.n_pairs)
+    if policy.mixes:
+        # The kernel takes only one set of probabilities, so it is called for each stage in turn.
+        for stage in range(len(mass) - 1):
+            stage_policy = Policy(policy.at(stage))
+            plays += _propagate(problem, stage_policy, mass[stage : stage + 2], discount)
+        return plays
+
+    # Given no pairs by stage, the kernel plays by `weights` at every stage.
+    chosen = np.zeros((0, 0)) if policy.stages is None else policy.stages
+    # It always gets read-only views, so that it is compiled only once.
+    chosen_view = frozen(np.asarray(chosen, np.int32).view())
+    weights_view = frozen(policy.weights.view())
+    follow_stages(problem.rows, chosen_view, weights_view, discount, mass, plays)
+    return plays
 
 
 def occupancy_of(mdp: MDP, policy: Policy) -> Occupancy:
     """Follow a policy from the start. Neither a discount nor a step limit makes a difference."""
-    problem, space, stages = Problem.of(mdp), mdp.space, None
     if mdp.horizon:
-        mass, plays = by_stage(problem, policy, mdp.start)
-        stages, unfinished, steps = frozen(mass[:-1]), float(mass[-1].sum()), float(plays.sum())
-        passing = plays
+        return _occupancy_within_horizon(mdp, policy)
+
+    problem = Problem.of(mdp)
+    flow = Flow(problem, policy.weights, mdp.start)
+    chance_of_never_ending = float(flow.long_run.sum())
+    if problem.can_end:
+        transient_plays = spread_over_pairs(problem, policy, flow.passing)
     else:
-        flow = Flow(problem, policy.weights, mdp.start)
-        unfinished, counts = float(flow.long_run.sum()), np.diff(space.pair_offsets)
-        passing = np.zeros(space.n_pairs)
-        if problem.can_end:
-            passing = np.repeat(flow.passing, counts) * policy.weights
-        plays = np.repeat(flow.long_run, counts) * policy.weights if unfinished else passing
-        steps = np.inf if unfinished else float(plays.sum())
-    dynamics, last = mdp.dynamics, np.flatnonzero(mdp.dynamics.terminated)
-    chances = dynamics.last_chances * passing[np.searchsorted(dynamics.offsets, last, "right") - 1]
-    endings = (
-        np.bincount(dynamics.next_state[last], chances, mdp.n_states) + mdp.start * space.terminal
+        # These plays would serve only to find the endings, so their equations are not solved.
+        transient_plays = np.zeros(problem.n_pairs)
+
+    if chance_of_never_ending:
+        plays = spread_over_pairs(problem, policy, flow.long_run)
+        steps = np.inf
+    else:
+        plays = transient_plays
+        steps = float(plays.sum())
+    return Occupancy(
+        plays=_shares_of(plays),
+        endings=_ending_probabilities(mdp, transient_plays),
+        steps=steps,
+        unfinished=min(chance_of_never_ending, 1.0),
     )
-    shares = frozen(plays / (plays.sum() or 1))
-    return Occupancy(shares, frozen(endings), steps, min(unfinished, 1.0), stages)
+
+
+def _occupancy_within_horizon(mdp: MDP, policy: Policy) -> Occupancy:
+    """Follow a policy from the start until the model's horizon runs out."""
+    mass, plays = by_stage(Problem.of(mdp), policy, mdp.start)
+    chance_of_lasting = float(mass[-1].sum())
+    return Occupancy(
+        plays=_shares_of(plays),
+        endings=_ending_probabilities(mdp, plays),
+        steps=float(plays.sum()),
+        unfinished=min(chance_of_lasting, 1.0),
+        stages=frozen(mass[:-1]),
+    )
+
+
+def _shares_of(plays: Floats) -> Floats:
+    """Return each pair's share of all plays, or zeros if nothing is played."""
+    n_plays = plays.sum()
+    if n_plays == 0:
+        return frozen(np.zeros(len(plays)))
+    return frozen(plays / n_plays)
+
+
+def _ending_probabilities(mdp: MDP, plays: Floats) -> Floats:
+    """Return the probability that the episode ends in each state, given each pair's plays."""
+    dynamics = mdp.dynamics
+    ending_outcomes = np.flatnonzero(dynamics.terminated)
+    their_pairs = np.searchsorted(dynamics.offsets, ending_outcomes, "right") - 1
+    probabilities = dynamics.last_chances * plays[their_pairs]
+    final_states = dynamics.next_state[ending_outcomes]
+    by_a_step = np.bincount(final_states, weights=probabilities, minlength=mdp.n_states)
+    by_starting_there = np.where(mdp.space.terminal, mdp.start, 0.0)
+    return frozen(np.asarray(by_a_step + by_starting_there, np.float64))
 
 
 def occupancy_if_cheap(table: ValueTable) -> Occupancy | None:
-    """Return that of a table's policy, if its model is at hand and not too large."""
-    if table.model is None or table.model.n_states > MOST_STATES_UNASKED:
+    """Return the occupancy of a table's policy.
+
+    The result is None if the table has no model or a very large one, or if the policy's equations
+    cannot be solved.
+    """
+    if table.model is None or table.model.n_states > _MOST_STATES_BY_DEFAULT:
         return None
-    with contextlib.suppress(ArithmeticError):
+    try:
         return occupancy_of(table.model, policy_of(table.model, table))
-    return None
+    except ArithmeticError:
+        return None

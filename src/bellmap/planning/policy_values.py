@@ -1,4 +1,4 @@
-"""The values of many policies of one model, fast enough to grade every checkpoint."""
+"""The values of many policies of one model, fast enough to grade every checkpoint of a run."""
 
 from bellmap._util import lazy_jit
 from bellmap._util.arrays import Floats, Ints
@@ -10,17 +10,24 @@ from bellmap.sources.policies.policy import Policy
 
 
 class PolicyValues:
-    """Solves each policy's equations directly, without proving a bound."""
+    """An evaluator of one model's deterministic policies, which proves no bounds.
+
+    It solves a policy's equations by elimination. It falls back on `evaluate` if that would be
+    slow, if a value is not finite, or if the objective is average reward.
+    """
 
     def __init__(self, mdp: MDP) -> None:
         lazy_jit.compile_from_now()
-        self._mdp, self._problem = mdp, Problem.of(mdp)
+        self._mdp = mdp
+        self._problem = Problem.of(mdp)
 
     def of(self, chosen: Ints) -> Floats:
         """Return the values, or the gains, of playing pair `chosen[s]` in each state `s`."""
         problem = self._problem
-        average = self._mdp.objective.average
-        values = None if average else PolicyEquations(problem, chosen).if_cheap(problem.reward)
-        if values is None:
-            return evaluate(self._mdp, Policy(problem.playing(chosen).astype(float))).worth
-        return self._mdp.objective.sign * values
+        objective = self._mdp.objective
+        if not objective.average:
+            values = PolicyEquations(problem, chosen).if_cheap(problem.reward)
+            if values is not None:
+                return objective.sign * values
+        policy = Policy(problem.playing(chosen).astype(float))
+        return evaluate(self._mdp, policy).worth

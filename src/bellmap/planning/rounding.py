@@ -1,4 +1,7 @@
-"""How much floating point can be off, as the proofs count it."""
+"""Bounds on the errors of floating point, which every proof adds to its result.
+
+The functions marked `@inlined` take either numbers, inside a kernel, or arrays.
+"""
 
 from fractions import Fraction
 from functools import lru_cache
@@ -6,43 +9,66 @@ from typing import Any
 
 from bellmap._util.lazy_jit import inlined
 
-# Half the gap between 1 and the next float: the largest relative error of one operation.
+# The unit roundoff is half the gap between 1 and the next float. It is the largest relative error
+# of one operation.
 ROUNDOFF = 2.0**-53
-# Numbers that differ by this share of their size may differ by rounding alone.
+# Numbers that differ by this share of their size may differ by rounding alone. The factor is a
+# round figure: a larger one would hide real differences, and a smaller one would split true ties.
 NOISE = 256 * ROUNDOFF
-# Covers products that underflow, where errors are absolute rather than relative.
+# This covers products that underflow, whose errors are absolute and not relative. It is far above
+# any such error, and far below any tolerance.
 UNDERFLOW = 1e-300
+
+# Each entry of a backup is rounded once when probabilities are rescaled, and once in the sum.
+_ROUNDINGS_PER_ENTRY = 2.0
+# These cover reading the model's numbers, and the few operations around the sum.
+_ROUNDINGS_PER_BACKUP = 10
+# The error of gamma is itself rounded to a float. This factor keeps it an upper bound.
+_ROUND_UP = 1.001
 
 
 @lru_cache(maxsize=64)
 def gamma_error(gamma: float) -> float:
-    """Return the gap between the decimal that the user wrote and the float that stands for it."""
-    return float(abs(Fraction(repr(gamma)) - Fraction(gamma))) * 1.001
+    """Return a bound on the gap between the decimal that the user wrote and the float `gamma`."""
+    as_written = Fraction(repr(gamma))
+    as_stored = Fraction(gamma)
+    return float(abs(as_written - as_stored)) * _ROUND_UP
 
 
 @inlined
 def roundings(entries: Any) -> Any:
-    """Return the relative error of a backup over so many entries.
-
-    Each entry is rounded once when probabilities are rescaled and once when they are summed;
-    the constant covers reading the numbers and the few operations around the sum.
-    """
-    return (2.0 * entries + 10) * ROUNDOFF
+    """Return a bound on the relative error of a backup that sums over so many entries."""
+    return (_ROUNDINGS_PER_ENTRY * entries + _ROUNDINGS_PER_BACKUP) * ROUNDOFF
 
 
 @inlined
 def advantage_error(
-    rate: Any, reward_size: Any, spread: Any, own: Any, leak: Any, misread: float
+    rate: Any, reward_size: Any, spread: Any, value: Any, leak: Any, error_in_gamma: float
 ) -> Any:
-    """Return how far the computed r + gamma x sum of p (V' - V) - leak x V can be from the exact.
+    """Return how far a pair's computed advantage can be from the exact one.
 
-    `spread` is the sum of p |V' - V|, `own` is V, `rate` comes from `roundings` and `misread` from
-    `gamma_error`. It is the usual bound for a sum (Higham, Accuracy and Stability, section 3.1).
+    The advantage is computed as r + gamma x the sum of p (V(s') - V(s)) - leak x V(s). The error of
+    a sum is at most `rate` times the sum of its terms' sizes (Higham, Accuracy and Stability,
+    section 3.1). To that is added the effect of the error in gamma.
+
+    Args:
+        rate: The relative error of the backup, from `roundings`.
+        reward_size: The size of the terms that r was summed from.
+        spread: The sum of p |V(s') - V(s)| over the pair's outcomes.
+        value: V(s).
+        leak: The share of the future that the pair loses, by discounting and by ending.
+        error_in_gamma: The result of `gamma_error`.
     """
-    size = abs(own)
-    return rate * (reward_size + spread + leak * size) + misread * (size + spread) + UNDERFLOW
+    value_size = abs(value)
+    from_arithmetic = rate * (reward_size + spread + leak * value_size)
+    from_gamma = error_in_gamma * (value_size + spread)
+    return from_arithmetic + from_gamma + UNDERFLOW
 
 
 def bracket_bound(low: float, high: float, size: float) -> float:
-    """Return the error of V, if V* - V is in [low, high] and |V| is at most `size`."""
-    return max(high, -low, 0.0) * (1 + NOISE) + 2 * ROUNDOFF * size
+    """Return a bound on |V* - V|, given that V* - V is in [low, high] and |V| is at most `size`.
+
+    It allows for the rounding of `low` and `high`, and for that of V itself.
+    """
+    largest_error = max(high, -low, 0.0)
+    return largest_error * (1 + NOISE) + 2 * ROUNDOFF * size

@@ -1,4 +1,4 @@
-"""`solve`: the optimal values and policy of a model, under its own objective."""
+"""`solve` finds the optimal values and policy of a model, under the model's own objective."""
 
 import dataclasses
 
@@ -7,11 +7,12 @@ from bellmap._util.errors import BellmapError, require_count, suggestion
 from bellmap._util.keywords import hinting
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP, require_model
+from bellmap.planning.answer import Aim, Answer
 from bellmap.planning.budgets.limits import Limits
-from bellmap.planning.budgets.solve import solve_within
+from bellmap.planning.budgets.solve import solve_within_budgets
 from bellmap.planning.methods.linear_program import LinearProgramError
 from bellmap.planning.methods.table import METHODS
-from bellmap.planning.objectives.drivers import DRIVERS, solve_from_values
+from bellmap.planning.objectives.drivers import DRIVERS, Driver, solve_from_values
 from bellmap.planning.objectives.partial import as_they_stand, iterate
 from bellmap.planning.objectives.total import Reduction
 from bellmap.planning.problem import Problem
@@ -31,82 +32,132 @@ def solve(
     at_most: Limits = None,
     at_least: Limits = None,
 ) -> Solution:
-    """Find V*(s) = max over a of r(s, a) + gamma x the sum of P(s' | s, a) V*(s'), with a proof.
+    """Find a model's optimal values and policy, with a proved bound on the values' error.
+
+    Under discounted or total reward, the values solve the Bellman optimality equation (Sutton and
+    Barto, section 3.6), with min in place of max if the model's amounts are costs:
+
+        V*(s) = max over a of r(s, a) + gamma x the sum over s' of P(s' | s, a) V*(s')
+
+    A model with a horizon is solved by backward induction. Under average reward, the solution has
+    each state's gain and bias.
 
     Args:
+        mdp: The model, which includes its objective.
         method: "auto", "value-iteration", "gauss-seidel", "policy-iteration",
-            "modified-policy-iteration" or "linear-program".
+            "modified-policy-iteration" or "linear-program". Only some of them apply under a
+            horizon or average reward.
         tol: The largest error to allow in any value. By default it is 1e-6, or a billionth of
             a value if that is more. If rewards are below 1, the solver aims proportionally
             lower, so that the policy does not depend on their unit.
         sweeps: Stop after this many iterations and return the values as they stand, to watch
-            a method at work. With "auto", they are sweeps of value iteration.
+            a method at work. With "auto", they are sweeps of value iteration. This applies to
+            discounted and total reward only.
         at_most: Budgets for the expected totals of named rewards, from the start, such as
-            {"cost": 90_000}. The best policy within them may have to play at random.
+            {"cost": 90_000}. The best policy within them may have to play at random. Budgets
+            cannot go with `method`, `sweeps` or average reward.
         at_least: Likewise, the least that some totals must be.
+
+    Returns:
+        A `Solution`, or under budgets a `BudgetedSolution`. If the bound could not be brought
+        within `tol`, then `converged` is False and `note` says why.
+
+    Raises:
+        BudgetError: If no policy meets the budgets. Its `nearest` has limits that can be met.
+        ModelError: If the objective has no answer, as when a cycle gains without bound at gamma 1.
+        BellmapError: If an argument is invalid, or does not apply to the model's objective.
+
+    Example:
+        >>> import bellmap as bm
+        >>> line = bm.lineworld(3, gamma=0.9)
+        >>> best = bm.solve(line)
+        >>> best.V.round(2).tolist(), best.converged
+        ([0.9, 1.0, 0.0], True)
+        >>> bm.solve(line, sweeps=1).V.round(2).tolist()
+        [0.0, 1.0, 0.0]
     """
     require_model(mdp, "solve")
     tol = Tolerance.of(tol)
     if at_most or at_least:
         if method != "auto" or sweeps is not None:
             raise BellmapError("a budget has its own method, so leave out method and sweeps")
-        return solve_within(mdp, at_most, at_least, tol)
+        return solve_within_budgets(mdp, at_most, at_least, tol)
     if sweeps is not None:
         sweeps = require_count("sweeps", sweeps, low=0)
-        method = "value-iteration" if method == "auto" else method
+        if method == "auto":
+            method = "value-iteration"
     check_method(mdp, method, sweeps)
+
     lazy_jit.count_job()
-    problem, driver = Problem.of(mdp), DRIVERS[mdp.objective.kind]
+    problem = Problem.of(mdp)
+    driver = DRIVERS[mdp.objective.kind]
     with Progress("Solving") as progress, explaining_failures(mdp):
-        tracker, aim = Tracker(progress, limit=sweeps), tol.aim_for(problem)
-        if sweeps is not None:
-            values, lift = iterate(problem, method, 0, tracker)
-            answer = as_they_stand(problem, lift(values), tracker.iterations)
+        tracker = Tracker(progress, limit=sweeps)
+        if sweeps is None:
+            answer = _solve_with_fallback(driver, problem, method, tol.aim_for(problem), tracker)
         else:
-            try:
-                answer = driver.solve(problem, method, aim, tracker)
-            except LinearProgramError as failure:
-                answer = driver.solve(problem, "auto", aim, tracker)
-                notes = f"HiGHS failed ({failure}), so auto finished the job", answer.note
-                note = "; ".join(filter(None, notes))
-                answer = dataclasses.replace(answer, note=note, correction=0.0)
+            # With a target error of 0, the method runs up to the tracker's limit.
+            values, to_model_states = iterate(problem, method, 0, tracker)
+            answer = as_they_stand(problem, to_model_states(values), tracker.iterations)
     return solution_of(mdp, answer, driver.own_method or method, tol, tracker)
 
 
+def _solve_with_fallback(
+    driver: Driver, problem: Problem, method: str, aim: Aim, tracker: Tracker
+) -> Answer:
+    """Solve by `method`. If that is a linear program and HiGHS fails, use "auto" and say so."""
+    try:
+        return driver.solve(problem, method, aim, tracker)
+    except LinearProgramError as failure:
+        answer = driver.solve(problem, "auto", aim, tracker)
+        note = f"HiGHS failed ({failure}), so auto finished the job"
+        if answer.note:
+            note += f"; {answer.note}"
+        # Any correction was to the values of "auto", and must not be blamed on the linear program.
+        return dataclasses.replace(answer, note=note, correction=0.0)
+
+
 def solve_from(mdp: MDP, earlier: Solution | None, tol: Tolerance) -> Solution:
-    """Solve a model that is much like the one solved `earlier`, going on from those values."""
+    """Solve a model, starting from the values of an `earlier` solution of a similar model."""
     lazy_jit.count_job()
-    problem, tracker = Problem.of(mdp), Tracker()
-    first = None if earlier is None else earlier.objective.sign * earlier.V
+    problem = Problem.of(mdp)
+    tracker = Tracker()
+    initial_values = None
+    if earlier is not None:
+        initial_values = earlier.objective.sign * earlier.V
     with explaining_failures(mdp):
-        answer = solve_from_values(
-            problem, mdp.objective.kind, first, tol.aim_for(problem), tracker
-        )
+        aim = tol.aim_for(problem)
+        answer = solve_from_values(problem, mdp.objective.kind, initial_values, aim, tracker)
     return solution_of(mdp, answer, "auto", tol, tracker)
 
 
 def methods_for(mdp: MDP) -> tuple[str, ...]:
-    """Return the methods that apply to a model's objective."""
+    """Return the names of the methods that apply to a model's objective."""
     return DRIVERS[mdp.objective.kind].methods
 
 
 def check_total(mdp: MDP) -> None:
-    """Refuse a model whose total reward has no optimum, without solving it."""
+    """Refuse a model that has no optimum at gamma 1, without solving it."""
     problem = Problem.of(mdp)
-    if (problem.reward[problem.ending == 0] > 0).any():
+    # A cycle can gain without bound, or swing for ever, only if one of its pairs gains.
+    never_ends = problem.ending == 0
+    if (problem.reward[never_ends] > 0).any():
         with explaining_failures(mdp):
+            # Building the reduction examines the cycles, and raises an error for such a one.
             Reduction(problem, Tracker())
 
 
 def check_method(mdp: MDP, method: str, sweeps: int | None = None) -> None:
-    """Refuse a method that does not exist, or does not serve the model's objective."""
-    fitting = methods_for(mdp)
+    """Refuse a method that does not exist, does not suit the objective, or has no `sweeps`."""
+    applicable = methods_for(mdp)
     if method not in METHODS:
         hint = suggestion(str(method), METHODS)
-        raise BellmapError(f"there is no method {method!r}{hint}; use {', '.join(fitting)}")
-    if method not in fitting:
-        raise BellmapError(f"{method} cannot {mdp.objective}; use {', '.join(fitting)}")
-    if sweeps is not None and method == "linear-program":
+        raise BellmapError(f"there is no method {method!r}{hint}; use {', '.join(applicable)}")
+    if method not in applicable:
+        raise BellmapError(f"{method} cannot {mdp.objective}; use {', '.join(applicable)}")
+    if sweeps is None:
+        return
+    if method == "linear-program":
         raise BellmapError("a linear program has no sweeps to stop after")
-    if sweeps is not None and not DRIVERS[mdp.objective.kind].has_sweeps:
+    if not DRIVERS[mdp.objective.kind].has_sweeps:
         raise BellmapError("sweeps applies to discounted and total reward only")

@@ -1,6 +1,10 @@
-"""A policy's total of each named reward: the sum over pairs of expected plays x that reward."""
+"""A policy's totals, which are its expected total of each named reward from the start.
 
-import contextlib
+If the policy is expected to play the pair (s, a) a discounted x(s, a) times, then the total of a
+reward r is the sum of x(s, a) r(s, a) over all pairs (Puterman, section 6.9). So the policy is
+followed only once, however many rewards the model has.
+"""
+
 import math
 from typing import NamedTuple
 
@@ -8,55 +12,96 @@ import numpy as np
 
 from bellmap._util.arrays import Floats
 from bellmap.model.mdp import MDP
-from bellmap.planning.occupancy import Flow, by_stage
+from bellmap.planning.occupancy import Flow, by_stage, spread_over_pairs
 from bellmap.planning.problem import Problem
 from bellmap.results.value_table import ValueTable
 from bellmap.sources.policies.policy import Policy, policy_of
 
+# A loop's gains and losses are taken to cancel if their mean is within this share of their mean
+# size. The visits behind that mean are solved to about the same accuracy.
+_CANCELLING_SHARE = 1e-9
+
 
 class Plays(NamedTuple):
-    """How often a policy plays each pair, counted as the objective counts rewards."""
+    """How often a policy is expected to play each pair, discounted as the problem's rewards are.
+
+    Attributes:
+        counts: For each pair, its expected discounted plays. At gamma 1, pairs that are played for
+            ever have 0 here, and appear in `long_run_shares`.
+        visits: The same for each state. Under a horizon it is stages x states, with one more row
+            for where the policy is when the horizon runs out.
+        long_run_shares: For each pair, its expected share of the steps in the long run. It is None
+            unless gamma is 1 and an episode may go on for ever.
+    """
 
     counts: Floats
     visits: Floats
-    """The same by state; under a horizon, by stage and state, with a last row for afterwards."""
-    endless: Floats | None = None
-    """At gamma 1, if an episode may never end: each pair's share of the steps in the long run."""
+    long_run_shares: Floats | None = None
 
     @classmethod
     def of(cls, problem: Problem, policy: Policy, start: Floats) -> "Plays":
-        """Follow a policy from the start."""
+        """Follow a policy from the distribution `start`."""
         if problem.horizon:
-            mass, plays = by_stage(problem, policy, start, problem.gamma)
-            return cls(plays, mass)
-        flow, sizes = Flow(problem, policy.weights, start), np.diff(problem.pair_offsets)
-        visits = flow.discounted(problem.gamma) if problem.gamma < 1 else flow.passing
-        counts = np.repeat(visits, sizes) * policy.weights
-        if problem.gamma < 1 or not flow.long_run.any():
+            visits, counts = by_stage(problem, policy, start, problem.gamma)
             return cls(counts, visits)
-        return cls(counts, visits, np.repeat(flow.long_run, sizes) * policy.weights)
 
-    def total(self, rewards: Floats) -> float:
-        """Return the expected sum of `rewards`: infinite, or NaN, if they are paid without end."""
-        if self.endless is None or not self.endless @ np.abs(rewards):
-            return float(self.counts @ rewards)
-        gain, size = self.endless @ rewards, self.endless @ np.abs(rewards)
-        return math.copysign(math.inf, gain) if abs(gain) > 1e-9 * size else math.nan
+        flow = Flow(problem, policy.weights, start)
+        if problem.gamma < 1:
+            visits = flow.discounted(problem.gamma)
+            return cls(spread_over_pairs(problem, policy, visits), visits)
+
+        counts = spread_over_pairs(problem, policy, flow.passing)
+        if not flow.long_run.any():
+            return cls(counts, flow.passing)
+        return cls(counts, flow.passing, spread_over_pairs(problem, policy, flow.long_run))
+
+    def expected_sum(self, rewards: Floats) -> float:
+        """Return the expected sum of a reward that is given for each pair.
+
+        If the reward goes on being paid for ever, the sum is infinite, or NaN if its gains and
+        losses cancel in the long run.
+        """
+        if self.long_run_shares is not None:
+            size_per_step = self.long_run_shares @ np.abs(rewards)
+            if size_per_step != 0:
+                mean_per_step = self.long_run_shares @ rewards
+                if abs(mean_per_step) > _CANCELLING_SHARE * size_per_step:
+                    return math.copysign(math.inf, mean_per_step)
+                return math.nan
+        return float(self.counts @ rewards)
+
+    def long_run_mean(self, rewards: Floats) -> float:
+        """Return the mean of a reward per step, in the long run. An episode that ends has 0."""
+        if self.long_run_shares is None:
+            return 0.0
+        return float(self.long_run_shares @ rewards)
 
 
 def totals_of(mdp: MDP, policy: Policy) -> dict[str, float]:
-    """Return the totals from the start, which are discounted or per step as the objective is."""
+    """Return a policy's totals by name. They are discounted, or per step, as the objective is."""
     if not mdp.rewards:
         return {}
-    plays, parts = Plays.of(Problem.of(mdp), policy, mdp.start), mdp.dynamics.expected_parts
-    if mdp.objective.average:
-        plays = Plays(0 * plays.counts if plays.endless is None else plays.endless, plays.visits)
-    return {name: plays.total(parts[name]) + 0.0 for name in mdp.rewards}
+    plays = Plays.of(Problem.of(mdp), policy, mdp.start)
+    totals = {}
+    for name in mdp.rewards:
+        rewards = mdp.dynamics.expected_parts[name]
+        if mdp.objective.average:
+            total = plays.long_run_mean(rewards)
+        else:
+            total = plays.expected_sum(rewards)
+        # Adding 0 turns a negative zero into a plain one.
+        totals[name] = total + 0.0
+    return totals
 
 
 def totals_if_known(table: ValueTable) -> dict[str, float]:
-    """Return those of a table's policy, if its model is at hand."""
-    with contextlib.suppress(ArithmeticError):
-        if table.model is not None and table.model.rewards:
-            return totals_of(table.model, policy_of(table.model, table))
-    return {}
+    """Return the totals of a table's policy.
+
+    The result is empty if the table has no model, or if the policy's equations cannot be solved.
+    """
+    if table.model is None or not table.model.rewards:
+        return {}
+    try:
+        return totals_of(table.model, policy_of(table.model, table))
+    except ArithmeticError:
+        return {}

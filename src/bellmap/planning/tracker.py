@@ -1,18 +1,29 @@
-"""Counting a solver's iterations, and showing them."""
+"""Counting a solver's iterations, recording their residuals, and showing progress."""
 
 import math
 from collections.abc import Callable
 
 import numpy as np
 
-from bellmap._util.arrays import Floats
+from bellmap._util.arrays import Floats, Ints
 from bellmap._util.progress import Progress
 
-_RESIDUALS_KEPT = 2000
+# A solution keeps at most this many residuals. It is a round figure, which is enough to draw a
+# smooth curve and keeps saved files and pages small.
+_MOST_RESIDUALS_KEPT = 2000
 
 
 class Tracker:
-    """Solvers report each iteration here, and stop when `remaining` is 0."""
+    """The record of one solve. A solver reports each iteration, and stops if `remaining` is 0.
+
+    An iteration's residual is the largest change that it made to any value.
+
+    Args:
+        progress: Where to show progress, if anywhere.
+        limit: The most iterations to allow, or None for no limit.
+        watch: A function to call with the number of iterations so far and the values, whenever a
+            solver reports values.
+    """
 
     def __init__(
         self,
@@ -22,24 +33,32 @@ class Tracker:
     ) -> None:
         self.iterations = 0
         self.limit = limit
-        self._progress, self._watch = progress, watch
-        self._batches: list[Floats | list[float]] = []
+        self._progress = progress
+        self._watch = watch
+        self._residual_batches: list[Floats | list[float]] = []
 
     @property
     def remaining(self) -> float:
         """How many more iterations are allowed."""
-        return math.inf if self.limit is None else self.limit - self.iterations
+        if self.limit is None:
+            return math.inf
+        return self.limit - self.iterations
 
     @property
     def residuals(self) -> Floats:
-        """Rows of (iteration, largest change), thinned if there are many."""
-        changes = np.concatenate(self._batches) if self._batches else np.zeros(0)
-        found = np.empty((len(changes), 2))
-        found[:, 0], found[:, 1] = np.arange(1, len(changes) + 1), changes
-        if len(found) > _RESIDUALS_KEPT:
-            found = found[np.linspace(0, len(found) - 1, _RESIDUALS_KEPT).astype(int)]
-        found[:, 0] += self.iterations - len(changes)
-        return found
+        """Rows of (iteration, residual). If there are many, they are an evenly spaced sample."""
+        if not self._residual_batches:
+            return np.empty((0, 2))
+        residuals = np.concatenate(self._residual_batches)
+        # Iterations that were counted without a residual are taken to have come first.
+        first_iteration = self.iterations - len(residuals) + 1
+        rows = np.empty((len(residuals), 2))
+        rows[:, 0] = np.arange(first_iteration, self.iterations + 1)
+        rows[:, 1] = residuals
+        if len(rows) <= _MOST_RESIDUALS_KEPT:
+            return rows
+        sample: Ints = np.linspace(0, len(rows) - 1, _MOST_RESIDUALS_KEPT).astype(int)
+        return rows[sample]
 
     @property
     def is_watched(self) -> bool:
@@ -47,26 +66,26 @@ class Tracker:
         return self._watch is not None
 
     def aside(self) -> "Tracker":
-        """Return a tracker for side work, which shows progress but is not counted here."""
+        """Return a tracker for auxiliary work, which shows progress but is not counted here."""
         return Tracker(self._progress)
 
     def record(self, residual: float, iterations: int = 1, values: Floats | None = None) -> None:
-        """Note that `iterations` more have passed, the last changing a value by `residual`."""
+        """Count `iterations` more, given the residual of the last and the values after it."""
+        # The last iteration is counted by `record_all`.
         self.iterations += iterations - 1
         self.record_all([residual], values)
 
     def record_all(self, residuals: Floats | list[float], values: Floats | None = None) -> None:
-        """Note some iterations, by the largest change of each, and the values after the last."""
+        """Count one iteration for each of `residuals`, given the values after the last."""
         self.iterations += len(residuals)
-        self._batches.append(residuals)
-        if self._watch and values is not None:
+        self._residual_batches.append(residuals)
+        if self._watch is not None and values is not None:
             self._watch(self.iterations, values)
-        if self._progress:
-            self._progress.update(
-                None, f"iteration {self.iterations:,}, change {residuals[-1]:.1e}"
-            )
+        if self._progress is not None:
+            status = f"iteration {self.iterations:,}, change {residuals[-1]:.1e}"
+            self._progress.update(None, status)
 
     def pulse(self) -> None:
         """Show that work goes on, without counting an iteration."""
-        if self._progress:
+        if self._progress is not None:
             self._progress.update(None)

@@ -1,15 +1,14 @@
-"""Deterministic policies as the columns of a small linear program (Dantzig and Wolfe 1960).
+"""Finding the best deterministic policy for a weighted sum of the criteria.
 
-The totals of any policy are a mixture of those of deterministic ones. So the master program
-maximises the sum of w_i v_i subject to the sum of w_i c_i <= b, over weights w that sum to 1. Its
-dual prices y ask for the next column: the optimal policy for the reward r - y c. For any y >= 0,
-that policy's value + y b bounds the constrained optimum from above (Altman 1999, chapter 3).
+This is the pricing step of column generation, and is one ordinary solve. It is harder only at
+gamma 1, where the best policy may stay in a loop that makes some score infinite. If that loop adds
+to the weighted sum, the loop itself is the column. If it only breaks even, the weights are
+perturbed until it loses a little, which brings out the best policy with finite scores.
 """
 
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -26,170 +25,221 @@ from bellmap.planning.tracker import Tracker
 from bellmap.results.budgets import Budget
 from bellmap.sources.policies.policy import Policy
 
-# Shares of a loop's rewards: within which it breaks even, and which it is then made to lose.
-_EVEN, _TILT, _MOST_TILTS = 1e-10, 1e-8, 6
-_EXACT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+# A loop breaks even if its weighted scores cancel to within this share of their size. The weights
+# come from the master program, and this is the tolerance to which that is solved.
+_BREAK_EVEN_SHARE = 1e-10
+# A perturbation moves the weights by this share of the largest. It is a round figure, well above
+# the share that counts as breaking even, and small enough to cost the policy next to nothing.
+_PERTURBATION_SHARE = 1e-8
+# Each perturbation costs a solve, and can reveal another loop. This round figure limits the effort.
+_MOST_PERTURBATIONS = 6
 
 
 @dataclass(frozen=True, eq=False)
-class PolicyTotals:
-    """A deterministic policy with its totals: first the objective, then each budget's."""
+class PolicyColumn:
+    """A column of the master program: a deterministic policy, or the loop that it stays in.
 
-    totals: Floats
-    """All are signed so that more is better."""
+    Attributes:
+        scores: The policy's expected sum of each criterion. For a loop, its mean of each per step.
+        chosen: The pair that the policy plays in each state, or in each stage and state.
+        weights: The weights of the criteria for which `upper_bound` was proved.
+        upper_bound: No policy has a larger `weights @ scores` than this. It may be infinite.
+        loop_shares: For a loop, each pair's share of its steps. For a policy it is None.
+    """
+
+    scores: Floats
     chosen: Ints
-    """The pair of each state, or under a horizon of each stage and state."""
     weights: Floats
-    """The weights of the totals for which it is the best."""
-    ceiling: float
-    """Proved: no policy's totals have a larger weighted sum."""
-    loop: Floats | None = None
-    """For a cycle that can be repeated at will: its share of each pair. `totals` are per step."""
+    upper_bound: float
+    loop_shares: Floats | None = None
+
+    @property
+    def is_loop(self) -> bool:
+        """Whether this is a loop, which can be repeated at will, and not a whole policy."""
+        return self.loop_shares is not None
 
 
 class Pricing:
-    """Finds the best policy for any weighting of the objective and the budgets' rewards."""
+    """A solver of one model for any weighted sum of its objective and its budgets' rewards.
+
+    Attributes:
+        problem: The model's problem, without budgets.
+        criteria: The rewards, as criteria x pairs. Row 0 is the objective.
+        criterion_sizes: For each criterion, the size of its largest reward, or 1 if all are 0.
+        usable: The pairs after which some policy avoids an endless loss in every criterion.
+        n_solves: How many weighted sums have been solved for.
+        unbounded_error: The error from the latest weighted sum that had no optimum, if any.
+    """
 
     def __init__(self, mdp: MDP, budgets: Sequence[Budget], tol: Tolerance) -> None:
-        self.problem, self._mdp, self._tol = Problem.of(mdp), mdp, tol
-        parts = mdp.dynamics.expected_parts
-        self.rewards = np.stack([self.problem.reward, *(b.sign * parts[b.name] for b in budgets)])
-        self.sizes = np.array([np.abs(each).max() or 1.0 for each in self.rewards])
-        self.count = 0
-        self._values: Floats | None = None
-        self._loops: list[Floats] = []
-        self.unbounded: NoTotalError | None = None
-        self.usable = np.ones(self.problem.n_pairs, bool)
-        """The pairs after which some policy avoids an endless loss in every total."""
+        self._mdp = mdp
+        self._tol = tol
+        self.problem = Problem.of(mdp)
+        self.criteria = _stack_criteria(mdp, self.problem, budgets)
+        largest_rewards = np.array([np.abs(rewards).max() for rewards in self.criteria])
+        self.criterion_sizes = np.where(largest_rewards == 0, 1.0, largest_rewards)
         if mdp.objective.kind == "total":
-            self.usable = escapable_pairs(self.problem, self.rewards)
+            self.usable = escapable_pairs(self.problem, self.criteria)
+        else:
+            self.usable = np.ones(self.problem.n_pairs, bool)
+        self.n_solves = 0
+        self.unbounded_error: NoTotalError | None = None
+        # Each solve starts from the values of the one before.
+        self._latest_values: Floats | None = None
+        # These are the scores per step of every loop that has come up.
+        self._loop_scores: list[Floats] = []
 
-    def best_for(self, weights: Floats) -> PolicyTotals:
-        """Solve for the reward weights x `rewards`."""
-        first = column = self._solved(weights)
-        tilted = weights
-        for _ in range(_MOST_TILTS):
-            if column is not None and (column.loop is None or _gains(column, weights)):
-                # The ceiling holds for the budgets only if no weight is negative.
-                proof = column if first is None or (tilted >= 0).all() else first
-                ceiling = proof.ceiling if (proof.weights >= 0).all() else np.inf
-                return dataclasses.replace(column, weights=proof.weights, ceiling=ceiling)
-            # A loop that breaks even hides the best policy that ends, so make each lose a little.
-            even = [each / self.sizes for each in self._loops if not self._loses(each, tilted)]
-            if not even:
+    def best_column(self, weights: Floats) -> PolicyColumn:
+        """Return the best policy for the reward `weights @ criteria`, or a loop that gains in it.
+
+        Raises:
+            NoTotalError: If only the objective has a weight, and it has no optimum.
+            ModelError: If loops keep any other weighted sum from being solved.
+        """
+        unperturbed_column = self._solve(weights)
+        column = unperturbed_column
+        perturbed_weights = weights
+        for _ in range(_MOST_PERTURBATIONS):
+            if column is not None and (not column.is_loop or _gains(column.scores, weights)):
+                return _with_valid_bound(column, unperturbed_column)
+            direction = self._direction_favouring_loops(perturbed_weights)
+            if direction is None:
                 break
-            tilt = sum(each / np.abs(each).max() for each in even) / self.sizes
-            tilted = tilted - _TILT * ((weights * self.sizes).max() or 1.0) * tilt
-            column = self._solved(tilted)
-        if self.unbounded and not weights[1:].any():
-            raise self.unbounded
+            largest_term = (weights * self.criterion_sizes).max()
+            if largest_term == 0:
+                largest_term = 1.0
+            perturbed_weights = perturbed_weights - _PERTURBATION_SHARE * largest_term * direction
+            column = self._solve(perturbed_weights)
+
+        if self.unbounded_error is not None and not weights[1:].any():
+            raise self.unbounded_error
         raise ModelError(
             "these budgets cannot be weighed at gamma 1, since a loop can add to a total without "
             "end. Use a gamma below 1, or a horizon"
         )
 
-    def _loses(self, loop: Floats, weights: Floats) -> bool:
-        return bool(weights @ loop < -_EVEN * (np.abs(weights) @ np.abs(loop)))
+    def _direction_favouring_loops(self, weights: Floats) -> Floats | None:
+        """Return a change of weights that favours the known loops which do not lose at `weights`.
 
-    def _solved(self, weights: Floats) -> PolicyTotals | None:
-        sizes = np.abs(weights) @ np.abs(self.rewards)
-        problem = self.problem.with_rewards(weights @ self.rewards, sizes)
-        problem = problem.with_final(weights[0] * self.problem.final)
-        if not self.usable.all():
-            problem = problem.restrict(np.flatnonzero(self.usable))
-        kind, aim = self._mdp.objective.kind, self._tol.aim_for(problem)
-        self.count += 1
+        Moving the opposite way makes those loops lose. The result is None if all lose already.
+        """
+        directions = []
+        for scores in self._loop_scores:
+            if not _loses(scores, weights):
+                relative_scores = scores / self.criterion_sizes
+                directions.append(relative_scores / np.abs(relative_scores).max())
+        if not directions:
+            return None
+        return np.asarray(sum(directions) / self.criterion_sizes)
+
+    def _solve(self, weights: Floats) -> PolicyColumn | None:
+        """Solve once for the reward `weights @ criteria`, and return the column of the policy.
+
+        If that reward has no optimum, return the loop that is to blame, or None if the policy
+        that seeks it out does not come to it from the start.
+        """
+        problem = self._weighted_problem(weights)
+        aim = self._tol.aim_for(problem)
+        kind = self._mdp.objective.kind
+        self.n_solves += 1
         try:
-            answer = solve_from_values(problem, kind, self._values, aim, Tracker())
+            answer = solve_from_values(problem, kind, self._latest_values, aim, Tracker())
         except NoTotalError as error:
-            self.unbounded = error
-            # A cycle that gains without end is one that the best policy for average reward has.
+            self.unbounded_error = error
+            # The best policy for average reward finds any loop that gains without end.
             chosen = DRIVERS["average"].solve(problem, "auto", aim, Tracker()).chosen
-            column = self._column(self._among_all(chosen), weights, np.inf)
-            return None if column.loop is None else column
-        if self.usable.all():
-            self.problem = self.problem.knowing(problem)
-        self._values = answer.values
-        chosen = answer.chosen if answer.stages is None else answer.stages.chosen
-        possible = self._mdp.start > 0
-        ceiling = self._mdp.start[possible] @ answer.values[possible]
-        slack = np.inf if answer.bound is None else answer.bound
-        return self._column(self._among_all(chosen), weights, float(ceiling + slack))
+            column = self._column_of(self._to_original_pairs(chosen), weights, np.inf)
+            return column if column.is_loop else None
 
-    def _among_all(self, chosen: Ints) -> Ints:
-        """Turn positions among the usable pairs into pairs. A state without any is never met."""
+        if self.usable.all():
+            # Later solves can reuse what this one cached about the graph of the dynamics.
+            self.problem = self.problem.knowing(problem)
+        self._latest_values = answer.values
+
+        # Other states may be worth -infinity, which times a probability of 0 would give NaN.
+        is_start = self._mdp.start > 0
+        start_value = self._mdp.start[is_start] @ answer.values[is_start]
+        error_bound = np.inf if answer.bound is None else answer.bound
+        upper_bound = float(start_value + error_bound)
+        chosen = answer.chosen if answer.stages is None else answer.stages.chosen
+        return self._column_of(self._to_original_pairs(chosen), weights, upper_bound)
+
+    def _weighted_problem(self, weights: Floats) -> Problem:
+        """Return the problem of maximising `weights @ criteria` with the usable pairs."""
+        reward_size = np.abs(weights) @ np.abs(self.criteria)
+        problem = self.problem.with_rewards(weights @ self.criteria, reward_size)
+        # Final values count towards the objective only.
+        problem = problem.with_final(weights[0] * self.problem.final)
+        if self.usable.all():
+            return problem
+        return problem.restrict(np.flatnonzero(self.usable))
+
+    def _to_original_pairs(self, chosen: Ints) -> Ints:
+        """Turn a policy whose pairs are numbered among the usable ones into one of `problem`."""
         if self.usable.all():
             return chosen
+        # The added last entry maps -1 to itself.
         pairs = np.append(np.flatnonzero(self.usable), -1)[chosen]
+        # A state without usable pairs is never reached, so any of its pairs will do.
         return np.where(pairs < 0, self.problem.greedy(self.problem.reward), pairs)
 
-    def _column(self, chosen: Ints, weights: Floats, ceiling: float) -> PolicyTotals:
-        """Return a policy's column; or that of its loop, if some total grows without end."""
-        totals = self.totals(plays := self.plays(self.policy(chosen)))
-        if plays.endless is None or np.isfinite(totals).all():
-            return PolicyTotals(totals, chosen, weights, ceiling)
-        self._loops.append(self.rewards @ plays.endless)
-        return PolicyTotals(self._loops[-1], chosen, weights, ceiling, plays.endless)
+    def _column_of(self, chosen: Ints, weights: Floats, upper_bound: float) -> PolicyColumn:
+        """Return a policy's column, or that of its loop if some score is not finite."""
+        plays = self.plays_of(self.deterministic_policy(chosen))
+        scores = self.scores_of(plays)
+        if plays.long_run_shares is None or np.isfinite(scores).all():
+            return PolicyColumn(scores, chosen, weights, upper_bound)
+        scores_per_step = self.criteria @ plays.long_run_shares
+        self._loop_scores.append(scores_per_step)
+        return PolicyColumn(scores_per_step, chosen, weights, upper_bound, plays.long_run_shares)
 
-    def policy(self, chosen: Ints) -> Policy:
-        """Return the policy that plays the pairs `chosen`."""
-        weights = self.problem.playing(np.atleast_2d(chosen)[0]).astype(np.float64)
-        return Policy(weights, stages=chosen if chosen.ndim == 2 else None)
+    def deterministic_policy(self, chosen: Ints) -> Policy:
+        """Return the policy that plays the pairs `chosen`, by state or by stage and state."""
+        if chosen.ndim == 1:
+            return Policy(self.problem.playing(chosen).astype(np.float64))
+        first_stage_weights = self.problem.playing(chosen[0]).astype(np.float64)
+        return Policy(first_stage_weights, stages=chosen)
 
-    def plays(self, policy: Policy) -> Plays:
-        """Follow a policy from the start."""
+    def plays_of(self, policy: Policy) -> Plays:
+        """Return how often a policy plays each pair, from the model's start."""
         return Plays.of(self.problem, policy, self._mdp.start)
 
-    def totals(self, plays: Plays) -> Floats:
-        """Return the objective, with any final values, and each budget's total."""
-        totals = np.array(list(map(plays.total, self.rewards)))
+    def scores_of(self, plays: Plays) -> Floats:
+        """Return the expected sum of each criterion. The objective's includes any final values."""
+        scores = np.array([plays.expected_sum(rewards) for rewards in self.criteria])
         if self.problem.horizon:
-            totals[0] += (plays.visits[-1] * self.problem.final).sum()
-        return totals
+            visits_after_last_stage = plays.visits[-1]
+            scores[0] += (visits_after_last_stage * self.problem.final).sum()
+        return scores
 
 
-def _gains(loop: PolicyTotals, weights: Floats) -> bool:
-    return bool(weights @ loop.totals > _EVEN * (weights @ np.abs(loop.totals)))
+def _stack_criteria(mdp: MDP, problem: Problem, budgets: Sequence[Budget]) -> Floats:
+    """Return the objective's rewards and then each budget's, signed so that more is better."""
+    criteria = [problem.reward]
+    for budget in budgets:
+        criteria.append(budget.sign * mdp.dynamics.expected_parts[budget.name])
+    return np.stack(criteria)
 
 
-class Mixture(NamedTuple):
-    """A solution of the master program."""
-
-    shares: Floats
-    prices: Floats
-    """Per budget: what one more unit of it adds to the master's objective."""
-    missing: Floats
-    """Per budget: by how much the mixture falls short of it."""
+def _gains(loop_scores: Floats, weights: Floats) -> bool:
+    """Whether a loop does better than break even, at weights that are not negative."""
+    return bool(weights @ loop_scores > _BREAK_EVEN_SHARE * (weights @ np.abs(loop_scores)))
 
 
-def best_mixture(
-    columns: Sequence[PolicyTotals], floors: Floats, scales: Floats, *, nearest: bool
-) -> Mixture | None:
-    """Maximise the objective with every other total at its floor; None if that has no end.
+def _loses(loop_scores: Floats, weights: Floats) -> bool:
+    """Whether a loop does worse than break even, at weights of any sign."""
+    size = np.abs(weights) @ np.abs(loop_scores)
+    return bool(weights @ loop_scores < -_BREAK_EVEN_SHARE * size)
 
-    With `nearest`, instead minimise the sum of the shortfalls, each in units of its scale.
+
+def _with_valid_bound(column: PolicyColumn, unperturbed: PolicyColumn | None) -> PolicyColumn:
+    """Return `column` with an upper bound that says something about the budgets.
+
+    A bound does so only if none of its weights is negative, and a perturbation can break that. The
+    bound from the `unperturbed` weights is then used, or else there is none.
     """
-    from scipy.optimize import linprog
-
-    totals = np.array([each.totals for each in columns]).T
-    is_policy = np.array([each.loop is None for each in columns], np.float64)
-    # Measured from the floors and the newest value, nearby columns differ in their first digits.
-    origin = np.append(totals[0][is_policy > 0][-1], floors)
-    totals = (totals - np.outer(origin, is_policy)) / scales[:, None]
-    count, spare = len(columns), len(floors) * nearest
-    found = linprog(
-        np.append(np.zeros(count), np.ones(spare)) if nearest else -totals[0],
-        A_ub=-np.hstack([totals[1:], np.eye(len(floors), spare)]),
-        b_ub=np.zeros(len(floors)),
-        A_eq=np.append(is_policy, np.zeros(spare))[None],
-        b_eq=[1],
-        method="highs-ds",
-        options=_EXACT,  # type: ignore[call-overload]
-    )
-    if found.status == 3:
-        return None
-    if not found.success:
-        raise ArithmeticError("the budgets are too close to what can be met")
-    prices = np.maximum(-found.ineqlin.marginals, 0) / scales[1:] * (1 if nearest else scales[0])
-    missing = found.x[count:] * scales[1:] if nearest else 0 * floors
-    return Mixture(np.maximum(found.x[:count], 0), prices + 0.0, missing)
+    source = column
+    if unperturbed is not None and not (column.weights >= 0).all():
+        source = unperturbed
+    upper_bound = source.upper_bound if (source.weights >= 0).all() else np.inf
+    return dataclasses.replace(column, weights=source.weights, upper_bound=upper_bound)
