@@ -178,6 +178,22 @@ def test_a_loop_that_cannot_be_left_is_no_way_to_meet_a_budget():
         bm.solve(mdp.replace(start="lost"), at_least={"toll": 3})
 
 
+def test_a_solution_whose_curve_cannot_be_traced_is_still_saved(folder):
+    # The toll alone has no total on this loop, although the loop is too costly to be played.
+    rows = [
+        ("state", "action", "next_state", "probability", "cost", "toll"),
+        ("gate", "pay", "home", 1, 0, 1),
+        ("gate", "out", "far", 1, 5, -2),
+        ("far", "stop", "home", 1, 0, 0),
+        ("far", "back", "gate", 1, 0, 2),
+    ]
+    mdp = bm.from_table(rows, terminal=["home"], gamma=1, start="gate", reward="cost")
+    best = bm.solve(mdp, at_most={"toll": 3})
+    assert best.action("gate") == "pay"
+    assert best.curve is None
+    bm.save(best, "best.npz")
+
+
 def test_a_loop_that_gains_on_balance_is_not_passed_over():
     mdp = gate(("lost", "out", "far", 1, 1, 0), ("far", "back", "lost", 1, -3, 0))
     with pytest.raises(bm.ModelError, match="unbounded"):

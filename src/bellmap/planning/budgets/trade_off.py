@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmap._util.arrays import Floats
+from bellmap._util.errors import ModelError
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP
 from bellmap.planning.budgets.pricing import Pricing
-from bellmap.planning.objectives.total import NoTotalError
 from bellmap.planning.tolerance import Tolerance
 from bellmap.results.budgets import Budget
 
@@ -58,8 +58,8 @@ class _Chord(NamedTuple):
 def trade_off(mdp: MDP, budget: Budget, tol: Tolerance) -> Floats | None:
     """Return rows of (limit, best value within it), from the tightest limit that can be met.
 
-    They are every corner of the curve, or in a large model some of them. The result is None if the
-    curve has no end, because a loop can add to the value or to the budget's total for ever.
+    They are every corner of the curve, or in a large model some of them. The result is None if a
+    loop at gamma 1 gives the curve no end, or keeps some point of it from being solved for.
     """
     pricing = Pricing(mdp, [budget], tol)
     work_per_solve = pricing.problem.n_entries
@@ -69,7 +69,7 @@ def trade_off(mdp: MDP, budget: Budget, tol: Tolerance) -> Floats | None:
     try:
         with Progress("Tracing the trade-off") as progress:
             corners, extents = _find_corners(pricing, most_solves, progress)
-    except (ArithmeticError, NoTotalError):
+    except (ArithmeticError, ModelError):
         return None
     values, budget_scores = _drop_dominated(corners, extents)
     # Adding 0 turns a negative zero into a plain one.
