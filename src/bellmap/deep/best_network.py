@@ -1,44 +1,77 @@
-"""Keeping the best of a run's networks, by greedy play on seeds that training never sees."""
+"""Keep the best of a run's networks, as measured by greedy play on seeds that training never sees.
+
+DQN does not improve steadily, so its last network is often not its best.
+"""
 
 import math
+from typing import Any, NamedTuple
 
+from bellmap._util.arrays import Flags
 from bellmap.deep.feature_env import FeatureEnv
 from bellmap.learning.envs.greedy_play import Act
 from bellmap.results.network import Network
 
-# A quick look, and a longer one for a network that may be the best: episodes, or else steps.
-_QUICK, _THOROUGH = (4, 1000), (20, 6000)
+
+class EvaluationSize(NamedTuple):
+    """Episodes are played until both of these minimums are reached."""
+
+    min_episodes: int
+    min_steps: int
+
+
+# Every network gets a quick evaluation, and only one that may be the best gets a thorough one.
+# The sizes are round figures, which trade the noise in a score against the time taken from
+# training.
+_QUICK_EVALUATION = EvaluationSize(min_episodes=4, min_steps=1000)
+_THOROUGH_EVALUATION = EvaluationSize(min_episodes=20, min_steps=6000)
+# A quick score is noisy, so it may fall short of the best score by this share of that score's size.
+# A wider margin would miss fewer good networks, and run more thorough evaluations.
+_QUICK_MARGIN = 0.1
+# Thorough scores tie if they differ by this share of the margin, which allows for rounding.
+_TIE_SHARE_OF_MARGIN = 1e-9
 
 
 class BestNetwork:
-    """The network that has done best so far, and the step at which it was found."""
+    """The network that has scored best so far. Of two that tie, the later one is kept.
 
-    def __init__(self, source: FeatureEnv) -> None:
-        self._source = source
-        self.best: Network | None = None
-        self.best_at, self._best_score = 0, -math.inf
+    Attributes:
+        network: That network, or None until one has been considered.
+        step: The number of steps for which it had been trained.
+    """
 
-    def acting(self, network: Network) -> Act:
-        """Return the greedy policy of `network`."""
-        source = self._source
-        return lambda observation, legal: source.moves[
-            source.greedy_action(network, source.point(observation), legal)
-        ]
+    def __init__(self, env: FeatureEnv) -> None:
+        self._env = env
+        self._score = -math.inf
+        self.network: Network | None = None
+        self.step = 0
 
-    def consider(self, network: Network, steps: int) -> None:
+    def consider(self, network: Network, step: int) -> None:
         """Keep `network` if it earns at least as much as the best so far."""
-        source, act = self._source, self.acting(network)
+        margin = 0.0 if self.network is None else _QUICK_MARGIN * abs(self._score)
+        quick_score = self._evaluate(network, _QUICK_EVALUATION)
+        if quick_score >= self._score - margin:
+            score = self._evaluate(network, _THOROUGH_EVALUATION)
+            if score >= self._score - _TIE_SHARE_OF_MARGIN * margin:
+                self.network = network
+                self.step = step
+                self._score = score
 
-        # Live, it goes by the plain return that the verdict reports. A discount would hide the
-        # rare episode that goes wrong late.
-        gamma = source.objective.gamma if source.model else 1.0
+    def _evaluate(self, network: Network, size: EvaluationSize) -> float:
+        """Return the mean return of a network's greedy policy, signed so that more is better."""
+        env = self._env
+        # A live environment is scored by the undiscounted return, which the verdict reports too.
+        # A discount would hide the rare episode that goes wrong late.
+        gamma = 1.0 if env.model is None else env.objective.gamma
+        policy = greedy_policy(env, network)
+        returns = env.greedy_play.some(policy, size.min_episodes, size.min_steps, gamma)
+        return env.sign * float(returns.mean())
 
-        def score(episodes: int, budget: int) -> float:
-            return source.sign * float(source.greedy_play.some(act, episodes, budget, gamma).mean())
 
-        margin = 0.1 * abs(self._best_score) if self.best else 0
-        if (
-            score(*_QUICK) >= self._best_score - margin
-            and (found := score(*_THOROUGH)) >= self._best_score - 1e-9 * margin
-        ):
-            self.best, self.best_at, self._best_score = network, steps, found
+def greedy_policy(env: FeatureEnv, network: Network) -> Act:
+    """Return the greedy policy of `network`, in the environment's own observations and actions."""
+
+    def act(observation: Any, legal: Flags | None) -> Any:
+        action = env.greedy_action(network, env.encode(observation), legal)
+        return env.moves[action]
+
+    return act

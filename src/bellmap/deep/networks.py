@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,101 +13,162 @@ from bellmap.deep.replay_buffer import Batch
 from bellmap.deep.settings import DQNSettings
 from bellmap.results.network import Network
 
-Layers = Sequence[torch.Tensor]
+
+class DenseLayer(NamedTuple):
+    """A layer that computes inputs @ weights + bias."""
+
+    weights: torch.Tensor
+    bias: torch.Tensor
 
 
 class QNetworks:
-    """Inside, inputs are standardised and rewards are scaled to about 1; `network` undoes both."""
+    """The online network, which is trained, and the target network, which is an earlier copy of it.
+
+    Both work on standardised inputs and on rewards of about size 1, so that one learning rate suits
+    many tasks. `export` folds both scalings into the weights, so no other code meets them.
+
+    Attributes:
+        input_mean: What is subtracted from each input.
+        input_scale: What each input is then divided by.
+        reward_scale: What rewards are divided by.
+    """
 
     def __init__(
         self, settings: DQNSettings, n_inputs: int, n_actions: int, random: np.random.Generator
     ) -> None:
-        self._settings, self._device = settings, _device_named(settings.device)
-        self.centre, self.spread, self.reward_unit = np.zeros(n_inputs), np.ones(n_inputs), 1.0
-        sizes = n_inputs, *[settings.width] * settings.layers, n_actions
-        self._online = [
-            self._tensor(random.uniform(-1, 1, shape) / np.sqrt(before)).requires_grad_()
-            for before, after in itertools.pairwise(sizes)
-            for shape in ((before, after), (after,))
-        ]
+        self._settings = settings
+        self._device = _require_device(settings.device)
+        self.input_mean = np.zeros(n_inputs)
+        self.input_scale = np.ones(n_inputs)
+        self.reward_scale = 1.0
+
+        hidden_sizes = [settings.width] * settings.layers
+        sizes = [n_inputs, *hidden_sizes, n_actions]
+        self._online: list[DenseLayer] = []
+        parameters = []
+        for fan_in, fan_out in itertools.pairwise(sizes):
+            layer = self._random_layer(fan_in, fan_out, random)
+            self._online.append(layer)
+            parameters += [layer.weights, layer.bias]
         self.copy_to_target()
-        self._optimiser = torch.optim.Adam(self._online, fused=True)
+        self._optimiser = torch.optim.Adam(parameters, fused=True)
+
+    def _random_layer(self, fan_in: int, fan_out: int, random: np.random.Generator) -> DenseLayer:
+        """Draw a layer's parameters uniformly from within 1 / sqrt(fan_in) of 0.
+
+        They come from the run's own generator, so PyTorch's global one is neither read nor changed.
+        """
+        weights = self._tensor(random.uniform(-1, 1, (fan_in, fan_out)) / np.sqrt(fan_in))
+        bias = self._tensor(random.uniform(-1, 1, fan_out) / np.sqrt(fan_in))
+        return DenseLayer(weights.requires_grad_(), bias.requires_grad_())
 
     def copy_to_target(self) -> None:
         """Make the target network a copy of the online one."""
-        self._target = [each.detach().clone() for each in self._online]
+        self._target = [
+            DenseLayer(layer.weights.detach().clone(), layer.bias.detach().clone())
+            for layer in self._online
+        ]
 
-    def learn(self, batch: Batch, rate: float) -> None:
-        """Take a gradient step on each slice of `batch`, whose points are the network's inputs."""
-        now, then = (
-            self._tensor((each - self.centre) / self.spread)
-            for each in (batch.point, batch.next_point)
-        )
+    def learn(self, batch: Batch, learning_rate: float) -> None:
+        """Take a step of Adam on the Huber loss between Q(s, a) and its target, for each minibatch.
+
+        `batch` holds several minibatches in a row. Its points must already be the network's inputs.
+        """
+        inputs = self._standardise(batch.point)
+        next_inputs = self._standardise(batch.next_point)
         action = torch.as_tensor(batch.action, device=self._device)
-        reward, discount = (
-            self._tensor(batch.reward / self.reward_unit),
-            self._tensor(batch.discount),
-        )
-        forbidden = self._tensor(np.where(batch.next_legal, 0, -np.inf))
-        self._optimiser.param_groups[0]["lr"] = rate
-        for first in range(0, len(action), self._settings.batch):
-            part = slice(first, first + self._settings.batch)
+        reward = self._tensor(batch.reward / self.reward_scale)
+        discount = self._tensor(batch.discount)
+        # Adding this to Q-values keeps the argmax away from illegal actions.
+        illegal_penalty = self._tensor(np.where(batch.next_legal, 0, -np.inf))
+        self._optimiser.param_groups[0]["lr"] = learning_rate
+
+        minibatch_size = self._settings.batch
+        for first in range(0, len(action), minibatch_size):
+            rows = slice(first, first + minibatch_size)
             with torch.no_grad():
-                valued = _q(self._target, then[part])
-                ranked = _q(self._online, then[part]) if self._settings.double else valued
-                target = targets(reward[part], discount[part], ranked + forbidden[part], valued)
-            played = _q(self._online, now[part]).gather(1, action[part, None])[:, 0]
+                valuing_q = _forward(self._target, next_inputs[rows])
+                if self._settings.double:
+                    choosing_q = _forward(self._online, next_inputs[rows])
+                else:
+                    choosing_q = valuing_q
+                choosing_q = choosing_q + illegal_penalty[rows]
+                target = targets(reward[rows], discount[rows], choosing_q, valuing_q)
+
+            q = _forward(self._online, inputs[rows])
+            q_of_action = q.gather(1, action[rows, None])[:, 0]
             self._optimiser.zero_grad()
-            torch.nn.functional.smooth_l1_loss(played, target).backward()  # type: ignore[no-untyped-call]
+            loss = torch.nn.functional.smooth_l1_loss(q_of_action, target)
+            loss.backward()  # type: ignore[no-untyped-call]
             self._optimiser.step()
 
-    def network(self) -> Network:
-        """Return a copy that takes raw inputs, and gives Q-values in the rewards' own unit."""
-        arrays = [each.detach().cpu().numpy().astype(np.float64) for each in self._online]
-        weights, biases = arrays[::2], arrays[1::2]
+    def export(self) -> Network:
+        """Return the online network in NumPy, taking raw inputs and giving unscaled Q-values."""
+        weights = [_to_numpy(layer.weights) for layer in self._online]
+        biases = [_to_numpy(layer.bias) for layer in self._online]
         if not np.isfinite(biases[-1]).all():
             raise BellmapError(
                 "the network diverged; lower alpha, and check that observations are finite"
             )
-        weights[0] /= self.spread[:, None]
-        biases[0] -= self.centre @ weights[0]
-        weights[-1] *= self.reward_unit
-        biases[-1] *= self.reward_unit
+        # ((x - mean) / scale) @ W + b = x @ (W / scale) + (b - mean @ (W / scale)).
+        weights[0] /= self.input_scale[:, None]
+        biases[0] -= self.input_mean @ weights[0]
+        weights[-1] *= self.reward_scale
+        biases[-1] *= self.reward_scale
         return Network(weights, biases)
+
+    def _standardise(self, inputs: Any) -> torch.Tensor:
+        return self._tensor((inputs - self.input_mean) / self.input_scale)
 
     def _tensor(self, array: Any) -> torch.Tensor:
         return torch.as_tensor(array, dtype=torch.float32, device=self._device)
 
 
 def targets(
-    reward: torch.Tensor, discount: torch.Tensor, ranked: torch.Tensor, valued: torch.Tensor
+    reward: torch.Tensor, discount: torch.Tensor, choosing_q: torch.Tensor, valuing_q: torch.Tensor
 ) -> torch.Tensor:
-    """Return r + discount x valued(s', argmax over a of ranked(s', a)), as in double DQN."""
-    return reward + discount * valued.gather(1, ranked.argmax(1, keepdim=True))[:, 0]
+    """Return r + discount x valuing_q(s', argmax over a of choosing_q(s', a)), for each row.
+
+    This is the target of double DQN. If the two are the same Q-values, it is that of plain DQN.
+    """
+    best_action = choosing_q.argmax(1, keepdim=True)
+    next_value = valuing_q.gather(1, best_action)[:, 0]
+    return reward + discount * next_value
 
 
 @contextlib.contextmanager
-def one_thread() -> Iterator[None]:
-    """Small matrices gain nothing from more, and results then do not depend on the core count."""
-    before = torch.get_num_threads()
+def training_mode() -> Iterator[None]:
+    """Run PyTorch on one thread, with gradients on even if the caller has turned them off.
+
+    Small matrices gain nothing from more threads, and results then do not depend on the core count.
+    """
+    previous_threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
         with torch.enable_grad():
             yield
     finally:
-        torch.set_num_threads(before)
+        torch.set_num_threads(previous_threads)
 
 
-def _q(layers: Layers, inputs: torch.Tensor) -> torch.Tensor:
-    for weights, bias in zip(layers[:-2:2], layers[1::2], strict=False):
-        inputs = torch.addmm(bias, inputs, weights).relu_()
-    return torch.addmm(layers[-1], inputs, layers[-2])
+def _forward(layers: Sequence[DenseLayer], inputs: torch.Tensor) -> torch.Tensor:
+    """Return the Q-values for each row of inputs. Every layer but the last ends in a ReLU."""
+    activations = inputs
+    for layer in layers[:-1]:
+        activations = torch.addmm(layer.bias, activations, layer.weights).relu_()
+    output_layer = layers[-1]
+    return torch.addmm(output_layer.bias, activations, output_layer.weights)
 
 
-def _device_named(name: str) -> torch.device:
+def _to_numpy(tensor: torch.Tensor) -> Any:
+    """Return a copy of a tensor in double precision."""
+    return tensor.detach().cpu().numpy().astype(np.float64)
+
+
+def _require_device(name: str) -> torch.device:
+    """Return the device of that name, once a tensor has really been made on it."""
     try:
         return torch.zeros(1, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise BellmapError(
-            f"PyTorch cannot use the device {name!r}: {str(error).splitlines()[0]}"
-        ) from None
+        reason = str(error).splitlines()[0]
+        raise BellmapError(f"PyTorch cannot use the device {name!r}: {reason}") from None

@@ -1,4 +1,4 @@
-"""A network's values in the user's terms."""
+"""Turn a trained network into values in the user's terms: a table, with costs as costs."""
 
 import numpy as np
 
@@ -9,26 +9,42 @@ from bellmap.results.network import Network, sliced
 from bellmap.results.value_table import ValueTable
 from bellmap.sources.gym.environment import action_names
 
+# The ends are not the minimum and the maximum, so that a few outliers do not stretch a plot.
+_EXTENT_PERCENTILES = (1, 50, 99)
 
-def table_of(source: FeatureEnv, buffer: ReplayBuffer, network: Network) -> tuple[ValueTable, Ints]:
-    """Return the table over all finite states, or else over a slice, and each pair's visits."""
-    network = signed(source, network)
-    if source.states is not None:
-        return source.table(network)
-    dims, names = range(source.n_inputs)[-2:], action_names(source.env)
+
+def table_of(env: FeatureEnv, buffer: ReplayBuffer, network: Network) -> tuple[ValueTable, Ints]:
+    """Return a network's table of Q-values, and how often each of its pairs was played.
+
+    Finite states are all in the table. For continuous observations it is a slice over the last two
+    dimensions, whose visits are all 0.
+    """
+    network = with_user_sign(env, network)
+    if env.states is not None:
+        return env.tabulate(network)
+    last_two_dims = range(env.n_inputs)[-2:]
     table = sliced(
-        network, extent_of(buffer), dims, None, source.actions, names, source.objective, source.name
+        network,
+        extent_of(buffer),
+        last_two_dims,
+        fixed_point=None,
+        actions=env.actions,
+        action_names=action_names(env.env),
+        objective=env.objective,
+        name=env.name,
     )
     return table, np.zeros(table.space.n_pairs, np.int64)
 
 
-def signed(source: FeatureEnv, network: Network) -> Network:
-    """Return a network whose costs are positive again."""
-    sign = source.objective.sign
-    weights, biases = network.weights, network.biases
-    return Network((*weights[:-1], sign * weights[-1]), (*biases[:-1], sign * biases[-1]))
+def with_user_sign(env: FeatureEnv, network: Network) -> Network:
+    """Return the network with its outputs negated if they are costs, since training maximises."""
+    sign = env.objective.sign
+    weights = (*network.weights[:-1], sign * network.weights[-1])
+    biases = (*network.biases[:-1], sign * network.biases[-1])
+    return Network(weights, biases)
 
 
 def extent_of(buffer: ReplayBuffer) -> Floats:
-    """Return the low end, the median and the high end of each dimension of what was seen."""
-    return np.asarray(np.percentile(buffer.points.astype(np.float64), [1, 50, 99], axis=0))
+    """Return three rows, with the low end, the median and the high end of the stored points."""
+    points = buffer.points.astype(np.float64)
+    return np.asarray(np.percentile(points, _EXTENT_PERCENTILES, axis=0))
