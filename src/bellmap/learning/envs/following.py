@@ -1,4 +1,9 @@
-"""An environment that plays a given policy by itself."""
+"""Wrap an environment so that it plays a fixed policy by itself.
+
+The wrapper has a single action, which means "do as the policy says". A learner that is run on it
+has nothing to choose, so the Q-values that it learns are the policy's state values. This is how
+`estimate` works on a live environment.
+"""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -20,24 +25,21 @@ from bellmap.sources.gym.masks import Masks
 from bellmap.sources.policies.policy import PolicyLike, is_uniform, policy_of
 from bellmap.sources.policies.positions import is_by_position
 
-
-def _as_shown(env: Env, policy: PolicyLike) -> PolicyLike:
-    """Turn a result that is in a model's labels into the positions of that model's environment."""
-    model = model_behind(env)
-    if model is None or not isinstance(policy, Result) or is_by_position(policy.table):
-        return policy
-    space = model.space
-    weights = policy_of(model, policy).weights
-
-    def chances(state: int) -> dict[int, float]:
-        played = [pair for pair in space.pairs_of(state) if weights[pair] > 0]
-        return {int(space.pair_action[pair]): float(weights[pair]) for pair in played}
-
-    return chances
+# Seeds for the action space are drawn below this, so that they fit a signed 32-bit integer.
+_SEED_LIMIT = 2**31
 
 
 class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Its one action is to follow the policy, or the `behavior` if there is one."""
+    """An environment whose one action is to follow `policy`, or `behavior` if there is one.
+
+    Attributes:
+        ratio: An array of one number, the importance sampling ratio pi(a | s) / b(a | s) of the
+            latest action (Sutton and Barto, section 5.5). It is changed in place, so that a
+            compiled learner can read it.
+    """
+
+    # This hides the environment's masks, which are about its own actions and not about this one.
+    action_masks = None
 
     def __init__(
         self, env: Env, policy: PolicyLike, seed: int, behavior: PolicyLike = None
@@ -46,65 +48,110 @@ class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
             raise BellmapError(f"expected a model or an environment, not a {type(env).__name__}")
         super().__init__(env)
         self.action_space = gymnasium.spaces.Discrete(1)
-        self._policy = _as_shown(env, policy)
-        self._behavior = _as_shown(env, behavior)
+        self._policy = _policy_in_env_terms(env, policy)
+        self._behavior = _policy_in_env_terms(env, behavior)
         self._masks = Masks(env)
         self._random = Stream.GIVEN_POLICY.generator(seed)
-        env.action_space.seed(int(self._random.integers(2**31)))
-        self._seen: tuple[Any, dict[str, Any]] = None, {}
+        env.action_space.seed(int(self._random.integers(_SEED_LIMIT)))
+        self._observation: Any = None
+        self._info: dict[str, Any] = {}
         self.ratio = np.ones(1)
-        """How much likelier the policy was than the behaviour to play the latest action."""
 
     @cached_property
     def _actions(self) -> Labels:
+        """The environment's actions. They are listed only if needed, as they may be continuous."""
         return finite_labels(self.env.action_space, "actions")
 
     def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
-        self._seen = self.env.reset(**options)
-        return self._seen[0], {}
-
-    # The masks are about the environment's own actions, not about this one.
-    action_masks = None
+        """Start an episode. The info is withheld, because it may hold an action mask."""
+        self._observation, self._info = self.env.reset(**options)
+        return self._observation, {}
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        result = self.env.step(self._chosen(*self._seen))
-        self._seen = result[0], result[4]
-        return *result[:4], {}
+        """Play the policy's action, whatever `action` is. The info is withheld here too."""
+        real_action = self._choose_action(self._observation, self._info)
+        self._observation, reward, terminated, truncated, self._info = self.env.step(real_action)
+        return self._observation, reward, terminated, truncated, {}
 
-    def _chosen(self, observation: Any, info: dict[str, Any]) -> Any:
-        mask, space = self._masks.now(observation, info), self.env.action_space
+    def _choose_action(self, observation: Any, info: dict[str, Any]) -> Any:
+        """Draw an action, set `ratio` for it, and return it in the form that `step` expects."""
+        mask = self._masks.now(observation, info)
+        space = self.env.action_space
         if self._behavior is None and is_uniform(self._policy):
             if mask is None:
                 return space.sample()
             legal = np.flatnonzero(mask)
-            return as_sent(space, self._actions[int(legal[self._random.integers(len(legal))])])
-        played = target = self._chances(self._policy, observation, mask)
+            position = int(legal[self._random.integers(len(legal))])
+            return as_sent(space, self._actions[position])
+
+        target = self._probabilities(self._policy, observation, mask)
+        behavior = target
         if self._behavior is not None:
-            played = self._chances(self._behavior, observation, mask)
-        for action in (each for each in target if target[each] and not played.get(each)):
+            behavior = self._probabilities(self._behavior, observation, mask)
+            _require_coverage(target, behavior, observation)
+
+        if len(behavior) > 1:
+            sums = cumulative(np.array(list(behavior.values()), np.float64))
+            action = list(behavior)[drawn(sums, 0, -1, self._random.random())]
+        else:
+            action = next(iter(behavior))
+        if mask is not None and not mask[self._actions.locate(action, "action")]:
+            raise BellmapError(
+                f"the policy plays {action!r} in state {observation!r}, against the action mask"
+            )
+        self.ratio[0] = target.get(action, 0) / behavior[action]
+        return as_sent(space, action)
+
+    def _probabilities(
+        self, policy: Any, observation: Any, mask: Flags | None
+    ) -> Mapping[Label, float]:
+        """Return a policy's probability for each action, whichever form the policy has."""
+        if is_uniform(policy):
+            actions = self._actions
+            legal = list(actions) if mask is None else actions.at(np.flatnonzero(mask))
+            return dict.fromkeys(legal, 1 / len(legal))
+        if isinstance(policy, Result):
+            return policy.probabilities(policy.states.state_of(observation))
+
+        try:
+            if callable(policy):
+                choice = policy(observation)
+            else:
+                state = as_label(observation)
+                choice = policy[state]
+        except (KeyError, IndexError):
+            raise BellmapError(f"the policy has no action for state {observation!r}") from None
+        if isinstance(choice, Mapping):
+            return choice
+        return {as_label(choice): 1.0}
+
+
+def _require_coverage(
+    target: Mapping[Label, float], behavior: Mapping[Label, float], observation: Any
+) -> None:
+    """Refuse a behaviour that never plays an action which the target policy may play."""
+    for action, probability in target.items():
+        if probability and not behavior.get(action):
             raise BellmapError(
                 f"the behavior never plays {action!r} in state {observation!r}, so it cannot "
                 "show what the policy earns there"
             )
-        choice = next(iter(played))
-        if len(played) > 1:
-            sums = cumulative(np.array(list(played.values()), np.float64))
-            choice = list(played)[drawn(sums, 0, -1, self._random.random())]
-        if mask is not None and not mask[self._actions.locate(choice, "action")]:
-            raise BellmapError(
-                f"the policy plays {choice!r} in state {observation!r}, against the action mask"
-            )
-        self.ratio[0] = target.get(choice, 0) / played[choice]
-        return as_sent(space, choice)
 
-    def _chances(self, policy: Any, observation: Any, mask: Flags | None) -> Mapping[Label, float]:
-        if is_uniform(policy):
-            legal = list(self._actions) if mask is None else self._actions.at(np.flatnonzero(mask))
-            return dict.fromkeys(legal, 1 / len(legal))
-        if isinstance(policy, Result):
-            return policy.probabilities(policy.states.state_of(observation))
-        try:
-            choice = policy(observation) if callable(policy) else policy[as_label(observation)]
-        except (KeyError, IndexError):
-            raise BellmapError(f"the policy has no action for state {observation!r}") from None
-        return choice if isinstance(choice, Mapping) else {as_label(choice): 1.0}
+
+def _policy_in_env_terms(env: Env, policy: PolicyLike) -> PolicyLike:
+    """Return a policy that takes the environment's observations, and gives its actions.
+
+    An environment that was made from a model numbers the states and the actions, whereas a result
+    for that model uses their labels. Such a result is translated. Any other policy is unchanged.
+    """
+    model = model_behind(env)
+    if model is None or not isinstance(policy, Result) or is_by_position(policy.table):
+        return policy
+    space = model.space
+    weights = policy_of(model, policy).weights
+
+    def probabilities(state: int) -> dict[int, float]:
+        played_pairs = [pair for pair in space.pairs_of(state) if weights[pair] > 0]
+        return {int(space.pair_action[pair]): float(weights[pair]) for pair in played_pairs}
+
+    return probabilities

@@ -1,6 +1,9 @@
-"""Giving an environment's observations the numbers of states."""
+"""Give each observation of an environment the number of a state, which is its row in a table.
 
-import math
+A small space is listed whole, before training. In a large space, or with the user's `state`
+function, states are numbered as they are first seen. `numbering_of` chooses between the two.
+"""
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -9,54 +12,65 @@ from gymnasium import spaces
 
 from bellmap._util.errors import BellmapError
 from bellmap._util.spelling import printed
-from bellmap.learning.envs.observations import binned, finite_labels, is_whole, size_of
+from bellmap.learning.envs.observations import bins_of, finite_labels, is_integer_box, size_of
 from bellmap.learning.learner import Job
 from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import MAX_STATES
 from bellmap.model.mdp import MDP
 from bellmap.model.observed import ObservedLabels, as_label, form_of
 
-# A larger space seldom has more than a few of its states in reach.
-_MOST_LISTED = 100_000
-_MOST_MET, _MOST_PAIRS_MET = 2_000_000, 20_000_000
+# A larger space is not listed, since it seldom has more than a few of its states in reach.
+_MAX_LISTED_STATES = 100_000
+# The tables for states that are numbered as they are seen are allocated before training. These
+# round figures bound that memory: an array over the pairs takes at most 160 MB.
+_MAX_SEEN_STATES = 2_000_000
+_MAX_SEEN_PAIRS = 20_000_000
+# A step can bring two new states: the start of its episode, and the state that it leads to.
+_MAX_NEW_STATES_PER_STEP = 2
 
 
 class SpaceNumbering(ABC):
-    """The numbers run from 0 to its length, which may grow up to `room`."""
+    """A numbering of states from 0 up. Its length is the number of states that it has so far.
+
+    Attributes:
+        room: The most states that it can ever have, and so the rows that a table needs.
+        expected: How many states there are, or 0 if that is not known beforehand.
+    """
 
     room: int
     expected: int
-    """How many states there are, as far as that is known beforehand."""
 
     @abstractmethod
     def __len__(self) -> int: ...
 
     @abstractmethod
     def find(self, observation: Any) -> int | None:
-        """Return an observation's number, if it has one."""
+        """Return the number of an observation's state, or None if it has none."""
 
     def number(self, observation: Any) -> int | None:
-        """Like `find`, but give a new state the next number. None is for one outside the space."""
+        """Do as `find` does, but give a new state the next number if the numbering can grow."""
         return self.find(observation)
 
     def expect(self, states: Iterable[Label]) -> None:
-        """Number these states before they are met."""
+        """Number the states of an earlier run before they are seen, if the numbering can grow."""
         return
 
     @abstractmethod
     def label_of(self, state: int) -> Label:
-        """Name a state."""
+        """Return the label of the state with this number."""
 
     @abstractmethod
     def labels(self) -> Labels:
-        """Name them all."""
+        """Return the labels of all the states so far, in the order of their numbers."""
 
 
 class ListedNumbering(SpaceNumbering):
-    """Every member of a space, in its own order."""
+    """Numbers every member of a space beforehand, in the space's own order."""
 
     def __init__(self, labels: Labels) -> None:
-        self._labels, self.room, self.expected = labels, len(labels), len(labels)
+        self._labels = labels
+        self.room = len(labels)
+        self.expected = len(labels)
 
     def __len__(self) -> int:
         return self.room
@@ -71,96 +85,147 @@ class ListedNumbering(SpaceNumbering):
         return self._labels
 
 
-class Met(SpaceNumbering):
-    """The states in the order in which they were met."""
+class GrowingNumbering(SpaceNumbering):
+    """Numbers states in the order in which they are first seen.
+
+    Args:
+        space: The space of the observations.
+        state_function: The user's function from an observation to its state. If it is None, each
+            observation is a state.
+        room: The most states to allow.
+    """
 
     def __init__(
-        self, space: spaces.Space[Any], function: Callable[[Any], Label] | None, room: int
+        self, space: spaces.Space[Any], state_function: Callable[[Any], Label] | None, room: int
     ) -> None:
-        self._space, self._function, self.room, self.expected = space, function, room, 0
-        self._numbers: dict[Label, int] = {}
-        self._states: list[Label] = []
-        self._inherited: dict[str, int] = {}
-        """The states of an earlier run, as a saved file may spell them."""
-        self._forms: set[object] = set()
+        self._space = space
+        self._state_function = state_function
+        self.room = room
+        self.expected = 0
+        self._labels: list[Label] = []
+        self._number_by_label: dict[Label, int] = {}
+        # A saved file may hold only the text of a label, so the states of an earlier run are also
+        # recognised by how they print.
+        self._earlier_number_by_text: dict[str, int] = {}
+        # These are the forms of the earlier run's labels, until the first state is checked by them.
+        self._earlier_forms: set[object] = set()
 
     def __len__(self) -> int:
-        return len(self._states)
-
-    def _state_of(self, observation: Any) -> Label:
-        return as_label(observation if self._function is None else self._function(observation))
+        return len(self._labels)
 
     def find(self, observation: Any) -> int | None:
-        return self._numbers.get(self._state_of(observation))
+        return self._number_by_label.get(self._label_of_observation(observation))
 
     def number(self, observation: Any) -> int:
-        state = self._state_of(observation)
-        if self._forms:
-            if form_of(state) not in self._forms:
-                raise BellmapError(
-                    f"start_from has states such as {self._states[0]!r:.60}, but the first "
-                    f"here is {state!r:.60}; give the same environment and state function as before"
-                )
-            self._forms.clear()
-        is_new = self._inherited and state not in self._numbers
-        if is_new and (known := self._inherited.pop(printed(state), None)) is not None:
-            self._numbers[state], self._states[known] = known, state
-        return self._number(state)
+        label = self._label_of_observation(observation)
+        if self._earlier_forms:
+            self._check_first_state(label)
+        state = self._number_by_label.get(label)
+        if state is None and self._earlier_number_by_text:
+            state = self._match_earlier_state(label)
+        if state is None:
+            state = self._append(label)
+        return state
 
     def expect(self, states: Iterable[Label]) -> None:
-        for state in map(as_label, states):
-            self._inherited[printed(state)] = self._number(state)
-            self._forms.add(form_of(state))
+        for label in map(as_label, states):
+            state = self._number_by_label.get(label)
+            if state is None:
+                state = self._append(label)
+            self._earlier_number_by_text[printed(label)] = state
+            self._earlier_forms.add(form_of(label))
 
-    def _number(self, state: Label) -> int:
-        if (found := self._numbers.get(state)) is not None:
-            return found
-        if len(self._states) == self.room:
+    def label_of(self, state: int) -> Label:
+        return self._labels[state]
+
+    def labels(self) -> Labels:
+        if self._state_function is None:
+            return ObservedLabels(self._labels)
+        return ObservedLabels(self._labels, self._state_function, self._space.contains)
+
+    def _label_of_observation(self, observation: Any) -> Label:
+        if self._state_function is None:
+            return as_label(observation)
+        return as_label(self._state_function(observation))
+
+    def _check_first_state(self, label: Label) -> None:
+        """Refuse an earlier run whose states look nothing like the first state of this one."""
+        if form_of(label) not in self._earlier_forms:
+            raise BellmapError(
+                f"start_from has states such as {self._labels[0]!r:.60}, but the first "
+                f"here is {label!r:.60}; give the same environment and state function as before"
+            )
+        self._earlier_forms.clear()
+
+    def _match_earlier_state(self, label: Label) -> int | None:
+        """If an earlier run's state prints as `label` does, relabel it and return its number."""
+        state = self._earlier_number_by_text.pop(printed(label), None)
+        if state is not None:
+            self._number_by_label[label] = state
+            self._labels[state] = label
+        return state
+
+    def _append(self, label: Label) -> int:
+        """Give a label the next number, and return that."""
+        state = len(self._labels)
+        if state == self.room:
             raise BellmapError(
                 f"over {self.room:,} states were met, too many for a table; give state=, a "
                 "function that keeps only what matters of an observation"
             )
-        self._numbers[state] = len(self._states)
-        self._states.append(state)
-        return len(self._states) - 1
-
-    def label_of(self, state: int) -> Label:
-        return self._states[state]
-
-    def labels(self) -> Labels:
-        if self._function is None:
-            return ObservedLabels(self._states)
-        return ObservedLabels(self._states, self._function, self._space.contains)
+        self._number_by_label[label] = state
+        self._labels.append(label)
+        return state
 
 
 def numbering_of(job: Job) -> SpaceNumbering:
-    """List a small space or a binned one. Number the states of any other as they are met."""
+    """Return the numbering that suits a job's environment, its `bins` and its `state` function."""
     env = job.source
     assert not isinstance(env, MDP)
     space = env.observation_space
-    if job.state is None:
-        if isinstance(space, spaces.Box) and not (is_whole(space) and job.bins is None):
-            return ListedNumbering(binned(env, job.bins))
+
+    if job.state is not None:
         if job.bins is not None:
-            raise BellmapError(f"bins are for Box observations, but these are {space}")
-        # People index a table by a Discrete observation, so its rows keep that order if they can.
-        if size_of(space) <= (MAX_STATES if isinstance(space, spaces.Discrete) else _MOST_LISTED):
-            return ListedNumbering(finite_labels(space, "observations"))
-        _refuse_continuous(space)
+            raise BellmapError(
+                "give bins or state, not both; the state function can do the binning"
+            )
+        return GrowingNumbering(space, job.state, _max_states(job, env.action_space))
+
+    if isinstance(space, spaces.Box):
+        if job.bins is not None or not is_integer_box(space):
+            return ListedNumbering(bins_of(env, job.bins))
     elif job.bins is not None:
-        raise BellmapError("give bins or state, not both; the state function can do the binning")
-    room = min(_MOST_MET, _MOST_PAIRS_MET // len(finite_labels(env.action_space, "actions")))
-    unlimited = job.steps is None or job.start_from is not None
-    return Met(space, job.state, int(min(room, math.inf if unlimited else 2 * (job.steps or 0))))
+        raise BellmapError(f"bins are for Box observations, but these are {space}")
+
+    # People index a table by a Discrete observation, so its rows keep that order if they can.
+    is_discrete = isinstance(space, spaces.Discrete)
+    max_listed = MAX_STATES if is_discrete else _MAX_LISTED_STATES
+    if size_of(space) <= max_listed:
+        return ListedNumbering(finite_labels(space, "observations"))
+    _refuse_continuous_parts(space)
+    return GrowingNumbering(space, None, _max_states(job, env.action_space))
 
 
-def _refuse_continuous(space: spaces.Space[Any], name: str = "") -> None:
-    if isinstance(space, spaces.Box) and not is_whole(space):
+def _max_states(job: Job, action_space: spaces.Space[Any]) -> int:
+    """Return how many states a growing numbering should have room for."""
+    n_actions = len(finite_labels(action_space, "actions"))
+    max_states = min(_MAX_SEEN_STATES, _MAX_SEEN_PAIRS // n_actions)
+    if job.steps is None or job.start_from is not None:
+        return max_states
+    return min(max_states, _MAX_NEW_STATES_PER_STEP * job.steps)
+
+
+def _refuse_continuous_parts(space: spaces.Space[Any], path: str = "") -> None:
+    """Refuse a space with a continuous part, in which hardly any state would be seen twice.
+
+    `path` says where `space` lies within the whole observation, as in "['arm'][0]".
+    """
+    if isinstance(space, spaces.Box) and not is_integer_box(space):
         raise BellmapError(
-            f"the part {name} of the observations is continuous; give state=, a function that "
+            f"the part {path} of the observations is continuous; give state=, a function that "
             "rounds it or leaves it out (on the command line, --state module:function)"
         )
     if isinstance(space, spaces.Dict | spaces.Tuple):
         parts = space.items() if isinstance(space, spaces.Dict) else enumerate(space)
         for key, part in parts:
-            _refuse_continuous(part, f"{name}[{key!r}]")
+            _refuse_continuous_parts(part, f"{path}[{key!r}]")
