@@ -1,6 +1,8 @@
-"""The defaults of a tabular learner. docs/benchmarks.md reports how well they do.
+"""Give the defaults of tabular learners, for the settings that a user leaves out.
 
 They depend on the objective and on the numbers of states and actions, never on rewards or outcomes.
+The step sizes and the amounts of exploration were tuned, and "Default settings" in
+docs/benchmarks.md reports the result. Run benchmarks/defaults.py after changing any of them.
 """
 
 import math
@@ -9,44 +11,98 @@ from dataclasses import dataclass
 from bellmap.learning.schedules import Linear, Schedule
 from bellmap.model.objective import Objective
 
-_LONGEST_EPISODE = 1_000_000
-_USUAL_SPAN = 100.0
-# For a learner that values its own exploration. It is over after this share of the budget.
-FADING_SHARE, SHARE_FADES_IN = Linear(0.4, 0), 0.6
+# An on-policy learner, such as SARSA, learns the value of the policy that it explores with. So its
+# exploration has to fade, for that policy to end up nearly greedy.
+
+# For such a learner, this is the share of the steps that go to deep exploration, if it uses that.
+FADING_SHARE = Linear(0.4, 0)
+# That share reaches 0 after this much of the budget. The values settle during the rest.
+SHARE_FADES_IN = 0.6
+
+# This is epsilon in those episodes of deep exploration that follow Q. It is lower than that of
+# plain epsilon-greedy play, because the other episodes explore too.
+_DEEP_EPSILON = 0.2
+# Temperatures and bonuses are multiples of the spread of a state's Q-values, so that they do not
+# depend on the scale of rewards. An off-policy learner can afford to explore far more.
+_OFF_POLICY_TEMPERATURE = 1.0
+_ON_POLICY_TEMPERATURE = Linear(0.3, 0.1)
+_OFF_POLICY_BONUS = 100.0
+_ON_POLICY_BONUS = 0.5
+
+# Without a discount, rewards are taken to matter for as many steps as they do at gamma 0.99.
+_UNDISCOUNTED_SPAN = 100.0
+# A span is rounded to this many decimals, so that gamma 0.99 gives 100 and not 99.99999999999991.
+_SPAN_DECIMALS = 6
+
+# The limits on an episode are round figures. A longer episode lets random play reach distant
+# states, and a shorter one wastes less of the budget in a part of the world that has no way out.
+# A small world gets this many steps for each state, within the two bounds that follow.
+_SMALL_WORLD_STEPS_PER_STATE = 100
+_SMALL_WORLD_MIN_STEPS = 1000
+_SMALL_WORLD_MAX_STEPS = 10_000
+# Any world gets at least this many steps for each state.
+_MIN_STEPS_PER_STATE = 20
+# An episode lasts at least this many spans, after which any discount is below 0.0001.
+_MIN_SPANS_PER_EPISODE = 10
+_MAX_EPISODE_STEPS = 1_000_000
 
 
 @dataclass(frozen=True)
 class Defaults:
-    """The default step size is (H + 1) / (H + visits) x the share of the budget left."""
+    """The defaults of one kind of learner. Those that are written here are Q-learning's.
+
+    The default step size is (H + 1) / (H + visits), times the share of the budget that is left.
+    So it stays near 1 for about H visits, while the targets are still changing, and then falls
+    as 1 / visits does, which averages the noise away.
+
+    Attributes:
+        step_size_horizon: H, as a multiple of the `span`. With 0, the step size is 1 / visits, and
+            with infinity it does not depend on the visits.
+        fades: Whether the step size has the factor for the share of the budget that is left.
+        epsilon: The chance of a random action in epsilon-greedy play. A `Linear` schedule marks
+            the learner as on-policy.
+        exploring_share: The share of the steps that deep exploration spends on seeking untried
+            pairs. With 0, the learner explores epsilon-greedily by default.
+        effort: The default budget, relative to Q-learning's.
+        fades_discount: Whether, at gamma 1, the learner finds its policy under a discount, as
+            `engine/undiscounted.py` describes.
+    """
 
     step_size_horizon: float = 4.0
-    """H, in units of the number of steps over which rewards matter."""
     fades: bool = True
     epsilon: Schedule = 0.3
     exploring_share: Schedule = 0.3
-    """Of the steps, under deep exploration. With 0, the default is epsilon-greedy."""
     effort: float = 1.0
-    """The default budget, relative to Q-learning's."""
     fades_discount: bool = True
-    """Whether at gamma 1 it finds its policy under a discount, as `undiscounted.py` describes."""
 
     def amount(self, strategy: str) -> Schedule:
-        """Return how much to explore: epsilon, or else a share of the spread of a state's Q."""
-        falls = isinstance(self.epsilon, Linear)
+        """Return the default temperature, bonus or epsilon, whichever `strategy` explores by."""
+        is_on_policy = isinstance(self.epsilon, Linear)
         if strategy == "softmax":
-            return Linear(0.3, 0.1) if falls else 1.0
+            return _ON_POLICY_TEMPERATURE if is_on_policy else _OFF_POLICY_TEMPERATURE
         if strategy == "count-bonus":
-            return 0.5 if falls else 100.0
-        return 0.2 if strategy == "deep" and not falls else self.epsilon
+            return _ON_POLICY_BONUS if is_on_policy else _OFF_POLICY_BONUS
+        if strategy == "deep" and not is_on_policy:
+            return _DEEP_EPSILON
+        return self.epsilon
 
 
 def span(objective: Objective, reach: float = math.inf) -> float:
-    """Return about how many steps rewards matter for. Endings cut it short, whatever gamma is."""
-    discounted = round(1 / (1 - objective.gamma), 6) if objective.gamma < 1 else _USUAL_SPAN
-    return min(discounted, reach)
+    """Return about how many steps rewards matter for, which is 1 / (1 - gamma) under a discount.
+
+    `reach` is about how long episodes last. Nothing matters beyond that, whatever gamma is.
+    """
+    if objective.gamma < 1:
+        steps = round(1 / (1 - objective.gamma), _SPAN_DECIMALS)
+    else:
+        steps = _UNDISCOUNTED_SPAN
+    return min(steps, reach)
 
 
 def usual_episode_limit(n_states: int, objective: Objective) -> int:
     """Return the steps after which an episode restarts, when nothing else would end it."""
-    wandering = max(min(max(100 * n_states, 1000), 10_000), 20 * n_states)
-    return min(max(wandering, round(10 * span(objective))), _LONGEST_EPISODE)
+    small_world_steps = _SMALL_WORLD_STEPS_PER_STATE * n_states
+    small_world_steps = min(max(small_world_steps, _SMALL_WORLD_MIN_STEPS), _SMALL_WORLD_MAX_STEPS)
+    steps_to_explore = max(small_world_steps, _MIN_STEPS_PER_STATE * n_states)
+    steps_for_discount = round(_MIN_SPANS_PER_EPISODE * span(objective))
+    return min(max(steps_to_explore, steps_for_discount), _MAX_EPISODE_STEPS)

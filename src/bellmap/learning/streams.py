@@ -1,4 +1,4 @@
-"""The independent streams of random numbers that one seed gives."""
+"""Derive independent streams of random numbers from a run's one seed."""
 
 from enum import IntEnum
 
@@ -6,18 +6,30 @@ import numpy as np
 
 
 class Stream(IntEnum):
-    """What a stream is for. Seeding two parts alike would make them draw the same numbers."""
+    """What a stream is for. Seeding two parts alike would make them draw the same numbers.
 
-    ENVIRONMENT, LEARNER, GREEDY_PLAY, GIVEN_POLICY, OWN_DRAWS = range(5)
+    The values go into the seeds, so changing one changes every seeded result.
+    """
+
+    ENVIRONMENT = 0
+    """The starts and the outcomes of the model or the environment that is trained on."""
+    LEARNER = 1
+    """The learner's exploration and its breaking of ties, and DQN's weights and samples."""
+    GREEDY_PLAY = 2
+    """The episodes in which a learned policy is tried out."""
+    GIVEN_POLICY = 3
+    """The actions of a fixed policy whose value is being estimated live."""
+    OWN_DRAWS = 4
+    """Draws from other generators than the loop's: PSRL's models, and those in users' code."""
 
     def sequence(self, seed: int) -> np.random.SeedSequence:
-        """Return what seeds this stream."""
+        """Return the seed sequence of this stream."""
         return np.random.SeedSequence(seed, spawn_key=(self.value,))
 
     def generator(self, seed: int) -> np.random.Generator:
-        """Return this stream's generator."""
+        """Return a new generator at the start of this stream."""
         return np.random.default_rng(self.sequence(seed))
 
     def seeds(self, seed: int, count: int = 1) -> list[int]:
-        """Return plain ints, as an environment's `reset` takes them."""
+        """Return `count` seeds as plain ints, which is how an environment's `reset` takes them."""
         return list(self.sequence(seed).generate_state(count).tolist())
