@@ -138,6 +138,7 @@ def test_ctrl_c_keeps_what_was_learned(source):
         (lambda: bm.learn(room(), bm.DifferentialQ()), "use q-learning"),
         (lambda: bm.learn(room(), state=str), "is for an environment"),
         (lambda: bm.PSRL(alpha=0.1), "no effect on psrl"),
+        (lambda: bm.QLearning(epsilon=0.1, temperature=1, bonus=1), "temperature has no effect"),
         (lambda: bm.DynaQ(model="counts", kappa=0.1), "needs the model last"),
         (lambda: bm.estimate(room(), "uniform", n=3), "n has no effect on td0"),
         (lambda: bm.learn(plan(gamma=1)), "ever ends"),

@@ -113,8 +113,8 @@ class TabularSettings(Learner):
                 f"there is no exploration {exploration!r}{hint}; "
                 f"use {', '.join(STRATEGIES)}, or a function marked @extend.exploration"
             )
-        for amount_name in set(STRATEGIES.values()) - {self.amount_name}:
-            if getattr(self, amount_name) is not None:
+        for amount_name in STRATEGIES.values():
+            if amount_name != self.amount_name and getattr(self, amount_name) is not None:
                 raise BellmapError(f"{amount_name} has no effect on {self.strategy} exploration")
 
     @property
