@@ -20,7 +20,7 @@ _PRIOR_TRIES, _MOST_KURTOSIS = 3.0, 30
 _TIED = 1e-9
 
 
-class Counts:
+class FittedOutcomes:
     """A fit's distinct outcomes, with how often each was seen. Rewards are signed to maximise."""
 
     def __init__(self, fit: Fit) -> None:
@@ -75,10 +75,10 @@ class Counts:
 
 
 @dataclass(frozen=True, eq=False)
-class Estimates:
+class EmpiricalModel:
     """A model and the logged behaviour, with each distinct outcome weighted by `seen`."""
 
-    counts: Counts
+    counts: FittedOutcomes
     seen: Floats
     start: Floats
 

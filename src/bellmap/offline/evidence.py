@@ -4,8 +4,8 @@ import numpy as np
 from scipy.stats import norm
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap.offline.estimates import Counts, Estimates
-from bellmap.offline.safe_policy import Choice, Doubt
+from bellmap.offline.estimates import EmpiricalModel, FittedOutcomes
+from bellmap.offline.safe_policy import CandidatePolicy, Shrinkage
 from bellmap.results.improvement import Advice
 from bellmap.results.intervals import Interval
 
@@ -13,7 +13,7 @@ _TRIALS = 5
 
 
 def evidence(
-    model: Estimates, today: Floats, choice: Choice, values: Floats, gain: float
+    model: EmpiricalModel, today: Floats, choice: CandidatePolicy, values: Floats, gain: float
 ) -> tuple[list[Advice], list[Advice]]:
     """Return the changes of a policy that has `values`, and the pairs that are worth trying more.
 
@@ -23,10 +23,10 @@ def evidence(
     """
     counts, space = model.counts, model.counts.space
     state, q, weights = space.pair_state, model.q_values(values), choice.weights
-    usual, (trust, errors) = counts.per_state(model.behaviour * q), Doubt.of(model, today)
+    usual, (trust, errors) = counts.per_state(model.behaviour * q), Shrinkage.of(model, today)
     if not trust.any():
         # A log that shows no difference at all has the most need of trials.
-        trust, errors = Doubt.of(model, today, at_most=True)
+        trust, errors = Shrinkage.of(model, today, at_most=True)
     advantage = trust * (q - usual[state])
 
     def listed(is_listed: Flags, worth: Floats, most: int | None = None) -> list[Advice]:
@@ -57,7 +57,7 @@ def evidence(
     return changes, listed(is_trial, worth, _TRIALS)
 
 
-def _with_twins(counts: Counts, chosen: Ints, scores: Floats) -> Flags:
+def _with_twins(counts: FittedOutcomes, chosen: Ints, scores: Floats) -> Flags:
     """Flag each state's chosen pair, and those that differ from it only in their labels."""
     pair = chosen[counts.space.pair_state]
     signature = counts.signatures.pairs

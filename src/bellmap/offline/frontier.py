@@ -21,8 +21,8 @@ import numpy as np
 from bellmap._util.arrays import Flags, Floats
 from bellmap._util.errors import ModelError
 from bellmap.model.space import Space
-from bellmap.offline.estimates import Estimates
-from bellmap.offline.uncertainty import Intervals
+from bellmap.offline.estimates import EmpiricalModel
+from bellmap.offline.uncertainty import PolicyIntervals
 from bellmap.results.intervals import Interval
 
 # A log is too short if this share of the future lies past its frontier, or if the larger share lies
@@ -71,7 +71,7 @@ class Exposure:
 class Frontier:
     """Where the log of a fitted model stops showing what happens."""
 
-    model: Estimates
+    model: EmpiricalModel
 
     def refuse_too_short(self, weights: Floats, whose: str) -> None:
         """Refuse to value a policy that goes far past the frontier."""
@@ -92,11 +92,13 @@ class Frontier:
         added = np.maximum(exposure.shares - self._today.shares, 0)
         return float(added.sum()) * self.largest_error
 
-    def widened(self, figures: Intervals, weights: Floats) -> tuple[Intervals, list[str]]:
+    def widened(
+        self, figures: PolicyIntervals, weights: Floats
+    ) -> tuple[PolicyIntervals, list[str]]:
         """Widen a policy's intervals by what may lie past the frontier, and say so if they are."""
         exposure, today = self.exposure(weights), self._today
         difference = float(np.abs(exposure.shares - today.shares).sum())
-        widened = Intervals(
+        widened = PolicyIntervals(
             self._wider_value(figures.value, exposure.total),
             self._wider_value(figures.current, today.total),
             _wider(figures.gain, difference * self.largest_error),
@@ -161,7 +163,7 @@ class Frontier:
         """Per state with a decision: today's discounted visits, from where the histories began."""
         model = self.model
         starts = model.counts.fit.starts
-        as_logged = Estimates(model.counts, model.seen, starts / starts.sum())
+        as_logged = EmpiricalModel(model.counts, model.seen, starts / starts.sum())
         return as_logged.visits(model.behaviour) * (self._decisions > 0)
 
     @cached_property

@@ -15,15 +15,15 @@ from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
 from bellmap.offline.endings import CHOOSE
-from bellmap.offline.estimates import Counts, Estimates
+from bellmap.offline.estimates import EmpiricalModel, FittedOutcomes
 from bellmap.offline.evidence import evidence
 from bellmap.offline.fit import Fit, fitted
 from bellmap.offline.frontier import Frontier
 from bellmap.offline.log import LogOptions, naming_log, read_log
 from bellmap.offline.proposal import proposal
 from bellmap.offline.rare_loss import cancelling_loss
-from bellmap.offline.safe_policy import MARGINS, Choice, safe_choices, unchanged
-from bellmap.offline.uncertainty import Graded, Intervals, cross_fitted, intervals
+from bellmap.offline.safe_policy import MARGINS, CandidatePolicy, safe_choices, unchanged
+from bellmap.offline.uncertainty import HeldOutGain, PolicyIntervals, cross_fitted, intervals
 from bellmap.results.improvement import Improvement
 from bellmap.results.intervals import Interval
 from bellmap.results.value_table import ValueTable
@@ -53,8 +53,8 @@ def from_log(log: Any, **options: Unpack[Options]) -> MDP:
         fit, _ = _fit(log, options)
     if fit.mdp.objective.fitted_in_part or fit.mdp.objective.kind != "discounted":
         return fit.mdp
-    counts = Counts(fit)
-    model = Estimates(counts, counts.seen, fit.mdp.start)
+    counts = FittedOutcomes(fit)
+    model = EmpiricalModel(counts, counts.seen, fit.mdp.start)
     return fit.mdp.as_fitted(in_part=Frontier(model).exposure(model.behaviour).total > 0)
 
 
@@ -83,8 +83,8 @@ def improve(
     ):
         progress.update(0)
         fit, notes = _fit(log, options)
-        counts = Counts(fit)
-        model = Estimates(counts, counts.seen, fit.mdp.start)
+        counts = FittedOutcomes(fit)
+        model = EmpiricalModel(counts, counts.seen, fit.mdp.start)
         _refuse_endless(model, model.behaviour, "today's practice")
         frontier = Frontier(model)
         frontier.refuse_too_short(model.behaviour, "today's practice")
@@ -99,13 +99,13 @@ def improve(
         figures = _keeping_sign(intervals(model, today, choice, graded), model.counts.reward)
         figures, remarks = frontier.widened(figures, choice.weights)
     if policy is not None and (choice.changed < 0).all():
-        figures = Intervals(figures.current, figures.current, Interval(0.0, 0.0, 0.0))
+        figures = PolicyIntervals(figures.current, figures.current, Interval(0.0, 0.0, 0.0))
     return _result(model, today, choice, figures, notes + remarks, policy is not None)
 
 
 def _advised(
-    model: Estimates, frontier: Frontier, today: Floats, seed: int, progress: Progress
-) -> tuple[Choice, Graded | None]:
+    model: EmpiricalModel, frontier: Frontier, today: Floats, seed: int, progress: Progress
+) -> tuple[CandidatePolicy, HeldOutGain | None]:
     """Make changes only if steps that had no part in choosing them bear them out."""
     choices = dict(zip(MARGINS, safe_choices(model, today, MARGINS), strict=True))
     if any((each.changed >= 0).any() for each in choices.values()):
@@ -136,7 +136,7 @@ def _fit(log: Any, options: Options) -> tuple[Fit, list[str]]:
     return dataclasses.replace(fit, mdp=mdp), notes
 
 
-def _refuse_endless(model: Estimates, weights: Floats, whose: str) -> None:
+def _refuse_endless(model: EmpiricalModel, weights: Floats, whose: str) -> None:
     for state in np.flatnonzero(model.endless(weights))[:1]:
         name = model.counts.space.state_names(np.array([state]))[0]
         raise ModelError(
@@ -144,7 +144,7 @@ def _refuse_endless(model: Estimates, weights: Floats, whose: str) -> None:
         )
 
 
-def _keeping_sign(figures: Intervals, rewards: Floats) -> Intervals:
+def _keeping_sign(figures: PolicyIntervals, rewards: Floats) -> PolicyIntervals:
     """Cut the two values and their intervals off at 0 if the logged rewards lie on one side."""
     low = 0.0 if rewards.min() >= 0 < rewards.max() else -np.inf
     high = 0.0 if rewards.min() < 0 >= rewards.max() else np.inf
@@ -152,14 +152,14 @@ def _keeping_sign(figures: Intervals, rewards: Floats) -> Intervals:
     current = Interval(*np.clip(dataclasses.astuple(figures.current), low, high).tolist())
     cut = value.estimate - figures.value.estimate
     gain = dataclasses.replace(figures.gain, estimate=figures.gain.estimate + cut)
-    return Intervals(value, current, gain)
+    return PolicyIntervals(value, current, gain)
 
 
 def _result(
-    model: Estimates,
+    model: EmpiricalModel,
     today: Floats,
-    choice: Choice,
-    figures: Intervals,
+    choice: CandidatePolicy,
+    figures: PolicyIntervals,
     notes: list[str],
     is_proposed: bool,
 ) -> Improvement:

@@ -15,15 +15,17 @@ from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import check_size
 from bellmap.model.mdp import MDP
 from bellmap.model.outcomes import Payments, Transitions
-from bellmap.offline.estimates import Estimates
-from bellmap.offline.safe_policy import Choice
+from bellmap.offline.estimates import EmpiricalModel
+from bellmap.offline.safe_policy import CandidatePolicy
 from bellmap.results.improvement import Improvement
 from bellmap.results.result import Result
 from bellmap.sources.policies.files import read_policy
 from bellmap.sources.policies.policy import UNLISTED, PolicyLike, policy_of
 
 
-def proposal(model: Estimates, given: PolicyLike, encoding: str | None) -> tuple[Choice, list[str]]:
+def proposal(
+    model: EmpiricalModel, given: PolicyLike, encoding: str | None
+) -> tuple[CandidatePolicy, list[str]]:
     """Return the policy over the fitted model, and remarks on it."""
     space, is_known = model.counts.space, model.counts.is_known
     deciding = model.counts.per_state(is_known.astype(np.float64)) > 0
@@ -59,7 +61,7 @@ def proposal(model: Estimates, given: PolicyLike, encoding: str | None) -> tuple
     weights = np.where(kept, model.behaviour, weights)
     is_changed = model.counts.per_state(np.abs(weights - model.behaviour)) > 1e-9
     changed = np.where(is_changed, model.counts.best_pairs(weights), -1)
-    return Choice(changed, weights, weights), notes
+    return CandidatePolicy(changed, weights, weights), notes
 
 
 def _by_state(given: PolicyLike, states: Labels, deciding: Flags) -> tuple[PolicyLike, list[str]]:

@@ -9,7 +9,7 @@ pair for which that loss is smallest is the one that the gain relies on most.
 import numpy as np
 
 from bellmap._util.arrays import Floats
-from bellmap.offline.estimates import Estimates
+from bellmap.offline.estimates import EmpiricalModel
 from bellmap.results.improvement import RareLoss
 
 _CHANCE_OF_NOT_SHOWING = 0.05
@@ -17,7 +17,7 @@ _CHANCE_OF_NOT_SHOWING = 0.05
 _NO_PLAYS = 1e-9
 
 
-def cancelling_loss(model: Estimates, weights: Floats, gain: float) -> RareLoss | None:
+def cancelling_loss(model: EmpiricalModel, weights: Floats, gain: float) -> RareLoss | None:
     """Return the smallest such loss for a policy, or None if it has no gain to cancel."""
     counts, space = model.counts, model.counts.space
     plays = model.visits(weights)[space.pair_state] * weights

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap.offline.estimates import Estimates
+from bellmap.offline.estimates import EmpiricalModel
 
 # By how many standard errors a change must be ahead. Held-out steps pick one of these.
 MARGINS = 1.0, 0.6, 0.3
@@ -23,7 +23,7 @@ _PLAINLY = 3
 _MOST_ROUNDS, _MANY_STATES, _SETTLED = 30, 200, 0.03
 
 
-class Choice(NamedTuple):
+class CandidatePolicy(NamedTuple):
     """A policy that keeps to the behaviour, but for some states."""
 
     changed: Ints
@@ -33,7 +33,7 @@ class Choice(NamedTuple):
     """The mixture with the behaviour that the policy is believed to be worth as much as."""
 
 
-class Doubt(NamedTuple):
+class Shrinkage(NamedTuple):
     """Per pair: what its advantage in the log is to be taken for."""
 
     trust: Floats
@@ -42,7 +42,7 @@ class Doubt(NamedTuple):
     """The standard error of the belief."""
 
     @classmethod
-    def of(cls, model: Estimates, values: Floats, at_most: bool = False) -> "Doubt":
+    def of(cls, model: EmpiricalModel, values: Floats, at_most: bool = False) -> "Shrinkage":
         """Estimate t^2 by the analysis of variance; as 0 if that is within its standard error.
 
         The noise of a few states can hide what the others show plainly, so before t^2 is taken as
@@ -73,7 +73,7 @@ class Doubt(NamedTuple):
 
 
 def _variance_of_advantages(
-    model: Estimates, advantages: Floats, variances: Floats, weights: Floats
+    model: EmpiricalModel, advantages: Floats, variances: Floats, weights: Floats
 ) -> tuple[float, float]:
     """Return t^2 by a weighted analysis of variance, and its standard error if it is truly 0."""
     tries = model.tries
@@ -85,24 +85,28 @@ def _variance_of_advantages(
     return float((between - by_chance.sum()) / size), float(noise / size)
 
 
-def keeping(model: Estimates, changed: Ints, is_advised: Flags, trust: Floats) -> Choice:
+def keeping(
+    model: EmpiricalModel, changed: Ints, is_advised: Flags, trust: Floats
+) -> CandidatePolicy:
     """Return the behaviour of `model`, but for even shares of the advised pairs where `changed`."""
     state = model.counts.space.pair_state
     n_advised = model.counts.per_state(is_advised.astype(np.float64))
     advised = is_advised / np.maximum(n_advised, 1)[state]
     weights = np.where(changed[state] < 0, model.behaviour, advised)
     share = np.append(trust, 0)[changed][state]
-    return Choice(changed, weights, share * weights + (1 - share) * model.behaviour)
+    return CandidatePolicy(changed, weights, share * weights + (1 - share) * model.behaviour)
 
 
-def unchanged(model: Estimates) -> Choice:
+def unchanged(model: EmpiricalModel) -> CandidatePolicy:
     """Return the behaviour itself."""
-    return Choice(np.full(len(model.start), -1), model.behaviour, model.behaviour)
+    return CandidatePolicy(np.full(len(model.start), -1), model.behaviour, model.behaviour)
 
 
-def safe_choices(model: Estimates, today: Floats, margins: Iterable[float]) -> Iterator[Choice]:
+def safe_choices(
+    model: EmpiricalModel, today: Floats, margins: Iterable[float]
+) -> Iterator[CandidatePolicy]:
     """Improve on the behaviour, whose values are `today`, with each of some falling margins."""
-    counts, space, (trust, errors) = model.counts, model.counts.space, Doubt.of(model, today)
+    counts, space, (trust, errors) = model.counts, model.counts.space, Shrinkage.of(model, today)
     choice, values, least = unchanged(model), today, 1e-6 * (np.abs(today).max() or 1.0)
     for margin in margins:
         error = margin * np.append(errors, 0)
@@ -126,7 +130,7 @@ def safe_choices(model: Estimates, today: Floats, margins: Iterable[float]) -> I
         yield _ending(model, choice, trust)
 
 
-def _ending(model: Estimates, choice: Choice, trust: Floats) -> Choice:
+def _ending(model: EmpiricalModel, choice: CandidatePolicy, trust: Floats) -> CandidatePolicy:
     """At gamma 1, take back any advice that leads into a loop which the log never left."""
     while (stuck := model.endless(choice.weights) & (choice.changed >= 0)).any():
         choice = keeping(model, np.where(stuck, -1, choice.changed), choice.weights > 0, trust)

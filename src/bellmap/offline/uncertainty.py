@@ -20,8 +20,8 @@ from scipy.special import stdtrit
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.progress import Progress
-from bellmap.offline.estimates import Counts, Estimates
-from bellmap.offline.safe_policy import MARGINS, Choice, safe_choices, unchanged
+from bellmap.offline.estimates import EmpiricalModel, FittedOutcomes
+from bellmap.offline.safe_policy import MARGINS, CandidatePolicy, safe_choices, unchanged
 from bellmap.results.intervals import Interval
 
 _FOLDS, _MOST_SPLITS, _WORK = 10, 4, 400_000
@@ -40,7 +40,7 @@ _NORMAL = 1.96
 _ROUNDING = 1e-7
 
 
-class Intervals(NamedTuple):
+class PolicyIntervals(NamedTuple):
     """From the start, with rewards signed to maximise."""
 
     value: Interval
@@ -48,7 +48,7 @@ class Intervals(NamedTuple):
     gain: Interval
 
 
-class Graded(NamedTuple):
+class HeldOutGain(NamedTuple):
     """The gain of choosing with some margin on some steps, as measured on the others."""
 
     gain: float
@@ -56,7 +56,9 @@ class Graded(NamedTuple):
     margin: float
 
 
-def cross_fitted(model: Estimates, today: Floats, seed: int, progress: Progress) -> Graded:
+def cross_fitted(
+    model: EmpiricalModel, today: Floats, seed: int, progress: Progress
+) -> HeldOutGain:
     """Let each fold grade the choices of the rest; return the margin whose gain is the surest."""
     counts, random = model.counts, np.random.default_rng(seed)
     splits, sums = min(max(_WORK // len(counts.seen), 1), _MOST_SPLITS), np.zeros((len(MARGINS), 2))
@@ -67,10 +69,10 @@ def cross_fitted(model: Estimates, today: Floats, seed: int, progress: Progress)
     gains, variances = sums.T / splits
     lower = gains - _SURE * np.sqrt(_SHARED_DATA * variances)
     best = int(lower.argmax()) if lower.max() > 0 else 0
-    return Graded(float(gains[best]), float(variances[best]), MARGINS[best])
+    return HeldOutGain(float(gains[best]), float(variances[best]), MARGINS[best])
 
 
-def _folds(counts: Counts, random: np.random.Generator) -> Iterator[Ints]:
+def _folds(counts: FittedOutcomes, random: np.random.Generator) -> Iterator[Ints]:
     """Deal the steps into folds at random, and yield how many of each outcome a fold holds.
 
     The draws go by signature, so that they stay with their outcomes under any labels.
@@ -84,7 +86,7 @@ def _folds(counts: Counts, random: np.random.Generator) -> Iterator[Ints]:
         yield held[signature]
 
 
-def _graded_fold(model: Estimates, today: Floats, rest: Estimates, held: Ints) -> Floats:
+def _graded_fold(model: EmpiricalModel, today: Floats, rest: EmpiricalModel, held: Ints) -> Floats:
     """Return, for each margin, what the `held` steps add to the gain and to its variance."""
     usual, found = rest.values(rest.behaviour, today, accuracy=_ROUGH), np.zeros((len(MARGINS), 2))
     kept = _held_out(model, rest, unchanged(rest), usual)
@@ -99,18 +101,22 @@ def _graded_fold(model: Estimates, today: Floats, rest: Estimates, held: Ints) -
     return found
 
 
-def _without(model: Estimates, held: Ints) -> tuple[Estimates, Ints]:
+def _without(model: EmpiricalModel, held: Ints) -> tuple[EmpiricalModel, Ints]:
     """Hold some steps out, but for those of states that would be left with no way to an ending."""
     counts = model.counts
     while True:
-        rest = Estimates(counts, np.maximum(counts.seen - held, _TRACE * counts.seen), model.start)
+        rest = EmpiricalModel(
+            counts, np.maximum(counts.seen - held, _TRACE * counts.seen), model.start
+        )
         stuck = rest.endless(rest.behaviour)[counts.space.pair_state][counts.pair]
         if not held[stuck].any():
             return rest, held
         held = held * ~stuck
 
 
-def _held_out(model: Estimates, rest: Estimates, choice: Choice, values: Floats) -> Floats:
+def _held_out(
+    model: EmpiricalModel, rest: EmpiricalModel, choice: CandidatePolicy, values: Floats
+) -> Floats:
     """Return what each outcome adds to the value of a choice that was made without it."""
     counts, state = model.counts, model.counts.space.pair_state
     is_kept = choice.changed[state] < 0
@@ -120,7 +126,9 @@ def _held_out(model: Estimates, rest: Estimates, choice: Choice, values: Floats)
     return np.asarray((shares / np.maximum(tries, 1))[counts.pair] * residuals)
 
 
-def intervals(model: Estimates, today: Floats, choice: Choice, graded: Graded | None) -> Intervals:
+def intervals(
+    model: EmpiricalModel, today: Floats, choice: CandidatePolicy, graded: HeldOutGain | None
+) -> PolicyIntervals:
     """Return the intervals of a choice, which was `graded` if it was made on the log.
 
     Even with no change the gain has a width, since the logged shares are a sample.
@@ -148,7 +156,7 @@ def intervals(model: Estimates, today: Floats, choice: Choice, graded: Graded | 
         gain, extra = graded.gain, _SHARED_DATA * max(graded.variance, of_gain[0]) - of_gain[0]
     value_interval = _interval(current + gain, of_value[0] + extra, of_value[1])
     current_interval = _interval(current, *of_current)
-    return Intervals(
+    return PolicyIntervals(
         _allowing_for_skew(value_interval, model, new, of_value[0], choice),
         _allowing_for_skew(current_interval, model, old, of_current[0], None),
         _interval(gain, of_gain[0] + extra, of_gain[1]),
@@ -167,7 +175,12 @@ class _Influence(NamedTuple):
 
     @classmethod
     def of(
-        cls, model: Estimates, values: Floats, visits: Floats, weights: Floats, pooled: bool = False
+        cls,
+        model: EmpiricalModel,
+        values: Floats,
+        visits: Floats,
+        weights: Floats,
+        pooled: bool = False,
     ) -> "_Influence":
         """If `pooled`, the policy is the behaviour, whose shares are estimated too."""
         counts, state = model.counts, model.counts.space.pair_state
@@ -176,7 +189,7 @@ class _Influence(NamedTuple):
         steps = shares[counts.pair] * (counts.targets(values) - means[counts.pair])
         return cls(steps, plays, values - model.start @ values)
 
-    def variance(self, model: Estimates, unseen: Floats) -> tuple[float, float]:
+    def variance(self, model: EmpiricalModel, unseen: Floats) -> tuple[float, float]:
         """Return the variance, and its degrees of freedom (Satterthwaite 1946)."""
         counts, starts = model.counts, model.counts.fit.starts
         parts = [(counts.seen, self.steps**2), (np.ones(len(unseen)), self.pairs**2 * unseen)]
@@ -194,10 +207,10 @@ class _Influence(NamedTuple):
 
 def _allowing_for_skew(
     interval: Interval,
-    model: Estimates,
+    model: EmpiricalModel,
     influence: _Influence,
     variance: float,
-    choice: Choice | None,
+    choice: CandidatePolicy | None,
 ) -> Interval:
     """Move out each end at which the steps would vary more. No `choice` means today's practice.
 
@@ -219,7 +232,7 @@ def _allowing_for_skew(
     return Interval(interval.estimate, interval.estimate - below, interval.estimate + above)
 
 
-def _tilted(model: Estimates, tilts: Floats, choice: Choice | None) -> Estimates:
+def _tilted(model: EmpiricalModel, tilts: Floats, choice: CandidatePolicy | None) -> EmpiricalModel:
     """Make each outcome about 1 + its tilt times as common, with no more decisions in all."""
     counts = model.counts
     factors = (1 + np.abs(tilts)) ** np.sign(tilts)
@@ -227,10 +240,10 @@ def _tilted(model: Estimates, tilts: Floats, choice: Choice | None) -> Estimates
     group = counts.space.pair_state[counts.pair] if choice is None else counts.pair
     seen = model.seen * factors
     seen *= np.bincount(group, model.seen)[group] / np.bincount(group, seen)[group]
-    return Estimates(counts, seen, model.start)
+    return EmpiricalModel(counts, seen, model.start)
 
 
-def _variance_of_steps(model: Estimates, choice: Choice | None) -> float:
+def _variance_of_steps(model: EmpiricalModel, choice: CandidatePolicy | None) -> float:
     played = choice or unchanged(model)
     values = model.values(played.believed)
     visits = model.visits(played.believed)
@@ -238,7 +251,7 @@ def _variance_of_steps(model: Estimates, choice: Choice | None) -> float:
     return float(model.seen @ influence.steps**2)
 
 
-def _unseen_variance(model: Estimates, values: Floats) -> Floats:
+def _unseen_variance(model: EmpiricalModel, values: Floats) -> Floats:
     """Return the variance of each pair's mean that its own tries cannot show, as a single one."""
     counts, tries = model.counts, model.tries
     seen, likely = model.spread(values)
