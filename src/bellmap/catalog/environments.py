@@ -27,21 +27,53 @@ def from_gymnasium(
     """Make the exact model of an environment, of its id, or of a bare `P` dictionary.
 
     States and actions are the environment's own, so `env.step(result.action(obs))` works. An
-    environment gets gamma 0.99 unless told otherwise, and is refused with `NoModelError` if
-    its `P` is missing or may not be what `step` does. A bare dictionary is taken on trust.
+    environment without a model can be explored instead, and a model fitted to what was seen.
 
     Args:
+        env: A Gymnasium environment, its id, or a dictionary in which `P[state][action]` lists
+            `(probability, next_state, reward, terminated)`. A dictionary is taken on trust.
+        start: A state, a list of states or a mapping to probabilities. By default it is where the
+            environment starts, or any state for a dictionary.
         explore: Fit a model instead, from this many steps of exploration. It is marked as fitted.
         state: With `explore`: a function that keeps what matters of an observation.
         bins: With `explore`: how to cut up Box observations, as for `learn`.
         seed: With `explore`: the same seed gives the same model.
+        **objective: `gamma`, `horizon` or `average`, and `minimize`. An environment gets gamma 0.99
+            unless told otherwise.
+
+    Returns:
+        The model.
+
+    Raises:
+        NoModelError: Without `explore`, if the environment's `P` is missing or may not be what its
+            `step` does.
+        ModelError: If `P` or the objective is not valid, or if exploring meets no reward.
+        BellmapError: If `env` is not an environment, or `state` or `bins` comes without `explore`.
+
+    Example:
+        >>> import bellmap as bm
+        >>> lake = bm.from_gymnasium("FrozenLake-v1")
+        >>> lake.n_states, lake.gamma, round(bm.solve(lake).start_value, 2)
+        (16, 0.99, 0.54)
+        >>> bm.from_gymnasium("CliffWalking-v1", explore=500).fitted
+        True
     """
-    env = make_env(env, {}) if isinstance(env, str) else env
+    if isinstance(env, str):
+        env = make_env(env, {})
     if explore is None:
         if state is not None or bins is not None:
             raise BellmapError("state and bins go with explore, the steps to fit a model from")
         return exact_model(env, start=start, **objective)
-    from bellmap.offline.exploring import explored
 
-    goal = Objective.of(DEFAULT_GAMMA, **objective)
-    return explored(env, explore, goal, start, seed, state, bins)  # type: ignore[arg-type]
+    # Exploring needs the learning package, which an exact model should not have to load.
+    from bellmap.offline.exploring import fit_by_exploring
+
+    return fit_by_exploring(
+        env,  # type: ignore[arg-type]
+        steps=explore,
+        objective=Objective.of(DEFAULT_GAMMA, **objective),
+        start=start,
+        seed=seed,
+        state=state,
+        bins=bins,
+    )

@@ -1,11 +1,17 @@
-"""The maximum-likelihood model of some steps: each outcome's chance is its share of the tries."""
+"""The maximum-likelihood model of some steps.
+
+    P(outcome | s, a) = the number of steps with that outcome / n(s, a)
+
+A state that was entered but never acted in has no such estimate. An *average step* stands in
+there: it pays the mean reward of all steps, ends at their mean rate, and otherwise stays in place.
+"""
 
 import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints
+from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap.model.builder import TerminalRewards, build
 from bellmap.model.labels import Labels
 from bellmap.model.mdp import MDP
@@ -14,6 +20,7 @@ from bellmap.model.outcomes import Transitions, concatenated
 from bellmap.model.start import Start
 from bellmap.offline.steps import Steps
 
+# The action of an average step.
 UNKNOWN = "unknown"
 
 
@@ -30,74 +37,122 @@ class Fit:
     """Whether the model's start is the user's, and not a sample from the log."""
 
 
-def fitted(
+def fit_model(
     steps: Steps,
     objective: Objective,
     start: Start = None,
     terminal_rewards: TerminalRewards = None,
-    unknown: Ints | None = None,
+    stand_in_actions: Ints | None = None,
 ) -> Fit:
-    """Count the outcomes of each pair.
+    """Count the outcomes of each pair, and build the model that they give.
 
-    A state that was entered but never acted in goes on like the average step, under the action
-    "unknown", or under each of the actions at the positions `unknown`.
+    Args:
+        steps: What was seen.
+        objective: The model's objective.
+        start: The model's start. By default it is where the histories began.
+        terminal_rewards: What to do with rewards in terminal states, as for `build`.
+        stand_in_actions: The positions of the actions that an average step is offered under. By
+            default it has the one new action "unknown".
     """
-    rows = _counted(steps.rows)
-    acting = np.bincount(rows.state, minlength=len(rows.states)) > 0
-    entered = steps.starts > 0
-    entered[rows.next_state[~rows.terminated]] = True
-    pair = rows.state * np.int64(len(rows.actions)) + rows.action
-    keys, first, at = np.unique(pair, return_index=True, return_inverse=True)
-    tries = np.bincount(at, rows.probability)
-    shares = dataclasses.replace(rows, probability=rows.probability / tries[at])
-    if len(states := np.flatnonzero(entered & ~acting & ~steps.terminal)):
-        shares = _with_average_steps(shares, rows.probability, states, unknown)
+    counted = _merge_equal_steps(steps.rows)
+    n_actions = len(counted.actions)
+    row_keys = _pair_keys(counted.state, counted.action, n_actions)
+    tried_keys, pair_of_row = np.unique(row_keys, return_inverse=True)
+    tries_by_key = np.bincount(pair_of_row, counted.probability)
+    rows = dataclasses.replace(counted, probability=counted.probability / tries_by_key[pair_of_row])
+
+    is_acted_in = _is_acted_in(counted)
+    is_entered = steps.starts > 0
+    is_entered[counted.next_state[~counted.terminated]] = True
+    undecided_states = np.flatnonzero(is_entered & ~is_acted_in & ~steps.terminal)
+    if len(undecided_states) > 0:
+        average_steps = _average_steps(counted, undecided_states, stand_in_actions)
+        rows = concatenated([rows, average_steps])
+        rows = dataclasses.replace(rows, actions=average_steps.actions)
+
     mdp = build(
-        shares,
+        rows,
         objective,
         start=steps.starts / steps.starts.sum() if start is None else start,
-        terminal=steps.terminal | ~(entered | acting),
+        terminal=steps.terminal | ~(is_entered | is_acted_in),
         terminal_rewards=terminal_rewards,
     )
+
+    # The builder may drop and renumber actions, so the tries are looked up anew for its pairs.
     space = mdp.space
-    position = np.array([shares.actions.index(each) for each in space.actions])
-    action = position[space.pair_action]
-    wanted = space.pair_state * np.int64(len(rows.actions)) + action
-    found = np.minimum(np.searchsorted(keys, wanted), len(first) - 1)
-    counts = np.where(acting[space.pair_state], tries[found], 0.0)
-    mdp = mdp.displayed(known_variable_names=steps.variables).as_fitted(in_part=not counts.all())
-    return Fit(mdp, counts, steps.starts, is_start_given=start is not None)
+    action_in_rows = np.array([rows.actions.index(action) for action in space.actions])
+    model_keys = _pair_keys(space.pair_state, action_in_rows[space.pair_action], n_actions)
+    positions = np.minimum(np.searchsorted(tried_keys, model_keys), len(tried_keys) - 1)
+    tries = np.where(is_acted_in[space.pair_state], tries_by_key[positions], 0.0)
+
+    mdp = mdp.displayed(known_variable_names=steps.variables)
+    mdp = mdp.as_fitted(in_part=not tries.all())
+    return Fit(mdp=mdp, tries=tries, starts=steps.starts, is_start_given=start is not None)
 
 
-def _counted(rows: Transitions) -> Transitions:
-    """Merge equal steps, and sort them, so that the order of the rows makes no difference."""
-    place = (rows.state * np.int64(len(rows.actions)) + rows.action) * len(rows.states)
-    keys = [
-        *rows.payments.parts.values(),
-        rows.payments.amounts,
-        2 * (place + rows.next_state) + rows.terminated,
-    ]
-    order = np.lexsort(keys)
-    is_new = np.append(True, np.any([np.diff(each[order]) != 0 for each in keys], axis=0))
-    first = np.flatnonzero(is_new)
-    counts = np.add.reduceat(rows.probability[order], first)
-    return dataclasses.replace(rows.select(order[first]), probability=counts)
+def _pair_keys(state: Ints, action: Ints, n_actions: int) -> Ints:
+    """Give each pair one number, which sorts by state and then by action."""
+    return np.asarray(state * np.int64(n_actions) + action)
 
 
-def _with_average_steps(
-    rows: Transitions, counts: Floats, states: Ints, actions: Ints | None
-) -> Transitions:
-    """Let `states` stay, for the mean reward, until they end at the mean rate."""
-    labels = rows.actions
+def _is_acted_in(rows: Transitions) -> Flags:
+    """Flag the states that have a row."""
+    return np.bincount(rows.state, minlength=len(rows.states)) > 0
+
+
+def _merge_equal_steps(rows: Transitions) -> Transitions:
+    """Merge equal steps, and sort them, so that the order of the rows makes no difference.
+
+    In the rows and in the result, `probability` holds how often each was seen.
+    """
+    # One number stands for the state, the action, the next state and the ending, in that order.
+    move_keys = _pair_keys(rows.state, rows.action, len(rows.actions))
+    move_keys = move_keys * len(rows.states) + rows.next_state
+    move_keys *= 2
+    move_keys[rows.terminated] += 1
+
+    # The last column is the first to sort by.
+    columns = [*rows.payments.parts.values(), rows.payments.amounts, move_keys]
+    order = np.lexsort(columns)
+    differs_from_previous = np.any([np.diff(column[order]) != 0 for column in columns], axis=0)
+    group_starts = np.flatnonzero(np.append(True, differs_from_previous))
+    counts = np.add.reduceat(rows.probability[order], group_starts)
+    return dataclasses.replace(rows.select(order[group_starts]), probability=counts)
+
+
+def _average_steps(counted: Transitions, states: Ints, actions: Ints | None) -> Transitions:
+    """Return rows by which `states` stay, for the mean reward, until they end at the mean rate.
+
+    The means are those of the `counted` steps. Without `actions`, a new action is added.
+    """
+    action_labels = counted.actions
     if actions is None:
-        name = UNKNOWN if UNKNOWN not in labels else f"({UNKNOWN})"
-        labels, actions = Labels([*labels, name]), np.array([len(labels)])
-    state, action, ends = (each.ravel() for each in np.meshgrid(states, actions, [False, True]))
-    is_acting = np.bincount(rows.state, minlength=len(rows.states)) > 0
-    is_acting[states] = True
-    rate = np.average(rows.terminated | ~is_acting[rows.next_state], weights=counts)
-    paid = rows.payments.changed(lambda each: np.full(len(state), np.average(each, weights=counts)))
-    chances = np.where(ends, rate, 1 - rate)
-    line = None if rows.line is None else np.zeros(len(state), np.int32)
-    added = Transitions(rows.states, labels, state, action, state, chances, paid, ends, line)
-    return dataclasses.replace(concatenated([rows, added]), actions=labels)
+        name = f"({UNKNOWN})" if UNKNOWN in action_labels else UNKNOWN
+        actions = np.array([len(action_labels)])
+        action_labels = Labels([*action_labels, name])
+
+    counts = counted.probability
+    has_actions = _is_acted_in(counted)
+    has_actions[states] = True
+    is_ending = counted.terminated | ~has_actions[counted.next_state]
+    ending_rate = np.average(is_ending, weights=counts)
+
+    # Each state and action gets two rows: one that goes on, and one that ends.
+    grids = np.meshgrid(states, actions, [False, True])
+    state, action, terminated = (grid.ravel() for grid in grids)
+    n_rows = len(state)
+
+    def mean_in_every_row(amounts: Floats) -> Floats:
+        return np.full(n_rows, np.average(amounts, weights=counts))
+
+    return Transitions(
+        states=counted.states,
+        actions=action_labels,
+        state=state,
+        action=action,
+        next_state=state,
+        probability=np.where(terminated, ending_rate, 1 - ending_rate),
+        payments=counted.payments.changed(mean_in_every_row),
+        terminated=terminated,
+        line=None if counted.line is None else np.zeros(n_rows, np.int32),
+    )

@@ -1,9 +1,12 @@
-"""`improve` and `from_log`: what can be had from a log of past decisions."""
+"""`improve` and `from_log`: what can be had from a log of past decisions.
+
+The docstring of this package describes the whole path from a log to advice.
+"""
 
 import dataclasses
 import os
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -14,16 +17,17 @@ from bellmap._util.files import expanded
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
+from bellmap.offline.cross_fitting import HeldOutGain, cross_fit
 from bellmap.offline.endings import CHOOSE
-from bellmap.offline.estimates import EmpiricalModel, FittedOutcomes
-from bellmap.offline.evidence import evidence
-from bellmap.offline.fit import Fit, fitted
+from bellmap.offline.estimates import NO_PAIR, EmpiricalModel
+from bellmap.offline.evidence import changes_and_trials
+from bellmap.offline.fit import Fit, fit_model
 from bellmap.offline.frontier import Frontier
 from bellmap.offline.log import LogOptions, naming_log, read_log
-from bellmap.offline.proposal import proposal
+from bellmap.offline.proposal import read_proposal
 from bellmap.offline.rare_loss import cancelling_loss
-from bellmap.offline.safe_policy import MARGINS, CandidatePolicy, safe_choices, unchanged
-from bellmap.offline.uncertainty import HeldOutGain, PolicyIntervals, cross_fitted, intervals
+from bellmap.offline.safe_policy import MARGINS, CandidatePolicy, safe_policies
+from bellmap.offline.uncertainty import PolicyIntervals, clip_to_sign_of_rewards, policy_intervals
 from bellmap.results.improvement import Improvement
 from bellmap.results.intervals import Interval
 from bellmap.results.value_table import ValueTable
@@ -38,24 +42,50 @@ def from_log(log: Any, **options: Unpack[Options]) -> MDP:
     """Fit a model to a log: each outcome's chance is its share of the times that it could occur.
 
     The model is marked as fitted, and every verdict on it says so. Its optimum flatters, since a
-    solver picks the actions that were lucky; `improve` allows for that.
+    solver picks the actions that were lucky; `improve` allows for that. A state that was entered
+    but never acted in gets the one action "unknown", which goes on like the log's average step.
 
     Args:
-        log: A path or a DataFrame with a row for each step: state, action and reward (or cost),
-            with a next state, or else an episode and perhaps a time to order by.
-        options: The objective, and as for `from_table`: `state`, `columns`, `ignore`, `sheet`,
-            `encoding`, `reward`, `totals`, `reward_table`, `reward_columns`, `default_reward`,
-            `negative_costs`, `start`, `terminal` and `terminal_rewards`.
-            `last_step` says whether a history "ends" or "continues" after its last row, and
-            `dates` whether they are "dmy", "mdy" or "ymd".
+        log: A path, a DataFrame, a dictionary of columns or a list of rows, with a row for each
+            step: state, action and reward (or cost), with a next state, or else an episode and
+            perhaps a time to order by.
+        **options: The objective, and how to read the log.
+
+            - `gamma`, `horizon`, `average` and `minimize` give the objective.
+            - `start` is a state, a list of states or a mapping to probabilities. By default it is
+              where the log's histories begin.
+            - `last_step` says whether a history that is not marked "ends" or "continues" after its
+              last row.
+            - `dates` says whether dates are "dmy", "mdy" or "ymd".
+            - `state`, `columns`, `ignore`, `sheet`, `encoding`, `reward`, `totals`, `reward_table`,
+              `reward_columns`, `default_reward`, `negative_costs`, `terminal` and
+              `terminal_rewards` are as for `from_table`.
+
+    Returns:
+        The fitted model.
+
+    Raises:
+        ModelError: If the log cannot be read, or can be read in more than one way, as when it does
+            not show whether its histories end. Also if gamma is 1 and it shows no ending.
+
+    Example:
+        >>> import bellmap as bm
+        >>> log = {"state": ["new"] * 4, "action": ["wait", "call", "call", "call"],
+        ...        "reward": [1, 0, 3, 3], "next_state": ["done"] * 4}
+        >>> mdp = bm.from_log(log, terminal=["done"], gamma=0.9)
+        >>> best = bm.solve(mdp)
+        >>> mdp.fitted, best.action("new"), round(best.start_value, 2)
+        (True, 'call', 2.0)
     """
     with naming_log(log):
-        fit, _ = _fit(log, options)
-    if fit.mdp.objective.fitted_in_part or fit.mdp.objective.kind != "discounted":
+        fit, _ = _read_and_fit(log, options)
+    objective = fit.mdp.objective
+    if objective.fitted_in_part or objective.kind != "discounted":
         return fit.mdp
-    counts = FittedOutcomes(fit)
-    model = EmpiricalModel(counts, counts.seen, fit.mdp.start)
-    return fit.mdp.as_fitted(in_part=Frontier(model).exposure(model.behaviour).total > 0)
+    # A part of the model is also a guess if the histories barely reach their last states.
+    model = EmpiricalModel.of(fit)
+    exposure = Frontier(model).exposure(model.behaviour)
+    return fit.mdp.as_fitted(in_part=exposure.total > 0)
 
 
 def improve(
@@ -63,18 +93,44 @@ def improve(
 ) -> Improvement:
     """Change the logged behaviour where the evidence supports it, and say what that is worth.
 
-    It assumes that the state holds all that drove both the decisions and the outcomes. A log is
-    refused if much of the value lies beyond the states that it acted in.
+    It assumes that the state holds all that drove both the decisions and the outcomes. It never
+    advises an action that the log has not tried in that state.
 
     Args:
-        log: As for `from_log`, and so are the options. The objective needs a gamma.
-        policy: A policy of your own to get the intervals of instead. A mapping may list only the
-            states to change. It is refused if it can come to play what the log never tried.
-        seed: The same seed gives the same result.
+        log: The log, as for `from_log`.
+        policy: A policy of your own to get the intervals of instead. A mapping or a file may list
+            only the states to change. The intervals hold only if you did not choose the policy by
+            studying the same log.
+        seed: Decides which steps are held out to grade the advice. The same seed gives the same
+            result.
+        **options: As for `from_log`, but `gamma` is required, and neither `horizon` nor `average`
+            is allowed.
+
+    Returns:
+        The policy, with 95% intervals for its value, for that of today's practice and for the gain.
+        It also lists the changes, and the actions that are worth trying more often.
+
+    Raises:
+        ModelError: If `from_log` would refuse the log, or the objective is not allowed. Also if
+            much of the future lies beyond the states that the log acted in, or if gamma is 1 and
+            today's practice or `policy` never ends from some state.
+        BellmapError: If `policy` cannot be read, or can come to play what the log never tried.
+
+    Example:
+        >>> import bellmap as bm
+        >>> log = {"state": ["new"] * 40, "action": ["wait", "call"] * 20,
+        ...        "reward": [0, 1] * 20, "next_state": ["done"] * 40}
+        >>> better = bm.improve(log, terminal=["done"], gamma=0.9)
+        >>> better.action("new"), round(better.gain.estimate, 1), better.gain.low > 0
+        ('call', 0.5, True)
+        >>> waiting = bm.improve(log, policy={"new": "wait"}, terminal=["done"], gamma=0.9)
+        >>> round(waiting.gain.estimate, 1)
+        -0.5
     """
     seed = require_seed(seed)
     if options.get("horizon") is not None or options.get("average") or "gamma" not in options:
         raise ModelError("improve needs a gamma, and takes neither a horizon nor average reward")
+    is_proposed = policy is not None
     # Threads gain nothing on these short dot products, and would make their rounding vary.
     with (
         naming_log(log),
@@ -82,105 +138,137 @@ def improve(
         Progress("Weighing the evidence") as progress,
     ):
         progress.update(0)
-        fit, notes = _fit(log, options)
-        counts = FittedOutcomes(fit)
-        model = EmpiricalModel(counts, counts.seen, fit.mdp.start)
-        _refuse_endless(model, model.behaviour, "today's practice")
+        fit, remarks = _read_and_fit(log, options)
+        model = EmpiricalModel.of(fit)
         frontier = Frontier(model)
-        frontier.refuse_too_short(model.behaviour, "today's practice")
-        today = model.values(model.behaviour)
-        if policy is None:
-            choice, graded = _advised(model, frontier, today, seed, progress)
+        _refuse_unless_valued(frontier, model.behaviour, "today's practice")
+        behaviour_values = model.values(model.behaviour)
+
+        if is_proposed:
+            candidate, policy_remarks = read_proposal(model, policy, options.get("encoding"))
+            remarks += policy_remarks
+            _refuse_unless_valued(frontier, candidate.weights, "the policy")
+            held_out = None
         else:
-            (choice, more), graded = proposal(model, policy, options.get("encoding")), None
-            notes += more
-            _refuse_endless(model, choice.weights, "the policy")
-            frontier.refuse_too_short(choice.weights, "the policy")
-        figures = _keeping_sign(intervals(model, today, choice, graded), model.counts.reward)
-        figures, remarks = frontier.widened(figures, choice.weights)
-    if policy is not None and (choice.changed < 0).all():
-        figures = PolicyIntervals(figures.current, figures.current, Interval(0.0, 0.0, 0.0))
-    return _result(model, today, choice, figures, notes + remarks, policy is not None)
+            candidate, held_out = _choose_policy(model, frontier, behaviour_values, seed, progress)
+
+        intervals = policy_intervals(model, behaviour_values, candidate, held_out)
+        intervals = clip_to_sign_of_rewards(intervals, model.outcomes.reward)
+        intervals, frontier_remarks = frontier.widen(intervals, candidate.weights)
+        remarks += frontier_remarks
+
+    if is_proposed and not candidate.is_changed.any():
+        # The user asked about today's practice itself, which gains exactly nothing.
+        no_gain = Interval(0.0, low=0.0, high=0.0)
+        intervals = intervals._replace(value=intervals.current, gain=no_gain)
+    return _as_improvement(model, behaviour_values, candidate, intervals, remarks, is_proposed)
 
 
-def _advised(
-    model: EmpiricalModel, frontier: Frontier, today: Floats, seed: int, progress: Progress
-) -> tuple[CandidatePolicy, HeldOutGain | None]:
-    """Make changes only if steps that had no part in choosing them bear them out."""
-    choices = dict(zip(MARGINS, safe_choices(model, today, MARGINS), strict=True))
-    if any((each.changed >= 0).any() for each in choices.values()):
-        graded = cross_fitted(model, today, seed, progress)
-        choice = choices[graded.margin]
-        if (choice.changed >= 0).any() and graded.gain > frontier.added_risk(choice.weights):
-            return choice, graded
-    return unchanged(model), None
-
-
-def _fit(log: Any, options: Options) -> tuple[Fit, list[str]]:
-    aim: Any = {
-        name: each for name, each in options.items() if name not in LogOptions.__annotations__
+def _read_and_fit(log: Any, options: Options) -> tuple[Fit, list[str]]:
+    """Return the fit of a log, and remarks on how it was read."""
+    objective_options: dict[str, Any] = {
+        name: value for name, value in options.items() if name not in LogOptions.__annotations__
     }
-    Objective.of(**aim)
-    steps, minimize = read_log(log, options, aim)
-    goal = Objective.of(**aim | {"minimize": minimize})
-    fit = fitted(steps, goal, options.get("start"), options.get("terminal_rewards"))
-    if goal.kind == "total" and not fit.mdp.dynamics.terminated.any():
+    # A faulty objective or an unknown keyword is refused before a long file is read.
+    Objective.of(**objective_options)
+    steps, minimize = read_log(log, options, cast(ObjectiveOptions, objective_options))
+    objective_options["minimize"] = minimize
+    objective = Objective.of(**objective_options)
+
+    fit = fit_model(steps, objective, options.get("start"), options.get("terminal_rewards"))
+    if objective.kind == "total" and not fit.mdp.dynamics.terminated.any():
         raise ModelError(f"gamma 1 needs histories that end, and the log shows no ending. {CHOOSE}")
+
     mdp = dataclasses.replace(fit.mdp.replace(name="log"), side_paths=steps.side_paths)
-    notes = list(steps.notes)
     if isinstance(log, str | os.PathLike):
         mdp = dataclasses.replace(mdp, name=Path(log).name, path=expanded(log).resolve())
-    if len(unknown := mdp.space.pair_state[fit.tries == 0]):
-        which = mdp.space.some_states(unknown)
-        notes.append(f"the log has no outcome of a decision in {which}; an average step stands in")
-    return dataclasses.replace(fit, mdp=mdp), notes
 
-
-def _refuse_endless(model: EmpiricalModel, weights: Floats, whose: str) -> None:
-    for state in np.flatnonzero(model.endless(weights))[:1]:
-        name = model.counts.space.state_names(np.array([state]))[0]
-        raise ModelError(
-            f"as far as the log shows, {whose} never ends from state {name}; use a gamma below 1"
+    remarks = list(steps.notes)
+    undecided_states = mdp.space.pair_state[fit.tries == 0]
+    if len(undecided_states) > 0:
+        states = mdp.space.some_states(undecided_states)
+        remarks.append(
+            f"the log has no outcome of a decision in {states}; an average step stands in"
         )
+    return dataclasses.replace(fit, mdp=mdp), remarks
 
 
-def _keeping_sign(figures: PolicyIntervals, rewards: Floats) -> PolicyIntervals:
-    """Cut the two values and their intervals off at 0 if the logged rewards lie on one side."""
-    low = 0.0 if rewards.min() >= 0 < rewards.max() else -np.inf
-    high = 0.0 if rewards.min() < 0 >= rewards.max() else np.inf
-    value = Interval(*np.clip(dataclasses.astuple(figures.value), low, high).tolist())
-    current = Interval(*np.clip(dataclasses.astuple(figures.current), low, high).tolist())
-    cut = value.estimate - figures.value.estimate
-    gain = dataclasses.replace(figures.gain, estimate=figures.gain.estimate + cut)
-    return PolicyIntervals(value, current, gain)
+def _refuse_unless_valued(frontier: Frontier, weights: Floats, policy_name: str) -> None:
+    """Refuse a policy that never ends at gamma 1, or that goes far past the log's frontier."""
+    model = frontier.model
+    endless_states = np.flatnonzero(model.endless_states(weights))
+    if len(endless_states) > 0:
+        state = model.outcomes.space.state_names(endless_states[:1])[0]
+        raise ModelError(
+            f"as far as the log shows, {policy_name} never ends from state {state}; "
+            "use a gamma below 1"
+        )
+    frontier.refuse_too_short(weights, policy_name)
 
 
-def _result(
+def _choose_policy(
     model: EmpiricalModel,
-    today: Floats,
-    choice: CandidatePolicy,
-    figures: PolicyIntervals,
-    notes: list[str],
+    frontier: Frontier,
+    behaviour_values: Floats,
+    seed: int,
+    progress: Progress,
+) -> tuple[CandidatePolicy, HeldOutGain | None]:
+    """Return the policy to advise with its held-out gain, or else the behaviour and None.
+
+    Changes are made only if steps that had no part in choosing them show a gain, and that gain
+    outweighs the risk that the changes add past the frontier.
+    """
+    policy_by_margin = dict(zip(MARGINS, safe_policies(model, behaviour_values), strict=True))
+    if any(policy.is_changed.any() for policy in policy_by_margin.values()):
+        held_out = cross_fit(model, behaviour_values, seed, progress)
+        policy = policy_by_margin[held_out.margin]
+        if policy.is_changed.any() and held_out.gain > frontier.added_risk(policy.weights):
+            return policy, held_out
+    return CandidatePolicy.unchanged(model), None
+
+
+def _as_improvement(
+    model: EmpiricalModel,
+    behaviour_values: Floats,
+    policy: CandidatePolicy,
+    intervals: PolicyIntervals,
+    remarks: list[str],
     is_proposed: bool,
 ) -> Improvement:
-    mdp = model.counts.fit.mdp
-    values = model.values(choice.believed)
-    chosen = model.counts.best_pairs(choice.weights)
-    is_best = np.bincount(chosen[chosen >= 0], minlength=mdp.space.n_pairs) > 0
-    signed_values = mdp.objective.sign * values + 0.0
-    signed_q_values = mdp.objective.sign * model.q_values(values) + 0.0
-    table = ValueTable.over(mdp, signed_values, signed_q_values, chosen, is_best)
-    changes, trials = evidence(model, today, choice, values, figures.gain.estimate)
+    """Gather the result, with the evidence for it, and give costs their own sign again."""
+    fit = model.outcomes.fit
+    values = model.values(policy.shrunk_weights)
+    table = _value_table(model, policy, values)
+    gain = intervals.gain.estimate
+    changes, trials = changes_and_trials(model, behaviour_values, policy, values, gain)
+    minimize = fit.mdp.objective.minimize
     return Improvement(
-        table=dataclasses.replace(table, weights=choice.weights),
-        tries=model.counts.fit.tries,
-        value=-figures.value if mdp.objective.minimize else figures.value,
-        current=-figures.current if mdp.objective.minimize else figures.current,
-        gain=figures.gain,
+        table=table,
+        tries=fit.tries,
+        value=-intervals.value if minimize else intervals.value,
+        current=-intervals.current if minimize else intervals.current,
+        gain=intervals.gain,
         changes=changes,
         trials=trials,
         is_proposed=is_proposed,
-        remarks=notes,
-        rare_loss=cancelling_loss(model, choice.weights, figures.gain.estimate),
-        path=mdp.path,
+        remarks=remarks,
+        rare_loss=cancelling_loss(model, policy.weights, gain),
+        path=fit.mdp.path,
     )
+
+
+def _value_table(model: EmpiricalModel, policy: CandidatePolicy, values: Floats) -> ValueTable:
+    """Return the table of a policy that has these `values`, in the user's signs."""
+    mdp = model.outcomes.fit.mdp
+    likeliest_pair = model.outcomes.best_pairs(policy.weights)
+    is_likeliest = np.zeros(mdp.space.n_pairs, bool)
+    is_likeliest[likeliest_pair[likeliest_pair != NO_PAIR]] = True
+    # Adding 0 turns a negated 0 into a plain one, which prints without a sign.
+    table = ValueTable.over(
+        mdp,
+        values=mdp.objective.sign * values + 0.0,
+        pair_values=mdp.objective.sign * model.q_values(values) + 0.0,
+        chosen=likeliest_pair,
+        is_best=is_likeliest,
+    )
+    return dataclasses.replace(table, weights=policy.weights)

@@ -1,137 +1,142 @@
-"""Leaving the logged behaviour only where the evidence supports it.
+"""Choosing a policy that leaves the logged behaviour only where the evidence supports it.
 
-An action's advantage A over the behaviour b is seen with a standard error se. If true advantages
-have the variance t^2, which the whole log shows, then it is believed to be k A, give or take
-sqrt(k) se, where k = t^2 / (t^2 + se^2) (empirical Bayes; Efron and Morris 1975). So an action
-counts as the mixture k a + (1 - k) b, less a margin. Policy iteration then chooses in each state
-between those and b, the baseline of SPIBB (Laroche, Trichelair and Tachet des Combes 2019).
+This is policy iteration in which each state either keeps the behaviour b, as the baseline of SPIBB
+does (Laroche, Trichelair and Tachet des Combes 2019), or changes to one action. Keeping b scores 0,
+and an action scores a lower bound on its advantage A over b:
+
+    score(s, a) = k(s, a) A(s, a) - margin x standard error(s, a)
+
+`shrinkage.py` gives the believed share k and the standard error. The evaluation step is just as
+cautious. It counts an action a as the mixture k a + (1 - k) b, whose advantage is k A, and takes
+margin x standard error off the reward.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap.offline.estimates import EmpiricalModel
+from bellmap.offline.estimates import NO_PAIR, EmpiricalModel, are_tied
+from bellmap.offline.shrinkage import Shrinkage
 
-# By how many standard errors a change must be ahead. Held-out steps pick one of these.
-MARGINS = 1.0, 0.6, 0.3
-# A second look at whether actions differ needs this many standard errors.
-_PLAINLY = 3
-# Among many states a few always still change, so stop once a round adds this share of the gains.
-_MOST_ROUNDS, _MANY_STATES, _SETTLED = 30, 200, 0.03
+# By how many standard errors a change must be ahead, the most cautious first. A narrow margin finds
+# more of the gain and makes more mistakes, so `cross_fitting` lets held-out steps pick one.
+MARGINS = (1.0, 0.6, 0.3)
+# Policy iteration usually stops within a few rounds, but with rough evaluations it need not stop.
+_MAX_ROUNDS = 30
+# An evaluation only has to guide the next improvement, so it may leave this share of its residual.
+_EVALUATION_RTOL = 0.02
+# A score must be ahead by this share of the largest value, so that rounding never makes a change.
+_SCORE_RTOL = 1e-6
+# Among more states than this, a few always still change, and each round is costly.
+_MANY_STATES = 200
+# Such a search stops once a round adds less than this share of the sum of the scores.
+_SETTLED_SHARE = 0.03
 
 
 class CandidatePolicy(NamedTuple):
-    """A policy that keeps to the behaviour, but for some states."""
+    """A policy that keeps to the behaviour, except in some states."""
 
-    changed: Ints
-    """Per state: the pair to play instead, or the likeliest of several; or -1."""
+    new_pair: Ints
+    """Per state: the pair to play instead, or the likeliest of several, or else `NO_PAIR`."""
     weights: Floats
-    believed: Floats
-    """The mixture with the behaviour that the policy is believed to be worth as much as."""
-
-
-class Shrinkage(NamedTuple):
-    """Per pair: what its advantage in the log is to be taken for."""
-
-    trust: Floats
-    """The share k of it that is believed."""
-    error: Floats
-    """The standard error of the belief."""
+    """Per pair: the probability that the policy plays it."""
+    shrunk_weights: Floats
+    """Per pair: its probability in k policy + (1 - k) behaviour. That mixture's fitted value is
+    what the policy is believed to be worth. A policy that the user proposes is not shrunk."""
 
     @classmethod
-    def of(cls, model: EmpiricalModel, values: Floats, at_most: bool = False) -> "Shrinkage":
-        """Estimate t^2 by the analysis of variance; as 0 if that is within its standard error.
+    def unchanged(cls, model: EmpiricalModel) -> "CandidatePolicy":
+        """Return the behaviour itself."""
+        new_pair = np.full(len(model.start), NO_PAIR)
+        return cls(new_pair=new_pair, weights=model.behaviour, shrunk_weights=model.behaviour)
 
-        The noise of a few states can hide what the others show plainly, so before t^2 is taken as
-        0, the states are weighted by their precision (DerSimonian and Laird 1986). With
-        `at_most`, an estimate of 0 gives way to its standard error.
-        """
-        counts, behaviour, tries = model.counts, model.behaviour, model.tries
-        state, q, variance = (
-            counts.space.pair_state,
-            model.q_values(values),
-            model.spread(values)[1],
-        )
-        advantages = q - counts.per_state(behaviour * q)[state]
-        usual = model.spread(values, wary=False)[1]
-        true, noise = _variance_of_advantages(model, advantages, usual, np.ones(len(q)))
-        if true <= noise:
-            true = noise if at_most else 0.0
-            state_variance = counts.per_state(behaviour * usual)[state]
-            precision = np.divide(1, state_variance, np.zeros(len(q)), where=state_variance > 0)
-            weighted, noise = _variance_of_advantages(model, advantages, usual, precision)
-            if weighted > _PLAINLY * noise:
-                true = weighted
-        own = variance / np.maximum(tries, 1)
-        errors = counts.per_state(behaviour**2 * own)[state] + (1 - 2 * behaviour) * own
-        # One try in reserve keeps a loop that the log happened not to leave from looking certain.
-        trust = np.minimum(true / np.maximum(true + own, 1e-300), tries / (tries + 1))
-        return cls(trust, np.sqrt(trust * np.maximum(errors, 0)))
+    @property
+    def is_changed(self) -> Flags:
+        """Per state: whether the policy leaves the behaviour there."""
+        return np.asarray(self.new_pair != NO_PAIR)
 
 
-def _variance_of_advantages(
-    model: EmpiricalModel, advantages: Floats, variances: Floats, weights: Floats
-) -> tuple[float, float]:
-    """Return t^2 by a weighted analysis of variance, and its standard error if it is truly 0."""
-    tries = model.tries
-    others = 1 - model.behaviour
-    by_chance = weights * variances * others * (tries > 0)
-    between = (weights * tries) @ advantages**2
-    noise = np.sqrt(2 * (weights * variances) @ by_chance)
-    size = (weights * tries) @ others or 1
-    return float((between - by_chance.sum()) / size), float(noise / size)
+def safe_policies(model: EmpiricalModel, behaviour_values: Floats) -> Iterator[CandidatePolicy]:
+    """Improve on the behaviour, and yield a policy for each of the `MARGINS` in turn.
+
+    The search with each margin goes on from the policy and the values of the one before.
+    """
+    shrinkage = Shrinkage.of(model, behaviour_values)
+    largest_value = np.abs(behaviour_values).max()
+    tolerance = _SCORE_RTOL * (largest_value if largest_value > 0 else 1.0)
+
+    policy = CandidatePolicy.unchanged(model)
+    values = behaviour_values
+    for margin in MARGINS:
+        penalties = margin * shrinkage.standard_error
+        for _ in range(_MAX_ROUNDS):
+            scores = shrinkage.factor * model.advantages(values) - penalties
+            improved = _improve_policy(model, policy, scores, shrinkage, tolerance)
+            if np.array_equal(improved.weights, policy.weights):
+                break
+            old_scores = _of_new_pairs(scores, policy.new_pair)
+            new_scores = _of_new_pairs(scores, improved.new_pair)
+
+            policy = improved
+            penalty = _of_new_pairs(penalties, policy.new_pair)
+            values = model.values(policy.shrunk_weights, values, penalty, _EVALUATION_RTOL)
+
+            has_settled = (new_scores - old_scores).sum() < _SETTLED_SHARE * new_scores.sum()
+            if len(values) > _MANY_STATES and has_settled:
+                break
+        yield _undo_endless_changes(model, policy, shrinkage)
 
 
-def keeping(
-    model: EmpiricalModel, changed: Ints, is_advised: Flags, trust: Floats
+def _improve_policy(
+    model: EmpiricalModel,
+    policy: CandidatePolicy,
+    scores: Floats,
+    shrinkage: Shrinkage,
+    tolerance: float,
 ) -> CandidatePolicy:
-    """Return the behaviour of `model`, but for even shares of the advised pairs where `changed`."""
-    state = model.counts.space.pair_state
-    n_advised = model.counts.per_state(is_advised.astype(np.float64))
-    advised = is_advised / np.maximum(n_advised, 1)[state]
-    weights = np.where(changed[state] < 0, model.behaviour, advised)
-    share = np.append(trust, 0)[changed][state]
-    return CandidatePolicy(changed, weights, share * weights + (1 - share) * model.behaviour)
+    """Switch each state to its best option, if that beats its present one by the `tolerance`."""
+    outcomes = model.outcomes
+    best_pair = outcomes.best_pairs(scores)
+    best_pair[_of_new_pairs(scores, best_pair) <= tolerance] = NO_PAIR
+
+    best_scores = _of_new_pairs(scores, best_pair)
+    present_scores = _of_new_pairs(scores, policy.new_pair)
+    new_pair = np.where(best_scores > present_scores + tolerance, best_pair, policy.new_pair)
+
+    # Actions with the same evidence share the advice, since only their labels differ.
+    new_scores = _of_new_pairs(scores, new_pair)
+    is_advised = are_tied(scores, new_scores[outcomes.space.pair_state])
+    return _policy_with_changes(model, new_pair, is_advised, shrinkage)
 
 
-def unchanged(model: EmpiricalModel) -> CandidatePolicy:
-    """Return the behaviour itself."""
-    return CandidatePolicy(np.full(len(model.start), -1), model.behaviour, model.behaviour)
+def _policy_with_changes(
+    model: EmpiricalModel, new_pair: Ints, is_advised: Flags, shrinkage: Shrinkage
+) -> CandidatePolicy:
+    """Return the behaviour, except that a state with a new pair plays its advised pairs evenly."""
+    pair_state = model.outcomes.space.pair_state
+    even_share = 1 / np.maximum(model.outcomes.count_by_state(is_advised), 1)
+    advised_weights = np.where(is_advised, even_share[pair_state], 0.0)
+    weights = np.where(new_pair[pair_state] == NO_PAIR, model.behaviour, advised_weights)
+
+    factor = _of_new_pairs(shrinkage.factor, new_pair)[pair_state]
+    shrunk_weights = factor * weights + (1 - factor) * model.behaviour
+    return CandidatePolicy(new_pair=new_pair, weights=weights, shrunk_weights=shrunk_weights)
 
 
-def safe_choices(
-    model: EmpiricalModel, today: Floats, margins: Iterable[float]
-) -> Iterator[CandidatePolicy]:
-    """Improve on the behaviour, whose values are `today`, with each of some falling margins."""
-    counts, space, (trust, errors) = model.counts, model.counts.space, Shrinkage.of(model, today)
-    choice, values, least = unchanged(model), today, 1e-6 * (np.abs(today).max() or 1.0)
-    for margin in margins:
-        error = margin * np.append(errors, 0)
-        for _ in range(_MOST_ROUNDS):
-            q = model.q_values(values)
-            advantages = q - counts.per_state(model.behaviour * q)[space.pair_state]
-            bounds = np.append(trust * advantages, 0) - error
-            best = counts.best_pairs(bounds[:-1])
-            best[bounds[best] <= least] = -1
-            changed = np.where(bounds[best] > bounds[choice.changed] + least, best, choice.changed)
-            # Actions with the same evidence share the advice, since only their labels differ.
-            is_advised = counts.are_tied(bounds[:-1], bounds[changed][space.pair_state])
-            improved = keeping(model, changed, is_advised, trust)
-            if np.array_equal(improved.weights, choice.weights):
-                break
-            step = (bounds[changed] - bounds[choice.changed]).sum()
-            choice = improved
-            values = model.values(choice.believed, values, error[changed], accuracy=0.02)
-            if len(values) > _MANY_STATES and step < _SETTLED * bounds[changed].sum():
-                break
-        yield _ending(model, choice, trust)
+def _of_new_pairs(per_pair: Floats, new_pair: Ints) -> Floats:
+    """Return for each state the number of its new pair, or 0 if it keeps the behaviour."""
+    return np.where(new_pair == NO_PAIR, 0.0, per_pair[new_pair])
 
 
-def _ending(model: EmpiricalModel, choice: CandidatePolicy, trust: Floats) -> CandidatePolicy:
-    """At gamma 1, take back any advice that leads into a loop which the log never left."""
-    while (stuck := model.endless(choice.weights) & (choice.changed >= 0)).any():
-        choice = keeping(model, np.where(stuck, -1, choice.changed), choice.weights > 0, trust)
-    return choice
+def _undo_endless_changes(
+    model: EmpiricalModel, policy: CandidatePolicy, shrinkage: Shrinkage
+) -> CandidatePolicy:
+    """At gamma 1, take back any change that leads into a loop which the log never left."""
+    while True:
+        must_undo = model.endless_states(policy.weights) & policy.is_changed
+        if not must_undo.any():
+            return policy
+        new_pair = np.where(must_undo, NO_PAIR, policy.new_pair)
+        policy = _policy_with_changes(model, new_pair, policy.weights > 0, shrinkage)

@@ -1,10 +1,12 @@
-"""What a policy from a log is truly worth, with intervals.
+"""The 95% intervals for the values of a policy and of the behaviour, and for the gain between them.
 
-A policy's true value is its fitted one, plus the sum over pairs of visits x the mean Bellman
-residual r + gamma V(next) - V(s) of new steps (the doubly robust estimator; Jiang and Li 2016). A
-policy that was chosen on the log has flattering residuals in it, so each tenth of the steps grades
-the policy that the rest would choose (cross-fitting; Kallus and Uehara 2020). Given the state and
-the action, steps are independent, so the variance is the sum of each one's squared influence.
+The behaviour's value is its fitted one. The gain is the one from `cross_fitting.py` if the policy
+was chosen on the log, and the fitted one if not. The policy's value is the sum of the two. Each
+interval starts as
+
+    estimate +- t x sqrt(variance)
+
+where `influence.py` gives the variance, and the degrees of freedom of Student's quantile t.
 
 Where values are skewed, a log that looks tame has both a low estimate and a low standard error. So
 each end of a value's interval allows for the standard error that would hold if that end were the
@@ -12,257 +14,196 @@ truth, as a score interval does (Wilson 1927). The log is tilted towards that en
 favourable direction, which is that of the steps' influence (DiCiccio and Romano 1990).
 """
 
-from collections.abc import Iterator
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
-from bellmap._util.arrays import Floats, Ints
-from bellmap._util.progress import Progress
-from bellmap.offline.estimates import EmpiricalModel, FittedOutcomes
-from bellmap.offline.safe_policy import MARGINS, CandidatePolicy, safe_choices, unchanged
+from bellmap._util.arrays import Floats
+from bellmap.offline.cross_fitting import SHARED_DATA_FACTOR, HeldOutGain
+from bellmap.offline.estimates import EmpiricalModel
+from bellmap.offline.influence import Influence, SamplingVariance, unseen_variance
+from bellmap.offline.safe_policy import CandidatePolicy
 from bellmap.results.intervals import Interval
 
-_FOLDS, _MOST_SPLITS, _WORK = 10, 4, 400_000
-# A state whose steps are all held out keeps this trace of them, so that it still has a value.
-_TRACE = 1e-12
-# The residuals of held-out steps make up for what a fold's own solves leave.
-_ROUGH = 3e-3
-# The folds' choices share most of their data, so their errors do not average out in full. This
-# factor on the variance was set on simulated logs.
-_SHARED_DATA = 1.6
-# A narrower margin than the first needs a gain of this many standard errors.
-_SURE = 1.645
-# A 95% interval reaches this many standard errors, if they are known.
-_NORMAL = 1.96
+# A 95% interval leaves out 2.5% on each side.
+UPPER_QUANTILE = 0.975
+# It reaches this many standard errors, if they are known.
+_NORMAL_ERRORS = 1.96
 # A spread of this share of the largest value is only the rounding of the solves.
-_ROUNDING = 1e-7
+_ROUNDING_RTOL = 1e-7
+# By the rule of three, an event that n tries all missed may have a chance of up to 3 / n. That is
+# the end of a 95% interval, at about two standard errors, so one is this / n.
+_RULE_OF_THREE_ERROR = 1.5
 
 
 class PolicyIntervals(NamedTuple):
-    """From the start, with rewards signed to maximise."""
+    """Intervals for values from the start, with rewards signed so that more is better."""
 
     value: Interval
+    """The value of the policy."""
     current: Interval
+    """The value of the behaviour."""
     gain: Interval
+    """The policy's value less the behaviour's."""
 
 
-class HeldOutGain(NamedTuple):
-    """The gain of choosing with some margin on some steps, as measured on the others."""
-
-    gain: float
-    variance: float
-    margin: float
-
-
-def cross_fitted(
-    model: EmpiricalModel, today: Floats, seed: int, progress: Progress
-) -> HeldOutGain:
-    """Let each fold grade the choices of the rest; return the margin whose gain is the surest."""
-    counts, random = model.counts, np.random.default_rng(seed)
-    splits, sums = min(max(_WORK // len(counts.seen), 1), _MOST_SPLITS), np.zeros((len(MARGINS), 2))
-    for split in range(splits):
-        for fold, held in enumerate(_folds(counts, random)):
-            sums += _graded_fold(model, today, *_without(model, held))
-            progress.update((split + (fold + 1) / _FOLDS) / splits)
-    gains, variances = sums.T / splits
-    lower = gains - _SURE * np.sqrt(_SHARED_DATA * variances)
-    best = int(lower.argmax()) if lower.max() > 0 else 0
-    return HeldOutGain(float(gains[best]), float(variances[best]), MARGINS[best])
-
-
-def _folds(counts: FittedOutcomes, random: np.random.Generator) -> Iterator[Ints]:
-    """Deal the steps into folds at random, and yield how many of each outcome a fold holds.
-
-    The draws go by signature, so that they stay with their outcomes under any labels.
-    """
-    signature = counts.signatures.outcomes
-    left = np.zeros(signature.max() + 1, np.int64)
-    left[signature] = counts.times_seen
-    for fold in range(_FOLDS):
-        held = random.binomial(left, 1 / (_FOLDS - fold))
-        left -= held
-        yield held[signature]
-
-
-def _graded_fold(model: EmpiricalModel, today: Floats, rest: EmpiricalModel, held: Ints) -> Floats:
-    """Return, for each margin, what the `held` steps add to the gain and to its variance."""
-    usual, found = rest.values(rest.behaviour, today, accuracy=_ROUGH), np.zeros((len(MARGINS), 2))
-    kept = _held_out(model, rest, unchanged(rest), usual)
-    for at, choice in enumerate(safe_choices(rest, usual, MARGINS)):
-        if (choice.changed >= 0).any():
-            values = rest.values(choice.believed, usual, accuracy=_ROUGH)
-            influence = _held_out(model, rest, choice, values) - kept
-            found[at] = (
-                model.start @ (values - usual) / _FOLDS + held @ influence,
-                held @ influence**2,
-            )
-    return found
-
-
-def _without(model: EmpiricalModel, held: Ints) -> tuple[EmpiricalModel, Ints]:
-    """Hold some steps out, but for those of states that would be left with no way to an ending."""
-    counts = model.counts
-    while True:
-        rest = EmpiricalModel(
-            counts, np.maximum(counts.seen - held, _TRACE * counts.seen), model.start
-        )
-        stuck = rest.endless(rest.behaviour)[counts.space.pair_state][counts.pair]
-        if not held[stuck].any():
-            return rest, held
-        held = held * ~stuck
-
-
-def _held_out(
-    model: EmpiricalModel, rest: EmpiricalModel, choice: CandidatePolicy, values: Floats
-) -> Floats:
-    """Return what each outcome adds to the value of a choice that was made without it."""
-    counts, state = model.counts, model.counts.space.pair_state
-    is_kept = choice.changed[state] < 0
-    tries = np.where(is_kept, counts.per_state(model.tries)[state], model.tries)
-    shares = rest.visits(choice.believed, _ROUGH)[state] * np.where(is_kept, 1, choice.weights)
-    residuals = counts.targets(values) - values[state][counts.pair]
-    return np.asarray((shares / np.maximum(tries, 1))[counts.pair] * residuals)
-
-
-def intervals(
-    model: EmpiricalModel, today: Floats, choice: CandidatePolicy, graded: HeldOutGain | None
+def policy_intervals(
+    model: EmpiricalModel,
+    behaviour_values: Floats,
+    policy: CandidatePolicy,
+    held_out: HeldOutGain | None,
 ) -> PolicyIntervals:
-    """Return the intervals of a choice, which was `graded` if it was made on the log.
+    """Return the intervals of a policy, whose `held_out` gain is given if the log chose it.
 
-    Even with no change the gain has a width, since the logged shares are a sample.
+    Even with no change the gain has a width, since the logged shares are only a sample of the true
+    behaviour.
     """
-    values = model.values(choice.believed, today)
-    new = _Influence.of(model, values, model.visits(choice.believed), choice.weights)
-    old = _Influence.of(model, today, model.visits(model.behaviour), model.behaviour, pooled=True)
-    current, gain = float(model.start @ today), float(model.start @ (values - today))
-    difference = _Influence(*(ours - theirs for ours, theirs in zip(new, old, strict=True)))
-    unseen = np.maximum(_unseen_variance(model, values), _unseen_variance(model, today))
-    # Today's practice is measured by state, so what one pair does not show, the others do.
-    by_state = np.where(
-        model.counts.per_state(model.tries)[model.counts.space.pair_state] > 1, 0, unseen
+    values = model.values(policy.shrunk_weights, behaviour_values)
+    current = float(model.start @ behaviour_values)
+    gain = float(model.start @ (values - behaviour_values))
+
+    visits = model.visits(policy.shrunk_weights)
+    on_value = Influence.of(model, values, visits, policy.weights)
+    behaviour_visits = model.visits(model.behaviour)
+    on_current = Influence.of(
+        model, behaviour_values, behaviour_visits, model.behaviour, is_behaviour=True
     )
-    if model.spread(today)[1].max() <= (_ROUNDING * np.abs(today).max()) ** 2:
-        # With no spread to go by, the rule of three: up to 3 in n tries may yet pay nothing.
-        unseen = (1.5 * model.reward / np.maximum(model.tries, 1)) ** 2 * model.counts.is_known
-        by_state = unseen
-    of_value, of_current, of_gain = (
-        each.variance(model, missing)
-        for each, missing in ((new, unseen), (old, by_state), (difference, unseen))
-    )
-    extra = 0.0
-    if graded:
-        gain, extra = graded.gain, _SHARED_DATA * max(graded.variance, of_gain[0]) - of_gain[0]
-    value_interval = _interval(current + gain, of_value[0] + extra, of_value[1])
-    current_interval = _interval(current, *of_current)
+    unseen, unseen_by_behaviour = _unseen_variances(model, values, behaviour_values)
+    of_value = on_value.sampling_variance(model, unseen)
+    of_current = on_current.sampling_variance(model, unseen_by_behaviour)
+    of_gain = on_value.minus(on_current).sampling_variance(model, unseen)
+
+    # Choosing the policy on the log adds variance to its gain, and as much to its value.
+    added_variance = 0.0
+    if held_out is not None:
+        gain = held_out.gain
+        gain_variance = SHARED_DATA_FACTOR * max(held_out.variance, of_gain.variance)
+        added_variance = gain_variance - of_gain.variance
+
+    symmetric_value = _student_interval(current + gain, of_value, added_variance)
+    symmetric_current = _student_interval(current, of_current)
     return PolicyIntervals(
-        _allowing_for_skew(value_interval, model, new, of_value[0], choice),
-        _allowing_for_skew(current_interval, model, old, of_current[0], None),
-        _interval(gain, of_gain[0] + extra, of_gain[1]),
+        value=_allow_for_skew(symmetric_value, model, on_value, of_value.variance, policy),
+        current=_allow_for_skew(symmetric_current, model, on_current, of_current.variance, None),
+        gain=_student_interval(gain, of_gain, added_variance),
     )
 
 
-class _Influence(NamedTuple):
-    """How much an estimate moves with each part of the log."""
+def _unseen_variances(
+    model: EmpiricalModel, values: Floats, behaviour_values: Floats
+) -> tuple[Floats, Floats]:
+    """Return the unseen variance of each pair's mean: for the policy, and for the behaviour."""
+    largest_variance = model.target_variance(behaviour_values).smoothed.max()
+    if largest_variance <= (_ROUNDING_RTOL * np.abs(behaviour_values).max()) ** 2:
+        # The log has no spread to go by, but up to 3 in n tries may yet pay nothing.
+        errors = _RULE_OF_THREE_ERROR * model.reward / np.maximum(model.tries, 1)
+        unseen = np.where(model.outcomes.is_tried, errors**2, 0.0)
+        return unseen, unseen
 
-    steps: Floats
-    """Per outcome: with one more step that has it."""
-    pairs: Floats
-    """Per pair: with its mean reward."""
-    starts: Floats
-    """Per state: with all histories starting there."""
-
-    @classmethod
-    def of(
-        cls,
-        model: EmpiricalModel,
-        values: Floats,
-        visits: Floats,
-        weights: Floats,
-        pooled: bool = False,
-    ) -> "_Influence":
-        """If `pooled`, the policy is the behaviour, whose shares are estimated too."""
-        counts, state = model.counts, model.counts.space.pair_state
-        plays, means = visits[state] * weights, values[state] if pooled else model.q_values(values)
-        shares = plays * counts.is_known / np.maximum(model.tries, 1)
-        steps = shares[counts.pair] * (counts.targets(values) - means[counts.pair])
-        return cls(steps, plays, values - model.start @ values)
-
-    def variance(self, model: EmpiricalModel, unseen: Floats) -> tuple[float, float]:
-        """Return the variance, and its degrees of freedom (Satterthwaite 1946)."""
-        counts, starts = model.counts, model.counts.fit.starts
-        parts = [(counts.seen, self.steps**2), (np.ones(len(unseen)), self.pairs**2 * unseen)]
-        if not counts.fit.is_start_given:
-            # One more history, from any logged step, stands for the starts that were not seen.
-            visits = counts.per_state(model.tries)
-            doubt = np.count_nonzero(starts) > 1 or starts.sum() < 3
-            parts.append(
-                (starts + doubt * visits / visits.sum(), (self.starts / starts.sum()) ** 2)
-            )
-        total = float(sum(times @ squares for times, squares in parts))
-        kurtosis = sum(times @ (squares / (total or 1)) ** 2 for times, squares in parts)
-        return total, max(2 / (float(kurtosis) or 1), 3)
+    unseen = np.maximum(unseen_variance(model, values), unseen_variance(model, behaviour_values))
+    # The behaviour is measured by state, so what one pair does not show, the others do.
+    has_several_decisions = model.decisions[model.outcomes.space.pair_state] > 1
+    return unseen, np.where(has_several_decisions, 0.0, unseen)
 
 
-def _allowing_for_skew(
+def _student_interval(
+    estimate: float, sampling: SamplingVariance, added_variance: float = 0.0
+) -> Interval:
+    standard_error = np.sqrt(sampling.variance + added_variance)
+    half_width = float(stdtrit(sampling.freedom, UPPER_QUANTILE) * standard_error)
+    return Interval(estimate, low=estimate - half_width, high=estimate + half_width)
+
+
+def _allow_for_skew(
     interval: Interval,
     model: EmpiricalModel,
-    influence: _Influence,
+    influence: Influence,
     variance: float,
-    choice: CandidatePolicy | None,
+    policy: CandidatePolicy | None,
 ) -> Interval:
-    """Move out each end at which the steps would vary more. No `choice` means today's practice.
+    """Move out each end of a value's interval at which the steps would vary more.
 
     If the variance grows by the share g for each unit of distance, then an end that was at the
-    distance r moves to the d that solves d^2 = r^2 (1 + g d).
+    distance h moves to the x that solves x^2 = h^2 (1 + g x). That is x = c + sqrt(c^2 + h^2), with
+    c = h^2 g / 2. To measure g, the log is tilted until its value moves by 1.96 standard errors.
+
+    The `influence` and the `variance` are those of the value. A `policy` of None is the behaviour.
     """
-    logged = float(model.seen @ influence.steps**2)
-    if logged <= (_ROUNDING * interval.estimate) ** 2 or variance == 0:
+    estimate = interval.estimate
+    step_variance = influence.variance_of_steps(model)
+    if step_variance <= (_ROUNDING_RTOL * estimate) ** 2 or variance == 0:
         return interval
-    reach = interval.high - interval.estimate
-    distances = []
-    for direction in (-1, 1):
-        tilted = _tilted(model, direction * _NORMAL * influence.steps / np.sqrt(variance), choice)
-        added_share = max(_variance_of_steps(tilted, choice) / logged - 1, 0)
-        growth = added_share / (_NORMAL * np.sqrt(variance))
-        shift = reach**2 * growth / 2
-        distances.append(float(shift + np.hypot(shift, reach)))
-    below, above = distances
-    return Interval(interval.estimate, interval.estimate - below, interval.estimate + above)
+    half_width = interval.high - estimate
+    standard_error = np.sqrt(variance)
+    is_behaviour = policy is None
+
+    def distance_to_end(direction: int) -> float:
+        n_errors = direction * _NORMAL_ERRORS
+        tilted = _tilt(model, n_errors * influence.steps / standard_error, is_behaviour)
+        added_share = max(_step_variance_in(tilted, policy) / step_variance - 1, 0)
+        growth = added_share / (_NORMAL_ERRORS * standard_error)
+        shift = half_width**2 * growth / 2
+        return float(shift + np.hypot(shift, half_width))
+
+    low = estimate - distance_to_end(-1)
+    high = estimate + distance_to_end(+1)
+    return Interval(estimate, low=low, high=high)
 
 
-def _tilted(model: EmpiricalModel, tilts: Floats, choice: CandidatePolicy | None) -> EmpiricalModel:
-    """Make each outcome about 1 + its tilt times as common, with no more decisions in all."""
-    counts = model.counts
+def _tilt(model: EmpiricalModel, tilts: Floats, is_behaviour: bool) -> EmpiricalModel:
+    """Make each outcome about 1 + its tilt times as common, while each pair keeps its tries.
+
+    The behaviour's shares of the actions are estimates too. So if `is_behaviour`, they tilt with
+    the outcomes, and it is each state that keeps its number of decisions.
+    """
+    outcomes = model.outcomes
+    # A negative tilt divides by 1 + |tilt|, so that no count falls to 0 or below.
     factors = (1 + np.abs(tilts)) ** np.sign(tilts)
-    # Today's shares of the actions are estimates too, so they tilt with the outcomes.
-    group = counts.space.pair_state[counts.pair] if choice is None else counts.pair
-    seen = model.seen * factors
-    seen *= np.bincount(group, model.seen)[group] / np.bincount(group, seen)[group]
-    return EmpiricalModel(counts, seen, model.start)
+    counts = model.counts * factors
+    group = outcomes.pair
+    if is_behaviour:
+        group = outcomes.space.pair_state[outcomes.pair]
+    rescaling = np.bincount(group, model.counts)[group] / np.bincount(group, counts)[group]
+    counts *= rescaling
+    return EmpiricalModel(outcomes, counts, model.start)
 
 
-def _variance_of_steps(model: EmpiricalModel, choice: CandidatePolicy | None) -> float:
-    played = choice or unchanged(model)
-    values = model.values(played.believed)
-    visits = model.visits(played.believed)
-    influence = _Influence.of(model, values, visits, played.weights, pooled=choice is None)
-    return float(model.seen @ influence.steps**2)
+def _step_variance_in(model: EmpiricalModel, policy: CandidatePolicy | None) -> float:
+    """Return the variance that the steps of `model` give the value of a policy.
+
+    A `policy` of None is that model's own behaviour.
+    """
+    is_behaviour = policy is None
+    if policy is None:
+        policy = CandidatePolicy.unchanged(model)
+    values = model.values(policy.shrunk_weights)
+    visits = model.visits(policy.shrunk_weights)
+    influence = Influence.of(model, values, visits, policy.weights, is_behaviour)
+    return influence.variance_of_steps(model)
 
 
-def _unseen_variance(model: EmpiricalModel, values: Floats) -> Floats:
-    """Return the variance of each pair's mean that its own tries cannot show, as a single one."""
-    counts, tries = model.counts, model.tries
-    seen, likely = model.spread(values)
-    # A state that was never acted in could be worth as much or as little as the others.
-    visits = counts.per_state(tries)
-    among = np.average((values - np.average(values, weights=visits)) ** 2, weights=visits)
-    leak = 1 - model.moves.sum(axis=1)
-    missing = np.maximum(likely - seen, 0) / np.maximum(tries, 1)
-    return np.where(counts.is_known, missing, (among + likely) * leak**2)
+def clip_to_sign_of_rewards(intervals: PolicyIntervals, rewards: Floats) -> PolicyIntervals:
+    """Cut the two values and their intervals off at 0 if the rewards all lie on one side of it."""
+    has_positive = rewards.max() > 0
+    has_negative = rewards.min() < 0
+    floor = -np.inf
+    ceiling = np.inf
+    if has_positive and not has_negative:
+        floor = 0.0
+    if has_negative and not has_positive:
+        ceiling = 0.0
+
+    value = _clip(intervals.value, floor, ceiling)
+    current = _clip(intervals.current, floor, ceiling)
+    # The gain moves with the policy's value, so that it remains the difference of the two values.
+    shift = value.estimate - intervals.value.estimate
+    gain = dataclasses.replace(intervals.gain, estimate=intervals.gain.estimate + shift)
+    return PolicyIntervals(value=value, current=current, gain=gain)
 
 
-def _interval(estimate: float, variance: float, freedom: float) -> Interval:
-    reach = float(stdtrit(freedom, 0.975) * np.sqrt(variance))
-    return Interval(estimate, estimate - reach, estimate + reach)
+def _clip(interval: Interval, floor: float, ceiling: float) -> Interval:
+    numbers = [interval.estimate, interval.low, interval.high]
+    estimate, low, high = np.clip(numbers, floor, ceiling).tolist()
+    return Interval(estimate, low=low, high=high)
