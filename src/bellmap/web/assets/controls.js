@@ -1,200 +1,232 @@
-// The playground's form. `values` holds what it shows, or for a box in error, what it held before.
+/** @file The playground's form, and the toolbar above its map. */
 
-import { button, choices, el } from "bellmap/dom.js";
+import { button, Choices, card, el } from "bellmap/dom.js";
+import { NumberField } from "bellmap/field.js";
+import { KIND } from "bellmap/sketch.js";
 
-const TOOLS = {
-  pick: "Inspect",
-  "#": "Wall",
-  H: "Hole",
-  G: "Goal",
-  S: "Start",
-  reward: "Reward",
-  ".": "Erase",
+/** The tools that do not paint a kind of cell. Each other tool is named by its `KIND`. */
+export const TOOL = { inspect: "pick", reward: "reward" };
+
+// On the map, the first letter of a tool's label chooses it.
+const TOOL_LABELS = {
+  [TOOL.inspect]: "Inspect",
+  [KIND.wall]: "Wall",
+  [KIND.hole]: "Hole",
+  [KIND.goal]: "Goal",
+  [KIND.start]: "Start",
+  [TOOL.reward]: "Reward",
+  [KIND.free]: "Erase",
 };
-const MODES = {
+const MODE_LABELS = {
   optimal: "Optimal",
   "value-iteration": "Value iteration",
   "policy-iteration": "Policy iteration",
   learn: "Learn",
 };
-const SETTINGS = {
+const LEARNER_SETTING_LABELS = {
   alpha: "Alpha",
   epsilon: "Epsilon",
   n: "n",
   lam: "Lambda",
   planning_steps: "Planning steps",
 };
-const LARGEST = 1e12;
+const LEARNER_SETTINGS = Object.keys(LEARNER_SETTING_LABELS);
+const ZERO_TO_ONE = { min: 0, max: 1 };
 
-const card = (title, ...parts) => el("section", { class: "card" }, el("h2", {}, title), ...parts);
+/** Return the value that everything in the form starts with, in the order of the page's address. */
+function defaultValues(setup) {
+  const values = {
+    rows: setup.drawing.length,
+    cols: setup.drawing[0].length,
+    ...setup.world,
+    mode: "optimal",
+    learner: "q-learning",
+    steps: 200_000,
+    seed: 0,
+  };
+  // An empty box leaves the setting to the learner.
+  for (const name of LEARNER_SETTINGS) {
+    values[name] = null;
+  }
+  values.reward = -1;
+  return values;
+}
 
+/** The form, which is `element`, and the map's tools, which are `toolbar`. */
 export class Controls {
-  /** `on` has the handlers `change(name)`, `tool`, `train`, `go(by)`, `clear`, `download` and `copy`. */
-  constructor(first, on) {
-    Object.assign(this, { on, learners: first.learners, boxes: {}, tool: "pick" });
-    const [rows, cols] = [first.drawing.length, first.drawing[0].length];
-    const learning = { learner: "q-learning", steps: 200000, seed: 0 };
-    const unset = Object.fromEntries(Object.keys(SETTINGS).map((name) => [name, null]));
-    this.usual = { rows, cols, ...first.world, mode: "optimal", ...learning, ...unset, reward: -1 };
-    this.values = { ...this.usual };
-    this.recipe = el("pre", { id: "recipe", tabindex: 0 });
-    this.modes = choices("Mode", MODES, "optimal", (mode) => this.choose("mode", mode));
-    const side = { min: 1, max: first.maxSide, step: 1 };
-    const share = { min: 0, max: 1 };
-    this.element = el(
-      "div",
-      { class: "stack controls" },
-      card("Watch", this.modes, this.learningForm(first)),
-      card(
-        "World",
-        this.field("rows", "Rows", side),
-        this.field("cols", "Columns", side),
-        this.field("gamma", "Gamma", share, [0, 1]),
-        this.field("slip", "Slip", share, [0, 1]),
-        this.field("step_reward", "Step reward", {}, [-1, 1]),
-        this.field("goal_reward", "Goal reward"),
-        this.field("hole_reward", "Hole reward"),
-        this.field("reward", "Reward to paint"),
-      ),
-      card(
-        "Take it with you",
-        el(
-          "div",
-          { class: "choices" },
-          button("Download map", on.download),
-          button("Copy link", () => on.copy("link")),
-          button("Copy command", () => on.copy("command")),
-          button("Copy Python", () => on.copy("python")),
-        ),
-        this.recipe,
-      ),
-    );
-    this.tools = choices("Tool", TOOLS, this.tool, (tool) => this.useTool(tool));
-    for (const each of this.tools.children) each.title = `Key: ${each.textContent[0]}`;
-    this.steps = [-1, 1].map((by) => button(by < 0 ? "Undo" : "Redo", () => on.go(by)));
-    const edits = el("div", { class: "choices" }, this.steps, button("Clear", on.clear));
-    this.toolbar = el("div", { class: "row toolbar" }, edits, this.tools);
+  /**
+   * @param {Setup} setup What the server offers, which playground.js describes.
+   * @param {object} handlers The functions to call on input.
+   * @param handlers.onChange It takes the name of a value that was changed.
+   * @param handlers.onTool It is called when a tool is chosen.
+   * @param handlers.onTrain It is called by the Train button.
+   * @param handlers.onUndo It is called by the Undo button.
+   * @param handlers.onRedo It is called by the Redo button.
+   * @param handlers.onClear It is called by the Clear button.
+   * @param handlers.onDownload It is called by the Download button.
+   * @param handlers.onCopy It takes what to copy, which is "link", "command" or "python".
+   */
+  constructor(setup, handlers) {
+    this.handlers = handlers;
+    this.learners = setup.learners;
+    this.defaults = defaultValues(setup);
+    // These are the form's values by name. For a box in error, it is what the box held before.
+    this.values = { ...this.defaults };
+    this.fields = {};
+    this.tool = TOOL.inspect;
+
+    const cards = [this.buildWatchCard(setup), this.buildWorldCard(setup), this.buildExportCard()];
+    this.element = el("div", { class: "stack controls" }, cards);
+    this.toolbar = this.buildToolbar();
   }
 
-  learningForm(first) {
-    const onchange = ({ target }) => this.choose("learner", target.value);
+  buildWatchCard(setup) {
+    const chooseMode = (mode) => this.choose("mode", mode);
+    this.modeChoices = new Choices("Mode", MODE_LABELS, this.defaults.mode, chooseMode);
+
+    const onchange = (event) => this.choose("learner", event.target.value);
     const options = Object.keys(this.learners).map((name) => el("option", {}, name));
-    this.menu = el("select", { id: "learner", autocomplete: "off", onchange }, options);
-    const limits = (name) => ({
-      min: name === "n" ? 1 : 0,
-      max: first.mostOf[name],
-      step: first.mostOf[name] > 1 ? 1 : "any",
-      required: false,
-    });
-    this.learning = el(
-      "div",
-      {},
-      el("label", { class: "field" }, "Learner", this.menu),
-      Object.entries(SETTINGS).map(([name, text]) => this.field(name, text, limits(name))),
-      this.field("steps", "Steps", { min: 1, max: first.maxSteps, step: 1 }),
-      this.field("seed", "Seed", { min: 0, step: 1 }),
-      button("Train", this.on.train, { id: "train" }),
-    );
-    return this.learning;
+    this.learnerMenu = el("select", { id: "learner", autocomplete: "off", onchange }, options);
+    this.learningForm = el("div", {}, [
+      el("label", { class: "field" }, "Learner", this.learnerMenu),
+      ...LEARNER_SETTINGS.map((name) => this.addLearnerSetting(name, setup.mostOf[name])),
+      this.addField("steps", "Steps", { min: 1, max: setup.maxSteps, step: 1 }),
+      this.addField("seed", "Seed", { min: 0, step: 1 }),
+      button("Train", this.handlers.onTrain, { id: "train" }),
+    ]);
+    return card("Watch", this.modeChoices.element, this.learningForm);
   }
 
-  /** A number box, with a slider if `reach` is given. */
-  field(name, text, limits = {}, reach = null) {
-    // On the way to a refused 70, the box holds a good 7, which must not stay.
-    let before;
-    const onfocus = () => {
-      before = this.values[name];
-    };
-    const oninput = ({ target }) => {
-      for (const input of [box, slider]) if (input && input !== target) input.value = target.value;
-      const typed = box.value === "" ? null : Number(box.value);
-      this.values[name] = box.validity.valid ? typed : before;
-      this.on.change(name);
-    };
-    // A browser may drop a decimal comma, and so read -0,5 as -5.
-    const onkeydown = (event) => {
-      if (event.key !== "," || limits.step === 1) return;
-      event.preventDefault();
-      document.execCommand("insertText", false, ".");
-    };
-    // The browser must not put back what the boxes held: the address says that.
-    const shared = { oninput, onfocus, autocomplete: "off" };
-    const usual = { type: "number", step: "any", min: -LARGEST, max: LARGEST, required: true };
-    const box = el("input", { ...usual, id: name, ...limits, ...shared, onkeydown });
-    const range = reach && { type: "range", min: reach[0], max: reach[1], step: 0.01 };
-    const named = { id: `${name}-slider`, "aria-label": `${text} slider` };
-    const slider = reach && el("input", { ...range, ...named, ...shared });
-    const element = el("div", { class: "field" }, el("label", { for: name }, text), box, slider);
-    this.boxes[name] = { box, slider, element, text, limits };
-    return element;
+  buildWorldCard(setup) {
+    const sideLimits = { min: 1, max: setup.maxSide, step: 1 };
+    return card("World", [
+      this.addField("rows", "Rows", sideLimits),
+      this.addField("cols", "Columns", sideLimits),
+      this.addField("gamma", "Gamma", ZERO_TO_ONE, ZERO_TO_ONE),
+      this.addField("slip", "Slip", ZERO_TO_ONE, ZERO_TO_ONE),
+      this.addField("step_reward", "Step reward", {}, { min: -1, max: 1 }),
+      this.addField("goal_reward", "Goal reward"),
+      this.addField("hole_reward", "Hole reward"),
+      this.addField("reward", "Reward to paint"),
+    ]);
   }
 
-  /** Show `given`, of texts by name, with the usual value for any that is missing or not allowed. */
-  fill(given) {
-    for (const [name, { box, slider }] of Object.entries(this.boxes)) {
-      box.value = given.get(name) ?? "";
-      if (!box.value || !box.validity.valid) box.value = this.usual[name] ?? "";
-      this.values[name] = box.value === "" ? null : Number(box.value);
-      if (slider) slider.value = box.value;
+  buildExportCard() {
+    const { onDownload, onCopy } = this.handlers;
+    const buttons = el("div", { class: "choices" }, [
+      button("Download map", onDownload),
+      button("Copy link", () => onCopy("link")),
+      button("Copy command", () => onCopy("command")),
+      button("Copy Python", () => onCopy("python")),
+    ]);
+    this.recipeBox = el("pre", { id: "recipe", tabindex: 0 });
+    return card("Take it with you", buttons, this.recipeBox);
+  }
+
+  buildToolbar() {
+    this.toolChoices = new Choices("Tool", TOOL_LABELS, this.tool, (tool) => this.useTool(tool));
+    for (const toolButton of this.toolChoices.buttons) {
+      toolButton.title = `Key: ${shortcutOf(toolButton.value)}`;
     }
-    for (const [name, known] of Object.entries({ mode: MODES, learner: this.learners }))
-      this.values[name] = Object.hasOwn(known, given.get(name))
-        ? given.get(name)
-        : this.usual[name];
-    this.arrange();
+    this.undoButton = button("Undo", this.handlers.onUndo);
+    this.redoButton = button("Redo", this.handlers.onRedo);
+    const clearButton = button("Clear", this.handlers.onClear);
+    const edits = el("div", { class: "choices" }, this.undoButton, this.redoButton, clearButton);
+    return el("div", { class: "row toolbar" }, edits, this.toolChoices.element);
   }
 
+  /** Make the `NumberField` for a named value, and return its element. */
+  addField(name, label, limits, sliderRange) {
+    const onInput = () => {
+      this.values[name] = this.fields[name].value;
+      this.handlers.onChange(name);
+    };
+    this.fields[name] = new NumberField({ name, label, limits, sliderRange, onInput });
+    return this.fields[name].element;
+  }
+
+  addLearnerSetting(name, max) {
+    // The settings that can pass 1 are counts of steps, and the others are rates.
+    const isCount = max > 1;
+    const min = name === "n" ? 1 : 0;
+    const limits = { min, max, step: isCount ? 1 : "any", required: false };
+    return this.addField(name, LEARNER_SETTING_LABELS[name], limits);
+  }
+
+  /** The map's size, as `{rows, cols}`. */
+  get size() {
+    return { rows: this.values.rows, cols: this.values.cols };
+  }
+
+  /** The chosen learner's class, and those of its settings whose boxes are not empty. */
+  get learner() {
+    const { className, settings: defaults } = this.learners[this.values.learner];
+    const settings = {};
+    for (const name of LEARNER_SETTINGS) {
+      if (name in defaults && this.values[name] !== null) {
+        settings[name] = this.values[name];
+      }
+    }
+    return { className, settings };
+  }
+
+  /** What is wrong with the first box in view that holds no usable number, or null. */
+  get error() {
+    const wrongField = Object.values(this.fields).find((field) => field.showsError);
+    return wrongField ? wrongField.requirement : null;
+  }
+
+  /** Fill the form from `URLSearchParams`. A missing or refused value gets its default. */
+  fill(parameters) {
+    for (const [name, field] of Object.entries(this.fields)) {
+      field.fill(parameters.get(name), this.defaults[name]);
+      this.values[name] = field.value;
+    }
+    const mode = parameters.get("mode");
+    const learner = parameters.get("learner");
+    this.values.mode = Object.hasOwn(MODE_LABELS, mode) ? mode : this.defaults.mode;
+    this.values.learner = Object.hasOwn(this.learners, learner) ? learner : this.defaults.learner;
+    this.showModeAndLearner();
+  }
+
+  /** Set "mode" or "learner" to what the user chose. */
   choose(name, value) {
     this.values[name] = value;
-    this.arrange();
-    this.on.change(name);
+    this.showModeAndLearner();
+    this.handlers.onChange(name);
   }
 
-  arrange() {
+  /** Mark the chosen mode and learner, and show only the boxes that apply to them. */
+  showModeAndLearner() {
     const { mode, learner } = this.values;
-    const { settings } = this.learners[learner];
-    this.modes.select(mode);
-    this.menu.value = learner;
-    this.learning.hidden = mode !== "learn";
-    for (const name of Object.keys(SETTINGS)) {
-      this.boxes[name].element.hidden = !(name in settings);
-      this.boxes[name].box.placeholder = settings[name] ?? "auto";
+    const defaults = this.learners[learner].settings;
+    this.modeChoices.select(mode);
+    this.learnerMenu.value = learner;
+    this.learningForm.hidden = mode !== "learn";
+    for (const name of LEARNER_SETTINGS) {
+      const field = this.fields[name];
+      field.element.hidden = !(name in defaults);
+      field.box.placeholder = defaults[name] ?? "auto";
     }
-  }
-
-  /** The learner's class, and those of its settings that were given. */
-  get learner() {
-    const { className, settings } = this.learners[this.values.learner];
-    const given = Object.keys(SETTINGS).filter(
-      (name) => name in settings && this.values[name] !== null,
-    );
-    return {
-      className,
-      settings: Object.fromEntries(given.map((name) => [name, this.values[name]])),
-    };
-  }
-
-  /** What is wrong with the first box in view that holds no usable number, if any. */
-  get fault() {
-    const wrong = Object.values(this.boxes).find(
-      ({ box }) => !box.validity.valid && !box.closest("[hidden]"),
-    );
-    if (!wrong) return null;
-    const { min, max, step } = wrong.limits;
-    const range = max ? ` from ${min} to ${max.toLocaleString("en")}` : "";
-    return `${wrong.text} needs a ${step === 1 ? "whole " : ""}number${range}.`;
   }
 
   useTool(tool) {
     this.tool = tool;
-    this.tools.select(tool);
-    this.on.tool();
+    this.toolChoices.select(tool);
+    this.handlers.onTool();
   }
 
-  /** On the map, a tool's first letter chooses it, and Escape goes to its button. */
-  press(key) {
-    const tool = Object.keys(TOOLS).find((each) => TOOLS[each][0] === key.toUpperCase());
-    if (tool) this.useTool(tool);
-    else if (key === "Escape") this.tools.querySelector('[aria-pressed="true"]').focus();
+  /** Handle a key on the map. A tool's letter chooses it, and Escape goes to the tool's button. */
+  handleMapKey(key) {
+    const tool = Object.keys(TOOL_LABELS).find((name) => shortcutOf(name) === key.toUpperCase());
+    if (tool) {
+      this.useTool(tool);
+    } else if (key === "Escape") {
+      this.toolChoices.buttonFor(this.tool).focus();
+    }
   }
+}
+
+function shortcutOf(tool) {
+  return TOOL_LABELS[tool][0];
 }

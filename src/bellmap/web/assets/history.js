@@ -1,55 +1,117 @@
-// The states that the playground has been in. The present one is kept in the page's address.
+/**
+ * @file The playground's history, for undo and redo.
+ *
+ * A snapshot is a string that holds the drawing and the form. The present one is kept in the page's
+ * address after the "#", so that a link or a reload brings it back.
+ */
 
-const KEPT_OVER_RELOAD = 200;
+const STORAGE_KEY = "history";
+// The browser's storage is limited, so this many snapshots on either side survive a reload.
+const SNAPSHOTS_SAVED_EACH_WAY = 200;
+const ADDRESS_RETRY_MS = 500;
 
-export class History {
-  /** `restore(state)` is called with a state to go back or forward to. States are texts. */
+/** Return the snapshot in the page's address, which is empty on a first visit. */
+export function snapshotInAddress() {
+  return location.hash.slice(1);
+}
+
+/** The snapshots that the playground has been through, and which of them is the present one. */
+export class UndoHistory {
+  /** `restore(snapshot)` is called on undo, on redo, and when the user changes the address. */
   constructor(restore) {
-    Object.assign(this, { restore, states: [], at: -1, group: null });
-    addEventListener("pagehide", () => {
-      const first = Math.max(0, this.at - KEPT_OVER_RELOAD);
-      const states = this.states.slice(first, this.at + KEPT_OVER_RELOAD);
-      sessionStorage.setItem("history", JSON.stringify({ states, at: this.at - first }));
-    });
-    const { states, at } = JSON.parse(sessionStorage.getItem("history")) ?? this;
-    if (states[at] === location.hash.slice(1)) Object.assign(this, { states, at });
-    addEventListener("hashchange", () => {
-      const state = location.hash.slice(1);
-      if (state === this.states[this.at]) return;
-      this.record(state);
-      restore(state);
-    });
+    this.restore = restore;
+    this.snapshots = [];
+    this.index = -1;
+    this.lastGroup = null;
+    this.retryTimer = null;
+    this.load();
+    addEventListener("pagehide", () => this.save());
+    addEventListener("hashchange", () => this.followAddress());
   }
 
-  /** Note a state. One with the same `group` as the last replaces it, as within one stroke. */
-  record(state, group = null) {
-    if (state === this.states[this.at]) return;
-    if (group === null || group !== this.group) this.at += 1;
-    this.states.splice(this.at, Infinity, state);
-    this.group = group;
-    this.publish();
+  get present() {
+    return this.snapshots[this.index];
   }
 
-  can(by) {
-    return this.at + by in this.states;
+  get canUndo() {
+    return this.index > 0;
   }
 
-  go(by) {
-    if (!this.can(by)) return;
-    this.at += by;
-    this.group = null;
-    this.publish();
-    this.restore(this.states[this.at]);
+  get canRedo() {
+    return this.index + 1 < this.snapshots.length;
   }
 
-  publish() {
-    clearTimeout(this.retry);
-    const address = `#${this.states[this.at]}`;
-    // Browsers ignore or refuse a flood of changes to the address, as from a long stroke.
+  /**
+   * Make a snapshot the present one, and forget those that could be redone.
+   *
+   * A snapshot with the same `group` as the last one replaces it, so that a whole stroke, or all
+   * the typing in one box, is undone at once.
+   */
+  record(snapshot, group = null) {
+    if (snapshot === this.present) {
+      return;
+    }
+    const continuesGroup = group !== null && group === this.lastGroup;
+    if (!continuesGroup) {
+      this.index += 1;
+    }
+    this.snapshots = [...this.snapshots.slice(0, this.index), snapshot];
+    this.lastGroup = group;
+    this.writeAddress();
+  }
+
+  undo() {
+    if (this.canUndo) {
+      this.goTo(this.index - 1);
+    }
+  }
+
+  redo() {
+    if (this.canRedo) {
+      this.goTo(this.index + 1);
+    }
+  }
+
+  goTo(index) {
+    this.index = index;
+    this.lastGroup = null;
+    this.writeAddress();
+    this.restore(this.present);
+  }
+
+  followAddress() {
+    const snapshot = snapshotInAddress();
+    if (snapshot !== this.present) {
+      this.record(snapshot);
+      this.restore(snapshot);
+    }
+  }
+
+  writeAddress() {
+    clearTimeout(this.retryTimer);
+    const hash = `#${this.present}`;
+    // Browsers ignore or refuse many quick changes to the address, as from a long stroke.
     try {
-      history.replaceState(null, "", address);
+      history.replaceState(null, "", hash);
     } finally {
-      if (location.hash !== address) this.retry = setTimeout(() => this.publish(), 500);
+      if (location.hash !== hash) {
+        this.retryTimer = setTimeout(() => this.writeAddress(), ADDRESS_RETRY_MS);
+      }
+    }
+  }
+
+  save() {
+    const first = Math.max(0, this.index - SNAPSHOTS_SAVED_EACH_WAY);
+    const states = this.snapshots.slice(first, this.index + SNAPSHOTS_SAVED_EACH_WAY);
+    sessionStorage.setItem(STORAGE_KEY, JSON.stringify({ states, at: this.index - first }));
+  }
+
+  /** Take up the saved history, if it ended at the address that the page has. */
+  load() {
+    const saved = JSON.parse(sessionStorage.getItem(STORAGE_KEY));
+    if (saved && saved.states[saved.at] === snapshotInAddress()) {
+      this.snapshots = saved.states;
+      this.index = saved.at;
     }
   }
 }

@@ -1,199 +1,344 @@
-// The playground: every change goes to the Python engine, and its answer is drawn.
+/**
+ * @file The playground's main module. Every change goes to the server, and its answer is drawn.
+ *
+ * A change to the sketch or the form takes three steps. It is recorded in the history. The sketch
+ * is drawn at once, over the old values. Then the server is asked to solve or learn the new map.
+ */
 
-import { Controls } from "bellmap/controls.js";
+import { Controls, TOOL } from "bellmap/controls.js";
 import { el, pageData } from "bellmap/dom.js";
 import { Explorer } from "bellmap/explorer.js";
 import { addThemeSwitch, showHeader } from "bellmap/header.js";
-import { History } from "bellmap/history.js";
+import { snapshotInAddress, UndoHistory } from "bellmap/history.js";
 import { recipes } from "bellmap/recipes.js";
-import { blankScene, Sketch } from "bellmap/sketch.js";
-import { unpacked } from "bellmap/unpack.js";
+import { readScene } from "bellmap/scene.js";
+import { blankScene, isStartOrGoal, KIND, Sketch } from "bellmap/sketch.js";
 
-const TYPING_MS = 250;
-const first = pageData();
-const past = new History(restore);
-const explorer = new Explorer({ onPress: paint, onRelease: released });
-const controls = new Controls(first, {
-  change,
-  tool: () => explorer.followPick(controls.tool === "pick"),
-  train: () => ask(true),
-  go: (by) => past.go(by),
-  clear: () => edit(() => sketch.clear()),
-  download,
-  copy,
-});
-const message = el("p", { id: "error", role: "alert", hidden: true });
-let sketch;
-let answer = {};
-let wanted = null;
-let busy = false;
-let typing;
-let strokes = 0;
-let onRelease = null;
+/**
+ * @typedef {object} Setup What server.py writes into the page.
+ * @property {[string, ?number][][]} drawing The first map, as rows of [kind, own reward].
+ * @property {Object<string, number>} world Its gamma, slip and rewards, by their names in a file.
+ * @property {Object<string, {className: string, settings: object}>} learners Each learner's class
+ *   and default settings, by its name.
+ * @property {Object<string, number>} mostOf The largest value allowed for each learner's setting.
+ * @property {number} maxSide The most rows or columns that a map may have.
+ * @property {number} maxSteps The most steps that a learner may take.
+ */
 
-function state() {
-  const given = Object.entries(controls.values).filter(([, value]) => value !== null);
-  return new URLSearchParams([["map", sketch.code], ...given]).toString();
-}
+/**
+ * @typedef {(Scene & {advice: ?string}) | {error: string}} Answer What comes of a request. `advice`
+ *   says what the map lacks, and `error` says why there is no scene.
+ */
 
-function restore(text) {
-  const given = new URLSearchParams(text);
-  controls.fill(given);
-  const size = [controls.values.rows, controls.values.cols];
-  const code = given.get("map");
-  sketch = code ? Sketch.fromCode(code, size, first.maxSide) : new Sketch(first.drawing, size);
-  redraw();
-  ask(false);
-}
+// Costly changes wait this long for the next key, because half of a number is not worth a redraw.
+const TYPING_PAUSE_MS = 250;
+// The old values are dimmed only if an answer takes this long, so that quick ones do not flicker.
+const STALE_AFTER_MS = 300;
 
-function mapText() {
-  const names = Object.keys(first.world);
-  return sketch.text(Object.fromEntries(names.map((name) => [name, controls.values[name]])));
-}
-
-function edit(work, group) {
-  if (work() === false) return;
-  past.record(state(), group);
-  redraw();
-  ask(false);
-}
-
-/** A stroke passes over starts and goals, unless it began there. */
-function paint(cell, isFirst) {
-  const { tool } = controls;
-  const { reward } = controls.values;
-  strokes += isFirst;
-  if (tool === "pick" || (!isFirst && "SG".includes(sketch.at(cell)[0]))) return;
-  if (tool === "reward" && !sketch.hasRoomFor(reward))
-    say("The map has no room for another size of reward. Paint one that it has, or erase some.");
-  else edit(() => sketch.paint(cell, tool === "reward" ? [".", reward] : [tool, null]), strokes);
-}
-
-function change(name) {
-  sketch.size = [controls.values.rows, controls.values.cols];
-  past.record(state(), name in controls.boxes ? name : null);
-  if (name === "reward" && !controls.fault && !answer.error) return say(answer.advice);
-  // Half of a number is not worth a redrawn map.
-  clearTimeout(typing);
-  const waits = name === "rows" || name === "cols" || controls.values.mode === "learn";
-  document.body.ariaBusy = true;
-  typing = setTimeout(
-    () => {
-      typing = null;
-      redraw();
-      ask(name === "mode" || name === "learner");
-    },
-    waits && name in controls.boxes ? TYPING_MS : 0,
-  );
-}
-
-function redraw() {
-  sketch.applyTo(explorer.scene.board);
-  explorer.drawSoon();
-  for (const [at, by] of [-1, 1].entries()) controls.steps[at].disabled = !past.can(by);
-  controls.recipe.textContent = recipe("command");
-}
-
-function say(text) {
-  message.hidden = !text;
-  message.textContent = text ?? "";
-}
-
-/** One request is out at a time, and only the latest wish waits behind it. */
-async function ask(fromTheStart) {
-  wanted = { fromTheStart };
-  if (busy) return;
-  busy = document.body.ariaBusy = true;
-  while (wanted) {
-    const wish = wanted;
-    wanted = null;
-    const slow = setTimeout(() => document.body.classList.add("stale"), 300);
-    answer = controls.fault ? { error: controls.fault } : await request();
-    clearTimeout(slow);
-    present(wish.fromTheStart);
-  }
-  busy = false;
-  document.body.ariaBusy = Boolean(typing);
-}
-
-async function request() {
-  try {
-    const body = JSON.stringify({ ...controls.values, map: mapText() });
-    const headers = { "Content-Type": "application/json" };
-    const found = await (await fetch("scene", { method: "POST", headers, body })).json();
-    if (!found.error) return await unpacked(found);
-    return { error: `${found.error[0].toUpperCase()}${found.error.slice(1)}.` };
-  } catch {
-    return {
-      error:
-        "The engine did not answer. Your drawing is safe in the address, and you can still download it. Run bellmap play again to go on.",
-    };
-  }
-}
-
-function present(fromTheStart) {
-  const scene = answer.error ? blankScene() : answer;
-  // A second map would resize the first, which must keep still under a held pointer.
-  if (explorer.isHeld && Boolean(scene.optimal) !== Boolean(explorer.scene.optimal)) {
-    onRelease = () => present(fromTheStart);
-    return;
-  }
-  say(answer.error ?? answer.advice);
-  document.body.classList.toggle("stale", Boolean(answer.error));
-  sketch.applyTo(scene.board);
-  explorer.show(scene, fromTheStart ? 0 : undefined);
-  const empty = { heading: "Playground", verdict: "No answer yet.", figures: [], notes: [] };
-  showHeader(answer.error ? empty : answer);
-  if (fromTheStart && scene.learned) explorer.timeline.play();
-}
-
-function released() {
-  onRelease?.();
-  onRelease = null;
-}
-
-function download() {
-  const href = URL.createObjectURL(new Blob([mapText()], { type: "text/plain" }));
-  el("a", { href, download: "map.txt" }).click();
-  URL.revokeObjectURL(href);
-}
-
-/** Stepping back through a solver's sweeps is part of the view, so it is part of the recipe. */
-function recipe(kind) {
-  if (kind === "link") return `${location.origin}/#${state()}`;
-  const frame = busy ? null : answer.frames?.[explorer.timeline.index];
-  const sweeps = frame?.following && controls.values.mode !== "optimal" ? frame.position : null;
-  return recipes(mapText(), controls.values, controls.learner, sweeps)[kind];
-}
-
-async function copy(kind) {
-  controls.recipe.textContent = recipe(kind);
-  // Where the browser withholds the clipboard, the text is left selected instead.
-  getSelection().selectAllChildren(controls.recipe);
-  await navigator.clipboard?.writeText(recipe(kind)).catch(() => {});
-}
-
-function pressed(event) {
-  const key = event.key.toLowerCase();
-  if (event.target.matches('input[type="number"]')) return;
-  if (!event.ctrlKey && !event.metaKey) {
-    if (event.target.id === "board" && !event.altKey) controls.press(event.key);
-  } else if (key === "z" || key === "y") {
-    event.preventDefault();
-    past.go(key === "y" || event.shiftKey ? 1 : -1);
-  }
-}
-
-addThemeSwitch();
-addEventListener("keydown", pressed);
-explorer.boardBox.before(controls.toolbar);
-explorer.options.after(document.getElementById("notes"));
-explorer.boards[0].canvas.ariaLabel +=
+const NO_ANSWER_HEADER = {
+  heading: "Playground",
+  verdict: "No answer yet.",
+  figures: [],
+  notes: [],
+};
+const NO_SERVER_MESSAGE =
+  "The engine did not answer. Your drawing is safe in the address, and you can still download " +
+  "it. Run bellmap play again to go on.";
+const NO_LETTER_MESSAGE =
+  "The map has no room for another size of reward. Paint one that it has, or erase some.";
+const MAP_KEYS_HINT =
   " Enter paints, a tool's first letter chooses it, and Escape goes to the tools.";
-document
-  .querySelector("main")
-  .append(message, el("div", { class: "playground" }, controls.element, explorer.element));
-explorer.scene = blankScene();
-restore(location.hash.slice(1));
-explorer.show(explorer.scene);
-past.record(state());
+
+class Playground {
+  /** @param {Setup} setup */
+  constructor(setup) {
+    this.setup = setup;
+    this.sketch = null;
+    // The strokes are numbered, so that the history can group the cells of each.
+    this.strokeNumber = 0;
+    this.typingTimer = null;
+
+    this.answer = {};
+    this.isAsking = false;
+    this.waitingRequest = null;
+    // This shows an answer that has to wait until the pointer lets go of the map.
+    this.deferredShow = null;
+
+    this.history = new UndoHistory((snapshot) => this.restore(snapshot));
+    this.explorer = new Explorer({
+      onPress: (cell, isFirst) => this.paint(cell, isFirst),
+      onRelease: () => this.showDeferredAnswer(),
+    });
+    this.controls = new Controls(setup, {
+      onChange: (name) => this.handleFormChange(name),
+      onTool: () => this.explorer.setFollowsPick(this.controls.tool === TOOL.inspect),
+      onTrain: () => this.requestAnswer({ fromFirstFrame: true }),
+      onUndo: () => this.history.undo(),
+      onRedo: () => this.history.redo(),
+      onClear: () => this.clear(),
+      onDownload: () => this.download(),
+      onCopy: (kind) => this.copy(kind),
+    });
+    this.message = el("p", { id: "error", role: "alert", hidden: true });
+  }
+
+  /** Lay out the page, and open the map in its address, or else the server's first map. */
+  start() {
+    const { explorer, controls } = this;
+    addThemeSwitch();
+    addEventListener("keydown", (event) => this.handleKey(event));
+    explorer.boardBox.before(controls.toolbar);
+    explorer.options.after(document.getElementById("notes"));
+    explorer.mainBoard.canvas.ariaLabel += MAP_KEYS_HINT;
+    const layout = el("div", { class: "playground" }, controls.element, explorer.element);
+    document.querySelector("main").append(this.message, layout);
+
+    // The sketch has to be put on a board before the explorer can show that board.
+    explorer.scene = blankScene();
+    this.restore(snapshotInAddress());
+    explorer.show(explorer.scene);
+    this.history.record(this.snapshot());
+  }
+
+  /** Return the sketch and the form as a query string. */
+  snapshot() {
+    const entries = Object.entries(this.controls.values).filter(([, value]) => value !== null);
+    return new URLSearchParams([["map", this.sketch.toCode()], ...entries]).toString();
+  }
+
+  restore(snapshot) {
+    const { controls, setup } = this;
+    const parameters = new URLSearchParams(snapshot);
+    controls.fill(parameters);
+    const code = parameters.get("map");
+    if (code) {
+      this.sketch = Sketch.fromCode(code, controls.size, setup.maxSide);
+    } else {
+      this.sketch = Sketch.fromDrawing(setup.drawing, controls.size);
+    }
+    this.update({ fromFirstFrame: false });
+  }
+
+  /** Return the map's file, with the form's gamma, slip and rewards. */
+  mapFile() {
+    const world = {};
+    for (const name of Object.keys(this.setup.world)) {
+      world[name] = this.controls.values[name];
+    }
+    return this.sketch.toFile(world);
+  }
+
+  /** Use the chosen tool on a cell. A stroke skips starts and goals, unless it began there. */
+  paint(cell, isFirst) {
+    const { sketch } = this;
+    const { tool, values } = this.controls;
+    if (isFirst) {
+      this.strokeNumber += 1;
+    }
+    const isProtected = !isFirst && isStartOrGoal(sketch.tileIn(cell));
+    if (tool === TOOL.inspect || isProtected) {
+      return;
+    }
+
+    let tile = { kind: tool, reward: null };
+    if (tool === TOOL.reward) {
+      tile = { kind: KIND.free, reward: values.reward };
+      if (!sketch.hasLetterFor(tile)) {
+        this.showMessage(NO_LETTER_MESSAGE);
+        return;
+      }
+    }
+    const hasChanged = sketch.paint(cell, tile);
+    if (hasChanged) {
+      this.history.record(this.snapshot(), this.strokeNumber);
+      this.update({ fromFirstFrame: false });
+    }
+  }
+
+  clear() {
+    this.sketch.clear();
+    this.history.record(this.snapshot());
+    this.update({ fromFirstFrame: false });
+  }
+
+  handleFormChange(name) {
+    const { controls, answer } = this;
+    const isNumberBox = name in controls.fields;
+    this.sketch.size = controls.size;
+    this.history.record(this.snapshot(), isNumberBox ? name : null);
+    // The reward to paint is no part of the map, so a good answer still holds.
+    if (name === "reward" && !controls.error && !answer.error) {
+      this.showMessage(answer.advice);
+      return;
+    }
+
+    const isCostly = name === "rows" || name === "cols" || controls.values.mode === "learn";
+    const delay = isNumberBox && isCostly ? TYPING_PAUSE_MS : 0;
+    const fromFirstFrame = name === "mode" || name === "learner";
+    document.body.ariaBusy = true;
+    clearTimeout(this.typingTimer);
+    this.typingTimer = setTimeout(() => {
+      this.typingTimer = null;
+      this.update({ fromFirstFrame });
+    }, delay);
+  }
+
+  handleKey(event) {
+    // A number box has its own undo.
+    if (event.target.matches('input[type="number"]')) {
+      return;
+    }
+    if (event.ctrlKey || event.metaKey) {
+      this.handleUndoKey(event);
+    } else if (event.target === this.explorer.mainBoard.canvas && !event.altKey) {
+      this.controls.handleMapKey(event.key);
+    }
+  }
+
+  handleUndoKey(event) {
+    const key = event.key.toLowerCase();
+    if (key !== "z" && key !== "y") {
+      return;
+    }
+    event.preventDefault();
+    if (key === "y" || event.shiftKey) {
+      this.history.redo();
+    } else {
+      this.history.undo();
+    }
+  }
+
+  /** Draw the sketch over the old values, and ask for new ones. */
+  update({ fromFirstFrame }) {
+    const { explorer, controls } = this;
+    this.sketch.applyTo(explorer.scene.board);
+    explorer.drawSoon();
+    controls.undoButton.disabled = !this.history.canUndo;
+    controls.redoButton.disabled = !this.history.canRedo;
+    controls.recipeBox.textContent = this.recipe("command");
+    this.requestAnswer({ fromFirstFrame });
+  }
+
+  /**
+   * Ask the server about the present map, and show its answer at its first or its last frame.
+   *
+   * One request is out at a time. Of those that come meanwhile, only the latest is sent after it.
+   */
+  async requestAnswer({ fromFirstFrame }) {
+    this.waitingRequest = { fromFirstFrame };
+    if (this.isAsking) {
+      return;
+    }
+    this.isAsking = true;
+    document.body.ariaBusy = true;
+    while (this.waitingRequest) {
+      const request = this.waitingRequest;
+      this.waitingRequest = null;
+      const staleTimer = setTimeout(() => document.body.classList.add("stale"), STALE_AFTER_MS);
+      const { error, values } = this.controls;
+      if (error) {
+        this.answer = { error };
+      } else {
+        this.answer = await fetchAnswer({ ...values, map: this.mapFile() });
+      }
+      clearTimeout(staleTimer);
+      this.showAnswer(request.fromFirstFrame);
+    }
+    this.isAsking = false;
+    document.body.ariaBusy = this.typingTimer !== null;
+  }
+
+  showAnswer(fromFirstFrame) {
+    const { answer, explorer } = this;
+    const scene = answer.error ? blankScene() : answer;
+    // Adding or removing the second map resizes the first, which must keep still under a pointer.
+    const changesLayout = Boolean(scene.optimal) !== Boolean(explorer.scene.optimal);
+    if (explorer.isHeld && changesLayout) {
+      this.deferredShow = () => this.showAnswer(fromFirstFrame);
+      return;
+    }
+
+    this.showMessage(answer.error ?? answer.advice);
+    document.body.classList.toggle("stale", Boolean(answer.error));
+    this.sketch.applyTo(scene.board);
+    const frameIndex = fromFirstFrame ? 0 : scene.frames.length - 1;
+    explorer.show(scene, frameIndex);
+    showHeader(answer.error ? NO_ANSWER_HEADER : answer);
+    if (fromFirstFrame && scene.learned) {
+      explorer.timeline.play();
+    }
+  }
+
+  showDeferredAnswer() {
+    if (this.deferredShow) {
+      this.deferredShow();
+      this.deferredShow = null;
+    }
+  }
+
+  /** Show an error or some advice above the form, or hide the message if there is no text. */
+  showMessage(text) {
+    this.message.hidden = !text;
+    this.message.textContent = text ?? "";
+  }
+
+  download() {
+    const href = URL.createObjectURL(new Blob([this.mapFile()], { type: "text/plain" }));
+    el("a", { href, download: "map.txt" }).click();
+    URL.revokeObjectURL(href);
+  }
+
+  /** Return the "link", the "command" or the "python" that reproduces what the page shows. */
+  recipe(kind) {
+    if (kind === "link") {
+      return `${location.origin}/#${this.snapshot()}`;
+    }
+    const { values, learner } = this.controls;
+    return recipes(this.mapFile(), values, learner, this.sweepsInView())[kind];
+  }
+
+  /** Return the sweep to which the timeline has stepped a solver back, or null if it has not. */
+  sweepsInView() {
+    if (this.isAsking || this.controls.values.mode === "optimal") {
+      return null;
+    }
+    const frame = this.answer.frames?.[this.explorer.timeline.index];
+    return frame?.following ? frame.position : null;
+  }
+
+  async copy(kind) {
+    const { recipeBox } = this.controls;
+    const text = this.recipe(kind);
+    recipeBox.textContent = text;
+    getSelection().selectAllChildren(recipeBox);
+    try {
+      await navigator.clipboard?.writeText(text);
+    } catch {
+      // The browser withholds the clipboard, but the text is selected for the user to copy.
+    }
+  }
+}
+
+/** Send the form's values and the map's file to the server, and return its `Answer`. */
+async function fetchAnswer(request) {
+  try {
+    const response = await fetch("scene", {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(request),
+    });
+    const json = await response.json();
+    if (json.error) {
+      return { error: asSentence(json.error) };
+    }
+    return await readScene(json);
+  } catch {
+    return { error: NO_SERVER_MESSAGE };
+  }
+}
+
+function asSentence(text) {
+  return `${text[0].toUpperCase()}${text.slice(1)}.`;
+}
+
+new Playground(pageData()).start();

@@ -1,107 +1,174 @@
-// The drawing that the user edits. It outlives any answer from the engine, good or bad.
+/**
+ * @file The drawing that the user edits. It outlives any answer from the server, good or bad.
+ *
+ * A drawing is written in two ways. Its file is the map that `bm.gridworld` reads. Its code goes in
+ * the page's address: "S.W_.(-3).G" has two rows, a wall, and a cell with a reward of -3.
+ */
 
-import { MARK } from "bellmap/unpack.js";
+import { indices, placeOf } from "bellmap/geometry.js";
+import { MARK, NO_STATE } from "bellmap/scene.js";
 
-const MARKS = { "#": MARK.wall, G: MARK.goal, H: MARK.hole };
-const KINDS = { ".": "free", S: "start", G: "goal", H: "hole", "#": "wall" };
-const LETTERS = [..."abcdeijklmnopqrtuvwxyzABCDEIJKLMNOPQRTUVWXYZ"];
-const FREE = [".", null];
-const CELL = /([.SGHW])(?:\(([^)]*)\))?/g;
+/**
+ * @typedef {object} Tile What one cell holds.
+ * @property {string} kind One of `KIND`.
+ * @property {?number} reward The cell's own reward, if it has one.
+ */
 
+/** The kinds of cell, as the characters that stand for them in a map's file. */
+export const KIND = { free: ".", start: "S", goal: "G", hole: "H", wall: "#" };
+
+const KIND_NAMES = Object.fromEntries(Object.entries(KIND).map(([name, kind]) => [kind, name]));
+const KIND_MARKS = { [KIND.wall]: MARK.wall, [KIND.goal]: MARK.goal, [KIND.hole]: MARK.hole };
+const FREE_TILE = { kind: KIND.free, reward: null };
+// In a file, each tile with its own reward is one of these letters, which a legend then explains.
+const LEGEND_LETTERS = [..."abcdeijklmnopqrtuvwxyzABCDEIJKLMNOPQRTUVWXYZ"];
+// In an address, "#" would have to be escaped.
+const WALL_CODE = "W";
+const ROW_SEPARATOR = "_";
+const TILE_CODE = /(?<letter>[.SGHW])(?:\((?<rewardText>[^)]*)\))?/g;
+
+/** Return whether a tile is a start or a goal, which clearing and passing strokes leave alone. */
+export function isStartOrGoal(tile) {
+  return tile.kind === KIND.start || tile.kind === KIND.goal;
+}
+
+/** A map that is being drawn. */
 export class Sketch {
-  /** `cells` may reach beyond `size`, so that shrinking the map loses nothing. */
-  constructor(cells, size = [cells.length, cells[0].length]) {
-    Object.assign(this, { cells: cells.map((row) => [...row]), size });
+  /**
+   * `tiles` holds rows of tiles, and `size` is the `{rows, cols}` on screen. The tiles may reach
+   * beyond that size, so that shrinking the map loses nothing. A missing row or tile is free.
+   */
+  constructor(tiles, size) {
+    this.tiles = tiles;
+    this.size = size;
   }
 
-  /** The cells that are on screen, by row. */
-  get rows() {
-    const [rows, cols] = this.size;
-    return Array.from({ length: rows }, (_, row) =>
-      Array.from({ length: cols }, (_, col) => this.cells[row]?.[col] ?? FREE),
-    );
+  /** Return the sketch of the server's drawing, which has rows of [kind, reward]. */
+  static fromDrawing(drawing, size) {
+    const tiles = drawing.map((row) => row.map(([kind, reward]) => ({ kind, reward })));
+    return new Sketch(tiles, size);
   }
 
-  placeOf(cell) {
-    return [Math.floor(cell / this.size[1]), cell % this.size[1]];
+  /** Return the sketch that a code describes, without any rows and columns past `maxSide`. */
+  static fromCode(code, size, maxSide) {
+    const rowCodes = code.split(ROW_SEPARATOR).slice(0, maxSide);
+    const tiles = rowCodes.map((rowCode) => {
+      const matches = [...rowCode.matchAll(TILE_CODE)].slice(0, maxSide);
+      return matches.map((match) => decodeTile(match.groups));
+    });
+    return new Sketch(tiles, size);
   }
 
-  at(cell) {
-    const [row, col] = this.placeOf(cell);
-    return this.cells[row]?.[col] ?? FREE;
+  /** Return the code of every tile, on screen or not. */
+  toCode() {
+    const rowCodes = this.allRows().map((row) => row.map(encodeTile).join(""));
+    return rowCodes.join(ROW_SEPARATOR);
   }
 
-  /** Set a cell to [kind, reward], and return whether that changed it. */
-  paint(cell, content) {
-    if (String(this.at(cell)) === String(content)) return false;
-    const [row, col] = this.placeOf(cell);
-    this.cells[row] ??= [];
-    this.cells[row][col] = content;
+  /** Return the file of the tiles on screen. `world` has settings to add, such as gamma. */
+  toFile(world) {
+    const letters = new Map();
+    const characterOf = (tile) => {
+      if (tile.reward === null) {
+        return tile.kind;
+      }
+      const meaning = describeTile(tile);
+      if (!letters.has(meaning)) {
+        letters.set(meaning, LEGEND_LETTERS[letters.size]);
+      }
+      return letters.get(meaning);
+    };
+    const mapLines = this.visibleRows().map((row) => row.map(characterOf).join(""));
+    const legendLines = [...letters].map(([meaning, letter]) => `${letter} = ${meaning}`);
+    const settingLines = Object.entries(world).map(([name, value]) => `${name} = ${value}`);
+    return `${[...mapLines, ...legendLines, ...settingLines].join("\n")}\n`;
+  }
+
+  /** Return all the rows, with the gaps in them filled. They may differ in length. */
+  allRows() {
+    return Array.from(this.tiles, (row) => Array.from(row ?? [], (tile) => tile ?? FREE_TILE));
+  }
+
+  visibleRows() {
+    const { rows, cols } = this.size;
+    return indices(rows).map((row) => indices(cols).map((col) => this.tileAt({ row, col })));
+  }
+
+  tileAt({ row, col }) {
+    return this.tiles[row]?.[col] ?? FREE_TILE;
+  }
+
+  tileIn(cell) {
+    return this.tileAt(placeOf(cell, this.size.cols));
+  }
+
+  /** Put a tile in a cell, and return whether that changed the cell. */
+  paint(cell, tile) {
+    const oldTile = this.tileIn(cell);
+    if (oldTile.kind === tile.kind && oldTile.reward === tile.reward) {
+      return false;
+    }
+    const { row, col } = placeOf(cell, this.size.cols);
+    this.tiles[row] ??= [];
+    this.tiles[row][col] = tile;
     return true;
   }
 
-  /** Whether the map's text has a letter for `reward`, beside those in use. */
-  hasRoomFor(reward) {
-    const paid = [...this.cells.flat(), [".", reward]].filter(([, each]) => each !== null);
-    return new Set(paid.map(String)).size <= LETTERS.length;
+  /** Return whether the file's legend has enough letters for a tile beside those in use. */
+  hasLetterFor(newTile) {
+    const tiles = [...this.tiles.flat(), newTile];
+    const meanings = tiles.filter((tile) => tile.reward !== null).map(describeTile);
+    return new Set(meanings).size <= LEGEND_LETTERS.length;
   }
 
   /** Take out all but the starts and the goals. */
   clear() {
-    const kept = (cell = FREE) => ("SG".includes(cell[0]) ? cell : FREE);
-    this.cells = Array.from(this.cells, (row) => Array.from(row ?? [], kept));
+    const cleared = (tile) => (isStartOrGoal(tile) ? tile : FREE_TILE);
+    this.tiles = this.allRows().map((row) => row.map(cleared));
   }
 
-  /** Every cell, as the address holds them. A wall is W there, which needs no escaping. */
-  get code() {
-    const cell = ([kind, reward] = FREE) =>
-      kind.replace("#", "W") + (reward === null ? "" : `(${reward})`);
-    return Array.from(this.cells, (row) => Array.from(row ?? [], cell).join("")).join("_");
-  }
-
-  static fromCode(code, size, maxSide) {
-    const cell = ([, kind, reward]) => [
-      kind.replace("W", "#"),
-      reward && Number.isFinite(Number(reward)) ? Number(reward) : null,
-    ];
-    const rows = code.split("_").map((row) => [...row.matchAll(CELL)].map(cell).slice(0, maxSide));
-    return new Sketch(rows.slice(0, maxSide), size);
-  }
-
-  /** The map as a file, with the settings of `world`. */
-  text(world) {
-    const letters = new Map();
-    const character = ([kind, reward]) => {
-      if (reward === null) return kind;
-      const meaning = `${KINDS[kind]} ${reward}`;
-      if (!letters.has(meaning)) letters.set(meaning, LETTERS[letters.size]);
-      return letters.get(meaning);
-    };
-    const rows = this.rows.map((row) => row.map(character).join(""));
-    const legend = [...letters].map(([meaning, letter]) => `${letter} = ${meaning}`);
-    const settings = Object.entries(world).map(([name, value]) => `${name} = ${value}`);
-    return `${[...rows, ...legend, ...settings].join("\n")}\n`;
-  }
-
-  /** Put the drawing on a board. Values stay where they were until new ones arrive. */
+  /** Put the drawing on a scene's board. Values stay where they were until new ones arrive. */
   applyTo(board) {
-    const cells = this.rows.flat();
-    const [rows, cols] = this.size;
-    if (rows !== board.rows || cols !== board.cols)
-      board.stateAt = new Int32Array(cells.length).fill(-1);
-    Object.assign(board, {
-      rows,
-      cols,
-      marks: Uint8Array.from(cells, ([kind]) => MARKS[kind] ?? MARK.free),
-      rewards: cells.map(([, reward]) => reward),
-      startCells: cells.flatMap(([kind], cell) => (kind === "S" ? cell : [])),
-    });
+    const tiles = this.visibleRows().flat();
+    const { rows, cols } = this.size;
+    if (rows !== board.rows || cols !== board.cols) {
+      // The cells are numbered anew, so none of the old states belongs in them.
+      board.stateAt = new Int32Array(tiles.length).fill(NO_STATE);
+    }
+    board.rows = rows;
+    board.cols = cols;
+    board.marks = Uint8Array.from(tiles, (tile) => KIND_MARKS[tile.kind] ?? MARK.free);
+    board.rewards = tiles.map((tile) => tile.reward);
+    board.startCells = indices(tiles.length).filter((cell) => tiles[cell].kind === KIND.start);
   }
 }
 
-/** A scene with no values, to draw on before the engine has given any. */
+/** Return what a file's legend says of a tile that has its own reward, such as "goal 5". */
+function describeTile({ kind, reward }) {
+  return `${KIND_NAMES[kind]} ${reward}`;
+}
+
+function encodeTile({ kind, reward }) {
+  const letter = kind === KIND.wall ? WALL_CODE : kind;
+  return reward === null ? letter : `${letter}(${reward})`;
+}
+
+function decodeTile({ letter, rewardText }) {
+  const kind = letter === WALL_CODE ? KIND.wall : letter;
+  const hasReward = Boolean(rewardText) && Number.isFinite(Number(rewardText));
+  return { kind, reward: hasReward ? Number(rewardText) : null };
+}
+
+/** Return a scene with no values, to draw on while the server has given none. */
 export function blankScene() {
   const frame = { V: [], shown: [], caption: "" };
-  const board = { rows: 0, cols: 0, cellOf: [0], stateAt: [], marks: [], directions: [] };
-  return { frames: [frame], final: frame, board, start: 0, charts: [], title: "Your map" };
+  return {
+    title: "Your map",
+    board: { rows: 0, cols: 0, cellOf: [0], stateAt: [], marks: [], directions: [] },
+    start: 0,
+    frames: [frame],
+    final: frame,
+    charts: [],
+    stateCharts: [],
+  };
 }

@@ -1,114 +1,199 @@
-// A canvas that shows a map, and reports the cell under the pointer or the keyboard's cursor.
+/** @file A canvas that shows a map, and reports the cell under the pointer or the cursor. */
 
-import { el, moveOf } from "bellmap/dom.js";
-import { Drawing } from "bellmap/drawing.js";
+import { arrowMove, el } from "bellmap/dom.js";
+import { MapDrawing } from "bellmap/drawing.js";
+import { clamp, PHONE_WIDTH, placeOf } from "bellmap/geometry.js";
+import { ZOOM_STEP } from "bellmap/zoom.js";
 
-const TALLEST = 560;
-const LARGEST_CELL = 130;
+// These sizes, in pixels, keep a map from filling a large screen.
+const MAX_HEIGHT = 560;
+const MAX_CELL_SIZE = 130;
+// On a phone, the controls and the explanation need the rest of the window's height.
+const PHONE_HEIGHT_SHARE = 0.42;
+// A wheel or a pinch sends many events, so each zooms less than a key does.
+const WHEEL_ZOOM_STEP = 1.25;
+const MAIN_BUTTON = 0;
 
+/** One map with its caption. It sizes the canvas and handles input, and `MapDrawing` paints it. */
 export class Board {
   /**
-   * `onMove(cell)` is for arrow keys, and `onPress(cell, isFirst)` for a click, a drag, a tap, Enter
-   * or Space. `onRelease()` follows when a pointer lets go, and `onZoom(by, cell)` a pinch.
+   * @param {string} id The canvas's id.
+   * @param {object} handlers The functions to call on input.
+   * @param handlers.onMove It takes the cell to which an arrow key leads.
+   * @param handlers.onPress It takes the cell of a click, a drag, a tap, Enter or Space, and
+   *   whether that is the first cell of a stroke.
+   * @param handlers.onRelease It is called when a pointer lets go.
+   * @param handlers.onZoom It takes the factor to zoom by and, from a pointer, the cell under it.
    */
-  constructor(id, { onMove, onPress, onRelease, onZoom }) {
-    const letGo = () => {
-      this.last = null;
-      onRelease();
-    };
+  constructor(id, handlers) {
+    this.handlers = handlers;
+    this.view = null;
+    this.drawnWidth = null;
+    this.isTouch = false;
+    // While a mouse or a pen is held down, this is the place where it was last seen.
+    this.dragPlace = null;
+
     this.caption = el("figcaption");
     this.canvas = el("canvas", {
       id,
       tabindex: 0,
       role: "application",
       "aria-label": "Map. Arrow keys move between cells.",
-      onpointerdown: (event) => {
-        // A finger may be starting to scroll, so it counts only once it has become a tap.
-        this.isTouch = event.pointerType === "touch";
-        if (this.isTouch || event.button !== 0 || event.ctrlKey) return;
-        this.canvas.setPointerCapture(event.pointerId);
-        this.last = this.placeOf(event);
-        onPress(this.cellAt(...this.last), true);
-      },
-      onpointermove: (event) => {
-        if (this.last) for (const cell of this.cellsUpTo(this.placeOf(event))) onPress(cell, false);
-      },
-      onlostpointercapture: () => this.last && letGo(),
-      onclick: (event) => {
-        if (!this.isTouch) return;
-        onPress(this.cellAt(...this.placeOf(event)), true);
-        letGo();
-      },
-      onwheel: (event) => {
-        if (!event.ctrlKey) return;
-        event.preventDefault();
-        onZoom(event.deltaY < 0 ? 1.25 : 0.8, this.cellAt(...this.placeOf(event)));
-      },
-      onkeydown: (event) => {
-        const { cursor, board } = this.view;
-        const move = moveOf(event);
-        const [row, col] = [Math.floor((cursor ?? 0) / board.cols), (cursor ?? 0) % board.cols];
-        if (move) onMove(this.cellAt(row + move[0], col + move[1]));
-        else if (event.key === "Enter" || event.key === " ") onPress(cursor ?? 0, true);
-        else if (!event.ctrlKey && "+=-".includes(event.key)) onZoom(event.key === "-" ? 0.5 : 2);
-        else return;
-        event.preventDefault();
-      },
+      onpointerdown: (event) => this.startDrag(event),
+      onpointermove: (event) => this.continueDrag(event),
+      onlostpointercapture: () => this.endDrag(),
+      onclick: (event) => this.handleTap(event),
+      onwheel: (event) => this.handleWheel(event),
+      onkeydown: (event) => this.handleKey(event),
     });
     this.element = el("figure", {}, this.caption, this.canvas);
-    new ResizeObserver(() =>
-      requestAnimationFrame(() => this.width !== this.element.clientWidth && this.draw()),
-    ).observe(this.element);
+    const observer = new ResizeObserver(() => requestAnimationFrame(() => this.drawIfResized()));
+    observer.observe(this.element);
   }
 
+  /** Whether a pointer is held down on the map. */
+  get isHeld() {
+    return this.dragPlace !== null;
+  }
+
+  /** Draw a `MapView`, which drawing.js describes, under a caption. */
   show(caption, view) {
     this.caption.textContent = caption;
     this.view = view;
     this.draw();
   }
 
+  /** Move the cursor without drawing, for a key that comes before the next drawing. */
+  setCursor(cell) {
+    if (this.view) {
+      this.view.cursor = cell;
+    }
+  }
+
+  drawIfResized() {
+    if (this.drawnWidth !== this.element.clientWidth) {
+      this.draw();
+    }
+  }
+
   draw() {
-    this.width = this.element.clientWidth;
-    if (!this.view || !this.width) return;
-    const { rows, cols } = this.view.window;
-    // On a phone, the controls and the explanation need room below the map.
-    const tallest = innerWidth <= 560 ? 0.42 * innerHeight : TALLEST;
-    const unit = Math.min(this.width / cols, tallest / rows, LARGEST_CELL);
+    this.drawnWidth = this.element.clientWidth;
+    if (!this.view || this.drawnWidth === 0) {
+      return;
+    }
     const { canvas } = this;
-    canvas.width = Math.max(1, Math.round(cols * unit * devicePixelRatio));
-    canvas.height = Math.max(1, Math.round(rows * unit * devicePixelRatio));
-    canvas.style.width = `${cols * unit}px`;
+    const { rows, cols } = this.view.viewport;
+    const maxHeight = innerWidth <= PHONE_WIDTH ? PHONE_HEIGHT_SHARE * innerHeight : MAX_HEIGHT;
+    const cellSize = Math.min(this.drawnWidth / cols, maxHeight / rows, MAX_CELL_SIZE);
+    canvas.width = Math.max(1, Math.round(cols * cellSize * devicePixelRatio));
+    canvas.height = Math.max(1, Math.round(rows * cellSize * devicePixelRatio));
+    canvas.style.width = `${cols * cellSize}px`;
+
     const context = canvas.getContext("2d");
     context.scale(devicePixelRatio, devicePixelRatio);
-    new Drawing(context, unit, this.view).draw();
+    new MapDrawing(context, cellSize, this.view).draw();
   }
 
-  placeOf(event) {
+  startDrag(event) {
+    // A finger may be starting to scroll, so it counts only once it has become a tap.
+    this.isTouch = event.pointerType === "touch";
+    if (this.isTouch || event.button !== MAIN_BUTTON || event.ctrlKey) {
+      return;
+    }
+    this.canvas.setPointerCapture(event.pointerId);
+    this.dragPlace = this.placeUnder(event);
+    this.handlers.onPress(this.cellAt(this.dragPlace), true);
+  }
+
+  continueDrag(event) {
+    if (!this.isHeld) {
+      return;
+    }
+    const previousPlace = this.dragPlace;
+    this.dragPlace = this.placeUnder(event);
+    // A quick drag skips cells between two events, and must leave no gaps.
+    const cells = placesAlong(previousPlace, this.dragPlace).map((place) => this.cellAt(place));
+    for (const cell of cells) {
+      this.handlers.onPress(cell, false);
+    }
+  }
+
+  endDrag() {
+    if (this.isHeld) {
+      this.release();
+    }
+  }
+
+  release() {
+    this.dragPlace = null;
+    this.handlers.onRelease();
+  }
+
+  handleTap(event) {
+    if (this.isTouch) {
+      this.handlers.onPress(this.cellAt(this.placeUnder(event)), true);
+      this.release();
+    }
+  }
+
+  handleWheel(event) {
+    // A pinch on a touchpad arrives as the wheel with Ctrl. The wheel alone scrolls the page.
+    if (!event.ctrlKey) {
+      return;
+    }
+    event.preventDefault();
+    const factor = event.deltaY < 0 ? WHEEL_ZOOM_STEP : 1 / WHEEL_ZOOM_STEP;
+    this.handlers.onZoom(factor, this.cellAt(this.placeUnder(event)));
+  }
+
+  handleKey(event) {
+    const cursor = this.view.cursor ?? 0;
+    const move = arrowMove(event);
+    if (move) {
+      const { row, col } = placeOf(cursor, this.view.board.cols);
+      this.handlers.onMove(this.cellAt({ row: row + move.down, col: col + move.right }));
+    } else if (event.key === "Enter" || event.key === " ") {
+      this.handlers.onPress(cursor, true);
+    } else if (!event.ctrlKey && (event.key === "+" || event.key === "=")) {
+      this.handlers.onZoom(ZOOM_STEP);
+    } else if (!event.ctrlKey && event.key === "-") {
+      this.handlers.onZoom(1 / ZOOM_STEP);
+    } else {
+      return;
+    }
+    event.preventDefault();
+  }
+
+  /** Return the place in view that is nearest to an event's pointer. */
+  placeUnder(event) {
     const box = this.canvas.getBoundingClientRect();
-    const { top, left, rows, cols } = this.view.window;
-    const within = (share, size) => Math.min(Math.max(Math.floor(share * size), 0), size - 1);
-    return [
-      top + within((event.clientY - box.top) / box.height, rows),
-      left + within((event.clientX - box.left) / box.width, cols),
-    ];
+    const { top, left, rows, cols } = this.view.viewport;
+    const shareDown = (event.clientY - box.top) / box.height;
+    const shareAcross = (event.clientX - box.left) / box.width;
+    return {
+      row: top + clamp(Math.floor(shareDown * rows), 0, rows - 1),
+      col: left + clamp(Math.floor(shareAcross * cols), 0, cols - 1),
+    };
   }
 
-  cellAt(row, col) {
+  /** Return the cell of the map that is nearest to a place. */
+  cellAt({ row, col }) {
     const { rows, cols } = this.view.board;
-    return Math.min(Math.max(row, 0), rows - 1) * cols + Math.min(Math.max(col, 0), cols - 1);
+    return clamp(row, 0, rows - 1) * cols + clamp(col, 0, cols - 1);
   }
+}
 
-  /** Every cell from the last place to this one, so that a quick drag leaves no gaps. */
-  cellsUpTo([row, col]) {
-    const [fromRow, fromCol] = this.last;
-    const steps = Math.max(Math.abs(row - fromRow), Math.abs(col - fromCol));
-    this.last = [row, col];
-    return Array.from({ length: steps }, (_, step) => {
-      const share = (step + 1) / steps;
-      return this.cellAt(
-        Math.round(fromRow + (row - fromRow) * share),
-        Math.round(fromCol + (col - fromCol) * share),
-      );
-    });
+/** Return the places on the straight line after `start`, up to and including `end`. */
+function placesAlong(start, end) {
+  const down = end.row - start.row;
+  const right = end.col - start.col;
+  const stepCount = Math.max(Math.abs(down), Math.abs(right));
+  const places = [];
+  for (let step = 1; step <= stepCount; step++) {
+    const share = step / stepCount;
+    const row = Math.round(start.row + down * share);
+    const col = Math.round(start.col + right * share);
+    places.push({ row, col });
   }
+  return places;
 }

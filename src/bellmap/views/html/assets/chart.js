@@ -1,158 +1,194 @@
-// Curves with bands, and a cursor that follows the timeline.
+/** @file A chart of curves with bands around them, and a cursor that follows the timeline. */
 
-import { el, svg } from "bellmap/dom.js";
-import { compact, number, SERIES } from "bellmap/format.js";
+import { Axes } from "bellmap/axes.js";
+import { SERIES_COLOURS } from "bellmap/colours.js";
+import { card, el, svg } from "bellmap/dom.js";
+import { formatNumber } from "bellmap/format.js";
 
-const [HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [190, 50, 18, 8, 34];
+/**
+ * @typedef {object} ChartData
+ * @property {string} title The chart's heading.
+ * @property {string} unit The name of the x axis.
+ * @property {boolean} log Whether the y axis is logarithmic.
+ * @property {boolean} logX Whether the x axis is logarithmic.
+ * @property {?[number, number]} shown The part of the y axis to show, if not all of it.
+ * @property {number[]} marks The values of x at which to draw a vertical line.
+ * @property {Series[]} series The curves.
+ */
 
-const DASHES = [null, "7 4", "2 3", "9 3 2 3"];
+/**
+ * @typedef {object} Series
+ * @property {string} name Its name in the legend.
+ * @property {Float64Array} x Its points' places, in increasing order.
+ * @property {Float64Array} y Their values, which may be infinite or NaN.
+ * @property {?Float64Array} low The lower edge of its band, if it has one.
+ * @property {?Float64Array} high The upper edge.
+ */
 
-/** Lines that coincide stay apart by their dashes, and since each is thinner than the one before. */
-function look(at, count) {
-  const turn = Math.floor(at / SERIES.length);
+const BAND_OPACITY = 0.2;
+// These sizes are in pixels. Curves differ in their dashes, widths and dots as well as in their
+// colours, so that those that coincide can all be seen.
+const DASH_PATTERNS = [null, "7 4", "2 3", "9 3 2 3"];
+const USUAL_LINE_WIDTH = 2;
+const FIRST_LINE_WIDTH = 4;
+const LAST_LINE_WIDTH = 1.5;
+const DOT_RADII = [3, 4, 5, 6];
+const CROSS_HEIGHT = 8;
+const LEGEND_LINE = { x2: 26, y1: 5, y2: 5 };
+
+/** A card that draws a `ChartData`, and draws it again whenever its width changes. */
+export class Chart {
+  constructor(data) {
+    this.data = data;
+    // The axes and the cursor exist once the chart is on the page and has a width.
+    this.axes = null;
+    this.cursor = null;
+    this.cursorPosition = null;
+
+    this.plot = svg("svg", { class: "plot", role: "img", "aria-label": data.title });
+    this.readings = data.series.map(() => el("b"));
+    const legend = data.series.map((series, index) => this.legendEntry(series, index));
+    this.element = card(data.title, this.plot, el("ul", { class: "key" }, legend));
+    new ResizeObserver(() => this.draw()).observe(this.element);
+  }
+
+  legendEntry(series, index) {
+    const sample = svg("line", { ...LEGEND_LINE, ...lineStyle(index, this.data.series.length) });
+    const entry = el("li", {}, svg("svg", {}, sample), series.name, " ", this.readings[index]);
+    if (series.y.some(isInfinite)) {
+      entry.append(el("span", { class: "muted" }, " (× is infinite)"));
+    }
+    return entry;
+  }
+
+  draw() {
+    const { data } = this;
+    const { width } = this.plot.getBoundingClientRect();
+    if (width === 0) {
+      return;
+    }
+    const axes = new Axes(data, width);
+    const marks = data.marks.map((mark) => {
+      const x = axes.pixelX(mark);
+      return svg("line", { class: "mark", x1: x, x2: x, y1: axes.top, y2: axes.bottom });
+    });
+    const curves = data.series.flatMap((series, index) => {
+      const style = lineStyle(index, data.series.length);
+      const dotRadius = DOT_RADII[index % DOT_RADII.length];
+      return [
+        ...bandShapes(axes, series, style.stroke),
+        ...lineShapes(axes, series, style, dotRadius),
+        ...infinityCrosses(axes, series, style.stroke),
+      ];
+    });
+
+    this.axes = axes;
+    this.cursor = svg("line", { class: "cursor", y1: axes.top, y2: axes.bottom });
+    const background = [...axes.yTicks(), ...marks, ...axes.xTicks()];
+    this.plot.replaceChildren(...background, axes.clip(curves), axes.xName(), this.cursor);
+    this.moveCursor(this.cursorPosition);
+  }
+
+  /** Put the cursor at a value of x, and write the curves' values in the legend. Null hides it. */
+  moveCursor(position) {
+    this.cursorPosition = position;
+    if (position == null) {
+      this.cursor?.setAttribute("visibility", "hidden");
+      return;
+    }
+    if (this.cursor) {
+      const x = this.axes.pixelX(position);
+      this.cursor.setAttribute("visibility", "visible");
+      this.cursor.setAttribute("x1", x);
+      this.cursor.setAttribute("x2", x);
+    }
+    for (const [index, series] of this.data.series.entries()) {
+      const latestPoint = series.x.findLastIndex((x) => x <= position);
+      this.readings[index].textContent = formatNumber(series.y[latestPoint] ?? Number.NaN);
+    }
+  }
+}
+
+/** Return the SVG attributes of the curve with this index, among `count` curves. */
+function lineStyle(index, count) {
+  const colourIndex = index % SERIES_COLOURS.length;
+  // A colour that is used again gets other dashes.
+  const timesUsed = Math.floor(index / SERIES_COLOURS.length);
+  let width = USUAL_LINE_WIDTH;
+  if (count > 2) {
+    width = FIRST_LINE_WIDTH - ((FIRST_LINE_WIDTH - LAST_LINE_WIDTH) * index) / (count - 1);
+  }
   return {
-    stroke: SERIES[at % SERIES.length],
-    "stroke-width": count > 2 ? 4 - (2.5 * at) / (count - 1) : 2,
-    "stroke-dasharray": DASHES[((at % SERIES.length) + turn) % DASHES.length],
+    stroke: SERIES_COLOURS[colourIndex],
+    "stroke-width": width,
+    "stroke-dasharray": DASH_PATTERNS[(colourIndex + timesUsed) % DASH_PATTERNS.length],
     fill: "none",
   };
 }
 
-/** Cut a line's positions wherever it has no value that can be drawn. */
-function stretches(isDrawn) {
-  const found = [[]];
-  isDrawn.forEach((drawn, at) => void (drawn ? found.at(-1).push(at) : found.push([])));
-  return found.filter((each) => each.length);
+function bandShapes(axes, { x, low, high }, colour) {
+  if (!low) {
+    return [];
+  }
+  const canDraw = (point) => axes.canDraw(low[point]) && axes.canDraw(high[point]);
+  return unbrokenRuns(low.length, canDraw).map((run) => {
+    const lowerEdge = coordinates(axes, x, low, run);
+    const upperEdge = coordinates(axes, x, high, run);
+    const points = [...lowerEdge, ...upperEdge.reverse()].join(" ");
+    return svg("polygon", { points, fill: colour, opacity: BAND_OPACITY });
+  });
 }
 
-function ticks(low, high, whole) {
-  const rough = Math.max((high - low) / 5, whole ? 1 : 0);
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
-  const first = Math.ceil(low / step);
-  return Array.from(
-    { length: Math.floor(high / step + 1e-9) - first + 1 },
-    (_, at) => (first + at) * step,
-  );
+/** Return a line for each run of points that can be drawn, or a dot for a run of one point. */
+function lineShapes(axes, { x, y }, style, dotRadius) {
+  const canDraw = (point) => axes.canDraw(y[point]);
+  return unbrokenRuns(y.length, canDraw).map((run) => {
+    if (run.length > 1) {
+      return svg("polyline", { points: coordinates(axes, x, y, run).join(" "), ...style });
+    }
+    const [point] = run;
+    return svg("circle", {
+      cx: axes.pixelX(x[point]),
+      cy: axes.pixelY(y[point]),
+      r: dotRadius,
+      ...style,
+      "stroke-width": USUAL_LINE_WIDTH,
+      "stroke-dasharray": null,
+    });
+  });
 }
 
-function range(values) {
-  const finite = values.filter(Number.isFinite);
-  const [low, high] = finite.length ? [Math.min(...finite), Math.max(...finite)] : [0, 1];
-  return high - low > 1e-9 * Math.abs(high) ? [low, high] : [low - 0.5, high + 0.5];
+/** Return a cross at the top or the bottom of the chart for each infinite value. */
+function infinityCrosses(axes, series, colour) {
+  const crosses = [];
+  for (const [point, value] of series.y.entries()) {
+    if (isInfinite(value)) {
+      const x = axes.pixelX(series.x[point]);
+      const y = value < 0 ? axes.bottom : axes.top + CROSS_HEIGHT;
+      crosses.push(svg("text", { x, y, "text-anchor": "middle", style: `fill: ${colour}` }, "×"));
+    }
+  }
+  return crosses;
 }
 
-export class Chart {
-  constructor(data) {
-    this.data = data;
-    this.plot = svg("svg", { class: "plot", role: "img", "aria-label": data.title });
-    this.readings = data.series.map(() => el("b"));
-    const key = data.series.map(({ name }, at) => {
-      const line = svg("line", { x2: 26, y1: 5, y2: 5, ...look(at, data.series.length) });
-      const endless = data.series[at].y.some((value) => Math.abs(value) === Infinity);
-      const note = endless && el("span", { class: "muted" }, " (× is infinite)");
-      return el("li", {}, svg("svg", {}, line), name, " ", this.readings[at], note);
-    });
-    this.element = el(
-      "section",
-      { class: "card" },
-      el("h2", {}, data.title),
-      this.plot,
-      el("ul", { class: "key" }, key),
-    );
-    new ResizeObserver(() => this.draw()).observe(this.element);
+/** Return the runs of consecutive points, out of `count`, for which `canDraw(point)` holds. */
+function unbrokenRuns(count, canDraw) {
+  const runs = [[]];
+  for (let point = 0; point < count; point++) {
+    if (canDraw(point)) {
+      runs.at(-1).push(point);
+    } else {
+      runs.push([]);
+    }
   }
+  return runs.filter((run) => run.length > 0);
+}
 
-  draw() {
-    const { series, log, logX, unit, shown, marks } = this.data;
-    const { width } = this.plot.getBoundingClientRect();
-    if (!width) return;
-    const lifted = (value) => (log ? Math.log10(value) : value);
-    const [xLow, xHigh] = range(series.flatMap(({ x }) => [x[0], x.at(-1)]));
-    const [yLow, yHigh] = range(
-      shown ??
-        series.flatMap(({ y, low, high }) => [...y, ...(low ?? []), ...(high ?? [])].map(lifted)),
-    );
-    const along = (value) => (logX ? Math.log10(Math.max(value, xLow)) : value);
-    const share = (value) => (along(value) - along(xLow)) / (along(xHigh) - along(xLow));
-    this.toX = (value) => LEFT + share(value) * (width - LEFT - RIGHT);
-    const toY = (value) =>
-      HEIGHT - BOTTOM - ((value - yLow) / (yHigh - yLow)) * (HEIGHT - BOTTOM - TOP);
-    const points = (x, y, places) => places.map((at) => `${this.toX(x[at])},${toY(lifted(y[at]))}`);
-    const drawn = (...ys) =>
-      stretches([...ys[0]].map((_, at) => ys.every((y) => Number.isFinite(lifted(y[at])))));
+/** Return the pixels of some points, each written as "x,y". */
+function coordinates(axes, x, y, points) {
+  return points.map((point) => `${axes.pixelX(x[point])},${axes.pixelY(y[point])}`);
+}
 
-    const grid = ticks(yLow, yHigh, log).flatMap((tick) => [
-      svg("line", { class: "grid", x1: LEFT, x2: width - RIGHT, y1: toY(tick), y2: toY(tick) }),
-      svg(
-        "text",
-        { x: LEFT - 6, y: toY(tick) + 4, "text-anchor": "end" },
-        log ? `1e${tick}` : compact(tick),
-      ),
-    ]);
-    const isWhole = series.every(({ x }) => x.every(Number.isInteger));
-    const across = ticks(along(xLow), along(xHigh), logX || isWhole);
-    const labels = (logX ? across.map((power) => 10 ** power) : across).map((tick) =>
-      svg(
-        "text",
-        { x: this.toX(tick), y: HEIGHT - BOTTOM + 15, "text-anchor": "middle" },
-        compact(tick),
-      ),
-    );
-    const curves = series.flatMap(({ x, y, low, high }, at) => {
-      const style = look(at, series.length);
-      const bands = (low ? drawn(low, high) : []).map((places) => {
-        const outline = [...points(x, low, places), ...points(x, high, places).reverse()];
-        return svg("polygon", { points: outline.join(" "), fill: style.stroke, opacity: 0.2 });
-      });
-      const lines = drawn(y).map((places) => {
-        if (places.length > 1)
-          return svg("polyline", { points: points(x, y, places).join(" "), ...style });
-        const centre = { cx: this.toX(x[places[0]]), cy: toY(lifted(y[places[0]])) };
-        return svg("circle", {
-          ...centre,
-          r: 3 + (at % 4),
-          ...style,
-          "stroke-width": 2,
-          "stroke-dasharray": null,
-        });
-      });
-      const crosses = [...y].flatMap((value, place) => {
-        if (Math.abs(value) !== Infinity) return [];
-        const where = { x: this.toX(x[place]), y: value < 0 ? HEIGHT - BOTTOM : TOP + 8 };
-        return svg(
-          "text",
-          { ...where, "text-anchor": "middle", style: `fill: ${style.stroke}` },
-          "×",
-        );
-      });
-      return [...bands, ...lines, ...crosses];
-    });
-    for (const x of marks.map(this.toX))
-      grid.push(svg("line", { class: "mark", x1: x, x2: x, y1: TOP, y2: HEIGHT - BOTTOM }));
-    this.cursor = svg("line", { class: "cursor", y1: TOP, y2: HEIGHT - BOTTOM });
-    const name = svg(
-      "text",
-      { x: (LEFT + width - RIGHT) / 2, y: HEIGHT - 3, "text-anchor": "middle" },
-      unit,
-    );
-    // An inner svg clips what lies outside the range that is shown.
-    const [top, height] = [TOP - 2, HEIGHT - BOTTOM - TOP + 4];
-    const viewBox = `0 ${top} ${width} ${height}`;
-    const clipped = svg("svg", { y: top, width, height, viewBox }, ...curves);
-    this.plot.replaceChildren(...grid, ...labels, clipped, name, this.cursor);
-    this.moveTo(this.position);
-  }
-
-  moveTo(position) {
-    this.position = position;
-    this.cursor?.setAttribute("visibility", position == null ? "hidden" : "visible");
-    if (position == null) return;
-    for (const end of ["x1", "x2"]) this.cursor?.setAttribute(end, this.toX(position));
-    this.data.series.forEach(({ x, y }, at) => {
-      this.readings[at].textContent = number(
-        y[x.findLastIndex((place) => place <= position)] ?? Number.NaN,
-      );
-    });
-  }
+function isInfinite(value) {
+  return Math.abs(value) === Infinity;
 }

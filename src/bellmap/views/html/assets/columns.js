@@ -1,67 +1,149 @@
-// The columns of the table of states.
+/** @file The columns of the table of states. listing.js describes a `Column`. */
 
-import { percent } from "bellmap/format.js";
+import { formatPercent } from "bellmap/format.js";
 import { errorOf, hasLayer } from "bellmap/layers.js";
-import { pairsOf, stateName } from "bellmap/unpack.js";
+import { pairsOf, stateName, valueNoun } from "bellmap/scene.js";
 
-function playOf(scene, frame, state) {
-  if (!frame.visited[state]) return "?";
-  const shares = pairsOf(frame, state)
-    .filter((pair) => frame.weights?.[pair] > 0 && frame.weights[pair] < 1)
-    .map((pair) => `${scene.actions[frame.action[pair]]} ${percent(frame.weights[pair])}`);
-  return shares.join(", ") || (scene.actions[frame.played[state]] ?? "–");
+// A table shows NaN as an empty cell.
+const BLANK = Number.NaN;
+
+/** Return the columns that describe the states in one frame. Each row is a state. */
+export function stateColumns(scene, frame) {
+  return [
+    textColumn("state", (state) => stateName(scene, state)),
+    ...actionColumns(scene, frame),
+    ...lossColumns(scene, frame),
+    ...valueColumns(scene, frame),
+    ...comparisonColumns(scene, frame),
+    ...frequencyColumns(scene, frame),
+  ];
 }
 
-function tiesOf(scene, frame, state) {
+function textColumn(name, cell) {
+  return { name, isText: true, cell };
+}
+
+function actionColumns(scene, frame) {
+  const isWrong = (state) => Boolean(frame.wrong?.[state]);
+  const warns = scene.final.wrong ? isWrong : null;
+  if (scene.faults) {
+    // Under a horizon, the fault may lie at another stage than the action that is shown.
+    const actionColumn = textColumn("action at stage 0", (state) => playText(scene, frame, state));
+    const faultColumn = textColumn("at fault", (state) => scene.faults[state] ?? "");
+    return [actionColumn, { ...faultColumn, warns, isSentence: true }];
+  }
+
+  const markedPlay = (state) => {
+    const play = playText(scene, frame, state);
+    return warns?.(state) ? `${play} ✗` : play;
+  };
+  const columns = [{ ...textColumn("action", markedPlay), warns }];
+  if (scene.optimal) {
+    columns.push(textColumn("optimal action", (state) => playText(scene, scene.optimal, state)));
+  }
+  return columns;
+}
+
+/** Return the columns that say what each wrong action loses, if the result was audited. */
+function lossColumns(scene, frame) {
+  const whereWrong = (losses) => (state) => {
+    return losses && frame.wrong?.[state] ? losses[state] : BLANK;
+  };
+  const columns = [];
+  if (scene.final.regret) {
+    columns.push({ name: "loss each time", cell: whereWrong(frame.regret) });
+  }
+  if (scene.final.loss) {
+    columns.push({ name: "part of the loss", cell: whereWrong(frame.loss) });
+  }
+  return columns;
+}
+
+function valueColumns(scene, frame) {
+  const value = whereVisited(frame, (state) => frame.V[state]);
+  if (!frame.gain) {
+    const noun = valueNoun(scene);
+    return [{ name: scene.learned ? `learned ${noun}` : noun, cell: value }];
+  }
+  const gainColumn = {
+    name: scene.minimize ? "cost a step" : "gain",
+    cell: (state) => frame.gain[state],
+  };
+  if (scene.optimal) {
+    // Two policies' biases cannot be compared.
+    return [gainColumn];
+  }
+  return [{ name: "bias", cell: value }, gainColumn];
+}
+
+/** Return the optimal values if they are shown beside the frame's, or else the ties and errors. */
+function comparisonColumns(scene, frame) {
+  const { optimal } = scene;
+  if (optimal?.gain) {
+    const name = scene.minimize ? "optimal cost a step" : "optimal gain a step";
+    return [{ name, cell: (state) => optimal.gain[state] }];
+  }
+  if (optimal) {
+    return [{ name: `optimal ${valueNoun(scene)}`, cell: (state) => optimal.V[state] }];
+  }
+
+  const columns = [];
+  if (!frame.weights) {
+    columns.push(textColumn("as good", (state) => tiesText(scene, frame, state)));
+  }
+  if (hasLayer(scene, "error")) {
+    const error = whereVisited(frame, (state) => errorOf(scene, frame, state));
+    columns.push({ name: "error", cell: error });
+  }
+  return columns;
+}
+
+/** Return the columns that say how often the policy or the learner is in each state. */
+function frequencyColumns(scene, frame) {
+  const columns = [];
+  if (scene.shares) {
+    columns.push({
+      name: "of the time",
+      cell: (state) => formatPercent(scene.shares[state]),
+      sortKey: (state) => scene.shares[state],
+    });
+  }
+  if (frame.visits) {
+    columns.push({ name: "visits", cell: (state) => frame.visits[state] });
+  }
+  return columns;
+}
+
+/** Return a function like `numberOf` that leaves the states that were never visited blank. */
+function whereVisited(frame, numberOf) {
+  return (state) => (frame.visited[state] ? numberOf(state) : BLANK);
+}
+
+/** Return the action that a state plays, or each action with its chance if it plays several. */
+function playText(scene, frame, state) {
+  if (!frame.visited[state]) {
+    return "?";
+  }
+  const mixedPlays = [];
+  for (const pair of pairsOf(frame, state)) {
+    const chance = frame.weights?.[pair];
+    if (chance > 0 && chance < 1) {
+      mixedPlays.push(`${scene.actions[frame.action[pair]]} ${formatPercent(chance)}`);
+    }
+  }
+  if (mixedPlays.length > 0) {
+    return mixedPlays.join(", ");
+  }
+  return scene.actions[frame.played[state]] ?? "–";
+}
+
+/** Return the other actions that are as good as the one that a state plays. */
+function tiesText(scene, frame, state) {
+  if (!frame.visited[state]) {
+    return "";
+  }
   return pairsOf(frame, state)
-    .filter((pair) => frame.visited[state] && frame.best[pair])
-    .filter((pair) => frame.action[pair] !== frame.played[state])
+    .filter((pair) => frame.best[pair] && frame.action[pair] !== frame.played[state])
     .map((pair) => scene.actions[frame.action[pair]])
     .join(", ");
-}
-
-export function stateColumns(scene, frame) {
-  const { optimal, final } = scene;
-  const noun = scene.minimize ? "cost" : "value";
-  const warns = final.wrong && ((state) => frame.wrong?.[state]);
-  const words = (name, of) => ({ name, text: true, of });
-  const ifKnown = (of) => (state) => (frame.visited[state] ? of(state) : Number.NaN);
-  const ifWrong = (numbers) => (state) => (warns(state) && numbers ? numbers[state] : Number.NaN);
-  const played = (state) => playOf(scene, frame, state) + (warns?.(state) ? " ✗" : "");
-  // Under a horizon the fault may lie at another stage than the action shown.
-  const { faults } = scene;
-  const own = frame.gain ? "bias" : `${scene.learned ? "learned " : ""}${noun}`;
-  const worth = optimal?.gain ? `${scene.minimize ? "cost" : "gain"} a step` : noun;
-  return [
-    words("state", (state) => stateName(scene, state)),
-    ...(faults
-      ? [
-          words("action at stage 0", (state) => playOf(scene, frame, state)),
-          { ...words("at fault", (state) => faults[state] ?? ""), warns, wide: true },
-        ]
-      : [
-          { ...words("action", played), warns },
-          optimal && words("optimal action", (state) => playOf(scene, optimal, state)),
-        ]),
-    final.regret && { name: "loss each time", of: ifWrong(frame.regret) },
-    final.loss && { name: "part of the loss", of: ifWrong(frame.loss) },
-    !(frame.gain && optimal) && { name: own, of: ifKnown((state) => frame.V[state]) },
-    frame.gain && {
-      name: scene.minimize ? "cost a step" : "gain",
-      of: (state) => frame.gain[state],
-    },
-    !optimal && !frame.weights && words("as good", (state) => tiesOf(scene, frame, state)),
-    optimal && { name: `optimal ${worth}`, of: (state) => (optimal.gain ?? optimal.V)[state] },
-    !optimal &&
-      hasLayer(scene, "error") && {
-        name: "error",
-        of: ifKnown((state) => errorOf(scene, frame, state)),
-      },
-    scene.shares && {
-      name: "of the time",
-      of: (state) => percent(scene.shares[state]),
-      key: (state) => scene.shares[state],
-    },
-    frame.visits && { name: "visits", of: (state) => frame.visits[state] },
-  ].filter(Boolean);
 }

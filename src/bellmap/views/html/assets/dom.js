@@ -1,73 +1,119 @@
-// Building elements. Children are appended as nodes or as text, so a label is never markup.
+/** @file These functions build elements. They append strings as text, never as markup. */
 
-function filled(element, attributes, children) {
+const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
+
+const ARROW_MOVES = {
+  ArrowUp: { down: -1, right: 0 },
+  ArrowDown: { down: 1, right: 0 },
+  ArrowLeft: { down: 0, right: -1 },
+  ArrowRight: { down: 0, right: 1 },
+};
+
+/**
+ * Return a new HTML element.
+ *
+ * An attribute named like `onclick` adds a listener, and one that is true is set with no value. A
+ * child is a node, a string or an array of them. Attributes and children that are false, null or
+ * undefined are left out.
+ */
+export function el(tag, attributes = {}, ...children) {
+  return populate(document.createElement(tag), attributes, children);
+}
+
+/** Return a new SVG element. The arguments are those of `el`. */
+export function svg(tag, attributes = {}, ...children) {
+  return populate(document.createElementNS(SVG_NAMESPACE, tag), attributes, children);
+}
+
+function populate(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (value !== false && value != null)
-      element.setAttribute(name, value === true ? "" : value);
+    if (name.startsWith("on")) {
+      element.addEventListener(name.slice("on".length), value);
+    } else if (value === true) {
+      element.setAttribute(name, "");
+    } else if (isPresent(value)) {
+      element.setAttribute(name, value);
+    }
   }
-  element.append(...children.flat().filter((child) => child !== false && child != null));
+  element.append(...children.flat().filter(isPresent));
   return element;
 }
 
-export function el(tag, attributes = {}, ...children) {
-  return filled(document.createElement(tag), attributes, children);
+function isPresent(value) {
+  return value !== false && value != null;
 }
 
-export function svg(tag, attributes = {}, ...children) {
-  return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-}
-
+/** Return a button that calls `onclick` when it is pressed. */
 export function button(text, onclick, attributes = {}) {
   return el("button", { type: "button", onclick, ...attributes }, text);
 }
 
-/** Buttons of which one is pressed; `options` maps each value to its text. */
-export function choices(label, options, initial, onChange) {
-  const group = el("div", { class: "choices", role: "group", "aria-label": label });
-  group.select = (value) => {
-    for (const each of group.children) each.ariaPressed = String(each.value === value);
-  };
-  for (const [value, text] of Object.entries(options)) {
-    const choose = () => {
-      group.select(value);
-      onChange(value);
-    };
-    group.append(button(text, choose, { value }));
+/** Return a box with a title above its parts. */
+export function card(title, ...parts) {
+  return el("section", { class: "card" }, el("h2", {}, title), ...parts);
+}
+
+/** Return a paragraph in the paler colour of remarks. */
+export function remark(text) {
+  return el("p", { class: "muted" }, text);
+}
+
+/** A group of buttons, of which one is pressed at a time. */
+export class Choices {
+  /** `options` maps each value to its button's text. A click calls `onChange(value)`. */
+  constructor(label, options, initialValue, onChange) {
+    this.buttons = Object.entries(options).map(([value, text]) => {
+      const choose = () => {
+        this.select(value);
+        onChange(value);
+      };
+      return button(text, choose, { value });
+    });
+    const attributes = { class: "choices", role: "group", "aria-label": label };
+    this.element = el("div", attributes, this.buttons);
+    this.select(initialValue);
   }
-  group.select(initial);
-  return group;
+
+  buttonFor(value) {
+    return this.buttons.find((choice) => choice.value === value);
+  }
+
+  /** Show `value` as the chosen one, without calling `onChange`. */
+  select(value) {
+    for (const choice of this.buttons) {
+      choice.ariaPressed = String(choice.value === value);
+    }
+  }
 }
 
-const MOVES = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
-
-/** The rows down and the columns right that an arrow key stands for. */
-export function moveOf(event) {
-  return MOVES[event.key];
+/** Return the `{down, right}` step of an arrow key's event, or undefined for any other key. */
+export function arrowMove(event) {
+  return ARROW_MOVES[event.key];
 }
 
-/** A table with named rows and columns, whose cells `cell(row, column)` makes. */
-export function labelledGrid(title, { rowName, rows, columnName, columns }, cell) {
-  const top = el("tr", {}, el("td"), el("th", { colspan: columns.length }, columnName));
-  const heads = columns.map((name) => el("th", { scope: "col" }, name));
-  const body = rows.map((name, row) =>
-    el(
-      "tr",
-      {},
-      el("th", { scope: "row" }, name),
-      columns.map((_, column) => cell(row, column)),
-    ),
-  );
-  const head = el("thead", {}, top, el("tr", {}, el("td"), heads));
-  const table = el("table", {}, title && el("caption", {}, title), head, el("tbody", {}, body));
-  return el(
-    "div",
-    { class: "labelled" },
-    el("span", {}, rowName),
-    el("div", { class: "scrolls" }, table),
-  );
+/**
+ * Return a table whose rows and columns are labelled.
+ *
+ * `rows` and `columns` hold the labels, and `rowName` and `columnName` say what they are labels of.
+ * `makeCell(row, column)` takes two indices and returns a `td` element.
+ */
+export function labelledGrid(title, { rowName, rows, columnName, columns }, makeCell) {
+  const nameRow = el("tr", {}, el("td"), el("th", { colspan: columns.length }, columnName));
+  const columnLabels = columns.map((label) => el("th", { scope: "col" }, label));
+  const labelRow = el("tr", {}, el("td"), columnLabels);
+  const bodyRows = rows.map((label, row) => {
+    const cells = columns.map((_, column) => makeCell(row, column));
+    return el("tr", {}, el("th", { scope: "row" }, label), cells);
+  });
+
+  const caption = title ? el("caption", {}, title) : null;
+  const head = el("thead", {}, nameRow, labelRow);
+  const table = el("table", {}, caption, head, el("tbody", {}, bodyRows));
+  const scroller = el("div", { class: "scrolls" }, table);
+  return el("div", { class: "labelled" }, el("span", {}, rowName), scroller);
 }
 
+/** Return the JSON that Python wrote into the page, parsed. */
 export function pageData() {
   return JSON.parse(document.getElementById("data").textContent);
 }

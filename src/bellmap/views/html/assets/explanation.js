@@ -1,177 +1,233 @@
-// One state explained: each action's outcomes, its Bellman sum in numbers, and the path onwards.
+/**
+ * @file The explanation of one state: its value, each action's Q-value, and the path onwards.
+ *
+ * Two frames take part. `frame` is the moment on the timeline, and `qFrame` gives the Q-values.
+ * They are the same frame, except in a state that plays a worse action. That action looks best by
+ * the values that led to it, so only the optimal frame's Q-values can explain the mistake.
+ */
 
-import { el } from "bellmap/dom.js";
-import { number, percent } from "bellmap/format.js";
-import { pairsOf, pathFrom, stateName } from "bellmap/unpack.js";
+import { backupTable } from "bellmap/backup.js";
+import { el, remark } from "bellmap/dom.js";
+import { FULL_DIGITS, formatNumber, formatPercent } from "bellmap/format.js";
+import { findPair, pairsOf, pathFrom, stateName, valueNoun } from "bellmap/scene.js";
 
-const MOST_ACTIONS = 60;
-const MOST_OUTCOMES = 8;
-const MOST_STEPS = 24;
-const LONG_NAME = 24;
+// These limits keep the explanation short enough to read. With more actions than the first, only
+// the played and the optimal ones start open, and with more than the second, they also come first.
+const MAX_OPEN_ACTIONS = 4;
+const MAX_UNSORTED_ACTIONS = 6;
+const MAX_LISTED_ACTIONS = 60;
+const MAX_PATH_STATES = 24;
+// States whose names are longer than this get a line each in the path.
+const MAX_INLINE_NAME_LENGTH = 24;
+const LOSS_DIGITS = 3;
 
-export function explanation(scene, frame, state) {
+const PRIORITY = { other: 0, optimal: 1, played: 2, playedAndOptimal: 3 };
+
+/** Return the elements that explain a state in a frame. */
+export function explainState(scene, frame, state) {
   const title = el("h2", {}, `State ${stateName(scene, state)}`);
-  if (frame.played[state] < 0)
+  if (frame.played[state] < 0) {
     return [title, el("p", {}, "The episode is over here, so it is worth 0.")];
-  const isPlayed = (pair) => frame.action[pair] === frame.played[state];
-  // A worse action looks best by the values that led to it, so only the true ones explain it.
-  const judge = frame.wrong?.[state] && scene.optimal?.Q ? scene.optimal : frame;
-  const isFirstStage = frame.later && frame === scene.final;
-  const isBest = (pair) => scene.optimal?.best[pairWith(scene.optimal, state, frame.action[pair])];
-  const rank = (pair) => 2 * isPlayed(pair) + Boolean(isBest(pair));
-  const pairs = pairsOf(frame, state);
-  const listed = pairs.length > 6 ? pairs.toSorted((a, b) => rank(b) - rank(a)) : pairs;
-  const box = (pair) =>
-    actionBox(scene, frame, judge, state, pair, pairs.length <= 4 || rank(pair) > 0);
-  return [
-    title,
-    el("p", { id: "value" }, ...summary(scene, frame, state)),
-    scene.remark ? el("p", { class: "muted" }, scene.remark) : "",
-    isFirstStage ? el("p", { id: "stage" }, "At stage 0, the first decision:") : "",
-    ...listed.slice(0, MOST_ACTIONS).map(box),
-    pairs.length > MOST_ACTIONS
-      ? el("p", { class: "muted" }, `and ${pairs.length - MOST_ACTIONS} more actions`)
-      : "",
-    el("p", { class: "muted", id: "formula" }, formula(scene, frame, judge)),
-    pathLine(scene, frame, state),
-  ];
-}
-
-function mistake(scene, frame, state) {
-  const { optimal, faults } = scene;
-  if (faults?.[state]) return `It chooses a worse action: ${faults[state]}.`;
-  const played = optimal.Q?.[pairWith(optimal, state, frame.played[state])];
-  const regret = frame.regret?.[state] ?? Math.abs(optimal.V[state] - played);
-  const best = scene.actions[optimal.played[state]];
-  const each = regret > 0 ? ` That loses ${number(regret, 3)} each time` : "";
-  const whole = each && frame.loss ? `, and ${number(frame.loss[state], 3)} in all` : "";
-  return `It chooses a worse action: the best is ${best}.${each}${whole}${each && "."}`;
-}
-
-function summary(scene, frame, state) {
-  const noun = frame.gain ? "Bias" : scene.minimize ? "Cost" : "Value";
-  const parts = [`${noun} `, el("b", {}, number(frame.V[state], 6))];
-  if (frame.gain) parts.push(`, gain ${number(frame.gain[state], 6)}`);
-  const { truth } = scene;
-  if (scene.learned && frame.trueWorth)
-    parts.push(` as learned; the policy really gives ${number(frame.trueWorth[state], 6)}`);
-  if (truth && truth !== frame) {
-    const best = number((truth.gain ?? truth.V)[state], 6);
-    parts.push(`; the optimum is ${best}${truth.gain ? " a step" : ""}`);
   }
-  if (!frame.visited[state]) parts.push(". Never visited, so this is only a first guess");
-  else if (frame.visits) parts.push(`. Visited ${frame.visits[state].toLocaleString("en")} times`);
+  const needsTrueQ = frame.wrong?.[state] && scene.optimal?.Q;
+  const qFrame = needsTrueQ ? scene.optimal : frame;
+
+  const elements = [title, valueParagraph(scene, frame, state)];
+  if (scene.remark) {
+    elements.push(remark(scene.remark));
+  }
+  if (frame.later && frame === scene.final) {
+    elements.push(el("p", { id: "stage" }, "At stage 0, the first decision:"));
+  }
+  elements.push(...actionBoxes(scene, frame, qFrame, state));
+  elements.push(el("p", { class: "muted", id: "formula" }, formulaText(scene, frame, qFrame)));
+  const path = pathFrom(frame, state);
+  if (path.states.length > 1) {
+    elements.push(pathParagraph(scene, path));
+  }
+  return elements;
+}
+
+function formatValue(value) {
+  return formatNumber(value, FULL_DIGITS);
+}
+
+/** Return the paragraph that gives a state's value, and what else is known about it. */
+function valueParagraph(scene, frame, state) {
+  const { optimum } = scene;
+  const parts = [`${valueLabel(scene, frame)} `, el("b", {}, formatValue(frame.V[state]))];
+  if (frame.gain) {
+    parts.push(`, gain ${formatValue(frame.gain[state])}`);
+  }
+  if (scene.learned && frame.trueWorth) {
+    parts.push(` as learned; the policy really gives ${formatValue(frame.trueWorth[state])}`);
+  }
+  if (optimum && optimum !== frame) {
+    if (optimum.gain) {
+      parts.push(`; the optimum is ${formatValue(optimum.gain[state])} a step`);
+    } else {
+      parts.push(`; the optimum is ${formatValue(optimum.V[state])}`);
+    }
+  }
+  if (!frame.visited[state]) {
+    parts.push(". Never visited, so this is only a first guess");
+  } else if (frame.visits) {
+    parts.push(`. Visited ${frame.visits[state].toLocaleString("en")} times`);
+  }
   parts.push(".");
-  if (frame.wrong?.[state])
-    parts.push(" ", el("b", { class: "wrong" }, mistake(scene, frame, state)));
-  return parts;
-}
-
-function formula(scene, frame, judge) {
-  const whose =
-    judge === frame
-      ? ""
-      : "Beside each action is its true Q-value, under the best play afterwards. ";
-  if (!scene.model)
-    return `${whose}This page does not hold the outcomes: the model was not at hand, or is too large.`;
-  const next = `next ${frame.later ? "stage’s " : ""}${scene.minimize ? "cost" : "value"}`;
-  const sum = `the sum of chance × (${scene.minimize ? "cost" : "reward"} + gamma × ${next})`;
-  if (scene.learned && !whose)
-    return `Beside each action is its learned Q-value. Below it is ${sum}, which learning moves it towards.`;
-  const step = frame.following?.startsWith("sweep")
-    ? `, so the best of them is the value at ${frame.following}`
-    : `, and choose the action for ${frame.following}`;
-  const when = frame.following ? ` These sums use the values of ${frame.caption}${step}.` : "";
-  const own = scene.optimal && !whose ? " These assume this policy afterwards, not the best." : "";
-  return `${whose}An action’s Q-value is ${sum}${judge.gain ? ", less the gain" : ""}.${when}${own}`;
-}
-
-function pairWith(part, state, action) {
-  return pairsOf(part, state).find((pair) => part.action[pair] === action);
-}
-
-function actionBox(scene, frame, judge, state, pair, open) {
-  const action = frame.action[pair];
-  const played = action === frame.played[state];
-  const isOptimal = scene.optimal?.best[pairWith(scene.optimal, state, action)];
-  const share = frame.weights?.[pair] > 0 && `played ${percent(frame.weights[pair])}`;
-  const tags = [
-    share || (played ? "played" : frame.best[pair] && "tied"),
-    isOptimal && "optimal",
-    judge !== frame && scene.learned && frame.Q && `learned ${number(frame.Q[pair])}`,
-  ].filter(Boolean);
-  const sum = scene.model && bellmanSum(scene, judge, state, pairWith(scene.model, state, action));
-  return el(
-    "details",
-    { class: `action${played ? " played" : ""}`, open },
-    el(
-      "summary",
-      {},
-      el("h3", {}, scene.actions[action]),
-      tags.map((tag) => el("span", { class: "tag" }, tag)),
-      el("span", { class: "q" }, judge.Q ? number(judge.Q[pairWith(judge, state, action)], 6) : ""),
-    ),
-    sum,
-  );
-}
-
-function bellmanSum(scene, frame, state, pair) {
-  const { model, gamma } = scene;
-  const terms = [];
-  for (let at = model.offsets[pair]; at < model.offsets[pair + 1]; at++) {
-    const [next, chance, reward, ends] = [
-      state + model.jump[at],
-      model.probability[at],
-      model.reward[at],
-      model.terminated[at],
-    ];
-    const future = ends ? 0 : (frame.later ?? frame.V)[next];
-    const text = `${number(chance, 3)}×(${number(reward)}${ends ? ", ends" : ` + ${number(gamma, 6)}×${number(future)}`})`;
-    terms.push({
-      name: `→\u00a0${ends && next === state ? "the end" : stateName(scene, next)}`,
-      text,
-      chance,
-      part: chance * (reward + gamma * future),
-    });
+  if (frame.wrong?.[state]) {
+    parts.push(" ", el("b", { class: "wrong" }, mistakeText(scene, frame, state)));
   }
-  const total = (some) => some.reduce((sum, term) => sum + term.part, 0);
-  const rest = terms.sort((a, b) => b.chance - a.chance).splice(MOST_OUTCOMES);
-  if (rest.length) terms.push({ name: `${rest.length} more`, text: "", part: total(rest) });
-  if (frame.gain) terms.push({ name: "less the gain", text: "", part: -frame.gain[state] });
-  const [sum, ...parts] = addingUp(terms.map((term) => term.part));
-  const row = (name, text, part) =>
-    el("tr", {}, el("td", { class: "text" }, name), el("td", {}, text), el("td", {}, part));
-  const rows = terms.map(({ name, text }, at) => row(name, text, parts[at]));
-  return el("table", {}, el("tbody", {}, rows), el("tfoot", {}, row("sum", "", sum)));
+  return el("p", { id: "value" }, parts);
 }
 
-/** Write the sum of `parts`, and then each of them, rounded so that they add up as written. */
-function addingUp(parts) {
-  const size = Math.max(...parts.map(Math.abs));
-  let sum = parts.reduce((total, part) => total + part, 0);
-  if (!Number.isFinite(size) || size === 0) return [sum, ...parts].map((part) => number(part));
-  if (Math.abs(sum) < 1e-12 * size) sum = 0;
-  const decimals = Math.max(0, 5 - Math.floor(Math.log10(Math.max(Math.abs(sum), size / 1000))));
-  const units = parts.map((part) => Math.round(part * 10 ** decimals));
-  const whole = Math.round(sum * 10 ** decimals);
-  units[parts.findIndex((part) => Math.abs(part) === size)] += units.reduce(
-    (left, each) => left - each,
-    whole,
-  );
-  return [whole, ...units].map((each) => number(each / 10 ** decimals, 10));
+function valueLabel(scene, frame) {
+  if (frame.gain) {
+    return "Bias";
+  }
+  return scene.minimize ? "Cost" : "Value";
 }
 
-function pathLine(scene, frame, state) {
-  const { states, loops } = pathFrom(frame, state);
-  if (states.length < 2) return "";
-  const names = states.slice(0, MOST_STEPS).map((each) => stateName(scene, each));
-  const more = states.length > MOST_STEPS ? ` … (${states.length - 1} steps)` : "";
-  return el(
-    "p",
-    { id: "path" },
-    el("b", {}, "Likeliest path: "),
-    names.join(names[0].length > LONG_NAME ? "\n→ " : " → "),
-    more,
-    loops ? ", and round again" : "",
-  );
+/** Return the sentences that name the best action, and say what playing another one loses. */
+function mistakeText(scene, frame, state) {
+  const { optimal, faults } = scene;
+  if (faults?.[state]) {
+    return `It chooses a worse action: ${faults[state]}.`;
+  }
+  const mistake = `It chooses a worse action: the best is ${scene.actions[optimal.played[state]]}.`;
+  const playedQ = optimal.Q?.[findPair(optimal, state, frame.played[state])];
+  const regret = frame.regret?.[state] ?? Math.abs(optimal.V[state] - playedQ);
+  if (Number.isNaN(regret) || regret <= 0) {
+    return mistake;
+  }
+  let loss = `${formatNumber(regret, LOSS_DIGITS)} each time`;
+  if (frame.loss) {
+    loss += `, and ${formatNumber(frame.loss[state], LOSS_DIGITS)} in all`;
+  }
+  return `${mistake} That loses ${loss}.`;
+}
+
+/** Return a box for each of a state's actions, and a remark if some are left out. */
+function actionBoxes(scene, frame, qFrame, state) {
+  const pairs = pairsOf(frame, state);
+  const priority = (pair) => priorityOf(scene, frame, state, frame.action[pair]);
+  if (pairs.length > MAX_UNSORTED_ACTIONS) {
+    pairs.sort((first, second) => priority(second) - priority(first));
+  }
+  const boxes = pairs.slice(0, MAX_LISTED_ACTIONS).map((pair) => {
+    const isOpen = pairs.length <= MAX_OPEN_ACTIONS || priority(pair) !== PRIORITY.other;
+    return actionBox(scene, frame, qFrame, state, pair, isOpen);
+  });
+  if (pairs.length > MAX_LISTED_ACTIONS) {
+    boxes.push(remark(`and ${pairs.length - MAX_LISTED_ACTIONS} more actions`));
+  }
+  return boxes;
+}
+
+function priorityOf(scene, frame, state, action) {
+  const isOptimal = isKnownOptimal(scene, state, action);
+  if (action === frame.played[state]) {
+    return isOptimal ? PRIORITY.playedAndOptimal : PRIORITY.played;
+  }
+  return isOptimal ? PRIORITY.optimal : PRIORITY.other;
+}
+
+/** Return whether the scene has an optimal frame beside its result, in which an action is best. */
+function isKnownOptimal({ optimal }, state, action) {
+  if (!optimal) {
+    return false;
+  }
+  return Boolean(optimal.best[findPair(optimal, state, action)]);
+}
+
+/** Return the box of one pair of `frame`, with its Q-value above the backup that gives it. */
+function actionBox(scene, frame, qFrame, state, pair, isOpen) {
+  const action = frame.action[pair];
+  const name = el("h3", {}, scene.actions[action]);
+  const tagTexts = actionTags(scene, frame, qFrame, state, pair);
+  const tags = tagTexts.map((text) => el("span", { class: "tag" }, text));
+  const qText = qFrame.Q ? formatValue(qFrame.Q[findPair(qFrame, state, action)]) : "";
+  const summary = el("summary", {}, name, tags, el("span", { class: "q" }, qText));
+  const backup = scene.model ? backupTable(scene, qFrame, state, action) : null;
+  const className = action === frame.played[state] ? "action played" : "action";
+  return el("details", { class: className, open: isOpen }, summary, backup);
+}
+
+function actionTags(scene, frame, qFrame, state, pair) {
+  const action = frame.action[pair];
+  const tags = [];
+  if (frame.weights?.[pair] > 0) {
+    tags.push(`played ${formatPercent(frame.weights[pair])}`);
+  } else if (action === frame.played[state]) {
+    tags.push("played");
+  } else if (frame.best[pair]) {
+    tags.push("tied");
+  }
+  if (isKnownOptimal(scene, state, action)) {
+    tags.push("optimal");
+  }
+  if (qFrame !== frame && scene.learned && frame.Q) {
+    tags.push(`learned ${formatNumber(frame.Q[pair])}`);
+  }
+  return tags;
+}
+
+/** Return the sentences that say what the numbers in the actions' boxes are. */
+function formulaText(scene, frame, qFrame) {
+  const showsTrueQ = qFrame !== frame;
+  const sentences = [];
+  if (showsTrueQ) {
+    sentences.push("Beside each action is its true Q-value, under the best play afterwards.");
+  }
+  if (!scene.model) {
+    sentences.push(
+      "This page does not hold the outcomes: the model was not at hand, or is too large.",
+    );
+    return sentences.join(" ");
+  }
+
+  const backup = backupInWords(scene, frame);
+  if (scene.learned && !showsTrueQ) {
+    sentences.push("Beside each action is its learned Q-value.");
+    sentences.push(`Below it is ${backup}, which learning moves it towards.`);
+    return sentences.join(" ");
+  }
+
+  const lessGain = qFrame.gain ? ", less the gain" : "";
+  sentences.push(`An action’s Q-value is ${backup}${lessGain}.`);
+  if (frame.following) {
+    sentences.push(nextStepText(frame));
+  }
+  if (scene.optimal && !showsTrueQ) {
+    sentences.push("These assume this policy afterwards, not the best.");
+  }
+  return sentences.join(" ");
+}
+
+function backupInWords(scene, frame) {
+  const reward = scene.minimize ? "cost" : "reward";
+  const next = frame.later ? "next stage’s" : "next";
+  return `the sum of chance × (${reward} + gamma × ${next} ${valueNoun(scene)})`;
+}
+
+/** Return the sentence that says what a solver's next step does with a frame's Q-values. */
+function nextStepText({ caption, following }) {
+  const source = `These sums use the values of ${caption}`;
+  if (following.startsWith("sweep")) {
+    return `${source}, so the best of them is the value at ${following}.`;
+  }
+  return `${source}, and choose the action for ${following}.`;
+}
+
+function pathParagraph(scene, { states, loops }) {
+  const names = states.slice(0, MAX_PATH_STATES).map((state) => stateName(scene, state));
+  const separator = names[0].length > MAX_INLINE_NAME_LENGTH ? "\n→ " : " → ";
+  const parts = [el("b", {}, "Likeliest path: "), names.join(separator)];
+  if (states.length > MAX_PATH_STATES) {
+    parts.push(` … (${states.length - 1} steps)`);
+  }
+  if (loops) {
+    parts.push(", and round again");
+  }
+  return el("p", { id: "path" }, parts);
 }

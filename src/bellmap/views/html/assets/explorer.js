@@ -1,203 +1,331 @@
-// The maps, the charts or the table of states, the timeline, the curves and the explanation, in step.
+/**
+ * @file The part of a page in which the reader explores a result's states.
+ *
+ * States that are cells are drawn on a map. Other states are listed in a table, below panels if
+ * they have several variables. The explorer keeps these, the charts and the explanation in step
+ * with what the reader chooses: a moment on the timeline, a layer and a state.
+ */
 
 import { Board } from "bellmap/board.js";
 import { Chart } from "bellmap/chart.js";
 import { stateColumns } from "bellmap/columns.js";
-import { choices, el } from "bellmap/dom.js";
-import { explanation } from "bellmap/explanation.js";
-import { number } from "bellmap/format.js";
-import { hasLayer, LAYERS, layerOf } from "bellmap/layers.js";
+import { Choices, el } from "bellmap/dom.js";
+import { explainState } from "bellmap/explanation.js";
+import { formatNumber } from "bellmap/format.js";
+import { PHONE_WIDTH } from "bellmap/geometry.js";
+import { hasLayer, LAYER_LABELS, makeLayer } from "bellmap/layers.js";
 import { Listing } from "bellmap/listing.js";
 import { Panels } from "bellmap/panels.js";
+import { NO_STATE, pathFrom } from "bellmap/scene.js";
 import { Timeline } from "bellmap/timeline.js";
-import { pathFrom } from "bellmap/unpack.js";
 import { Zoom } from "bellmap/zoom.js";
 
-const TOGGLES = { arrows: "Arrows", numbers: "Numbers", wrong: "Wrong actions", path: "Path" };
-const NARROW = matchMedia("(max-width: 560px)");
+const TOGGLE_LABELS = {
+  arrows: "Arrows",
+  numbers: "Numbers",
+  wrong: "Wrong actions",
+  path: "Path",
+};
+// Panels already show every state, so the table below them is short.
+const PAGE_SIZE_BELOW_PANELS = 8;
+const PHONE_QUERY = matchMedia(`(max-width: ${PHONE_WIDTH}px)`);
 
+/** The views of a scene's states and their controls. Put `element` on the page, and call `show`. */
 export class Explorer {
-  /** `onPress(cell, isFirst)` and `onRelease()` hear of presses on the first map, if they are given. */
+  /**
+   * The playground paints with the two optional handlers. `onPress(cell, isFirst)` is called for
+   * presses on the first map, and `onRelease()` when a pointer lets go of either map.
+   */
   constructor({ onPress, onRelease } = {}) {
-    Object.assign(this, { layerName: "values", followsPick: true, chosen: null });
+    this.scene = null;
+    this.layerName = "values";
+    this.layer = null;
+    this.optimalLayer = null;
     this.toggles = { arrows: true, numbers: true, wrong: true, path: true };
-    this.zoom = new Zoom(
-      () => this.picked,
-      () => this.draw(),
-    );
-    const picking = {
-      onMove: (cell) => [this.zoom.reveal(cell), this.pick(cell)],
-      onPress: (cell) => this.pick(cell),
-      onRelease: () => [onRelease?.(), this.revealExplanation()],
-      onZoom: (by, cell) => this.zoom.by(by, cell),
+    this.lastPick = null;
+    this.followsPick = true;
+    this.charts = [];
+    this.drawRequest = null;
+
+    const pickState = (state) => {
+      this.pick(state);
+      this.revealExplanation();
     };
-    const pressing = { onPress: (cell, isFirst) => [this.pick(cell), onPress?.(cell, isFirst)] };
-    this.boards = [
-      new Board("board", { ...picking, ...pressing }),
-      new Board("optimal-board", picking),
-    ];
-    const onPick = (state) => [this.pick(state), this.revealExplanation()];
-    this.panels = new Panels(onPick);
-    this.listing = new Listing({ onPick, ids: true });
+    this.panels = new Panels(pickState);
+    this.listing = new Listing({ onPick: pickState, isMain: true });
     this.timeline = new Timeline(() => this.draw());
-    this.layerButtons = choices("Colour by", LAYERS, this.layerName, (name) => this.useLayer(name));
-    this.switches = Object.fromEntries(
-      Object.entries(TOGGLES).map(([name, text]) => [name, this.switchFor(name, text)]),
-    );
-    const boards = this.boards.map((board) => board.element);
-    this.boardBox = el("div", { class: "boards" }, boards);
-    this.scale = el("div", { class: "scale muted" });
-    const switches = Object.values(this.switches);
-    this.options = el(
-      "div",
-      { class: "row options" },
-      this.layerButtons,
-      switches,
-      this.zoom.element,
-    );
-    this.chartBox = el("div", { class: "charts" });
-    this.explanation = el("aside", { class: "card", id: "explanation" });
-    this.heading = el("h2");
-    const parts = [
-      this.heading,
-      this.boardBox,
-      this.timeline.element,
-      this.panels.element,
-      this.scale,
-      this.options,
-    ];
-    const main = el("section", { class: "card states" }, parts, this.listing.element);
-    const left = el("div", { class: "stack" }, main, this.chartBox);
-    this.element = el("div", { class: "explorer" }, left, this.explanation);
+    const pickedCell = () => this.picked;
+    this.zoom = new Zoom(pickedCell, () => this.draw());
+    this.buildBoards(onPress, onRelease);
+    this.buildOptions();
+    this.buildLayout();
   }
 
-  switchFor(name, text) {
+  buildBoards(onPress, onRelease) {
+    const handlers = {
+      onMove: (cell) => {
+        this.zoom.reveal(cell);
+        this.pick(cell);
+      },
+      onPress: (cell) => this.pick(cell),
+      onRelease: () => {
+        onRelease?.();
+        this.revealExplanation();
+      },
+      onZoom: (factor, cell) => this.zoom.zoomBy(factor, cell),
+    };
+    const pickAndPress = (cell, isFirst) => {
+      this.pick(cell);
+      onPress?.(cell, isFirst);
+    };
+    this.mainBoard = new Board("board", { ...handlers, onPress: pickAndPress });
+    this.optimalBoard = new Board("optimal-board", handlers);
+    this.boards = [this.mainBoard, this.optimalBoard];
+    const figures = this.boards.map((board) => board.element);
+    this.boardBox = el("div", { class: "boards" }, figures);
+  }
+
+  buildOptions() {
+    const useLayer = (name) => this.useLayer(name);
+    this.layerChoices = new Choices("Colour by", LAYER_LABELS, this.layerName, useLayer);
+    this.switches = {};
+    for (const [name, label] of Object.entries(TOGGLE_LABELS)) {
+      this.switches[name] = this.buildSwitch(name, label);
+    }
+    const parts = [this.layerChoices.element, ...Object.values(this.switches), this.zoom.element];
+    this.options = el("div", { class: "row options" }, parts);
+  }
+
+  buildSwitch(name, label) {
     const onchange = (event) => {
       this.toggles[name] = event.target.checked;
       this.draw();
     };
     const box = el("input", { type: "checkbox", checked: true, autocomplete: "off", onchange });
-    return el("label", {}, box, text);
+    return el("label", {}, box, label);
   }
 
+  buildLayout() {
+    this.heading = el("h2");
+    this.legend = el("div", { class: "scale muted" });
+    this.chartBox = el("div", { class: "charts" });
+    this.explanation = el("aside", { class: "card", id: "explanation" });
+    const statesCard = el("section", { class: "card states" }, [
+      this.heading,
+      this.boardBox,
+      this.timeline.element,
+      this.panels.element,
+      this.legend,
+      this.options,
+      this.listing.element,
+    ]);
+    const leftColumn = el("div", { class: "stack" }, statesCard, this.chartBox);
+    this.element = el("div", { class: "explorer" }, leftColumn, this.explanation);
+  }
+
+  /** Whether a pointer is held down on either map. */
   get isHeld() {
-    return this.boards.some((board) => board.last);
+    return this.boards.some((board) => board.isHeld);
   }
 
-  /** The picked cell of the map, or else the picked state. It is the start until one is picked. */
+  /** The picked cell if there is a map, or else the picked state. At first it is the start. */
   get picked() {
     const { board, final, start } = this.scene;
-    const fits = this.chosen !== null && this.chosen < (board ? board.marks : final.V).length;
-    return fits ? this.chosen : board ? board.cellOf[start] : start;
+    // In the playground, the map may have shrunk since the last pick.
+    const count = board ? board.marks.length : final.V.length;
+    if (this.lastPick !== null && this.lastPick < count) {
+      return this.lastPick;
+    }
+    return board ? board.cellOf[start] : start;
   }
 
-  show(scene, index) {
-    const { board, panels } = scene;
+  /** The picked state, or `NO_STATE` if the picked cell has none. */
+  get pickedState() {
+    const { board } = this.scene;
+    if (board) {
+      return board.stateAt[this.picked] ?? NO_STATE;
+    }
+    return this.picked;
+  }
+
+  /** Show a scene at the frame with this index, or else at its last frame. */
+  show(scene, frameIndex) {
     this.scene = scene;
-    this.boardBox.hidden = !board;
-    this.panels.element.hidden = !panels;
-    if (panels) this.panels.build(scene, scene.optimal ? 2 : 1);
-    this.options.hidden = !board && !panels;
-    this.zoom.element.hidden = !board;
-    this.listing.element.hidden = Boolean(board);
-    if (panels) this.listing.pageSize = 8;
-    this.boardBox.classList.toggle("wide", board?.cols > 2 * board?.rows);
-    this.boards[1].element.hidden = !scene.optimal;
-    const offered = { wrong: scene.final.wrong, path: scene.final.onward ?? scene.final.route };
-    for (const [name, each] of Object.entries(this.switches))
-      each.hidden = !board || (name in offered && !offered[name]);
-    for (const each of this.layerButtons.children) each.hidden = !hasLayer(scene, each.value);
-    this.layerButtons.querySelector('[value="values"]').textContent = scene.minimize
-      ? "Costs"
-      : "Values";
+    this.arrangeViews();
+    this.arrangeOptions();
+
+    // Only the charts along the timeline get a cursor, so only they are kept.
     this.charts = scene.charts.map((data) => new Chart(data));
-    const still = (scene.stateCharts ?? []).map((data) => new Chart(data));
-    this.chartBox.replaceChildren(...[...still, ...this.charts].map((chart) => chart.element));
-    this.timeline.reset(scene.frames.length, index);
+    const stateCharts = scene.stateCharts.map((data) => new Chart(data));
+    const allCharts = [...stateCharts, ...this.charts];
+    this.chartBox.replaceChildren(...allCharts.map((chart) => chart.element));
+
+    this.timeline.reset(scene.frames.length, frameIndex);
     this.useLayer(hasLayer(scene, this.layerName) ? this.layerName : "values");
   }
 
+  /** Show those of the maps, the panels and the table that suit the scene. */
+  arrangeViews() {
+    const { board, panels, optimal } = this.scene;
+    const isWideMap = Boolean(board) && board.cols > 2 * board.rows;
+    this.boardBox.hidden = !board;
+    this.boardBox.classList.toggle("wide", isWideMap);
+    this.optimalBoard.element.hidden = !optimal;
+    this.panels.element.hidden = !panels;
+    this.listing.element.hidden = Boolean(board);
+    if (panels) {
+      this.panels.build(panels, optimal ? 2 : 1);
+      this.listing.pageSize = PAGE_SIZE_BELOW_PANELS;
+    }
+  }
+
+  /** Offer only the layers and the switches that the scene has data for. */
+  arrangeOptions() {
+    const { scene, switches } = this;
+    const { board, panels, final } = scene;
+    const hasPath = Boolean(final.onward ?? final.route);
+    this.options.hidden = !board && !panels;
+    this.zoom.element.hidden = !board;
+    switches.arrows.hidden = !board;
+    switches.numbers.hidden = !board;
+    switches.wrong.hidden = !board || !final.wrong;
+    switches.path.hidden = !board || !hasPath;
+    for (const layerButton of this.layerChoices.buttons) {
+      layerButton.hidden = !hasLayer(scene, layerButton.value);
+    }
+    this.layerChoices.buttonFor("values").textContent = valuesLabel(scene);
+  }
+
   useLayer(name) {
-    const { scene } = this;
     this.layerName = name;
-    this.layerButtons.select(name);
-    this.layer = name === "policy" ? null : layerOf(scene, name);
-    this.optimalLayer = name === "q" || !this.layer ? this.layer : layerOf(scene, "values");
-    const { title, range, ramp } = this.layer ?? {};
-    const bar = el("span", {
-      class: "ramp",
-      style: `background: linear-gradient(to right, ${ramp})`,
-    });
-    const key = [
-      scene.final.wrong && "orange frame: a worse action",
-      scene.learned && (scene.board ? "pale grey: not visited" : "?: not visited"),
-    ];
-    this.scale.hidden = this.options.hidden;
-    this.scale.replaceChildren(
-      ...(this.layer ? [`${title}: ${number(range[0])}`, bar, number(range[1])] : []),
-      ...key.filter(Boolean).map((text) => el("span", {}, `· ${text}`)),
-    );
+    this.layerChoices.select(name);
+    this.layer = makeLayer(this.scene, name);
+    // The optimal frame has no visits, time or error, so it shows its values beside those layers.
+    const suitsOptimal = name === "policy" || name === "values" || name === "q";
+    this.optimalLayer = suitsOptimal ? this.layer : makeLayer(this.scene, "values");
+    this.legend.hidden = this.options.hidden;
+    this.legend.replaceChildren(...legendParts(this.scene, this.layer));
     this.draw();
   }
 
-  /** Pick a cell of the map, or a state. */
-  pick(place) {
-    this.chosen = place;
-    // The next key can come before the next drawing.
-    for (const { view } of this.boards) if (view) view.cursor = place;
+  /** Pick a cell if there is a map, or else a state. */
+  pick(cellOrState) {
+    this.lastPick = cellOrState;
+    for (const board of this.boards) {
+      board.setCursor(cellOrState);
+    }
     this.drawSoon();
   }
 
-  /** Whether the path leads from the picked cell, and not always from the start. */
-  followPick(follows) {
-    this.followsPick = follows;
+  /** Set whether the path leads from the picked cell, or always from the start. */
+  setFollowsPick(followsPick) {
+    this.followsPick = followsPick;
     this.drawSoon();
   }
 
-  /** On a phone the explanation lies below the map, and may be out of view. */
+  /** Scroll to the explanation on a phone, where it lies below the map and may be out of view. */
   revealExplanation() {
-    if (NARROW.matches && this.followsPick)
+    if (PHONE_QUERY.matches && this.followsPick) {
       requestAnimationFrame(() => this.explanation.scrollIntoView({ block: "nearest" }));
+    }
   }
 
+  /** Draw before the screen's next refresh, once for any number of calls. */
   drawSoon() {
-    cancelAnimationFrame(this.request);
-    this.request = requestAnimationFrame(() => this.draw());
+    cancelAnimationFrame(this.drawRequest);
+    this.drawRequest = requestAnimationFrame(() => this.draw());
   }
 
   draw() {
     const { scene } = this;
     const frame = scene.frames[this.timeline.index];
-    const state = scene.board ? (scene.board.stateAt[this.picked] ?? -1) : this.picked;
-    const sofar = `${scene.minimize ? "Costs" : "Values"} so far`;
-    const values = frame === scene.final || scene.learned ? scene.title : sofar;
-    const title = { ...LAYERS, values, shares: "Percent of the time" }[this.layerName];
-    const sides = [[title, frame, this.layer]];
-    if (scene.optimal) sides.push(["Optimal", scene.optimal, this.optimalLayer]);
+    const state = this.pickedState;
+    const sides = [{ title: layerTitle(scene, frame, this.layerName), frame, layer: this.layer }];
+    if (scene.optimal) {
+      sides.push({ title: "Optimal", frame: scene.optimal, layer: this.optimalLayer });
+    }
+
+    // Maps and panels have titles of their own.
     this.heading.hidden = Boolean(scene.board || scene.panels);
-    this.heading.textContent = values;
-    if (scene.board) this.drawBoards(sides, state);
-    else this.listing.show(stateColumns(scene, frame), frame.V.length, state);
-    if (scene.panels) this.panels.show(scene, sides, state);
-    const really = scene.minimize ? "really costs" : "really worth";
-    this.timeline.say(frame.worth ? `${frame.caption}: ${really} ${frame.worth}` : frame.caption);
-    for (const chart of this.charts) chart.moveTo(scene.frames.length > 1 ? frame.position : null);
-    this.explanation.replaceChildren(
-      ...(state < 0
-        ? [el("p", {}, "Pick a state to see how its value comes about.")]
-        : explanation(scene, frame, state)),
-    );
+    this.heading.textContent = layerTitle(scene, frame, "values");
+    if (scene.board) {
+      this.drawBoards(sides, state);
+    } else {
+      this.listing.show(stateColumns(scene, frame), frame.V.length, state);
+    }
+    if (scene.panels) {
+      this.panels.show(scene, sides, state);
+    }
+
+    this.timeline.setCaption(frameCaption(scene, frame));
+    for (const chart of this.charts) {
+      chart.moveCursor(scene.frames.length > 1 ? frame.position : null);
+    }
+    if (state === NO_STATE) {
+      const hint = el("p", {}, "Pick a state to see how its value comes about.");
+      this.explanation.replaceChildren(hint);
+    } else {
+      this.explanation.replaceChildren(...explainState(scene, frame, state));
+    }
   }
 
-  drawBoards(sides, state) {
+  drawBoards(sides, pickedState) {
     const { scene, toggles } = this;
     const { board } = scene;
-    const from = this.followsPick && scene.final.shown[state] ? state : scene.start;
-    const shared = { board, window: this.zoom.windowOf(board), toggles, cursor: this.picked };
-    sides.forEach(([title, frame, layer], at) => {
-      const isCurrent = board.stateAt[board.cellOf[from]] === from;
-      const path = toggles.path && isCurrent ? pathFrom(frame, from).states : [];
-      this.boards[at].show(title, { ...shared, frame, layer, path });
-    });
+    const viewport = this.zoom.fitTo(board);
+    const cursor = this.picked;
+    const startsAtPick = this.followsPick && scene.final.shown[pickedState];
+    const pathStart = startsAtPick ? pickedState : scene.start;
+    // A map that was resized in the playground has no states until the next answer comes.
+    const isOnMap = board.stateAt[board.cellOf[pathStart]] === pathStart;
+    for (const [index, { title, frame, layer }] of sides.entries()) {
+      const path = toggles.path && isOnMap ? pathFrom(frame, pathStart).states : [];
+      this.boards[index].show(title, { board, viewport, frame, layer, toggles, path, cursor });
+    }
   }
+}
+
+function valuesLabel(scene) {
+  return scene.minimize ? "Costs" : "Values";
+}
+
+/** Return the title above a picture of a frame in the named layer. */
+function layerTitle(scene, frame, layerName) {
+  if (layerName === "shares") {
+    return "Percent of the time";
+  }
+  if (layerName !== "values") {
+    return LAYER_LABELS[layerName];
+  }
+  if (frame === scene.final || scene.learned) {
+    return scene.title;
+  }
+  return `${valuesLabel(scene)} so far`;
+}
+
+function frameCaption(scene, frame) {
+  if (!frame.worth) {
+    return frame.caption;
+  }
+  const verb = scene.minimize ? "really costs" : "really worth";
+  return `${frame.caption}: ${verb} ${frame.worth}`;
+}
+
+/** Return a layer's colour scale, if there is a layer, and what the other marks mean. */
+function legendParts(scene, layer) {
+  const parts = [];
+  if (layer) {
+    const [low, high] = layer.range;
+    const style = `background: linear-gradient(to right, ${layer.ramp})`;
+    const colourBar = el("span", { class: "ramp", style });
+    parts.push(`${layer.title}: ${formatNumber(low)}`, colourBar, formatNumber(high));
+  }
+  if (scene.final.wrong) {
+    parts.push(el("span", {}, "· orange frame: a worse action"));
+  }
+  if (scene.learned) {
+    const unvisitedMark = scene.board ? "pale grey" : "?";
+    parts.push(el("span", {}, `· ${unvisitedMark}: not visited`));
+  }
+  return parts;
 }

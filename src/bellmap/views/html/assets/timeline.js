@@ -1,12 +1,16 @@
-// A slider with a play button, over a number of moments.
+/** @file A slider with a play button, which moves through the moments of a solve or a run. */
 
 import { button, el } from "bellmap/dom.js";
 
-const FRAME_MS = 220;
+// Playing shows each moment for long enough to see it, and still gets through a run quickly.
+const MOMENT_MS = 220;
 
+/** The slider, its buttons and its caption. */
 export class Timeline {
+  /** `onChange()` is called whenever the user, or playing, moves to a moment. */
   constructor(onChange) {
     this.onChange = onChange;
+    this.playTimer = null;
     this.slider = el("input", {
       type: "range",
       id: "moment",
@@ -14,26 +18,20 @@ export class Timeline {
       "aria-label": "Moment",
       oninput: () => this.step(0),
     });
-    this.button = button("Play", () => (this.timer ? this.pause() : this.play()), {
-      class: "play",
-      id: "play",
-    });
+    this.playButton = button("Play", () => this.playOrPause(), { class: "play", id: "play" });
     this.caption = el("output", { id: "caption", "aria-live": "off" });
-    this.element = el(
-      "div",
-      { class: "timeline" },
-      this.button,
-      button("‹", () => this.step(-1), { "aria-label": "Step back" }),
-      this.slider,
-      button("›", () => this.step(1), { "aria-label": "Step forward" }),
-      this.caption,
-    );
+    const back = button("‹", () => this.step(-1), { "aria-label": "Step back" });
+    const forward = button("›", () => this.step(1), { "aria-label": "Step forward" });
+    const parts = [this.playButton, back, this.slider, forward, this.caption];
+    this.element = el("div", { class: "timeline" }, parts);
   }
 
+  /** The number of the present moment, from 0. */
   get index() {
     return Number(this.slider.value);
   }
 
+  /** Start again with `count` moments, at the one numbered `index`, without calling `onChange`. */
   reset(count, index = count - 1) {
     this.pause();
     this.element.hidden = count < 2;
@@ -41,34 +39,48 @@ export class Timeline {
     this.slider.value = index;
   }
 
-  say(text) {
+  setCaption(text) {
     this.caption.textContent = text;
     this.slider.ariaValueText = text;
   }
 
-  step(by) {
+  /** Stop playing, and move by a number of moments. */
+  step(offset) {
     this.pause();
-    this.go(this.index + by);
+    this.goTo(this.index + offset);
   }
 
-  go(index) {
+  goTo(index) {
     this.slider.value = index;
     this.onChange();
   }
 
+  playOrPause() {
+    if (this.playTimer === null) {
+      this.play();
+    } else {
+      this.pause();
+    }
+  }
+
+  /** Play to the end. From the end, play from the start. */
   play() {
-    const last = Number(this.slider.max);
-    if (this.index === last) this.go(0);
-    this.button.textContent = "Pause";
-    this.timer = setInterval(() => {
-      this.go(this.index + 1);
-      if (this.index === last) this.pause();
-    }, FRAME_MS);
+    const lastIndex = Number(this.slider.max);
+    if (this.index === lastIndex) {
+      this.goTo(0);
+    }
+    this.playButton.textContent = "Pause";
+    this.playTimer = setInterval(() => {
+      this.goTo(this.index + 1);
+      if (this.index === lastIndex) {
+        this.pause();
+      }
+    }, MOMENT_MS);
   }
 
   pause() {
-    clearInterval(this.timer);
-    this.timer = null;
-    this.button.textContent = "Play";
+    clearInterval(this.playTimer);
+    this.playTimer = null;
+    this.playButton.textContent = "Play";
   }
 }

@@ -1,82 +1,49 @@
-// Turning the engine's JSON into typed arrays, and adding the indices that drawing needs.
+/**
+ * @file Turning the arrays that packing.py compressed back into typed arrays.
+ *
+ * A packed array is `{packed, data}`. `packed` is a NumPy type code, and `data` is the array's
+ * bytes, compressed with zlib and written in base 64.
+ */
 
-export const MARK = { free: 0, wall: 1, goal: 2, hole: 3 };
-const ARRAYS = { f8: Float64Array, f4: Float32Array, i4: Int32Array, u1: Uint8Array };
+const ARRAY_TYPES = { f8: Float64Array, f4: Float32Array, i4: Int32Array, u1: Uint8Array };
 
-export async function unpacked(data) {
-  const known = new Map();
-  const inflate = async (item) => {
-    const text = atob(item.data);
-    const bytes = new Uint8Array(text.length);
-    for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
-    const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
-    return new ARRAYS[item.packed](await new Response(stream).arrayBuffer());
-  };
-  const visit = async (item) => {
-    if (item === null || typeof item !== "object" || typeof item[0] === "string") return item;
-    if (Array.isArray(item)) return Promise.all(item.map(visit));
-    if (item.packed) {
-      const key = item.packed + item.data;
-      if (!known.has(key)) known.set(key, inflate(item));
-      return known.get(key);
+/**
+ * Return a copy of parsed JSON that has a typed array in place of each packed one.
+ *
+ * Frames repeat many of their arrays, so equal arrays are inflated once and shared through `cache`.
+ */
+export async function unpack(item, cache = new Map()) {
+  if (item === null || typeof item !== "object") {
+    return item;
+  }
+  if (Array.isArray(item)) {
+    // A list that starts with a string holds only labels, and may be very long.
+    if (typeof item[0] === "string") {
+      return item;
     }
-    const values = await Promise.all(Object.values(item).map(visit));
-    return Object.fromEntries(Object.keys(item).map((key, at) => [key, values[at]]));
-  };
-  const scene = await visit(data);
-  return scene.frames ? indexed(scene) : scene;
-}
-
-function offsetsOf(sizes) {
-  const offsets = new Int32Array(sizes.length + 1);
-  for (let at = 0; at < sizes.length; at++) offsets[at + 1] = offsets[at] + sizes[at];
-  return offsets;
-}
-
-function indexed(scene) {
-  const { board, model } = scene;
-  for (const part of [...scene.frames, scene.optimal, model]) {
-    if (part) part.pairOffsets = offsetsOf(part.actionCounts);
+    return Promise.all(item.map((member) => unpack(member, cache)));
   }
-  if (model) model.offsets = offsetsOf(model.sizes);
-  scene.final = scene.frames.at(-1);
-  scene.truth = scene.endsOptimal ? scene.final : scene.optimal;
-  if (board) {
-    board.stateAt = new Int32Array(board.marks.length).fill(-1);
-    board.cellOf = new Int32Array(scene.final.V.length);
-    let count = 0;
-    board.marks.forEach((mark, cell) => {
-      if (mark === MARK.wall) return;
-      board.cellOf[count] = cell;
-      board.stateAt[cell] = count++;
-    });
-    const starts = [...board.cellOf.filter((_, state) => board.starts[state])];
-    const anywhere = starts.length >= board.marks.filter((mark) => mark === MARK.free).length;
-    board.startCells = anywhere ? [] : starts;
+  if (item.packed) {
+    const key = item.packed + item.data;
+    if (!cache.has(key)) {
+      cache.set(key, inflate(item));
+    }
+    return cache.get(key);
   }
-  return scene;
+  const entries = Object.entries(item).map(async ([key, value]) => [
+    key,
+    await unpack(value, cache),
+  ]);
+  return Object.fromEntries(await Promise.all(entries));
 }
 
-export function stateName(scene, state) {
-  if (scene.states) return scene.states[state];
-  const cell = scene.board.cellOf[state];
-  return `(${Math.floor(cell / scene.board.cols)},${cell % scene.board.cols})`;
-}
-
-export function pairsOf(part, state) {
-  const first = part.pairOffsets[state];
-  return Array.from({ length: part.pairOffsets[state + 1] - first }, (_, at) => first + at);
-}
-
-/** The states on the path that the engine found from `state`, up to an end or a repeat. */
-export function pathFrom(frame, state) {
-  if (frame.route?.[0] === state) return { states: [...frame.route], loops: false };
-  const path = new Set([state]);
-  let here = state;
-  while (frame.onward?.[here]) {
-    here += frame.onward[here];
-    if (path.has(here)) return { states: [...path, here], loops: true };
-    path.add(here);
+async function inflate({ packed, data }) {
+  const characters = atob(data);
+  const bytes = new Uint8Array(characters.length);
+  for (let index = 0; index < characters.length; index++) {
+    bytes[index] = characters.charCodeAt(index);
   }
-  return { states: [...path], loops: false };
+  const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
+  const buffer = await new Response(stream).arrayBuffer();
+  return new ARRAY_TYPES[packed](buffer);
 }

@@ -1,67 +1,84 @@
-// Which part of a large map is in view.
+/** @file Which part of a large map is in view, and the buttons that change it. */
 
 import { button, el } from "bellmap/dom.js";
+import { clamp, placeOf } from "bellmap/geometry.js";
 
-const FEWEST_CELLS = 8;
-const WORTH_ZOOMING = 16;
-const PANS = {
-  "←": [0, -1, "left"],
-  "↑": [-1, 0, "up"],
-  "↓": [1, 0, "down"],
-  "→": [0, 1, "right"],
-};
+/** One press of a button or a key zooms in by this factor. */
+export const ZOOM_STEP = 2;
+// At the closest zoom, this many cells of the map's longer side are in view.
+const MIN_CELLS_IN_VIEW = 8;
+// A map with no more cells than this to a side can be read whole, so it has no zoom.
+const MAX_SIDE_WITHOUT_ZOOM = 16;
+const PANS = [
+  { symbol: "←", name: "left", down: 0, right: -1 },
+  { symbol: "↑", name: "up", down: -1, right: 0 },
+  { symbol: "↓", name: "down", down: 1, right: 0 },
+  { symbol: "→", name: "right", down: 0, right: 1 },
+];
 
-const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-
+/** The zoom that the maps of a page share. */
 export class Zoom {
-  /** `focus()` gives the cell to zoom in on, and `onChange()` hears of each new view. */
-  constructor(focus, onChange) {
-    Object.assign(this, { focus, onChange, factor: 1, centre: [0, 0] });
-    this.pans = Object.entries(PANS).map(([text, [down, right, name]]) =>
-      button(text, () => this.pan(down, right), { "aria-label": `Pan ${name}` }),
+  /** `pickedCell()` returns the cell to zoom in on, and each new view calls `onChange()`. */
+  constructor(pickedCell, onChange) {
+    this.pickedCell = pickedCell;
+    this.onChange = onChange;
+    this.board = null;
+    this.factor = 1;
+    this.centre = { row: 0, col: 0 };
+
+    const zoomIn = button("+", () => this.zoomBy(ZOOM_STEP), { "aria-label": "Zoom in" });
+    const zoomOut = button("−", () => this.zoomBy(1 / ZOOM_STEP), { "aria-label": "Zoom out" });
+    this.panButtons = PANS.map(({ symbol, name, down, right }) =>
+      button(symbol, () => this.pan(down, right), { "aria-label": `Pan ${name}` }),
     );
-    this.element = el(
-      "div",
-      { class: "choices" },
-      button("+", () => this.by(2), { "aria-label": "Zoom in" }),
-      button("−", () => this.by(0.5), { "aria-label": "Zoom out" }),
-      this.pans,
-    );
+    this.element = el("div", { class: "choices" }, zoomIn, zoomOut, this.panButtons);
   }
 
-  /** Return the rows and columns of `board` that are in view. */
-  windowOf(board) {
-    const side = Math.max(board.rows, board.cols);
+  /** Keep the zoom, its centre and its buttons within a board's limits. Return the viewport. */
+  fitTo(board) {
+    const longerSide = Math.max(board.rows, board.cols);
+    const canZoom = longerSide > MAX_SIDE_WITHOUT_ZOOM;
+    const maxFactor = canZoom ? longerSide / MIN_CELLS_IN_VIEW : 1;
     this.board = board;
-    this.factor = clamp(this.factor, 1, side > WORTH_ZOOMING ? side / FEWEST_CELLS : 1);
-    this.element.hidden = side <= WORTH_ZOOMING;
-    for (const pan of this.pans) pan.disabled = this.factor === 1;
-    const [rows, cols] = [board.rows, board.cols].map((size) =>
-      Math.min(size, Math.ceil(side / this.factor)),
-    );
-    const top = clamp(this.centre[0] - (rows >> 1), 0, board.rows - rows);
-    const left = clamp(this.centre[1] - (cols >> 1), 0, board.cols - cols);
-    this.centre = [top + (rows >> 1), left + (cols >> 1)];
+    this.factor = clamp(this.factor, 1, maxFactor);
+    this.element.hidden = !canZoom;
+    for (const panButton of this.panButtons) {
+      panButton.disabled = this.factor === 1;
+    }
+
+    const cellsInView = Math.ceil(longerSide / this.factor);
+    const rows = Math.min(board.rows, cellsInView);
+    const cols = Math.min(board.cols, cellsInView);
+    const top = clamp(this.centre.row - half(rows), 0, board.rows - rows);
+    const left = clamp(this.centre.col - half(cols), 0, board.cols - cols);
+    this.centre = { row: top + half(rows), col: left + half(cols) };
     return { top, left, rows, cols };
   }
 
-  by(factor, cell = this.focus()) {
+  /** Multiply the zoom by a factor, and centre the view on a cell. */
+  zoomBy(factor, cell = this.pickedCell()) {
     this.factor *= factor;
-    this.centre = [Math.floor(cell / this.board.cols), cell % this.board.cols];
+    this.centre = placeOf(cell, this.board.cols);
     this.onChange();
   }
 
+  /** Move the view by half of its size. */
   pan(down, right) {
-    const { rows, cols } = this.windowOf(this.board);
-    this.centre = [this.centre[0] + down * (rows >> 1), this.centre[1] + right * (cols >> 1)];
+    const { rows, cols } = this.fitTo(this.board);
+    this.centre.row += down * half(rows);
+    this.centre.col += right * half(cols);
     this.onChange();
   }
 
-  /** Move just far enough to have a cell in view. */
+  /** Move the view just far enough to hold a cell. */
   reveal(cell) {
-    const { top, left, rows, cols } = this.windowOf(this.board);
-    const [row, col] = [Math.floor(cell / this.board.cols), cell % this.board.cols];
-    this.centre[0] += row - clamp(row, top, top + rows - 1);
-    this.centre[1] += col - clamp(col, left, left + cols - 1);
+    const { top, left, rows, cols } = this.fitTo(this.board);
+    const { row, col } = placeOf(cell, this.board.cols);
+    this.centre.row += row - clamp(row, top, top + rows - 1);
+    this.centre.col += col - clamp(col, left, left + cols - 1);
   }
+}
+
+function half(count) {
+  return Math.floor(count / 2);
 }
