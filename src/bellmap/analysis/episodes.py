@@ -4,13 +4,14 @@ The compiled loop makes a burst of steps and then returns, so that progress show
 heard. A cursor records where it stopped, which may be in the middle of an episode.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.jit import compiled
 from bellmap._util.progress import Progress
+from bellmap._util.records import Record
 from bellmap._util.sampling import AliasTable, draw
 from bellmap.learning.engine.samplers import ModelSampler
 from bellmap.model.mdp import MDP
@@ -25,15 +26,16 @@ _STEPS_PER_BURST = 1 << 21
 # A discount below this is set to 0, before it becomes subnormal and makes arithmetic very slow.
 _SMALLEST_DISCOUNT = 1e-290
 
-_CURSOR_FIELDS = np.dtype(
-    [
-        ("episode", np.int64),  # The episode that is being played.
-        ("state", np.int64),  # The state that it is in, or _UNSTARTED.
-        ("discount", np.float64),  # gamma^t, after t steps of it.
-    ]
-)
-# A NumPy record with those fields. They work by name both in Python and in compiled code.
-Cursor = Any
+
+class Cursor(Record):
+    """Where the play of episodes has got to."""
+
+    episode: int
+    """The episode that is being played."""
+    state: int
+    """The state that it is in, or _UNSTARTED."""
+    discount: float
+    """gamma^t, after t steps of it."""
 
 
 class Episodes(NamedTuple):
@@ -99,7 +101,7 @@ def play_episodes(
         first_state=np.zeros(n_episodes, np.int64),
         last_state=np.full(n_episodes, ENDED),
     )
-    cursor: Cursor = np.zeros(1, (np.record, _CURSOR_FIELDS))[0]
+    cursor = Cursor.zeros()
     cursor.state = _UNSTARTED
 
     play_burst = compiled(_play_burst)
@@ -133,12 +135,12 @@ def _play_burst(
     choices, plan, mixed_pairs = player
     # As local variables, these can stay in registers.
     episode = cursor.episode
-    state = cursor.state
+    state = np.int64(cursor.state)
     discount = cursor.discount
     log_length = 0
     for _ in range(len(log)):
         if state == _UNSTARTED:
-            state = world.start_states[draw(world.starts, 0, world.stream)]
+            state = np.int64(world.start_states[draw(world.starts, 0, world.stream)])
             discount = 1.0
             episodes.first_state[episode] = state
         # An episode can start in a terminal state, which has no pairs.
@@ -168,6 +170,6 @@ def _play_burst(
             if episode == len(episodes.lengths):
                 break
     cursor.episode = episode
-    cursor.state = state
+    cursor.state = int(state)
     cursor.discount = discount
     return log_length

@@ -12,7 +12,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from bellmap._util.jit import inlined
-from bellmap.learning.rules.records import new_record_and_view
+from bellmap._util.records import Record
 
 # The loop takes any negative state or pair for a failure.
 FAILED = -1
@@ -31,7 +31,7 @@ class CallbackRequest(IntEnum):
     """Learn from `state`, `pair`, `reward`, `next_state` and `terminated`."""
 
 
-class CallbackMessage:
+class CallbackMessage(Record):
     """The record that both sides share. Each `CallbackRequest` says which fields it uses."""
 
     answer: int
@@ -67,7 +67,7 @@ class Callback:
 
     def __init__(self, handler: Handler) -> None:
         self._failures: list[BaseException] = []
-        compiled_message, python_message = new_record_and_view(CallbackMessage)
+        compiled_message, python_message = CallbackMessage.zeros_with_view()
         server = _serve(handler, python_message, self._failures)
         next(server)
         c_function_type = ctypes.CFUNCTYPE(None, ctypes.c_int64)

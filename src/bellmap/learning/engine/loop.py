@@ -22,12 +22,12 @@ import numpy as np
 
 from bellmap._util.arrays import Index
 from bellmap._util.jit import compiled, inlined
+from bellmap._util.records import Record, RecordArray
 from bellmap.learning import schedules
 from bellmap.learning.algorithm import Rule
 from bellmap.learning.engine.samplers import WorldFunctions
 from bellmap.learning.rules.learned_model import LearnedModel, count_outcome
 from bellmap.learning.rules.learner_state import NO_PAIR, LearnerState, Step
-from bellmap.learning.rules.records import RecordArray
 from bellmap.learning.schedules import Curve
 
 NO_STATE = -1
@@ -53,7 +53,7 @@ class LoopSettings(NamedTuple):
     episode_limit: int
 
 
-class LoopPosition:
+class LoopPosition(Record):
     """A record of where a run stands, from which the loop goes on after a pause."""
 
     steps: int
@@ -72,7 +72,7 @@ class LoopPosition:
     """The undiscounted sum of its rewards."""
 
 
-class HistoryEntry:
+class HistoryEntry(Record):
     """A record of sums over a block of consecutive episodes."""
 
     return_sum: float

@@ -13,7 +13,6 @@ from bellmap.learning.engine.trainer import Trainer
 from bellmap.learning.rules import exploration, novelty
 from bellmap.learning.rules.learned_model import LearnedModel
 from bellmap.learning.rules.learner_state import LearnerState, Rates
-from bellmap.learning.rules.records import new_record
 from bellmap.learning.schedules import curve_of
 from bellmap.learning.settings import Exploration
 from bellmap.learning.streams import Stream
@@ -62,7 +61,7 @@ def _setup(settings: RunSettings) -> Setup:
 
 def _initial_learner_state(settings: RunSettings, setup: Setup) -> LearnerState:
     """Return the learner's state, still without the memories of its rule and its scheme."""
-    rates = new_record(Rates)
+    rates = Rates.zeros()
     rates.gain = settings.start.gain
     horizon = settings.step_size_horizon()
     return LearnerState(

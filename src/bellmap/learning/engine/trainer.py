@@ -19,7 +19,6 @@ from bellmap.learning.engine.loop import EpisodeHistory, HistoryEntry, LoopPosit
 from bellmap.learning.engine.task import Task
 from bellmap.learning.rules.learned_model import LearnedModel
 from bellmap.learning.rules.learner_state import NO_PAIR, LearnerState
-from bellmap.learning.rules.records import new_record_and_view, new_records
 from bellmap.learning.user_code import uncompilable
 
 # This bounds the history at 24 MB. When it is full, neighbouring entries are merged.
@@ -58,10 +57,10 @@ class Trainer:
         self.learner = learner
         self.loop_settings = loop_settings
         self.experience = experience
-        self._position_record, self._position = new_record_and_view(LoopPosition)
+        self._position_record, self._position = LoopPosition.zeros_with_view()
         self._position.state = loop.NO_STATE
         self._position.pair = NO_PAIR
-        self._history = EpisodeHistory(new_records(HistoryEntry, HISTORY_ENTRIES), shift=0)
+        self._history = EpisodeHistory(HistoryEntry.array(HISTORY_ENTRIES), shift=0)
         self._burst_steps = _FIRST_BURST_STEPS
         self._compiled_loop: Callable[..., None] | None = None
 
@@ -183,7 +182,7 @@ class Trainer:
     def _halve_history(self) -> None:
         """Add neighbouring entries together, which frees half of them."""
         entries = self._history.entries
-        merged = new_records(HistoryEntry, HISTORY_ENTRIES)
+        merged = HistoryEntry.array(HISTORY_ENTRIES)
         for field in HistoryEntry.__annotations__:
             merged[field][: HISTORY_ENTRIES // 2] = entries[field][::2] + entries[field][1::2]
         self._history = EpisodeHistory(merged, self._history.shift + 1)

@@ -6,7 +6,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.jit import inlined
-from bellmap.learning.rules.records import MutableCount, new_record
+from bellmap._util.records import MutableCount
 
 _NOT_QUEUED = 0
 _ROOT = 1
@@ -31,7 +31,7 @@ class Heap(NamedTuple):
             pairs=np.zeros(n_pairs + 1, np.int64),
             slot=np.zeros(n_pairs, np.int64),
             priority=np.zeros(n_pairs),
-            length=new_record(MutableCount),
+            length=MutableCount.zeros(),
         )
 
 

@@ -17,8 +17,8 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.jit import inlined
+from bellmap._util.records import MutableCount
 from bellmap.learning.rules.learner_state import LearnerState, Step, pairs_of
-from bellmap.learning.rules.records import MutableCount, new_record
 
 # Early errors fade about as count to the power of minus this. A higher power keeps more noise.
 _FORGETTING_POWER = 3.0
@@ -55,7 +55,7 @@ class WeightedReturns(NamedTuple):
             episode_states=np.zeros(episode_limit, np.int64),
             episode_rewards=np.zeros(episode_limit),
             episode_ratios=np.zeros(episode_limit),
-            episode_length=new_record(MutableCount),
+            episode_length=MutableCount.zeros(),
             occurrences=np.zeros(n_states, np.int64),
             counts=earlier_counts.copy(),
             weight=earlier_counts.copy(),

@@ -17,8 +17,8 @@ import numpy as np
 
 from bellmap._util.arrays import Ints
 from bellmap._util.jit import inlined
+from bellmap._util.records import MutableCount, Record, RecordArray
 from bellmap.learning.rules.learner_state import Step
-from bellmap.learning.rules.records import MutableCount, RecordArray, new_record, new_records
 
 # Row 0 is never used, so that in an array of zeros every list is empty.
 NO_ROW = 0
@@ -28,7 +28,7 @@ ENDED = -1
 _MAX_OUTCOMES = 1 << 24
 
 
-class SeenOutcome:
+class SeenOutcome(Record):
     """A record of one next state that has followed one pair."""
 
     pair: int
@@ -43,7 +43,7 @@ class SeenOutcome:
     """Another outcome with the same next state, or `NO_ROW`."""
 
 
-class SeenPair:
+class SeenPair(Record):
     """A record of one pair, which is all zeros until the pair is played."""
 
     state: int
@@ -72,12 +72,12 @@ class LearnedModel(NamedTuple):
         possible_outcomes = n_pairs * (n_states + 1)
         capacity = min(possible_outcomes, steps, max(_MAX_OUTCOMES, 2 * n_pairs))
         return LearnedModel(
-            outcomes=new_records(SeenOutcome, 1 + capacity),
-            n_outcomes=new_record(MutableCount),
-            pairs=new_records(SeenPair, n_pairs),
+            outcomes=SeenOutcome.array(1 + capacity),
+            n_outcomes=MutableCount.zeros(),
+            pairs=SeenPair.array(n_pairs),
             first_row_into=np.zeros(n_states, np.int64),
             tried_pairs=np.zeros(n_pairs, np.int64),
-            n_tried=new_record(MutableCount),
+            n_tried=MutableCount.zeros(),
         )
 
 

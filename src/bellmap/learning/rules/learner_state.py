@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from bellmap._util.arrays import Flags, Floats, Index, Ints
 from bellmap._util.jit import inlined
+from bellmap._util.records import Record
 from bellmap._util.sampling import new_stream, next_uniform
-from bellmap.learning.rules.records import new_record
 
 NO_PAIR = -1
 # The largest H in the step size of a pair that has always terminated. Its targets do not depend on
@@ -20,7 +20,7 @@ NO_PAIR = -1
 ENDING_HORIZON = 2.0
 
 
-class Rates:
+class Rates(Record):
     """A record of the single numbers that change during a run. The loop sets the first three."""
 
     alpha: float
@@ -104,7 +104,7 @@ class LearnerState(NamedTuple):
         """
         table = np.array(q, np.float64)
         n_states, n_actions = table.shape
-        rates = new_record(Rates)
+        rates = Rates.zeros()
         rates.alpha = alpha
         rates.exploration = epsilon
         return LearnerState(

@@ -7,6 +7,7 @@ import numpy as np
 
 from bellmap._util.arrays import Ints
 from bellmap._util.jit import inlined
+from bellmap._util.records import MutableCount, Record, RecordArray
 from bellmap.learning.rules.heap import Heap, pop, push
 from bellmap.learning.rules.learned_model import (
     ENDED,
@@ -25,7 +26,6 @@ from bellmap.learning.rules.learner_state import (
     uniform,
 )
 from bellmap.learning.rules.one_step import q_learning
-from bellmap.learning.rules.records import MutableCount, RecordArray, new_record, new_records
 
 # Prioritized sweeping does not pass back a change below this share of a value. It is the book's
 # theta, made relative so that the scale of rewards does not matter. A smaller one costs backups.
@@ -33,7 +33,7 @@ _NEGLIGIBLE_CHANGE = 1e-6
 _NOT_MODELLED = 0
 
 
-class LastOutcome:
+class LastOutcome(Record):
     """A record of what followed one pair when it was last played."""
 
     next_state: int
@@ -58,10 +58,10 @@ class LastOutcomes(NamedTuple):
     def empty(n_pairs: int) -> "LastOutcomes":
         """Return the model of a learner that has seen nothing."""
         return LastOutcomes(
-            outcomes=new_records(LastOutcome, n_pairs),
+            outcomes=LastOutcome.array(n_pairs),
             modelled_pairs=np.zeros(n_pairs, np.int64),
-            n_modelled=new_record(MutableCount),
-            time=new_record(MutableCount),
+            n_modelled=MutableCount.zeros(),
+            time=MutableCount.zeros(),
         )
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.jit import inlined
+from bellmap._util.records import MutableCount
 from bellmap.learning.rules.learner_state import LearnerState, Step, max_q, step_size, td_update
-from bellmap.learning.rules.records import MutableCount, new_record
 
 # A weaker trace is dropped, so that a step costs in proportion to the traces that matter and not
 # to the size of the table. Each dropped update is under a ten-thousandth of a full one.
@@ -31,7 +31,7 @@ class RecentSteps(NamedTuple):
         return RecentSteps(
             pairs=np.zeros(capacity, np.int64),
             rewards=np.zeros(capacity),
-            episode_length=new_record(MutableCount),
+            episode_length=MutableCount.zeros(),
         )
 
 
@@ -70,7 +70,7 @@ class Traces(NamedTuple):
         return Traces(
             strength=np.zeros(n_pairs),
             active_pairs=np.zeros(n_pairs, np.int64),
-            n_active=new_record(MutableCount),
+            n_active=MutableCount.zeros(),
         )
 
 

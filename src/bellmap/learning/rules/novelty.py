@@ -17,9 +17,9 @@ import numpy as np
 
 from bellmap._util.arrays import Floats
 from bellmap._util.jit import inlined
+from bellmap._util.records import Record
 from bellmap.learning.rules.exploration import argmax_of, epsilon_greedy
 from bellmap.learning.rules.learner_state import LearnerState, Step, max_of, uniform
-from bellmap.learning.rules.records import new_record
 
 # docs/benchmarks.md, under "Default settings", measures learning with these two round figures.
 # A larger step size passes news back sooner, and makes E noisier in a random world.
@@ -28,7 +28,7 @@ STEP_SIZE = 0.3
 DISCOUNT = 0.99
 
 
-class ExplorationPhase:
+class ExplorationPhase(Record):
     """A record of the phase under way."""
 
     is_exploiting: bool
@@ -50,7 +50,7 @@ class Novelty(NamedTuple):
     @staticmethod
     def empty(n_pairs: int, max_phase_steps: int) -> "Novelty":
         """Return the memory of a learner that has seen nothing. Its first phase explores."""
-        return Novelty(np.zeros(n_pairs), new_record(ExplorationPhase), max_phase_steps)
+        return Novelty(np.zeros(n_pairs), ExplorationPhase.zeros(), max_phase_steps)
 
 
 @inlined

@@ -23,10 +23,10 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.jit import inlined
+from bellmap._util.records import Record, RecordArray
 from bellmap.learning.rules.exploration import argmax_of
 from bellmap.learning.rules.learned_model import ENDED, NO_ROW, LearnedModel, count_outcome
 from bellmap.learning.rules.learner_state import LearnerState, Step, max_of, pairs_of, uniform
-from bellmap.learning.rules.records import RecordArray, new_record, new_records
 
 # The constants are round figures. docs/benchmarks.md gives the regret and speed that they yield.
 
@@ -67,7 +67,7 @@ class StateStatus(IntEnum):
     """It has been seen only at the end of an episode."""
 
 
-class PosteriorSummary:
+class PosteriorSummary(Record):
     """A record of the single numbers that posterior sampling keeps."""
 
     n_visited: int
@@ -86,7 +86,7 @@ class PosteriorSummary:
     """The backups that planning may still make. It is negative when overdrawn."""
 
 
-class DrawnPair:
+class DrawnPair(Record):
     """A record of one pair in the drawn model."""
 
     reward: float
@@ -124,7 +124,7 @@ class Posterior(NamedTuple):
         """Return the memory of a learner that has seen nothing."""
         n_states = len(experience.first_row_into)
         n_pairs = len(experience.pairs)
-        summary = new_record(PosteriorSummary)
+        summary = PosteriorSummary.zeros()
         summary.lowest_reward = np.inf
         summary.highest_reward = -np.inf
         summary.backup_allowance = _INITIAL_BACKUPS
@@ -134,7 +134,7 @@ class Posterior(NamedTuple):
             status=np.zeros(n_states, np.int64),
             visited_states=np.zeros(n_states, np.int64),
             summary=summary,
-            drawn_pairs=new_records(DrawnPair, n_pairs),
+            drawn_pairs=DrawnPair.array(n_pairs),
             drawn_probability=np.zeros(len(experience.outcomes)),
             trials_at_draw=np.zeros(n_pairs, np.int64),
             q=np.zeros(n_pairs),

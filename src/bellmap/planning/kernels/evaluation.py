@@ -12,11 +12,11 @@ import numpy as np
 
 from bellmap._util.arrays import Floats
 from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel
+from bellmap._util.records import Record
 from bellmap.planning.kernels.chain import Chain, compute_residual
 from bellmap.planning.kernels.components import Moves
 from bellmap.planning.kernels.gth import eliminate
 from bellmap.planning.kernels.krylov import WorkVectors, bicgstab
-from bellmap.planning.kernels.records import Record
 from bellmap.planning.rounding import ROUNDOFF
 
 # The first budget, in steps of BiCGSTAB. It is small so that a band soon gets to elimination.

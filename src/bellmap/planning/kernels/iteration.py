@@ -11,6 +11,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.lazy_jit import inlined, kernel
+from bellmap._util.records import Record
 from bellmap.planning.kernels.backup import Sweep
 from bellmap.planning.kernels.chain import Chain
 from bellmap.planning.kernels.evaluation import (
@@ -18,7 +19,6 @@ from bellmap.planning.kernels.evaluation import (
     EvaluationGoal,
     EvaluationState,
 )
-from bellmap.planning.kernels.records import Record
 from bellmap.planning.kernels.rows import PairRows
 from bellmap.planning.rounding import ROUNDOFF
 

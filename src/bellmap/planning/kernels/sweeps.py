@@ -4,8 +4,8 @@ import math
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.lazy_jit import inlined, kernel, signed
+from bellmap._util.records import Record
 from bellmap.planning.kernels.backup import Choices, Sharing, Sweep, improve, refresh_shared_rows
-from bellmap.planning.kernels.records import Record
 from bellmap.planning.kernels.rows import PairRows
 
 

@@ -7,6 +7,7 @@ that the modules can import one another as "bellmap/NAME.js" without a server or
 import base64
 import html
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -17,6 +18,8 @@ from typing import Any
 from bellmap._util.spelling import visible
 
 _SHARED_ASSETS = files(__package__) / "assets"
+# A JSDoc comment that starts a line. These are for the project's readers, and only add to a page.
+_DOC_COMMENT = re.compile(rb"^ */\*\*.*?\*/", re.MULTILINE | re.DOTALL)
 _IFRAME_ATTRIBUTES = 'sandbox="allow-scripts" style="width: 100%; height: 900px; border: 0"'
 
 
@@ -69,7 +72,8 @@ def build_page(
     styles = []
     for asset in assets:
         if asset.name.endswith(".js"):
-            source = base64.b64encode(asset.read_bytes()).decode()
+            code = _DOC_COMMENT.sub(b"", asset.read_bytes())
+            source = base64.b64encode(code).decode()
             module_urls[f"bellmap/{asset.name}"] = f"data:text/javascript;base64,{source}"
         elif asset.name.endswith(".css"):
             styles.append(asset.read_text("utf-8"))

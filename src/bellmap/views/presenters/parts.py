@@ -163,7 +163,8 @@ class ChartSlice:
 
 
 def _no_occupancy() -> None:
-    return None
+    """Stand in where a view does not show where the policy spends its time."""
+    return
 
 
 @dataclass(frozen=True, eq=False)
