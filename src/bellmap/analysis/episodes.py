@@ -166,7 +166,7 @@ def _play_burst(
         if has_ended or episodes.lengths[episode] == limit:
             episodes.last_state[episode] = ENDED if has_ended else state
             episode += 1
-            state = _UNSTARTED
+            state = np.int64(_UNSTARTED)
             if episode == len(episodes.lengths):
                 break
     cursor.episode = episode
