@@ -8,14 +8,26 @@ from bellmap._util.errors import ModelError, require_number
 from bellmap.model.layout import Mark
 from bellmap.parsing.numbers import lone_number
 
-_KINDS = {"wall": Mark.WALL, "goal": Mark.GOAL, "hole": Mark.HOLE, "free": Mark.FREE}
-_KINDS |= dict.fromkeys(("floor", "empty", "open"), Mark.FREE)
-_ENDINGS = {"end", "ends", "terminal"}
-
-ENDING_REWARDS = {Mark.GOAL: "goal_reward", Mark.HOLE: "hole_reward"}
-
-# A reward, or words and a reward such as "wall", "goal 10", "hole -5" or "end 3".
+# A legend gives characters their meanings. A meaning is a reward, a word such as "wall", or both,
+# as in "goal 10", "hole -5" or "end 3".
 Legend = Mapping[str, str | float]
+
+_STANDARD_LEGEND = {"S": "start", "G": "goal", "H": "hole", "#": "wall", ".": "free", "F": "free"}
+_MARK_OF_WORD = {
+    "wall": Mark.WALL,
+    "goal": Mark.GOAL,
+    "hole": Mark.HOLE,
+    **dict.fromkeys(["start", "free", "floor", "empty", "open"], Mark.FREE),
+}
+# These words make a goal of a cell whose reward is positive, and a hole of any other.
+_END_WORDS = {"end", "ends", "terminal"}
+_KNOWN_WORDS = {*_MARK_OF_WORD, *_END_WORDS}
+_KEYS_FOR_SPACE = {"space", "blank", "", " "}
+
+# A comma or a semicolon parts two entries only if another key and its = follow.
+_BETWEEN_ENTRIES = re.compile(r"[,;] ?(?=[^,;=]+=)")
+# A comma before a digit belongs to a number, as in -0,5.
+_BETWEEN_WORDS = re.compile(r"\s+|,(?!\d)|;")
 
 
 @dataclass(frozen=True)
@@ -25,112 +37,137 @@ class Tile:
     mark: Mark
     reward: float
     start: bool = False
+    """Whether an episode may begin in the cell."""
     own_reward: bool = False
+    """Whether the reward comes from the legend, and not from a setting such as `step_reward`."""
 
 
-def legend_of(given: Legend | str | Iterable[str] | None) -> dict[str, str | float]:
-    """Read a mapping, or texts such as "1=wall,0=free". The key space stands for a space."""
-    if not isinstance(given, Mapping):
-        texts = [given] if isinstance(given, str) else list(given or ())
-        parts = [part for text in texts for part in re.split(r"[,;] ?(?=[^,;=]+=)", text)]
-        if wrong := [part for part in parts if "=" not in part[1:]]:
-            raise ModelError(f"a legend is written like X=wall,0=free, not {wrong[0]!r}")
-        given = {part[: part.index("=", 1)]: part[part.index("=", 1) + 1 :] for part in parts}
-    keys = (str(key).strip().strip("'\"") if len(str(key)) > 1 else str(key) for key in given)
-    spaces = ("space", "blank", "", " ")
-    return dict(
-        zip((" " if key.casefold() in spaces else key for key in keys), given.values(), strict=True)
-    )
+def read_legend(argument: Legend | str | Iterable[str] | None) -> dict[str, str | float]:
+    """Return a caller's legend, which is a mapping or one or more texts, as a dictionary.
+
+    >>> read_legend("1=wall, space=free")
+    {'1': 'wall', ' ': 'free'}
+    """
+    entries: Legend
+    if isinstance(argument, Mapping):
+        entries = argument
+    elif isinstance(argument, str):
+        entries = _split_entries([argument])
+    else:
+        entries = _split_entries(argument or ())
+    return {_clean_key(key): meaning for key, meaning in entries.items()}
+
+
+def _split_entries(texts: Iterable[str]) -> dict[str, str]:
+    """Return the keys and meanings in texts such as "X=wall,0=free"."""
+    entries = {}
+    for text in texts:
+        for entry in _BETWEEN_ENTRIES.split(text):
+            # The search skips the first character, since the key itself may be =.
+            equals_position = entry.find("=", 1)
+            if equals_position < 0:
+                raise ModelError(f"a legend is written like X=wall,0=free, not {entry!r}")
+            entries[entry[:equals_position]] = entry[equals_position + 1 :]
+    return entries
+
+
+def _clean_key(key: object) -> str:
+    """Return a key as text, without spaces or quotes around it. The word space is a space."""
+    text = str(key)
+    if len(text) > 1:
+        text = text.strip().strip("'\"")
+    if text.casefold() in _KEYS_FOR_SPACE:
+        return " "
+    return text
 
 
 def make_tiles(
-    legend: Legend, *, step_reward: float, goal_reward: float, hole_reward: float
+    legend: Legend, *, step_reward: float = 0, goal_reward: float = 0, hole_reward: float = 0
 ) -> dict[str, Tile]:
-    """Return the tile of every character that a map may use."""
-    usual = {
+    """Return the tile of every character that a map may use: the standard ones and the legend's.
+
+    The three rewards go to the tiles that the legend gives none. They may be left out where only
+    the kinds of cell, or only the legend's rewards, matter.
+    """
+    default_rewards = {
         Mark.FREE: require_number("step_reward", step_reward),
         Mark.GOAL: require_number("goal_reward", goal_reward),
         Mark.HOLE: require_number("hole_reward", hole_reward),
         Mark.WALL: 0.0,
     }
-    entries = {"S": "start", "G": "goal", "H": "hole", "#": "wall", ".": "free", "F": "free"}
-    tiles = {
-        character: _tile(
-            character,
-            meaning,
-            usual,
-            entries.get(character.upper() if isinstance(character, str) else "", "free"),
-        )
-        for character, meaning in {**entries, **legend}.items()
-    }
+    tiles = {}
+    for character, meaning in {**_STANDARD_LEGEND, **legend}.items():
+        tiles[character] = _make_tile(character, meaning, default_rewards)
+
     # The other letter case means the same, unless the legend says otherwise.
-    return {other: tile for key, tile in tiles.items() if len(other := key.swapcase()) == 1} | tiles
+    tiles_in_other_case = {}
+    for character, tile in tiles.items():
+        other_case = character.swapcase()
+        # The capital of a German sharp s, for one, is two letters.
+        if len(other_case) == 1:
+            tiles_in_other_case[other_case] = tile
+    return tiles_in_other_case | tiles
 
 
-def in_drawn_case(legend: Legend, drawn: Collection[str]) -> dict[str, str | float]:
-    """Read `g = 10` as `G = 10`, if no cell is g and the line leaves G the kind that it is."""
-    usual = make_tiles({}, step_reward=0, goal_reward=0, hole_reward=0)
-    tiles = make_tiles(legend, step_reward=0, goal_reward=0, hole_reward=0)
-    entries = dict(legend)
-    for capital in "SGHF":
-        small = capital.lower()
-        if small not in legend or small in drawn or capital in legend:
-            continue
-        if (tiles[small].mark, tiles[small].start) == (usual[capital].mark, usual[capital].start):
-            entries[capital] = entries.pop(small)
-    return entries
-
-
-def refuse_unpaid_rewards(stated: Mapping[str, float], drawn: Mapping[str, Tile]) -> None:
-    """Refuse a `goal_reward` or `hole_reward` that the legend overrules in every such cell."""
-    for mark, name in ENDING_REWARDS.items():
-        endings = {character: tile for character, tile in drawn.items() if tile.mark == mark}
-        if name not in stated or not endings:
-            continue
-        if all(tile.reward != stated[name] for tile in endings.values()):
-            kind = name.removesuffix("_reward")
-            reward = next(iter(endings.values())).reward
-            raise ModelError(
-                f"{name} is {stated[name]:g}, but no cell would pay it: the legend gives every "
-                f"{kind} a reward of its own, such as {reward:g}. Leave out {name}, or write just "
-                f"the word {kind} in the legend"
-            )
-
-
-def rewards_of_endings(own: Legend, given: Legend) -> dict[str, tuple[str, float]]:
-    """Find the lines such as `G = 10` that say as much as `goal_reward = 10`, by that setting."""
-    tiles = make_tiles({**own, **given}, step_reward=0, goal_reward=0, hole_reward=0)
-    found = {}
-    for character, (mark, name) in zip("GH", ENDING_REWARDS.items(), strict=True):
-        alike = [tiles[each] for each in {*own, *given, character} if tiles[each].mark == mark]
-        is_own = character in own and character not in given and tiles[character].mark == mark
-        if is_own and all(tile.own_reward for tile in alike):
-            found[name] = character, tiles[character].reward
-    return found
-
-
-def _tile(character: str, meaning: str | float, usual: Mapping[Mark, float], role: str) -> Tile:
-    """A meaning that is only a reward leaves the character its `role`: G = 10 is still a goal."""
+def _make_tile(character: str, meaning: str | float, default_rewards: Mapping[Mark, float]) -> Tile:
+    """Return the tile for one entry of a legend."""
     if len(character) != 1 or (character.isspace() and character != " "):
         raise ModelError(f"a legend key must be one character or a number, not {character!r}")
+    word, legend_reward = _read_meaning(character, meaning)
+    if word is None:
+        # A reward alone leaves a standard character its kind, so G = 10 is still a goal.
+        word = _STANDARD_LEGEND.get(character.upper(), "free")
+
+    if word in _END_WORDS:
+        reward = default_rewards[Mark.FREE] if legend_reward is None else legend_reward
+        mark = Mark.GOAL if reward > 0 else Mark.HOLE
+    else:
+        mark = _MARK_OF_WORD[word]
+        reward = default_rewards[mark] if legend_reward is None else legend_reward
+    has_legend_reward = legend_reward is not None and mark != Mark.WALL
+    return Tile(mark, reward, start=word == "start", own_reward=has_legend_reward)
+
+
+def _read_meaning(character: str, meaning: str | float) -> tuple[str | None, float | None]:
+    """Return the word and the reward in a meaning such as "goal 10". One of them may be None."""
     if not isinstance(meaning, str):
         meaning = repr(require_number(f"the legend's reward for {character!r}", meaning))
-    parts = [
-        part
-        for part in re.split(r"\s+|,(?!\d)|;", meaning.casefold())
-        if part not in ("", "reward")
-    ]
-    numbers = [number for part in parts if (number := lone_number(part)) is not None]
-    words = [part for part in parts if lone_number(part) is None]
-    known = {*_KINDS, *_ENDINGS, "start"}
-    if not parts or len(numbers) > 1 or len(words) > 1 or not known.issuperset(words):
+    words = []
+    rewards = []
+    for part in _BETWEEN_WORDS.split(meaning.casefold()):
+        if part in ("", "reward"):
+            continue
+        number = lone_number(part)
+        if number is None:
+            words.append(part)
+        else:
+            rewards.append(number)
+
+    is_empty = not words and not rewards
+    if is_empty or len(rewards) > 1 or len(words) > 1 or not _KNOWN_WORDS.issuperset(words):
         raise ModelError(
             f"cannot read the legend for {character!r}: {meaning!r}. Give a reward such as -0.5, "
             "one of the words wall, goal, hole, end, start or free, or a word and a reward"
         )
-    word = words[0] if words else role
-    mark = _KINDS.get(word, Mark.FREE)
-    reward = numbers[0] if numbers else usual[mark]
-    if word in _ENDINGS:
-        mark = Mark.GOAL if reward > 0 else Mark.HOLE
-    return Tile(mark, reward, start=word == "start", own_reward=bool(numbers) and mark != Mark.WALL)
+    word = words[0] if words else None
+    reward = rewards[0] if rewards else None
+    return word, reward
+
+
+def match_case_to_map(legend: Legend, drawn_characters: Collection[str]) -> dict[str, str | float]:
+    """Return a legend with `g = 10` read as `G = 10`, and likewise for S, H and F.
+
+    That is done only if no cell is drawn as g, and the entry leaves G the kind of cell that it is.
+    """
+    standard_tiles = make_tiles({})
+    tiles = make_tiles(legend)
+    entries = dict(legend)
+    for capital in "SGHF":
+        small = capital.lower()
+        if small not in legend or small in drawn_characters or capital in legend:
+            continue
+        tile = tiles[small]
+        standard_tile = standard_tiles[capital]
+        if tile.mark == standard_tile.mark and tile.start == standard_tile.start:
+            entries[capital] = entries.pop(small)
+    return entries
