@@ -1,38 +1,28 @@
-"""Models from the arrays in a .npz or .mat file."""
+"""Models from the arrays in a .npz or .mat file.
+
+`array_members` decides which array is which, and this module makes the arguments of `from_arrays`
+of them. P and R are each an array, or a list of matrices that comes from a MATLAB cell array.
+"""
 
 import dataclasses
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bellmap._util.arrays import as_floats
-from bellmap._util.errors import ModelError, naming_file, suggestion
+from bellmap._util.errors import ModelError, naming_file
 from bellmap._util.files import PathLike, expanded
 from bellmap.model.aim import NegativeCosts, aimed_by_title
 from bellmap.model.direction import direction_of_title, is_minimized
 from bellmap.model.mdp import MDP
 from bellmap.model.outcomes import Payments
-from bellmap.model.weights import Reward, name_among, weights_of
+from bellmap.model.weights import Reward, weights_of
 from bellmap.parsing.array_files import members_of, members_without_numbers
-from bellmap.parsing.sheets import plain_name
+from bellmap.sources.array_members import assign_roles, is_named_reward, refuse_unused_member
 from bellmap.sources.arrays import LAYOUTS, from_arrays
 from bellmap.sources.table.column_options import ColumnOptions, Names, names_in
-
-_USUAL = {
-    "P": "p t transition transitions transitionmatrix transitionprobabilities transitionprobs "
-    "transprob trans prob probs probability probabilities",
-    "R": "r reward rewards rewardmatrix c cost costs",
-    "states": "states statenames statelabels",
-    "actions": "actions actionnames actionlabels",
-    "gamma": "gamma discount discountfactor beta",
-    "horizon": "horizon",
-    "start": "start initial initialdistribution startdistribution initialstatedistribution mu0 p0",
-    "terminal": "terminal terminals isterminal terminalstates done",
-}
-Readers = Mapping[str, Callable[[], Any]]
 
 
 def from_array_file(
@@ -46,155 +36,172 @@ def from_array_file(
     negative_costs: NegativeCosts = None,
     **options: Any,
 ) -> MDP:
-    """Read P and R, and any labels, discount, start and terminal states, by their names.
+    """Read P and R, and any labels, gamma, horizon, start and terminal states, by their names.
 
-    `members` says which member is which, as {"P": "T"} or "P=T,R=pay". `options` win over the file.
+    Args:
+        path: A .npz or .mat file.
+        layout: What the axes of P are, as one of `LAYOUTS`. A MATLAB cell array needs none.
+        members: Which member has which role, as {"P": "T"} or "P=T,R=pay".
+        ignore: The members to leave out. An unused member that could matter is refused.
+        reward: The weighted sum of members to optimise, instead of R.
+        totals: Further members to keep as named rewards.
+        negative_costs: Whether a negative cost is money "spent" or "earned".
+        **options: Other arguments of `from_arrays`. They win over what the file says.
     """
     with naming_file(path):
         readers = members_of(Path(path))
         naming = ColumnOptions(ignore=names_in(ignore), reward=reward, totals=names_in(totals))
-        heeded = [name for name in readers if not naming.ignores(name)]
+        names = [name for name in readers if not naming.ignores(name)]
         naming.check_ignored(list(readers))
-        roles = _roles(heeded, _asked(members), reward is not None)
-        paid = [name for name in heeded if name not in roles.values() and _is_named(name, naming)]
-        found = {role: readers[name]() for role, name in roles.items()}
-        P, R = found.pop("P"), found.pop("R", None)
+        member_of_role = assign_roles(names, members, has_reward_option=reward is not None)
+        other_names = [name for name in names if name not in member_of_role.values()]
+        reward_names = [name for name in other_names if is_named_reward(name, naming)]
+
+        array_of_role = {role: readers[name]() for role, name in member_of_role.items()}
+        P = array_of_role.pop("P")
+        R = array_of_role.pop("R", None)
+        r_name = member_of_role.get("R")
         if reward is None:
-            options["minimize"] = _is_cost(R, roles["R"], options.get("minimize"), negative_costs)
-        if paid or reward is not None:
-            R = {name: readers[name]() for name in paid} | ({} if R is None else {roles["R"]: R})
-            reward = reward or {roles["R"]: 1}
+            minimize = options.get("minimize")
+            options["minimize"] = _is_cost(R, member_of_role["R"], minimize, negative_costs)
+        if reward_names or reward is not None:
+            named_rewards = {name: readers[name]() for name in reward_names}
+            if r_name is not None:
+                named_rewards[r_name] = R
+            R = named_rewards
+            if not reward:
+                reward = {member_of_role["R"]: 1}
             if options.get("minimize") is None:
-                known = {roles["R"]: direction_of_title(roles["R"])} if "R" in roles else {}
-                options["minimize"] = is_minimized(weights_of(reward, R), known)
+                options["minimize"] = _is_sum_a_cost(reward, named_rewards, r_name)
+
         if layout == "SSA":
             # MATLAB's cells of matrices are read as ASS, but its rewards have the states first.
             options.setdefault("reward_layout", "SA")
-        layout, sizes = (
-            _layout(layout, P),
-            {len(P), *(P[0].shape if np.ndim(P[0]) or isinstance(P, list) else ())},
-        )
-        accounted_for = {*roles.values(), *paid, *members_without_numbers(Path(path))}
-        _refuse_unused(readers, [name for name in heeded if name not in accounted_for], sizes)
-        own = _options(
-            found,
-            roles,
-            len(P[0] if layout == "ASS" else P) if isinstance(P, np.ndarray) else P[0].shape[0],
-        )
-        if options.get("average"):
-            own = {name: each for name, each in own.items() if name not in ("gamma", "horizon")}
+        layout = _choose_layout(layout, P)
+        axis_lengths = _axis_lengths(P)
+        harmless_names = members_without_numbers(Path(path))
+        for name in other_names:
+            if name not in reward_names and name not in harmless_names:
+                refuse_unused_member(name, readers[name](), axis_lengths)
+
+        file_options = _options_in_file(array_of_role, member_of_role, _count_states(P, layout))
+        options = _merge_options(file_options, options)
         mdp = from_arrays(
-            P, R, layout=layout, reward=reward, negative_costs=negative_costs, **own | options
+            P, R, layout=layout, reward=reward, negative_costs=negative_costs, **options
         )
     return dataclasses.replace(mdp, name=Path(path).name, path=expanded(path).resolve())
 
 
-def _is_cost(R: Any, member: str, minimize: bool | None, negative_costs: NegativeCosts) -> bool:
-    """Settle the direction by the member's name, and ask if its costs may be a ledger's."""
+def _is_cost(R: Any, name: str, minimize: bool | None, negative_costs: NegativeCosts) -> bool:
+    """Return whether R is to be minimised, as `minimize` or else the member's name says.
+
+    The amounts are looked at too, since negative costs could mean money spent or money earned.
+    """
     matrices: list[Any] = R if isinstance(R, list) else [R]
-    entries = [matrix.data if hasattr(matrix, "nnz") else matrix for matrix in matrices]
-    amounts = np.concatenate([as_floats("R", part).ravel() for part in entries])
-    _, options = aimed_by_title(Payments(amounts), member, {"minimize": minimize}, negative_costs)
+    amounts = []
+    for matrix in matrices:
+        is_sparse = hasattr(matrix, "nnz")
+        entries = matrix.data if is_sparse else matrix
+        amounts.append(as_floats("R", entries).ravel())
+    payments = Payments(np.concatenate(amounts))
+    _, options = aimed_by_title(payments, name, {"minimize": minimize}, negative_costs)
     return bool(options["minimize"])
 
 
-def _is_named(name: str, naming: ColumnOptions) -> bool:
-    terms = (
-        naming.reward.replace("*", "+").replace("-", "+").split("+")
-        if isinstance(naming.reward, str)
-        else naming.reward
-    )
-    return name_among(name, [each.strip() for each in [*(terms or ()), *naming.totals]]) is not None
+def _is_sum_a_cost(reward: Reward, named_rewards: Mapping[str, Any], r_name: str | None) -> bool:
+    """Return whether a weighted sum of members is to be minimised, as their names say.
+
+    `r_name` names the member in the role of R, if any. Only there does a name such as r or c count.
+    """
+    known_directions = {}
+    if r_name is not None:
+        known_directions[r_name] = direction_of_title(r_name)
+    return is_minimized(weights_of(reward, named_rewards), known_directions)
 
 
-def _asked(members: Mapping[str, str] | Names | None) -> dict[str, str]:
-    if isinstance(members, Mapping):
-        return dict(members)
-    parts = [part.strip() for each in names_in(members) for part in each.split(",")]
-    in_order = (f"{role}={part}" for role, part in zip(_USUAL, parts, strict=False))
-    texts = parts if all("=" in part for part in parts) else in_order
-    return {text.partition("=")[0]: text.partition("=")[2] for text in texts}
-
-
-def _roles(names: Sequence[str], asked: Mapping[str, str], has_rewards: bool) -> dict[str, str]:
-    """Return the member that has each role."""
-    roles = {}
-    for role, name in asked.items():
-        known = next((each for each in _USUAL if each.casefold() == role.strip().casefold()), None)
-        if known is None or name.strip() not in names:
-            wanted, among = (role, _USUAL) if known is None else (name, names)
-            raise ModelError(
-                f"members names {wanted!r}{suggestion(wanted, among)}, which is not one of "
-                f"{', '.join(among)}"
-            )
-        roles[known] = name.strip()
-    for role in (each for each in _USUAL if each not in roles):
-        found = [
-            n for n in names if plain_name(n) in _USUAL[role].split() and n not in roles.values()
-        ]
-        found = [name for name in found if name == role] or found
-        if len(found) == 1:
-            roles[role] = found[0]
-        elif role == "P" or (role == "R" and not has_rewards) or (found and role != "R"):
-            raise ModelError(
-                f"it holds {', '.join(names) or 'nothing'}; say which is {role}, as in "
-                "--members P=NAME,R=NAME (in Python, members={'P': ..., 'R': ...})"
-            )
-    return roles
-
-
-def _refuse_unused(readers: Readers, names: Sequence[str], sizes: set[int]) -> None:
-    """Pass over only text, and a count of the states or the actions."""
-    for name in names:
-        member = readers[name]()
-        # MATLAB's cells may differ in size, and then make no array.
-        while isinstance(member, list) and len(member) == 1:
-            member = member[0]
-        flat = None if isinstance(member, list) or np.size(member) != 1 else np.ravel(member)
-        is_count = re.fullmatch("(n|num|numberof)?(s|a|states?|actions?)|[nm]", plain_name(name))
-        if flat is None or not (flat.dtype.kind in "US" or (is_count and flat[0] in sizes)):
-            raise ModelError(
-                f"the member {name} could change the answer, but is not used. Name it in "
-                f"--members or --reward, or leave it out with --ignore {name}"
-            )
-
-
-def _label(item: Any) -> Any:
-    if isinstance(item, list):
-        return tuple(map(_label, item))
-    item = item.decode(errors="replace") if isinstance(item, bytes) else item
-    return int(item) if isinstance(item, float) and item.is_integer() else item
-
-
-def _layout(given: Any, P: Any) -> Any:
+def _choose_layout(layout: Any, P: Any) -> Any:
+    """Return the layout in which to read P. It is never guessed from the shape of an array."""
     if isinstance(P, list):
         # MATLAB's cells hold a matrix for each action, whichever of the two it is called.
-        return "ASS" if given in (None, "SSA") else given
-    if str(given).upper() in LAYOUTS:
-        return str(given).upper()
-    orders = "; ".join(f"--layout {name} for {order}" for name, order in LAYOUTS.items())
-    raise ModelError(f"P has shape {P.shape}; say what its axes are: {orders}, as in MATLAB")
+        return "ASS" if layout in (None, "SSA") else layout
+    if str(layout).upper() in LAYOUTS:
+        return str(layout).upper()
+    choices = "; ".join(f"--layout {name} for {axes}" for name, axes in LAYOUTS.items())
+    raise ModelError(f"P has shape {P.shape}; say what its axes are: {choices}, as in MATLAB")
 
 
-def _options(found: Mapping[str, Any], roles: Mapping[str, str], n_states: int) -> dict[str, Any]:
+def _axis_lengths(P: Any) -> set[int]:
+    """Return the lengths of P's axes, among which are the numbers of states and of actions."""
+    lengths = {len(P)}
+    if np.ndim(P[0]) > 0 or isinstance(P, list):
+        lengths.update(P[0].shape)
+    return lengths
+
+
+def _count_states(P: Any, layout: Any) -> int:
+    if not isinstance(P, np.ndarray):
+        return int(P[0].shape[0])
+    if layout == "ASS":
+        return len(P[0])
+    return len(P)
+
+
+def _options_in_file(
+    array_of_role: Mapping[str, Any], member_of_role: Mapping[str, str], n_states: int
+) -> dict[str, Any]:
+    """Return the members other than P and R as arguments of `from_arrays`."""
     options: dict[str, Any] = {}
-    for role, value in found.items():
-        flat = np.ravel(value)
+    for role, array in array_of_role.items():
+        values = np.ravel(array)
         if role in ("gamma", "horizon"):
-            options[role] = flat[0].item() if len(flat) == 1 else value
+            # Anything but a single value is passed on, for `from_arrays` to refuse.
+            options[role] = values[0].item() if len(values) == 1 else array
         elif role in ("states", "actions"):
-            rows = list(map(_label, np.asarray(value).tolist())) if np.ndim(value) else []
-            options |= {role: rows} if len(flat) > 1 or flat.dtype.kind == "U" else {}
-        elif (
-            len(flat) == n_states
-            and flat.dtype.kind in "biuf"
-            and (role == "start" or np.isin(flat, (0, 1)).all())
-        ):
-            options[role] = flat.astype(float) if role == "start" else flat.astype(bool).tolist()
+            # A single number under such a name is a count, and not a label.
+            if len(values) > 1 or values.dtype.kind == "U":
+                options[role] = _labels_in(array)
         else:
-            # Numbers could count from 0 or from 1.
-            raise ModelError(
-                f"the member {roles[role]} needs an entry for each of {n_states:,} states; "
-                f"or leave it out with --ignore {roles[role]}, and use --{role}"
-            )
+            options[role] = _entry_for_each_state(role, member_of_role[role], values, n_states)
     return options
+
+
+def _entry_for_each_state(role: str, name: str, values: Any, n_states: int) -> Any:
+    """Return the probabilities of the role "start", or the flags of the role "terminal"."""
+    is_numeric = values.dtype.kind in "biuf"
+    if is_numeric and len(values) == n_states:
+        if role == "start":
+            return values.astype(float)
+        if np.isin(values, (0, 1)).all():
+            return values.astype(bool).tolist()
+    # A list of state numbers is refused too, since it could count from 0 or from 1.
+    raise ModelError(
+        f"the member {name} needs an entry for each of {n_states:,} states; "
+        f"or leave it out with --ignore {name}, and use --{role}"
+    )
+
+
+def _labels_in(array: Any) -> list[Any]:
+    """Return a label for each entry of a vector, or for each row of a matrix."""
+    if np.ndim(array) == 0:
+        return []
+    return [_as_label(item) for item in np.asarray(array).tolist()]
+
+
+def _as_label(item: Any) -> Any:
+    """Return a row as a tuple, bytes as text, and a whole float as an integer."""
+    if isinstance(item, list):
+        return tuple(map(_as_label, item))
+    if isinstance(item, bytes):
+        return item.decode(errors="replace")
+    if isinstance(item, float) and item.is_integer():
+        return int(item)
+    return item
+
+
+def _merge_options(file_options: dict[str, Any], caller_options: dict[str, Any]) -> dict[str, Any]:
+    """Let the caller's options win. Asking for average reward drops the file's own objective."""
+    options = dict(file_options)
+    if caller_options.get("average"):
+        options.pop("gamma", None)
+        options.pop("horizon", None)
+    return options | caller_options
