@@ -14,21 +14,31 @@ LEARNERS: tuple[type[Learner], ...] = (*TABULAR_LEARNERS, DifferentialQ, DQN)
 
 
 def learner_named(name: str, among: Iterable[type[Learner]] = LEARNERS) -> Learner:
-    """Return a built-in learner with its default settings."""
-    kinds = {kind.name: kind for kind in among}
-    key = name.casefold().replace("_", "").replace("-", "")
-    for known, kind in kinds.items():
-        if key == known.replace("-", ""):
-            return kind()
-    hint = suggestion(name, kinds)
-    raise BellmapError(f"there is no learner {name!r}{hint}; it must be one of {', '.join(kinds)}")
+    """Return a built-in learner with its default settings.
+
+    Letter case, hyphens and underscores in the name make no difference.
+    """
+    class_of_name = {learner_class.name: learner_class for learner_class in among}
+    bare_name = name.casefold().replace("_", "").replace("-", "")
+    for known_name, learner_class in class_of_name.items():
+        if bare_name == known_name.replace("-", ""):
+            return learner_class()
+    hint = suggestion(name, class_of_name)
+    known_names = ", ".join(class_of_name)
+    raise BellmapError(f"there is no learner {name!r}{hint}; it must be one of {known_names}")
 
 
 def any_learner_named(name: str | None, average: bool) -> Learner:
-    """Return the usual learner, a built-in one, or what `module:Name` is in the user's code."""
-    if name is None or ":" not in name:
-        return learner_of(name and learner_named(name), average)
-    found = object_named(name)
-    if isinstance(found, Exploration):
-        return QLearning(exploration=found)
-    return learner_of(found)
+    """Return a built-in learner, or the one that `module:Name` refers to in the user's code.
+
+    With no name, it is the default learner, which depends on whether the objective is `average`
+    reward. If the user's object is a way to explore, Q-learning explores with it.
+    """
+    if not name:
+        return learner_of(name, average)
+    if ":" not in name:
+        return learner_named(name)
+    user_object = object_named(name)
+    if isinstance(user_object, Exploration):
+        return QLearning(exploration=user_object)
+    return learner_of(user_object)

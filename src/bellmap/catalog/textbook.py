@@ -1,4 +1,8 @@
-"""Models from textbooks, written with the public builders."""
+"""Models from textbooks, written with the public builders.
+
+`examples` lists them under their names. Where a model is made by `from_function`, an outcome is
+`(probability, next_state, reward)`.
+"""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -7,162 +11,276 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.arrays import Floats
-from bellmap.model.layout import DIRECTIONS, Mark
+from bellmap.model.layout import DIRECTIONS, Direction, Mark
 from bellmap.model.mdp import MDP
 from bellmap.sources.charts import pair_chart
 from bellmap.sources.function import from_function
 from bellmap.sources.maps.grid import grid_layout, gridworld
 from bellmap.sources.variables import from_variables
 
+# A cell is (row, column), counted from the top left.
 Cell = tuple[int, int]
 
+# Each of Jack's two lots holds at most this many cars.
+_LOT_CAPACITY = 20
+# A Poisson tail is summed over this many terms. With means of at most 4, the rest is far below the
+# rounding error of the sum.
+_POISSON_TAIL_TERMS = 60
 
-def _on_grid(
-    shape: Cell,
-    move: Callable[[Cell, Cell], tuple[Cell, float]],
+
+def _deterministic_grid(
+    shape: tuple[int, int],
+    move: Callable[[Cell, Direction], tuple[Cell, float]],
     gamma: float,
     goal: Cell | None = None,
 ) -> MDP:
-    """Make a grid in which `move(cell, direction)` gives the next cell and the reward."""
-    marks = np.full(shape, Mark.FREE, np.int8)
-    if goal:
-        marks[goal] = Mark.GOAL
+    """Make a grid without walls, in which `move` gives the next cell and the reward."""
+
+    def outcomes(cell: Cell, action: str) -> list[tuple[float, Cell, float]]:
+        next_cell, reward = move(cell, DIRECTIONS[action])
+        return [(1, next_cell, reward)]
+
+    n_rows, n_columns = shape
+    cells = list(itertools.product(range(n_rows), range(n_columns)))
     mdp = from_function(
-        list(itertools.product(range(shape[0]), range(shape[1]))),
-        list(DIRECTIONS),
-        lambda cell, action: [(1, *move(cell, DIRECTIONS[action]))],
-        terminal=lambda cell: cell == goal,
-        gamma=gamma,
+        cells, list(DIRECTIONS), outcomes, terminal=lambda cell: cell == goal, gamma=gamma
     )
+    marks = np.full(shape, Mark.FREE, np.int8)
+    if goal is not None:
+        marks[goal] = Mark.GOAL
     return mdp.displayed(layout=grid_layout(marks))
 
 
 def jump_grid() -> MDP:
-    """Return the grid of Sutton and Barto's figure 3.2."""
-    jumps = {(0, 1): ((4, 1), 10), (0, 3): ((2, 3), 5)}
+    """Return the grid of Sutton and Barto's figure 3.2.
 
-    def move(cell: Cell, direction: Cell) -> tuple[Cell, float]:
-        row, col = cell[0] + direction[0], cell[1] + direction[1]
-        return jumps.get(cell) or (((row, col), 0) if 0 <= row < 5 and 0 <= col < 5 else (cell, -1))
+    From two cells, any action jumps to another cell and pays. A move off the grid costs 1.
+    """
+    side = 5
 
-    return _on_grid((5, 5), move, gamma=0.9)
+    def move(cell: Cell, direction: Direction) -> tuple[Cell, float]:
+        if cell == (0, 1):
+            return (4, 1), 10
+        if cell == (0, 3):
+            return (2, 3), 5
+        row = cell[0] + direction[0]
+        col = cell[1] + direction[1]
+        if 0 <= row < side and 0 <= col < side:
+            return (row, col), 0
+        return cell, -1
+
+    return _deterministic_grid((side, side), move, gamma=0.9)
 
 
 def windy_grid() -> MDP:
-    """Return the grid of Sutton and Barto's example 6.5."""
-    wind = 0, 0, 0, 1, 1, 1, 2, 2, 1, 0
+    """Return the grid of Sutton and Barto's example 6.5, where wind pushes each move upwards."""
+    wind_in_column = (0, 0, 0, 1, 1, 1, 2, 2, 1, 0)
+    n_rows = 7
+    n_columns = len(wind_in_column)
 
-    def move(cell: Cell, direction: Cell) -> tuple[Cell, float]:
-        row, col = cell[0] + direction[0] - wind[cell[1]], cell[1] + direction[1]
-        return (min(max(row, 0), 6), min(max(col, 0), 9)), -1
+    def move(cell: Cell, direction: Direction) -> tuple[Cell, float]:
+        row, col = cell
+        next_row = row + direction[0] - wind_in_column[col]
+        next_col = col + direction[1]
+        next_row = min(max(next_row, 0), n_rows - 1)
+        next_col = min(max(next_col, 0), n_columns - 1)
+        return (next_row, next_col), -1
 
-    return _on_grid((7, 10), move, gamma=1, goal=(3, 7)).replace(start=(3, 0))
+    mdp = _deterministic_grid((n_rows, n_columns), move, gamma=1, goal=(3, 7))
+    return mdp.replace(start=(3, 0))
 
 
 def corner_grid() -> MDP:
     """Return the grid of Sutton and Barto's figure 4.1."""
-    return gridworld(["G...", "....", "....", "...G"], step_reward=-1, goal_reward=-1, gamma=1)
+    rows = [
+        "G...",
+        "....",
+        "....",
+        "...G",
+    ]
+    return gridworld(rows, step_reward=-1, goal_reward=-1, gamma=1)
 
 
 def dyna_maze() -> MDP:
     """Return the maze of Sutton and Barto's example 8.1."""
-    rows = ".......#G", "..#....#.", "S.#....#.", "..#......", ".....#...", "........."
+    rows = [
+        ".......#G",
+        "..#....#.",
+        "S.#....#.",
+        "..#......",
+        ".....#...",
+        ".........",
+    ]
     return gridworld(rows, gamma=0.95)
 
 
 def russell_norvig() -> MDP:
     """Return Russell and Norvig's 4x3 world."""
-    # The book charges 0.04 for the last move too.
-    rows = "...G", ".#.H", "S..."
+    rows = [
+        "...G",
+        ".#.H",
+        "S...",
+    ]
+    # The book charges 0.04 for the last move too, so the exits of +1 and -1 pay that much less.
     return gridworld(
         rows, slip=0.2, step_reward=-0.04, goal_reward=0.96, hole_reward=-1.04, gamma=1
     )
 
 
 def gambler() -> MDP:
-    """Return the gambler's problem of Sutton and Barto's example 4.3."""
+    """Return the gambler's problem of Sutton and Barto's example 4.3.
+
+    A state is the gambler's capital, and an action is a stake. Only reaching the target pays.
+    """
+    target = 100
+
+    def stakes(capital: int) -> range:
+        return range(1, min(capital, target - capital) + 1)
+
+    def outcomes(capital: int, stake: int) -> list[tuple[float, int, float]]:
+        reward_for_win = 1 if capital + stake == target else 0
+        return [(0.4, capital + stake, reward_for_win), (0.6, capital - stake, 0)]
+
     return from_function(
-        range(1, 100),
-        lambda money: range(1, min(money, 100 - money) + 1),
-        lambda money, stake: [(0.4, money + stake, money + stake == 100), (0.6, money - stake, 0)],
-        terminal=lambda money: money in (0, 100),
+        range(1, target),
+        stakes,
+        outcomes,
+        terminal=lambda capital: capital in (0, target),
         gamma=1,
     )
 
 
 def forest() -> MDP:
-    """Return the forest of three ages from INRA's MDP Toolbox."""
+    """Return the forest of three ages from INRA's MDP Toolbox.
+
+    Cutting pays the forest's age. Waiting pays only at the oldest age, and risks a fire.
+    """
+    oldest_age = 2
 
     def outcomes(age: int, action: str) -> list[tuple[float, int, float]]:
         if action == "cut":
             return [(1, 0, age)]
-        return [(0.1, 0, 4 * (age == 2)), (0.9, min(age + 1, 2), 4 * (age == 2))]
+        reward = 4 if age == oldest_age else 0
+        fire = (0.1, 0, reward)
+        growth = (0.9, min(age + 1, oldest_age), reward)
+        return [fire, growth]
 
     return from_function(0, ["wait", "cut"], outcomes, gamma=0.9)
 
 
 def inventory() -> MDP:
-    """Return the stock problem of Puterman's section 3.2."""
+    """Return the stock problem of Puterman's section 3.2.
+
+    A state is the number of units in stock, and an action is the number to order.
+    """
+    capacity = 3
+    chance_of_demand = {0: 0.25, 1: 0.5, 2: 0.25}
+    price = 8
+    cost_per_order = 4
+    cost_per_unit_ordered = 2
+    cost_per_unit_stored = 1
+
+    def orders(stock: int) -> range:
+        return range(capacity - stock + 1)
 
     def outcomes(stock: int, order: int) -> Iterator[tuple[float, int, float]]:
-        held = stock + order
-        for demand, chance in enumerate([0.25, 0.5, 0.25]):
-            sold = min(demand, held)
-            yield chance, held - sold, 8 * sold - held - (4 + 2 * order if order else 0)
+        available = stock + order
+        cost = cost_per_unit_stored * available
+        if order > 0:
+            cost += cost_per_order + cost_per_unit_ordered * order
+        for demand, chance in chance_of_demand.items():
+            sold = min(demand, available)
+            yield chance, available - sold, price * sold - cost
 
-    return from_function(0, lambda stock: range(4 - stock), outcomes, horizon=3)
+    return from_function(0, orders, outcomes, horizon=3)
 
 
 def car_rental() -> MDP:
-    """Return Jack's car rental, Sutton and Barto's example 4.2."""
+    """Return Jack's car rental, Sutton and Barto's example 4.2.
 
-    def poisson(mean: float, cap: int) -> Floats:
-        """Return the chances of 0 to `cap`, where `cap` stands for that many or more."""
-        chances = np.exp(-mean) * np.cumprod([1, *(mean / np.arange(1, cap + 60))])
-        return np.append(chances[:cap], chances[cap:].sum())
+    A state is the number of cars at each lot in the evening. An action is the number moved
+    overnight from the first lot to the second. The chance event is the next evening's state. The
+    functions below take whole arrays of these, as `from_variables` calls them.
+    """
+    income_per_rental = 10
+    cost_per_car_moved = 2
+    max_moved = 5
+    first_chances, first_rentals = _day_at_lot(mean_requests=3, mean_returns=3)
+    second_chances, second_rentals = _day_at_lot(mean_requests=4, mean_returns=2)
 
-    def day(requests: float, returns: float) -> tuple[Floats, Floats]:
-        """Return, for each morning's cars, the chances of the evening's and the mean rentals."""
-        evening, rentals = np.zeros((21, 21)), np.zeros(21)
-        for cars in range(21):
-            for rented, chance in enumerate(poisson(requests, cars)):
-                evening[cars, cars - rented :] += chance * poisson(returns, 20 - cars + rented)
-                rentals[cars] += chance * rented
-        return evening, rentals
+    def has_enough_cars(lots: Any, moved: Any) -> Any:
+        return (moved <= lots[0]) & (-moved <= lots[1])
 
-    (first, first_rentals), (second, second_rentals) = day(3, 3), day(4, 2)
-
-    def morning(lots: Any, moved: Any) -> tuple[Any, Any]:
-        return np.minimum(lots[0] - moved, 20), np.minimum(lots[1] + moved, 20)
+    def cars_in_morning(lots: Any, moved: Any) -> tuple[Any, Any]:
+        first_cars = np.minimum(lots[0] - moved, _LOT_CAPACITY)
+        second_cars = np.minimum(lots[1] + moved, _LOT_CAPACITY)
+        return first_cars, second_cars
 
     def probability(lots: Any, moved: Any, evening: Any) -> Any:
-        a, b = morning(lots, moved)
-        return first[a, evening[0]] * second[b, evening[1]]
+        first_cars, second_cars = cars_in_morning(lots, moved)
+        return first_chances[first_cars, evening[0]] * second_chances[second_cars, evening[1]]
 
     def step(lots: Any, moved: Any, evening: Any) -> tuple[Any, Any]:
-        a, b = morning(lots, moved)
-        return evening, 10 * (first_rentals[a] + second_rentals[b]) - 2 * np.abs(moved)
+        first_cars, second_cars = cars_in_morning(lots, moved)
+        expected_rentals = first_rentals[first_cars] + second_rentals[second_cars]
+        reward = income_per_rental * expected_rentals - cost_per_car_moved * np.abs(moved)
+        return evening, reward
 
+    car_counts = range(_LOT_CAPACITY + 1)
     mdp = from_variables(
-        {"first lot": range(21), "second lot": range(21)},
-        range(-5, 6),
-        itertools.product(range(21), repeat=2),
+        {"first lot": car_counts, "second lot": car_counts},
+        range(-max_moved, max_moved + 1),
+        itertools.product(car_counts, repeat=2),
         step,
-        allowed=lambda lots, moved: (moved <= lots[0]) & (-moved <= lots[1]),
+        allowed=has_enough_cars,
         probability=probability,
         gamma=0.9,
     )
-    names = "cars at the first lot", "cars at the second lot"
-    chart = pair_chart(mdp.states, *names, range(21), range(21))
+    chart = pair_chart(
+        mdp.states, "cars at the first lot", "cars at the second lot", car_counts, car_counts
+    )
     return mdp.displayed(chart=chart)
 
 
+def _day_at_lot(mean_requests: float, mean_returns: float) -> tuple[Floats, Floats]:
+    """Work out one day at a rental lot, where requests and returns are Poisson.
+
+    Returns:
+        The chance of each number of cars in the evening (a column) after each number in the
+        morning (a row); and for each number in the morning, the expected number of rentals.
+    """
+    n_counts = _LOT_CAPACITY + 1
+    evening_chances = np.zeros((n_counts, n_counts))
+    expected_rentals = np.zeros(n_counts)
+    for cars in range(n_counts):
+        for rented, chance in enumerate(_capped_poisson(mean_requests, cars)):
+            remaining = cars - rented
+            return_chances = _capped_poisson(mean_returns, _LOT_CAPACITY - remaining)
+            evening_chances[cars, remaining:] += chance * return_chances
+            expected_rentals[cars] += chance * rented
+    return evening_chances, expected_rentals
+
+
+def _capped_poisson(mean: float, cap: int) -> Floats:
+    """Return the Poisson chances of 0 to `cap`, where `cap` stands for that many or more.
+
+    They follow from P(0) = exp(-mean) and P(k) = P(k - 1) * mean / k.
+    """
+    ratios = mean / np.arange(1, cap + _POISSON_TAIL_TERMS)
+    chances = np.exp(-mean) * np.cumprod([1, *ratios])
+    return np.append(chances[:cap], chances[cap:].sum())
+
+
 def river_swim(n: int = 6) -> MDP:
-    """Left always works, and pays a little at its end. Right often fails, and pays 1 at its end."""
+    """Return RiverSwim with `n` states in a line.
+
+    Left always works, and pays a little at its end. Right often fails, and pays 1 at its end.
+    """
 
     def outcomes(state: int, action: str) -> list[tuple[float, int, float]]:
         if action == "left":
-            return [(1, max(state - 1, 0), 0.005 * (state == 0))]
+            reward = 0.005 if state == 0 else 0.0
+            return [(1, max(state - 1, 0), reward)]
         if state == 0:
             return [(0.6, 1, 0), (0.4, 0, 0)]
         if state == n - 1:

@@ -6,8 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bellmap._util.errors import BellmapError, NoModelError
-from bellmap._util.user_modules import object_named
-from bellmap.catalog.load import environment, kind_of, load
+from bellmap.catalog.load import environment, kind_of, load, state_function_named
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import DEFAULT_GAMMA, Objective
 
@@ -21,42 +20,83 @@ class TrainingSource:
 
     objective: Objective
     source: "MDP | Env"
+    """The model or the environment that the learner steps through."""
     model: MDP | None
-    """What to grade against."""
+    """The model to grade against. An environment that is learned live may have one too."""
     why_live: str | None = None
+    """A note for the user on why the source is learned live, or None if it is not."""
     state: Callable[[Any], Any] | None = None
+    """The user's function that makes a state of an observation."""
     remake: "Callable[..., Env] | None" = None
+    """A function that makes the environment again, with further keywords for `gymnasium.make`."""
 
     @property
     def options(self) -> dict[str, Any]:
-        """The objective, as `learn` and `compare` take it."""
-        aim = {"average": True} if self.objective.average else {"gamma": self.objective.gamma}
-        return {**aim, "minimize": self.objective.minimize, "state": self.state}
+        """The objective and the state function, as `learn` and `compare` take them."""
+        options: dict[str, Any] = {}
+        if self.objective.average:
+            options["average"] = True
+        else:
+            options["gamma"] = self.objective.gamma
+        options["minimize"] = self.objective.minimize
+        options["state"] = self.state
+        return options
 
     def to_draw(self) -> "MDP | Env":
         """Return the model, or else the environment made again so that it gives pictures."""
-        if self.model or not self.remake:
-            return self.model or self.source
+        if self.model is not None:
+            return self.model
+        if self.remake is None:
+            return self.source
         return self.remake(render_mode="rgb_array")
 
     @classmethod
     def of(cls, source: str, options: Mapping[str, Any], live: bool = False) -> "TrainingSource":
-        """Take the model if it can be trusted, and otherwise, or if `live`, the environment."""
-        options, state = dict(options), None
-        kind = kind_of(source, [*options, *["env_args"] * live])
-        if "state" in options and "explore" not in options and kind == "Gymnasium id":
-            live, state = True, object_named(",".join(options.pop("state")))
-        if live and kind != "Gymnasium id":
+        """Take a source's model if it can be trusted, and otherwise its environment.
+
+        Args:
+            source: A name or a path, as for `load`.
+            options: The keywords for `load`. A `state` function without `explore` implies `live`.
+            live: Whether to step through the environment even if it has a model.
+        """
+        options = dict(options)
+        option_names = list(options)
+        if live:
+            # An option of environments makes `kind_of` take "file.py:name" for an environment.
+            option_names.append("env_args")
+        is_environment = kind_of(source, option_names) == "Gymnasium id"
+        state = None
+        if is_environment and "state" in options and "explore" not in options:
+            live = True
+            state = state_function_named(options.pop("state"))
+        if live and not is_environment:
             raise BellmapError(f"only a Gymnasium id can be learned live, and {source} is not one")
-        model, why_live = None, "learned live, by stepping the environment"
+
+        why_live = "learned live, by stepping the environment"
         try:
             model = load(source, **options)
         except NoModelError as error:
+            model = None
             why_live = f"learned live, since {error}"
-        if model and not live:
-            return cls(model.objective, model, model)
-        for name in {"horizon", "start"}.intersection(options):
+        if model is not None and not live:
+            return cls(objective=model.objective, source=model, model=model)
+
+        objective = _live_objective(source, options)
+        make_environment = partial(environment, source, options.get("env_args"))
+        return cls(
+            objective=objective,
+            source=make_environment(),
+            model=model,
+            why_live=why_live,
+            state=state,
+            remake=make_environment,
+        )
+
+
+def _live_objective(source: str, options: Mapping[str, Any]) -> Objective:
+    """Return the objective for learning live, refusing the options that only a model can follow."""
+    for name in ("horizon", "start"):
+        if name in options:
             raise BellmapError(f"{source} is learned live, where {name} cannot be set")
-        aim = {name: options[name] for name in ("gamma", "average", "minimize") if name in options}
-        make = partial(environment, source, options.get("env_args"))
-        return cls(Objective.of(DEFAULT_GAMMA, **aim), make(), model, why_live, state, make)
+    keywords = {name: options[name] for name in ("gamma", "average", "minimize") if name in options}
+    return Objective.of(DEFAULT_GAMMA, **keywords)
