@@ -61,6 +61,24 @@ def test_members_are_named_or_refused(folder):
         bm.load("m.npz", layout="ASS", gamma=0.9)
 
 
+@pytest.mark.parametrize("layout", ["SAS", "ASS"])
+@pytest.mark.parametrize(
+    "transitions", [1.0, np.ones(3), np.zeros((0, 0)), sparse.csc_array(P[0]), np.empty(0, object)]
+)
+def test_transitions_without_a_matrix_for_each_action_are_refused(folder, transitions, layout):
+    savemat("m.mat", {"P": transitions, "R": R})
+    with pytest.raises(bm.ModelError, match=r"does not fit the layout|empty cell array"):
+        bm.load("m.mat", layout=layout, gamma=0.9)
+
+
+@pytest.mark.parametrize("minimize", [None, False])
+@pytest.mark.parametrize("reward", ["", {}])
+def test_an_empty_reward_is_refused_if_no_member_is_r(folder, reward, minimize):
+    np.savez("m.npz", P=P, upkeep=R)
+    with pytest.raises(bm.ModelError, match="reward"):
+        bm.load("m.npz", layout="ASS", gamma=0.9, reward=reward, totals="upkeep", minimize=minimize)
+
+
 def test_arrays_take_labels():
     ages = ["young", "grown", "old"]
     best = bm.solve(

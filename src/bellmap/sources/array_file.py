@@ -69,7 +69,7 @@ def from_array_file(
             if r_name is not None:
                 named_rewards[r_name] = R
             R = named_rewards
-            if not reward:
+            if reward is None or (not reward and r_name is not None):
                 reward = {member_of_role["R"]: 1}
             if options.get("minimize") is None:
                 options["minimize"] = _is_sum_a_cost(reward, named_rewards, r_name)
@@ -78,6 +78,7 @@ def from_array_file(
             # MATLAB's cells of matrices are read as ASS, but its rewards have the states first.
             options.setdefault("reward_layout", "SA")
         layout = _choose_layout(layout, P)
+        _refuse_degenerate_transitions(P, layout)
         axis_lengths = _axis_lengths(P)
         harmless_names = members_without_numbers(Path(path))
         for name in other_names:
@@ -130,16 +131,22 @@ def _choose_layout(layout: Any, P: Any) -> Any:
     raise ModelError(f"P has shape {P.shape}; say what its axes are: {choices}, as in MATLAB")
 
 
+def _refuse_degenerate_transitions(P: Any, layout: Any) -> None:
+    """Refuse a P whose states cannot even be counted. `from_arrays` checks all other shapes."""
+    if isinstance(P, list):
+        if not P:
+            raise ModelError("P is an empty cell array; it needs a matrix for each action")
+    elif not isinstance(P, np.ndarray) or P.ndim < 2 or len(P) == 0:
+        raise ModelError(f"P has shape {np.shape(P)}, which does not fit the layout {layout}")
+
+
 def _axis_lengths(P: Any) -> set[int]:
     """Return the lengths of P's axes, among which are the numbers of states and of actions."""
-    lengths = {len(P)}
-    if np.ndim(P[0]) > 0 or isinstance(P, list):
-        lengths.update(P[0].shape)
-    return lengths
+    return {len(P), *P[0].shape}
 
 
 def _count_states(P: Any, layout: Any) -> int:
-    if not isinstance(P, np.ndarray):
+    if isinstance(P, list):
         return int(P[0].shape[0])
     if layout == "ASS":
         return len(P[0])
