@@ -1,25 +1,48 @@
-"""Whether a history ends where it stops: as the log shows it, or else as the user says."""
+"""Telling whether a history ends where it stops, or only its record is cut.
+
+The two values can differ several times over, so a log that could mean either is refused. A stop is
+*unmarked* if it is neither terminated nor truncated, and reaches no terminal state. The first of
+these cases that applies says what all the unmarked stops are.
+
+    The user gives `last_step`                   endings or cuts, as they say
+    The log has a column terminated              cuts
+    It marks cuts, and has no terminal state     endings; refused if they look cut too
+    They look like endings, by their contents    refused
+    Other histories reach a terminal state       cuts
+    They look cut (see `stops`)                  cuts
+    Otherwise                                    refused
+
+Stops look like endings if every history has one step, or if some state, action or amount occurs
+only there.
+
+A marked ending can mislead too, since many programs set `done` at a step limit. So endings that all
+fall at a limit, and that their states do not explain, are refused unless the log marks some of them
+as truncated too, or the user gives `last_step`.
+"""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints
+from bellmap._util.arrays import Flags, Ints
 from bellmap._util.errors import ModelError
 from bellmap._util.spelling import in_prose, printed
-from bellmap.model.labels import Labels
+from bellmap.offline.log_rows import LogRows
 from bellmap.offline.stops import Stops
 from bellmap.sources.table.cells import BLANK
 
 LastStep = Literal["ends", "continues"] | None
 
-# The chance, for a whole log, of asking about what is only a coincidence.
-_BY_CHANCE = 0.01
-_FEW_AMOUNTS = 50
+# The significance level of the tests here: the chance that one of them asks about a coincidence.
+# A higher level would ask needlessly more often, and a lower one would miss endings in small logs.
+_SIGNIFICANCE = 0.01
+# A column with more distinct amounts than this is a measurement, and not a set of fixed payments of
+# which one might signal an ending.
+_MAX_FIXED_AMOUNTS = 50
+# How the user can settle what a stop means.
 CHOOSE = (
     "Say --last-step ends if every history ends with its last row, or --last-step continues if "
     'the records only stop (in Python, last_step="ends"); or add a column terminated that marks '
@@ -28,229 +51,230 @@ CHOOSE = (
 
 
 @dataclass(frozen=True, eq=False)
-class Logged:
-    """What each row of a log says, in the order of the file."""
-
-    states: Labels
-    actions: Labels
-    state: Ints
-    action: Ints
-    next_state: Ints
-    """BLANK where the log does not show it."""
-    amounts: Mapping[str, Floats]
-    """The log's own columns of amounts, by name."""
-    terminated: Flags
-    truncated: Flags
-    terminal: Flags
-    """Per state."""
-    has_terminated: bool
-    """Whether the log has such a column, with something in it."""
-
-    @cached_property
-    def is_step(self) -> Flags:
-        """Per row: whether it is a decision."""
-        return np.asarray((self.action != BLANK) & ~self.terminal[self.state])
-
-    @cached_property
-    def reaches_terminal(self) -> Flags:
-        """Per row: whether its next state is terminal."""
-        return np.asarray((self.next_state != BLANK) & self.terminal[self.next_state])
-
-    @cached_property
-    def reaches_unplayed(self) -> Flags:
-        """Per row: whether its next state is one in which the log has no decision."""
-        is_played = np.bincount(self.state[self.is_step], minlength=len(self.states)) > 0
-        return np.asarray((self.next_state != BLANK) & ~is_played[self.next_state])
-
-    @cached_property
-    def pair(self) -> Ints:
-        """Per row: a number for its state and action."""
-        keys = self.state * np.int64(len(self.actions) + 1) + self.action + 1
-        return np.unique(keys, return_inverse=True)[1]
-
-
-@dataclass(frozen=True, eq=False)
 class Endings:
-    """How a log's steps end."""
+    """How a log's histories end."""
 
     ended: Flags
-    """Per row: whether its history ends with it, other than by reaching a terminal state."""
-    unclear: Flags
-    """Per row: whether a step limit hides if it would have ended."""
+    """For each row, whether its history ends with it, other than by reaching a terminal state."""
+    is_hidden_by_limit: Flags
+    """For each row, whether a mark at a step limit hides if it would have ended anyway."""
     end_at_limit: bool = False
     """Whether the user says that histories truly end at a limit that their states do not show."""
     note: str | None = None
+    """What to tell the user about how the stops were read."""
 
 
-def endings_of_rows(log: Logged, last_step: LastStep) -> Endings:
-    """Settle the endings of rows that stand alone, where only an unplayed state suggests one."""
-    is_open = log.reaches_unplayed & ~(log.terminated | log.truncated | log.reaches_terminal)
-    nothing = np.zeros(len(is_open), bool)
+def endings_of_lone_rows(rows: LogRows, last_step: LastStep) -> Flags:
+    """Flag the endings among rows that stand alone.
+
+    Such rows have no stops. All that suggests an ending is a next state in which nothing is done.
+    """
+    is_marked = rows.terminated | rows.truncated | rows.reaches_terminal
+    is_unmarked_stop = rows.reaches_unplayed & ~is_marked
     if last_step == "ends":
-        return Endings(log.terminated | is_open, nothing)
-    if last_step is None and not log.has_terminated and is_open.any():
-        _refuse_single_steps(log, is_open)
-        _refuse_final_state(log, is_open, are_histories=False)
-    return Endings(log.terminated, nothing)
+        return rows.terminated | is_unmarked_stop
+    if last_step is None and not rows.has_terminated_column and is_unmarked_stop.any():
+        _refuse_single_steps(rows, is_unmarked_stop)
+        _refuse_final_state(rows, is_unmarked_stop, has_histories=False)
+    return rows.terminated
 
 
-def endings_of_histories(log: Logged, stops: Stops, last_step: LastStep) -> Endings:
-    """Settle which histories end, asking wherever the log could mean either."""
-    last = stops.last_step
-    is_truncated = log.truncated[last] | log.truncated[stops.last_row]
-    ends = log.terminated[last] | log.terminated[stops.last_row]
-    is_open = ~(ends | is_truncated | log.reaches_terminal[last])
+def endings_of_histories(rows: LogRows, stops: Stops, last_step: LastStep) -> Endings:
+    """Settle which histories end, by the cases at the top of this module."""
+    # These flags are for each history. Its mark may be on its last step, or an idle row after it.
+    is_truncated = rows.truncated[stops.last_step] | rows.truncated[stops.last_row]
+    history_ends = rows.terminated[stops.last_step] | rows.terminated[stops.last_row]
+    is_unmarked = ~(history_ends | is_truncated | rows.reaches_terminal[stops.last_step])
+
     note = None
+    must_infer = last_step is None and not rows.has_terminated_column and is_unmarked.any()
     if last_step == "ends":
-        ends |= is_open
-    elif last_step is None and not log.has_terminated and is_open.any():
-        open_ones_end = _do_unmarked_histories_end(log, stops, is_open, is_truncated)
-        if open_ones_end:
-            ends |= is_open
-            note = "the histories that are not marked as truncated end with their last rows"
+        history_ends |= is_unmarked
+    elif must_infer and _do_unmarked_histories_end(rows, stops, is_unmarked, is_truncated):
+        history_ends |= is_unmarked
+        note = "the histories that are not marked as truncated end with their last rows"
 
-    ended = _flags_at(last[ends], len(log.state)) | (log.terminated & log.terminal[log.state])
-    unclear = np.zeros(len(ended), bool)
-    at_limit = _ending_at_limit(log, stops, ended)
+    ended = _flag_rows(rows, stops.last_step[history_ends])
+    ended |= rows.terminated & rows.in_terminal
+    at_limit = _histories_ending_at_limit(rows, stops, ended)
     if not at_limit.any():
-        return Endings(ended, unclear, note=note)
-    if last_step == "ends":
+        return Endings(ended, is_hidden_by_limit=np.zeros(len(ended), bool), note=note)
+    if last_step is None and not is_truncated[at_limit].any():
+        raise _step_limit_error(stops, at_limit)
+    return _endings_with_limit(stops, ended, at_limit, end_at_limit=last_step == "ends")
+
+
+def _endings_with_limit(stops: Stops, ended: Flags, at_limit: Flags, end_at_limit: bool) -> Endings:
+    """Keep the endings of the histories `at_limit`, or else turn them into cuts, in `ended`."""
+    is_hidden = np.zeros(len(ended), bool)
+    if end_at_limit:
         note = (
             "histories end at a limit that their states do not show, so the advice is the same "
             "however little time is left"
         )
-        return Endings(ended, unclear, end_at_limit=True, note=note)
-    if last_step is None and not is_truncated[at_limit].any():
-        raise _step_limit_error(stops, at_limit)
-    ended[last[at_limit]] = False
-    # If steps can truly end, the mark at the limit hides which of these did.
-    unclear[last[at_limit]] = ended[last].any()
-    return Endings(ended, unclear, note="the endings at the limit only cut their histories short")
+        return Endings(ended, is_hidden, end_at_limit=True, note=note)
+
+    steps_at_limit = stops.last_step[at_limit]
+    ended[steps_at_limit] = False
+    # If other steps truly end, the mark at the limit hides which of these did.
+    if ended[stops.last_step].any():
+        is_hidden[steps_at_limit] = True
+    return Endings(ended, is_hidden, note="the endings at the limit only cut their histories short")
 
 
-def _flags_at(rows: Ints, size: int) -> Flags:
-    flags = np.zeros(size, bool)
-    flags[rows] = True
+def _flag_rows(rows: LogRows, row_numbers: Ints) -> Flags:
+    """Return, for each row, whether it is among `row_numbers`."""
+    flags = np.zeros(len(rows.state), bool)
+    flags[row_numbers] = True
     return flags
 
 
 def _do_unmarked_histories_end(
-    log: Logged, stops: Stops, is_open: Flags, is_truncated: Flags
+    rows: LogRows, stops: Stops, is_unmarked: Flags, is_truncated: Flags
 ) -> bool:
-    """Tell what an unmarked stop means in a log without a column terminated, or refuse.
+    """Tell what the unmarked stops mean in a log without a column terminated, or refuse it.
 
-    A log that marks its endings, by a terminal state, says that the other histories are cut. One
-    that marks its cuts says that the others end, unless they look cut too. In a log that marks
-    neither, they must look cut.
+    The flags are for each history.
     """
-    open_rows = _flags_at(stops.last_step[is_open], len(log.state))
-    marks_endings = log.reaches_terminal.any()
+    marks_endings = rows.reaches_terminal.any()
     if is_truncated.any() and not marks_endings:
-        if is_open[-1] and not is_open[:-1].any():
-            return False  # The log stops in the middle of its last episode.
-        if not stops.look_cut(is_open):
-            return True
-        raise ModelError(
-            "some histories are marked as truncated, but the others all stop at one length or "
-            f"date, so they may be cut short too. {CHOOSE}"
-        )
-    _refuse_single_steps(log, open_rows)
-    _refuse_final_state(log, open_rows, are_histories=True)
-    if not marks_endings and not stops.look_cut(is_open):
+        if is_unmarked[-1] and not is_unmarked[:-1].any():
+            # The log stops in the middle of its last episode.
+            return False
+        if stops.look_cut(is_unmarked):
+            raise ModelError(
+                "some histories are marked as truncated, but the others all stop at one length or "
+                f"date, so they may be cut short too. {CHOOSE}"
+            )
+        return True
+
+    is_unmarked_stop = _flag_rows(rows, stops.last_step[is_unmarked])
+    _refuse_single_steps(rows, is_unmarked_stop)
+    _refuse_final_state(rows, is_unmarked_stop, has_histories=True)
+    if not marks_endings and not stops.look_cut(is_unmarked):
         raise ModelError(
             f"the histories stop at different times, after {stops.lengths.min():,} to "
             f"{stops.lengths.max():,} steps, and the log does not say whether they end there, as "
             f"when a customer leaves. {CHOOSE}"
         )
-    _refuse_final_action_or_amount(log, open_rows)
+    _refuse_final_action_or_amount(rows, is_unmarked_stop)
     return False
 
 
-def _ending_at_limit(log: Logged, stops: Stops, ended: Flags) -> Flags:
+def _histories_ending_at_limit(rows: LogRows, stops: Stops, ended: Flags) -> Flags:
     """Flag the histories at a limit, if they all end there and their states do not explain it."""
-    is_over = ended | log.reaches_terminal
+    is_ending = ended | rows.reaches_terminal
     at_limit = np.zeros(len(stops.last_step), bool)
     for clock in stops.clocks:
-        rows = stops.last_step[clock.at_limit]
-        if len(rows) and is_over[rows].all() and _chance_of_ending(log, is_over, rows) < _BY_CHANCE:
+        last_steps = stops.last_step[clock.at_limit]
+        if len(last_steps) == 0 or not is_ending[last_steps].all():
+            continue
+        if _chance_that_all_end(rows, is_ending, last_steps) < _SIGNIFICANCE:
             at_limit |= clock.at_limit | stops.out_of_budget
     return at_limit
 
 
-def _chance_of_ending(log: Logged, is_over: Flags, rows: Ints) -> float:
-    """Return the chance that all `rows` end, going by the other tries of their states and actions.
+def _chance_that_all_end(rows: LogRows, is_ending: Flags, last_steps: Ints) -> float:
+    """Return the chance that all `last_steps` end, going by the other tries of their pairs.
 
-    A row may be sure to end if its pair was tried nowhere else, as when the state holds the stage,
-    or if it leads to a state in which nothing is ever done.
+    A pair ends at the rate (endings + r) / (tries + 1), where r is the rate of the whole log by
+    Laplace's rule of succession. A step may be sure to end if its pair was tried nowhere else, as
+    when the state holds the stage, or if it leads to a state in which nothing is ever done.
     """
-    others = log.is_step & ~_flags_at(rows, len(is_over))
-    tries = np.bincount(log.pair, others)
-    endings = np.bincount(log.pair, others & is_over)
-    usual_rate = (endings.sum() + 1) / (tries.sum() + 2)
-    rates = np.where(tries > 0, (endings + usual_rate) / (tries + 1), 1)
-    chances = np.sort(rates[log.pair[rows[~log.reaches_unplayed[rows]]]])
+    is_other_step = rows.is_step & ~_flag_rows(rows, last_steps)
+    tries = rows.count_by_pair(is_other_step)
+    endings = rows.count_by_pair(is_other_step & is_ending)
+    overall_rate = (endings.sum() + 1) / (tries.sum() + 2)
+    pair_rates = np.where(tries > 0, (endings + overall_rate) / (tries + 1), 1)
+
+    unexplained_steps = last_steps[~rows.reaches_unplayed[last_steps]]
+    chances = np.sort(pair_rates[rows.pair[unexplained_steps]])
     if endings.any():
-        # The longest history has to end too, so the first of them is no evidence.
+        # The longest history has to end too, so one ending is no evidence. The least likely goes.
         chances = chances[1:]
     return float(np.prod(chances))
 
 
 def _step_limit_error(stops: Stops, at_limit: Flags) -> ModelError:
+    """Return the error that asks whether the endings of the histories `at_limit` are true."""
     lengths = stops.lengths[at_limit]
-    length = lengths.max()
-    is_fixed_length = (lengths[:-1] == length).all()
-    where = f"reaches {length:,} steps" if is_fixed_length else "lasts until the log stops"
+    longest = lengths.max()
+    # The last history may be shorter, if a budget of steps ran out in it.
+    if (lengths[:-1] == longest).all():
+        reaches_limit = f"reaches {longest:,} steps"
+    else:
+        reaches_limit = "lasts until the log stops"
     return ModelError(
-        f"every history that {where} is marked as ending there, though its state does not show "
-        "why. Say --last-step continues if that is only a limit on the record, or --last-step ends "
-        'if nothing follows it (in Python, last_step="continues")'
+        f"every history that {reaches_limit} is marked as ending there, though its state does not "
+        "show why. Say --last-step continues if that is only a limit on the record, or --last-step "
+        'ends if nothing follows it (in Python, last_step="continues")'
     )
 
 
-def _refuse_single_steps(log: Logged, is_open: Flags) -> None:
-    if is_open[log.is_step].all():
+def _refuse_single_steps(rows: LogRows, is_unmarked_stop: Flags) -> None:
+    if is_unmarked_stop[rows.is_step].all():
         raise ModelError(
             f"every history has one step, and the log does not say if it ends there. {CHOOSE}"
         )
 
 
-def _refuse_final_state(log: Logged, is_open: Flags, are_histories: bool) -> None:
-    """Refuse a state that histories stop in and never go on from, too often for chance."""
-    reached = np.where(log.next_state == BLANK, log.state, log.next_state)
-    goes_on = log.is_step & (~is_open | (log.next_state != BLANK))
-    is_left = np.bincount(log.state[goes_on], minlength=len(log.states)) > 0
-    is_final = is_open & ~is_left[reached]
-    counts = np.bincount(reached[is_final], minlength=len(log.states))
-    share = np.mean(is_open[log.is_step])
-    is_unlikely = share ** counts.max() * np.count_nonzero(counts) < _BY_CHANCE
-    is_usual = are_histories and counts.max() >= max(np.count_nonzero(is_open) / 2, 2)
-    if counts.any() and (is_unlikely or is_usual):
-        label = log.states[int(counts.argmax())]
-        hint = f"If it ends there, say --terminal {shlex.quote(printed(label))}. "
-        raise _only_at_stops(f"state {in_prose(label)}", counts.max(), hint)
+def _is_significant(stop_share: float, n_occurrences: int, n_candidates: int) -> bool:
+    """Whether a value that occurs only at stops does so too often for chance.
 
-
-def _refuse_final_action_or_amount(log: Logged, is_open: Flags) -> None:
-    """Refuse an action or an amount that is seen only in last rows, too often for chance.
-
-    If a cut has nothing to do with what happened, a value that occurs k times is always in a last
-    row with the chance q^k, where q is the share of such rows.
+    If cuts have nothing to do with what happened, a value that occurs k times is always at a stop
+    with the chance q^k, where q is the share of steps that are stops. That is multiplied by the
+    number of values which could have been singled out (Bonferroni's correction).
     """
-    is_last = is_open[log.is_step]
-    features = {"action": (log.action[log.is_step], list(map(in_prose, log.actions)))}
-    for name, column in log.amounts.items():
-        amounts, codes = np.unique(column[log.is_step], return_inverse=True)
-        if len(amounts) <= _FEW_AMOUNTS:
-            features[name] = codes, [f"{amount:g}" for amount in amounts]
-    for noun, (codes, names) in features.items():
-        seen = np.bincount(codes)
-        only_last = np.where(np.bincount(codes, ~is_last) > 0, 0, seen)
-        if np.mean(is_last) ** only_last.max() * np.count_nonzero(seen) < _BY_CHANCE:
-            raise _only_at_stops(f"{noun} {names[only_last.argmax()]}", only_last.max())
+    return stop_share**n_occurrences * n_candidates < _SIGNIFICANCE
 
 
-def _only_at_stops(what: str, times: int, hint: str = "") -> ModelError:
+def _refuse_final_state(rows: LogRows, is_unmarked_stop: Flags, has_histories: bool) -> None:
+    """Refuse a state that histories stop in and never go on from, which may be terminal.
+
+    It is refused if that is too frequent for chance, or if at least two histories, and at least
+    half of the unmarked ones, stop there.
+    """
+    has_next_state = rows.next_state != BLANK
+    last_known_state = np.where(has_next_state, rows.next_state, rows.state)
+    is_ever_left = rows.states_among(rows.is_step & (has_next_state | ~is_unmarked_stop))
+    stops_in_final_state = is_unmarked_stop & ~is_ever_left[last_known_state]
+    stop_counts = np.bincount(last_known_state[stops_in_final_state], minlength=len(rows.states))
+    if not stop_counts.any():
+        return
+
+    most_stops = stop_counts.max()
+    stop_share = np.mean(is_unmarked_stop[rows.is_step])
+    is_significant = _is_significant(stop_share, most_stops, int(np.count_nonzero(stop_counts)))
+    is_usual_stop = has_histories and most_stops >= max(np.count_nonzero(is_unmarked_stop) / 2, 2)
+    if is_significant or is_usual_stop:
+        label = rows.states[int(stop_counts.argmax())]
+        advice = f"If it ends there, say --terminal {shlex.quote(printed(label))}. "
+        raise _only_at_stops_error(f"state {in_prose(label)}", most_stops, advice)
+
+
+def _refuse_final_action_or_amount(rows: LogRows, is_unmarked_stop: Flags) -> None:
+    """Refuse an action or an amount that is seen only at stops, too often for chance."""
+    # For the action and each column of amounts: a code for each step, and a text for each code.
+    features: dict[str, tuple[Ints, Sequence[str]]] = {}
+    features["action"] = rows.action[rows.is_step], list(map(in_prose, rows.actions))
+    for name, amounts in rows.amounts.items():
+        distinct_amounts, codes = np.unique(amounts[rows.is_step], return_inverse=True)
+        if len(distinct_amounts) <= _MAX_FIXED_AMOUNTS:
+            features[name] = codes, [f"{amount:g}" for amount in distinct_amounts]
+
+    step_is_stop = is_unmarked_stop[rows.is_step]
+    stop_share = np.mean(step_is_stop)
+    for name, (step_codes, texts) in features.items():
+        occurrences = np.bincount(step_codes)
+        occurs_elsewhere = np.bincount(step_codes, weights=~step_is_stop) > 0
+        only_at_stops = np.where(occurs_elsewhere, 0, occurrences)
+        most_stops = only_at_stops.max()
+        if _is_significant(stop_share, most_stops, int(np.count_nonzero(occurrences))):
+            raise _only_at_stops_error(f"{name} {texts[only_at_stops.argmax()]}", most_stops)
+
+
+def _only_at_stops_error(subject: str, n_stops: int, advice: str = "") -> ModelError:
     return ModelError(
-        f"the {what} occurs only where a history stops ({times:,} times), and the log does not "
-        f"say whether that is an ending. {hint}{CHOOSE}"
+        f"the {subject} occurs only where a history stops ({n_stops:,} times), and the log does "
+        f"not say whether that is an ending. {advice}{CHOOSE}"
     )

@@ -1,6 +1,15 @@
-"""Putting a log's rows in order, and cutting them into histories."""
+"""Putting a log's rows in order: by unit, and within each unit by time.
 
-from collections.abc import Sequence
+`order_rows` chooses the columns that give the time, by the first of these rules that applies.
+
+1. If the user names them, it sorts by those.
+2. If one column alone leaves no two rows of a unit at the same time, it sorts by that. A date or
+   a step number may do so, but a part of a calendar, such as a month, is not tried.
+3. If any columns are headed as times, it sorts by all of them, the coarsest first.
+4. Otherwise each unit's rows stay in the order of the file.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,171 +24,313 @@ from bellmap.parsing.sheets import cell_text
 from bellmap.parsing.times import DateOrder, looks_like_date, time_readings
 from bellmap.sources.table.cells import InputTable, LabelNumbering
 
-# Times are regular if this share of the gaps lie this close to a multiple of the usual one.
-_MOST_GAPS, _CLOSE = 0.9, 0.15
+# The interval of one step is this quantile of all the intervals between rows. Missing rows only
+# lengthen intervals, so a low quantile ignores them; the minimum would follow one early row.
+_STEP_QUANTILE = 0.25
+# An interval is regular if it is this close to a whole number of steps. Months must pass, and
+# 31 days are 1.11 times 28.
+_REGULAR_TOLERANCE = 0.15
+# A log is evenly spaced if this share of its intervals are regular. A higher share would let a few
+# late rows hide that others are missing, and a lower one would cut irregular logs to pieces.
+_MIN_SHARE_REGULAR = 0.9
+# An interval of more steps than this is nearer to two than to one, so a row is missing from it.
+_MAX_SINGLE_STEP = 1.5
+# Up to this many letters, such as "a" and "A", are a code in which the letter case may matter.
+_MAX_CODE_LETTERS = 2
+
+# The time of each row in the file, for some columns by position.
+ColumnTimes = Mapping[int, Floats]
 
 
 @dataclass(frozen=True, eq=False)
-class Order:
-    """The rows of each unit, one after the other."""
+class RowSpacing:
+    """How evenly a log's rows are spaced in time."""
+
+    precedes_gap: Flags
+    """For each sorted row, whether rows are missing between it and the next."""
+    note: str | None = None
+    """What is odd about the times, if anything is."""
+
+
+@dataclass(frozen=True, eq=False)
+class RowOrder:
+    """A log's rows, sorted by unit and then by time. The arrays follow that order."""
 
     rows: Ints
+    """For each sorted row, its number in the file."""
     unit: Ints
-    """Per sorted row, as is `time`."""
-    time: Floats | None = None
-    by: Sequence[int] = ()
-    """The columns that gave the order."""
-    tied: Ints | None = None
-    """The sorted rows whose next has the same time, if there are any."""
-    calendar: Floats | None = None
-    """Per sorted row: its time, or the rank of a time that takes several columns."""
+    time: Floats | None
+    """The time of each row; or its rank, if it takes several columns; or None if there is none."""
+    time_positions: Sequence[int]
+    """The columns that gave the time."""
+    ties: Ints
+    """The sorted rows that have the same unit and time as the next one."""
 
     @classmethod
-    def of(cls, unit: Ints, times: dict[int, Floats]) -> "Order":
-        """Sort by unit, and then by the times in some columns."""
-        rows = np.lexsort(np.vstack([*reversed(times.values()), unit]))
-        keys = [each[rows] for each in (unit, *times.values())]
-        tied = np.flatnonzero(np.all(np.diff(keys) == 0, axis=0) & bool(times))
-        time = keys[1] if len(times) == 1 else None
-        calendar = time
-        if len(times) > 1:
-            calendar = _ranks(keys[1:])
-        return cls(rows, keys[0], time, list(times), tied if len(tied) else None, calendar)
+    def of(cls, unit: Ints, times: ColumnTimes) -> "RowOrder":
+        """Sort by unit, then by each column of `times` in turn, and then as the rows stand."""
+        # The last key of `lexsort` counts most.
+        rows = np.lexsort(np.vstack([*reversed(list(times.values())), unit]))
+        sorted_unit = unit[rows]
+        if not times:
+            return cls(rows, sorted_unit, time=None, time_positions=[], ties=np.zeros(0, np.intp))
+
+        sorted_times = [column_times[rows] for column_times in times.values()]
+        equals_next = np.all(np.diff([sorted_unit, *sorted_times]) == 0, axis=0)
+        time = sorted_times[0] if len(times) == 1 else _joint_ranks(sorted_times)
+        return cls(rows, sorted_unit, time, list(times), ties=np.flatnonzero(equals_next))
+
+    @property
+    def has_ties(self) -> bool:
+        """Whether two rows of one unit have the same time, so that their order is unknown."""
+        return len(self.ties) > 0
 
     @cached_property
-    def goes_on(self) -> Flags:
-        """Per sorted row: whether the next is of the same unit."""
+    def unit_continues(self) -> Flags:
+        """For each sorted row, whether the next is of the same unit."""
         return np.append(self.unit[1:] == self.unit[:-1], False)
 
-    def gaps(self) -> tuple[Flags, str | None]:
-        """Flag the rows after which a regular log misses some; say what is odd about its times."""
-        missing = np.zeros(len(self.rows), bool)
-        if self.time is None or not self.goes_on.any():
-            return missing, None
-        gaps = np.diff(self.time)[self.goes_on[:-1]]
-        gaps = gaps / np.quantile(gaps, 0.25, method="lower")
-        is_regular = np.abs(gaps - np.maximum(np.rint(gaps), 1)) <= _CLOSE
-        if np.mean(is_regular) < _MOST_GAPS or np.median(gaps) > 1.5:
-            return missing, "the rows are not evenly spaced in time, but each counts as one step"
-        missing[np.flatnonzero(self.goes_on)[gaps > 1.5]] = True
-        count = int(missing.sum())
-        note = f"rows seem to be missing after {count:,} of the steps, so histories are cut there"
-        return missing, note if count else None
+    def spacing(self) -> RowSpacing:
+        """Find where rows are missing, which shows only if the others are evenly spaced."""
+        precedes_gap = np.zeros(len(self.rows), bool)
+        # The ranks of a time in several columns do not measure intervals.
+        if self.time is None or len(self.time_positions) > 1 or not self.unit_continues.any():
+            return RowSpacing(precedes_gap)
+
+        intervals = np.diff(self.time)[self.unit_continues[:-1]]
+        # From here on, intervals are measured in steps.
+        intervals = intervals / np.quantile(intervals, _STEP_QUANTILE, method="lower")
+        is_regular = np.abs(intervals - np.maximum(np.rint(intervals), 1)) <= _REGULAR_TOLERANCE
+        if np.mean(is_regular) < _MIN_SHARE_REGULAR or np.median(intervals) > _MAX_SINGLE_STEP:
+            note = "the rows are not evenly spaced in time, but each counts as one step"
+            return RowSpacing(precedes_gap, note)
+
+        before_gaps = np.flatnonzero(self.unit_continues)[intervals > _MAX_SINGLE_STEP]
+        if len(before_gaps) == 0:
+            return RowSpacing(precedes_gap)
+        precedes_gap[before_gaps] = True
+        note = (
+            f"rows seem to be missing after {len(before_gaps):,} of the steps, "
+            "so histories are cut there"
+        )
+        return RowSpacing(precedes_gap, note)
 
 
-def _ranks(keys: Sequence[Floats]) -> Floats:
-    """Number the distinct rows of some columns in ascending order."""
-    ranks = np.zeros(len(keys[0]), np.int64)
-    for key in keys:
-        values, codes = np.unique(key, return_inverse=True)
-        ranks = np.unique(ranks * len(values) + codes, return_inverse=True)[1]
+def _joint_ranks(columns: Sequence[Floats]) -> Floats:
+    """Number the distinct rows of some columns in ascending order. The first counts most."""
+    ranks = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        values, codes = np.unique(column, return_inverse=True)
+        _, ranks = np.unique(ranks * len(values) + codes, return_inverse=True)
     return ranks.astype(np.float64)
 
 
-def order_of(table: InputTable, dates: DateOrder, is_named: bool) -> Order:
-    """Sort by unit, and then by time, or else as the rows stand.
+def order_rows(table: InputTable, dates: DateOrder, is_time_named: bool) -> RowOrder:
+    """Sort a log's rows by the rules at the top of this module, or refuse a doubtful order.
 
-    Unless the user named the times, any one column that orders the rows fully does so alone.
+    `dates` is the user's option, and `is_time_named` says whether they chose the time's columns.
     """
-    places, unit = table.header.positions, units_of(table)
-    headed = list(places.get("time", ()))
-    matters = "episode" in places or "next_state" not in places
-    whole = [at for at in headed if not is_calendar_part(table.header.name(at))]
-    if matters and not whole:
-        whole = [at for at in (*headed, *table.header.spare) if _holds_dates(table, at)]
-    times = {at: _times(table, at, unit, dates) for at in ([] if is_named else whole)}
+    unit = number_units(table)
+    times = {}
+    if not is_time_named:
+        for position in _possible_whole_times(table):
+            times[position] = _read_times(table, position, unit, dates)
     table.refuse_faults()
-    alone = [Order.of(unit, {at: each}) for at, each in times.items()]
-    if full := [each for each in alone if each.tied is None]:
-        for other in (each for each in full if not np.array_equal(each.rows, full[0].rows)):
-            first, second = (table.header.name(each.by[0]) for each in (full[0], other))
-            raise ModelError(
-                f"the columns {first} and {second} put the rows in different orders; "
-                "choose with --columns time=HEADING"
-            )
-        return full[0]
-    if not headed:
-        # Dates that repeat do not order the rows, but they must not contradict the file's order.
-        order = Order.of(unit, {})
-        unsorted = (each for each in alone if not np.array_equal(each.rows, order.rows))
-        order = next(unsorted, order)
-    else:
-        times = {at: times[at] if at in times else _times(table, at, unit, dates) for at in headed}
+
+    single_orders = [RowOrder.of(unit, {position: times[position]}) for position in times]
+    complete_orders = [order for order in single_orders if not order.has_ties]
+    if complete_orders:
+        _refuse_different_orders(table, complete_orders)
+        return complete_orders[0]
+
+    headed_positions = table.header.positions.get("time", ())
+    if headed_positions:
+        for position in headed_positions:
+            if position not in times:
+                times[position] = _read_times(table, position, unit, dates)
         table.refuse_faults()
-        order = Order.of(unit, times)
-    return order if order.tied is None else _restarting(table, order, times)
+        order = RowOrder.of(unit, {position: times[position] for position in headed_positions})
+    else:
+        order = _file_order_unless_contradicted(unit, single_orders)
+    if not order.has_ties:
+        return order
+
+    finest_position = order.time_positions[-1]
+    return _order_by_restarts(table, order, times[finest_position])
 
 
-def units_of(table: InputTable) -> Ints:
-    """Number each row's unit, in the order of the units' names."""
-    if "episode" not in table.header.positions:
-        return np.zeros(len(table), np.int32)
+def _possible_whole_times(table: InputTable) -> list[int]:
+    """Return the columns that might give the time alone.
 
-    def in_any_case(label: Label) -> Label:
-        if isinstance(label, tuple):
-            return tuple(map(in_any_case, label))
-        is_word = isinstance(label, str) and (len(label) > 2 or not label.isalpha())
-        return label.casefold() if is_word else label
-
-    labels = table.labels("episode")
-    numbering = LabelNumbering()
-    unit = numbering.codes(Column(list(map(in_any_case, labels.cells)), labels.codes))
-    table.require_filled("episode", unit)
-    table.refuse_faults()
-    # Shorter names come first, so that episode 10 follows episode 9 however the rows are ordered.
-    names = np.array(list(map(str, numbering)))
-    in_order = np.lexsort([names, np.char.str_len(names)])
-    return np.argsort(in_order)[unit]
+    They are the times that are no part of a calendar, or else any columns that hold dates.
+    """
+    header = table.header
+    headed_positions = header.positions.get("time", ())
+    whole_times = [
+        position for position in headed_positions if not is_calendar_part(header.name(position))
+    ]
+    # Rows that have next states and no units do not need an order.
+    needs_order = "episode" in header.positions or "next_state" not in header.positions
+    if whole_times or not needs_order:
+        return whole_times
+    candidates = [*headed_positions, *header.spare]
+    return [position for position in candidates if _holds_dates(table.body.columns[position])]
 
 
-def _restarting(table: InputTable, order: Order, times: dict[int, Floats]) -> Order:
-    """Tell episodes apart by a counter that starts again, or else refuse rows at one time."""
-    places, time = table.header.positions, times[order.by[-1]]
-    is_first = time == time.min()
-    is_counter = (np.diff(time) == 1) | is_first[1:]
-    if "episode" not in places and "terminated" in places and is_counter.all():
-        return Order.of(np.cumsum(is_first), {order.by[-1]: time})
-    assert order.tied is not None
-    first, second = sorted(order.rows[order.tied[0] :][:2].tolist())
-    name, cell = table.header.name(order.by[-1]), table.body.columns[order.by[-1]].cell(first)
-    unit_hint = "If they are of different units, name that column with --columns episode=HEADING"
-    raise ModelError(
-        f"{table.body.place(first)} and {table.body.place(second)} both have the time "
-        f"{cell_text(cell)}, so their order is unknown ({len(order.tied):,} such in all). "
-        + ("Delete one, or give finer times" if "episode" in places else unit_hint)
-        + f". If {name} is not the time of the step, leave it out with --ignore"
-    )
-
-
-def _holds_dates(table: InputTable, place: int) -> bool:
-    column = table.body.columns[place]
+def _holds_dates(column: Column) -> bool:
     return not column.is_numeric and not column.blank.any() and looks_like_date(column.cell(0))
 
 
-def _times(table: InputTable, place: int, unit: Ints, dates: DateOrder) -> Floats:
-    column, name = table.body.columns[place], table.header.name(place)
-    found = {key: each[column.codes] for key, each in time_readings(column.cells, dates).items()}
-    fewest = min(np.isnan(each).sum() for each in found.values())
-    found = {key: each for key, each in found.items() if np.isnan(each).sum() == fewest}
-    times, *others = found.values()
-
-    def cause(row: int) -> str:
-        text = cell_text(column.cell(row))
-        return f"the {name} {text!r} is not a date or a number" if text else f"the {name} is empty"
-
-    table.note_fault(np.isnan(times), place, cause)
-    if others and "md" in found:
-        # Jan-23 is a month if that gives the rows a regular order, and else a day.
-        is_monthly = (order := Order.of(unit, {place: times})).tied is None and not order.gaps()[1]
-        return times if is_monthly else others[0]
-    for other in others if fewest == 0 else ():
-        if not np.array_equal(np.lexsort([times, unit]), np.lexsort([other, unit])):
-            row = int(np.argmax(times != other))
+def _refuse_different_orders(table: InputTable, orders: Sequence[RowOrder]) -> None:
+    """Refuse columns that each put the rows in order, but not in the same one."""
+    first_order = orders[0]
+    for order in orders[1:]:
+        if not np.array_equal(order.rows, first_order.rows):
+            first_name = table.header.name(first_order.time_positions[0])
+            second_name = table.header.name(order.time_positions[0])
             raise ModelError(
-                f"{table.body.place(row, place)}: which part of {cell_text(column.cell(row))} is "
-                f"the day? Say {' or '.join(f'--dates {each}' for each in found)} "
-                '(in Python, dates="dmy")'
+                f"the columns {first_name} and {second_name} put the rows in different orders; "
+                "choose with --columns time=HEADING"
             )
-        # Both give one order. The first of each month is regular, and its reverse only seems so.
-        times = other if len(others) == 1 and np.ptp(other) > np.ptp(times) else times
-    return times
+
+
+def _file_order_unless_contradicted(unit: Ints, date_orders: Sequence[RowOrder]) -> RowOrder:
+    """Return the order of the file, or else the first of `date_orders` that differs from it.
+
+    Those all have ties. Dates that repeat cannot order the rows, but can show that the file is not
+    in order. The caller then has their ties to settle or refuse.
+    """
+    file_order = RowOrder.of(unit, {})
+    for order in date_orders:
+        if not np.array_equal(order.rows, file_order.rows):
+            return order
+    return file_order
+
+
+def _order_by_restarts(table: InputTable, tied_order: RowOrder, time: Floats) -> RowOrder:
+    """Settle ties by starting a new unit wherever the finest `time` starts again, or refuse them.
+
+    That suits episodes that were recorded one after another, with their endings but no numbers.
+    """
+    positions = table.header.positions
+    if "episode" in positions or "terminated" not in positions or not is_step_counter(time):
+        raise _tied_times_error(table, tied_order)
+    unit = np.cumsum(time == time.min())
+    return RowOrder.of(unit, {tied_order.time_positions[-1]: time})
+
+
+def is_step_counter(time: Floats) -> bool:
+    """Whether each row's time is 1 more than the one above, or starts again from the least."""
+    counts_up = np.diff(time) == 1
+    restarts = time[1:] == time.min()
+    return bool((counts_up | restarts).all())
+
+
+def _tied_times_error(table: InputTable, order: RowOrder) -> ModelError:
+    """Return the error that points at the first two rows of a unit with the same time."""
+    first_tie = order.ties[0]
+    first_row, second_row = sorted(order.rows[first_tie : first_tie + 2].tolist())
+    position = order.time_positions[-1]
+    time_text = cell_text(table.body.columns[position].cell(first_row))
+    if "episode" in table.header.positions:
+        advice = "Delete one, or give finer times"
+    else:
+        advice = "If they are of different units, name that column with --columns episode=HEADING"
+    return ModelError(
+        f"{table.body.place(first_row)} and {table.body.place(second_row)} both have the time "
+        f"{time_text}, so their order is unknown ({len(order.ties):,} such in all). {advice}. "
+        f"If {table.header.name(position)} is not the time of the step, leave it out with --ignore"
+    )
+
+
+def number_units(table: InputTable) -> Ints:
+    """Number each row's unit, in the order of the units' names. Without any, all rows get 0."""
+    if "episode" not in table.header.positions:
+        return np.zeros(len(table), np.int32)
+    labels = table.labels("episode")
+    folded_labels = Column(list(map(_fold_case, labels.cells)), labels.codes)
+    numbering = LabelNumbering()
+    unit = numbering.codes(folded_labels)
+    table.require_filled("episode", unit)
+    table.refuse_faults()
+
+    # Shorter names come first, so that episode 10 follows episode 9 however the rows are ordered.
+    names = np.array(list(map(str, numbering)))
+    units_by_name = np.lexsort([names, np.char.str_len(names)])
+    rank_of_unit = np.argsort(units_by_name)
+    return rank_of_unit[unit]
+
+
+def _fold_case(label: Label) -> Label:
+    """Return a unit's label in lower case, so that "Pump 1" and "pump 1" are one unit."""
+    if isinstance(label, tuple):
+        return tuple(map(_fold_case, label))
+    if not isinstance(label, str):
+        return label
+    is_short_code = len(label) <= _MAX_CODE_LETTERS and label.isalpha()
+    return label if is_short_code else label.casefold()
+
+
+def _read_times(table: InputTable, position: int, unit: Ints, dates: DateOrder) -> Floats:
+    """Return a column's time for each row, noting a fault for each cell that gives none.
+
+    A column may have several readings, as 01/02/2024 has. Those that read the most cells are kept,
+    and the order that they give the rows decides among them.
+    """
+    column = table.body.columns[position]
+    name = table.header.name(position)
+    readings = _fullest_readings(column, dates)
+    first_reading = next(iter(readings.values()))
+    is_unreadable = np.isnan(first_reading)
+
+    def describe(row: int) -> str:
+        text = cell_text(column.cell(row))
+        if not text:
+            return f"the {name} is empty"
+        return f"the {name} {text!r} is not a date or a number"
+
+    table.note_fault(is_unreadable, position, describe)
+    if len(readings) == 1:
+        return first_reading
+    if "md" in readings:
+        # Jan-23 is a month of 2023 if that gives the rows an even order, and else a day.
+        monthly_order = RowOrder.of(unit, {position: readings["my"]})
+        is_monthly = not monthly_order.has_ties and monthly_order.spacing().note is None
+        return readings["my"] if is_monthly else readings["md"]
+    if is_unreadable.any():
+        # The faults will refuse the log, so there is no need to choose.
+        return first_reading
+    return _choose_day_and_month(table, position, unit, readings)
+
+
+def _fullest_readings(column: Column, dates: DateOrder) -> dict[str, Floats]:
+    """Return the readings that leave the fewest rows without a time, by names such as "dmy"."""
+    readings = {}
+    n_unreadable = {}
+    for name, cell_times in time_readings(column.cells, dates).items():
+        readings[name] = cell_times[column.codes]
+        n_unreadable[name] = np.count_nonzero(np.isnan(readings[name]))
+    fewest = min(n_unreadable.values())
+    return {name: times for name, times in readings.items() if n_unreadable[name] == fewest}
+
+
+def _choose_day_and_month(
+    table: InputTable, position: int, unit: Ints, readings: Mapping[str, Floats]
+) -> Floats:
+    """Return one of several readings of a column's dates, refusing if they differ in order."""
+    first_reading, *other_readings = readings.values()
+    first_order = np.lexsort([first_reading, unit])
+    for reading in other_readings:
+        if not np.array_equal(first_order, np.lexsort([reading, unit])):
+            row = int(np.argmax(first_reading != reading))
+            text = cell_text(table.body.columns[position].cell(row))
+            choices = " or ".join(f"--dates {name}" for name in readings)
+            raise ModelError(
+                f"{table.body.place(row, position)}: which part of {text} is the day? "
+                f'Say {choices} (in Python, dates="dmy")'
+            )
+    # The first days of months, read the wrong way round, are a few days of January. So of two
+    # readings, the one that spans more time is taken.
+    if len(other_readings) == 1 and np.ptp(other_readings[0]) > np.ptp(first_reading):
+        return other_readings[0]
+    return first_reading

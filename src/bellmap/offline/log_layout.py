@@ -1,4 +1,15 @@
-"""Logs laid out for reading: rows of totals, and a unit or a date written once for each group."""
+"""Logs laid out for reading: rows of totals, and a unit or a date written once for each group.
+
+    machine   condition   work     cost
+    A         new         run      0
+              worn        repair   150      <- filled in as machine A
+    Total                          150      <- left out
+
+`sources.table.groups` does the like for a model's table, by rules that do not suit a log. It looks
+for "Total" among the states and actions alone, and it fills in nested groups of those.
+
+Nothing is refused here. A label that cannot be filled in safely stays empty, and is refused later.
+"""
 
 import dataclasses
 import re
@@ -8,51 +19,56 @@ import numpy as np
 from bellmap.parsing.sheets import cell_text
 from bellmap.sources.table.cells import InputTable
 
-_TOTAL = re.compile(r"(?i)(grand |sub-? ?)?(totals?|sum)\b:?")
-# With fewer empty cells than this, they are more likely forgotten than left out on purpose.
-_LEAST_SHARE_EMPTY = 0.25
+# "Total", "Sum:", "Grand total" or "Sub-totals".
+_TOTAL_WORD = re.compile(r"(?i)(grand |sub-? ?)?(totals?|sum)\b:?")
+# With a smaller share of empty cells, they are more likely forgotten than left out on purpose.
+# Groups of two rows, the smallest that there can be, leave half of the cells empty.
+_MIN_SHARE_EMPTY = 0.25
 
 
 def without_total_rows(table: InputTable) -> InputTable:
-    """Leave out the rows that say Total, and have neither a state nor an action."""
+    """Leave out the rows that say Total in any column, and have neither a state nor an action."""
     columns = table.body.columns
-    places = table.header.positions
+    positions = table.header.positions
     is_unlabelled = np.ones(len(table), bool)
-    for place in (*places["state"], *places["action"]):
-        if columns[place].is_numeric:
-            is_unlabelled &= columns[place].blank
+    for position in (*positions["state"], *positions["action"]):
+        column = columns[position]
+        if column.is_numeric:
+            is_unlabelled &= column.blank
         else:
-            is_unlabelled &= columns[place].where(_is_blank_or_total)
-    is_sum = np.zeros(len(table), bool)
+            is_unlabelled &= column.where(_is_blank_or_total)
+
+    is_total = np.zeros(len(table), bool)
     for row in np.flatnonzero(is_unlabelled).tolist():
         texts = [cell_text(column.cell(row)) for column in columns]
-        is_sum[row] = any(_TOTAL.search(text) for text in texts)
-    if is_sum.all():
+        is_total[row] = any(_TOTAL_WORD.search(text) for text in texts)
+    if is_total.all():
         return table
-    return InputTable(table.body.take(~is_sum), table.header, table.to_label)
+    return table.with_body(table.body.take(~is_total))
 
 
 def _is_blank_or_total(cell: object) -> bool:
     text = cell_text(cell)
-    return not text or bool(_TOTAL.fullmatch(text))
+    return not text or bool(_TOTAL_WORD.fullmatch(text))
 
 
-def with_groups_named(table: InputTable, role: str) -> InputTable:
-    """Repeat the labels of a role down their groups, if each group has them just once."""
-    places = table.header.positions.get(role, ())
+def with_role_filled_down(table: InputTable, role: str) -> InputTable:
+    """Repeat a role's labels in the empty cells below them, if each is written just once."""
+    positions = table.header.positions.get(role, ())
     columns = list(table.body.columns)
-    if not any(columns[place].blank.any() for place in places):
+    if not any(columns[position].blank.any() for position in positions):
         return table
-    is_written = np.any([~columns[place].blank for place in places], axis=0)
-    for place in places:
-        rows = np.where(columns[place].blank, 0, np.arange(len(table)))
-        columns[place] = columns[place].take(np.maximum.accumulate(rows))
-    labels = np.stack(
-        [columns[place].with_distinct_cells().codes[is_written] for place in places], axis=1
-    )
-    is_once_each = len(np.unique(labels, axis=0)) == len(labels)
-    if not is_once_each or np.mean(~is_written) < _LEAST_SHARE_EMPTY:
+
+    starts_group = np.any([~columns[position].blank for position in positions], axis=0)
+    group_codes = []
+    for position in positions:
+        column = columns[position]
+        last_written_rows = np.maximum.accumulate(np.where(column.blank, 0, np.arange(len(table))))
+        columns[position] = column.take(last_written_rows)
+        group_codes.append(columns[position].with_distinct_cells().codes[starts_group])
+
+    group_labels = np.stack(group_codes, axis=1)
+    has_repeated_label = len(np.unique(group_labels, axis=0)) < len(group_labels)
+    if has_repeated_label or np.mean(~starts_group) < _MIN_SHARE_EMPTY:
         return table
-    return InputTable(
-        dataclasses.replace(table.body, columns=columns), table.header, table.to_label
-    )
+    return table.with_body(dataclasses.replace(table.body, columns=columns))

@@ -1,260 +1,197 @@
-"""Turning the rows of a log into steps, each with its next state, its ending and its weight."""
+"""Reading the cells of a log as arrays of states, actions, flags and amounts."""
 
-from collections.abc import Collection, Mapping
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap._util.errors import ModelError
-from bellmap._util.spelling import in_prose
-from bellmap.model.builder import END_ACTION
 from bellmap.model.labels import Labels
-from bellmap.model.outcomes import Payments, Transitions
 from bellmap.model.start import States, flags_of
-from bellmap.offline.endings import LastStep, Logged, endings_of_histories, endings_of_rows
-from bellmap.offline.histories import order_of
-from bellmap.offline.spare_columns import refuse_doubtful_count, refuse_unnamed_roles
-from bellmap.offline.step_weights import as_whole_steps, censoring_weights, discounted_weights
-from bellmap.offline.steps import Steps
-from bellmap.offline.stops import Stops
-from bellmap.parsing.times import DateOrder
 from bellmap.sources.table.cells import BLANK, InputTable, LabelNumbering
 from bellmap.sources.table.column_options import ColumnOptions
 from bellmap.sources.table.spelling import merge_and_sort_labels
 from bellmap.sources.table.unused import refuse_unused
 
-_AS_STATE = (
+_UNUSED_COLUMN_ADVICE = (
     "Give it a role, as with --columns cost=HEADING (or reward, episode, time, terminated); if it "
     "drove the decisions or the outcomes, make it part of the state with --state"
 )
 
 
+@dataclass(frozen=True, eq=False)
 class LogRows:
-    """A log's columns as arrays, in the order of the file."""
+    """What a log says. Every array but `terminal` has an item for each row, in the file's order."""
 
-    def __init__(
-        self,
-        table: InputTable,
-        naming: ColumnOptions,
-        amount_names: Mapping[int, str],
-        named_roles: Collection[str],
-        *,
-        terminal: States,
-        dates: DateOrder,
-        last_step: LastStep,
-    ) -> None:
-        """`amount_names` is by column. The user has said which columns have the `named_roles`."""
-        self._table = table
-        self._last_step = last_step
-        self._notes: list[str] = []
-        places = table.header.positions
-        roles = [role for role in ("state", "next_state") if role in places]
-        self.states, state_codes = _coded(table, roles)
-        self.state = state_codes[0]
-        self.next_state = state_codes[1] if "next_state" in places else None
-        self.actions, (self.action,) = _coded(table, ["action"])
-        self.ended = table.flags("terminated")
-        self.cut = table.flags("truncated")
-        self.terminal = flags_of(self.states, terminal)
-        table.require_filled("state", self.state)
-        self._amounts, self.count = self._numbers(amount_names, naming.default_reward)
-        refuse_unused(table, naming, amount_names, _AS_STATE)
-        self._is_ordered = self.next_state is None or bool({"episode", "time"} & places.keys())
-        self._order = order_of(table, dates, "time" in named_roles)
-        refuse_unnamed_roles(table, self._order, self.states)
-        if "count" in places and "count" not in named_roles:
-            refuse_doubtful_count(table, self.count)
-        if self._is_ordered and "count" not in places:
-            self._notes.append(self._histories())
+    states: Labels
+    actions: Labels
+    state: Ints
+    action: Ints
+    """BLANK in an idle row."""
+    next_state: Ints
+    """BLANK where it is not known. `links` fills in those that the next row shows."""
+    amounts: Mapping[str, Floats]
+    """The log's own columns of amounts, by name."""
+    count: Floats
+    """How often the row occurred, which is 1 unless the log has a column of counts."""
+    terminated: Flags
+    """Whether the row is marked as an ending."""
+    truncated: Flags
+    """Whether the row is marked as a cut."""
+    terminal: Flags
+    """For each state, whether histories end there."""
+    has_terminated_column: bool
+    """Whether the log has a column terminated, with something in it."""
 
-    def _histories(self) -> str:
-        header = self._table.header
-        units = " and ".join(map(header.name, header.positions.get("episode", ())))
-        times = " and ".join(map(header.name, self._order.by))
-        whose = f"each {units} is a history" if units else "the rows follow one another"
-        return f"{whose}, in the order of {times or 'the file'}"
+    @property
+    def is_idle(self) -> Flags:
+        """For each row, whether it has no action."""
+        return np.asarray(self.action == BLANK)
 
-    def _numbers(
-        self, names: Mapping[int, str], default: float | None
-    ) -> tuple[dict[str, Floats], Floats]:
-        """Return the amounts by name, and how often each row occurred."""
-        table = self._table
-        counts = table.header.positions.get("count", ())
-        is_idle = self.action == BLANK
-        may_be_empty = dict.fromkeys(names, is_idle | (default is not None))
-        numbers = table.numbers(
-            {**names, **dict.fromkeys(counts, "count")}, may_be_empty=may_be_empty
-        )
-        for place in names:
-            blank = table.body.columns[place].blank
-            numbers[place][blank] = np.where(is_idle[blank], 0, default or 0)
-        count = np.ones(len(table))
-        for place in counts[:1]:
-            count = numbers[place]
-            table.note_fault(
-                (count < 0) | (count % 1 > 0), place, lambda _: "a count is a whole number"
-            )
-        table.refuse_faults()
-        return {name: numbers[place] for place, name in names.items()}, count
-
-    def steps(self, gamma: float | None) -> Steps:
-        """Return every row as a step, with the weight 0 if its outcome is not known.
-
-        The amounts are the parts of the payments, which are not yet added up.
-        """
-        is_idle = self.action == BLANK
-        pays = np.zeros(len(is_idle), bool)
-        for amounts in self._amounts.values():
+    @property
+    def pays(self) -> Flags:
+        """For each row, whether any of its amounts is not 0."""
+        pays = np.zeros(len(self.state), bool)
+        for amounts in self.amounts.values():
             pays |= amounts != 0
-        # An ending in a row without an action makes its state terminal, unless others act there.
-        is_played = np.bincount(self.state[~is_idle], minlength=len(self.states)) > 0
-        is_final = is_idle & self.ended & (pays | ~is_played[self.state])
-        self.terminal[self.state[is_final]] = True
-        following = self._following()
-        log = self._logged(following, pays)
-        weights, ended = self._weighed(log, gamma)
-        weights[is_idle & ~pays] = 0
-        if not weights.any():
-            raise ModelError(
-                "no step shows what came next; give each unit several rows, or a next state"
-            )
-        actions = Labels(dict.fromkeys([*self.actions, END_ACTION]))
-        rows = Transitions(
-            self.states,
-            actions,
-            self.state,
-            np.where(is_idle, actions.index(END_ACTION), self.action),
-            np.where(log.next_state == BLANK, self.state, log.next_state),
-            weights,
-            Payments(np.zeros(len(weights)), parts=self._amounts),
-            ended | self.terminal[self.state],
-            self._table.body.lines,
-            self._table.body.sheet.place,
-        )
-        is_start = self._firsts(following) & log.is_step
-        starts = np.bincount(self.state, self.count * is_start, len(self.states)).astype(float)
-        return Steps(rows, self.terminal, starts, self._notes, self._table.header.variables)
+        return pays
 
-    def _logged(self, following: Ints, pays: Flags) -> Logged:
-        """Give each row its next state, and refuse an action that is missing."""
-        table = self._table
-        next_state = np.where(following >= 0, self.state[following], BLANK)
-        if self.next_state is not None:
-            self._refuse_contradictions(following)
-            next_state = np.where(self.next_state == BLANK, next_state, self.next_state)
-        needs_action = ~self.terminal[self.state] & (pays | (next_state != BLANK))
-        table.require_filled("action", np.where(needs_action, self.action, 0))
-        table.refuse_faults()
-        marks = table.header.positions.get("terminated", ())
-        return Logged(
-            self.states,
-            self.actions,
-            self.state,
-            self.action,
-            next_state,
-            self._amounts,
-            self.ended,
-            self.cut,
-            self.terminal,
-            has_terminated=any(not table.body.columns[place].blank.all() for place in marks),
-        )
+    @property
+    def in_terminal(self) -> Flags:
+        """For each row, whether its state is terminal."""
+        return np.asarray(self.terminal[self.state])
 
-    def _weighed(self, log: Logged, gamma: float | None) -> tuple[Floats, Flags]:
-        """Return how much each row counts, and whether it ends its history."""
-        if not log.is_step.any():
-            raise ModelError("the log has no decision outside its terminal states")
-        if not self._is_ordered:
-            return self.count.copy(), endings_of_rows(log, self._last_step).ended
-        is_marked = self.ended | self.cut | self.terminal[self.state] | log.reaches_terminal
-        stops = Stops.of(self._order, is_marked, log.is_step)
-        endings = endings_of_histories(log, stops, self._last_step)
-        if endings.note:
-            self._notes.append(endings.note)
-        weights = censoring_weights(log, stops, endings.ended)
-        weights[endings.unclear] = 0
-        self._note_left_out(log, weights, endings.ended)
-        if endings.end_at_limit and gamma is not None:
-            weights = discounted_weights(log, stops.position, weights, gamma)
-        return as_whole_steps(log, endings.ended, weights), endings.ended
+    @cached_property
+    def is_step(self) -> Flags:
+        """For each row, whether it is a decision."""
+        return np.asarray(~self.is_idle & ~self.in_terminal)
 
-    def _note_left_out(self, log: Logged, weights: Floats, ended: Flags) -> None:
-        left_out = log.is_step & (weights == 0)
-        if not left_out.any():
-            return
-        unknown = np.count_nonzero(left_out & ~ended)
-        note = f"the log does not show what followed {unknown:,} of its steps, so they are left out"
-        if (ended & (weights < 1)).any():
-            note += ", and so is a like share of the endings"
-        for name, amounts in log.amounts.items():
-            sizes = np.abs(amounts)
-            largest = int(np.argmax(sizes * left_out))
-            if sizes[largest] > 2 * sizes[~left_out].max(initial=0):
-                where = self._table.body.place(largest)
-                note += f"; {where} is one, and its {name} is over twice any that was kept"
-        self._notes.append(note)
+    @cached_property
+    def reaches_terminal(self) -> Flags:
+        """For each row, whether its next state is known and terminal."""
+        return np.asarray((self.next_state != BLANK) & self.terminal[self.next_state])
 
-    def _following(self) -> Ints:
-        """Return the next row of each row's history, or -1."""
-        order = self._order
-        following = np.full(len(self.state), -1)
-        if "count" in self._table.header.positions:
-            self._is_ordered = False
-            return following
-        stops = (self.ended | self.cut | self.terminal[self.state])[order.rows]
-        if self.next_state is not None:
-            stops |= np.append(self.terminal, False)[self.next_state[order.rows]]
-        missing, note = order.gaps()
-        if note:
-            self._notes.append(note)
-        links = np.flatnonzero(order.goes_on & ~stops & ~missing)
-        following[order.rows[links]] = order.rows[links + 1]
-        if not self._is_ordered and self.next_state is not None:
-            # Bare rows are a history only if each starts where the one before it led.
-            rows = order.rows[links]
-            self._is_ordered = bool(
-                len(rows) and (self.next_state[rows] == self.state[following[rows]]).all()
-            )
-        return following if self._is_ordered else np.full(len(following), -1)
+    @cached_property
+    def reaches_unplayed(self) -> Flags:
+        """For each row, whether its next state is known, and the log has no decision there."""
+        is_played = self.states_among(self.is_step)
+        return np.asarray((self.next_state != BLANK) & ~is_played[self.next_state])
 
-    def _refuse_contradictions(self, following: Ints) -> None:
-        table, said = self._table, self.next_state
-        assert said is not None
-        wrong = (following >= 0) & (said != BLANK) & (said != self.state[following])
+    @property
+    def is_marked_last(self) -> Flags:
+        """For each row, whether a mark or a terminal state makes it the last of its history."""
+        is_marked = self.terminated | self.truncated
+        return np.asarray(is_marked | self.in_terminal | self.reaches_terminal)
 
-        def cause(row: int) -> str:
-            names = (
-                in_prose(self.states[each]) for each in (said[row], self.state[following[row]])
-            )
-            where = table.body.place(following[row])
-            return (
-                "the next state is {}, but the next row of its history, {where}, is in {}".format(
-                    *names, where=where
-                )
-            )
+    @cached_property
+    def pair(self) -> Ints:
+        """For each row, a number from 0 for its state and action."""
+        # Adding 1 makes room for the action BLANK, which is -1.
+        keys = self.state * np.int64(len(self.actions) + 1) + self.action + 1
+        _, pair = np.unique(keys, return_inverse=True)
+        return pair
 
-        table.note_fault(wrong, table.header.positions["next_state"][0], cause)
-        if not self._is_ordered:
-            is_over = self.ended | (self.action == BLANK) | self.terminal[self.state]
-            table.require_filled("next_state", np.where(is_over, 0, said))
+    def count_by_pair(self, is_counted: Flags) -> Floats:
+        """Return, for each pair, how many of its rows are flagged."""
+        return np.asarray(np.bincount(self.pair, weights=is_counted), np.float64)
 
-    def _firsts(self, following: Ints) -> Flags:
-        if not self._is_ordered:
-            self._notes.append(
-                "the log has no histories, so values are from the state of a typical row"
-            )
-            return np.ones(len(following), bool)
-        order = self._order
-        is_first = np.ones(len(following), bool)
-        is_first[following[following >= 0]] = False
-        # A row that follows missing ones is no start.
-        is_first[order.rows[np.flatnonzero(order.gaps()[0] & ~self.ended[order.rows]) + 1]] = False
-        return is_first
+    def states_among(self, is_included: Flags) -> Flags:
+        """Return, for each state, whether any flagged row is in it."""
+        return np.bincount(self.state[is_included], minlength=len(self.states)) > 0
 
 
-def _coded(table: InputTable, roles: list[str]) -> tuple[Labels, list[Ints]]:
-    """Number the labels of some columns, in an order that does not depend on that of the rows."""
+def read_rows(
+    table: InputTable, options: ColumnOptions, amount_names: Mapping[int, str], terminal: States
+) -> LogRows:
+    """Read a log's cells, refusing any that are faulty, and any spare column that holds data.
+
+    `amount_names` names the columns of amounts, by position. `terminal` is the user's option.
+    """
+    positions = table.header.positions
+    if "next_state" in positions:
+        states, (state, next_state) = _numbered_labels(table, ["state", "next_state"])
+    else:
+        states, (state,) = _numbered_labels(table, ["state"])
+        # This is a view of one number, which takes no memory in a long log.
+        next_state = np.broadcast_to(np.int32(BLANK), len(table))
+    actions, (action,) = _numbered_labels(table, ["action"])
+    terminated = table.flags("terminated")
+    truncated = table.flags("truncated")
+    is_terminal = flags_of(states, terminal)
+    table.require_filled("state", state)
+    amounts, count = _read_numbers(table, amount_names, action == BLANK, options.default_reward)
+    table.refuse_faults()
+    refuse_unused(table, options, amount_names, _UNUSED_COLUMN_ADVICE)
+
+    mark_columns = [table.body.columns[position] for position in positions.get("terminated", ())]
+    rows = LogRows(
+        states=states,
+        actions=actions,
+        state=state,
+        action=action,
+        next_state=next_state,
+        amounts=amounts,
+        count=count,
+        terminated=terminated,
+        truncated=truncated,
+        terminal=is_terminal,
+        has_terminated_column=any(not column.blank.all() for column in mark_columns),
+    )
+    return dataclasses.replace(rows, terminal=is_terminal | _states_shown_terminal(rows))
+
+
+def _numbered_labels(table: InputTable, roles: Sequence[str]) -> tuple[Labels, list[Ints]]:
+    """Return the labels that some roles share, and for each role, its rows' numbers or BLANK.
+
+    Two spellings of a label are merged. The labels are sorted, so that their numbers do not depend
+    on the order of the rows.
+    """
     numbering = LabelNumbering()
-    codes = [numbering.codes(table.labels(role)) for role in roles]
-    uses = np.bincount(np.concatenate(codes) + 1, minlength=len(numbering) + 1)[1:]
-    labels, position = merge_and_sort_labels(numbering.labels, uses)
-    return labels, [np.append(position, BLANK).astype(np.int32)[each] for each in codes]
+    codes_by_role = [numbering.codes(table.labels(role)) for role in roles]
+    # Adding 1 puts the blanks in the first bin, which is dropped.
+    uses = np.bincount(np.concatenate(codes_by_role) + 1, minlength=len(numbering) + 1)[1:]
+    labels, sorted_code = merge_and_sort_labels(numbering.labels, uses)
+    # BLANK is -1, so it picks the last item and stays BLANK.
+    sorted_code = np.append(sorted_code, BLANK).astype(np.int32)
+    return labels, [sorted_code[codes] for codes in codes_by_role]
+
+
+def _read_numbers(
+    table: InputTable, amount_names: Mapping[int, str], is_idle: Flags, default: float | None
+) -> tuple[dict[str, Floats], Floats]:
+    """Return the amounts by name, and how often each row occurred. Faults are only noted.
+
+    An empty amount is 0 in an idle row. In any other it is the `default`, or else a fault.
+    """
+    count_positions = table.header.positions.get("count", ())
+    names = {**amount_names, **dict.fromkeys(count_positions, "count")}
+    may_be_empty: Flags | bool = is_idle if default is None else True
+    numbers = table.numbers(names, may_be_empty=dict.fromkeys(amount_names, may_be_empty))
+
+    amounts = {}
+    for position, name in amount_names.items():
+        is_empty = table.body.columns[position].blank
+        numbers[position][is_empty] = 0
+        if default:
+            numbers[position][is_empty & ~is_idle] = default
+        amounts[name] = numbers[position]
+
+    if not count_positions:
+        return amounts, np.ones(len(table))
+    count = numbers[count_positions[0]]
+    is_faulty = (count < 0) | (count % 1 > 0)
+    table.note_fault(is_faulty, count_positions[0], lambda _: "a count is a whole number")
+    return amounts, count
+
+
+def _states_shown_terminal(rows: LogRows) -> Flags:
+    """Flag the states that have an idle row which is marked as an ending.
+
+    If other rows act in the state, the row may only close one history. It then counts only if it
+    pays something, since without an action only a terminal state can pay.
+    """
+    is_played = rows.states_among(~rows.is_idle)
+    is_idle_ending = rows.is_idle & rows.terminated
+    return rows.states_among(is_idle_ending & (rows.pays | ~is_played[rows.state]))

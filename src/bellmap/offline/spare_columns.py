@@ -1,4 +1,4 @@
-"""Asking about columns of a log that may have another role than the one they were given."""
+"""Asking about the columns of a log whose roles are doubtful, and could change the answer."""
 
 import dataclasses
 import shlex
@@ -8,94 +8,134 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import ModelError
 from bellmap.model.labels import Labels
-from bellmap.offline.histories import Order, units_of
+from bellmap.offline.histories import RowOrder, is_step_counter, number_units
 from bellmap.parsing.headers import is_duration, is_stage
 from bellmap.parsing.sheets import cell_text, plain_name
 from bellmap.parsing.times import time_readings
 from bellmap.sources.table.cells import InputTable
 from bellmap.sources.table.column_options import ColumnOptions
+from bellmap.sources.table.header import Header
+
+# The name of a unit, such as "North yard 2", has at most this many spaces. More suggest a remark.
+_MAX_SPACES_IN_NAME = 2
+# In fewer rows than this, true counts may well be consecutive numbers by chance.
+_MIN_ROWS_OF_INDEX = 4
 
 
 def with_timing_settled(
-    table: InputTable, naming: ColumnOptions, is_time_named: bool
+    table: InputTable, options: ColumnOptions, is_time_named: bool
 ) -> InputTable:
-    """Read a stage that numbers each history's steps as a time, and refuse any other.
+    """Settle the spare columns that are headed as a duration or as a stage.
 
-    Refuse durations too. Either column may be passed over if it is the same in every row.
+    Either kind is ignored if it is the same in every row. Otherwise a duration is refused, and so
+    is a stage that does more than number each history's steps. One that does only that becomes a
+    time, or is ignored if the user has named the time.
     """
     header = table.header
-    places = dict(header.positions)
+    positions = dict(header.positions)
     ignored = set(header.ignored)
-    for place in header.spare:
-        name = header.name(place)
-        is_in_reward = dataclasses.replace(naming, totals=()).mentions(name)
-        if is_in_reward or not (is_duration(name) or is_stage(name)):
+    # Only `reward` excuses a column. One that is merely kept among the totals is still asked about.
+    reward_options = dataclasses.replace(options, totals=())
+    for position in header.spare:
+        name = header.name(position)
+        if reward_options.mentions(name) or not (is_duration(name) or is_stage(name)):
             continue
-        if len(table.body.columns[place].compacted().cells) == 1:
-            ignored.add(place)
+        is_constant = len(table.body.columns[position].compacted().cells) == 1
+        if is_constant:
+            ignored.add(position)
         elif is_duration(name):
-            raise ModelError(
-                f"the column {name!r} gives steps different lengths, which could change the "
-                "answer, but bellmap takes every step to last equally long. Write a row for each "
-                f"unit of time, or leave the column out with --ignore {shlex.quote(name)}"
-            )
-        elif not _numbers_steps(table, place):
-            state = ",".join(map(header.name, (*places["state"], place)))
-            with_next = f", beside a column 'next {name}'" if "next_state" in places else ""
-            raise ModelError(
-                f"the column {name!r} does not just number the steps of each history, so it could "
-                f"change the answer. Make it part of the state with --state {shlex.quote(state)}"
-                f"{with_next}; or leave it out with --ignore {shlex.quote(name)}"
-            )
+            raise _duration_error(name)
+        elif not _only_numbers_steps(table, position):
+            raise _stage_error(header, position)
         elif is_time_named:
-            ignored.add(place)
+            ignored.add(position)
         else:
-            places["time"] = (*places.get("time", ()), place)
-    header = dataclasses.replace(header, positions=places, ignored=frozenset(ignored))
+            positions["time"] = (*positions.get("time", ()), position)
+    header = dataclasses.replace(header, positions=positions, ignored=frozenset(ignored))
     return InputTable(table.body, header, table.to_label)
 
 
-def _numbers_steps(table: InputTable, place: int) -> bool:
+def _only_numbers_steps(table: InputTable, position: int) -> bool:
     """Whether no unit has a stage twice; or, without units, whether it counts up and restarts."""
-    column = table.body.columns[place]
-    stage = next(iter(time_readings(column.cells).values()))[column.codes]
+    column = table.body.columns[position]
+    first_reading = next(iter(time_readings(column.cells).values()))
+    stage = first_reading[column.codes]
     if np.isnan(stage).any():
         return False
-    is_counter = (np.diff(stage) == 1) | (stage[1:] == stage.min())
-    if "episode" not in table.header.positions and is_counter.all():
+    if "episode" not in table.header.positions and is_step_counter(stage):
         return True
-    return Order.of(units_of(table), {place: stage}).tied is None
+    return not RowOrder.of(number_units(table), {position: stage}).has_ties
 
 
-def refuse_unnamed_roles(table: InputTable, order: Order, states: Labels) -> None:
-    """Refuse text that may be the unit or the next state, where the rows' order would stand in."""
-    places = table.header.positions
-    for place in table.header.spare if "next_state" not in places else ():
-        column = table.body.columns[place]
-        if column.is_numeric or place in order.by or column.blank.any():
+def _duration_error(name: str) -> ModelError:
+    return ModelError(
+        f"the column {name!r} gives steps different lengths, which could change the "
+        "answer, but bellmap takes every step to last equally long. Write a row for each "
+        f"unit of time, or leave the column out with --ignore {shlex.quote(name)}"
+    )
+
+
+def _stage_error(header: Header, position: int) -> ModelError:
+    name = header.name(position)
+    state_headings = ",".join(map(header.name, (*header.positions["state"], position)))
+    advice = f"Make it part of the state with --state {shlex.quote(state_headings)}"
+    if "next_state" in header.positions:
+        advice += f", beside a column 'next {name}'"
+    return ModelError(
+        f"the column {name!r} does not just number the steps of each history, so it could "
+        f"change the answer. {advice}; or leave it out with --ignore {shlex.quote(name)}"
+    )
+
+
+def refuse_unnamed_roles(table: InputTable, order: RowOrder, states: Labels) -> None:
+    """Refuse a spare column of text that may be the next state or the unit.
+
+    Without a column of next states, each row is taken to lead to the one after it. Overlooking
+    either role would then link the wrong rows.
+    """
+    header = table.header
+    if "next_state" in header.positions:
+        return
+    for position in header.spare:
+        column = table.body.columns[position]
+        if column.is_numeric or position in order.time_positions or column.blank.any():
             continue
+        # States and units vary, and they also recur: on average in two rows or more.
         cells = column.compacted().cells
-        if not 2 <= len(cells) <= max(len(table) / 2, 2):
+        max_distinct_cells = max(len(table) / 2, 2)
+        if not 2 <= len(cells) <= max_distinct_cells:
             continue
-        if not order.by and np.mean([states.match(each) is not None for each in cells]) > 0.5:
-            role, doubt = "next_state", "holds states"
-        elif "episode" not in places and all(cell_text(each).count(" ") < 3 for each in cells):
-            role, doubt = "episode", "may tell units apart"
-        else:
-            continue
-        name = shlex.quote(table.header.name(place))
-        raise ModelError(
-            f"the column {name} {doubt}, but is not used. If so, say --columns {role}={name}; "
-            f"or make it part of the state with --state, or leave it out with --ignore {name}"
-        )
+        if not order.time_positions and _are_mostly_states(cells, states):
+            raise _unnamed_role_error(header.name(position), "next_state", "holds states")
+        if "episode" not in header.positions and all(map(_may_be_name, cells)):
+            raise _unnamed_role_error(header.name(position), "episode", "may tell units apart")
+
+
+def _are_mostly_states(cells: list[object], states: Labels) -> bool:
+    state_cells = [cell for cell in cells if states.match(cell) is not None]
+    return len(state_cells) > len(cells) / 2
+
+
+def _may_be_name(cell: object) -> bool:
+    return cell_text(cell).count(" ") <= _MAX_SPACES_IN_NAME
+
+
+def _unnamed_role_error(heading: str, role: str, doubt: str) -> ModelError:
+    name = shlex.quote(heading)
+    return ModelError(
+        f"the column {name} {doubt}, but is not used. If so, say --columns {role}={name}; "
+        f"or make it part of the state with --state, or leave it out with --ignore {name}"
+    )
 
 
 def refuse_doubtful_count(table: InputTable, count: Floats) -> None:
-    """Refuse a column headed n, where it may number the rows or the steps instead."""
-    places = table.header.positions
-    name = table.header.name(places["count"][0])
-    is_index = len(count) > 3 and (np.diff(np.sort(count)) == 1).all()
-    if plain_name(name) == "n" and (is_index or {"episode", "time"} & places.keys()):
+    """Refuse a column of counts that is headed n, where it may number the rows or the steps."""
+    positions = table.header.positions
+    name = table.header.name(positions["count"][0])
+    if plain_name(name) != "n":
+        return
+    is_index = len(count) >= _MIN_ROWS_OF_INDEX and (np.diff(np.sort(count)) == 1).all()
+    if is_index or "episode" in positions or "time" in positions:
         raise ModelError(
             f"does the column {name} count how often a row occurred, or number the rows? Say "
             f"--columns count={name} or --columns time={name}, or leave it out with --ignore {name}"
