@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import bellmap as bm
-from bellmap.planning.numerics import visits
 from tests.support.models import plan, room
 
 
@@ -124,17 +123,23 @@ def test_two_wells_between_which_the_chain_crosses_once_in_1e30_steps():
     assert shares == pytest.approx((weights / weights.sum()).astype(float), rel=1e-9, abs=0)
 
 
-@pytest.mark.parametrize("steps", [150, 1], ids=["BiCGSTAB", "LU"])
+@pytest.mark.parametrize(("height", "width"), [(75, 75), (8, 3000)], ids=["BiCGSTAB", "LU"])
 @pytest.mark.parametrize("goal", ["G", "."])
-def test_the_solvers_for_large_chains_agree_with_elimination(monkeypatch, steps, goal):
-    rows = ["S" + "." * 24, *["." * 25] * 23, "." * 24 + goal]
+def test_the_shares_of_a_field_too_large_for_elimination(height, width, goal):
+    """A walk spreads over a square in few enough steps for BiCGSTAB, but not along a strip."""
+    from scipy.sparse import eye_array
+    from scipy.sparse.linalg import spsolve
+
+    rows = ["S" + "." * (width - 1), *["." * width] * (height - 2), "." * (width - 1) + goal]
     field = bm.gridworld(rows, slip=0.3, step_reward=-1)
-    policy = {"right": 0.3, "down": 0.3, "left": 0.2, "up": 0.2}
-    exact = bm.explain(field, lambda state: policy)
-    monkeypatch.setattr(visits, "_LEAST_EFFORT", 0)
-    monkeypatch.setattr(visits, "_EFFORT_PER_STATE", 0)
-    monkeypatch.setattr(visits, "_STEPS", steps)
-    assert bm.explain(field, lambda state: policy).shares == pytest.approx(exact.shares, abs=1e-9)
+    story = bm.explain(field, "uniform")
+    # Without a goal the moves are symmetric, so that every cell has the same share.
+    visits = np.ones(field.n_states)
+    if goal == "G":
+        moves = story.transition_matrix()[:-1, :-1]
+        visits[:-1] = spsolve((eye_array(field.n_states - 1) - moves.T).tocsc(), field.start[:-1])
+        visits[-1] = 0
+    assert story.shares == pytest.approx(visits / visits.sum(), abs=1e-9)
 
 
 def test_a_large_chain_that_mixes_fast():

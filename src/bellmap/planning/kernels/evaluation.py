@@ -4,6 +4,16 @@ Neither cost can be told in advance. So the two take turns, each with a budget o
 work, and the budget grows until one of them finishes. That one goes first for the next policy too.
 The total cost thus stays within a small factor of the better method's. Work is counted and not
 timed, so results repeat.
+
+`_util/chain_solver.py` uses the same elimination and the same BiCGSTAB, but chooses between them in
+another way, because its job differs:
+
+- This module improves an estimate, roughly and many times over, from inside compiled code, where
+  SciPy cannot be called. Its equations may be damped, or have a gain. It stops on the largest
+  residual, which can leave a value that is tiny beside the others without one true digit. The
+  proof that follows the engine makes up for that.
+- That solver must get each value right on its own scale. It also solves the transposed equations,
+  and it goes on to sparse LU where both methods are slow, while here the budget would keep growing.
 """
 
 from typing import NamedTuple

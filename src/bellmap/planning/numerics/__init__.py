@@ -1,1 +1,6 @@
-"""Residuals and linear equations, with their rounding accounted for."""
+"""Residuals and linear equations, with their rounding accounted for.
+
+- `advantage.py` computes Bellman residuals, and limits their rounding error.
+- `linear.py` gives a policy's values, and `visits.py` its expected visits.
+- `kernel_chain.py` lets the solver that both use, `_util/chain_solver.py`, work with the kernels.
+"""

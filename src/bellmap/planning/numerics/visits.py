@@ -1,76 +1,54 @@
-"""Solving x = b + gamma x P for a chain's expected visits, which is its equations transposed."""
+"""The expected visits of one policy: d = inflow + gamma d P (Puterman, section 6.9).
 
-from collections.abc import Callable
-from typing import Any
+These are the equations of its values, transposed. `_util/chain_solver.py` chooses the method.
+"""
+
+from collections.abc import Collection
 
 import numpy as np
 
-from bellmap._util import lazy_jit
-from bellmap._util.arrays import Floats, owners
-from bellmap.planning.kernels.chain import Chain
-from bellmap.planning.kernels.components import Moves
-from bellmap.planning.kernels.gth import eliminate_transposed
-from bellmap.planning.kernels.krylov import bicgstab
-from bellmap.planning.numerics.linear import MOST_EFFORT, PolicyEquations
+from bellmap._util.arrays import Floats, Ints
+from bellmap._util.chain_solver import ALL_METHODS, ChainSolver, SolveMethod
+from bellmap.planning.numerics.kernel_chain import EliminationBudget, KernelChain
+from bellmap.planning.problem import Problem
 
-# The share of the flow that may be unaccounted for, and the least that rounding allows of a visit.
-_ACCURATE, _ROUNDING = 1e-9, 1e-15
-_STEPS, _ROUNDS, _PROGRESS = 150, 8, 30
-# A quick try at elimination pays only if it succeeds, as it does on bands and acyclic chains.
-_LEAST_EFFORT, _EFFORT_PER_STATE, FEW_STATES = 3_000_000, 25, 5000
+# Up to this many states, elimination often succeeds within the larger of the two budgets below.
+FEW_STATES = 5000
+# Elimination gives even the rarest state its visits to full precision, which BiCGSTAB does not. On
+# a small chain that is worth a generous try.
+_SMALL_CHAIN_BUDGET = EliminationBudget(fixed=3_000_000, per_state=25)
+# On a large chain, a try is kept to what narrow bands and acyclic chains need.
+_LARGE_CHAIN_BUDGET = EliminationBudget(fixed=0, per_state=25)
+# No proof checks the visits afterwards, so an error is better than a result with few true digits.
+_ACCURATE_METHODS = frozenset(ALL_METHODS) - {SolveMethod.UNCHECKED_LU}
 
 
-class VisitEquations(PolicyEquations):
-    """Like the equations of values, these go to elimination, then BiCGSTAB, then sparse LU."""
+class VisitEquations:
+    """The flow of playing pair `chosen[s]` in each state `s`, for any inflow.
+
+    Flow that reaches a state with `chosen[s] == -1` is lost, and that state has no visits.
+    `methods` limits the solver to some of its methods.
+    """
+
+    def __init__(
+        self, problem: Problem, chosen: Ints, methods: Collection[SolveMethod] = _ACCURATE_METHODS
+    ) -> None:
+        is_small = np.count_nonzero(chosen >= 0) <= FEW_STATES
+        budget = _SMALL_CHAIN_BUDGET if is_small else _LARGE_CHAIN_BUDGET
+        self._chain = KernelChain(problem, chosen, budget)
+        self._solver = ChainSolver(self._chain, methods)
 
     @np.errstate(all="ignore")
     def visits(self, inflow: Floats) -> Floats:
-        """Return each state's expected discounted visits, given what enters it from outside."""
-        chain, found = self._chain, np.zeros(len(inflow))
-        if not (entering := inflow[chain.states]).any():
-            return found
-        quick = _LEAST_EFFORT * (len(entering) <= FEW_STATES) + _EFFORT_PER_STATE * len(entering)
-        solvers: list[Callable[[], Floats | None]] = [
-            lambda: self._by_elimination(entering, quick),
-            lambda: self._by_iteration(entering),
-            lambda: self._factors[0](entering, "T") if self._factors[1] else None,
-            lambda: self._by_elimination(entering, MOST_EFFORT),
-        ]
-        for solver in solvers:
-            if (arrivals := solver()) is not None and np.isfinite(arrivals).all():
-                # The rows were scaled so that a stay in a state counts once.
-                found[chain.states] = np.maximum(arrivals, 0) * chain.scale
-                return found
-        raise ArithmeticError("a policy's equations are singular")
+        """Return each state's expected discounted visits, given what enters it from outside.
 
-    def _by_elimination(self, entering: Floats, effort: int) -> Floats | None:
-        chain, flow = self._chain, entering.copy()
-        moves = Moves(chain.first, chain.stop, chain.column, chain.weight)
-        return flow if eliminate_transposed(moves, chain.leak, flow, effort) else None
-
-    def _by_iteration(self, entering: Floats) -> Floats | None:
-        lazy_jit.compile_from_now()
-        matrix = self._weights().T.tocsr()
-        chain, found, left = self._transposed(matrix), np.zeros(len(entering)), entering
-        allowed = _ACCURATE * entering.sum()
-        for round_ in range(_ROUNDS):
-            before = np.abs(left).sum()
-            self._work.step[:] = left
-            bicgstab(chain, self._work, 0.0, False, 0.1 * allowed / before, _STEPS)
-            found += self._work.step
-            left = entering + matrix @ found - found
-            if (after := np.abs(left).sum()) <= min(
-                allowed + _ROUNDING * found.sum(), 1e3 * allowed
-            ):
-                return found
-            # Flow that enters at a few states is a poor shadow residual, so one round is free.
-            if not after < 10 * entering.sum() / _PROGRESS**round_:
-                break
-        return None
-
-    def _transposed(self, matrix: Any) -> Chain:
-        offsets, column = matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32)
-        lower = np.cumulative_sum(column < owners(matrix.indptr), include_initial=True)
-        middle = offsets[:-1] + np.diff(lower[offsets]).astype(np.uint32)
-        rows = {"first": offsets[:-1], "middle": middle, "stop": offsets[1:], "column": column}
-        return self._chain._replace(**rows, weight=matrix.data, leak=np.ones(len(middle)))
+        Raises:
+            ArithmeticError: If the visits are infinite, or too many to be computed accurately.
+        """
+        chain = self._chain
+        arrivals = self._solver.solve(inflow[chain.states], transposed=True)
+        # The chain has no diagonal, so it counts a stay in a state once, and `scale` is the
+        # expected length of that stay. BiCGSTAB may leave a rare state slightly below 0.
+        visits = np.zeros(len(inflow))
+        visits[chain.states] = np.maximum(arrivals, 0) * chain.scale
+        return visits
