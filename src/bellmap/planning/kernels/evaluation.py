@@ -10,7 +10,7 @@ another way, because its job differs:
 
 - This module improves an estimate, roughly and many times over, from inside compiled code, where
   SciPy cannot be called. Its equations may be damped, or have a gain. It stops on the largest
-  residual, which can leave a value that is tiny beside the others without one true digit. The
+  residual, which can leave a value that is tiny beside the others with few true digits. The
   proof that follows the engine makes up for that.
 - That solver must get each value right on its own scale. It also solves the transposed equations,
   and it goes on to sparse LU where both methods are slow, while here the budget would keep growing.
