@@ -5,25 +5,21 @@ for each outcome. Holding steps out, or tilting the log, then takes only a new a
 """
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order
-from scipy.sparse.linalg import LinearOperator, bicgstab, spsolve
 
 from bellmap._util.arrays import Flags, Floats, Ints, group_argmax, group_max, owners
+from bellmap._util.chain_solver import ChainSolver, SparseChain
 from bellmap.offline.fit import Fit
 from bellmap.offline.signatures import Signatures, signatures_of
 
 # This stands where a state has no pair to name, as it does in the result of `group_argmax`.
 NO_PAIR = -1
 
-# A dense solve has the least overhead, but its work grows with the cube of the number of states.
-_MAX_DENSE_STATES = 200
-# BiCGSTAB is cheap where it converges soon. After this many steps the chain is factorised instead.
-_MAX_KRYLOV_STEPS = 200
 # The relative residual of a full solve, which is far below the sampling error of any log.
 _FULL_RTOL = 1e-8
 # A smaller probability is no link. It is above the trace that `cross_fitting` leaves of a step.
@@ -248,11 +244,16 @@ class EmpiricalModel:
             initial = np.zeros(len(self.start))
         backed_up = self.outcomes.sum_by_state(weights * self.q_values(initial))
         residual = backed_up - penalty - initial
-        return initial + _solve_chain(self._chain(weights), residual, rtol, self.outcomes)
+        return initial + self._solver(weights, rtol).solve(residual)
 
     def visits(self, weights: Floats, rtol: float = _FULL_RTOL) -> Floats:
         """Solve d = start + gamma P' d for a policy, and return its discounted visits d."""
-        return _solve_chain(self._chain(weights).T, self.start, rtol, self.outcomes)
+        return self._solver(weights, rtol).solve(self.start, transposed=True)
+
+    def _solver(self, weights: Floats, rtol: float) -> ChainSolver:
+        """Return the solver of a policy's equations. Its results do not depend on the labels."""
+        chain = SparseChain(self._chain(weights), rtol, lambda: self.outcomes.signatures.states)
+        return ChainSolver(chain)
 
     def target_variance(self, values: Floats, allow_for_tails: bool = True) -> TargetVariance:
         """Return the variance of r + gamma V(next state) for each pair.
@@ -311,29 +312,6 @@ class EmpiricalModel:
 def are_tied(scores: Floats, others: Floats) -> Flags:
     """Flag the scores that equal the others but for rounding."""
     return np.asarray(np.abs(scores - others) <= _TIE_RTOL * np.abs(scores).max())
-
-
-def _solve_chain(chain: Any, right_side: Floats, rtol: float, outcomes: FittedOutcomes) -> Floats:
-    """Solve (I - chain) x = right_side, where `chain` is gamma P or its transpose.
-
-    The `outcomes` serve only to restart from a vector that does not depend on the labels.
-    """
-    size = len(right_side)
-    if size <= _MAX_DENSE_STATES:
-        return np.asarray(np.linalg.solve(np.eye(size) - chain.toarray(), right_side), np.float64)
-    operator = LinearOperator((size, size), lambda x: x - chain @ x, dtype=np.float64)
-    scale = np.abs(right_side).max() or 1.0
-    scaled_side = right_side / scale
-    solve = partial(bicgstab, operator, scaled_side, rtol=rtol, maxiter=_MAX_KRYLOV_STEPS)
-    solution, status = solve()
-    if status < 0:
-        # It breaks down where flow leaves the few states of `right_side` and does not soon return.
-        scattered = np.sin(1 + outcomes.signatures.states)
-        solution, status = solve(scattered * np.linalg.norm(scaled_side) / size**0.5)
-    if status != 0 or not np.isfinite(solution).all():
-        # A chain that mixes slowly has few links, so that its factors are cheap.
-        solution = spsolve((sparse.eye_array(size) - chain).tocsc(), scaled_side)
-    return np.asarray(solution * scale, np.float64)
 
 
 def _round_counts(counts: Floats) -> Floats:
