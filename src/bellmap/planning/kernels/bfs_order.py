@@ -1,4 +1,10 @@
-"""Numbering states outwards from the ones that are worth reaching."""
+"""The order in which `wavefront.py` sweeps the states, and the values that it starts from.
+
+In a maze or the like, a state far from any goal is worth about the same as collecting the usual
+reward for ever. That is the *waiting value*, and it is the first guess nearly everywhere. A
+*source* is a state that does better in one step, by ending the episode or entering an absorbing
+state. Value spreads backwards from the sources, so a breadth-first search from them sets the order.
+"""
 
 from typing import NamedTuple
 
@@ -6,62 +12,98 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel
-from bellmap.planning.kernels.rows import PairRows
+from bellmap.planning.kernels.rows import PairRows, leak_of
 
-_SAMPLE, _COMMON = 1000, 0.02
+# The figures below are round ones, chosen by judgement. They change only the time that a solve
+# takes, since the objective's proof checks whatever values come out.
+
+# The waiting value comes from this many evenly spaced states. That is plenty for a median, and
+# costs little beside a sweep.
+_N_SAMPLED_STATES = 1000
+# If this share of the states can end the episode, a way to give up is near wherever one is.
+_MIN_SHARE_THAT_CAN_END = 0.02
+# At gamma 1, waiting for ever has no finite value. So the leak is taken as at least this / the
+# number of states, as if waiting lasted ten times as long as a path through every state.
+_MIN_LEAK_FACTOR = 0.1
+# A source's advantage is at least this share of the largest. Lesser ones would start fronts that
+# the main one soon overwrites.
+_MIN_SOURCE_SHARE = 0.01
+# An advantage below this share of the waiting value may be due to rounding alone.
+_ROUNDING_SHARE = 1e-12
 
 
 class BfsOrder(NamedTuple):
-    """States by their distance from a source of value, and what each may be worth."""
+    """The states by their distance from a source, and a first guess at their values."""
 
     order: Ints
     """The states that have actions, nearest to a source first."""
     depth: Ints
-    """Per state: the fewest steps to a source, from 1."""
+    """Per state: 1 + the fewest steps to a source.
+
+    It is the number of states if no source can be reached, and 0 in a terminal state.
+    """
     first_guess: Floats
+    """Per state: its own value if it is absorbing, and otherwise the waiting value."""
 
 
-def waiting_value(rows: PairRows) -> float:
-    """Return the worth of collecting a typical state's best reward for ever, or of giving up.
+def bfs_order_of(rows: PairRows) -> BfsOrder | None:
+    """Order the states outwards from the sources. Return None if there are no sources."""
+    if not _has_exit(rows):
+        return None
+    first_guess, advantage = _guess_values(rows, _waiting_value(rows))
+    largest_advantage = advantage.max()
+    if not largest_advantage > 0:
+        return None
+    is_source = advantage >= _MIN_SOURCE_SHARE * largest_advantage
+    order, depth = _search_from_sources(rows, is_source)
+    return BfsOrder(order, depth, first_guess)
+
+
+def _waiting_value(rows: PairRows) -> float:
+    """Return the worth of collecting a typical state's best reward for ever.
+
+    If many states can end the episode and that is typically worth more, return its worth instead.
 
     Far from any goal that is nearly the answer. A safe lower bound can be far below it, as when
     holes cost much, and sweeps then close the gap by only a factor of gamma each.
     """
     n = len(rows.pair_offsets) - 1
-    bounds = rows.pair_offsets[np.linspace(0, n - 1, _SAMPLE).astype(int)[:, None] + [0, 1]]
-    rewards, exits = _best_of(rows, bounds)
-    waiting = float(np.median(rewards)) / max(1 - rows.gamma, 0.1 / n)
-    exits = exits[np.isfinite(exits)]
-    return max(waiting, float(np.median(exits))) if len(exits) >= _COMMON * _SAMPLE else waiting
-
-
-def bfs_order_of(rows: PairRows) -> BfsOrder | None:
-    """Order the states from those that beat waiting, by ending or by being absorbed."""
-    if not _has_exit(rows):
-        return None
-    guess, gain = _prospects(rows, waiting_value(rows))
-    best = gain.max()
-    if not best > 0:
-        return None
-    return BfsOrder(*_outwards(rows, gain >= 0.01 * best), guess)
+    sample = np.linspace(0, n - 1, _N_SAMPLED_STATES).astype(int)
+    best_rewards, ending_values = _best_rewards_and_endings(rows, sample)
+    leak = max(1 - rows.gamma, _MIN_LEAK_FACTOR / n)
+    value_of_waiting = float(np.median(best_rewards)) / leak
+    ending_values = ending_values[np.isfinite(ending_values)]
+    if len(ending_values) < _MIN_SHARE_THAT_CAN_END * _N_SAMPLED_STATES:
+        return value_of_waiting
+    return max(value_of_waiting, float(np.median(ending_values)))
 
 
 @allocating_kernel
-def _best_of(rows: PairRows, bounds: Ints) -> tuple[Floats, Floats]:
-    """Return some states' best rewards, and the worth of repeating their best way to end."""
-    rewards, exits = np.zeros(len(bounds)), np.full(len(bounds), -np.inf)
-    for at, (first, stop) in enumerate(bounds):
-        rewards[at] = rows.reward[first:stop].max() if stop > first else 0.0
+def _best_rewards_and_endings(rows: PairRows, states: Ints) -> tuple[Floats, Floats]:
+    """Return the best reward of each of `states`, and the worth of its best way to end.
+
+    A pair that can end is worth reward / leak if it is repeated until it does. A state without
+    such a pair gets -infinity.
+    """
+    best_rewards = np.zeros(len(states))
+    ending_values = np.full(len(states), -np.inf)
+    for index, state in enumerate(states):
+        first = rows.pair_offsets[state]
+        stop = rows.pair_offsets[state + 1]
+        if stop > first:
+            best_rewards[index] = rows.reward[first:stop].max()
         for pair in range(first, stop):
             if rows.ending[pair] > 0:
-                leak = (1 - rows.gamma) + rows.gamma * rows.ending[pair]
-                exits[at] = max(exits[at], rows.reward[pair] / leak)
-    return rewards, exits
+                value = rows.reward[pair] / leak_of(rows, pair)
+                ending_values[index] = max(ending_values[index], value)
+    return best_rewards, ending_values
 
 
 @inlined
 def _is_absorbing(rows: PairRows, state: int) -> bool:
-    first, stop = rows.pair_offsets[state], rows.pair_offsets[state + 1]
+    """Whether no entry of `state` names another state. That holds for a terminal state too."""
+    first = rows.pair_offsets[state]
+    stop = rows.pair_offsets[state + 1]
     for entry in range(rows.offsets[first], rows.offsets[stop]):
         if rows.next_state[entry] != state:
             return False
@@ -70,86 +112,121 @@ def _is_absorbing(rows: PairRows, state: int) -> bool:
 
 @kernel
 def _has_exit(rows: PairRows) -> bool:
+    """Whether any state is absorbing, or any pair can end the episode."""
     for state in range(len(rows.pair_offsets) - 1):
         if _is_absorbing(rows, state):
             return True
-    for chance in rows.ending:  # noqa: SIM110
+    for chance in rows.ending:  # noqa: SIM110 (Numba cannot compile `any` of a generator.)
         if chance > 0:
             return True
     return False
 
 
 @allocating_kernel
-def _prospects(rows: PairRows, waiting: float) -> tuple[Floats, Floats]:
-    """Return a guess that is exact in absorbing states, and what one backup gains over it."""
+def _guess_values(rows: PairRows, waiting_value: float) -> tuple[Floats, Floats]:
+    """Return `BfsOrder.first_guess`, and each state's best advantage under that guess.
+
+    Only the pairs that can end, or enter an absorbing state, are counted. The advantage is 0 where
+    none of them beats waiting, and in the absorbing states themselves.
+    """
     n = len(rows.pair_offsets) - 1
-    guess, gain, absorbing = np.full(n, waiting), np.zeros(n), np.ones(n, np.bool_)
+    guess = np.full(n, waiting_value)
+    is_absorbing = np.zeros(n, np.bool_)
     for state in range(n):
-        first, stop = rows.pair_offsets[state], rows.pair_offsets[state + 1]
-        absorbing[state] = _is_absorbing(rows, state)
-        if absorbing[state]:
-            guess[state] = (
-                rows.reward[first:stop].max() / (1 - rows.gamma)
-                if stop > first and rows.gamma < 1
-                else 0.0
-            )
+        if _is_absorbing(rows, state):
+            is_absorbing[state] = True
+            first = rows.pair_offsets[state]
+            stop = rows.pair_offsets[state + 1]
+            if stop > first and rows.gamma < 1:
+                guess[state] = rows.reward[first:stop].max() / (1 - rows.gamma)
+            else:
+                guess[state] = 0.0
+
+    best_advantage = np.zeros(n)
+    rounding = _ROUNDING_SHARE * abs(waiting_value)
     for state in range(n):
         for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
-            future, exits = 0.0, rows.ending[pair] > 0
+            next_value = 0.0
+            can_exit = rows.ending[pair] > 0
             for entry in range(rows.offsets[pair], rows.offsets[pair + np.uint32(1)]):
-                future += rows.probability[entry] * guess[rows.next_state[entry]]
-                exits |= absorbing[rows.next_state[entry]]
-            if exits and not absorbing[state]:
-                surplus = rows.reward[pair] + rows.gamma * future - waiting
-                gain[state] = max(gain[state], surplus - 1e-12 * abs(waiting))
-    return guess, gain
+                next_value += rows.probability[entry] * guess[rows.next_state[entry]]
+                can_exit |= is_absorbing[rows.next_state[entry]]
+            if can_exit and not is_absorbing[state]:
+                advantage = rows.reward[pair] + rows.gamma * next_value - waiting_value
+                best_advantage[state] = max(best_advantage[state], advantage - rounding)
+    return guess, best_advantage
 
 
 @allocating_kernel
 def _predecessors(rows: PairRows) -> tuple[Ints, Ints]:
-    """Return, as offsets and one list, the distinct states from which each can be entered."""
+    """Return `offsets` and `states`: `states[offsets[s]:offsets[s + 1]]` can enter state s.
+
+    Each is listed once, and s itself is left out. This is a counting sort like `graph.entering`,
+    which lists pairs and so has several times as much to write.
+    """
     n = len(rows.pair_offsets) - 1
-    last, offsets = np.full(n, n, np.uint32), np.zeros(n + 2, np.uint32)
-    links, ends = np.empty(len(rows.next_state), np.uint32), np.zeros(n + 1, np.uint32)
-    count = np.uint64(0)
+    offsets = np.zeros(n + 2, np.uint32)
+
+    # List each state's distinct successors, and count each state's predecessors.
+    successors = np.empty(len(rows.next_state), np.uint32)
+    successor_offsets = np.zeros(n + 1, np.uint32)
+    last_predecessor = np.full(n, n, np.uint32)
+    n_edges = np.uint64(0)
     for state in range(n):
-        last[state] = state
-        for entry in range(
-            rows.offsets[rows.pair_offsets[state]], rows.offsets[rows.pair_offsets[state + 1]]
-        ):
-            other = rows.next_state[entry]
-            fresh = np.uint32((last[other] != state) & (rows.probability[entry] > 0))
-            links[count], last[other] = other, state if fresh else last[other]
-            offsets[other + np.uint32(2)] += fresh
-            count += fresh
-        ends[state + 1] = count
+        last_predecessor[state] = state
+        first = rows.pair_offsets[state]
+        stop = rows.pair_offsets[state + 1]
+        for entry in range(rows.offsets[first], rows.offsets[stop]):
+            successor = rows.next_state[entry]
+            is_new = (last_predecessor[successor] != state) & (rows.probability[entry] > 0)
+            # Always writing, and moving on only if it is new, avoids a branch that is hard to
+            # predict.
+            n_new = np.uint32(1 if is_new else 0)
+            successors[n_edges] = successor
+            last_predecessor[successor] = state if is_new else last_predecessor[successor]
+            offsets[successor + np.uint32(2)] += n_new
+            n_edges += n_new
+        successor_offsets[state + 1] = n_edges
+
     for state in range(n):
         offsets[state + 2] += offsets[state + 1]
-    sources = np.empty(count, np.uint32)
+    predecessors = np.empty(n_edges, np.uint32)
     for state in range(n):
-        for other in links[ends[state] : ends[state + 1]]:
-            sources[offsets[other + np.uint32(1)]] = state
-            offsets[other + np.uint32(1)] += 1
-    return offsets, sources
+        for successor in successors[successor_offsets[state] : successor_offsets[state + 1]]:
+            predecessors[offsets[successor + np.uint32(1)]] = state
+            offsets[successor + np.uint32(1)] += 1
+    return offsets, predecessors
 
 
 @allocating_kernel
-def _outwards(rows: PairRows, is_source: Flags) -> tuple[Ints, Ints]:
+def _search_from_sources(rows: PairRows, is_source: Flags) -> tuple[Ints, Ints]:
+    """Search breadth-first and backwards. Return the `order` and `depth` of a `BfsOrder`."""
     offsets, predecessors = _predecessors(rows)
     n = len(is_source)
-    order, depth = np.empty(n, np.uint32), is_source.astype(np.int32)
-    head = count = 0
-    for source in range(n):
-        order[count], count = source, count + is_source[source]
-    while head < count:
-        state = order[head]
+    # `order` is also the queue, and a depth of 0 marks a state that has not been reached.
+    order = np.empty(n, np.uint32)
+    depth = np.zeros(n, np.int32)
+    n_ordered = 0
+    for state in range(n):
+        if is_source[state]:
+            depth[state] = 1
+            order[n_ordered] = state
+            n_ordered += 1
+
+    head = 0
+    while head < n_ordered:
+        current = order[head]
         head += 1
-        for other in predecessors[offsets[state] : offsets[state + 1]]:
-            if depth[other] == 0:
-                order[count], depth[other] = other, depth[state] + 1
-                count += 1
-    for cut_off in range(n):
-        if depth[cut_off] == 0 and rows.pair_offsets[cut_off + 1] > rows.pair_offsets[cut_off]:
-            order[count], depth[cut_off] = cut_off, n
-            count += 1
-    return order[:count], depth
+        for predecessor in predecessors[offsets[current] : offsets[current + 1]]:
+            if depth[predecessor] == 0:
+                depth[predecessor] = depth[current] + 1
+                order[n_ordered] = predecessor
+                n_ordered += 1
+
+    # The states that have actions but cannot reach a source come last.
+    for state in range(n):
+        if depth[state] == 0 and rows.pair_offsets[state + 1] > rows.pair_offsets[state]:
+            depth[state] = n
+            order[n_ordered] = state
+            n_ordered += 1
+    return order[:n_ordered], depth

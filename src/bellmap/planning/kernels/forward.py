@@ -11,27 +11,39 @@ from bellmap.planning.kernels.rows import PairRows
 def follow_stages(
     rows: PairRows, chosen: Ints, weights: Floats, discount: float, mass: Floats, plays: Floats
 ) -> None:
-    """Set mass[t + 1] = discount x mass[t] P(t), and add up how often each pair is played.
+    """Fill in a policy's distribution over the states at each stage, from the first one.
 
-    The policy is `chosen`, by stage and state; or if that is empty, `weights` at every stage.
+        mass[t + 1, s'] = discount x the sum over s and a of mass[t, s] pi_t(a | s) P(s' | s, a)
+
+    Args:
+        rows: The problem.
+        chosen: Stages x states: the pair that the policy plays, or -1. It may be empty.
+        weights: If `chosen` is empty, the chance of playing each pair, at every stage alike.
+        discount: The factor by which each stage counts less than the one before.
+        mass: (Stages + 1) x states. The first row is the start, and the others must be zeros.
+        plays: Per pair: a total, to which the mass that plays the pair at any stage is added.
     """
+    n_states = mass.shape[1]
     for stage in range(len(mass) - 1):
-        for state in range(mass.shape[1]):
-            here = mass[stage, state]
-            if here == 0:
+        next_mass = mass[stage + 1]
+        for state in range(n_states):
+            state_mass = mass[stage, state]
+            if state_mass == 0:
                 continue
             if len(chosen) == 0:
                 for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
-                    _play(rows, np.uint32(pair), here * weights[pair], mass[stage + 1], plays)
+                    _play(rows, np.uint32(pair), state_mass * weights[pair], next_mass, plays)
             elif chosen[stage, state] >= 0:
-                _play(rows, np.uint32(chosen[stage, state]), here, mass[stage + 1], plays)
-        for state in range(mass.shape[1] * (discount < 1)):
-            mass[stage + 1, state] *= discount
+                _play(rows, np.uint32(chosen[stage, state]), state_mass, next_mass, plays)
+        if discount < 1:
+            for state in range(n_states):
+                next_mass[state] *= discount
 
 
 @inlined
-def _play(rows: PairRows, pair: Index, mass: float, onward: Floats, plays: Floats) -> None:
-    if mass > 0:
-        plays[pair] += mass
+def _play(rows: PairRows, pair: Index, pair_mass: float, next_mass: Floats, plays: Floats) -> None:
+    """Count `pair_mass` as playing `pair`, and share it out among the pair's next states."""
+    if pair_mass > 0:
+        plays[pair] += pair_mass
         for entry in range(rows.offsets[pair], rows.offsets[pair + np.uint32(1)]):
-            onward[rows.next_state[entry]] += mass * rows.probability[entry]
+            next_mass[rows.next_state[entry]] += pair_mass * rows.probability[entry]

@@ -1,4 +1,11 @@
-"""Searches over which outcomes are possible, and the copying of parts of a problem."""
+"""The loops behind `Problem` and `graph/reachability.py`, which look at a problem's structure.
+
+The searches ask only which outcomes are possible, so an entry with probability 0 is no edge. Many
+take flags called `usable`, and then see only those pairs. A *region* is a set of states that share
+a number, usually a strongly connected component.
+
+After the searches come the loops that copy, mix and compare the pairs of each state.
+"""
 
 import numpy as np
 
@@ -9,19 +16,30 @@ from bellmap.planning.kernels.rows import PairRows
 
 @allocating_kernel
 def entering(rows: PairRows, usable: Flags) -> tuple[Ints, Ints]:
-    """Return, as offsets and one list, the usable pairs of other states that can enter each."""
+    """Reverse the graph: list the usable pairs of other states that can enter each state.
+
+    Return `offsets` and `pairs`, where `pairs[offsets[s]:offsets[s + 1]]` can enter state s.
+    """
     n = len(rows.pair_offsets) - 1
-    offsets, pairs = np.zeros(n + 2, np.uint32), np.empty(0, np.uint32)
-    for filling in range(2):
+    # This is a counting sort. The first pass counts state s in offsets[s + 2], so that the running
+    # sum puts its start in offsets[s + 1]. The second pass moves that on to its end as it fills.
+    offsets = np.zeros(n + 2, np.uint32)
+    pairs = np.empty(0, np.uint32)
+    for pass_number in range(2):
+        is_counting = pass_number == 0
         for state in range(n):
             for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
-                for entry in range(rows.offsets[pair], rows.offsets[pair + usable[pair]]):
-                    other = rows.next_state[entry]
-                    if other != state and rows.probability[entry] > 0:
-                        if filling:
-                            pairs[offsets[other + 1]] = pair
-                        offsets[other + 2 - filling] += 1
-        if not filling:
+                if not usable[pair]:
+                    continue
+                for entry in range(rows.offsets[pair], rows.offsets[pair + 1]):
+                    next_state = rows.next_state[entry]
+                    if next_state != state and rows.probability[entry] > 0:
+                        if is_counting:
+                            offsets[next_state + 2] += 1
+                        else:
+                            pairs[offsets[next_state + 1]] = pair
+                            offsets[next_state + 1] += 1
+        if is_counting:
             for state in range(n):
                 offsets[state + 2] += offsets[state + 1]
             pairs = np.empty(offsets[n + 1], np.uint32)
@@ -30,132 +48,202 @@ def entering(rows: PairRows, usable: Flags) -> tuple[Ints, Ints]:
 
 @allocating_kernel
 def steps_back(
-    offsets: Ints, pairs: Ints, pair_state: Ints, usable: Flags, goals: Flags, most: int
+    offsets: Ints, pairs: Ints, pair_state: Ints, usable: Flags, goals: Flags, max_steps: int
 ) -> Ints:
-    """Return the fewest usable pairs from each state to `goals`, or -1 if that exceeds `most`."""
-    steps, queue, count = np.empty(len(goals), np.int32), np.empty(len(goals) + 1, np.uint32), 0
+    """Return the fewest usable pairs that can lead from each state to one of `goals`.
+
+    That is -1 where it takes more than `max_steps`, or cannot be done. The search is breadth-first,
+    backwards along the `offsets` and `pairs` that `entering` returned.
+    """
+    steps = np.empty(len(goals), np.int32)
+    queue = np.empty(len(goals), np.uint32)
+    n_queued = 0
     for state, is_goal in enumerate(goals):
-        steps[state], queue[count], count = 0 if is_goal else -1, state, count + is_goal
+        if is_goal:
+            steps[state] = 0
+            queue[n_queued] = state
+            n_queued += 1
+        else:
+            steps[state] = -1
+
     head = 0
-    while head < count and steps[queue[head]] < most:
-        here, head = queue[head], head + 1
-        for at in range(offsets[here], offsets[here + 1]):
-            other = pair_state[pairs[at]]
-            if steps[other] < 0 and usable[pairs[at]]:
-                steps[other], queue[count], count = steps[here] + 1, other, count + 1
+    while head < n_queued and steps[queue[head]] < max_steps:
+        current = queue[head]
+        head += 1
+        for index in range(offsets[current], offsets[current + 1]):
+            pair = pairs[index]
+            predecessor = pair_state[pair]
+            if steps[predecessor] < 0 and usable[pair]:
+                steps[predecessor] = steps[current] + 1
+                queue[n_queued] = predecessor
+                n_queued += 1
     return steps
 
 
 @kernel
 def approach(rows: PairRows, usable: Flags, arrivals: Flags, steps: Ints, chosen: Ints) -> None:
-    """Among the pairs that arrive or can come nearer, choose the fewest expected steps."""
-    far = len(steps) + 1.0
+    """Write into `chosen` a policy that heads for the pairs flagged in `arrivals`.
+
+    `steps` is each state's distance from a state with such a pair, as `steps_back` returned it.
+    A pair makes progress if it is an arrival, or is usable and can lead to a nearer state. Among
+    those, each state takes the one with the least expected distance afterwards, or -1 if none.
+    """
+    # Going where no arrival can be reached counts as further than any real distance.
+    lost_distance = len(steps) + 1.0
     for state in range(len(steps)):
-        least, chosen[state] = np.inf, -1
-        for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + (steps[state] >= 0)]):
-            nears, ahead = arrivals[pair], 0.0 if arrivals[pair] else far * rows.ending[pair]
+        chosen[state] = -1
+        if steps[state] < 0:
+            continue
+        least_distance = np.inf
+        for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
+            makes_progress = arrivals[pair]
+            expected_distance = 0.0 if arrivals[pair] else lost_distance * rows.ending[pair]
             for entry in range(rows.offsets[pair], rows.offsets[pair + 1]):
-                there = steps[rows.next_state[entry]]
-                nears |= usable[pair] and rows.probability[entry] > 0 and 0 <= there < steps[state]
-                ahead += rows.probability[entry] * (there + 1.0 if there >= 0 else far)
-            if nears and ahead < least:
-                least, chosen[state] = ahead, pair
+                probability = rows.probability[entry]
+                next_steps = steps[rows.next_state[entry]]
+                if usable[pair] and probability > 0 and 0 <= next_steps < steps[state]:
+                    makes_progress = True
+                distance = next_steps + 1.0 if next_steps >= 0 else lost_distance
+                expected_distance += probability * distance
+            if makes_progress and expected_distance < least_distance:
+                least_distance = expected_distance
+                chosen[state] = pair
 
 
 @allocating_kernel
 def reached_from(rows: PairRows, starts: Flags) -> Flags:
-    """Flag the states that some policy can reach from `starts`."""
-    found, queue, count = starts.copy(), np.empty(len(starts) + 1, np.uint32), 0
+    """Flag the states that some policy can reach from `starts`, by a breadth-first search."""
+    n = len(starts)
+    is_reached = starts.copy()
+    queue = np.empty(n, np.uint32)
+    n_queued = 0
     for state, is_start in enumerate(starts):
-        queue[count], count = state, count + is_start
+        if is_start:
+            queue[n_queued] = state
+            n_queued += 1
+
     head = 0
-    while head < count < len(starts):
-        first = rows.pair_offsets[queue[head]]
-        stop = rows.pair_offsets[queue[head] + 1]
+    while head < n_queued < n:
+        first_pair = rows.pair_offsets[queue[head]]
+        stop_pair = rows.pair_offsets[queue[head] + 1]
         head += 1
-        for entry in range(rows.offsets[first], rows.offsets[stop]):
-            other = rows.next_state[entry]
-            if not found[other] and rows.probability[entry] > 0:
-                found[other], queue[count], count = True, other, count + 1
-    return found
+        for entry in range(rows.offsets[first_pair], rows.offsets[stop_pair]):
+            next_state = rows.next_state[entry]
+            if not is_reached[next_state] and rows.probability[entry] > 0:
+                is_reached[next_state] = True
+                queue[n_queued] = next_state
+                n_queued += 1
+    return is_reached
 
 
 @allocating_kernel
-def breadth_first(rows: PairRows, states: Ints, place: Ints) -> Ints:
-    """Return `states`, whose `place` is at least 0, with the furthest from the first one first."""
-    order, seen, free = np.empty_like(states), np.zeros(len(place), np.bool_), len(states) - 1
+def breadth_first(rows: PairRows, states: Ints, row_of: Ints) -> Ints:
+    """Return a block's `states` in reverse breadth-first order, so that neighbours lie close.
+
+    `row_of` is -1 for the states outside the block. The search begins at the first state, which
+    therefore comes last, and begins again at any state that it has not reached.
+    """
+    # `order` is also the queue. It is filled from the back, and `tail` is its next free position.
+    order = np.empty_like(states)
+    tail = len(states) - 1
+    is_queued = np.zeros(len(row_of), np.bool_)
     for root in states:
-        head = free
-        if not seen[root]:
-            seen[root], order[free], free = True, root, free - 1
-        while head > free >= 0:
-            first = rows.pair_offsets[order[head]]
-            stop = rows.pair_offsets[order[head] + 1]
+        if is_queued[root]:
+            continue
+        head = tail
+        is_queued[root] = True
+        order[tail] = root
+        tail -= 1
+        while head > tail >= 0:
+            first_pair = rows.pair_offsets[order[head]]
+            stop_pair = rows.pair_offsets[order[head] + 1]
             head -= 1
-            for entry in range(rows.offsets[first], rows.offsets[stop]):
-                other = rows.next_state[entry]
-                if not seen[other] and place[other] >= 0:
-                    seen[other], order[free], free = True, other, free - 1
+            for entry in range(rows.offsets[first_pair], rows.offsets[stop_pair]):
+                next_state = rows.next_state[entry]
+                if not is_queued[next_state] and row_of[next_state] >= 0:
+                    is_queued[next_state] = True
+                    order[tail] = next_state
+                    tail -= 1
     return order
 
 
 @kernel
 def number_regions(order: Ints, ends: Ints, region: Ints) -> None:
-    """Give each state the number of its stretch of `order`."""
+    """Set `region` to i for the states in `order[ends[i - 1]:ends[i]]`."""
     number = 0
-    for at, state in enumerate(order):
+    for position, state in enumerate(order):
         region[state] = number
-        number += ends[number] == at + 1
+        if position + 1 == ends[number]:
+            number += 1
 
 
 @kernel
 def flag_exits(rows: PairRows, region: Ints, circling: Flags, has_exit: Flags) -> None:
-    """Flag the regions that hold a terminal state, or a pair that is not `circling`."""
+    """Flag in `has_exit` the regions that hold a terminal state, or a pair not `circling`."""
     for state in range(len(region)):
-        first, stop = rows.pair_offsets[state], rows.pair_offsets[state + 1]
-        found = first == stop
-        for pair in range(first, stop):
-            found |= not circling[pair]
-        has_exit[region[state]] |= found
+        first_pair = rows.pair_offsets[state]
+        stop_pair = rows.pair_offsets[state + 1]
+        is_exit = first_pair == stop_pair
+        for pair in range(first_pair, stop_pair):
+            is_exit |= not circling[pair]
+        has_exit[region[state]] |= is_exit
 
 
 @kernel
 def drop_leaving(rows: PairRows, region: Ints, usable: Flags) -> int:
-    """Clear the pairs that can leave their state's region, and count them."""
-    dropped = 0
+    """Clear in `usable` the pairs that can leave their state's region, and return how many."""
+    n_dropped = 0
     for state in range(len(region)):
         for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
-            leaves = False
-            for entry in range(rows.offsets[pair], rows.offsets[pair + usable[pair]]):
-                leaves |= (rows.probability[entry] > 0) & (
-                    region[rows.next_state[entry]] != region[state]
-                )
-            usable[pair] &= not leaves
-            dropped += leaves
-    return dropped
+            if not usable[pair]:
+                continue
+            can_leave = False
+            for entry in range(rows.offsets[pair], rows.offsets[pair + 1]):
+                is_outside = region[rows.next_state[entry]] != region[state]
+                can_leave |= is_outside & (rows.probability[entry] > 0)
+            usable[pair] = not can_leave
+            n_dropped += 1 if can_leave else 0
+    return n_dropped
 
 
 @allocating_kernel
 def drop_dead_ends(
     rows: PairRows, offsets: Ints, pairs: Ints, pair_state: Ints, usable: Flags
 ) -> None:
-    """Clear each pair that can enter a state which no usable pair leaves, and so on backwards."""
+    """Clear in `usable` each pair that can enter a dead end from another state.
+
+    A dead end is a state in which no usable pair can end the episode or move to another state.
+    Clearing a pair may make its own state one, so this goes on backwards, along the `offsets` and
+    `pairs` that `entering` returned.
+    """
     n = len(rows.pair_offsets) - 1
-    exits, dead, count = np.zeros(n, np.int32), np.empty(n + 1, np.uint32), 0
+    n_exits = np.zeros(n, np.int32)
+    # The dead ends whose entering pairs have yet to be cleared.
+    stack = np.empty(n, np.uint32)
+    n_stacked = 0
     for state in range(n):
         for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
-            goes = usable[pair] and rows.ending[pair] > 0
-            for entry in range(rows.offsets[pair], rows.offsets[pair + usable[pair]]):
-                goes |= rows.probability[entry] > 0 and rows.next_state[entry] != state
-            exits[state] += goes
-        dead[count], count = state, count + (exits[state] == 0)
-    while count:
-        here, count = dead[count - 1], count - 1
-        for at in range(offsets[here], offsets[here + 1]):
-            if usable[pairs[at]]:
-                usable[pairs[at]], other = False, pair_state[pairs[at]]
-                exits[other] -= 1
-                dead[count], count = other, count + (exits[other] == 0)
+            if usable[pair]:
+                is_exit = rows.ending[pair] > 0
+                for entry in range(rows.offsets[pair], rows.offsets[pair + 1]):
+                    is_exit |= rows.probability[entry] > 0 and rows.next_state[entry] != state
+                n_exits[state] += 1 if is_exit else 0
+        if n_exits[state] == 0:
+            stack[n_stacked] = state
+            n_stacked += 1
+
+    while n_stacked > 0:
+        n_stacked -= 1
+        dead_end = stack[n_stacked]
+        for index in range(offsets[dead_end], offsets[dead_end + 1]):
+            pair = pairs[index]
+            if usable[pair]:
+                usable[pair] = False
+                predecessor = pair_state[pair]
+                n_exits[predecessor] -= 1
+                if n_exits[predecessor] == 0:
+                    stack[n_stacked] = predecessor
+                    n_stacked += 1
 
 
 @kernel
@@ -163,20 +251,34 @@ def copy_rows(
     first: int,
     stop: int,
     rows: PairRows,
-    origin: Ints,
-    state_of: Ints,
-    offsets: Ints,
-    column: Ints,
-    chance: Floats,
+    old_pairs: Ints,
+    new_state_of: Ints,
+    new_offsets: Ints,
+    new_next_state: Ints,
+    new_probability: Floats,
 ) -> None:
-    """Copy the rows of the pairs `origin`, where -1 only ends, renaming by `state_of` if given."""
-    for at in range(first, stop):
-        begin, place = rows.offsets[origin[at]], np.uint32(offsets[at])
-        column[place], chance[place] = 0, 0.0
-        for slot in range(np.uint32(offsets[at + 1] - offsets[at] if origin[at] >= 0 else 0)):
-            other = rows.next_state[begin + slot]
-            column[place + slot] = state_of[other] if len(state_of) else np.int32(other)
-            chance[place + slot] = rows.probability[begin + slot]
+    """Fill some rows of a new problem, whose pair k is a copy of the pair `old_pairs[k]`.
+
+    Where that is -1, the new pair only ends the episode, and gets one entry with probability 0.
+    Next states are renumbered by `new_state_of`, unless that is empty.
+    """
+    is_renumbered = len(new_state_of) > 0
+    for new_pair in range(first, stop):
+        old_pair = old_pairs[new_pair]
+        new_first = np.uint32(new_offsets[new_pair])
+        if old_pair < 0:
+            new_next_state[new_first] = 0
+            new_probability[new_first] = 0.0
+            continue
+        old_first = rows.offsets[old_pair]
+        row_length = np.uint32(new_offsets[new_pair + 1] - new_offsets[new_pair])
+        for slot in range(row_length):
+            next_state = rows.next_state[old_first + slot]
+            if is_renumbered:
+                new_next_state[new_first + slot] = new_state_of[next_state]
+            else:
+                new_next_state[new_first + slot] = np.int32(next_state)
+            new_probability[new_first + slot] = rows.probability[old_first + slot]
 
 
 @allocating_kernel
@@ -185,55 +287,79 @@ def mix_rows(
     stop: int,
     rows: PairRows,
     weights: Floats,
-    sizes: Ints,
-    column: Ints,
-    chance: Floats,
-    numbers: Floats,
+    row_lengths: Ints,
+    new_next_state: Ints,
+    new_probability: Floats,
+    means: Floats,
 ) -> tuple[int, int]:
-    """Write each state's weighted sum of its rows, with one entry for each next state.
+    """Write some states' rows of the Markov chain that plays each pair with chance `weights`.
 
-    `numbers` gets the same sums of endings, rewards and sizes. Return the range of entries written.
+    That is P(s' | s) = the sum over a of weights(s, a) P(s' | s, a), with one entry for each s'.
+    `row_lengths` gets each state's number of entries. The three rows of `means` get its mean
+    ending, reward and reward size.
+
+    The entries are packed from where the old ones of state `first` begin, so that threads cannot
+    overlap. Return the first entry written, and the one after the last.
     """
-    slot_of, count = np.zeros(len(sizes), np.uint32), signed(rows.offsets[rows.pair_offsets[first]])
-    start = count
+    first_written = signed(rows.offsets[rows.pair_offsets[first]])
+    cursor = first_written
+    # Per next state: 1 more than its latest entry. Entries of earlier rows are told apart by lying
+    # before the present row, so this is never cleared.
+    entry_after = np.zeros(len(row_lengths), np.uint32)
     for state in range(first, stop):
-        begin, ending, reward, size = count, 0.0, 0.0, 0.0
+        row_first = cursor
+        ending = 0.0
+        reward = 0.0
+        reward_size = 0.0
         for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
             weight = weights[pair]
             if weight > 0:
                 ending += weight * rows.ending[pair]
                 reward += weight * rows.reward[pair]
-                size += weight * rows.reward_size[pair]
+                reward_size += weight * rows.reward_size[pair]
                 for entry in range(rows.offsets[pair], rows.offsets[pair + np.uint32(1)]):
-                    other, share = rows.next_state[entry], weight * rows.probability[entry]
-                    if slot_of[other] > begin:
-                        chance[slot_of[other] - np.uint32(1)] += share
+                    next_state = rows.next_state[entry]
+                    probability = weight * rows.probability[entry]
+                    is_in_row = entry_after[next_state] > row_first
+                    if is_in_row:
+                        new_probability[entry_after[next_state] - np.uint32(1)] += probability
                     else:
-                        column[np.uint32(count)], chance[np.uint32(count)] = other, share
-                        slot_of[other] = count = count + 1
-        numbers[0, state], numbers[1, state], numbers[2, state] = ending, reward, size
-        sizes[state] = count - begin
-    return start, count
+                        new_next_state[np.uint32(cursor)] = next_state
+                        new_probability[np.uint32(cursor)] = probability
+                        cursor += 1
+                        entry_after[next_state] = cursor
+        means[0, state] = ending
+        means[1, state] = reward
+        means[2, state] = reward_size
+        row_lengths[state] = cursor - row_first
+    return first_written, cursor
 
 
 @kernel
 def mix_pairs(
-    first: int, stop: int, rows: PairRows, weights: Floats, items: Floats, out: Floats
+    first: int, stop: int, rows: PairRows, weights: Floats, per_pair: Floats, out: Floats
 ) -> None:
-    """Write each state's sum of `weights` x `items`."""
+    """Write into `out` some states' sums of `weights` x `per_pair` over their pairs.
+
+    A pair with no weight adds nothing, even if its number is infinite.
+    """
     for state in range(first, stop):
         total = 0.0
         for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
-            total += weights[pair] * items[pair] if weights[pair] > 0 else 0.0
+            weight = weights[pair]
+            total += weight * per_pair[pair] if weight > 0 else 0.0
         out[state] = total
 
 
 @kernel
-def group_best(offsets: Ints, items: Floats, best: Floats, at: Ints) -> None:
+def group_best(offsets: Ints, items: Floats, maxima: Floats, positions: Ints) -> None:
     """Write each group's largest item and its first position; 0 and -1 for an empty group."""
-    for group in range(len(best)):
-        top, found = 0.0, -1
-        for item in range(offsets[group], offsets[group + 1]):
-            if found < 0 or items[item] > top:
-                top, found = items[item], signed(item)
-        best[group], at[group] = top, found
+    for group in range(len(maxima)):
+        maximum = 0.0
+        best_position = -1
+        for position in range(offsets[group], offsets[group + 1]):
+            if best_position < 0 or items[position] > maximum:
+                maximum = items[position]
+                best_position = signed(position)
+        maxima[group] = maximum
+        positions[group] = best_position
