@@ -132,7 +132,7 @@ def test_ctrl_c_stops_highs_in_a_program_that_lives_on(folder, linux, monkeypatc
 def test_highs_gives_the_same_answer_from_another_process(monkeypatch, objective):
     model = bm.load("forest", **objective)
     here = bm.solve(model, "linear-program")
-    monkeypatch.setattr(linear_program, "_MOST_ENTRIES_IN_THIS_PROCESS", 0)
+    monkeypatch.setattr(linear_program, "_MAX_ENTRIES_IN_THIS_PROCESS", 0)
     there = bm.solve(model, "linear-program")
     assert there.note is None
     assert there.V.tolist() == here.V.tolist()
@@ -140,7 +140,7 @@ def test_highs_gives_the_same_answer_from_another_process(monkeypatch, objective
 
 
 def test_a_solve_is_finished_if_the_process_of_highs_dies(linux, monkeypatch):
-    monkeypatch.setattr(linear_program, "_MOST_ENTRIES_IN_THIS_PROCESS", 0)
+    monkeypatch.setattr(linear_program, "_MAX_ENTRIES_IN_THIS_PROCESS", 0)
     monkeypatch.setattr(sys, "executable", shutil.which("false"))
     best = bm.solve(bm.load("forest"), "linear-program")
     assert best.converged

@@ -1,4 +1,8 @@
-"""The optimal values as the solution of a linear program, by HiGHS."""
+"""The optimal values as the solution of a linear program, which SciPy's HiGHS solves.
+
+Each pair gives a constraint. They are written with two matrices of pairs x states: S, which has a 1
+at each pair's own state, and P, which has its chances of going on to each state.
+"""
 
 import time
 from collections.abc import Callable
@@ -12,10 +16,10 @@ from bellmap._util.processes import call_in_process
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
 
-# Starting a process takes about this long.
-_SECONDS_IN_THIS_PROCESS = 0.5
-# HiGHS would use those up on reading a matrix with more entries, without looking at its clock.
-_MOST_ENTRIES_IN_THIS_PROCESS = 500_000
+# Starting a process takes about this long, so a program that is done sooner is better solved here.
+_MAX_SECONDS_IN_THIS_PROCESS = 0.5
+# HiGHS would use that time up on reading a matrix with more entries, without looking at its clock.
+_MAX_ENTRIES_IN_THIS_PROCESS = 500_000
 
 
 class LinearProgramError(Exception):
@@ -23,63 +27,88 @@ class LinearProgramError(Exception):
 
 
 def linear_program(problem: Problem, target: float, tracker: Tracker) -> Floats:
-    """Minimise the sum of V, subject to V(s) >= r(s, a) + gamma x the sum of P(s' | s, a) V(s')."""
-    own, moves = _matrices(problem)
-    slack = own - problem.gamma * moves
-    return _minimise(np.ones(problem.n_states), slack, problem.reward, problem, tracker)
+    """Minimise the sum of V, subject to V(s) >= r(s, a) + gamma x the sum of P(s' | s, a) V(s').
+
+    That is (S - gamma P) V >= r (Puterman, section 6.9). HiGHS works to its own tolerances, so
+    `target` is not used.
+    """
+    own_state, transitions = _pair_matrices(problem)
+    constraints = own_state - problem.gamma * transitions
+    cost = np.ones(problem.n_states)
+    return _minimise(cost, constraints, problem.reward, problem, tracker)
 
 
 def average_linear_program(problem: Problem, tracker: Tracker) -> tuple[Floats, Floats]:
-    """Minimise the sum of g, subject to g >= P g and g + h >= r + P h (Puterman, section 9.3)."""
+    """Return each state's optimal gain g, and relative values h that go with it.
+
+    Minimise the sum of g, subject to g >= P g and g + h >= r + P h (Puterman, section 9.3).
+    """
     from scipy.sparse import block_array
 
-    own, moves = _matrices(problem)
-    blocks: Any = [[own - moves, None], [own, own - moves]]
-    slack: Any = block_array(blocks)
-    floor = np.concatenate([np.zeros(problem.n_pairs), problem.reward])
-    found = _minimise(np.repeat([1.0, 0.0], problem.n_states), slack, floor, problem, tracker)
-    return found[: problem.n_states], found[problem.n_states :]
+    n = problem.n_states
+    own_state, transitions = _pair_matrices(problem)
+    # The unknowns are g followed by h, and each row of blocks is one of the two inequalities.
+    blocks: Any = [
+        [own_state - transitions, None],
+        [own_state, own_state - transitions],
+    ]
+    constraints: Any = block_array(blocks)
+    lower_limits = np.concatenate([np.zeros(problem.n_pairs), problem.reward])
+    cost = np.concatenate([np.ones(n), np.zeros(n)])
+    solution = _minimise(cost, constraints, lower_limits, problem, tracker)
+    return solution[:n], solution[n:]
 
 
-def _matrices(problem: Problem) -> tuple[Any, Any]:
-    """Return, as pairs x states, each pair's own state and its chances of going on to each."""
+def _pair_matrices(problem: Problem) -> tuple[Any, Any]:
+    """Return the sparse matrices S and P."""
     from scipy.sparse import csr_array
 
-    own = np.ones(problem.n_pairs), problem.pair_state, np.arange(problem.n_pairs + 1)
-    moves = (problem.probability, problem.next_state, problem.offsets)
-    shape = (problem.n_pairs, problem.n_states)
-    return csr_array(own, shape=shape), csr_array(moves, shape=shape, copy=True)
+    n_pairs = problem.n_pairs
+    shape = (n_pairs, problem.n_states)
+    one_per_row = np.arange(n_pairs + 1)
+    own_state = csr_array((np.ones(n_pairs), problem.pair_state, one_per_row), shape=shape)
+    # SciPy may sort a matrix's entries in place, and the problem's arrays must not change.
+    transitions = csr_array(
+        (problem.probability, problem.next_state, problem.offsets), shape=shape, copy=True
+    )
+    return own_state, transitions
 
 
 def _minimise(
-    cost: Floats, slack: Any, floor: Floats, problem: Problem, tracker: Tracker
+    cost: Floats, constraints: Any, lower_limits: Floats, problem: Problem, tracker: Tracker
 ) -> Floats:
-    """Minimise cost @ x subject to slack @ x >= floor."""
+    """Return the x that minimises cost @ x, subject to constraints @ x >= lower_limits.
+
+    x holds one or more vectors over the states, end to end. They are 0 in terminal states, and
+    free elsewhere. Raise `LinearProgramError` if HiGHS finds no optimum.
+    """
     from scipy.optimize import linprog
 
-    scale = problem.reward_unit
-    reach = np.resize(np.where(problem.acting, np.inf, 0), len(cost))
-    bounds: Any = np.column_stack([-reach, reach])
-    program = partial(linprog, cost, A_ub=-slack, b_ub=-floor / scale, bounds=bounds)
+    # HiGHS has absolute tolerances, so it is given rewards of about size 1.
+    unit = problem.reward_unit
+    upper_bounds = np.resize(np.where(problem.acting, np.inf, 0), len(cost))
+    bounds: Any = np.column_stack([-upper_bounds, upper_bounds])
+    program = partial(linprog, cost, A_ub=-constraints, b_ub=-lower_limits / unit, bounds=bounds)
     try:
-        result = _interruptible(program, slack.nnz, tracker)
+        result = _solve_interruptibly(program, constraints.nnz, tracker)
     except (OSError, ValueError, MemoryError) as error:
         raise LinearProgramError(str(error) or repr(error)) from error
     if not result.success:
         raise LinearProgramError(str(result.message).strip().rstrip("."))
-    tracker.record(0.0, max(1, result.nit))
-    return np.asarray(result.x * scale)
+    tracker.record(0.0, iterations=max(1, result.nit))
+    return np.asarray(result.x * unit)
 
 
-def _interruptible(program: Callable[..., Any], entries: int, tracker: Tracker) -> Any:
-    """Solve a linear program so that Ctrl-C stops it.
+def _solve_interruptibly(program: Callable[..., Any], n_entries: int, tracker: Tracker) -> Any:
+    """Call `program`, which is `linprog` with its arguments, so that Ctrl-C stops it.
 
     SciPy has no way to stop HiGHS but a time limit. So a program that needs more than a moment is
     solved from the start in another process, which can be killed. The answer is the same.
     """
-    if entries <= _MOST_ENTRIES_IN_THIS_PROCESS:
-        deadline = time.perf_counter() + _SECONDS_IN_THIS_PROCESS
-        result = program(options={"time_limit": _SECONDS_IN_THIS_PROCESS})
-        if result.success or time.perf_counter() < deadline:
+    if n_entries <= _MAX_ENTRIES_IN_THIS_PROCESS:
+        deadline = time.perf_counter() + _MAX_SECONDS_IN_THIS_PROCESS
+        result = program(options={"time_limit": _MAX_SECONDS_IN_THIS_PROCESS})
+        has_run_out_of_time = not result.success and time.perf_counter() >= deadline
+        if not has_run_out_of_time:
             return result
     return call_in_process(program, tracker.pulse)

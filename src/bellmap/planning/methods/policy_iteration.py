@@ -1,4 +1,10 @@
-"""Howard's policy iteration, for discounted problems and for those that must finish."""
+"""Howard's policy iteration (Sutton and Barto, section 4.3), with exact evaluation.
+
+At gamma 1, a policy's equations have a solution only if it is *proper*, which means that it ends
+the episode for sure. So every policy here is first made proper.
+
+Besides being a method, this is what the proofs in `objectives` use to refine any method's values.
+"""
 
 import math
 
@@ -7,90 +13,136 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints
 from bellmap.planning.graph.reachability import ending_attractor_policy, make_proper
 from bellmap.planning.methods.auto import auto
-from bellmap.planning.numerics.advantage import advantages
+from bellmap.planning.numerics.advantage import Advantages, advantages
 from bellmap.planning.numerics.linear import PolicyEquations
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
 
 # With longer episodes, rounding hides which changes would improve a policy.
-_SLOW = 1e7
+_MAX_EPISODE_LENGTH = 1e7
+# A first policy that heads for the end takes no account of rewards. So it replaces the greedy one
+# only if it is quicker by a wide factor, which is a round figure.
+_MIN_SPEED_UP = 100
 
 
 def policy_iteration(problem: Problem, target: float, tracker: Tracker) -> Floats:
-    """Solve a policy's equations, make it greedy, and repeat until nothing changes."""
+    """Solve a policy's equations, make it greedy, and repeat until nothing changes.
+
+    It goes as far as rounding allows, so `target` is not used.
+    """
     problem.share_rows()
-    return improve(problem, first_policy(problem, problem.reward), tracker)[0]
-
-
-def proper_greedy(problem: Problem, pair_values: Floats) -> Ints:
-    """Return the greedy policy; at gamma 1, mended so that it finishes."""
-    chosen = problem.greedy(pair_values)
-    if problem.gamma < 1:
-        return chosen
-    return make_proper(problem, chosen, np.ones(problem.n_pairs, bool))
+    values, _ = improve(problem, first_policy(problem, problem.reward), tracker)
+    return values
 
 
 def first_policy(problem: Problem, pair_values: Floats) -> Ints:
-    """Return the greedy policy, or at gamma 1 a quicker one if that would take ages to finish."""
-    chosen = proper_greedy(problem, pair_values)
-    if problem.gamma < 1 or problem.n_pairs == np.count_nonzero(problem.acting):
-        return chosen
-    if (steps := _longest_episode(problem, chosen)) < _SLOW:
-        return chosen
-    # Under a slight discount, the quickest way to finish is a well-conditioned problem.
-    hurried = problem.with_rewards(-np.ones(problem.n_pairs)).with_gamma(1 - 1 / _SLOW)
-    quick = hurried.greedy(hurried.bellman_q(auto(hurried, 1.0, Tracker())))
-    quick = make_proper(problem, quick, problem.playing(ending_attractor_policy(problem)))
-    return quick if _longest_episode(problem, quick) <= steps / 100 else chosen
+    """Return a policy to start from, as the pair that each state plays.
+
+    It is greedy for `pair_values`. At gamma 1 it is then made proper, and if its episodes are still
+    too long to evaluate well, a much quicker policy takes its place.
+    """
+    greedy = problem.greedy(pair_values)
+    if problem.gamma < 1:
+        return greedy
+    greedy = make_proper(problem, greedy, np.ones(problem.n_pairs, bool))
+    has_choices = problem.n_pairs > np.count_nonzero(problem.acting)
+    if not has_choices:
+        return greedy
+    episode_length = _longest_episode(problem, greedy)
+    if episode_length < _MAX_EPISODE_LENGTH:
+        return greedy
+    quickest = _quickest_policy(problem)
+    if _longest_episode(problem, quickest) <= episode_length / _MIN_SPEED_UP:
+        return quickest
+    return greedy
+
+
+def _quickest_policy(problem: Problem) -> Ints:
+    """Return a proper policy that ends the episode about as soon as any can."""
+    # Every step costs 1. Under a slight discount, that is a well-conditioned problem.
+    step_rewards = -np.ones(problem.n_pairs)
+    timed = problem.with_rewards(step_rewards).with_gamma(1 - 1 / _MAX_EPISODE_LENGTH)
+    # The values count steps, so they are needed only to within 1.
+    values = auto(timed, 1.0, Tracker())
+    quickest = timed.greedy(timed.bellman_q(values))
+    pairs_towards_end = problem.playing(ending_attractor_policy(problem))
+    return make_proper(problem, quickest, pairs_towards_end)
 
 
 def _longest_episode(problem: Problem, chosen: Ints) -> float:
-    """Return the most steps that a policy is expected to take, from any state."""
+    """Return the most steps that a policy is expected to take, from any state.
+
+    That is infinite if its equations cannot be solved.
+    """
     try:
-        return float(
-            np.abs(
-                PolicyEquations(problem, chosen).accumulate(problem.acting.astype(np.float64))
-            ).max()
-        )
+        equations = PolicyEquations(problem, chosen)
+        expected_steps = equations.accumulate(problem.acting.astype(np.float64))
     except ArithmeticError:
         return math.inf
+    return float(np.abs(expected_steps).max())
 
 
 def improve(
     problem: Problem, chosen: Ints, tracker: Tracker, negligible: Floats | float = 0.0
 ) -> tuple[Floats, Ints]:
-    """Improve a policy until no action gains more than `negligible`; return values and policy.
+    """Run policy iteration from the policy `chosen`, which at gamma 1 must be proper.
 
-    An action is changed only if its gain exceeds the error in evaluating it, so every change is
-    a true improvement and ties cannot cycle.
+    It stops when no action is sure to gain more than `negligible`, which is one number or one for
+    each pair, or when the tracker allows no more. Return the last policy's values, and that policy.
     """
     equations = PolicyEquations(problem, chosen)
     while True:
         values = equations.values(problem.reward)
-        found = advantages(problem, values)
-        tracker.record(float(np.abs(problem.best(found.value)).max()), values=values)
-        if tracker.remaining <= 0 or problem.n_pairs == np.count_nonzero(chosen >= 0):
+        advantage = advantages(problem, values)
+        bellman_residual = float(np.abs(problem.best(advantage.value)).max())
+        tracker.record(bellman_residual, values=values)
+        plays_every_pair = problem.n_pairs == np.count_nonzero(chosen >= 0)
+        if tracker.remaining <= 0 or plays_every_pair:
             return values, chosen
-        residuals = np.where(chosen >= 0, np.abs(found.value[chosen]) + found.error[chosen], 0)
-        better, margin = chosen, found.error + negligible
-        if problem.gamma < 1:
-            # One limit for all states is quicker to find, and mostly enough.
-            better = _switched(
-                problem, chosen, found.value, margin + 4 * residuals.max() / (1 - problem.gamma)
-            )
-        if np.array_equal(better, chosen) and np.count_nonzero(found.value > margin):
-            doubt = np.abs(equations.accumulate(residuals))
-            margin += 2 * (problem.expected(doubt) + doubt[problem.pair_state])
-            better = _switched(problem, chosen, found.value, margin)
-        if np.array_equal(better, chosen):
+        improved = _improved_policy(problem, equations, chosen, advantage, negligible)
+        if np.array_equal(improved, chosen):
             return values, chosen
-        equations.play(chosen := better)
+        chosen = improved
+        equations.play(chosen)
 
 
-def _switched(problem: Problem, chosen: Ints, pair_values: Floats, margin: Floats) -> Ints:
-    surely = pair_values - margin
-    best = problem.greedy(surely)
-    better = np.where(surely[best] > pair_values[chosen], best, chosen)
-    if problem.gamma < 1 or np.array_equal(better, chosen):
-        return better
-    return make_proper(problem, better, problem.playing(chosen))
+def _improved_policy(
+    problem: Problem,
+    equations: PolicyEquations,
+    chosen: Ints,
+    advantage: Advantages,
+    negligible: Floats | float,
+) -> Ints:
+    """Return the policy `chosen`, changed wherever another action is sure to be better.
+
+    An action must gain more than the error in evaluating it, so every change is a true improvement
+    and ties cannot cycle. The played pairs would have advantage 0 under exact values. What they
+    have instead is the residual, and the error of V is at most its sum along the policy's paths.
+    An advantage holds V twice, for the next state and for its own, and the margin is double the
+    error that this brings.
+    """
+    residuals = np.abs(advantage.value[chosen]) + advantage.error[chosen]
+    residuals[chosen < 0] = 0
+    margin = advantage.error + negligible
+    if problem.gamma < 1:
+        # One bound for all states, residual / (1 - gamma), needs no solve and is mostly enough.
+        uniform_margin = 4 * residuals.max() / (1 - problem.gamma)
+        improved = _switch_actions(problem, chosen, advantage.value, margin + uniform_margin)
+        if not np.array_equal(improved, chosen):
+            return improved
+    if not np.any(advantage.value > margin):
+        return chosen
+    value_errors = np.abs(equations.accumulate(residuals))
+    margin += 2 * (problem.expected(value_errors) + value_errors[problem.pair_state])
+    return _switch_actions(problem, chosen, advantage.value, margin)
+
+
+def _switch_actions(problem: Problem, chosen: Ints, pair_values: Floats, margin: Floats) -> Ints:
+    """Switch each state to its best pair, if that beats the chosen one by more than its margin."""
+    lower_bounds = pair_values - margin
+    best = problem.greedy(lower_bounds)
+    switched = np.where(lower_bounds[best] > pair_values[chosen], best, chosen)
+    if problem.gamma < 1 or np.array_equal(switched, chosen):
+        return switched
+    # Where the new policy would never finish, the old one's actions are taken back.
+    return make_proper(problem, switched, problem.playing(chosen))
