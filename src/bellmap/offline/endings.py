@@ -4,13 +4,18 @@ The two values can differ several times over, so a log that could mean either is
 *unmarked* if it is neither terminated nor truncated, and reaches no terminal state. The first of
 these cases that applies says what all the unmarked stops are.
 
-    The user gives `last_step`                   endings or cuts, as they say
-    The log has a column terminated              cuts
-    It marks cuts, and has no terminal state     endings; refused if they look cut too
-    They look like endings, by their contents    refused
-    Other histories reach a terminal state       cuts
-    They look cut (see `stops`)                  cuts
-    Otherwise                                    refused
+    Case                                                    The unmarked stops are
+    ----                                                    ----------------------
+    The user gives `last_step`                              endings or cuts, as the user says
+    The log has a column terminated                         cuts
+    Some rows are truncated, and none is terminal:
+        if only the log's last history is unmarked          cuts
+        if the unmarked stops look cut too                  refused
+        otherwise                                           endings
+    The stops look like endings, by their contents          refused
+    Other histories reach a terminal state                  cuts
+    The stops look cut (see `stops`)                        cuts
+    Otherwise                                               refused
 
 Stops look like endings if every history has one step, or if some state, action or amount occurs
 only there.

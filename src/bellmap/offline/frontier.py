@@ -5,13 +5,14 @@ has a frontier. The states past it may pay anything, and the variance of the log
 show that. A policy with the visits d passes the frontier in two ways:
 
 - It *enters* a state that the log entered and never acted in. The discounted chance of that is
-  d(s) x the leak of the average step that stands in there.
+  d(s) x the leak of the average step that stands in there, where the leak is
+  1 - gamma x P(the history goes on).
 - It *leaves* a state with only n decisions by an outcome that they did not show. Laplace's rule of
   succession gives that a chance of about 1 / (n + 1) at each visit, so d(s) / (n + 1) in all.
 
 A log of any length has some rare states of both kinds, which are like the others. So a state is on
-the frontier only if the policy's visits to it, for each time that it was logged, are more than a
-log that has settled would give.
+the frontier only if the policy would visit it far more often than its few logged rows suggest, as
+happens when histories stop just as they reach it. A log is called *settled* if it has no such state.
 
 If much lies past the frontier, the log is refused. Otherwise each end of a value's interval moves
 out by that share x `Frontier.largest_error`. The thresholds below are round figures. Stricter ones
@@ -168,8 +169,8 @@ class Frontier:
     def largest_error(self) -> float:
         """How far the value of a state past the frontier is allowed to be from its fitted one.
 
-        It is a few times the range of the logged rewards and 0, for each of the 1 / leak steps that
-        lie ahead. The leak is the mean of the log, and at least 1 / its number of steps.
+        It is a few times the range of the logged rewards, with 0 counted among them, multiplied by
+        the expected discounted steps ahead. Those are capped at the number of steps in the log.
         """
         outcomes = self.model.outcomes
         rewards = np.append(outcomes.reward[outcomes.times_seen > 0], 0.0)

@@ -39,7 +39,7 @@ class Options(LogOptions, ObjectiveOptions, total=False):
 
 
 def from_log(log: Any, **options: Unpack[Options]) -> MDP:
-    """Fit a model to a log: each outcome's chance is its share of the times that it could occur.
+    """Fit a model to a log: an outcome's chance is its count over the tries of its pair.
 
     The model is marked as fitted, and every verdict on it says so. Its optimum flatters, since a
     solver picks the actions that were lucky; `improve` allows for that. A state that was entered

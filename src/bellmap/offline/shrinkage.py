@@ -1,15 +1,15 @@
 """How much of each advantage that a log shows is to be believed.
 
 This is empirical Bayes (Efron and Morris 1975). True advantages over the behaviour are taken to
-scatter around 0 with a variance t^2, which is estimated from the whole log. A pair's mean target
+scatter around 0 with a variance tau^2, which is estimated from the whole log. A pair's mean target
 has the sampling variance v(s, a), which is the variance of one target divided by its tries. An
 apparent advantage A is then believed to be k A, give or take sqrt(k Var A), where
 
-    k     = t^2 / (t^2 + v(s, a))
+    k     = min(tau^2 / (tau^2 + v(s, a)), n / (n + 1)), for a pair with n tries
     Var A = sum of b(a' | s)^2 v(s, a') + (1 - 2 b(a | s)) v(s, a)
 
 The second line follows from A = Q(s, a) - sum of b(a' | s) Q(s, a'), with independent errors in Q.
-If the log shows no more differences between actions than chance would, then t^2 and every k are 0.
+If the log shows no more differences between actions than chance would, tau^2 and every k are 0.
 """
 
 from typing import NamedTuple
@@ -19,8 +19,8 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap.offline.estimates import EmpiricalModel
 
-# A second test of whether actions differ is a second chance of a false alarm, so it needs this many
-# standard errors where the first needs one.
+# `_prior_variance` tests twice whether actions differ. Its second test is a second chance of a false
+# alarm, so it needs this many standard errors where the first needs one.
 _SECOND_TEST_ERRORS = 3
 # This keeps 0 / 0 out of a log without any variance.
 _TINY_VARIANCE = 1e-300
@@ -38,7 +38,7 @@ class Shrinkage(NamedTuple):
     def of(cls, model: EmpiricalModel, values: Floats, optimistic: bool = False) -> "Shrinkage":
         """Return the shrinkage of the advantages that follow from the behaviour's `values`.
 
-        If `optimistic`, a t^2 that cannot be told from 0 is taken to be its own standard error.
+        If `optimistic`, a tau^2 that cannot be told from 0 is taken to be its own standard error.
         """
         outcomes = model.outcomes
         behaviour = model.behaviour
@@ -47,7 +47,7 @@ class Shrinkage(NamedTuple):
         mean_variance = model.target_variance(values).smoothed / np.maximum(tries, 1)
 
         factor = prior_variance / np.maximum(prior_variance + mean_variance, _TINY_VARIANCE)
-        # One try in reserve keeps a loop that the log happened not to leave from looking certain.
+        # Cap k below 1, so that tries that only happened to be identical are not fully believed.
         factor = np.minimum(factor, tries / (tries + 1))
 
         baseline_variance = outcomes.sum_by_state(behaviour**2 * mean_variance)
@@ -58,9 +58,9 @@ class Shrinkage(NamedTuple):
 
 
 def _prior_variance(model: EmpiricalModel, values: Floats, optimistic: bool) -> float:
-    """Estimate t^2, the variance of the true advantages, as 0 if it is within its standard error.
+    """Estimate tau^2, the variance of the true advantages, as 0 if it is within its standard error.
 
-    The noise of a few states can hide what the others show plainly. So before t^2 is taken as 0,
+    The noise of a few states can hide what the others show plainly. So before tau^2 is taken as 0,
     a second test weights the states by their precision (DerSimonian and Laird 1986).
     """
     outcomes = model.outcomes
@@ -84,11 +84,11 @@ def _prior_variance(model: EmpiricalModel, values: Floats, optimistic: bool) -> 
 def _analyse_variance(
     model: EmpiricalModel, advantages: Floats, variances: Floats, pair_weights: Floats
 ) -> tuple[float, float]:
-    """Return t^2 by a weighted analysis of variance, and its standard error if it is truly 0.
+    """Return tau^2 by a weighted analysis of variance, and its standard error if it is truly 0.
 
     For pairs with the weight w, n tries, the share b, the advantage A and the target variance u:
 
-        t^2   = (sum of w n A^2 - sum of w u (1 - b)) / sum of w n (1 - b)
+        tau^2   = (sum of w n A^2 - sum of w u (1 - b)) / sum of w n (1 - b)
         error = sqrt(2 sum of (w u)^2 (1 - b))        / sum of w n (1 - b)
 
     The sum that is subtracted is what the first sum comes to by chance alone.

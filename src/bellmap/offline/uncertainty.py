@@ -34,7 +34,7 @@ _NORMAL_ERRORS = 1.96
 # A spread of this share of the largest value is only the rounding of the solves.
 _ROUNDING_RTOL = 1e-7
 # By the rule of three, an event that n tries all missed may have a chance of up to 3 / n. That is
-# the end of a 95% interval, at about two standard errors, so one is this / n.
+# the end of a 95% interval, at about two standard errors, so one standard error is this / n.
 _RULE_OF_THREE_ERROR = 1.5
 
 
@@ -57,8 +57,8 @@ def policy_intervals(
 ) -> PolicyIntervals:
     """Return the intervals of a policy, whose `held_out` gain is given if the log chose it.
 
-    Even with no change the gain has a width, since the logged shares are only a sample of the true
-    behaviour.
+    Even with no change, the gain has a width if some state has several logged actions. The advice
+    then plays the logged shares, which are only a sample of today's true ones.
     """
     values = model.values(policy.shrunk_weights, behaviour_values)
     current = float(model.start @ behaviour_values)

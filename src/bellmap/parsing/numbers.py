@@ -3,9 +3,10 @@
 A cell such as 1,500 is 1.5 in some countries and 1500 in others, so reading takes three steps:
 
 1. `read_number`, or `NumberColumn` for many cells, reads it as 1.5 and notes its `NumberForm`.
-2. `decimal_mark` finds the file's decimal mark from the forms of all its numbers.
+2. `decimal_mark` finds the file's decimal mark from the forms of all its numbers. If none shows it,
+   a file that is separated by commas or spaces, and has no currency sign, is taken to use a point.
 3. `NumberColumn.resolve` multiplies by 1000 where the cell's mark is not that one. If the file
-   does not show its mark, the cell has no value, and `NumberColumn.fault` says so.
+   has no known mark, the cell has no value, and `NumberColumn.fault` says so.
 """
 
 import datetime
@@ -300,7 +301,7 @@ class NumberColumn:
 
 
 def decimal_mark(columns: Collection[NumberColumn], separator: str | None) -> NumberForm | None:
-    """Return POINT or COMMA, as a file uses, or None if it shows neither, or shows both."""
+    """Return POINT or COMMA, as a file uses, or None if that cannot be told."""
     forms = {form for column in columns for form in column.forms_present}
     marks = forms & {NumberForm.POINT, NumberForm.COMMA}
     if len(marks) == 1:

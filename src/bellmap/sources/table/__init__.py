@@ -1,10 +1,14 @@
 """Making a model from a table: a file, a DataFrame or rows.
 
-A table is either understood in one way only, or refused with a message that says how to settle
-the doubt. Nothing that could change the answer is passed over, and nothing is guessed.
+A table that has two ordinary readings is refused, with a message that says how to settle the doubt.
+A few fixed conventions settle the rest: a column of free text is taken for notes, a row behind "# "
+for a comment, and 1.500 between commas for 1.5.
 
 Words
 -----
+pair, outcome
+    A pair is a state with one of its actions. An outcome is one thing that can follow a pair: a
+    next state, with its probability and amounts.
 role
     What a column holds, such as the state or the probability. `roles` lists them.
 amount

@@ -35,7 +35,8 @@ def amount_columns(
             names[position] = column.name
 
     if options.reward is None and any(map(_is_proper_name, names.values())):
-        # Beside a column under its proper name, one under another spelling is some other column.
+        # If a column is headed exactly reward or cost, a synonym such as payoff is a spare column,
+        # unless the user names it.
         names = {
             position: name
             for position, name in names.items()
@@ -52,7 +53,11 @@ def amount_columns(
 def amount_columns_or_synonyms(
     table: InputTable, options: ColumnOptions, taken: Collection[int] = ()
 ) -> dict[int, str]:
-    """Like `amount_columns`; but if none is there to optimise, add those such as "Net profit"."""
+    """Like `amount_columns`; but if none is there to optimise, look among the spare columns.
+
+    One is added if its heading is on the list in `model.direction`, as "Net profit" is and
+    "deaths" is not.
+    """
     names = amount_columns(table, options, taken)
     are_all_totals = all(map(options.mentions, names.values()))
     if options.reward is None and are_all_totals:

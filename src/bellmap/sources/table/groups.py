@@ -68,8 +68,9 @@ def _is_among(cell: object, labels: Labels) -> bool:
 def with_groups_filled(table: InputTable, terminal: Labels = _NO_LABELS) -> InputTable:
     """Repeat the state and the action on the rows that continue their group.
 
-    Groups nest from left to right, or else have the state outermost. A column is filled only if it
-    is left empty in the same way throughout, so that a forgotten label is still refused.
+    Groups nest from left to right, or else have the state outermost. A column is filled only if
+    every empty cell continues the group above it, and the label is never repeated within a group.
+    One other empty cell leaves the whole column unfilled, so that a forgotten label is refused.
     """
     state_outermost = _label_positions(table, ("state", "action"))
     if not any(table.body.columns[position].blank.any() for position in state_outermost):
@@ -101,7 +102,8 @@ def _fill_nested(
         is_written = ~column.blank & is_ordinary
         if not is_empty.any() or not is_written.any():
             continue
-        # Every row that leaves the label out must start a smaller group than any that writes it.
+        # Where the label is left out, only columns further in may change. Where it is written, one
+        # further out than any of those must change.
         if group_level[is_empty].min() > max(level, group_level[is_written].max()):
             rows = np.where(is_empty, source_rows[level], np.arange(len(table)))
             filled_columns[positions[level]] = column.take(rows)

@@ -35,9 +35,10 @@ _NUMBER_OR_CHARACTER = re.compile(r"((?<!\w)-\d+\.?\d*|\d+\.?\d*)|(\D)")
 def with_spellings_merged(transitions: Transitions, terminal: States, start: Start) -> Transitions:
     """Give each outcome the representatives of its labels. The other spellings are left unused.
 
-    Spellings stay apart if each has its own full probabilities for the same pair, if they are as
-    short as b and B, or if one is a terminal state without rows. Two states are refused if they
-    make sense both merged and apart.
+    Take the states Worn and worn. If each has full probabilities for the same action, they are two
+    states, since merged they would sum to 2. If each is complete and is entered, but they share no
+    action, the table makes sense either way and is refused. Otherwise they are merged, unless they
+    are as short as b and B, or one is a terminal state without rows.
     """
     states = transitions.states
     actions = transitions.actions

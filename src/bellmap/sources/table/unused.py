@@ -251,10 +251,10 @@ def _splits_a_state(table: InputTable, position: int, state: Ints) -> bool:
 def refuse_skipped_rows(
     table: InputTable, number_positions: Sequence[int], labels: Collection[object]
 ) -> None:
-    """Refuse a title or a comment that would do as a row, having a number wherever a row does.
+    """Refuse a skipped title or comment that has a number in every column of numbers.
 
-    A row such as "# worn,..." is plainly commented out if "worn" is among the table's `labels`,
-    and "# worn" is not.
+    Such a line could be a row of the table. "# worn,..." is allowed as a comment only if "worn" is
+    among the table's `labels` and "# worn" is not.
     """
     if not number_positions:
         return
