@@ -12,7 +12,7 @@ show that. A policy with the visits d passes the frontier in two ways:
 
 A log of any length has some rare states of both kinds, which are like the others. So a state is on
 the frontier only if the policy would visit it far more often than its few logged rows suggest, as
-happens when histories stop just as they reach it. A log is called *settled* if it has no such state.
+happens when histories stop just as they reach it. A *settled* log has no such state.
 
 If much lies past the frontier, the log is refused. Otherwise each end of a value's interval moves
 out by that share x `Frontier.largest_error`. The thresholds below are round figures. Stricter ones

@@ -19,8 +19,8 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap.offline.estimates import EmpiricalModel
 
-# `_prior_variance` tests twice whether actions differ. Its second test is a second chance of a false
-# alarm, so it needs this many standard errors where the first needs one.
+# `_prior_variance` tests twice whether actions differ. Its second test is a second chance of a
+# false alarm, so it needs this many standard errors where the first needs one.
 _SECOND_TEST_ERRORS = 3
 # This keeps 0 / 0 out of a log without any variance.
 _TINY_VARIANCE = 1e-300
