@@ -1,0 +1,215 @@
+"""The learners that pass a reward back over several steps, by `rules/multi_step.py`."""
+
+from dataclasses import dataclass
+
+from bellmap._util.errors import BellmapError, require_count, require_number
+from bellmap.learning import rules
+from bellmap.learning.algorithm import Algorithm, Setup
+from bellmap.learning.defaults import Defaults
+from bellmap.learning.learners.one_step import ON_POLICY
+from bellmap.learning.schedules import Linear
+from bellmap.learning.tabular import TabularLearner
+
+# Each update sums n rewards, so this round figure bounds the work of a step.
+_MAX_N = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class NStepSarsa(TabularLearner):
+    """SARSA that waits for `n` rewards before it bootstraps.
+
+        G = r1 + gamma x r2 + ... + gamma^(n-1) x rn + gamma^n x Q(sn, an)
+        Q(s, a) += alpha x (G - Q(s, a))
+
+    With n = 1 it is SARSA. See Sutton and Barto, section 7.2.
+
+    Args:
+        n: The number of real rewards in each target, from 1 to 10,000. More of them carry a reward
+            back sooner, and make the target noisier.
+        alpha: The step size: a number in (0, 1], a schedule, or "1/n" for sample averages. By
+            default it shrinks with a pair's visits, and with the budget that is left.
+        epsilon: The chance of a random action, as a number or a schedule.
+        exploration: "deep", "epsilon-greedy", "softmax", "count-bonus", or a function marked
+            `@extend.exploration`. By default it is epsilon-greedy, with epsilon from 0.3 to 0.
+        temperature: Explore by softmax instead, in proportion to exp(Q / temperature).
+        bonus: Explore by the highest Q + bonus / sqrt(visits) instead.
+        initial_value: The value at which Q starts, which is 0 by default.
+
+    Raises:
+        BellmapError: If a setting is unknown, out of range, or at odds with another.
+
+    Example:
+        >>> import bellmap as bm
+        >>> corridor = bm.gridworld("S.G", gamma=0.9)
+        >>> run = bm.learn(corridor, bm.NStepSarsa(n=2), steps=5000)
+        >>> run.action((0, 0)), round(run.start_value, 1)
+        ('right', 0.9)
+    """
+
+    n: int = 3
+
+    name = "n-step-sarsa"
+    defaults = ON_POLICY
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._keep("n", require_count("n", self.n, 1, _MAX_N))
+
+    def algorithm(self, setup: Setup) -> Algorithm:
+        recent_steps = rules.multi_step.RecentSteps.empty(self.n)
+        return Algorithm(rules.multi_step.n_step_sarsa, memory=recent_steps, looks_ahead=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _TraceLearner(TabularLearner):
+    """The setting that the learners with eligibility traces share."""
+
+    lam: float = 0.6
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._keep("lam", require_number("lam", self.lam, 0, 1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SarsaLambda(_TraceLearner):
+    """SARSA(lambda), whose error also corrects recent pairs, through eligibility traces z.
+
+        delta = r + gamma x Q(s', a') - Q(s, a)
+        z(s, a) = 1
+        Q += alpha x delta x z, for every pair
+        z *= gamma x lambda
+
+    The traces are replacing ones, and are dropped below 1e-4. See Sutton and Barto, section 12.7.
+
+    Args:
+        lam: Lambda, from 0 to 1: the share of an error that passes one step further back. A larger
+            one carries a reward back sooner, at the price of more noise and slower steps.
+        alpha: The step size: a number in (0, 1], a schedule, or "1/n" for sample averages. By
+            default it shrinks with a pair's visits, and with the budget that is left.
+        epsilon: The chance of a random action, as a number or a schedule.
+        exploration: "deep", "epsilon-greedy", "softmax", "count-bonus", or a function marked
+            `@extend.exploration`. By default it is epsilon-greedy, with epsilon from 0.3 to 0.
+        temperature: Explore by softmax instead, in proportion to exp(Q / temperature).
+        bonus: Explore by the highest Q + bonus / sqrt(visits) instead.
+        initial_value: The value at which Q starts, which is 0 by default.
+
+    Raises:
+        BellmapError: If a setting is unknown, out of range, or at odds with another.
+
+    Example:
+        >>> import bellmap as bm
+        >>> corridor = bm.gridworld("S.G", gamma=0.9)
+        >>> run = bm.learn(corridor, bm.SarsaLambda(lam=0.8), steps=5000)
+        >>> run.action((0, 0)), round(run.start_value, 1)
+        ('right', 0.9)
+    """
+
+    name = "sarsa-lambda"
+    defaults = ON_POLICY
+
+    def algorithm(self, setup: Setup) -> Algorithm:
+        return Algorithm(
+            rules.multi_step.sarsa_lambda,
+            memory=rules.multi_step.Traces.empty(setup.n_pairs),
+            settings=(self.lam,),
+            looks_ahead=True,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class QLambda(_TraceLearner):
+    """Watkins' Q(lambda): Q-learning with eligibility traces z, which exploration cuts.
+
+        delta = r + gamma x max over a' of Q(s', a') - Q(s, a)
+        z(s, a) = 1
+        Q += alpha x delta x z, for every pair
+        z *= gamma x lambda if the next action is greedy, and otherwise z = 0
+
+    It is from Watkins (1989); see Sutton and Barto, section 12.10.
+
+    Args:
+        lam: Lambda, from 0 to 1: the share of an error that passes one step further back. With 0,
+            the update is Q-learning's.
+        alpha: The step size: a number in (0, 1], a schedule, or "1/n" for sample averages. By
+            default it shrinks with a pair's visits, and with the budget that is left.
+        epsilon: The chance of a random action, as a number or a schedule.
+        exploration: "deep", "epsilon-greedy", "softmax", "count-bonus", or a function marked
+            `@extend.exploration`. By default it is deep, unless `alpha` or `epsilon` is given.
+        temperature: Explore by softmax instead, in proportion to exp(Q / temperature).
+        bonus: Explore by the highest Q + bonus / sqrt(visits) instead.
+        initial_value: The value at which Q starts, which is 0 by default.
+
+    Raises:
+        BellmapError: If a setting is unknown, out of range, or at odds with another.
+
+    Example:
+        >>> import bellmap as bm
+        >>> corridor = bm.gridworld("S.G", gamma=0.9)
+        >>> run = bm.learn(corridor, bm.QLambda(lam=0.8), steps=5000)
+        >>> run.action((0, 0)), round(run.start_value, 1)
+        ('right', 0.9)
+    """
+
+    name = "q-lambda"
+
+    def algorithm(self, setup: Setup) -> Algorithm:
+        return Algorithm(
+            rules.multi_step.q_lambda,
+            memory=rules.multi_step.Traces.empty(setup.n_pairs),
+            settings=(self.lam,),
+            looks_ahead=True,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MonteCarlo(TabularLearner):
+    """On-policy Monte Carlo control, which learns from whole returns once an episode is over.
+
+        G = r1 + gamma x r2 + gamma^2 x r3 + ...
+        Q(s, a) += alpha x (G - Q(s, a))
+
+    If the episode is cut short, Q of the next pair stands in for the rest of G. See Sutton and
+    Barto, section 5.4.
+
+    Args:
+        first_visit: Whether only a pair's first visit in an episode counts, or every visit.
+        alpha: The step size: a number in (0, 1], a schedule, or "1/n" for sample averages. By
+            default it shrinks with the count of a pair's returns, and with the budget that is left.
+        epsilon: The chance of a random action, as a number or a schedule.
+        exploration: "deep", "epsilon-greedy", "softmax", "count-bonus", or a function marked
+            `@extend.exploration`. By default it is epsilon-greedy, with epsilon from 0.9 to 0.
+        temperature: Explore by softmax instead, in proportion to exp(Q / temperature).
+        bonus: Explore by the highest Q + bonus / sqrt(visits) instead.
+        initial_value: The value at which Q starts, which is 0 by default.
+
+    Raises:
+        BellmapError: If a setting is unknown, out of range, or at odds with another.
+
+    Example:
+        >>> import bellmap as bm
+        >>> corridor = bm.gridworld("S.G", gamma=0.9)
+        >>> bm.learn(corridor, bm.MonteCarlo(), steps=5000).action((0, 0))
+        'right'
+    """
+
+    first_visit: bool = True
+
+    name = "monte-carlo"
+    # Whole returns are noisy, so the step size starts to fall early. Play starts nearly at random,
+    # because the learner must see every state before its policy narrows.
+    defaults = Defaults(step_size_horizon=0.2, epsilon=Linear(0.9, 0), exploring_share=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.first_visit not in (True, False):
+            raise BellmapError(f"first_visit must be true or false, not {self.first_visit!r}")
+        self._keep("first_visit", bool(self.first_visit))
+
+    def algorithm(self, setup: Setup) -> Algorithm:
+        return Algorithm(
+            rules.multi_step.monte_carlo,
+            memory=rules.multi_step.MonteCarloMemory.empty(setup.episode_limit, setup.visits),
+            settings=(self.first_visit,),
+            looks_ahead=True,
+        )
