@@ -1,7 +1,12 @@
 """`estimate`: learn the values of a given policy from play.
 
-With the policy folded into the world, each state has one action, whose Q is the state's value.
-SARSA's update is then TD(0), and Monte Carlo control is Monte Carlo prediction.
+Prediction reuses the control learners. The policy is folded into the world, which leaves each state
+one action, "follow the policy", whose Q-value is the state's value. SARSA's update is then TD(0),
+and Monte Carlo control is Monte Carlo prediction. For a model, that world is the policy's *chain*,
+which `_chain_of` builds. For an environment, it is the wrapper `envs/following.py`.
+
+Importance sampling on a model is the exception. It needs to know which action the behaviour took,
+so it plays the model itself, and its results are moved onto the chain afterwards.
 """
 
 import dataclasses
@@ -35,10 +40,17 @@ if TYPE_CHECKING:
 Method = Literal[
     "td0", "n-step", "monte-carlo", "weighted-importance-sampling", "ordinary-importance-sampling"
 ]
-_ON_POLICY = {kind.name: kind for kind in (TD0, NStepTD, MonteCarloMean)}
-_OFF_POLICY = "weighted-importance-sampling", "ordinary-importance-sampling"
-# Where whole returns are wanted and nothing is discounted, an episode is cut only after this.
-_LONGEST_EPISODE = 1_000_000
+_ON_POLICY_PREDICTORS = {predictor.name: predictor for predictor in (TD0, NStepTD, MonteCarloMean)}
+_OFF_POLICY_METHODS = ("weighted-importance-sampling", "ordinary-importance-sampling")
+# These options of `estimate` apply only to some methods.
+_METHODS_OF_OPTION = {
+    "n": ("n-step",),
+    "behavior": _OFF_POLICY_METHODS,
+    "alpha": tuple(_ON_POLICY_PREDICTORS),
+}
+# At gamma 1, a method that needs whole returns cuts an episode only after this many steps. It is a
+# round figure: few episodes are longer, and the room to remember one is still only tens of MB.
+_UNDISCOUNTED_EPISODE_LIMIT = 1_000_000
 
 
 def estimate(
@@ -52,181 +64,280 @@ def estimate(
     behavior: PolicyLike = None,
     **budget: Any,
 ) -> Run:
-    """Estimate V of `policy` from play. The run's only action stands for following the policy.
+    """Estimate the state values of a policy from play. `evaluate` finds them exactly for a model.
 
-    Values do not depend on a step limit, so a model's episodes go on past it. If more than 1% of
-    the start's value is still a first guess, the verdict says that it has not settled. A mean of
-    returns that has settled for no start is refused.
+    Values do not depend on a step limit, so a model's episodes go on past it. Only importance
+    sampling keeps that limit, if it is at least the number of states that the policy reaches.
 
     Args:
-        policy: For a model, any that `evaluate` takes. For an environment: a result, "uniform",
-            or a mapping or function that gives an action or a mapping to probabilities.
+        source: A model, or a Gymnasium environment.
+        policy: For a model, any policy that `evaluate` takes. For an environment, a result,
+            "uniform", or a mapping or a function that gives each observation an action, or a
+            mapping of actions to probabilities.
         method: "td0" moves V(s) towards r + gamma x V(s'), and "n-step" waits for `n` rewards
-            first. "monte-carlo" averages the returns that follow first visits. The two kinds of
-            importance sampling do so too, but from play by another policy.
-        behavior: For importance sampling: the policy that is played; "uniform" unless given.
-        budget: `steps`, `episodes`, `seed`, `gamma` and the rest, as for `learn`.
+            first. "monte-carlo" averages the returns that follow first visits.
+            "weighted-importance-sampling" and "ordinary-importance-sampling" reweight such returns
+            from play by `behavior`. See Sutton and Barto, sections 6.1, 7.1, 5.1 and 5.5.
+        alpha: The step size: a number in (0, 1], a schedule, or "1/n" for sample averages. By
+            default it shrinks with a state's visits. Importance sampling has none.
+        initial_value: The first guess at every value, which is 0 by default.
+        n: For "n-step", the number of real rewards in each target. It is 3 by default.
+        behavior: For importance sampling, the policy that is played. It is "uniform" by default.
+        **budget: Any of `steps`, `episodes`, `seed`, `gamma`, `minimize`, `bins`, `state`,
+            `episode_limit` and `start_from`, as for `learn`.
+
+    Returns:
+        A run whose `V` holds the estimates. Its only action stands for following the policy. Its
+        note and its verdict say "not settled" if more than 1% of the start's value is still the
+        first guess, or if the behavior has missed much of the policy's play.
+
+    Raises:
+        BellmapError: If an argument is not valid, or has no effect on the method; if the behavior
+            never plays an action that the policy does; or if a mean of returns has settled for no
+            start. At gamma 1 on a model, a policy that may never end is refused too, unless its
+            rewards stop there and the method is on-policy.
+
+    Example:
+        >>> import bellmap as bm
+        >>> grid = bm.load("corner-grid")
+        >>> run = bm.estimate(grid, "uniform", method="td0")
+        >>> round(run.value((0, 1)))
+        -14
     """
     refuse_unknown("estimate", budget, inspect.signature(learn).parameters)
-    if method not in (methods := [*_ON_POLICY, *_OFF_POLICY]):
-        hint = suggestion(str(method), methods)
-        raise BellmapError(f"there is no method {method!r}{hint}; use {', '.join(methods)}")
-    takers = {"n": ["n-step"], "behavior": _OFF_POLICY, "alpha": _ON_POLICY}
-    for name, value in {"n": n, "behavior": behavior, "alpha": alpha}.items():
-        if value is not None and method not in takers[name]:
-            raise BellmapError(f"{name} has no effect on {method}; use {' or '.join(takers[name])}")
-    if method in _OFF_POLICY:
-        behavior = "uniform" if behavior is None else behavior
+    _check_method(method, options={"n": n, "behavior": behavior, "alpha": alpha})
+
+    if method in _OFF_POLICY_METHODS:
+        if behavior is None:
+            behavior = "uniform"
         sampler = ImportanceSampling(method=method, initial_value=initial_value)
         if isinstance(source, MDP):
-            return _off_policy(source, policy, behavior, sampler, budget)
-        return _off_policy_live(source, policy, behavior, sampler, budget)
-    learner = _ON_POLICY[method](alpha=alpha, initial_value=initial_value)
+            return _estimate_off_policy(source, policy, behavior, sampler, budget)
+        return _estimate_off_policy_live(source, policy, behavior, sampler, budget)
+
+    predictor = _ON_POLICY_PREDICTORS[method](alpha=alpha, initial_value=initial_value)
     if n is not None:
-        learner = learner.replace(n=n)
+        predictor = predictor.replace(n=n)
     if isinstance(source, MDP):
-        return _on_policy(source, policy, learner, budget)
-    return _on_policy_live(source, policy, learner, budget)
+        return _estimate_on_policy(source, policy, predictor, budget)
+    return _estimate_on_policy_live(source, policy, predictor, budget)
 
 
-def _on_policy_live(
-    env: "Env", policy: PolicyLike, learner: Predictor, budget: dict[str, Any]
+def _check_method(method: str, options: dict[str, object]) -> None:
+    """Refuse an unknown method, and any of `options` that is given but has no effect on it."""
+    methods = [*_ON_POLICY_PREDICTORS, *_OFF_POLICY_METHODS]
+    if method not in methods:
+        hint = suggestion(str(method), methods)
+        raise BellmapError(f"there is no method {method!r}{hint}; use {', '.join(methods)}")
+    for name, value in options.items():
+        suitable = _METHODS_OF_OPTION[name]
+        if value is not None and method not in suitable:
+            raise BellmapError(f"{name} has no effect on {method}; use {' or '.join(suitable)}")
+
+
+def _estimate_on_policy_live(
+    env: "Env", policy: PolicyLike, predictor: Predictor, budget: dict[str, Any]
 ) -> Run:
-    from bellmap.learning.envs.following import Following
+    """Run `predictor` in an environment that follows the policy by itself."""
+    from bellmap.learning.envs.following import Following  # This loads Gymnasium.
 
-    run = learn(Following(env, policy, budget.get("seed", 0)), learner, **budget)
-    return with_evidence_checked(run, learner.evidence)
+    following = Following(env, policy, seed=budget.get("seed", 0))
+    run = learn(following, predictor, **budget)
+    return with_evidence_checked(run, predictor.evidence)
 
 
-def _off_policy_live(
+def _estimate_off_policy_live(
     env: "Env",
     policy: PolicyLike,
     behavior: PolicyLike,
-    learner: ImportanceSampling,
+    sampler: ImportanceSampling,
     budget: dict[str, Any],
 ) -> Run:
-    from bellmap.learning.envs.following import Following
+    """Run `sampler` in an environment that follows the behaviour, and gives each step's ratio."""
+    from bellmap.learning.envs.following import Following  # This loads Gymnasium.
 
-    following = Following(env, policy, budget.get("seed", 0), behavior)
-    learner = dataclasses.replace(learner, ratios=following.ratio)
-    run = learn(following, learner, **budget)
-    # The closing trial played the behaviour, which says nothing about the policy.
-    return with_evidence_checked(dataclasses.replace(run, greedy_returns=None), learner.evidence)
-
-
-def _on_policy(mdp: MDP, policy: PolicyLike, learner: Predictor, budget: dict[str, Any]) -> Run:
-    mdp = _under_objective(mdp, budget)
-    weights = policy_of(mdp, policy).weights
-    chain = _following(mdp, weights)
-    played = chain
-    if chain.objective.kind == "total" and (endless := _endless_states(chain)).any():
-        idle = endless & ~_can_be_paid(chain)
-        # Where nothing more can be paid, the value is 0, as at an ending.
-        played = _following(mdp, weights, ending_in=idle)
-        _refuse_endless(played, "and its rewards go on, so they have no total to estimate")
-    limit = _limit_for_returns(chain) if isinstance(learner, MonteCarloMean) else None
-    run = learn(played.replace(step_limit=limit), learner, **budget)
-    run = dataclasses.replace(run, table=dataclasses.replace(run.table, model=chain))
-    return with_evidence_checked(run, learner.evidence)
+    following = Following(env, policy, seed=budget.get("seed", 0), behavior=behavior)
+    sampler = dataclasses.replace(sampler, ratios=following.ratio)
+    run = learn(following, sampler, **budget)
+    # The closing trial played the behaviour, so its returns say nothing about the policy.
+    run = dataclasses.replace(run, greedy_returns=None)
+    return with_evidence_checked(run, sampler.evidence)
 
 
-def _off_policy(
+def _estimate_on_policy(
+    mdp: MDP, policy: PolicyLike, predictor: Predictor, budget: dict[str, Any]
+) -> Run:
+    """Run `predictor` on the policy's chain."""
+    mdp = _with_requested_objective(mdp, budget)
+    probabilities = policy_of(mdp, policy).weights
+    chain = _chain_of(mdp, probabilities)
+
+    training_chain = chain
+    if chain.objective.kind == "total":
+        is_endless = _endless_states(chain)
+        if is_endless.any():
+            # A state that never ends and earns nothing more is worth 0, so play can stop there.
+            is_idle = is_endless & ~_can_reach_reward(chain)
+            training_chain = _chain_of(mdp, probabilities, ends_episode=is_idle)
+            _refuse_endless(
+                training_chain, "and its rewards go on, so they have no total to estimate"
+            )
+
+    # The model's own step limit is dropped, since the values do not depend on it.
+    step_limit = None
+    if isinstance(predictor, MonteCarloMean):
+        step_limit = _step_limit_for_whole_returns(chain)
+    run = learn(training_chain.replace(step_limit=step_limit), predictor, **budget)
+
+    table = dataclasses.replace(run.table, model=chain)
+    run = dataclasses.replace(run, table=table)
+    return with_evidence_checked(run, predictor.evidence)
+
+
+def _estimate_off_policy(
     mdp: MDP,
     policy: PolicyLike,
     behavior: PolicyLike,
-    learner: ImportanceSampling,
+    sampler: ImportanceSampling,
     budget: dict[str, Any],
 ) -> Run:
-    mdp = _under_objective(mdp, budget)
-    target = policy_of(mdp, policy).weights
-    played = policy_of(mdp, behavior).weights
-    for pair in np.flatnonzero((target > 0) & (played == 0))[:1]:
-        state, action = mdp.space.pair_state[pair], mdp.space.pair_action[pair]
-        raise BellmapError(
-            f"the behavior never plays {mdp.space.action_name(action)} in state "
-            f"{in_prose(mdp.states[state])}, so it cannot show what the policy earns there"
-        )
-    chain = _following(mdp, target)
+    """Play the behaviour on the model, and report the reweighted returns on the policy's chain."""
+    mdp = _with_requested_objective(mdp, budget)
+    # As in the textbook, pi is the target policy and b the behaviour. Each has a number per pair.
+    pi = policy_of(mdp, policy).weights
+    b = policy_of(mdp, behavior).weights
+    _require_coverage(mdp, pi, b)
+    chain = _chain_of(mdp, pi)
     if chain.objective.kind == "total":
         _refuse_endless(chain, "so no finished episode of the behavior shows what it earns there")
-    limit = _limit_for_returns(chain)
-    # Few long episodes are played as the policy would, so a limit that hides no state is kept.
+
+    step_limit = _step_limit_for_whole_returns(chain)
+    # The longer an episode, the less likely the behaviour is to play all of it as the policy would.
+    # So the model's own limit is kept, if it leaves time to get to every state of the policy.
     if mdp.step_limit and mdp.step_limit >= np.count_nonzero(_reached_states(chain)):
-        limit = mdp.step_limit
-    ratios = np.divide(target, played, out=np.zeros(len(target)), where=played > 0)
-    learner = dataclasses.replace(learner, ratios=ratios, chances=played)
-    run = learn(mdp.replace(step_limit=limit), learner, **budget)
+        step_limit = mdp.step_limit
 
-    acting = ~mdp.space.terminal
-    first_pairs = mdp.space.pair_offsets[:-1][acting]
-    snapshots = run.snapshots and dataclasses.replace(
-        run.snapshots, pair_values=run.snapshots.pair_values[:, first_pairs]
+    ratios = np.divide(pi, b, out=np.zeros(len(pi)), where=b > 0)
+    sampler = dataclasses.replace(sampler, ratios=ratios, behavior_probabilities=b)
+    run = learn(mdp.replace(step_limit=step_limit), sampler, **budget)
+    run = _move_onto_chain(run, mdp, chain)
+    return with_evidence_checked(run, sampler.evidence)
+
+
+def _require_coverage(mdp: MDP, pi: Floats, b: Floats) -> None:
+    """Refuse a behaviour `b` that never plays some pair which the target policy `pi` may play."""
+    uncovered_pairs = np.flatnonzero((pi > 0) & (b == 0))
+    if len(uncovered_pairs) == 0:
+        return
+    state = mdp.space.pair_state[uncovered_pairs[0]]
+    action = mdp.space.pair_action[uncovered_pairs[0]]
+    raise BellmapError(
+        f"the behavior never plays {mdp.space.action_name(action)} in state "
+        f"{in_prose(mdp.states[state])}, so it cannot show what the policy earns there"
     )
-    run = dataclasses.replace(
-        run,
-        table=ValueTable.greedy(chain, run.V[acting], run.table.visited),
-        visits=frozen(mdp.space.visits_by_state(run.visits)[acting]),
-        snapshots=snapshots,
-    )
-    return with_evidence_checked(run, learner.evidence)
 
 
-def _under_objective(mdp: MDP, budget: dict[str, Any]) -> MDP:
-    """Return the model with any objective that `budget` gives, as `learn` will take it."""
+def _move_onto_chain(run: Run, mdp: MDP, chain: MDP) -> Run:
+    """Restate a run on `mdp`, in which every pair holds its state's value, as a run on `chain`.
+
+    The chain has one pair for each state that is not terminal.
+    """
+    has_actions = ~mdp.space.terminal
+    snapshots = run.snapshots
+    if snapshots is not None:
+        first_pairs = mdp.space.pair_offsets[:-1][has_actions]
+        pair_values = snapshots.pair_values[:, first_pairs]
+        snapshots = dataclasses.replace(snapshots, pair_values=pair_values)
+    table = ValueTable.greedy(chain, run.V[has_actions], run.table.visited)
+    visits = mdp.space.visits_by_state(run.visits)[has_actions]
+    return dataclasses.replace(run, table=table, visits=frozen(visits), snapshots=snapshots)
+
+
+def _with_requested_objective(mdp: MDP, budget: dict[str, Any]) -> MDP:
+    """Check `budget` as `learn` will, and return the model with any objective that it gives."""
     source = job_of(mdp, **budget).source
     assert isinstance(source, MDP)
     return source
 
 
-def _limit_for_returns(chain: MDP) -> int | None:
-    """Return a limit that cuts no return short. The usual one does so under a discount."""
-    return _LONGEST_EPISODE if chain.gamma == 1 else None
+def _step_limit_for_whole_returns(chain: MDP) -> int | None:
+    """Return a step limit that loses next to nothing of a return.
+
+    Under a discount this is None, because the default episode limit is long enough.
+    """
+    if chain.gamma == 1:
+        return _UNDISCOUNTED_EPISODE_LIMIT
+    return None
 
 
 def _reached_states(chain: MDP) -> Flags:
+    """Flag the states, other than terminal ones, that play can reach from the start."""
     problem = Problem.of(chain)
     return reachable_from(problem, chain.start > 0) & problem.acting
 
 
 def _endless_states(chain: MDP) -> Flags:
-    """Flag the states that are reached, and from which no ending is."""
+    """Flag the states that play can reach, and from which no episode ever ends."""
     problem = Problem.of(chain)
-    return never_finishing(problem, np.ones(problem.n_pairs, bool)) & _reached_states(chain)
+    every_pair = np.ones(problem.n_pairs, bool)
+    return never_finishing(problem, every_pair) & _reached_states(chain)
 
 
-def _can_be_paid(chain: MDP) -> Flags:
-    """Flag the states from which some expected reward other than 0 is reached."""
+def _can_reach_reward(chain: MDP) -> Flags:
+    """Flag the states from which play can reach a step whose expected reward is not 0."""
     problem = Problem.of(chain)
-    paying = problem.owning(problem.reward != 0)
-    return steps_to(problem, np.ones(problem.n_pairs, bool), paying) >= 0
+    every_pair = np.ones(problem.n_pairs, bool)
+    has_reward = problem.owning(problem.reward != 0)
+    return steps_to(problem, every_pair, goals=has_reward) >= 0
 
 
 def _refuse_endless(chain: MDP, consequence: str) -> None:
-    for state in np.flatnonzero(_endless_states(chain))[:1]:
+    """Refuse a chain that has an endless state. `consequence` goes into the message."""
+    endless_states = np.flatnonzero(_endless_states(chain))
+    if len(endless_states) > 0:
+        label = chain.states[int(endless_states[0])]
         raise BellmapError(
-            f"the policy never ends from state {in_prose(chain.states[int(state)])}, "
+            f"the policy never ends from state {in_prose(label)}, "
             f"{consequence}; give a gamma below 1, or use evaluate"
         )
 
 
-def _following(mdp: MDP, weights: Floats, ending_in: Flags | None = None) -> MDP:
-    """Return the model whose one action plays each pair with the chance `weights`."""
+def _chain_of(mdp: MDP, probabilities: Floats, ends_episode: Flags | None = None) -> MDP:
+    """Return the model whose one action follows a policy.
+
+    Its outcomes have the probabilities p(s', r | s) = sum over a of pi(a | s) p(s', r | s, a).
+
+    Args:
+        mdp: The model that the policy plays in.
+        probabilities: Per pair: the probability pi(a | s) that the policy plays it.
+        ends_episode: Per state: whether any step from it is made to end the episode.
+    """
     dynamics = mdp.dynamics
-    pair = dynamics.outcome_pair()
+    pair_of_outcome = dynamics.outcome_pair()
+    state_of_outcome = mdp.space.pair_state[pair_of_outcome]
     terminated = dynamics.terminated
-    if ending_in is not None:
-        terminated = terminated | ending_in[mdp.space.pair_state[pair]]
-    rows = Transitions(
-        mdp.states,
-        Labels(["follow"]),
-        mdp.space.pair_state[pair],
-        np.zeros(len(pair), np.int32),
-        dynamics.next_state,
-        dynamics.probability * weights[pair],
-        Payments(dynamics.reward),
-        terminated,
+    if ends_episode is not None:
+        terminated = terminated | ends_episode[state_of_outcome]
+    transitions = Transitions(
+        states=mdp.states,
+        actions=Labels(["follow"]),
+        state=state_of_outcome,
+        action=np.zeros(len(pair_of_outcome), np.int32),
+        next_state=dynamics.next_state,
+        probability=dynamics.probability * probabilities[pair_of_outcome],
+        payments=Payments(dynamics.reward),
+        terminated=terminated,
     )
-    layout = mdp.layout and dataclasses.replace(mdp.layout, directions=(None,))
-    chain = build(rows, mdp.objective, start=mdp.start, terminal=mdp.space.terminal, layout=layout)
-    chart = mdp.space.chart and dataclasses.replace(mdp.space.chart, symbols=None)
+
+    # The states are drawn as the model's are, but the one action has no arrow or symbol.
+    layout = mdp.layout
+    if layout is not None:
+        layout = dataclasses.replace(layout, directions=(None,))
+    chart = mdp.space.chart
+    if chart is not None:
+        chart = dataclasses.replace(chart, symbols=None)
+
+    chain = build(
+        transitions, mdp.objective, start=mdp.start, terminal=mdp.space.terminal, layout=layout
+    )
     return chain.replace(step_limit=mdp.step_limit, name=mdp.name).displayed(chart=chart)

@@ -34,23 +34,48 @@ def learn(
 ) -> Run:
     """Learn a policy by trial and error. Ctrl-C stops early and returns what was learned.
 
+    The learner knows the states, their actions, the objective and its own steps. It never reads a
+    reward or an outcome from a model. Each kind of learner is compiled on first use, which takes a
+    few seconds.
+
     Args:
         source: A model, which is sampled at compiled speed, or a Gymnasium environment, which
-            is really stepped and needs `gamma`.
-        learner: By default `QLearning()`, or under average reward `DifferentialQ()`. It may be
-            a plain Python agent with `act` and `learn`, of which a copy is trained.
-        steps: The budget. By default it grows with the number of states and actions.
-        episodes: The budget in episodes instead.
-        seed: The same seed gives the same result.
-        gamma: For an environment. A model has its own, which this replaces.
-        average: Aim for the best long-run reward per step, instead of a gamma.
-        minimize: Whether the rewards are costs.
-        bins: For Box observations: how many bins to cut each dimension into, or for each
-            dimension a count or a list of edges.
-        state: For an environment: a function that keeps what matters of an observation.
+            is really stepped.
+        learner: A learner, such as `Sarsa(alpha=0.5)`, or its class. By default it is
+            `QLearning()`, or under average reward `DifferentialQ()`. It may also be a plain Python
+            agent with `act` and `learn`, of which a copy is trained, or a class or a function that
+            makes one.
+        steps: The budget in steps. By default it grows with the number of states and actions.
+        episodes: The budget in episodes, in place of `steps`.
+        seed: The seed of every random draw. The same seed gives the same result.
+        gamma: The discount. An environment needs this or `average`. A model has its own, which
+            this replaces.
+        average: Whether to aim for the best long-run reward per step, in place of a discount.
+        minimize: Whether the rewards are costs. By default a model keeps its own direction, and an
+            environment's rewards are maximised.
+        bins: For Box observations, how many bins to cut each dimension into. It is one count, or
+            for each dimension a count or a list of edges.
+        state: For an environment, a function from an observation to the state that is learned on.
         episode_limit: The steps after which an episode is cut short. By default it is the
             source's own limit, or else at least 1,000, growing with the number of states.
-        start_from: A run to continue, or a solution or a Q-table to take the first values from.
+        start_from: A run to continue, or a solution, an agent or a Q-table to take the first values
+            from. It may be the path of a saved result or of a Q-table.
+
+    Returns:
+        The learned values and policy, with the history of training and every setting that the run
+        had. `audit` grades it against the optimum.
+
+    Raises:
+        BellmapError: If an argument is not valid, or does not suit the source or the learner. A
+            model is also refused if it has a horizon, if its total at gamma 1 has no optimum or
+            never ends, or if its episodes can end under average reward.
+
+    Example:
+        >>> import bellmap as bm
+        >>> corridor = bm.gridworld("S.G", gamma=0.9)
+        >>> run = bm.learn(corridor, steps=5000)
+        >>> run.learner, run.action((0, 0)), round(run.start_value, 1)
+        ('q-learning', 'right', 0.9)
     """
     job = job_of(
         source,
@@ -68,18 +93,21 @@ def learn(
     learner = learner_of(learner, job.objective.average)
     check_fit(learner, job)
     check_optimum(job)
-    return dataclasses.replace(
-        learner.train(job), known_occupancy=_occupancy_of, known_totals=_totals_of
-    )
+    run = learner.train(job)
+    # The run calls these functions only if it is asked for its occupancy or its totals, so
+    # they put off their imports until then.
+    return dataclasses.replace(run, known_occupancy=_occupancy_of, known_totals=_totals_of)
 
 
 def _occupancy_of(table: ValueTable) -> Occupancy | None:
+    """Return where the learned policy spends its time."""
     from bellmap.planning.occupancy import occupancy_if_cheap
 
     return occupancy_if_cheap(table)
 
 
 def _totals_of(table: ValueTable) -> dict[str, float]:
+    """Return the learned policy's `totals`."""
     from bellmap.planning.totals import totals_if_known
 
     return totals_if_known(table)

@@ -1,4 +1,8 @@
-"""Checking what a user asks to be learned."""
+"""Check the arguments of `learn`, and turn them into a `Job` and a `Learner`.
+
+Everything that starts a run, such as `compare`, comes through here, and so refuses the same things
+in the same words before any training begins.
+"""
 
 import os
 from collections.abc import Callable
@@ -11,35 +15,43 @@ from bellmap.learning.learners import DifferentialQ, QLearning
 from bellmap.learning.python_agent import AgentLearner, is_agent
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
+from bellmap.results.audit import Audit
 from bellmap.storage.archive import open_result
 
 if TYPE_CHECKING:
     from bellmap.sources.gym.environment import Env
 
+# The Monte Carlo learners reserve room for a whole episode, which at this length is a few GB.
 MAX_EPISODE_LIMIT = 100_000_000
 
 
-def learner_of(given: object, average: bool = False) -> Learner:
-    """Return a learner for a learner, a Python agent, or None, which means the usual one."""
-    if given is None:
+def learner_of(candidate: object, average: bool = False) -> Learner:
+    """Return the learner that a user means by `candidate`.
+
+    Args:
+        candidate: A learner, its class, a plain Python agent, or None for the default learner.
+        average: Whether the objective is average reward, which has another default learner.
+    """
+    if candidate is None:
         return DifferentialQ() if average else QLearning()
-    if isinstance(given, type) and issubclass(given, Learner):
-        given = given()
-    if isinstance(given, Learner):
-        return given
-    if is_agent(given):
-        return AgentLearner(agent=given)
+    if isinstance(candidate, type) and issubclass(candidate, Learner):
+        return candidate()
+    if isinstance(candidate, Learner):
+        return candidate
+    if is_agent(candidate):
+        return AgentLearner(agent=candidate)
     raise BellmapError(
         f"a learner must be an object such as QLearning(), or an agent "
-        f"with the methods act and learn, not {given!r}"
+        f"with the methods act and learn, not {candidate!r}"
     )
 
 
 def check_fit(learner: Learner, job: Job) -> None:
-    """Refuse a job that `learner` cannot do."""
+    """Refuse a job whose objective, or whose `start_from`, does not suit `learner`."""
     if job.objective.kind not in learner.serves:
-        other = "differential-q or psrl" if job.objective.average else "q-learning"
-        raise BellmapError(f"{learner.name} cannot {job.objective}; use {other}")
+        alternative = "differential-q or psrl" if job.objective.average else "q-learning"
+        # An objective prints as a verb phrase, which starts with "maximise" or "minimise".
+        raise BellmapError(f"{learner.name} cannot {job.objective}; use {alternative}")
     if job.start_from is not None and not learner.continues:
         raise BellmapError(f"{learner.name} keeps more than Q-values, so it cannot start from them")
 
@@ -55,7 +67,7 @@ def check_optimum(job: Job) -> None:
 def aimed(
     mdp: MDP, *, gamma: Any = None, average: bool = False, minimize: bool | None = None
 ) -> MDP:
-    """Return the model with those parts of its objective replaced that are given."""
+    """Return the model with its objective changed by those of the arguments that are given."""
     options: ObjectiveOptions = {}
     if gamma is not None:
         options["gamma"] = gamma
@@ -63,7 +75,9 @@ def aimed(
         options["average"] = True
     if minimize is not None:
         options["minimize"] = minimize
-    return mdp.replace(**options) if options else mdp
+    if not options:
+        return mdp
+    return mdp.replace(**options)
 
 
 def job_of(
@@ -80,43 +94,48 @@ def job_of(
     episode_limit: int | None = None,
     start_from: Any = None,
 ) -> Job:
-    """Validate the arguments of `learn`."""
+    """Check the arguments of `learn`, which its docstring describes, and return them as a job."""
     if steps is not None and episodes is not None:
         raise BellmapError("give steps or episodes, not both")
+
     if isinstance(source, MDP):
         source = aimed(source, gamma=gamma, average=average, minimize=minimize)
         objective = source.objective
-        _check_model(source, bins, state)
+        _check_model_objective(source)
+        _refuse_environment_options(bins, state)
     else:
         check_environment(source)
-        if gamma is None and not average:
-            raise BellmapError(
-                "an environment has no objective of its own: give gamma, such as 0.99"
-            )
-        if minimize:
-            _refuse_minimising_negated_costs(source)
-        objective = Objective.of(gamma=gamma, average=average, minimize=bool(minimize))
+        objective = _environment_objective(source, gamma, average, bool(minimize))
+
     if state is not None and not callable(state):
         raise BellmapError(f"state must be a function of an observation, not {state!r}")
     if episode_limit is not None:
         episode_limit = require_count("episode_limit", episode_limit, 1, MAX_EPISODE_LIMIT)
         if not isinstance(source, MDP):
             _check_time_limit(source, episode_limit)
+    seed = require_seed(seed)
+    if steps is not None:
+        steps = require_count("steps", steps)
+    if episodes is not None:
+        episodes = require_count("episodes", episodes)
+
     return Job(
-        source,
-        objective,
-        require_seed(seed),
-        None if steps is None else require_count("steps", steps),
-        None if episodes is None else require_count("episodes", episodes),
-        episode_limit,
-        bins,
-        state,
-        _opened(start_from),
+        source=source,
+        objective=objective,
+        seed=seed,
+        steps=steps,
+        episodes=episodes,
+        episode_limit=episode_limit,
+        bins=bins,
+        state=state,
+        start_from=_open_if_saved(start_from),
     )
 
 
-def _check_model(mdp: MDP, bins: BinsLike, state: object) -> None:
-    kind, can_end = mdp.objective.kind, mdp.dynamics.terminated.any()
+def _check_model_objective(mdp: MDP) -> None:
+    """Refuse a horizon, and an objective that does not suit whether the model's episodes end."""
+    kind = mdp.objective.kind
+    can_end = mdp.dynamics.terminated.any()
     if kind == "horizon":
         raise BellmapError(
             f"learners cannot {mdp.objective}; solve the model, or give it a gamma instead of its "
@@ -132,20 +151,40 @@ def _check_model(mdp: MDP, bins: BinsLike, state: object) -> None:
             f"no episode of {mdp.name} ever ends, so its total at gamma 1 cannot be learned; "
             "give a gamma below 1, or average"
         )
+
+
+def _refuse_environment_options(bins: BinsLike, state: object) -> None:
+    """Refuse the options that turn observations into states, since a model has its states."""
     if bins is not None:
         raise BellmapError("bins are for an environment with Box observations, not for a model")
     if state is not None:
         raise BellmapError("a state function is for an environment; to_gymnasium(model) makes one")
 
 
+def _environment_objective(
+    env: "Env", gamma: float | None, average: bool, minimize: bool
+) -> Objective:
+    """Return the objective that the user gave for an environment, which has none of its own."""
+    if gamma is None and not average:
+        raise BellmapError("an environment has no objective of its own: give gamma, such as 0.99")
+    if minimize:
+        _refuse_minimising_negated_costs(env)
+    return Objective.of(gamma=gamma, average=average, minimize=minimize)
+
+
 def _refuse_minimising_negated_costs(env: "Env") -> None:
+    """Refuse to minimise in an environment that `to_gymnasium` made from a model of costs.
+
+    A wrapper that changes the rewards may have turned them back into costs, so that is allowed.
+    """
     import gymnasium
 
     from bellmap.sources.gym.adapter import ModelEnv
     from bellmap.sources.gym.environment import wrappers_of
 
     base = env.unwrapped
-    changes_rewards = any(isinstance(each, gymnasium.RewardWrapper) for each in wrappers_of(env))
+    wrappers = wrappers_of(env)
+    changes_rewards = any(isinstance(wrapper, gymnasium.RewardWrapper) for wrapper in wrappers)
     if isinstance(base, ModelEnv) and base.mdp.objective.minimize and not changes_rewards:
         raise BellmapError(
             f"the environment pays the costs of {base.mdp.name} as negative rewards, so minimising "
@@ -154,6 +193,7 @@ def _refuse_minimising_negated_costs(env: "Env") -> None:
 
 
 def _check_time_limit(env: "Env", episode_limit: int) -> None:
+    """Refuse an `episode_limit` that the environment's own time limit would never let apply."""
     from bellmap.sources.gym.environment import step_limit_of
 
     time_limit = step_limit_of(env)
@@ -165,12 +205,20 @@ def _check_time_limit(env: "Env", episode_limit: int) -> None:
         )
 
 
-def _opened(start: Any) -> Any:
-    """Return the result in a saved file; of an audit, what was audited."""
-    if not isinstance(start, str | os.PathLike) or Path(start).suffix.lower() != ".npz":
-        return start
-    saved = open_result(start)
-    return getattr(saved, "run", None) or getattr(saved, "played", saved)
+def _open_if_saved(start_from: Any) -> Any:
+    """Return the result in the .npz file that `start_from` names, or else `start_from` itself.
+
+    A saved audit stands for what it graded: its run if it has one, and otherwise its policy.
+    """
+    is_path = isinstance(start_from, str | os.PathLike)
+    if not is_path or Path(start_from).suffix.lower() != ".npz":
+        return start_from
+    saved = open_result(start_from)
+    if not isinstance(saved, Audit):
+        return saved
+    if saved.run is not None:
+        return saved.run
+    return saved.played
 
 
 def check_environment(source: object) -> None:
@@ -180,8 +228,9 @@ def check_environment(source: object) -> None:
     if isinstance(source, gymnasium.vector.VectorEnv):
         raise BellmapError("give one environment: a vector environment adds a step at each reset")
     if not isinstance(source, gymnasium.Env):
-        is_named = isinstance(source, str | os.PathLike)
-        hint = f"; load({str(source)!r}) makes a model" if is_named else ""
+        hint = ""
+        if isinstance(source, str | os.PathLike):
+            hint = f"; load({str(source)!r}) makes a model"
         raise BellmapError(
             f"expected a model or an environment, not a {type(source).__name__}{hint}"
         )

@@ -1,4 +1,12 @@
-"""Saying when a run of `estimate` has not found the policy's value, and what would help."""
+"""Say when a run of `estimate` has not found the policy's value, and what would help.
+
+A value starts as a first guess, usually 0. Bootstrapping, and episodes that are cut short, can keep
+much of that guess alive, so that a value looks steady and is still wrong. A value has *settled*
+when almost none of it is the first guess; `rules/first_guess.py` measures that share.
+
+Importance sampling can fail in a second way. Its ratio rho has a mean of 1, but most of that may
+lie in episodes which the behaviour has never played. The mean that was observed is then far lower.
+"""
 
 import dataclasses
 from dataclasses import dataclass
@@ -13,88 +21,122 @@ from bellmap.results.run import Run
 if TYPE_CHECKING:
     from bellmap.learning.rules.importance_sampling import WeightedReturns
 
-# A value of which no more than this share is a first guess counts as settled.
+# A value has settled if no more than this share of it is a first guess. It is a round figure: a
+# lower one would flag values that are good enough, and a higher one would pass a visible bias.
 SETTLED_SHARE = 0.01
-# The start of a note that the verdict must carry.
+# A run's note starts with these words if its verdict must repeat the note.
 NOT_SETTLED = "not settled: "
-# The mean of rho tends to 1. Far below that, the behaviour has missed much of the policy's play.
-_LEAST_MEAN_RATIO = 0.8
-_UNLIKE = "the behavior never played the rest of an episode as the policy would"
-_CLOSER = "give a behavior closer to the policy, a shorter episode_limit, or more episodes"
+# Below this mean of rho, the behaviour has missed too much of the policy's play. It is a round
+# figure that leaves room for the noise of that mean.
+_MIN_MEAN_RATIO = 0.8
+
+_BEHAVIOR_ADVICE = "give a behavior closer to the policy, a shorter episode_limit, or more episodes"
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """What a run's values rest on. The arrays change as the run goes on."""
+    """What a run's values rest on. The rule updates these arrays in place as the run goes on."""
 
     pair_shares: Floats
+    """Per pair: the share of its value that is still a first guess."""
     first_pairs: Ints
+    """Per state: its first pair. All the pairs of a state hold the same value."""
     returns: "WeightedReturns | None"
     """The sums behind the values, if those are means of returns."""
 
     @property
-    def guessed(self) -> Floats:
+    def state_shares(self) -> Floats:
         """Per state: the share of its value that is still a first guess."""
         return np.asarray(self.pair_shares[self.first_pairs])
 
 
 def with_evidence_checked(run: Run, evidence: Evidence) -> Run:
-    """Note what the values of `run` lack. A mean of returns that says nothing is refused."""
-    space = run.table.space
-    starts = np.flatnonzero((run.table.start > 0) & ~space.terminal)
-    if evidence.returns is not None and not run.interrupted and not run.table.visited[starts].any():
-        is_unlike = (
-            evidence.returns.counts[starts].any() and not evidence.returns.weight[starts].any()
-        )
-        cause = f"{_UNLIKE}; {_CLOSER}" if is_unlike else _unfinished(run)
-        raise BellmapError(f"the start has no estimate, since {cause}")
+    """Return the run with a note on whatever its values lack.
+
+    Raises:
+        BellmapError: If the values are means of returns, and no start state has settled.
+    """
+    table = run.table
+    starts = np.flatnonzero((table.start > 0) & ~table.space.terminal)
+    if evidence.returns is not None and not run.interrupted:
+        _require_start_estimate(run, evidence.returns, starts)
 
     notes = []
-    chances = run.table.start[starts]
-    guessed = float(chances @ evidence.guessed[starts])
-    mean_ratio = _mean_ratio(evidence, starts)
-    if mean_ratio < _LEAST_MEAN_RATIO:
+    reason = _why_not_settled(run, evidence, starts)
+    if reason is not None:
+        notes.append(NOT_SETTLED + reason)
+    was_played = table.space.visits_by_state(run.visits) > 0
+    n_without_estimate = np.count_nonzero(was_played & ~table.visited)
+    if n_without_estimate > 0:
         notes.append(
-            f"{NOT_SETTLED}the episodes played stand for only about {mean_ratio:.0%} of the "
-            f"policy's own; {_CLOSER}"
-        )
-    elif guessed > SETTLED_SHARE:
-        notes.append(
-            f"{NOT_SETTLED}{guessed:.0%} of the start's value is still a first guess, "
-            f"since {_unfinished(run)}"
-        )
-    if missed := np.count_nonzero(~run.table.visited & (space.visits_by_state(run.visits) > 0)):
-        notes.append(
-            f"{missed:,} of the states played have no estimate, since too little was seen of how "
-            "the policy goes on from them"
+            f"{n_without_estimate:,} of the states played have no estimate, since too little was "
+            "seen of how the policy goes on from them"
         )
     if run.note:
         notes.append(run.note)
-    return dataclasses.replace(run, note="; ".join(notes) or None)
+    note = "; ".join(notes) if notes else None
+    return dataclasses.replace(run, note=note)
 
 
-def _mean_ratio(evidence: Evidence, starts: Ints) -> float:
-    """Return the mean of rho over the returns from the starts; 1 if there are none."""
-    returns = evidence.returns
+def _require_start_estimate(run: Run, returns: "WeightedReturns", starts: Ints) -> None:
+    """Refuse a mean of returns in which none of the states `starts` has an estimate."""
+    # For a mean of returns, the table counts a state as visited only once it has settled.
+    if run.table.visited[starts].any():
+        return
+    has_returns = returns.counts[starts].any()
+    every_ratio_is_zero = not returns.weight[starts].any()
+    if has_returns and every_ratio_is_zero:
+        cause = (
+            "the behavior never played the rest of an episode as the policy would; "
+            f"{_BEHAVIOR_ADVICE}"
+        )
+    else:
+        cause = _explain_first_guesses(run)
+    raise BellmapError(f"the start has no estimate, since {cause}")
+
+
+def _why_not_settled(run: Run, evidence: Evidence, starts: Ints) -> str | None:
+    """Say why the value of the start distribution cannot be trusted, or return None if it can."""
+    mean_ratio = _mean_ratio(evidence.returns, starts)
+    if mean_ratio < _MIN_MEAN_RATIO:
+        return (
+            f"the episodes played stand for only about {mean_ratio:.0%} of the policy's own; "
+            f"{_BEHAVIOR_ADVICE}"
+        )
+    guessed_share = float(run.table.start[starts] @ evidence.state_shares[starts])
+    if guessed_share > SETTLED_SHARE:
+        return (
+            f"{guessed_share:.0%} of the start's value is still a first guess, "
+            f"since {_explain_first_guesses(run)}"
+        )
+    return None
+
+
+def _mean_ratio(returns: "WeightedReturns | None", starts: Ints) -> float:
+    """Return the mean of rho over the returns from the states `starts`, or 1 if there are none."""
     if returns is None or not returns.counts[starts].any():
         return 1.0
     return float(returns.weight[starts].sum() / returns.counts[starts].sum())
 
 
-def _unfinished(run: Run) -> str:
-    """Say why first guesses are left, and what would remove them."""
-    limit = run.settings["episode_limit"]
-    assert isinstance(limit, int)
+def _explain_first_guesses(run: Run) -> str:
+    """Say why first guesses remain in the values, and what would remove them."""
     cause = "too little play was followed to its end"
-    advice = ["more steps or episodes"]
+    advice = []
     if run.learner in ("td0", "n-step"):
         # Where episodes are very long, these fade a first guess too slowly for more steps to help.
-        advice.insert(0, 'method="monte-carlo"')
-    if run.episode_lengths.max(initial=0) >= limit:
-        cause += f" (episodes are cut at step {limit:,})"
+        advice.append('method="monte-carlo"')
+    advice.append("more steps or episodes")
+
+    episode_limit = run.settings["episode_limit"]
+    assert isinstance(episode_limit, int)
+    if run.episode_lengths.max(initial=0) >= episode_limit:
+        cause += f" (episodes are cut at step {episode_limit:,})"
         is_live = run.table.model is None
-        needs = ", in an environment that allows it" if is_live else ""
-        advice.append(f"a longer episode_limit{needs}")
+        if is_live:
+            advice.append("a longer episode_limit, in an environment that allows it")
+        else:
+            advice.append("a longer episode_limit")
     if run.objective.gamma == 1:
         advice.append("a gamma below 1 if the policy may never end")
     return f"{cause}; give {', or '.join(advice)}"
