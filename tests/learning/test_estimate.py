@@ -108,3 +108,8 @@ def test_reweighting_that_sees_only_short_episodes_says_so():
         bm.from_table(rows, gamma=1), {0: "a"}, "weighted-importance-sampling", episode_limit=3
     )
     assert (short.start_value, short.note) == (pytest.approx(100, rel=0.1), None)
+
+
+def test_a_learner_is_not_an_option():
+    with pytest.raises(bm.BellmapError, match="estimate has no option learner"):
+        bm.estimate(CORRIDOR, "uniform", learner=bm.Sarsa())

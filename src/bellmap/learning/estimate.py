@@ -104,7 +104,7 @@ def estimate(
         >>> round(run.value((0, 1)))
         -14
     """
-    refuse_unknown("estimate", budget, inspect.signature(learn).parameters)
+    refuse_unknown("estimate", budget, inspect.signature(job_of).parameters)
     _check_method(method, options={"n": n, "behavior": behavior, "alpha": alpha})
 
     if method in _OFF_POLICY_METHODS:
