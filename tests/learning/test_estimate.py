@@ -113,3 +113,10 @@ def test_reweighting_that_sees_only_short_episodes_says_so():
 def test_a_learner_is_not_an_option():
     with pytest.raises(bm.BellmapError, match="estimate has no option learner"):
         bm.estimate(CORRIDOR, "uniform", learner=bm.Sarsa())
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("initial_value", ["high", float("nan")])
+def test_the_first_guess_must_be_a_finite_number(method, initial_value):
+    with pytest.raises(bm.BellmapError, match="initial_value must be a finite number"):
+        bm.estimate(CORRIDOR, "uniform", method, initial_value=initial_value)

@@ -13,6 +13,7 @@ from typing import ClassVar
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats
+from bellmap._util.errors import require_number
 from bellmap.learning import rules
 from bellmap.learning.algorithm import Algorithm, Scheme, Setup
 from bellmap.learning.defaults import Defaults
@@ -144,6 +145,8 @@ class ImportanceSampling(Predictor):
     def __post_init__(self) -> None:
         # The inherited checks are skipped, since they would refuse the fields that are in `lacks`.
         self._keep("name", self.method)
+        if self.initial_value is not None:
+            self._keep("initial_value", require_number("initial_value", self.initial_value))
 
     def algorithm_for_values(self, setup: Setup) -> Algorithm:
         return self._reweighted_mean(setup, weighted=self.method.startswith("weighted"))
