@@ -21,10 +21,10 @@ from bellmap.parsing.workbook import WORKBOOKS
 from bellmap.results.value_table import Domain
 from bellmap.sources.policies.drawn import drawn_rows
 from bellmap.sources.policies.from_json import policy_in_json, q_in_json
-from bellmap.sources.policies.listing import is_policy_header, is_policy_row
-from bellmap.sources.policies.matrix import is_matrix_header, is_numbers
+from bellmap.sources.policies.matrix import is_matrix_header, is_matrix_row
 from bellmap.sources.policies.order import Actions
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
+from bellmap.sources.policies.policy_table import is_policy_header, is_policy_row
 from bellmap.sources.policies.q_table import QTable
 from bellmap.storage.archive import MAX_UNPACKED_BYTES, open_result
 
@@ -119,7 +119,7 @@ def q_table_in(mdp: Domain, path: PathLike, encoding: str | None = None) -> QTab
         return QTable.of(
             mdp,
             find_grid(
-                read_sheets(path, encoding=encoding), partial(is_matrix_header, mdp), is_numbers
+                read_sheets(path, encoding=encoding), partial(is_matrix_header, mdp), is_matrix_row
             ),
         )
 

@@ -41,7 +41,7 @@ def array_weights(
     return chances / totals[space.pair_state]
 
 
-def plain_pairs(space: Space, acting: Ints, choices: list[Label]) -> Ints:
+def pairs_of_plain_choices(space: Space, acting: Ints, choices: list[Label]) -> Ints:
     """Return the pair of each choice that is a word or whole number that its state has, or -1."""
     plain = [each if type(each) in (str, int) else None for each in choices]
     found = {each: space.find_action(each) for each in set(plain) - {None}}

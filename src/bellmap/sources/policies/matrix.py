@@ -13,11 +13,11 @@ from bellmap.parsing.headers import find_columns, recognised
 from bellmap.parsing.numbers import NumberForm, read_number
 from bellmap.parsing.sheets import cell_text
 from bellmap.results.value_table import Domain
-from bellmap.sources.policies.misplaced import Stray
-from bellmap.sources.policies.observed import row_counts, state_named
+from bellmap.sources.policies.misplaced import StrayRow
+from bellmap.sources.policies.observed import find_state, possible_row_counts
 from bellmap.sources.policies.order import Order, order_of
 from bellmap.sources.policies.state_columns import (
-    heads_variables,
+    is_variables_header,
     variable_columns,
     with_actions_filled,
     with_state_first,
@@ -29,39 +29,39 @@ _WRAPPED = re.compile(r"(?:q|p|action|a)[ _(\[]*(.+?)[)\]]?|(.+?)[ _]q", re.IGNO
 def is_matrix_header(mdp: Domain, cells: RowCells) -> bool:
     """Whether a row names every action, the states' variables, or the columns action and q."""
     is_long = len(cells) > 2 and len(recognised(cells, ["action", "q"])) == 2
-    return is_long or bool(action_columns(mdp, cells)) or heads_variables(mdp, cells)
+    return is_long or bool(action_columns(mdp, cells)) or is_variables_header(mdp, cells)
 
 
-def is_numbers(cells: RowCells) -> bool:
+def is_matrix_row(cells: RowCells) -> bool:
     """Whether a row is numbers, but perhaps for a label at its start."""
     numeric = [read_number(cell)[1] <= NumberForm.BLANK for cell in cells]
     return all(numeric[1:]) and (len(cells) > 1 or numeric[0])
 
 
-class Matrix(NamedTuple):
+class StateActionMatrix(NamedTuple):
     """A row for each state, with NaN where the table has nothing, and its columns as they stood."""
 
     values: Floats
     order: Order | None = None
     """The action of each column, if the header names them."""
-    strays: Sequence[Stray] = ()
+    strays: Sequence[StrayRow] = ()
     listed: Flags | None = None
     """Per state: whether a row names it, if the rows have labels."""
 
 
-def matrix_of(mdp: Domain, grid: CellGrid, noun: str) -> Matrix:
+def read_matrix(mdp: Domain, grid: CellGrid, noun: str) -> StateActionMatrix:
     """Read a table of `noun`s; rows without labels stay as they stand."""
-    grid = grid.without_pandas_numbering(row_counts(mdp))
+    grid = grid.without_pandas_numbering(possible_row_counts(mdp))
     width = grid.shape[1]
     if grid.header is None:
         if width != mdp.n_actions + 1:
-            return Matrix(grid.numbers(range(width), noun))
+            return StateActionMatrix(grid.numbers(range(width), noun))
         return _by_state(mdp, grid, grid.numbers(range(1, width), noun, blanks=True))
     columns = action_columns(mdp, grid.header)
     table = with_state_first(mdp, grid, taken=columns)
     if columns:
         values = grid.numbers(sorted(columns), noun, blanks=True)
-        matrix = Matrix(values) if table is None else _by_state(mdp, table, values)
+        matrix = StateActionMatrix(values) if table is None else _by_state(mdp, table, values)
         digits = [re.sub(r"^\D*(\d+)\D*$", r"\1", cell_text(grid.header[at])) for at in columns]
         counted = columns == sorted(columns) and digits == list(map(str, range(len(columns))))
         return matrix._replace(order=None if counted else tuple(np.argsort(columns).tolist()))
@@ -103,21 +103,21 @@ def action_columns(mdp: Domain, header: RowCells) -> list[int]:
     return []
 
 
-def _by_state(mdp: Domain, grid: CellGrid, values: Floats) -> Matrix:
+def _by_state(mdp: Domain, grid: CellGrid, values: Floats) -> StateActionMatrix:
     """Put each row of `values` with the state that the table's first column names."""
     keys = grid.column(0)
     if keys == list(map(str, range(len(values)))) and mdp.states.match("1") in (None, 1):
-        return Matrix(values)
+        return StateActionMatrix(values)
     states = _states(mdp, grid)
     _refuse_repeats(grid, states, "state")
     is_state = states >= 0
     dense = np.full((mdp.n_states, mdp.n_actions), np.nan)
     dense[states[is_state]] = values[is_state]
-    strays = [Stray(keys[row], values[row]) for row in np.flatnonzero(~is_state)]
-    return Matrix(dense, None, strays, np.isin(np.arange(mdp.n_states), states))
+    strays = [StrayRow(keys[row], values[row]) for row in np.flatnonzero(~is_state)]
+    return StateActionMatrix(dense, None, strays, np.isin(np.arange(mdp.n_states), states))
 
 
-def _from_long(mdp: Domain, grid: CellGrid, at: dict[str, int], noun: str) -> Matrix:
+def _from_long(mdp: Domain, grid: CellGrid, at: dict[str, int], noun: str) -> StateActionMatrix:
     """Read rows of a state, an action and a number."""
     states = _states(mdp, grid)
     names = grid.column(at["action"])
@@ -132,13 +132,13 @@ def _from_long(mdp: Domain, grid: CellGrid, at: dict[str, int], noun: str) -> Ma
     values = grid.numbers([at["q"]], noun)[:, 0]
     dense = np.full((mdp.n_states, mdp.n_actions), np.nan)
     dense[states[is_state], actions[is_state]] = values[is_state]
-    strays: dict[str, Stray] = {}
+    strays: dict[str, StrayRow] = {}
     for row in np.flatnonzero(~is_state).tolist():
         key = cell_text(grid.rows[row][0])
-        stray = strays.setdefault(key, Stray(key, np.full(mdp.n_actions, np.nan)))
+        stray = strays.setdefault(key, StrayRow(key, np.full(mdp.n_actions, np.nan)))
         stray.values[actions[row]] = values[row]
     listed = np.isin(np.arange(mdp.n_states), states)
-    return Matrix(dense, order_of(mdp.space, None), list(strays.values()), listed)
+    return StateActionMatrix(dense, order_of(mdp.space, None), list(strays.values()), listed)
 
 
 def _states(mdp: Domain, grid: CellGrid) -> Ints:
@@ -147,7 +147,7 @@ def _states(mdp: Domain, grid: CellGrid) -> Ints:
     found, problems = [], []
     for place, name in zip(grid.places, names, strict=True):
         try:
-            found.append(-1 if (state := state_named(mdp, name)) is None else state)
+            found.append(-1 if (state := find_state(mdp, name)) is None else state)
         except BellmapError as problem:
             problems.append(f"{place}: {problem}")
         if len(problems) > PROBLEMS_LISTED:

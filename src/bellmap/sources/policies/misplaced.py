@@ -27,7 +27,7 @@ _CONVINCING_CHANCE = 1e-4
 _MEND = "Put the table in the model's order; or, if it is so already,"
 
 
-class Stray(NamedTuple):
+class StrayRow(NamedTuple):
     """A row whose key is no state."""
 
     key: Label
@@ -57,7 +57,7 @@ def refuse_stray_keys(mdp: Domain, keys: Sequence[Label], n_listed: int) -> None
 
 
 def refuse_misplaced_q(
-    mdp: Domain, values: Floats, strays: Sequence[Stray] = (), listed: Flags | None = None
+    mdp: Domain, values: Floats, strays: Sequence[StrayRow] = (), listed: Flags | None = None
 ) -> None:
     """Refuse Q-values whose filled rows show that they are not in the model's order.
 

@@ -18,7 +18,7 @@ from bellmap.model.layout import Mark
 from bellmap.results.value_table import Domain
 
 # Blackjack's observation space; a tutorial's table is often saved with these axes flattened.
-HANDS = 32, 11, 2
+BLACKJACK_SHAPE = 32, 11, 2
 _HAND_VARIABLES = "total", "dealer", "usable ace"
 _WHOLE_NUMBER = re.compile(r"-?\d{1,9}")
 
@@ -48,7 +48,7 @@ def is_wall(mdp: Domain, label: Label) -> bool:
     return bool(mdp.layout.marks[cell] == Mark.WALL)
 
 
-def state_named(mdp: Domain, label: Label) -> int | None:
+def find_state(mdp: Domain, label: Label) -> int | None:
     """Return a state's position, or None for a wall or a hand that is no state."""
     position = mdp.states.match(label)
     if position is not None or is_blackjack(mdp) or is_wall(mdp, label):
@@ -66,14 +66,14 @@ def observation_of(mdp: Domain, state: Label) -> Label:
     return mdp.space.observed_as.get(state, state)
 
 
-def row_counts(mdp: Domain) -> list[int]:
+def possible_row_counts(mdp: Domain) -> list[int]:
     """Return how many rows a table without labels can have."""
     if is_blackjack(mdp):
-        return [mdp.n_states, math.prod(HANDS)]
+        return [mdp.n_states, math.prod(BLACKJACK_SHAPE)]
     return [mdp.n_states, mdp.layout.marks.size] if mdp.layout else [mdp.n_states]
 
 
-def by_state(mdp: Domain, array: Any) -> Any:
+def in_state_order(mdp: Domain, array: Any) -> Any:
     """Return an array that is indexed by cell or by observation in the order of the states."""
     if (
         mdp.layout
@@ -85,8 +85,8 @@ def by_state(mdp: Domain, array: Any) -> Any:
         return array[np.ravel_multi_index(tuple(mdp.layout.cell_of.T), mdp.layout.shape)]
     if not is_blackjack(mdp) or array.ndim == 0:
         return array
-    if len(array) == math.prod(HANDS):
-        array = array.reshape(*HANDS, *array.shape[1:])
+    if len(array) == math.prod(BLACKJACK_SHAPE):
+        array = array.reshape(*BLACKJACK_SHAPE, *array.shape[1:])
     seen = np.array([observation_of(mdp, state) for state in mdp.states])
     fits = array.ndim >= seen.shape[1] and (seen.max(axis=0) < array.shape[: seen.shape[1]]).all()
     return array[tuple(seen.T)] if fits else array

@@ -17,7 +17,12 @@ from bellmap.model.labels import Label
 from bellmap.model.layout import Mark
 from bellmap.model.product import Product
 from bellmap.results.value_table import Domain
-from bellmap.sources.policies.observed import HANDS, coordinates_in, is_blackjack, observation_of
+from bellmap.sources.policies.observed import (
+    BLACKJACK_SHAPE,
+    coordinates_in,
+    is_blackjack,
+    observation_of,
+)
 
 _TAXI_VARIABLES = "row", "col", "passenger", "destination"
 _LOWEST_TOTALS = 1, 4, 12
@@ -48,7 +53,7 @@ class Places:
             return cls(mdp, mdp.layout.shape, ("row", "col"), cells, acting & is_free)
         if is_blackjack(mdp):
             hands = np.array([observation_of(mdp, state) for state in mdp.states])
-            return cls(mdp, HANDS, names, hands, acting)
+            return cls(mdp, BLACKJACK_SHAPE, names, hands, acting)
         positions = np.arange(mdp.n_states)
         if isinstance(space.decoded, Product) and names == _TAXI_VARIABLES:
             parts = _unravelled(positions, space.decoded.shape)

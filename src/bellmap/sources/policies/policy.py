@@ -22,15 +22,15 @@ from bellmap.results.result import Result
 from bellmap.results.value_table import Agent, Mixes, ValueTable, weights_at
 from bellmap.sources.policies.drawn import drawn_policy
 from bellmap.sources.policies.from_json import StagePolicies
-from bellmap.sources.policies.in_bulk import array_weights, plain_pairs
-from bellmap.sources.policies.listing import stages_in
-from bellmap.sources.policies.matrix import Matrix
+from bellmap.sources.policies.in_bulk import array_weights, pairs_of_plain_choices
+from bellmap.sources.policies.matrix import StateActionMatrix
 from bellmap.sources.policies.misplaced import refuse_misplaced_policy, refuse_stray_keys
 from bellmap.sources.policies.negated import table_of_agent
-from bellmap.sources.policies.observed import by_state, observation_of, state_named
+from bellmap.sources.policies.observed import find_state, in_state_order, observation_of
 from bellmap.sources.policies.order import Actions, Order, order_of
-from bellmap.sources.policies.positions import as_observed, in_terms_of, is_by_position
-from bellmap.sources.policies.predicting import predictions
+from bellmap.sources.policies.policy_table import policies_by_stage
+from bellmap.sources.policies.positions import as_observed, is_by_position, with_model_labels
+from bellmap.sources.policies.predicting import predicted_choices
 from bellmap.sources.policies.q_table import QTable
 from bellmap.sources.policies.state_columns import grid_of_frame
 
@@ -103,7 +103,7 @@ def _read(mdp: MDP, given: PolicyLike, order: Order) -> Policy:
     if isinstance(given, StagePolicies):
         return _from_plan(mdp, given)
     if callable(getattr(given, "predict", None)):
-        return _from_choices(mdp, predictions(mdp, given))
+        return _from_choices(mdp, predicted_choices(mdp, given))
     if is_uniform(given):
         counts = np.diff(mdp.space.pair_offsets)
         return Policy(np.repeat(1 / np.maximum(counts, 1), counts))
@@ -112,7 +112,9 @@ def _read(mdp: MDP, given: PolicyLike, order: Order) -> Policy:
     if is_labelled(given):
         given = grid_of_frame(mdp, given.to_frame("action") if given.ndim == 1 else given)
     if isinstance(given, CellGrid):
-        return _from_stages(mdp, [_read(mdp, each, order) for each in stages_in(mdp, given)])
+        return _from_stages(
+            mdp, [_read(mdp, each, order) for each in policies_by_stage(mdp, given)]
+        )
     if isinstance(given, Mapping):
         return _from_mapping(mdp, given)
     if callable(given):
@@ -137,7 +139,7 @@ def _from_result(mdp: MDP, result: Agent | Result | ValueTable) -> Policy:
     policy = _from_table(as_observed(mdp, table), table)
     if policy.believed is None:
         return policy
-    return dataclasses.replace(policy, believed=in_terms_of(mdp, table))
+    return dataclasses.replace(policy, believed=with_model_labels(mdp, table))
 
 
 def _from_plan(mdp: MDP, plan: StagePolicies) -> Policy:
@@ -219,7 +221,7 @@ def _from_mapping(mdp: MDP, given: Mapping[Label, Label]) -> Policy:
     choices: dict[Label, Label] = {}
     stray_keys = []
     for label, choice in given.items():
-        position = state_named(mdp, label)
+        position = find_state(mdp, label)
         if position is None:
             stray_keys.append(label)
         elif mdp.states[position] in choices:
@@ -234,7 +236,7 @@ def _from_mapping(mdp: MDP, given: Mapping[Label, Label]) -> Policy:
 
 def _from_listed(mdp: MDP, given: object, order: Order) -> Policy:
     named = None
-    if isinstance(given, Matrix):
+    if isinstance(given, StateActionMatrix):
         named = given.order
         given = given.values
     if not isinstance(given, Iterable):
@@ -252,7 +254,7 @@ def _from_listed(mdp: MDP, given: object, order: Order) -> Policy:
         return policy_of(mdp, "\n".join(listed))
     if len(listed) != mdp.n_states or mdp.layout:
         array = np.asarray(listed, object)
-        listed = listed if (picked := by_state(mdp, array)) is array else picked.tolist()
+        listed = listed if (picked := in_state_order(mdp, array)) is array else picked.tolist()
     if len(listed) != mdp.n_states:
         raise BellmapError(
             f"the policy has {len(listed):,} entries, but {mdp.name} has {mdp.n_states:,} states"
@@ -279,7 +281,7 @@ def _from_choices(mdp: MDP, choose: Callable[[Label], Label]) -> Policy:
     space = mdp.space
     acting, problems = np.flatnonzero(~space.terminal), []
     picks = list(map(choose, mdp.states.at(acting)))
-    pairs = plain_pairs(space, acting, picks)
+    pairs = pairs_of_plain_choices(space, acting, picks)
     weights = _one_hot(pairs, space.n_pairs)
     for at in np.flatnonzero(pairs < 0).tolist():
         state, choice = mdp.states[position := int(acting[at])], picks[at]

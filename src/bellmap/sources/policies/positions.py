@@ -76,7 +76,7 @@ def _numbers(labels: Labels, source: Labels, position_of: Callable[[Label], int 
     return _Numbers([-1 - at if place is None else place for at, place in enumerate(positions)])
 
 
-def in_terms_of(mdp: MDP, table: ValueTable) -> ValueTable:
+def with_model_labels(mdp: MDP, table: ValueTable) -> ValueTable:
     """Give a table that `is_by_position`, with the states of `mdp` in order, their labels.
 
     The environment paid costs as negative rewards, so they become costs again.

@@ -12,7 +12,7 @@ from bellmap.model.mdp import MDP
 from bellmap.sources.policies.observed import observation_of
 
 
-def predictions(mdp: MDP, agent: Any) -> Callable[[Label], Label]:
+def predicted_choices(mdp: MDP, agent: Any) -> Callable[[Label], Label]:
     """Return the action of `predict(observation, deterministic=True)` in each state.
 
     The agent sees what the model's environment shows: Gymnasium's own, or `to_gymnasium`'s.

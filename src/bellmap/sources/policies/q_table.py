@@ -15,9 +15,9 @@ from bellmap._util.spelling import in_prose
 from bellmap.model.labels import Label, is_labelled
 from bellmap.parsing.cell_grid import CellGrid
 from bellmap.results.value_table import Domain, ValueTable
-from bellmap.sources.policies.matrix import Matrix, matrix_of
-from bellmap.sources.policies.misplaced import Stray, refuse_misplaced_q
-from bellmap.sources.policies.observed import by_state, state_named
+from bellmap.sources.policies.matrix import StateActionMatrix, read_matrix
+from bellmap.sources.policies.misplaced import StrayRow, refuse_misplaced_q
+from bellmap.sources.policies.observed import find_state, in_state_order
 from bellmap.sources.policies.order import Order
 from bellmap.sources.policies.state_columns import grid_of_frame
 
@@ -39,9 +39,9 @@ class QTable:
             return _from_mapping(mdp, q)
         if is_labelled(q):
             q = grid_of_frame(mdp, _as_frame(q))
-        matrix = matrix_of(mdp, q, "Q-value") if isinstance(q, CellGrid) else Matrix(q)
+        matrix = read_matrix(mdp, q, "Q-value") if isinstance(q, CellGrid) else StateActionMatrix(q)
         array = as_floats("q", matrix.values)
-        values = by_state(mdp, array)
+        values = in_state_order(mdp, array)
         shape = mdp.n_states, mdp.n_actions
         if values.shape != shape:
             hint = "; is it transposed?" if values.shape[::-1] == shape else ""
@@ -86,16 +86,16 @@ def _from_mapping(mdp: Domain, q: Mapping[Any, Any]) -> QTable:
     dense = np.zeros((mdp.n_states, mdp.n_actions))
     listed = np.zeros(mdp.n_states, bool)
     keys: dict[int, Label] = {}
-    strays: dict[Label, Stray] = {}
+    strays: dict[Label, StrayRow] = {}
     names_actions = False
     is_worded = all(isinstance(action, str) and not action.isdigit() for action in mdp.actions)
     for key, entry in q.items():
         is_pair = isinstance(entry, numbers.Real) and isinstance(key, tuple) and len(key) == 2
         row: Any
         state, row = (key[0], {key[1]: entry}) if is_pair else (key, entry)
-        position = state_named(mdp, state)
+        position = find_state(mdp, state)
         if position is None:
-            values = strays.setdefault(state, Stray(state, np.zeros(mdp.n_actions))).values
+            values = strays.setdefault(state, StrayRow(state, np.zeros(mdp.n_actions))).values
             # What a spare row holds matters only as a sign of where the table's values lie.
             with contextlib.suppress(BellmapError):
                 _fill(mdp, values, key, row, is_worded)

@@ -25,7 +25,7 @@ def variable_columns(mdp: Domain, header: RowCells) -> list[int]:
     return list(columns.values()) if len(columns) == len(_variable_names(mdp)) else []
 
 
-def heads_variables(mdp: Domain, cells: RowCells) -> bool:
+def is_variables_header(mdp: Domain, cells: RowCells) -> bool:
     """Whether a row names each of the states' variables, and something more."""
     columns = variable_columns(mdp, cells)
     return 0 < len(columns) < sum(not is_blank(cell) for cell in cells)

@@ -13,11 +13,11 @@ from bellmap.parsing.cell_grid import CellGrid, RowCells
 from bellmap.parsing.headers import find_columns, recognised
 from bellmap.parsing.numbers import NumberForm, read_number
 from bellmap.parsing.sheets import cell_text, plain_name
-from bellmap.sources.policies.matrix import Matrix, action_columns, matrix_of
+from bellmap.sources.policies.matrix import StateActionMatrix, action_columns, read_matrix
 from bellmap.sources.policies.misplaced import refuse_stray_keys
-from bellmap.sources.policies.observed import row_counts, state_named
+from bellmap.sources.policies.observed import find_state, possible_row_counts
 from bellmap.sources.policies.state_columns import (
-    heads_variables,
+    is_variables_header,
     variable_columns,
     with_actions_filled,
     with_state_first,
@@ -32,7 +32,7 @@ def is_policy_header(mdp: MDP, cells: RowCells) -> bool:
         bool(named)
         or len(recognised(cells, ["state", "action"])) == 2
         or bool(words and action_columns(mdp, cells))
-        or heads_variables(mdp, cells)
+        or is_variables_header(mdp, cells)
     )
 
 
@@ -50,18 +50,18 @@ def is_choices(mdp: MDP, cells: RowCells) -> bool:
     return mdp.space.find_action(last) is not None or read_number(last)[1] < NumberForm.BLANK
 
 
-def stages_in(mdp: MDP, grid: CellGrid) -> list[Any]:
+def policies_by_stage(mdp: MDP, grid: CellGrid) -> list[Any]:
     """Return a mapping or an array for each stage; most policies have just one."""
     grid = grid.without_pandas_numbering(
-        [*row_counts(mdp), *(mdp.layout.shape[:1] if mdp.layout else ())]
+        [*possible_row_counts(mdp), *(mdp.layout.shape[:1] if mdp.layout else ())]
     )
     if grid.header is None:
         return _without_header(mdp, grid)
     variables = variable_columns(mdp, grid.header)
     others = [cell for at, cell in enumerate(grid.header) if at not in variables]
     if not recognised(others, ["action"]) and action_columns(mdp, grid.header):
-        matrix = matrix_of(mdp, grid, "probability")
-        return [Matrix(np.nan_to_num(matrix.values), matrix.order)]
+        matrix = read_matrix(mdp, grid, "probability")
+        return [StateActionMatrix(np.nan_to_num(matrix.values), matrix.order)]
     table = with_state_first(mdp, grid)
     if table is None or table.header is None:
         raise BellmapError("no column holds the states; head one with the word state")
@@ -106,7 +106,7 @@ def _without_header(mdp: MDP, grid: CellGrid) -> list[Any]:
     if 1 in shape or is_map:
         listed = np.array([[_action(cell) for cell in row] for row in grid.rows], object)
         return [listed.ravel() if 1 in shape else listed]
-    if shape[0] in row_counts(mdp) and shape[1] == mdp.n_actions:
+    if shape[0] in possible_row_counts(mdp) and shape[1] == mdp.n_actions:
         return [grid.numbers(range(shape[1]), "probability")]
     if shape[1] == 2:
         return _by_name(mdp, grid, {"state": 0, "action": 1})
@@ -135,7 +135,7 @@ def _by_name(mdp: MDP, grid: CellGrid, at: dict[str, int]) -> list[Any]:
         grid.places, *names, numbers("probability", 1), numbers("stage", 0), strict=True
     ):
         try:
-            state = state_named(mdp, name)
+            state = find_state(mdp, name)
             if state is None:
                 stray_keys[name] = None
             if state is None or mdp.space.terminal[state] or not action:
