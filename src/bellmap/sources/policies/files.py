@@ -1,4 +1,7 @@
-"""Reading a policy or a Q-table that somebody saved, or that bellmap exported."""
+"""Reading a policy or a Q-table that somebody saved, or that bellmap exported.
+
+The file's extension says how to open it. What it holds is then read as it would be from Python.
+"""
 
 import dataclasses
 import os
@@ -28,46 +31,75 @@ from bellmap.sources.policies.policy_table import is_policy_header, is_policy_ro
 from bellmap.sources.policies.q_table import QTable
 from bellmap.storage.archive import MAX_UNPACKED_BYTES, open_result
 
-_SAVING_POLICY = "Save the policy as a CSV file with the columns state and action"
-_SAVING_Q = "Save the one states x actions array with numpy.save, or as a CSV file"
+_HOW_TO_SAVE_POLICY = "Save the policy as a CSV file with the columns state and action"
+_HOW_TO_SAVE_Q = "Save the one states x actions array with numpy.save, or as a CSV file"
 
 
 def read_policy(
     mdp: MDP, path: PathLike, *, actions: Actions = None, encoding: str | None = None
 ) -> Policy:
-    """Return the policy in a file, for `evaluate`, `simulate` or `audit(policy=...)`.
+    """Read the policy in a file, for `evaluate`, `simulate` or `audit(policy=...)`.
 
-    A table has the columns state and action, and may add probability or stage. Without a header,
-    it is those two columns, actions in state order, or states x actions probabilities. A map's
-    policy may be drawn with U, D, L and R. JSON, a .npy array and a saved result also do.
-    `actions` lists what the numbers 0, 1, 2 ... or unnamed columns stand for.
+    The file may hold any of these:
 
-    The state may also be in a column for each of its variables, such as age and health, or row
-    and col. `encoding` names that of a file that is not Unicode, such as "cp1251".
+    - A table, as text or a workbook, with the columns state and action. It may add probability for
+      a random policy, or stage for a plan. The state may also be in a column for each of its
+      variables, such as age and health, or row and col.
+    - A table without a header: those two columns, actions in state order, or states x actions
+      probabilities.
+    - For a map, rows of U, D, L and R or arrows, with G, H, # or . where nothing is played.
+    - JSON: an object from states to actions or to their probabilities, a list in state order, or
+      records.
+    - A .npy array of actions or probabilities, or a result that `save` wrote as .npz.
+
+    Args:
+        mdp: The model whose states and actions the file refers to.
+        path: The file.
+        actions: What the numbers 0, 1, 2 ... or unnamed columns stand for, as a list of all the
+            actions or as text such as "left,down,right,up". By default it is the model's order.
+        encoding: The encoding of a text file that is not Unicode, such as "cp1251".
+
+    Returns:
+        An object that is accepted wherever a policy for `mdp` is. To see its actions, evaluate it.
+
+    Raises:
+        BellmapError: If the file cannot be read, or its policy does not fit the model or seems to
+            be in another order than the states. Also if `actions` does not list each action once,
+            or is given for a file that names its actions.
+
+    Example:
+        >>> import bellmap as bm
+        >>> import pathlib, tempfile
+        >>> forest = bm.load("forest")
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "policy.json")
+        ...     _ = path.write_text('{"0": "wait", "1": "cut", "2": "cut"}')
+        ...     policy = bm.read_policy(forest, path)
+        >>> bm.evaluate(forest, policy).policy
+        {0: 'wait', 1: 'cut', 2: 'cut'}
     """
-    suffix = _readable(path, _SAVING_POLICY).suffix.lower()
-    given: PolicyLike
+    suffix = _checked_file(path, _HOW_TO_SAVE_POLICY).suffix.lower()
     with naming_file(path):
-        if suffix == ".npy":
-            given = _read_npy(path)
-        elif suffix == ".json":
-            given = policy_in_json(mdp, read_json(path, encoding))
-        elif suffix == ".npz":
-            saved = open_result(path)
-            given = getattr(saved, "played", saved)
-        elif (
-            mdp.layout
-            and suffix not in WORKBOOKS
-            and len(drawn_rows(text := read_text(path, encoding)) or ()) == mdp.layout.shape[0]
-        ):
-            given = text
-        else:
-            given = find_grid(
-                read_sheets(path, encoding=encoding),
-                partial(is_policy_header, mdp),
-                partial(is_policy_row, mdp),
-            )
-        return policy_of(mdp, given, actions)
+        return policy_of(mdp, _open_policy(mdp, path, suffix, encoding), actions)
+
+
+def _open_policy(mdp: MDP, path: PathLike, suffix: str, encoding: str | None) -> PolicyLike:
+    """Return what a file holds, in one of the forms that `policy_of` reads."""
+    if suffix == ".npy":
+        return _read_npy(path)
+    if suffix == ".json":
+        return policy_in_json(mdp, read_json(path, encoding))
+    if suffix == ".npz":
+        result = open_result(path)
+        # An audit keeps the policy that it graded as `played`.
+        return getattr(result, "played", result)
+    if mdp.layout and suffix not in WORKBOOKS:
+        text = read_text(path, encoding)
+        rows = drawn_rows(text)
+        if rows is not None and len(rows) == mdp.layout.shape[0]:
+            return text
+    sheets = read_sheets(path, encoding=encoding)
+    return find_grid(sheets, partial(is_policy_header, mdp), partial(is_policy_row, mdp))
 
 
 def read_q(
@@ -78,28 +110,63 @@ def read_q(
     negated: bool = False,
     encoding: str | None = None,
 ) -> Floats:
-    """Return a states x actions array from a table, a .npy or a .json file, for `audit(q=...)`.
+    """Read the Q-values in a file, for `audit(q=...)`.
 
-    A table has a row for each state and a column for each action: in the model's order, or
-    named by a header and a first column. Rows of state, action and q also do. `actions`
-    lists the unnamed columns' actions, if they are in another order than the model's.
+    The file may hold any of these:
 
-    The state may also be in a column for each of its variables. A table whose keys are not states,
-    or whose filled rows lie where no episode acts, is refused. `encoding` names that of a file
-    that is not Unicode, such as "cp1251". With `negated`, the file holds the model's costs as
-    negative rewards, and the array holds costs.
+    - A table, as text or a workbook, with a row for each state and a column for each action. They
+      are in the model's order, unless a header and a first column name them. The state may also be
+      in a column for each of its variables.
+    - A table with the columns state, action and q.
+    - JSON: a list of rows; an object from each state to its row, or to its values by action; an
+      object with keys such as "3_left"; or records. What an object leaves out is 0.
+    - A .npy array.
+
+    Args:
+        mdp: The model whose states and actions the file refers to.
+        path: The file.
+        actions: What the unnamed columns stand for, as a list of all the actions or as text such
+            as "left,down,right,up". By default it is the model's order.
+        negated: Whether the file holds the model's costs as negative rewards. The result then
+            holds costs.
+        encoding: The encoding of a text file that is not Unicode, such as "cp1251".
+
+    Returns:
+        A read-only array of states x actions, in the model's order. An action that a state lacks
+        is infinitely bad, and the rows of terminal states are 0.
+
+    Raises:
+        BellmapError: If the file cannot be read, or its table does not fit the model. That
+            includes a table whose keys are mostly no states, or whose rows prefer actions mostly
+            where no episode acts. Also if `actions` does not list each action once, or is given
+            for a file that names its actions.
+
+    Example:
+        >>> import bellmap as bm
+        >>> import pathlib, tempfile
+        >>> forest = bm.load("forest")
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "q.json")
+        ...     _ = path.write_text("[[0, 5], [1, 6], [2, 7]]")
+        ...     q = bm.read_q(forest, path, actions="cut,wait")
+        >>> list(forest.actions), q.tolist()
+        (['wait', 'cut'], [[5.0, 0.0], [6.0, 1.0], [7.0, 2.0]])
     """
     with naming_file(path):
-        believed = policy_of(mdp, q_table_of(mdp, path, negated, encoding), actions).believed
-    assert believed is not None
-    return believed.Q
+        # Reading the table as a policy puts its columns in order, and checks every pair's value.
+        value_table = policy_of(mdp, q_table_of(mdp, path, negated, encoding), actions).believed
+    assert value_table is not None
+    return value_table.Q
 
 
 def q_table_of(mdp: MDP, q: object, negated: bool, encoding: str | None = None) -> QTable:
     """Read Q-values or a file of them. If they are `negated`, give them the model's sign."""
     if negated:
-        opposite = dataclasses.replace(mdp.objective, minimize=not mdp.objective.minimize)
-        table = q_table_of(dataclasses.replace(mdp, objective=opposite), q, False, encoding)
+        # Reading depends on which way is better, so it is done for the opposite objective.
+        opposite_objective = dataclasses.replace(mdp.objective, minimize=not mdp.objective.minimize)
+        opposite_mdp = dataclasses.replace(mdp, objective=opposite_objective)
+        table = q_table_of(opposite_mdp, q, negated=False, encoding=encoding)
+        # Subtracting from 0.0 leaves no -0.0, as a minus sign would.
         return dataclasses.replace(table, mdp=mdp, values=0.0 - table.values)
     if isinstance(q, str | os.PathLike):
         return q_table_in(mdp, q, encoding)
@@ -108,7 +175,7 @@ def q_table_of(mdp: MDP, q: object, negated: bool, encoding: str | None = None) 
 
 def q_table_in(mdp: Domain, path: PathLike, encoding: str | None = None) -> QTable:
     """Read a file's Q-values, leaving its columns as they stand."""
-    suffix = _readable(path, _SAVING_Q).suffix.lower()
+    suffix = _checked_file(path, _HOW_TO_SAVE_Q).suffix.lower()
     with naming_file(path):
         if suffix == ".npz":
             raise BellmapError("it is a saved result and no Q-table; grade it with --run")
@@ -116,22 +183,25 @@ def q_table_in(mdp: Domain, path: PathLike, encoding: str | None = None) -> QTab
             return QTable.of(mdp, _read_npy(path))
         if suffix == ".json":
             return QTable.of(mdp, q_in_json(mdp, read_json(path, encoding)))
-        return QTable.of(
-            mdp,
-            find_grid(
-                read_sheets(path, encoding=encoding), partial(is_matrix_header, mdp), is_matrix_row
-            ),
-        )
+        sheets = read_sheets(path, encoding=encoding)
+        grid = find_grid(sheets, partial(is_matrix_header, mdp), is_matrix_row)
+        return QTable.of(mdp, grid)
 
 
-def _readable(path: PathLike, advice: str) -> Path:
+def _checked_file(path: PathLike, advice: str) -> Path:
+    """Return the path of a file that can be read. Refuse one in another format, with `advice`."""
     file = checked_input(path, limit=MAX_UNPACKED_BYTES)
-    if file.suffix.lower() != ".json" and (name := foreign_format(file)):
-        raise unsupported_format_error(file, name, advice)
+    # JSON is a foreign format for a model, but not for a policy.
+    if file.suffix.lower() == ".json":
+        return file
+    format_name = foreign_format(file)
+    if format_name:
+        raise unsupported_format_error(file, format_name, advice)
     return file
 
 
 def _read_npy(path: PathLike) -> Any:
+    """Read an array. Mapping the file refuses pickles, and a header that overstates the size."""
     file = checked_input(path)
     try:
         return np.array(np.lib.format.open_memmap(file, mode="r"))

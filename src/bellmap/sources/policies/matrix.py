@@ -1,4 +1,13 @@
-"""A number for each state and action, from a table that may name either or both."""
+"""A number for each state and action, from a table that may name either or both.
+
+The numbers are Q-values or probabilities. A table is wide or long:
+
+    state   run   repair            state   action   q
+    new     9.1   7.5               new     run      9.1
+    worn    4.0   6.2               new     repair   7.5
+
+A wide table may lack its header, its column of states, or both.
+"""
 
 import re
 from collections.abc import Sequence
@@ -10,12 +19,12 @@ from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.errors import PROBLEMS_LISTED, BellmapError, listing
 from bellmap.parsing.cell_grid import CellGrid, RowCells
 from bellmap.parsing.headers import find_columns, recognised
-from bellmap.parsing.numbers import NumberForm, read_number
-from bellmap.parsing.sheets import cell_text
+from bellmap.parsing.numbers import NumberForm, is_number, read_number
+from bellmap.parsing.sheets import cell_text, is_blank
 from bellmap.results.value_table import Domain
 from bellmap.sources.policies.misplaced import StrayRow
 from bellmap.sources.policies.observed import find_state, possible_row_counts
-from bellmap.sources.policies.order import Order, order_of
+from bellmap.sources.policies.order import MAX_ACTIONS_LISTED, Order, order_of
 from bellmap.sources.policies.state_columns import (
     is_variables_header,
     variable_columns,
@@ -23,141 +32,210 @@ from bellmap.sources.policies.state_columns import (
     with_state_first,
 )
 
-_WRAPPED = re.compile(r"(?:q|p|action|a)[ _(\[]*(.+?)[)\]]?|(.+?)[ _]q", re.IGNORECASE)
+# A heading such as "Q(left)", "p_left", "action 2" or "left q". One of the groups is the action.
+_WRAPPED_ACTION = re.compile(r"(?:q|p|action|a)[ _(\[]*(.+?)[)\]]?|(.+?)[ _]q", re.IGNORECASE)
+# A text with one run of digits, such as "Q(2)". The group is the digits.
+_TEXT_WITH_ONE_NUMBER = re.compile(r"^\D*(\d+)\D*$")
+
+
+class StateActionMatrix(NamedTuple):
+    """A table's numbers, with its columns as they stood."""
+
+    values: Floats
+    """A row for each state, with NaN where the table has nothing. If the table's rows have no
+    labels, they are as they stood too."""
+    order: Order | None = None
+    """The action of each column, if the header names them."""
+    strays: Sequence[StrayRow] = ()
+    """The rows whose labels are no states."""
+    is_listed: Flags | None = None
+    """For each state, whether a row names it. This is None if the rows have no labels."""
 
 
 def is_matrix_header(mdp: Domain, cells: RowCells) -> bool:
     """Whether a row names every action, the states' variables, or the columns action and q."""
-    is_long = len(cells) > 2 and len(recognised(cells, ["action", "q"])) == 2
+    is_long = len(cells) > 2 and recognised(cells, ["action", "q"]) == {"action", "q"}
     return is_long or bool(action_columns(mdp, cells)) or is_variables_header(mdp, cells)
 
 
 def is_matrix_row(cells: RowCells) -> bool:
-    """Whether a row is numbers, but perhaps for a label at its start."""
-    numeric = [read_number(cell)[1] <= NumberForm.BLANK for cell in cells]
-    return all(numeric[1:]) and (len(cells) > 1 or numeric[0])
-
-
-class StateActionMatrix(NamedTuple):
-    """A row for each state, with NaN where the table has nothing, and its columns as they stood."""
-
-    values: Floats
-    order: Order | None = None
-    """The action of each column, if the header names them."""
-    strays: Sequence[StrayRow] = ()
-    listed: Flags | None = None
-    """Per state: whether a row names it, if the rows have labels."""
+    """Whether a row holds only numbers and empty cells, but perhaps for a label at its start."""
+    value_cells = cells[1:] if len(cells) > 1 else cells
+    return all(is_number(cell) or is_blank(cell) for cell in value_cells)
 
 
 def read_matrix(mdp: Domain, grid: CellGrid, noun: str) -> StateActionMatrix:
-    """Read a table of `noun`s; rows without labels stay as they stand."""
+    """Read a wide or a long table. `noun` is what a message calls its numbers, as "Q-value"."""
     grid = grid.without_pandas_numbering(possible_row_counts(mdp))
-    width = grid.shape[1]
     if grid.header is None:
-        if width != mdp.n_actions + 1:
-            return StateActionMatrix(grid.numbers(range(width), noun))
-        return _by_state(mdp, grid, grid.numbers(range(1, width), noun, blanks=True))
+        return _read_without_header(mdp, grid, noun)
+
     columns = action_columns(mdp, grid.header)
     table = with_state_first(mdp, grid, taken=columns)
     if columns:
         values = grid.numbers(sorted(columns), noun, blanks=True)
-        matrix = StateActionMatrix(values) if table is None else _by_state(mdp, table, values)
-        digits = [re.sub(r"^\D*(\d+)\D*$", r"\1", cell_text(grid.header[at])) for at in columns]
-        counted = columns == sorted(columns) and digits == list(map(str, range(len(columns))))
-        return matrix._replace(order=None if counted else tuple(np.argsort(columns).tolist()))
+        if table is None:
+            matrix = StateActionMatrix(values)
+        else:
+            matrix = _match_rows_to_states(mdp, table, values)
+        return matrix._replace(order=_order_named_by(grid.header, columns))
+
     if table is not None:
-        at = find_columns(table.header or (), ["action", "q"])
-        if len(at) == 2:
-            return _from_long(mdp, with_actions_filled(table, at["action"], grid), at, noun)
-    names = ", ".join(mdp.space.action_name(action) for action in range(min(mdp.n_actions, 12)))
-    found = ", ".join(map(cell_text, grid.header))
+        column_of = find_columns(table.header or (), ["action", "q"])
+        if "action" in column_of and "q" in column_of:
+            table = with_actions_filled(table, column_of["action"], grid)
+            return _read_long(mdp, table, column_of["action"], column_of["q"], noun)
+
+    first_actions = range(min(mdp.n_actions, MAX_ACTIONS_LISTED))
+    action_names = ", ".join(map(mdp.space.action_name, first_actions))
+    headings = ", ".join(map(cell_text, grid.header))
     raise BellmapError(
-        f"the header ({found}) must name each action ({names}); mend it or remove it"
+        f"the header ({headings}) must name each action ({action_names}); mend it or remove it"
     )
 
 
 def action_columns(mdp: Domain, header: RowCells) -> list[int]:
-    """Return each action's column, or nothing unless the header names every action."""
-    variables = variable_columns(mdp, header)
-    texts = ["" if at in variables else cell_text(cell) for at, cell in enumerate(header)]
-    if any(
-        read_number(cell)[1] not in (NumberForm.NEUTRAL, NumberForm.BLANK, NumberForm.UNREADABLE)
-        for cell in header
-    ):
+    """Return each action's column, or nothing unless the header names or numbers every action."""
+    if any(map(_has_decimal_mark, header)):
         return []
-    inner = [
-        (found[1] or found[2]) if (found := _WRAPPED.fullmatch(text)) else "" for text in texts
-    ]
-    for names in (inner, texts):
-        named = [mdp.space.find_action(name) if name else None for name in names]
-        if sorted(at for at in named if at is not None) == list(range(mdp.n_actions)):
-            columns = [named.index(action) for action in range(mdp.n_actions)]
-            if not all(
-                isinstance(cell, str) and cell.isdigit() for cell in header
-            ) or columns == sorted(columns):
-                return columns
-        if names[-mdp.n_actions :] == list(map(str, range(mdp.n_actions))) and len(
-            names
-        ) <= mdp.n_actions + max(len(variables), 1):
-            return list(range(len(names) - mdp.n_actions, len(names)))
+    variables = variable_columns(mdp, header)
+    headings = ["" if index in variables else cell_text(cell) for index, cell in enumerate(header)]
+    is_all_digits = all(isinstance(cell, str) and cell.isdigit() for cell in header)
+    action_numbers = list(map(str, range(mdp.n_actions)))
+    max_state_columns = max(len(variables), 1)
+
+    unwrapped_headings = list(map(_wrapped_action, headings))
+    for names in unwrapped_headings, headings:
+        columns = _columns_named(mdp, names)
+        # Bare digits that are out of order, such as 1, 0, are a row of data.
+        if columns and (columns == sorted(columns) or not is_all_digits):
+            return columns
+        # The last columns may be headed 0, 1, 2 ..., whatever the actions are called.
+        first_column = len(names) - mdp.n_actions
+        if names[-mdp.n_actions :] == action_numbers and first_column <= max_state_columns:
+            return list(range(first_column, len(names)))
     return []
 
 
-def _by_state(mdp: Domain, grid: CellGrid, values: Floats) -> StateActionMatrix:
+def _has_decimal_mark(cell: object) -> bool:
+    """Whether a cell is a number that is written as 0.5 or 0,5 is, which shows a row of data."""
+    _, form = read_number(cell)
+    return form not in (NumberForm.NEUTRAL, NumberForm.BLANK, NumberForm.UNREADABLE)
+
+
+def _wrapped_action(heading: str) -> str:
+    """Return the "left" of a heading such as "Q(left)", or "" for a heading of another form."""
+    match = _WRAPPED_ACTION.fullmatch(heading)
+    if match is None:
+        return ""
+    return match[1] or match[2]
+
+
+def _columns_named(mdp: Domain, names: Sequence[str]) -> list[int]:
+    """Return where each action is among `names`, or nothing unless each is there just once."""
+    action_of_column = [mdp.space.find_action(name) if name else None for name in names]
+    actions_named = sorted(action for action in action_of_column if action is not None)
+    if actions_named != list(range(mdp.n_actions)):
+        return []
+    return [action_of_column.index(action) for action in actions_named]
+
+
+def _order_named_by(header: RowCells, columns: list[int]) -> Order | None:
+    """Return the actions of `columns` from left to right, or None if the header only counts them.
+
+    Headings such as Q0, Q1, Q2 do not say what the actions are, so their order stays in doubt.
+    """
+    numbers = [_TEXT_WITH_ONE_NUMBER.sub(r"\1", cell_text(header[column])) for column in columns]
+    if columns == sorted(columns) and numbers == list(map(str, range(len(columns)))):
+        return None
+    return tuple(np.argsort(columns).tolist())
+
+
+def _read_without_header(mdp: Domain, grid: CellGrid, noun: str) -> StateActionMatrix:
+    """Read a wide table whose first column holds the states if it has one column to spare."""
+    _, n_columns = grid.shape
+    if n_columns != mdp.n_actions + 1:
+        return StateActionMatrix(grid.numbers(range(n_columns), noun))
+    values = grid.numbers(range(1, n_columns), noun, blanks=True)
+    return _match_rows_to_states(mdp, grid, values)
+
+
+def _match_rows_to_states(mdp: Domain, grid: CellGrid, values: Floats) -> StateActionMatrix:
     """Put each row of `values` with the state that the table's first column names."""
     keys = grid.column(0)
+    # Keys 0, 1, 2 ... only count the rows, unless the state called 1 is not the second state.
     if keys == list(map(str, range(len(values)))) and mdp.states.match("1") in (None, 1):
         return StateActionMatrix(values)
-    states = _states(mdp, grid)
+
+    states = _state_of_rows(mdp, grid)
     _refuse_repeats(grid, states, "state")
     is_state = states >= 0
-    dense = np.full((mdp.n_states, mdp.n_actions), np.nan)
-    dense[states[is_state]] = values[is_state]
+    values_by_state = np.full((mdp.n_states, mdp.n_actions), np.nan)
+    values_by_state[states[is_state]] = values[is_state]
     strays = [StrayRow(keys[row], values[row]) for row in np.flatnonzero(~is_state)]
-    return StateActionMatrix(dense, None, strays, np.isin(np.arange(mdp.n_states), states))
+    is_listed = np.isin(np.arange(mdp.n_states), states)
+    return StateActionMatrix(values_by_state, strays=strays, is_listed=is_listed)
 
 
-def _from_long(mdp: Domain, grid: CellGrid, at: dict[str, int], noun: str) -> StateActionMatrix:
-    """Read rows of a state, an action and a number."""
-    states = _states(mdp, grid)
-    names = grid.column(at["action"])
-    positions = [mdp.space.find_action(name) for name in names]
-    if None in positions:
-        row = positions.index(None)
-        raise BellmapError(f"{grid.places[row]}: there is no action {names[row]!r}")
-    actions = np.array(positions)
+def _read_long(
+    mdp: Domain, grid: CellGrid, action_column: int, value_column: int, noun: str
+) -> StateActionMatrix:
+    """Read rows of a state, which is in the first column, an action and a number."""
+    states = _state_of_rows(mdp, grid)
+    actions = _action_of_rows(mdp, grid, action_column)
     is_state = states >= 0
-    pairs = np.where(is_state, states * mdp.n_actions + actions, -1)
-    _refuse_repeats(grid, pairs, "state and action")
-    values = grid.numbers([at["q"]], noun)[:, 0]
-    dense = np.full((mdp.n_states, mdp.n_actions), np.nan)
-    dense[states[is_state], actions[is_state]] = values[is_state]
+    pair_keys = np.where(is_state, states * mdp.n_actions + actions, -1)
+    _refuse_repeats(grid, pair_keys, "state and action")
+
+    values = grid.numbers([value_column], noun)[:, 0]
+    values_by_state = np.full((mdp.n_states, mdp.n_actions), np.nan)
+    values_by_state[states[is_state], actions[is_state]] = values[is_state]
     strays: dict[str, StrayRow] = {}
     for row in np.flatnonzero(~is_state).tolist():
         key = cell_text(grid.rows[row][0])
-        stray = strays.setdefault(key, StrayRow(key, np.full(mdp.n_actions, np.nan)))
-        stray.values[actions[row]] = values[row]
-    listed = np.isin(np.arange(mdp.n_states), states)
-    return StateActionMatrix(dense, order_of(mdp.space, None), list(strays.values()), listed)
+        if key not in strays:
+            strays[key] = StrayRow(key, np.full(mdp.n_actions, np.nan))
+        strays[key].values[actions[row]] = values[row]
+    return StateActionMatrix(
+        values_by_state,
+        order=order_of(mdp.space, None),
+        strays=list(strays.values()),
+        is_listed=np.isin(np.arange(mdp.n_states), states),
+    )
 
 
-def _states(mdp: Domain, grid: CellGrid) -> Ints:
+def _state_of_rows(mdp: Domain, grid: CellGrid) -> Ints:
     """Return the state in each row's first cell, or -1 for a wall or a hand that is no state."""
-    names = grid.column(0)
-    found, problems = [], []
-    for place, name in zip(grid.places, names, strict=True):
+    states = []
+    problems = []
+    for place, key in zip(grid.places, grid.column(0), strict=True):
         try:
-            found.append(-1 if (state := find_state(mdp, name)) is None else state)
+            state = find_state(mdp, key)
         except BellmapError as problem:
             problems.append(f"{place}: {problem}")
-        if len(problems) > PROBLEMS_LISTED:
-            break
+            # Each message searches the states for a suggestion, so only those to be shown are made.
+            if len(problems) == PROBLEMS_LISTED:
+                break
+        else:
+            states.append(-1 if state is None else state)
     if problems:
-        raise BellmapError(listing(problems[:PROBLEMS_LISTED]))
-    return np.array(found)
+        raise BellmapError(listing(problems))
+    return np.array(states)
 
 
-def _refuse_repeats(grid: CellGrid, keys: Ints, what: str) -> None:
-    repeats = np.setdiff1d(np.flatnonzero(keys >= 0), np.unique(keys, return_index=True)[1])
-    if len(repeats):
-        raise BellmapError(f"{grid.places[repeats[0]]} repeats an earlier {what}")
+def _action_of_rows(mdp: Domain, grid: CellGrid, column: int) -> Ints:
+    """Return the position of the action in each row, refusing the first that is unknown."""
+    names = grid.column(column)
+    actions = [mdp.space.find_action(name) for name in names]
+    if None in actions:
+        row = actions.index(None)
+        raise BellmapError(f"{grid.places[row]}: there is no action {names[row]!r}")
+    return np.array(actions)
+
+
+def _refuse_repeats(grid: CellGrid, keys: Ints, noun: str) -> None:
+    """Refuse the first row that has the key of an earlier one. The key -1 may be repeated."""
+    _, first_rows = np.unique(keys, return_index=True)
+    repeated_rows = np.setdiff1d(np.flatnonzero(keys >= 0), first_rows)
+    if len(repeated_rows):
+        raise BellmapError(f"{grid.places[repeated_rows[0]]} repeats an earlier {noun}")

@@ -1,9 +1,11 @@
 """Refusing a table whose rows belong to other states than those that it would be read for.
 
 A row is *filled* if it prefers one action to another. Learning fills only the rows of states in
-which it acts. So filled rows on walls, holes, goals or impossible hands, beside empty rows on real
-states, show that the table is numbered in another way. A constant first guess fills no row, and
-a random one fills all, so neither is taken for that.
+which it acts, so a filled row on a wall, a hole, a goal or an impossible hand is *misplaced*.
+Misplaced rows, beside empty rows on real states, show that the table is numbered in another way. A
+constant first guess fills no row, and a random one fills all, so neither is taken for that.
+
+The module `places` says where each row lies, and lists the other numberings that are tried.
 """
 
 import math
@@ -20,11 +22,17 @@ from bellmap.results.value_table import Domain
 from bellmap.sources.policies.observed import is_blackjack, observation_of
 from bellmap.sources.policies.places import Places
 
-# So many rows that another numbering puts right are no accident.
-_CONVINCING_ROWS = 3
+# These thresholds are round figures, chosen by judgement. Looser ones would catch more tables that
+# are in another order, but would also refuse more that are sound.
+#
+# Another numbering must put this many misplaced rows right, since one or two can be an accident.
+_MIN_MISPLACED_ROWS = 3
 # Any action may stand in a policy's unused rows, so its fit to another numbering must be this rare.
-_CONVINCING_CHANCE = 1e-4
-_MEND = "Put the table in the model's order; or, if it is so already,"
+_MAX_CHANCE_OF_ACCIDENTAL_FIT = 1e-4
+# A table is taken for transposed only if this many of its values are for pairs that do not exist.
+_MIN_SURPLUS_VALUES = 2
+
+_HOW_TO_MEND = "Put the table in the model's order; or, if it is so already,"
 
 
 class StrayRow(NamedTuple):
@@ -35,54 +43,64 @@ class StrayRow(NamedTuple):
 
 
 def refuse_stray_keys(mdp: Domain, keys: Sequence[Label], n_listed: int) -> None:
-    """Refuse `keys` that are no states, unless they are spare rows beside `n_listed` states."""
+    """Refuse a table that has `keys` that are no states, beside `n_listed` keys that are.
+
+    Keys for walls and bust hands are places, and do no harm. The table is refused if the keys that
+    are not even places are at least as many as the states that it lists.
+    """
     if not keys:
         return
     places = Places.of(mdp)
-    coordinates = places.of_keys(keys)
-    outside = np.flatnonzero(~places.are_inside(coordinates))
-    if n_listed > len(outside):
+    coordinates = places.coordinates_of_keys(keys)
+    keys_outside = np.flatnonzero(~places.contains(coordinates))
+    if n_listed > len(keys_outside):
         return
-    example = keys[outside[0]] if len(outside) else keys[0]
-    state = observation_of(mdp, mdp.states[int(np.argmax(places.acting))])
+
+    example_key = keys[keys_outside[0]] if len(keys_outside) else keys[0]
+    first_acting_state = mdp.states[int(np.argmax(places.is_acting_state))]
+    example_state = observation_of(mdp, first_acting_state)
     message = (
         f"{len(keys):,} of the table's {len(keys) + n_listed:,} keys, such as "
-        f"{in_prose(example)}, are no states of {mdp.name}. A state is "
-        f"({', '.join(places.axes)}), such as {in_prose(state)}"
+        f"{in_prose(example_key)}, are no states of {mdp.name}. A state is "
+        f"({', '.join(places.axes)}), such as {in_prose(example_state)}"
     )
-    for cause, meant in places.other_readings(coordinates) if is_blackjack(mdp) else ():
-        if places.are_possible(meant).all():
-            raise BellmapError(f"{message}; it looks as if {cause}")
+    if is_blackjack(mdp):
+        numbering = places.numbering_that_fits(coordinates)
+        if numbering:
+            message += f"; it looks as if {numbering}"
     raise BellmapError(message)
 
 
 def refuse_misplaced_q(
-    mdp: Domain, values: Floats, strays: Sequence[StrayRow] = (), listed: Flags | None = None
+    mdp: Domain, values: Floats, strays: Sequence[StrayRow] = (), is_listed: Flags | None = None
 ) -> None:
     """Refuse Q-values whose filled rows show that they are not in the model's order.
 
-    `values` has the actions on its last axis. A table with keys also has the rows `strays`, and
-    says which states it `listed`.
+    Args:
+        mdp: The model.
+        values: The Q-values by state, by cell or by observation, with the actions on the last axis.
+        strays: If the table has keys, the rows whose keys are no states.
+        is_listed: If the table has keys, whether it lists each state.
     """
     places = Places.of(mdp)
     rows = values.reshape(-1, mdp.n_actions)
-    row_places = places.of_rows(values.shape[:-1])
-    if listed is None:
-        _refuse_actions_first(places, rows, row_places)
+    row_places = places.coordinates_of_rows(values.shape[:-1])
+    if is_listed is None:
+        _refuse_transposed(places, rows, row_places)
     elif strays:
         keys = [stray.key for stray in strays]
-        refuse_stray_keys(mdp, keys, int(listed.sum()))
+        refuse_stray_keys(mdp, keys, int(is_listed.sum()))
         rows = np.vstack([rows, *(stray.values for stray in strays)])
-        row_places = np.vstack([row_places, places.of_keys(keys)])
+        row_places = np.vstack([row_places, places.coordinates_of_keys(keys)])
+
     is_filled = _are_filled(rows)
-    filled = row_places[is_filled]
-    is_misplaced = ~places.are_possible(filled)
-    if not is_misplaced.any():
+    filled_places = row_places[is_filled]
+    if places.can_act_at(filled_places).all():
         return
-    cause = _cause(places, filled, rows[is_filled], listed)
+    cause = _cause_of_misplaced_rows(places, filled_places, rows[is_filled], is_listed)
     if cause:
-        count = _count(places, filled, "Q-table", "filled rows")
-        raise BellmapError(f"{count}; {cause}. {_MEND} set those rows to 0")
+        finding = _describe_misplaced(places, filled_places, "Q-table", "filled rows")
+        raise BellmapError(f"{finding}; {cause}. {_HOW_TO_MEND} set those rows to 0")
 
 
 def refuse_misplaced_policy(mdp: Domain, policy: Any) -> None:
@@ -91,121 +109,155 @@ def refuse_misplaced_policy(mdp: Domain, policy: Any) -> None:
     The argmax of an empty row is 0, so any other action marks a filled row.
     """
     places = Places.of(mdp)
-    numbers = _action_numbers(places, policy) if len(places.shape) > 1 else None
-    if numbers is None:
+    if len(places.shape) == 1:
         return
-    is_filled = numbers.ravel() > 0
-    filled = places.of_rows(numbers.shape)[is_filled]
-    if places.are_possible(filled).all() or _is_rule(mdp, numbers.reshape(-1, 1)[is_filled]):
+    actions = _likeliest_actions(places, policy)
+    if actions is None:
         return
-    if _chance_of_fitting(places, len(filled)) > _CONVINCING_CHANCE:
+
+    is_filled = actions.ravel() > 0
+    filled_places = places.coordinates_of_rows(actions.shape)[is_filled]
+    if places.can_act_at(filled_places).all():
         return
-    cause = _slip(places, filled)
+    if _is_rule_on_map(mdp, actions.reshape(-1, 1)[is_filled]):
+        return
+    if _chance_of_accidental_fit(places, len(filled_places)) > _MAX_CHANCE_OF_ACCIDENTAL_FIT:
+        return
+    cause = _other_numbering(places, filled_places)
     if cause:
-        count = _count(places, filled, "policy", "actions other than 0")
-        raise BellmapError(f"{count}; {cause}. {_MEND} play action 0 there")
+        finding = _describe_misplaced(places, filled_places, "policy", "actions other than 0")
+        raise BellmapError(f"{finding}; {cause}. {_HOW_TO_MEND} play action 0 there")
 
 
-def _action_numbers(places: Places, policy: Any) -> Ints | None:
-    """Return the likeliest action at each place, or None if `policy` is no such array."""
+def _likeliest_actions(places: Places, policy: Any) -> Ints | None:
+    """Return the likeliest action at each place, or None if `policy` is no array of numbers."""
     try:
         array = np.asarray(policy, np.float64)
     except (TypeError, ValueError):
         return None
-    shapes = places.shape, (math.prod(places.shape),), (places.mdp.n_states,)
-    if array.shape in shapes:
-        return np.where(np.isin(array, range(places.mdp.n_actions)), array, 0).astype(np.int64)
-    if array.shape[:-1] in shapes and array.shape[-1] == places.mdp.n_actions:
+    mdp = places.mdp
+    shapes_of_places = [places.shape, (math.prod(places.shape),), (mdp.n_states,)]
+    if array.shape in shapes_of_places:
+        # A number that is no action, such as -1 on a wall, counts as an empty row.
+        is_action = np.isin(array, range(mdp.n_actions))
+        return np.where(is_action, array, 0).astype(np.int64)
+    if array.shape[:-1] in shapes_of_places and array.shape[-1] == mdp.n_actions:
         return np.asarray(array.argmax(axis=-1))
     return None
 
 
 def _are_filled(rows: Floats) -> Flags:
+    """Flag the rows whose finite values are not all equal."""
     is_finite = np.isfinite(rows)
     highest = rows.max(axis=1, where=is_finite, initial=-np.inf)
     lowest = rows.min(axis=1, where=is_finite, initial=np.inf)
     return np.asarray(highest > lowest)
 
 
-def _is_rule(mdp: Domain, filled_rows: Floats | Ints) -> bool:
+def _is_rule_on_map(mdp: Domain, filled_rows: Floats | Ints) -> bool:
     """Whether one row was written over a region of a map, as in Q[2:, :, right] = 1."""
-    return mdp.layout is not None and _are_alike(filled_rows)
+    return mdp.layout is not None and _are_all_equal(filled_rows)
 
 
-def _are_alike(rows: Floats | Ints) -> bool:
+def _are_all_equal(rows: Floats | Ints) -> bool:
     return np.array_equal(rows, np.broadcast_to(rows[0], rows.shape), equal_nan=True)
 
 
-def _cause(places: Places, filled: Ints, filled_rows: Floats, listed: Flags | None) -> str | None:
-    """Say what is likely wrong with a table that has misplaced rows, or None if it is sound."""
+def _cause_of_misplaced_rows(
+    places: Places, filled_places: Ints, filled_rows: Floats, is_listed: Flags | None
+) -> str | None:
+    """Say what is likely wrong with a Q-table that has misplaced rows, or None if it is sound."""
     mdp = places.mdp
-    slip = None if _is_rule(mdp, filled_rows) else _slip(places, filled)
-    if slip:
-        return slip
-    if mdp.layout and listed is not None and not listed[places.acting].all():
-        is_on_wall = mdp.layout.state_at[tuple(filled.T)] < 0
+    if not _is_rule_on_map(mdp, filled_rows):
+        cause = _other_numbering(places, filled_places)
+        if cause:
+            return cause
+
+    lacks_states = is_listed is not None and not is_listed[places.is_acting_state].all()
+    if mdp.layout and lacks_states:
+        is_on_wall = mdp.layout.state_at[tuple(filled_places.T)] < 0
         if is_on_wall.any():
             return "it has values for walls and lacks free cells, so it may be for another map"
-    n_placed = np.count_nonzero(places.are_possible(filled))
-    is_mostly_misplaced = 2 * n_placed < len(filled)
-    is_mostly_empty = 2 * n_placed < np.count_nonzero(places.possible)
-    # A rule such as Q[17:, :, :, stick] = 1 fills more impossible rows than possible ones.
-    is_rule = n_placed > 0 and _are_alike(filled_rows)
+
+    n_well_placed = np.count_nonzero(places.can_act_at(filled_places))
+    is_mostly_misplaced = n_well_placed < len(filled_places) / 2
+    is_mostly_empty = n_well_placed < places.n_acting / 2
+    # A rule such as Q[17:, :, :, stick] = 1 fills more rows of impossible hands than of real ones.
+    is_rule = n_well_placed > 0 and _are_all_equal(filled_rows)
     if is_mostly_misplaced and is_mostly_empty and not is_rule:
         return "most real states have none, so it is in another order, or for another model"
     return None
 
 
-def _slip(places: Places, filled: Ints) -> str | None:
-    """Name a usual slip in numbering that would put every filled row on a possible place."""
-    n_possible = np.count_nonzero(places.possible)
-    n_misplaced = np.count_nonzero(~places.are_possible(filled))
-    # Blackjack's dealt 21 shares its place with a drawn one.
-    n_filled = len(np.unique(filled, axis=0)) if is_blackjack(places.mdp) else len(filled)
-    if n_filled > n_possible or (n_misplaced < _CONVINCING_ROWS and n_filled < n_possible):
+def _other_numbering(places: Places, filled_places: Ints) -> str | None:
+    """Name a usual numbering under which no row would be misplaced, if the evidence is enough."""
+    if is_blackjack(places.mdp):
+        # A dealt 21 shares its place with a drawn one.
+        n_filled = len(np.unique(filled_places, axis=0))
+    else:
+        n_filled = len(filled_places)
+    if n_filled > places.n_acting:
+        # No numbering has room for them all.
         return None
-    for cause, meant in places.other_readings(filled):
-        if places.are_possible(meant).all():
-            return f"it looks as if {cause}"
-    return None
+    # Fewer misplaced rows will do if the filled ones are exactly as many as the acting places.
+    n_misplaced = np.count_nonzero(~places.can_act_at(filled_places))
+    if n_misplaced < _MIN_MISPLACED_ROWS and n_filled != places.n_acting:
+        return None
+    numbering = places.numbering_that_fits(filled_places)
+    return f"it looks as if {numbering}" if numbering else None
 
 
-def _chance_of_fitting(places: Places, n_filled: int) -> float:
-    """Return the chance that so many places, drawn without replacement, are all possible."""
+def _chance_of_accidental_fit(places: Places, n_filled: int) -> float:
+    """Return the chance that `n_filled` places, drawn without replacement, are all acting places.
+
+    With K acting places among N, it is the product over i < `n_filled` of (K - i) / (N - i).
+    """
     n_places = math.prod(places.shape)
-    n_possible = np.count_nonzero(places.possible)
-    drawn = np.arange(min(n_filled, n_places))
-    return float(np.prod(np.maximum(n_possible - drawn, 0) / (n_places - drawn)))
+    n_drawn = np.arange(min(n_filled, n_places))
+    chances = np.maximum(places.n_acting - n_drawn, 0) / (n_places - n_drawn)
+    return float(np.prod(chances))
 
 
-def _count(places: Places, filled: Ints, table: str, what: str) -> str:
-    misplaced = filled[~places.are_possible(filled)]
+def _describe_misplaced(places: Places, filled_places: Ints, table_noun: str, row_noun: str) -> str:
+    """Say how many of a table's filled rows are misplaced, and where the first is."""
+    misplaced = filled_places[~places.can_act_at(filled_places)]
     return (
-        f"the {table} has {len(misplaced):,} of its {len(filled):,} {what} where no episode of "
-        f"{places.mdp.name} acts, such as at {places.name(misplaced[0])}"
+        f"the {table_noun} has {len(misplaced):,} of its {len(filled_places):,} {row_noun} where "
+        f"no episode of {places.mdp.name} acts, such as at {places.describe(misplaced[0])}"
     )
 
 
-def _refuse_actions_first(places: Places, rows: Floats, row_places: Ints) -> None:
+def _refuse_transposed(places: Places, rows: Floats, row_places: Ints) -> None:
     """Refuse a table that has the right shape, but was laid out as actions x states.
 
-    Read in that way, it has no values for the pairs that do not exist. As it stands, it has.
+    As it stands, it has values for pairs that do not exist. Read the other way round, it has none
+    of those, and has values for most of the pairs that do.
     """
-    space = places.mdp.space
-    exists = np.broadcast_to(places.are_possible(row_places)[:, None], rows.shape).copy()
-    if len(rows) == len(space.states):
-        is_pair = np.zeros(rows.shape, bool)
-        is_pair[space.pair_state, space.pair_action] = True
-        exists &= is_pair
+    exists = _existing_pairs(places, row_places, rows.shape)
     has_value = np.isfinite(rows) & (rows != 0)
-    has_value_transposed = has_value.reshape(rows.shape[::-1]).T
     is_surplus = has_value & ~exists & _are_filled(rows)[:, None]
-    if np.count_nonzero(is_surplus) < 2 or has_value_transposed[~exists].any():
+    if np.count_nonzero(is_surplus) < _MIN_SURPLUS_VALUES:
         return
-    if 2 * np.count_nonzero(has_value_transposed) > np.count_nonzero(exists):
-        place = places.name(row_places[is_surplus.any(axis=1)][0])
+
+    has_value_if_transposed = has_value.reshape(rows.shape[::-1]).T
+    if has_value_if_transposed[~exists].any():
+        return
+    if np.count_nonzero(has_value_if_transposed) > np.count_nonzero(exists) / 2:
+        example = places.describe(row_places[is_surplus.any(axis=1)][0])
         raise BellmapError(
-            f"the Q-table has values for actions that cannot be taken, such as at {place}; it "
+            f"the Q-table has values for actions that cannot be taken, such as at {example}; it "
             "looks as if it is transposed. Give it the states first and the actions last; or, "
             "if it is so already, set those values to 0"
         )
+
+
+def _existing_pairs(places: Places, row_places: Ints, shape: tuple[int, ...]) -> Flags:
+    """Flag, in a table of rows x actions, the entries that an episode can play."""
+    space = places.mdp.space
+    exists = np.broadcast_to(places.can_act_at(row_places)[:, None], shape).copy()
+    if len(row_places) == len(space.states):
+        # The rows are the states, so it is also known which actions each has.
+        is_pair = np.zeros(shape, bool)
+        is_pair[space.pair_state, space.pair_action] = True
+        exists &= is_pair
+    return exists

@@ -1,4 +1,4 @@
-"""Q-values with the other sign, as an agent holds them that was paid costs as negative rewards."""
+"""Changing the sign of Q-values, for an agent that got a model's costs as negative rewards."""
 
 import dataclasses
 
@@ -11,6 +11,7 @@ from bellmap.results.value_table import Agent, ValueTable
 
 def negated_table(table: ValueTable) -> ValueTable:
     """Return the table with every value negated, and the same policy."""
+    # Subtracting from 0.0 leaves no -0.0, as a minus sign would.
     return dataclasses.replace(
         table,
         V=frozen(0.0 - table.V),
@@ -20,7 +21,10 @@ def negated_table(table: ValueTable) -> ValueTable:
 
 
 def table_of_agent(agent: Agent, world: MDP | None) -> ValueTable:
-    """Return an agent's table. One that maximises in a world of costs holds them negated."""
+    """Return an agent's table, with costs as costs.
+
+    An agent that plays its highest values in a model of costs must hold those costs negated.
+    """
     table = agent.to_table(world)
     if not table.objective.minimize:
         return table

@@ -1,7 +1,7 @@
 """Tables that are kept by cell or by observation, where those are not quite the states.
 
-Such a table may list what is no state, such as a wall or a bust hand, and it need not list
-a state that is observed as another.
+Such a table may list what is no state, such as a wall or a bust hand. It need not list a state that
+is observed as another, as Blackjack's dealt 21 is observed as a drawn one.
 """
 
 import math
@@ -11,54 +11,23 @@ from typing import Any
 
 import numpy as np
 
+from bellmap._util.arrays import Ints
 from bellmap._util.errors import BellmapError
 from bellmap._util.spelling import printed
 from bellmap.model.labels import GridLabels, Label
 from bellmap.model.layout import Mark
 from bellmap.results.value_table import Domain
 
-# Blackjack's observation space; a tutorial's table is often saved with these axes flattened.
+# The observation space of Gymnasium's Blackjack. A table is often saved with these axes flattened.
 BLACKJACK_SHAPE = 32, 11, 2
-_HAND_VARIABLES = "total", "dealer", "usable ace"
+_BLACKJACK_VARIABLES = "total", "dealer", "usable ace"
+# With up to nine digits, a coordinate fits any array of integers.
 _WHOLE_NUMBER = re.compile(r"-?\d{1,9}")
 
 
 def is_blackjack(mdp: Domain) -> bool:
     """Whether the model is that of Gymnasium's Blackjack, under any of its rules."""
-    return mdp.space.chart is not None and mdp.space.known_variable_names == _HAND_VARIABLES
-
-
-def coordinates_in(label: Label) -> tuple[int, ...]:
-    """Return the whole numbers of a key such as (14, 2, True) or "[1, 3]", if it has no more."""
-    if isinstance(label, tuple) and all(isinstance(part, numbers.Integral) for part in label):
-        return tuple(map(int, label))
-    text = printed(label).casefold().replace("false", "0").replace("true", "1")
-    parts = [part.strip().removesuffix(".0") for part in text.strip("()[]").split(",")]
-    return tuple(map(int, parts)) if all(map(_WHOLE_NUMBER.fullmatch, parts)) else ()
-
-
-def is_wall(mdp: Domain, label: Label) -> bool:
-    """Whether a key is the row and the column of one of a map's walls."""
-    if mdp.layout is None or not isinstance(mdp.states, GridLabels):
-        return False
-    cell = coordinates_in(label)
-    n_rows, n_columns = mdp.layout.shape
-    if len(cell) != 2 or not (0 <= cell[0] < n_rows and 0 <= cell[1] < n_columns):
-        return False
-    return bool(mdp.layout.marks[cell] == Mark.WALL)
-
-
-def find_state(mdp: Domain, label: Label) -> int | None:
-    """Return a state's position, or None for a wall or a hand that is no state."""
-    position = mdp.states.match(label)
-    if position is not None or is_blackjack(mdp) or is_wall(mdp, label):
-        return position
-    if isinstance(label, int | np.integer) and 0 <= label < mdp.n_states:
-        raise BellmapError(
-            f"there is no state {label}; if that is an observation of to_gymnasium, "
-            "key it by mdp.states[observation], or give an array"
-        )
-    return mdp.states.locate(label, "state")
+    return mdp.space.chart is not None and mdp.space.known_variable_names == _BLACKJACK_VARIABLES
 
 
 def observation_of(mdp: Domain, state: Label) -> Label:
@@ -66,27 +35,94 @@ def observation_of(mdp: Domain, state: Label) -> Label:
     return mdp.space.observed_as.get(state, state)
 
 
+def blackjack_hands(mdp: Domain) -> Ints:
+    """Return the total, the dealer's card and the usable ace of each state, as states x 3."""
+    return np.array([observation_of(mdp, state) for state in mdp.states])
+
+
+def coordinates_in(key: Label) -> tuple[int, ...]:
+    """Return the whole numbers that a key consists of, or nothing if it holds anything else.
+
+    >>> coordinates_in("(14, 2, True)"), coordinates_in("[1.0, 3]"), coordinates_in("1, top")
+    ((14, 2, 1), (1, 3), ())
+    """
+    if isinstance(key, tuple) and all(isinstance(part, numbers.Integral) for part in key):
+        return tuple(map(int, key))
+    text = printed(key).casefold().replace("false", "0").replace("true", "1")
+    parts = [part.strip().removesuffix(".0") for part in text.strip("()[]").split(",")]
+    if not all(map(_WHOLE_NUMBER.fullmatch, parts)):
+        return ()
+    return tuple(map(int, parts))
+
+
+def is_wall(mdp: Domain, key: Label) -> bool:
+    """Whether a key is the row and the column of one of a map's walls."""
+    if mdp.layout is None or not isinstance(mdp.states, GridLabels):
+        return False
+    cell = coordinates_in(key)
+    if len(cell) != 2:
+        return False
+    row, column = cell
+    n_rows, n_columns = mdp.layout.shape
+    is_on_map = 0 <= row < n_rows and 0 <= column < n_columns
+    return is_on_map and bool(mdp.layout.marks[row, column] == Mark.WALL)
+
+
+def find_state(mdp: Domain, key: Label) -> int | None:
+    """Return the position of the state that a table's key names, or None for a stray key.
+
+    A stray key is a wall, or any key of Blackjack that is no state. `misplaced` judges those
+    together. Any other key that is no state is refused here.
+    """
+    position = mdp.states.match(key)
+    if position is not None:
+        return position
+    if is_blackjack(mdp) or is_wall(mdp, key):
+        return None
+    if isinstance(key, int | np.integer) and 0 <= key < mdp.n_states:
+        raise BellmapError(
+            f"there is no state {key}; if that is an observation of to_gymnasium, "
+            "key it by mdp.states[observation], or give an array"
+        )
+    # This fails, with a message that suggests the nearest state.
+    return mdp.states.locate(key, "state")
+
+
 def possible_row_counts(mdp: Domain) -> list[int]:
-    """Return how many rows a table without labels can have."""
+    """Return how many rows a table without labels can have: one per state, observation or cell."""
     if is_blackjack(mdp):
         return [mdp.n_states, math.prod(BLACKJACK_SHAPE)]
-    return [mdp.n_states, mdp.layout.marks.size] if mdp.layout else [mdp.n_states]
+    if mdp.layout:
+        return [mdp.n_states, mdp.layout.marks.size]
+    return [mdp.n_states]
 
 
 def in_state_order(mdp: Domain, array: Any) -> Any:
-    """Return an array that is indexed by cell or by observation in the order of the states."""
-    if (
-        mdp.layout
-        and array.shape[:2] == mdp.layout.shape
-        and array.shape[:2] != (mdp.n_states, mdp.n_actions)
-    ):
-        return array[tuple(mdp.layout.cell_of.T)]
-    if mdp.layout and array.shape[:1] == (mdp.layout.marks.size,) != (mdp.n_states,):
-        return array[np.ravel_multi_index(tuple(mdp.layout.cell_of.T), mdp.layout.shape)]
-    if not is_blackjack(mdp) or array.ndim == 0:
+    """Return the states' entries of an array that is indexed by cell or by observation.
+
+    Any other array is returned itself. A shape that also fits the states is taken to mean them.
+    """
+    if array.ndim == 0:
         return array
+    layout = mdp.layout
+    if layout:
+        first_axes = array.shape[:2]
+        if first_axes == layout.shape and first_axes != (mdp.n_states, mdp.n_actions):
+            return array[tuple(layout.cell_of.T)]
+        if len(array) == layout.marks.size and len(array) != mdp.n_states:
+            cell_numbers = np.ravel_multi_index(tuple(layout.cell_of.T), layout.shape)
+            return array[cell_numbers]
+    if is_blackjack(mdp):
+        return _hands_in_state_order(mdp, array)
+    return array
+
+
+def _hands_in_state_order(mdp: Domain, array: Any) -> Any:
+    """Return the states' entries of an array by hand, whose axes need only be long enough."""
     if len(array) == math.prod(BLACKJACK_SHAPE):
-        array = array.reshape(*BLACKJACK_SHAPE, *array.shape[1:])
-    seen = np.array([observation_of(mdp, state) for state in mdp.states])
-    fits = array.ndim >= seen.shape[1] and (seen.max(axis=0) < array.shape[: seen.shape[1]]).all()
-    return array[tuple(seen.T)] if fits else array
+        array = array.reshape(BLACKJACK_SHAPE + array.shape[1:])
+    hands = blackjack_hands(mdp)
+    n_axes = len(BLACKJACK_SHAPE)
+    if array.ndim >= n_axes and (hands.max(axis=0) < array.shape[:n_axes]).all():
+        return array[tuple(hands.T)]
+    return array

@@ -7,9 +7,13 @@ from bellmap.model.labels import Label
 from bellmap.model.layout import DIRECTIONS
 from bellmap.model.space import Space
 
-# For each column, the position of its action.
+# For each column or number, the position of its action among the model's.
 Order = tuple[int, ...]
+# An order as a user gives it: a list of actions, or text such as "left,right", or None.
 Actions = str | Iterable[Label] | None
+
+# A message lists this many actions, which is about a line of short ones.
+MAX_ACTIONS_LISTED = 12
 
 _USUAL_ORDERS = {
     "Gymnasium's FrozenLake": ("left", "down", "right", "up"),
@@ -20,27 +24,36 @@ _USUAL_ORDERS = {
 
 def order_of(space: Space, actions: Actions) -> Order:
     """Return the order that `actions` lists, or by default the model's own."""
-    own = tuple(range(len(space.actions)))
+    model_order = tuple(range(len(space.actions)))
     if actions is None:
-        return own
-    listed = (
-        [name.strip() for name in actions.split(",")] if isinstance(actions, str) else [*actions]
-    )
-    found = tuple(at for name in listed if (at := space.find_action(name)) is not None)
-    if len(found) < len(listed) or sorted(found) != list(own):
-        given = ", ".join(map(str, listed))
-        raise BellmapError(f"actions must list each of {spelled(space, own)} once, not {given}")
-    return found
+        return model_order
+    if isinstance(actions, str):
+        names = [name.strip() for name in actions.split(",")]
+    else:
+        names = list(actions)
+
+    positions = map(space.find_action, names)
+    order = tuple(position for position in positions if position is not None)
+    if len(order) < len(names) or sorted(order) != list(model_order):
+        listed_names = ", ".join(map(str, names))
+        raise BellmapError(
+            f"actions must list each of {spelled(space, model_order)} once, not {listed_names}"
+        )
+    return order
 
 
 def spelled(space: Space, order: Order) -> str:
-    """Return an order as `--actions` takes it."""
-    return ",".join(map(space.action_name, order[:12])) + ",..." * (len(order) > 12)
+    """Return an order as `--actions` takes it, for a message. A long one is cut short."""
+    names = [space.action_name(action) for action in order[:MAX_ACTIONS_LISTED]]
+    if len(order) > MAX_ACTIONS_LISTED:
+        names.append("...")
+    return ",".join(names)
 
 
 def other_orders(space: Space) -> dict[str, Order]:
     """Return the other orders in which a map's four moves are often listed, by who does so."""
     if space.layout is None or set(space.layout.directions) != set(DIRECTIONS.values()):
         return {}
-    orders = {whose: order_of(space, names) for whose, names in _USUAL_ORDERS.items()}
-    return {whose: order for whose, order in orders.items() if order != order_of(space, None)}
+    model_order = order_of(space, None)
+    orders = {user: order_of(space, names) for user, names in _USUAL_ORDERS.items()}
+    return {user: order for user, order in orders.items() if order != model_order}

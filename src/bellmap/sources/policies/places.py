@@ -1,32 +1,43 @@
 """The places that a table can have rows for, and the usual ways to number them differently.
 
-A place is a cell of a map, an observation of Blackjack or Taxi, or else a state. It is given by
-its coordinates, and is *possible* if an episode can act there.
+A *place* here is a cell of a map, an observation of Blackjack or Taxi, or else a state. It is given
+by its coordinates, so several places are an array of places x axes. An *acting* place is one where
+an episode can take an action, as it cannot on a wall, on a goal or with a bust hand.
 """
 
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Ints
 from bellmap._util.spelling import in_prose
 from bellmap.model.labels import Label
-from bellmap.model.layout import Mark
+from bellmap.model.layout import Layout, Mark
 from bellmap.model.product import Product
 from bellmap.results.value_table import Domain
 from bellmap.sources.policies.observed import (
     BLACKJACK_SHAPE,
+    blackjack_hands,
     coordinates_in,
     is_blackjack,
-    observation_of,
 )
 
 _TAXI_VARIABLES = "row", "col", "passenger", "destination"
+# The totals that a program for Blackjack may write as 0: it counts from 1, or starts at the lowest
+# hand of two cards, or at the lowest hand that can go bust.
 _LOWEST_TOTALS = 1, 4, 12
 _HIGH_ACE = 11
+
+
+class _Renumbering(NamedTuple):
+    """A way in which a table may be numbered, and the places that its rows then stand for."""
+
+    description: str
+    coordinates: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,121 +46,162 @@ class Places:
 
     mdp: Domain
     shape: tuple[int, ...]
+    """The number of places along each axis."""
     axes: tuple[str, ...]
-    of_states: Ints
-    """States x axes: the coordinates of each state."""
-    acting: Flags
-    """Per state: whether an episode can act there."""
+    """The name of each axis, such as "row"."""
+    state_coordinates: Ints
+    """States x axes: the place of each state."""
+    is_acting_state: Flags
+    """For each state, whether an episode can act there."""
 
     @classmethod
     def of(cls, mdp: Domain) -> "Places":
         """Lay out a model's states."""
         space = mdp.space
-        acting = ~space.terminal
-        names = space.known_variable_names or ()
+        has_actions = ~space.terminal
+        variable_names = space.known_variable_names or ()
         if mdp.layout:
             cells = mdp.layout.cell_of
             is_free = mdp.layout.marks[tuple(cells.T)] == Mark.FREE
-            return cls(mdp, mdp.layout.shape, ("row", "col"), cells, acting & is_free)
+            return cls(mdp, mdp.layout.shape, ("row", "col"), cells, has_actions & is_free)
         if is_blackjack(mdp):
-            hands = np.array([observation_of(mdp, state) for state in mdp.states])
-            return cls(mdp, BLACKJACK_SHAPE, names, hands, acting)
-        positions = np.arange(mdp.n_states)
-        if isinstance(space.decoded, Product) and names == _TAXI_VARIABLES:
-            parts = _unravelled(positions, space.decoded.shape)
-            is_delivered = parts[:, 2] == parts[:, 3]
-            return cls(mdp, space.decoded.shape, names, parts, acting & ~is_delivered)
-        return cls(mdp, (mdp.n_states,), ("state",), positions[:, None], acting)
+            return cls(mdp, BLACKJACK_SHAPE, variable_names, blackjack_hands(mdp), has_actions)
+
+        states = np.arange(mdp.n_states)
+        if isinstance(space.decoded, Product) and variable_names == _TAXI_VARIABLES:
+            shape = space.decoded.shape
+            coordinates = _coordinates_of_numbers(states, shape)
+            _, _, passenger, destination = coordinates.T
+            # An episode ends once the passenger is at the destination.
+            is_acting = has_actions & (passenger != destination)
+            return cls(mdp, shape, variable_names, coordinates, is_acting)
+        return cls(mdp, (mdp.n_states,), ("state",), states[:, None], has_actions)
 
     @cached_property
-    def possible(self) -> Flags:
-        """Per place: whether an episode can act there."""
-        possible = np.zeros(self.shape, bool)
-        possible[tuple(self.of_states[self.acting].T)] = True
-        return possible
+    def _is_acting_place(self) -> Flags:
+        is_acting = np.zeros(self.shape, bool)
+        is_acting[tuple(self.state_coordinates[self.is_acting_state].T)] = True
+        return is_acting
 
-    def are_inside(self, places: Ints) -> Flags:
-        """Per row of coordinates: whether it is a place at all."""
-        return np.asarray(((places >= 0) & (places < self.shape)).all(axis=1))
+    @property
+    def n_acting(self) -> int:
+        """The number of places where an episode can act."""
+        return int(np.count_nonzero(self._is_acting_place))
 
-    def are_possible(self, places: Ints) -> Flags:
-        """Per row of coordinates: whether it is a possible place."""
-        clipped = np.clip(places, 0, np.array(self.shape) - 1)
-        return np.asarray(self.are_inside(places) & self.possible[tuple(clipped.T)])
+    def contains(self, coordinates: Ints) -> Flags:
+        """Flag the rows of `coordinates` that are places at all."""
+        is_in_range = (coordinates >= 0) & (coordinates < self.shape)
+        return np.asarray(is_in_range.all(axis=1))
 
-    def of_rows(self, shape: Sequence[int]) -> Ints:
+    def can_act_at(self, coordinates: Ints) -> Flags:
+        """Flag the rows of `coordinates` that are acting places."""
+        clipped = np.clip(coordinates, 0, np.array(self.shape) - 1)
+        return np.asarray(self.contains(coordinates) & self._is_acting_place[tuple(clipped.T)])
+
+    def coordinates_of_rows(self, shape: Sequence[int]) -> Ints:
         """Return the place of each row of an array, whose axes before the actions' have `shape`."""
         rows = np.arange(np.prod(shape))
         if len(shape) > 1:
-            return _unravelled(rows, shape)
-        return self.of_states if len(rows) == self.mdp.n_states else _unravelled(rows, self.shape)
+            return _coordinates_of_numbers(rows, shape)
+        if len(rows) == self.mdp.n_states:
+            return self.state_coordinates
+        return _coordinates_of_numbers(rows, self.shape)
 
-    def of_keys(self, keys: Sequence[Label]) -> Ints:
+    def coordinates_of_keys(self, keys: Sequence[Label]) -> Ints:
         """Return the coordinates in keys that are no states, or -1 for a key that has none."""
-        places = np.full((len(keys), len(self.shape)), -1)
+        coordinates = np.full((len(keys), len(self.shape)), -1)
         for row, key in enumerate(keys):
-            coordinates = coordinates_in(key)
-            if len(coordinates) == len(self.shape):
-                places[row] = coordinates
-        return places
+            numbers = coordinates_in(key)
+            if len(numbers) == len(self.shape):
+                coordinates[row] = numbers
+        return coordinates
 
-    def name(self, place: Ints) -> str:
-        """Say which place some coordinates are."""
+    def describe(self, place: Ints) -> str:
+        """Name one place for a message, as in "row 1, col 2"."""
         if len(self.shape) == 1:
             return f"state {in_prose(self.mdp.states[int(place[0])])}"
-        return ", ".join(f"{axis} {at}" for axis, at in zip(self.axes, place.tolist(), strict=True))
+        parts = zip(self.axes, place.tolist(), strict=True)
+        return ", ".join(f"{axis} {coordinate}" for axis, coordinate in parts)
 
-    def other_readings(self, places: Ints) -> Iterator[tuple[str, Ints]]:
-        """Yield each usual slip in numbering, with the places that `places` then stand for."""
-        yield from self._other_orders(places)
+    def numbering_that_fits(self, coordinates: Ints) -> str | None:
+        """Describe the first usual numbering in which all of `coordinates` are acting places."""
+        for renumbering in self._renumberings(coordinates):
+            if self.can_act_at(renumbering.coordinates).all():
+                return renumbering.description
+        return None
+
+    def _renumberings(self, coordinates: Ints) -> Iterator[_Renumbering]:
+        """Yield each of the usual numberings that could apply to this model."""
+        yield from self._other_axis_orders(coordinates)
         if is_blackjack(self.mdp):
-            yield from _other_hands(places)
+            yield from _blackjack_renumberings(coordinates)
             return
-        numbers = np.ravel_multi_index(tuple(places.T), self.shape)
+        numbers = np.ravel_multi_index(tuple(coordinates.T), self.shape)
         if numbers.min() > 0:
-            yield "it counts the states from 1, not from 0", _unravelled(numbers - 1, self.shape)
-        if self.mdp.layout is None:
-            return
-        from_bottom = np.column_stack([self.shape[0] - 1 - places[:, 0], places[:, 1]])
-        yield "it counts the map's rows from the bottom, not from the top", from_bottom
-        if self.mdp.n_states == self.mdp.layout.marks.size:
+            one_earlier = _coordinates_of_numbers(numbers - 1, self.shape)
+            yield _Renumbering("it counts the states from 1, not from 0", one_earlier)
+        if self.mdp.layout is not None:
+            yield from self._map_renumberings(self.mdp.layout, coordinates, numbers)
+
+    def _other_axis_orders(self, coordinates: Ints) -> Iterator[_Renumbering]:
+        """Yield each other order of the axes, for a table that kept them or was flattened."""
+        model_axes = ", ".join(self.axes)
+        permutations = list(itertools.permutations(range(len(self.shape))))
+        # The first permutation is the model's own.
+        for permutation in permutations[1:]:
+            table_axes = ", ".join(self.axes[axis] for axis in permutation)
+            description = f"it is indexed by ({table_axes}), not by ({model_axes})"
+            inverse = np.argsort(permutation)
+            yield _Renumbering(description, coordinates[:, inverse])
+            if self.contains(coordinates).all():
+                # The axes were in that order when the table was flattened.
+                numbers = np.ravel_multi_index(tuple(coordinates.T), self.shape)
+                table_shape = [self.shape[axis] for axis in permutation]
+                table_coordinates = _coordinates_of_numbers(numbers, table_shape)
+                yield _Renumbering(description, table_coordinates[:, inverse])
+
+    def _map_renumberings(
+        self, layout: Layout, cells: Ints, numbers: Ints
+    ) -> Iterator[_Renumbering]:
+        """Yield the other ways to number a map. `numbers` counts the `cells` in reading order."""
+        rows, columns = cells.T
+        last_row = self.shape[0] - 1
+        flipped = np.column_stack([last_row - rows, columns])
+        yield _Renumbering("it counts the map's rows from the bottom, not from the top", flipped)
+
+        # The others arise only if some cells are walls, and so are no states.
+        if self.mdp.n_states == layout.marks.size:
             return
         if numbers.max() < self.mdp.n_states:
-            yield "its numbers skip the walls, and were read as cells", self.of_states[numbers]
-        states = self.mdp.layout.state_at[tuple(places.T)]
+            description = "its numbers skip the walls, and were read as cells"
+            yield _Renumbering(description, self.state_coordinates[numbers])
+        states = layout.state_at[rows, columns]
         if states.min() >= 0:
-            by_column = self.of_states[np.lexsort(self.of_states.T)]
-            yield "it lists the cells column by column, not row by row", by_column[states]
-
-    def _other_orders(self, places: Ints) -> Iterator[tuple[str, Ints]]:
-        own_order = ", ".join(self.axes)
-        for order in list(itertools.permutations(range(len(self.shape))))[1:]:
-            their_order = ", ".join(self.axes[axis] for axis in order)
-            cause = f"it is indexed by ({their_order}), not by ({own_order})"
-            back = np.argsort(order)
-            yield cause, places[:, back]
-            if self.are_inside(places).all():
-                # The axes were in that order when the table was flattened.
-                numbers = np.ravel_multi_index(tuple(places.T), self.shape)
-                their_shape = [self.shape[axis] for axis in order]
-                yield cause, _unravelled(numbers, their_shape)[:, back]
+            cells_by_column = self.state_coordinates[np.lexsort(self.state_coordinates.T)]
+            description = "it lists the cells column by column, not row by row"
+            yield _Renumbering(description, cells_by_column[states])
 
 
-def _other_hands(hands: Ints) -> Iterator[tuple[str, Ints]]:
-    """Yield the ways in which other programs count Blackjack's totals and the dealer's cards."""
-    totals, cards, aces = hands.T
-    dealers = {
+def _blackjack_renumberings(hands: Ints) -> Iterator[_Renumbering]:
+    """Yield the other ways to count the totals, the dealer's cards, or both."""
+    totals, cards, usable_aces = hands.T
+    # In both dictionaries, the empty description stands for Gymnasium's own way.
+    totals_by_description = {"": totals}
+    for lowest in _LOWEST_TOTALS:
+        totals_by_description[f"it writes a total of {lowest} as 0"] = totals + lowest
+    cards_by_description = {
         "": cards,
         "it counts the dealer's cards from 0, not from 1": cards + 1,
         "it writes the dealer's ace as 11, not as 1": np.where(cards == _HIGH_ACE, 1, cards),
     }
-    for lowest in (0, *_LOWEST_TOTALS):
-        total_cause = f"it writes a total of {lowest} as 0" if lowest else ""
-        for dealer_cause, dealer in dealers.items():
-            cause = " and ".join(filter(None, [total_cause, dealer_cause]))
-            if cause:
-                yield cause, np.column_stack([totals + lowest, dealer, aces])
+    for about_totals, true_totals in totals_by_description.items():
+        for about_cards, true_cards in cards_by_description.items():
+            differences = [text for text in (about_totals, about_cards) if text]
+            if differences:
+                true_hands = np.column_stack([true_totals, true_cards, usable_aces])
+                yield _Renumbering(" and ".join(differences), true_hands)
 
 
-def _unravelled(numbers: Ints, shape: Sequence[int]) -> Ints:
+def _coordinates_of_numbers(numbers: Ints, shape: Sequence[int]) -> Ints:
+    """Return the coordinates of entries of a flattened array, as entries x axes."""
     return np.column_stack(np.unravel_index(numbers, shape))

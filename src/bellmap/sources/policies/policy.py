@@ -1,58 +1,75 @@
-"""A user's policy or Q-table, in whatever form, as probabilities over a model's pairs."""
+"""A user's policy or Q-table, in whatever form, as probabilities over a model's pairs.
+
+This module tells the forms apart, and hands each to its reader. The package's docstring lists them.
+"""
 
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap._util.errors import BellmapError, listing, require_probability
-from bellmap._util.spelling import in_prose, printed
-from bellmap.model.labels import Label, is_labelled
+from bellmap._util.errors import BellmapError
+from bellmap.model.labels import is_labelled
 from bellmap.model.mdp import MDP
 from bellmap.model.observed import ObservedLabels
 from bellmap.model.space import Space
-from bellmap.model.start import SUM_TOLERANCE
 from bellmap.parsing.cell_grid import CellGrid
 from bellmap.results.result import Result
 from bellmap.results.value_table import Agent, Mixes, ValueTable, weights_at
+from bellmap.sources.policies.choices import UNLISTED, weights_of_choices, weights_of_mapping
 from bellmap.sources.policies.drawn import drawn_policy
+from bellmap.sources.policies.entries import (
+    EntryReader,
+    are_drawn_rows,
+    as_list,
+    numbers_are_positions,
+    one_entry_per_state,
+)
 from bellmap.sources.policies.from_json import StagePolicies
-from bellmap.sources.policies.in_bulk import array_weights, pairs_of_plain_choices
+from bellmap.sources.policies.in_bulk import array_weights
 from bellmap.sources.policies.matrix import StateActionMatrix
-from bellmap.sources.policies.misplaced import refuse_misplaced_policy, refuse_stray_keys
+from bellmap.sources.policies.misplaced import refuse_misplaced_policy
 from bellmap.sources.policies.negated import table_of_agent
-from bellmap.sources.policies.observed import find_state, in_state_order, observation_of
+from bellmap.sources.policies.observed import observation_of
 from bellmap.sources.policies.order import Actions, Order, order_of
+from bellmap.sources.policies.other_tables import have_same_pairs, stages_to_play, table_choices
 from bellmap.sources.policies.policy_table import policies_by_stage
 from bellmap.sources.policies.positions import as_observed, is_by_position, with_model_labels
 from bellmap.sources.policies.predicting import predicted_choices
 from bellmap.sources.policies.q_table import QTable
 from bellmap.sources.policies.state_columns import grid_of_frame
 
+__all__ = ["UNLISTED", "Policy", "PolicyLike", "is_uniform", "policy_of"]
+
+# A policy in any of the forms that `policy_of` reads.
 PolicyLike = Any
-# In a model that has this action, a policy plays it wherever it lists none.
-UNLISTED = "(as today)"
 
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    """A policy over one model's pairs, whatever form it came in."""
+    """A policy over one model's pairs, whatever form it came in.
+
+    Attributes:
+        weights: For each pair (s, a), the probability pi(a | s). If the policy changes over a
+            horizon, these are the first stage's.
+        believed: The values that the policy came with, if any, such as a Q-table's. They are what
+            its author believes, and need not be the policy's true values.
+        stages: If the policy changes over a horizon, an array of stages x states with the pair to
+            play, or the likeliest one.
+        reread: If the actions were given by position and not by name, a function that reads the
+            policy again with the actions in another order.
+        mixes: The probabilities in those stages and states in which the policy plays at random.
+    """
 
     weights: Floats
-    """Per pair: the probability of playing it in its state."""
     believed: ValueTable | None = None
-    """The table that the policy came from, if any."""
     stages: Ints | None = None
-    """Stages x states: the pairs to play, if they change over time."""
     reread: "Callable[[Order], Policy] | None" = None
-    """If actions were given by position and not by name: reads them in another order."""
     mixes: Mixes | None = None
-    """Where `stages` holds only the likeliest of several pairs."""
 
     def at(self, stage: int) -> Floats:
         """Return the weights at a stage of a finite horizon."""
@@ -62,251 +79,202 @@ class Policy:
 
     @classmethod
     def by_stage(cls, space: Space, weights: Callable[[int], Floats], horizon: int) -> "Policy":
-        """Return the plan that has the given weights at each stage."""
-        chosen = np.full((horizon, len(space.states)), -1, np.int32)
+        """Return the plan that has `weights(stage)` at each stage.
 
-        def noting(stage: int) -> Floats:
-            played = np.flatnonzero((found := weights(stage)) > 0)
-            # Of the pairs of one state, the last to be written is the first of the likeliest.
-            played = played[np.argsort(-found[played], kind="stable")[::-1]]
-            chosen[stage, space.pair_state[played]] = played
-            return found
+        The stages are taken one at a time, so that their weights need not all be in memory.
+        """
+        likeliest_pairs = np.full((horizon, len(space.states)), -1, np.int32)
 
-        return cls(weights(0), stages=chosen, mixes=Mixes.of(map(noting, range(horizon))))
+        def record_stage(stage: int) -> Floats:
+            stage_weights = weights(stage)
+            pairs = np.flatnonzero(stage_weights > 0)
+            # The last assignment to a state wins, so its first likeliest pair is put last.
+            pairs = pairs[np.argsort(-stage_weights[pairs], kind="stable")[::-1]]
+            likeliest_pairs[stage, space.pair_state[pairs]] = pairs
+            return stage_weights
+
+        first_stage_weights = weights(0)
+        # This one pass over the stages also fills in `likeliest_pairs`.
+        mixes = Mixes.of(map(record_stage, range(horizon)))
+        return cls(first_stage_weights, stages=likeliest_pairs, mixes=mixes)
 
 
-def is_uniform(given: PolicyLike) -> bool:
-    """Whether `given` is a name of the policy that plays each of a state's actions alike."""
-    return isinstance(given, str) and given in ("uniform", "random")
+def is_uniform(source: PolicyLike) -> bool:
+    """Whether `source` is a name of the policy that plays each of a state's actions alike."""
+    return isinstance(source, str) and source in ("uniform", "random")
 
 
-def policy_of(mdp: MDP, given: PolicyLike, actions: Actions = None) -> Policy:
+def policy_of(mdp: MDP, source: PolicyLike, actions: Actions = None) -> Policy:
     """Read a policy in any of the forms that `evaluate` lists.
 
     `actions` says what the numbers 0, 1, 2 ... or unnamed columns stand for.
     """
-    policy = _read(mdp, given, order_of(mdp.space, actions))
-    if actions is not None and policy.reread is None:
+    policy = _read(mdp, source, order_of(mdp.space, actions))
+    if actions is None:
+        return policy
+    if policy.reread is None:
         raise BellmapError("the table already names its actions, so leave out their order")
-    # Once the order is stated, it is no longer in doubt.
-    return policy if actions is None else dataclasses.replace(policy, reread=None)
+    # Once the order is stated, it is not in doubt.
+    return dataclasses.replace(policy, reread=None)
 
 
-def _read(mdp: MDP, given: PolicyLike, order: Order) -> Policy:
-    if isinstance(given, Policy):
-        return given.reread(order) if given.reread and list(order) != sorted(order) else given
-    if isinstance(given, QTable):
-        policy = _from_table(mdp, given.greedy(order))
-        return policy if given.order else _unnamed(policy, mdp, given)
-    if isinstance(given, Agent | Result | ValueTable):
-        return _from_result(mdp, given)
-    if isinstance(given, StagePolicies):
-        return _from_plan(mdp, given)
-    if callable(getattr(given, "predict", None)):
-        return _from_choices(mdp, predicted_choices(mdp, given))
-    if is_uniform(given):
-        counts = np.diff(mdp.space.pair_offsets)
-        return Policy(np.repeat(1 / np.maximum(counts, 1), counts))
-    if isinstance(given, str):
-        given = drawn_policy(mdp.space, given)
-    if is_labelled(given):
-        given = grid_of_frame(mdp, given.to_frame("action") if given.ndim == 1 else given)
-    if isinstance(given, CellGrid):
-        return _from_stages(
-            mdp, [_read(mdp, each, order) for each in policies_by_stage(mdp, given)]
-        )
-    if isinstance(given, Mapping):
-        return _from_mapping(mdp, given)
-    if callable(given):
-        return _from_choices(mdp, lambda state: given(observation_of(mdp, state)))
-    return _from_listed(mdp, given, order)
+def _read(mdp: MDP, source: PolicyLike, order: Order) -> Policy:
+    """Read a policy by its type. Any actions that it gives by position are in `order`."""
+    if isinstance(source, Policy):
+        return _in_order(source, order)
+    if isinstance(source, QTable):
+        return _from_q_table(mdp, source, order)
+    if isinstance(source, Agent | Result | ValueTable):
+        return _from_result(mdp, source)
+    if isinstance(source, StagePolicies):
+        return _from_plan(mdp, source)
+    if callable(getattr(source, "predict", None)):
+        return Policy(weights_of_choices(mdp, predicted_choices(mdp, source)))
+    if isinstance(source, str):
+        return _from_text(mdp, source)
+    if is_labelled(source):
+        frame = source.to_frame("action") if source.ndim == 1 else source
+        return _from_grid(mdp, grid_of_frame(mdp, frame), order)
+    if isinstance(source, CellGrid):
+        return _from_grid(mdp, source, order)
+    if isinstance(source, Mapping):
+        return Policy(weights_of_mapping(mdp, source))
+    if callable(source):
+        return Policy(weights_of_choices(mdp, lambda state: source(observation_of(mdp, state))))
+    if isinstance(source, StateActionMatrix):
+        return _from_entries(mdp, source.values, source.order or order, bool(source.order))
+    return _from_entries(mdp, source, order, names_actions=False)
 
 
-def _unnamed(policy: Policy, mdp: MDP, given: object) -> Policy:
-    return dataclasses.replace(policy, reread=partial(_read, mdp, given))
+def _in_order(policy: Policy, order: Order) -> Policy:
+    """Read a policy again if it gave actions by position, and `order` is not the model's own."""
+    is_model_order = list(order) == sorted(order)
+    if policy.reread is None or is_model_order:
+        return policy
+    return policy.reread(order)
 
 
-def _one_hot(chosen: Ints, n_pairs: int) -> Floats:
-    return weights_at(0, chosen, None, n_pairs)
+def _with_reread(policy: Policy, mdp: MDP, source: PolicyLike) -> Policy:
+    """Keep the source of a policy that does not name its actions, to read it in other orders."""
+    return dataclasses.replace(policy, reread=partial(_read, mdp, source))
+
+
+def _from_q_table(mdp: MDP, q_table: QTable, order: Order) -> Policy:
+    policy = _from_value_table(mdp, q_table.greedy(order))
+    if q_table.order:
+        return policy
+    return _with_reread(policy, mdp, q_table)
 
 
 def _from_result(mdp: MDP, result: Agent | Result | ValueTable) -> Policy:
+    """Read the policy of a solution, a run, an agent or a value table."""
     if isinstance(result, Agent):
         result = table_of_agent(result, mdp)
     table = result.table if isinstance(result, Result) else result
     if not is_by_position(table):
-        return _from_table(mdp, table)
-    policy = _from_table(as_observed(mdp, table), table)
+        return _from_value_table(mdp, table)
+
+    # The table was learned on `to_gymnasium(mdp)`, so it has numbers in place of the labels.
+    policy = _from_value_table(as_observed(mdp, table), table)
     if policy.believed is None:
         return policy
     return dataclasses.replace(policy, believed=with_model_labels(mdp, table))
 
 
+def _from_value_table(mdp: MDP, table: ValueTable) -> Policy:
+    """Take a table's policy as it stands if it has the model's pairs, or else state by state."""
+    stages = stages_to_play(mdp, table)
+    if have_same_pairs(mdp.space, table.space):
+        weights = table.weights_at(0)
+        if stages is None:
+            return Policy(weights, believed=table)
+        return Policy(weights, believed=table, stages=stages.chosen, mixes=stages.mixes)
+
+    n_stages = 1 if stages is None else len(stages.chosen)
+    policies = []
+    for stage in range(n_stages):
+        choose = table_choices(mdp, table, stage)
+        policies.append(Policy(weights_of_choices(mdp, choose)))
+    policy = _join_stages(mdp, policies)
+
+    # The table's values can be compared with the model's only if they are for the same states.
+    table_states = table.space.states
+    if table_states == mdp.states and not isinstance(table_states, ObservedLabels):
+        return dataclasses.replace(policy, believed=table)
+    return policy
+
+
 def _from_plan(mdp: MDP, plan: StagePolicies) -> Policy:
+    """Read a plan that lists its first stage, and then only what changes."""
     if plan.horizon != mdp.horizon:
         raise BellmapError(
             f"the plan changes over {plan.horizon:,} stages, so it needs --horizon {plan.horizon}; "
             'to play its first stage throughout, delete "plan" from the file'
         )
-    choices = dict(plan.first)
-    policies = [_from_mapping(mdp, choices)]
+    choices = dict(plan.first_choices)
+    policy = Policy(weights_of_mapping(mdp, choices))
+    policies = [policy]
     for stage in range(1, plan.horizon):
         if stage in plan.changes:
             choices.update(plan.changes[stage])
-            policies.append(_from_mapping(mdp, choices))
-        else:
-            policies.append(policies[-1])
-    return _from_stages(mdp, policies)
+            policy = Policy(weights_of_mapping(mdp, choices))
+        policies.append(policy)
+    return _join_stages(mdp, policies)
 
 
-def _from_table(mdp: MDP, table: ValueTable) -> Policy:
-    ours, theirs = mdp.space, table.space
-    same = ours is theirs or (
-        not isinstance(theirs.states, ObservedLabels)
-        and np.array_equal(ours.pair_offsets, theirs.pair_offsets)
-        and np.array_equal(ours.pair_action, theirs.pair_action)
-        and list(map(printed, ours.states)) == list(map(printed, theirs.states))
-        and list(map(printed, ours.actions)) == list(map(printed, theirs.actions))
-    )
-    stages = table.stages if table.weights is None else None
-    if stages is not None and not stages.mixes and (stages.chosen == stages.chosen[0]).all():
-        stages = stages if len(stages.chosen) == mdp.horizon else None
-    if stages is not None and len(stages.chosen) != mdp.horizon:
-        raise BellmapError(
-            f"the plan changes over {len(stages.chosen):,} stages, so it needs that horizon; "
-            "to play its first stage throughout, pass its .policy"
-        )
-    if same:
-        if stages is None:
-            return Policy(table.weights_at(0), table)
-        return Policy(table.weights_at(0), table, stages.chosen, mixes=stages.mixes)
-
-    # A model that was fitted through a state function already holds that function's values.
-    is_reduced = isinstance(mdp.states, ObservedLabels) and bool(mdp.states.function)
-
-    def at(stage: int) -> Policy:
-        def choice(state: Label) -> Label:
-            seen = observation_of(mdp, state)
-            known = seen if is_reduced else theirs.states.state_of(seen)
-            if isinstance(theirs.states, ObservedLabels) and known not in theirs.states:
-                return mdp.actions_in(state)[0]
-            is_unmet = is_by_position(table) and not table.visited[theirs.states.index(known)]
-            if is_unmet and table.action(known) not in mdp.actions_in(state):
-                # This is what `to_gymnasium` plays for an action that the state lacks.
-                return mdp.actions_in(state)[0]
-            if found := table.probabilities(known, stage):
-                return found
-            # A fitted model has no decision in a state that was never met.
-            actions = mdp.actions_in(state) if table.objective.fitted else []
-            return dict.fromkeys(actions, 1 / max(len(actions), 1)) or None
-
-        return _from_choices(mdp, choice)
-
-    policy = _from_stages(mdp, list(map(at, range(1 if stages is None else len(stages.chosen)))))
-    alike = theirs.states == mdp.states and not isinstance(theirs.states, ObservedLabels)
-    return dataclasses.replace(policy, believed=table if alike else None)
+def _from_text(mdp: MDP, text: str) -> Policy:
+    """Read the word "uniform", or a drawing of a map."""
+    if is_uniform(text):
+        n_actions = np.diff(mdp.space.pair_offsets)
+        return Policy(np.repeat(1 / np.maximum(n_actions, 1), n_actions))
+    return Policy(weights_of_mapping(mdp, drawn_policy(mdp.space, text)))
 
 
-def _from_stages(mdp: MDP, policies: list[Policy]) -> Policy:
-    if all(np.array_equal(each.weights, policies[0].weights) for each in policies[1:]):
-        return policies[0]
+def _from_grid(mdp: MDP, grid: CellGrid, order: Order) -> Policy:
+    policies = [_read(mdp, source, order) for source in policies_by_stage(mdp, grid)]
+    return _join_stages(mdp, policies)
+
+
+def _join_stages(mdp: MDP, policies: list[Policy]) -> Policy:
+    """Make one plan of a policy for each stage. If they are all the same, any horizon will do."""
+    first_policy = policies[0]
+    if all(np.array_equal(policy.weights, first_policy.weights) for policy in policies[1:]):
+        return first_policy
     if len(policies) != mdp.horizon:
         raise BellmapError(f"the policy has {len(policies):,} stages, so it needs that horizon")
     return Policy.by_stage(mdp.space, lambda stage: policies[stage].weights, len(policies))
 
 
-def _from_mapping(mdp: MDP, given: Mapping[Label, Label]) -> Policy:
-    if list(given) == mdp.states.at(np.flatnonzero(~mdp.space.terminal)):
-        return _from_choices(mdp, given.__getitem__)
-    choices: dict[Label, Label] = {}
-    stray_keys = []
-    for label, choice in given.items():
-        position = find_state(mdp, label)
-        if position is None:
-            stray_keys.append(label)
-        elif mdp.states[position] in choices:
-            raise BellmapError(f"the policy lists state {in_prose(mdp.states[position])} twice")
-        else:
-            choices[mdp.states[position]] = choice
-    refuse_stray_keys(mdp, stray_keys, len(choices))
-    return _from_choices(
-        mdp, lambda state: choices.get(state, choices.get(observation_of(mdp, state)))
-    )
+def _from_entries(mdp: MDP, source: object, order: Order, names_actions: bool) -> Policy:
+    """Read a list or an array that has an entry for each state, or for each cell or observation.
 
-
-def _from_listed(mdp: MDP, given: object, order: Order) -> Policy:
-    named = None
-    if isinstance(given, StateActionMatrix):
-        named = given.order
-        given = given.values
-    if not isinstance(given, Iterable):
-        raise BellmapError(f"a {type(given).__name__} is not a policy; for a file, use read_policy")
-    # Numbers are positions among the actions, unless actions are other numbers.
-    numbered = [printed(action) for action in mdp.actions if printed(action).lstrip("-").isdigit()]
-    by_position = not numbered or numbered == list(map(str, range(mdp.n_actions)))
-    if isinstance(given, list | tuple | np.ndarray) and by_position:
-        refuse_misplaced_policy(mdp, given)
-    if (weights := array_weights(mdp.space, given, list(named or order), by_position)) is not None:
-        return Policy(weights) if named else _unnamed(Policy(weights), mdp, np.array(given))
-    listed = np.asarray(given).tolist() if hasattr(given, "shape") else list(given)
-    is_rows = mdp.layout and len(listed) == mdp.layout.shape[0] != mdp.n_states
-    if is_rows and all(isinstance(row, str) for row in listed):
-        return policy_of(mdp, "\n".join(listed))
-    if len(listed) != mdp.n_states or mdp.layout:
-        array = np.asarray(listed, object)
-        listed = listed if (picked := in_state_order(mdp, array)) is array else picked.tolist()
-    if len(listed) != mdp.n_states:
+    Args:
+        mdp: The model.
+        source: The entries. Each is an action, its position, or a row of probabilities.
+        order: The action that each position, or each column of probabilities, stands for.
+        names_actions: Whether `order` comes from the table's own header, and so is not in doubt.
+    """
+    if not isinstance(source, Iterable):
         raise BellmapError(
-            f"the policy has {len(listed):,} entries, but {mdp.name} has {mdp.n_states:,} states"
+            f"a {type(source).__name__} is not a policy; for a file, use read_policy"
         )
-    actions = [mdp.actions[position] for position in named or order]
+    by_position = numbers_are_positions(mdp)
+    if by_position and isinstance(source, list | tuple | np.ndarray):
+        refuse_misplaced_policy(mdp, source)
 
-    def is_position(entry: object) -> bool:
-        return by_position and isinstance(entry, Real) and entry in range(mdp.n_actions)
+    weights = array_weights(mdp.space, source, order, by_position)
+    if weights is not None:
+        if names_actions:
+            return Policy(weights)
+        # The array is copied, since its owner may change it before it is read again.
+        return _with_reread(Policy(weights), mdp, np.array(source))
 
-    def choice(state: Label) -> Label:
-        entry = listed[mdp.states.index(state)]
-        if not isinstance(entry, list | np.ndarray):
-            return actions[int(entry)] if is_position(entry) else entry
-        if len(entry) != mdp.n_actions:
-            raise BellmapError(f"a row of probabilities must have {mdp.n_actions} entries")
-        return {action: chance for action, chance in zip(actions, entry, strict=True) if chance}
-
-    policy = _from_choices(mdp, choice)
-    unnamed = any(isinstance(each, list | np.ndarray) or is_position(each) for each in listed)
-    return _unnamed(policy, mdp, listed) if unnamed and not named else policy
-
-
-def _from_choices(mdp: MDP, choose: Callable[[Label], Label]) -> Policy:
-    space = mdp.space
-    acting, problems = np.flatnonzero(~space.terminal), []
-    picks = list(map(choose, mdp.states.at(acting)))
-    pairs = pairs_of_plain_choices(space, acting, picks)
-    weights = _one_hot(pairs, space.n_pairs)
-    for at in np.flatnonzero(pairs < 0).tolist():
-        state, choice = mdp.states[position := int(acting[at])], picks[at]
-        try:
-            choice = UNLISTED if choice is None and UNLISTED in mdp.actions else choice
-            if choice is None and None not in mdp.actions:
-                raise BellmapError(f"the policy has no action for state {in_prose(state)}")
-            chances = choice if isinstance(choice, Mapping) else {_plain(choice): 1}
-            what = f"a probability in state {in_prose(state)}"
-            chances = {action: require_probability(what, each) for action, each in chances.items()}
-            total = sum(chances.values())
-            if abs(total - 1) > SUM_TOLERANCE:
-                raise BellmapError(
-                    f"the policy's probabilities in state {in_prose(state)} sum to {total:.8g}"
-                )
-            for action, chance in chances.items():
-                if chance:
-                    weights[space.locate_pair(position, action)] += chance / total
-        except BellmapError as problem:
-            problems.append(str(problem))
-    if problems:
-        raise BellmapError(listing(problems))
-    return Policy(weights)
-
-
-def _plain(action: Label) -> Label:
-    action = action.tolist() if hasattr(action, "tolist") else action
-    return tuple(action) if isinstance(action, list) else action
+    entries = as_list(source)
+    if are_drawn_rows(mdp, entries):
+        return _from_text(mdp, "\n".join(entries))
+    entries = one_entry_per_state(mdp, entries)
+    reader = EntryReader(mdp, entries, order, by_position)
+    policy = Policy(weights_of_choices(mdp, reader.choice_in))
+    if reader.depends_on_order() and not names_actions:
+        return _with_reread(policy, mdp, entries)
+    return policy

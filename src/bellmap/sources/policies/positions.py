@@ -1,4 +1,8 @@
-"""Runs on `to_gymnasium(mdp)`, whose states and actions are positions in `mdp`, and not labels."""
+"""Runs on `to_gymnasium(mdp)`, whose states and actions are positions in `mdp`, and not labels.
+
+To play such a run on a model, `as_observed` gives the model those numbers as its labels. To show
+the run's values beside the model's, `with_model_labels` goes the other way.
+"""
 
 import dataclasses
 from collections.abc import Callable
@@ -12,19 +16,19 @@ from bellmap.model.space import Space
 from bellmap.results.value_table import ValueTable
 from bellmap.sources.policies.negated import negated_table
 
-# The id of every such environment, and so the name of every run on one.
+# This is the id of every such environment, and so the name of every run on one.
 MODEL_ENV_ID = "bellmap/Model-v0"
 
 
 class ActionPositions(Labels):
-    """The actions 0, 1, 2 ... of a model's environment, with the space that they index."""
+    """The actions 0, 1, 2 ... of a model's environment, which remember that model's space."""
 
     def __init__(self, source: Space) -> None:
         super().__init__(range(len(source.actions)))
         self.source = source
 
 
-class _Numbers(Labels):
+class _PositionLabels(Labels):
     """Labels that have been replaced by their positions in an environment's model."""
 
 
@@ -35,18 +39,22 @@ def is_by_position(table: ValueTable) -> bool:
         return True
     # A saved run keeps only the environment's name.
     has_numbered_states = space.states.span is not None or isinstance(space.states, ObservedLabels)
-    return table.name == MODEL_ENV_ID and has_numbered_states and space.actions.span is not None
+    has_numbered_actions = space.actions.span is not None
+    return table.name == MODEL_ENV_ID and has_numbered_states and has_numbered_actions
 
 
 def as_observed(mdp: MDP, table: ValueTable) -> MDP:
-    """Label a model as the environment did on which a table `is_by_position`."""
-    if isinstance(mdp.states, _Numbers):
+    """Label a model with the numbers that a table uses, given that the table `is_by_position`."""
+    if isinstance(mdp.states, _PositionLabels):
         return mdp
     space = table.space
     if isinstance(space.actions, ActionPositions):
         return numbered_as(space.actions.source, mdp)
-    has_all_states = isinstance(space.states, ObservedLabels) or len(space.states) == mdp.n_states
-    if not has_all_states or len(space.actions) != mdp.n_actions:
+
+    # A saved run does not know its environment's model. That is taken to be `mdp` if the sizes fit.
+    has_only_visited_states = isinstance(space.states, ObservedLabels)
+    states_fit = has_only_visited_states or len(space.states) == mdp.n_states
+    if not states_fit or len(space.actions) != mdp.n_actions:
         raise BellmapError(
             f"the run was learned on the environment of a model with {len(space.states):,} states "
             f"and {len(space.actions):,} actions, but {mdp.name} has {mdp.n_states:,} and "
@@ -57,8 +65,8 @@ def as_observed(mdp: MDP, table: ValueTable) -> MDP:
 
 def numbered_as(source: Space, model: MDP) -> MDP:
     """Label the model as the environment of `source` does: by the positions in `source`."""
-    states = _numbers(model.states, source.states, source.states.match)
-    actions = _numbers(model.actions, source.actions, source.find_action)
+    states = _position_labels(model.states, source.states, source.states.match)
+    actions = _position_labels(model.actions, source.actions, source.find_action)
     for state, number, is_terminal in zip(model.states, states, model.space.terminal, strict=True):
         if number < 0 and not is_terminal:
             raise BellmapError(
@@ -68,21 +76,30 @@ def numbered_as(source: Space, model: MDP) -> MDP:
     return model.displayed(states=states, actions=actions, action_names=None, observed_as={})
 
 
-def _numbers(labels: Labels, source: Labels, position_of: Callable[[Label], int | None]) -> Labels:
-    """What the source lacks gets a negative number, which its environment never shows."""
+def _position_labels(
+    labels: Labels, source: Labels, find_in_source: Callable[[Label], int | None]
+) -> Labels:
+    """Return the position in `source` of each of `labels`.
+
+    One that `source` lacks gets a negative number of its own, which the environment never shows.
+    """
     if labels is source:
-        return _Numbers(range(len(labels)))
-    positions = map(position_of, labels)
-    return _Numbers([-1 - at if place is None else place for at, place in enumerate(positions)])
+        return _PositionLabels(range(len(labels)))
+    numbers = []
+    for index, label in enumerate(labels):
+        position = find_in_source(label)
+        numbers.append(-1 - index if position is None else position)
+    return _PositionLabels(numbers)
 
 
 def with_model_labels(mdp: MDP, table: ValueTable) -> ValueTable:
-    """Give a table that `is_by_position`, with the states of `mdp` in order, their labels.
+    """Give labels to a table that `is_by_position`, and that has the states of `mdp` in order.
 
-    The environment paid costs as negative rewards, so they become costs again.
+    The environment gave costs as negative rewards, so they become costs again.
     """
-    actions = table.space.actions
-    source = actions.source if isinstance(actions, ActionPositions) else mdp.space
+    source = mdp.space
+    if isinstance(table.space.actions, ActionPositions):
+        source = table.space.actions.source
     space = dataclasses.replace(table.space, states=mdp.states, actions=source.actions)
     table = dataclasses.replace(table, space=space, name=mdp.name)
     if mdp.objective.minimize and not table.objective.minimize:

@@ -1,4 +1,8 @@
-"""Somebody's Q-table, as a value table over a model."""
+"""A user's Q-values, as an array with a row for each of a model's states.
+
+Reading takes two steps. `QTable.of` settles the rows. `QTable.greedy` then settles the columns, so
+that a table that does not name its actions can be tried in several orders.
+"""
 
 import contextlib
 import numbers
@@ -18,7 +22,7 @@ from bellmap.results.value_table import Domain, ValueTable
 from bellmap.sources.policies.matrix import StateActionMatrix, read_matrix
 from bellmap.sources.policies.misplaced import StrayRow, refuse_misplaced_q
 from bellmap.sources.policies.observed import find_state, in_state_order
-from bellmap.sources.policies.order import Order
+from bellmap.sources.policies.order import Order, order_of
 from bellmap.sources.policies.state_columns import grid_of_frame
 
 
@@ -31,45 +35,74 @@ class QTable:
     order: Order | None
     """The action of each column, if the table names them."""
     visited: Flags | None = None
+    """If the table is a mapping: for each state, whether it is listed or is terminal."""
 
     @classmethod
     def of(cls, mdp: Domain, q: Any) -> "QTable":
         """Read a states x actions array, a DataFrame, a mapping or the cells of a file."""
         if isinstance(q, Mapping):
             return _from_mapping(mdp, q)
-        if is_labelled(q):
-            q = grid_of_frame(mdp, _as_frame(q))
-        matrix = read_matrix(mdp, q, "Q-value") if isinstance(q, CellGrid) else StateActionMatrix(q)
+        matrix = _as_matrix(mdp, q)
         array = as_floats("q", matrix.values)
         values = in_state_order(mdp, array)
-        shape = mdp.n_states, mdp.n_actions
-        if values.shape != shape:
-            hint = "; is it transposed?" if values.shape[::-1] == shape else ""
-            raise BellmapError(
-                f"the Q-table has shape {values.shape}, but {mdp.name} has {shape[0]:,} states x "
-                f"{shape[1]:,} actions, so it must be {shape}{hint}"
-            )
-        refuse_misplaced_q(mdp, array, matrix.strays, matrix.listed)
+        _check_shape(mdp, values)
+        # This takes the whole array, since its rows for walls and bust hands are evidence too.
+        refuse_misplaced_q(mdp, array, matrix.strays, matrix.is_listed)
         return cls(mdp, values, matrix.order)
 
-    def greedy(self, unnamed: Order) -> ValueTable:
-        """Play each row's first best column. Columns without names are in the order `unnamed`."""
-        mdp, space = self.mdp, self.mdp.space
-        column_of = np.argsort(self.order or unnamed)
-        dense = self.values[:, column_of]
-        for state, observation in space.observed_as.items():
-            hidden, seen = mdp.states.index(state), mdp.states.index(observation)
-            if np.isnan(dense[hidden]).all() or not (self.visited is None or self.visited[hidden]):
-                dense[hidden] = dense[seen]
-        pair_values = dense[space.pair_state, space.pair_action]
-        if len(missing := np.flatnonzero(np.isnan(pair_values))):
-            state, action = space.pair_state[missing[0]], space.pair_action[missing[0]]
+    def greedy(self, default_order: Order) -> ValueTable:
+        """Return the values with their greedy policy. Unnamed columns are in `default_order`.
+
+        A tie goes to the first of the user's own columns, as it would in the user's argmax.
+        """
+        space = self.mdp.space
+        column_of_action = np.argsort(self.order or default_order)
+        values = self.values[:, column_of_action]
+        self._fill_unobserved_states(values)
+        pair_values = values[space.pair_state, space.pair_action]
+
+        missing_pairs = np.flatnonzero(np.isnan(pair_values))
+        if len(missing_pairs):
+            state = space.states[space.pair_state[missing_pairs[0]]]
+            action_name = space.action_name(space.pair_action[missing_pairs[0]])
             raise BellmapError(
-                f"the Q-table has NaN or nothing for state {in_prose(space.states[state])}, "
-                f"action {space.action_name(action)}"
+                f"the Q-table has NaN or nothing for state {in_prose(state)}, action {action_name}"
             )
-        table = ValueTable.greedy(mdp, pair_values, self.visited)
-        return table.preferring(np.where(table.is_best, -column_of[space.pair_action], -np.inf))
+        table = ValueTable.greedy(self.mdp, pair_values, self.visited)
+        rank = np.where(table.is_best, -column_of_action[space.pair_action], -np.inf)
+        return table.preferring(rank)
+
+    def _fill_unobserved_states(self, values: Floats) -> None:
+        """Give a state that is observed as another that one's row, if it has none of its own."""
+        states = self.mdp.states
+        for state, observation in self.mdp.space.observed_as.items():
+            row = states.index(state)
+            observed_row = states.index(observation)
+            is_unlisted = self.visited is not None and not self.visited[row]
+            if is_unlisted or np.isnan(values[row]).all():
+                values[row] = values[observed_row]
+
+
+def _as_matrix(mdp: Domain, q: Any) -> StateActionMatrix:
+    """Read the labels of a DataFrame or of a file's cells. Anything else is taken for an array."""
+    if is_labelled(q):
+        q = grid_of_frame(mdp, _as_frame(q))
+    if isinstance(q, CellGrid):
+        return read_matrix(mdp, q, "Q-value")
+    return StateActionMatrix(q)
+
+
+def _check_shape(mdp: Domain, values: Floats) -> None:
+    expected_shape = (mdp.n_states, mdp.n_actions)
+    if values.shape == expected_shape:
+        return
+    message = (
+        f"the Q-table has shape {values.shape}, but {mdp.name} has {mdp.n_states:,} states x "
+        f"{mdp.n_actions:,} actions, so it must be {expected_shape}"
+    )
+    if values.shape[::-1] == expected_shape:
+        message += "; is it transposed?"
+    raise BellmapError(message)
 
 
 def _as_frame(q: Any) -> Any:
@@ -83,61 +116,82 @@ def _as_frame(q: Any) -> Any:
 
 def _from_mapping(mdp: Domain, q: Mapping[Any, Any]) -> QTable:
     """Read {state: row}, {state: {action: q}} or {(state, action): q}. What is missing is 0."""
-    dense = np.zeros((mdp.n_states, mdp.n_actions))
-    listed = np.zeros(mdp.n_states, bool)
-    keys: dict[int, Label] = {}
+    values = np.zeros((mdp.n_states, mdp.n_actions))
+    is_listed = np.zeros(mdp.n_states, bool)
+    spelling_of_state: dict[int, Label] = {}
     strays: dict[Label, StrayRow] = {}
     names_actions = False
-    is_worded = all(isinstance(action, str) and not action.isdigit() for action in mdp.actions)
+    actions_are_words = all(isinstance(name, str) and not name.isdigit() for name in mdp.actions)
     for key, entry in q.items():
         is_pair = isinstance(entry, numbers.Real) and isinstance(key, tuple) and len(key) == 2
-        row: Any
-        state, row = (key[0], {key[1]: entry}) if is_pair else (key, entry)
+        if is_pair:
+            state, action = key
+            row = {action: entry}
+        else:
+            state = key
+            row = entry
+
         position = find_state(mdp, state)
         if position is None:
-            values = strays.setdefault(state, StrayRow(state, np.zeros(mdp.n_actions))).values
-            # What a spare row holds matters only as a sign of where the table's values lie.
+            stray = strays.setdefault(state, StrayRow(state, np.zeros(mdp.n_actions)))
+            # What a stray row holds matters only as a sign of where the table's values lie.
             with contextlib.suppress(BellmapError):
-                _fill(mdp, values, key, row, is_worded)
+                _write_row(mdp, stray.values, key, row, actions_are_words)
             continue
-        if keys.setdefault(position, state) != state:
-            raise BellmapError(f"q lists one state twice, as {keys[position]!r} and {state!r}")
-        listed[position] = True
-        columns, by_name = _fill(mdp, dense[position], key, row, is_worded)
-        names_actions |= by_name
+        first_spelling = spelling_of_state.setdefault(position, state)
+        if first_spelling != state:
+            raise BellmapError(f"q lists one state twice, as {first_spelling!r} and {state!r}")
+
+        is_listed[position] = True
+        columns, row_names_actions = _write_row(mdp, values[position], key, row, actions_are_words)
+        names_actions |= row_names_actions
+        # A pair says nothing of its state's other actions, and a defaultdict means them to be 0.
         if 0 < len(columns) < mdp.n_actions and not is_pair and not isinstance(row, defaultdict):
-            _refuse_winning_gap(mdp, position, dense[position], columns)
-    refuse_misplaced_q(mdp, dense, list(strays.values()), listed)
-    order = tuple(range(mdp.n_actions)) if names_actions else None
-    return QTable(mdp, dense, order, listed | mdp.space.terminal)
+            _refuse_omitted_best_action(mdp, position, values[position], columns)
+
+    refuse_misplaced_q(mdp, values, list(strays.values()), is_listed)
+    order = order_of(mdp.space, None) if names_actions else None
+    return QTable(mdp, values, order, visited=is_listed | mdp.space.terminal)
 
 
-def _fill(
-    mdp: Domain, values: Floats, key: Label, row: Any, is_worded: bool
+def _write_row(
+    mdp: Domain, destination: Floats, key: Label, row: Any, actions_are_words: bool
 ) -> tuple[list[int], bool]:
-    """Write a state's entry into `values`. Return its columns, and whether it names its actions."""
+    """Write one state's Q-values, which are a sequence or a mapping, into `destination`.
+
+    Returns:
+        The columns that were written, and whether the row gave them by the actions' names.
+    """
+    # A Series is a mapping, unless its index holds whole numbers.
     if is_labelled(row) and row.index.dtype.kind not in "iu":
         row = row.to_dict()
     if not isinstance(row, Mapping):
         row = as_floats("a row of q", row)
         if row.shape != (mdp.n_actions,):
             raise BellmapError(f"q[{key!r}] must hold {mdp.n_actions} numbers, one for each action")
-        values[:] = row
+        destination[:] = row
         return list(range(mdp.n_actions)), False
+
     # Where actions are words, a number can only be the position of a column.
-    by_position = is_worded and {*row} <= {*range(mdp.n_actions)}
-    columns = list(map(int if by_position else mdp.space.locate_action, row))
-    values[columns] = as_floats("q", list(row.values()))
+    by_position = actions_are_words and set(row) <= set(range(mdp.n_actions))
+    find_column = int if by_position else mdp.space.locate_action
+    columns = list(map(find_column, row))
+    destination[columns] = as_floats("q", list(row.values()))
     return columns, not by_position
 
 
-def _refuse_winning_gap(mdp: Domain, state: int, row: Floats, listed: list[int]) -> None:
-    """Refuse an action that is left out, if counting it as 0 would make it the one played."""
-    pairs, signed = mdp.space.pairs_of(state), mdp.objective.sign * row
-    for action in set(mdp.space.pair_action[pairs.start : pairs.stop].tolist()) - set(listed):
-        if signed[listed].max() < 0:
-            raise BellmapError(
-                f"q has nothing for state {in_prose(mdp.states[state])}, action "
-                f"{mdp.space.action_name(action)}, which would be played if that means 0; "
-                "give it a value"
-            )
+def _refuse_omitted_best_action(mdp: Domain, state: int, row: Floats, columns: list[int]) -> None:
+    """Refuse an action that is not in `columns`, if counting it as 0 would make it the best."""
+    pairs = mdp.space.pairs_of(state)
+    available_actions = mdp.space.pair_action[pairs.start : pairs.stop].tolist()
+    omitted_actions = set(available_actions) - set(columns)
+    if not omitted_actions:
+        return
+    best_listed_value = (mdp.objective.sign * row[columns]).max()
+    if best_listed_value < 0:
+        example = next(iter(omitted_actions))
+        raise BellmapError(
+            f"q has nothing for state {in_prose(mdp.states[state])}, action "
+            f"{mdp.space.action_name(example)}, which would be played if that means 0; "
+            "give it a value"
+        )
