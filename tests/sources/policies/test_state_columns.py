@@ -92,6 +92,11 @@ def test_faulty_files(folder, text, cause):
         policy_in(CLINIC, text)
 
 
+def test_a_frame_of_variables_without_rows_is_refused():
+    with pytest.raises(bm.BellmapError, match=r"no action for state \(1,good\)"):
+        bm.evaluate(CLINIC, FRAME.iloc[:0])
+
+
 def test_rows_and_columns_of_a_map(folder):
     room = bm.gridworld("S.#\n..G")
     text = "Action,Column,Row\nD,0,0\nleft,1,0\n#,2,0\nright,0,1\nup,1,1\nG,2,1"
