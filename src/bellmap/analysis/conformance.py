@@ -124,7 +124,8 @@ def _check_costs(train: Train) -> Iterator[str]:
 def _check_chance(train: Train) -> Iterator[str]:
     """Check that the learner goes by the mean of a gamble, and not by its likeliest outcome.
 
-    Ending at once pays 0.5. Going on is worth 0.9 x 2, although it most often pays nothing.
+    Ending at once pays 0.5. Going on is worth 0.9 x 2, although it most often pays nothing. This
+    does not catch a learner that overestimates.
     """
     rows = [
         (0, 0, 2, 1, 0.5, True),

@@ -1,5 +1,7 @@
 """Learn policies and values from experience, on a model or in a live environment.
 
+A *pair* is a state with one of its actions. Pairs are numbered, so that Q is one flat array.
+
 One call of `learn(source, QLearning())` goes through these modules:
 
 1. `learn.py` has `request.py` check the arguments and make a `Job` of them.
@@ -27,8 +29,7 @@ To add a tabular learner, write its update in `rules/`, and a class in `learners
     def cautious(learner: LearnerState, step: Step, beta: float) -> None:
         future = 0.0
         if not step.terminated:
-            best = max_q(learner, step.next_state)
-            future = (1 - beta) * best + beta * expected_q(learner, step.next_state)
+            future = (1 - beta) * max_q(learner, step.next_state)
         td_update(learner, step.pair, step.reward + learner.gamma * future)
 
     @dataclass(frozen=True, kw_only=True)
@@ -45,7 +46,15 @@ To add a tabular learner, write its update in `rules/`, and a class in `learners
             return Algorithm(rules.one_step.cautious, settings=(self.beta,))
 
 That is enough for `learn(mdp, Cautious())`, with Q-learning's exploration, step sizes and budget.
-A rule that keeps more than Q needs a `memory`, as `DoubleQ` shows. One that reads `step.next_pair`
-needs `looks_ahead`, as `Sarsa` shows. "Adding things" in docs/architecture.md says where to list
-the new class, and how to test it.
+Some rules need more:
+
+- One that keeps more than Q needs a `memory`, as `DoubleQ` shows.
+- One that reads `step.next_pair` needs `looks_ahead=True`, as `Sarsa` shows. Otherwise that is -1.
+- An on-policy rule needs `defaults = ON_POLICY`, as `Sarsa` shows too. Otherwise it learns the
+  values of a policy that never stops exploring.
+- One that calls `expected_q` must choose its rule by `self.strategy`, as `ExpectedSarsa` does.
+
+Then list the class in `learners/__init__.py`, in `bellmap/__init__.pyi` and in the help of `learn`
+in `cli/commands.py`, and a new module of rules in `rules/__init__.pyi`. The command line gives its
+setting as `--set beta=0.2`, and `check_learner` tests it.
 """

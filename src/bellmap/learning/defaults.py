@@ -58,9 +58,9 @@ class Defaults:
     Attributes:
         step_size_horizon: H, as a multiple of the `span`. With 0, the step size is 1 / visits, and
             with infinity it does not depend on the visits.
-        fades: Whether the step size has the factor for the share of the budget that is left.
-        epsilon: The chance of a random action in epsilon-greedy play. A `Linear` schedule marks
-            the learner as on-policy.
+        alpha_fades: Whether the step size has the factor for the share of the budget that is left.
+        epsilon: The chance of a random action in epsilon-greedy play. An on-policy learner needs a
+            schedule that falls to 0, and `is_on_policy` tells it by that.
         exploring_share: The share of the steps that deep exploration spends on seeking untried
             pairs. With 0, the learner explores epsilon-greedily by default.
         effort: The default budget, relative to Q-learning's.
@@ -69,15 +69,20 @@ class Defaults:
     """
 
     step_size_horizon: float = 4.0
-    fades: bool = True
+    alpha_fades: bool = True
     epsilon: Schedule = 0.3
     exploring_share: Schedule = 0.3
     effort: float = 1.0
     fades_discount: bool = True
 
+    @property
+    def is_on_policy(self) -> bool:
+        """Whether the learner learns the values of its own play, so that exploring must fade."""
+        return isinstance(self.epsilon, Linear)
+
     def amount(self, strategy: str) -> Schedule:
         """Return the default temperature, bonus or epsilon, whichever `strategy` explores by."""
-        is_on_policy = isinstance(self.epsilon, Linear)
+        is_on_policy = self.is_on_policy
         if strategy == "softmax":
             return _ON_POLICY_TEMPERATURE if is_on_policy else _OFF_POLICY_TEMPERATURE
         if strategy == "count-bonus":

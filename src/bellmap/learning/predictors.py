@@ -114,7 +114,7 @@ class MonteCarloMean(Predictor, MonteCarlo):
 
     name = "monte-carlo"
     # These give the step size 1 / n.
-    defaults = Defaults(step_size_horizon=0, fades=False, epsilon=0, exploring_share=0)
+    defaults = Defaults(step_size_horizon=0, alpha_fades=False, epsilon=0, exploring_share=0)
 
     def algorithm_for_values(self, setup: Setup) -> Algorithm:
         """Return the mean of returns, which is importance sampling in which every ratio is 1."""

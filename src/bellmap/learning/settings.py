@@ -1,7 +1,9 @@
 """Hold and check the settings that all tabular learners share.
 
-A *strategy* is a way to explore, such as softmax. Its *amount* is the setting that says how much it
-explores, such as the temperature.
+A *strategy* is the name of a way to explore, such as softmax, and a `Scheme` holds the functions
+that carry it out. Its *amount* is the setting that says how much it explores, such as the
+temperature. The strategy "deep" uses no network: it spends some whole episodes steering towards
+rarely tried pairs (`rules/novelty.py`).
 """
 
 from abc import ABC, abstractmethod

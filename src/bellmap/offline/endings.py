@@ -248,7 +248,7 @@ def _refuse_final_state(rows: LogRows, is_unmarked_stop: Flags, has_histories: b
         return
 
     most_stops = stop_counts.max()
-    stop_share = np.mean(is_unmarked_stop[rows.is_step])
+    stop_share = float(np.mean(is_unmarked_stop[rows.is_step]))
     is_significant = _is_significant(stop_share, most_stops, int(np.count_nonzero(stop_counts)))
     is_usual_stop = has_histories and most_stops >= max(np.count_nonzero(is_unmarked_stop) / 2, 2)
     if is_significant or is_usual_stop:
@@ -268,14 +268,15 @@ def _refuse_final_action_or_amount(rows: LogRows, is_unmarked_stop: Flags) -> No
             features[name] = codes, [f"{amount:g}" for amount in distinct_amounts]
 
     step_is_stop = is_unmarked_stop[rows.is_step]
-    stop_share = np.mean(step_is_stop)
+    stop_share = float(np.mean(step_is_stop))
     for name, (step_codes, texts) in features.items():
         occurrences = np.bincount(step_codes)
         occurs_elsewhere = np.bincount(step_codes, weights=~step_is_stop) > 0
         only_at_stops = np.where(occurs_elsewhere, 0, occurrences)
         most_stops = only_at_stops.max()
         if _is_significant(stop_share, most_stops, int(np.count_nonzero(occurrences))):
-            raise _only_at_stops_error(f"{name} {texts[only_at_stops.argmax()]}", most_stops)
+            text = texts[int(only_at_stops.argmax())]
+            raise _only_at_stops_error(f"{name} {text}", most_stops)
 
 
 def _only_at_stops_error(subject: str, n_stops: int, advice: str = "") -> ModelError:

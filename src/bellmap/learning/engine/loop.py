@@ -123,6 +123,7 @@ def compile_loop(
 
         # A negative state or pair, from any of the three calls, means that a callback has failed.
         while steps < until_steps and episodes < until_episodes:
+            # The length is 0 between episodes, so this branch also starts each one.
             if episode_length % _STEPS_PER_RATE_UPDATE == 0:
                 _update_rates(learner, settings, steps, episodes)
                 if state == NO_STATE:

@@ -56,7 +56,7 @@ class RunSettings:
         """The schedule of alpha in the step size alpha x (H + 1) / (H + prior visits + visits)."""
         alpha = self.learner.alpha
         if alpha is None:
-            return Linear(1, 0) if self.learner.defaults.fades else 1.0
+            return Linear(1, 0) if self.learner.defaults.alpha_fades else 1.0
         if isinstance(alpha, str):  # Sample averages.
             return 1.0
         return alpha
@@ -95,10 +95,10 @@ class RunSettings:
         """The schedule of the share of the steps that is set aside to explore."""
         learner = self.learner
         if learner.strategy == "deep":
-            # An on-policy learner has no share by default, and gets one that falls to 0.
+            # A learner whose default share is 0, as SARSA's is, gets one that falls to 0.
             return learner.defaults.exploring_share or FADING_SHARE
         # An on-policy learner's default bonus is small, and alone would find little.
-        is_on_policy = isinstance(learner.defaults.epsilon, Linear)
+        is_on_policy = learner.defaults.is_on_policy
         if learner.strategy == "count-bonus" and learner.bonus is None and is_on_policy:
             return FADING_SHARE
         return 0.0

@@ -1,8 +1,11 @@
-"""What default learners do at gamma 1, where circling at no cost looks as good as arriving.
+"""What default learners do at gamma 1.
 
-1. For most of the budget they learn under a discount, which fades towards 1 (`run_discounted`).
-2. A cycle without rewards also preserves any overestimate. So meanwhile its values are deflated
-   to those of its best exit (Kelmendi et al., 2018).
+Without a discount, a cycle that pays nothing can have the same Q-values as heading for the goal, so
+a greedy policy may never finish.
+
+1. For most of the budget they learn with a gamma below 1, which rises towards 1 (`run_discounted`).
+2. Such a cycle also keeps any overestimate alive. So meanwhile its values are lowered to the value
+   of its best exit, which is called deflating (Kelmendi et al., 2018).
 3. Then they fix the policy, and spend the rest on its undiscounted values (`fix_policy`).
 
 Only the learner's own steps show where the cycles are. The loop counts them in

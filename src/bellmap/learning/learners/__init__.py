@@ -57,5 +57,6 @@ TABULAR_LEARNERS: tuple[type[TabularLearner], ...] = (
 )
 """The learners that serve discounted and total reward, which are all but `DifferentialQ`.
 
-The command line, the playground and the conformance tests take their learners from here.
+The command line, the playground and the conformance tests take their learners from here. The help
+in `cli/commands.py`, and the settings that `web/answers.py` offers, are listed by hand.
 """

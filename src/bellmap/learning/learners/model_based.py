@@ -146,7 +146,7 @@ class PrioritizedSweeping(_PlanningLearner):
     name = "prioritized-sweeping"
     continues = False
     # These give a step size of 1. Each target is already an average, so it replaces the old value.
-    defaults = Defaults(step_size_horizon=math.inf, fades=False, effort=0.125)
+    defaults = Defaults(step_size_horizon=math.inf, alpha_fades=False, effort=0.125)
 
     def algorithm(self, setup: Setup) -> Algorithm:
         queue = rules.heap.Heap.empty(setup.n_pairs)

@@ -1,7 +1,8 @@
 """How a learner picks its next action from Q, and the mean value of doing so.
 
 The schemes here are `epsilon_greedy`, `softmax`, `count_bonus` and `given_policy`. Each takes the
-learner's state and the number of a state, and returns a legal pair to play.
+learner's state and the number of a state, and returns a legal pair to play. The scheme called
+"deep" is in `novelty.py`.
 """
 
 import math
@@ -157,6 +158,9 @@ def argmax_of(learner: LearnerState, table: Floats, state: int, draw: float) -> 
 @inlined
 def expected_q(learner: LearnerState, state: int) -> float:
     """Return the mean Q-value of a state under epsilon-greedy play.
+
+    It holds only if the learner explores by epsilon. Under softmax or a count bonus, the
+    temperature or the bonus would be taken for epsilon, and the result means nothing.
 
     Args:
         learner: The learner's state.

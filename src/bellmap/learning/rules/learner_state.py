@@ -36,6 +36,8 @@ class Rates(Record):
 class LearnerState(NamedTuple):
     """What an update rule or a way to explore works on. It changes the arrays in place.
 
+    In a rule, `learner` is this, and not the `Learner` whose settings the user chose.
+
     A pair is a state with one of its actions, and `pairs_of` lists those of a state. Values are
     to be maximised, so costs arrive as negative rewards. The Q-values of a terminal state stay 0.
     The fields that are not listed here serve the functions of `bellmap.extend`.
@@ -44,7 +46,8 @@ class LearnerState(NamedTuple):
         q: The Q-value of each pair.
         visits: How often each pair has been played, the step at hand included.
         gamma: The discount.
-        memory: What the `memory` of `update_rule` made for this run, or else None.
+        memory: The rule's own arrays for this run, or None. `update_rule` makes them with its
+            `memory`, and a built-in learner gives them as `Algorithm.memory`.
 
     Example:
         >>> import bellmap as bm
@@ -133,8 +136,9 @@ class Step(NamedTuple):
         pair: That state together with the action.
         reward: The reward that followed. A cost arrives as a negative reward.
         next_state: The state that followed.
-        next_pair: The pair chosen in `next_state`. It is chosen before the update only for a rule
-            that reads it, and is -1 if the episode terminated.
+        next_pair: The pair chosen in `next_state`. It is -1 if the episode terminated, and always
+            -1 unless the `Algorithm` has `looks_ahead`. `update_rule` sets that for a rule that
+            reads this field.
         terminated: Whether nothing follows, so that the target must not bootstrap.
         last: Whether the episode stops here, terminated or cut short.
 
@@ -295,6 +299,8 @@ def step_size(learner: LearnerState, pair: int) -> float:
     If the learner was given a number or a schedule as `alpha`, this is its present value. By
     default it is alpha x (H + 1) / (H + visits), the form of Jin et al. (2018), where alpha falls
     from 1 to 0 over the budget. Sample averages, `alpha="1/n"`, are the case alpha = 1 and H = 0.
+    A run that starts from given values counts some prior visits too. For a pair that has always
+    terminated, whose target cannot change, alpha is 1 and H is at most 2.
 
     Args:
         learner: The learner's state.

@@ -1,6 +1,7 @@
 """Rules that pass a reward back over several steps. Sections are Sutton and Barto's.
 
-All of them read `step.next_pair`. Its Q-value stands in for the rest of a cut episode.
+All of them read `step.next_pair`. Where the step limit stops an episode, that pair's Q-value stands
+in for the rest.
 """
 
 from typing import NamedTuple
@@ -83,7 +84,7 @@ def n_step_sarsa(learner: LearnerState, step: Step) -> None:
     recent: RecentSteps = learner.memory
     n = len(recent.pairs)
     length = _append(recent, step)
-    # One step has just got its nth reward. An episode's end also settles all those after it.
+    # Update the step that now has n rewards after it, and at an episode's end every later one.
     due = length - n
     stop = length if step.last else due + 1
     for time in range(max(due, 0), stop):

@@ -1,4 +1,6 @@
-"""Deep exploration that has no unit, so that the scale of rewards cannot matter.
+"""Deep exploration: seeking rarely tried pairs, even many steps away.
+
+It goes by visits alone, so the scale of rewards cannot matter.
 
 A second table E, the novelty, says how much that is untried lies ahead of each pair. It starts at
 1, and after each step
