@@ -1,9 +1,14 @@
-"""A model reduced to what solvers need: rewards to maximise, and where pairs can continue."""
+"""A model reduced to what solvers need: rewards to maximise, and where pairs can continue.
+
+A `Problem` never changes. What is found out about it is cached, and a problem that is derived from
+it inherits whatever still holds. A deterministic policy is an array `chosen` of one pair for each
+state, with -1 for a terminal state. A random one is an array `weights` of each pair's probability.
+"""
 
 import dataclasses
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,13 +19,36 @@ from bellmap.planning.kernels import backup, graph
 from bellmap.planning.kernels.components import Moves, strong_components
 from bellmap.planning.kernels.rows import PairRows, in_threads
 from bellmap.planning.kernels.sharing import NO_SHARING, find_sharing
+from bellmap.planning.reward_unit import ordinary_reward_size
 from bellmap.planning.rounding import roundings
 
-_SAMPLE, _DWARFING = 1000, 1e5
-_SAME = np.zeros(0, np.int32)
-# What is known of a problem's dynamics, and so holds under other rewards too.
-_OF_STATES = "pair_state", "acting", "acting_states", "components", "regions"
-_OF_DYNAMICS = *_OF_STATES, "can_end", "moves", "circling", "sharing", "entering", "_renumbered"
+# In deciding whether to compile, this many stages of a horizon count as the work of one solve.
+_STAGES_PER_SOLVE = 20
+# With more pairs than this per state, a binary search for each state beats counting the pairs.
+_MANY_PAIRS_PER_STATE = 8
+# An empty renumbering leaves the states as they are.
+_SAME_STATES = np.zeros(0, np.int32)
+
+# These cached attributes still hold if pairs that only stay put are made to end.
+_STATE_CACHES = "pair_state", "acting", "acting_states", "components", "regions"
+# These depend on the dynamics alone, and so hold under other rewards or another discount.
+_DYNAMICS_CACHES = (
+    *_STATE_CACHES,
+    "can_end",
+    "moves",
+    "circling",
+    "sharing",
+    "entering",
+    "_renumbering",
+)
+
+
+class _Renumbering(NamedTuple):
+    """The copy that `Problem.renumbered` made last."""
+
+    order: Ints
+    original_pairs: Ints
+    problem: "Problem"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +65,9 @@ class Problem:
     next_state: Ints
     probability: Floats
     ending: Floats
+    """Per pair: the chance that it ends the episode."""
     reward: Floats
+    """Per pair: its expected reward. Costs have their sign changed."""
     reward_size: Floats
     """Per pair: the size of the terms that `reward` was summed from, which scales its rounding."""
     gamma: float
@@ -45,27 +75,35 @@ class Problem:
     final: Floats | float = 0.0
     """What each state is worth when the horizon runs out."""
     merged: int = 0
-    """The most entries of the model that were added up into one row here."""
+    """The most entries of the model that were added up into one row here, each with a rounding."""
 
     @classmethod
     def of(cls, mdp: MDP) -> "Problem":
-        """Return a model's problem, sharing its arrays."""
+        """Return a model's problem, sharing its arrays. A large one makes kernels run compiled."""
         dynamics = mdp.dynamics
-        reward = dynamics.expected_reward
-        if len(dynamics.next_state) * max(1, (mdp.horizon or 1) // 20) > lazy_jit.MANY_ENTRIES:
+        n_solves = max(1, (mdp.horizon or 1) // _STAGES_PER_SOLVE)
+        if len(dynamics.next_state) * n_solves > lazy_jit.MANY_ENTRIES:
             lazy_jit.compile_from_now()
+        reward = dynamics.expected_reward
+        if mdp.objective.minimize:
+            reward = frozen(-reward)
+        final: Floats | float = 0.0
+        if mdp.final_values is not None:
+            final = mdp.objective.sign * mdp.final_values
         return cls(
-            mdp.space.pair_offsets,
-            dynamics.offsets,
-            dynamics.next_state,
-            dynamics.continuing,
-            dynamics.ending,
-            frozen(-reward) if mdp.objective.minimize else reward,
-            dynamics.reward_size,
-            mdp.gamma,
-            mdp.horizon,
-            0.0 if mdp.final_values is None else mdp.objective.sign * mdp.final_values,
+            pair_offsets=mdp.space.pair_offsets,
+            offsets=dynamics.offsets,
+            next_state=dynamics.next_state,
+            probability=dynamics.continuing,
+            ending=dynamics.ending,
+            reward=reward,
+            reward_size=dynamics.reward_size,
+            gamma=mdp.gamma,
+            horizon=mdp.horizon,
+            final=final,
         )
+
+    # Sizes and rounding
 
     @property
     def n_states(self) -> int:
@@ -82,17 +120,10 @@ class Problem:
         """The number of outcomes, by which the work of a sweep is counted."""
         return len(self.probability)
 
-    @cached_property
-    def rows(self) -> PairRows:
-        """The arrays as kernels take them."""
-        indices = (
-            each.view(np.uint32) for each in (self.pair_offsets, self.offsets, self.next_state)
-        )
-        numbers = (
-            each.view() for each in (self.probability, self.ending, self.reward, self.reward_size)
-        )
-        arrays: list[Any] = [*indices, *numbers]
-        return PairRows._make([*map(frozen, arrays), float(self.gamma), self.merged])
+    @property
+    def max_entries_per_state(self) -> int:
+        """The most outcomes that one state has, over all its pairs."""
+        return int((self.moves.stop - self.moves.first).max())
 
     @property
     def rounding_rates(self) -> Floats:
@@ -101,21 +132,30 @@ class Problem:
 
     @cached_property
     def worst_rounding_rate(self) -> float:
-        """The largest of those."""
+        """The largest of the `rounding_rates`."""
         return float(roundings(int(np.diff(self.offsets).max()) + self.merged))
 
     @cached_property
     def reward_unit(self) -> float:
         """The size of the largest reward, leaving out penalties that dwarf the ordinary ones."""
-        sample = self.reward_size[:: max(1, self.n_pairs // _SAMPLE) | 1]
-        sizes = np.sort(sample[sample > 0])
-        if len(sizes) < _SAMPLE // 10 and len(sample) < self.n_pairs:
-            sizes = np.append(sizes, self.reward_size.max() or 1.0)
-        if len(sizes) == 0 or sizes[-1] <= _DWARFING * sizes[len(sizes) // 10]:
-            return float(sizes[-1]) if len(sizes) else 1.0
-        sizes = sizes[len(sizes) // 10 :]
-        gaps = np.flatnonzero(sizes[1:] > _DWARFING * sizes[:-1])
-        return float(sizes[gaps[0] if len(gaps) else -1])
+        return ordinary_reward_size(self.reward_size)
+
+    # Structure
+
+    @cached_property
+    def rows(self) -> PairRows:
+        """The arrays as kernels take them. All are read-only, so that each kernel compiles once."""
+        return PairRows(
+            pair_offsets=frozen(self.pair_offsets.view(np.uint32)),
+            offsets=frozen(self.offsets.view(np.uint32)),
+            next_state=frozen(self.next_state.view(np.uint32)),
+            probability=frozen(self.probability.view()),
+            ending=frozen(self.ending.view()),
+            reward=frozen(self.reward.view()),
+            reward_size=frozen(self.reward_size.view()),
+            gamma=float(self.gamma),
+            merged=self.merged,
+        )
 
     @cached_property
     def pair_state(self) -> Ints:
@@ -129,7 +169,7 @@ class Problem:
 
     @cached_property
     def acting_states(self) -> Ints:
-        """The same, as a list that kernels take."""
+        """The states that are not terminal, as a list that kernels take."""
         return np.arange(self.n_states, dtype=np.uint32)[self.acting]
 
     @cached_property
@@ -146,30 +186,33 @@ class Problem:
     def moves(self) -> Moves:
         """The graph of where any action can lead."""
         rows = self.rows
-        bounds = rows.offsets[rows.pair_offsets]
-        return Moves(bounds[:-1], bounds[1:], rows.next_state, rows.probability)
+        state_offsets = rows.offsets[rows.pair_offsets]
+        return Moves(state_offsets[:-1], state_offsets[1:], rows.next_state, rows.probability)
 
     @cached_property
     def components(self) -> tuple[Ints, Ints]:
         """The states by strongly connected component, successors first, and where each ends."""
+        # The search gives up at a component of the size that it is told, and none is this large.
         return strong_components(self.moves, self.n_states + 1)
 
     @cached_property
     def regions(self) -> Ints:
         """Per state: the number of its strongly connected component."""
-        graph.number_regions(*self.components, found := np.empty(self.n_states, np.int32))
-        return found
+        order, ends = self.components
+        regions = np.empty(self.n_states, np.int32)
+        graph.number_regions(order, ends, regions)
+        return regions
 
     @cached_property
     def circling(self) -> Flags:
         """The pairs that neither end nor leave their strongly connected component."""
-        found: Flags = self.ending == 0
-        graph.drop_leaving(self.rows, self.regions, found)
-        return found
+        circling: Flags = self.ending == 0
+        graph.drop_leaving(self.rows, self.regions, circling)
+        return circling
 
     @cached_property
     def entering(self) -> tuple[Ints, Ints]:
-        """As offsets and one list: the pairs of other states that can enter each state."""
+        """The pairs of other states that can enter each state, as offsets and one list."""
         return graph.entering(self.rows, np.ones(self.n_pairs, bool))
 
     @cached_property
@@ -178,66 +221,77 @@ class Problem:
         return find_sharing(self.rows)
 
     def share_rows(self) -> None:
-        """Find the `sharing` now, since many passes are coming."""
+        """Find the `sharing` in advance, since many passes are coming."""
         _ = self.sharing
 
     @property
     def known_sharing(self) -> backup.Sharing:
-        """The same, but only if it has been found already: one pass would not repay the search."""
-        found: backup.Sharing = vars(self).get("sharing", NO_SHARING)
-        return found
+        """The `sharing` if it has been found already. One pass would not repay the search."""
+        sharing: backup.Sharing = vars(self).get("sharing", NO_SHARING)
+        return sharing
+
+    # Backups
 
     def refresh(self, sharing: backup.Sharing, values: Floats) -> int:
-        """Sum each distinct row over `values`; return the work of a pass over all pairs then."""
-        if count := len(sharing.expected_values):
-            in_threads(backup.refresh_shared_rows, count, len(sharing.probability), sharing, values)
-        return self.n_pairs if count else self.n_entries
+        """Sum each distinct row over `values`. Return the work of a pass over all pairs then."""
+        n_rows = len(sharing.expected_values)
+        if n_rows == 0:
+            return self.n_entries
+        in_threads(backup.refresh_shared_rows, n_rows, len(sharing.probability), sharing, values)
+        return self.n_pairs
 
     def bellman_q(self, values: Floats) -> Floats:
         """Return Q(s, a) = r(s, a) + gamma x the sum of P(s' | s, a) V(s')."""
         values = np.array(values, np.float64)
         sharing = self.known_sharing
-        out = np.empty(self.n_pairs)
-        in_threads(
-            backup.fill_q,
-            self.n_pairs,
-            self.refresh(sharing, values),
-            self.rows,
-            sharing,
-            values,
-            out,
-        )
-        return out
+        work = self.refresh(sharing, values)
+        q = np.empty(self.n_pairs)
+        in_threads(backup.fill_q, self.n_pairs, work, self.rows, sharing, values, q)
+        return q
 
     def expected(self, values: Floats | Flags) -> Floats:
         """Return the sum of P(s' | s, a) V(s'), for every pair."""
-        nothing = frozen(np.zeros(self.n_pairs))
-        return self._replaced(reward=nothing, gamma=1.0).bellman_q(values)  # type: ignore[arg-type]
+        unrewarded = self._derive(reward=frozen(np.zeros(self.n_pairs)), gamma=1.0)
+        return unrewarded.bellman_q(values)  # type: ignore[arg-type]
 
     def bellman_q_with_losses(self, values: Floats) -> Floats:
-        """Like `bellman_q`, for values that may be -infinity."""
-        if not (lost := np.isinf(values)).any():
+        """Like `bellman_q`, for values that may be -infinity, where 0 x infinity would give NaN."""
+        is_losing = np.isinf(values)
+        if not is_losing.any():
             return self.bellman_q(values)
-        return np.where(self.expected(lost) > 0, -np.inf, self.bellman_q(np.where(lost, 0, values)))
+        risks_losing = self.expected(is_losing) > 0
+        return np.where(risks_losing, -np.inf, self.bellman_q(np.where(is_losing, 0, values)))
 
-    def _best(self, per_pair: Floats) -> tuple[Floats, Ints]:
-        best, at = np.empty(self.n_states), np.empty(self.n_states, np.int32)
-        graph.group_best(
-            self.rows.pair_offsets, frozen(np.asarray(per_pair, np.float64).view()), best, at
-        )
-        return best, at
+    # Between pairs and states
+
+    def _max_and_argmax(self, per_pair: Floats) -> tuple[Floats, Ints]:
+        largest = np.empty(self.n_states)
+        chosen = np.empty(self.n_states, np.int32)
+        per_pair = frozen(np.asarray(per_pair, np.float64).view())
+        graph.group_best(self.rows.pair_offsets, per_pair, largest, chosen)
+        return largest, chosen
 
     def best(self, per_pair: Floats) -> Floats:
         """Return each state's largest entry, and 0 for terminal states."""
-        return self._best(per_pair)[0]
+        return self._max_and_argmax(per_pair)[0]
 
     def greedy(self, per_pair: Floats) -> Ints:
         """Return each state's first pair with the largest entry, or -1 for terminal states."""
-        return self._best(per_pair)[1]
+        return self._max_and_argmax(per_pair)[1]
+
+    def mean(self, weights: Floats, per_pair: Floats) -> Floats:
+        """Return each state's mean of `per_pair` under a policy; unplayed pairs may be infinite."""
+        weights = frozen(weights.view())
+        per_pair = frozen(per_pair.view())
+        mean = np.empty(self.n_states)
+        in_threads(graph.mix_pairs, self.n_states, self.n_pairs, self.rows, weights, per_pair, mean)
+        return mean
 
     def first(self, flags: Flags) -> Ints:
         """Return each state's first flagged pair, or -1."""
-        pairs, chosen = np.flatnonzero(flags)[::-1], np.full(self.n_states, -1, np.int32)
+        chosen = np.full(self.n_states, -1, np.int32)
+        # The last assignment to a state stands, so the pairs go in reverse.
+        pairs = np.flatnonzero(flags)[::-1]
         chosen[self.pair_state[pairs]] = pairs
         return chosen
 
@@ -252,94 +306,116 @@ class Problem:
         gaps = np.repeat(self.best(per_pair), np.diff(self.pair_offsets))
         with np.errstate(invalid="ignore"):
             gaps -= per_pair
+        # Two equal infinities leave NaN, which `fmax` turns into 0.
         return np.fmax(gaps, 0, out=gaps)
 
     def playing(self, chosen: Ints) -> Flags:
         """Flag the pairs that a policy plays."""
+        # The spare flag at the end takes the -1 of terminal states.
         flags = np.zeros(self.n_pairs + 1, bool)
         flags[chosen] = True
         return flags[:-1]
 
-    def _replaced(self, kept: tuple[str, ...] = _OF_DYNAMICS, **changes: Any) -> "Problem":
-        other = dataclasses.replace(self, **changes)
-        vars(other).update({name: vars(self)[name] for name in kept if name in vars(self)})
-        return other
+    # Derived problems
+
+    def _derive(self, caches: tuple[str, ...] = _DYNAMICS_CACHES, **changes: Any) -> "Problem":
+        """Return a copy with `changes` to its fields, and those `caches` that have been filled."""
+        derived = dataclasses.replace(self, **changes)
+        known = vars(self)
+        vars(derived).update({name: known[name] for name in caches if name in known})
+        return derived
 
     def with_gamma(self, gamma: float) -> "Problem":
         """Return the same dynamics under another discount."""
-        return self._replaced(gamma=gamma)
+        return self._derive(gamma=gamma)
 
     def with_rewards(self, reward: Floats, reward_size: Floats | None = None) -> "Problem":
-        """Return the same dynamics with other rewards."""
+        """Return the same dynamics with other rewards. The arrays become read-only."""
         size = np.abs(reward) if reward_size is None else reward_size
-        return self._replaced(reward=frozen(reward), reward_size=frozen(size))
+        return self._derive(reward=frozen(reward), reward_size=frozen(size))
 
     def with_final(self, final: Floats | float) -> "Problem":
         """Return the same problem with other values for when the horizon runs out."""
-        return self._replaced(final=final)
+        return self._derive(final=final)
 
     def knowing(self, other: "Problem") -> "Problem":
         """Return this problem with what has been found out about the same dynamics in `other`."""
-        kept = "reward", "reward_size", "gamma", "final"
-        return other._replaced(**{name: getattr(self, name) for name in kept})
+        return other._derive(
+            reward=self.reward, reward_size=self.reward_size, gamma=self.gamma, final=self.final
+        )
 
     def with_loops_ending(self, loops: Ints, paid: Floats) -> "Problem":
-        """Return the problem in which some pairs that only stay put end instead, for `paid`."""
-        probability, ending = self.probability.copy(), self.ending.copy()
-        reward, size = self.reward, self.reward_size
-        probability[ranges(self.offsets[loops], self.offsets[loops + 1])], ending[loops] = 0, 1
+        """Return the problem in which the pairs `loops`, which only stay put, end for `paid`."""
+        probability = self.probability.copy()
+        probability[ranges(self.offsets[loops], self.offsets[loops + 1])] = 0
+        ending = self.ending.copy()
+        ending[loops] = 1
+        reward = self.reward
+        size = self.reward_size
         if paid.any() or size[loops].any():
-            reward, size = reward.copy(), size.copy()
-            reward[loops], size[loops] = paid, np.abs(paid)
-        return self._replaced(
-            _OF_STATES, probability=probability, ending=ending, reward=reward, reward_size=size
+            reward = reward.copy()
+            reward[loops] = paid
+            size = size.copy()
+            size[loops] = np.abs(paid)
+        return self._derive(
+            _STATE_CACHES, probability=probability, ending=ending, reward=reward, reward_size=size
         )
 
     def renumbered(self, order: Ints) -> "Problem":
         """Return the problem whose state i is `order[i]`. The same order is copied only once."""
-        if (known := vars(self).get("_renumbered")) is None or known[0] is not order:
-            first, stop = self.pair_offsets[order], self.pair_offsets[order + 1]
-            state_of = np.empty(self.n_states, np.int32)
-            state_of[order] = np.arange(self.n_states, dtype=np.int32)
-            pairs = ranges(first, stop)
-            vars(self)["_renumbered"] = (
-                order,
-                pairs,
-                (other := self.rebuilt(offsets_of(stop - first), pairs, state_of)),
-            )
-            return other
-        reward = self.reward[known[1]]
-        return known[2].with_gamma(self.gamma).with_rewards(reward)  # type: ignore[no-any-return]
+        cached: _Renumbering | None = vars(self).get("_renumbering")
+        if cached is not None and cached.order is order:
+            # The copy may have been made under other rewards and another discount.
+            reward = self.reward[cached.original_pairs]
+            return cached.problem.with_gamma(self.gamma).with_rewards(reward)
+        first_pairs = self.pair_offsets[order]
+        stop_pairs = self.pair_offsets[order + 1]
+        state_of = np.empty(self.n_states, np.int32)
+        state_of[order] = np.arange(self.n_states, dtype=np.int32)
+        pairs = ranges(first_pairs, stop_pairs)
+        problem = self.rebuilt(offsets_of(stop_pairs - first_pairs), pairs, state_of)
+        vars(self)["_renumbering"] = _Renumbering(order, pairs, problem)
+        return problem
 
     def restrict(self, pairs: Ints) -> "Problem":
         """Return the problem with only `pairs`, which are in increasing order."""
-        pair_offsets = (
-            np.searchsorted(pairs, self.pair_offsets)
-            if 8 * self.n_states < self.n_pairs
-            else (offsets_of(np.bincount(self.pair_state[pairs], minlength=self.n_states)))
-        )
+        if self.n_pairs > _MANY_PAIRS_PER_STATE * self.n_states:
+            pair_offsets = np.searchsorted(pairs, self.pair_offsets)
+        else:
+            pair_offsets = offsets_of(np.bincount(self.pair_state[pairs], minlength=self.n_states))
         return self.rebuilt(pair_offsets, pairs)
 
-    def rebuilt(self, pair_offsets: Ints, origin: Ints, state_of: Ints = _SAME) -> "Problem":
-        """Return a problem of the pairs `origin`, with -1 for ending unpaid, and states renamed."""
-        origin, added = origin.astype(np.int32), origin < 0
-        offsets = offsets_of(np.where(added, 1, self.offsets[origin + 1] - self.offsets[origin]))
-        column, chance = np.empty(offsets[-1], np.int32), np.empty(offsets[-1])
-        copied = self.rows, origin, state_of.astype(np.int32), offsets, column, chance
-        in_threads(graph.copy_rows, len(origin), len(chance), *copied)
-        ending, reward, size = (
-            each[origin] for each in (self.ending, self.reward, self.reward_size)
-        )
-        ending[added], reward[added], size[added] = 1, 0, 0
+    def rebuilt(self, pair_offsets: Ints, origin: Ints, state_of: Ints = _SAME_STATES) -> "Problem":
+        """Return a problem that is made of copies of some pairs, and has no horizon.
+
+        Args:
+            pair_offsets: Which of the new pairs each new state owns.
+            origin: Per new pair: the pair that it copies, or -1 for one that ends and pays 0.
+            state_of: Per old state: its new number. By default the numbers stay.
+        """
+        origin = origin.astype(np.int32)
+        state_of = state_of.astype(np.int32)
+        is_added = origin < 0
+        offsets = offsets_of(np.where(is_added, 1, self.offsets[origin + 1] - self.offsets[origin]))
+        next_state = np.empty(offsets[-1], np.int32)
+        probability = np.empty(offsets[-1])
+        arguments = self.rows, origin, state_of, offsets, next_state, probability
+        in_threads(graph.copy_rows, len(origin), len(probability), *arguments)
+        ending = self.ending[origin]
+        ending[is_added] = 1
+        reward = self.reward[origin]
+        reward[is_added] = 0
+        reward_size = self.reward_size[origin]
+        reward_size[is_added] = 0
         return Problem(
-            pair_offsets.astype(np.int32),
-            offsets,
-            column,
-            chance,
-            ending,
-            reward,
-            size,
-            self.gamma,
+            pair_offsets=pair_offsets.astype(np.int32),
+            offsets=offsets,
+            next_state=next_state,
+            probability=probability,
+            ending=ending,
+            reward=reward,
+            reward_size=reward_size,
+            gamma=self.gamma,
             merged=self.merged,
         )
 
@@ -349,23 +425,36 @@ class Problem:
 
     def mixed_chain(self, weights: Floats) -> "Problem":
         """Return the Markov chain of playing each pair with probability `weights`."""
-        n, acting = self.n_states, self.acting
-        if np.count_nonzero(used := weights > 0) == np.count_nonzero(acting):
-            return self.rebuilt(offsets_of(acting), np.flatnonzero(used))
-        sizes, numbers = np.empty(n, np.int32), np.empty((3, n))
-        column, chance, count = np.empty(self.n_entries, np.int32), np.empty(self.n_entries), 0
-        arguments = self.rows, frozen(weights.view()), sizes, column, chance, numbers
-        for start, stop in in_threads(graph.mix_rows, n, self.n_entries, *arguments):
-            for each in (column, chance) if start > count else ():
-                each[count : count + stop - start] = each[start:stop]
-            count += stop - start
-        ending, reward, size = (each[acting] for each in numbers)
-        chain = offsets_of(acting), offsets_of(sizes[acting]), column[:count], chance[:count]
-        merged = int((self.moves.stop - self.moves.first).max())
-        return Problem(*chain, ending, reward, size, self.gamma, merged=merged)
+        acting = self.acting
+        is_played = weights > 0
+        is_deterministic = np.count_nonzero(is_played) == np.count_nonzero(acting)
+        if is_deterministic:
+            return self.rebuilt(offsets_of(acting), np.flatnonzero(is_played))
 
-    def mean(self, weights: Floats, per_pair: Floats) -> Floats:
-        """Return each state's mean of `per_pair` under a policy; unplayed pairs may be infinite."""
-        inputs, out = (frozen(weights.view()), frozen(per_pair.view())), np.empty(self.n_states)
-        in_threads(graph.mix_pairs, self.n_states, self.n_pairs, self.rows, *inputs, out)
-        return out
+        row_lengths = np.empty(self.n_states, np.int32)
+        next_state = np.empty(self.n_entries, np.int32)
+        probability = np.empty(self.n_entries)
+        means = np.empty((3, self.n_states))
+        arguments = self.rows, frozen(weights.view()), row_lengths, next_state, probability, means
+        written_ranges = in_threads(graph.mix_rows, self.n_states, self.n_entries, *arguments)
+        ending, reward, reward_size = means
+
+        # Each thread writes where its states' entries were, so the gaps between them are closed.
+        n_entries = 0
+        for start, stop in written_ranges:
+            length = stop - start
+            if start > n_entries:
+                next_state[n_entries : n_entries + length] = next_state[start:stop]
+                probability[n_entries : n_entries + length] = probability[start:stop]
+            n_entries += length
+        return Problem(
+            pair_offsets=offsets_of(acting),
+            offsets=offsets_of(row_lengths[acting]),
+            next_state=next_state[:n_entries],
+            probability=probability[:n_entries],
+            ending=ending[acting],
+            reward=reward[acting],
+            reward_size=reward_size[acting],
+            gamma=self.gamma,
+            merged=self.max_entries_per_state,
+        )

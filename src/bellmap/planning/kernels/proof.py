@@ -1,4 +1,22 @@
-"""Advantages with a limit on their own rounding, and what follows from them, in one pass."""
+"""The pass over all pairs on which the proofs rest: advantages, with limits on their rounding.
+
+The advantage of a pair under values V is A(s, a) = r + gamma x the sum of P(s') V(s') - V(s). Since
+the probabilities of going on and of ending sum to 1, it can be computed as
+
+    A(s, a) = r + gamma x the sum of P(s') (V(s') - V(s)) - leak x V(s),
+
+where leak = 1 - gamma + gamma x the chance of ending. Subtracting before summing makes rounding
+scale with the differences between values and not with their size, which keeps bounds tight as gamma
+nears 1. Each advantage comes with an error, such that
+
+    |exact A - computed A| <= error.
+
+`rounding.advantage_error` gives that error. It is the usual bound for a sum in floating point
+(Higham, Accuracy and Stability, section 3.1), and also covers reading the model's numbers. So a
+proof uses A + error wherever it needs the most that A can be, and A - error for the least.
+
+`objectives/__init__.py` explains how bounds on values follow.
+"""
 
 from typing import NamedTuple
 
@@ -10,63 +28,82 @@ from bellmap.planning.kernels.backup import Sharing
 from bellmap.planning.kernels.rows import PairRows, leak_of
 from bellmap.planning.rounding import NOISE, advantage_error, roundings
 
-# However loose the bound, Q-values that differ by this share of their size are not tied.
+# However loose the bound, Q-values that differ by this share of their size are not tied. A wider
+# margin would call plainly worse actions best, and a narrower one would split true ties.
 WIDEST_TIE = 1e-4
+
+# These are the columns of `RowSums.sums`.
+_CENTRE = 0  # c, the value of the row's likeliest next state
+_CHANGE = 1  # the sum of P(s') (V(s') - c)
+_SPREAD = 2  # the sum of P(s') |V(s') - c|
+_MASS = 3  # the sum of P(s')
 
 
 class RowSums(NamedTuple):
-    """For pairs that share rows: each row's sums around the value of its likeliest next state."""
+    """The sums over each distinct row, for pairs that share rows. It is empty if none do.
+
+    Pairs of different states share a row, so it cannot be summed around V(s). It is summed around
+    the value of its likeliest next state, and `_advantage` moves the sums from there to V(s).
+    """
 
     row_of: Ints
+    """Per pair: its distinct row."""
     sums: Floats
-    """Distinct rows x 4: that value c, and the sums of p (V - c), of p |V - c| and of p."""
+    """Per distinct row: the four columns that are named above."""
 
 
 @inlined
-def _around(
-    rows: PairRows | Sharing, pair: Index, values: Floats, centre: float
+def _sums_around(
+    rows: PairRows | Sharing, row: Index, values: Floats, centre: float
 ) -> tuple[float, float]:
-    drift = spread = 0.0
-    for entry in range(rows.offsets[pair], rows.offsets[pair + np.uint32(1)]):
+    """Return the sums of P(s') (V(s') - centre) and of P(s') |V(s') - centre| over one row."""
+    change = 0.0
+    spread = 0.0
+    for entry in range(rows.offsets[row], rows.offsets[row + np.uint32(1)]):
         term = rows.probability[entry] * (values[rows.next_state[entry]] - centre)
-        drift, spread = drift + term, spread + abs(term)
-    return drift, spread
+        change += term
+        spread += abs(term)
+    return change, spread
 
 
 @kernel
 def sum_rows(first: int, stop: int, rows: Sharing, values: Floats, sums: Floats) -> None:
-    """Fill in some rows of `RowSums.sums`."""
+    """Fill in `RowSums.sums` for the distinct rows from `first` to `stop`."""
     for row in range(np.uint32(first), np.uint32(stop)):
-        likeliest, most, mass = rows.offsets[row], 0.0, 0.0
+        likeliest = rows.offsets[row]
+        largest_probability = 0.0
+        mass = 0.0
         for entry in range(rows.offsets[row], rows.offsets[row + np.uint32(1)]):
             mass += rows.probability[entry]
-            if rows.probability[entry] > most:
-                likeliest, most = entry, rows.probability[entry]
-        sums[row, 0] = centre = values[rows.next_state[likeliest]]
-        sums[row, 3] = mass
-        sums[row, 1], sums[row, 2] = _around(rows, row, values, centre)
+            if rows.probability[entry] > largest_probability:
+                likeliest = entry
+                largest_probability = rows.probability[entry]
+        centre = values[rows.next_state[likeliest]]
+        change, spread = _sums_around(rows, row, values, centre)
+        sums[row, _CENTRE] = centre
+        sums[row, _CHANGE] = change
+        sums[row, _SPREAD] = spread
+        sums[row, _MASS] = mass
 
 
 @inlined
 def _advantage(
-    rows: PairRows, shared: RowSums, pair: Index, values: Floats, own: float, misread: float
+    rows: PairRows, shared: RowSums, pair: Index, values: Floats, value: float, gamma_error: float
 ) -> tuple[float, float]:
-    """Return r + gamma x the sum of P(s') (V(s') - V(s)) - leak x V(s), and a limit on its error.
-
-    Subtracting before summing makes rounding scale with the differences between values, not with
-    their size, which is what keeps bounds tight as gamma nears 1.
-    """
+    """Return the advantage of `pair`, whose state is worth `value`, and a limit on its error."""
     if len(shared.row_of):
         row = shared.row_of[pair]
-        apart = shared.sums[row, 3] * (shared.sums[row, 0] - own)
-        drift = shared.sums[row, 1] + apart
-        spread = shared.sums[row, 2] + 2 * abs(apart)
+        shift = shared.sums[row, _MASS] * (shared.sums[row, _CENTRE] - value)
+        change = shared.sums[row, _CHANGE] + shift
+        # The shift counts twice, since the mass in it is itself a rounded sum.
+        spread = shared.sums[row, _SPREAD] + 2 * abs(shift)
     else:
-        drift, spread = _around(rows, pair, values, own)
-    leak, entries = leak_of(rows, pair), rows.offsets[pair + np.uint32(1)] - rows.offsets[pair]
-    rate = roundings(entries + rows.merged)
-    error = advantage_error(rate, rows.reward_size[pair], spread, own, leak, misread)
-    return rows.reward[pair] + rows.gamma * drift - leak * own, error
+        change, spread = _sums_around(rows, pair, values, value)
+    leak = leak_of(rows, pair)
+    n_entries = rows.offsets[pair + np.uint32(1)] - rows.offsets[pair]
+    rate = roundings(n_entries + rows.merged)
+    error = advantage_error(rate, rows.reward_size[pair], spread, value, leak, gamma_error)
+    return rows.reward[pair] + rows.gamma * change - leak * value, error
 
 
 @kernel
@@ -76,53 +113,79 @@ def examine(
     rows: PairRows,
     shared: RowSums,
     values: Floats,
-    misread: float,
+    gamma_error: float,
     slack: float,
-    found: Floats,
+    advantages: Floats,
     errors: Floats,
     chosen: Ints,
 ) -> tuple[float, float, float]:
-    """Write each pair's advantage, its error unless `errors` is empty, and the greedy policy.
+    """Write the `advantages` of `values`, their `errors`, and the greedy policy `chosen`.
 
-    That policy plays the first pair within `slack`, and within rounding, of the best. Return the
-    least (advantage - error) / leak along it, the greatest (advantage + error) / leak of any
-    pair, and the least error / leak along it. Where nothing leaks, the leak counts as 1.
+    `errors` may be empty, and is then left out. The policy plays the first pair that is within both
+    `slack` and rounding of the best, so that rounding does not decide ties.
+
+    Returns:
+        low: The least (advantage - error) / leak along the policy.
+        high: The greatest (advantage + error) / leak of any pair, or infinity after an overflow.
+        finest: The least error / leak along the policy.
+
+        At gamma 1 a leak can be 0, so there these three are not divided by it.
     """
-    low, high, finest = np.inf, -np.inf, np.inf
+    low = np.inf
+    high = -np.inf
+    finest = np.inf
     for state in range(first, stop):
-        own, begin, end = values[state], rows.pair_offsets[state], rows.pair_offsets[state + 1]
-        best, top, second, doubt = begin, -np.inf, -np.inf, 0.0
-        for pair in range(begin, end):
-            advantage, error = _advantage(rows, shared, pair, values, own, misread)
-            found[pair], leak = advantage, leak_of(rows, pair) if rows.gamma < 1 else 1.0
+        value = values[state]
+        first_pair = rows.pair_offsets[state]
+        stop_pair = rows.pair_offsets[state + 1]
+        if stop_pair <= first_pair:
+            chosen[state] = -1
+            continue
+
+        best = first_pair
+        best_advantage = -np.inf
+        best_error = 0.0
+        earlier_advantage = -np.inf  # the largest of the pairs before `best`
+        for pair in range(first_pair, stop_pair):
+            advantage, error = _advantage(rows, shared, pair, values, value, gamma_error)
+            advantages[pair] = advantage
             if len(errors):
                 errors[pair] = error
-            if not advantage + error <= high * leak:
-                high = (advantage + error) / leak if advantage + error < np.inf else np.inf
-            if advantage > top:
-                best, second, top, doubt = pair, top, advantage, error
-        chosen[state] = best if end > begin else -1
-        if end > begin:
-            floor = top - min(NOISE * (abs(own) + rows.reward_size[best]), slack)
-            if second >= floor:
-                for pair in range(begin, best):
-                    if found[pair] >= floor:
-                        best, chosen[state] = pair, pair
-                        top, doubt = _advantage(rows, shared, pair, values, own, misread)
-                        break
-            leak = leak_of(rows, best) if rows.gamma < 1 else 1.0
-            low, finest = min(low, (top - doubt) / leak), min(finest, doubt / leak)
+            leak = leak_of(rows, pair) if rows.gamma < 1 else 1.0
+            upper = advantage + error
+            # Written in this way, the test spares most divisions, and NaN makes `high` infinite.
+            if not upper <= high * leak:
+                high = upper / leak if upper < np.inf else np.inf
+            if advantage > best_advantage:
+                earlier_advantage = best_advantage
+                best = pair
+                best_advantage = advantage
+                best_error = error
+
+        least_tied = best_advantage - min(NOISE * (abs(value) + rows.reward_size[best]), slack)
+        if earlier_advantage >= least_tied:
+            for pair in range(first_pair, best):
+                if advantages[pair] >= least_tied:
+                    best = pair
+                    best_advantage, best_error = _advantage(
+                        rows, shared, pair, values, value, gamma_error
+                    )
+                    break
+        chosen[state] = best
+        leak = leak_of(rows, best) if rows.gamma < 1 else 1.0
+        low = min(low, (best_advantage - best_error) / leak)
+        finest = min(finest, best_error / leak)
     return low, high, finest
 
 
 @kernel
-def add_errors(found: Floats, errors: Floats, chosen: Ints) -> None:
-    """Turn advantages into the most that they can be; along the policy, in size."""
+def add_errors(advantages: Floats, errors: Floats, chosen: Ints) -> None:
+    """Overwrite each advantage A with A + error, or with |A| + error along the policy `chosen`."""
     for pair in chosen:
         if pair >= 0:
-            found[pair] = abs(found[pair])
-    for pair in range(len(found)):
-        found[pair] += errors[pair]
+            advantages[pair] = abs(advantages[pair])
+    for pair in range(len(advantages)):
+        advantages[pair] += errors[pair]
 
 
 @kernel
@@ -132,25 +195,26 @@ def flag_ties(
     rows: PairRows,
     values: Floats,
     q: Floats,
-    doubt: Floats,
-    lift: bool,
+    q_errors: Floats,
+    add_values: bool,
     tied: Flags,
 ) -> None:
-    """Flag the pairs whose `q` is within `doubt`, or rounding, of their state's best.
+    """Flag in `tied` the pairs whose `q` is within `q_errors`, or rounding, of their state's best.
 
-    `doubt` is one number, or one for each pair. With `lift`, `q` holds advantages, which become
-    Q-values.
+    `q_errors` holds one number for each pair, or one for all. With `add_values`, `q` holds
+    advantages, and V(s) is added to each to make it a Q-value.
     """
     for state in range(first, stop):
-        pairs, top = range(rows.pair_offsets[state], rows.pair_offsets[state + 1]), -np.inf
-        own = abs(values[state]) if abs(values[state]) < np.inf else 0.0
+        pairs = range(rows.pair_offsets[state], rows.pair_offsets[state + 1])
+        value_size = abs(values[state]) if abs(values[state]) < np.inf else 0.0
+        best_q = -np.inf
         for pair in pairs:
-            top = q[pair] if q[pair] > top else top
+            if q[pair] > best_q:
+                best_q = q[pair]
         for pair in pairs:
-            size = own + rows.reward_size[pair]
-            margin = max(
-                NOISE * size, min(doubt[pair] if len(doubt) > 1 else doubt[0], WIDEST_TIE * size)
-            )
-            tied[pair] = q[pair] >= top - margin
-            if lift:
+            size = value_size + rows.reward_size[pair]
+            q_error = q_errors[pair] if len(q_errors) > 1 else q_errors[0]
+            margin = max(NOISE * size, min(q_error, WIDEST_TIE * size))
+            tied[pair] = q[pair] >= best_q - margin
+            if add_values:
                 q[pair] += values[state]

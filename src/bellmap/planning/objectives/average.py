@@ -1,10 +1,27 @@
-"""Average reward: by the engine if all states share one gain, and else by Howard's multichain
-policy iteration (Puterman, section 9.2).
+"""Average reward in general, where the best gain may differ from state to state.
+
+If all states share one gain, `common_gain.py` is quicker, so "auto" tries that first. Otherwise the
+method supplies a first policy, and Howard's multichain policy iteration improves it (Puterman,
+section 9.2). That ends with a policy, its gain g and its bias h.
+
+The inequality. Let A = r + P h - h. `gain.py` proves that no policy's long-run mean of A, which is
+its gain, exceeds a ceiling. Applied to the whole problem, that gives `upper`. Applied to the
+policy's own chain with -A, it gives -`lower`. So
+
+    lower <= the policy's gain <= the best gain <= upper,
+
+and each state's error is the larger of upper - g and g - lower. Only the gain is bounded, and not
+the bias.
+
+Assumptions. None, so it does not matter to the proof how accurate g and h are.
+
+Rounding. `upper` is found from A + error, and `lower` from A - error. A further NOISE x |g| covers
+the last subtractions.
 """
 
 import contextlib
-import dataclasses
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,41 +32,88 @@ from bellmap.planning.methods.linear_program import average_linear_program
 from bellmap.planning.numerics.advantage import Advantages, advantages
 from bellmap.planning.objectives.common_gain import solve_with_common_gain
 from bellmap.planning.objectives.discounted import solve_discounted
-from bellmap.planning.objectives.gain import gain_and_bias, gain_ceiling
+from bellmap.planning.objectives.gain import LongRun, gain_and_bias, gain_ceiling
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE
 from bellmap.planning.tracker import Tracker
 
 AVERAGE_METHODS = "auto", "policy-iteration", "value-iteration", "linear-program"
-_PATIENT, _VERY_PATIENT = 1 - 1e-4, 1 - 1e-8
-_MAX_SWEEPS, _LOOK_EVERY = 10_000, 4
-# Gains that differ by this share of their size count as equal.
-_SAME_GAIN = 1e-11
-# A gain that is proved to this share of its size needs no second attempt.
-_SURE = 1e-9
+
+# None of these figures can make a bound false. They trade time against the width of the bound.
+
+# The best policy under a discount near 1 is a good first policy. This one is quick to solve.
+_FIRST_GAMMA = 1 - 1e-4
+# This one sees much further, and still leaves the values half of a float's digits.
+_FAR_SIGHTED_GAMMA = 1 - 1e-8
+# A first policy may lose this share of the rewards in each step, since it is improved afterwards.
+_FIRST_POLICY_RTOL = 1e-7
+# Value iteration only finds a first policy too, so it stops here even if it has not settled.
+_MAX_SWEEPS = 10_000
+# It has settled once no state's rise per sweep changes by this share of the rewards.
+_SETTLED_RTOL = 1e-10
+
+# Looking ahead costs a whole discounted solve, so only one round in this many does it.
+_LOOK_AHEAD_PERIOD = 4
+# An improvement below this share of the rewards is not worth evaluating a large model again.
+_NEGLIGIBLE_RTOL = 1e-10
+# Gains that differ by this share of their size count as equal, since evaluation is not exact.
+_SAME_GAIN_RTOL = 1e-11
+# An action is changed only if it wins by this many errors, so that rounding cannot make ties cycle.
+_SWITCH_MARGIN = 4
+
+# A gain that is proved to this share of its size needs no more work. It is the default tolerance.
+_ACCEPTED_RTOL = 1e-9
+# The ceilings are solved to this share of the rewards, so that they add little to that.
+_CEILING_RTOL = 1e-12
+# An error this small is accepted, so that rewards of 0 pass despite the allowance for underflow.
+_ACCEPTED_ATOL = 1e-200
+
+
+class _IterationResult(NamedTuple):
+    """Where policy iteration stopped."""
+
+    chosen: Ints
+    long_run: LongRun
+    pair_values: Floats
+    """Per pair: r - g + P h, or -infinity if it gives up gain."""
 
 
 def solve_average(problem: Problem, method: str, aim: Aim, tracker: Tracker) -> Answer:
-    """Improve the policy that `method` finds until it is optimal, and prove its gain."""
-    if method == "auto" and (answer := solve_with_common_gain(problem, aim, tracker)):
-        return answer
-    counted = tracker if method in ("auto", "policy-iteration") else tracker.aside()
+    """Improve the policy that `method` finds until it is optimal, and prove its gain.
+
+    Raises:
+        ArithmeticError: If floating point cannot evaluate the policies.
+    """
+    if method == "auto":
+        answer = solve_with_common_gain(problem, aim, tracker)
+        if answer is not None:
+            return answer
+
+    # The other methods count their own iterations, and not the rounds that follow.
+    rounds = tracker if method in ("auto", "policy-iteration") else tracker.aside()
     answers = []
     with contextlib.suppress(ArithmeticError):
-        answers.append(_from_policy(problem, _first_policy(problem, method, tracker), counted))
-    has_choices = problem.n_pairs > np.count_nonzero(problem.acting)
-    if not answers or (has_choices and not _doubt(answers[0], problem) <= _SURE):
-        # A policy that lingers for ages in a poor region cannot be evaluated well enough to mend.
-        with contextlib.suppress(ArithmeticError):
-            answers.append(
-                _from_policy(problem, _patient_policy(problem, _VERY_PATIENT, tracker), counted)
-            )
+        chosen = _first_policy(problem, method, tracker)
+        answers.append(_solve_from_policy(problem, chosen, rounds))
+    if answers and (_is_chain(problem) or _relative_error(answers[0], problem) <= _ACCEPTED_RTOL):
+        return answers[0]
+
+    # A policy that lingers for ages in a poor region cannot be evaluated well enough to mend.
+    # So start again, from one that sees far enough to avoid such regions.
+    with contextlib.suppress(ArithmeticError):
+        chosen = _discounted_policy(problem, _FAR_SIGHTED_GAMMA, tracker)
+        answers.append(_solve_from_policy(problem, chosen, rounds))
     if not answers:
         raise ArithmeticError("a policy's equations are singular")
-    return min(answers, key=lambda answer: _doubt(answer, problem))
+    return min(answers, key=lambda answer: _relative_error(answer, problem))
 
 
-def _doubt(answer: Answer, problem: Problem) -> float:
+def _is_chain(problem: Problem) -> bool:
+    """Whether no state has a choice of actions."""
+    return bool(problem.n_pairs == np.count_nonzero(problem.acting))
+
+
+def _relative_error(answer: Answer, problem: Problem) -> float:
     """Return the largest error of a gain, each on its own scale."""
     if answer.errors is None or answer.gain is None:
         return math.inf
@@ -57,125 +121,189 @@ def _doubt(answer: Answer, problem: Problem) -> float:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _from_policy(problem: Problem, chosen: Ints, tracker: Tracker) -> Answer:
-    seen, looks_ahead = set(), problem.n_entries > FEW_ENTRIES
+def _solve_from_policy(problem: Problem, chosen: Ints, tracker: Tracker) -> Answer:
+    """Run policy iteration from `chosen`, and prove the gain of the policy that it ends with."""
+    chosen, long_run, pair_values = _policy_iteration(problem, chosen, tracker)
+    gain = long_run.gain
+    bias = long_run.bias
+
+    gain_errors = _gain_errors(problem, chosen, long_run, tracker)
+    # A bound as wide as the rewards themselves says nothing.
+    if gain_errors.max() <= max(problem.reward_size.max(), _ACCEPTED_ATOL):
+        errors = gain_errors
+        bound = float(gain_errors.max())
+        note = None
+    else:
+        errors = None
+        bound = None
+        note = "the chain mixes too slowly for floating point to prove a bound"
+
+    is_best = ties(problem, np.abs(bias) + np.abs(gain), pair_values, errors)
+    is_best |= problem.playing(chosen)
+    return Answer(bias, pair_values, chosen, is_best, bound, note=note, gain=gain, errors=errors)
+
+
+def _gain_errors(problem: Problem, chosen: Ints, long_run: LongRun, tracker: Tracker) -> Floats:
+    """Return how far the best gain, and the true gain of `chosen`, can be from `long_run.gain`."""
+    gain = long_run.gain
+    advantage = advantages(problem, long_run.bias)
+    target = _CEILING_RTOL * min(1.0, problem.reward_unit)
+
+    upper = gain_ceiling(problem, advantage, target, tracker)
+    if (upper - gain > _ACCEPTED_RTOL * (np.abs(gain) + problem.reward_unit)).any():
+        raised = _advantages_of_raised_bias(problem, advantage, long_run)
+        upper = np.minimum(upper, gain_ceiling(problem, raised, target, tracker))
+
+    played = chosen[chosen >= 0]
+    negated = Advantages(-advantage.value[played], advantage.error[played])
+    lower = -gain_ceiling(problem.induced_chain(chosen), negated, target, tracker)
+    return np.maximum(upper - gain, gain - lower) + NOISE * np.abs(gain)
+
+
+def _advantages_of_raised_bias(
+    problem: Problem, advantage: Advantages, long_run: LongRun
+) -> Advantages:
+    """Return the advantages of a bias that is slightly higher at the policy's transient states.
+
+    A huge bias rounds coarsely, and so loosens the ceiling. But the ceiling holds for any h. Each
+    transient state is raised by twice the sum of A + error - g that lies ahead of it, which takes
+    its advantage along the policy below g. Advantages are linear in h, so the change is added.
+    """
+    excess = problem.best(advantage.value + advantage.error) - long_run.gain
+    increase = 2 * long_run.sum_until_recurrent(np.maximum(excess, 0))
+    change = advantages(problem.with_rewards(np.zeros(problem.n_pairs)), increase)
+    error = (advantage.error + change.error) * (1 + NOISE)
+    return Advantages(advantage.value + change.value, error)
+
+
+def _policy_iteration(problem: Problem, chosen: Ints, tracker: Tracker) -> _IterationResult:
+    """Evaluate and improve `chosen`, until the next policy is one that has been seen before."""
+    is_large = problem.n_entries > FEW_ENTRIES
+    seen = set()
     while True:
         seen.add(hash(chosen.tobytes()))
-        gain, bias, until_recurrent = gain_and_bias(problem, chosen)
-        better, pair_values = _improved(problem, chosen, gain, bias)
-        if looks_ahead and len(seen) % _LOOK_EVERY == 1 and not np.array_equal(better, chosen):
-            better = _looking_ahead(problem, better, gain, bias, tracker)
+        long_run = gain_and_bias(problem, chosen)
+        gain = long_run.gain
+        bias = long_run.bias
+        improved, pair_values = _improve_policy(problem, chosen, gain, bias)
+        may_look_ahead = is_large and len(seen) % _LOOK_AHEAD_PERIOD == 1
+        if may_look_ahead and not np.array_equal(improved, chosen):
+            improved = _look_ahead(problem, improved, gain, bias, tracker)
         tracker.record(float(np.abs(problem.best(pair_values) - bias).max()))
-        if hash(better.tobytes()) in seen:
-            break
-        chosen = better
-
-    chain = problem.induced_chain(chosen)
-    found, target = advantages(problem, bias), 1e-12 * min(1.0, problem.reward_unit)
-    upper = gain_ceiling(problem, found, target, tracker)
-    if (upper - gain > _SURE * (np.abs(gain) + problem.reward_unit)).any():
-        # A huge bias rounds coarsely. Where no policy stays for long, raising it a little is free.
-        excess = problem.best(found.value + found.error) - gain
-        lift = 2 * until_recurrent(np.maximum(excess, 0))
-        change = advantages(problem.with_rewards(np.zeros(problem.n_pairs)), lift)
-        lifted = Advantages(found.value + change.value, (found.error + change.error) * (1 + NOISE))
-        upper = np.minimum(upper, gain_ceiling(problem, lifted, target, tracker))
-    played = chosen[chosen >= 0]
-    lower = -gain_ceiling(
-        chain, Advantages(-found.value[played], found.error[played]), target, tracker
-    )
-    errors = np.maximum(upper - gain, gain - lower) + NOISE * np.abs(gain)
-    # A bound as wide as the rewards themselves says nothing.
-    proved = errors.max() <= max(problem.reward_size.max(), 1e-200)
-    is_best = ties(problem, np.abs(bias) + np.abs(gain), pair_values, errors if proved else None)
-    answer = Answer(bias, pair_values, chosen, is_best | problem.playing(chosen), None, gain=gain)
-    if proved:
-        return dataclasses.replace(answer, bound=float(errors.max()), errors=errors)
-    note = "the chain mixes too slowly for floating point to prove a bound"
-    return dataclasses.replace(answer, note=note)
+        if hash(improved.tobytes()) in seen:
+            return _IterationResult(chosen, long_run, pair_values)
+        chosen = improved
 
 
-def _looking_ahead(
-    problem: Problem, chosen: Ints, gain: Floats, bias: Floats, tracker: Tracker
-) -> Ints:
-    """Let the engine make many improvements of the bias at once, among pairs that keep the gain.
+def _improve_policy(
+    problem: Problem, chosen: Ints, gain: Floats, bias: Floats
+) -> tuple[Ints, Floats]:
+    """Return a better policy, and r - g + P h for the pairs that give up no gain.
 
-    A slight discount of the change makes that a problem which always has a solution.
+    Howard's rule has two steps. First, raise the expected next gain P g wherever that is possible.
+    Only if it is possible nowhere, raise r + P h among the pairs that keep the gain.
     """
-    kept = np.flatnonzero(_gain_steps(problem, gain)[0] | problem.playing(chosen))
-    surplus = advantages(problem, bias).value - gain[problem.pair_state]
-    remainder = problem.with_rewards(surplus).with_gamma(_VERY_PATIENT).restrict(kept)
-    margin = _negligible(problem)
-    step = auto(remainder, margin / 4 / (1 - _VERY_PATIENT), tracker.aside())
-    q = np.full(problem.n_pairs, -np.inf)
-    q[kept] = remainder.bellman_q(step)
-    best = problem.greedy(q)
-    return np.where(q[best] > q[chosen] + margin / 4, best, chosen)
+    keeps_gain, gain_change = _gain_changes(problem, gain)
+    advantage = advantages(problem, bias)
+    surplus = np.where(keeps_gain, advantage.value - gain[problem.pair_state], -np.inf)
+    pair_values = surplus + bias[problem.pair_state]
+
+    has_best_gain = keeps_gain[chosen] | (chosen < 0)
+    if not has_best_gain.all():
+        return np.where(has_best_gain, chosen, problem.greedy(gain_change)), pair_values
+
+    margin = _negligible_improvement(problem) + _SWITCH_MARGIN * advantage.error
+    margin += NOISE * np.abs(bias)[problem.pair_state]
+    # The policy's own surplus would be 0 if it were evaluated exactly, so it shows that error.
+    margin += _SWITCH_MARGIN * np.abs(surplus[chosen])[problem.pair_state]
+    sure_surplus = surplus - margin
+    best = problem.greedy(sure_surplus)
+    return np.where(sure_surplus[best] > surplus[chosen], best, chosen), pair_values
 
 
-def _negligible(problem: Problem) -> float:
-    """Return an improvement that is not worth evaluating a large model again."""
-    return 1e-10 * problem.reward_unit * (problem.n_entries > FEW_ENTRIES)
-
-
-def _first_policy(problem: Problem, method: str, tracker: Tracker) -> Ints:
-    if method == "policy-iteration" or problem.n_pairs == np.count_nonzero(problem.acting):
-        return problem.greedy(problem.reward)
-    if method == "value-iteration":
-        return problem.greedy(problem.bellman_q(_damped_sweeps(problem, tracker)))
-    if method == "linear-program":
-        gain, bias = average_linear_program(problem, tracker)
-        keeps, _ = _gain_steps(problem, gain)
-        return problem.greedy(np.where(keeps, problem.bellman_q(bias), -np.inf))
-    return _patient_policy(problem, _PATIENT, tracker)
-
-
-def _patient_policy(problem: Problem, gamma: float, tracker: Tracker) -> Ints:
-    patient = problem.with_gamma(gamma)
-    target = 1e-7 / (1 - gamma) * problem.reward_unit
-    return solve_discounted(patient, auto, Aim(target), tracker.aside()).chosen
-
-
-def _damped_sweeps(problem: Problem, tracker: Tracker) -> Floats:
-    """Sweep until each state rises at a steady rate. Half steps damp the swing of periods."""
-    values, rate = np.zeros(problem.n_states), np.zeros(problem.n_states)
-    for _ in range(_MAX_SWEEPS):
-        previous, rate = rate, problem.best(problem.bellman_q(values)) - values
-        values += rate / 2
-        change = float(np.abs(rate - previous).max())
-        tracker.record(change)
-        if change <= 1e-10 * problem.reward_unit:
-            break
-    return values
-
-
-def _gain_steps(problem: Problem, gain: Floats) -> tuple[Flags, Floats]:
+def _gain_changes(problem: Problem, gain: Floats) -> tuple[Flags, Floats]:
     """Return which pairs lead to their state's best expected gain, and P g - g for each.
 
     Only moves between different gains count, so that even a tiny chance of a better one shows.
     """
+    # An ending is a move to a gain of 0.
     if np.ptp(gain[problem.acting]) == 0 and not (problem.can_end and gain.any()):
         return np.ones(problem.n_pairs, bool), np.zeros(problem.n_pairs)
-    own = gain[problem.pair_state]
-    here, there = np.repeat(own, np.diff(problem.offsets)), gain[problem.next_state]
-    size = np.abs(here) + np.abs(there)
-    chance = problem.probability * (np.abs(there - here) > _SAME_GAIN * size)
-    drift = np.add.reduceat(chance * (there - here), problem.offsets[:-1]) - problem.ending * own
-    doubt = _SAME_GAIN * (
-        np.add.reduceat(chance * size, problem.offsets[:-1]) + problem.ending * np.abs(own)
-    )
-    return drift + doubt >= problem.best(drift - doubt)[problem.pair_state], drift
+
+    pair_gain = gain[problem.pair_state]
+    # Each entry is a move from one gain to another.
+    gain_before = np.repeat(pair_gain, np.diff(problem.offsets))
+    gain_after = gain[problem.next_state]
+    size = np.abs(gain_before) + np.abs(gain_after)
+    differs = np.abs(gain_after - gain_before) > _SAME_GAIN_RTOL * size
+    probability = np.where(differs, problem.probability, 0.0)
+
+    row_starts = problem.offsets[:-1]
+    change = np.add.reduceat(probability * (gain_after - gain_before), row_starts)
+    change -= problem.ending * pair_gain
+    error = np.add.reduceat(probability * size, row_starts)
+    error += problem.ending * np.abs(pair_gain)
+    error *= _SAME_GAIN_RTOL
+    keeps_gain = change + error >= problem.best(change - error)[problem.pair_state]
+    return keeps_gain, change
 
 
-def _improved(problem: Problem, chosen: Ints, gain: Floats, bias: Floats) -> tuple[Ints, Floats]:
-    """Return a better policy, and r - g + P h for the pairs that give up no gain."""
-    keeps, drift = _gain_steps(problem, gain)
-    found = advantages(problem, bias)
-    surplus = np.where(keeps, found.value - gain[problem.pair_state], -np.inf)
-    pair_values = surplus + bias[problem.pair_state]
-    if not (content := keeps[chosen] | (chosen < 0)).all():
-        return np.where(content, chosen, problem.greedy(drift)), pair_values
-    noise = _negligible(problem) + 4 * found.error + NOISE * np.abs(bias)[problem.pair_state]
-    noise += 4 * np.abs(surplus[chosen])[problem.pair_state]
-    best = problem.greedy(surplus - noise)
-    return np.where((surplus - noise)[best] > surplus[chosen], best, chosen), pair_values
+def _look_ahead(
+    problem: Problem, chosen: Ints, gain: Floats, bias: Floats, tracker: Tracker
+) -> Ints:
+    """Let the engine make many improvements of the bias at once, among pairs that keep the gain.
+
+    It solves for the change of the bias. A slight discount makes that a problem which always has
+    a solution.
+    """
+    allowed = np.flatnonzero(_gain_changes(problem, gain)[0] | problem.playing(chosen))
+    surplus = advantages(problem, bias).value - gain[problem.pair_state]
+    remainder = problem.with_rewards(surplus).with_gamma(_FAR_SIGHTED_GAMMA).restrict(allowed)
+    # This is finer than what policy iteration ignores, so as to leave it nothing to change.
+    margin = _negligible_improvement(problem) / 4
+    bias_change = auto(remainder, margin / (1 - _FAR_SIGHTED_GAMMA), tracker.aside())
+    q = np.full(problem.n_pairs, -np.inf)
+    q[allowed] = remainder.bellman_q(bias_change)
+    best = problem.greedy(q)
+    return np.where(q[best] > q[chosen] + margin, best, chosen)
+
+
+def _negligible_improvement(problem: Problem) -> float:
+    """Return an improvement that is not worth another evaluation. On a small model, any is."""
+    if problem.n_entries <= FEW_ENTRIES:
+        return 0.0
+    return _NEGLIGIBLE_RTOL * problem.reward_unit
+
+
+def _first_policy(problem: Problem, method: str, tracker: Tracker) -> Ints:
+    """Return the policy that `method` offers as the start of policy iteration."""
+    if method == "policy-iteration" or _is_chain(problem):
+        return problem.greedy(problem.reward)
+    if method == "value-iteration":
+        return problem.greedy(problem.bellman_q(_damped_value_iteration(problem, tracker)))
+    if method == "linear-program":
+        gain, bias = average_linear_program(problem, tracker)
+        keeps_gain, _ = _gain_changes(problem, gain)
+        return problem.greedy(np.where(keeps_gain, problem.bellman_q(bias), -np.inf))
+    return _discounted_policy(problem, _FIRST_GAMMA, tracker)
+
+
+def _discounted_policy(problem: Problem, gamma: float, tracker: Tracker) -> Ints:
+    """Return a policy that is nearly optimal under the discount `gamma`."""
+    target = _FIRST_POLICY_RTOL / (1 - gamma) * problem.reward_unit
+    return solve_discounted(problem.with_gamma(gamma), auto, Aim(target), tracker.aside()).chosen
+
+
+def _damped_value_iteration(problem: Problem, tracker: Tracker) -> Floats:
+    """Sweep until each state rises at a steady rate. Half steps damp the swing of periods."""
+    values = np.zeros(problem.n_states)
+    rise = np.zeros(problem.n_states)
+    for _ in range(_MAX_SWEEPS):
+        previous_rise = rise
+        rise = problem.best(problem.bellman_q(values)) - values
+        values += rise / 2
+        change = float(np.abs(rise - previous_rise).max())
+        tracker.record(change)
+        if change <= _SETTLED_RTOL * problem.reward_unit:
+            break
+    return values

@@ -1,4 +1,22 @@
-"""Discounted reward: run a method, prove how close it came, and refine until that is enough."""
+"""Discounted reward: run a method, prove how close it came, and refine until that is enough.
+
+The inequality (MacQueen, 1966). Let A be the advantages of any values V, and take any policy. Then
+
+    V + low <= the policy's values <= V* <= V + high,
+
+where low is the least A / leak along the policy, and high is the greatest A / leak of any pair.
+
+Why it holds. Adding a constant c to V lowers each advantage by c x leak. So V + high has no
+positive advantage, which puts it above V*. And V + low has no negative advantage along the policy,
+which puts it below that policy's values.
+
+Assumptions. Only gamma < 1, which makes every leak positive.
+
+Rounding. `examine` takes high from A + error, and low from A - error. `bracket_bound` then allows
+for the divisions, and for rounding V itself when a correction has been added to it.
+
+This bound is one number for all states. Where that is too coarse, `enclosure.py` takes over.
+"""
 
 import math
 from typing import NamedTuple
@@ -12,105 +30,160 @@ from bellmap.planning.kernels.proof import WIDEST_TIE
 from bellmap.planning.methods.auto import FEW_ENTRIES, auto
 from bellmap.planning.methods.policy_iteration import improve
 from bellmap.planning.numerics.advantage import Examined, advantages, examine, remainder_of
-from bellmap.planning.objectives.enclosure import enclosed
+from bellmap.planning.objectives.enclosure import Enclosure, enclose_per_state
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import bracket_bound
 from bellmap.planning.tracker import Tracker
 
+# Breaking ties may use up this share of the target, which leaves most of it for the method.
+_TIE_SHARE = 0.1
+# One refinement aims to shrink the bound by this factor at most. Aiming lower would spend time on
+# digits that the remainder's rounded rewards may not have, and a second round can still gain them.
+_REFINEMENT_RTOL = 1e-6
 # If some state rounds this much more finely than the common bound, each gets a bound of its own.
-_UNEVEN = 1000
+# Those take several exact solves, which a smaller ratio would not repay.
+_UNEVEN_RATIO = 1000
+# Bounds for each state are tighter for small values, so their largest may be this much wider.
+_PER_STATE_WIDENING = 10
+# In seeking a policy that finishes, an action counts as tied if it loses at most this many bounds.
+_FINISHING_LOSS = 4
+# That policy is taken if the bound grows by at most this factor, which leaves room for that loss.
+_FINISHING_WIDENING = 8
 
 
 class Bracket(NamedTuple):
-    """A proof that V + low <= the values of `found.chosen` <= V* <= V + high (MacQueen, 1966).
-
-    Adding a constant c to V lowers each advantage A by c x leak. Values with no positive advantage
-    are above V*, and those with no negative one along a policy are below that policy's. So
-    high = max A / leak over all pairs, and low = min A / leak along the policy.
-    """
+    """Values for which the inequality above has been worked out."""
 
     values: Floats
-    found: Examined
+    examined: Examined
+    """The advantages, the policy, and the limits `low` and `high`."""
     bound: float
+    """Both V* and the policy's values are within this of `values`."""
 
     @classmethod
     def of(
         cls, problem: Problem, values: Floats, target: float, base: Floats | None = None
     ) -> "Bracket":
-        """Bound the error of `values`; or of `base` + `values`, if the problem is a remainder."""
-        found = examine(problem, values, 0.1 * target * (1 - problem.gamma))
-        values = values if base is None else base + values
+        """Bound the error of `values`, spending a little of the `target` error on breaking ties.
+
+        If `problem` is the remainder of some values `base`, the result is about `base` + `values`.
+        """
+        examined = examine(problem, values, _TIE_SHARE * target * (1 - problem.gamma))
+        if base is not None:
+            values = base + values
         size = max(float(values.max()), -float(values.min()))
-        return cls(
-            values,
-            found,
-            bracket_bound(found.low, found.high, size) if size < math.inf else math.inf,
-        )
+        if size < math.inf:
+            return cls(values, examined, bracket_bound(examined.low, examined.high, size))
+        return cls(values, examined, math.inf)
 
 
 def solve_discounted(problem: Problem, method: Method, aim: Aim, tracker: Tracker) -> Answer:
-    """Solve V = max over a of r + gamma P V, for gamma below 1."""
-    first = method(problem, aim.error, tracker)
-    bracket = _refined(problem, Bracket.of(problem, first, aim.error), aim, tracker)
-    if problem.n_entries <= FEW_ENTRIES and _has_faint_values(problem, bracket):
-        exact = Bracket.of(
-            problem, improve(problem, bracket.found.chosen, tracker.aside())[0], aim.error
-        )
-        bracket = exact if exact.bound <= max(aim.error, bracket.bound) else bracket
-    values, found, bound = bracket
-    is_best = ties(problem, values, found.advantage, bound, lift=True)
-    chosen = found.chosen
+    """Solve V = max over a of r + gamma P V for gamma below 1, starting with `method`."""
+    proposed = method(problem, aim.error, tracker)
+    bracket = _refine(problem, Bracket.of(problem, proposed, aim.error), aim, tracker)
+    if problem.n_entries <= FEW_ENTRIES and _has_tiny_values(problem, bracket):
+        bracket = _solve_exactly(problem, bracket, aim.error, tracker)
+    values, examined, bound = bracket
+
+    # This overwrites the advantages with Q-values, to save memory.
+    is_best = ties(problem, values, examined.advantage, bound, lift=True)
+    q = examined.advantage
+    chosen = examined.chosen
     if problem.can_end and np.count_nonzero(is_best) > np.count_nonzero(problem.acting):
-        chosen, bound = _finishing(problem, bracket, is_best, aim.error)
-    q, errors = found.advantage, None
-    is_uneven = bound > _UNEVEN * found.finest and not aim.is_met(bound, problem, values)
-    if is_uneven or aim.falls_short(bound, problem, values):
-        own = enclosed(problem, values, chosen, aim.error, tracker)
-        if own.bound < (math.inf if is_uneven else 10 * bound):
-            values, chosen, errors, bound = own.values, own.chosen, own.errors, own.bound
-            is_best = ties(problem, values, q := problem.bellman_q(values), errors)
+        chosen, bound = _prefer_finishing(problem, bracket, q, is_best, aim.error)
+
+    errors = None
+    enclosure = _enclose_if_needed(problem, bracket, chosen, bound, aim, tracker)
+    if enclosure is not None:
+        values = enclosure.values
+        chosen = enclosure.chosen
+        errors = enclosure.errors
+        bound = enclosure.bound
+        q = problem.bellman_q(values)
+        is_best = ties(problem, values, q, errors)
+
     is_best[chosen[problem.acting]] = True
-    correction = 0.0 if values is first else float(np.abs(values - first).max())
+    correction = 0.0
+    if values is not proposed:
+        correction = float(np.abs(values - proposed).max())
     return Answer(values, q, chosen, is_best, bound, correction, errors=errors)
 
 
-def _refined(problem: Problem, bracket: Bracket, aim: Aim, tracker: Tracker) -> Bracket:
-    """Solve for V* - V and add it, for as long as that halves the bound."""
+def _refine(problem: Problem, bracket: Bracket, aim: Aim, tracker: Tracker) -> Bracket:
+    """Solve for V* - V and add it, until the aim is met or the bound stops halving."""
     while not aim.is_met(bracket.bound, problem, bracket.values):
-        coarse, played = advantages(problem, bracket.values), bracket.found.chosen[problem.acting]
+        previous_bound = bracket.bound
+        advantage = advantages(problem, bracket.values)
+        played = bracket.examined.chosen[problem.acting]
         # Refining cannot get below the rounding of the rewards and values themselves.
-        if bracket.bound <= 2 * (coarse.error[played] / problem.leak[played]).max():
+        rounding_floor = (advantage.error[played] / problem.leak[played]).max()
+        if previous_bound <= 2 * rounding_floor:
             break
-        remainder = remainder_of(problem, coarse)
-        step = auto(remainder, max(aim.error, 1e-6 * bracket.bound) / 2, tracker.aside())
-        previous, refined = bracket.bound, Bracket.of(remainder, step, aim.error, bracket.values)
-        bracket = refined if refined.bound < previous else bracket
-        if not refined.bound < previous / 2:
+        remainder = remainder_of(problem, advantage)
+        target = max(aim.error, _REFINEMENT_RTOL * previous_bound) / 2
+        step = auto(remainder, target, tracker.aside())
+        refined = Bracket.of(remainder, step, aim.error, base=bracket.values)
+        if refined.bound < previous_bound:
+            bracket = refined
+        if not refined.bound < previous_bound / 2:
             break
     return bracket
 
 
-def _has_faint_values(problem: Problem, bracket: Bracket) -> bool:
-    """Whether some value is lost in the bound, as far from a reward, yet may decide an action."""
-    faint = problem.acting & (
-        np.abs(bracket.values) * WIDEST_TIE**2 < bracket.bound * (1 - problem.gamma)
-    )
-    return bool(faint.any()) and not problem.reward[bracket.found.chosen[faint]].all()
+def _has_tiny_values(problem: Problem, bracket: Bracket) -> bool:
+    """Whether some value is too small for the bound to resolve, and yet may decide an action.
+
+    That happens far from any reward, where an action pays nothing and only the values tell it
+    from the others. A value is tiny if the residual is above WIDEST_TIE^2 of it.
+    """
+    residual = bracket.bound * (1 - problem.gamma)
+    is_tiny = problem.acting & (np.abs(bracket.values) * WIDEST_TIE**2 < residual)
+    if not is_tiny.any():
+        return False
+    rewards = problem.reward[bracket.examined.chosen[is_tiny]]
+    return not rewards.all()
 
 
-def _finishing(
-    problem: Problem, bracket: Bracket, tied: Flags, target: float
+def _solve_exactly(problem: Problem, bracket: Bracket, target: float, tracker: Tracker) -> Bracket:
+    """Go on by policy iteration, which finds each value on its own scale, unless that is worse."""
+    values, _ = improve(problem, bracket.examined.chosen, tracker.aside())
+    exact = Bracket.of(problem, values, target)
+    if exact.bound <= max(target, bracket.bound):
+        return exact
+    return bracket
+
+
+def _prefer_finishing(
+    problem: Problem, bracket: Bracket, q: Floats, is_best: Flags, target: float
 ) -> tuple[Ints, float]:
-    """Break ties so that the policy finishes wherever it can; return it, and the bound with it."""
-    values, found, bound = bracket
-    slack = min(0.1 * target, 4 * bound) * (1 - problem.gamma)
-    chosen = make_proper(
-        problem, found.chosen, tied & (problem.shortfall(found.advantage) <= slack)
-    )
-    if np.array_equal(chosen, found.chosen):
-        return chosen, bound
-    # Only the states that changed need their part of the proof again.
-    changed = problem.induced_chain(np.where(chosen != found.chosen, chosen, -1))
-    low = min(found.low, examine(changed, values, 0.0).low)
-    again = bracket_bound(low, found.high, float(np.abs(values).max()))
-    return (chosen, again) if again <= max(target, 8 * bound) else (found.chosen, bound)
+    """Break ties so that the policy finishes wherever it can. Return that policy and its bound."""
+    values, examined, bound = bracket
+    greedy = examined.chosen
+    slack = min(_TIE_SHARE * target, _FINISHING_LOSS * bound) * (1 - problem.gamma)
+    finishing = make_proper(problem, greedy, is_best & (problem.shortfall(q) <= slack))
+    if np.array_equal(finishing, greedy):
+        return finishing, bound
+
+    # Only `low` depends on the policy, and only the states that changed can lower it.
+    changed = problem.induced_chain(np.where(finishing != greedy, finishing, -1))
+    low = min(examined.low, examine(changed, values, 0.0).low)
+    finishing_bound = bracket_bound(low, examined.high, float(np.abs(values).max()))
+    if finishing_bound <= max(target, _FINISHING_WIDENING * bound):
+        return finishing, finishing_bound
+    return greedy, bound
+
+
+def _enclose_if_needed(
+    problem: Problem, bracket: Bracket, chosen: Ints, bound: float, aim: Aim, tracker: Tracker
+) -> Enclosure | None:
+    """Return a bound for each state, or None if the common `bound` of `chosen` serves as well."""
+    values = bracket.values
+    is_uneven = bound > _UNEVEN_RATIO * bracket.examined.finest
+    if is_uneven and not aim.is_met(bound, problem, values):
+        widest_accepted = math.inf
+    elif aim.falls_short(bound, problem, values):
+        widest_accepted = _PER_STATE_WIDENING * bound
+    else:
+        return None
+    enclosure = enclose_per_state(problem, values, chosen, aim.error, tracker)
+    return enclosure if enclosure.bound < widest_accepted else None

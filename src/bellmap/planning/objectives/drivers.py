@@ -9,13 +9,13 @@ import numpy as np
 
 from bellmap._util.arrays import Floats
 from bellmap.model.objective import Kind
-from bellmap.planning.answer import Aim, Answer, Method
+from bellmap.planning.answer import Aim, Answer
 from bellmap.planning.methods.auto import solve_by_components
 from bellmap.planning.methods.table import METHODS
 from bellmap.planning.objectives.average import AVERAGE_METHODS, solve_average
 from bellmap.planning.objectives.discounted import solve_discounted
 from bellmap.planning.objectives.horizon import backward_induction
-from bellmap.planning.objectives.shared_chain import by_shared_rows
+from bellmap.planning.objectives.shared_chain import evaluate_by_shared_rows
 from bellmap.planning.objectives.total import solve_total
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
@@ -25,6 +25,9 @@ from bellmap.sources.policies.policy import Policy
 Solve = Callable[[Problem, str, Aim, Tracker], Answer]
 Evaluate = Callable[[Problem, Policy, Aim, Tracker], Answer]
 
+# As in `auto`, the engine aims at this share of the target, and leaves the rest for rounding.
+_TARGET_SHARE = 0.8
+
 
 @dataclass(frozen=True)
 class Driver:
@@ -33,10 +36,23 @@ class Driver:
     solve: Solve
     evaluate: Evaluate
     methods: tuple[str, ...]
+    """The names of the methods that a user may ask for."""
     has_sweeps: bool = False
     """Whether a method can be stopped early and watched."""
     own_method: str | None = None
     """The name of the method that always runs, whichever is asked for."""
+
+
+def _solve_discounted(problem: Problem, method: str, aim: Aim, tracker: Tracker) -> Answer:
+    return solve_discounted(problem, METHODS[method], aim, tracker)
+
+
+def _solve_total(problem: Problem, method: str, aim: Aim, tracker: Tracker) -> Answer:
+    return solve_total(problem, METHODS[method], aim, tracker)
+
+
+def _solve_horizon(problem: Problem, method: str, aim: Aim, tracker: Tracker) -> Answer:
+    return backward_induction(problem, aim, tracker)
 
 
 def _evaluate_chain(
@@ -44,6 +60,7 @@ def _evaluate_chain(
 ) -> Answer:
     """Solve the Markov chain of a policy, which is a problem with one action in each state."""
     answer = solve(problem.mixed_chain(policy.weights), "auto", aim, tracker)
+    # The chain has Q-values only for the policy, and the result needs them for every action.
     pair_values = problem.bellman_q_with_losses(answer.values)
     if answer.gain is not None:
         pair_values -= answer.gain[problem.pair_state]
@@ -51,43 +68,55 @@ def _evaluate_chain(
 
 
 def _evaluate_discounted(problem: Problem, policy: Policy, aim: Aim, tracker: Tracker) -> Answer:
-    answer = by_shared_rows(problem, policy.weights, aim, tracker)
-    return answer or _DISCOUNTED.evaluate(problem, policy, aim, tracker)
+    answer = evaluate_by_shared_rows(problem, policy.weights, aim, tracker)
+    if answer is not None:
+        return answer
+    return _evaluate_chain(_solve_discounted, problem, policy, aim, tracker)
 
 
-def _summing(prove: Callable[[Problem, Method, Aim, Tracker], Answer]) -> Driver:
-    def solve(problem: Problem, method: str, aim: Aim, tracker: Tracker) -> Answer:
-        return prove(problem, METHODS[method], aim, tracker)
+def _evaluate_horizon(problem: Problem, policy: Policy, aim: Aim, tracker: Tracker) -> Answer:
+    return backward_induction(problem, aim, tracker, policy)
 
-    return Driver(solve, partial(_evaluate_chain, solve), tuple(METHODS), has_sweeps=True)
+
+DRIVERS: dict[Kind, Driver] = {
+    "discounted": Driver(
+        solve=_solve_discounted,
+        evaluate=_evaluate_discounted,
+        methods=tuple(METHODS),
+        has_sweeps=True,
+    ),
+    "total": Driver(
+        solve=_solve_total,
+        evaluate=partial(_evaluate_chain, _solve_total),
+        methods=tuple(METHODS),
+        has_sweeps=True,
+    ),
+    "average": Driver(
+        solve=solve_average,
+        evaluate=partial(_evaluate_chain, solve_average),
+        methods=AVERAGE_METHODS,
+    ),
+    "horizon": Driver(
+        solve=_solve_horizon,
+        evaluate=_evaluate_horizon,
+        methods=("auto", "value-iteration"),
+        own_method="backward-induction",
+    ),
+}
 
 
 def solve_from_values(
     problem: Problem, kind: Kind, first: Floats | None, aim: Aim, tracker: Tracker
 ) -> Answer:
-    """Solve, going on from the values of a similar problem where that is possible.
+    """Solve, starting from the values `first` of a similar problem where that is possible.
 
     Only the engine for discounted reward can start from any values at all.
     """
     if first is None or kind != "discounted" or not np.isfinite(first).all():
         return DRIVERS[kind].solve(problem, "auto", aim, tracker)
 
-    def going_on(problem: Problem, target: float, tracker: Tracker) -> Floats:
-        tolerance = 0.8 * target * (1 - problem.gamma)
-        return solve_by_components(problem, tolerance, tracker, values=first.copy())
+    def warm_started_engine(problem: Problem, target: float, tracker: Tracker) -> Floats:
+        threshold = _TARGET_SHARE * target * (1 - problem.gamma)
+        return solve_by_components(problem, threshold, tracker, values=first.copy())
 
-    return solve_discounted(problem, going_on, aim, tracker)
-
-
-_DISCOUNTED = _summing(solve_discounted)
-DRIVERS: dict[Kind, Driver] = {
-    "discounted": dataclasses.replace(_DISCOUNTED, evaluate=_evaluate_discounted),
-    "total": _summing(solve_total),
-    "average": Driver(solve_average, partial(_evaluate_chain, solve_average), AVERAGE_METHODS),
-    "horizon": Driver(
-        lambda problem, _, *more: backward_induction(problem, *more),
-        lambda problem, policy, aim, tracker: backward_induction(problem, aim, tracker, policy),
-        ("auto", "value-iteration"),
-        own_method="backward-induction",
-    ),
-}
+    return solve_discounted(problem, warm_started_engine, aim, tracker)

@@ -1,4 +1,22 @@
-"""The long-run reward per step of one policy, and a proved ceiling on that of any policy."""
+"""The long-run reward per step of one policy, and a proved ceiling on that of any policy.
+
+The inequality (Odoni, 1969, applied to each end component). Let A = r + P h - h be the advantages
+of any values h. Give each maximal end component a *limit*: the largest A of the pairs that stay
+inside it. Let an ending have the limit 0. Then, from each state,
+
+    any policy's gain <= the best expected limit of where an episode can settle.
+
+Why it holds. Over T steps the advantages sum to the rewards, plus h of the last state, less h of
+the first. Those two terms vanish on dividing by T, so a policy's gain is its long-run mean of A.
+With probability 1 an episode either ends, or from some time on plays only pairs that stay inside
+one end component. So that mean is at most the limit of where it settles.
+
+Assumptions. None: the gain may differ between states, and chains may be periodic. The ceiling is
+tight only if h is near an optimal bias, but it is true for any h.
+
+Rounding. The limits are taken from A + error. Choosing where to settle is a shortest-path problem,
+and the error that `shortest_path.py` proves for it is added.
+"""
 
 import dataclasses
 from collections.abc import Callable
@@ -17,7 +35,10 @@ from bellmap.planning.objectives.shortest_path import solve_shortest_path
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
 
-_MIXING_STEPS, _MIXING_WORK = 100, 50_000_000
+# A home state need only be a common one and not the commonest, so a rough search will do.
+_MIXING_STEPS = 100
+# On a large chain that search takes fewer steps, so as to read no more entries than this.
+_MAX_MIXING_WORK = 50_000_000
 
 
 class LongRun(NamedTuple):
@@ -25,74 +46,105 @@ class LongRun(NamedTuple):
 
     gain: Floats
     bias: Floats
-    until_recurrent: Callable[[Floats], Floats]
+    sum_until_recurrent: Callable[[Floats], Floats]
     """Sums a quantity over the states that are passed before a closed class is reached."""
 
 
 def gain_and_bias(problem: Problem, chosen: Ints) -> LongRun:
-    """Evaluate the policy `chosen` under average reward.
+    """Evaluate the policy `chosen` under average reward. Nothing here is proved.
 
-    Each closed class is cut at a home state. Its long-run mean of anything is then the sum over
+    A closed class is a set of states that the policy's chain never leaves, and those states are
+    recurrent. Each class is cut at a home state. Its long-run mean of anything is then the sum over
     one round trip from home, divided by the length of the trip.
     """
     chain = problem.induced_chain(chosen)
-    component, _ = maximal_end_components(chain, np.ones(chain.n_pairs, bool))
-    homes = busiest(chain, component)
-    is_home = np.isin(np.arange(chain.n_states), homes)
-    cut = dataclasses.replace(
-        chain,
-        probability=frozen(chain.probability * ~is_home[chain.next_state]),
-        ending=frozen(chain.ending + chain.expected(is_home)),
-    )
-    trips = PolicyEquations(cut, chain.greedy(chain.reward))
-    is_recurrent = component >= 0
-    lengths = trips.accumulate(is_recurrent.astype(np.float64))[homes]
+    closed_class, _ = maximal_end_components(chain, np.ones(chain.n_pairs, bool))
+    is_recurrent = closed_class >= 0
+    homes = busiest(chain, closed_class)
+    trips = PolicyEquations(_end_at_homes(chain, homes), chain.greedy(chain.reward))
+    trip_lengths = trips.accumulate(is_recurrent.astype(np.float64))[homes]
 
     def long_run_mean(per_state: Floats) -> Floats:
-        means = trips.accumulate(per_state * is_recurrent)[homes] / lengths
-        if not means.any() or (np.ptp(means) == 0 and not chain.can_end):
-            return np.asarray(means[:1].sum() * chain.acting)
-        at_homes = np.zeros(chain.n_states)
-        at_homes[homes] = means
-        mixed = trips.values(chain.expected(at_homes))
-        return np.where(component >= 0, np.append(means, 0)[component], mixed)
+        """Return, from each state, the mean of `per_state` over an endless run."""
+        trip_sums = trips.accumulate(np.where(is_recurrent, per_state, 0.0))[homes]
+        class_means = trip_sums / trip_lengths
+        if not class_means.any() or (np.ptp(class_means) == 0 and not chain.can_end):
+            # Every run has the same mean. The sum makes that 0 if there is no class at all.
+            common_mean = class_means[:1].sum()
+            return np.asarray(common_mean * chain.acting)
+        # Any other state takes the classes' means, weighted by its chance of reaching each.
+        mean_at_homes = np.zeros(chain.n_states)
+        mean_at_homes[homes] = class_means
+        transient_means = trips.values(chain.expected(mean_at_homes))
+        return np.where(is_recurrent, class_means[closed_class], transient_means)
+
+    def sum_until_recurrent(per_state: Floats) -> Floats:
+        # Unlike `np.where`, a product lets an overflow at any state fail the solve.
+        return trips.accumulate(per_state * ~is_recurrent)
 
     reward = chain.best(chain.reward)
     gain = long_run_mean(reward)
-    relative = trips.accumulate(reward - gain)
-    bias = relative - long_run_mean(relative)
-    return LongRun(gain, bias, lambda per_state: trips.accumulate(per_state * (component < 0)))
+    relative_values = trips.accumulate(reward - gain)
+    bias = relative_values - long_run_mean(relative_values)
+    return LongRun(gain, bias, sum_until_recurrent)
 
 
-def gain_ceiling(problem: Problem, found: Advantages, target: float, tracker: Tracker) -> Floats:
-    """Return proved upper limits on the best gain, from the advantages `found` for any bias.
+def _end_at_homes(chain: Problem, homes: Ints) -> Problem:
+    """Return the chain in which arriving at one of `homes` ends the episode."""
+    is_home = np.isin(np.arange(chain.n_states), homes)
+    return dataclasses.replace(
+        chain,
+        probability=frozen(np.where(is_home[chain.next_state], 0.0, chain.probability)),
+        ending=frozen(chain.ending + chain.expected(is_home)),
+    )
 
-    Inside an end component no policy gains more than the largest advantage. What remains is to
-    choose the component to settle in, which is a problem of total reward.
+
+def gain_ceiling(
+    problem: Problem, advantage: Advantages, target: float, tracker: Tracker
+) -> Floats:
+    """Return each state's proved upper limit on the gain of any policy, by the inequality above.
+
+    `advantage` may be that of any values. The choice of where to settle is solved to `target`.
     """
     component, inside = maximal_end_components(problem, np.ones(problem.n_pairs, bool))
     limits = np.full(component.max() + 1, -np.inf)
     np.maximum.at(
-        limits, component[problem.pair_state[inside]], (found.value + found.error)[inside]
+        limits, component[problem.pair_state[inside]], (advantage.value + advantage.error)[inside]
     )
-    # An ending gains 0. Where all that can be settled in is alike, the choice does not matter.
-    ends = np.append(limits, [0.0] * problem.can_end)
-    if np.ptp(ends) <= target:
-        return np.asarray(ends.max() * problem.acting)
+
+    # If all the places to settle are alike, the choice does not matter.
+    all_limits = np.append(limits, 0.0) if problem.can_end else limits
+    if np.ptp(all_limits) <= target:
+        return np.where(problem.acting, all_limits.max(), 0.0)
+
+    # Otherwise, let moving be free, and let staying in a component pay its limit once.
     quotient = merged(problem.with_rewards(np.zeros(problem.n_pairs)), component, inside, limits)
-    settled, _ = solve_shortest_path(quotient.problem, auto, Aim(target), tracker.aside())
-    return np.asarray((settled.values + settled.errors)[quotient.state_of])
+    settling, _ = solve_shortest_path(quotient.problem, auto, Aim(target), tracker.aside())
+    return np.asarray((settling.values + settling.errors)[quotient.state_of])
 
 
 def busiest(chain: Problem, component: Ints, steps: int = _MIXING_STEPS) -> Ints:
-    """Return a much-visited state of each class: trips from a rare one are too long to sum."""
-    members, place = np.flatnonzero(component >= 0), np.cumsum(component >= 0) - 1
-    closed = chain.rebuilt(np.arange(len(members) + 1), chain.pair_offsets[members], place)
-    visits, source = np.ones(len(members)), owners(closed.offsets)
-    for _ in range(min(steps, _MIXING_WORK // (closed.n_entries + 1))):
-        visits = (
-            visits
-            + np.bincount(closed.next_state, closed.probability * visits[source], len(visits))
-        ) / 2
-    order = members[np.lexsort((-visits, component[members]))]
-    return order[np.unique(component[order], return_index=True)[1]]
+    """Return a much-visited state of each closed class: trips from a rare one are too long to sum.
+
+    `component` gives each state's class, or -1. Visits are estimated by following the chain for up
+    to `steps` steps, from all states at once.
+    """
+    recurrent_states = np.flatnonzero(component >= 0)
+    n_recurrent = len(recurrent_states)
+    position = np.cumsum(component >= 0) - 1
+    recurrent_chain = chain.rebuilt(
+        np.arange(n_recurrent + 1), chain.pair_offsets[recurrent_states], position
+    )
+    source = owners(recurrent_chain.offsets)
+    target = recurrent_chain.next_state
+    visits = np.ones(n_recurrent)
+    affordable_steps = _MAX_MIXING_WORK // (recurrent_chain.n_entries + 1)
+    for _ in range(min(steps, affordable_steps)):
+        arrivals = np.bincount(target, recurrent_chain.probability * visits[source], n_recurrent)
+        # Half steps let a periodic chain settle too.
+        visits = (visits + arrivals) / 2
+
+    # Sort by class and then by falling visits, and take the first state of each class.
+    order = recurrent_states[np.lexsort((-visits, component[recurrent_states]))]
+    _, class_starts = np.unique(component[order], return_index=True)
+    return order[class_starts]

@@ -1,4 +1,23 @@
-"""Finite horizons, by backward induction."""
+"""Finite horizons, by backward induction.
+
+The method is exact (Puterman, section 4.5), so rounding is the only error, and the proof adds it
+up. Unlike the other proofs, it relies on the method: the stages are not checked afterwards.
+
+The inequality. Let e(t) be the largest error at stage t. It is 0 at the horizon, and
+
+    e(t) <= (gamma + d) e(t + 1) + rate x |r| + d x |V(t + 1)| + UNDERFLOW.
+
+Here `rate` is the relative error of one backup (`rounding.roundings`), and d is that plus the gap
+between the gamma that the user wrote and its float. |r| and |V| are the largest of their kind.
+
+Why it holds. The last three terms are the rounding of one backup. The first is the next stage's
+error, which the backup averages and discounts. A maximum or a mean over actions is off by no more
+than its worst term, so it adds nothing.
+
+Assumptions. None: gamma may be 1, and episodes need not end.
+
+If that one bound is too wide, `stages_backwards` carries the same recursion for each state.
+"""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -15,10 +34,14 @@ from bellmap.planning.tracker import Tracker
 from bellmap.results.value_table import Stages
 from bellmap.sources.policies.policy import Policy
 
+# Each stage takes time however few the states, so a longer horizon is more likely a slip.
 MAX_HORIZON = 1_000_000
+# A value and a choice take 12 bytes for each stage and state, so this many take 1.2 GB.
 MAX_STAGE_ENTRIES = 100_000_000
+# The bound is itself a rounded sum. Over `MAX_HORIZON` stages it is off by less than this share.
+_BOUND_RTOL = 1e-9
 
-# Given a stage, return the probability of playing each pair.
+# Given a stage, this returns the probability of playing each pair.
 Weights = Callable[[int], Floats]
 
 
@@ -36,60 +59,85 @@ def backward_induction(
 ) -> Answer:
     """Set V(t) = max over a of r + gamma P V(t + 1), from the last stage to the first.
 
-    With a `policy`, its mean takes the place of the maximum. The method is exact (Puterman,
-    section 4.5), so the bound is the rounding of each stage, carried to the first.
+    With a `policy`, its mean takes the place of the maximum. The answer is that of stage 0, and
+    holds the other stages in `stages`.
     """
-    check_horizon(horizon := problem.horizon or 1, problem.n_states)
-    values = np.zeros((horizon + 1, problem.n_states))
-    chosen = np.empty((horizon, problem.n_states), np.int32)
-    values[horizon], weights_at = problem.final, policy.at if policy else None
-    if policy is None:
-        _sweep(problem, values, chosen, tracker)
-    elif policy.stages is None:
-        _sweep(problem.mixed_chain(policy.weights), values, chosen, tracker)
-        chosen[:] = problem.greedy(policy.weights)
-    else:
-        for stage in reversed(range(horizon)):
-            chosen[stage] = problem.greedy(weights := policy.at(stage))
-            values[stage] = problem.mean(weights, problem.bellman_q(values[stage + 1]))
-            tracker.record(float(np.abs(values[stage] - values[stage + 1]).max()))
+    values, chosen = _solve_stages(problem, policy, tracker)
     pair_values = problem.bellman_q(values[1])
-    bound = _rounding(problem, values, policy is not None)
-    is_best, errors = ties(problem, values[0], pair_values, bound), None
+    bound = _common_bound(problem, values, has_policy=policy is not None)
+    is_best = ties(problem, values[0], pair_values, bound)
+    errors = None
     if not aim.is_met(bound, problem, values[0]):
-        for each in stages_backwards(problem, values, weights_at):
-            is_best, errors = each.is_best, each.errors
+        weights_at = None if policy is None else policy.at
+        # Stage 0 comes last, and is the one that is kept.
+        for stage in stages_backwards(problem, values, weights_at):
+            is_best = stage.is_best
+            errors = stage.errors
             tracker.pulse()
+    if errors is not None:
+        bound = float(errors.max())
     return Answer(
-        values[0].copy(),
-        pair_values,
-        chosen[0].copy(),
-        is_best,
-        bound if errors is None else float(errors.max()),
+        values=values[0].copy(),
+        pair_values=pair_values,
+        chosen=chosen[0].copy(),
+        is_best=is_best,
+        bound=bound,
         stages=Stages(frozen(values), frozen(chosen)),
         errors=errors,
     )
 
 
-def _sweep(problem: Problem, values: Floats, chosen: Ints, tracker: Tracker) -> None:
-    sweeper, left = Sweeper(problem, values, chosen), len(chosen)
-    while left:
-        tracker.record_all(changes := sweeper.sweep(left))
-        left -= len(changes)
+def _solve_stages(problem: Problem, policy: Policy | None, tracker: Tracker) -> tuple[Floats, Ints]:
+    """Return the values and the chosen pairs, by stage and state.
+
+    The values have one more row, for when the horizon has run out. Under a `policy`, the chosen
+    pair is its likeliest.
+    """
+    horizon = problem.horizon or 1
+    check_horizon(horizon, problem.n_states)
+    values = np.zeros((horizon + 1, problem.n_states))
+    chosen = np.empty((horizon, problem.n_states), np.int32)
+    values[horizon] = problem.final
+    if policy is None:
+        _sweep_stages(problem, values, chosen, tracker)
+    elif policy.stages is None:
+        _sweep_stages(problem.mixed_chain(policy.weights), values, chosen, tracker)
+        chosen[:] = problem.greedy(policy.weights)
+    else:
+        for stage in reversed(range(horizon)):
+            weights = policy.at(stage)
+            chosen[stage] = problem.greedy(weights)
+            values[stage] = problem.mean(weights, problem.bellman_q(values[stage + 1]))
+            tracker.record(float(np.abs(values[stage] - values[stage + 1]).max()))
+    return values, chosen
 
 
-def _rounding(problem: Problem, values: Floats, mixes: bool) -> float:
-    """Return the sum over the stages of gamma**t x the most that rounding can add in each."""
-    rate, misread = _rounding_rate(problem, mixes), gamma_error(problem.gamma)
-    sizes = np.maximum(values.max(axis=1), -values.min(axis=1))
-    rewards = float(problem.reward_size.max())
-    if not mixes and rewards > 3 * sizes.max():
-        # A pair whose reward is beyond twice any value is far from the best, so it adds nothing.
-        rewards = float(
-            (problem.reward_size - np.abs(problem.reward)).max() * (1 + 3 * rate) + 3 * sizes.max()
-        )
-    growth = (problem.gamma + rate + misread) ** np.arange(len(values) - 1)
-    return float(growth @ (rate * rewards + (rate + misread) * sizes[1:] + UNDERFLOW)) * (1 + 1e-9)
+def _sweep_stages(problem: Problem, values: Floats, chosen: Ints, tracker: Tracker) -> None:
+    """Fill in `values` and `chosen` from the last stage back, in as many batches as that takes."""
+    sweeper = Sweeper(problem, values, chosen)
+    remaining = len(chosen)
+    while remaining:
+        changes = sweeper.sweep(remaining)
+        tracker.record_all(changes)
+        remaining -= len(changes)
+
+
+def _common_bound(problem: Problem, values: Floats, has_policy: bool) -> float:
+    """Return e(0) of the inequality above: each stage's rounding, carried to stage 0 and summed."""
+    rate = _rounding_rate(problem, has_policy)
+    gamma_gap = gamma_error(problem.gamma)
+    value_sizes = np.maximum(values.max(axis=1), -values.min(axis=1))
+    reward_size = float(problem.reward_size.max())
+    # The best pair has r = V(t) - gamma P V(t + 1), which is at most twice the largest value. A
+    # pair whose reward is beyond three times is far from the best, so its rounding does not count.
+    reward_cap = 3 * value_sizes.max()
+    if not has_policy and reward_size > reward_cap:
+        # A small expected reward may still be the rounded sum of large terms that cancel.
+        cancelled = (problem.reward_size - np.abs(problem.reward)).max()
+        reward_size = float(cancelled * (1 + 3 * rate) + reward_cap)
+    stage_errors = rate * reward_size + (rate + gamma_gap) * value_sizes[1:] + UNDERFLOW
+    growth = (problem.gamma + rate + gamma_gap) ** np.arange(len(values) - 1)
+    return float(growth @ stage_errors) * (1 + _BOUND_RTOL)
 
 
 class Stage(NamedTuple):
@@ -99,27 +147,37 @@ class Stage(NamedTuple):
     pair_values: Floats
     is_best: Flags
     errors: Floats
+    """Per state: the most that its value at this stage can be off."""
 
 
 def stages_backwards(
     problem: Problem, values: Floats, weights_at: Weights | None = None
 ) -> Iterator[Stage]:
-    """Go through the `values` that backward induction found, carrying each state's own error."""
-    rate, errors = _rounding_rate(problem, weights_at is not None), np.zeros(problem.n_states)
-    misread = gamma_error(problem.gamma)
+    """Go through the `values` that backward induction found, carrying each state's own error.
+
+    `weights_at` is the policy that the values belong to, or None if they are the optimum.
+    """
+    rate = _rounding_rate(problem, has_policy=weights_at is not None)
+    gamma_gap = gamma_error(problem.gamma)
+    errors = np.zeros(problem.n_states)
     for stage in reversed(range(len(values) - 1)):
-        later = values[stage + 1]
-        pair_values = problem.bellman_q(later)
-        carried = (problem.gamma + misread) * errors + (rate + misread) * np.abs(later)
-        doubt = rate * problem.reward_size + (1 + rate) * problem.expected(carried) + UNDERFLOW
-        if weights_at:
-            errors = problem.mean(weights_at(stage), doubt)
+        next_values = values[stage + 1]
+        q = problem.bellman_q(next_values)
+        # This is the error that each next state brings into a backup.
+        carried = (problem.gamma + gamma_gap) * errors + (rate + gamma_gap) * np.abs(next_values)
+        q_errors = rate * problem.reward_size + (1 + rate) * problem.expected(carried) + UNDERFLOW
+        if weights_at is None:
+            # A pair's error moves the maximum only by as much as it exceeds the pair's shortfall.
+            errors = problem.best(q_errors - problem.shortfall(q))
         else:
-            errors = problem.best(doubt - problem.shortfall(pair_values))
-        yield Stage(stage, pair_values, ties(problem, values[stage], pair_values, errors), errors)
+            errors = problem.mean(weights_at(stage), q_errors)
+        is_best = ties(problem, values[stage], q, errors)
+        yield Stage(number=stage, pair_values=q, is_best=is_best, errors=errors)
 
 
-def _rounding_rate(problem: Problem, mixes: bool) -> float:
-    if not mixes:
+def _rounding_rate(problem: Problem, has_policy: bool) -> float:
+    """Return the largest relative error of one state's backup."""
+    if not has_policy:
         return problem.worst_rounding_rate
-    return float(roundings(2 * int((problem.moves.stop - problem.moves.first).max())))
+    # A policy can mix all the entries of a state. Each is summed once to mix and once to back up.
+    return float(roundings(2 * problem.max_entries_per_state))

@@ -1,4 +1,8 @@
-"""A solver's values before it has converged, for those who want to watch it work."""
+"""A solver's values before it has converged, for those who want to watch it work.
+
+The bound of `discounted.py` holds for any values at all, so it is given for these too. At gamma 1
+no bound is sought.
+"""
 
 from collections.abc import Callable
 
@@ -16,23 +20,36 @@ from bellmap.planning.tracker import Tracker
 def iterate(
     problem: Problem, method: str, target: float, tracker: Tracker
 ) -> tuple[Floats, Callable[[Floats], Floats]]:
-    """Run `method` up to the tracker's limit; return its values, and how to read any of them."""
-    lift: Callable[[Floats], Floats] = np.asarray
-    if tracker.limit and problem.gamma == 1 and method in NEEDING_PROPER:
+    """Run `method` until it is within `target`, or has reached the tracker's limit.
+
+    Returns:
+        The method's last values, and a function that turns any of its values into those of the
+        problem's states. They differ where the method must run on a `Reduction`.
+    """
+    if not tracker.limit:
+        return np.zeros(problem.n_states), np.asarray
+    to_original_states: Callable[[Floats], Floats] = np.asarray
+    if problem.gamma == 1 and method in NEEDING_PROPER:
         reduction = Reduction(problem, tracker)
-        problem, lift = reduction.problem, reduction.lift
-    runs = tracker.limit and problem.n_pairs
-    return METHODS[method](problem, target, tracker) if runs else np.zeros(problem.n_states), lift
+        problem = reduction.problem
+        to_original_states = reduction.original_values
+    if problem.n_pairs == 0:
+        return np.zeros(problem.n_states), to_original_states
+    return METHODS[method](problem, target, tracker), to_original_states
 
 
 def as_they_stand(problem: Problem, values: Floats, sweeps: int) -> Answer:
     """Return unfinished values with their greedy policy, and whatever can be proved of them."""
     pair_values = problem.bellman_q_with_losses(values)
     is_best = ties(problem, values, pair_values, None)
-    note, bound = f"stopped after {sweeps:,} sweep{'s' * (sweeps != 1)}, as asked", None
-    note += "; the actions and Q-values are those that the next sweep would find"
+    noun = "sweep" if sweeps == 1 else "sweeps"
+    note = (
+        f"stopped after {sweeps:,} {noun}, as asked; "
+        "the actions and Q-values are those that the next sweep would find"
+    )
+    bound = None
     if problem.gamma < 1:
-        bound = Bracket.of(problem, values, 0).bound
+        bound = Bracket.of(problem, values, target=0).bound
     else:
         note += "; at gamma 1 that proves nothing"
     return Answer(values, pair_values, problem.first(is_best), is_best, bound, note=note)

@@ -2,6 +2,17 @@
 
 Mixing such rows would make a far denser chain than the model. So each step is taken in two halves,
 each discounted by the root of gamma: from a state to a distinct row, and from there to a state.
+
+The inequality is that of `discounted.py` (MacQueen, 1966), for the policy's chain. The advantage of
+a state in that chain is the policy's mean of its pairs' advantages A, and every leak is at least
+1 - gamma. So for any values V,
+
+    |the policy's values - V| <= the greatest |mean of A| / (1 - gamma).
+
+Assumptions. Only gamma < 1. The advantages are those of the original problem, so the proof does not
+depend on the chain of half steps, nor on the rounded root of gamma.
+
+Rounding. Each mean is widened by the errors of its advantages, and by the rounding of the mean.
 """
 
 import math
@@ -16,41 +27,63 @@ from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import bracket_bound, roundings
 from bellmap.planning.tracker import Tracker
 
+# If a policy plays no more pairs than this per state, its mixed chain is small enough as it is.
+_FEW_PAIRS_PER_STATE = 2
 
-def by_shared_rows(problem: Problem, weights: Floats, aim: Aim, tracker: Tracker) -> Answer | None:
-    """Return the proved values, or None if rows are not shared or the proof misses the aim."""
-    n, is_random = problem.n_states, np.count_nonzero(weights) > 2 * problem.n_states
-    if not is_random or problem.gamma == 0 or not len(problem.sharing.expected_values):
+
+def evaluate_by_shared_rows(
+    problem: Problem, weights: Floats, aim: Aim, tracker: Tracker
+) -> Answer | None:
+    """Return the proved values, or None if this way does not suit or the proof misses the aim."""
+    n_states = problem.n_states
+    if np.count_nonzero(weights) <= _FEW_PAIRS_PER_STATE * n_states:
         return None
-    values = auto(_in_halves(problem, weights), aim.error / 2, tracker)[:n].copy()
-    # As in `discounted.Bracket`, with each state's mean advantage and leak.
-    found, widest = advantages(problem, values), int(np.diff(problem.pair_offsets).max())
-    doubt = np.abs(found.value) * roundings(widest) + found.error
-    excess = np.abs(problem.mean(weights, found.value)) + problem.mean(weights, doubt)
-    high = float(excess.max()) * (1 + roundings(widest)) / (1 - problem.gamma)
+    if problem.gamma == 0 or len(problem.sharing.expected_values) == 0:
+        return None
+    values = auto(_half_step_chain(problem, weights), aim.error / 2, tracker)[:n_states].copy()
+
+    advantage = advantages(problem, values)
+    n_actions = np.diff(problem.pair_offsets)
+    mean_rounding_rate = roundings(int(n_actions.max()))
+    pair_errors = np.abs(advantage.value) * mean_rounding_rate + advantage.error
+    residuals = np.abs(problem.mean(weights, advantage.value)) + problem.mean(weights, pair_errors)
+    high = float(residuals.max()) * (1 + mean_rounding_rate) / (1 - problem.gamma)
     bound = bracket_bound(-high, high, float(np.abs(values).max()))
     if not aim.is_met(bound, problem, values):
         return None
-    q = np.add(found.value, np.repeat(values, np.diff(problem.pair_offsets)), out=doubt)
+
+    # Q = A + V, which is written over the errors to save memory.
+    q = np.add(advantage.value, np.repeat(values, n_actions), out=pair_errors)
     return Answer(values, q, problem.greedy(weights), weights > 0, bound)
 
 
-def _in_halves(problem: Problem, weights: Floats) -> Problem:
-    """Return the chain over the states, followed by the distinct rows."""
-    sharing, n, acting = problem.sharing, problem.n_states, problem.acting
-    count, ending = len(sharing.expected_values), np.zeros(len(sharing.expected_values))
+def _half_step_chain(problem: Problem, weights: Floats) -> Problem:
+    """Return a chain whose states are the problem's states, followed by its distinct rows.
+
+    A state pays the policy's mean reward, and moves to the row of the pair that it plays. A row
+    pays nothing, and has the outcomes of the pairs that share it.
+    """
+    sharing = problem.sharing
+    acting = problem.acting
+    n_rows = len(sharing.expected_values)
+    row_ending = np.zeros(n_rows)
     if problem.can_end:
-        ending[sharing.row_of] = problem.ending
-    reward = np.append(problem.mean(weights, problem.reward)[acting], np.zeros(count))
+        row_ending[sharing.row_of] = problem.ending
+
+    # In each array the states' part comes first. A state has one entry for each of its pairs.
+    state_offsets = problem.pair_offsets[:-1][acting]
+    row_offsets = sharing.offsets.view(np.int32) + problem.n_pairs
+    reward = np.append(problem.mean(weights, problem.reward)[acting], np.zeros(n_rows))
+    next_state = np.append(
+        sharing.row_of.view(np.int32) + problem.n_states, sharing.next_state.view(np.int32)
+    )
     return Problem(
-        offsets_of(np.append(acting, np.ones(count, bool))),
-        np.append(
-            problem.pair_offsets[:-1][acting], sharing.offsets.view(np.int32) + problem.n_pairs
-        ),
-        np.append(sharing.row_of.view(np.int32) + n, sharing.next_state.view(np.int32)),
-        np.append(weights, sharing.probability),
-        np.append(np.zeros(len(reward) - count), ending),
-        reward,
-        np.abs(reward),
-        math.sqrt(problem.gamma),
+        pair_offsets=offsets_of(np.append(acting, np.ones(n_rows, bool))),
+        offsets=np.append(state_offsets, row_offsets),
+        next_state=next_state,
+        probability=np.append(weights, sharing.probability),
+        ending=np.append(np.zeros(len(state_offsets)), row_ending),
+        reward=reward,
+        reward_size=np.abs(reward),
+        gamma=math.sqrt(problem.gamma),
     )

@@ -1,12 +1,26 @@
 """Total reward where some policy finishes from every state, and any other loses without end.
 
-These are stochastic shortest-path problems (Bertsekas and Tsitsiklis, 1991). Values that no backup
-raises are above V*, and values that a finishing policy's backup does not lower are below it. So
-with A the advantages of V, any e with
+These are stochastic shortest-path problems. No discount shrinks an error, so the bound must reflect
+how long episodes last.
 
-    e >= A + P e for every pair, and e > -A + P e along a policy,
+The inequality (Bertsekas and Tsitsiklis, 1991). Let A be the advantages of any values V, and take
+any policy. Call a pair's *excess* the most that |A| can be if the policy plays it, and otherwise
+the most that A can be. If some e, with one number for each state, has
 
-shows that the policy finishes, and that V* and its own values are within e of V.
+    e >= excess + P e for every pair,
+
+then the policy finishes, and V - e <= the policy's values <= V* <= V + e.
+
+Why it holds. The excess is positive along the policy, so e is expected to fall at each step, which
+cannot go on for ever. V + e has no positive advantage, which puts it above V*. And V - e has no
+negative advantage along the policy, which puts it below that policy's values.
+
+Assumptions. Gamma is 1, and the problem is as the first line says. `total.py` makes it so.
+
+Rounding. The excess includes each advantage's error. A candidate for e may come from any rough
+calculation, since it is checked at every pair, with the error of that check counted against it.
+
+If the bound is too wide, the values are refined, and if need be `enclosure.py` takes over.
 """
 
 import contextlib
@@ -22,112 +36,179 @@ from bellmap.planning.methods.auto import FEW_ENTRIES, solve_by_components
 from bellmap.planning.methods.policy_iteration import first_policy, improve
 from bellmap.planning.numerics.advantage import advantages, examine, remainder_of
 from bellmap.planning.numerics.linear import PolicyEquations
-from bellmap.planning.objectives.enclosure import Enclosure, enclosed
+from bellmap.planning.objectives.enclosure import Enclosure, enclose_per_state
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE, ROUNDOFF
 from bellmap.planning.tracker import Tracker
 
-# Keeps the squares of residuals from underflowing.
-_LEAST_SLACK = 1e-140
+# A refinement shrinks the residual by this factor: about half of a float's digits, which the
+# engine can gain in one solve.
+_REFINEMENT_RTOL = 1e-7
+# Bounds for each state are tighter for small values, so their largest may be this much wider.
+_PER_STATE_WIDENING = 100
+
+# The solve for e adds slack to the excess. More makes that solve quicker, and the bound wider.
+# At first the slack on cycles is as large as the largest excess, so that a few sweeps may do.
+_FIRST_SLACK_SHARE = 1.0
+# Once that has missed the aim, a tight bound is worth a closer solve.
+_REFINED_SLACK_SHARE = 1e-4
+# A state that no cycle passes is solved exactly, so this share of that slack covers its rounding.
+_ACYCLIC_SLACK_SHARE = 1e-6
+# This keeps the squares of residuals from underflowing.
+_MIN_SLACK = 1e-140
+# The solve may leave this share of the slack as its residual. The rest is for the check's rounding.
+_RESIDUAL_SHARE = 0.7
 
 
 def solve_shortest_path(
     problem: Problem, method: Method, aim: Aim, tracker: Tracker
 ) -> tuple[Enclosure, float]:
-    """Run `method` and prove its values; also return how far they had to be moved for that."""
+    """Run `method` and prove its values. Also return how far they had to be moved for that.
+
+    Raises:
+        ArithmeticError: If no finite values are found.
+    """
     if problem.n_pairs == 0:
-        nothing = np.zeros(problem.n_states)
-        return Enclosure(nothing, np.full(problem.n_states, -1), nothing), 0.0
-    first = method(problem, aim.error, tracker)
-    best, correction = _proved(problem, first, aim, tracker), 0.0
-    if not aim.is_met(best.errors, problem, first):
+        zeros = np.zeros(problem.n_states)
+        return Enclosure(values=zeros, chosen=np.full(problem.n_states, -1), errors=zeros), 0.0
+
+    proposed = method(problem, aim.error, tracker)
+    best = _prove(problem, proposed, aim, tracker, _FIRST_SLACK_SHARE)
+    correction = 0.0
+    if not aim.is_met(best.errors, problem, proposed):
         if best.bound < math.inf and problem.n_entries > FEW_ENTRIES:
-            best = min(best, _refined(problem, first, aim, tracker), key=lambda each: each.bound)
+            best = _refine(problem, best, aim, tracker)
         if not aim.is_met(best.errors, problem, best.values):
-            best = _state_by_state(problem, best, aim, tracker)
-        correction = float(np.abs(best.values - first).max())
+            best = _solve_exactly(problem, best, aim, tracker)
+        correction = float(np.abs(best.values - proposed).max())
     if not np.isfinite(best.values).all():
         raise ArithmeticError("a policy's equations are singular")
-    return Enclosure(best.values, _first_among_equals(problem, best), best.errors), correction
-
-
-def _refined(problem: Problem, values: Floats, aim: Aim, tracker: Tracker) -> Enclosure:
-    """Solve for V* - V with the engine, and prove that with less slack."""
-    remainder = remainder_of(problem, coarse := advantages(problem, values))
-    residual = float(np.abs(problem.best(coarse.value)).max())
-    step = solve_by_components(remainder, 1e-7 * residual, tracker.aside())
-    found = _proved(remainder, step, aim, tracker, share=1e-4)
-    return Enclosure(
-        values + step, found.chosen, found.errors + 2 * ROUNDOFF * np.abs(values + step)
-    )
-
-
-def _state_by_state(problem: Problem, found: Enclosure, aim: Aim, tracker: Tracker) -> Enclosure:
-    """Finish by exact policy iteration, with errors that follow each state's own size."""
-    with contextlib.suppress(ArithmeticError):
-        start = found.chosen
-        if found.bound == math.inf:
-            start = first_policy(
-                problem, problem.bellman_q(np.nan_to_num(found.values, posinf=0, neginf=0))
-            )
-        exact = enclosed(problem, *improve(problem, start, tracker.aside()), aim.error, tracker)
-        # That is worth a somewhat larger largest error.
-        return exact if exact.bound <= 100 * found.bound else found
-    return found
+    return Enclosure(best.values, _prefer_first_actions(problem, best), best.errors), correction
 
 
 @np.errstate(all="ignore")
-def _proved(
-    problem: Problem, values: Floats, aim: Aim, tracker: Tracker, share: float = 1.0
+def _prove(
+    problem: Problem, values: Floats, aim: Aim, tracker: Tracker, slack_share: float
 ) -> Enclosure:
-    """Look for the e above, first as a multiple of the values and then by a rough solve."""
+    """Look for e, first from the values themselves and then by a rough solve.
+
+    If none is found, the errors are infinite, and the policy is changed so that it finishes.
+    """
     rounding = np.empty(problem.n_pairs)
-    found = examine(problem, values, 0.0, rounding)
-    add_errors(excess := found.advantage, rounding, found.chosen)
-    errors = _by_costs(problem, values, excess)
+    examined = examine(problem, values, 0.0, rounding)
+    # The excess is written over the advantages, to save memory.
+    excess = examined.advantage
+    add_errors(excess, rounding, examined.chosen)
+
+    errors = _errors_from_costs(problem, values, excess)
     if errors is None or not aim.is_met(errors, problem, values):
-        errors = _by_solving(problem, excess, share, tracker) if excess.max() < math.inf else None
+        errors = _errors_by_solving(problem, excess, slack_share, tracker)
     if errors is not None:
-        return Enclosure(values, found.chosen, errors)
-    chosen = make_proper(problem, found.chosen, np.ones(problem.n_pairs, bool))
+        return Enclosure(values, examined.chosen, errors)
+    chosen = make_proper(problem, examined.chosen, np.ones(problem.n_pairs, bool))
     return Enclosure(values, chosen, np.full(problem.n_states, np.inf))
 
 
-def _by_costs(problem: Problem, values: Floats, excess: Floats) -> Floats | None:
-    """If every step that cannot end has a cost, w = top - V falls along every good pair."""
-    ends = problem.ending > 0
-    if not (ends | (problem.reward < 0)).all():
+def _errors_from_costs(problem: Problem, values: Floats, excess: Floats) -> Floats | None:
+    """Return an e that needs no solve, or None. It needs a cost on every step that cannot end.
+
+    The values then measure the distance to the end. For a constant c, one step lowers w = c - V by
+
+        w - P w = A - r + c x the chance of ending.
+
+    If c is large enough, that is positive wherever A is near 0. So e is a multiple of w, just large
+    enough for each pair's fall to cover its excess.
+    """
+    can_end = problem.ending > 0
+    if not (can_end | (problem.reward < 0)).all():
         return None
-    prize = float((np.abs(problem.reward[ends]) / problem.ending[ends]).max())
-    weights = (2 * max(prize, float(values.max())) + 1 - values) * problem.acting
-    rise = advantages(problem.with_rewards(np.zeros(problem.n_pairs)), weights)
-    drop = -(rise.value + rise.error)
-    factor = float(np.max(excess / drop, where=drop > 0, initial=0)) * (1 + NOISE)
-    return factor * weights * (1 + NOISE) if (excess <= factor * drop).all() else None
+    reward_per_ending = float((np.abs(problem.reward[can_end]) / problem.ending[can_end]).max())
+    constant = 2 * max(reward_per_ending, float(values.max())) + 1
+    distance = np.where(problem.acting, constant - values, 0.0)
+    rise = advantages(problem.with_rewards(np.zeros(problem.n_pairs)), distance)
+    least_fall = -(rise.value + rise.error)
+    factor = float(np.max(excess / least_fall, where=least_fall > 0, initial=0)) * (1 + NOISE)
+    # Where w may rise, the pair passes only if its excess is negative enough.
+    if (excess <= factor * least_fall).all():
+        return factor * distance * (1 + NOISE)
+    return None
 
 
-def _by_solving(problem: Problem, excess: Floats, share: float, tracker: Tracker) -> Floats | None:
-    """Solve roughly for the `excess` plus a `share` of the largest, and check the result."""
-    # A state that no cycle passes is solved exactly, so it needs slack for rounding alone.
-    least = max(1e-6 * share * float(excess.max()), _LEAST_SLACK)
-    rewards, slack = excess + least, 0.0
-    if len(cyclic := on_cycles(problem)):
+def _errors_by_solving(
+    problem: Problem, excess: Floats, slack_share: float, tracker: Tracker
+) -> Floats | None:
+    """Solve e = max over a of excess + slack + P e roughly. Return e, or None if its check fails.
+
+    On cycles, the slack is `slack_share` of the largest excess there.
+    """
+    largest_excess = float(excess.max())
+    if not largest_excess < math.inf:
+        return None
+    base_slack = max(_ACYCLIC_SLACK_SHARE * slack_share * largest_excess, _MIN_SLACK)
+    rewards = excess + base_slack
+    cycle_slack = 0.0
+    cyclic = on_cycles(problem)
+    if len(cyclic):
         pairs = ranges(problem.pair_offsets[cyclic], problem.pair_offsets[cyclic + 1])
-        rewards[pairs] += (slack := max(share * float(rewards[pairs].max()), least))
-    errors = solve_by_components(problem.with_rewards(rewards), 0.7 * slack, tracker.aside())
-    holds = examine(problem.with_rewards(excess), errors, 0.0).high <= 0
-    return np.multiply(errors, 1 + NOISE, out=errors) if holds else None
+        cycle_slack = max(slack_share * float(rewards[pairs].max()), base_slack)
+        rewards[pairs] += cycle_slack
+    threshold = _RESIDUAL_SHARE * cycle_slack
+    errors = solve_by_components(problem.with_rewards(rewards), threshold, tracker.aside())
+
+    # With the excess for rewards, the advantages of e are excess + P e - e.
+    if examine(problem.with_rewards(excess), errors, 0.0).high <= 0:
+        errors *= 1 + NOISE
+        return errors
+    return None
 
 
-def _first_among_equals(problem: Problem, found: Enclosure) -> Ints:
-    """Prefer the first tied pairs, so that methods agree, if together they earn the values."""
-    if problem.n_entries > FEW_ENTRIES or found.bound == math.inf:
-        return found.chosen
-    preferred = problem.first(ties(problem, found.values, problem.bellman_q(found.values), None))
-    if not np.array_equal(preferred, found.chosen):
-        preferred = make_proper(problem, preferred, problem.playing(found.chosen))
-        with contextlib.suppress(ArithmeticError):
-            earned = PolicyEquations(problem, preferred).values(problem.reward)
-            if (np.abs(earned - found.values) <= found.errors).all():
-                return preferred
-    return found.chosen
+def _refine(problem: Problem, start: Enclosure, aim: Aim, tracker: Tracker) -> Enclosure:
+    """Solve for V* - V with the engine, and prove that with less slack. Return the better bound."""
+    advantage = advantages(problem, start.values)
+    remainder = remainder_of(problem, advantage)
+    residual = float(np.abs(problem.best(advantage.value)).max())
+    step = solve_by_components(remainder, _REFINEMENT_RTOL * residual, tracker.aside())
+    proved_step = _prove(remainder, step, aim, tracker, _REFINED_SLACK_SHARE)
+    values = start.values + step
+    errors = proved_step.errors + 2 * ROUNDOFF * np.abs(values)
+    refined = Enclosure(values, proved_step.chosen, errors)
+    return refined if refined.bound < start.bound else start
+
+
+def _solve_exactly(problem: Problem, start: Enclosure, aim: Aim, tracker: Tracker) -> Enclosure:
+    """Go on by policy iteration, with errors that follow each state's own size.
+
+    Return `start` if that fails, or if its bound is far wider.
+    """
+    with contextlib.suppress(ArithmeticError):
+        chosen = start.chosen
+        if start.bound == math.inf:
+            # Nothing is proved of that policy, and its episodes may be too long to evaluate.
+            chosen = first_policy(
+                problem, problem.bellman_q(np.nan_to_num(start.values, posinf=0, neginf=0))
+            )
+        values, chosen = improve(problem, chosen, tracker.aside())
+        exact = enclose_per_state(problem, values, chosen, aim.error, tracker)
+        if exact.bound <= _PER_STATE_WIDENING * start.bound:
+            return exact
+    return start
+
+
+def _prefer_first_actions(problem: Problem, proved: Enclosure) -> Ints:
+    """Return the policy of each state's first tied pair, so that all methods give the same one.
+
+    Small losses can add up over a long episode. So that policy is evaluated, and the proved one
+    stays unless the two earn the same to within the errors. Large problems skip this.
+    """
+    if problem.n_entries > FEW_ENTRIES or proved.bound == math.inf:
+        return proved.chosen
+    is_best = ties(problem, proved.values, problem.bellman_q(proved.values), None)
+    preferred = problem.first(is_best)
+    if np.array_equal(preferred, proved.chosen):
+        return proved.chosen
+    preferred = make_proper(problem, preferred, problem.playing(proved.chosen))
+    with contextlib.suppress(ArithmeticError):
+        earned = PolicyEquations(problem, preferred).values(problem.reward)
+        if (np.abs(earned - proved.values) <= proved.errors).all():
+            return preferred
+    return proved.chosen

@@ -1,4 +1,24 @@
-"""Total reward at gamma 1: reason about cycles first, then solve what is left."""
+"""Total reward at gamma 1: reason about cycles first, then solve what is left.
+
+The proof in `shortest_path.py` assumes that some policy finishes from every state, and that any
+other loses without end. `Reduction` brings that about (de Alfaro, 1999). An episode that never ends
+settles in an end component, so there are three things to deal with.
+
+1. In an end component whose pairs all pay 0, each state can reach the others for nothing, so all
+   have one value. It is merged into one state. That keeps the ways out, and gains a pair that ends
+   the episode for 0, which stands for staying for ever.
+2. If some other end component can be circled at a gain, the total is unbounded. If its rewards only
+   cancel, the total swings for ever and has no limit. Either way the model is refused.
+3. Every end component that remains loses. So a state from which no policy finishes for certain is
+   worth -infinity. The pairs that risk such a state are removed.
+
+These steps keep the optimal values, so the inequality of `shortest_path.py` holds for the original
+states: each has the value and the error of the state that stands for it.
+
+Rounding. The steps depend on which probabilities are above 0, and not on their sizes. They make two
+judgements. A reward in step 1 counts as 0 if it is within its own rounding of 0, and the answer
+then has a note. A gain in step 2 counts as 0 if it is within its proved error of 0.
+"""
 
 import math
 from dataclasses import dataclass
@@ -25,104 +45,166 @@ class NoTotalError(ArithmeticError):
 
 
 class Reduction:
-    """A problem without its free cycles, and without the states that must lose for ever."""
+    """A problem without its free cycles, and without the states that must lose for ever.
+
+    Attributes:
+        problem: The reduced problem. States that must lose are terminal in it.
+        origin: Per reduced pair: the original pair, or -1 for staying in a free cycle.
+        quotient: The problem after merging alone, and where each original state is in it.
+        component: Per original state: the number of its free end component, or -1.
+        circling: Per original pair: whether it is free and stays in such a component.
+
+    Raises:
+        NoTotalError: If some cycle gains or swings for ever.
+    """
 
     def __init__(self, problem: Problem, tracker: Tracker) -> None:
-        free = np.abs(problem.reward) <= problem.worst_rounding_rate * problem.reward_size
-        if np.count_nonzero(free) > problem.n_pairs - np.count_nonzero(problem.reward):
-            free = np.abs(problem.reward) <= problem.rounding_rates * problem.reward_size
-        may_gain = bool(((gains := problem.reward > 0) & (problem.ending == 0)).any())
+        # Step 1: merge the free end components.
+        is_free = _free_pairs(problem)
+        is_paying = problem.reward > 0
+        may_gain = bool((is_paying & (problem.ending == 0)).any())
         if may_gain:
             _, inside = reachability.maximal_end_components(problem, np.ones(problem.n_pairs, bool))
-            free, may_gain = free & inside, bool((gains & inside).any())
-        self.component, self.circling = reachability.maximal_end_components(problem, free)
+            is_free &= inside
+            may_gain = bool((is_paying & inside).any())
+        self.component, self.circling = reachability.maximal_end_components(problem, is_free)
         stay_reward = np.zeros(self.component.max() + 1)
         self.quotient = merged(problem, self.component, self.circling, stay_reward)
+
+        # Step 2: only a pair that pays inside an end component can keep a cycle from losing.
         if may_gain:
             _refuse_cycles_without_total(self.quotient, problem.n_states, tracker)
-        self.problem, self.origin = self.quotient.problem, self.quotient.origin
-        self._lost = np.zeros(0, int)
-        if not (safe := reachability.almost_sure_pairs(self.problem)).all():
-            self.problem = self.problem.restrict(np.flatnonzero(safe))
-            self.origin = self.origin[safe]
-            self._lost = np.flatnonzero(self.quotient.problem.acting & ~self.problem.acting)
 
-    def lift(self, values: Floats) -> Floats:
-        """Return the original states' values."""
+        # Step 3: remove the pairs after which no policy finishes for certain.
+        self.problem = self.quotient.problem
+        self.origin = self.quotient.origin
+        self._losing_states = np.zeros(0, int)
+        is_safe = reachability.almost_sure_pairs(self.problem)
+        if not is_safe.all():
+            self.problem = self.problem.restrict(np.flatnonzero(is_safe))
+            self.origin = self.origin[is_safe]
+            has_lost_all_pairs = self.quotient.problem.acting & ~self.problem.acting
+            self._losing_states = np.flatnonzero(has_lost_all_pairs)
+
+    def original_values(self, values: Floats) -> Floats:
+        """Turn the reduced problem's `values` into those of the original states."""
         values = values.copy()
-        values[self._lost] = -np.inf
+        values[self._losing_states] = -np.inf
         return values[self.quotient.state_of]
 
 
 def solve_total(problem: Problem, method: Method, aim: Aim, tracker: Tracker) -> Answer:
-    """Maximise the expected sum of rewards, as a shortest-path problem (de Alfaro, 1999)."""
+    """Maximise the expected sum of rewards, by running `method` on the `Reduction`."""
     reduction = Reduction(problem, tracker)
-    found, correction = solve_shortest_path(reduction.problem, method, aim, tracker)
-    values = reduction.lift(found.values)
+    proved, correction = solve_shortest_path(reduction.problem, method, aim, tracker)
+    values = reduction.original_values(proved.values)
     pair_values = problem.bellman_q_with_losses(values)
-    bound = None if math.isinf(found.bound) else float(found.bound)
-    errors = None if bound is None else found.errors[reduction.quotient.state_of]
-    chosen = _policy(problem, reduction, found.chosen, values, pair_values)
-    is_best = ties(problem, values, pair_values, bound if found.bound <= aim.error else errors)
+    chosen = _original_policy(problem, reduction, proved.chosen, values, pair_values)
+
+    bound = None
+    errors = None
+    note = None
+    if math.isinf(proved.bound):
+        note = "episodes can last too long for floating point to prove a bound"
+    else:
+        bound = proved.bound
+        errors = proved.errors[reduction.quotient.state_of]
+        if problem.reward[reduction.circling].any():
+            note = "a cycle's expected reward is 0 to within rounding, and is taken as exactly 0"
+
+    # One bound for all states is quicker to judge ties by, and will do if it is small.
+    tie_errors = bound if proved.bound <= aim.error else errors
+    is_best = ties(problem, values, pair_values, tie_errors)
     # Standing still ties with going on, yet whoever always does it earns nothing.
-    if (hopeful := (reduction.component >= 0) & (values > (0 if errors is None else errors))).any():
-        is_best &= ~reachability.staying_put(
-            problem, reduction.circling & hopeful[problem.pair_state]
-        )
-    note = (
-        "episodes can last too long for floating point to prove a bound" if bound is None else None
-    )
-    if problem.reward[reduction.circling].any():
-        note = (
-            note or "a cycle's expected reward is 0 to within rounding, and is taken as exactly 0"
-        )
+    surely_positive = values > (0 if errors is None else errors)
+    should_leave = (reduction.component >= 0) & surely_positive
+    if should_leave.any():
+        delaying = reduction.circling & should_leave[problem.pair_state]
+        is_best &= ~reachability.staying_put(problem, delaying)
     is_best |= problem.playing(chosen)
     return Answer(values, pair_values, chosen, is_best, bound, correction, note, errors=errors)
 
 
-def _policy(
+def _free_pairs(problem: Problem) -> Flags:
+    """Flag the pairs whose expected reward is 0 to within its rounding."""
+    # One rate for all pairs is quicker, and gives the same answer if it finds only exact zeros.
+    is_free = np.abs(problem.reward) <= problem.worst_rounding_rate * problem.reward_size
+    n_zeros = problem.n_pairs - np.count_nonzero(problem.reward)
+    if np.count_nonzero(is_free) > n_zeros:
+        return np.abs(problem.reward) <= problem.rounding_rates * problem.reward_size
+    return is_free
+
+
+def _original_policy(
     problem: Problem, reduction: Reduction, reduced: Ints, values: Floats, pair_values: Floats
 ) -> Ints:
-    """Play the `reduced` policy, and inside a free cycle walk to its exit if it has one."""
-    chosen = reduced if reduction.problem is problem else np.append(reduction.origin, -1)[reduced]
+    """Turn the policy `reduced` of the reduced problem into one for the original states."""
+    chosen = reduced
+    if reduction.problem is not problem:
+        # The added entry takes the -1 of a terminal state to -1.
+        chosen = np.append(reduction.origin, -1)[reduced]
+
     if reduction.circling.any():
-        if len(chosen) < problem.n_states:
-            arrivals = problem.playing(chosen)
-            in_cycle = (reduction.component >= 0)[problem.pair_state]
-            arrivals |= in_cycle & (problem.ending > 0) & ties(problem, values, pair_values, None)
-            chosen = reachability.attractor_policy(problem, reduction.circling, arrivals)
+        were_states_merged = len(chosen) < problem.n_states
+        if were_states_merged:
+            # A merged state's pair belongs to one of its members. The others walk there for free,
+            # or to a pair that can end the episode and is as good.
+            exits = problem.playing(chosen)
+            in_component = (reduction.component >= 0)[problem.pair_state]
+            exits |= in_component & (problem.ending > 0) & ties(problem, values, pair_values, None)
+            chosen = reachability.attractor_policy(problem, reduction.circling, exits)
+        # Where staying for ever is best, any circling pair will do.
         chosen = np.where(chosen >= 0, chosen, problem.first(reduction.circling))
-    if (lost := np.isinf(values)).any():
-        hope = reachability.ending_attractor_policy(problem)
-        chosen = np.where(lost, np.where(hope >= 0, hope, problem.greedy(problem.reward)), chosen)
+
+    is_losing = np.isinf(values)
+    if is_losing.any():
+        # All actions are worth -infinity there. Head for an ending if one is possible at all.
+        towards_end = reachability.ending_attractor_policy(problem)
+        fallback = np.where(towards_end >= 0, towards_end, problem.greedy(problem.reward))
+        chosen = np.where(is_losing, fallback, chosen)
     return chosen
 
 
 def _refuse_cycles_without_total(quotient: Quotient, n_states: int, tracker: Tracker) -> None:
+    """Raise `NoTotalError` unless every end component loses. `n_states` is the original count."""
     problem = quotient.problem
 
-    def original(pairs: Flags) -> int:
-        state_of = np.arange(n_states)[quotient.state_of]
-        return int(np.argmax(state_of == problem.pair_state[np.argmax(pairs)]))
+    def refuse_if_any(pairs: Flags, unbounded: bool) -> None:
+        """Name the first original state that belongs with the first of the flagged `pairs`."""
+        if pairs.any():
+            merged_state = problem.pair_state[np.argmax(pairs)]
+            state_of = np.arange(n_states)[quotient.state_of]
+            raise NoTotalError(int(np.argmax(state_of == merged_state)), unbounded=unbounded)
 
-    _, gaining = reachability.maximal_end_components(problem, problem.reward >= 0)
-    if (gaining := gaining & (problem.reward > 0)).any():
-        raise NoTotalError(original(gaining), unbounded=True)
+    # A cycle that pays somewhere and costs nowhere gains, and the graph alone shows that.
+    _, circles_without_cost = reachability.maximal_end_components(problem, problem.reward >= 0)
+    refuse_if_any(circles_without_cost & (problem.reward > 0), unbounded=True)
+
+    # Where a component both pays and costs, the sign of its best average reward decides.
     component, inside = reachability.maximal_end_components(problem, np.ones(problem.n_pairs, bool))
-    if not (paying := inside & (problem.reward > 0)).any():
+    paying = inside & (problem.reward > 0)
+    if not paying.any():
         return
-    suspect = np.isin(component, component[problem.pair_state[paying]])[problem.pair_state]
-    kept = np.flatnonzero(inside & suspect)
-    cycles, scale = problem.restrict(kept), np.zeros(component.max() + 1)
-    # Only signs matter, so each component is judged on the scale of its own rewards.
-    owner = component[problem.pair_state[kept]]
-    np.maximum.at(scale, owner, cycles.reward_size)
-    cycles = cycles.with_rewards(cycles.reward / scale[owner], cycles.reward_size / scale[owner])
+    in_paying_component = np.isin(component, component[problem.pair_state[paying]])
+    pairs = np.flatnonzero(inside & in_paying_component[problem.pair_state])
+    cycles = _scaled_components(problem, component, pairs)
     best = solve_average(cycles, "auto", Aim(0), tracker.aside())
     assert best.gain is not None
     gain = best.gain[problem.pair_state]
-    doubt = NOISE + (0 if best.errors is None else best.errors[problem.pair_state])
-    if (growing := paying & (gain > doubt)).any():
-        raise NoTotalError(original(growing), unbounded=True)
-    if (swinging := paying & (gain >= -doubt)).any():
-        raise NoTotalError(original(swinging), unbounded=False)
+    gain_error: Floats | float = NOISE
+    if best.errors is not None:
+        gain_error = NOISE + best.errors[problem.pair_state]
+    refuse_if_any(paying & (gain > gain_error), unbounded=True)
+    refuse_if_any(paying & (gain >= -gain_error), unbounded=False)
+
+
+def _scaled_components(problem: Problem, component: Ints, pairs: Ints) -> Problem:
+    """Return the problem of `pairs` alone, with each end component's rewards scaled to size 1.
+
+    That keeps the sign of each gain, and lets each component be judged on its own scale.
+    """
+    cycles = problem.restrict(pairs)
+    owner = component[problem.pair_state[pairs]]
+    scale = np.zeros(component.max() + 1)
+    np.maximum.at(scale, owner, cycles.reward_size)
+    return cycles.with_rewards(cycles.reward / scale[owner], cycles.reward_size / scale[owner])
