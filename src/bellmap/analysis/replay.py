@@ -22,8 +22,9 @@ from bellmap.planning.tracker import Tracker
 from bellmap.results.audit import Audit
 from bellmap.results.replay import Frame, Replay
 from bellmap.results.run import Run
+from bellmap.results.scope import Scope
 from bellmap.results.solution import Solution
-from bellmap.results.value_table import Scope, ValueTable
+from bellmap.results.value_table import ValueTable
 from bellmap.sources.policies.policy import policy_of
 
 # The frames before the last may hold this many Q-values in all: about 2 MB before compression.

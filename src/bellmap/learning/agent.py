@@ -16,7 +16,8 @@ from bellmap.model.labels import Label, Labels
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
 from bellmap.model.space import Space
-from bellmap.results.value_table import Scope, ValueTable
+from bellmap.results.scope import Scope
+from bellmap.results.value_table import ValueTable
 from bellmap.sources.policies.order import order_of
 from bellmap.sources.policies.q_table import QTable
 

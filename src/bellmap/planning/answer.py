@@ -11,7 +11,7 @@ from bellmap.planning.kernels.proof import flag_ties
 from bellmap.planning.kernels.rows import in_threads
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
-from bellmap.results.value_table import Stages
+from bellmap.results.stages import Stages
 
 # A method takes a problem, a target error and a tracker. It returns values that it expects to be
 # within the target of the optimum. The driver proves how close they are afterwards.

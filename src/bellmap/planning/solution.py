@@ -19,7 +19,8 @@ from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.totals import totals_if_known
 from bellmap.planning.tracker import Tracker
 from bellmap.results.solution import Solution
-from bellmap.results.value_table import Stages, ValueTable
+from bellmap.results.stages import Stages
+from bellmap.results.value_table import ValueTable
 
 # This is always the last part of a solution's note. Views move it from there into their verdicts.
 ENDINGS_AVERAGE_ZERO = (

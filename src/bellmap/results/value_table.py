@@ -17,10 +17,8 @@ from bellmap.model.objective import Objective
 from bellmap.model.route import likeliest_route, route_by_stage
 from bellmap.model.space import Space
 from bellmap.model.weights import spelled
-from bellmap.results.scope import Domain, Scope
-from bellmap.results.stages import Mixes, Stages, weights_at
-
-__all__ = ["Agent", "Domain", "Mixes", "Scope", "Stages", "ValueTable", "weights_at"]
+from bellmap.results.scope import Scope
+from bellmap.results.stages import Stages, weights_at
 
 
 @dataclass(frozen=True, eq=False, repr=False)

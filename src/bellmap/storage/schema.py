@@ -30,7 +30,8 @@ from bellmap.results.run import Run, Snapshots
 from bellmap.results.sensitivity import Change, Sensitivity, Switch
 from bellmap.results.simulation import Move, Simulation, StepLog
 from bellmap.results.solution import Solution
-from bellmap.results.value_table import Mixes, Stages, ValueTable
+from bellmap.results.stages import Mixes, Stages
+from bellmap.results.value_table import ValueTable
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,8 @@ from bellmap.learning.learner import Job
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.results.run import Run
-from bellmap.results.value_table import Scope, ValueTable
+from bellmap.results.scope import Scope
+from bellmap.results.value_table import ValueTable
 
 # The default budget. It is far below a model's, since a live step takes about a thousand times as
 # long. At the speeds in docs/benchmarks.md, a run lasts from 6 seconds to about half a minute.

@@ -17,7 +17,8 @@ from bellmap.model.observed import ObservedLabels
 from bellmap.model.space import Space
 from bellmap.results.result import Result
 from bellmap.results.run import Run
-from bellmap.results.value_table import Agent, Scope, ValueTable
+from bellmap.results.scope import Scope
+from bellmap.results.value_table import Agent, ValueTable
 from bellmap.sources.policies.files import q_table_in
 from bellmap.sources.policies.positions import ActionPositions, as_observed, is_by_position
 from bellmap.sources.policies.q_table import QTable

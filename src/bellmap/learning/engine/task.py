@@ -19,7 +19,8 @@ from bellmap.model.labels import Label, Labels
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
 from bellmap.results.run import Run
-from bellmap.results.value_table import Scope, ValueTable
+from bellmap.results.scope import Scope
+from bellmap.results.value_table import ValueTable
 
 # Up to this many actions, the loop is compiled for their number. Unrolling gains most on short
 # loops, and each number costs another compilation.

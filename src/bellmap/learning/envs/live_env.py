@@ -13,7 +13,7 @@ from bellmap.learning.learner import Job
 from bellmap.learning.streams import Stream
 from bellmap.model.limits import MAX_DENSE_ENTRIES
 from bellmap.model.space import Space
-from bellmap.results.value_table import Scope
+from bellmap.results.scope import Scope
 from bellmap.sources.gym import environment
 from bellmap.sources.gym.adapter import model_behind
 from bellmap.sources.gym.masks import Masks

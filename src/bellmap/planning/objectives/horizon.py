@@ -31,7 +31,7 @@ from bellmap.planning.methods.sweeper import Sweeper
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import UNDERFLOW, gamma_error, roundings
 from bellmap.planning.tracker import Tracker
-from bellmap.results.value_table import Stages
+from bellmap.results.stages import Stages
 from bellmap.sources.policies.policy import Policy
 
 # Each stage takes time however few the states, so a longer horizon is more likely a slip.

@@ -13,7 +13,7 @@ from bellmap._util.spelling import in_prose
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.model.start import SUM_TOLERANCE
-from bellmap.results.value_table import weights_at
+from bellmap.results.stages import weights_at
 from bellmap.sources.policies.in_bulk import pairs_of_plain_choices
 from bellmap.sources.policies.misplaced import refuse_stray_keys
 from bellmap.sources.policies.observed import find_state, observation_of

@@ -21,7 +21,7 @@ from bellmap.parsing.json_files import read_json
 from bellmap.parsing.sheets import read_sheets
 from bellmap.parsing.text import checked_input, read_text
 from bellmap.parsing.workbook import WORKBOOKS
-from bellmap.results.value_table import Domain
+from bellmap.results.scope import Domain
 from bellmap.sources.policies.drawn import drawn_rows
 from bellmap.sources.policies.from_json import policy_in_json, q_in_json
 from bellmap.sources.policies.matrix import is_matrix_header, is_matrix_row

@@ -14,7 +14,7 @@ from bellmap._util.spelling import printed
 from bellmap.model.labels import GridLabels, Label
 from bellmap.parsing.cell_grid import CellGrid, RowCells
 from bellmap.parsing.sheets import plain_name
-from bellmap.results.value_table import Domain
+from bellmap.results.scope import Domain
 from bellmap.sources.policies.observed import BLACKJACK_SHAPE, is_blackjack, is_wall
 from bellmap.sources.policies.state_columns import variable_columns
 

@@ -21,7 +21,7 @@ from bellmap.parsing.cell_grid import CellGrid, RowCells
 from bellmap.parsing.headers import find_columns, recognised
 from bellmap.parsing.numbers import NumberForm, is_number, read_number
 from bellmap.parsing.sheets import cell_text, is_blank
-from bellmap.results.value_table import Domain
+from bellmap.results.scope import Domain
 from bellmap.sources.policies.misplaced import StrayRow
 from bellmap.sources.policies.observed import find_state, possible_row_counts
 from bellmap.sources.policies.order import MAX_ACTIONS_LISTED, Order, order_of

@@ -18,7 +18,7 @@ from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.errors import BellmapError
 from bellmap._util.spelling import in_prose
 from bellmap.model.labels import Label
-from bellmap.results.value_table import Domain
+from bellmap.results.scope import Domain
 from bellmap.sources.policies.observed import is_blackjack, observation_of
 from bellmap.sources.policies.places import Places
 

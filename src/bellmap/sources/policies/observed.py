@@ -16,7 +16,7 @@ from bellmap._util.errors import BellmapError
 from bellmap._util.spelling import printed
 from bellmap.model.labels import GridLabels, Label
 from bellmap.model.layout import Mark
-from bellmap.results.value_table import Domain
+from bellmap.results.scope import Domain
 
 # The observation space of Gymnasium's Blackjack. A table is often saved with these axes flattened.
 BLACKJACK_SHAPE = 32, 11, 2

@@ -12,7 +12,8 @@ from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.model.observed import ObservedLabels
 from bellmap.model.space import Space
-from bellmap.results.value_table import Stages, ValueTable
+from bellmap.results.stages import Stages
+from bellmap.results.value_table import ValueTable
 from bellmap.sources.policies.choices import Choice, Chooser
 from bellmap.sources.policies.observed import observation_of
 from bellmap.sources.policies.positions import is_by_position

@@ -18,7 +18,7 @@ from bellmap._util.spelling import in_prose
 from bellmap.model.labels import Label
 from bellmap.model.layout import Layout, Mark
 from bellmap.model.product import Product
-from bellmap.results.value_table import Domain
+from bellmap.results.scope import Domain
 from bellmap.sources.policies.observed import (
     BLACKJACK_SHAPE,
     blackjack_hands,

@@ -19,7 +19,8 @@ from bellmap.model.observed import ObservedLabels
 from bellmap.model.space import Space
 from bellmap.parsing.cell_grid import CellGrid
 from bellmap.results.result import Result
-from bellmap.results.value_table import Agent, Mixes, ValueTable, weights_at
+from bellmap.results.stages import Mixes, weights_at
+from bellmap.results.value_table import Agent, ValueTable
 from bellmap.sources.policies.choices import UNLISTED, weights_of_choices, weights_of_mapping
 from bellmap.sources.policies.drawn import drawn_policy
 from bellmap.sources.policies.entries import (

@@ -18,7 +18,8 @@ from bellmap._util.errors import BellmapError
 from bellmap._util.spelling import in_prose
 from bellmap.model.labels import Label, is_labelled
 from bellmap.parsing.cell_grid import CellGrid
-from bellmap.results.value_table import Domain, ValueTable
+from bellmap.results.scope import Domain
+from bellmap.results.value_table import ValueTable
 from bellmap.sources.policies.matrix import StateActionMatrix, read_matrix
 from bellmap.sources.policies.misplaced import StrayRow, refuse_misplaced_q
 from bellmap.sources.policies.observed import find_state, in_state_order

@@ -19,7 +19,7 @@ from bellmap.model.variables import Variable
 from bellmap.parsing.cell_grid import CellGrid, RowCells
 from bellmap.parsing.headers import find_columns, recognised
 from bellmap.parsing.sheets import cell_text, is_blank, plain_name
-from bellmap.results.value_table import Domain
+from bellmap.results.scope import Domain
 
 _ROLES_OTHER_THAN_STATE = "action", "probability", "stage", "q"
 _MAP_VARIABLES = "row", "col"
