@@ -14,7 +14,7 @@ import torch
 from measuring import print_row, print_setting
 
 import bellmap as bm
-from bellmap.learning.learner import checkpoints
+from bellmap.learning.learner import checkpoint_shares
 from bellmap.learning.request import job_of
 
 STEPS, GOAL = 100_000, 475
@@ -70,7 +70,7 @@ def ours(seed):
 def theirs(seed):
     from stable_baselines3 import DQN
 
-    watch, due = Stopwatch(), set(np.round(checkpoints() * STEPS))
+    watch, due = Stopwatch(), set(np.round(checkpoint_shares() * STEPS))
     model = DQN("MlpPolicy", "CartPole-v1", seed=seed, device="cpu", **TUNED)
 
     def score():

@@ -119,7 +119,7 @@ def test_ctrl_c_stops_highs_in_a_program_that_lives_on(folder, linux, monkeypatc
 
     (folder / "hard.py").write_text(HARD_PROGRAM)
     model = bm.load("hard.py")
-    monkeypatch.setattr("bellmap.planning.tracker.Tracker.pulse", press_ctrl_c)
+    monkeypatch.setattr("bellmap.planning.tracker.Tracker.show_activity", press_ctrl_c)
     children = set(children_of(os.getpid()))
     threads = set(threading.enumerate())
     with pytest.raises(KeyboardInterrupt):

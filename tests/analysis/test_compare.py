@@ -14,7 +14,7 @@ from scipy import stats
 
 import bellmap as bm
 from bellmap.analysis.comparing.journal import Journal
-from bellmap.analysis.comparing.statistics import summaries
+from bellmap.analysis.comparing.statistics import rank_entries
 from bellmap.results.comparison import Entry, Trial
 from tests.support.models import room
 
@@ -33,7 +33,7 @@ def ranked(*samples):
         for at, losses in enumerate(samples)
         for seed, loss in enumerate(losses)
     ]
-    return summaries(entries, trials, lower_is_better=True)
+    return rank_entries(entries, trials, lower_is_better=True)
 
 
 def test_each_row_is_the_run_that_learn_gives():

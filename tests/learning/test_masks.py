@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 import bellmap as bm
 from bellmap.learning.envs.observations import finite_labels
-from bellmap.sources.gym.masks import Masks
+from bellmap.sources.gym.masks import ActionMaskReader
 
 DIALS = spaces.MultiDiscrete([2, 3])
 SQUARE = spaces.MultiDiscrete([2, 2])
@@ -69,7 +69,7 @@ def test_a_mask_allows_what_gymnasium_samples_under_it(space, mask):
     space.seed(0)
     actions = finite_labels(space, "actions")
     sampled = {actions.find(space.sample(mask)) for _ in range(200)}
-    legal = Masks(Dials(space, None)).now(0, {"action_mask": mask})
+    legal = ActionMaskReader(Dials(space, None)).allowed_actions(0, {"action_mask": mask})
     assert set(np.flatnonzero(legal)) == sampled
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import bellmap as bm
 from bellmap.cli.main import main
-from bellmap.model.weights import spelled, weights_of
+from bellmap.model.weights import format_weights, weights_of
 
 PLAN = """state,action,next_state,probability,Revenue ($),set-up cost,hours
 s,big,s,1,10,6,2
@@ -30,7 +30,7 @@ def plan(folder):
 )
 def test_sums_of_names(text, weights):
     names = ["a", "b", "ab", "set-up"]
-    assert weights_of(text, names) == weights == weights_of(spelled(weights), names)
+    assert weights_of(text, names) == weights == weights_of(format_weights(weights), names)
 
 
 @pytest.mark.parametrize(

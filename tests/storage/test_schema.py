@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import bellmap as bm
-from bellmap.storage.migrations import VERSION, migrated
+from bellmap.storage.migrations import VERSION, migrate
 from bellmap.storage.schema import BY_TAG
 
 DATA = Path(__file__).parents[1] / "data"
@@ -83,10 +83,10 @@ def test_advice_from_version_2_does_not_claim_to_know_the_loss_that_would_cancel
 
 def test_advice_from_version_2_says_so_if_its_intervals_ignored_unseen_states():
     fields = {"tries": np.array([9.0, 0.0]), "remarks": ("a remark",)}
-    kept, added = migrated("Improvement", fields, 2)["remarks"]
+    kept, added = migrate("Improvement", fields, 2)["remarks"]
     assert kept == "a remark"
     assert "too narrow" in added
-    assert migrated("Improvement", fields, 3) == fields
+    assert migrate("Improvement", fields, 3) == fields
 
 
 def test_advice_from_version_3_names_that_loss():

@@ -19,7 +19,7 @@ from bellmap.results.result import Reportable
 from bellmap.storage.schema import RESULTS
 from bellmap.views.presenters.base import Presenter, present, presents
 from bellmap.views.presenters.parts import Curves, Series, TextTable
-from bellmap.views.presenters.stages import stage_changes
+from bellmap.views.presenters.stages import stage_changes_tables
 from tests.support.logs import steps
 from tests.support.models import plan, room, shop
 
@@ -86,7 +86,7 @@ def test_the_terminal_and_the_page_hold_the_whole_description(name):
     ):
         assert part in text
         assert part[1:] in " ".join([scene["heading"], scene["verdict"], *scene["notes"]])
-    switches = stage_changes(view.table) if (view := presenter.states()) else []
+    switches = stage_changes_tables(view.table) if (view := presenter.states()) else []
     for table, on_page in zip([*presenter.tables(), *switches], scene["tables"], strict=True):
         rows = [table.title, *table.cells, *map(" ".join, zip(*table.cells.values(), strict=True))]
         assert words(" ".join([*rows, table.footer])) in text

@@ -5,7 +5,7 @@ import pytest
 
 import bellmap as bm
 from bellmap.catalog.examples import EXAMPLES
-from bellmap.views.presenters.wording import numbers, percent
+from bellmap.views.presenters.wording import aligned_numbers, percent
 from tests.support.models import random_map, room
 
 
@@ -97,5 +97,5 @@ def test_rounding_does_not_mislead():
         "99.96%",
         "100%",
     ]
-    assert numbers(np.array([1e-12, 2e-12])) == ["1e-12", "2e-12"]
-    assert numbers(np.array([1000.1, 1000.2, -np.inf])) == ["1,000.1", "1,000.2", "-inf"]
+    assert aligned_numbers(np.array([1e-12, 2e-12])) == ["1e-12", "2e-12"]
+    assert aligned_numbers(np.array([1000.1, 1000.2, -np.inf])) == ["1,000.1", "1,000.2", "-inf"]

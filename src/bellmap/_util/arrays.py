@@ -23,7 +23,7 @@ Number = Any
 ScalarT = TypeVar("ScalarT", bound=np.generic)
 
 
-def frozen(array: NDArray[ScalarT]) -> NDArray[ScalarT]:
+def freeze(array: NDArray[ScalarT]) -> NDArray[ScalarT]:
     """Make `array` read-only and return it."""
     array.flags.writeable = False
     return array
@@ -98,7 +98,7 @@ def cumulative(chances: Floats) -> Floats:
     return np.cumulative_sum(chances, include_initial=True)
 
 
-def drawn(sums: Floats, first: Any, stop: Any, uniform: Any) -> Any:
+def draw_from_ranges(sums: Floats, first: Any, stop: Any, uniform: Any) -> Any:
     """Draw one item of the range `first:stop`, in proportion to the items' chances.
 
     `sums` comes from `cumulative`, and `uniform` is a random number in [0, 1). The last three

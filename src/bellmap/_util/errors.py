@@ -106,7 +106,7 @@ def naming_file(path: str | os.PathLike[str]) -> Iterator[None]:
         raise type(error)(f"{path}: {error}") from None
 
 
-def listing(problems: Iterable[str], total: int | None = None) -> str:
+def list_problems(problems: Iterable[str], total: int | None = None) -> str:
     """Join problems into one message, which quotes the first few and counts the rest.
 
     If the `total` is given, only the problems that are quoted are taken from `problems`.

@@ -13,7 +13,7 @@ from bellmap._util.signals import unwinding_on_termination
 PathLike = str | os.PathLike[str]
 
 
-def expanded(path: PathLike) -> Path:
+def expand_user(path: PathLike) -> Path:
     """Expand ~ and ~user. An unknown user stays as typed, where `Path.expanduser` would raise."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
@@ -43,7 +43,7 @@ def _scratch_file_beside(path: Path, keep: Iterable[PathLike]) -> Iterator[tuple
     the block, becomes a `BellmapError`.
     """
     try:
-        target = expanded(path).resolve()
+        target = expand_user(path).resolve()
         _check_target(path, target, keep)
         # A plain sibling inherits the folder's permissions; `tempfile` would make it private.
         scratch = target.with_name(f".bellmap-{secrets.token_hex(6)}{path.suffix}")
@@ -67,7 +67,7 @@ def _check_target(path: Path, target: Path, keep: Iterable[PathLike]) -> None:
         raise BellmapError(f"cannot write {path}: it is a folder")
     if not target.exists():
         return
-    for input_file in map(expanded, keep):
+    for input_file in map(expand_user, keep):
         if input_file.exists() and target.samefile(input_file):
             raise BellmapError(f"cannot write {path}: it is the input; choose another name")
     if not target.is_file():

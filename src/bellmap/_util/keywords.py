@@ -24,7 +24,9 @@ _SYNONYMS = {
     "episodes": ("n_episodes", "num_episodes"),
     "seed": ("random_state",),
 }
-OWN_NAMES = {synonym: option for option, synonyms in _SYNONYMS.items() for synonym in synonyms}
+OPTION_BY_SYNONYM = {
+    synonym: option for option, synonyms in _SYNONYMS.items() for synonym in synonyms
+}
 """For each synonym, bellmap's name for the option."""
 
 _MODEL_OPTIONS = ("gamma", "horizon")
@@ -36,7 +38,7 @@ def hint_for(name: str, known: Collection[str]) -> str:
 
     It names the option among `known` that was probably meant, or says where the option belongs.
     """
-    option = OWN_NAMES.get(name, name)
+    option = OPTION_BY_SYNONYM.get(name, name)
     if option not in known:
         if option in _MODEL_OPTIONS:
             return (
@@ -55,7 +57,7 @@ def refuse_unknown(owner: str, keywords: Iterable[str], known: Collection[str]) 
             raise BellmapError(f"{owner} has no option {name}{hint_for(name, known)}")
 
 
-def hinting(function: Callable[P, T]) -> Callable[P, T]:
+def with_keyword_hints(function: Callable[P, T]) -> Callable[P, T]:
     """Make a function refuse an unknown keyword with a hint, and not with a TypeError."""
     known = inspect.signature(function).parameters.keys() - {"self"}
     owner = function.__qualname__.removesuffix(".__init__")

@@ -13,7 +13,7 @@ from typing import IO, Any, TypeVar, cast
 
 ResultT = TypeVar("ResultT")
 
-# How often `pulse` is called: often enough for a progress bar to move smoothly.
+# How often `show_activity` is called: often enough for a progress bar to move smoothly.
 _PULSE_SECONDS = 0.1
 
 
@@ -34,11 +34,11 @@ def follow_parent(read_pipe: Callable[[], object]) -> None:
     threading.Thread(target=exit_when_closed, daemon=True).start()
 
 
-def call_in_process(function: Callable[[], ResultT], pulse: Callable[[], None]) -> ResultT:
+def call_in_process(function: Callable[[], ResultT], show_activity: Callable[[], None]) -> ResultT:
     """Return `function()` from a new process, which is killed if Ctrl-C ends the wait.
 
-    This is for native code that cannot be interrupted. `pulse` is called while waiting, and any
-    failure is an OSError. Unlike a pool, it also works in the daemonic workers of other pools.
+    This is for native code that cannot be interrupted. `show_activity` is called while waiting, and
+    any failure is an OSError. Unlike a pool, it also works in the daemonic workers of other pools.
     """
     # The child runs `_serve`, and imports from this process's path. -P keeps it from adding the
     # current folder.
@@ -60,12 +60,13 @@ def call_in_process(function: Callable[[], ResultT], pulse: Callable[[], None]) 
         except (OSError, EOFError, pickle.UnpicklingError):
             raise ChildProcessError("its process died") from None
 
-    # Another thread waits on the pipes, so that this one is free for Ctrl-C and for `pulse`.
+    # Another thread waits on the pipes, so that this one is free for Ctrl-C and for
+    # `show_activity`.
     thread = ThreadPoolExecutor(1)
     try:
         reply = thread.submit(exchange)
         while not wait([reply], _PULSE_SECONDS).done:
-            pulse()
+            show_activity()
         return cast(ResultT, reply.result())
     finally:
         child.kill()

@@ -37,7 +37,7 @@ def portable(value: Any) -> Any:
     return infinity(value)
 
 
-def printed(label: object) -> str:
+def label_text(label: object) -> str:
     """Return a label as JSON keys and exported tables spell it: (2, 3) is "2,3"."""
     if isinstance(label, tuple):
         return ",".join(map(in_prose, label))
@@ -47,16 +47,16 @@ def printed(label: object) -> str:
 def in_prose(label: object) -> str:
     """Return a label as a sentence spells it: (2, 3) is "(2,3)"."""
     if isinstance(label, tuple):
-        return f"({printed(label)})"
+        return f"({label_text(label)})"
     return str(label)
 
 
-def folded(text: str) -> str:
+def fold_text(text: str) -> str:
     """Drop what people do not mean as a difference: case, spacing, how accents are stored."""
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
-def visible(text: str, keep: str = "") -> str:
+def escape_controls(text: str, keep: str = "") -> str:
     """Spell out control characters, so that a label cannot move the cursor or hide text.
 
     The characters in `keep` stay as they are.

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from bellmap._util.errors import BellmapError, suggestion
-from bellmap._util.files import expanded
+from bellmap._util.files import expand_user
 from bellmap._util.introspection import Origin, origin_of_file, package_of
 
 # What is to be undone when the outermost `user_imports` block ends, or None outside any.
@@ -69,10 +69,10 @@ def _lies_in(folder: Path, module: ModuleType | None) -> bool:
 
 
 @user_imports()
-def module_named(name: str) -> ModuleType:
+def import_user_module(name: str) -> ModuleType:
     """Import a Python file, a module in the current folder, or an installed one."""
     if name.endswith(".py"):
-        file = expanded(name).resolve()
+        file = expand_user(name).resolve()
         if not file.is_file():
             raise BellmapError(f"there is no file {name}")
         folder = file.parent
@@ -87,25 +87,25 @@ def module_named(name: str) -> ModuleType:
     except Exception as error:  # It is the user's code, which can fail in any way.
         if isinstance(error, ModuleNotFoundError) and error.name == package_of(module_name):
             raise BellmapError(f"there is no module {module_name}, here or installed") from None
-        raise BellmapError(f"cannot run {name}: {described(error)}") from error
+        raise BellmapError(f"cannot run {name}: {describe_error(error)}") from error
     # The folder is last on the path, so a library of the same name is imported instead.
     if file.is_file() and Path(module.__file__ or "").resolve() != file.resolve():
         raise BellmapError(f"{file.name} has the name of another module; rename it")
     return module
 
 
-def object_named(reference: str) -> Any:
+def import_user_object(reference: str) -> Any:
     """Return what `module:Name` or `file.py:Name` refers to."""
     module_name, _, name = reference.rpartition(":")
     if not module_name or not name:
         raise BellmapError(f"write {reference!r} as module:name, or as file.py:name")
-    namespace = vars(module_named(module_name))
+    namespace = vars(import_user_module(module_name))
     if name not in namespace:
         raise BellmapError(f"{module_name} has nothing called {name}{suggestion(name, namespace)}")
     return namespace[name]
 
 
-def described(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     """Describe an error in the user's code, with the last line of that code which it passed."""
     import traceback
 

@@ -14,7 +14,7 @@ from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of
 from bellmap.model.mdp import MDP
 from bellmap.planning.evaluate import evaluate
 from bellmap.results.solution import Solution
-from bellmap.sources.policies.order import order_of, other_orders, spelled
+from bellmap.sources.policies.order import order_as_text, order_of, other_orders
 from bellmap.sources.policies.policy import Policy
 
 # `spelled` writes out this many actions of an order, and abbreviates the rest.
@@ -31,7 +31,7 @@ _MIN_IMPROVED_STATES = 2
 def order_note(mdp: MDP, policy: Policy) -> str | None:
     """Say in which order unnamed actions were read, unless they are only numbers anyway."""
     model_order = order_of(mdp.space, None)
-    names = spelled(mdp.space, model_order)
+    names = order_as_text(mdp.space, model_order)
     positions = ",".join(map(str, model_order[:_SPELLED_ACTIONS]))
     if policy.reread is None or names.startswith(positions):
         return None
@@ -63,8 +63,8 @@ def refuse_likelier_order(mdp: MDP, policy: Policy, optimal: Solution, loss: flo
         _, program, order = min(better_orders)
         raise BellmapError(
             f"the table does not name its actions, and fits the order of {program} far better than "
-            f"the model's. Say which it is: --actions {spelled(space, order)} or "
-            f"--actions {spelled(space, order_of(space, None))} (in Python, actions=)"
+            f"the model's. Say which it is: --actions {order_as_text(space, order)} or "
+            f"--actions {order_as_text(space, order_of(space, None))} (in Python, actions=)"
         )
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats
 from bellmap._util.errors import BellmapError, naming_file
-from bellmap._util.keywords import hinting
+from bellmap._util.keywords import with_keyword_hints
 from bellmap.analysis.action_order import order_note, refuse_likelier_order
 from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of, optimum_of, shortfalls, uniform_value_of
 from bellmap.analysis.loss_parts import loss_parts
@@ -35,7 +35,7 @@ from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
 from bellmap.sources.policies.positions import is_by_position
 
 
-@hinting
+@with_keyword_hints
 def audit(
     mdp: MDP,
     run: Result | ValueTable | Agent | Any = None,
@@ -239,7 +239,7 @@ def _wrong_states_and_regret(
     sign = optimal.objective.sign
     regret = _regret(problem, sign * table.pair_values, table.is_best, policy.weights)
     is_played = policy.weights > 0
-    plays_worse_action = problem.owning(is_played & ~table.is_best)
+    plays_worse_action = problem.states_with(is_played & ~table.is_best)
 
     state_losses = shortfalls(optimal, played.worth, played.errors)
     surely_loses = state_losses > optimal.errors + played.errors

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmap._util.errors import BellmapError, listing
+from bellmap._util.errors import BellmapError, list_problems
 from bellmap.learning.learn import learn
 from bellmap.learning.request import learner_of
 from bellmap.model.mdp import MDP
@@ -76,7 +76,7 @@ def check_learner(learner: Any, steps: int = _DEFAULT_STEPS) -> list[str]:
             faults.append(f"{name}: {fault}")
     faults.extend(_check_seeds_and_experience(train, objective, min(steps, _MAX_COMPARED_STEPS)))
     if faults:
-        raise BellmapError(f"{checked_learner.name} fails its checks; {listing(faults)}")
+        raise BellmapError(f"{checked_learner.name} fails its checks; {list_problems(faults)}")
     return [*checks, "seeds", "experience only"]
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bellmap._util.errors import BellmapError
-from bellmap._util.keywords import hinting
+from bellmap._util.keywords import with_keyword_hints
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.evaluate import evaluate
 from bellmap.planning.occupancy import occupancy_of
@@ -20,7 +20,7 @@ from bellmap.sources.policies.policy import PolicyLike, policy_of
 _MAX_LAST_REWARDS = 8
 
 
-@hinting
+@with_keyword_hints
 def explain(
     mdp: MDP,
     policy: PolicyLike = None,
@@ -107,5 +107,5 @@ def _last_rewards(mdp: MDP, occupancy: Occupancy) -> dict[float, float]:
     rewards, positions = np.unique(dynamics.reward[last_outcomes][is_played], return_inverse=True)
     if len(rewards) > _MAX_LAST_REWARDS:
         return {}
-    chances = np.bincount(positions, (expected_plays * dynamics.last_chances)[is_played])
+    chances = np.bincount(positions, (expected_plays * dynamics.terminated_probability)[is_played])
     return dict(zip(rewards.tolist(), chances.tolist(), strict=True))

@@ -13,7 +13,7 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap.model.mdp import MDP
 from bellmap.planning.objectives.horizon import stages_backwards
-from bellmap.planning.occupancy import Flow, by_stage
+from bellmap.planning.occupancy import StateVisits, visits_by_stage
 from bellmap.planning.problem import Problem
 from bellmap.results.solution import Solution
 from bellmap.sources.policies.policy import Policy
@@ -63,7 +63,7 @@ def loss_parts(
         visits *= mdp.gamma ** np.arange(len(visits))[:, np.newaxis]
         return LossParts(visits * stage_regret, visits)
 
-    flow = Flow(problem, policy.weights, start)
+    flow = StateVisits(problem, policy.weights, start)
     regret = problem.mean(policy.weights, gaps_by_stage(problem, optimal)[0])
     if mdp.objective.kind == "discounted":
         visits = flow.discounted(mdp.gamma)
@@ -89,7 +89,7 @@ def loss_parts(
 
 def chances_by_stage(problem: Problem, policy: Policy, start: Floats) -> Floats:
     """Return stages x states: the chance of being in each state, at each stage of the horizon."""
-    chances, _ = by_stage(problem, policy, start)
+    chances, _ = visits_by_stage(problem, policy, start)
     # The last row is for the moment when the horizon has run out.
     return chances[:-1]
 

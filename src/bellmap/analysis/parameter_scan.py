@@ -24,9 +24,9 @@ from bellmap.analysis.parameters import Family, ModelParameter
 from bellmap.model.mdp import MDP
 from bellmap.planning.evaluate import evaluate
 from bellmap.planning.graph.reachability import reachable_from
-from bellmap.planning.occupancy import Flow
+from bellmap.planning.occupancy import StateVisits
 from bellmap.planning.problem import Problem
-from bellmap.planning.solve import solve_from
+from bellmap.planning.solve import solve_warm_started
 from bellmap.results.sensitivity import Change, Switch
 from bellmap.results.solution import Solution
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
@@ -199,7 +199,7 @@ class ParameterScan:
     def _solve(self, mdp: MDP, value: float) -> Solution:
         """Solve the model at `value`, starting from the values of the solve before."""
         try:
-            self._latest_solution = solve_from(mdp, self._latest_solution, AUDIT_TOLERANCE)
+            self._latest_solution = solve_warm_started(mdp, self._latest_solution, AUDIT_TOLERANCE)
         except ModelError as error:
             raise ModelError(f"at {self._family.parameter.name} {value:.10g}: {error}") from None
         return self._latest_solution
@@ -338,7 +338,7 @@ def _visits_by_stage(mdp: MDP, policy: Policy) -> Floats:
     problem = Problem.of(mdp)
     if problem.horizon:
         return chances_by_stage(problem, policy, mdp.start)
-    flow = Flow(problem, policy.weights, mdp.start)
+    flow = StateVisits(problem, policy.weights, mdp.start)
     visits = flow.discounted(min(problem.gamma, _RANKING_DISCOUNT))
     visits = np.where(flow.reached, visits + _TINY_VISITS, visits)
     return visits[np.newaxis]

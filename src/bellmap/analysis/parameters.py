@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from bellmap._util.errors import BellmapError, require_number, suggestion
 from bellmap.model.mdp import MDP, require_model
-from bellmap.model.weights import name_among, spelled
+from bellmap.model.weights import format_weights, name_among
 
 # These options of a map are not numbers, so they cannot be varied.
 _FIXED_OPTIONS = ("legend", "goal")
@@ -139,7 +139,7 @@ def _weight_parameter(mdp: MDP, name: str, reward_name: str) -> ModelParameter:
     if weight == 0:
         raise BellmapError(
             f"{reward_name} is not part of what is optimised, so its weight has no sign; add or "
-            f'subtract it first, as with --reward "{spelled(mdp.rewards)} - {reward_name}"'
+            f'subtract it first, as with --reward "{format_weights(mdp.rewards)} - {reward_name}"'
         )
     sign = -1 if weight < 0 else 1
 

@@ -12,9 +12,9 @@ from bellmap._util.arrays import Floats
 from bellmap.analysis.loss import AUDIT_TOLERANCE
 from bellmap.model.mdp import MDP
 from bellmap.model.route import onward_states
-from bellmap.planning.answer import Answer, ties
+from bellmap.planning.answer import Answer, flag_tied_pairs
 from bellmap.planning.evaluate import evaluate
-from bellmap.planning.objectives.partial import as_they_stand, iterate
+from bellmap.planning.objectives.partial import run_to_limit, unfinished_answer
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import solution_of
 from bellmap.planning.tolerance import Tolerance
@@ -53,7 +53,7 @@ _WATCHABLE_METHODS = (
 )
 
 
-def drawn_table(table: ValueTable, audit: Audit | None) -> ValueTable:
+def table_to_draw(table: ValueTable, audit: Audit | None) -> ValueTable:
     """Return the table to draw. That is `table`, unless the audited model has other states.
 
     A run on live Blackjack is such a case. The audit's table of the same policy is drawn instead.
@@ -63,12 +63,12 @@ def drawn_table(table: ValueTable, audit: Audit | None) -> ValueTable:
     return table
 
 
-def still(table: ValueTable, audit: Audit | None = None) -> Replay:
+def still_replay(table: ValueTable, audit: Audit | None = None) -> Replay:
     """Return a replay of one frame: the result alone, beside the optimum if it was audited."""
     if audit is None:
         return Replay([_make_frame("result", 0, table, table.model)])
     model = audit.optimal.table.model
-    frame = _make_frame("result", 0, drawn_table(table, audit), model, audit.played.table)
+    frame = _make_frame("result", 0, table_to_draw(table, audit), model, audit.played.table)
     graded_frame = dataclasses.replace(
         frame,
         wrong=audit.wrong & audit.reachable,
@@ -85,7 +85,7 @@ def solution_replay(solution: Solution) -> Replay:
     model = solution.table.model
     max_frames = _frame_budget(solution.table)
     if model is None or max_frames < 2 or solution.objective.kind == "average":
-        return dataclasses.replace(still(solution.table), residuals=solution.residuals)
+        return dataclasses.replace(still_replay(solution.table), residuals=solution.residuals)
     if solution.objective.kind == "horizon":
         return _replay_stages(model, solution, max_frames)
     return _replay_sweeps(model, solution, max_frames)
@@ -94,7 +94,7 @@ def solution_replay(solution: Solution) -> Replay:
 def run_replay(run: Run, audit: Audit | None) -> Replay:
     """Return a run's snapshots, each graded exactly if the run was audited."""
     table = run.table
-    result = still(table, audit)
+    result = still_replay(table, audit)
     max_frames = _frame_budget(table)
     if len(table.V) != len(result.frames[0].table.V):
         # The snapshots are over other states than those that are drawn.
@@ -236,7 +236,7 @@ class _SweepRecorder:
         self.curve = [(0.0, 0.0)]
         self.kept: list[tuple[int, Floats]] = []
         # The conversion is needed while the method runs, so a single iteration fetches it first.
-        _, self.to_model_states = iterate(problem, method, 0, Tracker(limit=1))
+        _, self.to_model_states = run_to_limit(problem, method, 0, Tracker(limit=1))
 
     def record(self, iteration: int, values: Floats) -> None:
         """Take note of the values after an iteration."""
@@ -267,7 +267,7 @@ def _replay_sweeps(model: MDP, solution: Solution, max_frames: int) -> Replay:
         accuracy = _STAND_IN_ACCURACY * min(1.0, problem.reward_unit)
     recorder = _SweepRecorder(model, problem, method, max_frames)
     tracker = Tracker(limit=limit, watch=recorder.record)
-    iterate(problem, method, accuracy, tracker)
+    run_to_limit(problem, method, accuracy, tracker)
 
     unit = "iteration" if "policy" in method else "sweep"
     if is_watchable:
@@ -286,7 +286,7 @@ def _replay_sweeps(model: MDP, solution: Solution, max_frames: int) -> Replay:
     frames = []
     for index in _choose_moments(len(moments), max_frames):
         iteration, values = moments[index]
-        table = _table_of(model, as_they_stand(problem, values, iteration), method)
+        table = _table_of(model, unfinished_answer(problem, values, iteration), method)
         frame = _make_frame(f"{unit} {iteration:,} of {method}", iteration, table, model)
         frames.append(dataclasses.replace(frame, following=f"{unit} {iteration + 1:,}"))
     last_frame = _make_frame(last_caption, last_iteration, solution.table, model)
@@ -314,7 +314,7 @@ def _replay_stages(model: MDP, solution: Solution, max_frames: int) -> Replay:
         values = sign * stages.values[stage]
         later_values = stages.values[stage + 1]
         pair_values = problem.bellman_q(sign * later_values)
-        is_best = ties(problem, values, pair_values, None)
+        is_best = flag_tied_pairs(problem, values, pair_values, None)
         answer = Answer(values, pair_values, stages.chosen[stage], is_best, None, note="a stage")
         caption = f"stage {stage:,}: {steps_to_go:,} to go"
         frame = _make_frame(caption, steps_to_go, _table_of(model, answer, "auto"), model=None)

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from bellmap._util.errors import BellmapError, require_count, require_seed
-from bellmap._util.keywords import hinting
+from bellmap._util.keywords import with_keyword_hints
 from bellmap.analysis.simulated_value import EpisodeSample, simulated_value
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.answer import Aim
@@ -35,7 +35,7 @@ _LIMIT_IN_MEAN_LENGTHS = 30
 _MAX_MEAN_LENGTH = 1_000_000
 
 
-@hinting
+@with_keyword_hints
 def simulate(
     mdp: MDP,
     policy: PolicyLike,

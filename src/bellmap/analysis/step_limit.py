@@ -15,7 +15,7 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints, ranges
 from bellmap.analysis.success import goal_states
 from bellmap.model.mdp import MDP
-from bellmap.results.audit import NEAR, Success
+from bellmap.results.audit import NEAR_OPTIMAL_LOSS, Success
 from bellmap.results.solution import Solution
 
 # The policy is followed over at most this many outcomes, so that a verdict stays quick.
@@ -70,7 +70,7 @@ def _negligible_difference(solution: Solution) -> float:
     """Return 1% of the start's value, plus the error that the value may have anyway."""
     tolerance = 0.0
     if math.isfinite(solution.start_value):
-        tolerance += NEAR * abs(solution.start_value)
+        tolerance += NEAR_OPTIMAL_LOSS * abs(solution.start_value)
     if solution.error_bound is not None:
         tolerance += solution.error_bound
     return tolerance

@@ -46,7 +46,7 @@ def success_of(mdp: MDP, problem: Problem, policy: Policy, endless: Flags) -> Su
         return None
     last_pairs = np.searchsorted(dynamics.offsets, last_outcomes, "right") - 1
     rewards = np.bincount(
-        last_pairs, np.where(ends_well, dynamics.last_chances, 0.0), problem.n_pairs
+        last_pairs, np.where(ends_well, dynamics.terminated_probability, 0.0), problem.n_pairs
     ).astype(np.float64)
     success_problem = problem.with_rewards(rewards).with_gamma(1)
 

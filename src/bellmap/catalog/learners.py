@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from bellmap._util.errors import BellmapError, suggestion
-from bellmap._util.user_modules import object_named
+from bellmap._util.user_modules import import_user_object
 from bellmap.deep.dqn import DQN
 from bellmap.learning.learner import Learner
 from bellmap.learning.learners import TABULAR_LEARNERS, DifferentialQ, QLearning
@@ -38,7 +38,7 @@ def any_learner_named(name: str | None, average: bool) -> Learner:
         return learner_of(name, average)
     if ":" not in name:
         return learner_named(name)
-    user_object = object_named(name)
+    user_object = import_user_object(name)
     if isinstance(user_object, Exploration):
         return QLearning(exploration=user_object)
     return learner_of(user_object)

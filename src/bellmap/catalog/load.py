@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from bellmap._util.errors import BellmapError, naming_file
-from bellmap._util.files import PathLike, expanded
+from bellmap._util.files import PathLike, expand_user
 from bellmap._util.keywords import hint_for
-from bellmap._util.user_modules import object_named, user_imports
+from bellmap._util.user_modules import import_user_object, user_imports
 from bellmap.catalog.examples import EXAMPLES
 from bellmap.model.mdp import MDP
 from bellmap.parsing.array_files import ARRAY_FILES
@@ -23,9 +23,9 @@ from bellmap.parsing.formats import (
     is_saved_result,
     unsupported_format_error,
 )
-from bellmap.parsing.text import checked_input
+from bellmap.parsing.text import require_readable_file
 from bellmap.parsing.workbook import OTHER_WORKBOOKS, WORKBOOKS
-from bellmap.sources.program import program_in, run_program
+from bellmap.sources.program import run_program, split_program_source
 from bellmap.sources.table.column_options import Names, names_in
 from bellmap.sources.table.finding import HOW_TO_CONVERT, holds_table
 from bellmap.sources.table.reader import from_table
@@ -189,7 +189,7 @@ def _load_map(path: PathLike, common_options: dict[str, Any], options: dict[str,
 
 def _load_program(source: str, common_options: dict[str, Any], options: dict[str, Any]) -> MDP:
     """Run a program, and return the model that it gives, or the model of its environment."""
-    program = program_in(source)
+    program = split_program_source(source)
     assert program is not None
     file, object_name = program
     result = run_program(file, object_name)
@@ -232,7 +232,7 @@ def state_function_named(name: Names) -> Any:
 
     The command line gives that option as a list, since for a table it names columns.
     """
-    return object_named(",".join(names_in(name)))
+    return import_user_object(",".join(names_in(name)))
 
 
 def environment(env_id: str, env_args: Mapping[str, Any] | None = None, **options: Any) -> "Env":
@@ -255,8 +255,8 @@ def kind_of(source: PathLike, options: Collection[str] = ()) -> Kind:
         raise BellmapError(f"a source is a name or a path, not a {type(source).__name__}")
     if "\n" in str(source):
         raise BellmapError("a source is a name or a path; give a map's text to gridworld()")
-    path = expanded(source)
-    program = program_in(str(source))
+    path = expand_user(source)
+    program = split_program_source(str(source))
     if program is not None:
         _, object_name = program
         return _kind_of_python_file(object_name, options)
@@ -266,7 +266,7 @@ def kind_of(source: PathLike, options: Collection[str] = ()) -> Kind:
             return "example"
         if path.suffix.lower() not in _FILE_SUFFIXES and not os.path.isdir(path):  # noqa: PTH112
             return "Gymnasium id"
-    return _kind_of_file(checked_input(path), options)
+    return _kind_of_file(require_readable_file(path), options)
 
 
 def _kind_of_python_file(object_name: str | None, options: Collection[str]) -> Kind:

@@ -42,7 +42,7 @@ class TrainingSource:
         options["state"] = self.state
         return options
 
-    def to_draw(self) -> "MDP | Env":
+    def drawable_source(self) -> "MDP | Env":
         """Return the model, or else the environment made again so that it gives pictures."""
         if self.model is not None:
             return self.model

@@ -12,7 +12,7 @@ from fractions import Fraction
 from typing import Any
 
 from bellmap._util.errors import BellmapError, require_count
-from bellmap._util.user_modules import object_named
+from bellmap._util.user_modules import import_user_object
 from bellmap.cli.options import (
     BudgetOptions,
     LearnerOptions,
@@ -182,7 +182,7 @@ def _parse_bins_of_dimension(text: str) -> Any:
 def _parse_setting(name: str, text: str) -> Any:
     """Read the value of a learner's setting. A way to explore may be a user's module:Name."""
     if name == "exploration" and ":" in text:
-        return object_named(text)
+        return import_user_object(text)
     return parse_value(text)
 
 

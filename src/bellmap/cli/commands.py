@@ -117,7 +117,7 @@ def learn(
     grade = None
     if training.model is not None:
         grade = bellmap.audit(training.model, run)
-    deliver(out, run, grade, write_episode=_episode_writer(out, training.to_draw, run))
+    deliver(out, run, grade, write_episode=_episode_writer(out, training.drawable_source, run))
     if run.interrupted:
         return ExitStatus.INTERRUPTED
     return ExitStatus.SUCCESS

@@ -9,12 +9,12 @@ from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
 
 from bellmap import __version__
 from bellmap._util.errors import BellmapError
-from bellmap._util.keywords import OWN_NAMES
-from bellmap._util.spelling import visible
+from bellmap._util.keywords import OPTION_BY_SYNONYM
+from bellmap._util.spelling import escape_controls
 from bellmap._util.user_modules import user_imports
 from bellmap.cli import commands
 from bellmap.cli.exit_status import ExitStatus
-from bellmap.model.objective import FROM_INTEREST
+from bellmap.model.objective import INTEREST_RATE_HINT
 
 app = App(
     name="bellmap",
@@ -76,16 +76,16 @@ def _unknown_option_message(error: UnknownOptionError) -> str:
     typed = error.token.keyword or error.token.value
     typed_option = typed.partition("=")[0]
     typed_keyword = typed_option.lstrip("-").replace("-", "_")
-    if typed_keyword not in OWN_NAMES:
+    if typed_keyword not in OPTION_BY_SYNONYM:
         return str(error)
-    synonym = "--" + OWN_NAMES[typed_keyword].replace("_", "-")
+    synonym = "--" + OPTION_BY_SYNONYM[typed_keyword].replace("_", "-")
     if not any(synonym in argument.names for argument in error.argument_collection):
         return str(error)
 
     message = f"Unknown option: {typed_option}. Did you mean {synonym}?"
     # A rate of interest is not a discount factor, so the user must convert it.
     if synonym == "--gamma" and typed_option.endswith(("rate", "interest")):
-        message += f" ({FROM_INTEREST})"
+        message += f" ({INTEREST_RATE_HINT})"
     return message
 
 
@@ -96,5 +96,5 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 def _print_message(message: str) -> None:
     """Print to stderr. A message may quote a file, so its control characters are escaped."""
-    text = visible(message, keep="\n")
+    text = escape_controls(message, keep="\n")
     print(f"bellmap: {text}", file=sys.stderr)

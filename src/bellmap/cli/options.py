@@ -15,7 +15,7 @@ from typing import Annotated
 from cyclopts import Group, Parameter, Token
 
 from bellmap._util.errors import BellmapError
-from bellmap.model.objective import FROM_INTEREST
+from bellmap.model.objective import INTEREST_RATE_HINT
 
 # The sections of `--help`, in their order.
 _OBJECTIVE = Group("Objective", sort_key=1)
@@ -54,7 +54,7 @@ def _parse_gamma(_type: object, tokens: Sequence[Token]) -> float:
         if not denominator:
             return float(numerator)
         return float(numerator) / float(denominator)
-    raise BellmapError(f"--gamma takes a number from 0 to 1, not {text}; {FROM_INTEREST}")
+    raise BellmapError(f"--gamma takes a number from 0 to 1, not {text}; {INTEREST_RATE_HINT}")
 
 
 # Types for the commands' parameters, which tell the parser how to read them.

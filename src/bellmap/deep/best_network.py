@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from bellmap._util.arrays import Flags
 from bellmap.deep.feature_env import FeatureEnv
-from bellmap.learning.envs.greedy_play import Act
+from bellmap.learning.envs.greedy_play import LivePolicy
 from bellmap.results.network import Network
 
 
@@ -67,7 +67,7 @@ class BestNetwork:
         return env.sign * float(returns.mean())
 
 
-def greedy_policy(env: FeatureEnv, network: Network) -> Act:
+def greedy_policy(env: FeatureEnv, network: Network) -> LivePolicy:
     """Return the greedy policy of `network`, in the environment's own observations and actions."""
 
     def act(observation: Any, legal: Flags | None) -> Any:

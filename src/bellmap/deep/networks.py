@@ -93,7 +93,7 @@ class QNetworks:
                 else:
                     choosing_q = valuing_q
                 choosing_q = choosing_q + illegal_penalty[rows]
-                target = targets(reward[rows], discount[rows], choosing_q, valuing_q)
+                target = td_targets(reward[rows], discount[rows], choosing_q, valuing_q)
 
             q = _forward(self._online, inputs[rows])
             q_of_action = q.gather(1, action[rows, None])[:, 0]
@@ -124,7 +124,7 @@ class QNetworks:
         return torch.as_tensor(array, dtype=torch.float32, device=self._device)
 
 
-def targets(
+def td_targets(
     reward: torch.Tensor, discount: torch.Tensor, choosing_q: torch.Tensor, valuing_q: torch.Tensor
 ) -> torch.Tensor:
     """Return r + discount x valuing_q(s', argmax over a of choosing_q(s', a)), for each row.

@@ -47,9 +47,9 @@ class DQNSettings(Learner):
         for name in ("alpha", "epsilon"):
             schedule = getattr(self, name)
             if schedule is not None:
-                self._keep(name, checked_schedule(name, schedule, high=1))
+                self._set_attribute(name, checked_schedule(name, schedule, high=1))
         for name, maximum in _MAX_COUNTS.items():
-            self._keep(name, require_count(name, getattr(self, name), 1, maximum))
+            self._set_attribute(name, require_count(name, getattr(self, name), 1, maximum))
         if self.double not in (True, False):
             raise BellmapError(f"double must be true or false, not {self.double!r}")
-        self._keep("device", str(self.device))
+        self._set_attribute("device", str(self.device))

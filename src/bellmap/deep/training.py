@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints, frozen
+from bellmap._util.arrays import Flags, Floats, Ints, freeze
 from bellmap._util.progress import Progress
 from bellmap.deep.best_network import BestNetwork, greedy_policy
 from bellmap.deep.feature_env import FeatureEnv
@@ -25,8 +25,8 @@ from bellmap.deep.networks import QNetworks, training_mode
 from bellmap.deep.replay_buffer import ReplayBuffer
 from bellmap.deep.settings import DQNSettings
 from bellmap.deep.values import extent_of, table_of, with_user_sign
-from bellmap.learning.learner import Checkpoint, Job, Setting, checkpoints
-from bellmap.learning.schedules import Linear, curve_of, level
+from bellmap.learning.learner import Checkpoint, Job, Setting, checkpoint_shares
+from bellmap.learning.schedules import Linear, curve_of, value_at
 from bellmap.learning.streams import Stream
 from bellmap.results.network import Network, NetworkRun
 from bellmap.results.run import Run, Snapshots
@@ -113,7 +113,7 @@ class _NetworkTraining:
         self.snapshots: list[TableSnapshot] = []
         # These list the amounts of spent budget at which something is still due, soonest first.
         self._pending_evaluations = _evaluation_times(self.budget, bool(job.episodes))
-        self._pending_checkpoints = np.round(checkpoints() * self.budget).tolist()
+        self._pending_checkpoints = np.round(checkpoint_shares() * self.budget).tolist()
 
     @property
     def spent(self) -> int:
@@ -168,11 +168,11 @@ class _NetworkTraining:
         share_spent = self.spent / self.budget
         if self.settings.epsilon is None:
             return max(_FINAL_EPSILON, 1 - share_spent / _EPSILON_DECAY_SHARE)
-        return level(curve_of(self.settings.epsilon), len(self.episodes), share_spent)
+        return value_at(curve_of(self.settings.epsilon), len(self.episodes), share_spent)
 
     def _learning_rate(self) -> float:
         alpha = _DEFAULT_ALPHA if self.settings.alpha is None else self.settings.alpha
-        return level(curve_of(alpha), len(self.episodes), self.spent / self.budget)
+        return value_at(curve_of(alpha), len(self.episodes), self.spent / self.budget)
 
     def _random_action(self, legal: Flags | None) -> int:
         if legal is None:
@@ -270,7 +270,7 @@ class _NetworkTraining:
 
         fields: dict[str, Any] = {
             "table": table,
-            "visits": frozen(visits),
+            "visits": freeze(visits),
             "interrupted": interrupted,
             "greedy_returns": greedy_returns,
             "note": note,
@@ -293,9 +293,9 @@ class _NetworkTraining:
             "seed": self.job.seed,
             "steps": self.steps,
             "episodes": len(self.episodes),
-            "episode_returns": frozen(self.env.objective.sign * returns),
-            "episode_lengths": frozen(lengths),
-            "epsilons": frozen(epsilons),
+            "episode_returns": freeze(self.env.objective.sign * returns),
+            "episode_lengths": freeze(lengths),
+            "epsilons": freeze(epsilons),
             "episodes_per_entry": 1,
             "snapshots": _stack_snapshots(self.snapshots),
         }

@@ -5,7 +5,7 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints
 from bellmap.deep.feature_env import FeatureEnv
 from bellmap.deep.replay_buffer import ReplayBuffer
-from bellmap.results.network import Network, sliced
+from bellmap.results.network import Network, slice_table
 from bellmap.results.value_table import ValueTable
 from bellmap.sources.gym.environment import action_names
 
@@ -23,7 +23,7 @@ def table_of(env: FeatureEnv, buffer: ReplayBuffer, network: Network) -> tuple[V
     if env.states is not None:
         return env.tabulate(network)
     last_two_dims = range(env.n_inputs)[-2:]
-    table = sliced(
+    table = slice_table(
         network,
         extent_of(buffer),
         last_two_dims,

@@ -40,7 +40,7 @@ To add a tabular learner, write its update in `rules/`, and a class in `learners
 
         def __post_init__(self) -> None:
             super().__post_init__()
-            self._keep("beta", require_number("beta", self.beta, 0, 1))
+            self._set_attribute("beta", require_number("beta", self.beta, 0, 1))
 
         def algorithm(self, setup: Setup) -> Algorithm:
             return Algorithm(rules.one_step.cautious, settings=(self.beta,))

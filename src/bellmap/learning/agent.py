@@ -10,7 +10,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, as_floats, offsets_of
 from bellmap._util.errors import BellmapError, require_number
-from bellmap._util.keywords import hinting
+from bellmap._util.keywords import with_keyword_hints
 from bellmap._util.notebook import in_notebook
 from bellmap.model.labels import Label, Labels
 from bellmap.model.mdp import MDP
@@ -51,7 +51,7 @@ class QLearningAgent:
         [0.0, 0.225]
     """
 
-    @hinting
+    @with_keyword_hints
     def __init__(
         self,
         actions: Iterable[Label],

@@ -15,9 +15,9 @@ from bellmap.model.objective import Objective
 # exploration has to fade, for that policy to end up nearly greedy.
 
 # For such a learner, this is the share of the steps that go to deep exploration, if it uses that.
-FADING_SHARE = Linear(0.4, 0)
+ON_POLICY_EXPLORING_SHARE = Linear(0.4, 0)
 # That share reaches 0 after this much of the budget. The values settle during the rest.
-SHARE_FADES_IN = 0.6
+EXPLORING_FADE_DURATION = 0.6
 
 # This is epsilon in those episodes of deep exploration that follow Q. It is lower than that of
 # plain epsilon-greedy play, because the other episodes explore too.
@@ -104,7 +104,7 @@ def span(objective: Objective, reach: float = math.inf) -> float:
     return min(steps, reach)
 
 
-def usual_episode_limit(n_states: int, objective: Objective) -> int:
+def default_episode_limit(n_states: int, objective: Objective) -> int:
     """Return the steps after which an episode restarts, when nothing else would end it."""
     small_world_steps = _SMALL_WORLD_STEPS_PER_STATE * n_states
     small_world_steps = min(max(small_world_steps, _SMALL_WORLD_MIN_STEPS), _SMALL_WORLD_MAX_STEPS)

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, frozen
+from bellmap._util.arrays import Flags, Floats, freeze
 from bellmap._util.errors import BellmapError, suggestion
 from bellmap._util.keywords import refuse_unknown
 from bellmap._util.spelling import in_prose
@@ -139,9 +139,9 @@ def _estimate_on_policy_live(
     env: "Env", policy: PolicyLike, predictor: Predictor, budget: dict[str, Any]
 ) -> Run:
     """Run `predictor` in an environment that follows the policy by itself."""
-    from bellmap.learning.envs.following import Following  # This loads Gymnasium.
+    from bellmap.learning.envs.following import PolicyFollower  # This loads Gymnasium.
 
-    following = Following(env, policy, seed=budget.get("seed", 0))
+    following = PolicyFollower(env, policy, seed=budget.get("seed", 0))
     run = learn(following, predictor, **budget)
     return with_evidence_checked(run, predictor.evidence)
 
@@ -154,9 +154,9 @@ def _estimate_off_policy_live(
     budget: dict[str, Any],
 ) -> Run:
     """Run `sampler` in an environment that follows the behaviour, and gives each step's ratio."""
-    from bellmap.learning.envs.following import Following  # This loads Gymnasium.
+    from bellmap.learning.envs.following import PolicyFollower  # This loads Gymnasium.
 
-    following = Following(env, policy, seed=budget.get("seed", 0), behavior=behavior)
+    following = PolicyFollower(env, policy, seed=budget.get("seed", 0), behavior=behavior)
     sampler = dataclasses.replace(sampler, ratios=following.ratio)
     run = learn(following, sampler, **budget)
     # The closing trial played the behaviour, so its returns say nothing about the policy.
@@ -250,7 +250,7 @@ def _move_onto_chain(run: Run, mdp: MDP, chain: MDP) -> Run:
         snapshots = dataclasses.replace(snapshots, pair_values=pair_values)
     table = ValueTable.greedy(chain, run.V[has_actions], run.table.visited)
     visits = mdp.space.visits_by_state(run.visits)[has_actions]
-    return dataclasses.replace(run, table=table, visits=frozen(visits), snapshots=snapshots)
+    return dataclasses.replace(run, table=table, visits=freeze(visits), snapshots=snapshots)
 
 
 def _with_requested_objective(mdp: MDP, budget: dict[str, Any]) -> MDP:
@@ -287,7 +287,7 @@ def _can_reach_reward(chain: MDP) -> Flags:
     """Flag the states from which play can reach a step whose expected reward is not 0."""
     problem = Problem.of(chain)
     every_pair = np.ones(problem.n_pairs, bool)
-    has_reward = problem.owning(problem.reward != 0)
+    has_reward = problem.states_with(problem.reward != 0)
     return steps_to(problem, every_pair, goals=has_reward) >= 0
 
 

@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from bellmap._util.keywords import hinting
+from bellmap._util.keywords import with_keyword_hints
 from bellmap.learning.learner import BinsLike, Learner
-from bellmap.learning.request import check_fit, check_optimum, job_of, learner_of
+from bellmap.learning.request import check_learner_suits_job, check_optimum, job_of, learner_of
 from bellmap.model.mdp import MDP
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.run import Run
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from bellmap.sources.gym.environment import Env
 
 
-@hinting
+@with_keyword_hints
 def learn(
     source: "MDP | Env",
     learner: Learner | Any = None,
@@ -91,7 +91,7 @@ def learn(
         start_from=start_from,
     )
     learner = learner_of(learner, job.objective.average)
-    check_fit(learner, job)
+    check_learner_suits_job(learner, job)
     check_optimum(job)
     run = learner.train(job)
     # The run calls these functions only if it is asked for its occupancy or its totals, so

@@ -72,7 +72,7 @@ class Job:
     """Stops a run in another thread, as Ctrl-C does in the main one."""
 
 
-def checkpoints(count: int = _CHECKPOINT_INTERVALS) -> Floats:
+def checkpoint_shares(count: int = _CHECKPOINT_INTERVALS) -> Floats:
     """Return `count` + 1 shares of the budget, from 0 to 1, at which to look at a run.
 
     They are closest together at the start, when learning is fastest.
@@ -160,6 +160,6 @@ class Learner(ABC):
                 )
         return dataclasses.replace(self, **changes)
 
-    def _keep(self, name: str, value: object) -> None:
+    def _set_attribute(self, name: str, value: object) -> None:
         """Set an attribute, such as a checked setting. A frozen dataclass refuses assignment."""
         object.__setattr__(self, name, value)

@@ -37,7 +37,7 @@ class OwnLearner(TabularLearner):
     def __post_init__(self) -> None:
         super().__post_init__()
         for name, default in self.own_defaults.items():
-            self._keep(name, _require_setting(name, getattr(self, name), default))
+            self._set_attribute(name, _require_setting(name, getattr(self, name), default))
 
     def algorithm(self, setup: Setup) -> Algorithm:
         """Return the user's rule, ready for one run."""

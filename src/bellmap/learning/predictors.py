@@ -69,7 +69,7 @@ class Predictor(TabularLearner):
             returns = for_values.memory
             has_estimate = has_settled
         evidence = Evidence(pair_shares=shares, first_pairs=setup.offsets[:-1], returns=returns)
-        self._keep("_evidence", evidence)
+        self._set_attribute("_evidence", evidence)
 
         tables = first_guess.TwoTables(
             value_memory=for_values.memory,
@@ -144,9 +144,11 @@ class ImportanceSampling(Predictor):
 
     def __post_init__(self) -> None:
         # The inherited checks are skipped, since they would refuse the fields that are in `lacks`.
-        self._keep("name", self.method)
+        self._set_attribute("name", self.method)
         if self.initial_value is not None:
-            self._keep("initial_value", require_number("initial_value", self.initial_value))
+            self._set_attribute(
+                "initial_value", require_number("initial_value", self.initial_value)
+            )
 
     def algorithm_for_values(self, setup: Setup) -> Algorithm:
         return self._reweighted_mean(setup, weighted=self.method.startswith("weighted"))

@@ -53,7 +53,7 @@ class AgentLearner(TabularLearner):
     def __post_init__(self) -> None:
         unwrapped = getattr(self.agent, "func", self.agent)  # A `partial` has no name itself.
         name = getattr(unwrapped, "__name__", type(unwrapped).__name__)
-        self._keep("name", name.strip("<>"))
+        self._set_attribute("name", name.strip("<>"))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, AgentLearner) and self.agent is other.agent

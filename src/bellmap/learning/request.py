@@ -46,7 +46,7 @@ def learner_of(candidate: object, average: bool = False) -> Learner:
     )
 
 
-def check_fit(learner: Learner, job: Job) -> None:
+def check_learner_suits_job(learner: Learner, job: Job) -> None:
     """Refuse a job whose objective, or whose `start_from`, does not suit `learner`."""
     if job.objective.kind not in learner.serves:
         alternative = "differential-q or psrl" if job.objective.average else "q-learning"
@@ -59,12 +59,12 @@ def check_fit(learner: Learner, job: Job) -> None:
 def check_optimum(job: Job) -> None:
     """Refuse a model whose total at gamma 1 has no optimum to learn."""
     if isinstance(job.source, MDP) and job.objective.kind == "total":
-        from bellmap.planning.solve import check_total  # This loads SciPy.
+        from bellmap.planning.solve import check_optimum_exists  # This loads SciPy.
 
-        check_total(job.source)
+        check_optimum_exists(job.source)
 
 
-def aimed(
+def with_objective(
     mdp: MDP, *, gamma: Any = None, average: bool = False, minimize: bool | None = None
 ) -> MDP:
     """Return the model with its objective changed by those of the arguments that are given."""
@@ -99,7 +99,7 @@ def job_of(
         raise BellmapError("give steps or episodes, not both")
 
     if isinstance(source, MDP):
-        source = aimed(source, gamma=gamma, average=average, minimize=minimize)
+        source = with_objective(source, gamma=gamma, average=average, minimize=minimize)
         objective = source.objective
         _check_model_objective(source)
         _refuse_environment_options(bins, state)

@@ -111,7 +111,7 @@ class Curve(NamedTuple):
 
 
 def curve_of(schedule: Schedule) -> Curve:
-    """Return a schedule in the form that `level` reads."""
+    """Return a schedule in the form that `value_at` reads."""
     if not isinstance(schedule, Exponential | Linear):
         return Curve(start=float(schedule), end=float(schedule))
     start = float(schedule.start)
@@ -123,7 +123,7 @@ def curve_of(schedule: Schedule) -> Curve:
     return Curve(start, end, per_episode=1 / schedule.episodes)
 
 
-def level(curve: Curve, episode: int, share_spent: float) -> float:
+def value_at(curve: Curve, episode: int, share_spent: float) -> float:
     """Return a schedule's value in `episode`, once `share_spent` of the budget is gone.
 
     The tabular loop compiles this function, so it must keep to what Numba supports.

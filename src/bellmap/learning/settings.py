@@ -83,7 +83,7 @@ class TabularSettings(Learner):
     def __post_init__(self) -> None:
         """Check the settings, and store each in its standard form."""
         if isinstance(self.alpha, str) and self.alpha.replace(" ", "").lower() == SAMPLE_AVERAGE:
-            self._keep("alpha", SAMPLE_AVERAGE)
+            self._set_attribute("alpha", SAMPLE_AVERAGE)
         else:
             self._check_schedule("alpha", high=1)
         self._check_schedule("epsilon", high=1)
@@ -92,7 +92,9 @@ class TabularSettings(Learner):
         if self.alpha == 0:
             raise BellmapError("alpha must be above 0, or nothing is learned")
         if self.initial_value is not None:
-            self._keep("initial_value", require_number("initial_value", self.initial_value))
+            self._set_attribute(
+                "initial_value", require_number("initial_value", self.initial_value)
+            )
 
         for name in self.lacks:
             if getattr(self, name) is not None:
@@ -103,7 +105,7 @@ class TabularSettings(Learner):
         """If the setting `name` is given, store it as a schedule within [0, high]."""
         value = getattr(self, name)
         if value is not None:
-            self._keep(name, checked_schedule(name, value, high))
+            self._set_attribute(name, checked_schedule(name, value, high))
 
     def _check_exploration(self) -> None:
         """Refuse an unknown strategy, and an amount that belongs to another strategy."""

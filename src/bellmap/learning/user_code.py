@@ -112,7 +112,7 @@ def _seed_generators(python_seed: int, numpy_seed: int) -> None:
     np.random.seed(numpy_seed)  # noqa: NPY002
 
 
-def uncompilable(error: Exception, functions: Iterable[Callable[..., Any]]) -> BellmapError:
+def compile_error(error: Exception, functions: Iterable[Callable[..., Any]]) -> BellmapError:
     """Return a short error, with the cause and the line, in place of Numba's long report.
 
     `functions` are the rule and the way to explore. The message names those that are not built in.

@@ -1,8 +1,8 @@
 """Settles what a source's amounts mean: which way is better, and what a negative cost is.
 
-Every source passes its payments through `aimed`, or one of its two variants, before it builds a
-model. Whatever the user's options and the amounts' names leave open is refused, never guessed.
-docs/objectives.md states the rules for users.
+Every source passes its payments through `settle_direction`, or one of its two variants, before it
+builds a model. Whatever the user's options and the amounts' names leave open is refused, never
+guessed. docs/objectives.md states the rules for users.
 """
 
 import re
@@ -36,7 +36,7 @@ _CURRENCY_OR_MILLION = re.compile("[$€£¥]|usd|eur|gbp|million")
 _THOUSANDS = re.compile(r"\b(k|thousands?|000s?)\b")
 
 
-def aimed(
+def settle_direction(
     payments: Payments,
     options: ObjectiveOptions,
     negative_costs: NegativeCosts = None,
@@ -97,7 +97,7 @@ def aimed(
     return payments, options
 
 
-def aimed_by_title(
+def settle_direction_by_title(
     payments: Payments,
     title: str,
     options: ObjectiveOptions,
@@ -106,10 +106,10 @@ def aimed_by_title(
     bracketed: Collection[str] = (),
     settled: Collection[str] = (),
 ) -> tuple[Payments, ObjectiveOptions]:
-    """Like `aimed`, where one column, sheet or array, called `title`, is what is optimised."""
+    """Like `settle_direction`, where one column, sheet or array, called `title`, is optimised."""
     known = {title: direction_of_title(title)}
     if payments.parts:
-        return aimed(
+        return settle_direction(
             payments, options, negative_costs, known=known, bracketed=bracketed, settled=settled
         )
 
@@ -117,20 +117,20 @@ def aimed_by_title(
     titled = Payments(
         payments.amounts, payments.per, parts={title: payments.amounts}, weights={title: 1.0}
     )
-    titled, options = aimed(
+    titled, options = settle_direction(
         titled, options, negative_costs, known=known, bracketed=bracketed, settled=settled
     )
     return Payments(titled.amounts, titled.per), options
 
 
-def aimed_again(
+def settle_direction_for_new_weights(
     old_payments: Payments,
     was_minimized: bool,
     new_payments: Payments,
     options: ObjectiveOptions,
     negative_costs: NegativeCosts,
 ) -> tuple[Payments, ObjectiveOptions]:
-    """Like `aimed`, for new weights on the named rewards of an existing model.
+    """Like `settle_direction`, for new weights on the named rewards of an existing model.
 
     What was settled when the model was built is not asked again: a name that counted as a gain or
     as a cost is known to be one, and the signs of the costs stand. If the weights do not change,
@@ -145,7 +145,7 @@ def aimed_again(
     settled = [name for name in old_payments.parts if is_duration(name)]
     if new_payments is not old_payments:
         settled += _cost_names(old_payments, was_minimized)
-    return aimed(new_payments, options, negative_costs, known=known, settled=settled)
+    return settle_direction(new_payments, options, negative_costs, known=known, settled=settled)
 
 
 def _cost_names(payments: Payments, minimize: bool) -> list[str]:

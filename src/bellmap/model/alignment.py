@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bellmap._util.errors import ModelError
-from bellmap._util.spelling import printed
+from bellmap._util.spelling import label_text
 from bellmap.model.labels import Labels, is_labelled
 
 
-def aligned(
+def align_by_labels(
     items: Sequence[Any], nouns: Sequence[str], known: Mapping[str, Labels]
 ) -> tuple[list[Any], dict[str, Labels]]:
     """Turn each Series or DataFrame into an array whose axes are in the order of `known`.
@@ -54,7 +54,7 @@ def refuse_unclear_order(labelled: Sequence[Any], plain: str) -> None:
 
 def are_positions(axis: Any) -> bool:
     """Whether the labels of an axis are just the numbers from 0, in any order."""
-    printed_labels = {printed(label) for label in axis}
+    printed_labels = {label_text(label) for label in axis}
     printed_positions = {str(position) for position in range(len(axis))}
     return printed_labels == printed_positions
 

@@ -11,9 +11,9 @@ from typing import Literal
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Ints, frozen, offsets_of, owners
+from bellmap._util.arrays import Flags, Ints, freeze, offsets_of, owners
 from bellmap._util.errors import PROBABILITY_ROUNDING, ModelError
-from bellmap._util.files import PathLike, expanded
+from bellmap._util.files import PathLike, expand_user
 from bellmap._util.spelling import in_prose
 from bellmap.model.dynamics import Dynamics, chunks, summarize_rewards
 from bellmap.model.faults import MAX_SUM_ERROR, pair_name, refuse_faults
@@ -96,7 +96,7 @@ def build(
     mdp = MDP(space, dynamics, start_distribution(space, start), objective, name=name)
     if path is None:
         return mdp
-    return dataclasses.replace(mdp, name=Path(path).name, path=expanded(path).resolve())
+    return dataclasses.replace(mdp, name=Path(path).name, path=expand_user(path).resolve())
 
 
 def _sort_pairs(rows: Pairs) -> Pairs:
@@ -196,8 +196,8 @@ def _make_space(rows: Pairs, layout: Layout | None) -> Space:
     return Space(
         states=rows.states,
         actions=rows.actions,
-        pair_offsets=frozen(pair_offsets),
-        pair_action=frozen(rows.action.astype(np.int32)),
+        pair_offsets=freeze(pair_offsets),
+        pair_action=freeze(rows.action.astype(np.int32)),
         layout=layout,
     )
 
@@ -246,20 +246,20 @@ def _make_dynamics(rows: Pairs, terminal: Flags) -> Dynamics:
         terminated = _flag_ending_outcomes(rows, next_state, terminal)
     ending_outcomes = np.flatnonzero(terminated).astype(np.int32)
     pair_of_ending = np.searchsorted(rows.offsets, ending_outcomes, "right") - 1
-    last_chances = rows.probability[ending_outcomes]
+    terminated_probability = rows.probability[ending_outcomes]
     ending = np.zeros(len(rows.state))
-    np.add.at(ending, pair_of_ending, last_chances)
+    np.add.at(ending, pair_of_ending, terminated_probability)
 
     continuing = rows.probability
     continuing[ending_outcomes] = 0
     return Dynamics(
-        offsets=frozen(rows.offsets),
-        next_state=frozen(next_state),
-        terminated=frozen(terminated),
-        continuing=frozen(continuing),
-        last_chances=frozen(last_chances),
+        offsets=freeze(rows.offsets),
+        next_state=freeze(next_state),
+        terminated=freeze(terminated),
+        continuing=freeze(continuing),
+        terminated_probability=freeze(terminated_probability),
         payments=rows.payments,
-        ending=frozen(ending),
+        ending=freeze(ending),
         expected_reward=rewards.expected,
         reward_size=rewards.expected_size,
         largest_reward=rewards.largest,

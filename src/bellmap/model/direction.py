@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 
 from bellmap._util.errors import ModelError
-from bellmap.model.weights import Weights, spelled
+from bellmap.model.weights import Weights, format_weights
 from bellmap.parsing.headers import words_of
 
 # A direction is the sign that turns an amount into something to maximise.
@@ -47,7 +47,7 @@ _OTHER_AMOUNTS = re.compile(
 # A minus sign, as in "-cost" or "Cost (-)", may turn the meaning of a name.
 _MINUS = re.compile(r"(?:^|[(\[*])\s*[-\N{MINUS SIGN}]")
 
-HOW_TO_SAY = "add --maximize or --minimize (in Python, minimize=False or minimize=True)"
+DIRECTION_HINT = "add --maximize or --minimize (in Python, minimize=False or minimize=True)"
 
 
 def direction_of(name: str) -> int | None:
@@ -98,7 +98,7 @@ def is_minimized(weights: Weights, known: Directions) -> bool:
     if len(verdicts) > 1:
         cause = "its names point both ways"
     raise ModelError(
-        f"is more of {spelled(weights)!r} better, or less? Since {cause}, {HOW_TO_SAY}"
+        f"is more of {format_weights(weights)!r} better, or less? Since {cause}, {DIRECTION_HINT}"
     )
 
 

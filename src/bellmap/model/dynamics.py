@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints, frozen, owners
+from bellmap._util.arrays import Flags, Floats, Ints, freeze, owners
 from bellmap.model.outcomes import Payments
 
 # This is a round figure. An array of so many floats takes 480 kB, so arithmetic on a chunk stays in
@@ -43,7 +43,7 @@ class Dynamics:
     """Per outcome: whether it ends the episode."""
     continuing: Floats
     """Per outcome: its probability, or 0 if it is terminated."""
-    last_chances: Floats
+    terminated_probability: Floats
     """Per terminated outcome: its probability."""
     payments: Payments
     """The rewards, in the form that the source gave them."""
@@ -59,16 +59,16 @@ class Dynamics:
     @cached_property
     def probability(self) -> Floats:
         """Per outcome: its probability."""
-        if len(self.last_chances) == 0:
+        if len(self.terminated_probability) == 0:
             return self.continuing
         probability = self.continuing.copy()
-        probability[self.terminated] = self.last_chances
-        return frozen(probability)
+        probability[self.terminated] = self.terminated_probability
+        return freeze(probability)
 
     @cached_property
     def reward(self) -> Floats:
         """Per outcome: its reward."""
-        return frozen(self.payments.per_outcome(self.offsets, self.next_state))
+        return freeze(self.payments.per_outcome(self.offsets, self.next_state))
 
     def probability_at(self, outcomes: Ints) -> Floats:
         """Return `probability[outcomes]`, without writing out the others."""
@@ -77,7 +77,7 @@ class Dynamics:
         rank_among_terminated = np.searchsorted(
             np.flatnonzero(self.terminated), outcomes[is_terminated]
         )
-        probability[is_terminated] = self.last_chances[rank_among_terminated]
+        probability[is_terminated] = self.terminated_probability[rank_among_terminated]
         return probability
 
     @cached_property
@@ -155,10 +155,10 @@ def summarize_rewards(
 
     This is r(s, a) = sum over s' and r of p(s', r | s, a) r (Sutton and Barto, section 3.1).
     """
-    amounts = frozen(payments.amounts)
+    amounts = freeze(payments.amounts)
     if payments.per == "pair":
         size = np.abs(amounts)
-        return RewardSummary(amounts, frozen(size), float(size.max()))
+        return RewardSummary(amounts, freeze(size), float(size.max()))
 
     n_pairs = len(offsets) - 1
     expected = np.empty(n_pairs)
@@ -171,4 +171,4 @@ def summarize_rewards(
         expected[chunk.pairs] = np.add.reduceat(terms, chunk.starts)
         np.abs(terms, out=terms)
         expected_size[chunk.pairs] = np.add.reduceat(terms, chunk.starts)
-    return RewardSummary(frozen(expected), frozen(expected_size), largest)
+    return RewardSummary(freeze(expected), freeze(expected_size), largest)

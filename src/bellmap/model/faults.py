@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmap._util.arrays import Flags, Ints
-from bellmap._util.errors import ModelError, listing, suggestion
+from bellmap._util.errors import ModelError, list_problems, suggestion
 from bellmap._util.spelling import in_prose
 from bellmap.model.limits import MAX_REWARD
 from bellmap.model.outcomes import Pairs
@@ -42,7 +42,7 @@ def refuse_faults(rows: Pairs, dead_ends: Flags) -> None:
     ]
     n_faults = sum(len(fault.outcomes) for fault in faults)
     if n_faults > 0:
-        raise ModelError(listing(_messages(rows, faults), n_faults))
+        raise ModelError(list_problems(_messages(rows, faults), n_faults))
 
 
 def pair_name(rows: Pairs, pair: int) -> str:

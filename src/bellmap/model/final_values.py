@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, as_floats, frozen
+from bellmap._util.arrays import Floats, as_floats, freeze
 from bellmap._util.errors import ModelError, require_number
-from bellmap._util.spelling import printed
-from bellmap.model.alignment import aligned
+from bellmap._util.spelling import label_text
+from bellmap.model.alignment import align_by_labels
 from bellmap.model.labels import Label, is_labelled
 from bellmap.model.space import Space
 
@@ -28,15 +28,15 @@ def read_final_values(space: Space, final_values: FinalValues) -> Floats | None:
         raise ModelError("final values must be finite")
     terminal_states_with_value = np.flatnonzero(space.terminal & (values != 0))
     if len(terminal_states_with_value) > 0:
-        state = printed(space.states[int(terminal_states_with_value[0])])
+        state = label_text(space.states[int(terminal_states_with_value[0])])
         raise ModelError(f"state {state} is terminal, so it is worth 0 and takes no final value")
-    return frozen(values)
+    return freeze(values)
 
 
 def _as_array(space: Space, final_values: FinalValues) -> Floats:
     """Turn a Series, a function, a mapping or a sequence into a new array of values by state."""
     if is_labelled(final_values):
-        arrays, _ = aligned([final_values], ["state"], {"state": space.states})
+        arrays, _ = align_by_labels([final_values], ["state"], {"state": space.states})
         final_values = arrays[0]
     if callable(final_values):
         nonterminal_states = space.states.at(np.flatnonzero(~space.terminal))

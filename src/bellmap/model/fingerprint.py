@@ -7,7 +7,7 @@ import hashlib
 
 import numpy as np
 
-from bellmap._util.spelling import printed
+from bellmap._util.spelling import label_text
 from bellmap.model.dynamics import Dynamics
 from bellmap.model.space import Space
 
@@ -20,7 +20,7 @@ def compute_fingerprint(space: Space, dynamics: Dynamics) -> str:
         digest.update(np.ascontiguousarray(array, dtype).data)
 
     for labels in (space.states, space.actions):
-        digest.update("\0".join(map(printed, labels)).encode(errors="surrogatepass"))
+        digest.update("\0".join(map(label_text, labels)).encode(errors="surrogatepass"))
         digest.update(b"\1")
     digest.update(f"{dynamics.largest_reward:.9e}".encode())
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from bellmap._util.arrays import Ints
 from bellmap._util.errors import BellmapError, suggestion
-from bellmap._util.spelling import folded, printed
+from bellmap._util.spelling import fold_text, label_text
 
 # A label is any hashable value. It is typed loosely so that callers can use what they put in.
 Label = Any
@@ -41,7 +41,7 @@ def is_labelled(item: object) -> bool:
 
 def _loose_form(text: str) -> str:
     """Drop the differences between ways of typing one label: "(2, True)" becomes "2,1"."""
-    text = folded(text)
+    text = fold_text(text)
     is_tuple = "," in text
     if is_tuple:
         text = text.replace("false", "0").replace("true", "1")
@@ -68,7 +68,7 @@ class Labels(Sequence[Label]):
 
     @cached_property
     def _printed_positions(self) -> dict[str, int]:
-        return {printed(label): position for position, label in enumerate(self)}
+        return {label_text(label): position for position, label in enumerate(self)}
 
     @cached_property
     def _loose_positions(self) -> dict[str, int]:
@@ -106,7 +106,7 @@ class Labels(Sequence[Label]):
         position = self.find(label)
         if position is not None:
             return position
-        text = printed(label)
+        text = label_text(label)
         if text in self._printed_positions:
             return self._printed_positions[text]
         if text in self._loose_positions:
@@ -127,7 +127,7 @@ class Labels(Sequence[Label]):
         """Return the label of the state for an environment's observation."""
         return observation
 
-    def may_be_unmet(self, label: Label) -> bool:
+    def may_be_unvisited(self, label: Label) -> bool:
         """Whether `label`, which is not here, may be a state that a learner never visited."""
         return False
 

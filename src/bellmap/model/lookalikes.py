@@ -16,7 +16,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.errors import ModelError
-from bellmap._util.spelling import printed
+from bellmap._util.spelling import label_text
 from bellmap.model.labels import Label, Labels
 
 # Two numbers are taken as one if they differ by this share of their size. It is 256 times the
@@ -74,7 +74,7 @@ def _check_printed_forms(labels: Labels, noun: str) -> None:
     """Refuse two different labels that print the same."""
     first_printed_as: dict[str, Label] = {}
     for label in labels:
-        first = first_printed_as.setdefault(printed(label), label)
+        first = first_printed_as.setdefault(label_text(label), label)
         if first != label:
             raise ModelError(f"the {noun} {first!r} and {label!r} look alike; use one form")
 

@@ -12,7 +12,7 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import ModelError, require_count
 from bellmap._util.notebook import in_notebook
-from bellmap.model.aim import NegativeCosts, aimed_again
+from bellmap.model.aim import NegativeCosts, settle_direction_for_new_weights
 from bellmap.model.dynamics import Dynamics
 from bellmap.model.final_values import FinalValues, read_final_values
 from bellmap.model.fingerprint import compute_fingerprint
@@ -259,7 +259,7 @@ class MDP:
         elif final_values is not _KEEP:
             changes["final_values"] = read_final_values(self.space, final_values)
         elif reward is not _KEEP and self.final_values is not None:
-            check_final_values_hold(self.objective.minimize, new_objective.minimize)
+            check_final_values_direction(self.objective.minimize, new_objective.minimize)
         return dataclasses.replace(self, **changes)
 
     def _new_payments(
@@ -276,7 +276,7 @@ class MDP:
             weights = weights_of(reward, old_payments.parts)
             payments = Payments.of(old_payments.parts, weights, old_payments.per)
 
-        payments, options = aimed_again(
+        payments, options = settle_direction_for_new_weights(
             old_payments, self.objective.minimize, payments, options, negative_costs
         )
         if not np.abs(payments.amounts).max() <= MAX_REWARD:
@@ -336,7 +336,7 @@ class MDP:
         )
 
 
-def check_final_values_hold(was_minimized: bool, is_minimized: bool) -> None:
+def check_final_values_direction(was_minimized: bool, is_minimized: bool) -> None:
     """Refuse to let final values that were gains count as costs, or the other way round."""
     if was_minimized != is_minimized:
         raise ModelError(

@@ -10,7 +10,7 @@ from bellmap._util.keywords import hint_for
 # The gamma of maps and Gymnasium environments, which bring none of their own.
 DEFAULT_GAMMA = 0.99
 # A hint for a user who may have given an interest rate in place of a discount factor.
-FROM_INTEREST = "for interest of 4% a step, gamma is 1/1.04"
+INTEREST_RATE_HINT = "for interest of 4% a step, gamma is 1/1.04"
 
 Kind = Literal["discounted", "total", "horizon", "average"]
 
@@ -84,7 +84,7 @@ class Objective:
                     "the model needs an objective: give gamma (such as 0.95), a horizon, or average"
                 )
         if require_number("gamma", gamma) > 1:
-            raise ModelError(f"gamma is {gamma}, outside [0, 1]; {FROM_INTEREST}")
+            raise ModelError(f"gamma is {gamma}, outside [0, 1]; {INTEREST_RATE_HINT}")
         gamma = require_number("gamma", gamma, 0, 1)
 
         if horizon is not None:
@@ -145,18 +145,18 @@ class Objective:
         elif self.kind == "horizon":
             text = f"{verb} {self.noun} over a horizon of {self.horizon:,}"
             if self.gamma < 1:
-                text += f", gamma {readable(self.gamma)}"
+                text += f", gamma {format_gamma(self.gamma)}"
         else:
-            text = f"{verb} {self.kind} {self.noun}, gamma {readable(self.gamma)}"
+            text = f"{verb} {self.kind} {self.noun}, gamma {format_gamma(self.gamma)}"
         if self.fitted:
             text += ", in a fitted model"
         return text
 
 
-def readable(gamma: float) -> str:
+def format_gamma(gamma: float) -> str:
     """Write a discount factor to four digits past its leading nines.
 
-    >>> readable(1 / 1.04), readable(1 / 1.0004)
+    >>> format_gamma(1 / 1.04), readable(1 / 1.0004)
     ('0.96154', '0.9996002')
     """
     leading_nines = 0

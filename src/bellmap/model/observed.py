@@ -110,7 +110,7 @@ class ObservedLabels(Labels):
             return super().find(self.state_of(label))
         return super().find(as_label(label))
 
-    def may_be_unmet(self, label: Label) -> bool:
+    def may_be_unvisited(self, label: Label) -> bool:
         # An observation that is mistaken for an unvisited state would quietly get the first action.
         # So the answer is no wherever that mistake is possible.
         function_was_lost = self.function is True

@@ -215,7 +215,7 @@ def _arrays_of(rows: Transitions) -> dict[str, Any]:
     return {name: value for name, value in vars(rows).items() if isinstance(value, np.ndarray)}
 
 
-def concatenated(parts: Sequence[Transitions]) -> Transitions:
+def concatenate_transitions(parts: Sequence[Transitions]) -> Transitions:
     """Return the outcomes of all `parts`, which have the same labels and named rewards."""
     first = parts[0]
     if len(parts) == 1:

@@ -10,9 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints, frozen, owners
+from bellmap._util.arrays import Flags, Floats, Ints, freeze, owners
 from bellmap._util.errors import BellmapError
-from bellmap._util.spelling import in_prose, printed
+from bellmap._util.spelling import in_prose, label_text
 from bellmap.model.labels import Label, Labels
 from bellmap.model.layout import Chart, Layout, direction_named
 from bellmap.model.limits import MAX_DENSE_ENTRIES
@@ -65,12 +65,12 @@ class Space:
     @cached_property
     def pair_state(self) -> Ints:
         """Per pair: the position of its state."""
-        return frozen(owners(self.pair_offsets))
+        return freeze(owners(self.pair_offsets))
 
     @cached_property
     def terminal(self) -> Flags:
         """Per state: whether it has no actions."""
-        return frozen(self.pair_offsets[1:] == self.pair_offsets[:-1])
+        return freeze(self.pair_offsets[1:] == self.pair_offsets[:-1])
 
     @cached_property
     def variable_names(self) -> tuple[str, ...] | None:
@@ -113,7 +113,7 @@ class Space:
         """Return the display name of the action at position `action`."""
         if self.action_names:
             return self.action_names[action]
-        return printed(self.actions[action])
+        return label_text(self.actions[action])
 
     def state_names(self, states: Ints) -> list[str]:
         """Name the states at some positions, by their variables or cells where that helps."""
@@ -148,7 +148,7 @@ class Space:
             return f"{in_prose(label)}: {text}"
         return text
 
-    def some_states(self, states: Ints) -> str:
+    def describe_states(self, states: Ints) -> str:
         """Name one state, or count several and name the first."""
         first_name = self.state_names(states[:1])[0]
         if len(states) == 1:
@@ -188,7 +188,9 @@ class Space:
         if position is not None and position in available:
             return pairs.start + int(available.index(position))
 
-        names = ", ".join(printed(self.actions[index]) for index in available[:_MAX_ACTIONS_LISTED])
+        names = ", ".join(
+            label_text(self.actions[index]) for index in available[:_MAX_ACTIONS_LISTED]
+        )
         if len(available) > _MAX_ACTIONS_LISTED:
             names += ", ..."
         raise BellmapError(

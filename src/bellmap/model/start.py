@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, frozen
+from bellmap._util.arrays import Flags, Floats, freeze
 from bellmap._util.errors import PROBABILITY_ROUNDING, ModelError, require_probability
 from bellmap.model.labels import Label, Labels, is_labelled
 from bellmap.model.space import Space
@@ -38,7 +38,7 @@ def _is_collection(states: States) -> bool:
     return isinstance(states, Iterable) and not isinstance(states, str)
 
 
-def flags_of(states: Labels, terminal: States) -> Flags:
+def terminal_flags(states: Labels, terminal: States) -> Flags:
     """Flag the states that the user calls terminal, by name or with a flag for each state."""
     if is_labelled(terminal) and terminal.dtype == bool:
         items = list(terminal.index[terminal])
@@ -101,7 +101,7 @@ def start_distribution(space: Space, start: Start) -> Floats:
 
     if not weights[~space.terminal].any():
         raise ModelError("no start state has an action, so there is nothing to decide")
-    return frozen(weights / weights.sum())
+    return freeze(weights / weights.sum())
 
 
 def _start_from_series(series: Any) -> Start:

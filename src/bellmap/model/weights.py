@@ -148,10 +148,10 @@ def _refuse_unknown_first_name(text: str, names: Collection[str]) -> None:
         require_name(_LEADING_WEIGHT.sub("", first_term), names)
 
 
-def spelled(weights: Weights) -> str:
+def format_weights(weights: Weights) -> str:
     """Write weights as the text that `weights_of` reads.
 
-    >>> spelled({"revenue": 1.0, "cost": -2.0, "downtime": 0.0})
+    >>> format_weights({"revenue": 1.0, "cost": -2.0, "downtime": 0.0})
     'revenue - 2 * cost'
     """
     terms = []

@@ -34,7 +34,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Ints
 from bellmap._util.errors import ModelError
-from bellmap._util.spelling import in_prose, printed
+from bellmap._util.spelling import in_prose, label_text
 from bellmap.offline.log_rows import LogRows
 from bellmap.offline.stops import Stops
 from bellmap.sources.table.cells import BLANK
@@ -48,7 +48,7 @@ _SIGNIFICANCE = 0.01
 # which one might signal an ending.
 _MAX_FIXED_AMOUNTS = 50
 # How the user can settle what a stop means.
-CHOOSE = (
+LAST_STEP_ADVICE = (
     "Say --last-step ends if every history ends with its last row, or --last-step continues if "
     'the records only stop (in Python, last_step="ends"); or add a column terminated that marks '
     "the true endings"
@@ -149,7 +149,7 @@ def _do_unmarked_histories_end(
         if stops.look_cut(is_unmarked):
             raise ModelError(
                 "some histories are marked as truncated, but the others all stop at one length or "
-                f"date, so they may be cut short too. {CHOOSE}"
+                f"date, so they may be cut short too. {LAST_STEP_ADVICE}"
             )
         return True
 
@@ -160,7 +160,7 @@ def _do_unmarked_histories_end(
         raise ModelError(
             f"the histories stop at different times, after {stops.lengths.min():,} to "
             f"{stops.lengths.max():,} steps, and the log does not say whether they end there, as "
-            f"when a customer leaves. {CHOOSE}"
+            f"when a customer leaves. {LAST_STEP_ADVICE}"
         )
     _refuse_final_action_or_amount(rows, is_unmarked_stop)
     return False
@@ -219,7 +219,8 @@ def _step_limit_error(stops: Stops, at_limit: Flags) -> ModelError:
 def _refuse_single_steps(rows: LogRows, is_unmarked_stop: Flags) -> None:
     if is_unmarked_stop[rows.is_step].all():
         raise ModelError(
-            f"every history has one step, and the log does not say if it ends there. {CHOOSE}"
+            "every history has one step, and the log does not say if it ends there. "
+            f"{LAST_STEP_ADVICE}"
         )
 
 
@@ -253,7 +254,7 @@ def _refuse_final_state(rows: LogRows, is_unmarked_stop: Flags, has_histories: b
     is_usual_stop = has_histories and most_stops >= max(np.count_nonzero(is_unmarked_stop) / 2, 2)
     if is_significant or is_usual_stop:
         label = rows.states[int(stop_counts.argmax())]
-        advice = f"If it ends there, say --terminal {shlex.quote(printed(label))}. "
+        advice = f"If it ends there, say --terminal {shlex.quote(label_text(label))}. "
         raise _only_at_stops_error(f"state {in_prose(label)}", most_stops, advice)
 
 
@@ -282,5 +283,5 @@ def _refuse_final_action_or_amount(rows: LogRows, is_unmarked_stop: Flags) -> No
 def _only_at_stops_error(subject: str, n_stops: int, advice: str = "") -> ModelError:
     return ModelError(
         f"the {subject} occurs only where a history stops ({n_stops:,} times), and the log does "
-        f"not say whether that is an ending. {advice}{CHOOSE}"
+        f"not say whether that is an ending. {advice}{LAST_STEP_ADVICE}"
     )

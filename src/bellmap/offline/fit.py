@@ -16,7 +16,7 @@ from bellmap.model.builder import TerminalRewards, build
 from bellmap.model.labels import Labels
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
-from bellmap.model.outcomes import Transitions, concatenated
+from bellmap.model.outcomes import Transitions, concatenate_transitions
 from bellmap.model.start import Start
 from bellmap.offline.steps import Steps
 
@@ -67,7 +67,7 @@ def fit_model(
     undecided_states = np.flatnonzero(is_entered & ~is_acted_in & ~steps.terminal)
     if len(undecided_states) > 0:
         average_steps = _average_steps(counted, undecided_states, stand_in_actions)
-        rows = concatenated([rows, average_steps])
+        rows = concatenate_transitions([rows, average_steps])
         rows = dataclasses.replace(rows, actions=average_steps.actions)
 
     mdp = build(

@@ -73,7 +73,7 @@ class Exposure:
         share = f"about {self.total:.0%}" if self.total >= 0.01 else "under 1%"
         return (
             f"{share} of its future may lie where the log has no decision, "
-            f"at or past {space.some_states(states)}"
+            f"at or past {space.describe_states(states)}"
         )
 
 

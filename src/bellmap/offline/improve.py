@@ -13,17 +13,17 @@ from threadpoolctl import threadpool_limits
 
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import ModelError, require_seed
-from bellmap._util.files import expanded
+from bellmap._util.files import expand_user
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
 from bellmap.offline.cross_fitting import HeldOutGain, cross_fit
-from bellmap.offline.endings import CHOOSE
+from bellmap.offline.endings import LAST_STEP_ADVICE
 from bellmap.offline.estimates import NO_PAIR, EmpiricalModel
 from bellmap.offline.evidence import changes_and_trials
 from bellmap.offline.fit import Fit, fit_model
 from bellmap.offline.frontier import Frontier
-from bellmap.offline.log import LogOptions, naming_log, read_log
+from bellmap.offline.log import LogOptions, errors_naming_log, read_log
 from bellmap.offline.proposal import read_proposal
 from bellmap.offline.rare_loss import cancelling_loss
 from bellmap.offline.safe_policy import MARGINS, CandidatePolicy, safe_policies
@@ -77,7 +77,7 @@ def from_log(log: Any, **options: Unpack[Options]) -> MDP:
         >>> mdp.fitted, best.action("new"), round(best.start_value, 2)
         (True, 'call', 2.0)
     """
-    with naming_log(log):
+    with errors_naming_log(log):
         fit, _ = _read_and_fit(log, options)
     objective = fit.mdp.objective
     if objective.fitted_in_part or objective.kind != "discounted":
@@ -133,7 +133,7 @@ def improve(
     is_proposed = policy is not None
     # Threads gain nothing on these short dot products, and would make their rounding vary.
     with (
-        naming_log(log),
+        errors_naming_log(log),
         threadpool_limits(1, "blas"),
         Progress("Weighing the evidence") as progress,
     ):
@@ -177,16 +177,18 @@ def _read_and_fit(log: Any, options: Options) -> tuple[Fit, list[str]]:
 
     fit = fit_model(steps, objective, options.get("start"), options.get("terminal_rewards"))
     if objective.kind == "total" and not fit.mdp.dynamics.terminated.any():
-        raise ModelError(f"gamma 1 needs histories that end, and the log shows no ending. {CHOOSE}")
+        raise ModelError(
+            f"gamma 1 needs histories that end, and the log shows no ending. {LAST_STEP_ADVICE}"
+        )
 
     mdp = dataclasses.replace(fit.mdp.replace(name="log"), side_paths=steps.side_paths)
     if isinstance(log, str | os.PathLike):
-        mdp = dataclasses.replace(mdp, name=Path(log).name, path=expanded(log).resolve())
+        mdp = dataclasses.replace(mdp, name=Path(log).name, path=expand_user(log).resolve())
 
     remarks = list(steps.notes)
     undecided_states = mdp.space.pair_state[fit.tries == 0]
     if len(undecided_states) > 0:
-        states = mdp.space.some_states(undecided_states)
+        states = mdp.space.describe_states(undecided_states)
         remarks.append(
             f"the log has no outcome of a decision in {states}; an average step stands in"
         )

@@ -122,7 +122,7 @@ class LogOptions(TypedDict, total=False):
 
 
 @contextlib.contextmanager
-def naming_log(log: Any) -> Iterator[None]:
+def errors_naming_log(log: Any) -> Iterator[None]:
     """If the log is a file, put its path before the message of any error."""
     if isinstance(log, str | os.PathLike):
         with naming_file(log):

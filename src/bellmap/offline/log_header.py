@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 
 from bellmap._util.errors import ModelError
 from bellmap.model.direction import COST, direction_of, speaks_of_amounts
-from bellmap.parsing.headers import recognised
+from bellmap.parsing.headers import recognised_roles
 from bellmap.parsing.sheets import cell_text, plain_name
 from bellmap.sources.table.column_options import ColumnOptions
 from bellmap.sources.table.roles import AMOUNT_ROLES, LABEL_ROLES
@@ -57,7 +57,7 @@ def with_usual_headings(headings: Sequence[object], options: ColumnOptions) -> C
 
     for role in ("state", "action"):
         matches = _headings_for(role, plain_names)
-        if not matches or role in role_headings or recognised(list(plain_names), [role]):
+        if not matches or role in role_headings or recognised_roles(list(plain_names), [role]):
             continue
         if len(matches) > 1:
             raise ModelError(
@@ -79,7 +79,7 @@ def with_usual_headings(headings: Sequence[object], options: ColumnOptions) -> C
     )
     amounts = _amount_headings(plain_names)
     if len(amounts) == 1 and not is_amount_named:
-        has_proper_heading = recognised(list(plain_names), AMOUNT_ROLES)
+        has_proper_heading = recognised_roles(list(plain_names), AMOUNT_ROLES)
         if not has_proper_heading:
             role = "cost" if direction_of(amounts[0]) == COST else "reward"
             role_headings[role] = amounts

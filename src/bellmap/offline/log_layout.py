@@ -18,6 +18,7 @@ import numpy as np
 
 from bellmap.parsing.sheets import cell_text
 from bellmap.sources.table.cells import InputTable
+from bellmap.sources.table.groups import last_written_rows
 
 # "Total", "Sum:", "Grand total" or "Sub-totals".
 _TOTAL_WORD = re.compile(r"(?i)(grand |sub-? ?)?(totals?|sum)\b:?")
@@ -63,8 +64,7 @@ def with_role_filled_down(table: InputTable, role: str) -> InputTable:
     group_codes = []
     for position in positions:
         column = columns[position]
-        last_written_rows = np.maximum.accumulate(np.where(column.blank, 0, np.arange(len(table))))
-        columns[position] = column.take(last_written_rows)
+        columns[position] = column.take(last_written_rows(column))
         group_codes.append(columns[position].with_distinct_cells().codes[starts_group])
 
     group_labels = np.stack(group_codes, axis=1)

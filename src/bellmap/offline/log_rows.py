@@ -9,7 +9,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap.model.labels import Labels
-from bellmap.model.start import States, flags_of
+from bellmap.model.start import States, terminal_flags
 from bellmap.sources.table.cells import BLANK, InputTable, LabelNumbering
 from bellmap.sources.table.column_options import ColumnOptions
 from bellmap.sources.table.spelling import merge_and_sort_labels
@@ -119,7 +119,7 @@ def read_rows(
     actions, (action,) = _numbered_labels(table, ["action"])
     terminated = table.flags("terminated")
     truncated = table.flags("truncated")
-    is_terminal = flags_of(states, terminal)
+    is_terminal = terminal_flags(states, terminal)
     table.require_filled("state", state)
     amounts, count = _read_numbers(table, amount_names, action == BLANK, options.default_reward)
     table.refuse_faults()

@@ -16,8 +16,8 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Ints
 from bellmap._util.errors import ModelError
-from bellmap._util.files import expanded
-from bellmap._util.spelling import printed
+from bellmap._util.files import expand_user
+from bellmap._util.spelling import label_text
 from bellmap.model.builder import END_ACTION
 from bellmap.model.labels import Labels
 from bellmap.model.outcomes import Transitions
@@ -62,7 +62,11 @@ def price_steps(
         which some stand in accounting brackets.
     """
     side_paths = _price_files(reward_table, other_sheets)
-    if side_paths and isinstance(log, str | os.PathLike) and expanded(log).resolve() in side_paths:
+    if (
+        side_paths
+        and isinstance(log, str | os.PathLike)
+        and expand_user(log).resolve() in side_paths
+    ):
         # The log's own rows are no price list, so only its other sheets are searched.
         reward_table = None
 
@@ -89,7 +93,7 @@ def _price_files(reward_table: Any, other_sheets: Sequence[Sheet]) -> tuple[Path
         return ()
     if any(has_title(sheet, reward_table) for sheet in other_sheets):
         return ()
-    return (expanded(reward_table).resolve(),)
+    return (expand_user(reward_table).resolve(),)
 
 
 def _with_headings_of_log(
@@ -184,12 +188,12 @@ def _codes_among(labels: Labels, column: Column) -> Ints:
 def _misspelt_entries(column: Column, codes: Ints, labels: Labels) -> Flags:
     """Flag the entries whose label is not in the log, but is nearly one that has no entry."""
     unlisted_codes = np.setdiff1d(np.arange(len(labels)), codes)
-    unlisted_texts = [printed(labels[code]) for code in unlisted_codes]
+    unlisted_texts = [label_text(labels[code]) for code in unlisted_codes]
 
     def is_misspelt(label: object) -> bool:
         if labels.match(label) is not None:
             return False
-        text = printed(label)
+        text = label_text(label)
         # "grade 9" is no slip for "grade 8".
         numbers = _numbers_in(text)
         candidates = [other for other in unlisted_texts if _numbers_in(other) == numbers]

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap._util.errors import PROBLEMS_LISTED, BellmapError, listing, suggestion
-from bellmap._util.spelling import in_prose, printed
+from bellmap._util.errors import PROBLEMS_LISTED, BellmapError, list_problems, suggestion
+from bellmap._util.spelling import in_prose, label_text
 from bellmap.model.builder import build
 from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import check_size
@@ -95,7 +95,7 @@ def _check_state_labels(policy: Mapping[Any, Any], states: Labels) -> list[str]:
     for label in missing:
         # A label with a digit, such as "age 12", is near "age 11" without being a slip.
         if isinstance(label, str) and not any(map(str.isdigit, label)):
-            hint = suggestion(label, map(printed, states))
+            hint = suggestion(label, map(label_text, states))
             if hint:
                 raise BellmapError(f"the log has no state {label!r}{hint}")
     example = in_prose(missing[0])
@@ -183,5 +183,5 @@ def _not_covered(space: Space, permissive: Space, pairs: Ints) -> BellmapError:
         f"the log never tried {action} in state {state}"
         for state, action in zip(states, actions, strict=True)
     ]
-    gaps = listing(problems, len(pairs))
+    gaps = list_problems(problems, len(pairs))
     return BellmapError(f"the log does not cover the policy, so it cannot tell its value: {gaps}")

@@ -11,7 +11,7 @@ import numpy as np
 
 from bellmap._util.errors import BellmapError
 from bellmap.parsing.matlab import MatlabVariable, variables_in
-from bellmap.parsing.text import check_unpacked_size, checked_input
+from bellmap.parsing.text import check_unpacked_size, require_readable_file
 
 ARRAY_FILES = ".npz", ".mat"
 
@@ -21,7 +21,7 @@ def members_of(path: Path) -> dict[str, Callable[[], Any]]:
 
     The reader of a member that is not a plain array refuses it by name, when it is called.
     """
-    path = checked_input(path)
+    path = require_readable_file(path)
     readers: dict[str, Callable[[], Any]] = {}
     unpacked_bytes = 0
     with _refusing_damage(path, "it"):
@@ -44,7 +44,7 @@ def members_without_numbers(path: Path) -> set[str]:
     if path.suffix.lower() == ".npz":
         return set()
     with _refusing_damage(path, "it"):
-        variables = variables_in(checked_input(path))
+        variables = variables_in(require_readable_file(path))
     return {variable.name for variable in variables if not variable.can_hold_numbers}
 
 

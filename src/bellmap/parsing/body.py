@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.arrays import Flags, Ints
-from bellmap._util.errors import BellmapError, ModelError, listing
+from bellmap._util.errors import BellmapError, ModelError, list_problems
 from bellmap.parsing.columns import Column, as_hashable
 from bellmap.parsing.large_files import read_with_pandas
 from bellmap.parsing.sheets import Row, Sheet, is_blank, is_remark
@@ -201,4 +201,4 @@ def _refuse_long_rows(body: Body, width: int, is_kept: Flags) -> None:
             "a label or a number with a comma in it needs quotes"
         )
         problems = (f"{body.place(row)}: {cause}" for row in map(int, long_rows))
-        raise ModelError(listing(problems, len(long_rows)))
+        raise ModelError(list_problems(problems, len(long_rows)))

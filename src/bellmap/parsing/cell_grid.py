@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bellmap._util.arrays import Floats
-from bellmap._util.errors import BellmapError, listing
+from bellmap._util.errors import BellmapError, list_problems
 from bellmap.parsing.numbers import NumberColumn, NumberForm, decimal_mark
 from bellmap.parsing.sheets import Sheet, cell_text, is_blank, is_remark
 
@@ -87,7 +87,7 @@ class CellGrid:
             return f"{self.places[cell // len(columns)]}: {numbers.fault(cell)}"
 
         if len(faulty):
-            raise BellmapError(listing(map(describe, faulty), len(faulty)))
+            raise BellmapError(list_problems(map(describe, faulty), len(faulty)))
         return values.reshape(len(self.rows), len(columns))
 
     def without_pandas_numbering(self, heights: Collection[int]) -> "CellGrid":

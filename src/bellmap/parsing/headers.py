@@ -78,7 +78,7 @@ _STAGE = re.compile("(decision|time)?(stage|period|epoch|step|t)(no|nr|number|in
 _TIME_UNITS = "time", "minute", "hour", "day", "week", "month", "quarter", "year"
 
 
-def recognised(cells: Sequence[object], roles: Collection[str]) -> set[str]:
+def recognised_roles(cells: Sequence[object], roles: Collection[str]) -> set[str]:
     """Return those of `roles` that some heading among `cells` names."""
     roles_named = {_ROLE_OF_NAME.get(plain_name(cell), "") for cell in cells}
     return roles_named.intersection(roles)

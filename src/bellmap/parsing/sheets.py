@@ -11,8 +11,8 @@ from typing import Any
 
 from bellmap._util.errors import BellmapError
 from bellmap._util.files import PathLike
-from bellmap._util.spelling import printed
-from bellmap.parsing.text import checked_input, read_text
+from bellmap._util.spelling import label_text
+from bellmap.parsing.text import read_text, require_readable_file
 from bellmap.parsing.workbook import OTHER_WORKBOOKS, WORKBOOKS, Uncalculated, worksheets
 
 # A line number and the cells of that line. It is a plain tuple, since a file may have millions.
@@ -141,7 +141,7 @@ def read_sheets(
     A workbook gives each of its worksheets, or the one called `title`. A text file is given once
     for each separator that it may have.
     """
-    path = checked_input(path)
+    path = require_readable_file(path)
     if path.suffix.lower() in WORKBOOKS:
         for name, rows in worksheets(path, title):
             yield Sheet.of(_numbered_rows(rows), title=name)
@@ -197,7 +197,7 @@ def cell_text(cell: object) -> str:
         cell = int(cell)
     if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
         cell = cell.date()
-    text = printed(cell).strip()
+    text = label_text(cell).strip()
     if _SAVETXT_NUMBER.fullmatch(text) and float(text).is_integer():
         return str(round(float(text)))
     return text

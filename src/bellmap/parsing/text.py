@@ -7,7 +7,7 @@ import warnings
 from pathlib import Path
 
 from bellmap._util.errors import BellmapError
-from bellmap._util.files import PathLike, expanded
+from bellmap._util.files import PathLike, expand_user
 
 # Files are read into memory whole. This round limit refuses one before it can exhaust the memory.
 MAX_FILE_BYTES = 1_000_000_000
@@ -18,9 +18,9 @@ _WORD = re.compile(r"[^\s,;|\"]+")
 _MAX_EXAMPLE_LENGTH = 30
 
 
-def checked_input(path: PathLike, limit: int = MAX_FILE_BYTES) -> Path:
+def require_readable_file(path: PathLike, limit: int = MAX_FILE_BYTES) -> Path:
     """Return `path` if it is a file that is small enough to read."""
-    path = expanded(path)
+    path = expand_user(path)
     try:
         if path.is_dir():
             raise BellmapError(f"{path} is a folder")
@@ -53,7 +53,7 @@ def read_text(path: PathLike, encoding: str | None = None) -> str:
     other_encoding = _canonical_name(encoding or "cp1252")
     # Only these encodings are tried, and none is dropped for giving text that looks unusual.
     decodings = from_bytes(
-        checked_input(path).read_bytes(),
+        require_readable_file(path).read_bytes(),
         cp_isolation=[*_UNICODE, other_encoding],
         threshold=math.inf,
         preemptive_behaviour=False,

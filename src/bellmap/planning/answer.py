@@ -27,13 +27,14 @@ class Aim(NamedTuple):
     Attributes:
         error: An error up to this is small enough.
         share: An error up to this share of its value is small enough too.
-        needed_share: The relative tolerance by which convergence will be judged, or 0 if there is
-            none. It is looser than `share`, so a bound can miss the aim and still be acceptable.
+        relative_tolerance: The relative tolerance by which convergence will be judged, or 0 if
+            there is none. It is looser than `share`, so a bound can miss the aim and still be
+            acceptable.
     """
 
     error: float
     share: float = 0.0
-    needed_share: float = 0.0
+    relative_tolerance: float = 0.0
 
     def is_met(self, bound: Floats | float, problem: Problem, values: Floats) -> bool:
         """Whether one bound for all `values`, or a bound for each, needs no more work."""
@@ -47,14 +48,16 @@ class Aim(NamedTuple):
         smallest_value = np.abs(values[problem.acting]).min()
         return bool(bound <= self.share * smallest_value)
 
-    def falls_short(self, bound: float, problem: Problem, values: Floats) -> bool:
+    def is_too_wide_to_converge(self, bound: float, problem: Problem, values: Floats) -> bool:
         """Whether one bound for all `values` is too wide for the smallest to count as converged.
 
         This is always False if there is no relative tolerance.
         """
-        if self.needed_share <= 0:
+        if self.relative_tolerance <= 0:
             return False
-        needed = Aim(error=max(self.error, DEFAULT_ABSOLUTE_TOLERANCE), share=self.needed_share)
+        needed = Aim(
+            error=max(self.error, DEFAULT_ABSOLUTE_TOLERANCE), share=self.relative_tolerance
+        )
         return not needed.is_met(bound, problem, values)
 
 
@@ -90,7 +93,7 @@ class Answer:
     errors: Floats | None = None
 
 
-def ties(
+def flag_tied_pairs(
     problem: Problem,
     values: Floats,
     pair_values: Floats,

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from bellmap._util.keywords import hinting
+from bellmap._util.keywords import with_keyword_hints
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.answer import Answer
@@ -17,7 +17,7 @@ from bellmap.results.solution import Solution
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
 
 
-@hinting
+@with_keyword_hints
 def evaluate(mdp: MDP, policy: PolicyLike, tol: float | Tolerance | None = None) -> Solution:
     """Find the values of a given policy, with a proved bound on their error.
 
@@ -79,7 +79,9 @@ def _add_action_probabilities(
     table = solution.table
     if policy.mixes and table.stages:
         stages = dataclasses.replace(table.stages, mixes=policy.mixes)
-        table = dataclasses.replace(table, stages=stages, is_best=problem.playing(answer.chosen))
+        table = dataclasses.replace(
+            table, stages=stages, is_best=problem.played_pairs(answer.chosen)
+        )
         return dataclasses.replace(solution, table=table)
 
     is_deterministic = np.count_nonzero(policy.weights) == np.count_nonzero(problem.acting)

@@ -1,21 +1,21 @@
 """Where a policy spends its time, from the start (Puterman, section 6.9 and appendix A).
 
-Under a horizon, `by_stage` moves the start distribution forwards one stage at a time. Otherwise the
-policy is a Markov chain, and `Flow` solves for its visits. A *closed class* of that chain is a set
-of states that all lead to each other, and in which the episode stays for ever. Any other state is
-*transient*, and its expected number of visits is finite.
+Under a horizon, `visits_by_stage` moves the start distribution forwards one stage at a time.
+Otherwise the policy is a Markov chain, and `StateVisits` solves for its visits. A *closed class* of
+that chain is a set of states that all lead to each other, and in which the episode stays for ever.
+Any other state is *transient*, and its expected number of visits is finite.
 """
 
 from functools import cached_property
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints, frozen
+from bellmap._util.arrays import Flags, Floats, Ints, freeze
 from bellmap.model.mdp import MDP
 from bellmap.planning.graph.reachability import maximal_end_components, reachable_from
 from bellmap.planning.kernels.forward import follow_stages
-from bellmap.planning.numerics.visits import FEW_STATES, VisitEquations
-from bellmap.planning.objectives.gain import busiest
+from bellmap.planning.numerics.visits import MAX_SMALL_CHAIN_STATES, VisitEquations
+from bellmap.planning.objectives.gain import most_visited_states
 from bellmap.planning.problem import Problem
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.value_table import ValueTable
@@ -41,7 +41,7 @@ _CONVERGED_CHANGE = 1e-11
 _LARGEST_CHANGE = 2
 
 
-class Flow:
+class StateVisits:
     """The visits that a stationary policy pays to each state.
 
     Args:
@@ -74,7 +74,7 @@ class Flow:
 
         These sum to the probability that the episode never ends.
         """
-        is_large = np.count_nonzero(self.reached) > FEW_STATES
+        is_large = np.count_nonzero(self.reached) > MAX_SMALL_CHAIN_STATES
         if is_large and not self._chain.can_end:
             shares = self._long_run_by_power_iteration()
             if shares is not None:
@@ -132,7 +132,7 @@ class Flow:
         The homes are the states that are visited most in `search_steps` steps.
         """
         home_visits = np.zeros(len(self._start))
-        home_visits[busiest(self._chain, self._closed_class, search_steps)] = 1
+        home_visits[most_visited_states(self._chain, self._closed_class, search_steps)] = 1
         is_away = (self._closed_class >= 0) & (home_visits == 0)
         return home_visits + self._visits(self._chain, is_away, self._step(home_visits))
 
@@ -169,7 +169,7 @@ def spread_over_pairs(problem: Problem, policy: Policy, visits: Floats) -> Float
     return np.repeat(visits, np.diff(problem.pair_offsets)) * policy.weights
 
 
-def by_stage(
+def visits_by_stage(
     problem: Problem, policy: Policy, start: Floats, discount: float = 1.0
 ) -> tuple[Floats, Floats]:
     """Follow a policy from `start` through the stages of the problem's horizon.
@@ -202,8 +202,8 @@ def _propagate(problem: Problem, policy: Policy, mass: Floats, discount: float =
     # Given no pairs by stage, the kernel plays by `weights` at every stage.
     chosen = np.zeros((0, 0)) if policy.stages is None else policy.stages
     # It always gets read-only views, so that it is compiled only once.
-    chosen_view = frozen(np.asarray(chosen, np.int32).view())
-    weights_view = frozen(policy.weights.view())
+    chosen_view = freeze(np.asarray(chosen, np.int32).view())
+    weights_view = freeze(policy.weights.view())
     follow_stages(problem.rows, chosen_view, weights_view, discount, mass, plays)
     return plays
 
@@ -214,7 +214,7 @@ def occupancy_of(mdp: MDP, policy: Policy) -> Occupancy:
         return _occupancy_within_horizon(mdp, policy)
 
     problem = Problem.of(mdp)
-    flow = Flow(problem, policy.weights, mdp.start)
+    flow = StateVisits(problem, policy.weights, mdp.start)
     chance_of_never_ending = float(flow.long_run.sum())
     if problem.can_end:
         transient_plays = spread_over_pairs(problem, policy, flow.passing)
@@ -238,14 +238,14 @@ def occupancy_of(mdp: MDP, policy: Policy) -> Occupancy:
 
 def _occupancy_within_horizon(mdp: MDP, policy: Policy) -> Occupancy:
     """Follow a policy from the start until the model's horizon runs out."""
-    mass, plays = by_stage(Problem.of(mdp), policy, mdp.start)
+    mass, plays = visits_by_stage(Problem.of(mdp), policy, mdp.start)
     chance_of_lasting = float(mass[-1].sum())
     return Occupancy(
         plays=_shares_of(plays),
         endings=_ending_probabilities(mdp, plays),
         steps=float(plays.sum()),
         unfinished=min(chance_of_lasting, 1.0),
-        stages=frozen(mass[:-1]),
+        stages=freeze(mass[:-1]),
     )
 
 
@@ -253,8 +253,8 @@ def _shares_of(plays: Floats) -> Floats:
     """Return each pair's share of all plays, or zeros if nothing is played."""
     n_plays = plays.sum()
     if n_plays == 0:
-        return frozen(np.zeros(len(plays)))
-    return frozen(plays / n_plays)
+        return freeze(np.zeros(len(plays)))
+    return freeze(plays / n_plays)
 
 
 def _ending_probabilities(mdp: MDP, plays: Floats) -> Floats:
@@ -262,11 +262,11 @@ def _ending_probabilities(mdp: MDP, plays: Floats) -> Floats:
     dynamics = mdp.dynamics
     ending_outcomes = np.flatnonzero(dynamics.terminated)
     their_pairs = np.searchsorted(dynamics.offsets, ending_outcomes, "right") - 1
-    probabilities = dynamics.last_chances * plays[their_pairs]
+    probabilities = dynamics.terminated_probability * plays[their_pairs]
     final_states = dynamics.next_state[ending_outcomes]
     by_a_step = np.bincount(final_states, weights=probabilities, minlength=mdp.n_states)
     by_starting_there = np.where(mdp.space.terminal, mdp.start, 0.0)
-    return frozen(np.asarray(by_a_step + by_starting_there, np.float64))
+    return freeze(np.asarray(by_a_step + by_starting_there, np.float64))
 
 
 def occupancy_if_cheap(table: ValueTable) -> Occupancy | None:

@@ -9,7 +9,7 @@ from bellmap.planning.problem import Problem
 from bellmap.sources.policies.policy import Policy
 
 
-class PolicyValues:
+class PolicyEvaluator:
     """An evaluator of one model's deterministic policies, which proves no bounds.
 
     It solves a policy's equations by elimination. It falls back on `evaluate` if that would be
@@ -26,8 +26,8 @@ class PolicyValues:
         problem = self._problem
         objective = self._mdp.objective
         if not objective.average:
-            values = PolicyEquations(problem, chosen).if_cheap(problem.reward)
+            values = PolicyEquations(problem, chosen).values_if_cheap(problem.reward)
             if values is not None:
                 return objective.sign * values
-        policy = Policy(problem.playing(chosen).astype(float))
+        policy = Policy(problem.played_pairs(chosen).astype(float))
         return evaluate(self._mdp, policy).worth

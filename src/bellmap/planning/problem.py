@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bellmap._util import lazy_jit
-from bellmap._util.arrays import Flags, Floats, Ints, frozen, offsets_of, owners, ranges
+from bellmap._util.arrays import Flags, Floats, Ints, freeze, offsets_of, owners, ranges
 from bellmap.model.mdp import MDP
 from bellmap.planning.kernels import backup, graph
 from bellmap.planning.kernels.components import Moves, strong_components
 from bellmap.planning.kernels.rows import PairRows, in_threads
 from bellmap.planning.kernels.sharing import NO_SHARING, find_sharing
 from bellmap.planning.reward_unit import ordinary_reward_size
-from bellmap.planning.rounding import roundings
+from bellmap.planning.rounding import backup_relative_error
 
 # In deciding whether to compile, this many stages of a horizon count as the work of one solve.
 _STAGES_PER_SOLVE = 20
@@ -86,7 +86,7 @@ class Problem:
             lazy_jit.compile_from_now()
         reward = dynamics.expected_reward
         if mdp.objective.minimize:
-            reward = frozen(-reward)
+            reward = freeze(-reward)
         final: Floats | float = 0.0
         if mdp.final_values is not None:
             final = mdp.objective.sign * mdp.final_values
@@ -128,12 +128,12 @@ class Problem:
     @property
     def rounding_rates(self) -> Floats:
         """Per pair: the relative error of its backup."""
-        return roundings(np.diff(self.offsets) + self.merged)  # type: ignore[no-any-return]
+        return backup_relative_error(np.diff(self.offsets) + self.merged)  # type: ignore[no-any-return]
 
     @cached_property
     def worst_rounding_rate(self) -> float:
         """The largest of the `rounding_rates`."""
-        return float(roundings(int(np.diff(self.offsets).max()) + self.merged))
+        return float(backup_relative_error(int(np.diff(self.offsets).max()) + self.merged))
 
     @cached_property
     def reward_unit(self) -> float:
@@ -146,13 +146,13 @@ class Problem:
     def rows(self) -> PairRows:
         """The arrays as kernels take them. All are read-only, so that each kernel compiles once."""
         return PairRows(
-            pair_offsets=frozen(self.pair_offsets.view(np.uint32)),
-            offsets=frozen(self.offsets.view(np.uint32)),
-            next_state=frozen(self.next_state.view(np.uint32)),
-            probability=frozen(self.probability.view()),
-            ending=frozen(self.ending.view()),
-            reward=frozen(self.reward.view()),
-            reward_size=frozen(self.reward_size.view()),
+            pair_offsets=freeze(self.pair_offsets.view(np.uint32)),
+            offsets=freeze(self.offsets.view(np.uint32)),
+            next_state=freeze(self.next_state.view(np.uint32)),
+            probability=freeze(self.probability.view()),
+            ending=freeze(self.ending.view()),
+            reward=freeze(self.reward.view()),
+            reward_size=freeze(self.reward_size.view()),
             gamma=float(self.gamma),
             merged=self.merged,
         )
@@ -251,7 +251,7 @@ class Problem:
 
     def expected(self, values: Floats | Flags) -> Floats:
         """Return the sum of P(s' | s, a) V(s'), for every pair."""
-        unrewarded = self._derive(reward=frozen(np.zeros(self.n_pairs)), gamma=1.0)
+        unrewarded = self._derive(reward=freeze(np.zeros(self.n_pairs)), gamma=1.0)
         return unrewarded.bellman_q(values)  # type: ignore[arg-type]
 
     def bellman_q_with_losses(self, values: Floats) -> Floats:
@@ -267,7 +267,7 @@ class Problem:
     def _max_and_argmax(self, per_pair: Floats) -> tuple[Floats, Ints]:
         largest = np.empty(self.n_states)
         chosen = np.empty(self.n_states, np.int32)
-        per_pair = frozen(np.asarray(per_pair, np.float64).view())
+        per_pair = freeze(np.asarray(per_pair, np.float64).view())
         graph.group_best(self.rows.pair_offsets, per_pair, largest, chosen)
         return largest, chosen
 
@@ -281,10 +281,12 @@ class Problem:
 
     def mean(self, weights: Floats, per_pair: Floats) -> Floats:
         """Return each state's mean of `per_pair` under a policy; unplayed pairs may be infinite."""
-        weights = frozen(weights.view())
-        per_pair = frozen(per_pair.view())
+        weights = freeze(weights.view())
+        per_pair = freeze(per_pair.view())
         mean = np.empty(self.n_states)
-        in_threads(graph.mix_pairs, self.n_states, self.n_pairs, self.rows, weights, per_pair, mean)
+        in_threads(
+            graph.policy_means, self.n_states, self.n_pairs, self.rows, weights, per_pair, mean
+        )
         return mean
 
     def first(self, flags: Flags) -> Ints:
@@ -295,7 +297,7 @@ class Problem:
         chosen[self.pair_state[pairs]] = pairs
         return chosen
 
-    def owning(self, pairs: Flags) -> Flags:
+    def states_with(self, pairs: Flags) -> Flags:
         """Flag the states that have a flagged pair."""
         flags = np.zeros(self.n_states, bool)
         flags[self.pair_state[pairs]] = True
@@ -309,7 +311,7 @@ class Problem:
         # Two equal infinities leave NaN, which `fmax` turns into 0.
         return np.fmax(gaps, 0, out=gaps)
 
-    def playing(self, chosen: Ints) -> Flags:
+    def played_pairs(self, chosen: Ints) -> Flags:
         """Flag the pairs that a policy plays."""
         # The spare flag at the end takes the -1 of terminal states.
         flags = np.zeros(self.n_pairs + 1, bool)
@@ -332,13 +334,13 @@ class Problem:
     def with_rewards(self, reward: Floats, reward_size: Floats | None = None) -> "Problem":
         """Return the same dynamics with other rewards. The arrays become read-only."""
         size = np.abs(reward) if reward_size is None else reward_size
-        return self._derive(reward=frozen(reward), reward_size=frozen(size))
+        return self._derive(reward=freeze(reward), reward_size=freeze(size))
 
     def with_final(self, final: Floats | float) -> "Problem":
         """Return the same problem with other values for when the horizon runs out."""
         return self._derive(final=final)
 
-    def knowing(self, other: "Problem") -> "Problem":
+    def with_caches_of(self, other: "Problem") -> "Problem":
         """Return this problem with what has been found out about the same dynamics in `other`."""
         return other._derive(
             reward=self.reward, reward_size=self.reward_size, gamma=self.gamma, final=self.final
@@ -373,7 +375,7 @@ class Problem:
         state_of = np.empty(self.n_states, np.int32)
         state_of[order] = np.arange(self.n_states, dtype=np.int32)
         pairs = ranges(first_pairs, stop_pairs)
-        problem = self.rebuilt(offsets_of(stop_pairs - first_pairs), pairs, state_of)
+        problem = self.copy_pairs(offsets_of(stop_pairs - first_pairs), pairs, state_of)
         vars(self)["_renumbering"] = _Renumbering(order, pairs, problem)
         return problem
 
@@ -383,9 +385,11 @@ class Problem:
             pair_offsets = np.searchsorted(pairs, self.pair_offsets)
         else:
             pair_offsets = offsets_of(np.bincount(self.pair_state[pairs], minlength=self.n_states))
-        return self.rebuilt(pair_offsets, pairs)
+        return self.copy_pairs(pair_offsets, pairs)
 
-    def rebuilt(self, pair_offsets: Ints, origin: Ints, state_of: Ints = _SAME_STATES) -> "Problem":
+    def copy_pairs(
+        self, pair_offsets: Ints, origin: Ints, state_of: Ints = _SAME_STATES
+    ) -> "Problem":
         """Return a problem that is made of copies of some pairs, and has no horizon.
 
         Args:
@@ -421,7 +425,7 @@ class Problem:
 
     def induced_chain(self, chosen: Ints) -> "Problem":
         """Return the Markov chain of playing pair `chosen[s]` in each state; -1 is terminal."""
-        return self.rebuilt(offsets_of(chosen >= 0), chosen[chosen >= 0])
+        return self.copy_pairs(offsets_of(chosen >= 0), chosen[chosen >= 0])
 
     def mixed_chain(self, weights: Floats) -> "Problem":
         """Return the Markov chain of playing each pair with probability `weights`."""
@@ -429,13 +433,13 @@ class Problem:
         is_played = weights > 0
         is_deterministic = np.count_nonzero(is_played) == np.count_nonzero(acting)
         if is_deterministic:
-            return self.rebuilt(offsets_of(acting), np.flatnonzero(is_played))
+            return self.copy_pairs(offsets_of(acting), np.flatnonzero(is_played))
 
         row_lengths = np.empty(self.n_states, np.int32)
         next_state = np.empty(self.n_entries, np.int32)
         probability = np.empty(self.n_entries)
         means = np.empty((3, self.n_states))
-        arguments = self.rows, frozen(weights.view()), row_lengths, next_state, probability, means
+        arguments = self.rows, freeze(weights.view()), row_lengths, next_state, probability, means
         written_ranges = in_threads(graph.mix_rows, self.n_states, self.n_entries, *arguments)
         ending, reward, reward_size = means
 

@@ -36,7 +36,7 @@ def gamma_error(gamma: float) -> float:
 
 
 @inlined
-def roundings(entries: Any) -> Any:
+def backup_relative_error(entries: Any) -> Any:
     """Return a bound on the relative error of a backup that sums over so many entries."""
     return (_ROUNDINGS_PER_ENTRY * entries + _ROUNDINGS_PER_BACKUP) * ROUNDOFF
 
@@ -52,7 +52,7 @@ def advantage_error(
     section 3.1). To that is added the effect of the error in gamma.
 
     Args:
-        rate: The relative error of the backup, from `roundings`.
+        rate: The relative error of the backup, from `backup_relative_error`.
         reward_size: The size of the terms that r was summed from.
         spread: The sum of p |V(s') - V(s)| over the pair's outcomes.
         value: V(s).

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, frozen
+from bellmap._util.arrays import Floats, freeze
 from bellmap._util.errors import ModelError
 from bellmap._util.spelling import in_prose, infinity
 from bellmap.model.mdp import MDP
@@ -79,8 +79,8 @@ def _value_table_of(mdp: MDP, answer: Answer) -> ValueTable:
     def with_model_sign(numbers: Floats) -> Floats:
         if mdp.objective.minimize:
             # Subtracting from 0, unlike negating, leaves no negative zeros.
-            return frozen(0.0 - numbers)
-        return frozen(numbers)
+            return freeze(0.0 - numbers)
+        return freeze(numbers)
 
     values = with_model_sign(answer.values)
     pair_values = with_model_sign(answer.pair_values)
@@ -127,7 +127,7 @@ def _gains_as_much_as_ending(mdp: MDP, answer: Answer) -> bool:
         return False
     problem = Problem.of(mdp)
     is_reachable = reachable_from(problem, is_start)
-    can_end_here = problem.owning(problem.ending > 0)
+    can_end_here = problem.states_with(problem.ending > 0)
     return bool((is_reachable & can_end_here).any())
 
 
@@ -136,7 +136,7 @@ def averages_endings(solution: Solution) -> bool:
     return solution.note is not None and ENDINGS_AVERAGE_ZERO in solution.note
 
 
-def remaining_note(solution: Solution) -> str | None:
+def note_without_endings(solution: Solution) -> str | None:
     """Return the solution's note without `ENDINGS_AVERAGE_ZERO`, or None if nothing is left."""
     if solution.note is None:
         return None

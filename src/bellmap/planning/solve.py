@@ -4,7 +4,7 @@ import dataclasses
 
 from bellmap._util import lazy_jit
 from bellmap._util.errors import BellmapError, require_count, suggestion
-from bellmap._util.keywords import hinting
+from bellmap._util.keywords import with_keyword_hints
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.answer import Aim, Answer
@@ -13,7 +13,7 @@ from bellmap.planning.budgets.solve import solve_within_budgets
 from bellmap.planning.methods.linear_program import LinearProgramError
 from bellmap.planning.methods.table import METHODS
 from bellmap.planning.objectives.drivers import DRIVERS, Driver, solve_from_values
-from bellmap.planning.objectives.partial import as_they_stand, iterate
+from bellmap.planning.objectives.partial import run_to_limit, unfinished_answer
 from bellmap.planning.objectives.total import Reduction
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures, solution_of
@@ -22,7 +22,7 @@ from bellmap.planning.tracker import Tracker
 from bellmap.results.solution import Solution
 
 
-@hinting
+@with_keyword_hints
 def solve(
     mdp: MDP,
     method: str = "auto",
@@ -97,9 +97,9 @@ def solve(
             answer = _solve_with_fallback(driver, problem, method, tol.aim_for(problem), tracker)
         else:
             # With a target error of 0, the method runs up to the tracker's limit.
-            values, to_model_states = iterate(problem, method, 0, tracker)
-            answer = as_they_stand(problem, to_model_states(values), tracker.iterations)
-    return solution_of(mdp, answer, driver.own_method or method, tol, tracker)
+            values, to_model_states = run_to_limit(problem, method, 0, tracker)
+            answer = unfinished_answer(problem, to_model_states(values), tracker.iterations)
+    return solution_of(mdp, answer, driver.fixed_method or method, tol, tracker)
 
 
 def _solve_with_fallback(
@@ -117,7 +117,7 @@ def _solve_with_fallback(
         return dataclasses.replace(answer, note=note, correction=0.0)
 
 
-def solve_from(mdp: MDP, earlier: Solution | None, tol: Tolerance) -> Solution:
+def solve_warm_started(mdp: MDP, earlier: Solution | None, tol: Tolerance) -> Solution:
     """Solve a model, starting from the values of an `earlier` solution of a similar model."""
     lazy_jit.count_job()
     problem = Problem.of(mdp)
@@ -136,7 +136,7 @@ def methods_for(mdp: MDP) -> tuple[str, ...]:
     return DRIVERS[mdp.objective.kind].methods
 
 
-def check_total(mdp: MDP) -> None:
+def check_optimum_exists(mdp: MDP) -> None:
     """Refuse a model that has no optimum at gamma 1, without solving it."""
     problem = Problem.of(mdp)
     # A cycle can gain without bound, or swing for ever, only if one of its pairs gains.

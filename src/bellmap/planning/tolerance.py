@@ -52,7 +52,7 @@ class Tolerance:
         """
         error = self.aim * min(1.0, problem.reward_unit)
         share = min(self.relative / _RELATIVE_SAFETY_FACTOR, self.aim / _LARGEST_VALUE_HELD_TO_AIM)
-        return Aim(error=error, share=share, needed_share=self.relative)
+        return Aim(error=error, share=share, relative_tolerance=self.relative)
 
     def is_met(self, mdp: MDP, answer: Answer) -> bool:
         """Whether every state of an answer has converged."""

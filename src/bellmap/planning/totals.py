@@ -12,7 +12,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats
 from bellmap.model.mdp import MDP
-from bellmap.planning.occupancy import Flow, by_stage, spread_over_pairs
+from bellmap.planning.occupancy import StateVisits, spread_over_pairs, visits_by_stage
 from bellmap.planning.problem import Problem
 from bellmap.results.value_table import ValueTable
 from bellmap.sources.policies.policy import Policy, policy_of
@@ -42,10 +42,10 @@ class Plays(NamedTuple):
     def of(cls, problem: Problem, policy: Policy, start: Floats) -> "Plays":
         """Follow a policy from the distribution `start`."""
         if problem.horizon:
-            visits, counts = by_stage(problem, policy, start, problem.gamma)
+            visits, counts = visits_by_stage(problem, policy, start, problem.gamma)
             return cls(counts, visits)
 
-        flow = Flow(problem, policy.weights, start)
+        flow = StateVisits(problem, policy.weights, start)
         if problem.gamma < 1:
             visits = flow.discounted(problem.gamma)
             return cls(spread_over_pairs(problem, policy, visits), visits)

@@ -85,7 +85,7 @@ class Tracker:
             status = f"iteration {self.iterations:,}, change {residuals[-1]:.1e}"
             self._progress.update(None, status)
 
-    def pulse(self) -> None:
+    def show_activity(self) -> None:
         """Show that work goes on, without counting an iteration."""
         if self._progress is not None:
             self._progress.update(None)

@@ -17,7 +17,7 @@ from bellmap.results.value_table import ValueTable
 
 # A policy counts as nearly optimal if it loses at most this share. It is a convention, which the
 # manual and the reports state as "within 1%".
-NEAR = 0.01
+NEAR_OPTIMAL_LOSS = 0.01
 
 
 def relative_loss(loss: float, optimal: Solution) -> float:
@@ -53,8 +53,8 @@ def normalized_loss(loss: float, optimal: Solution, uniform_value: float | None)
 def is_near(relative: float, normalized: float | None) -> bool:
     """Return whether the relative loss, and the normalized one if it is known, are within 1%."""
     if normalized is None:
-        return relative <= NEAR
-    return max(relative, normalized) <= NEAR
+        return relative <= NEAR_OPTIMAL_LOSS
+    return max(relative, normalized) <= NEAR_OPTIMAL_LOSS
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from bellmap.results.result import Reportable
 
 # An entry with fewer seeds than this counts as tied with every other, since a bootstrap over so few
 # gives intervals that are far too narrow.
-FEWEST_TO_TELL = 5
+MIN_SEEDS_TO_SEPARATE = 5
 
 # The attributes of `Trial` and of `MethodTrial` that are exported, in the order of their columns.
 _TRIAL_HEADINGS = (

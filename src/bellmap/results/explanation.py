@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, frozen
+from bellmap._util.arrays import Floats, freeze
 from bellmap._util.errors import BellmapError, require_count
 from bellmap.model.labels import Label
 from bellmap.results.columns import Columns
@@ -57,7 +57,7 @@ class Explanation(Result):
     @cached_property
     def shares(self) -> Floats:
         """Each state's share of the expected steps, or of the long run if episodes may not end."""
-        return frozen(self._occupancy.by_state(self.table.space))
+        return freeze(self._occupancy.by_state(self.table.space))
 
     @property
     def stage_shares(self) -> Floats | None:

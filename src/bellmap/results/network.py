@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, as_floats, frozen, offsets_of
+from bellmap._util.arrays import Floats, as_floats, freeze, offsets_of
 from bellmap._util.errors import BellmapError
 from bellmap.model.labels import Label, Labels
 from bellmap.model.objective import Objective
@@ -226,7 +226,7 @@ class NetworkRun(Run):
             >>> run.slice((0, 1), at=[0, 0, 0.1, 1]).Q.shape
             (1600, 2)
         """
-        return sliced(
+        return slice_table(
             self.network,
             self.extent,
             dims,
@@ -238,7 +238,7 @@ class NetworkRun(Run):
         )
 
 
-def sliced(
+def slice_table(
     network: Network,
     extent: Floats,
     dims: Sequence[int],
@@ -260,7 +260,7 @@ def sliced(
         states=states,
         actions=actions,
         pair_offsets=offsets_of(np.full(n_states, n_actions)),
-        pair_action=frozen(np.tile(np.arange(n_actions), n_states)),
+        pair_action=freeze(np.tile(np.arange(n_actions), n_states)),
         action_names=action_names,
     )
     centres = np.array(list(states))

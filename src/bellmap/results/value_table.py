@@ -8,7 +8,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints, frozen, group_argmax, group_first, group_max
+from bellmap._util.arrays import Flags, Floats, Ints, freeze, group_argmax, group_first, group_max
 from bellmap._util.errors import BellmapError, require_count
 from bellmap._util.notebook import in_notebook
 from bellmap.model.labels import Label
@@ -16,7 +16,7 @@ from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
 from bellmap.model.route import likeliest_route, route_by_stage
 from bellmap.model.space import Space
-from bellmap.model.weights import spelled
+from bellmap.model.weights import format_weights
 from bellmap.results.scope import Scope
 from bellmap.results.stages import Stages, weights_at
 
@@ -142,16 +142,16 @@ class ValueTable:
         model = over if isinstance(over, MDP) else None
         reward = None
         if model is not None and model.rewards:
-            reward = spelled(model.rewards)
+            reward = format_weights(model.rewards)
         return cls(
             space=over.space,
             objective=over.objective,
             start=over.start,
-            V=frozen(values),
-            pair_values=frozen(pair_values),
-            chosen=frozen(chosen),
-            is_best=frozen(is_best),
-            visited=frozen(visited),
+            V=freeze(values),
+            pair_values=freeze(pair_values),
+            chosen=freeze(chosen),
+            is_best=freeze(is_best),
+            visited=freeze(visited),
             name=over.name,
             model=model,
             reward=reward,
@@ -178,7 +178,7 @@ class ValueTable:
         values = np.append(self.pair_values, 0)[chosen]
         is_best = self.pair_values == values[self.space.pair_state]
         return dataclasses.replace(
-            self, V=frozen(values), chosen=frozen(chosen), is_best=frozen(is_best)
+            self, V=freeze(values), chosen=freeze(chosen), is_best=freeze(is_best)
         )
 
     @cached_property
@@ -190,12 +190,12 @@ class ValueTable:
         worst = -self.objective.sign * np.inf
         dense = self.space.spread(self.pair_values, worst)
         dense[self.space.terminal] = 0
-        return frozen(dense)
+        return freeze(dense)
 
     @cached_property
     def chosen_action(self) -> Ints:
         """For each state, the position of its action among the actions, or -1 if it is terminal."""
-        return frozen(np.append(self.space.pair_action, -1)[self.chosen])
+        return freeze(np.append(self.space.pair_action, -1)[self.chosen])
 
     @property
     def shown(self) -> Flags:
@@ -327,7 +327,7 @@ class ValueTable:
         """
         chosen = self._chosen_at(stage)
         states = self.space.states
-        if states.may_be_unmet(state) and states.match(state) is None:
+        if states.may_be_unvisited(state) and states.match(state) is None:
             return self.space.actions[0]
         pair = chosen[states.locate(state, "state")]
         if pair < 0:
@@ -406,7 +406,7 @@ class ValueTable:
 
     @cached_property
     def _first_stage_weights(self) -> Floats:
-        return frozen(self._compute_weights(0))
+        return freeze(self._compute_weights(0))
 
     def _compute_weights(self, stage: int) -> Floats:
         mixes = self.stages.mixes if self.stages else None

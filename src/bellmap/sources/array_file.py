@@ -13,8 +13,8 @@ import numpy as np
 
 from bellmap._util.arrays import as_floats
 from bellmap._util.errors import ModelError, naming_file
-from bellmap._util.files import PathLike, expanded
-from bellmap.model.aim import NegativeCosts, aimed_by_title
+from bellmap._util.files import PathLike, expand_user
+from bellmap.model.aim import NegativeCosts, settle_direction_by_title
 from bellmap.model.direction import direction_of_title, is_minimized
 from bellmap.model.mdp import MDP
 from bellmap.model.outcomes import Payments
@@ -90,7 +90,7 @@ def from_array_file(
         mdp = from_arrays(
             P, R, layout=layout, reward=reward, negative_costs=negative_costs, **options
         )
-    return dataclasses.replace(mdp, name=Path(path).name, path=expanded(path).resolve())
+    return dataclasses.replace(mdp, name=Path(path).name, path=expand_user(path).resolve())
 
 
 def _is_cost(R: Any, name: str, minimize: bool | None, negative_costs: NegativeCosts) -> bool:
@@ -105,7 +105,7 @@ def _is_cost(R: Any, name: str, minimize: bool | None, negative_costs: NegativeC
         entries = matrix.data if is_sparse else matrix
         amounts.append(as_floats("R", entries).ravel())
     payments = Payments(np.concatenate(amounts))
-    _, options = aimed_by_title(payments, name, {"minimize": minimize}, negative_costs)
+    _, options = settle_direction_by_title(payments, name, {"minimize": minimize}, negative_costs)
     return bool(options["minimize"])
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from bellmap._util.arrays import Ints, offsets_of
 from bellmap._util.errors import ModelError
-from bellmap.model.alignment import aligned, refuse_unclear_order
+from bellmap.model.alignment import align_by_labels, refuse_unclear_order
 from bellmap.model.labels import Label, Labels, is_labelled
 from bellmap.sources.matrices import items_of
 
@@ -65,9 +65,9 @@ def align_by_label(
         raise ModelError("R is a dictionary of rows or numbers; make it a DataFrame or a Series")
     # R may be a Series for each state, a collection of matrices like P, or one DataFrame or Series.
     if isinstance(R, list | tuple) and any(map(_is_series, R)):
-        R, labels_by_noun = aligned(R, ["action"], labels_by_noun)
+        R, labels_by_noun = align_by_labels(R, ["action"], labels_by_noun)
     R, labels_by_noun = _align_matrices(R, nouns, labels_by_noun)
-    (R,), labels_by_noun = aligned([R], ["state", "action"], labels_by_noun)
+    (R,), labels_by_noun = align_by_labels([R], ["state", "action"], labels_by_noun)
     return P, R, labels_by_noun
 
 
@@ -87,11 +87,11 @@ def _align_matrices(
 
         keys = pandas.Index(matrices, tupleize_cols=False)
         position_of_key = pandas.Series(range(len(matrices)), keys)
-        (order,), labels_by_noun = aligned([position_of_key], nouns, labels_by_noun)
+        (order,), labels_by_noun = align_by_labels([position_of_key], nouns, labels_by_noun)
         unordered = list(matrices.values())
         matrices = [unordered[position] for position in order]
     if isinstance(matrices, list | tuple) and any(map(is_labelled, matrices)):
-        matrices, labels_by_noun = aligned(matrices, nouns[1:], labels_by_noun)
+        matrices, labels_by_noun = align_by_labels(matrices, nouns[1:], labels_by_noun)
     return matrices, labels_by_noun
 
 
@@ -103,7 +103,7 @@ def align_by_pair(
     if all(index.equals(indexes[0]) for index in indexes):
         # Rows that agree need no matching, so their index may repeat a label.
         arrays = [array.reset_index(drop=True) if is_labelled(array) else array for array in arrays]
-    return aligned(arrays, ["pair", "state"], labels_by_noun)
+    return align_by_labels(arrays, ["pair", "state"], labels_by_noun)
 
 
 def number_actions(state: Ints, actions: Any) -> tuple[Ints, Labels]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from bellmap._util.arrays import as_floats, owners
 from bellmap._util.errors import ModelError
-from bellmap.model.aim import NegativeCosts, aimed, aimed_by_title
+from bellmap.model.aim import NegativeCosts, settle_direction, settle_direction_by_title
 from bellmap.model.direction import direction_of
 from bellmap.model.labels import is_labelled
 from bellmap.model.objective import Objective, ObjectiveOptions
@@ -35,7 +35,7 @@ def title_of(R: Any) -> str | None:
     return str(R.name) if is_column else None
 
 
-def settle_direction(
+def settle_array_direction(
     payments: Payments, title: str | None, options: ObjectiveOptions, negative_costs: NegativeCosts
 ) -> tuple[Payments, Objective]:
     """Decide whether to maximise or minimise, by the options, the rewards' names or their title.
@@ -44,9 +44,9 @@ def settle_direction(
         The payments with any spending positive, and the objective.
     """
     if title is None or payments.parts:
-        payments, options = aimed(payments, options, negative_costs)
+        payments, options = settle_direction(payments, options, negative_costs)
     else:
-        payments, options = aimed_by_title(payments, title, options, negative_costs)
+        payments, options = settle_direction_by_title(payments, title, options, negative_costs)
     return payments, Objective.of(**options)
 
 

@@ -19,7 +19,7 @@ from bellmap.model.limits import check_size
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
 from bellmap.model.outcomes import Pairs, Payments
-from bellmap.model.start import Start, States, flags_of
+from bellmap.model.start import Start, States, terminal_flags
 from bellmap.model.weights import Reward
 from bellmap.sources.array_labels import (
     align_by_label,
@@ -31,7 +31,7 @@ from bellmap.sources.array_labels import (
 from bellmap.sources.array_rewards import (
     payments_from_arrays,
     reward_arrays_by_name,
-    settle_direction,
+    settle_array_direction,
     title_of,
 )
 from bellmap.sources.matrices import (
@@ -135,8 +135,10 @@ def from_arrays(
     rows = rows_of_stack(stack, layout)
     state, action = np.divmod(np.arange(n_states * n_actions, dtype=np.int32), n_actions)
     payments = payments_from_arrays(reward_arrays, reward, shape, layout, rows)
-    payments, settled_objective = settle_direction(payments, title_of(R), objective, negative_costs)
-    is_terminal = flags_of(state_labels, terminal)
+    payments, settled_objective = settle_array_direction(
+        payments, title_of(R), objective, negative_costs
+    )
+    is_terminal = terminal_flags(state_labels, terminal)
     pairs = _make_pairs(state_labels, action_labels, state, action, rows, payments, is_terminal)
     pairs = _drop_unavailable_pairs(pairs, settled_objective)
     return build(
@@ -247,9 +249,11 @@ def from_pairs(
     state_labels = _labels_of_columns(known_labels, P.shape[1])
     action, action_labels = number_actions(state, actions)
 
-    is_terminal = flags_of(state_labels, terminal)
+    is_terminal = terminal_flags(state_labels, terminal)
     payments = payments_of(reward_arrays, reward, "pair")
-    payments, settled_objective = settle_direction(payments, title_of(R), objective, negative_costs)
+    payments, settled_objective = settle_array_direction(
+        payments, title_of(R), objective, negative_costs
+    )
     pairs = _make_pairs(
         state_labels, action_labels, state, action, rows_of_matrix(P), payments, is_terminal
     )

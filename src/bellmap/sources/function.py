@@ -9,7 +9,7 @@ import numpy as np
 
 from bellmap._util.errors import ModelError, require_count
 from bellmap._util.spelling import in_prose
-from bellmap.model.aim import NegativeCosts, aimed
+from bellmap.model.aim import NegativeCosts, settle_direction
 from bellmap.model.builder import build
 from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import MAX_STATES
@@ -97,7 +97,7 @@ def from_function(
     if listed_terminal:
         _check_terminal_states(listed_terminal, pairs.states, bool(terminal_flags.any()))
 
-    payments, objective = aimed(pairs.payments, objective, negative_costs)
+    payments, objective = settle_direction(pairs.payments, objective, negative_costs)
     pairs = dataclasses.replace(pairs, payments=payments)
     return build(pairs, Objective.of(**objective), start=start, terminal=terminal_flags, name=name)
 

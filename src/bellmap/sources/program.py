@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from bellmap._util.errors import BellmapError, suggestion
-from bellmap._util.user_modules import described, import_from, user_imports
+from bellmap._util.user_modules import describe_error, import_from, user_imports
 from bellmap.model.mdp import MDP
-from bellmap.parsing.text import checked_input
+from bellmap.parsing.text import require_readable_file
 
 # In a file that has no model at its top level, a function with one of these names makes it.
 _USUAL_FUNCTION_NAMES = ("model", "mdp", "make_model", "build_model")
 
 
-def program_in(source: str) -> tuple[str, str | None] | None:
+def split_program_source(source: str) -> tuple[str, str | None] | None:
     """Split "file.py:name" or "file.py" into its file and its name. Return None for other text."""
     file, _, name = source.rpartition(":")
     if file.lower().endswith(".py"):
@@ -32,7 +32,7 @@ def run_program(file: str, name: str | None) -> Any:
 
     If that is a function, it is called without arguments and its result is returned.
     """
-    path = checked_input(file).resolve()
+    path = require_readable_file(file).resolve()
     import_from(path.parent)
     # Code under `if __name__ == "__main__"` must not run, even if the file is __main__.py.
     module_name = path.stem.replace("__main__", "model")
@@ -78,6 +78,6 @@ def _running(path: Path) -> Iterator[None]:
         with contextlib.redirect_stdout(sys.stderr):
             yield
     except (Exception, SystemExit) as error:  # It is the user's code, which can fail in any way.
-        raise BellmapError(f"cannot run {path.name}: {described(error)}") from error
+        raise BellmapError(f"cannot run {path.name}: {describe_error(error)}") from error
     finally:
         sys.argv = command_arguments

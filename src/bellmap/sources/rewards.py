@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from bellmap._util.arrays import Floats, Ints, as_floats
 from bellmap._util.errors import ModelError
-from bellmap.model.alignment import aligned
+from bellmap.model.alignment import align_by_labels
 from bellmap.model.builder import build
 from bellmap.model.labels import GridLabels, Labels
 from bellmap.model.layout import DIRECTIONS, Mark
@@ -52,7 +52,7 @@ def from_rewards(
         [2.0, 3.0, 4.0]
     """
     settled_objective = Objective.of(**objective)
-    (rewards,), labels_by_noun = aligned([rewards], ["state", "column"], {})
+    (rewards,), labels_by_noun = align_by_labels([rewards], ["state", "column"], {})
     rewards = as_floats("rewards", rewards)
     if rewards.ndim not in (1, 2) or rewards.size == 0:
         raise ModelError(f"rewards must be a vector or rows of numbers, not shape {rewards.shape}")
@@ -101,7 +101,7 @@ def _action_rewards_by_pair(
         return np.broadcast_to(0.0, shape)
     is_vector = getattr(action_rewards, "ndim", 1) == 1
     nouns = ["action"] if is_vector else ["state", "action"]
-    (in_order,), _ = aligned([action_rewards], nouns, {"state": states, "action": actions})
+    (in_order,), _ = align_by_labels([action_rewards], nouns, {"state": states, "action": actions})
     amounts = as_floats("action_rewards", in_order)
     if amounts.shape not in (shape, shape[1:]):
         raise ModelError(

@@ -15,13 +15,13 @@ from bellmap._util.arrays import Flags, Ints
 from bellmap._util.errors import ModelError
 from bellmap._util.progress import Progress
 from bellmap._util.spelling import in_prose
-from bellmap.model.aim import NegativeCosts, aimed
+from bellmap.model.aim import NegativeCosts, settle_direction
 from bellmap.model.builder import build
 from bellmap.model.labels import Label
 from bellmap.model.limits import MAX_OUTCOMES, check_size
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
-from bellmap.model.start import Start, States, flags_of
+from bellmap.model.start import Start, States, terminal_flags
 from bellmap.model.weights import Reward
 from bellmap.sources.axis import Axis
 from bellmap.sources.variable_inputs import Events, StateVariables, read_events
@@ -117,7 +117,7 @@ def from_variables(
     store = _compute_outcomes(vectorised_step, state, action)
     pairs = store.pairs(state_variables.states, action_axis.labels, state, action, reward)
 
-    payments, objective = aimed(pairs.payments, objective, negative_costs)
+    payments, objective = settle_direction(pairs.payments, objective, negative_costs)
     pairs = dataclasses.replace(pairs, payments=payments)
     mdp = build(pairs, Objective.of(**objective), start=start, terminal=is_terminal, name=name)
     return mdp.displayed(known_variable_names=tuple(axis.name for axis in state_variables.axes))
@@ -126,7 +126,7 @@ def from_variables(
 def _terminal_flags(variables: StateVariables, terminal: Callable[[Any], Any] | States) -> Flags:
     """Flag the states that `terminal` lists, or for which that function is true."""
     if not callable(terminal):
-        return flags_of(variables.states, terminal)
+        return terminal_flags(variables.states, terminal)
     all_states = np.arange(len(variables.states))
     answers = terminal(variables.values_at(all_states))
     return np.array(broadcast_result("terminal", answers, all_states.shape), bool)

@@ -14,7 +14,7 @@ import numpy as np
 
 from bellmap._util.errors import BellmapError
 from bellmap._util.files import PathLike
-from bellmap.parsing.text import checked_input
+from bellmap.parsing.text import require_readable_file
 from bellmap.results.value_table import ValueTable
 from bellmap.storage.encoding import Arrays, decode, encode
 from bellmap.storage.migrations import VERSION
@@ -86,7 +86,7 @@ def open_result(path: PathLike) -> Any:
         >>> opened.action((0, 0))
         'right'
     """
-    file = checked_input(path, limit=MAX_UNPACKED_BYTES)
+    file = require_readable_file(path, limit=MAX_UNPACKED_BYTES)
     try:
         with zipfile.ZipFile(file) as archive:
             unpacked_bytes = sum(member.file_size for member in archive.infolist())

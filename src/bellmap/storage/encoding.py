@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from bellmap._util.arrays import frozen
+from bellmap._util.arrays import freeze
 from bellmap._util.errors import BellmapError
-from bellmap._util.spelling import printed
+from bellmap._util.spelling import label_text
 from bellmap.model.labels import GridLabels, Labels
 from bellmap.model.observed import ObservedLabels
 from bellmap.model.product import Bins, Product
 from bellmap.results.simulation import Trajectory
-from bellmap.storage.migrations import migrated
+from bellmap.storage.migrations import migrate
 from bellmap.storage.schema import BY_TAG, Record, record_of
 
 # The arrays of an archive, by the names of its members.
@@ -62,7 +62,7 @@ def encode(item: Any, arrays: Arrays) -> Any:
     if isinstance(item, tuple | list | Trajectory):
         return [encode(part, arrays) for part in item]
     # A label of any other type is saved in its printed form, by which it can still be looked up.
-    return printed(item)
+    return label_text(item)
 
 
 def _store_array(array: Any, arrays: Arrays) -> str:
@@ -112,7 +112,7 @@ def decode(item: Any, arrays: Mapping[str, Any], version: int) -> Any:
 
     [(tag, content)] = item.items()
     if tag == "array":
-        return frozen(arrays[content])
+        return freeze(arrays[content])
     if tag in _DECODER_BY_TAG:
         make = _DECODER_BY_TAG[tag]
         return make(decode(content, arrays, version))
@@ -124,6 +124,6 @@ def _decode_record(
 ) -> Any:
     """Decode a record's fields, bring them up to the present version, and call its class."""
     fields = {name: decode(value, arrays, version) for name, value in content.items()}
-    fields = migrated(record.tag, fields, version)
+    fields = migrate(record.tag, fields, version)
     arguments = {record.fields[name]: value for name, value in fields.items()}
     return record.kind(**arguments)

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bellmap._util.errors import BellmapError
-from bellmap._util.spelling import infinity, portable, printed, visible
+from bellmap._util.spelling import escape_controls, infinity, label_text, portable
 from bellmap.results.columns import Columns
 
 # Excel has 2**20 rows in a worksheet, of which the header takes one.
@@ -75,7 +75,7 @@ def _as_cells(name: str, column: list[Any]) -> list[Any]:
     """Return a column's values as numbers, booleans, texts, and None for an empty cell."""
     if name in _LABEL_COLUMNS:
         return [
-            label if label is None or type(label) is str else printed(label) for label in column
+            label if label is None or type(label) is str else label_text(label) for label in column
         ]
 
     # Most columns need no change, which is quicker to see than to go through their values.
@@ -84,7 +84,7 @@ def _as_cells(name: str, column: list[Any]) -> list[Any]:
         return column
     if types == {float} and math.isfinite(sum(filter(None, column))):
         return column
-    return [printed(value) if isinstance(value, tuple) else portable(value) for value in column]
+    return [label_text(value) if isinstance(value, tuple) else portable(value) for value in column]
 
 
 def _looks_like_formula(text: str) -> bool:
@@ -215,7 +215,7 @@ def _storable_text(text: str) -> str:
             f"a worksheet's cell holds up to {_MAX_CELL_CHARACTERS:,} characters; use .csv"
         )
     if _UNSTORABLE_CHARACTER.search(text):
-        return visible(text, keep="\n\t")
+        return escape_controls(text, keep="\n\t")
     return text
 
 

@@ -50,7 +50,7 @@ MIGRATIONS: tuple[Callable[[str, Fields], Fields], ...] = (_from_version_1, _fro
 VERSION = len(MIGRATIONS) + 1
 
 
-def migrated(tag: str, fields: Fields, version: int) -> Fields:
+def migrate(tag: str, fields: Fields, version: int) -> Fields:
     """Return the fields of a record that was saved in `version`, as `VERSION` would save them."""
     for step in MIGRATIONS[version - 1 :]:
         fields = step(tag, fields)

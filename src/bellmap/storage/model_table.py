@@ -12,12 +12,12 @@ import numpy as np
 
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import BellmapError
-from bellmap._util.spelling import printed
+from bellmap._util.spelling import label_text
 from bellmap.model.labels import Label, Labels
 from bellmap.model.mdp import MDP
 from bellmap.model.outcomes import Payments
 from bellmap.model.space import Space
-from bellmap.model.weights import spelled
+from bellmap.model.weights import format_weights
 from bellmap.parsing.settings import LABEL_KINDS
 from bellmap.results.columns import Columns
 
@@ -132,7 +132,7 @@ def _setting_values(mdp: MDP) -> dict[str, Any]:
         settings["step_limit"] = mdp.step_limit
 
     if mdp.rewards:
-        settings["reward"] = spelled(mdp.rewards)
+        settings["reward"] = format_weights(mdp.rewards)
     unweighted_rewards = [name for name, weight in mdp.rewards.items() if weight == 0]
     if unweighted_rewards:
         settings["totals"] = unweighted_rewards
@@ -155,7 +155,7 @@ def _actions_appear_in_order(space: Space) -> bool:
 
 def _label_texts(labels: Labels, noun: str) -> list[str]:
     """Print the labels, with an apostrophe before any that would not be read back as it stands."""
-    texts = [printed(label).rstrip() for label in labels]
+    texts = [label_text(label).rstrip() for label in labels]
     if len(set(texts)) < len(texts):
         raise BellmapError(f"two {noun} differ only in spaces at their ends; rename one")
     return [f"'{text}" if _needs_escaping(text) else text for text in texts]
@@ -176,6 +176,6 @@ def _label_kind(labels: Sequence[Label]) -> str:
     If none does, they come back as text.
     """
     for kind, read in LABEL_KINDS.items():
-        if all(read(printed(label)) == label for label in labels):
+        if all(read(label_text(label)) == label for label in labels):
             return kind
     return "text"

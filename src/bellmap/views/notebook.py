@@ -7,7 +7,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from bellmap._util.spelling import visible
+from bellmap._util.spelling import escape_controls
 from bellmap.views.figures import page
 from bellmap.views.presenters.base import Presenter, present
 from bellmap.views.presenters.wording import sentence
@@ -36,4 +36,4 @@ def _figure_as_data_url(presenter: Presenter[Any]) -> str:
 
 
 def _as_html(text: str) -> str:
-    return html.escape(visible(text))
+    return html.escape(escape_controls(text))

@@ -23,7 +23,7 @@ from starlette.routing import Route
 
 from bellmap._util.errors import BellmapError, require_number
 from bellmap.learning.learners import TABULAR_LEARNERS
-from bellmap.sources.maps.grid import DEFAULTS
+from bellmap.sources.maps.grid import MAP_DEFAULTS
 from bellmap.sources.maps.text import split_legend, split_settings
 from bellmap.views.html.page import build_page
 from bellmap.web import answers
@@ -93,7 +93,7 @@ def _opening_data(text: str | None, options: Mapping[str, float]) -> dict[str, A
     else:
         lines, _ = split_legend(text, ())
         _, map_settings = split_settings(lines)
-        settings = {**DEFAULTS, **map_settings, **options}
+        settings = {**MAP_DEFAULTS, **map_settings, **options}
 
     learners = {}
     for learner_class in TABULAR_LEARNERS:

@@ -148,7 +148,7 @@ def test_steps_beyond_the_range_of_floats_are_refused():
         PolicyEquations(problem, chosen).values(problem.reward)
     with pytest.raises(ArithmeticError, match="singular"):
         VisitEquations(problem, chosen).visits(np.eye(701)[0])
-    assert PolicyEquations(problem, chosen).if_cheap(problem.reward) is None
+    assert PolicyEquations(problem, chosen).values_if_cheap(problem.reward) is None
 
 
 @both_directions
@@ -187,7 +187,7 @@ def test_a_new_policy_gets_new_factors():
         equations.play(2 * np.arange(30) + action)
         expected = dense_solution(0.9 * moves[action], rewards[:, action], False)
         assert equations.values(problem.reward) == pytest.approx(expected)
-        assert equations.if_cheap(problem.reward) == pytest.approx(expected)
+        assert equations.values_if_cheap(problem.reward) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("moves", [random_moves(400, 4), ring_of_layers(10, 40)])

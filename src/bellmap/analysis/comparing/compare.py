@@ -16,7 +16,7 @@ import numpy as np
 
 from bellmap._util.errors import BellmapError
 from bellmap._util.files import PathLike
-from bellmap._util.keywords import hinting
+from bellmap._util.keywords import with_keyword_hints
 from bellmap._util.progress import Progress
 from bellmap.analysis.comparing.cluster import connect_to, run_on_cluster
 from bellmap.analysis.comparing.entries import Vary
@@ -24,9 +24,9 @@ from bellmap.analysis.comparing.experiment import Experiment, FinishedRun, RunKe
 from bellmap.analysis.comparing.journal import Journal
 from bellmap.analysis.comparing.own_code import pickling_user_code
 from bellmap.analysis.comparing.plan import ComparisonPlan, plan_comparison
-from bellmap.analysis.comparing.statistics import summaries
+from bellmap.analysis.comparing.statistics import rank_entries
 from bellmap.analysis.comparing.workers import FinishedBatches, run_locally
-from bellmap.learning.learner import BinsLike, Learner, checkpoints
+from bellmap.learning.learner import BinsLike, Learner, checkpoint_shares
 from bellmap.model.mdp import MDP
 from bellmap.results.comparison import Comparison, Entry
 
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from bellmap.sources.gym.environment import Env
 
 
-@hinting
+@with_keyword_hints
 def compare(
     source: "MDP | Env",
     learners: Learner | Iterable[Learner | Any] | Any = None,
@@ -211,11 +211,11 @@ def _assemble_comparison(
         objective=plan.objective,
         measure=plan.measure.value,
         unit=unit,
-        checkpoints=np.round(checkpoints() * budget),
+        checkpoints=np.round(checkpoint_shares() * budget),
         varied=plan.varied,
         entries=entries,
         runs=trials,
-        summary=summaries(entries, trials, lower_is_better),
+        summary=rank_entries(entries, trials, lower_is_better),
         planned=len(plan.keys),
         resumed=n_resumed,
         path=None if plan.model is None else plan.model.path,

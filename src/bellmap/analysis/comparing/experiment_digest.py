@@ -16,7 +16,7 @@ from types import FunctionType
 from typing import Any
 
 from bellmap._util.errors import BellmapError
-from bellmap._util.files import expanded
+from bellmap._util.files import expand_user
 from bellmap._util.fingerprint import fingerprint
 from bellmap._util.introspection import (
     BELLMAP_FOLDER,
@@ -65,7 +65,7 @@ def _settings_parts(experiment: Experiment) -> Iterator[bytes]:
 def _start_from_bytes(start_from: Any) -> bytes:
     """Return the contents of a file, the Q-values and visits of a result, or a whole Q-table."""
     if isinstance(start_from, str | os.PathLike):
-        return expanded(start_from).read_bytes()
+        return expand_user(start_from).read_bytes()
     table = getattr(start_from, "table", None)
     if table is None:
         return _repeatable_pickle(start_from)

@@ -10,7 +10,7 @@ from bellmap._util.arrays import Floats, Ints
 from bellmap.analysis import loss
 from bellmap.model.mdp import MDP
 from bellmap.planning.evaluate import evaluate
-from bellmap.planning.policy_values import PolicyValues
+from bellmap.planning.policy_values import PolicyEvaluator
 from bellmap.results.audit import is_near, normalized_loss, relative_loss
 from bellmap.results.comparison import Trial
 from bellmap.results.run import Run
@@ -47,7 +47,7 @@ class CheckpointGrader:
 
     def __init__(self, reference: Reference) -> None:
         self._reference = reference
-        self._policy_values = PolicyValues(reference.model)
+        self._policy_values = PolicyEvaluator(reference.model)
         self._latest_policy: bytes | None = None
         # Each of these gains one number at each checkpoint.
         self._losses: list[float] = []

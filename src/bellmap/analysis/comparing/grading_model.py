@@ -6,7 +6,7 @@ import numpy as np
 
 from bellmap._util.errors import BellmapError, NoModelError
 from bellmap._util.spelling import in_prose
-from bellmap.learning.request import aimed, check_environment
+from bellmap.learning.request import check_environment, with_objective
 from bellmap.model.mdp import MDP, require_model
 from bellmap.sources.policies.positions import numbered_as
 
@@ -24,7 +24,7 @@ def choose_grading_model(
     """
     if model is None:
         if isinstance(source, MDP):
-            return aimed(source, minimize=minimize), minimize
+            return with_objective(source, minimize=minimize), minimize
         return None, minimize
     require_model(model, "model=")
     if model is not source:
@@ -33,7 +33,7 @@ def choose_grading_model(
         check_environment(source)
         return _match_to_environment(source, model, minimize)
     _check_labels(source, model)
-    return aimed(model, minimize=minimize), minimize
+    return with_objective(model, minimize=minimize), minimize
 
 
 def _refuse_horizon(model: MDP) -> None:
@@ -77,7 +77,7 @@ def _check_labels(source: MDP, model: MDP) -> None:
 def _match_to_environment(env: "Env", model: MDP, minimize: bool | None) -> tuple[MDP, bool]:
     """Return the model to grade on, and whether the environment's rewards are to be minimised."""
     from bellmap.sources.gym.adapter import ModelEnv
-    from bellmap.sources.gym.environment import stock_base
+    from bellmap.sources.gym.environment import base_if_not_relabelled
     from bellmap.sources.gym.reader import exact_model
 
     try:
@@ -88,7 +88,7 @@ def _match_to_environment(env: "Env", model: MDP, minimize: bool | None) -> tupl
         if env_model.fingerprint != model.fingerprint:
             raise BellmapError(f"the model {model.name} is not that of the environment")
         # Both pay the same numbers, so they share one direction.
-        model = aimed(model, minimize=minimize)
+        model = with_objective(model, minimize=minimize)
         return model, model.objective.minimize
 
     # The environment's table cannot be read, so the direction of its rewards has to be settled.
@@ -103,7 +103,7 @@ def _match_to_environment(env: "Env", model: MDP, minimize: bool | None) -> tupl
             f"the model {model.name} holds costs; give minimize=True if the environment pays "
             "those costs too, or minimize=False if it pays them as negative rewards"
         )
-    base = stock_base(env)
+    base = base_if_not_relabelled(env)
     if isinstance(base, ModelEnv):
         _check_labels(base.mdp, model)
         model = numbered_as(base.mdp.space, model)

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Iterator
 
 from bellmap._util.errors import BellmapError
-from bellmap._util.files import PathLike, expanded
+from bellmap._util.files import PathLike, expand_user
 from bellmap.analysis.comparing.experiment import Experiment, FinishedRun, RunKey
 from bellmap.analysis.comparing.experiment_digest import experiment_digest
 from bellmap.results.comparison import Trial
@@ -21,7 +21,7 @@ class Journal:
     def __init__(self, experiment: Experiment, folder: PathLike | None) -> None:
         import platformdirs
 
-        directory = expanded(folder) if folder else platformdirs.user_cache_path("bellmap")
+        directory = expand_user(folder) if folder else platformdirs.user_cache_path("bellmap")
         self.path = directory / f"compare-{experiment_digest(experiment)}.jsonl"
         with self._explaining_write_errors():
             # `expanded` leaves ~name as it is if the user is unknown.

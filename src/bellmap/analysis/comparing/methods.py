@@ -9,7 +9,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import BellmapError, suggestion
-from bellmap._util.keywords import hinting
+from bellmap._util.keywords import with_keyword_hints
 from bellmap.analysis.comparing.entries import Vary, varied_values
 from bellmap.analysis.loss import AUDIT_TOLERANCE
 from bellmap.model.mdp import MDP, require_model
@@ -30,7 +30,7 @@ _MAX_PAIRS_FOR_LINEAR_PROGRAM = 20_000
 _REFERENCE_TIGHTENING = 1000
 
 
-@hinting
+@with_keyword_hints
 def compare_methods(
     mdp: MDP, methods: Iterable[str] | None = None, *, tol: float = 1e-6, vary: Vary | None = None
 ) -> MethodComparison:

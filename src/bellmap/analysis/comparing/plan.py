@@ -16,7 +16,13 @@ from bellmap.analysis.comparing.experiment import Experiment, Measure, RunKey
 from bellmap.analysis.comparing.grading import Reference
 from bellmap.analysis.comparing.grading_model import choose_grading_model
 from bellmap.learning.learner import Job, Learner
-from bellmap.learning.request import aimed, check_fit, check_optimum, job_of, learner_of
+from bellmap.learning.request import (
+    check_learner_suits_job,
+    check_optimum,
+    job_of,
+    learner_of,
+    with_objective,
+)
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
 from bellmap.results.comparison import Entry
@@ -133,7 +139,7 @@ def plan_comparison(
     gammas = [entry.settings.get("gamma", gamma) for entry in entries]
     jobs = [job_of(source, gamma=entry_gamma, **job_options) for entry_gamma in gammas]
     for learner, job in zip(entry_learners, jobs, strict=True):
-        check_fit(learner, job)
+        check_learner_suits_job(learner, job)
     return ComparisonPlan(
         source=source,
         varied=varied,
@@ -180,7 +186,7 @@ def _models_by_gamma(
     for job, gamma in zip(jobs, gammas, strict=True):
         if job.objective.gamma not in models:
             check_optimum(job)
-            models[job.objective.gamma] = aimed(model, gamma=gamma, average=average)
+            models[job.objective.gamma] = with_objective(model, gamma=gamma, average=average)
     return models
 
 

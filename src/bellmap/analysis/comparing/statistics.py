@@ -12,7 +12,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats
 from bellmap.results.audit import is_near
-from bellmap.results.comparison import FEWEST_TO_TELL, Entry, EntrySummary, Trial
+from bellmap.results.comparison import MIN_SEEDS_TO_SEPARATE, Entry, EntrySummary, Trial
 
 # The final scores decide the ties, so their intervals get many resamples: 125 in each tail.
 _RESAMPLES_FOR_SCORES = 5000
@@ -67,7 +67,7 @@ class _EntryScores:
         return _bootstrap(by_seed.T, statistic, _RESAMPLES_FOR_CURVES, seed=self.position).rows
 
 
-def summaries(
+def rank_entries(
     entries: Sequence[Entry], trials: Sequence[Trial], lower_is_better: bool
 ) -> list[EntrySummary]:
     """Summarize each entry that has a successful trial, and return the best first.
@@ -135,7 +135,7 @@ def _tied_ranks(scores: _EntryScores, ranked: Sequence[_EntryScores]) -> tuple[i
 
 def _are_tied(first: _EntryScores, second: _EntryScores) -> bool:
     """Whether seeds are too few, or the 95% interval of the difference of two means holds 0."""
-    if min(len(first.trials), len(second.trials)) < FEWEST_TO_TELL:
+    if min(len(first.trials), len(second.trials)) < MIN_SEEDS_TO_SEPARATE:
         return True
     first_means = first.mean.resampled
     second_means = second.mean.resampled

@@ -15,7 +15,7 @@ from bellmap.analysis.rule_lists.decisions import Decisions
 from bellmap.analysis.rule_lists.range_rules import RangeRules
 from bellmap.model.mdp import MDP
 from bellmap.planning.evaluate import evaluate
-from bellmap.planning.occupancy import Flow
+from bellmap.planning.occupancy import StateVisits
 from bellmap.planning.problem import Problem
 from bellmap.results.solution import Solution
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
@@ -116,7 +116,7 @@ class RuleGrader:
         decisions = self.decisions
         pairs = np.full((self.mdp.horizon or 1, self.mdp.n_states), -1)
         pairs[decisions.stage, decisions.state] = decisions.choice_pair[choices]
-        weights = self.problem.playing(pairs[0]).astype(np.float64)
+        weights = self.problem.played_pairs(pairs[0]).astype(np.float64)
         return Policy(weights, stages=pairs if self.mdp.horizon else None)
 
     def evaluate(self, choices: Ints) -> Solution:
@@ -130,7 +130,7 @@ class RuleGrader:
         if self.mdp.horizon:
             chances = chances_by_stage(self.problem, policy, self.mdp.start)
             return chances[decisions.stage, decisions.state] > 0
-        return Flow(self.problem, policy.weights, self.mdp.start).reached[decisions.state]
+        return StateVisits(self.problem, policy.weights, self.mdp.start).reached[decisions.state]
 
     def split_loss(self, choices: Ints, start: Floats | None = None) -> DecisionLosses:
         """Split the loss of these choices among the decisions. `start` replaces the model's."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from bellmap._util.arrays import Ints
 from bellmap._util.errors import BellmapError, require_count
-from bellmap._util.keywords import hinting
+from bellmap._util.keywords import with_keyword_hints
 from bellmap._util.progress import Progress
 from bellmap.analysis.loss import loss_of
 from bellmap.analysis.rule_lists.clauses import in_box
@@ -25,7 +25,7 @@ from bellmap.sources.policies.policy import PolicyLike
 MAX_CHOICES = 30_000_000
 
 
-@hinting
+@with_keyword_hints
 def rules(mdp: MDP, policy: PolicyLike = None, *, max_rules: int | None = None) -> Rules:
     """Write a policy as a list of rules over the states' variables. The first that fits is played.
 
@@ -162,13 +162,13 @@ def _remarks_on_departures(grader: RuleGrader, choices: Ints) -> list[str]:
     states = np.unique(grader.decisions.state[choices != grader.target])
     if not grader.has_user_policy or len(states) == 0:
         return []
-    return [f"the rules differ from the given policy in {grader.mdp.space.some_states(states)}"]
+    return [f"the rules differ from the given policy in {grader.mdp.space.describe_states(states)}"]
 
 
 def _remarks_on_unreached(mdp: MDP, poor_states: Ints) -> list[str]:
     """Name the mistakes that the loss leaves out, since they never come up from the start."""
     if len(poor_states) == 0:
         return []
-    which = mdp.space.some_states(poor_states)
+    which = mdp.space.describe_states(poor_states)
     when = "at stages that" if mdp.horizon else "which"
     return [f"the rules are not optimal in {which}, {when} they never reach from the start"]

@@ -8,11 +8,11 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.errors import BellmapError
-from bellmap.learning.defaults import usual_episode_limit
+from bellmap.learning.defaults import default_episode_limit
 from bellmap.learning.engine.callback import Callback, CallbackMessage, CallbackRequest
 from bellmap.learning.engine.samplers import LIVE_FUNCTIONS
 from bellmap.learning.engine.task import Task
-from bellmap.learning.envs.greedy_play import Act
+from bellmap.learning.envs.greedy_play import LivePolicy
 from bellmap.learning.envs.live_env import LiveEnv
 from bellmap.learning.envs.numbering import numbering_of
 from bellmap.learning.learner import Job
@@ -37,7 +37,7 @@ class LiveTask(Task):
     def __init__(self, job: Job) -> None:
         assert not isinstance(job.source, MDP)
         states = numbering_of(job)
-        usual_limit = usual_episode_limit(states.expected, job.objective)
+        usual_limit = default_episode_limit(states.expected, job.objective)
         self._states = states
         self._live = LiveEnv(job.source, job, states, usual_limit)
         self.objective = job.objective
@@ -89,7 +89,7 @@ class LiveTask(Task):
         notes = [note for note in (run.note, greedy_play.note) if note]
         return dataclasses.replace(run, greedy_returns=returns, note="; ".join(notes) or None)
 
-    def _greedy_policy(self, table: ValueTable) -> Act:
+    def _greedy_policy(self, table: ValueTable) -> LivePolicy:
         """Return the function that plays `table`, given an observation and its action mask."""
         moves = self._live.moves
         chosen_actions = table.chosen_action.tolist()

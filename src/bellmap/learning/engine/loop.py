@@ -35,7 +35,7 @@ NO_STATE = -1
 # enough to cost nothing, and a power of 2 makes the test cheap.
 _STEPS_PER_RATE_UPDATE = 1024
 
-_schedule_value = inlined(schedules.level)
+_schedule_value = inlined(schedules.value_at)
 
 
 class LoopSettings(NamedTuple):

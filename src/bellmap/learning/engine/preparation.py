@@ -4,7 +4,7 @@ import numpy as np
 
 from bellmap._util.sampling import new_stream
 from bellmap.learning.algorithm import Scheme, Setup
-from bellmap.learning.defaults import SHARE_FADES_IN, usual_episode_limit
+from bellmap.learning.defaults import EXPLORING_FADE_DURATION, default_episode_limit
 from bellmap.learning.engine import undiscounted
 from bellmap.learning.engine.loop import LoopSettings
 from bellmap.learning.engine.run_settings import RunSettings
@@ -89,7 +89,9 @@ def _loop_settings(settings: RunSettings) -> LoopSettings:
         # The schedules must run their course within the discounted part of the budget.
         share_per_unit /= undiscounted.DISCOUNTED_SHARE
     is_budget_in_episodes = bool(settings.job.episodes)
-    exploring_share = curve_of(settings.exploring_share)._replace(per_budget=1 / SHARE_FADES_IN)
+    exploring_share = curve_of(settings.exploring_share)._replace(
+        per_budget=1 / EXPLORING_FADE_DURATION
+    )
     return LoopSettings(
         alpha=curve_of(settings.alpha),
         exploration=curve_of(settings.exploration),
@@ -109,7 +111,7 @@ def _exploration_scheme(settings: RunSettings, setup: Setup) -> Scheme:
     if learner.strategy == "epsilon-greedy":
         return Scheme(exploration.epsilon_greedy)
     if learner.strategy == "deep":
-        max_phase_steps = usual_episode_limit(settings.task.states_in_use, setup.objective)
+        max_phase_steps = default_episode_limit(settings.task.states_in_use, setup.objective)
         memory = novelty.Novelty.empty(setup.n_pairs, max_phase_steps)
         return Scheme(novelty.choose, novelty.observe, memory)
     # A default temperature or bonus is relative to the spread of each state's Q-values.

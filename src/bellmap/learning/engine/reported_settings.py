@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from bellmap.learning.defaults import SHARE_FADES_IN
+from bellmap.learning.defaults import EXPLORING_FADE_DURATION
 from bellmap.learning.engine import undiscounted
 from bellmap.learning.engine.run_settings import FIRST_STEP_SIZE_FROM_TABLE, RunSettings
 from bellmap.learning.learner import Setting, as_setting
@@ -70,7 +70,7 @@ def _describe_exploration(settings: RunSettings) -> dict[str, Setting]:
 
     share = settings.exploring_share
     if not isinstance(share, float):
-        reported["exploring_share"] = f"{share} over {SHARE_FADES_IN:.0%} of the budget"
+        reported["exploring_share"] = f"{share} over {EXPLORING_FADE_DURATION:.0%} of the budget"
     elif share > 0:
         reported["exploring_share"] = share
     if learner.strategy == "deep":

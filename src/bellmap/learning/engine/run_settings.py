@@ -6,7 +6,7 @@ docs/learners.md describes the defaults, and `learning/defaults.py` holds most o
 import math
 from dataclasses import dataclass
 
-from bellmap.learning.defaults import FADING_SHARE, span
+from bellmap.learning.defaults import ON_POLICY_EXPLORING_SHARE, span
 from bellmap.learning.engine.start import StartingPoint
 from bellmap.learning.engine.task import Task
 from bellmap.learning.learner import Job
@@ -96,9 +96,9 @@ class RunSettings:
         learner = self.learner
         if learner.strategy == "deep":
             # A learner whose default share is 0, as SARSA's is, gets one that falls to 0.
-            return learner.defaults.exploring_share or FADING_SHARE
+            return learner.defaults.exploring_share or ON_POLICY_EXPLORING_SHARE
         # An on-policy learner's default bonus is small, and alone would find little.
         is_on_policy = learner.defaults.is_on_policy
         if learner.strategy == "count-bonus" and learner.bonus is None and is_on_policy:
-            return FADING_SHARE
+            return ON_POLICY_EXPLORING_SHARE
         return 0.0

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Index, Ints, frozen
+from bellmap._util.arrays import Flags, Floats, Index, Ints, freeze
 from bellmap._util.jit import inlined
 from bellmap._util.sampling import AliasTable, draw, new_stream
 from bellmap.learning.engine.callback import CallbackRequest, Channel, ask
@@ -59,7 +59,7 @@ class ModelSampler(NamedTuple):
         return ModelSampler(
             outcomes=_alias_tables[dynamics],
             next_state=dynamics.next_state,
-            reward=dynamics.reward if sign > 0 else frozen(-dynamics.reward),
+            reward=dynamics.reward if sign > 0 else freeze(-dynamics.reward),
             terminated=dynamics.terminated,
             starts=AliasTable.of(np.array([0, len(start_states)]), start[start_states]),
             start_states=start_states,

@@ -19,8 +19,8 @@ from bellmap.results.result import Result
 from bellmap.results.run import Run
 from bellmap.results.scope import Scope
 from bellmap.results.value_table import Agent, ValueTable
-from bellmap.sources.policies.files import q_table_in
-from bellmap.sources.policies.positions import ActionPositions, as_observed, is_by_position
+from bellmap.sources.policies.files import read_q_table
+from bellmap.sources.policies.positions import ActionPositions, is_by_position, numbered_as_table
 from bellmap.sources.policies.q_table import QTable
 
 
@@ -126,7 +126,7 @@ def _as_table(task: Task, start_from: Any) -> ValueTable:
         )
     scope, _ = task.scope()  # It includes the states that were just reserved.
     if isinstance(start_from, str | os.PathLike):
-        q_table = q_table_in(scope, start_from)
+        q_table = read_q_table(scope, start_from)
     else:
         q_table = QTable.of(scope, start_from)
     return q_table.greedy(tuple(range(scope.n_actions)))
@@ -140,7 +140,7 @@ def _matching_pairs(scope: MDP | Scope, table: ValueTable) -> Ints:
     """
     space = scope.space
     if isinstance(scope, MDP) and is_by_position(table):
-        return as_observed(scope, table).space.pairs_in(table.space)
+        return numbered_as_table(scope, table).space.pairs_in(table.space)
     if isinstance(space.actions, ActionPositions):
         table_actions = table.space.actions
         if isinstance(table_actions, ActionPositions):

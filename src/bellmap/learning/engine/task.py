@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, offsets_of, ranges
-from bellmap.learning.defaults import usual_episode_limit
+from bellmap.learning.defaults import default_episode_limit
 from bellmap.learning.engine.samplers import MODEL_FUNCTIONS, ModelSampler, WorldFunctions
 from bellmap.learning.learner import Job
 from bellmap.learning.streams import Stream
@@ -123,7 +123,7 @@ class ModelTask(Task):
         self.offsets = offsets_of(np.where(mdp.space.terminal, pairs_if_terminal, action_counts))
         self._pairs = ranges(self.offsets[:-1], self.offsets[:-1] + action_counts)
 
-        usual_limit = usual_episode_limit(mdp.n_states, mdp.objective)
+        usual_limit = default_episode_limit(mdp.n_states, mdp.objective)
         self.episode_limit = job.episode_limit or mdp.step_limit or usual_limit
         self.default_steps = max(_MIN_DEFAULT_STEPS, _DEFAULT_STEPS_PER_PAIR * mdp.space.n_pairs)
         self.world_functions = MODEL_FUNCTIONS

@@ -19,7 +19,7 @@ from bellmap.learning.engine.loop import EpisodeHistory, HistoryEntry, LoopPosit
 from bellmap.learning.engine.task import Task
 from bellmap.learning.rules.learned_model import LearnedModel
 from bellmap.learning.rules.learner_state import NO_PAIR, LearnerState
-from bellmap.learning.user_code import uncompilable
+from bellmap.learning.user_code import compile_error
 
 # This bounds the history at 24 MB. When it is full, neighbouring entries are merged.
 HISTORY_ENTRIES = 1 << 20
@@ -177,7 +177,7 @@ class Trainer:
         try:
             return dispatcher.compile(tuple(map(numba.typeof, arguments)))
         except (NumbaError, ValueError) as error:
-            raise uncompilable(error, [rule, choose]) from error
+            raise compile_error(error, [rule, choose]) from error
 
     def _halve_history(self) -> None:
         """Add neighbouring entries together, which frees half of them."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints, frozen, group_argmax
+from bellmap._util.arrays import Floats, Ints, freeze, group_argmax
 from bellmap._util.jit import restoring_compiled_draws
 from bellmap._util.progress import Progress
 from bellmap.learning.engine import undiscounted
@@ -15,7 +15,7 @@ from bellmap.learning.engine.reported_settings import reported_settings
 from bellmap.learning.engine.run_settings import RunSettings
 from bellmap.learning.engine.start import earlier_steps, starting_point
 from bellmap.learning.engine.task import ModelTask, Task, in_users_sign
-from bellmap.learning.learner import Checkpoint, Job, checkpoints
+from bellmap.learning.learner import Checkpoint, Job, checkpoint_shares
 from bellmap.learning.settings import TabularSettings
 from bellmap.model.mdp import MDP
 from bellmap.results.run import Run, Snapshots
@@ -88,7 +88,7 @@ class _Training:
         trainer = self._trainer
         job = self._settings.job
         budget = self._settings.budget
-        shares = checkpoints().tolist()
+        shares = checkpoint_shares().tolist()
 
         def run_until(share: float) -> None:
             trainer.run_until(round(share * budget), progress, job.cancel)
@@ -124,11 +124,11 @@ class _Training:
             seed=seed,
             steps=trainer.steps,
             episodes=trainer.episodes,
-            episode_returns=frozen(in_users_sign(returns, table.objective)),
-            episode_lengths=frozen(lengths),
-            epsilons=frozen(epsilons),
+            episode_returns=freeze(in_users_sign(returns, table.objective)),
+            episode_lengths=freeze(lengths),
+            epsilons=freeze(epsilons),
             episodes_per_entry=trainer.episodes_per_entry,
-            visits=frozen(trainer.learner.visits[pairs]),
+            visits=freeze(trainer.learner.visits[pairs]),
             interrupted=interrupted,
             snapshots=self._snapshots(table, pairs),
             note=undiscounted.NOTE if settings.fades_discount else None,
@@ -164,7 +164,7 @@ class _Training:
             table = table.preferring(_padded(preferences, n_pairs)[pairs])
         if table.objective.average:
             gain = np.full(len(table.V), table.objective.sign * learner.rates.gain)
-            table = dataclasses.replace(table, gain=frozen(gain))
+            table = dataclasses.replace(table, gain=freeze(gain))
         return table, pairs
 
     def _checkpoint(self) -> Checkpoint:

@@ -185,20 +185,20 @@ def _leave_cycles(problem: "Problem", tried: Flags, q: Floats, policy: Ints) -> 
     """
     from bellmap.planning.graph import reachability
 
-    played = problem.playing(policy)
+    played = problem.played_pairs(policy)
     never_finishes = reachability.never_finishing(problem, played)
-    if not (never_finishes & problem.owning(tried)).any():
+    if not (never_finishes & problem.states_with(tried)).any():
         return policy
 
     _, on_cycle = reachability.maximal_end_components(problem, played & tried)
     is_costly = on_cycle & (problem.reward < 0)
     is_unknown = played & ~tried
-    risky_states = problem.owning(is_costly | is_unknown)
+    risky_states = problem.states_with(is_costly | is_unknown)
     may_lose = reachability.steps_to(problem, played, risky_states) >= 0
 
     q_scale = np.abs(q).max() or 1
     cost = problem.shortfall(q) + _TIE_BREAKING_COST * q_scale
-    way_out = reachability.cheapest_way_out(problem, cost)
+    way_out = reachability.cheapest_ending_policy(problem, cost)
     has_way_out = way_out >= 0
     is_better_out = may_lose | (q[way_out] > 0)
     return np.where(never_finishes & has_way_out & is_better_out, way_out, policy)

@@ -12,16 +12,16 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from bellmap._util.arrays import Flags, cumulative, drawn
+from bellmap._util.arrays import Flags, cumulative, draw_from_ranges
 from bellmap._util.errors import BellmapError
-from bellmap.learning.envs.observations import as_sent, finite_labels
+from bellmap.learning.envs.observations import finite_labels, to_env_action
 from bellmap.learning.streams import Stream
 from bellmap.model.labels import Label, Labels
 from bellmap.model.observed import as_label
 from bellmap.results.result import Result
-from bellmap.sources.gym.adapter import model_behind
+from bellmap.sources.gym.adapter import model_played_by
 from bellmap.sources.gym.environment import Env
-from bellmap.sources.gym.masks import Masks
+from bellmap.sources.gym.masks import ActionMaskReader
 from bellmap.sources.policies.policy import PolicyLike, is_uniform, policy_of
 from bellmap.sources.policies.positions import is_by_position
 
@@ -29,7 +29,7 @@ from bellmap.sources.policies.positions import is_by_position
 _SEED_LIMIT = 2**31
 
 
-class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
+class PolicyFollower(gymnasium.Wrapper[Any, Any, Any, Any]):
     """An environment whose one action is to follow `policy`, or `behavior` if there is one.
 
     Attributes:
@@ -50,7 +50,7 @@ class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
         self.action_space = gymnasium.spaces.Discrete(1)
         self._policy = _policy_in_env_terms(env, policy)
         self._behavior = _policy_in_env_terms(env, behavior)
-        self._masks = Masks(env)
+        self._masks = ActionMaskReader(env)
         self._random = Stream.GIVEN_POLICY.generator(seed)
         env.action_space.seed(int(self._random.integers(_SEED_LIMIT)))
         self._observation: Any = None
@@ -75,14 +75,14 @@ class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def _choose_action(self, observation: Any, info: dict[str, Any]) -> Any:
         """Draw an action, set `ratio` for it, and return it in the form that `step` expects."""
-        mask = self._masks.now(observation, info)
+        mask = self._masks.allowed_actions(observation, info)
         space = self.env.action_space
         if self._behavior is None and is_uniform(self._policy):
             if mask is None:
                 return space.sample()
             legal = np.flatnonzero(mask)
             position = int(legal[self._random.integers(len(legal))])
-            return as_sent(space, self._actions[position])
+            return to_env_action(space, self._actions[position])
 
         target = self._probabilities(self._policy, observation, mask)
         behavior = target
@@ -92,7 +92,7 @@ class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
 
         if len(behavior) > 1:
             sums = cumulative(np.array(list(behavior.values()), np.float64))
-            action = list(behavior)[drawn(sums, 0, -1, self._random.random())]
+            action = list(behavior)[draw_from_ranges(sums, 0, -1, self._random.random())]
         else:
             action = next(iter(behavior))
         if mask is not None and not mask[self._actions.locate(action, "action")]:
@@ -100,7 +100,7 @@ class Following(gymnasium.Wrapper[Any, Any, Any, Any]):
                 f"the policy plays {action!r} in state {observation!r}, against the action mask"
             )
         self.ratio[0] = target.get(action, 0) / behavior[action]
-        return as_sent(space, action)
+        return to_env_action(space, action)
 
     def _probabilities(
         self, policy: Any, observation: Any, mask: Flags | None
@@ -144,7 +144,7 @@ def _policy_in_env_terms(env: Env, policy: PolicyLike) -> PolicyLike:
     An environment that was made from a model numbers the states and the actions, whereas a result
     for that model uses their labels. Such a result is translated. Any other policy is unchanged.
     """
-    model = model_behind(env)
+    model = model_played_by(env)
     if model is None or not isinstance(policy, Result) or is_by_position(policy.table):
         return policy
     space = model.space

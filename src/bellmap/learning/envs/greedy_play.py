@@ -10,7 +10,7 @@ from bellmap._util.arrays import Flags, Floats
 from bellmap._util.errors import BellmapError
 from bellmap.learning.streams import Stream
 from bellmap.sources.gym.environment import Env, checked_reward
-from bellmap.sources.gym.masks import Masks
+from bellmap.sources.gym.masks import ActionMaskReader
 from bellmap.sources.gym.snapshot import Snapshot
 
 # These are round figures, which trade the error of the mean return against time.
@@ -22,7 +22,7 @@ _MIN_FINAL_EPISODES = 20
 _MAX_EPISODES = 10_000
 
 # A policy takes an observation and its action mask, or None, and gives what `env.step` takes.
-Act = Callable[[Any, Flags | None], Any]
+LivePolicy = Callable[[Any, Flags | None], Any]
 
 
 class GreedyPlay:
@@ -45,7 +45,9 @@ class GreedyPlay:
         self._final_seed, self._interim_seed = Stream.GREEDY_PLAY.seeds(seed, 2)
         self._n_cut_short = 0
 
-    def some(self, act: Act, min_episodes: int, min_steps: int = 0, gamma: float = 1.0) -> Floats:
+    def some(
+        self, act: LivePolicy, min_episodes: int, min_steps: int = 0, gamma: float = 1.0
+    ) -> Floats:
         """Play a trial during training until both minimums are reached, and return its returns."""
         env = self._try_copy()
         if env is None:
@@ -53,7 +55,7 @@ class GreedyPlay:
         returns = self._play(env, act, self._interim_seed, min_episodes, min_steps, gamma)
         return np.array(list(returns))
 
-    def final(self, act: Act, training_steps: int) -> Floats | None:
+    def final(self, act: LivePolicy, training_steps: int) -> Floats | None:
         """Play the closing trial of a run, and return its undiscounted returns.
 
         Ctrl-C keeps the episodes that are finished. If there are none, the result is None.
@@ -83,10 +85,16 @@ class GreedyPlay:
         )
 
     def _play(
-        self, env: Env, act: Act, seed: int, min_episodes: int, min_steps: float, gamma: float
+        self,
+        env: Env,
+        act: LivePolicy,
+        seed: int,
+        min_episodes: int,
+        min_steps: float,
+        gamma: float,
     ) -> Iterator[float]:
         """Yield the return of one whole episode after another, until both minimums are reached."""
-        masks = Masks(env)
+        masks = ActionMaskReader(env)
         steps = 0
         for episode in range(_MAX_EPISODES):
             if episode >= min_episodes and steps >= min_steps:
@@ -96,7 +104,7 @@ class GreedyPlay:
             length = 0
             is_over = False
             while not is_over and length < self._episode_limit:
-                action = act(observation, masks.now(observation, info))
+                action = act(observation, masks.allowed_actions(observation, info))
                 observation, reward, terminated, truncated, info = env.step(action)
                 total += gamma**length * checked_reward(reward)
                 length += 1

@@ -4,19 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, frozen, offsets_of
+from bellmap._util.arrays import Flags, freeze, offsets_of
 from bellmap._util.errors import BellmapError
 from bellmap.learning.envs.greedy_play import GreedyPlay
 from bellmap.learning.envs.numbering import SpaceNumbering
-from bellmap.learning.envs.observations import as_sent, finite_labels
+from bellmap.learning.envs.observations import finite_labels, to_env_action
 from bellmap.learning.learner import Job
 from bellmap.learning.streams import Stream
 from bellmap.model.limits import MAX_DENSE_ENTRIES
 from bellmap.model.space import Space
 from bellmap.results.scope import Scope
 from bellmap.sources.gym import environment
-from bellmap.sources.gym.adapter import model_behind
-from bellmap.sources.gym.masks import Masks
+from bellmap.sources.gym.adapter import model_played_by
+from bellmap.sources.gym.masks import ActionMaskReader
 from bellmap.sources.policies.positions import ActionPositions
 
 # Unless a limit is given, a greedy episode stops after at most this many steps. It is a round
@@ -55,16 +55,16 @@ class LiveEnv:
         self.name = environment.env_name(env)
 
         self.actions = finite_labels(env.action_space, "actions")
-        model = model_behind(env)
+        model = model_played_by(env)
         if model is not None:
             self.actions = ActionPositions(model.space)
-        self.moves = [as_sent(env.action_space, action) for action in self.actions]
+        self.moves = [to_env_action(env.action_space, action) for action in self.actions]
 
         stated_limit = job.episode_limit or environment.step_limit_of(env)
         self.episode_limit = stated_limit or default_limit
         greedy_limit = stated_limit or min(default_limit, _MAX_GREEDY_EPISODE_STEPS)
         self.greedy_play = GreedyPlay(env, greedy_limit, job.seed, per_step=job.objective.average)
-        self._masks = Masks(env)
+        self._masks = ActionMaskReader(env)
         self._next_seed: int | None = Stream.ENVIRONMENT.seeds(job.seed)[0]
 
         max_states = 0 if states is None else states.room
@@ -80,12 +80,12 @@ class LiveEnv:
         """Start an episode, and return the observation and its mask. Only the first is seeded."""
         observation, info = self.env.reset(seed=self._next_seed)
         self._next_seed = None
-        return observation, self._masks.now(observation, info)
+        return observation, self._masks.allowed_actions(observation, info)
 
     def step(self, action: int) -> tuple[Any, Flags | None, float, bool, bool]:
         """Act, and return the observation, its mask, the reward, terminated and truncated."""
         observation, raw_reward, terminated, truncated, info = self.env.step(self.moves[action])
-        mask = None if terminated else self._masks.now(observation, info, truncated)
+        mask = None if terminated else self._masks.allowed_actions(observation, info, truncated)
         reward = self.sign * environment.checked_reward(raw_reward)
         return observation, mask, reward, terminated, truncated
 
@@ -115,8 +115,8 @@ class LiveEnv:
         space = Space(
             states=states,
             actions=self.actions,
-            pair_offsets=frozen(offsets_of(playable.sum(axis=1))),
-            pair_action=frozen(np.nonzero(playable)[1].astype(np.int32)),
+            pair_offsets=freeze(offsets_of(playable.sum(axis=1))),
+            pair_action=freeze(np.nonzero(playable)[1].astype(np.int32)),
             **environment.appearance_of(self.env, states),
         )
 

@@ -11,7 +11,7 @@ from typing import Any
 from gymnasium import spaces
 
 from bellmap._util.errors import BellmapError
-from bellmap._util.spelling import printed
+from bellmap._util.spelling import label_text
 from bellmap.learning.envs.observations import bins_of, finite_labels, is_integer_box, size_of
 from bellmap.learning.learner import Job
 from bellmap.model.labels import Label, Labels
@@ -132,7 +132,7 @@ class GrowingNumbering(SpaceNumbering):
             state = self._number_by_label.get(label)
             if state is None:
                 state = self._append(label)
-            self._earlier_number_by_text[printed(label)] = state
+            self._earlier_number_by_text[label_text(label)] = state
             self._earlier_forms.add(form_of(label))
 
     def label_of(self, state: int) -> Label:
@@ -159,7 +159,7 @@ class GrowingNumbering(SpaceNumbering):
 
     def _match_earlier_state(self, label: Label) -> int | None:
         """If an earlier run's state prints as `label` does, relabel it and return its number."""
-        state = self._earlier_number_by_text.pop(printed(label), None)
+        state = self._earlier_number_by_text.pop(label_text(label), None)
         if state is not None:
             self._number_by_label[label] = state
             self._labels[state] = label

@@ -15,7 +15,7 @@ from bellmap.learning.learner import BinsLike
 from bellmap.model.labels import Labels
 from bellmap.model.limits import check_size
 from bellmap.model.product import Bins, Product
-from bellmap.sources.gym.environment import Env, stock_base
+from bellmap.sources.gym.environment import Env, base_if_not_relabelled
 
 
 class BinPreset(NamedTuple):
@@ -98,10 +98,10 @@ def _integer_axes(space: spaces.Space[Any]) -> list[range] | None:
     return None
 
 
-def as_sent(space: spaces.Space[Any], label: Any) -> Any:
+def to_env_action(space: spaces.Space[Any], label: Any) -> Any:
     """Return an action's label in the form that the environment's `step` expects."""
     if isinstance(space, spaces.Tuple):
-        return tuple(map(as_sent, space.spaces, label))
+        return tuple(map(to_env_action, space.spaces, label))
     if isinstance(space, spaces.Discrete):
         return label
     return np.array(label, space.dtype).reshape(space.shape or ())
@@ -113,7 +113,7 @@ def bins_of(env: Env, bins: BinsLike) -> Bins:
     `bins` is one count for all dimensions, or else a count or a list of edges for each of them.
     If it is None, the environment must be one that has presets.
     """
-    presets = _BIN_PRESETS.get(type(stock_base(env)))
+    presets = _BIN_PRESETS.get(type(base_if_not_relabelled(env)))
     if presets is None:
         bounds = _bounds_of(env.observation_space)
     else:

@@ -68,7 +68,7 @@ class ActorCritic(TabularLearner):
         super().__post_init__()
         if self.actor_alpha is not None:
             actor_alpha = require_number("actor_alpha", self.actor_alpha, _MIN_ACTOR_ALPHA)
-            self._keep("actor_alpha", actor_alpha)
+            self._set_attribute("actor_alpha", actor_alpha)
 
     def algorithm(self, setup: Setup) -> Algorithm:
         """Return the rule, with the actor as the way to explore and as the run's policy."""

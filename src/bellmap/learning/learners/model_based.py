@@ -36,7 +36,7 @@ class _PlanningLearner(TabularLearner):
     def __post_init__(self) -> None:
         super().__post_init__()
         steps = require_count("planning_steps", self.planning_steps, 0, _MAX_PLANNING_STEPS)
-        self._keep("planning_steps", steps)
+        self._set_attribute("planning_steps", steps)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,7 +87,7 @@ class DynaQ(_PlanningLearner):
         if self.model not in (None, "counts", "last"):
             raise BellmapError(f"model must be counts or last, not {self.model!r}")
         if self.kappa is not None:
-            self._keep("kappa", require_number("kappa", self.kappa, 0))
+            self._set_attribute("kappa", require_number("kappa", self.kappa, 0))
         if self.kappa and self.model == "counts":
             raise BellmapError("kappa is for a world that changes, so it needs the model last")
 
@@ -196,7 +196,7 @@ class PSRL(TabularLearner):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._keep("prior", require_number("prior", self.prior, _MIN_PRIOR, _MAX_PRIOR))
+        self._set_attribute("prior", require_number("prior", self.prior, _MIN_PRIOR, _MAX_PRIOR))
 
     def algorithm(self, setup: Setup) -> Algorithm:
         """Return the rule, with the drawn model's best policy as the way to explore."""

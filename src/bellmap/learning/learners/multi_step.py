@@ -53,7 +53,7 @@ class NStepSarsa(TabularLearner):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._keep("n", require_count("n", self.n, 1, _MAX_N))
+        self._set_attribute("n", require_count("n", self.n, 1, _MAX_N))
 
     def algorithm(self, setup: Setup) -> Algorithm:
         recent_steps = rules.multi_step.RecentSteps.empty(self.n)
@@ -68,7 +68,7 @@ class _TraceLearner(TabularLearner):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._keep("lam", require_number("lam", self.lam, 0, 1))
+        self._set_attribute("lam", require_number("lam", self.lam, 0, 1))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -204,7 +204,7 @@ class MonteCarlo(TabularLearner):
         super().__post_init__()
         if self.first_visit not in (True, False):
             raise BellmapError(f"first_visit must be true or false, not {self.first_visit!r}")
-        self._keep("first_visit", bool(self.first_visit))
+        self._set_attribute("first_visit", bool(self.first_visit))
 
     def algorithm(self, setup: Setup) -> Algorithm:
         return Algorithm(

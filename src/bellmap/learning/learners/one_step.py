@@ -219,7 +219,7 @@ class DifferentialQ(TabularLearner):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._keep("eta", require_number("eta", self.eta, _MIN_ETA, _MAX_ETA))
+        self._set_attribute("eta", require_number("eta", self.eta, _MIN_ETA, _MAX_ETA))
 
     def algorithm(self, setup: Setup) -> Algorithm:
         return Algorithm(rules.one_step.differential_q, settings=(self.eta,))

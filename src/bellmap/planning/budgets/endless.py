@@ -36,7 +36,7 @@ def escapable_pairs(problem: Problem, criteria: Floats) -> Flags:
 
     # A loop is also harmless if its gains make up for its losses. Finding those takes a linear
     # program, so they are sought only among the states that have no other way out.
-    in_trapped_state = ~problem.owning(is_escapable)[problem.pair_state]
+    in_trapped_state = ~problem.states_with(is_escapable)[problem.pair_state]
     in_balanced_loop = _balanced_pairs(problem, criteria, in_trapped_state)
     if not in_balanced_loop.any():
         return is_escapable

@@ -70,7 +70,7 @@ def _default_pairs(
     default_pairs = np.atleast_2d(policies[-1].chosen).copy()
     for _, column, plays in used_columns:
         if not column.is_loop and plays.long_run_shares is not None:
-            stays_here = problem.owning(plays.long_run_shares > 0)
+            stays_here = problem.states_with(plays.long_run_shares > 0)
             # This happens only without a horizon, so there is one stage.
             default_pairs[0, stays_here] = column.chosen[stays_here]
     return default_pairs

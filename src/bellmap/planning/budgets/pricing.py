@@ -153,7 +153,7 @@ class Pricing:
 
         if self.usable.all():
             # Later solves can reuse what this one cached about the graph of the dynamics.
-            self.problem = self.problem.knowing(problem)
+            self.problem = self.problem.with_caches_of(problem)
         self._latest_values = answer.values
 
         # Other states may be worth -infinity, which times a probability of 0 would give NaN.
@@ -196,8 +196,8 @@ class Pricing:
     def deterministic_policy(self, chosen: Ints) -> Policy:
         """Return the policy that plays the pairs `chosen`, by state or by stage and state."""
         if chosen.ndim == 1:
-            return Policy(self.problem.playing(chosen).astype(np.float64))
-        first_stage_weights = self.problem.playing(chosen[0]).astype(np.float64)
+            return Policy(self.problem.played_pairs(chosen).astype(np.float64))
+        first_stage_weights = self.problem.played_pairs(chosen[0]).astype(np.float64)
         return Policy(first_stage_weights, stages=chosen)
 
     def plays_of(self, policy: Policy) -> Plays:

@@ -43,7 +43,7 @@ def solve_within_budgets(
     lazy_jit.count_job()
     with Progress("Solving") as progress, explaining_failures(mdp):
         pricing = Pricing(mdp, budgets, tol)
-        is_trapped = pricing.problem.acting & ~pricing.problem.owning(pricing.usable)
+        is_trapped = pricing.problem.acting & ~pricing.problem.states_with(pricing.usable)
         if is_trapped[mdp.start > 0].any():
             raise endless_loop_error(mdp, budgets)
         search = ColumnGeneration(pricing, budgets, progress)

@@ -13,7 +13,7 @@ import numpy as np
 from bellmap._util.arrays import Flags, Floats, Ints, offsets_of
 from bellmap.planning.problem import Problem
 
-# This is the origin of a pair that stands for staying. `Problem.rebuilt` makes such a pair end.
+# This is the origin of a pair that stands for staying. `Problem.copy_pairs` makes such a pair end.
 _STAYING = -1
 
 
@@ -33,7 +33,9 @@ class Quotient:
     origin: Ints
 
 
-def merged(problem: Problem, component: Ints, inside: Flags, stay_reward: Floats) -> Quotient:
+def merge_end_components(
+    problem: Problem, component: Ints, inside: Flags, stay_reward: Floats
+) -> Quotient:
     """Merge each end component of a problem into one state.
 
     Args:
@@ -56,7 +58,7 @@ def merged(problem: Problem, component: Ints, inside: Flags, stay_reward: Floats
     order = np.argsort(pair_state, kind="stable")
     origin = np.concatenate([kept_pairs, np.full(len(component_state), _STAYING)])[order]
     pair_offsets = offsets_of(np.bincount(pair_state, minlength=n_merged_states))
-    merged_problem = problem.rebuilt(pair_offsets, origin, state_of)
+    merged_problem = problem.copy_pairs(pair_offsets, origin, state_of)
 
     staying_pairs = np.flatnonzero(origin == _STAYING)
     their_components = order[staying_pairs] - len(kept_pairs)

@@ -31,12 +31,14 @@ def steps_to(problem: Problem, usable: Flags, goals: Flags, most: int | None = N
     else:
         offsets, entering_pairs = graph.entering(problem.rows, usable)
     most_steps = most or problem.n_states
-    return graph.steps_back(offsets, entering_pairs, problem.pair_state, usable, goals, most_steps)
+    return graph.steps_to_goals(
+        offsets, entering_pairs, problem.pair_state, usable, goals, most_steps
+    )
 
 
 def never_finishing(problem: Problem, usable: Flags) -> Flags:
     """Flag the states, other than terminal ones, from which usable pairs cannot lead to an end."""
-    can_end_here = problem.owning(usable & (problem.ending > 0))
+    can_end_here = problem.states_with(usable & (problem.ending > 0))
     return problem.acting & (steps_to(problem, usable, can_end_here) < 0)
 
 
@@ -48,9 +50,9 @@ def attractor_policy(
     A state that has such a pair plays one. Any other plays a usable pair that can bring it a step
     nearer, or gets -1 if it cannot arrive, or not within `most` steps.
     """
-    steps = steps_to(problem, usable, problem.owning(arrivals), most)
+    steps = steps_to(problem, usable, problem.states_with(arrivals), most)
     chosen = np.empty(problem.n_states, np.int32)
-    graph.approach(problem.rows, usable, arrivals, steps, chosen)
+    graph.choose_approaching_pairs(problem.rows, usable, arrivals, steps, chosen)
     return chosen
 
 
@@ -66,7 +68,7 @@ def make_proper(problem: Problem, chosen: Ints, usable: Flags) -> Ints:
     Only the states from which it never ends are changed. They get usable pairs that lead to an
     ending, and keep their pairs if there are none.
     """
-    is_played = problem.playing(chosen)
+    is_played = problem.played_pairs(chosen)
     is_trapped = never_finishing(problem, is_played)
     if not is_trapped.any():
         return chosen
@@ -77,7 +79,7 @@ def make_proper(problem: Problem, chosen: Ints, usable: Flags) -> Ints:
     return np.where(escape >= 0, escape, chosen)
 
 
-def staying_put(problem: Problem, pairs: Flags) -> Flags:
+def self_loop_pairs(problem: Problem, pairs: Flags) -> Flags:
     """Flag those of `pairs` that cannot go on to another state."""
     stays = pairs.copy()
     one_region_per_state = np.arange(problem.n_states, dtype=np.int32)
@@ -85,7 +87,7 @@ def staying_put(problem: Problem, pairs: Flags) -> Flags:
     return stays
 
 
-def cheapest_way_out(problem: Problem, cost: Floats) -> Ints:
+def cheapest_ending_policy(problem: Problem, cost: Floats) -> Ints:
     """Return the first pair on each state's cheapest possible path to an ending, or -1 if none.
 
     `cost` is given for each pair. A path may take any outcome that is possible, however unlikely.
@@ -129,7 +131,7 @@ def _possible_transitions(problem: Problem) -> tuple[Ints, Ints]:
     return owners(problem.offsets)[is_possible], problem.next_state[is_possible]
 
 
-def on_cycles(problem: Problem) -> Ints:
+def states_on_cycles(problem: Problem) -> Ints:
     """Return the states whose strongly connected component holds other states too."""
     order, ends = problem.components
     if len(ends) == len(order):
@@ -166,7 +168,7 @@ def maximal_end_components(problem: Problem, usable: Flags) -> tuple[Ints, Flags
         region = _drop_leaving_until_stable(problem, inside)
 
     # The regions that still have pairs are the end components. Number them without gaps.
-    members = np.flatnonzero(problem.owning(inside))
+    members = np.flatnonzero(problem.states_with(inside))
     is_end_component = np.zeros(problem.n_states + 1, bool)
     is_end_component[region[members]] = True
     component[members] = np.searchsorted(np.flatnonzero(is_end_component), region[members])
@@ -213,7 +215,7 @@ def _subproblem_of(problem: Problem, pairs: Ints) -> tuple[Problem, Ints]:
     new_numbers = np.zeros(problem.n_states, np.int32)
     new_numbers[states] = np.arange(1, len(states) + 1)
     pair_offsets = np.concatenate([[0], first_pairs, [len(pairs)]])
-    return problem.rebuilt(pair_offsets, pairs, new_numbers), states
+    return problem.copy_pairs(pair_offsets, pairs, new_numbers), states
 
 
 def _drop_dead_ends(problem: Problem, entering: tuple[Ints, Ints], usable: Flags) -> None:

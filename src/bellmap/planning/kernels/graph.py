@@ -47,7 +47,7 @@ def entering(rows: PairRows, usable: Flags) -> tuple[Ints, Ints]:
 
 
 @allocating_kernel
-def steps_back(
+def steps_to_goals(
     offsets: Ints, pairs: Ints, pair_state: Ints, usable: Flags, goals: Flags, max_steps: int
 ) -> Ints:
     """Return the fewest usable pairs that can lead from each state to one of `goals`.
@@ -81,10 +81,12 @@ def steps_back(
 
 
 @kernel
-def approach(rows: PairRows, usable: Flags, arrivals: Flags, steps: Ints, chosen: Ints) -> None:
+def choose_approaching_pairs(
+    rows: PairRows, usable: Flags, arrivals: Flags, steps: Ints, chosen: Ints
+) -> None:
     """Write into `chosen` a policy that heads for the pairs flagged in `arrivals`.
 
-    `steps` is each state's distance from a state with such a pair, as `steps_back` returned it.
+    `steps` is each state's distance from a state with such a pair, as `steps_to_goals` returned it.
     A pair makes progress if it is an arrival, or is usable and can lead to a nearer state. Among
     those, each state takes the one with the least expected distance afterwards, or -1 if none.
     """
@@ -137,7 +139,7 @@ def reached_from(rows: PairRows, starts: Flags) -> Flags:
 
 
 @allocating_kernel
-def breadth_first(rows: PairRows, states: Ints, row_of: Ints) -> Ints:
+def reverse_breadth_first_order(rows: PairRows, states: Ints, row_of: Ints) -> Ints:
     """Return a block's `states` in reverse breadth-first order, so that neighbours lie close.
 
     `row_of` is -1 for the states outside the block. The search begins at the first state, which
@@ -336,7 +338,7 @@ def mix_rows(
 
 
 @kernel
-def mix_pairs(
+def policy_means(
     first: int, stop: int, rows: PairRows, weights: Floats, per_pair: Floats, out: Floats
 ) -> None:
     """Write into `out` some states' sums of `weights` x `per_pair` over their pairs.

@@ -26,7 +26,7 @@ from bellmap._util.arrays import Flags, Floats, Index, Ints
 from bellmap._util.lazy_jit import inlined, kernel
 from bellmap.planning.kernels.backup import Sharing
 from bellmap.planning.kernels.rows import PairRows, leak_of
-from bellmap.planning.rounding import NOISE, advantage_error, roundings
+from bellmap.planning.rounding import NOISE, advantage_error, backup_relative_error
 
 # However loose the bound, Q-values that differ by this share of their size are not tied. A wider
 # margin would call plainly worse actions best, and a narrower one would split true ties.
@@ -101,7 +101,7 @@ def _advantage(
         change, spread = _sums_around(rows, pair, values, value)
     leak = leak_of(rows, pair)
     n_entries = rows.offsets[pair + np.uint32(1)] - rows.offsets[pair]
-    rate = roundings(n_entries + rows.merged)
+    rate = backup_relative_error(n_entries + rows.merged)
     error = advantage_error(rate, rows.reward_size[pair], spread, value, leak, gamma_error)
     return rows.reward[pair] + rows.gamma * change - leak * value, error
 

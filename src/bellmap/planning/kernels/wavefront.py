@@ -29,7 +29,7 @@ from bellmap.planning.tracker import Tracker
 # takes, since the objective's proof checks whatever values come out.
 
 # Every row is padded to the longest and its loop is unrolled, which pays only for short rows.
-WIDEST_ROW = 8
+MAX_ROW_WIDTH = 8
 # Shorter segments skip settled states more exactly, and longer ones need less bookkeeping.
 _SEGMENT_STATES = 256
 # The size of the values, which scales their rounding, is read from one state in this many.

@@ -9,7 +9,7 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints
 from bellmap.planning.kernels.bfs_order import bfs_order_of
 from bellmap.planning.kernels.components import strong_components
-from bellmap.planning.kernels.wavefront import WIDEST_ROW, sweep_outwards
+from bellmap.planning.kernels.wavefront import MAX_ROW_WIDTH, sweep_outwards
 from bellmap.planning.methods.engine import Engine
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
@@ -108,13 +108,13 @@ def _try_wavefront(
     Return the values, or None if the problem is not of that kind, and whether they have converged.
     """
     # The mean length of a row is known at once, so it is tested before the longest.
-    if problem.n_entries > WIDEST_ROW * problem.n_pairs:
+    if problem.n_entries > MAX_ROW_WIDTH * problem.n_pairs:
         return None, False
     search = bfs_order_of(problem.rows)
     if search is None:
         return None, False
     longest_row = int(np.diff(problem.offsets).max())
-    if longest_row > WIDEST_ROW:
+    if longest_row > MAX_ROW_WIDTH:
         return None, False
     greatest_depth = search.depth[search.depth < problem.n_states].max()
     if greatest_depth < _MIN_WAVEFRONT_DEPTH:

@@ -140,7 +140,7 @@ class Engine:
                 work,
                 changes,
             )
-            self._tracker.pulse()
+            self._tracker.show_activity()
             if is_handed_over:
                 begin = ends[component - 1] if component else 0
                 self._solve_component(order[begin : ends[component]])

@@ -111,4 +111,4 @@ def _solve_interruptibly(program: Callable[..., Any], n_entries: int, tracker: T
         has_run_out_of_time = not result.success and time.perf_counter() >= deadline
         if not has_run_out_of_time:
             return result
-    return call_in_process(program, tracker.pulse)
+    return call_in_process(program, tracker.show_activity)

@@ -11,7 +11,7 @@ import numpy as np
 
 from bellmap._util.arrays import Ints, ranges
 from bellmap.planning.kernels.chain import Chain
-from bellmap.planning.kernels.graph import breadth_first
+from bellmap.planning.kernels.graph import reverse_breadth_first_order
 from bellmap.planning.kernels.rows import PairRows
 
 # So many rows give a steady median, at a cost that is small beside one sweep.
@@ -27,7 +27,7 @@ _MAX_STRIPED_ROW_LENGTH = 12
 def better_order(rows: PairRows, chain: Chain) -> Ints | None:
     """Return the chain's states in a better order, or None if the present one will do."""
     if is_scattered(chain):
-        return breadth_first(rows, chain.states, chain.row_of)
+        return reverse_breadth_first_order(rows, chain.states, chain.row_of)
     if _rows_wait_for_each_other(chain):
         return chain.states[_interleaved_stripes(len(chain.x))]
     return None

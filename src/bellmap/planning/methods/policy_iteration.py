@@ -31,7 +31,7 @@ def policy_iteration(problem: Problem, target: float, tracker: Tracker) -> Float
     It goes as far as rounding allows, so `target` is not used.
     """
     problem.share_rows()
-    values, _ = improve(problem, first_policy(problem, problem.reward), tracker)
+    values, _ = iterate_policy(problem, first_policy(problem, problem.reward), tracker)
     return values
 
 
@@ -65,7 +65,7 @@ def _quickest_policy(problem: Problem) -> Ints:
     # The values count steps, so they are needed only to within 1.
     values = auto(timed, 1.0, Tracker())
     quickest = timed.greedy(timed.bellman_q(values))
-    pairs_towards_end = problem.playing(ending_attractor_policy(problem))
+    pairs_towards_end = problem.played_pairs(ending_attractor_policy(problem))
     return make_proper(problem, quickest, pairs_towards_end)
 
 
@@ -82,7 +82,7 @@ def _longest_episode(problem: Problem, chosen: Ints) -> float:
     return float(np.abs(expected_steps).max())
 
 
-def improve(
+def iterate_policy(
     problem: Problem, chosen: Ints, tracker: Tracker, negligible: Floats | float = 0.0
 ) -> tuple[Floats, Ints]:
     """Run policy iteration from the policy `chosen`, which at gamma 1 must be proper.
@@ -145,4 +145,4 @@ def _switch_actions(problem: Problem, chosen: Ints, pair_values: Floats, margin:
     if problem.gamma < 1 or np.array_equal(switched, chosen):
         return switched
     # Where the new policy would never finish, the old one's actions are taken back.
-    return make_proper(problem, switched, problem.playing(chosen))
+    return make_proper(problem, switched, problem.played_pairs(chosen))

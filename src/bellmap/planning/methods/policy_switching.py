@@ -88,7 +88,7 @@ class PolicySwitcher:
     def _towards_frontier(self, chosen: Ints, frontier: Flags) -> Ints:
         """Return new actions that lead to the frontier, for the states ahead of it; else -1."""
         problem = self._problem
-        is_played = problem.playing(chosen)
+        is_played = problem.played_pairs(chosen)
         is_in_block = self._evaluator.chain.row_of >= 0
         is_ahead = is_in_block & ~self._previous_frontier & ~frontier
         usable = is_ahead[problem.pair_state] & ~is_played
@@ -100,7 +100,7 @@ class PolicySwitcher:
         problem = self._problem
         chain = self._evaluator.chain
         best_state = chain.states[chain.x.argmax()]
-        arrivals = problem.playing(chosen[[best_state]])
+        arrivals = problem.played_pairs(chosen[[best_state]])
         is_in_block = chain.row_of >= 0
         usable = is_in_block[problem.pair_state]
         return attractor_policy(problem, usable, arrivals, problem.n_states)

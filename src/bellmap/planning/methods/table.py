@@ -20,4 +20,4 @@ METHODS: dict[str, Method] = {
 }
 # These methods solve a policy's equations. At gamma 1 that needs a proper policy, which is one that
 # ends the episode for sure, and so a problem without endless cycles.
-NEEDING_PROPER = frozenset({"policy-iteration"})
+METHODS_NEEDING_PROPER_POLICY = frozenset({"policy-iteration"})

@@ -130,7 +130,7 @@ class TwoLevelSolver:
 
     def _count_step(self, _: Floats) -> None:
         self._cost += _STEP_COST
-        self._tracker.pulse()
+        self._tracker.show_activity()
 
     def _preconditioner(self, chain: Chain, damping: float, has_gain: bool) -> Any:
         """Return an operator that solves the equations roughly, or None if none can be made."""

@@ -32,7 +32,7 @@ class Advantages(NamedTuple):
     """Per pair: how far that figure can be from the exact one."""
 
 
-class Examined(NamedTuple):
+class AdvantageSummary(NamedTuple):
     """What one pass over all pairs shows about some values V.
 
     Under a discount, V* - V lies between `low` and `high` in every state. At gamma 1 the three
@@ -58,7 +58,7 @@ def advantages(problem: Problem, values: Floats) -> Advantages:
     return Advantages(value=examined.advantage, error=errors)
 
 
-def remainder_of(problem: Problem, advantage: Advantages) -> Problem:
+def residual_problem(problem: Problem, advantage: Advantages) -> Problem:
     """Return the problem whose optimal values are V* - V, given the advantages under V.
 
     It has the same dynamics, and those advantages for its rewards. That is reward shaping, with V
@@ -72,7 +72,7 @@ def remainder_of(problem: Problem, advantage: Advantages) -> Problem:
 
 def examine(
     problem: Problem, values: Floats, slack: float, errors: Floats | None = None
-) -> Examined:
+) -> AdvantageSummary:
     """Compute the advantages, a greedy policy and the extremes, in one pass over all pairs.
 
     Args:
@@ -105,7 +105,7 @@ def examine(
         chosen,
     )
     lows, highs, finest_errors = zip(*extremes_by_thread, strict=True)
-    return Examined(
+    return AdvantageSummary(
         advantage=advantage,
         chosen=chosen,
         low=float(min(lows)),

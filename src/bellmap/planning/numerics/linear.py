@@ -16,7 +16,8 @@ from bellmap.planning.problem import Problem
 # This is enough for a few dozen states with dense rows, and for a narrow band of any length. A
 # failed try costs about as much as a short run of BiCGSTAB, and is not repeated for later policies.
 _QUICK_BUDGET = EliminationBudget(fixed=50_000, per_entry=40)
-# The callers of `if_cheap` fall back on a whole evaluation with a proof, so more is worth trying.
+# The callers of `values_if_cheap` fall back on a whole evaluation with a proof, so more is worth
+# trying.
 _CHEAP_BUDGET = EliminationBudget(fixed=5_000_000, per_entry=40)
 
 
@@ -53,7 +54,7 @@ class PolicyEquations:
         values[chain.states] = self._solver.solve(per_state[chain.states] * chain.scale)
         return values
 
-    def if_cheap(self, per_pair: Floats) -> Floats | None:
+    def values_if_cheap(self, per_pair: Floats) -> Floats | None:
         """Return `values(per_pair)` if elimination is quick and finds them finite, or else None."""
         chain = self._chain
         reward = per_pair[self._chosen[chain.states]] * chain.scale

@@ -13,7 +13,7 @@ from bellmap.planning.numerics.kernel_chain import EliminationBudget, KernelChai
 from bellmap.planning.problem import Problem
 
 # Up to this many states, elimination often succeeds within the larger of the two budgets below.
-FEW_STATES = 5000
+MAX_SMALL_CHAIN_STATES = 5000
 # Elimination gives even the rarest state its visits to full precision, which BiCGSTAB does not. On
 # a small chain that is worth a generous try.
 _SMALL_CHAIN_BUDGET = EliminationBudget(fixed=3_000_000, per_state=25)
@@ -33,7 +33,7 @@ class VisitEquations:
     def __init__(
         self, problem: Problem, chosen: Ints, methods: Collection[SolveMethod] = _ACCURATE_METHODS
     ) -> None:
-        is_small = np.count_nonzero(chosen >= 0) <= FEW_STATES
+        is_small = np.count_nonzero(chosen >= 0) <= MAX_SMALL_CHAIN_STATES
         budget = _SMALL_CHAIN_BUDGET if is_small else _LARGE_CHAIN_BUDGET
         self._chain = KernelChain(problem, chosen, budget)
         self._solver = ChainSolver(self._chain, methods)

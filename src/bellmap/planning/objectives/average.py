@@ -26,7 +26,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap.planning.answer import Aim, Answer, ties
+from bellmap.planning.answer import Aim, Answer, flag_tied_pairs
 from bellmap.planning.methods.auto import FEW_ENTRIES, auto
 from bellmap.planning.methods.linear_program import average_linear_program
 from bellmap.planning.numerics.advantage import Advantages, advantages
@@ -138,8 +138,8 @@ def _solve_from_policy(problem: Problem, chosen: Ints, tracker: Tracker) -> Answ
         bound = None
         note = "the chain mixes too slowly for floating point to prove a bound"
 
-    is_best = ties(problem, np.abs(bias) + np.abs(gain), pair_values, errors)
-    is_best |= problem.playing(chosen)
+    is_best = flag_tied_pairs(problem, np.abs(bias) + np.abs(gain), pair_values, errors)
+    is_best |= problem.played_pairs(chosen)
     return Answer(bias, pair_values, chosen, is_best, bound, note=note, gain=gain, errors=errors)
 
 
@@ -256,7 +256,7 @@ def _look_ahead(
     It solves for the change of the bias. A slight discount makes that a problem which always has
     a solution.
     """
-    allowed = np.flatnonzero(_gain_changes(problem, gain)[0] | problem.playing(chosen))
+    allowed = np.flatnonzero(_gain_changes(problem, gain)[0] | problem.played_pairs(chosen))
     surplus = advantages(problem, bias).value - gain[problem.pair_state]
     remainder = problem.with_rewards(surplus).with_gamma(_FAR_SIGHTED_GAMMA).restrict(allowed)
     # This is finer than what policy iteration ignores, so as to leave it nothing to change.

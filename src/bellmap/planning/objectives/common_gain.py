@@ -8,7 +8,7 @@ If they are too far apart, the general method in `average.py` takes over.
 import numpy as np
 
 from bellmap._util.arrays import Floats
-from bellmap.planning.answer import Aim, Answer, ties
+from bellmap.planning.answer import Aim, Answer, flag_tied_pairs
 from bellmap.planning.kernels.components import strong_components
 from bellmap.planning.methods.auto import FEW_ENTRIES
 from bellmap.planning.methods.engine import Engine
@@ -50,7 +50,7 @@ def solve_with_common_gain(problem: Problem, aim: Aim, tracker: Tracker) -> Answ
     if mean is None:
         return None
     bias = engine.values - mean
-    is_best = ties(problem, np.abs(bias) + abs(gain), examined.advantage, bound)
+    is_best = flag_tied_pairs(problem, np.abs(bias) + abs(gain), examined.advantage, bound)
     is_best[chosen] = True
     # Q = A + h - g, which is written over the advantages to save memory.
     q = examined.advantage

@@ -24,12 +24,17 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap.planning.answer import Aim, Answer, Method, ties
+from bellmap.planning.answer import Aim, Answer, Method, flag_tied_pairs
 from bellmap.planning.graph.reachability import make_proper
 from bellmap.planning.kernels.proof import WIDEST_TIE
 from bellmap.planning.methods.auto import FEW_ENTRIES, auto
-from bellmap.planning.methods.policy_iteration import improve
-from bellmap.planning.numerics.advantage import Examined, advantages, examine, remainder_of
+from bellmap.planning.methods.policy_iteration import iterate_policy
+from bellmap.planning.numerics.advantage import (
+    AdvantageSummary,
+    advantages,
+    examine,
+    residual_problem,
+)
 from bellmap.planning.objectives.enclosure import Enclosure, enclose_per_state
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import bracket_bound
@@ -55,7 +60,7 @@ class Bracket(NamedTuple):
     """Values for which the inequality above has been worked out."""
 
     values: Floats
-    examined: Examined
+    examined: AdvantageSummary
     """The advantages, the policy, and the limits `low` and `high`."""
     bound: float
     """Both V* and the policy's values are within this of `values`."""
@@ -86,7 +91,7 @@ def solve_discounted(problem: Problem, method: Method, aim: Aim, tracker: Tracke
     values, examined, bound = bracket
 
     # This overwrites the advantages with Q-values, to save memory.
-    is_best = ties(problem, values, examined.advantage, bound, lift=True)
+    is_best = flag_tied_pairs(problem, values, examined.advantage, bound, lift=True)
     q = examined.advantage
     chosen = examined.chosen
     if problem.can_end and np.count_nonzero(is_best) > np.count_nonzero(problem.acting):
@@ -100,7 +105,7 @@ def solve_discounted(problem: Problem, method: Method, aim: Aim, tracker: Tracke
         errors = enclosure.errors
         bound = enclosure.bound
         q = problem.bellman_q(values)
-        is_best = ties(problem, values, q, errors)
+        is_best = flag_tied_pairs(problem, values, q, errors)
 
     is_best[chosen[problem.acting]] = True
     correction = 0.0
@@ -119,7 +124,7 @@ def _refine(problem: Problem, bracket: Bracket, aim: Aim, tracker: Tracker) -> B
         rounding_floor = (advantage.error[played] / problem.leak[played]).max()
         if previous_bound <= 2 * rounding_floor:
             break
-        remainder = remainder_of(problem, advantage)
+        remainder = residual_problem(problem, advantage)
         target = max(aim.error, _REFINEMENT_RTOL * previous_bound) / 2
         step = auto(remainder, target, tracker.aside())
         refined = Bracket.of(remainder, step, aim.error, base=bracket.values)
@@ -146,7 +151,7 @@ def _has_tiny_values(problem: Problem, bracket: Bracket) -> bool:
 
 def _solve_exactly(problem: Problem, bracket: Bracket, target: float, tracker: Tracker) -> Bracket:
     """Go on by policy iteration, which finds each value on its own scale, unless that is worse."""
-    values, _ = improve(problem, bracket.examined.chosen, tracker.aside())
+    values, _ = iterate_policy(problem, bracket.examined.chosen, tracker.aside())
     exact = Bracket.of(problem, values, target)
     if exact.bound <= max(target, bracket.bound):
         return exact
@@ -181,7 +186,7 @@ def _enclose_if_needed(
     is_uneven = bound > _UNEVEN_RATIO * bracket.examined.finest
     if is_uneven and not aim.is_met(bound, problem, values):
         widest_accepted = math.inf
-    elif aim.falls_short(bound, problem, values):
+    elif aim.is_too_wide_to_converge(bound, problem, values):
         widest_accepted = _PER_STATE_WIDENING * bound
     else:
         return None

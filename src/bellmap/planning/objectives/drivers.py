@@ -39,7 +39,7 @@ class Driver:
     """The names of the methods that a user may ask for."""
     has_sweeps: bool = False
     """Whether a method can be stopped early and watched."""
-    own_method: str | None = None
+    fixed_method: str | None = None
     """The name of the method that always runs, whichever is asked for."""
 
 
@@ -100,7 +100,7 @@ DRIVERS: dict[Kind, Driver] = {
         solve=_solve_horizon,
         evaluate=_evaluate_horizon,
         methods=("auto", "value-iteration"),
-        own_method="backward-induction",
+        fixed_method="backward-induction",
     ),
 }
 

@@ -28,7 +28,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap.planning.methods.policy_iteration import improve
+from bellmap.planning.methods.policy_iteration import iterate_policy
 from bellmap.planning.numerics.advantage import Advantages, advantages
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE, ROUNDOFF
@@ -86,7 +86,9 @@ def _correct_and_bound(problem: Problem, start: Enclosure, tracker: Tracker) -> 
     """Estimate V* - V by policy iteration and add it to V. Bound the result by U and L."""
     advantage = advantages(problem, start.values)
     remainder = problem.with_rewards(advantage.value)
-    step, chosen = improve(remainder, start.chosen, tracker.aside(), negligible=advantage.error)
+    step, chosen = iterate_policy(
+        remainder, start.chosen, tracker.aside(), negligible=advantage.error
+    )
 
     upper = _upper_limit(problem, advantage, chosen, tracker)
     upper = np.minimum(upper, np.where(problem.acting, _value_cap(problem) - start.values, 0))
@@ -133,7 +135,7 @@ def _upper_limit(problem: Problem, rewards: Advantages, chosen: Ints, tracker: T
     for _ in range(_MAX_ATTEMPTS):
         padded = problem.with_rewards(excess + slack)
         try:
-            step, chosen = improve(
+            step, chosen = iterate_policy(
                 padded, chosen, tracker.aside(), negligible=_NEGLIGIBLE_SHARE * slack
             )
         except ArithmeticError:

@@ -24,9 +24,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints, frozen, owners
+from bellmap._util.arrays import Floats, Ints, freeze, owners
 from bellmap.planning.answer import Aim
-from bellmap.planning.graph.quotient import merged
+from bellmap.planning.graph.quotient import merge_end_components
 from bellmap.planning.graph.reachability import maximal_end_components
 from bellmap.planning.methods.auto import auto
 from bellmap.planning.numerics.advantage import Advantages
@@ -60,7 +60,7 @@ def gain_and_bias(problem: Problem, chosen: Ints) -> LongRun:
     chain = problem.induced_chain(chosen)
     closed_class, _ = maximal_end_components(chain, np.ones(chain.n_pairs, bool))
     is_recurrent = closed_class >= 0
-    homes = busiest(chain, closed_class)
+    homes = most_visited_states(chain, closed_class)
     trips = PolicyEquations(_end_at_homes(chain, homes), chain.greedy(chain.reward))
     trip_lengths = trips.accumulate(is_recurrent.astype(np.float64))[homes]
 
@@ -94,8 +94,8 @@ def _end_at_homes(chain: Problem, homes: Ints) -> Problem:
     is_home = np.isin(np.arange(chain.n_states), homes)
     return dataclasses.replace(
         chain,
-        probability=frozen(np.where(is_home[chain.next_state], 0.0, chain.probability)),
-        ending=frozen(chain.ending + chain.expected(is_home)),
+        probability=freeze(np.where(is_home[chain.next_state], 0.0, chain.probability)),
+        ending=freeze(chain.ending + chain.expected(is_home)),
     )
 
 
@@ -118,12 +118,14 @@ def gain_ceiling(
         return np.where(problem.acting, all_limits.max(), 0.0)
 
     # Otherwise, let moving be free, and let staying in a component pay its limit once.
-    quotient = merged(problem.with_rewards(np.zeros(problem.n_pairs)), component, inside, limits)
+    quotient = merge_end_components(
+        problem.with_rewards(np.zeros(problem.n_pairs)), component, inside, limits
+    )
     settling, _ = solve_shortest_path(quotient.problem, auto, Aim(target), tracker.aside())
     return np.asarray((settling.values + settling.errors)[quotient.state_of])
 
 
-def busiest(chain: Problem, component: Ints, steps: int = _MIXING_STEPS) -> Ints:
+def most_visited_states(chain: Problem, component: Ints, steps: int = _MIXING_STEPS) -> Ints:
     """Return a much-visited state of each closed class: trips from a rare one are too long to sum.
 
     `component` gives each state's class, or -1. Visits are estimated by following the chain for up
@@ -132,7 +134,7 @@ def busiest(chain: Problem, component: Ints, steps: int = _MIXING_STEPS) -> Ints
     recurrent_states = np.flatnonzero(component >= 0)
     n_recurrent = len(recurrent_states)
     position = np.cumsum(component >= 0) - 1
-    recurrent_chain = chain.rebuilt(
+    recurrent_chain = chain.copy_pairs(
         np.arange(n_recurrent + 1), chain.pair_offsets[recurrent_states], position
     )
     source = owners(recurrent_chain.offsets)

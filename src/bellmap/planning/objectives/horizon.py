@@ -7,8 +7,9 @@ The inequality. Let e(t) be the largest error at stage t. It is 0 at the horizon
 
     e(t) <= (gamma + d) e(t + 1) + rate x |r| + d x |V(t + 1)| + UNDERFLOW.
 
-Here `rate` is the relative error of one backup (`rounding.roundings`), and d is that plus the gap
-between the gamma that the user wrote and its float. |r| and |V| are the largest of their kind.
+Here `rate` is the relative error of one backup (`rounding.backup_relative_error`), and d is that
+plus the gap between the gamma that the user wrote and its float. |r| and |V| are the largest of
+their kind.
 
 Why it holds. The last three terms are the rounding of one backup. The first is the next stage's
 error, which the backup averages and discounts. A maximum or a mean over actions is off by no more
@@ -24,12 +25,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints, frozen
+from bellmap._util.arrays import Flags, Floats, Ints, freeze
 from bellmap._util.errors import ModelError
-from bellmap.planning.answer import Aim, Answer, ties
+from bellmap.planning.answer import Aim, Answer, flag_tied_pairs
 from bellmap.planning.methods.sweeper import Sweeper
 from bellmap.planning.problem import Problem
-from bellmap.planning.rounding import UNDERFLOW, gamma_error, roundings
+from bellmap.planning.rounding import UNDERFLOW, backup_relative_error, gamma_error
 from bellmap.planning.tracker import Tracker
 from bellmap.results.stages import Stages
 from bellmap.sources.policies.policy import Policy
@@ -65,7 +66,7 @@ def backward_induction(
     values, chosen = _solve_stages(problem, policy, tracker)
     pair_values = problem.bellman_q(values[1])
     bound = _common_bound(problem, values, has_policy=policy is not None)
-    is_best = ties(problem, values[0], pair_values, bound)
+    is_best = flag_tied_pairs(problem, values[0], pair_values, bound)
     errors = None
     if not aim.is_met(bound, problem, values[0]):
         weights_at = None if policy is None else policy.at
@@ -73,7 +74,7 @@ def backward_induction(
         for stage in stages_backwards(problem, values, weights_at):
             is_best = stage.is_best
             errors = stage.errors
-            tracker.pulse()
+            tracker.show_activity()
     if errors is not None:
         bound = float(errors.max())
     return Answer(
@@ -82,7 +83,7 @@ def backward_induction(
         chosen=chosen[0].copy(),
         is_best=is_best,
         bound=bound,
-        stages=Stages(frozen(values), frozen(chosen)),
+        stages=Stages(freeze(values), freeze(chosen)),
         errors=errors,
     )
 
@@ -171,7 +172,7 @@ def stages_backwards(
             errors = problem.best(q_errors - problem.shortfall(q))
         else:
             errors = problem.mean(weights_at(stage), q_errors)
-        is_best = ties(problem, values[stage], q, errors)
+        is_best = flag_tied_pairs(problem, values[stage], q, errors)
         yield Stage(number=stage, pair_values=q, is_best=is_best, errors=errors)
 
 
@@ -180,4 +181,4 @@ def _rounding_rate(problem: Problem, has_policy: bool) -> float:
     if not has_policy:
         return problem.worst_rounding_rate
     # A policy can mix all the entries of a state. Each is summed once to mix and once to back up.
-    return float(roundings(2 * problem.max_entries_per_state))
+    return float(backup_relative_error(2 * problem.max_entries_per_state))

@@ -9,15 +9,15 @@ from collections.abc import Callable
 import numpy as np
 
 from bellmap._util.arrays import Floats
-from bellmap.planning.answer import Answer, ties
-from bellmap.planning.methods.table import METHODS, NEEDING_PROPER
+from bellmap.planning.answer import Answer, flag_tied_pairs
+from bellmap.planning.methods.table import METHODS, METHODS_NEEDING_PROPER_POLICY
 from bellmap.planning.objectives.discounted import Bracket
 from bellmap.planning.objectives.total import Reduction
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
 
 
-def iterate(
+def run_to_limit(
     problem: Problem, method: str, target: float, tracker: Tracker
 ) -> tuple[Floats, Callable[[Floats], Floats]]:
     """Run `method` until it is within `target`, or has reached the tracker's limit.
@@ -29,7 +29,7 @@ def iterate(
     if not tracker.limit:
         return np.zeros(problem.n_states), np.asarray
     to_original_states: Callable[[Floats], Floats] = np.asarray
-    if problem.gamma == 1 and method in NEEDING_PROPER:
+    if problem.gamma == 1 and method in METHODS_NEEDING_PROPER_POLICY:
         reduction = Reduction(problem, tracker)
         problem = reduction.problem
         to_original_states = reduction.original_values
@@ -38,10 +38,10 @@ def iterate(
     return METHODS[method](problem, target, tracker), to_original_states
 
 
-def as_they_stand(problem: Problem, values: Floats, sweeps: int) -> Answer:
+def unfinished_answer(problem: Problem, values: Floats, sweeps: int) -> Answer:
     """Return unfinished values with their greedy policy, and whatever can be proved of them."""
     pair_values = problem.bellman_q_with_losses(values)
-    is_best = ties(problem, values, pair_values, None)
+    is_best = flag_tied_pairs(problem, values, pair_values, None)
     noun = "sweep" if sweeps == 1 else "sweeps"
     note = (
         f"stopped after {sweeps:,} {noun}, as asked; "

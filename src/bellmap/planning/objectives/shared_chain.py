@@ -24,7 +24,7 @@ from bellmap.planning.answer import Aim, Answer
 from bellmap.planning.methods.auto import auto
 from bellmap.planning.numerics.advantage import advantages
 from bellmap.planning.problem import Problem
-from bellmap.planning.rounding import bracket_bound, roundings
+from bellmap.planning.rounding import backup_relative_error, bracket_bound
 from bellmap.planning.tracker import Tracker
 
 # If a policy plays no more pairs than this per state, its mixed chain is small enough as it is.
@@ -44,7 +44,7 @@ def evaluate_by_shared_rows(
 
     advantage = advantages(problem, values)
     n_actions = np.diff(problem.pair_offsets)
-    mean_rounding_rate = roundings(int(n_actions.max()))
+    mean_rounding_rate = backup_relative_error(int(n_actions.max()))
     pair_errors = np.abs(advantage.value) * mean_rounding_rate + advantage.error
     residuals = np.abs(problem.mean(weights, advantage.value)) + problem.mean(weights, pair_errors)
     high = float(residuals.max()) * (1 + mean_rounding_rate) / (1 - problem.gamma)

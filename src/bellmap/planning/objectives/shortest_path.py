@@ -29,12 +29,12 @@ import math
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints, ranges
-from bellmap.planning.answer import Aim, Method, ties
-from bellmap.planning.graph.reachability import make_proper, on_cycles
+from bellmap.planning.answer import Aim, Method, flag_tied_pairs
+from bellmap.planning.graph.reachability import make_proper, states_on_cycles
 from bellmap.planning.kernels.proof import add_errors
 from bellmap.planning.methods.auto import FEW_ENTRIES, solve_by_components
-from bellmap.planning.methods.policy_iteration import first_policy, improve
-from bellmap.planning.numerics.advantage import advantages, examine, remainder_of
+from bellmap.planning.methods.policy_iteration import first_policy, iterate_policy
+from bellmap.planning.numerics.advantage import advantages, examine, residual_problem
 from bellmap.planning.numerics.linear import PolicyEquations
 from bellmap.planning.objectives.enclosure import Enclosure, enclose_per_state
 from bellmap.planning.problem import Problem
@@ -147,7 +147,7 @@ def _errors_by_solving(
     base_slack = max(_ACYCLIC_SLACK_SHARE * slack_share * largest_excess, _MIN_SLACK)
     rewards = excess + base_slack
     cycle_slack = 0.0
-    cyclic = on_cycles(problem)
+    cyclic = states_on_cycles(problem)
     if len(cyclic):
         pairs = ranges(problem.pair_offsets[cyclic], problem.pair_offsets[cyclic + 1])
         cycle_slack = max(slack_share * float(rewards[pairs].max()), base_slack)
@@ -165,7 +165,7 @@ def _errors_by_solving(
 def _refine(problem: Problem, start: Enclosure, aim: Aim, tracker: Tracker) -> Enclosure:
     """Solve for V* - V with the engine, and prove that with less slack. Return the better bound."""
     advantage = advantages(problem, start.values)
-    remainder = remainder_of(problem, advantage)
+    remainder = residual_problem(problem, advantage)
     residual = float(np.abs(problem.best(advantage.value)).max())
     step = solve_by_components(remainder, _REFINEMENT_RTOL * residual, tracker.aside())
     proved_step = _prove(remainder, step, aim, tracker, _REFINED_SLACK_SHARE)
@@ -187,7 +187,7 @@ def _solve_exactly(problem: Problem, start: Enclosure, aim: Aim, tracker: Tracke
             chosen = first_policy(
                 problem, problem.bellman_q(np.nan_to_num(start.values, posinf=0, neginf=0))
             )
-        values, chosen = improve(problem, chosen, tracker.aside())
+        values, chosen = iterate_policy(problem, chosen, tracker.aside())
         exact = enclose_per_state(problem, values, chosen, aim.error, tracker)
         if exact.bound <= _PER_STATE_WIDENING * start.bound:
             return exact
@@ -202,11 +202,11 @@ def _prefer_first_actions(problem: Problem, proved: Enclosure) -> Ints:
     """
     if problem.n_entries > FEW_ENTRIES or proved.bound == math.inf:
         return proved.chosen
-    is_best = ties(problem, proved.values, problem.bellman_q(proved.values), None)
+    is_best = flag_tied_pairs(problem, proved.values, problem.bellman_q(proved.values), None)
     preferred = problem.first(is_best)
     if np.array_equal(preferred, proved.chosen):
         return proved.chosen
-    preferred = make_proper(problem, preferred, problem.playing(proved.chosen))
+    preferred = make_proper(problem, preferred, problem.played_pairs(proved.chosen))
     with contextlib.suppress(ArithmeticError):
         earned = PolicyEquations(problem, preferred).values(problem.reward)
         if (np.abs(earned - proved.values) <= proved.errors).all():

@@ -26,9 +26,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap.planning.answer import Aim, Answer, Method, ties
+from bellmap.planning.answer import Aim, Answer, Method, flag_tied_pairs
 from bellmap.planning.graph import reachability
-from bellmap.planning.graph.quotient import Quotient, merged
+from bellmap.planning.graph.quotient import Quotient, merge_end_components
 from bellmap.planning.objectives.average import solve_average
 from bellmap.planning.objectives.shortest_path import solve_shortest_path
 from bellmap.planning.problem import Problem
@@ -69,7 +69,7 @@ class Reduction:
             may_gain = bool((is_paying & inside).any())
         self.component, self.circling = reachability.maximal_end_components(problem, is_free)
         stay_reward = np.zeros(self.component.max() + 1)
-        self.quotient = merged(problem, self.component, self.circling, stay_reward)
+        self.quotient = merge_end_components(problem, self.component, self.circling, stay_reward)
 
         # Step 2: only a pair that pays inside an end component can keep a cycle from losing.
         if may_gain:
@@ -114,14 +114,14 @@ def solve_total(problem: Problem, method: Method, aim: Aim, tracker: Tracker) ->
 
     # One bound for all states is quicker to judge ties by, and will do if it is small.
     tie_errors = bound if proved.bound <= aim.error else errors
-    is_best = ties(problem, values, pair_values, tie_errors)
+    is_best = flag_tied_pairs(problem, values, pair_values, tie_errors)
     # Standing still ties with going on, yet whoever always does it earns nothing.
     surely_positive = values > (0 if errors is None else errors)
     should_leave = (reduction.component >= 0) & surely_positive
     if should_leave.any():
         delaying = reduction.circling & should_leave[problem.pair_state]
-        is_best &= ~reachability.staying_put(problem, delaying)
-    is_best |= problem.playing(chosen)
+        is_best &= ~reachability.self_loop_pairs(problem, delaying)
+    is_best |= problem.played_pairs(chosen)
     return Answer(values, pair_values, chosen, is_best, bound, correction, note, errors=errors)
 
 
@@ -149,9 +149,13 @@ def _original_policy(
         if were_states_merged:
             # A merged state's pair belongs to one of its members. The others walk there for free,
             # or to a pair that can end the episode and is as good.
-            exits = problem.playing(chosen)
+            exits = problem.played_pairs(chosen)
             in_component = (reduction.component >= 0)[problem.pair_state]
-            exits |= in_component & (problem.ending > 0) & ties(problem, values, pair_values, None)
+            exits |= (
+                in_component
+                & (problem.ending > 0)
+                & flag_tied_pairs(problem, values, pair_values, None)
+            )
             chosen = reachability.attractor_policy(problem, reduction.circling, exits)
         # Where staying for ever is best, any circling pair will do.
         chosen = np.where(chosen >= 0, chosen, problem.first(reduction.circling))

@@ -7,11 +7,11 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from bellmap._util.arrays import Flags, Floats, cumulative, drawn
+from bellmap._util.arrays import Flags, Floats, cumulative, draw_from_ranges
 from bellmap._util.errors import BellmapError
 from bellmap.model.mdp import MDP, require_model
 from bellmap.sources.gym import rendering
-from bellmap.sources.gym.environment import Env, stock_base
+from bellmap.sources.gym.environment import Env, base_if_not_relabelled
 from bellmap.sources.policies.positions import MODEL_ENV_ID
 
 
@@ -99,7 +99,7 @@ class ModelEnv(gymnasium.Env[int, int]):
 
     def _draw(self, cumulative_probabilities: Floats) -> int:
         """Draw a position from a whole distribution, with the environment's own generator."""
-        return int(drawn(cumulative_probabilities, 0, -1, self.np_random.random()))
+        return int(draw_from_ranges(cumulative_probabilities, 0, -1, self.np_random.random()))
 
     def _action_mask(self, state: int) -> Any:
         """Return 1 for each action of a state and 0 for the others, as Gymnasium's int8."""
@@ -112,9 +112,9 @@ class ModelEnv(gymnasium.Env[int, int]):
         return {"state": self.mdp.states[state], "action_mask": self._action_mask(state)}
 
 
-def model_behind(env: Env) -> MDP | None:
+def model_played_by(env: Env) -> MDP | None:
     """Return the model whose positions an environment shows and takes, if there is one."""
-    base = stock_base(env)
+    base = base_if_not_relabelled(env)
     return base.mdp if isinstance(base, ModelEnv) else None
 
 

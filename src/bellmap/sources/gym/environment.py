@@ -61,7 +61,7 @@ def step_limit_of(env: Env) -> int | None:
     return min(limits, default=None)
 
 
-def stock_base(env: Env) -> Env | None:
+def base_if_not_relabelled(env: Env) -> Env | None:
     """Return the bare environment, unless a wrapper gives states or actions other meanings."""
     base = env.unwrapped
     if (env.observation_space, env.action_space) != (base.observation_space, base.action_space):
@@ -73,7 +73,7 @@ def stock_base(env: Env) -> Env | None:
 
 def action_names(env: Env) -> tuple[str, ...] | None:
     """Return the names of a well-known environment's actions, or None for any other."""
-    return _look_up_names(_ACTION_NAMES, stock_base(env))
+    return _look_up_names(_ACTION_NAMES, base_if_not_relabelled(env))
 
 
 def _look_up_names(names_by_class: _NamesByClass, base: Env | None) -> tuple[str, ...] | None:
@@ -85,7 +85,7 @@ def _look_up_names(names_by_class: _NamesByClass, base: Env | None) -> tuple[str
 
 def layout_of(env: Env) -> Layout | None:
     """Return the map of FrozenLake or CliffWalking, or None for any other environment."""
-    base = stock_base(env)
+    base = base_if_not_relabelled(env)
     if isinstance(base, toy_text.FrozenLakeEnv):
         letters = np.asarray(base.desc)
         marks = np.where(letters == b"H", Mark.HOLE, Mark.FREE)
@@ -118,7 +118,7 @@ def appearance_of(env: Env, states: Labels) -> dict[str, Any]:
         fields["known_variable_names"] = _keys_of_observations(env, states)
         return fields
 
-    base = stock_base(env)
+    base = base_if_not_relabelled(env)
     fields["layout"] = layout_of(env)
     fields["chart"] = _chart_of(base, states)
     variable_names = _look_up_names(_VARIABLE_NAMES, base)

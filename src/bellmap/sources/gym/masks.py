@@ -24,7 +24,7 @@ _FIXED_ON = 1
 _FREE = 2
 
 
-class Masks:
+class ActionMaskReader:
     """Tells which actions an environment allows.
 
     The mask is `info["action_mask"]`, or else `observation["action_mask"]`, or else the result of
@@ -39,7 +39,9 @@ class Masks:
             self._mask_method = env.get_wrapper_attr("action_masks")
         self._action_space = env.action_space
 
-    def now(self, observation: Any, info: dict[str, Any], last: bool = False) -> Flags | None:
+    def allowed_actions(
+        self, observation: Any, info: dict[str, Any], last: bool = False
+    ) -> Flags | None:
         """Return a flag for each action after a step or a reset, or None if there is no mask.
 
         Args:

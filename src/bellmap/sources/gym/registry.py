@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium
 
 from bellmap._util.errors import BellmapError, suggestion
-from bellmap._util.user_modules import module_named, user_imports
+from bellmap._util.user_modules import import_user_module, user_imports
 from bellmap.sources.gym.environment import Env
 
 # These packages register the ids with these prefixes when they are imported.
@@ -46,7 +46,7 @@ def _maker(env_id: str, other_names: Iterable[str]) -> Callable[..., Any]:
     """Return the function that makes the environment, importing whatever defines it."""
     module, _, name = env_id.rpartition(":")
     if module:
-        namespace = vars(module_named(module))
+        namespace = vars(import_user_module(module))
         definition: Callable[..., Any] | Env | None = namespace.get(name)
         if callable(definition):
             return definition

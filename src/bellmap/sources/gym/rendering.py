@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmap._util.spelling import visible
+from bellmap._util.spelling import escape_controls
 from bellmap.model.layout import Layout, Mark
 from bellmap.model.mdp import MDP
 
@@ -46,7 +46,7 @@ def as_text(mdp: MDP, state: int) -> str:
     layout = mdp.layout
     if layout is None:
         (name,) = mdp.space.state_names(np.array([state]))
-        return visible(name) + "\n"
+        return escape_controls(name) + "\n"
     letters = _LETTERS[layout.marks]
     row, column = layout.cell_of[state]
     letters[row, column] = "@"

@@ -19,7 +19,7 @@ from bellmap._util.errors import NoModelError
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP, Outcome
 from bellmap.sources.gym.environment import Env, env_name, wrappers_of
-from bellmap.sources.gym.masks import Masks
+from bellmap.sources.gym.masks import ActionMaskReader
 from bellmap.sources.gym.snapshot import Snapshot
 
 # These wrappers leave the outcomes of every action as they are.
@@ -181,14 +181,14 @@ def _count_starts(env: Env) -> Counter[Label]:
 def _play_at_random(env: Env, mdp: MDP) -> Iterator[_PlayedStep]:
     """Yield the steps of play that chooses uniformly among the actions that the model lists."""
     random = np.random.default_rng(1)
-    masks = Masks(env)
+    masks = ActionMaskReader(env)
     state, info = env.reset(seed=0)
     for step_number in range(1, _TRIAL_STEPS):
         if state not in mdp.states:
             raise refusal(env, f"it gave the observation {state!r}, which P lacks")
         actions = mdp.actions_in(state)
         if actions:
-            mask = masks.now(state, info)
+            mask = masks.allowed_actions(state, info)
             if mask is not None:
                 _check_mask(env, state, actions, mask)
             action = actions[int(random.random() * len(actions))]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints, frozen
+from bellmap._util.arrays import Flags, Floats, Ints, freeze
 from bellmap._util.errors import ModelError, require_probability
 from bellmap.model.builder import build
 from bellmap.model.labels import GridLabels, Labels
@@ -19,13 +19,13 @@ from bellmap.model.limits import check_size
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import DEFAULT_GAMMA, ObjectiveOptions
 from bellmap.model.outcomes import Pairs, Payments
-from bellmap.model.start import States, flags_of, named_states
+from bellmap.model.start import States, named_states, terminal_flags
 from bellmap.sources.maps.definition import ADDED_GOAL, DEFAULT_SETTINGS, define_map
 from bellmap.sources.maps.legend import Legend, Tile, read_legend
 from bellmap.sources.maps.map_source import text_of_map
 
 # These are the settings of a map that states none.
-DEFAULTS = {"gamma": DEFAULT_GAMMA, **DEFAULT_SETTINGS}
+MAP_DEFAULTS = {"gamma": DEFAULT_GAMMA, **DEFAULT_SETTINGS}
 
 # These are the positions of the moves in `DIRECTIONS`.
 _UP, _DOWN, _LEFT, _RIGHT = range(4)
@@ -172,7 +172,7 @@ def _tile_map(rows: Sequence[str], tiles: Mapping[str, Tile], added_goals: State
     if any(tile.own_reward for tile in tile_list):
         legend_rewards = [tile.reward if tile.own_reward else np.nan for tile in tile_list]
         reward_of_cell = np.array(legend_rewards)[tile_of_cell]
-        layout = dataclasses.replace(layout, own_rewards=frozen(reward_of_cell))
+        layout = dataclasses.replace(layout, own_rewards=freeze(reward_of_cell))
 
     tile_of_state = tile_of_cell[marks != Mark.WALL]
     used_numbers = np.flatnonzero(np.bincount(tile_of_state))
@@ -188,7 +188,7 @@ def _locate_cells(marks: Ints, states: States) -> tuple[Ints, Ints]:
     """Return the rows and the columns of the cells that the user names, refusing a wall."""
     # A layout freezes the array that it is given.
     labels = GridLabels(grid_layout(marks.copy()).state_at)
-    is_named = flags_of(labels, states)
+    is_named = terminal_flags(labels, states)
     cells = np.argwhere(marks != Mark.WALL)[is_named]
     return cells[:, 0], cells[:, 1]
 
@@ -238,7 +238,7 @@ def grid_layout(marks: Ints) -> Layout:
     state_at = np.full(marks.shape, -1, np.int32)
     is_state = marks != Mark.WALL
     state_at[is_state] = np.arange(np.count_nonzero(is_state))
-    return Layout(frozen(state_at), frozen(marks), tuple(DIRECTIONS.values()))
+    return Layout(freeze(state_at), freeze(marks), tuple(DIRECTIONS.values()))
 
 
 def neighbours(layout: Layout) -> Ints:

@@ -10,7 +10,7 @@ import shlex
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from bellmap._util.errors import ModelError, listing
+from bellmap._util.errors import ModelError, list_problems
 from bellmap.model.limits import check_size
 from bellmap.sources.maps.cells import PADDING, cells_in, is_title
 from bellmap.sources.maps.settings import (
@@ -313,7 +313,7 @@ def _refuse_unknown_characters(
             "it is in a format that bellmap does not read: neither a map, nor a table whose "
             "header names the columns state, action, next_state, probability and reward"
         )
-    raise ModelError(listing(problem_by_character.values()))
+    raise ModelError(list_problems(problem_by_character.values()))
 
 
 def _refuse_ragged_rows(lines: Sequence[MapLine], rows: Sequence[str]) -> None:
@@ -327,7 +327,7 @@ def _refuse_ragged_rows(lines: Sequence[MapLine], rows: Sequence[str]) -> None:
                 f"{width}: every row of a map must be equally long"
             )
     if problems:
-        raise ModelError(listing(problems))
+        raise ModelError(list_problems(problems))
 
 
 def _lengths_differ(texts: Sequence[str]) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from bellmap._util.arrays import Floats
-from bellmap._util.errors import BellmapError, listing, require_probability
+from bellmap._util.errors import BellmapError, list_problems, require_probability
 from bellmap._util.spelling import in_prose
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
@@ -73,7 +73,7 @@ def weights_of_choices(mdp: MDP, choose: Chooser) -> Floats:
         except BellmapError as problem:
             problems.append(str(problem))
     if problems:
-        raise BellmapError(listing(problems))
+        raise BellmapError(list_problems(problems))
     return weights
 
 

@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from bellmap._util.errors import BellmapError
-from bellmap._util.spelling import printed
+from bellmap._util.spelling import label_text
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.sources.policies.choices import Choice
@@ -24,7 +24,7 @@ def numbers_are_positions(mdp: MDP) -> bool:
     It is a label if some actions are whole numbers, such as -1 and 1, unless the actions are just
     their own positions.
     """
-    whole_numbers = [name for name in map(printed, mdp.actions) if name.lstrip("-").isdigit()]
+    whole_numbers = [name for name in map(label_text, mdp.actions) if name.lstrip("-").isdigit()]
     if not whole_numbers:
         return True
     return whole_numbers == list(map(str, range(mdp.n_actions)))

@@ -19,7 +19,7 @@ from bellmap.parsing.cell_grid import find_grid
 from bellmap.parsing.formats import foreign_format, unsupported_format_error
 from bellmap.parsing.json_files import read_json
 from bellmap.parsing.sheets import read_sheets
-from bellmap.parsing.text import checked_input, read_text
+from bellmap.parsing.text import read_text, require_readable_file
 from bellmap.parsing.workbook import WORKBOOKS
 from bellmap.results.scope import Domain
 from bellmap.sources.policies.drawn import drawn_rows
@@ -169,11 +169,11 @@ def q_table_of(mdp: MDP, q: object, negated: bool, encoding: str | None = None) 
         # Subtracting from 0.0 leaves no -0.0, as a minus sign would.
         return dataclasses.replace(table, mdp=mdp, values=0.0 - table.values)
     if isinstance(q, str | os.PathLike):
-        return q_table_in(mdp, q, encoding)
+        return read_q_table(mdp, q, encoding)
     return QTable.of(mdp, q)
 
 
-def q_table_in(mdp: Domain, path: PathLike, encoding: str | None = None) -> QTable:
+def read_q_table(mdp: Domain, path: PathLike, encoding: str | None = None) -> QTable:
     """Read a file's Q-values, leaving its columns as they stand."""
     suffix = _checked_file(path, _HOW_TO_SAVE_Q).suffix.lower()
     with naming_file(path):
@@ -190,7 +190,7 @@ def q_table_in(mdp: Domain, path: PathLike, encoding: str | None = None) -> QTab
 
 def _checked_file(path: PathLike, advice: str) -> Path:
     """Return the path of a file that can be read. Refuse one in another format, with `advice`."""
-    file = checked_input(path, limit=MAX_UNPACKED_BYTES)
+    file = require_readable_file(path, limit=MAX_UNPACKED_BYTES)
     # JSON is a foreign format for a model, but not for a policy.
     if file.suffix.lower() == ".json":
         return file
@@ -202,7 +202,7 @@ def _checked_file(path: PathLike, advice: str) -> Path:
 
 def _read_npy(path: PathLike) -> Any:
     """Read an array. Mapping the file refuses pickles, and a header that overstates the size."""
-    file = checked_input(path)
+    file = require_readable_file(path)
     try:
         return np.array(np.lib.format.open_memmap(file, mode="r"))
     except Exception:  # NumPy raises several kinds, from the header's parser too.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bellmap._util.errors import BellmapError, require_count
-from bellmap._util.spelling import printed
+from bellmap._util.spelling import label_text
 from bellmap.model.labels import GridLabels, Label
 from bellmap.parsing.cell_grid import CellGrid, RowCells
 from bellmap.parsing.sheets import plain_name
@@ -105,7 +105,7 @@ def _with_cells_as_keys(table: dict[str, Any], n_columns: int) -> dict[str, Any]
     else:
         for number, entry in table.items():
             entry_of_cell[divmod(int(number), n_columns)] = entry
-    return {printed(cell): entry for cell, entry in entry_of_cell.items()}
+    return {label_text(cell): entry for cell, entry in entry_of_cell.items()}
 
 
 def _is_row_of_cells(entry: Any) -> bool:

@@ -16,9 +16,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap._util.errors import PROBLEMS_LISTED, BellmapError, listing
+from bellmap._util.errors import PROBLEMS_LISTED, BellmapError, list_problems
 from bellmap.parsing.cell_grid import CellGrid, RowCells
-from bellmap.parsing.headers import find_columns, recognised
+from bellmap.parsing.headers import find_columns, recognised_roles
 from bellmap.parsing.numbers import NumberForm, is_number, read_number
 from bellmap.parsing.sheets import cell_text, is_blank
 from bellmap.results.scope import Domain
@@ -54,7 +54,7 @@ class StateActionMatrix(NamedTuple):
 
 def is_matrix_header(mdp: Domain, cells: RowCells) -> bool:
     """Whether a row names every action, the states' variables, or the columns action and q."""
-    is_long = len(cells) > 2 and recognised(cells, ["action", "q"]) == {"action", "q"}
+    is_long = len(cells) > 2 and recognised_roles(cells, ["action", "q"]) == {"action", "q"}
     return is_long or bool(action_columns(mdp, cells)) or is_variables_header(mdp, cells)
 
 
@@ -219,7 +219,7 @@ def _state_of_rows(mdp: Domain, grid: CellGrid) -> Ints:
         else:
             states.append(-1 if state is None else state)
     if problems:
-        raise BellmapError(listing(problems))
+        raise BellmapError(list_problems(problems))
     return np.array(states)
 
 

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from bellmap._util.arrays import frozen, group_max
+from bellmap._util.arrays import freeze, group_max
 from bellmap.model.mdp import MDP
 from bellmap.results.value_table import Agent, ValueTable
 
@@ -14,9 +14,9 @@ def negated_table(table: ValueTable) -> ValueTable:
     # Subtracting from 0.0 leaves no -0.0, as a minus sign would.
     return dataclasses.replace(
         table,
-        V=frozen(0.0 - table.V),
-        pair_values=frozen(0.0 - table.pair_values),
-        gain=None if table.gain is None else frozen(0.0 - table.gain),
+        V=freeze(0.0 - table.V),
+        pair_values=freeze(0.0 - table.pair_values),
+        gain=None if table.gain is None else freeze(0.0 - table.gain),
     )
 
 

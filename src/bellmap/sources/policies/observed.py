@@ -13,7 +13,7 @@ import numpy as np
 
 from bellmap._util.arrays import Ints
 from bellmap._util.errors import BellmapError
-from bellmap._util.spelling import printed
+from bellmap._util.spelling import label_text
 from bellmap.model.labels import GridLabels, Label
 from bellmap.model.layout import Mark
 from bellmap.results.scope import Domain
@@ -48,7 +48,7 @@ def coordinates_in(key: Label) -> tuple[int, ...]:
     """
     if isinstance(key, tuple) and all(isinstance(part, numbers.Integral) for part in key):
         return tuple(map(int, key))
-    text = printed(key).casefold().replace("false", "0").replace("true", "1")
+    text = label_text(key).casefold().replace("false", "0").replace("true", "1")
     parts = [part.strip().removesuffix(".0") for part in text.strip("()[]").split(",")]
     if not all(map(_WHOLE_NUMBER.fullmatch, parts)):
         return ()

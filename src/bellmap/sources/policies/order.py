@@ -37,12 +37,13 @@ def order_of(space: Space, actions: Actions) -> Order:
     if len(order) < len(names) or sorted(order) != list(model_order):
         listed_names = ", ".join(map(str, names))
         raise BellmapError(
-            f"actions must list each of {spelled(space, model_order)} once, not {listed_names}"
+            f"actions must list each of {order_as_text(space, model_order)} once, "
+            f"not {listed_names}"
         )
     return order
 
 
-def spelled(space: Space, order: Order) -> str:
+def order_as_text(space: Space, order: Order) -> str:
     """Return an order as `--actions` takes it, for a message. A long one is cut short."""
     names = [space.action_name(action) for action in order[:MAX_ACTIONS_LISTED]]
     if len(order) > MAX_ACTIONS_LISTED:

@@ -7,7 +7,7 @@ learning, which knows only the states that it visited.
 import numpy as np
 
 from bellmap._util.errors import BellmapError
-from bellmap._util.spelling import printed
+from bellmap._util.spelling import label_text
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.model.observed import ObservedLabels
@@ -31,8 +31,8 @@ def have_same_pairs(model_space: Space, table_space: Space) -> bool:
     return (
         np.array_equal(model_space.pair_offsets, table_space.pair_offsets)
         and np.array_equal(model_space.pair_action, table_space.pair_action)
-        and list(map(printed, model_space.states)) == list(map(printed, table_space.states))
-        and list(map(printed, model_space.actions)) == list(map(printed, table_space.actions))
+        and list(map(label_text, model_space.states)) == list(map(label_text, table_space.states))
+        and list(map(label_text, model_space.actions)) == list(map(label_text, table_space.actions))
     )
 
 

@@ -39,7 +39,7 @@ from bellmap.sources.policies.observed import observation_of
 from bellmap.sources.policies.order import Actions, Order, order_of
 from bellmap.sources.policies.other_tables import have_same_pairs, stages_to_play, table_choices
 from bellmap.sources.policies.policy_table import policies_by_stage
-from bellmap.sources.policies.positions import as_observed, is_by_position, with_model_labels
+from bellmap.sources.policies.positions import is_by_position, numbered_as_table, with_model_labels
 from bellmap.sources.policies.predicting import predicted_choices
 from bellmap.sources.policies.q_table import QTable
 from bellmap.sources.policies.state_columns import grid_of_frame
@@ -176,7 +176,7 @@ def _from_result(mdp: MDP, result: Agent | Result | ValueTable) -> Policy:
         return _from_value_table(mdp, table)
 
     # The table was learned on `to_gymnasium(mdp)`, so it has numbers in place of the labels.
-    policy = _from_value_table(as_observed(mdp, table), table)
+    policy = _from_value_table(numbered_as_table(mdp, table), table)
     if policy.believed is None:
         return policy
     return dataclasses.replace(policy, believed=with_model_labels(mdp, table))

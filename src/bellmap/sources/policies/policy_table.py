@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bellmap._util.errors import BellmapError, listing
+from bellmap._util.errors import BellmapError, list_problems
 from bellmap._util.spelling import in_prose
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.parsing.cell_grid import CellGrid, RowCells
-from bellmap.parsing.headers import find_columns, recognised
+from bellmap.parsing.headers import find_columns, recognised_roles
 from bellmap.parsing.numbers import NumberForm, is_number, read_number
 from bellmap.parsing.sheets import cell_text, is_blank, plain_name
 from bellmap.sources.policies.matrix import StateActionMatrix, action_columns, read_matrix
@@ -43,7 +43,7 @@ class _PolicyColumns(NamedTuple):
 def is_policy_header(mdp: MDP, cells: RowCells) -> bool:
     """Whether a row heads a policy: it names the states, their variables, or every action."""
     n_words = sum(1 for cell in cells if not is_blank(cell) and not is_number(cell))
-    roles = recognised(cells, ["state", "action"])
+    roles = recognised_roles(cells, ["state", "action"])
     if roles == {"state", "action"}:
         return True
     # A state may be called "origin", say, so a row that ends in a choice is taken for data.
@@ -100,7 +100,7 @@ def _has_column_per_action(mdp: MDP, header: RowCells) -> bool:
     """Whether a header names every action, and has no one column for the action to play."""
     variables = variable_columns(mdp, header)
     other_headings = [cell for column, cell in enumerate(header) if column not in variables]
-    if recognised(other_headings, ["action"]):
+    if recognised_roles(other_headings, ["action"]):
         return False
     return bool(action_columns(mdp, header))
 
@@ -117,7 +117,9 @@ def _find_action_column(mdp: MDP, grid: CellGrid, taken: Collection[int]) -> int
         candidates = [column for column in free_columns if _holds_actions(mdp, grid, column)]
     if not candidates:
         # A heading such as "decision" or "choice" will do.
-        candidates = [column for column in free_columns if recognised([header[column]], ["action"])]
+        candidates = [
+            column for column in free_columns if recognised_roles([header[column]], ["action"])
+        ]
     if len(candidates) == 1:
         return candidates[0]
 
@@ -219,7 +221,7 @@ def _read_rows(mdp: MDP, grid: CellGrid, columns: _PolicyColumns) -> list[dict[L
         except BellmapError as problem:
             problems.append(f"{place}: {problem}")
     if problems:
-        raise BellmapError(listing(problems))
+        raise BellmapError(list_problems(problems))
     refuse_stray_keys(mdp, list(stray_keys), n_listed=len(set(keys)) - len(stray_keys))
 
     if not policy_of_stage:

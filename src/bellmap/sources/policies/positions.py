@@ -1,7 +1,7 @@
 """Runs on `to_gymnasium(mdp)`, whose states and actions are positions in `mdp`, and not labels.
 
-To play such a run on a model, `as_observed` gives the model those numbers as its labels. To show
-the run's values beside the model's, `with_model_labels` goes the other way.
+To play such a run on a model, `numbered_as_table` gives the model those numbers as its labels. To
+show the run's values beside the model's, `with_model_labels` goes the other way.
 """
 
 import dataclasses
@@ -43,7 +43,7 @@ def is_by_position(table: ValueTable) -> bool:
     return table.name == MODEL_ENV_ID and has_numbered_states and has_numbered_actions
 
 
-def as_observed(mdp: MDP, table: ValueTable) -> MDP:
+def numbered_as_table(mdp: MDP, table: ValueTable) -> MDP:
     """Label a model with the numbers that a table uses, given that the table `is_by_position`."""
     if isinstance(mdp.states, _PositionLabels):
         return mdp

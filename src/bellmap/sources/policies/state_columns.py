@@ -13,11 +13,11 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from bellmap._util.errors import BellmapError
-from bellmap._util.spelling import printed
+from bellmap._util.spelling import label_text
 from bellmap.model.labels import Label, Labels
 from bellmap.model.variables import Variable
 from bellmap.parsing.cell_grid import CellGrid, RowCells
-from bellmap.parsing.headers import find_columns, recognised
+from bellmap.parsing.headers import find_columns, recognised_roles
 from bellmap.parsing.sheets import cell_text, is_blank, plain_name
 from bellmap.results.scope import Domain
 
@@ -140,7 +140,7 @@ def _find_state_columns(mdp: Domain, grid: CellGrid, taken: Collection[int]) -> 
     free_columns = [
         column
         for column, cell in enumerate(header)
-        if column not in taken and not recognised([cell], _ROLES_OTHER_THAN_STATE)
+        if column not in taken and not recognised_roles([cell], _ROLES_OTHER_THAN_STATE)
     ]
     for column in free_columns:
         labels = set(grid.column(column)) - {""}
@@ -202,7 +202,7 @@ def _states_from_variables(mdp: Domain, grid: CellGrid, columns: Sequence[int]) 
     state_of_codes = _states_by_codes(mdp, variables)
     for row, codes in zip(cells_of_row, zip(*codes_by_variable, strict=True), strict=True):
         if codes in state_of_codes:
-            states[row] = printed(state_of_codes[codes])
+            states[row] = label_text(state_of_codes[codes])
     return states
 
 

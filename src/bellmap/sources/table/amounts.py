@@ -6,7 +6,7 @@ from collections.abc import Collection
 from bellmap._util.errors import ModelError
 from bellmap.model.direction import direction_of_title
 from bellmap.model.weights import name_among
-from bellmap.parsing.headers import is_duration, is_stage, recognised
+from bellmap.parsing.headers import is_duration, is_stage, recognised_roles
 from bellmap.parsing.sheets import plain_name
 from bellmap.sources.table.cells import InputTable
 from bellmap.sources.table.column_options import ColumnOptions
@@ -75,7 +75,7 @@ def _is_proper_name(name: str) -> bool:
 def _is_kept(column: SpareColumn, options: ColumnOptions) -> bool:
     """Whether a column's heading or its cells make it an amount."""
     if options.reward is None:
-        return options.mentions(column.name) or bool(recognised([column.name], AMOUNT_ROLES))
+        return options.mentions(column.name) or bool(recognised_roles([column.name], AMOUNT_ROLES))
     if column.is_amount:
         return True
     # A column that the user names is kept whatever it holds, so that its faulty cells are listed.

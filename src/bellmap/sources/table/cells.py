@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap._util.errors import PROBLEMS_LISTED, ModelError, listing
+from bellmap._util.errors import PROBLEMS_LISTED, ModelError, list_problems
 from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import check_size
 from bellmap.parsing.body import Body
@@ -192,7 +192,7 @@ class InputTable:
         if self._first_faults:
             messages = (message for _, message in sorted(self._first_faults))
             distinct_advice = dict.fromkeys(self._advice)
-            raise ModelError("\n".join([listing(messages, self._n_faults), *distinct_advice]))
+            raise ModelError("\n".join([list_problems(messages, self._n_faults), *distinct_advice]))
 
 
 def _flag_or_false(cell: object) -> bool | None:

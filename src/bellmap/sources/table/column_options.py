@@ -7,7 +7,7 @@ from typing import Any
 
 from bellmap._util.errors import ModelError, suggestion
 from bellmap.model.weights import Reward
-from bellmap.parsing.headers import recognised
+from bellmap.parsing.headers import recognised_roles
 from bellmap.parsing.sheets import cell_text, plain_name
 from bellmap.sources.table.roles import AMOUNT_ROLES
 
@@ -71,7 +71,7 @@ class ColumnOptions:
         allowed_roles = [*roles, *AMOUNT_ROLES]
         role_headings: dict[str, list[str]] = {}
         for role_name, headings in assignments:
-            matching_roles = recognised([role_name], allowed_roles)
+            matching_roles = recognised_roles([role_name], allowed_roles)
             if not matching_roles:
                 raise ModelError(
                     f"columns names {role_name!r}, but takes {', '.join(allowed_roles)}"

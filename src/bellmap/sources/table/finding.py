@@ -18,10 +18,10 @@ from bellmap._util.files import PathLike
 from bellmap.model.direction import direction_of
 from bellmap.parsing.body import Body
 from bellmap.parsing.formats import foreign_format, head_of, unsupported_format_error
-from bellmap.parsing.headers import next_value_column, recognised
+from bellmap.parsing.headers import next_value_column, recognised_roles
 from bellmap.parsing.numbers import is_number
 from bellmap.parsing.sheets import TOP_ROWS, Sheet, cell_text, is_blank, plain_name, read_sheets
-from bellmap.parsing.text import checked_input
+from bellmap.parsing.text import require_readable_file
 from bellmap.parsing.workbook import OTHER_WORKBOOKS, WORKBOOKS
 from bellmap.sources.table.cells import InputTable, LabelReader, label_in_file
 from bellmap.sources.table.column_options import ColumnOptions
@@ -98,7 +98,7 @@ def open_table_file(
     path: PathLike, title: str | None = None, encoding: str | None = None
 ) -> list[Sheet]:
     """Return each way to read a file, refusing a format that bellmap does not read."""
-    file = checked_input(path)
+    file = require_readable_file(path)
     if not holds_table(file):
         format_name = foreign_format(file)
         if format_name:
@@ -125,7 +125,7 @@ def holds_table(path: Path) -> bool:
 
 def header_score(cells: Sequence[object], options: ColumnOptions, roles: Collection[str]) -> int:
     """Count those of `roles` that a row names, and one more if it names any amount."""
-    roles_named = recognised(cells, [*roles, *AMOUNT_ROLES])
+    roles_named = recognised_roles(cells, [*roles, *AMOUNT_ROLES])
     names = set(map(plain_name, cells))
     for role, headings in options.role_headings.items():
         if plain_name(headings[0]) in names:
@@ -169,7 +169,7 @@ def locate_table(sheet: Sheet, options: ColumnOptions, roles: Collection[str]) -
     # A merged heading, such as State above age and health, repeats in each column that it spans.
     # The row below tells those columns apart.
     repeated = [heading for heading, after in itertools.pairwise(headings) if heading == after]
-    has_merged_heading = sheet.title and recognised(repeated, [*roles, *AMOUNT_ROLES])
+    has_merged_heading = sheet.title and recognised_roles(repeated, [*roles, *AMOUNT_ROLES])
     if has_merged_heading and header_row + 1 < len(sheet.top):
         header_row += 1
         pairs = itertools.zip_longest(headings, sheet.top[header_row][1])
@@ -201,7 +201,7 @@ def _join_headings(words: Sequence[str], roles: Collection[str]) -> list[str]:
     headings = [words[0]]
     for word in words[1:]:
         joined = f"{headings[-1]} {word}"
-        if word and recognised([joined], roles):
+        if word and recognised_roles([joined], roles):
             headings[-1] = joined
         else:
             headings.append(word)
@@ -220,7 +220,7 @@ def _locate_without_header(
     number_positions = [
         position
         for position, heading in enumerate(headings)
-        if recognised([heading], NUMBER_ROLES) or options.mentions(heading)
+        if recognised_roles([heading], NUMBER_ROLES) or options.mentions(heading)
     ]
     min_filled_cells = max(2, len(headings) - 1)
     rows = {row: cells for row, (_, cells) in enumerate(sheet.top) if not sheet.is_comment(cells)}

@@ -94,7 +94,7 @@ def _fill_nested(
     The outermost column has the level 0. Only the rows flagged `is_ordinary` count or are filled.
     """
     columns = [table.body.columns[position] for position in positions]
-    source_rows = [_last_written_rows(column) for column in columns]
+    source_rows = [last_written_rows(column) for column in columns]
     group_level = _level_of_new_group(columns, source_rows)
     filled_columns = {}
     for level, column in enumerate(columns):
@@ -116,7 +116,7 @@ def _label_positions(table: InputTable, roles: Sequence[str]) -> list[int]:
     return list(dict.fromkeys(positions))
 
 
-def _last_written_rows(column: Column) -> Ints:
+def last_written_rows(column: Column) -> Ints:
     """Return, for each row, the nearest at or above it whose cell is not empty."""
     rows = np.arange(len(column.codes))
     return np.maximum.accumulate(np.where(column.blank, 0, rows))
@@ -142,7 +142,7 @@ def _declares_terminal(table: InputTable, terminal: Labels) -> Flags:
     if "state" not in positions or "action" not in positions:
         return np.zeros(len(table), bool)
     state_columns = [table.body.columns[position] for position in positions["state"]]
-    source_rows = [_last_written_rows(column) for column in state_columns]
+    source_rows = [last_written_rows(column) for column in state_columns]
     starts_state = _level_of_new_group(state_columns, source_rows) < len(state_columns)
     is_named_terminal = table.labels("state").where(lambda label: _is_among(label, terminal))
     has_no_action = table.body.columns[positions["action"][0]].blank

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from bellmap._util.errors import ModelError, listing, suggestion
+from bellmap._util.errors import ModelError, list_problems, suggestion
 from bellmap.parsing.headers import (
     counts_time,
     find_columns,
     misspelt_heading,
     next_value_column,
-    recognised,
+    recognised_roles,
 )
 from bellmap.parsing.sheets import cell_text, is_blank, plain_name
 from bellmap.sources.table.column_options import ColumnOptions, is_same_heading
@@ -62,7 +62,7 @@ class Header:
         for role, position in find_columns(candidates, open_roles).items():
             positions[role] = (position,)
 
-        is_called_state = len(variables) == 1 and recognised(variables, ["state"])
+        is_called_state = len(variables) == 1 and recognised_roles(variables, ["state"])
         if not variables or is_called_state:
             return cls(cells, positions, ignored)
         return cls(cells, positions, ignored, variables)
@@ -103,7 +103,7 @@ class Header:
 
         headings = ", ".join(filter(None, map(cell_text, self.cells)))
         message = (
-            f"{listing(problems)}\nThe header has: {headings}. To say which column "
+            f"{list_problems(problems)}\nThe header has: {headings}. To say which column "
             f"is which, use --columns, as in --columns {missing_roles[0]}=HEADING"
         )
         raise ModelError(f"{message}. {advice}" if advice else message)
@@ -179,14 +179,14 @@ def _paired_state_columns(cells: Sequence[object], assigned: RolePositions) -> R
     if "state" in assigned:
         next_positions = _next_state_positions(cells, assigned["state"])
         return {} if next_positions is None else {"next_state": next_positions}
-    if recognised(cells, ["state", "next_state"]) == {"state", "next_state"}:
+    if recognised_roles(cells, ["state", "next_state"]) == {"state", "next_state"}:
         return {}
 
     next_position_of = {}
     for position in range(min(len(cells), MAX_PAIRED_COLUMNS)):
         next_position = next_value_column(cells, position)
         # The pair action, next_action is no part of the state.
-        if next_position is not None and not recognised([cells[position]], ["action"]):
+        if next_position is not None and not recognised_roles([cells[position]], ["action"]):
             next_position_of[position] = next_position
     if not next_position_of:
         return {}

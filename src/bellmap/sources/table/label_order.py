@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from bellmap._util.arrays import Ints
-from bellmap._util.spelling import printed
+from bellmap._util.spelling import label_text
 from bellmap.model.labels import Labels
 from bellmap.model.outcomes import Transitions
 from bellmap.parsing.columns import first_rows
@@ -49,7 +49,7 @@ def _sorted_if_numbers(labels: Labels, positions: Ints) -> Ints:
     types = set(map(type, values))
     if types != {int}:
         if types != {str}:
-            values = list(map(printed, values))
+            values = list(map(label_text, values))
         if not all(map(_WHOLE_NUMBER.fullmatch, values)):
             return positions
     numbers = np.array(list(map(int, values)))

@@ -15,7 +15,7 @@ from typing import Any
 from bellmap._util.errors import ModelError
 from bellmap.model.direction import direction_of_title
 from bellmap.model.labels import Labels
-from bellmap.parsing.headers import recognised
+from bellmap.parsing.headers import recognised_roles
 from bellmap.parsing.settings import SETTINGS_SHEET
 from bellmap.parsing.sheets import Sheet, cell_text, is_blank
 from bellmap.sources.table.cells import InputTable
@@ -128,7 +128,7 @@ def _holds_outcomes(table: LocatedTable, outcomes: TableOutcomes) -> bool:
 
 def _roles_of(table: LocatedTable, outcomes: TableOutcomes) -> set[str]:
     """Return the roles that the headings name, and those for which the user gives headings."""
-    return recognised(table.headings, OUTCOME_ROLES).union(outcomes.options.role_headings)
+    return recognised_roles(table.headings, OUTCOME_ROLES).union(outcomes.options.role_headings)
 
 
 def _refuse_rival_sheets(tables: Sequence[LocatedTable]) -> None:
@@ -155,7 +155,7 @@ def _next_state_columns(table: LocatedTable, outcomes: TableOutcomes) -> list[in
     state_positions = [
         position
         for position, heading in enumerate(table.headings)
-        if recognised([heading], ["state"]) or cell_text(heading) in (state_headings or ())
+        if recognised_roles([heading], ["state"]) or cell_text(heading) in (state_headings or ())
     ]
     # A later heading such as S or "source" may itself be the name of a state.
     n_variables = 1 if state_headings is None else len(state_headings)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bellmap._util.spelling import folded
+from bellmap._util.spelling import fold_text
 from bellmap.model.labels import Label, Labels
 from bellmap.parsing.sheets import Sheet, cell_text, is_blank, plain_name
 from bellmap.sources.table.cells import InputTable
@@ -66,7 +66,7 @@ def locate_matrix(sheet: Sheet, column_labels: Labels | None = None) -> LocatedM
     them the matrix is taken to be square, and the headings are matched with the labels down the
     side. Then half of the headings, or half of those labels, are enough.
     """
-    texts = [[folded(cell_text(cell)) for cell in cells] for _, cells in sheet.top]
+    texts = [[fold_text(cell_text(cell)) for cell in cells] for _, cells in sheet.top]
     best_matrix = None
     most_matches = 0
     for row, (_, cells) in enumerate(sheet.top[:_CORNER_ROWS]):

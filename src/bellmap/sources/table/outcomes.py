@@ -11,7 +11,7 @@ from bellmap._util.errors import ModelError
 from bellmap.model.builder import END_ACTION
 from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import check_size
-from bellmap.model.outcomes import Payments, Transitions, concatenated
+from bellmap.model.outcomes import Payments, Transitions, concatenate_transitions
 from bellmap.parsing.columns import Column
 from bellmap.parsing.sheets import cell_text
 from bellmap.sources.table.amounts import amount_columns_or_synonyms
@@ -142,7 +142,7 @@ class TableOutcomes:
             return sheets[sheet].place(line_in_sheet)
 
         return dataclasses.replace(
-            concatenated(self._outcomes_by_table),
+            concatenate_transitions(self._outcomes_by_table),
             states=self._states.labels,
             actions=self._actions.labels,
             place=place,

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import ModelError
-from bellmap.model.aim import NegativeCosts, aimed, aimed_by_title
+from bellmap.model.aim import NegativeCosts, settle_direction, settle_direction_by_title
 from bellmap.model.direction import COST, GAIN, direction_of, direction_of_title
 from bellmap.model.objective import ObjectiveOptions
 from bellmap.model.outcomes import Payments
@@ -44,7 +44,7 @@ def choose_payments(
             _refuse_unweighted_times(payments, options)
         # Among a table's headings, r is the reward.
         known = {name: GAIN for name in amounts if plain_name(name) == "r"}
-        return aimed(
+        return settle_direction(
             payments, objective, negative_costs, known=known, bracketed=bracketed, settled=settled
         )
 
@@ -53,7 +53,7 @@ def choose_payments(
     if len(amounts) == 1 and not options.totals:
         # A lone amount is simply the reward, and the model has no named rewards.
         payments = Payments(payments.amounts)
-    return aimed_by_title(
+    return settle_direction_by_title(
         payments, main_name, objective, negative_costs, bracketed=bracketed, settled=settled
     )
 

@@ -10,14 +10,14 @@ import numpy as np
 
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import naming_file, require_number
-from bellmap._util.files import expanded
+from bellmap._util.files import expand_user
 from bellmap.model.aim import NegativeCosts
 from bellmap.model.builder import TerminalRewards, build
 from bellmap.model.labels import Labels
-from bellmap.model.mdp import MDP, check_final_values_hold
+from bellmap.model.mdp import MDP, check_final_values_direction
 from bellmap.model.objective import Objective, ObjectiveOptions
 from bellmap.model.outcomes import Transitions
-from bellmap.model.start import Start, States, flags_of, named_states
+from bellmap.model.start import Start, States, named_states, terminal_flags
 from bellmap.model.weights import Reward
 from bellmap.parsing.settings import settings_in
 from bellmap.parsing.sheets import Sheet
@@ -132,8 +132,8 @@ def from_table(
 
         # 4. Settle the labels.
         transitions = _settle_labels(outcomes.transitions(), table, settings, terminal, start)
-        is_terminal = flags_of(transitions.states, terminal)
-        is_terminal |= flags_of(transitions.states, outcomes.declared_terminal)
+        is_terminal = terminal_flags(transitions.states, terminal)
+        is_terminal |= terminal_flags(transitions.states, outcomes.declared_terminal)
 
         # 5. Add the rewards that are kept apart.
         reward_state = state or layout.header.variables
@@ -162,7 +162,7 @@ def from_table(
         start_column = _per_state_array(transitions.states, outcomes, "start_probability")
         final_values = _per_state_array(transitions.states, outcomes, "final_value")
         if final_values is not None and reward is not None and "minimize" in settings:
-            check_final_values_hold(settings["minimize"], bool(objective["minimize"]))
+            check_final_values_direction(settings["minimize"], bool(objective["minimize"]))
         mdp = build(
             saved.with_saved_labels(transitions, settings),
             Objective.of(**objective),
@@ -266,5 +266,5 @@ def _with_origin(mdp: MDP, layout: TableLayout, reward_table: Any) -> MDP:
     if layout.header.variables:
         mdp = mdp.displayed(known_variable_names=layout.header.variables)
     if _is_path(reward_table):
-        mdp = dataclasses.replace(mdp, side_paths=(expanded(reward_table).resolve(),))
+        mdp = dataclasses.replace(mdp, side_paths=(expand_user(reward_table).resolve(),))
     return mdp

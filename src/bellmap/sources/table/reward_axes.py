@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bellmap._util.errors import ModelError
 from bellmap.model.labels import Labels
 from bellmap.model.outcomes import Transitions
-from bellmap.parsing.headers import recognised, words_of
+from bellmap.parsing.headers import recognised_roles, words_of
 from bellmap.parsing.sheets import cell_text
 from bellmap.sources.table.finding import LocatedTable
 from bellmap.sources.table.matrices import (
@@ -117,7 +117,7 @@ def _roles_in_corner(corner: str) -> list[str]:
     """Return the roles of the rows and of the columns, as far as a corner cell names them."""
     roles: list[str] = []
     for part in _CORNER_DIVIDER.split(corner):
-        roles.extend(recognised([part], LABEL_ROLES))
+        roles.extend(recognised_roles([part], LABEL_ROLES))
     return roles[:2]
 
 

@@ -18,7 +18,7 @@ from bellmap.model.direction import direction_of
 from bellmap.model.labels import Label, Labels
 from bellmap.model.outcomes import Transitions
 from bellmap.parsing.columns import Column
-from bellmap.parsing.headers import recognised
+from bellmap.parsing.headers import recognised_roles
 from bellmap.parsing.sheets import cell_text
 from bellmap.sources.table.amounts import amount_columns_or_synonyms
 from bellmap.sources.table.cells import InputTable
@@ -97,9 +97,9 @@ class _RewardTableReader:
         if not label_positions:
             if self._located.score >= MIN_HEADER_SCORE and self._has_amount_heading():
                 return self._read_list()
-        elif recognised(other_headings, ["state", "action"]) == {"state", "action"}:
+        elif recognised_roles(other_headings, ["state", "action"]) == {"state", "action"}:
             return [self._read_matrix_of_pairs(label_positions)]
-        elif recognised(self._headings[label_positions[-1] + 1 :], ["state"]):
+        elif recognised_roles(self._headings[label_positions[-1] + 1 :], ["state"]):
             return [self._read_matrix_with_states_on_right(label_positions)]
         return self._read_plain_matrix()
 
@@ -108,7 +108,7 @@ class _RewardTableReader:
         options = self._options
         if options.order or any(role in options.role_headings for role in AMOUNT_ROLES):
             return True
-        if recognised(self._headings, AMOUNT_ROLES):
+        if recognised_roles(self._headings, AMOUNT_ROLES):
             return True
         return any(options.mentions(text) or direction_of(text) for text in self._headings)
 

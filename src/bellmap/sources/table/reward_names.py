@@ -7,7 +7,7 @@ if it cannot. So where the texts about a matrix disagree, the name must be one t
 from collections.abc import Sequence
 
 from bellmap.model.direction import COST, direction_of_title, may_name_amounts
-from bellmap.parsing.headers import recognised, words_of
+from bellmap.parsing.headers import recognised_roles, words_of
 from bellmap.parsing.sheets import cell_text, plain_name
 from bellmap.sources.table.column_options import ColumnOptions
 from bellmap.sources.table.matrices import LocatedMatrix
@@ -62,7 +62,7 @@ def names_only_the_axes(corner: str, options: ColumnOptions) -> bool:
     if may_name_amounts(corner):
         return False
     words = set(words_of(corner))
-    if not words or recognised([corner], LABEL_ROLES):
+    if not words or recognised_roles([corner], LABEL_ROLES):
         return True
     state_headings = options.role_headings.get("state", ())
     state_words = {word for heading in state_headings for word in words_of(heading)}

@@ -14,7 +14,7 @@ from typing import Any
 from bellmap._util.errors import ModelError, naming_file
 from bellmap.model.labels import Labels
 from bellmap.model.outcomes import Transitions
-from bellmap.parsing.headers import is_duration, recognised
+from bellmap.parsing.headers import is_duration, recognised_roles
 from bellmap.parsing.numbers import is_number
 from bellmap.parsing.sheets import Sheet, cell_text
 from bellmap.sources.table.column_options import ColumnOptions
@@ -145,13 +145,13 @@ def _read_other_sheet(
             f"the sheet {title} gives durations, but bellmap takes every step to last equally "
             f"long. Rewrite the model in steps of one length, or add --ignore {shlex.quote(title)}"
         )
-    if recognised(table.headings, ["probability"]):
+    if recognised_roles(table.headings, ["probability"]):
         return []
 
     amount_name, _ = split_reward_title(title)
     has_reward_title = amount_name is not None or options.mentions(title)
     are_rewards_expected = has_reward_title or not transitions.payments.parts
-    has_states = recognised(table.headings, ["state"]) or "state" in options.role_headings
+    has_states = recognised_roles(table.headings, ["state"]) or "state" in options.role_headings
     if not are_rewards_expected and not has_states:
         return []
 

@@ -14,11 +14,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap._util.errors import ModelError, listing, suggestion
-from bellmap._util.spelling import in_prose, printed
+from bellmap._util.errors import ModelError, list_problems, suggestion
+from bellmap._util.spelling import in_prose, label_text
 from bellmap.model.builder import END_ACTION
 from bellmap.model.labels import Labels
-from bellmap.model.outcomes import Payments, Transitions, concatenated
+from bellmap.model.outcomes import Payments, Transitions, concatenate_transitions
 from bellmap.parsing.columns import Column
 from bellmap.sources.table.reward_axes import labels_for
 from bellmap.sources.table.roles import LABEL_ROLES
@@ -125,7 +125,7 @@ def _with_last_steps(transitions: Transitions, is_end_state: Flags) -> Transitio
         terminated=np.ones(count, bool),
         line=np.zeros(count, np.int32),
     )
-    return dataclasses.replace(concatenated([transitions, last_steps]), actions=actions)
+    return dataclasses.replace(concatenate_transitions([transitions, last_steps]), actions=actions)
 
 
 def _fill_in(
@@ -206,7 +206,7 @@ def _refuse_unknown_labels(
         label = reward_list.keys[role].cell(entry)
         if label is None:
             return f"the {role} cell is empty"
-        hint = suggestion(printed(label), map(printed, labels))
+        hint = suggestion(label_text(label), map(label_text, labels))
         return f"the transitions have no {role.removeprefix('next_')} {in_prose(label)}{hint}"
 
     _refuse_flagged(reward_list, is_unknown, describe)
@@ -229,7 +229,7 @@ def _refuse_flagged(
     entries = np.flatnonzero(is_faulty)
     if len(entries):
         problems = (f"{reward_list.place(entry)}: {describe(entry)}" for entry in map(int, entries))
-        raise ModelError(listing(problems, len(entries)))
+        raise ModelError(list_problems(problems, len(entries)))
 
 
 def _missing_entries_error(
@@ -247,7 +247,7 @@ def _missing_entries_error(
     keys = np.stack([getattr(transitions, role)[outcomes] for role in reward_list.roles], axis=1)
     _, first_with_key = np.unique(keys, axis=0, return_index=True)
     examples = outcomes[np.sort(first_with_key)]
-    problems = listing(map(describe, examples), len(examples))
+    problems = list_problems(map(describe, examples), len(examples))
     return ModelError(
         f"{problems}\nIf what is not listed pays nothing, say so with --default-reward 0 "
         "(in Python, default_reward=0)"

@@ -12,7 +12,7 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import ModelError
 from bellmap.model.builder import END_ACTION
-from bellmap.model.direction import COST, GAIN, HOW_TO_SAY, direction_of
+from bellmap.model.direction import COST, DIRECTION_HINT, GAIN, direction_of
 from bellmap.model.labels import Labels
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
@@ -60,7 +60,7 @@ def minimize_setting(
             verb = "minimise" if minimize else "maximise"
             raise ModelError(
                 f"its settings say to {verb}, but its amounts are headed {name!r}; delete the "
-                f"setting minimize, or {HOW_TO_SAY}"
+                f"setting minimize, or {DIRECTION_HINT}"
             )
     return minimize
 

@@ -13,10 +13,10 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.errors import ModelError
-from bellmap._util.spelling import folded, printed
+from bellmap._util.spelling import fold_text, label_text
 from bellmap.model.labels import Label, Labels
 from bellmap.model.outcomes import Transitions
-from bellmap.model.start import SUM_TOLERANCE, Start, States, flags_of, named_states
+from bellmap.model.start import SUM_TOLERANCE, Start, States, named_states, terminal_flags
 
 # Labels of up to this many letters, such as b and B or Aa and aa, often differ in case on purpose.
 _MAX_SHORT_LABEL_LETTERS = 2
@@ -52,7 +52,7 @@ def with_spellings_merged(transitions: Transitions, terminal: States, start: Sta
 
     state_merge = _representatives(states, transitions.state, transitions.action, probability)
     # A terminal state that has no rows was named on purpose, whatever it resembles.
-    terminal_states = np.flatnonzero(flags_of(states, terminal))
+    terminal_states = np.flatnonzero(terminal_flags(states, terminal))
     terminal_without_rows = np.setdiff1d(terminal_states, transitions.state)
     state_merge[terminal_without_rows] = terminal_without_rows
     _refuse_unentered_short_lookalikes(transitions, state_merge, start)
@@ -75,7 +75,7 @@ def merge_and_sort_labels(labels: Labels, uses: Ints) -> tuple[Labels, Ints]:
     Returns:
         The representatives, sorted; and for each of `labels`, the position of its representative.
     """
-    texts = np.array(list(map(printed, labels)))
+    texts = np.array(list(map(label_text, labels)))
     # Ties go by the text, so that the order of the log's rows makes no difference.
     most_used_first = np.lexsort((texts, -uses))
     merge = _first_with_same_key(list(map(_spelling_key, labels)), most_used_first)
@@ -100,7 +100,7 @@ def _spelling_key(label: Label) -> Label:
         match = _WHOLE_AS_FLOAT.fullmatch(label)
         if match:
             return match["whole"]
-    return folded(label)
+    return fold_text(label)
 
 
 def _has_lookalikes(labels: Labels) -> bool:
@@ -163,8 +163,8 @@ def _with_short_labels_apart(labels: Labels, merge: Ints) -> Ints:
     """Undo the merging of labels that have only a letter or two, and differ in their case."""
     merge = merge.copy()
     for position in _replaced_labels(merge):
-        text = unicodedata.normalize("NFC", printed(labels[position]))
-        representative = unicodedata.normalize("NFC", printed(labels[int(merge[position])]))
+        text = unicodedata.normalize("NFC", label_text(labels[position]))
+        representative = unicodedata.normalize("NFC", label_text(labels[int(merge[position])]))
         is_short = 0 < _count_letters(text) <= _MAX_SHORT_LABEL_LETTERS
         differs_only_in_spacing = text.split() == representative.split()
         if is_short and not differs_only_in_spacing:
@@ -230,13 +230,13 @@ def _bare_form(label: Label) -> Label:
     if not isinstance(label, str) or _count_letters(label) <= _MAX_SHORT_LABEL_LETTERS:
         return label
     text = _MARKUP.sub("", unicodedata.normalize("NFKC", label))
-    return folded(text).strip(_STRAY_MARKS)
+    return fold_text(text).strip(_STRAY_MARKS)
 
 
 def _natural_sort_key(label: Label) -> list[tuple[float, str]]:
     """Put 2 before 10, also within a text or a tuple, and numbers before other characters."""
     key = []
-    for number, character in _NUMBER_OR_CHARACTER.findall(printed(label)):
+    for number, character in _NUMBER_OR_CHARACTER.findall(label_text(label)):
         if number:
             key.append((float(number), number))
         else:

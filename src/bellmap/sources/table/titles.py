@@ -2,7 +2,7 @@
 
 import re
 
-from bellmap.parsing.headers import recognised
+from bellmap.parsing.headers import recognised_roles
 from bellmap.parsing.sheets import Sheet
 from bellmap.sources.table.roles import AMOUNT_ROLES
 
@@ -43,7 +43,7 @@ def split_reward_title(title: str) -> tuple[str | None, str]:
     if match is None:
         return None, title
     rest = f"{title[: match.start()]} {title[match.end() :]}".strip(" _-:()[]")
-    roles = recognised([match[0]], AMOUNT_ROLES)
+    roles = recognised_roles([match[0]], AMOUNT_ROLES)
     name = roles.pop() if roles else match[0].casefold()
     return name, rest
 

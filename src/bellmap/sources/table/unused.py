@@ -8,11 +8,17 @@ from functools import cached_property
 import numpy as np
 
 from bellmap._util.arrays import Ints
-from bellmap._util.errors import ModelError, listing, suggestion
+from bellmap._util.errors import ModelError, list_problems, suggestion
 from bellmap.model.outcomes import Transitions
 from bellmap.parsing.columns import first_rows
 from bellmap.parsing.flags import read_flag
-from bellmap.parsing.headers import is_duration, is_stage, next_value_column, recognised, words_of
+from bellmap.parsing.headers import (
+    is_duration,
+    is_stage,
+    next_value_column,
+    recognised_roles,
+    words_of,
+)
 from bellmap.parsing.numbers import NumberColumn, NumberForm, is_number
 from bellmap.parsing.sheets import cell_text, plain_name
 from bellmap.sources.table.cells import InputTable
@@ -141,9 +147,9 @@ class SpareColumn:
         if self._table.body.sheet.separator != "," or self._position == 0:
             return False
         heading_before = self._table.header.cells[self._position - 1]
-        if not recognised([heading_before], AMOUNT_ROLES):
+        if not recognised_roles([heading_before], AMOUNT_ROLES):
             return False
-        if recognised([self.name], AMOUNT_ROLES) or _MONEY_WORD.search(self.name):
+        if recognised_roles([self.name], AMOUNT_ROLES) or _MONEY_WORD.search(self.name):
             return False
         return bool(_AFTER_THOUSANDS_COMMA.fullmatch(text))
 
@@ -212,7 +218,7 @@ def refuse_unused(
     spare_names = list(map(table.header.name, table.header.spare))
     if any(suggestion(str(name), spare_names) for name in options.unmatched_ignores):
         options.check_ignored(spare_names)
-    raise ModelError(listing(problems))
+    raise ModelError(list_problems(problems))
 
 
 def refuse_hidden_variables(table: InputTable, used: Collection[int], state: Ints) -> None:

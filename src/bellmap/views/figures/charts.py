@@ -14,7 +14,7 @@ from bellmap.views.figures import style
 from bellmap.views.figures.action_colours import action_colours
 from bellmap.views.figures.style import CellText, escaped
 from bellmap.views.presenters.arrangement import coloured_states
-from bellmap.views.presenters.wording import numbers
+from bellmap.views.presenters.wording import aligned_numbers
 
 # With more panels than this, each is too small for labelled axes, or to be drawn twice.
 MOST_LARGE_PANELS = 4
@@ -68,7 +68,7 @@ def draw_chart_panel(
 
     if max(state_at.shape) <= _MAX_SIDE_FOR_TEXT:
         if writes_values:
-            texts = numbers(table.V[states], digits=2)
+            texts = aligned_numbers(table.V[states], digits=2)
         else:
             texts = _action_texts(table, chart, states)
         _write_in_cells(ax, np.argwhere(is_coloured), texts, style.ink_on(colours[is_coloured]))

@@ -172,7 +172,7 @@ def _play_environment(
     """Yield the start and then each step, until the episode terminates or is truncated."""
     from gymnasium.error import DependencyNotInstalled
 
-    from bellmap.learning.envs.observations import as_sent
+    from bellmap.learning.envs.observations import to_env_action
     from bellmap.sources.gym.environment import action_names, checked_reward
 
     if getattr(env, "render_mode", None) != "rgb_array":
@@ -187,7 +187,9 @@ def _play_environment(
 
     while True:
         action = choose_action(observation)
-        observation, reward, terminated, truncated, _ = env.step(as_sent(env.action_space, action))
+        observation, reward, terminated, truncated, _ = env.step(
+            to_env_action(env.action_space, action)
+        )
         action_name = names[action] if names else str(action)
         yield _PicturedStep(env.render(), action_name, checked_reward(reward), terminated)
         if terminated or truncated:

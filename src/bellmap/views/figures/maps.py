@@ -22,7 +22,7 @@ from bellmap.results.value_table import ValueTable
 from bellmap.views.figures import style
 from bellmap.views.figures.style import CellText
 from bellmap.views.presenters.arrangement import coloured_states
-from bellmap.views.presenters.wording import numbers
+from bellmap.views.presenters.wording import aligned_numbers
 
 # An array of positions or of directions, as x + iy.
 Points = Any
@@ -125,7 +125,7 @@ class MapDrawing:
             return
         states = np.flatnonzero(self._is_coloured)
         digits = 4 if self._side <= _MAX_SIDE_FOR_FOUR_DIGITS else 3
-        texts = numbers(self._table.V[states], digits)
+        texts = aligned_numbers(self._table.V[states], digits)
         char_width = 0.84 / style.longest_length(texts)
         drop = _VALUE_DROP_BELOW_ARROW if below_arrows else 0.0
         for (x, y), text in zip(self._state_xy[states], texts, strict=True):
@@ -303,7 +303,7 @@ class MapDrawing:
         self, positions: Points, q_values: Floats, backgrounds: Floats, is_best: Flags
     ) -> None:
         """Write each Q-value at its position, with the best ones in bold."""
-        texts = numbers(q_values, digits=3)
+        texts = aligned_numbers(q_values, digits=3)
         char_width = 0.38 / style.longest_length(texts)
         for index, text in enumerate(texts):
             label = CellText(

@@ -15,7 +15,7 @@ from importlib.resources.abc import Traversable
 from string import Template
 from typing import Any
 
-from bellmap._util.spelling import visible
+from bellmap._util.spelling import escape_controls
 
 _SHARED_ASSETS = files(__package__) / "assets"
 # A JSDoc comment that starts a line. These are for the project's readers, and only add to a page.
@@ -82,8 +82,8 @@ def build_page(
     data_json = json.dumps(data, allow_nan=False).replace("<", "\\u003c")
     template = Template((_SHARED_ASSETS / "page.html").read_text("utf-8"))
     return template.substitute(
-        heading=html.escape(visible(heading)),
-        verdict=html.escape(visible(verdict)),
+        heading=html.escape(escape_controls(heading)),
+        verdict=html.escape(escape_controls(verdict)),
         connect=connect_src,
         style="\n".join(styles),
         modules=json.dumps({"imports": module_urls}),

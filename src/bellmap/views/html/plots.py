@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from bellmap._util.spelling import visible
+from bellmap._util.spelling import escape_controls
 from bellmap.views.html.packing import pack
 from bellmap.views.presenters.parts import Bars, Curves, Heatmap, Plot, Ranges, Series
 from bellmap.views.presenters.wording import number
@@ -31,7 +31,7 @@ def encode_curves(curves: Curves) -> dict[str, Any]:
 
 def _encode_series(series: Series) -> dict[str, Any]:
     return {
-        "name": visible(series.name),
+        "name": escape_controls(series.name),
         "x": pack(series.x, "f8"),
         "y": pack(series.y, "f8"),
         "low": pack(series.low, "f8"),
@@ -87,6 +87,6 @@ def _encode_spans(
     return {
         "title": title,
         "spans": pack(spans, "f8"),
-        "names": [visible(name) for name in names],
+        "names": [escape_controls(name) for name in names],
         "texts": texts,
     }

@@ -6,12 +6,12 @@ The texts and tables are encoded here, the plots in `plots.py`, and the states i
 
 from typing import Any
 
-from bellmap._util.spelling import visible
+from bellmap._util.spelling import escape_controls
 from bellmap.views.html.plots import encode_curves, encode_graphic
 from bellmap.views.html.states import encode_states
 from bellmap.views.presenters.base import Presenter
 from bellmap.views.presenters.parts import TextTable
-from bellmap.views.presenters.stages import stage_changes
+from bellmap.views.presenters.stages import stage_changes_tables
 from bellmap.views.presenters.wording import sentence
 
 Scene = dict[str, Any]
@@ -24,7 +24,7 @@ def scene_of(presenter: Presenter[Any], animated: bool = True) -> Scene:
     """Return a result's scene. Unless it is `animated`, its replay has only the last frame."""
     view = presenter.states()
     replay = presenter.replay(animated)
-    switch_tables = stage_changes(view.table, _MOST_SWITCH_ROWS) if view else []
+    switch_tables = stage_changes_tables(view.table, _MOST_SWITCH_ROWS) if view else []
 
     verdict = presenter.headline()
     if not verdict:
@@ -34,7 +34,7 @@ def scene_of(presenter: Presenter[Any], animated: bool = True) -> Scene:
     scene = {
         "heading": presenter.heading(),
         "verdict": verdict,
-        "notes": [visible(note) for note in notes],
+        "notes": [escape_controls(note) for note in notes],
         "figures": presenter.key_figures(),
         "tables": [_encode_table(table) for table in (*presenter.tables(), *switch_tables)],
         "charts": [encode_curves(curves) for curves in presenter.curves(replay)],

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmap._util.spelling import in_prose, visible
+from bellmap._util.spelling import escape_controls, in_prose
 from bellmap.model.labels import GridLabels
 from bellmap.model.mdp import MDP
 from bellmap.model.space import Space
@@ -65,7 +65,9 @@ def encode_states(view: StatesView, replay: Replay) -> dict[str, Any]:
         "gamma": table.objective.gamma,
         "minimize": table.objective.minimize,
         "states": _state_names(space),
-        "actions": [visible(space.action_name(action)) for action in range(len(space.actions))],
+        "actions": [
+            escape_controls(space.action_name(action)) for action in range(len(space.actions))
+        ],
         "start": int(table.start.argmax()),
         "board": _encode_map(table),
         "panels": _encode_chart(table),
@@ -83,8 +85,8 @@ def _state_names(space: Space) -> list[str] | None:
     if isinstance(space.states, GridLabels):
         return None
     if space.variable_names:
-        return [visible(name) for name in space.state_names(np.arange(len(space.states)))]
-    return [visible(in_prose(state)) for state in space.states]
+        return [escape_controls(name) for name in space.state_names(np.arange(len(space.states)))]
+    return [escape_controls(in_prose(state)) for state in space.states]
 
 
 def _encode_map(table: ValueTable) -> dict[str, Any] | None:

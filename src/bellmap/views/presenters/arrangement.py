@@ -12,7 +12,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.errors import BellmapError
-from bellmap._util.spelling import in_prose, visible
+from bellmap._util.spelling import escape_controls, in_prose
 from bellmap.model.labels import Label, Labels
 from bellmap.model.layout import Chart, Mark
 from bellmap.model.variables import Variable
@@ -156,9 +156,9 @@ def _build_chart(
     return Chart(
         state_at=state_at,
         titles=tuple(titles),
-        row_name=visible(down.name),
+        row_name=escape_controls(down.name),
         rows=tuple(map(_value_text, down.values))[::-1],
-        column_name=visible(across.name),
+        column_name=escape_controls(across.name),
         columns=tuple(map(_value_text, across.values)),
     )
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.errors import BellmapError
-from bellmap._util.spelling import printed
-from bellmap.analysis.replay import drawn_table
+from bellmap._util.spelling import label_text
+from bellmap.analysis.replay import table_to_draw
 from bellmap.model.mdp import MDP
 from bellmap.planning.solution import ENDINGS_AVERAGE_ZERO
 from bellmap.results.audit import Audit
@@ -73,7 +73,7 @@ class AuditPresenter(Presenter[Audit]):
         """Return the subject's values or the policy's true ones, with the mistakes marked."""
         audit = self.result
         view = self._subject.states(dims)
-        table = drawn_table(view.table, audit)
+        table = table_to_draw(view.table, audit)
         if table is audit.played.table:
             kind = "fitted" if self.objective.fitted else "true"
             view = StatesView(table, f"The policy's {kind} {values_noun(table)}")
@@ -127,8 +127,8 @@ class AuditPresenter(Presenter[Audit]):
         space = audit.optimal.table.space
         success = audit.success
         document = self.about()
-        document["wrong_states"] = list(map(printed, audit.wrong_states))
-        document["never_ends"] = list(map(printed, audit.never_ends))
+        document["wrong_states"] = list(map(label_text, audit.wrong_states))
+        document["never_ends"] = list(map(label_text, audit.never_ends))
         document["success"] = success.probability if success else None
         document["success_is_at_goal"] = success.at_goal if success else None
         document["actions"] = [space.action_name(action) for action in range(len(space.actions))]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bellmap.planning.solution import ENDINGS_AVERAGE_ZERO, averages_endings, remaining_note
+from bellmap.planning.solution import ENDINGS_AVERAGE_ZERO, averages_endings, note_without_endings
 from bellmap.results.audit import Audit
 from bellmap.results.run import Run
 from bellmap.views.presenters.wording import (
@@ -141,7 +141,7 @@ def audit_notes(audit: Audit) -> list[str]:
     optimum_note = audit.optimal.note
     if is_uninformative(audit):
         # The verdict already gives the part about endings.
-        optimum_note = remaining_note(audit.optimal)
+        optimum_note = note_without_endings(audit.optimal)
     if optimum_note:
         notes.append(f"the optimum: {optimum_note}")
     if not audit.played.converged:

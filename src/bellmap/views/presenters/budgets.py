@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.arrays import Floats
-from bellmap._util.spelling import visible
+from bellmap._util.spelling import escape_controls
 from bellmap.results.audit import Audit
 from bellmap.results.budgets import Budget, BudgetedSolution
 from bellmap.results.columns import ExportRows
@@ -42,7 +42,7 @@ class BudgetPresenter(SolutionPresenter):
     def verdict(self) -> str:
         """Give the budgets, the best value within them, and how closely that is proved."""
         solution = self.result
-        limits = " and ".join(visible(str(budget)) for budget in solution.budgets)
+        limits = " and ".join(escape_controls(str(budget)) for budget in solution.budgets)
         is_worth = is_worth_phrase(self.objective, number(solution.start_value, 6))
         clauses = [f"with {limits}, the best policy {is_worth}"]
         if np.isfinite(solution.gap):
@@ -89,7 +89,7 @@ class BudgetPresenter(SolutionPresenter):
         budgets = self.result.budgets
         totals = self.totals()
         cells: dict[str, Sequence[str]] = {
-            "budget": [visible(str(budget)) for budget in budgets],
+            "budget": [escape_controls(str(budget)) for budget in budgets],
             "total": [number(totals[budget.name], 6) for budget in budgets],
             "shadow price": [number(budget.price) for budget in budgets],
         }
@@ -131,7 +131,7 @@ class BudgetPresenter(SolutionPresenter):
         y_label = f"best {self.objective.value_noun} from the start"
         trade_off = Curves(
             title="What each budget would buy",
-            x_label=f"{visible(budget.name)} at {side}",
+            x_label=f"{escape_controls(budget.name)} at {side}",
             y_label=y_label,
             series=[Series(y_label, limits, values)],
             marks=[budget.limit],

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.arrays import Floats
-from bellmap._util.spelling import visible
-from bellmap.results.comparison import FEWEST_TO_TELL, Comparison, Entry, EntrySummary, Trial
+from bellmap._util.spelling import escape_controls
+from bellmap.results.comparison import MIN_SEEDS_TO_SEPARATE, Comparison, Entry, EntrySummary, Trial
 from bellmap.views.presenters.base import presents
 from bellmap.views.presenters.parts import Curves, Heatmap, Plot, Series, TextTable, later_range
 from bellmap.views.presenters.ranking import RankingPresenter, fields_except
@@ -86,7 +86,7 @@ class ComparisonPresenter(RankingPresenter[Comparison]):
         top_of_winner = (sign * winner.online_return).max()
         leaders = []
         for row in others:
-            if row.online_return is None or min(row.runs, winner.runs) < FEWEST_TO_TELL:
+            if row.online_return is None or min(row.runs, winner.runs) < MIN_SEEDS_TO_SEPARATE:
                 continue
             if (sign * row.online_return).min() > top_of_winner:
                 leaders.append((sign * _mean_online_return(row), row.entry.label))
@@ -146,7 +146,7 @@ class ComparisonPresenter(RankingPresenter[Comparison]):
         measure = self.result.measure
         cells: dict[str, Sequence[str]] = {
             "rank": [str(rank) for rank in range(1, len(rows) + 1)],
-            "learner": [visible(row.entry.label) for row in rows],
+            "learner": [escape_controls(row.entry.label) for row in rows],
             f"mean {measure} [95%]": [_with_interval(row.mean, row.mean_interval) for row in rows],
             "interquartile mean [95%]": [_with_interval(row.iqm, row.iqm_interval) for row in rows],
         }

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.arrays import Ints
-from bellmap._util.spelling import printed
+from bellmap._util.spelling import label_text
 from bellmap.results.columns import Columns
 from bellmap.results.improvement import Advice, Improvement, RareLoss
 from bellmap.results.intervals import Interval
@@ -121,7 +121,7 @@ class ImprovementPresenter(TablePresenter[Improvement]):
         if loss is None:
             return f"a loss too rare to have shown in the log could cancel the {self._gain_noun}"
         (state,) = state_names(self.table, self._state_positions([loss]))
-        action = shortened(printed(loss.action), LABEL_WIDTH)
+        action = shortened(label_text(loss.action), LABEL_WIDTH)
         tries = "1 try" if loss.tries == 1 else f"{loss.tries:,} tries"
         size = number(float(f"{loss.size:.2g}"), _ALL_DIGITS)
         return (
@@ -177,7 +177,7 @@ class ImprovementPresenter(TablePresenter[Improvement]):
 
     def _trials_table(self) -> TextTable:
         trials = self.result.trials
-        actions = [shortened(printed(trial.action), LABEL_WIDTH) for trial in trials]
+        actions = [shortened(label_text(trial.action), LABEL_WIDTH) for trial in trials]
         cells = self._advice_cells(trials, "try more of", actions, "worth of knowing")
         return TextTable("Where more data would help most", cells, _TEXT_COLUMNS)
 
@@ -232,7 +232,7 @@ class ImprovementPresenter(TablePresenter[Improvement]):
         changes = self.result.changes[:_MOST_CHANGES_DRAWN]
         states = state_names(self.table, self._state_positions(changes))
         names = [
-            f"{state}: {printed(change.action)}"
+            f"{state}: {label_text(change.action)}"
             for state, change in zip(states, changes, strict=True)
         ]
         ranges = [_rounded_interval(change.advantage) for change in changes]
@@ -258,11 +258,11 @@ class ImprovementPresenter(TablePresenter[Improvement]):
         policy: dict[str, str | None] = {}
         probabilities = {}
         for state in advice.states:
-            key = printed(state)
+            key = label_text(state)
             chances = advice.probabilities(state)
             probabilities[key] = with_printed_keys(chances)
             # A state has no chances if the log has no decision in it.
-            policy[key] = printed(max(chances, key=chances.__getitem__)) if chances else None
+            policy[key] = label_text(max(chances, key=chances.__getitem__)) if chances else None
 
         rare_loss = None if advice.rare_loss is None else _row_document(advice.rare_loss)
         return self._model_facts() | {
@@ -280,7 +280,7 @@ class ImprovementPresenter(TablePresenter[Improvement]):
 
 
 def _row_document(row: Advice | RareLoss) -> dict[str, Any]:
-    return asdict(row) | {"state": printed(row.state), "action": printed(row.action)}
+    return asdict(row) | {"state": label_text(row.state), "action": label_text(row.action)}
 
 
 def _rounded_interval(interval: Interval) -> tuple[float, float, float]:

@@ -29,7 +29,7 @@ from bellmap.views.presenters.parts import (
     later_range,
 )
 from bellmap.views.presenters.value_table import TablePresenter
-from bellmap.views.presenters.wording import counted, number, numbers, worth_phrase
+from bellmap.views.presenters.wording import aligned_numbers, counted, number, worth_phrase
 
 ONLINE_TITLE = "While learning, exploration included"
 
@@ -101,7 +101,7 @@ class RunPresenter(TablePresenter[Run]):
         means = run.means_between(run.episode_returns, edges)
         cells: dict[str, Sequence[str]] = {
             "episodes": [f"{first + 1:,}-{last:,}" for first, last in itertools.pairwise(edges)],
-            f"mean {self.objective.noun}": numbers(means),
+            f"mean {self.objective.noun}": aligned_numbers(means),
             "": _bars(means),
         }
         return [TextTable(ONLINE_TITLE, cells, text_columns=[""])]

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from bellmap._util.spelling import printed, visible
-from bellmap.model.objective import readable
+from bellmap._util.spelling import escape_controls, label_text
+from bellmap.model.objective import format_gamma
 from bellmap.results.sensitivity import Change, Sensitivity, Switch
 from bellmap.views.presenters.base import Presenter, presents
 from bellmap.views.presenters.parts import Curves, Plot, Series, TextTable
@@ -36,7 +36,7 @@ class SensitivityPresenter(Presenter[Sensitivity]):
     def verdict(self) -> str:
         """Say over what range today's policy stays optimal, and what it loses outside that."""
         sensitivity = self.result
-        parameter = visible(sensitivity.parameter)
+        parameter = escape_controls(sensitivity.parameter)
         policy = self._policy_name()
         whole_range = (sensitivity.points[0], sensitivity.points[-1])
         tried = f"tried {self._range_text(whole_range)}"
@@ -59,8 +59,8 @@ class SensitivityPresenter(Presenter[Sensitivity]):
         today = self.result.today
         if today is None:
             return "the given policy"
-        parameter = visible(self.result.parameter)
-        value = readable(today) if parameter == "gamma" else number(today, 6)
+        parameter = escape_controls(self.result.parameter)
+        value = format_gamma(today) if parameter == "gamma" else number(today, 6)
         return f"the policy for {parameter} {value}"
 
     def _worst_case_clause(self) -> str | None:
@@ -101,7 +101,9 @@ class SensitivityPresenter(Presenter[Sensitivity]):
 
         switches_header = "the best action changes in"
         cells: dict[str, Sequence[str]] = {
-            f"as {visible(sensitivity.parameter)} passes": list(map(self._change_text, listed)),
+            f"as {escape_controls(sensitivity.parameter)} passes": list(
+                map(self._change_text, listed)
+            ),
             switches_header: list(map(_switches_text, listed)),
         }
         footer = ""
@@ -130,7 +132,7 @@ class SensitivityPresenter(Presenter[Sensitivity]):
         title = f"The start's {self.objective.value_noun}"
         if marks:
             title += ", ruled where the policy changes"
-        x_label = visible(sensitivity.parameter)
+        x_label = escape_controls(sensitivity.parameter)
         return [Curves(title, x_label, "", series, has_legend=True, marks=marks)]
 
     def about(self) -> dict[str, Any]:
@@ -189,8 +191,8 @@ def _change_document(change: Change) -> dict[str, Any]:
 
 def _switch_document(switch: Switch) -> dict[str, Any]:
     return {
-        "state": printed(switch.state),
-        "before": printed(switch.before),
-        "after": printed(switch.after),
+        "state": label_text(switch.state),
+        "before": label_text(switch.before),
+        "after": label_text(switch.after),
         "stage": switch.stage,
     }

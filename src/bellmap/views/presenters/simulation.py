@@ -9,7 +9,7 @@ from bellmap.results.intervals import Estimate
 from bellmap.results.simulation import Simulation
 from bellmap.views.presenters.base import Presenter, presents
 from bellmap.views.presenters.parts import Curves, Plot, Series, TextTable
-from bellmap.views.presenters.wording import counted, numbers, percent, worth_phrase
+from bellmap.views.presenters.wording import aligned_numbers, counted, percent, worth_phrase
 
 # Once rewards are discounted this much, those past the episode limit are too small to mention.
 _NEGLIGIBLE_DISCOUNT = 1e-8
@@ -61,7 +61,7 @@ class SimulationPresenter(Presenter[Simulation]):
         for header, sample in samples.items():
             # This method does not interpolate, so each quantile is that of a real episode.
             quantiles = np.quantile(sample, levels, method="inverted_cdf")
-            cells[header] = numbers(quantiles.astype(np.float64))
+            cells[header] = aligned_numbers(quantiles.astype(np.float64))
         return [TextTable("The spread of episodes", cells)]
 
     def plots(self, kind: str) -> Sequence[Plot]:

@@ -9,7 +9,7 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap.analysis.replay import solution_replay
 from bellmap.analysis.step_limit import limit_effect_of
-from bellmap.planning.solution import ENDINGS_AVERAGE_ZERO, averages_endings, remaining_note
+from bellmap.planning.solution import ENDINGS_AVERAGE_ZERO, averages_endings, note_without_endings
 from bellmap.results.audit import Audit
 from bellmap.results.replay import Replay
 from bellmap.results.solution import Solution
@@ -132,7 +132,7 @@ class SolutionPresenter(TablePresenter[Solution]):
         return f"within {limit} it {outcome}; {advice}"
 
     def notes(self) -> list[str]:
-        note = remaining_note(self.result)
+        note = note_without_endings(self.result)
         notes = [note] if note else []
         return notes + start_notes(self.table)
 

@@ -21,7 +21,7 @@ _LAST_SPANS = 2
 _ACTION_WIDTH = 24
 
 
-def stage_changes(table: ValueTable, most: int = _MOST_STATES_PRINTED) -> list[TextTable]:
+def stage_changes_tables(table: ValueTable, most: int = _MOST_STATES_PRINTED) -> list[TextTable]:
     """Return a table of up to `most` states whose action depends on the stage, if any does."""
     if table.stages is None:
         return []

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from bellmap._util.arrays import Floats
-from bellmap._util.spelling import printed, visible
+from bellmap._util.spelling import escape_controls, label_text
 from bellmap.analysis import replay
 from bellmap.analysis.audit import audit
 from bellmap.model.labels import Label
@@ -66,7 +66,7 @@ class TablePresenter(Presenter[ResultT]):
 
     def replay(self, animated: bool = True, grade: Audit | None = None) -> Replay:
         """Return a replay of one frame, which shows the mistakes if `grade` is its audit."""
-        return replay.still(self.table, grade)
+        return replay.still_replay(self.table, grade)
 
     def curves(self, replay: Replay | None) -> list[Curves]:
         """Plot the exact value of each frame's greedy policy beside the optimum, if it is known."""
@@ -132,7 +132,7 @@ class TablePresenter(Presenter[ResultT]):
 
     def _by_state(self, values: Floats) -> dict[str, Any]:
         """Return an array with a number for each state as a JSON object."""
-        state_keys = map(printed, self.table.space.states)
+        state_keys = map(label_text, self.table.space.states)
         return dict(zip(state_keys, values.tolist(), strict=True))
 
 
@@ -149,12 +149,12 @@ class AgentPresenter(TablePresenter[Agent]):
 
 def _action_key(action: Label) -> int | str:
     """Return an action as a JSON value: an integer as it is, and anything else as text."""
-    return action if isinstance(action, int) else printed(action)
+    return action if isinstance(action, int) else label_text(action)
 
 
 def with_printed_keys(chances: Mapping[Label, float]) -> dict[str, float]:
     """Return a mapping with its labels as text, which is all that JSON allows as a key."""
-    return {printed(label): chance for label, chance in chances.items()}
+    return {label_text(label): chance for label, chance in chances.items()}
 
 
 def totals_tables(table: ValueTable, columns: Mapping[str, Mapping[str, float]]) -> list[TextTable]:
@@ -179,5 +179,5 @@ def totals_tables(table: ValueTable, columns: Mapping[str, Mapping[str, float]])
         title = "Expected totals from the start"
     footer = ""
     if table.reward and table.reward != objective.noun:
-        footer = f"The {objective.noun} is {visible(table.reward)}."
+        footer = f"The {objective.noun} is {escape_controls(table.reward)}."
     return [TextTable(title, cells, text_columns=[""], footer=footer)]

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
+from bellmap._util.spelling import escape_controls
 from bellmap._util.spelling import number as number
-from bellmap._util.spelling import visible
 from bellmap.model.layout import DIRECTIONS
 from bellmap.model.objective import Objective
 from bellmap.model.space import Space
@@ -50,7 +50,7 @@ def rounded(value: float, decimals: int) -> float:
     return round(value, decimals) + 0.0
 
 
-def numbers(values: Floats, digits: int = 4) -> list[str]:
+def aligned_numbers(values: Floats, digits: int = 4) -> list[str]:
     """Write numbers that are read side by side, all to the same decimals.
 
     The largest gets about `digits` significant digits, less any zeros that all would end in.
@@ -148,7 +148,7 @@ def start_notes(table: ValueTable) -> list[str]:
 
 def shortened(text: str, width: int) -> str:
     """Return a label with its control characters made visible, cut to `width` characters."""
-    text = visible(text)
+    text = escape_controls(text)
     if len(text) <= width:
         return text
     return text[: width - 1] + "…"

@@ -11,7 +11,7 @@ from bellmap._util.arrays import Floats, Ints
 from bellmap.model.layout import Chart, Layout, Mark
 from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.parts import StatesView
-from bellmap.views.presenters.wording import ARROWS, and_more, numbers, shortened
+from bellmap.views.presenters.wording import ARROWS, aligned_numbers, and_more, shortened
 from bellmap.views.terminal.printer import PrintedColumn, side_by_side
 
 # A cell's text and its style, which is the pair that Rich's `Text.assemble` takes.
@@ -62,7 +62,7 @@ def _line_world_q_rows(table: ValueTable, layout: Layout) -> dict[str, list[Cell
     """Return a row of Q-values for each action, under its name."""
     space = table.space
     _, length = layout.shape
-    texts = numbers(table.pair_values)
+    texts = aligned_numbers(table.pair_values)
     rows = {}
     for action in range(len(space.actions)):
         cells = [_BLANK_CELL] * length
@@ -191,7 +191,7 @@ def _value_cells(table: ValueTable, layout: Layout) -> list[list[Cell]]:
     # No episode acts in Gymnasium's cliff or its goal, so their values would only mislead.
     is_never_acted_in = (marks != Mark.FREE) & ~table.space.terminal
     # Values that are not printed count as 0, so that they do not set the number of decimals.
-    texts = numbers(np.where(table.visited & ~is_never_acted_in, table.V, 0))
+    texts = aligned_numbers(np.where(table.visited & ~is_never_acted_in, table.V, 0))
 
     def cell_of_state(state: int) -> Cell:
         if state < 0:

@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from bellmap._util.spelling import visible
+from bellmap._util.spelling import escape_controls
 from bellmap.views.presenters.parts import TextTable
 
 # A pipe or a file has no width, so it gets that of a wide terminal.
@@ -85,7 +85,7 @@ class Printer:
 
     def say(self, text: str, style: str = "") -> None:
         """Print one line, in a style of Rich's such as "bold"."""
-        self._print_line(Text(visible(text), style))
+        self._print_line(Text(escape_controls(text), style))
 
     def section(self, title: str, lines: Sequence[Text]) -> None:
         """Print lines under a title, or nothing if there are no lines."""

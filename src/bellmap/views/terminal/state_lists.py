@@ -6,16 +6,16 @@ import numpy as np
 from rich.text import Text
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap._util.spelling import visible
+from bellmap._util.spelling import escape_controls
 from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.parts import StatesView, TextTable
 from bellmap.views.presenters.wording import (
     LABEL_WIDTH,
+    aligned_numbers,
     counted,
     describe_play,
     largest_first,
     number,
-    numbers,
     percent,
     shortened,
     state_names,
@@ -35,7 +35,7 @@ def state_list(title: str, table: ValueTable, states: Ints, with_q: bool) -> Tex
     """
     is_visited = table.visited[states]
     actions = [describe_play(table, state) for state in states.tolist()]
-    values = numbers(table.V[states], 6)
+    values = aligned_numbers(table.V[states], 6)
     for row in np.flatnonzero(~is_visited):
         actions[row] = "?"
         values[row] = "?"
@@ -45,7 +45,7 @@ def state_list(title: str, table: ValueTable, states: Ints, with_q: bool) -> Tex
         cells[table.objective.value_noun] = values
     else:
         cells["bias"] = values
-        cells["gain"] = numbers(table.gain[states], 6)
+        cells["gain"] = aligned_numbers(table.gain[states], 6)
     if with_q:
         cells |= _q_columns(table, states)
     elif table.weights is None:
@@ -66,11 +66,11 @@ def _q_columns(table: ValueTable, states: Ints) -> dict[str, Sequence[str]]:
     visited_states = states[table.visited[states]]
     pairs = np.flatnonzero(np.isin(space.pair_state, visited_states))
     keys = zip(space.pair_state[pairs].tolist(), space.pair_action[pairs].tolist(), strict=True)
-    text_of_pair = dict(zip(keys, numbers(table.pair_values[pairs]), strict=True))
+    text_of_pair = dict(zip(keys, aligned_numbers(table.pair_values[pairs]), strict=True))
 
     columns: dict[str, Sequence[str]] = {}
     for action in range(min(len(space.actions), _MOST_Q_COLUMNS)):
-        header = f"Q({visible(space.action_name(action))})"
+        header = f"Q({escape_controls(space.action_name(action))})"
         columns[header] = [text_of_pair.get((state, action), "") for state in states.tolist()]
     return columns
 

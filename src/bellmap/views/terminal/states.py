@@ -15,7 +15,7 @@ from bellmap.results.occupancy import Occupancy
 from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.arrangement import chart_for
 from bellmap.views.presenters.parts import StatesView
-from bellmap.views.presenters.stages import stage_changes
+from bellmap.views.presenters.stages import stage_changes_tables
 from bellmap.views.presenters.wording import largest_first
 from bellmap.views.terminal import grids, state_lists
 from bellmap.views.terminal.printer import Printer, table_lines
@@ -139,7 +139,7 @@ def _show_chart(out: Printer, view: StatesView) -> bool:
 
 
 def _show_stage_changes(out: Printer, table: ValueTable) -> None:
-    for changes in stage_changes(table):
+    for changes in stage_changes_tables(table):
         out.table(changes)
 
 
