@@ -17,7 +17,7 @@ from bellmap.results.solution import Solution
 from bellmap.sources.policies.order import order_as_text, order_of, other_orders
 from bellmap.sources.policies.policy import Policy
 
-# `spelled` writes out this many actions of an order, and abbreviates the rest.
+# `order_as_text` writes out this many actions of an order, and abbreviates the rest.
 _SPELLED_ACTIONS = 12
 # The sign test asks for this many standard deviations, since a false alarm refuses a sound table.
 _SIGN_TEST_DEVIATIONS = 3

@@ -135,9 +135,9 @@ class ImportanceSampling(Predictor):
     method: str
     """The weighted or the ordinary method, by its name in `estimate`."""
     ratios: Floats | None = None
-    """Per pair of a model: pi / b. Live, it is `Following.ratio`, that of the latest step."""
+    """Per pair of a model: pi / b. Live, it is `PolicyFollower.ratio`, that of the latest step."""
     behavior_probabilities: Floats | None = None
-    """Per pair of a model: b. Live, it is None, because `Following` plays the behaviour."""
+    """Per pair of a model: b. Live, it is None, because `PolicyFollower` plays the behaviour."""
 
     lacks = ("alpha", *_EXPLORATION_SETTINGS, "method", "ratios", "behavior_probabilities")
     defaults = Defaults(epsilon=0, exploring_share=0, fades_discount=False)

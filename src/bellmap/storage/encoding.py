@@ -20,7 +20,7 @@ from bellmap.model.observed import ObservedLabels
 from bellmap.model.product import Bins, Product
 from bellmap.results.simulation import Trajectory
 from bellmap.storage.migrations import migrate
-from bellmap.storage.schema import BY_TAG, Record, record_of
+from bellmap.storage.schema import BY_TAG, SavedClass, record_of
 
 # The arrays of an archive, by the names of its members.
 Arrays = dict[str, Any]
@@ -120,7 +120,7 @@ def decode(item: Any, arrays: Mapping[str, Any], version: int) -> Any:
 
 
 def _decode_record(
-    record: Record, content: dict[str, Any], arrays: Mapping[str, Any], version: int
+    record: SavedClass, content: dict[str, Any], arrays: Mapping[str, Any], version: int
 ) -> Any:
     """Decode a record's fields, bring them up to the present version, and call its class."""
     fields = {name: decode(value, arrays, version) for name, value in content.items()}

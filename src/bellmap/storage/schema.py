@@ -35,7 +35,7 @@ from bellmap.results.value_table import ValueTable
 
 
 @dataclass(frozen=True)
-class Record:
+class SavedClass:
     """How one class is saved."""
 
     tag: str
@@ -73,46 +73,46 @@ _RUN_FIELDS = (
 
 # A file holds one of these records at its top.
 RESULTS = (
-    Record("Solution", Solution, _SOLUTION_FIELDS),
-    Record(
+    SavedClass("Solution", Solution, _SOLUTION_FIELDS),
+    SavedClass(
         "BudgetedSolution", BudgetedSolution, f"{_SOLUTION_FIELDS} budgets gap curve:known_curve"
     ),
-    Record(
+    SavedClass(
         "Explanation",
         Explanation,
         f"table is_optimal step_limit last_rewards rules sensitivity {_POLICY_FIELDS}",
     ),
-    Record(
+    SavedClass(
         "Rules",
         Rules,
         "table rules loss optimal_value is_proved remarks optimal_pairs poor_unreached "
         f"{_POLICY_FIELDS}",
     ),
-    Record(
+    SavedClass(
         "Sensitivity",
         Sensitivity,
         "name objective parameter changes resolution points optimal_values kept_values today holds",
     ),
-    Record(
+    SavedClass(
         "Improvement",
         Improvement,
         "table tries value current gain changes trials is_proposed remarks rare_loss",
     ),
-    Record("Run", Run, _RUN_FIELDS),
-    Record("NetworkRun", NetworkRun, f"{_RUN_FIELDS} network extent"),
-    Record(
+    SavedClass("Run", Run, _RUN_FIELDS),
+    SavedClass("NetworkRun", NetworkRun, f"{_RUN_FIELDS} network extent"),
+    SavedClass(
         "Audit",
         Audit,
         "optimal played believed loss wrong regret endless reachable success run stage_regret "
         "note uniform_value:known_uniform_value parts:known_parts",
     ),
-    Record(
+    SavedClass(
         "Comparison",
         Comparison,
         "name objective measure unit checkpoints varied entries runs summary planned resumed",
     ),
-    Record("MethodComparison", MethodComparison, "name objective runs"),
-    Record(
+    SavedClass("MethodComparison", MethodComparison, "name objective runs"),
+    SavedClass(
         "Simulation",
         Simulation,
         "objective returns totals:undiscounted_returns lengths cut_short episode_limit "
@@ -122,50 +122,50 @@ RESULTS = (
 
 # These records occur only inside a result.
 PARTS = (
-    Record(
+    SavedClass(
         "ValueTable",
         ValueTable,
         "space objective start V pair_values chosen is_best visited name route:known_route "
         "fingerprint:known_fingerprint gain stages weights reward",
     ),
-    Record("Occupancy", Occupancy, "plays endings steps unfinished stages"),
-    Record("Advice", Advice, "state action tries advantage worth"),
-    Record("RareLoss", RareLoss, "state action tries chance size"),
-    Record("Interval", Interval, "estimate low high"),
-    Record("StepLog", StepLog, "states actions state action reward next_state terminated"),
-    Record("Rule", Rule, "condition action share"),
-    Record("Change", Change, "low high n_states switches"),
-    Record("Switch", Switch, "state before after stage wording"),
-    Record("Move", Move, "state action reward next_state terminated"),
-    Record("Stages", Stages, "values chosen mixes"),
-    Record("Mixes", Mixes, "stage pair weight"),
-    Record("Budget", Budget, "name limit is_floor price"),
-    Record("Objective", Objective, "gamma horizon average minimize fitted fitted_in_part"),
-    Record(
+    SavedClass("Occupancy", Occupancy, "plays endings steps unfinished stages"),
+    SavedClass("Advice", Advice, "state action tries advantage worth"),
+    SavedClass("RareLoss", RareLoss, "state action tries chance size"),
+    SavedClass("Interval", Interval, "estimate low high"),
+    SavedClass("StepLog", StepLog, "states actions state action reward next_state terminated"),
+    SavedClass("Rule", Rule, "condition action share"),
+    SavedClass("Change", Change, "low high n_states switches"),
+    SavedClass("Switch", Switch, "state before after stage wording"),
+    SavedClass("Move", Move, "state action reward next_state terminated"),
+    SavedClass("Stages", Stages, "values chosen mixes"),
+    SavedClass("Mixes", Mixes, "stage pair weight"),
+    SavedClass("Budget", Budget, "name limit is_floor price"),
+    SavedClass("Objective", Objective, "gamma horizon average minimize fitted fitted_in_part"),
+    SavedClass(
         "Space",
         Space,
         "states actions pair_offsets pair_action layout action_names chart observed_as "
         "variable_names:known_variable_names decoded",
     ),
-    Record("Layout", Layout, "state_at marks directions own_rewards"),
-    Record("Chart", Chart, "state_at titles row_name rows column_name columns symbols fences"),
-    Record("Snapshots", Snapshots, "steps episodes pair_values visits chosen"),
-    Record("Network", Network, "weights biases"),
-    Record("Success", Success, "probability at_goal step_limit"),
-    Record("Entry", Entry, "label learner settings used"),
-    Record(
+    SavedClass("Layout", Layout, "state_at marks directions own_rewards"),
+    SavedClass("Chart", Chart, "state_at titles row_name rows column_name columns symbols fences"),
+    SavedClass("Snapshots", Snapshots, "steps episodes pair_values visits chosen"),
+    SavedClass("Network", Network, "weights biases"),
+    SavedClass("Success", Success, "probability at_goal step_limit"),
+    SavedClass("Entry", Entry, "label learner settings used"),
+    SavedClass(
         "Trial",
         Trial,
         "entry seed steps episodes loss relative_loss policy_value optimal_value greedy_return "
         "steps_to_near seconds error curve online normalized_loss online_return regrets",
     ),
-    Record(
+    SavedClass(
         "Standing",
         EntrySummary,
         "entry runs mean mean_interval iqm iqm_interval share_near steps_to_near seconds "
         "tied_with curve online regrets online_return median_curve",
     ),
-    Record(
+    SavedClass(
         "MethodTrial",
         MethodTrial,
         "method gamma tol iterations seconds error error_bound note residuals noise",
@@ -176,7 +176,7 @@ BY_TAG = {record.tag: record for record in (*RESULTS, *PARTS)}
 _BY_CLASS = {record.kind: record for record in BY_TAG.values()}
 
 
-def record_of(item: object) -> Record | None:
+def record_of(item: object) -> SavedClass | None:
     """Return the record of an item's class, or of its nearest base class that has one."""
     for base in type(item).__mro__:
         if base in _BY_CLASS:

@@ -24,7 +24,7 @@ class Journal:
         directory = expand_user(folder) if folder else platformdirs.user_cache_path("bellmap")
         self.path = directory / f"compare-{experiment_digest(experiment)}.jsonl"
         with self._explaining_write_errors():
-            # `expanded` leaves ~name as it is if the user is unknown.
+            # `expand_user` leaves ~name as it is if the user is unknown.
             if str(directory).startswith("~"):
                 raise OSError(errno.ENOENT, "there is no such user")
             directory.mkdir(mode=0o700, parents=True, exist_ok=True)

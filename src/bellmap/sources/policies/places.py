@@ -33,7 +33,7 @@ _LOWEST_TOTALS = 1, 4, 12
 _HIGH_ACE = 11
 
 
-class _Renumbering(NamedTuple):
+class _OtherNumbering(NamedTuple):
     """A way in which a table may be numbered, and the places that its rows then stand for."""
 
     description: str
@@ -130,7 +130,7 @@ class Places:
                 return renumbering.description
         return None
 
-    def _renumberings(self, coordinates: Ints) -> Iterator[_Renumbering]:
+    def _renumberings(self, coordinates: Ints) -> Iterator[_OtherNumbering]:
         """Yield each of the usual numberings that could apply to this model."""
         yield from self._other_axis_orders(coordinates)
         if is_blackjack(self.mdp):
@@ -139,11 +139,11 @@ class Places:
         numbers = np.ravel_multi_index(tuple(coordinates.T), self.shape)
         if numbers.min() > 0:
             one_earlier = _coordinates_of_numbers(numbers - 1, self.shape)
-            yield _Renumbering("it counts the states from 1, not from 0", one_earlier)
+            yield _OtherNumbering("it counts the states from 1, not from 0", one_earlier)
         if self.mdp.layout is not None:
             yield from self._map_renumberings(self.mdp.layout, coordinates, numbers)
 
-    def _other_axis_orders(self, coordinates: Ints) -> Iterator[_Renumbering]:
+    def _other_axis_orders(self, coordinates: Ints) -> Iterator[_OtherNumbering]:
         """Yield each other order of the axes, for a table that kept them or was flattened."""
         model_axes = ", ".join(self.axes)
         permutations = list(itertools.permutations(range(len(self.shape))))
@@ -152,37 +152,37 @@ class Places:
             table_axes = ", ".join(self.axes[axis] for axis in permutation)
             description = f"it is indexed by ({table_axes}), not by ({model_axes})"
             inverse = np.argsort(permutation)
-            yield _Renumbering(description, coordinates[:, inverse])
+            yield _OtherNumbering(description, coordinates[:, inverse])
             if self.contains(coordinates).all():
                 # The axes were in that order when the table was flattened.
                 numbers = np.ravel_multi_index(tuple(coordinates.T), self.shape)
                 table_shape = [self.shape[axis] for axis in permutation]
                 table_coordinates = _coordinates_of_numbers(numbers, table_shape)
-                yield _Renumbering(description, table_coordinates[:, inverse])
+                yield _OtherNumbering(description, table_coordinates[:, inverse])
 
     def _map_renumberings(
         self, layout: Layout, cells: Ints, numbers: Ints
-    ) -> Iterator[_Renumbering]:
+    ) -> Iterator[_OtherNumbering]:
         """Yield the other ways to number a map. `numbers` counts the `cells` in reading order."""
         rows, columns = cells.T
         last_row = self.shape[0] - 1
         flipped = np.column_stack([last_row - rows, columns])
-        yield _Renumbering("it counts the map's rows from the bottom, not from the top", flipped)
+        yield _OtherNumbering("it counts the map's rows from the bottom, not from the top", flipped)
 
         # The others arise only if some cells are walls, and so are no states.
         if self.mdp.n_states == layout.marks.size:
             return
         if numbers.max() < self.mdp.n_states:
             description = "its numbers skip the walls, and were read as cells"
-            yield _Renumbering(description, self.state_coordinates[numbers])
+            yield _OtherNumbering(description, self.state_coordinates[numbers])
         states = layout.state_at[rows, columns]
         if states.min() >= 0:
             cells_by_column = self.state_coordinates[np.lexsort(self.state_coordinates.T)]
             description = "it lists the cells column by column, not row by row"
-            yield _Renumbering(description, cells_by_column[states])
+            yield _OtherNumbering(description, cells_by_column[states])
 
 
-def _blackjack_renumberings(hands: Ints) -> Iterator[_Renumbering]:
+def _blackjack_renumberings(hands: Ints) -> Iterator[_OtherNumbering]:
     """Yield the other ways to count the totals, the dealer's cards, or both."""
     totals, cards, usable_aces = hands.T
     # In both dictionaries, the empty description stands for Gymnasium's own way.
@@ -199,7 +199,7 @@ def _blackjack_renumberings(hands: Ints) -> Iterator[_Renumbering]:
             differences = [text for text in (about_totals, about_cards) if text]
             if differences:
                 true_hands = np.column_stack([true_totals, true_cards, usable_aces])
-                yield _Renumbering(" and ".join(differences), true_hands)
+                yield _OtherNumbering(" and ".join(differences), true_hands)
 
 
 def _coordinates_of_numbers(numbers: Ints, shape: Sequence[int]) -> Ints:
