@@ -9,10 +9,12 @@ One call of `solve`, in `solve.py`, takes these steps.
    example, it uses `graph/` to merge the loops that pay nothing, and to remove the states that
    must lose for ever.
 4. A method from `methods/` proposes values, and reports each iteration to a `Tracker`. The default
-   method is inexact policy iteration, on one strongly connected component at a time.
+   method is inexact policy iteration, on one strongly connected component at a time. The code
+   that runs it is called the *engine*, and is in `methods/engine.py`.
 5. The driver proves a bound on the error of those values from their Bellman residuals, with the
    allowances for floating point that `rounding.py` gives. If the bound misses the aim, the driver
    solves for the remaining error. So a fault in a method costs time, and not correctness.
+   `objectives/__init__.py` introduces the proofs.
 6. The driver returns an `Answer`. `solution.py` gives it the model's labels and signs, and judges
    whether it has converged. The result is a `Solution`.
 
@@ -24,7 +26,9 @@ Values look backwards from the rewards. Two modules instead follow a policy forw
 `occupancy.py` finds where it spends its time, and `totals.py` its expected total of each named
 reward. The compiled loops are in `kernels/`, and the linear algebra is in `numerics/`.
 
-A *pair* is a state together with one of its actions. A deterministic policy is an array called
-`chosen`, which holds the index of each state's pair, or -1 for a terminal state. The glossary in
-docs/architecture.md has the other terms.
+A *pair* is a state together with one of its actions, and an *entry* is one outcome of a pair: a
+next state with its probability. A pair's *leak* is 1 - gamma + gamma x its chance of ending the
+episode. The *span* of a vector is its greatest element less its least. A deterministic policy is an
+array called `chosen`, which holds the index of each state's pair, or -1 for a terminal state. The
+glossary in docs/architecture.md has the other terms.
 """

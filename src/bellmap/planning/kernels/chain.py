@@ -1,8 +1,8 @@
 """One policy's equations over a block of states, whose other successors are already solved.
 
 The equations start as V = r + gamma P V. The values of states outside the block are known, so they
-join the reward. Each row is then divided by the chance of leaving its state, which removes the
-diagonal. That leaves
+join the reward. Each row is then divided by 1 - gamma p, where p is the chance of staying in its
+state, which removes the diagonal. That leaves
 
     x = reward + W x,  with W = L + U,
 
@@ -40,7 +40,7 @@ class Chain(NamedTuple):
     leak: Floats
     """Per row: 1 less the sum of its weights."""
     scale: Floats
-    """Per row: the factor by which it was multiplied, 1 / the chance of leaving its state."""
+    """Per row: the factor by which it was multiplied: 1 / (1 - gamma p), or 1 if gamma p is 1."""
     x: Floats
     """Per row: the present estimate of its value."""
 
@@ -190,7 +190,7 @@ def sweep_chain_twice(chain: Chain, scratch: Floats, times: int) -> None:
 
 @kernel
 def compute_residual(chain: Chain, gain: float, out: Floats) -> tuple[float, float]:
-    """Set out = reward - gain + W x - x. Return the largest absolute entry of that, and of x."""
+    """Set out = reward - gain * scale + W x - x. Return the largest |out| and the largest |x|."""
     largest = 0.0
     value_size = 0.0
     for row in range(np.uint32(len(chain.x))):

@@ -29,13 +29,14 @@ from bellmap.planning.kernels.gth import eliminate
 from bellmap.planning.kernels.krylov import WorkVectors, bicgstab
 from bellmap.planning.rounding import ROUNDOFF
 
-# The first budget, in steps of BiCGSTAB. It is small so that a band soon gets to elimination.
+# The first budget, in steps of BiCGSTAB. It is small so that elimination is soon tried on a banded
+# matrix, where it is cheap.
 INITIAL_STEP_BUDGET = 6
 # Elimination's bookkeeping costs about as much as this many steps, whatever it fills in.
 _ELIMINATION_OVERHEAD = 4
 # Elimination may always take this many operations, enough for a few dozen states with dense rows.
 _MIN_OPERATIONS = 30_000
-# No one turn takes more than about this many operations, so that Ctrl-C is heard.
+# No one turn takes more than about this many operations, so that Ctrl-C can interrupt.
 _MAX_OPERATIONS = 1_000_000_000
 # BiCGSTAB updates its residual by a recurrence, which rounding would spoil below this share.
 _MIN_RTOL = 1e-12
@@ -58,7 +59,7 @@ class EvaluationGoal(NamedTuple):
     damping: float
     """Each equation gets this much of (old x - new x) added, so that any policy has a solution."""
     rtol: float
-    """Stop once the residual is this share of what it was at the start."""
+    """Stop once the residual is this share of what it was at the start. With 0, use `atol`."""
     atol: float
     """Or stop once it is this small."""
 
@@ -83,6 +84,9 @@ def evaluate(
     chain: Chain, work: WorkVectors, n_entries: int, state: EvaluationState, goal: EvaluationGoal
 ) -> float:
     """Move `chain.x` towards the solution, and return the residual, or 0 if it is only rounding.
+
+    If the goal is rough and BiCGSTAB reports that it has converged, the residual is not computed
+    again, and its target is returned instead. Elimination solves exactly, whatever the tolerances.
 
     `n_entries` is the chain's size, as `load_policy` returned it. Only elimination makes arrays,
     and it keeps them to itself, so this kernel needs no reference counts.

@@ -27,10 +27,12 @@ from bellmap.planning.rounding import ROUNDOFF
 
 # While the policy changes, an evaluation cuts its residual to this share. A smaller one wastes
 # digits on a policy that is about to go, and a larger one takes more rounds.
+# `_plan_next_round` and `PolicySwitcher` also use powers of it for their closer evaluations.
 ROUGH_RTOL = 0.03
-# However often an evaluation proves too rough, the share stays where floats can reach it.
+# However often an evaluation proves too rough, `IterationState.rough_rtol` is at least this.
 _MIN_RTOL = 1e-12
-# Sweeps go on while two of them divide the change by this. Slower ones lose to evaluation.
+# The opening sweeps go on while every two of them divide the largest change by more than this. If
+# they are slower, evaluating the policy is the quicker way.
 _MIN_SWEEP_PROGRESS = 3
 # In the order of the search for components, each sweep follows paths once more around their cycles.
 # The change may stay level while it does, so at least this many are made.
@@ -41,9 +43,10 @@ _STATES_PER_RARE_CHANGE = 100
 _DIVERGENCE_FACTOR = 10
 # In the first rounds the change often grows anyway, so that test waits for this many.
 _WARM_UP_ROUNDS = 3
-# At gamma 1 a policy may never finish, and then its equations have no solution. Damping acts as a
-# discount on the change in the values. It starts large enough to keep them moderate, and shrinks
-# with each evaluation until it is as small as rounding.
+# At gamma 1 a policy may never finish, and then its equations have no solution. Damping d adds
+# d (old x - new x) to each equation, which pulls the new values towards the old ones and gives the
+# equations a solution. It starts large enough to keep the values moderate, and shrinks with each
+# evaluation until it is as small as rounding.
 _INITIAL_DAMPING = 1e-3
 _DAMPING_DECAY = 0.03
 _MIN_DAMPING = 1e-15
@@ -75,17 +78,27 @@ class IterationState(Record):
     is_closed: bool
     """Whether no pair ends the episode or leaves the block."""
     is_ordered: bool
-    """Whether the block is one component, whose states come with successors first."""
+    """Whether the block came as a component, with its states in the order that the search gave.
+
+    Sweeps then always run in that order. It is False if the whole problem is solved as one block.
+    """
 
     rounds: int
+    """How many improvements (step 1) have been made on this block."""
     change: float
-    """The largest absolute change of a value that the latest improvement found."""
+    """The largest |max Q(s, a) - V(s)| of the states that the latest improvement did not skip."""
     previous_change: float
     """The same, one round earlier."""
     residual: float
-    """What the latest evaluation left of the policy's residual; infinite if that is unknown."""
+    """The largest error in the policy's own equations, as the latest evaluation reported it.
+
+    It is 0 if only rounding was left, and infinite if it is unknown.
+    """
     drift: float
-    """The sum of the spans of all changes to the values, by which `improve` skips states."""
+    """The sum of the spans (greatest less least) of the changes to the values in this block.
+
+    `improve` does not compare a state's actions again until this reaches its `Choices.safe_until`.
+    """
     value_size: float
     """The largest absolute value after the latest evaluation, which scales rounding errors."""
 
@@ -96,10 +109,14 @@ class IterationState(Record):
     damping: float
     """The next evaluation's `EvaluationGoal.damping`."""
     rough_rtol: float
-    """`ROUGH_RTOL`, or less for a while after that has proved too rough."""
+    """The share of its residual that an evaluation may leave while many choices are changing.
+
+    It is `ROUGH_RTOL`, or less for some rounds after `change` has jumped.
+    """
     evaluation_rtol: float
-    """The next evaluation's `EvaluationGoal.rtol`."""
+    """The next evaluation's `EvaluationGoal.rtol`, which is 0 if no choice has just changed."""
     evaluation: EvaluationState
+    """The gain, and which linear solver goes next with what budget."""
 
 
 @kernel
@@ -129,7 +146,7 @@ def start_block(
     state.drift = 0.0
     state.value_size = 0.0
 
-    # Sweeps can converge quickly only where there is a way out.
+    # Sweeps can converge quickly only if some pair ends the episode or leaves the block.
     state.only_sweeping = not is_closed
     state.in_place = not is_closed
     state.damping = _INITIAL_DAMPING if rows.gamma == 1 else 0.0
@@ -169,7 +186,7 @@ def switching_margin(state: IterationState) -> float:
 
 @inlined
 def next_sweep(state: IterationState) -> Sweep:
-    """Return how step 1 goes through the states: to and fro in turn, if they have no order."""
+    """Return the settings of step 1. Sweeps in place alternate direction, unless `is_ordered`."""
     backwards = state.in_place and not state.is_ordered and state.rounds % 2 == 0
     return Sweep(state.drift, switching_margin(state), backwards, state.evaluation.gain)
 
@@ -178,7 +195,15 @@ def next_sweep(state: IterationState) -> Sweep:
 def decide_next_step(
     state: IterationState, n_states: int, low: float, high: float, n_changed: int
 ) -> NextStep:
-    """Step 2: take in what `improve` returned for a block of `n_states`, and say what follows."""
+    """Step 2: take in what `improve` returned for a block of `n_states`, and say what follows.
+
+    The policy counts as evaluated if `state.residual` is within the threshold. There are two tests
+    for stopping, and either is enough:
+
+    - The change is within the threshold, and the sweep was in place or the policy is evaluated.
+    - The policy is evaluated and no choice changed. After a sweep in place, the change must also be
+      within four times the `switching_margin`.
+    """
     change = max(high, -low, 0.0)
     change_two_rounds_ago = state.previous_change
     state.previous_change = state.change
@@ -219,7 +244,7 @@ def _plan_next_round(
     few_changed = n_changed * _STATES_PER_RARE_CHANGE <= n_states
     is_nearly_solved = is_evaluated and (n_changed == 0 or state.change <= 4 * state.threshold)
     if is_nearly_solved:
-        # In place, gains that are too small to matter would add up along a path.
+        # In place, increases that are too small to matter would add up along a path.
         state.in_place = False
     else:
         # In place, a change travels along a whole path in one sweep. But in a closed block where
@@ -245,7 +270,12 @@ def _plan_next_round(
 
 @inlined
 def evaluation_goal(state: IterationState, gamma: float) -> EvaluationGoal:
-    """Return the equations that step 3 is to solve, and how closely."""
+    """Return the equations that step 3 is to solve, and how closely.
+
+    Both of the engine's loops take their tolerances from here. An evaluation stops at the looser of
+    `rtol` and `atol`, so to make every one closer, lower both. `PolicySwitcher` replaces `rtol` for
+    its trial policies.
+    """
     return EvaluationGoal(
         gamma=gamma,
         is_closed=state.is_closed,
@@ -258,8 +288,8 @@ def evaluation_goal(state: IterationState, gamma: float) -> EvaluationGoal:
 @kernel
 def accept_values(state: IterationState, chain: Chain, values: Floats, residual: float) -> None:
     """Step 4: copy the evaluation's result, `chain.x`, into `values`, and note its `residual`."""
-    # With a gain, adding a constant to the values changes nothing. Far from 0 they would lose
-    # digits, so their mean is taken off.
+    # In a closed block at gamma 1, which is where this test holds, adding a constant to the values
+    # changes nothing. Far from 0 they would lose digits, so their mean is taken off.
     mean = 0.0
     if state.is_closed and state.damping > 0:
         for value in chain.x:

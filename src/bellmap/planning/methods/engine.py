@@ -1,29 +1,35 @@
 """The engine: inexact policy iteration, one strongly connected component at a time.
 
-It evaluates a policy only roughly while that still changes (Gargiani and others, 2024). It proves
-nothing: each objective checks the values afterwards, so a poor decision here costs only time.
+While the policy is still changing, the engine evaluates it only roughly (Gargiani and others,
+2024). It proves nothing: each objective checks the values afterwards, so a poor decision here costs
+only time.
 
 A *block* is a set of states that are solved together, given the values of all others. It is one
-component, or the whole problem if that does not split usefully.
+component, or the whole problem if that does not split usefully. A *round* is one pass through the
+numbered steps below, which may end at step 2. The *threshold* is the Bellman residual to reach.
 
     for each block, successors first:
-        if it is one state: solve it in closed form, and go on to the next
+        if it is a component of one state: solve it in closed form, and go on to the next
         repeat:
             1. Improve.   Make the policy greedy for V. In some rounds, also set each V(s) to
                           max over a of Q(s, a) on the way, which makes a Gauss-Seidel sweep.
             2. Decide.    If the backup changes no value by more than the threshold, or no choice
                           changed and the policy is already evaluated that closely: STOP.
+                          (`decide_next_step` gives the exact tests.)
                           If all rounds so far were sweeps, and they converge fast: SWEEP_AGAIN,
                           from step 1. Otherwise EVALUATE, the more closely the fewer choices
                           changed.
             3. Evaluate.  Solve x = r + gamma P x for the policy to that tolerance, starting at V.
             4. Accept.    Set V = x.
-            5. Watch for slow progress. If only a few choices change, round after round, try a
-                          bolder policy. If the values have stopped rising, give up.
+            5. Watch for slow progress. If only a few choices change, round after round, try
+                          changing many at once (`policy_switching.py`). If too many rounds have
+                          failed to raise the sum of the values, give up.
 
 The loop is written twice. `Engine._solve_block` runs it in Python, where each step can use threads
-and SciPy. `kernels/small_components.py` runs it compiled, and at step 5 hands a slow component over
-to the former. Both keep their state in an `IterationState`, and call the same steps:
+and SciPy. `kernels/small_components.py` runs it compiled. It hands a component over to the Python
+loop if that component is large, or if at step 5 it proves slow. The values and the policy are then
+kept, and the rounds start afresh. Both loops keep their state in an `IterationState`, and call the
+same steps:
 
     1. `improve` in `kernels/backup.py`
     2. `decide_next_step` in `kernels/iteration.py`
@@ -74,18 +80,21 @@ from bellmap.planning.tracker import Tracker
 _MAX_DIRECT_STATES = 24
 # Up to this size a second thread would not be used, so the compiled loop loses nothing.
 _MAX_SMALL_ENTRIES = 2 * ENTRIES_PER_THREAD
-# A round of exact policy iteration raises the values. After this many that do not, the engine gives
-# up and the proof's refinement takes over. Rough evaluations cause a few, so this is generous.
+# A round of exact policy iteration raises the values. A round that does not raise their sum is a
+# stall. After this many in one block, whether or not in a row, the engine gives up on the block and
+# leaves the driver to refine it. Rough evaluations cause a few stalls, so this is generous.
 _MAX_STALLS = 40
-# An evaluation that cannot halve the residual of an unchanged policy counts as this many of them.
+# An evaluation that cannot halve the residual of an unchanged policy counts as this many stalls.
 _STUCK_EVALUATION_STALLS = 8
-# With a gain, the level of the values says nothing. So every round counts this much, which allows
-# 200 rounds.
+# Under average reward the values are defined only up to a constant, so their sum shows no progress.
+# Every round then counts as this much of a stall, which allows 200 rounds.
 _GAIN_ROUND_STALLS = 0.2
 
 
 class Engine:
     """Brings values and a policy to where a backup changes no value by more than `threshold`.
+
+    It may stop short of that without saying so, if rounding or slow progress prevents it.
 
     Args:
         problem: The problem to solve.
@@ -96,7 +105,8 @@ class Engine:
         max_small_entries: See `EngineSettings`.
 
     Attributes:
-        values: The values so far, which are the result once a `solve_` method has returned.
+        values: The values so far, which are the result once `solve_in_order` or
+            `solve_as_one_block` has returned.
     """
 
     def __init__(
@@ -169,7 +179,8 @@ class Engine:
         state = IterationState.zeros()
         start_block(state, problem.rows, states, self._row_of, self._settings, is_component)
         if state.is_closed and not self._has_choices():
-            # Damping guides a changing policy. A fixed one needs only enough to have a solution.
+            # A changing policy needs enough damping to keep each step moderate. A fixed one needs
+            # only enough for its equations to have a solution, so the small figure is cubed.
             state.damping **= 3
         chain = allocate_chain(problem.rows, states, self._row_of)
         evaluator = Evaluator(problem.rows, chain, state, self._tracker)
@@ -192,7 +203,7 @@ class Engine:
             is_stuck = n_changed == 0 and not residual <= state.residual / 2
             # 4. Accept.
             accept_values(state, evaluator.chain, self.values, residual)
-            # 5. Watch for slow progress. Near the threshold, a bolder policy could gain little.
+            # 5. Watch for slow progress. Near the threshold, policy switching could help little.
             if state.change > 10 * self._settings.threshold:
                 switcher.after_round(self.values, self._choices, n_changed)
             stalls.after_round(evaluator.chain.x, is_stuck, has_gain=state.evaluation.gain != 0)
@@ -214,7 +225,8 @@ class Engine:
         values = self.values
         is_all_zero = self._starts_from_zero and state.rounds == 0 and not state.is_ordered
         if is_all_zero and state.is_closed:
-            # With V = 0 everywhere, Q is the reward, so no row needs to be read.
+            # With V = 0 everywhere, Q is the reward, so no row needs to be read. The size of
+            # the rewards stands in for the largest change.
             self._choices.chosen[:] = problem.greedy(problem.reward)
             n_changed = len(states) if self._has_choices() else 0
             return 0.0, problem.reward_unit, n_changed

@@ -14,19 +14,22 @@ Most of the proofs combine three facts about the advantages A(s, a) = r + gamma 
    both V* and the values that the policy truly earns.
 2. **The error solves a problem too.** Along an episode, the discounted sum of the advantages
    telescopes to that of the rewards, less V of the first state. So V* - V is the optimum of the
-   *remainder*: the same model with A for its rewards. Its numbers are small, and round finely.
+   *remainder*: the same model with A for its rewards. Its numbers are small, and so are their
+   rounding errors. `residual_problem` in `numerics/advantage.py` builds it.
 3. **Rounding is counted.** `kernels/proof.py` gives each advantage with a limit on its own error,
    and a proof takes whichever of A + error and A - error is less favourable. The few operations
    after that are covered by a factor of 1 + NOISE, which is 256 roundings (`planning/rounding.py`).
 
-Each module below states its inequality, what that assumes, and how it allows for rounding.
+Each module below states its inequality, what that assumes, and how it allows for rounding. A pair's
+*leak* is 1 - gamma + gamma x its chance of ending the episode.
 
     Objective   Module            What it proves
     discounted  discounted.py     V* - V lies between the least and the greatest A / leak.
                 enclosure.py      A separate bound for each state, by solving the remainder.
                 shared_chain.py   The first of those, for a random policy whose pairs share rows.
     total       total.py          At gamma 1, the model is refused, or reduces to a shortest path.
-                shortest_path.py  Any e >= A + P e bounds the error. It too can use `enclosure.py`.
+                shortest_path.py  Any e >= A + P e, with |A| for A along the policy, bounds the
+                                  error. It too can use `enclosure.py`.
     average     common_gain.py    A gain that all states share lies between the extremes of A.
                 gain.py           No policy gains more than the largest A where it settles.
                 average.py        That limit, from both sides, after multichain policy iteration.

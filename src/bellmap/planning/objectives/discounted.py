@@ -4,7 +4,8 @@ The inequality (MacQueen, 1966). Let A be the advantages of any values V, and ta
 
     V + low <= the policy's values <= V* <= V + high,
 
-where low is the least A / leak along the policy, and high is the greatest A / leak of any pair.
+where low is the least A / leak along the policy, and high is the greatest A / leak of any pair. A
+pair's leak is 1 - gamma + gamma x its chance of ending the episode.
 
 Why it holds. Adding a constant c to V lowers each advantage by c x leak. So V + high has no
 positive advantage, which puts it above V*. And V + low has no negative advantage along the policy,
@@ -12,8 +13,9 @@ which puts it below that policy's values.
 
 Assumptions. Only gamma < 1, which makes every leak positive.
 
-Rounding. `examine` takes high from A + error, and low from A - error. `bracket_bound` then allows
-for the divisions, and for rounding V itself when a correction has been added to it.
+Rounding. Each computed A has an error, which `advantage_error` in `rounding.py` limits.
+`examine` takes high from A + error, and low from A - error. `bracket_bound` then allows for the
+divisions, and for rounding V itself when a correction has been added to it.
 
 This bound is one number for all states. Where that is too coarse, `enclosure.py` takes over.
 """
@@ -45,8 +47,9 @@ _TIE_SHARE = 0.1
 # One refinement aims to shrink the bound by this factor at most. Aiming lower would spend time on
 # digits that the remainder's rounded rewards may not have, and a second round can still gain them.
 _REFINEMENT_RTOL = 1e-6
-# If some state rounds this much more finely than the common bound, each gets a bound of its own.
-# Those take several exact solves, which a smaller ratio would not repay.
+# If the common bound misses the aim, and is over this many times some state's rounding error /
+# leak, each state gets its own bound. That takes several exact solves, which a smaller ratio would
+# not repay.
 _UNEVEN_RATIO = 1000
 # Bounds for each state are tighter for small values, so their largest may be this much wider.
 _PER_STATE_WIDENING = 10

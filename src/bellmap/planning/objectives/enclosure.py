@@ -1,4 +1,4 @@
-"""A bound for each state of its own, so that one huge value does not blur the others.
+"""A separate bound for each state, so that one huge value does not widen the bounds of the rest.
 
 The inequality (Puterman, theorem 6.2.2; for gamma 1, Bertsekas and Tsitsiklis, 1991). Let A be the
 advantages of any values V. If
@@ -11,7 +11,7 @@ Why it holds. The first condition says that V + U has no positive advantage, and
 V + L has no negative one along the policy.
 
 Assumptions. Either gamma < 1, or the problem is a shortest-path problem and the policy finishes.
-`improve` keeps it so.
+`iterate_policy` keeps it so, by taking back any change after which the policy would not finish.
 
 How U and L are found. U is the optimum of the same model with slightly more than A for its rewards.
 That solve is not trusted: the extra reward leaves room for its error, and the condition is checked
@@ -40,7 +40,8 @@ _MAX_ATTEMPTS = 6
 # check and costs another attempt, and too much widens the bound.
 # Every pair gets this share of an error that may reach it from elsewhere, to cover rounding that.
 _SLACK_RATE = 16 * NOISE
-# That error counts only up to this share of the rewards, lest one huge value blur all the others.
+# That error counts only up to this share of the rewards, so that one huge value cannot widen all
+# the other bounds.
 _MAX_SHARED_ERROR = 1e-9
 # This is far above the allowance for underflow in the check, and far below any value of interest.
 _MIN_SLACK = 1e-250

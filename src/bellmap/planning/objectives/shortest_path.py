@@ -1,7 +1,8 @@
-"""Total reward where some policy finishes from every state, and any other loses without end.
+"""Total reward for stochastic shortest-path problems.
 
-These are stochastic shortest-path problems. No discount shrinks an error, so the bound must reflect
-how long episodes last.
+In these, some policy finishes from every state, and any policy that does not finish is worth
+-infinity from some state. No discount shrinks an error, so the bound must reflect how long episodes
+last.
 
 The inequality (Bertsekas and Tsitsiklis, 1991). Let A be the advantages of any values V, and take
 any policy. Call a pair's *excess* the most that |A| can be if the policy plays it, and otherwise
@@ -11,11 +12,13 @@ the most that A can be. If some e, with one number for each state, has
 
 then the policy finishes, and V - e <= the policy's values <= V* <= V + e.
 
-Why it holds. The excess is positive along the policy, so e is expected to fall at each step, which
-cannot go on for ever. V + e has no positive advantage, which puts it above V*. And V - e has no
-negative advantage along the policy, which puts it below that policy's values.
+Why it holds. The excess includes a rounding error that is never 0, so it is positive along the
+policy. So e is expected to fall by some least amount at each step, which cannot go on for ever,
+since e is finite. V + e has no positive advantage, which puts it above the values of every policy
+that finishes, and by the assumption V* is the best of those. And V - e has no negative advantage
+along the policy, which puts it below that policy's values.
 
-Assumptions. Gamma is 1, and the problem is as the first line says. `total.py` makes it so.
+Assumptions. Gamma is 1, and the problem is of the kind defined above. `total.py` makes it so.
 
 Rounding. The excess includes each advantage's error. A candidate for e may come from any rough
 calculation, since it is checked at every pair, with the error of that check counted against it.
@@ -178,7 +181,7 @@ def _refine(problem: Problem, start: Enclosure, aim: Aim, tracker: Tracker) -> E
 def _solve_exactly(problem: Problem, start: Enclosure, aim: Aim, tracker: Tracker) -> Enclosure:
     """Go on by policy iteration, with errors that follow each state's own size.
 
-    Return `start` if that fails, or if its bound is far wider.
+    Return `start` if that fails, or if the new bound is far wider than that of `start`.
     """
     with contextlib.suppress(ArithmeticError):
         chosen = start.chosen

@@ -1,14 +1,17 @@
 """Total reward at gamma 1: reason about cycles first, then solve what is left.
 
 The proof in `shortest_path.py` assumes that some policy finishes from every state, and that any
-other loses without end. `Reduction` brings that about (de Alfaro, 1999). An episode that never ends
-settles in an end component, so there are three things to deal with.
+policy that does not finish is worth -infinity from some state. `Reduction` brings that about (de
+Alfaro, 1999). An *end component* is a set of states, with some of their pairs, that can all reach
+each other by those pairs, none of which can leave the set or end the episode. An episode that never
+ends settles in an end component, so there are three things to deal with.
 
 1. In an end component whose pairs all pay 0, each state can reach the others for nothing, so all
-   have one value. It is merged into one state. That keeps the ways out, and gains a pair that ends
-   the episode for 0, which stands for staying for ever.
-2. If some other end component can be circled at a gain, the total is unbounded. If its rewards only
-   cancel, the total swings for ever and has no limit. Either way the model is refused.
+   have one value. It is merged into one state. That state keeps the members' other pairs, and is
+   given one that ends the episode for 0, which stands for staying for ever.
+2. If some other end component has a policy with a positive reward per step (its gain), the total is
+   unbounded. If the best gain is 0, so that its rewards only cancel, the total swings for ever and
+   has no limit. Either way the model is refused.
 3. Every end component that remains loses. So a state from which no policy finishes for certain is
    worth -infinity. The pairs that risk such a state are removed.
 
