@@ -1,9 +1,15 @@
+"""The settings and fixtures that all tests share."""
+
+import signal
+from pathlib import Path
+
 import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 
 from bellmap.cli.main import main
 
+pytest.register_assert_rewrite("tests.support")
 matplotlib.use("Agg")
 settings.register_profile(
     "seeded",
@@ -56,3 +62,16 @@ def run_cli(capsys, folder):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def linux(needs):
+    needs(Path("/proc/self/task").exists(), "Linux")
+    # A test run in the background ignores these, and the commands that it starts would too.
+    handlers = {
+        number: signal.signal(number, signal.default_int_handler)
+        for number in (signal.SIGINT, signal.SIGHUP)
+    }
+    yield
+    for number, handler in handlers.items():
+        signal.signal(number, handler)

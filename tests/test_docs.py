@@ -9,14 +9,13 @@ import inspect
 import pkgutil
 import re
 import shlex
-from pathlib import Path
 
 import pytest
 
 import bellmap as bm
 from bellmap.cli import commands
+from tests.support.files import ROOT
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(?:<!-- ([^\n]*) -->\n)?```(\w*)\n(.*?)```", re.DOTALL)
 

@@ -1,12 +1,13 @@
 """The scripts in examples/ give the numbers that they talk about."""
 
 import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+from tests.support.files import ROOT
+
+EXAMPLES = ROOT / "examples"
 
 
 @pytest.fixture

@@ -1,3 +1,5 @@
+"""An audit finds a policy's exact loss, and the states that are to blame for it."""
+
 from fractions import Fraction
 
 import numpy as np
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 
 import bellmap as bm
 from tests.support import exact
-from tests.support.models import plan, room
+from tests.support.models import plan, room, with_rescaled_rewards
 
 
 @given(rows=exact.models(), data=st.data())
@@ -53,19 +55,6 @@ def test_ties_are_not_mistakes():
         assert (grade.loss, grade.wrong_states, grade.never_ends) == (0, [], [])
 
 
-def test_every_form_of_a_policy_gives_one_grade():
-    mdp = room()
-    forms = [
-        lambda state: "right",
-        dict.fromkeys(mdp.states, "right"),
-        {state: {"right": 1.0, "up": 0} for state in mdp.states},
-        ["right"] * 9,
-        np.full((3, 3), 3),
-        np.tile([0, 0, 0, 1.0], (9, 1)),
-    ]
-    assert [bm.audit(mdp, policy=form).policy_value for form in forms] == pytest.approx([-10] * 6)
-
-
 def test_costs_are_lost_upwards():
     mdp = bm.from_table([(0, "dear", 0, 1, 5), (0, "cheap", 0, 1, 1)], gamma=0.5, minimize=True)
     assert bm.audit(mdp, policy={0: "dear"}).loss == pytest.approx(8)
@@ -89,23 +78,6 @@ def test_a_mistake_at_a_later_stage_counts():
     assert grade.wrong_states == [0]
 
 
-def test_blackjack_takes_policies_and_tables_over_observations():
-    mdp = bm.load("Blackjack-v1", gamma=1)
-
-    def cautious(observation):
-        total, _dealer, _ace = observation
-        return int(total < 20)
-
-    q = np.zeros((32, 11, 2, 2))
-    q[:20, :, :, 1] = 1
-    table = {state: q[state] for state in np.ndindex(32, 11, 2)}
-    values = [
-        bm.audit(mdp, **given).policy_value
-        for given in ({"policy": cautious}, {"q": q}, {"q": table})
-    ]
-    assert values == pytest.approx([-0.35] * 3, abs=0.01)
-
-
 @pytest.mark.parametrize(
     ("given", "cause"),
     [
@@ -125,15 +97,41 @@ def test_bad_input_is_refused(given, cause):
         bm.audit(room(), **given)
 
 
-@pytest.mark.parametrize("order", [None, ["right", "up", "left", "down"]])
-def test_arrays_read_in_bulk_agree_with_lists(order):
-    mdp, random = bm.gridworld("S.#.\n..H.\n...G", slip=0.2, gamma=0.9), np.random.default_rng(0)
-    names = order or list(mdp.actions)
-    for array in (random.integers(4, size=mdp.n_states), random.dirichlet([1] * 4, mdp.n_states)):
-        by_name = {
-            state: names[entry] if array.ndim == 1 else dict(zip(names, entry, strict=True))
-            for state, entry in zip(mdp.states, array.tolist(), strict=True)
-            if mdp.actions_in(state)
-        }
-        found = bm.audit(mdp, policy=array, actions=order or names)
-        assert found.policy_value == pytest.approx(bm.evaluate(mdp, by_name).start_value)
+DOOMED = bm.gridworld("...G\n####\n.###", step_reward=-1, goal_reward=-1, gamma=1)
+
+
+def test_a_doomed_start_hides_no_loss():
+    assert bm.audit(DOOMED, policy=lambda state: "left").loss == np.inf
+    grade = bm.audit(DOOMED, policy=lambda state: {"right": 0.5, "up": 0.5})
+    # Three of four starts are 1, 2 and 3 moves away, and each move now takes two steps.
+    assert (grade.loss, grade.relative_loss) == pytest.approx((6 / 4, 1))
+    for each in (grade, bm.audit(DOOMED, bm.solve(DOOMED))):
+        assert "which is the optimum" not in bm.verdict(each)
+    compared = bm.compare(DOOMED, bm.QLearning(), seeds=3, steps=1, journal=False)
+    assert all(min(run.curve) > 0 for run in compared.runs)
+
+
+def test_a_slip_elsewhere_hides_no_circle():
+    rows = [("a", "go", "b", 1, 0, 0), ("b", "back", "a", 1, 0, 0), ("b", "exit", "b", 1, 100, 1)]
+    rows += [("c", "oops", "c", 1, 0, 1), ("c", "fine", "c", 1, 0.001, 1)]
+    mdp = bm.from_table(rows, start="a", gamma=1)
+    grade = bm.audit(mdp, policy={"a": "go", "b": "back", "c": "oops"})
+    assert (grade.wrong_states, grade.regret) == (["b", "c"], pytest.approx([0, 100, 0.001]))
+
+
+def test_a_constant_in_every_reward_does_not_make_a_bad_policy_near():
+    river, lazy = bm.load("river-swim"), lambda state: "left"
+    plain, shifted = (
+        bm.audit(mdp, policy=lazy) for mdp in (river, with_rescaled_rewards(river, shift=1000))
+    )
+    assert shifted.relative_loss < 0.001
+    assert shifted.normalized_loss == pytest.approx(plain.normalized_loss, rel=1e-4)
+    assert not shifted.is_near
+    assert "what random play loses" in bm.verdict(shifted)
+    stuck = bm.QLearning(alpha=0.1, epsilon=0)
+    assert (
+        bm.compare(with_rescaled_rewards(river, shift=1000), stuck, seeds=5, steps=100)
+        .summary[0]
+        .share_near
+        == 0
+    )

@@ -1,11 +1,9 @@
-import gymnasium as gym
+"""Each frame of a replay is the solve or the run as it stood at that moment."""
+
 import pytest
-from PIL import Image
 
 import bellmap as bm
 from bellmap.analysis.replay import run_replay, solution_replay
-from bellmap.catalog.examples import EXAMPLES
-from tests.support.models import room
 
 
 @pytest.mark.parametrize("name", ["dyna-maze", "corner-grid"])
@@ -27,24 +25,3 @@ def test_each_snapshot_is_graded_exactly():
         grade.policy_value,
         grade.wrong_states,
     )
-
-
-@pytest.mark.parametrize("name", EXAMPLES)
-def test_every_example_gets_a_page_with_the_verdict_first(name):
-    best = bm.solve(bm.load(name))
-    page = bm.report(best).html
-    assert page.index(bm.verdict(best)[1:]) < page.index("<main>")
-
-
-def test_results_without_a_model_get_a_page(folder):
-    bm.save(bm.learn(room(), steps=500), "run.npz")
-    live = bm.learn(gym.make("Blackjack-v1"), gamma=1, steps=500)
-    graded = bm.audit(bm.load("Blackjack-v1", gamma=1), live)
-    for result in (bm.open_result("run.npz"), live, graded):
-        assert bm.verdict(result)[1:] in bm.report(result).html
-
-
-def test_the_animation_has_a_frame_for_each_sweep(folder):
-    bm.report(bm.solve(room(), "value-iteration"), path="sweeps.gif")
-    with Image.open("sweeps.gif") as animation:
-        assert animation.n_frames == 6

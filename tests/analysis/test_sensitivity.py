@@ -1,3 +1,5 @@
+"""The breakpoints of a parameter, against published figures and closed forms."""
+
 import numpy as np
 import pytest
 

@@ -1,3 +1,5 @@
+"""The fixtures that open pages in Chromium."""
+
 import importlib.util
 import shutil
 

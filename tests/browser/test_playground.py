@@ -1,3 +1,5 @@
+"""The playground, as a user works it in a browser."""
+
 import pytest
 
 import bellmap as bm

@@ -1,18 +1,19 @@
+"""The report, as a user works it in a browser."""
+
 import pytest
 
 import bellmap as bm
-from tests.support.models import random_map, room
+from tests.support.models import LARGE_LAKE, random_map, room
 from tests.support.pages import fits_across, numbers_in, picture, place, shown_value
 
-LAKE = bm.load("FrozenLake8x8-v1")
 SUMS = ".action tfoot td:last-child"
 
 
 def test_a_run_opens_on_its_result_and_explains_a_picked_state(open_report, folder):
-    run = bm.learn(LAKE, steps=200_000)
+    run = bm.learn(LARGE_LAKE, steps=200_000)
     page = open_report(run)
     assert (folder / "report.html").stat().st_size < 2_000_000
-    assert bm.verdict(bm.audit(LAKE, run))[1:] in page.locator("h1").inner_text()
+    assert bm.verdict(bm.audit(LARGE_LAKE, run))[1:] in page.locator("h1").inner_text()
     assert "200,000 steps" in page.locator("#caption").inner_text()
     assert page.locator("#optimal-board").is_visible()
 
@@ -20,7 +21,8 @@ def test_a_run_opens_on_its_result_and_explains_a_picked_state(open_report, fold
     assert run.value(55) == shown_value(page, 55)
     assert run.Q[55] == numbers_in(page, ".action .q")
     backups = [
-        sum(p * (r + 0.99 * run.value(s)) for p, s, r, _ in LAKE.outcomes(55, a)) for a in range(4)
+        sum(p * (r + 0.99 * run.value(s)) for p, s, r, _ in LARGE_LAKE.outcomes(55, a))
+        for a in range(4)
     ]
     assert backups == numbers_in(page, SUMS)
     assert page.locator("#path").inner_text().endswith("55 → 63")
@@ -29,7 +31,7 @@ def test_a_run_opens_on_its_result_and_explains_a_picked_state(open_report, fold
 
 
 def test_every_layer_draws_something_else(open_report):
-    page = open_report(bm.learn(LAKE, steps=100_000))
+    page = open_report(bm.learn(LARGE_LAKE, steps=100_000))
     pictures = [picture(page)]
     for name in ("Wrong actions", "Numbers", "Arrows", "Path"):
         page.get_by_label(name, exact=True).uncheck()
@@ -108,7 +110,9 @@ def test_a_large_map_stays_small_and_can_be_picked(open_report, folder):
 
 def test_phone_width_and_themes(open_report):
     page = open_report(
-        bm.learn(LAKE, steps=1000), viewport={"width": 360, "height": 700}, color_scheme="dark"
+        bm.learn(LARGE_LAKE, steps=1000),
+        viewport={"width": 360, "height": 700},
+        color_scheme="dark",
     )
     background = "getComputedStyle(document.body).backgroundColor"
     assert (fits_across(page), page.evaluate(background)) == (True, "rgb(16, 19, 24)")

@@ -1,3 +1,5 @@
+"""`load` tells what kind of source it is given, and names what is wrong with a bad one."""
+
 import pytest
 
 import bellmap as bm
@@ -41,3 +43,12 @@ def test_keywords_reach_the_environment():
 def test_bad_sources_are_named(source, options, cause):
     with pytest.raises(bm.BellmapError, match=cause):
         bm.load(source, **options)
+
+
+def test_no_other_file_is_run(folder):
+    for name in ("model.txt", "forest.py"):
+        (folder / name).write_text("open('ran', 'w')")
+    with pytest.raises(bm.BellmapError):
+        bm.load("model.txt")
+    assert bm.load("forest").n_states == 3
+    assert not (folder / "ran").exists()

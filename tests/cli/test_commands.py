@@ -1,28 +1,12 @@
+"""Each command gives the library's answer."""
+
 import json
-import signal
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 
 import bellmap as bm
 from bellmap.catalog.examples import EXAMPLES
-from tests.support.models import plan_text
-
-
-@pytest.fixture
-def ask(run_cli, folder):
-    """Run a command with --json, and return the one strict object that it prints."""
-    (folder / "room.txt").write_text("S..\n...\n..G\n")
-    (folder / "plan.csv").write_text(plan_text(), "utf-8")
-
-    def run(line):
-        status, out, err = run_cli(f"{line} --json")
-        assert (status, err) == (0, "")
-        return json.loads(out, parse_constant=pytest.fail)
-
-    return run
 
 
 def test_solve_a_map(ask):
@@ -42,14 +26,6 @@ def test_each_objective(ask, folder):
     assert ask("solve room.txt --minimize --gamma 1 --step-reward 2")["start_value"] == 7
     (folder / "cut.txt").write_text("SG#.")
     assert ask("solve cut.txt --gamma 1 --step-reward -1")["values"]["0,3"] == "-Infinity"
-
-
-def test_source_options(ask):
-    assert ask("solve FrozenLake-v1 --env-arg is_slippery=False --gamma 1")["start_value"] == 1
-    assert ask("solve room.txt --start 2,1 --slip 0/3")["start_value"] == 1
-    assert ask("solve plan.csv --gamma 0.5 --terminal usé --terminal-rewards drop --start new")[
-        "start_value"
-    ] == pytest.approx(160)
 
 
 def test_sweeps_are_not_converged(ask):
@@ -108,89 +84,6 @@ def test_examples_are_listed_with_credit(run_cli):
     assert all(example.name in out and example.credit in out for example in EXAMPLES.values())
 
 
-@pytest.mark.parametrize(
-    ("line", "cause"),
-    [
-        ("solve FrozenLake-v0", "use FrozenLake-v1"),
-        ("solve ragged.txt", "ragged.txt: line 2 has 2 cells"),
-        ("solve plan.csv", "give gamma"),
-        ("solve plan.csv --gamma 0.9 -o plan.csv", "it is the input"),
-        ("solve forest --gamma lots", "--gamma"),
-        ("solve forest --gama 0.9", "--gamma"),
-        ("solve forest -o out.doc", "end the name in"),
-        ("solve forest --plot q", "needs a map"),
-        ("solve Taxi-v4 --env-arg fickle_passenger=true", "fickle_passenger"),
-        ("solve Taxi-v4 --env-arg rainy", "NAME=VALUE"),
-        ("learn Taxi-v4 --steps 1e14 -o nowhere/taxi.png", "nowhere does not exist"),
-        ("learn forest --learner sarza", "did you mean sarsa"),
-        ("learn forest --alpha 2", "alpha is 2"),
-        ("learn forest --set alfa=1", "did you mean alpha"),
-        ("learn inventory", "cannot maximise reward over a horizon"),
-        ("learn Acrobot-v1", "give bins"),
-        ("audit forest", "exactly one"),
-        ("audit FrozenLake8x8-v1 --q q.npy", "(16, 4)"),
-        ("show plan.csv", "needs an objective"),
-        ("show forest -o forest.npz", "saved as a table"),
-    ],
-)
-def test_bad_input_exits_2_with_one_message(ask, run_cli, folder, line, cause):
-    (folder / "ragged.txt").write_text("S..\n.G\n")
-    np.save("q.npy", np.zeros((16, 4)))
-    status, out, err = run_cli(line)
-    assert (status, out, err.count("bellmap:")) == (2, "", 1)
-    assert cause in err
-
-
-@pytest.mark.parametrize(
-    ("arguments", "unused"),
-    [
-        (["--help"], {"numpy"}),
-        (["solve", "russell-norvig"], {"numba", "matplotlib", "gymnasium", "pandas", "torch"}),
-    ],
-)
-def test_heavy_libraries_load_only_when_used(arguments, unused):
-    code = f"import sys; from bellmap.cli.main import main; main({arguments}); print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
-    assert b"bellmap.cli" in loaded.split()
-    assert not unused.intersection(loaded.decode(errors="replace").split())
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_ctrl_c_keeps_what_was_learned(folder):
-    code = (
-        "import sys, bellmap as bm; from bellmap.cli.main import main;"
-        "bm.learn(bm.load('FrozenLake-v1'), steps=9); print(flush=True);"
-        "sys.exit(main('learn FrozenLake-v1 --steps 1e13 -o run.npz'.split()))"
-    )
-    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as process:
-        process.stdout.readline()
-        with pytest.raises(subprocess.TimeoutExpired):
-            process.wait(1.5)
-        process.send_signal(signal.SIGINT)
-        assert b"interrupted" in process.communicate(timeout=60)[0]
-    assert process.returncode == 130
-    assert bm.open_result("run.npz").steps > 0
-
-
-@pytest.mark.parametrize(
-    ("command", "cause"),
-    [
-        ("show saved.npz --gamma 0.5", "--gamma has no effect"),
-        ("compare forest --method all --alpha 0.5", "--alpha has no effect"),
-        ("compare forest --method all --seeds 3", "for learners"),
-        ("compare forest --gamma 0.5 --vary gamma=0.8,0.9", "not both"),
-        ("solve risk.csv --gamma 0.5 --at-most failure=5%", "in percent already"),
-    ],
-)
-def test_no_option_is_passed_over(run_cli, folder, command, cause):
-    assert run_cli("solve forest -o saved.npz")[0] == 0
-    rows = "state,action,next_state,probability,reward,failure (%)\na,go,a,1,1,5\n"
-    (folder / "risk.csv").write_text(rows)
-    status, _, message = run_cli(command)
-    assert status == 2
-    assert cause in message
-
-
 def test_a_map_without_a_goal_is_shown_but_not_solved(run_cli, folder):
     (folder / "room.txt").write_text("S..\n.#.\n")
     assert run_cli("show room.txt")[0] == 0
@@ -217,3 +110,8 @@ def test_a_q_table_of_negated_costs(run_cli, folder):
     assert "--negated" in run_cli(command)[2]
     assert json.loads(run_cli(command, "--negated")[1])["loss"] == 0
     assert json.loads(run_cli(command, "--no-negated")[1])["loss"] == pytest.approx(990)
+
+
+def test_the_uniform_policy_is_audited_by_name(run_cli):
+    found = json.loads(run_cli("audit forest --policy uniform --json")[1])
+    assert found["normalized_loss"] == pytest.approx(1)

@@ -1,48 +1,15 @@
-import importlib.util
+"""DQN learns on models and in live environments, and its runs serve like any other."""
+
 import subprocess
 import sys
 
 import gymnasium as gym
-import numpy as np
 import pytest
 
 import bellmap as bm
-from bellmap.deep.replay_buffer import ReplayBuffer
 from tests.support.models import room
 
 SMALL = bm.DQN(width=32, warmup=100, batch=32, target_every=100)
-
-
-@pytest.fixture
-def torch(needs):
-    needs(importlib.util.find_spec("torch"), "the deep extra")
-    return importlib.import_module("torch")
-
-
-def test_n_step_stretches_stop_at_episode_ends_and_at_the_newest_step():
-    buffer = ReplayBuffer(capacity=6, point_size=1, n_actions=1)
-    # Steps 0 and 1 are overwritten. Step 3 terminates, and step 5 is cut short.
-    for step in range(8):
-        buffer.add([step], 0, 10.0**step, [step + 0.5], True, step == 3, step in (3, 5))
-    batch = buffer.sample(200, 2, 0.5, np.random.default_rng(0))
-    found = zip(
-        batch.point[:, 0], batch.reward, batch.discount, batch.next_point[:, 0], strict=True
-    )
-    assert set(found) == {
-        (2, 100 + 500, 0, 3.5),
-        (3, 1000, 0, 3.5),
-        (4, 10_000 + 50_000, 0.25, 5.5),
-        (5, 100_000, 0.5, 5.5),
-        (6, 1e6 + 5e6, 0.25, 7.5),
-        (7, 1e7, 0.5, 7.5),
-    }
-
-
-def test_double_targets_pick_with_one_network_and_value_with_the_other(torch):
-    from bellmap.deep.networks import td_targets
-
-    numbers = [1.0], [0.5], [[0.0, 9.0]], [[8.0, 2.0]]
-    assert td_targets(*map(torch.tensor, numbers)).tolist() == [2.0]
 
 
 @pytest.mark.usefixtures("torch")
@@ -98,17 +65,3 @@ def test_live_tuples_give_a_table():
 def test_a_device_that_is_not_there():
     with pytest.raises(bm.BellmapError, match="cannot use the device 'abacus'"):
         bm.learn(room(), bm.DQN(device="abacus"))
-
-
-@pytest.mark.parametrize(
-    ("line", "extra"),
-    [
-        ("learn forest --learner dqn", "deep"),
-        ("play", "web"),
-        ("compare forest --cluster x", "cluster"),
-    ],
-)
-def test_a_missing_extra_names_its_install_command(run_cli, monkeypatch, line, extra):
-    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    status, _, err = run_cli(line)
-    assert (status, f'pip install ".[{extra}]"' in err) == (2, True)

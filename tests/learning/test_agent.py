@@ -1,3 +1,5 @@
+"""`QLearningAgent` updates and explores as the textbook says."""
+
 import numpy as np
 import pytest
 

@@ -1,20 +1,14 @@
 """Costs that may be a ledger's are refused until the user says what their sign means."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import bellmap as bm
+from tests.support.files import written
 
 HEAD = "state,action,next_state,probability"
-
-
-def written(name, text):
-    Path(name).write_text(text, "utf-8")
-    return name
 
 
 @pytest.mark.parametrize("costs", [("(10)", "(900)"), ("-10", "-900"), ("-$10", "($900.00)")])

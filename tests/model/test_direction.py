@@ -11,15 +11,16 @@ from hypothesis import strategies as st
 
 import bellmap as bm
 from bellmap.model import direction
+from tests.support.files import ROOT
+from tests.support.tables import HEADINGS
 from tests.support.workbooks import workbook
 
-HEAD = ["state", "action", "next_state", "probability"]
 MOVES = [("ok", "low", "ok", 1), ("ok", "high", "ok", 1)]
 AMOUNTS = {"low": 10, "high": 500}
 
 
 def from_heading(name, **options):
-    table = pd.DataFrame(MOVES, columns=HEAD).assign(**{name: list(AMOUNTS.values())})
+    table = pd.DataFrame(MOVES, columns=HEADINGS).assign(**{name: list(AMOUNTS.values())})
     table.to_csv("table.csv", index=False)
     return bm.load("table.csv", gamma=0.5, reward={name: 1}, **options)
 
@@ -54,25 +55,25 @@ def from_member(name, **options):
 
 
 def from_file_name(name, **options):
-    pd.DataFrame(MOVES, columns=HEAD).to_csv("moves.csv", index=False)
+    pd.DataFrame(MOVES, columns=HEADINGS).to_csv("moves.csv", index=False)
     Path(f"{name}.csv").write_text("state,low,high\nok,10,500\n")
     return bm.load("moves.csv", reward_table=f"{name}.csv", gamma=0.5, **options)
 
 
 def from_sheet(name, **options):
-    sheets = {"moves": [HEAD, *MOVES], name: [("state", *AMOUNTS), ("ok", 10, 500)]}
+    sheets = {"moves": [HEADINGS, *MOVES], name: [("state", *AMOUNTS), ("ok", 10, 500)]}
     return bm.load(workbook("book.xlsx", **sheets), reward_table=name, gamma=0.5, **options)
 
 
 def from_corner(name, **options):
-    pd.DataFrame(MOVES, columns=HEAD).to_csv("moves.csv", index=False)
+    pd.DataFrame(MOVES, columns=HEADINGS).to_csv("moves.csv", index=False)
     Path("pay.csv").write_text(f"{name},low,high\nok,10,500\n")
     return bm.load("moves.csv", reward_table="pay.csv", gamma=0.5, **options)
 
 
 def from_frame(name, **options):
     matrix = pd.DataFrame([AMOUNTS], pd.Index(["ok"], name="state")).rename_axis(columns=name)
-    moves = pd.DataFrame(MOVES, columns=HEAD)
+    moves = pd.DataFrame(MOVES, columns=HEADINGS)
     return bm.from_table(moves, reward_table=matrix, gamma=0.5, **options)
 
 
@@ -120,7 +121,7 @@ def test_any_other_name_is_asked_about(folder, source, name):
 
 @pytest.mark.parametrize("name", ["Total Cost (USD)", "cost_per_week", "MaintenanceCost"])
 def test_a_lone_listed_heading_needs_no_option(name):
-    moves = pd.DataFrame(MOVES, columns=HEAD)
+    moves = pd.DataFrame(MOVES, columns=HEADINGS)
     prices = pd.DataFrame({"action": list(AMOUNTS), name: list(AMOUNTS.values())})
     for model in (
         bm.from_table(moves.merge(prices), gamma=0.5),
@@ -138,9 +139,9 @@ def test_a_title_about_other_amounts_unsettles_a_file(folder, title, is_asked):
     options = {"reward_table": "rewards.csv", "gamma": 0.5}
     if is_asked:
         with pytest.raises(bm.ModelError, match=title):
-            bm.from_table(pd.DataFrame(MOVES, columns=HEAD), **options)
+            bm.from_table(pd.DataFrame(MOVES, columns=HEADINGS), **options)
         options["minimize"] = False
-    model = bm.from_table(pd.DataFrame(MOVES, columns=HEAD), **options)
+    model = bm.from_table(pd.DataFrame(MOVES, columns=HEADINGS), **options)
     assert bm.solve(model).start_value == pytest.approx(1000)
 
 
@@ -211,7 +212,7 @@ def test_a_saved_model_keeps_its_direction_until_its_heading_is_changed(folder):
 
 
 def test_the_manual_holds_the_whole_list():
-    manual = (Path(__file__).parents[2] / "docs" / "objectives.md").read_text("utf-8")
+    manual = (ROOT / "docs" / "objectives.md").read_text("utf-8")
     section = manual.split("## Which way is better")[1].split("\n## ")[0]
     listed = [direction.GAIN_WORDS, direction.COST_WORDS, direction.QUALIFIERS, *direction.TITLES]
     assert set(" ".join(listed).split()) <= set(re.findall(r"\w+", section.casefold()))

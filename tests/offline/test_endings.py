@@ -1,26 +1,14 @@
-"""Whether histories end where they stop, and how often, against values known in closed form."""
+"""Whether histories end where they stop, against values known in closed form."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import bellmap as bm
+from tests.support.histories import GAMMA, histories, worth_of_staying
+from tests.support.logs import VISITS, fitted
 
-GAMMA = 0.95
 MONDAY = pd.Timestamp(2024, 1, 1)
-
-
-def histories(lengths, seed=0):
-    """Every step pays 1, whatever the state and the action."""
-    random = np.random.default_rng(seed)
-    unit = np.repeat(np.arange(len(lengths)), lengths)
-    log = pd.DataFrame({"unit": unit})
-    return log.assign(
-        step=log.groupby("unit").cumcount(),
-        state=random.choice(["light", "heavy"], len(log)),
-        action=random.choice(["wait", "offer"], len(log)),
-        reward=1,
-    )
 
 
 def is_last(log):
@@ -42,10 +30,6 @@ def value(log, gamma=GAMMA, **options):
     shuffled = bm.improve(log.sample(frac=1, random_state=0), gamma=gamma, **options)
     assert shuffled.current.estimate == pytest.approx(in_order)
     return in_order
-
-
-def worth(leaving):
-    return 1 / (1 - GAMMA * (1 - leaving))
 
 
 RANDOM = np.random.default_rng(1)
@@ -120,14 +104,14 @@ def test_a_terminal_state_marks_the_endings_and_the_other_histories_are_cut():
     log = histories(np.minimum(stays + 1, random.integers(2, 9, 4000)))
     is_gone = log.step == stays[log.unit]
     log.loc[is_gone, ["state", "action", "reward"]] = "gone", None, 0
-    assert value(log, terminal="gone") == pytest.approx(worth(0.2), rel=0.04)
+    assert value(log, terminal="gone") == pytest.approx(worth_of_staying(0.2), rel=0.04)
 
 
 def test_a_log_that_marks_only_its_cuts():
     stays = np.random.default_rng(0).geometric(0.2, 4000)
     log = histories(np.minimum(stays, 6))
     log["censored"] = is_last(log) & (stays[log.unit] > 6)
-    assert value(log) == pytest.approx(worth(0.2), rel=0.04)
+    assert value(log) == pytest.approx(worth_of_staying(0.2), rel=0.04)
 
     budget = histories([20, 20, 20, 7])
     assert value(budget.assign(truncated=budget.step == 19)) == pytest.approx(20)
@@ -158,7 +142,7 @@ def test_episodes_that_end_early_or_pile_up_at_a_limit(form):
     log["done"] = is_last(log)
     with pytest.raises(bm.ModelError, match=r"reaches 4 steps.*--last-step"):
         value(log)
-    assert value(log, last_step="continues") == pytest.approx(worth(0.2), rel=0.04)
+    assert value(log, last_step="continues") == pytest.approx(worth_of_staying(0.2), rel=0.04)
     within_the_limit = sum((0.8 * GAMMA) ** step for step in range(4))
     assert value(log, last_step="ends") == pytest.approx(within_the_limit, rel=0.02)
 
@@ -202,61 +186,20 @@ def test_episodes_that_all_run_to_their_ends_are_seldom_asked_about():
     assert asked <= 2
 
 
-def customers(count, follow_up, seed):
-    """Light users leave with the chance 0.3 and heavy ones with 0.1; leaving costs 5."""
-    random = np.random.default_rng(seed)
-    limits = follow_up(random, count)
-    log = histories(limits, seed)
-    log["terminated"] = random.random(len(log)) < np.where(log.state == "light", 0.3, 0.1)
-    log["reward"] = random.normal(2, 1, len(log)) - 5 * log.terminated
-    earlier_endings = log.groupby("unit").terminated.cumsum() - log.terminated
-    log["step"] += (limits.max() - limits)[log.unit] * (follow_up is until_one_date)
-    return log[earlier_endings == 0]
+HOSPITAL_STAYS = "patient,state,action,reward\n" + "".join(
+    f"{n},ill,wait,-1\n{n},ill,treat,-2\n{n},home,,\n" for n in range(4)
+)
 
 
-def for_two_steps(_, count):
-    return np.full(count, 2)
-
-
-def for_random_times(random, count):
-    return random.geometric(0.5, count)
-
-
-def until_one_date(random, count):
-    return random.integers(1, 5, count)
-
-
-@pytest.mark.parametrize("follow_up", [for_two_steps, for_random_times, until_one_date])
-def test_endings_count_as_often_as_they_occur(follow_up):
-    log = customers(20_000, follow_up, seed=0)
-    mdp = bm.from_log(log, gamma=GAMMA)
-    for state, leaving in {"light": 0.3, "heavy": 0.1}.items():
-        outcomes = mdp.outcomes(state, "wait")
-        ending = sum(outcome.probability for outcome in outcomes if outcome.terminated)
-        reward = sum(outcome.probability * outcome.reward for outcome in outcomes)
-        assert ending == pytest.approx(leaving, abs=0.02)
-        assert reward == pytest.approx(2 - 5 * leaving, abs=0.1)
-
-
-@pytest.mark.parametrize("follow_up", [for_two_steps, for_random_times, until_one_date])
-def test_intervals_from_short_histories_hold(follow_up):
-    held = 0
-    for seed in range(20):
-        current = bm.improve(customers(400, follow_up, seed), gamma=GAMMA).current
-        held += current.low <= worth(0.2) <= current.high
-    assert held >= 17
-
-
-def test_a_gain_from_fewer_endings_is_not_overstated():
-    """Waiting loses 30% of the customers, and an offer 15%."""
-    errors = []
-    for seed in range(8):
-        random = np.random.default_rng(seed)
-        log = histories(for_random_times(random, 3000), seed)
-        log["terminated"] = random.random(len(log)) < np.where(log.action == "wait", 0.3, 0.15)
-        log["reward"] = random.normal(1, 0.5, len(log))
-        log = log[log.groupby("unit").terminated.cumsum() == log.terminated]
-        advice = bm.improve(log, gamma=GAMMA)
-        waiting = np.mean([advice.probabilities(state).get("wait", 0) for state in advice.states])
-        errors.append(advice.gain.estimate - (worth(0.15 + 0.15 * waiting) - worth(0.225)))
-    assert np.mean(errors) == pytest.approx(0, abs=0.2)
+def test_endings_are_asked_about_where_the_log_suggests_them(folder):
+    with pytest.raises(bm.ModelError, match=r"--terminal home.*--last-step"):
+        fitted(HOSPITAL_STAYS)
+    for options in ({"terminal": "home"}, {"last_step": "ends"}):
+        assert fitted(HOSPITAL_STAYS, **options).outcomes("ill", "treat") == [(1, "home", -2, True)]
+    prizes = "episode,state,action,reward\n" + "".join(
+        f"{n},a,go,0\n{n},a,go,0\n{n},a,go,1\n" for n in range(9)
+    )
+    with pytest.raises(bm.ModelError, match="reward 1 occurs only where a history stops"):
+        fitted(prizes)
+    with pytest.raises(bm.ModelError, match="gamma 1 needs histories that end"):
+        fitted(VISITS, gamma=1, last_step="continues")

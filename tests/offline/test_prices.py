@@ -1,4 +1,4 @@
-"""A log that takes its costs from a price list."""
+"""A log takes its costs from a price list."""
 
 import pandas as pd
 import pytest
@@ -93,7 +93,7 @@ def test_no_output_replaces_the_price_list(run_cli, folder, command):
     assert pd.read_csv("prices.csv").equals(BY_PAIR)
 
 
-def workbook(**sheets):
+def workbook_of_frames(**sheets):
     with pd.ExcelWriter("book.xlsx") as book:
         for title, frame in sheets.items():
             frame.to_excel(book, sheet_name=title, index=False)
@@ -105,16 +105,16 @@ def workbook(**sheets):
     "options", [{}, {"sheet": "Log"}, {"reward_table": "Costs"}, {"reward_table": "book.xlsx"}]
 )
 def test_a_sheet_of_prices_beside_the_log_is_found(folder, prices, options):
-    book = workbook(Costs=prices, Log=LOG, Notes=table("remark", ("checked in May",)))
+    book = workbook_of_frames(Costs=prices, Log=LOG, Notes=table("remark", ("checked in May",)))
     assert cost_when_new(book, **options) == pytest.approx(4)
 
 
 def test_other_sheets_do_not_add_to_a_log_that_has_its_amounts(folder):
-    book = workbook(Log=LOG.assign(cost=[1, 4] * 20), Costs=BY_PAIR)
+    book = workbook_of_frames(Log=LOG.assign(cost=[1, 4] * 20), Costs=BY_PAIR)
     assert cost_when_new(book) == pytest.approx(4)
 
 
 def test_a_workbook_without_prices_is_refused(folder):
-    book = workbook(Log=LOG, Notes=table("remark", ("checked in May",)), Costs=BY_PAIR)
+    book = workbook_of_frames(Log=LOG, Notes=table("remark", ("checked in May",)), Costs=BY_PAIR)
     with pytest.raises(bm.ModelError, match="--reward-table"):
         cost_when_new(book, ignore="Costs")

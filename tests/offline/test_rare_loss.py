@@ -1,6 +1,5 @@
 """The loss that a verdict names, judged in a model that really has it."""
 
-import io
 import json
 
 import numpy as np
@@ -9,6 +8,7 @@ import pytest
 
 import bellmap as bm
 from tests.support.logs import steps
+from tests.support.results import printed
 
 USUAL = {"ready": {"check": 0.9, "skip": 0.1}, "busy": {"wait": 1}}
 
@@ -67,8 +67,7 @@ def test_every_view_names_the_loss(run_cli, folder):
     claim = f"a loss of {float(f'{loss.size:.2g}'):,.0f} would cancel the saving"
     assert claim in verdict
     assert claim in bm.report(advice).html
-    bm.show(advice, file=(text := io.StringIO()))
-    assert claim in " ".join(text.getvalue().split())
+    assert claim in printed(advice)
 
     document = json.loads(run_cli("improve log.csv --gamma 0.95 --json")[1])
     assert document["rare_loss"]["size"] == loss.size

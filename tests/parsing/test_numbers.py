@@ -1,3 +1,5 @@
+"""Numbers are read as people write them, or refused if they have two readings."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st

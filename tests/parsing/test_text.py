@@ -1,3 +1,5 @@
+"""Text is read in every documented encoding, and a guess at the encoding is reported."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st

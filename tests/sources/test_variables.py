@@ -1,3 +1,5 @@
+"""A model from one step function over arrays is the model written outcome by outcome."""
+
 import itertools
 
 import numpy as np
@@ -107,3 +109,8 @@ def test_a_model_past_a_limit_is_refused_before_any_step(sizes, limit):
         bm.from_variables(
             {"a": range(sizes[0]), "b": range(sizes[1])}, range(9), DEMAND, None, gamma=0.9
         )
+
+
+def test_a_cost_is_not_taken_for_an_ending():
+    with pytest.raises(bm.ModelError, match="true or false"):
+        bm.from_variables({"x": [0]}, [0, 1], {0: 1}, lambda s, a, e: (s.x, 5, 3 * a), gamma=0.9)

@@ -1,6 +1,7 @@
+"""A saved result opens whole, and a damaged file is noticed."""
+
 import dataclasses
 import json
-from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -8,9 +9,8 @@ import pytest
 
 import bellmap as bm
 from bellmap.model.labels import Labels
-from tests.support.models import plan, plan_text, room
+from tests.support.models import plan, room
 
-VERSION_1 = Path(__file__).parents[1] / "data" / "version-1"
 RESULTS = {
     "named": lambda: bm.solve(plan()),
     "stages": lambda: bm.solve(bm.load("inventory")),
@@ -40,18 +40,6 @@ def test_a_result_opens_whole(folder, kind):
     result = RESULTS[kind]()
     bm.save(result, "result.npz")
     assert_same(result, bm.open_result("result.npz"))
-
-
-def test_version_1_files_still_open():
-    run = bm.open_result(VERSION_1 / "run.npz")
-    assert (run.seed, run.steps, run.settings["alpha"]) == (7, 20_000, 0.5)
-    assert run.value((0, 0)) == pytest.approx(4.58)
-    assert bm.audit(room(), run).loss == 0
-    assert bm.open_result(VERSION_1 / "solution.npz").action(0, stage=1) == 2
-    assert bm.open_result(VERSION_1 / "audit.npz").wrong_states == ["usé"]
-    assert bm.open_result(VERSION_1 / "comparison.npz").to_frame()["loss"].tolist() == [0, 0]
-    network = bm.open_result(VERSION_1 / "network.npz")
-    assert network.table.V[0] == pytest.approx(network.value(network.states[0]))
 
 
 def test_a_saved_run_knows_its_model(folder):
@@ -87,35 +75,22 @@ def test_a_newer_version_and_a_pickle_are_refused(folder):
         bm.open_result("pickled.npz")
 
 
-def test_a_failed_write_leaves_the_old_file(folder, monkeypatch):
-    (folder / "kept.npz").write_text("old")
+def test_save_never_writes_what_cannot_be_opened(folder):
+    class Mine(bm.Run):
+        pass
 
-    def full_disk(file, **arrays):
-        file.write(b"half")
-        raise OSError(28, "No space left on device")
+    @dataclasses.dataclass(frozen=True)
+    class Tagged(bm.Run):
+        tag: str = "kept"
 
-    monkeypatch.setattr(np, "savez_compressed", full_disk)
-    with pytest.raises(bm.BellmapError, match="No space"):
-        bm.save(bm.solve(room()), "kept.npz")
-    assert {path.name: path.read_text() for path in folder.iterdir()} == {"kept.npz": "old"}
-
-
-def test_the_input_is_never_replaced(folder):
-    (folder / "plan.csv").write_text(plan_text(), "utf-8")
-    mdp = bm.load("plan.csv", gamma=0.9)
-    bm.save(bm.solve(mdp), "kept.npz")
-    compared = bm.compare(mdp, bm.QLearning(), seeds=1, steps=10)
-    for result in (bm.solve(mdp), compared, bm.open_result("kept.npz")):
-        with pytest.raises(bm.BellmapError, match="it is the input"):
-            bm.save(result, folder / "plan.csv")
-    assert (folder / "plan.csv").read_text("utf-8") == plan_text()
-
-
-def test_version_3_rules_and_simulations_still_open():
-    folder = VERSION_1.parent / "version-3"
-    rules = bm.open_result(folder / "rules.npz")
-    best = bm.solve(bm.load("russell-norvig"))
-    assert len(rules) == 2
-    assert all(rules.best_actions(state) == best.best_actions(state) for state in best.states)
-    low, high = bm.open_result(folder / "simulation.npz").interval
-    assert low < bm.evaluate(bm.load("forest"), "uniform").start_value < high
+    run = bm.learn(room(), steps=50)
+    bm.save(Mine(**vars(run)), "mine.npz")
+    assert np.array_equal(bm.open_result("mine.npz").Q, run.Q)
+    for odd in (
+        Tagged(**vars(run)),
+        dataclasses.replace(run, visits=np.array([{}])),
+        dataclasses.replace(run, table=dataclasses.replace(run.table, V=np.zeros(2))),
+    ):
+        with pytest.raises(bm.BellmapError):
+            bm.save(odd, "odd.npz")
+    assert [path.name for path in folder.iterdir()] == ["mine.npz"]

@@ -1,3 +1,5 @@
+"""A model that is saved as a table loads again as the same model."""
+
 import itertools
 
 import numpy as np

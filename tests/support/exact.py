@@ -141,3 +141,6 @@ def _class_gain(moves, reward, members):
     cut = [[chance * (state != home) for state, chance in enumerate(row)] for row in moves]
     earned, length = (accumulate(cut, each, sorted(members)) for each in (reward, [1] * len(moves)))
     return Fraction(earned[home]) / length[home]
+
+
+GAMMAS = st.sampled_from(["0", "0.3", "0.9", "0.99"])

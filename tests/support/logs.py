@@ -1,6 +1,9 @@
+"""Logs that several tests use, and the models that made them."""
+
 import pandas as pd
 
 import bellmap as bm
+from tests.support.files import written
 
 TODAY = {
     "good": {"run": 0.9, "service": 0.1},
@@ -65,3 +68,18 @@ def plant_log(mdp, machines, months, seed=0):
 
 def holds(interval, truth):
     return interval.low <= truth <= interval.high
+
+
+VISITS = """patient,day,state,action,reward
+1,1,ill,wait,-1
+1,2,ill,treat,-3
+1,3,well,wait,2
+1,4,ill,wait,-1
+2,1,ill,wait,-1
+2,2,well,wait,4
+2,3,well,wait,0
+"""
+
+
+def fitted(text, **options):
+    return bm.from_log(written("log.csv", text), **{"gamma": 0.9} | options)

@@ -1,3 +1,5 @@
+"""Writing an Excel workbook."""
+
 import openpyxl
 
 

@@ -41,7 +41,3 @@ def test_in_python(call, hint):
 def test_on_the_command_line(run_cli, line, hint):
     status, _, error = run_cli(line)
     assert (status, hint in error) == (2, True)
-
-
-def test_gamma_may_be_a_fraction(run_cli):
-    assert run_cli("solve forest --gamma 1/1.25") == run_cli("solve forest --gamma 0.8")

@@ -1,3 +1,5 @@
+"""Alias tables and random streams have the distributions that they should."""
+
 import numpy as np
 import pytest
 from hypothesis import given

@@ -1,3 +1,7 @@
+"""A figure draws each value, arrow and curve where it belongs."""
+
+from typing import NamedTuple
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -126,3 +130,45 @@ def test_a_heatmap_has_a_row_for_a_setting_left_at_its_default():
     axes = bm.plot(comparison).axes[0]
     assert [label.get_text() for label in axes.get_yticklabels()] == ["default", "0.5"]
     assert bm.report(comparison).html
+
+
+class Patient(NamedTuple):
+    age: int
+    health: str
+    dose: int
+
+
+def clinic():
+    def outcomes(state, dose):
+        older = state._replace(age=(state.age + 1) % 15, dose=dose)
+        pay = (state.health == "ill") * min(dose, state.age / 3) - 0.4 * dose
+        return [(0.5, older._replace(health=health), pay) for health in ("ill", "well")]
+
+    return bm.from_function(Patient(0, "well", 0), range(6), outcomes, gamma=0.9)
+
+
+def test_variables_keep_their_names_and_any_slice_can_be_drawn(folder):
+    best = bm.solve(mdp := clinic())
+    assert bm.explain(mdp).share(lambda state: state.health == "ill") == pytest.approx(0.5)
+    bm.save(best, "best.npz")
+    for each in best, bm.open_result("best.npz"):
+        ax = bm.plot(each, dims=("age", "health"), at={"dose": 3}, path="slice.png").axes[0]
+        assert (ax.get_ylabel(), ax.get_xlabel()) == ("age", "health")
+        assert "dose = 3" in ax.get_title()
+        assert [label.get_text() for label in ax.get_xticklabels()] == ["ill", "well"]
+        assert len(ax.figure.legends[0].get_texts()) == 6
+    with pytest.raises(bm.BellmapError, match="dose is never 9"):
+        bm.plot(best, at={"dose": 9})
+    bm.save(best, "best.csv")
+    assert (
+        bm.audit(mdp, policy=folder / "best.csv").loss
+        == bm.audit(mdp, q=folder / "best.csv").loss
+        == 0
+    )
+
+
+def test_a_runs_picture_shows_what_its_greedy_policy_is_worth():
+    lake = bm.load("FrozenLake-v1")
+    grade = bm.audit(lake, run := bm.learn(lake, steps=200_000))
+    worth = next(ax for ax in bm.plot(run, grade).axes if "really worth" in ax.get_title())
+    assert worth.lines[0].get_ydata()[-1] == grade.policy_value

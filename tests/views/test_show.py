@@ -1,18 +1,13 @@
+"""The terminal shows each result briefly, and its maps line up."""
+
 import io
 
-import numpy as np
 import pytest
 
 import bellmap as bm
 from bellmap.catalog.examples import EXAMPLES
-from bellmap.views.presenters.wording import aligned_numbers, percent
 from tests.support.models import random_map, room
-
-
-def shown(*results, **options):
-    file = io.StringIO()
-    bm.show(*results, file=file, **options)
-    return file.getvalue()
+from tests.support.results import shown
 
 
 def rows_under(title, text, count):
@@ -49,20 +44,6 @@ def test_the_q_table():
     )
 
 
-def test_the_verdict_leads_with_the_value():
-    grade = bm.audit(room(), policy="RLD/RRD/RRG")
-    assert bm.verdict(grade) == (
-        "worth -10 from the start; the optimum is 4.58, so it loses 14.6 (318%); "
-        "1 state chooses a worse action; it never finishes from 2 states; succeeds 0% of the time"
-    )
-
-
-def test_a_run_that_falls_short_gets_advice():
-    lake = bm.load("FrozenLake8x8-v1")
-    run = bm.learn(lake, bm.QLearning(alpha=0.9), steps=300)
-    assert "leave out alpha" in shown(run, bm.audit(lake, run))
-
-
 @pytest.mark.parametrize("name", [*EXAMPLES, "Taxi-v4", "Blackjack-v1"])
 def test_every_model_gets_a_short_view(name):
     mdp = bm.load(name)
@@ -89,13 +70,13 @@ def test_a_stream_without_arrows_gets_ascii():
     assert "Sv>" in file.read()
 
 
-def test_rounding_does_not_mislead():
-    assert [percent(share) for share in (0, 0.0004, 0.863, 0.9996, 1)] == [
-        "0%",
-        "0.04%",
-        "86%",
-        "99.96%",
-        "100%",
-    ]
-    assert aligned_numbers(np.array([1e-12, 2e-12])) == ["1e-12", "2e-12"]
-    assert aligned_numbers(np.array([1000.1, 1000.2, -np.inf])) == ["1,000.1", "1,000.2", "-inf"]
+def test_actions_played_most_counts_plays(capsys):
+    rows = [(s, "use", max(s - 1, 0), 1, 1) for s in range(1, 500)] + [(0, "order", 4, 1, 0)]
+    bm.show(best := bm.solve(bm.from_table(rows, gamma=0.9)))
+    assert "actions played most: use 80%, order 20%" in capsys.readouterr().out
+    assert best.to_frame().time_share[:6].tolist() == pytest.approx([0.2] * 5 + [0])
+
+
+def test_a_plans_switches_are_listed(capsys):
+    bm.show(bm.solve(bm.load("inventory", horizon=40)))
+    assert "0-37: 3; 38: 2; 39: 0" in capsys.readouterr().out

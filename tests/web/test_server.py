@@ -1,3 +1,5 @@
+"""The playground's server gives the library's answers, and only to its own page."""
+
 import http.client
 import json
 import socket

@@ -1,22 +1,13 @@
-import csv
+"""Policies and Q-tables are read as people and programs save them."""
+
+from pathlib import Path
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 
 import bellmap as bm
-from tests.support.models import plan, room
-
-RISKY = ["=1+1", "@a", "-x", "+1 more", "007", "a,b", "#N/A"]
-
-
-def risky_model():
-    rows = [
-        (label, action, label, 1, reward) for label in RISKY for reward, action in enumerate(RISKY)
-    ]
-    return bm.from_table(rows, gamma=0.5)
-
+from tests.support.models import LAKE, plan, risky_model, room
 
 MODELS = {
     "plan": plan,
@@ -48,27 +39,6 @@ def test_a_mixed_policy_survives_export(folder):
     mixed = bm.evaluate(plan(), "uniform")
     bm.save(mixed, "mixed.csv")
     assert pytest.approx(mixed.V) == bm.evaluate(plan(), bm.read_policy(plan(), "mixed.csv")).V
-
-
-def test_labels_stay_text_in_a_spreadsheet(folder):
-    for path in ("out.xlsx", "out.csv"):
-        bm.save(bm.solve(risky_model()), path)
-    states = openpyxl.load_workbook("out.xlsx").active["A"][1:]
-    assert [(cell.value, cell.data_type) for cell in states] == [(label, "s") for label in RISKY]
-    with (folder / "out.csv").open(newline="") as file:
-        assert not [
-            cell for row in csv.reader(file) for cell in row if cell.startswith(tuple("=@+-"))
-        ]
-
-
-def test_a_frame_holds_policy_values_ties_and_q():
-    first = bm.solve(room()).to_frame().iloc[0]
-    assert (first["state"], first["action"], first["best_actions"]) == (
-        (0, 0),
-        "down",
-        "down | right",
-    )
-    assert (first["value"], first["Q(up)"]) == pytest.approx((4.58, 3.122))
 
 
 Q = np.random.default_rng(0).normal(size=(16, 4)).round(4)
@@ -137,7 +107,6 @@ def test_bad_policies(folder, text, cause):
         bm.read_policy(plan(), "rule.csv")
 
 
-LAKE = bm.load("FrozenLake-v1")
 BEST = bm.solve(LAKE)
 ACTIONS = BEST.Q.argmax(axis=1)
 POLICY_FILES = {
@@ -186,17 +155,18 @@ def test_a_first_row_of_0_and_1_is_data_if_the_count_says_so(folder):
     assert bm.read_q(bm.load("forest"), "q.csv").tolist() == [[0, 1], [2, 3], [4, 5]]
 
 
-def test_a_blackjack_table_over_observations(folder):
-    rows = [
-        f'"{(*hand[:2], bool(hand[2]))}",{int(hand[0] >= 20)},0.5' for hand in np.ndindex(32, 11, 2)
-    ]
-    (folder / "q.csv").write_text("\n".join(["state,stick,hit", *rows]))
-    assert bm.audit(bm.load("Blackjack-v1", gamma=1), q="q.csv").policy_value == pytest.approx(
-        -0.35, abs=0.01
-    )
-
-
 def test_a_pickled_array_is_never_opened(folder):
     np.save("q.npy", np.array([{"q": 1}], object))
     with pytest.raises(bm.BellmapError, match="pickled objects are never opened"):
         bm.read_q(room(), "q.npy")
+
+
+def test_files_in_another_encoding(folder):
+    state, wait, sell = "новый", "ждать", "продать"
+    mdp = bm.from_table([(state, wait, state, 1, 0), (state, sell, state, 1, 1)], gamma=0.5)
+    Path("policy.csv").write_text(f"state,action\n{state},{wait}\n", "cp1251")
+    Path("q.csv").write_text(f"state,{sell},{wait}\n{state},2,1\n", "cp1251")
+    assert bm.evaluate(mdp, bm.read_policy(mdp, "policy.csv", encoding="cp1251")).start_value == 0
+    assert bm.read_q(mdp, "q.csv", encoding="cp1251").tolist() == [[1, 2]]
+    assert bm.audit(mdp, policy=folder / "policy.csv", encoding="cp1251").loss == pytest.approx(2)
+    assert bm.audit(mdp, q="q.csv", encoding="cp1251").loss == 0

@@ -9,11 +9,10 @@ import pandas as pd
 import pytest
 
 import bellmap as bm
+from tests.support.models import LAKE, LARGE_LAKE
 
 GAME = bm.load("Blackjack-v1", gamma=1)
 TAXI = bm.load("Taxi-v4", gamma=0.9)
-LAKE = bm.load("FrozenLake-v1")
-LARGE_LAKE = bm.load("FrozenLake8x8-v1")
 MAZE = bm.gridworld("S.#.H\n..#..\n.H...\n#...G", slip=0.1, step_reward=-0.1, gamma=0.9)
 
 HANDS = {

@@ -1,4 +1,4 @@
-"""Policies and Q-tables that give the state as the model's own table does."""
+"""Policies and Q-tables may give the state as the model's own table does."""
 
 import json
 from pathlib import Path
@@ -132,14 +132,3 @@ def test_a_state_without_parts_and_variables_without_names(folder):
     mdp = bm.from_table([*rows, ((1, 0), "stop", "lost", 1, 0)], gamma=0.5)
     played = policy_in(mdp, "x,y,action\n0,1,go\nlost,,go\n1,0,stop")
     assert played == {(0, 1): "go", (1, 0): "stop", "lost": "go"}
-
-
-def test_files_in_another_encoding(folder):
-    state, wait, sell = "новый", "ждать", "продать"
-    mdp = bm.from_table([(state, wait, state, 1, 0), (state, sell, state, 1, 1)], gamma=0.5)
-    Path("policy.csv").write_text(f"state,action\n{state},{wait}\n", "cp1251")
-    Path("q.csv").write_text(f"state,{sell},{wait}\n{state},2,1\n", "cp1251")
-    assert bm.evaluate(mdp, bm.read_policy(mdp, "policy.csv", encoding="cp1251")).start_value == 0
-    assert bm.read_q(mdp, "q.csv", encoding="cp1251").tolist() == [[1, 2]]
-    assert bm.audit(mdp, policy=folder / "policy.csv", encoding="cp1251").loss == pytest.approx(2)
-    assert bm.audit(mdp, q="q.csv", encoding="cp1251").loss == 0

@@ -1,0 +1,52 @@
+"""Small models on which other solvers go silently wrong, over every method."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+
+import bellmap as bm
+from bellmap.planning.methods.table import METHODS
+from bellmap.planning.objectives.average import AVERAGE_METHODS
+from tests.support.files import DATA
+
+CASES = json.loads((DATA / "hard_cases.json").read_text())
+RUNS = [
+    pytest.param(case, method, id=f"{case['name']}-{method}")
+    for case in CASES
+    for method in (METHODS if "gamma" in case else AVERAGE_METHODS)
+]
+
+
+def model_of(case):
+    objective = {"gamma": case["gamma"]} if "gamma" in case else {"average": True}
+    return bm.from_table(case["transitions"], **objective)
+
+
+@pytest.mark.parametrize(("case", "method"), RUNS)
+def test_answer_or_refusal(case, method):
+    expect = case["expect"]
+    if "refuse" in expect:
+        with pytest.raises(bm.BellmapError) as refusal:
+            bm.solve(model_of(case), method)
+        assert set(re.findall(r"[\w.]+", expect["refuse"])) <= set(
+            re.findall(r"[\w.]*\w", str(refusal.value))
+        )
+        return
+    mdp = model_of(case)
+    best = bm.solve(mdp, method)
+    true = [
+        float(value)
+        for _, value in sorted(
+            (int(s), v) for s, v in (expect.get("values") or expect["gain"]).items()
+        )
+    ]
+    assert best.converged
+    for result in (best, bm.evaluate(mdp, best)):
+        found = result.V if result.gain is None else result.gain
+        np.testing.assert_allclose(
+            found, true, rtol=1e-15, atol=best.error_bound + result.error_bound
+        )
+    for state, actions in expect.get("optimal_actions", {}).items():
+        assert best.best_actions(int(state)) == actions

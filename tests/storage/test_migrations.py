@@ -1,0 +1,121 @@
+"""Files in every released version of the format open whole."""
+
+import json
+
+import numpy as np
+import pytest
+
+import bellmap as bm
+from bellmap.storage.migrations import VERSION, migrate
+from tests.support.files import DATA
+from tests.support.models import room
+from tests.support.results import shown
+
+SAVED = sorted(DATA.glob("version-*/*.npz"))
+ADDED_BY_MIGRATION = {
+    ("Run", "given"),
+    ("NetworkRun", "given"),
+    ("Objective", "fitted"),
+    ("Objective", "fitted_in_part"),
+    ("MethodTrial", "noise"),
+    ("Rules", "poor_unreached"),
+    ("Simulation", "estimate"),
+}
+
+
+def content(path):
+    """Return a file's result, with arrays in place of their names and no empty fields."""
+
+    def plain(item, tag=None):
+        if isinstance(item, list):
+            return list(map(plain, item))
+        if not isinstance(item, dict):
+            return item
+        if "array" in item:
+            array = arrays[item["array"]]
+            return str(array.dtype), array.shape, array.tobytes()
+        return {
+            name.removeprefix("known_"): plain(each, name)
+            for name, each in item.items()
+            if each not in (None, [], {"mapping": []}) and (tag, name) not in ADDED_BY_MIGRATION
+        }
+
+    with np.load(path) as arrays:
+        return plain(json.loads(arrays["description"].tobytes())["result"])
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_an_old_file_opens_whole_and_can_be_shown(folder, path):
+    result = bm.open_result(path)
+    bm.save(result, "again.npz")
+    assert content("again.npz") == content(path)
+    text = shown(result)
+    bm.save(result, "table.csv")
+    assert bm.verdict(result) in text
+    assert "<main>" in bm.report(result).html
+
+
+def test_what_version_1_files_hold():
+    def opened(name):
+        return bm.open_result(DATA / "version-1" / f"{name}.npz")
+
+    assert opened("average").gain == pytest.approx([3.24] * 3)
+    assert opened("blackjack").start_value == pytest.approx(-0.043113, abs=1e-6)
+    assert opened("random-audit").played.probabilities("s") == {"good": 0.7, "bad": 0.3}
+    assert opened("horizon-audit").optimal.action(0, stage=1) == 2
+    assert opened("binned").action(np.zeros(4)) in (0, 1)
+    assert opened("run").given == ("alpha",)
+    assert opened("endless-costs").V.tolist() == [2, 1, 0, np.inf]
+    assert [run.gamma for run in opened("methods").runs] == [0.5, 0.5, 0.9, 0.9]
+
+
+def test_advice_from_version_2_does_not_claim_to_know_the_loss_that_would_cancel_it():
+    advice = bm.open_result(DATA / "version-2" / "advice.npz")
+    assert advice.gain.estimate > 0
+    assert advice.rare_loss is None
+    assert "a loss too rare to have shown in the log could cancel" in bm.verdict(advice)
+
+
+def test_advice_from_version_2_says_so_if_its_intervals_ignored_unseen_states():
+    fields = {"tries": np.array([9.0, 0.0]), "remarks": ("a remark",)}
+    kept, added = migrate("Improvement", fields, 2)["remarks"]
+    assert kept == "a remark"
+    assert "too narrow" in added
+    assert migrate("Improvement", fields, 3) == fields
+
+
+def test_advice_from_version_3_names_that_loss():
+    advice = bm.open_result(DATA / "version-3" / "advice.npz")
+    assert (1 - advice.rare_loss.chance) ** advice.rare_loss.tries == pytest.approx(0.05)
+    assert f"to have shown in the {advice.rare_loss.tries:,} tries" in bm.verdict(advice)
+
+
+def test_each_version_has_files():
+    assert {path.parent.name for path in SAVED} == {
+        f"version-{each + 1}" for each in range(VERSION)
+    }
+
+
+VERSION_1 = DATA / "version-1"
+
+
+def test_version_1_files_still_open():
+    run = bm.open_result(VERSION_1 / "run.npz")
+    assert (run.seed, run.steps, run.settings["alpha"]) == (7, 20_000, 0.5)
+    assert run.value((0, 0)) == pytest.approx(4.58)
+    assert bm.audit(room(), run).loss == 0
+    assert bm.open_result(VERSION_1 / "solution.npz").action(0, stage=1) == 2
+    assert bm.open_result(VERSION_1 / "audit.npz").wrong_states == ["usé"]
+    assert bm.open_result(VERSION_1 / "comparison.npz").to_frame()["loss"].tolist() == [0, 0]
+    network = bm.open_result(VERSION_1 / "network.npz")
+    assert network.table.V[0] == pytest.approx(network.value(network.states[0]))
+
+
+def test_version_3_rules_and_simulations_still_open():
+    folder = DATA / "version-3"
+    rules = bm.open_result(folder / "rules.npz")
+    best = bm.solve(bm.load("russell-norvig"))
+    assert len(rules) == 2
+    assert all(rules.best_actions(state) == best.best_actions(state) for state in best.states)
+    low, high = bm.open_result(folder / "simulation.npz").interval
+    assert low < bm.evaluate(bm.load("forest"), "uniform").start_value < high

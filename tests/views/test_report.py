@@ -1,0 +1,23 @@
+"""Every result gets a page that leads with its verdict."""
+
+import gymnasium as gym
+import pytest
+
+import bellmap as bm
+from bellmap.catalog.examples import EXAMPLES
+from tests.support.models import room
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_every_example_gets_a_page_with_the_verdict_first(name):
+    best = bm.solve(bm.load(name))
+    page = bm.report(best).html
+    assert page.index(bm.verdict(best)[1:]) < page.index("<main>")
+
+
+def test_results_without_a_model_get_a_page(folder):
+    bm.save(bm.learn(room(), steps=500), "run.npz")
+    live = bm.learn(gym.make("Blackjack-v1"), gamma=1, steps=500)
+    graded = bm.audit(bm.load("Blackjack-v1", gamma=1), live)
+    for result in (bm.open_result("run.npz"), live, graded):
+        assert bm.verdict(result)[1:] in bm.report(result).html
