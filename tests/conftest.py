@@ -21,6 +21,23 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# These compile learners, start browsers or processes, or solve large models.
+SLOW = {
+    Path(__file__).parent / name
+    for name in (
+        "analysis/comparing",
+        "analysis/test_conformance.py",
+        "browser",
+        "deep",
+        "learning",
+        "planning/methods",
+        "test_docs.py",
+        "test_global_state.py",
+        "util/test_jit_cache.py",
+        "views/test_views.py",
+    )
+}
+
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -28,6 +45,13 @@ def pytest_addoption(parser):
         action="store_true",
         help="fail the tests that need an extra or Chromium instead of skipping them",
     )
+    parser.addoption("--quick", action="store_true", help="leave out the slow parts of the tests")
+
+
+def pytest_ignore_collect(collection_path, config):
+    if config.getoption("quick") and collection_path in SLOW:
+        return True
+    return None
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,7 @@ PROJECT_WIDE = {
     "test_doctests.py",
     "test_global_state.py",
     "test_lessons.py",
+    "test_style.py",
     "test_tree.py",
 }
 

@@ -156,7 +156,7 @@ class Objective:
 def format_gamma(gamma: float) -> str:
     """Write a discount factor to four digits past its leading nines.
 
-    >>> format_gamma(1 / 1.04), readable(1 / 1.0004)
+    >>> format_gamma(1 / 1.04), format_gamma(1 / 1.0004)
     ('0.96154', '0.9996002')
     """
     leading_nines = 0
