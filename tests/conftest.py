@@ -21,19 +21,25 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# These compile learners, start browsers or processes, or solve large models.
+# These compile learners, start browsers or processes, draw, search or solve large models.
 SLOW = {
     Path(__file__).parent / name
     for name in (
         "analysis/comparing",
         "analysis/test_conformance.py",
+        "analysis/rule_lists",
         "browser",
+        "cli/test_main.py",
         "deep",
         "learning",
+        "offline/test_signatures.py",
+        "planning/kernels",
         "planning/methods",
         "test_docs.py",
+        "test_doctests.py",
         "test_global_state.py",
-        "util/test_jit_cache.py",
+        "util",
+        "views/test_plot.py",
         "views/test_views.py",
     )
 }
