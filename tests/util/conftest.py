@@ -11,7 +11,10 @@ import pytest
 def python(folder):
     def run(code, **variables):
         own = {"NUMBA_CACHE_DIR": str(folder / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
-        (folder / "script.py").write_text(code)
+        script = folder / "script.py"
+        # Numba 0.62 drops a file's cached code when the file is written, even if it is the same.
+        if not script.exists() or script.read_text() != code:
+            script.write_text(code)
         done = subprocess.run(
             [sys.executable, "script.py"],
             env=os.environ | own | variables,
