@@ -17,7 +17,7 @@ COST = -1
 # By name, GAIN or COST for the amounts whose direction is known in some other way.
 Directions = Mapping[str, int | None]
 
-GAIN_WORDS = "reward rew payoff profit revenue income earnings gain"
+GAIN_WORDS = "reward rew payoff profit revenue income earnings sales gain"
 COST_WORDS = "cost expense expenditure"
 # These words cannot turn the meaning of those above, as "lost" or "savings" would.
 QUALIFIERS = (
