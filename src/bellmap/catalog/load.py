@@ -27,8 +27,6 @@ from bellmap.parsing.text import require_readable_file
 from bellmap.parsing.workbook import OTHER_WORKBOOKS, WORKBOOKS
 from bellmap.sources.program import run_program, split_program_source
 from bellmap.sources.table.column_options import Names, names_in
-from bellmap.sources.table.finding import HOW_TO_CONVERT, holds_table
-from bellmap.sources.table.reader import from_table
 
 if TYPE_CHECKING:
     from bellmap.sources.gym.environment import Env
@@ -135,6 +133,8 @@ def load(source: PathLike, **options: Any) -> MDP:
         example = EXAMPLES[_example_name(source)]
         return example.build().replace(**common_options)
     if kind == "table":
+        from bellmap.sources.table.reader import from_table
+
         return from_table(source, **common_options, **options)
     if kind == "log":
         from bellmap.offline.improve import from_log
@@ -281,6 +281,8 @@ def _kind_of_python_file(object_name: str | None, options: Collection[str]) -> K
 
 def _kind_of_file(path: Path, options: Collection[str]) -> Kind:
     """Tell what a file holds, from its suffix, the options and its first lines."""
+    from bellmap.sources.table.finding import HOW_TO_CONVERT, holds_table
+
     if path.suffix.lower() in ARRAY_FILES:
         if is_saved_result(path):
             raise BellmapError(f"{path} is not a model; a saved result opens with `bellmap show`")

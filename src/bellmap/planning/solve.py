@@ -9,7 +9,6 @@ from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.answer import Aim, Answer
 from bellmap.planning.budgets.limits import Limits
-from bellmap.planning.budgets.solve import solve_within_budgets
 from bellmap.planning.methods.linear_program import LinearProgramError
 from bellmap.planning.methods.table import METHODS
 from bellmap.planning.objectives.drivers import DRIVERS, Driver, solve_from_values
@@ -81,6 +80,9 @@ def solve(
     if at_most or at_least:
         if method != "auto" or sweeps is not None:
             raise BellmapError("a budget has its own method, so leave out method and sweeps")
+        # Imported only here, since most solves have no budget and start-up should stay quick.
+        from bellmap.planning.budgets.solve import solve_within_budgets
+
         return solve_within_budgets(mdp, at_most, at_least, tol)
     if sweeps is not None:
         sweeps = require_count("sweeps", sweeps, low=0)
