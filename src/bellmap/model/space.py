@@ -26,7 +26,7 @@ from bellmap.model.variables import (
 # A state is named as "age 3, wear 2" if it has up to this many variables. More would be too long.
 _MAX_VARIABLES_NAMED = 6
 # A message lists this many of a state's actions, which is about a line of short ones.
-_MAX_ACTIONS_LISTED = 12
+MAX_ACTIONS_LISTED = 12
 # The groups are the text before a number, the number, and the text after it.
 _TEXT_WITH_ONE_NUMBER = re.compile(r"(\D*?)([-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?)(\D*)")
 
@@ -189,9 +189,9 @@ class Space:
             return pairs.start + int(available.index(position))
 
         names = ", ".join(
-            label_text(self.actions[index]) for index in available[:_MAX_ACTIONS_LISTED]
+            label_text(self.actions[index]) for index in available[:MAX_ACTIONS_LISTED]
         )
-        if len(available) > _MAX_ACTIONS_LISTED:
+        if len(available) > MAX_ACTIONS_LISTED:
             names += ", ..."
         raise BellmapError(
             f"state {in_prose(self.states[state])} has no action {action!r}; "

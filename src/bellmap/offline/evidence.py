@@ -7,9 +7,8 @@ from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap.offline.estimates import NO_PAIR, EmpiricalModel, FittedOutcomes, are_tied
 from bellmap.offline.safe_policy import CandidatePolicy
 from bellmap.offline.shrinkage import Shrinkage
-from bellmap.offline.uncertainty import UPPER_QUANTILE
 from bellmap.results.improvement import Advice
-from bellmap.results.intervals import Interval
+from bellmap.results.intervals import UPPER_QUANTILE, Interval
 
 # The list of trials is kept short enough to act on.
 _MAX_TRIALS = 5

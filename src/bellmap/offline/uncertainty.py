@@ -25,11 +25,9 @@ from bellmap.offline.cross_fitting import SHARED_DATA_FACTOR, HeldOutGain
 from bellmap.offline.estimates import EmpiricalModel
 from bellmap.offline.influence import Influence, SamplingVariance, unseen_variance
 from bellmap.offline.safe_policy import CandidatePolicy
-from bellmap.results.intervals import Interval
+from bellmap.results.intervals import UPPER_QUANTILE, Interval
 
-# A 95% interval leaves out 2.5% on each side.
-UPPER_QUANTILE = 0.975
-# It reaches this many standard errors, if they are known.
+# A 95% interval reaches this many standard errors, if they are known.
 _NORMAL_ERRORS = 1.96
 # A spread of this share of the largest value is only the rounding of the solves.
 _ROUNDING_RTOL = 1e-7

@@ -8,7 +8,7 @@ from bellmap._util.arrays import Floats
 from bellmap._util.spelling import number
 
 # A 95% interval leaves out 2.5% on each side.
-_UPPER_QUANTILE = 0.975
+UPPER_QUANTILE = 0.975
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Estimate:
         count = len(samples)
         if count < 2:
             return cls(mean, low=-np.inf, high=np.inf, count=count)
-        t_quantile = stdtrit(count - 1, _UPPER_QUANTILE)
+        t_quantile = stdtrit(count - 1, UPPER_QUANTILE)
         half_width = float(t_quantile * np.std(samples, ddof=1) / np.sqrt(count))
         return cls(mean, low=mean - half_width, high=mean + half_width, count=count)
 

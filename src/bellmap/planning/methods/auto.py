@@ -20,7 +20,7 @@ FEW_ENTRIES = 20_000
 # A longer guess costs digits that are seldom needed, and a shorter one risks a second solve.
 _ASSUMED_EPISODE_LENGTH = 100_000
 # The method aims at this share of the target, which leaves the rest for the proof's rounding.
-_TARGET_SHARE = 0.8
+TARGET_SHARE = 0.8
 # If no state is this many steps from an exit, a wavefront has too little order to follow.
 _MIN_WAVEFRONT_DEPTH = 16
 # A component is dominant if it holds one state in this many. The search for components stops at
@@ -41,7 +41,7 @@ def auto(problem: Problem, target: float, tracker: Tracker) -> Floats:
     leak = 1 - problem.gamma
     if leak == 0:
         leak = 1 / _ASSUMED_EPISODE_LENGTH
-    threshold = _TARGET_SHARE * target * leak
+    threshold = TARGET_SHARE * target * leak
     order, ends = _components_unless_dominated(problem)
     values = None
     if len(ends) == 0 or 2 * _component_sizes(ends, problem.n_states).max() > problem.n_states:

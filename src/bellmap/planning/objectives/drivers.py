@@ -10,7 +10,7 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap.model.objective import Kind
 from bellmap.planning.answer import Aim, Answer
-from bellmap.planning.methods.auto import solve_by_components
+from bellmap.planning.methods.auto import TARGET_SHARE, solve_by_components
 from bellmap.planning.methods.table import METHODS
 from bellmap.planning.objectives.average import AVERAGE_METHODS, solve_average
 from bellmap.planning.objectives.discounted import solve_discounted
@@ -24,9 +24,6 @@ from bellmap.sources.policies.policy import Policy
 # Each takes a problem, a method's name or a policy, the error to aim for, and a tracker.
 Solve = Callable[[Problem, str, Aim, Tracker], Answer]
 Evaluate = Callable[[Problem, Policy, Aim, Tracker], Answer]
-
-# As in `auto`, the engine aims at this share of the target, and leaves the rest for rounding.
-_TARGET_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -116,7 +113,7 @@ def solve_from_values(
         return DRIVERS[kind].solve(problem, "auto", aim, tracker)
 
     def warm_started_engine(problem: Problem, target: float, tracker: Tracker) -> Floats:
-        threshold = _TARGET_SHARE * target * (1 - problem.gamma)
+        threshold = TARGET_SHARE * target * (1 - problem.gamma)
         return solve_by_components(problem, threshold, tracker, values=first.copy())
 
     return solve_discounted(problem, warm_started_engine, aim, tracker)

@@ -17,6 +17,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.errors import PROBLEMS_LISTED, BellmapError, list_problems
+from bellmap.model.space import MAX_ACTIONS_LISTED
 from bellmap.parsing.cell_grid import CellGrid, RowCells
 from bellmap.parsing.headers import find_columns, recognised_roles
 from bellmap.parsing.numbers import NumberForm, is_number, read_number
@@ -24,7 +25,7 @@ from bellmap.parsing.sheets import cell_text, is_blank
 from bellmap.results.scope import Domain
 from bellmap.sources.policies.misplaced import StrayRow
 from bellmap.sources.policies.observed import find_state, possible_row_counts
-from bellmap.sources.policies.order import MAX_ACTIONS_LISTED, Order, order_of
+from bellmap.sources.policies.order import Order, order_of
 from bellmap.sources.policies.state_columns import (
     is_variables_header,
     variable_columns,

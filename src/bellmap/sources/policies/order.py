@@ -5,15 +5,13 @@ from collections.abc import Iterable
 from bellmap._util.errors import BellmapError
 from bellmap.model.labels import Label
 from bellmap.model.layout import DIRECTIONS
-from bellmap.model.space import Space
+from bellmap.model.space import MAX_ACTIONS_LISTED, Space
 
 # For each column or number, the position of its action among the model's.
 Order = tuple[int, ...]
 # An order as a user gives it: a list of actions, or text such as "left,right", or None.
 Actions = str | Iterable[Label] | None
 
-# A message lists this many actions, which is about a line of short ones.
-MAX_ACTIONS_LISTED = 12
 
 _USUAL_ORDERS = {
     "Gymnasium's FrozenLake": ("left", "down", "right", "up"),
