@@ -27,6 +27,7 @@ SLOW = {
     for name in (
         "analysis/comparing",
         "analysis/test_conformance.py",
+        "analysis/test_warm_up.py",
         "analysis/rule_lists",
         "browser",
         "cli/test_main.py",

@@ -11,6 +11,7 @@ from .analysis.explain import explain as explain
 from .analysis.rule_lists.rules import rules as rules
 from .analysis.sensitivity import sensitivity as sensitivity
 from .analysis.simulate import simulate as simulate
+from .analysis.warm_up import warm_up as warm_up
 from .catalog.environments import from_gymnasium as from_gymnasium
 from .catalog.load import load as load
 from .deep.dqn import DQN as DQN

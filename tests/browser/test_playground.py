@@ -229,3 +229,13 @@ def test_learning_without_an_ending_advises_only_what_the_page_has(visit, addres
     page = settled(visit(address + "#map=S.WG&rows=1&cols=4&gamma=1&mode=learn&step_reward=-1"))
     assert "lower Gamma" in message(page)
     assert "average" not in message(page)
+
+
+def test_the_page_says_when_it_waits_for_compiling(page):
+    held_requests = []
+    page.route("**/scene", lambda route: held_requests.append(route))
+    page.route("**/status", lambda route: route.fulfill(json={"notice": "Compiling it."}))
+    page.get_by_role("button", name="Clear", exact=True).click()
+    page.get_by_role("alert").get_by_text("Compiling it.").wait_for()
+    held_requests[0].continue_()
+    assert "Compiling" not in message(page)

@@ -93,3 +93,56 @@ def test_the_key_covers_the_compile_options(python):
     assert not is_loaded(CHANGE="jit._KERNEL_OPTIONS['fastmath'] = True")
     assert not is_loaded(CHANGE="jit._INLINED_OPTIONS['error_model'] = 'python'")
     assert not is_loaded(NUMBA_BOUNDSCHECK="1")
+
+
+ON_A_TERMINAL = """
+import io, sys
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+sys.stderr = Terminal()
+"""
+SHOW_TERMINAL = "\nprint(sys.stderr.getvalue())"
+# The superuser can write anywhere, so permissions would not do.
+READ_ONLY = """
+import os
+from numba.core import caching
+def refuse(locator):
+    if locator.get_cache_path().startswith(os.environ["READ_ONLY"]):
+        raise PermissionError(13, "Read-only file system")
+    os.makedirs(locator.get_cache_path(), exist_ok=True)
+caching._CacheLocator.ensure_cache_path = refuse
+"""
+
+
+def test_each_part_announces_itself_once(python):
+    code = """
+import bellmap as bm
+from bellmap._util import progress
+progress._PATIENCE_SECONDS = float("inf")
+forest = bm.load("forest")
+bm.simulate(forest, "uniform", episodes=2)
+bm.learn(forest, steps=5), bm.learn(forest, bm.Sarsa(), steps=5)
+"""
+    # The kernel comes last, so that the simulator's own solves need not be compiled.
+    lines = python(ON_A_TERMINAL + code + KERNEL + "halves(1)" + SHOW_TERMINAL).splitlines()
+    parts = sorted(line.partition(",")[0] for line in lines)
+    assert parts == ["Compiling the learner", "Compiling the simulator", "Compiling the solver"]
+    assert all("once for this machine" in line and "bellmap warm-up" in line for line in lines)
+
+
+def test_without_a_cache_the_notice_promises_nothing(python):
+    notice = python(ON_A_TERMINAL + READ_ONLY + KERNEL + "halves(1)" + SHOW_TERMINAL, READ_ONLY="")
+    assert "Every run will wait" in notice
+    assert "NUMBA_CACHE_DIR" in notice
+    assert "once" not in notice
+
+
+@pytest.mark.parametrize("is_all_read_only", [False, True])
+def test_code_is_loaded_from_a_folder_that_has_become_read_only(folder, python, is_all_read_only):
+    code = READ_ONLY + KERNEL + CALL
+    python(code, READ_ONLY="nothing")
+    read_only = "" if is_all_read_only else str(folder / "cache")
+    output = python(code, READ_ONLY=read_only, NUMBA_DEBUG_CACHE="1")
+    assert "data loaded" in output
+    assert output.endswith("[1.0, 1.5]")

@@ -3,6 +3,7 @@
 import http.client
 import json
 import socket
+from concurrent.futures import ThreadPoolExecutor, wait
 from urllib.parse import urlsplit
 
 import pytest
@@ -97,3 +98,22 @@ def test_a_dropped_request_prints_no_traceback(needs, capfd):
             again.request("GET", "/")
             assert again.getresponse().status == 200
     assert capfd.readouterr().err == ""
+
+
+def test_the_status_says_what_an_answer_is_waiting_for(needs, monkeypatch, tmp_path):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    with playground(needs) as url, ThreadPoolExecutor(1) as pool:
+        host = urlsplit(url).netloc
+
+        def ask(*request):
+            connection = http.client.HTTPConnection(host)
+            connection.request(*request, headers={"Origin": f"http://{host}"})
+            return json.load(connection.getresponse())
+
+        assert ask("GET", "/status") == {"notice": None}
+        answer = pool.submit(ask, "POST", "/scene", json.dumps(ASK | LEARN))
+        notices = set()
+        while not wait([answer], timeout=0.05).done:
+            notices.add(ask("GET", "/status")["notice"] or "")
+        assert any(notice.startswith("Compiling the learner") for notice in notices)
+        assert ask("GET", "/status") == {"notice": None}

@@ -6,17 +6,23 @@ compiled without a cache.
 
 `_SafeCache` takes the place of a dispatcher's cache, and wraps Numba's `FunctionCache`. It gives
 that a fuller key, and a `_ChecksummedFile` to read and write through.
+
+Numba's folder is the first that can be written of NUMBA_CACHE_DIR, the `__pycache__` beside the
+source, and one in the user's cache.
 """
 
 import contextlib
+import importlib
 import pickle
-import sys
 import zlib
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from bellmap._util.fingerprint import fingerprint
+from bellmap._util.progress import notify
 
 # Numba takes these compile options from environment variables or from .numba_config.yaml.
 _NUMBA_SETTINGS = (
@@ -31,25 +37,76 @@ _NUMBA_SETTINGS = (
 _KEY_MARK = "bellmap"
 
 
+@dataclass
+class CacheRecord:
+    """How many functions this process has loaded or compiled, and where their code is."""
+
+    n_loaded: int = 0
+    n_compiled: int = 0
+    folders: set[Path] = field(default_factory=set)
+    failure: str | None = None
+    """Why some compiled code could not be saved, if that has happened."""
+
+
+record = CacheRecord()
+
+
 def attach_cache(dispatcher: Any, function: Callable[..., Any], options: object) -> None:
     """Keep the dispatcher's code on disk, under a key that covers the `repr` of `options`."""
-    # This also fails if no folder can be written.
     with contextlib.suppress(Exception):
         dispatcher._cache = _SafeCache(function, options, dispatcher._cache)
+
+
+def writable_folder() -> Path | None:
+    """Return the folder in which the code of this file's neighbours would be saved, if any."""
+    try:
+        return Path(_writable_cache(attach_cache).cache_path)
+    except Exception:
+        return None
+
+
+def _writable_cache(function: Callable[..., Any]) -> Any:
+    """Return Numba's cache in the first of its folders that can be written, or raise an error."""
+    from numba.core.caching import FunctionCache
+
+    return FunctionCache(function)  # type: ignore[no-untyped-call]
+
+
+@cache
+def _read_only_cache_class() -> Any:
+    """Return a kind of cache that takes Numba's first folder, even if that cannot be written.
+
+    Numba would pass over such a folder, and with it the code that a read-only image was built with.
+    """
+    caching: Any = importlib.import_module("numba.core.caching")
+    locators = []
+    # These two look in NUMBA_CACHE_DIR, if that is set, and beside the source.
+    for locator in caching.CompileResultCacheImpl._locator_classes[:2]:
+        locators.append(type(locator.__name__, (locator,), {"ensure_cache_path": lambda _: None}))
+    implementation = type("Impl", (caching.CompileResultCacheImpl,), {"_locator_classes": locators})
+    return type("ReadOnlyCache", (caching.FunctionCache,), {"_impl_class": implementation})
 
 
 class _SafeCache:
     """Passes on Numba's calls, whatever their arguments, and takes any failure for a miss."""
 
     def __init__(self, function: Callable[..., Any], options: object, null_cache: Any) -> None:
-        from numba.core.caching import FunctionCache
-
         self._null_cache = null_cache
         self._function = function
         self._options = options
-        self._on_disk: Any = FunctionCache(function)  # type: ignore[no-untyped-call]
-        self._on_disk._index_key = self._key  # type: ignore[method-assign]
-        self._on_disk._cache_file = _ChecksummedFile(self._on_disk._cache_file)  # type: ignore[assignment]
+        self._writable: Any = None
+        # The caches to load from, by their folders. Most often both kinds have the same folder.
+        self._readable: dict[str, Any] = {}
+        with contextlib.suppress(Exception):
+            self._add_readable(_read_only_cache_class()(function))
+        with contextlib.suppress(Exception):
+            self._writable = self._add_readable(_writable_cache(function))
+
+    def _add_readable(self, on_disk: Any) -> Any:
+        on_disk._index_key = self._key
+        on_disk._cache_file = _ChecksummedFile(on_disk._cache_file)
+        self._readable[on_disk.cache_path] = on_disk
+        return on_disk
 
     def __getattr__(self, name: str) -> Any:
         """Leave all else to the object that stands for no cache."""
@@ -57,20 +114,31 @@ class _SafeCache:
 
     def load_overload(self, *arguments: Any, **keywords: Any) -> Any:
         """Return the compiled code, or None if it has to be compiled."""
-        try:
-            code = self._on_disk.load_overload(*arguments, **keywords)
-        except Exception:  # A damaged file can fail in any way.
-            code = None
-            with contextlib.suppress(Exception):
-                self._on_disk.flush()
-        if code is None:
-            _announce_compiling()
-        return code
+        for folder, on_disk in self._readable.items():
+            try:
+                code = on_disk.load_overload(*arguments, **keywords)
+            except Exception:  # A damaged file can fail in any way.
+                code = None
+                with contextlib.suppress(Exception):
+                    on_disk.flush()
+            if code is not None:
+                record.n_loaded += 1
+                record.folders.add(Path(folder))
+                return code
+        _announce_compiling(self._function, can_save=self._writable is not None)
+        return None
 
     def save_overload(self, *arguments: Any, **keywords: Any) -> None:
         """Keep the compiled code if that is possible."""
-        with contextlib.suppress(Exception):
-            self._on_disk.save_overload(*arguments, **keywords)
+        record.n_compiled += 1
+        if self._writable is None:
+            record.failure = "no folder for it can be written"
+            return
+        try:
+            self._writable.save_overload(*arguments, **keywords)
+            record.folders.add(Path(self._writable.cache_path))
+        except Exception as error:
+            record.failure = str(error) or repr(error)
 
     def _key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
         """Return all that decides the machine code: types, processor, options and source."""
@@ -119,8 +187,25 @@ def _checksum(key: Any, packed: bytes) -> int:
     return zlib.crc32(packed, key_checksum)
 
 
-@cache
-def _announce_compiling() -> None:
-    """Explain the wait, once in a process."""
-    if sys.stderr and sys.stderr.isatty():
-        print("Compiling for this machine; later runs start at once.", file=sys.stderr)
+def _announce_compiling(function: Callable[..., Any], can_save: bool) -> None:
+    """Say which part of bellmap the user is waiting for, and whether that will happen again."""
+    module = function.__module__
+    if module == "bellmap._util.sampling":
+        # This is quick, and comes just before the learner or the simulator, which gets the notice.
+        return
+    in_advance = "`bellmap warm-up` does that in advance"
+    if module.startswith("bellmap.learning."):
+        part = "the learner"
+        in_advance += " for the usual ones"
+    elif module == "bellmap.analysis.episodes":
+        part = "the simulator"
+    else:
+        part = "the solver"
+
+    if can_save:
+        notify(f"Compiling {part}, once for this machine. {in_advance}.")
+    else:
+        notify(
+            f"Compiling {part}. Every run will wait for this, since the code cannot be saved; "
+            "set NUMBA_CACHE_DIR to a folder that can be written."
+        )

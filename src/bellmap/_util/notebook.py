@@ -22,3 +22,11 @@ def in_notebook(item: object) -> str | None:
     if _renderer is None:
         return None
     return _renderer(item)
+
+
+def is_notebook_stream(stream: object) -> bool:
+    """Whether what is written to `stream` appears under a cell of a Jupyter notebook.
+
+    The stream itself is examined, since a notebook may have redirected it to a log.
+    """
+    return any(base.__module__.startswith("ipykernel.") for base in type(stream).__mro__)

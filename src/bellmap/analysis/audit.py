@@ -14,6 +14,7 @@ import numpy as np
 from bellmap._util.arrays import Flags, Floats
 from bellmap._util.errors import BellmapError, naming_file
 from bellmap._util.keywords import with_keyword_hints
+from bellmap._util.threads import requested_threads, using_threads
 from bellmap.analysis.action_order import order_note, refuse_likelier_order
 from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of, optimum_of, shortfalls, uniform_value_of
 from bellmap.analysis.loss_parts import loss_parts
@@ -45,6 +46,7 @@ def audit(
     actions: Actions = None,
     negated: bool | None = None,
     encoding: str | None = None,
+    threads: int | None = None,
 ) -> Audit:
     """Grade the policy that would really be played against the true optimum.
 
@@ -62,6 +64,7 @@ def audit(
         negated: Whether `q` holds the model's costs as negative rewards, as a table learned on
             `to_gymnasium` does. It is asked for if the table's signs contradict the costs.
         encoding: The encoding of a file that is not Unicode, such as "cp1251".
+        threads: The most threads to use, as for `solve`.
 
     Returns:
         An `Audit`, with the policy's exact value, its loss against the optimum, and the states in
@@ -98,11 +101,12 @@ def audit(
     else:
         played = policy_of(mdp, sources[0], actions)
 
-    optimal = optimum_of(mdp)
-    if q is not None and negated is None:
-        assert played.believed is not None
-        refuse_negated_costs(played.believed, optimal.table)
-    return _grade(mdp, played, optimal, run if isinstance(run, Run) else None)
+    with using_threads(threads, mdp.space.n_pairs):
+        optimal = optimum_of(mdp)
+        if q is not None and negated is None:
+            assert played.believed is not None
+            refuse_negated_costs(played.believed, optimal.table)
+        return _grade(mdp, played, optimal, run if isinstance(run, Run) else None)
 
 
 def _check_run(mdp: MDP, run: object) -> None:
@@ -169,8 +173,9 @@ def _grade(mdp: MDP, policy: Policy, optimal: Solution, run: Run | None) -> Audi
     if loss == 0:
         parts = np.zeros((1, mdp.n_states))
     else:
-        uniform_value = partial(_uniform_value, mdp, policy, played)
-        parts = partial(_loss_parts_if_solvable, mdp, optimal, policy, stage_regret)
+        threads = requested_threads()
+        uniform_value = partial(_uniform_value, mdp, policy, played, threads)
+        parts = partial(_loss_parts_if_solvable, mdp, optimal, policy, stage_regret, threads)
     return Audit(
         optimal=optimal,
         played=played,
@@ -190,20 +195,22 @@ def _grade(mdp: MDP, policy: Policy, optimal: Solution, run: Run | None) -> Audi
 
 
 def _loss_parts_if_solvable(
-    mdp: MDP, optimal: Solution, policy: Policy, stage_regret: Floats | None
+    mdp: MDP, optimal: Solution, policy: Policy, stage_regret: Floats | None, threads: int | None
 ) -> Floats | None:
     try:
-        return loss_parts(mdp, optimal, policy, stage_regret).parts
+        with using_threads(threads, mdp.space.n_pairs):
+            return loss_parts(mdp, optimal, policy, stage_regret).parts
     except ArithmeticError:
         return None
 
 
-def _uniform_value(mdp: MDP, policy: Policy, played: Solution) -> float | None:
+def _uniform_value(mdp: MDP, policy: Policy, played: Solution, threads: int | None) -> float | None:
     """Return the start's value under random play, which is at hand if that is what was graded."""
     is_uniform = np.array_equal(policy.weights, policy_of(mdp, "uniform").weights)
     if is_uniform and policy.stages is None:
         return played.start_value
-    return uniform_value_of(mdp)
+    with using_threads(threads, mdp.space.n_pairs):
+        return uniform_value_of(mdp)
 
 
 def _regret(problem: Problem, optimal_q: Floats, is_best: Flags, weights: Floats) -> Floats:

@@ -4,6 +4,7 @@ import numpy as np
 
 from bellmap._util.errors import BellmapError
 from bellmap._util.keywords import with_keyword_hints
+from bellmap._util.threads import using_threads
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.evaluate import evaluate
 from bellmap.planning.occupancy import occupancy_of
@@ -27,6 +28,7 @@ def explain(
     *,
     rules: Rules | None = None,
     sensitivity: Sensitivity | None = None,
+    threads: int | None = None,
 ) -> Explanation:
     """Say where a policy spends its time, how its episodes end, and how long they last.
 
@@ -39,6 +41,7 @@ def explain(
         policy: Any policy that `evaluate` takes. By default it is the optimal one.
         rules: What `rules` returned for this model, to be shown together with the explanation.
         sensitivity: What `sensitivity` returned, to be shown in the same way.
+        threads: The most threads to use, as for `solve`.
 
     Returns:
         An `Explanation`, with the policy's values, each state's share of the time, the chance of
@@ -63,14 +66,15 @@ def explain(
             "these rules were found for another model, objective or start, so their loss does not "
             "hold here; give them as policy= to see what they do in this model"
         )
-    if policy is None:
-        solution = solve(mdp)
-        played = policy_of(mdp, solution)
-    else:
-        played = policy_of(mdp, policy)
-        solution = evaluate(mdp, played)
-    with explaining_failures(mdp):
-        occupancy = occupancy_of(mdp, played)
+    with using_threads(threads, mdp.space.n_pairs):
+        if policy is None:
+            solution = solve(mdp)
+            played = policy_of(mdp, solution)
+        else:
+            played = policy_of(mdp, policy)
+            solution = evaluate(mdp, played)
+        with explaining_failures(mdp):
+            occupancy = occupancy_of(mdp, played)
     return Explanation(
         table=solution.table,
         is_optimal=policy is None and solution.converged,

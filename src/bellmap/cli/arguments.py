@@ -6,12 +6,15 @@ Each function raises `BellmapError` for a text that it cannot read, and says wha
 import ast
 import contextlib
 import dataclasses
+import os
 import re
-from collections.abc import Collection, Iterable, Mapping
+import sys
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any
 
 from bellmap._util.errors import BellmapError, require_count
+from bellmap._util.threads import using_threads
 from bellmap._util.user_modules import import_user_object
 from bellmap.cli.options import (
     BudgetOptions,
@@ -251,6 +254,16 @@ def learner_settings(options: LearnerOptions) -> dict[str, Any]:
     texts = {name: text for name, text in vars(options).items() if isinstance(text, str)}
     texts |= parse_assignments("--set", options.set)
     return {name: _parse_setting(name, text) for name, text in texts.items()}
+
+
+@contextlib.contextmanager
+def applying_threads(threads: int | None) -> Iterator[None]:
+    """Apply --threads to a whole command, which also solves while it reads and prints."""
+    if threads is not None and "numpy" not in sys.modules:
+        # OpenBLAS would start a thread for each core as it loads, and then have no use for them.
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    with using_threads(threads):
+        yield
 
 
 def refuse_unused(reason: str, *groups: Any) -> None:

@@ -30,6 +30,7 @@ from bellmap.cli.options import (
     RepeatedText,
     Source,
     SourceOptions,
+    Threads,
     WholeNumber,
 )
 from bellmap.cli.output import (
@@ -55,6 +56,7 @@ def solve(
     sweeps: OptionalWholeNumber = None,
     at_most: RepeatedText = (),
     at_least: RepeatedText = (),
+    threads: Threads = None,
     options: SourceOptions = DEFAULT_SOURCE_OPTIONS,
     out: OutputOptions = DEFAULT_OUTPUT_OPTIONS,
 ) -> None:
@@ -68,13 +70,16 @@ def solve(
         at_most: NAME=LIMIT, a budget for a named reward's expected total; may repeat.
         at_least: NAME=LIMIT, the least that such a total must be; may repeat.
     """
-    check_outputs(out, [source], "solve")
-    upper_limits = arguments.parse_limits("--at-most", at_most)
-    lower_limits = arguments.parse_limits("--at-least", at_least)
-    mdp = load_model(source, options, out, totals=[*upper_limits, *lower_limits])
-    arguments.refuse_percent_twice([*at_most, *at_least], mdp.rewards)
-    solution = bellmap.solve(mdp, method, tol, sweeps, at_most=upper_limits, at_least=lower_limits)
-    deliver(out, solution, write_episode=_episode_writer(out, lambda: mdp, solution))
+    with arguments.applying_threads(threads):
+        check_outputs(out, [source], "solve")
+        upper_limits = arguments.parse_limits("--at-most", at_most)
+        lower_limits = arguments.parse_limits("--at-least", at_least)
+        mdp = load_model(source, options, out, totals=[*upper_limits, *lower_limits])
+        arguments.refuse_percent_twice([*at_most, *at_least], mdp.rewards)
+        solution = bellmap.solve(
+            mdp, method, tol, sweeps, at_most=upper_limits, at_least=lower_limits
+        )
+        deliver(out, solution, write_episode=_episode_writer(out, lambda: mdp, solution))
 
 
 def learn(
@@ -132,6 +137,7 @@ def audit(
     run: Path | None = None,
     actions: str | None = None,
     negated: Annotated[bool | None, Parameter(negative="--no-negated")] = None,
+    threads: Threads = None,
     options: SourceOptions = DEFAULT_SOURCE_OPTIONS,
     out: OutputOptions = DEFAULT_OUTPUT_OPTIONS,
 ) -> None:
@@ -145,34 +151,35 @@ def audit(
         actions: What unnamed columns, or the numbers 0, 1, 2 ..., stand for: left,down,right,up.
         negated: Whether the Q-table holds the model's costs as negative rewards.
     """
-    from bellmap.sources.policies.policy import is_uniform
+    with arguments.applying_threads(threads):
+        from bellmap.sources.policies.policy import is_uniform
 
-    paths = [path for path in (q, policy, run) if path is not None]
-    if len(paths) != 1:
-        raise BellmapError("audit needs exactly one of --q, --policy and --run")
-    check_outputs(out, [source, *paths], "audit")
-    mdp = load_model(source, options, out)
+        paths = [path for path in (q, policy, run) if path is not None]
+        if len(paths) != 1:
+            raise BellmapError("audit needs exactly one of --q, --policy and --run")
+        check_outputs(out, [source, *paths], "audit")
+        mdp = load_model(source, options, out)
 
-    saved_result = None
-    if run is not None:
-        saved_result = bellmap.open_result(run)
-        # A saved audit stands for the policy that it graded.
-        saved_result = getattr(saved_result, "played", saved_result)
-    # The word "uniform" is the random policy, unless a file has that name.
-    policy_or_path: Path | str | None = policy
-    if policy is not None and is_uniform(str(policy)) and not policy.exists():
-        policy_or_path = str(policy)
+        saved_result = None
+        if run is not None:
+            saved_result = bellmap.open_result(run)
+            # A saved audit stands for the policy that it graded.
+            saved_result = getattr(saved_result, "played", saved_result)
+        # The word "uniform" is the random policy, unless a file has that name.
+        policy_or_path: Path | str | None = policy
+        if policy is not None and is_uniform(str(policy)) and not policy.exists():
+            policy_or_path = str(policy)
 
-    grade = bellmap.audit(
-        mdp,
-        saved_result,
-        q=q,
-        policy=policy_or_path,
-        actions=actions,
-        negated=negated,
-        encoding=options.encoding,
-    )
-    deliver(out, grade, write_episode=_episode_writer(out, lambda: mdp, grade.played))
+        grade = bellmap.audit(
+            mdp,
+            saved_result,
+            q=q,
+            policy=policy_or_path,
+            actions=actions,
+            negated=negated,
+            encoding=options.encoding,
+        )
+        deliver(out, grade, write_episode=_episode_writer(out, lambda: mdp, grade.played))
 
 
 def compare(
@@ -184,6 +191,7 @@ def compare(
     vary: RepeatedText = (),
     method: RepeatedText = (),
     workers: OptionalWholeNumber = None,
+    threads: OptionalWholeNumber = None,
     cluster: str | None = None,
     journal: Path | None = None,
     budget: BudgetOptions = DEFAULT_BUDGET_OPTIONS,
@@ -199,6 +207,7 @@ def compare(
         vary: NAME=A,B,C to try several values of a setting or of gamma; may repeat.
         method: A solver method to compare instead of learners, or all; may repeat.
         workers: How many cores to use. The default is all.
+        threads: With --method, the most threads to solve with.
         cluster: The address of a Dask scheduler to run on.
         journal: The folder that keeps finished runs, for resuming. The default is your cache.
     """
@@ -206,6 +215,8 @@ def compare(
 
     if method and learner:
         raise BellmapError("compare learners or solver methods, not both at once")
+    if threads is not None and not method:
+        raise BellmapError("--threads is for solver methods; for learners, use --workers")
     check_outputs(out, [source, budget.start_from], "compare")
     varied = arguments.parse_varied_settings(vary)
     load_keywords = arguments.load_keywords(options, varied)
@@ -216,7 +227,7 @@ def compare(
             raise BellmapError("--seeds, --workers, --cluster and --journal are for learners")
         mdp = bellmap.load(source, **load_keywords)
         methods = None if "all" in method else method
-        deliver(out, bellmap.compare_methods(mdp, methods, vary=varied))
+        deliver(out, bellmap.compare_methods(mdp, methods, vary=varied, threads=threads))
         return ExitStatus.SUCCESS
 
     learners = _learners_to_compare(learner, settings, options.average)
@@ -336,6 +347,18 @@ def play(
     server.serve(app, port, announce)
 
 
+def warm_up(*, no_learners: bool = False) -> None:
+    """Compile the solver, the simulator and the usual learners now, so that later runs need not.
+
+    This is for container images and clusters. The code is saved beside bellmap's own files, or in
+    the folder that the environment variable NUMBA_CACHE_DIR names.
+
+    Args:
+        no_learners: Leave out the learners, which take most of the time.
+    """
+    bellmap.warm_up(learners=not no_learners)
+
+
 def examples() -> None:
     """List the textbook models that a SOURCE can name."""
     from rich.console import Console
@@ -380,5 +403,6 @@ ALL: tuple[Callable[..., ExitStatus | None], ...] = (
     compare,
     show,
     play,
+    warm_up,
     examples,
 )

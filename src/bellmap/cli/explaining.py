@@ -14,6 +14,7 @@ from bellmap.cli.options import (
     OutputOptions,
     Source,
     SourceOptions,
+    Threads,
     WholeNumber,
 )
 from bellmap.cli.output import check_outputs, deliver, load_model
@@ -37,6 +38,7 @@ def explain(
     policy: str | None = None,
     max_rules: OptionalWholeNumber = None,
     vary: str | None = None,
+    threads: Threads = None,
     options: SourceOptions = DEFAULT_SOURCE_OPTIONS,
     out: OutputOptions = DEFAULT_OUTPUT_OPTIONS,
 ) -> None:
@@ -47,20 +49,23 @@ def explain(
         max_rules: The most rules to give; by default 10, or up to 30 if 10 fall short.
         vary: NAME=LOW:HIGH, for gamma or an option of a map, to find where the policy changes.
     """
-    check_outputs(out, [source, policy], "explain")
-    ranges = arguments.parse_varied_range(vary)
-    mdp = load_model(source, options, out)
-    played = _read_policy_option(mdp, policy, options.encoding)
-    sensitivity = None
-    if ranges:
-        sensitivity = bellmap.sensitivity(mdp, policy=played, **ranges)
-    rules: Rules | None
-    if max_rules is None:
-        rules = _default_rules(mdp, played)
-    else:
-        rules = bellmap.rules(mdp, played, max_rules=max_rules)
-    explanation = bellmap.explain(mdp, played, rules=rules, sensitivity=sensitivity)
-    deliver(out, explanation, write_episode=lambda path: bellmap.animate(mdp, explanation, path))
+    with arguments.applying_threads(threads):
+        check_outputs(out, [source, policy], "explain")
+        ranges = arguments.parse_varied_range(vary)
+        mdp = load_model(source, options, out)
+        played = _read_policy_option(mdp, policy, options.encoding)
+        sensitivity = None
+        if ranges:
+            sensitivity = bellmap.sensitivity(mdp, policy=played, **ranges)
+        rules: Rules | None
+        if max_rules is None:
+            rules = _default_rules(mdp, played)
+        else:
+            rules = bellmap.rules(mdp, played, max_rules=max_rules)
+        explanation = bellmap.explain(mdp, played, rules=rules, sensitivity=sensitivity)
+        deliver(
+            out, explanation, write_episode=lambda path: bellmap.animate(mdp, explanation, path)
+        )
 
 
 def _default_rules(mdp: "MDP", policy: Any) -> "Rules | None":

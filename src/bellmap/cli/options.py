@@ -61,6 +61,10 @@ def _parse_gamma(_type: object, tokens: Sequence[Token]) -> float:
 WholeNumber = Annotated[int, Parameter(converter=_parse_whole_number)]
 OptionalWholeNumber = Annotated[int | None, Parameter(converter=_parse_whole_number)]
 RepeatedText = Annotated[tuple[str, ...], Parameter(show_default=False)]
+Threads = Annotated[
+    OptionalWholeNumber,
+    Parameter(help="The most threads to solve with. The default is the usable cores, up to 8."),
+]
 Source = Annotated[
     str,
     Parameter(

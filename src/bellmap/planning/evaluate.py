@@ -6,6 +6,7 @@ import numpy as np
 
 from bellmap._util.keywords import with_keyword_hints
 from bellmap._util.progress import Progress
+from bellmap._util.threads import using_threads
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.answer import Answer
 from bellmap.planning.objectives.drivers import DRIVERS
@@ -18,7 +19,13 @@ from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
 
 
 @with_keyword_hints
-def evaluate(mdp: MDP, policy: PolicyLike, tol: float | Tolerance | None = None) -> Solution:
+def evaluate(
+    mdp: MDP,
+    policy: PolicyLike,
+    tol: float | Tolerance | None = None,
+    *,
+    threads: int | None = None,
+) -> Solution:
     """Find the values of a given policy, with a proved bound on their error.
 
     Under discounted or total reward, the values solve the Bellman equation of the policy pi
@@ -35,6 +42,7 @@ def evaluate(mdp: MDP, policy: PolicyLike, tol: float | Tolerance | None = None)
             or to a mapping from actions to probabilities; a list of actions in state order; a
             states x actions array of probabilities; or "uniform".
         tol: The largest error to allow in any value, as for `solve`.
+        threads: The most threads to use, as for `solve`.
 
     Returns:
         A `Solution` whose `method` is "evaluation". Its V and Q are those of the given policy.
@@ -54,7 +62,11 @@ def evaluate(mdp: MDP, policy: PolicyLike, tol: float | Tolerance | None = None)
     """
     require_model(mdp, "evaluate")
     tol = Tolerance.of(tol)
-    played = policy_of(mdp, policy)
+    with using_threads(threads, mdp.space.n_pairs):
+        return _evaluate(mdp, policy_of(mdp, policy), tol)
+
+
+def _evaluate(mdp: MDP, played: Policy, tol: Tolerance) -> Solution:
     problem = Problem.of(mdp)
     driver = DRIVERS[mdp.objective.kind]
     with Progress("Evaluating") as progress, explaining_failures(mdp):

@@ -6,6 +6,7 @@ from bellmap._util import lazy_jit
 from bellmap._util.errors import BellmapError, require_count, suggestion
 from bellmap._util.keywords import with_keyword_hints
 from bellmap._util.progress import Progress
+from bellmap._util.threads import using_threads
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.answer import Aim, Answer
 from bellmap.planning.budgets.limits import Limits
@@ -30,6 +31,7 @@ def solve(
     *,
     at_most: Limits = None,
     at_least: Limits = None,
+    threads: int | None = None,
 ) -> Solution:
     """Find a model's optimal values and policy, with a proved bound on the values' error.
 
@@ -56,6 +58,9 @@ def solve(
             {"cost": 90_000}. The best policy within them may have to play at random. Budgets
             cannot go with `method`, `sweeps` or average reward.
         at_least: Likewise, the least that some totals must be.
+        threads: The most threads to use, which only a large model does. By default it is the
+            number of cores that the process may use, up to 8. Values may differ within their
+            error bounds from one number to another, and so may the count of iterations.
 
     Returns:
         A `Solution`, or under budgets a `BudgetedSolution`. If the bound could not be brought
@@ -77,13 +82,18 @@ def solve(
     """
     require_model(mdp, "solve")
     tol = Tolerance.of(tol)
-    if at_most or at_least:
+    with using_threads(threads, mdp.space.n_pairs):
+        if not at_most and not at_least:
+            return _solve_without_budgets(mdp, method, tol, sweeps)
         if method != "auto" or sweeps is not None:
             raise BellmapError("a budget has its own method, so leave out method and sweeps")
         # Imported only here, since most solves have no budget and start-up should stay quick.
         from bellmap.planning.budgets.solve import solve_within_budgets
 
         return solve_within_budgets(mdp, at_most, at_least, tol)
+
+
+def _solve_without_budgets(mdp: MDP, method: str, tol: Tolerance, sweeps: int | None) -> Solution:
     if sweeps is not None:
         sweeps = require_count("sweeps", sweeps, low=0)
         if method == "auto":
@@ -122,15 +132,16 @@ def _solve_with_fallback(
 def solve_warm_started(mdp: MDP, earlier: Solution | None, tol: Tolerance) -> Solution:
     """Solve a model, starting from the values of an `earlier` solution of a similar model."""
     lazy_jit.count_job()
-    problem = Problem.of(mdp)
-    tracker = Tracker()
-    initial_values = None
-    if earlier is not None:
-        initial_values = earlier.objective.sign * earlier.V
-    with explaining_failures(mdp):
-        aim = tol.aim_for(problem)
-        answer = solve_from_values(problem, mdp.objective.kind, initial_values, aim, tracker)
-    return solution_of(mdp, answer, "auto", tol, tracker)
+    with using_threads(None, mdp.space.n_pairs):
+        problem = Problem.of(mdp)
+        tracker = Tracker()
+        initial_values = None
+        if earlier is not None:
+            initial_values = earlier.objective.sign * earlier.V
+        with explaining_failures(mdp):
+            aim = tol.aim_for(problem)
+            answer = solve_from_values(problem, mdp.objective.kind, initial_values, aim, tracker)
+        return solution_of(mdp, answer, "auto", tol, tracker)
 
 
 def methods_for(mdp: MDP) -> tuple[str, ...]:

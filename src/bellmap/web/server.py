@@ -1,7 +1,8 @@
 """The playground's server. It listens on loopback only, and answers its own page only.
 
 `GET /` returns the page. Whenever the drawing or a setting changes, the page posts the whole world
-to `/scene` and draws the answer, so the server remembers nothing between requests.
+to `/scene` and draws the answer, so the server remembers nothing between requests. While an
+answer is slow, the page asks `/status` whether something is being compiled for it.
 """
 
 import asyncio
@@ -22,6 +23,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from bellmap._util.errors import BellmapError, require_number
+from bellmap._util.progress import diverting_notices, show_once
 from bellmap.learning.learners import TABULAR_LEARNERS
 from bellmap.sources.maps.grid import MAP_DEFAULTS
 from bellmap.sources.maps.text import split_legend, split_settings
@@ -70,15 +72,25 @@ def create_app(text: str | None, options: Mapping[str, float]) -> Starlette:
         connect_src="'self'",
     )
     one_at_a_time = asyncio.Lock()
+    # The notices of the answer that is under way.
+    notices: list[str] = []
 
     async def home(request: Request) -> Response:
         return HTMLResponse(page, headers={"X-Frame-Options": "DENY", "Cache-Control": "no-store"})
 
     async def scene(request: Request) -> Response:
-        return await _answer_scene_request(request, one_at_a_time)
+        return await _answer_scene_request(request, one_at_a_time, notices)
+
+    async def status(request: Request) -> Response:
+        latest = notices[-1] if notices else None
+        return JSONResponse({"notice": latest}, headers={"Cache-Control": "no-store"})
 
     return Starlette(
-        routes=[Route("/", home), Route("/scene", scene, methods=["POST"])],
+        routes=[
+            Route("/", home),
+            Route("/scene", scene, methods=["POST"]),
+            Route("/status", status),
+        ],
         exception_handlers={ClientDisconnect: _answer_dropped_request},
         # Checking the host refuses another site whose name has been pointed at this machine.
         middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=[LOOPBACK, "localhost"])],
@@ -114,7 +126,9 @@ def _opening_data(text: str | None, options: Mapping[str, float]) -> dict[str, A
     }
 
 
-async def _answer_scene_request(request: Request, one_at_a_time: asyncio.Lock) -> Response:
+async def _answer_scene_request(
+    request: Request, one_at_a_time: asyncio.Lock, notices: list[str]
+) -> Response:
     """Check where a request comes from and what it holds, and return its scene or an error."""
     if request.headers.get("origin") != f"http://{request.headers['host']}":
         return JSONResponse({"error": "only the playground's own page may ask"}, status_code=403)
@@ -129,9 +143,17 @@ async def _answer_scene_request(request: Request, one_at_a_time: asyncio.Lock) -
     except (ValueError, RecursionError):
         return JSONResponse({"error": "the request is not JSON"}, status_code=400)
 
+    def show_on_page_too(notice: str) -> None:
+        notices.append(notice)
+        show_once(notice)
+
     try:
         async with one_at_a_time:
-            scene = await run_in_threadpool(answers.answer, payload)
+            try:
+                with diverting_notices(show_on_page_too):
+                    scene = await run_in_threadpool(answers.answer, payload)
+            finally:
+                notices.clear()
             return JSONResponse(scene)
     except BellmapError as error:
         # An impossible map is a normal part of drawing, so it is an answer and not a failure.

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 import pytest
 
 import bellmap as bm
+from bellmap._util.progress import diverting_notices, notify
+from bellmap._util.threads import thread_count
 from tests.support.learners import TWO_LEARNERS
 from tests.support.models import LAKE, room
 from tests.support.processes import children_of, is_running
@@ -25,6 +27,21 @@ def test_results_do_not_depend_on_the_workers():
         bm.compare(LAKE, TWO_LEARNERS, seeds=3, steps=10_000, workers=n) for n in (1, 2, 5)
     )
     assert outcomes(one) == outcomes(threads) == outcomes(processes)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportingThreads(bm.QLearning):
+    def train(self, job):
+        notify(f"threads: {thread_count()}")
+        return super().train(job)
+
+
+@pytest.mark.parametrize("workers", [1, 2, 5], ids=["alone", "threads", "processes"])
+def test_each_worker_has_one_thread_and_its_notices_reach_the_user(workers):
+    notices = []
+    with diverting_notices(notices.append):
+        bm.compare(LAKE, ReportingThreads(), seeds=2, steps=100, workers=workers, journal=False)
+    assert [notice for notice in notices if notice.startswith("threads")] == ["threads: 1"] * 2
 
 
 @dataclass(frozen=True, kw_only=True)

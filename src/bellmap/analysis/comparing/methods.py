@@ -10,6 +10,7 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import BellmapError, suggestion
 from bellmap._util.keywords import with_keyword_hints
+from bellmap._util.threads import using_threads
 from bellmap.analysis.comparing.entries import Vary, varied_values
 from bellmap.analysis.loss import AUDIT_TOLERANCE
 from bellmap.model.mdp import MDP, require_model
@@ -32,7 +33,12 @@ _REFERENCE_TIGHTENING = 1000
 
 @with_keyword_hints
 def compare_methods(
-    mdp: MDP, methods: Iterable[str] | None = None, *, tol: float = 1e-6, vary: Vary | None = None
+    mdp: MDP,
+    methods: Iterable[str] | None = None,
+    *,
+    tol: float = 1e-6,
+    vary: Vary | None = None,
+    threads: int | None = None,
 ) -> MethodComparison:
     """Solve a model by several methods, and give the iterations, time and true error of each.
 
@@ -45,6 +51,7 @@ def compare_methods(
             the linear program only up to 20,000 pairs.
         tol: The tolerance of every solve, unless it is varied.
         vary: Lists of values for "gamma", for "tol" or for both. Every combination is tried.
+        threads: The most threads to use, as for `solve`.
 
     Returns:
         A `MethodComparison`, with one run for each gamma, method and tolerance.
@@ -78,8 +85,9 @@ def compare_methods(
     # With Numba loaded, every method runs compiled, and none is timed as plain Python.
     importlib.import_module("numba")
     trials = []
-    for model in models:
-        trials += _try_methods(model, methods, tolerances)
+    with using_threads(threads, mdp.space.n_pairs):
+        for model in models:
+            trials += _try_methods(model, methods, tolerances)
     return MethodComparison(name=mdp.name, objective=mdp.objective, runs=trials, path=mdp.path)
 
 

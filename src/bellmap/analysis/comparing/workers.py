@@ -3,11 +3,20 @@
 import multiprocessing
 import threading
 from collections.abc import Generator, Sequence
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    Future,
+    ThreadPoolExecutor,
+    as_completed,
+    wait,
+)
 from typing import Any
 
 from bellmap._util.processes import follow_parent
+from bellmap._util.progress import diverting_notices, notify
 from bellmap._util.signals import unwinding_on_termination
+from bellmap._util.threads import using_threads
 from bellmap.analysis.comparing.experiment import (
     Experiment,
     FinishedRun,
@@ -39,8 +48,12 @@ _STEPS_PER_EPISODE = 100
 # With several batches each, the workers finish at about the same time.
 _MIN_BATCHES_PER_WORKER = 8
 
-# In a worker process, this is the experiment that it was started with.
+# The parent looks this often for notices from its worker processes.
+_NOTICE_SECONDS = 0.2
+
+# In a worker process, these are the experiment that it was started with, and a pipe for notices.
 _worker_experiment: Experiment | None = None
+_pipe_to_parent: Any = None
 
 
 def split_into_batches(
@@ -68,11 +81,23 @@ def _expected_steps(job: Job) -> int:
 def run_locally(experiment: Experiment, keys: Sequence[RunKey], workers: int) -> FinishedBatches:
     """Yield the runs of `keys` as they finish, using up to `workers` cores."""
     if workers == 1 or len(keys) <= 1:
-        return (run_batch(experiment, [key]) for key in keys)
+        return (run_batch_on_one_core(experiment, [key]) for key in keys)
     workers_needed = min(workers, len(keys))
     if _is_fully_compiled(experiment) and workers <= _MAX_THREADS:
         return _run_in_threads(experiment, keys, workers_needed)
     return _run_in_processes(experiment, keys, workers_needed)
+
+
+def run_batch_on_one_core(
+    experiment: Experiment, keys: Sequence[RunKey], cancel: threading.Event | None = None
+) -> list[FinishedRun]:
+    """Carry out some runs, without threads for the solver or for BLAS.
+
+    Other workers have the other cores. A lone worker does the same, so that no grade depends on
+    the number of workers.
+    """
+    with using_threads(1):
+        return run_batch(experiment, keys, cancel)
 
 
 def _is_fully_compiled(experiment: Experiment) -> bool:
@@ -89,7 +114,7 @@ def _run_in_threads(
     cancel = threading.Event()
     pool = ThreadPoolExecutor(workers)
     try:
-        futures = (pool.submit(run_batch, experiment, [key], cancel) for key in keys)
+        futures = (pool.submit(run_batch_on_one_core, experiment, [key], cancel) for key in keys)
         for future in as_completed(futures):
             yield future.result()
     finally:
@@ -139,26 +164,48 @@ def _run_in_one_pool(
     # A parent that is killed outright cannot shut its pool down, so the workers watch this pipe.
     # `multiprocessing.parent_process().sentinel` would do, but loky sets it only on Windows.
     workers_end, parents_end = multiprocessing.Pipe(duplex=False)
+    # The parent shows the workers' notices, so that each comes once and spares the progress bar.
+    notice_reader, notice_writer = multiprocessing.Pipe(duplex=False)
     # Without its exit handlers, loky would warn of leaked semaphores.
-    with unwinding_on_termination(exit_normally=True), workers_end, parents_end:
+    with (
+        unwinding_on_termination(exit_normally=True),
+        workers_end,
+        parents_end,
+        notice_reader,
+        notice_writer,
+    ):
         pool = ProcessPoolExecutor(
-            workers, initializer=_start_worker, initargs=(experiment, workers_end)
+            workers, initializer=_start_worker, initargs=(experiment, workers_end, notice_writer)
         )
         try:
-            futures = (pool.submit(_run_batch_in_worker, batch) for batch in batches)
-            for future in as_completed(futures):
-                yield future.result()
+            futures = {pool.submit(_run_batch_in_worker, batch) for batch in batches}
+            yield from _results_showing_notices(futures, notice_reader)
         finally:
             pool.shutdown(kill_workers=True)
 
 
-def _start_worker(experiment: Experiment, pipe_from_parent: Any) -> None:
+def _results_showing_notices(
+    futures: set[Future[list[FinishedRun]]], notice_reader: Any
+) -> FinishedBatches:
+    """Yield the results of `futures` as they finish, and show the notices that come meanwhile."""
+    while futures:
+        finished, futures = wait(futures, _NOTICE_SECONDS, FIRST_COMPLETED)
+        while notice_reader.poll():
+            notify(notice_reader.recv())
+        # A failure ends the pool, so the results that came with it go first.
+        for future in sorted(finished, key=lambda future: future.exception() is not None):
+            yield future.result()
+
+
+def _start_worker(experiment: Experiment, pipe_from_parent: Any, pipe_to_parent: Any) -> None:
     """Keep the experiment in a new process, so that it need not be sent with every batch."""
-    global _worker_experiment
+    global _worker_experiment, _pipe_to_parent
     follow_parent(pipe_from_parent.recv_bytes)
     _worker_experiment = experiment
+    _pipe_to_parent = pipe_to_parent
 
 
 def _run_batch_in_worker(keys: Sequence[RunKey]) -> list[FinishedRun]:
     assert _worker_experiment is not None
-    return run_batch(_worker_experiment, keys)
+    with diverting_notices(_pipe_to_parent.send):
+        return run_batch_on_one_core(_worker_experiment, keys)

@@ -6,6 +6,7 @@ from bellmap._util.arrays import Ints
 from bellmap._util.errors import BellmapError, require_count
 from bellmap._util.keywords import with_keyword_hints
 from bellmap._util.progress import Progress
+from bellmap._util.threads import using_threads
 from bellmap.analysis.loss import loss_of
 from bellmap.analysis.rule_lists.clauses import in_box
 from bellmap.analysis.rule_lists.decisions import Decisions
@@ -26,7 +27,9 @@ MAX_CHOICES = 30_000_000
 
 
 @with_keyword_hints
-def rules(mdp: MDP, policy: PolicyLike = None, *, max_rules: int | None = None) -> Rules:
+def rules(
+    mdp: MDP, policy: PolicyLike = None, *, max_rules: int | None = None, threads: int | None = None
+) -> Rules:
     """Write a policy as a list of rules over the states' variables. The first that fits is played.
 
     The list is optimal in every state and stage, or with `policy` it is that policy in all of
@@ -40,6 +43,7 @@ def rules(mdp: MDP, policy: PolicyLike = None, *, max_rules: int | None = None) 
             the optimal one.
         max_rules: The most lines to allow. If more would be needed, these give up as little value
             from the start as the search can find, and may be poor in states that they never reach.
+        threads: The most threads to use, as for `solve`.
 
     Returns:
         A `Rules`, with the lines, the exact values of following them, and their loss against the
@@ -69,7 +73,11 @@ def rules(mdp: MDP, policy: PolicyLike = None, *, max_rules: int | None = None) 
     n_choices = mdp.space.n_pairs * n_stages
     if n_choices > MAX_CHOICES:
         raise BellmapError(f"rules take up to {MAX_CHOICES:,} pairs x stages, not {n_choices:,}")
-    with Progress("Finding rules") as progress, explaining_failures(mdp):
+    with (
+        using_threads(threads, mdp.space.n_pairs),
+        Progress("Finding rules") as progress,
+        explaining_failures(mdp),
+    ):
         grader = RuleGrader(mdp, policy)
         return _make_result(grader, _find_list(grader, max_rules, progress))
 

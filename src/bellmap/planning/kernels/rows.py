@@ -1,21 +1,17 @@
-"""A problem as kernels take it, and a way to run a kernel on all cores."""
+"""A problem as kernels take it, and a way to run a kernel in several threads."""
 
 import itertools
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from bellmap._util.arrays import Floats, Index, Ints, Number
 from bellmap._util.lazy_jit import inlined
+from bellmap._util.threads import thread_count, thread_pool
 
 ResultT = TypeVar("ResultT")
 
 # Waking a thread costs about as much as reading this many entries.
 ENTRIES_PER_THREAD = 100_000
-# A sweep runs near the bandwidth of memory, so ever more threads would add little.
-_MAX_THREADS = 8
 
 
 class PairRows(NamedTuple):
@@ -42,7 +38,7 @@ def thread_ranges(count: int, entries: int) -> list[tuple[int, int]]:
     """Cut `count` items, which hold `entries` in all, into a (first, stop) for each thread."""
     if entries < 2 * ENTRIES_PER_THREAD:
         return [(0, count)]
-    n_threads = min(_available_threads(), entries // ENTRIES_PER_THREAD)
+    n_threads = min(thread_count(), entries // ENTRIES_PER_THREAD)
     cuts = [count * thread // n_threads for thread in range(n_threads + 1)]
     return list(itertools.pairwise(cuts))
 
@@ -57,20 +53,7 @@ def in_threads(
     first_range, *other_ranges = thread_ranges(count, entries)
     if not other_ranges:
         return [function(*first_range, *arguments)]
-    pool = _thread_pool(os.getpid())
+    pool = thread_pool()
     futures = [pool.submit(function, first, stop, *arguments) for first, stop in other_ranges]
     first_result = function(*first_range, *arguments)
     return [first_result] + [future.result() for future in futures]
-
-
-@cache
-def _available_threads() -> int:
-    from loky import cpu_count
-
-    return min(int(cpu_count()), _MAX_THREADS)
-
-
-@cache
-def _thread_pool(process_id: int) -> ThreadPoolExecutor:
-    """Return the pool of one process. Each needs its own, since threads do not survive a fork."""
-    return ThreadPoolExecutor(_MAX_THREADS - 1)

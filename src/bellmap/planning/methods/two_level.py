@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
+from bellmap._util.threads import one_blas_thread
 from bellmap.planning.kernels import aggregates
 from bellmap.planning.kernels.chain import Chain, compute_residual
 from bellmap.planning.kernels.evaluation import (
@@ -100,7 +101,7 @@ class TwoLevelSolver:
         max_steps = round(_MAX_STEPS_PER_DIGIT * min(digits + 1, _MAX_DIGITS_PER_RUN))
         self._cost = _SET_UP_COST
 
-        with np.errstate(all="ignore"):
+        with one_blas_thread(), np.errstate(all="ignore"):
             preconditioner = self._preconditioner(chain, goal.damping, has_gain)
             if preconditioner is None:
                 return None

@@ -34,6 +34,8 @@ import { blankScene, isStartOrGoal, KIND, Sketch } from "bellmap/sketch.js";
 const TYPING_PAUSE_MS = 250;
 // The old values are dimmed only if an answer takes this long, so that quick ones do not flicker.
 const STALE_AFTER_MS = 300;
+// While an answer is awaited, the server is asked this often whether it is compiling.
+const STATUS_EVERY_MS = 1000;
 
 const NO_ANSWER_HEADER = {
   heading: "Playground",
@@ -61,6 +63,7 @@ class Playground {
     this.answer = {};
     this.isAsking = false;
     this.waitingRequest = null;
+    this.statusTimer = null;
     // This shows an answer that has to wait until the pointer lets go of the map.
     this.deferredShow = null;
 
@@ -235,6 +238,7 @@ class Playground {
       const request = this.waitingRequest;
       this.waitingRequest = null;
       const staleTimer = setTimeout(() => document.body.classList.add("stale"), STALE_AFTER_MS);
+      this.statusTimer = setInterval(() => this.showWhatIsAwaited(), STATUS_EVERY_MS);
       const { error, values } = this.controls;
       if (error) {
         this.answer = { error };
@@ -242,10 +246,21 @@ class Playground {
         this.answer = await fetchAnswer({ ...values, map: this.mapFile() });
       }
       clearTimeout(staleTimer);
+      clearInterval(this.statusTimer);
+      this.statusTimer = null;
       this.showAnswer(request.fromFirstFrame);
     }
     this.isAsking = false;
     document.body.ariaBusy = this.typingTimer !== null;
+  }
+
+  /** Say what the server is compiling, unless the answer comes first. */
+  async showWhatIsAwaited() {
+    const { statusTimer } = this;
+    const notice = await fetchNotice();
+    if (notice && this.statusTimer === statusTimer) {
+      this.showMessage(notice.replaceAll("`", ""));
+    }
   }
 
   showAnswer(fromFirstFrame) {
@@ -334,6 +349,16 @@ async function fetchAnswer(request) {
     return await readScene(json);
   } catch {
     return { error: NO_SERVER_MESSAGE };
+  }
+}
+
+/** Return the server's notice of what it is compiling, or null if it has none. */
+async function fetchNotice() {
+  try {
+    const response = await fetch("status");
+    return (await response.json()).notice;
+  } catch {
+    return null;
   }
 }
 
