@@ -137,6 +137,18 @@ print(len(started))
     assert output_of(LARGE_MODEL + code) == ["0", "False", "1"]
 
 
+@pytest.mark.parametrize("command", ["solve", "compare --method auto"])
+def test_a_command_on_one_thread_starts_none_for_blas(command, linux, monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
+    code = f"""
+import os
+from bellmap.cli.main import main
+main("{command} forest --threads 1".split())
+print(len(os.listdir("/proc/self/task")))
+"""
+    assert output_of(code)[-1] == "1"
+
+
 def test_a_small_solve_loads_neither_loky_nor_threadpoolctl():
     code = """
 import sys, bellmap as bm

@@ -63,7 +63,7 @@ def warm_up(*, learners: bool = True, quiet: bool = False) -> Path:
 
     Args:
         learners: Whether to compile learners, which takes most of the time. They are the default
-            learner for any model or discrete environment, and every tabular learner for a model
+            learner for any model or live environment, and every tabular learner for a model
             with 4 actions, such as a map.
         quiet: Whether to print nothing. By default each step is printed, and then a summary.
 
@@ -162,7 +162,7 @@ def _open_map(side: int, **options: Any) -> MDP:
     """Return a slippery square with a start and a goal in opposite corners."""
     cells = "S" + "." * (side**2 - 2) + "G"
     lines = [cells[first : first + side] for first in range(0, len(cells), side)]
-    return gridworld("\n".join(lines), **({"slip": 0.2} | options))
+    return gridworld("\n".join(lines), slip=0.2, **options)
 
 
 def _model_of(successors: Ints, rewards: Floats, n_states: int, **options: Any) -> MDP:
@@ -255,8 +255,9 @@ def _learn_by_default(n_actions: int) -> None:
 def _learn_live() -> None:
     import gymnasium
 
-    with gymnasium.make("FrozenLake-v1") as env:
-        learn(env, gamma=0.9, steps=_LEARNING_STEPS)
+    for gamma in (0.9, 1):
+        with gymnasium.make("FrozenLake-v1") as env:
+            learn(env, gamma=gamma, steps=_LEARNING_STEPS)
 
 
 def _learn_map(learner: TabularLearner) -> None:

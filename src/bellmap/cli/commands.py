@@ -211,25 +211,23 @@ def compare(
         cluster: The address of a Dask scheduler to run on.
         journal: The folder that keeps finished runs, for resuming. The default is your cache.
     """
-    from bellmap.catalog.training_source import TrainingSource
-
     if method and learner:
         raise BellmapError("compare learners or solver methods, not both at once")
-    if threads is not None and not method:
-        raise BellmapError("--threads is for solver methods; for learners, use --workers")
-    check_outputs(out, [source, budget.start_from], "compare")
-    varied = arguments.parse_varied_settings(vary)
-    load_keywords = arguments.load_keywords(options, varied)
-
     if method:
         arguments.refuse_unused("on solver methods", budget, settings)
         if seeds != _DEFAULT_SEEDS or workers or cluster or journal:
             raise BellmapError("--seeds, --workers, --cluster and --journal are for learners")
-        mdp = bellmap.load(source, **load_keywords)
-        methods = None if "all" in method else method
-        deliver(out, bellmap.compare_methods(mdp, methods, vary=varied, threads=threads))
+        with arguments.applying_threads(threads):
+            _compare_methods(source, method, vary, options, out)
         return ExitStatus.SUCCESS
+    if threads is not None:
+        raise BellmapError("--threads is for solver methods; for learners, use --workers")
 
+    from bellmap.catalog.training_source import TrainingSource
+
+    check_outputs(out, [source, budget.start_from], "compare")
+    varied = arguments.parse_varied_settings(vary)
+    load_keywords = arguments.load_keywords(options, varied)
     learners = _learners_to_compare(learner, settings, options.average)
     training = TrainingSource.of(source, load_keywords, live=budget.live)
     keywords = training.options | arguments.budget_keywords(budget)
@@ -251,6 +249,20 @@ def compare(
     if comparison.failures:
         return ExitStatus.SOME_RUNS_FAILED
     return ExitStatus.SUCCESS
+
+
+def _compare_methods(
+    source: str,
+    names: Sequence[str],
+    vary: Sequence[str],
+    options: SourceOptions,
+    out: OutputOptions,
+) -> None:
+    check_outputs(out, [source], "compare")
+    varied = arguments.parse_varied_settings(vary)
+    mdp = bellmap.load(source, **arguments.load_keywords(options, varied))
+    methods = None if "all" in names else names
+    deliver(out, bellmap.compare_methods(mdp, methods, vary=varied))
 
 
 def _learners_to_compare(
