@@ -238,4 +238,4 @@ def test_the_page_says_when_it_waits_for_compiling(page):
     page.get_by_role("button", name="Clear", exact=True).click()
     page.get_by_role("alert").get_by_text("Compiling it.").wait_for()
     held_requests[0].continue_()
-    assert "Compiling" not in message(page)
+    assert settled(page).get_by_text("Compiling it.").count() == 0
