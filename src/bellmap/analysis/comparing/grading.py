@@ -1,6 +1,7 @@
 """Grading a run exactly, against the optimum of a model."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,12 +12,17 @@ from bellmap.analysis import loss
 from bellmap.model.mdp import MDP
 from bellmap.planning.evaluate import evaluate
 from bellmap.planning.policy_values import PolicyEvaluator
+from bellmap.planning.problem import Problem
 from bellmap.results.audit import is_near, normalized_loss, relative_loss
 from bellmap.results.comparison import Trial
 from bellmap.results.run import Run
 from bellmap.results.solution import Solution
 from bellmap.results.value_table import ValueTable
 from bellmap.sources.policies.policy import policy_of
+
+# A checkpoint's loss is found to this share of what it is measured against. That is far finer than
+# a curve can show, and than the 1% within which a policy counts as near the optimum.
+_CURVE_RTOL = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,14 +47,30 @@ class Reference:
             gaps=loss.action_gaps(optimal),
         )
 
+    @property
+    def curve_error(self) -> float:
+        """The error to allow in a checkpoint's loss. It is never finer than the optimum's aim."""
+        optimal_value = self.optimal.start_value
+        # The relative loss is a share of the first of these, and the normalized of the second.
+        scales = [abs(optimal_value)]
+        if self.uniform_value is not None:
+            scales.append(abs(optimal_value - self.uniform_value))
+        scale = min((scale for scale in scales if 0 < scale < math.inf), default=0.0)
+        finest_error = loss.AUDIT_TOLERANCE.aim_for(Problem.of(self.model)).error
+        return max(_CURVE_RTOL * scale, finest_error)
+
 
 class CheckpointGrader:
-    """Grades one run at each of its checkpoints, and then as a whole."""
+    """Grades one run at each of its checkpoints, and then as a whole.
+
+    It keeps nothing from other runs, so a grade does not depend on which ran in the same process.
+    """
 
     def __init__(self, reference: Reference) -> None:
         self._reference = reference
-        self._policy_values = PolicyEvaluator(reference.model)
-        self._latest_policy: bytes | None = None
+        self._policy_values = PolicyEvaluator(
+            reference.model, reference.optimal.worth, reference.curve_error
+        )
         # Each of these gains one number at each checkpoint.
         self._losses: list[float] = []
         self._regrets: list[float] = []
@@ -60,15 +82,10 @@ class CheckpointGrader:
         """
         chosen, gaps = self._match_to_model(table)
         # A gap may be infinite or unknown, which must not count if the pair was never played.
-        was_played = visits > 0
-        self._regrets.append(float(visits[was_played] @ gaps[was_played]))
+        played = np.flatnonzero(visits > 0)
+        self._regrets.append(float(visits[played] @ gaps[played]))
 
-        policy = chosen.tobytes()
-        if policy == self._latest_policy:
-            policy_loss = self._losses[-1]
-        else:
-            policy_loss = loss.loss_of(self._reference.optimal, self._policy_values.of(chosen))
-        self._latest_policy = policy
+        policy_loss = loss.loss_of(self._reference.optimal, self._policy_values.of(chosen))
         self._losses.append(policy_loss)
         return policy_loss
 
