@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import bellmap as bm
+from tests.support.guesses import optimal_values, policy_values, tangle
 
 WORLD = bm.load("russell-norvig")
 
@@ -118,3 +119,28 @@ def test_of_policies_that_tie_today_the_lasting_one_is_kept():
 def test_the_worst_loss_is_sought_between_close_breakpoints():
     found = bm.sensitivity(lambda x: either(1, max(0, 100 - abs(x - 50.8) * 120)), between=(0, 100))
     assert (found.optimal_values - found.kept_values).max() == pytest.approx(99, abs=0.01)
+
+
+def test_the_curves_of_a_large_model():
+    mdp, moves, rewards = tangle(gamma=0.9)
+    result = bm.sensitivity(mdp, gamma=(0.89, 0.91), points=5)
+    todays_actions = (rewards + 0.9 * moves @ optimal_values(moves, rewards, 0.9)).argmax(axis=1)
+    for point, gamma in enumerate(result.points):
+        best = mdp.start @ optimal_values(moves, rewards, gamma)
+        kept = mdp.start @ policy_values(moves, rewards, gamma, todays_actions)
+        assert result.optimal_values[point] == pytest.approx(best, abs=1e-8)
+        assert result.kept_values[point] == pytest.approx(kept, abs=1e-6)
+
+
+@pytest.mark.parametrize("moved", ["start", "outcome"])
+def test_a_state_counts_only_where_it_can_be_reached(moved):
+    def detour(x):
+        first = "far" if x > 0.5 else "end"
+        rows = [("s", "a", first if moved == "outcome" else "end", 1, 0)]
+        rows += [("far", "a", "end", 1, 0), ("far", "b", "end", 1, (x - 0.3) * (x - 0.7))]
+        start = "far" if moved == "start" and x > 0.5 else "s"
+        # This row only fixes the order of the states.
+        rows.insert(0, ("far", "c", "end", 1, -9))
+        return bm.from_table(rows, start=start, terminal=["end"], gamma=0.9)
+
+    assert bm.sensitivity(detour, between=(0, 1)).breakpoints == pytest.approx([0.7], abs=1e-6)

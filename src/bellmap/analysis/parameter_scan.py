@@ -21,12 +21,16 @@ from bellmap._util.progress import Progress
 from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of
 from bellmap.analysis.loss_parts import chances_by_stage, gaps_by_stage
 from bellmap.analysis.parameters import Family, ModelParameter
+from bellmap.analysis.value_predictor import ValuePredictor
 from bellmap.model.mdp import MDP
 from bellmap.planning.evaluate import evaluate
 from bellmap.planning.graph.reachability import reachable_from
 from bellmap.planning.occupancy import StateVisits
+from bellmap.planning.policy_values import ReachedChain
 from bellmap.planning.problem import Problem
-from bellmap.planning.solve import solve_warm_started
+from bellmap.planning.tolerance import Tolerance
+from bellmap.planning.tracker import Tracker
+from bellmap.planning.warm_start import solve_from_values, solve_warm_started
 from bellmap.results.sensitivity import Change, Switch
 from bellmap.results.solution import Solution
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
@@ -106,8 +110,13 @@ class ParameterScan:
         self._progress = progress
         self._range_width = family.values[-1] - family.values[0]
         self._samples: list[_Sample] = []  # These are kept in rising order.
-        self._latest_solution: Solution | None = None
+        self._optimal_values = ValuePredictor()
+        self._kept_values = ValuePredictor()
         self.model = _make_model(family.parameter, today)
+        # This is the problem of the latest solve, with what is known about its dynamics.
+        self._problem = Problem.of(self.model)
+        self._is_reachable = reachable_from(self._problem, self.model.start > 0)
+        self._start = self.model.start
         self.budget = _solve_budget(self.model, family)
 
         if policy is None:
@@ -123,8 +132,8 @@ class ParameterScan:
         """Take a sample at a value of the parameter, and also evaluate today's policy there."""
         mdp, optimal = self._add_sample(value)
         try:
-            kept_value = evaluate(mdp, self._todays_policy).start_value
-        except ModelError:
+            kept_value = self._kept_value(mdp, value)
+        except (ModelError, ArithmeticError):
             kept_value = math.nan
         return CurvePoint(value, optimal.start_value, kept_value)
 
@@ -163,6 +172,27 @@ class ParameterScan:
 
         return max(stretches, key=preference, default=None)
 
+    def _kept_value(self, mdp: MDP, value: float) -> float:
+        """Return what today's policy earns from the start of `mdp`, the model at `value`."""
+        policy = self._todays_policy
+        is_deterministic = np.isin(policy.weights, (0, 1)).all()
+        if mdp.horizon or not is_deterministic:
+            return evaluate(mdp, policy).start_value
+
+        problem = Problem.of(mdp)
+        states, chain = ReachedChain.of(problem, policy.weights, mdp.start)
+        worth = np.zeros(mdp.n_states)
+        if chain.reward.any():
+            guess = self._kept_values.predict(value)
+            first = None if guess is None else guess[states]
+            aim = Tolerance().aim_for(problem)
+            answer = solve_from_values(chain, mdp.objective.kind, first, aim, Tracker())
+            worth[states] = answer.values if answer.gain is None else answer.gain
+        self._kept_values.add(value, worth)
+        is_start = mdp.start > 0
+        # Adding 0 turns a negative zero into a plain one.
+        return mdp.objective.sign * float(mdp.start[is_start] @ worth[is_start]) + 0.0
+
     def _is_todays_policy_optimal(self, sample: _Sample) -> bool:
         return bool(self._best_pairs(sample)[self._is_used_today].all())
 
@@ -197,21 +227,34 @@ class ParameterScan:
         return mdp
 
     def _solve(self, mdp: MDP, value: float) -> Solution:
-        """Solve the model at `value`, starting from the values of the solve before."""
+        """Solve the model at `value`, starting from a guess that the nearest solves give."""
+        self._move_to(mdp)
+        first = self._optimal_values.predict(value)
         try:
-            self._latest_solution = solve_warm_started(mdp, self._latest_solution, AUDIT_TOLERANCE)
+            optimal = solve_warm_started(mdp, self._problem, first, AUDIT_TOLERANCE, Tracker())
         except ModelError as error:
             raise ModelError(f"at {self._family.parameter.name} {value:.10g}: {error}") from None
-        return self._latest_solution
+        self._optimal_values.add(value, mdp.objective.sign * optimal.V)
+        return optimal
+
+    def _move_to(self, mdp: MDP) -> None:
+        """Take the problem of `mdp`, and keep what still holds of the one before."""
+        problem = Problem.of(mdp)
+        has_same_dynamics = _have_same_dynamics(problem, self._problem)
+        if has_same_dynamics:
+            problem = problem.with_caches_of(self._problem)
+        if not (has_same_dynamics and np.array_equal(mdp.start, self._start)):
+            self._is_reachable = reachable_from(problem, mdp.start > 0)
+        self._problem = problem
+        self._start = mdp.start
 
     def _add_sample(self, value: float) -> tuple[MDP, Solution]:
         """Record the best actions at `value`, and return the model there with its solution."""
         mdp = self._comparable_model(value)
         optimal = self._solve(mdp, value)
-        problem = Problem.of(mdp)
-        is_best = gaps_by_stage(problem, optimal) == 0
+        is_best = gaps_by_stage(self._problem, optimal) == 0
         # In a state that no episode can reach, any action will do.
-        is_best |= ~reachable_from(problem, mdp.start > 0)[problem.pair_state]
+        is_best |= ~self._is_reachable[self._problem.pair_state]
         new_sample = _Sample(value, np.packbits(is_best))
         bisect.insort(self._samples, new_sample, key=lambda sample: sample.parameter_value)
         self._progress.update(None, f"{len(self._samples):,} solves")
@@ -320,6 +363,17 @@ def _difference_in_shape(mdp: MDP, other: MDP) -> str | None:
     if mdp.horizon != other.horizon:
         return "stages"
     return None
+
+
+def _have_same_dynamics(problem: Problem, other: Problem) -> bool:
+    """Whether two problems with the same pairs differ at most in their rewards and discounts."""
+    array_pairs = [
+        (problem.offsets, other.offsets),
+        (problem.ending, other.ending),
+        (problem.probability, other.probability),
+        (problem.next_state, other.next_state),
+    ]
+    return all(first is second or np.array_equal(first, second) for first, second in array_pairs)
 
 
 def _solve_budget(mdp: MDP, family: Family) -> int:
