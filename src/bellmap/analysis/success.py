@@ -1,6 +1,7 @@
 """A policy's chance of success: of reaching a goal, or where the model marks none, of any ending.
 
 That chance is the policy's value at gamma 1, if each pair's reward is its chance of ending well.
+It is also the sum over the states of their expected visits x that reward (Puterman, section 6.9).
 """
 
 import numpy as np
@@ -11,6 +12,7 @@ from bellmap.model.mdp import MDP
 from bellmap.planning.answer import Aim
 from bellmap.planning.graph.reachability import steps_to
 from bellmap.planning.objectives.drivers import DRIVERS
+from bellmap.planning.occupancy import StateVisits
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
 from bellmap.results.audit import Success
@@ -53,17 +55,31 @@ def success_of(mdp: MDP, problem: Problem, policy: Policy, endless: Flags) -> Su
     limits = [limit for limit in (mdp.horizon, mdp.step_limit) if limit]
     limit = min(limits, default=None)
     if limit is not None:
-        chances = _values_within(limit, success_problem, policy)
+        chance = mdp.start @ _values_within(limit, success_problem, policy)
     elif _is_outcome_certain(mdp, problem, policy, endless, last_pairs[~ends_well]):
-        chances = np.where(problem.acting & ~endless, 1.0, 0.0)
+        chance = mdp.start @ np.where(problem.acting & ~endless, 1.0, 0.0)
     else:
         try:
-            answer = DRIVERS["total"].evaluate(success_problem, policy, Aim(_ACCURACY), Tracker())
+            chance = _start_value(success_problem, policy, mdp.start, endless)
         except ArithmeticError:
             return None
-        chances = answer.values
-    probability = float(np.clip(mdp.start @ chances, 0, 1))
+    probability = float(np.clip(chance, 0, 1))
     return Success(probability, at_goal=len(goals) > 0, step_limit=limit)
+
+
+def _start_value(problem: Problem, policy: Policy, start: Floats, endless: Flags) -> float:
+    """Return a policy's chance of success, which is its value in `problem`, from `start`.
+
+    Visits take one linear solve, where values take a second for their proof. The flow that the
+    visits leave unaccounted for bounds the error, since none of it is worth more than 1.
+    """
+    try:
+        visits = StateVisits(problem, policy.weights, start).before_entering(endless)
+    except ArithmeticError:
+        # The episodes are too long to count their steps, yet the values stay between 0 and 1.
+        answer = DRIVERS["total"].evaluate(problem, policy, Aim(_ACCURACY), Tracker())
+        return float(start @ answer.values)
+    return float(visits @ problem.mean(policy.weights, problem.reward))
 
 
 def _is_outcome_certain(

@@ -62,6 +62,14 @@ class StateVisits:
         """Return the discounted visits d, which solve d = start + gamma x d P, for gamma < 1."""
         return self._visits(self._chain.with_gamma(gamma), self.reached, self._start)
 
+    def before_entering(self, states: Flags) -> Floats:
+        """Return the expected visits until the episode ends, or enters one of the flagged `states`.
+
+        Raises:
+            ArithmeticError: If the visits are infinite, or too many to be computed accurately.
+        """
+        return self._visits(self._chain, self.reached & ~states, self._start)
+
     @cached_property
     def passing(self) -> Floats:
         """For each transient state, its expected number of visits. Any other state has 0."""
