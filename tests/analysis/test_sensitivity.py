@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import bellmap as bm
+from bellmap.analysis import parameter_scan
 from tests.support.guesses import optimal_values, policy_values, tangle
 
 WORLD = bm.load("russell-norvig")
@@ -144,3 +145,24 @@ def test_a_state_counts_only_where_it_can_be_reached(moved):
         return bm.from_table(rows, start=start, terminal=["end"], gamma=0.9)
 
     assert bm.sensitivity(detour, between=(0, 1)).breakpoints == pytest.approx([0.7], abs=1e-6)
+
+
+def test_a_rewards_breakpoints_are_predicted_and_not_found_by_halving(monkeypatch):
+    # Action k earns 2k - w k^2, so the best changes from k + 1 to k at w = 2 / (2k + 1).
+    def outcomes(state, k):
+        yield 1, state, {"sales": 2 * k, "cost": k * k}
+
+    mdp = bm.from_function(0, range(5), outcomes, reward="sales - cost", gamma=0.9)
+    solved = []
+    solve = parameter_scan.solve_warm_started
+
+    def recorded(model, *arguments):
+        solved.append(model)
+        return solve(model, *arguments)
+
+    monkeypatch.setattr(parameter_scan, "solve_warm_started", recorded)
+    result = bm.sensitivity(mdp, cost=(0.1, 3))
+    for change, exact in zip(result.changes, [2 / 7, 2 / 5, 2 / 3, 2], strict=True):
+        assert change.low <= exact <= change.high <= change.low + 2.9e-7
+    # Halving alone takes 18 solves for each.
+    assert len(solved) <= 67 + 5 * len(result.changes)

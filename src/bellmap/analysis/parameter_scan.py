@@ -4,6 +4,11 @@ Each solve leaves a sample, which records the best actions. Since actions can ti
 differ although one policy is optimal in both. So the samples are read in rising order, keeping for
 each state the actions that have been best throughout. The policy must change where some state has
 none of those left. Such an interval is then halved, until it is narrow or the budget is spent.
+
+Where the parameter is a reward or a reward's weight, every policy's values are linear in it. So a
+policy that is optimal at two values is optimal between them, and the lead of its action over the
+next best is linear too. Two samples on one side of a change then show where that lead runs out. A
+sample just below and one just above that point take the place of all further halvings.
 """
 
 import bisect
@@ -37,6 +42,10 @@ from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
 
 # A breakpoint is bracketed to this share of the range. Each further digit takes over three solves.
 _BRACKET_SHARE = 1e-7
+# A predicted breakpoint is tested this share of the range to either side, which makes a bracket.
+_TEST_OFFSET_SHARE = 0.45 * _BRACKET_SHARE
+# That test takes two solves and may fail, so it is made only if this many halvings are affordable.
+_MIN_ROUNDS_TO_PREDICT = 8
 # Changes within this share of the range count as one, since rounding can split a breakpoint in two.
 _MERGING_SHARE = 1e-6
 # Ties at today's value are broken this share of the way to the range's further end. That is far
@@ -74,6 +83,14 @@ class CurvePoint(NamedTuple):
     """The value of today's policy, or NaN if it has none."""
 
 
+class _Lead(NamedTuple):
+    """By how much the best actions of one state beat its others, at one stage."""
+
+    stage: int
+    state: int
+    size: float
+
+
 @dataclass(frozen=True, eq=False)
 class _Sample:
     """The best actions at one value of the parameter."""
@@ -81,6 +98,8 @@ class _Sample:
     parameter_value: float
     packed_best: Ints
     """Stages x pairs, eight to a byte: which are among the best, or in a state out of reach."""
+    lead: _Lead | None
+    """If the sample was taken to locate a change, the lead in a state that changes."""
 
 
 class _PolicyBreak(NamedTuple):
@@ -248,14 +267,25 @@ class ParameterScan:
         self._problem = problem
         self._start = mdp.start
 
-    def _add_sample(self, value: float) -> tuple[MDP, Solution]:
-        """Record the best actions at `value`, and return the model there with its solution."""
+    def _add_sample(
+        self, value: float, policy_break: _PolicyBreak | None = None
+    ) -> tuple[MDP, Solution]:
+        """Record the best actions at `value`, and return the model there with its solution.
+
+        `policy_break` is the one that the sample is to locate, if any.
+        """
         mdp = self._comparable_model(value)
         optimal = self._solve(mdp, value)
-        is_best = gaps_by_stage(self._problem, optimal) == 0
+        gaps = gaps_by_stage(self._problem, optimal)
+        lead = None
+        if policy_break is not None:
+            stage, state = np.argwhere(policy_break.must_change)[0].tolist()
+            state_gaps = gaps[stage, mdp.space.pairs_of(state)]
+            lead = _Lead(stage, state, float(state_gaps[state_gaps > 0].min(initial=np.inf)))
+        is_best = gaps == 0
         # In a state that no episode can reach, any action will do.
         is_best |= ~self._is_reachable[self._problem.pair_state]
-        new_sample = _Sample(value, np.packbits(is_best))
+        new_sample = _Sample(value, np.packbits(is_best), lead)
         bisect.insort(self._samples, new_sample, key=lambda sample: sample.parameter_value)
         self._progress.update(None, f"{len(self._samples):,} solves")
         return mdp, optimal
@@ -284,20 +314,50 @@ class ParameterScan:
             best_so_far = np.where(must_change[:, space.pair_state], best_above, still_best)
 
     def _bisect(self) -> None:
-        """Halve every interval that holds a change, round after round, while the budget lasts."""
+        """Narrow every interval that holds a change, round after round, while the budget lasts."""
         solves_left = self.budget
         while solves_left > 0:
-            middles = []
+            wide_breaks = []
             for policy_break in self._policy_breaks():
-                low = policy_break.below.parameter_value
-                high = policy_break.above.parameter_value
-                if high - low > _BRACKET_SHARE * self._range_width:
-                    middles.append((low + high) / 2)
-            if not middles or len(middles) > solves_left:
+                width = policy_break.above.parameter_value - policy_break.below.parameter_value
+                if width > _BRACKET_SHARE * self._range_width:
+                    wide_breaks.append(policy_break)
+            if not wide_breaks or len(wide_breaks) > solves_left:
                 return
-            for value in middles:
-                self._add_sample(value)
-            solves_left -= len(middles)
+            has_rounds_to_spare = solves_left >= _MIN_ROUNDS_TO_PREDICT * len(wide_breaks)
+            may_predict = self._family.parameter.is_linear and has_rounds_to_spare
+            for policy_break in wide_breaks:
+                for value in self._values_to_try(policy_break, may_predict):
+                    self._add_sample(value, policy_break)
+                    solves_left -= 1
+
+    def _values_to_try(self, policy_break: _PolicyBreak, may_predict: bool) -> list[float]:
+        """Return the values to either side of a predicted breakpoint, or else the middle."""
+        low = policy_break.below.parameter_value
+        high = policy_break.above.parameter_value
+        prediction = self._predict_breakpoint(policy_break) if may_predict else None
+        if prediction is not None:
+            offset = _TEST_OFFSET_SHARE * self._range_width
+            sides = (prediction - offset, prediction + offset)
+            values = [value for value in sides if low < value < high]
+            if values:
+                return values
+        return [(low + high) / 2]
+
+    def _predict_breakpoint(self, policy_break: _PolicyBreak) -> float | None:
+        """Return where a lead runs out, by the two nearest samples on either side, if they tell."""
+        position = bisect.bisect_left(
+            self._samples,
+            policy_break.above.parameter_value,
+            key=lambda sample: sample.parameter_value,
+        )
+        two_below = self._samples[max(position - 2, 0) : position]
+        two_above = self._samples[position : position + 2]
+        for neighbours in (two_below, two_above):
+            prediction = _end_of_lead(*neighbours) if len(neighbours) == 2 else None
+            if prediction is not None:
+                return prediction
+        return None
 
     def _switches(self, policy_break: _PolicyBreak) -> list[Switch]:
         """Describe the states that must change, first those that today's policy visits most."""
@@ -327,6 +387,20 @@ class ParameterScan:
             )
             switches.append(switch)
         return switches
+
+
+def _end_of_lead(first: _Sample, second: _Sample) -> float | None:
+    """Return where the line through two samples' leads reaches 0, if they are of one policy."""
+    if first.lead is None or second.lead is None:
+        return None
+    is_same_place = (first.lead.stage, first.lead.state) == (second.lead.stage, second.lead.state)
+    if not is_same_place or not np.array_equal(first.packed_best, second.packed_best):
+        return None
+    rise = second.lead.size - first.lead.size
+    if rise == 0 or not math.isfinite(rise):
+        return None
+    distance = second.parameter_value - first.parameter_value
+    return first.parameter_value - first.lead.size * distance / rise
 
 
 def _make_model(parameter: ModelParameter, value: float) -> MDP:

@@ -25,6 +25,8 @@ class ModelParameter(NamedTuple):
     """Returns the model for any value of the parameter."""
     today: float | None
     """The model's own value or the function's default, if there is one."""
+    is_linear: bool = False
+    """Whether it is known to change only the rewards, each by a multiple of its own change."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,8 @@ def _model_parameter(mdp: MDP, name: str) -> ModelParameter:
     def make_model(value: float) -> MDP:
         return dataclasses.replace(mdp, dynamics=remake(**{name: value}).dynamics)
 
-    return ModelParameter(name, make_model, float(remake.keywords[name]))
+    is_reward = name.endswith("_reward")
+    return ModelParameter(name, make_model, float(remake.keywords[name]), is_linear=is_reward)
 
 
 def _weight_parameter(mdp: MDP, name: str, reward_name: str) -> ModelParameter:
@@ -148,4 +151,4 @@ def _weight_parameter(mdp: MDP, name: str, reward_name: str) -> ModelParameter:
         # "earned" keeps the amounts as the model has them, even if a weight turns costs negative.
         return mdp.replace(reward=weights, minimize=mdp.objective.minimize, negative_costs="earned")
 
-    return ModelParameter(name, make_model, sign * weight)
+    return ModelParameter(name, make_model, sign * weight, is_linear=True)
