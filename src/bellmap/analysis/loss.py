@@ -9,9 +9,11 @@ from bellmap._util.arrays import Floats
 from bellmap._util.errors import ModelError
 from bellmap.model.mdp import MDP
 from bellmap.planning.evaluate import evaluate
+from bellmap.planning.problem import Problem
 from bellmap.planning.solve import solve
 from bellmap.planning.tolerance import Tolerance
 from bellmap.results.solution import Solution
+from bellmap.sources.policies.policy import Policy
 
 # This is tighter than a solve's default, so that a slightly worse action is not taken for a tie.
 AUDIT_TOLERANCE = Tolerance(aim=1e-9)
@@ -23,11 +25,35 @@ _SIGNIFICANT_SHORTFALL = 1e-9
 # A policy that beats an unproved optimum by this share of its value shows that it is no optimum.
 # The margin is far above the accuracy aimed for, so that rounding cannot cause a refusal.
 _DISPROVING_LEAD = 1e-6
+# A policy is nearly optimal if no step of it gives up more than this share of the state's value.
+# That covers the near ties which a solve at the default tolerance may break the other way.
+_NEARLY_OPTIMAL_GAP = 1e-9
 
 
 def optimum_of(mdp: MDP) -> Solution:
     """Solve a model as closely as an audit needs."""
     return solve(mdp, tol=AUDIT_TOLERANCE)
+
+
+def values_if_nearly_optimal(problem: Problem, optimal: Solution, policy: Policy) -> Floats | None:
+    """Return the optimal values of `problem` if they are a close guess at the policy's, or None.
+
+    Any other policy is evaluated from zero. Where it earns nothing its value then comes out as
+    exactly 0, and not as a remainder of the guess that could hide a small loss.
+    """
+    if optimal.objective.kind not in ("discounted", "total"):
+        return None
+    table = optimal.table
+    chosen = table.chosen[problem.acting]
+    values = optimal.objective.sign * table.V
+    if (policy.weights[chosen] == 1).all():
+        return values
+    if problem.gamma == 1:
+        # Actions that tie at every step may still go round a loop, and lose everything.
+        return None
+    q_of_policy = optimal.objective.sign * problem.mean(policy.weights, table.pair_values)
+    is_close = values - q_of_policy <= _NEARLY_OPTIMAL_GAP * np.abs(values)
+    return values if is_close.all() else None
 
 
 def shortfalls(optimal: Solution, earned: Floats, errors: Floats | float = 0.0) -> Floats:
