@@ -19,7 +19,7 @@ import math
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, offsets_of
+from bellmap._util.arrays import Floats, Ints, offsets_of
 from bellmap.planning.answer import Aim, Answer
 from bellmap.planning.methods.auto import auto
 from bellmap.planning.numerics.advantage import advantages
@@ -29,6 +29,9 @@ from bellmap.planning.tracker import Tracker
 
 # If a policy plays no more pairs than this per state, its mixed chain is small enough as it is.
 _FEW_PAIRS_PER_STATE = 2
+# A problem is a narrow band if a step moves by at most this share of its states. The inventory of
+# `benchmarks/families.py` is one. Its machines are not, and are slower if taken for one.
+_NARROW_BAND_SHARE = 0.05
 
 
 def evaluate_by_shared_rows(
@@ -40,7 +43,14 @@ def evaluate_by_shared_rows(
         return None
     if problem.gamma == 0 or len(problem.sharing.expected_values) == 0:
         return None
-    values = auto(_half_step_chain(problem, weights), aim.error / 2, tracker)[:n_states].copy()
+    chain = _half_step_chain(problem, weights)
+    if _is_narrow_band(problem):
+        order = _interleaved_order(problem)
+        chain_values = np.empty(chain.n_states)
+        chain_values[order] = auto(chain.renumbered(order), aim.error / 2, tracker)
+    else:
+        chain_values = auto(chain, aim.error / 2, tracker)
+    values = chain_values[:n_states].copy()
 
     advantage = advantages(problem, values)
     n_actions = np.diff(problem.pair_offsets)
@@ -55,6 +65,28 @@ def evaluate_by_shared_rows(
     # Q = A + V, which is written over the errors to save memory.
     q = np.add(advantage.value, np.repeat(values, n_actions), out=pair_errors)
     return Answer(values, q, problem.greedy(weights), weights > 0, bound)
+
+
+def _is_narrow_band(problem: Problem) -> bool:
+    """Whether states lead only to nearby ones, judged by their first and their last outcome."""
+    states = np.flatnonzero(problem.acting)
+    first_entries = problem.offsets[problem.pair_offsets[states]]
+    last_entries = problem.offsets[problem.pair_offsets[states + 1]] - 1
+    successors = problem.next_state[np.stack([first_entries, last_entries])]
+    return bool(np.abs(successors - states).max() <= _NARROW_BAND_SHARE * problem.n_states)
+
+
+def _interleaved_order(problem: Problem) -> Ints:
+    """Return an order for the chain of half steps, with each row among the states it leads to.
+
+    A Gauss-Seidel sweep then carries a change along the whole band, and not just one step.
+    """
+    sharing = problem.sharing
+    row_starts = sharing.offsets[:-1].astype(np.int64)
+    sums_of_successors = np.add.reduceat(sharing.next_state, row_starts, dtype=np.float64)
+    mean_successors = sums_of_successors / np.diff(sharing.offsets)
+    positions = np.append(np.arange(problem.n_states), mean_successors)
+    return np.argsort(positions, kind="stable")
 
 
 def _half_step_chain(problem: Problem, weights: Floats) -> Problem:
