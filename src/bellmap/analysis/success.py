@@ -55,9 +55,9 @@ def success_of(mdp: MDP, problem: Problem, policy: Policy, endless: Flags) -> Su
     limits = [limit for limit in (mdp.horizon, mdp.step_limit) if limit]
     limit = min(limits, default=None)
     if limit is not None:
-        chance = mdp.start @ _values_within(limit, success_problem, policy)
+        chance = float(mdp.start @ _values_within(limit, success_problem, policy))
     elif _is_outcome_certain(mdp, problem, policy, endless, last_pairs[~ends_well]):
-        chance = mdp.start @ np.where(problem.acting & ~endless, 1.0, 0.0)
+        chance = float(mdp.start @ np.where(problem.acting & ~endless, 1.0, 0.0))
     else:
         try:
             chance = _start_value(success_problem, policy, mdp.start, endless)
