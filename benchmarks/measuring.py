@@ -10,6 +10,8 @@ from importlib.metadata import version
 
 from loky import cpu_count
 
+from bellmap._util import lazy_jit
+
 # A child's peak memory starts at its parent's, so a small process stands in between.
 _PROBE = """
 import resource, subprocess, sys, time
@@ -17,10 +19,20 @@ began = time.perf_counter()
 subprocess.run([sys.executable, *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
 print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
 """
+_COMPILED_COMMAND = """
+import runpy
+from bellmap._util import lazy_jit
+lazy_jit.compile_from_now()
+runpy.run_module("bellmap", run_name="__main__")
+"""
 
 
 def best_time(work, repeats=5, budget=3.0):
-    """Return the least time of several calls after a warm-up, and the last result."""
+    """Return the least time of several calls after a warm-up, and the last result.
+
+    bellmap's kernels run compiled, whatever the model's size. `first_call.py` times the rest.
+    """
+    lazy_jit.compile_from_now()
     result, times = work(), []
     while len(times) < repeats and sum(times) < budget:
         began = time.perf_counter()
@@ -49,6 +61,11 @@ def process_cost(arguments, folder, repeats=3):
     return [min(map(float, column)) for column in zip(*runs, strict=True)]
 
 
+def compiled_command(line):
+    """Return Python's arguments for running a command of bellmap with its kernels compiled."""
+    return ["-c", _COMPILED_COMMAND, *line.split()]
+
+
 def print_setting(*packages):
     versions = ", ".join(f"{name} {version(name)}" for name in packages)
     print(f"Python {platform.python_version()}, {cpu_count()} cores; {versions}\n")
@@ -65,4 +82,7 @@ def milliseconds(seconds):
 
 
 def print_mean(ratios):
+    if not ratios:
+        print("\nNo model has a ratio\n")
+        return
     print(f"\nGeometric mean {statistics.geometric_mean(ratios):.1f}x; least {min(ratios):.2f}x\n")

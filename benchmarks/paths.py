@@ -5,9 +5,10 @@ import warnings
 
 import numpy as np
 import quantecon
-from families import FAMILIES, as_pairs
+from families import as_pairs
 from measuring import best_time, in_child, milliseconds, print_mean, print_row, print_setting
 from peers import TOLERANCE, fastest, quantecon_methods, quantecon_model
+from suites import MODELS, SUITES
 
 import bellmap as bm
 
@@ -105,7 +106,8 @@ PATHS = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="*", default=list(PATHS))
-    parser.add_argument("--families", nargs="*", default=list(FAMILIES))
+    parser.add_argument("--suite", choices=list(SUITES), default="families")
+    parser.add_argument("--families", nargs="+", choices=list(MODELS), help="in place of a suite")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the size")
     options = parser.parse_args()
 
@@ -115,8 +117,9 @@ def main():
         print(PATHS[path].__doc__, end="\n\n")
         print_row("Model", "Time, ms", "Peer, ms", "Speed-up", header=True)
         ratios = []
-        for name in options.families:
-            if (times := PATHS[path](FAMILIES[name], options.scale)) and times[1] < np.inf:
+        for name in options.families or SUITES[options.suite]:
+            times = PATHS[path](MODELS[name], options.scale)
+            if times and times[1] < np.inf:
                 ratios.append(times[1] / times[0])
                 print_row(name, *map(milliseconds, times), f"{ratios[-1]:.2f}x")
         print_mean(ratios)

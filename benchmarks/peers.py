@@ -2,11 +2,9 @@
 
 import numpy as np
 import quantecon
-import stormpy
 from families import as_pairs
 from measuring import best_time, in_child
 from scipy import sparse
-from stormpy import datastructures, environments, models
 
 TOLERANCE = 1e-6
 
@@ -51,6 +49,10 @@ def fastest(methods, truth, limit):
 
 def storm_methods(mdp):
     """Storm has no discount, so it gets gamma x P and a sink, and rewards shifted above 0."""
+    # Imported only here, so that the other peer can be timed without Storm installed.
+    import stormpy
+    from stormpy import datastructures, environments, models
+
     P, R, state = as_pairs(mdp)
     n, gamma = mdp.n_states, mdp.gamma
     rows = sparse.block_array(

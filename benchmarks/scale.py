@@ -4,13 +4,15 @@ import tempfile
 from pathlib import Path
 
 from families import random_map
-from measuring import print_row, print_setting, process_cost
+from measuring import compiled_command, print_row, print_setting, process_cost
 
 COSTS = "--step-reward -1 --goal-reward -1"
-COMMANDS = [
+START_UP_COMMANDS = [
     "--help",
     "solve forest",
     "learn FrozenLake8x8-v1 -o lake.png",
+]
+COMPILED_COMMANDS = [
     f"solve maze.txt --slip 0.2 {COSTS}",
     f"solve lake.txt --slip 2/3 {COSTS} --hole-reward -1000 --gamma 0.999",
     f"solve huge.txt --slip 0.2 {COSTS}",
@@ -31,7 +33,8 @@ def main():
     print_setting("numpy")
     print_row("Process", "Seconds", "MB", header=True)
     jobs = {title: ["-c", code] for title, code in PROGRAMS.items()}
-    jobs |= {f"`bellmap {line}`": ["-m", "bellmap", *line.split()] for line in COMMANDS}
+    jobs |= {f"`bellmap {line}`": ["-m", "bellmap", *line.split()] for line in START_UP_COMMANDS}
+    jobs |= {f"`bellmap {line}`": compiled_command(line) for line in COMPILED_COMMANDS}
     with tempfile.TemporaryDirectory() as folder:
         write_inputs(Path(folder))
         for title, arguments in jobs.items():

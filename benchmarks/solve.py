@@ -7,15 +7,12 @@ tightly, which confirms them.
 import argparse
 
 import numpy as np
-from families import FAMILIES, shuffled
-from further import FURTHER
+from families import shuffled
 from measuring import best_time, milliseconds, print_mean, print_row, print_setting
 from peers import TOLERANCE, fastest, quantecon_methods, storm_methods
-from unseen import UNSEEN
+from suites import MODELS, SUITES
 
 import bellmap as bm
-
-SUITES = {"families": FAMILIES, "further": FURTHER, "unseen": UNSEEN}
 
 
 def main():
@@ -31,10 +28,12 @@ def main():
     parser.add_argument("--limit", type=float, default=15, help="seconds for each peer method")
     options = parser.parse_args()
 
-    print_setting("numba", "quantecon", "stormpy")
-    peers = {"QuantEcon": quantecon_methods} | (
-        {} if options.no_storm else {"Storm": storm_methods}
-    )
+    packages = ["numba", "quantecon"]
+    peers = {"QuantEcon": quantecon_methods}
+    if not options.no_storm:
+        packages.append("stormpy")
+        peers["Storm"] = storm_methods
+    print_setting(*packages)
     print_row(
         "Model",
         "Outcomes",
@@ -45,7 +44,7 @@ def main():
     )
     ratios = []
     for name in options.families or SUITES[options.suite]:
-        mdp = (FAMILIES | FURTHER | UNSEEN)[name](options.scale, options.seed)
+        mdp = MODELS[name](options.scale, options.seed)
         mdp = shuffled(mdp) if options.shuffle else mdp
         ours, answer = best_time(lambda mdp=mdp: bm.solve(mdp, tol=TOLERANCE))
         truth = bm.solve(mdp, tol=1e-9)
