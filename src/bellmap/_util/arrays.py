@@ -61,6 +61,19 @@ def owners(offsets: Ints) -> Ints:
     return np.repeat(groups, np.diff(offsets))
 
 
+def sizes_of_sorted(groups: Ints, n_groups: int) -> Ints:
+    """Count the items of each group, given their groups in order: 0, 0, 2 give 2, 0, 1.
+
+    This equals `np.bincount`, which would copy the items to 64 bits and add them one at a time.
+    """
+    is_last = np.ones(len(groups), bool)
+    np.not_equal(groups[:-1], groups[1:], out=is_last[:-1])
+    last_items = np.flatnonzero(is_last)
+    sizes = np.zeros(n_groups, np.intp)
+    sizes[groups[last_items]] = np.diff(last_items, prepend=-1)
+    return sizes
+
+
 def ranges(first: Ints, stop: Ints) -> Ints:
     """Return the ranges `first[i]:stop[i]`, one after the other: 5:7 and 2:3 give 5, 6, 2."""
     sizes = stop - first

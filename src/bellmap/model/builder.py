@@ -11,11 +11,11 @@ from typing import Literal
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Ints, freeze, offsets_of, owners
+from bellmap._util.arrays import Flags, Floats, Ints, freeze, offsets_of, owners, sizes_of_sorted
 from bellmap._util.errors import PROBABILITY_ROUNDING, ModelError
 from bellmap._util.files import PathLike, expand_user
 from bellmap._util.spelling import in_prose
-from bellmap.model.dynamics import Dynamics, chunks, summarize_rewards
+from bellmap.model.dynamics import Dynamics, PairChunk, chunks, summarize_rewards
 from bellmap.model.faults import MAX_SUM_ERROR, pair_name, refuse_faults
 from bellmap.model.labels import Labels
 from bellmap.model.layout import Layout
@@ -165,14 +165,13 @@ def _end_at_terminal_states(rows: Pairs, terminal: Flags, pays_once: Flags) -> P
     if not is_terminal_pair.any():
         return rows
     if not pays_once.any():
-        return rows.select(np.flatnonzero(~is_terminal_pair))
+        return rows.where(~is_terminal_pair)
 
     # Entering a state that pays once does not end the episode, and leaving it does.
     terminated = rows.terminated & ~pays_once[rows.next_state]
     terminated |= np.repeat(is_terminal_pair, np.diff(rows.offsets))
     rows = dataclasses.replace(rows, terminated=terminated)
-    kept_pairs = np.flatnonzero(~is_terminal_pair | pays_once[rows.state])
-    return rows.select(kept_pairs)
+    return rows.where(~is_terminal_pair | pays_once[rows.state])
 
 
 def _drop_unused_end_action(rows: Pairs) -> Pairs:
@@ -192,12 +191,12 @@ def _make_space(rows: Pairs, layout: Layout | None) -> Space:
     """Return the states, actions and pairs of sorted rows, refusing labels that look alike."""
     check_distinct(rows.states, "states")
     check_distinct(rows.actions, "actions")
-    pair_offsets = offsets_of(np.bincount(rows.state, minlength=len(rows.states)))
+    pair_offsets = offsets_of(sizes_of_sorted(rows.state, len(rows.states)))
     return Space(
         states=rows.states,
         actions=rows.actions,
         pair_offsets=freeze(pair_offsets),
-        pair_action=freeze(rows.action.astype(np.int32)),
+        pair_action=freeze(np.ascontiguousarray(rows.action, np.int32)),
         layout=layout,
     )
 
@@ -222,8 +221,8 @@ def _check_and_normalize(rows: Pairs, dead_ends: Flags) -> Pairs:
         refuse_faults(rows, dead_ends)
 
     for chunk in chunks(rows.offsets):
-        sums = np.add.reduceat(probability[chunk.outcomes], chunk.starts)
-        largest_error = np.abs(sums - 1).max()
+        sums = _sum_by_pair(probability, chunk)
+        largest_error = np.maximum(sums.max() - 1, 1 - sums.min())
         if not largest_error <= MAX_SUM_ERROR:
             refuse_faults(rows, dead_ends)
         if largest_error != 0:
@@ -232,8 +231,21 @@ def _check_and_normalize(rows: Pairs, dead_ends: Flags) -> Pairs:
     if smallest_probability > 0:
         return rows
     is_possible = probability > 0
-    offsets = offsets_of(np.add.reduceat(is_possible, rows.offsets[:-1], dtype=np.int32))
-    return rows.with_outcomes(np.flatnonzero(is_possible), offsets)
+    sizes = np.empty(len(rows.state), np.int32)
+    for chunk in chunks(rows.offsets):
+        # Counting converts the flags to integers, so it goes a chunk at a time.
+        counts = np.add.reduceat(is_possible[chunk.outcomes], chunk.starts, dtype=np.int32)
+        sizes[chunk.pairs] = counts
+    return rows.with_outcomes(is_possible, offsets_of(sizes))
+
+
+def _sum_by_pair(probability: Floats, chunk: PairChunk) -> Floats:
+    """Return the sum of the probabilities of each of a chunk's pairs."""
+    terms = probability[chunk.outcomes]
+    is_deterministic = len(terms) == len(chunk.starts)
+    if is_deterministic:
+        return terms
+    return np.add.reduceat(terms, chunk.starts)
 
 
 def _make_dynamics(rows: Pairs, terminal: Flags) -> Dynamics:

@@ -132,30 +132,42 @@ class Pairs:
         """Return the pairs at some positions, in that order, with all their outcomes."""
         first = self.offsets[pairs]
         stop = self.offsets[pairs + 1]
+        return self._with_pairs(pairs).with_outcomes(ranges(first, stop), offsets_of(stop - first))
+
+    def where(self, is_kept: Flags) -> "Pairs":
+        """Return the flagged pairs. Unlike `select`, this lists no position for each outcome."""
+        sizes = np.diff(self.offsets)
+        is_kept_outcome = np.repeat(is_kept, sizes)
+        return self._with_pairs(is_kept).with_outcomes(is_kept_outcome, offsets_of(sizes[is_kept]))
+
+    def _with_pairs(self, pairs: Ints | Flags) -> "Pairs":
+        """Pick from the arrays per pair alone. The caller must pick the outcomes next."""
         payments = self.payments
         if payments.per == "pair":
             payments = payments.changed(lambda amounts: amounts[pairs])
-        # The arrays per pair are selected first, and then those per outcome.
-        partly_selected = dataclasses.replace(
+        return dataclasses.replace(
             self, state=self.state[pairs], action=self.action[pairs], payments=payments
         )
-        return partly_selected.with_outcomes(ranges(first, stop), offsets_of(stop - first))
 
-    def with_outcomes(self, outcomes: Ints, offsets: Ints) -> "Pairs":
-        """Return the same pairs with only some outcomes, which `offsets` divides among them."""
-        next_state = self.next_state.take(outcomes)
-        probability = self.probability.take(outcomes)
+    def with_outcomes(self, outcomes: Ints | Flags, offsets: Ints) -> "Pairs":
+        """Return the same pairs with only some outcomes, which `offsets` divides among them.
+
+        The outcomes are picked by their positions, or by a flag for each.
+        """
         payments = self.payments
         if payments.per == "outcome":
-            payments = payments.changed(lambda amounts: amounts.take(outcomes))
+            payments = payments.changed(lambda amounts: amounts[outcomes])
+        terminated = np.zeros(offsets[-1], bool)
+        if self.terminated.any():
+            terminated = self.terminated[outcomes]
         return dataclasses.replace(
             self,
             offsets=offsets,
-            next_state=next_state,
-            probability=probability,
+            next_state=self.next_state[outcomes],
+            probability=self.probability[outcomes],
             payments=payments,
-            terminated=self.terminated.take(outcomes),
-            line=None if self.line is None else self.line.take(outcomes),
+            terminated=terminated,
+            line=None if self.line is None else self.line[outcomes],
         )
 
 

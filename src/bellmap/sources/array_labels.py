@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmap._util.arrays import Ints, offsets_of
+from bellmap._util.arrays import Ints, offsets_of, sizes_of_sorted
 from bellmap._util.errors import ModelError
 from bellmap.model.alignment import align_by_labels, refuse_unclear_order
 from bellmap.model.labels import Label, Labels, is_labelled
@@ -129,11 +129,21 @@ def number_actions(state: Ints, actions: Any) -> tuple[Ints, Labels]:
 
 def _count_within_states(state: Ints) -> tuple[Ints, Labels]:
     """Number the pairs of each state 0, 1, 2 and so on, in the order in which they stand."""
-    pairs_per_state = np.bincount(state)
-    # This is the answer for pairs that are sorted by state: the distance from the state's first.
-    action = np.arange(len(state), dtype=np.int32)
-    action -= np.repeat(offsets_of(pairs_per_state)[:-1], pairs_per_state)
-    is_unsorted = (state[1:] < state[:-1]).any()
-    if is_unsorted:
-        action[np.argsort(state, kind="stable")] = action.copy()
-    return action, Labels(range(pairs_per_state.max()))
+    is_sorted = (state[:-1] <= state[1:]).all()
+    if not is_sorted:
+        order = np.argsort(state, kind="stable")
+        action_in_order, labels = _count_within_states(state[order])
+        action = np.empty_like(action_in_order)
+        action[order] = action_in_order
+        return action, labels
+
+    n_states = int(state[-1]) + 1
+    pairs_per_state = sizes_of_sorted(state, n_states)
+    n_actions = int(pairs_per_state.max())
+    if n_states * n_actions == len(state):
+        action = np.tile(np.arange(n_actions, dtype=np.int32), n_states)
+    else:
+        # A pair's number is its distance from its state's first pair.
+        action = np.arange(len(state), dtype=np.int32)
+        action -= np.repeat(offsets_of(pairs_per_state)[:-1], pairs_per_state)
+    return action, Labels(range(n_actions))

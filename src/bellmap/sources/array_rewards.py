@@ -86,7 +86,9 @@ def _read_rewards(R: Any, shape: tuple[int, ...], layout: str, rows: Probability
     R = as_stack("R", R)
 
     if shape_of(R) == shape:
-        state, action = np.divmod(owners(rows.offsets), n_actions)
+        state = owners(rows.offsets[::n_actions])
+        pair_action = np.tile(np.arange(n_actions, dtype=np.int32), n_states)
+        action = np.repeat(pair_action, np.diff(rows.offsets))
         if layout == "SAS":
             amounts = entries_at(R, state, action, rows.next_state)
         else:

@@ -133,7 +133,8 @@ def from_arrays(
     state_labels, action_labels = labels_of_size(labels_by_noun, n_states, n_actions)
 
     rows = rows_of_stack(stack, layout)
-    state, action = np.divmod(np.arange(n_states * n_actions, dtype=np.int32), n_actions)
+    state = np.repeat(np.arange(n_states, dtype=np.int32), n_actions)
+    action = np.tile(np.arange(n_actions, dtype=np.int32), n_states)
     payments = payments_from_arrays(reward_arrays, reward, shape, layout, rows)
     payments, settled_objective = settle_array_direction(
         payments, title_of(R), objective, negative_costs
@@ -177,7 +178,7 @@ def _drop_unavailable_pairs(pairs: Pairs, objective: Objective) -> Pairs:
     is_available = pairs.payments.amounts != worst_amount
     if is_available.all():
         return pairs
-    return pairs.select(np.flatnonzero(is_available))
+    return pairs.where(is_available)
 
 
 def from_pairs(
@@ -315,10 +316,11 @@ def _make_pairs(
     offsets, next_state, probability = rows
     # SciPy lets a matrix be made from any indices. Read as unsigned, a negative one is too large.
     largest_index = next_state.view(np.uint32).max(initial=0)
-    if largest_index >= len(states) or (np.diff(offsets) < 0).any():
+    empty_pairs = np.flatnonzero(offsets[1:] <= offsets[:-1])
+    has_falling_offsets = (offsets[empty_pairs + 1] < offsets[empty_pairs]).any()
+    if largest_index >= len(states) or has_falling_offsets:
         raise ModelError("P is a sparse matrix whose indices do not fit its shape")
 
-    empty_pairs = np.flatnonzero(offsets[1:] == offsets[:-1])
     if len(empty_pairs) > 0:
         # A row of zeros gets one outcome, which stays in place. Its probability is 0, so that the
         # builder refuses the row. In a terminal state it is 1, so that the reward is not missed.

@@ -10,10 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from bellmap._util.arrays import Floats, Ints, as_floats, offsets_of
+from bellmap._util.arrays import Flags, Floats, Ints, as_floats
 from bellmap._util.errors import ModelError
 from bellmap.model.labels import is_labelled
 from bellmap.model.limits import check_size
+
+# This is a round figure. The positions of so many cells take 1 MB at most, and stay in the cache.
+_CELLS_PER_BLOCK = 125_000
 
 
 class ProbabilityRows(NamedTuple):
@@ -86,22 +89,29 @@ def rows_of_matrix(matrix: Any) -> ProbabilityRows:
     if isinstance(matrix, np.ndarray):
         return _rows_of_dense(matrix)
     check_size(outcomes=matrix.nnz)
-    if matrix.format == "csr":
-        offsets = matrix.indptr
-        columns = matrix.indices[: matrix.nnz]
-        values = matrix.data[: matrix.nnz]
-    else:
-        # Converting to CSR would add up repeated entries. That would change the model's
-        # fingerprint, by which saved results know their model.
-        entries = sparse.coo_array(matrix)
-        order = np.argsort(entries.row, kind="stable")
-        offsets = offsets_of(np.bincount(entries.row, minlength=matrix.shape[0]))
-        columns = entries.col[order]
-        values = entries.data[order]
+    if matrix.format != "csr":
+        return _rows_of_entries(sparse.coo_array(matrix))
     return ProbabilityRows(
-        offsets=offsets.astype(np.int32),
-        next_state=columns.astype(np.int32),
-        probability=as_floats("P", values).copy(),
+        offsets=matrix.indptr.astype(np.int32),
+        next_state=matrix.indices[: matrix.nnz].astype(np.int32),
+        probability=as_floats("P", matrix.data[: matrix.nnz]).copy(),
+    )
+
+
+def _rows_of_entries(entries: Any) -> ProbabilityRows:
+    """Copy out the rows of a matrix in SciPy's COO format.
+
+    Converting it to CSR would add up repeated entries. That would change the model's fingerprint,
+    by which saved results know their model. So each entry gets a column of its own, and the
+    conversion only groups the entries by row, which takes no sort.
+    """
+    places = entries.row, np.arange(entries.nnz, dtype=np.int32)
+    shape = entries.shape[0], max(entries.nnz, 1)
+    by_row = sparse.csr_array((as_floats("P", entries.data), places), shape=shape)
+    return ProbabilityRows(
+        offsets=by_row.indptr.astype(np.int32, copy=False),
+        next_state=entries.col[by_row.indices].astype(np.int32, copy=False),
+        probability=by_row.data,
     )
 
 
@@ -118,7 +128,7 @@ def rows_of_stack(stack: Any, layout: str) -> ProbabilityRows:
         state_major_order = np.arange(joined.shape[0]).reshape(n_actions, -1).T.ravel()
         joined = joined[state_major_order]
     return ProbabilityRows(
-        offsets=joined.indptr.astype(np.int32),
+        offsets=joined.indptr.astype(np.int32, copy=False),
         next_state=joined.indices.astype(np.int32, copy=False),
         probability=as_floats("P", joined.data),
     )
@@ -126,15 +136,36 @@ def rows_of_stack(stack: Any, layout: str) -> ProbabilityRows:
 
 def _rows_of_dense(array: Any) -> ProbabilityRows:
     """Copy out the entries that are not 0. A row runs along the array's last axis."""
-    is_nonzero = array != 0
-    check_size(outcomes=int(np.count_nonzero(is_nonzero)))
-    columns = np.broadcast_to(np.arange(array.shape[-1], dtype=np.int32), array.shape)
-    row_sizes = np.count_nonzero(is_nonzero, axis=-1).ravel()
-    return ProbabilityRows(
-        offsets=offsets_of(row_sizes),
-        next_state=columns[is_nonzero],
-        probability=array[is_nonzero].astype(np.float64, copy=False),
-    )
+    is_nonzero = np.not_equal(array, 0, order="C")
+    n_entries = int(np.count_nonzero(is_nonzero))
+    check_size(outcomes=n_entries)
+    n_columns = array.shape[-1]
+    if n_entries == array.size:
+        return ProbabilityRows(
+            offsets=np.arange(0, n_entries + 1, n_columns, dtype=np.int32),
+            next_state=np.tile(np.arange(n_columns, dtype=np.int32), n_entries // n_columns),
+            probability=array.astype(np.float64, order="C").ravel(),
+        )
+    offsets, columns = _places_of_flags(is_nonzero.reshape(-1, n_columns), n_entries)
+    return ProbabilityRows(offsets, columns, array[is_nonzero].astype(np.float64, copy=False))
+
+
+def _places_of_flags(flags: Flags, n_set: int) -> tuple[Ints, Ints]:
+    """Return the offsets of a matrix's rows, and the column of each of its `n_set` set flags."""
+    n_rows, n_columns = flags.shape
+    rows_per_block = min(max(_CELLS_PER_BLOCK // n_columns, 1), n_rows)
+    column_of_cell = np.tile(np.arange(n_columns, dtype=np.int32), rows_per_block)
+    row_ends = np.arange(1, rows_per_block + 1) * n_columns
+
+    offsets = np.zeros(n_rows + 1, np.int32)
+    columns = np.empty(n_set, np.int32)
+    for first in range(0, n_rows, rows_per_block):
+        stop = min(first + rows_per_block, n_rows)
+        cells = np.flatnonzero(flags[first:stop])
+        ends_in_block = np.searchsorted(cells, row_ends[: stop - first])
+        offsets[first + 1 : stop + 1] = offsets[first] + ends_in_block
+        columns[offsets[first] : offsets[stop]] = column_of_cell.take(cells)
+    return offsets, columns
 
 
 def entries_at(stack: Any, matrix: Ints, row: Ints, column: Ints) -> Any:
