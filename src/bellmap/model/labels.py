@@ -22,6 +22,8 @@ Label = Any
 _INTEGER_TYPES = (int, np.integer)
 # A `repr` shows this many labels, which is about a line of short ones.
 _MAX_LABELS_SHOWN = 12
+# If the states are named tuples, one is expected among this many first states.
+_LABELS_SAMPLED = 8
 _IGNORED_IN_LOOSE_FORM = re.compile(
     r"""
     ^'              # the apostrophe that an export puts before a label
@@ -210,3 +212,12 @@ class GridLabels(Labels):
         if isinstance(position, slice):
             return [tuple(cell) for cell in self._cells[position].tolist()]
         return tuple(self._cells[position].tolist())
+
+
+def named_tuple_fields(labels: Sequence[Label]) -> tuple[str, ...] | None:
+    """Return the fields of the states that are named tuples, if they all have the same."""
+    if not any(hasattr(label, "_fields") for label in labels[:_LABELS_SAMPLED]):
+        return None
+    label_types = set(map(type, labels))
+    distinct_fields = {kind._fields for kind in label_types if hasattr(kind, "_fields")}
+    return distinct_fields.pop() if len(distinct_fields) == 1 else None

@@ -7,21 +7,19 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, freeze, owners
 from bellmap._util.errors import BellmapError
 from bellmap._util.spelling import in_prose, label_text
-from bellmap.model.labels import Label, Labels
+from bellmap.model.labels import Label, Labels, named_tuple_fields
 from bellmap.model.layout import Chart, Layout, direction_named
 from bellmap.model.limits import MAX_DENSE_ENTRIES
-from bellmap.model.variables import (
-    Variable,
-    named_tuple_fields,
-    variables_of_labels,
-    variables_of_map,
-)
+
+if TYPE_CHECKING:
+    from bellmap.model.variables import Variable
 
 # A state is named as "age 3, wear 2" if it has up to this many variables. More would be too long.
 _MAX_VARIABLES_NAMED = 6
@@ -80,8 +78,11 @@ class Space:
         return named_tuple_fields(self.states)
 
     @cached_property
-    def variables(self) -> Sequence[Variable]:
+    def variables(self) -> "Sequence[Variable]":
         """The variables that the states are made of. A state without parts is one variable."""
+        # Solving needs no variables, so their reader is imported on first use.
+        from bellmap.model.variables import variables_of_labels, variables_of_map
+
         if self.layout and not self.variable_names:
             return variables_of_map(self.layout)
         labels: Sequence[Label] = self.decoded if self.decoded else self.states

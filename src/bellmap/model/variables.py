@@ -21,8 +21,6 @@ from bellmap.model.product import Product
 
 # The next three figures were chosen by judgement. Each allows for a few special states, such as
 # "done", without reading a pattern into labels that have none.
-# If the states are named tuples, one is expected among this many first states.
-_LABELS_SAMPLED = 8
 # Labels are split into several variables only if this share has the same number of parts.
 _MIN_SHARE_WITH_USUAL_PARTS = 0.6
 # A variable is numeric if at most this share of its distinct values are not numbers.
@@ -56,15 +54,6 @@ class Variable(NamedTuple):
         if not all(isinstance(value, numbers.Real) for value in self.values):
             return None
         return np.array(self.values, np.float64)
-
-
-def named_tuple_fields(labels: Sequence[Label]) -> tuple[str, ...] | None:
-    """Return the fields of the states that are named tuples, if they all have the same."""
-    if not any(hasattr(label, "_fields") for label in labels[:_LABELS_SAMPLED]):
-        return None
-    label_types = set(map(type, labels))
-    distinct_fields = {kind._fields for kind in label_types if hasattr(kind, "_fields")}
-    return distinct_fields.pop() if len(distinct_fields) == 1 else None
 
 
 def variables_of_map(layout: Layout) -> list[Variable]:

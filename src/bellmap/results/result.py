@@ -1,4 +1,7 @@
-"""The base classes of results: `Reportable` for all, and `Result` for those with a value table."""
+"""The base classes of results: `Reportable` for all, and `Result` for those with a value table.
+
+The code that makes columns is imported on first use, since a script that reads `V` needs none.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -10,19 +13,20 @@ from bellmap._util.arrays import Floats
 from bellmap._util.notebook import in_notebook
 from bellmap.model.labels import Label, Labels
 from bellmap.model.objective import Objective
-from bellmap.results.columns import Columns, as_frame, table_columns
-from bellmap.results.occupancy import Occupancy
 from bellmap.results.value_table import ValueTable
 
 if TYPE_CHECKING:
     import pandas
+
+    from bellmap.results.columns import Columns
+    from bellmap.results.occupancy import Occupancy
 
 
 class Reportable(ABC):
     """Anything that has a presenter in `bellmap.views`, and so can be shown and saved."""
 
     @abstractmethod
-    def columns(self) -> Columns:
+    def columns(self) -> "Columns":
         """Return the table that `save` exports, as a dictionary from headings to lists."""
 
     def to_frame(self) -> "pandas.DataFrame":
@@ -40,6 +44,8 @@ class Reportable(ABC):
             1      1      1    1.0
             2      2   None    0.0
         """
+        from bellmap.results.columns import as_frame
+
         return as_frame(self.columns())
 
     def _repr_html_(self) -> Any:
@@ -59,7 +65,7 @@ class Result(Reportable):
     """
 
     table: ValueTable
-    known_occupancy: Occupancy | Callable[[ValueTable], Occupancy | None] | None = field(
+    known_occupancy: "Occupancy | Callable[[ValueTable], Occupancy | None] | None" = field(
         default=None, kw_only=True
     )
     known_totals: Mapping[str, float] | Callable[[ValueTable], dict[str, float]] | None = field(
@@ -76,7 +82,7 @@ class Result(Reportable):
         return dict(self.known_totals)
 
     @cached_property
-    def occupancy(self) -> Occupancy | None:
+    def occupancy(self) -> "Occupancy | None":
         """Where the policy spends its time. It is None without a model, or past 500,000 states."""
         if callable(self.known_occupancy):
             return self.known_occupancy(self.table)
@@ -224,7 +230,7 @@ class Result(Reportable):
         """
         return self.table.best_actions(state)
 
-    def columns(self) -> Columns:
+    def columns(self) -> "Columns":
         """Give the policy and the values as the table that `save` exports.
 
         There is a row for each state, for each stage of a horizon, and for each action that a
@@ -241,4 +247,6 @@ class Result(Reportable):
             >>> list(bm.solve(bm.load("forest")).columns())
             ['state', 'action', 'value', 'best_actions', 'Q(wait)', 'Q(cut)', 'time_share']
         """
+        from bellmap.results.columns import table_columns
+
         return table_columns(self.table, self.occupancy)

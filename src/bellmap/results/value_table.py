@@ -14,7 +14,6 @@ from bellmap._util.notebook import in_notebook
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
-from bellmap.model.route import likeliest_route, route_by_stage
 from bellmap.model.space import Space
 from bellmap.model.weights import format_weights
 from bellmap.results.scope import Scope
@@ -218,6 +217,9 @@ class ValueTable:
             if self.known_route is None:
                 return np.zeros(0, np.int64)
             return self.known_route
+        # Only views ask for a route, so a script that just solves need not load its solver.
+        from bellmap.model.route import likeliest_route, route_by_stage
+
         horizon = self.objective.horizon
         if horizon is None:
             return likeliest_route(self.model, self.usual)

@@ -4,17 +4,19 @@
 presenter for the parts that it can draw.
 """
 
+import importlib
+import importlib.util
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import singledispatch
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from bellmap._util.errors import BellmapError
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
 from bellmap.results.columns import Columns
-from bellmap.results.replay import Replay
+from bellmap.results.value_table import Agent
 from bellmap.views.presenters.parts import (
     Bars,
     Curves,
@@ -27,8 +29,14 @@ from bellmap.views.presenters.parts import (
 )
 from bellmap.views.presenters.wording import sentence
 
+if TYPE_CHECKING:
+    from bellmap.results.replay import Replay
+
 ResultT = TypeVar("ResultT")
 FactoryT = TypeVar("FactoryT", bound=Callable[..., Any])
+
+# The presenters of these classes are in modules that are not named like the classes' own.
+_PRESENTER_MODULES = {"MDP": "model", "MethodComparison": "method_comparison", "NetworkRun": "run"}
 
 _FITTED_WARNING = "in the fitted model only, which can be far from the truth"
 _FITTED_IN_PART_WARNING = (
@@ -107,11 +115,11 @@ class Presenter(ABC, Generic[ResultT]):
         """Return what a figure shows beside any states. `kind` is that of `bellmap.plot`."""
         return []
 
-    def replay(self, animated: bool = True) -> Replay | None:
+    def replay(self, animated: bool = True) -> "Replay | None":
         """Return how the states' values came about, or only the last frame if not `animated`."""
         return None
 
-    def curves(self, replay: Replay | None) -> list[Curves]:
+    def curves(self, replay: "Replay | None") -> list[Curves]:
         """Return the curves of a page, which follow its timeline."""
         return [plot for plot in self.plots("learning") if isinstance(plot, Curves)]
 
@@ -181,4 +189,20 @@ def presents_beside(kind: type) -> Callable[[FactoryT], FactoryT]:
 
 def present(result: object, context: object = None) -> Presenter[Any]:
     """Return the description of a result. `context` is its audit, or an agent's world."""
+    _import_presenters(type(result))
+    _import_presenters(type(context))
     return _present_in_context(context, result)
+
+
+def _import_presenters(kind: type) -> None:
+    """Import the modules that register the presenters of a type and of its base classes."""
+    if issubclass(kind, Agent):
+        # An agent is known by its methods, so its class may be from anywhere.
+        importlib.import_module(f"{__package__}.value_table")
+    for base in kind.__mro__:
+        package, _, own_module = base.__module__.rpartition(".")
+        if package not in ("bellmap.model", "bellmap.results"):
+            continue
+        module = f"{__package__}.{_PRESENTER_MODULES.get(base.__name__, own_module)}"
+        if importlib.util.find_spec(module) is not None:
+            importlib.import_module(module)

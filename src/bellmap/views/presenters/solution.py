@@ -1,17 +1,16 @@
-"""The description of what `solve` and `evaluate` return."""
+"""The description of what `solve` and `evaluate` return.
+
+As in `value_table.py`, the analyses are imported on first use.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bellmap._util.arrays import Floats
-from bellmap.analysis.replay import solution_replay
-from bellmap.analysis.step_limit import limit_effect_of
 from bellmap.planning.solution import ENDINGS_AVERAGE_ZERO, averages_endings, note_without_endings
-from bellmap.results.audit import Audit
-from bellmap.results.replay import Replay
 from bellmap.results.solution import Solution
 from bellmap.views.presenters.base import Presenter, presents
 from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, StatesView
@@ -28,6 +27,10 @@ from bellmap.views.presenters.wording import (
     values_noun,
     worth_phrase,
 )
+
+if TYPE_CHECKING:
+    from bellmap.results.audit import Audit
+    from bellmap.results.replay import Replay
 
 # The verdict spells out a policy of up to this many decisions. More would bury the value.
 _MOST_DECISIONS_IN_VERDICT = 4
@@ -113,8 +116,11 @@ class SolutionPresenter(TablePresenter[Solution]):
     @cached_property
     def _step_limit_clause(self) -> str | None:
         """What the model's step limit does to the policy, if that matters."""
-        if not self.result.converged:
+        model = self.table.model
+        if not self.result.converged or model is None or model.step_limit is None:
             return None
+        from bellmap.analysis.step_limit import limit_effect_of
+
         effect = limit_effect_of(self.result)
         if effect is None:
             return None
@@ -151,12 +157,14 @@ class SolutionPresenter(TablePresenter[Solution]):
             return []
         return [convergence_curves({self.result.method: self.result.residuals})]
 
-    def replay(self, animated: bool = True, grade: Audit | None = None) -> Replay:
+    def replay(self, animated: bool = True, grade: "Audit | None" = None) -> "Replay":
         if animated and grade is None and not self._is_evaluation:
+            from bellmap.analysis.replay import solution_replay
+
             return solution_replay(self.result)
         return super().replay(animated, grade)
 
-    def curves(self, replay: Replay | None) -> list[Curves]:
+    def curves(self, replay: "Replay | None") -> list[Curves]:
         """Plot the start's value and the largest change, each if it has two points or more."""
         if replay is None:
             return []

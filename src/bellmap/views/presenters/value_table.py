@@ -1,20 +1,19 @@
-"""The description of values over states, which solutions, runs and agents share."""
+"""The description of values over states, which solutions, runs and agents share.
+
+Grading and replaying need the readers of policies and much else that printing a solution does not,
+so they are imported on first use.
+"""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from bellmap._util.arrays import Floats
 from bellmap._util.spelling import escape_controls, label_text
-from bellmap.analysis import replay
-from bellmap.analysis.audit import audit
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
-from bellmap.planning.occupancy import occupancy_if_cheap
-from bellmap.results.audit import Audit
 from bellmap.results.columns import Columns, table_columns
 from bellmap.results.occupancy import Occupancy
-from bellmap.results.replay import Replay
 from bellmap.results.result import Result
 from bellmap.results.value_table import Agent, ValueTable
 from bellmap.sources.policies.negated import table_of_agent
@@ -22,6 +21,10 @@ from bellmap.views.presenters.base import Presenter, present, presents
 from bellmap.views.presenters.parts import Curves, Dims, Series, StatesView, TextTable, later_range
 from bellmap.views.presenters.stages import changes_document
 from bellmap.views.presenters.wording import LABEL_WIDTH, number, shortened, values_noun
+
+if TYPE_CHECKING:
+    from bellmap.results.audit import Audit
+    from bellmap.results.replay import Replay
 
 ResultT = TypeVar("ResultT")
 
@@ -59,16 +62,20 @@ class TablePresenter(Presenter[ResultT]):
         result: Any = self.result
         if isinstance(result, Result):
             return result.occupancy
+        from bellmap.planning.occupancy import occupancy_if_cheap
+
         return occupancy_if_cheap(self.table)
 
     def tables(self) -> list[TextTable]:
         return totals_tables(self.table, {"total": self.totals()})
 
-    def replay(self, animated: bool = True, grade: Audit | None = None) -> Replay:
+    def replay(self, animated: bool = True, grade: "Audit | None" = None) -> "Replay":
         """Return a replay of one frame, which shows the mistakes if `grade` is its audit."""
-        return replay.still_replay(self.table, grade)
+        from bellmap.analysis.replay import still_replay
 
-    def curves(self, replay: Replay | None) -> list[Curves]:
+        return still_replay(self.table, grade)
+
+    def curves(self, replay: "Replay | None") -> list[Curves]:
         """Plot the exact value of each frame's greedy policy beside the optimum, if it is known."""
         if replay is None or len(replay.frames) < 2 or replay.optimal is None:
             return []
@@ -93,6 +100,8 @@ class TablePresenter(Presenter[ResultT]):
         model = self.table.model
         if model is None:
             return self
+        from bellmap.analysis.audit import audit
+
         result: Any = self.result
         return present(result, audit(model, result))
 
