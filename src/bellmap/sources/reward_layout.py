@@ -8,7 +8,6 @@ from bellmap._util.arrays import as_floats
 from bellmap._util.errors import ModelError
 from bellmap.model.alignment import are_positions
 from bellmap.model.labels import is_labelled
-from bellmap.parsing.headers import recognised_roles
 
 # "SA" is R[state, action], "AS" is R[action, state], and None means that the order is not known.
 RewardLayout = Literal["SA", "AS"] | None
@@ -53,6 +52,9 @@ def _layout_from_axis_names(matrix: Any) -> RewardLayout:
     """Return the order of a DataFrame whose index or columns are called "state" or "action"."""
     if not is_labelled(matrix):
         return None
+    # Imported only here, since plain arrays have no headings to read.
+    from bellmap.parsing.headers import recognised_roles
+
     row_meanings = recognised_roles([matrix.index.name], ["state", "action"])
     column_meanings = recognised_roles([matrix.columns.name], ["state", "action"])
     if row_meanings == {"state"} or column_meanings == {"action"}:

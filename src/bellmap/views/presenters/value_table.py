@@ -16,7 +16,6 @@ from bellmap.results.columns import Columns, table_columns
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.result import Result
 from bellmap.results.value_table import Agent, ValueTable
-from bellmap.sources.policies.negated import table_of_agent
 from bellmap.views.presenters.base import Presenter, present, presents
 from bellmap.views.presenters.parts import Curves, Dims, Series, StatesView, TextTable, later_range
 from bellmap.views.presenters.stages import changes_document
@@ -150,6 +149,8 @@ class AgentPresenter(TablePresenter[Agent]):
     """Describes an agent that a user drives by hand. Its Q-table is printed unasked."""
 
     def _table_of(self, result: Any, world: MDP | None) -> ValueTable:
+        from bellmap.sources.policies.negated import table_of_agent
+
         return table_of_agent(result, world)
 
     def states(self, dims: Dims = None) -> StatesView:
