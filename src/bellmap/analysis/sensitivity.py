@@ -11,6 +11,7 @@ import numpy as np
 
 from bellmap._util.errors import require_count, require_number
 from bellmap._util.progress import Progress
+from bellmap._util.threads import using_threads
 from bellmap.analysis.parameter_scan import ParameterScan
 from bellmap.analysis.parameters import Family, family_of
 from bellmap.model.mdp import MDP
@@ -31,6 +32,7 @@ def sensitivity(
     policy: PolicyLike = None,
     today: float | None = None,
     points: int | None = None,
+    threads: int | None = None,
     **ranges: Sequence[float],
 ) -> Sensitivity:
     """Find where the optimal policy changes over a range, and what keeping today's would be worth.
@@ -47,6 +49,7 @@ def sensitivity(
         today: The parameter's present value. By default it is the model's own value, the
             function's default, or else the low end of the range.
         points: How many even points to start from. By default it is 65, or fewer for a large model.
+        threads: The most threads to use, as for `solve`.
         **ranges: A range by name, in the forms of `between`. The name is `gamma`, a map's option as
             in `slip=(0, 0.5)`, a named reward whose weight is to vary, or a parameter of the
             function.
@@ -83,9 +86,9 @@ def sensitivity(
         today = family.values[0]
         if policy is None and isinstance(source, MDP):
             # A model of average reward has no gamma, but it does have an optimal policy.
-            policy = solve(source)
+            policy = solve(source, threads=threads)
 
-    with Progress("Varying") as progress:
+    with using_threads(threads), Progress("Varying") as progress:
         scan = ParameterScan(family, today, policy, progress)
         n_points = _count_points(points, scan.budget)
         grid = _first_grid(family, today, n_points)

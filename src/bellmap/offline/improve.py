@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any, Unpack, cast
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import ModelError, require_seed
 from bellmap._util.files import expand_user
 from bellmap._util.progress import Progress
+from bellmap._util.threads import one_blas_thread
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
 from bellmap.offline.cross_fitting import HeldOutGain, cross_fit
@@ -134,7 +134,7 @@ def improve(
     # Threads gain nothing on these short dot products, and would make their rounding vary.
     with (
         errors_naming_log(log),
-        threadpool_limits(1, "blas"),
+        one_blas_thread(),
         Progress("Weighing the evidence") as progress,
     ):
         progress.update(0)
