@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import bellmap as bm
 from tests.support import exact
+from tests.support.guesses import optimal_values, tangle
 from tests.support.models import plan, room, with_rescaled_rewards
 
 
@@ -135,3 +136,12 @@ def test_a_constant_in_every_reward_does_not_make_a_bad_policy_near():
         .share_near
         == 0
     )
+
+
+@pytest.mark.parametrize("gamma", [0.95, 1])
+def test_the_optimal_policy_is_not_solved_for_twice(gamma):
+    mdp, moves, rewards = tangle(gamma=gamma)
+    grade = bm.audit(mdp, bm.solve(mdp))
+    assert grade.loss == 0
+    assert pytest.approx(optimal_values(moves, rewards, gamma), abs=1e-9) == grade.played.V
+    assert grade.played.iterations == 1

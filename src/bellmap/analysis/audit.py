@@ -14,17 +14,25 @@ import numpy as np
 from bellmap._util.arrays import Flags, Floats
 from bellmap._util.errors import BellmapError, naming_file
 from bellmap._util.keywords import with_keyword_hints
+from bellmap._util.progress import Progress
 from bellmap._util.threads import requested_threads, using_threads
 from bellmap.analysis.action_order import order_note, refuse_likelier_order
-from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of, optimum_of, shortfalls, uniform_value_of
+from bellmap.analysis.loss import (
+    AUDIT_TOLERANCE,
+    evaluate_against,
+    loss_of,
+    shortfalls,
+    uniform_value_of,
+)
 from bellmap.analysis.loss_parts import loss_parts
 from bellmap.analysis.q_signs import refuse_negated_costs
 from bellmap.analysis.success import success_of
 from bellmap.model.mdp import MDP, require_model
-from bellmap.planning.evaluate import evaluate
 from bellmap.planning.graph import reachability
 from bellmap.planning.objectives.horizon import stages_backwards
 from bellmap.planning.problem import Problem
+from bellmap.planning.tracker import Tracker
+from bellmap.planning.warm_start import solve_warm_started
 from bellmap.results.audit import Audit
 from bellmap.results.result import Result
 from bellmap.results.run import Run
@@ -102,11 +110,14 @@ def audit(
         played = policy_of(mdp, sources[0], actions)
 
     with using_threads(threads, mdp.space.n_pairs):
-        optimal = optimum_of(mdp)
+        # One problem serves throughout, so that its shared rows and its graph are found only once.
+        problem = Problem.of(mdp)
+        with Progress("Solving") as progress:
+            optimal = solve_warm_started(mdp, problem, None, AUDIT_TOLERANCE, Tracker(progress))
         if q is not None and negated is None:
             assert played.believed is not None
             refuse_negated_costs(played.believed, optimal.table)
-        return _grade(mdp, played, optimal, run if isinstance(run, Run) else None)
+        return _grade(mdp, problem, played, optimal, run if isinstance(run, Run) else None)
 
 
 def _check_run(mdp: MDP, run: object) -> None:
@@ -149,10 +160,9 @@ def _greedy_policy(
     return policy_of(mdp, q_table, actions)
 
 
-def _grade(mdp: MDP, policy: Policy, optimal: Solution, run: Run | None) -> Audit:
+def _grade(mdp: MDP, problem: Problem, policy: Policy, optimal: Solution, run: Run | None) -> Audit:
     """Evaluate a policy that has been read, and compare it with the optimum."""
-    problem = Problem.of(mdp)
-    played = evaluate(mdp, policy, tol=AUDIT_TOLERANCE)
+    played = evaluate_against(mdp, problem, optimal, policy)
     loss = loss_of(optimal, played.worth, played.errors)
     refuse_likelier_order(mdp, policy, optimal, loss)
 
@@ -167,7 +177,8 @@ def _grade(mdp: MDP, policy: Policy, optimal: Solution, run: Run | None) -> Audi
     if problem.can_end and mdp.horizon is None:
         endless = reachability.never_finishing(problem, policy.weights > 0)
 
-    # Each of these two takes a further solve, so the audit gets functions to call when it is asked.
+    # Each of these takes a further solve, so the audit gets functions to call when it is asked.
+    success = partial(success_of, mdp, Problem.of(mdp), policy, endless)
     uniform_value = None
     parts: Floats | Callable[[], Floats | None]
     if loss == 0:
@@ -185,7 +196,7 @@ def _grade(mdp: MDP, policy: Policy, optimal: Solution, run: Run | None) -> Audi
         regret=regret,
         endless=endless,
         reachable=reachability.reachable_from(problem, mdp.start > 0) & problem.acting,
-        success=success_of(mdp, problem, policy, endless),
+        known_success=success,
         run=run,
         stage_regret=stage_regret,
         note=order_note(mdp, policy),

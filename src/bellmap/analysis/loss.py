@@ -8,7 +8,8 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import ModelError
 from bellmap.model.mdp import MDP
-from bellmap.planning.evaluate import evaluate
+from bellmap.planning.evaluate import evaluate, evaluate_warm_started
+from bellmap.planning.methods.auto import FEW_ENTRIES
 from bellmap.planning.problem import Problem
 from bellmap.planning.solve import solve
 from bellmap.planning.tolerance import Tolerance
@@ -33,6 +34,15 @@ _NEARLY_OPTIMAL_GAP = 1e-9
 def optimum_of(mdp: MDP) -> Solution:
     """Solve a model as closely as an audit needs."""
     return solve(mdp, tol=AUDIT_TOLERANCE)
+
+
+def evaluate_against(mdp: MDP, problem: Problem, optimal: Solution, policy: Policy) -> Solution:
+    """Evaluate a policy as closely as an audit needs, starting from the optimum if that helps."""
+    first = None
+    # On a small model a guess would save little, and change the last digit from that of `evaluate`.
+    if problem.n_entries > FEW_ENTRIES:
+        first = values_if_nearly_optimal(problem, optimal, policy)
+    return evaluate_warm_started(mdp, problem, policy, first, AUDIT_TOLERANCE)
 
 
 def values_if_nearly_optimal(problem: Problem, optimal: Solution, policy: Policy) -> Floats | None:

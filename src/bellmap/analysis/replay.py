@@ -9,11 +9,10 @@ import dataclasses
 import numpy as np
 
 from bellmap._util.arrays import Floats
-from bellmap.analysis.loss import AUDIT_TOLERANCE
+from bellmap.analysis.loss import evaluate_against
 from bellmap.model.mdp import MDP
 from bellmap.model.route import onward_states
 from bellmap.planning.answer import Answer, flag_tied_pairs
-from bellmap.planning.evaluate import evaluate
 from bellmap.planning.objectives.partial import run_to_limit, unfinished_answer
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import solution_of
@@ -100,13 +99,13 @@ def run_replay(run: Run, audit: Audit | None) -> Replay:
         # The snapshots are over other states than those that are drawn.
         return result
 
-    frames = []
+    frames: list[Frame] = []
     if run.snapshots is not None:
         n_earlier = int(np.count_nonzero(run.snapshots.steps < run.steps))
         for index in _choose_moments(n_earlier, max_frames):
             frame = _snapshot_frame(run, index)
             if audit is not None:
-                frame = _grade_frame(frame, audit)
+                frame = _grade_frame(frame, audit, frames[-1] if frames else None)
             frames.append(frame)
     last_frame = dataclasses.replace(
         result.frames[0],
@@ -203,12 +202,21 @@ def _snapshot_frame(run: Run, index: int) -> Frame:
     return Frame(caption, float(snapshots.steps[index]), table, visits)
 
 
-def _grade_frame(frame: Frame, audit: Audit) -> Frame:
+def _grade_frame(frame: Frame, audit: Audit, previous: Frame | None) -> Frame:
     """Add the exact value, the mistakes and the paths of a frame's policy on the audited model."""
     model = audit.optimal.table.model
     if model is None:
         return frame
-    played = evaluate(model, policy_of(model, frame.table), AUDIT_TOLERANCE)
+    if previous is not None and _play_alike(frame.table, previous.table):
+        return dataclasses.replace(
+            previous,
+            caption=frame.caption,
+            position=frame.position,
+            table=frame.table,
+            visits=frame.visits,
+        )
+    policy = policy_of(model, frame.table)
+    played = evaluate_against(model, Problem.of(model), audit.optimal, policy)
     chosen = played.table.chosen
     return dataclasses.replace(
         frame,
@@ -217,6 +225,12 @@ def _grade_frame(frame: Frame, audit: Audit) -> Frame:
         onward=onward_states(model, chosen),
         true_worth=played.worth,
     )
+
+
+def _play_alike(table: ValueTable, other: ValueTable) -> bool:
+    """Whether two snapshots have one policy. A state that is not visited may play a default."""
+    has_same_choices = np.array_equal(table.chosen, other.chosen)
+    return has_same_choices and np.array_equal(table.visited, other.visited)
 
 
 class _SweepRecorder:

@@ -4,16 +4,17 @@ import dataclasses
 
 import numpy as np
 
+from bellmap._util.arrays import Floats
 from bellmap._util.keywords import with_keyword_hints
 from bellmap._util.progress import Progress
 from bellmap._util.threads import using_threads
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.answer import Answer
-from bellmap.planning.objectives.drivers import DRIVERS
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures, solution_of
 from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
+from bellmap.planning.warm_start import evaluate_from_values
 from bellmap.results.solution import Solution
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
 
@@ -63,15 +64,17 @@ def evaluate(
     require_model(mdp, "evaluate")
     tol = Tolerance.of(tol)
     with using_threads(threads, mdp.space.n_pairs):
-        return _evaluate(mdp, policy_of(mdp, policy), tol)
+        return evaluate_warm_started(mdp, Problem.of(mdp), policy_of(mdp, policy), None, tol)
 
 
-def _evaluate(mdp: MDP, played: Policy, tol: Tolerance) -> Solution:
-    problem = Problem.of(mdp)
-    driver = DRIVERS[mdp.objective.kind]
+def evaluate_warm_started(
+    mdp: MDP, problem: Problem, played: Policy, first: Floats | None, tol: Tolerance
+) -> Solution:
+    """Evaluate a policy, starting from `first`, which are values in the terms of `problem`."""
+    kind = mdp.objective.kind
     with Progress("Evaluating") as progress, explaining_failures(mdp):
         tracker = Tracker(progress)
-        answer = driver.evaluate(problem, played, tol.aim_for(problem), tracker)
+        answer = evaluate_from_values(problem, kind, played, first, tol.aim_for(problem), tracker)
 
     # The solution shows the policy that was given, and not one that is greedy for its values.
     likeliest_pairs = problem.greedy(played.weights)

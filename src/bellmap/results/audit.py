@@ -97,7 +97,7 @@ class Audit(Reportable):
             playing optimally afterwards.
         endless: For each state, whether the policy can never finish from it.
         reachable: For each state, whether some policy can get there from the start and act.
-        success: How often the policy ends well, or None if the model has no endings.
+        known_success: The `success`, or a function that computes it.
         run: The run that was graded, if it was one.
         stage_regret: Under a horizon, the regret as an array of stages x states. `regret` is then
             the largest over the stages.
@@ -122,12 +122,19 @@ class Audit(Reportable):
     regret: Floats
     endless: Flags
     reachable: Flags
-    success: Success | None
+    known_success: Success | Callable[[], Success | None] | None
     run: Run | None = None
     stage_regret: Floats | None = None
     note: str | None = None
     known_uniform_value: float | Callable[[], float | None] | None = None
     known_parts: Floats | Callable[[], Floats | None] | None = None
+
+    @cached_property
+    def success(self) -> Success | None:
+        """How often the policy ends well, or None if the model has no endings."""
+        if callable(self.known_success):
+            return self.known_success()
+        return self.known_success
 
     @cached_property
     def uniform_value(self) -> float | None:

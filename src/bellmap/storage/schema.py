@@ -103,8 +103,8 @@ RESULTS = (
     SavedClass(
         "Audit",
         Audit,
-        "optimal played believed loss wrong regret endless reachable success run stage_regret "
-        "note uniform_value:known_uniform_value parts:known_parts",
+        "optimal played believed loss wrong regret endless reachable success:known_success run "
+        "stage_regret note uniform_value:known_uniform_value parts:known_parts",
     ),
     SavedClass(
         "Comparison",

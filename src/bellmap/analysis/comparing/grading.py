@@ -10,7 +10,6 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints
 from bellmap.analysis import loss
 from bellmap.model.mdp import MDP
-from bellmap.planning.evaluate import evaluate
 from bellmap.planning.policy_values import PolicyEvaluator
 from bellmap.planning.problem import Problem
 from bellmap.results.audit import is_near, normalized_loss, relative_loss
@@ -111,10 +110,11 @@ class CheckpointGrader:
 
         Its curve holds the losses, or with `relative_curve` the relative losses.
         """
+        model = self._reference.model
         optimal = self._reference.optimal
         uniform_value = self._reference.uniform_value
         # The final grade is the audit's own, so that `learn` reproduces it to the last digit.
-        final = evaluate(self._reference.model, run, loss.AUDIT_TOLERANCE)
+        final = loss.evaluate_against(model, Problem.of(model), optimal, policy_of(model, run))
         losses = [float(value) for value in self._losses[:-1]]
         losses.append(loss.loss_of(optimal, final.worth, final.errors))
         relative = [relative_loss(value, optimal) for value in losses]
