@@ -3,10 +3,13 @@
 In a corridor, say, a state turns towards a distant reward only once its neighbour has. So the
 *frontier* of states that change their action moves by one state a round.
 
-The remedy guesses where that is going. It evaluates a *candidate* policy in which all states within
-some radius of the frontier head towards it. Each state then keeps the action of whichever policy is
-worth more there, which gives a policy at least as good as both (policy switching; Chang, Givan and
-Chong, 2004). So a wrong guess costs only its evaluation. The radius grows while guesses succeed.
+The remedy guesses where that is going. It takes the state on the frontier whose value has just
+risen most, and evaluates a *candidate* policy in which all states that are worth less head for that
+one. Each state then keeps the action of whichever policy is worth more there, which gives a policy
+at least as good as both (policy switching; Chang, Givan and Chong, 2004). So a wrong guess costs
+only its evaluation, and a right one moves the frontier to where the two are worth the same.
+
+The benchmark `rings` needs this, and each of the figures below.
 """
 
 import numpy as np
@@ -28,11 +31,8 @@ from bellmap.planning.problem import Problem
 _WINDOW = 4
 # Most solves end within this many rounds, and those should pay nothing for a guess.
 _FIRST_TRIAL_ROUND = 2 * _WINDOW
-# The first radius, in steps. It should save many rounds, yet not reach far past a short corridor.
-_INITIAL_RADIUS = 32
-# The radius grows by this factor after a success and shrinks by it after a failure, so that a few
-# trials cross a region of any size.
-_RADIUS_FACTOR = 4
+# A trial has succeeded if it changes more choices than this many rounds would.
+_ROUNDS_PER_TRIAL = 2
 # The wait between trials doubles with each failure in a row, but only after this many.
 _FREE_FAILURES = 2
 # Under average reward, two policies are compared with a damping of this / the number of states. So
@@ -49,8 +49,8 @@ class PolicySwitcher:
         self._state = state
         self._n_changed_by_round: list[int] = []
         self._previous_policy: Ints | None = None
-        self._previous_frontier: Flags = np.zeros(problem.n_states, bool)
-        self._radius = _INITIAL_RADIUS
+        self._previous_values = np.zeros(0)
+        self._has_just_succeeded = False
         self._failures_in_a_row = 0
         self._next_trial_round = _FIRST_TRIAL_ROUND
 
@@ -65,50 +65,46 @@ class PolicySwitcher:
         few_changed = 0 < n_changed <= len(self._evaluator.chain.x) // STATES_PER_SLOW_CHANGE
         if rounds >= self._next_trial_round and previous_policy is not None and few_changed:
             is_slow = 2 * n_changed > self._n_changed_by_round[-1 - _WINDOW]
-            has_been_succeeding = self._radius > _INITIAL_RADIUS
-            if is_slow or has_been_succeeding:
+            if is_slow or self._has_just_succeeded:
                 self._run_trial(values, choices, frontier=choices.chosen != previous_policy)
                 wait = 2 ** max(0, self._failures_in_a_row - _FREE_FAILURES)
                 self._next_trial_round = rounds + wait
-            self._previous_frontier = choices.chosen != previous_policy
-        # The policy is copied only if the next round may need it.
+        # The policy and the values are copied only if the next round may need them.
         if rounds + 1 >= self._next_trial_round:
             self._previous_policy = choices.chosen.copy()
+            self._previous_values = values.copy()
 
     def _run_trial(self, values: Floats, choices: Choices, frontier: Flags) -> None:
         """Try heading for the frontier, and if that fails, heading for the best state."""
-        if self._switch(values, choices, self._towards_frontier(choices.chosen, frontier)):
-            self._radius = min(_RADIUS_FACTOR * self._radius, len(values))
+        rise = np.where(frontier, values - self._previous_values, -np.inf)
+        towards_frontier = self._actions_towards(int(rise.argmax()), values, choices.chosen)
+        n_adopted = self._switch(values, choices, towards_frontier)
+        self._has_just_succeeded = n_adopted > _ROUNDS_PER_TRIAL * self._n_changed_by_round[-1]
+        if self._has_just_succeeded:
             self._failures_in_a_row = 0
-        else:
-            self._switch(values, choices, self._towards_best_state(choices.chosen))
-            self._radius = max(_INITIAL_RADIUS, self._radius // _RADIUS_FACTOR)
-            self._failures_in_a_row += 1
+            return
 
-    def _towards_frontier(self, chosen: Ints, frontier: Flags) -> Ints:
-        """Return new actions that lead to the frontier, for the states ahead of it; else -1."""
-        problem = self._problem
-        is_played = problem.played_pairs(chosen)
-        is_in_block = self._evaluator.chain.row_of >= 0
-        is_ahead = is_in_block & ~self._previous_frontier & ~frontier
-        usable = is_ahead[problem.pair_state] & ~is_played
-        arrivals = is_played & frontier[problem.pair_state]
-        return attractor_policy(problem, usable, arrivals, self._radius)
-
-    def _towards_best_state(self, chosen: Ints) -> Ints:
-        """Return actions that lead to the block's most valuable state, or -1 where none does."""
-        problem = self._problem
+        self._failures_in_a_row += 1
         chain = self._evaluator.chain
-        best_state = chain.states[chain.x.argmax()]
-        arrivals = problem.played_pairs(chosen[[best_state]])
-        is_in_block = chain.row_of >= 0
-        usable = is_in_block[problem.pair_state]
-        return attractor_policy(problem, usable, arrivals, problem.n_states)
+        best_state = int(chain.states[chain.x.argmax()])
+        self._switch(values, choices, self._actions_towards(best_state, values, choices.chosen))
 
-    def _switch(self, values: Floats, choices: Choices, new_actions: Ints) -> bool:
+    def _actions_towards(self, target: int, values: Floats, chosen: Ints) -> Ints:
+        """Return actions that lead to `target`, for states that are worth no more; else -1.
+
+        The better states keep their actions. Those are the way onwards from the target, and
+        turning them back would make a trap.
+        """
+        problem = self._problem
+        is_in_block = self._evaluator.chain.row_of >= 0
+        may_turn = is_in_block & (values <= values[target])
+        arrivals = problem.played_pairs(chosen[[target]])
+        return attractor_policy(problem, may_turn[problem.pair_state], arrivals, problem.n_states)
+
+    def _switch(self, values: Floats, choices: Choices, new_actions: Ints) -> int:
         """Evaluate the policy with `new_actions`, and adopt it in the states where it is better.
 
-        Return whether more than a third of the new actions were adopted.
+        Return how many of the new actions were adopted.
         """
         state = self._state
         chosen = choices.chosen
@@ -123,7 +119,6 @@ class PolicySwitcher:
         chain = self._evaluator.chain
         is_better = chain.x > values[chain.states] + switching_margin(state) + residual
         better_states = chain.states[is_better]
-        n_tried = np.count_nonzero(candidate != chosen)
         n_adopted = np.count_nonzero(candidate[better_states] != chosen[better_states])
         if n_adopted:
             values[better_states] = chain.x[is_better]
@@ -132,4 +127,4 @@ class PolicySwitcher:
             choices.safe_until[chain.states] = -np.inf
             state.residual = np.inf
         chain.x[:] = values[chain.states]
-        return bool(3 * n_adopted > n_tried)
+        return int(n_adopted)
