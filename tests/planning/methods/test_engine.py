@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,6 +11,7 @@ import bellmap as bm
 from bellmap.planning.methods.engine import Engine
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
+from benchmarks import families
 from tests.support import exact, paths
 from tests.support.engine import OBJECTIVES, check_solution, largest_advantage, worth
 
@@ -71,3 +73,53 @@ def test_any_model_on_the_paths_of_large_ones(name, rows, size):
         return
     best = bm.solve(paths.enlarged(rows, size, **OBJECTIVES[name]))
     assert paths.largest_gap(best, true) <= best.error_bound
+
+
+class ImpatientTracker(Tracker):
+    """Fails the test, where a loop that does not end would hang it."""
+
+    def record_all(self, residuals, values=None):
+        super().record_all(residuals, values)
+        assert self.iterations < 500
+
+
+def model_with_tiny_chances(seed):
+    rng = np.random.default_rng(seed)
+    n = int(rng.integers(2, 7))
+    rows = []
+    for state, action in np.ndindex(n, 2):
+        chance = 10.0 ** -rng.integers(8, 300)
+        usual = int(rng.integers(n))
+        if rng.random() < 0.25:
+            rows.append((state, action, usual, 0.1, 3 * 0.3, False))
+            rows.append((state, action, int(rng.integers(n)), 0.9, -0.1, False))
+            continue
+        if rng.random() < 0.5:
+            usual = state
+        rows.append((state, action, usual, 1 - chance, float(rng.integers(-2, 2)), False))
+        rare = int(rng.integers(n))
+        rows.append((state, action, rare, chance, -rng.random(), bool(rng.random() < 0.3)))
+    return bm.from_table(rows, gamma=1)
+
+
+def test_a_proof_ends_on_a_model_with_tiny_chances(monkeypatch):
+    monkeypatch.setattr(Tracker, "aside", lambda self: ImpatientTracker())
+    best = bm.solve(model_with_tiny_chances(0))
+    assert best.converged or best.note
+
+
+def test_a_sticky_torus_is_evaluated_closely_enough_to_settle():
+    side = 40
+    rng = np.random.default_rng(0)
+    x, y, _ = families.grid_of(side, side, 3)
+    steps = [(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)]
+    reached = np.column_stack([(x + dx) % side * side + (y + dy) % side for dx, dy in steps])
+    leaving = 10.0 ** rng.uniform(-6, -1, len(x))
+    chances = np.column_stack([1 - leaving, leaving[:, None] * rng.dirichlet([3] * 4, len(x))])
+    reward = -rng.random(len(x))
+    mdp = families.model_of(side**2, reached, chances, reward, 0.5).replace(average=True)
+    best = bm.solve(mdp)
+    changes = best.bias[reached] - best.bias[reached[:, :1]]
+    advantages = reward + (chances * changes).sum(axis=1)
+    assert advantages.reshape(-1, 3).max(axis=1) == pytest.approx(best.gain, abs=1e-7)
+    assert best.iterations <= 40

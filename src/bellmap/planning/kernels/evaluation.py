@@ -48,6 +48,9 @@ NEGLIGIBLE_RESIDUAL = 64 * ROUNDOFF
 _MAX_STALLS = 12
 # If BiCGSTAB converged in such a turn, rounding is to blame, so the turn counts this many times.
 _ROUNDING_STALL = 4
+# Under average reward, a stay in one state of up to this many steps is damped like a single step.
+# Telling such short stays apart gains nothing, and costs the benchmark `queue` rounds.
+_SHORT_STAY = 10.0
 
 
 class EvaluationGoal(NamedTuple):
@@ -167,6 +170,11 @@ def _try_elimination(
     With a gain there is one unknown more. So it solves for the change in x that removes the
     residual in `work.step`, and again for the change that one unit of gain makes. It then mixes the
     two so that x keeps its mean.
+
+    The gain is paid for each step, and so there the damping grows with the steps for which a state
+    stays put. It then acts as a discount, under which a wrong gain moves all values alike.
+    Otherwise an error in the gain would favour the regions that move quickly, or those that move
+    slowly, and policy iteration would swing between them. The benchmark `sticky` needs this.
     """
     n = len(chain.x)
     has_gain = goal.is_closed and goal.gamma == 1
@@ -180,10 +188,11 @@ def _try_elimination(
     solution = work.direction_image
     per_unit_gain = work.residual_image
     for row in range(n):
-        leak[row] = chain.leak[row] + goal.damping
         if has_gain:
+            leak[row] = chain.leak[row] + goal.damping * max(1.0, chain.scale[row] / _SHORT_STAY)
             b[row] = work.step[row]
         else:
+            leak[row] = chain.leak[row] + goal.damping
             b[row] = chain.reward[row] - state.gain * chain.scale[row] + goal.damping * chain.x[row]
     if not eliminate(moves, leak, b, solution, max_operations):
         return False

@@ -42,7 +42,7 @@ _STATES_PER_RARE_CHANGE = 100
 # A change that grows by this factor in one round shows that the last evaluation was too rough.
 _DIVERGENCE_FACTOR = 10
 # In the first rounds the change often grows anyway, so that test waits for this many.
-_WARM_UP_ROUNDS = 3
+WARM_UP_ROUNDS = 3
 # At gamma 1 a policy may never finish, and then its equations have no solution. Damping d adds
 # d (old x - new x) to each equation, which pulls the new values towards the old ones and gives the
 # equations a solution. It starts large enough to keep the values moderate, and shrinks with each
@@ -111,7 +111,7 @@ class IterationState(Record):
     rough_rtol: float
     """The share of its residual that an evaluation may leave while many choices are changing.
 
-    It is `ROUGH_RTOL`, or less for some rounds after `change` has jumped.
+    It is `ROUGH_RTOL`, or less for some rounds after an evaluation has proved too rough.
     """
     evaluation_rtol: float
     """The next evaluation's `EvaluationGoal.rtol`, which is 0 if no choice has just changed."""
@@ -254,8 +254,8 @@ def _plan_next_round(
     # A small residual can hide a large error. If the change jumps, evaluate much more closely, and
     # then relax again step by step.
     has_jumped = state.change > _DIVERGENCE_FACTOR * state.previous_change
-    if has_jumped and state.rounds > _WARM_UP_ROUNDS:
-        state.rough_rtol = max(state.rough_rtol * ROUGH_RTOL**2, _MIN_RTOL)
+    if has_jumped and state.rounds > WARM_UP_ROUNDS:
+        tighten_rough_rtol(state)
     else:
         state.rough_rtol = min(state.rough_rtol * 2, ROUGH_RTOL)
 
@@ -266,6 +266,12 @@ def _plan_next_round(
         state.evaluation_rtol = state.rough_rtol * ROUGH_RTOL
     else:
         state.evaluation_rtol = state.rough_rtol
+
+
+@inlined
+def tighten_rough_rtol(state: IterationState) -> None:
+    """Make the next evaluations much closer, since the last one has proved too rough."""
+    state.rough_rtol = max(state.rough_rtol * ROUGH_RTOL**2, _MIN_RTOL)
 
 
 @inlined

@@ -30,6 +30,8 @@ MAX_SMALL_ROUNDS = 60
 _MAX_SLOW_ROUNDS = 8
 # A round is slow if it changes fewer than one state in this many, yet hardly fewer than before.
 STATES_PER_SLOW_CHANGE = 16
+# That means more than this share of the changes of the round before.
+HARDLY_FEWER = 0.9
 # One call does the work of reading the largest small component this often. Then it returns, so that
 # progress shows and Ctrl-C is heard.
 _PASSES_PER_CALL = 500
@@ -109,7 +111,7 @@ def solve_small_components(
                 # 4. Accept.
                 accept_values(state, chain, values, residual)
                 # 5. Watch for slow progress.
-                if 0.9 * previous_n_changed < n_changed < n / STATES_PER_SLOW_CHANGE:
+                if HARDLY_FEWER * previous_n_changed < n_changed < n / STATES_PER_SLOW_CHANGE:
                     slow_rounds += 1
             previous_n_changed = n_changed
         for member in states:

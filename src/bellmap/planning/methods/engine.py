@@ -22,8 +22,9 @@ numbered steps below, which may end at step 2. The *threshold* is the Bellman re
             3. Evaluate.  Solve x = r + gamma P x for the policy to that tolerance, starting at V.
             4. Accept.    Set V = x.
             5. Watch for slow progress. If only a few choices change, round after round, try
-                          changing many at once (`policy_switching.py`). If too many rounds have
-                          failed to raise the sum of the values, give up.
+                          changing many at once (`policy_switching.py`). If many change and the
+                          values fall, evaluate more closely. If too many rounds have failed to
+                          raise the values, or there have been too many in all, give up.
 
 The loop is written twice. `Engine._solve_block` runs it in Python, where each step can use threads
 and SciPy. `kernels/small_components.py` runs it compiled. It hands a component over to the Python
@@ -54,6 +55,7 @@ from bellmap.planning.kernels.backup import (
 )
 from bellmap.planning.kernels.chain import allocate_chain
 from bellmap.planning.kernels.iteration import (
+    WARM_UP_ROUNDS,
     EngineSettings,
     IterationState,
     NextStep,
@@ -62,12 +64,15 @@ from bellmap.planning.kernels.iteration import (
     evaluation_goal,
     next_sweep,
     start_block,
+    tighten_rough_rtol,
 )
 from bellmap.planning.kernels.krylov import allocate_work_vectors
 from bellmap.planning.kernels.rows import ENTRIES_PER_THREAD, in_threads, thread_ranges
 from bellmap.planning.kernels.sharing import NO_SHARING
 from bellmap.planning.kernels.small_components import (
+    HARDLY_FEWER,
     MAX_SMALL_ROUNDS,
+    STATES_PER_SLOW_CHANGE,
     ComponentOrder,
     solve_small_components,
 )
@@ -80,15 +85,20 @@ from bellmap.planning.tracker import Tracker
 _MAX_DIRECT_STATES = 24
 # Up to this size a second thread would not be used, so the compiled loop loses nothing.
 _MAX_SMALL_ENTRIES = 2 * ENTRIES_PER_THREAD
-# A round of exact policy iteration raises the values. A round that does not raise their sum is a
-# stall. After this many in one block, whether or not in a row, the engine gives up on the block and
-# leaves the driver to refine it. Rough evaluations cause a few stalls, so this is generous.
+# A round of exact policy iteration changes the policy and raises the values. A round that does not
+# do both is a stall, since damped values can rise for ever under one policy. After this many in one
+# block, whether or not in a row, the engine gives up on the block and leaves the driver to refine
+# it. Rough evaluations cause a few stalls, so this is generous.
 _MAX_STALLS = 40
 # An evaluation that cannot halve the residual of an unchanged policy counts as this many stalls.
 _STUCK_EVALUATION_STALLS = 8
-# Under average reward the values are defined only up to a constant, so their sum shows no progress.
-# Every round then counts as this much of a stall, which allows 200 rounds.
-_GAIN_ROUND_STALLS = 0.2
+# Under average reward, a round of exact policy iteration never lowers the gain. If it falls by this
+# share of the rewards, the evaluation has failed too, as on the benchmark `sticky`.
+_FALLEN_GAIN_RTOL = 0.01
+# Under average reward the values are defined only up to a constant, so their sum shows no progress,
+# and the rounds are limited to this many. Otherwise the limit is one more for each state, which
+# lets a change travel through the whole block.
+_MAX_ROUNDS = 200
 
 
 class Engine:
@@ -185,9 +195,10 @@ class Engine:
         chain = allocate_chain(problem.rows, states, self._row_of)
         evaluator = Evaluator(problem.rows, chain, state, self._tracker)
         switcher = PolicySwitcher(problem, evaluator, state)
-        stalls = _StallCounter()
+        stalls = _StallCounter(problem.reward_unit)
 
-        while stalls.count < _MAX_STALLS:
+        previous_n_changed = 0
+        while not stalls.is_exhausted:
             # 1. Improve.
             low, high, n_changed = self._improve(states, sharing, state)
             # 2. Decide.
@@ -206,7 +217,12 @@ class Engine:
             # 5. Watch for slow progress. Near the threshold, policy switching could help little.
             if state.change > 10 * self._settings.threshold:
                 switcher.after_round(self.values, self._choices, n_changed)
-            stalls.after_round(evaluator.chain.x, is_stuck, has_gain=state.evaluation.gain != 0)
+            has_stalled = stalls.after_round(
+                evaluator.chain.x, state.evaluation.gain, n_changed, is_stuck
+            )
+            if has_stalled and _is_wandering(state, len(states), n_changed, previous_n_changed):
+                tighten_rough_rtol(state)
+            previous_n_changed = n_changed
         return state
 
     def _has_choices(self) -> bool:
@@ -262,23 +278,53 @@ class Engine:
         return in_threads(improve_range, len(states), n_entries)
 
 
+def _is_wandering(
+    state: IterationState, n_states: int, n_changed: int, previous_n_changed: int
+) -> bool:
+    """Whether many choices still change after the first rounds, and hardly fewer than before.
+
+    If the values fall as well, the evaluations are too rough to guide the choices. That happens on
+    a grid whose states are as unlike as those of the benchmark `sticky`.
+    """
+    many_changed = n_changed * STATES_PER_SLOW_CHANGE > n_states
+    hardly_fewer = n_changed > HARDLY_FEWER * previous_n_changed
+    return state.rounds > WARM_UP_ROUNDS and many_changed and hardly_fewer
+
+
 class _StallCounter:
     """Counts the rounds that made no progress, so that the engine's loop always ends."""
 
-    def __init__(self) -> None:
-        self.count = 0.0
+    def __init__(self, reward_unit: float) -> None:
+        self.is_exhausted = False
+        self._largest_fall = _FALLEN_GAIN_RTOL * reward_unit
+        self._rounds = 0
+        self._stalls = 0
         self._previous_total = -np.inf
+        self._previous_gain = -np.inf
 
-    def after_round(self, block_values: Floats, is_stuck: bool, has_gain: bool) -> None:
-        """Take in a round's values, and whether it failed to evaluate an unchanged policy."""
-        total = float(block_values.sum())
-        stalls = _STUCK_EVALUATION_STALLS if is_stuck else 0.0
-        if has_gain:
-            stalls += _GAIN_ROUND_STALLS
-        elif not total > self._previous_total:
-            stalls += 1
-        self.count += stalls
-        self._previous_total = total
+    def after_round(
+        self, block_values: Floats, gain: float, n_changed: int, is_stuck: bool
+    ) -> bool:
+        """Take in a round's values and gain, and return whether the round made no progress.
+
+        `is_stuck` says whether it failed to evaluate an unchanged policy.
+        """
+        stalls = _STUCK_EVALUATION_STALLS if is_stuck else 0
+        max_rounds = _MAX_ROUNDS
+        if gain != 0:
+            if gain < self._previous_gain - self._largest_fall:
+                stalls += _STUCK_EVALUATION_STALLS
+            self._previous_gain = gain
+        else:
+            max_rounds += len(block_values)
+            total = float(block_values.sum())
+            if n_changed == 0 or not total > self._previous_total:
+                stalls += 1
+            self._previous_total = total
+        self._stalls += stalls
+        self._rounds += 1
+        self.is_exhausted = self._stalls >= _MAX_STALLS or self._rounds >= max_rounds
+        return stalls > 0
 
 
 @kernel
