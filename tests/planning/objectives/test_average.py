@@ -1,5 +1,7 @@
 """Average reward in models that mix slowly or have several gains."""
 
+from decimal import Decimal
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ import bellmap as bm
 from bellmap.planning.objectives.average import AVERAGE_METHODS
 from benchmarks import families
 from tests.support.models import drifting_corridor, river
+from tests.support.rings import optimum, ring
 
 
 def test_bias_is_the_total_beyond_the_gain():
@@ -46,3 +49,24 @@ def test_average_reward_among_many_wells(seed, gain):
     advantages = (reward + best.bias[reached].mean(axis=1)).reshape(n, 3).max(axis=1) - best.bias
     assert advantages == pytest.approx(gain, abs=1e-6)
     assert best.gain == pytest.approx(gain, abs=1e-6)
+
+
+@pytest.mark.parametrize("method", ["auto", "policy-iteration"])
+@pytest.mark.parametrize(
+    ("n", "seed", "sticky"), [(300, 1, True), (2000, 0, True), (9000, 0, True), (3000, 0, False)]
+)
+def test_the_gain_on_a_ring_is_within_its_bound(n, seed, sticky, method):
+    mdp, matrices, rewards = ring(n, seed, sticky, average=True)
+    best = bm.solve(mdp, method)
+    policy = [best.action(state) for state in range(n)]
+    gain, values = optimum(matrices, rewards, policy, average=True)
+    assert best.error_bound <= 2e-9
+    assert abs(Decimal(best.gain[0]) - gain) <= best.error_bound
+    assert best.bias - best.bias[0] == pytest.approx(np.array(values, float), rel=1e-6, abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_long_sticky_ring_takes_few_rounds(seed):
+    best = bm.solve(ring(12_000, seed, sticky=True, average=True)[0])
+    assert best.converged
+    assert best.iterations <= 70

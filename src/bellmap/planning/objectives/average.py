@@ -32,7 +32,7 @@ from bellmap.planning.methods.linear_program import average_linear_program
 from bellmap.planning.numerics.advantage import Advantages, advantages
 from bellmap.planning.objectives.common_gain import solve_with_common_gain
 from bellmap.planning.objectives.discounted import solve_discounted
-from bellmap.planning.objectives.gain import LongRun, gain_and_bias, gain_ceiling
+from bellmap.planning.objectives.gain import FAR_SIGHTED_GAMMA, LongRun, gain_and_bias, gain_ceiling
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE
 from bellmap.planning.tracker import Tracker
@@ -43,8 +43,6 @@ AVERAGE_METHODS = "auto", "policy-iteration", "value-iteration", "linear-program
 
 # The best policy under a discount near 1 is a good first policy. This one is quick to solve.
 _FIRST_GAMMA = 1 - 1e-4
-# This one sees much further, and still leaves the values half of a float's digits.
-_FAR_SIGHTED_GAMMA = 1 - 1e-8
 # A first policy may lose this share of the rewards in each step, since it is improved afterwards.
 _FIRST_POLICY_RTOL = 1e-7
 # Value iteration only finds a first policy too, so it stops here even if it has not settled.
@@ -54,6 +52,9 @@ _SETTLED_RTOL = 1e-10
 
 # Looking ahead costs a whole discounted solve, so only one round in this many does it.
 _LOOK_AHEAD_PERIOD = 4
+# Its discount changes each reward by (1 - gamma) x the bias. With a bias of this many rewards, that
+# is a thousandth of a reward, and with much more the look ahead would solve another problem.
+_MAX_LOOK_AHEAD_BIAS = 1e-3 / (1 - FAR_SIGHTED_GAMMA)
 # An improvement below this share of the rewards is not worth evaluating a large model again.
 _NEGLIGIBLE_RTOL = 1e-10
 # Gains that differ by this share of their size count as equal, since evaluation is not exact.
@@ -84,8 +85,9 @@ def solve_average(problem: Problem, method: str, aim: Aim, tracker: Tracker) -> 
     Raises:
         ArithmeticError: If floating point cannot evaluate the policies.
     """
+    chosen = None
     if method == "auto":
-        answer = solve_with_common_gain(problem, aim, tracker)
+        answer, chosen = solve_with_common_gain(problem, aim, tracker)
         if answer is not None:
             return answer
 
@@ -93,16 +95,19 @@ def solve_average(problem: Problem, method: str, aim: Aim, tracker: Tracker) -> 
     rounds = tracker if method in ("auto", "policy-iteration") else tracker.aside()
     answers = []
     with contextlib.suppress(ArithmeticError):
-        chosen = _first_policy(problem, method, tracker)
-        answers.append(_solve_from_policy(problem, chosen, rounds))
+        if chosen is None:
+            chosen = _first_policy(problem, method, tracker)
+        max_bias = _MAX_LOOK_AHEAD_BIAS * float(problem.reward_size.max())
+        answers.append(_solve_from_policy(problem, chosen, max_bias, rounds))
     if answers and (_is_chain(problem) or _relative_error(answers[0], problem) <= _ACCEPTED_RTOL):
         return answers[0]
 
     # A policy that lingers for ages in a poor region cannot be evaluated well enough to mend.
-    # So start again, from one that sees far enough to avoid such regions.
+    # So start again, from one that sees far enough to avoid such regions. The benchmark
+    # `sticky` needs this.
     with contextlib.suppress(ArithmeticError):
-        chosen = _discounted_policy(problem, _FAR_SIGHTED_GAMMA, tracker)
-        answers.append(_solve_from_policy(problem, chosen, rounds))
+        chosen = _discounted_policy(problem, FAR_SIGHTED_GAMMA, tracker)
+        answers.append(_solve_from_policy(problem, chosen, math.inf, rounds))
     if not answers:
         raise ArithmeticError("a policy's equations are singular")
     return min(answers, key=lambda answer: _relative_error(answer, problem))
@@ -121,9 +126,9 @@ def _relative_error(answer: Answer, problem: Problem) -> float:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _solve_from_policy(problem: Problem, chosen: Ints, tracker: Tracker) -> Answer:
+def _solve_from_policy(problem: Problem, chosen: Ints, max_bias: float, tracker: Tracker) -> Answer:
     """Run policy iteration from `chosen`, and prove the gain of the policy that it ends with."""
-    chosen, long_run, pair_values = _policy_iteration(problem, chosen, tracker)
+    chosen, long_run, pair_values = _policy_iteration(problem, chosen, max_bias, tracker)
     gain = long_run.gain
     bias = long_run.bias
 
@@ -147,47 +152,64 @@ def _gain_errors(problem: Problem, chosen: Ints, long_run: LongRun, tracker: Tra
     """Return how far the best gain, and the true gain of `chosen`, can be from `long_run.gain`."""
     gain = long_run.gain
     advantage = advantages(problem, long_run.bias)
-    target = _CEILING_RTOL * min(1.0, problem.reward_unit)
-
-    upper = gain_ceiling(problem, advantage, target, tracker)
-    if (upper - gain > _ACCEPTED_RTOL * (np.abs(gain) + problem.reward_unit)).any():
-        raised = _advantages_of_raised_bias(problem, advantage, long_run)
-        upper = np.minimum(upper, gain_ceiling(problem, raised, target, tracker))
+    upper = _tight_ceiling(problem, advantage, gain, long_run, tracker)
 
     played = chosen[chosen >= 0]
     negated = Advantages(-advantage.value[played], advantage.error[played])
-    lower = -gain_ceiling(problem.induced_chain(chosen), negated, target, tracker)
+    lower = -_tight_ceiling(problem.induced_chain(chosen), negated, -gain, long_run, tracker)
     return np.maximum(upper - gain, gain - lower) + NOISE * np.abs(gain)
 
 
-def _advantages_of_raised_bias(
-    problem: Problem, advantage: Advantages, long_run: LongRun
-) -> Advantages:
-    """Return the advantages of a bias that is slightly higher at the policy's transient states.
+def _tight_ceiling(
+    problem: Problem, advantage: Advantages, gain: Floats, long_run: LongRun, tracker: Tracker
+) -> Floats:
+    """Return a ceiling on the long-run mean of `advantage`, which is expected to be about `gain`.
 
-    A huge bias rounds coarsely, and so loosens the ceiling. But the ceiling holds for any h. Each
-    transient state is raised by twice the sum of A + error - g that lies ahead of it, which takes
-    its advantage along the policy below g. Advantages are linear in h, so the change is added.
+    A huge bias rounds coarsely, and so loosens the ceiling, even at states that are hardly ever
+    visited. But the ceiling holds for any h. So if it is loose, each state is raised by twice the
+    sum of A + error - g that lies between it and home, which takes its advantage along the policy
+    below g. The home takes on that excess, but only as often as a round trip meets it.
+
+    The increase would round away if it were added to h. Advantages are linear in h, so its own
+    advantages are added instead. The benchmark `sticky` needs this.
     """
-    excess = problem.best(advantage.value + advantage.error) - long_run.gain
-    increase = 2 * long_run.sum_until_recurrent(np.maximum(excess, 0))
+    target = _CEILING_RTOL * min(1.0, problem.reward_unit)
+    ceiling = gain_ceiling(problem, advantage, target, tracker)
+    if not (ceiling - gain > _ACCEPTED_RTOL * (np.abs(gain) + problem.reward_unit)).any():
+        return ceiling
+
+    excess = problem.best(advantage.value + advantage.error) - gain
+    increase = 2 * long_run.sum_until_home(np.where(excess <= target, 0.0, excess))
     change = advantages(problem.with_rewards(np.zeros(problem.n_pairs)), increase)
     error = (advantage.error + change.error) * (1 + NOISE)
-    return Advantages(advantage.value + change.value, error)
+    raised = Advantages(advantage.value + change.value, error)
+    return np.minimum(ceiling, gain_ceiling(problem, raised, target, tracker))
 
 
-def _policy_iteration(problem: Problem, chosen: Ints, tracker: Tracker) -> _IterationResult:
-    """Evaluate and improve `chosen`, until the next policy is one that has been seen before."""
+def _policy_iteration(
+    problem: Problem, chosen: Ints, max_bias: float, tracker: Tracker
+) -> _IterationResult:
+    """Evaluate and improve `chosen`, until the next policy is one that has been seen before.
+
+    Raises:
+        ArithmeticError: If a policy's equations are singular, or if it is time to look ahead from
+            a bias that is larger than `max_bias`.
+    """
     is_large = problem.n_entries > FEW_ENTRIES
     seen = set()
+    homes = None
     while True:
         seen.add(hash(chosen.tobytes()))
-        long_run = gain_and_bias(problem, chosen)
+        long_run = gain_and_bias(problem, chosen, homes)
+        homes = long_run.homes
         gain = long_run.gain
         bias = long_run.bias
         improved, pair_values = _improve_policy(problem, chosen, gain, bias)
-        may_look_ahead = is_large and len(seen) % _LOOK_AHEAD_PERIOD == 1
+        # A small model is mostly solved in a few rounds, so its first round does not look ahead.
+        may_look_ahead = len(seen) % _LOOK_AHEAD_PERIOD == 1 and (is_large or len(seen) > 1)
         if may_look_ahead and not np.array_equal(improved, chosen):
+            if np.abs(bias).max() > max_bias:
+                raise ArithmeticError("a policy's bias is too large to improve on")
             improved = _look_ahead(problem, improved, gain, bias, tracker)
         tracker.record(float(np.abs(problem.best(pair_values) - bias).max()))
         if hash(improved.tobytes()) in seen:
@@ -258,10 +280,10 @@ def _look_ahead(
     """
     allowed = np.flatnonzero(_gain_changes(problem, gain)[0] | problem.played_pairs(chosen))
     surplus = advantages(problem, bias).value - gain[problem.pair_state]
-    remainder = problem.with_rewards(surplus).with_gamma(_FAR_SIGHTED_GAMMA).restrict(allowed)
+    remainder = problem.with_rewards(surplus).with_gamma(FAR_SIGHTED_GAMMA).restrict(allowed)
     # This is finer than what policy iteration ignores, so as to leave it nothing to change.
     margin = _negligible_improvement(problem) / 4
-    bias_change = auto(remainder, margin / (1 - _FAR_SIGHTED_GAMMA), tracker.aside())
+    bias_change = auto(remainder, margin / (1 - FAR_SIGHTED_GAMMA), tracker.aside())
     q = np.full(problem.n_pairs, -np.inf)
     q[allowed] = remainder.bellman_q(bias_change)
     best = problem.greedy(q)

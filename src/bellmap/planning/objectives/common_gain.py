@@ -5,9 +5,11 @@ largest A, and each gains at least the smallest A along it (Odoni, 1969). Those 
 If they are too far apart, the general method in `average.py` takes over.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from bellmap._util.arrays import Floats
+from bellmap._util.arrays import Floats, Ints
 from bellmap.planning.answer import Aim, Answer, flag_tied_pairs
 from bellmap.planning.kernels.components import strong_components
 from bellmap.planning.methods.auto import FEW_ENTRIES
@@ -26,12 +28,23 @@ _MEAN_RTOL = 1e-10
 _ACCEPTED_MEAN_RTOL = 1e-9
 # An error this small is accepted, so that a bias of 0 passes despite the allowance for underflow.
 _ACCEPTED_MEAN_ATOL = 1e-250
+# With its gain bounded to this share of the rewards, a policy lacks only digits.
+_NEARLY_OPTIMAL_RTOL = 1e-6
 
 
-def solve_with_common_gain(problem: Problem, aim: Aim, tracker: Tracker) -> Answer | None:
-    """Return the answer, or None if the gains may differ or the engine does not reach the aim."""
+class CommonGainAttempt(NamedTuple):
+    """What came of assuming a common gain."""
+
+    answer: Answer | None = None
+    """It is None if the gains may differ, or the engine did not reach the aim."""
+    nearly_optimal: Ints | None = None
+    """A policy to go on from, if only rounding stood in the way, as on the benchmark `sticky`."""
+
+
+def solve_with_common_gain(problem: Problem, aim: Aim, tracker: Tracker) -> CommonGainAttempt:
+    """Let the engine find a bias, and try to prove a gain that all states share."""
     if not _may_have_common_gain(problem):
-        return None
+        return CommonGainAttempt()
     threshold = 0.0
     if problem.n_entries > FEW_ENTRIES:
         threshold = max(aim.error, aim.share * problem.reward_unit) / _ASSUMED_MIXING_TIME
@@ -41,21 +54,24 @@ def solve_with_common_gain(problem: Problem, aim: Aim, tracker: Tracker) -> Answ
     examined = examine(problem, engine.values, aim.error / _ASSUMED_MIXING_TIME)
     gain = (examined.low + examined.high) / 2
     bound = (examined.high - examined.low) / 2 * (1 + NOISE) + NOISE * abs(gain)
+    chosen = examined.chosen
     if not bound <= max(aim.error / 10, aim.share * abs(gain)):
-        return None
+        if bound <= _NEARLY_OPTIMAL_RTOL * problem.reward_unit:
+            return CommonGainAttempt(nearly_optimal=chosen)
+        return CommonGainAttempt()
 
     # The equations fix h only up to a constant. The bias is the h whose long-run mean is 0.
-    chosen = examined.chosen
     mean = _long_run_mean(problem.induced_chain(chosen), engine.values, threshold, tracker)
     if mean is None:
-        return None
+        return CommonGainAttempt(nearly_optimal=chosen)
     bias = engine.values - mean
     is_best = flag_tied_pairs(problem, np.abs(bias) + abs(gain), examined.advantage, bound)
     is_best[chosen] = True
     # Q = A + h - g, which is written over the advantages to save memory.
     q = examined.advantage
     q += np.repeat(bias - gain, np.diff(problem.pair_offsets))
-    return Answer(bias, q, chosen, is_best, bound, gain=np.full(problem.n_states, gain))
+    answer = Answer(bias, q, chosen, is_best, bound, gain=np.full(problem.n_states, gain))
+    return CommonGainAttempt(answer)
 
 
 def _may_have_common_gain(problem: Problem) -> bool:

@@ -18,6 +18,7 @@ Rounding. The limits are taken from A + error. Choosing where to settle is a sho
 and the error that `shortest_path.py` proves for it is added.
 """
 
+import contextlib
 import dataclasses
 from collections.abc import Callable
 from typing import NamedTuple
@@ -25,20 +26,32 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints, freeze, owners
+from bellmap._util.chain_solver import ALL_METHODS, SolveMethod
 from bellmap.planning.answer import Aim
 from bellmap.planning.graph.quotient import merge_end_components
 from bellmap.planning.graph.reachability import maximal_end_components
 from bellmap.planning.methods.auto import auto
 from bellmap.planning.numerics.advantage import Advantages
 from bellmap.planning.numerics.linear import PolicyEquations
+from bellmap.planning.numerics.visits import VisitEquations
 from bellmap.planning.objectives.shortest_path import solve_shortest_path
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
+
+# A discount that stands in for none. It sees past the 1e9 steps that it can take to cross the
+# benchmark `sticky`, and still leaves differences between values four of a float's digits.
+FAR_SIGHTED_GAMMA = 1 - 1e-12
 
 # A home state need only be a common one and not the commonest, so a rough search will do.
 _MIXING_STEPS = 100
 # On a large chain that search takes fewer steps, so as to read no more entries than this.
 _MAX_MIXING_WORK = 50_000_000
+# Trips from the commonest state of a class take at most one step for each of its states. Longer
+# trips add their rounding to the bound, so beyond this many a better home is sought. The benchmark
+# `sticky` needs that.
+_MAX_TRIP_STEPS_PER_STATE = 100
+# That search needs the visits only roughly, which is not worth a long elimination.
+_ROUGH_METHODS = frozenset(ALL_METHODS) - {SolveMethod.LONG_ELIMINATION}
 
 
 class LongRun(NamedTuple):
@@ -46,23 +59,34 @@ class LongRun(NamedTuple):
 
     gain: Floats
     bias: Floats
-    sum_until_recurrent: Callable[[Floats], Floats]
-    """Sums a quantity over the states that are passed before a closed class is reached."""
+    homes: Ints
+    """One much-visited state of each closed class."""
+    sum_until_home: Callable[[Floats], Floats]
+    """Sums a quantity over the states that are passed before the home of a class is reached."""
 
 
-def gain_and_bias(problem: Problem, chosen: Ints) -> LongRun:
+class _RoundTrips(NamedTuple):
+    """A chain that is cut at one home state in each closed class."""
+
+    homes: Ints
+    equations: PolicyEquations
+    """Those of the chain in which arriving at a home ends the episode."""
+    lengths: Floats
+    """Per class: the expected number of steps from its home back to it."""
+
+
+def gain_and_bias(problem: Problem, chosen: Ints, earlier_homes: Ints | None = None) -> LongRun:
     """Evaluate the policy `chosen` under average reward. Nothing here is proved.
 
     A closed class is a set of states that the policy's chain never leaves, and those states are
     recurrent. Each class is cut at a home state. Its long-run mean of anything is then the sum over
-    one round trip from home, divided by the length of the trip.
+    one round trip from home, divided by the length of the trip. The homes of a similar policy,
+    `earlier_homes`, may spare the search for new ones.
     """
     chain = problem.induced_chain(chosen)
     closed_class, _ = maximal_end_components(chain, np.ones(chain.n_pairs, bool))
     is_recurrent = closed_class >= 0
-    homes = most_visited_states(chain, closed_class)
-    trips = PolicyEquations(_end_at_homes(chain, homes), chain.greedy(chain.reward))
-    trip_lengths = trips.accumulate(is_recurrent.astype(np.float64))[homes]
+    homes, trips, trip_lengths = _round_trips(chain, closed_class, earlier_homes)
 
     def long_run_mean(per_state: Floats) -> Floats:
         """Return, from each state, the mean of `per_state` over an endless run."""
@@ -78,15 +102,54 @@ def gain_and_bias(problem: Problem, chosen: Ints) -> LongRun:
         transient_means = trips.values(chain.expected(mean_at_homes))
         return np.where(is_recurrent, class_means[closed_class], transient_means)
 
-    def sum_until_recurrent(per_state: Floats) -> Floats:
-        # Unlike `np.where`, a product lets an overflow at any state fail the solve.
-        return trips.accumulate(per_state * ~is_recurrent)
+    def sum_until_home(per_state: Floats) -> Floats:
+        sums = trips.accumulate(per_state)
+        sums[homes] = 0
+        return sums
 
     reward = chain.best(chain.reward)
     gain = long_run_mean(reward)
     relative_values = trips.accumulate(reward - gain)
     bias = relative_values - long_run_mean(relative_values)
-    return LongRun(gain, bias, sum_until_recurrent)
+    return LongRun(gain, bias, homes, sum_until_home)
+
+
+def _round_trips(chain: Problem, closed_class: Ints, earlier_homes: Ints | None) -> _RoundTrips:
+    """Cut each closed class at a state that is visited often enough for its trips to be short."""
+    if earlier_homes is not None:
+        trips = _trips_if_short(chain, closed_class, earlier_homes)
+        if trips is not None:
+            return trips
+    trips = _trips_if_short(chain, closed_class, most_visited_states(chain, closed_class))
+    if trips is not None:
+        return trips
+
+    # The chain mixes too slowly for a few steps to show where it settles, so solve for the visits.
+    is_recurrent = closed_class >= 0
+    played = np.where(is_recurrent, chain.pair_offsets[:-1], -1)
+    equations = VisitEquations(chain.with_gamma(FAR_SIGHTED_GAMMA), played, _ROUGH_METHODS)
+    visits = equations.visits(is_recurrent.astype(np.float64))
+    return _trips_from(chain, closed_class, _most_visited(visits[is_recurrent], closed_class))
+
+
+def _trips_if_short(chain: Problem, closed_class: Ints, homes: Ints) -> _RoundTrips | None:
+    """Return the round trips from `homes`, unless they are long or some class has no home."""
+    class_sizes = np.bincount(closed_class[closed_class >= 0])
+    if not np.array_equal(closed_class[homes], np.arange(len(class_sizes))):
+        return None
+    with contextlib.suppress(ArithmeticError):
+        trips = _trips_from(chain, closed_class, homes)
+        if (trips.lengths <= _MAX_TRIP_STEPS_PER_STATE * class_sizes).all():
+            return trips
+    return None
+
+
+def _trips_from(chain: Problem, closed_class: Ints, homes: Ints) -> _RoundTrips:
+    """Return the round trips from `homes`, which holds one state of each closed class."""
+    equations = PolicyEquations(_end_at_homes(chain, homes), chain.greedy(chain.reward))
+    is_recurrent = closed_class >= 0
+    lengths = equations.accumulate(is_recurrent.astype(np.float64))[homes]
+    return _RoundTrips(homes, equations, lengths)
 
 
 def _end_at_homes(chain: Problem, homes: Ints) -> Problem:
@@ -145,7 +208,12 @@ def most_visited_states(chain: Problem, component: Ints, steps: int = _MIXING_ST
         arrivals = np.bincount(target, recurrent_chain.probability * visits[source], n_recurrent)
         # Half steps let a periodic chain settle too.
         visits = (visits + arrivals) / 2
+    return _most_visited(visits, component)
 
+
+def _most_visited(visits: Floats, component: Ints) -> Ints:
+    """Return the most visited state of each closed class, given the recurrent states' `visits`."""
+    recurrent_states = np.flatnonzero(component >= 0)
     # Sort by class and then by falling visits, and take the first state of each class.
     order = recurrent_states[np.lexsort((-visits, component[recurrent_states]))]
     _, class_starts = np.unique(component[order], return_index=True)
