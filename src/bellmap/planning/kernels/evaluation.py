@@ -50,7 +50,7 @@ _MAX_STALLS = 12
 _ROUNDING_STALL = 4
 # Under average reward, a stay in one state of up to this many steps is damped like a single step.
 # Telling such short stays apart gains nothing, and costs the benchmark `queue` rounds.
-_SHORT_STAY = 10.0
+_SHORT_STAY = 100.0
 
 
 class EvaluationGoal(NamedTuple):
