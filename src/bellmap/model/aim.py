@@ -23,7 +23,7 @@ from bellmap.model.direction import (
 )
 from bellmap.model.objective import ObjectiveOptions
 from bellmap.model.outcomes import Payments
-from bellmap.parsing.headers import is_duration
+from bellmap.parsing.names import is_duration
 
 # What a negative cost means. A ledger writes money that is "spent" as a negative amount.
 # Anywhere else, a negative cost is money that is "earned".

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 from bellmap._util.errors import ModelError
 from bellmap.model.weights import Weights, format_weights
-from bellmap.parsing.headers import words_of
+from bellmap.parsing.names import words_of
 
 # A direction is the sign that turns an amount into something to maximise.
 GAIN = 1

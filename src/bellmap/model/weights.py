@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from bellmap._util.errors import ModelError, require_number, suggestion
-from bellmap.parsing.sheets import plain_name
+from bellmap.parsing.names import plain_name
 
 Weights = Mapping[str, float]
 # A user gives the sum as text, or as the weights by name.

@@ -20,7 +20,7 @@ from bellmap._util.errors import ModelError
 from bellmap.model.labels import Label
 from bellmap.offline.log_header import is_calendar_part
 from bellmap.parsing.columns import Column
-from bellmap.parsing.sheets import cell_text
+from bellmap.parsing.names import cell_text
 from bellmap.parsing.times import DateOrder, looks_like_date, time_readings
 from bellmap.sources.table.cells import InputTable, LabelNumbering
 

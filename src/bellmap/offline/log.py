@@ -87,7 +87,7 @@ from bellmap.offline.spare_columns import (
     with_timing_settled,
 )
 from bellmap.offline.steps import Steps
-from bellmap.parsing.sheets import plain_name
+from bellmap.parsing.names import plain_name
 from bellmap.parsing.times import DateOrder
 from bellmap.sources.table.amounts import amount_columns
 from bellmap.sources.table.cells import InputTable

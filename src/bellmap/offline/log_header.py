@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from bellmap._util.errors import ModelError
 from bellmap.model.direction import COST, direction_of, speaks_of_amounts
 from bellmap.parsing.headers import recognised_roles
-from bellmap.parsing.sheets import cell_text, plain_name
+from bellmap.parsing.names import cell_text, plain_name
 from bellmap.sources.table.column_options import ColumnOptions
 from bellmap.sources.table.roles import AMOUNT_ROLES, LABEL_ROLES
 

@@ -16,7 +16,7 @@ import re
 
 import numpy as np
 
-from bellmap.parsing.sheets import cell_text
+from bellmap.parsing.names import cell_text
 from bellmap.sources.table.cells import InputTable
 from bellmap.sources.table.groups import last_written_rows
 

@@ -9,8 +9,8 @@ from bellmap._util.arrays import Floats
 from bellmap._util.errors import ModelError
 from bellmap.model.labels import Labels
 from bellmap.offline.histories import RowOrder, is_step_counter, number_units
-from bellmap.parsing.headers import is_duration, is_stage
-from bellmap.parsing.sheets import cell_text, plain_name
+from bellmap.parsing.headers import is_stage
+from bellmap.parsing.names import cell_text, is_duration, plain_name
 from bellmap.parsing.times import time_readings
 from bellmap.sources.table.cells import InputTable
 from bellmap.sources.table.column_options import ColumnOptions

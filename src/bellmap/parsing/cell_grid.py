@@ -12,8 +12,9 @@ from typing import Any
 
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import BellmapError, list_problems
+from bellmap.parsing.names import cell_text
 from bellmap.parsing.numbers import NumberColumn, NumberForm, decimal_mark
-from bellmap.parsing.sheets import Sheet, cell_text, is_blank, is_remark
+from bellmap.parsing.sheets import Sheet, is_blank, is_remark
 
 RowCells = Sequence[Any]
 RowTest = Callable[[RowCells], bool]

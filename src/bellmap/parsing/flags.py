@@ -2,7 +2,7 @@
 
 import re
 
-from bellmap.parsing.sheets import cell_text
+from bellmap.parsing.names import cell_text
 
 # The words as people type them, and as spreadsheets write them in their users' languages.
 _TRUE = """true t yes y x on 1 1.0 1,0 ✓ ✔ ☑ ✅ wahr ja j vrai oui verdadero verdadeiro

@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from bellmap._util.errors import BellmapError
-from bellmap.parsing.sheets import cell_text, plain_name
+from bellmap.parsing.names import cell_text, is_duration, plain_name
 
 # For each role, the plain names of the headings that mean it.
 _SPELLINGS = {
@@ -64,15 +64,6 @@ _NUMBERED_FORMS = "{}2", "{}1"
 # The opening bracket of "age (next)" or "age[t+1]", whose contents `plain_name` would drop.
 _BRACKET_BEFORE_TIME = re.compile(r"[(\[]\s*(?=next|new|t)")
 
-# The gap between a small letter and a capital, as in "isDone".
-_CAMEL_CASE_GAP = re.compile(r"(?<=[a-z])(?=[A-Z])")
-# A run of letters of any alphabet: "cost_2024 (€)" has only "cost".
-_LETTERS = re.compile(r"[^\W\d_]+")
-
-# Found in plain names such as "repairduration", "holdingtime", "daystaken" and "dt".
-_DURATION = re.compile(
-    "duration|sojourn|^(holding|elapsed|transition)time|^(time|hours|days|weeks)taken|^(tau|dt)$"
-)
 # A whole plain name such as "stage", "t", "timestep", "decisionepoch" or "periodno".
 _STAGE = re.compile("(decision|time)?(stage|period|epoch|step|t)(no|nr|number|index|id)?")
 _TIME_UNITS = "time", "minute", "hour", "day", "week", "month", "quarter", "year"
@@ -129,17 +120,6 @@ def next_value_column(
             if next_name != name and next_name in names:
                 return names.index(next_name)
     return None
-
-
-def words_of(heading: object) -> list[str]:
-    """Return the words of a heading in lower case: "isDone_flag" has is, done and flag."""
-    spaced = _CAMEL_CASE_GAP.sub(" ", cell_text(heading))
-    return _LETTERS.findall(spaced.casefold())
-
-
-def is_duration(heading: object) -> bool:
-    """Whether a column says how long each step takes."""
-    return bool(_DURATION.search(plain_name(heading)))
 
 
 def is_stage(heading: object) -> bool:

@@ -7,7 +7,8 @@ from functools import lru_cache
 from typing import Any
 
 from bellmap._util.errors import ModelError, suggestion
-from bellmap.parsing.sheets import Sheet, cell_text
+from bellmap.parsing.names import cell_text
+from bellmap.parsing.sheets import Sheet
 
 SETTINGS_SHEET = "bellmap settings"
 SETTINGS = (

@@ -1,7 +1,6 @@
 """Rows of cells from a text file or a workbook, each with its line number."""
 
 import csv
-import datetime
 import io
 import itertools
 import re
@@ -11,7 +10,6 @@ from typing import Any
 
 from bellmap._util.errors import BellmapError
 from bellmap._util.files import PathLike
-from bellmap._util.spelling import label_text
 from bellmap.parsing.text import read_text, require_readable_file
 from bellmap.parsing.workbook import OTHER_WORKBOOKS, WORKBOOKS, Uncalculated, worksheets
 
@@ -24,14 +22,8 @@ TOP_ROWS = 60
 # The first of equally good separators wins. A comma comes late, since it may be a decimal mark.
 _SEPARATORS = "\t", ";", "|", ",", " "
 
-# A number as numpy.savetxt writes it, which for 3 is 3.000000000000000000e+00.
-_SAVETXT_NUMBER = re.compile(r"-?\d\.\d{18}e\+\d\d")
 # A word that is followed by a space or a colon, as in "Source: plant A" or "draft only".
 _PROSE = re.compile(r"\w[ :]")
-# Brackets at the end of a heading: the " (EUR)" of "Cost (EUR)", but not all of "(cost)".
-_TRAILING_BRACKETS = re.compile(r"(?<=\S)\s*[(\[].*[)\]]$")
-# Any character but a letter or a digit.
-_PUNCTUATION = re.compile(r"[\W_]")
 
 
 @dataclass(frozen=True)
@@ -187,28 +179,3 @@ def is_remark(cells: Sequence[Any]) -> bool:
     if len(first_two) != 1 or not isinstance(first_two[0], str):
         return False
     return bool(_PROSE.search(first_two[0].strip()))
-
-
-def cell_text(cell: object) -> str:
-    """Return a cell as a person would type it: without stray spaces, and 3.0 as "3"."""
-    if cell is None:
-        return ""
-    if isinstance(cell, float) and cell.is_integer():
-        cell = int(cell)
-    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
-        cell = cell.date()
-    text = label_text(cell).strip()
-    if _SAVETXT_NUMBER.fullmatch(text) and float(text).is_integer():
-        return str(round(float(text)))
-    return text
-
-
-def plain_name(cell: object) -> str:
-    """Reduce a heading to its letters and digits, for comparing it with others.
-
-    >>> plain_name("Next state (after repair)"), plain_name("s'")
-    ('nextstate', 'sprime')
-    """
-    text = cell_text(cell).casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-    text = _TRAILING_BRACKETS.sub("", text)
-    return _PUNCTUATION.sub("", text.replace("'", "prime"))

@@ -15,8 +15,8 @@ from typing import Any, Literal
 import numpy as np
 
 from bellmap._util.arrays import Floats
+from bellmap.parsing.names import cell_text
 from bellmap.parsing.numbers import NumberColumn, NumberForm
-from bellmap.parsing.sheets import cell_text
 
 DateOrder = Literal["dmy", "mdy", "ymd"] | None
 

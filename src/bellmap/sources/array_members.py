@@ -12,7 +12,7 @@ import numpy as np
 
 from bellmap._util.errors import ModelError, suggestion
 from bellmap.model.weights import name_among
-from bellmap.parsing.sheets import plain_name
+from bellmap.parsing.names import plain_name
 from bellmap.sources.table.column_options import ColumnOptions, Names, names_in
 
 # These are the usual names for each role, as `plain_name` reduces them.

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from bellmap.parsing.sheets import cell_text, read_sheets
+from bellmap.parsing.names import cell_text
+from bellmap.parsing.sheets import read_sheets
 from bellmap.parsing.text import read_text
 from bellmap.parsing.workbook import WORKBOOKS
 

@@ -8,8 +8,8 @@ silently give another model than the one intended.
 import re
 
 from bellmap._util.errors import ModelError
+from bellmap.parsing.names import plain_name
 from bellmap.parsing.numbers import lone_number
-from bellmap.parsing.sheets import plain_name
 
 GAMMA = "\N{GREEK SMALL LETTER GAMMA}"
 

@@ -13,7 +13,7 @@ from bellmap._util.errors import BellmapError, require_count
 from bellmap._util.spelling import label_text
 from bellmap.model.labels import GridLabels, Label
 from bellmap.parsing.cell_grid import CellGrid, RowCells
-from bellmap.parsing.sheets import plain_name
+from bellmap.parsing.names import plain_name
 from bellmap.results.scope import Domain
 from bellmap.sources.policies.observed import BLACKJACK_SHAPE, is_blackjack, is_wall
 from bellmap.sources.policies.state_columns import variable_columns

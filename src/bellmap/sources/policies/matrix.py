@@ -20,8 +20,9 @@ from bellmap._util.errors import PROBLEMS_LISTED, BellmapError, list_problems
 from bellmap.model.space import MAX_ACTIONS_LISTED
 from bellmap.parsing.cell_grid import CellGrid, RowCells
 from bellmap.parsing.headers import find_columns, recognised_roles
+from bellmap.parsing.names import cell_text
 from bellmap.parsing.numbers import NumberForm, is_number, read_number
-from bellmap.parsing.sheets import cell_text, is_blank
+from bellmap.parsing.sheets import is_blank
 from bellmap.results.scope import Domain
 from bellmap.sources.policies.misplaced import StrayRow
 from bellmap.sources.policies.observed import find_state, possible_row_counts

@@ -15,8 +15,9 @@ from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.parsing.cell_grid import CellGrid, RowCells
 from bellmap.parsing.headers import find_columns, recognised_roles
+from bellmap.parsing.names import cell_text, plain_name
 from bellmap.parsing.numbers import NumberForm, is_number, read_number
-from bellmap.parsing.sheets import cell_text, is_blank, plain_name
+from bellmap.parsing.sheets import is_blank
 from bellmap.sources.policies.matrix import StateActionMatrix, action_columns, read_matrix
 from bellmap.sources.policies.misplaced import refuse_stray_keys
 from bellmap.sources.policies.observed import find_state, possible_row_counts

@@ -18,7 +18,8 @@ from bellmap.model.labels import Label, Labels
 from bellmap.model.variables import Variable
 from bellmap.parsing.cell_grid import CellGrid, RowCells
 from bellmap.parsing.headers import find_columns, recognised_roles
-from bellmap.parsing.sheets import cell_text, is_blank, plain_name
+from bellmap.parsing.names import cell_text, plain_name
+from bellmap.parsing.sheets import is_blank
 from bellmap.results.scope import Domain
 
 _ROLES_OTHER_THAN_STATE = "action", "probability", "stage", "q"

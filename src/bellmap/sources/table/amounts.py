@@ -6,8 +6,8 @@ from collections.abc import Collection
 from bellmap._util.errors import ModelError
 from bellmap.model.direction import direction_of_title
 from bellmap.model.weights import name_among
-from bellmap.parsing.headers import is_duration, is_stage, recognised_roles
-from bellmap.parsing.sheets import plain_name
+from bellmap.parsing.headers import is_stage, recognised_roles
+from bellmap.parsing.names import is_duration, plain_name
 from bellmap.sources.table.cells import InputTable
 from bellmap.sources.table.column_options import ColumnOptions
 from bellmap.sources.table.roles import AMOUNT_ROLES

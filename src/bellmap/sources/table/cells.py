@@ -13,9 +13,9 @@ from bellmap.model.limits import check_size
 from bellmap.parsing.body import Body
 from bellmap.parsing.columns import Column, Unhashable
 from bellmap.parsing.flags import read_flag
+from bellmap.parsing.names import cell_text
 from bellmap.parsing.numbers import NumberColumn, NumberForm, decimal_mark
 from bellmap.parsing.settings import as_value
-from bellmap.parsing.sheets import cell_text
 from bellmap.sources.table.header import Header
 
 # The code of a row that has no label.

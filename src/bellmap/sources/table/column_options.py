@@ -8,7 +8,7 @@ from typing import Any
 from bellmap._util.errors import ModelError, suggestion
 from bellmap.model.weights import Reward
 from bellmap.parsing.headers import recognised_roles
-from bellmap.parsing.sheets import cell_text, plain_name
+from bellmap.parsing.names import cell_text, plain_name
 from bellmap.sources.table.roles import AMOUNT_ROLES
 
 Names = str | Iterable[str]

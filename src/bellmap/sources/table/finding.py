@@ -19,8 +19,9 @@ from bellmap.model.direction import direction_of
 from bellmap.parsing.body import Body
 from bellmap.parsing.formats import foreign_format, head_of, unsupported_format_error
 from bellmap.parsing.headers import next_value_column, recognised_roles
+from bellmap.parsing.names import cell_text, plain_name
 from bellmap.parsing.numbers import is_number
-from bellmap.parsing.sheets import TOP_ROWS, Sheet, cell_text, is_blank, plain_name, read_sheets
+from bellmap.parsing.sheets import TOP_ROWS, Sheet, is_blank, read_sheets
 from bellmap.parsing.text import require_readable_file
 from bellmap.parsing.workbook import OTHER_WORKBOOKS, WORKBOOKS
 from bellmap.sources.table.cells import InputTable, LabelReader, label_in_file

@@ -18,7 +18,7 @@ import numpy as np
 from bellmap._util.arrays import Flags, Ints
 from bellmap.model.labels import Labels
 from bellmap.parsing.columns import Column
-from bellmap.parsing.sheets import cell_text
+from bellmap.parsing.names import cell_text
 from bellmap.sources.table.cells import BLANK, InputTable, LabelNumbering
 from bellmap.sources.table.roles import LABEL_ROLES
 

@@ -11,7 +11,8 @@ from bellmap.parsing.headers import (
     next_value_column,
     recognised_roles,
 )
-from bellmap.parsing.sheets import cell_text, is_blank, plain_name
+from bellmap.parsing.names import cell_text, plain_name
+from bellmap.parsing.sheets import is_blank
 from bellmap.sources.table.column_options import ColumnOptions, is_same_heading
 
 # For each role, the positions of its columns.

@@ -16,8 +16,9 @@ from bellmap._util.errors import ModelError
 from bellmap.model.direction import direction_of_title
 from bellmap.model.labels import Labels
 from bellmap.parsing.headers import recognised_roles
+from bellmap.parsing.names import cell_text
 from bellmap.parsing.settings import SETTINGS_SHEET
-from bellmap.parsing.sheets import Sheet, cell_text, is_blank
+from bellmap.parsing.sheets import Sheet, is_blank
 from bellmap.sources.table.cells import InputTable
 from bellmap.sources.table.finding import (
     MIN_HEADER_SCORE,

@@ -9,7 +9,8 @@ import numpy as np
 
 from bellmap._util.spelling import fold_text
 from bellmap.model.labels import Label, Labels
-from bellmap.parsing.sheets import Sheet, cell_text, is_blank, plain_name
+from bellmap.parsing.names import cell_text, plain_name
+from bellmap.parsing.sheets import Sheet, is_blank
 from bellmap.sources.table.cells import InputTable
 from bellmap.sources.table.column_options import ColumnOptions
 from bellmap.sources.table.finding import LocatedTable

@@ -13,7 +13,7 @@ from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import check_size
 from bellmap.model.outcomes import Payments, Transitions, concatenate_transitions
 from bellmap.parsing.columns import Column
-from bellmap.parsing.sheets import cell_text
+from bellmap.parsing.names import cell_text
 from bellmap.sources.table.amounts import amount_columns_or_synonyms
 from bellmap.sources.table.cells import BLANK, InputTable, LabelNumbering
 from bellmap.sources.table.column_options import ColumnOptions

@@ -11,7 +11,7 @@ from bellmap.model.objective import ObjectiveOptions
 from bellmap.model.outcomes import Payments
 from bellmap.model.weights import require_name
 from bellmap.parsing.headers import counts_time
-from bellmap.parsing.sheets import plain_name
+from bellmap.parsing.names import plain_name
 from bellmap.sources.table.column_options import ColumnOptions
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from bellmap._util.errors import ModelError
 from bellmap.model.labels import Labels
 from bellmap.model.outcomes import Transitions
-from bellmap.parsing.headers import recognised_roles, words_of
-from bellmap.parsing.sheets import cell_text
+from bellmap.parsing.headers import recognised_roles
+from bellmap.parsing.names import cell_text, words_of
 from bellmap.sources.table.finding import LocatedTable
 from bellmap.sources.table.matrices import (
     LocatedMatrix,

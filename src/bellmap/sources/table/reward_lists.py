@@ -19,7 +19,7 @@ from bellmap.model.labels import Label, Labels
 from bellmap.model.outcomes import Transitions
 from bellmap.parsing.columns import Column
 from bellmap.parsing.headers import recognised_roles
-from bellmap.parsing.sheets import cell_text
+from bellmap.parsing.names import cell_text
 from bellmap.sources.table.amounts import amount_columns_or_synonyms
 from bellmap.sources.table.cells import InputTable
 from bellmap.sources.table.column_options import ColumnOptions

@@ -7,8 +7,8 @@ if it cannot. So where the texts about a matrix disagree, the name must be one t
 from collections.abc import Sequence
 
 from bellmap.model.direction import COST, direction_of_title, may_name_amounts
-from bellmap.parsing.headers import recognised_roles, words_of
-from bellmap.parsing.sheets import cell_text, plain_name
+from bellmap.parsing.headers import recognised_roles
+from bellmap.parsing.names import cell_text, plain_name, words_of
 from bellmap.sources.table.column_options import ColumnOptions
 from bellmap.sources.table.matrices import LocatedMatrix
 from bellmap.sources.table.roles import LABEL_ROLES

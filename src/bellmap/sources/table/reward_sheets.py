@@ -14,9 +14,10 @@ from typing import Any
 from bellmap._util.errors import ModelError, naming_file
 from bellmap.model.labels import Labels
 from bellmap.model.outcomes import Transitions
-from bellmap.parsing.headers import is_duration, recognised_roles
+from bellmap.parsing.headers import recognised_roles
+from bellmap.parsing.names import cell_text, is_duration
 from bellmap.parsing.numbers import is_number
-from bellmap.parsing.sheets import Sheet, cell_text
+from bellmap.parsing.sheets import Sheet
 from bellmap.sources.table.column_options import ColumnOptions
 from bellmap.sources.table.finding import (
     MIN_HEADER_SCORE,

@@ -12,15 +12,9 @@ from bellmap._util.errors import ModelError, list_problems, suggestion
 from bellmap.model.outcomes import Transitions
 from bellmap.parsing.columns import first_rows
 from bellmap.parsing.flags import read_flag
-from bellmap.parsing.headers import (
-    is_duration,
-    is_stage,
-    next_value_column,
-    recognised_roles,
-    words_of,
-)
+from bellmap.parsing.headers import is_stage, next_value_column, recognised_roles
+from bellmap.parsing.names import cell_text, is_duration, plain_name, words_of
 from bellmap.parsing.numbers import NumberColumn, NumberForm, is_number
-from bellmap.parsing.sheets import cell_text, plain_name
 from bellmap.sources.table.cells import InputTable
 from bellmap.sources.table.column_options import ColumnOptions
 from bellmap.sources.table.roles import AMOUNT_ROLES
