@@ -11,6 +11,7 @@ PROJECT_WIDE = {
     "test_docs.py",
     "test_doctests.py",
     "test_global_state.py",
+    "test_imports.py",
     "test_lessons.py",
     "test_style.py",
     "test_tree.py",

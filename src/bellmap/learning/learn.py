@@ -8,9 +8,8 @@ from bellmap._util.keywords import with_keyword_hints
 from bellmap.learning.learner import BinsLike, Learner
 from bellmap.learning.request import check_learner_suits_job, check_optimum, job_of, learner_of
 from bellmap.model.mdp import MDP
-from bellmap.results.occupancy import Occupancy
+from bellmap.planning.on_demand import occupancy_on_demand, totals_on_demand
 from bellmap.results.run import Run
-from bellmap.results.value_table import ValueTable
 
 if TYPE_CHECKING:
     from bellmap.sources.gym.environment import Env
@@ -94,20 +93,6 @@ def learn(
     check_learner_suits_job(learner, job)
     check_optimum(job)
     run = learner.train(job)
-    # The run calls these functions only if it is asked for its occupancy or its totals, so
-    # they put off their imports until then.
-    return dataclasses.replace(run, known_occupancy=_occupancy_of, known_totals=_totals_of)
-
-
-def _occupancy_of(table: ValueTable) -> Occupancy | None:
-    """Return where the learned policy spends its time."""
-    from bellmap.planning.occupancy import occupancy_if_cheap
-
-    return occupancy_if_cheap(table)
-
-
-def _totals_of(table: ValueTable) -> dict[str, float]:
-    """Return the learned policy's `totals`."""
-    from bellmap.planning.totals import totals_if_known
-
-    return totals_if_known(table)
+    return dataclasses.replace(
+        run, known_occupancy=occupancy_on_demand, known_totals=totals_on_demand
+    )

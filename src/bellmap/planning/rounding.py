@@ -3,7 +3,6 @@
 The functions marked `@inlined` take either numbers, inside a kernel, or arrays.
 """
 
-from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
@@ -29,10 +28,18 @@ _ROUND_UP = 1.001
 
 @lru_cache(maxsize=64)
 def gamma_error(gamma: float) -> float:
-    """Return a bound on the gap between the decimal that the user wrote and the float `gamma`."""
-    as_written = Fraction(repr(gamma))
-    as_stored = Fraction(gamma)
-    return float(abs(as_written - as_stored)) * _ROUND_UP
+    """Return a bound on the gap between the decimal that the user wrote and the float `gamma`.
+
+    Both are ratios of integers, so the gap is exact until the last division. Using `fractions`
+    would add that module and `decimal` to the start of every solve.
+    """
+    mantissa, _, exponent = repr(gamma).partition("e")
+    whole, _, decimals = mantissa.partition(".")
+    written_numerator = int(whole + decimals)
+    written_denominator: int = 10 ** (len(decimals) - int(exponent or 0))
+    numerator, denominator = gamma.as_integer_ratio()
+    gap = abs(written_numerator * denominator - numerator * written_denominator)
+    return gap / (written_denominator * denominator) * _ROUND_UP
 
 
 @inlined

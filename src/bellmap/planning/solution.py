@@ -13,10 +13,9 @@ from bellmap.model.mdp import MDP
 from bellmap.planning.answer import Answer
 from bellmap.planning.graph.reachability import reachable_from
 from bellmap.planning.objectives.total import NoTotalError
-from bellmap.planning.occupancy import occupancy_if_cheap
+from bellmap.planning.on_demand import occupancy_on_demand, totals_on_demand
 from bellmap.planning.problem import Problem
 from bellmap.planning.tolerance import Tolerance
-from bellmap.planning.totals import totals_if_known
 from bellmap.planning.tracker import Tracker
 from bellmap.results.solution import Solution
 from bellmap.results.stages import Stages
@@ -68,8 +67,8 @@ def solution_of(
         note=_NOTE_SEPARATOR.join(notes) if notes else None,
         residuals=tracker.residuals,
         state_bounds=answer.errors,
-        known_occupancy=occupancy_if_cheap,
-        known_totals=totals_if_known,
+        known_occupancy=occupancy_on_demand,
+        known_totals=totals_on_demand,
     )
 
 

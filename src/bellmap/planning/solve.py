@@ -1,6 +1,7 @@
 """`solve` finds the optimal values and policy of a model, under the model's own objective."""
 
 import dataclasses
+from collections.abc import Mapping
 
 from bellmap._util import lazy_jit
 from bellmap._util.errors import BellmapError, require_count, suggestion
@@ -9,7 +10,6 @@ from bellmap._util.progress import Progress
 from bellmap._util.threads import using_threads
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.answer import Aim, Answer
-from bellmap.planning.budgets.limits import Limits
 from bellmap.planning.methods.linear_program import LinearProgramError
 from bellmap.planning.methods.table import METHODS
 from bellmap.planning.objectives.drivers import DRIVERS, Driver, solve_from_values
@@ -29,8 +29,8 @@ def solve(
     tol: float | Tolerance | None = None,
     sweeps: int | None = None,
     *,
-    at_most: Limits = None,
-    at_least: Limits = None,
+    at_most: Mapping[str, float] | None = None,
+    at_least: Mapping[str, float] | None = None,
     threads: int | None = None,
 ) -> Solution:
     """Find a model's optimal values and policy, with a proved bound on the values' error.

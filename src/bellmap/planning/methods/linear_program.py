@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.arrays import Floats
-from bellmap._util.processes import call_in_process
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
 
@@ -111,4 +110,7 @@ def _solve_interruptibly(program: Callable[..., Any], n_entries: int, tracker: T
         has_run_out_of_time = not result.success and time.perf_counter() >= deadline
         if not has_run_out_of_time:
             return result
+    # Imported only here, since every solve loads this module and few need a process.
+    from bellmap._util.processes import call_in_process
+
     return call_in_process(program, tracker.show_activity)

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,11 +20,13 @@ from bellmap.planning.objectives.shared_chain import evaluate_by_shared_rows
 from bellmap.planning.objectives.total import solve_total
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
-from bellmap.sources.policies.policy import Policy
+
+if TYPE_CHECKING:
+    from bellmap.sources.policies.policy import Policy
 
 # Each takes a problem, a method's name or a policy, the error to aim for, and a tracker.
 Solve = Callable[[Problem, str, Aim, Tracker], Answer]
-Evaluate = Callable[[Problem, Policy, Aim, Tracker], Answer]
+Evaluate = Callable[[Problem, "Policy", Aim, Tracker], Answer]
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def _solve_horizon(problem: Problem, method: str, aim: Aim, tracker: Tracker) ->
 
 
 def _evaluate_chain(
-    solve: Solve, problem: Problem, policy: Policy, aim: Aim, tracker: Tracker
+    solve: Solve, problem: Problem, policy: "Policy", aim: Aim, tracker: Tracker
 ) -> Answer:
     """Solve the Markov chain of a policy, which is a problem with one action in each state."""
     answer = solve(problem.mixed_chain(policy.weights), "auto", aim, tracker)
@@ -64,14 +67,14 @@ def _evaluate_chain(
     return dataclasses.replace(answer, pair_values=pair_values)
 
 
-def _evaluate_discounted(problem: Problem, policy: Policy, aim: Aim, tracker: Tracker) -> Answer:
+def _evaluate_discounted(problem: Problem, policy: "Policy", aim: Aim, tracker: Tracker) -> Answer:
     answer = evaluate_by_shared_rows(problem, policy.weights, aim, tracker)
     if answer is not None:
         return answer
     return _evaluate_chain(_solve_discounted, problem, policy, aim, tracker)
 
 
-def _evaluate_horizon(problem: Problem, policy: Policy, aim: Aim, tracker: Tracker) -> Answer:
+def _evaluate_horizon(problem: Problem, policy: "Policy", aim: Aim, tracker: Tracker) -> Answer:
     return backward_induction(problem, aim, tracker, policy)
 
 

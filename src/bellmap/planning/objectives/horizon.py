@@ -21,7 +21,7 @@ If that one bound is too wide, `stages_backwards` carries the same recursion for
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -33,7 +33,9 @@ from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import UNDERFLOW, backup_relative_error, gamma_error
 from bellmap.planning.tracker import Tracker
 from bellmap.results.stages import Stages
-from bellmap.sources.policies.policy import Policy
+
+if TYPE_CHECKING:
+    from bellmap.sources.policies.policy import Policy
 
 # Each stage takes time however few the states, so a longer horizon is more likely a slip.
 MAX_HORIZON = 1_000_000
@@ -56,7 +58,7 @@ def check_horizon(horizon: int, n_states: int) -> None:
 
 
 def backward_induction(
-    problem: Problem, aim: Aim, tracker: Tracker, policy: Policy | None = None
+    problem: Problem, aim: Aim, tracker: Tracker, policy: "Policy | None" = None
 ) -> Answer:
     """Set V(t) = max over a of r + gamma P V(t + 1), from the last stage to the first.
 
@@ -88,7 +90,9 @@ def backward_induction(
     )
 
 
-def _solve_stages(problem: Problem, policy: Policy | None, tracker: Tracker) -> tuple[Floats, Ints]:
+def _solve_stages(
+    problem: Problem, policy: "Policy | None", tracker: Tracker
+) -> tuple[Floats, Ints]:
     """Return the values and the chosen pairs, by stage and state.
 
     The values have one more row, for when the horizon has run out. Under a `policy`, the chosen

@@ -12,6 +12,7 @@ from bellmap._util.arrays import Floats
 from bellmap._util.spelling import escape_controls, label_text
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
+from bellmap.planning.on_demand import occupancy_on_demand
 from bellmap.results.columns import Columns, table_columns
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.result import Result
@@ -61,9 +62,7 @@ class TablePresenter(Presenter[ResultT]):
         result: Any = self.result
         if isinstance(result, Result):
             return result.occupancy
-        from bellmap.planning.occupancy import occupancy_if_cheap
-
-        return occupancy_if_cheap(self.table)
+        return occupancy_on_demand(self.table)
 
     def tables(self) -> list[TextTable]:
         return totals_tables(self.table, {"total": self.totals()})
