@@ -77,3 +77,8 @@ def test_a_script_that_solves_arrays(model):
 def test_the_command_that_solves_an_example():
     code = "from bellmap.cli.main import main; main(['solve', 'forest'])"
     assert imported_among(NEVER_NEEDED, code) == []
+
+
+def test_a_discounted_solve_loads_no_other_objective():
+    others = [f"bellmap.planning.objectives.{name}" for name in ("average", "horizon", "total")]
+    assert imported_among(others, "bm.solve(bm.from_arrays(P, R, layout='SAS', gamma=0.9))") == []

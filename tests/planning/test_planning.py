@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import bellmap as bm
-from bellmap.planning.methods.table import METHODS
-from bellmap.planning.objectives.average import AVERAGE_METHODS
+from bellmap.planning.methods.table import AVERAGE_METHODS, METHODS
 from tests.support.files import DATA
 
 CASES = json.loads((DATA / "hard_cases.json").read_text())

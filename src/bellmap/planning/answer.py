@@ -131,3 +131,11 @@ def flag_tied_pairs(
         is_tied,
     )
     return is_tied
+
+
+@dataclass
+class NoTotalError(ArithmeticError):
+    """A cycle through `state` gains without bound, or else swings up and down for ever."""
+
+    state: int
+    unbounded: bool

@@ -10,9 +10,8 @@ from bellmap._util.arrays import Floats, freeze
 from bellmap._util.errors import ModelError
 from bellmap._util.spelling import in_prose, infinity
 from bellmap.model.mdp import MDP
-from bellmap.planning.answer import Answer
+from bellmap.planning.answer import Answer, NoTotalError
 from bellmap.planning.graph.reachability import reachable_from
-from bellmap.planning.objectives.total import NoTotalError
 from bellmap.planning.on_demand import occupancy_on_demand, totals_on_demand
 from bellmap.planning.problem import Problem
 from bellmap.planning.tolerance import Tolerance

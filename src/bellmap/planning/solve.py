@@ -13,8 +13,6 @@ from bellmap.planning.answer import Aim, Answer
 from bellmap.planning.methods.linear_program import LinearProgramError
 from bellmap.planning.methods.table import METHODS
 from bellmap.planning.objectives.drivers import DRIVERS, Driver, solve_from_values
-from bellmap.planning.objectives.partial import run_to_limit, unfinished_answer
-from bellmap.planning.objectives.total import Reduction
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures, solution_of
 from bellmap.planning.tolerance import Tolerance
@@ -108,6 +106,8 @@ def _solve_without_budgets(mdp: MDP, method: str, tol: Tolerance, sweeps: int | 
         if sweeps is None:
             answer = _solve_with_fallback(driver, problem, method, tol.aim_for(problem), tracker)
         else:
+            from bellmap.planning.objectives.partial import run_to_limit, unfinished_answer
+
             # With a target error of 0, the method runs up to the tracker's limit.
             values, to_model_states = run_to_limit(problem, method, 0, tracker)
             answer = unfinished_answer(problem, to_model_states(values), tracker.iterations)
@@ -155,6 +155,8 @@ def check_optimum_exists(mdp: MDP) -> None:
     # A cycle can gain without bound, or swing for ever, only if one of its pairs gains.
     never_ends = problem.ending == 0
     if (problem.reward[never_ends] > 0).any():
+        from bellmap.planning.objectives.total import Reduction
+
         with explaining_failures(mdp):
             # Building the reduction examines the cycles, and raises an error for such a one.
             Reduction(problem, Tracker())

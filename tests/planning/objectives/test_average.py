@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import bellmap as bm
-from bellmap.planning.objectives.average import AVERAGE_METHODS
+from bellmap.planning.methods.table import AVERAGE_METHODS
 from benchmarks import families
 from tests.support.models import drifting_corridor, river
 from tests.support.rings import optimum, ring

@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bellmap as bm
-from bellmap.planning.methods.table import METHODS
-from bellmap.planning.objectives.average import AVERAGE_METHODS
+from bellmap.planning.methods.table import AVERAGE_METHODS, METHODS
 from tests.support import exact
 from tests.support.exact import GAMMAS
 

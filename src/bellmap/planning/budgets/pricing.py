@@ -15,9 +15,9 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.errors import ModelError
 from bellmap.model.mdp import MDP
+from bellmap.planning.answer import NoTotalError
 from bellmap.planning.budgets.endless import escapable_pairs
 from bellmap.planning.objectives.drivers import DRIVERS, solve_from_values
-from bellmap.planning.objectives.total import NoTotalError
 from bellmap.planning.problem import Problem
 from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.totals import Plays

@@ -18,6 +18,8 @@ METHODS: dict[str, Method] = {
     "modified-policy-iteration": modified_policy_iteration,
     "linear-program": linear_program,
 }
+# These methods apply under average reward.
+AVERAGE_METHODS = "auto", "policy-iteration", "value-iteration", "linear-program"
 # These methods solve a policy's equations. At gamma 1 that needs a proper policy, which is one that
 # ends the episode for sure, and so a problem without endless cycles.
 METHODS_NEEDING_PROPER_POLICY = frozenset({"policy-iteration"})

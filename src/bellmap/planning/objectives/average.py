@@ -37,8 +37,6 @@ from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE
 from bellmap.planning.tracker import Tracker
 
-AVERAGE_METHODS = "auto", "policy-iteration", "value-iteration", "linear-program"
-
 # None of these figures can make a bound false. They trade time against the width of the bound.
 
 # The best policy under a discount near 1 is a good first policy. This one is quick to solve.

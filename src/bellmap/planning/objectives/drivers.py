@@ -1,4 +1,7 @@
-"""The table of objectives: how each is solved, how a policy is evaluated, and by which methods."""
+"""The table of objectives: how each is solved, how a policy is evaluated, and by which methods.
+
+An objective's module is imported when it is first used, so that a solve loads only its own.
+"""
 
 import dataclasses
 from collections.abc import Callable
@@ -12,12 +15,8 @@ from bellmap._util.arrays import Floats
 from bellmap.model.objective import Kind
 from bellmap.planning.answer import Aim, Answer
 from bellmap.planning.methods.auto import TARGET_SHARE, solve_by_components
-from bellmap.planning.methods.table import METHODS
-from bellmap.planning.objectives.average import AVERAGE_METHODS, solve_average
+from bellmap.planning.methods.table import AVERAGE_METHODS, METHODS
 from bellmap.planning.objectives.discounted import solve_discounted
-from bellmap.planning.objectives.horizon import backward_induction
-from bellmap.planning.objectives.shared_chain import evaluate_by_shared_rows
-from bellmap.planning.objectives.total import solve_total
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
 
@@ -48,10 +47,20 @@ def _solve_discounted(problem: Problem, method: str, aim: Aim, tracker: Tracker)
 
 
 def _solve_total(problem: Problem, method: str, aim: Aim, tracker: Tracker) -> Answer:
+    from bellmap.planning.objectives.total import solve_total
+
     return solve_total(problem, METHODS[method], aim, tracker)
 
 
+def _solve_average(problem: Problem, method: str, aim: Aim, tracker: Tracker) -> Answer:
+    from bellmap.planning.objectives.average import solve_average
+
+    return solve_average(problem, method, aim, tracker)
+
+
 def _solve_horizon(problem: Problem, method: str, aim: Aim, tracker: Tracker) -> Answer:
+    from bellmap.planning.objectives.horizon import backward_induction
+
     return backward_induction(problem, aim, tracker)
 
 
@@ -68,6 +77,8 @@ def _evaluate_chain(
 
 
 def _evaluate_discounted(problem: Problem, policy: "Policy", aim: Aim, tracker: Tracker) -> Answer:
+    from bellmap.planning.objectives.shared_chain import evaluate_by_shared_rows
+
     answer = evaluate_by_shared_rows(problem, policy.weights, aim, tracker)
     if answer is not None:
         return answer
@@ -75,6 +86,8 @@ def _evaluate_discounted(problem: Problem, policy: "Policy", aim: Aim, tracker: 
 
 
 def _evaluate_horizon(problem: Problem, policy: "Policy", aim: Aim, tracker: Tracker) -> Answer:
+    from bellmap.planning.objectives.horizon import backward_induction
+
     return backward_induction(problem, aim, tracker, policy)
 
 
@@ -92,8 +105,8 @@ DRIVERS: dict[Kind, Driver] = {
         has_sweeps=True,
     ),
     "average": Driver(
-        solve=solve_average,
-        evaluate=partial(_evaluate_chain, solve_average),
+        solve=_solve_average,
+        evaluate=partial(_evaluate_chain, _solve_average),
         methods=AVERAGE_METHODS,
     ),
     "horizon": Driver(

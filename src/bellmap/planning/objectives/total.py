@@ -24,12 +24,11 @@ then has a note. A gain in step 2 counts as 0 if it is within its proved error o
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap.planning.answer import Aim, Answer, Method, flag_tied_pairs
+from bellmap.planning.answer import Aim, Answer, Method, NoTotalError, flag_tied_pairs
 from bellmap.planning.graph import reachability
 from bellmap.planning.graph.quotient import Quotient, merge_end_components
 from bellmap.planning.objectives.average import solve_average
@@ -37,14 +36,6 @@ from bellmap.planning.objectives.shortest_path import solve_shortest_path
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE
 from bellmap.planning.tracker import Tracker
-
-
-@dataclass
-class NoTotalError(ArithmeticError):
-    """A cycle through `state` gains without bound, or else swings up and down for ever."""
-
-    state: int
-    unbounded: bool
 
 
 class Reduction:
