@@ -22,6 +22,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
+from bellmap._util.threads import one_blas_thread
 
 # LU loses about as many digits as the expected number of steps has. This many cost it over half.
 _MAX_STEPS_FOR_LU = 1e9
@@ -29,6 +30,9 @@ _MAX_STEPS_FOR_LU = 1e9
 # minimum degree takes quadratic time around a hub: 0.3 s for one of 30,000 links, where COLAMD took
 # 0.01 s. On maps, which have none, it left 15 to 40% fewer entries in the factors.
 _HUB_LINKS_FACTOR = 10
+# With links up to this long, the factors' dense part takes well under a second.
+_MAX_LU_BANDWIDTH = 700
+
 # A dense solve has the least overhead, but its work grows with the cube of the number of states.
 _MAX_DENSE_STATES = 200
 # BiCGSTAB is cheap where it converges soon. A chain that needs more steps mixes slowly, and such a
@@ -143,7 +147,7 @@ class _LUFactors:
         # their relative accuracy.
         options: Any = {"SymmetricMode": True}
         # SuperLU raises this error on meeting a pivot of 0.
-        with contextlib.suppress(RuntimeError):
+        with one_blas_thread(), contextlib.suppress(RuntimeError):
             self._lu = splu(matrix, ordering, diag_pivot_thresh=0.0, options=options)
 
     def solve(self, b: Floats, transposed: bool) -> Floats | None:
@@ -168,6 +172,28 @@ def _has_hub(matrix: Any) -> bool:
     most_entering = np.diff(matrix.indptr).max()
     most_leaving = np.bincount(matrix.indices, minlength=1).max()
     return bool(max(most_entering, most_leaving) > _HUB_LINKS_FACTOR * matrix.shape[0] ** 0.5)
+
+
+def has_sparse_factors(weights: Any) -> bool:
+    """Whether sparse LU is sure to be quick on a chain, given its W as a CSR array.
+
+    It is if the states, apart from hubs, can be numbered so that few links are long. That holds for
+    a band or a flat grid. On a tangled graph the factors would be dense, and could take hours.
+    """
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+    n = weights.shape[0]
+    if n <= _MAX_LU_BANDWIDTH:
+        return True
+    links = (weights + weights.T).tocsr()
+    is_ordinary = np.diff(links.indptr) <= _HUB_LINKS_FACTOR * n**0.5
+    if np.count_nonzero(~is_ordinary) > _MAX_LU_BANDWIDTH:
+        return False
+    if not is_ordinary.all():
+        links = links[is_ordinary][:, is_ordinary]
+    position = np.argsort(reverse_cuthill_mckee(links, symmetric_mode=True))
+    link_lengths = np.abs(position[links.indices] - np.repeat(position, np.diff(links.indptr)))
+    return bool(np.count_nonzero(link_lengths > _MAX_LU_BANDWIDTH) <= len(link_lengths) / 10)
 
 
 class SparseChain:
@@ -221,12 +247,14 @@ class SparseChain:
             bicgstab, operator, scaled_b, rtol=self._rtol, maxiter=MAX_BICGSTAB_STEPS
         )
         # The status is 0 after convergence, and negative after a breakdown.
-        x, status = solve_from(None)
+        with one_blas_thread():
+            x, status = solve_from(None)
         if status < 0:
             # It breaks down where flow leaves the few states of b and does not soon return. A start
             # that is scattered over all states avoids that.
             keys = np.arange(n) if self._state_keys is None else self._state_keys()
-            x, status = solve_from(np.sin(1 + keys) * np.linalg.norm(scaled_b) / n**0.5)
+            with one_blas_thread():
+                x, status = solve_from(np.sin(1 + keys) * np.linalg.norm(scaled_b) / n**0.5)
         if status != 0 or not np.isfinite(x).all():
             return None
         return np.asarray(x * scale, np.float64)

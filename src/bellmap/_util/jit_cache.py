@@ -57,6 +57,14 @@ def attach_cache(dispatcher: Any, function: Callable[..., Any], options: object)
         dispatcher._cache = _SafeCache(function, options, dispatcher._cache)
 
 
+def is_cached(dispatcher: Any) -> bool:
+    """Whether the dispatcher's present code is on disk for this machine, for any types."""
+    try:
+        return bool(dispatcher._cache.holds_code_for(dispatcher.targetctx.codegen()))
+    except Exception:  # There is no cache, or its index is damaged.
+        return False
+
+
 def writable_folder() -> Path | None:
     """Return the folder in which the code of this file's neighbours would be saved, if any."""
     try:
@@ -128,6 +136,14 @@ class _SafeCache:
         _announce_compiling(self._function, can_save=self._writable is not None)
         return None
 
+    def holds_code_for(self, codegen: Any) -> bool:
+        """Whether some key in an index differs from the present one only in its signature."""
+        _, _, *wanted = self._key(None, codegen)
+        for on_disk in self._readable.values():
+            if any(list(key[2:]) == wanted for key in on_disk._cache_file.stored_keys()):
+                return True
+        return False
+
     def save_overload(self, *arguments: Any, **keywords: Any) -> None:
         """Keep the compiled code if that is possible."""
         record.n_compiled += 1
@@ -156,6 +172,10 @@ class _ChecksummedFile:
     def __init__(self, file: Any) -> None:
         self._file = file
         self.flush = file.flush
+
+    def stored_keys(self) -> list[Any]:
+        """Return the keys under which code is stored. There are none if the source has changed."""
+        return list(self._file._load_index())
 
     def save(self, key: Any, data: Any) -> None:
         """Store `data` under `key`."""

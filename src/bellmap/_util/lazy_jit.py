@@ -1,17 +1,22 @@
-"""Loops that run as plain Python until that has cost about as much as loading Numba would.
+"""Compiling the planner's loops only once that pays back.
 
-They round alike either way, so a result does not depend on when the switch comes. All kernels
-switch together and for good, as soon as one of these holds:
+Compiled loops are the fastest, but they cost about half a second to load, and several seconds to
+compile on a machine that has not cached them. So a process begins uncompiled:
 
-- a caller says that much work is coming (`compile_from_now`);
-- the user has asked for several jobs (`count_job`);
-- the kernels have used up their time in Python.
+- A small job runs the loops, which are called kernels, as plain Python. They round alike either
+  way, so its result does not depend on when the switch comes.
+- A larger job runs on NumPy and SciPy, by functions that are marked `on_arrays`. A kernel that has
+  no such counterpart is compiled by itself.
+
+All kernels then switch to compiled code together and for good, once the work done or foreseen
+would take as long as the switch does. That costs at most about twice what the better choice would
+have cost in hindsight (the ski-rental rule; Karlin and others, 1988).
 """
 
 import functools
-import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -20,13 +25,20 @@ from bellmap._util.signals import deferring_signals
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
-# Loading Numba and the cached kernels takes about this long. Switching once Python has taken as
-# long costs at most about twice what the better of the two would have cost.
-_MAX_SECONDS_IN_PYTHON = 0.8
+# Loading Numba and the cached kernels takes about this long, and compiling those that one solve
+# needs about this long (benchmarks/first_call.py).
+_LOAD_SECONDS = 0.4
+_COMPILE_SECONDS = 6.0
+
+# A forecast can be far too long while a method is getting under way. So it counts as at most this
+# many times the work already done.
+_MAX_FORECAST_FACTOR = 4
+
 # A script that solves once or twice should start quickly. One that goes on is likely to be a loop.
-_MAX_JOBS_IN_PYTHON = 2
-# Python would use up its time in a few passes over more array entries than this.
-MANY_ENTRIES = 8000
+_MAX_JOBS_BEFORE_LOADING = 2
+
+# Up to this many entries, plain Python solves a problem in less time than importing SciPy takes.
+MAX_INTERPRETED_ENTRIES = 1000
 
 # Kernels cast with this. Numba makes a float of unsigned + signed, and compiles a function again
 # for each literal argument.
@@ -39,31 +51,95 @@ class _SwitchState:
     def __init__(self) -> None:
         self.use_compiled = False
         self.n_jobs = 0
-        # The time that finished calls have spent in Python.
-        self.seconds_in_python = 0.0
-        # When the call under way will have used up the rest. Between calls it is infinite.
-        self.deadline = math.inf
+        # The time that finished calls have spent uncompiled.
+        self.seconds = 0.0
+        # When the outermost such call that is under way began, or None between calls.
+        self.start_time: float | None = None
+        # Whether compiled code is on disk, or None until that has been looked up.
+        self.is_cached: bool | None = None
 
 
 _switch = _SwitchState()
+
 # The functions marked `inlined`, which are registered with Numba only once that is loaded.
 _inlined_functions: list[Callable[..., Any]] = []
 
+# The kernels marked `shows_cache`.
+_telling_kernels: list["_LazyKernel"] = []
+
 
 def compile_from_now() -> None:
-    """Run all kernels compiled from here on, since much work is coming."""
+    """Run all kernels compiled from here on, whatever that costs."""
     _switch.use_compiled = True
+
+
+def is_compiled() -> bool:
+    """Whether the switch has come."""
+    return _switch.use_compiled
+
+
+def uses_arrays(n_entries: int) -> bool:
+    """Whether work on so many entries is to be done by NumPy and SciPy, and not by kernels."""
+    return not _switch.use_compiled and n_entries > MAX_INTERPRETED_ENTRIES
 
 
 def count_job() -> None:
     """Note one more job of the user's. Whoever has asked for several is likely to ask for more."""
     _switch.n_jobs += 1
-    if _switch.n_jobs > _MAX_JOBS_IN_PYTHON:
+    if _switch.n_jobs > _MAX_JOBS_BEFORE_LOADING:
+        _switch_if_cached()
+    consider_switching()
+
+
+def consider_switching(forecast: float | None = None) -> None:
+    """Switch if the uncompiled work that is still to come would take longer than switching does.
+
+    `forecast` is the seconds that the caller expects to need. Without one, the future is taken to
+    be as long as the past.
+    """
+    if _switch.use_compiled:
+        return
+    seconds = _switch.seconds
+    start_time = _switch.start_time
+    if start_time is not None:
+        seconds += time.perf_counter() - start_time
+    if forecast is not None:
+        seconds = min(forecast, _MAX_FORECAST_FACTOR * seconds)
+    if seconds > _COMPILE_SECONDS:
+        compile_from_now()
+    elif seconds > _LOAD_SECONDS:
+        _switch_if_cached()
+
+
+def _switch_if_cached() -> None:
+    """Switch if that needs only loading. Finding out imports Numba."""
+    if _switch.use_compiled:
+        return
+    if _switch.is_cached is None:
+        _switch.is_cached = any(kernel.is_cached() for kernel in _telling_kernels)
+    if _switch.is_cached:
         compile_from_now()
 
 
+@contextmanager
+def _counting_time() -> Iterator[None]:
+    """Count the block's time as uncompiled work, unless a block around it does that already."""
+    is_outermost = _switch.start_time is None
+    start_time = time.perf_counter()
+    if is_outermost:
+        _switch.start_time = start_time
+    try:
+        # Compiled code does not warn of overflow or of division by zero either.
+        with np.errstate(all="ignore"):
+            yield
+    finally:
+        if is_outermost:
+            _switch.start_time = None
+            _switch.seconds += time.perf_counter() - start_time
+
+
 class _LazyKernel:
-    """A function that runs as plain Python before the switch, and compiled after it."""
+    """A function that runs as plain Python on small arrays before the switch, and else compiled."""
 
     def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
         functools.update_wrapper(self, function)
@@ -86,27 +162,23 @@ class _LazyKernel:
         """The type under which Numba sees this object, which lets one kernel call another."""
         return self._dispatcher._numba_type_
 
+    def is_cached(self) -> bool:
+        """Whether this kernel's present code is on disk, compiled for this machine."""
+        dispatcher = self._dispatcher
+        from bellmap._util.jit_cache import is_cached
+
+        return is_cached(dispatcher)
+
     def __call__(self, *arguments: Any) -> Any:
-        """Run the kernel, and count its time if the switch has not come yet."""
+        """Run the kernel, and count its time if it runs as plain Python."""
+        consider_switching()
         if _switch.use_compiled:
             return self._run_compiled(*arguments)
-        start_time = time.perf_counter()
-        # Kernels call each other. Only the outermost call counts time, but any call may switch.
-        is_outermost = _switch.deadline == math.inf
-        if is_outermost:
-            _switch.deadline = start_time + _MAX_SECONDS_IN_PYTHON - _switch.seconds_in_python
-        if start_time > _switch.deadline:
-            compile_from_now()
-        try:
-            # Compiled code does not warn of overflow or of division by zero either.
-            with np.errstate(all="ignore"):
-                if _switch.use_compiled:
-                    return self._run_compiled(*arguments)
-                return self.py_func(*arguments)
-        finally:
-            if is_outermost:
-                _switch.deadline = math.inf
-                _switch.seconds_in_python += time.perf_counter() - start_time
+        if _n_entries_in(arguments) > MAX_INTERPRETED_ENTRIES:
+            _switch_if_cached()
+            return self._run_compiled(*arguments)
+        with _counting_time():
+            return self.py_func(*arguments)
 
     def _run_compiled(self, *arguments: Any) -> Any:
         if not self._allocates:
@@ -114,6 +186,14 @@ class _LazyKernel:
         # It may return arrays, and `jit.compiled` explains why Ctrl-C must wait for that.
         with deferring_signals():
             return self._dispatcher(*arguments)
+
+
+def _n_entries_in(arguments: tuple[Any, ...]) -> int:
+    """Return the entries of the first named tuple of arrays, which is what a kernel works on."""
+    for argument in arguments:
+        if isinstance(argument, tuple):
+            return max(field.size for field in argument if isinstance(field, np.ndarray))
+    return 0
 
 
 def kernel(function: FunctionT) -> FunctionT:
@@ -130,3 +210,20 @@ def inlined(function: FunctionT) -> FunctionT:
     """Let kernels call a plain function, at no cost. It cannot make arrays."""
     _inlined_functions.append(function)
     return function
+
+
+def shows_cache(function: FunctionT) -> FunctionT:
+    """Mark a kernel that every compiled job uses. If it is cached, the rest are taken to be."""
+    _telling_kernels.append(cast(_LazyKernel, function))
+    return function
+
+
+def on_arrays(function: FunctionT) -> FunctionT:
+    """Mark work by NumPy and SciPy that kernels would do faster, so that its time is counted."""
+
+    @functools.wraps(function)
+    def counted(*arguments: Any, **keywords: Any) -> Any:
+        with _counting_time():
+            return function(*arguments, **keywords)
+
+    return cast(FunctionT, counted)

@@ -17,6 +17,7 @@ from bellmap.planning.kernels.forward import follow_stages
 from bellmap.planning.numerics.visits import MAX_SMALL_CHAIN_STATES, VisitEquations
 from bellmap.planning.objectives.gain import most_visited_states
 from bellmap.planning.problem import Problem
+from bellmap.planning.vectorised import rows as vectorised
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.value_table import ValueTable
 from bellmap.sources.policies.policy import Policy, policy_of
@@ -209,6 +210,11 @@ def _propagate(problem: Problem, policy: Policy, mass: Floats, discount: float =
 
     # Given no pairs by stage, the kernel plays by `weights` at every stage.
     chosen = np.zeros((0, 0)) if policy.stages is None else policy.stages
+    if problem.uses_arrays:
+        vectorised.follow_stages(
+            problem.matrix, problem.pair_state, chosen, policy.weights, discount, mass, plays
+        )
+        return plays
     # It always gets read-only views, so that it is compiled only once.
     chosen_view = freeze(np.asarray(chosen, np.int32).view())
     weights_view = freeze(policy.weights.view())

@@ -16,14 +16,15 @@ from bellmap._util import lazy_jit
 from bellmap._util.arrays import Flags, Floats, Ints, freeze, offsets_of, owners, ranges
 from bellmap.model.mdp import MDP
 from bellmap.planning.kernels import backup, graph
+from bellmap.planning.kernels import pairs as pair_kernels
 from bellmap.planning.kernels.components import Moves, strong_components
 from bellmap.planning.kernels.rows import PairRows, in_threads
 from bellmap.planning.kernels.sharing import NO_SHARING, find_sharing
 from bellmap.planning.reward_unit import ordinary_reward_size
 from bellmap.planning.rounding import backup_relative_error
+from bellmap.planning.vectorised import rows as vectorised
+from bellmap.planning.vectorised import searches
 
-# In deciding whether to compile, this many stages of a horizon count as the work of one solve.
-_STAGES_PER_SOLVE = 20
 # With more pairs than this per state, a binary search for each state beats counting the pairs.
 _MANY_PAIRS_PER_STATE = 8
 # An empty renumbering leaves the states as they are.
@@ -37,7 +38,8 @@ _DYNAMICS_CACHES = (
     "can_end",
     "moves",
     "circling",
-    "sharing",
+    "matrix",
+    "_sharing",
     "entering",
     "_renumbering",
 )
@@ -79,11 +81,8 @@ class Problem:
 
     @classmethod
     def of(cls, mdp: MDP) -> "Problem":
-        """Return a model's problem, sharing its arrays. A large one makes kernels run compiled."""
+        """Return a model's problem, sharing its arrays."""
         dynamics = mdp.dynamics
-        n_solves = max(1, (mdp.horizon or 1) // _STAGES_PER_SOLVE)
-        if len(dynamics.next_state) * n_solves > lazy_jit.MANY_ENTRIES:
-            lazy_jit.compile_from_now()
         reward = dynamics.expected_reward
         if mdp.objective.minimize:
             reward = freeze(-reward)
@@ -121,6 +120,11 @@ class Problem:
         return len(self.probability)
 
     @property
+    def size(self) -> int:
+        """The length of the longest array, which decides how the problem is worked on."""
+        return max(self.n_entries, self.n_states) + 1
+
+    @property
     def max_entries_per_state(self) -> int:
         """The most outcomes that one state has, over all its pairs."""
         return int((self.moves.stop - self.moves.first).max())
@@ -156,6 +160,23 @@ class Problem:
             gamma=float(self.gamma),
             merged=self.merged,
         )
+
+    @property
+    def uses_arrays(self) -> bool:
+        """Whether NumPy and SciPy are to work on this problem, since nothing is compiled yet."""
+        return lazy_jit.uses_arrays(self.size)
+
+    @cached_property
+    def matrix(self) -> Any:
+        """P as a SciPy sparse array with a row for each pair. It shares the problem's arrays."""
+        return vectorised.sparse_rows(
+            self.probability, self.next_state, self.offsets, self.n_states
+        )
+
+    def graph_of(self, usable: Flags | None = None) -> Any:
+        """Return where the usable pairs, by default all, can lead from each state, for SciPy."""
+        weights = np.ones(self.n_pairs) if usable is None else usable.astype(np.float64)
+        return vectorised.mix_rows(self.matrix, self.pair_offsets, weights)
 
     @cached_property
     def pair_state(self) -> Ints:
@@ -198,16 +219,34 @@ class Problem:
     @cached_property
     def regions(self) -> Ints:
         """Per state: the number of its strongly connected component."""
+        if self.uses_arrays:
+            return searches.strong_regions(self.graph_of())
         order, ends = self.components
         regions = np.empty(self.n_states, np.int32)
-        graph.number_regions(order, ends, regions)
+        regions[order] = owners(np.append(np.uint32(0), ends))
         return regions
+
+    @property
+    def n_regions(self) -> int:
+        """The number of strongly connected components."""
+        if self.uses_arrays:
+            return int(self.regions.max()) + 1
+        _, ends = self.components
+        return len(ends)
+
+    def drop_leaving(self, region: Ints, usable: Flags) -> int:
+        """Clear in `usable` the pairs that can leave their state's region, and return how many."""
+        if not self.uses_arrays:
+            return graph.drop_leaving(self.rows, region, usable)
+        is_dropped = usable & searches.can_leave(self.matrix, self.pair_state, region)
+        usable[is_dropped] = False
+        return int(np.count_nonzero(is_dropped))
 
     @cached_property
     def circling(self) -> Flags:
         """The pairs that neither end nor leave their strongly connected component."""
         circling: Flags = self.ending == 0
-        graph.drop_leaving(self.rows, self.regions, circling)
+        self.drop_leaving(self.regions, circling)
         return circling
 
     @cached_property
@@ -215,9 +254,13 @@ class Problem:
         """The pairs of other states that can enter each state, as offsets and one list."""
         return graph.entering(self.rows, np.ones(self.n_pairs, bool))
 
-    @cached_property
+    @property
     def sharing(self) -> backup.Sharing:
-        """The pairs that have the same outcomes, if those are many."""
+        """The pairs that have the same outcomes, if those are many. Only kernels make use of it."""
+        return NO_SHARING if self.uses_arrays else self._sharing
+
+    @cached_property
+    def _sharing(self) -> backup.Sharing:
         return find_sharing(self.rows)
 
     def share_rows(self) -> None:
@@ -227,7 +270,7 @@ class Problem:
     @property
     def known_sharing(self) -> backup.Sharing:
         """The `sharing` if it has been found already. One pass would not repay the search."""
-        sharing: backup.Sharing = vars(self).get("sharing", NO_SHARING)
+        sharing: backup.Sharing = vars(self).get("_sharing", NO_SHARING)
         return sharing
 
     # Backups
@@ -243,6 +286,8 @@ class Problem:
     def bellman_q(self, values: Floats) -> Floats:
         """Return Q(s, a) = r(s, a) + gamma x the sum of P(s' | s, a) V(s')."""
         values = np.array(values, np.float64)
+        if self.uses_arrays:
+            return vectorised.fill_q(self.matrix, self.reward, self.gamma, values)
         sharing = self.known_sharing
         work = self.refresh(sharing, values)
         q = np.empty(self.n_pairs)
@@ -264,29 +309,33 @@ class Problem:
 
     # Between pairs and states
 
-    def _max_and_argmax(self, per_pair: Floats) -> tuple[Floats, Ints]:
+    def best_and_greedy(self, per_pair: Floats) -> tuple[Floats, Ints]:
+        """Return what both `best` and `greedy` do."""
+        per_pair = freeze(np.asarray(per_pair, np.float64).view())
+        if self.uses_arrays:
+            return vectorised.group_best(self.pair_offsets, per_pair)
         largest = np.empty(self.n_states)
         chosen = np.empty(self.n_states, np.int32)
-        per_pair = freeze(np.asarray(per_pair, np.float64).view())
-        graph.group_best(self.rows.pair_offsets, per_pair, largest, chosen)
+        pair_kernels.group_best(self.rows.pair_offsets, per_pair, largest, chosen)
         return largest, chosen
 
     def best(self, per_pair: Floats) -> Floats:
         """Return each state's largest entry, and 0 for terminal states."""
-        return self._max_and_argmax(per_pair)[0]
+        return self.best_and_greedy(per_pair)[0]
 
     def greedy(self, per_pair: Floats) -> Ints:
         """Return each state's first pair with the largest entry, or -1 for terminal states."""
-        return self._max_and_argmax(per_pair)[1]
+        return self.best_and_greedy(per_pair)[1]
 
     def mean(self, weights: Floats, per_pair: Floats) -> Floats:
         """Return each state's mean of `per_pair` under a policy; unplayed pairs may be infinite."""
+        if self.uses_arrays:
+            return vectorised.policy_means(self.pair_offsets, weights, per_pair)
         weights = freeze(weights.view())
         per_pair = freeze(per_pair.view())
         mean = np.empty(self.n_states)
-        in_threads(
-            graph.policy_means, self.n_states, self.n_pairs, self.rows, weights, per_pair, mean
-        )
+        arguments = self.rows, weights, per_pair, mean
+        in_threads(pair_kernels.policy_means, self.n_states, self.n_pairs, *arguments)
         return mean
 
     def first(self, flags: Flags) -> Ints:
@@ -401,10 +450,14 @@ class Problem:
         state_of = state_of.astype(np.int32)
         is_added = origin < 0
         offsets = offsets_of(np.where(is_added, 1, self.offsets[origin + 1] - self.offsets[origin]))
-        next_state = np.empty(offsets[-1], np.int32)
-        probability = np.empty(offsets[-1])
-        arguments = self.rows, origin, state_of, offsets, next_state, probability
-        in_threads(graph.copy_rows, len(origin), len(probability), *arguments)
+        if self.uses_arrays:
+            next_state, probability = vectorised.copy_rows(self.matrix, origin, state_of, offsets)
+        else:
+            next_state = np.empty(offsets[-1], np.int32)
+            probability = np.empty(offsets[-1])
+            arguments = self.rows, origin, state_of, offsets, next_state, probability
+            in_threads(pair_kernels.copy_rows, len(origin), len(probability), *arguments)
+
         ending = self.ending[origin]
         ending[is_added] = 1
         reward = self.reward[origin]
@@ -435,30 +488,45 @@ class Problem:
         if is_deterministic:
             return self.copy_pairs(offsets_of(acting), np.flatnonzero(is_played))
 
+        mix_rows = self._mix_on_arrays if self.uses_arrays else self._mix_by_kernel
+        row_lengths, next_state, probability = mix_rows(weights)
+        return Problem(
+            pair_offsets=offsets_of(acting),
+            offsets=offsets_of(row_lengths[acting]),
+            next_state=next_state,
+            probability=probability,
+            ending=self.mean(weights, self.ending)[acting],
+            reward=self.mean(weights, self.reward)[acting],
+            reward_size=self.mean(weights, self.reward_size)[acting],
+            gamma=self.gamma,
+            merged=self.max_entries_per_state,
+        )
+
+    def _mix_on_arrays(self, weights: Floats) -> tuple[Ints, Ints, Floats]:
+        """Return the length of each state's mixed row, and their next states and probabilities."""
+        mixed = vectorised.mix_rows(self.matrix, self.pair_offsets, weights)
+        row_lengths = np.diff(mixed.indptr)
+        # A pair that only ends needs an entry all the same.
+        is_empty = self.acting & (row_lengths == 0)
+        row_lengths[is_empty] = 1
+        gaps = mixed.indptr[:-1][is_empty]
+        next_state = np.insert(mixed.indices, gaps, 0).astype(np.int32, copy=False)
+        return row_lengths, next_state, np.insert(mixed.data, gaps, 0.0)
+
+    def _mix_by_kernel(self, weights: Floats) -> tuple[Ints, Ints, Floats]:
+        """Return what `_mix_on_arrays` does."""
         row_lengths = np.empty(self.n_states, np.int32)
         next_state = np.empty(self.n_entries, np.int32)
         probability = np.empty(self.n_entries)
-        means = np.empty((3, self.n_states))
-        arguments = self.rows, freeze(weights.view()), row_lengths, next_state, probability, means
-        written_ranges = in_threads(graph.mix_rows, self.n_states, self.n_entries, *arguments)
-        ending, reward, reward_size = means
+        arguments = self.rows, freeze(weights.view()), row_lengths, next_state, probability
+        written = in_threads(pair_kernels.mix_rows, self.n_states, self.n_entries, *arguments)
 
         # Each thread writes where its states' entries were, so the gaps between them are closed.
         n_entries = 0
-        for start, stop in written_ranges:
+        for start, stop in written:
             length = stop - start
             if start > n_entries:
                 next_state[n_entries : n_entries + length] = next_state[start:stop]
                 probability[n_entries : n_entries + length] = probability[start:stop]
             n_entries += length
-        return Problem(
-            pair_offsets=offsets_of(acting),
-            offsets=offsets_of(row_lengths[acting]),
-            next_state=next_state[:n_entries],
-            probability=probability[:n_entries],
-            ending=ending[acting],
-            reward=reward[acting],
-            reward_size=reward_size[acting],
-            gamma=self.gamma,
-            merged=self.max_entries_per_state,
-        )
+        return row_lengths, next_state[:n_entries], probability[:n_entries]

@@ -14,6 +14,11 @@ ROUNDOFF = 2.0**-53
 # Numbers that differ by this share of their size may differ by rounding alone. The factor is a
 # round figure: a larger one would hide real differences, and a smaller one would split true ties.
 NOISE = 256 * ROUNDOFF
+# Actions count as tied only within this share of a state's value, so that tiny values still decide
+# between them (`ties.py`). For that, methods must find a tiny value to a far smaller share.
+TIE_RTOL = 1e-9
+TINY_VALUE_RTOL = TIE_RTOL / 10_000
+
 # This covers products that underflow, whose errors are absolute and not relative. It is far above
 # any such error, and far below any tolerance.
 UNDERFLOW = 1e-300
@@ -49,27 +54,40 @@ def backup_relative_error(entries: Any) -> Any:
 
 
 @inlined
-def advantage_error(
-    rate: Any, reward_size: Any, spread: Any, value: Any, leak: Any, error_in_gamma: float
-) -> Any:
-    """Return how far a pair's computed advantage can be from the exact one.
+def advantage_and_error(
+    reward: Any,
+    reward_size: Any,
+    n_entries: Any,
+    leak: Any,
+    value: Any,
+    change: Any,
+    spread: Any,
+    gamma: float,
+    error_in_gamma: float,
+) -> tuple[Any, Any]:
+    """Return a pair's advantage, and how far that figure can be from the exact one.
 
     The advantage is computed as r + gamma x the sum of p (V(s') - V(s)) - leak x V(s). The error of
-    a sum is at most `rate` times the sum of its terms' sizes (Higham, Accuracy and Stability,
-    section 3.1). To that is added the effect of the error in gamma.
+    a sum, taken in any order, is at most `backup_relative_error` times the sum of its terms' sizes
+    (Higham, Accuracy and Stability, section 4.2). To that is added the effect of gamma's error.
 
     Args:
-        rate: The relative error of the backup, from `backup_relative_error`.
+        reward: r.
         reward_size: The size of the terms that r was summed from.
-        spread: The sum of p |V(s') - V(s)| over the pair's outcomes.
-        value: V(s).
+        n_entries: The pair's outcomes, with any that were merged into them.
         leak: The share of the future that the pair loses, by discounting and by ending.
+        value: V(s).
+        change: The sum of p (V(s') - V(s)) over the pair's outcomes.
+        spread: The sum of p |V(s') - V(s)| over them.
+        gamma: The discount.
         error_in_gamma: The result of `gamma_error`.
     """
+    advantage = reward + gamma * change - leak * value
     value_size = abs(value)
+    rate = backup_relative_error(n_entries)
     from_arithmetic = rate * (reward_size + spread + leak * value_size)
     from_gamma = error_in_gamma * (value_size + spread)
-    return from_arithmetic + from_gamma + UNDERFLOW
+    return advantage, from_arithmetic + from_gamma + UNDERFLOW
 
 
 def bracket_bound(low: float, high: float, size: float) -> float:

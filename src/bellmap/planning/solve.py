@@ -12,7 +12,7 @@ from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.answer import Aim, Answer
 from bellmap.planning.methods.linear_program import LinearProgramError
 from bellmap.planning.methods.table import METHODS
-from bellmap.planning.objectives.drivers import DRIVERS, Driver, solve_from_values
+from bellmap.planning.objectives.drivers import DRIVERS, Driver
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures, solution_of
 from bellmap.planning.tolerance import Tolerance
@@ -127,21 +127,6 @@ def _solve_with_fallback(
             note += f"; {answer.note}"
         # Any correction was to the values of "auto", and must not be blamed on the linear program.
         return dataclasses.replace(answer, note=note, correction=0.0)
-
-
-def solve_warm_started(mdp: MDP, earlier: Solution | None, tol: Tolerance) -> Solution:
-    """Solve a model, starting from the values of an `earlier` solution of a similar model."""
-    lazy_jit.count_job()
-    with using_threads(None, mdp.space.n_pairs):
-        problem = Problem.of(mdp)
-        tracker = Tracker()
-        initial_values = None
-        if earlier is not None:
-            initial_values = earlier.objective.sign * earlier.V
-        with explaining_failures(mdp):
-            aim = tol.aim_for(problem)
-            answer = solve_from_values(problem, mdp.objective.kind, initial_values, aim, tracker)
-        return solution_of(mdp, answer, "auto", tol, tracker)
 
 
 def methods_for(mdp: MDP) -> tuple[str, ...]:

@@ -17,11 +17,12 @@ from bellmap._util.errors import ModelError
 from bellmap.model.mdp import MDP
 from bellmap.planning.answer import NoTotalError
 from bellmap.planning.budgets.endless import escapable_pairs
-from bellmap.planning.objectives.drivers import DRIVERS, solve_from_values
+from bellmap.planning.objectives.drivers import DRIVERS
 from bellmap.planning.problem import Problem
 from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.totals import Plays
 from bellmap.planning.tracker import Tracker
+from bellmap.planning.warm_start import solve_from_values
 from bellmap.results.budgets import Budget
 from bellmap.sources.policies.policy import Policy
 

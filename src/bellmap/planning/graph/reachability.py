@@ -2,18 +2,21 @@
 
 The algorithms are those of Baier and Katoen, Principles of Model Checking, section 10.6. Most of
 the functions take `usable`, which flags the pairs that a policy may play. Their inner loops are in
-`kernels/graph.py`.
+`kernels/graph.py`, and for use before compiling in `vectorised/searches.py`.
 """
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints, owners, ranges
+from bellmap._util.arrays import Flags, Floats, Ints, owners
 from bellmap.planning.kernels import graph
 from bellmap.planning.problem import Problem
+from bellmap.planning.vectorised import searches
 
 
 def reachable_from(problem: Problem, starts: Flags) -> Flags:
     """Flag the states that some policy can reach from `starts`, including those themselves."""
+    if problem.uses_arrays:
+        return searches.steps_from(problem.graph_of(), starts, problem.n_states) >= 0
     return graph.reached_from(problem.rows, starts)
 
 
@@ -23,6 +26,10 @@ def steps_to(problem: Problem, usable: Flags, goals: Flags, most: int | None = N
     This is a breadth-first search backwards from the goal states. A state gets -1 if it cannot
     reach any of them, or not within `most` steps.
     """
+    most_steps = most or problem.n_states
+    if problem.uses_arrays:
+        return searches.steps_from(problem.graph_of(usable).T, goals, most_steps)
+
     # The search needs the pairs that enter each state. Listing only the usable ones is quicker,
     # unless the full list is cached already, or will be used again by searches of limited depth.
     is_cached = "entering" in vars(problem)
@@ -30,7 +37,6 @@ def steps_to(problem: Problem, usable: Flags, goals: Flags, most: int | None = N
         offsets, entering_pairs = problem.entering
     else:
         offsets, entering_pairs = graph.entering(problem.rows, usable)
-    most_steps = most or problem.n_states
     return graph.steps_to_goals(
         offsets, entering_pairs, problem.pair_state, usable, goals, most_steps
     )
@@ -51,6 +57,12 @@ def attractor_policy(
     nearer, or gets -1 if it cannot arrive, or not within `most` steps.
     """
     steps = steps_to(problem, usable, problem.states_with(arrivals), most)
+    if problem.uses_arrays:
+        distances = searches.approach_distances(
+            problem.matrix, problem.pair_state, problem.ending, usable, arrivals, steps
+        )
+        nearness, nearest = problem.best_and_greedy(-distances)
+        return np.where(nearness > -np.inf, nearest, np.int32(-1))
     chosen = np.empty(problem.n_states, np.int32)
     graph.choose_approaching_pairs(problem.rows, usable, arrivals, steps, chosen)
     return chosen
@@ -83,7 +95,7 @@ def self_loop_pairs(problem: Problem, pairs: Flags) -> Flags:
     """Flag those of `pairs` that cannot go on to another state."""
     stays = pairs.copy()
     one_region_per_state = np.arange(problem.n_states, dtype=np.int32)
-    graph.drop_leaving(problem.rows, one_region_per_state, stays)
+    problem.drop_leaving(one_region_per_state, stays)
     return stays
 
 
@@ -133,13 +145,10 @@ def _possible_transitions(problem: Problem) -> tuple[Ints, Ints]:
 
 def states_on_cycles(problem: Problem) -> Ints:
     """Return the states whose strongly connected component holds other states too."""
-    order, ends = problem.components
-    if len(ends) == len(order):
-        # Each state is a component by itself.
-        return order[:0]
-    begins = np.append(np.uint32(0), ends[:-1])
-    larger_components = np.flatnonzero(ends > begins + 1)
-    return order[ranges(begins[larger_components], ends[larger_components])]
+    if problem.n_regions == problem.n_states:
+        return np.zeros(0, int)
+    region_sizes = np.bincount(problem.regions)
+    return np.flatnonzero(region_sizes[problem.regions] > 1)
 
 
 def maximal_end_components(problem: Problem, usable: Flags) -> tuple[Ints, Flags]:
@@ -161,8 +170,7 @@ def maximal_end_components(problem: Problem, usable: Flags) -> tuple[Ints, Flags
         return component, inside
 
     # A component cannot split if it has lost no pair, or if it is a single state.
-    _, component_ends = problem.components
-    if inside.all() or len(component_ends) == problem.n_states:
+    if inside.all() or problem.n_regions == problem.n_states:
         region = problem.regions
     else:
         region = _drop_leaving_until_stable(problem, inside)
@@ -186,12 +194,12 @@ def _drop_leaving_until_stable(problem: Problem, inside: Flags) -> Ints:
     is_kept = np.ones(len(pairs), bool)
     while True:
         # Following dead ends backwards drops at once what would otherwise take many rounds.
-        _drop_dead_ends(subproblem, graph.entering(subproblem.rows, is_kept), is_kept)
+        _drop_dead_ends(subproblem, is_kept)
         subproblem = subproblem.restrict(np.flatnonzero(is_kept))
         pairs = pairs[is_kept]
 
         is_kept = np.ones(len(pairs), bool)
-        n_dropped = graph.drop_leaving(subproblem.rows, subproblem.regions, is_kept)
+        n_dropped = subproblem.drop_leaving(subproblem.regions, is_kept)
         if n_dropped == 0:
             break
 
@@ -218,13 +226,13 @@ def _subproblem_of(problem: Problem, pairs: Ints) -> tuple[Problem, Ints]:
     return problem.copy_pairs(pair_offsets, pairs, new_numbers), states
 
 
-def _drop_dead_ends(problem: Problem, entering: tuple[Ints, Ints], usable: Flags) -> None:
-    """Clear each usable pair that can enter a state which no usable pair leaves, repeatedly.
-
-    `entering` lists the pairs that can enter each state, as `Problem.entering` does.
-    """
-    offsets, entering_pairs = entering
-    graph.drop_dead_ends(problem.rows, offsets, entering_pairs, problem.pair_state, usable)
+def _drop_dead_ends(problem: Problem, usable: Flags) -> None:
+    """Clear each usable pair that can enter a state which no usable pair leaves, repeatedly."""
+    if problem.uses_arrays:
+        searches.drop_dead_ends(problem.matrix, problem.pair_state, problem.ending, usable)
+    else:
+        offsets, entering_pairs = problem.entering
+        graph.drop_dead_ends(problem.rows, offsets, entering_pairs, problem.pair_state, usable)
 
 
 def can_always_end(problem: Problem) -> bool:
@@ -232,9 +240,9 @@ def can_always_end(problem: Problem) -> bool:
 
     That is so if each strongly connected component has a way out.
     """
-    _, component_ends = problem.components
-    has_exit = np.zeros(len(component_ends), bool)
-    graph.flag_exits(problem.rows, problem.regions, problem.circling, has_exit)
+    is_exit = ~problem.acting | problem.states_with(~problem.circling)
+    has_exit = np.zeros(problem.n_regions, bool)
+    has_exit[problem.regions[is_exit]] = True
     return bool(has_exit.all())
 
 
@@ -253,4 +261,4 @@ def almost_sure_pairs(problem: Problem) -> Flags:
         if not newly_unsafe.any():
             return is_safe
         is_safe &= ~newly_unsafe
-        _drop_dead_ends(problem, problem.entering, is_safe)
+        _drop_dead_ends(problem, is_safe)

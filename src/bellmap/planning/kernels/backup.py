@@ -11,6 +11,7 @@ import numpy as np
 from bellmap._util.arrays import Floats, Index, Ints, Number
 from bellmap._util.lazy_jit import inlined, kernel
 from bellmap.planning.kernels.rows import PairRows, leak_of
+from bellmap.planning.rounding import NOISE
 
 # Up to this many entries, setting up a loop would cost more than the sum, so it is unrolled.
 _SHORT_ROW = 8
@@ -57,7 +58,10 @@ class Sweep(NamedTuple):
     drift: float
     """The sum of the spans of all changes to the values so far."""
     margin: float
-    """A choice is kept unless another beats it by more. Below 0, the first best is taken."""
+    """A choice is kept unless another beats it by more.
+
+    Below 0, the first pair that is within rounding of the best is taken, whatever was chosen.
+    """
     backwards: bool
     gain: float
     """The reward per step, which is taken off every Q-value under average reward."""
@@ -149,6 +153,18 @@ def _best_two(
     return best_pair, best_q, second_q
 
 
+@inlined
+def _first_reaching(
+    rows: PairRows, sharing: Sharing, state: Index, values: Floats, least_q: float
+) -> Index:
+    """Return a state's first pair whose Q-value is at least `least_q`, or else its last."""
+    last = np.uint32(rows.pair_offsets[state + np.uint32(1)] - 1)
+    for pair in range(rows.pair_offsets[state], last):
+        if q_value(rows, sharing, pair, values) >= least_q:
+            return pair
+    return last
+
+
 @kernel
 def improve(
     first: int,
@@ -178,11 +194,19 @@ def improve(
         if choices.safe_until[state] <= sweep.drift:
             best_pair, best_q, second_q = _best_two(rows, sharing, state, values)
             gap = best_q - second_q
+            if sweep.margin < 0:
+                # Rounding differs with the order of a sum, so it must not decide a tie.
+                gap -= NOISE * abs(best_q)
+                if gap <= 0:
+                    best_pair = _first_reaching(
+                        rows, sharing, state, values, best_q - NOISE * abs(best_q)
+                    )
             choices.safe_until[state] = sweep.drift + gap
             if best_pair != old_pair:
                 # The old pair is at best second, so a wide gap spares computing its Q-value.
                 if (
                     old_pair < 0
+                    or sweep.margin < 0
                     or gap > sweep.margin
                     or best_q - q_value(rows, sharing, np.uint32(old_pair), values) > sweep.margin
                 ):

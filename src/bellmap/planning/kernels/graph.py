@@ -3,14 +3,12 @@
 The searches ask only which outcomes are possible, so an entry with probability 0 is no edge. Many
 take flags called `usable`, and then see only those pairs. A *region* is a set of states that share
 a number, usually a strongly connected component.
-
-After the searches come the loops that copy, mix and compare the pairs of each state.
 """
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap._util.lazy_jit import allocating_kernel, kernel, signed
+from bellmap._util.arrays import Flags, Ints
+from bellmap._util.lazy_jit import allocating_kernel, kernel
 from bellmap.planning.kernels.rows import PairRows
 
 
@@ -99,7 +97,7 @@ def choose_approaching_pairs(
         least_distance = np.inf
         for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
             makes_progress = arrivals[pair]
-            expected_distance = 0.0 if arrivals[pair] else lost_distance * rows.ending[pair]
+            expected_distance = 0.0
             for entry in range(rows.offsets[pair], rows.offsets[pair + 1]):
                 probability = rows.probability[entry]
                 next_steps = steps[rows.next_state[entry]]
@@ -107,6 +105,8 @@ def choose_approaching_pairs(
                     makes_progress = True
                 distance = next_steps + 1.0 if next_steps >= 0 else lost_distance
                 expected_distance += probability * distance
+            if not arrivals[pair]:
+                expected_distance += lost_distance * rows.ending[pair]
             if makes_progress and expected_distance < least_distance:
                 least_distance = expected_distance
                 chosen[state] = pair
@@ -170,28 +170,6 @@ def reverse_breadth_first_order(rows: PairRows, states: Ints, row_of: Ints) -> I
 
 
 @kernel
-def number_regions(order: Ints, ends: Ints, region: Ints) -> None:
-    """Set `region` to i for the states in `order[ends[i - 1]:ends[i]]`."""
-    number = 0
-    for position, state in enumerate(order):
-        region[state] = number
-        if position + 1 == ends[number]:
-            number += 1
-
-
-@kernel
-def flag_exits(rows: PairRows, region: Ints, circling: Flags, has_exit: Flags) -> None:
-    """Flag in `has_exit` the regions that hold a terminal state, or a pair not `circling`."""
-    for state in range(len(region)):
-        first_pair = rows.pair_offsets[state]
-        stop_pair = rows.pair_offsets[state + 1]
-        is_exit = first_pair == stop_pair
-        for pair in range(first_pair, stop_pair):
-            is_exit |= not circling[pair]
-        has_exit[region[state]] |= is_exit
-
-
-@kernel
 def drop_leaving(rows: PairRows, region: Ints, usable: Flags) -> int:
     """Clear in `usable` the pairs that can leave their state's region, and return how many."""
     n_dropped = 0
@@ -246,122 +224,3 @@ def drop_dead_ends(
                 if n_exits[predecessor] == 0:
                     stack[n_stacked] = predecessor
                     n_stacked += 1
-
-
-@kernel
-def copy_rows(
-    first: int,
-    stop: int,
-    rows: PairRows,
-    old_pairs: Ints,
-    new_state_of: Ints,
-    new_offsets: Ints,
-    new_next_state: Ints,
-    new_probability: Floats,
-) -> None:
-    """Fill some rows of a new problem, whose pair k is a copy of the pair `old_pairs[k]`.
-
-    Where that is -1, the new pair only ends the episode, and gets one entry with probability 0.
-    Next states are renumbered by `new_state_of`, unless that is empty.
-    """
-    is_renumbered = len(new_state_of) > 0
-    for new_pair in range(first, stop):
-        old_pair = old_pairs[new_pair]
-        new_first = np.uint32(new_offsets[new_pair])
-        if old_pair < 0:
-            new_next_state[new_first] = 0
-            new_probability[new_first] = 0.0
-            continue
-        old_first = rows.offsets[old_pair]
-        row_length = np.uint32(new_offsets[new_pair + 1] - new_offsets[new_pair])
-        for slot in range(row_length):
-            next_state = rows.next_state[old_first + slot]
-            if is_renumbered:
-                new_next_state[new_first + slot] = new_state_of[next_state]
-            else:
-                new_next_state[new_first + slot] = np.int32(next_state)
-            new_probability[new_first + slot] = rows.probability[old_first + slot]
-
-
-@allocating_kernel
-def mix_rows(
-    first: int,
-    stop: int,
-    rows: PairRows,
-    weights: Floats,
-    row_lengths: Ints,
-    new_next_state: Ints,
-    new_probability: Floats,
-    means: Floats,
-) -> tuple[int, int]:
-    """Write some states' rows of the Markov chain that plays each pair with chance `weights`.
-
-    That is P(s' | s) = the sum over a of weights(s, a) P(s' | s, a), with one entry for each s'.
-    `row_lengths` gets each state's number of entries. The three rows of `means` get its mean
-    ending, reward and reward size.
-
-    The entries are packed from where the old ones of state `first` begin, so that threads cannot
-    overlap. Return the first entry written, and the one after the last.
-    """
-    first_written = signed(rows.offsets[rows.pair_offsets[first]])
-    cursor = first_written
-    # Per next state: 1 more than its latest entry. Entries of earlier rows are told apart by lying
-    # before the present row, so this is never cleared.
-    entry_after = np.zeros(len(row_lengths), np.uint32)
-    for state in range(first, stop):
-        row_first = cursor
-        ending = 0.0
-        reward = 0.0
-        reward_size = 0.0
-        for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
-            weight = weights[pair]
-            if weight > 0:
-                ending += weight * rows.ending[pair]
-                reward += weight * rows.reward[pair]
-                reward_size += weight * rows.reward_size[pair]
-                for entry in range(rows.offsets[pair], rows.offsets[pair + np.uint32(1)]):
-                    next_state = rows.next_state[entry]
-                    probability = weight * rows.probability[entry]
-                    is_in_row = entry_after[next_state] > row_first
-                    if is_in_row:
-                        new_probability[entry_after[next_state] - np.uint32(1)] += probability
-                    else:
-                        new_next_state[np.uint32(cursor)] = next_state
-                        new_probability[np.uint32(cursor)] = probability
-                        cursor += 1
-                        entry_after[next_state] = cursor
-        means[0, state] = ending
-        means[1, state] = reward
-        means[2, state] = reward_size
-        row_lengths[state] = cursor - row_first
-    return first_written, cursor
-
-
-@kernel
-def policy_means(
-    first: int, stop: int, rows: PairRows, weights: Floats, per_pair: Floats, out: Floats
-) -> None:
-    """Write into `out` some states' sums of `weights` x `per_pair` over their pairs.
-
-    A pair with no weight adds nothing, even if its number is infinite.
-    """
-    for state in range(first, stop):
-        total = 0.0
-        for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
-            weight = weights[pair]
-            total += weight * per_pair[pair] if weight > 0 else 0.0
-        out[state] = total
-
-
-@kernel
-def group_best(offsets: Ints, items: Floats, maxima: Floats, positions: Ints) -> None:
-    """Write each group's largest item and its first position; 0 and -1 for an empty group."""
-    for group in range(len(maxima)):
-        maximum = 0.0
-        best_position = -1
-        for position in range(offsets[group], offsets[group + 1]):
-            if best_position < 0 or items[position] > maximum:
-                maximum = items[position]
-                best_position = signed(position)
-        maxima[group] = maximum
-        positions[group] = best_position

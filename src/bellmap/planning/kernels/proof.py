@@ -11,22 +11,22 @@ nears 1. Each advantage comes with an error, such that
 
     |exact A - computed A| <= error.
 
-`rounding.advantage_error` gives that error. It is the usual bound for a sum in floating point
-(Higham, Accuracy and Stability, section 3.1), and also covers reading the model's numbers. So a
+`rounding.advantage_and_error` gives both. That is the usual bound for a sum in floating point
+(Higham, Accuracy and Stability, section 4.2), and also covers reading the model's numbers. So a
 proof uses A + error wherever it needs the most that A can be, and A - error for the least.
 
 `objectives/__init__.py` explains how bounds on values follow.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Index, Ints
-from bellmap._util.lazy_jit import inlined, kernel
+from bellmap._util.lazy_jit import inlined, kernel, shows_cache
 from bellmap.planning.kernels.backup import Sharing
 from bellmap.planning.kernels.rows import PairRows, leak_of
-from bellmap.planning.rounding import NOISE, advantage_error, backup_relative_error
+from bellmap.planning.rounding import NOISE, advantage_and_error
 
 # However loose the bound, Q-values that differ by this share of their size are not tied. A wider
 # margin would call plainly worse actions best, and a narrower one would split true ties.
@@ -99,11 +99,18 @@ def _advantage(
         spread = shared.sums[row, _SPREAD] + 2 * abs(shift)
     else:
         change, spread = _sums_around(rows, pair, values, value)
-    leak = leak_of(rows, pair)
     n_entries = rows.offsets[pair + np.uint32(1)] - rows.offsets[pair]
-    rate = backup_relative_error(n_entries + rows.merged)
-    error = advantage_error(rate, rows.reward_size[pair], spread, value, leak, gamma_error)
-    return rows.reward[pair] + rows.gamma * change - leak * value, error
+    return advantage_and_error(
+        rows.reward[pair],
+        rows.reward_size[pair],
+        n_entries + rows.merged,
+        leak_of(rows, pair),
+        value,
+        change,
+        spread,
+        rows.gamma,
+        gamma_error,
+    )
 
 
 @kernel
@@ -114,15 +121,15 @@ def examine(
     shared: RowSums,
     values: Floats,
     gamma_error: float,
-    slack: float,
     advantages: Floats,
     errors: Floats,
     chosen: Ints,
+    leads: Floats,
 ) -> tuple[float, float, float]:
     """Write the `advantages` of `values`, their `errors`, and the greedy policy `chosen`.
 
-    `errors` may be empty, and is then left out. The policy plays the first pair that is within both
-    `slack` and rounding of the best, so that rounding does not decide ties.
+    `errors` may be empty, and is then left out. The policy plays the first pair with the greatest
+    advantage. `leads` gets how far that lies above the next lower one, or infinity if none does.
 
     Returns:
         low: The least (advantage - error) / leak along the policy.
@@ -134,18 +141,19 @@ def examine(
     low = np.inf
     high = -np.inf
     finest = np.inf
-    for state in range(first, stop):
+    for state in range(np.uint32(first), np.uint32(stop)):
         value = values[state]
         first_pair = rows.pair_offsets[state]
-        stop_pair = rows.pair_offsets[state + 1]
+        stop_pair = rows.pair_offsets[state + np.uint32(1)]
         if stop_pair <= first_pair:
             chosen[state] = -1
+            leads[state] = np.inf
             continue
 
         best = first_pair
         best_advantage = -np.inf
         best_error = 0.0
-        earlier_advantage = -np.inf  # the largest of the pairs before `best`
+        runner_up = -np.inf
         for pair in range(first_pair, stop_pair):
             advantage, error = _advantage(rows, shared, pair, values, value, gamma_error)
             advantages[pair] = advantage
@@ -156,38 +164,31 @@ def examine(
             # Written in this way, the test spares most divisions, and NaN makes `high` infinite.
             if not upper <= high * leak:
                 high = upper / leak if upper < np.inf else np.inf
-            if advantage > best_advantage:
-                earlier_advantage = best_advantage
-                best = pair
-                best_advantage = advantage
-                best_error = error
 
-        least_tied = best_advantage - min(NOISE * (abs(value) + rows.reward_size[best]), slack)
-        if earlier_advantage >= least_tied:
-            for pair in range(first_pair, best):
-                if advantages[pair] >= least_tied:
-                    best = pair
-                    best_advantage, best_error = _advantage(
-                        rows, shared, pair, values, value, gamma_error
-                    )
-                    break
+            # Each line compiles to one instruction, where a branch would often be mispredicted.
+            is_better = advantage > best_advantage
+            loser = best_advantage if is_better else advantage
+            loser = runner_up if advantage == best_advantage else loser
+            runner_up = loser if loser > runner_up else runner_up
+            best = pair if is_better else best
+            best_error = error if is_better else best_error
+            best_advantage = advantage if is_better else best_advantage
+
         chosen[state] = best
+        leads[state] = best_advantage - runner_up
         leak = leak_of(rows, best) if rows.gamma < 1 else 1.0
         low = min(low, (best_advantage - best_error) / leak)
         finest = min(finest, best_error / leak)
     return low, high, finest
 
 
-@kernel
-def add_errors(advantages: Floats, errors: Floats, chosen: Ints) -> None:
-    """Overwrite each advantage A with A + error, or with |A| + error along the policy `chosen`."""
-    for pair in chosen:
-        if pair >= 0:
-            advantages[pair] = abs(advantages[pair])
-    for pair in range(len(advantages)):
-        advantages[pair] += errors[pair]
+@inlined
+def tie_width(size: Any, q_error: Any) -> Any:
+    """Return how far below the best a Q-value of this `size` can be, and yet count as tied."""
+    return np.maximum(NOISE * size, np.minimum(q_error, WIDEST_TIE * size))
 
 
+@shows_cache
 @kernel
 def flag_ties(
     first: int,
@@ -214,7 +215,6 @@ def flag_ties(
         for pair in pairs:
             size = value_size + rows.reward_size[pair]
             q_error = q_errors[pair] if len(q_errors) > 1 else q_errors[0]
-            margin = max(NOISE * size, min(q_error, WIDEST_TIE * size))
-            tied[pair] = q[pair] >= best_q - margin
+            tied[pair] = q[pair] >= best_q - tie_width(size, q_error)
             if add_values:
                 q[pair] += values[state]

@@ -11,7 +11,7 @@ import numpy as np
 from bellmap._util.arrays import Index, Ints, offsets_of
 from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel
 from bellmap.planning.kernels.backup import Sharing
-from bellmap.planning.kernels.graph import copy_rows
+from bellmap.planning.kernels.pairs import copy_rows
 from bellmap.planning.kernels.rows import PairRows, in_threads
 
 _NO_INDICES = np.zeros(0, np.uint32)

@@ -22,7 +22,7 @@ from bellmap._util.arrays import Floats, Index, Ints
 from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel
 from bellmap.planning.kernels.bfs_order import BfsOrder
 from bellmap.planning.kernels.rows import PairRows, leak_of
-from bellmap.planning.rounding import ROUNDOFF
+from bellmap.planning.rounding import ROUNDOFF, TINY_VALUE_RTOL
 from bellmap.planning.tracker import Tracker
 
 # The figures below are round ones, chosen by judgement. They change only the time that a solve
@@ -32,8 +32,6 @@ from bellmap.planning.tracker import Tracker
 MAX_ROW_WIDTH = 8
 # Shorter segments skip settled states more exactly, and longer ones need less bookkeeping.
 _SEGMENT_STATES = 256
-# The size of the values, which scales their rounding, is read from one state in this many.
-_STATES_PER_SAMPLE = 32
 # Round k follows its policy k times, within these limits. Early policies are soon replaced, so
 # following them for long would be wasted.
 _MIN_POLICY_SWEEPS = 8
@@ -105,6 +103,8 @@ class Segments(NamedTuple):
     """How much the values that it reads have changed since it was last swept."""
     change_since_improvement: Floats
     """How much they changed between the last comparison of its actions and its last sweep."""
+    negligible: Floats
+    """A change in them that is too small to call for a sweep."""
 
     @staticmethod
     def unswept(n_states: int) -> "Segments":
@@ -115,6 +115,7 @@ class Segments(NamedTuple):
             stop_reader=np.arange(1, n_segments + 1),
             change_since_sweep=np.full(n_segments, np.inf),
             change_since_improvement=np.zeros(n_segments),
+            negligible=np.zeros(n_segments),
         )
 
 
@@ -146,12 +147,10 @@ def sweep_outwards(
     relaxation = 1.0
     residuals: list[float] = []
     while not residuals or residuals[-1] > 0:
-        # 1 and 2. Improve and follow. A change as small as rounding might never die out.
-        rounding = 4 * ROUNDOFF * float(np.abs(values[::_STATES_PER_SAMPLE]).max())
-        negligible = max(threshold, rounding)
+        # 1 and 2. Improve and follow.
         n_sweeps = min(max(_MIN_POLICY_SWEEPS, len(residuals)), _MAX_POLICY_SWEEPS)
         residual = _sweep_round(
-            offsets, pairs, policy, segments, values, negligible, n_sweeps, relaxation, slots
+            offsets, pairs, policy, segments, values, threshold, n_sweeps, relaxation, slots
         )
         tracker.record(residual)
         residuals.append(residual)
@@ -268,14 +267,14 @@ def _sweep_round(
     policy: PaddedRows,
     segments: Segments,
     values: Floats,
-    negligible: float,
+    threshold: float,
     n_policy_sweeps: int,
     relaxation: float,
     slots: Slots,
 ) -> float:
     """Steps 1 and 2: improve `policy` in one sweep, and follow it in `n_policy_sweeps` more.
 
-    Each sweep skips the segments whose inputs have changed by no more than `negligible`. Return the
+    Each sweep skips the segments whose inputs have changed by a negligible amount. Return the
     largest change of the first sweep, which is 0 only if that skipped them all.
     """
     since_sweep = segments.change_since_sweep
@@ -287,12 +286,13 @@ def _sweep_round(
             input_change = since_sweep[segment]
             if is_improving:
                 input_change += since_improvement[segment]
-            if input_change <= negligible:
+            if input_change <= segments.negligible[segment]:
                 continue
             first = np.uint32(segment * _SEGMENT_STATES)
             stop = np.uint32(min(len(values), (segment + 1) * _SEGMENT_STATES))
             if is_improving:
                 change = _improve(first, stop, offsets, pairs, policy, values, slots)
+                segments.negligible[segment] = _negligible(first, stop, policy, values, threshold)
                 since_improvement[segment] = 0.0
                 residual = max(residual, change, _MIN_RESIDUAL)
             else:
@@ -302,6 +302,25 @@ def _sweep_round(
             for reader in range(segments.first_reader[segment], segments.stop_reader[segment]):
                 since_sweep[reader] += change
     return residual
+
+
+@inlined
+def _negligible(
+    first: Index, stop: Index, policy: PaddedRows, values: Floats, threshold: float
+) -> float:
+    """Return a change that is too small to matter to some states.
+
+    Far from a goal, values may be tiny and yet decide actions, so they have their own threshold. A
+    change as small as rounding is always negligible, since it might never die out.
+    """
+    size = 0.0
+    has_free_step = False
+    for state in range(first, stop):
+        size = max(size, abs(values[state]))
+        has_free_step |= policy.reward[state] == 0
+    if has_free_step:
+        threshold = min(threshold, TINY_VALUE_RTOL * size)
+    return max(threshold, 4 * ROUNDOFF * size)
 
 
 @inlined

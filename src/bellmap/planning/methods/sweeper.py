@@ -1,18 +1,27 @@
 """Repeated Bellman backups of all states, for value iteration and for backward induction."""
 
+import time
+
 import numpy as np
 
+from bellmap._util import lazy_jit
 from bellmap._util.arrays import Floats, Ints
 from bellmap.planning.kernels import sweeps
 from bellmap.planning.kernels.backup import Choices, combine_improvements, improve
 from bellmap.planning.kernels.rows import ENTRIES_PER_THREAD, in_threads
 from bellmap.planning.kernels.sharing import NO_SHARING
 from bellmap.planning.problem import Problem
+from bellmap.planning.rounding import NOISE
+from bellmap.planning.vectorised import rows as vectorised
 
 _NO_PLAN = np.zeros((0, 0), np.int32)
 # A compiled call shows no progress and does not hear Ctrl-C, so it reads only about this many
 # entries. The figure is a round one, large enough that the cost of the call itself is lost in it.
 _MAX_ENTRIES_PER_CALL = 20_000_000
+
+
+# In choosing between plain Python and SciPy, this many sweeps count as the work of one solve.
+_SWEEPS_PER_SOLVE = 20
 
 
 class Sweeper:
@@ -89,6 +98,8 @@ class Sweeper:
         It stops after a sweep that changes no value by more than `threshold`, which by default
         never happens. It also stops early so that progress can show, so callers ask in a loop.
         """
+        if self._uses_arrays(most):
+            return np.array([self._sweep_on_arrays(most)])
         if self._uses_threads:
             return np.array([self._sweep_in_threads()])
         max_sweeps = min(most, _MAX_ENTRIES_PER_CALL // self._problem.n_entries + 1)
@@ -105,6 +116,26 @@ class Sweeper:
             changes,
         )
         return changes[:n_sweeps]
+
+    def _uses_arrays(self, n_sweeps: int) -> bool:
+        """Whether SciPy is to make the next of `n_sweeps` sweeps. It cannot sweep in place."""
+        n_solves = max(1, n_sweeps // _SWEEPS_PER_SOLVE)
+        return len(self._table) > 1 and lazy_jit.uses_arrays(n_solves * self._problem.size)
+
+    @lazy_jit.on_arrays
+    def _sweep_on_arrays(self, n_sweeps_left: int) -> float:
+        """Make one sweep as `sweeps.sweep_many` would, and return its largest change."""
+        start_time = time.perf_counter()
+        problem = self._problem
+        source, target = sweeps.source_and_target(self._table, self._state)
+        q = vectorised.fill_q(problem.matrix, problem.reward, problem.gamma, self._table[source])
+        best_q, self.chosen[:] = vectorised.group_best(problem.pair_offsets, q, NOISE)
+        self._table[target] = best_q
+        if len(self._plan):
+            self._plan[target] = self.chosen
+        change = (best_q - self._table[source])[problem.acting]
+        lazy_jit.consider_switching(n_sweeps_left * (time.perf_counter() - start_time))
+        return sweeps.record_sweep(self._state, change.min(), change.max())
 
     def _sweep_in_threads(self) -> float:
         """Make one sweep as `sweeps.sweep_many` would, and return its largest change."""

@@ -2,5 +2,6 @@
 
 - `advantage.py` computes Bellman residuals, and limits their rounding error.
 - `linear.py` gives a policy's values, and `visits.py` its expected visits.
-- `kernel_chain.py` lets the solver that both use, `_util/chain_solver.py`, work with the kernels.
+- `kernel_chain.py` lets the solver that both use, `_util/chain_solver.py`, work with the kernels,
+  and `array_chain.py` without them.
 """

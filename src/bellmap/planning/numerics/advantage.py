@@ -16,6 +16,7 @@ from bellmap.planning.kernels import proof
 from bellmap.planning.kernels.rows import in_threads
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE, gamma_error
+from bellmap.planning.vectorised import proof as vectorised_proof
 
 # `proof.RowSums` holds this many numbers for each distinct row.
 _SUMS_PER_ROW = 4
@@ -43,6 +44,8 @@ class AdvantageSummary(NamedTuple):
     """Per pair: Q(s, a) - V(s), as computed."""
     chosen: Ints
     """Per state: the pair that a greedy policy plays, or -1 in a terminal state."""
+    leads: Floats
+    """Per state: how far that pair's advantage lies above the next lower one, or infinity."""
     low: float
     """The least (advantage - error) / leak of a chosen pair."""
     high: float
@@ -54,7 +57,7 @@ class AdvantageSummary(NamedTuple):
 def advantages(problem: Problem, values: Floats) -> Advantages:
     """Return the advantage of every pair under `values`, and a limit on its rounding error."""
     errors = np.empty(problem.n_pairs)
-    examined = examine(problem, values, slack=0.0, errors=errors)
+    examined = examine(problem, values, errors)
     return Advantages(value=examined.advantage, error=errors)
 
 
@@ -70,48 +73,54 @@ def residual_problem(problem: Problem, advantage: Advantages) -> Problem:
     return problem.with_rewards(advantage.value, np.abs(advantage.value) + size_for_error)
 
 
-def examine(
-    problem: Problem, values: Floats, slack: float, errors: Floats | None = None
-) -> AdvantageSummary:
+def examine(problem: Problem, values: Floats, errors: Floats | None = None) -> AdvantageSummary:
     """Compute the advantages, a greedy policy and the extremes, in one pass over all pairs.
 
     Args:
         problem: The problem.
         values: V, with a number for each state.
-        slack: The policy plays the first pair that is within both this and rounding of the best.
         errors: If given, it is filled with a limit on the rounding error of each advantage.
     """
     values = writable(values)
-    row_sums = _sum_shared_rows(problem, values)
-    work = problem.n_entries
-    if len(row_sums.sums):
-        work = _ENTRIES_PER_SHARED_PAIR * problem.n_pairs
     advantage = np.empty(problem.n_pairs)
     chosen = np.empty(problem.n_states, np.int32)
+    leads = np.empty(problem.n_states)
     if errors is None:
-        # The kernel writes no errors into an empty array.
+        # No errors are written into an empty array.
         errors = advantage[:0]
-    extremes_by_thread = in_threads(
-        proof.examine,
-        problem.n_states,
-        work,
-        problem.rows,
-        row_sums,
-        values,
-        gamma_error(problem.rows.gamma),
-        float(slack),
-        advantage,
-        errors,
-        chosen,
-    )
-    lows, highs, finest_errors = zip(*extremes_by_thread, strict=True)
+    arguments = values, gamma_error(problem.rows.gamma), advantage, errors, chosen, leads
+
+    if problem.uses_arrays:
+        extremes = [vectorised_proof.examine(problem, *arguments)]
+    else:
+        row_sums = _sum_shared_rows(problem, values)
+        work = problem.n_entries
+        if len(row_sums.sums):
+            work = _ENTRIES_PER_SHARED_PAIR * problem.n_pairs
+        extremes = in_threads(
+            proof.examine, problem.n_states, work, problem.rows, row_sums, *arguments
+        )
+
+    lows, highs, finest_errors = zip(*extremes, strict=True)
     return AdvantageSummary(
         advantage=advantage,
         chosen=chosen,
+        leads=leads,
         low=float(min(lows)),
         high=float(max(highs)),
         finest=float(min(finest_errors)),
     )
+
+
+def least_along(
+    problem: Problem, values: Floats, examined: AdvantageSummary, chosen: Ints
+) -> float:
+    """Return a `low` that holds for the policy `chosen` too, given what `examine` returned."""
+    is_changed = chosen != examined.chosen
+    if not is_changed.any():
+        return examined.low
+    changed = problem.induced_chain(np.where(is_changed, chosen, -1))
+    return min(examined.low, examine(changed, values).low)
 
 
 def _sum_shared_rows(problem: Problem, values: Floats) -> proof.RowSums:

@@ -26,7 +26,7 @@ from bellmap.planning.problem import Problem
 # Ctrl-C is not heard during an elimination, so even a long one stops after this many operations.
 _LONG_ELIMINATION_OPERATIONS = 300_000_000
 # With fewer entries than this, sparse LU is too cheap for BiCGSTAB to repay loading Numba.
-_MIN_ENTRIES_TO_ITERATE = lazy_jit.MANY_ENTRIES // 4
+_MIN_ENTRIES_TO_ITERATE = lazy_jit.MAX_INTERPRETED_ENTRIES
 
 # An equation of values holds if its residual is this share of its terms, which leaves room for the
 # rounding of a sum of some hundreds of terms.
@@ -105,23 +105,25 @@ class KernelChain:
         """Solve by elimination without subtraction, within the quick budget or the long one."""
         if quick:
             return self.eliminate_within(self._quick_budget, b, transposed)
-        lazy_jit.compile_from_now()
-        return self.eliminate_within(EliminationBudget(_LONG_ELIMINATION_OPERATIONS), b, transposed)
+        return self._eliminate(_LONG_ELIMINATION_OPERATIONS, b, transposed)
 
     def eliminate_within(
         self, budget: EliminationBudget, b: Floats, transposed: bool
     ) -> Floats | None:
         """Return the solution, or None if the chain is singular or the budget is not enough."""
-        chain = self._chain
         n = len(b)
         counted_entries = min(self._n_entries, _MAX_COUNTED_ENTRIES_PER_STATE * n)
         operations = budget.fixed + budget.per_state * n + budget.per_entry * counted_entries
+        return self._eliminate(operations, b, transposed)
+
+    def _eliminate(self, operations: int, b: Floats, transposed: bool) -> Floats | None:
+        chain = self._chain
         moves = Moves(chain.first, chain.stop, chain.column, chain.weight)
         if transposed:
             x = b.copy()
             is_solved = gth.eliminate_transposed(moves, chain.leak, x, operations)
         else:
-            x = np.empty(n)
+            x = np.empty(len(b))
             is_solved = gth.eliminate(moves, chain.leak, b, x, operations)
         return x if is_solved else None
 
@@ -129,7 +131,6 @@ class KernelChain:
         """Solve by preconditioned BiCGSTAB. If `transposed`, b is a flow and so is not negative."""
         if self._n_entries < _MIN_ENTRIES_TO_ITERATE:
             return None
-        lazy_jit.compile_from_now()
         if transposed:
             return self._iterate_flow(b)
         return self._iterate_values(b)
@@ -192,7 +193,8 @@ class KernelChain:
     def _iterate_flow(self, b: Floats) -> Floats | None:
         """Solve x = b + x W until nearly all of the entering flow b is accounted for."""
         backwards = self.to_sparse().T.tocsr()
-        chain = _with_weights(self._chain, backwards)
+        # BiCGSTAB reads the leak only as the diagonal of an empty row, which must be 1 here.
+        chain = chain_with_weights(backwards, np.ones(len(b)), self.scale)
         entering = b.sum()
         tolerance = _FLOW_RTOL * entering
         x = np.zeros(len(b))
@@ -211,19 +213,25 @@ class KernelChain:
         return None
 
 
-def _with_weights(chain: Chain, weights: Any) -> Chain:
-    """Return a chain for BiCGSTAB whose W is a CSR array with sorted rows and no diagonal."""
+def chain_with_weights(weights: Any, leak: Floats, scale: Floats) -> Chain:
+    """Return a chain for the solvers, whose W is a CSR array with sorted rows and no diagonal."""
     offsets = weights.indptr.astype(np.uint32)
     column = weights.indices.astype(np.uint32)
     is_lower = column < owners(weights.indptr)
     n_lower_before = np.cumulative_sum(is_lower, include_initial=True)
     n_lower_in_row = np.diff(n_lower_before[offsets]).astype(np.uint32)
-    return chain._replace(
+    # What only the engine reads is left empty.
+    return Chain(
+        states=np.zeros(0, np.uint32),
+        row_of=np.zeros(0, np.int32),
+        pair=np.zeros(0, np.int32),
         first=offsets[:-1],
         middle=offsets[:-1] + n_lower_in_row,
         stop=offsets[1:],
         column=column,
         weight=weights.data,
-        # BiCGSTAB reads the leak only as the diagonal of an empty row, which must be 1 here.
-        leak=np.ones(len(n_lower_in_row)),
+        reward=np.zeros(0),
+        leak=leak,
+        scale=scale,
+        x=np.zeros(len(leak)),
     )

@@ -10,7 +10,8 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.chain_solver import ALL_METHODS, ChainSolver, SolveMethod
-from bellmap.planning.numerics.kernel_chain import EliminationBudget, KernelChain
+from bellmap.planning.numerics.array_chain import policy_chain
+from bellmap.planning.numerics.kernel_chain import EliminationBudget
 from bellmap.planning.problem import Problem
 
 # This is enough for a few dozen states with dense rows, and for a narrow band of any length. A
@@ -33,7 +34,7 @@ class PolicyEquations:
         self, problem: Problem, chosen: Ints, methods: Collection[SolveMethod] = ALL_METHODS
     ) -> None:
         self._chosen = chosen.astype(np.int32)
-        self._chain = KernelChain(problem, chosen, _QUICK_BUDGET)
+        self._chain = policy_chain(problem, chosen, _QUICK_BUDGET)
         self._solver = ChainSolver(self._chain, methods)
 
     def play(self, chosen: Ints) -> None:

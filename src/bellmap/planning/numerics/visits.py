@@ -9,7 +9,8 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.chain_solver import ALL_METHODS, ChainSolver, SolveMethod
-from bellmap.planning.numerics.kernel_chain import EliminationBudget, KernelChain
+from bellmap.planning.numerics.array_chain import policy_chain
+from bellmap.planning.numerics.kernel_chain import EliminationBudget
 from bellmap.planning.problem import Problem
 
 # Up to this many states, elimination often succeeds within the larger of the two budgets below.
@@ -35,7 +36,7 @@ class VisitEquations:
     ) -> None:
         is_small = np.count_nonzero(chosen >= 0) <= MAX_SMALL_CHAIN_STATES
         budget = _SMALL_CHAIN_BUDGET if is_small else _LARGE_CHAIN_BUDGET
-        self._chain = KernelChain(problem, chosen, budget)
+        self._chain = policy_chain(problem, chosen, budget)
         self._solver = ChainSolver(self._chain, methods)
 
     @np.errstate(all="ignore")

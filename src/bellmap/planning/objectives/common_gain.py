@@ -12,11 +12,11 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints
 from bellmap.planning.answer import Aim, Answer, flag_tied_pairs
 from bellmap.planning.kernels.components import strong_components
-from bellmap.planning.methods.auto import FEW_ENTRIES
-from bellmap.planning.methods.engine import Engine
-from bellmap.planning.numerics.advantage import examine
+from bellmap.planning.methods.auto import FEW_ENTRIES, solve_for_gain
+from bellmap.planning.numerics.advantage import AdvantageSummary, examine, least_along
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE
+from bellmap.planning.ties import break_ties
 from bellmap.planning.tracker import Tracker
 
 # A bias is off by the residual times the time that the chain takes to mix. That time is unknown, so
@@ -48,23 +48,28 @@ def solve_with_common_gain(problem: Problem, aim: Aim, tracker: Tracker) -> Comm
     threshold = 0.0
     if problem.n_entries > FEW_ENTRIES:
         threshold = max(aim.error, aim.share * problem.reward_unit) / _ASSUMED_MIXING_TIME
-    engine = Engine(problem, threshold, tracker)
-    engine.solve_as_one_block()
+    slack = aim.error / _ASSUMED_MIXING_TIME
+    values, _ = solve_for_gain(problem, threshold, tracker)
+    examined = examine(problem, values)
+    chosen, has_close_call = _break_ties(problem, examined, slack)
+    if has_close_call and examined.high - examined.low <= 4 * threshold:
+        values, _ = solve_for_gain(problem, 0.0, tracker.aside(), values)
+        examined = examine(problem, values)
+        chosen, _ = _break_ties(problem, examined, slack)
 
-    examined = examine(problem, engine.values, aim.error / _ASSUMED_MIXING_TIME)
-    gain = (examined.low + examined.high) / 2
-    bound = (examined.high - examined.low) / 2 * (1 + NOISE) + NOISE * abs(gain)
-    chosen = examined.chosen
+    low = least_along(problem, values, examined, chosen)
+    gain = (low + examined.high) / 2
+    bound = (examined.high - low) / 2 * (1 + NOISE) + NOISE * abs(gain)
     if not bound <= max(aim.error / 10, aim.share * abs(gain)):
         if bound <= _NEARLY_OPTIMAL_RTOL * problem.reward_unit:
             return CommonGainAttempt(nearly_optimal=chosen)
         return CommonGainAttempt()
 
     # The equations fix h only up to a constant. The bias is the h whose long-run mean is 0.
-    mean = _long_run_mean(problem.induced_chain(chosen), engine.values, threshold, tracker)
+    mean = _long_run_mean(problem.induced_chain(chosen), values, threshold, tracker)
     if mean is None:
         return CommonGainAttempt(nearly_optimal=chosen)
-    bias = engine.values - mean
+    bias = values - mean
     is_best = flag_tied_pairs(problem, np.abs(bias) + abs(gain), examined.advantage, bound)
     is_best[chosen] = True
     # Q = A + h - g, which is written over the advantages to save memory.
@@ -74,10 +79,18 @@ def solve_with_common_gain(problem: Problem, aim: Aim, tracker: Tracker) -> Comm
     return CommonGainAttempt(answer)
 
 
+def _break_ties(problem: Problem, examined: AdvantageSummary, slack: float) -> tuple[Ints, bool]:
+    """Break ties on the scale of the rewards, since the size of a bias has no meaning."""
+    scale = np.full(problem.n_states, problem.reward_unit)
+    return break_ties(problem, scale, examined, slack, examined.high - examined.low)
+
+
 def _may_have_common_gain(problem: Problem) -> bool:
     """Whether nothing ends, and the graph is connected enough for the engine to be worth a try."""
     if problem.can_end or not problem.acting.all():
         return False
+    if problem.uses_arrays:
+        return bool(2 * np.bincount(problem.regions).max() > problem.n_states)
     # The search gives up, and returns no components, once it sees that one holds most states.
     _, ends = strong_components(problem.moves, problem.n_states // 2)
     return len(ends) <= 1
@@ -91,9 +104,8 @@ def _long_run_mean(
     size = float(np.abs(per_state).max())
     if threshold > 0:
         threshold = max(threshold * _ASSUMED_MIXING_TIME, _MEAN_RTOL * size)
-    engine = Engine(earning, threshold, tracker.aside())
-    mean = engine.solve_as_one_block()
-    examined = examine(earning, engine.values, 0.0)
+    values, mean = solve_for_gain(earning, threshold, tracker.aside())
+    examined = examine(earning, values)
     error = max(examined.high - mean, mean - examined.low)
     if error <= max(10 * threshold, _ACCEPTED_MEAN_RTOL * size, _ACCEPTED_MEAN_ATOL):
         return mean

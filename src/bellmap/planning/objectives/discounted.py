@@ -13,9 +13,11 @@ which puts it below that policy's values.
 
 Assumptions. Only gamma < 1, which makes every leak positive.
 
-Rounding. Each computed A has an error, which `advantage_error` in `rounding.py` limits.
+Rounding. Each computed A has an error, which `advantage_and_error` in `rounding.py` limits.
 `examine` takes high from A + error, and low from A - error. `bracket_bound` then allows for the
 divisions, and for rounding V itself when a correction has been added to it.
+
+The policy is the greedy one, with ties broken as `planning/ties.py` says.
 
 This bound is one number for all states. Where that is too coarse, `enclosure.py` takes over.
 """
@@ -25,7 +27,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints
+from bellmap._util.arrays import Floats, Ints
 from bellmap.planning.answer import Aim, Answer, Method, flag_tied_pairs
 from bellmap.planning.graph.reachability import make_proper
 from bellmap.planning.kernels.proof import WIDEST_TIE
@@ -35,11 +37,13 @@ from bellmap.planning.numerics.advantage import (
     AdvantageSummary,
     advantages,
     examine,
+    least_along,
     residual_problem,
 )
 from bellmap.planning.objectives.enclosure import Enclosure, enclose_per_state
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import bracket_bound
+from bellmap.planning.ties import break_ties, tied_pairs
 from bellmap.planning.tracker import Tracker
 
 # Breaking ties may use up this share of the target, which leaves most of it for the method.
@@ -53,10 +57,11 @@ _REFINEMENT_RTOL = 1e-6
 _UNEVEN_RATIO = 1000
 # Bounds for each state are tighter for small values, so their largest may be this much wider.
 _PER_STATE_WIDENING = 10
-# In seeking a policy that finishes, an action counts as tied if it loses at most this many bounds.
-_FINISHING_LOSS = 4
-# That policy is taken if the bound grows by at most this factor, which leaves room for that loss.
-_FINISHING_WIDENING = 8
+# To settle a close call between two actions, a refinement shrinks the bound by this factor.
+_CLOSE_CALL_RTOL = 1e-3
+
+# It does so this often at most, since rounding can leave a call close for good.
+_MAX_CLOSE_CALL_REFINEMENTS = 3
 
 
 class Bracket(NamedTuple):
@@ -64,53 +69,65 @@ class Bracket(NamedTuple):
 
     values: Floats
     examined: AdvantageSummary
-    """The advantages, the policy, and the limits `low` and `high`."""
+    """The advantages, the greedy policy, and the limits `low` and `high`."""
     bound: float
-    """Both V* and the policy's values are within this of `values`."""
+    """Both V* and the greedy policy's values are within this of `values`."""
+    examined_problem: Problem
+    """The problem that was examined, which may be a remainder."""
+    examined_values: Floats
+    """The values that were examined, which are then the last correction."""
 
     @classmethod
-    def of(
-        cls, problem: Problem, values: Floats, target: float, base: Floats | None = None
-    ) -> "Bracket":
-        """Bound the error of `values`, spending a little of the `target` error on breaking ties.
+    def of(cls, problem: Problem, values: Floats, base: Floats | None = None) -> "Bracket":
+        """Bound the error of `values`.
 
         If `problem` is the remainder of some values `base`, the result is about `base` + `values`.
         """
-        examined = examine(problem, values, _TIE_SHARE * target * (1 - problem.gamma))
-        if base is not None:
-            values = base + values
-        size = max(float(values.max()), -float(values.min()))
+        examined = examine(problem, values)
+        total = values if base is None else base + values
+        size = max(float(total.max()), -float(total.min()))
+        bound = math.inf
         if size < math.inf:
-            return cls(values, examined, bracket_bound(examined.low, examined.high, size))
-        return cls(values, examined, math.inf)
+            bound = bracket_bound(examined.low, examined.high, size)
+        return cls(total, examined, bound, problem, values)
+
+    def bound_for(self, chosen: Ints) -> float:
+        """Return a bound that holds for the policy `chosen`, as well as for V*."""
+        low = least_along(self.examined_problem, self.examined_values, self.examined, chosen)
+        if low == self.examined.low:
+            return self.bound
+        return bracket_bound(low, self.examined.high, float(np.abs(self.values).max()))
 
 
 def solve_discounted(problem: Problem, method: Method, aim: Aim, tracker: Tracker) -> Answer:
     """Solve V = max over a of r + gamma P V for gamma below 1, starting with `method`."""
     proposed = method(problem, aim.error, tracker)
-    bracket = _refine(problem, Bracket.of(problem, proposed, aim.error), aim, tracker)
+    bracket = _refine(problem, Bracket.of(problem, proposed), aim, tracker)
     if problem.n_entries <= FEW_ENTRIES and _has_tiny_values(problem, bracket):
         bracket = _solve_exactly(problem, bracket, aim.error, tracker)
-    values, examined, bound = bracket
 
-    # This overwrites the advantages with Q-values, to save memory.
-    is_best = flag_tied_pairs(problem, values, examined.advantage, bound, lift=True)
-    q = examined.advantage
-    chosen = examined.chosen
-    if problem.can_end and np.count_nonzero(is_best) > np.count_nonzero(problem.acting):
-        chosen, bound = _prefer_finishing(problem, bracket, q, is_best, aim.error)
+    slack = _TIE_SHARE * aim.error * (1 - problem.gamma)
+    bracket, chosen = _settle_ties(problem, bracket, slack, tracker)
+    if problem.can_end:
+        chosen = _prefer_finishing(problem, bracket, chosen, slack)
+    bound = bracket.bound_for(chosen)
 
+    values = bracket.values
     errors = None
     enclosure = _enclose_if_needed(problem, bracket, chosen, bound, aim, tracker)
-    if enclosure is not None:
+    if enclosure is None:
+        # This overwrites the advantages with Q-values, to save memory.
+        q = bracket.examined.advantage
+        is_best = flag_tied_pairs(problem, values, q, bound, lift=True)
+    else:
         values = enclosure.values
         chosen = enclosure.chosen
         errors = enclosure.errors
         bound = enclosure.bound
         q = problem.bellman_q(values)
         is_best = flag_tied_pairs(problem, values, q, errors)
-
     is_best[chosen[problem.acting]] = True
+
     correction = 0.0
     if values is not proposed:
         correction = float(np.abs(values - proposed).max())
@@ -121,21 +138,44 @@ def _refine(problem: Problem, bracket: Bracket, aim: Aim, tracker: Tracker) -> B
     """Solve for V* - V and add it, until the aim is met or the bound stops halving."""
     while not aim.is_met(bracket.bound, problem, bracket.values):
         previous_bound = bracket.bound
-        advantage = advantages(problem, bracket.values)
-        played = bracket.examined.chosen[problem.acting]
-        # Refining cannot get below the rounding of the rewards and values themselves.
-        rounding_floor = (advantage.error[played] / problem.leak[played]).max()
-        if previous_bound <= 2 * rounding_floor:
-            break
-        remainder = residual_problem(problem, advantage)
         target = max(aim.error, _REFINEMENT_RTOL * previous_bound) / 2
-        step = auto(remainder, target, tracker.aside())
-        refined = Bracket.of(remainder, step, aim.error, base=bracket.values)
-        if refined.bound < previous_bound:
-            bracket = refined
-        if not refined.bound < previous_bound / 2:
+        bracket = _add_remainder(problem, bracket, target, tracker)
+        if not bracket.bound < previous_bound / 2:
             break
     return bracket
+
+
+def _add_remainder(problem: Problem, bracket: Bracket, target: float, tracker: Tracker) -> Bracket:
+    """Solve for V* - V to within `target` and add it. Return `bracket` if that is no better."""
+    advantage = advantages(problem, bracket.values)
+    played = bracket.examined.chosen[problem.acting]
+    # Refining cannot get below the rounding of the rewards and values themselves.
+    rounding_floor = (advantage.error[played] / problem.leak[played]).max()
+    if bracket.bound <= 2 * rounding_floor:
+        return bracket
+
+    remainder = residual_problem(problem, advantage)
+    step = auto(remainder, target, tracker.aside())
+    refined = Bracket.of(remainder, step, base=bracket.values)
+    return refined if refined.bound < bracket.bound else bracket
+
+
+def _settle_ties(
+    problem: Problem, bracket: Bracket, slack: float, tracker: Tracker
+) -> tuple[Bracket, Ints]:
+    """Break ties, and refine the values while there is a close call. Return them and the policy."""
+    n_refinements = 0
+    while True:
+        examined = bracket.examined
+        residual = (examined.high - examined.low) * (1 - problem.gamma)
+        chosen, has_close_call = break_ties(problem, bracket.values, examined, slack, residual)
+        if not has_close_call or n_refinements == _MAX_CLOSE_CALL_REFINEMENTS:
+            return bracket, chosen
+        refined = _add_remainder(problem, bracket, _CLOSE_CALL_RTOL * bracket.bound, tracker)
+        if refined is bracket:
+            return bracket, chosen
+        bracket = refined
+        n_refinements += 1
 
 
 def _has_tiny_values(problem: Problem, bracket: Bracket) -> bool:
@@ -155,30 +195,18 @@ def _has_tiny_values(problem: Problem, bracket: Bracket) -> bool:
 def _solve_exactly(problem: Problem, bracket: Bracket, target: float, tracker: Tracker) -> Bracket:
     """Go on by policy iteration, which finds each value on its own scale, unless that is worse."""
     values, _ = iterate_policy(problem, bracket.examined.chosen, tracker.aside())
-    exact = Bracket.of(problem, values, target)
+    exact = Bracket.of(problem, values)
     if exact.bound <= max(target, bracket.bound):
         return exact
     return bracket
 
 
-def _prefer_finishing(
-    problem: Problem, bracket: Bracket, q: Floats, is_best: Flags, target: float
-) -> tuple[Ints, float]:
-    """Break ties so that the policy finishes wherever it can. Return that policy and its bound."""
-    values, examined, bound = bracket
-    greedy = examined.chosen
-    slack = min(_TIE_SHARE * target, _FINISHING_LOSS * bound) * (1 - problem.gamma)
-    finishing = make_proper(problem, greedy, is_best & (problem.shortfall(q) <= slack))
-    if np.array_equal(finishing, greedy):
-        return finishing, bound
-
-    # Only `low` depends on the policy, and only the states that changed can lower it.
-    changed = problem.induced_chain(np.where(finishing != greedy, finishing, -1))
-    low = min(examined.low, examine(changed, values, 0.0).low)
-    finishing_bound = bracket_bound(low, examined.high, float(np.abs(values).max()))
-    if finishing_bound <= max(target, _FINISHING_WIDENING * bound):
-        return finishing, finishing_bound
-    return greedy, bound
+def _prefer_finishing(problem: Problem, bracket: Bracket, chosen: Ints, slack: float) -> Ints:
+    """Return the policy `chosen`, with ties broken anew so that it finishes wherever it can."""
+    is_tied = tied_pairs(problem, bracket.values, bracket.examined, slack)
+    if np.count_nonzero(is_tied) == np.count_nonzero(problem.acting):
+        return chosen
+    return make_proper(problem, chosen, is_tied)
 
 
 def _enclose_if_needed(

@@ -9,12 +9,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from bellmap._util.arrays import Floats
 from bellmap.model.objective import Kind
 from bellmap.planning.answer import Aim, Answer
-from bellmap.planning.methods.auto import TARGET_SHARE, solve_by_components
 from bellmap.planning.methods.table import AVERAGE_METHODS, METHODS
 from bellmap.planning.objectives.discounted import solve_discounted
 from bellmap.planning.problem import Problem
@@ -116,20 +112,3 @@ DRIVERS: dict[Kind, Driver] = {
         fixed_method="backward-induction",
     ),
 }
-
-
-def solve_from_values(
-    problem: Problem, kind: Kind, first: Floats | None, aim: Aim, tracker: Tracker
-) -> Answer:
-    """Solve, starting from the values `first` of a similar problem where that is possible.
-
-    Only the engine for discounted reward can start from any values at all.
-    """
-    if first is None or kind != "discounted" or not np.isfinite(first).all():
-        return DRIVERS[kind].solve(problem, "auto", aim, tracker)
-
-    def warm_started_engine(problem: Problem, target: float, tracker: Tracker) -> Floats:
-        threshold = TARGET_SHARE * target * (1 - problem.gamma)
-        return solve_by_components(problem, threshold, tracker, values=first.copy())
-
-    return solve_discounted(problem, warm_started_engine, aim, tracker)

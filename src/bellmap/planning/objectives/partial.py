@@ -49,7 +49,7 @@ def unfinished_answer(problem: Problem, values: Floats, sweeps: int) -> Answer:
     )
     bound = None
     if problem.gamma < 1:
-        bound = Bracket.of(problem, values, target=0).bound
+        bound = Bracket.of(problem, values).bound
     else:
         note += "; at gamma 1 that proves nothing"
     return Answer(values, pair_values, problem.first(is_best), is_best, bound, note=note)

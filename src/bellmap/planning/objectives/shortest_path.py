@@ -28,20 +28,21 @@ If the bound is too wide, the values are refined, and if need be `enclosure.py` 
 
 import contextlib
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints, ranges
 from bellmap.planning.answer import Aim, Method, flag_tied_pairs
 from bellmap.planning.graph.reachability import make_proper, states_on_cycles
-from bellmap.planning.kernels.proof import add_errors
-from bellmap.planning.methods.auto import FEW_ENTRIES, solve_by_components
+from bellmap.planning.methods.auto import FEW_ENTRIES, solve_to_threshold
 from bellmap.planning.methods.policy_iteration import first_policy, iterate_policy
 from bellmap.planning.numerics.advantage import advantages, examine, residual_problem
 from bellmap.planning.numerics.linear import PolicyEquations
 from bellmap.planning.objectives.enclosure import Enclosure, enclose_per_state
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE, ROUNDOFF
+from bellmap.planning.ties import break_ties, is_small
 from bellmap.planning.tracker import Tracker
 
 # A refinement shrinks the residual by this factor: about half of a float's digits, which the
@@ -59,6 +60,12 @@ _REFINED_SLACK_SHARE = 1e-4
 _ACYCLIC_SLACK_SHARE = 1e-6
 # This keeps the squares of residuals from underflowing.
 _MIN_SLACK = 1e-140
+# Breaking ties may lose this share of the aim in a step, which is room for some hundreds of ties.
+_TIE_SHARE = 1e-3
+
+# If the aim is missed, episodes may be very long, and a tie may lose only this share of that.
+_LONG_EPISODE_TIE_FACTOR = 1e-4
+
 # The solve may leave this share of the slack as its residual. The rest is for the check's rounding.
 _RESIDUAL_SHARE = 0.7
 
@@ -76,40 +83,68 @@ def solve_shortest_path(
         return Enclosure(values=zeros, chosen=np.full(problem.n_states, -1), errors=zeros), 0.0
 
     proposed = method(problem, aim.error, tracker)
-    best = _prove(problem, proposed, aim, tracker, _FIRST_SLACK_SHARE)
+    tie_slack = _TIE_SHARE * aim.error
+    best, has_close_call = _prove(problem, proposed, aim, tracker, tie_slack)
+    if has_close_call and aim.is_met(best.errors, problem, proposed):
+        best = _refine(problem, best, aim, tracker, tie_slack)
+
     correction = 0.0
+    has_fine_ties = is_small(problem)
     if not aim.is_met(best.errors, problem, proposed):
         if best.bound < math.inf and problem.n_entries > FEW_ENTRIES:
-            best = _refine(problem, best, aim, tracker)
+            best = _refine(problem, best, aim, tracker, _LONG_EPISODE_TIE_FACTOR * tie_slack)
         if not aim.is_met(best.errors, problem, best.values):
             best = _solve_exactly(problem, best, aim, tracker)
+            has_fine_ties = True
         correction = float(np.abs(best.values - proposed).max())
     if not np.isfinite(best.values).all():
         raise ArithmeticError("a policy's equations are singular")
-    return Enclosure(best.values, _prefer_first_actions(problem, best), best.errors), correction
+    if has_fine_ties:
+        best = Enclosure(best.values, _prefer_first_actions(problem, best), best.errors)
+    return best, correction
+
+
+class _Origin(NamedTuple):
+    """The problem that a remainder was made from, and its values with the remainder's added."""
+
+    problem: Problem
+    values: Floats
 
 
 @np.errstate(all="ignore")
 def _prove(
-    problem: Problem, values: Floats, aim: Aim, tracker: Tracker, slack_share: float
-) -> Enclosure:
+    problem: Problem,
+    values: Floats,
+    aim: Aim,
+    tracker: Tracker,
+    tie_slack: float,
+    origin: _Origin | None = None,
+) -> tuple[Enclosure, bool]:
     """Look for e, first from the values themselves and then by a rough solve.
 
-    If none is found, the errors are infinite, and the policy is changed so that it finishes.
+    If none is found, the errors are infinite, and the policy is changed so that it finishes. Also
+    return whether breaking ties met a close call. `origin` is given if `problem` is a remainder.
     """
     rounding = np.empty(problem.n_pairs)
-    examined = examine(problem, values, 0.0, rounding)
+    examined = examine(problem, values, rounding)
+    slack_share = _FIRST_SLACK_SHARE if origin is None else _REFINED_SLACK_SHARE
+    origin = origin or _Origin(problem, values)
+    residual = max(examined.high, -examined.low)
+    chosen, has_close_call = break_ties(*origin, examined, tie_slack, residual)
+
     # The excess is written over the advantages, to save memory.
     excess = examined.advantage
-    add_errors(excess, rounding, examined.chosen)
+    played = chosen[problem.acting]
+    excess[played] = np.abs(excess[played])
+    excess += rounding
 
     errors = _errors_from_costs(problem, values, excess)
     if errors is None or not aim.is_met(errors, problem, values):
         errors = _errors_by_solving(problem, excess, slack_share, tracker)
-    if errors is not None:
-        return Enclosure(values, examined.chosen, errors)
-    chosen = make_proper(problem, examined.chosen, np.ones(problem.n_pairs, bool))
-    return Enclosure(values, chosen, np.full(problem.n_states, np.inf))
+    if errors is None:
+        chosen = make_proper(problem, chosen, np.ones(problem.n_pairs, bool))
+        errors = np.full(problem.n_states, np.inf)
+    return Enclosure(values, chosen, errors), has_close_call
 
 
 def _errors_from_costs(problem: Problem, values: Floats, excess: Floats) -> Floats | None:
@@ -156,26 +191,29 @@ def _errors_by_solving(
         cycle_slack = max(slack_share * float(rewards[pairs].max()), base_slack)
         rewards[pairs] += cycle_slack
     threshold = _RESIDUAL_SHARE * cycle_slack
-    errors = solve_by_components(problem.with_rewards(rewards), threshold, tracker.aside())
+    errors = solve_to_threshold(problem.with_rewards(rewards), threshold, tracker.aside())
 
     # With the excess for rewards, the advantages of e are excess + P e - e.
-    if examine(problem.with_rewards(excess), errors, 0.0).high <= 0:
+    if examine(problem.with_rewards(excess), errors).high <= 0:
         errors *= 1 + NOISE
         return errors
     return None
 
 
-def _refine(problem: Problem, start: Enclosure, aim: Aim, tracker: Tracker) -> Enclosure:
+def _refine(
+    problem: Problem, start: Enclosure, aim: Aim, tracker: Tracker, tie_slack: float
+) -> Enclosure:
     """Solve for V* - V with the engine, and prove that with less slack. Return the better bound."""
     advantage = advantages(problem, start.values)
     remainder = residual_problem(problem, advantage)
     residual = float(np.abs(problem.best(advantage.value)).max())
-    step = solve_by_components(remainder, _REFINEMENT_RTOL * residual, tracker.aside())
-    proved_step = _prove(remainder, step, aim, tracker, _REFINED_SLACK_SHARE)
+    step = solve_to_threshold(remainder, _REFINEMENT_RTOL * residual, tracker.aside())
     values = start.values + step
+    proved_step, _ = _prove(remainder, step, aim, tracker, tie_slack, _Origin(problem, values))
     errors = proved_step.errors + 2 * ROUNDOFF * np.abs(values)
     refined = Enclosure(values, proved_step.chosen, errors)
-    return refined if refined.bound < start.bound else start
+    is_acceptable = refined.bound < start.bound or aim.is_met(errors, problem, values)
+    return refined if is_acceptable else start
 
 
 def _solve_exactly(problem: Problem, start: Enclosure, aim: Aim, tracker: Tracker) -> Enclosure:
@@ -201,15 +239,16 @@ def _prefer_first_actions(problem: Problem, proved: Enclosure) -> Ints:
     """Return the policy of each state's first tied pair, so that all methods give the same one.
 
     Small losses can add up over a long episode. So that policy is evaluated, and the proved one
-    stays unless the two earn the same to within the errors. Large problems skip this.
+    stays unless the two earn the same to within the errors. This is for values that are right to
+    every digit, where `break_ties` has not been used or has left no margin.
     """
-    if problem.n_entries > FEW_ENTRIES or proved.bound == math.inf:
+    if proved.bound == math.inf:
         return proved.chosen
     is_best = flag_tied_pairs(problem, proved.values, problem.bellman_q(proved.values), None)
     preferred = problem.first(is_best)
     if np.array_equal(preferred, proved.chosen):
         return proved.chosen
-    preferred = make_proper(problem, preferred, problem.played_pairs(proved.chosen))
+    preferred = make_proper(problem, preferred, is_best | problem.played_pairs(proved.chosen))
     with contextlib.suppress(ArithmeticError):
         earned = PolicyEquations(problem, preferred).values(problem.reward)
         if (np.abs(earned - proved.values) <= proved.errors).all():

@@ -1,0 +1,99 @@
+"""Choosing among actions that tie, in a way that does not depend on how the values were found.
+
+Two methods, or one method on two numbers of threads, give values that differ within the bound. If
+each state simply took its best action, those differences would decide every tie. So a state takes
+its first action that is within a small *margin* of the best, where the margin depends on the model
+alone. An error in the values can then matter only if an action falls short by almost exactly that
+margin. That is a *close call*, and the driver answers it by finding the values more closely.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bellmap._util.arrays import Flags, Floats, Ints, ranges
+from bellmap._util.lazy_jit import MAX_INTERPRETED_ENTRIES
+from bellmap.planning.numerics.advantage import AdvantageSummary
+from bellmap.planning.problem import Problem
+from bellmap.planning.rounding import NOISE, TIE_RTOL
+
+# The gap between two Q-values is taken to be wrong by at most this many Bellman residuals. The
+# proved limit is far larger, but most of a value's error is common to both, and cancels.
+_GAP_ERROR_IN_RESIDUALS = 10
+
+
+class TieBreak(NamedTuple):
+    """A policy whose ties are broken by the rule above."""
+
+    chosen: Ints
+    has_close_call: bool
+    """Whether closer values might give another policy."""
+
+
+def break_ties(
+    problem: Problem, values: Floats, examined: AdvantageSummary, slack: float, residual: float
+) -> TieBreak:
+    """Return the policy that plays each state's first pair within the margin of its best.
+
+    Args:
+        problem: The problem.
+        values: V, whose size sets each state's margin.
+        examined: The advantages under V, and the greedy policy.
+        slack: The widest margin that the bound can afford.
+        residual: The largest change that a backup would make to V, apart from a common one.
+    """
+    gap_error = _GAP_ERROR_IN_RESIDUALS * residual
+    contested = np.flatnonzero(examined.leads <= slack + gap_error)
+    if len(contested) == 0:
+        return TieBreak(examined.chosen, has_close_call=False)
+
+    pairs = ranges(problem.pair_offsets[contested], problem.pair_offsets[contested + 1])
+    states = np.repeat(contested, np.diff(problem.pair_offsets)[contested])
+    shortfall, size = _shortfalls_and_sizes(problem, values, examined, pairs, states)
+    margin = _margins(problem, size, slack)
+    is_tied = shortfall <= margin
+    chosen = examined.chosen.copy()
+    # The last assignment to a state stands, so the pairs go in reverse.
+    chosen[states[is_tied][::-1]] = pairs[is_tied][::-1]
+
+    # Q-values that agree to the last digits do so for a reason, and not by a method's error.
+    is_exact_tie = is_tied & (shortfall <= NOISE * size)
+    gap_errors = np.minimum(gap_error, _relative_gap_error(problem, values, examined) * size)
+    is_close_call = ~is_exact_tie & (np.abs(shortfall - margin) < gap_errors)
+    return TieBreak(chosen, has_close_call=bool(is_close_call.any()) and not is_small(problem))
+
+
+def tied_pairs(problem: Problem, values: Floats, examined: AdvantageSummary, slack: float) -> Flags:
+    """Flag all the pairs within the margin of their state's best. See `break_ties`."""
+    all_pairs = np.arange(problem.n_pairs)
+    shortfall, size = _shortfalls_and_sizes(
+        problem, values, examined, all_pairs, problem.pair_state
+    )
+    return shortfall <= _margins(problem, size, slack)
+
+
+def _shortfalls_and_sizes(
+    problem: Problem, values: Floats, examined: AdvantageSummary, pairs: Ints, states: Ints
+) -> tuple[Floats, Floats]:
+    """Return how far each of `pairs` is below the best of its state, and its Q-value's scale."""
+    shortfall = examined.advantage[examined.chosen[states]] - examined.advantage[pairs]
+    return shortfall, np.abs(values[states]) + problem.reward_size[pairs]
+
+
+def _margins(problem: Problem, size: Floats, slack: float) -> Floats:
+    rtol = NOISE if is_small(problem) else TIE_RTOL
+    return np.minimum(rtol * size, slack)
+
+
+def is_small(problem: Problem) -> bool:
+    """Whether one method always solves this problem, to every digit. It then needs no margin."""
+    return problem.size <= MAX_INTERPRETED_ENTRIES
+
+
+def _relative_gap_error(problem: Problem, values: Floats, examined: AdvantageSummary) -> float:
+    """Return the error of a gap as a share of its scale, from each state's own residual."""
+    played = examined.chosen[problem.acting]
+    size = np.abs(values[problem.acting]) + problem.reward_size[played]
+    residuals = np.abs(examined.advantage[played])
+    has_size = size > 0
+    return _GAP_ERROR_IN_RESIDUALS * float((residuals[has_size] / size[has_size]).max(initial=0))

@@ -1,0 +1,12 @@
+"""The planner's passes over a problem, by NumPy and SciPy, for use before anything is compiled.
+
+Each function gives what the kernel of the same name does, apart from the order in which sums are
+rounded. It takes several times as long, but starts at once. `Problem.uses_arrays` says which of the
+two is to run, and `_util/lazy_jit.py` explains when that changes.
+
+- `rows.py` copies, mixes and compares the pairs of each state.
+- `searches.py` finds what can reach what.
+- `proof.py` computes advantages. It takes its formulas from `rounding.py`, as the kernel does.
+
+The engine's counterpart is a method of its own, in `methods/sparse_iteration.py`.
+"""
