@@ -26,12 +26,20 @@ from bellmap._util.threads import one_blas_thread
 
 # LU loses about as many digits as the expected number of steps has. This many cost it over half.
 _MAX_STEPS_FOR_LU = 1e9
+# SuperLU works on so many columns at once. With its default, a narrow band takes 4 times as long.
+_LU_PANEL = 4
+
 # A state is a hub if it has this many links x the square root of the number of states. Ordering by
 # minimum degree takes quadratic time around a hub: 0.3 s for one of 30,000 links, where COLAMD took
 # 0.01 s. On maps, which have none, it left 15 to 40% fewer entries in the factors.
 _HUB_LINKS_FACTOR = 10
 # With links up to this long, the factors' dense part takes well under a second.
 _MAX_LU_BANDWIDTH = 700
+
+# For each state, SuperLU takes as long as a product takes to read this many entries, and this many
+# more for each unit of the links' length. They fit the benchmarks `queue`, `tandem` and `crossing`.
+_LU_WORK_PER_STATE = 1000
+_LU_WORK_PER_WIDTH = 15
 
 # A dense solve has the least overhead, but its work grows with the cube of the number of states.
 _MAX_DENSE_STATES = 200
@@ -148,7 +156,14 @@ class _LUFactors:
         options: Any = {"SymmetricMode": True}
         # SuperLU raises this error on meeting a pivot of 0.
         with one_blas_thread(), contextlib.suppress(RuntimeError):
-            self._lu = splu(matrix, ordering, diag_pivot_thresh=0.0, options=options)
+            self._lu = splu(
+                matrix,
+                ordering,
+                diag_pivot_thresh=0.0,
+                relax=_LU_PANEL,
+                panel_size=_LU_PANEL,
+                options=options,
+            )
 
     def solve(self, b: Floats, transposed: bool) -> Floats | None:
         """Return the solution, or None if the matrix proved to be singular."""
@@ -174,26 +189,29 @@ def _has_hub(matrix: Any) -> bool:
     return bool(max(most_entering, most_leaving) > _HUB_LINKS_FACTOR * matrix.shape[0] ** 0.5)
 
 
-def has_sparse_factors(weights: Any) -> bool:
-    """Whether sparse LU is sure to be quick on a chain, given its W as a CSR array.
+def lu_work(weights: Any) -> float:
+    """Estimate the work of sparse LU on a chain's W, a CSR array, as entries read by a product.
 
-    It is if the states, apart from hubs, can be numbered so that few links are long. That holds for
-    a band or a flat grid. On a tangled graph the factors would be dense, and could take hours.
+    It depends on how long the links are once the states, apart from hubs, are numbered to keep them
+    short. On a band or a flat grid they are short. On a tangled graph the factors would be dense,
+    and could take hours, and there the result is infinite.
     """
     from scipy.sparse.csgraph import reverse_cuthill_mckee
 
     n = weights.shape[0]
-    if n <= _MAX_LU_BANDWIDTH:
-        return True
     links = (weights + weights.T).tocsr()
     is_ordinary = np.diff(links.indptr) <= _HUB_LINKS_FACTOR * n**0.5
-    if np.count_nonzero(~is_ordinary) > _MAX_LU_BANDWIDTH:
-        return False
-    if not is_ordinary.all():
+    n_hubs = int(np.count_nonzero(~is_ordinary))
+    if n_hubs:
         links = links[is_ordinary][:, is_ordinary]
-    position = np.argsort(reverse_cuthill_mckee(links, symmetric_mode=True))
-    link_lengths = np.abs(position[links.indices] - np.repeat(position, np.diff(links.indptr)))
-    return bool(np.count_nonzero(link_lengths > _MAX_LU_BANDWIDTH) <= len(link_lengths) / 10)
+    width = n_hubs
+    if links.nnz:
+        position = np.argsort(reverse_cuthill_mckee(links, symmetric_mode=True))
+        lengths = np.abs(position[links.indices] - np.repeat(position, np.diff(links.indptr)))
+        width += int(np.quantile(lengths[:: 1 + len(lengths) // n], 0.9))
+    if width > _MAX_LU_BANDWIDTH:
+        return np.inf
+    return float(n * (_LU_WORK_PER_STATE + _LU_WORK_PER_WIDTH * width))
 
 
 class SparseChain:

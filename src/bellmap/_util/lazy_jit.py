@@ -25,14 +25,14 @@ from bellmap._util.signals import deferring_signals
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
-# Loading Numba and the cached kernels takes about this long, and compiling those that one solve
-# needs about this long (benchmarks/first_call.py).
-_LOAD_SECONDS = 0.4
-_COMPILE_SECONDS = 6.0
+# Switching takes about this long if the kernels are cached, and this long if they must be compiled.
+# Each figure allows for the time that the kernels then take to run (benchmarks/first_call.py).
+_LOAD_SECONDS = 0.8
+_COMPILE_SECONDS = 12.0
 
 # A forecast can be far too long while a method is getting under way. So it counts as at most this
 # many times the work already done.
-_MAX_FORECAST_FACTOR = 4
+_MAX_FORECAST_FACTOR = 2
 
 # A script that solves once or twice should start quickly. One that goes on is likely to be a loop.
 _MAX_JOBS_BEFORE_LOADING = 2

@@ -74,6 +74,13 @@ def ending_attractor_policy(problem: Problem) -> Ints:
     return attractor_policy(problem, all_pairs, problem.ending > 0)
 
 
+def policy_towards(problem: Problem, target: int, chosen: Ints, may_turn: Flags) -> Ints:
+    """Return the policy `chosen`, with each state that `may_turn` heading for `target` if it can."""
+    arrivals = problem.played_pairs(chosen[[target]])
+    heading = attractor_policy(problem, may_turn[problem.pair_state], arrivals, problem.n_states)
+    return np.where(heading >= 0, heading, chosen)
+
+
 def make_proper(problem: Problem, chosen: Ints, usable: Flags) -> Ints:
     """Return the policy `chosen`, changed so that it can end the episode from every state.
 

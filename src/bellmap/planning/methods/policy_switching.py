@@ -15,7 +15,7 @@ The benchmark `rings` needs this, and each of the figures below.
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap.planning.graph.reachability import attractor_policy
+from bellmap.planning.graph.reachability import policy_towards
 from bellmap.planning.kernels.backup import Choices
 from bellmap.planning.kernels.iteration import (
     ROUGH_RTOL,
@@ -77,7 +77,7 @@ class PolicySwitcher:
     def _run_trial(self, values: Floats, choices: Choices, frontier: Flags) -> None:
         """Try heading for the frontier, and if that fails, heading for the best state."""
         rise = np.where(frontier, values - self._previous_values, -np.inf)
-        towards_frontier = self._actions_towards(int(rise.argmax()), values, choices.chosen)
+        towards_frontier = self._candidate_towards(int(rise.argmax()), values, choices.chosen)
         n_adopted = self._switch(values, choices, towards_frontier)
         self._has_just_succeeded = n_adopted > _ROUNDS_PER_TRIAL * self._n_changed_by_round[-1]
         if self._has_just_succeeded:
@@ -87,28 +87,25 @@ class PolicySwitcher:
         self._failures_in_a_row += 1
         chain = self._evaluator.chain
         best_state = int(chain.states[chain.x.argmax()])
-        self._switch(values, choices, self._actions_towards(best_state, values, choices.chosen))
+        self._switch(values, choices, self._candidate_towards(best_state, values, choices.chosen))
 
-    def _actions_towards(self, target: int, values: Floats, chosen: Ints) -> Ints:
-        """Return actions that lead to `target`, for states that are worth no more; else -1.
+    def _candidate_towards(self, target: int, values: Floats, chosen: Ints) -> Ints:
+        """Return the policy in which all states that are worth no more than `target` head for it.
 
         The better states keep their actions. Those are the way onwards from the target, and
         turning them back would make a trap.
         """
-        problem = self._problem
         is_in_block = self._evaluator.chain.row_of >= 0
         may_turn = is_in_block & (values <= values[target])
-        arrivals = problem.played_pairs(chosen[[target]])
-        return attractor_policy(problem, may_turn[problem.pair_state], arrivals, problem.n_states)
+        return policy_towards(self._problem, target, chosen, may_turn)
 
-    def _switch(self, values: Floats, choices: Choices, new_actions: Ints) -> int:
-        """Evaluate the policy with `new_actions`, and adopt it in the states where it is better.
+    def _switch(self, values: Floats, choices: Choices, candidate: Ints) -> int:
+        """Evaluate the policy `candidate`, and adopt it in the states where it is better.
 
-        Return how many of the new actions were adopted.
+        Return how many of its new actions were adopted.
         """
         state = self._state
         chosen = choices.chosen
-        candidate = np.where(new_actions >= 0, new_actions, chosen)
         goal = evaluation_goal(state, self._problem.gamma)._replace(rtol=ROUGH_RTOL**2)
         if goal.is_closed and goal.gamma == 1:
             # Two policies' biases can be compared only at one gain, and under some discount.

@@ -8,13 +8,14 @@ It needs nothing compiled, so it starts at once (Puterman, sections 6.5 and 6.6)
                       engine if the rounds still to come would take longer than switching to it.
         3. Follow.    Sweep with the policy alone, for about twice the work of step 1.
         4. Solve.     If the sweeps are slow, and have by now cost as much as solving the policy's
-                      equations would, solve them.
+                      equations would, solve them. If that is needed again and again, also try a
+                      bolder policy, as `policy_switching.py` explains.
 
 Like the engine it proves nothing. Under average reward V is the bias, and its mean is kept at 0.
 """
 
-import contextlib
 import math
+import sys
 import time
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -23,7 +24,9 @@ import numpy as np
 
 from bellmap._util import lazy_jit
 from bellmap._util.arrays import Floats, Ints
-from bellmap._util.chain_solver import ChainSolver, SolveMethod, SparseChain, has_sparse_factors
+from bellmap._util.chain_solver import ChainSolver, SolveMethod, SparseChain, lu_work
+from bellmap._util.threads import one_blas_thread
+from bellmap.planning.graph.reachability import policy_towards
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE, ROUNDOFF, TINY_VALUE_RTOL
 from bellmap.planning.tracker import Tracker
@@ -40,23 +43,35 @@ _SWEEPS_PER_CHECK = 4
 # Work is counted in entries read. Comparing a pair and copying out an entry each cost this many,
 # and any call of SciPy this many.
 _HANDLING_COST = 6
-_CALL_COST = 10_000
+_CALL_COST = 4000
 
-# Solving a policy's equations costs about as much as this many sweeps, and the first solve as many
-# entries as this more, for importing SciPy's solvers.
+# Steps 1 and 2 make about this many calls.
+_CALLS_PER_ROUND = 50
+
+# BiCGSTAB takes up to this many steps, and gets a turn after this many sweeps.
+_BICGSTAB_STEPS = 200
 _SWEEPS_PER_SOLVE = 200
-_IMPORT_COST = 50_000_000
 
-# At gamma 1 a policy may never finish. So a solve is damped as in `kernels/iteration.py`.
-_INITIAL_DAMPING = 1e-4
+# Importing SciPy's solvers costs as much as this many entries.
+_IMPORT_COST = 120_000_000
+
+# A bolder policy is tried with every solve after this many. The benchmark `rings` needs that.
+_PLAIN_SOLVES = 6
+
+# At gamma 1 a policy may never finish. So a solve is damped as in `kernels/iteration.py`, but less,
+# since each one costs far more here.
+_INITIAL_DAMPING = 1e-8
 _DAMPING_DECAY = 0.03
 _MIN_DAMPING = 1e-13
+
+# Two policies' biases are compared under a damping of this / the number of states.
+_COMPARISON_DAMPING = 0.01
 
 # The rate of convergence is measured over this many rounds.
 _RATE_WINDOW = 4
 
 # Where gains differ between states the residual never falls, so this many solves are the limit.
-_MAX_SOLVES_FOR_GAIN = 60
+_MAX_SOLVES_FOR_GAIN = 40
 
 # A value is tiny if it is below this share of the largest.
 _TINY_SHARE = 1e-4
@@ -143,9 +158,12 @@ class _Convergence:
         self, values: Floats, change: Floats, chosen: Ints, largest_value: float
     ) -> bool:
         """Whether a tiny value still changes on its own scale, as it does far from any reward."""
-        size = np.abs(values) + self._problem.reward_size[chosen]
-        is_unsettled = np.abs(change) > TINY_VALUE_RTOL * size
-        if not (is_unsettled & (size <= _TINY_SHARE * largest_value)).any():
+        if self._problem.gamma == 1 and not self._problem.can_end:
+            # The size of a bias has no meaning.
+            return False
+        size = np.abs(values)
+        is_tiny = (size <= _TINY_SHARE * largest_value) & (self._problem.reward[chosen] == 0)
+        if not (is_tiny & (np.abs(change) > TINY_VALUE_RTOL * size)).any():
             return False
         self.sweep_threshold = 0.0
 
@@ -183,9 +201,11 @@ class _PolicyFollower:
         self._is_closed = not problem.can_end and bool(problem.acting.all())
         self.has_gain = self._is_closed and problem.gamma == 1
         self.n_solves = 0
-        self._work_since_solve = -_IMPORT_COST
+        self._work_since_solve = 0.0
+        self._solve_cost = 0.0
+        self._last_solved: tuple[Ints, Floats] | None = None
         self._damping = _INITIAL_DAMPING if problem.gamma == 1 else 0.0
-        self._solve_method: SolveMethod | None = None
+        self._uses_lu: bool | None = None
 
     @cached_property
     def _rows(self) -> Any:
@@ -197,23 +217,39 @@ class _PolicyFollower:
     def follow(self, chosen: Ints, values: Floats, threshold: float) -> Floats:
         """Return values nearer to those of the policy `chosen`, which made `values` in step 1."""
         problem = self._problem
-        weights = self._rows[chosen]
-        weights.data *= problem.gamma
-        reward = np.where(chosen >= 0, problem.reward[chosen], 0.0)
-
+        weights, reward = self._equations_of(chosen)
         sweep_cost = weights.nnz + problem.n_states + _CALL_COST
-        round_cost = problem.n_entries + _HANDLING_COST * (problem.n_pairs + sweep_cost)
+        round_cost = problem.n_entries + _HANDLING_COST * (problem.n_pairs + weights.nnz)
+        round_cost += _CALLS_PER_ROUND * _CALL_COST
         max_checks = 1 + 2 * round_cost // (_SWEEPS_PER_CHECK * sweep_cost)
         values, spans = self._sweep(weights, reward, values, max_checks, threshold)
 
         self._work_since_solve += round_cost + len(spans) * _SWEEPS_PER_CHECK * sweep_cost
-        is_due = self._work_since_solve > _SWEEPS_PER_SOLVE * sweep_cost
-        if is_due and _sweeps_needed(spans, threshold) > _SWEEPS_PER_SOLVE:
-            self._work_since_solve = 0
-            values = self._solve(weights, reward, values)
+        work_to_come = _sweeps_needed(spans, threshold) * sweep_cost
+        if self._should_solve(weights, min(self._work_since_solve, work_to_come), sweep_cost):
+            values = self._solve_and_switch(chosen, values)
         if self.has_gain:
             values -= values.mean()
         return values
+
+    def _equations_of(self, chosen: Ints) -> tuple[Any, Floats]:
+        """Return gamma P and r for a policy, with a row for every state."""
+        weights = self._rows[chosen]
+        weights.data *= self._problem.gamma
+        return weights, np.where(chosen >= 0, self._problem.reward[chosen], 0.0)
+
+    def _should_solve(self, weights: Any, work: float, sweep_cost: int) -> bool:
+        """Whether a solve costs less than `work`. The first to seem so decides the method."""
+        if self._uses_lu is None:
+            self._solve_cost = _SWEEPS_PER_SOLVE * sweep_cost
+            import_cost = 0 if "scipy.sparse.linalg" in sys.modules else _IMPORT_COST
+            if work < self._solve_cost + import_cost:
+                return False
+            lu_cost = lu_work(weights)
+            self._uses_lu = lu_cost < math.inf
+            if self._uses_lu:
+                self._solve_cost = lu_cost
+        return work >= self._solve_cost
 
     def _sweep(
         self, weights: Any, reward: Floats, values: Floats, max_checks: int, threshold: float
@@ -242,25 +278,87 @@ class _PolicyFollower:
             values += (low + high) / 2 * gamma / (1 - gamma)
         return values, spans
 
-    def _solve(self, weights: Any, reward: Floats, values: Floats) -> Floats:
-        """Return the policy's values by sparse LU or by BiCGSTAB, or `values` if that fails."""
-        if self._solve_method is None:
-            is_cheap = has_sparse_factors(weights)
-            self._solve_method = SolveMethod.UNCHECKED_LU if is_cheap else SolveMethod.BICGSTAB
+    def _solve_and_switch(self, chosen: Ints, values: Floats) -> Floats:
+        """Step 4: return the policy's values, or in each state a bolder policy's if that is more."""
         self.n_solves += 1
-        residuals = reward + weights @ values - values
+        self._work_since_solve = 0.0
+        solved, gain = self._solve(chosen, values, self._damping)
         if self.has_gain:
-            residuals -= residuals.mean()
-        shrink = 1 / (1 + self._damping)
+            solved -= solved.mean()
         if self._damping > 0:
             self._damping = max(self._damping * _DAMPING_DECAY, _MIN_DAMPING)
 
-        chain = SparseChain(weights * shrink, rtol=_ROUGH_RTOL**2)
-        with contextlib.suppress(ArithmeticError):
-            return values + ChainSolver(chain, [self._solve_method]).solve(residuals * shrink)
-        # A failure has wasted the work of several solves, so the next must wait for as long.
-        self._work_since_solve = -self.n_solves * _SWEEPS_PER_SOLVE * weights.nnz
-        return values
+        if self.n_solves > _PLAIN_SOLVES and self._last_solved is not None:
+            last_chosen, last_values = self._last_solved
+            rise = np.where(chosen != last_chosen, solved - last_values, -np.inf)
+            if rise.max() > -np.inf:
+                target = int(rise.argmax())
+                bolder = policy_towards(self._problem, target, chosen, solved <= solved[target])
+                damping = _COMPARISON_DAMPING / len(values) if self.has_gain else self._damping
+                solved = np.maximum(solved, self._solve(bolder, solved, damping, gain)[0])
+        self._last_solved = chosen, solved.copy()
+        return solved
+
+    def _solve(
+        self, chosen: Ints, values: Floats, damping: float, gain: float | None = None
+    ) -> tuple[Floats, float]:
+        """Return a policy's values and its gain, or `values` if the solver fails.
+
+        With a `gain`, the rewards are measured against that, and not against the policy's own.
+        """
+        weights, reward = self._equations_of(chosen)
+        residuals = reward + weights @ values - values
+        has_own_gain = self.has_gain and gain is None
+        if gain is None:
+            gain = float(residuals.mean()) if self.has_gain else 0.0
+        residuals -= gain
+
+        if self._uses_lu:
+            step = _step_by_lu(weights, residuals, damping)
+            # Damping acts as a discount, under which an error in the gain shifts all values alike.
+            gain_change = damping * float(step.mean()) if has_own_gain else 0.0
+        else:
+            is_closed = has_own_gain or (self._is_closed and not self.has_gain)
+            step, gain_change = _step_by_bicgstab(weights, residuals, damping, is_closed)
+        if self._problem.gamma < 1:
+            return values + step + gain_change / (1 - self._problem.gamma), 0.0
+        return values + step, gain + gain_change
+
+
+def _step_by_lu(weights: Any, residuals: Floats, damping: float) -> Floats:
+    """Solve (1 + damping) x - W x = residuals, or return zeros if that is singular."""
+    solver = ChainSolver(SparseChain(weights / (1 + damping)), [SolveMethod.UNCHECKED_LU])
+    try:
+        return solver.solve(residuals / (1 + damping))
+    except ArithmeticError:
+        return np.zeros(len(residuals))
+
+
+def _step_by_bicgstab(
+    weights: Any, residuals: Floats, damping: float, is_closed: bool
+) -> tuple[Floats, float]:
+    """Solve (1 + damping) x - W x + gain = residuals roughly. Return zeros if that does not help.
+
+    The gain is the mean of x in a closed chain, for the reason in `kernels/krylov.py`, and else 0.
+    """
+    from scipy.sparse.linalg import LinearOperator, bicgstab
+
+    def gain_of(x: Floats) -> float:
+        return float(x.mean()) if is_closed else 0.0
+
+    def left_side(x: Any) -> Any:
+        return (1 + damping) * x - weights @ x + gain_of(x)
+
+    n = len(residuals)
+    operator = LinearOperator((n, n), left_side, dtype=np.float64)
+    # SciPy's tests for a breakdown are absolute, so the right side is scaled to a size of 1.
+    size = np.abs(residuals).max()
+    with one_blas_thread():
+        step, _ = bicgstab(operator, residuals / size, rtol=_ROUGH_RTOL**2, maxiter=_BICGSTAB_STEPS)
+        step *= size
+        if not np.linalg.norm(left_side(step) - residuals) < np.linalg.norm(residuals):
+            return np.zeros(n), 0.0
+    return step, gain_of(step)
 
 
 def _sweeps_needed(spans: list[float], threshold: float) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 
 from bellmap._util import lazy_jit
 from bellmap._util.arrays import Floats, Ints, owners
-from bellmap._util.chain_solver import ChainSolver, SolveMethod, SparseChain, has_sparse_factors
+from bellmap._util.chain_solver import ChainSolver, SolveMethod, SparseChain, lu_work
 from bellmap.planning.kernels.chain import Chain
 from bellmap.planning.kernels.krylov import allocate_work_vectors
 from bellmap.planning.numerics.kernel_chain import (
@@ -75,7 +75,7 @@ class ArrayChain(KernelChain):
     @lazy_jit.on_arrays
     def iterate(self, b: Floats, transposed: bool) -> Floats | None:
         """Solve by BiCGSTAB, or return None to leave the chain to sparse LU."""
-        if has_sparse_factors(self._weights):
+        if lu_work(self._weights) < np.inf:
             return None
         x = super().iterate(b, transposed)
         if x is not None or self._uses_kernels:

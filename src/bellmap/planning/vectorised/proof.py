@@ -89,9 +89,17 @@ def flag_ties(
 ) -> Flags:
     """Flag the pairs that cannot be told from their state's best, as the kernel does."""
     n_actions = np.diff(problem.pair_offsets)
-    size = np.repeat(np.where(np.isfinite(values), np.abs(values), 0.0), n_actions)
-    size += problem.reward_size
-    is_tied: Flags = q >= np.repeat(problem.best(q), n_actions) - tie_width(size, q_errors)
+    value_sizes = np.where(np.isfinite(values), np.abs(values), 0.0)
+    best_q = problem.best(q)
+
+    # Few pairs come within even the widest tie, so only those are looked at closely.
+    widest = tie_width(value_sizes + problem.reward_size.max(), q_errors.max())
+    is_tied: Flags = q >= np.repeat(best_q - widest, n_actions)
+    pairs = np.flatnonzero(is_tied)
+    states = problem.pair_state[pairs]
+    size = value_sizes[states] + problem.reward_size[pairs]
+    pair_errors = q_errors[pairs] if len(q_errors) > 1 else q_errors
+    is_tied[pairs] = q[pairs] >= best_q[states] - tie_width(size, pair_errors)
     if add_values:
         q += np.repeat(values, n_actions)
     return is_tied

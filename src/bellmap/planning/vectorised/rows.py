@@ -62,6 +62,10 @@ def group_best(offsets: Ints, items: Floats, rtol: float = 0.0) -> tuple[Floats,
             np.add(positions, is_before_best, out=positions)
         return maxima, positions
 
+    if rtol == 0 and width * len(starts) == len(items):
+        positions = (starts + items.reshape(-1, width).argmax(axis=1)).astype(np.int32)
+        return items[positions], positions
+
     maxima = np.maximum.reduceat(items, starts)
     is_lower = items < np.repeat(_least_tied(maxima, rtol), sizes)
     return maxima, group_first(~is_lower, offsets).astype(np.int32)
