@@ -221,9 +221,8 @@ class Problem:
         """Per state: the number of its strongly connected component."""
         if self.uses_arrays:
             return searches.strong_regions(self.graph_of())
-        order, ends = self.components
         regions = np.empty(self.n_states, np.int32)
-        regions[order] = owners(np.append(np.uint32(0), ends))
+        graph.number_regions(*self.components, regions)
         return regions
 
     @property

@@ -247,9 +247,13 @@ def can_always_end(problem: Problem) -> bool:
 
     That is so if each strongly connected component has a way out.
     """
-    is_exit = ~problem.acting | problem.states_with(~problem.circling)
+    circling_pairs = np.flatnonzero(problem.circling)
+    if len(circling_pairs) == 0:
+        return True
+    n_exits = np.diff(problem.pair_offsets)
+    np.subtract.at(n_exits, problem.pair_state[circling_pairs], np.int32(1))
     has_exit = np.zeros(problem.n_regions, bool)
-    has_exit[problem.regions[is_exit]] = True
+    has_exit[problem.regions[(n_exits > 0) | ~problem.acting]] = True
     return bool(has_exit.all())
 
 

@@ -170,6 +170,16 @@ def reverse_breadth_first_order(rows: PairRows, states: Ints, row_of: Ints) -> I
 
 
 @kernel
+def number_regions(order: Ints, ends: Ints, region: Ints) -> None:
+    """Set `region` to i for the states in `order[ends[i - 1]:ends[i]]`."""
+    number = 0
+    for position in range(len(order)):
+        region[order[position]] = number
+        if position + 1 == ends[number]:
+            number += 1
+
+
+@kernel
 def drop_leaving(rows: PairRows, region: Ints, usable: Flags) -> int:
     """Clear in `usable` the pairs that can leave their state's region, and return how many."""
     n_dropped = 0

@@ -84,19 +84,20 @@ def solve_shortest_path(
 
     proposed = method(problem, aim.error, tracker)
     tie_slack = _TIE_SHARE * aim.error
-    best, has_close_call = _prove(problem, proposed, aim, tracker, tie_slack)
-    if has_close_call and aim.is_met(best.errors, problem, proposed):
-        best = _refine(problem, best, aim, tracker, tie_slack)
+    best = _prove_settled_ties(problem, proposed, aim, tracker, tie_slack)
 
     correction = 0.0
     has_fine_ties = is_small(problem)
-    if not aim.is_met(best.errors, problem, proposed):
+    if not aim.is_met(best.errors, problem, best.values):
         if best.bound < math.inf and problem.n_entries > FEW_ENTRIES:
-            best = _refine(problem, best, aim, tracker, _LONG_EPISODE_TIE_FACTOR * tie_slack)
+            finer_slack = _LONG_EPISODE_TIE_FACTOR * tie_slack
+            refined = _refine(problem, best.values, aim, tracker, finer_slack, _REFINED_SLACK_SHARE)
+            best = refined if refined.bound < best.bound else best
         if not aim.is_met(best.errors, problem, best.values):
             best = _solve_exactly(problem, best, aim, tracker)
             has_fine_ties = True
         correction = float(np.abs(best.values - proposed).max())
+
     if not np.isfinite(best.values).all():
         raise ArithmeticError("a policy's equations are singular")
     if has_fine_ties:
@@ -104,47 +105,86 @@ def solve_shortest_path(
     return best, correction
 
 
-class _Origin(NamedTuple):
-    """The problem that a remainder was made from, and its values with the remainder's added."""
+class _Examination(NamedTuple):
+    """Some values, a policy for them, and each pair's excess."""
 
-    problem: Problem
     values: Floats
+    chosen: Ints
+    excess: Floats
+    has_close_call: bool
 
 
 @np.errstate(all="ignore")
-def _prove(
-    problem: Problem,
-    values: Floats,
-    aim: Aim,
-    tracker: Tracker,
-    tie_slack: float,
-    origin: _Origin | None = None,
-) -> tuple[Enclosure, bool]:
-    """Look for e, first from the values themselves and then by a rough solve.
-
-    If none is found, the errors are infinite, and the policy is changed so that it finishes. Also
-    return whether breaking ties met a close call. `origin` is given if `problem` is a remainder.
-    """
+def _examine_with_ties(
+    problem: Problem, values: Floats, tie_slack: float, tie_basis: tuple[Problem, Floats]
+) -> _Examination:
+    """Choose a policy and find the excess. `tie_basis` has the user's own rewards and values."""
     rounding = np.empty(problem.n_pairs)
     examined = examine(problem, values, rounding)
-    slack_share = _FIRST_SLACK_SHARE if origin is None else _REFINED_SLACK_SHARE
-    origin = origin or _Origin(problem, values)
     residual = max(examined.high, -examined.low)
-    chosen, has_close_call = break_ties(*origin, examined, tie_slack, residual)
-
+    chosen, has_close_call = break_ties(*tie_basis, examined, tie_slack, residual)
     # The excess is written over the advantages, to save memory.
     excess = examined.advantage
     played = chosen[problem.acting]
     excess[played] = np.abs(excess[played])
     excess += rounding
+    return _Examination(values, chosen, excess, has_close_call)
 
-    errors = _errors_from_costs(problem, values, excess)
-    if errors is None or not aim.is_met(errors, problem, values):
-        errors = _errors_by_solving(problem, excess, slack_share, tracker)
-    if errors is None:
-        chosen = make_proper(problem, chosen, np.ones(problem.n_pairs, bool))
-        errors = np.full(problem.n_states, np.inf)
-    return Enclosure(values, chosen, errors), has_close_call
+
+def _prove_settled_ties(
+    problem: Problem, values: Floats, aim: Aim, tracker: Tracker, tie_slack: float
+) -> Enclosure:
+    """Prove `values`, but refine them first if there is a close call between two actions."""
+    examination = _examine_with_ties(problem, values, tie_slack, (problem, values))
+    if examination.has_close_call:
+        refined = _refine(problem, values, aim, tracker, tie_slack, _FIRST_SLACK_SHARE)
+        if refined.bound < math.inf:
+            return refined
+    return _prove(problem, examination, aim, tracker, _FIRST_SLACK_SHARE)
+
+
+@np.errstate(all="ignore")
+def _prove(
+    problem: Problem, examination: _Examination, aim: Aim, tracker: Tracker, slack_share: float
+) -> Enclosure:
+    """Look for e, first in the two ways that need no solve, and then by a rough solve.
+
+    If none is found, the errors are infinite, and the policy is changed so that it finishes.
+    """
+    values, chosen, excess, _ = examination
+    for find_errors in _errors_from_costs, _errors_from_order:
+        errors = find_errors(problem, values, excess)
+        if errors is not None and aim.is_met(errors, problem, values):
+            return Enclosure(values, chosen, errors)
+
+    errors = _errors_by_solving(problem, excess, slack_share, tracker)
+    if errors is not None:
+        return Enclosure(values, chosen, errors)
+    chosen = make_proper(problem, chosen, np.ones(problem.n_pairs, bool))
+    return Enclosure(values, chosen, np.full(problem.n_states, np.inf))
+
+
+def _errors_from_order(problem: Problem, values: Floats, excess: Floats) -> Floats | None:
+    """Return an e that needs no solve, or None. It needs a large problem without cycles.
+
+    Components are numbered successors first, so each step lowers that number by at least 1. Twice
+    the largest excess for each unit then leaves room for rounding, and for a chance of staying put.
+    A small problem is left to the solve, which gives a tighter bound.
+    """
+    if problem.n_entries <= FEW_ENTRIES or problem.n_regions < problem.n_states:
+        return None
+    errors = 2 * max(float(excess.max()), _MIN_SLACK) * (problem.regions + 1.0)
+    errors[~problem.acting] = 0
+    return _checked(problem, excess, errors)
+
+
+def _checked(problem: Problem, excess: Floats, errors: Floats) -> Floats | None:
+    """Return `errors`, rounded up, if they are an e that meets the inequality; or else None."""
+    # With the excess for rewards, the advantages of e are excess + P e - e.
+    if examine(problem.with_rewards(excess), errors).high <= 0:
+        errors *= 1 + NOISE
+        return errors
+    return None
 
 
 def _errors_from_costs(problem: Problem, values: Floats, excess: Floats) -> Floats | None:
@@ -193,27 +233,27 @@ def _errors_by_solving(
     threshold = _RESIDUAL_SHARE * cycle_slack
     errors = solve_to_threshold(problem.with_rewards(rewards), threshold, tracker.aside())
 
-    # With the excess for rewards, the advantages of e are excess + P e - e.
-    if examine(problem.with_rewards(excess), errors).high <= 0:
-        errors *= 1 + NOISE
-        return errors
-    return None
+    return _checked(problem, excess, errors)
 
 
 def _refine(
-    problem: Problem, start: Enclosure, aim: Aim, tracker: Tracker, tie_slack: float
+    problem: Problem,
+    values: Floats,
+    aim: Aim,
+    tracker: Tracker,
+    tie_slack: float,
+    slack_share: float,
 ) -> Enclosure:
-    """Solve for V* - V with the engine, and prove that with less slack. Return the better bound."""
-    advantage = advantages(problem, start.values)
+    """Solve for V* - V with the engine, add it to `values`, and prove the result."""
+    advantage = advantages(problem, values)
     remainder = residual_problem(problem, advantage)
     residual = float(np.abs(problem.best(advantage.value)).max())
     step = solve_to_threshold(remainder, _REFINEMENT_RTOL * residual, tracker.aside())
-    values = start.values + step
-    proved_step, _ = _prove(remainder, step, aim, tracker, tie_slack, _Origin(problem, values))
-    errors = proved_step.errors + 2 * ROUNDOFF * np.abs(values)
-    refined = Enclosure(values, proved_step.chosen, errors)
-    is_acceptable = refined.bound < start.bound or aim.is_met(errors, problem, values)
-    return refined if is_acceptable else start
+    refined = values + step
+    examination = _examine_with_ties(remainder, step, tie_slack, (problem, refined))
+    proved_step = _prove(remainder, examination, aim, tracker, slack_share)
+    errors = proved_step.errors + 2 * ROUNDOFF * np.abs(refined)
+    return Enclosure(refined, proved_step.chosen, errors)
 
 
 def _solve_exactly(problem: Problem, start: Enclosure, aim: Aim, tracker: Tracker) -> Enclosure:

@@ -33,6 +33,7 @@ from bellmap.planning.graph import reachability
 from bellmap.planning.graph.quotient import Quotient, merge_end_components
 from bellmap.planning.objectives.average import solve_average
 from bellmap.planning.objectives.shortest_path import solve_shortest_path
+from bellmap.planning.objectives.worthless import WorthwhilePart
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE
 from bellmap.planning.tracker import Tracker
@@ -89,6 +90,17 @@ class Reduction:
 
 def solve_total(problem: Problem, method: Method, aim: Aim, tracker: Tracker) -> Answer:
     """Maximise the expected sum of rewards, by running `method` on the `Reduction`."""
+    part = WorthwhilePart.of(problem)
+    if part is None:
+        return _solve_by_reduction(problem, method, aim, tracker)
+    try:
+        answer = _solve_by_reduction(part.problem, method, aim, tracker)
+    except NoTotalError as error:
+        raise NoTotalError(int(part.states[error.state]), error.unbounded) from None
+    return part.whole_answer(answer)
+
+
+def _solve_by_reduction(problem: Problem, method: Method, aim: Aim, tracker: Tracker) -> Answer:
     reduction = Reduction(problem, tracker)
     proved, correction = solve_shortest_path(reduction.problem, method, aim, tracker)
     values = reduction.original_values(proved.values)
