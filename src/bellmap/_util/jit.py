@@ -1,5 +1,6 @@
 """Numba, set up one way for every kernel. Importing this module imports Numba."""
 
+import gc
 import importlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -91,10 +92,26 @@ def _interrupt_between_passes(compile_method: Callable[..., Any]) -> Callable[..
     """
 
     def compile_safely(*arguments: Any, **keywords: Any) -> Any:
-        with deferring_signals(), event.install_listener("numba:run_pass", _CompilerPassListener()):
+        with (
+            deferring_signals(),
+            event.install_listener("numba:run_pass", _CompilerPassListener()),
+            _pausing_garbage_collection(),
+        ):
             return compile_method(*arguments, **keywords)
 
     return compile_safely
+
+
+@contextmanager
+def _pausing_garbage_collection() -> Iterator[None]:
+    """Put off the search for cycles, which would take a tenth of the compiler's time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _CompilerPassListener(event.Listener):

@@ -445,10 +445,12 @@ class Problem:
             origin: Per new pair: the pair that it copies, or -1 for one that ends and pays 0.
             state_of: Per old state: its new number. By default the numbers stay.
         """
-        origin = origin.astype(np.int32)
-        state_of = state_of.astype(np.int32)
+        origin = origin.astype(np.int32, copy=False)
+        state_of = state_of.astype(np.int32, copy=False)
         is_added = origin < 0
-        offsets = offsets_of(np.where(is_added, 1, self.offsets[origin + 1] - self.offsets[origin]))
+        row_lengths = self.offsets[1:].take(origin) - self.offsets.take(origin)
+        row_lengths[is_added] = 1
+        offsets = offsets_of(row_lengths)
         if self.uses_arrays:
             next_state, probability = vectorised.copy_rows(self.matrix, origin, state_of, offsets)
         else:
@@ -457,11 +459,11 @@ class Problem:
             arguments = self.rows, origin, state_of, offsets, next_state, probability
             in_threads(pair_kernels.copy_rows, len(origin), len(probability), *arguments)
 
-        ending = self.ending[origin]
+        ending = self.ending.take(origin)
         ending[is_added] = 1
-        reward = self.reward[origin]
+        reward = self.reward.take(origin)
         reward[is_added] = 0
-        reward_size = self.reward_size[origin]
+        reward_size = self.reward_size.take(origin)
         reward_size[is_added] = 0
         return Problem(
             pair_offsets=pair_offsets.astype(np.int32),

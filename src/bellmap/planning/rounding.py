@@ -19,6 +19,9 @@ NOISE = 256 * ROUNDOFF
 TIE_RTOL = 1e-9
 TINY_VALUE_RTOL = TIE_RTOL / 10_000
 
+# A value is tiny if it is below this share of the largest.
+TINY_SHARE = 1e-4
+
 # This covers products that underflow, whose errors are absolute and not relative. It is far above
 # any such error, and far below any tolerance.
 UNDERFLOW = 1e-300

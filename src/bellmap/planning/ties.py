@@ -5,6 +5,9 @@ each state simply took its best action, those differences would decide every tie
 its first action that is within a small *margin* of the best, where the margin depends on the model
 alone. An error in the values can then matter only if an action falls short by almost exactly that
 margin. That is a *close call*, and the driver answers it by finding the values more closely.
+
+That would not help a value that is tiny beside the largest, since its margin is tiny too. Instead,
+the methods for a maze or the like find such a value on its own scale.
 """
 
 from typing import NamedTuple
@@ -15,11 +18,15 @@ from bellmap._util.arrays import Flags, Floats, Ints, ranges
 from bellmap._util.lazy_jit import MAX_INTERPRETED_ENTRIES
 from bellmap.planning.numerics.advantage import AdvantageSummary
 from bellmap.planning.problem import Problem
-from bellmap.planning.rounding import NOISE, TIE_RTOL
+from bellmap.planning.rounding import NOISE, TIE_RTOL, TINY_SHARE
 
 # The gap between two Q-values is taken to be wrong by at most this many Bellman residuals. The
 # proved limit is far larger, but most of a value's error is common to both, and cancels.
 _GAP_ERROR_IN_RESIDUALS = 10
+
+
+# To settle a close call, a driver shrinks the residual by this factor.
+CLOSE_CALL_RTOL = 1e-3
 
 
 class TieBreak(NamedTuple):
@@ -31,7 +38,7 @@ class TieBreak(NamedTuple):
 
 
 def break_ties(
-    problem: Problem, values: Floats, examined: AdvantageSummary, slack: float, residual: float
+    problem: Problem, values: Floats, examined: AdvantageSummary, slack: Floats | float, residual: float
 ) -> TieBreak:
     """Return the policy that plays each state's first pair within the margin of its best.
 
@@ -39,7 +46,7 @@ def break_ties(
         problem: The problem.
         values: V, whose size sets each state's margin.
         examined: The advantages under V, and the greedy policy.
-        slack: The widest margin that the bound can afford.
+        slack: The widest margin that the bound can afford, in all states or in each.
         residual: The largest change that a backup would make to V, apart from a common one.
     """
     gap_error = _GAP_ERROR_IN_RESIDUALS * residual
@@ -50,7 +57,7 @@ def break_ties(
     pairs = ranges(problem.pair_offsets[contested], problem.pair_offsets[contested + 1])
     states = np.repeat(contested, np.diff(problem.pair_offsets)[contested])
     shortfall, size = _shortfalls_and_sizes(problem, values, examined, pairs, states)
-    margin = _margins(problem, size, slack)
+    margin = _margins(problem, size, np.broadcast_to(slack, len(values))[states])
     is_tied = shortfall <= margin
     chosen = examined.chosen.copy()
     # The last assignment to a state stands, so the pairs go in reverse.
@@ -58,8 +65,8 @@ def break_ties(
 
     # Q-values that agree to the last digits do so for a reason, and not by a method's error.
     is_exact_tie = is_tied & (shortfall <= NOISE * size)
-    gap_errors = np.minimum(gap_error, _relative_gap_error(problem, values, examined) * size)
-    is_close_call = ~is_exact_tie & (np.abs(shortfall - margin) < gap_errors)
+    is_tiny = size < TINY_SHARE * np.abs(values).max()
+    is_close_call = ~is_exact_tie & ~is_tiny & (np.abs(shortfall - margin) < gap_error)
     return TieBreak(chosen, has_close_call=bool(is_close_call.any()) and not is_small(problem))
 
 
@@ -80,7 +87,7 @@ def _shortfalls_and_sizes(
     return shortfall, np.abs(values[states]) + problem.reward_size[pairs]
 
 
-def _margins(problem: Problem, size: Floats, slack: float) -> Floats:
+def _margins(problem: Problem, size: Floats, slack: Floats | float) -> Floats:
     rtol = NOISE if is_small(problem) else TIE_RTOL
     return np.minimum(rtol * size, slack)
 
@@ -88,12 +95,3 @@ def _margins(problem: Problem, size: Floats, slack: float) -> Floats:
 def is_small(problem: Problem) -> bool:
     """Whether one method always solves this problem, to every digit. It then needs no margin."""
     return problem.size <= MAX_INTERPRETED_ENTRIES
-
-
-def _relative_gap_error(problem: Problem, values: Floats, examined: AdvantageSummary) -> float:
-    """Return the error of a gap as a share of its scale, from each state's own residual."""
-    played = examined.chosen[problem.acting]
-    size = np.abs(values[problem.acting]) + problem.reward_size[played]
-    residuals = np.abs(examined.advantage[played])
-    has_size = size > 0
-    return _GAP_ERROR_IN_RESIDUALS * float((residuals[has_size] / size[has_size]).max(initial=0))

@@ -28,7 +28,7 @@ from bellmap._util.chain_solver import ChainSolver, SolveMethod, SparseChain, lu
 from bellmap._util.threads import one_blas_thread
 from bellmap.planning.graph.reachability import policy_towards
 from bellmap.planning.problem import Problem
-from bellmap.planning.rounding import NOISE, ROUNDOFF, TINY_VALUE_RTOL
+from bellmap.planning.rounding import NOISE, ROUNDOFF, TINY_SHARE, TINY_VALUE_RTOL
 from bellmap.planning.tracker import Tracker
 from bellmap.planning.vectorised.rows import sparse_rows
 
@@ -73,8 +73,6 @@ _RATE_WINDOW = 4
 # Where gains differ between states the residual never falls, so this many solves are the limit.
 _MAX_SOLVES_FOR_GAIN = 40
 
-# A value is tiny if it is below this share of the largest.
-_TINY_SHARE = 1e-4
 
 
 class Proposal(NamedTuple):
@@ -162,7 +160,7 @@ class _Convergence:
             # The size of a bias has no meaning.
             return False
         size = np.abs(values)
-        is_tiny = (size <= _TINY_SHARE * largest_value) & (self._problem.reward[chosen] == 0)
+        is_tiny = (size <= TINY_SHARE * largest_value) & (self._problem.reward[chosen] == 0)
         if not (is_tiny & (np.abs(change) > TINY_VALUE_RTOL * size)).any():
             return False
         self.sweep_threshold = 0.0
@@ -320,6 +318,9 @@ class _PolicyFollower:
         else:
             is_closed = has_own_gain or (self._is_closed and not self.has_gain)
             step, gain_change = _step_by_bicgstab(weights, residuals, damping, is_closed)
+        if not step.any():
+            # The work was wasted, so the next try must wait for longer.
+            self._solve_cost *= 3
         if self._problem.gamma < 1:
             return values + step + gain_change / (1 - self._problem.gamma), 0.0
         return values + step, gain + gain_change

@@ -43,7 +43,7 @@ from bellmap.planning.numerics.advantage import (
 from bellmap.planning.objectives.enclosure import Enclosure, enclose_per_state
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import bracket_bound
-from bellmap.planning.ties import break_ties, tied_pairs
+from bellmap.planning.ties import CLOSE_CALL_RTOL, break_ties, tied_pairs
 from bellmap.planning.tracker import Tracker
 
 # Breaking ties may use up this share of the target, which leaves most of it for the method.
@@ -57,10 +57,7 @@ _REFINEMENT_RTOL = 1e-6
 _UNEVEN_RATIO = 1000
 # Bounds for each state are tighter for small values, so their largest may be this much wider.
 _PER_STATE_WIDENING = 10
-# To settle a close call between two actions, a refinement shrinks the bound by this factor.
-_CLOSE_CALL_RTOL = 1e-3
-
-# It does so this often at most, since rounding can leave a call close for good.
+# A close call is refined this often at most, since rounding can leave it close for good.
 _MAX_CLOSE_CALL_REFINEMENTS = 3
 
 
@@ -171,7 +168,7 @@ def _settle_ties(
         chosen, has_close_call = break_ties(problem, bracket.values, examined, slack, residual)
         if not has_close_call or n_refinements == _MAX_CLOSE_CALL_REFINEMENTS:
             return bracket, chosen
-        refined = _add_remainder(problem, bracket, _CLOSE_CALL_RTOL * bracket.bound, tracker)
+        refined = _add_remainder(problem, bracket, CLOSE_CALL_RTOL * bracket.bound, tracker)
         if refined is bracket:
             return bracket, chosen
         bracket = refined

@@ -42,20 +42,15 @@ from bellmap.planning.numerics.linear import PolicyEquations
 from bellmap.planning.objectives.enclosure import Enclosure, enclose_per_state
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE, ROUNDOFF
-from bellmap.planning.ties import break_ties, is_small
+from bellmap.planning.ties import CLOSE_CALL_RTOL, break_ties, is_small
 from bellmap.planning.tracker import Tracker
 
-# A refinement shrinks the residual by this factor: about half of a float's digits, which the
-# engine can gain in one solve.
-_REFINEMENT_RTOL = 1e-7
 # Bounds for each state are tighter for small values, so their largest may be this much wider.
 _PER_STATE_WIDENING = 100
 
 # The solve for e adds slack to the excess. More makes that solve quicker, and the bound wider.
 # At first the slack on cycles is as large as the largest excess, so that a few sweeps may do.
 _FIRST_SLACK_SHARE = 1.0
-# Once that has missed the aim, a tight bound is worth a closer solve.
-_REFINED_SLACK_SHARE = 1e-4
 # A state that no cycle passes is solved exactly, so this share of that slack covers its rounding.
 _ACYCLIC_SLACK_SHARE = 1e-6
 # This keeps the squares of residuals from underflowing.
@@ -68,6 +63,19 @@ _LONG_EPISODE_TIE_FACTOR = 1e-4
 
 # The solve may leave this share of the slack as its residual. The rest is for the check's rounding.
 _RESIDUAL_SHARE = 0.7
+
+
+class _Refinement(NamedTuple):
+    """The factor by which a refinement shrinks the residual, and the slack of its proof."""
+
+    rtol: float
+    slack_share: float
+
+
+# The engine can gain about half of a float's digits in one solve. Once the aim has been missed, a
+# tight bound is also worth a closer solve for e.
+_FOR_THE_BOUND = _Refinement(rtol=1e-7, slack_share=1e-4)
+_FOR_A_CLOSE_CALL = _Refinement(rtol=CLOSE_CALL_RTOL, slack_share=_FIRST_SLACK_SHARE)
 
 
 def solve_shortest_path(
@@ -83,7 +91,7 @@ def solve_shortest_path(
         return Enclosure(values=zeros, chosen=np.full(problem.n_states, -1), errors=zeros), 0.0
 
     proposed = method(problem, aim.error, tracker)
-    tie_slack = _TIE_SHARE * aim.error
+    tie_slack = _TIE_SHARE * np.maximum(aim.error, aim.share * np.abs(proposed))
     best = _prove_settled_ties(problem, proposed, aim, tracker, tie_slack)
 
     correction = 0.0
@@ -91,7 +99,7 @@ def solve_shortest_path(
     if not aim.is_met(best.errors, problem, best.values):
         if best.bound < math.inf and problem.n_entries > FEW_ENTRIES:
             finer_slack = _LONG_EPISODE_TIE_FACTOR * tie_slack
-            refined = _refine(problem, best.values, aim, tracker, finer_slack, _REFINED_SLACK_SHARE)
+            refined = _refine(problem, best.values, aim, tracker, finer_slack, _FOR_THE_BOUND)
             best = refined if refined.bound < best.bound else best
         if not aim.is_met(best.errors, problem, best.values):
             best = _solve_exactly(problem, best, aim, tracker)
@@ -116,7 +124,7 @@ class _Examination(NamedTuple):
 
 @np.errstate(all="ignore")
 def _examine_with_ties(
-    problem: Problem, values: Floats, tie_slack: float, tie_basis: tuple[Problem, Floats]
+    problem: Problem, values: Floats, tie_slack: Floats, tie_basis: tuple[Problem, Floats]
 ) -> _Examination:
     """Choose a policy and find the excess. `tie_basis` has the user's own rewards and values."""
     rounding = np.empty(problem.n_pairs)
@@ -132,12 +140,12 @@ def _examine_with_ties(
 
 
 def _prove_settled_ties(
-    problem: Problem, values: Floats, aim: Aim, tracker: Tracker, tie_slack: float
+    problem: Problem, values: Floats, aim: Aim, tracker: Tracker, tie_slack: Floats
 ) -> Enclosure:
     """Prove `values`, but refine them first if there is a close call between two actions."""
     examination = _examine_with_ties(problem, values, tie_slack, (problem, values))
     if examination.has_close_call:
-        refined = _refine(problem, values, aim, tracker, tie_slack, _FIRST_SLACK_SHARE)
+        refined = _refine(problem, values, aim, tracker, tie_slack, _FOR_A_CLOSE_CALL)
         if refined.bound < math.inf:
             return refined
     return _prove(problem, examination, aim, tracker, _FIRST_SLACK_SHARE)
@@ -225,7 +233,8 @@ def _errors_by_solving(
     base_slack = max(_ACYCLIC_SLACK_SHARE * slack_share * largest_excess, _MIN_SLACK)
     rewards = excess + base_slack
     cycle_slack = 0.0
-    cyclic = states_on_cycles(problem)
+    # Only the engine solves a state exactly just because it is on no cycle.
+    cyclic = np.flatnonzero(problem.acting) if problem.uses_arrays else states_on_cycles(problem)
     if len(cyclic):
         pairs = ranges(problem.pair_offsets[cyclic], problem.pair_offsets[cyclic + 1])
         cycle_slack = max(slack_share * float(rewards[pairs].max()), base_slack)
@@ -241,17 +250,17 @@ def _refine(
     values: Floats,
     aim: Aim,
     tracker: Tracker,
-    tie_slack: float,
-    slack_share: float,
+    tie_slack: Floats,
+    purpose: _Refinement,
 ) -> Enclosure:
     """Solve for V* - V with the engine, add it to `values`, and prove the result."""
     advantage = advantages(problem, values)
     remainder = residual_problem(problem, advantage)
     residual = float(np.abs(problem.best(advantage.value)).max())
-    step = solve_to_threshold(remainder, _REFINEMENT_RTOL * residual, tracker.aside())
+    step = solve_to_threshold(remainder, purpose.rtol * residual, tracker.aside())
     refined = values + step
     examination = _examine_with_ties(remainder, step, tie_slack, (problem, refined))
-    proved_step = _prove(remainder, examination, aim, tracker, slack_share)
+    proved_step = _prove(remainder, examination, aim, tracker, purpose.slack_share)
     errors = proved_step.errors + 2 * ROUNDOFF * np.abs(refined)
     return Enclosure(refined, proved_step.chosen, errors)
 

@@ -18,8 +18,7 @@ from bellmap.planning.graph.reachability import attractor_policy, steps_to
 from bellmap.planning.methods.auto import FEW_ENTRIES
 from bellmap.planning.problem import Problem
 
-# The search is made only if at most one pair in this many has a reward, and the copy only if at
-# least one state in this many is worthless.
+# The search is made only if at most one pair in this many has a reward.
 _RARE_ONE_IN = 8
 
 
@@ -45,7 +44,7 @@ class WorthwhilePart:
 
     @classmethod
     def of(cls, whole: Problem) -> "WorthwhilePart | None":
-        """Return the part, or None if too few states are worthless for it to be worth making."""
+        """Return the part, or None unless most states are worthless, which repays making it."""
         if whole.n_entries <= FEW_ENTRIES:
             return None
         has_reward = whole.reward_size > 0
@@ -53,7 +52,7 @@ class WorthwhilePart:
             return None
         all_pairs = np.ones(whole.n_pairs, bool)
         is_worthwhile = steps_to(whole, all_pairs, whole.states_with(has_reward)) >= 0
-        if _RARE_ONE_IN * np.count_nonzero(whole.acting & ~is_worthwhile) < whole.n_states:
+        if 2 * np.count_nonzero(is_worthwhile) > np.count_nonzero(whole.acting):
             return None
         return cls(whole, is_worthwhile)
 
