@@ -12,6 +12,7 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from bellmap._util.jit_cache import attach_cache
+from bellmap._util.jit_pipeline import QuickCompiler
 from bellmap._util.signals import deferring_signals, handle_deferred_signals
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
@@ -31,10 +32,11 @@ _CHECKED_OPTIONS: dict[str, Any] = _INLINED_OPTIONS | {"boundscheck": True, "_nr
 
 
 @cache
-def compiled(function: Callable[..., Any], allocates: bool = True) -> Any:
+def compiled(function: Callable[..., Any], allocates: bool = True, quickly: bool = False) -> Any:
     """Compile a function on its first call, rounding as Python does, and keep the code on disk.
 
-    `allocates` says whether the function may make arrays. The result is Numba's dispatcher.
+    `allocates` says whether the function may make arrays, and `quickly` whether to use the
+    pipeline of `jit_pipeline.py`. The result is Numba's dispatcher.
 
     If the function returns an array or a named tuple, call it within `deferring_signals`. To
     convert such a result, Numba calls its Python function `_numba_unpickle`, where a Ctrl-C that
@@ -42,6 +44,8 @@ def compiled(function: Callable[..., Any], allocates: bool = True) -> Any:
     or a crash.
     """
     options: dict[str, Any] = _KERNEL_OPTIONS | {"_nrt": allocates}
+    if quickly:
+        options["pipeline_class"] = QuickCompiler
     dispatcher: Any = numba.njit(**options)(function)
     if dispatcher is function:  # NUMBA_DISABLE_JIT is set.
         return function
@@ -56,6 +60,19 @@ def inlined(function: FunctionT) -> FunctionT:
     """Let kernels call a plain function, at no cost. It cannot allocate arrays."""
     _register_once(function)
     return function
+
+
+@cache
+def shared_helper(function: Any) -> Any:
+    """Like `inlined`, but it is compiled once for all callers, and not for each set of options.
+
+    The dispatcher is returned so that the cache keeps it alive.
+    """
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    dispatcher = numba.njit(pipeline_class=QuickCompiler, **options, **_INLINED_OPTIONS)(function)
+    if dispatcher is not function:  # NUMBA_DISABLE_JIT is not set.
+        function._numba_type_ = numba.typeof(dispatcher)
+    return dispatcher
 
 
 def checked_inlined(function: Callable[..., Any]) -> None:

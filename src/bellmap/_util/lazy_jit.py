@@ -17,7 +17,7 @@ import functools
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 
@@ -154,8 +154,8 @@ class _LazyKernel:
             from bellmap._util import jit
 
             for function in _inlined_functions.copy():
-                jit.inlined(function)
-            return jit.compiled(self.py_func, self._allocates)
+                jit.shared_helper(function)
+            return jit.compiled(self.py_func, self._allocates, quickly=True)
 
     @property
     def _numba_type_(self) -> Any:
@@ -188,6 +188,16 @@ class _LazyKernel:
             return self._dispatcher(*arguments)
 
 
+class _ExpandedKernel(_LazyKernel):
+    """A function that Python always runs as it is, and that Numba copies into its callers."""
+
+    # Numba looks for this on whatever a kernel calls, as it does on its own dispatchers.
+    targetoptions: ClassVar[dict[str, str]] = {"inline": "always"}
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.py_func(*arguments)
+
+
 def _n_entries_in(arguments: tuple[Any, ...]) -> int:
     """Return the entries of the first named tuple of arrays, which is what a kernel works on."""
     for argument in arguments:
@@ -210,6 +220,15 @@ def inlined(function: FunctionT) -> FunctionT:
     """Let kernels call a plain function, at no cost. It cannot make arrays."""
     _inlined_functions.append(function)
     return function
+
+
+def expanded(function: FunctionT) -> FunctionT:
+    """Like `inlined`, for a function that only steers other kernels. Python may call it too.
+
+    Numba compiles a kernel again inside each function that calls it. This one's source is copied
+    into its caller, so that it adds no such level.
+    """
+    return cast(FunctionT, _ExpandedKernel(function, allocates=False))
 
 
 def shows_cache(function: FunctionT) -> FunctionT:

@@ -65,9 +65,22 @@ def break_ties(
 
     # Q-values that agree to the last digits do so for a reason, and not by a method's error.
     is_exact_tie = is_tied & (shortfall <= NOISE * size)
-    is_tiny = size < TINY_SHARE * np.abs(values).max()
-    is_close_call = ~is_exact_tie & ~is_tiny & (np.abs(shortfall - margin) < gap_error)
-    return TieBreak(chosen, has_close_call=bool(is_close_call.any()) and not is_small(problem))
+    least_size = TINY_SHARE * np.abs(values).max()
+    is_doubtful = ~is_exact_tie & (size >= least_size) & (np.abs(shortfall - margin) < gap_error)
+    if is_small(problem) or not is_doubtful.any():
+        return TieBreak(chosen, has_close_call=False)
+
+    # Where all residuals are in proportion to their values, a small value has a small error too.
+    own_errors = _GAP_ERROR_IN_RESIDUALS * _relative_residual(values, examined, least_size) * size
+    is_close_call = is_doubtful & (np.abs(shortfall - margin) < own_errors)
+    return TieBreak(chosen, has_close_call=bool(is_close_call.any()))
+
+
+def _relative_residual(values: Floats, examined: AdvantageSummary, least_size: float) -> float:
+    """Return the largest residual as a share of its value, taken as at least `least_size`."""
+    residuals = np.where(examined.chosen >= 0, examined.advantage[examined.chosen], 0.0)
+    with np.errstate(all="ignore"):
+        return float(np.max(np.abs(residuals) / np.maximum(np.abs(values), least_size)))
 
 
 def tied_pairs(problem: Problem, values: Floats, examined: AdvantageSummary, slack: float) -> Flags:

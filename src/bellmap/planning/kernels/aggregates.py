@@ -6,7 +6,7 @@ The notation is that of `chain.py`.
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel
+from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel, signed
 from bellmap.planning.kernels.backup import weighted_sum
 from bellmap.planning.kernels.chain import Chain, diagonal
 
@@ -23,7 +23,7 @@ def aggregate(chain: Chain, group_size: int, group_of: Ints) -> int:
     `group_of` gets each row's group. One that stays below a third of that size joins a neighbour.
     """
     members = np.empty(group_size, np.int64)
-    n_groups = 0
+    n_groups = signed(0)
     for row in range(len(group_of)):
         group_of[row] = _NO_GROUP
     for seed in range(len(group_of)):

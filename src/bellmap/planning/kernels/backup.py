@@ -130,7 +130,7 @@ def fill_q(
 ) -> None:
     """Write the Q-values of some pairs into `out`."""
     for pair in range(np.uint32(first), np.uint32(stop)):
-        out[pair] = q_value(rows, sharing, pair, values)
+        out[pair] = q_value(rows, sharing, np.uint32(pair), values)
 
 
 @inlined
@@ -144,7 +144,7 @@ def _best_two(
     best_q = -np.inf
     second_q = -np.inf
     for pair in range(first, stop):
-        q = q_value(rows, sharing, pair, values)
+        q = q_value(rows, sharing, np.uint32(pair), values)
         # Each line compiles to one instruction, where a branch would often be mispredicted.
         lower_q = q if q < best_q else best_q
         second_q = lower_q if lower_q > second_q else second_q
@@ -160,7 +160,7 @@ def _first_reaching(
     """Return a state's first pair whose Q-value is at least `least_q`, or else its last."""
     last = np.uint32(rows.pair_offsets[state + np.uint32(1)] - 1)
     for pair in range(rows.pair_offsets[state], last):
-        if q_value(rows, sharing, pair, values) >= least_q:
+        if q_value(rows, sharing, np.uint32(pair), values) >= least_q:
             return pair
     return last
 
@@ -246,7 +246,7 @@ def solve_single_state(rows: PairRows, state: Index, values: Floats, chosen: Int
     first = rows.pair_offsets[state]
     stop = rows.pair_offsets[state + np.uint32(1)]
     for pair in range(first, stop):
-        value = rows.reward[pair] + rows.gamma * expected_value(rows, pair, values)
+        value = rows.reward[pair] + rows.gamma * expected_value(rows, np.uint32(pair), values)
         entries = range(rows.offsets[pair], rows.offsets[pair + np.uint32(1)])
         can_stay = False
         for entry in entries:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel
+from bellmap._util.arrays import Flags, Floats, Ints, group_max, offsets_of, ranges
+from bellmap._util.lazy_jit import allocating_kernel, kernel
 from bellmap.planning.kernels.rows import PairRows, leak_of
 
 # The figures below are round ones, chosen by judgement. They change only the time that a solve
@@ -48,14 +48,28 @@ class BfsOrder(NamedTuple):
 
 def bfs_order_of(rows: PairRows) -> BfsOrder | None:
     """Order the states outwards from the sources. Return None if there are no sources."""
-    if not _has_exit(rows):
+    n = len(rows.pair_offsets) - 1
+    is_absorbing = np.empty(n, bool)
+    _flag_absorbing(rows, is_absorbing)
+    if not (is_absorbing.any() or rows.ending.any()):
         return None
-    first_guess, advantage = _guess_values(rows, _waiting_value(rows))
+
+    waiting_value = _waiting_value(rows)
+    first_guess = np.full(n, waiting_value)
+    advantage = np.zeros(n)
+    _guess_values(rows, is_absorbing, waiting_value, first_guess, advantage)
     largest_advantage = advantage.max()
     if not largest_advantage > 0:
         return None
     is_source = advantage >= _MIN_SOURCE_SHARE * largest_advantage
-    order, depth = _search_from_sources(rows, is_source)
+    order = np.empty(n, np.uint32)
+    depth = np.zeros(n, np.int32)
+    n_ordered = _search_from_sources(*_predecessors(rows), is_source, order, depth)
+
+    # The states that have actions but cannot reach a source come last.
+    is_cut_off = (depth == 0) & (rows.pair_offsets[1:] > rows.pair_offsets[:-1])
+    depth[is_cut_off] = n
+    order = np.append(order[:n_ordered], np.flatnonzero(is_cut_off).astype(np.uint32))
     return BfsOrder(order, depth, first_guess)
 
 
@@ -69,7 +83,18 @@ def _waiting_value(rows: PairRows) -> float:
     """
     n = len(rows.pair_offsets) - 1
     sample = np.linspace(0, n - 1, _N_SAMPLED_STATES).astype(int)
-    best_rewards, ending_values = _best_rewards_and_endings(rows, sample)
+    first_pairs = rows.pair_offsets[sample].astype(int)
+    stop_pairs = rows.pair_offsets[sample + 1].astype(int)
+    pairs = ranges(first_pairs, stop_pairs)
+    offsets = offsets_of(stop_pairs - first_pairs)
+    best_rewards = group_max(rows.reward[pairs], offsets)
+
+    # A pair that can end is worth reward / leak if it is repeated until it does.
+    can_end = rows.ending[pairs] > 0
+    worth_of_ending = np.full(len(pairs), -np.inf)
+    worth_of_ending[can_end] = rows.reward[pairs[can_end]] / leak_of(rows, pairs[can_end])
+    ending_values = group_max(worth_of_ending, offsets)[stop_pairs > first_pairs]
+
     leak = max(1 - rows.gamma, _MIN_LEAK_FACTOR / n)
     value_of_waiting = float(np.median(best_rewards)) / leak
     ending_values = ending_values[np.isfinite(ending_values)]
@@ -78,71 +103,38 @@ def _waiting_value(rows: PairRows) -> float:
     return max(value_of_waiting, float(np.median(ending_values)))
 
 
-@allocating_kernel
-def _best_rewards_and_endings(rows: PairRows, states: Ints) -> tuple[Floats, Floats]:
-    """Return the best reward of each of `states`, and the worth of its best way to end.
-
-    A pair that can end is worth reward / leak if it is repeated until it does. A state without
-    such a pair gets -infinity.
-    """
-    best_rewards = np.zeros(len(states))
-    ending_values = np.full(len(states), -np.inf)
-    for index, state in enumerate(states):
-        first = rows.pair_offsets[state]
-        stop = rows.pair_offsets[state + 1]
-        if stop > first:
-            best_rewards[index] = rows.reward[first:stop].max()
-        for pair in range(first, stop):
-            if rows.ending[pair] > 0:
-                value = rows.reward[pair] / leak_of(rows, pair)
-                ending_values[index] = max(ending_values[index], value)
-    return best_rewards, ending_values
-
-
-@inlined
-def _is_absorbing(rows: PairRows, state: int) -> bool:
-    """Whether no entry of `state` names another state. That holds for a terminal state too."""
-    first = rows.pair_offsets[state]
-    stop = rows.pair_offsets[state + 1]
-    for entry in range(rows.offsets[first], rows.offsets[stop]):
-        if rows.next_state[entry] != state:
-            return False
-    return True
+@kernel
+def _flag_absorbing(rows: PairRows, is_absorbing: Flags) -> None:
+    """Flag the states in which no entry names another state. That holds for terminal ones too."""
+    for state in range(len(is_absorbing)):
+        first = rows.offsets[rows.pair_offsets[state]]
+        stop = rows.offsets[rows.pair_offsets[state + 1]]
+        is_absorbing[state] = True
+        for entry in range(first, stop):
+            if rows.next_state[entry] != state:
+                is_absorbing[state] = False
+                break
 
 
 @kernel
-def _has_exit(rows: PairRows) -> bool:
-    """Whether any state is absorbing, or any pair can end the episode."""
-    for state in range(len(rows.pair_offsets) - 1):
-        if _is_absorbing(rows, state):
-            return True
-    for chance in rows.ending:  # noqa: SIM110 (Numba cannot compile `any` of a generator.)
-        if chance > 0:
-            return True
-    return False
+def _guess_values(
+    rows: PairRows, is_absorbing: Flags, waiting_value: float, guess: Floats, best_advantage: Floats
+) -> None:
+    """Turn `guess` from waiting values into `BfsOrder.first_guess`, and raise `best_advantage`.
 
-
-@allocating_kernel
-def _guess_values(rows: PairRows, waiting_value: float) -> tuple[Floats, Floats]:
-    """Return `BfsOrder.first_guess`, and each state's best advantage under that guess.
-
-    Only the pairs that can end, or enter an absorbing state, are counted. The advantage is 0 where
-    none of them beats waiting, and in the absorbing states themselves.
+    That becomes each state's best advantage under the guess, over the pairs that can end or enter
+    an absorbing state. It stays 0 where none of them beats waiting, and in absorbing states.
     """
-    n = len(rows.pair_offsets) - 1
-    guess = np.full(n, waiting_value)
-    is_absorbing = np.zeros(n, np.bool_)
+    n = len(guess)
     for state in range(n):
-        if _is_absorbing(rows, state):
-            is_absorbing[state] = True
+        if is_absorbing[state]:
+            guess[state] = 0.0
             first = rows.pair_offsets[state]
-            stop = rows.pair_offsets[state + 1]
-            if stop > first and rows.gamma < 1:
-                guess[state] = rows.reward[first:stop].max() / (1 - rows.gamma)
-            else:
-                guess[state] = 0.0
+            for pair in range(first, rows.pair_offsets[state + 1]):
+                value = rows.reward[pair] / (1 - rows.gamma)
+                if rows.gamma < 1 and (pair == first or value > guess[state]):
+                    guess[state] = value
 
-    best_advantage = np.zeros(n)
     rounding = _ROUNDING_SHARE * abs(waiting_value)
     for state in range(n):
         for pair in range(rows.pair_offsets[state], rows.pair_offsets[state + 1]):
@@ -154,7 +146,6 @@ def _guess_values(rows: PairRows, waiting_value: float) -> tuple[Floats, Floats]
             if can_exit and not is_absorbing[state]:
                 advantage = rows.reward[pair] + rows.gamma * next_value - waiting_value
                 best_advantage[state] = max(best_advantage[state], advantage - rounding)
-    return guess, best_advantage
 
 
 @allocating_kernel
@@ -198,16 +189,14 @@ def _predecessors(rows: PairRows) -> tuple[Ints, Ints]:
     return offsets, predecessors
 
 
-@allocating_kernel
-def _search_from_sources(rows: PairRows, is_source: Flags) -> tuple[Ints, Ints]:
-    """Search breadth-first and backwards. Return the `order` and `depth` of a `BfsOrder`."""
-    offsets, predecessors = _predecessors(rows)
-    n = len(is_source)
+@kernel
+def _search_from_sources(
+    offsets: Ints, predecessors: Ints, is_source: Flags, order: Ints, depth: Ints
+) -> int:
+    """Search breadth-first and backwards, into `order` and `depth`. Return how many were reached."""
     # `order` is also the queue, and a depth of 0 marks a state that has not been reached.
-    order = np.empty(n, np.uint32)
-    depth = np.zeros(n, np.int32)
     n_ordered = 0
-    for state in range(n):
+    for state in range(len(is_source)):
         if is_source[state]:
             depth[state] = 1
             order[n_ordered] = state
@@ -217,16 +206,10 @@ def _search_from_sources(rows: PairRows, is_source: Flags) -> tuple[Ints, Ints]:
     while head < n_ordered:
         current = order[head]
         head += 1
-        for predecessor in predecessors[offsets[current] : offsets[current + 1]]:
+        for index in range(offsets[current], offsets[current + 1]):
+            predecessor = predecessors[index]
             if depth[predecessor] == 0:
                 depth[predecessor] = depth[current] + 1
                 order[n_ordered] = predecessor
                 n_ordered += 1
-
-    # The states that have actions but cannot reach a source come last.
-    for state in range(n):
-        if depth[state] == 0 and rows.pair_offsets[state + 1] > rows.pair_offsets[state]:
-            depth[state] = n
-            order[n_ordered] = state
-            n_ordered += 1
-    return order[:n_ordered], depth
+    return n_ordered

@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmap._util.arrays import Floats
-from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel
+from bellmap._util.lazy_jit import expanded, inlined, kernel
 from bellmap._util.records import Record
 from bellmap.planning.kernels.chain import Chain, compute_residual
 from bellmap.planning.kernels.components import Moves
@@ -82,7 +82,7 @@ class EvaluationState(Record):
     """Beyond this budget `evaluate` gives up, so that its caller can try another method."""
 
 
-@kernel
+@expanded
 def evaluate(
     chain: Chain, work: WorkVectors, n_entries: int, state: EvaluationState, goal: EvaluationGoal
 ) -> float:
@@ -91,8 +91,7 @@ def evaluate(
     If the goal is rough and BiCGSTAB reports that it has converged, the residual is not computed
     again, and its target is returned instead. Elimination solves exactly, whatever the tolerances.
 
-    `n_entries` is the chain's size, as `load_policy` returned it. Only elimination makes arrays,
-    and it keeps them to itself, so this kernel needs no reference counts.
+    `n_entries` is the chain's size, as `load_policy` returned it.
     """
     residual, value_size = compute_residual(chain, state.gain, work.step)
     floor = _ROUNDING_FLOOR * value_size
@@ -161,54 +160,71 @@ def _plan_next_turn(state: EvaluationState, steps: int, ratio: float, rtol: floa
     state.use_elimination = is_far_from_done and state.step_budget > 3 * state.failed_budget
 
 
-@allocating_kernel
+@expanded
 def _try_elimination(
     chain: Chain, work: WorkVectors, n_entries: int, state: EvaluationState, goal: EvaluationGoal
 ) -> bool:
     """Solve directly into `chain.x`, and return whether the budget was enough for that.
 
     With a gain there is one unknown more. So it solves for the change in x that removes the
-    residual in `work.step`, and again for the change that one unit of gain makes. It then mixes the
-    two so that x keeps its mean.
+    residual in `work.step`, and again for the change that one unit of gain makes.
+    """
+    has_gain = goal.is_closed and goal.gamma == 1
+    # An operation of elimination costs as much as about four entries of a step.
+    operations = (state.step_budget / 4 + _ELIMINATION_OVERHEAD) * (n_entries + 3 * len(chain.x))
+    max_operations = int(min(operations, _MAX_OPERATIONS)) + _MIN_OPERATIONS
+    moves = Moves(chain.first, chain.stop, chain.column, chain.weight)
+    # BiCGSTAB is idle, so its vectors are free to borrow.
+    leak = work.shadow
+    b = work.step
+    solution = work.direction
+    per_unit_gain = work.direction_image
+    _set_up_elimination(chain, state.gain, goal.damping, has_gain, leak, b)
+
+    if not eliminate(moves, leak, b, solution, max_operations):
+        return False
+    if has_gain:
+        eliminate(moves, leak, chain.scale, per_unit_gain, max_operations)
+    state.gain += _take_solution(chain.x, solution, per_unit_gain, has_gain)
+    return True
+
+
+@kernel
+def _set_up_elimination(
+    chain: Chain, gain: float, damping: float, has_gain: bool, leak: Floats, b: Floats
+) -> None:
+    """Write the damped equations' `leak`. Also write `b`, unless it is to stay the residual.
 
     The gain is paid for each step, and so there the damping grows with the steps for which a state
     stays put. It then acts as a discount, under which a wrong gain moves all values alike.
     Otherwise an error in the gain would favour the regions that move quickly, or those that move
     slowly, and policy iteration would swing between them. The benchmark `sticky` needs this.
     """
-    n = len(chain.x)
-    has_gain = goal.is_closed and goal.gamma == 1
-    # An operation of elimination costs as much as about four entries of a step.
-    operations = (state.step_budget / 4 + _ELIMINATION_OVERHEAD) * (n_entries + 3 * n)
-    max_operations = int(min(operations, _MAX_OPERATIONS)) + _MIN_OPERATIONS
-    moves = Moves(chain.first, chain.stop, chain.column, chain.weight)
-    # BiCGSTAB is idle, so its vectors are free to borrow.
-    leak = work.shadow
-    b = work.direction
-    solution = work.direction_image
-    per_unit_gain = work.residual_image
-    for row in range(n):
+    for row in range(len(chain.x)):
         if has_gain:
-            leak[row] = chain.leak[row] + goal.damping * max(1.0, chain.scale[row] / _SHORT_STAY)
-            b[row] = work.step[row]
+            leak[row] = chain.leak[row] + damping * max(1.0, chain.scale[row] / _SHORT_STAY)
         else:
-            leak[row] = chain.leak[row] + goal.damping
-            b[row] = chain.reward[row] - state.gain * chain.scale[row] + goal.damping * chain.x[row]
-    if not eliminate(moves, leak, b, solution, max_operations):
-        return False
-    if not has_gain:
-        for row in range(n):
-            chain.x[row] = solution[row]
-        return True
+            leak[row] = chain.leak[row] + damping
+            b[row] = chain.reward[row] - gain * chain.scale[row] + damping * chain.x[row]
 
-    eliminate(moves, leak, chain.scale, per_unit_gain, max_operations)
+
+@kernel
+def _take_solution(x: Floats, solution: Floats, per_unit_gain: Floats, has_gain: bool) -> float:
+    """Put an elimination's result into x, and return the change in the gain.
+
+    With a gain, `solution` is a change in x. It is mixed with the other so that x keeps its mean.
+    """
+    if not has_gain:
+        for row in range(len(x)):
+            x[row] = solution[row]
+        return 0.0
+
     total_change = 0.0
     total_per_unit_gain = 0.0
-    for row in range(n):
+    for row in range(len(x)):
         total_change += solution[row]
         total_per_unit_gain += per_unit_gain[row]
     gain_change = total_change / total_per_unit_gain
-    state.gain += gain_change
-    for row in range(n):
-        chain.x[row] += solution[row] - gain_change * per_unit_gain[row]
-    return True
+    for row in range(len(x)):
+        x[row] += solution[row] - gain_change * per_unit_gain[row]
+    return gain_change

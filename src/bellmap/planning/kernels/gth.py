@@ -25,6 +25,8 @@ _UNPLACED = -2
 _MAX_FILL = 1 << 27
 # Substituting a row is counted as this many operations, besides one for each column in use.
 _SUBSTITUTION_COST = 4
+# The rate of work is judged as if this many more rows had cost nothing, so that a few cannot sway it.
+_UNJUDGED_ROWS = 200
 
 
 class _UpperFactor(NamedTuple):
@@ -82,6 +84,7 @@ def eliminate(moves: Moves, leak: Floats, b: Floats, x: Floats, max_operations: 
         size = signed(end) - begin
         begin = signed(end)
         _assign_positions(moves, order[end - 1], size, position_of, members)
+        operations_before = operations
         for position in range(size):
             state = members[position]
             outside_value, outside_weight, count = _load_row(moves, state, position_of, x, row)
@@ -89,8 +92,11 @@ def eliminate(moves: Moves, leak: Floats, b: Floats, x: Floats, max_operations: 
             row_leak = outside_weight + leak[state]
             operations += _reduce_row(upper, None, row, position, count, constant, row_leak)
             is_full = upper.offsets[position + 1] > max_fill
+            is_too_slow = operations > max_operations or _is_hopeless(
+                operations - operations_before, position, size, max_operations
+            )
             # A pivot of 0 makes the leak NaN.
-            if operations > max_operations or is_full or not upper.leak[position] >= 0:
+            if is_too_slow or is_full or not upper.leak[position] >= 0:
                 return False
         # Substitute back, from the last position to the first.
         for position in range(size - 1, -1, -1):
@@ -140,6 +146,15 @@ def eliminate_transposed(moves: Moves, leak: Floats, flow: Floats, max_operation
                 return False
         _propagate_flow(moves, upper, lower, members[:size], position_of, flow)
     return True
+
+
+@inlined
+def _is_hopeless(operations: int, position: int, size: int, max_operations: int) -> bool:
+    """Whether a component's rows so far have cost so much that the rest cannot be afforded.
+
+    Later rows are seldom much cheaper. Giving up early spares most of a failed try on a grid.
+    """
+    return operations * size > 2 * max_operations * (position + _UNJUDGED_ROWS)
 
 
 @allocating_kernel
@@ -223,7 +238,7 @@ def _load_row(
     """
     outside_value = 0.0
     outside_weight = 0.0
-    count = 0
+    count = signed(0)
     for move in range(moves.first[state], moves.stop[state]):
         successor = moves.column[move]
         weight = moves.weight[move]

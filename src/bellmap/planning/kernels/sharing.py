@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from bellmap._util.arrays import Index, Ints, offsets_of
-from bellmap._util.lazy_jit import allocating_kernel, inlined, kernel
+from bellmap._util.lazy_jit import allocating_kernel, inlined
 from bellmap.planning.kernels.backup import Sharing
 from bellmap.planning.kernels.pairs import copy_rows
 from bellmap.planning.kernels.rows import PairRows, in_threads
@@ -34,9 +34,6 @@ _SAMPLE_FACTOR = 4
 _MIN_REPEATS = 24
 # A row that finds no slot in this many tries goes unshared, which bounds the cost of collisions.
 _MAX_PROBES = 8
-# The "minimal standard" generator of pseudo-random numbers, x <- 48271 x mod (2^31 - 1).
-_LEHMER_MULTIPLIER = 48271
-_LEHMER_MODULUS = 2147483647
 # This is 2^64 over the golden ratio, the usual multiplier for hashing.
 _HASH_MULTIPLIER = 0x9E3779B97F4A7C15
 
@@ -58,8 +55,7 @@ def find_sharing(rows: PairRows) -> Sharing:
     originals = _find_originals(0, len(candidates), rows, candidates, merged)
     # Number the distinct rows, and replace each pair's original by that number.
     merged[candidates] = np.searchsorted(originals, merged[candidates])
-    in_threads(_look_up, n_pairs, n_pairs, merged, original_of)
-    return _pack_rows(rows, originals, row_of=original_of)
+    return _pack_rows(rows, originals, row_of=merged.take(original_of))
 
 
 def _sample_has_many_repeats(rows: PairRows, original_of: Ints) -> bool:
@@ -93,23 +89,12 @@ def _pack_rows(rows: PairRows, originals: Ints, row_of: Ints) -> Sharing:
     )
 
 
-@allocating_kernel
 def _stratified_sample(count: int, size: int) -> Ints:
     """Return one number from each of `size` equal stretches of 0 to `count`, as if at random."""
-    sample = np.empty(size, np.uint32)
     stretch = count // size
-    draw = 1
-    for index in range(size):
-        draw = draw * _LEHMER_MULTIPLIER % _LEHMER_MODULUS
-        sample[index] = index * stretch + draw % stretch
-    return sample
-
-
-@kernel
-def _look_up(first: int, stop: int, table: Ints, items: Ints) -> None:
-    """Replace each of `items[first:stop]` by its entry in `table`."""
-    for index in range(np.uint32(first), np.uint32(stop)):
-        items[index] = table[items[index]]
+    positions = np.arange(size)
+    scrambled = positions.astype(np.uint64) ** 2 * np.uint64(_HASH_MULTIPLIER) >> np.uint64(40)
+    return (positions * stretch + scrambled.astype(int) % stretch).astype(np.uint32)
 
 
 @inlined

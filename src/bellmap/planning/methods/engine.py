@@ -44,7 +44,6 @@ and r - g takes the place of r.
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap._util.lazy_jit import kernel
 from bellmap.planning.kernels.backup import (
     Choices,
     Improvement,
@@ -272,7 +271,8 @@ class Engine:
             result = improve(
                 first, stop, rows, NO_SHARING, states, copy, copy, self._choices, sweep
             )
-            _copy_values(states[first:stop], copy, self.values)
+            own_states = states[first:stop].astype(np.intp)
+            self.values[own_states] = copy[own_states]
             return result
 
         return in_threads(improve_range, len(states), n_entries)
@@ -325,10 +325,3 @@ class _StallCounter:
         self._rounds += 1
         self.is_exhausted = self._stalls >= _MAX_STALLS or self._rounds >= max_rounds
         return stalls > 0
-
-
-@kernel
-def _copy_values(states: Ints, source: Floats, target: Floats) -> None:
-    """Set `target[states] = source[states]`, without holding Python's global lock."""
-    for state in states:
-        target[state] = source[state]

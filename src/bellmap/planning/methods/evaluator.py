@@ -11,6 +11,8 @@ If the third fails, the second takes over for good.
 
 import math
 
+import numpy as np
+
 from bellmap._util.arrays import Floats, Ints
 from bellmap.planning.kernels.chain import Chain, allocate_chain, load_policy
 from bellmap.planning.kernels.evaluation import EvaluationGoal, evaluate
@@ -59,6 +61,7 @@ class Evaluator:
         if is_large:
             self._state.max_step_budget = _MAX_ONE_LEVEL_STEPS
 
+    @np.errstate(all="ignore")
     def evaluate(self, chosen: Ints, values: Floats, goal: EvaluationGoal) -> float:
         """Evaluate the policy `chosen` into `chain.x`, from `values`, and return the residual."""
         state = self._state

@@ -274,9 +274,7 @@ def _solve_exactly(problem: Problem, start: Enclosure, aim: Aim, tracker: Tracke
         chosen = start.chosen
         if start.bound == math.inf:
             # Nothing is proved of that policy, and its episodes may be too long to evaluate.
-            chosen = first_policy(
-                problem, problem.bellman_q(np.nan_to_num(start.values, posinf=0, neginf=0))
-            )
+            chosen = first_policy(problem, problem.played_pairs(chosen).astype(np.float64))
         values, chosen = iterate_policy(problem, chosen, tracker.aside())
         exact = enclose_per_state(problem, values, chosen, aim.error, tracker)
         if exact.bound <= _PER_STATE_WIDENING * start.bound:
