@@ -27,7 +27,7 @@ from bellmap._util.threads import one_blas_thread
 # LU loses about as many digits as the expected number of steps has. This many cost it over half.
 _MAX_STEPS_FOR_LU = 1e9
 # SuperLU works on so many columns at once. With its default, a narrow band takes 4 times as long.
-_LU_PANEL = 4
+LU_PANEL = 4
 
 # A state is a hub if it has this many links x the square root of the number of states. Ordering by
 # minimum degree takes quadratic time around a hub: 0.3 s for one of 30,000 links, where COLAMD took
@@ -160,8 +160,8 @@ class _LUFactors:
                 matrix,
                 ordering,
                 diag_pivot_thresh=0.0,
-                relax=_LU_PANEL,
-                panel_size=_LU_PANEL,
+                relax=LU_PANEL,
+                panel_size=LU_PANEL,
                 options=options,
             )
 

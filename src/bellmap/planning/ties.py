@@ -38,7 +38,11 @@ class TieBreak(NamedTuple):
 
 
 def break_ties(
-    problem: Problem, values: Floats, examined: AdvantageSummary, slack: Floats | float, residual: float
+    problem: Problem,
+    values: Floats,
+    examined: AdvantageSummary,
+    slack: Floats | float,
+    residual: float,
 ) -> TieBreak:
     """Return the policy that plays each state's first pair within the margin of its best.
 

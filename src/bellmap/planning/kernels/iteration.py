@@ -38,7 +38,7 @@ _MIN_SWEEP_PROGRESS = 3
 # The change may stay level while it does, so at least this many are made.
 _MIN_ORDERED_SWEEPS = 5
 # Changes are few if at most one state in this many changes its action.
-_STATES_PER_RARE_CHANGE = 100
+STATES_PER_RARE_CHANGE = 100
 # A change that grows by this factor in one round shows that the last evaluation was too rough.
 _DIVERGENCE_FACTOR = 10
 # In the first rounds the change often grows anyway, so that test waits for this many.
@@ -241,7 +241,7 @@ def _plan_next_round(
     state: IterationState, n_states: int, n_changed: int, is_evaluated: bool
 ) -> None:
     """Choose how closely to evaluate the policy, and whether to improve it in place after that."""
-    few_changed = n_changed * _STATES_PER_RARE_CHANGE <= n_states
+    few_changed = n_changed * STATES_PER_RARE_CHANGE <= n_states
     is_nearly_solved = is_evaluated and (n_changed == 0 or state.change <= 4 * state.threshold)
     if is_nearly_solved:
         # In place, increases that are too small to matter would add up along a path.
@@ -262,7 +262,7 @@ def _plan_next_round(
     # The fewer choices have changed, the likelier it is that this policy is the last.
     if n_changed == 0:
         state.evaluation_rtol = 0.0
-    elif few_changed:
+    elif few_changed and state.rounds > WARM_UP_ROUNDS:
         state.evaluation_rtol = state.rough_rtol * ROUGH_RTOL
     else:
         state.evaluation_rtol = state.rough_rtol

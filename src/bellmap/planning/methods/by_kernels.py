@@ -16,6 +16,9 @@ from bellmap.planning.tracker import Tracker
 
 # If no state is this many steps from an exit, a wavefront has too little order to follow.
 _MIN_WAVEFRONT_DEPTH = 16
+# Maps are full of actions that nearly tie. Sweeping to this many times below the threshold costs
+# less than settling the close calls afterwards would (the benchmarks `maze` and `lake`).
+_WAVEFRONT_MARGIN = 10_000
 # A component is dominant if it holds one state in this many. The search for components stops at
 # such a one, since it leaves too little to put in order.
 _STATES_PER_DOMINANT_MEMBER = 6
@@ -100,6 +103,8 @@ def _try_wavefront(
     greatest_depth = search.depth[search.depth < problem.n_states].max()
     if greatest_depth < _MIN_WAVEFRONT_DEPTH:
         return None, False
+    if problem.n_pairs > len(problem.acting_states):
+        threshold /= _WAVEFRONT_MARGIN
     return sweep_outwards(problem.rows, search, longest_row, threshold, tracker)
 
 

@@ -13,6 +13,7 @@ numbered steps below, which may end at step 2. The *threshold* is the Bellman re
         repeat:
             1. Improve.   Make the policy greedy for V. In some rounds, also set each V(s) to
                           max over a of Q(s, a) on the way, which makes a Gauss-Seidel sweep.
+                          In others, while many choices change, first make a few plain backups.
             2. Decide.    If the backup changes no value by more than the threshold, or no choice
                           changed and the policy is already evaluated that closely: STOP.
                           (`decide_next_step` gives the exact tests.)
@@ -54,6 +55,7 @@ from bellmap.planning.kernels.backup import (
 )
 from bellmap.planning.kernels.chain import allocate_chain
 from bellmap.planning.kernels.iteration import (
+    STATES_PER_RARE_CHANGE,
     WARM_UP_ROUNDS,
     EngineSettings,
     IterationState,
@@ -84,6 +86,10 @@ from bellmap.planning.tracker import Tracker
 _MAX_DIRECT_STATES = 24
 # Up to this size a second thread would not be used, so the compiled loop loses nothing.
 _MAX_SMALL_ENTRIES = 2 * ENTRIES_PER_THREAD
+# While many choices change, this many backups come before each improvement. They halve the rounds
+# of the benchmark `thermostat`, but with more actions than this they cost more than they save.
+_LOOK_AHEAD_STEPS = 1
+_MAX_ACTIONS_TO_LOOK_AHEAD = 12
 # A round of exact policy iteration changes the policy and raises the values. A round that does not
 # do both is a stall, since damped values can rise for ever under one policy. After this many in one
 # block, whether or not in a row, the engine gives up on the block and leaves the driver to refine
@@ -199,7 +205,11 @@ class Engine:
         previous_n_changed = 0
         while not stalls.is_exhausted:
             # 1. Improve.
+            n_changed_ahead = 0
+            if previous_n_changed * STATES_PER_RARE_CHANGE > len(states):
+                n_changed_ahead = self._look_ahead(states, sharing, state)
             low, high, n_changed = self._improve(states, sharing, state)
+            n_changed = max(n_changed, n_changed_ahead)
             # 2. Decide.
             next_step = decide_next_step(state, len(states), low, high, n_changed)
             self._tracker.record(state.change)
@@ -233,6 +243,27 @@ class Engine:
         if self._has_choices() and 2 * len(states) > self._problem.n_states:
             return self._problem.sharing
         return NO_SHARING
+
+    def _look_ahead(self, states: Ints, sharing: Sharing, state: IterationState) -> int:
+        """Make a few plain backups before step 1, and return the most choices that one changed.
+
+        The next policy is then greedy for several steps, and fewer policies need evaluating (Efroni
+        and others, 2018). Where improvements are in place, they see further already.
+        """
+        problem = self._problem
+        if state.in_place or problem.n_pairs > _MAX_ACTIONS_TO_LOOK_AHEAD * problem.n_states:
+            return 0
+        most_changed = 0
+        for _ in range(_LOOK_AHEAD_STEPS):
+            old_values = self.values.copy()
+            n_entries = problem.refresh(sharing, old_values) * len(states) // problem.n_states
+            arguments = problem.rows, sharing, states, old_values, self.values, self._choices
+            parts = in_threads(improve, len(states), n_entries, *arguments, next_sweep(state))
+            low, high, n_changed = combine_improvements(parts)
+            state.drift += high - low
+            most_changed = max(most_changed, n_changed)
+        state.residual = np.inf
+        return most_changed
 
     def _improve(self, states: Ints, sharing: Sharing, state: IterationState) -> Improvement:
         """Step 1: make the policy greedy in `states`, on as many threads as that is worth."""

@@ -25,7 +25,7 @@ from bellmap.planning.methods.two_level import TwoLevelSolver, initial_group_siz
 from bellmap.planning.tracker import Tracker
 
 # Setting up two levels costs about as much as a turn of this many steps of plain BiCGSTAB.
-_MAX_ONE_LEVEL_STEPS = 60
+_MAX_ONE_LEVEL_STEPS = 100
 # On a smaller block, neither two levels nor a new order of the states would repay its set-up.
 _MIN_LARGE_STATES = 4000
 # Sweeps beat BiCGSTAB while each leaves at most this share of the span.

@@ -74,7 +74,6 @@ _RATE_WINDOW = 4
 _MAX_SOLVES_FOR_GAIN = 40
 
 
-
 class Proposal(NamedTuple):
     """What the method has found."""
 

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
+from bellmap._util.chain_solver import LU_PANEL
 from bellmap._util.threads import one_blas_thread
 from bellmap.planning.kernels import aggregates
 from bellmap.planning.kernels.chain import Chain, compute_residual
@@ -39,7 +40,7 @@ _MAX_NEIGHBOURS = 20
 _FEW_GROUPS = 1000
 # Groups are made smaller, down to single states, while their factors have at most this many entries
 # for each one of the chain.
-_MAX_FILL = 6
+_MAX_FILL = 3
 # If BiCGSTAB needs more steps than this for each digit, the groups do not suit the chain.
 _MAX_STEPS_PER_DIGIT = 12
 # One run of BiCGSTAB is asked for this many digits at most, since rounding spoils its residual.
@@ -49,8 +50,11 @@ _MAX_RUNS = 4
 # A residual of this share of the largest value is as small as rounding lets it be.
 _ROUNDING_FLOOR = 32 * ROUNDOFF
 # In steps of BiCGSTAB on one level: the cost of setting up two levels, and of one step on them.
-_SET_UP_COST = 12
+_SET_UP_COST = 6
 _STEP_COST = 2.7
+# Factors with as many entries as the chain take this many more. Uncounted, they made the benchmark
+# `scheduling`, whose grid has three dimensions, stay on two levels at 40 times the cost.
+_FILL_COST = 25
 
 
 def initial_group_size(n_states: int) -> int:
@@ -145,6 +149,7 @@ class TwoLevelSolver:
         except RuntimeError:  # SuperLU found the coarse level singular.
             return None
         self._fill = factors.nnz / len(chain.weight)
+        self._cost += _FILL_COST * self._fill
         if self._fill > 1 and not self._has_shrunk_groups:
             # The coarse level costs more than the fine one, so the next policy gets larger groups.
             self._group_size *= 2
@@ -217,7 +222,7 @@ def _factorise_coarse_level(
     n_groups = links.shape[0]
     leak = np.bincount(group_of, chain.leak + damping, n_groups)
     matrix = diags_array(leak + links.sum(axis=1)) - links
-    options: Any = {"SymmetricMode": True}
+    options: Any = {"SymmetricMode": True, "PanelSize": LU_PANEL, "Relax": LU_PANEL}
     if not has_gain:
         # The matrix is diagonally dominant, so it needs no pivoting.
         return splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options=options)
