@@ -69,9 +69,11 @@ def shared_helper(function: Any) -> Any:
     The dispatcher is returned so that the cache keeps it alive.
     """
     options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    dispatcher = numba.njit(pipeline_class=QuickCompiler, **options, **_INLINED_OPTIONS)(function)
+    dispatcher: Any = numba.njit(pipeline_class=QuickCompiler, **options, **_INLINED_OPTIONS)(
+        function
+    )
     if dispatcher is not function:  # NUMBA_DISABLE_JIT is not set.
-        function._numba_type_ = numba.typeof(dispatcher)
+        function._numba_type_ = dispatcher._numba_type_
     return dispatcher
 
 

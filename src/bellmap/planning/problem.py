@@ -489,8 +489,11 @@ class Problem:
         if is_deterministic:
             return self.copy_pairs(offsets_of(acting), np.flatnonzero(is_played))
 
-        mix_rows = self._mix_on_arrays if self.uses_arrays else self._mix_by_kernel
-        row_lengths, next_state, probability = mix_rows(weights)
+        if self.uses_arrays:
+            entries = vectorised.mixed_entries(self.matrix, self.pair_offsets, weights)
+        else:
+            entries = pair_kernels.mixed_entries(self.rows, weights)
+        row_lengths, next_state, probability = entries
         return Problem(
             pair_offsets=offsets_of(acting),
             offsets=offsets_of(row_lengths[acting]),
@@ -502,32 +505,3 @@ class Problem:
             gamma=self.gamma,
             merged=self.max_entries_per_state,
         )
-
-    def _mix_on_arrays(self, weights: Floats) -> tuple[Ints, Ints, Floats]:
-        """Return the length of each state's mixed row, and their next states and probabilities."""
-        mixed = vectorised.mix_rows(self.matrix, self.pair_offsets, weights)
-        row_lengths = np.diff(mixed.indptr)
-        # A pair that only ends needs an entry all the same.
-        is_empty = self.acting & (row_lengths == 0)
-        row_lengths[is_empty] = 1
-        gaps = mixed.indptr[:-1][is_empty]
-        next_state = np.insert(mixed.indices, gaps, 0).astype(np.int32, copy=False)
-        return row_lengths, next_state, np.insert(mixed.data, gaps, 0.0)
-
-    def _mix_by_kernel(self, weights: Floats) -> tuple[Ints, Ints, Floats]:
-        """Return what `_mix_on_arrays` does."""
-        row_lengths = np.empty(self.n_states, np.int32)
-        next_state = np.empty(self.n_entries, np.int32)
-        probability = np.empty(self.n_entries)
-        arguments = self.rows, freeze(weights.view()), row_lengths, next_state, probability
-        written = in_threads(pair_kernels.mix_rows, self.n_states, self.n_entries, *arguments)
-
-        # Each thread writes where its states' entries were, so the gaps between them are closed.
-        n_entries = 0
-        for start, stop in written:
-            length = stop - start
-            if start > n_entries:
-                next_state[n_entries : n_entries + length] = next_state[start:stop]
-                probability[n_entries : n_entries + length] = probability[start:stop]
-            n_entries += length
-        return row_lengths, next_state[:n_entries], probability[:n_entries]

@@ -77,6 +77,8 @@ def run_batch(
 
     Setting `cancel` from another thread stops the batch, as Ctrl-C does.
     """
+    # Every worker must grade by the same code, so that not even last digits depend on the workers.
+    lazy_jit.compile_from_now()
     finished = []
     for key in keys:
         try:

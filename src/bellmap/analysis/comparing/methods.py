@@ -1,12 +1,12 @@
 """`compare_methods`: solver methods, by their iterations, time and error."""
 
-import importlib
 import itertools
 import time
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from bellmap._util import lazy_jit
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import BellmapError, suggestion
 from bellmap._util.keywords import with_keyword_hints
@@ -82,8 +82,8 @@ def compare_methods(
     for model, method in itertools.product(models, methods):
         check_method(model, method)
 
-    # With Numba loaded, every method runs compiled, and none is timed as plain Python.
-    importlib.import_module("numba")
+    # The times are to be those of compiled code, for every method alike.
+    lazy_jit.compile_from_now()
     trials = []
     with using_threads(threads, mdp.space.n_pairs):
         for model in models:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from loky import cpu_count
 
+from bellmap._util import lazy_jit
 from bellmap._util.errors import BellmapError, require_count, require_seed
 from bellmap.analysis.comparing.entries import MAX_RUNS, Vary, make_entries, varied_values
 from bellmap.analysis.comparing.experiment import Experiment, Measure, RunKey
@@ -78,6 +79,8 @@ class ComparisonPlan:
 
     def prepare_experiment(self) -> Experiment:
         """Solve the models that grade, take a snapshot of any environment, and return it all."""
+        # A comparison repeats to the last digit, so it does not leave compiling to the clock.
+        lazy_jit.compile_from_now()
         references = {gamma: Reference.of(model) for gamma, model in self.models_by_gamma.items()}
         snapshot = None
         if not isinstance(self.source, MDP):

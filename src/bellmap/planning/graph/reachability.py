@@ -75,7 +75,7 @@ def ending_attractor_policy(problem: Problem) -> Ints:
 
 
 def policy_towards(problem: Problem, target: int, chosen: Ints, may_turn: Flags) -> Ints:
-    """Return the policy `chosen`, with each state that `may_turn` heading for `target` if it can."""
+    """Return the policy `chosen`, with the states that `may_turn` heading for `target`."""
     arrivals = problem.played_pairs(chosen[[target]])
     heading = attractor_policy(problem, may_turn[problem.pair_state], arrivals, problem.n_states)
     return np.where(heading >= 0, heading, chosen)

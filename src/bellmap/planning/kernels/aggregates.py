@@ -23,7 +23,7 @@ def aggregate(chain: Chain, group_size: int, group_of: Ints) -> int:
     `group_of` gets each row's group. One that stays below a third of that size joins a neighbour.
     """
     members = np.empty(group_size, np.int64)
-    n_groups = signed(0)
+    n_groups: int = signed(0)
     for row in range(len(group_of)):
         group_of[row] = _NO_GROUP
     for seed in range(len(group_of)):

@@ -193,7 +193,7 @@ def _predecessors(rows: PairRows) -> tuple[Ints, Ints]:
 def _search_from_sources(
     offsets: Ints, predecessors: Ints, is_source: Flags, order: Ints, depth: Ints
 ) -> int:
-    """Search breadth-first and backwards, into `order` and `depth`. Return how many were reached."""
+    """Search breadth-first and backwards into `order` and `depth`, and count what is reached."""
     # `order` is also the queue, and a depth of 0 marks a state that has not been reached.
     n_ordered = 0
     for state in range(len(is_source)):

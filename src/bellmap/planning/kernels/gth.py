@@ -25,7 +25,7 @@ _UNPLACED = -2
 _MAX_FILL = 1 << 27
 # Substituting a row is counted as this many operations, besides one for each column in use.
 _SUBSTITUTION_COST = 4
-# The rate of work is judged as if this many more rows had cost nothing, so that a few cannot sway it.
+# The rate of work is judged as if this many more rows had been free, so that a few cannot sway it.
 _UNJUDGED_ROWS = 200
 
 

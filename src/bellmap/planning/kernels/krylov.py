@@ -20,11 +20,6 @@ from bellmap._util.lazy_jit import inlined, kernel
 from bellmap.planning.kernels.backup import weighted_sum
 from bellmap.planning.kernels.chain import Chain, diagonal
 
-# A branch that the processor mispredicts costs about as much as this many entries.
-_BRANCH_COST = 10
-# So many rows show how regular a chain is, at a cost that is small beside one step.
-_SAMPLED_ROWS = 1000
-
 
 class WorkVectors(NamedTuple):
     """The vectors that BiCGSTAB works in. They may be longer than the chain, to serve several."""
@@ -50,54 +45,29 @@ def allocate_work_vectors(n_rows: int) -> WorkVectors:
     return WorkVectors._make(np.empty((len(WorkVectors._fields), n_rows)))
 
 
-class _Operator(NamedTuple):
-    """The settings of the preconditioned operator."""
-
-    damping: float
-    is_closed: bool
-    whole_rows: bool
-    """Each triangular solve reads whole rows, against zeros where it has not come yet."""
-
-
-@inlined
-def _has_ragged_halves(chain: Chain) -> bool:
-    """Whether rows divide into L and U so irregularly that reading them whole is faster."""
-    n = len(chain.x)
-    saving = 0.0
-    for row in range(1, n, 1 + n // _SAMPLED_ROWS):
-        length = chain.stop[row] - chain.first[row]
-        previous_length = chain.stop[row - 1] - chain.first[row - 1]
-        lower_length = chain.middle[row] - chain.first[row]
-        previous_lower_length = chain.middle[row - 1] - chain.first[row - 1]
-        if length == previous_length and lower_length != previous_lower_length:
-            saving += _BRANCH_COST
-        # Reading a whole row wastes half of it.
-        saving -= 0.5 * length
-    return saving > 0
-
-
 @kernel
-def _solve_upper(chain: Chain, operator: _Operator, vector: Floats, out: Floats) -> float:
+def _solve_upper(chain: Chain, is_closed: bool, vector: Floats, out: Floats) -> float:
     """Set out = (I - U)^-1 vector. Return the gain: the mean of `out` if the chain is closed."""
     n = len(chain.x)
-    first = chain.middle
-    if operator.whole_rows:
-        first = chain.first
-        for index in range(n):
-            out[index] = 0.0
     total = 0.0
     for from_end in range(n):
         row = np.uint32(n - 1 - from_end)
-        upper = weighted_sum(chain.column, chain.weight, first[row], chain.stop[row], out)
+        upper = weighted_sum(chain.column, chain.weight, chain.middle[row], chain.stop[row], out)
         value = vector[row] + upper
         out[row] = value
         total += value
-    return total / n if operator.is_closed else 0.0
+    return total / n if is_closed else 0.0
 
 
 @kernel
 def _apply(
-    chain: Chain, operator: _Operator, vector: Floats, out: Floats, other: Floats, scratch: Floats
+    chain: Chain,
+    damping: float,
+    is_closed: bool,
+    vector: Floats,
+    out: Floats,
+    other: Floats,
+    scratch: Floats,
 ) -> tuple[float, float]:
     """Set `out` to the operator times `vector`. Return its dot products with `other` and itself.
 
@@ -105,18 +75,15 @@ def _apply(
     u + (I - L)^-1 (vector - (1 - damping) u), to which a closed chain adds the gain.
     """
     n = len(chain.x)
-    gain = _solve_upper(chain, operator, vector, out)
-    stop = chain.middle
-    if operator.whole_rows:
-        stop = chain.stop
-        for index in range(n):
-            scratch[index] = 0.0
+    gain = _solve_upper(chain, is_closed, vector, out)
     dot_other = 0.0
     dot_self = 0.0
     for row in range(np.uint32(n)):
-        surplus_diagonal = 2 - diagonal(chain, row) - operator.damping
+        surplus_diagonal = 2 - diagonal(chain, row) - damping
         lower = vector[row] - surplus_diagonal * out[row] + gain * chain.scale[row]
-        lower += weighted_sum(chain.column, chain.weight, chain.first[row], stop[row], scratch)
+        lower += weighted_sum(
+            chain.column, chain.weight, chain.first[row], chain.middle[row], scratch
+        )
         scratch[row] = lower
         product = out[row] + lower
         out[row] = product
@@ -150,7 +117,6 @@ def bicgstab(
     Stop once the residual has shrunk by the factor `rtol`, after `max_steps`, or at a breakdown.
     Return the steps made, the norm of the residual as a share of the first, and the gain.
     """
-    operator = _Operator(damping, is_closed, _has_ragged_halves(chain))
     n = np.uint32(len(chain.x))
     r = work.step
     p = work.direction
@@ -164,7 +130,7 @@ def bicgstab(
     steps = 0
     while squared_norm > target and steps < max_steps:
         # The first half is a step of biconjugate gradients along p.
-        v_dot_shadow, _ = _apply(chain, operator, p, v, work.shadow, work.lower_solution)
+        v_dot_shadow, _ = _apply(chain, damping, is_closed, p, v, work.shadow, work.lower_solution)
         alpha = rho / v_dot_shadow
         if not abs(alpha) < np.inf:
             break
@@ -178,7 +144,7 @@ def bicgstab(
             break
 
         # The second half is the step along r that leaves the least residual.
-        t_dot_r, t_dot_t = _apply(chain, operator, r, t, r, work.lower_solution)
+        t_dot_r, t_dot_t = _apply(chain, damping, is_closed, r, t, r, work.lower_solution)
         omega = t_dot_r / t_dot_t
         previous_rho = rho
         rho = 0.0
@@ -191,5 +157,5 @@ def bicgstab(
         beta = rho / previous_rho * alpha / omega
         for row in range(n):
             p[row] = r[row] + beta * (p[row] - omega * v[row])
-    gain = _solve_upper(chain, operator, y, work.step)
+    gain = _solve_upper(chain, is_closed, y, work.step)
     return steps, (squared_norm / first_squared_norm) ** 0.5, gain

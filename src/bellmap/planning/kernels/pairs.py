@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints
+from bellmap._util.arrays import Floats, Ints, freeze
 from bellmap._util.lazy_jit import allocating_kernel, kernel, signed
-from bellmap.planning.kernels.rows import PairRows
+from bellmap.planning.kernels.rows import PairRows, in_threads
 
 
 @kernel
@@ -42,8 +42,28 @@ def copy_rows(
             new_probability[new_first + slot] = rows.probability[old_first + slot]
 
 
+def mixed_entries(rows: PairRows, weights: Floats) -> tuple[Ints, Ints, Floats]:
+    """Return the length of each state's mixed row, and their next states and probabilities."""
+    n_states = len(rows.pair_offsets) - 1
+    row_lengths = np.empty(n_states, np.int32)
+    next_state = np.empty(len(rows.probability), np.int32)
+    probability = np.empty(len(rows.probability))
+    arguments = rows, freeze(weights.view()), row_lengths, next_state, probability
+    written_ranges = in_threads(_mix_rows, n_states, len(probability), *arguments)
+
+    # Each thread writes where its states' entries were, so the gaps between them are closed.
+    n_entries = 0
+    for start, stop in written_ranges:
+        length = stop - start
+        if start > n_entries:
+            next_state[n_entries : n_entries + length] = next_state[start:stop]
+            probability[n_entries : n_entries + length] = probability[start:stop]
+        n_entries += length
+    return row_lengths, next_state[:n_entries], probability[:n_entries]
+
+
 @allocating_kernel
-def mix_rows(
+def _mix_rows(
     first: int,
     stop: int,
     rows: PairRows,

@@ -2,6 +2,8 @@
 
 A sweep then sums each distinct row once. The search hashes every row, so a sample is tried first.
 A row's *original* is the first pair that was seen to have the same outcomes, which may be itself.
+
+The benchmarks `inventory` and `savings` need this: without it they take over twice as long.
 """
 
 import math
@@ -27,6 +29,8 @@ NO_SHARING = Sharing(
 _MIN_ENTRIES = 20_000
 # If rows are shorter on average, looking a sum up is hardly faster than computing it.
 _MIN_ROW_LENGTH = 3.5
+# With fewer pairs than this for each distinct row, summing the rows first costs more than it saves.
+_MIN_PAIRS_PER_ROW = 2.5
 # The sample holds this many times the square root of the number of pairs.
 _SAMPLE_FACTOR = 4
 # If each row occurs m times, k of n pairs hold about k^2 (m - 1) / 2n repeats. For this sample that
@@ -53,6 +57,9 @@ def find_sharing(rows: PairRows) -> Sharing:
     candidates = np.concatenate(by_thread)
     merged = original_of.copy()
     originals = _find_originals(0, len(candidates), rows, candidates, merged)
+    if _MIN_PAIRS_PER_ROW * len(originals) > n_pairs:
+        return NO_SHARING
+
     # Number the distinct rows, and replace each pair's original by that number.
     merged[candidates] = np.searchsorted(originals, merged[candidates])
     return _pack_rows(rows, originals, row_of=merged.take(original_of))
@@ -94,7 +101,8 @@ def _stratified_sample(count: int, size: int) -> Ints:
     stretch = count // size
     positions = np.arange(size)
     scrambled = positions.astype(np.uint64) ** 2 * np.uint64(_HASH_MULTIPLIER) >> np.uint64(40)
-    return (positions * stretch + scrambled.astype(int) % stretch).astype(np.uint32)
+    sample: Ints = positions * stretch + scrambled.astype(int) % stretch
+    return sample.astype(np.uint32)
 
 
 @inlined

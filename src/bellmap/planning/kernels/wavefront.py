@@ -11,6 +11,9 @@ the values that it reads still change.
         3. If step 1 skipped every segment, the values have settled: stop.
         4. If the first rounds were slow, over-relax step 2. Undo that if it diverges.
         5. If progress has stalled, stop. The engine then goes on from these values.
+
+Without this method the benchmark `maze` takes about 12 times as long, and `lake` 4 times. Without
+step 4, `lake` takes a third longer.
 """
 
 import math

@@ -293,7 +293,10 @@ class Engine:
         return combine_improvements(parts)
 
     def _improve_on_copies(self, states: Ints, sweep: Sweep, n_entries: int) -> list[Improvement]:
-        """Sweep in place on a copy of the values for each thread, so that timing cannot matter."""
+        """Sweep in place on a copy of the values for each thread, so that timing cannot matter.
+
+        With one thread here, the benchmark `queue` takes a fifth longer.
+        """
         rows = self._problem.rows
         old_values = self.values.copy()
 

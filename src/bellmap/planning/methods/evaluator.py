@@ -25,15 +25,17 @@ from bellmap.planning.methods.two_level import TwoLevelSolver, initial_group_siz
 from bellmap.planning.tracker import Tracker
 
 # Setting up two levels costs about as much as a turn of this many steps of plain BiCGSTAB.
-_MAX_ONE_LEVEL_STEPS = 100
+_MAX_ONE_LEVEL_STEPS = 60
 # On a smaller block, neither two levels nor a new order of the states would repay its set-up.
 _MIN_LARGE_STATES = 4000
 # Sweeps beat BiCGSTAB while each leaves at most this share of the span.
 _SLOWEST_SWEEP_RATE = 0.75
-# A scattered numbering weakens BiCGSTAB's preconditioner, so there sweeps win for longer.
+# A scattered numbering weakens BiCGSTAB's preconditioner, so there sweeps win for longer. The
+# benchmark `garnet` needs this.
 _SLOWEST_SWEEP_RATE_IF_SCATTERED = 0.86
 # Where the past is forgotten after some steps, the span holds for that long and then collapses. So
-# once sweeps have served for one policy, their rate is judged only after this many.
+# once sweeps have served for one policy, their rate is judged only after this many. The benchmark
+# `perishable` needs this.
 _UNJUDGED_SWEEPS = 12
 
 

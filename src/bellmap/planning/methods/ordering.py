@@ -3,6 +3,9 @@
 Two faults are mended, and both are judged from a sample of the rows. If neighbouring states lie far
 apart, a sweep carries little along and misses the processor's cache. If instead each row reads the
 one just before it, the processor must finish that row before it can start on the next.
+
+Without the first remedy the shuffled benchmarks take up to 3 times as long, and without the second
+`admission` takes twice as long, and `patrol` and `scheduling` half as long again.
 """
 
 import math

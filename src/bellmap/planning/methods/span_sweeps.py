@@ -4,6 +4,8 @@ In a closed chain, the part of a sweep's change that all states have in common s
 gamma in each further sweep. So all that it will add can be summed at once, and only the *span* of
 the change, its greatest entry less its least, must vanish (Porteus, 1971). The span shrinks as fast
 as the chain mixes, however near gamma is to 1.
+
+The benchmarks `random` and `garnet` need this: without it they take 1.6 to 1.8 times as long.
 """
 
 import numpy as np

@@ -276,7 +276,7 @@ class _PolicyFollower:
         return values, spans
 
     def _solve_and_switch(self, chosen: Ints, values: Floats) -> Floats:
-        """Step 4: return the policy's values, or in each state a bolder policy's if that is more."""
+        """Step 4: return the policy's values, or a bolder policy's where those are higher."""
         self.n_solves += 1
         self._work_since_solve = 0.0
         solved, gain = self._solve(chosen, values, self._damping)

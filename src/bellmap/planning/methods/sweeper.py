@@ -63,6 +63,9 @@ class Sweeper:
         n_rows = len(self._sharing.expected_values)
         if n_rows == 0:
             n_rows = len(self._states)
+            if len(self._plan):
+                # Over the stages of a plan, the policy may well not settle.
+                n_rows = max(n_rows, problem.n_pairs // 4)
         entries_in_rows = problem.n_entries * n_rows // problem.n_pairs
         # The rest of its work is counted as half an entry for each pair.
         return entries_in_rows + problem.n_pairs // 2

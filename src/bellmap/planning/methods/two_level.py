@@ -6,6 +6,9 @@ directly (aggregation; Notay, 2010). The two together precondition SciPy's BiCGS
 
 Under average reward, adding a constant to x changes no equation, and the gain is one unknown more.
 So there the first element of a solution stands for the gain too.
+
+Without this, random play on a map of 300 x 300 takes 5 to 7 times as long to evaluate, and the
+benchmark `tandem` up to twice as long to solve under average reward.
 """
 
 import math

@@ -90,6 +90,19 @@ def mix_rows(matrix: Any, pair_offsets: Ints, weights: Floats) -> Any:
     return _by_state(pair_offsets, weights) @ matrix
 
 
+@on_arrays
+def mixed_entries(matrix: Any, pair_offsets: Ints, weights: Floats) -> tuple[Ints, Ints, Floats]:
+    """Return the length of each state's mixed row, and their next states and probabilities."""
+    mixed = mix_rows(matrix, pair_offsets, weights)
+    row_lengths = np.diff(mixed.indptr)
+    # A state whose pairs only end needs an entry all the same.
+    is_empty = (np.diff(pair_offsets) > 0) & (row_lengths == 0)
+    row_lengths[is_empty] = 1
+    gaps = mixed.indptr[:-1][is_empty]
+    next_state = np.insert(mixed.indices, gaps, 0).astype(np.int32, copy=False)
+    return row_lengths, next_state, np.insert(mixed.data, gaps, 0.0)
+
+
 def _by_state(pair_offsets: Ints, weights: Floats) -> Any:
     """Return the states x pairs matrix that sums each state's pairs with `weights`."""
     n_pairs = len(weights)
