@@ -9,9 +9,9 @@ import numpy as np
 from bellmap._util.arrays import Flags, Floats, Ints, writable
 from bellmap.planning.kernels.proof import flag_ties
 from bellmap.planning.kernels.rows import in_threads
+from bellmap.planning.numerics import array_proof
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
-from bellmap.planning.vectorised import proof as vectorised_proof
 from bellmap.results.stages import Stages
 
 # A method takes a problem, a target error and a tracker. It returns values that it expects to be
@@ -120,7 +120,7 @@ def flag_tied_pairs(
     else:
         margins = np.array([2.0 * errors])
     if problem.uses_arrays:
-        return vectorised_proof.flag_ties(problem, values, pair_values, margins, lift)
+        return array_proof.flag_ties(problem, values, pair_values, margins, lift)
 
     is_tied = np.empty(problem.n_pairs, bool)
     in_threads(

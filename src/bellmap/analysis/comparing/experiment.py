@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from bellmap._util import lazy_jit
 from bellmap.analysis.comparing.grading import CheckpointGrader, Reference
 from bellmap.learning.learner import Checkpoint, Job, Learner, Setting
 from bellmap.results.comparison import Entry, Trial

@@ -20,8 +20,8 @@ _MIN_WAVEFRONT_DEPTH = 16
 # less than settling the close calls afterwards would (the benchmarks `maze` and `lake`).
 _WAVEFRONT_MARGIN = 10_000
 # A component is dominant if it holds one state in this many. The search for components stops at
-# such a one, since it leaves too little to put in order. A whole search would add a fifth or more to
-# most benchmarks, and over double the time of `portfolio`.
+# such a one, since it leaves too little to put in order. A whole search would add a fifth or more
+# to most benchmarks, and over double the time of `portfolio`.
 _STATES_PER_DOMINANT_MEMBER = 6
 # The rows of so few states stay in the processor's cache, wherever they lie in memory.
 _CACHED_STATES = 10_000

@@ -14,9 +14,9 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints, writable
 from bellmap.planning.kernels import proof
 from bellmap.planning.kernels.rows import in_threads
+from bellmap.planning.numerics import array_proof
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE, gamma_error
-from bellmap.planning.vectorised import proof as vectorised_proof
 
 # `proof.RowSums` holds this many numbers for each distinct row.
 _SUMS_PER_ROW = 4
@@ -91,7 +91,7 @@ def examine(problem: Problem, values: Floats, errors: Floats | None = None) -> A
     arguments = values, gamma_error(problem.rows.gamma), advantage, errors, chosen, leads
 
     if problem.uses_arrays:
-        extremes = [vectorised_proof.examine(problem, *arguments)]
+        extremes = [array_proof.examine(problem, *arguments)]
     else:
         row_sums = _sum_shared_rows(problem, values)
         work = problem.n_entries

@@ -6,7 +6,7 @@ two is to run, and `_util/lazy_jit.py` explains when that changes.
 
 - `rows.py` copies, mixes and compares the pairs of each state.
 - `searches.py` finds what can reach what.
-- `proof.py` computes advantages. It takes its formulas from `rounding.py`, as the kernel does.
 
-The engine's counterpart is a method of its own, in `methods/sparse_iteration.py`.
+The passes of the proofs are in `numerics/array_proof.py`. The engine's counterpart is a method of
+its own, in `methods/sparse_iteration.py`.
 """

@@ -1,4 +1,4 @@
-"""The passes of `kernels/proof.py`, which explains them.
+"""The passes of `kernels/proof.py`, which explains them, by NumPy and SciPy.
 
 The formulas are not repeated here. Both take an advantage and its error from `advantage_and_error`,
 and the width of a tie from `tie_width`. Only the sums and extremes are taken in another way.
