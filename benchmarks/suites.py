@@ -2,8 +2,15 @@
 
 from families import FAMILIES
 from further import FURTHER
+from holdout import HOLDOUT
 from shapes import SHAPES
 from unseen import UNSEEN
 
-SUITES = {"families": FAMILIES, "further": FURTHER, "unseen": UNSEEN, "shapes": SHAPES}
+SUITES = {
+    "families": FAMILIES,
+    "further": FURTHER,
+    "unseen": UNSEEN,
+    "shapes": SHAPES,
+    "holdout": HOLDOUT,
+}
 MODELS = {name: make for suite in SUITES.values() for name, make in suite.items()}

@@ -1,4 +1,4 @@
-"""Shapes that were written after all tuning, and not tuned on. `scale` multiplies their size."""
+"""Eight more shapes, which were also used in tuning. `scale` multiplies their size."""
 
 import numpy as np
 from families import grid_of, model_of
