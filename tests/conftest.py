@@ -7,9 +7,13 @@ import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 
+from bellmap._util import lazy_jit
 from bellmap.cli.main import main
 
 pytest.register_assert_rewrite("tests.support")
+
+from tests.support import ways  # noqa: E402
+
 matplotlib.use("Agg")
 settings.register_profile(
     "seeded",
@@ -20,6 +24,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# The clock decides when the planner switches to compiled code, and no test may depend on that.
+# tests/support/ways.py pins the other ways in which it runs.
+lazy_jit.compile_from_now()
 
 # These compile learners, start browsers or processes, draw, search or solve large models.
 SLOW = {
@@ -75,6 +82,20 @@ def needs(pytestconfig):
 @pytest.fixture(autouse=True)
 def _own_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
+@pytest.fixture(params=ways.WAYS)
+def way(request):
+    """Run the test once in each of the planner's ways."""
+    with ways.WAYS[request.param]():
+        yield request.param
+
+
+@pytest.fixture
+def on_arrays():
+    """Keep the planner on NumPy and SciPy."""
+    with ways.on_arrays():
+        yield
 
 
 @pytest.fixture

@@ -28,12 +28,17 @@ def kernels_named_in(module):
         for statement in definition.body:
             for node in ast.walk(statement):
                 item = global_named_by(node, module)
-                if isinstance(item, lazy_jit._LazyKernel):
+                if is_kernel(item):
                     yield item
 
 
+def is_kernel(item):
+    """Python runs the body of an expanded function itself, so that counts as uncompiled."""
+    return isinstance(item, lazy_jit._LazyKernel) and not isinstance(item, lazy_jit._ExpandedKernel)
+
+
 def is_compiled(item):
-    return isinstance(item, lazy_jit._LazyKernel) or item in lazy_jit._inlined_functions
+    return is_kernel(item) or item in lazy_jit._inlined_functions
 
 
 def global_named_by(node, module):
