@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from tests.support.files import ROOT
+
 ARRAYS = """
 import sys
 import numpy as np
@@ -53,7 +55,7 @@ NOT_NEEDED_BY_A_SCRIPT = [
 
 def imported_among(names, code):
     program = f"{ARRAYS}\n{code}\nprint(*set(sys.modules) - loaded_anyway)"
-    printed = subprocess.check_output([sys.executable, "-c", program], encoding="utf-8")
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, encoding="utf-8")
     modules = printed.splitlines()[-1].split()
     assert "bellmap.planning.solve" in modules
     prefixes = tuple(f"{name}." for name in names)
@@ -82,3 +84,22 @@ def test_the_command_that_solves_an_example():
 def test_a_discounted_solve_loads_no_other_objective():
     others = [f"bellmap.planning.objectives.{name}" for name in ("average", "horizon", "total")]
     assert imported_among(others, "bm.solve(bm.from_arrays(P, R, layout='SAS', gamma=0.9))") == []
+
+
+# The clock stands still, so that a busy machine cannot bring the switch to compiled code about.
+MAZE = """
+import types
+from bellmap._util import lazy_jit
+from tests.support.models import random_map
+lazy_jit.time = types.SimpleNamespace(perf_counter=lambda: 0.0)
+mdp = bm.gridworld(random_map(40, 3, walls=0.15), slip=0.2, step_reward=-1, {objective})
+best = bm.solve(mdp)
+assert best.converged
+assert bm.audit(mdp, best).loss <= 1e-6
+assert str(bm.explain(mdp, best))
+"""
+
+
+@pytest.mark.parametrize("objective", ["gamma=0.99", "gamma=1", "horizon=100", "average=True"])
+def test_solving_auditing_and_explaining_a_maze_needs_no_numba(objective):
+    assert imported_among(["numba"], MAZE.format(objective=objective)) == []

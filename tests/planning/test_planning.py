@@ -1,4 +1,4 @@
-"""Small models on which other solvers go silently wrong, over every method."""
+"""Small models on which other solvers go silently wrong, over every method and way."""
 
 import json
 import re
@@ -9,12 +9,16 @@ import pytest
 import bellmap as bm
 from bellmap.planning.methods.table import AVERAGE_METHODS, METHODS
 from tests.support.files import DATA
+from tests.support.ways import WAYS
 
 CASES = json.loads((DATA / "hard_cases.json").read_text())
+# Plain sweeps can number millions here, which is too many for a way that never compiles.
+WITHOUT_PLAIN_SWEEPS = ("auto", "policy-iteration", "linear-program")
 RUNS = [
-    pytest.param(case, method, id=f"{case['name']}-{method}")
+    pytest.param(case, method, way, id=f"{case['name']}-{method}-{way}")
     for case in CASES
     for method in (METHODS if "gamma" in case else AVERAGE_METHODS)
+    for way in (WAYS if method in WITHOUT_PLAIN_SWEEPS else ["compiled"])
 ]
 
 
@@ -23,8 +27,8 @@ def model_of(case):
     return bm.from_table(case["transitions"], **objective)
 
 
-@pytest.mark.parametrize(("case", "method"), RUNS)
-def test_answer_or_refusal(case, method):
+@pytest.mark.parametrize(("case", "method", "way"), RUNS, indirect=["way"])
+def test_answer_or_refusal(case, method, way):
     expect = case["expect"]
     if "refuse" in expect:
         with pytest.raises(bm.BellmapError) as refusal:

@@ -26,3 +26,10 @@ def ring(n):
 def dense_solution(weights, b, transposed):
     matrix = np.eye(len(b)) - weights.toarray()
     return np.linalg.solve(matrix.T if transposed else matrix, b)
+
+
+def walk(height, width):
+    """Return the moves of a random walk on a grid, which is a band if it is narrow."""
+    along = sparse.diags_array([0.25, 0.25], offsets=[-1, 1], shape=(height, height))
+    across = sparse.diags_array([0.25, 0.25], offsets=[-1, 1], shape=(width, width))
+    return sparse.csr_array(sparse.kronsum(across, along))

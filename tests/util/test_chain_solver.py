@@ -7,8 +7,15 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from bellmap._util.chain_solver import ChainSolver, SolveMethod, SparseChain
-from tests.support.chains import both_directions, dense_solution, each_method, random_moves, ring
+from bellmap._util.chain_solver import ChainSolver, SolveMethod, SparseChain, lu_work
+from tests.support.chains import (
+    both_directions,
+    dense_solution,
+    each_method,
+    random_moves,
+    ring,
+    walk,
+)
 
 
 def ring_of_layers(n_layers, width):
@@ -91,9 +98,22 @@ def test_a_sparse_matrix_is_solved_without_numba():
 import sys
 import numpy as np
 from scipy import sparse
-from bellmap._util.chain_solver import ChainSolver, SolveMethod, SparseChain
+from bellmap._util.chain_solver import ChainSolver, SolveMethod, SparseChain, lu_work
 for method in SolveMethod:
     ChainSolver(SparseChain(sparse.eye_array(5) / 2), [method]).solve(np.ones(5))
 assert "numba" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_lu_is_ruled_out_on_a_tangled_graph_alone():
+    n = 10_000
+    order = np.random.default_rng(0).permutation(n)
+    band = walk(n // 2, 2)[order][:, order]
+    grid = walk(100, 100)[order][:, order]
+    to_hub = sparse.csr_array((np.ones(n), np.zeros(n, int), np.arange(n + 1)), shape=(n, n))
+    assert lu_work(band) < lu_work(grid) < np.inf
+    assert lu_work((band + to_hub) / 2) < lu_work(grid)
+    assert lu_work(to_hub) < np.inf
+    assert lu_work(sparse.csr_array((n, n))) < np.inf
+    assert lu_work(random_moves(n, 4)) == np.inf

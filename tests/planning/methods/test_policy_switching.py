@@ -5,12 +5,14 @@ from decimal import Decimal
 import pytest
 
 import bellmap as bm
+from tests.support import ways
 from tests.support.rings import optimum, ring
 
 
+@ways.on_large_models
 @pytest.mark.parametrize("sticky", [False, True])
 @pytest.mark.parametrize(("n", "seed"), [(300, 0), (3000, 1)])
-def test_the_total_on_a_ring_is_within_its_bound(n, seed, sticky):
+def test_the_total_on_a_ring_is_within_its_bound(n, seed, sticky, way):
     mdp, matrices, rewards = ring(n, seed, sticky, gamma=1, terminal=[0])
     best = bm.solve(mdp)
     policy = [0, *(best.action(state) for state in range(1, n))]

@@ -65,6 +65,20 @@ def test_the_gain_on_a_ring_is_within_its_bound(n, seed, sticky, method):
     assert best.bias - best.bias[0] == pytest.approx(np.array(values, float), rel=1e-6, abs=1e-3)
 
 
+@pytest.mark.parametrize("way", ["arrays", "switching"], indirect=True)
+@pytest.mark.parametrize(
+    ("n", "seed", "sticky"), [(300, 1, True), (2000, 0, True), (3000, 0, False)]
+)
+def test_the_gain_on_a_ring_before_anything_is_compiled(n, seed, sticky, way):
+    mdp, matrices, rewards = ring(n, seed, sticky, average=True)
+    best = bm.solve(mdp)
+    policy = [best.action(state) for state in range(n)]
+    gain, values = optimum(matrices, rewards, policy, average=True)
+    assert best.converged
+    assert abs(Decimal(best.gain[0]) - gain) <= best.error_bound
+    assert best.bias - best.bias[0] == pytest.approx(np.array(values, float), rel=1e-6, abs=1e-3)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_long_sticky_ring_takes_few_rounds(seed):
     best = bm.solve(ring(12_000, seed, sticky=True, average=True)[0])
