@@ -62,6 +62,7 @@ MODELS = {
     "tiny values": lambda: grid(50, walls=0.15, gamma=0.7),
     "tiny values, small": lambda: grid(25, walls=0.15, gamma=0.5),
     "tiny values, horizon": lambda: grid(45, walls=0.15, gamma=0.7, horizon=120),
+    "nearly sure prize, horizon": lambda: grid(22, horizon=60),
     "sure prize": lambda: grid(50, walls=0.15, gamma=1),
     "lake": lambda: families.lake(scale=0.03, gamma=0.99),
     "duplicates": lambda: with_duplicated_actions(11_000, gamma=0.95),

@@ -196,11 +196,10 @@ def improve(
             gap = best_q - second_q
             if sweep.margin < 0:
                 # Rounding differs with the order of a sum, so it must not decide a tie.
-                gap -= NOISE * abs(best_q)
+                least_tied_q = best_q - NOISE * abs(best_q)
+                gap = least_tied_q - second_q
                 if gap <= 0:
-                    best_pair = _first_reaching(
-                        rows, sharing, state, values, best_q - NOISE * abs(best_q)
-                    )
+                    best_pair = _first_reaching(rows, sharing, state, values, least_tied_q)
             choices.safe_until[state] = sweep.drift + gap
             if best_pair != old_pair:
                 # The old pair is at best second, so a wide gap spares computing its Q-value.
