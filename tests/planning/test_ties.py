@@ -64,6 +64,10 @@ MODELS = {
     "tiny values, horizon": lambda: grid(45, walls=0.15, gamma=0.7, horizon=120),
     "nearly sure prize, horizon": lambda: grid(22, horizon=60),
     "sure prize": lambda: grid(50, walls=0.15, gamma=1),
+    "sure prize, holes": lambda: bm.gridworld(random_map(50, 252, 0.15, 0.05), slip=0.2, gamma=1),
+    "open grid, average": lambda: bm.gridworld(
+        random_map(36, 0), slip=0.1, step_reward=-1, average=True
+    ),
     "lake": lambda: families.lake(scale=0.03, gamma=0.99),
     "duplicates": lambda: with_duplicated_actions(11_000, gamma=0.95),
     "duplicates, average": lambda: with_duplicated_actions(1500, average=True),

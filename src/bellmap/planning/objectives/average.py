@@ -237,7 +237,7 @@ def _improve_policy(
     # The policy's own surplus would be 0 if it were evaluated exactly, so it shows that error.
     margin += _SWITCH_MARGIN * np.abs(surplus[chosen])[problem.pair_state]
     sure_surplus = surplus - margin
-    best = problem.greedy(sure_surplus)
+    best = _first_of_the_best(problem, sure_surplus, bias)
     return np.where(sure_surplus[best] > surplus[chosen], best, chosen), pair_values
 
 
@@ -284,8 +284,14 @@ def _look_ahead(
     bias_change = auto(remainder, margin / (1 - FAR_SIGHTED_GAMMA), tracker.aside())
     q = np.full(problem.n_pairs, -np.inf)
     q[allowed] = remainder.bellman_q(bias_change)
-    best = problem.greedy(q)
-    return np.where(q[best] > q[chosen] + margin, best, chosen)
+    best = _first_of_the_best(problem, q, bias)
+    return np.where(q[best] > q[chosen] + margin + NOISE * np.abs(bias), best, chosen)
+
+
+def _first_of_the_best(problem: Problem, per_pair: Floats, bias: Floats) -> Ints:
+    """Return each state's first pair that only the rounding of `bias` keeps from being its best."""
+    rounding = NOISE * (np.abs(bias)[problem.pair_state] + problem.reward_size)
+    return problem.first(problem.shortfall(per_pair) <= rounding)
 
 
 def _negligible_improvement(problem: Problem) -> float:

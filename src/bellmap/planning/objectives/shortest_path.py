@@ -61,6 +61,9 @@ _TIE_SHARE = 1e-3
 # If the aim is missed, episodes may be very long, and a tie may lose only this share of that.
 _LONG_EPISODE_TIE_FACTOR = 1e-4
 
+# Evaluating a policy by sparse LU can leave a value wrong by about this share of it.
+_EVALUATION_RTOL = 1e-12
+
 # The solve may leave this share of the slack as its residual. The rest is for the check's rounding.
 _RESIDUAL_SHARE = 0.7
 
@@ -109,7 +112,7 @@ def solve_shortest_path(
     if not np.isfinite(best.values).all():
         raise ArithmeticError("a policy's equations are singular")
     if has_fine_ties:
-        best = Enclosure(best.values, _prefer_first_actions(problem, best), best.errors)
+        best = _prefer_first_actions(problem, best, aim)
     return best, correction
 
 
@@ -284,22 +287,26 @@ def _solve_exactly(problem: Problem, start: Enclosure, aim: Aim, tracker: Tracke
     return start
 
 
-def _prefer_first_actions(problem: Problem, proved: Enclosure) -> Ints:
-    """Return the policy of each state's first tied pair, so that all methods give the same one.
+def _prefer_first_actions(problem: Problem, proved: Enclosure, aim: Aim) -> Enclosure:
+    """Play each state's first tied pair, so that all methods give the same policy.
 
     Small losses can add up over a long episode. So that policy is evaluated, and the proved one
     stays unless the two earn the same to within the errors. This is for values that are right to
     every digit, where `break_ties` has not been used or has left no margin.
     """
     if proved.bound == math.inf:
-        return proved.chosen
+        return proved
     is_best = flag_tied_pairs(problem, proved.values, problem.bellman_q(proved.values), None)
     preferred = problem.first(is_best)
     if np.array_equal(preferred, proved.chosen):
-        return proved.chosen
+        return proved
     preferred = make_proper(problem, preferred, is_best | problem.played_pairs(proved.chosen))
     with contextlib.suppress(ArithmeticError):
         earned = PolicyEquations(problem, preferred).values(problem.reward)
-        if (np.abs(earned - proved.values) <= proved.errors).all():
-            return preferred
-    return proved.chosen
+        gap = np.abs(earned - proved.values)
+        errors = np.maximum(proved.errors, gap)
+        # The evaluation's own rounding must not decide, so the errors may widen to cover it.
+        rtol = _EVALUATION_RTOL if aim.is_met(errors, problem, proved.values) else 0.0
+        if (gap <= proved.errors + rtol * np.abs(proved.values)).all():
+            return Enclosure(proved.values, preferred, errors)
+    return proved
