@@ -198,6 +198,14 @@ def _corridor(n_states: int, width: int) -> MDP:
     return _model_of(successors, rewards, n_states, gamma=0.99, **_ENDING_AT_0)
 
 
+def _ring(n_states: int) -> MDP:
+    """Return a cycle with random rewards, on which each action drifts one way."""
+    drifts = np.array([[-1, -1, 1], [1, 1, -1]])
+    successors = (np.arange(n_states)[:, None, None] + drifts).reshape(-1, 3) % n_states
+    rewards = np.random.default_rng(0).random(len(successors))
+    return _model_of(successors, rewards, n_states, gamma=0.9999)
+
+
 def _plan(mdp: MDP) -> None:
     """Solve, evaluate, audit and explain, with the figures that are found only when asked for."""
     explain(mdp)
@@ -225,6 +233,8 @@ def _plan_on_large_models() -> None:
     _plan(_open_map(64, step_reward=-1, gamma=1))
     for width in range(1, MAX_ROW_WIDTH + 1):
         solve(_corridor(12_000, width))
+    # Elimination evaluates the policies of a long ring.
+    solve(_ring(40_000))
     # Random play on a wide map mixes so slowly that it is evaluated on two levels.
     _plan(_open_map(120, step_reward=-1, gamma=0.99999))
     # These have enough entries for two threads. One has shared rows, and one is swept in place.
