@@ -9,7 +9,7 @@ from bellmap._util.keywords import with_keyword_hints
 from bellmap._util.progress import Progress
 from bellmap._util.threads import using_threads
 from bellmap.model.mdp import MDP, require_model
-from bellmap.planning.answer import Aim, Answer
+from bellmap.planning.answer import Aim, Answer, NoTotalError
 from bellmap.planning.methods.linear_program import LinearProgramError
 from bellmap.planning.methods.table import METHODS
 from bellmap.planning.objectives.drivers import DRIVERS, Driver
@@ -119,7 +119,7 @@ def _solve_with_fallback(
 ) -> Answer:
     """Solve by `method`. If that is a linear program and HiGHS fails, use "auto" and say so."""
     try:
-        return driver.solve(problem, method, aim, tracker)
+        return _solve_compiling_if_needed(driver, problem, method, aim, tracker)
     except LinearProgramError as failure:
         answer = driver.solve(problem, "auto", aim, tracker)
         note = f"HiGHS failed ({failure}), so auto finished the job"
@@ -127,6 +127,25 @@ def _solve_with_fallback(
             note += f"; {answer.note}"
         # Any correction was to the values of "auto", and must not be blamed on the linear program.
         return dataclasses.replace(answer, note=note, correction=0.0)
+
+
+def _solve_compiling_if_needed(
+    driver: Driver, problem: Problem, method: str, aim: Aim, tracker: Tracker
+) -> Answer:
+    """Solve by `method`. If floating point defeats that on arrays, let the kernels try.
+
+    They solve each component on its own scale, so a huge penalty in one cannot blur the others.
+    """
+    began_on_arrays = problem.uses_arrays
+    try:
+        return driver.solve(problem, method, aim, tracker)
+    except NoTotalError:
+        raise
+    except ArithmeticError:
+        if not began_on_arrays:
+            raise
+    lazy_jit.compile_from_now()
+    return driver.solve(problem, method, aim, tracker)
 
 
 def methods_for(mdp: MDP) -> tuple[str, ...]:

@@ -68,12 +68,13 @@ def wandering(n, banded):
     return rows
 
 
+@pytest.mark.parametrize("way", ["compiled", "arrays"], indirect=True)
 @pytest.mark.parametrize("objective", [{"average": True}, {"gamma": 0.99}], ids=str)
 @pytest.mark.parametrize(
     ("n", "trap"),
     [(700, "pit"), (700, "forbidden"), (700, "toll"), (4500, "pit"), (4500, "forbidden")],
 )
-def test_a_penalty_that_is_never_paid_changes_nothing(objective, n, trap):
+def test_a_penalty_that_is_never_paid_changes_nothing(objective, n, trap, way):
     rows = wandering(n, banded=n > 1000)
     extra = [(s, 2, s, 1, -1e12) if trap == "forbidden" else (s, 2, n, 1, 0) for s in range(n)]
     extra += {"pit": [(n, 0, n, 1, -1e12)], "toll": [(n, 0, 0, 1, -1e12)]}.get(trap, [])
