@@ -10,7 +10,8 @@ either of two forms, which differ in how they eliminate and iterate:
 
 - `SparseChain`, below, holds any SciPy sparse matrix, and needs no Numba.
 - `planning.numerics.kernel_chain.KernelChain` holds a policy of a `Problem`. It uses the planner's
-  kernels, which are faster on large chains and more accurate on slow ones.
+  kernels, which are faster on large chains and more accurate on slow ones. Its subclass
+  `ArrayChain` uses SciPy until those are compiled.
 """
 
 import contextlib

@@ -54,7 +54,7 @@ _TIE_BREAKING_SHARE = 1e-3
 # A change names at most this many of its states, so that a large model's result stays small.
 _MAX_SWITCHES = 100
 
-# The budget for bisection is counted in outcomes solved, and not in time, so that results repeat.
+# The budget for bisection is counted in outcomes solved, not in time, so it is the same anywhere.
 # These round figures balance the precision of the breakpoints against the wait.
 _WORK_BUDGET = 100_000_000
 # Even the smallest solve has an overhead, which is counted as this many outcomes.

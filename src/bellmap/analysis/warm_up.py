@@ -54,8 +54,9 @@ _CACHE_HINT = "set NUMBA_CACHE_DIR to a folder that can be written"
 def warm_up(*, learners: bool = True, quiet: bool = False) -> Path:
     """Compile the solver, the simulator and the usual learners, and save the code for later runs.
 
-    This is for building a container image or preparing a cluster. Without it, each part is compiled
-    when it is first needed. Code that is saved already is only loaded, so a second call is quick.
+    This is for building a container image or preparing a cluster. Without it, a learner is compiled
+    when it is first needed, and the solver once that pays. After it, the solver runs compiled for
+    the rest of the process. Code that is saved already is only loaded, so a second call is quick.
 
     The code goes into the folder that the environment variable NUMBA_CACHE_DIR names, and by
     default beside bellmap's own files. It serves only the same model of processor, unless

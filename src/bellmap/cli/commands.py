@@ -362,8 +362,7 @@ def play(
 def warm_up(*, no_learners: bool = False) -> None:
     """Compile the solver, the simulator and the usual learners now, so that later runs need not.
 
-    This is for container images and clusters. The code is saved beside bellmap's own files, or in
-    the folder that the environment variable NUMBA_CACHE_DIR names.
+    This is for container images and clusters. NUMBA_CACHE_DIR may name the folder for the code.
 
     Args:
         no_learners: Leave out the learners, which take most of the time.

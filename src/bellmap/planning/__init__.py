@@ -10,7 +10,8 @@ One call of `solve`, in `solve.py`, takes these steps.
    must lose for ever.
 4. A method from `methods/` proposes values, and reports each iteration to a `Tracker`. The default
    method is inexact policy iteration, on one strongly connected component at a time. The code
-   that runs it is called the *engine*, and is in `methods/engine.py`.
+   that runs it is called the *engine*, and is in `methods/engine.py`. Until kernels are
+   compiled, `methods/sparse_iteration.py` stands in for it on all but small problems.
 5. The driver proves a bound on the error of those values from their Bellman residuals, with the
    allowances for floating point that `rounding.py` gives. If the bound misses the aim, the driver
    solves for the remaining error. So a fault in a method costs time, and not correctness.
@@ -24,7 +25,8 @@ weighted sums of the rewards, and mixes the policies that it gets.
 
 Values look backwards from the rewards. Two modules instead follow a policy forwards from the start:
 `occupancy.py` finds where it spends its time, and `totals.py` its expected total of each named
-reward. The compiled loops are in `kernels/`, and the linear algebra is in `numerics/`.
+reward. The compiled loops are in `kernels/`, their counterparts on NumPy and SciPy in
+`vectorised/`, and the linear algebra in `numerics/`.
 
 A *pair* is a state together with one of its actions, and an *entry* is one outcome of a pair: a
 next state with its probability. A pair's *leak* is 1 - gamma + gamma x its chance of ending the

@@ -58,7 +58,7 @@ def solve(
         at_least: Likewise, the least that some totals must be.
         threads: The most threads to use, which only a large model does. By default it is the
             number of cores that the process may use, up to 8. Values may differ within their
-            error bounds from one number to another, and so may the count of iterations.
+            error bounds from one number to another, and between runs, as may the iterations.
 
     Returns:
         A `Solution`, or under budgets a `BudgetedSolution`. If the bound could not be brought

@@ -3,8 +3,9 @@
 Two methods, or one method on two numbers of threads, give values that differ within the bound. If
 each state simply took its best action, those differences would decide every tie. So a state takes
 its first action that is within a small *margin* of the best, where the margin depends on the model
-alone. An error in the values can then matter only if an action falls short by almost exactly that
-margin. That is a *close call*, and the driver answers it by finding the values more closely.
+and the tolerance alone. An error in the values can then matter only if an action falls short by
+almost exactly that margin. That is a *close call*, and the driver answers it by finding the values
+more closely.
 
 That would not help a value that is tiny beside the largest, since its margin is tiny too. Instead,
 the methods for a maze or the like find such a value on its own scale.
@@ -29,6 +30,12 @@ _GAP_ERROR_IN_RESIDUALS = 10
 CLOSE_CALL_RTOL = 1e-3
 
 
+# What is left of a value of 0 is taken to be below this share of the largest value. Q-values that
+# differ by up to this many times such a remnant are tied.
+_REMNANT_SHARE = 1e-13
+_REMNANT_FACTOR = 100
+
+
 class TieBreak(NamedTuple):
     """A policy whose ties are broken by the rule above."""
 
@@ -37,6 +44,7 @@ class TieBreak(NamedTuple):
     """Whether closer values might give another policy."""
 
 
+@np.errstate(all="ignore")
 def break_ties(
     problem: Problem,
     values: Floats,
@@ -61,7 +69,7 @@ def break_ties(
     pairs = ranges(problem.pair_offsets[contested], problem.pair_offsets[contested + 1])
     states = np.repeat(contested, np.diff(problem.pair_offsets)[contested])
     shortfall, size = _shortfalls_and_sizes(problem, values, examined, pairs, states)
-    margin = _margins(problem, size, np.broadcast_to(slack, len(values))[states])
+    margin = _margins(problem, values, examined, size, np.broadcast_to(slack, len(values))[states])
     is_tied = shortfall <= margin
     chosen = examined.chosen.copy()
     # The last assignment to a state stands, so the pairs go in reverse.
@@ -83,17 +91,22 @@ def break_ties(
 def _relative_residual(values: Floats, examined: AdvantageSummary, least_size: float) -> float:
     """Return the largest residual as a share of its value, taken as at least `least_size`."""
     residuals = np.where(examined.chosen >= 0, examined.advantage[examined.chosen], 0.0)
-    with np.errstate(all="ignore"):
-        return float(np.max(np.abs(residuals) / np.maximum(np.abs(values), least_size)))
+    return float(np.max(np.abs(residuals) / np.maximum(np.abs(values), least_size)))
 
 
+@np.errstate(all="ignore")
 def tied_pairs(problem: Problem, values: Floats, examined: AdvantageSummary, slack: float) -> Flags:
     """Flag all the pairs within the margin of their state's best. See `break_ties`."""
-    all_pairs = np.arange(problem.n_pairs)
-    shortfall, size = _shortfalls_and_sizes(
-        problem, values, examined, all_pairs, problem.pair_state
-    )
-    return shortfall <= _margins(problem, size, slack)
+    best_advantage = examined.advantage[examined.chosen]
+    n_actions = np.diff(problem.pair_offsets)
+    is_tied: Flags = examined.advantage >= np.repeat(best_advantage - slack, n_actions)
+    if np.count_nonzero(is_tied) == np.count_nonzero(n_actions):
+        return is_tied
+    pairs = np.flatnonzero(is_tied)
+    states = problem.pair_state[pairs]
+    shortfall, size = _shortfalls_and_sizes(problem, values, examined, pairs, states)
+    is_tied[pairs] = shortfall <= _margins(problem, values, examined, size, slack)
+    return is_tied
 
 
 def _shortfalls_and_sizes(
@@ -104,9 +117,30 @@ def _shortfalls_and_sizes(
     return shortfall, np.abs(values[states]) + problem.reward_size[pairs]
 
 
-def _margins(problem: Problem, size: Floats, slack: Floats | float) -> Floats:
-    rtol = NOISE if is_small(problem) else TIE_RTOL
-    return np.minimum(rtol * size, slack)
+def _margins(
+    problem: Problem,
+    values: Floats,
+    examined: AdvantageSummary,
+    size: Floats,
+    slack: Floats | float,
+) -> Floats:
+    """Return the margin of each Q-value, given its `size`."""
+    if is_small(problem):
+        return np.minimum(NOISE * size, slack)
+    least_margin = _REMNANT_FACTOR * _largest_remnant(values, examined)
+    return np.minimum(np.maximum(TIE_RTOL * size, least_margin), slack)
+
+
+def _largest_remnant(values: Floats, examined: AdvantageSummary) -> float:
+    """Return the most that a method has left of a value that is truly 0, or too tiny for it.
+
+    Such a value, unlike one that was found on its own scale, still fails its own equation.
+    """
+    sizes = np.abs(values)
+    states = np.flatnonzero((sizes < _REMNANT_SHARE * sizes.max()) & (examined.chosen >= 0))
+    residuals = np.abs(examined.advantage[examined.chosen[states]])
+    is_remnant = residuals > TIE_RTOL * sizes[states]
+    return float(sizes[states[is_remnant]].max(initial=0))
 
 
 def is_small(problem: Problem) -> bool:

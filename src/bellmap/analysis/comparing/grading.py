@@ -1,4 +1,4 @@
-"""Grading a run exactly, against the optimum of a model."""
+"""Grading a run against the optimum of a model: its checkpoints closely, its end exactly."""
 
 import dataclasses
 import math
@@ -113,7 +113,7 @@ class CheckpointGrader:
         model = self._reference.model
         optimal = self._reference.optimal
         uniform_value = self._reference.uniform_value
-        # The final grade is the audit's own, so that `learn` reproduces it to the last digit.
+        # The final grade is the audit's own, so that an audit of the same run agrees with it.
         final = loss.evaluate_against(model, Problem.of(model), optimal, policy_of(model, run))
         losses = [float(value) for value in self._losses[:-1]]
         losses.append(loss.loss_of(optimal, final.worth, final.errors))

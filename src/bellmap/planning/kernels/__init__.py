@@ -1,4 +1,4 @@
-"""The loops over a problem's arrays: plain Python for a small job, and compiled for a large one.
+"""The loops over a problem's arrays: plain Python for a small job at first, and else compiled.
 
 The same source runs both ways and rounds alike; `_util/lazy_jit.py` explains the decorators. A few
 habits follow from Numba:
@@ -7,6 +7,6 @@ habits follow from Numba:
   unsigned 64-bit number plus a signed one, literals are written as `np.uint32(1)`.
 - A kernel passes `signed(0)` to another, since a bare literal would compile the callee again.
 - A kernel whose first arguments are `first` and `stop` works on that range of its items, so that
-  `rows.in_threads` can run it on all cores.
+  `rows.in_threads` can run it on several threads.
 - State that kernels change is a `records.Record`, and arrays are grouped in named tuples.
 """

@@ -3,7 +3,7 @@
 Neither cost can be told in advance. So the two take turns, each with a budget of about the same
 work, and the budget grows until one of them finishes. That one goes first for the next policy too.
 The total cost thus stays within a small factor of the better method's. Work is counted and not
-timed, so results repeat.
+timed, so the choice repeats.
 
 `_util/chain_solver.py` uses the same elimination and the same BiCGSTAB, but chooses between them in
 another way, because its job differs:

@@ -48,6 +48,9 @@ def find_sharing(rows: PairRows) -> Sharing:
     n_entries = len(rows.probability)
     if n_entries < max(_MIN_ENTRIES, _MIN_ROW_LENGTH * n_pairs):
         return NO_SHARING
+    if n_pairs < _MIN_PAIRS_PER_ROW * (len(rows.pair_offsets) - 1):
+        # A sweep that skips settled choices reads only one row for each state anyway.
+        return NO_SHARING
     original_of = np.empty(n_pairs, np.uint32)
     if not _sample_has_many_repeats(rows, original_of):
         return NO_SHARING

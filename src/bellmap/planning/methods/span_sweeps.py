@@ -1,4 +1,4 @@
-"""Evaluating a policy that mixes fast by plain sweeps, which are cheap and use all cores.
+"""Evaluating a policy that mixes fast by plain sweeps, which are cheap and use threads.
 
 In a closed chain, the part of a sweep's change that all states have in common shrinks by exactly
 gamma in each further sweep. So all that it will add can be summed at once, and only the *span* of

@@ -14,6 +14,7 @@ It needs nothing compiled, so it starts at once (Puterman, sections 6.5 and 6.6)
 Like the engine it proves nothing. Under average reward V is the bias, and its mean is kept at 0.
 """
 
+import collections
 import math
 import sys
 import time
@@ -70,8 +71,9 @@ _COMPARISON_DAMPING = 0.01
 # The rate of convergence is measured over this many rounds.
 _RATE_WINDOW = 4
 
-# Where gains differ between states the residual never falls, so this many solves are the limit.
-_MAX_SOLVES_FOR_GAIN = 40
+# At gamma 1 the residual may never fall, as when gains differ between states or episodes are too
+# long for floating point. So after this many solves the method leaves the rest to the driver.
+_MAX_UNDISCOUNTED_SOLVES = 40
 
 
 class Proposal(NamedTuple):
@@ -104,8 +106,8 @@ def sparse_iteration(
         tracker.record(residual)
 
         # 2. Decide.
-        has_given_up = follower.has_gain and follower.n_solves > _MAX_SOLVES_FOR_GAIN
-        if progress.is_finished(values, change, chosen, residual) or has_given_up:
+        has_given_up = problem.gamma == 1 and follower.n_solves > _MAX_UNDISCOUNTED_SOLVES
+        if progress.is_finished(values, change, chosen, residual, gain) or has_given_up:
             return Proposal(values, gain, is_finished=True)
         lazy_jit.consider_switching(progress.forecast())
         if not problem.uses_arrays:
@@ -137,14 +139,16 @@ class _Convergence:
         self._n_nonzero = 0
         self._rounds_left_for_tiny_values: int | None = None
 
-    def is_finished(self, values: Floats, change: Floats, chosen: Ints, residual: float) -> bool:
+    def is_finished(
+        self, values: Floats, change: Floats, chosen: Ints, residual: float, gain: float
+    ) -> bool:
         """Take in the `change` that a round's backup made to `values`."""
         has_halved = not self._residuals or residual < self._residuals[-1] / 2
         self._residuals.append(residual)
         self._times.append(time.perf_counter())
         if not residual < math.inf:
             return True
-        size = max(values.max(), -values.min())
+        size = max(values.max(), -values.min(), abs(gain))
         self._target = max(self._threshold, 8 * ROUNDOFF * size)
         is_only_rounding = residual <= NOISE * size and not has_halved
         if residual > self._target and not is_only_rounding:
@@ -154,13 +158,17 @@ class _Convergence:
     def _should_settle_tiny_values(
         self, values: Floats, change: Floats, chosen: Ints, largest_value: float
     ) -> bool:
-        """Whether a tiny value still changes on its own scale, as it does far from any reward."""
+        """Whether a tiny value still changes on its own scale, as it does far from any reward.
+
+        If the limit on rounds is reached, those that are still shrinking towards 0 are set to it.
+        """
         if self._problem.gamma == 1 and not self._problem.can_end:
             # The size of a bias has no meaning.
             return False
         size = np.abs(values)
         is_tiny = (size <= TINY_SHARE * largest_value) & (self._problem.reward[chosen] == 0)
-        if not (is_tiny & (np.abs(change) > TINY_VALUE_RTOL * size)).any():
+        is_unsettled = is_tiny & (np.abs(change) > TINY_VALUE_RTOL * size)
+        if not is_unsettled.any():
             return False
         self.sweep_threshold = 0.0
 
@@ -171,7 +179,10 @@ class _Convergence:
             self._rounds_left_for_tiny_values = 2 * len(self._residuals)
             self._n_nonzero = n_nonzero
         self._rounds_left_for_tiny_values -= 1
-        return self._rounds_left_for_tiny_values > 0
+        if self._rounds_left_for_tiny_values > 0:
+            return True
+        values[is_unsettled & (size < ROUNDOFF * largest_value)] = 0
+        return False
 
     def forecast(self) -> float:
         """Return the seconds that are still needed, if the residual goes on falling as it has."""
@@ -254,12 +265,14 @@ class _PolicyFollower:
         """Repeat V <- r + gamma P V. Return V, and the span of the change at each check."""
         gamma = self._problem.gamma
         spans: list[float] = []
+        changes: collections.deque[Floats] = collections.deque(maxlen=2)
         for _ in range(max_checks):
             for _ in range(_SWEEPS_PER_CHECK):
                 previous = values
                 values = weights @ values
                 values += reward
             change = values - previous
+            changes.append(change)
             low = change.min()
             high = change.max()
             if not self._is_closed:
@@ -273,6 +286,11 @@ class _PolicyFollower:
         # So all that it will add can be added at once (Porteus, 1971).
         if gamma < 1 and (low > 0 or high < 0):
             values += (low + high) / 2 * gamma / (1 - gamma)
+        elif not self.has_gain and len(changes) == 2:
+            rate = min(_steady_rate(*changes), gamma)
+            if 0 < rate < 1:
+                values += change * (rate / (1 - rate))
+                spans[-1] = 0.0
         return values, spans
 
     def _solve_and_switch(self, chosen: Ints, values: Floats) -> Floats:
@@ -359,6 +377,20 @@ def _step_by_bicgstab(
         if not np.linalg.norm(left_side(step) - residuals) < np.linalg.norm(residuals):
             return np.zeros(n), 0.0
     return step, gain_of(step)
+
+
+def _steady_rate(earlier: Floats, later: Floats) -> float:
+    """Return the factor by which each sweep shrinks the change, or 0 if its shape still alters.
+
+    Once the shape holds, all later changes are a geometric series (Aitken's extrapolation). So it
+    is with the walled-in cells of the benchmark `maze`, and with a chain that seldom ends.
+    """
+    largest = np.abs(later).argmax()
+    factor = float(later[largest] / earlier[largest])
+    mismatch = np.abs(later - factor * earlier).max()
+    if factor > 0 and mismatch < _ROUGH_RTOL * (1 - factor) * abs(later[largest]):
+        return float(factor ** (1 / _SWEEPS_PER_CHECK))
+    return 0.0
 
 
 def _sweeps_needed(spans: list[float], threshold: float) -> float:

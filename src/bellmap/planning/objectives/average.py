@@ -271,7 +271,7 @@ def _gain_changes(problem: Problem, gain: Floats) -> tuple[Flags, Floats]:
 def _look_ahead(
     problem: Problem, chosen: Ints, gain: Floats, bias: Floats, tracker: Tracker
 ) -> Ints:
-    """Let the engine make many improvements of the bias at once, among pairs that keep the gain.
+    """Let `auto` make many improvements of the bias at once, among pairs that keep the gain.
 
     It solves for the change of the bias. A slight discount makes that a problem which always has
     a solution.

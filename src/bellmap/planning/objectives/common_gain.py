@@ -1,8 +1,8 @@
 """Average reward where every state has the same best gain g, so that g + h = max of r + P h.
 
-The engine proposes a bias h. With the advantages A = r + P h - h, no policy gains more than the
-largest A, and each gains at least the smallest A along it (Odoni, 1969). Those two bound the gain.
-If they are too far apart, the general method in `average.py` takes over.
+The default method proposes a bias h. With the advantages A = r + P h - h, no policy gains more than
+the largest A, and each gains at least the smallest A along it (Odoni, 1969). Those two bound the
+gain. If they are too far apart, the general method in `average.py` takes over.
 """
 
 from typing import NamedTuple
@@ -11,12 +11,13 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap.planning.answer import Aim, Answer, flag_tied_pairs
+from bellmap.planning.graph.reachability import maximal_end_components
 from bellmap.planning.kernels.components import strong_components
 from bellmap.planning.methods.auto import FEW_ENTRIES, solve_for_gain
 from bellmap.planning.numerics.advantage import AdvantageSummary, examine, least_along
 from bellmap.planning.problem import Problem
 from bellmap.planning.rounding import NOISE
-from bellmap.planning.ties import break_ties
+from bellmap.planning.ties import break_ties, is_small, tied_pairs
 from bellmap.planning.tracker import Tracker
 
 # A bias is off by the residual times the time that the chain takes to mix. That time is unknown, so
@@ -36,13 +37,13 @@ class CommonGainAttempt(NamedTuple):
     """What came of assuming a common gain."""
 
     answer: Answer | None = None
-    """It is None if the gains may differ, or the engine did not reach the aim."""
+    """It is None if the gains may differ, or the method did not reach the aim."""
     nearly_optimal: Ints | None = None
     """A policy to go on from, if only rounding stood in the way, as on the benchmark `sticky`."""
 
 
 def solve_with_common_gain(problem: Problem, aim: Aim, tracker: Tracker) -> CommonGainAttempt:
-    """Let the engine find a bias, and try to prove a gain that all states share."""
+    """Let the default method find a bias, and try to prove a gain that all states share."""
     if not _may_have_common_gain(problem):
         return CommonGainAttempt()
     threshold = 0.0
@@ -67,6 +68,8 @@ def solve_with_common_gain(problem: Problem, aim: Aim, tracker: Tracker) -> Comm
 
     # The equations fix h only up to a constant. The bias is the h whose long-run mean is 0.
     mean = _long_run_mean(problem.induced_chain(chosen), values, threshold, tracker)
+    if _has_several_biases(problem, examined, slack, is_multichain=mean is None):
+        return CommonGainAttempt()
     if mean is None:
         return CommonGainAttempt(nearly_optimal=chosen)
     bias = values - mean
@@ -85,8 +88,27 @@ def _break_ties(problem: Problem, examined: AdvantageSummary, slack: float) -> t
     return break_ties(problem, scale, examined, slack, examined.high - examined.low)
 
 
+def _has_several_biases(
+    problem: Problem, examined: AdvantageSummary, slack: float, is_multichain: bool
+) -> bool:
+    """Whether the equations have solutions that differ by more than a constant.
+
+    They do if the best pairs can settle in more than one end component (Schweitzer and Federgruen,
+    1978). Which solution a method finds is then a matter of chance, so the general method is used.
+    """
+    if is_small(problem):
+        return False
+    scale = np.full(problem.n_states, problem.reward_unit)
+    is_tied = tied_pairs(problem, scale, examined, slack)
+    if np.count_nonzero(is_tied) == problem.n_states and not is_multichain:
+        return False
+    best_pairs = problem.restrict(np.flatnonzero(is_tied))
+    component, _ = maximal_end_components(best_pairs, np.ones(best_pairs.n_pairs, bool))
+    return bool(component.max() > 0)
+
+
 def _may_have_common_gain(problem: Problem) -> bool:
-    """Whether nothing ends, and the graph is connected enough for the engine to be worth a try."""
+    """Whether nothing ends, and the graph is connected enough for this way to be worth a try."""
     if problem.can_end or not problem.acting.all():
         return False
     if problem.uses_arrays:

@@ -34,6 +34,7 @@ from bellmap.planning.kernels.proof import WIDEST_TIE
 from bellmap.planning.methods.auto import FEW_ENTRIES, auto
 from bellmap.planning.methods.policy_iteration import iterate_policy
 from bellmap.planning.numerics.advantage import (
+    Advantages,
     AdvantageSummary,
     advantages,
     examine,
@@ -57,8 +58,6 @@ _REFINEMENT_RTOL = 1e-6
 _UNEVEN_RATIO = 1000
 # Bounds for each state are tighter for small values, so their largest may be this much wider.
 _PER_STATE_WIDENING = 10
-# A close call is refined this often at most, since rounding can leave it close for good.
-_MAX_CLOSE_CALL_REFINEMENTS = 3
 
 
 class Bracket(NamedTuple):
@@ -103,7 +102,8 @@ def solve_discounted(problem: Problem, method: Method, aim: Aim, tracker: Tracke
     if problem.n_entries <= FEW_ENTRIES and _has_tiny_values(problem, bracket):
         bracket = _solve_exactly(problem, bracket, aim.error, tracker)
 
-    slack = _TIE_SHARE * aim.error * (1 - problem.gamma)
+    smallest_value = np.abs(bracket.values).min(where=problem.acting, initial=math.inf)
+    slack = _TIE_SHARE * max(aim.error, aim.share * smallest_value) * (1 - problem.gamma)
     bracket, chosen = _settle_ties(problem, bracket, slack, tracker)
     if problem.can_end:
         chosen = _prefer_finishing(problem, bracket, chosen, slack)
@@ -136,43 +136,50 @@ def _refine(problem: Problem, bracket: Bracket, aim: Aim, tracker: Tracker) -> B
     while not aim.is_met(bracket.bound, problem, bracket.values):
         previous_bound = bracket.bound
         target = max(aim.error, _REFINEMENT_RTOL * previous_bound) / 2
-        bracket = _add_remainder(problem, bracket, target, tracker)
+        advantage = advantages(problem, bracket.values)
+        played = bracket.examined.chosen[problem.acting]
+        # Refining cannot get below the rounding of the rewards and values themselves.
+        rounding_floor = (advantage.error[played] / problem.leak[played]).max()
+        if previous_bound <= 2 * rounding_floor:
+            break
+
+        refined = _add_remainder(problem, bracket.values, advantage, target, tracker)
+        if refined.bound < previous_bound:
+            bracket = refined
         if not bracket.bound < previous_bound / 2:
             break
     return bracket
 
 
-def _add_remainder(problem: Problem, bracket: Bracket, target: float, tracker: Tracker) -> Bracket:
-    """Solve for V* - V to within `target` and add it. Return `bracket` if that is no better."""
-    advantage = advantages(problem, bracket.values)
-    played = bracket.examined.chosen[problem.acting]
-    # Refining cannot get below the rounding of the rewards and values themselves.
-    rounding_floor = (advantage.error[played] / problem.leak[played]).max()
-    if bracket.bound <= 2 * rounding_floor:
-        return bracket
-
+def _add_remainder(
+    problem: Problem, values: Floats, advantage: Advantages, target: float, tracker: Tracker
+) -> Bracket:
+    """Solve for V* - V to within `target`, given the advantages of V, and bound the sum."""
     remainder = residual_problem(problem, advantage)
     step = auto(remainder, target, tracker.aside())
-    refined = Bracket.of(remainder, step, base=bracket.values)
-    return refined if refined.bound < bracket.bound else bracket
+    return Bracket.of(remainder, step, base=values)
 
 
 def _settle_ties(
     problem: Problem, bracket: Bracket, slack: float, tracker: Tracker
 ) -> tuple[Bracket, Ints]:
     """Break ties, and refine the values while there is a close call. Return them and the policy."""
-    n_refinements = 0
+    may_refine = True
     while True:
         examined = bracket.examined
         residual = (examined.high - examined.low) * (1 - problem.gamma)
         chosen, has_close_call = break_ties(problem, bracket.values, examined, slack, residual)
-        if not has_close_call or n_refinements == _MAX_CLOSE_CALL_REFINEMENTS:
+        if not (has_close_call and may_refine):
             return bracket, chosen
-        refined = _add_remainder(problem, bracket, CLOSE_CALL_RTOL * bracket.bound, tracker)
-        if refined is bracket:
+
+        advantage = advantages(problem, bracket.values)
+        target = CLOSE_CALL_RTOL * bracket.bound
+        refined = _add_remainder(problem, bracket.values, advantage, target, tracker)
+        # Even where rounding holds the bound up, a remainder has the finer advantages.
+        if not refined.bound <= 2 * bracket.bound:
             return bracket, chosen
+        may_refine = refined.bound < bracket.bound / 2
         bracket = refined
-        n_refinements += 1
 
 
 def _has_tiny_values(problem: Problem, bracket: Bracket) -> bool:

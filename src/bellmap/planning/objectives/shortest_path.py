@@ -250,6 +250,7 @@ def _errors_by_solving(
     return _checked(problem, excess, errors)
 
 
+@np.errstate(all="ignore")
 def _refine(
     problem: Problem,
     values: Floats,
@@ -258,7 +259,7 @@ def _refine(
     tie_slack: Floats,
     purpose: _Refinement,
 ) -> Enclosure:
-    """Solve for V* - V with the engine, add it to `values`, and prove the result."""
+    """Solve for V* - V by the default method, add it to `values`, and prove the result."""
     advantage = advantages(problem, values)
     remainder = residual_problem(problem, advantage)
     residual = float(np.abs(problem.best(advantage.value)).max())
@@ -279,7 +280,8 @@ def _solve_exactly(problem: Problem, start: Enclosure, aim: Aim, tracker: Tracke
         chosen = start.chosen
         if start.bound == math.inf:
             # Nothing is proved of that policy, and its episodes may be too long to evaluate.
-            chosen = first_policy(problem, problem.played_pairs(chosen).astype(np.float64))
+            finite_values = np.nan_to_num(start.values, posinf=0, neginf=0)
+            chosen = first_policy(problem, problem.bellman_q(finite_values))
         values, chosen = iterate_policy(problem, chosen, tracker.aside())
         exact = enclose_per_state(problem, values, chosen, aim.error, tracker)
         if exact.bound <= _PER_STATE_WIDENING * start.bound:
@@ -292,7 +294,7 @@ def _prefer_first_actions(problem: Problem, proved: Enclosure, aim: Aim) -> Encl
 
     Small losses can add up over a long episode. So that policy is evaluated, and the proved one
     stays unless the two earn the same to within the errors. This is for values that are right to
-    every digit, where `break_ties` has not been used or has left no margin.
+    every digit, where `break_ties` has left little or no margin.
     """
     if proved.bound == math.inf:
         return proved

@@ -15,6 +15,8 @@ ends settles in an end component, so there are three things to deal with.
 3. Every end component that remains loses. So a state from which no policy finishes for certain is
    worth -infinity. The pairs that risk such a state are removed.
 
+Before these steps, `worthless.py` may set aside the states that can reach no reward.
+
 These steps keep the optimal values, so the inequality of `shortest_path.py` holds for the original
 states: each has the value and the error of the state that stands for it.
 

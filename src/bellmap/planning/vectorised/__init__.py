@@ -1,6 +1,6 @@
 """The planner's passes over a problem, by NumPy and SciPy, for use before anything is compiled.
 
-Each function gives what the kernel of the same name does, apart from the order in which sums are
+Each function does the job of a kernel, and differs from it only in the order in which sums are
 rounded. It takes several times as long, but starts at once. `Problem.uses_arrays` says which of the
 two is to run, and `_util/lazy_jit.py` explains when that changes.
 
