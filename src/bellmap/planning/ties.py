@@ -30,6 +30,10 @@ _GAP_ERROR_IN_RESIDUALS = 10
 CLOSE_CALL_RTOL = 1e-3
 
 
+# The limits on a margin are round numbers, and so are the gaps that people write into rewards. The
+# margin is this share of its limit, so that such a gap does not fall exactly on it.
+_UNROUND_SHARE = 0.937
+
 # What is left of a value of 0 is taken to be below this share of the largest value. Q-values that
 # differ by up to this many times such a remnant are tied.
 _REMNANT_SHARE = 1e-13
@@ -128,7 +132,7 @@ def _margins(
     if is_small(problem):
         return np.minimum(NOISE * size, slack)
     least_margin = _REMNANT_FACTOR * _largest_remnant(values, examined)
-    return np.minimum(np.maximum(TIE_RTOL * size, least_margin), slack)
+    return _UNROUND_SHARE * np.minimum(np.maximum(TIE_RTOL * size, least_margin), slack)
 
 
 def _largest_remnant(values: Floats, examined: AdvantageSummary) -> float:

@@ -265,14 +265,14 @@ class _PolicyFollower:
         """Repeat V <- r + gamma P V. Return V, and the span of the change at each check."""
         gamma = self._problem.gamma
         spans: list[float] = []
-        changes: collections.deque[Floats] = collections.deque(maxlen=2)
+        checked_values = collections.deque([values], maxlen=3)
         for _ in range(max_checks):
             for _ in range(_SWEEPS_PER_CHECK):
                 previous = values
                 values = weights @ values
                 values += reward
             change = values - previous
-            changes.append(change)
+            checked_values.append(values)
             low = change.min()
             high = change.max()
             if not self._is_closed:
@@ -286,10 +286,11 @@ class _PolicyFollower:
         # So all that it will add can be added at once (Porteus, 1971).
         if gamma < 1 and (low > 0 or high < 0):
             values += (low + high) / 2 * gamma / (1 - gamma)
-        elif not self.has_gain and len(changes) == 2:
-            rate = min(_steady_rate(*changes), gamma)
-            if 0 < rate < 1:
-                values += change * (rate / (1 - rate))
+        elif not self.has_gain and len(checked_values) == 3:
+            earlier, later = np.diff(checked_values, axis=0)
+            factor = min(_steady_factor(earlier, later), gamma**_SWEEPS_PER_CHECK)
+            if factor > 0:
+                values += later * (factor / (1 - factor))
                 spans[-1] = 0.0
         return values, spans
 
@@ -379,17 +380,17 @@ def _step_by_bicgstab(
     return step, gain_of(step)
 
 
-def _steady_rate(earlier: Floats, later: Floats) -> float:
-    """Return the factor by which each sweep shrinks the change, or 0 if its shape still alters.
+def _steady_factor(earlier: Floats, later: Floats) -> float:
+    """Return the factor, below 1, by which one change is a multiple of the one before; or else 0.
 
-    Once the shape holds, all later changes are a geometric series (Aitken's extrapolation). So it
-    is with the walled-in cells of the benchmark `maze`, and with a chain that seldom ends.
+    All later changes then form a geometric series (Aitken's extrapolation). So it is with the
+    walled-in cells of the benchmark `maze`, and with a chain that seldom ends.
     """
     largest = np.abs(later).argmax()
     factor = float(later[largest] / earlier[largest])
     mismatch = np.abs(later - factor * earlier).max()
     if factor > 0 and mismatch < _ROUGH_RTOL * (1 - factor) * abs(later[largest]):
-        return float(factor ** (1 / _SWEEPS_PER_CHECK))
+        return factor
     return 0.0
 
 

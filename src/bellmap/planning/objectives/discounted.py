@@ -43,7 +43,7 @@ from bellmap.planning.numerics.advantage import (
 )
 from bellmap.planning.objectives.enclosure import Enclosure, enclose_per_state
 from bellmap.planning.problem import Problem
-from bellmap.planning.rounding import bracket_bound
+from bellmap.planning.rounding import NOISE, bracket_bound
 from bellmap.planning.ties import CLOSE_CALL_RTOL, break_ties, tied_pairs
 from bellmap.planning.tracker import Tracker
 
@@ -186,14 +186,17 @@ def _has_tiny_values(problem: Problem, bracket: Bracket) -> bool:
     """Whether some value is too small for the bound to resolve, and yet may decide an action.
 
     That happens far from any reward, where an action pays nothing and only the values tell it
-    from the others. A value is tiny if the residual is above WIDEST_TIE^2 of it.
+    from the others. A value is tiny if the residual is above WIDEST_TIE^2 of it. It needs no
+    more work if its own equation already holds to the last digits.
     """
     residual = bracket.bound * (1 - problem.gamma)
     is_tiny = problem.acting & (np.abs(bracket.values) * WIDEST_TIE**2 < residual)
     if not is_tiny.any():
         return False
-    rewards = problem.reward[bracket.examined.chosen[is_tiny]]
-    return not rewards.all()
+    played = bracket.examined.chosen[is_tiny]
+    residuals = np.abs(bracket.examined.advantage[played])
+    is_unsettled = residuals > NOISE * np.abs(bracket.values[is_tiny])
+    return bool((is_unsettled & (problem.reward[played] == 0)).any())
 
 
 def _solve_exactly(problem: Problem, bracket: Bracket, target: float, tracker: Tracker) -> Bracket:
