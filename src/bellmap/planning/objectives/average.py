@@ -48,6 +48,10 @@ _MAX_SWEEPS = 10_000
 # It has settled once no state's rise per sweep changes by this share of the rewards.
 _SETTLED_RTOL = 1e-10
 
+# Where a bias is too large to compare actions by, policies can wander for a very long time. So
+# policy iteration stops after this many, and the proof judges the last.
+_MAX_ROUNDS = 200
+
 # Looking ahead costs a whole discounted solve, so only one round in this many does it.
 _LOOK_AHEAD_PERIOD = 4
 # Its discount changes each reward by (1 - gamma) x the bias. With a bias of this many rewards, that
@@ -210,7 +214,7 @@ def _policy_iteration(
                 raise ArithmeticError("a policy's bias is too large to improve on")
             improved = _look_ahead(problem, improved, gain, bias, tracker)
         tracker.record(float(np.abs(problem.best(pair_values) - bias).max()))
-        if hash(improved.tobytes()) in seen:
+        if hash(improved.tobytes()) in seen or len(seen) == _MAX_ROUNDS:
             return _IterationResult(chosen, long_run, pair_values)
         chosen = improved
 
