@@ -54,6 +54,7 @@ from bellmap.planning.kernels.backup import (
     improve,
 )
 from bellmap.planning.kernels.chain import allocate_chain
+from bellmap.planning.kernels.evaluation import EvaluationState
 from bellmap.planning.kernels.iteration import (
     STATES_PER_RARE_CHANGE,
     WARM_UP_ROUNDS,
@@ -90,6 +91,9 @@ _MAX_SMALL_ENTRIES = 2 * ENTRIES_PER_THREAD
 # of the benchmark `thermostat`, but with more actions than this they cost more than they save.
 _LOOK_AHEAD_STEPS = 1
 _MAX_ACTIONS_TO_LOOK_AHEAD = 12
+# While many choices change, a policy may have traps that BiCGSTAB takes thousands of steps over
+# unless it is damped. So damping then shrinks only by this factor a round (the benchmark `patrol`).
+_SLOW_DAMPING_DECAY = 0.8
 # A round of exact policy iteration changes the policy and raises the values. A round that does not
 # do both is a stall, since damped values can rise for ever under one policy. After this many in one
 # block, whether or not in a row, the engine gives up on the block and leaves the driver to refine
@@ -223,11 +227,14 @@ class Engine:
             is_stuck = n_changed == 0 and not residual <= state.residual / 2
             # 4. Accept.
             accept_values(state, evaluator.chain, self.values, residual)
+            many_changed = n_changed * STATES_PER_SLOW_CHANGE > len(states)
+            if many_changed and not state.evaluation.use_elimination:
+                state.damping = max(state.damping, _SLOW_DAMPING_DECAY * goal.damping)
             # 5. Watch for slow progress. Near the threshold, policy switching could help little.
             if state.change > 10 * self._settings.threshold:
                 switcher.after_round(self.values, self._choices, n_changed)
             has_stalled = stalls.after_round(
-                evaluator.chain.x, state.evaluation.gain, n_changed, is_stuck
+                evaluator.chain.x, state.evaluation, n_changed, is_stuck
             )
             if has_stalled and _is_wandering(state, len(states), n_changed, previous_n_changed):
                 tighten_rough_rtol(state)
@@ -337,7 +344,7 @@ class _StallCounter:
         self._previous_gain = -np.inf
 
     def after_round(
-        self, block_values: Floats, gain: float, n_changed: int, is_stuck: bool
+        self, block_values: Floats, evaluation: EvaluationState, n_changed: int, is_stuck: bool
     ) -> bool:
         """Take in a round's values and gain, and return whether the round made no progress.
 
@@ -345,8 +352,10 @@ class _StallCounter:
         """
         stalls = _STUCK_EVALUATION_STALLS if is_stuck else 0
         max_rounds = _MAX_ROUNDS
+        gain = evaluation.gain
         if gain != 0:
-            if gain < self._previous_gain - self._largest_fall:
+            # A rough evaluation may overstate the gain, so only an exact one shows a true fall.
+            if evaluation.use_elimination and gain < self._previous_gain - self._largest_fall:
                 stalls += _STUCK_EVALUATION_STALLS
             self._previous_gain = gain
         else:

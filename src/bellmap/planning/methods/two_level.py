@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap._util.chain_solver import LU_PANEL
+from bellmap._util.chain_solver import LU_PANEL, lu_work
 from bellmap._util.threads import one_blas_thread
 from bellmap.planning.kernels import aggregates
 from bellmap.planning.kernels.chain import Chain, compute_residual
@@ -37,8 +37,6 @@ _GROUPS_PER_ROOT = 12
 _MIN_INITIAL_GROUP_SIZE = 9
 # Groups that prove too large or too small change in size by this factor.
 _RESIZE_FACTOR = 3
-# If groups have more neighbours than this on average, their factors would be dense.
-_MAX_NEIGHBOURS = 20
 # With this few groups, even dense factors are affordable.
 _FEW_GROUPS = 1000
 # Groups are made smaller, down to single states, while their factors have at most this many entries
@@ -77,6 +75,7 @@ class TwoLevelSolver:
         self.steps_per_digit = 0.0
         self._group_size = group_size
         self._has_shrunk_groups = False
+        self._affordable_group_size = 0
         self._tracker = tracker
         self._cost = 0.0
         # The entries of the latest factors, for each entry of the chain.
@@ -174,7 +173,7 @@ class TwoLevelSolver:
     def _form_groups(self, chain: Chain) -> tuple[Ints, Any] | None:
         """Return each row's group, and the sparse matrix of the weights between groups.
 
-        Groups grow until they have few neighbours. Return None if no size gives that.
+        Groups grow until their factors would be sparse. Return None if no size gives that.
         """
         from scipy.sparse import csr_array
 
@@ -188,12 +187,23 @@ class TwoLevelSolver:
             offsets = np.zeros(n_groups + 1, np.int32)
             aggregates.coarsen(chain, group_of, rows_by_group, offsets, column, weight)
             n_links = offsets[-1]
-            if n_groups <= _FEW_GROUPS or n_links <= _MAX_NEIGHBOURS * n_groups:
-                entries = (weight[:n_links], column[:n_links], offsets)
-                return group_of, csr_array(entries, shape=(n_groups, n_groups))
+            entries = (weight[:n_links], column[:n_links], offsets)
+            links = csr_array(entries, shape=(n_groups, n_groups))
+            if n_groups <= _FEW_GROUPS or self._has_sparse_factors(links):
+                return group_of, links
             if self._group_size >= n or self._has_shrunk_groups:
                 return None
             self._group_size *= _RESIZE_FACTOR
+
+    def _has_sparse_factors(self, links: Any) -> bool:
+        """Whether the coarse level is cheap to factorise. That is judged once for each size.
+
+        A few long links, as in the benchmark `patrol`, are enough to make the factors dense.
+        """
+        if self._group_size != self._affordable_group_size and lu_work(links) == math.inf:
+            return False
+        self._affordable_group_size = self._group_size
+        return True
 
 
 def _chain_operator(chain: Chain, damping: float, has_gain: bool) -> Any:
