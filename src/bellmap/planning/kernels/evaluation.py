@@ -50,7 +50,7 @@ _MAX_STALLS = 12
 _ROUNDING_STALL = 4
 # Under average reward, a stay in one state of up to this many steps is damped like a single step.
 # Telling such short stays apart gains nothing, and costs the benchmark `queue` rounds.
-_SHORT_STAY = 100.0
+SHORT_STAY = 100.0
 
 
 class EvaluationGoal(NamedTuple):
@@ -202,7 +202,7 @@ def _set_up_elimination(
     """
     for row in range(len(chain.x)):
         if has_gain:
-            leak[row] = chain.leak[row] + damping * max(1.0, chain.scale[row] / _SHORT_STAY)
+            leak[row] = chain.leak[row] + damping * max(1.0, chain.scale[row] / SHORT_STAY)
         else:
             leak[row] = chain.leak[row] + damping
             b[row] = chain.reward[row] - gain * chain.scale[row] + damping * chain.x[row]

@@ -54,7 +54,7 @@ from bellmap.planning.kernels.backup import (
     improve,
 )
 from bellmap.planning.kernels.chain import allocate_chain
-from bellmap.planning.kernels.evaluation import EvaluationState
+from bellmap.planning.kernels.evaluation import SHORT_STAY, EvaluationState
 from bellmap.planning.kernels.iteration import (
     STATES_PER_RARE_CHANGE,
     WARM_UP_ROUNDS,
@@ -227,8 +227,7 @@ class Engine:
             is_stuck = n_changed == 0 and not residual <= state.residual / 2
             # 4. Accept.
             accept_values(state, evaluator.chain, self.values, residual)
-            many_changed = n_changed * STATES_PER_SLOW_CHANGE > len(states)
-            if many_changed and not state.evaluation.use_elimination:
+            if _needs_damping(state, evaluator.chain.scale, n_changed):
                 state.damping = max(state.damping, _SLOW_DAMPING_DECAY * goal.damping)
             # 5. Watch for slow progress. Near the threshold, policy switching could help little.
             if state.change > 10 * self._settings.threshold:
@@ -317,6 +316,17 @@ class Engine:
             return result
 
         return in_threads(improve_range, len(states), n_entries)
+
+
+def _needs_damping(state: IterationState, stays: Floats, n_changed: int) -> bool:
+    """Whether damping should shrink only slowly, given how long the policy `stays` in each state.
+
+    BiCGSTAB damps each move and not each step, which misleads the choices where stays are long.
+    """
+    if state.damping == 0 or state.evaluation.use_elimination:
+        return False
+    many_changed = n_changed * STATES_PER_SLOW_CHANGE > len(stays)
+    return many_changed and bool(stays.max() <= SHORT_STAY)
 
 
 def _is_wandering(
