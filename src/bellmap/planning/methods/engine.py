@@ -54,7 +54,7 @@ from bellmap.planning.kernels.backup import (
     improve,
 )
 from bellmap.planning.kernels.chain import allocate_chain
-from bellmap.planning.kernels.evaluation import SHORT_STAY, EvaluationState
+from bellmap.planning.kernels.evaluation import SHORT_STAY
 from bellmap.planning.kernels.iteration import (
     STATES_PER_RARE_CHANGE,
     WARM_UP_ROUNDS,
@@ -227,13 +227,14 @@ class Engine:
             is_stuck = n_changed == 0 and not residual <= state.residual / 2
             # 4. Accept.
             accept_values(state, evaluator.chain, self.values, residual)
-            if _needs_damping(state, evaluator.chain.scale, n_changed):
+            is_still_damped = _needs_damping(state, evaluator.chain.scale, n_changed)
+            if is_still_damped:
                 state.damping = max(state.damping, _SLOW_DAMPING_DECAY * goal.damping)
             # 5. Watch for slow progress. Near the threshold, policy switching could help little.
             if state.change > 10 * self._settings.threshold:
                 switcher.after_round(self.values, self._choices, n_changed)
             has_stalled = stalls.after_round(
-                evaluator.chain.x, state.evaluation, n_changed, is_stuck
+                evaluator.chain.x, state.evaluation.gain, n_changed, is_stuck, is_still_damped
             )
             if has_stalled and _is_wandering(state, len(states), n_changed, previous_n_changed):
                 tighten_rough_rtol(state)
@@ -354,18 +355,17 @@ class _StallCounter:
         self._previous_gain = -np.inf
 
     def after_round(
-        self, block_values: Floats, evaluation: EvaluationState, n_changed: int, is_stuck: bool
+        self, block_values: Floats, gain: float, n_changed: int, is_stuck: bool, is_damped: bool
     ) -> bool:
         """Take in a round's values and gain, and return whether the round made no progress.
 
-        `is_stuck` says whether it failed to evaluate an unchanged policy.
+        `is_stuck` says whether it failed to evaluate an unchanged policy. While the values are
+        heavily damped, the gain may fall without harm.
         """
         stalls = _STUCK_EVALUATION_STALLS if is_stuck else 0
         max_rounds = _MAX_ROUNDS
-        gain = evaluation.gain
         if gain != 0:
-            # A rough evaluation may overstate the gain, so only an exact one shows a true fall.
-            if evaluation.use_elimination and gain < self._previous_gain - self._largest_fall:
+            if not is_damped and gain < self._previous_gain - self._largest_fall:
                 stalls += _STUCK_EVALUATION_STALLS
             self._previous_gain = gain
         else:
