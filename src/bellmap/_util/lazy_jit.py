@@ -105,6 +105,11 @@ def consider_switching(forecast: float | None = None) -> None:
         seconds += time.perf_counter() - start_time
     if forecast is not None:
         seconds = min(forecast, _MAX_FORECAST_FACTOR * seconds)
+    expect_work(seconds)
+
+
+def expect_work(seconds: float) -> None:
+    """Switch if uncompiled work of this many seconds, which is sure to come, would repay that."""
     if seconds > _COMPILE_SECONDS:
         compile_from_now()
     elif seconds > _LOAD_SECONDS:

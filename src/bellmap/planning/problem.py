@@ -25,6 +25,11 @@ from bellmap.planning.rounding import backup_relative_error
 from bellmap.planning.vectorised import rows as vectorised
 from bellmap.planning.vectorised import searches
 
+# Even a quick solve on arrays takes this long for each entry, and this long for each state. So a
+# very large model need not try arrays first (the maps of `benchmarks/scale.py`).
+_SECONDS_PER_ENTRY = 2e-8
+_SECONDS_PER_STATE = 2e-6
+
 # With more pairs than this per state, a binary search for each state beats counting the pairs.
 _MANY_PAIRS_PER_STATE = 8
 # An empty renumbering leaves the states as they are.
@@ -81,8 +86,10 @@ class Problem:
 
     @classmethod
     def of(cls, mdp: MDP) -> "Problem":
-        """Return a model's problem, sharing its arrays."""
+        """Return a model's problem, sharing its arrays. A huge one makes kernels run compiled."""
         dynamics = mdp.dynamics
+        entries_seconds = _SECONDS_PER_ENTRY * len(dynamics.next_state)
+        lazy_jit.expect_work(entries_seconds + _SECONDS_PER_STATE * mdp.n_states)
         reward = dynamics.expected_reward
         if mdp.objective.minimize:
             reward = freeze(-reward)
