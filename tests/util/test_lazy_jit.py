@@ -52,6 +52,15 @@ def test_the_switch_comes_once_the_work_has_cost_as_much(machine, has_code, cost
     assert machine.n_looks == 1
 
 
+@pytest.mark.parametrize(("has_code", "cost"), [(True, _LOAD_SECONDS), (False, _COMPILE_SECONDS)])
+def test_work_that_is_sure_to_come_counts_in_full(machine, has_code, cost):
+    machine.has_code = has_code
+    lazy_jit.expect_work(0.9 * cost)
+    assert not lazy_jit.is_compiled()
+    lazy_jit.expect_work(1.1 * cost)
+    assert lazy_jit.is_compiled()
+
+
 def test_a_short_job_does_not_look_into_the_cache(machine):
     machine.work(0.9 * _LOAD_SECONDS)
     assert not switches()

@@ -30,6 +30,10 @@ _GAP_ERROR_IN_RESIDUALS = 10
 CLOSE_CALL_RTOL = 1e-3
 
 
+# On a larger map some call is always close, even with values right to their last digits. Refining
+# those would take 8 times as long as the solve, and such a map is solved by one method anyway.
+_MAX_STATES_TO_REFINE_ROUNDING = 400_000
+
 # The limits on a margin are round numbers, and so are the gaps that people write into rewards. The
 # margin is this share of its limit, so that such a gap does not fall exactly on it.
 _UNROUND_SHARE = 0.937
@@ -83,7 +87,9 @@ def break_ties(
     is_exact_tie = is_tied & (shortfall <= NOISE * size)
     least_size = TINY_SHARE * np.abs(values).max()
     is_doubtful = ~is_exact_tie & (size >= least_size) & (np.abs(shortfall - margin) < gap_error)
-    if is_small(problem) or not is_doubtful.any():
+    is_only_rounding = residual <= NOISE * np.abs(values).max()
+    is_too_costly = is_only_rounding and problem.n_states > _MAX_STATES_TO_REFINE_ROUNDING
+    if is_small(problem) or is_too_costly or not is_doubtful.any():
         return TieBreak(chosen, has_close_call=False)
 
     # Where all residuals are in proportion to their values, a small value has a small error too.
