@@ -100,3 +100,31 @@ def test_it_hands_over_in_the_round_of_the_switch():
         proposal = sparse_iteration(Problem.of(drifting_corridor(600, -1, gamma=1)), 1e-9, tracker)
         assert lazy_jit.is_compiled()
     assert (proposal.is_finished, tracker.iterations) == (False, 2)
+
+
+def test_a_gain_far_above_the_bias_does_not_keep_the_method_going():
+    n = 900
+    states = np.arange(n)
+    rows = [
+        (state, action, next_state, 0.5, 1000.0 + action)
+        for state in states
+        for action in (0, 1)
+        for next_state in ((state + 1) % n, (7 * state + action) % n)
+    ]
+    with ways.on_arrays():
+        best = bm.solve(bm.from_table(rows, average=True))
+    assert best.gain == pytest.approx(np.full(n, 1001.0), abs=1e-9)
+    assert best.iterations < 200
+
+
+def test_values_that_swing_with_period_two_are_extrapolated_truly():
+    # Pairs of states pass the episode to and fro, and only the first of each pair pays.
+    n = 2000
+    gamma = 0.999
+    rows = [(state, 0, state ^ 1, 1.0, 1.0 - state % 2) for state in range(n)]
+    rows.append((n, 0, n, 1.0, 0.0))
+    with ways.on_arrays():
+        best = bm.solve(bm.from_table(rows, gamma=gamma))
+    assert best.value(0) == pytest.approx(1 / (1 - gamma**2), abs=1e-6)
+    assert best.value(1) == pytest.approx(gamma / (1 - gamma**2), abs=1e-6)
+    assert best.iterations < 50

@@ -83,3 +83,11 @@ def test_diffusion_on_a_grid_takes_two_levels(objective, monkeypatch):
     truth = bm.solve(line.replace(**objective), "policy-iteration")
     gap = np.abs(best.worth - np.repeat(truth.worth, side)).max()
     assert gap <= best.error_bound + truth.error_bound
+
+
+def test_a_tangled_coarse_level_is_never_factorised():
+    problem = Problem.of(families.random(0.3))
+    chain = chain_of(problem, problem.pair_offsets[:-1])
+    _, links = TwoLevelSolver(group_size=3, tracker=Tracker())._form_groups(chain)
+    # Random links make the factors dense, so the groups must grow until they are few.
+    assert links.shape[0] <= 1000
