@@ -15,10 +15,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from families import as_pairs
+from families import as_pairs, rings
 from loky import cpu_count
 from measuring import best_time, milliseconds, print_row, print_setting
-from scipy import sparse
 from suites import MODELS
 
 import bellmap as bm
@@ -42,30 +41,6 @@ import os, sys
 while os.getppid() == int(sys.argv[1]):
     sum(range(100_000))
 """
-
-
-def rings(n, is_sticky, seed=0):
-    """Return a matrix P for each of three actions, and R, for `n` states in a ring.
-
-    A step goes to a neighbour at random, or stays. A sticky state is left with a chance of only
-    1e-6 to 0.1, for one up to five places away. Every step costs something, except in state 0.
-    """
-    draw = np.random.default_rng(seed)
-    state = np.arange(n)
-    P = []
-    for _ in range(3):
-        if is_sticky:
-            leaves = 10.0 ** draw.uniform(-6, -1, n)
-            successors = np.column_stack([state, state + 1, state + draw.integers(-5, 5, n)])
-            chances = np.column_stack([1 - leaves, leaves / 2, leaves / 2])
-        else:
-            successors = np.column_stack([state + 1, state - 1, state])
-            chances = draw.dirichlet([3, 3, 3], n)
-        places = np.repeat(state, 3), successors.ravel() % n
-        P.append(sparse.csr_array((chances.ravel(), places), shape=(n, n)))
-    R = -draw.random((n, 3)) - 0.01
-    R[0] = 0
-    return P, R
 
 
 def check_optimality(mdp, best):

@@ -142,6 +142,30 @@ FAMILIES = {
 }
 
 
+def rings(n, is_sticky, seed=0):
+    """Return a matrix P for each of three actions, and R, for `n` states in a ring.
+
+    A step goes to a neighbour at random, or stays. A sticky state is left with a chance of only
+    1e-6 to 0.1, for one up to five places away. Every step costs something, except in state 0.
+    """
+    draw = np.random.default_rng(seed)
+    state = np.arange(n)
+    P = []
+    for _ in range(3):
+        if is_sticky:
+            leaves = 10.0 ** draw.uniform(-6, -1, n)
+            successors = np.column_stack([state, state + 1, state + draw.integers(-5, 5, n)])
+            chances = np.column_stack([1 - leaves, leaves / 2, leaves / 2])
+        else:
+            successors = np.column_stack([state + 1, state - 1, state])
+            chances = draw.dirichlet([3, 3, 3], n)
+        places = np.repeat(state, 3), successors.ravel() % n
+        P.append(sparse.csr_array((chances.ravel(), places), shape=(n, n)))
+    R = -draw.random((n, 3)) - 0.01
+    R[0] = 0
+    return P, R
+
+
 def as_pairs(mdp):
     """Return P, R and each pair's state, with a free loop in each terminal state."""
     dynamics, ends = mdp.dynamics, np.flatnonzero(mdp.space.terminal)

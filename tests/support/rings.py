@@ -3,31 +3,13 @@
 import decimal
 from decimal import Decimal
 
-import numpy as np
-from scipy import sparse
-
 import bellmap as bm
-
-ACTIONS = 3
+from benchmarks import families
 
 
 def ring(n, seed, sticky, **objective):
     """Every step costs, except in state 0. A sticky state is left with a chance of 1e-6 to 0.1."""
-    rng = np.random.default_rng(seed)
-    state = np.arange(n)
-    matrices = []
-    for _ in range(ACTIONS):
-        if sticky:
-            leaving = 10.0 ** rng.uniform(-6, -1, n)
-            reached = np.column_stack([state, state + 1, state + rng.integers(-5, 5, n)])
-            chances = np.column_stack([1 - leaving, leaving / 2, leaving / 2])
-        else:
-            reached = np.column_stack([state + 1, state - 1, state])
-            chances = rng.dirichlet([3, 3, 3], n)
-        places = np.repeat(state, 3), reached.ravel() % n
-        matrices.append(sparse.csr_array((chances.ravel(), places), shape=(n, n)))
-    rewards = -rng.random((n, ACTIONS)) - 0.01
-    rewards[0] = 0
+    matrices, rewards = families.rings(n, sticky, seed)
     return bm.from_arrays(matrices, rewards, layout="ASS", **objective), matrices, rewards
 
 

@@ -46,8 +46,8 @@ def solve_to_threshold(
 ) -> Floats:
     """Return values that a backup changes by about `threshold` at most.
 
-    `values` are those to start from, and may be changed. The wavefront suits a problem's own
-    rewards, but not a guess that is already close, nor rewards that are residuals.
+    `values` are those to start from, and may be changed. The wavefront makes its own start, so
+    leave it out where they are already close.
     """
     proposal = _propose_on_arrays(problem, threshold, tracker, values)
     if proposal is not None:

@@ -25,6 +25,7 @@ from bellmap.planning.kernels.iteration import (
 )
 from bellmap.planning.kernels.small_components import STATES_PER_SLOW_CHANGE
 from bellmap.planning.methods.evaluator import Evaluator
+from bellmap.planning.methods.sparse_iteration import COMPARISON_DAMPING
 from bellmap.planning.problem import Problem
 
 # Progress is slow if this many rounds do not halve the number of changed choices.
@@ -35,9 +36,6 @@ _FIRST_TRIAL_ROUND = 2 * _WINDOW
 _ROUNDS_PER_TRIAL = 2
 # The wait between trials doubles with each failure in a row, but only after this many.
 _FREE_FAILURES = 2
-# Under average reward, two policies are compared with a damping of this / the number of states. So
-# the horizon is a hundred times as long as any path.
-_COMPARISON_DAMPING = 0.01
 
 
 class PolicySwitcher:
@@ -109,7 +107,7 @@ class PolicySwitcher:
         goal = evaluation_goal(state, self._problem.gamma)._replace(rtol=ROUGH_RTOL**2)
         if goal.is_closed and goal.gamma == 1:
             # Two policies' biases can be compared only at one gain, and under some discount.
-            damping = max(goal.damping, _COMPARISON_DAMPING / len(values))
+            damping = max(goal.damping, COMPARISON_DAMPING / len(values))
             goal = goal._replace(is_closed=False, damping=damping)
         residual = self._evaluator.evaluate(candidate, values, goal)
 

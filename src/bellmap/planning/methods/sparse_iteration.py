@@ -65,8 +65,9 @@ _INITIAL_DAMPING = 1e-8
 _DAMPING_DECAY = 0.03
 _MIN_DAMPING = 1e-13
 
-# Two policies' biases are compared under a damping of this / the number of states.
-_COMPARISON_DAMPING = 0.01
+# Under average reward, two policies are compared with a damping of this / the number of states,
+# here and in the engine. So the horizon is a hundred times as long as any path.
+COMPARISON_DAMPING = 0.01
 
 # The rate of convergence is measured over this many rounds.
 _RATE_WINDOW = 4
@@ -310,7 +311,7 @@ class _PolicyFollower:
             if rise.max() > -np.inf:
                 target = int(rise.argmax())
                 bolder = policy_towards(self._problem, target, chosen, solved <= solved[target])
-                damping = _COMPARISON_DAMPING / len(values) if self.has_gain else self._damping
+                damping = COMPARISON_DAMPING / len(values) if self.has_gain else self._damping
                 solved = np.maximum(solved, self._solve(bolder, solved, damping, gain)[0])
         self._last_solved = chosen, solved.copy()
         return solved
