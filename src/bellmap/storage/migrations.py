@@ -45,8 +45,17 @@ def _from_version_2(tag: str, fields: Fields) -> Fields:
     return new_fields
 
 
+def _from_version_3(tag: str, fields: Fields) -> Fields:
+    """Change nothing, since version 4 only added records, and fields that have defaults."""
+    return fields
+
+
 # The first step reads version 1, the second version 2, and so on.
-MIGRATIONS: tuple[Callable[[str, Fields], Fields], ...] = (_from_version_1, _from_version_2)
+MIGRATIONS: tuple[Callable[[str, Fields], Fields], ...] = (
+    _from_version_1,
+    _from_version_2,
+    _from_version_3,
+)
 VERSION = len(MIGRATIONS) + 1
 
 
