@@ -17,6 +17,7 @@ from .catalog.load import load as load
 from .deep.dqn import DQN as DQN
 from .learning.agent import QLearningAgent as QLearningAgent
 from .learning.estimate import estimate as estimate
+from .learning.features import Tiles as Tiles
 from .learning.learn import learn as learn
 from .learning.learners import PSRL as PSRL
 from .learning.learners import ActorCritic as ActorCritic
@@ -29,6 +30,7 @@ from .learning.learners import NStepSarsa as NStepSarsa
 from .learning.learners import PrioritizedSweeping as PrioritizedSweeping
 from .learning.learners import QLambda as QLambda
 from .learning.learners import QLearning as QLearning
+from .learning.learners import Reinforce as Reinforce
 from .learning.learners import Sarsa as Sarsa
 from .learning.learners import SarsaLambda as SarsaLambda
 from .learning.schedules import Exponential as Exponential
@@ -42,6 +44,7 @@ from .results.audit import Audit as Audit
 from .results.budgets import BudgetedSolution as BudgetedSolution
 from .results.comparison import Comparison as Comparison
 from .results.comparison import MethodComparison as MethodComparison
+from .results.divergence import DivergenceError as DivergenceError
 from .results.explanation import Explanation as Explanation
 from .results.improvement import Improvement as Improvement
 from .results.rules import Rules as Rules

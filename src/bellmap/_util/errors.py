@@ -154,6 +154,13 @@ def require_probability(name: str, value: object) -> float:
     raise BellmapError(f"{name} is {value}, outside [0, 1]")
 
 
+def require_flag(name: str, value: object) -> bool:
+    """Return a setting as a bool, refusing anything but true and false, or 1 and 0."""
+    if value not in (True, False):
+        raise BellmapError(f"{name} must be true or false, not {value!r}")
+    return bool(value)
+
+
 def require_seed(value: object) -> int:
     """Return `value` as an int, refusing anything that cannot seed a run."""
     return require_count("seed", value, 0, _MAX_SEED)

@@ -24,10 +24,11 @@ from bellmap.deep.feature_env import FeatureEnv
 from bellmap.deep.networks import QNetworks, training_mode
 from bellmap.deep.replay_buffer import ReplayBuffer
 from bellmap.deep.settings import DQNSettings
-from bellmap.deep.values import extent_of, table_of, with_user_sign
+from bellmap.deep.values import table_of, with_user_sign
 from bellmap.learning.learner import Checkpoint, Job, Setting, checkpoint_shares
 from bellmap.learning.schedules import Linear, curve_of, value_at
 from bellmap.learning.streams import Stream
+from bellmap.results.continuous import extent_of
 from bellmap.results.network import Network, NetworkRun
 from bellmap.results.run import Run, Snapshots
 
@@ -279,7 +280,7 @@ class _NetworkTraining:
         if env.states is not None:
             return Run(**fields)
         user_network = with_user_sign(env, network)
-        return NetworkRun(**fields, network=user_network, extent=extent_of(self.buffer))
+        return NetworkRun(**fields, network=user_network, extent=extent_of(self.buffer.points))
 
     def _history_fields(self) -> dict[str, Any]:
         """Return the fields of `Run` that say how training was set up, and how it went."""

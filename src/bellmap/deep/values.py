@@ -2,15 +2,13 @@
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints
+from bellmap._util.arrays import Ints
 from bellmap.deep.feature_env import FeatureEnv
 from bellmap.deep.replay_buffer import ReplayBuffer
-from bellmap.results.network import Network, slice_table
+from bellmap.results.continuous import extent_of, slice_table
+from bellmap.results.network import Network
 from bellmap.results.value_table import ValueTable
 from bellmap.sources.gym.environment import action_names
-
-# The ends are not the minimum and the maximum, so that a few outliers do not stretch a plot.
-_EXTENT_PERCENTILES = (1, 50, 99)
 
 
 def table_of(env: FeatureEnv, buffer: ReplayBuffer, network: Network) -> tuple[ValueTable, Ints]:
@@ -25,7 +23,7 @@ def table_of(env: FeatureEnv, buffer: ReplayBuffer, network: Network) -> tuple[V
     last_two_dims = range(env.n_inputs)[-2:]
     table = slice_table(
         network,
-        extent_of(buffer),
+        extent_of(buffer.points),
         last_two_dims,
         fixed_point=None,
         actions=env.actions,
@@ -42,9 +40,3 @@ def with_user_sign(env: FeatureEnv, network: Network) -> Network:
     weights = (*network.weights[:-1], sign * network.weights[-1])
     biases = (*network.biases[:-1], sign * network.biases[-1])
     return Network(weights, biases)
-
-
-def extent_of(buffer: ReplayBuffer) -> Floats:
-    """Return three rows, with the low end, the median and the high end of the stored points."""
-    points = buffer.points.astype(np.float64)
-    return np.asarray(np.percentile(points, _EXTENT_PERCENTILES, axis=0))

@@ -13,6 +13,7 @@ from bellmap.model.labels import Label, Labels
 from bellmap.model.objective import Objective
 
 if TYPE_CHECKING:
+    from bellmap.learning.engine.approximation import Approximation
     from bellmap.learning.rules.learner_state import LearnerState, Step
 
 # An update rule, which is called as `rule(learner, step, *settings)`.
@@ -48,6 +49,15 @@ class Setup:
     """Returns the label of a state that has been seen."""
     actions_of: Callable[[int], list[Label]]
     """Returns the action of each pair of a state."""
+    approximation: "Approximation | None" = None
+    """The features and the first weights of Q, if it is not a table."""
+
+    @property
+    def n_weights(self) -> int:
+        """How many numbers Q is made of."""
+        if self.approximation is None:
+            return self.n_pairs
+        return len(self.approximation.weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +90,7 @@ class Algorithm:
     """Brings `learner.q` up to date before it is read, if the rule itself does not.
 
     If the policy is not greedy in Q, it returns the numbers, one per pair, that it is greedy in.
+    With features, it returns their weights.
     """
     raise_failure: Callable[[], None] | None = None
     """Raises whatever went wrong in Python code that the loop called."""

@@ -5,7 +5,7 @@ one action, "follow the policy", whose Q-value is the state's value. SARSA's upd
 and Monte Carlo control is Monte Carlo prediction. For a model, that world is the policy's *chain*,
 which `_chain_of` builds. For an environment, it is the wrapper `envs/following.py`.
 
-Importance sampling on a model is the exception. It needs to know which action the behaviour took,
+Learning off-policy on a model is the exception. It needs to know which action the behaviour took,
 so it plays the model itself, and its results are moved onto the chain afterwards.
 """
 
@@ -19,8 +19,10 @@ from bellmap._util.arrays import Flags, Floats, freeze
 from bellmap._util.errors import BellmapError, suggestion
 from bellmap._util.keywords import refuse_unknown
 from bellmap._util.spelling import in_prose
+from bellmap.learning import predictors
+from bellmap.learning.features import FeaturesLike
 from bellmap.learning.learn import learn
-from bellmap.learning.predictors import TD0, ImportanceSampling, MonteCarloMean, NStepTD, Predictor
+from bellmap.learning.predictors import OffPolicyPredictor, Predictor
 from bellmap.learning.request import job_of
 from bellmap.learning.schedules import Schedule
 from bellmap.learning.settling import with_evidence_checked
@@ -38,15 +40,25 @@ if TYPE_CHECKING:
     from bellmap.sources.gym.environment import Env
 
 Method = Literal[
-    "td0", "n-step", "monte-carlo", "weighted-importance-sampling", "ordinary-importance-sampling"
+    "td0",
+    "n-step",
+    "td-lambda",
+    "lambda-return",
+    "monte-carlo",
+    "weighted-importance-sampling",
+    "ordinary-importance-sampling",
 ]
-_ON_POLICY_PREDICTORS = {predictor.name: predictor for predictor in (TD0, NStepTD, MonteCarloMean)}
-_OFF_POLICY_METHODS = ("weighted-importance-sampling", "ordinary-importance-sampling")
-# These options of `estimate` apply only to some methods.
-_METHODS_OF_OPTION = {
-    "n": ("n-step",),
-    "behavior": _OFF_POLICY_METHODS,
-    "alpha": tuple(_ON_POLICY_PREDICTORS),
+_PREDICTORS: dict[str, type[Predictor]] = {
+    predictor.name: predictor
+    for predictor in (
+        predictors.TD0,
+        predictors.NStepTD,
+        predictors.TDLambda,
+        predictors.LambdaReturn,
+        predictors.MonteCarloMean,
+        predictors.WeightedImportanceSampling,
+        predictors.OrdinaryImportanceSampling,
+    )
 }
 # At gamma 1, a method that needs whole returns cuts an episode only after this many steps. It is a
 # round figure: few episodes are longer, and the room to remember one is still only tens of MB.
@@ -61,7 +73,11 @@ def estimate(
     alpha: Schedule | str | None = None,
     initial_value: float | None = None,
     n: int | None = None,
+    lam: float | None = None,
+    first_visit: bool | None = None,
     behavior: PolicyLike = None,
+    features: FeaturesLike | None = None,
+    initial_weights: Any = None,
     **budget: Any,
 ) -> Run:
     """Estimate the state values of a policy from play. `evaluate` finds them exactly for a model.
@@ -75,14 +91,22 @@ def estimate(
             "uniform", or a mapping or a function that gives each observation an action, or a
             mapping of actions to probabilities.
         method: "td0" moves V(s) towards r + gamma x V(s'), and "n-step" waits for `n` rewards
-            first. "monte-carlo" averages the returns that follow first visits.
+            first. "td-lambda" passes each error back by accumulating traces, and "lambda-return"
+            waits for the episode to end. "monte-carlo" averages the returns that follow visits.
             "weighted-importance-sampling" and "ordinary-importance-sampling" reweight such returns
-            from play by `behavior`. See Sutton and Barto, sections 6.1, 7.1, 5.1 and 5.5.
+            from play by `behavior`. See Sutton and Barto, sections 6.1, 7.1, 12.2, 12.1 and 5.
         alpha: The step size: a number in (0, 1], a schedule, or "1/n" for sample averages. By
             default it shrinks with a state's visits. Importance sampling has none.
         initial_value: The first guess at every value, which is 0 by default.
         n: For "n-step", the number of real rewards in each target. It is 3 by default.
-        behavior: For importance sampling, the policy that is played. It is "uniform" by default.
+        lam: Lambda, from 0 to 1, for the two methods that have it. It is 0.8 by default.
+        first_visit: For a mean of returns, whether only a state's first visit in an episode counts,
+            which is the default, or every visit.
+        behavior: The policy that is played. For importance sampling it is "uniform" by default.
+            With it, "td0" multiplies each step by the ratio of the two policies' probabilities.
+        features: `Tiles`, or a function from a state to a vector x, so that V(s) = x(s) . w.
+            Importance sampling takes none.
+        initial_weights: For a function, the first weight of each feature.
         **budget: Any of `steps`, `episodes`, `seed`, `gamma`, `minimize`, `bins`, `state`,
             `episode_limit` and `start_from`, as for `learn`.
 
@@ -92,6 +116,7 @@ def estimate(
         first guess, or if the behavior has missed much of the policy's play.
 
     Raises:
+        DivergenceError: If the values of features grow without bound.
         BellmapError: If an argument is not valid, or has no effect on the method; if the behavior
             never plays an action that the policy does; or if a mean of returns has settled for no
             start. At gamma 1 on a model, a policy that may never end is refused too, unless its
@@ -105,34 +130,45 @@ def estimate(
         -14
     """
     refuse_unknown("estimate", budget, inspect.signature(job_of).parameters)
-    _check_method(method, options={"n": n, "behavior": behavior, "alpha": alpha})
+    settings = {
+        "alpha": alpha,
+        "initial_value": initial_value,
+        "n": n,
+        "lam": lam,
+        "first_visit": first_visit,
+        "features": features,
+        "initial_weights": initial_weights,
+    }
+    predictor = _predictor_of(method, settings, has_behavior=behavior is not None)
 
-    if method in _OFF_POLICY_METHODS:
+    if isinstance(predictor, OffPolicyPredictor):
         if behavior is None:
             behavior = "uniform"
-        sampler = ImportanceSampling(method=method, initial_value=initial_value)
         if isinstance(source, MDP):
-            return _estimate_off_policy(source, policy, behavior, sampler, budget)
-        return _estimate_off_policy_live(source, policy, behavior, sampler, budget)
-
-    predictor = _ON_POLICY_PREDICTORS[method](alpha=alpha, initial_value=initial_value)
-    if n is not None:
-        predictor = predictor.replace(n=n)
+            return _estimate_off_policy(source, policy, behavior, predictor, budget)
+        return _estimate_off_policy_live(source, policy, behavior, predictor, budget)
     if isinstance(source, MDP):
         return _estimate_on_policy(source, policy, predictor, budget)
     return _estimate_on_policy_live(source, policy, predictor, budget)
 
 
-def _check_method(method: str, options: dict[str, object]) -> None:
-    """Refuse an unknown method, and any of `options` that is given but has no effect on it."""
-    methods = [*_ON_POLICY_PREDICTORS, *_OFF_POLICY_METHODS]
-    if method not in methods:
-        hint = suggestion(str(method), methods)
-        raise BellmapError(f"there is no method {method!r}{hint}; use {', '.join(methods)}")
-    for name, value in options.items():
-        suitable = _METHODS_OF_OPTION[name]
-        if value is not None and method not in suitable:
+def _predictor_of(method: str, settings: dict[str, Any], has_behavior: bool) -> Predictor:
+    """Return a method's predictor, refusing any of `settings` that is given but has no effect."""
+    if method not in _PREDICTORS:
+        hint = suggestion(str(method), _PREDICTORS)
+        raise BellmapError(f"there is no method {method!r}{hint}; use {', '.join(_PREDICTORS)}")
+    kind = _PREDICTORS[method]
+    if has_behavior and kind is predictors.TD0:
+        kind = predictors.OffPolicyTD
+    if has_behavior and not issubclass(kind, OffPolicyPredictor):
+        raise BellmapError(f"behavior has no effect on {method}; use td0 or importance sampling")
+
+    given = {name: value for name, value in settings.items() if value is not None}
+    for name in given:
+        if name not in kind().settings:
+            suitable = [other for other in _PREDICTORS if name in _PREDICTORS[other]().settings]
             raise BellmapError(f"{name} has no effect on {method}; use {' or '.join(suitable)}")
+    return kind(**given)
 
 
 def _estimate_on_policy_live(
@@ -150,18 +186,18 @@ def _estimate_off_policy_live(
     env: "Env",
     policy: PolicyLike,
     behavior: PolicyLike,
-    sampler: ImportanceSampling,
+    predictor: OffPolicyPredictor,
     budget: dict[str, Any],
 ) -> Run:
-    """Run `sampler` in an environment that follows the behaviour, and gives each step's ratio."""
+    """Run `predictor` in an environment that follows the behaviour, and gives each step's ratio."""
     from bellmap.learning.envs.following import PolicyFollower  # This loads Gymnasium.
 
     following = PolicyFollower(env, policy, seed=budget.get("seed", 0), behavior=behavior)
-    sampler = dataclasses.replace(sampler, ratios=following.ratio)
-    run = learn(following, sampler, **budget)
+    predictor = dataclasses.replace(predictor, ratios=following.ratio)
+    run = learn(following, predictor, **budget)
     # The closing trial played the behaviour, so its returns say nothing about the policy.
     run = dataclasses.replace(run, greedy_returns=None)
-    return with_evidence_checked(run, sampler.evidence)
+    return with_evidence_checked(run, predictor.evidence)
 
 
 def _estimate_on_policy(
@@ -185,7 +221,7 @@ def _estimate_on_policy(
 
     # The model's own step limit is dropped, since the values do not depend on it.
     step_limit = None
-    if isinstance(predictor, MonteCarloMean):
+    if isinstance(predictor, predictors.MonteCarloMean):
         step_limit = _step_limit_for_whole_returns(chain)
     run = learn(training_chain.replace(step_limit=step_limit), predictor, **budget)
 
@@ -198,7 +234,7 @@ def _estimate_off_policy(
     mdp: MDP,
     policy: PolicyLike,
     behavior: PolicyLike,
-    sampler: ImportanceSampling,
+    predictor: OffPolicyPredictor,
     budget: dict[str, Any],
 ) -> Run:
     """Play the behaviour on the model, and report the reweighted returns on the policy's chain."""
@@ -218,10 +254,10 @@ def _estimate_off_policy(
         step_limit = mdp.step_limit
 
     ratios = np.divide(pi, b, out=np.zeros(len(pi)), where=b > 0)
-    sampler = dataclasses.replace(sampler, ratios=ratios, behavior_probabilities=b)
-    run = learn(mdp.replace(step_limit=step_limit), sampler, **budget)
+    predictor = dataclasses.replace(predictor, ratios=ratios, behavior_probabilities=b)
+    run = learn(mdp.replace(step_limit=step_limit), predictor, **budget)
     run = _move_onto_chain(run, mdp, chain)
-    return with_evidence_checked(run, sampler.evidence)
+    return with_evidence_checked(run, predictor.evidence)
 
 
 def _require_coverage(mdp: MDP, pi: Floats, b: Floats) -> None:

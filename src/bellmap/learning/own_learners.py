@@ -11,7 +11,14 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, overload
 
-from bellmap._util.errors import MAX_COUNT, BellmapError, require_count, require_number, suggestion
+from bellmap._util.errors import (
+    MAX_COUNT,
+    BellmapError,
+    require_count,
+    require_flag,
+    require_number,
+    suggestion,
+)
 from bellmap.learning.algorithm import Algorithm, Rule, Scheme, Setup
 from bellmap.learning.learners import ON_POLICY
 from bellmap.learning.settings import Exploration
@@ -259,9 +266,7 @@ def _require_setting(name: str, value: Any, default: Any) -> Any:
     A value of another type would make Numba compile the loop again.
     """
     if isinstance(default, bool):
-        if value not in (True, False):
-            raise BellmapError(f"{name} must be true or false, not {value!r}")
-        return bool(value)
+        return require_flag(name, value)
     number = require_number(name, value)
     if isinstance(default, numbers.Integral) and number.is_integer():
         return require_count(name, value, low=-MAX_COUNT)

@@ -1,33 +1,41 @@
 """The learners behind `estimate`, which predict a policy's values and do not improve it.
 
 The on-policy ones are control learners that are run where each state has only one action, as
-`estimate.py` explains. Every predictor applies its rule twice at each step: to the values, and to
-the share of each value that is still a first guess (`rules/first_guess.py`). `settling.py` reads
-those shares after the run.
+`estimate.py` explains. With a table, a predictor applies its rule twice at each step: to the
+values, and to the share of each value that is still a first guess (`rules/first_guess.py`).
+`settling.py` reads those shares after the run.
 """
 
 import dataclasses
+import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats
-from bellmap._util.errors import require_number
+from bellmap._util.errors import require_flag, require_number
 from bellmap.learning import rules
 from bellmap.learning.algorithm import Algorithm, Scheme, Setup
 from bellmap.learning.defaults import Defaults
+from bellmap.learning.learner import Setting
 from bellmap.learning.learners import MonteCarlo, NStepSarsa, Sarsa
+from bellmap.learning.linear import LinearLearner, accumulation_factor
 from bellmap.learning.settings import SAMPLE_AVERAGE
 from bellmap.learning.settling import SETTLED_SHARE, Evidence
-from bellmap.learning.tabular import TabularLearner
 
+if TYPE_CHECKING:
+    from bellmap.learning.rules.learner_state import LearnerState
+
+# Off-policy TD multiplies its step by the ratio, so by default it starts from this share of the
+# usual one. That allows for a behaviour which is 20 times less likely to play an action.
+_OFF_POLICY_STEP_SIZE = 0.05
 # The policy is given, so a predictor has no use for these.
 _EXPLORATION_SETTINGS = ("epsilon", "exploration", "temperature", "bonus")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Predictor(TabularLearner):
+class Predictor(LinearLearner):
     """A learner that also tracks how much of each value is still a first guess.
 
     A subclass gets its rule in one of two ways. It lists a control learner as its second base
@@ -35,11 +43,12 @@ class Predictor(TabularLearner):
     """
 
     lacks: ClassVar[tuple[str, ...]] = _EXPLORATION_SETTINGS
+    values_states = True
 
     @property
-    def evidence(self) -> Evidence:
-        """What the values of this predictor's latest run rest on. `algorithm` stores it."""
-        evidence: Evidence = vars(self)["_evidence"]
+    def evidence(self) -> Evidence | None:
+        """What the values of this predictor's latest run rest on, if they were in a table."""
+        evidence: Evidence | None = vars(self).get("_evidence")
         return evidence
 
     def algorithm_for_values(self, setup: Setup) -> Algorithm:
@@ -52,10 +61,12 @@ class Predictor(TabularLearner):
         return self.algorithm_for_values(setup)
 
     def algorithm(self, setup: Setup) -> Algorithm:
-        """Return one rule that updates both the values and the shares."""
+        """Return one rule that updates both the values and, for a table, the shares."""
         from bellmap.learning.rules import first_guess  # This loads Numba.
 
         for_values = self.algorithm_for_values(setup)
+        if setup.approximation is not None:
+            return for_values
         for_shares = self.algorithm_for_shares(setup)
         # A value that an earlier run has learned is not a guess.
         shares = np.where(setup.visits > 0, 0.0, 1.0)
@@ -103,69 +114,99 @@ class NStepTD(Predictor, NStepSarsa):
 
     name = "n-step"
     defaults = TD0.defaults
+    remembers_episode = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class _LambdaPredictor(Predictor):
+    """The setting that TD(lambda) and the lambda-return share."""
+
+    # A larger lambda leans less on the values that are being learned, and has more noise.
+    lam: float = 0.8
+
+    defaults = TD0.defaults
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set_attribute("lam", require_number("lam", self.lam, 0, 1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TDLambda(_LambdaPredictor):
+    """Section 12.2: w += alpha x delta x z, with accumulating traces z."""
+
+    name = "td-lambda"
+
+    def step_size_factor(self, gamma: float, has_binary_features: bool) -> float:
+        return accumulation_factor(gamma, self.lam)
+
+    def algorithm_for_values(self, setup: Setup) -> Algorithm:
+        traces = rules.multi_step.Traces.empty(setup.n_weights)
+        rule = rules.prediction.td_lambda
+        return Algorithm(rule, memory=traces, settings=(self.lam,), looks_ahead=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LambdaReturn(_LambdaPredictor):
+    """Section 12.1: once the episode is over, each state moves towards its lambda-return."""
+
+    name = "lambda-return"
+    remembers_episode = True
+
+    def algorithm_for_values(self, setup: Setup) -> Algorithm:
+        episode = rules.multi_step.RecentSteps.empty(setup.episode_limit)
+        rule = rules.prediction.lambda_return
+        return Algorithm(rule, memory=episode, settings=(self.lam,), looks_ahead=True)
 
 
 @dataclass(frozen=True, kw_only=True)
 class MonteCarloMean(Predictor, MonteCarlo):
-    """Section 5.1: V(s) is the mean of the returns that follow first visits to s.
+    """Section 5.1: V(s) is the mean of the returns that follow first visits to s, or all visits.
 
-    If `alpha` is a number or a schedule, V(s) moves towards each return by that step size instead.
+    With features, or if `alpha` is a number or a schedule, V(s) moves towards each return instead.
     """
 
     name = "monte-carlo"
+    remembers_episode = True
     # These give the step size 1 / n.
     defaults = Defaults(step_size_horizon=0, alpha_fades=False, epsilon=0, exploring_share=0)
 
     def algorithm_for_values(self, setup: Setup) -> Algorithm:
         """Return the mean of returns, which is importance sampling in which every ratio is 1."""
-        if self.alpha not in (None, SAMPLE_AVERAGE):
+        if self.alpha not in (None, SAMPLE_AVERAGE) or setup.approximation is not None:
             return super().algorithm_for_values(setup)
         first_pairs = setup.offsets[:-1]
         earlier_counts = setup.visits[first_pairs].astype(np.float64)
-        return _mean_of_returns(setup, np.ones(1), earlier_counts, weighted=True)
+        return _mean_of_returns(setup, np.ones(1), earlier_counts, True, self.first_visit)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ImportanceSampling(Predictor):
-    """Section 5.5: V(s) of a policy pi is a reweighted mean of the returns of a behaviour b.
+class OffPolicyPredictor(Predictor):
+    """A predictor of the values of a policy pi, from the play of a behaviour b.
 
-    `estimate` sets the fields, and they are not reported as settings.
+    `estimate` sets these fields, and they are not reported as settings.
     """
 
-    method: str
-    """The weighted or the ordinary method, by its name in `estimate`."""
     ratios: Floats | None = None
     """Per pair of a model: pi / b. Live, it is `PolicyFollower.ratio`, that of the latest step."""
     behavior_probabilities: Floats | None = None
     """Per pair of a model: b. Live, it is None, because `PolicyFollower` plays the behaviour."""
 
-    lacks = ("alpha", *_EXPLORATION_SETTINGS, "method", "ratios", "behavior_probabilities")
     defaults = Defaults(epsilon=0, exploring_share=0, fades_discount=False)
 
-    def __post_init__(self) -> None:
-        # The inherited checks are skipped, since they would refuse the fields that are in `lacks`.
-        self._set_attribute("name", self.method)
-        if self.initial_value is not None:
-            self._set_attribute(
-                "initial_value", require_number("initial_value", self.initial_value)
-            )
+    @property
+    def settings(self) -> dict[str, Setting]:
+        settings = super().settings
+        del settings["ratios"], settings["behavior_probabilities"]
+        return settings
 
-    def algorithm_for_values(self, setup: Setup) -> Algorithm:
-        return self._reweighted_mean(setup, weighted=self.method.startswith("weighted"))
-
-    def algorithm_for_shares(self, setup: Setup) -> Algorithm:
-        # The shares always take the weighted mean. The ordinary one would replace a first guess
-        # with the 0 of an episode whose rho is 0, although that shows nothing of the policy.
-        return self._reweighted_mean(setup, weighted=True)
-
-    def _reweighted_mean(self, setup: Setup, weighted: bool) -> Algorithm:
-        """Return the rule, and on a model also a scheme that plays the behaviour."""
+    def _ratios_and_scheme(self, setup: Setup) -> tuple[Floats, Scheme | None]:
+        """Return the ratios as the loop numbers them, and on a model, a scheme that plays b."""
         from bellmap._util.sampling import AliasTable
 
         assert self.ratios is not None
-        earlier_counts = np.zeros(setup.n_states)
         if self.behavior_probabilities is None:
-            return _mean_of_returns(setup, self.ratios, earlier_counts, weighted)
+            return self.ratios, None
 
         # The loop gives pairs to terminal states too, which have none in the model.
         has_actions = [bool(setup.actions_of(state)) for state in range(setup.n_states)]
@@ -174,17 +215,75 @@ class ImportanceSampling(Predictor):
         ratios[is_model_pair] = self.ratios
         probabilities = np.ones(setup.n_pairs)
         probabilities[is_model_pair] = self.behavior_probabilities
-
         behavior = AliasTable.of(setup.offsets, probabilities)
-        scheme = Scheme(rules.exploration.given_policy, memory=behavior)
-        algorithm = _mean_of_returns(setup, ratios, earlier_counts, weighted)
+        return ratios, Scheme(rules.exploration.given_policy, memory=behavior)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OffPolicyTD(OffPolicyPredictor):
+    """Section 11.1: V(s) += alpha x rho x (r + gamma x V(s') - V(s)), where rho = pi / b."""
+
+    name = "td0"
+    bootstraps_off_policy = True
+    # V is kept in one pair, whose visits are not the state's, so the step size ignores them.
+    defaults = dataclasses.replace(OffPolicyPredictor.defaults, step_size_horizon=math.inf)
+
+    def step_size_factor(self, gamma: float, has_binary_features: bool) -> float:
+        return _OFF_POLICY_STEP_SIZE
+
+    def algorithm_for_values(self, setup: Setup) -> Algorithm:
+        ratios, scheme = self._ratios_and_scheme(setup)
+
+        def copy_value_to_other_pairs(learner: "LearnerState") -> None:
+            first_pairs = setup.offsets[:-1]
+            learner.q[:] = np.repeat(learner.q[first_pairs], np.diff(setup.offsets))
+
+        rule = rules.prediction.off_policy_td
+        return Algorithm(rule, memory=ratios, scheme=scheme, refresh_q=copy_value_to_other_pairs)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WeightedImportanceSampling(OffPolicyPredictor):
+    """Section 5.5: V(s) = sum(rho G) / sum(rho), over the returns G of the behaviour."""
+
+    first_visit: bool = True
+
+    name = "weighted-importance-sampling"
+    lacks = ("alpha", *_EXPLORATION_SETTINGS, "features", "initial_weights")
+    takes_features = False
+    is_weighted: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set_attribute("first_visit", require_flag("first_visit", self.first_visit))
+
+    def algorithm_for_values(self, setup: Setup) -> Algorithm:
+        return self._reweighted_mean(setup, self.is_weighted)
+
+    def algorithm_for_shares(self, setup: Setup) -> Algorithm:
+        # The shares always take the weighted mean. The ordinary one would replace a first guess
+        # with the 0 of an episode whose rho is 0, although that shows nothing of the policy.
+        return self._reweighted_mean(setup, weighted=True)
+
+    def _reweighted_mean(self, setup: Setup, weighted: bool) -> Algorithm:
+        ratios, scheme = self._ratios_and_scheme(setup)
+        earlier_counts = np.zeros(setup.n_states)
+        algorithm = _mean_of_returns(setup, ratios, earlier_counts, weighted, self.first_visit)
         return dataclasses.replace(algorithm, scheme=scheme)
 
 
+@dataclass(frozen=True, kw_only=True)
+class OrdinaryImportanceSampling(WeightedImportanceSampling):
+    """Section 5.5: V(s) = sum(rho G) / the count of the returns G."""
+
+    name = "ordinary-importance-sampling"
+    is_weighted = False
+
+
 def _mean_of_returns(
-    setup: Setup, ratios: Floats, earlier_counts: Floats, weighted: bool
+    setup: Setup, ratios: Floats, earlier_counts: Floats, weighted: bool, first_visit: bool
 ) -> Algorithm:
     """Return the rule that averages returns. Each first V counts for `earlier_counts` of them."""
     sampling = rules.importance_sampling
     memory = sampling.WeightedReturns.empty(ratios, earlier_counts, setup.episode_limit)
-    return Algorithm(sampling.average_returns, memory=memory, settings=(weighted,))
+    return Algorithm(sampling.average_returns, memory=memory, settings=(weighted, first_visit))

@@ -14,6 +14,7 @@ from typing import Any, ClassVar, Literal, Self
 from bellmap._util.errors import BellmapError, require_number, suggestion
 from bellmap.learning.algorithm import Algorithm, Scheme, Setup
 from bellmap.learning.defaults import Defaults
+from bellmap.learning.features import FeatureSet
 from bellmap.learning.learner import Learner, Setting
 from bellmap.learning.schedules import Schedule, checked_schedule
 
@@ -79,6 +80,16 @@ class TabularSettings(Learner):
 
     defaults: ClassVar[Defaults] = Defaults()
     """What this kind of learner uses for the settings that are left at None."""
+    takes_features: ClassVar[bool] = False
+    """Whether it has the settings of `linear.py`. The next four matter only if it has."""
+    remembers_episode: ClassVar[bool] = False
+    """Whether its rule goes back to earlier states of an episode, whose features must be kept."""
+    values_states: ClassVar[bool] = False
+    """Whether it learns V and not Q, so that the actions of a state share their weights."""
+    has_actor: ClassVar[bool] = False
+    """Whether its policy is the softmax of preferences that have weights of their own."""
+    bootstraps_off_policy: ClassVar[bool] = False
+    """Whether its values may diverge at any step size."""
 
     def __post_init__(self) -> None:
         """Check the settings, and store each in its standard form."""
@@ -156,6 +167,25 @@ class TabularSettings(Learner):
                     exploration_changes[name] = changes.pop(name)
             changes["exploration"] = exploration(**exploration_changes)
         return super().replace(**changes)
+
+    @property
+    def value_alpha(self) -> Schedule | str | None:
+        """The step size of the values, as it was given."""
+        return self.alpha
+
+    @property
+    def feature_set(self) -> FeatureSet | None:
+        """The features that were given, if any."""
+        return None
+
+    @property
+    def first_weights(self) -> Any:
+        """The weights that were given to start from, if any."""
+        return None
+
+    def step_size_factor(self, gamma: float, has_binary_features: bool) -> float:
+        """Return a factor for the default step size, which is below 1 if updates can add up."""
+        return 1.0
 
     @property
     def strategy(self) -> str:

@@ -50,12 +50,14 @@ class Evidence:
         return np.asarray(self.pair_shares[self.first_pairs])
 
 
-def with_evidence_checked(run: Run, evidence: Evidence) -> Run:
-    """Return the run with a note on whatever its values lack.
+def with_evidence_checked(run: Run, evidence: Evidence | None) -> Run:
+    """Return the run with a note on whatever its values lack. Features give no `evidence`.
 
     Raises:
         BellmapError: If the values are means of returns, and no start state has settled.
     """
+    if evidence is None:
+        return run
     table = run.table
     starts = np.flatnonzero((table.start > 0) & ~table.space.terminal)
     if evidence.returns is not None and not run.interrupted:
@@ -123,7 +125,7 @@ def _explain_first_guesses(run: Run) -> str:
     """Say why first guesses remain in the values, and what would remove them."""
     cause = "too little play was followed to its end"
     advice = []
-    if run.learner in ("td0", "n-step"):
+    if run.learner in ("td0", "n-step", "td-lambda", "lambda-return"):
         # Where episodes are very long, these fade a first guess too slowly for more steps to help.
         advice.append('method="monte-carlo"')
     advice.append("more steps or episodes")

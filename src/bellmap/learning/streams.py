@@ -21,6 +21,8 @@ class Stream(IntEnum):
     """The actions of a fixed policy whose value is being estimated live."""
     OWN_DRAWS = 4
     """Draws from other generators than the loop's: PSRL's models, and those in users' code."""
+    RANDOM_PLAY = 5
+    """The random play that shows the ranges of continuous observations."""
 
     def sequence(self, seed: int) -> np.random.SeedSequence:
         """Return the seed sequence of this stream."""

@@ -57,6 +57,9 @@ class Run(Result):
             exploration.
         note: Anything that a reader of the values should know about how they were learned.
         given: The names of the settings that the learner itself holds, and did not leave at None.
+        weights: With features, the weights of Q as an array of features x actions. An estimate of
+            state values has one column.
+        actor_weights: With features and an actor, the weights of its preferences, in that form.
 
     Example:
         >>> import bellmap as bm
@@ -82,6 +85,8 @@ class Run(Result):
     greedy_returns: Floats | None = None
     note: str | None = None
     given: tuple[str, ...] = ()
+    weights: Floats | None = None
+    actor_weights: Floats | None = None
 
     @property
     def greedy_return(self) -> Estimate | None:

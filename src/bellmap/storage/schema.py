@@ -21,8 +21,10 @@ from bellmap.results.comparison import (
     Trial,
 )
 from bellmap.results.explanation import Explanation
+from bellmap.results.features import FunctionFeatures, TileFeatures, Tilings
 from bellmap.results.improvement import Advice, Improvement, RareLoss
 from bellmap.results.intervals import Interval
+from bellmap.results.linear import LinearRun
 from bellmap.results.network import Network, NetworkRun
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.rules import Rule, Rules
@@ -68,7 +70,8 @@ _SOLUTION_FIELDS = (
 )
 _RUN_FIELDS = (
     "table learner settings seed steps episodes episode_returns episode_lengths epsilons "
-    f"episodes_per_entry visits interrupted snapshots greedy_returns note given {_POLICY_FIELDS}"
+    "episodes_per_entry visits interrupted snapshots greedy_returns note given weights "
+    f"actor_weights {_POLICY_FIELDS}"
 )
 
 # A file holds one of these records at its top.
@@ -100,6 +103,7 @@ RESULTS = (
     ),
     SavedClass("Run", Run, _RUN_FIELDS),
     SavedClass("NetworkRun", NetworkRun, f"{_RUN_FIELDS} network extent"),
+    SavedClass("LinearRun", LinearRun, f"{_RUN_FIELDS} features extent"),
     SavedClass(
         "Audit",
         Audit,
@@ -151,6 +155,9 @@ PARTS = (
     SavedClass("Chart", Chart, "state_at titles row_name rows column_name columns symbols fences"),
     SavedClass("Snapshots", Snapshots, "steps episodes pair_values visits chosen"),
     SavedClass("Network", Network, "weights biases"),
+    SavedClass("TileFeatures", TileFeatures, "tilings keys"),
+    SavedClass("Tilings", Tilings, "origin tiles_per_unit offsets multipliers"),
+    SavedClass("FunctionFeatures", FunctionFeatures, "name"),
     SavedClass("Success", Success, "probability at_goal step_limit"),
     SavedClass("Entry", Entry, "label learner settings used"),
     SavedClass(

@@ -11,6 +11,9 @@
 
 A rule that looks ahead, as SARSA does, has the next pair chosen before its update, and that pair
 is then the one played. The loop can pause after any step and go on later, with the same result.
+
+With features, the Q-values of a state are worked out when it is entered, and again once the rule
+has changed the weights. For a table, the compiler drops those calls.
 """
 
 import re
@@ -27,7 +30,8 @@ from bellmap.learning import schedules
 from bellmap.learning.algorithm import Rule
 from bellmap.learning.engine.samplers import WorldFunctions
 from bellmap.learning.rules.learned_model import LearnedModel, count_outcome
-from bellmap.learning.rules.learner_state import NO_PAIR, LearnerState, Step
+from bellmap.learning.rules.learner_state import NO_PAIR, LearnerState, Step, evaluate_q
+from bellmap.learning.rules.linear import note_reward
 from bellmap.learning.schedules import Curve
 
 NO_STATE = -1
@@ -130,6 +134,7 @@ def compile_loop(
                     state = reset_world(world)
                 if state < 0:
                     break
+                evaluate_q(learner.features, learner, state)
             if not looks_ahead or pair == NO_PAIR:
                 pair = choose(learner, state)
             if pair < 0:
@@ -143,12 +148,15 @@ def compile_loop(
             episode_return += reward
             _count_visit(learner, pair, terminated)
             last = terminated or truncated or episode_length >= settings.episode_limit
+            note_reward(learner.features, reward)
+            evaluate_q(learner.features, learner, next_state)
             next_pair: Index = np.int64(NO_PAIR)
             if looks_ahead and not terminated:
                 next_pair = choose(learner, next_state)
 
             step = Step(state, pair, reward, next_state, next_pair, terminated, last)
             rule(learner, step, *rule_settings)
+            evaluate_q(learner.features, learner, next_state)
             observe(learner, step)
             if experience is not None:
                 count_outcome(experience, step)

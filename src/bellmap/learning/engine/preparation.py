@@ -3,6 +3,7 @@
 import numpy as np
 
 from bellmap._util.sampling import new_stream
+from bellmap.learning import feature_defaults
 from bellmap.learning.algorithm import Scheme, Setup
 from bellmap.learning.defaults import EXPLORING_FADE_DURATION, default_episode_limit
 from bellmap.learning.engine import undiscounted
@@ -20,6 +21,7 @@ from bellmap.learning.streams import Stream
 
 def prepare_trainer(settings: RunSettings) -> Trainer:
     """Return the run before its first step. Here the learner is asked for its `Algorithm`."""
+    _set_first_weights(settings)
     setup = _setup(settings)
     experience = None
     if settings.fades_discount:
@@ -33,6 +35,15 @@ def prepare_trainer(settings: RunSettings) -> Trainer:
         scheme = _exploration_scheme(settings, setup)
     trainer.set_algorithm(algorithm, scheme)
     return trainer
+
+
+def _set_first_weights(settings: RunSettings) -> None:
+    """Put a learner's `initial_weights` in place, unless they are its actor's."""
+    learner = settings.learner
+    approximation = settings.task.approximation
+    if approximation is not None and learner.first_weights is not None and not learner.has_actor:
+        weights = approximation.given_weights(learner.first_weights)
+        approximation.weights[:] = settings.task.objective.sign * weights
 
 
 def _setup(settings: RunSettings) -> Setup:
@@ -56,6 +67,7 @@ def _setup(settings: RunSettings) -> Setup:
         is_model=isinstance(task, ModelTask),
         label_of=task.label_of,
         actions_of=task.actions_of,
+        approximation=task.approximation,
     )
 
 
@@ -64,6 +76,7 @@ def _initial_learner_state(settings: RunSettings, setup: Setup) -> LearnerState:
     rates = Rates.zeros()
     rates.gain = settings.start.gain
     horizon = settings.step_size_horizon()
+    approximation = setup.approximation
     return LearnerState(
         q=setup.q,
         visits=setup.visits,
@@ -79,6 +92,8 @@ def _initial_learner_state(settings: RunSettings, setup: Setup) -> LearnerState:
         legal=setup.legal,
         last_greedy=np.zeros(setup.n_states, np.int64),
         stream=new_stream(Stream.LEARNER.sequence(setup.seed)),
+        features=None if approximation is None else approximation.features,
+        weights=setup.q if approximation is None else approximation.weights,
     )
 
 
@@ -92,9 +107,15 @@ def _loop_settings(settings: RunSettings) -> LoopSettings:
     exploring_share = curve_of(settings.exploring_share)._replace(
         per_budget=1 / EXPLORING_FADE_DURATION
     )
+    exploration_amount = curve_of(settings.exploration)
+    if settings.has_continuous_epsilon:
+        per_budget = 1 / feature_defaults.EPSILON_FADE_DURATION
+        exploration_amount = exploration_amount._replace(per_budget=per_budget)
+    alpha = curve_of(settings.alpha)
+    scale = settings.step_scale
     return LoopSettings(
-        alpha=curve_of(settings.alpha),
-        exploration=curve_of(settings.exploration),
+        alpha=alpha._replace(start=scale * alpha.start, end=scale * alpha.end),
+        exploration=exploration_amount,
         exploring_share=exploring_share,
         share_per_step=0.0 if is_budget_in_episodes else share_per_unit,
         share_per_episode=share_per_unit if is_budget_in_episodes else 0.0,
@@ -108,14 +129,14 @@ def _exploration_scheme(settings: RunSettings, setup: Setup) -> Scheme:
     learner = settings.learner
     if isinstance(learner.exploration, Exploration):
         return learner.exploration.scheme(setup.seed)
-    if learner.strategy == "epsilon-greedy":
+    if settings.strategy == "epsilon-greedy":
         return Scheme(exploration.epsilon_greedy)
-    if learner.strategy == "deep":
+    if settings.strategy == "deep":
         max_phase_steps = default_episode_limit(settings.task.states_in_use, setup.objective)
         memory = novelty.Novelty.empty(setup.n_pairs, max_phase_steps)
         return Scheme(novelty.choose, novelty.observe, memory)
     # A default temperature or bonus is relative to the spread of each state's Q-values.
     is_relative = settings.has_default_exploration
-    if learner.strategy == "softmax":
+    if settings.strategy == "softmax":
         return Scheme(exploration.softmax, memory=is_relative)
     return Scheme(exploration.count_bonus, memory=is_relative)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 
+from bellmap.learning import feature_defaults
 from bellmap.learning.defaults import EXPLORING_FADE_DURATION
 from bellmap.learning.engine import undiscounted
 from bellmap.learning.engine.run_settings import FIRST_STEP_SIZE_FROM_TABLE, RunSettings
@@ -25,6 +26,10 @@ def reported_settings(
     for name in learner.given:
         if name not in reported:
             reported[name] = learner.settings[name]
+    approximation = settings.task.approximation
+    if approximation is not None:
+        reported["features"] = str(approximation.feature_set)
+        reported["alpha_divided_by"] = 1 / settings.step_scale
     reported.update(from_algorithm)
     reported["episode_limit"] = settings.task.episode_limit
     if settings.fades_discount:
@@ -38,8 +43,8 @@ def _describe_step_size(settings: RunSettings) -> dict[str, Setting]:
     learner = settings.learner
     if "alpha" in learner.lacks:
         return {}
-    if learner.alpha is not None:
-        return {"alpha": as_setting(learner.alpha)}
+    if learner.value_alpha is not None:
+        return {"alpha": as_setting(learner.value_alpha)}
     horizon = settings.step_size_horizon()
     if horizon == 0:
         return {"alpha": SAMPLE_AVERAGE}
@@ -66,14 +71,16 @@ def _describe_exploration(settings: RunSettings) -> dict[str, Setting]:
     amount = as_setting(settings.exploration)
     if learner.amount_name != "epsilon" and settings.has_default_exploration:
         amount = f"{amount} x the spread of the state's Q"
-    reported: dict[str, Setting] = {learner.amount_name: amount, "exploration": learner.strategy}
+    if settings.has_continuous_epsilon:
+        amount = f"{amount} over {feature_defaults.EPSILON_FADE_DURATION:.0%} of the budget"
+    reported: dict[str, Setting] = {learner.amount_name: amount, "exploration": settings.strategy}
 
     share = settings.exploring_share
     if not isinstance(share, float):
         reported["exploring_share"] = f"{share} over {EXPLORING_FADE_DURATION:.0%} of the budget"
     elif share > 0:
         reported["exploring_share"] = share
-    if learner.strategy == "deep":
+    if settings.strategy == "deep":
         reported["novelty_alpha"] = novelty.STEP_SIZE
         reported["novelty_gamma"] = novelty.DISCOUNT
     return reported

@@ -6,6 +6,8 @@ docs/learners.md describes the defaults, and `learning/defaults.py` holds most o
 import math
 from dataclasses import dataclass
 
+from bellmap._util.errors import BellmapError
+from bellmap.learning import feature_defaults
 from bellmap.learning.defaults import ON_POLICY_EXPLORING_SHARE, span
 from bellmap.learning.engine.start import StartingPoint
 from bellmap.learning.engine.task import Task
@@ -29,9 +31,25 @@ class RunSettings:
     job: Job
     start: StartingPoint
 
+    def __post_init__(self) -> None:
+        if self.task.counts_visits:
+            return
+        if self.strategy in ("deep", "count-bonus"):
+            raise BellmapError(
+                f"{self.strategy} exploration counts the visits of states, which continuous "
+                "observations do not have; explore by epsilon or a temperature, or give bins"
+            )
+        if isinstance(self.learner.value_alpha, str):
+            raise BellmapError(
+                "sample averages count the visits of states, which continuous observations do not "
+                "have; give a number or a schedule as alpha, or give bins"
+            )
+
     @property
     def fades_discount(self) -> bool:
         """Whether the policy is found under a discount although gamma is 1: see `undiscounted`."""
+        if self.task.approximation is not None:
+            return False
         is_total = self.task.objective.kind == "total"
         has_choice = len(self.task.actions) > 1
         has_default_alpha = self.learner.alpha is None
@@ -54,16 +72,31 @@ class RunSettings:
     @property
     def alpha(self) -> Schedule:
         """The schedule of alpha in the step size alpha x (H + 1) / (H + prior visits + visits)."""
-        alpha = self.learner.alpha
-        if alpha is None:
-            return Linear(1, 0) if self.learner.defaults.alpha_fades else 1.0
+        alpha = self.learner.value_alpha
         if isinstance(alpha, str):  # Sample averages.
             return 1.0
-        return alpha
+        if alpha is not None:
+            return alpha
+        approximation = self.task.approximation
+        gamma = self.task.objective.gamma
+        if approximation is not None:
+            factor = self.learner.step_size_factor(gamma, approximation.features.is_binary)
+            return Linear(factor * feature_defaults.FIRST_STEP_SIZE, 0)
+        factor = self.learner.step_size_factor(gamma, has_binary_features=True)
+        return Linear(factor, 0) if self.learner.defaults.alpha_fades else factor
+
+    @property
+    def step_scale(self) -> float:
+        """The factor for `alpha` that allows for the size of the features."""
+        if self.task.approximation is None:
+            return 1.0
+        return self.task.approximation.step_scale(is_default=self.learner.value_alpha is None)
 
     def step_size_horizon(self, steps_between_endings: float = math.inf) -> float:
         """Return H in that step size. The default shrinks if episodes prove to be short."""
-        alpha = self.learner.alpha
+        if self.task.approximation is not None:
+            return math.inf
+        alpha = self.learner.value_alpha
         if alpha is None:
             steps_that_matter = span(self.task.objective, steps_between_endings)
             return self.learner.defaults.step_size_horizon * steps_that_matter
@@ -73,9 +106,23 @@ class RunSettings:
 
     def prior_visits(self, horizon: float) -> float:
         """Return the prior visits in that step size, when H is `horizon`."""
-        if self.start.lacks_visits and self.learner.alpha is None and horizon < math.inf:
+        if self.start.lacks_visits and self.learner.value_alpha is None and horizon < math.inf:
             return (horizon + 1) * (1 / FIRST_STEP_SIZE_FROM_TABLE - 1)
         return 0.0
+
+    @property
+    def strategy(self) -> str:
+        """The name of the way to explore. It is not deep by default if visits are not counted."""
+        is_default = self.learner.exploration is None
+        if is_default and self.learner.strategy == "deep" and not self.task.counts_visits:
+            return "epsilon-greedy"
+        return self.learner.strategy
+
+    @property
+    def has_continuous_epsilon(self) -> bool:
+        """Whether epsilon is the default for continuous observations, which fades early."""
+        needs_epsilon = self.strategy == "epsilon-greedy" and self.learner.defaults.epsilon != 0
+        return needs_epsilon and self.has_default_exploration and not self.task.counts_visits
 
     @property
     def has_default_exploration(self) -> bool:
@@ -85,8 +132,10 @@ class RunSettings:
     @property
     def exploration(self) -> Schedule:
         """The schedule of epsilon, the temperature or the bonus, whichever applies."""
+        if self.has_continuous_epsilon:
+            return feature_defaults.EPSILON
         if self.has_default_exploration:
-            return self.learner.defaults.amount(self.learner.strategy)
+            return self.learner.defaults.amount(self.strategy)
         schedule: Schedule = getattr(self.learner, self.learner.amount_name)
         return schedule
 
@@ -94,11 +143,11 @@ class RunSettings:
     def exploring_share(self) -> Schedule:
         """The schedule of the share of the steps that is set aside to explore."""
         learner = self.learner
-        if learner.strategy == "deep":
+        if self.strategy == "deep":
             # A learner whose default share is 0, as SARSA's is, gets one that falls to 0.
             return learner.defaults.exploring_share or ON_POLICY_EXPLORING_SHARE
         # An on-policy learner's default bonus is small, and alone would find little.
         is_on_policy = learner.defaults.is_on_policy
-        if learner.strategy == "count-bonus" and learner.bonus is None and is_on_policy:
+        if self.strategy == "count-bonus" and learner.bonus is None and is_on_policy:
             return ON_POLICY_EXPLORING_SHARE
         return 0.0

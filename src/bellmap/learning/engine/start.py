@@ -76,22 +76,23 @@ def starting_point(task: Task, start_from: Any, initial_value: float | None) -> 
     if table.gain is not None:
         gain = table.objective.sign * table.start_value
 
-    reported: dict[str, Setting]
-    if not isinstance(start_from, Run):
-        reported = {"start_from": "a solution" if isinstance(start_from, Result) else "a Q-table"}
-        return StartingPoint(
-            q, visits, informed, lacks_visits=True, gain=gain, reported_settings=reported
-        )
-    visits[loop_pairs] = start_from.visits[table_pairs]
-    episodes = start_from.episodes + int(start_from.settings.get("earlier_episodes") or 0)
-    reported = {
-        "start_from": f"a run of {start_from.learner}, seed {start_from.seed}",
-        "earlier_steps": earlier_steps(start_from),
+    start = StartingPoint(q, visits, informed, gain=gain)
+    if isinstance(start_from, Run):
+        visits[loop_pairs] = start_from.visits[table_pairs]
+        return continuing(start, start_from)
+    source = "a solution" if isinstance(start_from, Result) else "a Q-table"
+    return dataclasses.replace(start, lacks_visits=True, reported_settings={"start_from": source})
+
+
+def continuing(start: StartingPoint, earlier: Run) -> StartingPoint:
+    """Return `start` with the counts of the run that it continues."""
+    episodes = earlier.episodes + int(earlier.settings.get("earlier_episodes") or 0)
+    reported: dict[str, Setting] = {
+        "start_from": f"a run of {earlier.learner}, seed {earlier.seed}",
+        "earlier_steps": earlier_steps(earlier),
         "earlier_episodes": episodes,
     }
-    return StartingPoint(
-        q, visits, informed, gain=gain, earlier_episodes=int(episodes), reported_settings=reported
-    )
+    return dataclasses.replace(start, earlier_episodes=episodes, reported_settings=reported)
 
 
 def _initial_q(task: Task, initial_value: float | None) -> Floats:

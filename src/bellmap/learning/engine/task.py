@@ -12,6 +12,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, offsets_of, ranges
 from bellmap.learning.defaults import default_episode_limit
+from bellmap.learning.engine.approximation import Approximation
 from bellmap.learning.engine.samplers import MODEL_FUNCTIONS, ModelSampler, WorldFunctions
 from bellmap.learning.learner import Job
 from bellmap.learning.streams import Stream
@@ -48,6 +49,10 @@ class Task(ABC):
     episode_limit: int
     default_steps: int
     """Q-learning's budget, if none is given."""
+    approximation: Approximation | None = None
+    """The features of its states, if the learner has any."""
+    counts_visits: bool = True
+    """Whether a state keeps its number, so that the visits of its pairs mean something."""
 
     @property
     def states_in_use(self) -> int:

@@ -112,7 +112,9 @@ class Trainer:
                 self._halve_history()
             self._run_burst(until_steps, min(until_episodes, self._history_capacity))
             progress.update(self.budget_used, f"{self.steps:,} steps")
-        if not np.isfinite(self.learner.q[: self.task.pairs_in_use]).all():
+        # With features, `divergence.py` watches the values.
+        is_table = self.learner.features is None
+        if is_table and not np.isfinite(self.learner.q[: self.task.pairs_in_use]).all():
             raise BellmapError(
                 "the Q-values overflowed or became NaN; lower alpha, or lam, or the rewards"
             )

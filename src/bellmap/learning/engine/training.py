@@ -2,16 +2,18 @@
 
 import dataclasses
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints, freeze, group_argmax
+from bellmap._util.arrays import Floats, Ints, freeze, group_argmax, group_max
 from bellmap._util.jit import restoring_compiled_draws
 from bellmap._util.progress import Progress
 from bellmap.learning.engine import undiscounted
+from bellmap.learning.engine.approximation import FiniteApproximation
+from bellmap.learning.engine.divergence import DivergenceWatch
+from bellmap.learning.engine.history import history_of
 from bellmap.learning.engine.preparation import prepare_trainer
-from bellmap.learning.engine.reported_settings import reported_settings
 from bellmap.learning.engine.run_settings import RunSettings
 from bellmap.learning.engine.start import earlier_steps, starting_point
 from bellmap.learning.engine.task import ModelTask, Task, in_users_sign
@@ -20,6 +22,9 @@ from bellmap.learning.settings import TabularSettings
 from bellmap.model.mdp import MDP
 from bellmap.results.run import Run, Snapshots
 from bellmap.results.value_table import ValueTable
+
+if TYPE_CHECKING:
+    from bellmap.learning.engine.continuous_training import ContinuousTraining
 
 # A run's snapshots hold about this many Q-values in all, or 4 MB. A larger table gets fewer.
 _MAX_SNAPSHOT_VALUES = 1 << 19
@@ -38,25 +43,31 @@ def train(learner: TabularSettings, job: Job) -> Run:
         mixed_seed = np.random.SeedSequence([users_seed, steps_before]).generate_state(1)[0]
         job = dataclasses.replace(job, seed=int(mixed_seed))
 
-    task = _task_of(job)
-    start = starting_point(task, job.start_from, learner.initial_value)
-    training = _Training(RunSettings(learner, task, job, start))
+    training = _training_of(learner, job)
     try:
         with Progress(f"Learning by {learner.name}", quiet=bool(job.observe)) as progress:
             training.run(progress)
     except KeyboardInterrupt:
-        if task.states_in_use == 0:
+        if not training.has_seen_a_state:
             raise
         return training.result(users_seed, interrupted=True)
-    return task.with_greedy_trial(training.result(users_seed, interrupted=False))
+    return training.result(users_seed, interrupted=False)
 
 
-def _task_of(job: Job) -> Task:
+def _training_of(learner: TabularSettings, job: Job) -> "_Training | ContinuousTraining":
+    """Return the run before its first step."""
     if isinstance(job.source, MDP):
-        return ModelTask(job.source, job)
-    from bellmap.learning.engine.live import LiveTask  # This loads Gymnasium.
+        return _Training(learner, ModelTask(job.source, job), job)
 
-    return LiveTask(job)
+    # These load Gymnasium.
+    from bellmap.learning.engine.continuous import ContinuousTask, continuous_features
+    from bellmap.learning.engine.continuous_training import ContinuousTraining
+    from bellmap.learning.engine.live import LiveTask
+
+    feature_set = continuous_features(learner, job)
+    if feature_set is None:
+        return _Training(learner, LiveTask(job), job)
+    return ContinuousTraining(learner, ContinuousTask(job, learner, feature_set), job)
 
 
 class _TableCopy(NamedTuple):
@@ -73,15 +84,27 @@ class _TableCopy(NamedTuple):
 class _Training:
     """One run, from checkpoint to checkpoint."""
 
-    def __init__(self, settings: RunSettings) -> None:
+    def __init__(self, learner: TabularSettings, task: Task, job: Job) -> None:
+        start = starting_point(task, job.start_from, learner.initial_value)
+        self._approximation = _approximation_of(learner, task, start.q)
+        task.approximation = self._approximation
+        settings = RunSettings(learner, task, job, start)
         self._settings = settings
-        self._task = settings.task
+        self._task = task
+        self._watch = None
+        if self._approximation is not None:
+            self._watch = DivergenceWatch(settings, self._approximation, task.scope()[0].name)
         self._trainer = prepare_trainer(settings)
         # They are kept here, since a run at gamma 1 changes its algorithm near the end.
         self._algorithm_settings = self._trainer.algorithm.reported_settings
         self._copies: list[_TableCopy] = []
         self._fixed_policy: Floats | None = None
         """Once `undiscounted.fix_policy` has been called: 1 for each pair played, else 0."""
+
+    @property
+    def has_seen_a_state(self) -> bool:
+        """Whether there is anything to make a table of."""
+        return self._task.states_in_use > 0
 
     def run(self, progress: Progress) -> None:
         """Spend the budget. At each checkpoint, tell the job's observer, or else keep a copy."""
@@ -102,6 +125,7 @@ class _Training:
                 undiscounted.run_discounted(trainer, share, run_until)
             else:
                 run_until(share)
+            self._check_divergence(is_last=share == 1)
 
             if job.observe:
                 job.observe(self._checkpoint())
@@ -112,28 +136,44 @@ class _Training:
                 self._fixed_policy = undiscounted.fix_policy(trainer, self._refresh_q())
 
     def result(self, seed: int, interrupted: bool) -> Run:
-        """Return the run as it stands."""
-        settings = self._settings
-        trainer = self._trainer
+        """Return the run as it stands. A live one that has finished tries its greedy policy."""
+        if interrupted:
+            self._check_divergence(is_last=True)
         table, pairs = self._table()
-        returns, lengths, epsilons = trainer.episode_means()
-        return Run(
+        run = Run(
             table,
-            learner=settings.learner.name,
-            settings=reported_settings(settings, self._algorithm_settings),
-            seed=seed,
-            steps=trainer.steps,
-            episodes=trainer.episodes,
-            episode_returns=freeze(in_users_sign(returns, table.objective)),
-            episode_lengths=freeze(lengths),
-            epsilons=freeze(epsilons),
-            episodes_per_entry=trainer.episodes_per_entry,
-            visits=freeze(trainer.learner.visits[pairs]),
+            visits=freeze(self._trainer.learner.visits[pairs]),
             interrupted=interrupted,
             snapshots=self._snapshots(table, pairs),
-            note=undiscounted.NOTE if settings.fades_discount else None,
-            given=settings.learner.given,
+            note=undiscounted.NOTE if self._settings.fades_discount else None,
+            **self._weights(),
+            **history_of(self._settings, self._trainer, self._algorithm_settings, seed),
         )
+        return self._task.with_greedy_trial(run)
+
+    def _weights(self) -> dict[str, Any]:
+        """Return the fields of `Run` that hold the weights of features, if there are any."""
+        approximation = self._approximation
+        if approximation is None:
+            return {}
+        weights = in_users_sign(approximation.weights, self._task.objective)
+        fields = {"weights": freeze(approximation.by_feature(weights))}
+        actor_weights = self._refresh_algorithm()
+        if actor_weights is not None:
+            fields["actor_weights"] = freeze(approximation.by_feature(actor_weights.copy()))
+        return fields
+
+    def _check_divergence(self, is_last: bool) -> None:
+        """With features, raise an error if the values have grown far too large."""
+        if self._watch is None:
+            return
+        self._refresh_q()
+        trainer = self._trainer
+        values = trainer.learner.q
+        if trainer.steps > 0:
+            # Features may give any value at all to a pair that they were never fitted to.
+            values = values[trainer.learner.visits > 0]
+        self._watch.check(trainer.steps, values, is_last)
 
     def _fit_step_size_to_episodes(self) -> None:
         """Set the H of the default step size by how long episodes have proved to be."""
@@ -145,6 +185,17 @@ class _Training:
 
     def _refresh_q(self) -> Floats | None:
         """Bring Q up to date, and return what the policy is greedy in, if that is not Q."""
+        preferences = self._refresh_algorithm()
+        approximation = self._approximation
+        if approximation is None:
+            return preferences
+        self._trainer.learner.q[:] = approximation.pair_values(approximation.weights)
+        if preferences is None:
+            return None
+        return approximation.pair_values(preferences)
+
+    def _refresh_algorithm(self) -> Floats | None:
+        """Return the result of the algorithm's own `refresh_q`, or else any fixed policy."""
         refresh_q = self._trainer.algorithm.refresh_q
         if refresh_q is None:
             return self._fixed_policy
@@ -161,7 +212,10 @@ class _Training:
             informed &= has_estimate()[:n_pairs]
         table, pairs = self._task.greedy_table(learner.q, informed)
         if preferences is not None:
-            table = table.preferring(_padded(preferences, n_pairs)[pairs])
+            preferences = _padded(preferences, n_pairs)[pairs]
+            table = table.preferring(preferences)
+            if self._approximation is not None:
+                table = _with_softmax_policy(table, preferences)
         if table.objective.average:
             gain = np.full(len(table.V), table.objective.sign * learner.rates.gain)
             table = dataclasses.replace(table, gain=freeze(gain))
@@ -222,6 +276,36 @@ class _Training:
             visits=np.array(visits, np.int64),
             chosen=chosen,
         )
+
+
+def _approximation_of(
+    learner: TabularSettings, task: Task, first_q: Floats
+) -> FiniteApproximation | None:
+    """Return the learner's features, if any, with weights that are fitted to the first Q-values."""
+    if learner.feature_set is None:
+        return None
+    scope, pairs = task.scope()
+    approximation = FiniteApproximation.of(
+        learner.feature_set, scope.space, task.offsets, pairs, learner.values_states
+    )
+    if first_q.any():
+        approximation.fit(first_q)
+    return approximation
+
+
+def _with_softmax_policy(table: ValueTable, preferences: Floats) -> ValueTable:
+    """Return the table with an actor's own policy, and V as the mean of Q under it.
+
+    Where features cannot tell states apart, the best policy may be random, and the likeliest action
+    alone may never finish (Sutton and Barto, example 13.1).
+    """
+    space = table.space
+    best = group_max(preferences, space.pair_offsets)
+    odds = np.exp(preferences - best[space.pair_state])
+    n_states = len(space.states)
+    probabilities = odds / np.bincount(space.pair_state, odds, n_states)[space.pair_state]
+    values = np.bincount(space.pair_state, probabilities * table.pair_values, n_states)
+    return dataclasses.replace(table, weights=freeze(probabilities), V=freeze(values.astype(float)))
 
 
 def _snapshot_spacing(n_tables: int, n_pairs: int) -> int:

@@ -74,6 +74,24 @@ class GreedyPlay:
                 returns.append(episode_return)
         return np.array(returns) if returns else None
 
+    def observations(self, act: LivePolicy, seed: int) -> Iterator[Any]:
+        """Play one episode after another, and yield each observation that is acted on."""
+        env = self._try_copy()
+        if env is None:
+            # Training has not begun, and its first reset is seeded.
+            env = self._env
+        masks = ActionMaskReader(env)
+        observation, info = env.reset(seed=seed)
+        length = 0
+        while True:
+            yield observation
+            action = act(observation, masks.allowed_actions(observation, info))
+            observation, _, terminated, truncated, info = env.step(action)
+            length += 1
+            if terminated or truncated or length >= self._episode_limit:
+                observation, info = env.reset()
+                length = 0
+
     @property
     def note(self) -> str | None:
         """A warning if bellmap, and not the environment, ended episodes of the closing trial."""

@@ -197,13 +197,18 @@ def numbering_of(job: Job) -> SpaceNumbering:
     elif job.bins is not None:
         raise BellmapError(f"bins are for Box observations, but these are {space}")
 
-    # People index a table by a Discrete observation, so its rows keep that order if they can.
-    is_discrete = isinstance(space, spaces.Discrete)
-    max_listed = MAX_STATES if is_discrete else _MAX_LISTED_STATES
-    if size_of(space) <= max_listed:
+    if is_listed(space):
         return ListedNumbering(finite_labels(space, "observations"))
     _refuse_continuous_parts(space)
     return GrowingNumbering(space, None, _max_states(job, env.action_space))
+
+
+def is_listed(space: spaces.Space[Any]) -> bool:
+    """Return whether a space is small enough for all its members to be numbered beforehand."""
+    # People index a table by a Discrete observation, so its rows keep that order if they can.
+    is_discrete = isinstance(space, spaces.Discrete)
+    max_listed = MAX_STATES if is_discrete else _MAX_LISTED_STATES
+    return size_of(space) <= max_listed
 
 
 def _max_states(job: Job, action_space: spaces.Space[Any]) -> int:

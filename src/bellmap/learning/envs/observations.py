@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.classic_control import CartPoleEnv, MountainCarEnv
 
-from bellmap._util.arrays import as_floats
+from bellmap._util.arrays import Floats, as_floats
 from bellmap._util.errors import BellmapError, require_count
 from bellmap.learning.learner import BinsLike
 from bellmap.model.labels import Labels
@@ -115,7 +115,7 @@ def bins_of(env: Env, bins: BinsLike) -> Bins:
     """
     presets = _BIN_PRESETS.get(type(base_if_not_relabelled(env)))
     if presets is None:
-        bounds = _bounds_of(env.observation_space)
+        bounds = bounds_of(env.observation_space).tolist()
     else:
         bounds = [(preset.low, preset.high) for preset in presets]
     n_dims = len(bounds)
@@ -124,7 +124,7 @@ def bins_of(env: Env, bins: BinsLike) -> Bins:
         if presets is None:
             raise BellmapError(
                 "the observations are continuous: give bins, such as 10, or a state function, "
-                "or use the DQN learner"
+                "or use a learner that takes features, such as sarsa-lambda, or DQN"
             )
         bins = [preset.n_bins for preset in presets]
     elif isinstance(bins, numbers.Real):
@@ -144,12 +144,36 @@ def bins_of(env: Env, bins: BinsLike) -> Bins:
     return Bins(edges)
 
 
-def _bounds_of(space: spaces.Space[Any]) -> list[tuple[float, float]]:
-    """Return the low and the high end of each dimension of a Box. Either may be infinite."""
-    assert isinstance(space, spaces.Box)
-    bounds = np.stack([space.low.ravel(), space.high.ravel()], axis=1).astype(np.float64)
-    bounds = np.where(np.abs(bounds) < _UNBOUNDED, bounds, [-np.inf, np.inf])
-    return [(low, high) for low, high in bounds.tolist()]
+def bounds_of(space: spaces.Space[Any]) -> Floats:
+    """Return a row for each number in an observation, with its low and its high end.
+
+    Either may be infinite. The rows are in the order of `point_of`.
+    """
+    if isinstance(space, spaces.Box):
+        bounds = np.stack([space.low.ravel(), space.high.ravel()], axis=1).astype(np.float64)
+        return np.where(np.abs(bounds) < _UNBOUNDED, bounds, [-np.inf, np.inf])
+    if isinstance(space, spaces.Discrete):
+        return np.array([[space.start, space.start + space.n - 1]], np.float64)
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        return np.concatenate([bounds_of(part) for part in _parts_of(space)])
+    axes = _integer_axes(space)
+    if axes is None:
+        raise BellmapError(f"features need observations that are made of numbers, unlike {space}")
+    return np.array([[axis[0], axis[-1]] for axis in axes], np.float64)
+
+
+def is_continuous(space: spaces.Space[Any]) -> bool:
+    """Return whether a space, or any part of it, is a Box of real numbers."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        return any(is_continuous(part) for part in _parts_of(space))
+    return isinstance(space, spaces.Box) and not is_integer_box(space)
+
+
+def _parts_of(space: Any) -> list[spaces.Space[Any]]:
+    """Return the parts of a Tuple, or those of a Dict in the order of their keys."""
+    if isinstance(space, spaces.Dict):
+        return [space[key] for key in sorted(space.keys())]
+    return list(space.spaces)
 
 
 def _count_bins(count_or_edges: Any) -> int:

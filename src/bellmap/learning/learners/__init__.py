@@ -10,7 +10,6 @@ sizes and amounts of exploration were tuned, and "Default settings" in docs/benc
 the result. Run benchmarks/defaults.py after changing any default.
 """
 
-from bellmap.learning.learners.actor_critic import ActorCritic
 from bellmap.learning.learners.model_based import PSRL, DynaQ, PrioritizedSweeping
 from bellmap.learning.learners.multi_step import MonteCarlo, NStepSarsa, QLambda, SarsaLambda
 from bellmap.learning.learners.one_step import (
@@ -21,6 +20,7 @@ from bellmap.learning.learners.one_step import (
     QLearning,
     Sarsa,
 )
+from bellmap.learning.learners.policy_gradient import ActorCritic, Reinforce
 from bellmap.learning.tabular import TabularLearner
 
 __all__ = [
@@ -37,6 +37,7 @@ __all__ = [
     "PrioritizedSweeping",
     "QLambda",
     "QLearning",
+    "Reinforce",
     "Sarsa",
     "SarsaLambda",
 ]
@@ -51,6 +52,7 @@ TABULAR_LEARNERS: tuple[type[TabularLearner], ...] = (
     QLambda,
     MonteCarlo,
     ActorCritic,
+    Reinforce,
     DynaQ,
     PrioritizedSweeping,
     PSRL,

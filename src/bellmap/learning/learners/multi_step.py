@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass
 
-from bellmap._util.errors import BellmapError, require_count, require_number
-from bellmap.learning import rules
+from bellmap._util.errors import require_count, require_flag, require_number
+from bellmap.learning import feature_defaults, rules
 from bellmap.learning.algorithm import Algorithm, Setup
 from bellmap.learning.defaults import Defaults
 from bellmap.learning.learners.one_step import ON_POLICY
+from bellmap.learning.linear import LinearLearner, accumulation_factor
 from bellmap.learning.schedules import Linear
 from bellmap.learning.tabular import TabularLearner
 
 # Each update sums n rewards, so this round figure bounds the work of a step.
 _MAX_N = 10_000
+# A larger lambda carries a reward back sooner, at the price of more noise and slower steps.
+_TABLE_LAMBDA = 0.6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,18 +64,7 @@ class NStepSarsa(TabularLearner):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _TraceLearner(TabularLearner):
-    """The setting that the learners with eligibility traces share."""
-
-    lam: float = 0.6
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._set_attribute("lam", require_number("lam", self.lam, 0, 1))
-
-
-@dataclass(frozen=True, kw_only=True)
-class SarsaLambda(_TraceLearner):
+class SarsaLambda(LinearLearner):
     """SARSA(lambda), whose error also corrects recent pairs, through eligibility traces z.
 
         delta = r + gamma x Q(s', a') - Q(s, a)
@@ -80,11 +72,13 @@ class SarsaLambda(_TraceLearner):
         Q += alpha x delta x z, for every pair
         z *= gamma x lambda
 
-    The traces are replacing ones, and are dropped below 1e-4. See Sutton and Barto, section 12.7.
+    The traces are replacing ones, and are dropped below 1e-4. With features other than 0 and 1,
+    they accumulate. See Sutton and Barto, section 12.7.
 
     Args:
         lam: Lambda, from 0 to 1: the share of an error that passes one step further back. A larger
-            one carries a reward back sooner, at the price of more noise and slower steps.
+            one carries a reward back sooner, at the price of more noise and slower steps. By
+            default it is 0.6 for a table, and larger with features.
         alpha: The step size: a number in (0, 1], a schedule, or "1/n" for sample averages. By
             default it shrinks with a pair's visits, and with the budget that is left.
         epsilon: The chance of a random action, as a number or a schedule.
@@ -93,6 +87,9 @@ class SarsaLambda(_TraceLearner):
         temperature: Explore by softmax instead, in proportion to exp(Q / temperature).
         bonus: Explore by the highest Q + bonus / sqrt(visits) instead.
         initial_value: The value at which Q starts, which is 0 by default.
+        features: `Tiles`, or a function from a state to a vector x. Q(s, a) is then x(s) . w(a),
+            and an update adds its step times x(s) to w(a). Continuous observations get `Tiles()`.
+        initial_weights: For a function, the first weights: one for each feature, or a row of them.
 
     Raises:
         BellmapError: If a setting is unknown, out of range, or at odds with another.
@@ -105,20 +102,40 @@ class SarsaLambda(_TraceLearner):
         ('right', 0.9)
     """
 
+    lam: float | None = None
+
     name = "sarsa-lambda"
     defaults = ON_POLICY
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.lam is not None:
+            self._set_attribute("lam", require_number("lam", self.lam, 0, 1))
+
+    def step_size_factor(self, gamma: float, has_binary_features: bool) -> float:
+        """Allow for traces that accumulate, which replacing ones do not."""
+        if has_binary_features:
+            return 1.0
+        return accumulation_factor(gamma, self._lambda(has_features=True))
+
+    def _lambda(self, has_features: bool) -> float:
+        if self.lam is not None:
+            return self.lam
+        return feature_defaults.LAMBDA if has_features else _TABLE_LAMBDA
+
     def algorithm(self, setup: Setup) -> Algorithm:
+        lam = self._lambda(has_features=setup.approximation is not None)
         return Algorithm(
             rules.multi_step.sarsa_lambda,
-            memory=rules.multi_step.Traces.empty(setup.n_pairs),
-            settings=(self.lam,),
+            memory=rules.multi_step.Traces.empty(setup.n_weights),
+            settings=(lam,),
             looks_ahead=True,
+            reported_settings={"lam": lam},
         )
 
 
 @dataclass(frozen=True, kw_only=True)
-class QLambda(_TraceLearner):
+class QLambda(TabularLearner):
     """Watkins' Q(lambda): Q-learning with eligibility traces z, which exploration cuts.
 
         delta = r + gamma x max over a' of Q(s', a') - Q(s, a)
@@ -151,7 +168,13 @@ class QLambda(_TraceLearner):
         ('right', 0.9)
     """
 
+    lam: float = _TABLE_LAMBDA
+
     name = "q-lambda"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set_attribute("lam", require_number("lam", self.lam, 0, 1))
 
     def algorithm(self, setup: Setup) -> Algorithm:
         return Algorithm(
@@ -202,9 +225,7 @@ class MonteCarlo(TabularLearner):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.first_visit not in (True, False):
-            raise BellmapError(f"first_visit must be true or false, not {self.first_visit!r}")
-        self._set_attribute("first_visit", bool(self.first_visit))
+        self._set_attribute("first_visit", require_flag("first_visit", self.first_visit))
 
     def algorithm(self, setup: Setup) -> Algorithm:
         return Algorithm(

@@ -8,6 +8,7 @@ from bellmap._util.errors import require_number
 from bellmap.learning import rules
 from bellmap.learning.algorithm import Algorithm, Setup
 from bellmap.learning.defaults import Defaults
+from bellmap.learning.linear import LinearLearner
 from bellmap.learning.schedules import Linear
 from bellmap.learning.tabular import TabularLearner
 
@@ -21,7 +22,7 @@ _MAX_ETA = 100
 
 
 @dataclass(frozen=True, kw_only=True)
-class QLearning(TabularLearner):
+class QLearning(LinearLearner):
     """Q-learning, which learns the optimal values however it explores.
 
         Q(s, a) += alpha x (r + gamma x max over a' of Q(s', a') - Q(s, a))
@@ -38,6 +39,9 @@ class QLearning(TabularLearner):
         temperature: Explore by softmax instead, in proportion to exp(Q / temperature).
         bonus: Explore by the highest Q + bonus / sqrt(visits) instead.
         initial_value: The value at which Q starts, which is 0 by default.
+        features: `Tiles`, or a function from a state to a vector x. Q(s, a) is then x(s) . w(a),
+            and an update adds its step times x(s) to w(a). Continuous observations get `Tiles()`.
+        initial_weights: For a function, the first weights: one for each feature, or a row of them.
 
     Raises:
         BellmapError: If a setting is unknown, out of range, or at odds with another.
@@ -51,13 +55,14 @@ class QLearning(TabularLearner):
     """
 
     name = "q-learning"
+    bootstraps_off_policy = True
 
     def algorithm(self, setup: Setup) -> Algorithm:
         return Algorithm(rules.one_step.q_learning)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sarsa(TabularLearner):
+class Sarsa(LinearLearner):
     """SARSA, which learns the values of the policy that it explores with.
 
         Q(s, a) += alpha x (r + gamma x Q(s', a') - Q(s, a))
@@ -73,6 +78,9 @@ class Sarsa(TabularLearner):
         temperature: Explore by softmax instead, in proportion to exp(Q / temperature).
         bonus: Explore by the highest Q + bonus / sqrt(visits) instead.
         initial_value: The value at which Q starts, which is 0 by default.
+        features: `Tiles`, or a function from a state to a vector x. Q(s, a) is then x(s) . w(a),
+            and an update adds its step times x(s) to w(a). Continuous observations get `Tiles()`.
+        initial_weights: For a function, the first weights: one for each feature, or a row of them.
 
     Raises:
         BellmapError: If a setting is unknown, out of range, or at odds with another.
@@ -93,7 +101,7 @@ class Sarsa(TabularLearner):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExpectedSarsa(TabularLearner):
+class ExpectedSarsa(LinearLearner):
     """Expected SARSA, whose target averages over the next action and so is less noisy.
 
         Q(s, a) += alpha x (r + gamma x sum over a' of pi(a' | s') Q(s', a') - Q(s, a))
@@ -111,6 +119,9 @@ class ExpectedSarsa(TabularLearner):
         temperature: Explore by softmax instead, in proportion to exp(Q / temperature).
         bonus: Explore by the highest Q + bonus / sqrt(visits) instead.
         initial_value: The value at which Q starts, which is 0 by default.
+        features: `Tiles`, or a function from a state to a vector x. Q(s, a) is then x(s) . w(a),
+            and an update adds its step times x(s) to w(a). Continuous observations get `Tiles()`.
+        initial_weights: For a function, the first weights: one for each feature, or a row of them.
 
     Raises:
         BellmapError: If a setting is unknown, out of range, or at odds with another.

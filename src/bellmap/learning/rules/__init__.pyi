@@ -1,4 +1,5 @@
 from . import (
+    actor,
     actor_critic,
     exploration,
     heap,
@@ -9,9 +10,12 @@ from . import (
     novelty,
     one_step,
     posterior_sampling,
+    prediction,
+    reinforce,
 )
 
 __all__ = [
+    "actor",
     "actor_critic",
     "exploration",
     "heap",
@@ -22,4 +26,6 @@ __all__ = [
     "novelty",
     "one_step",
     "posterior_sampling",
+    "prediction",
+    "reinforce",
 ]

@@ -48,6 +48,8 @@ def tracking_shares(rule: Callable[..., None]) -> Callable[..., None]:
             legal=learner.legal,
             last_greedy=learner.last_greedy,
             stream=learner.stream,
+            features=None,
+            weights=q,
         )
         rule(other_learner, step, *settings)
 

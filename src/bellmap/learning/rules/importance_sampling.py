@@ -3,7 +3,7 @@
 With rho the product of pi(a | s) / b(a | s) over the rest of the episode, and G the return after a
 first visit to s, the ordinary estimate is V(s) = sum(rho G) / count, and the weighted one is
 V(s) = sum(rho G) / sum(rho). On-policy, rho is 1 and both are the mean of G. Every pair of a state
-holds its V.
+holds its V. The every-visit forms count the return after each visit.
 
 If an episode is cut after k more steps in s', G ends with gamma^k V(s'), and so is only as good as
 V was at the time. A plain mean would keep those early errors almost for ever. So the step size is
@@ -64,8 +64,8 @@ class WeightedReturns(NamedTuple):
 
 
 @inlined
-def average_returns(learner: LearnerState, step: Step, weighted: bool) -> None:
-    """Note the step, and once the episode is over, update each state for its first visit."""
+def average_returns(learner: LearnerState, step: Step, weighted: bool, first_visit: bool) -> None:
+    """Note the step, and once the episode is over, update each state for its visits."""
     memory: WeightedReturns = learner.memory
     now = memory.episode_length.value
     memory.episode_states[now] = step.state
@@ -89,7 +89,7 @@ def average_returns(learner: LearnerState, step: Step, weighted: bool) -> None:
         discount_at_cut *= learner.gamma
         memory.occurrences[state] -= 1
         is_first_visit = memory.occurrences[state] == 0
-        if not is_first_visit:
+        if first_visit and not is_first_visit:
             continue
         # H is taken before this return is counted, since it must not depend on what it weighs.
         horizon = _step_size_horizon(memory, state)

@@ -13,6 +13,12 @@ from bellmap._util.arrays import Flags, Floats, Index, Ints
 from bellmap._util.jit import inlined
 from bellmap._util.records import Record
 from bellmap._util.sampling import new_stream, next_uniform
+from bellmap.learning.rules.linear import (
+    Features,
+    add_to_pair,
+    evaluate_state,
+    pair_value,
+)
 
 NO_PAIR = -1
 # The largest H in the step size of a pair that has always terminated. Its targets do not depend on
@@ -82,6 +88,10 @@ class LearnerState(NamedTuple):
     """Per state: the position among its pairs of the last one that `epsilon_greedy` found best."""
     stream: Ints
     """The state of the run's random numbers."""
+    features: Features | None
+    """What Q is linear in, or None for a table. With features, `q` is a cache: see `linear.py`."""
+    weights: Floats
+    """The weights of those features. For a table, this is the same array as `q`."""
 
     @staticmethod
     def from_table(
@@ -107,11 +117,12 @@ class LearnerState(NamedTuple):
         """
         table = np.array(q, np.float64)
         n_states, n_actions = table.shape
+        pair_values = table.ravel()
         rates = Rates.zeros()
         rates.alpha = alpha
         rates.exploration = epsilon
         return LearnerState(
-            q=table.ravel(),
+            q=pair_values,
             visits=np.zeros(table.size, np.int64),
             endings=np.zeros(table.size, np.int64),
             gamma=gamma,
@@ -125,6 +136,8 @@ class LearnerState(NamedTuple):
             legal=None,
             last_greedy=np.zeros(n_states, np.int64),
             stream=new_stream(np.random.SeedSequence(seed)),
+            features=None,
+            weights=pair_values,
         )
 
 
@@ -343,4 +356,15 @@ def td_update(learner: LearnerState, pair: int, target: float) -> None:
         >>> learner.q.tolist()
         [3.0, 2.0]
     """
-    learner.q[pair] += step_size(learner, pair) * (target - learner.q[pair])
+    error = target - pair_value(learner.features, learner.weights, pair)
+    add_to_pair(learner.features, learner.weights, pair, step_size(learner, pair) * error)
+
+
+@inlined
+def evaluate_q(features: Features | None, learner: LearnerState, state: int) -> None:
+    """Bring `learner.q` up to date for the pairs of a state. In a table, it always is.
+
+    `features` is `learner.features`. As an argument, it lets the compiler drop the call.
+    """
+    if features is not None:
+        evaluate_state(features, learner.weights, pairs_of(learner, state), learner.q)

@@ -11,7 +11,14 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.jit import inlined
 from bellmap._util.records import MutableCount
-from bellmap.learning.rules.learner_state import LearnerState, Step, max_q, step_size, td_update
+from bellmap.learning.rules.learner_state import (
+    LearnerState,
+    Step,
+    max_q,
+    step_size,
+    td_update,
+)
+from bellmap.learning.rules.linear import active_weight, are_binary, n_active
 
 # A weaker trace is dropped, so that a step costs in proportion to the traces that matter and not
 # to the size of the table. Each dropped update is under a ten-thousandth of a full one.
@@ -60,18 +67,18 @@ class Traces(NamedTuple):
     """The eligibility traces, with a list of those that are not 0."""
 
     strength: Floats
-    """Per pair: its trace z."""
-    active_pairs: Ints
-    """The first `n_active` are the pairs whose trace is not 0."""
-    n_active: MutableCount
+    """Per weight, which in a table is per pair: its trace z."""
+    traced: Ints
+    """The first `n_traced` are the weights whose trace is not 0."""
+    n_traced: MutableCount
 
     @staticmethod
-    def empty(n_pairs: int) -> "Traces":
+    def empty(n_weights: int) -> "Traces":
         """Return traces that are all 0."""
         return Traces(
-            strength=np.zeros(n_pairs),
-            active_pairs=np.zeros(n_pairs, np.int64),
-            n_active=MutableCount.zeros(),
+            strength=np.zeros(n_weights),
+            traced=np.zeros(n_weights, np.int64),
+            n_traced=MutableCount.zeros(),
         )
 
 
@@ -83,7 +90,7 @@ def n_step_sarsa(learner: LearnerState, step: Step) -> None:
     """
     recent: RecentSteps = learner.memory
     n = len(recent.pairs)
-    length = _append(recent, step)
+    length = append_step(recent, step)
     # Update the step that now has n rewards after it, and at an episode's end every later one.
     due = length - n
     stop = length if step.last else due + 1
@@ -99,7 +106,7 @@ def monte_carlo(learner: LearnerState, step: Step, first_visit: bool) -> None:
     """Section 5.4: once the episode is over, the target is r1 + gamma r2 + gamma^2 r3 + ..."""
     memory: MonteCarloMemory = learner.memory
     episode = memory.episode
-    length = _append(episode, step)
+    length = append_step(episode, step)
     memory.occurrences[step.pair] += 1
     if not step.last:
         return
@@ -121,14 +128,15 @@ def monte_carlo(learner: LearnerState, step: Step, first_visit: bool) -> None:
 
 @inlined
 def sarsa_lambda(learner: LearnerState, step: Step, lam: float) -> None:
-    """Section 12.7, with replacing traces z: Q += alpha x delta x z, and z <- gamma x lambda x z.
+    """Section 12.7, with traces z: w += alpha x delta x z, and z <- gamma x lambda x z.
 
-    The error is SARSA's: delta = r + gamma x Q(s', a') - Q(s, a).
+    The error is SARSA's: delta = r + gamma x Q(s', a') - Q(s, a). The traces are replacing ones,
+    which are defined only for features of 0 and 1, such as a table's. With others they accumulate.
     """
     future = 0.0 if step.terminated else learner.q[step.next_pair]
     error = step.reward + learner.gamma * future - learner.q[step.pair]
     decay = 0.0 if step.last else learner.gamma * lam
-    _update_traced_pairs(learner, step.pair, error, decay)
+    update_by_traces(learner, step.pair, error, decay, are_binary(learner.features))
 
 
 @inlined
@@ -141,11 +149,11 @@ def q_lambda(learner: LearnerState, step: Step, lam: float) -> None:
     error = step.reward + learner.gamma * future - learner.q[step.pair]
     clears_traces = step.last or learner.q[step.next_pair] < future
     decay = 0.0 if clears_traces else learner.gamma * lam
-    _update_traced_pairs(learner, step.pair, error, decay)
+    update_by_traces(learner, step.pair, error, decay, True)
 
 
 @inlined
-def _append(recent: RecentSteps, step: Step) -> int:
+def append_step(recent: RecentSteps, step: Step) -> int:
     """Add a step to the buffer, and return the episode's length with it."""
     time = recent.episode_length.value
     position = time % len(recent.pairs)
@@ -156,21 +164,35 @@ def _append(recent: RecentSteps, step: Step) -> int:
 
 
 @inlined
-def _update_traced_pairs(learner: LearnerState, played: int, error: float, decay: float) -> None:
-    """Set z(played) to 1; then Q <- Q + alpha x error x z, and z <- decay x z."""
+def update_by_traces(
+    learner: LearnerState, played: int, error: float, decay: float, replacing: bool
+) -> None:
+    """Set z <- z + x(played), or if `replacing`, set z to 1 wherever x(played) is 1.
+
+    Then set w <- w + alpha x error x z, and z <- decay x z.
+    """
     traces: Traces = learner.memory
-    if traces.strength[played] == 0:
-        traces.active_pairs[traces.n_active.value] = played
-        traces.n_active.value += 1
-    traces.strength[played] = 1
-    n_still_active = 0
-    for position in range(traces.n_active.value):
-        pair = traces.active_pairs[position]
-        learner.q[pair] += step_size(learner, pair) * error * traces.strength[pair]
-        traces.strength[pair] *= decay
-        if traces.strength[pair] < _FAINTEST_TRACE:
-            traces.strength[pair] = 0
+    for position in range(n_active(learner.features)):
+        weight, feature = active_weight(learner.features, played, position)
+        if feature == 0:
+            continue
+        if traces.strength[weight] == 0:
+            traces.traced[traces.n_traced.value] = weight
+            traces.n_traced.value += 1
+        if replacing:
+            traces.strength[weight] = feature
         else:
-            traces.active_pairs[n_still_active] = pair
-            n_still_active += 1
-    traces.n_active.value = n_still_active
+            traces.strength[weight] += feature
+
+    n_still_traced = 0
+    for position in range(traces.n_traced.value):
+        weight = traces.traced[position]
+        # A table's weight is a pair. With features, the step size does not depend on the pair.
+        learner.weights[weight] += step_size(learner, weight) * error * traces.strength[weight]
+        traces.strength[weight] *= decay
+        if abs(traces.strength[weight]) < _FAINTEST_TRACE:
+            traces.strength[weight] = 0
+        else:
+            traces.traced[n_still_traced] = weight
+            n_still_traced += 1
+    traces.n_traced.value = n_still_traced

@@ -36,7 +36,11 @@ ResultT = TypeVar("ResultT")
 FactoryT = TypeVar("FactoryT", bound=Callable[..., Any])
 
 # The presenters of these classes are in modules that are not named like the classes' own.
-_PRESENTER_MODULES = {"MDP": "model", "MethodComparison": "method_comparison", "NetworkRun": "run"}
+_PRESENTER_MODULES = {
+    "MDP": "model",
+    "MethodComparison": "method_comparison",
+    "ContinuousRun": "run",
+}
 
 _FITTED_WARNING = "in the fitted model only, which can be far from the truth"
 _FITTED_IN_PART_WARNING = (

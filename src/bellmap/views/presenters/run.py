@@ -15,7 +15,7 @@ from bellmap._util.arrays import Floats, Ints
 from bellmap.analysis.replay import run_replay
 from bellmap.learning.settling import NOT_SETTLED
 from bellmap.results.audit import Audit
-from bellmap.results.network import NetworkRun
+from bellmap.results.continuous import ContinuousRun
 from bellmap.results.replay import Replay
 from bellmap.results.run import Run
 from bellmap.views.presenters.base import presents
@@ -206,11 +206,11 @@ class RunPresenter(TablePresenter[Run]):
         return "epsilon"
 
 
-@presents(NetworkRun)
-class NetworkRunPresenter(RunPresenter):
+@presents(ContinuousRun)
+class ContinuousRunPresenter(RunPresenter):
     """Describes a run over continuous observations, of which any slice can be drawn."""
 
-    result: NetworkRun
+    result: ContinuousRun
 
     def states(self, dims: Dims = None) -> StatesView:
         view = super().states()

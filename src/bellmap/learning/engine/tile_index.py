@@ -1,0 +1,82 @@
+"""Number the tiles in the order in which the loop meets them, so that only those take memory.
+
+It is a hash table with linear probing, from a tile's key to its number.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bellmap._util.arrays import Floats, Ints
+from bellmap._util.jit import inlined
+from bellmap._util.records import MutableCount
+from bellmap.results import features
+from bellmap.results.features import UNSEEN_KEY, UNSEEN_TILE, Tilings
+
+# Fibonacci hashing multiplies a key by 2^64 / the golden ratio, and keeps the highest bits.
+_GOLDEN_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_KEY_BITS = 64
+
+_tile_along = inlined(features.tile_along)
+
+
+class TileIndex(NamedTuple):
+    """The tiles that have been met."""
+
+    keys: Ints
+    """By number, the key of each tile. The first is `UNSEEN_KEY`."""
+    n_tiles: MutableCount
+    """The highest number so far."""
+    buckets: Ints
+    """The hash table: a tile's number, or `UNSEEN_TILE`. It is never more than half full."""
+    shift: np.uint64
+    """How many of a hash's low bits to drop, to leave the position of a bucket."""
+
+    @staticmethod
+    def empty(capacity: int) -> "TileIndex":
+        """Return an index with room for `capacity` tiles."""
+        bucket_bits = (2 * capacity - 1).bit_length()
+        keys = np.zeros(capacity + 1, np.int64)
+        keys[UNSEEN_TILE] = UNSEEN_KEY
+        return TileIndex(
+            keys=keys,
+            n_tiles=MutableCount.zeros(),
+            buckets=np.zeros(1 << bucket_bits, np.int32),
+            shift=np.uint64(_KEY_BITS - bucket_bits),
+        )
+
+
+@inlined
+def number_of(index: TileIndex, key: int) -> int:
+    """Return a tile's number. A new one gets the next, or `UNSEEN_TILE` if there is no room."""
+    bucket = np.int64((np.uint64(key) * _GOLDEN_MULTIPLIER) >> index.shift)
+    while index.buckets[bucket] != UNSEEN_TILE:
+        number = int(index.buckets[bucket])
+        if index.keys[number] == key:
+            return number
+        bucket = (bucket + 1) & (len(index.buckets) - 1)
+    number = index.n_tiles.value + 1
+    if number == len(index.keys):
+        return UNSEEN_TILE
+    index.n_tiles.value = number
+    index.keys[number] = key
+    index.buckets[bucket] = number
+    return number
+
+
+@inlined
+def key_of(tilings: Tilings, tiling: int, point: Floats) -> int:
+    """Return the key of the tile in which a point lies, as `Tilings.keys_of` does."""
+    key = tiling
+    for dim in range(len(point)):
+        distance = point[dim] - tilings.origin[dim]
+        tiles_per_unit = tilings.tiles_per_unit[tiling, dim]
+        position = _tile_along(distance, tiles_per_unit, tilings.offsets[tiling, dim])
+        key += position * tilings.multipliers[dim]
+    return key
+
+
+def add_keys(index: TileIndex, keys: Ints) -> None:
+    """Number the tiles of an earlier run, in the order of their `keys`."""
+    for key in keys[1:]:
+        number_of(index, key)
