@@ -1,16 +1,38 @@
 """The figures that the books print, by every method that applies."""
 
+import numpy as np
 import pytest
 
 import bellmap as bm
 from bellmap.catalog.examples import EXAMPLES
 from bellmap.planning.solve import methods_for
 
+
+def long_walk_values():
+    """Solve the equations of example 9.1, in which each of 200 jumps has the same chance."""
+    states = np.arange(1, 1001)
+    distances = np.abs(states[:, None] - states)
+    moves = ((distances > 0) & (distances <= 100)) / 200
+    rewards = (np.maximum(states - 900, 0) - np.maximum(101 - states, 0)) / 200
+    return np.linalg.solve(np.eye(1000) - moves, rewards)
+
+
 FIGURES = {
     "jump-grid": {(0, 1): 24.419428},
     "corner-grid": {(0, 1): -1, (0, 3): -3},
     "car-rental": {(0, 0): 421.414063, (20, 20): 636.989607},
     "gambler": {50: 0.4},
+    "infinite-variance": {"s": 1},
+    # One cell before the finish. test_racetrack.py checks the rules.
+    "racetrack": {(12, 13, 0, 1): -1},
+    "random-walk": {state: state / 6 for state in range(1, 6)},
+    "random-walk-19": {state: state / 10 - 1 for state in range(1, 20)},
+    "random-walk-1000": dict(enumerate(long_walk_values(), start=1)),
+    "maximization-bias": {"A": 0, "B": -0.1},
+    "blocking-maze": {(5, 3): 0.95**9},
+    "shortcut-maze": {(5, 3): 0.95**15},
+    "baird": dict.fromkeys(range(1, 8), 0),
+    "short-corridor": {0: -3},
     "windy-grid": {(3, 0): -15},
     "dyna-maze": {(2, 0): 0.513342},
     "russell-norvig": {(2, 0): 0.705308},
@@ -48,3 +70,71 @@ def test_the_forest_gains_3_24():
     mdp = bm.load("forest", average=True)
     for method in methods_for(mdp):
         assert bm.solve(mdp, method).gain == pytest.approx([3.24] * 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("random-walk", 3), ("random-walk-19", 10), ("random-walk-1000", 500)]
+)
+def test_a_walk_starts_in_the_middle(name, start):
+    assert bm.load(name).start[start] == 1
+
+
+def test_an_example_takes_its_own_options_and_no_others():
+    walk = bm.load("random-walk-19", n=3, gamma=1)
+    assert pytest.approx([0, -0.5, 0, 0.5, 0]) == bm.solve(walk).V
+    with pytest.raises(bm.BellmapError, match=r"no option jumps.*jump"):
+        bm.load("random-walk", jumps=2)
+    with pytest.raises(bm.BellmapError, match="no option jump"):
+        bm.load("forest", jump=2)
+    with pytest.raises(bm.BellmapError, match="n must"):
+        bm.load("random-walk", n=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "steps", "closed"), [("blocking-maze", 16, (3, 0)), ("shortcut-maze", 10, (3, 8))]
+)
+def test_a_changed_maze_has_the_same_states_and_another_shortest_path(name, steps, closed):
+    before = bm.load(name)
+    after = bm.load(name, changed=True)
+    assert (before.states, before.actions) == (after.states, after.actions)
+    assert bm.solve(after).start_value == pytest.approx(0.95 ** (steps - 1))
+    below = (4, closed[1])
+    assert [maze.outcomes(below, "up")[0].next_state for maze in (before, after)] == [below, closed]
+
+
+def test_the_rewards_in_b_have_the_books_mean_and_variance():
+    mdp = bm.load("maximization-bias")
+    for action in mdp.actions_in("B"):
+        chances, _, rewards, _ = zip(*mdp.outcomes("B", action), strict=True)
+        assert np.dot(chances, rewards) == pytest.approx(-0.1)
+        assert np.dot(chances, np.add(rewards, 0.1) ** 2) == pytest.approx(1)
+
+
+def test_random_play_in_the_one_state_is_worth_an_eleventh():
+    # V = 0.5 (0.9 V + 0.1)
+    mdp = bm.load("infinite-variance")
+    assert bm.evaluate(mdp, "uniform").start_value == pytest.approx(1 / 11)
+
+
+def test_bairds_behaviour_policy_goes_to_every_state_alike():
+    mdp = bm.load("baird")
+    for state in mdp.states:
+        chances = np.zeros(8)
+        for action, share in {"dashed": 6 / 7, "solid": 1 / 7}.items():
+            for outcome in mdp.outcomes(state, action):
+                chances[outcome.next_state] += share * outcome.probability
+        assert chances[1:] == pytest.approx([1 / 7] * 7)
+
+
+@pytest.mark.parametrize(("right", "printed"), [(0.05, -82), (0.59, -11.6), (0.95, -44)])
+def test_the_short_corridor_under_one_coin_for_all_states(right, printed):
+    policy = {state: {"left": 1 - right, "right": right} for state in range(3)}
+    value = bm.evaluate(bm.load("short-corridor"), policy).start_value
+    assert value == pytest.approx(-2 * (2 - right) / (right * (1 - right)))
+    assert value == pytest.approx(printed, rel=0.01)
+
+
+def test_the_blackjack_state_of_example_5_4():
+    # The book's figure is a mean of 100 million episodes, whose standard error is about 1e-4.
+    evaluation = bm.evaluate(bm.load("Blackjack-v1", gamma=1), lambda state: int(state[0] < 20))
+    assert evaluation.value((13, 2, 1)) == pytest.approx(-0.27726, abs=1e-4)

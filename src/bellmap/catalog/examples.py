@@ -1,7 +1,10 @@
 """The named examples. Listing them loads nothing heavy."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bellmap.model.mdp import MDP
@@ -14,19 +17,32 @@ class Example:
     """A named model, and the book that it comes from."""
 
     name: str
-    """The name for `load`. With underscores for hyphens, it names a function in `textbook`."""
+    """The name for `load`."""
     about: str
     """A description of one line."""
     credit: str
     """Where the problem was published."""
+    function: str | None = None
+    """The `module:function` of this package that makes it. By default that is in `textbook`, and
+    has the example's name with underscores for hyphens."""
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    """What the function is called with, unless the user's options say otherwise."""
 
-    def build(self) -> "MDP":
+    @property
+    def options(self) -> set[str]:
+        """The names of the example's own options."""
+        return set(inspect.signature(self._make_model).parameters)
+
+    def build(self, **options: Any) -> "MDP":
         """Return the model."""
-        from bellmap.catalog import textbook
-
-        make_model = getattr(textbook, self.name.replace("-", "_"))
-        mdp: MDP = make_model()
+        mdp = self._make_model(**{**self.arguments, **options})
         return mdp.replace(name=self.name)
+
+    @property
+    def _make_model(self) -> "Callable[..., MDP]":
+        function = self.function or f"textbook:{self.name.replace('-', '_')}"
+        make_model: Callable[..., MDP] = resolve_name(f"bellmap.catalog.{function}")
+        return make_model
 
 
 _EXAMPLES_IN_ORDER = (
@@ -51,14 +67,69 @@ _EXAMPLES_IN_ORDER = (
         credit=f"{_SUTTON_BARTO}, example 4.3",
     ),
     Example(
+        name="infinite-variance",
+        about="One state on which ordinary importance sampling has infinite variance; gamma 1",
+        credit=f"{_SUTTON_BARTO}, example 5.5",
+    ),
+    Example(
+        name="racetrack",
+        about="Drive round a right turn in the fewest steps; gamma 1",
+        credit=f"{_SUTTON_BARTO}, exercise 5.12, on another track",
+        function="racetrack:racetrack",
+    ),
+    Example(
+        name="random-walk",
+        about="Five states in a line, with 1 for leaving on the right; gamma 1",
+        credit=f"{_SUTTON_BARTO}, example 6.2",
+    ),
+    Example(
+        name="random-walk-19",
+        about="19 states in a line, with -1 on the left and 1 on the right; gamma 1",
+        credit=f"{_SUTTON_BARTO}, example 7.1",
+        function="textbook:random_walk",
+        arguments={"n": 19, "left_reward": -1},
+    ),
+    Example(
+        name="random-walk-1000",
+        about="1,000 states, jumps of up to 100, -1 on the left and 1 on the right; gamma 1",
+        credit=f"{_SUTTON_BARTO}, example 9.1",
+        function="textbook:random_walk",
+        arguments={"n": 1000, "jump": 100, "left_reward": -1},
+    ),
+    Example(
         name="windy-grid",
         about="7x10 grid with an upward wind, -1 a move; gamma 1",
         credit=f"{_SUTTON_BARTO}, example 6.5",
     ),
     Example(
+        name="maximization-bias",
+        about="Noisy rewards make a losing move look good to Q-learning; gamma 1",
+        credit=f"{_SUTTON_BARTO}, example 6.7",
+    ),
+    Example(
         name="dyna-maze",
         about="6x9 maze that pays 1 at the goal; gamma 0.95",
         credit=f"{_SUTTON_BARTO}, example 8.1",
+    ),
+    Example(
+        name="blocking-maze",
+        about="6x9 maze whose short way is about to close; gamma 0.95",
+        credit=f"{_SUTTON_BARTO}, example 8.2",
+    ),
+    Example(
+        name="shortcut-maze",
+        about="6x9 maze in which a shorter way is about to open; gamma 0.95",
+        credit=f"{_SUTTON_BARTO}, example 8.3",
+    ),
+    Example(
+        name="baird",
+        about="Seven states, all worth 0, on which off-policy linear TD diverges; gamma 0.99",
+        credit=f"Baird's counterexample, as in {_SUTTON_BARTO}, figure 11.1",
+    ),
+    Example(
+        name="short-corridor",
+        about="Three states, of which the second swaps left and right, -1 a move; gamma 1",
+        credit=f"{_SUTTON_BARTO}, example 13.1",
     ),
     Example(
         name="russell-norvig",

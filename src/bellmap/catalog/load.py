@@ -92,6 +92,8 @@ def load(source: PathLike, **options: Any) -> MDP:
         **options: Any source takes `gamma`, `horizon`, `average`, `minimize` and `start`. An option
             that is None counts as not given. The others depend on the source:
 
+            - The random walks take `n`, `jump` and `left_reward`; the racetrack `track` and
+              `noise`; the blocking and shortcut mazes `changed`; and RiverSwim `n`.
             - A map takes the options of `gridworld`.
             - A table takes those of `from_table`. With `log=True` it is read as a log, and takes
               those of `from_log`.
@@ -128,10 +130,11 @@ def load(source: PathLike, **options: Any) -> MDP:
     if kind == "Gymnasium id":
         return _load_environment(str(source), common_options, options)
 
-    _check_options(source, kind, options)
     if kind == "example":
         example = EXAMPLES[_example_name(source)]
-        return example.build().replace(**common_options)
+        _check_options(source, kind, options, example.options)
+        return example.build(**options).replace(**common_options)
+    _check_options(source, kind, options)
     if kind == "table":
         from bellmap.sources.table.reader import from_table
 
@@ -162,10 +165,13 @@ def _pop_options(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any
     return {name: options.pop(name) for name in names if name in options}
 
 
-def _check_options(source: PathLike, kind: Kind, names: Iterable[str]) -> None:
+def _check_options(
+    source: PathLike, kind: Kind, names: Iterable[str], example_options: Iterable[str] = ()
+) -> None:
     """Refuse an option that this kind of source does not take, saying which kind does."""
+    accepted = _OPTIONS_OF_KIND[kind].union(example_options)
     for name in names:
-        if name in _OPTIONS_OF_KIND[kind]:
+        if name in accepted:
             continue
         for other_kind, other_options in _OPTIONS_OF_KIND.items():
             if name in other_options:
@@ -173,7 +179,7 @@ def _check_options(source: PathLike, kind: Kind, names: Iterable[str]) -> None:
                 raise BellmapError(
                     f"{name} applies to a {other_kind}, but {source} is {article} {kind}"
                 )
-        hint = hint_for(name, _COMMON_OPTIONS | _OPTIONS_OF_KIND[kind])
+        hint = hint_for(name, _COMMON_OPTIONS | accepted)
         raise BellmapError(f"there is no option {name}{hint}")
 
 

@@ -4,13 +4,16 @@
 `(probability, next_state, reward)`.
 """
 
+import dataclasses
 import itertools
+import statistics
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from bellmap._util.arrays import Floats
+from bellmap._util.errors import BellmapError, require_count, require_number
 from bellmap.model.layout import DIRECTIONS, Direction, Mark
 from bellmap.model.mdp import MDP
 from bellmap.sources.charts import pair_chart
@@ -26,6 +29,8 @@ _LOT_CAPACITY = 20
 # A Poisson tail is summed over this many terms. With means of at most 4, the rest is far below the
 # rounding error of the sum.
 _POISSON_TAIL_TERMS = 60
+# With this many quantiles, the chance of any range of rewards is within about 1% of the normal's.
+_NORMAL_QUANTILES = 100
 
 
 def _deterministic_grid(
@@ -112,6 +117,130 @@ def dyna_maze() -> MDP:
         ".........",
     ]
     return gridworld(rows, gamma=0.95)
+
+
+def blocking_maze(changed: bool = False) -> MDP:
+    """Return the maze of Sutton and Barto's example 8.2, before its gap moves or after."""
+    return _changing_maze("########.", ".########", changed)
+
+
+def shortcut_maze(changed: bool = False) -> MDP:
+    """Return the maze of Sutton and Barto's example 8.3, before its second gap opens or after."""
+    return _changing_maze(".########", ".#######.", changed)
+
+
+def _changing_maze(wall_before: str, wall_after: str, changed: bool) -> MDP:
+    """Make a maze with a wall across it, whose states are the same before and after a change.
+
+    So a gap is a state even while it is closed. It cannot be entered then, but it can be left.
+    """
+    if changed not in (False, True):
+        raise BellmapError(f"changed must be True or False, not {changed!r}")
+    wall_row = 3
+    start = (5, 3)
+    goal = (0, 8)
+    marks = np.full((6, 9), Mark.FREE, np.int8)
+    marks[goal] = Mark.GOAL
+    is_wall_before = np.array(list(wall_before)) == "#"
+    is_wall_after = np.array(list(wall_after)) == "#"
+
+    lasting_marks = marks.copy()
+    lasting_marks[wall_row, is_wall_before & is_wall_after] = Mark.WALL
+    marks[wall_row, is_wall_after if changed else is_wall_before] = Mark.WALL
+    cells = [(row, col) for row, col in np.argwhere(lasting_marks != Mark.WALL).tolist()]
+    open_cells = {cell for cell in cells if marks[cell] != Mark.WALL}
+
+    def outcomes(cell: Cell, action: str) -> list[tuple[float, Cell, float]]:
+        rows_down, columns_right = DIRECTIONS[action]
+        next_cell = (cell[0] + rows_down, cell[1] + columns_right)
+        if next_cell not in open_cells:
+            return [(1, cell, 0)]
+        return [(1, next_cell, 1 if next_cell == goal else 0)]
+
+    mdp = from_function(cells, list(DIRECTIONS), outcomes, terminal=[goal], gamma=0.95)
+    layout = dataclasses.replace(grid_layout(lasting_marks), marks=marks)
+    return mdp.displayed(layout=layout).replace(start=start)
+
+
+def random_walk(n: int = 5, jump: int = 1, left_reward: float = 0) -> MDP:
+    """Return the random walk of Sutton and Barto's examples 6.2, 7.1 and 9.1.
+
+    The states are 1 to `n`, and the walk starts in the middle. The only action, "walk", goes to one
+    of the `jump` nearest states on either side, all equally likely. Passing the left end leads to
+    the terminal state 0 for `left_reward`, and passing the right end to `n + 1` for 1.
+    """
+    n = require_count("n", n)
+    jump = require_count("jump", jump)
+    reward_at_end = {0: require_number("left_reward", left_reward), n + 1: 1}
+    moves = [move for move in range(-jump, jump + 1) if move != 0]
+
+    def outcomes(state: int, action: str) -> Iterator[tuple[float, int, float]]:
+        for move in moves:
+            next_state = min(max(state + move, 0), n + 1)
+            yield 1 / len(moves), next_state, reward_at_end.get(next_state, 0)
+
+    return from_function((n + 1) // 2, ["walk"], outcomes, terminal=[0, n + 1], gamma=1)
+
+
+def infinite_variance() -> MDP:
+    """Return the one state of Sutton and Barto's example 5.5. Always going left is worth 1."""
+
+    def outcomes(state: str, action: str) -> list[tuple[float, str, float]]:
+        if action == "right":
+            return [(1, "end", 0)]
+        return [(0.9, "s", 0), (0.1, "end", 1)]
+
+    return from_function("s", ["left", "right"], outcomes, terminal=["end"], gamma=1)
+
+
+def maximization_bias() -> MDP:
+    """Return the two states of Sutton and Barto's example 6.7.
+
+    From A, right ends the episode and left leads to B. Each of B's ten actions ends it, for a
+    reward of mean -0.1 and variance 1. The book's normal distribution is represented by equally
+    likely quantiles, which are scaled to have exactly that variance.
+    """
+    levels = (np.arange(_NORMAL_QUANTILES) + 0.5) / _NORMAL_QUANTILES
+    quantiles = np.array([statistics.NormalDist().inv_cdf(level) for level in levels])
+    rewards = -0.1 + quantiles / quantiles.std()
+    actions = {"A": ["left", "right"], "B": [f"b{number}" for number in range(10)]}
+
+    def outcomes(state: str, action: str) -> list[tuple[float, str, float]]:
+        if state == "B":
+            return [(1 / len(rewards), "end", reward) for reward in rewards.tolist()]
+        return [(1, "B" if action == "left" else "end", 0)]
+
+    return from_function("A", lambda state: actions[state], outcomes, terminal=["end"], gamma=1)
+
+
+def baird() -> MDP:
+    """Return Baird's counterexample, Sutton and Barto's figure 11.1. Nothing is ever paid.
+
+    "dashed" leads to any of the upper states 1 to 6, and "solid" to the lower state 7.
+    """
+
+    def outcomes(state: int, action: str) -> list[tuple[float, int, float]]:
+        if action == "solid":
+            return [(1, 7, 0)]
+        return [(1 / 6, upper_state, 0) for upper_state in range(1, 7)]
+
+    return from_function(range(1, 8), ["dashed", "solid"], outcomes, gamma=0.99)
+
+
+def short_corridor() -> MDP:
+    """Return the corridor from 0 to 3 of Sutton and Barto's example 13.1.
+
+    In state 1 each action moves the other way. The book's learner cannot tell the states apart,
+    whereas the model's optimum, -3, is that of a policy which can.
+    """
+
+    def outcomes(state: int, action: str) -> list[tuple[float, int, float]]:
+        move = 1 if action == "right" else -1
+        if state == 1:
+            move = -move
+        return [(1, max(state + move, 0), -1)]
+
+    return from_function(0, ["left", "right"], outcomes, terminal=[3], gamma=1)
 
 
 def russell_norvig() -> MDP:
@@ -276,6 +405,7 @@ def river_swim(n: int = 6) -> MDP:
 
     Left always works, and pays a little at its end. Right often fails, and pays 1 at its end.
     """
+    n = require_count("n", n, 2)
 
     def outcomes(state: int, action: str) -> list[tuple[float, int, float]]:
         if action == "left":
