@@ -9,7 +9,8 @@ from bellmap.storage.schema import BY_TAG
 from tests.support.files import ROOT
 
 # Only a model can be given another objective, which is when `gamma_is_stated` matters.
-NOT_SAVED = {"model", "path", "gamma_is_stated"}
+# `find_policies` needs the model too.
+NOT_SAVED = {"model", "path", "gamma_is_stated", "find_policies"}
 
 
 @pytest.mark.parametrize("record", BY_TAG.values(), ids=BY_TAG)

@@ -87,6 +87,8 @@ def solution_replay(solution: Solution) -> Replay:
         return dataclasses.replace(still_replay(solution.table), residuals=solution.residuals)
     if solution.objective.kind == "horizon":
         return _replay_stages(model, solution, max_frames)
+    if solution.find_policies is not None:
+        return _replay_policies(model, solution, max_frames)
     return _replay_sweeps(model, solution, max_frames)
 
 
@@ -310,6 +312,27 @@ def _replay_sweeps(model: MDP, solution: Solution, max_frames: int) -> Replay:
         optimal=last_frame if solution.converged else None,
         residuals=residuals,
         start_values=np.array(recorder.curve),
+    )
+
+
+def _replay_policies(model: MDP, solution: Solution, max_frames: int) -> Replay:
+    """Show each policy with its own values, from the one that the user gave."""
+    assert solution.find_policies is not None
+    shown = _choose_moments(solution.iterations, max_frames)
+    frames = []
+    curve = []
+    for index, evaluation in enumerate(solution.find_policies()):
+        if np.isfinite(evaluation.start_value):
+            curve.append((index, evaluation.start_value))
+        if index in shown:
+            frames.append(_make_frame(f"policy {index:,}", index, evaluation.table, model))
+    last_frame = _make_frame("result", solution.iterations, solution.table, model)
+    return Replay(
+        [*frames, last_frame],
+        unit="iteration",
+        optimal=last_frame if solution.converged else None,
+        residuals=solution.residuals,
+        start_values=np.array(curve),
     )
 
 

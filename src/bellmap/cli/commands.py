@@ -54,6 +54,7 @@ def solve(
     method: str = "auto",
     tol: float | None = None,
     sweeps: OptionalWholeNumber = None,
+    start_from: Path | None = None,
     at_most: RepeatedText = (),
     at_least: RepeatedText = (),
     threads: Threads = None,
@@ -67,19 +68,39 @@ def solve(
             or linear-program.
         tol: The largest error to allow in any value: 1e-6, or a billionth of a larger value.
         sweeps: Stop after this many iterations, to watch values spread.
+        start_from: Run policy iteration from this policy file, or from uniform.
         at_most: NAME=LIMIT, a budget for a named reward's expected total; may repeat.
         at_least: NAME=LIMIT, the least that such a total must be; may repeat.
     """
     with arguments.applying_threads(threads):
-        check_outputs(out, [source], "solve")
+        check_outputs(out, [source, start_from], "solve")
         upper_limits = arguments.parse_limits("--at-most", at_most)
         lower_limits = arguments.parse_limits("--at-least", at_least)
         mdp = load_model(source, options, out, totals=[*upper_limits, *lower_limits])
         arguments.refuse_percent_twice([*at_most, *at_least], mdp.rewards)
+        first_policy = None
+        if start_from is not None:
+            first_policy = _read_first_policy(mdp, start_from, options.encoding)
         solution = bellmap.solve(
-            mdp, method, tol, sweeps, at_most=upper_limits, at_least=lower_limits
+            mdp,
+            method,
+            tol,
+            sweeps,
+            start_from=first_policy,
+            at_most=upper_limits,
+            at_least=lower_limits,
         )
         deliver(out, solution, write_episode=_episode_writer(out, lambda: mdp, solution))
+
+
+def _read_first_policy(mdp: "bellmap.MDP", path: Path, encoding: str | None) -> object:
+    """Read --start-from. The word "uniform" is the random policy, unless a file has that name."""
+    from bellmap.sources.policies.files import read_policy
+    from bellmap.sources.policies.policy import is_uniform
+
+    if is_uniform(str(path)) and not path.exists():
+        return str(path)
+    return read_policy(mdp, path, encoding=encoding)
 
 
 def learn(

@@ -5,11 +5,13 @@ import dataclasses
 import numpy as np
 
 from bellmap._util.arrays import Floats
+from bellmap._util.errors import BellmapError, require_count
 from bellmap._util.keywords import with_keyword_hints
 from bellmap._util.progress import Progress
 from bellmap._util.threads import using_threads
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.answer import Answer
+from bellmap.planning.objectives.drivers import DRIVERS
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures, solution_of
 from bellmap.planning.tolerance import Tolerance
@@ -25,6 +27,7 @@ def evaluate(
     policy: PolicyLike,
     tol: float | Tolerance | None = None,
     *,
+    sweeps: int | None = None,
     threads: int | None = None,
 ) -> Solution:
     """Find the values of a given policy, with a proved bound on their error.
@@ -43,15 +46,19 @@ def evaluate(
             or to a mapping from actions to probabilities; a list of actions in state order; a
             states x actions array of probabilities; or "uniform".
         tol: The largest error to allow in any value, as for `solve`.
+        sweeps: Return the values as they stand after this many sweeps of iterative policy
+            evaluation from 0 (section 4.1). Each sweep reads only the values of the one before.
+            This applies to discounted and total reward only.
         threads: The most threads to use, as for `solve`.
 
     Returns:
         A `Solution` whose `method` is "evaluation". Its V and Q are those of the given policy.
         Its `probabilities` are the policy's, and its `action` is the policy's likeliest action.
+        Its `greedy()` is the policy that is greedy for its values.
 
     Raises:
         ModelError: If the policy has no value, as when it gains without bound at gamma 1.
-        BellmapError: If the policy does not fit the model, or `tol` is not a number above 0.
+        BellmapError: If the policy does not fit the model, or `tol` or `sweeps` is invalid.
 
     Example:
         >>> import bellmap as bm
@@ -60,11 +67,37 @@ def evaluate(
         [0.9, 1.0, 0.0]
         >>> bm.evaluate(line, "uniform").V.round(2).tolist()
         [0.65, 0.79, 0.0]
+        >>> bm.evaluate(line, "uniform", sweeps=1).V.tolist()
+        [0.0, 0.5, 0.0]
     """
     require_model(mdp, "evaluate")
     tol = Tolerance.of(tol)
+    if sweeps is not None:
+        sweeps = require_count("sweeps", sweeps, low=0)
+        if not DRIVERS[mdp.objective.kind].has_sweeps:
+            raise BellmapError("sweeps applies to discounted and total reward only")
     with using_threads(threads, mdp.space.n_pairs):
-        return evaluate_warm_started(mdp, Problem.of(mdp), policy_of(mdp, policy), None, tol)
+        problem = Problem.of(mdp)
+        played = policy_of(mdp, policy)
+        if sweeps is None:
+            return evaluate_warm_started(mdp, problem, played, None, tol)
+        return _evaluate_by_sweeps(mdp, problem, played, sweeps, tol)
+
+
+def _evaluate_by_sweeps(
+    mdp: MDP, problem: Problem, played: Policy, sweeps: int, tol: Tolerance
+) -> Solution:
+    """Run value iteration on the policy's Markov chain, which is iterative policy evaluation."""
+    from bellmap.planning.objectives.partial import run_to_limit, unfinished_answer
+
+    chain = problem.mixed_chain(played.weights)
+    with Progress("Evaluating") as progress:
+        tracker = Tracker(progress, limit=sweeps)
+        values, _ = run_to_limit(chain, "value-iteration", 0, tracker)
+    answer = unfinished_answer(chain, values, tracker.iterations, sweeps, lookahead="Q-values")
+    # The chain has Q-values only for the policy, and the result needs them for every action.
+    answer = dataclasses.replace(answer, pair_values=problem.bellman_q(values))
+    return _solution_of_policy(mdp, problem, played, answer, tol, tracker)
 
 
 def evaluate_warm_started(
@@ -75,8 +108,13 @@ def evaluate_warm_started(
     with Progress("Evaluating") as progress, explaining_failures(mdp):
         tracker = Tracker(progress)
         answer = evaluate_from_values(problem, kind, played, first, tol.aim_for(problem), tracker)
+    return _solution_of_policy(mdp, problem, played, answer, tol, tracker)
 
-    # The solution shows the policy that was given, and not one that is greedy for its values.
+
+def _solution_of_policy(
+    mdp: MDP, problem: Problem, played: Policy, answer: Answer, tol: Tolerance, tracker: Tracker
+) -> Solution:
+    """Return an answer's values with the given policy, and not one that is greedy for them."""
     likeliest_pairs = problem.greedy(played.weights)
     answer = dataclasses.replace(answer, chosen=likeliest_pairs, is_best=played.weights > 0)
     solution = solution_of(mdp, answer, "evaluation", tol, tracker)

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from bellmap._util import lazy_jit
 from bellmap._util.errors import BellmapError, require_count, suggestion
@@ -19,6 +20,9 @@ from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
 from bellmap.results.solution import Solution
 
+if TYPE_CHECKING:
+    from bellmap.sources.policies.policy import PolicyLike
+
 
 @with_keyword_hints
 def solve(
@@ -27,6 +31,7 @@ def solve(
     tol: float | Tolerance | None = None,
     sweeps: int | None = None,
     *,
+    start_from: "PolicyLike" = None,
     at_most: Mapping[str, float] | None = None,
     at_least: Mapping[str, float] | None = None,
     threads: int | None = None,
@@ -52,9 +57,12 @@ def solve(
         sweeps: Stop after this many iterations and return the values as they stand, to watch
             a method at work. With "auto", they are sweeps of value iteration. This applies to
             discounted and total reward only.
+        start_from: A policy, in any form that `evaluate` takes, from which to run policy
+            iteration. The result's `policies` are then this one and each improvement on it. This
+            applies to discounted and total reward only.
         at_most: Budgets for the expected totals of named rewards, from the start, such as
             {"cost": 90_000}. The best policy within them may have to play at random. Budgets
-            cannot go with `method`, `sweeps` or average reward.
+            cannot go with `method`, `sweeps`, `start_from` or average reward.
         at_least: Likewise, the least that some totals must be.
         threads: The most threads to use, which only a large model does. By default it is the
             number of cores that the process may use, up to 8. Values may differ within their
@@ -81,6 +89,10 @@ def solve(
     require_model(mdp, "solve")
     tol = Tolerance.of(tol)
     with using_threads(threads, mdp.space.n_pairs):
+        if start_from is not None:
+            if at_most or at_least:
+                raise BellmapError("a budget has its own method, so leave out start_from")
+            return _solve_from_policy(mdp, method, tol, sweeps, start_from)
         if not at_most and not at_least:
             return _solve_without_budgets(mdp, method, tol, sweeps)
         if method != "auto" or sweeps is not None:
@@ -89,6 +101,23 @@ def solve(
         from bellmap.planning.budgets.solve import solve_within_budgets
 
         return solve_within_budgets(mdp, at_most, at_least, tol)
+
+
+def _solve_from_policy(
+    mdp: MDP, method: str, tol: Tolerance, sweeps: int | None, start_from: "PolicyLike"
+) -> Solution:
+    from bellmap.planning.from_policy import solve_from_policy
+
+    if not DRIVERS[mdp.objective.kind].has_sweeps:
+        raise BellmapError("start_from applies to discounted and total reward only")
+    check_method(mdp, method)
+    if method not in ("auto", "policy-iteration"):
+        raise BellmapError(
+            f"{method} does not start from a policy; use policy-iteration, or leave out start_from"
+        )
+    if sweeps is not None:
+        sweeps = require_count("sweeps", sweeps, low=0)
+    return solve_from_policy(mdp, start_from, tol, sweeps)
 
 
 def _solve_without_budgets(mdp: MDP, method: str, tol: Tolerance, sweeps: int | None) -> Solution:
@@ -110,7 +139,7 @@ def _solve_without_budgets(mdp: MDP, method: str, tol: Tolerance, sweeps: int | 
 
             # With a target error of 0, the method runs up to the tracker's limit.
             values, to_model_states = run_to_limit(problem, method, 0, tracker)
-            answer = unfinished_answer(problem, to_model_states(values), tracker.iterations)
+            answer = unfinished_answer(problem, to_model_states(values), tracker.iterations, sweeps)
     return solution_of(mdp, answer, driver.fixed_method or method, tol, tracker)
 
 

@@ -1,11 +1,20 @@
 """What `solve` and `evaluate` return."""
 
-from dataclasses import dataclass
+import dataclasses
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from bellmap._util.arrays import Floats
+from bellmap._util.arrays import Flags, Floats, freeze, group_argmax, group_first, group_max
+from bellmap._util.errors import BellmapError
 from bellmap.results.result import Result
+from bellmap.results.value_table import ValueTable
+
+# Q-values that differ by less than this share of their size are taken to differ only by rounding.
+# That allows for about a hundred roundings.
+_ROUNDING_SHARE = 3e-14
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,6 +37,7 @@ class Solution(Result):
             keeps only some of its iterations.
         state_bounds: An error bound for each state, if those are known. `error_bound` is the
             largest of them.
+        find_policies: A function that yields the `policies`, if there are any.
 
     Example:
         >>> import bellmap as bm
@@ -45,6 +55,64 @@ class Solution(Result):
     note: str | None
     residuals: Floats
     state_bounds: Floats | None = None
+    find_policies: "Callable[[], Iterator[Solution]] | None" = field(default=None, kw_only=True)
+
+    @cached_property
+    def policies(self) -> "list[Solution]":
+        """Each policy of `solve(mdp, start_from=policy)` with its values, from the given one on."""
+        if self.find_policies is None:
+            raise BellmapError(
+                "only policy iteration from a given policy lists its policies, and a saved result "
+                'does not keep them; use solve(mdp, start_from=policy), such as "uniform"'
+            )
+        return list(self.find_policies())
+
+    def greedy(self) -> ValueTable:
+        """Make the policy that is greedy for these values (Sutton and Barto, section 4.2).
+
+        Each state plays only actions of the best Q-value. If this policy plays some of those, they
+        keep their odds, so a tie never causes a change. Otherwise the state plays the first.
+
+        Returns:
+            A table with the greedy policy, and with this solution's V and Q. It can be drawn, and
+            passed wherever a policy is taken.
+
+        Raises:
+            BellmapError: If the objective is a horizon or average reward.
+
+        Example:
+            >>> import bellmap as bm
+            >>> bm.evaluate(bm.lineworld(3, gamma=0.9), "uniform").greedy().policy
+            {0: 1, 1: 1, 2: None}
+        """
+        if self.objective.kind not in ("discounted", "total"):
+            raise BellmapError("greedy applies to discounted and total reward only")
+        table = self.table
+        space = table.space
+        # Each of two Q-values can be wrong by the bound. Unfinished values are taken as they stand.
+        error = self.errors.max() if self.converged else 0.0
+        is_best = self._pairs_near_best(2 * error)
+
+        weights = np.where(is_best, table.weights_at(), 0.0)
+        must_change = np.bincount(space.pair_state, weights, len(self.V)) == 0
+        first_best = group_first(self._pairs_near_best(0.0), space.pair_offsets)
+        weights[first_best[must_change & ~space.terminal]] = 1
+        weights /= np.bincount(space.pair_state, weights)[space.pair_state]
+        is_random = np.count_nonzero(weights) > np.count_nonzero(~space.terminal)
+        return dataclasses.replace(
+            table,
+            chosen=freeze(group_argmax(weights, space.pair_offsets)),
+            is_best=freeze(is_best),
+            weights=freeze(weights) if is_random else None,
+            known_route=None,
+        )
+
+    def _pairs_near_best(self, margin: float) -> Flags:
+        """Flag the pairs whose Q-value is within `margin`, and rounding, of their state's best."""
+        space = self.table.space
+        q = self.objective.sign * self.table.pair_values
+        best = group_max(q, space.pair_offsets)[space.pair_state]
+        return q >= best - margin - _ROUNDING_SHARE * np.abs(best)
 
     @property
     def gain(self) -> Floats | None:

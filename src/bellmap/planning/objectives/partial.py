@@ -38,15 +38,28 @@ def run_to_limit(
     return METHODS[method](problem, target, tracker), to_original_states
 
 
-def unfinished_answer(problem: Problem, values: Floats, sweeps: int) -> Answer:
-    """Return unfinished values with their greedy policy, and whatever can be proved of them."""
+def unfinished_answer(
+    problem: Problem,
+    values: Floats,
+    sweeps: int,
+    asked: int | None = None,
+    lookahead: str = "actions and Q-values",
+) -> Answer:
+    """Return unfinished values with their greedy policy, and whatever can be proved of them.
+
+    The note says whether the values settled in fewer `sweeps` than were `asked` for, and that the
+    parts of the result which `lookahead` names are one sweep ahead of them.
+    """
     pair_values = problem.bellman_q_with_losses(values)
     is_best = flag_tied_pairs(problem, values, pair_values, None)
     noun = "sweep" if sweeps == 1 else "sweeps"
-    note = (
-        f"stopped after {sweeps:,} {noun}, as asked; "
-        "the actions and Q-values are those that the next sweep would find"
-    )
+    if asked is not None and sweeps < asked:
+        note = f"the values settled after {sweeps:,} {noun}, of the {asked:,} that were asked for"
+    else:
+        note = (
+            f"stopped after {sweeps:,} {noun}, as asked; "
+            f"the {lookahead} are those that the next sweep would find"
+        )
     bound = None
     if problem.gamma < 1:
         bound = Bracket.of(problem, values).bound

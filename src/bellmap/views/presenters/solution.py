@@ -144,8 +144,10 @@ class SolutionPresenter(TablePresenter[Solution]):
 
     def states(self, dims: Dims = None) -> StatesView:
         noun = values_noun(self.table)
-        if self._is_evaluation:
+        if self._is_evaluation and self.result.converged:
             title = f"The policy's {noun}"
+        elif self._is_evaluation:
+            title = f"The policy's {noun} so far"
         elif self.result.converged:
             title = f"Optimal {noun}"
         else:
