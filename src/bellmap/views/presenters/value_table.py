@@ -49,7 +49,9 @@ class TablePresenter(Presenter[ResultT]):
         return None
 
     def states(self, dims: Dims = None) -> StatesView:
-        title = f"Learned {values_noun(self.table)}"
+        # A bare table need not come from learning.
+        origin = "Estimated" if isinstance(self.result, ValueTable) else "Learned"
+        title = f"{origin} {values_noun(self.table)}"
         return StatesView(self.table, title, learned=True, occupancy=self.occupancy)
 
     def totals(self) -> dict[str, float]:
