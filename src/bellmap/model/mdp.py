@@ -21,6 +21,7 @@ from bellmap.model.layout import Layout
 from bellmap.model.limits import MAX_REWARD
 from bellmap.model.objective import Objective, ObjectiveOptions
 from bellmap.model.outcomes import Payments
+from bellmap.model.shaping import RewardFunction, shaped_payments
 from bellmap.model.space import Space
 from bellmap.model.start import Start, start_distribution
 from bellmap.model.weights import Reward, weights_of
@@ -60,6 +61,7 @@ class MDP:
         remake: For a map, a function that makes it again, with its options as keywords.
         environment: For a Gymnasium id, a function that makes the environment, given a
             `render_mode`.
+        unshaped: If a function replaced the rewards, the dynamics with the original ones.
 
     Example:
         >>> import bellmap as bm
@@ -80,6 +82,7 @@ class MDP:
     side_paths: tuple[Path, ...] = ()
     remake: "partial[MDP] | None" = None
     environment: Callable[..., Any] | None = None
+    unshaped: Dynamics | None = None
 
     @property
     def states(self) -> Labels:
@@ -130,6 +133,13 @@ class MDP:
     def fingerprint(self) -> str:
         """A digest of the labels and outcomes, by which a saved result recognises its model."""
         return compute_fingerprint(self.space, self.dynamics)
+
+    @cached_property
+    def shaped_from(self) -> str | None:
+        """If a function replaced the rewards, the `fingerprint` of the original model."""
+        if self.unshaped is None:
+            return None
+        return compute_fingerprint(self.space, self.unshaped)
 
     def actions_in(self, state: Label) -> list[Label]:
         """Return the actions that a state has.
@@ -194,7 +204,7 @@ class MDP:
         step_limit: int | None = _KEEP,
         name: str = _KEEP,
         final_values: FinalValues = _KEEP,
-        reward: Reward = _KEEP,
+        reward: Reward | RewardFunction = _KEEP,
         negative_costs: NegativeCosts = None,
         **objective: Unpack[ObjectiveOptions],
     ) -> "MDP":
@@ -213,7 +223,10 @@ class MDP:
                 missing states are worth 0, a function of the state, or an array. None drops them.
             reward: Another weighted sum of the named rewards, as text such as "revenue - 2 * cost"
                 or as a mapping from names to weights. Its direction follows from its names and
-                from the sum that it replaces, or else `minimize` must give it.
+                from the sum that it replaces, or else `minimize` must give it. Or a function
+                `(state, action, next_state, reward)` that returns each outcome's new reward, as
+                for shaping. It also gets `terminated` if it has a parameter of that name. If the
+                model minimises, it gets a cost and returns one.
             negative_costs: Whether a negative cost is money "spent" or "earned", as for
                 `from_table`.
             **objective: Any of `gamma` (from 0 to 1), `horizon` (a number of decisions, or None to
@@ -235,9 +248,16 @@ class MDP:
             >>> plan = bm.solve(mdp.replace(gamma=1, horizon=3, final_values={"s": 10}))
             >>> round(plan.value("s"), 3)
             13.0
+            >>> doubled = mdp.replace(reward=lambda state, action, next_state, reward: 2 * reward)
+            >>> round(bm.solve(doubled).value("s"), 3)
+            20.0
         """
         changes: dict[str, Any] = {}
-        if reward is not _KEEP or negative_costs is not None:
+        if callable(reward):
+            if negative_costs is not None:
+                raise ModelError("leave out negative_costs, since the function sets each sign")
+            changes = self._changes_for_shaping(reward)
+        elif reward is not _KEEP or negative_costs is not None:
             payments, objective = self._new_payments(reward, negative_costs, objective)
             changes["dynamics"] = self.dynamics.with_payments(payments)
         new_objective = self.objective.changed(objective)
@@ -261,6 +281,21 @@ class MDP:
         elif reward is not _KEEP and self.final_values is not None:
             check_final_values_direction(self.objective.minimize, new_objective.minimize)
         return dataclasses.replace(self, **changes)
+
+    def _changes_for_shaping(self, function: RewardFunction) -> dict[str, Any]:
+        """Return the fields that change when a function gives the rewards."""
+        payments = shaped_payments(self.space, self.dynamics, function)
+        changes: dict[str, Any] = {
+            "dynamics": self.dynamics.with_payments(payments),
+            "unshaped": self.dynamics if self.unshaped is None else self.unshaped,
+            # A map that is made again, or an environment, would pay the old rewards.
+            "remake": None,
+            "environment": None,
+        }
+        if self.layout is not None and self.layout.own_rewards is not None:
+            layout = dataclasses.replace(self.layout, own_rewards=None)
+            changes["space"] = dataclasses.replace(self.space, layout=layout)
+        return changes
 
     def _new_payments(
         self, reward: Reward, negative_costs: NegativeCosts, options: ObjectiveOptions

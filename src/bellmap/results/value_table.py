@@ -47,6 +47,7 @@ class ValueTable:
         weights: For a policy that plays at random, each pair's probability. `chosen` is then the
             likeliest pair.
         reward: If the model has named rewards, the sum of them that the values measure, as text.
+        known_shaped_from: The `shaped_from` of a table that has no model.
 
     Example:
         >>> import bellmap as bm
@@ -73,6 +74,7 @@ class ValueTable:
     stages: Stages | None = None
     weights: Floats | None = None
     reward: str | None = None
+    known_shaped_from: str | None = None
 
     @classmethod
     def greedy(
@@ -232,6 +234,31 @@ class ValueTable:
     def fingerprint(self) -> str | None:
         """The digest of the model behind the values, if there was one."""
         return self.model.fingerprint if self.model else self.known_fingerprint
+
+    @property
+    def shaped_from(self) -> str | None:
+        """If the model's rewards came from a function, the digest of the original model."""
+        return self.model.shaped_from if self.model else self.known_shaped_from
+
+    def is_from_shaping_of(self, original: "MDP | ValueTable") -> bool:
+        """Tell whether the values measure rewards that a function made from another model's.
+
+        Args:
+            original: That model, or a table of it.
+
+        Returns:
+            True if this table's model is `original.replace(reward=function)`, with other rewards.
+
+        Example:
+            >>> import bellmap as bm
+            >>> line = bm.lineworld(3)
+            >>> shaped = line.replace(reward=lambda state, action, next_state, reward: reward - 1)
+            >>> bm.solve(shaped).table.is_from_shaping_of(line)
+            True
+        """
+        if self.shaped_from is None or self.shaped_from == self.fingerprint:
+            return False
+        return self.shaped_from == original.fingerprint
 
     @property
     def path(self) -> Path | None:

@@ -130,7 +130,8 @@ PARTS = (
         "ValueTable",
         ValueTable,
         "space objective start V pair_values chosen is_best visited name route:known_route "
-        "fingerprint:known_fingerprint gain stages weights reward",
+        "fingerprint:known_fingerprint gain stages weights reward "
+        "shaped_from:known_shaped_from",
     ),
     SavedClass("Occupancy", Occupancy, "plays endings steps unfinished stages"),
     SavedClass("Advice", Advice, "state action tries advantage worth"),
