@@ -43,6 +43,11 @@ from bellmap.sources.policies.order import Actions
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
 from bellmap.sources.policies.positions import is_by_position
 
+_SHAPED_NOTE = (
+    "the policy comes from shaped rewards and is graded on the original ones, so the values and "
+    "returns that came with it cannot be compared with the optimum"
+)
+
 
 @with_keyword_hints
 def audit(
@@ -108,6 +113,10 @@ def audit(
         played = read_policy(mdp, policy, actions=actions, encoding=encoding)
     else:
         played = policy_of(mdp, sources[0], actions)
+    is_shaped = played.believed is not None and played.believed.is_from_shaping_of(mdp)
+    if is_shaped:
+        # Its values estimate other rewards, so they cannot be graded on this model.
+        played = dataclasses.replace(played, believed=None)
 
     with using_threads(threads, mdp.space.n_pairs):
         # One problem serves throughout, so that its shared rows and its graph are found only once.
@@ -117,7 +126,10 @@ def audit(
         if q is not None and negated is None:
             assert played.believed is not None
             refuse_negated_costs(played.believed, optimal.table)
-        return _grade(mdp, problem, played, optimal, run if isinstance(run, Run) else None)
+        grade = _grade(mdp, problem, played, optimal, run if isinstance(run, Run) else None)
+    if is_shaped:
+        return dataclasses.replace(grade, note=_SHAPED_NOTE)
+    return grade
 
 
 def _check_run(mdp: MDP, run: object) -> None:
@@ -133,7 +145,7 @@ def _check_same_task(mdp: MDP, table: ValueTable) -> None:
     advice = "To grade it here all the same, pass it as the policy"
     if table.model is None or table.model.dynamics is not mdp.dynamics:
         fingerprint = table.fingerprint
-        if fingerprint is not None and fingerprint != mdp.fingerprint:
+        if fingerprint is not None and mdp.fingerprint not in (fingerprint, table.shaped_from):
             raise BellmapError(
                 f"the result comes from another model ({table.name}): its states, actions, "
                 f"probabilities or rewards differ from those of {mdp.name}. {advice}"

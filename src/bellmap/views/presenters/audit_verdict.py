@@ -154,6 +154,11 @@ def audit_notes(audit: Audit) -> list[str]:
 
 def _advice_note(audit: Audit, run: Run) -> str:
     """Suggest what might bring a run nearer to the optimum."""
+    if run.table.is_from_shaping_of(audit.optimal.table):
+        return (
+            "the gap may come from the shaping or from the learning; to tell which, audit the "
+            "solution of the shaped model here, which loses only what the shaping costs"
+        )
     suggestions = []
     overridden = [name for name in _ADAPTIVE_SETTINGS if name in run.given]
     if overridden and run.learner != "dqn":
