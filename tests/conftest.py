@@ -45,6 +45,7 @@ SLOW = {
         "planning/methods",
         "test_docs.py",
         "test_doctests.py",
+        "test_figures.py",
         "test_global_state.py",
         "util",
         "views/test_plot.py",

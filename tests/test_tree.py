@@ -10,6 +10,7 @@ TEST_FILES = sorted(path.relative_to(TESTS) for path in TESTS.rglob("test_*.py")
 PROJECT_WIDE = {
     "test_docs.py",
     "test_doctests.py",
+    "test_figures.py",
     "test_global_state.py",
     "test_imports.py",
     "test_lessons.py",
