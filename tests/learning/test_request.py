@@ -10,7 +10,9 @@ from tests.support.models import cheap_or_dear, plan, room
 @pytest.mark.parametrize(
     ("attempt", "cause"),
     [
-        (lambda: bm.learn(room().replace(horizon=5)), "horizon"),
+        (lambda: bm.learn(room(), horizon=5, episode_limit=4), "hide the later stages"),
+        (lambda: bm.learn(room(), horizon=5, average=True), "neither a gamma nor a horizon"),
+        (lambda: bm.estimate(room().replace(horizon=5), "uniform"), "use evaluate"),
         (lambda: bm.learn(room().replace(average=True)), "tasks that never do"),
         (lambda: bm.learn(bm.load("forest", average=True), bm.Sarsa()), "use differential-q"),
         (lambda: bm.learn(room(), bm.DifferentialQ()), "use q-learning"),

@@ -38,6 +38,7 @@ class TrainingSource:
             options["average"] = True
         else:
             options["gamma"] = self.objective.gamma
+            options["horizon"] = self.objective.horizon
         options["minimize"] = self.objective.minimize
         options["state"] = self.state
         return options
@@ -95,8 +96,8 @@ class TrainingSource:
 
 def _live_objective(source: str, options: Mapping[str, Any]) -> Objective:
     """Return the objective for learning live, refusing the options that only a model can follow."""
-    for name in ("horizon", "start"):
-        if name in options:
-            raise BellmapError(f"{source} is learned live, where {name} cannot be set")
-    keywords = {name: options[name] for name in ("gamma", "average", "minimize") if name in options}
+    if "start" in options:
+        raise BellmapError(f"{source} is learned live, where start cannot be set")
+    names = ("gamma", "horizon", "average", "minimize")
+    keywords = {name: options[name] for name in names if name in options}
     return Objective.of(DEFAULT_GAMMA, **keywords)

@@ -82,7 +82,7 @@ class SourceOptions:
     gamma: Annotated[float | None, Parameter(group=_OBJECTIVE, converter=_parse_gamma)] = None
     """The discount, from 0 to 1: 1/1.04 for interest of 4%. Gymnasium ids and maps get 0.99."""
     horizon: Annotated[OptionalWholeNumber, Parameter(group=_OBJECTIVE)] = None
-    """Plan for this many steps."""
+    """Plan or learn for this many steps."""
     average: Annotated[bool, Parameter(group=_OBJECTIVE)] = False
     """Aim for the best long-run reward per step."""
     minimize: Annotated[bool, Parameter(group=_OBJECTIVE)] = False

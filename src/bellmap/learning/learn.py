@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from bellmap._util.keywords import with_keyword_hints
+from bellmap.learning.horizon.training import train
 from bellmap.learning.learner import BinsLike, Learner
 from bellmap.learning.request import check_learner_suits_job, check_optimum, job_of, learner_of
 from bellmap.model.mdp import MDP
@@ -24,6 +25,7 @@ def learn(
     episodes: int | None = None,
     seed: int = 0,
     gamma: float | None = None,
+    horizon: int | None = None,
     average: bool = False,
     minimize: bool | None = None,
     bins: BinsLike = None,
@@ -47,8 +49,10 @@ def learn(
         steps: The budget in steps. By default it grows with the number of states and actions.
         episodes: The budget in episodes, in place of `steps`.
         seed: The seed of every random draw. The same seed gives the same result.
-        gamma: The discount. An environment needs this or `average`. A model has its own, which
-            this replaces.
+        gamma: The discount. An environment needs this, `horizon` or `average`. A model has its own,
+            which this replaces.
+        horizon: The number of decisions in an episode, which replaces a model's own. The learner
+            then sees (state, stage), and the run has an action and a value for each stage.
         average: Whether to aim for the best long-run reward per step, in place of a discount.
         minimize: Whether the rewards are costs. By default a model keeps its own direction, and an
             environment's rewards are maximised.
@@ -58,7 +62,8 @@ def learn(
         episode_limit: The steps after which an episode is cut short. By default it is the
             source's own limit, or else at least 1,000, growing with the number of states.
         start_from: A run to continue, or a solution, an agent or a Q-table to take the first values
-            from. It may be the path of a saved result or of a Q-table.
+            from. It may be the path of a saved result or of a Q-table. Under a horizon, it must be
+            a run or a solution with that horizon.
 
     Returns:
         The learned values and policy, with the history of training and every setting that the run
@@ -66,8 +71,8 @@ def learn(
 
     Raises:
         BellmapError: If an argument is not valid, or does not suit the source or the learner. A
-            model is also refused if it has a horizon, if its total at gamma 1 has no optimum or
-            never ends, or if its episodes can end under average reward.
+            model is also refused if its total at gamma 1 has no optimum or never ends, if its
+            episodes can end under average reward, or if its horizon makes the table too large.
 
     Example:
         >>> import bellmap as bm
@@ -82,6 +87,7 @@ def learn(
         episodes=episodes,
         seed=seed,
         gamma=gamma,
+        horizon=horizon,
         average=average,
         minimize=minimize,
         bins=bins,
@@ -92,7 +98,7 @@ def learn(
     learner = learner_of(learner, job.objective.average)
     check_learner_suits_job(learner, job)
     check_optimum(job)
-    run = learner.train(job)
+    run = train(learner, job)
     return dataclasses.replace(
         run, known_occupancy=occupancy_on_demand, known_totals=totals_on_demand
     )

@@ -54,7 +54,7 @@ class Job:
     """One run to carry out. `request.job_of` makes it from the arguments of `learn`.
 
     The fields mean what those arguments do. With neither `steps` nor `episodes`, the learner sets
-    the budget.
+    the budget. A learner is never given a horizon, which `horizon/training.py` unrolls first.
     """
 
     source: "MDP | Env"
@@ -70,6 +70,8 @@ class Job:
     """Is called at each of `checkpoints()`. A run that is observed keeps no snapshots."""
     cancel: threading.Event | None = None
     """Stops a run in another thread, as Ctrl-C does in the main one."""
+    n_stages: int | None = None
+    """If a horizon was unrolled: no episode is longer than this, or is in one state twice."""
 
 
 def checkpoint_shares(count: int = _CHECKPOINT_INTERVALS) -> Floats:

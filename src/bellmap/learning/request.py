@@ -4,18 +4,22 @@ Everything that starts a run, such as `compare`, comes through here, and so refu
 in the same words before any training begins.
 """
 
+import dataclasses
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bellmap._util.errors import BellmapError, require_count, require_seed
+from bellmap.learning.horizon.start import check_start
 from bellmap.learning.learner import BinsLike, Job, Learner
 from bellmap.learning.learners import DifferentialQ, QLearning
+from bellmap.learning.predictors import Predictor
 from bellmap.learning.python_agent import AgentLearner, is_agent
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
 from bellmap.results.audit import Audit
+from bellmap.sources.unrolled import checked_reach
 from bellmap.storage.archive import open_result
 
 if TYPE_CHECKING:
@@ -48,7 +52,12 @@ def learner_of(candidate: object, average: bool = False) -> Learner:
 
 def check_learner_suits_job(learner: Learner, job: Job) -> None:
     """Refuse a job whose objective, or whose `start_from`, does not suit `learner`."""
-    if job.objective.kind not in learner.serves:
+    if job.objective.horizon is not None and isinstance(learner, Predictor):
+        # A policy's chain holds neither the final values nor the policy's later stages.
+        raise BellmapError("a policy's values are not estimated under a horizon; use evaluate")
+    # A learner is given a horizon as an episodic task, under the same gamma.
+    kind = dataclasses.replace(job.objective, horizon=None).kind
+    if kind not in learner.serves:
         alternative = "differential-q or psrl" if job.objective.average else "q-learning"
         # An objective prints as a verb phrase, which starts with "maximise" or "minimise".
         raise BellmapError(f"{learner.name} cannot {job.objective}; use {alternative}")
@@ -65,12 +74,19 @@ def check_optimum(job: Job) -> None:
 
 
 def with_objective(
-    mdp: MDP, *, gamma: Any = None, average: bool = False, minimize: bool | None = None
+    mdp: MDP,
+    *,
+    gamma: Any = None,
+    horizon: int | None = None,
+    average: bool = False,
+    minimize: bool | None = None,
 ) -> MDP:
     """Return the model with its objective changed by those of the arguments that are given."""
     options: ObjectiveOptions = {}
     if gamma is not None:
         options["gamma"] = gamma
+    if horizon is not None:
+        options["horizon"] = horizon
     if average:
         options["average"] = True
     if minimize is not None:
@@ -87,6 +103,7 @@ def job_of(
     episodes: int | None = None,
     seed: int = 0,
     gamma: float | None = None,
+    horizon: int | None = None,
     average: bool = False,
     minimize: bool | None = None,
     bins: BinsLike = None,
@@ -99,27 +116,29 @@ def job_of(
         raise BellmapError("give steps or episodes, not both")
 
     if isinstance(source, MDP):
-        source = with_objective(source, gamma=gamma, average=average, minimize=minimize)
+        source = with_objective(
+            source, gamma=gamma, horizon=horizon, average=average, minimize=minimize
+        )
         objective = source.objective
         _check_model_objective(source)
         _refuse_environment_options(bins, state)
     else:
         check_environment(source)
-        objective = _environment_objective(source, gamma, average, bool(minimize))
+        objective = _environment_objective(source, gamma, horizon, average, bool(minimize))
 
     if state is not None and not callable(state):
         raise BellmapError(f"state must be a function of an observation, not {state!r}")
     if episode_limit is not None:
         episode_limit = require_count("episode_limit", episode_limit, 1, MAX_EPISODE_LIMIT)
         if not isinstance(source, MDP):
-            _check_time_limit(source, episode_limit)
+            _check_time_limit(source, episode_limit, "an episode_limit")
     seed = require_seed(seed)
     if steps is not None:
         steps = require_count("steps", steps)
     if episodes is not None:
         episodes = require_count("episodes", episodes)
 
-    return Job(
+    job = Job(
         source=source,
         objective=objective,
         seed=seed,
@@ -130,17 +149,33 @@ def job_of(
         state=state,
         start_from=_open_if_saved(start_from),
     )
+    if objective.horizon is not None:
+        _check_horizon(job, objective.horizon)
+    return job
+
+
+def _check_horizon(job: Job, horizon: int) -> None:
+    """Refuse a horizon that episodes would not reach, or for which the table is too large."""
+    from bellmap.planning.objectives.horizon import check_horizon  # This loads the solver.
+
+    if job.episode_limit is not None and job.episode_limit < horizon:
+        raise BellmapError(
+            f"an episode_limit of {job.episode_limit:,} would hide the later stages of the "
+            f"horizon of {horizon:,}; leave it out"
+        )
+    if isinstance(job.source, MDP):
+        check_horizon(horizon, job.source.n_states)
+        checked_reach(job.source)
+    else:
+        check_horizon(horizon, n_states=1)
+        _check_time_limit(job.source, horizon, "a horizon")
+    check_start(job)
 
 
 def _check_model_objective(mdp: MDP) -> None:
-    """Refuse a horizon, and an objective that does not suit whether the model's episodes end."""
+    """Refuse an objective that does not suit whether the model's episodes end."""
     kind = mdp.objective.kind
     can_end = mdp.dynamics.terminated.any()
-    if kind == "horizon":
-        raise BellmapError(
-            f"learners cannot {mdp.objective}; solve the model, or give it a gamma instead of its "
-            "horizon, as with model.replace(horizon=None, gamma=0.95)"
-        )
     if kind == "average" and can_end:
         raise BellmapError(
             f"episodes of {mdp.name} can end, but average reward is learned in tasks that never "
@@ -162,14 +197,14 @@ def _refuse_environment_options(bins: BinsLike, state: object) -> None:
 
 
 def _environment_objective(
-    env: "Env", gamma: float | None, average: bool, minimize: bool
+    env: "Env", gamma: float | None, horizon: int | None, average: bool, minimize: bool
 ) -> Objective:
     """Return the objective that the user gave for an environment, which has none of its own."""
-    if gamma is None and not average:
+    if gamma is None and horizon is None and not average:
         raise BellmapError("an environment has no objective of its own: give gamma, such as 0.99")
     if minimize:
         _refuse_minimising_negated_costs(env)
-    return Objective.of(gamma=gamma, average=average, minimize=minimize)
+    return Objective.of(gamma=gamma, horizon=horizon, average=average, minimize=minimize)
 
 
 def _refuse_minimising_negated_costs(env: "Env") -> None:
@@ -192,16 +227,16 @@ def _refuse_minimising_negated_costs(env: "Env") -> None:
         )
 
 
-def _check_time_limit(env: "Env", episode_limit: int) -> None:
-    """Refuse an `episode_limit` that the environment's own time limit would never let apply."""
+def _check_time_limit(env: "Env", steps: int, option: str) -> None:
+    """Refuse an `option` of so many steps, if the environment's own time limit comes first."""
     from bellmap.sources.gym.environment import step_limit_of
 
     time_limit = step_limit_of(env)
-    if time_limit is not None and time_limit < episode_limit:
+    if time_limit is not None and time_limit < steps:
         raise BellmapError(
-            f"the environment cuts its episodes after {time_limit:,} steps, so an episode_limit of "
-            f"{episode_limit:,} has no effect; make it with max_episode_steps={episode_limit} "
-            f"(on the command line, --env-arg max_episode_steps={episode_limit})"
+            f"the environment cuts its episodes after {time_limit:,} steps, so {option} of "
+            f"{steps:,} has no effect; make it with max_episode_steps={steps} "
+            f"(on the command line, --env-arg max_episode_steps={steps})"
         )
 
 

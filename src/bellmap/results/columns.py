@@ -102,6 +102,13 @@ class ExportRows:
             columns["probability"] = self.weight.tolist()
         return columns
 
+    def learned_stage_columns(self) -> Columns:
+        """Return whether each row was visited, if the table is a run's under a horizon."""
+        stages = self.table.stages
+        if stages is None or stages.visited is None or stages.visited.all():
+            return {}
+        return {"visited": stages.visited[self.stage, self.state].tolist()}
+
     def time_share_column(self, occupancy: Occupancy | None) -> Columns:
         """Return the column of each row's share of the time, or nothing if that is not known."""
         if occupancy is None:
@@ -159,6 +166,7 @@ def table_columns(table: ValueTable, occupancy: Occupancy | None = None) -> Colu
     first_stage_states = np.where(rows.stage == 0, rows.state, -1)
     for heading, cells in _first_stage_columns(table).items():
         columns[heading] = _take([*cells, None], first_stage_states)
+    columns |= rows.learned_stage_columns()
     columns |= rows.time_share_column(occupancy)
     columns |= rows.variable_columns()
     return columns

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints
+from bellmap._util.arrays import Flags, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,11 +53,18 @@ class Stages:
         chosen: An array of horizon x states, with the pair to play, or the likeliest pair if the
             decision is random. It is -1 in a terminal state.
         mixes: The decisions that are made at random, if there are any.
+        pair_values: For a run, Q as an array of horizon x pairs.
+        visited: For a run, an array of horizon x states. It is False where the learner never acted,
+            so that the value is only a first guess.
+        visits: For a run, how often each pair was tried, as an array of horizon x pairs.
     """
 
     values: Floats
     chosen: Ints
     mixes: Mixes | None = None
+    pair_values: Floats | None = None
+    visited: Flags | None = None
+    visits: Ints | None = None
 
 
 def weights_at(stage: int, chosen: Ints, mixes: Mixes | None, n_pairs: int) -> Floats:

@@ -459,7 +459,7 @@ class ValueTable:
 
     def _require_stages(self) -> Stages:
         if self.stages is None:
-            raise BellmapError("only a solution with a horizon has stages")
+            raise BellmapError("only a result with a horizon has stages")
         return self.stages
 
     def _pairs_of(self, state: Label) -> slice:

@@ -142,7 +142,7 @@ PARTS = (
     SavedClass("Change", Change, "low high n_states switches"),
     SavedClass("Switch", Switch, "state before after stage wording"),
     SavedClass("Move", Move, "state action reward next_state terminated"),
-    SavedClass("Stages", Stages, "values chosen mixes"),
+    SavedClass("Stages", Stages, "values chosen mixes pair_values visited visits"),
     SavedClass("Mixes", Mixes, "stage pair weight"),
     SavedClass("Budget", Budget, "name limit is_floor price"),
     SavedClass("Objective", Objective, "gamma horizon average minimize fitted fitted_in_part"),

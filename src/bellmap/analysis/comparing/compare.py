@@ -44,6 +44,7 @@ def compare(
     episodes: int | None = None,
     vary: Vary | None = None,
     gamma: float | None = None,
+    horizon: int | None = None,
     average: bool = False,
     minimize: bool | None = None,
     bins: BinsLike = None,
@@ -71,8 +72,9 @@ def compare(
         episodes: The budget in episodes instead.
         vary: Lists of values for any of the learners' settings, or for gamma. Every combination is
             tried, on the learners that have those settings.
-        gamma: The discount, which replaces a model's own. An environment needs one, or `average`,
-            unless it takes the objective of `model`.
+        gamma: The discount, which replaces a model's own. An environment needs one, a `horizon` or
+            `average`, unless it takes the objective of `model`.
+        horizon: The number of decisions in an episode, as for `learn`.
         average: Aim for the best long-run reward per step, instead of a gamma.
         minimize: Whether the rewards are costs.
         bins: For Box observations: how many bins to cut each dimension into, or for each
@@ -119,6 +121,7 @@ def compare(
         steps=steps,
         episodes=episodes,
         gamma=gamma,
+        horizon=horizon,
         average=average,
         minimize=minimize,
         bins=bins,

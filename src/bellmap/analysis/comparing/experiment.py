@@ -12,6 +12,7 @@ import numpy as np
 
 from bellmap._util import lazy_jit
 from bellmap.analysis.comparing.grading import CheckpointGrader, Reference
+from bellmap.learning.horizon.training import train
 from bellmap.learning.learner import Checkpoint, Job, Learner, Setting
 from bellmap.results.comparison import Entry, Trial
 from bellmap.results.run import Run
@@ -134,7 +135,7 @@ def _carry_out(experiment: Experiment, key: RunKey, cancel: threading.Event | No
     )
 
     start_time = time.perf_counter()
-    run = experiment.learners[key.entry].train(job)
+    run = train(experiment.learners[key.entry], job)
     seconds = time.perf_counter() - start_time - recorder.seconds_grading
     if run.interrupted:
         raise KeyboardInterrupt

@@ -70,7 +70,7 @@ def _start_from_bytes(start_from: Any) -> bytes:
     if table is None:
         return _repeatable_pickle(start_from)
     visits = getattr(start_from, "visits", None)
-    return _repeatable_pickle((table.pair_values, visits))
+    return _repeatable_pickle((table.pair_values, visits, table.stages))
 
 
 def _model_parts(experiment: Experiment) -> Iterator[bytes]:
@@ -86,6 +86,8 @@ def _model_parts(experiment: Experiment) -> Iterator[bytes]:
         yield model.dynamics.probability.tobytes()
         yield model.dynamics.reward.tobytes()
         yield model.start.tobytes()
+        if model.final_values is not None:
+            yield model.final_values.tobytes()
 
 
 def _code_parts(experiment: Experiment) -> Iterator[bytes]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap.analysis import loss
+from bellmap.analysis.loss_parts import gaps_by_stage
 from bellmap.model.mdp import MDP
 from bellmap.planning.policy_values import PolicyEvaluator
 from bellmap.planning.problem import Problem
@@ -33,17 +34,21 @@ class Reference:
     uniform_value: float | None
     """What uniformly random play is worth, which sets the scale of the normalized loss."""
     gaps: Floats
-    """For each pair, what playing it gives up: V*(s) - Q*(s, a)."""
+    """For each pair, what playing it gives up: V*(s) - Q*(s, a). A horizon adds rows by stage."""
 
     @classmethod
     def of(cls, model: MDP) -> "Reference":
         """Solve the model, and value the uniform policy."""
         optimal = loss.optimum_of(model)
+        if model.horizon is None:
+            gaps = loss.action_gaps(optimal)
+        else:
+            gaps = gaps_by_stage(Problem.of(model), optimal)
         return cls(
             model=model,
             optimal=optimal,
             uniform_value=loss.uniform_value_of(model),
-            gaps=loss.action_gaps(optimal),
+            gaps=gaps,
         )
 
     @property
@@ -79,29 +84,42 @@ class CheckpointGrader:
 
         The regret is the sum over pairs of visits(s, a) x (V*(s) - Q*(s, a)).
         """
-        chosen, gaps = self._match_to_model(table)
+        if table.stages is not None:
+            assert table.stages.visits is not None
+            visits = table.stages.visits
+        gaps = self._gaps_of(table)
         # A gap may be infinite or unknown, which must not count if the pair was never played.
-        played = np.flatnonzero(visits > 0)
+        played = visits > 0
         self._regrets.append(float(visits[played] @ gaps[played]))
 
-        policy_loss = loss.loss_of(self._reference.optimal, self._policy_values.of(chosen))
+        policy_loss = loss.loss_of(self._reference.optimal, self._worth_of(table))
         self._losses.append(policy_loss)
         return policy_loss
 
-    def _match_to_model(self, table: ValueTable) -> tuple[Ints, Floats]:
-        """Return the greedy pair in each of the model's states, and the gap of each learned pair.
+    def _gaps_of(self, table: ValueTable) -> Floats:
+        """Return the gap of each of the table's pairs, or NaN for a pair that the model lacks.
 
-        The run may number its states and pairs otherwise than the model. A terminal state has the
-        pair -1, and a pair that the model lacks has the gap NaN.
+        The run may number its states and pairs otherwise than the model.
         """
         model = self._reference.model
         gaps = self._reference.gaps
         if table.space is model.space:
-            return table.chosen, gaps
+            return gaps
+        model_pairs = table.space.pairs_in(model.space)
+        return np.where(model_pairs < 0, np.nan, gaps[..., model_pairs])
+
+    def _worth_of(self, table: ValueTable) -> Floats:
+        """Return what the table's policy earns on the model, in the states that it can reach."""
+        model = self._reference.model
+        if model.horizon is not None:
+            optimal = self._reference.optimal
+            policy = policy_of(model, table)
+            return loss.evaluate_against(model, Problem.of(model), optimal, policy).worth
+        if table.space is model.space:
+            return self._policy_values.of(table.chosen)
         chosen = np.full(model.n_states, -1)
         chosen[~model.space.terminal] = np.flatnonzero(policy_of(model, table).weights)
-        model_pairs = table.space.pairs_in(model.space)
-        return chosen, np.where(model_pairs < 0, np.nan, gaps[model_pairs])
+        return self._policy_values.of(chosen)
 
     def add_grades(
         self, trial: Trial, run: Run, checkpoint_steps: Sequence[int], relative_curve: bool

@@ -27,8 +27,6 @@ def choose_grading_model(
             return with_objective(source, minimize=minimize), minimize
         return None, minimize
     require_model(model, "model=")
-    if model is not source:
-        _refuse_horizon(model)
     if not isinstance(source, MDP):
         check_environment(source)
         return _match_to_environment(source, model, minimize)
@@ -36,12 +34,19 @@ def choose_grading_model(
     return with_objective(model, minimize=minimize), minimize
 
 
-def _refuse_horizon(model: MDP) -> None:
-    if model.horizon is not None:
+def check_same_horizon(horizon: int | None, model: MDP) -> None:
+    """Refuse to grade runs with one horizon, or with none, on a model that has another."""
+    if horizon != model.horizon:
         raise BellmapError(
-            f"learners' policies have no stages, so they cannot be graded over the horizon of "
-            f"{model.name}; give model.replace(horizon=None, gamma=0.95), say"
+            f"the runs have {_horizon_phrase(horizon)}, but the model {model.name} has "
+            f"{_horizon_phrase(model.horizon)}; give horizon={horizon or model.horizon} for both"
         )
+
+
+def _horizon_phrase(horizon: int | None) -> str:
+    if horizon is None:
+        return "no horizon"
+    return f"a horizon of {horizon:,}"
 
 
 def _check_labels(source: MDP, model: MDP) -> None:

@@ -15,7 +15,7 @@ from bellmap._util.errors import BellmapError, require_count, require_seed
 from bellmap.analysis.comparing.entries import MAX_RUNS, Vary, make_entries, varied_values
 from bellmap.analysis.comparing.experiment import Experiment, Measure, RunKey
 from bellmap.analysis.comparing.grading import Reference
-from bellmap.analysis.comparing.grading_model import choose_grading_model
+from bellmap.analysis.comparing.grading_model import check_same_horizon, choose_grading_model
 from bellmap.learning.learner import Job, Learner
 from bellmap.learning.request import (
     check_learner_suits_job,
@@ -27,6 +27,7 @@ from bellmap.learning.request import (
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
 from bellmap.results.comparison import Entry
+from bellmap.sources.unrolled import unrolled_pair_count
 
 if TYPE_CHECKING:
     from bellmap.sources.gym.environment import Env
@@ -108,6 +109,7 @@ def plan_comparison(
     steps: int | None,
     episodes: int | None,
     gamma: float | None,
+    horizon: int | None,
     average: bool,
     minimize: bool | None,
     **job_options: Any,
@@ -119,6 +121,12 @@ def plan_comparison(
     if gamma is not None and varies_gamma and gamma not in varied["gamma"]:
         raise BellmapError(f"gamma is varied, so leave out gamma={gamma}, or add it to the list")
     model, minimize = choose_grading_model(source, model, minimize)
+    if model is not None:
+        model = with_objective(model, horizon=horizon)
+    if isinstance(source, MDP):
+        source = with_objective(source, horizon=horizon)
+    elif model is not None and not average:
+        horizon = model.horizon
 
     # If the arguments name no objective, a model keeps its own, and an environment takes that of
     # the model that grades it.
@@ -137,8 +145,10 @@ def plan_comparison(
     keys = _run_keys(len(entries), seeds)
     workers = _count_workers(workers)
     if steps is None and episodes is None:
-        steps = _default_steps(source)
-    job_options.update(steps=steps, episodes=episodes, average=average, minimize=minimize)
+        steps = _default_steps(source, average)
+    job_options.update(
+        steps=steps, episodes=episodes, horizon=horizon, average=average, minimize=minimize
+    )
     gammas = [entry.settings.get("gamma", gamma) for entry in entries]
     jobs = [job_of(source, gamma=entry_gamma, **job_options) for entry_gamma in gammas]
     for learner, job in zip(entry_learners, jobs, strict=True):
@@ -169,10 +179,14 @@ def _count_workers(workers: int | None) -> int:
     return require_count("workers", workers, 1, _MAX_WORKERS)
 
 
-def _default_steps(source: "MDP | Env") -> int:
-    if isinstance(source, MDP):
-        return max(_MIN_DEFAULT_MODEL_STEPS, _DEFAULT_STEPS_PER_PAIR * source.space.n_pairs)
-    return _DEFAULT_LIVE_STEPS
+def _default_steps(source: "MDP | Env", average: bool) -> int:
+    if not isinstance(source, MDP):
+        return _DEFAULT_LIVE_STEPS
+    n_pairs = source.space.n_pairs
+    # Asking for average reward drops a model's horizon.
+    if source.horizon is not None and not average:
+        n_pairs = unrolled_pair_count(source)
+    return max(_MIN_DEFAULT_MODEL_STEPS, _DEFAULT_STEPS_PER_PAIR * n_pairs)
 
 
 def _models_by_gamma(
@@ -189,7 +203,9 @@ def _models_by_gamma(
     for job, gamma in zip(jobs, gammas, strict=True):
         if job.objective.gamma not in models:
             check_optimum(job)
-            models[job.objective.gamma] = with_objective(model, gamma=gamma, average=average)
+            grading_model = with_objective(model, gamma=gamma, average=average)
+            check_same_horizon(job.objective.horizon, grading_model)
+            models[job.objective.gamma] = grading_model
     return models
 
 

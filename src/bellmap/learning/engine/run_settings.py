@@ -50,7 +50,7 @@ class RunSettings:
         """Whether the policy is found under a discount although gamma is 1: see `undiscounted`."""
         if self.task.approximation is not None:
             return False
-        is_total = self.task.objective.kind == "total"
+        is_total = self.task.objective.kind == "total" and self.job.n_stages is None
         has_choice = len(self.task.actions) > 1
         has_default_alpha = self.learner.alpha is None
         return (
@@ -98,7 +98,8 @@ class RunSettings:
             return math.inf
         alpha = self.learner.value_alpha
         if alpha is None:
-            steps_that_matter = span(self.task.objective, steps_between_endings)
+            reach = min(steps_between_endings, self.job.n_stages or math.inf)
+            steps_that_matter = span(self.task.objective, reach)
             return self.learner.defaults.step_size_horizon * steps_that_matter
         if isinstance(alpha, str):  # Sample averages.
             return 0.0

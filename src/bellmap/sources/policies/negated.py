@@ -12,8 +12,14 @@ from bellmap.results.value_table import Agent, ValueTable
 def negated_table(table: ValueTable) -> ValueTable:
     """Return the table with every value negated, and the same policy."""
     # Subtracting from 0.0 leaves no -0.0, as a minus sign would.
+    stages = table.stages
+    if stages is not None:
+        stages = dataclasses.replace(stages, values=freeze(0.0 - stages.values))
+        if stages.pair_values is not None:
+            stages = dataclasses.replace(stages, pair_values=freeze(0.0 - stages.pair_values))
     return dataclasses.replace(
         table,
+        stages=stages,
         V=freeze(0.0 - table.V),
         pair_values=freeze(0.0 - table.pair_values),
         gain=None if table.gain is None else freeze(0.0 - table.gain),
