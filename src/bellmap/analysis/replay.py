@@ -8,8 +8,9 @@ import dataclasses
 
 import numpy as np
 
-from bellmap._util.arrays import Floats
+from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap.analysis.loss import evaluate_against
+from bellmap.analysis.loss_parts import gaps_by_stage
 from bellmap.model.mdp import MDP
 from bellmap.model.route import onward_states
 from bellmap.planning.answer import Answer, flag_tied_pairs
@@ -20,11 +21,14 @@ from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
 from bellmap.results.audit import Audit
 from bellmap.results.replay import Frame, Replay
-from bellmap.results.run import Run
+from bellmap.results.run import Run, Snapshots
 from bellmap.results.scope import Scope
 from bellmap.results.solution import Solution
+from bellmap.results.staged_table import at_stages, drawn_stages, table_of_stages, values_at
+from bellmap.results.stages import Stages
 from bellmap.results.value_table import ValueTable
 from bellmap.sources.policies.policy import policy_of
+from bellmap.sources.unrolled import reach_by_stage
 
 # The frames before the last may hold this many Q-values in all: about 2 MB before compression.
 _MAX_Q_VALUES = 500_000
@@ -62,6 +66,19 @@ def table_to_draw(table: ValueTable, audit: Audit | None) -> ValueTable:
     return table
 
 
+def optimum_to_draw(audit: Audit, stage: Ints | None) -> ValueTable:
+    """Return the optimum with each state at the `stage` at which a run's is drawn, if any."""
+    table = audit.optimal.table
+    if stage is None or table.stages is None:
+        return table
+    if table.model is not None:
+        gaps = gaps_by_stage(Problem.of(table.model), audit.optimal)
+        values = table.stages.values[:-1, table.space.pair_state]
+        stages = dataclasses.replace(table.stages, pair_values=values - table.objective.sign * gaps)
+        table = dataclasses.replace(table, stages=stages)
+    return at_stages(table, stage)
+
+
 def still_replay(table: ValueTable, audit: Audit | None = None) -> Replay:
     """Return a replay of one frame: the result alone, beside the optimum if it was audited."""
     if audit is None:
@@ -74,9 +91,17 @@ def still_replay(table: ValueTable, audit: Audit | None = None) -> Replay:
         worth=audit.policy_value,
         regret=audit.regret,
         loss=audit.loss_by_state,
-        true_worth=audit.played.worth,
+        true_worth=_worth_as_drawn(audit.played, frame),
     )
-    return Replay([graded_frame], optimal=_make_frame("optimal", 0, audit.optimal.table, model))
+    optimum = optimum_to_draw(audit, frame.stage)
+    return Replay([graded_frame], optimal=_make_frame("optimal", 0, optimum, model))
+
+
+def _worth_as_drawn(played: Solution, frame: Frame) -> Floats:
+    """Return what a policy earns from each state, at the stage at which `frame` shows it."""
+    if frame.stage is None:
+        return played.worth
+    return values_at(played.table, frame.stage)
 
 
 def solution_replay(solution: Solution) -> Replay:
@@ -160,8 +185,9 @@ def _make_frame(
         else:
             route = played.route
     later = None if table.stages is None else table.stages.values[1]
-    cleaned = _without_rounding_noise(table)
-    return Frame(caption, position, cleaned, onward=onward, route=route, later=later)
+    stage = drawn_stages(table)
+    cleaned = _without_rounding_noise(at_stages(table, stage))
+    return Frame(caption, position, cleaned, onward=onward, route=route, later=later, stage=stage)
 
 
 def _without_rounding_noise(table: ValueTable) -> ValueTable:
@@ -190,18 +216,44 @@ def _snapshot_frame(run: Run, index: int) -> Frame:
     final = run.table
     snapshots = run.snapshots
     assert snapshots is not None
+    caption = _run_caption(snapshots.steps[index], snapshots.episodes[index])
+    position = float(snapshots.steps[index])
+    if final.stages is not None:
+        stage = drawn_stages(final)
+        table = _staged_snapshot(final, snapshots, index)
+        assert table.stages is not None
+        visits = snapshots.visits[index].sum(axis=0)
+        later = table.stages.values[1]
+        return Frame(caption, position, at_stages(table, stage), visits, later=later, stage=stage)
+
     visits = snapshots.visits[index]
     # A state that the run reached but never acted in, such as a live environment's ending, has no
     # visits in any snapshot. It is shown from the beginning.
     is_only_reached = final.visited & (final.V == 0) & (snapshots.visits[-1] == 0)
     is_shown = (visits > 0) | is_only_reached | final.space.terminal
-    scope = Scope(final.space, final.objective, final.start, final.name)
+    scope = _scope_of(final)
     table = ValueTable.greedy(scope, snapshots.pair_values[index].copy(), is_shown)
     if snapshots.chosen is not None:
         is_chosen = np.isin(np.arange(len(table.pair_values)), snapshots.chosen[index])
         table = table.preferring(is_chosen)
-    caption = _run_caption(snapshots.steps[index], snapshots.episodes[index])
-    return Frame(caption, float(snapshots.steps[index]), table, visits)
+    return Frame(caption, position, table, visits)
+
+
+def _scope_of(table: ValueTable) -> Scope:
+    return Scope(table.space, table.objective, table.start, table.name)
+
+
+def _staged_snapshot(final: ValueTable, snapshots: Snapshots, index: int) -> ValueTable:
+    """Return the table of a snapshot under a horizon, whose arrays have a row for each stage."""
+    assert final.stages is not None
+    assert snapshots.chosen is not None
+    chosen = snapshots.chosen[index]
+    pair_values = snapshots.pair_values[index]
+    values = final.stages.values.copy()
+    values[:-1] = np.where(chosen < 0, 0, np.take_along_axis(pair_values, chosen, axis=1))
+    visited = (snapshots.visits[index] > 0) | final.space.terminal
+    scope = _scope_of(final)
+    return table_of_stages(scope, Stages(values, chosen, pair_values=pair_values, visited=visited))
 
 
 def _grade_frame(frame: Frame, audit: Audit, previous: Frame | None) -> Frame:
@@ -216,21 +268,40 @@ def _grade_frame(frame: Frame, audit: Audit, previous: Frame | None) -> Frame:
             position=frame.position,
             table=frame.table,
             visits=frame.visits,
+            later=frame.later,
         )
-    policy = policy_of(model, frame.table)
+    table = frame.table
+    if table.stages is not None:
+        # The frame shows its states at several stages, but a policy is read from the first.
+        table = table_of_stages(_scope_of(table), table.stages)
+    policy = policy_of(model, table)
     played = evaluate_against(model, Problem.of(model), audit.optimal, policy)
+    true_worth = _worth_as_drawn(played, frame)
+    frame = dataclasses.replace(frame, worth=played.start_value, true_worth=true_worth)
+    if model.horizon is not None:
+        wrong = _wrong_at_some_stage(model, audit.optimal, played)
+        return dataclasses.replace(frame, wrong=wrong, route=played.table.route)
     chosen = played.table.chosen
     return dataclasses.replace(
         frame,
         wrong=audit.reachable & ~audit.optimal.table.is_best[chosen],
-        worth=played.start_value,
         onward=onward_states(model, chosen),
-        true_worth=played.worth,
     )
+
+
+def _wrong_at_some_stage(model: MDP, optimal: Solution, played: Solution) -> Flags:
+    """Flag the states that choose a worse action at a stage at which an episode can be there."""
+    assert played.table.stages is not None
+    gaps = gaps_by_stage(Problem.of(model), optimal)
+    regret = np.take_along_axis(gaps, played.table.stages.chosen, axis=1)
+    is_wrong = (regret > 0) & reach_by_stage(model).acting[:-1]
+    return np.asarray(is_wrong.any(axis=0))
 
 
 def _play_alike(table: ValueTable, other: ValueTable) -> bool:
     """Whether two snapshots have one policy. A state that is not visited may play a default."""
+    if table.stages is not None and other.stages is not None:
+        return np.array_equal(table.stages.chosen, other.stages.chosen)
     has_same_choices = np.array_equal(table.chosen, other.chosen)
     return has_same_choices and np.array_equal(table.visited, other.visited)
 

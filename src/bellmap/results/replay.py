@@ -27,6 +27,7 @@ class Frame:
             reward it is per step.
         following: For a solver's unfinished values, the name of the iteration that would take its
             values from these Q-values, such as "sweep 4".
+        stage: For a run under a horizon, the stage at which each state is shown.
     """
 
     caption: str
@@ -42,6 +43,7 @@ class Frame:
     loss: Floats | None = None
     true_worth: Floats | None = None
     following: str | None = None
+    stage: Ints | None = None
 
 
 @dataclass(frozen=True, eq=False)

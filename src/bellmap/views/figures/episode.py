@@ -96,6 +96,8 @@ def animate(
     seed = require_seed(seed)
     if not isinstance(source, MDP):
         episode = _play_environment(source, _environment_policy(policy), seed)
+        if isinstance(policy, Result) and policy.objective.horizon is not None:
+            steps = min(steps, policy.objective.horizon)
         _write_episode(episode, path, steps, "reward")
     elif _gymnasium_can_draw(source):
         assert source.environment is not None
@@ -145,6 +147,9 @@ def _gymnasium_can_draw(mdp: MDP) -> bool:
 
 def _environment_policy(policy: PolicyLike) -> ChooseAction:
     """Return the function that plays a result, or a user's function, where there is no model."""
+    if isinstance(policy, Result) and policy.table.stages is not None:
+        stages = itertools.count()
+        return lambda observation: policy.action(policy.states.state_of(observation), next(stages))
     if isinstance(policy, Result):
         return lambda observation: policy.action(policy.states.state_of(observation))
     if not callable(policy):

@@ -46,10 +46,15 @@ def encode_states(view: StatesView, replay: Replay) -> dict[str, Any]:
     table = view.table
     space = table.space
     occupancy = view.occupancy()
-    shares = None if occupancy is None else pack(occupancy.by_state(space), "f4")
+    # After an audit the occupancy is over the model's pairs, which a live run's may not be.
+    played_space = view.optimal.table.space if view.optimal else space
+    shares = None if occupancy is None else pack(occupancy.by_state(played_space), "f4")
     model = view.optimal.table.model if view.optimal else table.model
 
     last_frame = replay.frames[-1]
+    if last_frame.stage is not None:
+        # The page's sums over outcomes take every state to be at one stage.
+        model = None
     ends_optimal = replay.optimal is last_frame
     optimal_frame = None
     if replay.optimal is not None and not ends_optimal:
@@ -208,6 +213,7 @@ def _encode_frame(frame: Frame, is_final: bool) -> dict[str, Any]:
         "wrong": pack(frame.wrong, "u1"),
         "onward": _pack_onward_jumps(frame),
         "route": pack(frame.route, "i4"),
+        "stage": pack(frame.stage, "i4"),
         "later": pack(frame.later, float_type),
         "gain": pack(table.gain, float_type),
         "regret": pack(frame.regret, "f8"),

@@ -10,6 +10,7 @@ from bellmap._util.arrays import Flags, Floats
 from bellmap.model.mdp import MDP
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.value_table import ValueTable
+from bellmap.views.presenters.wording import stage_phrase
 
 # The first tenth of a learning curve often lies far from the rest, and may be cut off.
 _EARLY_SHARE = 0.1
@@ -198,5 +199,5 @@ class StatesView:
         """The title of a drawing of the actions."""
         title = "Policy" if self.table.weights is None else "Likeliest action"
         if self.table.stages is not None:
-            title += " at the first stage"
+            title += f" {stage_phrase(self.table)}"
         return title

@@ -8,6 +8,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap.model.space import Space
+from bellmap.results.staged_table import at_earliest_visits
 from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.parts import TextTable
 from bellmap.views.presenters.wording import and_more, describe_play, state_names
@@ -19,6 +20,8 @@ _MOST_SPANS = 6
 _FIRST_SPANS = 3
 _LAST_SPANS = 2
 _ACTION_WIDTH = 24
+# This stands in for the pair at a stage at which a learner never visited the state.
+_UNVISITED = -2
 
 
 def stage_changes_tables(table: ValueTable, most: int = _MOST_STATES_PRINTED) -> list[TextTable]:
@@ -26,7 +29,11 @@ def stage_changes_tables(table: ValueTable, most: int = _MOST_STATES_PRINTED) ->
     if table.stages is None:
         return []
     chosen = table.stages.chosen
-    changing_states = np.flatnonzero((chosen != chosen[0]).any(axis=0))
+    differs = chosen != at_earliest_visits(table).chosen
+    if table.stages.visited is not None:
+        differs &= table.stages.visited
+        chosen = np.where(table.stages.visited, chosen, _UNVISITED)
+    changing_states = np.flatnonzero(differs.any(axis=0))
     if len(changing_states) == 0:
         return []
 
@@ -46,6 +53,7 @@ def _schedule_text(table: ValueTable, state: int, pair_by_stage: Ints) -> str:
     """Write what a state plays over each span of stages, as in "0-3: order; 4: wait"."""
     switches = np.flatnonzero(np.diff(pair_by_stage)) + 1
     spans = list(itertools.pairwise([0, *switches.tolist(), len(pair_by_stage)]))
+    spans = [(first, stop) for first, stop in spans if pair_by_stage[first] != _UNVISITED]
     is_abridged = len(spans) > _MOST_SPANS
     if is_abridged:
         spans = spans[:_FIRST_SPANS] + spans[-_LAST_SPANS:]

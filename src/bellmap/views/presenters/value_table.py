@@ -16,6 +16,7 @@ from bellmap.planning.on_demand import occupancy_on_demand
 from bellmap.results.columns import Columns, table_columns
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.result import Result
+from bellmap.results.staged_table import at_earliest_visits
 from bellmap.results.value_table import Agent, ValueTable
 from bellmap.views.presenters.base import Presenter, present, presents
 from bellmap.views.presenters.parts import Curves, Dims, Series, StatesView, TextTable, later_range
@@ -52,7 +53,9 @@ class TablePresenter(Presenter[ResultT]):
         # A bare table need not come from learning.
         origin = "Estimated" if isinstance(self.result, ValueTable) else "Learned"
         title = f"{origin} {values_noun(self.table)}"
-        return StatesView(self.table, title, learned=True, occupancy=self.occupancy)
+        return StatesView(
+            at_earliest_visits(self.table), title, learned=True, occupancy=self.occupancy
+        )
 
     def totals(self) -> dict[str, float]:
         """Return the policy's expected total of each named reward."""

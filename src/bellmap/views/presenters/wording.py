@@ -10,6 +10,7 @@ from bellmap._util.spelling import number as number
 from bellmap.model.layout import DIRECTIONS
 from bellmap.model.objective import Objective
 from bellmap.model.space import Space
+from bellmap.results.staged_table import drawn_stages
 from bellmap.results.value_table import ValueTable
 
 ARROWS = dict(zip(DIRECTIONS.values(), "↑↓←→", strict=True))
@@ -133,8 +134,15 @@ def values_noun(table: ValueTable) -> str:
     """Say what a table's V holds: values, costs or the bias."""
     noun = "bias" if table.gain is not None else f"{table.objective.value_noun}s"
     if table.objective.horizon is not None:
-        noun += " at the first stage"
+        noun += f" {stage_phrase(table)}"
     return noun
+
+
+def stage_phrase(table: ValueTable) -> str:
+    """Say which stage of a horizon a drawing of the table shows."""
+    if drawn_stages(table) is not None:
+        return "at the earliest stage visited"
+    return "at the first stage"
 
 
 def start_notes(table: ValueTable) -> list[str]:

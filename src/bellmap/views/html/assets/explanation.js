@@ -36,7 +36,10 @@ export function explainState(scene, frame, state) {
   if (scene.remark) {
     elements.push(remark(scene.remark));
   }
-  if (frame.later && frame === scene.final) {
+  if (frame.stage) {
+    const text = `At stage ${frame.stage[state]}, the earliest at which the run visited it:`;
+    elements.push(el("p", { id: "stage" }, text));
+  } else if (frame.later && frame === scene.final) {
     elements.push(el("p", { id: "stage" }, "At stage 0, the first decision:"));
   }
   elements.push(...actionBoxes(scene, frame, qFrame, state));
@@ -178,6 +181,9 @@ function formulaText(scene, frame, qFrame) {
   const sentences = [];
   if (showsTrueQ) {
     sentences.push("Beside each action is its true Q-value, under the best play afterwards.");
+  }
+  if (scene.final.stage) {
+    return sentences.join(" ");
   }
   if (!scene.model) {
     sentences.push(

@@ -62,6 +62,7 @@ import { unpack } from "bellmap/unpack.js";
  * @property {?Uint8Array} wrong Per state: whether the policy plays a worse action than the best.
  * @property {?Int32Array} onward Per state: the likeliest next state minus this one, or 0 for none.
  * @property {?Int32Array} route Under a horizon: the states of the likeliest path from the start.
+ * @property {?Int32Array} stage For a run under a horizon: the stage at which each state is shown.
  * @property {?(Float64Array|Float32Array)} later Under a horizon: the next stage's values.
  * @property {?(Float64Array|Float32Array)} gain Under average reward, per state: reward a step.
  * @property {?Float64Array} regret Per state: what playing the policy's action once gives up.
