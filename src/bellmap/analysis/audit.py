@@ -42,6 +42,7 @@ from bellmap.sources.policies.files import q_table_of, read_policy
 from bellmap.sources.policies.order import Actions
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
 from bellmap.sources.policies.positions import is_by_position
+from bellmap.sources.unrolled import reach_by_stage
 
 _SHAPED_NOTE = (
     "the policy comes from shaped rewards and is graded on the original ones, so the values and "
@@ -183,6 +184,9 @@ def _grade(mdp: MDP, problem: Problem, policy: Policy, optimal: Solution, run: R
         wrong, regret = _wrong_states_and_regret(problem, optimal, played, policy)
     else:
         stage_regret = _regret_by_stage(problem, optimal, policy)
+        if run is not None:
+            # A learner cannot know a state at a stage at which no episode can be there.
+            stage_regret[~reach_by_stage(mdp).acting[:-1]] = 0
         regret = stage_regret.max(axis=0)
         wrong = regret > 0
     endless = np.zeros(mdp.n_states, bool)

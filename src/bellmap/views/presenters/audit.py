@@ -12,12 +12,13 @@ import numpy as np
 
 from bellmap._util.errors import BellmapError
 from bellmap._util.spelling import label_text
-from bellmap.analysis.replay import table_to_draw
+from bellmap.analysis.replay import optimum_to_draw, table_to_draw
 from bellmap.model.mdp import MDP
 from bellmap.planning.solution import ENDINGS_AVERAGE_ZERO
 from bellmap.results.audit import Audit
 from bellmap.results.replay import Replay
 from bellmap.results.run import Run
+from bellmap.results.staged_table import drawn_stages
 from bellmap.views.presenters.audit_mistakes import (
     endless_states_tables,
     mistakes_tables,
@@ -77,13 +78,18 @@ class AuditPresenter(Presenter[Audit]):
         if table is audit.played.table:
             kind = "fitted" if self.objective.fitted else "true"
             view = StatesView(table, f"The policy's {kind} {values_noun(table)}")
+        optimal = present(audit.optimal).states()
+        stage = drawn_stages(view.table)
+        if optimal is not None and stage is not None:
+            title = f"Optimal {self.objective.value_noun}s at the same stages"
+            optimal = dataclasses.replace(optimal, table=optimum_to_draw(audit, stage), title=title)
         faults = None
         if audit.stage_regret is not None:
             faults = functools.partial(worst_stage_faults, audit)
         return dataclasses.replace(
             view,
             wrong=self._is_reachable_mistake,
-            optimal=present(audit.optimal).states(),
+            optimal=optimal,
             faults=faults,
             occupancy=lambda: audit.played.occupancy,
             is_aside=False,

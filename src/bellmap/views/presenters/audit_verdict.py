@@ -7,6 +7,7 @@ import numpy as np
 from bellmap.planning.solution import ENDINGS_AVERAGE_ZERO, averages_endings, note_without_endings
 from bellmap.results.audit import Audit
 from bellmap.results.run import Run
+from bellmap.results.staged_table import at_earliest_visits
 from bellmap.views.presenters.wording import (
     LARGEST_RATIO_IN_PERCENT,
     counted,
@@ -171,7 +172,7 @@ def _advice_note(audit: Audit, run: Run) -> str:
 
     aim = "to close the gap"
     if audit.believed:
-        n_unvisited = np.count_nonzero(audit.reachable & ~run.table.visited)
+        n_unvisited = np.count_nonzero(audit.reachable & ~at_earliest_visits(run.table).visited)
         if n_unvisited:
             aim += f" ({counted(n_unvisited, 'reachable state')} went unvisited)"
     return f"{aim}, {', or '.join(suggestions)}"
