@@ -28,14 +28,11 @@ def learner_named(name: str, among: Iterable[type[Learner]] = LEARNERS) -> Learn
     raise BellmapError(f"there is no learner {name!r}{hint}; it must be one of {known_names}")
 
 
-def any_learner_named(name: str | None, average: bool) -> Learner:
+def any_learner_named(name: str) -> Learner:
     """Return a built-in learner, or the one that `module:Name` refers to in the user's code.
 
-    With no name, it is the default learner, which depends on whether the objective is `average`
-    reward. If the user's object is a way to explore, Q-learning explores with it.
+    If the user's object is a way to explore, Q-learning explores with it.
     """
-    if not name:
-        return learner_of(name, average)
     if ":" not in name:
         return learner_named(name)
     user_object = import_user_object(name)

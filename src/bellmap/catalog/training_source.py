@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from bellmap._util.errors import BellmapError, NoModelError
 from bellmap.catalog.load import environment, kind_of, load, state_function_named
+from bellmap.learning.learner import BinsLike, Learner
+from bellmap.learning.request import default_learner
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import DEFAULT_GAMMA, Objective
 
@@ -42,6 +44,10 @@ class TrainingSource:
         options["minimize"] = self.objective.minimize
         options["state"] = self.state
         return options
+
+    def default_learner(self, bins: BinsLike, start_from: Any) -> Learner:
+        """Return the learner that `learn` would take for this source, given these arguments."""
+        return default_learner(self.source, self.objective.average, bins, self.state, start_from)
 
     def drawable_source(self) -> "MDP | Env":
         """Return the model, or else the environment made again so that it gives pictures."""

@@ -183,8 +183,8 @@ def _parse_bins_of_dimension(text: str) -> Any:
 
 
 def _parse_setting(name: str, text: str) -> Any:
-    """Read the value of a learner's setting. A way to explore may be a user's module:Name."""
-    if name == "exploration" and ":" in text:
+    """Read the value of a learner's setting. Two of them may be a user's module:Name."""
+    if name in ("exploration", "features") and ":" in text:
         return import_user_object(text)
     return parse_value(text)
 

@@ -118,21 +118,25 @@ def learn(
 
     Args:
         learner: q-learning (the default), sarsa, expected-sarsa, double-q, n-step-sarsa,
-            sarsa-lambda, q-lambda, monte-carlo, actor-critic, dyna-q, prioritized-sweeping, psrl,
-            differential-q (the default with --average), dqn, or module:Name for your own.
+            sarsa-lambda (the default for continuous observations), q-lambda, monte-carlo,
+            actor-critic, reinforce, dyna-q, prioritized-sweeping, psrl, differential-q (the
+            default with --average), dqn, or module:Name for your own.
         seed: The same seed gives the same result.
     """
     from bellmap.catalog.learners import any_learner_named
     from bellmap.catalog.training_source import TrainingSource
 
     check_outputs(out, [source, budget.start_from], "learn")
-    named_learner = any_learner_named(learner, options.average)
-    configured_learner = named_learner.replace(**arguments.learner_settings(settings))
+    named_learner = any_learner_named(learner) if learner else None
+    learner_settings = arguments.learner_settings(settings)
     training = TrainingSource.of(source, arguments.load_keywords(options), live=budget.live)
     if training.model is not None:
         check_outputs_fit(out, training.model)
 
     keywords = training.options | arguments.budget_keywords(budget)
+    if named_learner is None:
+        named_learner = training.default_learner(keywords["bins"], budget.start_from)
+    configured_learner = named_learner.replace(**learner_settings)
     run = bellmap.learn(training.source, configured_learner, seed=seed, **keywords)
     if training.why_live:
         note = training.why_live
@@ -244,17 +248,22 @@ def compare(
     if threads is not None:
         raise BellmapError("--threads is for solver methods; for learners, use --workers")
 
+    from bellmap.analysis.comparing.entries import with_settings
+    from bellmap.catalog.learners import any_learner_named
     from bellmap.catalog.training_source import TrainingSource
 
     check_outputs(out, [source, budget.start_from], "compare")
     varied = arguments.parse_varied_settings(vary)
     load_keywords = arguments.load_keywords(options, varied)
-    learners = _learners_to_compare(learner, settings, options.average)
+    learners = [any_learner_named(name) for name in learner]
+    learner_settings = arguments.learner_settings(settings)
     training = TrainingSource.of(source, load_keywords, live=budget.live)
     keywords = training.options | arguments.budget_keywords(budget)
+    if not learners:
+        learners = [training.default_learner(keywords["bins"], budget.start_from)]
     comparison = bellmap.compare(
         training.source,
-        learners,
+        with_settings(learners, learner_settings),
         seeds=seeds,
         vary=varied,
         model=training.model,
@@ -284,20 +293,6 @@ def _compare_methods(
     mdp = bellmap.load(source, **arguments.load_keywords(options, varied))
     methods = None if "all" in names else names
     deliver(out, bellmap.compare_methods(mdp, methods, vary=varied))
-
-
-def _learners_to_compare(
-    names: Sequence[str], settings: LearnerOptions, is_average: bool
-) -> list[Any]:
-    """Return the named learners, or else the default one, each with the settings that it has."""
-    from bellmap.analysis.comparing.entries import with_settings
-    from bellmap.catalog.learners import any_learner_named
-
-    if names:
-        learners = [any_learner_named(name, is_average) for name in names]
-    else:
-        learners = [any_learner_named(None, is_average)]
-    return with_settings(learners, arguments.learner_settings(settings))
 
 
 def show(

@@ -159,6 +159,8 @@ class LearnerOptions:
     """The chance of a random action; a number or a schedule, like alpha."""
     exploration: str | None = None
     """deep, epsilon-greedy, softmax, count-bonus, or module:Name for your own."""
+    features: str | None = None
+    """tiles, or module:name of a function from a state to a vector, in place of a table."""
     set: RepeatedText = ()
     """NAME=VALUE for any other setting, such as n=5, lam=0.8 or planning-steps=20; may repeat."""
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bellmap._util.arrays import as_floats
 from bellmap._util.errors import BellmapError, require_count
-from bellmap.learning.learner import Job
 from bellmap.model.mdp import MDP
 from bellmap.results.features import FARTHEST_TILE, FunctionFeatures
 from bellmap.results.linear import LinearRun
+
+if TYPE_CHECKING:
+    from bellmap.sources.gym.environment import Env
 
 # A step costs in proportion to the tilings. Over a few dozen, more of them gain little.
 _MAX_TILINGS = 1024
@@ -92,15 +94,15 @@ FeatureSet = Tiles | FunctionFeatures
 FeaturesLike = FeatureSet | Callable[[Any], Any] | str
 
 
-def gets_tiles(job: Job) -> bool:
-    """Return whether a job's observations are continuous, and nothing asks for a table of them."""
-    if isinstance(job.source, MDP) or job.bins is not None or job.state is not None:
+def gets_tiles(source: "MDP | Env", bins: object, state: object, start_from: object) -> bool:
+    """Return whether the observations are continuous, and no argument of `learn` makes a table."""
+    if isinstance(source, MDP) or bins is not None or state is not None:
         return False
-    if job.start_from is not None and not isinstance(job.start_from, LinearRun):
+    if start_from is not None and not isinstance(start_from, LinearRun):
         return False
     from bellmap.learning.envs.observations import is_continuous  # This loads Gymnasium.
 
-    return is_continuous(job.source.observation_space)
+    return is_continuous(source.observation_space)
 
 
 def checked_features(features: object) -> FeatureSet:

@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Any
 from bellmap._util.keywords import with_keyword_hints
 from bellmap.learning.horizon.training import train
 from bellmap.learning.learner import BinsLike, Learner
-from bellmap.learning.request import check_learner_suits_job, check_optimum, job_of, learner_of
+from bellmap.learning.request import (
+    check_learner_suits_job,
+    check_optimum,
+    default_learner,
+    job_of,
+    learner_of,
+)
 from bellmap.model.mdp import MDP
 from bellmap.planning.on_demand import occupancy_on_demand, totals_on_demand
 from bellmap.results.run import Run
@@ -43,9 +49,9 @@ def learn(
         source: A model, which is sampled at compiled speed, or a Gymnasium environment, which
             is really stepped.
         learner: A learner, such as `Sarsa(alpha=0.5)`, or its class. By default it is
-            `QLearning()`, or under average reward `DifferentialQ()`. It may also be a plain Python
-            agent with `act` and `learn`, of which a copy is trained, or a class or a function that
-            makes one.
+            `QLearning()`, under average reward `DifferentialQ()`, and on continuous observations
+            `SarsaLambda()` with tiles. It may also be a plain Python agent with `act` and `learn`,
+            of which a copy is trained, or a class or a function that makes one.
         steps: The budget in steps. By default it grows with the number of states and actions.
         episodes: The budget in episodes, in place of `steps`.
         seed: The seed of every random draw. The same seed gives the same result.
@@ -57,7 +63,8 @@ def learn(
         minimize: Whether the rewards are costs. By default a model keeps its own direction, and an
             environment's rewards are maximised.
         bins: For Box observations, how many bins to cut each dimension into. It is one count, or
-            for each dimension a count or a list of edges.
+            for each dimension a count or a list of edges. Without it, a learner that can take
+            features gets `Tiles()`.
         state: For an environment, a function from an observation to the state that is learned on.
         episode_limit: The steps after which an episode is cut short. By default it is the
             source's own limit, or else at least 1,000, growing with the number of states.
@@ -70,6 +77,7 @@ def learn(
         had. `audit` grades it against the optimum.
 
     Raises:
+        DivergenceError: If the values of a learner with features grow without bound.
         BellmapError: If an argument is not valid, or does not suit the source or the learner. A
             model is also refused if its total at gamma 1 has no optimum or never ends, if its
             episodes can end under average reward, or if its horizon makes the table too large.
@@ -95,7 +103,9 @@ def learn(
         episode_limit=episode_limit,
         start_from=start_from,
     )
-    learner = learner_of(learner, job.objective.average)
+    if learner is None:
+        learner = default_learner(job.source, job.objective.average, bins, state, job.start_from)
+    learner = learner_of(learner)
     check_learner_suits_job(learner, job)
     check_optimum(job)
     run = train(learner, job)

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bellmap._util.errors import BellmapError, require_count, require_seed
+from bellmap.learning.features import gets_tiles
 from bellmap.learning.horizon.start import check_start
 from bellmap.learning.learner import BinsLike, Job, Learner
-from bellmap.learning.learners import DifferentialQ, QLearning
+from bellmap.learning.learners import DifferentialQ, QLearning, SarsaLambda
 from bellmap.learning.predictors import Predictor
 from bellmap.learning.python_agent import AgentLearner, is_agent
 from bellmap.model.mdp import MDP
@@ -29,15 +30,23 @@ if TYPE_CHECKING:
 MAX_EPISODE_LIMIT = 100_000_000
 
 
-def learner_of(candidate: object, average: bool = False) -> Learner:
-    """Return the learner that a user means by `candidate`.
+def default_learner(
+    source: "MDP | Env",
+    average: bool,
+    bins: BinsLike = None,
+    state: Callable[[Any], Any] | None = None,
+    start_from: Any = None,
+) -> Learner:
+    """Return the learner to use if none is given. The arguments are those of `learn`."""
+    if average:
+        return DifferentialQ()
+    if gets_tiles(source, bins, state, _open_if_saved(start_from)):
+        return SarsaLambda()
+    return QLearning()
 
-    Args:
-        candidate: A learner, its class, a plain Python agent, or None for the default learner.
-        average: Whether the objective is average reward, which has another default learner.
-    """
-    if candidate is None:
-        return DifferentialQ() if average else QLearning()
+
+def learner_of(candidate: object) -> Learner:
+    """Return the learner that a user means by a learner, its class, or a plain Python agent."""
     if isinstance(candidate, type) and issubclass(candidate, Learner):
         return candidate()
     if isinstance(candidate, Learner):

@@ -64,8 +64,7 @@ def compare(
     Args:
         source: A model, or a Gymnasium environment. Without `model`, an environment's runs are
             graded by greedy play.
-        learners: One or several, each as for `learn`. By default it is `QLearning()`, or under
-            average reward `DifferentialQ()`.
+        learners: One or several, each as for `learn`. By default it is the one that `learn` takes.
         seeds: How many seeds, counting from 0, or which ones.
         steps: Every run's budget. By default it is 500 steps for each pair of a model and at least
             a million, or 100,000 in an environment.

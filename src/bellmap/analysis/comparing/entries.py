@@ -91,8 +91,8 @@ def _distinct_variants(
     A learner that lacks a varied setting is the same for all of its values, and appears once. So
     does a learner that was given twice.
     """
-    # The variants of each learner, by the text of their settings. Equal learners share the first.
-    variants: list[dict[str, _LearnerVariant]] = [{} for _ in learners]
+    # The variants of each learner, by their settings. Equal learners share the first.
+    variants: list[dict[tuple[str, object], _LearnerVariant]] = [{} for _ in learners]
     for values in itertools.product(*varied.values()):
         changes = dict(zip(varied, values, strict=True))
         gamma = None
@@ -106,7 +106,9 @@ def _distinct_variants(
             if gamma is not None:
                 settings["gamma"] = gamma
             position = learners.index(original)
-            variants[position].setdefault(str(settings), _LearnerVariant(learner, settings))
+            # Two functions that give features may have the same name.
+            key = (str(settings), getattr(learner, "features", None))
+            variants[position].setdefault(key, _LearnerVariant(learner, settings))
     return [variant for by_settings in variants for variant in by_settings.values()]
 
 

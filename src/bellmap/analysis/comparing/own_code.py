@@ -10,15 +10,19 @@ from bellmap._util.introspection import Origin, module_name_of, origin_of
 from bellmap.analysis.comparing.experiment import Experiment
 from bellmap.learning.own_learners import OwnExploration, OwnLearner
 from bellmap.learning.python_agent import AgentLearner
+from bellmap.results.features import FunctionFeatures
 
 
 def custom_parts(experiment: Experiment) -> list[Any]:
-    """Return what is not built in: the state function, schemes, rules, agents and learners."""
+    """Return what is not built in: functions of states, schemes, rules, agents and learners."""
     parts: list[Any] = [experiment.jobs[0].state]
     for learner in experiment.learners:
         exploration = getattr(learner, "exploration", None)
         if isinstance(exploration, OwnExploration):
             parts.append(exploration.function)
+        features = getattr(learner, "features", None)
+        if isinstance(features, FunctionFeatures):
+            parts.append(features.function)
         if isinstance(learner, OwnLearner):
             parts.append(type(learner).function)
             parts.append(type(learner).make_memory)

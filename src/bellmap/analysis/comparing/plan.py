@@ -20,6 +20,7 @@ from bellmap.learning.learner import Job, Learner
 from bellmap.learning.request import (
     check_learner_suits_job,
     check_optimum,
+    default_learner,
     job_of,
     learner_of,
     with_objective,
@@ -140,7 +141,10 @@ def plan_comparison(
         elif model is not None:
             gamma = model.gamma
 
-    learners = [learner_of(learner, learns_average) for learner in learners]
+    if learners == [None]:
+        table_options = {name: job_options[name] for name in ("bins", "state", "start_from")}
+        learners = [default_learner(source, learns_average, **table_options)]
+    learners = [learner_of(learner) for learner in learners]
     entries, entry_learners = make_entries(learners, varied)
     keys = _run_keys(len(entries), seeds)
     workers = _count_workers(workers)

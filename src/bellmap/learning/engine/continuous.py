@@ -45,7 +45,8 @@ def continuous_features(learner: TabularSettings, job: Job) -> FeatureSet | None
     assert not isinstance(job.source, MDP)
     feature_set = learner.feature_set
     if feature_set is None:
-        return Tiles() if learner.takes_features and gets_tiles(job) else None
+        is_continuous = gets_tiles(job.source, job.bins, job.state, job.start_from)
+        return Tiles() if learner.takes_features and is_continuous else None
     if job.state is not None:
         raise BellmapError("give features or state, not both; the features can leave things out")
     if job.bins is not None or is_listed(job.source.observation_space):
