@@ -13,7 +13,7 @@ from bellmap.model.labels import Label, Labels
 from bellmap.model.objective import Objective
 
 if TYPE_CHECKING:
-    from bellmap.learning.engine.approximation import Approximation
+    from bellmap.learning.approximation import Approximation
     from bellmap.learning.rules.learner_state import LearnerState, Step
 
 # An update rule, which is called as `rule(learner, step, *settings)`.

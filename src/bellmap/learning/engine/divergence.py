@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from bellmap._util.arrays import Floats
-from bellmap.learning.engine.approximation import Approximation
+from bellmap.learning.approximation import Approximation
 from bellmap.learning.engine.run_settings import RunSettings
 from bellmap.results.divergence import DivergenceCurve, DivergenceError
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.jit import compiled, inlined
-from bellmap.learning.engine import approximation
-from bellmap.learning.engine.approximation import Approximation, check_entries
+from bellmap.learning import approximation
+from bellmap.learning.approximation import Approximation, check_entries
 from bellmap.learning.engine.callback import FAILED, Channel
 from bellmap.learning.engine.samplers import LIVE_FUNCTIONS, WorldFunctions, reset_live, step_live
 from bellmap.learning.engine.tile_index import TileIndex, add_keys, key_of, number_of

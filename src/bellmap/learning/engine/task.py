@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, offsets_of, ranges
+from bellmap.learning.approximation import Approximation
 from bellmap.learning.defaults import default_episode_limit
-from bellmap.learning.engine.approximation import Approximation
 from bellmap.learning.engine.samplers import MODEL_FUNCTIONS, ModelSampler, WorldFunctions
 from bellmap.learning.learner import Job
 from bellmap.learning.streams import Stream

@@ -9,8 +9,8 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints, freeze, group_argmax, group_max
 from bellmap._util.jit import restoring_compiled_draws
 from bellmap._util.progress import Progress
+from bellmap.learning.approximation import FiniteApproximation
 from bellmap.learning.engine import undiscounted
-from bellmap.learning.engine.approximation import FiniteApproximation
 from bellmap.learning.engine.divergence import DivergenceWatch
 from bellmap.learning.engine.history import history_of
 from bellmap.learning.engine.preparation import prepare_trainer
