@@ -17,9 +17,11 @@ from .catalog.load import load as load
 from .deep.dqn import DQN as DQN
 from .learning.agent import QLearningAgent as QLearningAgent
 from .learning.estimate import estimate as estimate
+from .learning.estimate import predictor as predictor
 from .learning.features import Tiles as Tiles
 from .learning.learn import learn as learn
 from .learning.learners import PSRL as PSRL
+from .learning.learners import UCB as UCB
 from .learning.learners import ActorCritic as ActorCritic
 from .learning.learners import DifferentialQ as DifferentialQ
 from .learning.learners import DoubleQ as DoubleQ
@@ -55,6 +57,7 @@ from .results.solution import Solution as Solution
 from .results.value_table import ValueTable as ValueTable
 from .sources.arrays import from_arrays as from_arrays
 from .sources.arrays import from_pairs as from_pairs
+from .sources.bandit import bandit as bandit
 from .sources.function import from_function as from_function
 from .sources.gym.adapter import to_gymnasium as to_gymnasium
 from .sources.line import lineworld as lineworld

@@ -4,6 +4,7 @@ Calling NumPy's generator from such a loop costs as much as the rest of a learni
 stream is one 64-bit counter, scrambled by SplitMix64 (Steele, Lea and Flood, 2014).
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,7 +48,9 @@ class AliasTable(NamedTuple):
             threshold=np.full(n_entries, _CERTAIN),
             alias=np.arange(n_entries, dtype=np.int32),
         )
-        compiled(_assign_aliases)(table, writable(chances))
+        has_a_choice = n_entries > np.count_nonzero(table.offsets[1:] > table.offsets[:-1])
+        if has_a_choice:
+            compiled(_assign_aliases)(table, writable(chances))
         return table
 
 
@@ -72,6 +75,13 @@ def next_uniform(stream: Ints) -> float:
     # A float holds 53 bits, so the lowest 11 of the 64 are dropped.
     top_bits = np.int64(_next_bits(stream) >> _unsigned(11))
     return float(top_bits * 2.0**-53)
+
+
+@inlined
+def next_normal(stream: Ints) -> float:
+    """Draw a standard normal number, by the method of Box and Muller (1958)."""
+    radius = math.sqrt(-2 * math.log(1 - next_uniform(stream)))
+    return radius * math.cos(2 * math.pi * next_uniform(stream))
 
 
 @inlined

@@ -12,7 +12,7 @@ from bellmap._util.arrays import Floats, Ints
 from bellmap._util.jit import compiled
 from bellmap._util.progress import Progress
 from bellmap._util.records import Record
-from bellmap._util.sampling import AliasTable, draw
+from bellmap._util.sampling import AliasTable, draw, new_stream
 from bellmap.learning.engine.samplers import ModelSampler
 from bellmap.model.mdp import MDP
 from bellmap.sources.policies.policy import Policy
@@ -92,7 +92,7 @@ def play_episodes(
     Returns their results, and a log of the first `n_logged` of them: for each of their steps, the
     position of its outcome among the model's.
     """
-    world = ModelSampler.of(mdp, mdp.start, 1.0, np.random.SeedSequence(seed))
+    world = ModelSampler.of(mdp, mdp.start, 1.0, new_stream(np.random.SeedSequence(seed)))
     player = PolicySampler.of(mdp, policy)
     episodes = Episodes(
         returns=np.zeros(n_episodes),

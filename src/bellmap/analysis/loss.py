@@ -73,18 +73,29 @@ def shortfalls(optimal: Solution, earned: Floats, errors: Floats | float = 0.0) 
     is turned, so that a shortfall is never negative.
     """
     best = optimal.worth
-    # Equal values are skipped, since two infinite ones would give NaN.
-    shortfall = np.subtract(best, earned, out=np.zeros(len(best)), where=best != earned)
-    shortfall *= optimal.objective.sign
-    scale = np.abs(np.nan_to_num(best, posinf=0, neginf=0))
+    sign = optimal.objective.sign
     if optimal.error_bound is None:
-        beats_optimum = shortfall < -_DISPROVING_LEAD * scale
+        scale = np.abs(np.nan_to_num(best, posinf=0, neginf=0))
+        beats_optimum = _signed_differences(best, earned, sign) < -_DISPROVING_LEAD * scale
         if beats_optimum[optimal.table.start > 0].any():
             raise ModelError(
                 f"the optimum could not be found, since {optimal.note}; use a gamma below 1"
             )
-    is_real = shortfall > np.minimum(optimal.errors + errors, _SIGNIFICANT_SHORTFALL * scale)
+    return proved_shortfalls(best, earned, optimal.errors + errors, sign)
+
+
+def proved_shortfalls(best: Floats, earned: Floats, errors: Floats | float, sign: float) -> Floats:
+    """Do as `shortfalls` does, for arrays of any shape. `errors` bounds both errors together."""
+    shortfall = _signed_differences(best, earned, sign)
+    scale = np.abs(np.nan_to_num(best, posinf=0, neginf=0))
+    is_real = shortfall > np.minimum(errors, _SIGNIFICANT_SHORTFALL * scale)
     return np.where(is_real, shortfall, 0)
+
+
+def _signed_differences(best: Floats, earned: Floats, sign: float) -> Floats:
+    # Equal values are skipped, since two infinite ones would give NaN.
+    differences = np.subtract(best, earned, out=np.zeros(best.shape), where=best != earned)
+    return np.asarray(sign * differences)
 
 
 def loss_of(optimal: Solution, earned: Floats, errors: Floats | float = 0.0) -> float:
@@ -94,13 +105,18 @@ def loss_of(optimal: Solution, earned: Floats, errors: Floats | float = 0.0) -> 
     return float(start[is_start] @ shortfalls(optimal, earned, errors)[is_start])
 
 
-def uniform_value_of(mdp: MDP) -> float | None:
-    """Return the start's value under random play, to about four digits, or None if it has none."""
+def uniform_play_of(mdp: MDP) -> Solution | None:
+    """Return the values of random play, to about four digits, or None if it has none."""
     try:
-        played = evaluate(mdp, "uniform", _UNIFORM_TOLERANCE)
+        return evaluate(mdp, "uniform", _UNIFORM_TOLERANCE)
     except ModelError:
         return None
-    return played.start_value
+
+
+def uniform_value_of(mdp: MDP) -> float | None:
+    """Return the start's value under random play, or None if it has none."""
+    played = uniform_play_of(mdp)
+    return None if played is None else played.start_value
 
 
 def action_gaps(optimal: Solution) -> Floats:

@@ -19,6 +19,7 @@ from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures
 from bellmap.planning.tracker import Tracker
 from bellmap.results.simulation import Simulation, StepLog, Trajectory
+from bellmap.sources.bandit import with_listed_noise
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
 
 # An episode's results take 40 bytes, so this many take 400 MB.
@@ -87,6 +88,7 @@ def simulate(
     limit = require_count("episode_limit", episode_limit)
     if mdp.horizon is not None:
         limit = min(limit, mdp.horizon)
+    mdp = with_listed_noise(mdp)
     return _run_simulation(mdp, played, n_episodes, limit, n_logged, require_seed(seed))
 
 

@@ -197,7 +197,8 @@ class OutputOptions:
     """Print the Q-values too."""
     plot: str = "auto"
     """What a picture shows: values, policy, path, q, shares, audit, learning, epsilon,
-    convergence or trade-off; or, for a .gif, episode."""
+    convergence or trade-off; for a comparison, returns, total, lengths, optimal-actions or regret;
+    or, for a .gif, episode."""
     dims: str | None = None
     """For states of several variables: the two to draw, such as age,health or 2,3."""
     at: RepeatedText = ()

@@ -25,7 +25,7 @@ from bellmap.deep.networks import QNetworks, training_mode
 from bellmap.deep.replay_buffer import ReplayBuffer
 from bellmap.deep.settings import DQNSettings
 from bellmap.deep.values import table_of, with_user_sign
-from bellmap.learning.learner import Checkpoint, Job, Setting, checkpoint_shares
+from bellmap.learning.learner import Checkpoint, Job, Setting, observed_counts
 from bellmap.learning.schedules import Linear, curve_of, value_at
 from bellmap.learning.streams import Stream
 from bellmap.results.continuous import extent_of
@@ -114,7 +114,7 @@ class _NetworkTraining:
         self.snapshots: list[TableSnapshot] = []
         # These list the amounts of spent budget at which something is still due, soonest first.
         self._pending_evaluations = _evaluation_times(self.budget, bool(job.episodes))
-        self._pending_checkpoints = np.round(checkpoint_shares() * self.budget).tolist()
+        self._pending_checkpoints = observed_counts(job, self.budget)
 
     @property
     def spent(self) -> int:

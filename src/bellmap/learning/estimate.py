@@ -11,7 +11,7 @@ so it plays the model itself, and its results are moved onto the chain afterward
 
 import dataclasses
 import inspect
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -21,9 +21,9 @@ from bellmap._util.keywords import refuse_unknown
 from bellmap._util.spelling import in_prose
 from bellmap.learning import predictors
 from bellmap.learning.features import FeaturesLike
-from bellmap.learning.learn import learn
+from bellmap.learning.learn import carry_out
 from bellmap.learning.predictors import OffPolicyPredictor, Predictor
-from bellmap.learning.request import job_of
+from bellmap.learning.request import check_learner_suits_job, job_of
 from bellmap.learning.schedules import Schedule
 from bellmap.learning.settling import with_evidence_checked
 from bellmap.model.builder import build
@@ -34,6 +34,7 @@ from bellmap.planning.graph.reachability import never_finishing, reachable_from,
 from bellmap.planning.problem import Problem
 from bellmap.results.run import Run
 from bellmap.results.value_table import ValueTable
+from bellmap.sources.bandit import with_listed_noise
 from bellmap.sources.policies.policy import PolicyLike, policy_of
 
 if TYPE_CHECKING:
@@ -49,8 +50,8 @@ Method = Literal[
     "ordinary-importance-sampling",
 ]
 _PREDICTORS: dict[str, type[Predictor]] = {
-    predictor.name: predictor
-    for predictor in (
+    kind.name: kind
+    for kind in (
         predictors.TD0,
         predictors.NStepTD,
         predictors.TDLambda,
@@ -130,83 +131,123 @@ def estimate(
         -14
     """
     refuse_unknown("estimate", budget, inspect.signature(job_of).parameters)
-    settings = {
-        "alpha": alpha,
-        "initial_value": initial_value,
-        "n": n,
-        "lam": lam,
-        "first_visit": first_visit,
-        "features": features,
-        "initial_weights": initial_weights,
-    }
-    predictor = _predictor_of(method, settings, has_behavior=behavior is not None)
+    for name in ("exploring_starts", "changes"):
+        if name in budget:
+            raise BellmapError(f"estimate takes no {name}; it is an option of learn")
+    learner = predictor(
+        method,
+        alpha=alpha,
+        initial_value=initial_value,
+        n=n,
+        lam=lam,
+        first_visit=first_visit,
+        behavior=behavior,
+        features=features,
+        initial_weights=initial_weights,
+    )
+    if not isinstance(source, MDP):
+        return _estimate_live(source, policy, learner, budget)
 
-    if isinstance(predictor, OffPolicyPredictor):
-        if behavior is None:
-            behavior = "uniform"
-        if isinstance(source, MDP):
-            return _estimate_off_policy(source, policy, behavior, predictor, budget)
-        return _estimate_off_policy_live(source, policy, behavior, predictor, budget)
-    if isinstance(source, MDP):
-        return _estimate_on_policy(source, policy, predictor, budget)
-    return _estimate_on_policy_live(source, policy, predictor, budget)
+    job = job_of(source, **budget)
+    check_learner_suits_job(learner, job)
+    assert isinstance(job.source, MDP)
+    task = prediction_task(job.source, policy, learner)
+    run = _train(task.source, task.predictor, budget)
+    if isinstance(learner, OffPolicyPredictor):
+        run = _move_onto_chain(run, task.source, task.chain)
+    else:
+        run = dataclasses.replace(run, table=dataclasses.replace(run.table, model=task.chain))
+    return with_evidence_checked(run, task.predictor.evidence)
 
 
-def _predictor_of(method: str, settings: dict[str, Any], has_behavior: bool) -> Predictor:
-    """Return a method's predictor, refusing any of `settings` that is given but has no effect."""
+def predictor(method: Method = "td0", *, behavior: PolicyLike = None, **settings: Any) -> Predictor:
+    """Name a method of `estimate` with its settings, as an entry for `compare`.
+
+    Args:
+        method: As for `estimate`.
+        behavior: As for `estimate`.
+        **settings: Any of `alpha`, `initial_value`, `n`, `lam`, `first_visit`, `features` and
+            `initial_weights`, as for `estimate`.
+
+    Returns:
+        An object to give to `compare`, together with `policy`. Its settings can be varied.
+
+    Raises:
+        BellmapError: If the method is unknown, or a setting is not valid or has no effect on it.
+
+    Example:
+        >>> import bellmap as bm
+        >>> walk = bm.load("random-walk")
+        >>> methods = {"TD": bm.predictor("td0", alpha=0.1), "MC": bm.predictor("monte-carlo")}
+        >>> bm.compare(walk, methods, policy="uniform", seeds=2, episodes=10).measure
+        'RMS error'
+    """
     if method not in _PREDICTORS:
         hint = suggestion(str(method), _PREDICTORS)
         raise BellmapError(f"there is no method {method!r}{hint}; use {', '.join(_PREDICTORS)}")
-    kind = _PREDICTORS[method]
-    if has_behavior and kind is predictors.TD0:
-        kind = predictors.OffPolicyTD
-    if has_behavior and not issubclass(kind, OffPolicyPredictor):
-        raise BellmapError(f"behavior has no effect on {method}; use td0 or importance sampling")
-
+    settings_by_method = {name: kind().settings for name, kind in _PREDICTORS.items()}
+    refuse_unknown("predictor", settings, set().union(*settings_by_method.values()))
     given = {name: value for name, value in settings.items() if value is not None}
     for name in given:
-        if name not in kind().settings:
-            suitable = [other for other in _PREDICTORS if name in _PREDICTORS[other]().settings]
+        suitable = [other for other in _PREDICTORS if name in settings_by_method[other]]
+        if method not in suitable:
             raise BellmapError(f"{name} has no effect on {method}; use {' or '.join(suitable)}")
-    return kind(**given)
+
+    kind = _PREDICTORS[method]
+    if behavior is None:
+        return kind(**given)
+    if kind is predictors.TD0:
+        kind = predictors.OffPolicyTD
+    if not issubclass(kind, OffPolicyPredictor):
+        raise BellmapError(f"behavior has no effect on {method}; use td0 or importance sampling")
+    return kind(behavior=predictors.Behavior(behavior), **given)
 
 
-def _estimate_on_policy_live(
-    env: "Env", policy: PolicyLike, predictor: Predictor, budget: dict[str, Any]
+def _train(source: "MDP | Env", learner: Predictor, budget: dict[str, Any]) -> Run:
+    """Run a predictor on a source that has the policy folded into it."""
+    job = job_of(source, **budget)
+    check_learner_suits_job(learner, job)
+    return carry_out(learner, job)
+
+
+def _estimate_live(
+    env: "Env", policy: PolicyLike, learner: Predictor, budget: dict[str, Any]
 ) -> Run:
-    """Run `predictor` in an environment that follows the policy by itself."""
+    """Run a predictor in an environment that follows the policy, or the behaviour, by itself."""
     from bellmap.learning.envs.following import PolicyFollower  # This loads Gymnasium.
 
-    following = PolicyFollower(env, policy, seed=budget.get("seed", 0))
-    run = learn(following, predictor, **budget)
-    return with_evidence_checked(run, predictor.evidence)
+    seed = budget.get("seed", 0)
+    if not isinstance(learner, OffPolicyPredictor):
+        run = _train(PolicyFollower(env, policy, seed), learner, budget)
+        return with_evidence_checked(run, learner.evidence)
 
-
-def _estimate_off_policy_live(
-    env: "Env",
-    policy: PolicyLike,
-    behavior: PolicyLike,
-    predictor: OffPolicyPredictor,
-    budget: dict[str, Any],
-) -> Run:
-    """Run `predictor` in an environment that follows the behaviour, and gives each step's ratio."""
-    from bellmap.learning.envs.following import PolicyFollower  # This loads Gymnasium.
-
-    following = PolicyFollower(env, policy, seed=budget.get("seed", 0), behavior=behavior)
-    predictor = dataclasses.replace(predictor, ratios=following.ratio)
-    run = learn(following, predictor, **budget)
+    following = PolicyFollower(env, policy, seed, learner.behavior.policy)
+    learner = dataclasses.replace(learner, ratios=following.ratio)
+    run = _train(following, learner, budget)
     # The closing trial played the behaviour, so its returns say nothing about the policy.
     run = dataclasses.replace(run, greedy_returns=None)
-    return with_evidence_checked(run, predictor.evidence)
+    return with_evidence_checked(run, learner.evidence)
 
 
-def _estimate_on_policy(
-    mdp: MDP, policy: PolicyLike, predictor: Predictor, budget: dict[str, Any]
-) -> Run:
-    """Run `predictor` on the policy's chain."""
-    mdp = _with_requested_objective(mdp, budget)
-    probabilities = policy_of(mdp, policy).weights
-    chain = _chain_of(mdp, probabilities)
+class PredictionTask(NamedTuple):
+    """A policy's values on a model, as something that a learner can be run on."""
+
+    source: MDP
+    """What is played: the policy's chain, or off-policy, the model itself."""
+    predictor: Predictor
+    """The predictor, with all that it must know of the policies."""
+    chain: MDP
+    """The policy's chain, which the result is stated on."""
+
+
+def prediction_task(mdp: MDP, policy: PolicyLike, learner: Predictor) -> PredictionTask:
+    """Fold a policy into a model, refusing one whose values the predictor could not find."""
+    mdp = with_listed_noise(mdp)
+    # As in the textbook, pi is the target policy and b the behaviour. Each has a number per pair.
+    pi = policy_of(mdp, policy).weights
+    if isinstance(learner, OffPolicyPredictor):
+        return _off_policy_task(mdp, pi, learner)
+    chain = _chain_of(mdp, pi)
 
     training_chain = chain
     if chain.objective.kind == "total":
@@ -214,34 +255,21 @@ def _estimate_on_policy(
         if is_endless.any():
             # A state that never ends and earns nothing more is worth 0, so play can stop there.
             is_idle = is_endless & ~_can_reach_reward(chain)
-            training_chain = _chain_of(mdp, probabilities, ends_episode=is_idle)
+            training_chain = _chain_of(mdp, pi, ends_episode=is_idle)
             _refuse_endless(
                 training_chain, "and its rewards go on, so they have no total to estimate"
             )
 
     # The model's own step limit is dropped, since the values do not depend on it.
     step_limit = None
-    if isinstance(predictor, predictors.MonteCarloMean):
+    if isinstance(learner, predictors.MonteCarloMean):
         step_limit = _step_limit_for_whole_returns(chain)
-    run = learn(training_chain.replace(step_limit=step_limit), predictor, **budget)
-
-    table = dataclasses.replace(run.table, model=chain)
-    run = dataclasses.replace(run, table=table)
-    return with_evidence_checked(run, predictor.evidence)
+    return PredictionTask(training_chain.replace(step_limit=step_limit), learner, chain)
 
 
-def _estimate_off_policy(
-    mdp: MDP,
-    policy: PolicyLike,
-    behavior: PolicyLike,
-    predictor: OffPolicyPredictor,
-    budget: dict[str, Any],
-) -> Run:
-    """Play the behaviour on the model, and report the reweighted returns on the policy's chain."""
-    mdp = _with_requested_objective(mdp, budget)
-    # As in the textbook, pi is the target policy and b the behaviour. Each has a number per pair.
-    pi = policy_of(mdp, policy).weights
-    b = policy_of(mdp, behavior).weights
+def _off_policy_task(mdp: MDP, pi: Floats, learner: OffPolicyPredictor) -> PredictionTask:
+    """Return the task of playing the behaviour on the model, to value the policy `pi`."""
+    b = policy_of(mdp, learner.behavior.policy).weights
     _require_coverage(mdp, pi, b)
     chain = _chain_of(mdp, pi)
     if chain.objective.kind == "total":
@@ -254,10 +282,8 @@ def _estimate_off_policy(
         step_limit = mdp.step_limit
 
     ratios = np.divide(pi, b, out=np.zeros(len(pi)), where=b > 0)
-    predictor = dataclasses.replace(predictor, ratios=ratios, behavior_probabilities=b)
-    run = learn(mdp.replace(step_limit=step_limit), predictor, **budget)
-    run = _move_onto_chain(run, mdp, chain)
-    return with_evidence_checked(run, predictor.evidence)
+    learner = dataclasses.replace(learner, ratios=ratios, behavior_probabilities=b)
+    return PredictionTask(mdp.replace(step_limit=step_limit), learner, chain)
 
 
 def _require_coverage(mdp: MDP, pi: Floats, b: Floats) -> None:
@@ -287,13 +313,6 @@ def _move_onto_chain(run: Run, mdp: MDP, chain: MDP) -> Run:
     table = ValueTable.greedy(chain, run.V[has_actions], run.table.visited)
     visits = mdp.space.visits_by_state(run.visits)[has_actions]
     return dataclasses.replace(run, table=table, visits=freeze(visits), snapshots=snapshots)
-
-
-def _with_requested_objective(mdp: MDP, budget: dict[str, Any]) -> MDP:
-    """Check `budget` as `learn` will, and return the model with any objective that it gives."""
-    source = job_of(mdp, **budget).source
-    assert isinstance(source, MDP)
-    return source
 
 
 def _step_limit_for_whole_returns(chain: MDP) -> int | None:

@@ -1,12 +1,14 @@
 """`learn`: train a learner on a model or on a live environment."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from bellmap._util.errors import BellmapError
 from bellmap._util.keywords import with_keyword_hints
 from bellmap.learning.horizon.training import train
-from bellmap.learning.learner import BinsLike, Learner
+from bellmap.learning.learner import BinsLike, Job, Learner
+from bellmap.learning.predictors import Predictor
 from bellmap.learning.request import (
     check_learner_suits_job,
     check_optimum,
@@ -38,6 +40,8 @@ def learn(
     state: Callable[[Any], Any] | None = None,
     episode_limit: int | None = None,
     start_from: Any = None,
+    exploring_starts: bool = False,
+    changes: Mapping[int, MDP] | None = None,
 ) -> Run:
     """Learn a policy by trial and error. Ctrl-C stops early and returns what was learned.
 
@@ -71,6 +75,11 @@ def learn(
         start_from: A run to continue, or a solution, an agent or a Q-table to take the first values
             from. It may be the path of a saved result or of a Q-table. Under a horizon, it must be
             a run or a solution with that horizon.
+        exploring_starts: On a model, whether each episode begins in a random state with a random
+            action, in place of the model's own start.
+        changes: For a world that changes, a mapping from a count of steps, or of episodes if the
+            budget is in those, to the model from then on. It must have the same states and actions.
+            The learner is not told, and keeps all that it has learned. The run is on the last one.
 
     Returns:
         The learned values and policy, with the history of training and every setting that the run
@@ -102,11 +111,20 @@ def learn(
         state=state,
         episode_limit=episode_limit,
         start_from=start_from,
+        exploring_starts=exploring_starts,
+        changes=changes,
     )
     if learner is None:
         learner = default_learner(job.source, job.objective.average, bins, state, job.start_from)
     learner = learner_of(learner)
     check_learner_suits_job(learner, job)
+    if isinstance(learner, Predictor):
+        raise BellmapError(f"{learner.name} needs a policy; use estimate, or compare with policy=")
+    return carry_out(learner, job)
+
+
+def carry_out(learner: Learner, job: Job) -> Run:
+    """Train a learner on a job that suits it, and return a run that can follow its own policy."""
     check_optimum(job)
     run = train(learner, job)
     return dataclasses.replace(

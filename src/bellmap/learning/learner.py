@@ -67,11 +67,23 @@ class Job:
     state: Callable[[Any], Label] | None = None
     start_from: Any = None
     observe: Callable[[Checkpoint], None] | None = None
-    """Is called at each of `checkpoints()`. A run that is observed keeps no snapshots."""
+    """Is called at each of `observed_counts`. A run that is observed keeps no snapshots."""
+    checkpoints: tuple[int, ...] | None = None
+    """The steps or episodes at which to call `observe`, if they are not the usual ones."""
+    exploring_starts: bool = False
+    earlier_models: tuple[tuple[int, MDP], ...] = ()
+    """In a world that changes, each model before `source`, after the count at which it ends."""
     cancel: threading.Event | None = None
     """Stops a run in another thread, as Ctrl-C does in the main one."""
     n_stages: int | None = None
     """If a horizon was unrolled: no episode is longer than this, or is in one state twice."""
+
+
+def observed_counts(job: Job, budget: int) -> list[int]:
+    """Return the steps or episodes, out of `budget`, at which a run is shown to its observer."""
+    if job.checkpoints is not None:
+        return list(job.checkpoints)
+    return [round(share * budget) for share in checkpoint_shares().tolist()]
 
 
 def checkpoint_shares(count: int = _CHECKPOINT_INTERVALS) -> Floats:

@@ -9,7 +9,7 @@ values, and to the share of each value that is still a first guess (`rules/first
 import dataclasses
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -180,13 +180,24 @@ class MonteCarloMean(Predictor, MonteCarlo):
         return _mean_of_returns(setup, np.ones(1), earlier_counts, True, self.first_visit)
 
 
+@dataclass(frozen=True, eq=False)
+class Behavior:
+    """The policy that is played. It may be an array, so it is compared by identity."""
+
+    policy: Any
+
+
+_UNIFORM_BEHAVIOR = Behavior("uniform")
+
+
 @dataclass(frozen=True, kw_only=True)
 class OffPolicyPredictor(Predictor):
     """A predictor of the values of a policy pi, from the play of a behaviour b.
 
-    `estimate` sets these fields, and they are not reported as settings.
+    These fields are not reported as settings. `estimate.py` works out the last two.
     """
 
+    behavior: Behavior = _UNIFORM_BEHAVIOR
     ratios: Floats | None = None
     """Per pair of a model: pi / b. Live, it is `PolicyFollower.ratio`, that of the latest step."""
     behavior_probabilities: Floats | None = None
@@ -197,7 +208,7 @@ class OffPolicyPredictor(Predictor):
     @property
     def settings(self) -> dict[str, Setting]:
         settings = super().settings
-        del settings["ratios"], settings["behavior_probabilities"]
+        del settings["behavior"], settings["ratios"], settings["behavior_probabilities"]
         return settings
 
     def _ratios_and_scheme(self, setup: Setup) -> tuple[Floats, Scheme | None]:

@@ -6,19 +6,23 @@ in the same words before any training begins.
 
 import dataclasses
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bellmap._util.errors import BellmapError, require_count, require_seed
+import numpy as np
+
+from bellmap._util.errors import BellmapError, require_count, require_flag, require_seed
 from bellmap.learning.features import gets_tiles
 from bellmap.learning.horizon.start import check_start
 from bellmap.learning.learner import BinsLike, Job, Learner
 from bellmap.learning.learners import DifferentialQ, QLearning, SarsaLambda
 from bellmap.learning.predictors import Predictor
 from bellmap.learning.python_agent import AgentLearner, is_agent
-from bellmap.model.mdp import MDP
+from bellmap.learning.tabular import TabularLearner
+from bellmap.model.mdp import MDP, require_model
 from bellmap.model.objective import Objective, ObjectiveOptions
+from bellmap.model.space import Space
 from bellmap.results.audit import Audit
 from bellmap.sources.unrolled import checked_reach
 from bellmap.storage.archive import open_result
@@ -70,6 +74,8 @@ def check_learner_suits_job(learner: Learner, job: Job) -> None:
         alternative = "differential-q or psrl" if job.objective.average else "q-learning"
         # An objective prints as a verb phrase, which starts with "maximise" or "minimise".
         raise BellmapError(f"{learner.name} cannot {job.objective}; use {alternative}")
+    if (job.exploring_starts or job.earlier_models) and not isinstance(learner, TabularLearner):
+        raise BellmapError(f"{learner.name} takes neither exploring_starts nor changes")
     if job.start_from is not None and not learner.continues:
         raise BellmapError(f"{learner.name} keeps more than Q-values, so it cannot start from them")
 
@@ -119,6 +125,8 @@ def job_of(
     state: Callable[[Any], Any] | None = None,
     episode_limit: int | None = None,
     start_from: Any = None,
+    exploring_starts: bool = False,
+    changes: Mapping[int, MDP] | None = None,
 ) -> Job:
     """Check the arguments of `learn`, which its docstring describes, and return them as a job."""
     if steps is not None and episodes is not None:
@@ -157,10 +165,54 @@ def job_of(
         bins=bins,
         state=state,
         start_from=_open_if_saved(start_from),
+        exploring_starts=require_flag("exploring_starts", exploring_starts),
     )
+    if job.exploring_starts:
+        _require_model_without_horizon(job, "exploring_starts")
+    if changes is not None:
+        _require_model_without_horizon(job, "changes")
+        job = _with_changes(job, changes)
     if objective.horizon is not None:
         _check_horizon(job, objective.horizon)
     return job
+
+
+def _require_model_without_horizon(job: Job, option: str) -> None:
+    if not isinstance(job.source, MDP):
+        raise BellmapError(f"{option} needs a model, and not an environment")
+    if job.objective.horizon is not None:
+        raise BellmapError(f"{option} needs a model without a horizon")
+
+
+def _with_changes(job: Job, changes: object) -> Job:
+    """Return the job on a world that changes. Its `source` is then the last of the models."""
+    assert isinstance(job.source, MDP)
+    if not isinstance(changes, Mapping):
+        raise BellmapError("changes must map a count of steps to a model, as in {1000: model}")
+    model_by_count = {require_count("a change's count", key): changes[key] for key in changes}
+    current = job.source
+    earlier_models = []
+    for count, model in sorted(model_by_count.items()):
+        require_model(model, "changes")
+        if not has_same_pairs(model.space, current.space):
+            raise BellmapError(
+                f"the model at {count:,} must have the same states and actions as the first, "
+                "in the same order"
+            )
+        if model.objective.minimize != current.objective.minimize:
+            raise BellmapError(f"the model at {count:,} mixes costs with the first one's rewards")
+        earlier_models.append((count, current))
+        current = dataclasses.replace(model, objective=job.objective, final_values=None)
+        _check_model_objective(current)
+    return dataclasses.replace(job, source=current, earlier_models=tuple(earlier_models))
+
+
+def has_same_pairs(space: Space, other: Space) -> bool:
+    """Return whether two spaces have the same states and actions, in the same order."""
+    if space is other:
+        return True
+    is_same_size = len(space.states) == len(other.states) and space.n_pairs == other.n_pairs
+    return is_same_size and np.array_equal(space.pairs_in(other), np.arange(space.n_pairs))
 
 
 def _check_horizon(job: Job, horizon: int) -> None:

@@ -1,8 +1,11 @@
 """Derive independent streams of random numbers from a run's one seed."""
 
 from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
+
+from bellmap._util.arrays import Ints
 
 
 class Stream(IntEnum):
@@ -32,6 +35,18 @@ class Stream(IntEnum):
         """Return a new generator at the start of this stream."""
         return np.random.default_rng(self.sequence(seed))
 
+    def compiled(self, seed: int) -> Ints:
+        """Return a new stream for the draws of `_util/sampling.py`, at the start of this one."""
+        return _first_state(self, seed).copy()
+
     def seeds(self, seed: int, count: int = 1) -> list[int]:
         """Return `count` seeds as plain ints, which is how an environment's `reset` takes them."""
         return list(self.sequence(seed).generate_state(count).tolist())
+
+
+# The entries of a comparison share their seeds, and hashing one takes as long as 1,000 steps.
+@lru_cache(maxsize=4096)
+def _first_state(stream: Stream, seed: int) -> Ints:
+    from bellmap._util.sampling import new_stream  # This loads Numba.
+
+    return new_stream(stream.sequence(seed))

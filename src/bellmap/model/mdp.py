@@ -62,6 +62,8 @@ class MDP:
         environment: For a Gymnasium id, a function that makes the environment, given a
             `render_mode`.
         unshaped: If a function replaced the rewards, the dynamics with the original ones.
+        noise: For a bandit, the standard deviation of each pair's reward, whose mean `dynamics`
+            holds. Only learners and simulations see it.
 
     Example:
         >>> import bellmap as bm
@@ -83,6 +85,7 @@ class MDP:
     remake: "partial[MDP] | None" = None
     environment: Callable[..., Any] | None = None
     unshaped: Dynamics | None = None
+    noise: Floats | None = None
 
     @property
     def states(self) -> Labels:

@@ -78,11 +78,16 @@ class Trial:
             of the optimum.
         seconds: The time spent learning, without the grading at checkpoints.
         error: The type and the message of the exception, if the run failed.
-        curve: At each checkpoint, the comparison's `measure` of the greedy policy.
+        curve: At each checkpoint, the comparison's `measure` of the greedy policy, or of an
+            estimate.
         online: At each checkpoint, the mean return of the episodes since the one before.
         normalized_loss: The loss as a share of what uniformly random play loses.
         online_return: The mean return of the later half of the episodes, exploration included.
         regrets: At each checkpoint, the sum of V*(s) - Q*(s, a) over the steps so far.
+        optimal_shares: At each checkpoint, the share of the steps since the one before that took an
+            optimal action.
+        lengths: At each checkpoint, the mean length of the episodes since the one before.
+        totals: At each checkpoint, the sum of the returns of all the episodes so far.
     """
 
     entry: int
@@ -102,6 +107,9 @@ class Trial:
     normalized_loss: float | None = None
     online_return: float | None = None
     regrets: Sequence[float] = ()
+    optimal_shares: Sequence[float] = ()
+    lengths: Sequence[float] = ()
+    totals: Sequence[float] = ()
 
     @property
     def regret(self) -> float | None:
@@ -111,7 +119,7 @@ class Trial:
 
 @dataclass(frozen=True, eq=False)
 class EntrySummary:
-    """One entry's results over all its seeds. Intervals are 95%, by the percentile bootstrap.
+    """One entry's results over all its seeds. Intervals are 95%.
 
     Each curve has three rows over the checkpoints: the statistic, and the low and high ends of its
     interval.
@@ -133,6 +141,9 @@ class EntrySummary:
         online_return: The mean of `Trial.online_return`, and the two ends of its interval.
         median_curve: The curve of the median measure. It is kept only if some loss in the
             comparison is infinite, which makes a mean useless.
+        optimal_shares: The curve of the mean share of optimal actions, if that is known.
+        lengths: The curve of the mean length of an episode.
+        totals: The curve of the mean cumulative return.
     """
 
     entry: Entry
@@ -150,6 +161,9 @@ class EntrySummary:
     regrets: Floats | None = None
     online_return: Floats | None = None
     median_curve: Floats | None = None
+    optimal_shares: Floats | None = None
+    lengths: Floats | None = None
+    totals: Floats | None = None
 
     @property
     def regret(self) -> float | None:
@@ -168,7 +182,7 @@ class Comparison(Reportable):
         name: The name of the model or the environment.
         objective: What the runs are graded by.
         measure: What is ranked. It is "loss", or "relative loss" if gamma varies, or
-            "greedy return" if there is no model to grade by.
+            "greedy return" if there is no model to grade by, or "RMS error" for predictors.
         unit: What the budget counts, which is "steps" or "episodes".
         checkpoints: The moments at which each run was graded, in that unit.
         varied: The values that were tried for each varied setting.
@@ -214,7 +228,8 @@ class Comparison(Reportable):
             was used, and then `seed`, `steps`, `episodes`, `loss`, `relative_loss`,
             `normalized_loss`, `regret`, `online_return`, `policy_value`, `optimal_value`,
             `greedy_return`, `steps_to_near`, `seconds` and `error`. A cell is None if the learner
-            has no such setting, or if nothing was measured.
+            has no such setting, or if nothing was measured. Named entries also have `label`, and
+            predictors `rms_error`.
 
         Example:
             >>> import bellmap as bm
@@ -229,6 +244,8 @@ class Comparison(Reportable):
         setting_names = dict.fromkeys(name for settings in settings_by_run for name in settings)
 
         columns: Columns = {}
+        if not all(entry.label.startswith(entry.learner) for entry in self.entries):
+            columns["label"] = [entry.label for entry in entries]
         columns["learner"] = [entry.learner for entry in entries]
         # If gamma was varied, it is among the settings, which then replace this column.
         columns["gamma"] = [self.objective.gamma] * len(entries)
@@ -236,6 +253,8 @@ class Comparison(Reportable):
             columns[name] = [settings.get(name) for settings in settings_by_run]
         for name in _TRIAL_HEADINGS:
             columns[name] = [getattr(run, name) for run in self.runs]
+        if self.measure == "RMS error":
+            columns["rms_error"] = [run.curve[-1] if run.curve else None for run in self.runs]
         return columns
 
     def __repr__(self) -> str:

@@ -111,14 +111,32 @@ class Run(Result):
             >>> run.means_between(run.episode_returns, [0, 100, 200]).round(2).tolist()
             [1.0, 1.0]
         """
+        range_sums = np.diff(self.sums_until(history, edges))
+        range_sizes = np.diff(edges)
+        return np.asarray(range_sums / np.where(range_sizes > 0, range_sizes, np.nan))
+
+    def sums_until(self, history: Floats, episodes: Ints) -> Floats:
+        """Add up a history from the first episode on, as for a curve of cumulative reward.
+
+        Args:
+            history: One of `episode_returns`, `episode_lengths` and `epsilons`.
+            episodes: Counts of episodes.
+
+        Returns:
+            For each count, the sum over that many episodes.
+
+        Example:
+            >>> import bellmap as bm
+            >>> run = bm.learn(bm.lineworld(3, gamma=0.9), episodes=200, seed=0)
+            >>> run.sums_until(run.episode_returns, [0, 100, 200]).tolist()
+            [0.0, 100.0, 200.0]
+        """
         # The last entry may stand for fewer episodes than the others.
         entry_edges = np.arange(len(history) + 1) * self.episodes_per_entry
         entry_edges = np.minimum(entry_edges, self.episodes)
         running_sums = cumulative(history * np.diff(entry_edges))
         # Interpolation splits an entry's sum evenly among its episodes.
-        range_sums = np.diff(np.interp(edges, entry_edges, running_sums))
-        range_sizes = np.diff(edges)
-        return np.asarray(range_sums / np.where(range_sizes > 0, range_sizes, np.nan))
+        return np.asarray(np.interp(episodes, entry_edges, running_sums))
 
     def __repr__(self) -> str:
         return (

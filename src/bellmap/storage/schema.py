@@ -165,13 +165,14 @@ PARTS = (
         "Trial",
         Trial,
         "entry seed steps episodes loss relative_loss policy_value optimal_value greedy_return "
-        "steps_to_near seconds error curve online normalized_loss online_return regrets",
+        "steps_to_near seconds error curve online normalized_loss online_return regrets "
+        "optimal_shares lengths totals",
     ),
     SavedClass(
         "Standing",
         EntrySummary,
         "entry runs mean mean_interval iqm iqm_interval share_near steps_to_near seconds "
-        "tied_with curve online regrets online_return median_curve",
+        "tied_with curve online regrets online_return median_curve optimal_shares lengths totals",
     ),
     SavedClass(
         "MethodTrial",

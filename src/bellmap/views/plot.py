@@ -26,6 +26,11 @@ Kind = Literal[
     "epsilon",
     "convergence",
     "trade-off",
+    "returns",
+    "total",
+    "lengths",
+    "optimal-actions",
+    "regret",
 ]
 
 
@@ -47,7 +52,8 @@ def plot(
         kind: What to draw. "auto" is a whole slide. The others are parts of one: "values",
             "policy", "path" (the likeliest from the start), "q" (a triangle for each move),
             "shares" (of the time), "audit" (beside the optimum), "learning", "epsilon",
-            "convergence" and "trade-off" (of one budget).
+            "convergence" and "trade-off" (of one budget). A comparison also has "returns", "total"
+            (the cumulative return), "lengths" (of episodes), "optimal-actions" and "regret".
         ax: Your own axes to draw on. A list takes the panels in order, and a single one takes
             the first panel. No heading is added.
         path: A .png, .svg or .pdf file to save to. Without it or `ax`, the figure belongs to
@@ -94,6 +100,8 @@ def _draw_on_axes(ax: Axes | Sequence[Axes], panels: Panels) -> Figure:
     axes = [ax] if isinstance(ax, Axes) else list(ax)
     for draw_panel, panel_ax in zip([*panels.main, *panels.extra], axes, strict=False):
         draw_panel(panel_ax)
+    if panels.legend:
+        axes[0].legend(handles=panels.legend, frameon=False)
     page.add_colour_bar(axes[: len(panels.main)], panels)
     figure = axes[0].get_figure(root=True)
     # Axes that were removed from their figure have none.

@@ -8,12 +8,10 @@ from typing import Any
 
 from bellmap._util.errors import BellmapError
 from bellmap._util.extras import require_extra
-from bellmap.analysis.comparing.experiment import Experiment, RunKey, failed_run
-from bellmap.analysis.comparing.workers import (
-    FinishedBatches,
-    run_batch_on_one_core,
-    split_into_batches,
-)
+from bellmap.analysis.comparing.batches import run_batch, split_into_batches
+from bellmap.analysis.comparing.experiment import Experiment
+from bellmap.analysis.comparing.trials import RunKey, failed_run
+from bellmap.analysis.comparing.workers import FinishedBatches
 
 # A scheduler that is running answers well within this, and a wrong address is soon reported.
 _CONNECT_SECONDS = 4
@@ -57,7 +55,7 @@ def run_on_cluster(client: Any, experiment: Experiment, keys: Sequence[RunKey]) 
 
     pending_batches = {}
     for batch in split_into_batches(experiment, keys, max(n_threads, _MIN_WORKERS_ASSUMED)):
-        future = client.submit(run_batch_on_one_core, experiment_future, batch, pure=False)
+        future = client.submit(run_batch, experiment_future, batch, pure=False)
         pending_batches[future] = batch
     try:
         for future in distributed.as_completed(list(pending_batches), loop=client.loop):  # type: ignore[no-untyped-call]

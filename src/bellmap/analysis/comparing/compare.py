@@ -2,9 +2,10 @@
 
 1. `plan.py` checks the request, and spells it out as entries, jobs and runs.
 2. `journal.py` gives the runs that an earlier attempt has finished.
-3. `workers.py` or `cluster.py` shares out the others. `experiment.py` carries out each of them, and
-   `grading.py` grades it.
-4. `statistics.py` ranks the entries.
+3. `workers.py` or `cluster.py` shares out the others, in the batches of `batches.py`.
+4. `one_run.py` carries out a run, which `grading.py` grades. Many short runs go together through
+   `short_runs.py` and `stacked_models.py` instead. Either way, `trials.py` makes their trials.
+5. `statistics.py` ranks the entries.
 """
 
 import contextlib
@@ -20,13 +21,14 @@ from bellmap._util.keywords import with_keyword_hints
 from bellmap._util.progress import Progress
 from bellmap.analysis.comparing.cluster import connect_to, run_on_cluster
 from bellmap.analysis.comparing.entries import Vary
-from bellmap.analysis.comparing.experiment import Experiment, FinishedRun, RunKey
+from bellmap.analysis.comparing.experiment import Experiment
 from bellmap.analysis.comparing.journal import Journal
 from bellmap.analysis.comparing.own_code import pickling_user_code
 from bellmap.analysis.comparing.plan import ComparisonPlan, plan_comparison
 from bellmap.analysis.comparing.statistics import rank_entries
+from bellmap.analysis.comparing.trials import FinishedRun, RunKey
 from bellmap.analysis.comparing.workers import FinishedBatches, run_locally
-from bellmap.learning.learner import BinsLike, Learner, checkpoint_shares
+from bellmap.learning.learner import BinsLike, Learner, observed_counts
 from bellmap.model.mdp import MDP
 from bellmap.results.comparison import Comparison, Entry
 
@@ -36,8 +38,8 @@ if TYPE_CHECKING:
 
 @with_keyword_hints
 def compare(
-    source: "MDP | Env",
-    learners: Learner | Iterable[Learner | Any] | Any = None,
+    source: "MDP | Env | Callable[[int], MDP]",
+    learners: Learner | Iterable[Learner | Any] | Mapping[str, Any] | Any = None,
     *,
     seeds: int | Iterable[int] = 20,
     steps: int | None = None,
@@ -51,7 +53,12 @@ def compare(
     state: Callable[[Any], Any] | None = None,
     episode_limit: int | None = None,
     start_from: Any = None,
+    exploring_starts: bool = False,
+    changes: Mapping[int, MDP] | None = None,
     model: MDP | None = None,
+    policy: Any = None,
+    state_weights: Any = None,
+    checkpoints: int | Iterable[int] | None = None,
     workers: int | None = None,
     cluster: Any = None,
     journal: PathLike | bool = True,
@@ -62,9 +69,10 @@ def compare(
     returns the runs that are finished, and the same call later resumes from them.
 
     Args:
-        source: A model, or a Gymnasium environment. Without `model`, an environment's runs are
-            graded by greedy play.
+        source: A model, a function that makes a model from each seed, or a Gymnasium environment.
+            Without `model`, an environment's runs are graded by greedy play.
         learners: One or several, each as for `learn`. By default it is the one that `learn` takes.
+            A mapping from names to learners gives the entries those names.
         seeds: How many seeds, counting from 0, or which ones.
         steps: Every run's budget. By default it is 500 steps for each pair of a model and at least
             a million, or 100,000 in an environment.
@@ -81,8 +89,17 @@ def compare(
         state: For an environment: a function that keeps what matters of an observation.
         episode_limit: The steps after which an episode is cut short, as for `learn`.
         start_from: A run to continue, or a solution or a Q-table to take the first values from.
+        exploring_starts: Whether each episode begins in a random state with a random action.
+        changes: For a world that changes, as for `learn`. The runs are graded on its last model.
         model: The model to grade on, by default the source. Its states and actions are matched
             by label. It keeps its own objective, apart from what the arguments here replace.
+        policy: A policy whose values are to be estimated. The learners are then methods of
+            `estimate`, by name or from `predictor`, and are ranked by their RMS error.
+        state_weights: With `policy`, the weight of each state in that error, such as `model.start`.
+            By default, all the states that the policy can reach count alike.
+        checkpoints: When to grade each run: a number of evenly spaced moments, or a list of steps
+            or episodes. By default there are 40, closest together at the start, or one for each
+            step or episode of a budget of up to 100.
         workers: How many cores to use; by default all.
         cluster: A Dask client, or the address of a scheduler, to run on instead.
         journal: The folder in which to keep finished runs until all are done; by default the
@@ -106,8 +123,6 @@ def compare(
         >>> [(row.entry.label, round(row.mean, 3)) for row in comparison.summary]
         [('q-learning alpha=0.1', 0.0), ('q-learning alpha=0.5', 0.0)]
     """
-    if isinstance(learners, Mapping):
-        raise BellmapError("give the learners as a list; each is named after its class")
     if cluster is not None and workers is not None:
         raise BellmapError("workers counts this machine's cores, so leave it out with a cluster")
     plan = plan_comparison(
@@ -127,6 +142,11 @@ def compare(
         state=state,
         episode_limit=episode_limit,
         start_from=start_from,
+        exploring_starts=exploring_starts,
+        changes=changes,
+        policy=policy,
+        state_weights=state_weights,
+        checkpoints=checkpoints,
     )
     finished, n_resumed = _carry_out_plan(plan, cluster, journal)
     return _assemble_comparison(plan, finished, n_resumed)
@@ -157,6 +177,8 @@ def _carry_out_plan(
     # In any other case the journal holds runs that the next attempt need not repeat.
     if journal is not None and (all_succeeded or all_failed):
         journal.discard()
+    elif journal is not None:
+        journal.flush()
     if all_failed:
         first_error = errors[0].removeprefix("BellmapError: ")
         raise BellmapError(f"every run failed; the first with {first_error}")
@@ -213,7 +235,7 @@ def _assemble_comparison(
         objective=plan.objective,
         measure=plan.measure.value,
         unit=unit,
-        checkpoints=np.round(checkpoint_shares() * budget),
+        checkpoints=np.array(observed_counts(job, budget), np.float64),
         varied=plan.varied,
         entries=entries,
         runs=trials,

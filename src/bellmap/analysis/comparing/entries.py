@@ -23,6 +23,8 @@ Vary = Mapping[str, Iterable[Any]]
 class _LearnerVariant(NamedTuple):
     """An entry that has no label yet."""
 
+    name: str
+    """The name that the user gave, or else the learner's own."""
     learner: Learner
     settings: dict[str, Any]
     """The learner's settings that are not None, and gamma if that is varied."""
@@ -71,10 +73,13 @@ def with_settings(learners: Sequence[Learner], settings: Mapping[str, Any]) -> l
 
 
 def make_entries(
-    learners: Sequence[Learner], varied: Mapping[str, Sequence[Any]]
+    learners: Sequence[Learner], varied: Mapping[str, Sequence[Any]], names: Sequence[str] = ()
 ) -> tuple[list[Entry], list[Learner]]:
-    """Return an entry for each distinct combination of settings, and the learner of each entry."""
-    variants = _distinct_variants(learners, varied)
+    """Return an entry for each distinct combination of settings, and the learner of each entry.
+
+    If the user has named the learners, `names` has a name for each.
+    """
+    variants = _distinct_variants(learners, varied, names)
     labels = _number_repeats(_label_variants(variants))
     entries = [
         Entry(label=label, learner=variant.learner.name, settings=variant.settings)
@@ -84,12 +89,12 @@ def make_entries(
 
 
 def _distinct_variants(
-    learners: Sequence[Learner], varied: Mapping[str, Sequence[Any]]
+    learners: Sequence[Learner], varied: Mapping[str, Sequence[Any]], names: Sequence[str]
 ) -> list[_LearnerVariant]:
     """Return every learner under every combination of the varied values, learner by learner.
 
     A learner that lacks a varied setting is the same for all of its values, and appears once. So
-    does a learner that was given twice.
+    does a learner that was given twice without names.
     """
     # The variants of each learner, by their settings. Equal learners share the first.
     variants: list[dict[tuple[str, object], _LearnerVariant]] = [{} for _ in learners]
@@ -99,32 +104,33 @@ def _distinct_variants(
         if "gamma" in changes:
             # Gamma belongs to the objective, and not to a learner.
             gamma = require_number("gamma", changes.pop("gamma"), 0, 1)
-        for original, learner in zip(learners, with_settings(learners, changes), strict=True):
+        for position, learner in enumerate(with_settings(learners, changes)):
             settings = {
                 name: value for name, value in learner.settings.items() if value is not None
             }
             if gamma is not None:
                 settings["gamma"] = gamma
-            position = learners.index(original)
+            first_position = position if names else learners.index(learners[position])
+            name = names[position] if names else learner.name
             # Two functions that give features may have the same name.
             key = (str(settings), getattr(learner, "features", None))
-            variants[position].setdefault(key, _LearnerVariant(learner, settings))
+            variants[first_position].setdefault(key, _LearnerVariant(name, learner, settings))
     return [variant for by_settings in variants for variant in by_settings.values()]
 
 
 def _label_variants(variants: Sequence[_LearnerVariant]) -> list[str]:
-    """Label each by its learner's name, and the settings that not all of that name share."""
-    n_with_name = Counter(variant.learner.name for variant in variants)
+    """Label each by its name, and the settings that not all of that name share."""
+    n_with_name = Counter(variant.name for variant in variants)
     n_with_setting: Counter[tuple[str, str, Any]] = Counter()
-    for learner, settings in variants:
+    for name, _, settings in variants:
         for setting, value in settings.items():
-            n_with_setting[learner.name, setting, value] += 1
+            n_with_setting[name, setting, value] += 1
 
     labels = []
-    for learner, settings in variants:
-        words = [learner.name]
+    for name, _, settings in variants:
+        words = [name]
         for setting, value in settings.items():
-            if n_with_setting[learner.name, setting, value] < n_with_name[learner.name]:
+            if n_with_setting[name, setting, value] < n_with_name[name]:
                 words.append(f"{setting}={value}")
         labels.append(" ".join(words))
     return labels

@@ -27,6 +27,8 @@ from bellmap._util.introspection import (
 )
 from bellmap.analysis.comparing.experiment import Experiment
 from bellmap.analysis.comparing.own_code import custom_parts
+from bellmap.analysis.comparing.prediction import TrueValues
+from bellmap.learning.predictors import OffPolicyPredictor
 from bellmap.model.mdp import MDP
 
 # 20 hexadecimal digits are 80 bits: a short file name, and too many for two to agree by chance.
@@ -56,7 +58,11 @@ def _settings_parts(experiment: Experiment) -> Iterator[bytes]:
     for job in experiment.jobs:
         is_live = not isinstance(job.source, MDP)
         options = (job.objective, job.steps, job.episodes, job.episode_limit, job.bins, is_live)
-        yield repr(options).encode()
+        change_counts = [count for count, _ in job.earlier_models]
+        yield repr((options, job.checkpoints, job.exploring_starts, change_counts)).encode()
+    for learner in experiment.learners:
+        if isinstance(learner, OffPolicyPredictor):
+            yield _repeatable_pickle((learner.ratios, learner.behavior_probabilities))
     start_from = experiment.jobs[0].start_from
     if start_from is not None:
         yield _start_from_bytes(start_from)
@@ -77,15 +83,20 @@ def _model_parts(experiment: Experiment) -> Iterator[bytes]:
     """Yield the model that is learned from and the model that grades, where there are such."""
     source = experiment.jobs[0].source
     models = [source] if isinstance(source, MDP) else []
+    models += [model for _, model in experiment.jobs[0].earlier_models]
     if experiment.references:
         # The references differ only in their objectives, so one of them stands for all.
         first_reference = next(iter(experiment.references.values()))
         models.append(first_reference.model)
+        if isinstance(first_reference, TrueValues):
+            yield first_reference.values.tobytes() + first_reference.weights.tobytes()
     for model in models:
         yield repr((model.fingerprint, model.step_limit)).encode()
         yield model.dynamics.probability.tobytes()
         yield model.dynamics.reward.tobytes()
         yield model.start.tobytes()
+        if model.noise is not None:
+            yield model.noise.tobytes()
         if model.final_values is not None:
             yield model.final_values.tobytes()
 

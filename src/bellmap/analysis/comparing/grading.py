@@ -1,20 +1,17 @@
 """Grading a run against the optimum of a model: its checkpoints closely, its end exactly."""
 
-import dataclasses
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap.analysis import loss
+from bellmap.analysis.comparing.trials import PolicyGrades
 from bellmap.analysis.loss_parts import gaps_by_stage
 from bellmap.model.mdp import MDP
 from bellmap.planning.policy_values import PolicyEvaluator
 from bellmap.planning.problem import Problem
-from bellmap.results.audit import is_near, normalized_loss, relative_loss
-from bellmap.results.comparison import Trial
 from bellmap.results.run import Run
 from bellmap.results.solution import Solution
 from bellmap.results.value_table import ValueTable
@@ -78,6 +75,7 @@ class CheckpointGrader:
         # Each of these gains one number at each checkpoint.
         self._losses: list[float] = []
         self._regrets: list[float] = []
+        self._optimal_steps: list[float] = []
 
     def grade_checkpoint(self, table: ValueTable, visits: Ints) -> float:
         """Return the loss of the greedy policy in `table`, and note it with the regret so far.
@@ -91,6 +89,7 @@ class CheckpointGrader:
         # A gap may be infinite or unknown, which must not count if the pair was never played.
         played = visits > 0
         self._regrets.append(float(visits[played] @ gaps[played]))
+        self._optimal_steps.append(float(visits[gaps == 0].sum()))
 
         policy_loss = loss.loss_of(self._reference.optimal, self._worth_of(table))
         self._losses.append(policy_loss)
@@ -111,7 +110,7 @@ class CheckpointGrader:
     def _worth_of(self, table: ValueTable) -> Floats:
         """Return what the table's policy earns on the model, in the states that it can reach."""
         model = self._reference.model
-        if model.horizon is not None:
+        if model.horizon is not None or table.is_random:
             optimal = self._reference.optimal
             policy = policy_of(model, table)
             return loss.evaluate_against(model, Problem.of(model), optimal, policy).worth
@@ -121,53 +120,29 @@ class CheckpointGrader:
         chosen[~model.space.terminal] = np.flatnonzero(policy_of(model, table).weights)
         return self._policy_values.of(chosen)
 
-    def add_grades(
-        self, trial: Trial, run: Run, checkpoint_steps: Sequence[int], relative_curve: bool
-    ) -> Trial:
-        """Return `trial` with the grades of its finished `run`.
-
-        Its curve holds the losses, or with `relative_curve` the relative losses.
-        """
+    def final_grades(self, run: Run) -> PolicyGrades:
+        """Return the grades of the finished `run`, as those of a batch of one."""
         model = self._reference.model
         optimal = self._reference.optimal
         uniform_value = self._reference.uniform_value
         # The final grade is the audit's own, so that an audit of the same run agrees with it.
         final = loss.evaluate_against(model, Problem.of(model), optimal, policy_of(model, run))
-        losses = [float(value) for value in self._losses[:-1]]
-        losses.append(loss.loss_of(optimal, final.worth, final.errors))
-        relative = [relative_loss(value, optimal) for value in losses]
-        normalized = [normalized_loss(value, optimal, uniform_value) for value in losses]
-        return dataclasses.replace(
-            trial,
-            loss=losses[-1],
-            relative_loss=relative[-1],
-            normalized_loss=normalized[-1],
-            policy_value=final.start_value,
-            optimal_value=optimal.start_value,
-            steps_to_near=_steps_to_near(checkpoint_steps, relative, normalized),
-            curve=tuple(relative if relative_curve else losses),
-            regrets=self._regret_curve(run),
-        )
+        losses = [*self._losses[:-1], loss.loss_of(optimal, final.worth, final.errors)]
+        finite_values = np.nan_to_num(optimal.worth, posinf=0, neginf=0)
 
-    def _regret_curve(self, run: Run) -> tuple[float, ...]:
-        """Return the regret at each checkpoint, or nothing if some played pair has no gap."""
+        regrets = None
+        optimal_steps = None
         # States that a function has merged or renamed have no gap of their own.
-        if getattr(run.states, "function", None) or np.isnan(self._regrets).any():
-            return ()
-        # A run that continues another starts with that one's visits.
-        initial_regret = self._regrets[0]
-        return tuple(regret - initial_regret for regret in self._regrets)
-
-
-def _steps_to_near(
-    checkpoint_steps: Sequence[int],
-    relative: Sequence[float],
-    normalized: Sequence[float | None],
-) -> int | None:
-    """Return the steps at the checkpoint from which the policy stayed near the optimum, if any."""
-    steps = None
-    for checkpoint in reversed(range(len(checkpoint_steps))):
-        if not is_near(relative[checkpoint], normalized[checkpoint]):
-            break
-        steps = int(checkpoint_steps[checkpoint])
-    return steps
+        if not getattr(run.states, "function", None) and not np.isnan(self._regrets).any():
+            # A run that continues another starts with that one's visits.
+            regrets = np.array([self._regrets]) - self._regrets[0]
+            optimal_steps = np.array([self._optimal_steps]) - self._optimal_steps[0]
+        return PolicyGrades(
+            losses=np.array([losses]),
+            regrets=regrets,
+            optimal_steps=optimal_steps,
+            policy_values=np.array([final.start_value]),
+            optimal_values=np.array([optimal.start_value]),
+            optimal_sizes=np.array([abs(model.start @ finite_values)]),
+            uniform_values=np.array([math.nan if uniform_value is None else uniform_value]),
+        )

@@ -3,13 +3,18 @@
 import contextlib
 import errno
 import json
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Iterator, Sequence
 
 from bellmap._util.errors import BellmapError
 from bellmap._util.files import PathLike, expand_user
-from bellmap.analysis.comparing.experiment import Experiment, FinishedRun, RunKey
+from bellmap.analysis.comparing.experiment import Experiment
 from bellmap.analysis.comparing.experiment_digest import experiment_digest
+from bellmap.analysis.comparing.trials import FinishedRun, RunKey
 from bellmap.results.comparison import Trial
+
+# A process that is killed outright loses at most this much work on short runs.
+_SECONDS_BETWEEN_FLUSHES = 30
 
 
 class Journal:
@@ -21,6 +26,9 @@ class Journal:
     def __init__(self, experiment: Experiment, folder: PathLike | None) -> None:
         import platformdirs
 
+        self._short_entries = experiment.short_entries
+        self._waiting: list[FinishedRun] = []
+        self._last_flush = time.monotonic()
         directory = expand_user(folder) if folder else platformdirs.user_cache_path("bellmap")
         self.path = directory / f"compare-{experiment_digest(experiment)}.jsonl"
         with self._explaining_write_errors():
@@ -41,8 +49,18 @@ class Journal:
                 runs[finished.key] = finished
         return runs
 
-    def add(self, runs: Iterable[FinishedRun]) -> None:
-        """Keep the runs that succeeded. The others will be tried again."""
+    def add(self, runs: Sequence[FinishedRun]) -> None:
+        """Keep a batch. Short runs take about as long to write as to repeat, so they wait."""
+        self._waiting.extend(runs)
+        are_short = runs[0].trial.entry in self._short_entries
+        if not are_short or time.monotonic() > self._last_flush + _SECONDS_BETWEEN_FLUSHES:
+            self.flush()
+
+    def flush(self) -> None:
+        """Write the runs that succeeded. The others will be tried again."""
+        runs = self._waiting
+        self._waiting = []
+        self._last_flush = time.monotonic()
         lines = []
         for trial, settings in runs:
             if trial.error is None:

@@ -14,8 +14,10 @@ from bellmap.results.features import FunctionFeatures
 
 
 def custom_parts(experiment: Experiment) -> list[Any]:
-    """Return what is not built in: functions of states, schemes, rules, agents and learners."""
+    """Return what is not built in: the user's functions, schemes, rules, agents and learners."""
     parts: list[Any] = [experiment.jobs[0].state]
+    if experiment.seeded is not None:
+        parts.append(experiment.seeded.function)
     for learner in experiment.learners:
         exploration = getattr(learner, "exploration", None)
         if isinstance(exploration, OwnExploration):

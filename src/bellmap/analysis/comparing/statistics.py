@@ -1,9 +1,12 @@
 """Ranking entries, with bootstrap intervals over their seeds.
 
 Every interval is a 95% percentile bootstrap. An entry's position seeds its resampling, so the same
-runs always give the same intervals, and two entries are resampled independently.
+runs always give the same intervals, and two entries are resampled independently. With many seeds, a
+statistic is nearly normal, and resampling would take longer than the runs. Its resamples are then
+drawn from that normal distribution.
 """
 
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -18,6 +21,11 @@ from bellmap.results.comparison import MIN_SEEDS_TO_SEPARATE, Entry, EntrySummar
 _RESAMPLES_FOR_SCORES = 5000
 # A curve's band is only drawn, and has to be found at every checkpoint, so it gets fewer.
 _RESAMPLES_FOR_CURVES = 500
+# With more seeds than this, the normal approximation stands in for resampling.
+_MAX_SEEDS_RESAMPLED = 99
+_NORMAL_95 = 1.959964
+# The interquartile mean leaves out this share of the seeds at each end.
+_TRIMMED_SHARE = 0.25
 # Resamples are made in batches of about this many numbers, which take 16 MB.
 _NUMBERS_PER_BATCH = 2_000_000
 # This stands in for an infinite loss, which the bootstrap's arithmetic cannot take. Even its square
@@ -86,7 +94,7 @@ def rank_entries(
     )
 
     # One infinite loss makes a mean curve infinite, so the median curves are then given too.
-    with_median = any(np.isinf(trial.curve).any() for trial in trials)
+    with_median = any(math.inf in trial.curve for trial in trials)
     return [
         _summarize(entries[scores.position], scores, _tied_ranks(scores, ranked), with_median)
         for scores in ranked
@@ -121,6 +129,9 @@ def _summarize(
         regrets=scores.over_seeds("regrets", np.mean) if has_regrets else None,
         online_return=scores.over_seeds("online_return", np.nanmean),
         median_curve=scores.over_seeds("curve", np.median) if with_median else None,
+        optimal_shares=scores.over_seeds("optimal_shares", np.nanmean) if has_regrets else None,
+        lengths=scores.over_seeds("lengths", np.nanmean),
+        totals=scores.over_seeds("totals", np.mean),
     )
 
 
@@ -153,17 +164,30 @@ def _are_tied(first: _EntryScores, second: _EntryScores) -> bool:
 
 def _interquartile_mean(samples: Floats, axis: int) -> Any:
     """Return the mean of the middle half of the samples."""
-    from scipy.stats import trim_mean
+    n_samples = samples.shape[axis]
+    n_trimmed = int(_TRIMMED_SHARE * n_samples)
+    middle = np.arange(n_trimmed, n_samples - n_trimmed)
+    return np.sort(samples, axis=axis).take(middle, axis=axis).mean(axis=axis)
 
-    return trim_mean(samples, 0.25, axis=axis)
+
+def _standard_error(samples: Floats, statistic: Statistic) -> Floats:
+    """Return the standard error of a mean or an interquartile mean over the last axis.
+
+    The latter's is that of the winsorised samples, scaled up (Tukey and McLaughlin, 1963).
+    """
+    kept_share = 1.0
+    if statistic is _interquartile_mean:
+        low, high = np.quantile(samples, [_TRIMMED_SHARE, 1 - _TRIMMED_SHARE])
+        samples = np.clip(samples, low, high)
+        kept_share = 1 - 2 * _TRIMMED_SHARE
+    counts = np.count_nonzero(~np.isnan(samples), axis=-1)
+    return np.asarray(np.nanstd(samples, axis=-1, ddof=1) / np.sqrt(counts) / kept_share)
 
 
 def _bootstrap(
     samples: Floats, statistic: Statistic, n_resamples: int, seed: int
 ) -> _BootstrapEstimate:
     """Estimate a statistic over the last axis of `samples`, which runs over the seeds."""
-    from scipy.stats import bootstrap
-
     samples = np.clip(samples, -_STAND_IN_FOR_INFINITY, _STAND_IN_FOR_INFINITY)
     with warnings.catch_warnings():
         # Seeds that all agree, and checkpoints before any episode has ended, are both usual.
@@ -173,7 +197,18 @@ def _bootstrap(
             unknown = estimate * np.nan
             rows = np.array([estimate, unknown, unknown])
             resampled = None
+        elif samples.shape[-1] > _MAX_SEEDS_RESAMPLED and statistic is not np.median:
+            error = _standard_error(samples, statistic)
+            # A mean lies between the least and the greatest sample.
+            low = np.maximum(estimate - _NORMAL_95 * error, np.nanmin(samples, axis=-1))
+            high = np.minimum(estimate + _NORMAL_95 * error, np.nanmax(samples, axis=-1))
+            rows = np.array([estimate, low, high])
+            resampled = None
+            if samples.ndim == 1:
+                resampled = np.random.default_rng(seed).normal(estimate, error, n_resamples)
         else:
+            from scipy.stats import bootstrap
+
             result: Any = bootstrap(
                 (samples,),
                 statistic,

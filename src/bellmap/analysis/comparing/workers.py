@@ -16,18 +16,14 @@ from typing import Any
 from bellmap._util.processes import follow_parent
 from bellmap._util.progress import diverting_notices, notify
 from bellmap._util.signals import unwinding_on_termination
-from bellmap._util.threads import using_threads
-from bellmap.analysis.comparing.experiment import (
-    Experiment,
-    FinishedRun,
-    RunKey,
-    failed_run,
+from bellmap.analysis.comparing.batches import (
+    expected_steps,
+    is_fully_compiled,
     run_batch,
+    split_into_batches,
 )
-from bellmap.learning.learner import Job
-from bellmap.learning.python_agent import AgentLearner
-from bellmap.learning.tabular import TabularLearner
-from bellmap.model.mdp import MDP
+from bellmap.analysis.comparing.experiment import Experiment
+from bellmap.analysis.comparing.trials import FinishedRun, RunKey, failed_run
 
 FinishedBatches = Generator[list[FinishedRun], None, None]
 """Yields runs as they finish. Closing it stops those that are under way."""
@@ -36,17 +32,8 @@ FinishedBatches = Generator[list[FinishedRun], None, None]
 # at once. More would queue for the Python between the bursts.
 _MAX_THREADS = 4
 
-# The next five figures only size the batches, so they are rough. Work is counted in compiled steps.
-# A batch holds about a second's work: enough to hide the cost of sending it, and little to lose.
-_WORK_PER_BATCH = 20_000_000
-# Even the shortest run has to be set up and graded, which limits a batch to 50 runs.
-_MIN_WORK_PER_RUN = _WORK_PER_BATCH // 50
-# A step that goes through Python takes microseconds, and a compiled one about 15 nanoseconds.
-_WORK_PER_PYTHON_STEP = 300
-# This is a guess, for a budget that is given in episodes.
-_STEPS_PER_EPISODE = 100
-# With several batches each, the workers finish at about the same time.
-_MIN_BATCHES_PER_WORKER = 8
+# A run of fewer steps than this spends most of its time in Python, where threads only queue.
+_MIN_STEPS_FOR_THREADS = 20_000
 
 # The parent looks this often for notices from its worker processes.
 _NOTICE_SECONDS = 0.2
@@ -56,65 +43,26 @@ _worker_experiment: Experiment | None = None
 _pipe_to_parent: Any = None
 
 
-def split_into_batches(
-    experiment: Experiment, keys: Sequence[RunKey], workers: int
-) -> list[Sequence[RunKey]]:
-    """Group small runs into about a second's work, leaving several batches for each worker."""
-    work_per_run = _expected_steps(experiment.jobs[0])
-    if not _is_fully_compiled(experiment):
-        work_per_run *= _WORK_PER_PYTHON_STEP
-    work_per_run = max(work_per_run, _MIN_WORK_PER_RUN)
-
-    size_by_work = _WORK_PER_BATCH // work_per_run
-    size_by_balance = len(keys) // (_MIN_BATCHES_PER_WORKER * workers)
-    size = max(1, min(size_by_work, size_by_balance))
-    return [keys[first : first + size] for first in range(0, len(keys), size)]
-
-
-def _expected_steps(job: Job) -> int:
-    if job.episodes is not None:
-        return _STEPS_PER_EPISODE * job.episodes
-    assert job.steps is not None
-    return job.steps
-
-
 def run_locally(experiment: Experiment, keys: Sequence[RunKey], workers: int) -> FinishedBatches:
     """Yield the runs of `keys` as they finish, using up to `workers` cores."""
-    if workers == 1 or len(keys) <= 1:
-        return (run_batch_on_one_core(experiment, [key]) for key in keys)
-    workers_needed = min(workers, len(keys))
-    if _is_fully_compiled(experiment) and workers <= _MAX_THREADS:
-        return _run_in_threads(experiment, keys, workers_needed)
+    batches = split_into_batches(experiment, keys, workers=None)
+    are_all_short = len(experiment.short_entries) == len(experiment.entries)
+    is_mostly_python = are_all_short and expected_steps(experiment.jobs[0]) < _MIN_STEPS_FOR_THREADS
+    if workers == 1 or len(batches) <= 1 or is_mostly_python:
+        return (run_batch(experiment, batch) for batch in batches)
+    workers_needed = min(workers, len(batches))
+    if is_fully_compiled(experiment) and workers <= _MAX_THREADS:
+        return _run_in_threads(experiment, batches, workers_needed)
     return _run_in_processes(experiment, keys, workers_needed)
 
 
-def run_batch_on_one_core(
-    experiment: Experiment, keys: Sequence[RunKey], cancel: threading.Event | None = None
-) -> list[FinishedRun]:
-    """Carry out some runs, without threads for the solver or for BLAS.
-
-    Other workers have the other cores. A lone worker does the same, so that no grade depends on
-    the number of workers.
-    """
-    with using_threads(1):
-        return run_batch(experiment, keys, cancel)
-
-
-def _is_fully_compiled(experiment: Experiment) -> bool:
-    """Whether no step of any run goes through Python."""
-    for learner in experiment.learners:
-        if not isinstance(learner, TabularLearner) or isinstance(learner, AgentLearner):
-            return False
-    return isinstance(experiment.jobs[0].source, MDP)
-
-
 def _run_in_threads(
-    experiment: Experiment, keys: Sequence[RunKey], workers: int
+    experiment: Experiment, batches: Sequence[Sequence[RunKey]], workers: int
 ) -> FinishedBatches:
     cancel = threading.Event()
     pool = ThreadPoolExecutor(workers)
     try:
-        futures = (pool.submit(run_batch_on_one_core, experiment, [key], cancel) for key in keys)
+        futures = (pool.submit(run_batch, experiment, batch, cancel) for batch in batches)
         for future in as_completed(futures):
             yield future.result()
     finally:
@@ -208,4 +156,4 @@ def _start_worker(experiment: Experiment, pipe_from_parent: Any, pipe_to_parent:
 def _run_batch_in_worker(keys: Sequence[RunKey]) -> list[FinishedRun]:
     assert _worker_experiment is not None
     with diverting_notices(_pipe_to_parent.send):
-        return run_batch_on_one_core(_worker_experiment, keys)
+        return run_batch(_worker_experiment, keys)

@@ -39,11 +39,12 @@ class DivergenceWatch:
         largest = float(np.abs(values).max(initial=0))
         if not math.isfinite(largest):
             raise self._error(f"the values overflowed within {steps:,} steps", steps)
-        self._steps.append(steps)
-        self._largest_values.append(largest)
-        weights = self._approximation.weights
-        if len(weights) <= _MAX_RECORDED_WEIGHTS:
-            self._weights.append(self._settings.task.objective.sign * weights)
+        if steps not in self._steps[-1:]:
+            self._steps.append(steps)
+            self._largest_values.append(largest)
+            weights = self._approximation.weights
+            if len(weights) <= _MAX_RECORDED_WEIGHTS:
+                self._weights.append(self._settings.task.objective.sign * weights)
 
         limit = _LIMIT_AT_THE_END if is_last else _LIMIT_ON_THE_WAY
         if largest > limit * self._largest_possible(steps):

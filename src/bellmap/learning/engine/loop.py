@@ -24,7 +24,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bellmap._util.arrays import Index
-from bellmap._util.jit import compiled, inlined
+from bellmap._util.jit import inlined
 from bellmap._util.records import Record, RecordArray
 from bellmap.learning import schedules
 from bellmap.learning.algorithm import Rule
@@ -35,6 +35,8 @@ from bellmap.learning.rules.linear import note_reward
 from bellmap.learning.schedules import Curve
 
 NO_STATE = -1
+# No run reaches this count of steps or episodes.
+UNLIMITED = 1 << 62
 # Schedules are evaluated as each episode starts, and this often within a long one. That is seldom
 # enough to cost nothing, and a power of 2 makes the test cheap.
 _STEPS_PER_RATE_UPDATE = 1024
@@ -92,14 +94,14 @@ class EpisodeHistory(NamedTuple):
 
 
 @cache
-def compile_loop(
+def loop_for(
     rule: Rule,
     looks_ahead: bool,
     choose: Callable[[LearnerState, int], int],
     observe: Callable[[LearnerState, Step], None],
     world_functions: WorldFunctions,
-) -> Any:
-    """Return the loop for one rule, one scheme and one kind of world, with all three inlined."""
+) -> Callable[..., None]:
+    """Return the loop for one rule, one scheme and one kind of world, ready to be compiled."""
     reset_world, step_world = world_functions
 
     def run_loop(
@@ -183,7 +185,7 @@ def compile_loop(
     # Numba files its cache under this name.
     name = f"{rule.__name__}_{choose.__name__}_{step_world.__name__}"
     run_loop.__qualname__ = re.sub(r"\W", "", name)
-    return compiled(run_loop)
+    return run_loop
 
 
 @inlined

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from bellmap._util.sampling import new_stream
 from bellmap.learning import feature_defaults
 from bellmap.learning.algorithm import Scheme, Setup
 from bellmap.learning.defaults import EXPLORING_FADE_DURATION, default_episode_limit
 from bellmap.learning.engine import undiscounted
-from bellmap.learning.engine.loop import LoopSettings
+from bellmap.learning.engine.loop import LoopSettings, observe_nothing
 from bellmap.learning.engine.run_settings import RunSettings
 from bellmap.learning.engine.task import ModelTask
 from bellmap.learning.engine.trainer import Trainer
 from bellmap.learning.rules import exploration, novelty
+from bellmap.learning.rules.exploring_starts import with_random_first_action
 from bellmap.learning.rules.learned_model import LearnedModel
 from bellmap.learning.rules.learner_state import LearnerState, Rates
 from bellmap.learning.schedules import curve_of
@@ -19,20 +19,29 @@ from bellmap.learning.settings import Exploration
 from bellmap.learning.streams import Stream
 
 
-def prepare_trainer(settings: RunSettings) -> Trainer:
-    """Return the run before its first step. Here the learner is asked for its `Algorithm`."""
+def prepare_trainer(settings: RunSettings, loop_settings: LoopSettings | None = None) -> Trainer:
+    """Return the run before its first step. Here the learner is asked for its `Algorithm`.
+
+    `loop_settings` may be those of a run that differs only in its seed.
+    """
+    if loop_settings is None:
+        loop_settings = _loop_settings(settings)
     _set_first_weights(settings)
     setup = _setup(settings)
     experience = None
     if settings.fades_discount:
         experience = LearnedModel.empty(setup.n_states, setup.n_pairs, setup.max_steps)
     learner_state = _initial_learner_state(settings, setup)
-    trainer = Trainer(settings.task, learner_state, _loop_settings(settings), experience)
+    trainer = Trainer(settings.task, learner_state, loop_settings, experience, settings.budget)
 
     algorithm = settings.learner.algorithm(setup)
     scheme = algorithm.scheme
     if scheme is None:
         scheme = _exploration_scheme(settings, setup)
+    if settings.job.exploring_starts:
+        observe = scheme.observe or observe_nothing
+        choose, observe = with_random_first_action(scheme.choose, observe)
+        scheme = Scheme(choose, observe, scheme.memory)
     trainer.set_algorithm(algorithm, scheme)
     return trainer
 
@@ -91,7 +100,7 @@ def _initial_learner_state(settings: RunSettings, setup: Setup) -> LearnerState:
         width=settings.task.width,
         legal=setup.legal,
         last_greedy=np.zeros(setup.n_states, np.int64),
-        stream=new_stream(Stream.LEARNER.sequence(setup.seed)),
+        stream=Stream.LEARNER.compiled(setup.seed),
         features=None if approximation is None else approximation.features,
         weights=setup.q if approximation is None else approximation.weights,
     )

@@ -32,6 +32,11 @@ def reported_settings(
         reported["alpha_divided_by"] = 1 / settings.step_scale
     reported.update(from_algorithm)
     reported["episode_limit"] = settings.task.episode_limit
+    if settings.job.exploring_starts:
+        reported["exploring_starts"] = True
+    if settings.job.earlier_models:
+        counts = [f"{count}" for count, _ in settings.job.earlier_models]
+        reported["world_changes_at"] = ", ".join(counts)
     if settings.fades_discount:
         reported["discount"] = undiscounted.SCHEDULE
     reported.update(settings.start.reported_settings)

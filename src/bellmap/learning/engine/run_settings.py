@@ -58,6 +58,12 @@ class RunSettings:
         )
 
     @property
+    def adapts_to_experience(self) -> bool:
+        """Whether Python changes any setting at the checkpoints, by what the run has seen."""
+        shortest_episodes = self.step_size_horizon(steps_between_endings=1)
+        return self.fades_discount or shortest_episodes != self.step_size_horizon()
+
+    @property
     def budget(self) -> int:
         """The length of the run: in episodes if the job gives episodes, and otherwise in steps."""
         if self.job.episodes:

@@ -16,7 +16,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Index, Ints, freeze
 from bellmap._util.jit import inlined
-from bellmap._util.sampling import AliasTable, draw, new_stream
+from bellmap._util.sampling import AliasTable, draw, next_normal
 from bellmap.learning.engine.callback import CallbackRequest, Channel, ask
 from bellmap.model.dynamics import Dynamics
 from bellmap.model.mdp import MDP
@@ -47,7 +47,7 @@ class ModelSampler(NamedTuple):
     """The state of its random numbers."""
 
     @staticmethod
-    def of(mdp: MDP, start: Floats, sign: float, seed: np.random.SeedSequence) -> "ModelSampler":
+    def of(mdp: MDP, start: Floats, sign: float, stream: Ints) -> "ModelSampler":
         """Return the sampler of `mdp` that pays `sign` x its rewards.
 
         Episodes begin in each state in proportion to its entry in `start`.
@@ -59,12 +59,19 @@ class ModelSampler(NamedTuple):
         return ModelSampler(
             outcomes=_alias_tables[dynamics],
             next_state=dynamics.next_state,
-            reward=dynamics.reward if sign > 0 else freeze(-dynamics.reward),
+            reward=rewards_of(mdp, sign),
             terminated=dynamics.terminated,
             starts=AliasTable.of(np.array([0, len(start_states)]), start[start_states]),
             start_states=start_states,
-            stream=new_stream(seed),
+            stream=stream,
         )
+
+
+def rewards_of(mdp: MDP, sign: float) -> Floats:
+    """Return `sign` x the reward of each outcome."""
+    if sign > 0:
+        return mdp.dynamics.reward
+    return freeze(-mdp.dynamics.reward)
 
 
 @inlined
@@ -80,6 +87,28 @@ def step_model(world: ModelSampler, pair: int) -> tuple[Any, Any, Any, bool]:
     # Passing through an unsigned number tells the compiler that the state is not negative.
     next_state = np.int64(np.uint32(world.next_state[outcome]))
     return next_state, world.reward[outcome], world.terminated[outcome], False
+
+
+class NoisySampler(NamedTuple):
+    """A model whose rewards have normal noise."""
+
+    model: ModelSampler
+    noise: Floats
+    """Per pair: the standard deviation."""
+
+
+@inlined
+def reset_noisy(world: NoisySampler) -> Index:
+    """Draw the first state of an episode."""
+    return reset_model(world.model)
+
+
+@inlined
+def step_noisy(world: NoisySampler, pair: int) -> tuple[Any, Any, Any, bool]:
+    """Draw an outcome of `pair`, and add the noise to its reward."""
+    next_state, reward, terminated, truncated = step_model(world.model, pair)
+    noise = world.noise[pair] * next_normal(world.model.stream)
+    return next_state, reward + noise, terminated, truncated
 
 
 @inlined
@@ -98,4 +127,5 @@ def step_live(world: Channel, pair: int) -> tuple[int, float, bool, bool]:
 
 
 MODEL_FUNCTIONS = WorldFunctions(reset_model, step_model)
+NOISY_FUNCTIONS = WorldFunctions(reset_noisy, step_noisy)
 LIVE_FUNCTIONS = WorldFunctions(reset_live, step_live)

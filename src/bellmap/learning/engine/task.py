@@ -13,7 +13,14 @@ import numpy as np
 from bellmap._util.arrays import Flags, Floats, Ints, offsets_of, ranges
 from bellmap.learning.approximation import Approximation
 from bellmap.learning.defaults import default_episode_limit
-from bellmap.learning.engine.samplers import MODEL_FUNCTIONS, ModelSampler, WorldFunctions
+from bellmap.learning.engine.samplers import (
+    MODEL_FUNCTIONS,
+    NOISY_FUNCTIONS,
+    ModelSampler,
+    NoisySampler,
+    WorldFunctions,
+    rewards_of,
+)
 from bellmap.learning.learner import Job
 from bellmap.learning.streams import Stream
 from bellmap.model.labels import Label, Labels
@@ -131,19 +138,48 @@ class ModelTask(Task):
         usual_limit = default_episode_limit(mdp.n_states, mdp.objective)
         self.episode_limit = job.episode_limit or mdp.step_limit or usual_limit
         self.default_steps = max(_MIN_DEFAULT_STEPS, _DEFAULT_STEPS_PER_PAIR * mdp.space.n_pairs)
-        self.world_functions = MODEL_FUNCTIONS
-        self.world = self._sampler(job.seed)
+        self._exploring_starts = job.exploring_starts
+        self._sampled = job.earlier_models[0][1] if job.earlier_models else mdp
+        self._sampler = self._sampler_of(self._sampled, Stream.ENVIRONMENT.compiled(job.seed))
+        self._set_world()
 
-    def _sampler(self, seed: int) -> ModelSampler:
+    def play_on(self, mdp: MDP) -> None:
+        """Draw the steps from `mdp` from here on. It has the same states and pairs."""
+        sampled = self._sampled
+        if mdp.dynamics.continuing is sampled.dynamics.continuing and mdp.start is sampled.start:
+            # Only the rewards differ, as among the thousands of bandits of an experiment.
+            self._sampler = self._sampler._replace(reward=rewards_of(mdp, mdp.objective.sign))
+        else:
+            self._sampler = self._sampler_of(mdp, self._sampler.stream)
+        self._sampled = mdp
+        self._set_world()
+
+    def restart(self, mdp: MDP, seed: int) -> None:
+        """Draw from here on what a new task would, on a model with the same pairs and limits."""
+        if mdp is not self._sampled:
+            self.play_on(mdp)
+        self._sampler.stream[:] = Stream.ENVIRONMENT.compiled(seed)
+
+    def _sampler_of(self, mdp: MDP, stream: Ints) -> ModelSampler:
         """Return a sampler that takes the loop's pairs, and starts in no terminal state."""
-        mdp = self._mdp
-        start = np.where(mdp.space.terminal, 0.0, mdp.start)
-        sampler = ModelSampler.of(mdp, start, mdp.objective.sign, Stream.ENVIRONMENT.sequence(seed))
+        start = 1.0 if self._exploring_starts else mdp.start
+        start = np.where(mdp.space.terminal, 0.0, start)
+        sampler = ModelSampler.of(mdp, start, mdp.objective.sign, stream)
         # The pairs of terminal states get rows without outcomes.
         outcome_counts = np.zeros(self.offsets[-1], np.int32)
         outcome_counts[self._pairs] = np.diff(mdp.dynamics.offsets)
         outcomes = sampler.outcomes._replace(offsets=offsets_of(outcome_counts))
         return sampler._replace(outcomes=outcomes)
+
+    def _set_world(self) -> None:
+        """Give the loop the sampler, with the model's noise if it has any."""
+        self.world = self._sampler
+        self.world_functions = MODEL_FUNCTIONS
+        if self._sampled.noise is not None:
+            noise = np.zeros(self.offsets[-1])
+            noise[self._pairs] = self._sampled.noise
+            self.world = NoisySampler(self._sampler, noise)
+            self.world_functions = NOISY_FUNCTIONS
 
     def scope(self) -> tuple[MDP, Ints]:
         return self._mdp, self._pairs

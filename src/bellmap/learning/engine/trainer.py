@@ -1,6 +1,8 @@
 """Calling the compiled loop in short bursts, so that Python can report and be interrupted."""
 
+import bisect
 import math
+import operator
 import threading
 import time
 from collections.abc import Callable
@@ -12,10 +14,18 @@ from numba.core.errors import NumbaError
 
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import BellmapError
+from bellmap._util.jit import compiled
 from bellmap._util.progress import Progress
 from bellmap.learning.algorithm import Algorithm, Scheme
 from bellmap.learning.engine import loop
-from bellmap.learning.engine.loop import EpisodeHistory, HistoryEntry, LoopPosition, LoopSettings
+from bellmap.learning.engine.loop import (
+    UNLIMITED,
+    EpisodeHistory,
+    HistoryEntry,
+    LoopPosition,
+    LoopSettings,
+)
+from bellmap.learning.engine.recording import Recording, compile_recording_loop
 from bellmap.learning.engine.task import Task
 from bellmap.learning.rules.learned_model import LearnedModel
 from bellmap.learning.rules.learner_state import NO_PAIR, LearnerState
@@ -30,7 +40,6 @@ _FIRST_BURST_STEPS = 64
 _MAX_BURST_GROWTH = 8
 # A coarse clock can measure no time at all, which must not be divided by.
 _MIN_MEASURED_SECONDS = 1e-6
-_UNLIMITED = 1 << 62
 
 
 class Trainer:
@@ -44,6 +53,7 @@ class Trainer:
         learner: The Q-values, and all else that the rule works on.
         loop_settings: The schedules.
         experience: If it is not None, the model in which the loop counts every step.
+        recording: If it is not None, what the loop copies the tables to at each checkpoint.
     """
 
     def __init__(
@@ -52,6 +62,7 @@ class Trainer:
         learner: LearnerState,
         loop_settings: LoopSettings,
         experience: LearnedModel | None,
+        max_episodes: int,
     ) -> None:
         self.task = task
         self.learner = learner
@@ -60,7 +71,10 @@ class Trainer:
         self._position_record, self._position = LoopPosition.zeros_with_view()
         self._position.state = loop.NO_STATE
         self._position.pair = NO_PAIR
-        self._history = EpisodeHistory(HistoryEntry.array(HISTORY_ENTRIES), shift=0)
+        self.recording: Recording | None = None
+        n_entries = min(max_episodes + 1, HISTORY_ENTRIES)
+        self._history = EpisodeHistory(HistoryEntry.array(n_entries), shift=0)
+        self._events: list[tuple[int, Callable[[], None]]] = []
         self._burst_steps = _FIRST_BURST_STEPS
         self._compiled_loop: Callable[..., None] | None = None
 
@@ -69,6 +83,19 @@ class Trainer:
         self.algorithm = algorithm
         self._scheme = scheme
         self.learner = self.learner._replace(memory=algorithm.memory, scheme_memory=scheme.memory)
+        self._compiled_loop = None
+
+    def reuse_loop_of(self, other: "Trainer") -> None:
+        """Take the compiled loop and the pace of a run whose arguments had the same types."""
+        self._compiled_loop = other._compiled_loop
+        self._burst_steps = other._burst_steps
+
+    def call_at(self, count: int, event: Callable[[], None]) -> None:
+        """Have `run_until` pause for `event` after `count` steps or episodes, as it counts them."""
+        bisect.insort(self._events, (count, event), key=operator.itemgetter(0))
+
+    def forget_types(self) -> None:
+        """Look up the loop again before the next step, since the task's world has been replaced."""
         self._compiled_loop = None
 
     @property
@@ -102,9 +129,16 @@ class Trainer:
 
     def run_until(self, count: int, progress: Progress, cancel: threading.Event | None) -> None:
         """Learn until `count` steps, or episodes if the budget is in episodes, have passed."""
+        while self._events and self._events[0][0] <= count:
+            event_count, event = self._events.pop(0)
+            self._run_bursts(event_count, progress, cancel)
+            event()
+        self._run_bursts(count, progress, cancel)
+
+    def _run_bursts(self, count: int, progress: Progress, cancel: threading.Event | None) -> None:
         is_budget_in_steps = self.loop_settings.share_per_step > 0
-        until_steps = count if is_budget_in_steps else _UNLIMITED
-        until_episodes = _UNLIMITED if is_budget_in_steps else count
+        until_steps = count if is_budget_in_steps else UNLIMITED
+        until_episodes = UNLIMITED if is_budget_in_steps else count
         while self.steps < until_steps and self.episodes < until_episodes:
             if cancel is not None and cancel.is_set():
                 raise KeyboardInterrupt
@@ -119,6 +153,11 @@ class Trainer:
                 "the Q-values overflowed or became NaN; lower alpha, or lam, or the rewards"
             )
 
+    @property
+    def return_sums(self) -> Floats:
+        """The sum of the returns of the episodes in each entry of the history."""
+        return self._history.entries["return_sum"]
+
     def episode_means(self) -> tuple[Floats, Floats, Floats]:
         """Return the mean return, length and epsilon of the episodes in each entry."""
         first_episodes = np.arange(0, self.episodes, self.episodes_per_entry)
@@ -132,7 +171,7 @@ class Trainer:
     @property
     def _history_capacity(self) -> int:
         """The episodes that the history has room for."""
-        return HISTORY_ENTRIES * self.episodes_per_entry
+        return len(self._history.entries) * self.episodes_per_entry
 
     def _run_burst(self, until_steps: int, until_episodes: int) -> None:
         """Run the loop for one burst, and size the next by the speed of this one."""
@@ -146,7 +185,7 @@ class Trainer:
 
     def _call_loop(self, until_steps: int, until_episodes: int) -> None:
         """Call the loop once, and raise whatever went wrong in its callbacks."""
-        arguments = (
+        arguments: tuple[Any, ...] = (
             self.learner,
             self.algorithm.settings,
             self.task.world,
@@ -157,6 +196,8 @@ class Trainer:
             until_steps,
             until_episodes,
         )
+        if self.recording is not None:
+            arguments = (self.recording, *arguments)
         # Numba takes as long to work out these types as to make 30,000 steps, so it does so once.
         if self._compiled_loop is None:
             self._compiled_loop = self._compile_loop(arguments)
@@ -171,9 +212,13 @@ class Trainer:
         rule = self.algorithm.rule
         choose = self._scheme.choose
         observe = self._scheme.observe or loop.observe_nothing
-        dispatcher = loop.compile_loop(
+        run_loop = loop.loop_for(
             rule, self.algorithm.looks_ahead, choose, observe, self.task.world_functions
         )
+        if self.recording is None:
+            dispatcher = compiled(run_loop)
+        else:
+            dispatcher = compile_recording_loop(run_loop)
         if not hasattr(dispatcher, "compile"):  # NUMBA_DISABLE_JIT leaves a plain function.
             return dispatcher
         try:

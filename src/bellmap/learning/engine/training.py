@@ -2,11 +2,14 @@
 
 import dataclasses
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints, freeze, group_argmax, group_max
+from bellmap._util.errors import BellmapError
 from bellmap._util.jit import restoring_compiled_draws
 from bellmap._util.progress import Progress
 from bellmap.learning.approximation import FiniteApproximation
@@ -17,7 +20,7 @@ from bellmap.learning.engine.preparation import prepare_trainer
 from bellmap.learning.engine.run_settings import RunSettings
 from bellmap.learning.engine.start import earlier_steps, starting_point
 from bellmap.learning.engine.task import ModelTask, Task, in_users_sign
-from bellmap.learning.learner import Checkpoint, Job, checkpoint_shares
+from bellmap.learning.learner import Checkpoint, Job, checkpoint_shares, observed_counts
 from bellmap.learning.settings import TabularSettings
 from bellmap.model.mdp import MDP
 from bellmap.results.run import Run, Snapshots
@@ -107,11 +110,12 @@ class _Training:
         return self._task.states_in_use > 0
 
     def run(self, progress: Progress) -> None:
-        """Spend the budget. At each checkpoint, tell the job's observer, or else keep a copy."""
+        """Spend the budget. If the job has no observer, keep a copy at each checkpoint."""
         trainer = self._trainer
         job = self._settings.job
         budget = self._settings.budget
         shares = checkpoint_shares().tolist()
+        self._schedule_events()
 
         def run_until(share: float) -> None:
             trainer.run_until(round(share * budget), progress, job.cancel)
@@ -127,13 +131,36 @@ class _Training:
                 run_until(share)
             self._check_divergence(is_last=share == 1)
 
-            if job.observe:
-                job.observe(self._checkpoint())
-            elif number % _snapshot_spacing(len(shares), self._task.pairs_in_use) == 0:
+            spacing = _snapshot_spacing(len(shares), self._task.pairs_in_use)
+            if not job.observe and number % spacing == 0:
                 self._copies.append(self._copy_tables())
 
             if is_discounted and share >= undiscounted.DISCOUNTED_SHARE:
                 self._fixed_policy = undiscounted.fix_policy(trainer, self._refresh_q())
+
+    def _schedule_events(self) -> None:
+        """Have the trainer pause for the job's observer, and for each change of the world."""
+        job = self._settings.job
+        budget = self._settings.budget
+        if job.observe:
+            for count in observed_counts(job, budget):
+                self._trainer.call_at(count, partial(self._show_to, job.observe))
+        models = [*(model for _, model in job.earlier_models), job.source]
+        for (count, _), next_model in zip(job.earlier_models, models[1:], strict=True):
+            if count >= budget:
+                raise BellmapError(
+                    f"the world would change at {count:,}, but the budget is only {budget:,}"
+                )
+            self._trainer.call_at(count, partial(self._change_world, next_model))
+
+    def _show_to(self, observe: Callable[[Checkpoint], None]) -> None:
+        self._check_divergence(is_last=False)
+        observe(self._checkpoint())
+
+    def _change_world(self, model: Any) -> None:
+        assert isinstance(self._task, ModelTask)
+        self._task.play_on(model)
+        self._trainer.forget_types()
 
     def result(self, seed: int, interrupted: bool) -> Run:
         """Return the run as it stands. A live one that has finished tries its greedy policy."""

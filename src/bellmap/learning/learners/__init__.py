@@ -10,6 +10,7 @@ sizes and amounts of exploration were tuned, and "Default settings" in docs/benc
 the result. Run benchmarks/defaults.py after changing any default.
 """
 
+from bellmap.learning.learners.bandits import UCB
 from bellmap.learning.learners.model_based import PSRL, DynaQ, PrioritizedSweeping
 from bellmap.learning.learners.multi_step import MonteCarlo, NStepSarsa, QLambda, SarsaLambda
 from bellmap.learning.learners.one_step import (
@@ -27,6 +28,7 @@ __all__ = [
     "ON_POLICY",
     "PSRL",
     "TABULAR_LEARNERS",
+    "UCB",
     "ActorCritic",
     "DifferentialQ",
     "DoubleQ",
@@ -57,7 +59,7 @@ TABULAR_LEARNERS: tuple[type[TabularLearner], ...] = (
     PrioritizedSweeping,
     PSRL,
 )
-"""The learners that serve discounted and total reward, which are all but `DifferentialQ`.
+"""The learners that serve discounted and total reward, apart from those for bandits.
 
 The command line, the playground and the conformance tests take their learners from here. The help
 in `cli/commands.py`, and the settings that `web/answers.py` offers, are listed by hand.

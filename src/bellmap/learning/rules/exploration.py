@@ -1,8 +1,8 @@
 """How a learner picks its next action from Q, and the mean value of doing so.
 
-The schemes here are `epsilon_greedy`, `softmax`, `count_bonus` and `given_policy`. Each takes the
-learner's state and the number of a state, and returns a legal pair to play. The scheme called
-"deep" is in `novelty.py`.
+The schemes here are `epsilon_greedy`, `softmax`, `count_bonus`, `upper_confidence_bound` and
+`given_policy`. Each takes the learner's state and the number of a state, and returns a legal pair
+to play. The scheme called "deep" is in `novelty.py`.
 """
 
 import math
@@ -263,18 +263,38 @@ def count_bonus(learner: LearnerState, state: int) -> int:
     exploring share of the steps, if there is one, is played at random instead.
     """
     bonus = _temperature_or_bonus(learner, state)
-    pairs = pairs_of(learner, state)
     chosen = random_pair(learner, state)
     exploring_share = learner.rates.exploring_share
     if exploring_share > 0 and uniform(learner) < exploring_share:
         return chosen
+    return _best_with_bonus(learner, state, bonus, chosen)
 
-    # Going round the pairs from the random one breaks ties.
+
+@inlined
+def upper_confidence_bound(learner: LearnerState, state: int) -> int:
+    """Section 2.7: maximise Q(state, a) + c x sqrt(ln t / visits), trying each action once first.
+
+    The scheme's memory is c, and t counts the visits of the state, this one included.
+    """
+    time = 1
+    for pair in pairs_of(learner, state):
+        time += learner.visits[pair]
+    bonus = learner.scheme_memory * math.sqrt(math.log(time))
+    return _best_with_bonus(learner, state, bonus, random_pair(learner, state))
+
+
+@inlined
+def _best_with_bonus(learner: LearnerState, state: int, bonus: float, first: int) -> int:
+    """Return the legal pair with the highest Q + bonus / sqrt(visits).
+
+    Ties are broken by going round the pairs from the random one `first`.
+    """
+    pairs = pairs_of(learner, state)
     n_pairs = pairs.stop - pairs.start
-    random_offset = chosen - pairs.start
+    chosen = first
     best_score = -np.inf
     for position in range(n_pairs):
-        pair = pairs.start + (position + random_offset) % n_pairs
+        pair = pairs.start + (position + first - pairs.start) % n_pairs
         visits = learner.visits[pair]
         score = np.inf
         if visits != 0:

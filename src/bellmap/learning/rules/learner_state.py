@@ -37,6 +37,8 @@ class Rates(Record):
     """The share of the steps that deep exploration, or the count bonus, sets aside to explore."""
     gain: float
     """The estimated reward per step, which a rule for average reward keeps."""
+    has_episode_begun: bool
+    """With exploring starts, whether the episode's first action has been chosen."""
 
 
 class LearnerState(NamedTuple):

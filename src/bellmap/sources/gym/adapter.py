@@ -70,6 +70,8 @@ class ModelEnv(gymnasium.Env[int, int]):
         self._state = int(dynamics.next_state[outcome])
         self._steps += 1
         reward = dynamics.reward[outcome]
+        if mdp.noise is not None:
+            reward += self.np_random.normal(scale=mdp.noise[pair])
         terminated = bool(dynamics.terminated[outcome])
 
         horizon = mdp.horizon

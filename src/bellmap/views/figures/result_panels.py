@@ -18,6 +18,11 @@ _CURVE_KINDS = {
     "epsilon": "a run",
     "convergence": "a solution",
     "trade-off": "a solution within one budget",
+    "returns": "a comparison",
+    "total": "a comparison",
+    "lengths": "a comparison",
+    "optimal-actions": "a comparison",
+    "regret": "a comparison",
 }
 
 
@@ -31,7 +36,7 @@ def panels_for(presenter: Presenter[Any], kind: str, chart_slice: ChartSlice) ->
         return panels
 
     if not plots:
-        raise BellmapError(f"only {_CURVE_KINDS[kind]} has a {kind} plot")
+        raise BellmapError(f"only {_CURVE_KINDS[kind]} has the plot {kind!r}")
     if len(plots) == 1 and isinstance(plots[0], Curves | Sketch):
         return Panels(extra=_plot_panels(plots), legend=shared_legend(plots))
     if kind in _CURVE_KINDS and presenter.states() is not None:

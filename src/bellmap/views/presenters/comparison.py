@@ -4,6 +4,7 @@ An entry is a learner with one choice of settings, and a run is an entry with on
 comparison's `summary` has a row for each entry, the best first.
 """
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.arrays import Floats
+from bellmap._util.errors import BellmapError
 from bellmap._util.spelling import escape_controls
 from bellmap.results.comparison import MIN_SEEDS_TO_SEPARATE, Comparison, Entry, EntrySummary, Trial
 from bellmap.views.presenters.base import presents
@@ -31,9 +33,20 @@ _MEASURE_MEANINGS = {
     "loss": "loss is the exact value that the greedy policy gives up from the start",
     "relative loss": "relative loss is the share of its own gamma's optimum that is given up",
     "greedy return": "there is no model, so policies are graded by greedy play",
+    "RMS error": "RMS error is how far the estimates are from the policy's exact values",
 }
 # These fields have a number for each checkpoint, and are left out of the JSON document.
-_CURVE_FIELDS = ("curve", "median_curve", "online", "regrets")
+_CURVE_FIELDS = (
+    "curve",
+    "median_curve",
+    "online",
+    "regrets",
+    "optimal_shares",
+    "lengths",
+    "totals",
+)
+# These kinds of figure each show one of the curves.
+_SINGLE_CURVE_KINDS = ("returns", "total", "lengths", "optimal-actions", "regret")
 
 
 @presents(Comparison)
@@ -43,7 +56,12 @@ class ComparisonPresenter(RankingPresenter[Comparison]):
     @property
     def _measures_loss(self) -> bool:
         """Whether there was a model, so that policies were graded by their exact loss."""
-        return self.result.measure != "greedy return"
+        return self.result.measure in ("loss", "relative loss")
+
+    @property
+    def _measures_error(self) -> bool:
+        """Whether the entries estimated a given policy, and so all played alike."""
+        return self.result.measure == "RMS error"
 
     def summary(self) -> list[str]:
         comparison = self.result
@@ -79,7 +97,7 @@ class ComparisonPresenter(RankingPresenter[Comparison]):
         It did so if both had enough seeds, and the intervals of their returns do not overlap.
         """
         winner, *others = self.result.summary
-        if winner.online_return is None or self.result.measure == "relative loss":
+        if winner.online_return is None or self.result.measure in ("relative loss", "RMS error"):
             return None
         # Multiplied by the sign, more is always better.
         sign = self.objective.sign
@@ -155,7 +173,7 @@ class ComparisonPresenter(RankingPresenter[Comparison]):
             cells["steps to 1%"] = [_steps_text(row.steps_to_near) for row in rows]
         if all(row.regret is not None for row in rows):
             cells["regret"] = [number(row.regret or 0.0, 3) for row in rows]
-        if all(row.online_return is not None for row in rows):
+        if not self._measures_error and all(row.online_return is not None for row in rows):
             cells[f"online {self.objective.noun}"] = [_online_return_text(row) for row in rows]
         cells["seconds a run"] = [number(row.seconds, 2) for row in rows]
         if any(row.tied_with for row in rows):
@@ -165,8 +183,10 @@ class ComparisonPresenter(RankingPresenter[Comparison]):
     def plots(self, kind: str) -> Sequence[Plot]:
         """Plot the learning curves, or if two settings were varied, a heatmap for each learner.
 
-        The `kind` "learning" always gives the curves.
+        The `kind` "learning" always gives the curves, and some other kinds give one of them.
         """
+        if kind in _SINGLE_CURVE_KINDS:
+            return [self._single_curve(kind)]
         if kind != "learning" and len(self.result.varied) == 2:
             learners = self._learners_with_varied_settings()
             if learners:
@@ -176,23 +196,48 @@ class ComparisonPresenter(RankingPresenter[Comparison]):
     def _learning_curves(self) -> list[Curves]:
         """Plot the best entries' greedy policies, returns while learning, and any regret."""
         rows = self.result.summary[:_MOST_ENTRIES_SHOWN]
-        unit = self.result.unit
-        online = self._banded_lines(rows, [row.online for row in rows])
-        y_label = f"episode {self.objective.noun}"
-        plots = [
-            self._greedy_policy_curves(rows),
-            Curves(ONLINE_TITLE, unit, y_label, online, y_range=later_range(online)),
-        ]
-        regrets = self._banded_lines(rows, [row.regrets for row in rows])
-        if any(np.isfinite(line.y[-1]) for line in regrets):
-            plots.append(Curves("Cumulative regret", unit, "", regrets, scale="from zero"))
-        return plots
+        plots = [self._greedy_policy_curves(rows)]
+        if self._measures_error:
+            return plots
+        plots.append(self._single_curve("returns"))
+        if all(row.regret is not None for row in rows):
+            if any(math.isfinite(row.regret or 0) for row in rows):
+                plots.append(self._single_curve("regret"))
+            if all(run.steps == run.episodes for run in self.result.runs):
+                # This is the usual curve for a bandit, whose episodes have one step.
+                plots.append(self._single_curve("optimal-actions"))
+        # The first plot's legend serves them all.
+        return [plots[0], *(dataclasses.replace(plot, has_legend=False) for plot in plots[1:])]
+
+    def _single_curve(self, kind: str) -> Curves:
+        """Plot what the best entries did while learning. `kind` is one of `_SINGLE_CURVE_KINDS`."""
+        rows = self.result.summary[:_MOST_ENTRIES_SHOWN]
+        noun = self.objective.noun
+        field, title, y_label = {
+            "returns": ("online", ONLINE_TITLE, f"episode {noun}"),
+            "total": ("totals", f"Cumulative {noun}", ""),
+            "lengths": ("lengths", "Length of an episode", "steps"),
+            "optimal-actions": ("optimal_shares", "Optimal actions", "share of the steps"),
+            "regret": ("regrets", "Cumulative regret", ""),
+        }[kind]
+        lines = self._banded_lines(rows, [getattr(row, field) for row in rows])
+        if rows and not lines:
+            raise BellmapError(f"this comparison did not measure what a {kind} plot shows")
+        curves = Curves(title, self.result.unit, y_label, lines, has_legend=True)
+        if kind == "returns":
+            return dataclasses.replace(curves, y_range=later_range(lines))
+        if kind == "total":
+            return curves
+        return dataclasses.replace(curves, scale="from zero")
 
     def _greedy_policy_curves(self, rows: Sequence[EntrySummary]) -> Curves:
         """Plot how good each entry's greedy policy was at each checkpoint."""
         unit = self.result.unit
         measure = self.result.measure
         lines = self._banded_lines(rows, [row.curve for row in rows])
+        if self._measures_error:
+            title = "Error of the estimates"
+            return Curves(title, unit, measure, lines, scale="from zero", has_legend=True)
         if not self._measures_loss:
             return Curves("Greedy play", unit, measure, lines, has_legend=True)
 
@@ -252,7 +297,7 @@ class ComparisonPresenter(RankingPresenter[Comparison]):
             },
             values=means,
             value_name=f"mean {comparison.measure}",
-            lower_is_better=self._measures_loss or self.objective.minimize,
+            lower_is_better=comparison.measure != "greedy return" or self.objective.minimize,
         )
 
     def _axis_values(self, setting: str, summaries: Sequence[EntrySummary]) -> list[Any]:
