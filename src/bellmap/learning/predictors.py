@@ -261,6 +261,8 @@ class WeightedImportanceSampling(OffPolicyPredictor):
 
     name = "weighted-importance-sampling"
     lacks = ("alpha", *_EXPLORATION_SETTINGS, "features", "initial_weights")
+    # A mean of returns keeps its own counts, so its H need not follow the episodes.
+    defaults = dataclasses.replace(OffPolicyPredictor.defaults, step_size_horizon=0)
     takes_features = False
     is_weighted: ClassVar[bool] = True
 

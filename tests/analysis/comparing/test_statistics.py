@@ -10,20 +10,25 @@ from bellmap.results.comparison import Entry, Trial
 
 def ranked(*samples):
     entries = [Entry(str(at), "", {}) for at in range(len(samples))]
+    history = {"online": (0,), "lengths": (1,), "totals": (0,)}
     trials = [
-        Trial(at, seed, relative_loss=loss, seconds=1, curve=(loss,), online=(0,))
+        Trial(at, seed, relative_loss=loss, seconds=1, curve=(loss,), **history)
         for at, losses in enumerate(samples)
         for seed, loss in enumerate(losses)
     ]
     return rank_entries(entries, trials, lower_is_better=True)
 
 
-def test_statistics_agree_with_their_definitions():
-    losses = np.random.default_rng(0).normal(5, 1, 200)
+@pytest.mark.parametrize("n_seeds", [96, 200])
+def test_statistics_agree_with_their_definitions(n_seeds):
+    losses = np.random.default_rng(0).normal(5, 1, n_seeds)
     row = ranked(losses)[0]
-    assert (row.mean, row.iqm) == pytest.approx((losses.mean(), np.sort(losses)[50:150].mean()))
+    assert (row.mean, row.iqm) == pytest.approx((losses.mean(), stats.trim_mean(losses, 0.25)))
     assert row.mean_interval == pytest.approx(
         stats.ttest_1samp(losses, 0).confidence_interval(), abs=0.02
+    )
+    assert row.iqm_interval == pytest.approx(
+        stats.mstats.trimmed_mean_ci(losses, (0.25, 0.25)), abs=0.04
     )
 
 

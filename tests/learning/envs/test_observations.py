@@ -22,7 +22,8 @@ def test_each_kind_of_space(coding):
 
 
 def test_cartpole_learns_with_its_own_bins():
-    assert bm.learn(gym.make("CartPole-v1"), gamma=0.99, steps=100_000).greedy_return.mean > 100
+    run = bm.learn(gym.make("CartPole-v1"), bm.QLambda(), gamma=0.99, steps=100_000)
+    assert run.greedy_return.mean > 100
 
 
 def broken(**changes):
@@ -35,7 +36,7 @@ def broken(**changes):
     ("env", "options", "cause"),
     [
         (Corridor, {"gamma": None}, "give gamma"),
-        (lambda: Corridor("box"), {}, "give bins"),
+        (lambda: Corridor("box"), {"learner": bm.DoubleQ()}, "give bins"),
         (Corridor, {"bins": 3}, "bins are for Box"),
         (
             lambda: broken(observation_space=spaces.Box(-np.inf, 1, (2,))),
@@ -71,4 +72,4 @@ def test_a_continuous_part_is_named():
     env = GRID_NAMES["Grid"]()
     env.observation_space = spaces.Dict({"speed": spaces.Box(0, 1)})
     with pytest.raises(bm.BellmapError, match=r"\['speed'\] of the observations is continuous"):
-        bm.learn(env, gamma=0.9)
+        bm.learn(env, bm.DoubleQ(), gamma=0.9)
