@@ -1,4 +1,4 @@
-"""A Q-table that holds costs as negative rewards is asked about."""
+"""A Q-table that holds costs as negative rewards is graded as it stands, and told so."""
 
 import numpy as np
 import pytest
@@ -15,10 +15,12 @@ from tests.support.models import cheap_or_dear
         (cheap_or_dear(average=True), [[0, 99]]),
     ],
 )
-def test_negated_costs_are_asked_about(mdp, costs):
+def test_negated_costs_are_named(mdp, costs):
     costs = np.array(costs, float)
-    with pytest.raises(bm.BellmapError, match="negated=True, or pass -Q"):
-        bm.audit(mdp, q=-costs)
+    grade = bm.audit(mdp, q=-costs)
+    assert (grade.cause, grade.policy_value >= 100) == ("negated", True)
+    assert "negated=True, or pass -Q" in grade.diagnosis
+    assert "signs seem to be the wrong way round" in bm.verdict(grade)
     assert bm.audit(mdp, q=costs).loss == 0
     assert bm.audit(mdp, q=-costs, negated=True).loss == 0
     assert bm.audit(mdp, q=-costs, negated=False).policy_value >= 100
@@ -31,8 +33,7 @@ def test_a_poor_or_empty_table_of_costs_is_graded():
 
 def test_a_file_of_negated_costs(folder):
     (folder / "q.csv").write_text("state,cheap,dear\n0,-10,-109\n")
-    with pytest.raises(bm.BellmapError, match="--negated"):
-        bm.audit(cheap_or_dear(), q="q.csv")
+    assert "--negated" in bm.audit(cheap_or_dear(), q="q.csv").diagnosis
     assert bm.audit(cheap_or_dear(), q="q.csv", negated=True).loss == 0
     assert bm.read_q(cheap_or_dear(), "q.csv", negated=True).tolist() == [[10, 109]]
 

@@ -14,7 +14,7 @@ from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of
 from bellmap.model.mdp import MDP
 from bellmap.planning.evaluate import evaluate
 from bellmap.results.solution import Solution
-from bellmap.sources.policies.order import order_as_text, order_of, other_orders
+from bellmap.sources.policies.order import Order, order_as_text, order_of, other_orders
 from bellmap.sources.policies.policy import Policy
 
 # `order_as_text` writes out this many actions of an order, and abbreviates the rest.
@@ -42,15 +42,28 @@ def order_note(mdp: MDP, policy: Policy) -> str | None:
 
 
 def refuse_likelier_order(mdp: MDP, policy: Policy, optimal: Solution, loss: float) -> None:
-    """Refuse a policy that is far better when its actions are read in another usual order.
+    """Refuse a policy that is far better when its actions are read in another usual order."""
+    order = likelier_order(mdp, policy, optimal, loss)
+    if order is None:
+        return
+    space = mdp.space
+    program = next(name for name, usual in other_orders(space).items() if usual == order)
+    raise BellmapError(
+        f"the table does not name its actions, and fits the order of {program} far better than "
+        f"the model's. Say which it is: --actions {order_as_text(space, order)} or "
+        f"--actions {order_as_text(space, order_of(space, None))} (in Python, actions=)"
+    )
+
+
+def likelier_order(mdp: MDP, policy: Policy, optimal: Solution, loss: float) -> Order | None:
+    """Return another usual order of the actions in which a policy is far better, if there is one.
 
     `loss` is that of the policy as it was read.
     """
     if policy.reread is None or loss == 0:
-        return
-    space = mdp.space
+        return None
     better_orders = []
-    for program, order in other_orders(space).items():
+    for order in other_orders(mdp.space).values():
         try:
             reordered = policy.reread(order)
             reordered_loss = _loss_if_far_better(mdp, optimal, policy, loss, reordered)
@@ -58,14 +71,11 @@ def refuse_likelier_order(mdp: MDP, policy: Policy, optimal: Solution, loss: flo
             # In this order the table is no policy for the model, or has no value.
             continue
         if reordered_loss is not None:
-            better_orders.append((reordered_loss, program, order))
-    if better_orders:
-        _, program, order = min(better_orders)
-        raise BellmapError(
-            f"the table does not name its actions, and fits the order of {program} far better than "
-            f"the model's. Say which it is: --actions {order_as_text(space, order)} or "
-            f"--actions {order_as_text(space, order_of(space, None))} (in Python, actions=)"
-        )
+            better_orders.append((reordered_loss, order))
+    if not better_orders:
+        return None
+    _, order = min(better_orders)
+    return order
 
 
 def _loss_if_far_better(

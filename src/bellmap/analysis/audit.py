@@ -16,7 +16,9 @@ from bellmap._util.errors import BellmapError, naming_file
 from bellmap._util.keywords import with_keyword_hints
 from bellmap._util.progress import Progress
 from bellmap._util.threads import requested_threads, using_threads
-from bellmap.analysis.action_order import order_note, refuse_likelier_order
+from bellmap.analysis.action_order import likelier_order, order_note, refuse_likelier_order
+from bellmap.analysis.diagnosis.diagnose import GradedValues
+from bellmap.analysis.diagnosis.estimates import Truth
 from bellmap.analysis.loss import (
     AUDIT_TOLERANCE,
     evaluate_against,
@@ -25,7 +27,6 @@ from bellmap.analysis.loss import (
     uniform_value_of,
 )
 from bellmap.analysis.loss_parts import loss_parts
-from bellmap.analysis.q_signs import refuse_negated_costs
 from bellmap.analysis.success import success_of
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.graph import reachability
@@ -39,14 +40,19 @@ from bellmap.results.run import Run
 from bellmap.results.solution import Solution
 from bellmap.results.value_table import Agent, ValueTable
 from bellmap.sources.policies.files import q_table_of, read_policy
-from bellmap.sources.policies.order import Actions
+from bellmap.sources.policies.order import Actions, order_of
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
 from bellmap.sources.policies.positions import is_by_position
+from bellmap.sources.policies.q_table import QTable
 from bellmap.sources.unrolled import reach_by_stage
 
 _SHAPED_NOTE = (
     "the policy comes from shaped rewards and is graded on the original ones, so the values and "
     "returns that came with it cannot be compared with the optimum"
+)
+_SHAPED_ADVICE = (
+    "the gap may come from the shaping or from the learning; to tell which, audit the solution of "
+    "the shaped model here, which loses only what the shaping costs"
 )
 
 
@@ -76,17 +82,18 @@ def audit(
         actions: What the unnamed columns of `q` or `policy`, or the numbers 0, 1, 2 ..., stand
             for. By default they are the model's actions in order.
         negated: Whether `q` holds the model's costs as negative rewards, as a table learned on
-            `to_gymnasium` does. It is asked for if the table's signs contradict the costs.
+            `to_gymnasium` does.
         encoding: The encoding of a file that is not Unicode, such as "cp1251".
         threads: The most threads to use, as for `solve`.
 
     Returns:
         An `Audit`, with the policy's exact value, its loss against the optimum, and the states in
-        which it goes wrong.
+        which it goes wrong. For a Q-table, an agent or a run, it also has the `value_error`, and
+        the likely `cause` of wrong values with a `diagnosis` in words.
 
     Raises:
         BellmapError: If the policy cannot be read, if `run` was made for another model or
-            objective, or if a table seems to have its signs or its columns the other way round.
+            objective, or if a policy seems to number its actions in another order.
         ModelError: If the model's objective has no answer, or the policy has no value.
 
     Example:
@@ -103,13 +110,16 @@ def audit(
     sources = [source for source in (run, q, policy) if source is not None]
     if len(sources) != 1:
         raise BellmapError("audit needs exactly one of a run, q= and policy=")
+    _refuse_estimate(mdp, sources[0])
     if run is not None:
         _check_run(mdp, run)
     if q is None and negated is not None:
         raise BellmapError("negated says what a Q-table holds, so it goes only with q")
 
+    q_table = None
     if q is not None:
-        played = _greedy_policy(mdp, q, actions, bool(negated), encoding)
+        q_table = q_table_of(mdp, q, bool(negated), encoding, allow_swapped=True)
+        played = _greedy_policy(mdp, q, q_table, actions)
     elif isinstance(policy, os.PathLike):
         played = read_policy(mdp, policy, actions=actions, encoding=encoding)
     else:
@@ -124,13 +134,64 @@ def audit(
         problem = Problem.of(mdp)
         with Progress("Solving") as progress:
             optimal = solve_warm_started(mdp, problem, None, AUDIT_TOLERANCE, Tracker(progress))
-        if q is not None and negated is None:
-            assert played.believed is not None
-            refuse_negated_costs(played.believed, optimal.table)
         grade = _grade(mdp, problem, played, optimal, run if isinstance(run, Run) else None)
-    if is_shaped:
+        if is_shaped:
+            return _with_shaping_note(grade)
+        if q_table is not None:
+            values = _values_of_q_table(mdp, grade, played, q_table, actions)
+        elif isinstance(run, Run | Agent | ValueTable):
+            values = _values_of_learner(mdp, grade)
+        else:
+            refuse_likelier_order(mdp, played, optimal, grade.loss)
+            return grade
+    return dataclasses.replace(
+        grade, known_value_error=values.value_error, known_finding=values.finding
+    )
+
+
+def _with_shaping_note(grade: Audit) -> Audit:
+    if grade.run is None or grade.is_near:
         return dataclasses.replace(grade, note=_SHAPED_NOTE)
-    return grade
+    return dataclasses.replace(grade, note=f"{_SHAPED_NOTE}; {_SHAPED_ADVICE}")
+
+
+def _values_of_q_table(
+    mdp: MDP, grade: Audit, policy: Policy, q_table: QTable, actions: Actions
+) -> GradedValues:
+    order = order_of(mdp.space, actions)
+    return GradedValues(
+        Truth(mdp, grade.optimal, grade.reachable),
+        grade.believed,
+        stored=q_table.stored(order),
+        columns=None if q_table.order else order,
+        seems_swapped=q_table.seems_swapped,
+        likelier_order=partial(likelier_order, mdp, policy, grade.optimal, grade.loss),
+        threads=requested_threads(),
+    )
+
+
+def _values_of_learner(mdp: MDP, grade: Audit) -> GradedValues:
+    table = grade.believed
+    run = grade.run
+    if table is None and run is not None and not is_by_position(run.table):
+        # A live run has only the states that it met, which are matched by their labels.
+        table = run.table
+    truth = Truth(mdp, grade.optimal, grade.reachable)
+    return GradedValues(truth, table, run, threads=requested_threads())
+
+
+def _refuse_estimate(mdp: MDP, source: object) -> None:
+    """Refuse what `estimate` returned, whose one action stands for following a given policy."""
+    if not isinstance(source, Run) or len(source.actions) > 1:
+        return
+    is_from_model = list(source.actions) == ["follow"] and list(mdp.actions) != ["follow"]
+    is_live = source.table.fingerprint is None and mdp.n_actions > 1
+    if is_from_model or is_live:
+        raise BellmapError(
+            "an estimate holds the values of a given policy, and has no policy of its own to "
+            "grade. Compare its V with that of evaluate(mdp, policy), or grade the policy itself "
+            "with audit(mdp, policy=policy)"
+        )
 
 
 def _check_run(mdp: MDP, run: object) -> None:
@@ -162,11 +223,8 @@ def _check_same_task(mdp: MDP, table: ValueTable) -> None:
         )
 
 
-def _greedy_policy(
-    mdp: MDP, q: object, actions: Actions, negated: bool, encoding: str | None
-) -> Policy:
-    """Read a Q-table in any form, and return the policy of its first best actions."""
-    q_table = q_table_of(mdp, q, negated, encoding)
+def _greedy_policy(mdp: MDP, q: object, q_table: QTable, actions: Actions) -> Policy:
+    """Return the policy of the first best actions of `q_table`, which was read from `q`."""
     if isinstance(q, str | os.PathLike):
         with naming_file(q):
             return policy_of(mdp, q_table, actions)
@@ -177,7 +235,6 @@ def _grade(mdp: MDP, problem: Problem, policy: Policy, optimal: Solution, run: R
     """Evaluate a policy that has been read, and compare it with the optimum."""
     played = evaluate_against(mdp, problem, optimal, policy)
     loss = loss_of(optimal, played.worth, played.errors)
-    refuse_likelier_order(mdp, policy, optimal, loss)
 
     if mdp.horizon is None:
         stage_regret = None

@@ -1,6 +1,7 @@
 """`check_learner`: the tests that every learner must pass, on tasks with known answers.
 
 Each check trains the learner on a tiny model, and yields a sentence for each fault that it finds.
+What causes a fault is left to the diagnosis of an audit, since one mistake can fail many checks.
 A model is written as rows of (state, action, next state, probability, reward[, terminated]).
 """
 
@@ -10,9 +11,13 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.errors import BellmapError, list_problems
+from bellmap.analysis.audit import audit
+from bellmap.analysis.diagnosis.diagnose import mistake_in
 from bellmap.learning.learn import learn
+from bellmap.learning.python_agent import AgentLearner
 from bellmap.learning.request import learner_of
 from bellmap.model.mdp import MDP
+from bellmap.results.audit import Finding
 from bellmap.results.run import Run
 from bellmap.sources.gym.adapter import to_gymnasium
 from bellmap.sources.table.reader import from_table
@@ -36,9 +41,9 @@ Train = Callable[..., Run]
 def check_learner(learner: Any, steps: int = _DEFAULT_STEPS) -> list[str]:
     """Run the tests that every built-in learner passes, on tasks with known answers.
 
-    A learner for discounted reward is tested on step limits, endings, costs and chance, and one for
-    average reward on its gain. Either must repeat its result for a seed, and learn from experience
-    alone.
+    A learner for discounted reward is tested on step limits, endings, costs, chance and the targets
+    of its updates, and one for average reward on its gain. Either must repeat its result for a
+    seed, and learn from experience alone.
 
     Args:
         learner: A learner, its class, or a plain Python agent's class.
@@ -48,12 +53,13 @@ def check_learner(learner: Any, steps: int = _DEFAULT_STEPS) -> list[str]:
         The names of the checks, all of which were passed.
 
     Raises:
-        BellmapError: If any check fails. The message names the failures and their usual causes.
+        BellmapError: If any check fails. The message names the failures, and any usual mistake
+            that the learned values show.
 
     Example:
         >>> import bellmap as bm
         >>> bm.check_learner(bm.QLearning(), steps=20_000)
-        ['step limits', 'endings', 'costs', 'chance', 'seeds', 'experience only']
+        ['step limits', 'endings', 'costs', 'chance', 'targets', 'seeds', 'experience only']
     """
     checked_learner = learner_of(learner)
 
@@ -62,39 +68,94 @@ def check_learner(learner: Any, steps: int = _DEFAULT_STEPS) -> list[str]:
     ) -> Run:
         return learn(source, checked_learner, steps=steps, episode_limit=episode_limit, **options)
 
+    is_agent = isinstance(checked_learner, AgentLearner)
     objective: dict[str, Any]
     if "discounted" in checked_learner.serves:
-        checks = _DISCOUNTED_CHECKS
         objective = {"gamma": _GAMMA}
+        faults_by_check = _discounted_faults(train, is_agent)
     else:
-        checks = _AVERAGE_CHECKS
         objective = {"average": True}
+        faults_by_check = {"gain": list(_check_gain(train))}
 
     faults = []
-    for name, check in checks.items():
-        for fault in check(train):
-            faults.append(f"{name}: {fault}")
-    faults.extend(_check_seeds_and_experience(train, objective, min(steps, _MAX_COMPARED_STEPS)))
+    for name, check_faults in faults_by_check.items():
+        faults.extend(f"{name}: {fault}" for fault in check_faults)
+    compared_steps = min(steps, _MAX_COMPARED_STEPS)
+    faults.extend(_check_seeds_and_experience(train, objective, compared_steps, is_agent))
     if faults:
         raise BellmapError(f"{checked_learner.name} fails its checks; {list_problems(faults)}")
-    return [*checks, "seeds", "experience only"]
+    return [*faults_by_check, "seeds", "experience only"]
 
 
-def _check_value(run: Run, state: int, true_value: float, hint: str) -> Iterator[str]:
-    """Yield a fault, with a `hint` at its cause, if a state's learned value is wrong."""
-    if not run.Q[np.isfinite(run.Q)].any():
-        # A learner that has only a policy leaves its values at 0.
+def _discounted_faults(train: Train, is_agent: bool) -> dict[str, list[str]]:
+    """Return the faults that each check finds. A guess at a cause is added only if it fits."""
+    faults = {
+        "step limits": list(_check_step_limit(train)),
+        "endings": list(_check_endings(train)),
+        "costs": list(_check_costs(train)),
+        "chance": list(_check_chance(train)),
+        "targets": [],
+    }
+    mistake = _mistake_in_targets(train)
+    if mistake is not None and mistake.text is not None:
+        faults["targets"].append(mistake.text[0].lower() + mistake.text[1:].removesuffix("."))
+    elif faults["step limits"] and not faults["endings"]:
+        # Its values are right where episodes end, and wrong only where they are cut short.
+        flag = "terminated is True" if is_agent else "step.terminated"
+        faults["step limits"][0] += f"; if it has had enough steps, bootstrap unless {flag}"
+    return faults
+
+
+def _has_values(run: Run) -> bool:
+    """Whether a learner keeps values. One that has only a policy leaves them at 0."""
+    return bool(run.Q[np.isfinite(run.Q)].any())
+
+
+def _check_value(run: Run, state: int, true_value: float) -> Iterator[str]:
+    """Yield a fault if a state's learned value is wrong."""
+    if not _has_values(run):
         return
     learned_value = run.value(state)
     if abs(learned_value - true_value) > _RELATIVE_TOLERANCE * abs(true_value):
-        yield f"a state worth {true_value:g} is valued at {learned_value:.4g}; {hint}"
+        yield f"a state worth {true_value:g} is valued at {learned_value:.4g}"
+
+
+def _mistake_in_targets(train: Train) -> Finding | None:
+    """Diagnose what is learned on a task in which each usual mistake leaves other values.
+
+    Nothing in it is random, so a sound learner's values end exactly at their targets. An on-policy
+    learner's are those of its own exploring, which is no fault.
+    """
+    rows = [
+        (0, 0, 1, 1, 1, False),
+        (0, 1, 2, 1, 2, False),
+        (0, 2, 3, 1, -3, False),
+        (1, 0, 2, 1, -4, False),
+        (1, 1, 3, 1, 1, False),
+        (1, 2, 0, 1, 3, True),
+        (2, 0, 1, 1, -1, True),
+        (2, 1, 0, 1, -6, False),
+        (2, 2, 3, 1, 2, False),
+        (3, 0, 0, 1, 10, True),
+        (3, 1, 1, 1, -5, False),
+        (3, 2, 2, 1, 4, True),
+    ]
+    mdp = from_table(rows, start=[0, 1, 2, 3], gamma=_GAMMA)
+    run = train(mdp)
+    if not _has_values(run):
+        return None
+    grade = audit(mdp, run)
+    mistake = mistake_in(mdp, grade, run)
+    if mistake is None or mistake.cause == "on-policy":
+        return None
+    return mistake
 
 
 def _check_step_limit(train: Train) -> Iterator[str]:
     """Check that a state which pays 1 for ever keeps its value when episodes are cut short."""
     mdp = from_table([(0, 0, 0, 1, 1)], start=0, gamma=_GAMMA)
     run = train(mdp, episode_limit=2)
-    yield from _check_value(run, 0, 1 / (1 - _GAMMA), "bootstrap unless step.terminated")
+    yield from _check_value(run, 0, 1 / (1 - _GAMMA))
 
 
 def _check_endings(train: Train) -> Iterator[str]:
@@ -104,8 +165,8 @@ def _check_endings(train: Train) -> Iterator[str]:
         (1, 0, 0, 1, 2, True),
     ]
     run = train(from_table(rows, start=0, gamma=_GAMMA))
-    yield from _check_value(run, 1, 2, "nothing follows a step that is terminated")
-    yield from _check_value(run, 0, 1 + _GAMMA * 2, "discount what follows by learner.gamma")
+    yield from _check_value(run, 1, 2)
+    yield from _check_value(run, 0, 1 + _GAMMA * 2)
 
 
 def _check_costs(train: Train) -> Iterator[str]:
@@ -122,10 +183,10 @@ def _check_costs(train: Train) -> Iterator[str]:
 
 
 def _check_chance(train: Train) -> Iterator[str]:
-    """Check that the learner goes by the mean of a gamble, and not by its likeliest outcome.
+    """Check that the learner goes by the mean of a gamble, not by its likeliest or best outcome.
 
-    Ending at once pays 0.5. Going on is worth 0.9 x 2, although it most often pays nothing. This
-    does not catch a learner that overestimates.
+    Ending at once pays 0.5. Going on is worth 0.9 x 2, although it most often pays nothing. In a
+    second task, a gamble sometimes pays more than the sure action, but is worth far less.
     """
     rows = [
         (0, 0, 2, 1, 0.5, True),
@@ -138,6 +199,17 @@ def _check_chance(train: Train) -> Iterator[str]:
     run = train(from_table(rows, start=0, gamma=_GAMMA))
     if run.action(0) != 1:
         yield "it takes 0.5 now instead of a gamble worth 1.8"
+
+    rows = [
+        (0, 0, 1, 0.1, 3, True),
+        (0, 0, 1, 0.9, -3, True),
+        (0, 1, 1, 1, 2, True),
+    ]
+    run = train(from_table(rows, start=0, gamma=_GAMMA))
+    if run.action(0) != 1:
+        yield "it overestimates a gamble that is worth -2.4, and takes it instead of a sure 2"
+    elif _has_values(run) and run.value(0) > 2 * (1 + _RELATIVE_TOLERANCE):
+        yield f"it overestimates a state worth 2, at {run.value(0):.4g}"
 
 
 def _check_gain(train: Train) -> Iterator[str]:
@@ -156,7 +228,7 @@ def _check_gain(train: Train) -> Iterator[str]:
 
 
 def _check_seeds_and_experience(
-    train: Train, objective: dict[str, Any], steps: int
+    train: Train, objective: dict[str, Any], steps: int, is_agent: bool
 ) -> Iterator[str]:
     """Check that what is learned depends on the seed and the steps seen, and on nothing else."""
 
@@ -167,7 +239,10 @@ def _check_seeds_and_experience(
     repeated_run = train_on_ring(seed=1)
     other_seed_run = train_on_ring(seed=2)
     if not _learned_the_same(first_run, repeated_run):
-        yield "seeds: one seed gave two results; draw with extend.uniform(learner)"
+        source = "extend.uniform(learner)"
+        if is_agent:
+            source = "random, numpy.random or a generator that is an attribute of the agent"
+        yield f"seeds: one seed gave two results; draw with {source}"
         # The remaining checks compare runs, which means nothing unless runs repeat.
         return
     if _learned_the_same(first_run, other_seed_run):
@@ -202,12 +277,3 @@ def _ring(objective: dict[str, Any], prize: float, slip: float) -> MDP:
 
 def _learned_the_same(run: Run, other: Run) -> bool:
     return np.array_equal(run.Q, other.Q) and np.array_equal(run.visits, other.visits)
-
-
-_DISCOUNTED_CHECKS = {
-    "step limits": _check_step_limit,
-    "endings": _check_endings,
-    "costs": _check_costs,
-    "chance": _check_chance,
-}
-_AVERAGE_CHECKS = {"gain": _check_gain}

@@ -3,19 +3,18 @@
 import numpy as np
 
 from bellmap._util.arrays import Floats, group_max
-from bellmap._util.errors import BellmapError
 from bellmap.model.space import Space
 from bellmap.results.value_table import ValueTable
 
 
-def refuse_negated_costs(believed: ValueTable, optimal: ValueTable) -> None:
-    """Refuse a table for costs if most of its values have the opposite sign to the true ones.
+def has_opposite_signs(believed: ValueTable, optimal: ValueTable) -> bool:
+    """Whether a table is for costs, and most of its values have the opposite sign to the true ones.
 
     A state whose actions all tie does not count, since it plays alike under either reading. Under
     average cost, Q is fixed only up to a constant, so it is measured from each state's mean.
     """
     if not optimal.objective.minimize:
-        return
+        return False
     space = optimal.space
     values = believed.pair_values
     true_values = optimal.pair_values
@@ -26,13 +25,7 @@ def refuse_negated_costs(believed: ValueTable, optimal: ValueTable) -> None:
         values = _centre_by_state(space, values)
         true_values = _centre_by_state(space, true_values)
     agreement = np.sign(values) * np.sign(true_values)
-    if agreement[has_preference].sum() < 0:
-        raise BellmapError(
-            f"{optimal.name} holds costs, but most of the Q-table's values have the opposite sign "
-            "to the true ones. If it holds the costs as negative rewards, as a table learned on "
-            "to_gymnasium does, give --negated (in Python, negated=True, or pass -Q). If its "
-            "lowest value is the action to play, give --no-negated (negated=False)"
-        )
+    return bool(agreement[has_preference].sum() < 0)
 
 
 def _centre_by_state(space: Space, pair_values: Floats) -> Floats:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -18,6 +19,20 @@ from bellmap.results.value_table import ValueTable
 # A policy counts as nearly optimal if it loses at most this share. It is a convention, which the
 # manual and the reports state as "within 1%".
 NEAR_OPTIMAL_LOSS = 0.01
+
+# What can be wrong with learned values. docs/grading.md describes each.
+Cause = Literal[
+    "gamma",
+    "no-slip",
+    "mean-for-max",
+    "on-policy",
+    "negated",
+    "past-the-end",
+    "rows-for-columns",
+    "action-order",
+    "too-few-steps",
+    "noisy",
+]
 
 
 def relative_loss(loss: float, optimal: Solution) -> float:
@@ -78,6 +93,21 @@ class Success:
         return "succeeds" if self.at_goal else "finishes"
 
 
+@dataclass(frozen=True)
+class Finding:
+    """What an audit found out about the values that it graded.
+
+    Attributes:
+        cause: The likely cause of their errors, if the evidence singles one out.
+        text: The evidence and what to do, in a sentence or two.
+        has_wrong_values: Whether the values are so far off that the verdict should say so.
+    """
+
+    cause: Cause | None = None
+    text: str | None = None
+    has_wrong_values: bool = False
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit(Reportable):
     """A policy's exact value beside the optimum, and the states in which it goes wrong.
@@ -104,6 +134,8 @@ class Audit(Reportable):
         note: How columns or numbers that named no action were read.
         known_uniform_value: The `uniform_value`, or a function that computes it.
         known_parts: The `parts`, or a function that computes them.
+        known_value_error: The `value_error`, or a function that computes it.
+        known_finding: The `finding`, or a function that makes it from the audit.
 
     Example:
         >>> import bellmap as bm
@@ -128,6 +160,35 @@ class Audit(Reportable):
     note: str | None = None
     known_uniform_value: float | Callable[[], float | None] | None = None
     known_parts: Floats | Callable[[], Floats | None] | None = None
+    known_value_error: float | Callable[[], float | None] | None = None
+    known_finding: "Finding | Callable[[Audit], Finding] | None" = None
+
+    @cached_property
+    def value_error(self) -> float | None:
+        """The root mean square of Q - Q*, over the entries that were learned and can be reached.
+
+        It is None for a policy that came without learned values.
+        """
+        if callable(self.known_value_error):
+            return self.known_value_error()
+        return self.known_value_error
+
+    @cached_property
+    def finding(self) -> Finding:
+        """The `cause` and the `diagnosis`, which are worked out on first use."""
+        if callable(self.known_finding):
+            return self.known_finding(self)
+        return self.known_finding or Finding()
+
+    @property
+    def cause(self) -> Cause | None:
+        """The likely cause of wrong values, such as "gamma", or None if nothing singles one out."""
+        return self.finding.cause
+
+    @property
+    def diagnosis(self) -> str | None:
+        """The evidence for what is wrong with the values, and the fix, in a sentence or two."""
+        return self.finding.text
 
     @cached_property
     def success(self) -> Success | None:

@@ -10,7 +10,7 @@ from functools import cached_property
 from bellmap.model.layout import Chart, Layout
 from bellmap.model.objective import Objective
 from bellmap.model.space import Space
-from bellmap.results.audit import Audit, Success
+from bellmap.results.audit import Audit, Finding, Success
 from bellmap.results.budgets import Budget, BudgetedSolution
 from bellmap.results.comparison import (
     Comparison,
@@ -108,7 +108,8 @@ RESULTS = (
         "Audit",
         Audit,
         "optimal played believed loss wrong regret endless reachable success:known_success run "
-        "stage_regret note uniform_value:known_uniform_value parts:known_parts",
+        "stage_regret note uniform_value:known_uniform_value parts:known_parts "
+        "value_error:known_value_error finding:known_finding",
     ),
     SavedClass(
         "Comparison",
@@ -159,6 +160,7 @@ PARTS = (
     SavedClass("TileFeatures", TileFeatures, "tilings keys"),
     SavedClass("Tilings", Tilings, "origin tiles_per_unit offsets multipliers"),
     SavedClass("FunctionFeatures", FunctionFeatures, "name"),
+    SavedClass("Finding", Finding, "cause text has_wrong_values"),
     SavedClass("Success", Success, "probability at_goal step_limit"),
     SavedClass("Entry", Entry, "label learner settings used"),
     SavedClass(

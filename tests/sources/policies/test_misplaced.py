@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import bellmap as bm
+from bellmap.sources.policies.files import q_table_of
 from tests.support.models import LAKE, LARGE_LAKE
 
 GAME = bm.load("Blackjack-v1", gamma=1)
@@ -135,7 +136,14 @@ def test_maps_in_another_order(folder, mdp, rearranged, cause):
     wrong = rearranged(table)
     for q in [wrong.reshape(table.shape), *array_forms(wrong.reshape(-1, 4))]:
         with pytest.raises(bm.BellmapError, match=cause):
-            bm.audit(mdp, q=q)
+            q_table_of(mdp, q, negated=False)
+        if cause == "from the bottom":
+            with pytest.raises(bm.BellmapError, match=cause):
+                bm.audit(mdp, q=q)
+        else:
+            grade = bm.audit(mdp, q=q)
+            assert (grade.cause, grade.loss > 0) == ("rows-for-columns", True)
+            assert "its policy loses nothing" in grade.diagnosis
 
 
 def test_a_transposed_policy():
@@ -165,7 +173,8 @@ def test_a_square_table_that_is_transposed():
         table = bm.solve(mdp).Q
         assert bm.audit(mdp, q=table).loss == 0
         with pytest.raises(bm.BellmapError, match="transposed"):
-            bm.audit(mdp, q=table.T)
+            q_table_of(mdp, table.T, negated=False)
+        assert bm.audit(mdp, q=table.T).cause == "rows-for-columns"
 
 
 def test_values_only_where_nothing_is_played():

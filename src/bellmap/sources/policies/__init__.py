@@ -69,6 +69,7 @@ Where each refusal is made
    - `choices`: a state is listed twice or has no action, it lacks the chosen action, or its
      probabilities do not sum to 1.
 
-Two refusals need the model to be solved, so `bellmap.analysis` makes them: that the actions seem to
-be in another order, and that a Q-table of costs seems to be negated.
+One refusal needs the model to be solved, so `bellmap.analysis` makes it: that a policy's actions
+seem to be in another order. An audit does not refuse a Q-table for its signs, for the order of its
+actions, or for rows that are swapped for columns. It grades the table, and names the mistake.
 """

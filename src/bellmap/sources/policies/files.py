@@ -159,33 +159,38 @@ def read_q(
     return value_table.Q
 
 
-def q_table_of(mdp: MDP, q: object, negated: bool, encoding: str | None = None) -> QTable:
+def q_table_of(
+    mdp: MDP, q: object, negated: bool, encoding: str | None = None, allow_swapped: bool = False
+) -> QTable:
     """Read Q-values or a file of them. If they are `negated`, give them the model's sign."""
     if negated:
         # Reading depends on which way is better, so it is done for the opposite objective.
         opposite_objective = dataclasses.replace(mdp.objective, minimize=not mdp.objective.minimize)
         opposite_mdp = dataclasses.replace(mdp, objective=opposite_objective)
-        table = q_table_of(opposite_mdp, q, negated=False, encoding=encoding)
+        table = q_table_of(opposite_mdp, q, False, encoding, allow_swapped)
         # Subtracting from 0.0 leaves no -0.0, as a minus sign would.
-        return dataclasses.replace(table, mdp=mdp, values=0.0 - table.values)
+        by_cell = None if table.by_cell is None else 0.0 - table.by_cell
+        return dataclasses.replace(table, mdp=mdp, values=0.0 - table.values, by_cell=by_cell)
     if isinstance(q, str | os.PathLike):
-        return read_q_table(mdp, q, encoding)
-    return QTable.of(mdp, q)
+        return read_q_table(mdp, q, encoding, allow_swapped)
+    return QTable.of(mdp, q, allow_swapped)
 
 
-def read_q_table(mdp: Domain, path: PathLike, encoding: str | None = None) -> QTable:
+def read_q_table(
+    mdp: Domain, path: PathLike, encoding: str | None = None, allow_swapped: bool = False
+) -> QTable:
     """Read a file's Q-values, leaving its columns as they stand."""
     suffix = _checked_file(path, _HOW_TO_SAVE_Q).suffix.lower()
     with naming_file(path):
         if suffix == ".npz":
             raise BellmapError("it is a saved result and no Q-table; grade it with --run")
         if suffix == ".npy":
-            return QTable.of(mdp, _read_npy(path))
+            return QTable.of(mdp, _read_npy(path), allow_swapped)
         if suffix == ".json":
-            return QTable.of(mdp, q_in_json(mdp, read_json(path, encoding)))
+            return QTable.of(mdp, q_in_json(mdp, read_json(path, encoding)), allow_swapped)
         sheets = read_sheets(path, encoding=encoding)
         grid = find_grid(sheets, partial(is_matrix_header, mdp), is_matrix_row)
-        return QTable.of(mdp, grid)
+        return QTable.of(mdp, grid, allow_swapped)
 
 
 def _checked_file(path: PathLike, advice: str) -> Path:

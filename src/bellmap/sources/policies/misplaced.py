@@ -20,7 +20,7 @@ from bellmap._util.spelling import in_prose
 from bellmap.model.labels import Label
 from bellmap.results.scope import Domain
 from bellmap.sources.policies.observed import is_blackjack, observation_of
-from bellmap.sources.policies.places import Places
+from bellmap.sources.policies.places import SWAPPED_MAP_NUMBERINGS, Places
 
 # These thresholds are round figures, chosen by judgement. Looser ones would catch more tables that
 # are in another order, but would also refuse more that are sound.
@@ -33,6 +33,13 @@ _MAX_CHANCE_OF_ACCIDENTAL_FIT = 1e-4
 _MIN_SURPLUS_VALUES = 2
 
 _HOW_TO_MEND = "Put the table in the model's order; or, if it is so already,"
+
+
+class SwappedTableError(BellmapError):
+    """A Q-table has the right shape, but its own rows and columns, or its map's, are swapped.
+
+    An audit grades such a table as it stands, and names the mistake.
+    """
 
 
 class StrayRow(NamedTuple):
@@ -100,7 +107,9 @@ def refuse_misplaced_q(
     cause = _cause_of_misplaced_rows(places, filled_places, rows[is_filled], is_listed)
     if cause:
         finding = _describe_misplaced(places, filled_places, "Q-table", "filled rows")
-        raise BellmapError(f"{finding}; {cause}. {_HOW_TO_MEND} set those rows to 0")
+        is_swapped = mdp.layout is not None and cause.endswith(SWAPPED_MAP_NUMBERINGS)
+        error = SwappedTableError if is_swapped else BellmapError
+        raise error(f"{finding}; {cause}. {_HOW_TO_MEND} set those rows to 0")
 
 
 def refuse_misplaced_policy(mdp: Domain, policy: Any) -> None:
@@ -244,7 +253,7 @@ def _refuse_transposed(places: Places, rows: Floats, row_places: Ints) -> None:
         return
     if np.count_nonzero(has_value_if_transposed) > np.count_nonzero(exists) / 2:
         example = places.describe(row_places[is_surplus.any(axis=1)][0])
-        raise BellmapError(
+        raise SwappedTableError(
             f"the Q-table has values for actions that cannot be taken, such as at {example}; it "
             "looks as if it is transposed. Give it the states first and the actions last; or, "
             "if it is so already, set those values to 0"

@@ -32,6 +32,10 @@ _TAXI_VARIABLES = "row", "col", "passenger", "destination"
 _LOWEST_TOTALS = 1, 4, 12
 _HIGH_ACE = 11
 
+_BY_COLUMN = "it lists the cells column by column, not row by row"
+# These are the descriptions of the numberings that swap a map's rows for its columns.
+SWAPPED_MAP_NUMBERINGS = ("it is indexed by (col, row), not by (row, col)", _BY_COLUMN)
+
 
 class _OtherNumbering(NamedTuple):
     """A way in which a table may be numbered, and the places that its rows then stand for."""
@@ -178,8 +182,7 @@ class Places:
         states = layout.state_at[rows, columns]
         if states.min() >= 0:
             cells_by_column = self.state_coordinates[np.lexsort(self.state_coordinates.T)]
-            description = "it lists the cells column by column, not row by row"
-            yield _OtherNumbering(description, cells_by_column[states])
+            yield _OtherNumbering(_BY_COLUMN, cells_by_column[states])
 
 
 def _blackjack_renumberings(hands: Ints) -> Iterator[_OtherNumbering]:

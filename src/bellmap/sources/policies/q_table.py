@@ -7,7 +7,7 @@ that a table that does not name its actions can be tried in several orders.
 import contextlib
 import numbers
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,9 +21,10 @@ from bellmap.parsing.cell_grid import CellGrid
 from bellmap.results.scope import Domain
 from bellmap.results.value_table import ValueTable
 from bellmap.sources.policies.matrix import StateActionMatrix, read_matrix
-from bellmap.sources.policies.misplaced import StrayRow, refuse_misplaced_q
+from bellmap.sources.policies.misplaced import StrayRow, SwappedTableError, refuse_misplaced_q
 from bellmap.sources.policies.observed import find_state, in_state_order
 from bellmap.sources.policies.order import Order, order_of
+from bellmap.sources.policies.places import Places
 from bellmap.sources.policies.state_columns import grid_of_frame
 
 
@@ -37,19 +38,35 @@ class QTable:
     """The action of each column, if the table names them."""
     visited: Flags | None = None
     """If the table is a mapping: for each state, whether it is listed or is terminal."""
+    by_cell: Floats | None = None
+    """If the table has rows for a map's walls too: a row for each cell, in reading order."""
+    seems_swapped: bool = False
+    """Whether it has values where no episode acts, and would not with rows swapped for columns."""
 
     @classmethod
-    def of(cls, mdp: Domain, q: Any) -> "QTable":
-        """Read a states x actions array, a DataFrame, a mapping or the cells of a file."""
+    def of(cls, mdp: Domain, q: Any, allow_swapped: bool = False) -> "QTable":
+        """Read a states x actions array, a DataFrame, a mapping or the cells of a file.
+
+        A table whose rows seem to be swapped for its columns is refused, unless `allow_swapped`.
+        """
         if isinstance(q, Mapping):
-            return _from_mapping(mdp, q)
+            return _from_mapping(mdp, q, allow_swapped)
         matrix = _as_matrix(mdp, q)
         array = as_floats("q", matrix.values)
         values = in_state_order(mdp, array)
         _check_shape(mdp, values)
         # This takes the whole array, since its rows for walls and bust hands are evidence too.
-        refuse_misplaced_q(mdp, array, matrix.strays, matrix.is_listed)
-        return cls(mdp, values, matrix.order)
+        seems_swapped = _check_places(mdp, array, matrix.strays, matrix.is_listed, allow_swapped)
+        by_cell = _by_cell(mdp, array, matrix.strays)
+        return cls(mdp, values, matrix.order, by_cell=by_cell, seems_swapped=seems_swapped)
+
+    def stored(self, default_order: Order) -> Floats:
+        """Return a copy of all rows, by cell or else by state, with the actions in model order."""
+        rows = self.values if self.by_cell is None else self.by_cell
+        rows = rows[:, np.argsort(self.order or default_order)]
+        if self.by_cell is None:
+            self._fill_unobserved_states(rows)
+        return rows
 
     def greedy(self, default_order: Order) -> ValueTable:
         """Return the values with their greedy policy. Unnamed columns are in `default_order`.
@@ -84,6 +101,40 @@ class QTable:
                 values[row] = values[observed_row]
 
 
+def _check_places(
+    mdp: Domain,
+    values: Floats,
+    strays: Sequence[StrayRow],
+    is_listed: Flags | None,
+    allow_swapped: bool,
+) -> bool:
+    """Refuse misplaced rows, and return whether the table was let through as a swapped one."""
+    try:
+        refuse_misplaced_q(mdp, values, strays, is_listed)
+    except SwappedTableError:
+        if not allow_swapped:
+            raise
+        return True
+    return False
+
+
+def _by_cell(mdp: Domain, array: Floats, strays: Sequence[StrayRow]) -> Floats | None:
+    """Return a row for each cell of a map, if the table has rows for its walls."""
+    layout = mdp.layout
+    if layout is None or layout.marks.size == mdp.n_states:
+        return None
+    rows = array.reshape(-1, mdp.n_actions)
+    if len(rows) == layout.marks.size:
+        return rows
+    if not strays:
+        return None
+    cells = np.zeros((*layout.shape, mdp.n_actions))
+    cells[tuple(layout.cell_of.T)] = rows
+    walls = Places.of(mdp).coordinates_of_keys([stray.key for stray in strays])
+    cells[tuple(walls.T)] = [stray.values for stray in strays]
+    return cells.reshape(-1, mdp.n_actions)
+
+
 def _as_matrix(mdp: Domain, q: Any) -> StateActionMatrix:
     """Read the labels of a DataFrame or of a file's cells. Anything else is taken for an array."""
     if is_labelled(q):
@@ -115,7 +166,7 @@ def _as_frame(q: Any) -> Any:
     return q.unstack("action" if "action" in q.index.names else -1)
 
 
-def _from_mapping(mdp: Domain, q: Mapping[Any, Any]) -> QTable:
+def _from_mapping(mdp: Domain, q: Mapping[Any, Any], allow_swapped: bool) -> QTable:
     """Read {state: row}, {state: {action: q}} or {(state, action): q}. What is missing is 0."""
     values = np.zeros((mdp.n_states, mdp.n_actions))
     is_listed = np.zeros(mdp.n_states, bool)
@@ -150,9 +201,11 @@ def _from_mapping(mdp: Domain, q: Mapping[Any, Any]) -> QTable:
         if 0 < len(columns) < mdp.n_actions and not is_pair and not isinstance(row, defaultdict):
             _refuse_omitted_best_action(mdp, position, values[position], columns)
 
-    refuse_misplaced_q(mdp, values, list(strays.values()), is_listed)
+    stray_rows = list(strays.values())
+    seems_swapped = _check_places(mdp, values, stray_rows, is_listed, allow_swapped)
     order = order_of(mdp.space, None) if names_actions else None
-    return QTable(mdp, values, order, visited=is_listed | mdp.space.terminal)
+    visited = is_listed | mdp.space.terminal
+    return QTable(mdp, values, order, visited, _by_cell(mdp, values, stray_rows), seems_swapped)
 
 
 def _write_row(

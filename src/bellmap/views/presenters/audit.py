@@ -66,6 +66,8 @@ class AuditPresenter(Presenter[Audit]):
             ("lost", number(audit.loss, 3)),
             ("states that choose worse", f"{np.count_nonzero(self._is_reachable_mistake):,}"),
         ]
+        if audit.value_error is not None:
+            figures.append(("error of its Q-values", number(audit.value_error, 3)))
         if audit.success:
             figures.append((audit.success.verb, percent(audit.success.probability)))
         return figures
@@ -123,6 +125,8 @@ class AuditPresenter(Presenter[Audit]):
     def about(self) -> dict[str, Any]:
         facts = super().about()
         facts |= self._result_facts("optimal_value", "policy_value", "loss", "normalized_loss")
+        if self.result.value_error is not None or self.result.diagnosis:
+            facts |= self._result_facts("value_error", "cause", "diagnosis")
         if is_uninformative(self.result):
             facts["note"] = ENDINGS_AVERAGE_ZERO
         return facts

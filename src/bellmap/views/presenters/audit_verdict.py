@@ -1,4 +1,4 @@
-"""The sentences of an audit: its verdict, its notes, and advice for a run that fell short."""
+"""The sentences of an audit: its verdict and its notes."""
 
 import math
 
@@ -6,8 +6,6 @@ import numpy as np
 
 from bellmap.planning.solution import ENDINGS_AVERAGE_ZERO, averages_endings, note_without_endings
 from bellmap.results.audit import Audit
-from bellmap.results.run import Run
-from bellmap.results.staged_table import at_earliest_visits
 from bellmap.views.presenters.wording import (
     LARGEST_RATIO_IN_PERCENT,
     counted,
@@ -25,14 +23,12 @@ _MOST_DIGITS = 12
 # share of the optimum would then flatter the policy, as when a constant is added to every reward.
 _FLATTERY_FACTOR = 2
 
-# A run that fell short is advised to take several times as many steps, since a few more seldom
-# help. After a very short run, even that would be too few.
-_STEPS_FACTOR = 4
-_FEWEST_ADVISED_STEPS = 100_000
-# Left out, each of these settings has a default that adapts to the task, except in DQN.
-_ADAPTIVE_SETTINGS = ("alpha", "epsilon", "temperature", "bonus")
-# A user of one of these is not advised to switch to Q-learning.
-_Q_LEARNING_AND_PEERS = ("q-learning", "prioritized-sweeping", "differential-q", "psrl")
+# A table with one of these mistakes may be sound apart from it, so the verdict names it.
+_MISREADINGS = {
+    "negated": "its signs seem to be the wrong way round",
+    "rows-for-columns": "its rows seem to be swapped for columns",
+    "action-order": "its actions seem to be in another order",
+}
 
 
 def is_uninformative(audit: Audit) -> bool:
@@ -56,7 +52,20 @@ def audit_verdict(audit: Audit) -> str:
         if success.step_limit:
             clause += f" within the {success.step_limit:,}-step limit"
         clauses.append(clause)
+    if audit.loss and audit.cause in _MISREADINGS:
+        clauses.append(f"this is the table as given, but {_MISREADINGS[audit.cause]}")
+    elif audit.loss and _has_wrong_values(audit):
+        clauses.append(f"its values are {_value_error_phrase(audit)}")
     return "; ".join(clauses)
+
+
+def _has_wrong_values(audit: Audit) -> bool:
+    return audit.finding.has_wrong_values and audit.value_error is not None
+
+
+def _value_error_phrase(audit: Audit) -> str:
+    assert audit.value_error is not None
+    return f"off by {number(audit.value_error, 3)} (root mean square)"
 
 
 def _loss_clause(audit: Audit) -> str:
@@ -77,6 +86,9 @@ def _loss_clause(audit: Audit) -> str:
         clause = f"{worth}; {best} is {number(audit.optimal_value, digits)}, so it loses {loss}"
         shares = _loss_shares(audit)
         return f"{clause} ({shares})" if shares else clause
+    if _has_wrong_values(audit):
+        error = _value_error_phrase(audit)
+        return f"{worth}, as much as {best}, but it comes from wrong values, which are {error}"
     if audit.is_proved:
         return f"{worth}, which is the optimum"
     return f"{worth}, as much as the best policy found, but no bound shows that to be optimal"
@@ -131,9 +143,12 @@ def _mistakes_clause(audit: Audit) -> str:
 
 
 def audit_notes(audit: Audit) -> list[str]:
-    """Gather the notes of the audit, the run and the two solves, and add any advice."""
+    """Gather the diagnosis, and the notes of the audit, the run and the two solves."""
     run = audit.run
     notes = []
+    if audit.diagnosis:
+        # A note has no capital and no full stop of its own.
+        notes.append(audit.diagnosis[0].lower() + audit.diagnosis[1:].removesuffix("."))
     if audit.note:
         notes.append(audit.note)
     if run and run.note:
@@ -148,31 +163,4 @@ def audit_notes(audit: Audit) -> list[str]:
     if not audit.played.converged:
         notes.append(f"the policy: {audit.played.note}")
 
-    if run and not audit.is_near:
-        notes.append(_advice_note(audit, run))
     return notes + start_notes(audit.optimal.table)
-
-
-def _advice_note(audit: Audit, run: Run) -> str:
-    """Suggest what might bring a run nearer to the optimum."""
-    if run.table.is_from_shaping_of(audit.optimal.table):
-        return (
-            "the gap may come from the shaping or from the learning; to tell which, audit the "
-            "solution of the shaped model here, which loses only what the shaping costs"
-        )
-    suggestions = []
-    overridden = [name for name in _ADAPTIVE_SETTINGS if name in run.given]
-    if overridden and run.learner != "dqn":
-        names = " and ".join(overridden)
-        suggestions.append(f"leave out {names}, whose defaults adapt to the task")
-    steps = max(_STEPS_FACTOR * run.steps, _FEWEST_ADVISED_STEPS)
-    suggestions.append(f"give it more steps, such as {steps:,}")
-    if run.learner not in _Q_LEARNING_AND_PEERS:
-        suggestions.append("use q-learning")
-
-    aim = "to close the gap"
-    if audit.believed:
-        n_unvisited = np.count_nonzero(audit.reachable & ~at_earliest_visits(run.table).visited)
-        if n_unvisited:
-            aim += f" ({counted(n_unvisited, 'reachable state')} went unvisited)"
-    return f"{aim}, {', or '.join(suggestions)}"

@@ -1,0 +1,283 @@
+"""What would help a run that fell short, going by what the run itself shows.
+
+More steps are advised only if the run was still getting somewhere. Default step sizes and
+exploration fade with the budget, so the end of any run improves a little. So the progress is
+measured in the middle. benchmarks/diagnosis.py follows the advice, and counts how often it helps.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bellmap._util.arrays import Floats, group_argmax
+from bellmap._util.errors import ModelError
+from bellmap.analysis.diagnosis.estimates import Estimates, root_mean_square
+from bellmap.analysis.diagnosis.training import Signs
+from bellmap.planning.evaluate import evaluate
+from bellmap.planning.tolerance import Tolerance
+from bellmap.results.audit import Cause
+from bellmap.results.run import Run
+from bellmap.sources.policies.policy import Policy
+
+ON_POLICY_LEARNERS = (
+    "sarsa",
+    "expected-sarsa",
+    "n-step-sarsa",
+    "sarsa-lambda",
+    "monte-carlo",
+    "actor-critic",
+    "reinforce",
+)
+# The maximum in these learners' targets turns noise into overestimates.
+_MAXIMISING_LEARNERS = ("q-learning", "q-lambda", "dyna-q")
+# Left out, each of these settings has a default that adapts to the task, except in DQN.
+_EXPLORATION_SETTINGS = ("epsilon", "temperature", "bonus", "exploration")
+_ADAPTIVE_SETTINGS = ("alpha", *_EXPLORATION_SETTINGS)
+
+# A run is advised to take several times as many steps, since a few more seldom help. After a very
+# short run, even that would be too few.
+_STEPS_FACTOR = 4
+_FEWEST_ADVISED_STEPS = 100_000
+# Progress is measured between these two parts of the run, each by a few snapshots.
+_EARLY_SHARES = (0.15, 0.25, 0.35)
+_MIDDLE_SHARES = (0.55, 0.65, 0.75)
+# A loss was still falling if it lost this share between the two, and values were still moving
+# towards the true ones if their error lost this share.
+_LOSS_FALL = 0.3
+_ERROR_FALL = 0.03
+# A mean return was still rising if it gained this many standard errors.
+_RETURN_RISE = 3
+_ROUGH_TOLERANCE = Tolerance(aim=1e-5)
+# A run with fewer steps than this for each pair has hardly begun.
+_FEWEST_STEPS_PER_PAIR = 30
+# An on-policy learner that ends with this epsilon or more has learned to allow for its exploring.
+_NOTABLE_EPSILON = 0.02
+# Values are overestimated if they are typically too high by this share.
+_NOTABLE_BIAS = 0.05
+# With at least this many actions in a state, one of them is always overestimated by luck.
+_MANY_ACTIONS = 8
+
+
+class Remedy(NamedTuple):
+    """One thing to do, the evidence for it, and the cause that it would remove."""
+
+    evidence: str
+    action: str
+    cause: Cause | None = None
+
+
+def remedy_for(run: Run, estimates: Estimates | None, signs: Signs | None, is_own: bool) -> Remedy:
+    """Return what is likeliest to help. `is_own` says that the learner is the user's own code."""
+    remedy = next(_remedies(run, estimates, signs, is_own))
+    unmentioned = [
+        name for name in _overridden(run, _ADAPTIVE_SETTINGS) if name not in remedy.action
+    ]
+    if not unmentioned:
+        return remedy
+    return remedy._replace(action=f"{remedy.action}; if that is not enough, {_omit(unmentioned)}")
+
+
+def _remedies(
+    run: Run, estimates: Estimates | None, signs: Signs | None, is_own: bool
+) -> Iterator[Remedy]:
+    """Yield the remedies that the evidence supports, the likeliest first. There is always one."""
+    if run.settings.get("features"):
+        yield Remedy(
+            "features give similar states similar values, which may be too coarse here",
+            "use finer features, or leave out features to learn a table",
+        )
+
+    progress = _progress(run, estimates)
+    if signs is not None and estimates is not None:
+        yield from _remedies_by_signs(run, estimates, signs, progress, is_own)
+    if progress:
+        yield _more_steps(run, progress)
+
+    stalled = "the run had stopped improving, so more steps may not help"
+    overridden = _overridden(run, _ADAPTIVE_SETTINGS)
+    if overridden:
+        yield Remedy(stalled, _omit(overridden))
+    yield Remedy(stalled, _another_learner(run))
+
+
+def _remedies_by_signs(
+    run: Run, estimates: Estimates, signs: Signs, progress: str | None, is_own: bool
+) -> Iterator[Remedy]:
+    """Yield the remedies for what more steps would not cure."""
+    space = estimates.truth.mdp.space
+    n_pairs = np.count_nonzero(estimates.truth.reachable[space.pair_state])
+    exploration = _overridden(run, _EXPLORATION_SETTINGS)
+    if progress and run.steps < _FEWEST_STEPS_PER_PAIR * n_pairs:
+        yield _more_steps(run, progress)
+
+    last_epsilon = float(run.epsilons[-1]) if len(run.epsilons) else 0.0
+    untried = _seldom_tried_share(run, estimates)
+    if untried > 1 / 10 and (exploration or not progress):
+        evidence = (
+            "the run hardly tried the best action in states where the optimal policy spends "
+            f"{untried:.0%} of its time"
+        )
+        if exploration:
+            yield Remedy(evidence, f"explore more: {_omit(exploration)}")
+        elif is_own:
+            yield Remedy(evidence, "explore more, as with a larger epsilon")
+        else:
+            yield Remedy(evidence, _another_learner(run))
+
+    is_on_policy = run.learner in ON_POLICY_LEARNERS
+    is_behind = signs.cause == "too-few-steps" and progress is not None
+    if is_on_policy and exploration and last_epsilon >= _NOTABLE_EPSILON and not is_behind:
+        yield Remedy(
+            "the learner is on-policy, so it learns what is best while it explores, and "
+            f"epsilon was still {last_epsilon:.2g} at the end",
+            f"{_another_learner(run)}, which learns the greedy policy whatever it explores",
+            "on-policy",
+        )
+
+    if signs.is_noisy:
+        evidence = "the values scatter widely around their targets"
+        if _overridden(run, ["alpha"]):
+            yield Remedy(evidence, f"let the step size fade: {_omit(['alpha'])}", "noisy")
+        if is_own:
+            yield Remedy(evidence, "use a smaller step size, or let it fade", "noisy")
+
+    n_actions = int(np.diff(space.pair_offsets).max())
+    is_overestimated = signs.bias > _NOTABLE_BIAS and signs.scatter > 0
+    started_lower = estimates.initial < estimates.truth.largest_value
+    maximises_noise = run.learner in _MAXIMISING_LEARNERS and n_actions >= _MANY_ACTIONS
+    if is_overestimated and started_lower and maximises_noise:
+        yield Remedy(
+            f"the values are too high, since the best of up to {n_actions:,} noisy estimates is "
+            "usually a lucky one",
+            "use double-q, or a learner that plans, such as psrl",
+            "noisy",
+        )
+
+
+def _overridden(run: Run, names: Sequence[str]) -> list[str]:
+    """Return those of the settings that the user gave, in place of a default that adapts."""
+    if run.learner == "dqn":
+        return []
+    return [name for name in names if name in run.given]
+
+
+def _omit(names: list[str]) -> str:
+    if len(names) == 1:
+        return f"leave out {names[0]}, whose default adapts to the task"
+    return f"leave out {' and '.join(names)}, whose defaults adapt to the task"
+
+
+def _another_learner(run: Run) -> str:
+    if run.learner in ("q-learning", "differential-q"):
+        return "use psrl, which explores and plans with a model that it learns"
+    return "use differential-q" if run.objective.average else "use q-learning"
+
+
+def _more_steps(run: Run, progress: str) -> Remedy:
+    steps = max(_STEPS_FACTOR * run.steps, _FEWEST_ADVISED_STEPS)
+    return Remedy(progress, f"give it more steps, such as {steps:,}", "too-few-steps")
+
+
+def _seldom_tried_share(run: Run, estimates: Estimates) -> float:
+    """Return the share of the optimal policy's time in states whose best actions were neglected.
+
+    They are, if they got under a hundredth of the tries that an average pair got.
+    """
+    truth = estimates.truth
+    space = truth.mdp.space
+    if len(run.visits) != run.table.space.n_pairs:
+        return 0.0
+    pairs = space.pairs_in(run.table.space)
+    visits = np.where((pairs >= 0) & truth.optimal.is_best, run.visits[pairs], 0)
+    is_seldom = space.visits_by_state(visits) <= run.steps / space.n_pairs / 100
+    return float(truth.time_shares[is_seldom].sum())
+
+
+def _progress(run: Run, estimates: Estimates | None) -> str | None:
+    """Say what was still improving in the middle of a run, or None if nothing was."""
+    snapshots = run.snapshots
+    if estimates is None or snapshots is None or run.table.stages is not None:
+        return _progress_of_returns(run)
+    if snapshots.pair_values.shape[1] != run.table.space.n_pairs:
+        return _progress_of_returns(run)
+
+    def moments(shares: tuple[float, ...]) -> list[int]:
+        return [int(np.abs(snapshots.steps - share * run.steps).argmin()) for share in shares]
+
+    early = moments(_EARLY_SHARES)
+    middle = moments(_MIDDLE_SHARES)
+    if early[0] == middle[-1]:
+        return _progress_of_returns(run)
+
+    truth = estimates.truth
+    is_new = (snapshots.visits[early[0]] == 0) & (snapshots.visits[-1] > 0)
+    if np.count_nonzero(is_new) > np.count_nonzero(truth.reachable) / 10:
+        return "the run was still finding new states"
+    early_error = np.mean([_error_at(run, estimates, moment) for moment in early])
+    middle_errors = [_error_at(run, estimates, moment) for moment in middle]
+    is_steady = middle_errors == sorted(middle_errors, reverse=True)
+    if is_steady and np.mean(middle_errors) < (1 - _ERROR_FALL) * early_error:
+        return "the run's values were still moving towards the true ones"
+    early_loss = min(_loss_at(run, estimates, moment) for moment in early)
+    middle_loss = np.median([_loss_at(run, estimates, moment) for moment in middle])
+    if middle_loss < (1 - _LOSS_FALL) * early_loss:
+        return "the run's policy was still improving"
+    is_short = run.steps < _FEWEST_STEPS_PER_PAIR * truth.mdp.space.n_pairs
+    if is_short and _is_still_changing(run, early[-1]):
+        return "the run had hardly begun to learn"
+    return None
+
+
+def _is_still_changing(run: Run, moment: int) -> bool:
+    """Whether the values changed after a snapshot, or no episode has shown a reward at all."""
+    assert run.snapshots is not None
+    values = run.table.pair_values
+    return np.ptp(values) == 0 or not np.array_equal(run.snapshots.pair_values[moment], values)
+
+
+def _progress_of_returns(run: Run) -> str | None:
+    """Compare the returns of the second fifth of the episodes with those of the fourth."""
+    fifths = np.array_split(run.objective.sign * run.episode_returns, 5)
+    early = fifths[1]
+    middle = fifths[3]
+    if len(middle) < 2:
+        return "the run had hardly begun to learn"
+    standard_error = math.sqrt(early.var() / len(early) + middle.var() / len(middle))
+    if middle.mean() - early.mean() > _RETURN_RISE * standard_error:
+        return "the run's returns were still improving"
+    return None
+
+
+def _values_at(run: Run, estimates: Estimates, moment: int) -> Floats:
+    """Return a snapshot's values for the model's pairs, as rewards to maximise."""
+    assert run.snapshots is not None
+    pairs = estimates.truth.mdp.space.pairs_in(run.table.space)
+    values = run.objective.sign * run.snapshots.pair_values[moment][pairs]
+    return np.where(pairs >= 0, values, estimates.initial)
+
+
+def _error_at(run: Run, estimates: Estimates, moment: int) -> float:
+    """Return the error of a snapshot's values of the optimal actions, where those are played."""
+    truth = estimates.truth
+    states = np.flatnonzero((truth.time_shares > 0) & np.isfinite(truth.optimal.V))
+    pairs = truth.optimal.chosen[states]
+    errors = _values_at(run, estimates, moment)[pairs] - truth.q[pairs]
+    if truth.mdp.objective.average:
+        errors -= errors.mean()
+    return root_mean_square(errors * np.sqrt(truth.time_shares[states]))
+
+
+def _loss_at(run: Run, estimates: Estimates, moment: int) -> float:
+    """Return what the greedy policy of a snapshot loses from the start."""
+    truth = estimates.truth
+    space = truth.mdp.space
+    chosen = group_argmax(_values_at(run, estimates, moment), space.pair_offsets)
+    weights = np.zeros(space.n_pairs)
+    weights[chosen[chosen >= 0]] = 1
+    try:
+        value = evaluate(truth.mdp, Policy(weights), _ROUGH_TOLERANCE).start_value
+    except ModelError:
+        return math.inf
+    return truth.mdp.objective.sign * (truth.optimal.start_value - value)
