@@ -150,7 +150,6 @@ def test_the_error_leaves_out_what_was_not_learned(first):
     "mdp",
     [
         bm.load("gambler"),
-        bm.load("inventory"),
         bm.load("forest").replace(average=True),
         bm.load("forest").replace(minimize=True),
         bm.load("russell-norvig"),
@@ -164,6 +163,20 @@ def test_the_true_table_has_no_error_under_any_objective(mdp):
     grade = bm.audit(mdp, q=bm.solve(mdp).Q + shift)
     assert grade.value_error < 1e-5
     assert (grade.cause, grade.diagnosis) == (None, None)
+
+
+def test_under_a_horizon_a_table_is_compared_with_the_first_stage():
+    shop = bm.load("inventory")
+    grade = bm.audit(shop, q=bm.solve(shop).Q)
+    assert (grade.value_error < 1e-9, grade.cause, grade.loss > 0) == (True, None, True)
+    assert "played at every stage" in grade.diagnosis
+
+
+def test_tables_that_hold_no_values_are_given_no_cause():
+    Q = iterated(LAKE)
+    for table, words in [(np.eye(4)[Q.argmax(1)], "a policy"), (Q * 1e300, "without limit")]:
+        grade = bm.audit(LAKE, q=table)
+        assert (grade.cause, words in grade.diagnosis) == (None, True)
 
 
 def test_discounted_values_are_told_from_average_reward():

@@ -13,7 +13,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, group_argmax
 from bellmap._util.errors import ModelError
-from bellmap.analysis.diagnosis.estimates import Estimates, root_mean_square
+from bellmap.analysis.diagnosis.estimates import Estimates
 from bellmap.analysis.diagnosis.training import Signs
 from bellmap.planning.evaluate import evaluate
 from bellmap.planning.tolerance import Tolerance
@@ -44,18 +44,20 @@ _FEWEST_ADVISED_STEPS = 100_000
 _EARLY_SHARES = (0.15, 0.25, 0.35)
 _MIDDLE_SHARES = (0.55, 0.65, 0.75)
 # A loss was still falling if it lost this share between the two, and values were still moving
-# towards the true ones if their error lost this share.
+# towards the true ones if their lag behind those lost this share.
 _LOSS_FALL = 0.3
-_ERROR_FALL = 0.03
+_LAG_FALL = 0.03
 # A mean return was still rising if it gained this many standard errors.
 _RETURN_RISE = 3
 _ROUGH_TOLERANCE = Tolerance(aim=1e-5)
 # A run with fewer steps than this for each pair has hardly begun.
 _FEWEST_STEPS_PER_PAIR = 30
+# With fewer than this, progress may be too slow or too noisy to show.
+_FEW_STEPS_PER_PAIR = 200
 # An on-policy learner that ends with this epsilon or more has learned to allow for its exploring.
 _NOTABLE_EPSILON = 0.02
 # Values are overestimated if they are typically too high by this share.
-_NOTABLE_BIAS = 0.05
+_NOTABLE_BIAS = 0.005
 # With at least this many actions in a state, one of them is always overestimated by luck.
 _MANY_ACTIONS = 8
 
@@ -215,18 +217,18 @@ def _progress(run: Run, estimates: Estimates | None) -> str | None:
     is_new = (snapshots.visits[early[0]] == 0) & (snapshots.visits[-1] > 0)
     if np.count_nonzero(is_new) > np.count_nonzero(truth.reachable) / 10:
         return "the run was still finding new states"
-    early_error = np.mean([_error_at(run, estimates, moment) for moment in early])
-    middle_errors = [_error_at(run, estimates, moment) for moment in middle]
-    is_steady = middle_errors == sorted(middle_errors, reverse=True)
-    if is_steady and np.mean(middle_errors) < (1 - _ERROR_FALL) * early_error:
+    early_lag = np.mean([_lag_at(run, estimates, moment) for moment in early])
+    middle_lags = [_lag_at(run, estimates, moment) for moment in middle]
+    is_steady = middle_lags == sorted(middle_lags, reverse=True)
+    if is_steady and 0 < np.mean(middle_lags) < (1 - _LAG_FALL) * early_lag:
         return "the run's values were still moving towards the true ones"
     early_loss = min(_loss_at(run, estimates, moment) for moment in early)
     middle_loss = np.median([_loss_at(run, estimates, moment) for moment in middle])
     if middle_loss < (1 - _LOSS_FALL) * early_loss:
         return "the run's policy was still improving"
-    is_short = run.steps < _FEWEST_STEPS_PER_PAIR * truth.mdp.space.n_pairs
-    if is_short and _is_still_changing(run, early[-1]):
-        return "the run had hardly begun to learn"
+    is_short = run.steps < _FEW_STEPS_PER_PAIR * truth.mdp.space.n_pairs
+    if is_short and _is_still_changing(run, middle[0]):
+        return "the run was short for so many states and actions, and had not settled"
     return None
 
 
@@ -258,15 +260,20 @@ def _values_at(run: Run, estimates: Estimates, moment: int) -> Floats:
     return np.where(pairs >= 0, values, estimates.initial)
 
 
-def _error_at(run: Run, estimates: Estimates, moment: int) -> float:
-    """Return the error of a snapshot's values of the optimal actions, where those are played."""
+def _lag_at(run: Run, estimates: Estimates, moment: int) -> float:
+    """Return how far a snapshot's values still are from Q*, on the side of the initial value.
+
+    It is a mean over the optimal policy's steps. Values that have passed Q* make it negative.
+    """
     truth = estimates.truth
     states = np.flatnonzero((truth.time_shares > 0) & np.isfinite(truth.optimal.V))
     pairs = truth.optimal.chosen[states]
     errors = _values_at(run, estimates, moment)[pairs] - truth.q[pairs]
-    if truth.mdp.objective.average:
-        errors -= errors.mean()
-    return root_mean_square(errors * np.sqrt(truth.time_shares[states]))
+    if truth.mdp.objective.average and len(errors):
+        # The values are fixed only up to a constant, so they have no sides.
+        return float(truth.time_shares[states] @ np.abs(errors - errors.mean()))
+    sides = np.sign(estimates.initial - truth.q[pairs])
+    return float(truth.time_shares[states] @ (sides * errors))
 
 
 def _loss_at(run: Run, estimates: Estimates, moment: int) -> float:

@@ -1,6 +1,7 @@
 """From a graded table to a `Finding`: what is wrong with it, and what would help."""
 
 import dataclasses
+import math
 import typing
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -51,6 +52,10 @@ _EXACT = 1e-4
 _FEWEST_DISTINCT_VALUES = 3
 # An entry that is within this share of a random reward's mean has been updated several times.
 _AT_REWARD = 0.01
+# A table within this share of the true values is not called a rescaling of them.
+_NEARLY_TRUE = 0.01
+# A learned entry that lands where no episode acts counts as this much log-likelihood lost.
+_DROPPED_ENTRY_COST = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +99,16 @@ class GradedValues:
         """Return the root mean square of Q - Q* over the learned entries, if there are any."""
         if self.table is None:
             return None
+        if self._has_diverged:
+            return math.inf
         return self.estimates.value_error
+
+    @cached_property
+    def _has_diverged(self) -> bool:
+        """Whether an action seems infinitely good. One that seems infinitely bad is only masked."""
+        assert self.table is not None
+        values = self.table.objective.sign * self.table.pair_values
+        return not self.seems_swapped and bool(((values > 0) & ~is_usable(values)).any())
 
     def finding(self, audit: Audit) -> Finding:
         """Diagnose the values, and for a run that fell short, say what would help."""
@@ -129,7 +143,7 @@ class GradedValues:
     def suspects(self, causes: Collection[Cause | None]) -> list[Suspect]:
         """Fit Q-learning, and then each mistake that has one of `causes`."""
         given = self.estimates
-        span = float(np.ptp(np.append(given.q, given.initial))) or max(abs(given.initial), 1.0)
+        span = given.span
         suspects = fit_suspects(given, Reading("as given", given.q), causes, span)
         if not suspects:
             return []
@@ -163,6 +177,8 @@ class GradedValues:
             return self._misreading(max(self._swapped_readings(), key=self._fit_of))
         if not suspects or not causes:
             return None
+        if self.stored is not None and _marks_one_action(self.estimates):
+            return Finding(text=sentences.POLICY_AS_VALUES, has_wrong_values=True)
         sound, *others = suspects
         suspect = likeliest_suspect(sound, others)
 
@@ -183,11 +199,12 @@ class GradedValues:
     def _fit_of(self, reading: Reading) -> float:
         """Return how well a reading fits, where each learned entry that it drops counts against."""
         estimates = self._read(reading)
-        span = float(np.ptp(np.append(estimates.q, estimates.initial))) or 1.0
-        suspects = fit_suspects(estimates, reading, _ANY_CAUSE, span)
+        suspects = fit_suspects(estimates, reading, _ANY_CAUSE, estimates.span)
         if not suspects:
             return -np.inf
-        return float((suspects[0].scores.mean() + 2) * np.count_nonzero(estimates.compared))
+        return float(
+            (suspects[0].scores.mean() + _DROPPED_ENTRY_COST) * np.count_nonzero(estimates.compared)
+        )
 
     def _misreading(self, reading: Reading) -> Finding:
         """Describe another reading, with any order given for the columns as the user keeps them."""
@@ -229,7 +246,7 @@ class GradedValues:
         tolerance = _EXACT * float(np.ptp(q))
         if scale <= 0 or root_mean_square(q - scale * true_q - shift) > tolerance:
             return None
-        if root_mean_square(q - true_q) < _AT_REWARD * estimates.true_size:
+        if root_mean_square(q - true_q) < _NEARLY_TRUE * estimates.true_size:
             return None
         if abs(shift) < tolerance or objective.average:
             shift = 0.0
@@ -237,15 +254,15 @@ class GradedValues:
 
     def _training_finding(self, audit: Audit, signs: Signs) -> Finding:
         """Name too few steps or noise, if the table is poor."""
-        table = self.table
-        if table is not None and self.run is None:
-            values = table.objective.sign * table.pair_values
-            if ((values > 0) & ~is_usable(values)).any():
-                return Finding(text=sentences.DIVERGED, has_wrong_values=True)
+        if self._has_diverged:
+            return Finding(text=sentences.DIVERGED, has_wrong_values=True)
         has_wrong_values = abs(signs.bias) > _WRONG_VALUES
         is_poor = min(audit.relative_loss, audit.normalized_loss or np.inf) > _POOR_LOSS
         if not (has_wrong_values or is_poor):
             return Finding()
+        assert self.table is not None
+        if self.truth.mdp.horizon is not None and self.table.stages is None:
+            return Finding(text=sentences.ONE_STAGE, has_wrong_values=has_wrong_values)
         if signs.cause is None or (self.run is not None and self.run.settings.get("features")):
             text = sentences.UNEXPLAINED if has_wrong_values and self.run is None else None
             return Finding(text=text, has_wrong_values=has_wrong_values)
@@ -267,6 +284,16 @@ def mistake_in(mdp: MDP, grade: Audit, run: Run) -> Finding | None:
     """Return the mistake in the update rule of a run's learner, even of a built-in one."""
     values = GradedValues(Truth(mdp, grade.optimal, grade.reachable), run.table, run)
     return values.mistake(values.suspects(_RULE_CAUSES), _RULE_CAUSES)
+
+
+def _marks_one_action(estimates: Estimates) -> bool:
+    """Whether each state has a 1 for one action and 0 for the others, unlike the true values."""
+    truth = estimates.truth
+    space = truth.mdp.space
+    values = truth.mdp.objective.sign * estimates.q
+    sums = np.bincount(space.pair_state, values, len(space.states))
+    is_one_hot = np.isin(values, (0, 1)).all() and (sums[truth.reachable] == 1).all()
+    return bool(is_one_hot) and not np.isin(truth.optimal.pair_values.round(6), (0, 1)).all()
 
 
 def _is_exact(suspect: Suspect | None) -> bool:

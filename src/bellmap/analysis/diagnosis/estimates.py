@@ -22,6 +22,8 @@ _ROUNDING = 1e-6
 _SMALL_RANDOM_START = 0.05
 # Larger values count as infinite, since their squares would overflow.
 _LARGEST_VALUE = 1e140
+# A range below this share of the values' size is rounding.
+_SMALLEST_SPAN = 1e-15
 
 
 class FirstValues(NamedTuple):
@@ -172,6 +174,13 @@ class Estimates:
         return root_mean_square(self.q[self.compared] - self.true_q[self.compared])
 
     @property
+    def span(self) -> float:
+        """The range of the values, which is never negligible beside them or the true ones."""
+        values = np.append(self.q, self.initial)
+        size = max(float(np.abs(values).max()), self.truth.size)
+        return max(float(np.ptp(values)), _SMALLEST_SPAN * size) or 1.0
+
+    @property
     def true_size(self) -> float:
         """The root mean square of Q* over the `compared` pairs."""
         return root_mean_square(self.truth.q[self.compared])
@@ -217,6 +226,7 @@ def first_values(truth: Truth, rows: Floats) -> FirstValues:
     fills_a_row = (is_flat & (highest == top) & (is_finite.sum(axis=1) > 1)).any()
     is_a_reward = (truth.mdp.objective.sign * truth.mdp.dynamics.expected_reward == top).any()
     is_optimistic = top > truth.largest_value + _ROUNDING * abs(top)
-    if (fills_a_row or top.is_integer()) and is_optimistic and not is_a_reward:
+    is_round_start = top.is_integer() and ((rows > top / 2) & (rows < top)).any()
+    if (fills_a_row or is_round_start) and is_optimistic and not is_a_reward:
         return FirstValues(top)
     return FirstValues(0.0)

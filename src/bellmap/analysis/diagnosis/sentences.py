@@ -32,6 +32,14 @@ DIVERGED = (
     "Some values have grown without limit. Check that the step size is at most 1, and that the "
     "update subtracts the old value from the target."
 )
+ONE_STAGE = (
+    "Under a horizon the true values change from stage to stage, but one table is played at every "
+    "stage. Its values were compared with those of the first."
+)
+POLICY_AS_VALUES = (
+    "The table has a single 1 in each row, so it holds a policy and not its values. Give it as the "
+    "policy."
+)
 UNEXPLAINED = "The values are far from the true ones, but fit none of the usual mistakes."
 
 

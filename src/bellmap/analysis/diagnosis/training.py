@@ -24,6 +24,8 @@ _AT_TARGET = 1e-3
 _RANDOM_TARGET = 0.01
 # A table is noisy if its entries are typically this many standard deviations from their targets.
 _NOISY_SCATTER = 0.2
+# Even a step size of 1 does not take them this far.
+_LARGEST_SCATTER = 2
 # This share of them must also be that far past their targets, where no lag could put them.
 _OFTEN_OVERSHOOTING = 0.08
 
@@ -73,7 +75,10 @@ class Signs:
     @property
     def is_noisy(self) -> bool:
         """Whether the entries scatter widely around their targets, to both sides."""
-        return self.scatter > _NOISY_SCATTER and self.overshooting > _OFTEN_OVERSHOOTING
+        return (
+            _NOISY_SCATTER < self.scatter < _LARGEST_SCATTER
+            and self.overshooting > _OFTEN_OVERSHOOTING
+        )
 
     @property
     def is_unexplored(self) -> bool:
