@@ -39,8 +39,11 @@ def test_learn_save_show_and_audit(ask, folder):
     assert learned["audit"]["loss"] < 0.005
     assert ask("show run.npz")["values"] == learned["values"]
     np.save("q.npy", bm.open_result("run.npz").Q)
-    for given in ("--run run.npz", "--q q.npy", "--q run.csv", "--policy run.csv"):
+    for given in ("--run run.npz", "--q q.npy", "--q run.csv"):
         assert ask(f"audit FrozenLake-v1 {given}") == learned["audit"]
+    for fact_of_values in ("value_error", "cause", "diagnosis"):
+        del learned["audit"][fact_of_values]
+    assert ask("audit FrozenLake-v1 --policy run.csv") == learned["audit"]
     assert (folder / "run.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -107,7 +110,7 @@ def test_a_q_table_of_negated_costs(run_cli, folder):
     (folder / "t.csv").write_text(rows)
     (folder / "q.csv").write_text("state,cheap,dear\na,-10,-109\n")
     command = "audit t.csv --gamma 0.9 --q q.csv --json"
-    assert "--negated" in run_cli(command)[2]
+    assert "--negated" in json.loads(run_cli(command)[1])["diagnosis"]
     assert json.loads(run_cli(command, "--negated")[1])["loss"] == 0
     assert json.loads(run_cli(command, "--no-negated")[1])["loss"] == pytest.approx(990)
 

@@ -77,7 +77,7 @@ def check_learner(learner: Any, steps: int = _DEFAULT_STEPS) -> list[str]:
         objective = {"average": True}
         faults_by_check = {"gain": list(_check_gain(train))}
 
-    faults = []
+    faults: list[str] = []
     for name, check_faults in faults_by_check.items():
         faults.extend(f"{name}: {fault}" for fault in check_faults)
     compared_steps = min(steps, _MAX_COMPARED_STEPS)

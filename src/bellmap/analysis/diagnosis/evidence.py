@@ -106,7 +106,7 @@ class Case:
         if len(suspect.scores) >= _FEW_ENTRIES and suspect.scores.mean() < _LEAST_FIT:
             return False
         estimates = suspect.backups.estimates
-        n_reachable = np.count_nonzero(estimates.truth.reachable)
+        n_reachable = int(np.count_nonzero(estimates.truth.reachable))
         if len(suspect.scores) < min(_FEW_ENTRIES, n_reachable):
             # So little was learned that only a wrong sign can show.
             return suspect.cause == "negated" and self._is_out_of_range()

@@ -57,7 +57,7 @@ def _solve(mdp: MDP, update: Update, end_value: float) -> Floats | None:
     if update.epsilon:
         n_entries *= int(np.diff(space.pair_offsets).max())
     if update.after_end == "first state":
-        n_entries += np.count_nonzero(dynamics.ending) * np.count_nonzero(mdp.start)
+        n_entries += int(np.count_nonzero(dynamics.ending) * np.count_nonzero(mdp.start))
     if n_entries > _MOST_ENTRIES:
         return None
 
