@@ -174,21 +174,21 @@ class Audit(Reportable):
         return self.known_value_error
 
     @cached_property
-    def finding(self) -> Finding:
-        """The `cause` and the `diagnosis`, which are worked out on first use."""
+    def finding(self) -> Finding | None:
+        """What was found out about the values, on first use. It is None if none were graded."""
         if callable(self.known_finding):
             return self.known_finding(self)
-        return self.known_finding or Finding()
+        return self.known_finding
 
     @property
     def cause(self) -> Cause | None:
         """The likely cause of wrong values, such as "gamma", or None if nothing singles one out."""
-        return self.finding.cause
+        return self.finding.cause if self.finding else None
 
     @property
     def diagnosis(self) -> str | None:
         """The evidence for what is wrong with the values, and the fix, in a sentence or two."""
-        return self.finding.text
+        return self.finding.text if self.finding else None
 
     @cached_property
     def success(self) -> Success | None:

@@ -60,7 +60,9 @@ def audit_verdict(audit: Audit) -> str:
 
 
 def _has_wrong_values(audit: Audit) -> bool:
-    return audit.finding.has_wrong_values and audit.value_error is not None
+    if audit.finding is None or audit.value_error is None:
+        return False
+    return audit.finding.has_wrong_values
 
 
 def _value_error_phrase(audit: Audit) -> str:
