@@ -93,7 +93,8 @@ Schedule = float | Exponential | Linear
 class Curve(NamedTuple):
     """Any schedule in one form, so that the loop need not be compiled anew for each kind.
 
-    At most one of the last three fields is above 0. If none is, the value stays at `start`.
+    At most one of `decay`, `per_episode` and `per_budget` is above 0. If none is, the value stays at
+    `start`.
 
     Attributes:
         start: The first value.
@@ -101,6 +102,7 @@ class Curve(NamedTuple):
         decay: The rate of an exponential schedule.
         per_episode: The share of a straight line that each episode covers.
         per_budget: The share of a straight line that the whole budget covers.
+        is_cubic: Whether the distance from `end` is cubed, which bends the line towards it.
     """
 
     start: float
@@ -108,6 +110,7 @@ class Curve(NamedTuple):
     decay: float = 0.0
     per_episode: float = 0.0
     per_budget: float = 0.0
+    is_cubic: bool = False
 
 
 def curve_of(schedule: Schedule) -> Curve:
@@ -131,6 +134,8 @@ def value_at(curve: Curve, episode: int, share_spent: float) -> float:
     if curve.decay:
         return max(curve.end, curve.start * math.exp(-curve.decay * episode))
     share_of_line = min(1.0, curve.per_episode * episode + curve.per_budget * share_spent)
+    if curve.is_cubic:
+        return curve.end + (curve.start - curve.end) * (1 - share_of_line) ** 3
     return curve.start + (curve.end - curve.start) * share_of_line
 
 

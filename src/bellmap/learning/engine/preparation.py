@@ -123,7 +123,9 @@ def _loop_settings(settings: RunSettings) -> LoopSettings:
     alpha = curve_of(settings.alpha)
     scale = settings.step_scale
     return LoopSettings(
-        alpha=alpha._replace(start=scale * alpha.start, end=scale * alpha.end),
+        alpha=alpha._replace(
+            start=scale * alpha.start, end=scale * alpha.end, is_cubic=settings.has_cubic_alpha
+        ),
         exploration=exploration_amount,
         exploring_share=exploring_share,
         share_per_step=0.0 if is_budget_in_episodes else share_per_unit,

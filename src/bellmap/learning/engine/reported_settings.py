@@ -53,6 +53,8 @@ def _describe_step_size(settings: RunSettings) -> dict[str, Setting]:
     horizon = settings.step_size_horizon()
     if horizon == 0:
         return {"alpha": SAMPLE_AVERAGE}
+    if settings.has_cubic_alpha:
+        return {"alpha": f"{settings.alpha}, falling as a cube"}
     if horizon == math.inf:
         return {"alpha": as_setting(settings.alpha)}
 

@@ -92,6 +92,16 @@ class RunSettings:
         return Linear(factor, 0) if self.learner.defaults.alpha_fades else factor
 
     @property
+    def has_cubic_alpha(self) -> bool:
+        """Whether alpha falls as the cube of the budget that is left, as it does with features.
+
+        The step size then cannot shrink with each pair's visits, and must average the noise away by
+        itself. Continuous observations have too small a budget for that.
+        """
+        has_features = self.task.approximation is not None
+        return has_features and self.task.counts_visits and self.learner.value_alpha is None
+
+    @property
     def step_scale(self) -> float:
         """The factor for `alpha` that allows for the size of the features."""
         if self.task.approximation is None:
