@@ -7,6 +7,7 @@ import argparse
 from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium as gym
+import later_worlds
 import numpy as np
 import worlds
 from families import random_map
@@ -60,6 +61,14 @@ def close_seeds(model_of, learner, seeds, within):
         return sum(pool.map(is_close, seeds))
 
 
+def median_loss(mdp, learner, seeds):
+    def loss(seed):
+        return bm.audit(mdp, bm.learn(mdp, learner, seed=seed)).relative_loss
+
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        return np.median(list(pool.map(loss, seeds)))
+
+
 def q_learning(seeds):
     print_row("Within 1%", *(f"gamma {gamma}" for gamma in GAMMAS), header=True)
     for name, make in problems().items():
@@ -102,6 +111,22 @@ def every_learner(seeds):
         print_row(kind.name, *counts)
 
 
+def beyond_grids(seeds):
+    print_median_losses(worlds.BEYOND_GRIDS, seeds)
+
+
+def later(seeds):
+    print_median_losses(later_worlds.WORLDS, seeds)
+
+
+def print_median_losses(makers, seeds):
+    print_row("Median loss", *(kind.name for kind in TABULAR_LEARNERS), header=True)
+    for name, make in makers.items():
+        mdp = make()
+        medians = (median_loss(mdp, kind(), seeds[:5]) for kind in TABULAR_LEARNERS)
+        print_row(name, *(f"{median:.1%}" for median in medians))
+
+
 def live(seeds):
     print_row("Live, 5 seeds", "Steps", "Mean greedy return", "Worst", "Best", header=True)
     for name in (*IDS[:2], "Taxi-v4", "Blackjack-v1", "CartPole-v1", "MountainCar-v0"):
@@ -111,7 +136,7 @@ def live(seeds):
 
 
 def main():
-    makers = q_learning, hard_worlds, regret, every_learner, live
+    makers = q_learning, hard_worlds, regret, every_learner, beyond_grids, later, live
     tables = {each.__name__.replace("_", "-"): each for each in makers}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)

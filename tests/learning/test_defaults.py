@@ -53,9 +53,24 @@ def test_alpha_or_epsilon_give_the_textbook_algorithm():
 
 
 @pytest.mark.parametrize("kind", [bm.Sarsa, bm.NStepSarsa, bm.SarsaLambda, bm.MonteCarlo])
-def test_on_policy_defaults_get_across_the_cliff(kind):
-    cliff = bm.load("CliffWalking-v1")
-    assert bm.audit(cliff, bm.learn(cliff, kind())).success.probability == 1
+@pytest.mark.parametrize("name", ["Cliff", "Secretary", "Insurance", "Bus engine"])
+def test_on_policy_defaults_do_not_pay_for_their_exploration(name, kind):
+    mdp = worlds.BEYOND_GRIDS[name]()
+    assert bm.audit(mdp, bm.learn(mdp, kind())).relative_loss < 0.1
+
+
+@pytest.mark.parametrize("kind", [bm.QLearning, bm.DynaQ])
+def test_dozens_of_noisy_actions(kind):
+    gambler = bm.load("gambler")
+    assert bm.audit(gambler, bm.learn(gambler, kind())).relative_loss < 0.05
+
+
+@pytest.mark.parametrize("kind", [bm.Sarsa, bm.SarsaLambda, bm.MonteCarlo])
+def test_deep_exploration_leaves_the_values_of_epsilon_greedy_play(kind):
+    rows = [(0, "go", 1, 1, 0), (1, "good", 2, 1, 1), (1, "bad", 2, 1, -1)]
+    mdp = bm.from_table(rows, start=0, terminal=[2], gamma=0.5)
+    run = bm.learn(mdp, kind(epsilon=0.2, exploration="deep"), steps=400_000)
+    assert run.value(0) == pytest.approx(0.5 * (0.9 - 0.1), abs=0.02)
 
 
 def test_a_long_lock_beside_a_decoy():

@@ -1,6 +1,6 @@
 """Give the defaults of tabular learners, for the settings that a user leaves out.
 
-They depend on the objective and on the numbers of states and actions, never on rewards or outcomes.
+They depend on the objective, the numbers of states and actions, and the learner's own experience.
 The step sizes and the amounts of exploration were tuned, and "Default settings" in
 docs/benchmarks.md reports the result. Run benchmarks/defaults.py after changing any of them.
 """
@@ -14,14 +14,18 @@ from bellmap.model.objective import Objective
 # An on-policy learner, such as SARSA, learns the value of the policy that it explores with. So its
 # exploration has to fade, for that policy to end up nearly greedy.
 
-# For such a learner, this is the share of the steps that go to deep exploration, if it uses that.
+# For such a learner, this is the share of the steps that a default count bonus plays at random.
 ON_POLICY_EXPLORING_SHARE = Linear(0.4, 0)
 # That share reaches 0 after this much of the budget. The values settle during the rest.
 EXPLORING_FADE_DURATION = 0.6
 
-# This is epsilon in those episodes of deep exploration that follow Q. It is lower than that of
-# plain epsilon-greedy play, because the other episodes explore too.
-_DEEP_EPSILON = 0.2
+# However noisy a pair is, its H is at least this share of the span. With less, its value would lag
+# behind while all values move together, as they do in a task that never ends.
+MIN_HORIZON_PER_SPAN = 0.25
+# Where episodes end, this share of their length is enough. Overestimates lengthen them, and a
+# larger share would then keep the noise that causes those.
+MIN_HORIZON_PER_EPISODE_STEP = 0.05
+
 # Temperatures and bonuses are multiples of the spread of a state's Q-values, so that they do not
 # depend on the scale of rewards. An off-policy learner can afford to explore far more.
 _OFF_POLICY_TEMPERATURE = 1.0
@@ -55,12 +59,20 @@ class Defaults:
     So it stays near 1 for about H visits, while the targets are still changing, and then falls
     as 1 / visits does, which averages the noise away.
 
+    The maximum over noisy Q-values is too high (Thrun and Schwartz, 1993), and an action whose
+    outcomes differ little then passes that error on and looks best. So a noisy pair starts to
+    average sooner: its H is at most `min_horizon` + `noise_tolerance` x V^2 / (mean squared TD
+    error), where V is the largest size of any state's value.
+
     Attributes:
         step_size_horizon: H, as a multiple of the `span`. With 0, the step size is 1 / visits, and
             with infinity it does not depend on the visits.
+        noise_tolerance: The factor in that limit on H. With infinity, there is no limit.
         alpha_fades: Whether the step size has the factor for the share of the budget that is left.
         epsilon: The chance of a random action in epsilon-greedy play. An on-policy learner needs a
             schedule that falls to 0, and `is_on_policy` tells it by that.
+        deep_epsilon: Epsilon in those episodes of deep exploration that follow Q. It is lower,
+            because the other episodes explore too.
         exploring_share: The share of the steps that deep exploration spends on seeking untried
             pairs. With 0, the learner explores epsilon-greedily by default.
         effort: The default budget, relative to Q-learning's.
@@ -69,8 +81,10 @@ class Defaults:
     """
 
     step_size_horizon: float = 4.0
+    noise_tolerance: float = 0.2
     alpha_fades: bool = True
     epsilon: Schedule = 0.3
+    deep_epsilon: Schedule = 0.2
     exploring_share: Schedule = 0.3
     effort: float = 1.0
     fades_discount: bool = True
@@ -87,8 +101,8 @@ class Defaults:
             return _ON_POLICY_TEMPERATURE if is_on_policy else _OFF_POLICY_TEMPERATURE
         if strategy == "count-bonus":
             return _ON_POLICY_BONUS if is_on_policy else _OFF_POLICY_BONUS
-        if strategy == "deep" and not is_on_policy:
-            return _DEEP_EPSILON
+        if strategy == "deep":
+            return self.deep_epsilon
         return self.epsilon
 
 
@@ -102,6 +116,12 @@ def span(objective: Objective, reach: float = math.inf) -> float:
     else:
         steps = _UNDISCOUNTED_SPAN
     return min(steps, reach)
+
+
+def min_horizon(objective: Objective, steps_per_ending: float) -> float:
+    """Return the H of the default step size for a pair whose targets are nothing but noise."""
+    for_discount = MIN_HORIZON_PER_SPAN * span(objective)
+    return min(for_discount, MIN_HORIZON_PER_EPISODE_STEP * steps_per_ending)
 
 
 def default_episode_limit(n_states: int, objective: Objective) -> int:

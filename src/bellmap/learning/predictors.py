@@ -105,7 +105,7 @@ class TD0(Predictor, Sarsa):
     name = "td0"
     # A longer `step_size_horizon` forgets the first guess sooner, and a shorter one averages more
     # of the noise away.
-    defaults = Defaults(step_size_horizon=2, epsilon=0, exploring_share=0)
+    defaults = Defaults(step_size_horizon=2, noise_tolerance=math.inf, epsilon=0, exploring_share=0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,7 +169,13 @@ class MonteCarloMean(Predictor, MonteCarlo):
     name = "monte-carlo"
     remembers_episode = True
     # These give the step size 1 / n.
-    defaults = Defaults(step_size_horizon=0, alpha_fades=False, epsilon=0, exploring_share=0)
+    defaults = Defaults(
+        step_size_horizon=0,
+        noise_tolerance=math.inf,
+        alpha_fades=False,
+        epsilon=0,
+        exploring_share=0,
+    )
 
     def algorithm_for_values(self, setup: Setup) -> Algorithm:
         """Return the mean of returns, which is importance sampling in which every ratio is 1."""
@@ -203,7 +209,9 @@ class OffPolicyPredictor(Predictor):
     behavior_probabilities: Floats | None = None
     """Per pair of a model: b. Live, it is None, because `PolicyFollower` plays the behaviour."""
 
-    defaults = Defaults(epsilon=0, exploring_share=0, fades_discount=False)
+    defaults = Defaults(
+        noise_tolerance=math.inf, epsilon=0, exploring_share=0, fades_discount=False
+    )
 
     @property
     def settings(self) -> dict[str, Setting]:

@@ -93,8 +93,8 @@ Schedule = float | Exponential | Linear
 class Curve(NamedTuple):
     """Any schedule in one form, so that the loop need not be compiled anew for each kind.
 
-    At most one of `decay`, `per_episode` and `per_budget` is above 0. If none is, the value stays at
-    `start`.
+    At most one of `decay`, `per_episode` and `per_budget` is above 0. If none is, the value stays
+    at `start`.
 
     Attributes:
         start: The first value.

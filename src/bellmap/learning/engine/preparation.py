@@ -1,5 +1,7 @@
 """Building a trainer from the settings of a run: its tables, schedules, rule and scheme."""
 
+import dataclasses
+
 import numpy as np
 
 from bellmap.learning import feature_defaults
@@ -13,7 +15,7 @@ from bellmap.learning.engine.trainer import Trainer
 from bellmap.learning.rules import exploration, novelty
 from bellmap.learning.rules.exploring_starts import with_random_first_action
 from bellmap.learning.rules.learned_model import LearnedModel
-from bellmap.learning.rules.learner_state import LearnerState, Rates
+from bellmap.learning.rules.learner_state import LearnerState, NoiseLimit, Rates
 from bellmap.learning.schedules import curve_of
 from bellmap.learning.settings import Exploration
 from bellmap.learning.streams import Stream
@@ -38,6 +40,9 @@ def prepare_trainer(settings: RunSettings, loop_settings: LoopSettings | None = 
     scheme = algorithm.scheme
     if scheme is None:
         scheme = _exploration_scheme(settings, setup)
+        is_on_policy = settings.learner.defaults.is_on_policy
+        if settings.strategy == "deep" and is_on_policy and algorithm.looks_ahead:
+            algorithm = dataclasses.replace(algorithm, rule=novelty.on_policy(algorithm.rule))
     if settings.job.exploring_starts:
         observe = scheme.observe or observe_nothing
         choose, observe = with_random_first_action(scheme.choose, observe)
@@ -86,6 +91,9 @@ def _initial_learner_state(settings: RunSettings, setup: Setup) -> LearnerState:
     rates.gain = settings.start.gain
     horizon = settings.step_size_horizon()
     approximation = setup.approximation
+    noise_limit = None
+    if settings.limits_noise:
+        noise_limit = NoiseLimit(0.0, np.inf, squared_errors=np.zeros(setup.n_pairs))
     return LearnerState(
         q=setup.q,
         visits=setup.visits,
@@ -96,6 +104,7 @@ def _initial_learner_state(settings: RunSettings, setup: Setup) -> LearnerState:
         rates=rates,
         step_size_horizon=horizon,
         prior_visits=settings.prior_visits(horizon),
+        noise_limit=noise_limit,
         offsets=setup.offsets,
         width=settings.task.width,
         legal=setup.legal,

@@ -4,7 +4,11 @@ import math
 from collections.abc import Mapping
 
 from bellmap.learning import feature_defaults
-from bellmap.learning.defaults import EXPLORING_FADE_DURATION
+from bellmap.learning.defaults import (
+    EXPLORING_FADE_DURATION,
+    MIN_HORIZON_PER_EPISODE_STEP,
+    min_horizon,
+)
 from bellmap.learning.engine import undiscounted
 from bellmap.learning.engine.run_settings import FIRST_STEP_SIZE_FROM_TABLE, RunSettings
 from bellmap.learning.learner import Setting, as_setting
@@ -44,7 +48,7 @@ def reported_settings(
 
 
 def _describe_step_size(settings: RunSettings) -> dict[str, Setting]:
-    """Return the entry for alpha, and one for H if the step size has the default form."""
+    """Return the entry for alpha, and those for H if the step size has the default form."""
     learner = settings.learner
     if "alpha" in learner.lacks:
         return {}
@@ -62,12 +66,21 @@ def _describe_step_size(settings: RunSettings) -> dict[str, Setting]:
     if settings.prior_visits(horizon) > 0:
         visits = f"{1 / FIRST_STEP_SIZE_FROM_TABLE - 1:g}(H+1)+n"
     factor = learner.defaults.step_size_horizon
+    noise_limit = ""
+    if settings.limits_noise:
+        noise_limit = (
+            f"at most min({min_horizon(settings.task.objective, math.inf):g}, "
+            f"{MIN_HORIZON_PER_EPISODE_STEP:g} x steps / endings) + "
+            f"{learner.defaults.noise_tolerance:g} x (the largest |V|)^2 / (the pair's mean "
+            "squared TD error); "
+        )
     return {
         "alpha": f"{settings.alpha} x (H+1)/(H+{visits})",
-        "H": (
-            f"{horizon:g}; once an episode has terminated, at most {factor:g} x max(the "
-            f"longest episode, steps / endings); at most {ENDING_HORIZON:g}, and no fading, "
-            "for a pair that has always terminated"
+        "H": horizon,
+        "H_limits": (
+            f"once an episode has terminated, at most {factor:g} x max(the "
+            f"longest episode, steps / endings); {noise_limit}at most {ENDING_HORIZON:g}, and no "
+            "fading, for a pair that has always terminated"
         ),
     }
 

@@ -20,6 +20,8 @@ from bellmap.learning.settings import TabularSettings
 FIRST_STEP_SIZE_FROM_TABLE = 0.1
 # Under a fading discount the values keep moving while they are learned, so the budget is larger.
 _FADING_DISCOUNT_EFFORT = 2
+# The maximum over fewer actions has little bias, and lower step sizes would only slow a short run.
+_MIN_ACTIONS_TO_LIMIT_NOISE = 8
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,8 @@ class RunSettings:
     def adapts_to_experience(self) -> bool:
         """Whether Python changes any setting at the checkpoints, by what the run has seen."""
         shortest_episodes = self.step_size_horizon(steps_between_endings=1)
-        return self.fades_discount or shortest_episodes != self.step_size_horizon()
+        follows_episodes = shortest_episodes != self.step_size_horizon()
+        return self.fades_discount or self.limits_noise or follows_episodes
 
     @property
     def budget(self) -> int:
@@ -121,6 +124,17 @@ class RunSettings:
             return 0.0
         return math.inf
 
+    @property
+    def limits_noise(self) -> bool:
+        """Whether a pair with noisy targets has a lower H."""
+        # At gamma 0, no target holds a maximum.
+        if len(self.task.actions) < _MIN_ACTIONS_TO_LIMIT_NOISE or self.task.objective.gamma == 0:
+            return False
+        has_default_horizon = (
+            self.learner.value_alpha is None and self.step_size_horizon() < math.inf
+        )
+        return has_default_horizon and self.learner.defaults.noise_tolerance < math.inf
+
     def prior_visits(self, horizon: float) -> float:
         """Return the prior visits in that step size, when H is `horizon`."""
         if self.start.lacks_visits and self.learner.value_alpha is None and horizon < math.inf:
@@ -161,7 +175,7 @@ class RunSettings:
         """The schedule of the share of the steps that is set aside to explore."""
         learner = self.learner
         if self.strategy == "deep":
-            # A learner whose default share is 0, as SARSA's is, gets one that falls to 0.
+            # A learner whose default share is 0 gets one that falls to 0.
             return learner.defaults.exploring_share or ON_POLICY_EXPLORING_SHARE
         # An on-policy learner's default bonus is small, and alone would find little.
         is_on_policy = learner.defaults.is_on_policy

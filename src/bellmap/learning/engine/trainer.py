@@ -109,12 +109,17 @@ class Trainer:
         return self._position.episodes
 
     @property
-    def steps_between_endings(self) -> float:
-        """The mean steps per terminated episode, or the longest episode if that is more."""
+    def steps_per_ending(self) -> float:
+        """The mean steps per terminated episode."""
         terminated_episodes = self._position.terminated_episodes
         if terminated_episodes == 0:
             return math.inf
-        return float(max(self.steps / terminated_episodes, self._position.longest_episode))
+        return self.steps / terminated_episodes
+
+    @property
+    def steps_between_endings(self) -> float:
+        """The mean steps per terminated episode, or the longest episode if that is more."""
+        return float(max(self.steps_per_ending, self._position.longest_episode))
 
     @property
     def budget_used(self) -> float:

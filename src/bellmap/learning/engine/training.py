@@ -19,6 +19,7 @@ from bellmap.learning.engine.history import history_of
 from bellmap.learning.engine.preparation import prepare_trainer
 from bellmap.learning.engine.run_settings import RunSettings
 from bellmap.learning.engine.start import earlier_steps, starting_point
+from bellmap.learning.engine.step_size import fit_step_size
 from bellmap.learning.engine.task import ModelTask, Task, in_users_sign
 from bellmap.learning.learner import Checkpoint, Job, checkpoint_shares, observed_counts
 from bellmap.learning.settings import TabularSettings
@@ -123,7 +124,7 @@ class _Training:
         for number, share in enumerate(shares, start=1):
             is_policy_fixed = self._fixed_policy is not None
             if not is_policy_fixed:
-                self._fit_step_size_to_episodes()
+                fit_step_size(trainer, self._settings)
             is_discounted = self._settings.fades_discount and not is_policy_fixed
             if is_discounted:
                 undiscounted.run_discounted(trainer, share, run_until)
@@ -201,14 +202,6 @@ class _Training:
             # Features may give any value at all to a pair that they were never fitted to.
             values = values[trainer.learner.visits > 0]
         self._watch.check(trainer.steps, values, is_last)
-
-    def _fit_step_size_to_episodes(self) -> None:
-        """Set the H of the default step size by how long episodes have proved to be."""
-        trainer = self._trainer
-        horizon = self._settings.step_size_horizon(trainer.steps_between_endings)
-        trainer.learner = trainer.learner._replace(
-            step_size_horizon=horizon, prior_visits=self._settings.prior_visits(horizon)
-        )
 
     def _refresh_q(self) -> Floats | None:
         """Bring Q up to date, and return what the policy is greedy in, if that is not Q."""

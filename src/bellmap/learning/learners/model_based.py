@@ -1,7 +1,8 @@
 """The learners that build a model from their experience, and plan with it.
 
 Their rules are in `rules/model_based.py` and `rules/posterior_sampling.py`. Planning makes a step
-slower and teaches more, so each has an `effort` below 1, which shrinks its default budget.
+slower and teaches more, so an `effort` below 1 shrinks the default budget. Dyna-Q has the whole
+budget, because replaying a few noisy outcomes many times would only magnify their luck.
 """
 
 import math
@@ -80,7 +81,6 @@ class DynaQ(_PlanningLearner):
     kappa: float | None = None
 
     name = "dyna-q"
-    defaults = Defaults(effort=0.25)
 
     def __post_init__(self) -> None:
         super().__post_init__()

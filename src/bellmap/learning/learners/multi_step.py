@@ -1,11 +1,12 @@
 """The learners that pass a reward back over several steps, by `rules/multi_step.py`."""
 
+import math
 from dataclasses import dataclass
 
 from bellmap._util.errors import require_count, require_flag, require_number
 from bellmap.learning import feature_defaults, rules
-from bellmap.learning.algorithm import Algorithm, Setup
-from bellmap.learning.defaults import Defaults
+from bellmap.learning.algorithm import Algorithm, Scheme, Setup
+from bellmap.learning.defaults import Defaults, span
 from bellmap.learning.learners.one_step import ON_POLICY
 from bellmap.learning.linear import LinearLearner, accumulation_factor
 from bellmap.learning.schedules import Linear
@@ -15,6 +16,8 @@ from bellmap.learning.tabular import TabularLearner
 _MAX_N = 10_000
 # A larger lambda carries a reward back sooner, at the price of more noise and slower steps.
 _TABLE_LAMBDA = 0.6
+# Later rewards add more noise than news to a return, but an episode this short is never cut.
+_MIN_RETURN_STEPS = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +36,7 @@ class NStepSarsa(TabularLearner):
             default it shrinks with a pair's visits, and with the budget that is left.
         epsilon: The chance of a random action, as a number or a schedule.
         exploration: "deep", "epsilon-greedy", "softmax", "count-bonus", or a function marked
-            `@extend.exploration`. By default it is epsilon-greedy, with epsilon from 0.3 to 0.
+            `@extend.exploration`. By default it is deep, unless `alpha` or `epsilon` is given.
         temperature: Explore by softmax instead, in proportion to exp(Q / temperature).
         bonus: Explore by the highest Q + bonus / sqrt(visits) instead.
         initial_value: The value at which Q starts, which is 0 by default.
@@ -83,7 +86,7 @@ class SarsaLambda(LinearLearner):
             default it shrinks with a pair's visits, and with the budget that is left.
         epsilon: The chance of a random action, as a number or a schedule.
         exploration: "deep", "epsilon-greedy", "softmax", "count-bonus", or a function marked
-            `@extend.exploration`. By default it is epsilon-greedy, with epsilon from 0.3 to 0.
+            `@extend.exploration`. By default it is deep, unless `alpha` or `epsilon` is given.
         temperature: Explore by softmax instead, in proportion to exp(Q / temperature).
         bonus: Explore by the highest Q + bonus / sqrt(visits) instead.
         initial_value: The value at which Q starts, which is 0 by default.
@@ -193,7 +196,8 @@ class MonteCarlo(TabularLearner):
         Q(s, a) += alpha x (G - Q(s, a))
 
     If the episode is cut short, Q of the next pair stands in for the rest of G. See Sutton and
-    Barto, section 5.4.
+    Barto, section 5.4. Deep exploration gives it exploring starts (section 5.3), and cuts a return
+    short after 1 / (1 - gamma) steps, or after 100 if that is more.
 
     Args:
         first_visit: Whether only a pair's first visit in an episode counts, or every visit.
@@ -201,7 +205,7 @@ class MonteCarlo(TabularLearner):
             default it shrinks with the count of a pair's returns, and with the budget that is left.
         epsilon: The chance of a random action, as a number or a schedule.
         exploration: "deep", "epsilon-greedy", "softmax", "count-bonus", or a function marked
-            `@extend.exploration`. By default it is epsilon-greedy, with epsilon from 0.9 to 0.
+            `@extend.exploration`. By default it is deep, unless `alpha` or `epsilon` is given.
         temperature: Explore by softmax instead, in proportion to exp(Q / temperature).
         bonus: Explore by the highest Q + bonus / sqrt(visits) instead.
         initial_value: The value at which Q starts, which is 0 by default.
@@ -219,18 +223,36 @@ class MonteCarlo(TabularLearner):
     first_visit: bool = True
 
     name = "monte-carlo"
-    # Whole returns are noisy, so the step size starts to fall early. Play starts nearly at random,
-    # because the learner must see every state before its policy narrows.
-    defaults = Defaults(step_size_horizon=0.2, epsilon=Linear(0.9, 0), exploring_share=0)
+    # Whole returns are noisy, so the step size starts to fall early and the budget is large. They
+    # hold no maximum that would turn noise into bias. Without exploring starts, play starts nearly
+    # at random, because the learner must see every state before its policy narrows.
+    defaults = Defaults(
+        step_size_horizon=0.2,
+        noise_tolerance=math.inf,
+        epsilon=Linear(0.9, 0),
+        deep_epsilon=Linear(0.3, 0, episodes=100_000),
+        effort=4,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._set_attribute("first_visit", require_flag("first_visit", self.first_visit))
 
     def algorithm(self, setup: Setup) -> Algorithm:
+        rule = rules.multi_step.monte_carlo
+        scheme = None
+        reported = {}
+        if self.strategy == "deep":
+            rule = rules.multi_step.monte_carlo_exploring_starts
+            return_steps = max(round(span(setup.objective)), _MIN_RETURN_STEPS)
+            novelty = rules.novelty.Novelty.empty(setup.n_pairs, return_steps)
+            reported = {"start_chance": rules.novelty.START_CHANCE, "return_steps": return_steps}
+            scheme = Scheme(rules.novelty.choose, rules.novelty.observe_until_start, novelty)
         return Algorithm(
-            rules.multi_step.monte_carlo,
+            rule,
             memory=rules.multi_step.MonteCarloMemory.empty(setup.episode_limit, setup.visits),
             settings=(self.first_visit,),
             looks_ahead=True,
+            scheme=scheme,
+            reported_settings=reported,
         )

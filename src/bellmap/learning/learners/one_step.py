@@ -1,5 +1,6 @@
 """The learners that update from one transition. Their rules are in `rules/one_step.py`."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +13,9 @@ from bellmap.learning.linear import LinearLearner
 from bellmap.learning.schedules import Linear
 from bellmap.learning.tabular import TabularLearner
 
-# An on-policy learner finds the optimum only if its exploration stops. So its epsilon starts at
-# that of epsilon-greedy Q-learning, and falls to 0.
-ON_POLICY = Defaults(epsilon=Linear(0.3, 0), exploring_share=0)
+# An on-policy learner finds the optimum only if its epsilon falls to 0. Under deep exploration that
+# happens early, which leaves time to unlearn what the random actions cost.
+ON_POLICY = Defaults(epsilon=Linear(0.3, 0), deep_epsilon=Linear(0.1, 0, episodes=1000))
 
 # The limits on eta are generous. They refuse 0, with which the gain would never be learned.
 _MIN_ETA = 1e-12
@@ -74,7 +75,7 @@ class Sarsa(LinearLearner):
             default it shrinks with a pair's visits, and with the budget that is left.
         epsilon: The chance of a random action, as a number or a schedule.
         exploration: "deep", "epsilon-greedy", "softmax", "count-bonus", or a function marked
-            `@extend.exploration`. By default it is epsilon-greedy, with epsilon from 0.3 to 0.
+            `@extend.exploration`. By default it is deep, unless `alpha` or `epsilon` is given.
         temperature: Explore by softmax instead, in proportion to exp(Q / temperature).
         bonus: Explore by the highest Q + bonus / sqrt(visits) instead.
         initial_value: The value at which Q starts, which is 0 by default.
@@ -112,8 +113,7 @@ class ExpectedSarsa(LinearLearner):
     Args:
         alpha: The step size: a number in (0, 1], a schedule, or "1/n" for sample averages. By
             default it shrinks with a pair's visits, and with the budget that is left.
-        epsilon: The chance of a random action, as a number or a schedule. By default it falls from
-            0.3 to 0.
+        epsilon: The chance of a random action, as a number or a schedule. By default it falls to 0.
         exploration: "deep", "epsilon-greedy", "softmax", "count-bonus", or a function marked
             `@extend.exploration`. By default it is deep, unless `alpha` or `epsilon` is given.
         temperature: Explore by softmax instead, in proportion to exp(Q / temperature).
@@ -135,8 +135,7 @@ class ExpectedSarsa(LinearLearner):
     """
 
     name = "expected-sarsa"
-    # Its target does not read the action taken next, so unlike SARSA it can explore deeply.
-    defaults = Defaults(epsilon=ON_POLICY.epsilon)
+    defaults = ON_POLICY
 
     def algorithm(self, setup: Setup) -> Algorithm:
         """Return the rule whose expectation suits the way to explore."""
@@ -182,7 +181,8 @@ class DoubleQ(TabularLearner):
 
     name = "double-q"
     # Each table is updated on half of a pair's visits, so this is twice Q-learning's default.
-    defaults = Defaults(step_size_horizon=8)
+    # Its targets do not turn noise into overestimates, so noise need not limit its step size.
+    defaults = Defaults(step_size_horizon=8, noise_tolerance=math.inf)
 
     def algorithm(self, setup: Setup) -> Algorithm:
         both_tables = np.stack([setup.q, setup.q])

@@ -43,6 +43,7 @@ def tracking_shares(rule: Callable[..., None]) -> Callable[..., None]:
             rates=learner.rates,
             step_size_horizon=learner.step_size_horizon,
             prior_visits=learner.prior_visits,
+            noise_limit=None,
             offsets=learner.offsets,
             width=learner.width,
             legal=learner.legal,

@@ -24,6 +24,8 @@ NO_PAIR = -1
 # The largest H in the step size of a pair that has always terminated. Its targets do not depend on
 # Q, so old ones are as good as new ones, and a small H nearly averages them.
 ENDING_HORIZON = 2.0
+# This keeps a sum of squared errors of 0 from being divided by.
+_TINY = 1e-300
 
 
 class Rates(Record):
@@ -39,6 +41,17 @@ class Rates(Record):
     """The estimated reward per step, which a rule for average reward keeps."""
     has_episode_begun: bool
     """With exploring starts, whether the episode's first action has been chosen."""
+
+
+class NoiseLimit(NamedTuple):
+    """The limit L + K / (mean squared TD error) that noise puts on a pair's H."""
+
+    min_horizon: float
+    """L."""
+    tolerated_variance: float
+    """K. It is infinite until there are values to measure the noise against."""
+    squared_errors: Floats
+    """Per pair: the sum of the squares of its TD errors."""
 
 
 class LearnerState(NamedTuple):
@@ -77,6 +90,8 @@ class LearnerState(NamedTuple):
     """H in the step size alpha x (H + 1) / (H + visits). It is infinite for a plain alpha."""
     prior_visits: float
     """How many visits the first Q-values count for in that step size."""
+    noise_limit: NoiseLimit | None
+    """What lowers the H of a noisy pair, if anything does."""
     offsets: Ints
     """State `s` has the pairs `offsets[s]:offsets[s + 1]`."""
     width: tuple[int, ...] | None
@@ -133,6 +148,7 @@ class LearnerState(NamedTuple):
             rates=rates,
             step_size_horizon=np.inf,
             prior_visits=0.0,
+            noise_limit=None,
             offsets=np.arange(n_states + 1) * n_actions,
             width=None,
             legal=None,
@@ -314,6 +330,7 @@ def step_size(learner: LearnerState, pair: int) -> float:
     If the learner was given a number or a schedule as `alpha`, this is its present value. By
     default it is alpha x (H + 1) / (H + visits), the form of Jin et al. (2018), where alpha falls
     from 1 to 0 over the budget. Sample averages, `alpha="1/n"`, are the case alpha = 1 and H = 0.
+    A pair whose TD errors are large beside the values has a lower H, as `defaults.py` explains.
     A run that starts from given values counts some prior visits too. For a pair that has always
     terminated, whose target cannot change, alpha is 1 and H is at most 2.
 
@@ -335,11 +352,27 @@ def step_size(learner: LearnerState, pair: int) -> float:
     if horizon == np.inf:
         return alpha
     visits = max(learner.visits[pair], 1)
+    horizon = _limited_by_noise(learner.noise_limit, horizon, pair, visits)
     has_always_terminated = learner.endings[pair] == visits
     if has_always_terminated:
         alpha = 1.0
         horizon = min(horizon, ENDING_HORIZON)
     return float(alpha * (horizon + 1) / (horizon + learner.prior_visits + visits))
+
+
+@inlined
+def _limited_by_noise(limit: NoiseLimit | None, horizon: float, pair: int, visits: int) -> float:
+    if limit is None:
+        return horizon
+    mean_squared_error = limit.squared_errors[pair] / visits + _TINY
+    return float(min(horizon, limit.min_horizon + limit.tolerated_variance / mean_squared_error))
+
+
+@inlined
+def count_error(limit: NoiseLimit | None, pair: int, error: float) -> None:
+    """Count a TD error towards a pair's later step sizes. `limit` is `learner.noise_limit`."""
+    if limit is not None:
+        limit.squared_errors[pair] += error * error
 
 
 @inlined
@@ -360,6 +393,7 @@ def td_update(learner: LearnerState, pair: int, target: float) -> None:
     """
     error = target - pair_value(learner.features, learner.weights, pair)
     add_to_pair(learner.features, learner.weights, pair, step_size(learner, pair) * error)
+    count_error(learner.noise_limit, pair, error)
 
 
 @inlined

@@ -14,11 +14,13 @@ from bellmap._util.records import MutableCount
 from bellmap.learning.rules.learner_state import (
     LearnerState,
     Step,
+    count_error,
     max_q,
     step_size,
     td_update,
 )
 from bellmap.learning.rules.linear import active_weight, are_binary, n_active
+from bellmap.learning.rules.novelty import Novelty, cut_short
 
 # A weaker trace is dropped, so that a step costs in proportion to the traces that matter and not
 # to the size of the table. Each dropped update is under a ten-thousandth of a full one.
@@ -127,6 +129,17 @@ def monte_carlo(learner: LearnerState, step: Step, first_visit: bool) -> None:
 
 
 @inlined
+def monte_carlo_exploring_starts(learner: LearnerState, step: Step, first_visit: bool) -> None:
+    """Section 5.3: `monte_carlo`, for which each exploiting phase of `novelty` is an episode."""
+    novelty: Novelty = learner.scheme_memory
+    if not novelty.phase.is_exploiting:
+        return
+    if novelty.phase.steps + 1 >= novelty.max_phase_steps:
+        step = cut_short(step, step.next_pair)
+    monte_carlo(learner, step, first_visit)
+
+
+@inlined
 def sarsa_lambda(learner: LearnerState, step: Step, lam: float) -> None:
     """Section 12.7, with traces z: w += alpha x delta x z, and z <- gamma x lambda x z.
 
@@ -188,7 +201,9 @@ def update_by_traces(
     for position in range(traces.n_traced.value):
         weight = traces.traced[position]
         # A table's weight is a pair. With features, the step size does not depend on the pair.
-        learner.weights[weight] += step_size(learner, weight) * error * traces.strength[weight]
+        traced_error = error * traces.strength[weight]
+        learner.weights[weight] += step_size(learner, weight) * traced_error
+        count_error(learner.noise_limit, weight, traced_error)
         traces.strength[weight] *= decay
         if abs(traces.strength[weight]) < _FAINTEST_TRACE:
             traces.strength[weight] = 0

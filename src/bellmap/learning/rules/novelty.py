@@ -11,9 +11,14 @@ A second table E, the novelty, says how much that is untried lies ahead of each 
 where nothing lies ahead of a step that terminates. Play is divided into phases, usually of one
 episode each. Exploring phases are greedy in E, and exploiting ones are epsilon-greedy in Q. They
 alternate so that exploring gets its share of the steps. Both tables learn from every step.
+
+An on-policy learner must not value the exploring phases. `on_policy` sees to that for the SARSA
+learners, and for Monte Carlo those phases only lead to exploring starts (`observe_until_start`).
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +33,8 @@ from bellmap.learning.rules.learner_state import LearnerState, Step, max_of, uni
 STEP_SIZE = 0.3
 # Being below 1, the discount makes near novelty beat distant novelty, and lets E fade on a cycle.
 DISCOUNT = 0.99
+# The chance at each step that a walk to an exploring start ends. Lower, it reaches deeper pairs.
+START_CHANCE = 0.05
 
 
 class ExplorationPhase(Record):
@@ -79,10 +86,55 @@ def observe(learner: LearnerState, step: Step) -> None:
     phase = novelty.phase
     phase.steps += 1
     if step.last or phase.steps >= novelty.max_phase_steps:
-        # Every step adds the share to the deficit, and an exploring step also takes 1 off it.
-        deficit_per_step = learner.rates.exploring_share - 1
-        if phase.is_exploiting:
-            deficit_per_step += 1
-        phase.exploring_deficit += phase.steps * deficit_per_step
-        phase.is_exploiting = phase.exploring_deficit <= 0
-        phase.steps = 0
+        _end_phase(learner, phase)
+
+
+@inlined
+def observe_until_start(learner: LearnerState, step: Step) -> None:
+    """Do as `observe` does, but let an exploring phase give way to an exploiting one at random.
+
+    The pair that has already been chosen for the next step is then an exploring start.
+    """
+    observe(learner, step)
+    phase = learner.scheme_memory.phase
+    if not phase.is_exploiting and not step.last and uniform(learner) < START_CHANCE:
+        _end_phase(learner, phase)
+        phase.is_exploiting = True
+
+
+@inlined
+def _end_phase(learner: LearnerState, phase: ExplorationPhase) -> None:
+    """Give the next phase to whichever kind is behind its share."""
+    # Every step adds the share to the deficit, and an exploring step also takes 1 off it.
+    deficit_per_step = learner.rates.exploring_share - 1
+    if phase.is_exploiting:
+        deficit_per_step += 1
+    phase.exploring_deficit += phase.steps * deficit_per_step
+    phase.is_exploiting = phase.exploring_deficit <= 0
+    phase.steps = 0
+
+
+@inlined
+def cut_short(step: Step, next_pair: int) -> Step:
+    """Return `step` as the last of an episode, after which Q(`next_pair`) stands for the rest."""
+    return Step(
+        step.state, step.pair, step.reward, step.next_state, next_pair, step.terminated, True
+    )
+
+
+@cache
+def on_policy(rule: Callable[..., None]) -> Callable[..., None]:
+    """Return a rule that looks ahead, changed so that it values only epsilon-greedy play.
+
+    It is shown each exploring step as an episode of one step, with an epsilon-greedy next pair.
+    """
+
+    def update(learner: LearnerState, step: Step, *settings: Any) -> None:
+        if not learner.scheme_memory.phase.is_exploiting and not step.terminated:
+            step = cut_short(step, epsilon_greedy(learner, step.next_state))
+        rule(learner, step, *settings)
+
+    # Numba files its cache under this name.
+    update.__name__ = f"{rule.__name__}_on_policy"
+    update.__qualname__ = update.__name__
+    return inlined(update)
