@@ -27,6 +27,7 @@ from .learning.learners import DifferentialQ as DifferentialQ
 from .learning.learners import DoubleQ as DoubleQ
 from .learning.learners import DynaQ as DynaQ
 from .learning.learners import ExpectedSarsa as ExpectedSarsa
+from .learning.learners import GradientBandit as GradientBandit
 from .learning.learners import MonteCarlo as MonteCarlo
 from .learning.learners import NStepSarsa as NStepSarsa
 from .learning.learners import PrioritizedSweeping as PrioritizedSweeping

@@ -6,11 +6,17 @@ from bellmap._util.errors import BellmapError, suggestion
 from bellmap._util.user_modules import import_user_object
 from bellmap.deep.dqn import DQN
 from bellmap.learning.learner import Learner
-from bellmap.learning.learners import TABULAR_LEARNERS, UCB, DifferentialQ, QLearning
+from bellmap.learning.learners import (
+    TABULAR_LEARNERS,
+    UCB,
+    DifferentialQ,
+    GradientBandit,
+    QLearning,
+)
 from bellmap.learning.request import learner_of
 from bellmap.learning.settings import Exploration
 
-LEARNERS: tuple[type[Learner], ...] = (*TABULAR_LEARNERS, DifferentialQ, UCB, DQN)
+LEARNERS: tuple[type[Learner], ...] = (*TABULAR_LEARNERS, DifferentialQ, UCB, GradientBandit, DQN)
 
 
 def learner_named(name: str, among: Iterable[type[Learner]] = LEARNERS) -> Learner:

@@ -76,6 +76,11 @@ def check_learner_suits_job(learner: Learner, job: Job) -> None:
         raise BellmapError(f"{learner.name} cannot {job.objective}; use {alternative}")
     if (job.exploring_starts or job.earlier_models) and not isinstance(learner, TabularLearner):
         raise BellmapError(f"{learner.name} takes neither exploring_starts nor changes")
+    if job.exploring_starts and isinstance(learner, TabularLearner) and learner.has_actor:
+        raise BellmapError(
+            f"{learner.name} learns only from its own actions, so it takes no exploring_starts; "
+            "model.replace(start=None) starts it in any state"
+        )
     if job.start_from is not None and not learner.continues:
         raise BellmapError(f"{learner.name} keeps more than Q-values, so it cannot start from them")
 

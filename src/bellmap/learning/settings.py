@@ -80,6 +80,10 @@ class TabularSettings(Learner):
 
     defaults: ClassVar[Defaults] = Defaults()
     """What this kind of learner uses for the settings that are left at None."""
+    max_alpha: ClassVar[float] = 1
+    """The largest `alpha` that may be given."""
+    value_alpha_name: ClassVar[str] = "alpha"
+    """The name of the setting that is the step size of the values."""
     takes_features: ClassVar[bool] = False
     """Whether it has the settings of `linear.py`. The next four matter only if it has."""
     remembers_episode: ClassVar[bool] = False
@@ -96,7 +100,7 @@ class TabularSettings(Learner):
         if isinstance(self.alpha, str) and self.alpha.replace(" ", "").lower() == SAMPLE_AVERAGE:
             self._set_attribute("alpha", SAMPLE_AVERAGE)
         else:
-            self._check_schedule("alpha", high=1)
+            self._check_schedule("alpha", high=self.max_alpha)
         self._check_schedule("epsilon", high=1)
         self._check_schedule("temperature", high=_MAX_AMOUNT)
         self._check_schedule("bonus", high=_MAX_AMOUNT)
@@ -171,7 +175,8 @@ class TabularSettings(Learner):
     @property
     def value_alpha(self) -> Schedule | str | None:
         """The step size of the values, as it was given."""
-        return self.alpha
+        alpha: Schedule | str | None = getattr(self, self.value_alpha_name)
+        return alpha
 
     @property
     def feature_set(self) -> FeatureSet | None:

@@ -25,6 +25,8 @@ def test_costs_and_own_actions_in_a_task_that_never_ends(kind):
 def test_running_out_of_steps_is_not_an_ending(kind):
     loop = bm.from_table([(0, 0, 0, 1, 1)], gamma=0.9).replace(step_limit=2)
     learner = kind() if kind is bm.PSRL else kind(alpha=0.5)
+    if kind is bm.Reinforce:  # Its alpha is the policy's.
+        learner = kind(baseline_alpha=0.5)
     assert pytest.approx([10]) == bm.learn(loop, learner, steps=2000).V
 
 

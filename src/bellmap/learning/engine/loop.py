@@ -199,6 +199,7 @@ def _update_rates(learner: LearnerState, settings: LoopSettings, steps: int, epi
     budget_used = steps * settings.share_per_step + episodes * settings.share_per_episode
     episode = settings.earlier_episodes + episodes
     rates = learner.rates
+    rates.budget_used = budget_used
     rates.alpha = _schedule_value(settings.alpha, episode, budget_used)
     rates.exploration = _schedule_value(settings.exploration, episode, budget_used)
     rates.exploring_share = _schedule_value(settings.exploring_share, episode, budget_used)

@@ -50,17 +50,18 @@ def reported_settings(
 def _describe_step_size(settings: RunSettings) -> dict[str, Setting]:
     """Return the entry for alpha, and those for H if the step size has the default form."""
     learner = settings.learner
-    if "alpha" in learner.lacks:
+    name = learner.value_alpha_name
+    if name in learner.lacks:
         return {}
     if learner.value_alpha is not None:
-        return {"alpha": as_setting(learner.value_alpha)}
+        return {name: as_setting(learner.value_alpha)}
     horizon = settings.step_size_horizon()
     if horizon == 0:
-        return {"alpha": SAMPLE_AVERAGE}
+        return {name: SAMPLE_AVERAGE}
     if settings.has_cubic_alpha:
-        return {"alpha": f"{settings.alpha}, falling as a cube"}
+        return {name: f"{settings.alpha}, falling as a cube"}
     if horizon == math.inf:
-        return {"alpha": as_setting(settings.alpha)}
+        return {name: as_setting(settings.alpha)}
 
     visits = "n"
     if settings.prior_visits(horizon) > 0:
@@ -75,7 +76,7 @@ def _describe_step_size(settings: RunSettings) -> dict[str, Setting]:
             "squared TD error); "
         )
     return {
-        "alpha": f"{settings.alpha} x (H+1)/(H+{visits})",
+        name: f"{settings.alpha} x (H+1)/(H+{visits})",
         "H": horizon,
         "H_limits": (
             f"once an episode has terminated, at most {factor:g} x max(the "

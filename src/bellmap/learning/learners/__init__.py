@@ -10,7 +10,7 @@ sizes and amounts of exploration were tuned, and "Default settings" in docs/benc
 the result. Run benchmarks/defaults.py after changing any default.
 """
 
-from bellmap.learning.learners.bandits import UCB
+from bellmap.learning.learners.bandits import UCB, GradientBandit
 from bellmap.learning.learners.model_based import PSRL, DynaQ, PrioritizedSweeping
 from bellmap.learning.learners.multi_step import MonteCarlo, NStepSarsa, QLambda, SarsaLambda
 from bellmap.learning.learners.one_step import (
@@ -34,6 +34,7 @@ __all__ = [
     "DoubleQ",
     "DynaQ",
     "ExpectedSarsa",
+    "GradientBandit",
     "MonteCarlo",
     "NStepSarsa",
     "PrioritizedSweeping",

@@ -1,15 +1,21 @@
-"""A softmax policy and its gradient step, from Sutton and Barto's chapter 13.
+"""A softmax policy and its gradient steps, from Sutton and Barto's chapter 13.
 
 The actor keeps preferences h(s, a) = x(s) . theta(a), and its policy pi is their softmax. The
-critic keeps V(s) = x(s) . w. In a table, theta is h and w is V. After a, with the advantage A,
+critic keeps V(s) = x(s) . w. In a table, theta is h and w is V. After a, the gradient of ln pi is
 
-    theta(b) += actor's step size x A x ((1 if b is a, else 0) - pi(b | s)) x x(s), for every b
+    g(b) = ((1 if b is a, else 0) - pi(b | s)) x x(s), for every b
 
-As is usual in practice, that step leaves out the factor gamma^t. The learner's Q only reports what
-each action earns under pi. `actor_critic.py` and `reinforce.py` differ in how they estimate A.
+The textbook's step is theta += step size x gamma^t x A x g, where A is the advantage.
+`actor_critic.py` and `reinforce.py` differ in how they estimate A.
 
-The default actor divides A by the root mean square of the state's recent advantages, so that the
-scale of rewards does not matter.
+The default step needs no unit. For the weights of each active feature, it is
+
+    theta += (1 - u)^2 / sqrt(1000 + n) x (c x A / RMS x g / max x . x - decay x theta)
+
+where u is the share of the budget that is gone, n counts the steps in which the feature was active,
+and RMS is the root mean square of their advantages. That is much like AdaGrad (Duchi et al., 2011).
+The RMS covers a growing number of steps, so a rare large reward comes to count in full. The decay
+keeps every action in play without changing their order. It fades to 0, so it leaves no bias.
 """
 
 import math
@@ -19,40 +25,51 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.jit import inlined
-from bellmap.learning.rules import linear
-from bellmap.learning.rules.exploration import random_pair, softmax_of, softmax_weight
+from bellmap.learning.rules.exploration import argmax_of, random_pair, softmax_weight
 from bellmap.learning.rules.learner_state import LearnerState, epsilon, max_of, pairs_of, uniform
 from bellmap.learning.rules.linear import (
+    active_feature,
+    active_weight,
     add_to_pair,
     add_to_state,
     evaluate_state,
+    n_active,
     state_value,
 )
 
-# The default actor's step size, in units of a state's usual advantage. A larger one learns sooner,
-# but may commit to an action before the critic can judge it.
-RELATIVE_STEP = 0.1
-# The mean square follows about the last 100 errors: enough to be steady, few enough to keep up.
-_MEAN_SQUARE_STEP_SIZE = 0.01
-# The default actor lets no preference fall further behind the best. Every action then keeps about
-# 1/400 of the best one's probability, and so can recover.
-WIDEST_GAP = 6.0
+# The constants were tuned, and "Default settings" in docs/benchmarks.md reports the result.
+
+# These visits keep the first steps small, while the critic and the RMS are still far off.
+_PRIOR_VISITS = 1000
+# The mean square has the step size (H + 1) / (H + n) with this H, so it covers about the latest
+# tenth of the advantages. Those of the first policies may be far larger, and must be forgotten.
+_MEAN_SQUARE_HORIZON = 10
+# A larger decay explores more, and makes a path beside a cliff look worse than it is.
+_FIRST_DECAY = 0.1
+# The decay reaches 0 after this share of the budget. The policy then needs the rest to sharpen.
+DECAY_DURATION = 0.4
+# A preference that is this far behind the best has a probability of 3e-7, which no value can feel.
+WIDEST_GAP = 15.0
 _TEMPERATURE = 1.0
 
 
 class ActorAndCritic(NamedTuple):
-    """The memory that both rules have. It is the scheme's memory too."""
+    """The memory of every rule that has an actor."""
 
     actor_weights: Floats
     """Theta, laid out as the weights of Q are."""
     preferences: Floats
     """Per pair: h. With features it is a cache, and in a table it is `actor_weights` itself."""
+    policy: Floats
+    """Per pair: pi, as `evaluate_policy` last left it for the pair's state."""
     critic_weights: Floats
     """Per feature: w."""
+    critic_visits: Ints
+    """Per state of a table: how often V has been updated."""
     visits: Ints
-    """Per state: how often it has been updated."""
-    mean_square_error: Floats
-    """Per state: the mean square of its recent advantages."""
+    """Per feature: how many of the actor's steps it has taken part in."""
+    mean_square: Floats
+    """Per feature: the mean square of the advantages of those steps."""
 
     @staticmethod
     def empty(
@@ -71,79 +88,117 @@ class ActorAndCritic(NamedTuple):
         return ActorAndCritic(
             actor_weights=actor_weights,
             preferences=preferences,
+            policy=np.zeros(n_pairs),
             critic_weights=np.zeros(n_features),
-            visits=np.zeros(n_states, np.int64),
-            mean_square_error=np.zeros(n_states),
+            critic_visits=np.zeros(n_states, np.int64),
+            visits=np.zeros(n_features, np.int64),
+            mean_square=np.zeros(n_features),
         )
 
 
 @inlined
-def choose(learner: LearnerState, state: int) -> int:
-    """Draw from pi, or any action with the chance epsilon."""
-    if uniform(learner) < epsilon(learner):
-        return random_pair(learner, state)
-    actor: ActorAndCritic = learner.scheme_memory
+def evaluate_policy(learner: LearnerState, state: int) -> None:
+    """Work out pi(. | state), and leave it in the actor's `policy`."""
+    actor: ActorAndCritic = learner.memory
     pairs = pairs_of(learner, state)
     evaluate_state(learner.features, actor.actor_weights, pairs, actor.preferences)
-    return softmax_of(learner, actor.preferences, state, _TEMPERATURE)
+    best = max_of(learner, actor.preferences, state)
+    total_weight = 0.0
+    for pair in pairs:
+        weight = softmax_weight(learner, pair, actor.preferences[pair] - best, _TEMPERATURE)
+        actor.policy[pair] = weight
+        total_weight += weight
+    for pair in pairs:
+        actor.policy[pair] /= total_weight
+
+
+@inlined
+def choose(learner: LearnerState, state: int) -> int:
+    """Draw from pi, or any action with the chance epsilon. Pi is left in the actor's `policy`."""
+    actor: ActorAndCritic = learner.memory
+    evaluate_policy(learner, state)
+    if uniform(learner) < epsilon(learner):
+        return random_pair(learner, state)
+    remaining = uniform(learner)
+    for pair in pairs_of(learner, state):
+        remaining -= actor.policy[pair]
+        if remaining < 0:
+            return pair
+    # Only rounding, or preferences that have overflowed, can lead here.
+    return argmax_of(learner, actor.preferences, state, 0.0)
 
 
 @inlined
 def critic_value(learner: LearnerState, state: int) -> float:
     """Return V(state)."""
-    actor: ActorAndCritic = learner.scheme_memory
+    actor: ActorAndCritic = learner.memory
     return state_value(learner.features, actor.critic_weights, state)
 
 
 @inlined
 def update_critic(learner: LearnerState, state: int, error: float) -> None:
-    """Set w <- w + alpha x error x x(state). The default alpha shrinks with the state's visits."""
-    actor: ActorAndCritic = learner.scheme_memory
-    actor.visits[state] += 1
+    """Set w <- w + alpha x error x x(state). A table's default alpha shrinks with the visits."""
+    actor: ActorAndCritic = learner.memory
     alpha = learner.rates.alpha
     horizon = learner.step_size_horizon
     if horizon != np.inf:
-        alpha *= (horizon + 1) / (horizon + actor.visits[state])
+        actor.critic_visits[state] += 1
+        alpha *= (horizon + 1) / (horizon + actor.critic_visits[state])
     add_to_state(learner.features, actor.critic_weights, state, alpha * error)
 
 
 @inlined
-def update_actor(
-    learner: LearnerState, state: int, played: int, advantage: float, actor_alpha: float
-) -> None:
-    """Make the gradient step for the pair `played`. An `actor_alpha` of 0 asks for the default."""
-    actor: ActorAndCritic = learner.scheme_memory
-    features = learner.features
-    is_default_actor = actor_alpha == 0
-    actor_step = actor_alpha * advantage
-    if is_default_actor:
-        actor_step = RELATIVE_STEP * learner.rates.alpha * _relative(learner, state, advantage)
-
-    pairs = pairs_of(learner, state)
-    preferences = actor.preferences
-    evaluate_state(features, actor.actor_weights, pairs, preferences)
-    best = max_of(learner, preferences, state)
-    total_weight = 0.0
-    for pair in pairs:
-        total_weight += softmax_weight(learner, pair, preferences[pair] - best, _TEMPERATURE)
-    for pair in pairs:
-        gap = preferences[pair] - best
-        pi = softmax_weight(learner, pair, gap, _TEMPERATURE) / total_weight
-        indicator = 1.0 if pair == played else 0.0
-        change = actor_step * (indicator - pi)
-        if is_default_actor:
-            change = max(change, min(-WIDEST_GAP - gap, 0.0))
-        add_to_pair(features, actor.actor_weights, pair, change)
+def gradient_step(learner: LearnerState, state: int, played: int, amount: float) -> None:
+    """Set theta <- theta + amount x the gradient of ln pi(played), with pi from `policy`."""
+    actor: ActorAndCritic = learner.memory
+    for pair in pairs_of(learner, state):
+        change = amount * _score(actor, pair, played)
+        add_to_pair(learner.features, actor.actor_weights, pair, change)
 
 
 @inlined
-def _relative(learner: LearnerState, state: int, advantage: float) -> float:
-    """Return an advantage as a multiple of the root mean square of the recent ones."""
-    actor: ActorAndCritic = learner.scheme_memory
-    # States that share features must share a scale, or it would reweight them in the gradient.
-    group = state if linear.is_table(learner.features) else 0
-    weight = max(_MEAN_SQUARE_STEP_SIZE, 1 / max(actor.visits[group], 1))
-    actor.mean_square_error[group] += weight * (advantage**2 - actor.mean_square_error[group])
-    if actor.mean_square_error[group] == 0:
+def scaled_gradient_step(
+    learner: LearnerState, state: int, played: int, advantage: float, factor: float
+) -> None:
+    """Make the default step, with pi from `policy`. The `factor` is c / max x . x."""
+    actor: ActorAndCritic = learner.memory
+    budget_used = learner.rates.budget_used
+    decay = _FIRST_DECAY * max(1 - budget_used / DECAY_DURATION, 0.0)
+    for position in range(n_active(learner.features)):
+        number, feature = active_feature(learner.features, state, position)
+        if feature == 0:
+            continue
+        amount = factor * feature * _relative_advantage(actor, number, advantage)
+        step_size = (1 - budget_used) ** 2 / math.sqrt(_PRIOR_VISITS + actor.visits[number])
+        for pair in pairs_of(learner, state):
+            weight, _ = active_weight(learner.features, pair, position)
+            direction = amount * _score(actor, pair, played) - decay * actor.actor_weights[weight]
+            actor.actor_weights[weight] += step_size * direction
+
+
+def describe_scaled_step(relative_step: float) -> str:
+    """Return the default step size as `run.settings` gives it, where c is `relative_step`."""
+    return (
+        f"{relative_step:g} x (the share of the budget left)^2 / sqrt({_PRIOR_VISITS}+n) / the RMS "
+        f"advantage; the weights decay during the first {DECAY_DURATION:.0%} of the budget"
+    )
+
+
+@inlined
+def _score(actor: ActorAndCritic, pair: int, played: int) -> float:
+    """Return the derivative of ln pi(played) by h(pair), for two pairs of one state."""
+    indicator = 1.0 if pair == played else 0.0
+    return float(indicator - actor.policy[pair])
+
+
+@inlined
+def _relative_advantage(actor: ActorAndCritic, feature_number: int, advantage: float) -> float:
+    """Count an advantage for a feature, and return it as a multiple of their root mean square."""
+    actor.visits[feature_number] += 1
+    share = (_MEAN_SQUARE_HORIZON + 1) / (_MEAN_SQUARE_HORIZON + actor.visits[feature_number])
+    mean_square = actor.mean_square[feature_number]
+    mean_square += share * (advantage**2 - mean_square)
+    actor.mean_square[feature_number] = mean_square
+    if mean_square == 0:
         return 0.0
-    return advantage / math.sqrt(actor.mean_square_error[group])
+    return advantage / math.sqrt(mean_square)

@@ -29,7 +29,7 @@ _TINY = 1e-300
 
 
 class Rates(Record):
-    """A record of the single numbers that change during a run. The loop sets the first three."""
+    """A record of the single numbers that change during a run. The loop sets all but `gain`."""
 
     alpha: float
     """The present value of the step size's schedule."""
@@ -37,6 +37,8 @@ class Rates(Record):
     """The present epsilon, temperature or bonus, whichever the scheme goes by."""
     exploring_share: float
     """The share of the steps that deep exploration, or the count bonus, sets aside to explore."""
+    budget_used: float
+    """The share of the budget that is gone, as the schedules count it."""
     gain: float
     """The estimated reward per step, which a rule for average reward keeps."""
     has_episode_begun: bool

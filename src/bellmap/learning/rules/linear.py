@@ -55,6 +55,14 @@ def n_active(features: Features | None) -> int:
 
 
 @inlined
+def active_feature(features: Features | None, state: int, position: int) -> tuple[int, float]:
+    """Return the number of one of a state's features, and its value."""
+    if features is None:
+        return state, 1.0
+    return features.number[state, position], features.value[state, position]
+
+
+@inlined
 def active_weight(features: Features | None, pair: int, position: int) -> tuple[int, float]:
     """Return the number of one of the weights that a pair's value rests on, and its feature."""
     if features is None:

@@ -86,7 +86,8 @@ def observe(learner: LearnerState, step: Step) -> None:
     phase = novelty.phase
     phase.steps += 1
     if step.last or phase.steps >= novelty.max_phase_steps:
-        _end_phase(learner, phase)
+        close_phase(learner, phase)
+        phase.is_exploiting = phase.exploring_deficit <= 0
 
 
 @inlined
@@ -98,19 +99,18 @@ def observe_until_start(learner: LearnerState, step: Step) -> None:
     observe(learner, step)
     phase = learner.scheme_memory.phase
     if not phase.is_exploiting and not step.last and uniform(learner) < START_CHANCE:
-        _end_phase(learner, phase)
+        close_phase(learner, phase)
         phase.is_exploiting = True
 
 
 @inlined
-def _end_phase(learner: LearnerState, phase: ExplorationPhase) -> None:
-    """Give the next phase to whichever kind is behind its share."""
+def close_phase(learner: LearnerState, phase: ExplorationPhase) -> None:
+    """Add the steps of a phase that is over to the deficit."""
     # Every step adds the share to the deficit, and an exploring step also takes 1 off it.
     deficit_per_step = learner.rates.exploring_share - 1
     if phase.is_exploiting:
         deficit_per_step += 1
     phase.exploring_deficit += phase.steps * deficit_per_step
-    phase.is_exploiting = phase.exploring_deficit <= 0
     phase.steps = 0
 
 
