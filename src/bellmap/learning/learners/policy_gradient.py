@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class _PolicyGradientLearner(LinearLearner):
     """What the learners with an actor share."""
 
     has_actor = True
-    lacks = ("exploration", "temperature", "bonus")
+    lacks: ClassVar[tuple[str, ...]] = ("exploration", "temperature", "bonus")
 
     @property
     @abstractmethod
