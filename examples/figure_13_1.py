@@ -1,7 +1,8 @@
 """Sutton and Barto's figure 13.1: REINFORCE on the short corridor with switched actions.
 
 The three cells look alike, so the best policy is random, and earns -11.66. Starting from a policy
-that goes right 5% of the time, REINFORCE approaches that if its step size is not too large.
+that goes right 5% of the time, REINFORCE approaches that. With too large a step size, a few runs
+are thrown to a policy that hardly ever finishes, and pull the mean down.
 """
 
 import matplotlib.pyplot as plt

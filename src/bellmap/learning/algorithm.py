@@ -41,6 +41,8 @@ class Setup:
     """No episode has more steps."""
     max_steps: int
     """The run has no more steps."""
+    has_default_budget: bool
+    """Whether the user left the budget open, and so asks only for a good policy at the end."""
     seed: int
     actions: Labels
     is_model: bool

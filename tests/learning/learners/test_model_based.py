@@ -80,3 +80,8 @@ def test_posterior_sampling_has_little_regret_on_river_swim(objective):
     shortfall = 10_000 * bm.solve(river.replace(average=True)).start_value
     shortfall -= np.mean([run.online_return for run in found.runs])
     assert found.summary[0].regret == pytest.approx(shortfall, abs=50)
+
+
+def test_posterior_sampling_without_a_budget_finds_a_rare_large_reward():
+    rows = [("s", "sure", "s", 1, 1), ("s", "rare", "s", 0.998, 0), ("s", "rare", "s", 0.002, 1000)]
+    assert bm.learn(bm.from_table(rows, gamma=0.9), bm.PSRL()).action("s") == "rare"

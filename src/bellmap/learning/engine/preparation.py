@@ -76,6 +76,7 @@ def _setup(settings: RunSettings) -> Setup:
         objective=task.objective,
         episode_limit=task.episode_limit,
         max_steps=max_steps,
+        has_default_budget=settings.job.steps is None and settings.job.episodes is None,
         seed=settings.job.seed,
         actions=task.actions,
         is_model=isinstance(task, ModelTask),

@@ -165,7 +165,8 @@ class PSRL(TabularLearner):
         Q(s, a) = r(s, a) + gamma x sum over s' of p(s' | s, a) x max over a' of Q(s', a')
 
     The rewards r are drawn too, on the scale of those seen. It is from Osband, Russo and Van Roy
-    (2013). In a small world, it loses the least of all the learners while it learns.
+    (2013). In a small world, it loses the least of all the learners while it learns. If it is given
+    no budget, it first tries every pair many times, in case one hides a rare reward.
 
     The run's Q-values are those of the outcomes that it has counted, and not of a drawn model. It
     serves average reward too. It cannot take `start_from`.
@@ -205,6 +206,9 @@ class PSRL(TabularLearner):
         sampling = rules.posterior_sampling
         generator = Stream.OWN_DRAWS.generator(setup.seed)
         posterior = sampling.Posterior.empty(_empty_model(setup), generator)
+        patient_trials = 0
+        if setup.has_default_budget:
+            patient_trials = int(sampling.PATIENT_SHARE * setup.max_steps / setup.n_pairs)
 
         def solve_counted_model(learner: "LearnerState") -> None:
             """Fill in `learner.q`. This works on a copy, so that it does not change the run."""
@@ -214,10 +218,13 @@ class PSRL(TabularLearner):
         return Algorithm(
             sampling.update,
             memory=posterior,
-            settings=(self.prior,),
+            settings=(self.prior, patient_trials),
             scheme=Scheme(sampling.choose),
             refresh_q=solve_counted_model,
-            reported_settings={"exploration": "posterior sampling"},
+            reported_settings={
+                "exploration": "posterior sampling",
+                "patient_trials": patient_trials,
+            },
         )
 
 

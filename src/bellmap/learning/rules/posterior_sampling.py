@@ -7,7 +7,9 @@ the rewards seen, times
 
     1 + 1,000 x 0.5^trials (+ 10,000 x 0.7^trials, while some state has not been seen)
 
-since a little experience says nothing about how large rewards can be.
+since a little experience says nothing about how large rewards can be. That still gives up too soon
+on a pair whose reward is large and rare. So early in a run, the first term may be held up until a
+pair has had some `patient_trials`.
 
 A model is drawn again once it is stale, because a state is new or some pair's count has doubled,
 or once it has been played for longer than the one before (Ouyang et al., 2017). Planning has an
@@ -35,6 +37,8 @@ _UNTRIED_DEVIATION = 1e3
 _UNTRIED_DECAY = 0.5
 _UNSEEN_STATES_DEVIATION = 1e4
 _UNSEEN_STATES_DECAY = 0.7
+# Patience lasts for this share of the budget. The rest is needed to tell the best actions apart.
+PATIENT_SHARE = 0.2
 
 # What each step adds to the allowance. More lowers the regret in a large world, and costs time.
 _BACKUPS_PER_STEP = 150
@@ -158,7 +162,7 @@ def choose(learner: LearnerState, state: int) -> int:
 
 
 @inlined
-def update(learner: LearnerState, step: Step, prior: float) -> None:
+def update(learner: LearnerState, step: Step, prior: float, patient_trials: int) -> None:
     """Count the step, and draw and solve another model if one is due."""
     posterior: Posterior = learner.memory
     summary = posterior.summary
@@ -166,6 +170,8 @@ def update(learner: LearnerState, step: Step, prior: float) -> None:
     summary.model_age += 1
     summary.backup_allowance += _BACKUPS_PER_STEP
 
+    if learner.rates.budget_used > PATIENT_SHARE:
+        patient_trials = 0
     gamma = min(learner.gamma, _MAX_ACTING_GAMMA)
     is_due = summary.is_stale or summary.model_age > summary.previous_model_age
     if is_due and summary.backup_allowance >= 0:
@@ -174,7 +180,7 @@ def update(learner: LearnerState, step: Step, prior: float) -> None:
         summary.is_stale = False
         for state in posterior.visited_states[: summary.n_visited]:
             for pair in pairs_of(learner, state):
-                _draw_pair(posterior, pair, prior)
+                _draw_pair(posterior, pair, prior, patient_trials)
         sweeps = _value_iteration(
             learner, posterior, posterior.q, gamma, _ACTING_TOLERANCE, _MAX_ACTING_SWEEPS
         )
@@ -182,7 +188,7 @@ def update(learner: LearnerState, step: Step, prior: float) -> None:
         backups_per_sweep = n_outcomes + _BACKUPS_PER_STATE * summary.n_visited
         summary.backup_allowance -= (sweeps + _SWEEPS_PER_DRAW) * backups_per_sweep
     elif summary.is_stale:
-        _draw_pair(posterior, step.pair, prior)
+        _draw_pair(posterior, step.pair, prior, patient_trials)
         posterior.q[step.pair] = _backup(posterior, step.pair, gamma)
         posterior.values[step.state] = max_of(learner, posterior.q, step.state)
 
@@ -265,7 +271,7 @@ def _reward_range(summary: PosteriorSummary) -> float:
 
 
 @inlined
-def _draw_pair(posterior: Posterior, pair: int, prior: float) -> None:
+def _draw_pair(posterior: Posterior, pair: int, prior: float, patient_trials: int) -> None:
     """Draw one pair's probabilities and expected reward from the posterior."""
     experience = posterior.experience
     summary = posterior.summary
@@ -291,7 +297,7 @@ def _draw_pair(posterior: Posterior, pair: int, prior: float) -> None:
         row = experience.outcomes[row].next_row_of_pair
     unseen_probability = unseen_weight / total_weight
 
-    deviation = 1 + _UNTRIED_DEVIATION * _UNTRIED_DECAY**trials
+    deviation = 1 + _UNTRIED_DEVIATION * _UNTRIED_DECAY ** max(trials - patient_trials, 0)
     if summary.n_seen < len(posterior.status):
         deviation += _UNSEEN_STATES_DEVIATION * _UNSEEN_STATES_DECAY**trials
     deviation *= _reward_range(summary)
