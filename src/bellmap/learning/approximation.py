@@ -4,10 +4,12 @@
 before the run, and `engine/continuous.py` works out an observation's as it arrives.
 """
 
+import contextlib
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 
 # Fitting weights to given values stops at this relative error, which is near that of rounding.
 _FIT_TOLERANCE = 1e-14
+# For more than about this share of the pairs, one sparse product for all of them is quicker.
+_FEW_PAIRS_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +75,23 @@ class Approximation:
         return 1.0
 
 
+class _StateFeatures(NamedTuple):
+    """The features of every state, which no run changes. `Features` describes the first two."""
+
+    number: Ints
+    value: Floats
+    n_features: int
+    is_binary: bool
+    squared_norm: float
+
+
+# Many runs often share a model and its tiles, so each space keeps the latest that it was given.
+# A user's function is called afresh for each run, since what it reads may have changed.
+_LATEST_TILES: weakref.WeakKeyDictionary[Space, tuple[Tiles, _StateFeatures]] = (
+    weakref.WeakKeyDictionary()
+)
+
+
 @dataclass(frozen=True, eq=False)
 class FiniteApproximation(Approximation):
     """The features of every state of a model, or of an environment whose states are listed."""
@@ -88,38 +109,45 @@ class FiniteApproximation(Approximation):
             pairs: The loop's number for each pair of `space`.
             values_states: Whether all the actions of a state share their weights.
         """
-        acting_states = np.flatnonzero(~space.terminal)
-        labels = space.states.at(acting_states)
-        if isinstance(feature_set, Tiles):
-            active, values, n_features = _tile_rows(feature_set, labels)
-        else:
-            active, values, n_features = _function_rows(feature_set, labels)
-        numbers = np.zeros((len(space.states), active.shape[1]), np.int64)
-        numbers[acting_states] = active
-        value = np.zeros(numbers.shape)
-        value[acting_states] = values
-
+        by_state = _features_of(feature_set, space)
+        n_features = by_state.n_features
         n_columns = 1 if values_states else len(space.actions)
         pair_column = np.zeros(offsets[-1], np.int32)
         if not values_states:
             pair_column[pairs] = space.pair_action
         check_entries("features x actions", n_features * n_columns)
         features = Features(
-            number=numbers,
-            value=value,
+            number=by_state.number,
+            value=by_state.value,
             pair_state=owners(offsets),
             pair_column=pair_column,
             n_columns=n_columns,
-            is_binary=are_binary(values),
+            is_binary=by_state.is_binary,
             rewards=RewardRange.zeros(),
         )
         weights = np.zeros(n_features * n_columns)
-        return FiniteApproximation(feature_set, features, weights, largest_squared_norm(values))
+        return FiniteApproximation(feature_set, features, weights, by_state.squared_norm)
 
     def pair_values(self, weights: Floats) -> Floats:
         """Return x(s) . w(a) for every pair of the loop."""
         by_state = self._matrix @ self.by_feature(weights)
-        return np.asarray(by_state[self.features.pair_state, self.features.pair_column])
+        return np.asarray(by_state.take(self._pair_cells))
+
+    def values_of(self, pairs: Ints) -> Floats:
+        """Return x(s) . w(a) for some pairs, at a cost that grows only with their number."""
+        features = self.features
+        if len(pairs) > _FEW_PAIRS_SHARE * len(features.pair_state):
+            return np.asarray(self.pair_values(self.weights)[pairs])
+        states = features.pair_state[pairs]
+        columns = features.pair_column[pairs, np.newaxis]
+        weights = self.by_feature(self.weights)[features.number[states], columns]
+        return np.asarray(np.einsum("ij,ij->i", features.value[states], weights))
+
+    @cached_property
+    def _pair_cells(self) -> Ints:
+        """Per pair: its position in a flattened array of states x columns."""
+        features = self.features
+        return features.pair_state.astype(np.int64) * features.n_columns + features.pair_column
 
     def fit(self, pair_values: Floats) -> None:
         """Set the weights to those whose values are nearest to `pair_values`, by least squares."""
@@ -165,6 +193,30 @@ def largest_squared_norm(values: Floats) -> float:
     return squared_norm
 
 
+def _features_of(feature_set: FeatureSet, space: Space) -> _StateFeatures:
+    """Return the features of every state, which for tiles may be those of an earlier run."""
+    latest = _LATEST_TILES.get(space)
+    if latest is not None and latest[0] == feature_set:
+        return latest[1]
+
+    acting_states = np.flatnonzero(~space.terminal)
+    labels = space.states.at(acting_states)
+    if isinstance(feature_set, Tiles):
+        active, values, n_features = _tile_rows(feature_set, labels)
+    else:
+        active, values, n_features = _function_rows(feature_set, labels)
+    number = np.zeros((len(space.states), active.shape[1]), np.int64)
+    number[acting_states] = active
+    value = np.zeros(number.shape)
+    value[acting_states] = values
+    by_state = _StateFeatures(
+        number, value, n_features, are_binary(values), largest_squared_norm(values)
+    )
+    if isinstance(feature_set, Tiles):
+        _LATEST_TILES[space] = (feature_set, by_state)
+    return by_state
+
+
 def _tile_rows(tiles: Tiles, labels: Sequence[Label]) -> tuple[Ints, Floats, int]:
     """Return the numbers of each state's tiles, their features of 1, and the count of tiles."""
     points = _points_of(labels)
@@ -177,6 +229,12 @@ def _tile_rows(tiles: Tiles, labels: Sequence[Label]) -> tuple[Ints, Floats, int
 
 def _points_of(labels: Sequence[Label]) -> Floats:
     """Return a row of numbers for each state, refusing any state that is not made of numbers."""
+    # Most states are plain numbers or flat tuples of them, which NumPy converts all at once.
+    with contextlib.suppress(ValueError):
+        array = np.array(labels)
+        if array.dtype.kind in "biuf" and array.size > 0 and np.isfinite(array).all():
+            return array.reshape(len(labels), -1).astype(np.float64)
+
     points: list[Floats] = []
     for label in labels:
         try:
