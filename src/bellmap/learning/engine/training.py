@@ -193,14 +193,14 @@ class _Training:
 
     def _check_divergence(self, is_last: bool) -> None:
         """With features, raise an error if the values have grown far too large."""
-        if self._watch is None:
+        if self._watch is None or self._approximation is None:
             return
-        self._refresh_q()
         trainer = self._trainer
-        values = trainer.learner.q
         if trainer.steps > 0:
             # Features may give any value at all to a pair that they were never fitted to.
-            values = values[trainer.learner.visits > 0]
+            values = self._approximation.values_of(np.flatnonzero(trainer.learner.visits > 0))
+        else:
+            values = self._approximation.pair_values(self._approximation.weights)
         self._watch.check(trainer.steps, values, is_last)
 
     def _refresh_q(self) -> Floats | None:
