@@ -45,3 +45,19 @@ def test_importance_sampling_without_a_usable_episode_gives_no_number():
         bm.estimate(forest, best, "weighted-importance-sampling", steps=50_000)
     short = bm.estimate(forest, best, "weighted-importance-sampling", episode_limit=5)
     assert pytest.approx(best.V, rel=0.1) == short.V
+
+
+def test_an_ordinary_estimate_of_0_is_returned_and_keeps_the_mean_unbiased():
+    rows = [("s", "a", "end", 1, 1), ("s", "b", "end", 1, 5)]
+    mdp = bm.from_table(rows, terminal=["end"], gamma=1)
+    method = "ordinary-importance-sampling"
+    runs = [bm.estimate(mdp, {"s": "a"}, method, episodes=1, seed=seed) for seed in range(40)]
+    # The behaviour plays a half of the time, for a ratio of 2. So the mean of these is 1.
+    assert {run.value("s") for run in runs} == {0, 2}
+    for run in runs:
+        assert run.table.visited.all()
+        assert ("0 only because the behavior never" in bm.verdict(run)) == (run.value("s") == 0)
+
+    seed = next(run.seed for run in runs if run.value("s") == 0)
+    with pytest.raises(bm.BellmapError, match="the start has no estimate"):
+        bm.estimate(mdp, {"s": "a"}, "weighted-importance-sampling", episodes=1, seed=seed)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats
+from bellmap._util.arrays import Floats
 from bellmap._util.errors import require_flag, require_number
 from bellmap.learning import rules
 from bellmap.learning.algorithm import Algorithm, Scheme, Setup
@@ -22,7 +22,7 @@ from bellmap.learning.learner import Setting
 from bellmap.learning.learners import MonteCarlo, NStepSarsa, Sarsa
 from bellmap.learning.linear import LinearLearner, accumulation_factor
 from bellmap.learning.settings import SAMPLE_AVERAGE
-from bellmap.learning.settling import SETTLED_SHARE, Evidence
+from bellmap.learning.settling import Evidence
 
 if TYPE_CHECKING:
     from bellmap.learning.rules.learner_state import LearnerState
@@ -44,6 +44,8 @@ class Predictor(LinearLearner):
 
     lacks: ClassVar[tuple[str, ...]] = _EXPLORATION_SETTINGS
     values_states = True
+    is_weighted: ClassVar[bool] = True
+    """Whether a mean of returns is divided by the sum of their ratios, and not by their count."""
 
     @property
     def evidence(self) -> Evidence | None:
@@ -71,15 +73,13 @@ class Predictor(LinearLearner):
         # A value that an earlier run has learned is not a guess.
         shares = np.where(setup.visits > 0, 0.0, 1.0)
 
-        def has_settled() -> Flags:
-            return shares <= SETTLED_SHARE
-
-        returns = None
-        has_estimate = None
-        if for_values.rule is rules.importance_sampling.average_returns:
-            returns = for_values.memory
-            has_estimate = has_settled
-        evidence = Evidence(pair_shares=shares, first_pairs=setup.offsets[:-1], returns=returns)
+        is_mean_of_returns = for_values.rule is rules.importance_sampling.average_returns
+        evidence = Evidence(
+            pair_shares=shares,
+            offsets=setup.offsets,
+            returns=for_values.memory if is_mean_of_returns else None,
+            is_weighted=self.is_weighted,
+        )
         self._set_attribute("_evidence", evidence)
 
         tables = first_guess.TwoTables(
@@ -94,7 +94,7 @@ class Predictor(LinearLearner):
             rule=first_guess.tracking_shares(for_values.rule),
             memory=tables,
             settings=(),
-            has_estimate=has_estimate,
+            has_estimate=evidence.has_estimate if is_mean_of_returns else None,
         )
 
 
@@ -272,7 +272,6 @@ class WeightedImportanceSampling(OffPolicyPredictor):
     # A mean of returns keeps its own counts, so its H need not follow the episodes.
     defaults = dataclasses.replace(OffPolicyPredictor.defaults, step_size_horizon=0)
     takes_features = False
-    is_weighted: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

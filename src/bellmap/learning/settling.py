@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints
+from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.errors import BellmapError
 from bellmap.results.run import Run
 
@@ -31,6 +31,8 @@ NOT_SETTLED = "not settled: "
 _MIN_MEAN_RATIO = 0.8
 
 _BEHAVIOR_ADVICE = "give a behavior closer to the policy, a shorter episode_limit, or more episodes"
+_NEVER_LIKE_THE_POLICY = "the behavior never played the rest of an episode as the policy would"
+_ZERO_BY_RATIOS = f"the estimate is 0 only because {_NEVER_LIKE_THE_POLICY}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,22 +41,39 @@ class Evidence:
 
     pair_shares: Floats
     """Per pair: the share of its value that is still a first guess."""
-    first_pairs: Ints
-    """Per state: its first pair. All the pairs of a state hold the same value."""
+    offsets: Ints
+    """Where each state's pairs begin. All the pairs of a state hold the same value."""
     returns: "WeightedReturns | None"
     """The sums behind the values, if those are means of returns."""
+    is_weighted: bool
+    """False for ordinary importance sampling."""
 
     @property
     def state_shares(self) -> Floats:
         """Per state: the share of its value that is still a first guess."""
-        return np.asarray(self.pair_shares[self.first_pairs])
+        return np.asarray(self.pair_shares[self.offsets[:-1]])
+
+    @property
+    def is_zero_by_ratios(self) -> Flags:
+        """Per state: whether it has an ordinary estimate from returns whose ratios are all 0.
+
+        That estimate is 0, and is unbiased like any other. A weighted one would be 0 / 0.
+        """
+        if self.returns is None or self.is_weighted:
+            return np.zeros(len(self.offsets) - 1, bool)
+        return (self.returns.counts > 0) & (self.returns.weight == 0)
+
+    def has_estimate(self) -> Flags:
+        """Flag the pairs whose mean of returns is more than a first guess."""
+        is_zero = np.repeat(self.is_zero_by_ratios, np.diff(self.offsets))
+        return np.asarray((self.pair_shares <= SETTLED_SHARE) | is_zero)
 
 
 def with_evidence_checked(run: Run, evidence: Evidence | None) -> Run:
     """Return the run with a note on whatever its values lack. Features give no `evidence`.
 
     Raises:
-        BellmapError: If the values are means of returns, and no start state has settled.
+        BellmapError: If the values are means of returns, and no start state has an estimate.
     """
     if evidence is None:
         return run
@@ -74,6 +93,10 @@ def with_evidence_checked(run: Run, evidence: Evidence | None) -> Run:
             f"{n_without_estimate:,} of the states played have no estimate, since too little was "
             "seen of how the policy goes on from them"
         )
+    n_zero = np.count_nonzero(evidence.is_zero_by_ratios)
+    is_already_said = n_zero == 1 and _ZERO_BY_RATIOS in (reason or "")
+    if n_zero > 0 and not is_already_said:
+        notes.append(f"in {n_zero:,} of the states played, {_ZERO_BY_RATIOS}")
     if run.note:
         notes.append(run.note)
     note = "; ".join(notes) if notes else None
@@ -82,16 +105,13 @@ def with_evidence_checked(run: Run, evidence: Evidence | None) -> Run:
 
 def _require_start_estimate(run: Run, returns: "WeightedReturns", starts: Ints) -> None:
     """Refuse a mean of returns in which none of the states `starts` has an estimate."""
-    # For a mean of returns, the table counts a state as visited only once it has settled.
+    # For a mean of returns, the table counts a state as visited only once it has an estimate.
     if run.table.visited[starts].any():
         return
     has_returns = returns.counts[starts].any()
     every_ratio_is_zero = not returns.weight[starts].any()
     if has_returns and every_ratio_is_zero:
-        cause = (
-            "the behavior never played the rest of an episode as the policy would; "
-            f"{_BEHAVIOR_ADVICE}"
-        )
+        cause = f"{_NEVER_LIKE_THE_POLICY}; {_BEHAVIOR_ADVICE}"
     else:
         cause = _explain_first_guesses(run)
     raise BellmapError(f"the start has no estimate, since {cause}")
@@ -100,6 +120,8 @@ def _require_start_estimate(run: Run, returns: "WeightedReturns", starts: Ints) 
 def _why_not_settled(run: Run, evidence: Evidence, starts: Ints) -> str | None:
     """Say why the value of the start distribution cannot be trusted, or return None if it can."""
     mean_ratio = _mean_ratio(evidence.returns, starts)
+    if mean_ratio == 0 and not evidence.is_weighted:
+        return f"{_ZERO_BY_RATIOS}; {_BEHAVIOR_ADVICE}"
     if mean_ratio < _MIN_MEAN_RATIO:
         return (
             f"the episodes played stand for only about {mean_ratio:.0%} of the policy's own; "
