@@ -1,5 +1,6 @@
 """The figures that the books print, by every method that applies."""
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -18,6 +19,7 @@ def long_walk_values():
 
 
 FIGURES = {
+    "bandit": {0: 1.5},
     "jump-grid": {(0, 1): 24.419428},
     "corner-grid": {(0, 1): -1, (0, 3): -3},
     "car-rental": {(0, 0): 421.414063, (20, 20): 636.989607},
@@ -43,7 +45,8 @@ FIGURES = {
 }
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
+# The mountain car is too large for the linear program, and has a test of its own.
+@pytest.mark.parametrize("name", [name for name in EXAMPLES if name != "mountain-car"])
 def test_optimal_values(name):
     mdp = bm.load(name)
     for method in methods_for(mdp):
@@ -138,3 +141,17 @@ def test_the_blackjack_state_of_example_5_4():
     # The book's figure is a mean of 100 million episodes, whose standard error is about 1e-4.
     evaluation = bm.evaluate(bm.load("Blackjack-v1", gamma=1), lambda state: int(state[0] < 20))
     assert evaluation.value((13, 2, 1)) == pytest.approx(-0.27726, abs=1e-4)
+
+
+def test_the_mountain_car_moves_as_gymnasiums_does_on_average():
+    car = bm.load("mountain-car")
+    env = gym.make("MountainCar-v0").unwrapped
+    env.reset(seed=0)
+    for state in [(-0.5, 0.0), (0.3, -0.041), (-0.9, 0.07), (-1.19, -0.03)]:
+        for throttle in (-1, 0, 1):
+            env.state = state
+            observation, *_ = env.step(throttle + 1)
+            mean = sum(p * np.array(after) for p, after, _, _ in car.outcomes(state, throttle))
+            assert mean == pytest.approx(observation, abs=1e-6)
+    # Gymnasium counts the task as solved at a mean return of -110.
+    assert -110 < bm.solve(car).start_value < -90

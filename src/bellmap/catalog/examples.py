@@ -47,6 +47,12 @@ class Example:
 
 _EXAMPLES_IN_ORDER = (
     Example(
+        name="bandit",
+        about="Ten arms with normal rewards of variance 1; each pull is an episode",
+        credit=f"{_SUTTON_BARTO}, section 2.3, with fixed means",
+        function="textbook:ten_armed_bandit",
+    ),
+    Example(
         name="jump-grid",
         about="5x5 grid with two cells that pay and teleport; gamma 0.9",
         credit=f"{_SUTTON_BARTO}, figures 3.2 and 3.5",
@@ -120,6 +126,11 @@ _EXAMPLES_IN_ORDER = (
         name="shortcut-maze",
         about="6x9 maze in which a shorter way is about to open; gamma 0.95",
         credit=f"{_SUTTON_BARTO}, example 8.3",
+    ),
+    Example(
+        name="mountain-car",
+        about="Rock a weak car out of a valley, on a grid of 171 x 141 states, -1 a move; gamma 1",
+        credit=f"{_SUTTON_BARTO}, example 10.1",
     ),
     Example(
         name="baird",

@@ -16,6 +16,7 @@ from bellmap._util.arrays import Floats
 from bellmap._util.errors import BellmapError, require_count, require_number
 from bellmap.model.layout import DIRECTIONS, Direction, Mark
 from bellmap.model.mdp import MDP
+from bellmap.sources.bandit import bandit
 from bellmap.sources.charts import pair_chart
 from bellmap.sources.function import from_function
 from bellmap.sources.maps.grid import grid_layout, gridworld
@@ -54,6 +55,11 @@ def _deterministic_grid(
     if goal is not None:
         marks[goal] = Mark.GOAL
     return mdp.displayed(layout=grid_layout(marks))
+
+
+def ten_armed_bandit() -> MDP:
+    """Return a bandit like those of Sutton and Barto's section 2.3, whose best arm is 2."""
+    return bandit([0.2, -0.8, 1.5, 0.4, 1.2, -1.5, -0.2, -1.0, 0.8, -0.5])
 
 
 def jump_grid() -> MDP:
@@ -211,6 +217,53 @@ def maximization_bias() -> MDP:
         return [(1, "B" if action == "left" else "end", 0)]
 
     return from_function("A", lambda state: actions[state], outcomes, terminal=["end"], gamma=1)
+
+
+def mountain_car() -> MDP:
+    """Return the mountain car of Sutton and Barto's example 10.1, on a grid.
+
+        velocity' = velocity + 0.001 x throttle - 0.0025 x cos(3 x position)
+        position' = position + velocity'
+
+    Each is rounded to the grid point below or above, with the chances that keep its mean. A chance
+    event says which way each is rounded. The functions below take whole arrays.
+    """
+    positions = np.linspace(-1.2, 0.5, 171).round(2)
+    velocities = np.linspace(-0.07, 0.07, 141).round(3)
+
+    def exact_places(car: Any, throttle: Any) -> tuple[Any, Any]:
+        """Return the next position and velocity, as fractional places in their grids."""
+        velocity = car.velocity + 0.001 * throttle - 0.0025 * np.cos(3 * car.position)
+        velocity = np.clip(velocity, velocities[0], velocities[-1])
+        position = car.position + velocity
+        velocity = np.where(position <= positions[0], 0.0, velocity)
+        position_place = np.interp(position, positions, np.arange(len(positions)))
+        velocity_place = np.interp(velocity, velocities, np.arange(len(velocities)))
+        return position_place, velocity_place
+
+    def probability(car: Any, throttle: Any, rounds_up: Any) -> Any:
+        chance = 1.0
+        for place, is_up in zip(exact_places(car, throttle), rounds_up, strict=True):
+            chance = chance * np.where(is_up, place % 1, 1 - place % 1)
+        return chance
+
+    def step(car: Any, throttle: Any, rounds_up: Any) -> tuple[Any, float]:
+        next_car = []
+        places = exact_places(car, throttle)
+        for grid, place, is_up in zip((positions, velocities), places, rounds_up, strict=True):
+            next_car.append(grid[np.where(is_up, np.ceil(place), np.floor(place)).astype(int)])
+        return tuple(next_car), -1.0
+
+    return from_variables(
+        {"position": positions.tolist(), "velocity": velocities.tolist()},
+        [-1, 0, 1],
+        itertools.product([0, 1], repeat=2),
+        step,
+        probability=probability,
+        terminal=lambda car: car.position == positions[-1],
+        start=[(position, 0.0) for position in positions.tolist() if -0.6 <= position < -0.4],
+        gamma=1,
+    )
 
 
 def baird() -> MDP:
