@@ -141,3 +141,11 @@ def test_a_simulation(open_report):
     page = open_report(played)
     assert bm.verdict(played)[1:] in page.locator("h1").inner_text()
     assert (page.locator("#listing tbody tr").count(), page.locator("polyline").count()) == (7, 1)
+
+
+def test_an_estimate_is_listed_beside_the_true_values(open_report):
+    page = open_report(bm.estimate(bm.load("random-walk"), "uniform", episodes=200))
+    headings = page.locator("#listing th").all_inner_texts()
+    assert headings[:3] == ["state", "estimated value", "true value"]
+    assert "the true value is 0.5" in page.locator("#value").inner_text()
+    assert page.locator(".action").count() == 0

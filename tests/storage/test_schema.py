@@ -9,8 +9,8 @@ from bellmap.storage.schema import BY_TAG
 from tests.support.files import ROOT
 
 # Only a model can be given another objective, which is when `gamma_is_stated` matters.
-# `find_policies` needs the model too.
-NOT_SAVED = {"model", "path", "gamma_is_stated", "find_policies"}
+# `find_policies` and `find_true_values` need the model too. A file holds no `function`.
+NOT_SAVED = {"model", "path", "gamma_is_stated", "find_policies", "find_true_values", "function"}
 
 
 @pytest.mark.parametrize("record", BY_TAG.values(), ids=BY_TAG)

@@ -172,3 +172,30 @@ def test_a_runs_picture_shows_what_its_greedy_policy_is_worth():
     grade = bm.audit(lake, run := bm.learn(lake, steps=200_000))
     worth = next(ax for ax in bm.plot(run, grade).axes if "really worth" in ax.get_title())
     assert worth.lines[0].get_ydata()[-1] == grade.policy_value
+
+
+@pytest.mark.parametrize("kind", ["auto", "returns", "total", "optimal-actions"])
+def test_a_comparison_on_own_axes_names_its_lines_in_the_order_given(kind):
+    learners = {
+        "greedy": bm.QLearning(alpha=1, epsilon=0),
+        "wide": bm.QLearning(alpha=1, epsilon=1),
+    }
+    comparison = bm.compare(bm.bandit([1, 2, 3], noise=0), learners, seeds=5, steps=50)
+    assert comparison.summary[0].entry.label == "wide"
+    ax = drawn(comparison, kind=kind)
+    legend = ax.get_legend()
+    assert [text.get_text() for text in legend.get_texts()] == ["greedy", "wide"]
+    assert [line.get_color() for line in legend.get_lines()] == [
+        line.get_color() for line in ax.lines
+    ]
+
+
+def test_no_legend_hides_a_map_on_own_axes():
+    assert drawn(bm.solve(bm.load("dyna-maze"))).get_legend() is None
+
+
+def test_a_bandit_has_a_bar_for_each_arm():
+    ax = drawn(bm.solve(bm.bandit([0.5, 2, -1])))
+    assert [bar.get_height() for bar in ax.patches] == pytest.approx([0.5, 2, -1])
+    colours = [bar.get_facecolor() for bar in ax.patches]
+    assert colours[0] == colours[2] != colours[1]

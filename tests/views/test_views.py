@@ -34,6 +34,8 @@ MAKERS = {
     "evaluation": lambda: bm.evaluate(plan(), "uniform"),
     "run": lambda: bm.learn(room(), steps=300),
     "binned run": lambda: bm.learn(gym.make("CartPole-v1"), gamma=0.9, steps=200, bins=3),
+    "tiled run": lambda: bm.learn(gym.make("MountainCar-v0"), gamma=0.9, steps=200),
+    "estimate": lambda: bm.estimate(gym.make("FrozenLake-v1"), "uniform", gamma=0.9, steps=3000),
     "network": lambda: bm.open_result(DATA / "version-1/network.npz"),
     "audit": lambda: bm.audit(room().replace(gamma=1), policy="RLD/RRD/RRG"),
     "staged audit": lambda: bm.audit(bm.load("inventory"), policy="uniform"),

@@ -30,6 +30,7 @@ from bellmap.model.builder import build
 from bellmap.model.labels import Labels
 from bellmap.model.mdp import MDP
 from bellmap.model.outcomes import Payments, Transitions
+from bellmap.planning.evaluate import evaluate
 from bellmap.planning.graph.reachability import never_finishing, reachable_from, steps_to
 from bellmap.planning.problem import Problem
 from bellmap.results.run import Run
@@ -49,7 +50,7 @@ Method = Literal[
     "weighted-importance-sampling",
     "ordinary-importance-sampling",
 ]
-_PREDICTORS: dict[str, type[Predictor]] = {
+PREDICTORS: dict[str, type[Predictor]] = {
     kind.name: kind
     for kind in (
         predictors.TD0,
@@ -112,15 +113,16 @@ def estimate(
             `episode_limit` and `start_from`, as for `learn`.
 
     Returns:
-        A run whose `V` holds the estimates. Its only action stands for following the policy. Its
-        note and its verdict say "not settled" if more than 1% of the start's value is still the
-        first guess, or if the behavior has missed much of the policy's play.
+        A run whose `V` holds the estimates. On a model it also has the `true_values`, which its
+        views show beside them. Its note and its verdict say "not settled" if more than 1% of the
+        start's value is still the first guess, or if the behavior has missed much of the policy's
+        play.
 
     Raises:
         DivergenceError: If the values of features grow without bound.
         BellmapError: If an argument is not valid, or has no effect on the method; if the behavior
-            never plays an action that the policy does; or if a mean of returns has settled for no
-            start. At gamma 1 on a model, a policy that may never end is refused too, unless its
+            never plays an action that the policy does; or if a mean of returns has no estimate of
+            a start. At gamma 1 on a model, a policy that may never end is refused too, unless its
             rewards stop there and the method is on-policy.
 
     Example:
@@ -157,6 +159,7 @@ def estimate(
         run = _move_onto_chain(run, task.source, task.chain)
     else:
         run = dataclasses.replace(run, table=dataclasses.replace(run.table, model=task.chain))
+    run = dataclasses.replace(run, find_true_values=_exact_values)
     return with_evidence_checked(run, task.predictor.evidence)
 
 
@@ -182,18 +185,18 @@ def predictor(method: Method = "td0", *, behavior: PolicyLike = None, **settings
         >>> bm.compare(walk, methods, policy="uniform", seeds=2, episodes=10).measure
         'RMS error'
     """
-    if method not in _PREDICTORS:
-        hint = suggestion(str(method), _PREDICTORS)
-        raise BellmapError(f"there is no method {method!r}{hint}; use {', '.join(_PREDICTORS)}")
-    settings_by_method = {name: kind().settings for name, kind in _PREDICTORS.items()}
+    if method not in PREDICTORS:
+        hint = suggestion(str(method), PREDICTORS)
+        raise BellmapError(f"there is no method {method!r}{hint}; use {', '.join(PREDICTORS)}")
+    settings_by_method = {name: kind().settings for name, kind in PREDICTORS.items()}
     refuse_unknown("predictor", settings, set().union(*settings_by_method.values()))
     given = {name: value for name, value in settings.items() if value is not None}
     for name in given:
-        suitable = [other for other in _PREDICTORS if name in settings_by_method[other]]
+        suitable = [other for other in PREDICTORS if name in settings_by_method[other]]
         if method not in suitable:
             raise BellmapError(f"{name} has no effect on {method}; use {' or '.join(suitable)}")
 
-    kind = _PREDICTORS[method]
+    kind = PREDICTORS[method]
     if behavior is None:
         return kind(**given)
     if kind is predictors.TD0:
@@ -207,7 +210,18 @@ def _train(source: "MDP | Env", learner: Predictor, budget: dict[str, Any]) -> R
     """Run a predictor on a source that has the policy folded into it."""
     job = job_of(source, **budget)
     check_learner_suits_job(learner, job)
-    return carry_out(learner, job)
+    return dataclasses.replace(carry_out(learner, job), is_estimate=True)
+
+
+def _exact_values(table: ValueTable) -> Floats | None:
+    """Evaluate the chain that an estimate is stated on, or return None if that cannot be done."""
+    if table.model is None:
+        return None
+    try:
+        return evaluate(table.model, "uniform").V
+    except BellmapError:
+        # At gamma 1, a state that play cannot reach may have no total.
+        return None
 
 
 def _estimate_live(

@@ -172,6 +172,19 @@ def table_columns(table: ValueTable, occupancy: Occupancy | None = None) -> Colu
     return columns
 
 
+def estimate_columns(
+    table: ValueTable, true_values: Floats | None, occupancy: Occupancy | None
+) -> Columns:
+    """Return the columns of estimated values, which have a row for each state and no action."""
+    rows = ExportRows.of(table)
+    columns: Columns = {"state": list(table.space.states), "value": table.V.tolist()}
+    if true_values is not None:
+        columns["true_value"] = true_values.tolist()
+    if not table.visited.all():
+        columns["visited"] = table.visited.tolist()
+    return columns | rows.time_share_column(occupancy) | rows.variable_columns()
+
+
 def as_frame(columns: Columns) -> "pandas.DataFrame":
     """Return named columns as a DataFrame."""
     import pandas

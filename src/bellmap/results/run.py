@@ -1,13 +1,19 @@
 """What `learn` and `estimate` return."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints, cumulative
 from bellmap.results.intervals import Estimate
 from bellmap.results.result import Result
+from bellmap.results.value_table import ValueTable
+
+if TYPE_CHECKING:
+    from bellmap.results.columns import Columns
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,6 +66,8 @@ class Run(Result):
         weights: With features, the weights of Q as an array of features x actions. An estimate of
             state values has one column.
         actor_weights: With features and an actor, the weights of its preferences, in that form.
+        is_estimate: Whether it comes from `estimate`, and so has values but no policy of its own.
+        find_true_values: A function that computes `true_values` from the table. It is not saved.
 
     Example:
         >>> import bellmap as bm
@@ -87,6 +95,33 @@ class Run(Result):
     given: tuple[str, ...] = ()
     weights: Floats | None = None
     actor_weights: Floats | None = None
+    is_estimate: bool = False
+    find_true_values: Callable[[ValueTable], Floats | None] | None = None
+
+    @cached_property
+    def true_values(self) -> Floats | None:
+        """For an estimate whose model is at hand, the exact values that `V` stands for."""
+        if self.find_true_values is None:
+            return None
+        return self.find_true_values(self.table)
+
+    def columns(self) -> "Columns":
+        """Give the table that `save` exports.
+
+        Returns:
+            The columns of `Result.columns`. An estimate has none about actions, and has
+            `true_value` if that is known.
+
+        Example:
+            >>> import bellmap as bm
+            >>> list(bm.estimate(bm.load("random-walk"), "uniform", episodes=100).columns())[:3]
+            ['state', 'value', 'true_value']
+        """
+        from bellmap.results.columns import estimate_columns
+
+        if self.is_estimate:
+            return estimate_columns(self.table, self.true_values, self.occupancy)
+        return super().columns()
 
     @property
     def greedy_return(self) -> Estimate | None:

@@ -71,7 +71,7 @@ _SOLUTION_FIELDS = (
 _RUN_FIELDS = (
     "table learner settings seed steps episodes episode_returns episode_lengths epsilons "
     "episodes_per_entry visits interrupted snapshots greedy_returns note given weights "
-    f"actor_weights {_POLICY_FIELDS}"
+    f"actor_weights is_estimate {_POLICY_FIELDS}"
 )
 
 # A file holds one of these records at its top.

@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from bellmap._util.errors import BellmapError, suggestion
 from bellmap._util.files import PathLike
@@ -100,8 +101,10 @@ def _draw_on_axes(ax: Axes | Sequence[Axes], panels: Panels) -> Figure:
     axes = [ax] if isinstance(ax, Axes) else list(ax)
     for draw_panel, panel_ax in zip([*panels.main, *panels.extra], axes, strict=False):
         draw_panel(panel_ax)
-    if panels.legend:
-        axes[0].legend(handles=panels.legend, frameon=False)
+    # Only lines are named. A map or a chart fills its axes, so a legend would hide some states.
+    lines = [handle for handle in panels.legend if isinstance(handle, Line2D)]
+    if lines:
+        axes[0].legend(handles=lines, frameon=False)
     page.add_colour_bar(axes[: len(panels.main)], panels)
     figure = axes[0].get_figure(root=True)
     # Axes that were removed from their figure have none.

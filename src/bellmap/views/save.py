@@ -7,6 +7,7 @@ from bellmap._util.files import PathLike, replacing
 from bellmap.model.mdp import MDP
 from bellmap.parsing.settings import SETTINGS_SHEET, as_comment
 from bellmap.results.result import Reportable
+from bellmap.sources.bandit import with_listed_noise
 from bellmap.storage.archive import write_archive
 from bellmap.storage.export import check_workbook_rows, write_csv, write_workbook
 from bellmap.storage.model_table import model_columns, model_settings, row_count
@@ -23,7 +24,7 @@ def save(result: Reportable | MDP, path: PathLike) -> None:
 
     Args:
         result: Any result, or a model. A model is written as a table that `load` reads as the
-            same model.
+            same model. A bandit's noise is written out as many equally likely rewards.
         path: The file, whose extension chooses the format. A .npz file holds the whole result,
             for `open_result`. A .csv, .tsv or .xlsx file holds its table.
 
@@ -56,7 +57,7 @@ def save(result: Reportable | MDP, path: PathLike) -> None:
 
     with replacing(path, keep=input_paths) as scratch:
         if isinstance(result, MDP):
-            _write_model(result, scratch, suffix)
+            _write_model(with_listed_noise(result), scratch, suffix)
         elif suffix == ".npz":
             write_archive(result, scratch)
         elif suffix == ".xlsx":

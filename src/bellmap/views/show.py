@@ -15,7 +15,7 @@ def show(
     Args:
         result: Any result, an agent, or a model that has not been solved.
         context: The audit of the result, or the model that an agent acts in.
-        q: Whether to print the Q-table too. By default only an agent's is printed.
+        q: Whether to print the Q-table too. By default, only an agent's or a bandit's is.
         file: The text stream to print to. The default is standard output.
 
     Raises:
@@ -37,7 +37,9 @@ def show(
 
     view = presenter.states()
     if view is not None:
-        lists_q = view.lists_q if q is None else q
+        lists_q = q
+        if lists_q is None:
+            lists_q = view.lists_q or (view.is_bandit and not view.is_aside)
         show_states(printer, view, lists_q)
     for table in presenter.tables():
         printer.table(table)

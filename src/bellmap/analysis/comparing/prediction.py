@@ -28,7 +28,7 @@ class TrueValues:
     def of(cls, model: MDP, policy: PolicyLike, state_weights: Any) -> "TrueValues":
         """Evaluate the policy. `state_weights` is the argument of `compare`."""
         values = evaluate(model, policy, AUDIT_TOLERANCE).V
-        weights = _weights_of(model, policy, state_weights)
+        weights = error_weights(model, policy, state_weights)
         if not np.isfinite(values[weights > 0]).all():
             raise BellmapError("some of the policy's values are infinite; give a gamma below 1")
         return cls(model, values, weights / weights.sum())
@@ -41,7 +41,7 @@ class TrueValues:
         return np.asarray(np.sqrt(squared_errors @ self.weights[counts]))
 
 
-def _weights_of(model: MDP, policy: PolicyLike, state_weights: Any) -> Floats:
+def error_weights(model: MDP, policy: PolicyLike, state_weights: Any = None) -> Floats:
     """Return a weight for each state. By default, it is 1 wherever the policy can come to act."""
     if state_weights is None:
         chain = Problem.of(model).mixed_chain(policy_of(model, policy).weights)

@@ -28,7 +28,7 @@ _MOST_TIE_DOTS = 50_000
 def draw_values(ax: Axes, view: StatesView, x: Floats) -> None:
     """Plot each state's value against its number, over the optimal values if they are known."""
     if view.optimal:
-        _plot_values(ax, view.optimal.table, x, "optimal", _OPTIMAL_COLOUR)
+        _plot_values(ax, view.optimal.table, x, view.optimal_name, _OPTIMAL_COLOUR)
     _plot_values(ax, view.table, x, view.title.lower(), _PLAYED_COLOUR)
     style.finish_axes(ax, view.title, _axis_name(view))
     if view.optimal:

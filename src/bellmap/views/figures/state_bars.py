@@ -15,6 +15,7 @@ from bellmap.views.presenters.wording import describe_play, number
 MOST_BARS = 40
 # This is a darker shade of `style.WRONG`, which is too light for text.
 _MISTAKE_INK = "#C23B00"
+_UNPLAYED_COLOUR = "#B4BAC4"
 # A bar's label starts just outside the axes, whose right edge is at 1.
 _LABEL_X = 1.01
 
@@ -23,7 +24,8 @@ def draw_bars(ax: Axes, view: StatesView) -> None:
     """Draw a labelled bar for each state, or for a spread of many. A tick marks the optimum."""
     table = view.table
     action_noun = "first action" if table.stages else "action"
-    style.finish_axes(ax, f"{view.title}, and the {action_noun} played")
+    title = view.title if view.is_estimate else f"{view.title}, and the {action_noun} played"
+    style.finish_axes(ax, title)
 
     states = np.flatnonzero(coloured_states(table))
     if len(states) > MOST_BARS:
@@ -42,15 +44,37 @@ def draw_bars(ax: Axes, view: StatesView) -> None:
 
     if view.optimal:
         optimal_values = view.optimal.table.V[states]
-        ax.scatter(optimal_values, rows, s=220, c=style.INK, marker="|", label="optimal", zorder=3)
-        ax.set_xlabel("the black mark is the optimal value", color=style.MUTED)
+        name = view.optimal_name
+        ax.scatter(optimal_values, rows, s=220, c=style.INK, marker="|", label=name, zorder=3)
+        ax.set_xlabel(f"the black mark is the {name} value", color=style.MUTED)
     ax.grid(False, axis="y")
+
+
+def draw_arms(ax: Axes, view: StatesView) -> None:
+    """Draw a bar for the Q-value of each arm of a bandit. A tick marks the true mean."""
+    table = view.table
+    arms = np.arange(table.space.n_pairs)
+    is_played = table.weights > 0 if table.weights is not None else arms == table.chosen.max()
+    colours = np.where(is_played, style.PALETTE[0], _UNPLAYED_COLOUR)
+    ax.bar(arms, table.pair_values, color=colours.tolist())
+    if len(arms) <= MOST_BARS:
+        names = map(table.space.action_name, table.space.pair_action.tolist())
+        ax.set_xticks(arms, [escaped(name, width=12) for name in names])
+
+    x_label = "arm (the policy plays the blue)"
+    if view.optimal and view.optimal.table.space.n_pairs == len(arms):
+        ax.scatter(arms, view.optimal.table.pair_values, s=220, c=style.INK, marker="_", zorder=3)
+        x_label += "; the black mark is its true mean"
+    style.finish_axes(ax, f"{view.title} of the arms", x_label)
+    ax.grid(False, axis="x")
 
 
 def _label_bar(ax: Axes, view: StatesView, row: int, state: int) -> None:
     """Write a state's action and value beside its bar, with a correction if it is a mistake."""
     table = view.table
-    text = f"{_play_text(table, state)}, {number(table.V[state])}"
+    text = number(table.V[state])
+    if not view.is_estimate:
+        text = f"{_play_text(table, state)}, {text}"
     ink = style.INK
     if view.optimal and view.wrong is not None and view.wrong[state]:
         text += f" ({_correction(table, view.optimal.table, state)})"

@@ -1,7 +1,8 @@
 """Choosing the panels that show a result's states.
 
 The states are drawn in the first of four ways that suits them: on their map, in a chart of two
-variables, along a number line, or as named bars. Throughout, `kind` is that of `bellmap.plot`.
+variables, along a number line, or as named bars. A bandit has a bar for each arm instead.
+Throughout, `kind` is that of `bellmap.plot`.
 """
 
 import dataclasses
@@ -22,7 +23,7 @@ from bellmap.views.figures.action_colours import action_legend
 from bellmap.views.figures.charts import MOST_LARGE_PANELS, draw_chart_panel
 from bellmap.views.figures.maps import MAX_SIDE_FOR_ARROWS, MAX_SIDE_FOR_LETTERS, MapDrawing
 from bellmap.views.figures.panels import PLOT_ASPECT, DrawPanel, Panels
-from bellmap.views.figures.state_bars import MOST_BARS, draw_bars
+from bellmap.views.figures.state_bars import MOST_BARS, draw_arms, draw_bars
 from bellmap.views.presenters.arrangement import as_numbers, chart_for, coloured_states
 from bellmap.views.presenters.parts import ChartSlice, StatesView
 from bellmap.views.presenters.wording import state_names
@@ -45,6 +46,8 @@ def state_panels(view: StatesView, kind: str, chart_slice: ChartSlice) -> Panels
     """Return the panels that show the states, with their colour scale and their legend."""
     if kind == "audit" and view.optimal is None:
         raise BellmapError("pass the audit too, as in plot(run, grade)")
+    if view.is_estimate and kind in ("policy", "path", "q"):
+        raise BellmapError(f"an estimate has only values, and so no {kind} plot")
     value_name = view.table.objective.value_noun
     if kind == "shares" or (kind == "auto" and view.colours_shares):
         view = _view_of_shares(view)
@@ -68,7 +71,7 @@ def _view_of_shares(view: StatesView) -> StatesView:
     percentages = 100 * occupancy.by_state(view.table.space)
     visited = view.table.visited | (percentages > 0)
     table = dataclasses.replace(view.table, V=percentages, gain=None, visited=visited)
-    return StatesView(table, "Percent of the time")
+    return StatesView(table, "Percent of the time", is_estimate=view.is_estimate)
 
 
 def _arrange_states(view: StatesView, kind: str, chart_slice: ChartSlice) -> Panels:
@@ -77,6 +80,8 @@ def _arrange_states(view: StatesView, kind: str, chart_slice: ChartSlice) -> Pan
     space = table.space
     if space.layout:
         return _map_panels(view, space.layout, kind)
+    if view.is_bandit and kind != "path":
+        return Panels(main=[partial(draw_arms, view=view)], aspect=PLOT_ASPECT)
     if kind in ("path", "q"):
         raise BellmapError(f"a {kind} plot needs a map, which {table.name} lacks")
 
@@ -171,6 +176,8 @@ def _chart_panels(view: StatesView, chart: Chart, kind: str) -> Panels:
         return _small_chart_panels(view, chart, scale)
 
     optimum = _optimum_to_show(view, kind)
+    if view.is_estimate and optimum is not None:
+        return _estimate_chart_panels(view, optimum, chart)
     shows_policy = kind != "values" and len(table.space.actions) != 1
     panels = Panels()
     if shows_policy:
@@ -182,6 +189,16 @@ def _chart_panels(view: StatesView, chart: Chart, kind: str) -> Panels:
         panels.scale = scale
     if shows_policy or optimum is not None:
         panels.legend = [*action_legend(table), *_mistake_legend(view, style.INK)]
+    return panels
+
+
+def _estimate_chart_panels(estimate: StatesView, truth: StatesView, chart: Chart) -> Panels:
+    """Return a chart of the estimated values and one of the true values, on one colour scale."""
+    states = np.intersect1d(chart.state_at, np.flatnonzero(coloured_states(truth.table)))
+    scale = style.colour_scale(estimate.table.V[states], truth.table.V[states])
+    panels = Panels(scale=scale)
+    for view in (estimate, truth):
+        panels.main += _titled_chart(view.table, chart, view.title, value_scale=scale)
     return panels
 
 
@@ -239,7 +256,7 @@ def _number_line_panels(view: StatesView, x: Floats, kind: str) -> Panels:
     panels = Panels(aspect=PLOT_ASPECT, legend=_undrawn_legend(view.table, is_drawn=~np.isnan(x)))
     if kind != "policy":
         panels.main.append(partial(number_line.draw_values, view=view, x=x))
-    if kind != "values":
+    if kind != "values" and not view.is_estimate:
         panels.main.append(partial(number_line.draw_policy, view=view, x=x))
     return panels
 

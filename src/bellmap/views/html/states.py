@@ -64,6 +64,7 @@ def encode_states(view: StatesView, replay: Replay) -> dict[str, Any]:
         "title": view.title,
         "remark": view.remark,
         "learned": view.learned,
+        "isEstimate": view.is_estimate,
         "tablesFirst": view.is_aside,
         "layer": "shares" if view.colours_shares else "values",
         "shares": shares,
@@ -150,14 +151,14 @@ def _number_line_curves(view: StatesView) -> list[Curves]:
     stride = max(1, len(states) // _CURVE_POINTS)
     states = states[np.argsort(x[states])][::stride]
 
-    tables = {"played": view.table}
+    tables = {"estimated" if view.is_estimate else "played": view.table}
     if view.optimal:
-        tables["optimal"] = view.optimal.table
+        tables[view.optimal_name] = view.optimal.table
     x_label = space.variables[0].name
 
     values = [Series(name, x[states], table.V[states]) for name, table in tables.items()]
     curves = [Curves(view.title, x_label, "", values)]
-    if space.action_amounts:
+    if space.action_amounts and not view.is_estimate:
         amounts = space.action_amounts[0]
         actions = [
             Series(name, x[states], amounts[table.chosen_action[states]])

@@ -40,6 +40,7 @@ _PRESENTER_MODULES = {
     "MDP": "model",
     "MethodComparison": "method_comparison",
     "ContinuousRun": "run",
+    "Run": "estimate",
 }
 
 _FITTED_WARNING = "in the fitted model only, which can be far from the truth"
@@ -75,7 +76,11 @@ class Presenter(ABC, Generic[ResultT]):
 
     def heading(self) -> str:
         """Name the model and the objective."""
-        return f"{self.name}: {self.objective}"
+        objective = self.objective
+        if objective.kind == "discounted" and objective.gamma == 0 and not objective.fitted:
+            verb = "minimise" if objective.minimize else "maximise"
+            return f"{self.name}: {verb} the {objective.noun} of one step"
+        return f"{self.name}: {objective}"
 
     def summary(self) -> list[str]:
         """Say what was run, in the lines that follow the heading."""

@@ -92,30 +92,43 @@ class ComparisonPresenter(RankingPresenter[Comparison]):
         return f"{verdict}; {online_clause}" if online_clause else verdict
 
     def _online_clause(self) -> str | None:
-        """Name an entry that did clearly better than the winner while it was learning.
+        """Name an entry that did clearly better while it was learning, if the ranks hide that.
 
-        It did so if both had enough seeds, and the intervals of their returns do not overlap.
+        It is one that beat the winner, or else the winner if it beat all that are tied with it.
         """
-        winner, *others = self.result.summary
-        if winner.online_return is None or self.result.measure in ("relative loss", "RMS error"):
+        rows = self.result.summary
+        if self.result.measure in ("relative loss", "RMS error"):
             return None
+
+        def signed_return(row: EntrySummary) -> float:
+            return self.objective.sign * _mean_online_return(row)
+
+        winner = rows[0]
+        leaders = [row for row in rows[1:] if self._is_ahead_online(row, winner)]
+        tied_rows = [rows[rank - 1] for rank in winner.tied_with]
+        if leaders:
+            leader = max(leaders, key=signed_return)
+            rival = winner
+        elif tied_rows and all(self._is_ahead_online(winner, row) for row in tied_rows):
+            leader = winner
+            rival = max(tied_rows, key=signed_return)
+        else:
+            return None
+        verb = "pays less" if self.objective.minimize else "earns more"
+        return (
+            f"{leader.entry.label} {verb} while learning, {_online_return_text(leader)} an episode "
+            f"against {_online_return_text(rival)}"
+        )
+
+    def _is_ahead_online(self, row: EntrySummary, other: EntrySummary) -> bool:
+        """Whether both had enough seeds, and all of one's interval of returns is the better."""
+        if row.online_return is None or other.online_return is None:
+            return False
+        if min(row.runs, other.runs) < MIN_SEEDS_TO_SEPARATE:
+            return False
         # Multiplied by the sign, more is always better.
         sign = self.objective.sign
-        top_of_winner = (sign * winner.online_return).max()
-        leaders = []
-        for row in others:
-            if row.online_return is None or min(row.runs, winner.runs) < MIN_SEEDS_TO_SEPARATE:
-                continue
-            if (sign * row.online_return).min() > top_of_winner:
-                leaders.append((sign * _mean_online_return(row), row.entry.label))
-        if not leaders:
-            return None
-
-        signed_return, label = max(leaders)
-        verb = "pays less" if self.objective.minimize else "earns more"
-        leader_return = number(sign * signed_return, 3)
-        winner_return = number(_mean_online_return(winner), 3)
-        return f"{label} {verb} while learning, {leader_return} an episode against {winner_return}"
+        return bool((sign * row.online_return).min() > (sign * other.online_return).max())
 
     def notes(self) -> list[str]:
         comparison = self.result
@@ -193,9 +206,14 @@ class ComparisonPresenter(RankingPresenter[Comparison]):
                 return [self._heatmap(learner) for learner in learners]
         return self._learning_curves()
 
+    def _rows_to_draw(self) -> list[EntrySummary]:
+        """Return the best entries in the user's order, so that no colour depends on a rank."""
+        best_rows = {row.entry.label: row for row in self.result.summary[:_MOST_ENTRIES_SHOWN]}
+        return [best_rows[entry.label] for entry in self.result.entries if entry.label in best_rows]
+
     def _learning_curves(self) -> list[Curves]:
         """Plot the best entries' greedy policies, returns while learning, and any regret."""
-        rows = self.result.summary[:_MOST_ENTRIES_SHOWN]
+        rows = self._rows_to_draw()
         plots = [self._greedy_policy_curves(rows)]
         if self._measures_error:
             return plots
@@ -211,7 +229,7 @@ class ComparisonPresenter(RankingPresenter[Comparison]):
 
     def _single_curve(self, kind: str) -> Curves:
         """Plot what the best entries did while learning. `kind` is one of `_SINGLE_CURVE_KINDS`."""
-        rows = self.result.summary[:_MOST_ENTRIES_SHOWN]
+        rows = self._rows_to_draw()
         noun = self.objective.noun
         field, title, y_label = {
             "returns": ("online", ONLINE_TITLE, f"episode {noun}"),

@@ -4,13 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bellmap._util.arrays import Ints
+from bellmap._util.arrays import Floats, Ints
 from bellmap._util.errors import BellmapError
 from bellmap.model.layout import Layout, Mark
 from bellmap.model.mdp import MDP
 from bellmap.views.presenters.base import Presenter, presents
-from bellmap.views.presenters.parts import Plot, Sketch, TextTable
-from bellmap.views.presenters.wording import LABEL_WIDTH, and_more, counted, number, shortened
+from bellmap.views.presenters.parts import Plot, Ranges, Sketch, TextTable
+from bellmap.views.presenters.wording import (
+    LABEL_WIDTH,
+    aligned_numbers,
+    and_more,
+    counted,
+    number,
+    shortened,
+)
 
 # This many outcomes fit on a screen, and are enough to check that a model was read as meant.
 _MOST_OUTCOMES = 30
@@ -27,6 +34,9 @@ class ModelPresenter(Presenter[MDP]):
     def verdict(self) -> str:
         """Give the numbers of states, actions and outcomes, and the start."""
         mdp = self.result
+        if mdp.noise is not None:
+            arms = counted(mdp.n_actions, "arm")
+            return f"not solved yet: {arms}, whose {self.objective.noun}s are normal"
         states = counted(mdp.n_states, "state")
         n_terminal = np.count_nonzero(mdp.space.terminal)
         if n_terminal:
@@ -42,6 +52,8 @@ class ModelPresenter(Presenter[MDP]):
         return f"not solved yet: {states}, {actions} and {outcomes}, starting in {start}"
 
     def tables(self) -> list[TextTable]:
+        if self.result.noise is not None:
+            return [self._arms_table(self.result.noise)]
         layout = self.result.layout
         if layout and max(layout.shape) <= _LONGEST_MAP_SIDE:
             return [self._map_table(layout)]
@@ -50,7 +62,30 @@ class ModelPresenter(Presenter[MDP]):
     def plots(self, kind: str) -> Sequence[Plot]:
         if kind not in ("auto", "learning"):
             raise BellmapError(f"a model has no {kind} plot until it is solved")
+        if self.result.noise is not None:
+            return [self._arm_ranges(self.result.noise)]
         return [Sketch(self.result)]
+
+    def _arms_table(self, noise: Floats) -> TextTable:
+        """List a bandit's first arms."""
+        means = self.result.dynamics.expected_reward[:_MOST_OUTCOMES]
+        cells: dict[str, Sequence[str]] = {
+            "arm": [self.result.space.action_name(arm) for arm in range(len(means))],
+            f"mean {self.objective.noun}": aligned_numbers(means),
+            "standard deviation": aligned_numbers(noise[: len(means)]),
+        }
+        footer = and_more(len(noise) - len(means))
+        return TextTable("Arms", cells, text_columns=["arm"], footer=footer)
+
+    def _arm_ranges(self, noise: Floats) -> Ranges:
+        """Plot the mean of each of a bandit's first arms, and a standard deviation on each side."""
+        means = self.result.dynamics.expected_reward[:_MOST_OUTCOMES].tolist()
+        names = [f"arm {self.result.space.action_name(arm)}" for arm in range(len(means))]
+        ranges = [
+            (mean, mean - deviation, mean + deviation)
+            for mean, deviation in zip(means, noise.tolist(), strict=False)
+        ]
+        return Ranges(f"Mean {self.objective.noun}, and one standard deviation", names, ranges)
 
     def _map_table(self, layout: Layout) -> TextTable:
         """Write the map with a letter for each cell, or the reward that a legend gave it."""

@@ -182,7 +182,9 @@ class StatesView:
     wrong: Flags | None = None
     """After an audit: the reachable states that choose a worse action."""
     optimal: "StatesView | None" = None
-    """After an audit: the optimal values and policy."""
+    """After an audit: the optimal values and policy. For an estimate: the true values."""
+    is_estimate: bool = False
+    """Whether the values estimate those of a given policy, so that there is no action to show."""
     faults: Callable[[], dict[int, str]] | None = None
     """After an audit under a horizon: returns what each wrong state does at its worst stage."""
     occupancy: Callable[[], Occupancy | None] = _no_occupancy
@@ -193,6 +195,18 @@ class StatesView:
     """Whether a figure colours the states by their share of the time, unless asked otherwise."""
     remark: str = ""
     """A caution for a page to show where it adds up a state's Q-values beside its action."""
+
+    @property
+    def is_bandit(self) -> bool:
+        """Whether one choice is all that there is, so that its Q-values are what to show."""
+        table = self.table
+        has_one_choice = np.count_nonzero(~table.space.terminal) == 1 and table.space.n_pairs > 1
+        return bool(has_one_choice and table.objective.gamma == 0)
+
+    @property
+    def optimal_name(self) -> str:
+        """The word for the values in `optimal`."""
+        return "true" if self.is_estimate else "optimal"
 
     @property
     def policy_title(self) -> str:

@@ -29,7 +29,13 @@ from bellmap.views.presenters.parts import (
     later_range,
 )
 from bellmap.views.presenters.value_table import TablePresenter
-from bellmap.views.presenters.wording import aligned_numbers, counted, number, worth_phrase
+from bellmap.views.presenters.wording import (
+    aligned_numbers,
+    counted,
+    number,
+    values_noun,
+    worth_phrase,
+)
 
 ONLINE_TITLE = "While learning, exploration included"
 
@@ -47,7 +53,6 @@ _EXPLORATION_POINTS = 1000
 _LONG_BLOCK_SHARE = 0.05
 
 
-@presents(Run)
 class RunPresenter(TablePresenter[Run]):
     """Describes what a learner found, and how its episodes went."""
 
@@ -72,7 +77,7 @@ class RunPresenter(TablePresenter[Run]):
             worth = worth_phrase(self.objective, number(run.start_value))
             return f"{run.note}; so far {worth}, which is not yet the policy's value"
         greedy_return = run.greedy_return
-        if greedy_return is None:
+        if greedy_return is None or run.is_estimate:
             worth = worth_phrase(self.objective, number(run.start_value))
             return f"by its own estimate, {worth}"
         verb = "costs" if self.objective.minimize else "earns"
@@ -92,10 +97,24 @@ class RunPresenter(TablePresenter[Run]):
         note = self.result.note
         return note is not None and note.startswith(NOT_SETTLED)
 
+    @property
+    def _has_learning_curve(self) -> bool:
+        """Whether the returns are worth drawing unasked."""
+        return self.result.episodes > 1 and not self.result.is_estimate
+
+    def states(self, dims: Dims = None) -> StatesView:
+        view = super().states(dims)
+        if not self.result.is_estimate:
+            return view
+        return dataclasses.replace(
+            view, title=f"Estimated {values_noun(self.table)}", is_estimate=True
+        )
+
     def tables(self) -> list[TextTable]:
         """Return the mean return of about ten blocks of episodes, each with a bar."""
         run = self.result
-        if run.episodes == 0:
+        # An estimate's policy never changes, so its returns have no trend.
+        if run.episodes == 0 or run.is_estimate:
             return []
         edges = _round_edges(run.episodes)
         means = run.means_between(run.episode_returns, edges)
@@ -115,7 +134,7 @@ class RunPresenter(TablePresenter[Run]):
             y_label = self._exploration_noun()
             return [Curves("Exploration", "episode", y_label, [series], scale="from zero")]
 
-        shows_returns = kind == "learning" or (kind == "auto" and run.episodes > 1)
+        shows_returns = kind == "learning" or (kind == "auto" and self._has_learning_curve)
         if not shows_returns:
             return []
         edges = _equal_edges(run.episodes, _RETURN_POINTS)
@@ -133,7 +152,7 @@ class RunPresenter(TablePresenter[Run]):
 
     def curves(self, replay: Replay | None) -> list[Curves]:
         curves = super().curves(replay)
-        if self.result.episodes > 1:
+        if self._has_learning_curve:
             curves.append(self._online_curves(self._returns_by_step(), "steps"))
         return curves
 

@@ -53,11 +53,29 @@ def state_list(title: str, table: ValueTable, states: Ints, with_q: bool) -> Tex
         if any(ties):
             cells["as good"] = ties
 
-    footer = ""
-    n_left_out = len(table.V) - len(states)
-    if n_left_out:
-        footer = f"and {n_left_out:,} more states: plot them, or export them as a table"
+    footer = _left_out_footer(table, states)
     return TextTable(title, cells, text_columns=("state", "action", "as good"), footer=footer)
+
+
+def estimate_list(view: StatesView, states: Ints) -> TextTable:
+    """List some states with their estimates, or "?" where there is none, and any true values."""
+    table = view.table
+    estimates = aligned_numbers(table.V[states])
+    for row in np.flatnonzero(~table.visited[states]):
+        estimates[row] = "?"
+    cells: dict[str, Sequence[str]] = {"state": state_names(table, states), "estimate": estimates}
+    if view.optimal is not None:
+        true_values = view.optimal.table.V[states]
+        cells[f"true {table.objective.value_noun}"] = aligned_numbers(true_values)
+    footer = _left_out_footer(table, states)
+    return TextTable(view.title, cells, text_columns=("state",), footer=footer)
+
+
+def _left_out_footer(table: ValueTable, listed_states: Ints) -> str:
+    n_left_out = len(table.V) - len(listed_states)
+    if n_left_out == 0:
+        return ""
+    return f"and {n_left_out:,} more states: plot them, or export them as a table"
 
 
 def _q_columns(table: ValueTable, states: Ints) -> dict[str, Sequence[str]]:

@@ -43,6 +43,9 @@ _SAMPLE_SIZE = 12
 def show_states(out: Printer, view: StatesView, with_q: bool) -> None:
     """Print the policy and the values, and if `with_q` is set, the Q-values too."""
     layout = view.table.space.layout
+    if view.is_estimate:
+        _show_estimate(out, view)
+        return
     if view.is_aside and not with_q:
         if layout and _may_fit(out, layout.shape, _MOST_ASIDE_ROWS):
             _show_if_it_fits(out, view, view.policy_title, grids.policy_map(view, layout))
@@ -52,6 +55,23 @@ def show_states(out: Printer, view: StatesView, with_q: bool) -> None:
         if was_shown:
             return
     _show_without_map(out, view, with_q)
+
+
+def _show_estimate(out: Printer, view: StatesView) -> None:
+    """Print estimated values and any true ones, on their map if that fits, or else as a list."""
+    table = view.table
+    layout = table.space.layout
+    if layout and _may_fit(out, layout.shape, _MOST_GRID_ROWS):
+        views = [view] if view.optimal is None else [view, view.optimal]
+        maps = {shown.title: grids.value_map(shown.table, layout) for shown in views}
+        if all(map(out.fits, maps.values())):
+            for title, lines in maps.items():
+                out.section(title, lines)
+            return
+    states = np.arange(len(table.V))
+    if len(states) > _MOST_LISTED_STATES:
+        states = np.union1d(_sample_states(table, occupancy=None), table.start.argmax())
+    out.table(state_lists.estimate_list(view, states))
 
 
 def _show_map(out: Printer, view: StatesView, layout: Layout, with_q: bool) -> bool:

@@ -24,6 +24,9 @@ function textColumn(name, cell) {
 }
 
 function actionColumns(scene, frame) {
+  if (scene.isEstimate) {
+    return [];
+  }
   const isWrong = (state) => Boolean(frame.wrong?.[state]);
   const warns = scene.final.wrong ? isWrong : null;
   if (scene.faults) {
@@ -63,7 +66,8 @@ function valueColumns(scene, frame) {
   const value = whereVisited(frame, (state) => frame.V[state]);
   if (!frame.gain) {
     const noun = valueNoun(scene);
-    return [{ name: scene.learned ? `learned ${noun}` : noun, cell: value }];
+    const origin = scene.isEstimate ? "estimated" : "learned";
+    return [{ name: scene.learned ? `${origin} ${noun}` : noun, cell: value }];
   }
   const gainColumn = {
     name: scene.minimize ? "cost a step" : "gain",
@@ -84,11 +88,12 @@ function comparisonColumns(scene, frame) {
     return [{ name, cell: (state) => optimal.gain[state] }];
   }
   if (optimal) {
-    return [{ name: `optimal ${valueNoun(scene)}`, cell: (state) => optimal.V[state] }];
+    const kind = scene.isEstimate ? "true" : "optimal";
+    return [{ name: `${kind} ${valueNoun(scene)}`, cell: (state) => optimal.V[state] }];
   }
 
   const columns = [];
-  if (!frame.weights) {
+  if (!frame.weights && !scene.isEstimate) {
     columns.push(textColumn("as good", (state) => tiesText(scene, frame, state)));
   }
   if (hasLayer(scene, "error")) {

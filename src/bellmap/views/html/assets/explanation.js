@@ -33,6 +33,9 @@ export function explainState(scene, frame, state) {
   const qFrame = needsTrueQ ? scene.optimal : frame;
 
   const elements = [title, valueParagraph(scene, frame, state)];
+  if (scene.isEstimate) {
+    return elements;
+  }
   if (scene.remark) {
     elements.push(remark(scene.remark));
   }
@@ -69,7 +72,8 @@ function valueParagraph(scene, frame, state) {
     if (optimum.gain) {
       parts.push(`; the optimum is ${formatValue(optimum.gain[state])} a step`);
     } else {
-      parts.push(`; the optimum is ${formatValue(optimum.V[state])}`);
+      const name = scene.isEstimate ? `true ${valueNoun(scene)}` : "optimum";
+      parts.push(`; the ${name} is ${formatValue(optimum.V[state])}`);
     }
   }
   if (!frame.visited[state]) {

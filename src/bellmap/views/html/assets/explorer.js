@@ -16,7 +16,7 @@ import { PHONE_WIDTH } from "bellmap/geometry.js";
 import { hasLayer, LAYER_LABELS, makeLayer } from "bellmap/layers.js";
 import { Listing } from "bellmap/listing.js";
 import { Panels } from "bellmap/panels.js";
-import { NO_STATE, pathFrom } from "bellmap/scene.js";
+import { NO_STATE, pathFrom, valueNoun } from "bellmap/scene.js";
 import { Timeline } from "bellmap/timeline.js";
 import { Zoom } from "bellmap/zoom.js";
 
@@ -186,7 +186,7 @@ export class Explorer {
     const hasPath = Boolean(final.onward ?? final.route);
     this.options.hidden = !board && !panels;
     this.zoom.element.hidden = !board;
-    switches.arrows.hidden = !board;
+    switches.arrows.hidden = !board || scene.isEstimate;
     switches.numbers.hidden = !board;
     switches.wrong.hidden = !board || !final.wrong;
     switches.path.hidden = !board || !hasPath;
@@ -242,7 +242,8 @@ export class Explorer {
     const state = this.pickedState;
     const sides = [{ title: layerTitle(scene, frame, this.layerName), frame, layer: this.layer }];
     if (scene.optimal) {
-      sides.push({ title: "Optimal", frame: scene.optimal, layer: this.optimalLayer });
+      const title = scene.isEstimate ? `True ${valueNoun(scene)}s` : "Optimal";
+      sides.push({ title, frame: scene.optimal, layer: this.optimalLayer });
     }
 
     // Maps and panels have titles of their own.

@@ -31,7 +31,7 @@ export const LAYER_LABELS = {
 export function hasLayer(scene, name) {
   switch (name) {
     case "policy":
-      return Boolean(scene.panels);
+      return Boolean(scene.panels) && !scene.isEstimate;
     case "q":
       // Each action's triangle lies on the side of the cell to which it moves.
       return Boolean(scene.final.Q && scene.board?.directions.every(Boolean));
@@ -120,7 +120,7 @@ function errorLayer(scene) {
   const frames = scene.optimal ? [scene.final] : scene.frames;
   const range = rangeFromZero(largestOver(frames, valueAt));
   const noun = scene.optimum.gain ? "gain" : valueNoun(scene);
-  const title = `distance from the optimal ${noun}`;
+  const title = `distance from the ${scene.isEstimate ? "true" : "optimal"} ${noun}`;
   return linearLayer({ name: "error", title, valueAt, range, ramp: RAMPS.purples });
 }
 

@@ -22,6 +22,7 @@ import { unpack } from "bellmap/unpack.js";
  * @property {string} title What the values are, such as "Optimal values".
  * @property {?string} remark A sentence to show in the explanation of every state.
  * @property {boolean} learned Whether the values are a learner's estimates.
+ * @property {boolean} isEstimate Whether a given policy was valued. `optimal` is then the truth.
  * @property {boolean} tablesFirst Whether the tables matter more than the states.
  * @property {"values"|"shares"} layer What colours the states at first.
  * @property {?Float32Array} shares Per state: the share of its time that the policy spends there.
