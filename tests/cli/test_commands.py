@@ -118,3 +118,69 @@ def test_a_q_table_of_negated_costs(run_cli, folder):
 def test_the_uniform_policy_is_audited_by_name(run_cli):
     found = json.loads(run_cli("audit forest --policy uniform --json")[1])
     assert found["normalized_loss"] == pytest.approx(1)
+
+
+def test_compare_estimates_of_a_policy(ask, folder):
+    (folder / "wait.csv").write_text("state,action\n0,wait\n1,wait\n2,wait\n")
+    options = "--learner td0 --learner N_Step --alpha 0.1 --steps 200 --seeds 2"
+    answer = ask(f"compare forest --policy wait.csv {options} --checkpoints 10,100 -o c.npz")
+    assert answer["measure"] == "RMS error"
+    comparison = bm.open_result("c.npz")
+    assert [entry.learner for entry in comparison.entries] == ["td0", "n-step"]
+    assert comparison.checkpoints.tolist() == [0, 10, 100, 200]
+    run = bm.estimate(bm.load("forest"), ["wait"] * 3, alpha=0.1, steps=200)
+    errors = run.V - [26.244, 29.484, 33.484]
+    assert comparison.runs[0].curve[-1] == pytest.approx(np.sqrt(np.mean(errors**2)))
+
+    ask("compare forest --policy uniform --steps 200 --seeds 2 --checkpoints 4 -o c.npz")
+    assert bm.open_result("c.npz").checkpoints.tolist() == [0, 50, 100, 150, 200]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--learner td0", "with --policy"),
+        ("--policy uniform --learner sarsa", "must be one of td0"),
+        ("--policy uniform --live", "needs a model"),
+        ("--policy uniform --method all", "no effect on solver methods"),
+        ("--checkpoints 1,000", "is read as a list"),
+    ],
+)
+def test_compare_refuses_options_that_do_not_go_together(run_cli, options, message):
+    status, _, error = run_cli(f"compare FrozenLake-v1 {options}")
+    assert status == 2
+    assert message in error
+
+
+def test_exploring_starts_reach_what_the_start_cannot(ask, folder):
+    (folder / "cut.txt").write_text("SG#.G")
+    options = "cut.txt --gamma 0.9 --alpha 1 --epsilon 0.1 --steps 500"
+    assert ask(f"learn {options}")["values"]["0,3"] == 0
+    assert ask(f"learn {options} --exploring-starts")["values"]["0,3"] == 1
+    answer = ask(f"compare {options} --exploring-starts --seeds 1")
+    run = ask(f"learn {options} --exploring-starts")
+    assert answer["runs"][0]["episodes"] == run["episodes"]
+
+
+def test_a_bandit_is_shown_by_its_arms_and_saved_with_its_noise(run_cli, folder):
+    _, out, _ = run_cli("show bandit -o arms.png -o arms.csv")
+    assert out.startswith("bandit: maximise the reward of one step\n")
+    assert ["2", "1.5", "1"] in [line.split() for line in out.splitlines()]
+    chances, _, rewards, _ = zip(*bm.load("arms.csv").outcomes(0, 2), strict=True)
+    assert np.dot(chances, rewards) == pytest.approx(1.5)
+    assert np.dot(chances, np.square(rewards)) == pytest.approx(1.5**2 + 1)
+    assert "Q(9)" in run_cli("solve bandit")[1]
+    assert "ucb" in run_cli("learn --help")[1]
+
+
+def test_a_tie_in_loss_is_told_apart_by_what_was_earned(run_cli):
+    learners = "--learner ucb --learner q-learning --epsilon 1 --alpha 1/n"
+    _, out, _ = run_cli(f"compare bandit {learners} --steps 5000 --seeds 5")
+    assert "cannot be told apart from q-learning; ucb earns more while learning" in out
+
+
+@pytest.mark.parametrize("kind", ["returns", "total", "lengths", "optimal-actions", "regret"])
+def test_each_curve_of_a_comparison_can_be_drawn(run_cli, folder, kind):
+    status, _, _ = run_cli(f"compare bandit --learner ucb --steps 20 --plot {kind} -o curve.png")
+    assert status == 0
+    assert (folder / "curve.png").stat().st_size > 5000

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from bellmap._util.errors import BellmapError, suggestion
 from bellmap._util.user_modules import import_user_object
 from bellmap.deep.dqn import DQN
+from bellmap.learning.estimate import PREDICTORS
 from bellmap.learning.learner import Learner
 from bellmap.learning.learners import (
     TABULAR_LEARNERS,
@@ -19,7 +20,9 @@ from bellmap.learning.settings import Exploration
 LEARNERS: tuple[type[Learner], ...] = (*TABULAR_LEARNERS, DifferentialQ, UCB, GradientBandit, DQN)
 
 
-def learner_named(name: str, among: Iterable[type[Learner]] = LEARNERS) -> Learner:
+def learner_named(
+    name: str, among: Iterable[type[Learner]] = LEARNERS, noun: str = "learner"
+) -> Learner:
     """Return a built-in learner with its default settings.
 
     Letter case, hyphens and underscores in the name make no difference.
@@ -31,7 +34,12 @@ def learner_named(name: str, among: Iterable[type[Learner]] = LEARNERS) -> Learn
             return learner_class()
     hint = suggestion(name, class_of_name)
     known_names = ", ".join(class_of_name)
-    raise BellmapError(f"there is no learner {name!r}{hint}; it must be one of {known_names}")
+    raise BellmapError(f"there is no {noun} {name!r}{hint}; it must be one of {known_names}")
+
+
+def predictor_named(name: str) -> Learner:
+    """Return a method of `estimate` with its default settings. Its name is read as a learner's."""
+    return learner_named(name, among=PREDICTORS.values(), noun="method of estimating a policy")
 
 
 def any_learner_named(name: str) -> Learner:
@@ -39,6 +47,10 @@ def any_learner_named(name: str) -> Learner:
 
     If the user's object is a way to explore, Q-learning explores with it.
     """
+    if name in PREDICTORS and all(name != learner.name for learner in LEARNERS):
+        raise BellmapError(
+            f"{name} estimates a given policy; run it by compare with --policy, a file or uniform"
+        )
     if ":" not in name:
         return learner_named(name)
     user_object = import_user_object(name)

@@ -101,6 +101,17 @@ def parse_count(text: str | None) -> Any:
     return parse_value(re.sub(_THOUSANDS_COMMA, "", text))
 
 
+def parse_checkpoints(text: str | None) -> Any:
+    """Read --checkpoints, which is how many there are, or their list, such as 10,100,1000."""
+    if text is None:
+        return None
+    if "," not in text:
+        return parse_count(text)
+    if re.search(r",0\d", text):
+        raise BellmapError(f"--checkpoints {text} is read as a list; write 1000, and not 1,000")
+    return [parse_count(part) for part in text.split(",") if part.strip()]
+
+
 def parse_limits(option: str, texts: Iterable[str]) -> dict[str, float]:
     """Read the limits of --at-most or --at-least, such as cost=90000, cost=90,000 or failure=5%."""
     from bellmap.parsing.numbers import lone_number
@@ -245,6 +256,7 @@ def budget_keywords(budget: BudgetOptions) -> dict[str, Any]:
         "bins": parse_bins(budget.bins),
         "episode_limit": budget.episode_limit,
         "start_from": budget.start_from,
+        "exploring_starts": budget.exploring_starts,
     }
 
 

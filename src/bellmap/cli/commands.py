@@ -80,7 +80,7 @@ def solve(
         arguments.refuse_percent_twice([*at_most, *at_least], mdp.rewards)
         first_policy = None
         if start_from is not None:
-            first_policy = _read_first_policy(mdp, start_from, options.encoding)
+            first_policy = _read_policy_or_uniform(mdp, start_from, options.encoding)
         solution = bellmap.solve(
             mdp,
             method,
@@ -93,8 +93,8 @@ def solve(
         deliver(out, solution, write_episode=_episode_writer(out, lambda: mdp, solution))
 
 
-def _read_first_policy(mdp: "bellmap.MDP", path: Path, encoding: str | None) -> object:
-    """Read --start-from. The word "uniform" is the random policy, unless a file has that name."""
+def _read_policy_or_uniform(mdp: "bellmap.MDP", path: Path, encoding: str | None) -> object:
+    """Read a policy. The word "uniform" is the random policy, unless a file has that name."""
     from bellmap.sources.policies.files import read_policy
     from bellmap.sources.policies.policy import is_uniform
 
@@ -120,7 +120,7 @@ def learn(
         learner: q-learning (the default), sarsa, expected-sarsa, double-q, n-step-sarsa,
             sarsa-lambda (the default for continuous observations), q-lambda, monte-carlo,
             actor-critic, reinforce, dyna-q, prioritized-sweeping, psrl, differential-q (the
-            default with --average), dqn, or module:Name for your own.
+            default with --average), ucb (for a bandit), dqn, or module:Name for your own.
         seed: The same seed gives the same result.
     """
     from bellmap.catalog.learners import any_learner_named
@@ -212,7 +212,9 @@ def compare(
     /,
     *,
     learner: RepeatedText = (),
+    policy: Path | None = None,
     seeds: WholeNumber = _DEFAULT_SEEDS,
+    checkpoints: str | None = None,
     vary: RepeatedText = (),
     method: RepeatedText = (),
     workers: OptionalWholeNumber = None,
@@ -227,8 +229,13 @@ def compare(
     """Rank learners and settings over many seeds, or compare solver methods.
 
     Args:
-        learner: A learner's name, or module:Name, as for learn; may repeat.
+        learner: A learner's name, or module:Name, as for learn; may repeat. With --policy: td0 (the
+            default), n-step, td-lambda, lambda-return, monte-carlo, weighted-importance-sampling
+            or ordinary-importance-sampling.
+        policy: A policy file, or uniform. Its values are estimated, and ranked by their RMS error.
         seeds: How many seeds to run, counting from 0.
+        checkpoints: When to grade: a number of evenly spaced moments, or a list of steps or
+            episodes, such as 10,100,1000.
         vary: NAME=A,B,C to try several values of a setting or of gamma; may repeat.
         method: A solver method to compare instead of learners, or all; may repeat.
         workers: How many cores to use. The default is all.
@@ -242,6 +249,8 @@ def compare(
         arguments.refuse_unused("on solver methods", budget, settings)
         if seeds != _DEFAULT_SEEDS or workers or cluster or journal:
             raise BellmapError("--seeds, --workers, --cluster and --journal are for learners")
+        if policy is not None or checkpoints is not None:
+            raise BellmapError("--policy and --checkpoints have no effect on solver methods")
         with arguments.applying_threads(threads):
             _compare_methods(source, method, vary, options, out)
         return ExitStatus.SUCCESS
@@ -249,16 +258,25 @@ def compare(
         raise BellmapError("--threads is for solver methods; for learners, use --workers")
 
     from bellmap.analysis.comparing.entries import with_settings
-    from bellmap.catalog.learners import any_learner_named
+    from bellmap.catalog.learners import any_learner_named, predictor_named
     from bellmap.catalog.training_source import TrainingSource
+    from bellmap.learning.learner import Learner
 
-    check_outputs(out, [source, budget.start_from], "compare")
+    check_outputs(out, [source, budget.start_from, policy], "compare")
     varied = arguments.parse_varied_settings(vary)
     load_keywords = arguments.load_keywords(options, varied)
-    learners = [any_learner_named(name) for name in learner]
+    learners: list[Learner]
+    if policy is None:
+        learners = [any_learner_named(name) for name in learner]
+    else:
+        learners = [predictor_named(name) for name in learner or ["td0"]]
     learner_settings = arguments.learner_settings(settings)
     training = TrainingSource.of(source, load_keywords, live=budget.live)
     keywords = training.options | arguments.budget_keywords(budget)
+    if policy is not None:
+        if training.source is not training.model or training.model is None:
+            raise BellmapError(f"--policy needs a model to learn on, and {source} is learned live")
+        keywords["policy"] = _read_policy_or_uniform(training.model, policy, options.encoding)
     if not learners:
         learners = [training.default_learner(keywords["bins"], budget.start_from)]
     comparison = bellmap.compare(
@@ -267,6 +285,7 @@ def compare(
         seeds=seeds,
         vary=varied,
         model=training.model,
+        checkpoints=arguments.parse_checkpoints(checkpoints),
         workers=workers,
         cluster=cluster,
         # True keeps the journal in the user's cache.

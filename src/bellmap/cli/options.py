@@ -178,6 +178,8 @@ class BudgetOptions:
     """Cut episodes short after this many steps."""
     start_from: Path | None = None
     """A saved run to continue, or a saved solution or a Q-table to take the first values from."""
+    exploring_starts: bool = False
+    """Begin each episode in a random state of the model, with a random action."""
     live: bool = False
     """Step the Gymnasium environment itself, even if it has a model."""
     bins: str | None = None

@@ -34,7 +34,7 @@ _PLOTS_BY_COMMAND = {
     "explain": _TABLE_PLOTS,
     "improve": ("auto", "values", "policy", "shares"),
     "simulate": ("auto", "episode"),
-    "compare": ("auto", "learning"),
+    "compare": ("auto", "learning", "returns", "total", "lengths", "optimal-actions", "regret"),
 }
 _PLOTS_THAT_NEED_A_MAP = ("path", "q")
 _SOURCES_WITH_NAMED_REWARDS = ("table", "log", "file of arrays")
@@ -137,7 +137,7 @@ def deliver(
     if out.json:
         print(dumps(present(result, audit).document()))
         return
-    bellmap.show(result, audit, q=out.q_table)
+    bellmap.show(result, audit, q=out.q_table or None)
     if out.output:
         names = ", ".join(str(path) for path in out.output)
         Printer(sys.stdout).say(f"Wrote {names}", "dim")
