@@ -61,7 +61,7 @@ class Evidence:
         """
         if self.returns is None or self.is_weighted:
             return np.zeros(len(self.offsets) - 1, bool)
-        return (self.returns.counts > 0) & (self.returns.weight == 0)
+        return np.asarray((self.returns.counts > 0) & (self.returns.weight == 0))
 
     def has_estimate(self) -> Flags:
         """Flag the pairs whose mean of returns is more than a first guess."""
