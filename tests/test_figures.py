@@ -203,3 +203,21 @@ def test_figure_12_3(draw):
     assert min(by_lambda, key=by_lambda.get) in (0.4, 0.8, 0.9)
     assert by_lambda[0.8][0] + 0.05 < min(by_lambda[0][0], by_lambda[1][0])
     assert min(by_lambda.values())[0] == pytest.approx(min(by_n.values())[0], abs=0.02)
+
+
+def test_figure_2_6(draw):
+    rewards = draw("figure_2_6", runs=200)
+    best = {name: max(means.values()) for name, means in rewards.items()}
+    assert max(best, key=best.get) in ("UCB", "optimistic greedy")
+    assert best["UCB"] > best["gradient bandit"] > best["epsilon-greedy"]
+    for name, means in rewards.items():
+        first, *_, last = means.values()
+        assert best[name] > max(first, last)
+
+
+def test_figure_13_1(draw):
+    comparison = draw("figure_13_1", runs=10)
+    curves = {row.entry.label: row.online[0] for row in comparison.summary}
+    assert curves["alpha = 2^-13"][1] < -35
+    assert curves["alpha = 2^-13"][-1] == pytest.approx(-11.66, abs=2)
+    assert curves["alpha = 2^-14"][5] < curves["alpha = 2^-13"][5]

@@ -28,7 +28,7 @@ import bellmap as bm
         ("learn forest --alpha 2", "alpha is 2"),
         ("learn forest --set alfa=1", "did you mean alpha"),
         ("learn FrozenLake-v1 --live --horizon 200", "max_episode_steps=200"),
-        ("learn Acrobot-v1", "give bins"),
+        ("learn Acrobot-v1 --learner dyna-q", "give bins"),
         ("audit forest", "exactly one"),
         ("audit FrozenLake8x8-v1 --q q.npy", "(16, 4)"),
         ("show plan.csv", "needs an objective"),

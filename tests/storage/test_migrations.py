@@ -15,6 +15,8 @@ SAVED = sorted(DATA.glob("version-*/*.npz"))
 ADDED_BY_MIGRATION = {
     ("Run", "given"),
     ("NetworkRun", "given"),
+    ("Run", "is_estimate"),
+    ("NetworkRun", "is_estimate"),
     ("Objective", "fitted"),
     ("Objective", "fitted_in_part"),
     ("MethodTrial", "noise"),
@@ -65,6 +67,7 @@ def test_what_version_1_files_hold():
     assert opened("horizon-audit").optimal.action(0, stage=1) == 2
     assert opened("binned").action(np.zeros(4)) in (0, 1)
     assert opened("run").given == ("alpha",)
+    assert (opened("estimate").is_estimate, opened("run").is_estimate) == (True, False)
     assert opened("endless-costs").V.tolist() == [2, 1, 0, np.inf]
     assert [run.gamma for run in opened("methods").runs] == [0.5, 0.5, 0.9, 0.9]
 

@@ -120,7 +120,8 @@ def learn(
         learner: q-learning (the default), sarsa, expected-sarsa, double-q, n-step-sarsa,
             sarsa-lambda (the default for continuous observations), q-lambda, monte-carlo,
             actor-critic, reinforce, dyna-q, prioritized-sweeping, psrl, differential-q (the
-            default with --average), ucb (for a bandit), dqn, or module:Name for your own.
+            default with --average), ucb and gradient-bandit (for a bandit), dqn, or module:Name for
+            your own.
         seed: The same seed gives the same result.
     """
     from bellmap.catalog.learners import any_learner_named

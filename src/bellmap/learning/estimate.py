@@ -3,7 +3,7 @@
 Prediction reuses the control learners. The policy is folded into the world, which leaves each state
 one action, "follow the policy", whose Q-value is the state's value. SARSA's update is then TD(0),
 and Monte Carlo control is Monte Carlo prediction. For a model, that world is the policy's *chain*,
-which `_chain_of` builds. For an environment, it is the wrapper `envs/following.py`.
+which `prediction_task.py` builds. For an environment, it is the wrapper `envs/following.py`.
 
 Learning off-policy on a model is the exception. It needs to know which action the behaviour took,
 so it plays the model itself, and its results are moved onto the chain afterwards.
@@ -11,32 +11,24 @@ so it plays the model itself, and its results are moved onto the chain afterward
 
 import dataclasses
 import inspect
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
-
-from bellmap._util.arrays import Flags, Floats, freeze
+from bellmap._util.arrays import Floats, freeze
 from bellmap._util.errors import BellmapError, suggestion
 from bellmap._util.keywords import refuse_unknown
-from bellmap._util.spelling import in_prose
 from bellmap.learning import predictors
 from bellmap.learning.features import FeaturesLike
 from bellmap.learning.learn import carry_out
+from bellmap.learning.prediction_task import prediction_task
 from bellmap.learning.predictors import OffPolicyPredictor, Predictor
 from bellmap.learning.request import check_learner_suits_job, job_of
 from bellmap.learning.schedules import Schedule
 from bellmap.learning.settling import with_evidence_checked
-from bellmap.model.builder import build
-from bellmap.model.labels import Labels
 from bellmap.model.mdp import MDP
-from bellmap.model.outcomes import Payments, Transitions
 from bellmap.planning.evaluate import evaluate
-from bellmap.planning.graph.reachability import never_finishing, reachable_from, steps_to
-from bellmap.planning.problem import Problem
 from bellmap.results.run import Run
 from bellmap.results.value_table import ValueTable
-from bellmap.sources.bandit import with_listed_noise
-from bellmap.sources.policies.policy import PolicyLike, policy_of
+from bellmap.sources.policies.policy import PolicyLike
 
 if TYPE_CHECKING:
     from bellmap.sources.gym.environment import Env
@@ -62,9 +54,6 @@ PREDICTORS: dict[str, type[Predictor]] = {
         predictors.OrdinaryImportanceSampling,
     )
 }
-# At gamma 1, a method that needs whole returns cuts an episode only after this many steps. It is a
-# round figure: few episodes are longer, and the room to remember one is still only tens of MB.
-_UNDISCOUNTED_EPISODE_LIMIT = 1_000_000
 
 
 def estimate(
@@ -243,76 +232,6 @@ def _estimate_live(
     return with_evidence_checked(run, learner.evidence)
 
 
-class PredictionTask(NamedTuple):
-    """A policy's values on a model, as something that a learner can be run on."""
-
-    source: MDP
-    """What is played: the policy's chain, or off-policy, the model itself."""
-    predictor: Predictor
-    """The predictor, with all that it must know of the policies."""
-    chain: MDP
-    """The policy's chain, which the result is stated on."""
-
-
-def prediction_task(mdp: MDP, policy: PolicyLike, learner: Predictor) -> PredictionTask:
-    """Fold a policy into a model, refusing one whose values the predictor could not find."""
-    mdp = with_listed_noise(mdp)
-    # As in the textbook, pi is the target policy and b the behaviour. Each has a number per pair.
-    pi = policy_of(mdp, policy).weights
-    if isinstance(learner, OffPolicyPredictor):
-        return _off_policy_task(mdp, pi, learner)
-    chain = _chain_of(mdp, pi)
-
-    training_chain = chain
-    if chain.objective.kind == "total":
-        is_endless = _endless_states(chain)
-        if is_endless.any():
-            # A state that never ends and earns nothing more is worth 0, so play can stop there.
-            is_idle = is_endless & ~_can_reach_reward(chain)
-            training_chain = _chain_of(mdp, pi, ends_episode=is_idle)
-            _refuse_endless(
-                training_chain, "and its rewards go on, so they have no total to estimate"
-            )
-
-    # The model's own step limit is dropped, since the values do not depend on it.
-    step_limit = None
-    if isinstance(learner, predictors.MonteCarloMean):
-        step_limit = _step_limit_for_whole_returns(chain)
-    return PredictionTask(training_chain.replace(step_limit=step_limit), learner, chain)
-
-
-def _off_policy_task(mdp: MDP, pi: Floats, learner: OffPolicyPredictor) -> PredictionTask:
-    """Return the task of playing the behaviour on the model, to value the policy `pi`."""
-    b = policy_of(mdp, learner.behavior.policy).weights
-    _require_coverage(mdp, pi, b)
-    chain = _chain_of(mdp, pi)
-    if chain.objective.kind == "total":
-        _refuse_endless(chain, "so no finished episode of the behavior shows what it earns there")
-
-    step_limit = _step_limit_for_whole_returns(chain)
-    # The longer an episode, the less likely the behaviour is to play all of it as the policy would.
-    # So the model's own limit is kept, if it leaves time to get to every state of the policy.
-    if mdp.step_limit and mdp.step_limit >= np.count_nonzero(_reached_states(chain)):
-        step_limit = mdp.step_limit
-
-    ratios = np.divide(pi, b, out=np.zeros(len(pi)), where=b > 0)
-    learner = dataclasses.replace(learner, ratios=ratios, behavior_probabilities=b)
-    return PredictionTask(mdp.replace(step_limit=step_limit), learner, chain)
-
-
-def _require_coverage(mdp: MDP, pi: Floats, b: Floats) -> None:
-    """Refuse a behaviour `b` that never plays some pair which the target policy `pi` may play."""
-    uncovered_pairs = np.flatnonzero((pi > 0) & (b == 0))
-    if len(uncovered_pairs) == 0:
-        return
-    state = mdp.space.pair_state[uncovered_pairs[0]]
-    action = mdp.space.pair_action[uncovered_pairs[0]]
-    raise BellmapError(
-        f"the behavior never plays {mdp.space.action_name(action)} in state "
-        f"{in_prose(mdp.states[state])}, so it cannot show what the policy earns there"
-    )
-
-
 def _move_onto_chain(run: Run, mdp: MDP, chain: MDP) -> Run:
     """Restate a run on `mdp`, in which every pair holds its state's value, as a run on `chain`.
 
@@ -327,86 +246,3 @@ def _move_onto_chain(run: Run, mdp: MDP, chain: MDP) -> Run:
     table = ValueTable.greedy(chain, run.V[has_actions], run.table.visited)
     visits = mdp.space.visits_by_state(run.visits)[has_actions]
     return dataclasses.replace(run, table=table, visits=freeze(visits), snapshots=snapshots)
-
-
-def _step_limit_for_whole_returns(chain: MDP) -> int | None:
-    """Return a step limit that loses next to nothing of a return.
-
-    Under a discount this is None, because the default episode limit is long enough.
-    """
-    if chain.gamma == 1:
-        return _UNDISCOUNTED_EPISODE_LIMIT
-    return None
-
-
-def _reached_states(chain: MDP) -> Flags:
-    """Flag the states, other than terminal ones, that play can reach from the start."""
-    problem = Problem.of(chain)
-    return reachable_from(problem, chain.start > 0) & problem.acting
-
-
-def _endless_states(chain: MDP) -> Flags:
-    """Flag the states that play can reach, and from which no episode ever ends."""
-    problem = Problem.of(chain)
-    every_pair = np.ones(problem.n_pairs, bool)
-    return never_finishing(problem, every_pair) & _reached_states(chain)
-
-
-def _can_reach_reward(chain: MDP) -> Flags:
-    """Flag the states from which play can reach a step whose expected reward is not 0."""
-    problem = Problem.of(chain)
-    every_pair = np.ones(problem.n_pairs, bool)
-    has_reward = problem.states_with(problem.reward != 0)
-    return steps_to(problem, every_pair, goals=has_reward) >= 0
-
-
-def _refuse_endless(chain: MDP, consequence: str) -> None:
-    """Refuse a chain that has an endless state. `consequence` goes into the message."""
-    endless_states = np.flatnonzero(_endless_states(chain))
-    if len(endless_states) > 0:
-        label = chain.states[int(endless_states[0])]
-        raise BellmapError(
-            f"the policy never ends from state {in_prose(label)}, "
-            f"{consequence}; give a gamma below 1, or use evaluate"
-        )
-
-
-def _chain_of(mdp: MDP, probabilities: Floats, ends_episode: Flags | None = None) -> MDP:
-    """Return the model whose one action follows a policy.
-
-    Its outcomes have the probabilities p(s', r | s) = sum over a of pi(a | s) p(s', r | s, a).
-
-    Args:
-        mdp: The model that the policy plays in.
-        probabilities: Per pair: the probability pi(a | s) that the policy plays it.
-        ends_episode: Per state: whether any step from it is made to end the episode.
-    """
-    dynamics = mdp.dynamics
-    pair_of_outcome = dynamics.outcome_pair()
-    state_of_outcome = mdp.space.pair_state[pair_of_outcome]
-    terminated = dynamics.terminated
-    if ends_episode is not None:
-        terminated = terminated | ends_episode[state_of_outcome]
-    transitions = Transitions(
-        states=mdp.states,
-        actions=Labels(["follow"]),
-        state=state_of_outcome,
-        action=np.zeros(len(pair_of_outcome), np.int32),
-        next_state=dynamics.next_state,
-        probability=dynamics.probability * probabilities[pair_of_outcome],
-        payments=Payments(dynamics.reward),
-        terminated=terminated,
-    )
-
-    # The states are drawn as the model's are, but the one action has no arrow or symbol.
-    layout = mdp.layout
-    if layout is not None:
-        layout = dataclasses.replace(layout, directions=(None,))
-    chart = mdp.space.chart
-    if chart is not None:
-        chart = dataclasses.replace(chart, symbols=None)
-
-    chain = build(
-        transitions, mdp.objective, start=mdp.start, terminal=mdp.space.terminal, layout=layout
-    )
-    return chain.replace(step_limit=mdp.step_limit, name=mdp.name).displayed(chart=chart)

@@ -13,6 +13,13 @@ Fields = dict[str, Any]
 _RENAMED_IN_VERSION_2 = {"known_route": "route", "known_fingerprint": "fingerprint"}
 # Version 1 wrote these fields, always as null.
 _DROPPED_IN_VERSION_2 = ("model", "path")
+_METHODS_OF_ESTIMATE_IN_VERSION_3 = (
+    "td0",
+    "n-step",
+    "monte-carlo",
+    "weighted-importance-sampling",
+    "ordinary-importance-sampling",
+)
 
 
 def _from_version_1(tag: str, fields: Fields) -> Fields:
@@ -46,8 +53,12 @@ def _from_version_2(tag: str, fields: Fields) -> Fields:
 
 
 def _from_version_3(tag: str, fields: Fields) -> Fields:
-    """Change nothing, since version 4 only added records, and fields that have defaults."""
-    return fields
+    """Tell the runs that `estimate` made, by their method and their one action."""
+    if tag != "Run":
+        return fields
+    has_one_action = len(fields["table"].space.actions) == 1
+    is_estimate = has_one_action and fields["learner"] in _METHODS_OF_ESTIMATE_IN_VERSION_3
+    return fields | {"is_estimate": is_estimate}
 
 
 # The first step reads version 1, the second version 2, and so on.

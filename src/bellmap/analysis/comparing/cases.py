@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from bellmap._util.errors import BellmapError
 from bellmap.analysis.comparing.grading import Reference
 from bellmap.analysis.comparing.prediction import TrueValues
-from bellmap.learning.estimate import prediction_task
 from bellmap.learning.learner import Job, Learner
+from bellmap.learning.prediction_task import prediction_task
 from bellmap.learning.predictors import Predictor
 from bellmap.learning.request import check_learner_suits_job, check_optimum, job_of, with_objective
 from bellmap.model.mdp import MDP
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _OBJECTIVE_OPTIONS = ("gamma", "horizon", "average", "minimize")
 
 
-class Case(NamedTuple):
+class RunCase(NamedTuple):
     """A run without its seed."""
 
     learner: Learner
@@ -81,14 +81,14 @@ class SeededModels:
         changes = {name: options[name] for name in _OBJECTIVE_OPTIONS}
         return with_objective(model_from_seed(self.function, seed), **changes)
 
-    def case(self, entry: int, seed: int) -> Case:
+    def case(self, entry: int, seed: int) -> RunCase:
         """Return an entry's case on a seed's model, which grades its own runs."""
         job = self.requests.job(entry, model_from_seed(self.function, seed))
         assert isinstance(job.source, MDP)
         if self.requests.policy is None:
             check_optimum(job)
         reference = self.requests.reference(job.source)
-        return Case(*self.requests.training(entry, job), reference)
+        return RunCase(*self.requests.training(entry, job), reference)
 
 
 def model_from_seed(function: Callable[[int], Any], seed: int) -> MDP:

@@ -1,6 +1,6 @@
 """`compare`: learners and settings, over many seeds.
 
-1. `plan.py` checks the request, and spells it out as entries, jobs and runs.
+1. `arguments.py` checks the request, and `plan.py` spells it out as entries, jobs and runs.
 2. `journal.py` gives the runs that an earlier attempt has finished.
 3. `workers.py` or `cluster.py` shares out the others, in the batches of `batches.py`.
 4. `one_run.py` carries out a run, which `grading.py` grades. Many short runs go together through

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from bellmap.analysis.comparing.cases import Case, SeededModels
+from bellmap.analysis.comparing.cases import RunCase, SeededModels
 from bellmap.analysis.comparing.grading import Reference
 from bellmap.analysis.comparing.prediction import TrueValues
 from bellmap.analysis.comparing.trials import Measure, RunKey
@@ -36,9 +36,9 @@ class Experiment:
     latest_worlds: dict[Any, Any] = field(default_factory=dict)
     """What `short_runs.py` keeps from one batch for the next."""
 
-    def case(self, key: RunKey) -> Case:
+    def case(self, key: RunKey) -> RunCase:
         """Return the learner, the job and the reference of one run."""
         if self.seeded is not None:
             return self.seeded.case(key.entry, key.seed)
         job = self.jobs[key.entry]
-        return Case(self.learners[key.entry], job, self.references.get(job.objective.gamma))
+        return RunCase(self.learners[key.entry], job, self.references.get(job.objective.gamma))

@@ -71,8 +71,8 @@ class DivergenceWatch:
                 "not help, learn on-policy, as SARSA does, or with a table"
             )
         message = (
-            f"{learner.name} diverged, so there is no result: {evidence}, and no true value can "
-            f"exceed {largest_possible:.3g}; {advice}"
+            f"{learner.name} diverged, so there is no result: {evidence}, although its rewards "
+            f"and first values explain no more than {largest_possible:.3g}; {advice}"
         )
 
         weights = None

@@ -16,6 +16,7 @@ from bellmap.learning.envs.greedy_play import LivePolicy
 from bellmap.learning.envs.live_env import LiveEnv
 from bellmap.learning.envs.numbering import numbering_of
 from bellmap.learning.learner import Job
+from bellmap.learning.streams import Stream
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.results.run import Run
@@ -39,6 +40,7 @@ class LiveTask(Task):
         states = numbering_of(job)
         usual_limit = default_episode_limit(states.expected, job.objective)
         self._states = states
+        self._seed = job.seed
         self._live = LiveEnv(job.source, job, states, usual_limit)
         self.objective = job.objective
         self.actions = self._live.actions
@@ -93,6 +95,7 @@ class LiveTask(Task):
         """Return the function that plays `table`, given an observation and its action mask."""
         moves = self._live.moves
         chosen_actions = table.chosen_action.tolist()
+        generator = Stream.GIVEN_POLICY.generator(self._seed)
 
         def act(observation: Any, legal: Flags | None) -> Any:
             state = self._states.find(observation)
@@ -100,6 +103,10 @@ class LiveTask(Task):
                 first_legal = 0 if legal is None else int(legal.argmax())
                 return moves[first_legal]
             action = chosen_actions[state]
+            if table.weights is not None:
+                # An actor with features may be best at random, so it is tried as it is.
+                pairs = table.space.pairs_of(state)
+                action = table.space.pair_action[generator.choice(pairs, p=table.weights[pairs])]
             if legal is not None and not legal[action]:
                 options = np.flatnonzero(legal)
                 action = options[np.argmax(self.objective.sign * table.Q[state, options])]

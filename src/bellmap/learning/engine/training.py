@@ -1,14 +1,13 @@
 """Training a tabular learner: run it to each checkpoint, and gather a `Run`."""
 
 import dataclasses
-import math
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints, freeze, group_argmax, group_max
+from bellmap._util.arrays import Floats, Ints, freeze, group_max
 from bellmap._util.errors import BellmapError
 from bellmap._util.jit import restoring_compiled_draws
 from bellmap._util.progress import Progress
@@ -18,20 +17,19 @@ from bellmap.learning.engine.divergence import DivergenceWatch
 from bellmap.learning.engine.history import history_of
 from bellmap.learning.engine.preparation import prepare_trainer
 from bellmap.learning.engine.run_settings import RunSettings
+from bellmap.learning.engine.snapshots import TableCopy, padded, snapshot_spacing, snapshots_of
 from bellmap.learning.engine.start import earlier_steps, starting_point
 from bellmap.learning.engine.step_size import fit_step_size
 from bellmap.learning.engine.task import ModelTask, Task, in_users_sign
 from bellmap.learning.learner import Checkpoint, Job, checkpoint_shares, observed_counts
 from bellmap.learning.settings import TabularSettings
 from bellmap.model.mdp import MDP
-from bellmap.results.run import Run, Snapshots
+from bellmap.results.run import Run
 from bellmap.results.value_table import ValueTable
 
 if TYPE_CHECKING:
     from bellmap.learning.engine.continuous_training import ContinuousTraining
-
-# A run's snapshots hold about this many Q-values in all, or 4 MB. A larger table gets fewer.
-_MAX_SNAPSHOT_VALUES = 1 << 19
+    from bellmap.sources.gym.environment import Env
 
 
 @restoring_compiled_draws()
@@ -74,17 +72,6 @@ def _training_of(learner: TabularSettings, job: Job) -> "_Training | ContinuousT
     return ContinuousTraining(learner, ContinuousTask(job, learner, feature_set), job)
 
 
-class _TableCopy(NamedTuple):
-    """The learner's tables at one checkpoint, over the pairs that were in use then."""
-
-    steps: int
-    episodes: int
-    q: Floats
-    visits: Ints
-    preferences: Floats | None
-    """What the policy was greedy in, if that was not Q."""
-
-
 class _Training:
     """One run, from checkpoint to checkpoint."""
 
@@ -101,7 +88,7 @@ class _Training:
         self._trainer = prepare_trainer(settings)
         # They are kept here, since a run at gamma 1 changes its algorithm near the end.
         self._algorithm_settings = self._trainer.algorithm.reported_settings
-        self._copies: list[_TableCopy] = []
+        self._copies: list[TableCopy] = []
         self._fixed_policy: Floats | None = None
         """Once `undiscounted.fix_policy` has been called: 1 for each pair played, else 0."""
 
@@ -132,7 +119,7 @@ class _Training:
                 run_until(share)
             self._check_divergence(is_last=share == 1)
 
-            spacing = _snapshot_spacing(len(shares), self._task.pairs_in_use)
+            spacing = snapshot_spacing(len(shares), self._task.pairs_in_use)
             if not job.observe and number % spacing == 0:
                 self._copies.append(self._copy_tables())
 
@@ -158,8 +145,9 @@ class _Training:
         self._check_divergence(is_last=False)
         observe(self._checkpoint())
 
-    def _change_world(self, model: Any) -> None:
+    def _change_world(self, model: "MDP | Env") -> None:
         assert isinstance(self._task, ModelTask)
+        assert isinstance(model, MDP)
         self._task.play_on(model)
         self._trainer.forget_types()
 
@@ -172,7 +160,7 @@ class _Training:
             table,
             visits=freeze(self._trainer.learner.visits[pairs]),
             interrupted=interrupted,
-            snapshots=self._snapshots(table, pairs),
+            snapshots=snapshots_of(self._copies, table, pairs, self._task.pairs_in_use),
             note=undiscounted.NOTE if self._settings.fades_discount else None,
             **self._weights(),
             **history_of(self._settings, self._trainer, self._algorithm_settings, seed),
@@ -232,7 +220,7 @@ class _Training:
             informed &= has_estimate()[:n_pairs]
         table, pairs = self._task.greedy_table(learner.q, informed)
         if preferences is not None:
-            preferences = _padded(preferences, n_pairs)[pairs]
+            preferences = padded(preferences, n_pairs)[pairs]
             table = table.preferring(preferences)
             if self._approximation is not None:
                 table = _with_softmax_policy(table, preferences)
@@ -255,46 +243,17 @@ class _Training:
 
         return Checkpoint(trainer.steps, trainer.episodes, table_and_visits, greedy_returns)
 
-    def _copy_tables(self) -> _TableCopy:
+    def _copy_tables(self) -> TableCopy:
         """Return a copy of the learner's tables as they stand."""
         trainer = self._trainer
         n_pairs = self._task.pairs_in_use
         preferences = self._refresh_q()
-        return _TableCopy(
+        return TableCopy(
             steps=trainer.steps,
             episodes=trainer.episodes,
             q=trainer.learner.q[:n_pairs].copy(),
             visits=trainer.learner.visits[:n_pairs].copy(),
             preferences=None if preferences is None else preferences[:n_pairs].copy(),
-        )
-
-    def _snapshots(self, table: ValueTable, pairs: Ints) -> Snapshots | None:
-        """Return the copies over the pairs of the final `table`, whose loop numbers are `pairs`."""
-        n_pairs = self._task.pairs_in_use
-        # Copies were spaced by the size of the table at the time, and it may have grown since.
-        spacing = _snapshot_spacing(len(self._copies), n_pairs)
-        copies = self._copies[spacing - 1 :: spacing]
-        if not copies:
-            return None
-
-        def in_table_order(per_pair: Floats) -> Floats:
-            return _padded(per_pair, n_pairs)[pairs]
-
-        def chosen_pairs(copy: _TableCopy) -> Ints:
-            preferences = copy.q if copy.preferences is None else copy.preferences
-            return group_argmax(in_table_order(preferences), table.space.pair_offsets)
-
-        values = np.array([in_table_order(copy.q) for copy in copies])
-        visits = [table.space.visits_by_state(in_table_order(copy.visits)) for copy in copies]
-        chosen = None
-        if any(copy.preferences is not None for copy in copies):
-            chosen = np.array([chosen_pairs(copy) for copy in copies])
-        return Snapshots(
-            steps=np.array([copy.steps for copy in copies]),
-            episodes=np.array([copy.episodes for copy in copies]),
-            pair_values=in_users_sign(values, table.objective),
-            visits=np.array(visits, np.int64),
-            chosen=chosen,
         )
 
 
@@ -326,15 +285,3 @@ def _with_softmax_policy(table: ValueTable, preferences: Floats) -> ValueTable:
     probabilities = odds / np.bincount(space.pair_state, odds, n_states)[space.pair_state]
     values = np.bincount(space.pair_state, probabilities * table.pair_values, n_states)
     return dataclasses.replace(table, weights=freeze(probabilities), V=freeze(values.astype(float)))
-
-
-def _snapshot_spacing(n_tables: int, n_pairs: int) -> int:
-    """Return k such that every kth of so many tables can be kept."""
-    return max(math.ceil(n_tables * n_pairs / _MAX_SNAPSHOT_VALUES), 1)
-
-
-def _padded(per_pair: Floats, n_pairs: int) -> Floats:
-    """Add zeros for the pairs of the states that a live environment has shown since."""
-    if len(per_pair) >= n_pairs:
-        return per_pair
-    return np.pad(per_pair, (0, n_pairs - len(per_pair)))

@@ -29,8 +29,8 @@ class DivergencePresenter(Presenter[DivergenceCurve]):
         curve = self.result
         return (
             f"{curve.learner} diverged: a value was {number(curve.largest_values[-1])} in size "
-            f"after {counted(int(curve.steps[-1]), 'step')}, and no true one can exceed "
-            f"{number(curve.largest_possible)}"
+            f"after {counted(int(curve.steps[-1]), 'step')}, although its rewards and first "
+            f"values explain no more than {number(curve.largest_possible)}"
         )
 
     def plots(self, kind: str) -> Sequence[Plot]:
@@ -38,7 +38,7 @@ class DivergencePresenter(Presenter[DivergenceCurve]):
         limits = np.full(len(curve.steps), curve.largest_possible)
         sizes = [
             Series("largest value", curve.steps, curve.largest_values),
-            Series("largest possible", curve.steps, limits),
+            Series("largest that is explained", curve.steps, limits),
         ]
         plots = [Curves("Values", "steps", "size", sizes, scale="log", has_legend=True)]
         if curve.weights is not None and curve.weights[0].size <= _MOST_WEIGHTS:
