@@ -8,6 +8,7 @@ from .analysis.comparing.compare import compare as compare
 from .analysis.comparing.methods import compare_methods as compare_methods
 from .analysis.conformance import check_learner as check_learner
 from .analysis.explain import explain as explain
+from .analysis.grading.grade import grade as grade
 from .analysis.rule_lists.rules import rules as rules
 from .analysis.sensitivity import sensitivity as sensitivity
 from .analysis.simulate import simulate as simulate
@@ -49,6 +50,7 @@ from .results.comparison import Comparison as Comparison
 from .results.comparison import MethodComparison as MethodComparison
 from .results.divergence import DivergenceError as DivergenceError
 from .results.explanation import Explanation as Explanation
+from .results.grades import Grades as Grades
 from .results.improvement import Improvement as Improvement
 from .results.rules import Rules as Rules
 from .results.run import Run as Run

@@ -5,6 +5,8 @@ import functools
 import html
 import json
 import re
+import tempfile
+from pathlib import Path
 
 import gymnasium as gym
 import matplotlib.pyplot as plt
@@ -23,7 +25,16 @@ from tests.support.logs import steps
 from tests.support.models import plan, room, shop
 from tests.support.results import printed, words
 
+
+def graded_class():
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "ana.txt").write_text("RLD/RRD/RRG")
+        Path(folder, "ben.py").touch()
+        return bm.grade(room(), folder)
+
+
 MAKERS = {
+    "grades": graded_class,
     "solution": lambda: bm.solve(room()),
     "plan": lambda: bm.solve(bm.load("inventory")),
     "gain": lambda: bm.solve(bm.load("forest", average=True)),

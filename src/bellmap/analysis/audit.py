@@ -6,7 +6,7 @@ An audit reads the policy, solves the model, evaluates the policy exactly, and c
 import dataclasses
 import os
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -110,7 +110,7 @@ def audit(
     sources = [source for source in (run, q, policy) if source is not None]
     if len(sources) != 1:
         raise BellmapError("audit needs exactly one of a run, q= and policy=")
-    _refuse_estimate(mdp, sources[0])
+    refuse_estimate(mdp, sources[0])
     if run is not None:
         _check_run(mdp, run)
     if q is None and negated is not None:
@@ -124,26 +124,103 @@ def audit(
         played = read_policy(mdp, policy, actions=actions, encoding=encoding)
     else:
         played = policy_of(mdp, sources[0], actions)
-    is_shaped = played.believed is not None and played.believed.is_from_shaping_of(mdp)
-    if is_shaped:
-        # Its values estimate other rewards, so they cannot be graded on this model.
-        played = dataclasses.replace(played, believed=None)
 
     with using_threads(threads, mdp.space.n_pairs):
+        auditor = Auditor(mdp)
+        if q_table is not None:
+            return auditor.audit_q_table(played, q_table, actions)
+        if isinstance(run, Run | Agent | ValueTable):
+            return auditor.audit_learner(played, run)
+        grade = auditor.audit_policy(played)
+        refuse_likelier_order(mdp, played, grade.optimal, grade.loss)
+        return grade
+
+
+class Auditor:
+    """A solved model, against which any number of policies can be audited once they are read."""
+
+    def __init__(self, mdp: MDP) -> None:
+        self.mdp = mdp
         # One problem serves throughout, so that its shared rows and its graph are found only once.
         problem = Problem.of(mdp)
         with Progress("Solving") as progress:
             optimal = solve_warm_started(mdp, problem, None, AUDIT_TOLERANCE, Tracker(progress))
-        grade = _grade(mdp, problem, played, optimal, run if isinstance(run, Run) else None)
-        if is_shaped:
-            return _with_shaping_note(grade)
-        if q_table is not None:
-            values = _values_of_q_table(mdp, grade, played, q_table, actions)
-        elif isinstance(run, Run | Agent | ValueTable):
-            values = _values_of_learner(mdp, grade)
-        else:
-            refuse_likelier_order(mdp, played, optimal, grade.loss)
+        reachable = reachability.reachable_from(problem, mdp.start > 0) & problem.acting
+        self.truth = Truth(mdp, optimal, reachable)
+        self._problem = problem
+        self._random_play = _RandomPlay(mdp, requested_threads())
+
+    def audit_policy(self, policy: Policy, run: Run | None = None) -> Audit:
+        """Audit what a policy plays, and not any values that it came with."""
+        if not _is_shaped(self.mdp, policy):
+            return _grade(self.truth, self._problem, self._random_play, policy, run)
+        # Its values estimate other rewards, so they cannot be graded on this model.
+        policy = dataclasses.replace(policy, believed=None)
+        return _with_shaping_note(_grade(self.truth, self._problem, self._random_play, policy, run))
+
+    def audit_q_table(
+        self, policy: Policy, q_table: QTable, actions: Actions, offers_options: bool = True
+    ) -> Audit:
+        """Audit a Q-table, whose greedy `policy` was read with these `actions`.
+
+        `offers_options` says that whoever reads the diagnosis can audit again with other options.
+        """
+        grade = self.audit_policy(policy)
+        order = order_of(self.mdp.space, actions)
+        values = GradedValues(
+            self.truth,
+            grade.believed,
+            stored=q_table.stored(order),
+            columns=None if q_table.order else order,
+            seems_swapped=q_table.seems_swapped,
+            likelier_order=partial(likelier_order, self.mdp, policy, grade.optimal, grade.loss),
+            offers_options=offers_options,
+            threads=requested_threads(),
+        )
+        return _with_values(grade, values)
+
+    def audit_learner(self, policy: Policy, source: Run | Agent | ValueTable) -> Audit:
+        """Audit the `policy` of a run, an agent or a value table, together with its values."""
+        run = source if isinstance(source, Run) else None
+        grade = self.audit_policy(policy, run)
+        if _is_shaped(self.mdp, policy):
             return grade
+        table = grade.believed
+        if table is None and run is not None and not is_by_position(run.table):
+            # A live run has only the states that it met, which are matched by their labels.
+            table = run.table
+        values = GradedValues(self.truth, table, run, threads=requested_threads())
+        return _with_values(grade, values)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _RandomPlay:
+    """The value of uniformly random play, which the audits of one model share."""
+
+    mdp: MDP
+    threads: int | None
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return policy_of(self.mdp, "uniform").weights
+
+    @cached_property
+    def _value(self) -> float | None:
+        with using_threads(self.threads, self.mdp.space.n_pairs):
+            return uniform_value_of(self.mdp)
+
+    def start_value(self, policy: Policy, played: Solution) -> float | None:
+        """Return its value from the start, which is at hand if it is the policy that was graded."""
+        if policy.stages is None and np.array_equal(policy.weights, self._weights):
+            return played.start_value
+        return self._value
+
+
+def _is_shaped(mdp: MDP, policy: Policy) -> bool:
+    return policy.believed is not None and policy.believed.is_from_shaping_of(mdp)
+
+
+def _with_values(grade: Audit, values: GradedValues) -> Audit:
     return dataclasses.replace(
         grade, known_value_error=values.value_error, known_finding=values.finding
     )
@@ -155,32 +232,7 @@ def _with_shaping_note(grade: Audit) -> Audit:
     return dataclasses.replace(grade, note=f"{_SHAPED_NOTE}; {_SHAPED_ADVICE}")
 
 
-def _values_of_q_table(
-    mdp: MDP, grade: Audit, policy: Policy, q_table: QTable, actions: Actions
-) -> GradedValues:
-    order = order_of(mdp.space, actions)
-    return GradedValues(
-        Truth(mdp, grade.optimal, grade.reachable),
-        grade.believed,
-        stored=q_table.stored(order),
-        columns=None if q_table.order else order,
-        seems_swapped=q_table.seems_swapped,
-        likelier_order=partial(likelier_order, mdp, policy, grade.optimal, grade.loss),
-        threads=requested_threads(),
-    )
-
-
-def _values_of_learner(mdp: MDP, grade: Audit) -> GradedValues:
-    table = grade.believed
-    run = grade.run
-    if table is None and run is not None and not is_by_position(run.table):
-        # A live run has only the states that it met, which are matched by their labels.
-        table = run.table
-    truth = Truth(mdp, grade.optimal, grade.reachable)
-    return GradedValues(truth, table, run, threads=requested_threads())
-
-
-def _refuse_estimate(mdp: MDP, source: object) -> None:
+def refuse_estimate(mdp: MDP, source: object) -> None:
     """Refuse what `estimate` returned, whose one action stands for following a given policy."""
     if not isinstance(source, Run) or len(source.actions) > 1:
         return
@@ -197,30 +249,31 @@ def _refuse_estimate(mdp: MDP, source: object) -> None:
 def _check_run(mdp: MDP, run: object) -> None:
     """Refuse a `run` that might be either a Q-table or a policy, or that is for another task."""
     if isinstance(run, Result):
-        _check_same_task(mdp, run.table)
+        difference = task_difference(mdp, run.table)
+        if difference:
+            raise BellmapError(
+                f"{difference}. To grade it here all the same, pass it as the policy"
+            )
     elif not isinstance(run, ValueTable | Agent) and not hasattr(run, "predict"):
         raise BellmapError(f"say what the {type(run).__name__} is: pass it as q= or as policy=")
 
 
-def _check_same_task(mdp: MDP, table: ValueTable) -> None:
-    """Refuse a table that was made for other dynamics or another objective than those of `mdp`."""
-    advice = "To grade it here all the same, pass it as the policy"
+def task_difference(mdp: MDP, table: ValueTable) -> str | None:
+    """Say so if a table was made for other dynamics or another objective than those of `mdp`."""
     if table.model is None or table.model.dynamics is not mdp.dynamics:
         fingerprint = table.fingerprint
         if fingerprint is not None and mdp.fingerprint not in (fingerprint, table.shaped_from):
-            raise BellmapError(
+            return (
                 f"the result comes from another model ({table.name}): its states, actions, "
-                f"probabilities or rewards differ from those of {mdp.name}. {advice}"
+                f"probabilities or rewards differ from those of {mdp.name}"
             )
     expected = mdp.objective
     if is_by_position(table):
         # A model's environment pays costs as negative rewards.
         expected = dataclasses.replace(expected, minimize=False)
     if table.objective != expected:
-        raise BellmapError(
-            f"the result was made to {table.objective}, but the model is set to {mdp.objective}. "
-            f"{advice}"
-        )
+        return f"the result was made to {table.objective}, but the model is set to {mdp.objective}"
+    return None
 
 
 def _greedy_policy(mdp: MDP, q: object, q_table: QTable, actions: Actions) -> Policy:
@@ -231,8 +284,12 @@ def _greedy_policy(mdp: MDP, q: object, q_table: QTable, actions: Actions) -> Po
     return policy_of(mdp, q_table, actions)
 
 
-def _grade(mdp: MDP, problem: Problem, policy: Policy, optimal: Solution, run: Run | None) -> Audit:
+def _grade(
+    truth: Truth, problem: Problem, random_play: _RandomPlay, policy: Policy, run: Run | None
+) -> Audit:
     """Evaluate a policy that has been read, and compare it with the optimum."""
+    mdp = truth.mdp
+    optimal = truth.solution
     played = evaluate_against(mdp, problem, optimal, policy)
     loss = loss_of(optimal, played.worth, played.errors)
 
@@ -258,7 +315,7 @@ def _grade(mdp: MDP, problem: Problem, policy: Policy, optimal: Solution, run: R
         parts = np.zeros((1, mdp.n_states))
     else:
         threads = requested_threads()
-        uniform_value = partial(_uniform_value, mdp, policy, played, threads)
+        uniform_value = partial(random_play.start_value, policy, played)
         parts = partial(_loss_parts_if_solvable, mdp, optimal, policy, stage_regret, threads)
     return Audit(
         optimal=optimal,
@@ -268,7 +325,7 @@ def _grade(mdp: MDP, problem: Problem, policy: Policy, optimal: Solution, run: R
         wrong=wrong,
         regret=regret,
         endless=endless,
-        reachable=reachability.reachable_from(problem, mdp.start > 0) & problem.acting,
+        reachable=truth.reachable,
         known_success=success,
         run=run,
         stage_regret=stage_regret,
@@ -286,15 +343,6 @@ def _loss_parts_if_solvable(
             return loss_parts(mdp, optimal, policy, stage_regret).parts
     except ArithmeticError:
         return None
-
-
-def _uniform_value(mdp: MDP, policy: Policy, played: Solution, threads: int | None) -> float | None:
-    """Return the start's value under random play, which is at hand if that is what was graded."""
-    is_uniform = np.array_equal(policy.weights, policy_of(mdp, "uniform").weights)
-    if is_uniform and policy.stages is None:
-        return played.start_value
-    with using_threads(threads, mdp.space.n_pairs):
-        return uniform_value_of(mdp)
 
 
 def _regret(problem: Problem, optimal_q: Floats, is_best: Flags, weights: Floats) -> Floats:

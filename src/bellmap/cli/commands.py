@@ -18,6 +18,7 @@ from bellmap._util.extras import require_extra
 from bellmap.cli import arguments
 from bellmap.cli.exit_status import ExitStatus
 from bellmap.cli.explaining import explain, improve, simulate
+from bellmap.cli.grading import grade
 from bellmap.cli.options import (
     DEFAULT_BUDGET_OPTIONS,
     DEFAULT_LEARNER_OPTIONS,
@@ -447,6 +448,7 @@ ALL: tuple[Callable[..., ExitStatus | None], ...] = (
     simulate,
     learn,
     audit,
+    grade,
     compare,
     show,
     play,

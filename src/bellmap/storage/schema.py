@@ -22,6 +22,7 @@ from bellmap.results.comparison import (
 )
 from bellmap.results.explanation import Explanation
 from bellmap.results.features import FunctionFeatures, TileFeatures, Tilings
+from bellmap.results.grades import GradedFile, Grades
 from bellmap.results.improvement import Advice, Improvement, RareLoss
 from bellmap.results.intervals import Interval
 from bellmap.results.linear import LinearRun
@@ -111,6 +112,7 @@ RESULTS = (
         "stage_regret note uniform_value:known_uniform_value parts:known_parts "
         "value_error:known_value_error finding:known_finding",
     ),
+    SavedClass("Grades", Grades, "name objective optimal_value is_proved rows left_out"),
     SavedClass(
         "Comparison",
         Comparison,
@@ -161,6 +163,11 @@ PARTS = (
     SavedClass("Tilings", Tilings, "origin tiles_per_unit offsets multipliers"),
     SavedClass("FunctionFeatures", FunctionFeatures, "name"),
     SavedClass("Finding", Finding, "cause text has_wrong_values"),
+    SavedClass(
+        "GradedFile",
+        GradedFile,
+        "file kind feedback loss relative_loss policy_value n_wrong_states value_error cause page",
+    ),
     SavedClass("Success", Success, "probability at_goal step_limit"),
     SavedClass("Entry", Entry, "label learner settings used"),
     SavedClass(

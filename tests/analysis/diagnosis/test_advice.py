@@ -44,8 +44,29 @@ def test_sarsa_that_keeps_exploring_is_told_what_it_learned():
     assert graded(CLIFF, bm.QLearning(alpha=0.1, epsilon=0.3), 400_000).loss == 0
 
 
-def test_a_run_with_features_is_told_of_those_first():
-    run = bm.learn(LAKE, bm.QLearning(alpha=0.9), steps=2000)
+def test_a_short_run_with_features_is_told_to_go_on_which_helps():
+    room = bm.gridworld(["S...", ".##.", "...G"], gamma=0.95, slip=0.1)
+    learner = bm.QLearning(features=bm.Tiles())
+    short = bm.audit(room, bm.learn(room, learner, steps=10))
+    assert short.cause == "too-few-steps"
+    assert "more steps, such as 100,000" in short.diagnosis
+    assert bm.audit(room, bm.learn(room, learner, steps=100_000)).loss < short.loss / 2
+
+
+def test_a_short_run_under_a_horizon_is_told_to_go_on_which_helps():
+    shop = bm.load("inventory")
+    short = bm.audit(shop, bm.learn(shop, steps=1000))
+    assert short.cause == "too-few-steps"
+    assert bm.audit(shop, bm.learn(shop, steps=100_000)).loss < short.loss / 2
+
+
+def test_exploring_under_a_horizon_is_not_taken_for_too_few_steps():
+    shop = bm.load("inventory")
+    assert bm.audit(shop, bm.learn(shop, bm.Sarsa(epsilon=0.5), steps=100_000)).cause == "on-policy"
+
+
+def test_a_long_run_with_features_is_told_of_those_first():
+    run = bm.learn(LAKE, bm.QLearning(alpha=0.9), steps=50_000)
     with_features = dataclasses.replace(run, settings={**run.settings, "features": "tiles"})
     grade = bm.audit(LAKE, with_features)
     assert grade.cause is None

@@ -32,7 +32,8 @@ ON_POLICY_LEARNERS = (
 )
 # The maximum in these learners' targets turns noise into overestimates.
 _MAXIMISING_LEARNERS = ("q-learning", "q-lambda", "dyna-q")
-# Left out, each of these settings has a default that adapts to the task, except in DQN.
+# Left out, each of these settings has a default that adapts to the task, except in DQN and
+# the learners for bandits.
 _EXPLORATION_SETTINGS = ("epsilon", "temperature", "bonus", "exploration")
 _ADAPTIVE_SETTINGS = ("alpha", *_EXPLORATION_SETTINGS)
 
@@ -54,6 +55,8 @@ _ROUGH_TOLERANCE = Tolerance(aim=1e-5)
 _FEWEST_STEPS_PER_PAIR = 30
 # With fewer than this, progress may be too slow or too noisy to show.
 _FEW_STEPS_PER_PAIR = 200
+# Under a horizon only the returns show progress, and their noise hides it for longer.
+_FEW_STEPS_PER_STAGE_AND_PAIR = 1000
 # An on-policy learner that ends with this epsilon or more has learned to allow for its exploring.
 _NOTABLE_EPSILON = 0.02
 # Values are overestimated if they are typically too high by this share.
@@ -85,13 +88,17 @@ def _remedies(
     run: Run, estimates: Estimates | None, signs: Signs | None, is_own: bool
 ) -> Iterator[Remedy]:
     """Yield the remedies that the evidence supports, the likeliest first. There is always one."""
+    progress = _progress(run, estimates)
     if run.settings.get("features"):
+        # Features may need few steps for each pair, so a long run is never called short.
+        enough_steps = min(_FEW_STEPS_PER_PAIR * run.table.space.n_pairs, _FEWEST_ADVISED_STEPS)
+        if run.steps < enough_steps:
+            yield _more_steps(run, "the run was too short to show what its features can do")
         yield Remedy(
             "features give similar states similar values, which may be too coarse here",
             "use finer features, or leave out features to learn a table",
         )
 
-    progress = _progress(run, estimates)
     if signs is not None and estimates is not None:
         yield from _remedies_by_signs(run, estimates, signs, progress, is_own)
     if progress:
@@ -114,7 +121,6 @@ def _remedies_by_signs(
     if progress and run.steps < _FEWEST_STEPS_PER_PAIR * n_pairs:
         yield _more_steps(run, progress)
 
-    last_epsilon = float(run.epsilons[-1]) if len(run.epsilons) else 0.0
     untried = _seldom_tried_share(run, estimates)
     if untried > 1 / 10 and (exploration or not progress):
         evidence = (
@@ -128,12 +134,11 @@ def _remedies_by_signs(
         else:
             yield Remedy(evidence, _another_learner(run))
 
-    is_on_policy = run.learner in ON_POLICY_LEARNERS
     is_behind = signs.cause == "too-few-steps" and progress is not None
-    if is_on_policy and exploration and last_epsilon >= _NOTABLE_EPSILON and not is_behind:
+    if learns_its_exploring(run) and exploration and not is_behind:
         yield Remedy(
             "the learner is on-policy, so it learns what is best while it explores, and "
-            f"epsilon was still {last_epsilon:.2g} at the end",
+            f"epsilon was still {run.epsilons[-1]:.2g} at the end",
             f"{_another_learner(run)}, which learns the greedy policy whatever it explores",
             "on-policy",
         )
@@ -158,9 +163,16 @@ def _remedies_by_signs(
         )
 
 
+def learns_its_exploring(run: Run) -> bool:
+    """Whether a run's learner is on-policy, and was still exploring at the end."""
+    if run.learner not in ON_POLICY_LEARNERS or len(run.epsilons) == 0:
+        return False
+    return bool(run.epsilons[-1] >= _NOTABLE_EPSILON)
+
+
 def _overridden(run: Run, names: Sequence[str]) -> list[str]:
     """Return those of the settings that the user gave, in place of a default that adapts."""
-    if run.learner == "dqn":
+    if run.learner in ("dqn", "ucb", "gradient-bandit"):
         return []
     return [name for name in names if name in run.given]
 
@@ -200,7 +212,9 @@ def _seldom_tried_share(run: Run, estimates: Estimates) -> float:
 def _progress(run: Run, estimates: Estimates | None) -> str | None:
     """Say what was still improving in the middle of a run, or None if nothing was."""
     snapshots = run.snapshots
-    if estimates is None or snapshots is None or run.table.stages is not None:
+    if run.table.stages is not None:
+        return _progress_of_returns(run) or _shortness_by_stage(run)
+    if estimates is None or snapshots is None:
         return _progress_of_returns(run)
     if snapshots.pair_values.shape[1] != run.table.space.n_pairs:
         return _progress_of_returns(run)
@@ -230,6 +244,15 @@ def _progress(run: Run, estimates: Estimates | None) -> str | None:
     if is_short and _is_still_changing(run, middle[0]):
         return "the run was short for so many states and actions, and had not settled"
     return None
+
+
+def _shortness_by_stage(run: Run) -> str | None:
+    """Say so if a run had few steps for a table of every stage, which its returns seldom show."""
+    assert run.objective.horizon is not None
+    n_entries = run.objective.horizon * run.table.space.n_pairs
+    if run.steps >= _FEW_STEPS_PER_STAGE_AND_PAIR * n_entries:
+        return None
+    return f"the run was short for a table of {n_entries:,} values, since each stage has its own"
 
 
 def _is_still_changing(run: Run, moment: int) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap._util.threads import using_threads
 from bellmap.analysis.diagnosis import sentences
-from bellmap.analysis.diagnosis.advice import ON_POLICY_LEARNERS, remedy_for
+from bellmap.analysis.diagnosis.advice import ON_POLICY_LEARNERS, learns_its_exploring, remedy_for
 from bellmap.analysis.diagnosis.estimates import (
     Estimates,
     Truth,
@@ -40,7 +40,13 @@ from bellmap.sources.policies.order import Order
 _ANY_CAUSE: tuple[Cause | None, ...] = (None, *typing.get_args(Cause))
 # A learner is given states and actions one at a time, so it cannot lay out its table wrongly.
 _RULE_CAUSES = [cause for cause in _ANY_CAUSE if cause not in ("rows-for-columns", "action-order")]
-_BUILT_IN_LEARNERS = (*(kind.name for kind in TABULAR_LEARNERS), DifferentialQ.name, "dqn")
+_BUILT_IN_LEARNERS = (
+    *(kind.name for kind in TABULAR_LEARNERS),
+    DifferentialQ.name,
+    "ucb",
+    "gradient-bandit",
+    "dqn",
+)
 
 # Values are called wrong if those of the greedy actions are typically off by this share.
 _WRONG_VALUES = 0.25
@@ -77,6 +83,8 @@ class GradedValues:
     """Whether a Q-table has values where no episode acts, and would have none if swapped."""
     likelier_order: Callable[[], Order | None] | None = None
     """It finds an order of the columns in which the policy is far better, whatever the values."""
+    offers_options: bool = True
+    """Whether the reader can audit again with other options, as a student who is graded cannot."""
     threads: int | None = None
 
     @cached_property
@@ -214,7 +222,9 @@ class GradedValues:
         takes_options = self.stored is not None
         if reading.kind == "reordered":
             takes_options = self.columns is not None
-        text = sentences.describe_reading(self.truth, reading, takes_options)
+        text = sentences.describe_reading(
+            self.truth, reading, takes_options and self.offers_options
+        )
         return Finding(reading.cause, text, has_wrong_values=True)
 
     def _misreading_by_policy(self) -> Finding | None:
@@ -263,6 +273,9 @@ class GradedValues:
         assert self.table is not None
         if self.truth.mdp.horizon is not None and self.table.stages is None:
             return Finding(text=sentences.ONE_STAGE, has_wrong_values=has_wrong_values)
+        if self.truth.mdp.horizon is not None and self.run and learns_its_exploring(self.run):
+            # The first stage is compared with the true second one, so exploring looks like a lag.
+            return Finding("on-policy", sentences.EXPLORING_LEARNER)
         if signs.cause is None or (self.run is not None and self.run.settings.get("features")):
             text = sentences.UNEXPLAINED if has_wrong_values and self.run is None else None
             return Finding(text=text, has_wrong_values=has_wrong_values)

@@ -225,8 +225,18 @@ def first_values(truth: Truth, rows: Floats) -> FirstValues:
     top = float(highest.max())
     fills_a_row = (is_flat & (highest == top) & (is_finite.sum(axis=1) > 1)).any()
     is_a_reward = (truth.mdp.objective.sign * truth.mdp.dynamics.expected_reward == top).any()
+    is_a_reward |= _was_just_paid(truth.mdp, rows, top)
     is_optimistic = top > truth.largest_value + _ROUNDING * abs(top)
     is_round_start = top.is_integer() and ((rows > top / 2) & (rows < top)).any()
     if (fills_a_row or is_round_start) and is_optimistic and not is_a_reward:
         return FirstValues(top)
     return FirstValues(0.0)
+
+
+def _was_just_paid(mdp: MDP, rows: Floats, value: float) -> bool:
+    """Whether each pair that holds `value` can pay it, so that a step size of 1 may have set it."""
+    dynamics = mdp.dynamics
+    holds_value = rows[mdp.space.pair_state, mdp.space.pair_action] == value
+    pays_value = mdp.objective.sign * dynamics.reward == value
+    can_pay = dynamics.per_pair(pays_value.astype(np.float64)) > 0
+    return bool(holds_value.any() and can_pay[holds_value].all())

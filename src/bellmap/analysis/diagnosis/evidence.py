@@ -8,6 +8,9 @@ low, as SARSA's are. So a suspect needs one of three kinds of evidence that neit
 - They have settled at its solution, and that is further from Q* than their noise can explain.
 - They lie where no sound learner could have taken them, and it accounts for that.
 
+SARSA differs from Q-learning too little for these. If nothing else is proved, it is enough that its
+equation and its solution both fit somewhat better.
+
 The thresholds were set on the tuning worlds of benchmarks/diagnosis.py. Run that after any change.
 """
 
@@ -23,9 +26,24 @@ from bellmap.analysis.diagnosis.suspects import Suspect
 _DISTINCTIVE_CAUSES = ("past-the-end", "rows-for-columns", "action-order")
 
 # Numbers that have nothing to do with the model still fit some equation better than others. So a
-# suspect needs this log-likelihood for each entry, unless the entries are fewer than this.
+# suspect needs this log-likelihood for each entry.
 _LEAST_FIT = 0.6
 _FEW_ENTRIES = 8
+
+# A slow descent from an optimistic start looks like a larger gamma, while the entries have come
+# less than this share of the way to Q*, and miss their targets by this share of what they came.
+_EARLY_DESCENT = 1 / 3
+_UNSETTLED = 0.2
+# Values that grow without end are soon this many times the true ones, as few optimistic starts are.
+_GROWN = 3
+
+# The evidence for SARSA: its support, and how many times nearer its solution must be.
+_ON_POLICY_SUPPORT = 12
+_ON_POLICY_NEARER = 1.3
+# A large step size leaves values as low as SARSA's, so their scatter must be below this.
+_ON_POLICY_SCATTER = 0.3
+# No more than this share of the greedy entries may be below their targets, as a lag would put them.
+_ON_POLICY_BELOW = 0.65
 
 # The evidence of the equation. Support is a log-likelihood ratio, and scatter is a median.
 _DISTINCTIVE_SUPPORT = 8
@@ -76,16 +94,18 @@ _VARIANT_PENALTY = 0.3
 
 def likeliest_suspect(sound: Suspect, suspects: Sequence[Suspect]) -> Suspect | None:
     """Return the best of the suspects that the evidence singles out against `sound`, or None."""
-    cases = [Case(sound, suspect) for suspect in suspects]
-    cases = [case for case in cases if case.is_plausible()]
+    cases = [SuspectEvidence(sound, suspect) for suspect in suspects]
     cases.sort(key=lambda case: -case.support)
-    proved = [case for case in cases[:_MOST_WEIGHED] if case.is_proved()]
+    plausible = [case for case in cases if case.is_plausible()]
+    proved = [case for case in plausible[:_MOST_WEIGHED] if case.is_proved()]
+    if not proved:
+        proved = [case for case in cases if case.shows_exploring()]
     if not proved:
         return None
-    return max(proved, key=Case.rank).suspect
+    return max(proved, key=SuspectEvidence.rank).suspect
 
 
-class Case:
+class SuspectEvidence:
     """The evidence for one suspect, against Q-learning without a mistake."""
 
     def __init__(self, sound: Suspect, suspect: Suspect) -> None:
@@ -103,7 +123,8 @@ class Case:
         suspect = self.suspect
         if self.support <= _LEAST_SUPPORT:
             return False
-        if len(suspect.scores) >= _FEW_ENTRIES and suspect.scores.mean() < _LEAST_FIT:
+        is_doubtful = suspect.scores.mean() < _LEAST_FIT or self._is_near_start()
+        if is_doubtful and not self._has_shunned_rewards():
             return False
         estimates = suspect.backups.estimates
         n_reachable = int(np.count_nonzero(estimates.truth.reachable))
@@ -114,11 +135,59 @@ class Case:
 
     def is_proved(self) -> bool:
         """Whether any kind of evidence holds."""
+        if self._should_have_grown():
+            return False
         if self._fits_equation():
             return True
         if self._has_settled_elsewhere() and self._is_at_solution():
             return True
         return self._is_out_of_range() and self._explains_range()
+
+    def shows_exploring(self) -> bool:
+        """Whether the suspect is SARSA, and both its equation and its solution fit better."""
+        suspect = self.suspect
+        if suspect.cause != "on-policy" or suspect.scores.mean() < _LEAST_FIT:
+            return False
+        share_below = np.mean(suspect.residuals[suspect.is_telling] < 0)
+        if suspect.greedy_scatter > _ON_POLICY_SCATTER or share_below > _ON_POLICY_BELOW:
+            return False
+        if self.overall_support <= _ON_POLICY_SUPPORT:
+            return False
+        return self._times_nearer() > _ON_POLICY_NEARER
+
+    def _has_shunned_rewards(self) -> bool:
+        """Whether the suspect is a turned sign, and just the few pairs that pay were learned.
+
+        A learner that is punished for the only reward avoids it, so its entries never settle.
+        """
+        suspect = self.suspect
+        mdp = suspect.backups.estimates.truth.mdp
+        pays = mdp.dynamics.reward_size > 0
+        if suspect.cause != "negated" or pays.all():
+            return False
+        return bool(pays[suspect.backups.pairs].all())
+
+    def _is_near_start(self) -> bool:
+        """Whether the entries have moved too little to show where they were going."""
+        suspect = self.suspect
+        estimates = suspect.backups.estimates
+        travelled = np.abs(suspect.backups.q - estimates.initial).sum()
+        remaining = np.abs(suspect.residuals).sum()
+        if remaining > travelled:
+            return True
+        is_optimistic = estimates.initial >= estimates.truth.largest_value
+        if not is_optimistic or suspect.update.gamma <= self.sound.update.gamma:
+            return False
+        whole_way = np.abs(estimates.true_q[suspect.backups.pairs] - estimates.initial).sum()
+        return bool(travelled < _EARLY_DESCENT * whole_way and remaining > _UNSETTLED * travelled)
+
+    def _should_have_grown(self) -> bool:
+        """Whether the suspect is a forgotten gamma, under which the values would be far larger."""
+        suspect = self.suspect
+        if suspect.cause != "gamma" or suspect.update.gamma < 1 or suspect.solution is not None:
+            return False
+        true_size = suspect.backups.estimates.truth.size
+        return bool(np.median(np.abs(suspect.backups.q)) < _GROWN * true_size)
 
     def rank(self) -> float:
         """Return a score by which to choose among proved cases.
@@ -165,6 +234,8 @@ class Case:
         suspect = self.suspect
         if suspect.solution is None:
             return False
+        if suspect.cause == "on-policy" and suspect.greedy_scatter > _ON_POLICY_SCATTER:
+            return False
         typical_size = np.median(suspect.sizes[suspect.is_telling])
         if suspect.typical_distance < _NEAR_SOLUTION * typical_size:
             return self._times_nearer() > _NEARER
@@ -194,6 +265,10 @@ class Case:
         if suspect.solution is None:
             is_close = np.abs(suspect.residuals) < _GROWING_RESIDUAL * suspect.sizes
             return bool(is_close[suspect.is_telling].mean() > 1 / 2)
+        is_start_hidden = suspect.backups.estimates.truth.reachable.all()
+        if is_start_hidden and suspect.update.gamma > self.sound.update.gamma:
+            # No unused row shows the initial value, so high values may be left from the start.
+            return False
         return _share_out_of_range(suspect) < _share_out_of_range(self.sound) / 4
 
 

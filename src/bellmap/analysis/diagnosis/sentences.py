@@ -12,7 +12,7 @@ from bellmap.analysis.loss import evaluate_against, loss_of
 from bellmap.model.objective import format_gamma
 from bellmap.planning.problem import Problem
 from bellmap.results.value_table import ValueTable
-from bellmap.sources.policies.order import order_as_text
+from bellmap.sources.policies.order import order_as_text, order_of
 from bellmap.sources.policies.policy import policy_of
 
 # A distance below this share of the values' size is written as none.
@@ -31,6 +31,10 @@ ONLY_REWARDS = (
 DIVERGED = (
     "Some values have grown without limit. Check that the step size is at most 1, and that the "
     "update subtracts the old value from the target."
+)
+EXPLORING_LEARNER = (
+    "The learner is on-policy and was still exploring at the end, so its values are those of a "
+    "policy that explores. For the optimal values, let epsilon fade to 0, or use q-learning."
 )
 ONE_STAGE = (
     "Under a horizon the true values change from stage to stage, but one table is played at every "
@@ -63,7 +67,10 @@ def _finding_and_fix(truth: Truth, suspect: Suspect) -> tuple[str, str]:
             return finding, "Add gamma x the next state's value to the target"
         if update.gamma == 1:
             return finding, "Multiply the next state's value by gamma in the target"
-        return finding, "Learn with the model's gamma, or grade at the one that was used"
+        return (
+            finding,
+            f"Learn with gamma {format_gamma(objective.gamma)}, unless the other was meant",
+        )
     if suspect.cause == "no-slip":
         finding = f"those of a world in which every action has its {update.outcomes} outcome"
         return finding, "Learn in the world that is graded, with its slip or other chance left in"
@@ -141,10 +148,12 @@ def describe_reading(truth: Truth, reading: Reading, takes_options: bool) -> str
         assert reading.order is not None
         order = order_as_text(mdp.space, reading.order)
         finding = f"The table's columns seem to be in the order {order.replace(',', ', ')}"
-        fix = "put the actions in the model's order"
+        model_order = order_as_text(mdp.space, order_of(mdp.space, None))
+        fix = f"put the actions in the model's order, which is {model_order.replace(',', ', ')}"
         if takes_options:
             fix = f"give --actions {order} (in Python, actions=)"
-    return f"{finding}{_loss_once_mended(truth, reading)}. To grade it that way, {fix}."
+    purpose = "To grade it that way" if fix.startswith("give --") else "To mend it"
+    return f"{finding}{_loss_once_mended(truth, reading)}. {purpose}, {fix}."
 
 
 def _loss_once_mended(truth: Truth, reading: Reading) -> str:

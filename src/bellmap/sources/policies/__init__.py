@@ -33,6 +33,7 @@ file's cells through `matrix`.
 `files.read_policy` and `files.read_q` turn a file into one of those forms, and pass it on. JSON
 goes through `from_json`. The module `in_bulk` is the fast path for large policies, and `observed`
 knows the tables that are kept by a map's cell or by a hand of Blackjack, and not by state.
+`submission.read_submission` reads a file that may hold either, and tells which by its content.
 
 Where each refusal is made
 --------------------------

@@ -5,6 +5,7 @@ The file's extension says how to open it. What it holds is then read as it would
 
 import dataclasses
 import os
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,18 +13,20 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.arrays import Floats
-from bellmap._util.errors import BellmapError, naming_file
-from bellmap._util.files import PathLike
+from bellmap._util.errors import PROBLEMS_LISTED, BellmapError, naming_file
+from bellmap._util.files import PathLike, expand_user
 from bellmap.model.mdp import MDP
+from bellmap.parsing.array_files import members_of
 from bellmap.parsing.cell_grid import find_grid
-from bellmap.parsing.formats import foreign_format, unsupported_format_error
+from bellmap.parsing.formats import foreign_format, is_saved_result, unsupported_format_error
 from bellmap.parsing.json_files import read_json
+from bellmap.parsing.names import plain_name
 from bellmap.parsing.sheets import read_sheets
 from bellmap.parsing.text import read_text, require_readable_file
 from bellmap.parsing.workbook import WORKBOOKS
 from bellmap.results.scope import Domain
 from bellmap.sources.policies.drawn import drawn_rows
-from bellmap.sources.policies.from_json import policy_in_json, q_in_json
+from bellmap.sources.policies.from_json import POLICY_KEYS, Q_KEYS, policy_in_json, q_in_json
 from bellmap.sources.policies.matrix import is_matrix_header, is_matrix_row
 from bellmap.sources.policies.order import Actions
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
@@ -50,7 +53,9 @@ def read_policy(
     - For a map, rows of U, D, L and R or arrows, with G, H, # or . where nothing is played.
     - JSON: an object from states to actions or to their probabilities, a list in state order, or
       records.
-    - A .npy array of actions or probabilities, or a result that `save` wrote as .npz.
+    - An array of actions or probabilities, as .npy, or in a .npz file as the only array or under
+      the name policy.
+    - A result that `save` wrote as .npz.
 
     Args:
         mdp: The model whose states and actions the file refers to.
@@ -90,6 +95,8 @@ def _open_policy(mdp: MDP, path: PathLike, suffix: str, encoding: str | None) ->
     if suffix == ".json":
         return policy_in_json(mdp, read_json(path, encoding))
     if suffix == ".npz":
+        if not is_saved_result(expand_user(path)):
+            return _read_npz(path, POLICY_KEYS)
         result = open_result(path)
         # An audit keeps the policy that it graded as `played`.
         return getattr(result, "played", result)
@@ -120,7 +127,7 @@ def read_q(
     - A table with the columns state, action and q.
     - JSON: a list of rows; an object from each state to its row, or to its values by action; an
       object with keys such as "3_left"; or records. What an object leaves out is 0.
-    - A .npy array.
+    - An array, as .npy, or in a .npz file as the only array or under the name Q.
 
     Args:
         mdp: The model whose states and actions the file refers to.
@@ -183,7 +190,9 @@ def read_q_table(
     suffix = _checked_file(path, _HOW_TO_SAVE_Q).suffix.lower()
     with naming_file(path):
         if suffix == ".npz":
-            raise BellmapError("it is a saved result and no Q-table; grade it with --run")
+            if is_saved_result(expand_user(path)):
+                raise BellmapError("it is a saved result and no Q-table; grade it with --run")
+            return QTable.of(mdp, _read_npz(path, Q_KEYS), allow_swapped)
         if suffix == ".npy":
             return QTable.of(mdp, _read_npy(path), allow_swapped)
         if suffix == ".json":
@@ -196,8 +205,8 @@ def read_q_table(
 def _checked_file(path: PathLike, advice: str) -> Path:
     """Return the path of a file that can be read. Refuse one in another format, with `advice`."""
     file = require_readable_file(path, limit=MAX_UNPACKED_BYTES)
-    # JSON is a foreign format for a model, but not for a policy.
-    if file.suffix.lower() == ".json":
+    # These are foreign formats for a table of transitions, but not for a policy.
+    if file.suffix.lower() in (".json", ".npz"):
         return file
     format_name = foreign_format(file)
     if format_name:
@@ -213,4 +222,23 @@ def _read_npy(path: PathLike) -> Any:
     except Exception:  # NumPy raises several kinds, from the header's parser too.
         raise BellmapError(
             "it is not one plain array as numpy.save writes it; pickled objects are never opened"
+        ) from None
+
+
+def _read_npz(path: PathLike, usual_names: Sequence[str]) -> Any:
+    """Read the only array that `numpy.savez` wrote, or else the one with a usual name."""
+    readers = members_of(expand_user(path))
+    names = list(readers)
+    if len(names) != 1:
+        names = [name for name in names if plain_name(name) in usual_names]
+    if len(names) != 1:
+        contents = ", ".join(list(readers)[:PROBLEMS_LISTED]) or "nothing"
+        raise BellmapError(
+            f"it is a NumPy archive of {contents}; save just the one array, or call it Q or policy"
+        )
+    try:
+        return readers[names[0]]()
+    except BellmapError:
+        raise BellmapError(
+            f"its member {names[0]} is not a plain array; pickled objects are never opened"
         ) from None

@@ -19,8 +19,8 @@ from bellmap.sources.policies.observed import BLACKJACK_SHAPE, is_blackjack, is_
 from bellmap.sources.policies.state_columns import variable_columns
 
 # The plain names of the keys under which a document may hold its table. The first that it has wins.
-_POLICY_KEYS = "probabilities", "policy", "pi", "optimalpolicy", "bestactions"
-_Q_KEYS = "q", "qtable", "qvalues", "qs", "table", "actionvalues"
+POLICY_KEYS = "probabilities", "policy", "pi", "optimalpolicy", "bestactions"
+Q_KEYS = "q", "qtable", "qvalues", "qs", "table", "actionvalues"
 
 # A NumPy scalar as Python prints it: np.int64(3) or np.True_. One of the groups is its value.
 _NUMPY_SCALAR = re.compile(r"(?:np|numpy)\.\w+\(([^()]*)\)|np\.(True|False)_")
@@ -47,7 +47,7 @@ class StagePolicies:
 
 def policy_in_json(mdp: Domain, document: Any) -> Any:
     """Return a document's policy as a mapping, a list, a `CellGrid` or `StagePolicies`."""
-    table = _find_table(mdp, document, _POLICY_KEYS)
+    table = _find_table(mdp, document, POLICY_KEYS)
     if not isinstance(table, dict):
         return _read_list(mdp, table)
     choices = _read_choices(mdp, table)
@@ -58,7 +58,7 @@ def policy_in_json(mdp: Domain, document: Any) -> Any:
 
 def q_in_json(mdp: Domain, document: Any) -> Any:
     """Return a document's Q-values as a mapping from states or pairs, a list or a `CellGrid`."""
-    table = _find_table(mdp, document, _Q_KEYS)
+    table = _find_table(mdp, document, Q_KEYS)
     if not isinstance(table, dict):
         return _read_list(mdp, table)
     if all(isinstance(row, list | dict) for row in table.values()):

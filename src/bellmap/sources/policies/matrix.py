@@ -56,6 +56,11 @@ class StateActionMatrix(NamedTuple):
 
 def is_matrix_header(mdp: Domain, cells: RowCells) -> bool:
     """Whether a row names every action, the states' variables, or the columns action and q."""
+    # Every top row of a file without a header is tried, so the plain cases are settled first.
+    if len(cells) == 1 and mdp.n_actions > 1:
+        return False
+    if all(map(is_number, cells)) and any(map(_has_decimal_mark, cells)):
+        return False
     is_long = len(cells) > 2 and recognised_roles(cells, ["action", "q"]) == {"action", "q"}
     return is_long or bool(action_columns(mdp, cells)) or is_variables_header(mdp, cells)
 
