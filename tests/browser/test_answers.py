@@ -63,7 +63,7 @@ def test_states_of_several_variables_get_labelled_charts(open_report, name, labe
 
 
 def test_a_binned_run_gets_a_labelled_chart(open_report):
-    page = open_report(bm.learn(gym.make("CartPole-v1"), gamma=0.99, steps=2000))
+    page = open_report(bm.learn(gym.make("CartPole-v1"), gamma=0.99, steps=2000, bins=6))
     assert "angular velocity" in page.locator("#panels").inner_text()
 
 

@@ -40,7 +40,7 @@ def test_a_terminal_state_is_worth_0_as_tutorials_assume():
             bm.learn(mdp, kind(), steps=20_000) for kind in (Careless, bm.QLearning)
         )
         assert np.array_equal(careless.Q, careful.Q)
-    with pytest.raises(bm.BellmapError, match=r"endings: .* nothing follows"):
+    with pytest.raises(bm.BellmapError, match=r"(?s)endings: .* the target is the reward alone"):
         extend.check_learner(Careless)
 
 

@@ -7,7 +7,7 @@ before the run, and `engine/continuous.py` works out an observation's as it arri
 import contextlib
 import weakref
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,6 +16,7 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints, owners
 from bellmap._util.errors import BellmapError
 from bellmap._util.spelling import in_prose
+from bellmap.learning.feature_defaults import UpdateDefaults
 from bellmap.learning.features import FeatureSet, Tiles
 from bellmap.learning.rules.linear import Features, RewardRange
 from bellmap.learning.tilings import lay_out
@@ -43,6 +44,7 @@ class Approximation:
     """The weights of Q. The loop changes them in place."""
     squared_norm: float
     """The largest x . x of a state's features x."""
+    defaults: UpdateDefaults = field(default_factory=UpdateDefaults)
 
     @property
     def n_features(self) -> int:

@@ -32,11 +32,12 @@ class Tiles:
     so that it is the share of an error that an update corrects, as in a table.
 
     Args:
-        tilings: The number of tilings. By default it depends on the number of dimensions.
+        tilings: The number of tilings, which is 32 by default.
         tiles: How many tiles span the range of a dimension: one count, or one for each dimension.
-            By default the tilings differ, and in many dimensions some look at only a few.
+            By default some tilings are coarse and some fine, and if there are at least 32, each
+            looks at 2 to 5 of the dimensions.
         low: Where the range of each dimension begins. By default it comes from a model's states,
-            from an environment's bounds, or else from some random play.
+            or from an environment's bounds together with some random play.
         high: Where each range ends. The tiles go on beyond the range, which only sets their size.
 
     Raises:

@@ -11,11 +11,19 @@ from bellmap._util.errors import BellmapError
 from bellmap.learning.features import Tiles
 from bellmap.results.features import Tilings
 
-# In more dimensions than this, tiles generalise too little to learn in any usual budget.
+# In more dimensions than this, a few dozen tilings miss too many of the combinations that matter.
 MAX_DIMENSIONS = 16
-_DEFAULT_TILINGS = 16
-# The default tiles along each side, for 1, 2, 3 ... dimensions. Any more get the last number.
-_DEFAULT_TILES = (16, 8, 6, 6, 4)
+_DEFAULT_TILINGS = 32
+# The default tilings look at these numbers of dimensions in turn, as in Sutton's (1996) Acrobot.
+# A tiling over a few dimensions generalises over the rest, and one over more tells states apart.
+_GROUP_SIZES = (2, 3, 4, 5)
+# A middling tiling over one dimension has this many tiles. Over k, it has k^0.5 times fewer a side.
+_TILES_IN_ONE_DIMENSION = 13
+# The finest tilings have about this many times as many tiles a side as the coarsest. Coarse ones
+# learn quickly and fine ones exactly, so the mixture forgives a range that is misjudged.
+_FINEST_TO_COARSEST = 3
+# In picking a group, a dimension's uses count for this much beside its meetings with the others.
+_WEIGHT_OF_USES = 0.3
 # Multipliers are random numbers below this, so two tiles hardly ever share a key. A position takes
 # 16 bits and the sum over the dimensions 4, so a key fits 64.
 _MULTIPLIER_LIMIT = 2**42
@@ -54,9 +62,35 @@ def lay_out(tiles: Tiles, low: Floats, high: Floats) -> Tilings:
 
 
 def _default_counts(n_tilings: int, n_dims: int) -> Floats:
-    """Return the tiles that span each range, as an array of tilings x dimensions."""
-    count = _DEFAULT_TILES[min(n_dims, len(_DEFAULT_TILES)) - 1]
-    return np.full((n_tilings, n_dims), float(count))
+    """Return the tiles that span each range, as an array of tilings x dimensions.
+
+    A count of 0 means that the tiling ignores the dimension.
+    """
+    counts = np.zeros((n_tilings, n_dims))
+    meetings = np.zeros((n_dims, n_dims))
+    for tiling in range(n_tilings):
+        size = min(_GROUP_SIZES[tiling % len(_GROUP_SIZES)], n_dims)
+        if n_tilings < _DEFAULT_TILINGS:
+            # So few tilings might leave out a dimension, or a combination that matters.
+            size = n_dims
+        group = _rarest_group(meetings, size)
+        meetings[np.ix_(group, group)] += 1
+        fineness = _FINEST_TO_COARSEST ** ((tiling + 0.5) / n_tilings - 0.5)
+        counts[tiling, group] = fineness * _TILES_IN_ONE_DIMENSION / np.sqrt(size)
+    return counts
+
+
+def _rarest_group(meetings: Floats, size: int) -> list[int]:
+    """Pick dimensions one by one, each the one that has least often been with those before it.
+
+    `meetings[i, j]` counts the tilings so far that look at both dimension i and dimension j.
+    """
+    group: list[int] = []
+    for _ in range(size):
+        familiarity = _WEIGHT_OF_USES * meetings.diagonal() + meetings[group].sum(axis=0)
+        familiarity[group] = np.inf
+        group.append(int(familiarity.argmin()))
+    return group
 
 
 def _offsets(n_tilings: int, n_dims: int) -> Floats:

@@ -20,8 +20,8 @@ from bellmap.results.value_table import ValueTable
 # The number of bins along each side of a slice. It is a round figure: more would give a smoother
 # picture, but the table and its exports grow with the square of it.
 _BINS_PER_SIDE = 40
-# The least range of a dimension, so that one which never varied still gets bins of some width.
-_MIN_RANGE = 1e-3
+# A dimension that never varied gets this range, or this share of its size if that is more.
+_RANGE_IF_CONSTANT = 1e-3
 # The ends are not the minimum and the maximum, so that a few outliers do not stretch a plot.
 _EXTENT_PERCENTILES = (1, 50, 99)
 
@@ -229,6 +229,7 @@ class ContinuousRun(Run):
             action_names=self.table.space.action_names,
             objective=self.objective,
             name=self.table.name,
+            dimension_names=self.table.space.known_variable_names,
         )
 
     def _checked_point(self, observation: Label) -> Floats:
@@ -251,6 +252,7 @@ def slice_table(
     action_names: tuple[str, ...] | None,
     objective: Objective,
     name: str,
+    dimension_names: tuple[str, ...] | None = None,
 ) -> ValueTable:
     """Return a function's table over a grid in two dimensions.
 
@@ -266,6 +268,7 @@ def slice_table(
         pair_offsets=offsets_of(np.full(n_states, n_actions)),
         pair_action=freeze(np.tile(np.arange(n_actions), n_states)),
         action_names=action_names,
+        known_variable_names=dimension_names,
     )
     centres = np.array(list(states))
     pair_values = np.asarray(function.q_values(centres), np.float64).ravel()
@@ -291,7 +294,8 @@ def _grid_of_slice(
     if len(set(dims)) != min(2, n_dims) or not set(dims) <= set(range(n_dims)):
         raise BellmapError(f"dims must be two different numbers from 0 to {n_dims - 1}")
 
-    half_widths = np.maximum(high - low, _MIN_RANGE) / 2 / _BINS_PER_SIDE
+    ranges = np.where(high > low, high - low, _RANGE_IF_CONSTANT * np.maximum(np.abs(low), 1))
+    half_widths = ranges / 2 / _BINS_PER_SIDE
     edges = []
     for dim in range(n_dims):
         half_width = half_widths[dim]

@@ -32,6 +32,7 @@ class LinearRun(ContinuousRun):
     Attributes:
         features: The tiles that training met, or the user's function. Each feature has a row of
             `weights`.
+        known_start_value: What `start_value` returns.
 
     Example:
         >>> import bellmap as bm
@@ -43,6 +44,12 @@ class LinearRun(ContinuousRun):
     """
 
     features: TileFeatures | FunctionFeatures
+    known_start_value: float
+
+    @property
+    def start_value(self) -> float:
+        """The mean learned value of the first observations of some training episodes."""
+        return self.known_start_value
 
     @property
     def function(self) -> LinearFunction:

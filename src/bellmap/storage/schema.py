@@ -104,7 +104,9 @@ RESULTS = (
     ),
     SavedClass("Run", Run, _RUN_FIELDS),
     SavedClass("NetworkRun", NetworkRun, f"{_RUN_FIELDS} network extent"),
-    SavedClass("LinearRun", LinearRun, f"{_RUN_FIELDS} features extent"),
+    SavedClass(
+        "LinearRun", LinearRun, f"{_RUN_FIELDS} features extent start_value:known_start_value"
+    ),
     SavedClass(
         "Audit",
         Audit,

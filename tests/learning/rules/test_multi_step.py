@@ -61,4 +61,4 @@ def test_faint_traces_are_dropped():
         *(FIRST._replace(pair=pair) for pair in range(6)),
         settings=[0.01],
     )
-    assert traces.active_pairs[: traces.n_active.value].tolist() == [5]
+    assert traces.traced[: traces.n_traced.value].tolist() == [5]

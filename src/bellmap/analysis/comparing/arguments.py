@@ -145,12 +145,14 @@ def checkpoint_counts(
 
 
 def count_workers(workers: int | None) -> int:
+    """Return how many cores to use, which by default is all."""
     if workers is None:
         return int(cpu_count())
     return require_count("workers", workers, 1, _MAX_WORKERS)
 
 
 def default_steps(source: "MDP | Env", average: bool) -> int:
+    """Return the budget of each run, if the user gives none."""
     if not isinstance(source, MDP):
         return _DEFAULT_LIVE_STEPS
     n_pairs = source.space.n_pairs

@@ -36,6 +36,8 @@ _ROWS_FOR_ONE_STEP = 2
 # To show where play goes, one observation in so many is kept, up to a number of the latest.
 _STEPS_PER_KEPT_POINT = 17
 _MAX_KEPT_POINTS = 4000
+# The value of the start is the mean over the first observations of this many episodes.
+_MAX_KEPT_STARTS = 200
 # Every step is compared with this, and Python is slow to look up a member of an enum.
 _RESET = CallbackRequest.RESET.value
 
@@ -61,6 +63,8 @@ class ContinuousTask(Task):
         live: The environment.
         encoder: What makes features of its observations.
         earlier: The run that this one continues, if any.
+        starts: The first observations of some episodes.
+        is_greedy_with_tiles: Whether the learner has tiles, and picks the actions with the best Q.
     """
 
     counts_visits = False
@@ -80,6 +84,8 @@ class ContinuousTask(Task):
         n_actions = len(self.actions)
         n_rows = self.episode_limit + 1 if learner.remembers_episode else _ROWS_FOR_ONE_STEP
         shape = Shape(n_rows, n_actions, n_columns=1 if learner.values_states else n_actions)
+        is_greedy = n_actions > 1 and not learner.has_actor and not learner.values_states
+        self.is_greedy_with_tiles = is_greedy and isinstance(feature_set, Tiles)
         self.earlier = _earlier_run(job.start_from, feature_set, n_dims, shape.n_columns)
         n_steps = min(ranges.SAMPLE_STEPS, job.steps or ranges.SAMPLE_STEPS)
         self._random_points = ranges.sample_points(self.live, job.seed, n_steps)
@@ -88,11 +94,13 @@ class ContinuousTask(Task):
 
         self.offsets = np.arange(0, (n_rows + 1) * n_actions, n_actions, dtype=np.int32)
         self._masks = np.ones((n_rows, n_actions), bool)
+        self._is_masked = [False] * n_rows
         self.legal = self._masks.ravel()  # The loop reads the masks through this view.
         self._n_rows = n_rows
         self._n_actions = n_actions
         self._n_observations = 0
         self._kept_points = np.zeros((_MAX_KEPT_POINTS, n_dims))
+        self.starts: list[Floats] = []
         # Most observations are already a row of numbers, and need not be flattened.
         self._is_flat = isinstance(space, spaces.Box) and len(space.shape) == 1
         self._callback = Callback(self._reset_or_step)
@@ -103,12 +111,15 @@ class ContinuousTask(Task):
         """Return the encoder. A run that continues another keeps that one's tiles."""
         if not isinstance(feature_set, Tiles):
             return FunctionEncoder(feature_set, self._random_points, shape)
+        defaults = feature_defaults.UpdateDefaults()
+        if self.is_greedy_with_tiles:
+            defaults = feature_defaults.GREEDY_TILES
         if self.earlier is not None and isinstance(self.earlier.features, TileFeatures):
-            encoder = TileEncoder(feature_set, self.earlier.features.tilings, shape)
+            encoder = TileEncoder(feature_set, self.earlier.features.tilings, shape, defaults)
             encoder.expect(self.earlier.features.keys)
             return encoder
         low, high = ranges.ranges_of(self.live.env.observation_space, self._random_points)
-        return TileEncoder(feature_set, lay_out(feature_set, low, high), shape)
+        return TileEncoder(feature_set, lay_out(feature_set, low, high), shape, defaults)
 
     def scope(self) -> tuple[Scope, Ints]:
         """Return the rows as states, which mean nothing to a user."""
@@ -152,13 +163,16 @@ class ContinuousTask(Task):
             features, freeze(in_users_sign(weights, self.objective)), actor_weights
         )
 
-    def greedy_policy(self, function: LinearFunction) -> LivePolicy:
-        """Return the function that plays `function`, given an observation and its action mask."""
+    def greedy_policy(self, actor_weights: Floats | None) -> LivePolicy:
+        """Return the function that plays the actor's likeliest action, or else the best one."""
+        approximation = self.encoder.approximation
+        weights = approximation.weights if actor_weights is None else actor_weights
+        preferences_of = self.encoder.multiplier(approximation.by_feature(weights))
         moves = self.live.moves
-        sign = self.objective.sign
+        is_flat = self._is_flat
 
         def act(observation: Any, legal: Flags | None) -> Any:
-            preferences = function.preferences(point_of(observation), sign)
+            preferences = preferences_of(observation if is_flat else point_of(observation))
             if legal is not None:
                 preferences = np.where(legal, preferences, -np.inf)
             return moves[preferences.argmax()]
@@ -169,27 +183,42 @@ class ContinuousTask(Task):
         """Handle a `CallbackRequest` of the loop, and return the row of the new observation."""
         if request == _RESET:
             observation, mask = self.live.reset()
+            message.terminated = False
+            message.truncated = False
+            if len(self.starts) < _MAX_KEPT_STARTS:
+                self.starts.append(point_of(observation).copy())
         else:
             action = message.pair % self._n_actions
             observation, mask, reward, terminated, truncated = self.live.step(action)
             message.reward = reward
-            message.terminated = terminated
-            message.truncated = truncated
+            # Only a reset can follow either ending, so most steps need not write them.
+            if truncated:
+                message.truncated = True
             if terminated:
+                message.terminated = True
                 # Nothing bootstraps from the last observation, so any row will do.
                 return 0
 
         encoder = self.encoder
-        encoder.point[:] = observation if self._is_flat else point_of(observation)
+        try:
+            encoder.point[...] = observation if self._is_flat else point_of(observation)
+        except (TypeError, ValueError):
+            space = self.live.env.observation_space
+            raise ranges.unusable_observation(observation, space) from None
         count = self._n_observations + 1
         self._n_observations = count
         if count % _STEPS_PER_KEPT_POINT == 0:
             position = (count // _STEPS_PER_KEPT_POINT - 1) % _MAX_KEPT_POINTS
             self._kept_points[position] = encoder.point
         row = count % self._n_rows
-        encoder.encode_in_python(row)
+        if encoder.encode_in_python is not None:
+            encoder.encode_in_python(row)
         if mask is not None:
             self._masks[row] = mask
+            self._is_masked[row] = True
+        elif self._is_masked[row]:
+            self._masks[row] = True
+            self._is_masked[row] = False
         return row
 
 
@@ -203,8 +232,13 @@ def _earlier_run(
         raise BellmapError("with continuous observations, features go on only from a run with them")
     assert start_from.weights is not None
     had_tiles = isinstance(start_from.features, TileFeatures)
+    # The earlier tiles are kept, so a request for others could not be met.
+    asks_for_other_tiles = (
+        had_tiles and feature_set != Tiles() and str(feature_set) != start_from.settings["features"]
+    )
     is_alike = (
         had_tiles == isinstance(feature_set, Tiles)
+        and not asks_for_other_tiles
         and start_from.extent.shape[1] == n_dims
         and start_from.weights.shape[1] == n_columns
     )

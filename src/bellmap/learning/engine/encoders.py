@@ -5,8 +5,11 @@ are then found in compiled code. A user's function is called in Python.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
@@ -14,8 +17,16 @@ from bellmap._util.jit import compiled, inlined
 from bellmap.learning import approximation
 from bellmap.learning.approximation import Approximation, check_entries
 from bellmap.learning.engine.callback import FAILED, Channel
+from bellmap.learning.engine.optimism import RecentRewards, add_reward
 from bellmap.learning.engine.samplers import LIVE_FUNCTIONS, WorldFunctions, reset_live, step_live
-from bellmap.learning.engine.tile_index import TileIndex, add_keys, key_of, number_of
+from bellmap.learning.engine.tile_index import (
+    TileIndex,
+    add_keys,
+    add_up_weights,
+    find_keys,
+    number_of,
+)
+from bellmap.learning.feature_defaults import UpdateDefaults
 from bellmap.learning.features import Tiles
 from bellmap.learning.rules.linear import Features, RewardRange
 from bellmap.results.features import UNSEEN_TILE, FunctionFeatures, TileFeatures, Tilings
@@ -39,6 +50,8 @@ class Encoder(ABC):
 
     approximation: Approximation
     world_functions: WorldFunctions
+    encode_in_python: Callable[[int], None] | None = None
+    """Puts the features of `point` into a row. It is None if compiled code does that."""
 
     def __init__(self, n_dims: int) -> None:
         self.point = np.zeros(n_dims)
@@ -47,9 +60,12 @@ class Encoder(ABC):
     def world(self, channel: Channel) -> Any:
         """Return what the loop passes to `world_functions`."""
 
-    def encode_in_python(self, row: int) -> None:
-        """Put the features of `point` into a row, unless compiled code will."""
-        return
+    @abstractmethod
+    def multiplier(self, weights: Floats) -> Callable[[Any], Floats]:
+        """Return a function from a point to its features x `weights`, which is quick to call.
+
+        `weights` is an array of features x columns, in the loop's numbering.
+        """
 
     @abstractmethod
     def start_at(self, value: float) -> None:
@@ -87,6 +103,7 @@ class FunctionEncoder(Encoder):
     def __init__(self, function: FunctionFeatures, points: Floats, shape: Shape) -> None:
         super().__init__(points.shape[1])
         self._function = function
+        self.encode_in_python = self._call_function
         self._n_features = len(function.vector(points[0].copy()))
         check_entries("steps of random play x features", len(points) * self._n_features)
         self._sample = np.array([function.vector(point, self._n_features) for point in points])
@@ -101,9 +118,12 @@ class FunctionEncoder(Encoder):
     def world(self, channel: Channel) -> Channel:
         return channel
 
-    def encode_in_python(self, row: int) -> None:
+    def _call_function(self, row: int) -> None:
         vector = self._function.vector(self.point.copy(), self._n_features)
         self.approximation.features.value[row] = vector
+
+    def multiplier(self, weights: Floats) -> Callable[[Any], Floats]:
+        return lambda point: self._function.times(np.array(point, np.float64), weights)
 
     def start_at(self, value: float) -> None:
         targets = np.full((len(self._sample), 1), value)
@@ -123,6 +143,7 @@ class TiledWorld(NamedTuple):
     tiles: TileIndex
     number: Ints
     value: Floats
+    recent_rewards: RecentRewards
 
 
 @inlined
@@ -131,9 +152,12 @@ def _find_tiles(world: TiledWorld, row: int) -> int:
     for dim in range(len(world.point)):
         if not np.isfinite(world.point[dim]):
             return FAILED
-    for tiling in range(world.number.shape[1]):
-        number = number_of(world.tiles, key_of(world.tilings, tiling, world.point))
-        world.number[row, tiling] = number
+    # The row holds each tile's key until its number takes that place.
+    numbers = world.number[row]
+    find_keys(world.tilings, world.point, numbers)
+    for tiling in range(len(numbers)):
+        number = number_of(world.tiles, numbers[tiling])
+        numbers[tiling] = number
         # A tile for which there was no room is left out.
         world.value[row, tiling] = 0.0 if number == UNSEEN_TILE else 1.0
     return row
@@ -152,6 +176,7 @@ def reset_tiled(world: TiledWorld) -> int:
 def step_tiled(world: TiledWorld, pair: int) -> tuple[int, float, bool, bool]:
     """Have Python step the environment, and find the tiles of its observation if it goes on."""
     row, reward, terminated, truncated = step_live(world.channel, pair)
+    add_reward(world.recent_rewards, reward, terminated)
     if row >= 0 and not terminated:
         row = _find_tiles(world, row)
     return row, reward, terminated, truncated
@@ -162,16 +187,20 @@ class TileEncoder(Encoder):
 
     world_functions = WorldFunctions(reset_tiled, step_tiled)
 
-    def __init__(self, tiles: Tiles, tilings: Tilings, shape: Shape) -> None:
+    def __init__(
+        self, tiles: Tiles, tilings: Tilings, shape: Shape, defaults: UpdateDefaults
+    ) -> None:
         n_tilings, n_dims = tilings.offsets.shape
         super().__init__(n_dims)
-        # Arrays that were opened from a file are read-only, which is another type to Numba.
-        self._tilings = Tilings(*(np.array(array) for array in tilings))
+        # Arrays that were opened from a file are read-only, which is another type to Numba. In
+        # Fortran's order, the processor can work on several tilings at once.
+        self._tilings = Tilings(*(np.array(array, order="F") for array in tilings))
+        self.recent_rewards = RecentRewards.zeros()
         self._capacity = min(MAX_TILES, _MAX_WEIGHTS // shape.n_columns)
         self._tiles = TileIndex.empty(self._capacity)
         features = _empty_features(shape, n_tilings, is_binary=True)
         weights = np.zeros((self._capacity + 1) * shape.n_columns)
-        self.approximation = Approximation(tiles, features, weights, squared_norm=n_tilings)
+        self.approximation = Approximation(tiles, features, weights, n_tilings, defaults)
 
     def expect(self, keys: Ints) -> None:
         """Number the tiles of an earlier run as that run did."""
@@ -180,8 +209,32 @@ class TileEncoder(Encoder):
     def world(self, channel: Channel) -> TiledWorld:
         features = self.approximation.features
         return TiledWorld(
-            channel, self.point, self._tilings, self._tiles, features.number, features.value
+            channel=channel,
+            point=self.point,
+            tilings=self._tilings,
+            tiles=self._tiles,
+            number=features.number,
+            value=features.value,
+            recent_rewards=self.recent_rewards,
         )
+
+    def multiplier(self, weights: Floats) -> Callable[[Any], Floats]:
+        point = np.zeros(len(self.point))
+        keys = np.zeros(len(self._tilings.offsets), np.int64)
+        totals = np.zeros(weights.shape[1])
+        arguments = (self._tilings, self._tiles, weights, point, keys, totals)
+        kernel = compiled(add_up_weights, allocates=False)
+        if hasattr(kernel, "compile"):  # NUMBA_DISABLE_JIT leaves a plain function.
+            # Working out the types at every call would take longer than a step.
+            kernel = kernel.compile(tuple(map(numba.typeof, arguments)))
+        add_up = partial(kernel, *arguments)
+
+        def multiply(new_point: Any) -> Floats:
+            point[...] = new_point
+            add_up()
+            return totals
+
+        return multiply
 
     def start_at(self, value: float) -> None:
         self.approximation.weights[:] = value / self.approximation.squared_norm
@@ -189,7 +242,8 @@ class TileEncoder(Encoder):
     def learned_features(self) -> tuple[TileFeatures, Ints]:
         keys = self._tiles.keys[: self._tiles.n_tiles.value + 1]
         order = np.argsort(keys)
-        return TileFeatures(self._tilings, keys[order]), order
+        tilings = Tilings(*map(np.ascontiguousarray, self._tilings))
+        return TileFeatures(tilings, keys[order]), order
 
     @property
     def note(self) -> str | None:

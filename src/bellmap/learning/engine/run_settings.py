@@ -90,7 +90,7 @@ class RunSettings:
         gamma = self.task.objective.gamma
         if approximation is not None:
             factor = self.learner.step_size_factor(gamma, approximation.features.is_binary)
-            return Linear(factor * feature_defaults.FIRST_STEP_SIZE, 0)
+            return Linear(factor * approximation.defaults.first_step_size, 0)
         factor = self.learner.step_size_factor(gamma, has_binary_features=True)
         return Linear(factor, 0) if self.learner.defaults.alpha_fades else factor
 

@@ -119,12 +119,14 @@ class GreedyPlay:
                 return
             observation, info = env.reset(seed=seed if episode == 0 else None)
             total = 0.0
+            discount = 1.0
             length = 0
             is_over = False
             while not is_over and length < self._episode_limit:
                 action = act(observation, masks.allowed_actions(observation, info))
                 observation, reward, terminated, truncated, info = env.step(action)
-                total += gamma**length * checked_reward(reward)
+                total += discount * checked_reward(reward)
+                discount *= gamma
                 length += 1
                 is_over = terminated or truncated
 

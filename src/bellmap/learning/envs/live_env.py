@@ -11,7 +11,7 @@ from bellmap.learning.envs.numbering import SpaceNumbering
 from bellmap.learning.envs.observations import finite_labels, to_env_action
 from bellmap.learning.learner import Job
 from bellmap.learning.streams import Stream
-from bellmap.model.limits import MAX_DENSE_ENTRIES
+from bellmap.model.limits import MAX_DENSE_ENTRIES, MAX_REWARD
 from bellmap.model.space import Space
 from bellmap.results.scope import Scope
 from bellmap.sources.gym import environment
@@ -84,10 +84,15 @@ class LiveEnv:
 
     def step(self, action: int) -> tuple[Any, Flags | None, float, bool, bool]:
         """Act, and return the observation, its mask, the reward, terminated and truncated."""
-        observation, raw_reward, terminated, truncated, info = self.env.step(self.moves[action])
-        mask = None if terminated else self._masks.allowed_actions(observation, info, truncated)
-        reward = self.sign * environment.checked_reward(raw_reward)
-        return observation, mask, reward, terminated, truncated
+        observation, reward, terminated, truncated, info = self.env.step(self.moves[action])
+        # Each call is a noticeable share of a quick environment's step, so plain cases make none.
+        mask = None
+        may_have_mask = info or self._masks.has_method or isinstance(observation, dict)
+        if may_have_mask and not terminated:
+            mask = self._masks.allowed_actions(observation, info, truncated)
+        if type(reward) is not float or not -MAX_REWARD <= reward <= MAX_REWARD:
+            reward = environment.checked_reward(reward)
+        return observation, mask, self.sign * reward, terminated, truncated
 
     def position(self, observation: Any) -> int:
         """Return the number of an observation's state, refusing one that is outside the space."""

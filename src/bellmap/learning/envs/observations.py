@@ -15,7 +15,7 @@ from bellmap.learning.learner import BinsLike
 from bellmap.model.labels import Labels
 from bellmap.model.limits import check_size
 from bellmap.model.product import Bins, Product
-from bellmap.sources.gym.environment import Env, base_if_not_relabelled
+from bellmap.sources.gym.environment import Env, base_if_not_relabelled, variable_names
 
 
 class BinPreset(NamedTuple):
@@ -160,6 +160,18 @@ def bounds_of(space: spaces.Space[Any]) -> Floats:
     if axes is None:
         raise BellmapError(f"features need observations that are made of numbers, unlike {space}")
     return np.array([[axis[0], axis[-1]] for axis in axes], np.float64)
+
+
+def dimension_names(env: Env) -> tuple[str, ...] | None:
+    """Return a name for each number in an observation, if the environment or its keys give any."""
+    space = env.observation_space
+    if not isinstance(space, spaces.Dict):
+        return variable_names(env)
+    names = []
+    for key in sorted(space.keys()):
+        size = len(bounds_of(space[key]))
+        names += [str(key)] if size == 1 else [f"{key}[{position}]" for position in range(size)]
+    return tuple(names)
 
 
 def is_continuous(space: spaces.Space[Any]) -> bool:

@@ -22,7 +22,7 @@ SAMPLE_STEPS = 2000
 # Holding an action for a while goes further than choosing anew at every step, which jitters.
 _CHANCE_OF_NEW_ACTION = 0.3
 # Bounds that are over this many times as wide as random play are taken for a formality.
-_LOOSEST_BOUNDS = 10
+_LOOSEST_BOUNDS = 30
 
 
 def sample_points(live: LiveEnv, seed: int, n_steps: int) -> Floats:
@@ -57,17 +57,22 @@ def unusable_observation(observation: Any, space: spaces.Space[Any]) -> BellmapE
 
 
 def ranges_of(space: spaces.Space[Any], points: Floats) -> tuple[Floats, Floats]:
-    """Return the low and the high end of each dimension, given some points of random play."""
+    """Return the low and the high end of each dimension, given some points of random play.
+
+    A good policy usually goes further than random play, and less far than the bounds allow. So the
+    width is the geometric mean of the two, or that of random play if the bounds say nothing.
+    """
     low, high = bounds_of(space).T
     lowest_seen = points.min(axis=0)
     highest_seen = points.max(axis=0)
-    seen_span = highest_seen - lowest_seen
+    seen_width = highest_seen - lowest_seen
+    bounded_width = high - low
 
-    is_bounded = np.isfinite(low) & np.isfinite(high)
+    is_informative = bounded_width <= _LOOSEST_BOUNDS * seen_width
+    # Observations do not always keep to their bounds.
+    widest = np.where(is_informative, np.maximum(bounded_width, seen_width), seen_width)
+    width = np.sqrt(seen_width) * np.sqrt(widest)
     # A dimension that random play never moved has only its bounds to go by.
-    is_loose = (seen_span > 0) & (high - low > _LOOSEST_BOUNDS * seen_span)
-    uses_bounds = is_bounded & ~is_loose
-    margin = np.where(is_bounded, (_LOOSEST_BOUNDS - 1) / 2 * seen_span, 0.0)
-    low = np.where(uses_bounds, low, lowest_seen - margin)
-    high = np.where(uses_bounds, high, highest_seen + margin)
-    return low, high
+    width = np.where((seen_width == 0) & np.isfinite(bounded_width), bounded_width, width)
+    middle = (lowest_seen + highest_seen) / 2
+    return middle - width / 2, middle + width / 2

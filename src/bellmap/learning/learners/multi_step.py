@@ -75,8 +75,9 @@ class SarsaLambda(LinearLearner):
         Q += alpha x delta x z, for every pair
         z *= gamma x lambda
 
-    The traces are replacing ones, and are dropped below 1e-4. With features other than 0 and 1,
-    they accumulate. See Sutton and Barto, section 12.7.
+    The traces are replacing ones, and are dropped below 1e-4, or below 0.05 with the default
+    lambda for tiles of continuous observations. With features other than 0 and 1, they accumulate.
+    See Sutton and Barto, section 12.7.
 
     Args:
         lam: Lambda, from 0 to 1: the share of an error that passes one step further back. A larger
@@ -127,10 +128,14 @@ class SarsaLambda(LinearLearner):
         return feature_defaults.LAMBDA if has_features else _TABLE_LAMBDA
 
     def algorithm(self, setup: Setup) -> Algorithm:
-        lam = self._lambda(has_features=setup.approximation is not None)
+        lam = self._lambda(has_features=False)
+        faintest_trace = feature_defaults.FAINTEST_TRACE
+        if self.lam is None and setup.approximation is not None:
+            lam = setup.approximation.defaults.lam
+            faintest_trace = setup.approximation.defaults.faintest_trace
         return Algorithm(
             rules.multi_step.sarsa_lambda,
-            memory=rules.multi_step.Traces.empty(setup.n_weights),
+            memory=rules.multi_step.Traces.empty(setup.n_weights, faintest_trace),
             settings=(lam,),
             looks_ahead=True,
             reported_settings={"lam": lam},

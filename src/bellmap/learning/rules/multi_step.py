@@ -11,6 +11,7 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.jit import inlined
 from bellmap._util.records import MutableCount
+from bellmap.learning.feature_defaults import FAINTEST_TRACE
 from bellmap.learning.rules.learner_state import (
     LearnerState,
     Step,
@@ -21,10 +22,6 @@ from bellmap.learning.rules.learner_state import (
 )
 from bellmap.learning.rules.linear import active_weight, are_binary, n_active
 from bellmap.learning.rules.novelty import Novelty, cut_short
-
-# A weaker trace is dropped, so that a step costs in proportion to the traces that matter and not
-# to the size of the table. Each dropped update is under a ten-thousandth of a full one.
-_FAINTEST_TRACE = 1e-4
 
 
 class RecentSteps(NamedTuple):
@@ -73,14 +70,17 @@ class Traces(NamedTuple):
     traced: Ints
     """The first `n_traced` are the weights whose trace is not 0."""
     n_traced: MutableCount
+    faintest: float
+    """A weaker trace is dropped."""
 
     @staticmethod
-    def empty(n_weights: int) -> "Traces":
+    def empty(n_weights: int, faintest: float = FAINTEST_TRACE) -> "Traces":
         """Return traces that are all 0."""
         return Traces(
             strength=np.zeros(n_weights),
             traced=np.zeros(n_weights, np.int64),
             n_traced=MutableCount.zeros(),
+            faintest=faintest,
         )
 
 
@@ -201,13 +201,14 @@ def update_by_traces(
     for position in range(traces.n_traced.value):
         weight = traces.traced[position]
         # A table's weight is a pair. With features, the step size does not depend on the pair.
-        traced_error = error * traces.strength[weight]
-        learner.weights[weight] += step_size(learner, weight) * traced_error
-        count_error(learner.noise_limit, weight, traced_error)
-        traces.strength[weight] *= decay
-        if abs(traces.strength[weight]) < _FAINTEST_TRACE:
+        strength = traces.strength[weight]
+        learner.weights[weight] += step_size(learner, weight) * error * strength
+        count_error(learner.noise_limit, weight, error * strength)
+        strength *= decay
+        if abs(strength) < traces.faintest:
             traces.strength[weight] = 0
         else:
+            traces.strength[weight] = strength
             traces.traced[n_still_traced] = weight
             n_still_traced += 1
     traces.n_traced.value = n_still_traced

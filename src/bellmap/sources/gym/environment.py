@@ -33,6 +33,7 @@ _VARIABLE_NAMES: _NamesByClass = {
     toy_text.BlackjackEnv: ("total", "dealer", "usable ace"),
     classic_control.CartPoleEnv: ("position", "velocity", "angle", "angular velocity"),
     classic_control.MountainCarEnv: ("position", "velocity"),
+    classic_control.AcrobotEnv: ("cos 1", "sin 1", "cos 2", "sin 2", "velocity 1", "velocity 2"),
 }
 _RELABELLING_WRAPPERS = (gymnasium.ObservationWrapper, gymnasium.ActionWrapper)
 
@@ -74,6 +75,11 @@ def base_if_not_relabelled(env: Env) -> Env | None:
 def action_names(env: Env) -> tuple[str, ...] | None:
     """Return the names of a well-known environment's actions, or None for any other."""
     return _look_up_names(_ACTION_NAMES, base_if_not_relabelled(env))
+
+
+def variable_names(env: Env) -> tuple[str, ...] | None:
+    """Return the names of a well-known environment's variables, or None for any other."""
+    return _look_up_names(_VARIABLE_NAMES, base_if_not_relabelled(env))
 
 
 def _look_up_names(names_by_class: _NamesByClass, base: Env | None) -> tuple[str, ...] | None:
@@ -121,12 +127,11 @@ def appearance_of(env: Env, states: Labels) -> dict[str, Any]:
     base = base_if_not_relabelled(env)
     fields["layout"] = layout_of(env)
     fields["chart"] = _chart_of(base, states)
-    variable_names = _look_up_names(_VARIABLE_NAMES, base)
     if not isinstance(base, toy_text.TaxiEnv):
-        fields["known_variable_names"] = variable_names
+        fields["known_variable_names"] = variable_names(env)
     elif fields["chart"] is not None:
         # Taxi's states are plain numbers, so they have variables only where they can be decoded.
-        fields["known_variable_names"] = variable_names
+        fields["known_variable_names"] = variable_names(env)
         fields["decoded"] = _decoded_taxi_states()
     return fields
 

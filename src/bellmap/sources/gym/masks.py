@@ -37,6 +37,7 @@ class ActionMaskReader:
         self._mask_method = None
         if env.has_wrapper_attr("action_masks"):
             self._mask_method = env.get_wrapper_attr("action_masks")
+        self.has_method = callable(self._mask_method)
         self._action_space = env.action_space
 
     def allowed_actions(

@@ -28,7 +28,7 @@ _CURVE_KINDS = {
 
 def panels_for(presenter: Presenter[Any], kind: str, chart_slice: ChartSlice) -> Panels:
     """Return the panels of a figure. `kind` is that of `bellmap.plot`."""
-    view = None if kind in _CURVE_KINDS else presenter.states(chart_slice.dims)
+    view = None if kind in _CURVE_KINDS else presenter.states_in(chart_slice)
     plots = presenter.plots(kind)
     if view is not None:
         panels = state_panels(view, kind, chart_slice)

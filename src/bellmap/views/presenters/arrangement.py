@@ -111,7 +111,7 @@ def _fixed_codes(
     """Return, by the position of each variable that is held at a value, the code of that value."""
     codes = {}
     for key, value in values.items():
-        dim = _locate_variable(variables, key)
+        dim = locate_variable(variables, key)
         codes[dim] = _locate_value(variables[dim], value)
     return codes
 
@@ -121,7 +121,7 @@ def _drawn_dims(
 ) -> list[int]:
     """Return the positions of the requested variables, or of the two free ones with most values."""
     if requested:
-        return [_locate_variable(variables, key) for key in requested]
+        return [locate_variable(variables, key) for key in requested]
     free_dims = [dim for dim in range(len(variables)) if dim not in fixed_codes]
     free_dims.sort(key=lambda dim: -len(variables[dim].values))
     return sorted(free_dims[:2])
@@ -193,7 +193,7 @@ def _panels_within(chart: Chart, is_charted: Flags) -> Chart | None:
     return dataclasses.replace(chart, state_at=chart.state_at[panels], titles=titles)
 
 
-def _locate_variable(variables: Sequence[Variable], key: int | str) -> int:
+def locate_variable(variables: Sequence[Variable], key: int | str) -> int:
     """Return the position of the variable that a user gave by its position or its name."""
     names = [variable.name for variable in variables]
     if isinstance(key, int | np.integer) and 0 <= key < len(names):

@@ -19,6 +19,7 @@ from bellmap.results.columns import Columns
 from bellmap.results.value_table import Agent
 from bellmap.views.presenters.parts import (
     Bars,
+    ChartSlice,
     Curves,
     Dims,
     Heatmap,
@@ -115,6 +116,10 @@ class Presenter(ABC, Generic[ResultT]):
     def states(self, dims: Dims = None) -> StatesView | None:
         """Return what to draw over the states, if anything. `dims` picks two coordinates."""
         return None
+
+    def states_in(self, section: ChartSlice) -> StatesView | None:
+        """Return states of which a figure can draw `section`."""
+        return self.states(section.dims)
 
     def tables(self) -> list[TextTable]:
         """Return the tables to print and to put on a page."""

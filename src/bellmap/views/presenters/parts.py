@@ -191,6 +191,8 @@ class StatesView:
     """Returns where the policy spends its time. A call can take about as long as a solve."""
     is_aside: bool = False
     """Whether the tables matter more. They then come first, and the terminal draws only a map."""
+    is_slice: bool = False
+    """Whether the states only sample continuous ones. The terminal then lists none unasked."""
     colours_shares: bool = False
     """Whether a figure colours the states by their share of the time, unless asked otherwise."""
     remark: str = ""

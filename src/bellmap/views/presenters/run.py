@@ -12,14 +12,19 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
+from bellmap._util.errors import require_number
 from bellmap.analysis.replay import run_replay
 from bellmap.learning.settling import NOT_SETTLED
 from bellmap.results.audit import Audit
 from bellmap.results.continuous import ContinuousRun
+from bellmap.results.features import TileFeatures
+from bellmap.results.linear import LinearRun
 from bellmap.results.replay import Replay
 from bellmap.results.run import Run
+from bellmap.views.presenters.arrangement import locate_variable
 from bellmap.views.presenters.base import presents
 from bellmap.views.presenters.parts import (
+    ChartSlice,
     Curves,
     Dims,
     Plot,
@@ -51,6 +56,8 @@ _RETURN_POINTS = 120
 _EXPLORATION_POINTS = 1000
 # A block that takes more than this share of all steps is wide enough for its slope to mislead.
 _LONG_BLOCK_SHARE = 0.05
+# A longer list of dimensions would push the returns off the screen.
+_MOST_LISTED_DIMENSIONS = 16
 
 
 class RunPresenter(TablePresenter[Run]):
@@ -231,12 +238,60 @@ class ContinuousRunPresenter(RunPresenter):
 
     result: ContinuousRun
 
+    def summary(self) -> list[str]:
+        lines = super().summary()
+        run = self.result
+        if isinstance(run, LinearRun):
+            lines.append(_describe_features(run))
+        return lines
+
     def states(self, dims: Dims = None) -> StatesView:
-        view = super().states()
-        if dims is None:
+        return self.states_in(ChartSlice(dims))
+
+    def states_in(self, section: ChartSlice) -> StatesView:
+        """Work out the slice that is asked for. Its other dimensions are held at their medians."""
+        view = dataclasses.replace(super().states(), is_slice=True)
+        if section.dims is None and not section.at:
             return view
-        coordinates: Any = dims
-        return dataclasses.replace(view, table=self.result.slice(coordinates))
+        variables = self.table.space.variables
+        _, point, _ = self.result.extent.tolist()
+        held_dims = []
+        for key, value in (section.at or {}).items():
+            dim = locate_variable(variables, key)
+            point[dim] = require_number(f"at[{key!r}]", value)
+            held_dims.append(dim)
+        if section.dims is None:
+            dims = [dim for dim in range(len(variables)) if dim not in held_dims][-2:]
+        else:
+            dims = [locate_variable(variables, key) for key in section.dims]
+        return dataclasses.replace(view, table=self.result.slice(dims, point))
+
+    def tables(self) -> list[TextTable]:
+        """Return where the later observations lay, and then the returns."""
+        variables = self.table.space.variables
+        if len(variables) > _MOST_LISTED_DIMENSIONS:
+            return super().tables()
+        cells: dict[str, Sequence[str]] = {"dimension": [variable.name for variable in variables]}
+        for header, row in zip(("1%", "median", "99%"), self.result.extent.tolist(), strict=True):
+            cells[header] = [number(value, 3) for value in row]
+        footer = "Plot the values or the policy to see them over any two dimensions."
+        observations = TextTable(
+            "Observations, late in learning",
+            cells,
+            text_columns=["dimension"],
+            footer=footer if len(variables) > 2 else "",
+        )
+        return [observations, *super().tables()]
+
+
+def _describe_features(run: LinearRun) -> str:
+    """Say what the values of a run are linear in."""
+    assert run.weights is not None
+    if not isinstance(run.features, TileFeatures):
+        return f"features: {len(run.weights):,}, from the function {run.features.name}"
+    tilings = counted(len(run.features.tilings.offsets), "tiling")
+    # One row of the weights stands for all the tiles that were never met.
+    return f"features: {counted(len(run.weights) - 1, 'tile')} visited, in {tilings}"
 
 
 def _equal_edges(n_episodes: int, n_blocks: int) -> Ints:

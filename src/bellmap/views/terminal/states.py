@@ -42,6 +42,8 @@ _SAMPLE_SIZE = 12
 
 def show_states(out: Printer, view: StatesView, with_q: bool) -> None:
     """Print the policy and the values, and if `with_q` is set, the Q-values too."""
+    if view.is_slice and not with_q:
+        return
     layout = view.table.space.layout
     if view.is_estimate:
         _show_estimate(out, view)
