@@ -11,7 +11,7 @@ import lazy_loader
 
 from bellmap._util import notebook as _notebook
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 # The public names are listed in __init__.pyi and load on first use, so start-up stays quick.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
