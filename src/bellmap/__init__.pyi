@@ -67,6 +67,7 @@ from .sources.line import lineworld as lineworld
 from .sources.maps.grid import gridworld as gridworld
 from .sources.policies.files import read_policy as read_policy
 from .sources.policies.files import read_q as read_q
+from .sources.rates import from_rates as from_rates
 from .sources.rewards import from_rewards as from_rewards
 from .sources.table.reader import from_table as from_table
 from .sources.variables import from_variables as from_variables

@@ -114,3 +114,41 @@ def test_a_model_past_a_limit_is_refused_before_any_step(sizes, limit):
 def test_a_cost_is_not_taken_for_an_ending():
     with pytest.raises(bm.ModelError, match="true or false"):
         bm.from_variables({"x": [0]}, [0, 1], {0: 1}, lambda s, a, e: (s.x, 5, 3 * a), gamma=0.9)
+
+
+def test_step_allowed_and_probability_take_the_stage():
+    def next_stock(stock, order, demand):
+        return np.maximum(np.minimum(stock + order, 3) - demand, 0)
+
+    def profit(stock, order, demand, stage):
+        return (2 + stage) * np.minimum(stock + order, demand) - 1.5 * order
+
+    def chance(demand, stage):
+        return np.where(demand == 1, 0.2 * (stage + 1), 1 - 0.2 * (stage + 1))
+
+    mdp = bm.from_variables(
+        {"stock": range(4)},
+        [0, 1, 2],
+        [0, 1],
+        lambda s, a, e, t: (next_stock(s.stock, a, e), profit(s.stock, a, e, t)),
+        allowed=lambda s, a, t: (a == 0) | (t % 2 == 0),
+        probability=lambda s, a, e, t: chance(e, t),
+        by_stage=True,
+        horizon=4,
+    )
+
+    def value(stock, stage):
+        if stage == 4:
+            return 0
+        return max(
+            sum(
+                chance(demand, stage)
+                * (profit(stock, a, demand, stage) + value(next_stock(stock, a, demand), stage + 1))
+                for demand in (0, 1)
+            )
+            for a in ([0, 1, 2] if stage % 2 == 0 else [0])
+        )
+
+    assert bm.solve(mdp).V.tolist() == pytest.approx([value(stock, 0) for stock in range(4)])
+    assert mdp.actions_in((0,), stage=1) == [0]
+    assert mdp.outcomes((1,), 0, stage=2)[1] == (pytest.approx(0.6), (0,), 4, False)

@@ -19,6 +19,7 @@ ADDED_BY_MIGRATION = {
     ("NetworkRun", "is_estimate"),
     ("Objective", "fitted"),
     ("Objective", "fitted_in_part"),
+    ("Objective", "timed"),
     ("MethodTrial", "noise"),
     ("Rules", "poor_unreached"),
     ("Simulation", "estimate"),
@@ -122,3 +123,17 @@ def test_version_3_rules_and_simulations_still_open():
     assert all(rules.best_actions(state) == best.best_actions(state) for state in best.states)
     low, high = bm.open_result(folder / "simulation.npz").interval
     assert low < bm.evaluate(bm.load("forest"), "uniform").start_value < high
+
+
+def test_what_version_4_files_hold():
+    def opened(name):
+        return bm.open_result(DATA / "version-4" / f"{name}.npz")
+
+    tiles = opened("tiles")
+    assert tiles.value(tiles.states[0]) == pytest.approx(tiles.V[0])
+    assert opened("features").actor_weights.shape == (2, 2)
+    assert opened("horizon-run").action(0, stage=2) == 0
+    assert opened("estimate").is_estimate
+    assert opened("diagnosis").cause == "gamma"
+    assert opened("grades").to_frame()["file"].tolist() == ["empty.csv", "gamma.npy", "right.npy"]
+    assert opened("bandit-comparison").summary[0].entry.label == "greedy"

@@ -127,7 +127,7 @@ def _model_parameter(mdp: MDP, name: str) -> ModelParameter:
         )
 
     def make_model(value: float) -> MDP:
-        return dataclasses.replace(mdp, dynamics=remake(**{name: value}).dynamics)
+        return dataclasses.replace(mdp, stored_dynamics=remake(**{name: value}).dynamics)
 
     is_reward = name.endswith("_reward")
     return ModelParameter(name, make_model, float(remake.keywords[name]), is_linear=is_reward)

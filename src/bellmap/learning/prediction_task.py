@@ -16,7 +16,8 @@ from bellmap.learning.predictors import OffPolicyPredictor, Predictor
 from bellmap.model.builder import build
 from bellmap.model.labels import Labels
 from bellmap.model.mdp import MDP
-from bellmap.model.outcomes import Payments, Transitions
+from bellmap.model.outcomes import Transitions
+from bellmap.model.payments import Payments
 from bellmap.planning.graph.reachability import never_finishing, reachable_from, steps_to
 from bellmap.planning.problem import Problem
 from bellmap.sources.bandit import with_listed_noise

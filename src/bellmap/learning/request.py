@@ -20,6 +20,7 @@ from bellmap.learning.learners import DifferentialQ, QLearning, SarsaLambda
 from bellmap.learning.predictors import Predictor
 from bellmap.learning.python_agent import AgentLearner, is_agent
 from bellmap.learning.tabular import TabularLearner
+from bellmap.model.limits import check_horizon
 from bellmap.model.mdp import MDP, require_model
 from bellmap.model.objective import Objective, ObjectiveOptions
 from bellmap.model.space import Space
@@ -222,8 +223,6 @@ def has_same_pairs(space: Space, other: Space) -> bool:
 
 def _check_horizon(job: Job, horizon: int) -> None:
     """Refuse a horizon that episodes would not reach, or for which the table is too large."""
-    from bellmap.planning.objectives.horizon import check_horizon  # This loads the solver.
-
     if job.episode_limit is not None and job.episode_limit < horizon:
         raise BellmapError(
             f"an episode_limit of {job.episode_limit:,} would hide the later stages of the "

@@ -22,7 +22,7 @@ from bellmap.model.direction import (
     is_minimized,
 )
 from bellmap.model.objective import ObjectiveOptions
-from bellmap.model.outcomes import Payments
+from bellmap.model.payments import Payments
 from bellmap.parsing.names import is_duration
 
 # What a negative cost means. A ledger writes money that is "spent" as a negative amount.

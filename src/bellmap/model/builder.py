@@ -15,16 +15,18 @@ from bellmap._util.arrays import Flags, Floats, Ints, freeze, offsets_of, owners
 from bellmap._util.errors import PROBABILITY_ROUNDING, ModelError
 from bellmap._util.files import PathLike, expand_user
 from bellmap._util.spelling import in_prose
+from bellmap.model.duration_faults import check_durations
 from bellmap.model.dynamics import Dynamics, PairChunk, chunks, summarize_rewards
 from bellmap.model.faults import MAX_SUM_ERROR, pair_name, refuse_faults
 from bellmap.model.labels import Labels
 from bellmap.model.layout import Layout
-from bellmap.model.limits import MAX_REWARD, check_size
+from bellmap.model.limits import MAX_REWARD, check_horizon, check_size
 from bellmap.model.lookalikes import check_distinct
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
-from bellmap.model.outcomes import Pairs, Transitions
+from bellmap.model.outcomes import Pairs, Transitions, sort_keys
 from bellmap.model.space import Space
+from bellmap.model.staging import distinct_pairs, require_horizon, staging_of
 from bellmap.model.start import Start, start_distribution
 
 TerminalRewards = Literal["once", "drop"] | None
@@ -85,25 +87,63 @@ def build(
         raise ModelError("the model has no transitions from a state that is not terminal")
     rows = _drop_unused_end_action(rows)
 
-    space = _make_space(rows, layout)
-    rows = _check_and_normalize(rows, dead_ends=space.terminal & ~terminal)
-    dynamics = _make_dynamics(rows, space.terminal)
-
-    if start is None:
-        is_default_start = ~space.terminal & ~pays_once
-        if is_default_start.any():
-            start = is_default_start / is_default_start.sum()
-    mdp = MDP(space, dynamics, start_distribution(space, start), objective, name=name)
+    if rows.stage is None:
+        mdp = _ordinary_model(rows, objective, start, terminal, pays_once, layout)
+    else:
+        mdp = _model_by_stage(rows, objective, start, terminal, layout)
+    mdp = dataclasses.replace(mdp, name=name)
     if path is None:
         return mdp
     return dataclasses.replace(mdp, name=Path(path).name, path=expand_user(path).resolve())
 
 
+def _ordinary_model(
+    rows: Pairs,
+    objective: Objective,
+    start: Start,
+    terminal: Flags,
+    pays_once: Flags,
+    layout: Layout | None,
+) -> MDP:
+    """Check and pack sorted rows that hold at every stage."""
+    space = _make_space(rows, rows.state, rows.action, layout)
+    rows = _check_and_normalize(rows, dead_ends=space.terminal & ~terminal)
+    if rows.timing is not None:
+        objective = objective.in_time()
+        check_durations(rows, space.terminal)
+    dynamics = make_dynamics(rows, space.terminal)
+
+    if start is None:
+        is_default_start = ~space.terminal & ~pays_once
+        if is_default_start.any():
+            start = is_default_start / is_default_start.sum()
+    return MDP(space, dynamics, start_distribution(space, start), objective, timing=rows.timing)
+
+
+def _model_by_stage(
+    rows: Pairs, objective: Objective, start: Start, terminal: Flags, layout: Layout | None
+) -> MDP:
+    """Check and pack sorted rows that each hold at one stage."""
+    horizon = require_horizon(objective, is_timed=rows.timing is not None)
+    assert rows.stage is not None
+    check_horizon(max(horizon, int(rows.stage[-1]) + 1), len(rows.states))
+    pair_state, pair_action, row_pair = distinct_pairs(rows)
+    space = _make_space(rows, pair_state, pair_action, layout)
+    # Dead ends are looked for stage by stage, in `staging_of`.
+    rows = _check_and_normalize(rows, dead_ends=np.zeros_like(terminal))
+    staging = staging_of(rows, row_pair, space, terminal, horizon)
+    dynamics = make_dynamics(rows, staging.terminal)
+    start = staging.start_distribution(space, start)
+    return MDP(space, dynamics, start, objective, staging=staging)
+
+
 def _sort_pairs(rows: Pairs) -> Pairs:
-    """Put the pairs in order of state and action, refusing one that is given twice."""
-    if _is_strictly_sorted(rows.state, rows.action):
+    """Put the pairs in order of stage, state and action, refusing one that is given twice."""
+    if rows.stage is None and _is_strictly_sorted(rows.state, rows.action):
         return rows
-    keys = rows.state * np.int64(len(rows.actions)) + rows.action
+    keys = sort_keys(rows)
+    if (keys[1:] > keys[:-1]).all():
+        return rows
     order = np.argsort(keys, kind="stable")
     repeated_pairs = order[1:][np.diff(keys[order]) == 0]
     if len(repeated_pairs) > 0:
@@ -187,16 +227,16 @@ def _drop_unused_end_action(rows: Pairs) -> Pairs:
     return dataclasses.replace(rows, actions=labels, action=renumbered)
 
 
-def _make_space(rows: Pairs, layout: Layout | None) -> Space:
-    """Return the states, actions and pairs of sorted rows, refusing labels that look alike."""
+def _make_space(rows: Pairs, state: Ints, action: Ints, layout: Layout | None) -> Space:
+    """Return the space of some sorted pairs, refusing labels that look alike."""
     check_distinct(rows.states, "states")
     check_distinct(rows.actions, "actions")
-    pair_offsets = offsets_of(sizes_of_sorted(rows.state, len(rows.states)))
+    pair_offsets = offsets_of(sizes_of_sorted(state, len(rows.states)))
     return Space(
         states=rows.states,
         actions=rows.actions,
         pair_offsets=freeze(pair_offsets),
-        pair_action=freeze(np.ascontiguousarray(rows.action, np.int32)),
+        pair_action=freeze(np.ascontiguousarray(action, np.int32)),
         layout=layout,
     )
 
@@ -230,13 +270,7 @@ def _check_and_normalize(rows: Pairs, dead_ends: Flags) -> Pairs:
 
     if smallest_probability > 0:
         return rows
-    is_possible = probability > 0
-    sizes = np.empty(len(rows.state), np.int32)
-    for chunk in chunks(rows.offsets):
-        # Counting converts the flags to integers, so it goes a chunk at a time.
-        counts = np.add.reduceat(is_possible[chunk.outcomes], chunk.starts, dtype=np.int32)
-        sizes[chunk.pairs] = counts
-    return rows.with_outcomes(is_possible, offsets_of(sizes))
+    return rows.without_impossible()
 
 
 def _sum_by_pair(probability: Floats, chunk: PairChunk) -> Floats:
@@ -248,7 +282,7 @@ def _sum_by_pair(probability: Floats, chunk: PairChunk) -> Floats:
     return np.add.reduceat(terms, chunk.starts)
 
 
-def _make_dynamics(rows: Pairs, terminal: Flags) -> Dynamics:
+def make_dynamics(rows: Pairs, terminal: Flags) -> Dynamics:
     """Pack valid rows. Their array of probabilities becomes `Dynamics.continuing`."""
     next_state = rows.next_state.astype(np.int32, copy=False)
     rewards = summarize_rewards(rows.payments, rows.offsets, next_state, rows.probability)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, freeze, owners
-from bellmap.model.outcomes import Payments
+from bellmap.model.payments import Payments
 
 # This is a round figure. An array of so many floats takes 480 kB, so arithmetic on a chunk stays in
 # the cache and needs no large scratch arrays. Far smaller chunks would spend their time in Python.
@@ -74,9 +74,7 @@ class Dynamics:
         """Return `probability[outcomes]`, without writing out the others."""
         probability = self.continuing[outcomes]
         is_terminated = self.terminated[outcomes]
-        rank_among_terminated = np.searchsorted(
-            np.flatnonzero(self.terminated), outcomes[is_terminated]
-        )
+        rank_among_terminated = np.searchsorted(self._ending_outcomes, outcomes[is_terminated])
         probability[is_terminated] = self.terminated_probability[rank_among_terminated]
         return probability
 
@@ -98,6 +96,29 @@ class Dynamics:
             reward_size=rewards.expected_size,
             largest_reward=rewards.largest,
         )
+
+    def cut(self, pairs: slice) -> "Dynamics":
+        """Return the outcomes of some consecutive pairs, as views of these arrays."""
+        offsets = self.offsets[pairs.start : pairs.stop + 1]
+        outcomes = slice(offsets[0], offsets[-1])
+        ending_outcomes = slice(*np.searchsorted(self._ending_outcomes, offsets[[0, -1]]))
+        part = {"pair": pairs, "outcome": outcomes, "arrival": slice(None)}[self.payments.per]
+        return Dynamics(
+            offsets=freeze(offsets - offsets[0]),
+            next_state=self.next_state[outcomes],
+            terminated=self.terminated[outcomes],
+            continuing=self.continuing[outcomes],
+            terminated_probability=self.terminated_probability[ending_outcomes],
+            payments=self.payments.changed(lambda amounts: amounts[part]),
+            ending=self.ending[pairs],
+            expected_reward=self.expected_reward[pairs],
+            reward_size=self.reward_size[pairs],
+            largest_reward=self.largest_reward,
+        )
+
+    @cached_property
+    def _ending_outcomes(self) -> Ints:
+        return np.flatnonzero(self.terminated).astype(np.int32)
 
     def per_pair(self, per_outcome: Floats) -> Floats:
         """Sum a quantity over each pair's outcomes."""

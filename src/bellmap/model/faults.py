@@ -49,7 +49,22 @@ def pair_name(rows: Pairs, pair: int) -> str:
     """Name a pair for a message, as in "state worn action repair"."""
     state = rows.states[rows.state[pair]]
     action = rows.actions[rows.action[pair]]
-    return f"state {in_prose(state)} action {in_prose(action)}"
+    name = f"state {in_prose(state)} action {in_prose(action)}"
+    if rows.stage is None:
+        return name
+    return f"{name} at stage {rows.stage[pair]}"
+
+
+def outcome_fault(rows: Pairs, outcome: int, fault: str) -> str:
+    """Put the name of an outcome's pair before a `fault`, such as "has a negative duration"."""
+    return _with_place(rows, outcome, f"{pair_name(rows, _pair_of(rows, outcome))} {fault}")
+
+
+def _with_place(rows: Pairs, outcome: int, message: str) -> str:
+    """Put an outcome's place in the user's file before a message, if there is a file."""
+    if rows.line is None:
+        return message
+    return f"{rows.place(rows.line[outcome])}: {message}"
 
 
 def _pair_of(rows: Pairs, outcome: int) -> int:
@@ -57,13 +72,10 @@ def _pair_of(rows: Pairs, outcome: int) -> int:
 
 
 def _messages(rows: Pairs, faults: Sequence[_FaultyOutcomes]) -> Iterator[str]:
-    """Yield a message for each fault, after its place in the user's file if it has one."""
+    """Yield a message for each fault."""
     for fault in faults:
         for outcome in fault.outcomes:
-            message = fault.describe(outcome)
-            if rows.line is not None:
-                message = f"{rows.place(rows.line[outcome])}: {message}"
-            yield message
+            yield _with_place(rows, outcome, fault.describe(outcome))
 
 
 def _find_bad_probabilities(rows: Pairs) -> _FaultyOutcomes:

@@ -10,9 +10,13 @@ import numpy as np
 from bellmap._util.spelling import label_text
 from bellmap.model.dynamics import Dynamics
 from bellmap.model.space import Space
+from bellmap.model.staging import Staging
+from bellmap.model.timing import Timing
 
 
-def compute_fingerprint(space: Space, dynamics: Dynamics) -> str:
+def compute_fingerprint(
+    space: Space, dynamics: Dynamics, staging: Staging | None = None, timing: Timing | None = None
+) -> str:
     """Return the SHA-256 digest of a model's labels and outcomes, in hexadecimal."""
     digest = hashlib.sha256()
 
@@ -35,4 +39,12 @@ def compute_fingerprint(space: Space, dynamics: Dynamics) -> str:
     add_array(dynamics.probability, "<f4")
     reward_scale = dynamics.largest_reward if dynamics.largest_reward != 0 else 1.0
     add_array(dynamics.reward / reward_scale + 0.0, "<f4")
+
+    if staging is not None:
+        add_array(staging.row_offsets, "<i4")
+        add_array(staging.row_pair, "<i4")
+    if timing is not None:
+        longest_duration = timing.duration.max()
+        digest.update(f"{longest_duration:.9e} {timing.is_exponential}".encode())
+        add_array(timing.duration / longest_duration, "<f4")
     return digest.hexdigest()

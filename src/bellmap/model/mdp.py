@@ -20,10 +20,12 @@ from bellmap.model.labels import Label, Labels
 from bellmap.model.layout import Layout
 from bellmap.model.limits import MAX_REWARD
 from bellmap.model.objective import Objective, ObjectiveOptions
-from bellmap.model.outcomes import Payments
+from bellmap.model.payments import Payments
 from bellmap.model.shaping import RewardFunction, shaped_payments
 from bellmap.model.space import Space
+from bellmap.model.staging import Staging
 from bellmap.model.start import Start, start_distribution
+from bellmap.model.timing import Timing
 from bellmap.model.weights import Reward, weights_of
 
 # The default of an argument that is to stay as it is. None cannot serve, since it has a meaning.
@@ -49,7 +51,8 @@ class MDP:
 
     Attributes:
         space: The states, the actions, and which actions each state has.
-        dynamics: The outcomes of each (state, action) pair, as arrays.
+        stored_dynamics: The outcomes of each (state, action) pair, as arrays. If the model varies
+            by stage, they have a row for each stage and pair.
         start: For each state, the probability that an episode starts there.
         objective: What is to be optimised.
         step_limit: The number of steps after which an episode is cut short, or None. It does not
@@ -64,6 +67,8 @@ class MDP:
         unshaped: If a function replaced the rewards, the dynamics with the original ones.
         noise: For a bandit, the standard deviation of each pair's reward, whose mean `dynamics`
             holds. Only learners and simulations see it.
+        staging: If the model varies by stage, the stage and the pair of each row.
+        timing: If the model has durations or rates, how long each outcome takes.
 
     Example:
         >>> import bellmap as bm
@@ -74,7 +79,7 @@ class MDP:
     """
 
     space: Space
-    dynamics: Dynamics
+    stored_dynamics: Dynamics
     start: Floats
     objective: Objective
     step_limit: int | None = None
@@ -86,6 +91,20 @@ class MDP:
     environment: Callable[..., Any] | None = None
     unshaped: Dynamics | None = None
     noise: Floats | None = None
+    staging: Staging | None = None
+    timing: Timing | None = None
+
+    @property
+    def dynamics(self) -> Dynamics:
+        """The outcomes of each pair. A model with stages or durations refuses to give them.
+
+        Code that took such a model for an ordinary one would give a wrong answer.
+        """
+        if self.staging is not None:
+            raise ModelError("this needs a model that is the same at every stage")
+        if self.timing is not None:
+            raise ModelError("this needs a model without durations or rates")
+        return self.stored_dynamics
 
     @property
     def states(self) -> Labels:
@@ -130,12 +149,12 @@ class MDP:
     @property
     def rewards(self) -> dict[str, float]:
         """The weight of each named reward in what is optimised. It is empty if none has a name."""
-        return dict(self.dynamics.payments.weights)
+        return dict(self.stored_dynamics.payments.weights)
 
     @cached_property
     def fingerprint(self) -> str:
         """A digest of the labels and outcomes, by which a saved result recognises its model."""
-        return compute_fingerprint(self.space, self.dynamics)
+        return compute_fingerprint(self.space, self.stored_dynamics, self.staging, self.timing)
 
     @cached_property
     def shaped_from(self) -> str | None:
@@ -144,11 +163,13 @@ class MDP:
             return None
         return compute_fingerprint(self.space, self.unshaped)
 
-    def actions_in(self, state: Label) -> list[Label]:
+    def actions_in(self, state: Label, stage: int | None = None) -> list[Label]:
         """Return the actions that a state has.
 
         Args:
             state: The state's label.
+            stage: In a model that varies by stage, the number of decisions made so far. Without
+                it, the actions are those that the state has at any stage.
 
         Returns:
             The actions' labels, in the order of `actions`. A terminal state has none.
@@ -165,18 +186,23 @@ class MDP:
             []
         """
         pairs = self.space.pairs_of(self.states.locate(state, "state"))
-        return self.actions.at(self.space.pair_action[pairs.start : pairs.stop])
+        if self.staging is None or stage is None:
+            return self.actions.at(self.space.pair_action[pairs.start : pairs.stop])
+        rows = self.staging.rows_of(pairs, stage)
+        return self.actions.at(self.space.pair_action[self.staging.row_pair[rows]])
 
-    def outcomes(self, state: Label, action: Label) -> list[Outcome]:
+    def outcomes(self, state: Label, action: Label, stage: int | None = None) -> list[Outcome]:
         """Return what can follow an action in a state.
 
         Args:
             state: The state's label.
             action: The action's label, or the name under which it is displayed.
+            stage: The number of decisions made so far, which a model that varies by stage needs.
 
         Returns:
             A named tuple `(probability, next_state, reward, terminated)` for each outcome. If the
-            model minimises, `reward` is the cost.
+            model minimises, `reward` is the cost. In continuous time, it includes what the reward
+            rate is expected to pay until the event.
 
         Raises:
             BellmapError: If there is no such state, or the state lacks the action.
@@ -187,10 +213,12 @@ class MDP:
             >>> bm.from_table(rows, gamma=0.9).outcomes("new", "use")
             [Outcome(probability=1.0, next_state='worn', reward=5.0, terminated=False)]
         """
-        pair = self.space.locate_pair(self.states.locate(state, "state"), action)
-        dynamics = self.dynamics
+        row = self.space.locate_pair(self.states.locate(state, "state"), action)
+        if self.staging is not None:
+            row = self.staging.locate_row(self.space, row, stage)
+        dynamics = self.stored_dynamics
         outcomes = []
-        for position in range(dynamics.offsets[pair], dynamics.offsets[pair + 1]):
+        for position in range(dynamics.offsets[row], dynamics.offsets[row + 1]):
             outcome = Outcome(
                 probability=float(dynamics.probability[position]),
                 next_state=self.states[dynamics.next_state[position]],
@@ -262,16 +290,20 @@ class MDP:
             changes = self._changes_for_shaping(reward)
         elif reward is not _KEEP or negative_costs is not None:
             payments, objective = self._new_payments(reward, negative_costs, objective)
-            changes["dynamics"] = self.dynamics.with_payments(payments)
+            changes = self._changes_for_payments(payments)
         new_objective = self.objective.changed(objective)
         changes["objective"] = new_objective
+        read_start = start_distribution
+        terminal = self.space.terminal
+        if self.staging is not None:
+            self.staging.check_objective(new_objective)
+            read_start = self.staging.start_distribution
+            terminal = self.staging.terminal
 
         if start is not _KEEP:
-            changes["start"] = start_distribution(self.space, start)
-        if step_limit is None:
-            changes["step_limit"] = None
-        elif step_limit is not _KEEP:
-            changes["step_limit"] = require_count("step_limit", step_limit)
+            changes["start"] = read_start(self.space, start)
+        if step_limit is not _KEEP:
+            changes["step_limit"] = _checked_step_limit(step_limit)
         if name is not _KEEP:
             changes["name"] = name
 
@@ -280,16 +312,23 @@ class MDP:
                 raise ModelError("final values are paid when a horizon runs out: give a horizon")
             changes["final_values"] = None
         elif final_values is not _KEEP:
-            changes["final_values"] = read_final_values(self.space, final_values)
+            changes["final_values"] = read_final_values(self.space, final_values, terminal)
         elif reward is not _KEEP and self.final_values is not None:
             check_final_values_direction(self.objective.minimize, new_objective.minimize)
         return dataclasses.replace(self, **changes)
+
+    def _changes_for_payments(self, payments: Payments) -> dict[str, Any]:
+        """Return the fields that change when the named rewards get other weights or signs."""
+        changes: dict[str, Any] = {"stored_dynamics": self.stored_dynamics.with_payments(payments)}
+        if self.timing is not None:
+            changes["timing"] = self.timing.following(self.stored_dynamics.payments, payments)
+        return changes
 
     def _changes_for_shaping(self, function: RewardFunction) -> dict[str, Any]:
         """Return the fields that change when a function gives the rewards."""
         payments = shaped_payments(self.space, self.dynamics, function)
         changes: dict[str, Any] = {
-            "dynamics": self.dynamics.with_payments(payments),
+            "stored_dynamics": self.dynamics.with_payments(payments),
             "unshaped": self.dynamics if self.unshaped is None else self.unshaped,
             # A map that is made again, or an environment, would pay the old rewards.
             "remake": None,
@@ -304,7 +343,7 @@ class MDP:
         self, reward: Reward, negative_costs: NegativeCosts, options: ObjectiveOptions
     ) -> tuple[Payments, ObjectiveOptions]:
         """Return the payments that `replace` is asked for, and its options with `minimize` set."""
-        old_payments = self.dynamics.payments
+        old_payments = self.stored_dynamics.payments
         if reward is _KEEP:
             payments = old_payments
             # The sum is the same, so its direction is not worked out from its names again.
@@ -372,6 +411,10 @@ class MDP:
             f"<MDP {self.name}: {self.n_states:,} states, {self.n_actions:,} actions; "
             f"{self.objective}>"
         )
+
+
+def _checked_step_limit(step_limit: int | None) -> int | None:
+    return None if step_limit is None else require_count("step_limit", step_limit)
 
 
 def check_final_values_direction(was_minimized: bool, is_minimized: bool) -> None:

@@ -47,6 +47,8 @@ class Objective:
     """Whether that model goes on where its data stop, so that a part of it is a guess."""
     gamma_is_stated: bool = field(default=True, compare=False)
     """Whether the user, a file or an example gave the gamma. A horizon keeps only such a gamma."""
+    timed: bool = field(default=False, compare=False)
+    """Whether steps take time, so that gamma and gains are per unit of time."""
 
     @classmethod
     def of(
@@ -109,7 +111,24 @@ class Objective:
             if merged.get("gamma") is None and self.gamma_is_stated:
                 merged["gamma"] = self.gamma
         objective = Objective.of(self.gamma, **merged)
-        return replace(objective, fitted=self.fitted, fitted_in_part=self.fitted_in_part)
+        objective = replace(objective, fitted=self.fitted, fitted_in_part=self.fitted_in_part)
+        return objective.in_time() if self.timed else objective
+
+    def in_time(self) -> "Objective":
+        """Return this objective for a model whose steps take time, or refuse it."""
+        if self.horizon is not None:
+            raise ModelError(
+                "a horizon counts steps, and this model's steps take different times; give a gamma "
+                "for one unit of time, or average"
+            )
+        if self.gamma == 0:
+            raise ModelError("gamma is per unit of time here, so it must be above 0")
+        return replace(self, timed=True)
+
+    @property
+    def period(self) -> str:
+        """What gamma and a gain are per."""
+        return "unit of time" if self.timed else "step"
 
     @property
     def sign(self) -> float:
@@ -141,13 +160,15 @@ class Objective:
         """Describe the objective, as in "maximise discounted reward, gamma 0.9"."""
         verb = "minimise" if self.minimize else "maximise"
         if self.kind == "average":
-            text = f"{verb} average {self.noun} per step"
+            text = f"{verb} average {self.noun} per {self.period}"
         elif self.kind == "horizon":
             text = f"{verb} {self.noun} over a horizon of {self.horizon:,}"
             if self.gamma < 1:
                 text += f", gamma {format_gamma(self.gamma)}"
         else:
             text = f"{verb} {self.kind} {self.noun}, gamma {format_gamma(self.gamma)}"
+            if self.timed and self.gamma < 1:
+                text += f" per {self.period}"
         if self.fitted:
             text += ", in a fitted model"
         return text

@@ -1,99 +1,21 @@
-"""The two forms in which a source hands its outcomes to the builder, and their rewards.
+"""The two forms in which a source hands its outcomes to the builder.
 
 `Transitions` has one row for each outcome, in any order, as a table does. `Pairs` has the outcomes
 grouped by (state, action) pair, as a sparse matrix does, which spares the builder a sort.
 """
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, offsets_of, ranges
-from bellmap._util.errors import ModelError
+from bellmap.model.dynamics import chunks
 from bellmap.model.labels import Labels
-from bellmap.model.weights import Reward, Weights, weights_of
-
-# What one amount belongs to: an outcome, a pair, or the state that an outcome arrives in.
-Per = Literal["outcome", "pair", "arrival"]
-
-
-@dataclass(frozen=True, eq=False)
-class Payments:
-    """A model's rewards or costs, in the most compact form that its source has."""
-
-    amounts: Floats
-    """What is optimised. With named rewards, it is their weighted sum."""
-    per: Per = "outcome"
-    """Whether there is an amount for each outcome, each pair, or each state that is arrived in."""
-    parts: Mapping[str, Floats] = field(default_factory=dict)
-    """If the model has named rewards: each of them, shaped like `amounts`."""
-    weights: Weights = field(default_factory=dict)
-    """The weight of each part in `amounts`. A part that is only totalled has the weight 0."""
-
-    @classmethod
-    @np.errstate(invalid="ignore", over="ignore")
-    def of(
-        cls, parts: Mapping[str, Floats], reward: Reward | None, per: Per = "outcome"
-    ) -> "Payments":
-        """Add up named rewards with the weights that `reward` asks for.
-
-        If `reward` is None, the only part is optimised, or else the one that is called "reward".
-        """
-        if reward is None:
-            reward = {_default_reward_name(parts): 1}
-        weights = weights_of(reward, parts)
-        for name in parts:
-            weights.setdefault(name, 0.0)
-
-        first_part = next(iter(parts.values()))
-        amounts = np.zeros(len(first_part))
-        for name, weight in weights.items():
-            # A part with the weight 0 is added too. If it is not finite, the sum then shows that.
-            amounts += weight * parts[name]
-        return cls(amounts, per, parts, weights)
-
-    def changed(self, change: Callable[[Floats], Floats]) -> "Payments":
-        """Return the payments with the same change made to the sum and to every part."""
-        parts = {name: change(part) for name, part in self.parts.items()}
-        return Payments(change(self.amounts), self.per, parts, self.weights)
-
-    def magnitudes(self) -> "Payments":
-        """Return amounts that are 0 only where nothing is paid, under any name."""
-        total = np.abs(self.amounts)
-        for part in self.parts.values():
-            total = total + np.abs(part)
-        return Payments(total, self.per)
-
-    def per_outcome(self, offsets: Ints, next_state: Ints) -> Floats:
-        """Return the reward of each outcome from `offsets[0]` up to `offsets[-1]`.
-
-        Args:
-            offsets: Where the outcomes of some consecutive pairs start, and where the last end.
-                If the amounts are per pair, these must be all the pairs.
-            next_state: The next state of every outcome of the model.
-        """
-        if self.per == "pair":
-            return np.repeat(self.amounts, np.diff(offsets))
-        outcomes = slice(offsets[0], offsets[-1])
-        if self.per == "arrival":
-            return self.amounts.take(next_state[outcomes])
-        return self.amounts[outcomes]
-
-
-def _default_reward_name(parts: Mapping[str, Floats]) -> str:
-    """Return the named reward to optimise when the user has chosen none."""
-    if "reward" in parts:
-        return "reward"
-    names = list(parts)
-    if len(names) > 1:
-        raise ModelError(
-            f"there are several rewards, {', '.join(names)}; say what to optimise, "
-            f'as with reward="{names[0]} - {names[1]}"'
-        )
-    return names[0] if names else ""
+from bellmap.model.payments import Payments
+from bellmap.model.timing import Timing
 
 
 @dataclass(frozen=True)
@@ -122,6 +44,10 @@ class Pairs:
     """Per outcome: the number of its line in the user's file, if there is a file."""
     place: Callable[[int], str] = str
     """Says where a `line` is in the user's file, for messages."""
+    stage: Ints | None = None
+    """If the model varies over a horizon, per pair: its stage. A pair then comes once a stage."""
+    timing: Timing | None = None
+    """If steps take time, how long each outcome's does."""
 
     @property
     def reward(self) -> Floats:
@@ -146,7 +72,11 @@ class Pairs:
         if payments.per == "pair":
             payments = payments.changed(lambda amounts: amounts[pairs])
         return dataclasses.replace(
-            self, state=self.state[pairs], action=self.action[pairs], payments=payments
+            self,
+            state=self.state[pairs],
+            action=self.action[pairs],
+            payments=payments,
+            stage=None if self.stage is None else self.stage[pairs],
         )
 
     def with_outcomes(self, outcomes: Ints | Flags, offsets: Ints) -> "Pairs":
@@ -168,7 +98,27 @@ class Pairs:
             payments=payments,
             terminated=terminated,
             line=None if self.line is None else self.line[outcomes],
+            timing=None if self.timing is None else self.timing.select(outcomes),
         )
+
+    def without_impossible(self) -> "Pairs":
+        """Return the same pairs without the outcomes whose probability is 0."""
+        is_possible = self.probability > 0
+        if is_possible.all():
+            return self
+        sizes = np.empty(len(self.state), np.int32)
+        for chunk in chunks(self.offsets):
+            # Counting converts the flags to integers, so it goes a chunk at a time.
+            counts = np.add.reduceat(is_possible[chunk.outcomes], chunk.starts, dtype=np.int32)
+            sizes[chunk.pairs] = counts
+        return self.with_outcomes(is_possible, offsets_of(sizes))
+
+    def with_payments(self, payments: Payments) -> "Pairs":
+        """Return the same outcomes, with payments that were made from theirs."""
+        timing = self.timing
+        if timing is not None:
+            timing = timing.following(self.payments, payments)
+        return dataclasses.replace(self, payments=payments, timing=timing)
 
 
 @dataclass(frozen=True)
@@ -188,17 +138,20 @@ class Transitions:
     terminated: Flags
     line: Ints | None = None
     place: Callable[[int], str] = str
+    stage: Ints | None = None
+    timing: Timing | None = None
 
     def select(self, which: Ints | Flags) -> "Transitions":
         """Return the outcomes that `which` picks, by their positions or by a flag for each."""
         arrays: dict[str, Any] = {name: array[which] for name, array in _arrays_of(self).items()}
         payments = self.payments.changed(lambda amounts: amounts[which])
-        return dataclasses.replace(self, payments=payments, **arrays)
+        timing = None if self.timing is None else self.timing.select(which)
+        return dataclasses.replace(self, payments=payments, timing=timing, **arrays)
 
     def grouped(self) -> Pairs:
-        """Group the outcomes by pair, in order of state and action. A pair's keep their order."""
+        """Group the outcomes by pair, in the order of `sort_keys`. A pair's keep their order."""
         rows = self
-        pair_keys = self.state * np.int64(len(self.actions)) + self.action
+        pair_keys = sort_keys(self)
         is_unsorted = (pair_keys[1:] < pair_keys[:-1]).any()
         if is_unsorted:
             order = np.argsort(pair_keys, kind="stable")
@@ -219,7 +172,17 @@ class Transitions:
             terminated=rows.terminated,
             line=rows.line,
             place=rows.place,
+            stage=None if rows.stage is None else rows.stage[first_outcomes],
+            timing=rows.timing,
         )
+
+
+def sort_keys(rows: Pairs | Transitions) -> Ints:
+    """Return numbers that put the rows in order of stage, then state, and then action."""
+    state = rows.state.astype(np.int64)
+    if rows.stage is not None:
+        state += rows.stage * np.int64(len(rows.states))
+    return state * len(rows.actions) + rows.action
 
 
 def _arrays_of(rows: Transitions) -> dict[str, Any]:

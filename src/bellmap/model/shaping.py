@@ -12,7 +12,7 @@ from bellmap._util.progress import Progress
 from bellmap._util.spelling import in_prose
 from bellmap.model.dynamics import Dynamics, chunks
 from bellmap.model.limits import MAX_REWARD
-from bellmap.model.outcomes import Payments
+from bellmap.model.payments import Payments
 from bellmap.model.space import Space
 
 # It takes (state, action, next_state, reward), and `terminated` if it has such a parameter.

@@ -24,7 +24,8 @@ from bellmap.learning.request import job_of
 from bellmap.model.limits import MAX_OUTCOMES
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import DEFAULT_GAMMA, Objective
-from bellmap.model.outcomes import Payments, Transitions
+from bellmap.model.outcomes import Transitions
+from bellmap.model.payments import Payments
 from bellmap.model.start import Start
 from bellmap.offline.fit import fit_model
 from bellmap.offline.steps import Steps

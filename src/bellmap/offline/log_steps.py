@@ -8,7 +8,8 @@ from bellmap._util.arrays import Flags, Floats
 from bellmap._util.errors import ModelError
 from bellmap.model.builder import END_ACTION
 from bellmap.model.labels import Labels
-from bellmap.model.outcomes import Payments, Transitions
+from bellmap.model.outcomes import Transitions
+from bellmap.model.payments import Payments
 from bellmap.offline.endings import LastStep, endings_of_histories, endings_of_lone_rows
 from bellmap.offline.histories import RowOrder
 from bellmap.offline.links import link_rows, with_next_states

@@ -20,7 +20,8 @@ from bellmap.model.builder import build
 from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import check_size
 from bellmap.model.mdp import MDP
-from bellmap.model.outcomes import Payments, Transitions
+from bellmap.model.outcomes import Transitions
+from bellmap.model.payments import Payments
 from bellmap.model.space import Space
 from bellmap.offline.estimates import NO_PAIR, EmpiricalModel
 from bellmap.offline.safe_policy import CandidatePolicy

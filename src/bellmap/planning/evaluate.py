@@ -11,6 +11,7 @@ from bellmap._util.progress import Progress
 from bellmap._util.threads import using_threads
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.answer import Answer
+from bellmap.planning.by_stage import induction_by_stage
 from bellmap.planning.objectives.drivers import DRIVERS
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures, solution_of
@@ -19,6 +20,7 @@ from bellmap.planning.tracker import Tracker
 from bellmap.planning.warm_start import evaluate_from_values
 from bellmap.results.solution import Solution
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
+from bellmap.sources.timed import translate, with_weights
 
 
 @with_keyword_hints
@@ -44,7 +46,8 @@ def evaluate(
         mdp: The model, which includes its objective.
         policy: A solution, run or agent; a mapping or function from each state to its action,
             or to a mapping from actions to probabilities; a list of actions in state order; a
-            states x actions array of probabilities; or "uniform".
+            states x actions array of probabilities; or "uniform". Under a horizon, a function may
+            take the stage as its second argument.
         tol: The largest error to allow in any value, as for `solve`.
         sweeps: Return the values as they stand after this many sweeps of iterative policy
             evaluation from 0 (section 4.1). Each sweep reads only the values of the one before.
@@ -77,11 +80,39 @@ def evaluate(
         if not DRIVERS[mdp.objective.kind].has_sweeps:
             raise BellmapError("sweeps applies to discounted and total reward only")
     with using_threads(threads, mdp.space.n_pairs):
-        problem = Problem.of(mdp)
         played = policy_of(mdp, policy)
-        if sweeps is None:
-            return evaluate_warm_started(mdp, problem, played, None, tol)
-        return _evaluate_by_sweeps(mdp, problem, played, sweeps, tol)
+        if mdp.staging is not None:
+            return _evaluate_by_stage(mdp, played, tol)
+        if mdp.timing is not None:
+            return _evaluate_in_time(mdp, played, sweeps, tol)
+        return _evaluate_ordinary(mdp, played, sweeps, tol)
+
+
+def _evaluate_ordinary(mdp: MDP, played: Policy, sweeps: int | None, tol: Tolerance) -> Solution:
+    problem = Problem.of(mdp)
+    if sweeps is None:
+        return evaluate_warm_started(mdp, problem, played, None, tol)
+    return _evaluate_by_sweeps(mdp, problem, played, sweeps, tol)
+
+
+def _evaluate_by_stage(mdp: MDP, played: Policy, tol: Tolerance) -> Solution:
+    with Progress("Evaluating") as progress:
+        tracker = Tracker(progress)
+        answer = induction_by_stage(mdp, tracker, played)
+    assert answer.stages is not None
+    stages = dataclasses.replace(answer.stages, mixes=played.mixes)
+    return solution_of(mdp, dataclasses.replace(answer, stages=stages), "evaluation", tol, tracker)
+
+
+def _evaluate_in_time(mdp: MDP, played: Policy, sweeps: int | None, tol: Tolerance) -> Solution:
+    translation = translate(mdp)
+    translated_policy = Policy(translation.weights_for(played.weights))
+    solution = _evaluate_ordinary(translation.model, translated_policy, sweeps, tol)
+    table = translation.put_back(solution.table)
+    if table.weights is not None:
+        # The way there and back would round the user's own probabilities.
+        table = with_weights(table, played.weights)
+    return dataclasses.replace(solution, table=table)
 
 
 def _evaluate_by_sweeps(

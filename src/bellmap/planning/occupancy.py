@@ -6,12 +6,14 @@ that chain is a set of states that all lead to each other, and in which the epis
 Any other state is *transient*, and its expected number of visits is finite.
 """
 
+import dataclasses
 from functools import cached_property
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, freeze
 from bellmap.model.mdp import MDP
+from bellmap.planning.by_stage import plays_by_stage
 from bellmap.planning.graph.reachability import maximal_end_components, reachable_from
 from bellmap.planning.kernels.forward import follow_stages
 from bellmap.planning.numerics.visits import MAX_SMALL_CHAIN_STATES, VisitEquations
@@ -21,6 +23,7 @@ from bellmap.planning.vectorised import rows as vectorised
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.value_table import ValueTable
 from bellmap.sources.policies.policy import Policy, policy_of
+from bellmap.sources.timed import in_ticks
 
 # A result with more states is printed and saved without its occupancy, which `explain` still gives.
 # This round figure limits the time that is spent on something the user did not ask for.
@@ -224,6 +227,8 @@ def _propagate(problem: Problem, policy: Policy, mass: Floats, discount: float =
 
 def occupancy_of(mdp: MDP, policy: Policy) -> Occupancy:
     """Follow a policy from the start. Neither a discount nor a step limit makes a difference."""
+    if mdp.timing is not None:
+        return _occupancy_in_time(mdp, policy)
     if mdp.horizon:
         return _occupancy_within_horizon(mdp, policy)
 
@@ -252,14 +257,33 @@ def occupancy_of(mdp: MDP, policy: Policy) -> Occupancy:
 
 def _occupancy_within_horizon(mdp: MDP, policy: Policy) -> Occupancy:
     """Follow a policy from the start until the model's horizon runs out."""
-    mass, plays = visits_by_stage(Problem.of(mdp), policy, mdp.start)
+    if mdp.staging is None:
+        mass, row_plays = visits_by_stage(Problem.of(mdp), policy, mdp.start)
+        plays = row_plays
+    else:
+        mass, row_plays = plays_by_stage(mdp, policy)
+        plays = np.bincount(mdp.staging.row_pair, row_plays, mdp.space.n_pairs).astype(np.float64)
     chance_of_lasting = float(mass[-1].sum())
     return Occupancy(
         plays=_shares_of(plays),
-        endings=_ending_probabilities(mdp, plays),
+        endings=_ending_probabilities(mdp, row_plays),
         steps=float(plays.sum()),
         unfinished=min(chance_of_lasting, 1.0),
         stages=freeze(mass[:-1]),
+    )
+
+
+def _occupancy_in_time(mdp: MDP, policy: Policy) -> Occupancy:
+    """Return a policy's shares of the time, from its shares of ticks of equal length."""
+    ticks = in_ticks(mdp)
+    by_tick = occupancy_of(ticks.model, Policy(ticks.weights_for(policy.weights)))
+    steps_per_tick = by_tick.plays * ticks.tick / ticks.shifted_duration
+    time_per_tick = steps_per_tick * ticks.duration
+    return dataclasses.replace(
+        by_tick,
+        plays=_shares_of(time_per_tick),
+        steps=by_tick.steps * float(steps_per_tick.sum()),
+        duration=by_tick.steps * float(time_per_tick.sum()),
     )
 
 
@@ -272,8 +296,8 @@ def _shares_of(plays: Floats) -> Floats:
 
 
 def _ending_probabilities(mdp: MDP, plays: Floats) -> Floats:
-    """Return the probability that the episode ends in each state, given each pair's plays."""
-    dynamics = mdp.dynamics
+    """Return the probability that the episode ends in each state, given each row's plays."""
+    dynamics = mdp.stored_dynamics
     ending_outcomes = np.flatnonzero(dynamics.terminated)
     their_pairs = np.searchsorted(dynamics.offsets, ending_outcomes, "right") - 1
     probabilities = dynamics.terminated_probability * plays[their_pairs]

@@ -17,7 +17,6 @@ from bellmap.planning.problem import Problem
 from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
 from bellmap.results.solution import Solution
-from bellmap.results.stages import Stages
 from bellmap.results.value_table import ValueTable
 
 # This is always the last part of a solution's note. Views move it from there into their verdicts.
@@ -86,7 +85,9 @@ def _value_table_of(mdp: MDP, answer: Answer) -> ValueTable:
     if answer.gain is not None:
         table = dataclasses.replace(table, gain=with_model_sign(answer.gain))
     if answer.stages is not None:
-        stages = Stages(with_model_sign(answer.stages.values), answer.stages.chosen)
+        stages = dataclasses.replace(answer.stages, values=with_model_sign(answer.stages.values))
+        if stages.pair_values is not None:
+            stages = dataclasses.replace(stages, pair_values=with_model_sign(stages.pair_values))
         table = dataclasses.replace(table, stages=stages)
     return table
 

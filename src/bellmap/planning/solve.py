@@ -88,6 +88,22 @@ def solve(
     """
     require_model(mdp, "solve")
     tol = Tolerance.of(tol)
+    if mdp.timing is not None:
+        from bellmap.sources.timed import translate
+
+        translation = translate(mdp)
+        solution = solve(
+            translation.model,
+            method,
+            tol,
+            sweeps,
+            start_from=start_from,
+            at_most=at_most,
+            at_least=at_least,
+            threads=threads,
+        )
+        return dataclasses.replace(solution, table=translation.put_back(solution.table))
+
     with using_threads(threads, mdp.space.n_pairs):
         if start_from is not None:
             if at_most or at_least:
@@ -128,15 +144,20 @@ def _solve_without_budgets(mdp: MDP, method: str, tol: Tolerance, sweeps: int | 
     check_method(mdp, method, sweeps)
 
     lazy_jit.count_job()
-    problem = Problem.of(mdp)
     driver = DRIVERS[mdp.objective.kind]
     with Progress("Solving") as progress, explaining_failures(mdp):
         tracker = Tracker(progress, limit=sweeps)
-        if sweeps is None:
+        if mdp.staging is not None:
+            from bellmap.planning.by_stage import induction_by_stage
+
+            answer = induction_by_stage(mdp, tracker)
+        elif sweeps is None:
+            problem = Problem.of(mdp)
             answer = _solve_with_fallback(driver, problem, method, tol.aim_for(problem), tracker)
         else:
             from bellmap.planning.objectives.partial import run_to_limit, unfinished_answer
 
+            problem = Problem.of(mdp)
             # With a target error of 0, the method runs up to the tracker's limit.
             values, to_model_states = run_to_limit(problem, method, 0, tracker)
             answer = unfinished_answer(problem, to_model_states(values), tracker.iterations, sweeps)

@@ -7,6 +7,7 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import BellmapError, require_number
 from bellmap.model.mdp import MDP
+from bellmap.model.plain import model_at_stage, pairs_at_stage
 from bellmap.planning.answer import DEFAULT_ABSOLUTE_TOLERANCE, Aim, Answer
 from bellmap.planning.problem import Problem
 
@@ -73,9 +74,10 @@ class Tolerance:
 
         # A small value can be the sum of large terms that cancel, and then it has their rounding.
         # So judge each state by the size of the terms in the backups of its best pairs.
-        problem = Problem.of(mdp)
+        problem = Problem.of(model_at_stage(mdp, 0))
+        is_best = answer.is_best[pairs_at_stage(mdp, 0)]
         term_sizes = problem.reward_size + problem.expected(value_sizes)
-        largest_term_sizes = problem.best(np.where(answer.is_best, term_sizes, 0.0))
+        largest_term_sizes = problem.best(np.where(is_best, term_sizes, 0.0))
         return self._allows(errors, np.maximum(value_sizes, largest_term_sizes))
 
     def _allows(self, errors: Floats, sizes: Floats) -> bool:

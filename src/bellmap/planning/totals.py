@@ -12,10 +12,12 @@ import numpy as np
 
 from bellmap._util.arrays import Floats
 from bellmap.model.mdp import MDP
+from bellmap.planning.by_stage import plays_by_stage
 from bellmap.planning.occupancy import StateVisits, spread_over_pairs, visits_by_stage
 from bellmap.planning.problem import Problem
 from bellmap.results.value_table import ValueTable
 from bellmap.sources.policies.policy import Policy, policy_of
+from bellmap.sources.timed import translate
 
 # A loop's gains and losses are taken to cancel if their mean is within this share of their mean
 # size. The visits behind that mean are solved to about the same accuracy.
@@ -78,13 +80,21 @@ class Plays(NamedTuple):
 
 
 def totals_of(mdp: MDP, policy: Policy) -> dict[str, float]:
-    """Return a policy's totals by name. They are discounted, or per step, as the objective is."""
+    """Return a policy's totals by name. They are discounted or averaged as the objective is."""
     if not mdp.rewards:
         return {}
-    plays = Plays.of(Problem.of(mdp), policy, mdp.start)
+    if mdp.timing is not None:
+        translation = translate(mdp)
+        return totals_of(translation.model, Policy(translation.weights_for(policy.weights)))
+
+    if mdp.staging is None:
+        plays = Plays.of(Problem.of(mdp), policy, mdp.start)
+    else:
+        visits, row_plays = plays_by_stage(mdp, policy, mdp.gamma)
+        plays = Plays(row_plays, visits)
     totals = {}
     for name in mdp.rewards:
-        rewards = mdp.dynamics.expected_parts[name]
+        rewards = mdp.stored_dynamics.expected_parts[name]
         if mdp.objective.average:
             total = plays.long_run_mean(rewards)
         else:

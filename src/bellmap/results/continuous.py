@@ -107,12 +107,13 @@ class ContinuousRun(Run):
         """
         return self.q_value(state, self.action(state))
 
-    def q_value(self, state: Label, action: Label) -> float:
+    def q_value(self, state: Label, action: Label, stage: int = 0) -> float:
         """Work out the value of one action.
 
         Args:
             state: An observation, with a number for each dimension.
             action: The action's label.
+            stage: It is ignored, since these runs have no stages.
 
         Returns:
             Q(state, action).
@@ -177,11 +178,12 @@ class ContinuousRun(Run):
         """
         return {self.action(state): 1.0}
 
-    def best_actions(self, state: Label) -> list[Label]:
+    def best_actions(self, state: Label, stage: int = 0) -> list[Label]:
         """Give the greedy action in a list, as other results do. Ties are not looked for.
 
         Args:
             state: An observation, with a number for each dimension.
+            stage: It is ignored, since these runs have no stages.
 
         Returns:
             A list of one action.

@@ -13,6 +13,7 @@ class Occupancy:
     """A policy's on-policy distribution, computed exactly from the start, without discounting.
 
     Shares are of the expected steps. If an episode may never end, they are those of the long run.
+    If steps take time, they are shares of the time.
 
     Attributes:
         plays: For each pair, its share of the steps.
@@ -20,6 +21,7 @@ class Occupancy:
         steps: The expected length of an episode.
         unfinished: The probability that an episode never ends, or lasts until the horizon runs out.
         stages: Under a horizon, the probability of acting in each state, as stages x states.
+        duration: If steps take time, the expected time of an episode.
     """
 
     plays: Floats
@@ -27,6 +29,7 @@ class Occupancy:
     steps: float
     unfinished: float
     stages: Floats | None = None
+    duration: float | None = None
 
     def by_state(self, space: Space) -> Floats:
         """Return each state's share of the steps."""

@@ -149,18 +149,19 @@ class Result(Reportable):
         """
         return self.table.value(state, stage)
 
-    def q_value(self, state: Label, action: Label) -> float:
-        """Look up the value of playing an action in a state; under a horizon, at the first stage.
+    def q_value(self, state: Label, action: Label, stage: int = 0) -> float:
+        """Look up the value of playing an action in a state.
 
         Args:
             state: The state's label.
             action: The action's label.
+            stage: Under a horizon, the number of decisions made so far.
 
         Returns:
             Q(state, action).
 
         Raises:
-            BellmapError: If there is no such state, or the state has no such action.
+            BellmapError: If there is no such state or stage, or the state lacks the action.
 
         Example:
             >>> import bellmap as bm
@@ -168,7 +169,7 @@ class Result(Reportable):
             >>> round(best.q_value(0, "wait"), 1), round(best.q_value(0, "cut"), 1)
             (26.2, 23.6)
         """
-        return self.table.q_value(state, action)
+        return self.table.q_value(state, action, stage)
 
     def action(self, state: Label, stage: int = 0) -> Label:
         """Look up the action that the policy plays in a state.
@@ -210,17 +211,18 @@ class Result(Reportable):
         """
         return self.table.probabilities(state, stage)
 
-    def best_actions(self, state: Label) -> list[Label]:
-        """List the actions that tie for best in a state; under a horizon, at the first stage.
+    def best_actions(self, state: Label, stage: int = 0) -> list[Label]:
+        """List the actions that tie for best in a state.
 
         Args:
             state: The state's label.
+            stage: Under a horizon, the number of decisions made so far.
 
         Returns:
             The actions, in the model's order. A terminal state has none.
 
         Raises:
-            BellmapError: If there is no such state.
+            BellmapError: If there is no such state or stage.
 
         Example:
             >>> import bellmap as bm
@@ -228,7 +230,7 @@ class Result(Reportable):
             >>> sorted(bm.solve(room).best_actions((0, 0)))
             ['down', 'right']
         """
-        return self.table.best_actions(state)
+        return self.table.best_actions(state, stage)
 
     def columns(self) -> "Columns":
         """Give the policy and the values as the table that `save` exports.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from bellmap._util.arrays import Flags
+from bellmap._util.errors import BellmapError
 from bellmap.model.labels import Label
 from bellmap.results.columns import Columns, table_columns
 from bellmap.results.result import Result
@@ -71,17 +72,18 @@ class Rules(Result):
             return self.table
         return dataclasses.replace(self.table, is_best=self.optimal_pairs)
 
-    def best_actions(self, state: Label) -> list[Label]:
+    def best_actions(self, state: Label, stage: int = 0) -> list[Label]:
         """List the optimal actions in a state, whether or not the rules play one of them.
 
         Args:
             state: The state's label.
+            stage: It must be 0, since rules keep the optimal actions of only the first stage.
 
         Returns:
-            The actions, in the model's order. Under a horizon they are those of the first stage.
+            The actions, in the model's order.
 
         Raises:
-            BellmapError: If there is no such state.
+            BellmapError: If there is no such state, or the stage is not 0.
 
         Example:
             >>> import bellmap as bm
@@ -89,6 +91,8 @@ class Rules(Result):
             >>> rules.action(0), rules.best_actions(0)
             ('cut', ['wait'])
         """
+        if stage != 0:
+            raise BellmapError("rules keep the optimal actions of only stage 0; ask the solution")
         return self._table_with_optimal_ties.best_actions(state)
 
     def columns(self) -> Columns:

@@ -49,14 +49,18 @@ class Stages:
     """The values and the policy at every stage of a finite horizon. Stage 0 is the first decision.
 
     Attributes:
-        values: An array of (horizon + 1) x states. The last row holds the final values.
+        values: An array of (horizon + 1) x states. The last row holds the final values. In a
+            model that varies by stage, a state has the value NaN at a stage that lacks it.
         chosen: An array of horizon x states, with the pair to play, or the likeliest pair if the
-            decision is random. It is -1 in a terminal state.
+            decision is random. It is -1 in a state that has no actions then.
         mixes: The decisions that are made at random, if there are any.
-        pair_values: For a run, Q as an array of horizon x pairs.
+        pair_values: For a run, or a model that varies by stage, Q as an array of horizon x pairs.
+            A pair is infinitely bad at a stage that lacks it.
         visited: For a run, an array of horizon x states. It is False where the learner never acted,
             so that the value is only a first guess.
         visits: For a run, how often each pair was tried, as an array of horizon x pairs.
+        is_best: For a model that varies by stage, an array of horizon x pairs that flags the chosen
+            pairs and those that are tied with them.
     """
 
     values: Floats
@@ -65,6 +69,7 @@ class Stages:
     pair_values: Floats | None = None
     visited: Flags | None = None
     visits: Ints | None = None
+    is_best: Flags | None = None
 
 
 def weights_at(stage: int, chosen: Ints, mixes: Mixes | None, n_pairs: int) -> Floats:

@@ -11,13 +11,18 @@ import numpy as np
 from bellmap._util.arrays import Flags, Floats, Ints, freeze, group_argmax, group_first, group_max
 from bellmap._util.errors import BellmapError, require_count
 from bellmap._util.notebook import in_notebook
+from bellmap._util.spelling import in_prose
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
+from bellmap.model.plain import model_of_steps
 from bellmap.model.space import Space
 from bellmap.model.weights import format_weights
 from bellmap.results.scope import Scope
 from bellmap.results.stages import Stages, weights_at
+
+# Q-values of a later stage that are worked out again are tied if only rounding sets them apart.
+_TIE_RTOL = 1e-12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,7 +46,7 @@ class ValueTable:
         model: The model behind the values, if it is at hand. Saved files do not hold it.
         known_route: The `route` of a table that has no model.
         known_fingerprint: The `fingerprint` of a table that has no model.
-        gain: Under average reward, each state's long-run reward per step.
+        gain: Under average reward, each state's long-run reward per step, or per unit of time.
         stages: Under a horizon, the values and the policy at every stage. The other fields then
             describe the first stage.
         weights: For a policy that plays at random, each pair's probability. `chosen` is then the
@@ -219,12 +224,14 @@ class ValueTable:
             if self.known_route is None:
                 return np.zeros(0, np.int64)
             return self.known_route
+        if self.model.staging is not None:
+            return np.zeros(0, np.int64)
         # Only views ask for a route, so a script that just solves need not load its solver.
         from bellmap.model.route import likeliest_route, route_by_stage
 
         horizon = self.objective.horizon
         if horizon is None:
-            return likeliest_route(self.model, self.usual)
+            return likeliest_route(model_of_steps(self.model), self.usual)
         if self.stages is None or self.weights is not None:
             same_at_every_stage = np.broadcast_to(self.usual, (horizon, len(self.V)))
             return route_by_stage(self.model, same_at_every_stage)
@@ -311,28 +318,39 @@ class ValueTable:
             0.9
         """
         values = self._values_at(stage)
-        return float(values[self.space.states.locate(state, "state")])
+        return float(values[self._locate(state, stage)])
 
-    def q_value(self, state: Label, action: Label) -> float:
-        """Look up the value of playing an action in a state; under a horizon, at the first stage.
+    def q_value(self, state: Label, action: Label, stage: int = 0) -> float:
+        """Look up the value of playing an action in a state.
 
         Args:
             state: The state's label.
             action: The action's label.
+            stage: Under a horizon, the number of decisions made so far.
 
         Returns:
             Q(state, action).
 
         Raises:
-            BellmapError: If there is no such state, or the state has no such action.
+            BellmapError: If there is no such state or stage, or the state lacks the action.
 
         Example:
             >>> import bellmap as bm
             >>> round(bm.solve(bm.lineworld(3, gamma=0.9)).table.q_value(0, -1), 2)
             0.81
         """
-        position = self.space.states.locate(state, "state")
-        return float(self.pair_values[self.space.locate_pair(position, action)])
+        self._check_stage(stage)
+        position = self._locate(state, stage)
+        pair = self.space.locate_pair(position, action)
+        if self.stages is None:
+            return float(self.pair_values[pair])
+        pairs = self.space.pairs_of(position)
+        q = float(self._q_in_stage(pairs, stage)[pair - pairs.start])
+        if np.isinf(q):
+            raise BellmapError(
+                f"state {in_prose(state)} has no action {in_prose(action)} at stage {stage}"
+            )
+        return q
 
     def action(self, state: Label, stage: int = 0) -> Label:
         """Look up the action that the policy plays in a state.
@@ -358,7 +376,7 @@ class ValueTable:
         states = self.space.states
         if states.may_be_unvisited(state) and states.match(state) is None:
             return self.space.actions[0]
-        pair = chosen[states.locate(state, "state")]
+        pair = chosen[self._locate(state, stage)]
         if pair < 0:
             return None
         return self.space.actions[int(self.space.pair_action[pair])]
@@ -384,31 +402,41 @@ class ValueTable:
         if not self.is_random:
             action = self.action(state, stage)
             return {} if action is None else {action: 1.0}
-        pairs = self._pairs_of(state)
+        pairs = self._pairs_of(state, stage)
         actions = self.space.actions.at(self.space.pair_action[pairs])
         weights = self.weights_at(stage)[pairs].tolist()
         return {action: weight for action, weight in zip(actions, weights, strict=True) if weight}
 
-    def best_actions(self, state: Label) -> list[Label]:
-        """List the actions that tie for best in a state; under a horizon, at the first stage.
+    def best_actions(self, state: Label, stage: int = 0) -> list[Label]:
+        """List the actions that tie for best in a state.
 
         Args:
             state: The state's label.
+            stage: Under a horizon, the number of decisions made so far.
 
         Returns:
             The actions that `is_best` marks, in the model's order. A terminal state has none.
 
         Raises:
-            BellmapError: If there is no such state.
+            BellmapError: If there is no such state or stage.
 
         Example:
             >>> import bellmap as bm
             >>> bm.solve(bm.lineworld(3, gamma=0.9)).table.best_actions(0)
             [1]
         """
-        pairs = self._pairs_of(state)
+        chosen = self._chosen_at(stage)
+        pairs = self._pairs_of(state, stage)
         actions = self.space.pair_action[pairs]
-        return self.space.actions.at(actions[self.is_best[pairs]])
+        if self.stages is None or stage == 0 or len(actions) == 0:
+            is_best = self.is_best[pairs]
+        elif self.stages.is_best is not None:
+            is_best = self.stages.is_best[stage, pairs]
+        else:
+            q = self._q_in_stage(range(pairs.start, pairs.stop), stage)
+            chosen_q = q[chosen[self.space.pair_state[pairs.start]] - pairs.start]
+            is_best = np.isclose(q, chosen_q, rtol=_TIE_RTOL, atol=0)
+        return self.space.actions.at(actions[is_best])
 
     def weights_at(self, stage: int = 0) -> Floats:
         """Give the whole policy as one array of probabilities.
@@ -453,19 +481,51 @@ class ValueTable:
         """Return each state's chosen pair at a stage."""
         if not stage:
             return self.chosen
-        stages = self._require_stages()
-        stage = require_count("stage", stage, 0, len(stages.chosen) - 1)
-        return np.asarray(stages.chosen[stage])
+        return np.asarray(self._require_stages().chosen[self._check_stage(stage)])
+
+    def _check_stage(self, stage: int) -> int:
+        """Return the number of a stage at which there is a decision, or refuse it."""
+        if not stage:
+            return 0
+        return require_count("stage", stage, 0, len(self._require_stages().chosen) - 1)
 
     def _require_stages(self) -> Stages:
         if self.stages is None:
             raise BellmapError("only a result with a horizon has stages")
         return self.stages
 
-    def _pairs_of(self, state: Label) -> slice:
+    def _locate(self, state: Label, stage: int) -> int:
+        """Return the position of a state, refusing one that a valid `stage` lacks."""
+        position = self.space.states.locate(state, "state")
+        if self.stages is not None and np.isnan(self.stages.values[int(stage), position]):
+            raise BellmapError(
+                f"the model has no state {in_prose(state)} at stage {stage}, "
+                "since nothing leads to it then"
+            )
+        return position
+
+    def _pairs_of(self, state: Label, stage: int) -> slice:
         """Return the part of any per-pair array that belongs to a state."""
-        pairs = self.space.pairs_of(self.space.states.locate(state, "state"))
+        self._check_stage(stage)
+        pairs = self.space.pairs_of(self._locate(state, stage))
         return slice(pairs.start, pairs.stop)
+
+    def _q_in_stage(self, pairs: range, stage: int) -> Floats:
+        """Return Q for some pairs at a valid stage. If it is not stored, the model gives it."""
+        stages = self._require_stages()
+        some_pairs = slice(pairs.start, pairs.stop)
+        if stage == 0:
+            return self.pair_values[some_pairs]
+        if stages.pair_values is not None:
+            return np.asarray(stages.pair_values[int(stage), some_pairs])
+        if self.model is None:
+            raise BellmapError(
+                "this saved result has Q-values only for stage 0; for the rest, solve again"
+            )
+        dynamics = self.model.dynamics.cut(some_pairs)
+        next_values = stages.values[int(stage) + 1, dynamics.next_state]
+        mean_next_value = dynamics.per_pair(dynamics.continuing * next_values)
+        return dynamics.expected_reward + self.objective.gamma * mean_next_value
 
     def _repr_html_(self) -> Any:
         return in_notebook(self)

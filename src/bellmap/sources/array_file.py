@@ -17,7 +17,7 @@ from bellmap._util.files import PathLike, expand_user
 from bellmap.model.aim import NegativeCosts, settle_direction_by_title
 from bellmap.model.direction import direction_of_title, is_minimized
 from bellmap.model.mdp import MDP
-from bellmap.model.outcomes import Payments
+from bellmap.model.payments import Payments
 from bellmap.model.weights import Reward, weights_of
 from bellmap.parsing.array_files import members_of, members_without_numbers
 from bellmap.sources.array_members import assign_roles, is_named_reward, refuse_unused_member

@@ -11,7 +11,7 @@ from bellmap.model.aim import NegativeCosts, settle_direction, settle_direction_
 from bellmap.model.direction import direction_of
 from bellmap.model.labels import is_labelled
 from bellmap.model.objective import Objective, ObjectiveOptions
-from bellmap.model.outcomes import Payments
+from bellmap.model.payments import Payments
 from bellmap.model.weights import Reward
 from bellmap.sources.matrices import ProbabilityRows, as_stack, entries_at, shape_of
 from bellmap.sources.named_rewards import payments_of

@@ -18,7 +18,8 @@ from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import check_size
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
-from bellmap.model.outcomes import Pairs, Payments
+from bellmap.model.outcomes import Pairs
+from bellmap.model.payments import Payments
 from bellmap.model.start import Start, States, terminal_flags
 from bellmap.model.weights import Reward
 from bellmap.sources.array_labels import (

@@ -13,7 +13,8 @@ from bellmap.model.labels import Labels
 from bellmap.model.limits import MAX_REWARD
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
-from bellmap.model.outcomes import Payments, Transitions
+from bellmap.model.outcomes import Transitions
+from bellmap.model.payments import Payments
 
 # Nothing follows a pull, so every gamma gives the same values.
 _GAMMA = 0.0
@@ -65,7 +66,7 @@ def bandit(means: ArrayLike, noise: ArrayLike = 1.0, *, minimize: bool = False) 
     model = _bandit_without_rewards(len(mean_rewards), bool(minimize))
     return dataclasses.replace(
         model,
-        dynamics=model.dynamics.with_payments(Payments(mean_rewards, per="pair")),
+        stored_dynamics=model.dynamics.with_payments(Payments(mean_rewards, per="pair")),
         noise=freeze(np.full(len(mean_rewards), deviations)),
     )
 
@@ -92,7 +93,7 @@ def with_listed_noise(mdp: MDP) -> MDP:
     quantiles /= quantiles.std()
     rewards = mdp.dynamics.expected_reward[:, np.newaxis] + np.outer(mdp.noise, quantiles)
     listed = _build_bandit(rewards, mdp.objective)
-    return dataclasses.replace(mdp, dynamics=listed.dynamics, noise=None)
+    return dataclasses.replace(mdp, stored_dynamics=listed.dynamics, noise=None)
 
 
 def _build_bandit(rewards: np.ndarray, objective: Objective) -> MDP:

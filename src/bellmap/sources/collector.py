@@ -6,6 +6,7 @@ which take far less memory, and that move also checks that the numbers are numbe
 """
 
 import contextlib
+import dataclasses
 from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
@@ -13,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmap._util.arrays import Ints
+from bellmap._util.arrays import Floats, Ints
 from bellmap._util.errors import PROBABILITY_ROUNDING, ModelError
 from bellmap._util.spelling import in_prose
 from bellmap.model.labels import Label, Labels
@@ -21,6 +22,7 @@ from bellmap.model.limits import MAX_OUTCOMES
 from bellmap.model.lookalikes import check_distinct
 from bellmap.model.mdp import Outcome
 from bellmap.model.outcomes import Pairs
+from bellmap.model.payments import Payments
 from bellmap.model.weights import Reward
 from bellmap.sources.named_rewards import RewardName, named_rewards, payments_of
 
@@ -67,6 +69,10 @@ class Collector:
         self._pair_action: list[Label] = []
         self._offsets = [0]
 
+        # In a model that varies by stage, these have an item for each run of pairs of one stage.
+        self._run_stage: list[int] = []
+        self._run_first_pair: list[int] = []
+
         # These have an item for each outcome in the batch.
         self._batch_probability: list[Any] = []
         self._batch_next_state: list[int] = []
@@ -79,6 +85,26 @@ class Collector:
 
         # These are the numbers of the outcomes that end the episode.
         self._ending_outcomes = array("i")
+
+    @property
+    def n_states(self) -> int:
+        """The number of states so far."""
+        return len(self._position_of_state)
+
+    def has_state(self, state: Label) -> bool:
+        """Whether a state has been added, or some outcome leads to it."""
+        return state in self._position_of_state
+
+    def begin_stage(self, stage: int) -> None:
+        """Say which stage the next pairs belong to, and start `continuing_states` afresh."""
+        self._run_stage.append(stage)
+        self._run_first_pair.append(len(self._pair_state))
+        self._position_of_continuing_state.clear()
+        del self.reached[len(self._starts) :]
+
+    def continuing_states(self) -> list[Label]:
+        """Return the states that this stage's outcomes can enter without ending the episode."""
+        return list(self._position_of_continuing_state)
 
     def add(
         self,
@@ -146,8 +172,7 @@ class Collector:
             raise TypeError
         if -PROBABILITY_ROUNDING <= chance <= 0:
             # An impossible outcome must not bring its next state into the model.
-            chance = 0
-            next_state = state
+            return 0, self._position_of_state[state]
         position = self._position_of_state.setdefault(next_state, len(self._position_of_state))
         if terminated:
             self._ending_outcomes.append(outcome_number)
@@ -175,7 +200,15 @@ class Collector:
 
     def _pair_name(self, pair: int) -> str:
         state = list(self._position_of_state)[self._pair_state[pair]]
-        return f"state {in_prose(state)} action {in_prose(self._pair_action[pair])}"
+        name = f"state {in_prose(state)} action {in_prose(self._pair_action[pair])}"
+        stage = self._pair_stages()
+        return name if stage is None else f"{name} at stage {stage[pair]}"
+
+    def _pair_stages(self) -> Ints | None:
+        if not self._run_stage:
+            return None
+        run_lengths = np.diff([*self._run_first_pair, len(self._pair_state)])
+        return np.repeat(np.array(self._run_stage, np.int32), run_lengths)
 
     def _flush(self) -> None:
         """Move the batch into the typed arrays, or refuse a model with too many outcomes."""
@@ -241,6 +274,11 @@ class Collector:
 
         If the rewards have names, `reward` is the sum of them to optimise.
         """
+        pairs, rewards = self.unpaid_pairs()
+        return dataclasses.replace(pairs, payments=payments_of(rewards, reward))
+
+    def unpaid_pairs(self) -> tuple[Pairs, dict[RewardName, Floats]]:
+        """Return the outcomes as if they paid nothing, and apart from them, each named reward."""
         self._flush()
         for start in self.reached[: len(self._starts)]:
             self._position_of_state.setdefault(start, len(self._position_of_state))
@@ -259,7 +297,7 @@ class Collector:
         rewards = {name: np.asarray(amounts) for name, amounts in self._rewards.items()}
         terminated = np.zeros(len(self._next_state), bool)
         terminated[np.array(self._ending_outcomes)] = True
-        return Pairs(
+        pairs = Pairs(
             states=states,
             actions=actions,
             state=final_state[np.array(self._pair_state, np.int32)],
@@ -267,9 +305,11 @@ class Collector:
             offsets=np.array(self._offsets, np.int32),
             next_state=final_state[np.asarray(self._next_state)],
             probability=np.asarray(self._probability),
-            payments=payments_of(rewards, reward),
+            payments=Payments(np.zeros(len(terminated))),
             terminated=terminated,
+            stage=self._pair_stages(),
         )
+        return pairs, rewards
 
 
 def _zeros(length: int) -> "array[float]":

@@ -1,38 +1,33 @@
 """Makes a model from functions for its actions and outcomes, by searching from the start."""
 
 import dataclasses
-import difflib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any, Unpack
 
 import numpy as np
 
-from bellmap._util.errors import ModelError, require_count
-from bellmap._util.spelling import in_prose
-from bellmap.model.aim import NegativeCosts, settle_direction
-from bellmap.model.builder import build
-from bellmap.model.labels import Label, Labels
-from bellmap.model.limits import MAX_STATES
-from bellmap.model.lookalikes import check_distinct
+from bellmap._util.arrays import as_floats
+from bellmap._util.errors import ModelError
+from bellmap.model.aim import NegativeCosts
+from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
-from bellmap.model.start import Start, States, named_states
+from bellmap.model.outcomes import Pairs
+from bellmap.model.staging import require_horizon
+from bellmap.model.start import Start, States
+from bellmap.model.timing import Timing
 from bellmap.model.weights import Reward
-from bellmap.sources.collector import Collector
-
-# The search gives up past `max_states` times this many outcomes. It is a round figure, which
-# balances room for models with many outcomes against the wait for one that never ends.
-_MAX_OUTCOMES_PER_STATE = 50
-# How alike two words must be, from 0 to 1, for one to count as a typo of the other. It is above
-# difflib's default of 0.6, since a match here refuses the model and does not merely suggest.
-_TYPO_SIMILARITY = 0.75
+from bellmap.sources.search import Actions, Search, for_each_pair
+from bellmap.sources.staged_search import search_by_stage
 
 
 def from_function(
     start: Start,
-    actions: Callable[[Label], Iterable[Label]] | Iterable[Label],
-    outcomes: Callable[[Label, Label], Iterable[Iterable[Any]]],
+    actions: Actions,
+    outcomes: Callable[..., Iterable[Iterable[Any]]],
     *,
+    by_stage: bool = False,
+    duration: Callable[[Label, Label], float] | None = None,
     terminal: Callable[[Label], bool] | States = None,
     reward: Reward | None = None,
     negative_costs: NegativeCosts = None,
@@ -49,6 +44,10 @@ def from_function(
         actions: A function from a state to its actions, or one list for every state.
         outcomes: A function from a state and an action to `(probability, next_state, reward)`
             triples, with `terminated` as an optional fourth. A reward may be several, by name.
+        by_stage: Whether the model varies over its horizon. `actions` and `outcomes` then take the
+            stage, from 0, as their last argument.
+        duration: A function from a state and an action to the time that the step takes. Gamma,
+            gains and shares are then per unit of time, and a step's reward is paid as it begins.
         terminal: The states in which nothing more happens, or a function that tells them.
             `outcomes` is never called for them.
         reward: Which sum of named rewards to optimise, as "revenue - cost".
@@ -78,100 +77,24 @@ def from_function(
         [0.0, 0.25, 0.5, 0.75, 0.0]
     """
     # A faulty objective is refused before any work is done.
-    Objective.of(**objective)
-    max_states = require_count("max_states", max_states, 1, MAX_STATES)
-    if isinstance(start, np.ndarray | Iterator):
-        start = list(start)
-    if not callable(actions):
-        actions = _as_action_list(actions)
-    max_outcomes = _MAX_OUTCOMES_PER_STATE * max_states
-    collector = Collector(starts=_distinct_starts(start), max_outcomes=max_outcomes)
-    listed_terminal = _listed_terminal_states(terminal)
-    is_terminal: Callable[[Label], bool] = frozenset(listed_terminal).__contains__
-    if callable(terminal):
-        is_terminal = terminal
-
-    _search(collector, actions, outcomes, is_terminal, max_states)
-    pairs = collector.pairs(reward)
-    terminal_flags = np.fromiter(map(is_terminal, pairs.states), bool, len(pairs.states))
-    if listed_terminal:
-        _check_terminal_states(listed_terminal, pairs.states, bool(terminal_flags.any()))
-
-    payments, objective = settle_direction(pairs.payments, objective, negative_costs)
-    pairs = dataclasses.replace(pairs, payments=payments)
-    return build(pairs, Objective.of(**objective), start=start, terminal=terminal_flags, name=name)
+    checked_objective = Objective.of(**objective)
+    search = Search(start, actions, outcomes, terminal, max_states)
+    if by_stage:
+        search_by_stage(search, require_horizon(checked_objective, is_timed=duration is not None))
+    else:
+        if duration is not None:
+            checked_objective.in_time()
+        search.run()
+    pairs = search.collector.pairs(reward)
+    if duration is not None:
+        pairs = _with_durations(pairs, duration)
+    return search.model(pairs, objective, negative_costs, name)
 
 
-def _distinct_starts(start: Start) -> Iterable[Label]:
-    """Return each state that `start` names, once. A tuple is one state."""
-    if isinstance(start, list | set | frozenset | range | Mapping):
-        return dict.fromkeys(start)
-    return [start]
-
-
-def _as_action_list(actions: object) -> list[Label]:
-    if isinstance(actions, str) or not hasattr(actions, "__iter__"):
-        raise ModelError(f"a state's actions must be a list, not {actions!r}")
-    return list(actions)
-
-
-def _listed_terminal_states(terminal: Callable[[Label], bool] | States) -> Labels:
-    """Return the states that `terminal` lists, which are none if it is a function."""
-    if terminal is None or callable(terminal):
-        return Labels([])
-    states = named_states(terminal)
-    return Labels(tuple(state) if isinstance(state, list) else state for state in states)
-
-
-def _search(
-    collector: Collector,
-    actions: Callable[[Label], Iterable[Label]] | Iterable[Label],
-    outcomes: Callable[[Label, Label], Iterable[Iterable[Any]]],
-    is_terminal: Callable[[Label], bool],
-    max_states: int,
-) -> None:
-    """Add every state that can be reached from the collector's starts to it, breadth first."""
-    # The collector appends each new state to this list, so the loop comes to it in turn.
-    reached = collector.reached
-    for state in reached:
-        if not is_terminal(state):
-            state_actions = _as_action_list(actions(state)) if callable(actions) else actions
-            if state_actions:
-                collector.add(state, state_actions, outcomes)
-        if len(reached) > max_states:
-            # States that differ only by rounding are a likely cause, with a message of their own.
-            check_distinct(Labels(reached), "states")
-            raise ModelError(
-                f"passed the limit of {max_states:,} states, at {in_prose(reached[-1])}; "
-                "cap the state so that the model is finite, or raise max_states"
-            )
-
-
-def _check_terminal_states(terminal: Labels, states: Labels, is_any_reached: bool) -> None:
-    """Refuse a list of terminal states that seems misspelt, or of which none is among `states`.
-
-    Otherwise some of the list may be out of reach.
-    """
-    unreached = [label for label in terminal if label not in states]
-    for label in unreached:
-        position = states.match(label)
-        if position is not None:
-            raise ModelError(
-                f"no state is {label!r}, but one is {states[position]!r}; spell them alike"
-            )
-
-    other_words = [state for state in states if isinstance(state, str) and state not in terminal]
-    for label in unreached:
-        # Numbered labels such as s10 and s11 are alike on purpose.
-        if not isinstance(label, str) or any(map(str.isdigit, label)):
-            continue
-        similar = difflib.get_close_matches(label, other_words, n=1, cutoff=_TYPO_SIMILARITY)
-        if similar:
-            raise ModelError(
-                f"the terminal state {label!r} is never reached, but {similar[0]!r} is; spell "
-                "them alike, or leave it out"
-            )
-
-    check_distinct(Labels([*states, *unreached]), "states")
-    if not is_any_reached:
-        raise ModelError(f"none of the terminal states, such as {unreached[0]!r}, can be reached")
+def _with_durations(pairs: Pairs, duration: Callable[[Label, Label], float]) -> Pairs:
+    if not callable(duration):
+        raise ModelError(f"duration must be a function of a state and an action, not {duration!r}")
+    durations = as_floats("duration", for_each_pair(pairs, duration))
+    if durations.ndim != 1:
+        raise ModelError("duration must return one number for a state and an action")
+    return dataclasses.replace(pairs, timing=Timing(np.repeat(durations, np.diff(pairs.offsets))))

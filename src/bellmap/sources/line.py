@@ -11,7 +11,8 @@ from bellmap.model.layout import DIRECTIONS, Layout, Mark
 from bellmap.model.limits import MAX_STATES
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import DEFAULT_GAMMA, Objective, ObjectiveOptions
-from bellmap.model.outcomes import Payments, Transitions
+from bellmap.model.outcomes import Transitions
+from bellmap.model.payments import Payments
 from bellmap.model.start import Start
 
 # Each action is labelled by the change of position that it makes.

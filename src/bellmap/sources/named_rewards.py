@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bellmap._util.errors import ModelError
-from bellmap.model.outcomes import Payments, Per
+from bellmap.model.payments import Payments, Per
 from bellmap.model.weights import Reward, weights_of
 
 # A reward that has no name is kept under the key None.

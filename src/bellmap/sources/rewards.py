@@ -16,7 +16,8 @@ from bellmap.model.layout import DIRECTIONS, Mark
 from bellmap.model.limits import check_size
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
-from bellmap.model.outcomes import Payments, Transitions
+from bellmap.model.outcomes import Transitions
+from bellmap.model.payments import Payments
 from bellmap.sources.maps.grid import grid_layout, neighbours
 
 

@@ -16,7 +16,8 @@ from bellmap.model.builder import build
 from bellmap.model.labels import Labels
 from bellmap.model.limits import MAX_DENSE_ENTRIES, MAX_OUTCOMES, MAX_STATES
 from bellmap.model.mdp import MDP
-from bellmap.model.outcomes import Pairs, Payments
+from bellmap.model.outcomes import Pairs
+from bellmap.model.payments import Payments
 from bellmap.model.space import Space
 
 

@@ -17,8 +17,8 @@ from bellmap.sources.axis import Axis
 from bellmap.sources.named_rewards import RewardName, named_rewards
 from bellmap.sources.variable_inputs import StateVariables
 
-# A user's function of a state, an action and an event.
-OutcomeFunction = Callable[[Any, Any, Any], Any]
+# A user's function of a state, an action, an event and perhaps the stage.
+OutcomeFunction = Callable[..., Any]
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,8 @@ class VectorisedStep:
     """The function that gives the probability of an event, if that depends on the pair."""
     fixed_probabilities: Floats | None
     """The probability of each event, if there is no such function."""
+    stage: int | None = None
+    """In a model that varies by stage, the one that the functions are asked about."""
 
     def outcomes(self, state: Ints, action: Ints) -> StepOutcomes:
         """Return the outcomes of the pairs whose states and actions have these positions."""
@@ -70,7 +72,7 @@ class VectorisedStep:
         action_values = self.actions.values_at(action[:, np.newaxis])
         event_values = self.events.values_at(np.arange(len(self.events.labels))[np.newaxis])
         try:
-            return function(state_values, action_values, event_values)
+            return function(state_values, action_values, event_values, *stage_arguments(self.stage))
         except ValueError as error:
             # NumPy says that "the truth value of an array" is ambiguous.
             if "truth value" not in str(error):
@@ -122,10 +124,21 @@ class VectorisedStep:
         state_values = zip(self.variables.axes, self.variables.states[state], strict=True)
         state_name = ", ".join(f"{variable.name} {label}" for variable, label in state_values)
         return ModelError(
-            f"in state ({state_name}), action {in_prose(self.actions.labels[action])} and event "
+            f"in state ({state_name}){at_stage(self.stage)}, action "
+            f"{in_prose(self.actions.labels[action])} and event "
             f"{in_prose(self.events.labels[event])} lead to {axis.name} {value!r}, which is "
             f"outside {axis}; cap it, widen the range, or rule the action out with allowed="
         )
+
+
+def stage_arguments(stage: int | None) -> tuple[int, ...]:
+    """Return the last arguments of a user's function: the stage, if the model varies by stage."""
+    return () if stage is None else (stage,)
+
+
+def at_stage(stage: int | None) -> str:
+    """Return the words that tell a message's stage, if the model varies by stage."""
+    return "" if stage is None else f" at stage {stage}"
 
 
 def broadcast_result(function_name: str, result: Any, shape: tuple[int, ...]) -> Any:

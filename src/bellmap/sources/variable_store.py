@@ -6,7 +6,8 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, offsets_of
 from bellmap.model.labels import Labels
-from bellmap.model.outcomes import Pairs, Per
+from bellmap.model.outcomes import Pairs
+from bellmap.model.payments import Per
 from bellmap.model.weights import Reward
 from bellmap.sources.named_rewards import RewardName, payments_of
 from bellmap.sources.variable_step import StepOutcomes, broadcast_result
@@ -30,6 +31,11 @@ class OutcomeStore:
         self._terminated = np.zeros(capacity, bool)
         self._rewards: dict[RewardName, Floats] = {}
         self._rewards_are_per: Per = "pair"
+
+    @property
+    def filled_share(self) -> float:
+        """The share of the pairs that have been added."""
+        return self._n_stored_pairs / len(self._outcomes_per_pair)
 
     def add(self, chunk: StepOutcomes) -> None:
         """Append the outcomes of the next pairs."""

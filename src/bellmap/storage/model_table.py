@@ -15,7 +15,7 @@ from bellmap._util.errors import BellmapError
 from bellmap._util.spelling import label_text
 from bellmap.model.labels import Label, Labels
 from bellmap.model.mdp import MDP
-from bellmap.model.outcomes import Payments
+from bellmap.model.payments import Payments
 from bellmap.model.space import Space
 from bellmap.model.weights import format_weights
 from bellmap.parsing.settings import LABEL_KINDS

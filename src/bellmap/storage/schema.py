@@ -138,7 +138,7 @@ PARTS = (
         "fingerprint:known_fingerprint gain stages weights reward "
         "shaped_from:known_shaped_from",
     ),
-    SavedClass("Occupancy", Occupancy, "plays endings steps unfinished stages"),
+    SavedClass("Occupancy", Occupancy, "plays endings steps unfinished stages duration"),
     SavedClass("Advice", Advice, "state action tries advantage worth"),
     SavedClass("RareLoss", RareLoss, "state action tries chance size"),
     SavedClass("Interval", Interval, "estimate low high"),
@@ -147,10 +147,12 @@ PARTS = (
     SavedClass("Change", Change, "low high n_states switches"),
     SavedClass("Switch", Switch, "state before after stage wording"),
     SavedClass("Move", Move, "state action reward next_state terminated"),
-    SavedClass("Stages", Stages, "values chosen mixes pair_values visited visits"),
+    SavedClass("Stages", Stages, "values chosen mixes pair_values visited visits is_best"),
     SavedClass("Mixes", Mixes, "stage pair weight"),
     SavedClass("Budget", Budget, "name limit is_floor price"),
-    SavedClass("Objective", Objective, "gamma horizon average minimize fitted fitted_in_part"),
+    SavedClass(
+        "Objective", Objective, "gamma horizon average minimize fitted fitted_in_part timed"
+    ),
     SavedClass(
         "Space",
         Space,

@@ -16,7 +16,7 @@ from bellmap.analysis.comparing.trials import PolicyGrades
 from bellmap.model.dynamics import Dynamics
 from bellmap.model.labels import Labels
 from bellmap.model.mdp import MDP
-from bellmap.model.outcomes import Payments
+from bellmap.model.payments import Payments
 from bellmap.model.space import Space
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker

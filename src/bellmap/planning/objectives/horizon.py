@@ -26,7 +26,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, freeze
-from bellmap._util.errors import ModelError
+from bellmap.model.limits import check_horizon
 from bellmap.planning.answer import Aim, Answer, flag_tied_pairs
 from bellmap.planning.methods.sweeper import Sweeper
 from bellmap.planning.problem import Problem
@@ -37,24 +37,11 @@ from bellmap.results.stages import Stages
 if TYPE_CHECKING:
     from bellmap.sources.policies.policy import Policy
 
-# Each stage takes time however few the states, so a longer horizon is more likely a slip.
-MAX_HORIZON = 1_000_000
-# A value and a choice take 12 bytes for each stage and state, so this many take 1.2 GB.
-MAX_STAGE_ENTRIES = 100_000_000
-# The bound is itself a rounded sum. Over `MAX_HORIZON` stages it is off by less than this share.
+# The bound is itself a rounded sum. Over the longest horizon it is off by less than this share.
 _BOUND_RTOL = 1e-9
 
 # Given a stage, this returns the probability of playing each pair.
 Weights = Callable[[int], Floats]
-
-
-def check_horizon(horizon: int, n_states: int) -> None:
-    """Refuse a plan too large to hold."""
-    if horizon > MAX_HORIZON or horizon * n_states > MAX_STAGE_ENTRIES:
-        raise ModelError(
-            f"a horizon of {horizon:,} over {n_states:,} states is too long; the limits are "
-            f"{MAX_HORIZON:,} stages and {MAX_STAGE_ENTRIES:,} stages x states"
-        )
 
 
 def backward_induction(
@@ -162,22 +149,31 @@ def stages_backwards(
 
     `weights_at` is the policy that the values belong to, or None if they are the optimum.
     """
-    rate = _rounding_rate(problem, has_policy=weights_at is not None)
-    gamma_gap = gamma_error(problem.gamma)
     errors = np.zeros(problem.n_states)
     for stage in reversed(range(len(values) - 1)):
-        next_values = values[stage + 1]
-        q = problem.bellman_q(next_values)
-        # This is the error that each next state brings into a backup.
-        carried = (problem.gamma + gamma_gap) * errors + (rate + gamma_gap) * np.abs(next_values)
-        q_errors = rate * problem.reward_size + (1 + rate) * problem.expected(carried) + UNDERFLOW
-        if weights_at is None:
-            # A pair's error moves the maximum only by as much as it exceeds the pair's shortfall.
-            errors = problem.best(q_errors - problem.shortfall(q))
-        else:
-            errors = problem.mean(weights_at(stage), q_errors)
+        q = problem.bellman_q(values[stage + 1])
+        weights = None if weights_at is None else weights_at(stage)
+        errors = backup_errors(problem, q, values[stage + 1], errors, weights)
         is_best = flag_tied_pairs(problem, values[stage], q, errors)
         yield Stage(number=stage, pair_values=q, is_best=is_best, errors=errors)
+
+
+def backup_errors(
+    problem: Problem, q: Floats, next_values: Floats, next_errors: Floats, weights: Floats | None
+) -> Floats:
+    """Bound each state's error after the backup that gave `q`, from the next stage's errors.
+
+    `weights` is the policy whose mean was taken, or None for the maximum.
+    """
+    rate = _rounding_rate(problem, has_policy=weights is not None)
+    gamma_gap = gamma_error(problem.gamma)
+    # This is the error that each next state brings into a backup.
+    carried = (problem.gamma + gamma_gap) * next_errors + (rate + gamma_gap) * np.abs(next_values)
+    q_errors = rate * problem.reward_size + (1 + rate) * problem.expected(carried) + UNDERFLOW
+    if weights is not None:
+        return problem.mean(weights, q_errors)
+    # A pair's error moves the maximum only by as much as it exceeds the pair's shortfall.
+    return problem.best(q_errors - problem.shortfall(q))
 
 
 def _rounding_rate(problem: Problem, has_policy: bool) -> float:

@@ -18,7 +18,8 @@ from bellmap.model.layout import DIRECTIONS, Layout, Mark
 from bellmap.model.limits import check_size
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import DEFAULT_GAMMA, ObjectiveOptions
-from bellmap.model.outcomes import Pairs, Payments
+from bellmap.model.outcomes import Pairs
+from bellmap.model.payments import Payments
 from bellmap.model.start import States, named_states, terminal_flags
 from bellmap.sources.maps.definition import ADDED_GOAL, DEFAULT_SETTINGS, define_map
 from bellmap.sources.maps.legend import Legend, Tile, read_legend

@@ -16,11 +16,13 @@ from bellmap._util.errors import BellmapError
 from bellmap.model.labels import is_labelled
 from bellmap.model.mdp import MDP
 from bellmap.model.observed import ObservedLabels
+from bellmap.model.plain import model_at_stage
 from bellmap.model.space import Space
 from bellmap.parsing.cell_grid import CellGrid
 from bellmap.results.result import Result
 from bellmap.results.stages import Mixes, weights_at
 from bellmap.results.value_table import Agent, ValueTable
+from bellmap.sources.policies.by_stage import over_all_pairs, takes_stage, weights_within_stage
 from bellmap.sources.policies.choices import UNLISTED, weights_of_choices, weights_of_mapping
 from bellmap.sources.policies.drawn import drawn_policy
 from bellmap.sources.policies.entries import (
@@ -111,6 +113,8 @@ def policy_of(mdp: MDP, source: PolicyLike, actions: Actions = None) -> Policy:
     `actions` says what the numbers 0, 1, 2 ... or unnamed columns stand for.
     """
     policy = _read(mdp, source, order_of(mdp.space, actions))
+    if mdp.staging is not None:
+        policy = _within_stages(mdp, policy)
     if actions is None:
         return policy
     if policy.reread is None:
@@ -141,10 +145,55 @@ def _read(mdp: MDP, source: PolicyLike, order: Order) -> Policy:
     if isinstance(source, Mapping):
         return Policy(weights_of_mapping(mdp, source))
     if callable(source):
-        return Policy(weights_of_choices(mdp, lambda state: source(observation_of(mdp, state))))
+        return _from_function(mdp, source)
     if isinstance(source, StateActionMatrix):
         return _from_entries(mdp, source.values, source.order or order, bool(source.order))
     return _from_entries(mdp, source, order, names_actions=False)
+
+
+def _within_stages(mdp: MDP, policy: Policy) -> Policy:
+    """Fit a policy to a model that varies by stage, refusing an action that a stage lacks."""
+    assert mdp.horizon is not None
+    plan = Policy.by_stage(
+        mdp.space, lambda stage: weights_within_stage(mdp, stage, policy.at(stage)), mdp.horizon
+    )
+    return dataclasses.replace(plan, believed=policy.believed, reread=policy.reread)
+
+
+def _stage_by_stage(mdp: MDP, read: Callable[[MDP, int], Policy]) -> Policy:
+    """Make a plan by reading a policy for the ordinary model of each stage."""
+    assert mdp.horizon is not None
+
+    def weights(stage: int) -> Floats:
+        model = model_at_stage(mdp, stage)
+        if model.space.n_pairs == 0:
+            return np.zeros(mdp.space.n_pairs)
+        try:
+            return over_all_pairs(mdp, stage, read(model, stage).weights)
+        except BellmapError as error:
+            raise BellmapError(f"at stage {stage}, {error}") from None
+
+    return Policy.by_stage(mdp.space, weights, mdp.horizon)
+
+
+def _from_function(mdp: MDP, function: Callable[..., Any]) -> Policy:
+    """Read a function of the state, or of the state and the stage."""
+    has_stage = takes_stage(function)
+    if has_stage and mdp.horizon is None:
+        raise BellmapError(
+            "the policy function takes a second argument, but only a model with a horizon has "
+            "a stage to give it"
+        )
+
+    def read(model: MDP, stage: int) -> Policy:
+        more = (stage,) if has_stage else ()
+        return Policy(
+            weights_of_choices(model, lambda state: function(observation_of(mdp, state), *more))
+        )
+
+    if has_stage or mdp.staging is not None:
+        return _stage_by_stage(mdp, read)
+    return read(mdp, 0)
 
 
 def _in_order(policy: Policy, order: Order) -> Policy:
@@ -225,6 +274,8 @@ def _from_plan(mdp: MDP, plan: StagePolicies) -> Policy:
 
 def _from_text(mdp: MDP, text: str) -> Policy:
     """Read the word "uniform", or a drawing of a map."""
+    if mdp.staging is not None:
+        return _stage_by_stage(mdp, lambda model, _: _from_text(model, text))
     if is_uniform(text):
         n_actions = np.diff(mdp.space.pair_offsets)
         return Policy(np.repeat(1 / np.maximum(n_actions, 1), n_actions))

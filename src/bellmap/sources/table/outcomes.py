@@ -11,7 +11,8 @@ from bellmap._util.errors import ModelError
 from bellmap.model.builder import END_ACTION
 from bellmap.model.labels import Label, Labels
 from bellmap.model.limits import check_size
-from bellmap.model.outcomes import Payments, Transitions, concatenate_transitions
+from bellmap.model.outcomes import Transitions, concatenate_transitions
+from bellmap.model.payments import Payments
 from bellmap.parsing.columns import Column
 from bellmap.parsing.names import cell_text
 from bellmap.sources.table.amounts import amount_columns_or_synonyms

@@ -8,7 +8,7 @@ from bellmap._util.errors import ModelError
 from bellmap.model.aim import NegativeCosts, settle_direction, settle_direction_by_title
 from bellmap.model.direction import COST, GAIN, direction_of, direction_of_title
 from bellmap.model.objective import ObjectiveOptions
-from bellmap.model.outcomes import Payments
+from bellmap.model.payments import Payments
 from bellmap.model.weights import require_name
 from bellmap.parsing.headers import counts_time
 from bellmap.parsing.names import plain_name

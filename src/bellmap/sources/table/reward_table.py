@@ -18,7 +18,8 @@ from bellmap._util.errors import ModelError, list_problems, suggestion
 from bellmap._util.spelling import in_prose, label_text
 from bellmap.model.builder import END_ACTION
 from bellmap.model.labels import Labels
-from bellmap.model.outcomes import Payments, Transitions, concatenate_transitions
+from bellmap.model.outcomes import Transitions, concatenate_transitions
+from bellmap.model.payments import Payments
 from bellmap.parsing.columns import Column
 from bellmap.sources.table.reward_axes import labels_for
 from bellmap.sources.table.roles import LABEL_ROLES
