@@ -3,6 +3,7 @@ from ._util.errors import BellmapError as BellmapError
 from ._util.errors import BudgetError as BudgetError
 from ._util.errors import ModelError as ModelError
 from ._util.errors import NoModelError as NoModelError
+from .analysis.applying.apply import apply as apply
 from .analysis.audit import audit as audit
 from .analysis.comparing.compare import compare as compare
 from .analysis.comparing.methods import compare_methods as compare_methods

@@ -16,6 +16,7 @@ import bellmap
 from bellmap._util.errors import BellmapError, naming_file
 from bellmap._util.extras import require_extra
 from bellmap.cli import arguments
+from bellmap.cli.applying import apply
 from bellmap.cli.exit_status import ExitStatus
 from bellmap.cli.explaining import explain, improve, simulate
 from bellmap.cli.grading import grade
@@ -445,6 +446,7 @@ ALL: tuple[Callable[..., ExitStatus | None], ...] = (
     solve,
     explain,
     improve,
+    apply,
     simulate,
     learn,
     audit,

@@ -98,16 +98,11 @@ def _read_frame(
     """Return the lines after `n_lines_above` as a DataFrame, with a row for every line."""
     import pandas
 
-    lines = io.TextIOWrapper(io.BytesIO(sheet.text), "utf-8", newline="")
-    bytes_above = sum(len(line.encode()) for line in itertools.islice(lines, n_lines_above))
-    file = io.BytesIO(sheet.text)
-    file.seek(bytes_above)
-
     dtypes = dict.fromkeys(range(width), "O")
     dtypes.update(dict.fromkeys(short, _PACKED_TEXT))
     dtypes.update(dict.fromkeys(numeric, "f8"))
     return pandas.read_csv(
-        file,
+        io.BytesIO(sheet.text_after(n_lines_above)),
         sep=sheet.separator,
         names=range(width),
         dtype=dtypes,

@@ -77,18 +77,28 @@ class Sheet:
         """Return the titles and comments above a header that is the last of `skip` rows."""
         return self.top[: max(skip - 1, 0)]
 
+    def text_after(self, n_lines: int) -> bytes:
+        """Return a text file without its first lines."""
+        lines = io.TextIOWrapper(io.BytesIO(self.text), "utf-8", newline="")
+        n_bytes = sum(len(line.encode()) for line in itertools.islice(lines, n_lines))
+        return self.text[n_bytes:]
+
     def rows(
-        self, skip: int = 0, comments: list[Row] | None = None, ignored: Collection[int] = ()
+        self,
+        skip: int = 0,
+        comments: list[Row] | None = None,
+        ignored: Collection[int] = (),
+        keep_comments: bool = False,
     ) -> Iterator[Row]:
         """Yield the rows after the first `skip`. Comments are appended to `comments` instead.
 
         A formula that was never calculated is refused, unless its column is `ignored`.
         """
-        is_from_file = self.is_from_file
+        drops_comments = self.is_from_file and not keep_comments
         for row in itertools.chain(self.top[skip:], self.rest):
             cells = row[1]
             # Looking at the first character spares most rows the call.
-            if is_from_file and str(cells[0])[:1] == "#" and self.is_comment(cells):
+            if drops_comments and str(cells[0])[:1] == "#" and self.is_comment(cells):
                 if comments is not None:
                     comments.append(row)
                 continue

@@ -18,6 +18,7 @@ from bellmap.model.objective import Objective
 from bellmap.model.plain import model_of_steps
 from bellmap.model.space import Space
 from bellmap.model.weights import format_weights
+from bellmap.results.policy_dict import PolicyDict
 from bellmap.results.scope import Scope
 from bellmap.results.stages import Stages, weights_at
 
@@ -290,7 +291,7 @@ class ValueTable:
         """A dictionary from each state to its action, with None for terminal states."""
         labels = [*self.space.actions, None]
         actions = (labels[position] for position in self.chosen_action.tolist())
-        return dict(zip(self.space.states, actions, strict=True))
+        return PolicyDict(zip(self.space.states, actions, strict=True))
 
     @property
     def is_random(self) -> bool:

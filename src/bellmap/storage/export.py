@@ -5,6 +5,7 @@ A table may have a million rows but few distinct texts, so texts are examined on
 """
 
 import csv
+import datetime
 import io
 import math
 import os
@@ -54,11 +55,11 @@ def write_csv(
     is_ascii = all(comment.isascii() for comment in comments)
     cells_by_column = []
     for name, column in columns.items():
-        cells = [name, *_as_cells(name, column)]
+        cells = [name, *_as_cells(column, name in _LABEL_COLUMNS)]
         texts = [cell for cell in set(cells) if isinstance(cell, str)]
         if not all(text.isascii() for text in texts):
             is_ascii = False
-        escaped = {text: f"'{text}" for text in texts if _looks_like_formula(text)}
+        escaped = {text: f"'{text}" for text in texts if _looks_like_formula(text, separator)}
         if escaped:
             cells = [escaped.get(cell, cell) for cell in cells]
         cells_by_column.append(cells)
@@ -71,9 +72,9 @@ def write_csv(
         writer.writerows(zip(*cells_by_column, strict=True))
 
 
-def _as_cells(name: str, column: list[Any]) -> list[Any]:
+def _as_cells(column: list[Any], are_labels: bool = False) -> list[Any]:
     """Return a column's values as numbers, booleans, texts, and None for an empty cell."""
-    if name in _LABEL_COLUMNS:
+    if are_labels:
         return [
             label if label is None or type(label) is str else label_text(label) for label in column
         ]
@@ -87,10 +88,13 @@ def _as_cells(name: str, column: list[Any]) -> list[Any]:
     return [label_text(value) if isinstance(value, tuple) else portable(value) for value in column]
 
 
-def _looks_like_formula(text: str) -> bool:
+def _looks_like_formula(text: str, separator: str = ",") -> bool:
     """Whether a spreadsheet would run the text as a formula, unless an apostrophe comes first."""
     if not text.lstrip(" ").startswith(_FORMULA_STARTS):
         return False
+    if separator == ";":
+        # Such a file has decimal commas, so -1,5 is a number there.
+        text = text.replace(",", ".")
     is_number = _NUMBER.fullmatch(text) is not None or text == infinity(-1)
     return not is_number
 
@@ -103,6 +107,8 @@ class _PreparedSheet(NamedTuple):
     """The names of the columns in which some text looks like a formula."""
     max_xml_bytes: int
     """An upper bound on the size of the sheet before it is compressed."""
+    dates: dict[str, str]
+    """For each column that has dates, Excel's code for their format."""
 
 
 def check_workbook_rows(rows: int) -> None:
@@ -112,7 +118,10 @@ def check_workbook_rows(rows: int) -> None:
 
 
 def write_workbook(
-    tables: Mapping[str, Columns], path: Path, notes: Mapping[str, Mapping[str, Any]]
+    tables: Mapping[str, Columns],
+    path: Path,
+    notes: Mapping[str, Mapping[str, Any]],
+    labels_as_text: bool = True,
 ) -> None:
     """Write an xlsx file.
 
@@ -120,6 +129,7 @@ def write_workbook(
         tables: The first sheets, by title.
         path: The file to write.
         notes: The last sheets, by title. Each has a row for each name and its value.
+        labels_as_text: Whether states and actions are written as text even if they are numbers.
 
     Raises:
         BellmapError: If a table or a text is too long for a worksheet.
@@ -127,7 +137,7 @@ def write_workbook(
     """
     from rustpy_xlsxwriter import FastExcel, Format
 
-    sheets = {title: _prepare_sheet(columns) for title, columns in tables.items()}
+    sheets = {title: _prepare_sheet(columns, labels_as_text) for title, columns in tables.items()}
     # The library streams rows to a temporary file, and panics if that fails. `dedupe_strings`
     # keeps them in memory instead, which takes twice as long and about 1 kB a row.
     max_xml_bytes = sum(sheet.max_xml_bytes for sheet in sheets.values())
@@ -140,6 +150,7 @@ def write_workbook(
     for title, sheet in sheets.items():
         # Text is stored as text. The quote prefix keeps it so when somebody edits the cell.
         formats = {name: Format().set_quote_prefix() for name in sheet.formula_like_columns}
+        formats.update({name: Format().set_num_format(code) for name, code in sheet.dates.items()})
         book.sheet(
             title,
             data=_rows_of(sheet.cells),
@@ -157,31 +168,38 @@ def write_workbook(
     path.write_bytes(buffer.getbuffer())
 
 
-def _prepare_sheet(columns: Columns) -> _PreparedSheet:
+def _prepare_sheet(columns: Columns, labels_as_text: bool) -> _PreparedSheet:
     """Turn a table's values into cells that a worksheet can hold, and size up the sheet."""
     first_column = next(iter(columns.values()))
     check_workbook_rows(len(first_column))
     cells_by_name = {
-        _storable_text(name): _storable_cells(_as_cells(name, column))
+        _storable_text(name): _storable_cells(
+            _as_cells(column, labels_as_text and name in _LABEL_COLUMNS)
+        )
         for name, column in columns.items()
     }
 
     formula_like_columns = []
     max_xml_bytes = 0
+    dates = {}
     for name, cells in cells_by_name.items():
-        texts = [cell for cell in set(cells) if type(cell) is str]
+        distinct_cells = set(cells)
+        times = {cell.time() for cell in distinct_cells if type(cell) is datetime.datetime}
+        if times:
+            dates[name] = "yyyy-mm-dd" if times == {datetime.time()} else "yyyy-mm-dd hh:mm:ss"
+        texts = [cell for cell in distinct_cells if type(cell) is str]
         if any(map(_looks_like_formula, texts)):
             formula_like_columns.append(name)
         longest_text = max(map(len, [name, *texts]))
         n_rows_with_header = len(cells) + 1
         max_cell_bytes = _BYTES_PER_CELL + _BYTES_PER_CHARACTER * longest_text
         max_xml_bytes += n_rows_with_header * max_cell_bytes
-    return _PreparedSheet(cells_by_name, formula_like_columns, max_xml_bytes)
+    return _PreparedSheet(cells_by_name, formula_like_columns, max_xml_bytes, dates)
 
 
 def _add_note_sheet(book: Any, title: str, facts: Mapping[str, Any], name_format: Any) -> None:
     """Add a sheet with two columns, of names and of values, and no header."""
-    values = _storable_cells(_as_cells("", list(facts.values())))
+    values = _storable_cells(_as_cells(list(facts.values())))
     first_fact, *other_facts = zip(facts, values, strict=True)
 
     # The library always writes a header, so the first fact serves as one. Its cells must differ.

@@ -148,7 +148,7 @@ def _find_state_columns(mdp: Domain, grid: CellGrid, taken: Collection[int]) -> 
         if labels and None not in map(mdp.states.match, labels):
             return [column]
 
-    _refuse_missing_variables(mdp, header)
+    refuse_missing_variables(mdp, header)
     if not _variable_names(mdp) and len(free_columns) == len(mdp.space.variables):
         # Variables without names can only be given in their order.
         return free_columns
@@ -160,7 +160,7 @@ def _find_state_columns(mdp: Domain, grid: CellGrid, taken: Collection[int]) -> 
     return [0]
 
 
-def _refuse_missing_variables(mdp: Domain, header: RowCells) -> None:
+def refuse_missing_variables(mdp: Domain, header: RowCells) -> None:
     """Refuse a header that names some of the states' variables, given that it lacks others."""
     column_of_variable = _columns_by_variable(mdp, header)
     if not column_of_variable:
@@ -174,7 +174,7 @@ def _refuse_missing_variables(mdp: Domain, header: RowCells) -> None:
 
 def _states_from_variables(mdp: Domain, grid: CellGrid, columns: Sequence[int]) -> list[str]:
     """Return the state that each row's `columns` name, or else those cells joined by commas."""
-    variables = _variables_of(mdp)
+    variables = variables_of(mdp)
     # A state such as "scrapped" has no variables, and is written alone in one of the columns.
     plain_states = Labels(mdp.states.at((variables[0].codes < 0).nonzero()[0]))
 
@@ -197,7 +197,7 @@ def _states_from_variables(mdp: Domain, grid: CellGrid, columns: Sequence[int]) 
     # Matching each variable apart finds more states, since a cell may then say "yes" for 1.
     cells_by_variable = zip(*cells_of_row.values(), strict=True)
     codes_by_variable = [
-        _codes_of_cells(mdp, variable, cells)
+        codes_of_cells(mdp, variable, cells)
         for variable, cells in zip(variables, cells_by_variable, strict=True)
     ]
     state_of_codes = _states_by_codes(mdp, variables)
@@ -207,7 +207,7 @@ def _states_from_variables(mdp: Domain, grid: CellGrid, columns: Sequence[int]) 
     return states
 
 
-def _variables_of(mdp: Domain) -> Sequence[Variable]:
+def variables_of(mdp: Domain) -> Sequence[Variable]:
     """Return the states' variables. On a map, they are the row and the column unless named."""
     if mdp.layout is None or mdp.space.variable_names:
         return mdp.space.variables
@@ -225,7 +225,7 @@ def _states_by_codes(mdp: Domain, variables: Sequence[Variable]) -> dict[tuple[i
     }
 
 
-def _codes_of_cells(mdp: Domain, variable: Variable, cells: Sequence[str]) -> list[int | None]:
+def codes_of_cells(mdp: Domain, variable: Variable, cells: Sequence[str]) -> list[int | None]:
     """Return each cell's code, which is its position among a variable's values, or None."""
     values = Labels(variable.values)
     code_of_cell = {}
