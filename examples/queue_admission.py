@@ -1,0 +1,39 @@
+"""Whom to admit to a queue, in continuous time.
+
+Customers come at 4 an hour and are served at 5 an hour. Each pays 20 on joining, and costs 3 for
+every hour in the queue. The best policy admits them up to a threshold (Naor 1969), whose gain an
+hour has a closed form.
+"""
+
+import numpy as np
+
+import bellmap as bm
+
+
+def actions(length):
+    return ["admit", "refuse"] if length < 50 else ["refuse"]
+
+
+def events(length, action):
+    if action == "admit":
+        yield 4, length + 1, 20
+    if length > 0:
+        yield 5, length - 1
+
+
+def gain_of(threshold):
+    shares = (4 / 5) ** np.arange(threshold + 1)
+    shares /= shares.sum()
+    return 4 * 20 * (1 - shares[-1]) - 3 * shares @ np.arange(threshold + 1)
+
+
+def main():
+    queue = bm.from_rates(0, actions, events, reward_rate=lambda n, _: -3 * n, average=True)
+    best = bm.solve(queue)
+    bm.show(best)
+    print(f"the closed form gives {max(map(gain_of, range(51))):.4f} an hour")
+    return best
+
+
+if __name__ == "__main__":
+    main()
