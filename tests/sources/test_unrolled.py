@@ -5,6 +5,8 @@ import pytest
 
 import bellmap as bm
 from bellmap.sources.unrolled import reach_by_stage, unroll, unrolled_pair_count
+from tests.support.by_hand import exam, with_stage_in_state
+from tests.support.stages import RandomStages
 
 
 def random_model(seed):
@@ -53,3 +55,15 @@ def test_a_model_too_large_to_unroll_is_refused():
         bm.learn(dense, horizon=100_000)
     with pytest.raises(bm.BellmapError, match="900,000,000 Q-values"):
         unroll(dense.replace(horizon=9_000_000))
+
+
+@pytest.mark.parametrize("mdp", [RandomStages(0).model(), exam(gamma=0.9)])
+def test_a_model_that_varies_by_stage_unrolls_as_by_hand(mdp):
+    unrolled, _ = unroll(mdp)
+    by_hand = with_stage_in_state(mdp)
+    assert unrolled_pair_count(mdp) == unrolled.space.n_pairs == by_hand.space.n_pairs
+    best = bm.solve(unrolled)
+    expected = bm.solve(by_hand)
+    for place in by_hand.states:
+        for action in by_hand.actions_in(place):
+            assert best.q_value(place, action) == pytest.approx(expected.q_value(place, action))

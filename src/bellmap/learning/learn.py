@@ -89,7 +89,8 @@ def learn(
         DivergenceError: If the values of a learner with features grow without bound.
         BellmapError: If an argument is not valid, or does not suit the source or the learner. A
             model is also refused if its total at gamma 1 has no optimum or never ends, if its
-            episodes can end under average reward, or if its horizon makes the table too large.
+            episodes can end under average reward, if its horizon makes the table too large, or if
+            it has durations or rates.
 
     Example:
         >>> import bellmap as bm

@@ -86,6 +86,15 @@ def check_learner_suits_job(learner: Learner, job: Job) -> None:
         raise BellmapError(f"{learner.name} keeps more than Q-values, so it cannot start from them")
 
 
+def refuse_time(mdp: MDP) -> None:
+    """Refuse a model with durations or rates, whose values no learner would find."""
+    if mdp.timing is not None:
+        raise BellmapError(
+            f"learners count every step alike, but {mdp.name} has durations or rates; use solve "
+            "for its best policy, or evaluate for a given one"
+        )
+
+
 def check_optimum(job: Job) -> None:
     """Refuse a model whose total at gamma 1 has no optimum to learn."""
     if isinstance(job.source, MDP) and job.objective.kind == "total":
@@ -139,6 +148,7 @@ def job_of(
         raise BellmapError("give steps or episodes, not both")
 
     if isinstance(source, MDP):
+        refuse_time(source)
         source = with_objective(
             source, gamma=gamma, horizon=horizon, average=average, minimize=minimize
         )
@@ -200,6 +210,9 @@ def _with_changes(job: Job, changes: object) -> Job:
     earlier_models = []
     for count, model in sorted(model_by_count.items()):
         require_model(model, "changes")
+        refuse_time(model)
+        if model.staging is not None:
+            raise BellmapError(f"changes takes no model that varies by stage, as at {count:,}")
         if not has_same_pairs(model.space, current.space):
             raise BellmapError(
                 f"the model at {count:,} must have the same states and actions as the first, "
@@ -240,7 +253,7 @@ def _check_horizon(job: Job, horizon: int) -> None:
 def _check_model_objective(mdp: MDP) -> None:
     """Refuse an objective that does not suit whether the model's episodes end."""
     kind = mdp.objective.kind
-    can_end = mdp.dynamics.terminated.any()
+    can_end = mdp.stored_dynamics.terminated.any()
     if kind == "average" and can_end:
         raise BellmapError(
             f"episodes of {mdp.name} can end, but average reward is learned in tasks that never "

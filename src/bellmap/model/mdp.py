@@ -21,7 +21,7 @@ from bellmap.model.layout import Layout
 from bellmap.model.limits import MAX_REWARD
 from bellmap.model.objective import Objective, ObjectiveOptions
 from bellmap.model.payments import Payments
-from bellmap.model.shaping import RewardFunction, shaped_payments
+from bellmap.model.shaping import RewardFunction, check_can_be_shaped, shaped_payments
 from bellmap.model.space import Space
 from bellmap.model.staging import Staging
 from bellmap.model.start import Start, start_distribution
@@ -326,6 +326,7 @@ class MDP:
 
     def _changes_for_shaping(self, function: RewardFunction) -> dict[str, Any]:
         """Return the fields that change when a function gives the rewards."""
+        check_can_be_shaped(self.staging, self.timing)
         payments = shaped_payments(self.space, self.dynamics, function)
         changes: dict[str, Any] = {
             "stored_dynamics": self.dynamics.with_payments(payments),

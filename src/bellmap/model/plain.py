@@ -7,8 +7,24 @@ import dataclasses
 
 import numpy as np
 
-from bellmap._util.arrays import Ints, freeze
+from bellmap._util.arrays import Flags, Ints, freeze
 from bellmap.model.mdp import MDP
+
+
+def is_ordinary(mdp: MDP) -> bool:
+    """Whether a model is the same at every stage, and has no durations or rates."""
+    return mdp.staging is None and mdp.timing is None
+
+
+def pairs_by_stage(mdp: MDP) -> Flags:
+    """Flag the pairs that exist, as stages x pairs. Without a horizon there is a single row."""
+    shape = (mdp.horizon or 1, mdp.space.n_pairs)
+    if mdp.staging is None:
+        return np.broadcast_to(True, shape)
+    exists = np.zeros(shape, bool)
+    for stage, exists_at_stage in enumerate(exists):
+        exists_at_stage[pairs_at_stage(mdp, stage)] = True
+    return exists
 
 
 def pairs_at_stage(mdp: MDP, stage: int) -> Ints:

@@ -14,6 +14,8 @@ from bellmap.model.dynamics import Dynamics, chunks
 from bellmap.model.limits import MAX_REWARD
 from bellmap.model.payments import Payments
 from bellmap.model.space import Space
+from bellmap.model.staging import Staging
+from bellmap.model.timing import Timing
 
 # It takes (state, action, next_state, reward), and `terminated` if it has such a parameter.
 RewardFunction = Callable[..., float]
@@ -22,6 +24,17 @@ RewardFunction = Callable[..., float]
 _SHAPED = "shaped"
 # Checking for these types first is several times as quick as asking `numbers.Real` alone.
 _NUMBER_TYPES = (float, int, np.bool_, numbers.Real)
+
+
+def check_can_be_shaped(staging: Staging | None, timing: Timing | None) -> None:
+    """Refuse a model whose rewards depend on more than a reward function is told."""
+    if staging is None and timing is None:
+        return
+    unknown = "the stage" if timing is None else "how long a step takes"
+    raise ModelError(
+        f"a reward function is not told {unknown}, so it cannot replace this model's rewards; "
+        "change them where the model is made, or give other weights to its named rewards"
+    )
 
 
 def shaped_payments(space: Space, dynamics: Dynamics, function: RewardFunction) -> Payments:

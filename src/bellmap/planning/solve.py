@@ -102,7 +102,7 @@ def solve(
             at_least=at_least,
             threads=threads,
         )
-        return dataclasses.replace(solution, table=translation.put_back(solution.table))
+        return translation.put_solution_back(solution)
 
     with using_threads(threads, mdp.space.n_pairs):
         if start_from is not None:

@@ -16,7 +16,9 @@ At gamma 1, time makes no difference to a total.
 
 import dataclasses
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -28,6 +30,7 @@ from bellmap.model.objective import Objective
 from bellmap.model.outcomes import Pairs
 from bellmap.model.payments import Payments
 from bellmap.model.plain import model_of_steps
+from bellmap.results.solution import Solution
 from bellmap.results.value_table import ValueTable
 
 # The discount that all steps share becomes the ordinary model's gamma, which is quicker to solve.
@@ -48,11 +51,26 @@ class Translation:
         """Return the probabilities with which the ordinary model plays a policy of the original."""
         return weights
 
+    def gaps_for(self, gaps: Floats) -> Floats:
+        """Return each pair's V(s) - Q(s, a) in the ordinary model, from that in the original."""
+        return gaps
+
     def put_back(self, table: ValueTable) -> ValueTable:
         """Return a table of the ordinary model in the terms of the original."""
         if self.original is self.model:
             return table
         return dataclasses.replace(table, model=self.original, objective=self.original.objective)
+
+    def put_solution_back(self, solution: Solution) -> Solution:
+        """Do as `put_back` does for a solution, and for any `policies` that led to it."""
+        find_policies = solution.find_policies
+        if find_policies is not None:
+            find_policies = partial(self._policies_put_back, find_policies)
+        table = self.put_back(solution.table)
+        return dataclasses.replace(solution, table=table, find_policies=find_policies)
+
+    def _policies_put_back(self, find: Callable[[], Iterator[Solution]]) -> Iterator[Solution]:
+        return map(self.put_solution_back, find())
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +93,10 @@ class Ticks(Translation):
         """An action is chosen once for a whole step, so a longer one fills more of the ticks."""
         return self._normalized(weights * self.shifted_duration)
 
+    def gaps_for(self, gaps: Floats) -> Floats:
+        """What a step gives up is spread over the time that it takes."""
+        return gaps / self.shifted_duration
+
     def put_back(self, table: ValueTable) -> ValueTable:
         """Also rescale the bias, with Q(s, a) = r - gain x T + the mean of V(s')."""
         assert table.gain is not None
@@ -84,6 +106,8 @@ class Ticks(Translation):
         next_values = steps.per_pair(steps.continuing * values[steps.next_state])
         time_charges = table.gain[space.pair_state] * self.duration
         pair_values = steps.expected_reward - time_charges + next_values
+        # An action that lowers the gain for good stays infinitely bad.
+        pair_values = np.where(np.isinf(table.pair_values), table.pair_values, pair_values)
         table = dataclasses.replace(
             super().put_back(table), V=freeze(values), pair_values=freeze(pair_values)
         )

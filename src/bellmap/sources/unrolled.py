@@ -18,6 +18,7 @@ from bellmap.model.limits import MAX_DENSE_ENTRIES, MAX_OUTCOMES, MAX_STATES
 from bellmap.model.mdp import MDP
 from bellmap.model.outcomes import Pairs
 from bellmap.model.payments import Payments
+from bellmap.model.plain import pairs_at_stage
 from bellmap.model.space import Space
 
 
@@ -41,22 +42,42 @@ class Reach(NamedTuple):
     """Whether an episode can have a decision to make there."""
 
 
+def _row_offsets(mdp: MDP) -> Ints:
+    """Return where each state's rows of the dynamics start, as horizon x (states + 1)."""
+    assert mdp.horizon is not None
+    pair_offsets = mdp.space.pair_offsets
+    if mdp.staging is None:
+        return np.broadcast_to(pair_offsets, (mdp.horizon, len(pair_offsets)))
+    row_offsets = np.empty((mdp.horizon, len(pair_offsets)), np.int32)
+    for stage in range(mdp.horizon):
+        within_stage = np.searchsorted(pairs_at_stage(mdp, stage), pair_offsets)
+        row_offsets[stage] = mdp.staging.row_offsets[stage] + within_stage
+    return row_offsets
+
+
+def _rows_of_decisions(mdp: MDP, reach: Reach) -> tuple[Ints, Ints]:
+    """Return where the rows of each decision that can be reached start and stop, by stage."""
+    row_offsets = _row_offsets(mdp)
+    is_acting = reach.acting[:-1]
+    return row_offsets[:, :-1][is_acting], row_offsets[:, 1:][is_acting]
+
+
 def reach_by_stage(mdp: MDP) -> Reach:
     """Follow every action of a model with a horizon, from its start to its last stage."""
     assert mdp.horizon is not None
-    dynamics = mdp.dynamics
-    first_outcome = dynamics.offsets[mdp.space.pair_offsets]
+    dynamics = mdp.stored_dynamics
     entered = np.zeros((mdp.horizon + 1, mdp.n_states), bool)
     acting = np.zeros_like(entered)
     entered[0] = mdp.start > 0
     acting[0] = entered[0] & ~mdp.space.terminal
-    for stage in range(mdp.horizon):
+    for stage, row_offsets in enumerate(_row_offsets(mdp)):
         states = np.flatnonzero(acting[stage])
-        outcomes = ranges(first_outcome[states], first_outcome[states + 1])
+        first_outcomes = dynamics.offsets[row_offsets[states]]
+        outcomes = ranges(first_outcomes, dynamics.offsets[row_offsets[states + 1]])
         next_states = dynamics.next_state[outcomes]
         entered[stage + 1, next_states] = True
         acting[stage + 1, next_states[~dynamics.terminated[outcomes]]] = True
-        if np.array_equal(acting[stage + 1], acting[stage]):
+        if mdp.staging is None and np.array_equal(acting[stage + 1], acting[stage]):
             # Every later stage repeats this one.
             entered[stage + 2 :] = entered[stage + 1]
             acting[stage + 2 :] = acting[stage + 1]
@@ -75,9 +96,10 @@ def checked_reach(mdp: MDP) -> Reach:
     assert mdp.horizon is not None
     check_stage_table(mdp.horizon, mdp.space.n_pairs)
     reach = reach_by_stage(mdp)
-    outcomes_per_state = np.diff(mdp.dynamics.offsets[mdp.space.pair_offsets])
-    n_outcomes = int(reach.acting.sum(axis=0) @ outcomes_per_state)
     _check_count(mdp.horizon, int(reach.entered.sum()), "states", MAX_STATES)
+    first_row, stop_row = _rows_of_decisions(mdp, reach)
+    offsets = mdp.stored_dynamics.offsets
+    n_outcomes = int((offsets[stop_row] - offsets[first_row]).sum())
     _check_count(mdp.horizon, n_outcomes, "outcomes", MAX_OUTCOMES)
     return reach
 
@@ -93,8 +115,8 @@ def _check_count(horizon: int, count: int, noun: str, limit: int) -> None:
 
 def unrolled_pair_count(mdp: MDP) -> int:
     """Return how many pairs the unrolled model has."""
-    decisions_per_state = checked_reach(mdp).acting.sum(axis=0)
-    return int(decisions_per_state @ np.diff(mdp.space.pair_offsets))
+    first_row, stop_row = _rows_of_decisions(mdp, checked_reach(mdp))
+    return int((stop_row - first_row).sum())
 
 
 def staged_labels(space: Space, state: Ints, stage: Ints) -> Labels:
@@ -109,18 +131,20 @@ def unroll(mdp: MDP) -> tuple[MDP, Origins]:
         ModelError: If that model would be too large.
     """
     space = mdp.space
-    dynamics = mdp.dynamics
+    dynamics = mdp.stored_dynamics
     reach = checked_reach(mdp)
     stage, state = np.nonzero(reach.entered)
     is_acting = reach.acting[stage, state]
     position_of = np.full(reach.entered.shape, -1, np.int32)
     position_of[stage, state] = np.arange(len(state))
 
-    first_pair = space.pair_offsets[state]
-    n_pairs = np.where(is_acting, space.pair_offsets[state + 1] - first_pair, 0)
-    pair = ranges(first_pair, first_pair + n_pairs)
-    n_outcomes = np.diff(dynamics.offsets)[pair]
-    outcome = ranges(dynamics.offsets[pair], dynamics.offsets[pair + 1])
+    first_row, stop_row = _rows_of_decisions(mdp, reach)
+    n_pairs = np.zeros(len(state), np.int32)
+    n_pairs[is_acting] = stop_row - first_row
+    row = ranges(first_row, stop_row)
+    pair = row if mdp.staging is None else mdp.staging.row_pair[row]
+    n_outcomes = np.diff(dynamics.offsets)[row]
+    outcome = ranges(dynamics.offsets[row], dynamics.offsets[row + 1])
     next_stage = np.repeat(np.repeat(stage + 1, n_pairs), n_outcomes)
     next_state = dynamics.next_state[outcome]
 

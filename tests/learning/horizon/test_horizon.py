@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import bellmap as bm
+from tests.support.by_hand import exam
+from tests.support.stages import RandomStages
 
 STEPS = 200_000
 
@@ -188,3 +190,38 @@ def test_a_replay_shows_a_run_and_the_optimum_at_the_same_stages():
     assert replay.frames[0].worth == 0
     assert replay.frames[0].wrong.any()
     assert replay.frames[-2].worth == 9
+
+
+def test_a_model_that_varies_by_stage_is_learned():
+    stages = RandomStages(2)
+    best, _ = stages.truth()
+    mdp = stages.model()
+    run = bm.learn(mdp, steps=STEPS)
+    assert run.start_value == pytest.approx(best("a", 0), rel=0.03)
+    assert bm.audit(mdp, run).relative_loss < 0.01
+
+
+def test_a_run_lacks_what_the_model_lacks_at_each_stage():
+    mdp = exam()
+    run = bm.learn(mdp, steps=20)
+    learned = run.table.stages
+    solved = bm.solve(mdp).table.stages
+    assert np.array_equal(np.isnan(learned.values), np.isnan(solved.values))
+    assert np.array_equal(np.isposinf(learned.pair_values), np.isposinf(solved.pair_values))
+    assert np.array_equal(learned.chosen < 0, solved.chosen < 0)
+
+
+def test_a_run_by_stage_starts_from_a_solution_or_goes_on():
+    mdp = exam()
+    best = bm.solve(mdp)
+    run = bm.learn(mdp, bm.QLearning(alpha=1e-9), steps=50, start_from=best)
+    assert run.q_value(1, "tutor", 3) == pytest.approx(best.q_value(1, "tutor", 3))
+    longer = bm.learn(mdp, bm.QLearning(alpha=1e-9), steps=50, start_from=run)
+    assert bm.audit(mdp, longer).loss == 0
+
+
+def test_learners_are_compared_on_a_model_that_varies_by_stage():
+    mdp = exam()
+    comparison = bm.compare(mdp, bm.QLearning(), seeds=2, steps=40, workers=1)
+    for seed, trial in enumerate(comparison.runs):
+        assert trial.loss == pytest.approx(bm.audit(mdp, bm.learn(mdp, steps=40, seed=seed)).loss)

@@ -92,8 +92,8 @@ def _model_parts(experiment: Experiment) -> Iterator[bytes]:
             yield first_reference.values.tobytes() + first_reference.weights.tobytes()
     for model in models:
         yield repr((model.fingerprint, model.step_limit)).encode()
-        yield model.dynamics.probability.tobytes()
-        yield model.dynamics.reward.tobytes()
+        yield model.stored_dynamics.probability.tobytes()
+        yield model.stored_dynamics.reward.tobytes()
         yield model.start.tobytes()
         if model.noise is not None:
             yield model.noise.tobytes()

@@ -6,7 +6,7 @@ import numpy as np
 
 from bellmap._util.errors import BellmapError, NoModelError
 from bellmap._util.spelling import in_prose
-from bellmap.learning.request import check_environment, with_objective
+from bellmap.learning.request import check_environment, refuse_time, with_objective
 from bellmap.model.mdp import MDP, require_model
 from bellmap.sources.policies.positions import numbered_as
 
@@ -24,9 +24,11 @@ def choose_grading_model(
     """
     if model is None:
         if isinstance(source, MDP):
+            refuse_time(source)
             return with_objective(source, minimize=minimize), minimize
         return None, minimize
     require_model(model, "model=")
+    refuse_time(model)
     if not isinstance(source, MDP):
         check_environment(source)
         return _match_to_environment(source, model, minimize)

@@ -114,7 +114,7 @@ class ComparisonPlan:
         source = self.source
         if len(self.keys) < _MIN_SHORT_RUNS or not isinstance(source, MDP) or self.model is None:
             return frozenset()
-        is_small = len(self.model.dynamics.next_state) <= _MAX_SHORT_RUN_OUTCOMES
+        is_small = len(self.model.stored_dynamics.next_state) <= _MAX_SHORT_RUN_OUTCOMES
         is_alike = has_same_pairs(source.space, self.model.space) and all(
             job.objective == self.models_by_gamma[job.objective.gamma].objective
             for job in self.jobs
@@ -171,7 +171,7 @@ def plan_comparison(
     counts = checkpoint_counts(checkpoints, first_job, len(keys))
     requests = Requests(entry_learners, entry_options, counts, policy, state_weights)
     jobs = [requests.job(entry, source) for entry in range(len(entries))]
-    if first_job.earlier_models and model is not None and model.dynamics is _dynamics_of(source):
+    if first_job.earlier_models and model is not None and _is_source(model, source):
         # A world that changes is graded as it ends.
         assert isinstance(first_job.source, MDP)
         model = dataclasses.replace(first_job.source, objective=model.objective)
@@ -189,8 +189,8 @@ def plan_comparison(
     )
 
 
-def _dynamics_of(source: "MDP | Env") -> object:
-    return source.dynamics if isinstance(source, MDP) else None
+def _is_source(model: MDP, source: "MDP | Env") -> bool:
+    return isinstance(source, MDP) and source.stored_dynamics is model.stored_dynamics
 
 
 def _models_by_gamma(

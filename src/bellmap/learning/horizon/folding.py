@@ -1,7 +1,7 @@
 """Put what was learned over (state, stage) back over the user's states, with a row for each stage.
 
 Where the learner knows nothing of a state at a stage, the value is 0, the state plays its first
-action, and it is marked as not visited.
+action, and it is marked as not visited. What a model lacks at a stage is marked as in a solution.
 """
 
 import dataclasses
@@ -10,8 +10,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints, freeze, group_argmax
+from bellmap._util.arrays import Floats, Ints, freeze, group_argmax, group_first
 from bellmap.model.mdp import MDP
+from bellmap.model.plain import pairs_by_stage
 from bellmap.model.space import Space
 from bellmap.results.run import Run, Snapshots
 from bellmap.results.scope import Domain
@@ -44,6 +45,18 @@ class Folding:
         self._has_decision &= ~unrolled.terminal
         self._has_origin = self._has_decision[unrolled.pair_state] & (origins.pair >= 0)
 
+        space = domain.space
+        self._has_pair = np.ones((1, space.n_pairs), bool)
+        terminal = space.terminal
+        if isinstance(domain, MDP) and domain.staging is not None:
+            self._has_pair = pairs_by_stage(domain)
+            terminal = domain.staging.terminal
+        # These two have a single row, unless the model varies by stage.
+        self._first_pairs = np.array(
+            [group_first(has_pair, space.pair_offsets) for has_pair in self._has_pair], np.int32
+        )
+        self._is_absent = (self._first_pairs < 0) & ~terminal
+
     def run(self, run: Run) -> Run:
         """Return an unrolled run in the user's terms."""
         table, visits = self.table_and_visits(run.table, run.visits)
@@ -56,7 +69,7 @@ class Folding:
         """Return an unrolled table with stages, and each pair's visits at all stages together."""
         domain = self._domain
         values = np.zeros((self._horizon + 1, domain.n_states))
-        values[:-1] = self._by_state(table.V)
+        values[:-1] = np.where(self._is_absent, np.nan, self._by_state(table.V))
         if isinstance(domain, MDP) and domain.final_values is not None:
             values[-1] = domain.final_values
         pair_values = self._pair_values(table.pair_values)
@@ -118,15 +131,14 @@ class Folding:
         is_unrolled_state = self._by_state(self._has_decision)
         is_unrolled_pair = self._by_pair(self._has_origin)
         is_masked = is_unrolled_state[:, self._domain.space.pair_state] & ~is_unrolled_pair
-        pair_values[is_masked] = -self._domain.objective.sign * np.inf
+        pair_values[is_masked | ~self._has_pair] = -self._domain.objective.sign * np.inf
         return pair_values
 
     def _chosen(self, unrolled_chosen: Ints) -> Ints:
         """Return the pair to play, as stages x states."""
-        space = self._domain.space
         origins = self._origins
-        first_pairs = np.where(space.terminal, -1, space.pair_offsets[:-1]).astype(np.int32)
-        chosen = np.tile(first_pairs, (self._horizon, 1))
+        chosen = np.empty((self._horizon, self._domain.n_states), np.int32)
+        chosen[:] = self._first_pairs
         pairs = origins.pair[unrolled_chosen]
         kept = self._has_decision & (pairs >= 0)
         chosen[origins.stage[kept], origins.state[kept]] = pairs[kept]

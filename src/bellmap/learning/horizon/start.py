@@ -52,7 +52,7 @@ def unrolled_start(job: Job) -> Result | None:
     space = table.space
     stages = table.stages
     assert stages is not None
-    is_known = np.broadcast_to(~space.terminal, stages.chosen.shape)
+    is_known = stages.chosen >= 0
     if stages.visited is not None:
         is_known = is_known & stages.visited
     stage, state = np.nonzero(is_known)

@@ -210,7 +210,13 @@ def _with_reread(policy: Policy, mdp: MDP, source: PolicyLike) -> Policy:
 
 
 def _from_q_table(mdp: MDP, q_table: QTable, order: Order) -> Policy:
+    def read(model: MDP, _stage: int) -> Policy:
+        return _from_value_table(model, dataclasses.replace(q_table, mdp=model).greedy(order))
+
     policy = _from_value_table(mdp, q_table.greedy(order))
+    if mdp.staging is not None:
+        # Each stage plays the best of the actions that it allows.
+        policy = dataclasses.replace(_stage_by_stage(mdp, read), believed=policy.believed)
     if q_table.order:
         return policy
     return _with_reread(policy, mdp, q_table)
@@ -240,6 +246,12 @@ def _from_value_table(mdp: MDP, table: ValueTable) -> Policy:
             return Policy(weights, believed=table)
         return Policy(weights, believed=table, stages=stages.chosen, mixes=stages.mixes)
 
+    if mdp.staging is not None and stages is not None:
+        return _stage_by_stage(
+            mdp,
+            lambda model, at: Policy(weights_of_choices(model, table_choices(model, table, at))),
+        )
+
     n_stages = 1 if stages is None else len(stages.chosen)
     policies = []
     for stage in range(n_stages):
@@ -262,6 +274,13 @@ def _from_plan(mdp: MDP, plan: StagePolicies) -> Policy:
             'to play its first stage throughout, delete "plan" from the file'
         )
     choices = dict(plan.first_choices)
+    if mdp.staging is not None:
+
+        def read(model: MDP, stage: int) -> Policy:
+            choices.update(plan.changes.get(stage, {}))
+            return Policy(weights_of_mapping(model, choices))
+
+        return _stage_by_stage(mdp, read)
     policy = Policy(weights_of_mapping(mdp, choices))
     policies = [policy]
     for stage in range(1, plan.horizon):
@@ -283,8 +302,10 @@ def _from_text(mdp: MDP, text: str) -> Policy:
 
 
 def _from_grid(mdp: MDP, grid: CellGrid, order: Order) -> Policy:
-    policies = [_read(mdp, source, order) for source in policies_by_stage(mdp, grid)]
-    return _join_stages(mdp, policies)
+    sources = policies_by_stage(mdp, grid)
+    if mdp.staging is not None and len(sources) == mdp.horizon:
+        return _stage_by_stage(mdp, lambda model, stage: _read(model, sources[stage], order))
+    return _join_stages(mdp, [_read(mdp, source, order) for source in sources])
 
 
 def _join_stages(mdp: MDP, policies: list[Policy]) -> Policy:
