@@ -9,8 +9,11 @@ from hypothesis import strategies as st
 
 import bellmap as bm
 from tests.support import exact
+from tests.support.by_hand import as_mapping, exam, with_stage_in_state
 from tests.support.guesses import optimal_values, tangle
 from tests.support.models import plan, room, with_rescaled_rewards
+from tests.support.stages import RandomStages
+from tests.support.timed import RandomTimes, every_policy
 
 
 @given(rows=exact.models(), data=st.data())
@@ -145,3 +148,121 @@ def test_the_optimal_policy_is_not_solved_for_twice(gamma):
     assert grade.loss == 0
     assert pytest.approx(optimal_values(moves, rewards, gamma), abs=1e-9) == grade.played.V
     assert grade.played.iterations == 1
+
+
+def first_action(stages):
+    return lambda state, stage: {stages.actions(state, stage)[0]: 1}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("is_random", [False, True])
+def test_a_model_that_varies_by_stage_is_audited_at_each_stage(seed, is_random):
+    stages = RandomStages(seed)
+    mdp = stages.model()
+    policy = stages.uniform if is_random else first_action(stages)
+    best, best_q = stages.truth()
+    value, _ = stages.truth(policy)
+    grade = bm.audit(mdp, policy=policy)
+    assert grade.loss == pytest.approx(best("a", 0) - value("a", 0))
+    assert grade.parts.sum() == pytest.approx(grade.loss)
+    for state, stage in stages.table:
+        chances = policy(state, stage)
+        q = sum(chance * best_q(state, action, stage) for action, chance in chances.items())
+        regret = grade.stage_regret[stage, mdp.states.index(state)]
+        assert regret == pytest.approx(best(state, stage) - q, abs=1e-12)
+    assert bm.audit(mdp, bm.solve(mdp)).wrong_states == []
+
+
+def test_absent_states_are_audited_as_with_the_stage_in_the_state():
+    mdp = exam(gamma=0.9)
+    by_hand = with_stage_in_state(mdp)
+    grade = bm.audit(mdp, policy="uniform")
+    expected = bm.audit(by_hand, policy="uniform")
+    assert grade.loss == pytest.approx(expected.loss)
+    assert grade.normalized_loss == pytest.approx(1)
+    regret = np.zeros((mdp.horizon, mdp.n_states))
+    parts = np.zeros_like(regret)
+    for position in np.flatnonzero(expected.reachable):
+        state, stage = by_hand.states[position]
+        regret[stage, mdp.states.index(state)] = expected.regret[position]
+        parts[stage, mdp.states.index(state)] = expected.loss_by_state[position]
+    assert grade.stage_regret == pytest.approx(regret)
+    assert grade.parts == pytest.approx(parts)
+    resting = bm.audit(mdp, policy=lambda passed: "rest")
+    assert resting.success.probability == pytest.approx(1 - 0.9**4)
+
+
+def test_a_q_table_plays_the_best_action_that_each_stage_allows():
+    mdp = exam()
+    costs = {"tutor": 1, "sit": 2, "rest": 3}
+    grade = bm.audit(mdp, q=dict.fromkeys(range(4), costs))
+    played = bm.evaluate(mdp, lambda passed, stage: "tutor" if stage % 2 else "sit")
+    assert grade.policy_value == pytest.approx(played.start_value)
+    assert grade.cause is None
+
+
+def test_a_plan_is_read_from_a_table_without_the_states_that_a_stage_lacks(tmp_path):
+    mdp = exam()
+    best = bm.solve(mdp)
+    lines = [
+        f"{stage},{passed},{best.action(passed, stage)}"
+        for stage in range(mdp.horizon)
+        for passed in range(stage + 1)
+    ]
+    path = tmp_path / "plan.csv"
+    path.write_text("\n".join(["stage,state,action", *lines]))
+    assert bm.audit(mdp, policy=path).loss == 0
+
+
+@pytest.mark.parametrize("in_continuous_time", [False, True])
+@pytest.mark.parametrize("gamma", [0.9, 1 - 1e-6, None])
+def test_a_model_with_time_is_audited_per_unit_of_time(in_continuous_time, gamma):
+    times = RandomTimes(2, in_continuous_time=in_continuous_time)
+    mdp = times.model(gamma=gamma, average=gamma is None)
+    mixed = np.array([[0.3, 0.7], [1, 0], [0.5, 0.5], [0, 1]])
+
+    def worth(policy):
+        return times.gain(policy) if gamma is None else times.values(policy, gamma)[0]
+
+    best = max(every_policy(), key=worth)
+    grade = bm.audit(mdp, policy=as_mapping(mixed))
+    assert grade.loss == pytest.approx(worth(best) - worth(mixed))
+    assert grade.parts.sum() == pytest.approx(grade.loss, rel=1e-5)
+    assert grade.uniform_value == pytest.approx(worth(np.full((4, 2), 0.5)), rel=1e-4)
+    assert sorted(grade.wrong_states) == np.flatnonzero((mixed != best).any(axis=1)).tolist()
+    assert grade.never_ends == []
+    assert grade.success is None
+    if gamma is None:
+        # A state's part is its regret, times the steps that it takes in a unit of time.
+        shares = times.step_shares(mixed)
+        steps_per_time = shares.sum(axis=1) / (shares * times.duration).sum()
+        assert grade.loss_by_state == pytest.approx(steps_per_time[list(mdp.states)] * grade.regret)
+
+
+def test_an_action_that_lowers_the_gain_per_unit_of_time_takes_the_blame():
+    def outcomes(state, action):
+        if state == "fork":
+            return [(1, action, 100 * (action == "slow"))]
+        return [(1, state, 6)]
+
+    mdp = bm.from_function(
+        "fork",
+        lambda state: ["fast", "slow"] if state == "fork" else ["stay"],
+        outcomes,
+        duration=lambda state, action: {"fork": 5, "fast": 2, "slow": 3}[state],
+        average=True,
+    )
+    grade = bm.audit(mdp, policy={"fork": "slow", "fast": "stay", "slow": "stay"})
+    assert grade.loss == pytest.approx(6 / 2 - 6 / 3)
+    assert grade.wrong_states == ["fork"]
+    assert grade.loss_by_state == pytest.approx([1, 0, 0])
+
+
+def test_a_result_for_other_durations_is_refused():
+    def model(days):
+        return bm.from_function(
+            0, ["go"], lambda state, action: [(1, 0, 1)], duration=lambda *_: days, gamma=0.9
+        )
+
+    with pytest.raises(bm.BellmapError, match="another model"):
+        bm.audit(model(1), bm.solve(model(2)))

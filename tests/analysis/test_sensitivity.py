@@ -5,7 +5,10 @@ import pytest
 
 import bellmap as bm
 from bellmap.analysis import parameter_scan
+from tests.support.by_hand import as_mapping, exam, uniformised, with_stage_in_state
 from tests.support.guesses import optimal_values, policy_values, tangle
+from tests.support.stages import RandomStages
+from tests.support.timed import RandomTimes, every_policy
 
 WORLD = bm.load("russell-norvig")
 
@@ -166,3 +169,91 @@ def test_a_rewards_breakpoints_are_predicted_and_not_found_by_halving(monkeypatc
         assert change.low <= exact <= change.high <= change.low + 2.9e-7
     # Halving alone takes 18 solves for each.
     assert len(solved) <= 67 + 5 * len(result.changes)
+
+
+def test_the_stages_of_a_function_change_as_with_the_stage_in_the_state():
+    result = bm.sensitivity(exam, fee=(0, 3), points=9)
+    by_hand = bm.sensitivity(lambda fee=1.0: with_stage_in_state(exam(fee)), fee=(0, 3), points=9)
+    assert len(result.changes) >= 2
+    assert result.breakpoints == pytest.approx(by_hand.breakpoints, abs=1e-6)
+    assert result.holds == pytest.approx(by_hand.holds, abs=1e-6)
+    for change, expected in zip(result.changes, by_hand.changes, strict=True):
+        places = {(switch.state, switch.stage) for switch in change.switches}
+        assert places == {switch.state for switch in expected.switches}
+    assert result.kept_values[[0, -1]] == pytest.approx(by_hand.kept_values[[0, -1]])
+
+
+def test_a_weight_varies_in_a_model_with_stages():
+    stages = RandomStages(3)
+    mdp = stages.model().replace(final_values=None)
+    result = bm.sensitivity(mdp, cost=(0, 6), points=7)
+    for weight, optimum in zip(result.points, result.optimal_values, strict=True):
+        if weight != 1:
+            best, _ = stages.truth(weights={"revenue": 1, "cost": -weight})
+            assert optimum == pytest.approx(best("a", 0))
+    assert result.changes
+    for change in result.changes:
+        _, q = stages.truth(weights={"revenue": 1, "cost": -change.at})
+        state, before, after, stage, _ = change.switches[0]
+        assert q(state, before, stage) == pytest.approx(q(state, after, stage), abs=1e-5)
+
+
+def test_models_whose_stages_have_other_actions_are_refused():
+    def model(opens):
+        return bm.from_function(
+            0,
+            lambda state, stage: ["wait", "go"] if stage >= opens else ["wait"],
+            lambda state, action, stage: [(1, 0, 1)],
+            by_stage=True,
+            horizon=4,
+        )
+
+    with pytest.raises(bm.BellmapError, match="other states or actions at some stage"):
+        bm.sensitivity(model, between=range(3))
+
+
+def test_gamma_is_varied_per_unit_of_time():
+    # 1 every day is as good as 3 every two days, paid after the first, if 1 + gamma = 3 gamma.
+    def outcomes(state, action):
+        if state == "ripe":
+            return [(1, "bare", 3)]
+        return [(1, "bare", 1)] if action == "pick" else [(1, "ripe", 0)]
+
+    mdp = bm.from_function(
+        "bare",
+        lambda state: ["pick", "wait"] if state == "bare" else ["pick"],
+        outcomes,
+        duration=lambda state, action: 2,
+        gamma=0.9,
+    )
+    # Here each of those days lasts two units of time.
+    assert bm.sensitivity(mdp, gamma=(0.3, 0.95)).breakpoints == pytest.approx([0.5**0.5])
+
+
+@pytest.mark.parametrize("gamma", [0.8, None])
+def test_a_weight_varies_as_in_the_uniformised_model(gamma):
+    times = RandomTimes(4, in_continuous_time=True)
+    mdp = times.model(gamma=gamma, average=gamma is None)
+    mixed = np.array([[0.3, 0.7], [1, 0], [0.5, 0.5], [0, 1]])
+    result = bm.sensitivity(mdp, cost=(0, 20), policy=as_mapping(mixed), points=5)
+    by_hand = bm.sensitivity(lambda cost: uniformised(times, gamma, cost), cost=(0, 20), points=5)
+    assert result.changes
+    assert result.breakpoints == pytest.approx(by_hand.breakpoints, abs=1e-5)
+    assert result.objective.timed
+    for weight, kept in zip(result.points, result.kept_values, strict=True):
+        if gamma is None:
+            assert kept == pytest.approx(times.gain(mixed, cost=-weight), abs=1e-5)
+        else:
+            assert kept == pytest.approx(times.values(mixed, gamma, cost=-weight)[0], abs=1e-5)
+
+
+def test_todays_policy_is_kept_as_gamma_varies_in_time():
+    times = RandomTimes(5)
+    today = max(every_policy(), key=lambda policy: times.values(policy, 0.9).sum())
+    result = bm.sensitivity(times.model(gamma=0.9), gamma=(0.1, 0.99), points=5)
+    values = zip(result.points, result.optimal_values, result.kept_values, strict=True)
+    for gamma, optimum, kept in values:
+        assert optimum == pytest.approx(
+            max(times.values(each, gamma)[0] for each in every_policy())
+        )
+        assert kept == pytest.approx(times.values(today, gamma)[0], abs=1e-5)

@@ -122,3 +122,19 @@ def test_refusals(duration, objective, message):
 
     with pytest.raises(bm.BellmapError, match=message):
         bm.from_function(0, ["go", "stay"], outcomes, duration=duration, **objective)
+
+
+def test_each_policy_of_policy_iteration_is_in_the_models_terms(in_continuous_time):
+    times = RandomTimes(3, in_continuous_time=in_continuous_time)
+    mdp = times.model(gamma=0.9)
+    solution = bm.solve(mdp, start_from="uniform")
+    assert len(solution.policies) >= 2
+    for step in solution.policies:
+        assert step.table.model is mdp
+        assert step.objective.gamma == 0.9
+        chances = [[step.probabilities(s).get(action, 0) for action in (0, 1)] for s in range(4)]
+        values = [step.value(state) for state in range(4)]
+        assert values == pytest.approx(times.values(np.array(chances), 0.9))
+    first, second, *_ = solution.policies
+    assert bm.evaluate(mdp, "uniform").greedy().policy == first.greedy().policy == second.policy
+    assert bm.audit(mdp, solution.policies[-1]).loss == 0

@@ -23,18 +23,23 @@ from bellmap.analysis.loss import (
     AUDIT_TOLERANCE,
     evaluate_against,
     loss_of,
+    optimum_of,
+    problem_of_steps,
     shortfalls,
     uniform_value_of,
 )
-from bellmap.analysis.loss_parts import loss_parts
+from bellmap.analysis.loss_parts import gaps_by_stage, loss_parts
 from bellmap.analysis.success import success_of
+from bellmap.analysis.value_error import value_error_of
 from bellmap.model.mdp import MDP, require_model
+from bellmap.model.plain import is_ordinary, model_of_steps
+from bellmap.planning.by_stage import plays_by_stage
 from bellmap.planning.graph import reachability
 from bellmap.planning.objectives.horizon import stages_backwards
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
 from bellmap.planning.warm_start import solve_warm_started
-from bellmap.results.audit import Audit
+from bellmap.results.audit import Audit, Success
 from bellmap.results.result import Result
 from bellmap.results.run import Run
 from bellmap.results.solution import Solution
@@ -77,7 +82,7 @@ def audit(
         run: What `learn` or `solve` returned, an agent, or anything with the `predict` of
             Stable-Baselines3.
         q: A states x actions array, a DataFrame, a mapping or a file. Its first best action in
-            each state is graded.
+            each state is graded, among those that the stage allows.
         policy: Any policy that `evaluate` takes, or the `Path` of a file.
         actions: What the unnamed columns of `q` or `policy`, or the numbers 0, 1, 2 ..., stand
             for. By default they are the model's actions in order.
@@ -89,7 +94,8 @@ def audit(
     Returns:
         An `Audit`, with the policy's exact value, its loss against the optimum, and the states in
         which it goes wrong. For a Q-table, an agent or a run, it also has the `value_error`, and
-        the likely `cause` of wrong values with a `diagnosis` in words.
+        the likely `cause` of wrong values with a `diagnosis` in words. A model with stages,
+        durations or rates gets no cause and no diagnosis.
 
     Raises:
         BellmapError: If the policy cannot be read, if `run` was made for another model or
@@ -118,7 +124,7 @@ def audit(
 
     q_table = None
     if q is not None:
-        q_table = q_table_of(mdp, q, bool(negated), encoding, allow_swapped=True)
+        q_table = q_table_of(mdp, q, bool(negated), encoding, allow_swapped=is_ordinary(mdp))
         played = _greedy_policy(mdp, q, q_table, actions)
     elif isinstance(policy, os.PathLike):
         played = read_policy(mdp, policy, actions=actions, encoding=encoding)
@@ -142,10 +148,16 @@ class Auditor:
     def __init__(self, mdp: MDP) -> None:
         self.mdp = mdp
         # One problem serves throughout, so that its shared rows and its graph are found only once.
-        problem = Problem.of(mdp)
-        with Progress("Solving") as progress:
-            optimal = solve_warm_started(mdp, problem, None, AUDIT_TOLERANCE, Tracker(progress))
-        reachable = reachability.reachable_from(problem, mdp.start > 0) & problem.acting
+        problem = problem_of_steps(mdp)
+        if problem is None or mdp.timing is not None:
+            optimal = optimum_of(mdp)
+        else:
+            with Progress("Solving") as progress:
+                optimal = solve_warm_started(mdp, problem, None, AUDIT_TOLERANCE, Tracker(progress))
+        if problem is None:
+            reachable = np.asarray(reach_by_stage(mdp).acting.any(axis=0))
+        else:
+            reachable = reachability.reachable_from(problem, mdp.start > 0) & problem.acting
         self.truth = Truth(mdp, optimal, reachable)
         self._problem = problem
         self._random_play = _RandomPlay(mdp, requested_threads())
@@ -166,6 +178,8 @@ class Auditor:
         `offers_options` says that whoever reads the diagnosis can audit again with other options.
         """
         grade = self.audit_policy(policy)
+        if not is_ordinary(self.mdp):
+            return _with_value_error(grade)
         order = order_of(self.mdp.space, actions)
         values = GradedValues(
             self.truth,
@@ -185,6 +199,8 @@ class Auditor:
         grade = self.audit_policy(policy, run)
         if _is_shaped(self.mdp, policy):
             return grade
+        if not is_ordinary(self.mdp):
+            return _with_value_error(grade)
         table = grade.believed
         if table is None and run is not None and not is_by_position(run.table):
             # A live run has only the states that it met, which are matched by their labels.
@@ -226,6 +242,14 @@ def _with_values(grade: Audit, values: GradedValues) -> Audit:
     )
 
 
+def _with_value_error(grade: Audit) -> Audit:
+    """Add how far the values are off, without looking for a cause."""
+    if grade.believed is None:
+        return grade
+    value_error = partial(value_error_of, grade.believed, grade.optimal.table, grade.reachable)
+    return dataclasses.replace(grade, known_value_error=value_error)
+
+
 def _with_shaping_note(grade: Audit) -> Audit:
     if grade.run is None or grade.is_near:
         return dataclasses.replace(grade, note=_SHAPED_NOTE)
@@ -260,7 +284,7 @@ def _check_run(mdp: MDP, run: object) -> None:
 
 def task_difference(mdp: MDP, table: ValueTable) -> str | None:
     """Say so if a table was made for other dynamics or another objective than those of `mdp`."""
-    if table.model is None or table.model.dynamics is not mdp.dynamics:
+    if table.model is None or not _have_same_outcomes(table.model, mdp):
         fingerprint = table.fingerprint
         if fingerprint is not None and mdp.fingerprint not in (fingerprint, table.shaped_from):
             return (
@@ -276,6 +300,11 @@ def task_difference(mdp: MDP, table: ValueTable) -> str | None:
     return None
 
 
+def _have_same_outcomes(mdp: MDP, other: MDP) -> bool:
+    """Whether two models share their arrays, so that their fingerprints need not be compared."""
+    return mdp.stored_dynamics is other.stored_dynamics and mdp.timing is other.timing
+
+
 def _greedy_policy(mdp: MDP, q: object, q_table: QTable, actions: Actions) -> Policy:
     """Return the policy of the first best actions of `q_table`, which was read from `q`."""
     if isinstance(q, str | os.PathLike):
@@ -285,7 +314,7 @@ def _greedy_policy(mdp: MDP, q: object, q_table: QTable, actions: Actions) -> Po
 
 
 def _grade(
-    truth: Truth, problem: Problem, random_play: _RandomPlay, policy: Policy, run: Run | None
+    truth: Truth, problem: Problem | None, random_play: _RandomPlay, policy: Policy, run: Run | None
 ) -> Audit:
     """Evaluate a policy that has been read, and compare it with the optimum."""
     mdp = truth.mdp
@@ -293,9 +322,13 @@ def _grade(
     played = evaluate_against(mdp, problem, optimal, policy)
     loss = loss_of(optimal, played.worth, played.errors)
 
+    endless = np.zeros(mdp.n_states, bool)
     if mdp.horizon is None:
+        assert problem is not None
         stage_regret = None
         wrong, regret = _wrong_states_and_regret(problem, optimal, played, policy)
+        if problem.can_end:
+            endless = reachability.never_finishing(problem, policy.weights > 0)
     else:
         stage_regret = _regret_by_stage(problem, optimal, policy)
         if run is not None:
@@ -303,12 +336,9 @@ def _grade(
             stage_regret[~reach_by_stage(mdp).acting[:-1]] = 0
         regret = stage_regret.max(axis=0)
         wrong = regret > 0
-    endless = np.zeros(mdp.n_states, bool)
-    if problem.can_end and mdp.horizon is None:
-        endless = reachability.never_finishing(problem, policy.weights > 0)
 
     # Each of these takes a further solve, so the audit gets functions to call when it is asked.
-    success = partial(success_of, mdp, Problem.of(mdp), policy, endless)
+    success = partial(_success, mdp, policy, endless)
     uniform_value = None
     parts: Floats | Callable[[], Floats | None]
     if loss == 0:
@@ -335,6 +365,19 @@ def _grade(
     )
 
 
+def _success(mdp: MDP, policy: Policy, endless: Flags) -> Success | None:
+    """Return a policy's chance of success, which does not depend on how long its steps take."""
+    problem = problem_of_steps(mdp)
+    if problem is not None:
+        return success_of(model_of_steps(mdp), problem, policy, endless)
+    if not mdp.stored_dynamics.terminated.any():
+        return None
+    limit = min(limit for limit in (mdp.horizon, mdp.step_limit) if limit)
+    chance_of_going_on = plays_by_stage(mdp, policy).mass.sum(axis=1)
+    chance = np.clip(chance_of_going_on[0] - chance_of_going_on[limit], 0, 1)
+    return Success(float(chance), at_goal=False, step_limit=limit)
+
+
 def _loss_parts_if_solvable(
     mdp: MDP, optimal: Solution, policy: Policy, stage_regret: Floats | None, threads: int | None
 ) -> Floats | None:
@@ -353,11 +396,18 @@ def _regret(problem: Problem, optimal_q: Floats, is_best: Flags, weights: Floats
     return problem.mean(np.where(is_mistake, weights, 0.0), problem.shortfall(optimal_q))
 
 
-def _regret_by_stage(problem: Problem, optimal: Solution, policy: Policy) -> Floats:
+def _regret_by_stage(problem: Problem | None, optimal: Solution, policy: Policy) -> Floats:
     """Return the regret under a horizon, as stages x states."""
     stages = optimal.table.stages
     assert stages is not None
     regret = np.empty(stages.chosen.shape)
+    if problem is None:
+        space = optimal.table.space
+        for number, gaps in enumerate(gaps_by_stage(problem, optimal)):
+            weights = policy.at(number)
+            played_gaps = weights * np.where(weights > 0, gaps, 0)
+            regret[number] = np.bincount(space.pair_state, played_gaps, len(space.states))
+        return regret
     for stage in stages_backwards(problem, optimal.objective.sign * stages.values):
         weights = policy.at(stage.number)
         regret[stage.number] = _regret(problem, stage.pair_values, stage.is_best, weights)

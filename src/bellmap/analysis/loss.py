@@ -8,6 +8,7 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import ModelError
 from bellmap.model.mdp import MDP
+from bellmap.model.plain import model_of_steps
 from bellmap.planning.evaluate import evaluate, evaluate_warm_started
 from bellmap.planning.methods.auto import FEW_ENTRIES
 from bellmap.planning.problem import Problem
@@ -36,8 +37,19 @@ def optimum_of(mdp: MDP) -> Solution:
     return solve(mdp, tol=AUDIT_TOLERANCE)
 
 
-def evaluate_against(mdp: MDP, problem: Problem, optimal: Solution, policy: Policy) -> Solution:
+def problem_of_steps(mdp: MDP) -> Problem | None:
+    """Return the problem of a model's steps without their times, or None if they vary by stage."""
+    if mdp.staging is not None:
+        return None
+    return Problem.of(model_of_steps(mdp))
+
+
+def evaluate_against(
+    mdp: MDP, problem: Problem | None, optimal: Solution, policy: Policy
+) -> Solution:
     """Evaluate a policy as closely as an audit needs, starting from the optimum if that helps."""
+    if problem is None or mdp.timing is not None:
+        return evaluate(mdp, policy, AUDIT_TOLERANCE)
     first = None
     # On a small model a guess would save little, and change the last digit from that of `evaluate`.
     if problem.n_entries > FEW_ENTRIES:

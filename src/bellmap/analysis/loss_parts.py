@@ -12,11 +12,14 @@ import numpy as np
 
 from bellmap._util.arrays import Floats
 from bellmap.model.mdp import MDP
+from bellmap.planning.by_stage import plays_by_stage
 from bellmap.planning.objectives.horizon import stages_backwards
 from bellmap.planning.occupancy import StateVisits, visits_by_stage
 from bellmap.planning.problem import Problem
 from bellmap.results.solution import Solution
+from bellmap.results.value_table import ValueTable
 from bellmap.sources.policies.policy import Policy
+from bellmap.sources.timed import translate
 
 # This stands in for the infinite visits to a loop that is never left. It is large, so that such a
 # loop outweighs the states on the way to it, but finite, so that those still count.
@@ -34,10 +37,15 @@ class LossParts(NamedTuple):
     """How much each state's regret counts. This is always finite."""
 
 
-def gaps_by_stage(problem: Problem, solution: Solution) -> Floats:
-    """Return stages x pairs: how far each Q-value lies below its state's best, and 0 for a tie."""
+def gaps_by_stage(problem: Problem | None, solution: Solution) -> Floats:
+    """Return stages x pairs: how far each Q-value lies below its state's best, and 0 for a tie.
+
+    `problem` is the model's `problem_of_steps`. A pair that a stage lacks has an infinite gap.
+    """
     table = solution.table
     sign = solution.objective.sign
+    if problem is None:
+        return _stored_gaps(table)
     if table.stages is None:
         gaps = np.where(table.is_best, 0, problem.shortfall(sign * table.pair_values))
         return gaps[np.newaxis]
@@ -47,6 +55,18 @@ def gaps_by_stage(problem: Problem, solution: Solution) -> Floats:
     return gaps
 
 
+def _stored_gaps(table: ValueTable) -> Floats:
+    """Return the gaps in a model that varies by stage, whose solution keeps all its Q-values."""
+    stages = table.stages
+    assert stages is not None
+    assert stages.pair_values is not None
+    assert stages.is_best is not None
+    best = np.nan_to_num(stages.values[:-1])[:, table.space.pair_state]
+    gaps = table.objective.sign * (best - stages.pair_values)
+    gaps[stages.is_best] = 0
+    return np.asarray(gaps)
+
+
 def loss_parts(
     mdp: MDP, optimal: Solution, policy: Policy, stage_regret: Floats | None
 ) -> LossParts:
@@ -54,28 +74,32 @@ def loss_parts(
 
     Under a horizon, `stage_regret` must be its regret as stages x states. Otherwise it is None.
     """
-    problem = Problem.of(mdp)
-    best_worth = optimal.objective.sign * optimal.worth
-    # A start that no policy can save adds nothing to the loss.
-    start = np.where(np.isfinite(best_worth), mdp.start, 0.0)
     if stage_regret is not None:
-        visits = chances_by_stage(problem, policy, start)
+        visits = chances_by_stage(mdp, policy)
         visits *= mdp.gamma ** np.arange(len(visits))[:, np.newaxis]
         return LossParts(visits * stage_regret, visits)
 
-    flow = StateVisits(problem, policy.weights, start)
-    regret = problem.mean(policy.weights, gaps_by_stage(problem, optimal)[0])
-    if mdp.objective.kind == "discounted":
-        visits = flow.discounted(mdp.gamma)
+    # If steps take time, the visits are those of the ordinary model that has the same values.
+    translation = translate(mdp)
+    model = translation.model
+    problem = Problem.of(model)
+    weights = translation.weights_for(policy.weights)
+    best_worth = optimal.objective.sign * optimal.worth
+    # A start that no policy can save adds nothing to the loss.
+    start = np.where(np.isfinite(best_worth), mdp.start, 0.0)
+    flow = StateVisits(problem, weights, start)
+    regret = problem.mean(weights, translation.gaps_for(gaps_by_stage(problem, optimal)[0]))
+    if model.objective.kind == "discounted":
+        visits = flow.discounted(model.gamma)
         parts = _times_visits(visits, regret)
-    elif mdp.objective.average:
+    elif model.objective.average:
         # In the long run, regret is paid at every step.
         visits = flow.long_run
         parts = _times_visits(visits, regret)
         # On the way there, an action that lowers the gain for good shows as infinite regret.
         lowers_gain = np.isinf(regret)
         if lowers_gain.any():
-            gain_lost = best_worth - problem.mean(policy.weights, problem.expected(best_worth))
+            gain_lost = best_worth - problem.mean(weights, problem.expected(best_worth))
             parts += flow.passing * np.where(lowers_gain, gain_lost, 0)
     else:
         # A loop that is never left pays any regret without end. If it has none, the policy still
@@ -87,9 +111,12 @@ def loss_parts(
     return LossParts(parts[np.newaxis], visits[np.newaxis])
 
 
-def chances_by_stage(problem: Problem, policy: Policy, start: Floats) -> Floats:
+def chances_by_stage(mdp: MDP, policy: Policy) -> Floats:
     """Return stages x states: the chance of being in each state, at each stage of the horizon."""
-    chances, _ = visits_by_stage(problem, policy, start)
+    if mdp.staging is None:
+        chances, _ = visits_by_stage(Problem.of(mdp), policy, mdp.start)
+    else:
+        chances, _ = plays_by_stage(mdp, policy)
     # The last row is for the moment when the horizon has run out.
     return chances[:-1]
 

@@ -9,6 +9,8 @@ Where the parameter is a reward or a reward's weight, every policy's values are 
 policy that is optimal at two values is optimal between them, and the lead of its action over the
 next best is linear too. Two samples on one side of a change then show where that lead runs out. A
 sample just below and one just above that point take the place of all further halvings.
+
+A model whose steps take time is translated anew at each value, and solved as an ordinary one.
 """
 
 import bisect
@@ -23,11 +25,12 @@ import numpy as np
 from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.errors import BellmapError, ModelError
 from bellmap._util.progress import Progress
-from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of
+from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of, optimum_of
 from bellmap.analysis.loss_parts import chances_by_stage, gaps_by_stage
 from bellmap.analysis.parameters import Family, ModelParameter
 from bellmap.analysis.value_predictor import ValuePredictor
 from bellmap.model.mdp import MDP
+from bellmap.model.plain import pairs_by_stage
 from bellmap.planning.evaluate import evaluate
 from bellmap.planning.graph.reachability import reachable_from
 from bellmap.planning.occupancy import StateVisits
@@ -39,6 +42,8 @@ from bellmap.planning.warm_start import solve_from_values, solve_warm_started
 from bellmap.results.sensitivity import Change, Switch
 from bellmap.results.solution import Solution
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
+from bellmap.sources.timed import Translation, translate
+from bellmap.sources.unrolled import reach_by_stage
 
 # A breakpoint is bracketed to this share of the range. Each further digit takes over three solves.
 _BRACKET_SHARE = 1e-7
@@ -61,6 +66,8 @@ _WORK_BUDGET = 100_000_000
 _WORK_PER_SOLVE = 20_000
 # Backward induction over this many stages counts as one solve.
 _STAGES_PER_SOLVE = 30
+# A stage that has outcomes of its own has an overhead too.
+_WORK_PER_STAGE = 10_000
 # A call of a user's function takes about as long as this many solves.
 _SOLVES_PER_CALL = 20
 # However large the model is, there are solves enough to bracket one or two breakpoints in full.
@@ -133,8 +140,9 @@ class ParameterScan:
         self._kept_values = ValuePredictor()
         self.model = _make_model(family.parameter, today)
         # This is the problem of the latest solve, with what is known about its dynamics.
-        self._problem = Problem.of(self.model)
-        self._is_reachable = reachable_from(self._problem, self.model.start > 0)
+        self._problem: Problem | None = None
+        # This is by state, or in a model that varies by stage, by stage and state.
+        self._is_reachable = np.ones(self.model.n_states, bool)
         self._start = self.model.start
         self.budget = _solve_budget(self.model, family)
 
@@ -149,9 +157,9 @@ class ParameterScan:
 
     def curve_point_at(self, value: float) -> CurvePoint:
         """Take a sample at a value of the parameter, and also evaluate today's policy there."""
-        mdp, optimal = self._add_sample(value)
+        translation, optimal = self._add_sample(value)
         try:
-            kept_value = self._kept_value(mdp, value)
+            kept_value = self._kept_value(translation, value)
         except (ModelError, ArithmeticError):
             kept_value = math.nan
         return CurvePoint(value, optimal.start_value, kept_value)
@@ -191,12 +199,13 @@ class ParameterScan:
 
         return max(stretches, key=preference, default=None)
 
-    def _kept_value(self, mdp: MDP, value: float) -> float:
-        """Return what today's policy earns from the start of `mdp`, the model at `value`."""
+    def _kept_value(self, translation: Translation, value: float) -> float:
+        """Return what today's policy earns from the start of the model at `value`."""
+        mdp = translation.model
         policy = self._todays_policy
         is_deterministic = np.isin(policy.weights, (0, 1)).all()
         if mdp.horizon or not is_deterministic:
-            return evaluate(mdp, policy).start_value
+            return evaluate(translation.original, policy).start_value
 
         problem = Problem.of(mdp)
         states, chain = ReachedChain.of(problem, policy.weights, mdp.start)
@@ -217,24 +226,25 @@ class ParameterScan:
 
     def _lasting_optimum(self, today: float) -> Solution:
         """Solve at `today`, and among policies that tie there, take one that stays optimal."""
-        optimal = self._solve(self.model, today)
-        n_best_pairs = np.count_nonzero(optimal.table.is_best)
-        n_acting_states = np.count_nonzero(optimal.table.chosen >= 0)
-        if self._family.is_discrete or n_best_pairs <= n_acting_states:
+        optimal = self._solve(translate(self.model).model, today)
+        table = optimal.table
+        chosen = table.chosen if table.stages is None else table.stages.chosen
+        n_best_pairs = np.count_nonzero(gaps_by_stage(self._problem, optimal) == 0)
+        if self._family.is_discrete or n_best_pairs <= np.count_nonzero(chosen >= 0):
             return optimal
         values = self._family.values
         further_end = max(values[0], values[-1], key=lambda end: abs(end - today))
         nearby = today + _TIE_BREAKING_SHARE * (further_end - today)
         try:
-            nearby_optimal = self._solve(self._comparable_model(nearby), nearby)
+            nearby_optimal = self._solve(self._translation_at(nearby).model, nearby)
             played = evaluate(self.model, nearby_optimal, AUDIT_TOLERANCE)
             loss_today = loss_of(optimal, played.worth, played.errors)
         except ModelError:
             return optimal
         return nearby_optimal if loss_today == 0 else optimal
 
-    def _comparable_model(self, value: float) -> MDP:
-        """Return the model at `value`, or refuse it if today's policies do not fit it."""
+    def _translation_at(self, value: float) -> Translation:
+        """Translate the model at `value`, or refuse it if today's policies do not fit it."""
         parameter = self._family.parameter
         mdp = _make_model(parameter, value)
         difference = _difference_in_shape(self.model, mdp)
@@ -243,38 +253,44 @@ class ParameterScan:
                 f"at {parameter.name} {value:.10g} the model has other {difference}, so its "
                 "policies cannot be compared; keep them the same for every value"
             )
-        return mdp
+        return translate(mdp)
 
     def _solve(self, mdp: MDP, value: float) -> Solution:
         """Solve the model at `value`, starting from a guess that the nearest solves give."""
-        self._move_to(mdp)
+        if mdp.staging is not None:
+            self._is_reachable = reach_by_stage(mdp).acting[:-1]
+            return optimum_of(mdp)
+        problem = self._move_to(mdp)
         first = self._optimal_values.predict(value)
         try:
-            optimal = solve_warm_started(mdp, self._problem, first, AUDIT_TOLERANCE, Tracker())
+            optimal = solve_warm_started(mdp, problem, first, AUDIT_TOLERANCE, Tracker())
         except ModelError as error:
             raise ModelError(f"at {self._family.parameter.name} {value:.10g}: {error}") from None
         self._optimal_values.add(value, mdp.objective.sign * optimal.V)
         return optimal
 
-    def _move_to(self, mdp: MDP) -> None:
+    def _move_to(self, mdp: MDP) -> Problem:
         """Take the problem of `mdp`, and keep what still holds of the one before."""
         problem = Problem.of(mdp)
-        has_same_dynamics = _have_same_dynamics(problem, self._problem)
-        if has_same_dynamics:
+        has_same_reach = False
+        if self._problem is not None and _have_same_dynamics(problem, self._problem):
             problem = problem.with_caches_of(self._problem)
-        if not (has_same_dynamics and np.array_equal(mdp.start, self._start)):
+            has_same_reach = np.array_equal(mdp.start, self._start)
+        if not has_same_reach:
             self._is_reachable = reachable_from(problem, mdp.start > 0)
         self._problem = problem
         self._start = mdp.start
+        return problem
 
     def _add_sample(
         self, value: float, policy_break: _PolicyBreak | None = None
-    ) -> tuple[MDP, Solution]:
+    ) -> tuple[Translation, Solution]:
         """Record the best actions at `value`, and return the model there with its solution.
 
         `policy_break` is the one that the sample is to locate, if any.
         """
-        mdp = self._comparable_model(value)
+        translation = self._translation_at(value)
+        mdp = translation.model
         optimal = self._solve(mdp, value)
         gaps = gaps_by_stage(self._problem, optimal)
         lead = None
@@ -284,11 +300,11 @@ class ParameterScan:
             lead = _Lead(stage, state, float(state_gaps[state_gaps > 0].min(initial=np.inf)))
         is_best = gaps == 0
         # In a state that no episode can reach, any action will do.
-        is_best |= ~self._is_reachable[self._problem.pair_state]
+        is_best |= ~self._is_reachable[..., mdp.space.pair_state]
         new_sample = _Sample(value, np.packbits(is_best), lead)
         bisect.insort(self._samples, new_sample, key=lambda sample: sample.parameter_value)
         self._progress.update(None, f"{len(self._samples):,} solves")
-        return mdp, optimal
+        return translation, optimal
 
     def _best_pairs(self, sample: _Sample) -> Flags:
         """Unpack a sample's flags, as stages x pairs."""
@@ -434,8 +450,10 @@ def _difference_in_shape(mdp: MDP, other: MDP) -> str | None:
         )
         if not has_same_pairs:
             return "actions"
-    if mdp.horizon != other.horizon:
+    if mdp.horizon != other.horizon or (mdp.staging is None) != (other.staging is None):
         return "stages"
+    if mdp.staging is not other.staging and (pairs_by_stage(mdp) != pairs_by_stage(other)).any():
+        return "states or actions at some stage"
     return None
 
 
@@ -452,8 +470,10 @@ def _have_same_dynamics(problem: Problem, other: Problem) -> bool:
 
 def _solve_budget(mdp: MDP, family: Family) -> int:
     """Return how many solves of a model of this size can be afforded."""
-    work: float = len(mdp.dynamics.next_state)
-    if mdp.horizon:
+    work: float = len(mdp.stored_dynamics.next_state)
+    if mdp.staging is not None:
+        work += mdp.staging.n_stages * _WORK_PER_STAGE
+    elif mdp.horizon:
         work *= max(1, mdp.horizon / _STAGES_PER_SOLVE)
     if family.is_function:
         work *= _SOLVES_PER_CALL
@@ -463,10 +483,11 @@ def _solve_budget(mdp: MDP, family: Family) -> int:
 
 def _visits_by_stage(mdp: MDP, policy: Policy) -> Floats:
     """Return stages x states: a number above 0 where a policy goes, and larger if it goes often."""
-    problem = Problem.of(mdp)
-    if problem.horizon:
-        return chances_by_stage(problem, policy, mdp.start)
-    flow = StateVisits(problem, policy.weights, mdp.start)
+    if mdp.horizon:
+        return chances_by_stage(mdp, policy)
+    translation = translate(mdp)
+    problem = Problem.of(translation.model)
+    flow = StateVisits(problem, translation.weights_for(policy.weights), mdp.start)
     visits = flow.discounted(min(problem.gamma, _RANKING_DISCOUNT))
     visits = np.where(flow.reached, visits + _TINY_VISITS, visits)
     return visits[np.newaxis]

@@ -124,13 +124,13 @@ class Audit(Reportable):
             A state is also wrong if the policy departs from the optimal one there, and loses
             without ever playing such an action, as when tied actions form a loop.
         regret: For each state, the value given up by following the policy for one step, and
-            playing optimally afterwards.
+            playing optimally afterwards. If steps take time, that is one whole step.
         endless: For each state, whether the policy can never finish from it.
         reachable: For each state, whether some policy can get there from the start and act.
         known_success: The `success`, or a function that computes it.
         run: The run that was graded, if it was one.
         stage_regret: Under a horizon, the regret as an array of stages x states. `regret` is then
-            the largest over the stages.
+            the largest over the stages. A state has 0 at a stage that lacks it.
         note: How columns or numbers that named no action were read.
         known_uniform_value: The `uniform_value`, or a function that computes it.
         known_parts: The `parts`, or a function that computes them.
@@ -175,7 +175,7 @@ class Audit(Reportable):
 
     @cached_property
     def finding(self) -> Finding | None:
-        """What was found out about the values, on first use. It is None if none were graded."""
+        """What was found out about the values, on first use, or None if none were examined."""
         if callable(self.known_finding):
             return self.known_finding(self)
         return self.known_finding

@@ -19,7 +19,8 @@ class Rule(NamedTuple):
     Attributes:
         condition: The states that the rule fits, as text, such as "row = 2 and col >= 1".
         action: What to do there, as text.
-        share: The share of the policy's steps that this rule decides.
+        share: The share of the policy's steps that this rule decides. If steps take time, it is
+            the share of the time.
     """
 
     condition: str
@@ -45,6 +46,7 @@ class Rules(Result):
         is_proved: Whether the two values are both proved closely enough to compare.
         remarks: How to read the rules where an action is not available, and where they fall short.
         optimal_pairs: For each pair, whether it is optimal; under a horizon, at the first stage.
+            In a model that varies by stage, it has a row for each stage.
         poor_unreached: In how many states the rules make a mistake that never comes up from the
             start.
 
@@ -70,20 +72,29 @@ class Rules(Result):
         """The table, with the optimal pairs marked as best in place of those that are played."""
         if self.optimal_pairs is None:
             return self.table
-        return dataclasses.replace(self.table, is_best=self.optimal_pairs)
+        if not self._has_later_optimal_pairs:
+            return dataclasses.replace(self.table, is_best=self.optimal_pairs)
+        assert self.table.stages is not None
+        stages = dataclasses.replace(self.table.stages, is_best=self.optimal_pairs)
+        return dataclasses.replace(self.table, is_best=self.optimal_pairs[0], stages=stages)
+
+    @property
+    def _has_later_optimal_pairs(self) -> bool:
+        return self.optimal_pairs is not None and self.optimal_pairs.ndim == 2
 
     def best_actions(self, state: Label, stage: int = 0) -> list[Label]:
         """List the optimal actions in a state, whether or not the rules play one of them.
 
         Args:
             state: The state's label.
-            stage: It must be 0, since rules keep the optimal actions of only the first stage.
+            stage: The number of decisions made so far. It must be 0, unless the model varies by
+                stage.
 
         Returns:
             The actions, in the model's order.
 
         Raises:
-            BellmapError: If there is no such state, or the stage is not 0.
+            BellmapError: If there is no such state, or the stage is not kept.
 
         Example:
             >>> import bellmap as bm
@@ -91,9 +102,9 @@ class Rules(Result):
             >>> rules.action(0), rules.best_actions(0)
             ('cut', ['wait'])
         """
-        if stage != 0:
+        if stage != 0 and not self._has_later_optimal_pairs:
             raise BellmapError("rules keep the optimal actions of only stage 0; ask the solution")
-        return self._table_with_optimal_ties.best_actions(state)
+        return self._table_with_optimal_ties.best_actions(state, stage)
 
     def columns(self) -> Columns:
         """Give what the rules play and earn in each state, as the table that `save` exports.

@@ -12,7 +12,9 @@ from hypothesis import strategies as st
 
 import bellmap as bm
 from bellmap.analysis.rule_lists import exact
+from tests.support.by_hand import as_mapping, exam, with_stage_in_state
 from tests.support.models import plan
+from tests.support.timed import RandomTimes, every_policy
 
 
 class Shop(NamedTuple):
@@ -52,7 +54,7 @@ def holds(condition, known):
 
 def as_read(mdp, rules, state, stage=0):
     """Follow the printed rules as a person would."""
-    known, offered = state._asdict() | {"stage": stage}, mdp.actions_in(state)
+    known, offered = state._asdict() | {"stage": stage}, mdp.actions_in(state, stage)
     for line in str(rules).splitlines():
         conditions, action = line.split(": ")
         if conditions in ("always", "otherwise") or all(
@@ -240,3 +242,67 @@ def test_rules_of_another_objective_are_not_shown_as_this_one_s():
     assert bm.explain(machine(gamma=0.5), rules=rules).rules is rules
     with pytest.raises(bm.BellmapError, match="another model"):
         bm.explain(machine(gamma=0.95), rules=rules)
+
+
+def seasonal_shop():
+    """Return a shop whose demand rises, and which cannot order much at odd stages."""
+
+    def actions(state, stage):
+        most = min(6 - state.stock, 2 if stage % 2 else 6)
+        return [f"order {amount}" for amount in range(most + 1)]
+
+    def outcomes(state, action, stage):
+        order = int(action.split()[1])
+        held = state.stock + order
+        paid = 2 * order + 0.3 * held
+        demands = (stage, stage + 1, stage + 2)
+        return [(1 / 3, Shop(max(held - sold, 0)), 5 * min(sold, held) - paid) for sold in demands]
+
+    return bm.from_function(Shop(0), actions, outcomes, by_stage=True, horizon=4)
+
+
+@pytest.mark.parametrize("limit", [None, 1, 2])
+def test_the_text_is_the_policy_at_every_stage_of_a_model_that_varies(limit):
+    mdp = seasonal_shop()
+    rules = bm.rules(mdp, max_rules=limit)
+    played = bm.evaluate(mdp, lambda state, stage: as_read(mdp, rules, state, stage))
+    assert np.array_equal(played.table.stages.chosen, rules.table.stages.chosen)
+    assert rules.loss == pytest.approx(bm.solve(mdp).start_value - played.start_value)
+    assert len(rules) <= limit if limit else rules.loss == 0
+    assert sum(rule.share for rule in rules) == pytest.approx(1)
+
+
+def test_rules_know_the_best_actions_of_the_states_that_each_stage_has():
+    mdp = exam()
+    by_hand = with_stage_in_state(mdp)
+    best = bm.solve(by_hand)
+    rules = bm.rules(mdp)
+    for place in set(by_hand.states) - {"over"}:
+        assert rules.action(*place) in best.best_actions(place)
+        assert set(rules.best_actions(*place)) == set(best.best_actions(place))
+
+
+@pytest.mark.parametrize("in_continuous_time", [False, True])
+@pytest.mark.parametrize("gamma", [0.9, None])
+def test_rules_are_graded_per_unit_of_time(in_continuous_time, gamma):
+    times = RandomTimes(2, in_continuous_time=in_continuous_time)
+    mdp = times.model(gamma=gamma, average=gamma is None)
+
+    def worth(policy):
+        return times.gain(policy) if gamma is None else times.values(policy, gamma)[0]
+
+    optimum = max(map(worth, every_policy()))
+    assert bm.rules(mdp).start_value == pytest.approx(optimum)
+    rules = bm.rules(mdp, max_rules=1)
+    played = np.eye(2)[[rules.action(state) for state in range(4)]]
+    assert rules.objective.timed
+    assert rules.loss == pytest.approx(optimum - worth(played))
+
+
+def test_a_rules_share_is_of_the_time_and_not_of_the_steps():
+    times = RandomTimes(2)
+    policy = np.eye(2)[[0, 0, 1, 1]]
+    rules = bm.rules(times.model(average=True), policy=as_mapping(policy))
+    time_by_action = (times.step_shares(policy) * times.duration).sum(axis=0)
+    expected = time_by_action / time_by_action.sum()
+    assert sorted(rule.share for rule in rules) == pytest.approx(sorted(expected))

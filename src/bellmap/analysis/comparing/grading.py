@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class Reference:
         if model.horizon is None:
             gaps = loss.action_gaps(optimal)
         else:
-            gaps = gaps_by_stage(Problem.of(model), optimal)
+            gaps = gaps_by_stage(loss.problem_of_steps(model), optimal)
         return cls(
             model=model,
             optimal=optimal,
@@ -69,13 +70,23 @@ class CheckpointGrader:
 
     def __init__(self, reference: Reference) -> None:
         self._reference = reference
-        self._policy_values = PolicyEvaluator(
-            reference.model, reference.optimal.worth, reference.curve_error
-        )
         # Each of these gains one number at each checkpoint.
         self._losses: list[float] = []
         self._regrets: list[float] = []
         self._optimal_steps: list[float] = []
+
+    @cached_property
+    def _policy_values(self) -> PolicyEvaluator:
+        """What values the deterministic policies of a model without a horizon."""
+        reference = self._reference
+        return PolicyEvaluator(reference.model, reference.optimal.worth, reference.curve_error)
+
+    def _evaluate(self, table: ValueTable) -> Solution:
+        """Evaluate a table's policy as an audit does."""
+        model = self._reference.model
+        problem = loss.problem_of_steps(model)
+        policy = policy_of(model, table)
+        return loss.evaluate_against(model, problem, self._reference.optimal, policy)
 
     def grade_checkpoint(self, table: ValueTable, visits: Ints) -> float:
         """Return the loss of the greedy policy in `table`, and note it with the regret so far.
@@ -111,9 +122,7 @@ class CheckpointGrader:
         """Return what the table's policy earns on the model, in the states that it can reach."""
         model = self._reference.model
         if model.horizon is not None or table.is_random:
-            optimal = self._reference.optimal
-            policy = policy_of(model, table)
-            return loss.evaluate_against(model, Problem.of(model), optimal, policy).worth
+            return self._evaluate(table).worth
         if table.space is model.space:
             return self._policy_values.of(table.chosen)
         chosen = np.full(model.n_states, -1)
@@ -126,7 +135,7 @@ class CheckpointGrader:
         optimal = self._reference.optimal
         uniform_value = self._reference.uniform_value
         # The final grade is the audit's own, so that an audit of the same run agrees with it.
-        final = loss.evaluate_against(model, Problem.of(model), optimal, policy_of(model, run))
+        final = self._evaluate(run.table)
         losses = [*self._losses[:-1], loss.loss_of(optimal, final.worth, final.errors)]
         finite_values = np.nan_to_num(optimal.worth, posinf=0, neginf=0)
 

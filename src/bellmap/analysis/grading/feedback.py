@@ -41,9 +41,10 @@ def is_mistake(cause: str | None) -> bool:
 
 
 def _worth(audit: Audit) -> str:
-    verb = "costs" if audit.optimal.objective.minimize else "is worth"
+    objective = audit.optimal.objective
+    verb = "costs" if objective.minimize else "is worth"
     worth = f"{verb} {number(audit.policy_value)}"
-    worth += " per step" if audit.optimal.objective.average else " from the start"
+    worth += f" per {objective.period}" if objective.average else " from the start"
     if not audit.loss and audit.is_proved:
         return f"Your policy is optimal: it {worth}."
     best = "the optimum" if audit.optimal.converged else "the best policy found"
@@ -94,10 +95,11 @@ def _play_in(table: ValueTable, state: int, stage: int) -> str:
 def _values_without_mistake(audit: Audit, value_error: float) -> str:
     if value_error <= _EXACT * np.abs(audit.optimal.V[np.isfinite(audit.optimal.V)]).max(initial=0):
         return "The values that were learned match the true ones."
-    text = (
-        f"The learned values are off by {number(value_error, 2)} (root mean square), and show "
-        "none of the usual mistakes."
-    )
+    text = f"The learned values are off by {number(value_error, 2)} (root mean square)"
+    if audit.finding is None:
+        # No mistake was looked for.
+        return f"{text}."
+    text += ", and show none of the usual mistakes."
     if audit.is_near:
         return text
     return f"{text} To come closer, train for longer, keep exploring, and let the step size fade."

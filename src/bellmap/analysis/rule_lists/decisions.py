@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints, offsets_of, owners, ranges
+from bellmap._util.arrays import Flags, Floats, Ints, offsets_of, owners
 from bellmap.analysis.rule_lists.features import Feature, state_features
+from bellmap.model.mdp import MDP
+from bellmap.model.plain import pairs_by_stage
 from bellmap.model.space import Space
 
 # The cache of plays' choices is emptied past this many entries, which take up to 160 MB.
@@ -53,45 +55,52 @@ class Decisions:
     space: Space
     stage: Ints
     state: Ints
+    offsets: Ints
+    """Where each decision's choices start, followed by the number of choices."""
+    choice_pair: Ints
+    """Per choice: the model's pair."""
     features: Sequence[Feature]
     _choices_by_play: dict[Play, Ints] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, space: Space, n_stages: int) -> "Decisions":
-        """Return every state that has actions, at every stage."""
+    def of(cls, mdp: MDP) -> "Decisions":
+        """Return each state at every stage at which it has actions."""
+        space = mdp.space
+        n_stages = mdp.horizon or 1
+        has_pair = pairs_by_stage(mdp)
         acting_states = np.flatnonzero(~space.terminal)
-        stage = np.repeat(np.arange(n_stages), len(acting_states))
-        state = np.tile(acting_states, n_stages)
+        first_pairs = space.pair_offsets[acting_states]
+        n_choices = np.add.reduceat(has_pair, first_pairs, axis=1, dtype=np.int32)
+        stage, column = np.nonzero(n_choices)
+        state = acting_states[column]
+        offsets = offsets_of(n_choices[stage, column])
+        every_pair = np.broadcast_to(np.arange(space.n_pairs, dtype=np.int32), has_pair.shape)
         features = [feature.select(state) for feature in state_features(space)]
         if n_stages > 1:
             is_name_taken = any(feature.name.casefold() == "stage" for feature in features)
             name = "steps so far" if is_name_taken else "stage"
             amounts = np.arange(n_stages, dtype=np.float64)
             features.append(Feature(name, range(n_stages), amounts, stage))
-        return cls(space, stage, state, features)
+        return cls(space, stage, state, offsets, every_pair[has_pair], features)
 
     def subset(self, is_kept: Flags) -> "Decisions":
         """Return the flagged decisions. They keep the same features and codes."""
-        features = [feature.select(is_kept) for feature in self.features]
-        return Decisions(self.space, self.stage[is_kept], self.state[is_kept], features)
+        return Decisions(
+            space=self.space,
+            stage=self.stage[is_kept],
+            state=self.state[is_kept],
+            offsets=offsets_of(np.diff(self.offsets)[is_kept]),
+            choice_pair=self.choice_pair[is_kept[self.choice_decision]],
+            features=[feature.select(is_kept) for feature in self.features],
+        )
 
     def __len__(self) -> int:
         return len(self.state)
 
     @cached_property
-    def offsets(self) -> Ints:
-        """Where each decision's choices start, followed by the number of choices."""
-        return offsets_of(np.diff(self.space.pair_offsets)[self.state])
-
-    @cached_property
     def choice_decision(self) -> Ints:
         """Per choice: its decision."""
         return owners(self.offsets)
-
-    @cached_property
-    def choice_pair(self) -> Ints:
-        """Per choice: the model's pair."""
-        return ranges(self.space.pair_offsets[self.state], self.space.pair_offsets[self.state + 1])
 
     @cached_property
     def choice_action(self) -> Ints:

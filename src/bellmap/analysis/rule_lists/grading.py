@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints
+from bellmap._util.arrays import Flags, Floats, Ints, group_argmax
 from bellmap._util.errors import BellmapError
-from bellmap.analysis.loss import AUDIT_TOLERANCE, optimum_of, shortfalls
+from bellmap.analysis.loss import AUDIT_TOLERANCE, optimum_of, problem_of_steps, shortfalls
 from bellmap.analysis.loss_parts import chances_by_stage, gaps_by_stage, loss_parts
 from bellmap.analysis.rule_lists.clauses import Clause, follow_clauses
 from bellmap.analysis.rule_lists.decisions import Decisions
@@ -16,9 +16,10 @@ from bellmap.analysis.rule_lists.range_rules import RangeRules
 from bellmap.model.mdp import MDP
 from bellmap.planning.evaluate import evaluate
 from bellmap.planning.occupancy import StateVisits
-from bellmap.planning.problem import Problem
 from bellmap.results.solution import Solution
+from bellmap.results.stages import weights_at
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
+from bellmap.sources.timed import translate
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +61,8 @@ class RuleGrader:
     """Grades choices on a model. A `choices` argument has a choice for each of `decisions`.
 
     Attributes:
-        mdp: The model.
-        problem: The same as the solvers take it.
+        original: The user's model.
+        mdp: The same, or if its steps take time, the ordinary model with the same values.
         optimal: Its solution.
         decisions: All of its decisions.
         has_user_policy: Whether the rules are to describe a user's policy, and not the optimum.
@@ -72,11 +73,13 @@ class RuleGrader:
         uniform_start: A start distribution under which every state counts.
     """
 
-    def __init__(self, mdp: MDP, user_policy: PolicyLike) -> None:
+    def __init__(self, original: MDP, user_policy: PolicyLike) -> None:
+        mdp = translate(original).model
+        self.original = original
         self.mdp = mdp
-        self.problem = Problem.of(mdp)
+        self._problem = problem_of_steps(mdp)
         self.optimal = optimum_of(mdp)
-        self.decisions = Decisions.of(mdp.space, mdp.horizon or 1)
+        self.decisions = Decisions.of(mdp)
         self.uniform_start = np.full(mdp.n_states, 1 / mdp.n_states)
 
         self.has_user_policy = user_policy is not None
@@ -99,16 +102,15 @@ class RuleGrader:
             raise BellmapError("a rule plays one action, but this policy draws its own at random")
         decisions = self.decisions
         if policy.stages is None:
-            pairs = self.problem.greedy(policy.weights)[decisions.state]
+            pairs = group_argmax(policy.weights, self.mdp.space.pair_offsets)[decisions.state]
         else:
             pairs = policy.stages[decisions.stage, decisions.state]
-        first_pairs = self.mdp.space.pair_offsets[decisions.state]
-        return np.asarray(decisions.offsets[:-1] + pairs - first_pairs)
+        return decisions.choices_of_actions(self.mdp.space.pair_action[pairs])
 
     def gaps_in(self, solution: Solution) -> Floats:
         """Return what each choice gives up, by the Q-values of `solution`."""
         decisions = self.decisions
-        gaps = gaps_by_stage(self.problem, solution)
+        gaps = gaps_by_stage(self._problem, solution)
         return gaps[decisions.stage[decisions.choice_decision], decisions.choice_pair]
 
     def as_policy(self, choices: Ints) -> Policy:
@@ -116,21 +118,22 @@ class RuleGrader:
         decisions = self.decisions
         pairs = np.full((self.mdp.horizon or 1, self.mdp.n_states), -1)
         pairs[decisions.stage, decisions.state] = decisions.choice_pair[choices]
-        weights = self.problem.played_pairs(pairs[0]).astype(np.float64)
+        weights = weights_at(0, pairs[0], None, self.mdp.space.n_pairs)
         return Policy(weights, stages=pairs if self.mdp.horizon else None)
 
     def evaluate(self, choices: Ints) -> Solution:
         """Return the values of these choices, as closely as an audit finds them."""
-        return evaluate(self.mdp, self.as_policy(choices), AUDIT_TOLERANCE)
+        return evaluate(self.original, self.as_policy(choices), AUDIT_TOLERANCE)
 
     def reached_by(self, choices: Ints) -> Flags:
         """Flag the decisions that can come up, if these choices are made from the start."""
         decisions = self.decisions
         policy = self.as_policy(choices)
         if self.mdp.horizon:
-            chances = chances_by_stage(self.problem, policy, self.mdp.start)
+            chances = chances_by_stage(self.mdp, policy)
             return chances[decisions.stage, decisions.state] > 0
-        return StateVisits(self.problem, policy.weights, self.mdp.start).reached[decisions.state]
+        assert self._problem is not None
+        return StateVisits(self._problem, policy.weights, self.mdp.start).reached[decisions.state]
 
     def split_loss(self, choices: Ints, start: Floats | None = None) -> DecisionLosses:
         """Split the loss of these choices among the decisions. `start` replaces the model's."""
@@ -154,7 +157,7 @@ class RuleGrader:
     def mistakes(self, choices: Ints) -> Flags:
         """Flag the decisions that are not optimal, or that tie but go round a loop for ever."""
         is_mistake = ~self.is_optimal[choices]
-        if self.mdp.objective.kind == "total":
+        if self.original.objective.kind == "total":
             is_losing = self.shortfalls(choices)[self.decisions.state] > 0
             is_to_blame = self.split_loss(choices, self.uniform_start).parts > 0
             is_mistake |= is_losing & is_to_blame

@@ -16,6 +16,7 @@ from bellmap.analysis.rule_lists.clauses import Clause, follow_clauses, without_
 from bellmap.analysis.rule_lists.grading import RuleGrader, RuleList
 from bellmap.analysis.rule_lists.search import SHORT_LIST, RuleSearch, is_due_for_adjusting
 from bellmap.analysis.rule_lists.tidying import tidy
+from bellmap.planning.reward_unit import ordinary_reward_size
 from bellmap.planning.solve import solve
 
 # All of these constants are round figures chosen by judgement.
@@ -58,7 +59,8 @@ def limited_list(
 
 def _costs_per_visit(grader: RuleGrader) -> Floats:
     """Return what each choice costs each time that it is made. This is its gap, adjusted."""
-    reward_unit = grader.problem.reward_unit
+    dynamics = grader.mdp.stored_dynamics
+    reward_unit = ordinary_reward_size(dynamics.reward_size)
     largest_finite_gap = grader.gaps[grader.gaps < np.inf].max(initial=0)
     gaps = np.minimum(grader.gaps, _INFINITE_GAP_FACTOR * largest_finite_gap + reward_unit)
     if grader.has_user_policy:
@@ -66,8 +68,8 @@ def _costs_per_visit(grader: RuleGrader) -> Floats:
         target_gaps = gaps[grader.target][grader.decisions.choice_decision]
         departure_costs = np.where(grader.is_target, 0.0, _DEPARTURE_COST * reward_unit)
         return np.asarray(np.abs(gaps - target_gaps) + departure_costs)
-    has_free_steps = not grader.problem.reward.all()
-    if grader.mdp.objective.kind == "total" and has_free_steps:
+    has_free_steps = not dynamics.expected_reward.all()
+    if grader.original.objective.kind == "total" and has_free_steps:
         # Going round a loop for ever ties with arriving, until there is a discount.
         discounted = solve(grader.mdp.replace(gamma=_TIE_BREAKING_DISCOUNT))
         return np.asarray(gaps + _TIE_BREAKING_WEIGHT * grader.gaps_in(discounted))

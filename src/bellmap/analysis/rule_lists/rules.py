@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bellmap._util.arrays import Ints
+from bellmap._util.arrays import Flags, Ints
 from bellmap._util.errors import BellmapError, require_count
 from bellmap._util.keywords import with_keyword_hints
 from bellmap._util.progress import Progress
@@ -20,6 +20,7 @@ from bellmap.planning.solution import explaining_failures
 from bellmap.planning.totals import totals_if_known
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.rules import Rule, Rules
+from bellmap.results.value_table import ValueTable
 from bellmap.sources.policies.policy import PolicyLike
 
 # The search holds several arrays with an entry for each choice. At this size, one takes 240 MB.
@@ -103,7 +104,7 @@ def _make_result(grader: RuleGrader, rule_list: RuleList) -> Rules:
     choices, deciding_rule = rule_list.follow(decisions)
     played = grader.evaluate(choices)
     loss = loss_of(grader.optimal, played.worth, played.errors)
-    occupancy = occupancy_of(grader.mdp, grader.as_policy(choices))
+    occupancy = occupancy_of(grader.original, grader.as_policy(choices))
 
     texts = write_rules(decisions, rule_list)
     shares = _rule_shares(decisions, occupancy, deciding_rule, len(rule_list))
@@ -125,17 +126,24 @@ def _make_result(grader: RuleGrader, rule_list: RuleList) -> Rules:
         optimal_value=grader.optimal.start_value,
         is_proved=played.converged and grader.optimal.converged,
         remarks=remarks,
-        optimal_pairs=grader.optimal.table.is_best,
+        optimal_pairs=_optimal_pairs(grader.optimal.table),
         poor_unreached=len(poor_states),
         known_occupancy=occupancy,
         known_totals=totals_if_known,
     )
 
 
+def _optimal_pairs(optimal: ValueTable) -> Flags:
+    """Flag the optimal pairs, at every stage if the table has them."""
+    if optimal.stages is None or optimal.stages.is_best is None:
+        return optimal.is_best
+    return optimal.stages.is_best
+
+
 def _rule_shares(
     decisions: Decisions, occupancy: Occupancy, deciding_rule: Ints, n_rules: int
 ) -> list[float]:
-    """Return the share of the steps that each rule decides."""
+    """Return the share of the steps, or of the time if they take any, that each rule decides."""
     if occupancy.stages is None:
         shares = occupancy.by_state(decisions.space)[decisions.state]
     else:
