@@ -37,6 +37,7 @@ def test_foreign_arrays_and_q_tables_get_advice_that_fits(folder):
     (folder / "q.yaml").write_text('"0": [1, 2]')
     with pytest.raises(bm.BellmapError, match="--layout SAS"):
         bm.load("m.npz", gamma=0.9)
-    for name in ("m.npz", "q.yaml"):
-        with pytest.raises(bm.BellmapError, match=r"does not read.*numpy.save"):
-            bm.read_q(room(), name)
+    with pytest.raises(bm.BellmapError, match="archive of P, R; save just the one array"):
+        bm.read_q(room(), "m.npz")
+    with pytest.raises(bm.BellmapError, match=r"does not read.*numpy.save"):
+        bm.read_q(room(), "q.yaml")
