@@ -170,8 +170,9 @@ def _refuse_unweighted_durations(
     for name, weight in payments.weights.items():
         if weight == 0 and is_duration(name) and name not in settled:
             raise ModelError(
-                f"{name!r} would only be added up, since bellmap takes every step to last equally "
-                "long. Rewrite the model in steps of one length, or give the amount another name"
+                f"{name!r} would only be added up, while every step would count as equally long. "
+                "To give the steps their lengths, use duration= (in a table, a column duration); "
+                "otherwise give the amount another name"
             )
 
 

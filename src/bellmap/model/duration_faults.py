@@ -36,13 +36,19 @@ def check_durations(rows: Pairs, terminal: Flags) -> None:
 
     circling_pairs = np.flatnonzero(_pairs_in_timeless_circles(rows, terminal))
     if len(circling_pairs) > 0:
-        names = [pair_name(rows, pair) for pair in circling_pairs[:_MAX_PAIRS_NAMED]]
+        names = [_name_with_place(rows, pair) for pair in circling_pairs[:_MAX_PAIRS_NAMED]]
         if len(circling_pairs) > _MAX_PAIRS_NAMED:
             names.append(f"{len(circling_pairs) - _MAX_PAIRS_NAMED:,} more")
         raise ModelError(
             f"a policy could circle for ever while no time passes, through {', '.join(names)}; "
             "give one of those steps a duration above 0, or remove it"
         )
+
+
+def _name_with_place(rows: Pairs, pair: int) -> str:
+    if rows.line is None:
+        return pair_name(rows, pair)
+    return f"{pair_name(rows, pair)} ({rows.place(rows.line[rows.offsets[pair]])})"
 
 
 def _describe(duration: float) -> str:

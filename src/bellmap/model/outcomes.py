@@ -117,6 +117,11 @@ class Pairs:
         """Return the same outcomes, with payments that were made from theirs."""
         timing = self.timing
         if timing is not None:
+            if timing.reward_rate is not None and not payments.parts:
+                # A lone named reward may have lost its name.
+                timing = dataclasses.replace(
+                    timing, reward_rate=Payments(timing.reward_rate.amounts)
+                )
             timing = timing.following(self.payments, payments)
         return dataclasses.replace(self, payments=payments, timing=timing)
 
@@ -205,4 +210,10 @@ def concatenate_transitions(parts: Sequence[Transitions]) -> Transitions:
         named_rewards[name] = np.concatenate([rows.payments.parts[name] for rows in parts])
     amounts = np.concatenate([rows.payments.amounts for rows in parts])
     payments = Payments(amounts, parts=named_rewards, weights=first.payments.weights)
-    return dataclasses.replace(first, payments=payments, **arrays)
+
+    timing = first.timing
+    if timing is not None:
+        assert timing.reward_rate is None
+        durations = [rows.timing.duration for rows in parts if rows.timing is not None]
+        timing = dataclasses.replace(timing, duration=np.concatenate(durations))
+    return dataclasses.replace(first, payments=payments, timing=timing, **arrays)

@@ -70,7 +70,7 @@ def _only_numbers_steps(table: InputTable, position: int) -> bool:
 def _duration_error(name: str) -> ModelError:
     return ModelError(
         f"the column {name!r} gives steps different lengths, which could change the "
-        "answer, but bellmap takes every step to last equally long. Write a row for each "
+        "answer, but the steps of a log are taken to last equally long. Write a row for each "
         f"unit of time, or leave the column out with --ignore {shlex.quote(name)}"
     )
 

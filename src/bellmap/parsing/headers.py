@@ -32,6 +32,8 @@ _SPELLINGS = {
     "episode": "episode episodeid ep trajectory trajectoryid",
     "time": "time",
     "stage": "stage",
+    "duration": "duration",
+    "rate": "rate",
     "q": "q qvalue value",
     "row": "row",
     "col": "col column",

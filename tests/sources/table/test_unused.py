@@ -13,18 +13,6 @@ from tests.support.tables import HEADINGS, fast_or_slow, refusal, solved
 from tests.support.workbooks import workbook
 
 
-@pytest.mark.parametrize(
-    "heading", ["duration", "Duration (days)", "days_taken", "tau", "Stage", "t"]
-)
-@pytest.mark.parametrize("is_total", [False, True])
-def test_a_duration_or_a_stage_is_no_total(heading, is_total):
-    timed = fast_or_slow(revenue=[10, 30], cost=1, **{heading: [1, 8]})
-    options = {"average": True, "reward": "revenue - cost"}
-    with pytest.raises(bm.ModelError, match=r"equally long|one stage only"):
-        bm.from_table(timed, totals=[heading] if is_total else [], **options)
-    assert bm.solve(bm.from_table(timed, ignore=heading, **options)).action("up") == "slow"
-
-
 def test_an_average_asks_about_any_column_of_time():
     timed = fast_or_slow(profit=[9, 29], days=[1, 8])
     with pytest.raises(bm.ModelError, match="--total days"):
@@ -37,7 +25,7 @@ def test_a_named_duration_is_a_total_only_where_time_does_not_matter():
     def outcomes(state, action):
         return [(1, "done", {"profit": 9, "duration": 8}, True)]
 
-    with pytest.raises(bm.ModelError, match="equally long"):
+    with pytest.raises(bm.ModelError, match=r"equally long.*duration="):
         bm.from_function("up", ["go"], outcomes, terminal="done", gamma=0.9, reward="profit")
     model = bm.from_function("up", ["go"], outcomes, terminal="done", gamma=1, reward="profit")
     assert bm.solve(model).totals["duration"] == pytest.approx(8)
@@ -99,8 +87,8 @@ def with_column(name, cells):
 @pytest.mark.parametrize(
     ("name", "cells"),
     [
-        ("duration", [1, 2, 3]),
-        ("stage", [0, 1, 2]),
+        ("days", [1, 2, 3]),
+        ("sojourn cost", [0, 1, 2]),
         ("revenue", ["$100", "", "$0"]),
         ("lead time", ["5 days", "2 days", "1 day"]),
         ("is_final", ["", "", "x"]),

@@ -42,6 +42,9 @@ of the same modules.
 
 3. Read the rows as outcomes (`outcomes`). `groups` first drops rows of totals, and fills in the
    labels that are written once for a group.
+   - `time_roles`: two columns could be the stage, the duration or the rate; there are two of those
+     three; or there are both rates and probabilities.
+   - `stages`: a stage is empty, or is no whole number.
    - `parsing.body`, `parsing.sheets`: a row has too many cells, or a formula was never calculated.
    - `finding`: there are no rows.
    - `amounts`: two columns of amounts have one name.
@@ -59,6 +62,7 @@ of the same modules.
    them, and `reward_table` pays them).
    - `reward_sheets`: no header names a reward, or another sheet has durations or unexplained
      numbers.
+   - `reward_lists`: beside rates, an amount could be paid for each event or each unit of time.
    - `reward_axes`: a matrix can be read either way round.
    - `cells`, `unused`: the faults of step 3, in the table of rewards.
    - `reward_table`: an entry has an unknown label or pair, or is given twice; or an outcome has no
@@ -66,7 +70,10 @@ of the same modules.
    - `column_options`: a name in `ignore` was found nowhere.
    - `header`: there are no amounts at all.
 
-6. Choose what to optimise (`payments`).
+6. Group the outcomes into steps (`stages`, `events`), and choose what to optimise (`payments`).
+   - `stages`: the stages do not start at 0, have a gap, or do not cover the horizon.
+   - `events`: a rate is negative, a reward rate differs within a pair or stands beside durations,
+     or two headings have different units of time.
    - `saved`: a saved model's heading of amounts contradicts its settings.
    - `payments`: there are several amounts and no `reward`, or one of them may be a duration.
    - `model.direction`, `model.aim`: a name does not say whether more is better, or negative costs

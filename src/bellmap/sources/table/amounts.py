@@ -1,20 +1,16 @@
 """Deciding which columns hold amounts. `unused` refuses any other column that holds data."""
 
-import re
 from collections.abc import Collection
 
 from bellmap._util.errors import ModelError
 from bellmap.model.direction import direction_of_title
-from bellmap.model.weights import name_among
 from bellmap.parsing.headers import is_stage, recognised_roles
 from bellmap.parsing.names import is_duration, plain_name
+from bellmap.parsing.periods import split_period
 from bellmap.sources.table.cells import InputTable
 from bellmap.sources.table.column_options import ColumnOptions
 from bellmap.sources.table.roles import AMOUNT_ROLES
 from bellmap.sources.table.unused import SpareColumn
-
-# An operator with a space on either side, if any. It splits "a - 2*b" into a, 2 and b.
-_OPERATOR = re.compile(r" ?[-+*] ?")
 
 
 def amount_columns(
@@ -58,6 +54,8 @@ def amount_columns_or_synonyms(
     One is added if its heading is on the list in `model.direction`, as "Net profit" is and
     "deaths" is not.
     """
+    with_period = _columns_with_period(table, options, taken)
+    taken = [*taken, *with_period]
     names = amount_columns(table, options, taken)
     are_all_totals = all(map(options.mentions, names.values()))
     if options.reward is None and are_all_totals:
@@ -65,6 +63,42 @@ def amount_columns_or_synonyms(
             name = table.header.name(position)
             if position not in taken and direction_of_title(name):
                 names[position] = name
+
+    for position in table.header.positions.get("duration", ()):
+        name = table.header.name(position)
+        if name not in options.saved_amounts and _is_named(name, options):
+            names[position] = name
+    return names | with_period
+
+
+def _is_named(heading: str, options: ColumnOptions) -> bool:
+    """Whether `reward` or `totals` names a column, and does not just contain its letters."""
+    return options.optimises(heading) or plain_name(heading) in map(plain_name, options.totals)
+
+
+def _columns_with_period(
+    table: InputTable, options: ColumnOptions, taken: Collection[int]
+) -> dict[int, str]:
+    """Return the amounts such as "cost per hour" of a model with time, named with their period."""
+    if not options.is_timed:
+        return {}
+    header = table.header
+    names = {}
+    for role in AMOUNT_ROLES:
+        for position in header.positions.get(role, ()):
+            period = split_period(header.name(position)).period
+            if period is not None:
+                names[position] = f"{role} per {period}"
+    for position in header.spare:
+        column = SpareColumn(table, position)
+        paid = split_period(column.name)
+        if paid.period is None or position in taken:
+            continue
+        names_an_amount = direction_of_title(paid.name) or options.mentions(paid.name)
+        if names_an_amount or _is_kept(column, options):
+            if column.name in names.values():
+                raise ModelError(f"two columns are called {column.name!r}; keep one")
+            names[position] = column.name
     return names
 
 
@@ -79,19 +113,13 @@ def _is_kept(column: SpareColumn, options: ColumnOptions) -> bool:
     if column.is_amount:
         return True
     # A column that the user names is kept whatever it holds, so that its faulty cells are listed.
-    if column.name in options.totals or column.name in _OPERATOR.split(str(options.reward)):
+    if column.name in options.totals or column.name in options.reward_terms:
         return True
     return options.mentions(column.name) and column.data_example is not None
 
 
 def _is_timing(heading: str, options: ColumnOptions) -> bool:
     """Whether a column is a duration or a stage, which is an amount only if the reward has it."""
-    if options.is_saved:
-        return False
-    if isinstance(options.reward, str):
-        terms = _OPERATOR.split(options.reward)
-    else:
-        terms = list(options.reward or ())
-    if name_among(heading, [term.strip() for term in terms]):
+    if heading in options.saved_amounts or options.optimises(heading):
         return False
     return is_duration(heading) or is_stage(heading)

@@ -170,7 +170,7 @@ class InputTable:
         is_empty = column.forms[codes] == NumberForm.BLANK
         is_faulty = np.isin(codes, faulty_cells) & ~(is_empty & may_be_empty)
         self.note_fault(is_faulty, position, lambda row: column.fault(codes[row]))
-        if column.name != "probability" and (is_faulty & is_empty).any():
+        if column.name not in ("probability", "rate", "duration") and (is_faulty & is_empty).any():
             self._advice.append(_EMPTY_AMOUNT_ADVICE)
 
     def require_filled(self, role: str, codes: Ints) -> None:

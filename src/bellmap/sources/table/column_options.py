@@ -1,12 +1,13 @@
 """What the user says about a table's columns, in options such as `columns` and `ignore`."""
 
 import dataclasses
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from bellmap._util.errors import ModelError, suggestion
-from bellmap.model.weights import Reward
+from bellmap.model.weights import Reward, name_among
 from bellmap.parsing.headers import recognised_roles
 from bellmap.parsing.names import cell_text, plain_name
 from bellmap.sources.table.roles import AMOUNT_ROLES
@@ -14,6 +15,9 @@ from bellmap.sources.table.roles import AMOUNT_ROLES
 Names = str | Iterable[str]
 # The headings of a table that has none, in order; or which heading has which role.
 ColumnNames = Names | Mapping[str, Names] | None
+
+# An operator with a space on either side, if any. It splits "a - 2*b" into a, 2 and b.
+_OPERATOR = re.compile(r" ?[-+*] ?")
 
 
 def names_in(names: Names | None) -> list[str]:
@@ -50,6 +54,10 @@ class ColumnOptions:
     """The names in `ignore` that have matched something. Copies of the options share this set."""
     is_saved: bool = False
     """Whether `save` wrote the table, so that every column of amounts is a named reward."""
+    saved_amounts: Collection[str] = ()
+    """The named rewards that a saved table's settings list."""
+    is_timed: bool = False
+    """Whether the model has durations or rates, so that "cost per hour" is not a step's cost."""
     allows_extra_labels: bool = False
     """Whether a table of rewards may have labels that the model lacks, as a log's prices may."""
 
@@ -81,6 +89,17 @@ class ColumnOptions:
         if names_in(state):
             role_headings["state"] = names_in(state)
         return dataclasses.replace(self, role_headings=role_headings, order=order)
+
+    @property
+    def reward_terms(self) -> list[str]:
+        """The names and the weights in `reward`. A name with a hyphen in it comes apart."""
+        if isinstance(self.reward, str):
+            return [term.strip() for term in _OPERATOR.split(self.reward)]
+        return [str(name).strip() for name in self.reward or ()]
+
+    def optimises(self, heading: str) -> bool:
+        """Whether a column is one of the terms of `reward`."""
+        return name_among(heading, self.reward_terms) is not None
 
     def mentions(self, heading: str) -> bool:
         """Whether `reward` or `totals` seems to name a column.

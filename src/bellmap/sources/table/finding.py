@@ -21,6 +21,7 @@ from bellmap.parsing.formats import foreign_format, head_of, unsupported_format_
 from bellmap.parsing.headers import next_value_column, recognised_roles
 from bellmap.parsing.names import cell_text, plain_name
 from bellmap.parsing.numbers import is_number
+from bellmap.parsing.periods import is_rate, split_period
 from bellmap.parsing.sheets import TOP_ROWS, Sheet, is_blank, read_sheets
 from bellmap.parsing.text import require_readable_file
 from bellmap.parsing.workbook import OTHER_WORKBOOKS, WORKBOOKS
@@ -135,6 +136,10 @@ def header_score(cells: Sequence[object], options: ColumnOptions, roles: Collect
     texts = [cell for cell in cells[:MAX_PAIRED_COLUMNS] if isinstance(cell, str)]
     if "action" in roles_named and _has_state_variable(texts):
         roles_named.update(["state", "next_state"])
+    if "probability" in roles and "next_state" in roles_named and any(map(is_rate, texts)):
+        roles_named.add("probability")
+    if options.is_timed:
+        texts += [split_period(text).name for text in texts]
     if any(len(text) > 1 and (options.mentions(text) or direction_of(text)) for text in texts):
         roles_named.add("reward")
 

@@ -66,16 +66,16 @@ def _is_among(cell: object, labels: Labels) -> bool:
 
 
 def with_groups_filled(table: InputTable, terminal: Labels = _NO_LABELS) -> InputTable:
-    """Repeat the state and the action on the rows that continue their group.
+    """Repeat the stage, the state and the action on the rows that continue their group.
 
     Groups nest from left to right, or else have the state outermost. A column is filled only if
     every empty cell continues the group above it, and the label is never repeated within a group.
     One other empty cell leaves the whole column unfilled, so that a forgotten label is refused.
     """
-    state_outermost = _label_positions(table, ("state", "action"))
+    state_outermost = _label_positions(table, ("stage", "state", "action"))
     if not any(table.body.columns[position].blank.any() for position in state_outermost):
         return table
-    is_ordinary = ~_declares_terminal(table, terminal)
+    is_ordinary = ~_declares_terminal(table, terminal) & ~gives_only_final_value(table)
     nestings = sorted(state_outermost), state_outermost
     attempts = [_fill_nested(table, positions, is_ordinary) for positions in nestings]
     filled_columns = max(attempts, key=len)
@@ -83,7 +83,39 @@ def with_groups_filled(table: InputTable, terminal: Labels = _NO_LABELS) -> Inpu
     columns = list(table.body.columns)
     for position, column in filled_columns.items():
         columns[position] = column
+    filled = table.with_body(dataclasses.replace(table.body, columns=columns))
+    for position in table.header.positions.get("stage", ()):
+        is_filled_in = table.body.columns[position].blank & ~columns[position].blank
+        if not _recur_at_other_stages(filled, is_filled_in):
+            # An empty stage may then as well mean that the row holds at every stage.
+            columns[position] = table.body.columns[position]
     return table.with_body(dataclasses.replace(table.body, columns=columns))
+
+
+def _recur_at_other_stages(table: InputTable, rows: Flags) -> bool:
+    """Whether two of the flagged rows have the same labels, but different stages."""
+
+    def count_distinct(roles: Sequence[str]) -> int:
+        columns = [table.body.columns[position] for position in _label_positions(table, roles)]
+        codes = [column.with_distinct_cells().codes[rows] for column in columns]
+        return len(np.unique(np.stack(codes, axis=1), axis=0))
+
+    return count_distinct(["stage", *LABEL_ROLES]) > count_distinct(LABEL_ROLES)
+
+
+def gives_only_final_value(table: InputTable) -> Flags:
+    """Flag the rows of a table with stages that have a final value, but no action or probability.
+
+    A state that is reached only as the horizon runs out has no other row on which to write it.
+    """
+    positions = table.header.positions
+    if not {"stage", "action", "probability", "final_value"} <= positions.keys():
+        return np.zeros(len(table), bool)
+    columns = table.body.columns
+    has_no_outcome = columns[positions["action"][0]].blank
+    has_no_outcome = has_no_outcome & columns[positions["probability"][0]].blank
+    has_final_value = ~columns[positions["final_value"][0]].blank
+    return np.asarray(has_no_outcome & has_final_value & ~table.flags("terminated"))
 
 
 def _fill_nested(

@@ -17,6 +17,7 @@ from bellmap.model.direction import direction_of_title
 from bellmap.model.labels import Labels
 from bellmap.parsing.headers import recognised_roles
 from bellmap.parsing.names import cell_text
+from bellmap.parsing.periods import is_rate
 from bellmap.parsing.settings import SETTINGS_SHEET
 from bellmap.parsing.sheets import Sheet, is_blank
 from bellmap.sources.table.cells import InputTable
@@ -38,6 +39,7 @@ from bellmap.sources.table.matrices import (
 from bellmap.sources.table.outcomes import TableOutcomes
 from bellmap.sources.table.python_tables import locate_python_table
 from bellmap.sources.table.roles import LABEL_ROLES, OUTCOME_ROLES
+from bellmap.sources.table.time_roles import has_rates, with_time_roles
 from bellmap.sources.table.titles import action_in_title, is_titled_as_rewards
 
 _USUAL_ORDER = *LABEL_ROLES, "probability", "reward", "terminated"
@@ -129,7 +131,11 @@ def _holds_outcomes(table: LocatedTable, outcomes: TableOutcomes) -> bool:
 
 def _roles_of(table: LocatedTable, outcomes: TableOutcomes) -> set[str]:
     """Return the roles that the headings name, and those for which the user gives headings."""
-    return recognised_roles(table.headings, OUTCOME_ROLES).union(outcomes.options.role_headings)
+    roles = recognised_roles(table.headings, OUTCOME_ROLES).union(outcomes.options.role_headings)
+    # Rates stand in for probabilities.
+    if "rate" in roles or (table.score >= OUTCOMES_SCORE and any(map(is_rate, table.headings))):
+        roles.add("probability")
+    return roles
 
 
 def _refuse_rival_sheets(tables: Sequence[LocatedTable]) -> None:
@@ -187,7 +193,7 @@ def _add_table(located: LocatedTable, outcomes: TableOutcomes) -> Header:
     header = Header.of(located.headings, outcomes.options, OUTCOME_ROLES, next_state_columns)
     if next_state_columns:
         header.require("state", "action")
-        table = _read_ungrouped(located, header, outcomes)
+        table = _read_ungrouped(located, header, outcomes, next_state_columns)
         known_states = _known_states([table], outcomes)
         if not label_columns(header, known_states):
             # The first rows only looked like a matrix, as they can if one repeats the header.
@@ -195,23 +201,34 @@ def _add_table(located: LocatedTable, outcomes: TableOutcomes) -> Header:
         outcomes.add_matrix(table, known_states)
     else:
         _require_list_columns(header)
-        outcomes.add_list(_read_ungrouped(located, header, outcomes))
-    return header
+        table = _read_ungrouped(located, header, outcomes)
+        outcomes.add_list(table)
+    return table.header
 
 
 def _require_list_columns(header: Header) -> None:
     """Refuse a list of outcomes that lacks a column. Without probabilities, it may be a log."""
+    if "probability" in header.positions or has_rates(header):
+        header.require(*LABEL_ROLES, optional=["terminated"])
+        return
     try:
         header.require(*LABEL_ROLES, "probability", optional=["terminated"])
     except ModelError as error:
-        if "probability" in header.positions:
-            raise
-        raise ModelError(f"{error}.\nIf it is a log of steps: {_LOG_ADVICE}") from None
+        raise ModelError(
+            f"{error}; for rates in continuous time, --columns rate=HEADING.\n"
+            f"If it is a log of steps: {_LOG_ADVICE}"
+        ) from None
 
 
-def _read_ungrouped(located: LocatedTable, header: Header, outcomes: TableOutcomes) -> InputTable:
+def _read_ungrouped(
+    located: LocatedTable,
+    header: Header,
+    outcomes: TableOutcomes,
+    next_state_columns: Sequence[int] = (),
+) -> InputTable:
     """Read a table without its rows of totals, and with its labels on every row."""
     table = without_totals(located.read(header), outcomes.terminal)
+    table = with_time_roles(table, outcomes.options, next_state_columns)
     return with_groups_filled(table, outcomes.terminal)
 
 
@@ -250,7 +267,9 @@ def _add_matrices(matrices: Sequence[LocatedMatrix], outcomes: TableOutcomes) ->
         tables.append(matrix.read(outcomes.options, row_role="state"))
     known_states = _known_states(tables, outcomes)
     for table in tables:
-        outcomes.add_matrix(table, known_states, action_in_title(table.body.sheet))
+        next_state_columns = label_columns(table.header, known_states)
+        with_roles = with_time_roles(table, outcomes.options, next_state_columns)
+        outcomes.add_matrix(with_roles, known_states, action_in_title(table.body.sheet))
     return tables[0].header
 
 

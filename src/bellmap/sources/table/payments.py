@@ -11,7 +11,8 @@ from bellmap.model.objective import ObjectiveOptions
 from bellmap.model.payments import Payments
 from bellmap.model.weights import require_name
 from bellmap.parsing.headers import counts_time
-from bellmap.parsing.names import plain_name
+from bellmap.parsing.names import is_duration, plain_name
+from bellmap.parsing.periods import split_period
 from bellmap.sources.table.column_options import ColumnOptions
 
 
@@ -37,13 +38,18 @@ def choose_payments(
     """
     for name in options.totals:
         require_name(name, amounts)
+    if options.is_timed:
+        # The steps have their lengths, so a duration among the amounts is only a total.
+        settled = [*settled, *filter(is_duration, amounts)]
 
     if options.reward is not None:
         payments = Payments.of(amounts, options.reward)
-        if objective.get("average"):
+        if objective.get("average") and not options.is_timed:
             _refuse_unweighted_times(payments, options)
         # Among a table's headings, r is the reward.
-        known = {name: GAIN for name in amounts if plain_name(name) == "r"}
+        known: dict[str, int | None] = {name: GAIN for name in amounts if plain_name(name) == "r"}
+        if options.is_timed:
+            known = {name: direction_of(split_period(name).name) for name in amounts} | known
         return settle_direction(
             payments, objective, negative_costs, known=known, bracketed=bracketed, settled=settled
         )
@@ -64,8 +70,9 @@ def _refuse_unweighted_times(payments: Payments, options: ColumnOptions) -> None
     for name, weight in payments.weights.items():
         if weight == 0 and counts_time(name) and name not in totals:
             raise ModelError(
-                f"the column {name!r} may say how long each step takes, but bellmap takes every "
-                "step to last equally long. Rewrite the model in steps of one length; if it is "
+                f"the column {name!r} may say how long each step takes, but every step would "
+                "count as equally long. A table of probabilities takes it as the duration with "
+                f"--columns duration={shlex.quote(name)}; if it is "
                 f"only an amount to add up, say --total {shlex.quote(name)}"
             )
 

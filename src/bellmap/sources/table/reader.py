@@ -8,20 +8,20 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from bellmap._util.arrays import Floats
-from bellmap._util.errors import naming_file, require_number
+from bellmap._util.arrays import Flags, Floats
+from bellmap._util.errors import ModelError, naming_file, require_number
 from bellmap._util.files import expand_user
 from bellmap.model.aim import NegativeCosts
 from bellmap.model.builder import TerminalRewards, build
 from bellmap.model.labels import Labels
 from bellmap.model.mdp import MDP, check_final_values_direction
-from bellmap.model.objective import Objective, ObjectiveOptions
-from bellmap.model.outcomes import Transitions
+from bellmap.model.objective import DEFAULT_GAMMA, Objective, ObjectiveOptions
+from bellmap.model.outcomes import Pairs, Transitions
 from bellmap.model.start import Start, States, named_states, terminal_flags
 from bellmap.model.weights import Reward
 from bellmap.parsing.settings import settings_in
 from bellmap.parsing.sheets import Sheet
-from bellmap.sources.table import saved
+from bellmap.sources.table import events, saved, stages
 from bellmap.sources.table.column_options import ColumnNames, ColumnOptions, Names, names_in
 from bellmap.sources.table.finding import open_table_file
 from bellmap.sources.table.label_order import in_natural_order
@@ -31,7 +31,7 @@ from bellmap.sources.table.payments import choose_payments
 from bellmap.sources.table.python_tables import is_data_frame
 from bellmap.sources.table.reward_sheets import read_reward_lists
 from bellmap.sources.table.reward_table import RewardList, apply_reward_lists
-from bellmap.sources.table.roles import LABEL_ROLES, OUTCOME_ROLES
+from bellmap.sources.table.roles import LABEL_ROLES, OUTCOME_ROLES, TIME_ROLES
 from bellmap.sources.table.spelling import with_spellings_merged
 from bellmap.sources.table.unused import refuse_commented_rows
 
@@ -66,6 +66,9 @@ def from_table(
         table: Rows of `(state, action, next_state, probability, reward[, terminated])`; or a
             DataFrame, dictionaries, or the path of a CSV, TSV or xlsx file with those columns.
             A column named cost instead of reward is minimised. A file's labels are text.
+            A column stage says when a row holds, counting from 0. A column duration says how
+            long its step takes. A column rate in place of probability makes a model in continuous
+            time, in which a column such as cost_rate is paid for each unit of time.
         start: A state, a list of states or a mapping to probabilities. By default it is the
             column start_probability, or else any state that is not terminal, with equal chances.
         terminal: The states in which nothing more happens.
@@ -86,7 +89,8 @@ def from_table(
         encoding: That of a text file that is not Unicode, such as "cp1251".
         **objective: `gamma`, the discount; `horizon`, a number of steps; `average`, for the reward
             per step in the long run; and `minimize`, which wins over the amounts' headings. These
-            win over the settings in a saved model's file.
+            win over the settings in a saved model's file. A table with stages needs none of them,
+            and by default its horizon is the number of its stages.
 
     Returns:
         The model. Its states are in the order of their first rows, or are sorted if all are whole
@@ -119,9 +123,10 @@ def from_table(
         # 1. Open the file. The user's options win over any settings that were saved in it.
         sheets = open_table_file(table, encoding=encoding) if is_file else []
         settings = settings_in(sheets)
-        objective = saved.objective_options(settings, objective)
+        # Faulty options are refused at once. Whether any are needed shows only in the header.
+        Objective.of(DEFAULT_GAMMA, **objective)
         options = _column_options(settings, ignore, reward, totals, default_reward)
-        options = options.with_columns(OUTCOME_ROLES, columns, state)
+        options = options.with_columns([*OUTCOME_ROLES, *TIME_ROLES], columns, state)
 
         # 2 and 3. Find the header and the layout, and read the rows as outcomes.
         outcomes = TableOutcomes(options, Labels(named_states(terminal)))
@@ -129,9 +134,14 @@ def from_table(
             layout = read_file_outcomes(sheets, sheet, outcomes)
         else:
             layout = read_python_outcomes(table, outcomes)
+        options = outcomes.options
+        transitions = outcomes.transitions()
+        objective = saved.objective_options(settings, objective, transitions.stage is not None)
 
         # 4. Settle the labels.
-        transitions = _settle_labels(outcomes.transitions(), table, settings, terminal, start)
+        transitions = _settle_labels(transitions, table, settings, terminal, start)
+        if transitions.stage is not None:
+            transitions = transitions.select(transitions.stage != stages.NO_STAGE)
         is_terminal = terminal_flags(transitions.states, terminal)
         is_terminal |= terminal_flags(transitions.states, outcomes.declared_terminal)
 
@@ -150,23 +160,30 @@ def from_table(
         if not transitions.payments.parts:
             layout.header.require("reward", advice=_NO_REWARDS_ADVICE)
 
-        # 6. Choose what to optimise. A saved direction is about the saved reward only.
+        # 6. Group the outcomes into steps, and choose what to optimise.
+        if start is None:
+            start = _per_state_array(transitions.states, outcomes, "start_probability")
+        final_values = _per_state_array(transitions.states, outcomes, "final_value")
+        transitions = saved.with_saved_labels(transitions, settings)
+        if transitions.stage is not None:
+            transitions, objective = _fit_stages(transitions, is_terminal, objective, settings)
+            if start is None:
+                start = stages.default_start(transitions, is_terminal)
+        steps = _as_steps(transitions, layout, options, terminal_rewards)
+        # A saved direction is about the saved reward only.
         if objective["minimize"] is None and reward is None:
-            names = transitions.payments.parts.keys()
-            objective["minimize"] = saved.minimize_setting(settings, names, options)
-        transitions, objective = _choose_objective(
-            transitions, objective, negative_costs, outcomes, layout, reward_lists
+            objective["minimize"] = saved.minimize_setting(settings, steps.payments.parts, options)
+        steps, objective = _choose_objective(
+            steps, objective, negative_costs, outcomes, layout, reward_lists
         )
 
         # 7. Build the model, which checks the probabilities.
-        start_column = _per_state_array(transitions.states, outcomes, "start_probability")
-        final_values = _per_state_array(transitions.states, outcomes, "final_value")
         if final_values is not None and reward is not None and "minimize" in settings:
             check_final_values_direction(settings["minimize"], bool(objective["minimize"]))
         mdp = build(
-            saved.with_saved_labels(transitions, settings),
+            steps,
             Objective.of(**objective),
-            start=start_column if start is None else start,
+            start=start,
             terminal=is_terminal,
             terminal_rewards=terminal_rewards,
             name="table",
@@ -194,6 +211,7 @@ def _column_options(
         totals=[*names_in(totals), *settings.get("totals", ())],
         default_reward=default_reward,
         is_saved=saved.is_written_by_save(settings),
+        saved_amounts=saved.amount_names(settings),
     )
 
 
@@ -226,18 +244,50 @@ def _reward_sheets(
     return [sheet for sheet in layout.other_sheets if sheet.title == reward_table]
 
 
-def _choose_objective(
+def _fit_stages(
+    transitions: Transitions, terminal: Flags, objective: ObjectiveOptions, settings: saved.Settings
+) -> tuple[Transitions, ObjectiveOptions]:
+    """Return the outcomes, each at one stage, and the objective with its horizon."""
+    saved_horizon = settings.get("horizon") if saved.is_written_by_save(settings) else None
+    n_stages = stages.count_stages(transitions, terminal, saved_horizon)
+    objective = stages.with_horizon(objective, n_stages)
+    return stages.with_every_stage_listed(transitions, n_stages), objective
+
+
+def _as_steps(
     transitions: Transitions,
+    layout: TableLayout,
+    options: ColumnOptions,
+    terminal_rewards: TerminalRewards,
+) -> Pairs:
+    """Group the outcomes by pair, and turn any rates into probabilities and durations."""
+    if "rate" not in layout.header.positions:
+        if options.is_timed:
+            events.refuse_reward_rates(transitions.payments.parts, options)
+        return transitions.grouped()
+    if terminal_rewards == "once":
+        raise ModelError(
+            "in continuous time a terminal state has no last step in which to be paid; write its "
+            "reward on the events that lead to it, and leave out --terminal-rewards once"
+        )
+    rate_heading = layout.header.name(layout.header.positions["rate"][0])
+    return events.steps_of_table(transitions, rate_heading, options)
+
+
+def _choose_objective(
+    steps: Pairs,
     objective: ObjectiveOptions,
     negative_costs: NegativeCosts,
     outcomes: TableOutcomes,
     layout: TableLayout,
     reward_lists: Sequence[RewardList],
-) -> tuple[Transitions, ObjectiveOptions]:
-    """Return the outcomes with what they pay, and the objective with `minimize` set."""
-    amounts = transitions.payments.parts
+) -> tuple[Pairs, ObjectiveOptions]:
+    """Return the steps with what they pay, and the objective with `minimize` set."""
+    amounts = steps.payments.parts
     bracketed = outcomes.bracketed
     bracketed.update(rewards.name for rewards in reward_lists if rewards.has_brackets)
+    if "rate" in layout.header.positions:
+        bracketed = set(events.reward_names(bracketed, outcomes.options).values())
 
     # Neither a saved model nor bare rows in Python come from a ledger, so their signs are meant.
     is_bare_rows = not layout.has_headings and not reward_lists
@@ -248,7 +298,7 @@ def _choose_objective(
     payments, objective = choose_payments(
         amounts, outcomes.options, objective, negative_costs, bracketed=bracketed, settled=settled
     )
-    return dataclasses.replace(transitions, payments=payments), objective
+    return steps.with_payments(payments), objective
 
 
 def _per_state_array(states: Labels, outcomes: TableOutcomes, role: str) -> Floats | None:

@@ -14,12 +14,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 
 from bellmap._util.arrays import Ints
+from bellmap._util.errors import ModelError
 from bellmap.model.direction import direction_of
 from bellmap.model.labels import Label, Labels
 from bellmap.model.outcomes import Transitions
 from bellmap.parsing.columns import Column
 from bellmap.parsing.headers import recognised_roles
 from bellmap.parsing.names import cell_text
+from bellmap.parsing.periods import split_period
 from bellmap.sources.table.amounts import amount_columns_or_synonyms
 from bellmap.sources.table.cells import InputTable
 from bellmap.sources.table.column_options import ColumnOptions
@@ -54,6 +56,8 @@ def read_reward_table(
     if source_name and (not title or _DEFAULT_SHEET_TITLE.fullmatch(title)):
         title = source_name
 
+    titles = [title or ""]
+
     # A title such as R_repair gives the rewards of one action.
     only_action = None
     amount_name, rest_of_title = split_reward_title(title or "")
@@ -62,7 +66,35 @@ def read_reward_table(
         if action_position is not None:
             only_action = transitions.actions[action_position]
             title = amount_name
-    return _RewardTableReader(located, options, transitions, title, only_action).read()
+    reward_lists = _RewardTableReader(located, options, transitions, title, only_action).read()
+    if transitions.timing is not None:
+        for _, cells in located.sheet.top[: max(located.skip, 1)]:
+            titles += [cell_text(cell) for cell in cells if cell_text(cell)][:1]
+        for reward_list in reward_lists:
+            _require_clear_period(reward_list, titles, transitions.timing.is_exponential)
+    return reward_lists
+
+
+def _require_clear_period(reward_list: RewardList, titles: Sequence[str], has_rates: bool) -> None:
+    """Refuse amounts that may be paid for each unit of time, although their name does not say so.
+
+    Beside rates, an amount for a state or a pair is as often meant in that way as for each event.
+    """
+    name = reward_list.name
+    if split_period(name).period is not None or len(reward_list.amounts) == 0:
+        return
+    is_titled_per_time = any(split_period(title).is_per_time for title in titles)
+    if has_rates and (is_titled_per_time or "next_state" not in reward_list.keys):
+        raise ModelError(
+            f"{reward_list.place(0)}: is the {name} paid for each unit of time, or at each event? "
+            f"Head its column, or its matrix's corner, '{name} rate' or '{name} per event'"
+        )
+    if is_titled_per_time:
+        raise ModelError(
+            f"{reward_list.place(0)}: the {name} seems to be paid for each unit of time, but "
+            "beside durations an amount is paid once, as its step begins. Multiply it by the "
+            "duration, and change the title"
+        )
 
 
 class _RewardTableReader:
@@ -110,7 +142,10 @@ class _RewardTableReader:
             return True
         if recognised_roles(self._headings, AMOUNT_ROLES):
             return True
-        return any(options.mentions(text) or direction_of(text) for text in self._headings)
+        texts = self._headings
+        if options.is_timed:
+            texts = [*texts, *(split_period(text).name for text in texts)]
+        return any(options.mentions(text) or direction_of(text) for text in texts)
 
     def _read_list(self) -> list[RewardList]:
         """Read a table with a column for each kind of amount."""

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from bellmap.model.direction import COST, direction_of_title, may_name_amounts
 from bellmap.parsing.headers import recognised_roles
 from bellmap.parsing.names import cell_text, plain_name, words_of
+from bellmap.parsing.periods import split_period
 from bellmap.sources.table.column_options import ColumnOptions
 from bellmap.sources.table.matrices import LocatedMatrix
 from bellmap.sources.table.roles import LABEL_ROLES
@@ -21,6 +22,8 @@ _AXIS_WORDS = frozenset(
 
 def name_of_amounts(matrix: LocatedMatrix, title: str | None, options: ColumnOptions) -> str:
     """Return what a matrix holds, by its corner cell, or else its title and the lines above it."""
+    if options.is_timed and split_period(matrix.corner).period is not None:
+        return matrix.corner
     texts = [title] if title else []
     for _, cells in matrix.table.sheet.rows_above_header(matrix.table.skip):
         texts.extend(filter(None, map(cell_text, cells)))

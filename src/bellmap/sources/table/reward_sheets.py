@@ -17,6 +17,7 @@ from bellmap.model.outcomes import Transitions
 from bellmap.parsing.headers import recognised_roles
 from bellmap.parsing.names import cell_text, is_duration
 from bellmap.parsing.numbers import is_number
+from bellmap.parsing.periods import is_rate
 from bellmap.parsing.sheets import Sheet
 from bellmap.sources.table.column_options import ColumnOptions
 from bellmap.sources.table.finding import (
@@ -143,10 +144,12 @@ def _read_other_sheet(
     title = sheet.title or ""
     if is_duration(title):
         raise ModelError(
-            f"the sheet {title} gives durations, but bellmap takes every step to last equally "
-            f"long. Rewrite the model in steps of one length, or add --ignore {shlex.quote(title)}"
+            f"the sheet {title} gives durations, but they are read only from a column duration "
+            f"beside the probabilities. Put them there, or add --ignore {shlex.quote(title)}"
         )
-    if recognised_roles(table.headings, ["probability"]):
+    is_table_of_events = options.is_timed and any(map(is_rate, table.headings))
+    is_table_of_events &= bool(recognised_roles(table.headings, ["next_state"]))
+    if recognised_roles(table.headings, ["probability"]) or is_table_of_events:
         return []
 
     amount_name, _ = split_reward_title(title)

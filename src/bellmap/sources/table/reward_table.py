@@ -20,9 +20,11 @@ from bellmap.model.builder import END_ACTION
 from bellmap.model.labels import Labels
 from bellmap.model.outcomes import Transitions, concatenate_transitions
 from bellmap.model.payments import Payments
+from bellmap.model.timing import Timing
 from bellmap.parsing.columns import Column
 from bellmap.sources.table.reward_axes import labels_for
 from bellmap.sources.table.roles import LABEL_ROLES
+from bellmap.sources.table.stages import EVERY_STAGE
 
 # The position of a label that is empty, or that the transitions lack.
 _UNKNOWN = -1
@@ -68,7 +70,11 @@ def apply_reward_lists(
     is_end_state = _end_states(transitions, terminal)
     transitions = _with_last_steps(transitions, is_end_state)
     terminal = terminal | is_end_state
-    needs_entry = ~terminal[transitions.state] & (transitions.probability != 0)
+    needs_entry = ~terminal[transitions.state]
+    has_rates = transitions.timing is not None and transitions.timing.is_exponential
+    # A reward rate is paid even while no event can happen.
+    if not has_rates:
+        needs_entry &= transitions.probability != 0
 
     lists_by_name: dict[str, list[RewardList]] = {}
     for reward_list in reward_lists:
@@ -125,6 +131,8 @@ def _with_last_steps(transitions: Transitions, is_end_state: Flags) -> Transitio
         payments=Payments(amounts=np.zeros(count), parts=parts),
         terminated=np.ones(count, bool),
         line=np.zeros(count, np.int32),
+        stage=np.full(count, EVERY_STAGE, np.int32),
+        timing=Timing(np.zeros(count)),
     )
     return dataclasses.replace(concatenate_transitions([transitions, last_steps]), actions=actions)
 

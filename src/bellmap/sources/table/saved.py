@@ -4,6 +4,7 @@ Every table passes through these functions. One that has no settings is left as 
 """
 
 import dataclasses
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -22,20 +23,35 @@ from bellmap.sources.table.column_options import ColumnOptions
 
 Settings = Mapping[str, Any]
 
+# `format_weights` writes a space after each operator, and before each but a first minus.
+_SPACED_OPERATOR = re.compile(r"(?:^| )[-+*] ")
+
 
 def is_written_by_save(settings: Settings) -> bool:
     """Whether the table came from a model, so that the meaning of its amounts was settled then."""
     return {"minimize", "states", "actions"} <= settings.keys()
 
 
-def objective_options(settings: Settings, options: ObjectiveOptions) -> ObjectiveOptions:
-    """Return the saved gamma, horizon or average as `options` change it, and their `minimize`."""
+def amount_names(settings: Settings) -> list[str]:
+    """Return the named rewards of a table that came from a model, among their weights."""
+    if not is_written_by_save(settings):
+        return []
+    return [*_SPACED_OPERATOR.split(str(settings.get("reward", ""))), *settings.get("totals", ())]
+
+
+def objective_options(
+    settings: Settings, options: ObjectiveOptions, has_stages: bool
+) -> ObjectiveOptions:
+    """Return the saved gamma, horizon or average as `options` change it, and their `minimize`.
+
+    A table that `has_stages` needs none of them, since it brings its own horizon.
+    """
     saved = {name: settings[name] for name in ("gamma", "horizon", "average") if name in settings}
     if saved:
         saved_objective = Objective.of(**saved)
         objective = saved_objective.changed(options)
     else:
-        objective = Objective.of(**options)
+        objective = Objective.of(1.0 if has_stages else None, **options)
     return {
         "gamma": objective.gamma if objective.gamma_is_stated else None,
         "horizon": objective.horizon,
@@ -45,7 +61,7 @@ def objective_options(settings: Settings, options: ObjectiveOptions) -> Objectiv
 
 
 def minimize_setting(
-    settings: Settings, amount_names: Collection[str], options: ColumnOptions
+    settings: Settings, names: Collection[str], options: ColumnOptions
 ) -> bool | None:
     """Return whether the settings say to minimise, or None if they are silent.
 
@@ -55,7 +71,7 @@ def minimize_setting(
     if minimize is None or not is_written_by_save(settings) or "reward" in settings:
         return minimize
     saved_direction = COST if minimize else GAIN
-    for name in amount_names:
+    for name in names:
         if not options.mentions(name) and direction_of(name) != saved_direction:
             verb = "minimise" if minimize else "maximise"
             raise ModelError(

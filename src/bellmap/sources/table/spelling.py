@@ -39,18 +39,27 @@ def with_spellings_merged(transitions: Transitions, terminal: States, start: Sta
     states, since merged they would sum to 2. If each is complete and is entered, but they share no
     action, the table makes sense either way and is refused. Otherwise they are merged, unless they
     are as short as b and B, or one is a terminal state without rows.
+
+    Rates have no sums that would tell two labels apart, or show a slip. So each spelling counts as
+    complete, but never as too much for one pair.
     """
     states = transitions.states
     actions = transitions.actions
+    probability = transitions.probability
+    if _has_rates(transitions):
+        probability = np.zeros(len(probability))
+        _refuse_stray_marks(Labels({_spelling_key(state): state for state in states}.values()))
+        _refuse_stray_marks(Labels({_spelling_key(action): action for action in actions}.values()))
     if not _has_lookalikes(states) and not _has_lookalikes(actions):
         return transitions
-    probability = transitions.probability
 
-    action_merge = _representatives(actions, transitions.action, transitions.state, probability)
+    staged_state = _with_stage(transitions, transitions.state)
+    action_merge = _representatives(actions, transitions.action, staged_state, probability)
     action_merge = _with_short_labels_apart(actions, action_merge)
     transitions = dataclasses.replace(transitions, action=action_merge[transitions.action])
 
-    state_merge = _representatives(states, transitions.state, transitions.action, probability)
+    staged_action = _with_stage(transitions, transitions.action)
+    state_merge = _representatives(states, transitions.state, staged_action, probability)
     # A terminal state that has no rows was named on purpose, whatever it resembles.
     terminal_states = np.flatnonzero(terminal_flags(states, terminal))
     terminal_without_rows = np.setdiff1d(terminal_states, transitions.state)
@@ -63,6 +72,18 @@ def with_spellings_merged(transitions: Transitions, terminal: States, start: Sta
         state=state_merge[transitions.state],
         next_state=state_merge[transitions.next_state],
     )
+
+
+def _has_rates(transitions: Transitions) -> bool:
+    return transitions.timing is not None and transitions.timing.is_exponential
+
+
+def _with_stage(transitions: Transitions, codes: Ints) -> Ints:
+    """Return codes that tell the stages apart too, since each has its own probabilities."""
+    if transitions.stage is None:
+        return codes
+    _, stage = np.unique(transitions.stage, return_inverse=True)
+    return np.asarray(stage * (codes.max() + 1) + codes)
 
 
 def merge_and_sort_labels(labels: Labels, uses: Ints) -> tuple[Labels, Ints]:
@@ -198,10 +219,12 @@ def _refuse_doubtful_merges(transitions: Transitions, merge: Ints) -> None:
     replaced_states = _replaced_labels(merge)
     if not replaced_states:
         return
-    totals = _pair_totals(transitions.state, transitions.action, transitions.probability)
+    staged_action = _with_stage(transitions, transitions.action)
+    totals = _pair_totals(transitions.state, staged_action, transitions.probability)
     stands_alone = np.zeros(len(merge), bool)
     stands_alone[np.intersect1d(transitions.state, transitions.next_state)] = True
-    stands_alone[transitions.state[totals < 1 - SUM_TOLERANCE]] = False
+    if not _has_rates(transitions):
+        stands_alone[transitions.state[totals < 1 - SUM_TOLERANCE]] = False
     states = transitions.states
     for state in replaced_states:
         if stands_alone[state] and stands_alone[merge[state]]:

@@ -12,7 +12,7 @@ from bellmap._util.errors import ModelError, list_problems, suggestion
 from bellmap.model.outcomes import Transitions
 from bellmap.parsing.columns import first_rows
 from bellmap.parsing.flags import read_flag
-from bellmap.parsing.headers import is_stage, next_value_column, recognised_roles
+from bellmap.parsing.headers import counts_time, is_stage, next_value_column, recognised_roles
 from bellmap.parsing.names import cell_text, is_duration, plain_name, words_of
 from bellmap.parsing.numbers import NumberColumn, NumberForm, is_number
 from bellmap.sources.table.cells import InputTable
@@ -49,12 +49,12 @@ _MISSING_VALUES = {"", "-", "na", "n/a", "nan", "none", "null", "?"}
 
 _AMOUNT_ADVICE = 'Name it in --reward, as in "a - b", keep it with --total, work it into the state'
 _DURATION_ADVICE = (
-    "bellmap takes every step to last equally long. Rewrite the model in steps of one length; "
-    "if the column is only an amount to add up, give it another heading"
+    "Durations are read from one column beside the probabilities, and not from a table of rewards "
+    "or a log. If the column is only an amount to add up, give it another heading"
 )
 _STAGE_ADVICE = (
-    "bellmap does not read rows that apply at one stage only. Make the stage part of the state, "
-    "by adding a column of next stages and naming both in --state"
+    "Stages are read from one column beside the probabilities, and not from a table of rewards "
+    "or a log. Put amounts that vary by stage beside the probabilities too"
 )
 _ENDING_ADVICE = "If it marks endings, head it terminated and write true or false in it"
 _SPLIT_NUMBER_ADVICE = "With the cell before, that could be one number or two cells; use quotes"
@@ -118,6 +118,8 @@ class SpareColumn:
             return None
         place = self._table.body.place(self._first_row_of_text[example], self._position)
         advice = self._advice(example) or usual_advice
+        if advice == _AMOUNT_ADVICE and counts_time(self.name):
+            advice = _time_advice(self.name)
         return (
             f"the column {self.name!r} holds {_kind_of_data(example)} ({place}: {example}) and "
             f"could change the answer, but is not used. {advice}, or leave it out with "
@@ -182,6 +184,15 @@ class SpareColumn:
             return False
         has_no_gaps = bool(np.ptp(numbers) < len(numbers))
         return is_increasing or (is_distinct and has_no_gaps)
+
+
+def _time_advice(name: str) -> str:
+    """Return the advice for a column such as year or days, which could have either of two roles."""
+    heading = shlex.quote(name)
+    return (
+        f"If it numbers the stages, add --columns stage={heading}; if it says how long each step "
+        f"takes, add --columns duration={heading}. {_AMOUNT_ADVICE}"
+    )
 
 
 def _kind_of_data(example: str) -> str:
