@@ -25,7 +25,7 @@ Ways in
     a drawing of a map              `drawn`
     a DataFrame, or a file's cells  `policy_table`, with `state_columns` and `matrix`
     a list or an array              `entries`
-    a mapping or a function         `choices`, in which most of the others end too
+    a mapping or a function         `choices`, in which most of the others end too; and `by_stage`
 
 `q_table.QTable.of` takes Q-values in Python: an array or a mapping itself, and a DataFrame or a
 file's cells through `matrix`.

@@ -1,7 +1,7 @@
 """Policies for a model that varies by stage, and policy functions that take the stage."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import BellmapError
 from bellmap._util.spelling import in_prose
+from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.model.plain import pairs_at_stage
 
@@ -24,6 +25,32 @@ def takes_stage(function: Callable[..., Any]) -> bool:
     if len(positional) < 2:
         return False
     return positional[1].default is inspect.Parameter.empty or positional[1].name == "stage"
+
+
+def is_keyed_by_stage(mdp: MDP, mapping: Mapping[Any, Any]) -> bool:
+    """Whether the keys are (state, stage) under a horizon, and are not simply states."""
+
+    def is_state_and_stage(key: Any) -> bool:
+        if not isinstance(key, tuple) or len(key) != 2:
+            return False
+        return isinstance(key[1], int | np.integer) and mdp.states.match(key[0]) is not None
+
+    if mdp.horizon is None or not all(map(is_state_and_stage, mapping)):
+        return False
+    return any(mdp.states.match(key) is None for key in mapping)
+
+
+def split_by_stage(mapping: Mapping[Any, Any], horizon: int) -> list[dict[Label, Any]]:
+    """Return each stage's choices by state, from a mapping whose keys are (state, stage)."""
+    choices: list[dict[Label, Any]] = [{} for _ in range(horizon)]
+    for (state, stage), choice in mapping.items():
+        if not 0 <= stage < horizon:
+            raise BellmapError(
+                f"the policy has state {in_prose(state)} at stage {stage}, but the stages are "
+                f"0 to {horizon - 1:,}"
+            )
+        choices[stage][state] = choice
+    return choices
 
 
 def over_all_pairs(mdp: MDP, stage: int, stage_weights: Floats) -> Floats:

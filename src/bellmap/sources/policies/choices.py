@@ -84,6 +84,9 @@ def _add_choice(mdp: MDP, weights: Floats, position: int, choice: Choice) -> Non
         if UNLISTED in mdp.actions:
             choice = UNLISTED
         elif None not in mdp.actions:
+            if mdp.staging is not None:
+                # Whether the state needs an action depends on the stage, so that is checked later.
+                return
             raise BellmapError(f"the policy has no action for state {state_name}")
     if not isinstance(choice, Mapping):
         choice = {_as_label(choice): 1}

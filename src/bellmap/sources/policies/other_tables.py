@@ -77,6 +77,8 @@ def table_choices(mdp: MDP, table: ValueTable, stage: int) -> Chooser:
                 # This is what `to_gymnasium` plays for an action that the state lacks.
                 return mdp.actions_in(state)[0]
 
+        if _is_absent(table, table_state, stage):
+            return None
         probabilities = table.probabilities(table_state, stage)
         if probabilities:
             return probabilities
@@ -87,3 +89,18 @@ def table_choices(mdp: MDP, table: ValueTable, stage: int) -> Chooser:
         return None
 
     return choose
+
+
+def _is_absent(table: ValueTable, state: Label, stage: int) -> bool:
+    """Whether a table is of a model that varies by stage, and lacks a state at this one."""
+    position = table.space.states.match(state)
+    if table.stages is None or position is None:
+        return False
+    return bool(np.isnan(table.stages.values[stage, position]))
+
+
+def lacks_decisions(table: ValueTable) -> bool:
+    """Whether some state has actions at some of a table's stages, but not at all of them."""
+    if table.stages is None:
+        return False
+    return bool((table.stages.chosen[:, ~table.space.terminal] < 0).any())

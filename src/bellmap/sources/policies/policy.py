@@ -22,7 +22,13 @@ from bellmap.parsing.cell_grid import CellGrid
 from bellmap.results.result import Result
 from bellmap.results.stages import Mixes, weights_at
 from bellmap.results.value_table import Agent, ValueTable
-from bellmap.sources.policies.by_stage import over_all_pairs, takes_stage, weights_within_stage
+from bellmap.sources.policies.by_stage import (
+    is_keyed_by_stage,
+    over_all_pairs,
+    split_by_stage,
+    takes_stage,
+    weights_within_stage,
+)
 from bellmap.sources.policies.choices import UNLISTED, weights_of_choices, weights_of_mapping
 from bellmap.sources.policies.drawn import drawn_policy
 from bellmap.sources.policies.entries import (
@@ -39,7 +45,12 @@ from bellmap.sources.policies.misplaced import refuse_misplaced_policy
 from bellmap.sources.policies.negated import table_of_agent
 from bellmap.sources.policies.observed import observation_of
 from bellmap.sources.policies.order import Actions, Order, order_of
-from bellmap.sources.policies.other_tables import have_same_pairs, stages_to_play, table_choices
+from bellmap.sources.policies.other_tables import (
+    have_same_pairs,
+    lacks_decisions,
+    stages_to_play,
+    table_choices,
+)
 from bellmap.sources.policies.policy_table import policies_by_stage
 from bellmap.sources.policies.positions import is_by_position, numbered_as_table, with_model_labels
 from bellmap.sources.policies.predicting import predicted_choices
@@ -143,7 +154,7 @@ def _read(mdp: MDP, source: PolicyLike, order: Order) -> Policy:
     if isinstance(source, CellGrid):
         return _from_grid(mdp, source, order)
     if isinstance(source, Mapping):
-        return Policy(weights_of_mapping(mdp, source))
+        return _from_mapping(mdp, source)
     if callable(source):
         return _from_function(mdp, source)
     if isinstance(source, StateActionMatrix):
@@ -174,6 +185,17 @@ def _stage_by_stage(mdp: MDP, read: Callable[[MDP, int], Policy]) -> Policy:
             raise BellmapError(f"at stage {stage}, {error}") from None
 
     return Policy.by_stage(mdp.space, weights, mdp.horizon)
+
+
+def _from_mapping(mdp: MDP, mapping: Mapping[Any, Any]) -> Policy:
+    """Read choices by state, or by state and stage."""
+    if not is_keyed_by_stage(mdp, mapping):
+        return Policy(weights_of_mapping(mdp, mapping))
+    assert mdp.horizon is not None
+    choices = split_by_stage(mapping, mdp.horizon)
+    return _stage_by_stage(
+        mdp, lambda model, stage: Policy(weights_of_mapping(model, choices[stage]))
+    )
 
 
 def _from_function(mdp: MDP, function: Callable[..., Any]) -> Policy:
@@ -240,24 +262,23 @@ def _from_result(mdp: MDP, result: Agent | Result | ValueTable) -> Policy:
 def _from_value_table(mdp: MDP, table: ValueTable) -> Policy:
     """Take a table's policy as it stands if it has the model's pairs, or else state by state."""
     stages = stages_to_play(mdp, table)
-    if have_same_pairs(mdp.space, table.space):
+    # Only a model that varies by stage is checked afterwards for states without an action.
+    is_complete = mdp.staging is not None or not lacks_decisions(table)
+    if is_complete and have_same_pairs(mdp.space, table.space):
         weights = table.weights_at(0)
         if stages is None:
             return Policy(weights, believed=table)
         return Policy(weights, believed=table, stages=stages.chosen, mixes=stages.mixes)
 
-    if mdp.staging is not None and stages is not None:
-        return _stage_by_stage(
-            mdp,
-            lambda model, at: Policy(weights_of_choices(model, table_choices(model, table, at))),
-        )
+    def read(model: MDP, stage: int) -> Policy:
+        table_stage = 0 if stages is None else stage
+        return Policy(weights_of_choices(model, table_choices(model, table, table_stage)))
 
-    n_stages = 1 if stages is None else len(stages.chosen)
-    policies = []
-    for stage in range(n_stages):
-        choose = table_choices(mdp, table, stage)
-        policies.append(Policy(weights_of_choices(mdp, choose)))
-    policy = _join_stages(mdp, policies)
+    if mdp.staging is None:
+        n_stages = 1 if stages is None else len(stages.chosen)
+        policy = _join_stages(mdp, [read(mdp, stage) for stage in range(n_stages)])
+    else:
+        policy = _stage_by_stage(mdp, read)
 
     # The table's values can be compared with the model's only if they are for the same states.
     table_states = table.space.states
@@ -303,8 +324,13 @@ def _from_text(mdp: MDP, text: str) -> Policy:
 
 def _from_grid(mdp: MDP, grid: CellGrid, order: Order) -> Policy:
     sources = policies_by_stage(mdp, grid)
-    if mdp.staging is not None and len(sources) == mdp.horizon:
-        return _stage_by_stage(mdp, lambda model, stage: _read(model, sources[stage], order))
+    if mdp.staging is not None:
+        # A stage in which no state acts has no rows, and any policy will do for it.
+        has_pairs = np.diff(mdp.staging.row_offsets)[: mdp.horizon] > 0
+        if len(sources) == np.count_nonzero(has_pairs):
+            sources = [sources[count - 1] for count in np.cumsum(has_pairs)]
+        if len(sources) == mdp.horizon:
+            return _stage_by_stage(mdp, lambda model, stage: _read(model, sources[stage], order))
     return _join_stages(mdp, [_read(mdp, source, order) for source in sources])
 
 
