@@ -7,6 +7,9 @@ import openpyxl
 import pytest
 
 import bellmap as bm
+from tests.support.stages import RandomStages
+from tests.support.tables import fast_or_slow
+from tests.support.timed import RandomTimes, maintenance
 
 ODD = [
     "=1+1",
@@ -94,3 +97,68 @@ def test_it_serves_as_a_template_and_options_win(folder):
         "sell",
         pytest.approx(1000),
     )
+
+
+def ageing():
+    """Each state exists at one stage only, and the last is reached as the horizon runs out."""
+
+    def actions(age, stage):
+        return ["keep", "sell"] if age == stage else []
+
+    def outcomes(age, action, stage):
+        return [(1, age + 1, 1)] if action == "keep" else [(1, "sold", 5 - age)]
+
+    return bm.from_function(0, actions, outcomes, by_stage=True, horizon=3, terminal=["sold"])
+
+
+def with_rates(names, **options):
+    def events(state, action):
+        paid = {name: 0.1 * state + at for at, name in enumerate(names)}
+        return [(0.3, 1 - state, paid if names else 2), (1e4 / 7, state, 0)]
+
+    def reward_rate(state, action):
+        return dict.fromkeys(names, state + 0.7) if names else state + 0.7
+
+    return bm.from_rates(0, ["go"], events, reward_rate=reward_rate, **options)
+
+
+def with_named_duration():
+    table = fast_or_slow(profit=[9, 29], duration=[2, 8])
+    return bm.from_table(table, totals="duration", gamma=0.9)
+
+
+MODELS_IN_TIME = {
+    "stages": lambda: RandomStages(1).model(),
+    "shortened": lambda: RandomStages(2).model().replace(horizon=3),
+    "ageing": ageing,
+    "final values": lambda: ageing().replace(final_values={3: 20}),
+    "durations": lambda: maintenance(average=True),
+    "named duration": with_named_duration,
+    "rates": lambda: RandomTimes(3, in_continuous_time=True, spread=1e6).model(gamma=0.9),
+    "bare costs": lambda: with_rates([], average=True, minimize=True),
+    "odd names": lambda: with_rates(
+        ["cost", "cost_rate", "fee per day", "duration"], gamma=1, reward="cost", terminal=[1]
+    ),
+}
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+@pytest.mark.parametrize("make", MODELS_IN_TIME.values(), ids=MODELS_IN_TIME)
+def test_a_model_with_stages_or_time_loads_again_as_the_same(folder, make, suffix):
+    model = make()
+    bm.save(model, f"m.{suffix}")
+    loaded = bm.load(f"m.{suffix}")
+    assert loaded.fingerprint == model.fingerprint
+    assert (loaded.objective, loaded.rewards) == (model.objective, model.rewards)
+    assert loaded.start == pytest.approx(model.start)
+    best = bm.solve(model)
+    np.testing.assert_allclose(bm.solve(loaded).V, best.V, rtol=1e-9)
+    assert bm.solve(loaded).totals == pytest.approx(best.totals)
+    if model.timing is not None and model.timing.reward_rate is not None:
+        assert loaded.timing.reward_rate.amounts == pytest.approx(model.timing.reward_rate.amounts)
+
+
+def test_a_saved_reward_called_duration_stays_a_reward(folder):
+    table = fast_or_slow(duration=[2, 8], cost=[3, 1])
+    bm.save(bm.from_table(table, reward="duration", minimize=True, gamma=0.5), "m.csv")
+    assert bm.solve(bm.load("m.csv", reward="cost")).start_value == pytest.approx(2)
