@@ -10,6 +10,8 @@ from gymnasium.utils.env_checker import check_env
 import bellmap as bm
 from tests.support.environments import return_in_real_play
 from tests.support.models import plan, room
+from tests.support.stages import RandomStages
+from tests.support.timed import maintenance
 
 
 @pytest.mark.filterwarnings("error")
@@ -39,3 +41,10 @@ def test_a_horizon_terminates_and_the_environment_pickles():
         assert [each.step(0)[1:4] for _ in range(3)] == [(0, False, False)] * 2 + [
             (10, True, False)
         ]
+
+
+def test_stages_and_time_are_refused_at_once():
+    with pytest.raises(bm.BellmapError, match="varies by stage"):
+        bm.to_gymnasium(RandomStages(0).model())
+    with pytest.raises(bm.BellmapError, match="would optimise something else"):
+        bm.to_gymnasium(maintenance(average=True))

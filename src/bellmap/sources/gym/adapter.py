@@ -31,6 +31,7 @@ class ModelEnv(gymnasium.Env[int, int]):
                 f"render_mode must be ansi or rgb_array, not {render_mode!r}; for a window, wrap "
                 "the latter in gymnasium.wrappers.HumanRendering"
             )
+        _refuse_stages_and_time(mdp)
         self.mdp = mdp
         self.render_mode = render_mode
         self.observation_space: Any = gymnasium.spaces.Discrete(mdp.n_states)
@@ -114,6 +115,20 @@ class ModelEnv(gymnasium.Env[int, int]):
         return {"state": self.mdp.states[state], "action_mask": self._action_mask(state)}
 
 
+def _refuse_stages_and_time(mdp: MDP) -> None:
+    """Refuse a model in which an agent that sees only states and rewards would learn wrongly."""
+    if mdp.staging is not None:
+        raise BellmapError(
+            "the model varies by stage, which an environment's observation would not show; make "
+            "the stage a part of the state, or play a policy with simulate"
+        )
+    if mdp.timing is not None:
+        raise BellmapError(
+            "the model has durations or rates, but an environment's steps all count alike, so an "
+            "agent would optimise something else; use solve, or play a policy with simulate"
+        )
+
+
 def model_played_by(env: Env) -> MDP | None:
     """Return the model whose positions an environment shows and takes, if there is one."""
     base = base_if_not_relabelled(env)
@@ -140,7 +155,8 @@ def to_gymnasium(mdp: MDP, render_mode: str | None = None) -> ModelEnv:
         The environment, whose attribute `mdp` is the model.
 
     Raises:
-        BellmapError: If `mdp` is not a model, or `render_mode` is unknown.
+        BellmapError: If `mdp` is not a model, if it varies by stage or has durations or rates, or
+            if `render_mode` is unknown.
 
     Example:
         >>> import bellmap as bm
