@@ -12,6 +12,7 @@ from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap.analysis.loss import evaluate_against
 from bellmap.analysis.loss_parts import gaps_by_stage
 from bellmap.model.mdp import MDP
+from bellmap.model.plain import model_of_steps
 from bellmap.model.route import onward_states
 from bellmap.planning.answer import Answer, flag_tied_pairs
 from bellmap.planning.objectives.partial import run_to_limit, unfinished_answer
@@ -108,7 +109,9 @@ def solution_replay(solution: Solution) -> Replay:
     """Return a solve sweep by sweep, or stage by stage. Where neither can be shown, it is still."""
     model = solution.table.model
     max_frames = _frame_budget(solution.table)
-    if model is None or max_frames < 2 or solution.objective.kind == "average":
+    # The sweeps of a model whose steps take time are those of its translation.
+    has_no_sweeps = solution.objective.average or solution.objective.timed
+    if model is None or max_frames < 2 or has_no_sweeps:
         return dataclasses.replace(still_replay(solution.table), residuals=solution.residuals)
     if solution.objective.kind == "horizon":
         return _replay_stages(model, solution, max_frames)
@@ -181,7 +184,7 @@ def _make_frame(
     route = None
     if model is not None:
         if table.objective.horizon is None:
-            onward = onward_states(model, played.usual)
+            onward = onward_states(model_of_steps(model), played.usual)
         else:
             route = played.route
     later = None if table.stages is None else table.stages.values[1]
@@ -193,8 +196,9 @@ def _make_frame(
 def _without_rounding_noise(table: ValueTable) -> ValueTable:
     """Return the table with 0 where rewards and values cancel, and only their rounding is left."""
     model = table.model
-    if model is None or table.space.n_pairs > _MAX_Q_VALUES:
+    if model is None or model.staging is not None or table.space.n_pairs > _MAX_Q_VALUES:
         return table
+    model = model_of_steps(model)
     value_sizes = np.abs(np.nan_to_num(table.V, posinf=0, neginf=0))
     term_sizes = model.dynamics.reward_size + Problem.of(model).expected(value_sizes)
     pair_noise = _ROUNDING_SHARE * term_sizes
@@ -409,8 +413,6 @@ def _replay_policies(model: MDP, solution: Solution, max_frames: int) -> Replay:
 
 def _replay_stages(model: MDP, solution: Solution, max_frames: int) -> Replay:
     """Show the stages in the order in which they are solved: from the last to the first."""
-    problem = Problem.of(model)
-    sign = model.objective.sign
     stages = solution.table.stages
     assert stages is not None
     horizon = len(stages.chosen)
@@ -419,24 +421,40 @@ def _replay_stages(model: MDP, solution: Solution, max_frames: int) -> Replay:
     for index in _choose_moments(horizon - 1, max_frames):
         steps_to_go = index + 1
         stage = horizon - steps_to_go
-        values = sign * stages.values[stage]
-        later_values = stages.values[stage + 1]
-        pair_values = problem.bellman_q(sign * later_values)
-        is_best = flag_tied_pairs(problem, values, pair_values, None)
-        answer = Answer(values, pair_values, stages.chosen[stage], is_best, None, note="a stage")
         caption = f"stage {stage:,}: {steps_to_go:,} to go"
-        frame = _make_frame(caption, steps_to_go, _table_of(model, answer, "auto"), model=None)
-        frames.append(dataclasses.replace(frame, later=later_values))
+        table = _table_at_stage(model, solution.table, stage)
+        frame = _make_frame(caption, steps_to_go, table, model=None)
+        frames.append(dataclasses.replace(frame, later=stages.values[stage + 1]))
     last_frame = _make_frame(f"stage 0: {horizon:,} to go", horizon, solution.table, model)
 
     curve_steps = np.unique(np.linspace(1, horizon, _MAX_CURVE_POINTS).round().astype(int))
-    curve_values = [stages.values[horizon - steps] @ model.start for steps in curve_steps]
+    starts = np.flatnonzero(model.start)
+    curve_values = stages.values[np.ix_(horizon - curve_steps, starts)] @ model.start[starts]
+    curve = np.stack([curve_steps, curve_values], axis=1)
     return Replay(
         [*frames, last_frame],
         unit="steps to go",
         residuals=solution.residuals,
-        start_values=np.stack([curve_steps, curve_values], axis=1),
+        # A model that varies by stage may lack the start at later stages.
+        start_values=curve[~np.isnan(curve_values)],
     )
+
+
+def _table_at_stage(model: MDP, table: ValueTable, stage: int) -> ValueTable:
+    """Return the values and the policy of one stage of a solution, as a table without stages."""
+    stages = table.stages
+    assert stages is not None
+    if model.staging is not None:
+        assert stages.is_best is not None
+        at_stage = at_stages(table, np.full(model.n_states, stage))
+        return dataclasses.replace(at_stage, is_best=stages.is_best[stage], stages=None)
+    problem = Problem.of(model)
+    sign = model.objective.sign
+    values = sign * stages.values[stage]
+    pair_values = problem.bellman_q(sign * stages.values[stage + 1])
+    is_best = flag_tied_pairs(problem, values, pair_values, None)
+    answer = Answer(values, pair_values, stages.chosen[stage], is_best, None, note="a stage")
+    return _table_of(model, answer, "auto")
 
 
 def _table_of(model: MDP, answer: Answer, method: str) -> ValueTable:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.errors import BellmapError, require_count
+from bellmap.model.plain import model_at_stage, pairs_at_stage
 from bellmap.results.value_table import ValueTable
 
 
@@ -22,11 +23,14 @@ def transition_matrix(table: ValueTable, stage: int) -> Any:
     horizon = table.objective.horizon
     last_stage = 0 if horizon is None else horizon - 1
     require_count("stage", stage, 0, last_stage)
-    space = table.space
-    dynamics = table.model.dynamics
+    model = model_at_stage(table.model, stage)
+    space = model.space
+    dynamics = model.stored_dynamics
+    staging = table.model.staging
+    terminal = space.terminal if staging is None else staging.terminal
     n_states = len(table.V)
 
-    weights = table.weights_at(stage)
+    weights = table.weights_at(stage)[pairs_at_stage(table.model, stage)]
     played_pairs = np.flatnonzero(weights)
     policy = csr_array(
         (weights[played_pairs], (space.pair_state[played_pairs], played_pairs)),
@@ -34,11 +38,11 @@ def transition_matrix(table: ValueTable, stage: int) -> Any:
     )
 
     # An episode that ends in a state with actions must not seem to go on from there.
-    is_kept = ~dynamics.terminated | space.terminal[dynamics.next_state]
+    is_kept = ~dynamics.terminated | terminal[dynamics.next_state]
     probabilities = np.where(is_kept, dynamics.probability, 0.0)
     transitions = csr_array(
         (probabilities, dynamics.next_state, dynamics.offsets), shape=(space.n_pairs, n_states)
     )
 
-    terminal_loops = diags_array(space.terminal.astype(np.float64))
+    terminal_loops = diags_array(terminal.astype(np.float64))
     return csr_array(policy @ transitions + terminal_loops)
