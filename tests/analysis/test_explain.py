@@ -3,6 +3,7 @@
 import pytest
 
 import bellmap as bm
+from tests.support.stages import RandomStages
 
 
 def test_gamblers_ruin():
@@ -35,3 +36,27 @@ def test_taxi_as_gymnasium_plays_it():
     P, rewards = story.transition_matrix(), taxi.dynamics.expected_reward[story.table.chosen]
     assert rewards + P @ story.V == pytest.approx(story.V)
     assert story.to_frame().loc[328, ["[row]", "[col]", "[passenger]"]].tolist() == [3, 1, "yellow"]
+
+
+def test_an_episode_with_durations_has_its_time_and_shares_of_it():
+    def outcomes(state, action):
+        return [(1, "test", 0)] if state == "build" else [(0.5, "build", 0), (0.5, "done", 1)]
+
+    days = {"build": 3, "test": 1}
+    mdp = bm.from_function(
+        "build", ["go"], outcomes, duration=lambda s, a: days[s], terminal=["done"], gamma=0.9
+    )
+    story = bm.explain(mdp)
+    assert (story.steps, story.duration, story.share("build")) == pytest.approx((4, 8, 0.75))
+    assert story.transition_matrix().sum(axis=1) == pytest.approx(1)
+
+
+def test_what_is_played_at_each_stage_follows_the_stages_own_chain():
+    case = RandomStages(3)
+    story = bm.explain(case.model(), "uniform")
+    first_actions = case.uniform("a", 0)
+    expected = [first_actions.get(action, 0) for action in story.actions]
+    assert story.stage_action_shares[0] == pytest.approx(expected)
+    is_going = [state != "end" for state in story.states]
+    later = story.stage_shares[1] @ story.transition_matrix(1)
+    assert later * is_going == pytest.approx(story.stage_shares[2])

@@ -2,10 +2,13 @@
 
 import itertools
 
+import numpy as np
 import pytest
 
 import bellmap as bm
 from tests.support.models import plan, room
+from tests.support.stages import RandomStages
+from tests.support.timed import RandomTimes
 
 
 @pytest.mark.parametrize(
@@ -40,3 +43,75 @@ def test_long_episodes_are_simulated_to_their_end():
     )
     played = bm.simulate(slow, "uniform", episodes=30)
     assert (played.cut_short.any(), played.lengths.max() > 10_000) == (False, True)
+
+
+def near(interval, truth):
+    """Whether the truth is within about four standard errors of the interval's middle."""
+    low, high = interval
+    return abs(truth - (low + high) / 2) <= high - low
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_stages_are_played_as_backward_induction_counts_them(seed):
+    case = RandomStages(seed)
+    mdp = case.model()
+    value, _ = case.truth()
+    assert near(bm.simulate(mdp, bm.solve(mdp), 4000).interval, value("a", 0))
+    played = bm.simulate(mdp, "uniform", 4000)
+    value, _ = case.truth(case.uniform)
+    assert near(played.interval, value("a", 0))
+    cost, _ = case.truth(case.uniform, {"cost": 1})
+    assert near(played.total_intervals["cost"], cost("a", 0))
+    assert played.named_totals["cost"] == pytest.approx(cost("a", 0), rel=0.05)
+    for moves in played.trajectories:
+        assert [move.stage for move in moves] == list(range(len(moves)))
+        assert all(move.action in case.actions(move.state, move.stage) for move in moves)
+
+
+@pytest.mark.parametrize("in_continuous_time", [False, True])
+@pytest.mark.parametrize("objective", [{"gamma": 0.6}, {"average": True}])
+def test_time_is_played_as_the_equations_count_it(in_continuous_time, objective):
+    case = RandomTimes(2, in_continuous_time=in_continuous_time)
+    uniform = np.full((4, 2), 0.5)
+    limit = 50 if "average" in objective else None
+    played = bm.simulate(case.model(**objective), "uniform", 4000, episode_limit=limit)
+
+    def truth(**weights):
+        if "average" in objective:
+            return case.gain(uniform, **weights)
+        return case.values(uniform, 0.6, **weights)[0]
+
+    assert near(played.interval, truth())
+    assert near(played.total_intervals["cost"], truth(revenue=0, cost=1))
+    assert played.named_totals["cost"] == pytest.approx(truth(revenue=0, cost=1), rel=0.02)
+    parts = played.named_samples
+    assert parts["revenue"].returns - parts["cost"].returns == pytest.approx(played.returns)
+
+
+def test_a_reward_rate_accrues_until_the_event_pays():
+    mdp = bm.from_rates(
+        "on",
+        ["wait"],
+        lambda state, action: [(2, "off", 10)],
+        reward_rate=lambda state, action: 3,
+        terminal=["off"],
+        gamma=0.5,
+    )
+    played = bm.simulate(mdp, "uniform", 4000)
+    discount = 0.5**played.durations
+    assert played.returns == pytest.approx(3 * (1 - discount) / np.log(2) + 10 * discount)
+    assert played.to_frame().reward.to_numpy() == pytest.approx(10 + 3 * played.durations)
+    assert np.mean(played.durations > 1) == pytest.approx(np.exp(-2), abs=0.02)
+
+
+def test_an_average_needs_some_time_to_pass():
+    mdp = bm.from_function(
+        0,
+        ["go"],
+        lambda state, action: [(1, 1 - state, 1)],
+        duration=lambda state, action: 4 * state,
+        average=True,
+    )
+    assert bm.simulate(mdp, "uniform", 2).mean == pytest.approx(0.5)
+    with pytest.raises(bm.BellmapError, match="no time passes"):
+        bm.simulate(mdp, "uniform", 2, episode_limit=1)

@@ -5,6 +5,7 @@ import pytest
 
 import bellmap as bm
 from tests.support.models import room
+from tests.support.timed import RandomTimes
 
 
 def test_the_interval_covers_the_truth_95_times_in_100():
@@ -95,3 +96,28 @@ def test_a_saved_simulation_keeps_its_interval(folder):
     bm.save(played, "played.npz")
     saved = bm.open_result("played.npz")
     assert (saved.mean, saved.interval) == (played.mean, played.interval)
+
+
+@pytest.mark.parametrize("in_continuous_time", [False, True])
+def test_short_episodes_give_an_unbiased_average_per_unit_of_time(in_continuous_time):
+    case = RandomTimes(5, in_continuous_time=in_continuous_time, spread=100)
+    mdp = case.model(average=True)
+    gain = case.gain(np.full((4, 2), 0.5))
+    plays = [bm.simulate(mdp, "uniform", 500, seed=seed, episode_limit=5) for seed in range(100)]
+    assert 88 <= sum(each.interval[0] <= gain <= each.interval[1] for each in plays) < 100
+    assert np.mean([each.mean for each in plays]) == pytest.approx(gain, rel=0.02)
+
+
+def test_closed_classes_count_by_their_chance_and_not_by_their_time():
+    def outcomes(state, action):
+        return [(1, action, 0)] if state == "start" else [(1, state, 1)]
+
+    mdp = bm.from_function(
+        "start",
+        lambda state: ["quick", "slow"] if state == "start" else ["stay"],
+        outcomes,
+        duration=lambda state, action: 1 if "slow" not in (state, action) else 10,
+        average=True,
+    )
+    played = bm.simulate(mdp, "uniform", 40_000, episode_limit=3)
+    assert played.mean == pytest.approx((1 + 1 / 10) / 2, abs=0.01)

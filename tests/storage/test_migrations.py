@@ -23,6 +23,7 @@ ADDED_BY_MIGRATION = {
     ("MethodTrial", "noise"),
     ("Rules", "poor_unreached"),
     ("Simulation", "estimate"),
+    ("StepLog", "by_stage"),
 }
 
 

@@ -11,14 +11,12 @@ from bellmap.planning.occupancy import occupancy_of
 from bellmap.planning.solution import explaining_failures
 from bellmap.planning.solve import solve
 from bellmap.planning.totals import totals_if_known
+from bellmap.results.endings import last_reward_chances, last_rewards_can_tell
 from bellmap.results.explanation import Explanation
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.rules import Rules
 from bellmap.results.sensitivity import Sensitivity
 from bellmap.sources.policies.policy import PolicyLike, policy_of
-
-# A few last rewards name kinds of ending, such as win, draw and loss. Many would only be clutter.
-_MAX_LAST_REWARDS = 8
 
 
 @with_keyword_hints
@@ -34,7 +32,7 @@ def explain(
 
     The expected visits solve x = start + x P. Where an episode may never end, the shares are those
     of the long run, which exist for periodic chains and for several closed classes too. Neither a
-    discount nor a step limit changes them.
+    discount nor a step limit changes them. If steps take time, the shares are of the time.
 
     Args:
         mdp: The model, whose start distribution the policy is followed from.
@@ -45,7 +43,7 @@ def explain(
 
     Returns:
         An `Explanation`, with the policy's values, each state's share of the time, the chance of
-        each ending, and the expected number of steps.
+        each ending, and an episode's expected steps and duration.
 
     Raises:
         BellmapError: If the policy cannot be read, or if `rules` were found for another model,
@@ -96,20 +94,13 @@ def _rules_are_for(mdp: MDP, rules: Rules) -> bool:
 
 
 def _last_rewards(mdp: MDP, occupancy: Occupancy) -> dict[float, float]:
-    """Return the chance of each reward that an episode can end with, or nothing if that is no help.
-
-    A terminal state tells by itself what happened. Only an ending in another state, as in
-    Blackjack, needs its reward to tell a win from a loss.
-    """
-    if np.isinf(occupancy.steps) or not occupancy.endings[~mdp.space.terminal].any():
+    """Return the chance of each reward that an episode can end with, if that is any help."""
+    if np.isinf(occupancy.steps) or not last_rewards_can_tell(mdp, occupancy.endings):
         return {}
     dynamics = mdp.dynamics
     last_outcomes = np.flatnonzero(dynamics.terminated)
     last_pairs = np.searchsorted(dynamics.offsets, last_outcomes, "right") - 1
     expected_plays = occupancy.steps * occupancy.plays[last_pairs]
     is_played = expected_plays > 0
-    rewards, positions = np.unique(dynamics.reward[last_outcomes][is_played], return_inverse=True)
-    if len(rewards) > _MAX_LAST_REWARDS:
-        return {}
-    chances = np.bincount(positions, (expected_plays * dynamics.terminated_probability)[is_played])
-    return dict(zip(rewards.tolist(), chances.tolist(), strict=True))
+    chances = expected_plays * dynamics.terminated_probability
+    return last_reward_chances(dynamics.reward[last_outcomes][is_played], chances[is_played])

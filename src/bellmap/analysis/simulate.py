@@ -1,39 +1,33 @@
 """`simulate`: play a policy on a model.
 
-`episodes.py` plays the episodes, and `simulated_value.py` gives the interval around their mean.
-This module chooses how long an episode may last, and assembles the result.
+`episode_limits.py` chooses how long an episode may last, `episodes.py` plays the episodes, and
+`simulated_value.py` gives the interval around their mean. This module assembles the result. The
+log and the named totals are made when they are first read, by playing the same episodes again.
 """
 
 import math
 from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from bellmap._util.errors import BellmapError, require_count, require_seed
 from bellmap._util.keywords import with_keyword_hints
+from bellmap.analysis.episode_limits import Limits, default_limits
+from bellmap.analysis.other_rewards import with_named_reward
 from bellmap.analysis.simulated_value import EpisodeSample, simulated_value
 from bellmap.model.mdp import MDP, require_model
-from bellmap.planning.answer import Aim
-from bellmap.planning.objectives.drivers import DRIVERS
-from bellmap.planning.problem import Problem
-from bellmap.planning.solution import explaining_failures
-from bellmap.planning.tracker import Tracker
-from bellmap.results.simulation import Simulation, StepLog, Trajectory
+from bellmap.results.endings import LastStates, last_reward_chances, last_rewards_can_tell
+from bellmap.results.simulation import NamedSample, Simulation
+from bellmap.results.steps import Draws, StepLog, Trajectory
 from bellmap.sources.bandit import with_listed_noise
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
 
-# An episode's results take 40 bytes, so this many take 400 MB.
+if TYPE_CHECKING:
+    from bellmap.analysis.episodes import Episodes
+
+# An episode's results take about 40 bytes, so this many take 400 MB.
 MAX_EPISODES = 10_000_000
-# An episode is cut where gamma^t falls to this. What follows is far below any sampling error.
-_NEGLIGIBLE_DISCOUNT = 1e-9
-# At gamma 1 an episode gets at least this many steps. More would let a slow chain settle further,
-# but an episode that never ends takes them all.
-_MIN_UNDISCOUNTED_LIMIT = 10_000
-# An episode gets this many times its mean length. If the length is geometric, the chance of
-# needing more is e^-30.
-_LIMIT_IN_MEAN_LENGTHS = 30
-# At this mean length, the default 1,000 episodes already take a billion steps.
-_MAX_MEAN_LENGTH = 1_000_000
 
 
 @with_keyword_hints
@@ -51,6 +45,9 @@ def simulate(
     The result's `interval` holds the policy's value 95% of the time. It allows for episodes that
     were cut short, for rare rewards that never showed, and for the time a chain takes to settle.
 
+    If the model has durations or rates, real time passes. In continuous time a step's length is
+    exponential, the reward rate accrues over it, and the event's reward is paid as it ends.
+
     Args:
         mdp: The model to play on.
         policy: Any policy that `evaluate` takes.
@@ -63,11 +60,13 @@ def simulate(
         trajectories: How many episodes to keep move by move.
 
     Returns:
-        A `Simulation`, with each episode's return and length, and their mean with its interval.
+        A `Simulation`, with each episode's return, length and ending, the mean return with its
+        interval, and the same for each named reward.
 
     Raises:
         BellmapError: If the policy cannot be read or a number is out of range. Also if no limit is
-            set at gamma 1, and episodes last over a million steps on average.
+            set, and episodes last over a million steps on average, at gamma 1 or in a model with
+            durations or rates.
 
     Example:
         >>> import bellmap as bm
@@ -84,93 +83,122 @@ def simulate(
     n_logged = min(require_count("trajectories", trajectories, 0), n_episodes)
     played = policy_of(mdp, policy)
     if episode_limit is None:
-        episode_limit = _default_limit(mdp, played)
-    limit = require_count("episode_limit", episode_limit)
-    if mdp.horizon is not None:
-        limit = min(limit, mdp.horizon)
-    mdp = with_listed_noise(mdp)
-    return _run_simulation(mdp, played, n_episodes, limit, n_logged, require_seed(seed))
+        limits = default_limits(mdp, played)
+    else:
+        steps = require_count("episode_limit", episode_limit)
+        limits = Limits(steps if mdp.horizon is None else min(steps, mdp.horizon))
+    player = _Player(played, n_episodes, limits, require_seed(seed))
+    return _run_simulation(with_listed_noise(mdp), player, n_logged)
 
 
-def _run_simulation(
-    mdp: MDP, policy: Policy, n_episodes: int, limit: int, n_logged: int, seed: int
-) -> Simulation:
+class _Player(NamedTuple):
+    """Plays the same episodes each time, in a model or in one that differs only in its rewards."""
+
+    policy: Policy
+    n_episodes: int
+    limits: Limits
+    seed: int
+
+    def play(self, mdp: MDP, n_logged: int = 0) -> tuple["Episodes", Draws]:
+        """Return the episodes' results, and the steps of the first `n_logged`."""
+        from bellmap.analysis.episodes import play_episodes  # This loads Numba.
+
+        return play_episodes(mdp, self.policy, self.n_episodes, self.limits, self.seed, n_logged)
+
+    def sample(self, mdp: MDP) -> EpisodeSample:
+        """Return what the episodes earn."""
+        episodes, _ = self.play(mdp)
+        return _sample_of(mdp, episodes, self)
+
+    def log(self, mdp: MDP) -> StepLog:
+        """Return every step of the episodes."""
+        _, draws = self.play(mdp, self.n_episodes)
+        return StepLog.of(mdp, draws)
+
+    def named_samples(self, mdp: MDP) -> dict[str, NamedSample]:
+        """Return what the episodes earn of each named reward."""
+        samples = {}
+        for name in mdp.rewards:
+            model = with_named_reward(mdp, name)
+            sample = self.sample(model)
+            estimate = simulated_value(model, self.policy, sample)
+            samples[name] = NamedSample(sample.returns, estimate)
+        return samples
+
+
+def _run_simulation(mdp: MDP, player: _Player, n_logged: int) -> Simulation:
     """Do the work of `simulate`, with arguments that have been checked."""
-    from bellmap.analysis.episodes import ENDED, play_episodes  # This loads Numba.
+    episodes, draws = player.play(mdp, n_logged)
+    sample = _sample_of(mdp, episodes, player)
+    trajectories = []
+    first_steps = np.append(0, np.cumsum(episodes.lengths[:n_logged]))
+    for episode in range(n_logged):
+        steps = slice(first_steps[episode], first_steps[episode + 1])
+        trajectories.append(Trajectory(mdp, Draws(draws.outcome[steps], draws.duration[steps])))
+    last_states = LastStates(mdp.space, episodes.last_state, episodes.has_ended)
+    return Simulation(
+        objective=mdp.objective,
+        returns=sample.returns,
+        undiscounted_returns=sample.undiscounted_returns,
+        lengths=episodes.lengths,
+        cut_short=sample.cut_short,
+        episode_limit=player.limits.steps,
+        trajectories=trajectories,
+        name=mdp.name,
+        path=mdp.path,
+        durations=None if mdp.timing is None else episodes.durations,
+        time_limit=player.limits.time if math.isfinite(player.limits.time) else None,
+        last_states=last_states,
+        last_rewards=_last_rewards(mdp, episodes, last_states),
+        known_log=partial(player.log, mdp),
+        known_estimate=partial(simulated_value, mdp, player.policy, sample),
+        known_named_samples=partial(player.named_samples, mdp),
+    )
 
-    episodes, log = play_episodes(mdp, policy, n_episodes, limit, n_logged, seed)
-    # The piece after the last logged episode is empty.
-    episode_logs = np.split(log, np.cumsum(episodes.lengths[:n_logged]))[:-1]
 
+def _sample_of(mdp: MDP, episodes: "Episodes", player: _Player) -> EpisodeSample:
+    """Count what the episodes earned as the model's objective does."""
+    limit = player.limits.steps
     returns = episodes.returns
     undiscounted_returns = episodes.undiscounted_returns
-    reached_limit = episodes.last_state != ENDED
+    reached_limit = ~episodes.has_ended
     if limit == mdp.horizon:
         # An episode that lasts until the horizon is complete.
-        cut_short = np.zeros(n_episodes, bool)
+        cut_short = np.zeros(len(returns), bool)
         if mdp.final_values is not None:
             final_values = mdp.final_values[episodes.last_state[reached_limit]]
             returns[reached_limit] += mdp.gamma**limit * final_values
             undiscounted_returns[reached_limit] += final_values
     else:
         cut_short = reached_limit
-    if mdp.objective.average:
-        # An episode that has ended earns 0 for ever, so that is its long-run average.
-        returns = np.where(cut_short, undiscounted_returns / limit, 0)
 
-    sample = EpisodeSample(
-        returns, undiscounted_returns, cut_short, episodes.first_state, episodes.last_state, limit
-    )
-    return Simulation(
-        objective=mdp.objective,
+    elapsed = episodes.lengths if mdp.timing is None else episodes.durations
+    if mdp.objective.average:
+        if not elapsed[cut_short].all():
+            raise BellmapError(
+                f"in some episodes no time passes within the limit of {limit:,}, so they have no "
+                "average; give a larger episode_limit"
+            )
+        # An episode that has ended earns 0 for ever, so that is its long-run average.
+        returns = np.zeros(len(returns))
+        returns[cut_short] = undiscounted_returns[cut_short] / elapsed[cut_short]
+    return EpisodeSample(
         returns=returns,
         undiscounted_returns=undiscounted_returns,
         lengths=episodes.lengths,
+        elapsed=elapsed,
         cut_short=cut_short,
-        episode_limit=limit,
-        trajectories=[Trajectory(mdp, outcomes) for outcomes in episode_logs],
-        name=mdp.name,
-        path=mdp.path,
-        known_log=partial(_log_every_step, mdp, policy, n_episodes, limit, seed),
-        known_estimate=partial(simulated_value, mdp, policy, sample),
+        first_state=episodes.first_state,
+        last_state=episodes.last_state,
+        limit=limit,
+        replay=player.sample,
     )
 
 
-def _log_every_step(mdp: MDP, policy: Policy, n_episodes: int, limit: int, seed: int) -> StepLog:
-    """Play the same episodes again from their seed, and this time log them all."""
-    from bellmap.analysis.episodes import play_episodes
-
-    _, log = play_episodes(mdp, policy, n_episodes, limit, n_logged=n_episodes, seed=seed)
-    return StepLog.of(mdp, log)
-
-
-def _default_limit(mdp: MDP, policy: Policy) -> int:
-    """Return the number of steps that an episode gets if the user gives no limit."""
-    if mdp.horizon:
-        return mdp.horizon
-    if mdp.step_limit:
-        return mdp.step_limit
-    if mdp.gamma == 0:
-        return 1
-    if mdp.gamma < 1:
-        return math.ceil(math.log(_NEGLIGIBLE_DISCOUNT, mdp.gamma))
-    limit = max(_MIN_UNDISCOUNTED_LIMIT, mdp.n_states)
-    if mdp.objective.average:
-        return limit
-    return max(limit, _steps_to_finish(mdp, policy))
-
-
-def _steps_to_finish(mdp: MDP, policy: Policy) -> int:
-    """Return so many steps that an episode which is bound to end has all but surely done so."""
-    # With a reward of -1 for each step, a state's value is minus its episodes' mean length.
-    step_counting = Problem.of(mdp).with_rewards(-np.ones(mdp.space.n_pairs))
-    with explaining_failures(mdp):
-        answer = DRIVERS["total"].evaluate(step_counting, policy, Aim(1.0), Tracker())
-    mean_lengths = -answer.values[mdp.start > 0]
-    longest = float(mean_lengths[np.isfinite(mean_lengths)].max(initial=0))
-    if longest > _MAX_MEAN_LENGTH:
-        raise BellmapError(
-            f"episodes last {longest:.3g} steps on average, which is too long to play out; "
-            "give episode_limit to cut them short, or use evaluate"
-        )
-    return math.ceil(_LIMIT_IN_MEAN_LENGTHS * longest)
+def _last_rewards(mdp: MDP, episodes: "Episodes", last_states: LastStates) -> dict[float, float]:
+    """Return the share of the episodes that ended with each reward, if that is any help."""
+    if not last_rewards_can_tell(mdp, last_states.ended_shares):
+        return {}
+    outcomes = episodes.last_outcome[episodes.has_ended & (episodes.lengths > 0)]
+    counts = last_reward_chances(mdp.dynamics.reward[outcomes], np.ones(len(outcomes)))
+    return {reward: count / len(episodes.lengths) for reward, count in counts.items()}

@@ -11,16 +11,30 @@ and under average reward, with h the bias, as
 By the policy's own equations (Puterman, sections 6.1 and 8.2), the mean of either is exactly the
 value of the start, whatever T is. A sample's variance misses the rewards that are too rare to have
 shown in it, so the interval is never narrower than the model's own variance makes it.
+
+If steps take time, T is the time that has passed. Under average reward that differs from episode to
+episode, and a mean of their ratios would be biased. So with g the gain, t a step's duration, and D
+the mean time of an episode, the completion is
+
+    g(s(T)) + (total - the sum of g(s) t + h(s(T)) - h(s(0))) / D.
+
+The part in brackets has the mean 0 (section 11.4). If all states have one gain, it cancels from the
+mean of these, which is then the ratio of all the completed totals to all the time.
 """
 
+import dataclasses
 import math
+import sys
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, offsets_of, owners, ranges
 from bellmap._util.errors import ModelError
+from bellmap.analysis.other_rewards import with_reward_rate
 from bellmap.model.mdp import MDP
+from bellmap.model.plain import model_at_stage, model_of_steps, pairs_at_stage
 from bellmap.planning.evaluate import evaluate
 from bellmap.planning.objectives.drivers import DRIVERS
 from bellmap.planning.problem import Problem
@@ -30,6 +44,7 @@ from bellmap.planning.tracker import Tracker
 from bellmap.results.intervals import Estimate, Interval
 from bellmap.results.solution import Solution
 from bellmap.sources.policies.policy import Policy
+from bellmap.sources.timed import translate
 
 # A normal variable lies within this many standard deviations of its mean 95% of the time.
 _NORMAL_QUANTILE = 1.959964
@@ -49,10 +64,24 @@ class EpisodeSample(NamedTuple):
 
     returns: Floats
     undiscounted_returns: Floats
+    lengths: Ints
+    elapsed: Floats | Ints
+    """Each episode's time, or its steps if they do not take time."""
     cut_short: Flags
     first_state: Ints
     last_state: Ints
     limit: int
+    replay: "Callable[[MDP], EpisodeSample]"
+    """Plays the same episodes in a model with other rewards."""
+
+    @property
+    def span(self) -> float:
+        """The mean time of `limit` steps."""
+        time = float(self.elapsed.sum())
+        if time == 0:
+            # Every episode ended at once, so any length will do.
+            return self.limit
+        return self.limit * (time / float(self.lengths.sum()))
 
 
 def simulated_value(mdp: MDP, policy: Policy, sample: EpisodeSample) -> Interval:
@@ -68,7 +97,7 @@ def simulated_value(mdp: MDP, policy: Policy, sample: EpisodeSample) -> Interval
             low = min(as_played.low, exact.start_value)
             high = max(as_played.high, exact.start_value)
             return Interval(as_played.mean, low, high)
-        variance = _variance(mdp, policy, exact, sample.limit)
+        variance = _variance(mdp, policy, exact, sample)
     except ModelError:
         # The total may have no value, and then nothing bounds what the episodes leave out.
         if sample.cut_short.any():
@@ -82,7 +111,7 @@ def simulated_value(mdp: MDP, policy: Policy, sample: EpisodeSample) -> Interval
     low = completed.mean - half_width
     high = completed.mean + half_width
     if mdp.objective.average:
-        lowest_gain, highest_gain = _range_of_gain(mdp)
+        lowest_gain, highest_gain = _range_of_gain(translate(mdp).model)
         mean, low, high = np.clip([completed.mean, low, high], lowest_gain, highest_gain).tolist()
     else:
         mean = as_played.mean
@@ -108,13 +137,21 @@ def _completions(mdp: MDP, exact: Solution, sample: EpisodeSample) -> Floats:
     stages = exact.table.stages
     values = exact.V if stages is None else stages.values[sample.limit]
     value_after_cut = np.where(sample.cut_short, values[sample.last_state], 0)
-    if mdp.objective.average:
-        sums = sample.undiscounted_returns + value_after_cut - values[sample.first_state]
+    if exact.gain is None:
+        return np.asarray(sample.returns + mdp.gamma**sample.elapsed * value_after_cut)
+    sums = sample.undiscounted_returns + value_after_cut - values[sample.first_state]
+    if mdp.timing is None:
         return np.asarray(sums / sample.limit)
-    return np.asarray(sample.returns + mdp.gamma**sample.limit * value_after_cut)
+
+    last_gain = np.where(sample.cut_short, exact.gain[sample.last_state], 0)
+    if np.ptp(exact.gain) == 0:
+        due = exact.gain[0] * sample.elapsed
+    else:
+        due = sample.replay(with_reward_rate(mdp, exact.gain)).undiscounted_returns
+    return np.asarray(last_gain + (sums - due) / sample.span)
 
 
-def _variance(mdp: MDP, policy: Policy, exact: Solution, limit: int) -> float:
+def _variance(mdp: MDP, policy: Policy, exact: Solution, sample: EpisodeSample) -> float:
     """Return the variance of a completed episode, or somewhat more.
 
     By the law of total variance, that is the variance of the start's value, plus the sum over the
@@ -123,25 +160,40 @@ def _variance(mdp: MDP, policy: Policy, exact: Solution, limit: int) -> float:
     starts = np.flatnonzero(mdp.start > 0)
     start_variance = mdp.start[starts] @ (exact.worth[starts] - exact.start_value) ** 2
     stages = exact.table.stages
+    limit = sample.limit
     if stages is not None:
         path_variance = np.zeros(mdp.n_states)
         for stage in reversed(range(len(stages.chosen))):
-            outcomes = _PolicyOutcomes(mdp, policy.at(stage))
+            weights = policy.at(stage)[pairs_at_stage(mdp, stage)]
+            if len(weights) == 0:
+                continue
+            outcomes = _PolicyOutcomes(model_at_stage(mdp, stage), weights)
             later_variance = mdp.gamma**2 * outcomes.mean(outcomes.next_values(path_variance))
             path_variance = outcomes.variance(stages.values[stage + 1]) + later_variance
     elif exact.gain is not None:
         # A step that changes the gain changes it for the rest of the episode.
-        values = exact.V + (limit - 1) * exact.gain
-        step_variance = _PolicyOutcomes(mdp, policy.weights).variance(values)
+        time_left = limit - 1 if mdp.timing is None else sample.span
+        values = exact.V + time_left * exact.gain
+        step_variance = _PolicyOutcomes(mdp, policy.weights).variance(values, exact.gain)
         # A discount of 1 - 1 / T counts as many steps as an episode has.
-        path_variance = _discounted_sum(mdp, policy, step_variance, 1 - 1 / limit) / limit**2
+        summed = _discounted_sum(model_of_steps(mdp), policy, step_variance, 1 - 1 / limit)
+        path_variance = summed / sample.span**2
     else:
         # The states whose value is infinite cannot be reached, since that of the start is finite.
         values = np.where(np.isfinite(exact.V), exact.V, 0)
         step_variance = _PolicyOutcomes(mdp, policy.weights).variance(values)
-        discount = min(mdp.gamma**2, 1 - _VARIANCE_GIVEN_UP / limit)
-        path_variance = _discounted_sum(mdp, policy, step_variance, discount)
+        squared = _with_squared_discount(mdp)
+        discount = min(squared.gamma, 1 - _VARIANCE_GIVEN_UP / limit)
+        path_variance = _discounted_sum(squared, policy, step_variance, discount)
     return max(float(start_variance + mdp.start @ path_variance), 0.0)
+
+
+def _with_squared_discount(mdp: MDP) -> MDP:
+    """Return the ordinary model in which a step's discount is the mean of its square in `mdp`."""
+    # A model whose steps take time needs a gamma above 0.
+    gamma = max(mdp.gamma**2, sys.float_info.min)
+    objective = dataclasses.replace(mdp.objective, gamma=gamma)
+    return translate(dataclasses.replace(mdp, objective=objective)).model
 
 
 def _discounted_sum(mdp: MDP, policy: Policy, per_state: Floats, discount: float) -> Floats:
@@ -160,17 +212,17 @@ class _PolicyOutcomes:
 
     def __init__(self, mdp: MDP, weights: Floats) -> None:
         pairs = np.flatnonzero(weights > 0)
-        first = mdp.dynamics.offsets[pairs]
-        stop = mdp.dynamics.offsets[pairs + 1]
+        first = mdp.stored_dynamics.offsets[pairs]
+        stop = mdp.stored_dynamics.offsets[pairs + 1]
         outcome_pairs = pairs[owners(offsets_of(stop - first))]
         self._mdp = mdp
         self._outcomes = ranges(first, stop)
         self._state = mdp.space.pair_state[outcome_pairs]
-        self._chance = weights[outcome_pairs] * mdp.dynamics.probability[self._outcomes]
+        self._chance = weights[outcome_pairs] * mdp.stored_dynamics.probability[self._outcomes]
 
     def next_values(self, values: Floats) -> Floats:
         """Return for each outcome the value of its next state, or 0 if the episode ends."""
-        dynamics = self._mdp.dynamics
+        dynamics = self._mdp.stored_dynamics
         next_values = values[dynamics.next_state[self._outcomes]]
         return np.where(dynamics.terminated[self._outcomes], 0, next_values)
 
@@ -179,8 +231,39 @@ class _PolicyOutcomes:
         sums = np.bincount(self._state, self._chance * per_outcome, self._mdp.n_states)
         return np.asarray(sums, np.float64)
 
-    def variance(self, values: Floats) -> Floats:
-        """Return each state's variance of r + gamma x `values`(s')."""
-        reward = self._mdp.dynamics.reward[self._outcomes]
-        target = reward + self._mdp.gamma * self.next_values(values)
-        return self.mean((target - self.mean(target)[self._state]) ** 2)
+    def variance(self, values: Floats, gain: Floats | None = None) -> Floats:
+        """Return each state's variance of r + gamma x `values`(s').
+
+        If steps take time, gamma is raised to the step's duration, and its `gain` is taken off r.
+        """
+        reward = self._mdp.stored_dynamics.reward[self._outcomes]
+        if self._mdp.timing is None:
+            return self._spread(reward + self._mdp.gamma * self.next_values(values))
+        charge_rate = np.zeros(len(reward)) if gain is None else gain[self._state]
+        return self._variance_in_time(reward, self.next_values(values), charge_rate)
+
+    def _variance_in_time(self, reward: Floats, later: Floats, charge_rate: Floats) -> Floats:
+        """Add the variance between the outcomes to that which an exponential duration causes.
+
+        With a = -ln gamma and x = a x the mean duration, gamma^t has the mean 1 / (1 + x), and the
+        variance x^2 / ((1 + 2x)(1 + x)^2).
+        """
+        timing = self._mdp.timing
+        assert timing is not None
+        duration = timing.duration[self._outcomes]
+        net_reward = reward - charge_rate * duration
+        if not timing.is_exponential:
+            return self._spread(net_reward + self._mdp.gamma**duration * later)
+
+        net_rate = -charge_rate
+        if timing.reward_rate is not None:
+            net_rate = net_rate + timing.reward_rate.amounts[self._outcomes]
+        accrued = net_rate * duration
+        decay = -math.log(self._mdp.gamma) * duration
+        paid_at_end = net_reward - accrued + later
+        within = (decay * paid_at_end - accrued) ** 2 / ((1 + 2 * decay) * (1 + decay) ** 2)
+        return self._spread((net_reward + later) / (1 + decay)) + self.mean(within)
+
+    def _spread(self, per_outcome: Floats) -> Floats:
+        """Return each state's variance over its outcomes."""
+        return self.mean((per_outcome - self.mean(per_outcome)[self._state]) ** 2)

@@ -125,7 +125,7 @@ def simulate(
     options: SourceOptions = DEFAULT_SOURCE_OPTIONS,
     out: OutputOptions = DEFAULT_OUTPUT_OPTIONS,
 ) -> None:
-    """Play a policy many times, and show how its returns are spread.
+    """Play a policy many times, and show its returns, named totals and endings.
 
     Args:
         policy: A policy's file, a saved result, or uniform. The default is the optimal policy.

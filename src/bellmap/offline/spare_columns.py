@@ -32,6 +32,7 @@ def with_timing_settled(
     time, or is ignored if the user has named the time.
     """
     header = table.header
+    _refuse_simulated_timing(header)
     positions = dict(header.positions)
     ignored = set(header.ignored)
     # Only `reward` excuses a column. One that is merely kept among the totals is still asked about.
@@ -53,6 +54,21 @@ def with_timing_settled(
             positions["time"] = (*positions.get("time", ()), position)
     header = dataclasses.replace(header, positions=positions, ignored=frozenset(ignored))
     return InputTable(table.body, header, table.to_label)
+
+
+def _refuse_simulated_timing(header: Header) -> None:
+    """Refuse the log that `simulate` writes of a model with stages or with time."""
+    times = {header.name(position) for position in header.positions.get("time", ())}
+    spare = set(map(header.name, header.spare))
+    if "step" not in times:
+        return
+    if "stage" in spare:
+        raise ModelError(
+            "the log has a stage beside its step, as that of a model that varies by stage does, "
+            "and a fitted model would pool all stages. To pool them, say --ignore stage"
+        )
+    if "time" in times and "duration" in spare:
+        raise _duration_error("duration")
 
 
 def _only_numbers_steps(table: InputTable, position: int) -> bool:

@@ -270,6 +270,7 @@ def _occupancy_within_horizon(mdp: MDP, policy: Policy) -> Occupancy:
         steps=float(plays.sum()),
         unfinished=min(chance_of_lasting, 1.0),
         stages=freeze(mass[:-1]),
+        at_horizon=freeze(mass[-1]),
     )
 
 

@@ -11,6 +11,7 @@ from bellmap._util.arrays import Floats, freeze
 from bellmap._util.errors import BellmapError, require_count
 from bellmap.model.labels import Label
 from bellmap.results.columns import Columns
+from bellmap.results.endings import likeliest_first
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.result import Result
 from bellmap.results.rules import Rules
@@ -23,7 +24,8 @@ class Explanation(Result):
     """Where a policy spends its time from the start, how its episodes end, and how long they last.
 
     `explain` returns one. It also has the policy and its values, under the same names as a
-    `Solution` has them. Only those values are discounted.
+    `Solution` has them. Only those values are discounted. If the model has durations or rates,
+    every share is a share of the time, and not of the steps.
 
     Attributes:
         is_optimal: Whether the policy is proved to be optimal.
@@ -104,18 +106,41 @@ class Explanation(Result):
         shares = self._occupancy.by_action(self.table.space).tolist()
         return dict(zip(self.actions, shares, strict=True))
 
+    @cached_property
+    def stage_action_shares(self) -> Floats | None:
+        """Under a horizon, the probability of playing each action, as stages x actions."""
+        if self.stage_shares is None:
+            return None
+        space = self.table.space
+        shares = np.zeros((len(self.stage_shares), len(space.actions)))
+        for stage, chances in enumerate(self.stage_shares):
+            plays = chances[space.pair_state] * self.table.weights_at(stage)
+            shares[stage] = np.bincount(space.pair_action, plays, len(space.actions))
+        return freeze(shares)
+
     @property
     def endings(self) -> dict[Label, float]:
         """The probability of each state in which an episode can end, the likeliest first."""
-        probabilities = self._occupancy.endings
-        likeliest_first = np.argsort(-probabilities, kind="stable")
-        possible = likeliest_first[: np.count_nonzero(probabilities)]
-        return dict(zip(self.states.at(possible), probabilities[possible].tolist(), strict=True))
+        return likeliest_first(self.states, self._occupancy.endings)
 
     @property
     def unfinished(self) -> float:
         """The probability that an episode never ends, or lasts until the horizon runs out."""
         return self._occupancy.unfinished
+
+    @property
+    def unfinished_states(self) -> dict[Label, float]:
+        """The probability that the horizon runs out in each state, the likeliest first."""
+        if self.objective.horizon is None:
+            return {}
+        if self._occupancy.at_horizon is None:
+            raise BellmapError("this explanation was saved without those states; explain it again")
+        return likeliest_first(self.states, self._occupancy.at_horizon)
+
+    @property
+    def duration(self) -> float | None:
+        """The expected time of an episode, or None unless the model has durations or rates."""
+        return self._occupancy.duration
 
     @property
     def steps(self) -> float:
@@ -131,7 +156,8 @@ class Explanation(Result):
         Returns:
             A SciPy sparse array of states x states, with the probability of each next state. A
             terminal state leads to itself. An outcome that ends the episode in any other state is
-            left out, so its row adds up to less than 1.
+            left out, so its row adds up to less than 1. If steps take time, this is the chain of
+            the steps, without their durations.
 
         Raises:
             BellmapError: If there is no such stage, or if the explanation was read from a file,

@@ -22,6 +22,7 @@ class Occupancy:
         unfinished: The probability that an episode never ends, or lasts until the horizon runs out.
         stages: Under a horizon, the probability of acting in each state, as stages x states.
         duration: If steps take time, the expected time of an episode.
+        at_horizon: Under a horizon, for each state, the probability that it runs out there.
     """
 
     plays: Floats
@@ -30,6 +31,7 @@ class Occupancy:
     unfinished: float
     stages: Floats | None = None
     duration: float | None = None
+    at_horizon: Floats | None = None
 
     def by_state(self, space: Space) -> Floats:
         """Return each state's share of the steps."""

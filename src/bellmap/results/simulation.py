@@ -1,25 +1,22 @@
-"""What `simulate` returns.
+"""What `simulate` returns."""
 
-A simulated step is recorded as one number: the position of the outcome that was drawn, in the
-model's arrays. Its state, action, reward and next state are looked up only when they are read.
-"""
-
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, as_floats
 from bellmap._util.errors import BellmapError, require_count
-from bellmap.model.labels import Label, Labels
-from bellmap.model.mdp import MDP
+from bellmap.model.labels import Label
 from bellmap.model.objective import Objective
 from bellmap.results.columns import Columns
+from bellmap.results.endings import LastStates, likeliest_first
 from bellmap.results.intervals import Estimate, Interval
 from bellmap.results.result import Reportable
+from bellmap.results.steps import StepLog, labels_at, start_times, units_of_time
 
 # A round figure that limits memory, since a table of the steps holds seven Python objects for each.
 MAX_LOGGED_STEPS = 10_000_000
@@ -34,113 +31,17 @@ _EQUAL_RETURNS_RTOL = 1e-6
 _MARGIN_AROUND_ZERO = 0.5
 
 
-class Move(NamedTuple):
-    """One step of an episode.
+@dataclass(frozen=True, eq=False)
+class NamedSample:
+    """What simulated episodes earned of one named reward, counted as the objective counts.
 
     Attributes:
-        state: The state in which the step began.
-        action: The action that was played.
-        reward: The reward, or the cost if the model has costs.
-        next_state: The state that followed.
-        terminated: Whether the step ended the episode.
+        returns: Each episode's discounted sum of it, or under average reward its mean.
+        estimate: The mean over the episodes, with a 95% interval for the exact total.
     """
 
-    state: Label
-    action: Label
-    reward: float
-    next_state: Label
-    terminated: bool
-
-
-class Trajectory(Sequence[Move]):
-    """One episode, which reads like a list of moves.
-
-    Args:
-        mdp: The model that was played.
-        outcomes: For each step, the position of its outcome in the model's arrays.
-    """
-
-    def __init__(self, mdp: MDP, outcomes: Ints) -> None:
-        self.mdp = mdp
-        self._outcomes = outcomes
-
-    def _moves(self, outcomes: Ints) -> list[Move]:
-        log = StepLog.of(self.mdp, outcomes)
-        states, actions, rewards, next_states, terminated = log.columns()
-        return list(map(Move, states, actions, rewards, next_states, terminated))
-
-    def __len__(self) -> int:
-        return len(self._outcomes)
-
-    def __iter__(self) -> Iterator[Move]:
-        return iter(self._moves(self._outcomes))
-
-    def __getitem__(self, index: Any) -> Any:
-        moves = self._moves(np.atleast_1d(self._outcomes[index]))
-        return moves if isinstance(index, slice) else moves[0]
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sequence) and list(self) == list(other)
-
-    def __repr__(self) -> str:
-        return repr(list(self))
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class StepLog:
-    """Every step of some episodes, one episode after the other, as arrays.
-
-    Attributes:
-        states: The labels of the states.
-        actions: The labels of the actions.
-        state: For each step, the position of its state in `states`.
-        action: For each step, the position of its action in `actions`.
-        reward: For each step, its reward or cost.
-        next_state: For each step, the position of its next state in `states`.
-        terminated: For each step, whether it ended the episode.
-    """
-
-    states: Labels
-    actions: Labels
-    state: Ints
-    action: Ints
-    reward: Floats
-    next_state: Ints
-    terminated: Flags
-
-    @classmethod
-    def of(cls, mdp: MDP, outcomes: Ints) -> "StepLog":
-        """Return the steps whose outcomes are at the positions `outcomes` in a model's arrays."""
-        space = mdp.space
-        dynamics = mdp.dynamics
-        # An outcome belongs to the last pair whose outcomes begin at or before it.
-        pairs = np.searchsorted(dynamics.offsets, outcomes, "right") - 1
-        return cls(
-            states=space.states,
-            actions=space.actions,
-            state=space.pair_state[pairs],
-            action=space.pair_action[pairs],
-            reward=dynamics.reward[outcomes],
-            next_state=dynamics.next_state[outcomes],
-            terminated=dynamics.terminated[outcomes],
-        )
-
-    def columns(self) -> list[list[Any]]:
-        """Return a list over the steps for each field of `Move`, in that order, with labels."""
-        return [
-            _labels_at(self.states, self.state),
-            _labels_at(self.actions, self.action),
-            self.reward.tolist(),
-            _labels_at(self.states, self.next_state),
-            self.terminated.tolist(),
-        ]
-
-
-def _labels_at(labels: Labels, positions: Ints) -> list[Label]:
-    """Return the labels at some positions, building each only once however often it repeats."""
-    distinct_positions, inverse = np.unique(positions, return_inverse=True)
-    distinct_labels = labels.at(distinct_positions)
-    return list(map(distinct_labels.__getitem__, inverse.tolist()))
+    returns: Floats
+    estimate: Interval
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -150,16 +51,23 @@ class Simulation(Reportable):
     Attributes:
         objective: The model's objective.
         returns: Each episode's return under that objective. It is the discounted sum of the
-            rewards, or under average reward their mean per step.
+            rewards, or under average reward their mean per step, or per unit of time.
         undiscounted_returns: The plain sum of each episode's rewards.
         lengths: The number of steps in each episode.
-        cut_short: For each episode, whether it ran into `episode_limit`, so that its return leaves
-            something out.
+        cut_short: For each episode, whether it ran into `episode_limit` or `time_limit`, so that
+            its return leaves something out.
         episode_limit: The most steps that an episode was allowed.
         trajectories: The first few episodes. Each is a sequence of moves, which have a `state`, an
-            `action`, a `reward`, a `next_state` and `terminated`.
+            `action`, a `reward`, a `next_state` and `terminated`. They also have a `stage`, or a
+            `time` and a `duration`, if the model has those.
         name: The model's name.
         path: The file that the model was read from, which no output may replace. It is not saved.
+        durations: The time that each episode took, if the model has durations or rates.
+        time_limit: The time after which the discount left nothing, if episodes were cut there.
+        last_states: Where each episode stopped. A file of format 3 or older does not have them.
+        last_rewards: The share of the episodes that ended with each reward. It is empty if there
+            are many, or if all episodes end in terminal states.
+        known_named_samples: The `named_samples`, or a function that makes them.
         known_log: The `log`, or a function that makes it by playing the same episodes again.
         known_estimate: The `estimate`, or a function that computes it with the help of the model.
 
@@ -179,9 +87,14 @@ class Simulation(Reportable):
     lengths: Ints
     cut_short: Flags
     episode_limit: int
-    trajectories: Sequence[Sequence[Move]]
+    trajectories: Sequence[Sequence[Any]]
     name: str = "model"
     path: Path | None = None
+    durations: Floats | None = None
+    time_limit: float | None = None
+    last_states: LastStates | None = None
+    last_rewards: dict[float, float] = field(default_factory=dict)
+    known_named_samples: Mapping[str, NamedSample] | Callable[[], dict[str, NamedSample]] = dict
     known_log: StepLog | Callable[[], StepLog] | None = None
     known_estimate: Interval | Callable[[], Interval] | None = None
 
@@ -196,8 +109,47 @@ class Simulation(Reportable):
 
     @property
     def totals(self) -> Floats:
-        """The same as `undiscounted_returns`. A solution's `totals` are those of named rewards."""
+        """The same as `undiscounted_returns`. Those of named rewards are `named_totals`."""
         return self.undiscounted_returns
+
+    @cached_property
+    def named_samples(self) -> dict[str, NamedSample]:
+        """For each named reward, each episode's `returns` of it, and their `estimate`."""
+        if callable(self.known_named_samples):
+            return self.known_named_samples()
+        return dict(self.known_named_samples)
+
+    @property
+    def named_totals(self) -> dict[str, float]:
+        """The mean of each named reward, which estimates a solution's `totals`."""
+        return {name: sample.estimate.estimate for name, sample in self.named_samples.items()}
+
+    @property
+    def total_intervals(self) -> dict[str, tuple[float, float]]:
+        """For each named reward, a 95% confidence interval for its exact total."""
+        estimates = {name: sample.estimate for name, sample in self.named_samples.items()}
+        return {name: (estimate.low, estimate.high) for name, estimate in estimates.items()}
+
+    @property
+    def _last_states(self) -> LastStates:
+        if self.last_states is None:
+            raise BellmapError("this simulation was saved without its endings; simulate it again")
+        return self.last_states
+
+    @property
+    def endings(self) -> dict[Label, float]:
+        """The share of the episodes that ended in each state, the commonest first."""
+        return likeliest_first(self._last_states.space.states, self._last_states.ended_shares)
+
+    @property
+    def unfinished(self) -> float:
+        """The share of the episodes that lasted until the horizon ran out, or were cut short."""
+        return float(np.mean(~self._last_states.has_ended))
+
+    @property
+    def unfinished_states(self) -> dict[Label, float]:
+        """The share of the episodes that stood unfinished in each state, the commonest first."""
+        return likeliest_first(self._last_states.space.states, self._last_states.unfinished_shares)
 
     @cached_property
     def estimate(self) -> Interval:
@@ -293,7 +245,9 @@ class Simulation(Reportable):
 
         Returns:
             A dictionary from headings to lists, with `episode`, `step`, `state`, `action`, `reward`
-            or `cost`, `next_state` and `terminated`. Episodes and their steps count from 0.
+            or `cost`, `next_state` and `terminated`. Episodes and their steps count from 0. If the
+            model has them, `stage`, or `time` and `duration`, follow `step`. Since a fitted model
+            has neither stages nor time, such a log is read only if they are ignored by name.
 
         Raises:
             BellmapError: If there are over 10 million steps.
@@ -314,9 +268,14 @@ class Simulation(Reportable):
         first_rows = np.cumsum(self.lengths) - self.lengths
         step = np.arange(len(episode)) - first_rows[episode]
         states, actions, rewards, next_states, terminated = self.log.columns()
-        return {
-            "episode": episode.tolist(),
-            "step": step.tolist(),
+        columns: Columns = {"episode": episode.tolist(), "step": step.tolist()}
+        if self.log.by_stage:
+            columns["stage"] = step.tolist()
+        if self.log.duration is not None:
+            by_episode = np.split(self.log.duration, first_rows[1:])
+            columns["time"] = np.concatenate(list(map(start_times, by_episode))).tolist()
+            columns["duration"] = self.log.duration.tolist()
+        return columns | {
             "state": states,
             "action": actions,
             self.objective.noun: rewards,
@@ -324,9 +283,45 @@ class Simulation(Reportable):
             "terminated": terminated,
         }
 
+    def episode_columns(self) -> Columns:
+        """Give a row for each episode, as the sheet `episodes` of an exported workbook.
+
+        Returns:
+            A dictionary from headings to lists, with `episode`, `return`, `steps`, `last_state`,
+            `ended`, `cut_short`, any `duration`, and `total NAME` for each named reward.
+
+        Example:
+            >>> import bellmap as bm
+            >>> line = bm.lineworld(3, start=0, gamma=0.9)
+            >>> columns = bm.simulate(line, bm.solve(line), episodes=2).episode_columns()
+            >>> columns["return"], columns["last_state"], columns["ended"]
+            ([0.9, 0.9], [2, 2], [True, True])
+        """
+        columns: Columns = {
+            "episode": list(range(len(self.returns))),
+            "return": self.returns.tolist(),
+            "steps": self.lengths.tolist(),
+        }
+        if self.durations is not None:
+            columns["duration"] = self.durations.tolist()
+        if self.last_states is not None:
+            columns["last_state"] = labels_at(self.last_states.space.states, self.last_states.state)
+            columns["ended"] = self.last_states.has_ended.tolist()
+        columns["cut_short"] = self.cut_short.tolist()
+        for name, sample in self.named_samples.items():
+            columns[f"total {name}"] = sample.returns.tolist()
+        return columns
+
+    @property
+    def limit_text(self) -> str:
+        """The limit that cut episodes short, as in "200 steps" or "45 units of time"."""
+        if self.time_limit is not None and self.lengths.max() < self.episode_limit:
+            return units_of_time(self.time_limit)
+        return "1 step" if self.episode_limit == 1 else f"{self.episode_limit:,} steps"
+
     def __repr__(self) -> str:
         episodes = f"{len(self.returns):,} episodes"
         n_cut_short = np.count_nonzero(self.cut_short)
         if n_cut_short > 0:
-            episodes += f", {n_cut_short:,} cut short at {self.episode_limit:,} steps"
+            episodes += f", {n_cut_short:,} cut short at {self.limit_text}"
         return f"<Simulation ({self.objective}): mean return {self.estimate} over {episodes}>"

@@ -18,7 +18,7 @@ from bellmap._util.spelling import label_text
 from bellmap.model.labels import GridLabels, Labels
 from bellmap.model.observed import ObservedLabels
 from bellmap.model.product import Bins, Product
-from bellmap.results.simulation import Trajectory
+from bellmap.results.steps import Trajectory
 from bellmap.storage.migrations import migrate
 from bellmap.storage.schema import BY_TAG, SavedClass, record_of
 

@@ -20,6 +20,7 @@ from bellmap.results.comparison import (
     MethodTrial,
     Trial,
 )
+from bellmap.results.endings import LastStates
 from bellmap.results.explanation import Explanation
 from bellmap.results.features import FunctionFeatures, TileFeatures, Tilings
 from bellmap.results.grades import GradedFile, Grades
@@ -31,9 +32,10 @@ from bellmap.results.occupancy import Occupancy
 from bellmap.results.rules import Rule, Rules
 from bellmap.results.run import Run, Snapshots
 from bellmap.results.sensitivity import Change, Sensitivity, Switch
-from bellmap.results.simulation import Move, Simulation, StepLog
+from bellmap.results.simulation import NamedSample, Simulation
 from bellmap.results.solution import Solution
 from bellmap.results.stages import Mixes, Stages
+from bellmap.results.steps import Move, StagedMove, StepLog, TimedMove
 from bellmap.results.value_table import ValueTable
 
 
@@ -125,7 +127,8 @@ RESULTS = (
         "Simulation",
         Simulation,
         "objective returns totals:undiscounted_returns lengths cut_short episode_limit "
-        "trajectories name log:known_log estimate:known_estimate",
+        "trajectories name log:known_log estimate:known_estimate durations time_limit last_states "
+        "last_rewards named_samples:known_named_samples",
     ),
 )
 
@@ -138,15 +141,23 @@ PARTS = (
         "fingerprint:known_fingerprint gain stages weights reward "
         "shaped_from:known_shaped_from",
     ),
-    SavedClass("Occupancy", Occupancy, "plays endings steps unfinished stages duration"),
+    SavedClass("Occupancy", Occupancy, "plays endings steps unfinished stages duration at_horizon"),
     SavedClass("Advice", Advice, "state action tries advantage worth"),
     SavedClass("RareLoss", RareLoss, "state action tries chance size"),
     SavedClass("Interval", Interval, "estimate low high"),
-    SavedClass("StepLog", StepLog, "states actions state action reward next_state terminated"),
+    SavedClass(
+        "StepLog",
+        StepLog,
+        "states actions state action reward next_state terminated duration by_stage",
+    ),
+    SavedClass("LastStates", LastStates, "space state has_ended"),
+    SavedClass("NamedSample", NamedSample, "returns estimate"),
     SavedClass("Rule", Rule, "condition action share"),
     SavedClass("Change", Change, "low high n_states switches"),
     SavedClass("Switch", Switch, "state before after stage wording"),
     SavedClass("Move", Move, "state action reward next_state terminated"),
+    SavedClass("StagedMove", StagedMove, "state action reward next_state terminated stage"),
+    SavedClass("TimedMove", TimedMove, "state action reward next_state terminated time duration"),
     SavedClass("Stages", Stages, "values chosen mixes pair_values visited visits is_best"),
     SavedClass("Mixes", Mixes, "stage pair weight"),
     SavedClass("Budget", Budget, "name limit is_floor price"),

@@ -61,7 +61,7 @@ def save(result: Reportable | MDP, path: PathLike) -> None:
         elif suffix == ".npz":
             write_archive(result, scratch)
         elif suffix == ".xlsx":
-            write_workbook({"result": presenter.columns()}, scratch, {"about": presenter.about()})
+            write_workbook(presenter.sheets(), scratch, {"about": presenter.about()})
         else:
             write_csv(presenter.columns(), scratch, _SEPARATORS[suffix])
 

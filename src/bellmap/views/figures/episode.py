@@ -20,6 +20,7 @@ from bellmap.analysis.simulate import simulate
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.results.result import Result
+from bellmap.results.steps import StagedMove, TimedMove
 from bellmap.sources.policies.policy import PolicyLike, policy_of
 from bellmap.views.figures.gif import write_gif
 from bellmap.views.presenters.wording import number, shortened
@@ -58,6 +59,8 @@ class _PicturedStep(NamedTuple):
     action_name: str = ""
     reward: float = 0.0
     terminated: bool = False
+    moment: str = ""
+    """When it happened, if the number of the step does not say."""
 
 
 def animate(
@@ -126,8 +129,18 @@ def save_episode(moves: Any, path: PathLike) -> None:
     for move in shown_moves:
         picture = as_picture(mdp, mdp.states.index(move.next_state))
         action_name = mdp.space.action_name(mdp.actions.index(move.action))
-        episode.append(_PicturedStep(picture, action_name, move.reward, move.terminated))
+        moment = _moment_of(move)
+        episode.append(_PicturedStep(picture, action_name, move.reward, move.terminated, moment))
     _write_episode(episode, path, _MOST_STEPS, mdp.objective.noun)
+
+
+def _moment_of(move: Any) -> str:
+    """Name the stage of a move, or the time at which it is over, if it has either."""
+    if isinstance(move, TimedMove):
+        return f"time {number(move.time + move.duration)}"
+    if isinstance(move, StagedMove):
+        return f"stage {move.stage}"
+    return ""
 
 
 def _gymnasium_can_draw(mdp: MDP) -> bool:
@@ -216,7 +229,8 @@ def _write_episode(
             caption = "start"
         else:
             action_name = shortened(step.action_name, 20)
-            caption = f"step {step_number}: {action_name}; total {reward_noun} {number(total)}"
+            moment = step.moment or f"step {step_number}"
+            caption = f"{moment}: {action_name}; total {reward_noun} {number(total)}"
         if step.terminated:
             caption += "; the end"
         images.append(_add_caption(step.picture, caption, font))

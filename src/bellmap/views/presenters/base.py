@@ -158,6 +158,10 @@ class Presenter(ABC, Generic[ResultT]):
         result: Any = self.result
         return dict(result.columns())
 
+    def sheets(self) -> dict[str, Columns]:
+        """Return the tables of an exported workbook, by title."""
+        return {"result": self.columns()}
+
     def about(self) -> dict[str, Any]:
         """Return the facts that go with an export, by name."""
         return self._model_facts()

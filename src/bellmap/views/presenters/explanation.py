@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap.analysis.simulate import simulate
-from bellmap.model.layout import Layout, Mark
 from bellmap.results.columns import Columns
 from bellmap.results.explanation import Explanation
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.replay import Replay
+from bellmap.results.steps import units_of_time
 from bellmap.views.presenters.base import Presenter, present, presents
+from bellmap.views.presenters.endings import EndingChances
 from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, Shares, StatesView, TextTable
 from bellmap.views.presenters.rules import RulesPresenter, exported_text
 from bellmap.views.presenters.value_table import TablePresenter, with_printed_keys
@@ -33,9 +35,9 @@ from bellmap.views.presenters.wording import (
 
 # An explanation prints several tables, so each has few rows.
 _MOST_ROWS = 6
-# A stage's likeliest states share one line of its table.
-_STATES_PER_STAGE = 3
-_STAGE_STATE_WIDTH = 30
+# A stage's likeliest states, or actions, share one line of a table.
+_NAMES_PER_STAGE = 3
+_STAGE_NAME_WIDTH = 30
 # A figure has room for this many plots beside the states, and a plot for this many lines.
 _MOST_PLOTS = 2
 _MOST_LINES = 6
@@ -52,6 +54,19 @@ class ExplanationPresenter(TablePresenter[Explanation]):
         """Where the policy spends its time, which an explanation always knows."""
         assert self.result.occupancy is not None
         return self.result.occupancy
+
+    @cached_property
+    def _endings(self) -> EndingChances:
+        occupancy = self._exact_occupancy
+        return EndingChances(
+            space=self.table.space,
+            ended=occupancy.endings,
+            unfinished=occupancy.unfinished,
+            unfinished_name="the horizon runs out" if self.objective.horizon else "never",
+            at_horizon=occupancy.at_horizon,
+            last_rewards=self.result.last_rewards,
+            noun=self.objective.noun,
+        )
 
     def _attached_presenters(self) -> list[Presenter[Any]]:
         """Return the presenters of the rules and of the sensitivity, of those that it has."""
@@ -73,7 +88,7 @@ class ExplanationPresenter(TablePresenter[Explanation]):
         return "; ".join(clauses)
 
     def _episode_clause(self) -> str:
-        """Say how long an episode lasts, or if none ends, where it spends the most time."""
+        """Say how long an episode lasts and how it ends, or else where most time is spent."""
         explanation = self.result
         if not explanation.endings:
             busiest = largest_first(explanation.shares)[:1]
@@ -84,7 +99,13 @@ class ExplanationPresenter(TablePresenter[Explanation]):
             return f"an episode never ends {percent(explanation.unfinished)} of the time"
         steps = number(explanation.steps, 3)
         unit = "step" if steps == "1" else "steps"
-        return f"an episode lasts {steps} {unit} on average"
+        length = f"{steps} {unit}"
+        if explanation.duration is not None:
+            length = f"{units_of_time(explanation.duration)} ({length})"
+        endings = self._endings.clause()
+        if not endings:
+            return f"an episode lasts {length} on average"
+        return f"an episode lasts {length} on average, and ends {endings}"
 
     def notes(self) -> list[str]:
         """Give the notes of the rules and the sensitivity, and say what the tables leave out."""
@@ -99,7 +120,8 @@ class ExplanationPresenter(TablePresenter[Explanation]):
             )
         step_limit = explanation.step_limit
         if step_limit and not self.objective.horizon:
-            notes.append(f"the step limit of {step_limit:,} is left out; a horizon counts it")
+            remedy = "simulate" if self.objective.timed else "a horizon"
+            notes.append(f"the step limit of {step_limit:,} is left out; {remedy} counts it")
         return notes + start_notes(self.table)
 
     def key_figures(self) -> list[tuple[str, str]]:
@@ -107,6 +129,8 @@ class ExplanationPresenter(TablePresenter[Explanation]):
         figures = [(f"{self.objective.value_noun} from the start", number(explanation.start_value))]
         if math.isfinite(explanation.steps):
             figures.append(("steps an episode", number(explanation.steps, 3)))
+            if explanation.duration is not None:
+                figures.append(("units of time an episode", number(explanation.duration, 3)))
         if explanation.rules is not None:
             figures.append(("rules", f"{len(explanation.rules):,}"))
         return figures
@@ -120,10 +144,11 @@ class ExplanationPresenter(TablePresenter[Explanation]):
         tables.append(self._time_table())
         if explanation.stage_shares is not None:
             tables.append(self._stages_table(explanation.stage_shares))
-        if self._exact_occupancy.endings.any():
-            tables.append(self._endings_table())
+        tables += self._endings.tables()
         if len(self.table.space.actions) > 1:
             tables.append(self._actions_table())
+            if explanation.stage_action_shares is not None:
+                tables.append(self._stage_actions_table(explanation.stage_action_shares))
         tables += super().tables()
         if explanation.sensitivity is not None:
             tables += present(explanation.sensitivity).tables()
@@ -146,8 +171,7 @@ class ExplanationPresenter(TablePresenter[Explanation]):
 
     def _stages_table(self, stage_shares: Floats) -> TextTable:
         """List some evenly spaced stages, with the chance of getting there, and in what state."""
-        spaced = np.linspace(0, len(stage_shares) - 1, _MOST_ROWS)
-        stages = np.unique(spaced.round().astype(int)).tolist()
+        stages = _spaced_stages(len(stage_shares))
         cells: dict[str, Sequence[str]] = {
             "stage": list(map(str, stages)),
             "still going": [percent(stage_shares[stage].sum()) for stage in stages],
@@ -156,46 +180,31 @@ class ExplanationPresenter(TablePresenter[Explanation]):
         return TextTable("Stage by stage", cells, text_columns=["likeliest states"])
 
     def _likeliest_states(self, chances: Floats) -> str:
-        states = largest_first(chances)[:_STATES_PER_STAGE]
-        names = state_names(self.table, states)
-        return "; ".join(
-            f"{shortened(name, _STAGE_STATE_WIDTH)} ({percent(chance)})"
-            for name, chance in zip(names, chances[states], strict=True)
-        )
+        states = largest_first(chances)[:_NAMES_PER_STAGE]
+        return _names_with_chances(state_names(self.table, states), chances[states])
 
-    def _endings_table(self) -> TextTable:
-        """List how an episode can end: in what state, or with what last reward.
-
-        Without a map, the last reward (a win or a loss, say) tells more than the state does.
-        """
-        explanation = self.result
-        layout = self.table.space.layout
-        if not layout and len(explanation.last_rewards) > 1:
-            noun = self.objective.noun
-            names = [f"with a {noun} of {number(reward)}" for reward in explanation.last_rewards]
-            chances = list(explanation.last_rewards.values())
-            footer = ""
-        else:
-            endings = self._exact_occupancy.endings
-            states = largest_first(endings)[:_MOST_ROWS]
-            names = state_names(self.table, states)
-            if layout:
-                names = _with_marks(names, states, layout)
-            chances = list(endings[states])
-            footer = _remainder_text(endings, states, "ending")
-
-        if explanation.unfinished:
-            names.append("the horizon runs out" if self.objective.horizon else "never")
-            chances.append(explanation.unfinished)
-        cells: dict[str, Sequence[str]] = {"ending": names, "chance": list(map(percent, chances))}
-        return TextTable("How an episode ends", cells, text_columns=["ending"], footer=footer)
+    def _stage_actions_table(self, stage_action_shares: Floats) -> TextTable:
+        """List what the episodes that are still going play, at some evenly spaced stages."""
+        n_reached = int(stage_action_shares.any(axis=1).sum())
+        stages = _spaced_stages(max(n_reached, 1))
+        plays = []
+        for chances in stage_action_shares[stages]:
+            actions = largest_first(chances)[:_NAMES_PER_STAGE]
+            shares = chances[actions] / chances.sum()
+            plays.append(_names_with_chances(self._action_names(actions), shares))
+        cells: dict[str, Sequence[str]] = {
+            "stage": list(map(str, stages)),
+            "likeliest actions": plays,
+        }
+        return TextTable("What it plays, stage by stage", cells, text_columns=["likeliest actions"])
 
     def _actions_table(self) -> TextTable:
         shares = self._exact_occupancy.by_action(self.table.space)
         actions = largest_first(shares)[:_MOST_ROWS]
+        header = "of the time" if self.objective.timed else "of the plays"
         cells: dict[str, Sequence[str]] = {
             "action": self._action_names(actions),
-            "of the plays": list(map(percent, shares[actions])),
+            header: list(map(percent, shares[actions])),
         }
         footer = _remainder_text(shares, actions, "action")
         return TextTable("What it plays", cells, text_columns=["action"], footer=footer)
@@ -212,7 +221,7 @@ class ExplanationPresenter(TablePresenter[Explanation]):
         )
 
     def plots(self, kind: str) -> Sequence[Plot]:
-        """Plot any rules and sensitivity, and if room is left, the stages or the actions."""
+        """Plot any rules and sensitivity, then the stages or actions, then the endings."""
         if kind != "auto":
             return []
         plots: list[Plot] = []
@@ -222,12 +231,14 @@ class ExplanationPresenter(TablePresenter[Explanation]):
             plots.append(self._actions_plot())
         else:
             plots.append(self._stage_curves(self.result.stage_shares))
+        plots += self._endings.plots()
         return plots[:_MOST_PLOTS]
 
     def _actions_plot(self) -> Shares:
         shares = self._exact_occupancy.by_action(self.table.space)
         actions = largest_first(shares)[:_MOST_ROWS]
-        return Shares("What it plays", self._action_names(actions), shares[actions].tolist())
+        title = "What it plays, by time" if self.objective.timed else "What it plays"
+        return Shares(title, self._action_names(actions), shares[actions].tolist())
 
     def _stage_curves(self, stage_shares: Floats) -> Curves:
         """Plot the chance of each of the likeliest states against the stage."""
@@ -268,6 +279,8 @@ class ExplanationPresenter(TablePresenter[Explanation]):
 
     def about(self) -> dict[str, Any]:
         facts = super().about() | self._result_facts("start_value", "steps", "unfinished")
+        if self.result.duration is not None:
+            facts["duration"] = self.result.duration
         if self.result.rules is not None:
             facts["rules"] = exported_text(self.result.rules)
         return facts
@@ -281,7 +294,13 @@ class ExplanationPresenter(TablePresenter[Explanation]):
         if explanation.stage_shares is not None:
             document["stage_shares"] = list(map(self._by_state, explanation.stage_shares))
         document["action_shares"] = with_printed_keys(explanation.action_shares)
-        document["endings"] = with_printed_keys(explanation.endings)
+        document["stage_action_shares"] = None
+        if explanation.stage_action_shares is not None:
+            document["stage_action_shares"] = [
+                dict(zip(document["action_shares"], chances, strict=True))
+                for chances in explanation.stage_action_shares.tolist()
+            ]
+        document |= self._endings.document()
 
         rules = explanation.rules
         document["rules"] = None if rules is None else list(map(str, rules))
@@ -294,16 +313,17 @@ class ExplanationPresenter(TablePresenter[Explanation]):
         return document
 
 
-def _with_marks(names: Sequence[str], states: Ints, layout: Layout) -> list[str]:
-    """Add ", a goal" or ", a hole" to the name of each state whose cell is one."""
-    marked_names = []
-    for name, (row, column) in zip(names, layout.cell_of[states], strict=True):
-        mark = Mark(layout.marks[row, column])
-        if mark == Mark.FREE:
-            marked_names.append(name)
-        else:
-            marked_names.append(f"{name}, a {mark.name.lower()}")
-    return marked_names
+def _spaced_stages(n_stages: int) -> list[int]:
+    """Return as many evenly spaced stages as a table has rows for."""
+    spaced = np.linspace(0, n_stages - 1, _MOST_ROWS)
+    return list(np.unique(spaced.round().astype(int)).tolist())
+
+
+def _names_with_chances(names: Sequence[str], chances: Floats) -> str:
+    return "; ".join(
+        f"{shortened(name, _STAGE_NAME_WIDTH)} ({percent(chance)})"
+        for name, chance in zip(names, chances, strict=True)
+    )
 
 
 def _remainder_text(shares: Floats, listed: Ints, noun: str) -> str:

@@ -1,0 +1,153 @@
+"""The description of how episodes end, which explanations and simulations share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bellmap._util.arrays import Floats, Ints
+from bellmap._util.spelling import label_text
+from bellmap.model.layout import Mark
+from bellmap.model.space import Space
+from bellmap.results.endings import likeliest_first
+from bellmap.views.presenters.parts import Shares, TextTable
+from bellmap.views.presenters.wording import counted, largest_first, number, percent, shortened
+
+# A table or a plot lists this many states, and pools the rest.
+_MOST_ROWS = 6
+# A verdict names this many.
+_MOST_NAMED = 3
+_NAME_WIDTH = 60
+
+
+@dataclass(frozen=True, eq=False)
+class EndingChances:
+    """The chances of the ways in which an episode ends.
+
+    Attributes:
+        space: The model's states.
+        ended: For each state, the chance that an episode ends there.
+        unfinished: The chance that it does not end.
+        unfinished_name: What to call that, as in "the horizon runs out".
+        at_horizon: For each state, the chance that the horizon runs out there, if that is known.
+        last_rewards: The chance of each last reward, if those tell endings apart.
+        noun: "reward" or "cost".
+    """
+
+    space: Space
+    ended: Floats
+    unfinished: float
+    unfinished_name: str
+    at_horizon: Floats | None
+    last_rewards: Mapping[float, float]
+    noun: str
+
+    @property
+    def _has_last_rewards(self) -> bool:
+        """Whether the last rewards are worth showing. On a map, the cells say as much."""
+        return self.space.layout is None and len(self.last_rewards) > 1
+
+    @property
+    def _is_told_by_rewards(self) -> bool:
+        """Whether the last rewards must stand in, since no few states hold most of the endings."""
+        likeliest = np.sort(self.ended)[-_MOST_ROWS:]
+        return self._has_last_rewards and bool(likeliest.sum() < self.ended.sum() / 2)
+
+    def clause(self) -> str:
+        """Name the likeliest endings for a verdict, or return "" if there is only one."""
+        horizon_runs_out = self.at_horizon is not None and self.unfinished > 0
+        if not self.ended.any() or np.count_nonzero(self.ended) + horizon_runs_out < 2:
+            return ""
+        if self._is_told_by_rewards:
+            rows = self._reward_rows()
+        else:
+            rows = self._state_rows(self.ended, _MOST_NAMED)
+            rows = [(f"in {name}", chance) for name, chance in rows]
+        entries = [f"{name} ({percent(chance)})" for name, chance in rows]
+        if horizon_runs_out:
+            entries.append(f"when the horizon runs out ({percent(self.unfinished)})")
+        *others, last = entries
+        return f"{', '.join(others)} or {last}"
+
+    def tables(self) -> list[TextTable]:
+        """List the states in which episodes end, any last rewards, and where the horizon falls."""
+        tables = []
+        if self.ended.any():
+            rows = self._with_unfinished(self._state_rows(self.ended, _MOST_ROWS))
+            tables.append(_table("How an episode ends", "ending", rows))
+        if self._has_last_rewards:
+            tables.append(_table(f"Its last {self.noun}", "ending", self._reward_rows()))
+        if self.at_horizon is not None and self.at_horizon.any():
+            rows = self._state_rows(self.at_horizon, _MOST_ROWS)
+            tables.append(_table("Where the horizon runs out", "state", rows))
+        return tables
+
+    def plots(self) -> list[Shares]:
+        """Plot the endings, unless there is only one."""
+        if self._is_told_by_rewards:
+            rows = self._reward_rows()
+        else:
+            rows = self._state_rows(self.ended, _MOST_ROWS)
+        rows = self._with_unfinished(rows)
+        if len(rows) < 2:
+            return []
+        names, chances = zip(*rows, strict=True)
+        return [Shares("How an episode ends", names, chances)]
+
+    def document(self) -> dict[str, Any]:
+        """Return the chances as JSON objects, with every state and none pooled."""
+        return {
+            "endings": self._by_state(self.ended),
+            "unfinished": self.unfinished,
+            "at_horizon": None if self.at_horizon is None else self._by_state(self.at_horizon),
+            "last_rewards": {str(reward): chance for reward, chance in self.last_rewards.items()},
+        }
+
+    def _by_state(self, chances: Floats) -> dict[str, float]:
+        by_label = likeliest_first(self.space.states, chances)
+        return {label_text(label): chance for label, chance in by_label.items()}
+
+    def _with_unfinished(self, rows: list[tuple[str, float]]) -> list[tuple[str, float]]:
+        if not self.unfinished:
+            return rows
+        return [*rows, (self.unfinished_name, self.unfinished)]
+
+    def _reward_rows(self) -> list[tuple[str, float]]:
+        return [
+            (f"with a {self.noun} of {number(reward)}", chance)
+            for reward, chance in self.last_rewards.items()
+        ]
+
+    def _state_rows(self, chances: Floats, most: int) -> list[tuple[str, float]]:
+        """Name the `most` likeliest states, and pool the rest if there are several."""
+        states = largest_first(chances)
+        if len(states) <= most + 1:
+            most = len(states)
+        listed = states[:most]
+        rows = list(zip(self._names(listed), chances[listed].tolist(), strict=True))
+        pooled = states[most:]
+        if len(pooled) > 0:
+            rows.append((counted(len(pooled), "other state"), float(chances[pooled].sum())))
+        return rows
+
+    def _names(self, states: Ints) -> list[str]:
+        """Name some states, adding ", a goal" or ", a hole" where a map's cell is one."""
+        names = [shortened(name, _NAME_WIDTH) for name in self.space.state_names(states)]
+        layout = self.space.layout
+        if layout is None:
+            return names
+        marked_names = []
+        for name, (row, column) in zip(names, layout.cell_of[states], strict=True):
+            mark = Mark(layout.marks[row, column])
+            if mark == Mark.FREE:
+                marked_names.append(name)
+            else:
+                marked_names.append(f"{name}, a {mark.name.lower()}")
+        return marked_names
+
+
+def _table(title: str, header: str, rows: Sequence[tuple[str, float]]) -> TextTable:
+    names, chances = zip(*rows, strict=True)
+    cells: dict[str, Sequence[str]] = {header: list(names), "chance": list(map(percent, chances))}
+    return TextTable(title, cells, text_columns=[header])
