@@ -63,6 +63,7 @@ from .sources.arrays import from_arrays as from_arrays
 from .sources.arrays import from_pairs as from_pairs
 from .sources.bandit import bandit as bandit
 from .sources.function import from_function as from_function
+from .sources.grid import Grid as Grid
 from .sources.gym.adapter import to_gymnasium as to_gymnasium
 from .sources.line import lineworld as lineworld
 from .sources.maps.grid import gridworld as gridworld

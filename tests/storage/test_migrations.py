@@ -20,6 +20,7 @@ ADDED_BY_MIGRATION = {
     ("Objective", "fitted"),
     ("Objective", "fitted_in_part"),
     ("Objective", "timed"),
+    ("Objective", "on_grid"),
     ("MethodTrial", "noise"),
     ("Rules", "poor_unreached"),
     ("Simulation", "estimate"),

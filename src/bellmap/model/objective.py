@@ -49,6 +49,8 @@ class Objective:
     """Whether the user, a file or an example gave the gamma. A horizon keeps only such a gamma."""
     timed: bool = field(default=False, compare=False)
     """Whether steps take time, so that gamma and gains are per unit of time."""
+    on_grid: bool = field(default=False, compare=False)
+    """Whether the model stands for a continuous problem, of which its results prove nothing."""
 
     @classmethod
     def of(
@@ -111,7 +113,9 @@ class Objective:
             if merged.get("gamma") is None and self.gamma_is_stated:
                 merged["gamma"] = self.gamma
         objective = Objective.of(self.gamma, **merged)
-        objective = replace(objective, fitted=self.fitted, fitted_in_part=self.fitted_in_part)
+        objective = replace(
+            objective, fitted=self.fitted, fitted_in_part=self.fitted_in_part, on_grid=self.on_grid
+        )
         return objective.in_time() if self.timed else objective
 
     def in_time(self) -> "Objective":
@@ -169,6 +173,8 @@ class Objective:
             text = f"{verb} {self.kind} {self.noun}, gamma {format_gamma(self.gamma)}"
             if self.timed and self.gamma < 1:
                 text += f" per {self.period}"
+        if self.on_grid:
+            text += ", on a grid"
         if self.fitted:
             text += ", in a fitted model"
         return text

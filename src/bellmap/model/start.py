@@ -9,6 +9,7 @@ import numpy as np
 from bellmap._util.arrays import Flags, Floats, freeze
 from bellmap._util.errors import PROBABILITY_ROUNDING, ModelError, require_probability
 from bellmap.model.labels import Label, Labels, is_labelled
+from bellmap.model.points import corners_around
 from bellmap.model.space import Space
 
 # Probabilities may sum this far from 1, and are then scaled. It is a round figure, which accepts
@@ -86,22 +87,31 @@ def start_distribution(space: Space, start: Start) -> Floats:
     if start is None:
         weights[~space.terminal] = 1
     elif isinstance(start, list | set | frozenset | range):
-        positions = [space.states.locate(state, "start state") for state in start]
-        weights += np.bincount(np.array(positions, np.int64), minlength=len(weights))
+        for state in start:
+            _add_start(weights, space.states, state, 1)
     elif isinstance(start, Mapping):
         for state, probability in start.items():
-            position = space.states.locate(state, "start state")
-            weights[position] += require_probability("a start probability", probability)
+            weight = require_probability("a start probability", probability)
+            _add_start(weights, space.states, state, weight)
         _clip_and_check(weights)
     elif isinstance(start, np.ndarray) and start.shape == weights.shape:
         weights[:] = start
         _clip_and_check(weights)
     else:
-        weights[space.states.locate(start, "start state")] = 1
+        _add_start(weights, space.states, start, 1)
 
     if not weights[~space.terminal].any():
         raise ModelError("no start state has an action, so there is nothing to decide")
     return freeze(weights / weights.sum())
+
+
+def _add_start(weights: Floats, states: Labels, state: Label, weight: float) -> None:
+    """Add a weight to a state, or share it among those around a point of a continuous variable."""
+    corners = corners_around(states, state)
+    if corners is None:
+        weights[states.locate(state, "start state")] += weight
+    else:
+        weights[corners.state] += weight * corners.weight
 
 
 def _start_from_series(series: Any) -> Start:

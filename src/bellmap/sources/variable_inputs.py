@@ -13,8 +13,11 @@ from bellmap._util.arrays import Floats, Ints, as_floats
 from bellmap._util.errors import ModelError
 from bellmap.model.limits import check_size
 from bellmap.model.product import Product
+from bellmap.model.short_floats import with_short_floats
 from bellmap.model.start import SUM_TOLERANCE
 from bellmap.sources.axis import Axis
+from bellmap.sources.grid import Grid
+from bellmap.sources.grid_axis import GridAxis
 
 Events = Mapping[Any, float] | Mapping[str, Mapping[Any, float]] | Iterable[Any]
 
@@ -25,15 +28,24 @@ class StateVariables:
     Attributes:
         axes: The values of each variable.
         states: The labels of the states. The last variable changes fastest.
+        n_grids: How many of the variables are continuous.
     """
 
     def __init__(self, variables: Mapping[str, Iterable[Any]]) -> None:
         if not isinstance(variables, Mapping) or not variables:
             raise ModelError('variables must map names to values, as {"stock": range(60)}')
-        self.axes = [Axis(str(name), values) for name, values in variables.items()]
+        self.axes = [_axis_of(str(name), values) for name, values in variables.items()]
+        self.n_grids = sum(isinstance(axis, GridAxis) for axis in self.axes)
+        self.shorten_labels(*self.axes)
         check_size(states=math.prod(len(axis.labels) for axis in self.axes))
         self.states = Product([axis.labels for axis in self.axes])
         self._state_type = _named_tuple_type(axis.name for axis in self.axes)
+
+    def shorten_labels(self, *axes: Axis) -> None:
+        """In a model with a continuous variable, make some axes print floats to sensible digits."""
+        if self.n_grids > 0:
+            for axis in axes:
+                axis.labels = with_short_floats(axis.labels)
 
     def values_at(self, states: Ints) -> Any:
         """Return the states with these numbers, as a named tuple with an array per variable."""
@@ -59,6 +71,10 @@ class StateVariables:
         elif len(names) == 1:
             return [next_state]
         raise ModelError(f"step must give the next state as a tuple of {', '.join(names)}")
+
+
+def _axis_of(name: str, values: Iterable[Any]) -> Axis:
+    return GridAxis(name, values) if isinstance(values, Grid) else Axis(name, values)
 
 
 def read_events(events: Events, has_probability_function: bool) -> tuple[Axis, Floats | None]:

@@ -13,7 +13,9 @@ import numpy as np
 from bellmap._util.arrays import Flags, Floats, Ints, as_floats
 from bellmap._util.errors import ModelError
 from bellmap._util.spelling import in_prose
+from bellmap.model.points import Split, stride_of
 from bellmap.sources.axis import Axis
+from bellmap.sources.grid_axis import GridAxis, repeat_for_corners, split_between_corners
 from bellmap.sources.named_rewards import RewardName, named_rewards
 from bellmap.sources.variable_inputs import StateVariables
 
@@ -23,7 +25,10 @@ OutcomeFunction = Callable[..., Any]
 
 @dataclass(frozen=True)
 class StepOutcomes:
-    """The outcomes of some pairs, as arrays that broadcast to pairs x events."""
+    """The outcomes of some pairs, as arrays that broadcast to pairs x events.
+
+    With continuous variables, each event has a column for each corner of the cell that it leads to.
+    """
 
     probability: Floats
     """This array has the full shape."""
@@ -31,6 +36,19 @@ class StepOutcomes:
     rewards: dict[RewardName, Floats]
     terminated: Flags | None
     """This is None if no outcome ends the episode."""
+
+    def split(self, splits: list[Split]) -> "StepOutcomes":
+        """Share each outcome among the corners of the cell whose lowest is its next state."""
+        n_corners = 2 ** len(splits)
+        probability, next_state = split_between_corners(self.probability, self.next_state, splits)
+        rewards = {}
+        for name, amounts in self.rewards.items():
+            broadcast_result("step", amounts, self.probability.shape)
+            rewards[name] = repeat_for_corners(amounts, n_corners)
+        terminated = self.terminated
+        if terminated is not None:
+            terminated = np.repeat(terminated, n_corners, axis=1)
+        return StepOutcomes(probability, next_state, rewards, terminated)
 
 
 @dataclass(frozen=True)
@@ -48,6 +66,11 @@ class VectorisedStep:
     stage: int | None = None
     """In a model that varies by stage, the one that the functions are asked about."""
 
+    @property
+    def n_columns(self) -> int:
+        """The number of outcomes that `outcomes` gives for a pair, impossible ones included."""
+        return len(self.events.labels) << self.variables.n_grids
+
     def outcomes(self, state: Ints, action: Ints) -> StepOutcomes:
         """Return the outcomes of the pairs whose states and actions have these positions."""
         shape = (len(state), len(self.events.labels))
@@ -63,8 +86,11 @@ class VectorisedStep:
         rewards = {}
         for name, amounts in named_rewards(reward).items():
             rewards[name] = as_floats("a reward", amounts)
-        next_state = self._number_next_states(next_values, state, action, probability, terminated)
-        return StepOutcomes(probability, next_state, rewards, terminated)
+        next_state, splits = self._number_next_states(
+            next_values, state, action, probability, terminated
+        )
+        outcomes = StepOutcomes(probability, next_state, rewards, terminated)
+        return outcomes.split(splits) if splits else outcomes
 
     def _call(self, function: OutcomeFunction, state: Ints, action: Ints) -> Any:
         """Call a user's function. Each call gets new arrays, since it may change them in place."""
@@ -89,19 +115,27 @@ class VectorisedStep:
         action: Ints,
         probability: Floats,
         terminated: Flags | None,
-    ) -> Ints:
+    ) -> tuple[Ints, list[Split]]:
         """Turn the next state's variables into its number, refusing a value that an axis lacks.
 
         Nothing follows an outcome that is impossible or ends the episode. So such an outcome may
         have any values, and if they are those of no state, it stays in its own.
+
+        A continuous variable counts as the point below its value, and adds a split to the list.
         """
         shape = probability.shape
         next_state: Any = 0
         is_no_state = np.zeros((), bool)
         value_per_axis = self.variables.unpack(next_values)
-        for axis, values in zip(self.variables.axes, value_per_axis, strict=True):
+        splits = []
+        for index, values in enumerate(value_per_axis):
+            axis = self.variables.axes[index]
             full_values = broadcast_result("step", values, shape)
-            positions, is_outside = axis.positions_of(np.asarray(values))
+            if isinstance(axis, GridAxis):
+                positions, upper_weight, is_outside = axis.bracket(np.asarray(values))
+                splits.append(Split(stride_of(self.variables.states, index), upper_weight))
+            else:
+                positions, is_outside = axis.positions_of(np.asarray(values))
             if is_outside is not None:
                 is_no_state = is_no_state | is_outside
                 is_fault = is_outside & (probability != 0)
@@ -115,7 +149,8 @@ class VectorisedStep:
             next_state = next_state * len(axis.labels) + positions
         if is_no_state.any():
             next_state = np.where(is_no_state, state[:, np.newaxis], next_state)
-        return np.asarray(next_state)
+            splits = [Split(stride, weight * ~is_no_state) for stride, weight in splits]
+        return np.asarray(next_state), splits
 
     def _outside_error(
         self, state: int, action: int, event: int, axis: Axis, value: Any

@@ -68,7 +68,7 @@ def from_variables(
     events that are tuples come as tuples of arrays.
 
     Args:
-        variables: Each variable's values, by name.
+        variables: Each variable's values, by name, or a `Grid` if it is continuous.
         actions: The actions: all numbers, all texts, or all tuples.
         events: The chance of each event; or by name, those of several independent ones.
         step: From a state, an action and an event to the next state's variables and the reward,
@@ -123,6 +123,7 @@ def from_variables(
         checked_objective.in_time()
     action_axis = Axis("actions", actions)
     event_axis, fixed_probabilities = read_events(events, probability is not None)
+    state_variables.shorten_labels(action_axis, event_axis)
     vectorised_step = VectorisedStep(
         variables=state_variables,
         actions=action_axis,
@@ -140,7 +141,9 @@ def from_variables(
 
     payments, objective = settle_direction(pairs.payments, objective, negative_costs)
     pairs = dataclasses.replace(pairs, payments=payments)
-    mdp = build(pairs, Objective.of(**objective), start=start, terminal=is_terminal, name=name)
+    final_objective = Objective.of(**objective)
+    final_objective = dataclasses.replace(final_objective, on_grid=state_variables.n_grids > 0)
+    mdp = build(pairs, final_objective, start=start, terminal=is_terminal, name=name)
     return mdp.displayed(known_variable_names=tuple(axis.name for axis in state_variables.axes))
 
 
@@ -168,17 +171,17 @@ def _pairs_of_stages(
     stages: Sequence[int | None],
 ) -> list[_StagePairs]:
     """List each stage's allowed pairs, refusing a model that is too large in all."""
-    n_events = len(step.events.labels)
+    n_columns = step.n_columns
     fewest_actions = 1 if allowed else len(step.actions.labels)
-    check_size(outcomes=len(stages) * int((~is_terminal).sum()) * fewest_actions * n_events)
+    check_size(outcomes=len(stages) * int((~is_terminal).sum()) * fewest_actions * n_columns)
     listed = []
     n_pairs = 0
     for stage in stages:
         state, action = _list_pairs(
-            step.variables, step.actions, is_terminal, allowed, n_events, stage
+            step.variables, step.actions, is_terminal, allowed, n_columns, stage
         )
         n_pairs += len(state)
-        check_size(outcomes=n_pairs * n_events)
+        check_size(outcomes=n_pairs * n_columns)
         listed.append(_StagePairs(stage, state, action))
     return listed
 
@@ -188,7 +191,7 @@ def _list_pairs(
     actions: Axis,
     is_terminal: Flags,
     allowed: Callable[..., Any] | None,
-    n_events: int,
+    n_columns: int,
     stage: int | None,
 ) -> tuple[Ints, Ints]:
     """Return the state and the action of each allowed pair, refusing a model that is too large."""
@@ -207,7 +210,7 @@ def _list_pairs(
         states = acting_states[first : first + states_per_chunk]
         rows, columns = np.nonzero(_allowed_flags(variables, actions, states, allowed, stage))
         n_pairs += len(rows)
-        check_size(outcomes=n_pairs * n_events)
+        check_size(outcomes=n_pairs * n_columns)
         state_chunks.append(states[rows].astype(np.int32))
         action_chunks.append(columns.astype(np.int32))
     return np.concatenate(state_chunks), np.concatenate(action_chunks)
@@ -243,9 +246,9 @@ def _compute_outcomes(
 ) -> Pairs:
     """Compute and store the outcomes of all pairs, one chunk at a time."""
     sizes = [len(stage_pairs.state) for stage_pairs in listed]
-    n_events = len(step.events.labels)
-    store = OutcomeStore(sum(sizes), n_events)
-    pairs_per_chunk = max(1, _OUTCOMES_PER_CHUNK // n_events)
+    n_columns = step.n_columns
+    store = OutcomeStore(sum(sizes), n_columns)
+    pairs_per_chunk = max(1, _OUTCOMES_PER_CHUNK // n_columns)
     with Progress("Building") as progress:
         for stage, state, action in listed:
             stage_step = dataclasses.replace(step, stage=stage)

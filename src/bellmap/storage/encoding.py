@@ -17,7 +17,9 @@ from bellmap._util.errors import BellmapError
 from bellmap._util.spelling import label_text
 from bellmap.model.labels import GridLabels, Labels
 from bellmap.model.observed import ObservedLabels
+from bellmap.model.points import Points
 from bellmap.model.product import Bins, Product
+from bellmap.model.short_floats import ShortFloat
 from bellmap.results.steps import Trajectory
 from bellmap.storage.migrations import migrate
 from bellmap.storage.schema import BY_TAG, SavedClass, record_of
@@ -34,6 +36,8 @@ _DECODER_BY_TAG: dict[str, Callable[[Any], Any]] = {
     "cells": GridLabels,
     "product": Product,
     "bins": Bins,
+    "points": Points,
+    "short": lambda value_and_shown: ShortFloat.of(*value_and_shown),
     "observed": lambda states_and_had_function: ObservedLabels(*states_and_had_function),
 }
 
@@ -46,6 +50,8 @@ def encode(item: Any, arrays: Arrays) -> Any:
         return {"float": str(item)}
     if item is None or type(item) in (bool, int, float, str):
         return item
+    if isinstance(item, ShortFloat):
+        return {"short": [float(item), item.shown]}
     if isinstance(item, np.ndarray):
         return {"array": _store_array(item, arrays)}
 
@@ -96,6 +102,8 @@ def _tag_and_content(labels: Labels) -> tuple[str, Any]:
         return "observed", [list(labels), bool(labels.function)]
     if isinstance(labels, Bins):  # Bins are a Product too, so they come first.
         return "bins", labels.edges
+    if isinstance(labels, Points):
+        return "points", labels.values
     if isinstance(labels, Product):
         return "product", labels.axes
     if labels.span is not None:

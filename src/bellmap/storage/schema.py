@@ -162,7 +162,7 @@ PARTS = (
     SavedClass("Mixes", Mixes, "stage pair weight"),
     SavedClass("Budget", Budget, "name limit is_floor price"),
     SavedClass(
-        "Objective", Objective, "gamma horizon average minimize fitted fitted_in_part timed"
+        "Objective", Objective, "gamma horizon average minimize fitted fitted_in_part timed on_grid"
     ),
     SavedClass(
         "Space",

@@ -78,7 +78,8 @@ class Presenter(ABC, Generic[ResultT]):
     def heading(self) -> str:
         """Name the model and the objective."""
         objective = self.objective
-        if objective.kind == "discounted" and objective.gamma == 0 and not objective.fitted:
+        is_qualified = objective.fitted or objective.on_grid
+        if objective.kind == "discounted" and objective.gamma == 0 and not is_qualified:
             verb = "minimise" if objective.minimize else "maximise"
             return f"{self.name}: {verb} the {objective.noun} of one step"
         return f"{self.name}: {objective}"
@@ -92,13 +93,19 @@ class Presenter(ABC, Generic[ResultT]):
         """Say how good the result is, without a capital or a full stop."""
 
     def full_verdict(self) -> str | None:
-        """Return the verdict as every view gives it, with a warning if the model was fitted."""
+        """Return the verdict as every view gives it, with what qualifies its claims."""
         verdict = self.verdict()
+        if verdict and self.objective.on_grid:
+            verdict = f"{verdict}; {self.grid_clause()}"
         if not verdict or not self.objective.fitted:
             return verdict
         if self.objective.fitted_in_part:
             return f"{_FITTED_IN_PART_WARNING}: {verdict}"
         return f"{_FITTED_WARNING}: {verdict}"
+
+    def grid_clause(self) -> str:
+        """Say how far the verdict holds, for a model that has a continuous variable."""
+        return "that holds for this grid, and not for the continuous problem"
 
     def headline(self) -> str | None:
         """Return the full verdict as a sentence of its own."""
