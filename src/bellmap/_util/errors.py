@@ -78,7 +78,7 @@ class BudgetError(ModelError):
     """Budgets that no policy can meet.
 
     Attributes:
-        nearest: The nearest limits that can be met, by name.
+        nearest: The nearest limits that can be met, by name. With `each_stage`, a name has a list.
 
     Example:
         >>> import bellmap as bm
@@ -92,7 +92,7 @@ class BudgetError(ModelError):
     2.0
     """
 
-    nearest: dict[str, float]
+    nearest: dict[str, float | list[float | None]]
 
 
 @contextmanager

@@ -112,13 +112,17 @@ def parse_checkpoints(text: str | None) -> Any:
     return [parse_count(part) for part in text.split(",") if part.strip()]
 
 
-def parse_limits(option: str, texts: Iterable[str]) -> dict[str, float]:
-    """Read the limits of --at-most or --at-least, such as cost=90000, cost=90,000 or failure=5%."""
+def parse_limits(option: str, texts: Iterable[str]) -> dict[str, Any]:
+    """Read the limits of --at-most or --at-least, such as cost=90,000, lost=5% or cost=[90,80]."""
     from bellmap.parsing.numbers import lone_number
 
-    limits = {}
+    limits: dict[str, Any] = {}
     # The names are the headings of a table's columns, which may have hyphens.
     for name, text in parse_assignments(option, texts, keep_hyphens=True).items():
+        limit: Any = parse_value(text)
+        if isinstance(limit, list):
+            limits[name] = limit
+            continue
         if re.fullmatch(_GROUPED_NUMBER, text.strip()):
             limit = lone_number(re.sub("[,_]", "", text))
         else:

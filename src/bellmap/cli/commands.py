@@ -59,6 +59,7 @@ def solve(
     start_from: Path | None = None,
     at_most: RepeatedText = (),
     at_least: RepeatedText = (),
+    each_stage: bool = False,
     threads: Threads = None,
     options: SourceOptions = DEFAULT_SOURCE_OPTIONS,
     out: OutputOptions = DEFAULT_OUTPUT_OPTIONS,
@@ -73,6 +74,8 @@ def solve(
         start_from: Run policy iteration from this policy file, or from uniform.
         at_most: NAME=LIMIT, a budget for a named reward's expected total; may repeat.
         at_least: NAME=LIMIT, the least that such a total must be; may repeat.
+        each_stage: Hold the expected amount of every stage of the horizon to those limits. A
+            LIMIT may then be a list, such as [90,80,None].
     """
     with arguments.applying_threads(threads):
         check_outputs(out, [source, start_from], "solve")
@@ -91,6 +94,7 @@ def solve(
             start_from=first_policy,
             at_most=upper_limits,
             at_least=lower_limits,
+            each_stage=each_stage,
         )
         deliver(out, solution, write_episode=_episode_writer(out, lambda: mdp, solution))
 

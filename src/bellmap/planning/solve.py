@@ -1,11 +1,10 @@
 """`solve` finds the optimal values and policy of a model, under the model's own objective."""
 
 import dataclasses
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from bellmap._util import lazy_jit
-from bellmap._util.errors import BellmapError, require_count, suggestion
+from bellmap._util.errors import BellmapError, require_count, require_flag, suggestion
 from bellmap._util.keywords import with_keyword_hints
 from bellmap._util.progress import Progress
 from bellmap._util.threads import using_threads
@@ -21,6 +20,7 @@ from bellmap.planning.tracker import Tracker
 from bellmap.results.solution import Solution
 
 if TYPE_CHECKING:
+    from bellmap.planning.budgets.limits import Limits
     from bellmap.sources.policies.policy import PolicyLike
 
 
@@ -32,8 +32,9 @@ def solve(
     sweeps: int | None = None,
     *,
     start_from: "PolicyLike" = None,
-    at_most: Mapping[str, float] | None = None,
-    at_least: Mapping[str, float] | None = None,
+    at_most: "Limits" = None,
+    at_least: "Limits" = None,
+    each_stage: bool = False,
     threads: int | None = None,
 ) -> Solution:
     """Find a model's optimal values and policy, with a proved bound on the values' error.
@@ -61,9 +62,12 @@ def solve(
             iteration. The result's `policies` are then this one and each improvement on it. This
             applies to discounted and total reward only.
         at_most: Budgets for the expected totals of named rewards, from the start, such as
-            {"cost": 90_000}. The best policy within them may have to play at random. Budgets
-            cannot go with `method`, `sweeps`, `start_from` or average reward.
+            {"cost": 90_000}. Under average reward they are per step, or per unit of time. The
+            best policy within them may have to play at random. Budgets cannot go with `method`,
+            `sweeps` or `start_from`.
         at_least: Likewise, the least that some totals must be.
+        each_stage: Under a horizon, hold the expected, undiscounted amount of every stage to the
+            limits. A limit may then be a sequence, with a number or None for each stage.
         threads: The most threads to use, which only a large model does. By default it is the
             number of cores that the process may use, up to 8. Values may differ within their
             error bounds from one number to another, and between runs, as may the iterations.
@@ -88,6 +92,7 @@ def solve(
     """
     require_model(mdp, "solve")
     tol = Tolerance.of(tol)
+    each_stage = require_flag("each_stage", each_stage)
     if mdp.timing is not None:
         from bellmap.sources.timed import translate
 
@@ -100,23 +105,25 @@ def solve(
             start_from=start_from,
             at_most=at_most,
             at_least=at_least,
+            each_stage=each_stage,
             threads=threads,
         )
         return translation.put_solution_back(solution)
 
+    has_budgets = at_most or at_least or each_stage
     with using_threads(threads, mdp.space.n_pairs):
         if start_from is not None:
-            if at_most or at_least:
+            if has_budgets:
                 raise BellmapError("a budget has its own method, so leave out start_from")
             return _solve_from_policy(mdp, method, tol, sweeps, start_from)
-        if not at_most and not at_least:
+        if not has_budgets:
             return _solve_without_budgets(mdp, method, tol, sweeps)
         if method != "auto" or sweeps is not None:
             raise BellmapError("a budget has its own method, so leave out method and sweeps")
         # Imported only here, since most solves have no budget and start-up should stay quick.
         from bellmap.planning.budgets.solve import solve_within_budgets
 
-        return solve_within_budgets(mdp, at_most, at_least, tol)
+        return solve_within_budgets(mdp, at_most, at_least, each_stage, tol)
 
 
 def _solve_from_policy(

@@ -72,11 +72,10 @@ class Plays(NamedTuple):
                 return math.nan
         return float(self.counts @ rewards)
 
-    def long_run_mean(self, rewards: Floats) -> float:
-        """Return the mean of a reward per step, in the long run. An episode that ends has 0."""
-        if self.long_run_shares is None:
-            return 0.0
-        return float(self.long_run_shares @ rewards)
+
+def long_run_shares(problem: Problem, policy: Policy, start: Floats) -> Floats:
+    """Return each pair's expected share of the steps in the long run. An ended episode has none."""
+    return spread_over_pairs(problem, policy, StateVisits(problem, policy.weights, start).long_run)
 
 
 def totals_of(mdp: MDP, policy: Policy) -> dict[str, float]:
@@ -87,21 +86,17 @@ def totals_of(mdp: MDP, policy: Policy) -> dict[str, float]:
         translation = translate(mdp)
         return totals_of(translation.model, Policy(translation.weights_for(policy.weights)))
 
+    parts = mdp.stored_dynamics.expected_parts
+    # Adding 0 turns a negative zero into a plain one.
+    if mdp.objective.average:
+        shares = long_run_shares(Problem.of(mdp), policy, mdp.start)
+        return {name: float(shares @ parts[name]) + 0.0 for name in mdp.rewards}
     if mdp.staging is None:
         plays = Plays.of(Problem.of(mdp), policy, mdp.start)
     else:
         visits, row_plays = plays_by_stage(mdp, policy, mdp.gamma)
         plays = Plays(row_plays, visits)
-    totals = {}
-    for name in mdp.rewards:
-        rewards = mdp.stored_dynamics.expected_parts[name]
-        if mdp.objective.average:
-            total = plays.long_run_mean(rewards)
-        else:
-            total = plays.expected_sum(rewards)
-        # Adding 0 turns a negative zero into a plain one.
-        totals[name] = total + 0.0
-    return totals
+    return {name: plays.expected_sum(parts[name]) + 0.0 for name in mdp.rewards}
 
 
 def totals_if_known(table: ValueTable) -> dict[str, float]:

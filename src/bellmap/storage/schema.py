@@ -160,7 +160,7 @@ PARTS = (
     SavedClass("TimedMove", TimedMove, "state action reward next_state terminated time duration"),
     SavedClass("Stages", Stages, "values chosen mixes pair_values visited visits is_best"),
     SavedClass("Mixes", Mixes, "stage pair weight"),
-    SavedClass("Budget", Budget, "name limit is_floor price"),
+    SavedClass("Budget", Budget, "name limit is_floor price stage amount"),
     SavedClass(
         "Objective", Objective, "gamma horizon average minimize fitted fitted_in_part timed on_grid"
     ),

@@ -22,6 +22,11 @@ At gamma 1 a policy can stay in a loop that adds to a score for ever. Such a loo
 of its own kind, which a mixture may repeat for any number of steps. `endless.py` finds the loops
 that must be kept clear of.
 
+With many budgets, that search is slow. One linear program over all the pairs (`occupation.py`) then
+proposes a policy and prices, which `proposal.py` checks by the same proof.
+
 `solve.py` is the entry point, and `limits.py` reads the user's budgets and words the refusals.
+`constrained.py` poses the problem, and makes a limit on one stage into an ordinary budget. Under
+average reward, a score is a mean per step, and `long_run.py` takes the place of `mixing.py`.
 `trade_off.py` traces the best value as one limit varies.
 """

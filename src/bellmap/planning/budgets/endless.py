@@ -32,7 +32,7 @@ def escapable_pairs(problem: Problem, criteria: Floats) -> Flags:
     rounding[0] = problem.worst_rounding_rate * problem.reward_size
     loses_nothing = np.asarray((criteria >= -rounding).all(axis=0))
     _, in_harmless_loop = reachability.maximal_end_components(problem, loses_nothing)
-    is_escapable = _pairs_surely_reaching(problem, in_harmless_loop)
+    is_escapable = pairs_surely_reaching(problem, in_harmless_loop)
 
     # A loop is also harmless if its gains make up for its losses. Finding those takes a linear
     # program, so they are sought only among the states that have no other way out.
@@ -40,10 +40,10 @@ def escapable_pairs(problem: Problem, criteria: Floats) -> Flags:
     in_balanced_loop = _balanced_pairs(problem, criteria, in_trapped_state)
     if not in_balanced_loop.any():
         return is_escapable
-    return _pairs_surely_reaching(problem, in_harmless_loop | in_balanced_loop)
+    return pairs_surely_reaching(problem, in_harmless_loop | in_balanced_loop)
 
 
-def _pairs_surely_reaching(problem: Problem, goals: Flags) -> Flags:
+def pairs_surely_reaching(problem: Problem, goals: Flags) -> Flags:
     """Flag the pairs after which some policy surely ends, or comes to play one of `goals`."""
     goal_pairs = np.flatnonzero(goals)
     ending_at_goals = problem.with_loops_ending(goal_pairs, np.zeros(len(goal_pairs)))

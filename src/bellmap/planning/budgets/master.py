@@ -20,7 +20,7 @@ from bellmap._util.arrays import Floats
 from bellmap.planning.budgets.pricing import PolicyColumn
 
 # Limits are met to about a billionth (docs/budgets.md), so the default of 1e-7 is too loose.
-_HIGHS_OPTIONS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+HIGHS_OPTIONS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 # This is the status with which `linprog` reports an unbounded program.
 _UNBOUNDED = 3
 
@@ -73,6 +73,21 @@ def nearest_mixture(columns: Sequence[PolicyColumn], floors: Floats, scales: Flo
     return Mixture(shares, _floor_prices(result, scales), shortfalls)
 
 
+def mixture_favouring_last(
+    columns: Sequence[PolicyColumn], best: Mixture, floors: Floats, scales: Floats
+) -> Mixture | None:
+    """Return the mixture as good as `best` in which the last column has the largest share.
+
+    `best` is a mixture of all the other columns. The result is None if HiGHS finds none.
+    """
+    best_scores = best.shares @ [column.scores for column in columns[:-1]]
+    least_scores = np.minimum(best_scores, np.append(np.inf, floors))
+    scores = np.array([column.scores for column in columns])
+    costs = np.append(np.zeros(len(columns) - 1), -1)
+    result = _minimise(costs, ((scores - least_scores) / scales).T, np.ones(len(columns)))
+    return best._replace(shares=np.maximum(result.x, 0)) if result.success else None
+
+
 def _normalise_scores(
     columns: Sequence[PolicyColumn], floors: Floats, scales: Floats
 ) -> tuple[Floats, Floats]:
@@ -101,7 +116,7 @@ def _minimise(costs: Floats, floor_rows: Floats, sum_row: Floats) -> Any:
         A_eq=sum_row[None],
         b_eq=[1],
         method="highs-ds",
-        options=_HIGHS_OPTIONS,  # type: ignore[call-overload]
+        options=HIGHS_OPTIONS,  # type: ignore[call-overload]
     )
 
 

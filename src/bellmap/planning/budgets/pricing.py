@@ -7,23 +7,23 @@ perturbed until it loses a little, which brings out the best policy with finite 
 """
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints
+from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.errors import ModelError
-from bellmap.model.mdp import MDP
 from bellmap.planning.answer import NoTotalError
+from bellmap.planning.budgets.constrained import ConstrainedProblem
 from bellmap.planning.budgets.endless import escapable_pairs
 from bellmap.planning.objectives.drivers import DRIVERS
 from bellmap.planning.problem import Problem
 from bellmap.planning.tolerance import Tolerance
-from bellmap.planning.totals import Plays
+from bellmap.planning.totals import Plays, long_run_shares
 from bellmap.planning.tracker import Tracker
 from bellmap.planning.warm_start import solve_from_values
-from bellmap.results.budgets import Budget
 from bellmap.sources.policies.policy import Policy
 
 # A loop breaks even if its weighted scores cancel to within this share of their size. The weights
@@ -34,24 +34,26 @@ _BREAK_EVEN_SHARE = 1e-10
 _PERTURBATION_SHARE = 1e-8
 # Each perturbation costs a solve, and can reveal another loop. This round figure limits the effort.
 _MOST_PERTURBATIONS = 6
+# Pairs tie if their Q-values are within this share of the rewards, which allows for inexact prices.
+_TIED_SHARE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
 class PolicyColumn:
-    """A column of the master program: a deterministic policy, or the loop that it stays in.
+    """A column of the master program: a policy, or the loop that it stays in.
 
     Attributes:
         scores: The policy's expected sum of each criterion. For a loop, its mean of each per step.
-        chosen: The pair that the policy plays in each state, or in each stage and state.
+        make_policy: A function that returns the policy, which would take more memory.
         weights: The weights of the criteria for which `upper_bound` was proved.
         upper_bound: No policy has a larger `weights @ scores` than this. It may be infinite.
         loop_shares: For a loop, each pair's share of its steps. For a policy it is None.
     """
 
     scores: Floats
-    chosen: Ints
+    make_policy: Callable[[], Policy]
     weights: Floats
-    upper_bound: float
+    upper_bound: float = np.inf
     loop_shares: Floats | None = None
 
     @property
@@ -64,23 +66,24 @@ class Pricing:
     """A solver of one model for any weighted sum of its objective and its budgets' rewards.
 
     Attributes:
-        problem: The model's problem, without budgets.
-        criteria: The rewards, as criteria x pairs. Row 0 is the objective.
+        constrained: The problem with its criteria.
+        problem: The problem of the objective alone, with what the solves found out about it.
         criterion_sizes: For each criterion, the size of its largest reward, or 1 if all are 0.
+        tol: The tolerance of each solve.
         usable: The pairs after which some policy avoids an endless loss in every criterion.
         n_solves: How many weighted sums have been solved for.
         unbounded_error: The error from the latest weighted sum that had no optimum, if any.
     """
 
-    def __init__(self, mdp: MDP, budgets: Sequence[Budget], tol: Tolerance) -> None:
-        self._mdp = mdp
-        self._tol = tol
-        self.problem = Problem.of(mdp)
-        self.criteria = _stack_criteria(mdp, self.problem, budgets)
-        largest_rewards = np.array([np.abs(rewards).max() for rewards in self.criteria])
-        self.criterion_sizes = np.where(largest_rewards == 0, 1.0, largest_rewards)
-        if mdp.objective.kind == "total":
-            self.usable = escapable_pairs(self.problem, self.criteria)
+    def __init__(self, constrained: ConstrainedProblem, tol: Tolerance) -> None:
+        self.constrained = constrained
+        self.problem = constrained.problem
+        self.criterion_sizes = constrained.criterion_sizes
+        self.tol = tol
+        self._criteria = constrained.criteria
+        self._reward_sizes = abs(constrained.criteria)
+        if constrained.mdp.objective.kind == "total":
+            self.usable = escapable_pairs(self.problem, self._criteria.toarray())
         else:
             self.usable = np.ones(self.problem.n_pairs, bool)
         self.n_solves = 0
@@ -140,8 +143,8 @@ class Pricing:
         that seeks it out does not come to it from the start.
         """
         problem = self._weighted_problem(weights)
-        aim = self._tol.aim_for(problem)
-        kind = self._mdp.objective.kind
+        aim = self.tol.aim_for(problem)
+        kind = self.constrained.kind
         self.n_solves += 1
         try:
             answer = solve_from_values(problem, kind, self._latest_values, aim, Tracker())
@@ -149,7 +152,7 @@ class Pricing:
             self.unbounded_error = error
             # The best policy for average reward finds any loop that gains without end.
             chosen = DRIVERS["average"].solve(problem, "auto", aim, Tracker()).chosen
-            column = self._column_of(self._to_original_pairs(chosen), weights, np.inf)
+            column = self._column_of_chosen(chosen, weights, np.inf)
             return column if column.is_loop else None
 
         if self.usable.all():
@@ -158,17 +161,25 @@ class Pricing:
         self._latest_values = answer.values
 
         # Other states may be worth -infinity, which times a probability of 0 would give NaN.
-        is_start = self._mdp.start > 0
-        start_value = self._mdp.start[is_start] @ answer.values[is_start]
+        start = self.constrained.start
+        worth = answer.values if answer.gain is None else answer.gain
+        start_value = start[start > 0] @ worth[start > 0]
         error_bound = np.inf if answer.bound is None else answer.bound
         upper_bound = float(start_value + error_bound)
         chosen = answer.chosen if answer.stages is None else answer.stages.chosen
-        return self._column_of(self._to_original_pairs(chosen), weights, upper_bound)
+        return self._column_of_chosen(chosen, weights, upper_bound)
+
+    def tied_pairs(self, weights: Floats) -> Flags:
+        """Flag the pairs that are best in their states, under average reward with `weights`."""
+        problem = self._weighted_problem(weights)
+        answer = DRIVERS["average"].solve(problem, "auto", self.tol.aim_for(problem), Tracker())
+        margin = _TIED_SHARE * problem.reward_unit
+        return answer.is_best | (problem.shortfall(answer.pair_values) <= margin)
 
     def _weighted_problem(self, weights: Floats) -> Problem:
         """Return the problem of maximising `weights @ criteria` with the usable pairs."""
-        reward_size = np.abs(weights) @ np.abs(self.criteria)
-        problem = self.problem.with_rewards(weights @ self.criteria, reward_size)
+        reward_size = np.abs(weights) @ self._reward_sizes
+        problem = self.problem.with_rewards(weights @ self._criteria, reward_size)
         # Final values count towards the objective only.
         problem = problem.with_final(weights[0] * self.problem.final)
         if self.usable.all():
@@ -184,17 +195,24 @@ class Pricing:
         # A state without usable pairs is never reached, so any of its pairs will do.
         return np.where(pairs < 0, self.problem.greedy(self.problem.reward), pairs)
 
-    def _column_of(self, chosen: Ints, weights: Floats, upper_bound: float) -> PolicyColumn:
-        """Return a policy's column, or that of its loop if some score is not finite."""
-        plays = self.plays_of(self.deterministic_policy(chosen))
-        scores = self.scores_of(plays)
-        if plays.long_run_shares is None or np.isfinite(scores).all():
-            return PolicyColumn(scores, chosen, weights, upper_bound)
-        scores_per_step = self.criteria @ plays.long_run_shares
-        self._loop_scores.append(scores_per_step)
-        return PolicyColumn(scores_per_step, chosen, weights, upper_bound, plays.long_run_shares)
+    def _column_of_chosen(self, chosen: Ints, weights: Floats, upper_bound: float) -> PolicyColumn:
+        """Return the column of a solve's policy, whose pairs are numbered among the usable ones."""
+        column = self.column_of(partial(self._policy_of, self._to_original_pairs(chosen)))
+        if column.is_loop:
+            self._loop_scores.append(column.scores)
+        return dataclasses.replace(column, weights=weights, upper_bound=upper_bound)
 
-    def deterministic_policy(self, chosen: Ints) -> Policy:
+    def column_of(self, make_policy: Callable[[], Policy]) -> PolicyColumn:
+        """Return a policy's column, or that of its loop if some score is not finite."""
+        policy = make_policy()
+        no_weights = np.zeros(len(self.criterion_sizes))
+        scores = self.scores_of(policy)
+        if np.isfinite(scores).all():
+            return PolicyColumn(scores, make_policy, no_weights)
+        shares = long_run_shares(self.problem, policy, self.constrained.start)
+        return PolicyColumn(self._criteria @ shares, make_policy, no_weights, loop_shares=shares)
+
+    def _policy_of(self, chosen: Ints) -> Policy:
         """Return the policy that plays the pairs `chosen`, by state or by stage and state."""
         if chosen.ndim == 1:
             return Policy(self.problem.played_pairs(chosen).astype(np.float64))
@@ -202,24 +220,22 @@ class Pricing:
         return Policy(first_stage_weights, stages=chosen)
 
     def plays_of(self, policy: Policy) -> Plays:
-        """Return how often a policy plays each pair, from the model's start."""
-        return Plays.of(self.problem, policy, self._mdp.start)
+        """Return how often a policy plays each pair, from the start."""
+        return Plays.of(self.problem, policy, self.constrained.start)
 
-    def scores_of(self, plays: Plays) -> Floats:
-        """Return the expected sum of each criterion. The objective's includes any final values."""
-        scores = np.array([plays.expected_sum(rewards) for rewards in self.criteria])
+    def scores_of(self, policy: Policy) -> Floats:
+        """Return a policy's score in each criterion. The objective's includes any final values."""
+        if self.constrained.kind == "average":
+            shares = long_run_shares(self.problem, policy, self.constrained.start)
+            return np.asarray(self._criteria @ shares)
+        plays = self.plays_of(policy)
+        if plays.long_run_shares is not None:
+            return np.array([plays.expected_sum(rewards) for rewards in self._criteria.toarray()])
+        scores: Floats = self._criteria @ plays.counts
         if self.problem.horizon:
             visits_after_last_stage = plays.visits[-1]
             scores[0] += (visits_after_last_stage * self.problem.final).sum()
         return scores
-
-
-def _stack_criteria(mdp: MDP, problem: Problem, budgets: Sequence[Budget]) -> Floats:
-    """Return the objective's rewards and then each budget's, signed so that more is better."""
-    criteria = [problem.reward]
-    for budget in budgets:
-        criteria.append(budget.sign * mdp.dynamics.expected_parts[budget.name])
-    return np.stack(criteria)
 
 
 def _gains(loop_scores: Floats, weights: Floats) -> bool:

@@ -15,6 +15,7 @@ from bellmap._util.arrays import Floats
 from bellmap._util.errors import ModelError
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP
+from bellmap.planning.budgets.constrained import ConstrainedProblem, unrolled_entries
 from bellmap.planning.budgets.pricing import Pricing
 from bellmap.planning.tolerance import Tolerance
 from bellmap.results.budgets import Budget
@@ -61,10 +62,8 @@ def trade_off(mdp: MDP, budget: Budget, tol: Tolerance) -> Floats | None:
     They are every corner of the curve, or in a large model some of them. The result is None if a
     loop at gamma 1 gives the curve no end, or keeps some point of it from being solved for.
     """
-    pricing = Pricing(mdp, [budget], tol)
-    work_per_solve = pricing.problem.n_entries
-    if mdp.horizon:
-        work_per_solve *= mdp.horizon
+    pricing = Pricing(ConstrainedProblem.of(mdp, [budget]), tol)
+    work_per_solve = unrolled_entries(mdp)
     most_solves = min(max(_WORK_ALLOWED // work_per_solve, _FEWEST_SOLVES), _MOST_SOLVES)
     try:
         with Progress("Tracing the trade-off") as progress:

@@ -5,7 +5,6 @@ at each pair's own state, and P, which has its chances of going on to each state
 """
 
 import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -31,7 +30,7 @@ def linear_program(problem: Problem, target: float, tracker: Tracker) -> Floats:
     That is (S - gamma P) V >= r (Puterman, section 6.9). HiGHS works to its own tolerances, so
     `target` is not used.
     """
-    own_state, transitions = _pair_matrices(problem)
+    own_state, transitions = pair_matrices(problem)
     constraints = own_state - problem.gamma * transitions
     cost = np.ones(problem.n_states)
     return _minimise(cost, constraints, problem.reward, problem, tracker)
@@ -45,7 +44,7 @@ def average_linear_program(problem: Problem, tracker: Tracker) -> tuple[Floats, 
     from scipy.sparse import block_array
 
     n = problem.n_states
-    own_state, transitions = _pair_matrices(problem)
+    own_state, transitions = pair_matrices(problem)
     # The unknowns are g followed by h, and each row of blocks is one of the two inequalities.
     blocks: Any = [
         [own_state - transitions, None],
@@ -58,7 +57,7 @@ def average_linear_program(problem: Problem, tracker: Tracker) -> tuple[Floats, 
     return solution[:n], solution[n:]
 
 
-def _pair_matrices(problem: Problem) -> tuple[Any, Any]:
+def pair_matrices(problem: Problem) -> tuple[Any, Any]:
     """Return the sparse matrices S and P."""
     from scipy.sparse import csr_array
 
@@ -88,25 +87,35 @@ def _minimise(
     upper_bounds = np.resize(np.where(problem.acting, np.inf, 0), len(cost))
     bounds: Any = np.column_stack([-upper_bounds, upper_bounds])
     program = partial(linprog, cost, A_ub=-constraints, b_ub=-lower_limits / unit, bounds=bounds)
-    try:
-        result = _solve_interruptibly(program, constraints.nnz, tracker)
-    except (OSError, ValueError, MemoryError) as error:
-        raise LinearProgramError(str(error) or repr(error)) from error
-    if not result.success:
-        raise LinearProgramError(str(result.message).strip().rstrip("."))
+    result = solve_interruptibly(program, constraints.nnz, tracker)
     tracker.record(0.0, iterations=max(1, result.nit))
     return np.asarray(result.x * unit)
 
 
-def _solve_interruptibly(program: Callable[..., Any], n_entries: int, tracker: Tracker) -> Any:
+def solve_interruptibly(program: "partial[Any]", n_entries: int, tracker: Tracker) -> Any:
     """Call `program`, which is `linprog` with its arguments, so that Ctrl-C stops it.
+
+    Raise `LinearProgramError` if HiGHS finds no optimum.
+    """
+    try:
+        result = _call_here_or_in_process(program, n_entries, tracker)
+    except (OSError, ValueError, MemoryError) as error:
+        raise LinearProgramError(str(error) or repr(error)) from error
+    if not result.success:
+        raise LinearProgramError(str(result.message).strip().rstrip("."))
+    return result
+
+
+def _call_here_or_in_process(program: "partial[Any]", n_entries: int, tracker: Tracker) -> Any:
+    """Return the result of `program`, from this process if it is quick.
 
     SciPy has no way to stop HiGHS but a time limit. So a program that needs more than a moment is
     solved from the start in another process, which can be killed. The answer is the same.
     """
     if n_entries <= _MAX_ENTRIES_IN_THIS_PROCESS:
         deadline = time.perf_counter() + _MAX_SECONDS_IN_THIS_PROCESS
-        result = program(options={"time_limit": _MAX_SECONDS_IN_THIS_PROCESS})
+        options = program.keywords.get("options", {})
+        result = program(options=options | {"time_limit": _MAX_SECONDS_IN_THIS_PROCESS})
         has_run_out_of_time = not result.success and time.perf_counter() >= deadline
         if not has_run_out_of_time:
             return result

@@ -9,7 +9,13 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap._util.spelling import escape_controls
 from bellmap.results.audit import Audit
-from bellmap.results.budgets import Budget, BudgetedSolution
+from bellmap.results.budgets import (
+    SETTLES_APART,
+    Budget,
+    BudgetedSolution,
+    by_subject,
+    limits_in_words,
+)
 from bellmap.results.columns import ExportRows
 from bellmap.results.replay import Replay
 from bellmap.views.presenters.base import presents
@@ -27,6 +33,10 @@ from bellmap.views.presenters.wording import (
 
 # This many random decisions are listed, which keeps the table short. An export has them all.
 _MOST_RANDOM_DECISIONS = 12
+# The terminal lists this many limits, which covers a year of weeks. A page has them all.
+_MOST_BUDGETS_PRINTED = 60
+# Limits are met to about this share, so a smaller amount is shown as 0.
+_NEGLIGIBLE_SHARE = 1e-9
 _SUMS_REMARK = (
     "These sums leave out the budgets, so the action that is played need not look best: "
     "it is the best once each budget's shadow price is charged."
@@ -39,12 +49,20 @@ class BudgetPresenter(SolutionPresenter):
 
     result: BudgetedSolution
 
+    @property
+    def _is_by_stage(self) -> bool:
+        """Whether the budgets limit single stages, and not totals."""
+        return self.result.budgets[0].stage is not None
+
     def verdict(self) -> str:
         """Give the budgets, the best value within them, and how closely that is proved."""
         solution = self.result
-        limits = " and ".join(escape_controls(str(budget)) for budget in solution.budgets)
+        limits = escape_controls(limits_in_words(solution.budgets, self.objective.horizon))
+        if self.objective.average:
+            limits += f" per {self.objective.period}"
         is_worth = is_worth_phrase(self.objective, number(solution.start_value, 6))
-        clauses = [f"with {limits}, the best policy {is_worth}"]
+        policy = "the best policy" if solution.converged else "the best policy found"
+        clauses = [f"with {limits}, {policy} {is_worth}"]
         if np.isfinite(solution.gap):
             pronoun = "it" if len(solution.budgets) == 1 else "them"
             gap = upper_bound(solution.gap)
@@ -57,12 +75,17 @@ class BudgetPresenter(SolutionPresenter):
 
     def full_verdict(self) -> str | None:
         verdict = super().full_verdict()
-        start_clause = self._start_clause()
-        return f"{verdict}; but {start_clause}" if start_clause else verdict
+        warning = self._start_clause()
+        if SETTLES_APART in (self.result.note or ""):
+            warning = SETTLES_APART
+        return f"{verdict}; but {warning}" if warning else verdict
 
     def _start_clause(self) -> str | None:
         """Warn if the start is any state, as it is when nobody gave one."""
-        chances = self.table.start[~self.table.space.terminal]
+        if self.objective.average:
+            # The start matters only if runs can settle apart, and the note then says so.
+            return None
+        chances = self.table.start[self.table.chosen >= 0]
         if len(chances) < 2 or chances.min() != chances.max():
             return None
         n_budgets = len(self.result.budgets)
@@ -76,7 +99,11 @@ class BudgetPresenter(SolutionPresenter):
         return [*super()._caveats(), self._start_clause()]
 
     def notes(self) -> list[str]:
-        return [*super().notes(), "a budget holds on average over episodes, and not in each one"]
+        # The verdict has this part of the note already.
+        notes = [note for note in super().notes() if note != SETTLES_APART]
+        if self.objective.average:
+            return [*notes, "a budget holds on average in the long run, and not at every moment"]
+        return [*notes, "a budget holds on average over episodes, and not in each one"]
 
     def states(self, dims: Dims = None) -> StatesView:
         title = f"The policy's {values_noun(self.table)}"
@@ -87,15 +114,28 @@ class BudgetPresenter(SolutionPresenter):
 
     def _budgets_table(self) -> TextTable:
         budgets = self.result.budgets
-        totals = self.totals()
-        cells: dict[str, Sequence[str]] = {
-            "budget": [escape_controls(str(budget)) for budget in budgets],
-            "total": [number(totals[budget.name], 6) for budget in budgets],
-            "shadow price": [number(budget.price) for budget in budgets],
-        }
         effect = "saves" if self.objective.minimize else "adds to the value"
         footer = f"A shadow price is what loosening the limit by 1 {effect}, at the margin."
-        return TextTable("Budgets", cells, text_columns=["budget"], footer=footer)
+        amounts = [number(self._amount_of(budget), 6) for budget in budgets]
+        cells: dict[str, Sequence[str]] = {}
+        if self._is_by_stage:
+            cells["budget"] = [escape_controls(budget.subject) for budget in budgets]
+            cells["stage"] = [str(budget.stage) for budget in budgets]
+            cells["limit"] = [number(budget.limit, 6) for budget in budgets]
+            cells["amount"] = amounts
+            if self.objective.gamma < 1:
+                footer += " Prices are discounted to the start, and amounts are not."
+        else:
+            cells["budget"] = [escape_controls(str(budget)) for budget in budgets]
+            header = f"per {self.objective.period}" if self.objective.average else "total"
+            cells[header] = amounts
+        cells["shadow price"] = [number(budget.price) for budget in budgets]
+        return TextTable("Budgets", cells, ["budget"], footer, shown=_MOST_BUDGETS_PRINTED)
+
+    def _amount_of(self, budget: Budget) -> float:
+        if budget.amount is None:
+            return self.totals()[budget.name]
+        return 0.0 if abs(budget.amount) < _NEGLIGIBLE_SHARE * abs(budget.limit) else budget.amount
 
     def _random_decisions_tables(self) -> list[TextTable]:
         """List the states, with their stages in a plan, in which the policy plays at random."""
@@ -121,22 +161,48 @@ class BudgetPresenter(SolutionPresenter):
         return [TextTable(title, cells, text_columns=["state", "plays"], footer=footer)]
 
     def plots(self, kind: str) -> Sequence[Plot]:
-        """Plot the best value against the limit. There is such a curve only for one budget."""
+        """Plot the best value against one budget's limit, or each stage's amount and price."""
         solution = self.result
-        if kind not in ("auto", "learning", "trade-off") or solution.curve is None:
+        if kind not in ("auto", "learning", "trade-off"):
+            return []
+        if self._is_by_stage:
+            return self._stage_curves()
+        if solution.curve is None:
             return []
         budget = solution.budgets[0]
         limits, values = _curve_through_limit(solution.curve, budget, solution.start_value)
-        side = "least" if budget.is_floor else "most"
+        x_label = escape_controls(budget.subject)
         y_label = f"best {self.objective.value_noun} from the start"
+        if self.objective.average:
+            x_label += f", per {self.objective.period}"
+            y_label = f"best {self.objective.noun} per {self.objective.period}"
         trade_off = Curves(
             title="What each budget would buy",
-            x_label=f"{escape_controls(budget.name)} at {side}",
+            x_label=x_label,
             y_label=y_label,
             series=[Series(y_label, limits, values)],
             marks=[budget.limit],
         )
         return [trade_off]
+
+    def _stage_curves(self) -> list[Curves]:
+        """Plot each reward's amount and limit by stage, and then all the shadow prices."""
+        curves = []
+        prices = []
+        for subject, budgets in by_subject(self.result.budgets).items():
+            name = escape_controls(budgets[0].name)
+            stages = [budget.stage for budget in budgets]
+            series = [
+                Series("expected amount", stages, [budget.amount for budget in budgets]),
+                Series("limit", stages, [budget.limit for budget in budgets]),
+            ]
+            title = f"Each stage's {name}"
+            curves.append(Curves(title, "stage", name, series, has_legend=True))
+            prices.append(
+                Series(escape_controls(subject), stages, [each.price for each in budgets])
+            )
+        title = "What loosening a stage's limit by 1 is worth"
+        return [*curves, Curves(title, "stage", "shadow price", prices, has_legend=len(prices) > 1)]
 
     def replay(self, animated: bool = True, grade: Audit | None = None) -> Replay:
         """Return the last frame only, since no one run of a solver leads to these values."""
@@ -148,12 +214,16 @@ class BudgetPresenter(SolutionPresenter):
     def about(self) -> dict[str, Any]:
         facts = super().about()
         for budget in self.result.budgets:
+            if budget.stage is not None:
+                facts[f"amount under {budget}"] = budget.amount
             facts[f"shadow price of {budget}"] = budget.price
         facts["gap"] = self.result.gap
         return facts
 
     def document(self) -> dict[str, Any]:
-        return super().document() | self._result_facts("shadow_prices", "gap")
+        document = super().document() | self._result_facts("shadow_prices", "gap")
+        document["budgets"] = [dataclasses.asdict(budget) for budget in self.result.budgets]
+        return document
 
 
 def _curve_through_limit(curve: Floats, budget: Budget, value: float) -> tuple[Floats, Floats]:
