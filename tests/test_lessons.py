@@ -5,6 +5,7 @@ import runpy
 import numpy as np
 import pytest
 
+from tests.support.budgets import maximum
 from tests.support.files import ROOT
 
 EXAMPLES = ROOT / "examples"
@@ -60,3 +61,41 @@ def test_see_what_was_learned(lesson, folder):
     assert found["grade"].loss == 0
     assert found["grade"].never_ends == [(1, 0), (3, 2), (3, 3), (4, 2)]
     assert (folder / "values.png").exists()
+
+
+def worked_example(name):
+    """Return a script's variables, and the solution that it finds."""
+    variables = runpy.run_path(str(EXAMPLES / f"{name}.py"))
+    return variables, variables["main"]()
+
+
+def test_queue_admission():
+    variables, best = worked_example("queue_admission")
+    # Naor's threshold n is the last with (n (1 - p) - p (1 - p^n)) / (1 - p)^2 <= 20 x 5 / 3.
+    threshold = max(n for n in range(51) if (0.2 * n - 0.8 * (1 - 0.8**n)) / 0.04 <= 100 / 3)
+    assert [best.action(n) == "admit" for n in range(51)] == [n < threshold for n in range(51)]
+    assert best.start_value == pytest.approx(variables["gain_of"](threshold))
+
+
+def test_treatment_by_age():
+    variables, best = worked_example("treatment_by_age")
+    values = [best.value("ill", stage=year) for year in range(40)]
+    assert values == pytest.approx([variables["closed_form"](year) for year in range(40)])
+    # An operation is worth its risk while (1 - 6 m) / (1 - m) > 0.8, which is m < 1 / 26.
+    operates = [best.action("ill", stage=year) == "operate" for year in range(40)]
+    assert operates == list(variables["MORTALITY"] < 1 / 26)
+
+
+def test_maintenance_budget():
+    variables, best = worked_example("maintenance_budget")
+    # The program's variables are the shares of the network, by year, grade and work.
+    repaired = np.array([[grade, max(grade - 1, 0), 0] for grade in range(5)]).ravel()
+    moves = 0.75 * np.eye(5)[repaired] + 0.25 * np.eye(5)[np.minimum(repaired + 1, 4)]
+    balance = np.kron(np.eye(150), np.ones(3)) - np.kron(np.eye(30, k=-1), moves.T)
+    inflow = np.append(list(variables["NETWORK"].values()), np.zeros(145))
+    spend = np.tile(list(variables["PRICE"].values()), 5)
+    cost = np.kron(0.97 ** np.arange(30), spend + np.take(variables["DELAY_COST"], repaired))
+    value, prices = maximum(-cost, np.kron(np.eye(30), spend), [90] * 30, balance, inflow)
+    assert (best.converged, best.method) == (True, "linear-program")
+    assert best.start_value == pytest.approx(-value)
+    assert best.shadow_prices["spend"] == pytest.approx(prices, abs=1e-6)
