@@ -3,8 +3,10 @@
 import pytest
 
 import bellmap as bm
+from tests.support.by_hand import exam
 from tests.support.models import LARGE_LAKE, random_map, room
 from tests.support.pages import fits_across, numbers_in, picture, place, shown_value
+from tests.support.timed import RandomTimes
 
 SUMS = ".action tfoot td:last-child"
 
@@ -69,6 +71,24 @@ def test_the_slider_and_play_move_through_the_sweeps(open_report):
 def test_the_sums_give_the_q_values_under_other_objectives(open_report, mdp):
     best = bm.solve(mdp)
     assert best.Q[0] == numbers_in(open_report(best), SUMS)
+
+
+@pytest.mark.parametrize("in_continuous_time", [False, True])
+@pytest.mark.parametrize("objective", [{"gamma": 0.9}, {"average": True}])
+def test_the_sums_give_the_q_values_if_steps_take_time(open_report, in_continuous_time, objective):
+    best = bm.solve(RandomTimes(0, in_continuous_time=in_continuous_time).model(**objective))
+    assert best.Q[0] == numbers_in(open_report(best), SUMS)
+
+
+def test_a_click_on_a_plan_explains_that_state_at_that_stage(open_report):
+    best = bm.solve(exam())
+    page = open_report(best)
+    page.locator("#stages").get_by_text("tutor").nth(1).click()
+    assert best.value(1, stage=3) == shown_value(page, 1)
+    q_values = [best.q_value(1, action, stage=3) for action in ("sit", "rest", "tutor")]
+    assert q_values == numbers_in(page, SUMS)
+    page.locator("#moment").fill("0")
+    assert "no such state at this stage" in page.locator("#explanation").inner_text()
 
 
 def test_a_table_sorts_searches_and_keeps_labels_as_text(open_report):

@@ -9,6 +9,7 @@ import pytest
 
 import bellmap as bm
 from bellmap.model.labels import Labels
+from bellmap.results.staged_table import with_every_q_value
 from tests.support.models import plan, room
 
 RESULTS = {
@@ -24,6 +25,9 @@ RESULTS = {
 
 
 def assert_same(ours, theirs):
+    if isinstance(ours, bm.ValueTable):
+        # The file holds no model, so it keeps the Q-values that the model would give.
+        ours = with_every_q_value(ours)
     if dataclasses.is_dataclass(ours):
         names = {field.name for field in dataclasses.fields(ours)}
         for name in (name.removeprefix("known_") for name in names - {"model", "gamma_is_stated"}):

@@ -20,10 +20,12 @@ from bellmap.storage.schema import RESULTS
 from bellmap.views.presenters.base import Presenter, present, presents
 from bellmap.views.presenters.parts import Curves, Series, TextTable
 from bellmap.views.presenters.stages import stage_changes_tables
+from tests.support.by_hand import exam
 from tests.support.files import DATA
 from tests.support.logs import steps
 from tests.support.models import plan, room, shop
 from tests.support.results import printed, words
+from tests.support.timed import maintenance
 
 
 def graded_class():
@@ -61,6 +63,9 @@ MAKERS = {
     "rules": lambda: bm.rules(bm.load("Blackjack-v1"), max_rules=3),
     "sensitivity": lambda: bm.sensitivity(bm.load("forest"), gamma=(0.1, 0.9), points=5),
     "no breakpoints": lambda: bm.sensitivity(room(), gamma=(0.8, 0.9), points=2),
+    "by stage": lambda: bm.solve(exam()),
+    "audited run by stage": lambda: bm.audit(exam(), bm.learn(exam(), steps=300)),
+    "audit in time": lambda: bm.audit(maintenance(average=True), policy="uniform"),
     "sure simulation": lambda: bm.simulate(room(), bm.solve(room()), 1),
 }
 

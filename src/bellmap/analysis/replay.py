@@ -9,7 +9,7 @@ import dataclasses
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap.analysis.loss import evaluate_against
+from bellmap.analysis.loss import evaluate_against, problem_of_steps
 from bellmap.analysis.loss_parts import gaps_by_stage
 from bellmap.model.mdp import MDP
 from bellmap.model.plain import model_of_steps
@@ -25,7 +25,13 @@ from bellmap.results.replay import Frame, Replay
 from bellmap.results.run import Run, Snapshots
 from bellmap.results.scope import Scope
 from bellmap.results.solution import Solution
-from bellmap.results.staged_table import at_stages, drawn_stages, table_of_stages, values_at
+from bellmap.results.staged_table import (
+    at_stages,
+    drawn_stages,
+    table_of_stages,
+    values_at,
+    varies_by_stage,
+)
 from bellmap.results.stages import Stages
 from bellmap.results.value_table import ValueTable
 from bellmap.sources.policies.policy import policy_of
@@ -61,8 +67,12 @@ def table_to_draw(table: ValueTable, audit: Audit | None) -> ValueTable:
     """Return the table to draw. That is `table`, unless the audited model has other states.
 
     A run on live Blackjack is such a case. The audit's table of the same policy is drawn instead.
+    So it is for a table without stages, whose best actions a model's stages may not allow.
     """
-    if audit is not None and len(table.V) != len(audit.wrong):
+    if audit is None:
+        return table
+    lacks_stages = table.stages is None and varies_by_stage(audit.played.table)
+    if lacks_stages or len(table.V) != len(audit.wrong):
         return audit.played.table
     return table
 
@@ -72,7 +82,7 @@ def optimum_to_draw(audit: Audit, stage: Ints | None) -> ValueTable:
     table = audit.optimal.table
     if stage is None or table.stages is None:
         return table
-    if table.model is not None:
+    if table.model is not None and table.stages.pair_values is None:
         gaps = gaps_by_stage(Problem.of(table.model), audit.optimal)
         values = table.stages.values[:-1, table.space.pair_state]
         stages = dataclasses.replace(table.stages, pair_values=values - table.objective.sign * gaps)
@@ -254,7 +264,8 @@ def _staged_snapshot(final: ValueTable, snapshots: Snapshots, index: int) -> Val
     chosen = snapshots.chosen[index]
     pair_values = snapshots.pair_values[index]
     values = final.stages.values.copy()
-    values[:-1] = np.where(chosen < 0, 0, np.take_along_axis(pair_values, chosen, axis=1))
+    played_values = np.take_along_axis(pair_values, chosen, axis=1)
+    values[:-1] = np.where(chosen < 0, values[:-1], played_values)
     visited = (snapshots.visits[index] > 0) | final.space.terminal
     scope = _scope_of(final)
     return table_of_stages(scope, Stages(values, chosen, pair_values=pair_values, visited=visited))
@@ -279,7 +290,7 @@ def _grade_frame(frame: Frame, audit: Audit, previous: Frame | None) -> Frame:
         # The frame shows its states at several stages, but a policy is read from the first.
         table = table_of_stages(_scope_of(table), table.stages)
     policy = policy_of(model, table)
-    played = evaluate_against(model, Problem.of(model), audit.optimal, policy)
+    played = evaluate_against(model, problem_of_steps(model), audit.optimal, policy)
     true_worth = _worth_as_drawn(played, frame)
     frame = dataclasses.replace(frame, worth=played.start_value, true_worth=true_worth)
     if model.horizon is not None:
@@ -296,7 +307,7 @@ def _grade_frame(frame: Frame, audit: Audit, previous: Frame | None) -> Frame:
 def _wrong_at_some_stage(model: MDP, optimal: Solution, played: Solution) -> Flags:
     """Flag the states that choose a worse action at a stage at which an episode can be there."""
     assert played.table.stages is not None
-    gaps = gaps_by_stage(Problem.of(model), optimal)
+    gaps = gaps_by_stage(problem_of_steps(model), optimal)
     regret = np.take_along_axis(gaps, played.table.stages.chosen, axis=1)
     is_wrong = (regret > 0) & reach_by_stage(model).acting[:-1]
     return np.asarray(is_wrong.any(axis=0))

@@ -204,7 +204,7 @@ class OutputOptions:
     dims: str | None = None
     """For states of several variables: the two to draw, such as age,health or 2,3."""
     at: RepeatedText = ()
-    """NAME=VALUE at which to hold another variable; may repeat."""
+    """NAME=VALUE at which to hold another variable, or stage=3 to see a stage; may repeat."""
 
 
 # What a command gets if none of a group's options is given.

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bellmap
-from bellmap._util.errors import BellmapError
+from bellmap._util.errors import BellmapError, require_count
 from bellmap._util.files import PathLike, check_writable
 from bellmap.cli import arguments
 from bellmap.cli.options import OutputOptions, SourceOptions
 
 if TYPE_CHECKING:
     from bellmap.model.mdp import MDP
+    from bellmap.model.space import Space
 
 # A function that plays one episode, and writes it to a path as a GIF.
 EpisodeWriter = Callable[[Path], None]
@@ -26,7 +27,7 @@ _DATA_SUFFIXES = (".npz", ".csv", ".tsv", ".xlsx")
 _REPORT_SUFFIXES = (".html", ".gif")
 
 # The values of --plot for any result with a value table, and then those of each command.
-_TABLE_PLOTS = ("auto", "values", "policy", "path", "q", "shares", "episode")
+_TABLE_PLOTS = ("auto", "values", "policy", "path", "q", "shares", "stages", "episode")
 _PLOTS_BY_COMMAND = {
     "solve": (*_TABLE_PLOTS, "convergence", "trade-off"),
     "learn": (*_TABLE_PLOTS, "audit", "learning", "epsilon"),
@@ -109,8 +110,33 @@ def check_outputs_fit(out: OutputOptions, mdp: "MDP") -> None:
     if any(path.suffix.lower() == ".xlsx" for path in out.output):
         from bellmap.storage.export import check_workbook_rows
 
-        n_stages = 1 if mdp.horizon is None else mdp.horizon
-        check_workbook_rows(mdp.n_states * n_stages)
+        check_workbook_rows(_least_export_rows(mdp))
+    stage = _chosen_stage(out, mdp.space)
+    if stage is not None:
+        if mdp.horizon is None:
+            raise BellmapError(f"--at stage needs a horizon, which {mdp.name} lacks")
+        require_count("stage", stage, 0, mdp.horizon - 1)
+
+
+def _least_export_rows(mdp: "MDP") -> int:
+    """Count the rows of a result's table: one for each stage and each state that it has."""
+    stages = range(mdp.horizon or 1)
+    staging = mdp.staging
+    if staging is None:
+        return mdp.n_states * len(stages)
+    states_by_stage = (staging.acting_at(mdp.space, stage) | staging.terminal for stage in stages)
+    return sum(int(is_present.sum()) for is_present in states_by_stage)
+
+
+def _chosen_stage(out: OutputOptions, space: "Space") -> int | None:
+    """Return the stage that --at gives, if it gives one."""
+    if not out.at:
+        return None
+    from bellmap.views.presenters.parts import ChartSlice
+
+    held_values: Any = arguments.parse_named_values("--at", out.at)
+    stage, _ = ChartSlice(at=held_values).split_stage(space)
+    return stage
 
 
 def deliver(
@@ -137,7 +163,9 @@ def deliver(
     if out.json:
         print(dumps(present(result, audit).document()))
         return
-    bellmap.show(result, audit, q=out.q_table or None)
+    view = present(result, audit).states() if out.at else None
+    stage = None if view is None else _chosen_stage(out, view.table.space)
+    bellmap.show(result, audit, q=out.q_table or None, stage=stage)
     if out.output:
         names = ", ".join(str(path) for path in out.output)
         Printer(sys.stdout).say(f"Wrote {names}", "dim")

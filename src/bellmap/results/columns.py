@@ -7,6 +7,7 @@ The position -1 means "none", as for the pair of a terminal state. Since it read
 list or an array, the code here appends the item that such rows should get.
 """
 
+import itertools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ import numpy as np
 from bellmap._util.arrays import Floats, Ints
 from bellmap.model.labels import Label
 from bellmap.results.occupancy import Occupancy
+from bellmap.results.staged_table import table_at_stage, without_absent_pairs
 from bellmap.results.value_table import ValueTable
 
 if TYPE_CHECKING:
@@ -32,6 +34,8 @@ _ACTION_HEADINGS = ("action", "optimal_action")
 @dataclass(frozen=True, eq=False)
 class ExportRows:
     """The rows of an export: one for each stage, each state, and each action that is played there.
+
+    A state has no row at a stage that lacks it.
 
     Attributes:
         table: The table whose policy the rows hold.
@@ -52,14 +56,25 @@ class ExportRows:
         """Return the rows that hold the whole policy of `table`, sorted by stage and state."""
         n_stages = 1 if table.stages is None else len(table.stages.chosen)
         if table.is_random:
-            return cls._of_random_policy(table, n_stages)
+            return cls._of_random_policy(table, n_stages)._without_absent_states()
         n_states = len(table.space.states)
         chosen = table.chosen if table.stages is None else table.stages.chosen
-        return cls(
+        rows = cls(
             table,
             stage=np.repeat(np.arange(n_stages), n_states),
             state=np.tile(np.arange(n_states), n_stages),
             pair=chosen.ravel(),
+        )
+        return rows._without_absent_states()
+
+    def _without_absent_states(self) -> "ExportRows":
+        stages = self.table.stages
+        if stages is None:
+            return self
+        is_kept = (self.pair >= 0) | ~np.isnan(stages.values[self.stage, self.state])
+        weight = None if self.weight is None else self.weight[is_kept]
+        return ExportRows(
+            self.table, self.stage[is_kept], self.state[is_kept], self.pair[is_kept], weight
         )
 
     @classmethod
@@ -162,10 +177,7 @@ def table_columns(table: ValueTable, occupancy: Occupancy | None = None) -> Colu
     rows = ExportRows.of(table)
     columns = rows.policy_columns()
     columns["value"] = rows.values_in(table)
-    # Ties and Q-values are known only for the first stage, so later rows get None.
-    first_stage_states = np.where(rows.stage == 0, rows.state, -1)
-    for heading, cells in _first_stage_columns(table).items():
-        columns[heading] = _take([*cells, None], first_stage_states)
+    columns |= _state_columns_in_rows(rows)
     columns |= rows.learned_stage_columns()
     columns |= rows.time_share_column(occupancy)
     columns |= rows.variable_columns()
@@ -197,7 +209,29 @@ def as_frame(columns: Columns) -> "pandas.DataFrame":
     return pandas.DataFrame(series)
 
 
-def _first_stage_columns(table: ValueTable) -> Columns:
+def _state_columns_in_rows(rows: ExportRows) -> Columns:
+    """Return the `_state_columns` of each row's stage, with one cell for each row."""
+    table = rows.table
+    lists_visits = not table.visited.all()
+    if table.stages is None:
+        by_state = _state_columns(table, lists_visits)
+        return {name: _take(cells, rows.state) for name, cells in by_state.items()}
+
+    columns: Columns = {}
+    first_rows = np.searchsorted(rows.stage, np.arange(len(table.stages.chosen) + 1))
+    for stage, (first, stop) in enumerate(itertools.pairwise(first_rows.tolist())):
+        stage_table = table_at_stage(table, stage)
+        if stage > 0 and np.isnan(stage_table.pair_values).all():
+            # A large saved result knows its ties and Q-values only for the first stage.
+            break
+        for name, cells in _state_columns(stage_table, lists_visits).items():
+            columns.setdefault(name, []).extend(_take(cells, rows.state[first:stop]))
+    for cells in columns.values():
+        cells.extend([None] * (len(rows.state) - len(cells)))
+    return columns
+
+
+def _state_columns(table: ValueTable, lists_visits: bool) -> Columns:
     """Return the ties, gains, visits and Q-values that apply, with one cell for each state."""
     space = table.space
     action_names = [space.action_name(action) for action in range(len(space.actions))]
@@ -206,10 +240,11 @@ def _first_stage_columns(table: ValueTable) -> Columns:
         columns["best_actions"] = _best_actions_as_text(table, action_names)
     if table.gain is not None:
         columns["gain"] = table.gain.tolist()
-    if not table.visited.all():
+    if lists_visits:
         columns["visited"] = table.visited.tolist()
     if len(action_names) <= MAX_Q_COLUMNS:
-        q_values = space.spread(table.pair_values, np.nan)
+        drawn = without_absent_pairs(table)
+        q_values = drawn.space.spread(drawn.pair_values, np.nan)
         for name, cells in zip(action_names, q_values.T.tolist(), strict=True):
             columns[f"Q({name})"] = cells
     return columns

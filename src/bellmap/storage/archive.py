@@ -15,6 +15,7 @@ import numpy as np
 from bellmap._util.errors import BellmapError
 from bellmap._util.files import PathLike
 from bellmap.parsing.text import require_readable_file
+from bellmap.results.staged_table import absent_states
 from bellmap.results.value_table import ValueTable
 from bellmap.storage.encoding import Arrays, decode, encode
 from bellmap.storage.migrations import VERSION
@@ -145,7 +146,6 @@ def _check_value_tables(item: object) -> None:
 def _is_consistent(table: ValueTable) -> bool:
     """Whether a table's arrays fit its states and actions, and each state chose its own pair."""
     space = table.space
-    nonterminal = ~space.terminal
     arrays_per_state = (table.V, table.start, table.chosen, table.visited, space.pair_offsets[1:])
     arrays_per_pair = (table.pair_values, table.is_best, space.pair_state)
     if any(array.shape != (len(space.states),) for array in arrays_per_state):
@@ -154,5 +154,6 @@ def _is_consistent(table: ValueTable) -> bool:
         return False
     if not 0 <= space.pair_action.min() <= space.pair_action.max() < len(space.actions):
         return False
-    state_of_chosen_pair = space.pair_state[table.chosen[nonterminal]]
-    return np.array_equal(state_of_chosen_pair, np.flatnonzero(nonterminal))
+    is_acting = ~space.terminal & ~absent_states(table)
+    state_of_chosen_pair = space.pair_state[table.chosen[is_acting]]
+    return np.array_equal(state_of_chosen_pair, np.flatnonzero(is_acting))

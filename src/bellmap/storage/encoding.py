@@ -20,7 +20,9 @@ from bellmap.model.observed import ObservedLabels
 from bellmap.model.points import Points
 from bellmap.model.product import Bins, Product
 from bellmap.model.short_floats import ShortFloat
+from bellmap.results.staged_table import with_every_q_value
 from bellmap.results.steps import Trajectory
+from bellmap.results.value_table import ValueTable
 from bellmap.storage.migrations import migrate
 from bellmap.storage.schema import BY_TAG, SavedClass, record_of
 
@@ -55,6 +57,8 @@ def encode(item: Any, arrays: Arrays) -> Any:
     if isinstance(item, np.ndarray):
         return {"array": _store_array(item, arrays)}
 
+    if isinstance(item, ValueTable):
+        item = with_every_q_value(item)
     record = record_of(item)
     if record is not None:
         _refuse_extra_fields(item, record.kind)

@@ -22,6 +22,7 @@ Kind = Literal[
     "path",
     "q",
     "shares",
+    "stages",
     "audit",
     "learning",
     "epsilon",
@@ -52,9 +53,10 @@ def plot(
         context: The audit of the result, or the model that an agent acts in.
         kind: What to draw. "auto" is a whole slide. The others are parts of one: "values",
             "policy", "path" (the likeliest from the start), "q" (a triangle for each move),
-            "shares" (of the time), "audit" (beside the optimum), "learning", "epsilon",
-            "convergence" and "trade-off" (of one budget). A comparison also has "returns", "total"
-            (the cumulative return), "lengths" (of episodes), "optimal-actions" and "regret".
+            "shares" (of the time), "stages" (a plan by stage and state), "audit" (beside the
+            optimum), "learning", "epsilon", "convergence" and "trade-off" (of one budget). A
+            comparison also has "returns", "total" (the cumulative return), "lengths" (of
+            episodes), "optimal-actions" and "regret".
         ax: Your own axes to draw on. A list takes the panels in order, and a single one takes
             the first panel. No heading is added.
         path: A .png, .svg or .pdf file to save to. Without it or `ax`, the figure belongs to
@@ -62,6 +64,7 @@ def plot(
         dims: For states of several variables, the two that give the rows and the columns, by
             name or by position.
         at: The values at which to hold the other variables, such as `{"health": "ill"}`.
+            Under a horizon, `{"stage": 3}` draws that stage.
 
     Returns:
         The matplotlib figure that was drawn on.

@@ -4,6 +4,9 @@ import pytest
 
 import bellmap as bm
 from tests.support.models import plan, room
+from tests.support.results import printed
+from tests.support.staged_examples import climb, queue
+from tests.support.timed import maintenance
 
 
 @pytest.mark.parametrize(
@@ -14,3 +17,15 @@ def test_a_model_is_shown_before_it_is_solved(mdp, folder, capsys):
     assert f"not solved yet: {mdp.n_states} states" in capsys.readouterr().out
     assert bm.plot(mdp, path="model.png").axes
     assert 'alt="Not solved yet' in mdp._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("mdp", "rows"),
+    [
+        (climb(), "stage state action next state probability reward 0 0 rest 0 1 0.5"),
+        (maintenance(average=True), "probability cost duration 1 run 1 0.9 0 1"),
+        (queue(gamma=0.9), "reward rate 0 admit 1 4 20 0 0 refuse 0 0 0 0 1 admit 2 4 20 -3"),
+    ],
+)
+def test_outcomes_are_listed_as_they_were_given(mdp, rows):
+    assert rows in printed(mdp)

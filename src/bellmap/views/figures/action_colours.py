@@ -5,7 +5,7 @@ import numpy as np
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
 
-from bellmap._util.arrays import Floats
+from bellmap._util.arrays import Floats, Ints
 from bellmap.results.value_table import ValueTable
 from bellmap.views.figures import style
 from bellmap.views.presenters.arrangement import coloured_states
@@ -45,8 +45,12 @@ def action_colours(table: ValueTable) -> Floats:
 
 
 def action_legend(table: ValueTable) -> list[Patch]:
-    """Return legend entries for the actions that are played, or for a spread of many amounts."""
-    actions = np.unique(table.chosen_action[coloured_states(table)])
+    """Return legend entries for the actions that are played."""
+    return legend_of_actions(table, np.unique(table.chosen_action[coloured_states(table)]))
+
+
+def legend_of_actions(table: ValueTable, actions: Ints) -> list[Patch]:
+    """Return legend entries for some actions, or for a spread of many amounts."""
     amounts = action_amounts(table)
     if amounts is not None and len(actions) > _MOST_LEGEND_AMOUNTS:
         ascending = actions[np.argsort(amounts[actions])]

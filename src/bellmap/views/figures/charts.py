@@ -9,6 +9,7 @@ from matplotlib.colors import Normalize, to_rgba
 
 from bellmap._util.arrays import Flags, Ints
 from bellmap.model.layout import Chart
+from bellmap.results.staged_table import absent_states
 from bellmap.results.value_table import ValueTable
 from bellmap.views.figures import style
 from bellmap.views.figures.action_colours import action_colours
@@ -53,7 +54,7 @@ def draw_chart_panel(
         wrong: For each state, whether to frame it as playing a worse action.
     """
     state_at = chart.state_at[panel]
-    has_state = state_at >= 0
+    has_state = (state_at >= 0) & ~absent_states(table)[state_at]
     is_coloured = has_state & coloured_states(table)[state_at]
     states = state_at[is_coloured]
 

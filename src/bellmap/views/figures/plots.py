@@ -57,7 +57,7 @@ def draw_plot(ax: Axes, plot: Plot, all_plots: Sequence[Plot], legend_inside: bo
         case Lines():
             _draw_text_lines(ax, plot)
         case Sketch():
-            draw_model(ax, plot.mdp)
+            draw_model(ax, plot.mdp, plot.stage)
 
 
 def _draw_heatmap(ax: Axes, heatmap: Heatmap, all_plots: Sequence[Plot]) -> None:

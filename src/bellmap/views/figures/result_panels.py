@@ -35,9 +35,15 @@ def panels_for(presenter: Presenter[Any], kind: str, chart_slice: ChartSlice) ->
         panels.extra = _plot_panels(plots, legends_inside=True)
         return panels
 
+    if not plots and kind == "stages":
+        raise BellmapError("only a result with a horizon has stages")
     if not plots:
         raise BellmapError(f"only {_CURVE_KINDS[kind]} has the plot {kind!r}")
-    if len(plots) == 1 and isinstance(plots[0], Curves | Sketch):
+    if isinstance(plots[0], Sketch):
+        mdp = plots[0].mdp
+        stage, _ = chart_slice.split_stage(mdp.space)
+        return Panels(extra=_plot_panels([Sketch(mdp, stage)]))
+    if len(plots) == 1 and isinstance(plots[0], Curves):
         return Panels(extra=_plot_panels(plots), legend=shared_legend(plots))
     if kind in _CURVE_KINDS and presenter.states() is not None:
         # The plots of one run have different lines, whereas those of a comparison share theirs.

@@ -10,12 +10,16 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Arc, FancyArrowPatch
 from matplotlib.text import Text
 
+from bellmap._util.arrays import Flags, Floats
+from bellmap._util.errors import require_count
 from bellmap.model.layout import Layout
 from bellmap.model.mdp import MDP
+from bellmap.model.plain import model_at_stage, model_of_steps
 from bellmap.views.figures import style
 from bellmap.views.figures.action_colours import legend_label
 from bellmap.views.figures.maps import extent_of, starts_to_mark
 from bellmap.views.figures.style import CellText, escaped
+from bellmap.views.presenters.model import outcome_numbers, terminal_states
 from bellmap.views.presenters.wording import number
 
 _PALE_GREY = "#EEF1F5"
@@ -42,19 +46,29 @@ _MAX_MATRIX_SIDE = 300
 _TINY = 1e-300
 
 
-def draw_model(ax: Axes, mdp: MDP) -> None:
-    """Draw a model's map, or else its graph if that is small, or else its transition matrix."""
+def draw_model(ax: Axes, mdp: MDP, stage: int | None = None) -> None:
+    """Draw a model's map, or else its graph if that is small, or else its transition matrix.
+
+    If it varies by stage, one stage is drawn. By default that is the first with the most pairs.
+    """
+    is_terminal = terminal_states(mdp)
+    if mdp.staging is not None:
+        last_stage = mdp.staging.n_stages - 1
+        if stage is None:
+            stage = int(np.diff(mdp.staging.row_offsets).argmax())
+        mdp = model_at_stage(mdp, require_count("stage", stage, 0, last_stage))
+        ax.set_title(f"Stage {stage:,}, of the stages 0 to {last_stage:,}")
     has_small_graph = (
         mdp.n_states <= _MOST_NODES
-        and len(mdp.dynamics.next_state) <= _MOST_ARROWS
+        and len(mdp.stored_dynamics.next_state) <= _MOST_ARROWS
         and mdp.n_actions <= len(style.PALETTE)
     )
     if mdp.layout:
         _draw_map(ax, mdp, mdp.layout)
     elif has_small_graph:
-        _draw_graph(ax, mdp)
+        _draw_graph(ax, mdp, is_terminal)
     else:
-        _draw_transition_matrix(ax, mdp)
+        _draw_transition_matrix(ax, model_of_steps(mdp))
 
 
 def _draw_map(ax: Axes, mdp: MDP, layout: Layout) -> None:
@@ -90,16 +104,17 @@ def _cell_texts(mdp: MDP, layout: Layout) -> Any:
     return texts
 
 
-def _draw_graph(ax: Axes, mdp: MDP) -> None:
+def _draw_graph(ax: Axes, mdp: MDP, is_terminal: Flags) -> None:
     """Draw the states in a ring, with an arrow for each outcome.
 
     An arrow's colour is its action, and its width is its probability. Positions are complex
     numbers x + iy.
     """
     space = mdp.space
-    dynamics = mdp.dynamics
+    dynamics = mdp.stored_dynamics
+    numbers = outcome_numbers(mdp, np.arange(len(dynamics.next_state)))
     positions = _ring_positions(mdp.n_states)
-    nodes = _draw_nodes(ax, mdp, positions)
+    nodes = _draw_nodes(ax, mdp, positions, is_terminal)
     has_labels = len(dynamics.next_state) <= _MOST_LABELLED_ARROWS
 
     arrows_between: Counter[tuple[int, int]] = Counter()
@@ -118,13 +133,13 @@ def _draw_graph(ax: Axes, mdp: MDP) -> None:
         else:
             middle = _draw_arrow(ax, nodes[state], nodes[next_state], rank, line_style)
         if has_labels:
-            _label_arrow(ax, middle, probability, float(dynamics.reward[outcome]))
+            _label_arrow(ax, middle, numbers, outcome)
 
     entries = [
         Line2D([], [], color=style.PALETTE[action], label=legend_label(space.action_name(action)))
         for action in range(mdp.n_actions)
     ]
-    title = f"probability: {mdp.objective.noun}" if has_labels else ""
+    title = _arrow_text(*numbers) if has_labels else ""
     ax.legend(handles=entries, frameon=False, loc="upper left", title=title)
     ax.set(xlim=(-2.7, 2.7), ylim=(-1.5, 1.5), aspect="equal")
     ax.axis("off")
@@ -139,12 +154,12 @@ def _ring_positions(n_states: int) -> Any:
     return _RING_ASPECT * circle.real + 1j * circle.imag
 
 
-def _draw_nodes(ax: Axes, mdp: MDP, positions: Any) -> list[Text]:
+def _draw_nodes(ax: Axes, mdp: MDP, positions: Any, is_terminal: Flags) -> list[Text]:
     """Write each state's name in a box, which is square if it is terminal and thick for a start."""
     nodes = []
     for state, name in enumerate(mdp.space.state_names(np.arange(mdp.n_states))):
         box = {
-            "boxstyle": "square,pad=0.4" if mdp.space.terminal[state] else "round,pad=0.5",
+            "boxstyle": "square,pad=0.4" if is_terminal[state] else "round,pad=0.5",
             "fc": _PALE_GREY,
             "lw": 2.5 if mdp.start[state] > 0 else 0.8,
         }
@@ -191,12 +206,18 @@ def _draw_arrow(
     return (start + end) / 2 - 0.5j * bend * (end - start)
 
 
-def _label_arrow(ax: Axes, position: complex, probability: float, reward: float) -> None:
-    """Write an outcome's probability, and its reward unless that is 0, as in "0.5: +2"."""
-    text = number(probability, 3)
-    if reward != 0:
-        sign = "+" if reward > 0 else ""
-        text += f": {sign}{number(reward)}"
+def _arrow_text(chance: str, reward: str, time: str = "") -> str:
+    """Join the parts of an arrow's label, as in "0.5: +2 (3)". The last two may be empty."""
+    text = f"{chance}: {reward}" if reward else chance
+    return f"{text} ({time})" if time else text
+
+
+def _label_arrow(ax: Axes, position: complex, numbers: dict[str, Floats], outcome: int) -> None:
+    """Write one outcome's `outcome_numbers`, without a reward of 0."""
+    chance, reward, *others = (float(column[outcome]) for column in numbers.values())
+    sign = "+" if reward > 0 else ""
+    reward_text = f"{sign}{number(reward)}" if reward != 0 else ""
+    text = _arrow_text(number(chance, 3), reward_text, *map(number, others))
     x, y = _as_xy(position)
     ax.text(x, y, text, size=8, ha="center", va="center", color=style.INK, bbox=_LABEL_BACKGROUND)
 

@@ -1,7 +1,8 @@
 """Choosing the panels that show a result's states.
 
 The states are drawn in the first of four ways that suits them: on their map, in a chart of two
-variables, along a number line, or as named bars. A bandit has a bar for each arm instead.
+variables, along a number line, or as named bars. A bandit has a bar for each arm instead, and
+`stage_panels.py` draws all the stages of a plan at once.
 Throughout, `kind` is that of `bellmap.plot`.
 """
 
@@ -17,15 +18,18 @@ from matplotlib.patches import Patch
 from bellmap._util.arrays import Flags, Floats
 from bellmap._util.errors import BellmapError
 from bellmap.model.layout import Chart, Layout, Mark
+from bellmap.results.staged_table import absent_states, varies_by_stage
 from bellmap.results.value_table import ValueTable
 from bellmap.views.figures import number_line, style
 from bellmap.views.figures.action_colours import action_legend
 from bellmap.views.figures.charts import MOST_LARGE_PANELS, draw_chart_panel
 from bellmap.views.figures.maps import MAX_SIDE_FOR_ARROWS, MAX_SIDE_FOR_LETTERS, MapDrawing
 from bellmap.views.figures.panels import PLOT_ASPECT, DrawPanel, Panels
+from bellmap.views.figures.stage_panels import stage_panels
 from bellmap.views.figures.state_bars import MOST_BARS, draw_arms, draw_bars
 from bellmap.views.presenters.arrangement import as_numbers, chart_for, coloured_states
 from bellmap.views.presenters.parts import ChartSlice, StatesView
+from bellmap.views.presenters.stages import view_at_stage
 from bellmap.views.presenters.wording import state_names
 
 # A panel's width over its height follows its contents between these limits, and so leaves room
@@ -48,6 +52,14 @@ def state_panels(view: StatesView, kind: str, chart_slice: ChartSlice) -> Panels
         raise BellmapError("pass the audit too, as in plot(run, grade)")
     if view.is_estimate and kind in ("policy", "path", "q"):
         raise BellmapError(f"an estimate has only values, and so no {kind} plot")
+    stage, chart_slice = chart_slice.split_stage(view.table.space)
+    if kind == "stages" and stage is not None:
+        raise BellmapError("the plot 'stages' has every stage; choose another for one stage")
+    shows_all_stages = stage is None and varies_by_stage(view.table) and kind not in ("path", "q")
+    if kind == "stages" or shows_all_stages:
+        return stage_panels(view, kind, chart_slice)
+
+    view = view_at_stage(view, stage)
     value_name = view.table.objective.value_noun
     if kind == "shares" or (kind == "auto" and view.colours_shares):
         view = _view_of_shares(view)
@@ -69,9 +81,11 @@ def _view_of_shares(view: StatesView) -> StatesView:
     if occupancy is None:
         raise BellmapError("shares need the model; explain(model, result) has them")
     percentages = 100 * occupancy.by_state(view.table.space)
+    percentages[absent_states(view.table)] = np.nan
     visited = view.table.visited | (percentages > 0)
     table = dataclasses.replace(view.table, V=percentages, gain=None, visited=visited)
-    return StatesView(table, "Percent of the time", is_estimate=view.is_estimate)
+    title = f"Percent of the time {view.when}".strip()
+    return StatesView(table, title, is_estimate=view.is_estimate, when=view.when)
 
 
 def _arrange_states(view: StatesView, kind: str, chart_slice: ChartSlice) -> Panels:

@@ -5,6 +5,7 @@ for the Bellman sums, and has the values and the policy at each frame of the rep
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,17 @@ import numpy as np
 from bellmap._util.spelling import escape_controls, in_prose
 from bellmap.model.labels import GridLabels
 from bellmap.model.mdp import MDP
+from bellmap.model.plain import model_at_stage
 from bellmap.model.space import Space
 from bellmap.results.replay import Frame, Replay
+from bellmap.results.staged_table import varies_by_stage, without_absent_pairs
 from bellmap.results.value_table import ValueTable
 from bellmap.views.html.packing import Packed, TypeCode, pack, packed_size
 from bellmap.views.html.plots import encode_curves
 from bellmap.views.presenters.arrangement import as_numbers, chart_for, coloured_states
 from bellmap.views.presenters.parts import Curves, Series, StatesView
-from bellmap.views.presenters.wording import number
+from bellmap.views.presenters.stages import states_to_follow, view_at_stage
+from bellmap.views.presenters.wording import number, per_period
 
 # The next three limits trade detail for a page that opens quickly (see docs/views.md).
 # A model that takes more characters than this is left out.
@@ -28,6 +32,11 @@ _MOST_MODEL_BYTES = 4_000_000
 _MOST_OUTCOMES = 3_000_000
 # With more pairs than this, the Q-values are left out.
 _MOST_PAIRS = 500_000
+# The stages of a plan are thinned to this many, which share the second number of pairs.
+_MOST_STAGES = 400
+_MOST_STAGED_PAIRS = 1_000_000
+# This many states get a row that shows their action at every stage.
+_MOST_STAGE_ROWS = 24
 
 # Up to this many states are read more easily in their table than in a chart or on a curve.
 _FEW_STATES = 12
@@ -50,15 +59,10 @@ def encode_states(view: StatesView, replay: Replay) -> dict[str, Any]:
     played_space = view.optimal.table.space if view.optimal else space
     shares = None if occupancy is None else pack(occupancy.by_state(played_space), "f4")
     model = view.optimal.table.model if view.optimal else table.model
-
-    last_frame = replay.frames[-1]
-    if last_frame.stage is not None:
-        # The page's sums over outcomes take every state to be at one stage.
-        model = None
-    ends_optimal = replay.optimal is last_frame
-    optimal_frame = None
-    if replay.optimal is not None and not ends_optimal:
-        optimal_frame = _encode_frame(replay.optimal, is_final=True)
+    if varies_by_stage(table):
+        moments = _encode_stages(view, model)
+    else:
+        moments = _encode_replay(view, replay, model)
 
     return {
         "title": view.title,
@@ -69,6 +73,7 @@ def encode_states(view: StatesView, replay: Replay) -> dict[str, Any]:
         "layer": "shares" if view.colours_shares else "values",
         "shares": shares,
         "gamma": table.objective.gamma,
+        "period": per_period(table.objective),
         "minimize": table.objective.minimize,
         "states": _state_names(space),
         "actions": [
@@ -77,13 +82,64 @@ def encode_states(view: StatesView, replay: Replay) -> dict[str, Any]:
         "start": int(table.start.argmax()),
         "board": _encode_map(table),
         "panels": _encode_chart(table),
+        "faults": view.faults() if view.faults else None,
+        **moments,
+    }
+
+
+def _encode_replay(view: StatesView, replay: Replay, model: MDP | None) -> dict[str, Any]:
+    """Return the entries of a scene whose timeline shows how the result came about."""
+    last_frame = replay.frames[-1]
+    if last_frame.stage is not None or (model is not None and model.staging is not None):
+        # The page's sums over outcomes take every state to be at one stage.
+        model = None
+    ends_optimal = replay.optimal is last_frame
+    optimal_frame = None
+    if replay.optimal is not None and not ends_optimal:
+        optimal_frame = _encode_frame(replay.optimal, is_final=True)
+    (outcomes,) = _encode_models([model])
+    return {
         "stateCharts": [encode_curves(curves) for curves in _number_line_curves(view)],
-        "model": _encode_model(model),
+        "model": outcomes,
         "frames": [_encode_frame(frame, is_final=frame is last_frame) for frame in replay.frames],
         "optimal": optimal_frame,
-        "faults": view.faults() if view.faults else None,
         "endsOptimal": ends_optimal,
     }
+
+
+def _encode_stages(view: StatesView, model: MDP | None) -> dict[str, Any]:
+    """Return the entries of a scene whose timeline goes through the stages, from the first.
+
+    Each frame has its own title, outcomes and optimum, which take the place of the scene's.
+    """
+    horizon = view.table.objective.horizon
+    assert horizon is not None
+    most_frames = np.clip(_MOST_STAGED_PAIRS // view.table.space.n_pairs, 2, _MOST_STAGES)
+    stages = np.linspace(0, horizon - 1, min(horizon, most_frames)).round().astype(int).tolist()
+    models = [None if model is None else model_at_stage(model, stage) for stage in stages]
+
+    frames = []
+    for stage, outcomes in zip(stages, _encode_models(models), strict=True):
+        frame = _encode_stage(view, stage)
+        optimum = None if view.optimal is None else _encode_stage(view.optimal, stage)
+        frames.append(frame | {"model": outcomes, "optimal": optimum})
+    return {
+        "stateCharts": [],
+        "model": None,
+        "frames": frames,
+        "optimal": frames[0]["optimal"],
+        "endsOptimal": False,
+        "stageRows": pack(states_to_follow(view.table, _MOST_STAGE_ROWS), "i4"),
+    }
+
+
+def _encode_stage(view: StatesView, stage: int) -> dict[str, Any]:
+    """Encode one stage of a plan as a frame, with its title."""
+    assert view.table.stages is not None
+    drawn = view_at_stage(view, stage)
+    later = view.table.stages.values[stage + 1]
+    frame = Frame(f"stage {stage:,}", stage, drawn.table, wrong=drawn.wrong, later=later)
+    return _encode_frame(frame, is_final=True) | {"title": drawn.title}
 
 
 def _state_names(space: Space) -> list[str] | None:
@@ -147,7 +203,7 @@ def _number_line_curves(view: StatesView) -> list[Curves]:
     x = as_numbers(space.states)
     if x is None:
         return []
-    states = np.flatnonzero(~np.isnan(x) & ~space.terminal)
+    states = np.flatnonzero(~np.isnan(x) & (view.table.chosen >= 0))
     stride = max(1, len(states) // _CURVE_POINTS)
     states = states[np.argsort(x[states])][::stride]
 
@@ -168,13 +224,24 @@ def _number_line_curves(view: StatesView) -> list[Curves]:
     return curves
 
 
-def _encode_model(mdp: MDP | None) -> dict[str, Any] | None:
-    """Encode every outcome of a model, or return None if there is no model or it is too large."""
-    if mdp is None or len(mdp.dynamics.probability) > _MOST_OUTCOMES:
-        return None
-    dynamics = mdp.dynamics
+def _encode_models(models: Sequence[MDP | None]) -> Sequence[dict[str, Any] | None]:
+    """Encode some models, or give None for each if any is missing or they are too large."""
+    left_out = [None] * len(models)
+    known_models = [mdp for mdp in models if mdp is not None]
+    n_outcomes = sum(len(mdp.stored_dynamics.next_state) for mdp in known_models)
+    if len(known_models) < len(models) or n_outcomes > _MOST_OUTCOMES:
+        return left_out
+    encoded = [_pack_outcomes(mdp) for mdp in known_models]
+    if sum(packed_size(*arrays.values()) for arrays in encoded) > _MOST_MODEL_BYTES:
+        return left_out
+    return encoded
+
+
+def _pack_outcomes(mdp: MDP) -> dict[str, Packed | None]:
+    """Pack every outcome of a model that does not vary by stage."""
+    dynamics = mdp.stored_dynamics
     space = mdp.space
-    arrays = {
+    return {
         "sizes": pack(np.diff(dynamics.offsets), "i4"),
         "actionCounts": pack(np.diff(space.pair_offsets), "i4"),
         "action": pack(space.pair_action, "i4"),
@@ -183,15 +250,24 @@ def _encode_model(mdp: MDP | None) -> dict[str, Any] | None:
         "probability": pack(dynamics.probability, "f8"),
         "reward": pack(dynamics.reward, "f8"),
         "terminated": pack(dynamics.terminated, "u1"),
+        **_pack_timing(mdp),
     }
-    if packed_size(*arrays.values()) > _MOST_MODEL_BYTES:
-        return None
-    return arrays
+
+
+def _pack_timing(mdp: MDP) -> dict[str, Packed | None]:
+    """Pack each outcome's duration and discount, as `sources/timed.py` states them."""
+    if mdp.timing is None:
+        return {}
+    duration = mdp.timing.duration
+    if mdp.timing.is_exponential:
+        discount = 1 / (1 - duration * math.log(mdp.gamma))
+        return {"duration": pack(duration, "f8"), "wholeDiscount": pack(discount, "f8")}
+    return {"duration": pack(duration, "f8"), "discount": pack(mdp.gamma**duration, "f8")}
 
 
 def _encode_frame(frame: Frame, is_final: bool) -> dict[str, Any]:
     """Encode one moment of a replay. A final frame is the result itself, or the optimum."""
-    table = frame.table
+    table = without_absent_pairs(frame.table)
     space = table.space
     includes_q = space.n_pairs <= _MOST_PAIRS
     # Single precision halves the page, so it is used unless the page shows final Bellman sums.

@@ -16,6 +16,7 @@ from bellmap._util.spelling import escape_controls, in_prose
 from bellmap.model.labels import Label, Labels
 from bellmap.model.layout import Chart, Mark
 from bellmap.model.variables import Variable
+from bellmap.results.staged_table import absent_states
 from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.parts import ChartSlice, Dims
 from bellmap.views.presenters.wording import shortened
@@ -35,7 +36,7 @@ _VALUE_WIDTH = 20
 
 def coloured_states(table: ValueTable) -> Flags:
     """Flag the states whose value is worth a colour: acted in, and not a goal or a hole."""
-    is_coloured = table.visited & ~table.space.terminal
+    is_coloured = table.visited & ~table.space.terminal & ~absent_states(table)
     layout = table.space.layout
     if layout is not None:
         rows, columns = layout.cell_of.T
@@ -103,6 +104,15 @@ def chart_for(table: ValueTable, section: ChartSlice = ChartSlice()) -> Chart | 
         return None
     others = [variable for dim, variable in enumerate(variables) if dim not in dims]
     return _build_chart(table, np.flatnonzero(is_charted), down, across, others)
+
+
+def held_states(table: ValueTable, section: ChartSlice) -> Flags:
+    """Flag the states whose variables have the values at which `section` holds them."""
+    variables = table.space.variables
+    is_held = np.ones(len(table.V), bool)
+    for dim, code in _fixed_codes(variables, section.at or {}).items():
+        is_held &= variables[dim].codes == code
+    return is_held
 
 
 def _fixed_codes(

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints
+from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.errors import BellmapError
 from bellmap.model.layout import Layout, Mark
 from bellmap.model.mdp import MDP
+from bellmap.model.plain import is_ordinary
 from bellmap.views.presenters.base import Presenter, presents
 from bellmap.views.presenters.parts import Plot, Ranges, Sketch, TextTable
 from bellmap.views.presenters.wording import (
@@ -25,6 +26,8 @@ _MOST_OUTCOMES = 30
 _LONGEST_MAP_SIDE = 64
 # The letter of each `Mark`, in the order of their values.
 _MARK_LETTERS = ".#GH"
+# Two amounts that differ by less than this share of their size differ only by rounding.
+_ROUNDING_SHARE = 1e-13
 
 
 @presents(MDP)
@@ -38,11 +41,15 @@ class ModelPresenter(Presenter[MDP]):
             arms = counted(mdp.n_actions, "arm")
             return f"not solved yet: {arms}, whose {self.objective.noun}s are normal"
         states = counted(mdp.n_states, "state")
-        n_terminal = np.count_nonzero(mdp.space.terminal)
+        n_terminal = np.count_nonzero(terminal_states(mdp))
         if n_terminal:
             states += f" ({n_terminal:,} terminal)"
         actions = counted(mdp.n_actions, "action")
-        outcomes = counted(len(mdp.dynamics.next_state), "outcome")
+        outcomes = counted(len(mdp.stored_dynamics.next_state), "outcome")
+        if mdp.staging is not None:
+            outcomes += f" over {counted(mdp.staging.n_stages, 'stage')}"
+        if mdp.timing is not None:
+            outcomes += " with rates" if mdp.timing.is_exponential else " with durations"
 
         starts = np.flatnonzero(mdp.start)
         if len(starts) == 1:
@@ -55,7 +62,7 @@ class ModelPresenter(Presenter[MDP]):
         if self.result.noise is not None:
             return [self._arms_table(self.result.noise)]
         layout = self.result.layout
-        if layout and max(layout.shape) <= _LONGEST_MAP_SIDE:
+        if layout and is_ordinary(self.result) and max(layout.shape) <= _LONGEST_MAP_SIDE:
             return [self._map_table(layout)]
         return [self._outcomes_table()]
 
@@ -107,22 +114,26 @@ class ModelPresenter(Presenter[MDP]):
     def _outcomes_table(self) -> TextTable:
         """List the model's first outcomes, one to a row."""
         space = self.result.space
-        dynamics = self.result.dynamics
+        staging = self.result.staging
+        dynamics = self.result.stored_dynamics
         n_outcomes = len(dynamics.next_state)
         outcomes = np.arange(min(n_outcomes, _MOST_OUTCOMES))
-        pairs = np.searchsorted(dynamics.offsets, outcomes, "right") - 1
+        rows = np.searchsorted(dynamics.offsets, outcomes, "right") - 1
+        pairs = rows if staging is None else staging.row_pair[rows]
 
+        cells: dict[str, Sequence[str]] = {}
+        if staging is not None:
+            stages = np.searchsorted(staging.row_offsets, rows, "right") - 1
+            cells["stage"] = list(map(str, stages.tolist()))
         actions = space.pair_action[pairs].tolist()
         next_states = self._state_names(dynamics.next_state[outcomes])
         for row in np.flatnonzero(dynamics.terminated[outcomes]):
             next_states[row] += " (ends)"
-        cells: dict[str, Sequence[str]] = {
-            "state": self._state_names(space.pair_state[pairs]),
-            "action": [shortened(space.action_name(action), LABEL_WIDTH) for action in actions],
-            "next state": next_states,
-            "probability": list(map(number, dynamics.probability_at(outcomes).tolist())),
-            self.objective.noun: list(map(number, dynamics.reward[outcomes].tolist())),
-        }
+        cells["state"] = self._state_names(space.pair_state[pairs])
+        cells["action"] = [shortened(space.action_name(action), LABEL_WIDTH) for action in actions]
+        cells["next state"] = next_states
+        for header, numbers in outcome_numbers(self.result, outcomes).items():
+            cells[header] = list(map(number, numbers.tolist()))
         return TextTable(
             "Outcomes",
             cells,
@@ -132,3 +143,47 @@ class ModelPresenter(Presenter[MDP]):
 
     def _state_names(self, states: Ints) -> list[str]:
         return [shortened(name, 2 * LABEL_WIDTH) for name in self.result.space.state_names(states)]
+
+
+def terminal_states(mdp: MDP) -> Flags:
+    """Flag the states in which episodes end."""
+    return mdp.space.terminal if mdp.staging is None else mdp.staging.terminal
+
+
+def outcome_numbers(mdp: MDP, outcomes: Ints) -> dict[str, Floats]:
+    """Return the numbers of some outcomes as the user gave them, under their names.
+
+    The first is the probability or the rate, and the second is the reward. Any third is the
+    duration or the reward rate.
+    """
+    noun = mdp.objective.noun
+    probabilities = mdp.stored_dynamics.probability_at(outcomes)
+    rewards = mdp.stored_dynamics.reward[outcomes]
+    if mdp.timing is None:
+        return {"probability": probabilities, noun: rewards}
+    durations = mdp.timing.duration[outcomes]
+    if not mdp.timing.is_exponential:
+        return {"probability": probabilities, noun: rewards, "duration": durations}
+
+    reward_rates = np.zeros(len(outcomes))
+    if mdp.timing.reward_rate is not None:
+        reward_rates = mdp.timing.reward_rate.amounts[outcomes]
+    paid_over_time = reward_rates * durations
+    has_own_reward = ~np.isclose(rewards, paid_over_time, rtol=_ROUNDING_SHARE, atol=0)
+    # A pair without events is stored as one that stays put at the rate 1, which is the same.
+    is_idle = _stays_put(mdp, outcomes) & (probabilities == 1) & (durations == 1) & ~has_own_reward
+    numbers = {
+        "rate": np.where(is_idle, 0.0, probabilities / durations),
+        noun: np.where(has_own_reward, rewards - paid_over_time, 0.0),
+    }
+    if mdp.timing.reward_rate is not None:
+        numbers[f"{noun} rate"] = reward_rates
+    return numbers
+
+
+def _stays_put(mdp: MDP, outcomes: Ints) -> Flags:
+    """Flag those of some outcomes that go on in the state that they come from."""
+    dynamics = mdp.stored_dynamics
+    pairs = np.searchsorted(dynamics.offsets, outcomes, "right") - 1
+    is_same_state = dynamics.next_state[outcomes] == mdp.space.pair_state[pairs]
+    return np.asarray(is_same_state & ~dynamics.terminated[outcomes])

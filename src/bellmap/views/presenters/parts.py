@@ -8,6 +8,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats
 from bellmap.model.mdp import MDP
+from bellmap.model.space import Space
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.wording import stage_phrase
@@ -135,6 +136,8 @@ class Sketch:
     """A model before it is solved: on its map, as a graph, or as the pattern of its transitions."""
 
     mdp: MDP
+    stage: int | None = None
+    """Of a model that varies by stage, the one to draw, if the user chose it."""
 
 
 @dataclass(frozen=True)
@@ -161,6 +164,14 @@ class ChartSlice:
     dims: Dims = None
     at: Mapping[int | str, Any] | None = None
     """The values at which to hold other variables, by their position or name."""
+
+    def split_stage(self, space: Space) -> "tuple[int | None, ChartSlice]":
+        """Return any stage that `at` gives, and the rest. A variable of that name comes first."""
+        if not self.at or "stage" not in self.at or "stage" in (space.variable_names or ()):
+            return None, self
+        others = dict(self.at)
+        stage = others.pop("stage")
+        return stage, ChartSlice(self.dims, others)
 
 
 def _no_occupancy() -> None:
@@ -197,6 +208,8 @@ class StatesView:
     """Whether a figure colours the states by their share of the time, unless asked otherwise."""
     remark: str = ""
     """A caution for a page to show where it adds up a state's Q-values beside its action."""
+    when: str = ""
+    """If `table` is one stage of a plan, the phrase that says which, such as "at stage 3"."""
 
     @property
     def is_bandit(self) -> bool:
@@ -214,6 +227,8 @@ class StatesView:
     def policy_title(self) -> str:
         """The title of a drawing of the actions."""
         title = "Policy" if self.table.weights is None else "Likeliest action"
-        if self.table.stages is not None:
+        if self.when:
+            title += f" {self.when}"
+        elif self.table.stages is not None:
             title += f" {stage_phrase(self.table)}"
         return title

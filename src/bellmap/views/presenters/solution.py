@@ -12,14 +12,17 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap.planning.solution import ENDINGS_AVERAGE_ZERO, averages_endings, note_without_endings
 from bellmap.results.solution import Solution
+from bellmap.results.staged_table import varies_by_stage
 from bellmap.views.presenters.base import Presenter, presents
 from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, StatesView
+from bellmap.views.presenters.stages import schedule_clause, value_curves
 from bellmap.views.presenters.value_table import TablePresenter
 from bellmap.views.presenters.wording import (
     counted,
     describe_play,
     is_worth_phrase,
     number,
+    per_period,
     percent,
     start_notes,
     state_names_in_prose,
@@ -68,7 +71,7 @@ class SolutionPresenter(TablePresenter[Solution]):
         if np.isinf(solution.start_value):
             return f"every policy {is_worth}, since none can avoid endless loss"
         if averages_endings(solution):
-            return "no policy does better than 0 a step from the start"
+            return f"no policy does better than 0 {per_period(self.objective)} from the start"
 
         verdict = f"the best policy {is_worth}, {proof}"
         if solution.method not in _DEFAULT_METHODS:
@@ -88,6 +91,9 @@ class SolutionPresenter(TablePresenter[Solution]):
     def _decision_clause(self) -> str | None:
         """Say what to do in each state if those are few, or else at the start if there is one."""
         table = self.table
+        schedule = schedule_clause(table) if varies_by_stage(table) else None
+        if schedule:
+            return schedule
         acting_states = np.flatnonzero(table.chosen >= 0)
         if len(acting_states) == 0 or len(table.space.actions) == 1:
             return None
@@ -108,10 +114,13 @@ class SolutionPresenter(TablePresenter[Solution]):
     def full_verdict(self) -> str | None:
         verdict = super().full_verdict()
         if averages_endings(self.result):
-            return f"{verdict}, but {ENDINGS_AVERAGE_ZERO}"
+            return f"{verdict}, but {self._endings_clause()}"
         if self._step_limit_clause:
             return f"{verdict}; but {self._step_limit_clause}"
         return verdict
+
+    def _endings_clause(self) -> str:
+        return ENDINGS_AVERAGE_ZERO.replace("a step", per_period(self.objective))
 
     @cached_property
     def _step_limit_clause(self) -> str | None:
@@ -168,6 +177,8 @@ class SolutionPresenter(TablePresenter[Solution]):
 
     def curves(self, replay: "Replay | None") -> list[Curves]:
         """Plot the start's value and the largest change, each if it has two points or more."""
+        if varies_by_stage(self.table):
+            return value_curves(self.table)
         if replay is None:
             return []
         curves = []
@@ -205,7 +216,10 @@ class SolutionPresenter(TablePresenter[Solution]):
 
     def _caveats(self) -> list[str | None]:
         """Return the clauses of an export's note. It has no verdict to tell of a step limit."""
-        return [self.result.note, self._step_limit_clause]
+        note = self.result.note
+        if note:
+            note = note.replace(ENDINGS_AVERAGE_ZERO, self._endings_clause())
+        return [note, self._step_limit_clause]
 
 
 def convergence_curves(residuals: dict[str, Floats], unit: str = "iteration") -> Curves:

@@ -16,12 +16,17 @@ from bellmap.planning.on_demand import occupancy_on_demand
 from bellmap.results.columns import Columns, table_columns
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.result import Result
-from bellmap.results.staged_table import at_earliest_visits
+from bellmap.results.staged_table import (
+    at_earliest_visits,
+    present_states,
+    table_at_stage,
+    varies_by_stage,
+)
 from bellmap.results.value_table import Agent, ValueTable
 from bellmap.views.presenters.base import Presenter, present, presents
 from bellmap.views.presenters.parts import Curves, Dims, Series, StatesView, TextTable, later_range
 from bellmap.views.presenters.stages import changes_document
-from bellmap.views.presenters.wording import LABEL_WIDTH, number, shortened, values_noun
+from bellmap.views.presenters.wording import LABEL_WIDTH, number, per_period, shortened, values_noun
 
 if TYPE_CHECKING:
     from bellmap.results.audit import Audit
@@ -95,7 +100,7 @@ class TablePresenter(Presenter[ResultT]):
         title = f"What the greedy policy {verb}"
         y_label = "from the start"
         if self.objective.average:
-            y_label = f"{self.objective.noun} a step"
+            y_label = f"{self.objective.noun} {per_period(self.objective)}"
         y_range = later_range(series)
         return [Curves(title, replay.unit, y_label, series, has_legend=True, y_range=y_range)]
 
@@ -120,26 +125,21 @@ class TablePresenter(Presenter[ResultT]):
     def document(self) -> dict[str, Any]:
         """Return each state's value and action, and any totals, probabilities or later stages."""
         table = self.table
-        values = self._by_state(table.V)
+        state_keys = [label_text(state) for state in table.space.states]
         action_keys = [_action_key(action) for action in table.space.actions]
-        # A terminal state's action is -1, which picks the None.
-        keys_or_none = [*action_keys, None]
-        played = (keys_or_none[action] for action in table.chosen_action.tolist())
-
-        document = self._model_facts()
-        document["values"] = values
-        document["policy"] = dict(zip(values, played, strict=True))
+        document = self._model_facts() | _decision_document(table, state_keys, action_keys)
         totals = self.totals()
         if totals:
             document["totals"] = totals
-        if table.is_random:
-            document["probabilities"] = {
-                key: with_printed_keys(table.probabilities(state))
-                for key, state in zip(values, table.space.states, strict=True)
-            }
-        changes = changes_document(table, list(values), action_keys)
+        changes = changes_document(table, state_keys, action_keys)
         if changes:
             document["plan"] = {"horizon": table.objective.horizon, "changes": changes}
+        if varies_by_stage(table):
+            assert table.stages is not None
+            document["stages"] = [
+                _decision_document(table_at_stage(table, stage), state_keys, action_keys)
+                for stage in range(len(table.stages.chosen))
+            ]
         return document
 
     def _by_state(self, values: Floats) -> dict[str, Any]:
@@ -159,6 +159,27 @@ class AgentPresenter(TablePresenter[Agent]):
 
     def states(self, dims: Dims = None) -> StatesView:
         return dataclasses.replace(super().states(), lists_q=True)
+
+
+def _decision_document(
+    table: ValueTable, state_keys: Sequence[str], action_keys: Sequence[int | str]
+) -> dict[str, Any]:
+    """Return the values, the policy and any probabilities of the states that are not absent."""
+    states = present_states(table)
+    keys = [state_keys[state] for state in states.tolist()]
+    # A terminal state's action is -1, which picks the None.
+    keys_or_none = [*action_keys, None]
+    played = (keys_or_none[action] for action in table.chosen_action[states].tolist())
+    document: dict[str, Any] = {
+        "values": dict(zip(keys, table.V[states].tolist(), strict=True)),
+        "policy": dict(zip(keys, played, strict=True)),
+    }
+    if table.is_random:
+        document["probabilities"] = {
+            key: with_printed_keys(table.probabilities(state))
+            for key, state in zip(keys, table.space.states.at(states), strict=True)
+        }
+    return document
 
 
 def _action_key(action: Label) -> int | str:
@@ -186,7 +207,7 @@ def totals_tables(table: ValueTable, columns: Mapping[str, Mapping[str, float]])
 
     objective = table.objective
     if objective.average:
-        title = "Averages a step"
+        title = f"Averages {per_period(objective)}"
     elif objective.gamma < 1:
         title = "Expected totals from the start, discounted"
     else:

@@ -10,7 +10,7 @@ from bellmap._util.spelling import number as number
 from bellmap.model.layout import DIRECTIONS
 from bellmap.model.objective import Objective
 from bellmap.model.space import Space
-from bellmap.results.staged_table import drawn_stages
+from bellmap.results.staged_table import absent_states, drawn_stages
 from bellmap.results.value_table import ValueTable
 
 ARROWS = dict(zip(DIRECTIONS.values(), "↑↓←→", strict=True))
@@ -116,11 +116,16 @@ def sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:]}."
 
 
+def per_period(objective: Objective) -> str:
+    """Return what follows a gain: "a step", or "per unit of time" if steps take time."""
+    return f"per {objective.period}" if objective.timed else "a step"
+
+
 def worth_phrase(objective: Objective, value: str) -> str:
     """Return "worth 5 from the start", or for costs, "costs 5 from the start"."""
     word = "costs" if objective.minimize else "worth"
     if objective.average:
-        return f"{word} {value} a step from the start"
+        return f"{word} {value} {per_period(objective)} from the start"
     return f"{word} {value} from the start"
 
 
@@ -147,7 +152,7 @@ def stage_phrase(table: ValueTable) -> str:
 
 def start_notes(table: ValueTable) -> list[str]:
     """Say so if the start is any state, since a user who gave none may have meant otherwise."""
-    chances = table.start[~table.space.terminal]
+    chances = table.start[~table.space.terminal & ~absent_states(table)]
     is_uniform = len(chances) > 1 and chances.min() == chances.max() > 0
     if is_uniform and not table.objective.average:
         return ["the start is any state, with equal chances, so its figure is their mean"]
@@ -178,19 +183,23 @@ def state_names_in_prose(table: ValueTable, states: Ints) -> list[str]:
     return state_names(table, states)
 
 
-def describe_play(table: ValueTable, state: int, stage: int = 0, width: int = LABEL_WIDTH) -> str:
+def describe_play(
+    table: ValueTable, state: int, stage: int | None = None, width: int = LABEL_WIDTH
+) -> str:
     """Name what the policy plays in the state at the position `state`.
 
     That is one action, or several with their shares, or "-" in a terminal state. Each action's
-    name is cut to `width` characters.
+    name is cut to `width` characters. Without a `stage`, it is the one that the table is drawn at.
     """
     space = table.space
-    chosen = table.chosen if table.stages is None else table.stages.chosen[stage]
+    chosen = table.chosen
+    if stage is not None and table.stages is not None:
+        chosen = table.stages.chosen[stage]
     pair = chosen[state]
     if pair < 0:
         return "-"
     if table.is_random:
-        weights = table.weights_at(stage)
+        weights = table.weights_at(stage or 0)
         if weights[pair] != 1:
             return action_mixture(space, state, weights, width=width)
     return shortened(space.action_name(space.pair_action[pair]), width)

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap.model.layout import Chart, Layout, Mark
+from bellmap.results.staged_table import absent_states
 from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.parts import StatesView
 from bellmap.views.presenters.wording import ARROWS, aligned_numbers, and_more, shortened
@@ -192,10 +193,13 @@ def _value_cells(table: ValueTable, layout: Layout) -> list[list[Cell]]:
     is_never_acted_in = (marks != Mark.FREE) & ~table.space.terminal
     # Values that are not printed count as 0, so that they do not set the number of decimals.
     texts = aligned_numbers(np.where(table.visited & ~is_never_acted_in, table.V, 0))
+    is_absent = absent_states(table)
 
     def cell_of_state(state: int) -> Cell:
         if state < 0:
             return _MARK_CELLS[Mark.WALL]
+        if is_absent[state]:
+            return _BLANK_CELL
         if is_never_acted_in[state]:
             return _MARK_CELLS[marks[state]]
         if not table.visited[state]:

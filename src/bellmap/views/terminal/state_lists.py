@@ -7,6 +7,7 @@ from rich.text import Text
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.spelling import escape_controls
+from bellmap.results.staged_table import present_states
 from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.parts import StatesView, TextTable
 from bellmap.views.presenters.wording import (
@@ -72,17 +73,22 @@ def estimate_list(view: StatesView, states: Ints) -> TextTable:
 
 
 def _left_out_footer(table: ValueTable, listed_states: Ints) -> str:
-    n_left_out = len(table.V) - len(listed_states)
-    if n_left_out == 0:
-        return ""
-    return f"and {n_left_out:,} more states: plot them, or export them as a table"
+    n_present = len(present_states(table))
+    n_left_out = n_present - len(listed_states)
+    if n_left_out > 0:
+        return f"and {n_left_out:,} more states: plot them, or export them as a table"
+    if n_present < len(table.V):
+        absent = counted(len(table.V) - n_present, "state")
+        return f"and {absent} at other stages only; --at stage=N or stage=N shows a stage"
+    return ""
 
 
 def _q_columns(table: ValueTable, states: Ints) -> dict[str, Sequence[str]]:
     """Return a column for each action, blank where a state lacks it or was never visited."""
     space = table.space
     visited_states = states[table.visited[states]]
-    pairs = np.flatnonzero(np.isin(space.pair_state, visited_states))
+    is_known = ~np.isnan(table.pair_values)
+    pairs = np.flatnonzero(np.isin(space.pair_state, visited_states) & is_known)
     keys = zip(space.pair_state[pairs].tolist(), space.pair_action[pairs].tolist(), strict=True)
     text_of_pair = dict(zip(keys, aligned_numbers(table.pair_values[pairs]), strict=True))
 
@@ -107,7 +113,7 @@ def _tied_actions(table: ValueTable, state: int) -> str:
 def overview(view: StatesView) -> list[Text]:
     """Sum up a table that is too long to list: its size, its range of values and its actions."""
     table = view.table
-    size = counted(len(table.V), "state")
+    size = counted(len(present_states(table)), "state")
     n_unvisited = np.count_nonzero(~table.visited)
     if n_unvisited:
         size += f", {n_unvisited:,} never visited"

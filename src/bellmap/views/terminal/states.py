@@ -12,10 +12,10 @@ from rich.text import Text
 from bellmap._util.arrays import Ints
 from bellmap.model.layout import Layout
 from bellmap.results.occupancy import Occupancy
+from bellmap.results.staged_table import present_states
 from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.arrangement import chart_for
-from bellmap.views.presenters.parts import StatesView
-from bellmap.views.presenters.stages import stage_changes_tables
+from bellmap.views.presenters.parts import StatesView, TextTable
 from bellmap.views.presenters.wording import largest_first
 from bellmap.views.terminal import grids, state_lists
 from bellmap.views.terminal.printer import Printer, table_lines
@@ -40,8 +40,8 @@ _MOST_LISTED_STATES_WITH_Q = 1000
 _SAMPLE_SIZE = 12
 
 
-def show_states(out: Printer, view: StatesView, with_q: bool) -> None:
-    """Print the policy and the values, and if `with_q` is set, the Q-values too."""
+def show_states(out: Printer, view: StatesView, with_q: bool, changes: list[TextTable]) -> None:
+    """Print the policy, the values, their `changes` with the stage, and if asked, the Q-values."""
     if view.is_slice and not with_q:
         return
     layout = view.table.space.layout
@@ -53,10 +53,11 @@ def show_states(out: Printer, view: StatesView, with_q: bool) -> None:
             _show_if_it_fits(out, view, view.policy_title, grids.policy_map(view, layout))
         return
     if layout:
-        was_shown = _show_map(out, view, layout, with_q)
+        was_shown = _show_map(out, view, layout, with_q, changes)
         if was_shown:
             return
     _show_without_map(out, view, with_q)
+    _show_tables(out, changes)
 
 
 def _show_estimate(out: Printer, view: StatesView) -> None:
@@ -76,7 +77,9 @@ def _show_estimate(out: Printer, view: StatesView) -> None:
     out.table(state_lists.estimate_list(view, states))
 
 
-def _show_map(out: Printer, view: StatesView, layout: Layout, with_q: bool) -> bool:
+def _show_map(
+    out: Printer, view: StatesView, layout: Layout, with_q: bool, changes: list[TextTable]
+) -> bool:
     """Print the policy and the values on the map. Return False if not even the policy fits."""
     table = view.table
     if not _may_fit(out, layout.shape, _MOST_GRID_ROWS):
@@ -94,9 +97,9 @@ def _show_map(out: Printer, view: StatesView, layout: Layout, with_q: bool) -> b
     if not out.fits(value_lines):
         value_lines = state_lists.overview(view)
     out.section(view.title, value_lines)
-    _show_stage_changes(out, table)
+    _show_tables(out, changes)
     if with_q:
-        states = np.arange(min(len(table.V), _MOST_LISTED_STATES_WITH_Q))
+        states = present_states(table)[:_MOST_LISTED_STATES_WITH_Q]
         out.table(state_lists.state_list("Q-values", table, states, with_q))
     return True
 
@@ -104,20 +107,20 @@ def _show_map(out: Printer, view: StatesView, layout: Layout, with_q: bool) -> b
 def _show_without_map(out: Printer, view: StatesView, with_q: bool) -> None:
     """Print any chart, and then all the states, or an overview if they are too many."""
     table = view.table
-    n_states = len(table.V)
+    states = present_states(table)
+    n_states = len(states)
     has_chart = False
     if n_states > _MOST_UNCHARTED_STATES:
         has_chart = _show_chart(out, view)
 
     most_listed = _MOST_LISTED_STATES_WITH_Q if with_q else _MOST_LISTED_STATES
     if n_states <= most_listed:
-        lines = _list_lines(table, np.arange(n_states), with_q)
+        lines = _list_lines(table, states, with_q)
     elif has_chart and not with_q:
         lines = state_lists.overview(view)
     else:
         lines = state_lists.overview(view) + _sample_lines(view, with_q)
     out.section(view.title, lines)
-    _show_stage_changes(out, table)
 
 
 def _sample_lines(view: StatesView, with_q: bool) -> list[Text]:
@@ -128,7 +131,7 @@ def _sample_lines(view: StatesView, with_q: bool) -> list[Text]:
     if occupancy:
         lines.append(Text("  the start, and the states in which it spends most time:", "dim"))
     states = np.union1d(_sample_states(table, occupancy), table.start.argmax())
-    return lines + _list_lines(table, states, with_q)
+    return lines + _list_lines(table, np.intersect1d(states, present_states(table)), with_q)
 
 
 def _sample_states(table: ValueTable, occupancy: Occupancy | None) -> Ints:
@@ -160,9 +163,9 @@ def _show_chart(out: Printer, view: StatesView) -> bool:
     return _show_if_it_fits(out, view, title, grids.chart_panels(view, chart, out.width))
 
 
-def _show_stage_changes(out: Printer, table: ValueTable) -> None:
-    for changes in stage_changes_tables(table):
-        out.table(changes)
+def _show_tables(out: Printer, tables: list[TextTable]) -> None:
+    for table in tables:
+        out.table(table)
 
 
 def _may_fit(out: Printer, shape: tuple[int, int], most_rows: int) -> bool:

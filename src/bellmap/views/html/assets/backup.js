@@ -7,6 +7,8 @@
  *
  * An outcome that ends the episode has no V(s'). Under a horizon, V is the next stage's. Under
  * average reward, V is the bias, and the gain is subtracted from the sum.
+ *
+ * If steps take time, each has its own discount, and the gain is charged for its mean duration.
  */
 
 import { el } from "bellmap/dom.js";
@@ -34,7 +36,7 @@ export function backupTable(scene, frame, state, action) {
     terms.push({ name: `${rest.length} more`, working: "", value });
   }
   if (frame.gain) {
-    terms.push({ name: "less the gain", working: "", value: -frame.gain[state] });
+    terms.push(gainTerm(scene, frame.gain[state], outcomes));
   }
 
   const { termTexts, sumText } = formatAddition(terms.map((term) => term.value));
@@ -42,9 +44,19 @@ export function backupTable(scene, frame, state, action) {
   return el("table", {}, el("tbody", {}, rows), el("tfoot", {}, tableRow("sum", "", sumText)));
 }
 
-/** Return `{name, working, chance, value}` for each outcome. `working` spells out `value`. */
+/** Return the term that subtracts the gain of one step. */
+function gainTerm(scene, gain, outcomes) {
+  if (!scene.model.duration) {
+    return { name: "less the gain", working: "", value: -gain };
+  }
+  const time = sumOf(outcomes.map(({ chance, duration }) => chance * duration));
+  const working = `${formatNumber(gain)}×${formatNumber(time)}`;
+  return { name: "less gain × time", working, value: -gain * time };
+}
+
+/** Return `{name, working, chance, duration, value}` for each outcome. `working` spells it out. */
 function outcomeTerms(scene, frame, state, action) {
-  const { model, gamma } = scene;
+  const { model } = scene;
   const nextValues = frame.later ?? frame.V;
   const pair = findPair(model, state, action);
   const { outcomeOffsets } = model;
@@ -56,15 +68,20 @@ function outcomeTerms(scene, frame, state, action) {
     const endsEpisode = model.terminated[outcome];
     const nextValue = endsEpisode ? 0 : nextValues[nextState];
 
-    const discounted = `${formatNumber(gamma, FULL_DIGITS)}×${formatNumber(nextValue)}`;
-    const future = endsEpisode ? ", ends" : ` + ${discounted}`;
+    // In continuous time the discount stands outside the brackets, and otherwise inside them.
+    const outer = model.wholeDiscount?.[outcome] ?? 1;
+    const inner = model.wholeDiscount ? 1 : (model.discount?.[outcome] ?? scene.gamma);
+    const outerText = outer === 1 ? "" : `${formatNumber(outer, FULL_DIGITS)}×`;
+    const innerText = model.wholeDiscount ? "" : `${formatNumber(inner, FULL_DIGITS)}×`;
+    const future = endsEpisode ? ", ends" : ` + ${innerText}${formatNumber(nextValue)}`;
     const endsInPlace = endsEpisode && nextState === state;
     const destination = endsInPlace ? "the end" : stateName(scene, nextState);
     terms.push({
       name: `→${NO_BREAK_SPACE}${destination}`,
-      working: `${formatNumber(chance, 3)}×(${formatNumber(reward)}${future})`,
+      working: `${formatNumber(chance, 3)}×${outerText}(${formatNumber(reward)}${future})`,
       chance,
-      value: chance * (reward + gamma * nextValue),
+      duration: model.duration?.[outcome],
+      value: chance * outer * (reward + inner * nextValue),
     });
   }
   return terms;

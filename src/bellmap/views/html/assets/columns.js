@@ -31,7 +31,8 @@ function actionColumns(scene, frame) {
   const warns = scene.final.wrong ? isWrong : null;
   if (scene.faults) {
     // Under a horizon, the fault may lie at another stage than the action that is shown.
-    const actionColumn = textColumn("action at stage 0", (state) => playText(scene, frame, state));
+    const name = scene.stageRows ? "action" : "action at stage 0";
+    const actionColumn = textColumn(name, (state) => playText(scene, frame, state));
     const faultColumn = textColumn("at fault", (state) => scene.faults[state] ?? "");
     return [actionColumn, { ...faultColumn, warns, isSentence: true }];
   }
@@ -70,7 +71,7 @@ function valueColumns(scene, frame) {
     return [{ name: scene.learned ? `${origin} ${noun}` : noun, cell: value }];
   }
   const gainColumn = {
-    name: scene.minimize ? "cost a step" : "gain",
+    name: scene.minimize ? `cost ${scene.period}` : "gain",
     cell: (state) => frame.gain[state],
   };
   if (scene.optimal) {
@@ -84,7 +85,7 @@ function valueColumns(scene, frame) {
 function comparisonColumns(scene, frame) {
   const { optimal } = scene;
   if (optimal?.gain) {
-    const name = scene.minimize ? "optimal cost a step" : "optimal gain a step";
+    const name = `optimal ${scene.minimize ? "cost" : "gain"} ${scene.period}`;
     return [{ name, cell: (state) => optimal.gain[state] }];
   }
   if (optimal) {
@@ -108,7 +109,7 @@ function frequencyColumns(scene, frame) {
   const columns = [];
   if (scene.shares) {
     columns.push({
-      name: "of the time",
+      name: scene.stageRows ? "of the time, over all stages" : "of the time",
       cell: (state) => formatPercent(scene.shares[state]),
       sortKey: (state) => scene.shares[state],
     });
@@ -125,7 +126,7 @@ function whereVisited(frame, numberOf) {
 }
 
 /** Return the action that a state plays, or each action with its chance if it plays several. */
-function playText(scene, frame, state) {
+export function playText(scene, frame, state) {
   if (!frame.visited[state]) {
     return "?";
   }

@@ -9,7 +9,7 @@
 import { backupTable } from "bellmap/backup.js";
 import { el, remark } from "bellmap/dom.js";
 import { FULL_DIGITS, formatNumber, formatPercent } from "bellmap/format.js";
-import { findPair, pairsOf, pathFrom, stateName, valueNoun } from "bellmap/scene.js";
+import { findPair, isAbsent, pairsOf, pathFrom, stateName, valueNoun } from "bellmap/scene.js";
 
 // These limits keep the explanation short enough to read. With more actions than the first, only
 // the played and the optimal ones start open, and with more than the second, they also come first.
@@ -26,6 +26,9 @@ const PRIORITY = { other: 0, optimal: 1, played: 2, playedAndOptimal: 3 };
 /** Return the elements that explain a state in a frame. */
 export function explainState(scene, frame, state) {
   const title = el("h2", {}, `State ${stateName(scene, state)}`);
+  if (isAbsent(frame, state)) {
+    return [title, el("p", {}, "The model has no such state at this stage.")];
+  }
   if (frame.played[state] < 0) {
     return [title, el("p", {}, "The episode is over here, so it is worth 0.")];
   }
@@ -42,6 +45,8 @@ export function explainState(scene, frame, state) {
   if (frame.stage) {
     const text = `At stage ${frame.stage[state]}, the earliest at which the run visited it:`;
     elements.push(el("p", { id: "stage" }, text));
+  } else if (scene.stageRows) {
+    elements.push(el("p", { id: "stage" }, `At ${frame.caption}:`));
   } else if (frame.later && frame === scene.final) {
     elements.push(el("p", { id: "stage" }, "At stage 0, the first decision:"));
   }
@@ -63,14 +68,14 @@ function valueParagraph(scene, frame, state) {
   const { optimum } = scene;
   const parts = [`${valueLabel(scene, frame)} `, el("b", {}, formatValue(frame.V[state]))];
   if (frame.gain) {
-    parts.push(`, gain ${formatValue(frame.gain[state])}`);
+    parts.push(`, gain ${formatValue(frame.gain[state])} ${scene.period}`);
   }
   if (scene.learned && frame.trueWorth) {
     parts.push(` as learned; the policy really gives ${formatValue(frame.trueWorth[state])}`);
   }
   if (optimum && optimum !== frame) {
     if (optimum.gain) {
-      parts.push(`; the optimum is ${formatValue(optimum.gain[state])} a step`);
+      parts.push(`; the optimum is ${formatValue(optimum.gain[state])} ${scene.period}`);
     } else {
       const name = scene.isEstimate ? `true ${valueNoun(scene)}` : "optimum";
       parts.push(`; the ${name} is ${formatValue(optimum.V[state])}`);
@@ -204,7 +209,11 @@ function formulaText(scene, frame, qFrame) {
   }
 
   const lessGain = qFrame.gain ? ", less the gain" : "";
-  sentences.push(`An action’s Q-value is ${backup}${lessGain}.`);
+  const forTime = qFrame.gain && scene.model.duration ? " × the mean time to the next state" : "";
+  sentences.push(`An action’s Q-value is ${backup}${lessGain}${forTime}.`);
+  if (scene.model.wholeDiscount) {
+    sentences.push(continuousTimeText(scene));
+  }
   if (frame.following) {
     sentences.push(nextStepText(frame));
   }
@@ -217,7 +226,24 @@ function formulaText(scene, frame, qFrame) {
 function backupInWords(scene, frame) {
   const reward = scene.minimize ? "cost" : "reward";
   const next = frame.later ? "next stage’s" : "next";
-  return `the sum of chance × (${reward} + gamma × ${next} ${valueNoun(scene)})`;
+  const later = `${next} ${valueNoun(scene)}`;
+  if (scene.model.wholeDiscount) {
+    const discount = scene.gamma < 1 ? " × discount" : "";
+    return `the sum of chance${discount} × (${reward} + ${later})`;
+  }
+  const discount = scene.model.discount && scene.gamma < 1 ? "gamma^duration" : "gamma";
+  return `the sum of chance × (${reward} + ${discount} × ${later})`;
+}
+
+/** Return the sentences that say how rates become the numbers in a backup. */
+function continuousTimeText(scene) {
+  const reward = scene.minimize ? "cost" : "reward";
+  const chance = "An event’s chance is its share of the total rate";
+  const text = `${chance}, and its ${reward} includes what is paid while waiting for it.`;
+  if (scene.gamma === 1) {
+    return text;
+  }
+  return `${text} The discount is total rate / (total rate − ln gamma).`;
 }
 
 /** Return the sentence that says what a solver's next step does with a frame's Q-values. */

@@ -16,7 +16,8 @@ import { PHONE_WIDTH } from "bellmap/geometry.js";
 import { hasLayer, LAYER_LABELS, makeLayer } from "bellmap/layers.js";
 import { Listing } from "bellmap/listing.js";
 import { Panels } from "bellmap/panels.js";
-import { NO_STATE, pathFrom, valueNoun } from "bellmap/scene.js";
+import { isAbsent, NO_STATE, pathFrom, sceneAt, valueNoun } from "bellmap/scene.js";
+import { StageRows } from "bellmap/stages.js";
 import { Timeline } from "bellmap/timeline.js";
 import { Zoom } from "bellmap/zoom.js";
 
@@ -54,6 +55,10 @@ export class Explorer {
     this.panels = new Panels(pickState);
     this.listing = new Listing({ onPick: pickState, isMain: true });
     this.timeline = new Timeline(() => this.draw());
+    this.stageRows = new StageRows((state, frameIndex) => {
+      this.timeline.step(frameIndex - this.timeline.index);
+      pickState(state);
+    });
     const pickedCell = () => this.picked;
     this.zoom = new Zoom(pickedCell, () => this.draw());
     this.buildBoards(onPress, onRelease);
@@ -111,6 +116,7 @@ export class Explorer {
     this.chartBox = el("div", { class: "charts" });
     this.explanation = el("aside", { class: "card", id: "explanation" });
     const statesCard = el("section", { class: "card states" }, [
+      this.stageRows.element,
       this.heading,
       this.boardBox,
       this.timeline.element,
@@ -173,6 +179,10 @@ export class Explorer {
     this.optimalBoard.element.hidden = !optimal;
     this.panels.element.hidden = !panels;
     this.listing.element.hidden = Boolean(board);
+    this.stageRows.element.hidden = !this.scene.stageRows || Boolean(board || panels);
+    if (!this.stageRows.element.hidden) {
+      this.stageRows.build(this.scene);
+    }
     if (panels) {
       this.panels.build(panels, optimal ? 2 : 1);
       this.listing.pageSize = PAGE_SIZE_BELOW_PANELS;
@@ -237,8 +247,8 @@ export class Explorer {
   }
 
   draw() {
-    const { scene } = this;
-    const frame = scene.frames[this.timeline.index];
+    const frame = this.scene.frames[this.timeline.index];
+    const scene = sceneAt(this.scene, frame);
     const state = this.pickedState;
     const sides = [{ title: layerTitle(scene, frame, this.layerName), frame, layer: this.layer }];
     if (scene.optimal) {
@@ -252,12 +262,14 @@ export class Explorer {
     if (scene.board) {
       this.drawBoards(sides, state);
     } else {
-      this.listing.show(stateColumns(scene, frame), frame.V.length, state);
+      const isLeftOut = (row) => isAbsent(frame, row);
+      this.listing.show(stateColumns(scene, frame), frame.V.length, state, isLeftOut);
     }
     if (scene.panels) {
       this.panels.show(scene, sides, state);
     }
 
+    this.stageRows.moveCursor(this.timeline.index);
     this.timeline.setCaption(frameCaption(scene, frame));
     for (const chart of this.charts) {
       chart.moveCursor(scene.frames.length > 1 ? frame.position : null);

@@ -68,7 +68,7 @@ export function makeLayer(scene, name) {
 
 /** Return how far a state is from the optimum, or 0 where that is not defined. */
 export function errorOf(scene, frame, state) {
-  const { optimum } = scene;
+  const optimum = frame.optimal ?? scene.optimum;
   let difference;
   if (optimum.gain) {
     // Two policies' biases cannot be compared, but their gains can.
@@ -117,7 +117,7 @@ function visitsLayer(scene) {
 function errorLayer(scene) {
   const valueAt = (frame, state) => errorOf(scene, frame, state);
   // A result that is itself the optimum ends with no error, so its earlier frames set the scale.
-  const frames = scene.optimal ? [scene.final] : scene.frames;
+  const frames = scene.optimal && !scene.stageRows ? [scene.final] : scene.frames;
   const range = rangeFromZero(largestOver(frames, valueAt));
   const noun = scene.optimum.gain ? "gain" : valueNoun(scene);
   const title = `distance from the ${scene.isEstimate ? "true" : "optimal"} ${noun}`;
@@ -129,7 +129,8 @@ function linearLayer(layer) {
 }
 
 function allFrames(scene) {
-  return scene.optimal ? [...scene.frames, scene.optimal] : scene.frames;
+  const optima = [scene, ...scene.frames].map(({ optimal }) => optimal);
+  return [...scene.frames, ...optima.filter(Boolean)];
 }
 
 function rangeFromZero(largest) {

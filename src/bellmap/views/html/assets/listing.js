@@ -46,6 +46,7 @@ export class Listing {
     this.columns = [];
     this.rowCount = 0;
     this.pickedRow = null;
+    this.isLeftOut = () => false;
     // These are the rows that pass the search and the filter, in their sorted order.
     this.rows = [];
     this.page = 0;
@@ -78,8 +79,12 @@ export class Listing {
     return el("div", { class: "row" }, parts);
   }
 
-  /** Show `rowCount` rows of some columns. The search, the order and the page stay as they were. */
-  show(columns, rowCount, pickedRow) {
+  /**
+   * Show `rowCount` rows of some columns, but none for which `isLeftOut(row)` is true.
+   *
+   * The search, the order and the page stay as they were.
+   */
+  show(columns, rowCount, pickedRow, isLeftOut = () => false) {
     if (this.head.children.length !== columns.length) {
       const headings = columns.map((column, index) => this.buildHeading(column, index));
       this.head.replaceChildren(...headings);
@@ -87,6 +92,7 @@ export class Listing {
     this.columns = columns;
     this.rowCount = rowCount;
     this.pickedRow = pickedRow;
+    this.isLeftOut = isLeftOut;
     this.filter.hidden = !columns.some((column) => column.warns);
     this.refresh(this.page);
   }
@@ -118,7 +124,7 @@ export class Listing {
   }
 
   matchingRows() {
-    let rows = indices(this.rowCount);
+    let rows = indices(this.rowCount).filter((row) => !this.isLeftOut(row));
     const query = searchable(this.searchBox.value);
     if (query) {
       const textColumns = this.columns.filter((column) => column.isText);

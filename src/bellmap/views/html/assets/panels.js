@@ -176,8 +176,8 @@ function actionLabels(scene) {
 }
 
 /** Return the [red, green, blue] of each action. */
-function actionColours(scene) {
-  const { amounts } = scene.panels;
+export function actionColours(scene) {
+  const amounts = scene.panels?.amounts;
   const maxDistinct = amounts ? MAX_AMOUNTS_WITHOUT_RAMP : ACTION_COLOURS.length;
   if (scene.actions.length <= maxDistinct) {
     return ACTION_COLOURS;

@@ -20,7 +20,7 @@ function showWithStates(scene, main) {
   // A map shows the policy as arrows over the values, but panels can show only one of the two.
   const opensOnPolicy = scene.panels && scene.layer === "values";
   explorer.layerName = opensOnPolicy ? "policy" : scene.layer;
-  explorer.show(scene);
+  explorer.show(scene, scene.frames.indexOf(scene.final));
 
   const tables = scene.tables.map((table) => tableCard(table));
   const graphics = scene.graphics.map(graphicCard);
@@ -37,7 +37,7 @@ function tablesComeFirst(scene) {
   if (scene.tablesFirst) {
     return true;
   }
-  const hasPicture = Boolean(scene.board || scene.panels);
+  const hasPicture = Boolean(scene.board || scene.panels || scene.stageRows);
   return scene.tables.length > 0 && !hasPicture && !scene.learned;
 }
 

@@ -27,6 +27,7 @@ import { unpack } from "bellmap/unpack.js";
  * @property {"values"|"shares"} layer What colours the states at first.
  * @property {?Float32Array} shares Per state: the share of its time that the policy spends there.
  * @property {number} gamma The discount factor.
+ * @property {string} period What follows a gain: "a step" or "per unit of time".
  * @property {boolean} minimize Whether the rewards and values are costs.
  * @property {?string[]} states The states' names, or null if their cells name them.
  * @property {string[]} actions The actions' names.
@@ -39,7 +40,8 @@ import { unpack } from "bellmap/unpack.js";
  * @property {?Frame} optimal The optimal solution, to show beside a result that is not it.
  * @property {?Object<number, string>} faults Under a horizon: what each wrong state does wrong.
  * @property {boolean} endsOptimal Whether the last frame is the optimal solution.
- * @property {Frame} final Derived: the last frame.
+ * @property {Int32Array} [stageRows] If the frames are stages: the states to show at all of them.
+ * @property {Frame} final Derived: the last frame, or the first if the frames are stages.
  * @property {?Frame} optimum Derived: the optimal solution, whether it is `optimal` or `final`.
  */
 
@@ -56,7 +58,7 @@ import { unpack } from "bellmap/unpack.js";
  * @property {?(Float64Array|Float32Array)} Q Per pair: its value, unless the pairs are too many.
  * @property {Uint8Array} best Per pair: whether it ties for best, or a random policy plays it.
  * @property {?Float32Array} weights Per pair: the chance that a random policy plays it.
- * @property {Int32Array} played Per state: the policy's action, or -1 if the episode is over.
+ * @property {Int32Array} played Per state: the policy's action, or -1 if it has none.
  * @property {Uint8Array} visited Per state: whether its value is more than a first guess.
  * @property {Uint8Array} shown Per state: whether its value gets a colour.
  * @property {?Float64Array} visits Per state: how often the learner has been there.
@@ -69,6 +71,9 @@ import { unpack } from "bellmap/unpack.js";
  * @property {?Float64Array} regret Per state: what playing the policy's action once gives up.
  * @property {?Float64Array} loss Per state: its part of the policy's whole loss.
  * @property {?(Float64Array|Float32Array)} trueWorth Per state: what the policy really earns.
+ * @property {string} [title] If the frame is a stage: its own title, in place of the scene's.
+ * @property {?Model} [model] Likewise, the stage's outcomes.
+ * @property {?Frame} [optimal] Likewise, the optimal solution at that stage.
  */
 
 /**
@@ -82,6 +87,9 @@ import { unpack } from "bellmap/unpack.js";
  * @property {Float64Array} probability Per outcome: its chance.
  * @property {Float64Array} reward Per outcome: its reward.
  * @property {Uint8Array} terminated Per outcome: whether it ends the episode.
+ * @property {Float64Array} [duration] Per outcome: its mean time, if steps take time.
+ * @property {Float64Array} [discount] Per outcome: what then takes the place of gamma.
+ * @property {Float64Array} [wholeDiscount] The same in continuous time, for the reward as well.
  */
 
 /**
@@ -112,19 +120,35 @@ export async function readScene(json) {
   for (const frame of scene.frames) {
     frame.pairOffsets = offsetsOf(frame.actionCounts);
   }
-  if (scene.optimal) {
-    scene.optimal.pairOffsets = offsetsOf(scene.optimal.actionCounts);
+  for (const { optimal, model } of [scene, ...scene.frames]) {
+    if (optimal) {
+      optimal.pairOffsets = offsetsOf(optimal.actionCounts);
+    }
+    if (model) {
+      model.pairOffsets = offsetsOf(model.actionCounts);
+      model.outcomeOffsets = offsetsOf(model.sizes);
+    }
   }
-  if (scene.model) {
-    scene.model.pairOffsets = offsetsOf(scene.model.actionCounts);
-    scene.model.outcomeOffsets = offsetsOf(scene.model.sizes);
-  }
-  scene.final = scene.frames.at(-1);
+  scene.final = scene.frames.at(scene.stageRows ? 0 : -1);
   scene.optimum = scene.endsOptimal ? scene.final : scene.optimal;
   if (scene.board) {
     indexBoard(scene.board, scene.final.V.length);
   }
   return scene;
+}
+
+/** Return the scene as it is at one of its frames. It differs only if the frames are stages. */
+export function sceneAt(scene, frame) {
+  if (!scene.stageRows) {
+    return scene;
+  }
+  const { title, model, optimal } = frame;
+  return { ...scene, title, model, optimal, optimum: optimal, final: frame };
+}
+
+/** Return whether a frame's stage lacks a state. */
+export function isAbsent(frame, state) {
+  return frame.played[state] < 0 && Number.isNaN(frame.V[state]);
 }
 
 /** Return where each of some consecutive groups starts, and then where the last one ends. */
