@@ -103,4 +103,4 @@ def _last_rewards(mdp: MDP, occupancy: Occupancy) -> dict[float, float]:
     expected_plays = occupancy.steps * occupancy.plays[last_pairs]
     is_played = expected_plays > 0
     chances = expected_plays * dynamics.terminated_probability
-    return last_reward_chances(dynamics.reward[last_outcomes][is_played], chances[is_played])
+    return last_reward_chances(mdp, last_outcomes[is_played], chances[is_played])

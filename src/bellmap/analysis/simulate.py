@@ -199,6 +199,6 @@ def _last_rewards(mdp: MDP, episodes: "Episodes", last_states: LastStates) -> di
     """Return the share of the episodes that ended with each reward, if that is any help."""
     if not last_rewards_can_tell(mdp, last_states.ended_shares):
         return {}
-    outcomes = episodes.last_outcome[episodes.has_ended & (episodes.lengths > 0)]
-    counts = last_reward_chances(mdp.dynamics.reward[outcomes], np.ones(len(outcomes)))
-    return {reward: count / len(episodes.lengths) for reward, count in counts.items()}
+    ended_by_a_step = episodes.has_ended & (episodes.lengths > 0)
+    outcomes, counts = np.unique(episodes.last_outcome[ended_by_a_step], return_counts=True)
+    return last_reward_chances(mdp, outcomes, counts / len(episodes.lengths))

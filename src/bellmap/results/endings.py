@@ -61,10 +61,21 @@ def last_rewards_can_tell(mdp: MDP, endings: Floats) -> bool:
     return bool(endings[~mdp.space.terminal].any())
 
 
-def last_reward_chances(rewards: Floats, chances: Floats) -> dict[float, float]:
-    """Add up the chances of endings by their reward. Return nothing if there are many rewards."""
-    distinct_rewards, positions = np.unique(rewards, return_inverse=True)
-    if len(distinct_rewards) > _MAX_LAST_REWARDS:
+def last_reward_chances(mdp: MDP, outcomes: Ints, chances: Floats) -> dict[float, float]:
+    """Add up the chances of some ending outcomes by their reward, unless their states tell enough.
+
+    The states tell too little if there are fewer of them than of rewards, or if most episodes end
+    in the state in which their last step began.
+    """
+    dynamics = mdp.dynamics
+    rewards, positions = np.unique(dynamics.reward[outcomes], return_inverse=True)
+    if len(rewards) > _MAX_LAST_REWARDS:
+        return {}
+    pairs = np.searchsorted(dynamics.offsets, outcomes, "right") - 1
+    last_states = dynamics.next_state[outcomes]
+    stays_put = last_states == mdp.space.pair_state[pairs]
+    mostly_moves = chances[stays_put].sum() < chances.sum() / 2
+    if mostly_moves and len(np.unique(last_states)) >= len(rewards):
         return {}
     sums = np.bincount(positions, chances)
-    return dict(zip(distinct_rewards.tolist(), sums.tolist(), strict=True))
+    return dict(zip(rewards.tolist(), sums.tolist(), strict=True))

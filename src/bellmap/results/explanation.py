@@ -31,7 +31,7 @@ class Explanation(Result):
         is_optimal: Whether the policy is proved to be optimal.
         step_limit: The model's step limit. Like values, the figures here ignore it.
         last_rewards: The probability of each reward that an episode can end with. It is empty if
-            there are many, or if all episodes end in terminal states, or if some never end.
+            there are many, if the last states tell as much, or if some episodes never end.
         rules: The policy as a decision list, if one was given to `explain`.
         sensitivity: How the policy depends on a parameter, if that was given to `explain`.
 

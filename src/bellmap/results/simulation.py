@@ -66,7 +66,7 @@ class Simulation(Reportable):
         time_limit: The time after which the discount left nothing, if episodes were cut there.
         last_states: Where each episode stopped. A file of format 3 or older does not have them.
         last_rewards: The share of the episodes that ended with each reward. It is empty if there
-            are many, or if all episodes end in terminal states.
+            are many, or if the last states tell as much.
         known_named_samples: The `named_samples`, or a function that makes them.
         known_log: The `log`, or a function that makes it by playing the same episodes again.
         known_estimate: The `estimate`, or a function that computes it with the help of the model.

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 
 import bellmap as bm
@@ -41,3 +42,23 @@ def test_many_last_states_are_pooled_and_blackjack_is_told_by_its_rewards():
         tables = {table.title: table for table in presenter.tables()}
         names = tables["How an episode ends"].cells["ending"]
         assert (len(names), names[-1].endswith("other states")) == (7, True)
+
+
+def test_death_at_any_age_is_told_from_survival_by_the_state():
+    def step(state, action, dies):
+        next_state = state._replace(age=np.minimum(state.age + 1, 29), dead=dies)
+        return next_state, 1 - dies, (dies == 1) | (state.age == 29)
+
+    mdp = bm.from_variables(
+        {"age": range(30), "dead": [0, 1]},
+        ["wait"],
+        {0: 0.95, 1: 0.05},
+        step,
+        start=(0, 0),
+        gamma=1,
+    )
+    # The chance of surviving is 0.95^30, or 21.5%.
+    for presenter in described(mdp):
+        assert re.search(r"dead = 1 \(7[89]%\) or with dead = 0 \(2[12]%\)", presenter.verdict())
+        assert presenter.result.last_rewards == {}
+        assert "How it ends, by dead" in [table.title for table in presenter.tables()]

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap._util.spelling import label_text
+from bellmap._util.spelling import in_prose, label_text
 from bellmap.model.layout import Mark
 from bellmap.model.space import Space
 from bellmap.results.endings import likeliest_first
@@ -19,6 +20,11 @@ _MOST_ROWS = 6
 # A verdict names this many.
 _MOST_NAMED = 3
 _NAME_WIDTH = 60
+# Endings are summed by at most this many variables, each in a table of its own.
+_MOST_VARIABLES = 3
+
+# The name of each way to end, with its chance.
+Rows = list[tuple[str, float]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,14 +60,46 @@ class EndingChances:
         likeliest = np.sort(self.ended)[-_MOST_ROWS:]
         return self._has_last_rewards and bool(likeliest.sum() < self.ended.sum() / 2)
 
+    @cached_property
+    def _rows_by_variable(self) -> dict[str, Rows]:
+        """If there are too many last states to list, their sums by each variable with few values.
+
+        With the states (age, health), that tells death from survival, whatever the age.
+        """
+        states = np.flatnonzero(self.ended)
+        if len(states) <= _MOST_ROWS + 1 or self.space.layout or self._is_told_by_rewards:
+            return {}
+        rows_by_variable = {}
+        for variable in self.space.variables:
+            codes = variable.codes[states]
+            has_part = codes >= 0
+            chances = np.bincount(codes[has_part], self.ended[states[has_part]]).astype(np.float64)
+            if not 2 <= np.count_nonzero(chances) <= _MOST_ROWS:
+                continue
+            rows = []
+            for code in largest_first(chances).tolist():
+                name = f"with {variable.name} = {in_prose(variable.values[code])}"
+                rows.append((shortened(name, _NAME_WIDTH), float(chances[code])))
+            if not has_part.all():
+                rows.append(("in another state", float(self.ended[states[~has_part]].sum())))
+            rows_by_variable[variable.name] = rows
+        return rows_by_variable
+
+    def _summary_rows(self) -> Rows:
+        """Return the few kinds of ending that stand for many last states, if there are such."""
+        if self._is_told_by_rewards:
+            return self._reward_rows()
+        if len(self._rows_by_variable) == 1:
+            return next(iter(self._rows_by_variable.values()))
+        return []
+
     def clause(self) -> str:
         """Name the likeliest endings for a verdict, or return "" if there is only one."""
         horizon_runs_out = self.at_horizon is not None and self.unfinished > 0
         if not self.ended.any() or np.count_nonzero(self.ended) + horizon_runs_out < 2:
             return ""
-        if self._is_told_by_rewards:
-            rows = self._reward_rows()
-        else:
+        rows = self._summary_rows()
+        if not rows:
             rows = self._state_rows(self.ended, _MOST_NAMED)
             rows = [(f"in {name}", chance) for name, chance in rows]
         entries = [f"{name} ({percent(chance)})" for name, chance in rows]
@@ -76,6 +114,8 @@ class EndingChances:
         if self.ended.any():
             rows = self._with_unfinished(self._state_rows(self.ended, _MOST_ROWS))
             tables.append(_table("How an episode ends", "ending", rows))
+        for name, rows in list(self._rows_by_variable.items())[:_MOST_VARIABLES]:
+            tables.append(_table(f"How it ends, by {name}", "ending", self._with_unfinished(rows)))
         if self._has_last_rewards:
             tables.append(_table(f"Its last {self.noun}", "ending", self._reward_rows()))
         if self.at_horizon is not None and self.at_horizon.any():
@@ -85,10 +125,7 @@ class EndingChances:
 
     def plots(self) -> list[Shares]:
         """Plot the endings, unless there is only one."""
-        if self._is_told_by_rewards:
-            rows = self._reward_rows()
-        else:
-            rows = self._state_rows(self.ended, _MOST_ROWS)
+        rows = self._summary_rows() or self._state_rows(self.ended, _MOST_ROWS)
         rows = self._with_unfinished(rows)
         if len(rows) < 2:
             return []
@@ -108,18 +145,18 @@ class EndingChances:
         by_label = likeliest_first(self.space.states, chances)
         return {label_text(label): chance for label, chance in by_label.items()}
 
-    def _with_unfinished(self, rows: list[tuple[str, float]]) -> list[tuple[str, float]]:
+    def _with_unfinished(self, rows: Rows) -> Rows:
         if not self.unfinished:
             return rows
         return [*rows, (self.unfinished_name, self.unfinished)]
 
-    def _reward_rows(self) -> list[tuple[str, float]]:
+    def _reward_rows(self) -> Rows:
         return [
             (f"with a {self.noun} of {number(reward)}", chance)
             for reward, chance in self.last_rewards.items()
         ]
 
-    def _state_rows(self, chances: Floats, most: int) -> list[tuple[str, float]]:
+    def _state_rows(self, chances: Floats, most: int) -> Rows:
         """Name the `most` likeliest states, and pool the rest if there are several."""
         states = largest_first(chances)
         if len(states) <= most + 1:
@@ -147,7 +184,7 @@ class EndingChances:
         return marked_names
 
 
-def _table(title: str, header: str, rows: Sequence[tuple[str, float]]) -> TextTable:
+def _table(title: str, header: str, rows: Rows) -> TextTable:
     names, chances = zip(*rows, strict=True)
     cells: dict[str, Sequence[str]] = {header: list(names), "chance": list(map(percent, chances))}
     return TextTable(title, cells, text_columns=[header])
