@@ -10,6 +10,7 @@ from bellmap.storage.migrations import VERSION, migrate
 from tests.support.files import DATA
 from tests.support.models import room
 from tests.support.results import shown
+from tests.support.timed import MAINTENANCE_GAIN
 
 SAVED = sorted(DATA.glob("version-*/*.npz"))
 ADDED_BY_MIGRATION = {
@@ -139,3 +140,34 @@ def test_what_version_4_files_hold():
     assert opened("diagnosis").cause == "gamma"
     assert opened("grades").to_frame()["file"].tolist() == ["empty.csv", "gamma.npy", "right.npy"]
     assert opened("bandit-comparison").summary[0].entry.label == "greedy"
+
+
+def test_version_4_files_hold_stages():
+    folder = DATA / "version-4"
+    plan = bm.open_result(folder / "staged-solution.npz")
+    assert [plan.action(1, stage=day) for day in range(5)] == [150, 150, 150, 150, 100]
+    assert plan.q_value(1, 150, stage=4) == pytest.approx(0.45 * 150)
+    unsold = 0.95 * 0.85 * 0.75 * 0.65 * 0.1
+    story = bm.open_result(folder / "staged-explanation.npz")
+    assert story.unfinished_states == pytest.approx({1: unsold})
+    played = bm.open_result(folder / "staged-simulation.npz")
+    assert [move.stage for move in played.trajectories[0]] == list(range(played.lengths[0]))
+
+
+def test_version_4_files_hold_time_named_totals_and_endings():
+    folder = DATA / "version-4"
+    best = bm.open_result(folder / "timed-solution.npz")
+    assert best.start_value == pytest.approx(MAINTENANCE_GAIN)
+    assert "per unit of time" in bm.verdict(best)
+    # Holding costs 3 for each unit of time, and a sale pays 10.
+    played = bm.open_result(folder / "timed-simulation.npz")
+    expected = {"revenue": 10 * played.endings["sold"], "cost": 3 * played.durations.mean()}
+    assert played.named_totals == pytest.approx(expected)
+    assert played.trajectories[0][0].duration == played.durations[0]
+
+
+def test_an_older_simulation_does_not_guess_its_endings():
+    played = bm.open_result(DATA / "version-3" / "simulation.npz")
+    assert played.named_totals == {}
+    with pytest.raises(bm.BellmapError, match="saved without its endings"):
+        _ = played.endings

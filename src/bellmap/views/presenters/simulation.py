@@ -18,6 +18,7 @@ from bellmap.views.presenters.wording import (
     aligned_numbers,
     counted,
     number,
+    per_period,
     percent,
     shortened,
     worth_phrase,
@@ -135,7 +136,7 @@ class SimulationPresenter(Presenter[Simulation]):
             "95% interval": [f"{number(each.low)} to {number(each.high)}" for each in estimates],
         }
         if self.objective.average:
-            title = f"Averages per {self.objective.period}"
+            title = f"Averages {per_period(self.objective)}"
         elif self.objective.gamma < 1:
             title = "Totals from the start, discounted"
         else:
