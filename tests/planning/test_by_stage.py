@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import bellmap as bm
+from bellmap.planning import by_stage
 from tests.support.stages import STATES, RandomStages
 from tests.support.ways import as_plain_python, on_arrays
 
@@ -38,6 +39,20 @@ def test_the_other_ways_of_running_agree(way):
     world = RandomStages(0)
     with way():
         assert bm.solve(world.model()).start_value == pytest.approx(world.truth()[0]("a", 0))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_one_pass_agrees_with_taking_each_stage_alone(seed, monkeypatch):
+    mdp = RandomStages(seed).model()
+    mdp = mdp.replace(horizon=max(1, mdp.horizon - seed % 2))
+    at_once = bm.solve(mdp)
+    monkeypatch.setattr(by_stage, "_MOST_ENTRIES_PER_SMALL_STAGE", 0)
+    alone = bm.solve(mdp)
+    for name in ("values", "chosen", "pair_values", "is_best"):
+        expected = getattr(alone.table.stages, name)
+        np.testing.assert_allclose(getattr(at_once.table.stages, name), expected)
+    np.testing.assert_allclose(at_once.residuals, alone.residuals)
+    assert alone.error_bound * 0.999 <= at_once.error_bound <= 2 * alone.error_bound
 
 
 @pytest.mark.parametrize("seed", range(10))

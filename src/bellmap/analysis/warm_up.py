@@ -31,6 +31,7 @@ from bellmap.model.mdp import MDP
 from bellmap.planning.kernels.wavefront import MAX_ROW_WIDTH
 from bellmap.planning.solve import methods_for, solve
 from bellmap.sources.arrays import from_pairs
+from bellmap.sources.function import from_function
 from bellmap.sources.maps.grid import gridworld
 
 # Each step has a description, and a function that does its work.
@@ -143,6 +144,7 @@ def _planning_steps() -> list[WarmUpStep]:
     for name, objective in _OBJECTIVES.items():
         steps.append((f"The solver, under {name}", partial(_plan_on_small_models, objective)))
     steps.append(("The solver, for large models", _plan_on_large_models))
+    steps.append(("The solver, for models that vary by stage", _plan_by_stage))
     steps.append(("Rules and sensitivity", _explain_further))
     steps.append(("The simulator", _simulate_small_models))
     return steps
@@ -241,6 +243,10 @@ def _plan_on_large_models() -> None:
     # These have enough entries for two threads. One has shared rows, and one is swept in place.
     _plan(_random_model(5000, 6, n_rows=1000, gamma=0.99))
     _plan(_random_model(5000, 6, gamma=0.99, **_ENDING_AT_0))
+
+
+def _plan_by_stage() -> None:
+    solve(from_function(0, [0, 1], lambda *_: [(1, 0, 1)], by_stage=True, horizon=2))
 
 
 def _explain_further() -> None:

@@ -7,18 +7,35 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, freeze
+from bellmap._util import lazy_jit
+from bellmap._util.arrays import Flags, Floats, Ints, freeze
 from bellmap.model.limits import check_stage_table
 from bellmap.model.mdp import MDP
 from bellmap.model.plain import model_at_stage, pairs_at_stage
 from bellmap.planning.answer import Answer, flag_tied_pairs
+from bellmap.planning.kernels.induction import induce_backwards
 from bellmap.planning.objectives.horizon import backup_errors
 from bellmap.planning.problem import Problem
+from bellmap.planning.rounding import gamma_error
 from bellmap.planning.tracker import Tracker
+from bellmap.planning.unrolling import unroll, unrolled_entries
 from bellmap.results.stages import Stages
 
 if TYPE_CHECKING:
     from bellmap.sources.policies.policy import Policy
+
+# Taking a stage by itself costs about as much as reading this many outcomes. Smaller stages are
+# solved in one pass, which needs a copy of their next states and uses only one thread.
+_MOST_ENTRIES_PER_SMALL_STAGE = 20_000
+
+
+class _Plan(NamedTuple):
+    """The arrays that induction fills in, which are those of `Stages`."""
+
+    values: Floats
+    chosen: Ints
+    pair_values: Floats
+    is_best: Flags
 
 
 def induction_by_stage(mdp: MDP, tracker: Tracker, policy: "Policy | None" = None) -> Answer:
@@ -37,10 +54,38 @@ def induction_by_stage(mdp: MDP, tracker: Tracker, policy: "Policy | None" = Non
     chosen = np.full((mdp.horizon, mdp.n_states), -1, np.int32)
     pair_values = np.full((mdp.horizon, n_pairs), -np.inf)
     is_best = np.zeros((mdp.horizon, n_pairs), bool)
+    plan = _Plan(values, chosen, pair_values, is_best)
+
+    size = max(unrolled_entries(mdp), values.size + 1)
+    has_small_stages = size <= _MOST_ENTRIES_PER_SMALL_STAGE * mdp.horizon
+    if policy is None and has_small_stages and not lazy_jit.uses_arrays(size):
+        errors, bound = _fill_in_one_pass(mdp, plan, tracker)
+    else:
+        errors, bound = _fill_stage_by_stage(mdp, plan, tracker, policy)
+
+    is_absent = (chosen < 0) & ~mdp.staging.terminal
+    values[:-1][is_absent] = np.nan
+    return Answer(
+        values=values[0].copy(),
+        pair_values=pair_values[0].copy(),
+        chosen=chosen[0].copy(),
+        is_best=is_best[0].copy(),
+        bound=bound,
+        stages=Stages(
+            freeze(values), freeze(chosen), pair_values=pair_values, is_best=freeze(is_best)
+        ),
+        errors=errors,
+    )
+
+
+def _fill_stage_by_stage(
+    mdp: MDP, plan: _Plan, tracker: Tracker, policy: "Policy | None"
+) -> tuple[Floats, float]:
+    """Fill in a plan. Return each state's error bound at stage 0, and the largest at any stage."""
+    values, chosen, pair_values, is_best = plan
     errors = np.zeros(mdp.n_states)
     bound = 0.0
-
-    for stage in reversed(range(mdp.horizon)):
+    for stage in reversed(range(len(chosen))):
         pairs = pairs_at_stage(mdp, stage)
         if len(pairs) == 0:
             # Every episode has ended by now.
@@ -65,20 +110,26 @@ def induction_by_stage(mdp: MDP, tracker: Tracker, policy: "Policy | None" = Non
         pair_values[stage, pairs] = q
         is_best[stage, pairs] = is_tied
         tracker.record(float(np.abs(values[stage] - values[stage + 1]).max()))
+    return errors, bound
 
-    is_absent = (chosen < 0) & ~mdp.staging.terminal
-    values[:-1][is_absent] = np.nan
-    return Answer(
-        values=values[0].copy(),
-        pair_values=pair_values[0].copy(),
-        chosen=chosen[0].copy(),
-        is_best=is_best[0].copy(),
-        bound=bound,
-        stages=Stages(
-            freeze(values), freeze(chosen), pair_values=pair_values, is_best=freeze(is_best)
-        ),
-        errors=errors,
-    )
+
+def _fill_in_one_pass(mdp: MDP, plan: _Plan, tracker: Tracker) -> tuple[Floats, float]:
+    """Do as `_fill_stage_by_stage` does for the optimum, but on the unrolled problem."""
+    problem, stages, pairs, _ = unroll(mdp)
+    values = plan.values.reshape(-1)
+    q = np.empty(problem.n_pairs)
+    errors = np.zeros(problem.n_states)
+    rounding = problem.worst_rounding_rate, gamma_error(problem.gamma)
+    induce_backwards(problem.rows, *rounding, values, q, errors, np.zeros(problem.n_states))
+
+    is_tied = flag_tied_pairs(problem, values, q, errors)
+    plan.chosen.reshape(-1)[problem.acting_states] = pairs[problem.first(is_tied)[problem.acting]]
+    plan.pair_values[stages, pairs] = q
+    plan.is_best[stages, pairs] = is_tied
+    changes = np.abs(np.diff(plan.values, axis=0)).max(axis=1)
+    has_pairs = (plan.chosen >= 0).any(axis=1)
+    tracker.record_all(changes[has_pairs][::-1])
+    return errors[: mdp.n_states].copy(), float(errors.max())
 
 
 class StagePlays(NamedTuple):

@@ -57,6 +57,18 @@ def backup_relative_error(entries: Any) -> Any:
 
 
 @inlined
+def carried_error(value: Any, error: Any, gamma: float, rate: float, gamma_gap: float) -> Any:
+    """Return the error that a next state brings into a backup whose relative error is `rate`."""
+    return (gamma + gamma_gap) * error + (rate + gamma_gap) * abs(value)
+
+
+@inlined
+def q_value_error(reward_size: Any, mean_carried_error: Any, rate: float) -> Any:
+    """Return a bound on a Q-value's error, from the mean `carried_error` of its next states."""
+    return rate * reward_size + (1 + rate) * mean_carried_error + UNDERFLOW
+
+
+@inlined
 def advantage_and_error(
     reward: Any,
     reward_size: Any,

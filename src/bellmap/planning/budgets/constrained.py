@@ -5,6 +5,7 @@ state, and each (stage, pair) a pair. A limit on one stage is then an ordinary b
 that only that stage's pairs pay.
 """
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints, freeze, offsets_of, ranges
+from bellmap._util.arrays import Floats, Ints, freeze, offsets_of
 from bellmap._util.errors import ModelError
 from bellmap.model.limits import MAX_OUTCOMES
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Kind
-from bellmap.model.plain import pairs_at_stage
 from bellmap.planning.problem import Problem
+from bellmap.planning.unrolling import unroll, unrolled_entries
 from bellmap.results.budgets import Budget
 from bellmap.sources.policies.by_stage import over_all_pairs
 from bellmap.sources.policies.policy import Policy
@@ -47,10 +48,10 @@ class ConstrainedProblem:
     stage_offsets: Ints | None = None
 
     @classmethod
-    def of(cls, mdp: MDP, budgets: Sequence[Budget], unroll: bool = False) -> "ConstrainedProblem":
-        """Pose the problem. With `unroll`, a horizon is unrolled even if nothing varies over it."""
+    def of(cls, mdp: MDP, budgets: Sequence[Budget], at_once: bool = False) -> "ConstrainedProblem":
+        """Pose the problem. With `at_once`, any horizon is unrolled, even if nothing varies."""
         varies = mdp.staging is not None or budgets[0].stage is not None
-        if mdp.horizon and (varies or unroll):
+        if mdp.horizon and (varies or at_once):
             return _unrolled(mdp, budgets)
         problem = Problem.of(mdp)
         criteria = _stack_criteria(mdp, budgets, problem, np.arange(problem.n_pairs), None)
@@ -80,14 +81,6 @@ class ConstrainedProblem:
         return Policy.by_stage(self.mdp.space, weights_at, len(offsets) - 1)
 
 
-def unrolled_entries(mdp: MDP) -> int:
-    """Return the number of outcomes that a model has over all the stages of any horizon."""
-    offsets = mdp.stored_dynamics.offsets
-    if mdp.staging is None:
-        return int(offsets[-1]) * (mdp.horizon or 1)
-    return int(offsets[mdp.staging.row_offsets[mdp.horizon]])
-
-
 def _unrolled(mdp: MDP, budgets: Sequence[Budget]) -> ConstrainedProblem:
     """Return the problem in which state s at stage t has the number t x n_states + s."""
     assert mdp.horizon is not None
@@ -98,46 +91,33 @@ def _unrolled(mdp: MDP, budgets: Sequence[Budget]) -> ConstrainedProblem:
             f"these budgets need all stages at once, and {size:,} outcomes or states are too many; "
             "shorten the horizon, or make the model smaller"
         )
-    dynamics = mdp.stored_dynamics
-    pairs_by_stage = [pairs_at_stage(mdp, stage) for stage in range(mdp.horizon)]
-    stage_sizes = np.array([len(pairs) for pairs in pairs_by_stage])
-    pairs = np.concatenate(pairs_by_stage)
-    stages = np.repeat(np.arange(mdp.horizon), stage_sizes)
-    rows = pairs if mdp.staging is None else np.arange(len(pairs))
-    outcomes = ranges(dynamics.offsets[rows], dynamics.offsets[rows + 1])
-    row_lengths = np.diff(dynamics.offsets)[rows]
-    outcome_stages = np.repeat(stages, row_lengths)
-
-    # The last stage ends the episode, and pays the final values.
-    is_last = stages == mdp.horizon - 1
-    reward = dynamics.expected_reward[rows]
-    reward_size = dynamics.reward_size[rows]
+    problem, stages, _, rows = unroll(mdp)
+    reward = problem.reward
+    reward_size = problem.reward_size
     if mdp.final_values is not None:
-        final_terms = mdp.gamma * dynamics.continuing * mdp.final_values[dynamics.next_state]
-        reward[is_last] += dynamics.per_pair(final_terms)[rows[is_last]]
-        reward_size[is_last] += dynamics.per_pair(np.abs(final_terms))[rows[is_last]]
+        final_values = np.append(np.zeros(n_states - mdp.n_states), mdp.final_values)
+        reward = reward + mdp.gamma * problem.expected(mdp.objective.sign * final_values)
+        reward_size = reward_size + mdp.gamma * problem.expected(np.abs(final_values))
 
     gamma = mdp.gamma
     if budgets[0].stage is not None:
         # A stage's amount is not discounted, so the discount goes into the objective's rewards.
-        reward *= gamma**stages
-        reward_size *= gamma**stages
+        reward = reward * gamma**stages
+        reward_size = reward_size * gamma**stages
         gamma = 1.0
 
-    states = stages * mdp.n_states + mdp.space.pair_state[pairs]
-    next_states = (outcome_stages + 1) * mdp.n_states + dynamics.next_state[outcomes]
-    problem = Problem(
-        pair_offsets=offsets_of(np.bincount(states, minlength=n_states)),
-        offsets=offsets_of(row_lengths),
-        next_state=next_states.astype(np.int32),
-        probability=np.where(outcome_stages == mdp.horizon - 1, 0.0, dynamics.continuing[outcomes]),
-        ending=np.where(is_last, 1.0, dynamics.ending[rows]),
-        reward=freeze(mdp.objective.sign * reward),
+    # The last stage has paid the final values, so it ends the episode.
+    is_last = stages == mdp.horizon - 1
+    problem = dataclasses.replace(
+        problem,
+        probability=np.where(np.repeat(is_last, np.diff(problem.offsets)), 0, problem.probability),
+        ending=np.where(is_last, 1.0, problem.ending),
+        reward=freeze(reward),
         reward_size=freeze(reward_size),
         gamma=gamma,
     )
     start = np.append(mdp.start, np.zeros(n_states - mdp.n_states))
-    stage_offsets = offsets_of(stage_sizes)
+    stage_offsets = offsets_of(np.bincount(stages, minlength=mdp.horizon))
     criteria = _stack_criteria(mdp, budgets, problem, rows, stage_offsets)
     kind: Kind = "total" if gamma == 1 else "discounted"
     return ConstrainedProblem(mdp, budgets, problem, kind, start, criteria, stage_offsets)

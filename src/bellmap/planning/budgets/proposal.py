@@ -13,7 +13,6 @@ import numpy as np
 from bellmap._util.arrays import Floats
 from bellmap._util.errors import ModelError
 from bellmap.model.mdp import MDP
-from bellmap.planning.budgets.constrained import unrolled_entries
 from bellmap.planning.budgets.generation import ROUNDING_SHARE, ColumnGeneration
 from bellmap.planning.budgets.long_run import steered
 from bellmap.planning.budgets.master import Mixture
@@ -22,6 +21,7 @@ from bellmap.planning.budgets.occupation import Occupation, OccupationProgram
 from bellmap.planning.budgets.pricing import PolicyColumn
 from bellmap.planning.problem import Problem
 from bellmap.planning.tracker import Tracker
+from bellmap.planning.unrolling import unrolled_entries
 from bellmap.sources.policies.policy import Policy
 
 # These round figures come from timing both methods on banded and on random models. Column

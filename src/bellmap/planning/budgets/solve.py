@@ -54,7 +54,7 @@ def solve_within_budgets(
     uses_program = suits_program(mdp, len(budgets))
     lazy_jit.count_job()
     with Progress("Solving") as progress, explaining_failures(mdp):
-        constrained = ConstrainedProblem.of(mdp, budgets, unroll=uses_program)
+        constrained = ConstrainedProblem.of(mdp, budgets, at_once=uses_program)
         pricing = Pricing(constrained, tol)
         is_trapped = pricing.problem.acting & ~pricing.problem.states_with(pricing.usable)
         if is_trapped[constrained.start > 0].any():

@@ -15,9 +15,10 @@ from bellmap._util.arrays import Floats
 from bellmap._util.errors import ModelError
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP
-from bellmap.planning.budgets.constrained import ConstrainedProblem, unrolled_entries
+from bellmap.planning.budgets.constrained import ConstrainedProblem
 from bellmap.planning.budgets.pricing import Pricing
 from bellmap.planning.tolerance import Tolerance
+from bellmap.planning.unrolling import unrolled_entries
 from bellmap.results.budgets import Budget
 
 # The next three are round figures that trade the detail of a curve against the wait for it. The

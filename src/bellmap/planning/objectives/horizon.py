@@ -30,7 +30,13 @@ from bellmap.model.limits import check_horizon
 from bellmap.planning.answer import Aim, Answer, flag_tied_pairs
 from bellmap.planning.methods.sweeper import Sweeper
 from bellmap.planning.problem import Problem
-from bellmap.planning.rounding import UNDERFLOW, backup_relative_error, gamma_error
+from bellmap.planning.rounding import (
+    UNDERFLOW,
+    backup_relative_error,
+    carried_error,
+    gamma_error,
+    q_value_error,
+)
 from bellmap.planning.tracker import Tracker
 from bellmap.results.stages import Stages
 
@@ -167,9 +173,8 @@ def backup_errors(
     """
     rate = _rounding_rate(problem, has_policy=weights is not None)
     gamma_gap = gamma_error(problem.gamma)
-    # This is the error that each next state brings into a backup.
-    carried = (problem.gamma + gamma_gap) * next_errors + (rate + gamma_gap) * np.abs(next_values)
-    q_errors = rate * problem.reward_size + (1 + rate) * problem.expected(carried) + UNDERFLOW
+    carried = carried_error(next_values, next_errors, problem.gamma, rate, gamma_gap)
+    q_errors = q_value_error(problem.reward_size, problem.expected(carried), rate)
     if weights is not None:
         return problem.mean(weights, q_errors)
     # A pair's error moves the maximum only by as much as it exceeds the pair's shortfall.
