@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmap._util.arrays import Flags, Floats, Ints, as_floats
+from bellmap._util.arrays import Flags, Floats, Ints, as_floats, freeze
 from bellmap._util.errors import ModelError
 from bellmap._util.spelling import in_prose
 from bellmap.model.points import Split, stride_of
@@ -81,7 +81,7 @@ class VectorisedStep:
 
         next_values, reward, ends = _unpack_step_result(self._call(self.step, state, action))
         terminated = None
-        if np.any(ends):
+        if ends is not False and np.any(ends):
             terminated = broadcast_result("step", _as_terminated_flags(ends), shape)
         rewards = {}
         for name, amounts in named_rewards(reward).items():
@@ -178,6 +178,9 @@ def at_stage(stage: int | None) -> str:
 
 def broadcast_result(function_name: str, result: Any, shape: tuple[int, ...]) -> Any:
     """Return a read-only view of what a user's function gave, with the shape that it must fit."""
+    if type(result) is np.ndarray and result.shape == shape:
+        # This is several times as quick, which tells in a model with many small stages.
+        return freeze(result.view())
     try:
         return np.broadcast_to(result, shape)
     except ValueError:

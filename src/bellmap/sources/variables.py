@@ -174,12 +174,15 @@ def _pairs_of_stages(
     n_columns = step.n_columns
     fewest_actions = 1 if allowed else len(step.actions.labels)
     check_size(outcomes=len(stages) * int((~is_terminal).sum()) * fewest_actions * n_columns)
-    listed = []
+    listed: list[_StagePairs] = []
     n_pairs = 0
     for stage in stages:
-        state, action = _list_pairs(
-            step.variables, step.actions, is_terminal, allowed, n_columns, stage
-        )
+        if listed and not allowed:
+            _, state, action = listed[0]
+        else:
+            state, action = _list_pairs(
+                step.variables, step.actions, is_terminal, allowed, n_columns, stage
+            )
         n_pairs += len(state)
         check_size(outcomes=n_pairs * n_columns)
         listed.append(_StagePairs(stage, state, action))
