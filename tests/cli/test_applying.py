@@ -85,6 +85,16 @@ def test_only_plain_numbers_of_a_text_file_become_numbers(folder):
     assert decided.fillna(0).to_numpy().tolist() == [["007", 2, 1.5, "repair"], ["8", 1, 0, "use"]]
 
 
+@pytest.mark.parametrize(
+    ("last_cell", "expected"),
+    [("1e-05", 1e-5), ("0.30000000000000004", 0.1 + 0.2), ("1e5", "1e5"), ('"1\n2"', "1\n2")],
+)
+def test_a_late_cell_decides_whether_its_column_is_of_numbers(folder, last_cell, expected):
+    (folder / "today.csv").write_text("state,x\n1,\n" + "1,3\n" * 200 + f"2,{last_cell}\n")
+    decided = bm.apply("plan.npz", "today.csv")
+    assert decided["x"].iloc[-1] == expected
+
+
 def test_the_input_is_never_written_over(folder, capsys):
     (folder / "today.csv").write_text("state\n1\n")
     assert main(["apply", "plan.npz", "today.csv", "-o", "today.csv"]) != 0

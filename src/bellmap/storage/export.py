@@ -31,6 +31,7 @@ _UNSTORABLE_CHARACTER = re.compile("[\0-\b\v\f\x0e-\x1f\ud800-\udfff]")
 # These columns hold labels, which are written as text even if they are numbers.
 _LABEL_COLUMNS = ("state", "action", "next_state", "optimal_action", "before", "after")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_LINE_WITH_FORMULA_START = re.compile(f"\n *[{re.escape(''.join(_FORMULA_STARTS))}]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?(e[-+]?\d+)?")
 
 # These are upper bounds on a sheet's XML: a cell's tags with a number, and an escaped character.
@@ -56,11 +57,13 @@ def write_csv(
     cells_by_column = []
     for name, column in columns.items():
         cells = [name, *_as_cells(column, name in _LABEL_COLUMNS)]
-        texts = [cell for cell in set(cells) if isinstance(cell, str)]
-        if not all(text.isascii() for text in texts):
-            is_ascii = False
-        escaped = {text: f"'{text}" for text in texts if _looks_like_formula(text, separator)}
-        if escaped:
+        texts = [cell for cell in cells if isinstance(cell, str)]
+        # One search of a whole column is much faster than a test of each cell.
+        lines = "\n" + "\n".join(texts)
+        is_ascii = is_ascii and lines.isascii()
+        if _LINE_WITH_FORMULA_START.search(lines):
+            formulas = [text for text in set(texts) if _looks_like_formula(text, separator)]
+            escaped = {text: f"'{text}" for text in formulas}
             cells = [escaped.get(cell, cell) for cell in cells]
         cells_by_column.append(cells)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas
 
 from bellmap._util.errors import BellmapError
@@ -17,7 +18,9 @@ from bellmap.parsing.sheets import Sheet, is_blank, read_sheets
 from bellmap.storage.export import write_csv, write_workbook
 
 # These numbers lose nothing as floats. 007, 1e5 and a card's 16 digits may be codes, and stay text.
-_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?|")
+_PLAIN_NUMBER = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+|)(?:[eE][-+][0-9][0-9]|)"
+# One search of a whole column is several times faster than a match for each cell.
+_LINE_OF_OTHER_TEXT = re.compile(rf"\n(?!{_PLAIN_NUMBER}\n|\n|\Z)")
 _ENDINGS = ".xlsx", ".csv", ".tsv"
 
 
@@ -40,17 +43,23 @@ class Units:
 
 
 def _as_numbers_if_plain(texts: "pandas.Series[Any]") -> Any:
+    cells = texts.to_numpy()
     # The first rows rule out most columns of text, without a pass over all of them.
-    if not all(_is_plain_number(text) for text in texts.head(100)):
+    if not (_are_plain_numbers(cells[:100]) and _are_plain_numbers(cells) and any(cells)):
         return texts
-    codes, distinct = pandas.factorize(texts, use_na_sentinel=False)
-    if not all(map(_is_plain_number, distinct)) or not any(distinct):
-        return texts
-    return pandas.to_numeric(distinct.to_numpy())[codes]
+    try:
+        return cells.astype(np.int64)
+    except ValueError:
+        return np.where(cells == "", np.nan, cells).astype(float)
 
 
-def _is_plain_number(cell: object) -> bool:
-    return isinstance(cell, str) and _PLAIN_NUMBER.fullmatch(cell) is not None
+def _are_plain_numbers(cells: Any) -> bool:
+    """Whether every cell is the text of a plain number, or is empty."""
+    if pandas.api.types.infer_dtype(cells, skipna=False) != "string":
+        return False
+    lines = "\n".join(["", *cells.tolist(), ""])
+    has_one_line_each = lines.count("\n") == len(cells) + 1
+    return has_one_line_each and not _LINE_OF_OTHER_TEXT.search(lines)
 
 
 def read_units(
