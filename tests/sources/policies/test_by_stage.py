@@ -65,6 +65,21 @@ def test_a_table_lists_only_the_states_that_each_stage_has(folder):
         value_of(frame.drop(index=2))
 
 
+@pytest.mark.parametrize(
+    ("stages", "message"),
+    [
+        ([0, 2, 2, 4], "stages run from 0 to 4"),
+        ([0, 1, 1, "inf"], "the stage inf is not a finite number"),
+        ([0], "at stage 1, .*"),
+    ],
+)
+def test_a_tables_stages_must_be_the_models(stages, message):
+    frame = pd.DataFrame({"state": [state for state, _ in PLAN], "action": list(PLAN.values())})
+    assert value_of(frame.assign(stage=[1, 2, 2, 3])) == BEST_VALUE
+    with pytest.raises(bm.BellmapError, match=message):
+        value_of(frame[: len(stages)].assign(stage=stages))
+
+
 def test_a_table_needs_no_rows_for_stages_that_no_episode_reaches():
     def outcomes(state, action, stage):
         return [(1, state + 1, 1 / (2 - stage))]

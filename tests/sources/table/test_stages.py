@@ -87,6 +87,7 @@ def test_a_table_of_rewards_holds_at_every_stage(folder):
         ("0 1", {"horizon": 3}, "stages 0 to 1, which do not cover a horizon of 3"),
         ("0 1", {"average": True}, "no long-run average"),
         ("0 0.5", {}, "line 3: the stage '0.5' is not a whole number"),
+        ("May June", {"gamma": 0.9}, "line 2: the stage 'May' is not a whole number"),
         ("0 -1", {}, "line 3: the stage '-1' is not a whole number"),
         ("0 1e30", {}, "line 3: .* is not a whole number"),
         ("0 ", {}, "line 3: the stage is empty; write its number, or all"),

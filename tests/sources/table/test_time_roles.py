@@ -106,6 +106,7 @@ def test_a_rate_beside_probabilities_is_asked_about_unless_it_is_named(options):
         ({"duration": [1, -2]}, "row 2: state up action slow has the negative duration -2"),
         ({"duration": [1, None]}, "row 2.*the duration is empty$"),
         ({"duration": ["1 day", "2 days"]}, "'1 day' is not a number"),
+        ({"duration": pd.to_timedelta([2, 8], unit="h")}, "row 1: the duration .* is not a number"),
         ({"duration": [1, 0]}, "circle for ever.*row 2"),
         ({"duration": 1, "stage": 0}, "only one of stages, durations and rates"),
         ({"sojourn": 1, "tau": 2}, "could each be the duration"),
@@ -115,3 +116,13 @@ def test_a_rate_beside_probabilities_is_asked_about_unless_it_is_named(options):
 def test_faulty_durations_are_refused(columns, message):
     with pytest.raises(bm.ModelError, match=message):
         bm.from_table(fast_or_slow(reward=1, **columns), gamma=0.9)
+
+
+def test_a_duration_in_the_reward_times_the_steps_only_if_that_is_said():
+    table = fast_or_slow(profit=[10, 30], duration=[2, 8])
+    options = {"average": True, "reward": "profit - 2 * duration"}
+    with pytest.warns(UserWarning, match="per step.*--columns duration=duration"):
+        per_step = bm.from_table(table, **options)
+    assert bm.solve(per_step).start_value == pytest.approx(14)
+    per_time = bm.from_table(table, columns="duration=duration", **options)
+    assert bm.solve(per_time).start_value == pytest.approx(3)

@@ -324,13 +324,8 @@ def _from_text(mdp: MDP, text: str) -> Policy:
 
 def _from_grid(mdp: MDP, grid: CellGrid, order: Order) -> Policy:
     sources = policies_by_stage(mdp, grid)
-    if mdp.staging is not None:
-        # A stage in which no state acts has no rows, and any policy will do for it.
-        has_pairs = np.diff(mdp.staging.row_offsets)[: mdp.horizon] > 0
-        if len(sources) == np.count_nonzero(has_pairs):
-            sources = [sources[count - 1] for count in np.cumsum(has_pairs)]
-        if len(sources) == mdp.horizon:
-            return _stage_by_stage(mdp, lambda model, stage: _read(model, sources[stage], order))
+    if mdp.staging is not None and len(sources) == mdp.horizon:
+        return _stage_by_stage(mdp, lambda model, stage: _read(model, sources[stage], order))
     return _join_stages(mdp, [_read(mdp, source, order) for source in sources])
 
 

@@ -3,6 +3,7 @@
 The header says which of these a table is. If there is none, its shape and its cells must.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Collection
 from typing import Any, NamedTuple
@@ -203,6 +204,8 @@ def _read_rows(mdp: MDP, grid: CellGrid, columns: _PolicyColumns) -> list[dict[L
     problems = []
     for place, key, action_name, probability, stage in rows:
         try:
+            if not math.isfinite(stage):
+                raise BellmapError(f"the stage {stage} is not a finite number")
             position = find_state(mdp, key)
             if position is None:
                 stray_keys[key] = None
@@ -227,7 +230,26 @@ def _read_rows(mdp: MDP, grid: CellGrid, columns: _PolicyColumns) -> list[dict[L
 
     if not policy_of_stage:
         return [{}]
-    return [_as_choices(policy_of_stage[stage]) for stage in sorted(policy_of_stage)]
+    stages = sorted(policy_of_stage)
+    if columns.stage is not None and mdp.staging is not None:
+        stages = _stages_over_horizon(mdp, stages)
+    return [_as_choices(policy_of_stage[stage]) for stage in stages]
+
+
+def _stages_over_horizon(mdp: MDP, listed: list[float]) -> list[float]:
+    """Return the table's number for each stage of a model that varies by stage.
+
+    A stage in which no state acts needs no rows. If all have rows, they may count from any number.
+    """
+    assert mdp.horizon is not None
+    first = listed[0] if len(listed) == mdp.horizon else 0.0
+    stages = [first + stage for stage in range(mdp.horizon)]
+    if not set(listed) <= set(stages):
+        raise BellmapError(
+            f"the policy's stages run from {listed[0]:g} to {listed[-1]:g}, but the model's are "
+            f"0, 1, 2 and so on, for a horizon of {mdp.horizon:,}"
+        )
+    return stages
 
 
 def _probability_of_rows(grid: CellGrid, column: int | None) -> list[float]:

@@ -86,21 +86,22 @@ def with_groups_filled(table: InputTable, terminal: Labels = _NO_LABELS) -> Inpu
     filled = table.with_body(dataclasses.replace(table.body, columns=columns))
     for position in table.header.positions.get("stage", ()):
         is_filled_in = table.body.columns[position].blank & ~columns[position].blank
-        if not _recur_at_other_stages(filled, is_filled_in):
+        if not recur_at_other_stages(filled, position, is_filled_in):
             # An empty stage may then as well mean that the row holds at every stage.
             columns[position] = table.body.columns[position]
     return table.with_body(dataclasses.replace(table.body, columns=columns))
 
 
-def _recur_at_other_stages(table: InputTable, rows: Flags) -> bool:
+def recur_at_other_stages(table: InputTable, stage_position: int, rows: Flags) -> bool:
     """Whether two of the flagged rows have the same labels, but different stages."""
 
-    def count_distinct(roles: Sequence[str]) -> int:
-        columns = [table.body.columns[position] for position in _label_positions(table, roles)]
+    def count_distinct(positions: Sequence[int]) -> int:
+        columns = [table.body.columns[position] for position in positions]
         codes = [column.with_distinct_cells().codes[rows] for column in columns]
         return len(np.unique(np.stack(codes, axis=1), axis=0))
 
-    return count_distinct(["stage", *LABEL_ROLES]) > count_distinct(LABEL_ROLES)
+    label_positions = _label_positions(table, LABEL_ROLES)
+    return count_distinct([stage_position, *label_positions]) > count_distinct(label_positions)
 
 
 def gives_only_final_value(table: InputTable) -> Flags:

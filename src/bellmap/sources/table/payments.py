@@ -1,6 +1,7 @@
 """Choosing what to optimise among the amounts of a table or a log."""
 
 import shlex
+import warnings
 from collections.abc import Collection, Mapping
 
 from bellmap._util.arrays import Floats
@@ -46,6 +47,7 @@ def choose_payments(
         payments = Payments.of(amounts, options.reward)
         if objective.get("average") and not options.is_timed:
             _refuse_unweighted_times(payments, options)
+            _warn_of_weighted_durations(payments, options)
         # Among a table's headings, r is the reward.
         known: dict[str, int | None] = {name: GAIN for name in amounts if plain_name(name) == "r"}
         if options.is_timed:
@@ -62,6 +64,17 @@ def choose_payments(
     return settle_direction_by_title(
         payments, main_name, objective, negative_costs, bracketed=bracketed, settled=settled
     )
+
+
+def _warn_of_weighted_durations(payments: Payments, options: ColumnOptions) -> None:
+    """Say that a duration which is part of the reward does not also time the steps."""
+    for name in payments.weights:
+        if is_duration(name) and options.optimises(name) and not options.is_saved:
+            warnings.warn(
+                f"{name!r} is part of the reward, so it is only an amount, and the average is per "
+                f"step. For one per unit of time, add --columns duration={shlex.quote(name)}",
+                stacklevel=2,
+            )
 
 
 def _refuse_unweighted_times(payments: Payments, options: ColumnOptions) -> None:

@@ -17,6 +17,7 @@ from bellmap.parsing.names import is_duration, plain_name
 from bellmap.parsing.periods import is_rate, split_period
 from bellmap.sources.table.cells import InputTable
 from bellmap.sources.table.column_options import ColumnOptions
+from bellmap.sources.table.groups import recur_at_other_stages
 from bellmap.sources.table.header import Header
 from bellmap.sources.table.roles import TIME_ROLES
 from bellmap.sources.table.unused import SpareColumn
@@ -72,7 +73,7 @@ def with_time_roles(
 
 
 def _may_take_role(table: InputTable, position: int, role: str, options: ColumnOptions) -> bool:
-    """Whether a column holds numbers that are not simply an amount.
+    """Whether a column holds data, and is not simply an amount.
 
     A duration that is among the totals is both: it times the steps, and it is added up.
     """
@@ -81,7 +82,14 @@ def _may_take_role(table: InputTable, position: int, role: str, options: ColumnO
         return False
     if role == "rate" and name_among(column.name, options.totals):
         return False
-    return column.data_example is not None
+    if column.data_example is not None:
+        return True
+    if role != "stage":
+        return False
+    # Text such as "Year 1" is meant for the stage if nothing else tells the rows apart.
+    has_state = ~table.body.columns[table.header.positions["state"][0]].blank
+    has_stage = ~table.body.columns[position].blank
+    return recur_at_other_stages(table, position, has_state & has_stage)
 
 
 def _warn_of_unused_rates(heading: str) -> None:

@@ -89,7 +89,7 @@ class SpareColumn:
             is_flag = read_flag(text) is not None
             if is_number(text) or (is_flag and len(text) > 1):
                 return text
-            if is_flag or (_AMOUNT_WITH_UNIT.fullmatch(text) and not _DATE.match(text)):
+            if is_flag or self._is_amount_with_unit(text):
                 marks_and_amounts.append(text)
         if marks_and_amounts and 2 * len(marks_and_amounts) >= len(texts):
             return marks_and_amounts[0]
@@ -125,6 +125,12 @@ class SpareColumn:
             f"could change the answer, but is not used. {advice}, or leave it out with "
             f"--ignore {shlex.quote(self.name)} (in Python, ignore=[{self.name!r}])"
         )
+
+    def _is_amount_with_unit(self, text: str) -> bool:
+        if is_duration(self.name):
+            # A length of time has many forms, such as "0 days 02:00:00" and "PT2H".
+            return bool(_DIGIT.search(text))
+        return bool(_AMOUNT_WITH_UNIT.fullmatch(text)) and not _DATE.match(text)
 
     def _advice(self, example: str) -> str | None:
         """Return the advice that the heading or a cell calls for, if any does."""
