@@ -60,7 +60,8 @@ def _refuse_simulated_timing(header: Header) -> None:
     """Refuse the log that `simulate` writes of a model with stages or with time."""
     times = {header.name(position) for position in header.positions.get("time", ())}
     spare = set(map(header.name, header.spare))
-    if "step" not in times:
+    has_simulated_columns = {"episode", "next_state", "terminated"} <= header.positions.keys()
+    if "step" not in times or not has_simulated_columns:
         return
     if "stage" in spare:
         raise ModelError(
