@@ -31,7 +31,7 @@ function actionColumns(scene, frame) {
   const warns = scene.final.wrong ? isWrong : null;
   if (scene.faults) {
     // Under a horizon, the fault may lie at another stage than the action that is shown.
-    const name = scene.stageRows ? "action" : "action at stage 0";
+    const name = scene.stageRows || frame.stage ? "action" : "action at stage 0";
     const actionColumn = textColumn(name, (state) => playText(scene, frame, state));
     const faultColumn = textColumn("at fault", (state) => scene.faults[state] ?? "");
     return [actionColumn, { ...faultColumn, warns, isSentence: true }];
