@@ -111,7 +111,8 @@ class Rules(Result):
 
         Returns:
             The columns of a solution. `action` is what the rules play, and `best_actions` is what
-            an optimal policy could play.
+            an optimal policy could play. It is None after stage 0, unless the model varies by
+            stage.
 
         Example:
             >>> import bellmap as bm
@@ -119,7 +120,12 @@ class Rules(Result):
             >>> columns["action"], columns["best_actions"]
             (['cut', 'cut', 'cut'], ['wait', 'wait', 'wait'])
         """
-        return table_columns(self._table_with_optimal_ties, self.occupancy)
+        columns = table_columns(self._table_with_optimal_ties, self.occupancy)
+        if self.table.stages is not None and not self._has_later_optimal_pairs:
+            # At the later stages the table knows only what the rules play, which may not be best.
+            rows = zip(columns["stage"], columns["best_actions"], strict=True)
+            columns["best_actions"] = [best if stage == 0 else None for stage, best in rows]
+        return columns
 
     def __len__(self) -> int:
         return len(self.rules)

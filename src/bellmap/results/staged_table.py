@@ -12,12 +12,10 @@ from bellmap._util.arrays import Flags, Floats, Ints, freeze
 from bellmap._util.errors import BellmapError, require_count
 from bellmap.results.scope import Domain
 from bellmap.results.stages import Stages
-from bellmap.results.value_table import ValueTable
+from bellmap.results.value_table import TIE_RTOL, ValueTable
 
 # Up to this many Q-values of all stages are saved. That is 16 MB before compression.
 _MOST_SAVED_Q_VALUES = 2_000_000
-# Q-values that are worked out again are tied if only rounding sets them apart.
-_TIE_RTOL = 1e-12
 
 
 def table_of_stages(domain: Domain, stages: Stages) -> ValueTable:
@@ -151,7 +149,7 @@ def table_at_stage(table: ValueTable, stage: int) -> ValueTable:
 
 def _tied_with(played_pair: Ints, pair_values: Floats) -> Flags:
     """Flag the pairs that are played or are as good, given for each the pair of its state."""
-    is_close = np.isclose(pair_values, pair_values[played_pair], rtol=_TIE_RTOL, atol=0)
+    is_close = np.isclose(pair_values, pair_values[played_pair], rtol=TIE_RTOL, atol=0)
     is_played = played_pair == np.arange(len(pair_values))
     return np.asarray(is_played | (is_close & (played_pair >= 0)))
 

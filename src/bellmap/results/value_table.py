@@ -23,7 +23,7 @@ from bellmap.results.scope import Scope
 from bellmap.results.stages import Stages, weights_at
 
 # Q-values of a later stage that are worked out again are tied if only rounding sets them apart.
-_TIE_RTOL = 1e-12
+TIE_RTOL = 1e-12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -436,7 +436,7 @@ class ValueTable:
         else:
             q = self._q_in_stage(range(pairs.start, pairs.stop), stage)
             chosen_q = q[chosen[self.space.pair_state[pairs.start]] - pairs.start]
-            is_best = np.isclose(q, chosen_q, rtol=_TIE_RTOL, atol=0)
+            is_best = np.isclose(q, chosen_q, rtol=TIE_RTOL, atol=0)
         return self.space.actions.at(actions[is_best])
 
     def weights_at(self, stage: int = 0) -> Floats:

@@ -230,6 +230,11 @@ def test_only_optimal_actions_are_exported_as_best(folder):
     assert "best_actions" not in pd.read_csv("story.csv")
 
 
+def test_what_rules_play_at_later_stages_is_not_exported_as_best():
+    frame = bm.rules(machine(horizon=3), max_rules=1).to_frame()
+    assert frame["best_actions"].isna().tolist() == (frame["stage"] > 0).tolist()
+
+
 def test_a_saved_list_keeps_what_qualifies_it(folder):
     short = bm.rules(machine(gamma=0.95), max_rules=2)
     bm.save(short, "rules.npz")
