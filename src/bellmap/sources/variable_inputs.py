@@ -5,12 +5,14 @@ import math
 import re
 from collections import namedtuple
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints, as_floats
 from bellmap._util.errors import ModelError
+from bellmap.model.labels import Label
 from bellmap.model.limits import check_size
 from bellmap.model.product import Product
 from bellmap.model.short_floats import with_short_floats
@@ -49,8 +51,17 @@ class StateVariables:
 
     def values_at(self, states: Ints) -> Any:
         """Return the states with these numbers, as a named tuple with an array per variable."""
-        positions_per_axis = np.unravel_index(states, self.states.shape)
-        return self._state_type._make(map(Axis.values_at, self.axes, positions_per_axis))
+        return self.values_of(np.unravel_index(states, self.states.shape))
+
+    def values_of(self, positions: Sequence[Ints]) -> Any:
+        """Like `values_at`, given the positions on each variable's axis."""
+        return self._state_type._make(map(Axis.values_at, self.axes, positions))
+
+    def name_of(self, state: int) -> str:
+        """Name a state for a message, as in "state (stock 3, due 0)"."""
+        axes_and_values = zip(self.axes, self.states[state], strict=True)
+        parts = ", ".join(f"{axis.name} {value}" for axis, value in axes_and_values)
+        return f"state ({parts})"
 
     def unpack(self, next_state: Any) -> Sequence[Any]:
         """Return the value of each variable, in order, from a next state that `step` gave.
@@ -77,38 +88,74 @@ def _axis_of(name: str, values: Iterable[Any]) -> Axis:
     return GridAxis(name, values) if isinstance(values, Grid) else Axis(name, values)
 
 
-def read_events(events: Events, has_probability_function: bool) -> tuple[Axis, Floats | None]:
-    """Return the events and the probability of each, which is None if a function gives it."""
-    if isinstance(events, Mapping) == has_probability_function:
-        raise ModelError(
-            "events must map each event to its chance, or be a list beside probability="
-        )
-    if not isinstance(events, Mapping):
-        return Axis("events", events), None
-    possible_events, probabilities = _possible_events(events)
-    return Axis("events", possible_events), probabilities
+class EventAxes:
+    """What chance decides in a step: one event, or several independent ones that have names.
 
+    An event of the model is a combination of one value from each axis, the last changing fastest.
+    The combinations are numbered but never listed, since there may be billions.
 
-def _possible_events(events: Mapping[Any, Any]) -> tuple[list[Any], Floats]:
-    """List the events whose probability is not 0, and those probabilities.
-
-    If `events` maps names to independent distributions, an event is a named tuple with one value
-    from each, and its probability is the product of theirs.
+    Attributes:
+        axes: The values of each independent event, without those whose chance is 0.
+        chances: The chances of those values, or None if the user's function gives them.
+        shape: The length of each axis.
+        count: The number of combinations.
     """
-    has_names = bool(events) and all(isinstance(value, Mapping) for value in events.values())
-    distributions = events if has_names else {"events": events}
-    check_size(outcomes=math.prod(map(len, distributions.values())))
-    probabilities = np.ones(1)
-    for name, distribution in distributions.items():
-        probabilities = np.outer(probabilities, _probabilities_of(name, distribution)).ravel()
 
-    all_events: Iterable[Any] = events
-    if has_names:
-        event_type = _named_tuple_type(distributions)
-        all_events = map(event_type._make, itertools.product(*distributions.values()))
-    is_possible = probabilities > 0
-    probabilities = probabilities[is_possible]
-    return list(itertools.compress(all_events, is_possible)), probabilities
+    def __init__(self, events: Events, has_probability_function: bool) -> None:
+        if isinstance(events, Mapping) == has_probability_function:
+            raise ModelError(
+                "events must map each event to its chance, or be a list beside probability="
+            )
+        self.axes: list[Axis] = []
+        self.chances: list[Floats] | None = None
+        self._event_type = None
+        if isinstance(events, Mapping):
+            self._read_distributions(events)
+        else:
+            self.axes.append(Axis("events", events))
+        self.shape = tuple(len(axis.labels) for axis in self.axes)
+        self.count = math.prod(self.shape)
+
+    def _read_distributions(self, events: Mapping[Any, Any]) -> None:
+        distributions: Mapping[Any, Any] = {"events": events}
+        if events and all(isinstance(value, Mapping) for value in events.values()):
+            distributions = events
+            self._event_type = _named_tuple_type(events)
+        self.chances = []
+        for name, distribution in distributions.items():
+            chances = _probabilities_of(name, distribution)
+            is_possible = chances > 0
+            self.axes.append(Axis("events", itertools.compress(distribution, is_possible)))
+            self.chances.append(chances[is_possible])
+
+    @cached_property
+    def probabilities(self) -> Floats | None:
+        """The probability of each combination, which is the product of its values' chances."""
+        if self.chances is None:
+            return None
+        probabilities = np.ones(1)
+        for chances in self.chances:
+            probabilities = np.outer(probabilities, chances).ravel()
+        return probabilities
+
+    @cached_property
+    def all_positions(self) -> tuple[Ints, ...]:
+        """For each axis, a row with the position of every combination's value."""
+        return np.unravel_index(np.arange(self.count)[np.newaxis], self.shape)
+
+    def values_of(self, positions: Sequence[Ints]) -> Any:
+        """Return events as the user's functions take them, given positions on each axis."""
+        return self._combined(map(Axis.values_at, self.axes, positions))
+
+    def label_of(self, positions: Sequence[int]) -> Label:
+        """Return the event that has one position on each axis."""
+        axes_and_positions = zip(self.axes, positions, strict=True)
+        return self._combined(axis.labels[int(position)] for axis, position in axes_and_positions)
+
+    def _combined(self, parts: Iterable[Any]) -> Any:
+        if self._event_type is None:
+            return next(iter(parts))
+        return self._event_type._make(parts)
 
 
 def _probabilities_of(name: str, distribution: Mapping[Any, Any]) -> Floats:

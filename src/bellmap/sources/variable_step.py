@@ -4,9 +4,9 @@ States and actions are passed as columns and events as a row. So whatever the us
 them broadcasts to pairs x events, and what does not depend on the event stays one column.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from bellmap.model.points import Split, stride_of
 from bellmap.sources.axis import Axis
 from bellmap.sources.grid_axis import GridAxis, repeat_for_corners, split_between_corners
 from bellmap.sources.named_rewards import RewardName, named_rewards
-from bellmap.sources.variable_inputs import StateVariables
+from bellmap.sources.variable_inputs import EventAxes, StateVariables
 
 # A user's function of a state, an action, an event and perhaps the stage.
 OutcomeFunction = Callable[..., Any]
@@ -51,52 +51,117 @@ class StepOutcomes:
         return StepOutcomes(probability, next_state, rewards, terminated)
 
 
+class StepResults(NamedTuple):
+    """What the user's functions return for some outcomes, as arrays in whatever shape they have."""
+
+    next_values: list[Any]
+    """The next value of each variable."""
+    rewards: dict[RewardName, Floats]
+    terminated: Flags | None
+    """This is None if `step` gives no third result, or gives a plain False."""
+    probability: Floats | None
+    """This is None if the events have fixed chances."""
+
+    def changed(self, change: Callable[[Any], Any]) -> "StepResults":
+        """Return the results with the same change made to every array."""
+        return StepResults(
+            next_values=[change(values) for values in self.next_values],
+            rewards={name: change(amounts) for name, amounts in self.rewards.items()},
+            terminated=None if self.terminated is None else change(self.terminated),
+            probability=None if self.probability is None else change(self.probability),
+        )
+
+
 @dataclass(frozen=True)
 class VectorisedStep:
     """The user's functions, and the values that they are called with."""
 
     variables: StateVariables
     actions: Axis
-    events: Axis
+    events: EventAxes
     step: OutcomeFunction
     probability: OutcomeFunction | None
     """The function that gives the probability of an event, if that depends on the pair."""
-    fixed_probabilities: Floats | None
-    """The probability of each event, if there is no such function."""
+    allowed: Callable[..., Any] | None
+    terminal: Flags
+    """Per state: whether nothing more happens there."""
     stage: int | None = None
     """In a model that varies by stage, the one that the functions are asked about."""
 
     @property
     def n_columns(self) -> int:
         """The number of outcomes that `outcomes` gives for a pair, impossible ones included."""
-        return len(self.events.labels) << self.variables.n_grids
+        return self.events.count << self.variables.n_grids
+
+    def allowed_flags(self, states: Ints) -> Any:
+        """Return whether each of some states has each action, refusing a state that has none.
+
+        The states must not be terminal.
+        """
+        n_actions = len(self.actions.labels)
+        shape = (len(states), n_actions)
+        if not self.allowed:
+            return np.broadcast_to(True, shape)
+        state_values = self.variables.values_at(states[:, np.newaxis])
+        action_values = self.actions.values_at(np.arange(n_actions)[np.newaxis])
+        answers = self.allowed(state_values, action_values, *stage_arguments(self.stage))
+        is_allowed = broadcast_result("allowed", answers, shape)
+
+        states_without_actions = states[~is_allowed.any(axis=1)]
+        if len(states_without_actions) > 0:
+            label = self.variables.states[int(states_without_actions[0])]
+            raise ModelError(
+                f"state {in_prose(label)} has no allowed action{at_stage(self.stage)}, "
+                "and is not terminal"
+            )
+        return is_allowed
 
     def outcomes(self, state: Ints, action: Ints) -> StepOutcomes:
         """Return the outcomes of the pairs whose states and actions have these positions."""
-        shape = (len(state), len(self.events.labels))
-        probability = self.fixed_probabilities
-        if self.probability is not None:
-            probability = self._call(self.probability, state, action)
-        probability = broadcast_result("probability", as_floats("probability", probability), shape)
+        shape = (len(state), self.events.count)
+        results = self.results_at(self.plain_positions(state, action, self.events.all_positions))
+        probability = results.probability
+        if probability is None:
+            probability = self.events.probabilities
+        probability = broadcast_result("probability", probability, shape)
 
-        next_values, reward, ends = _unpack_step_result(self._call(self.step, state, action))
         terminated = None
-        if ends is not False and np.any(ends):
-            terminated = broadcast_result("step", _as_terminated_flags(ends), shape)
+        if results.terminated is not None and results.terminated.any():
+            terminated = broadcast_result("step", results.terminated, shape)
+        next_state, splits = self._number_next_states(
+            results.next_values, state, action, probability, terminated
+        )
+        outcomes = StepOutcomes(probability, next_state, results.rewards, terminated)
+        return outcomes.split(splits) if splits else outcomes
+
+    def plain_positions(self, state: Ints, action: Ints, events: Sequence[Ints]) -> list[Ints]:
+        """Return the argument of `results_at` that has some pairs as a column, beside `events`."""
+        variables = np.unravel_index(state, self.variables.states.shape)
+        columns = [positions[:, np.newaxis] for positions in (*variables, action)]
+        return [*columns, *events]
+
+    def results_at(self, positions: Sequence[Ints]) -> StepResults:
+        """Call the functions, given positions for each variable, the action and each event."""
+        probability = None
+        if self.probability is not None:
+            probability = as_floats("probability", self._call(self.probability, positions))
+
+        next_state, reward, ends = _unpack_step_result(self._call(self.step, positions))
+        terminated = None
+        if ends is not False:
+            terminated = _as_terminated_flags(ends)
         rewards = {}
         for name, amounts in named_rewards(reward).items():
             rewards[name] = as_floats("a reward", amounts)
-        next_state, splits = self._number_next_states(
-            next_values, state, action, probability, terminated
-        )
-        outcomes = StepOutcomes(probability, next_state, rewards, terminated)
-        return outcomes.split(splits) if splits else outcomes
+        next_values = [_as_array(values) for values in self.variables.unpack(next_state)]
+        return StepResults(next_values, rewards, terminated, probability)
 
-    def _call(self, function: OutcomeFunction, state: Ints, action: Ints) -> Any:
+    def _call(self, function: OutcomeFunction, positions: Sequence[Ints]) -> Any:
         """Call a user's function. Each call gets new arrays, since it may change them in place."""
-        state_values = self.variables.values_at(state[:, np.newaxis])
-        action_values = self.actions.values_at(action[:, np.newaxis])
-        event_values = self.events.values_at(np.arange(len(self.events.labels))[np.newaxis])
+        n_variables = len(self.variables.axes)
+        state_values = self.variables.values_of(positions[:n_variables])
+        action_values = self.actions.values_at(positions[n_variables])
+        event_values = self.events.values_of(positions[n_variables + 1 :])
         try:
             return function(state_values, action_values, event_values, *stage_arguments(self.stage))
         except ValueError as error:
@@ -110,7 +175,7 @@ class VectorisedStep:
 
     def _number_next_states(
         self,
-        next_values: Any,
+        next_values: list[Any],
         state: Ints,
         action: Ints,
         probability: Floats,
@@ -126,25 +191,25 @@ class VectorisedStep:
         shape = probability.shape
         next_state: Any = 0
         is_no_state = np.zeros((), bool)
-        value_per_axis = self.variables.unpack(next_values)
         splits = []
-        for index, values in enumerate(value_per_axis):
+        for index, values in enumerate(next_values):
             axis = self.variables.axes[index]
             full_values = broadcast_result("step", values, shape)
             if isinstance(axis, GridAxis):
-                positions, upper_weight, is_outside = axis.bracket(np.asarray(values))
+                positions, upper_weight, is_outside = axis.bracket(values)
                 splits.append(Split(stride_of(self.variables.states, index), upper_weight))
             else:
-                positions, is_outside = axis.positions_of(np.asarray(values))
+                positions, is_outside = axis.positions_of(values)
             if is_outside is not None:
                 is_no_state = is_no_state | is_outside
                 is_fault = is_outside & (probability != 0)
                 if terminated is not None:
                     is_fault &= ~terminated
                 if is_fault.any():
-                    pair, event = np.argwhere(is_fault)[0].tolist()
-                    value = full_values[pair, event].item()
-                    raise self._outside_error(int(state[pair]), action[pair], event, axis, value)
+                    pair, column = np.argwhere(is_fault)[0].tolist()
+                    event = np.unravel_index(column, self.events.shape)
+                    outcome = self.name_outcome(state[pair], action[pair], event)
+                    raise outside_error(outcome, axis, full_values[pair, column].item())
             # The positions are the digits of the state's number, with the first the highest.
             next_state = next_state * len(axis.labels) + positions
         if is_no_state.any():
@@ -152,18 +217,21 @@ class VectorisedStep:
             splits = [Split(stride, weight * ~is_no_state) for stride, weight in splits]
         return np.asarray(next_state), splits
 
-    def _outside_error(
-        self, state: int, action: int, event: int, axis: Axis, value: Any
-    ) -> ModelError:
-        """Return the error for an outcome that leads to a `value` that `axis` lacks."""
-        state_values = zip(self.variables.axes, self.variables.states[state], strict=True)
-        state_name = ", ".join(f"{variable.name} {label}" for variable, label in state_values)
-        return ModelError(
-            f"in state ({state_name}){at_stage(self.stage)}, action "
-            f"{in_prose(self.actions.labels[action])} and event "
-            f"{in_prose(self.events.labels[event])} lead to {axis.name} {value!r}, which is "
-            f"outside {axis}; cap it, widen the range, or rule the action out with allowed="
+    def name_outcome(self, state: Any, action: Any, event: Sequence[Any]) -> str:
+        """Name the state, the action and the event at some positions, for a message."""
+        return (
+            f"in {self.variables.name_of(int(state))}{at_stage(self.stage)}, action "
+            f"{in_prose(self.actions.labels[int(action)])} and event "
+            f"{in_prose(self.events.label_of(event))}"
         )
+
+
+def outside_error(outcome: str, axis: Axis, value: Any) -> ModelError:
+    """Return the error for a named outcome that leads to a `value` that `axis` lacks."""
+    return ModelError(
+        f"{outcome} lead to {axis.name} {value!r}, which is outside {axis}; cap it, widen the "
+        "range, or rule the action out with allowed="
+    )
 
 
 def stage_arguments(stage: int | None) -> tuple[int, ...]:
@@ -187,6 +255,14 @@ def broadcast_result(function_name: str, result: Any, shape: tuple[int, ...]) ->
         raise ModelError(
             f"{function_name} gave an array that does not broadcast with its arguments"
         ) from None
+
+
+def _as_array(values: Any) -> Any:
+    """Return one variable's next values as an array, refusing a list of unequal arrays."""
+    try:
+        return np.asarray(values)
+    except ValueError:
+        raise ModelError("step gave an array that does not broadcast with its arguments") from None
 
 
 def _unpack_step_result(result: Any) -> tuple[Any, Any, Any]:
