@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import bellmap as bm
-from bellmap.sources import variables
+from bellmap.sources import variable_listing
 
 DEMAND = {0: 0.25, 1: 0.5, 2: 0.25}
 
@@ -32,8 +32,8 @@ def test_putermans_inventory():
 
 @pytest.mark.parametrize("chunk", [1, 50, 100_000])
 def test_it_agrees_with_the_same_model_written_outcome_by_outcome(monkeypatch, chunk):
-    monkeypatch.setattr(variables, "_OUTCOMES_PER_CHUNK", chunk)
-    monkeypatch.setattr(variables, "_CANDIDATES_PER_CHUNK", 10 * chunk)
+    monkeypatch.setattr(variable_listing, "_OUTCOMES_PER_CHUNK", chunk)
+    monkeypatch.setattr(variable_listing, "_CANDIDATES_PER_CHUNK", 10 * chunk)
     ages, healths, doses = [0.1, 0.2, 0.3], ["well", "ill", "gone"], [(0, "rest"), (2, "pill")]
     events = {"luck": {0: 0.6, 1: 0.4, 9: 0}, "rain": {False: 0.7, True: 0.3}}
 

@@ -12,6 +12,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from bellmap._util.arrays import Flags
+from bellmap._util.errors import ModelError
 from bellmap.model.aim import NegativeCosts, settle_direction
 from bellmap.model.builder import build
 from bellmap.model.labels import Label
