@@ -214,14 +214,19 @@ class Space:
         action_in_other = _as_positions(map(other.find_action, self.actions))
         state = state_in_other[self.pair_state]
         action = action_in_other[self.pair_action]
+        return other.pairs_with(state, action)
 
-        # The key of a pair is state x n_actions + action, so the keys of `other` are sorted.
-        # A pair whose state or action is missing there gets a negative key, which matches none.
-        n_actions = len(other.actions)
-        other_keys = other.pair_state.astype(np.int64) * n_actions + other.pair_action
-        keys = np.where(action < 0, -1, state * n_actions + action)
-        candidates = np.minimum(np.searchsorted(other_keys, keys), len(other_keys) - 1)
-        return np.where(other_keys[candidates] == keys, candidates, -1)
+    def pairs_with(self, state: Ints, action: Ints) -> Ints:
+        """Return the pair of each state and action, or -1 if there is none or either is -1."""
+        # A state or an action that is missing gives a negative key, which matches none.
+        keys = np.where(action < 0, -1, state.astype(np.int64) * len(self.actions) + action)
+        candidates = np.minimum(np.searchsorted(self._pair_keys, keys), self.n_pairs - 1)
+        return np.where(self._pair_keys[candidates] == keys, candidates, -1)
+
+    @cached_property
+    def _pair_keys(self) -> Ints:
+        """Per pair: state x n_actions + action, so these are sorted."""
+        return freeze(self.pair_state.astype(np.int64) * len(self.actions) + self.pair_action)
 
     def visits_by_state(self, per_pair: Ints) -> Ints:
         """Add up the visits to each state's pairs."""

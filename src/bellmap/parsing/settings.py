@@ -25,6 +25,7 @@ SETTINGS = (
     "variables",
     "action_order",
     "fitted_in_part",
+    "on_grid",
 )
 # A line such as "# bellmap gamma = 0.95".
 _SETTING_COMMENT = re.compile(r"# bellmap (?P<name>\w+) *= *(?P<value>.*)")

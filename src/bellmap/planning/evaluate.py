@@ -1,6 +1,7 @@
 """`evaluate` finds the exact values of a given policy."""
 
 import dataclasses
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.answer import Answer
 from bellmap.planning.by_stage import induction_by_stage
 from bellmap.planning.objectives.drivers import DRIVERS
+from bellmap.planning.on_demand import with_coarse_grid
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures, solution_of
 from bellmap.planning.tolerance import Tolerance
@@ -82,10 +84,12 @@ def evaluate(
     with using_threads(threads, mdp.space.n_pairs):
         played = policy_of(mdp, policy)
         if mdp.staging is not None:
-            return _evaluate_by_stage(mdp, played, tol)
-        if mdp.timing is not None:
-            return _evaluate_in_time(mdp, played, sweeps, tol)
-        return _evaluate_ordinary(mdp, played, sweeps, tol)
+            solution = _evaluate_by_stage(mdp, played, tol)
+        elif mdp.timing is not None:
+            solution = _evaluate_in_time(mdp, played, sweeps, tol)
+        else:
+            solution = _evaluate_ordinary(mdp, played, sweeps, tol)
+    return with_coarse_grid(solution, partial(evaluate, tol=tol, threads=threads))
 
 
 def _evaluate_ordinary(mdp: MDP, played: Policy, sweeps: int | None, tol: Tolerance) -> Solution:

@@ -1,6 +1,8 @@
 """`solve` finds the optimal values and policy of a model, under the model's own objective."""
 
+import copy
 import dataclasses
+from functools import partial
 from typing import TYPE_CHECKING
 
 from bellmap._util import lazy_jit
@@ -13,6 +15,7 @@ from bellmap.planning.answer import Aim, Answer, NoTotalError
 from bellmap.planning.methods.linear_program import LinearProgramError
 from bellmap.planning.methods.table import METHODS
 from bellmap.planning.objectives.drivers import DRIVERS, Driver
+from bellmap.planning.on_demand import with_coarse_grid
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures, solution_of
 from bellmap.planning.tolerance import Tolerance
@@ -115,15 +118,28 @@ def solve(
         if start_from is not None:
             if has_budgets:
                 raise BellmapError("a budget has its own method, so leave out start_from")
-            return _solve_from_policy(mdp, method, tol, sweeps, start_from)
-        if not has_budgets:
-            return _solve_without_budgets(mdp, method, tol, sweeps)
-        if method != "auto" or sweeps is not None:
+            solution = _solve_from_policy(mdp, method, tol, sweeps, start_from)
+        elif not has_budgets:
+            solution = _solve_without_budgets(mdp, method, tol, sweeps)
+        elif method != "auto" or sweeps is not None:
             raise BellmapError("a budget has its own method, so leave out method and sweeps")
-        # Imported only here, since most solves have no budget and start-up should stay quick.
-        from bellmap.planning.budgets.solve import solve_within_budgets
+        else:
+            # Imported only here, since most solves have no budget and start-up should stay quick.
+            from bellmap.planning.budgets.solve import solve_within_budgets
 
-        return solve_within_budgets(mdp, at_most, at_least, each_stage, tol)
+            solution = solve_within_budgets(mdp, at_most, at_least, each_stage, tol)
+    if not mdp.objective.on_grid:
+        return solution
+    # The limits are copied, since their owner may change them before they are used again.
+    solve_again = partial(
+        solve,
+        tol=tol,
+        at_most=copy.deepcopy(dict(at_most or {})),
+        at_least=copy.deepcopy(dict(at_least or {})),
+        each_stage=each_stage,
+        threads=threads,
+    )
+    return with_coarse_grid(solution, solve_again)
 
 
 def _solve_from_policy(

@@ -9,6 +9,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, freeze, group_argmax, group_first, group_max
 from bellmap._util.errors import BellmapError
+from bellmap.results.coarse_grid import CoarseGrid
 from bellmap.results.result import Result
 from bellmap.results.value_table import ValueTable
 
@@ -31,13 +32,15 @@ class Solution(Result):
         iterations: How many iterations the solver took.
         converged: Whether `error_bound` is within the tolerance that was asked for.
         error_bound: A proved bound on how far any value is from the truth, or None if nothing is
-            proved. Under average reward it is a bound on the gains.
+            proved. Under average reward it is a bound on the gains. With a `Grid`, it holds for
+            that grid and not for the continuous problem; see `coarse_grid`.
         note: Why the solve did not converge or has no bound, or what is odd about its values.
         residuals: Rows of (iteration, largest change that a Bellman backup made). A long solve
             keeps only some of its iterations.
         state_bounds: An error bound for each state, if those are known. `error_bound` is the
             largest of them.
         find_policies: A function that yields the `policies`, if there are any.
+        known_coarse_grid: The `coarse_grid`, or a function that computes it from the solution.
 
     Example:
         >>> import bellmap as bm
@@ -56,6 +59,20 @@ class Solution(Result):
     residuals: Floats
     state_bounds: Floats | None = None
     find_policies: "Callable[[], Iterator[Solution]] | None" = field(default=None, kw_only=True)
+    known_coarse_grid: "CoarseGrid | Callable[[Solution], CoarseGrid] | None" = field(
+        default=None, kw_only=True
+    )
+
+    @cached_property
+    def coarse_grid(self) -> CoarseGrid | None:
+        """If a variable is on a `Grid`, the answer on a grid half as fine, found on first use.
+
+        It has that grid's `start_value` and `totals`, the `move` of the start's value, the
+        `largest_move` of any state's, and a `note` if there is no answer.
+        """
+        if callable(self.known_coarse_grid):
+            return self.known_coarse_grid(self)
+        return self.known_coarse_grid
 
     @cached_property
     def policies(self) -> "list[Solution]":

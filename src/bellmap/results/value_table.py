@@ -16,8 +16,10 @@ from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
 from bellmap.model.plain import model_of_steps
+from bellmap.model.points import Corners, corners_around
 from bellmap.model.space import Space
 from bellmap.model.weights import format_weights
+from bellmap.results.between_points import deciding_states
 from bellmap.results.policy_dict import PolicyDict
 from bellmap.results.scope import Scope
 from bellmap.results.stages import Stages, weights_at
@@ -32,6 +34,9 @@ class ValueTable:
 
     A solution, a run and an explanation each hold one, as `table`. A *pair* is a state together
     with one of its actions. Pairs are numbered state by state, and terminal states have none.
+
+    Where a variable is on a `Grid`, a lookup takes any point in its range. Values are interpolated,
+    and the decision is that of the nearest point whose actions the other neighbours allow too.
 
     Attributes:
         space: The states, the actions and the pairs.
@@ -319,6 +324,9 @@ class ValueTable:
             0.9
         """
         values = self._values_at(stage)
+        corners = self._corners_between(state)
+        if corners is not None:
+            return float(corners.weight @ values[corners.state])
         return float(values[self._locate(state, stage)])
 
     def q_value(self, state: Label, action: Label, stage: int = 0) -> float:
@@ -341,6 +349,9 @@ class ValueTable:
             0.81
         """
         self._check_stage(stage)
+        corners = self._corners_between(state)
+        if corners is not None:
+            return self._interpolated_q(corners, action, stage)
         position = self._locate(state, stage)
         pair = self.space.locate_pair(position, action)
         if self.stages is None:
@@ -495,8 +506,31 @@ class ValueTable:
             raise BellmapError("only a result with a horizon has stages")
         return self.stages
 
+    def _corners_between(self, state: Label) -> Corners | None:
+        """Return the states around a point of a grid's range that is no state itself, or None."""
+        if not self.objective.on_grid or state in self.space.states:
+            return None
+        return corners_around(self.space.states, state)
+
+    def _interpolated_q(self, corners: Corners, action: Label, stage: int) -> float:
+        """Return the mean of Q over some corners, which must be terminal or have the action."""
+        is_counted = ~self.space.terminal[corners.state]
+        if not is_counted.any():
+            # A terminal state has no action, so the lookup below refuses it.
+            is_counted[0] = True
+        states = self.space.states.at(corners.state[is_counted])
+        q = [self.q_value(state, action, stage) for state in states]
+        return float(corners.weight[is_counted] @ q)
+
     def _locate(self, state: Label, stage: int) -> int:
-        """Return the position of a state, refusing one that a valid `stage` lacks."""
+        """Return the position of a state, refusing one that a valid `stage` lacks.
+
+        For a point between those of a grid, that is the state whose decision it copies.
+        """
+        corners = self._corners_between(state)
+        if corners is not None:
+            one_point = Corners(corners.state[np.newaxis], corners.weight[np.newaxis])
+            return int(deciding_states(self, one_point, int(stage))[0])
         position = self.space.states.locate(state, "state")
         if self.stages is not None and np.isnan(self.stages.values[int(stage), position]):
             raise BellmapError(

@@ -183,6 +183,8 @@ def _setting_values(mdp: MDP) -> dict[str, Any]:
         settings["fitted"] = objective.fitted
     if objective.fitted_in_part:
         settings["fitted_in_part"] = objective.fitted_in_part
+    if objective.on_grid:
+        settings["on_grid"] = objective.on_grid
     if mdp.step_limit is not None:
         settings["step_limit"] = mdp.step_limit
 

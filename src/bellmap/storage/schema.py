@@ -12,6 +12,7 @@ from bellmap.model.objective import Objective
 from bellmap.model.space import Space
 from bellmap.results.audit import Audit, Finding, Success
 from bellmap.results.budgets import Budget, BudgetedSolution
+from bellmap.results.coarse_grid import CoarseGrid
 from bellmap.results.comparison import (
     Comparison,
     Entry,
@@ -69,7 +70,8 @@ class SavedClass:
 # Every result that has a policy saves where the policy goes, and the totals that it earns.
 _POLICY_FIELDS = "occupancy:known_occupancy totals:known_totals"
 _SOLUTION_FIELDS = (
-    f"table method iterations converged error_bound note residuals state_bounds {_POLICY_FIELDS}"
+    f"table method iterations converged error_bound note residuals state_bounds {_POLICY_FIELDS} "
+    "coarse_grid:known_coarse_grid"
 )
 _RUN_FIELDS = (
     "table learner settings seed steps episodes episode_returns episode_lengths epsilons "
@@ -142,6 +144,7 @@ PARTS = (
         "shaped_from:known_shaped_from",
     ),
     SavedClass("Occupancy", Occupancy, "plays endings steps unfinished stages duration at_horizon"),
+    SavedClass("CoarseGrid", CoarseGrid, "start_value move largest_move totals note"),
     SavedClass("Advice", Advice, "state action tries advantage worth"),
     SavedClass("RareLoss", RareLoss, "state action tries chance size"),
     SavedClass("Interval", Interval, "estimate low high"),

@@ -15,11 +15,13 @@ from bellmap._util.arrays import Ints
 from bellmap._util.errors import BellmapError, naming_file, require_seed
 from bellmap._util.keywords import with_keyword_hints
 from bellmap.analysis.applying.matching import find_state_columns, names_state, states_of_rows
+from bellmap.analysis.applying.on_grid import corners_of_rows, states_to_copy
 from bellmap.analysis.applying.plans import table_to_apply
 from bellmap.analysis.applying.reasons import Reasons
 from bellmap.analysis.applying.sharing import shared_pairs
 from bellmap.analysis.applying.stages import stages_of_rows
 from bellmap.analysis.applying.units import Units, read_units
+from bellmap.model.points import grid_axes
 from bellmap.parsing.names import cell_text, plain_name
 from bellmap.results.scope import Scope
 from bellmap.results.value_table import ValueTable
@@ -128,9 +130,14 @@ def decide(
     reasons = Reasons(len(frame))
     searched = _with_named_index(frame)
     columns = find_state_columns(scope, searched, given_columns)
-    states = states_of_rows(scope, searched, columns, reasons)
     horizon = plan.objective.horizon
-    stages, stage_source = stages_of_rows(searched, horizon, stage, columns.positions, reasons)
+    if grid_axes(scope.states):
+        corners = corners_of_rows(scope, searched, columns, reasons)
+        stages, stage_source = stages_of_rows(searched, horizon, stage, columns.positions, reasons)
+        states = states_to_copy(plan, corners, stages)
+    else:
+        states = states_of_rows(scope, searched, columns, reasons)
+        stages, stage_source = stages_of_rows(searched, horizon, stage, columns.positions, reasons)
     pairs = _pairs_to_play(plan, states, stages, reasons, generator)
 
     actions = np.where(pairs >= 0, plan.space.pair_action[pairs], -1)

@@ -135,11 +135,11 @@ def states_of_rows(
     (position,) = columns.positions
     texts, text_of_row = distinct_texts(frame, position)
     state_of_text = np.array([_position_among(scope.states, text) for text in texts])
-    _explain_unknown(reasons, frame.columns[position], texts, text_of_row, state_of_text < 0)
+    explain_unknown(reasons, frame.columns[position], texts, text_of_row, state_of_text < 0)
     return state_of_text[text_of_row]
 
 
-def _explain_unknown(
+def explain_unknown(
     reasons: Reasons, heading: object, texts: list[str], text_of_row: Ints, is_unknown: Any
 ) -> None:
     """Give a reason to the rows whose text is flagged in `is_unknown`."""
@@ -164,16 +164,28 @@ def _states_by_variables(
             plain_state_of_text = np.where(matches >= 0, plain_states[matches], -1)
             plain_state_of_row = np.maximum(plain_state_of_row, plain_state_of_text[text_of_row])
 
-    codes_of_rows = []
-    for variable, position, (texts, text_of_row) in zip(variables, positions, columns, strict=True):
-        code_of_text = _codes_of_texts(scope, variable, texts)
-        _explain_unknown(reasons, frame.columns[position], texts, text_of_row, code_of_text < 0)
-        codes_of_rows.append(code_of_text[text_of_row])
-
-    states = _states_with_codes(scope, variables, codes_of_rows)
+    codes = [
+        codes_of_rows(scope, variable, frame.columns[position], column, reasons)
+        for variable, position, column in zip(variables, positions, columns, strict=True)
+    ]
+    states = _states_with_codes(scope, variables, codes)
     reasons.add(states < 0, "the model has no state with these values together")
     reasons.clear(plain_state_of_row >= 0)
     return np.where(plain_state_of_row >= 0, plain_state_of_row, states)
+
+
+def codes_of_rows(
+    scope: Scope,
+    variable: Variable,
+    heading: object,
+    column: tuple[list[str], Ints],
+    reasons: Reasons,
+) -> Ints:
+    """Look up a column of `distinct_texts` among a variable's values. What is unknown gets -1."""
+    texts, text_of_row = column
+    code_of_text = _codes_of_texts(scope, variable, texts)
+    explain_unknown(reasons, heading, texts, text_of_row, code_of_text < 0)
+    return code_of_text[text_of_row]
 
 
 def _codes_of_texts(scope: Scope, variable: Variable, texts: list[str]) -> Ints:

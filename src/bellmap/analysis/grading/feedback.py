@@ -24,6 +24,8 @@ def feedback_on(audit: Audit, diagnosis: str | None, has_cause: bool) -> str:
     sentences: list[str | None] = [_worth(audit)]
     if audit.optimal.objective.fitted:
         sentences.append("That holds in the fitted model only, which can be far from the truth.")
+    if audit.optimal.objective.on_grid:
+        sentences.append("That holds for this grid, and not for the continuous problem.")
     if diagnosis:
         if not audit.loss and audit.finding is not None and audit.finding.has_wrong_values:
             sentences.append("But it comes from wrong values.")

@@ -9,6 +9,8 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.spelling import in_prose
+from bellmap.model.points import Points
+from bellmap.model.short_floats import short_floats
 from bellmap.model.space import Space
 from bellmap.model.variables import Variable
 
@@ -98,7 +100,9 @@ def _combine(terms: Sequence[Feature], sign: int) -> Feature:
     codes = np.minimum(codes, len(amounts))
     operator = " + " if sign > 0 else " - "
     name = operator.join(term.name for term in terms)
-    return Feature(name, amounts.tolist(), amounts, codes, is_derived=True)
+    is_on_grid = any(isinstance(term.values, Points) for term in terms)
+    values = short_floats(amounts) if is_on_grid else amounts.tolist()
+    return Feature(name, values, amounts, codes, is_derived=True)
 
 
 def _amount_by_state(feature: Feature) -> Floats:

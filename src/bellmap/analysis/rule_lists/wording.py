@@ -1,5 +1,6 @@
 """Putting the conditions and plays of rules into words."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,6 +12,8 @@ from bellmap.analysis.rule_lists.decisions import Decisions, Play
 from bellmap.analysis.rule_lists.features import Feature
 from bellmap.analysis.rule_lists.grading import RuleList
 from bellmap.analysis.rule_lists.range_rules import RangeRules
+from bellmap.model.points import grid_axes
+from bellmap.model.short_floats import ShortFloat, short_floats
 
 
 def write_rules(decisions: Decisions, rule_list: RuleList) -> list[tuple[str, str]]:
@@ -96,17 +99,22 @@ def _write_play(decisions: Decisions, play: Play) -> str:
     if not verb:
         verb = "play"
     name = decisions.features[play.feature].name
+    size = abs(play.level)
+    if grid_axes(decisions.space.states):
+        size = short_floats(np.array([size]))[0].shown
     if play.sign < 0:
-        level = _write_value(play.level)
+        level = _write_value(math.copysign(size, play.level))
         formula = f"{level} - {name.replace(' + ', ' - ')}"
         return f"{verb} up to {level}{unit} ({formula})"
     if play.level == 0:
         return f"{verb} all of {name}"
     operator = "-" if play.level < 0 else "+"
-    return f"{verb} {name} {operator} {_write_value(abs(play.level))}{unit}"
+    return f"{verb} {name} {operator} {_write_value(size)}{unit}"
 
 
 def _write_value(value: object) -> str:
+    if isinstance(value, ShortFloat):
+        value = value.shown
     if isinstance(value, float):
         # Adding 0 turns -0.0 into 0.0.
         return f"{value + 0.0:.15g}"

@@ -121,6 +121,8 @@ def with_other_settings(mdp: MDP, settings: Settings, final_values: Floats | Non
     is_horizon_removed = "horizon" in settings and not mdp.horizon
     if final_values is not None and not is_horizon_removed:
         mdp = mdp.replace(final_values=final_values)
+    if settings.get("on_grid"):
+        mdp = dataclasses.replace(mdp, objective=dataclasses.replace(mdp.objective, on_grid=True))
     if settings.get("fitted"):
         mdp = mdp.as_fitted(in_part=bool(settings.get("fitted_in_part")))
     return mdp.replace(step_limit=settings.get("step_limit"))

@@ -44,6 +44,7 @@ _PRESENTER_MODULES = {
     "Run": "estimate",
 }
 
+GRID_ONLY = "for this grid, and not for the continuous problem"
 _FITTED_WARNING = "in the fitted model only, which can be far from the truth"
 _FITTED_IN_PART_WARNING = (
     f"{_FITTED_WARNING}, and is a guess past the states that its data acted in"
@@ -105,7 +106,7 @@ class Presenter(ABC, Generic[ResultT]):
 
     def grid_clause(self) -> str:
         """Say how far the verdict holds, for a model that has a continuous variable."""
-        return "that holds for this grid, and not for the continuous problem"
+        return f"results are {GRID_ONLY}"
 
     def headline(self) -> str | None:
         """Return the full verdict as a sentence of its own."""

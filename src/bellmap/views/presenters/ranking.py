@@ -25,7 +25,7 @@ class RankingPresenter(Presenter[ComparisonT]):
         if self.objective.fitted:
             return super().headline()
         # The verdict starts with the name of a learner or a method, which keeps its letter case.
-        return f"{self.verdict()}."
+        return f"{self.full_verdict()}."
 
 
 def fields_except(record: Any, left_out: Collection[str]) -> dict[str, Any]:

@@ -3,7 +3,8 @@
 As in `value_table.py`, the analyses are imported on first use.
 """
 
-from collections.abc import Sequence
+import dataclasses
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,8 @@ from bellmap._util.arrays import Floats
 from bellmap.planning.solution import ENDINGS_AVERAGE_ZERO, averages_endings, note_without_endings
 from bellmap.results.solution import Solution
 from bellmap.results.staged_table import varies_by_stage
-from bellmap.views.presenters.base import Presenter, presents
+from bellmap.views.presenters.base import GRID_ONLY, Presenter, presents
+from bellmap.views.presenters.coarse_grid import coarse_grid_facts, coarse_grid_notes, move_clause
 from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, StatesView
 from bellmap.views.presenters.stages import schedule_clause, value_curves
 from bellmap.views.presenters.value_table import TablePresenter
@@ -119,6 +121,11 @@ class SolutionPresenter(TablePresenter[Solution]):
             return f"{verdict}; but {self._step_limit_clause}"
         return verdict
 
+    def grid_clause(self) -> str:
+        if self.result.error_bound is None:
+            return super().grid_clause()
+        return f"the bound is {GRID_ONLY}{move_clause(self.result)}"
+
     def _endings_clause(self) -> str:
         return ENDINGS_AVERAGE_ZERO.replace("a step", per_period(self.objective))
 
@@ -149,7 +156,14 @@ class SolutionPresenter(TablePresenter[Solution]):
     def notes(self) -> list[str]:
         note = note_without_endings(self.result)
         notes = [note] if note else []
-        return notes + start_notes(self.table)
+        return notes + start_notes(self.table) + coarse_grid_notes(self.result)
+
+    def total_columns(self) -> dict[str, Mapping[str, float]]:
+        columns = super().total_columns()
+        coarse = self.result.coarse_grid
+        if coarse is not None and coarse.totals:
+            columns["on a grid half as fine"] = coarse.totals
+        return columns
 
     def states(self, dims: Dims = None) -> StatesView:
         noun = values_noun(self.table)
@@ -197,7 +211,7 @@ class SolutionPresenter(TablePresenter[Solution]):
         return self
 
     def about(self) -> dict[str, Any]:
-        return super().about() | self._solver_facts()
+        return super().about() | self._solver_facts() | coarse_grid_facts(self.result)
 
     def document(self) -> dict[str, Any]:
         document = super().document()
@@ -205,6 +219,8 @@ class SolutionPresenter(TablePresenter[Solution]):
             document["gain"] = self._by_state(self.result.gain)
         document |= self._solver_facts()
         document["iterations"] = self.result.iterations
+        if self.result.coarse_grid is not None:
+            document["coarse_grid"] = dataclasses.asdict(self.result.coarse_grid)
         return document
 
     def _solver_facts(self) -> dict[str, Any]:
@@ -219,7 +235,8 @@ class SolutionPresenter(TablePresenter[Solution]):
         note = self.result.note
         if note:
             note = note.replace(ENDINGS_AVERAGE_ZERO, self._endings_clause())
-        return [note, self._step_limit_clause]
+        grid_clause = self.grid_clause() if self.objective.on_grid else None
+        return [note, self._step_limit_clause, grid_clause]
 
 
 def convergence_curves(residuals: dict[str, Floats], unit: str = "iteration") -> Curves:

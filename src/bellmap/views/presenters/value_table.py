@@ -75,7 +75,11 @@ class TablePresenter(Presenter[ResultT]):
         return occupancy_on_demand(self.table)
 
     def tables(self) -> list[TextTable]:
-        return totals_tables(self.table, {"total": self.totals()})
+        return totals_tables(self.table, self.total_columns())
+
+    def total_columns(self) -> dict[str, Mapping[str, float]]:
+        """Return the totals to tabulate, under the header of each column."""
+        return {"total": self.totals()}
 
     def replay(self, animated: bool = True, grade: "Audit | None" = None) -> "Replay":
         """Return a replay of one frame, which shows the mistakes if `grade` is its audit."""
