@@ -77,6 +77,29 @@ def test_queue_admission():
     assert best.start_value == pytest.approx(variables["gain_of"](threshold))
 
 
+def mean_assets_by_euler_equation(n_points=1000):
+    """Solve the example's household by the endogenous grid method, and follow its distribution."""
+    assets = 30 * np.linspace(0, 1, n_points) ** 2
+    chain = np.array([[0.9, 0.1], [0.1, 0.9]])
+    cash = 1.03 * assets + np.array([[0.1], [1]])
+    saved = np.zeros_like(cash)
+    for _ in range(400):
+        spending = 1 / (0.96 * 1.03 * chain @ (1 / (cash - saved)))
+        saved = np.array([np.interp(cash[row], spending[row] + assets, assets) for row in (0, 1)])
+    # The expected assets of a far later year are the same from every state.
+    expected = np.array([assets, assets])
+    for _ in range(600):
+        following = chain @ expected
+        expected = np.array([np.interp(saved[row], assets, following[row]) for row in (0, 1)])
+    return expected[0, 0]
+
+
+def test_saving_with_uncertain_income():
+    _, long_run = worked_example("saving_with_uncertain_income")
+    assert mean_assets_by_euler_equation() == pytest.approx(5.66, abs=0.005)
+    assert long_run.totals["assets"] == pytest.approx(5.66, abs=0.02)
+
+
 def test_treatment_by_age():
     variables, best = worked_example("treatment_by_age")
     values = [best.value("ill", stage=year) for year in range(40)]
