@@ -138,6 +138,24 @@ def test_stepping_shows_every_sweep_and_the_rows_add_up(open_report):
         assert sum(map(as_number, rows)) == pytest.approx(as_number(total), abs=1e-12)
 
 
+@pytest.mark.parametrize("name", ["russell-norvig", "FrozenLake-v1"])
+def test_sums_match_to_the_digits_shown(open_report, name):
+    page = open_report(bm.solve(bm.load(name).replace(gamma=0.95), "value-iteration"))
+    page.locator("#moment").press("Home")
+    best_sum = "0"
+    for _ in range(25):
+        assert page.locator("#value b").inner_text() == best_sum
+        sums = page.locator(".action tfoot td:last-child").all_inner_texts()
+        assert page.locator(".action .q").all_inner_texts() == sums
+        best_sum = max(sums, key=as_number)
+        rows = page.locator(".action").first.locator("tbody td").all_inner_texts()
+        for working, term in zip(rows[1::3], rows[2::3], strict=True):
+            value = eval(working.replace("\u00d7", "*").replace(", ends", ""))
+            decimals = max(len(text.partition(".")[2]) for text in [*rows[2::3], sums[0]])
+            assert value == pytest.approx(as_number(term), abs=1.5 * 10**-decimals)
+        page.locator("#moment").press("ArrowRight")
+
+
 def test_every_curve_of_a_comparison_looks_different(open_report):
     lines = open_report(bm.compare_methods(LAKE)).locator(".key line").all()
     looks = {

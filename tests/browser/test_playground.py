@@ -1,5 +1,7 @@
 """The playground, as a user works it in a browser."""
 
+import json
+
 import pytest
 
 import bellmap as bm
@@ -200,6 +202,29 @@ def test_the_command_and_the_python_reproduce_the_view(page, run_cli, folder, ca
     assert printed[-1] in capsys.readouterr().out
     if mode == "Learn":
         assert names["run"].start_value == shown_value(page, "(0,0)")
+
+
+@pytest.mark.parametrize("mode", ["value-iteration", "policy-iteration", "learn"])
+def test_the_printed_command_follows_the_slider(visit, address, run_cli, folder, capsys, mode):
+    settings = f"mode={mode}&steps=3000&gamma=1&slip=0.2&step_reward=-1&goal_reward=10"
+    page = settled(visit(f"{address}#{settings}"))
+    (folder / "map.txt").write_text(downloaded(page))
+    last = int(page.locator("#moment").get_attribute("max"))
+    commands = set()
+    for moment in (0, last // 2, last):
+        page.locator("#moment").fill(str(moment))
+        command = page.locator("#recipe").inner_text()
+        assert copied(page, "Copy command") == command
+        commands.add(command)
+        printed = json.loads(run_cli(command.removeprefix("bellmap ") + " --json")[1])
+        assert printed["values"]["0,0"] == shown_value(page, "(0,0)")
+        names = {}
+        exec(copied(page, "Copy Python"), names)
+        from_python = capsys.readouterr().out.splitlines()
+        assert run_cli(command.removeprefix("bellmap "))[1].splitlines()[1:] == from_python[1:]
+        if "--as-of" in command:
+            assert names["earlier"].start_value == shown_value(page, "(0,0)")
+    assert len(commands) == 3
 
 
 def test_a_refused_number_leaves_the_world_as_it_was(page):

@@ -9,21 +9,21 @@ import dataclasses
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
+from bellmap.analysis.iterations import WATCHABLE_METHODS, WatchedMethod
 from bellmap.analysis.loss import evaluate_against, problem_of_steps
 from bellmap.analysis.loss_parts import gaps_by_stage
 from bellmap.model.mdp import MDP
 from bellmap.model.plain import model_of_steps
 from bellmap.model.route import onward_states
 from bellmap.planning.answer import Answer, flag_tied_pairs
-from bellmap.planning.objectives.partial import run_to_limit, unfinished_answer
+from bellmap.planning.objectives.partial import unfinished_answer
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import solution_of
 from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
 from bellmap.results.audit import Audit
 from bellmap.results.replay import Frame, Replay
-from bellmap.results.run import Run, Snapshots
-from bellmap.results.scope import Scope
+from bellmap.results.run import Run, scope_of
 from bellmap.results.solution import Solution
 from bellmap.results.staged_table import (
     at_stages,
@@ -32,7 +32,6 @@ from bellmap.results.staged_table import (
     values_at,
     varies_by_stage,
 )
-from bellmap.results.stages import Stages
 from bellmap.results.value_table import ValueTable
 from bellmap.sources.policies.policy import policy_of
 from bellmap.sources.unrolled import reach_by_stage
@@ -43,24 +42,11 @@ _MAX_Q_VALUES = 500_000
 _MAX_FRAMES = 120
 # A curve over the stages of a long horizon needs no more points than a screen has pixels across.
 _MAX_CURVE_POINTS = 2000
-# Watching a method repeats its work, so it is stopped after this many sweeps...
-_MAX_SWEEPS = 5000
-# ...or on a large model, once the sweeps have read this many outcomes in all.
-_MAX_SWEPT_OUTCOMES = 500_000_000
-# Later sweeps change less, and copying them all would take much memory. So a late one is kept only
-# if its number is this many times that of the last that was kept.
-_KEPT_SWEEP_RATIO = 1.05
-# Where value iteration stands in for another method, it need only be as accurate as a picture.
-_STAND_IN_ACCURACY = 1e-3
 # A value below this share of the terms that it sums is taken for rounding error. That allows for
 # some thousands of roundings.
 _ROUNDING_SHARE = 1e-12
-_WATCHABLE_METHODS = (
-    "value-iteration",
-    "gauss-seidel",
-    "policy-iteration",
-    "modified-policy-iteration",
-)
+# Values that agree to this share of their size look the same in every view.
+_SAME_VALUE_RTOL = 1e-9
 
 
 def table_to_draw(table: ValueTable, audit: Audit | None) -> ValueTable:
@@ -227,48 +213,17 @@ def _run_caption(steps: int, episodes: int) -> str:
 
 def _snapshot_frame(run: Run, index: int) -> Frame:
     """Return the frame of one of a run's snapshots."""
-    final = run.table
     snapshots = run.snapshots
     assert snapshots is not None
     caption = _run_caption(snapshots.steps[index], snapshots.episodes[index])
     position = float(snapshots.steps[index])
-    if final.stages is not None:
-        stage = drawn_stages(final)
-        table = _staged_snapshot(final, snapshots, index)
-        assert table.stages is not None
-        visits = snapshots.visits[index].sum(axis=0)
-        later = table.stages.values[1]
-        return Frame(caption, position, at_stages(table, stage), visits, later=later, stage=stage)
-
-    visits = snapshots.visits[index]
-    # A state that the run reached but never acted in, such as a live environment's ending, has no
-    # visits in any snapshot. It is shown from the beginning.
-    is_only_reached = final.visited & (final.V == 0) & (snapshots.visits[-1] == 0)
-    is_shown = (visits > 0) | is_only_reached | final.space.terminal
-    scope = _scope_of(final)
-    table = ValueTable.greedy(scope, snapshots.pair_values[index].copy(), is_shown)
-    if snapshots.chosen is not None:
-        is_chosen = np.isin(np.arange(len(table.pair_values)), snapshots.chosen[index])
-        table = table.preferring(is_chosen)
-    return Frame(caption, position, table, visits)
-
-
-def _scope_of(table: ValueTable) -> Scope:
-    return Scope(table.space, table.objective, table.start, table.name)
-
-
-def _staged_snapshot(final: ValueTable, snapshots: Snapshots, index: int) -> ValueTable:
-    """Return the table of a snapshot under a horizon, whose arrays have a row for each stage."""
-    assert final.stages is not None
-    assert snapshots.chosen is not None
-    chosen = snapshots.chosen[index]
-    pair_values = snapshots.pair_values[index]
-    values = final.stages.values.copy()
-    played_values = np.take_along_axis(pair_values, chosen, axis=1)
-    values[:-1] = np.where(chosen < 0, values[:-1], played_values)
-    visited = (snapshots.visits[index] > 0) | final.space.terminal
-    scope = _scope_of(final)
-    return table_of_stages(scope, Stages(values, chosen, pair_values=pair_values, visited=visited))
+    table = snapshots.table_at(index, run.table)
+    if table.stages is None:
+        return Frame(caption, position, table, snapshots.visits[index])
+    stage = drawn_stages(run.table)
+    visits = snapshots.visits[index].sum(axis=0)
+    later = table.stages.values[1]
+    return Frame(caption, position, at_stages(table, stage), visits, later=later, stage=stage)
 
 
 def _grade_frame(frame: Frame, audit: Audit, previous: Frame | None) -> Frame:
@@ -288,7 +243,7 @@ def _grade_frame(frame: Frame, audit: Audit, previous: Frame | None) -> Frame:
     table = frame.table
     if table.stages is not None:
         # The frame shows its states at several stages, but a policy is read from the first.
-        table = table_of_stages(_scope_of(table), table.stages)
+        table = table_of_stages(scope_of(table), table.stages)
     policy = policy_of(model, table)
     played = evaluate_against(model, problem_of_steps(model), audit.optimal, policy)
     true_worth = _worth_as_drawn(played, frame)
@@ -321,84 +276,63 @@ def _play_alike(table: ValueTable, other: ValueTable) -> bool:
     return has_same_choices and np.array_equal(table.visited, other.visited)
 
 
-class _SweepRecorder:
-    """Watches a method at work, and keeps what a replay needs.
-
-    Attributes:
-        curve: For every iteration from 0, its number and the value of the start.
-        kept: For the early iterations and some later ones, their numbers and the method's values.
-        to_model_states: Turns the method's values, which may be those of a reduced problem, into a
-            value for each of the model's states.
-    """
-
-    def __init__(self, model: MDP, problem: Problem, method: str, max_frames: int) -> None:
-        self._model = model
-        self._max_frames = max_frames
-        self._starts = np.flatnonzero(model.start)
-        self.curve = [(0.0, 0.0)]
-        self.kept: list[tuple[int, Floats]] = []
-        # The conversion is needed while the method runs, so a single iteration fetches it first.
-        _, self.to_model_states = run_to_limit(problem, method, 0, Tracker(limit=1))
-
-    def record(self, iteration: int, values: Floats) -> None:
-        """Take note of the values after an iteration."""
-        start_values = self.to_model_states(values)[self._starts]
-        start_value = float(self._model.start[self._starts] @ start_values)
-        self.curve.append((iteration, self._model.objective.sign * start_value))
-        if self._is_worth_keeping(iteration):
-            self.kept.append((iteration, values.copy()))
-
-    def _is_worth_keeping(self, iteration: int) -> bool:
-        if not self.kept or iteration <= self._max_frames:
-            return True
-        last_kept, _ = self.kept[-1]
-        return iteration >= _KEPT_SWEEP_RATIO * last_kept
-
-
 def _replay_sweeps(model: MDP, solution: Solution, max_frames: int) -> Replay:
-    """Run the solution's method again and watch it. Value iteration stands in for any other."""
+    """Run the solution's method again and watch it. Value iteration stands in for any other.
+
+    A solve may do more than sweep: it simplifies the model first, proves its values, and settles
+    ties. So unless the last sweep is the solution itself, the solution follows as a jump.
+    """
     problem = Problem.of(model)
-    limit = min(_MAX_SWEEPS, _MAX_SWEPT_OUTCOMES // len(problem.probability))
-    is_watchable = solution.method in _WATCHABLE_METHODS
-    if is_watchable:
-        method = solution.method
-        limit = min(limit, solution.iterations)
-        accuracy = 0.0
-    else:
-        method = "value-iteration"
-        accuracy = _STAND_IN_ACCURACY * min(1.0, problem.reward_unit)
-    recorder = _SweepRecorder(model, problem, method, max_frames)
-    tracker = Tracker(limit=limit, watch=recorder.record)
-    run_to_limit(problem, method, accuracy, tracker)
 
-    unit = "iteration" if "policy" in method else "sweep"
-    if is_watchable:
-        last_iteration = solution.iterations
-        last_caption = f"{unit} {last_iteration:,} of {method}"
-        residuals = solution.residuals
-    else:
-        last_iteration = tracker.iterations
-        last_caption = "solved"
-        residuals = tracker.residuals
+    def watch(method: str, iterations: int | None) -> WatchedMethod:
+        return WatchedMethod(model, problem, method, iterations, max_frames)
 
-    moments = [(0, np.zeros(model.n_states))]
-    for iteration, values in recorder.kept:
-        if iteration < last_iteration:
-            moments.append((iteration, recorder.to_model_states(values)))
-    frames = []
-    for index in _choose_moments(len(moments), max_frames):
-        iteration, values = moments[index]
-        table = _table_of(model, unfinished_answer(problem, values, iteration), method)
-        frame = _make_frame(f"{unit} {iteration:,} of {method}", iteration, table, model)
-        frames.append(dataclasses.replace(frame, following=f"{unit} {iteration + 1:,}"))
-    last_frame = _make_frame(last_caption, last_iteration, solution.table, model)
+    def frame_of(watched: WatchedMethod, iteration: int) -> Frame:
+        answer = unfinished_answer(problem, watched.kept[iteration], iteration)
+        caption = f"{watched.unit} {iteration:,} of {watched.method}"
+        frame = _make_frame(caption, iteration, _table_of(model, answer, watched.method), model)
+        return dataclasses.replace(frame, following=watched.next_step(iteration))
+
+    result = _make_frame("", 0, solution.table, model)
+    if solution.method in WATCHABLE_METHODS:
+        watched = watch(solution.method, solution.iterations)
+        last_sweep = frame_of(watched, max(watched.kept))
+        if model.gamma == 1 and solution.converged and not _have_same_values(last_sweep, result):
+            # The solve counted the iterations on the simplified model, which needs fewer.
+            watched = watch(solution.method, None)
+    else:
+        watched = watch("value-iteration", None)
+
+    *earlier, last = watched.kept
+    shown = [earlier[index] for index in _choose_moments(len(earlier), max_frames - 1)]
+    frames = [frame_of(watched, iteration) for iteration in shown]
+    last_frame = frame_of(watched, last)
+    is_own_method = watched.method == solution.method
+    if not is_own_method or not _look_alike(last_frame, result):
+        frames.append(last_frame)
+        name = "solved" if solution.converged else "the result"
+        caption = f"{name}: a jump from {watched.unit} {last:,}"
+        last_frame = dataclasses.replace(result, caption=caption, position=last)
+    elif solution.converged:
+        last_frame = dataclasses.replace(result, caption=last_frame.caption, position=last)
     return Replay(
         [*frames, last_frame],
-        unit=unit,
+        unit=watched.unit,
         optimal=last_frame if solution.converged else None,
-        residuals=residuals,
-        start_values=np.array(recorder.curve),
+        residuals=watched.residuals,
+        start_values=np.array(watched.curve),
     )
+
+
+def _have_same_values(frame: Frame, other: Frame) -> bool:
+    return np.allclose(frame.table.V, other.table.V, rtol=_SAME_VALUE_RTOL, atol=0)
+
+
+def _look_alike(frame: Frame, other: Frame) -> bool:
+    """Whether two frames have the same values, the same policy and the same ties."""
+    has_same_policy = np.array_equal(frame.table.chosen, other.table.chosen)
+    has_same_ties = np.array_equal(frame.table.is_best, other.table.is_best)
+    return has_same_policy and has_same_ties and _have_same_values(frame, other)
 
 
 def _replay_policies(model: MDP, solution: Solution, max_frames: int) -> Replay:

@@ -115,6 +115,7 @@ def learn(
     *,
     learner: str | None = None,
     seed: WholeNumber = 0,
+    as_of: OptionalWholeNumber = None,
     budget: BudgetOptions = DEFAULT_BUDGET_OPTIONS,
     settings: LearnerOptions = DEFAULT_LEARNER_OPTIONS,
     options: SourceOptions = DEFAULT_SOURCE_OPTIONS,
@@ -129,6 +130,7 @@ def learn(
             default with --average), ucb and gradient-bandit (for a bandit), dqn, or module:Name for
             your own.
         seed: The same seed gives the same result.
+        as_of: Show the values as they stood after this many steps, as a report's slider does.
     """
     from bellmap.catalog.learners import any_learner_named
     from bellmap.catalog.training_source import TrainingSource
@@ -151,10 +153,12 @@ def learn(
             note += f"; {run.note}"
         run = dataclasses.replace(run, note=note)
 
+    result = run if as_of is None or run.interrupted else run.as_of(as_of)
     grade = None
     if training.model is not None:
-        grade = bellmap.audit(training.model, run)
-    deliver(out, run, grade, write_episode=_episode_writer(out, training.drawable_source, run))
+        grade = bellmap.audit(training.model, result)
+    write_episode = _episode_writer(out, training.drawable_source, result)
+    deliver(out, result, grade, write_episode=write_episode)
     if run.interrupted:
         return ExitStatus.INTERRUPTED
     return ExitStatus.SUCCESS

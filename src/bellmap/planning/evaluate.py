@@ -128,10 +128,10 @@ def _evaluate_by_sweeps(
     chain = problem.mixed_chain(played.weights)
     with Progress("Evaluating") as progress:
         tracker = Tracker(progress, limit=sweeps)
-        values, _ = run_to_limit(chain, "value-iteration", 0, tracker)
-    answer = unfinished_answer(chain, values, tracker.iterations, sweeps, lookahead="Q-values")
+        iterate = run_to_limit(chain, "value-iteration", 0, tracker)
+    answer = unfinished_answer(chain, iterate, tracker.iterations, sweeps, lookahead="Q-values")
     # The chain has Q-values only for the policy, and the result needs them for every action.
-    answer = dataclasses.replace(answer, pair_values=problem.bellman_q(values))
+    answer = dataclasses.replace(answer, pair_values=problem.bellman_q(iterate.values))
     return _solution_of_policy(mdp, problem, played, answer, tol, tracker)
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from bellmap._util.progress import Progress
 from bellmap.model.mdp import MDP
 from bellmap.planning.evaluate import evaluate, evaluate_warm_started
-from bellmap.planning.objectives.partial import unfinished_answer
+from bellmap.planning.objectives.partial import Iterate, unfinished_answer
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import solution_of
 from bellmap.planning.tolerance import Tolerance
@@ -50,7 +50,7 @@ def solve_from_policy(
             solution = solve_warm_started(mdp, problem, values, tol, tracker.aside())
             solution = _noting_shortfall(solution, last, tol)
         else:
-            answer = unfinished_answer(problem, values, tracker.iterations, asked=sweeps)
+            answer = unfinished_answer(problem, Iterate(values), tracker.iterations, asked=sweeps)
             # The table has the last values, and the policy that would be evaluated next.
             table = evaluate(mdp, first, sweeps=0).table if last is None else last.greedy()
             solution = solution_of(mdp, answer, _METHOD, tol, tracker)

@@ -182,8 +182,8 @@ def _solve_without_budgets(mdp: MDP, method: str, tol: Tolerance, sweeps: int | 
 
             problem = Problem.of(mdp)
             # With a target error of 0, the method runs up to the tracker's limit.
-            values, to_model_states = run_to_limit(problem, method, 0, tracker)
-            answer = unfinished_answer(problem, to_model_states(values), tracker.iterations, sweeps)
+            iterate = run_to_limit(problem, method, 0, tracker)
+            answer = unfinished_answer(problem, iterate, tracker.iterations, sweeps)
     return solution_of(mdp, answer, driver.fixed_method or method, tol, tracker)
 
 

@@ -25,8 +25,8 @@ class Frame:
         loss: After an audit, each state's part of the whole loss.
         true_worth: After an audit, what the policy really earns from each state. Under average
             reward it is per step.
-        following: For a solver's unfinished values, the name of the iteration that would take its
-            values from these Q-values, such as "sweep 4".
+        following: For a solver's unfinished values, a sentence that says what the next iteration
+            does with these Q-values.
         stage: For a run under a horizon, the stage at which each state is shown.
     """
 

@@ -8,8 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints, cumulative
+from bellmap._util.errors import BellmapError, require_count
 from bellmap.results.intervals import Estimate
 from bellmap.results.result import Result
+from bellmap.results.scope import Scope
+from bellmap.results.staged_table import table_of_stages
+from bellmap.results.stages import Stages
 from bellmap.results.value_table import ValueTable
 
 if TYPE_CHECKING:
@@ -34,6 +38,37 @@ class Snapshots:
     pair_values: Floats
     visits: Ints
     chosen: Ints | None = None
+
+    def table_at(self, index: int, final: ValueTable) -> ValueTable:
+        """Return the table of one moment of the run that ended with `final`."""
+        if final.stages is not None:
+            return self._staged_table_at(index, final)
+        # A state that the run reached but never acted in, such as a live environment's ending, has
+        # no visits at any moment. It counts as visited from the beginning.
+        is_only_reached = final.visited & (final.V == 0) & (self.visits[-1] == 0)
+        visited = (self.visits[index] > 0) | is_only_reached | final.space.terminal
+        table = ValueTable.greedy(scope_of(final), self.pair_values[index].copy(), visited)
+        if self.chosen is None:
+            return table
+        return table.preferring(np.isin(np.arange(len(table.pair_values)), self.chosen[index]))
+
+    def _staged_table_at(self, index: int, final: ValueTable) -> ValueTable:
+        """Return a moment's table under a horizon, where the arrays have a row for each stage."""
+        assert final.stages is not None
+        assert self.chosen is not None
+        chosen = self.chosen[index]
+        pair_values = self.pair_values[index]
+        values = final.stages.values.copy()
+        played_values = np.take_along_axis(pair_values, chosen, axis=1)
+        values[:-1] = np.where(chosen < 0, values[:-1], played_values)
+        visited = (self.visits[index] > 0) | final.space.terminal
+        stages = Stages(values, chosen, pair_values=pair_values, visited=visited)
+        return table_of_stages(scope_of(final), stages)
+
+
+def scope_of(table: ValueTable) -> Scope:
+    """Return what a table is about, without its model."""
+    return Scope(table.space, table.objective, table.start, table.name)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,6 +139,37 @@ class Run(Result):
         if self.find_true_values is None:
             return None
         return self.find_true_values(self.table)
+
+    def as_of(self, steps: int) -> ValueTable:
+        """Look up the values and the policy at an earlier moment, as a report's slider shows them.
+
+        A shorter run does not give these, because its schedules fit its own budget.
+
+        Args:
+            steps: The steps taken by then. It must be one of `snapshots.steps`, or all of them.
+
+        Returns:
+            The table as it stood, which `show`, `plot` and `audit` take.
+
+        Raises:
+            BellmapError: If the run kept no table then. The message names the nearest moment.
+
+        Example:
+            >>> import bellmap as bm
+            >>> run = bm.learn(bm.lineworld(3, gamma=0.9), steps=1000)
+            >>> round(run.as_of(500).value(0), 2)
+            0.9
+        """
+        steps = require_count("steps", steps, 0)
+        if steps == self.steps:
+            return self.table
+        moments = [] if self.snapshots is None else self.snapshots.steps.tolist()
+        if self.snapshots is not None and steps in moments:
+            return self.snapshots.table_at(moments.index(steps), self.table)
+        nearest = min([*moments, self.steps], key=lambda moment: abs(moment - steps))
+        raise BellmapError(
+            f"the run kept no table after {steps:,} steps; the nearest is after {nearest:,}"
+        )
 
     def columns(self) -> "Columns":
         """Give the table that `save` exports.

@@ -7,6 +7,8 @@ Besides being a method, this is what the proofs in `objectives` use to refine an
 """
 
 import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -90,18 +92,37 @@ def iterate_policy(
     It stops when no action is sure to gain more than `negligible`, which is one number or one for
     each pair, or when the tracker allows no more. Return the last policy's values, and that policy.
     """
+    for evaluation in evaluate_and_improve(problem, chosen, negligible):
+        tracker.record(evaluation.residual, values=evaluation.values)
+        if tracker.remaining <= 0:
+            break
+    return evaluation.values, evaluation.chosen
+
+
+class EvaluatedPolicy(NamedTuple):
+    """One policy of policy iteration, with its values and their largest Bellman residual."""
+
+    chosen: Ints
+    values: Floats
+    residual: float
+
+
+def evaluate_and_improve(
+    problem: Problem, chosen: Ints, negligible: Floats | float = 0.0
+) -> Iterator[EvaluatedPolicy]:
+    """Yield the policy `chosen` and each improvement on it, as `iterate_policy` describes."""
     equations = PolicyEquations(problem, chosen)
     while True:
         values = equations.values(problem.reward)
         advantage = advantages(problem, values)
         bellman_residual = float(np.abs(problem.best(advantage.value)).max())
-        tracker.record(bellman_residual, values=values)
+        yield EvaluatedPolicy(chosen, values, bellman_residual)
         plays_every_pair = problem.n_pairs == np.count_nonzero(chosen >= 0)
-        if tracker.remaining <= 0 or plays_every_pair:
-            return values, chosen
+        if plays_every_pair:
+            return
         improved = _improved_policy(problem, equations, chosen, advantage, negligible)
         if np.array_equal(improved, chosen):
-            return values, chosen
+            return
         chosen = improved
         equations.play(chosen)
 

@@ -20,6 +20,3 @@ METHODS: dict[str, Method] = {
 }
 # These methods apply under average reward.
 AVERAGE_METHODS = "auto", "policy-iteration", "value-iteration", "linear-program"
-# These methods solve a policy's equations. At gamma 1 that needs a proper policy, which is one that
-# ends the episode for sure, and so a problem without endless cycles.
-METHODS_NEEDING_PROPER_POLICY = frozenset({"policy-iteration"})

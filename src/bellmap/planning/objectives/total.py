@@ -107,7 +107,7 @@ def _solve_by_reduction(problem: Problem, method: Method, aim: Aim, tracker: Tra
     proved, correction = solve_shortest_path(reduction.problem, method, aim, tracker)
     values = reduction.original_values(proved.values)
     pair_values = problem.bellman_q_with_losses(values)
-    chosen = _original_policy(problem, reduction, proved.chosen, values, pair_values)
+    chosen = original_policy(problem, reduction, proved.chosen, values, pair_values)
 
     bound = None
     errors = None
@@ -143,10 +143,18 @@ def _free_pairs(problem: Problem) -> Flags:
     return is_free
 
 
-def _original_policy(
-    problem: Problem, reduction: Reduction, reduced: Ints, values: Floats, pair_values: Floats
+def original_policy(
+    problem: Problem,
+    reduction: Reduction,
+    reduced: Ints,
+    values: Floats,
+    pair_values: Floats | None = None,
 ) -> Ints:
-    """Turn the policy `reduced` of the reduced problem into one for the original states."""
+    """Turn the policy `reduced` of the reduced problem into one for the original states.
+
+    `values` are those of the original states. If they are optimal, their `pair_values` let a state
+    take a nearer way out of a free cycle.
+    """
     chosen = reduced
     if reduction.problem is not problem:
         # The added entry takes the -1 of a terminal state to -1.
@@ -158,12 +166,10 @@ def _original_policy(
             # A merged state's pair belongs to one of its members. The others walk there for free,
             # or to a pair that can end the episode and is as good.
             exits = problem.played_pairs(chosen)
-            in_component = (reduction.component >= 0)[problem.pair_state]
-            exits |= (
-                in_component
-                & (problem.ending > 0)
-                & flag_tied_pairs(problem, values, pair_values, None)
-            )
+            if pair_values is not None:
+                in_component = (reduction.component >= 0)[problem.pair_state]
+                is_tied = flag_tied_pairs(problem, values, pair_values, None)
+                exits |= in_component & (problem.ending > 0) & is_tied
             chosen = reachability.attractor_policy(problem, reduction.circling, exits)
         # Where staying for ever is best, any circling pair will do.
         chosen = np.where(chosen >= 0, chosen, problem.first(reduction.circling))

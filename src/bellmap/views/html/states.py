@@ -96,12 +96,15 @@ def _encode_replay(view: StatesView, replay: Replay, model: MDP | None) -> dict[
     ends_optimal = replay.optimal is last_frame
     optimal_frame = None
     if replay.optimal is not None and not ends_optimal:
-        optimal_frame = _encode_frame(replay.optimal, is_final=True)
+        optimal_frame = _encode_frame(replay.optimal, is_exact=True)
     (outcomes,) = _encode_models([model])
+    # A solver's Q-values are the sums that the page shows, whereas a learner's are only estimates.
+    shows_sums = outcomes is not None and not view.learned
+    frames = [_encode_frame(frame, shows_sums or frame is last_frame) for frame in replay.frames]
     return {
         "stateCharts": [encode_curves(curves) for curves in _number_line_curves(view)],
         "model": outcomes,
-        "frames": [_encode_frame(frame, is_final=frame is last_frame) for frame in replay.frames],
+        "frames": frames,
         "optimal": optimal_frame,
         "endsOptimal": ends_optimal,
     }
@@ -139,7 +142,7 @@ def _encode_stage(view: StatesView, stage: int) -> dict[str, Any]:
     drawn = view_at_stage(view, stage)
     later = view.table.stages.values[stage + 1]
     frame = Frame(f"stage {stage:,}", stage, drawn.table, wrong=drawn.wrong, later=later)
-    return _encode_frame(frame, is_final=True) | {"title": drawn.title}
+    return _encode_frame(frame, is_exact=True) | {"title": drawn.title}
 
 
 def _state_names(space: Space) -> list[str] | None:
@@ -265,13 +268,13 @@ def _pack_timing(mdp: MDP) -> dict[str, Packed | None]:
     return {"duration": pack(duration, "f8"), "discount": pack(mdp.gamma**duration, "f8")}
 
 
-def _encode_frame(frame: Frame, is_final: bool) -> dict[str, Any]:
-    """Encode one moment of a replay. A final frame is the result itself, or the optimum."""
+def _encode_frame(frame: Frame, is_exact: bool) -> dict[str, Any]:
+    """Encode one moment of a replay. It `is_exact` if sums must match its numbers."""
     table = without_absent_pairs(frame.table)
     space = table.space
     includes_q = space.n_pairs <= _MOST_PAIRS
-    # Single precision halves the page, so it is used unless the page shows final Bellman sums.
-    needs_double = (is_final and includes_q) or not _fits_single_precision(table)
+    # Single precision halves the page, so it is used wherever the last digit does not matter.
+    needs_double = (is_exact and includes_q) or not _fits_single_precision(table)
     float_type: TypeCode = "f8" if needs_double else "f4"
     return {
         "caption": frame.caption,

@@ -71,6 +71,7 @@ class Playground {
     this.explorer = new Explorer({
       onPress: (cell, isFirst) => this.paint(cell, isFirst),
       onRelease: () => this.showDeferredAnswer(),
+      onMoment: () => this.showCommand(),
     });
     this.controls = new Controls(setup, {
       onChange: (name) => this.handleFormChange(name),
@@ -218,7 +219,6 @@ class Playground {
     explorer.drawSoon();
     controls.undoButton.disabled = !this.history.canUndo;
     controls.redoButton.disabled = !this.history.canRedo;
-    controls.recipeBox.textContent = this.recipe("command");
     this.requestAnswer({ fromFirstFrame });
   }
 
@@ -229,10 +229,12 @@ class Playground {
    */
   async requestAnswer({ fromFirstFrame }) {
     this.waitingRequest = { fromFirstFrame };
-    if (this.isAsking) {
+    const wasAsking = this.isAsking;
+    this.isAsking = true;
+    this.showCommand();
+    if (wasAsking) {
       return;
     }
-    this.isAsking = true;
     document.body.ariaBusy = true;
     while (this.waitingRequest) {
       const request = this.waitingRequest;
@@ -251,6 +253,7 @@ class Playground {
       this.showAnswer(request.fromFirstFrame);
     }
     this.isAsking = false;
+    this.showCommand();
     document.body.ariaBusy = this.typingTimer !== null;
   }
 
@@ -288,6 +291,7 @@ class Playground {
     if (this.deferredShow) {
       this.deferredShow();
       this.deferredShow = null;
+      this.showCommand();
     }
   }
 
@@ -309,20 +313,26 @@ class Playground {
       return `${location.origin}/#${this.snapshot()}`;
     }
     const { values, learner } = this.controls;
-    return recipes(this.mapFile(), values, learner, this.sweepsInView())[kind];
+    return recipes(this.mapFile(), values, learner, this.momentInView())[kind];
   }
 
-  /** Return the sweep to which the timeline has stepped a solver back, or null if it has not. */
-  sweepsInView() {
-    if (this.isAsking || this.controls.values.mode === "optimal") {
+  /** Return the sweep or the step to which the timeline has gone back, or null if it has not. */
+  momentInView() {
+    if (this.isAsking) {
       return null;
     }
     const frame = this.answer.frames?.[this.explorer.timeline.index];
-    return frame?.following ? frame.position : null;
+    return frame && frame !== this.answer.final ? frame.position : null;
+  }
+
+  showCommand() {
+    this.controls.recipeBox.textContent = this.recipe("command");
   }
 
   async copy(kind) {
     const { recipeBox } = this.controls;
+    // The next moment would replace the text.
+    this.explorer.timeline.pause();
     const text = this.recipe(kind);
     recipeBox.textContent = text;
     getSelection().selectAllChildren(recipeBox);

@@ -6,11 +6,13 @@
  * @param {string} mapText The map, as its file would hold it.
  * @param {object} values The form's values.
  * @param {{className: string, settings: object}} learner The learner, and the settings to pass it.
- * @param {?number} sweeps The sweep to which a solver has been stepped back, if it has.
+ * @param {?number} moment The sweep or the step to which the timeline has gone back, if it has.
  */
-export function recipes(mapText, values, learner, sweeps) {
+export function recipes(mapText, values, learner, moment) {
   const isLearning = values.mode === "learn";
-  const steps = isLearning ? learningSteps(values, learner) : solvingSteps(values.mode, sweeps);
+  const steps = isLearning
+    ? learningSteps(values, learner, moment)
+    : solvingSteps(values.mode, moment);
   const programLines = [
     "import bellmap as bm",
     "",
@@ -24,7 +26,7 @@ export function recipes(mapText, values, learner, sweeps) {
   };
 }
 
-function learningSteps({ learner: learnerName, steps, seed }, { className, settings }) {
+function learningSteps({ learner: learnerName, steps, seed }, { className, settings }, asOf) {
   const assignments = Object.entries(settings).map(([name, value]) => `${name}=${value}`);
   const commandWords = [
     "learn map.txt",
@@ -34,8 +36,13 @@ function learningSteps({ learner: learnerName, steps, seed }, { className, setti
   const pythonLines = [
     `learner = bm.${className}(${assignments.join(", ")})`,
     `run = bm.learn(world, learner, steps=${steps}, seed=${seed})`,
-    "bm.show(run, bm.audit(world, run))",
   ];
+  if (asOf === null) {
+    pythonLines.push("bm.show(run, bm.audit(world, run))");
+  } else {
+    commandWords.push(`--as-of ${asOf}`);
+    pythonLines.push(`earlier = run.as_of(${asOf})`, "bm.show(earlier, bm.audit(world, earlier))");
+  }
   return { commandWords, pythonLines };
 }
 

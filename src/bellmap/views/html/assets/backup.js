@@ -12,7 +12,7 @@
  */
 
 import { el } from "bellmap/dom.js";
-import { FULL_DIGITS, formatNumber } from "bellmap/format.js";
+import { FULL_DIGITS, formatNumber, withoutNoise } from "bellmap/format.js";
 import { findPair, stateName } from "bellmap/scene.js";
 
 // The likeliest outcomes get a row each, and the rest share one, to keep the table short.
@@ -23,7 +23,19 @@ const ROUNDING_ERROR = 1e-12;
 const MAX_CANCELLATION = 1000;
 // This many digits write a term that is already rounded without rounding it again.
 const ALL_DIGITS = 10;
+// The numbers of a working get this many digits, and more if it takes more to give its term.
+const MIN_WORKING_DIGITS = 4;
+// A chance such as 1/3 is written as a fraction, if its denominator is at most this.
+const MAX_DENOMINATOR = 100;
 const NO_BREAK_SPACE = "\u00a0";
+
+/**
+ * @typedef {object} Term One row of the table.
+ * @property {string} name What it stands for.
+ * @property {number} value What it adds to the sum.
+ * @property {(digits: number) => {text: string, value: number}} [working] It spells the term out
+ *   with numbers of so many digits, and gives what those numbers come to.
+ */
 
 /** Return the table for an action in a state, from `scene.model` and the values of `frame`. */
 export function backupTable(scene, frame, state, action) {
@@ -33,28 +45,68 @@ export function backupTable(scene, frame, state, action) {
   const rest = outcomes.slice(MAX_OUTCOME_ROWS);
   if (rest.length > 0) {
     const value = sumOf(rest.map((term) => term.value));
-    terms.push({ name: `${rest.length} more`, working: "", value });
+    terms.push({ name: `${rest.length} more`, value });
   }
   if (frame.gain) {
     terms.push(gainTerm(scene, frame.gain[state], outcomes));
   }
 
-  const { termTexts, sumText } = formatAddition(terms.map((term) => term.value));
-  const rows = terms.map((term, index) => tableRow(term.name, term.working, termTexts[index]));
+  const { termTexts, sumText, unit } = formatAddition(terms.map((term) => term.value));
+  const rows = terms.map((term, index) => {
+    return tableRow(term.name, workingText(term, unit), termTexts[index]);
+  });
   return el("table", {}, el("tbody", {}, rows), el("tfoot", {}, tableRow("sum", "", sumText)));
+}
+
+/** Spell a term out with the fewest digits that give its value to the nearest `unit`. */
+function workingText({ working, value }, unit) {
+  if (!working) {
+    return "";
+  }
+  let digits = MIN_WORKING_DIGITS;
+  while (digits < ALL_DIGITS && Math.abs(working(digits).value - value) > unit / 2) {
+    digits += 1;
+  }
+  return working(digits).text;
+}
+
+/** Return a number's `text` to some digits, and the `value` that a reader takes from that. */
+function written(number, digits) {
+  const text = formatNumber(number, digits);
+  const value = Number.isFinite(number) ? Number(text.replaceAll(",", "")) : number;
+  return { text, value };
+}
+
+/** Write a chance like `written`, or as a fraction if that is exact and the digits are not. */
+function writtenChance(chance, digits) {
+  const decimal = written(chance, digits);
+  if (decimal.value === withoutNoise(chance)) {
+    return decimal;
+  }
+  for (let denominator = 2; denominator <= MAX_DENOMINATOR; denominator++) {
+    const numerator = withoutNoise(chance * denominator);
+    if (Number.isInteger(numerator)) {
+      return { text: `${numerator}/${denominator}`, value: chance };
+    }
+  }
+  return decimal;
 }
 
 /** Return the term that subtracts the gain of one step. */
 function gainTerm(scene, gain, outcomes) {
   if (!scene.model.duration) {
-    return { name: "less the gain", working: "", value: -gain };
+    return { name: "less the gain", value: -gain };
   }
   const time = sumOf(outcomes.map(({ chance, duration }) => chance * duration));
-  const working = `${formatNumber(gain)}×${formatNumber(time)}`;
+  const working = (digits) => {
+    const rate = written(gain, digits);
+    const length = written(time, digits);
+    return { text: `${rate.text}×${length.text}`, value: -rate.value * length.value };
+  };
   return { name: "less gain × time", working, value: -gain * time };
 }
 
-/** Return `{name, working, chance, duration, value}` for each outcome. `working` spells it out. */
+/** Return a `Term` for each outcome, which also has its `chance` and its `duration`. */
 function outcomeTerms(scene, frame, state, action) {
   const { model } = scene;
   const nextValues = frame.later ?? frame.V;
@@ -71,14 +123,23 @@ function outcomeTerms(scene, frame, state, action) {
     // In continuous time the discount stands outside the brackets, and otherwise inside them.
     const outer = model.wholeDiscount?.[outcome] ?? 1;
     const inner = model.wholeDiscount ? 1 : (model.discount?.[outcome] ?? scene.gamma);
-    const outerText = outer === 1 ? "" : `${formatNumber(outer, FULL_DIGITS)}×`;
-    const innerText = model.wholeDiscount ? "" : `${formatNumber(inner, FULL_DIGITS)}×`;
-    const future = endsEpisode ? ", ends" : ` + ${innerText}${formatNumber(nextValue)}`;
+    const working = (digits) => {
+      const weight = writtenChance(chance, digits);
+      const numbers = [outer, reward, inner, nextValue].map((number) => written(number, digits));
+      const [outside, paid, inside, next] = numbers;
+      const outerText = outer === 1 ? "" : `${outside.text}×`;
+      const innerText = model.wholeDiscount ? "" : `${inside.text}×`;
+      const future = endsEpisode ? ", ends" : ` + ${innerText}${next.text}`;
+      return {
+        text: `${weight.text}×${outerText}(${paid.text}${future})`,
+        value: weight.value * outside.value * (paid.value + inside.value * next.value),
+      };
+    };
     const endsInPlace = endsEpisode && nextState === state;
     const destination = endsInPlace ? "the end" : stateName(scene, nextState);
     terms.push({
       name: `→${NO_BREAK_SPACE}${destination}`,
-      working: `${formatNumber(chance, 3)}×${outerText}(${formatNumber(reward)}${future})`,
+      working,
       chance,
       duration: model.duration?.[outcome],
       value: chance * outer * (reward + inner * nextValue),
@@ -92,31 +153,44 @@ function tableRow(name, working, valueText) {
   return el("tr", {}, nameCell, el("td", {}, working), el("td", {}, valueText));
 }
 
-/** Write some terms and their sum, rounded so that they add up as they are written. */
+/** Write some terms and their sum, rounded to a `unit` so that they add up as they are written. */
 function formatAddition(terms) {
   const largestSize = Math.max(...terms.map(Math.abs));
   let sum = sumOf(terms);
   if (!Number.isFinite(largestSize) || largestSize === 0) {
-    return { termTexts: terms.map((term) => formatNumber(term)), sumText: formatNumber(sum) };
+    const termTexts = terms.map((term) => formatNumber(term, FULL_DIGITS));
+    return { termTexts, sumText: formatNumber(sum), unit: Infinity };
   }
   if (Math.abs(sum) < ROUNDING_ERROR * largestSize) {
     sum = 0;
   }
 
   // Count in units of the last decimal that is written, so that the arithmetic is exact.
-  const size = Math.max(Math.abs(sum), largestSize / MAX_CANCELLATION);
+  const size = withoutNoise(Math.max(Math.abs(sum), largestSize / MAX_CANCELLATION));
   const decimals = Math.max(0, FULL_DIGITS - 1 - Math.floor(Math.log10(size)));
   const unitsInOne = 10 ** decimals;
-  const termUnits = terms.map((term) => Math.round(term * unitsInOne));
-  const sumUnits = Math.round(sum * unitsInOne);
+  const toUnits = (value) => {
+    const units = Math.abs(value) * unitsInOne;
+    return Math.sign(value) * Math.round(decimals > 0 ? withoutNoise(units) : units);
+  };
+  const termUnits = terms.map(toUnits);
+  const sumUnits = toUnits(sum);
 
-  // The largest term takes up what rounding has lost, because that changes it least.
-  const shortfall = termUnits.reduce((remainder, units) => remainder - units, sumUnits);
-  const largestIndex = terms.findIndex((term) => Math.abs(term) === largestSize);
-  termUnits[largestIndex] += shortfall;
+  // What rounding has lost goes, a unit each, to the terms that lost most. So none is a unit off.
+  const shortfall = sumUnits - sumOf(termUnits);
+  const step = Math.sign(shortfall);
+  const lost = terms.map((term, index) => step * (term * unitsInOne - termUnits[index]));
+  const order = [...terms.keys()].sort((first, second) => lost[second] - lost[first]);
+  for (const index of order.slice(0, Math.abs(shortfall))) {
+    termUnits[index] += step;
+  }
 
   const formatUnits = (units) => formatNumber(units / unitsInOne, ALL_DIGITS);
-  return { termTexts: termUnits.map(formatUnits), sumText: formatUnits(sumUnits) };
+  return {
+    termTexts: termUnits.map(formatUnits),
+    sumText: formatUnits(sumUnits),
+    unit: 1 / unitsInOne,
+  };
 }
 
 function sumOf(numbers) {

@@ -215,7 +215,7 @@ function formulaText(scene, frame, qFrame) {
     sentences.push(continuousTimeText(scene));
   }
   if (frame.following) {
-    sentences.push(nextStepText(frame));
+    sentences.push(frame.following);
   }
   if (scene.optimal && !showsTrueQ) {
     sentences.push("These assume this policy afterwards, not the best.");
@@ -244,15 +244,6 @@ function continuousTimeText(scene) {
     return text;
   }
   return `${text} The discount is total rate / (total rate − ln gamma).`;
-}
-
-/** Return the sentence that says what a solver's next step does with a frame's Q-values. */
-function nextStepText({ caption, following }) {
-  const source = `These sums use the values of ${caption}`;
-  if (following.startsWith("sweep")) {
-    return `${source}, so the best of them is the value at ${following}.`;
-  }
-  return `${source}, and choose the action for ${following}.`;
 }
 
 function pathParagraph(scene, { states, loops }) {

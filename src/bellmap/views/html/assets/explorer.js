@@ -34,10 +34,11 @@ const PHONE_QUERY = matchMedia(`(max-width: ${PHONE_WIDTH}px)`);
 /** The views of a scene's states and their controls. Put `element` on the page, and call `show`. */
 export class Explorer {
   /**
-   * The playground paints with the two optional handlers. `onPress(cell, isFirst)` is called for
-   * presses on the first map, and `onRelease()` when a pointer lets go of either map.
+   * The playground paints with two optional handlers. `onPress(cell, isFirst)` is called for
+   * presses on the first map, and `onRelease()` when a pointer lets go of either map. A third,
+   * `onMoment()`, is called when the timeline moves.
    */
-  constructor({ onPress, onRelease } = {}) {
+  constructor({ onPress, onRelease, onMoment } = {}) {
     this.scene = null;
     this.layerName = "values";
     this.layer = null;
@@ -54,7 +55,10 @@ export class Explorer {
     };
     this.panels = new Panels(pickState);
     this.listing = new Listing({ onPick: pickState, isMain: true });
-    this.timeline = new Timeline(() => this.draw());
+    this.timeline = new Timeline(() => {
+      this.draw();
+      onMoment?.();
+    });
     this.stageRows = new StageRows((state, frameIndex) => {
       this.timeline.step(frameIndex - this.timeline.index);
       pickState(state);

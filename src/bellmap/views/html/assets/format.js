@@ -9,6 +9,9 @@ const SMALLEST_ABBREVIATED = 1e4;
 const SMALLEST_FIXED_IN_CELL = 0.01;
 const LARGEST_FIXED_IN_CELL = 1e7;
 
+// Digits past this many are taken for rounding error.
+const RELIABLE_DIGITS = 12;
+
 /** The significant digits of a value that the reader may want to check, as in a table. */
 export const FULL_DIGITS = 6;
 
@@ -22,14 +25,19 @@ export function formatNumber(value, digits = 4) {
   }
   const size = Math.abs(value);
   if (size !== 0 && (size < SMALLEST_PLAIN || size >= LARGEST_PLAIN)) {
-    const rounded = Number(value.toPrecision(digits));
+    const rounded = Number(withoutNoise(value).toPrecision(digits));
     return rounded.toExponential().replace("+", "");
   }
   if (size >= 10 ** digits) {
     return formatFixed(value, 0);
   }
   const options = { maximumSignificantDigits: digits, minimumFractionDigits: 0 };
-  return cachedFormat(`${digits} significant`, options).format(value);
+  return cachedFormat(`${digits} significant`, options).format(withoutNoise(value));
+}
+
+/** Drop a number's rounding error, so that a final 5 rounds one way however it was computed. */
+export function withoutNoise(value) {
+  return Number(value.toPrecision(RELIABLE_DIGITS));
 }
 
 function formatFixed(value, decimals) {

@@ -50,7 +50,7 @@ import { unpack } from "bellmap/unpack.js";
  * @property {string} caption The moment's name, such as "sweep 2 of value-iteration".
  * @property {number} position Where the moment lies on the x axis of the charts.
  * @property {?string} worth The exact start value of the policy, as text.
- * @property {?string} following For a solver's unfinished values: the step that Q leads to.
+ * @property {?string} following For a solver's unfinished values: what the next step does.
  * @property {Int32Array} actionCounts Per state: the number of its pairs.
  * @property {Int32Array} pairOffsets Derived, per state: its first pair. One more entry ends it.
  * @property {Int32Array} action Per pair: its action.
