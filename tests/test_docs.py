@@ -9,6 +9,8 @@ import inspect
 import pkgutil
 import re
 import shlex
+import subprocess
+import sys
 
 import pytest
 
@@ -18,6 +20,7 @@ from tests.support.files import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(?:<!-- ([^\n]*) -->\n)?```(\w*)\n(.*?)```", re.DOTALL)
+OPTION = re.compile(r"--[a-z][a-z-]*")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -45,12 +48,29 @@ def test_examples_and_links(page, run_cli, folder, capsys, needs):
             assert " ".join(code.split()) in " ".join(latest.split()), latest
 
 
-def test_the_reference_names_everything_public(run_cli):
-    reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
-    helps = "".join(run_cli(f"{command.__name__} --help")[1] for command in commands.ALL)
-    names = {*(name for name in bm.__all__ if not name.islower() or callable(getattr(bm, name)))}
-    wanted = {f"`{name}" for name in names} | set(re.findall(r"--[a-z][a-z-]*", helps))
-    assert sorted(name for name in wanted if name not in reference) == []
+def test_the_reference_describes_every_public_name_and_option(run_cli, folder, needs):
+    for module in ("sphinx", "myst_parser"):
+        needs(importlib.util.find_spec(module), module)
+    # This builds only the reference, as text. `.ci/run` builds the whole site.
+    settings = ["-D", "root_doc=docs/reference", "-D", "exclude_patterns=*.md,examples"]
+    settings += ["-D", "include_patterns=docs,docs/reference.md,docs/generated,docs/generated/*"]
+    places = ["-c", ROOT / "docs" / "tools", ROOT, folder]
+    subprocess.run(
+        [sys.executable, "-m", "sphinx", "-Q", "-b", "text", *settings, *places], check=True
+    )
+    pages = {path.stem: path.read_text("utf-8") for path in folder.glob("docs/generated/*.txt")}
+
+    names = {f"bellmap.{name}" for name in bm.__all__ if name != "extend"}
+    names |= {f"bellmap.extend.{name}" for name in bm.extend.__all__}
+    described = re.findall(r"^(?:class |exception )?(bellmap[.\w]+)", "".join(pages.values()), re.M)
+    assert names - set(described) == set()
+    assert "Q(s, a) += alpha x (r + gamma x Q(s', a') - Q(s, a))" in pages["learning"]
+
+    sections = re.split(r"^([a-z-]+)\n=+$", pages["commands"], flags=re.M)
+    for command in commands.ALL:
+        name = command.__name__.replace("_", "-")
+        options = set(OPTION.findall(run_cli(f"{name} --help")[1]))
+        assert options - set(OPTION.findall(sections[sections.index(name) + 1])) == set(), name
 
 
 def test_everything_public_has_a_docstring():

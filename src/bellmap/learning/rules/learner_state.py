@@ -95,7 +95,7 @@ class LearnerState(NamedTuple):
     noise_limit: NoiseLimit | None
     """What lowers the H of a noisy pair, if anything does."""
     offsets: Ints
-    """State `s` has the pairs `offsets[s]:offsets[s + 1]`."""
+    """State `s` has the pairs from `offsets[s]` to just before `offsets[s + 1]`."""
     width: tuple[int, ...] | None
     """If all states have the same few actions, a tuple with an item for each, and otherwise None.
 
