@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from types import TracebackType
 from typing import Self
 
+from bellmap._util.cancelling import stop_if_cancelled
 from bellmap._util.notebook import is_notebook_stream
 from bellmap._util.threads import requested_threads
 
@@ -125,6 +126,7 @@ class Progress:
 
     def update(self, fraction: float | None, detail: str = "") -> None:
         """Report the share that is done, or None if that is unknown."""
+        stop_if_cancelled()
         self._detail = detail or self._detail
         now = time.monotonic()
         is_due = now >= self._next_draw_time

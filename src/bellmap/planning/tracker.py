@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
+from bellmap._util.cancelling import stop_if_cancelled
 from bellmap._util.progress import Progress
 
 # A solution keeps at most this many residuals. It is a round figure, which is enough to draw a
@@ -77,6 +78,7 @@ class Tracker:
 
     def record_all(self, residuals: Floats | list[float], values: Floats | None = None) -> None:
         """Count one iteration for each of `residuals`, given the values after the last."""
+        stop_if_cancelled()
         self.iterations += len(residuals)
         self._residual_batches.append(residuals)
         if self._watch is not None and values is not None:

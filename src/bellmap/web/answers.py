@@ -16,7 +16,7 @@ from bellmap.views.html.scene import Scene, scene_of
 from bellmap.views.presenters.base import present
 from bellmap.web.maps import advice_on, read_drawing
 
-# The server answers one request at a time, so this limits how long a run can hold up the page.
+# The page runs again after each change, so this limits how long it can be kept waiting.
 MAX_STEPS = 5_000_000
 # The learners' settings that the page offers, each with the largest value that it allows.
 SETTING_LIMITS = {"alpha": 1, "epsilon": 1, "n": 20, "lam": 1, "planning_steps": 20}

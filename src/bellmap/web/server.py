@@ -2,14 +2,16 @@
 
 `GET /` returns the page. Whenever the drawing or a setting changes, the page posts the whole world
 to `/scene` and draws the answer, so the server remembers nothing between requests. While an
-answer is slow, the page asks `/status` whether something is being compiled for it.
+answer is slow, the page asks `/status` whether something is being compiled for it. The page
+cancels a request by closing its connection, and the work on it then stops.
 """
 
 import asyncio
 import contextlib
 import json
 import socket
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import AsyncIterator, Callable, Mapping
 from importlib.resources import files
 from typing import Any
 
@@ -22,12 +24,14 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
+from bellmap._util.cancelling import until_cancelled
 from bellmap._util.errors import BellmapError, require_number
 from bellmap._util.progress import diverting_notices, show_once
 from bellmap.learning.learners import TABULAR_LEARNERS
 from bellmap.sources.maps.grid import MAP_DEFAULTS
 from bellmap.sources.maps.text import split_legend, split_settings
 from bellmap.views.html.page import build_page
+from bellmap.views.html.scene import Scene
 from bellmap.web import answers
 from bellmap.web.maps import MAX_SIDE, read_drawing
 
@@ -38,6 +42,8 @@ USUAL_PORT = 8357
 MAX_BODY_BYTES = 200_000
 # After Ctrl-C, a request that is under way gets this long to finish.
 _SHUTDOWN_SECONDS = 1
+# A page has one request out at a time, so this many pages can run without waiting for each other.
+_MAX_ANSWERS_AT_ONCE = 4
 
 _EXAMPLE_MAP = """\
 S...#....
@@ -56,6 +62,51 @@ _EXAMPLE_SETTINGS = {
 }
 
 
+class _Answerer:
+    """Works out answers in threads, so that a long one holds up no other.
+
+    Attributes:
+        notice: The latest notice of a wait, until an answer ends.
+    """
+
+    def __init__(self) -> None:
+        self.notice: str | None = None
+        self._turns = asyncio.Semaphore(_MAX_ANSWERS_AT_ONCE)
+
+    @contextlib.asynccontextmanager
+    async def taking_notices(self, app: Starlette) -> AsyncIterator[None]:
+        """Keep the library's notices for the page, for as long as the server runs."""
+        with diverting_notices(self._take_notice):
+            yield
+
+    def _take_notice(self, notice: str) -> None:
+        self.notice = notice
+        show_once(notice)
+
+    async def answer(self, request: Request, payload: Any) -> Scene:
+        """Return the scene for a request whose body has been read.
+
+        Raises:
+            ClientDisconnect: If the page stops waiting first.
+        """
+        cancel = threading.Event()
+        # After the body, the only thing left to receive is the end of the connection.
+        disconnection = asyncio.ensure_future(request.receive())
+        disconnection.add_done_callback(lambda _: cancel.set())
+        try:
+            async with self._turns:
+                return await run_in_threadpool(_answer_unless_cancelled, payload, cancel)
+        finally:
+            disconnection.cancel()
+            self.notice = None
+
+
+def _answer_unless_cancelled(payload: Any, cancel: threading.Event) -> Scene:
+    with until_cancelled(cancel):
+        return answers.answer(payload)
+    raise ClientDisconnect
+
+
 def create_app(text: str | None, options: Mapping[str, float]) -> Starlette:
     """Return the playground.
 
@@ -71,19 +122,16 @@ def create_app(text: str | None, options: Mapping[str, float]) -> Starlette:
         extra_folders=[files(__package__) / "assets"],
         connect_src="'self'",
     )
-    one_at_a_time = asyncio.Lock()
-    # The notices of the answer that is under way.
-    notices: list[str] = []
+    answerer = _Answerer()
 
     async def home(request: Request) -> Response:
         return HTMLResponse(page, headers={"X-Frame-Options": "DENY", "Cache-Control": "no-store"})
 
     async def scene(request: Request) -> Response:
-        return await _answer_scene_request(request, one_at_a_time, notices)
+        return await _answer_scene_request(request, answerer)
 
     async def status(request: Request) -> Response:
-        latest = notices[-1] if notices else None
-        return JSONResponse({"notice": latest}, headers={"Cache-Control": "no-store"})
+        return JSONResponse({"notice": answerer.notice}, headers={"Cache-Control": "no-store"})
 
     return Starlette(
         routes=[
@@ -91,6 +139,7 @@ def create_app(text: str | None, options: Mapping[str, float]) -> Starlette:
             Route("/scene", scene, methods=["POST"]),
             Route("/status", status),
         ],
+        lifespan=answerer.taking_notices,
         exception_handlers={ClientDisconnect: _answer_dropped_request},
         # Checking the host refuses another site whose name has been pointed at this machine.
         middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=[LOOPBACK, "localhost"])],
@@ -126,9 +175,7 @@ def _opening_data(text: str | None, options: Mapping[str, float]) -> dict[str, A
     }
 
 
-async def _answer_scene_request(
-    request: Request, one_at_a_time: asyncio.Lock, notices: list[str]
-) -> Response:
+async def _answer_scene_request(request: Request, answerer: _Answerer) -> Response:
     """Check where a request comes from and what it holds, and return its scene or an error."""
     if request.headers.get("origin") != f"http://{request.headers['host']}":
         return JSONResponse({"error": "only the playground's own page may ask"}, status_code=403)
@@ -143,18 +190,8 @@ async def _answer_scene_request(
     except (ValueError, RecursionError):
         return JSONResponse({"error": "the request is not JSON"}, status_code=400)
 
-    def show_on_page_too(notice: str) -> None:
-        notices.append(notice)
-        show_once(notice)
-
     try:
-        async with one_at_a_time:
-            try:
-                with diverting_notices(show_on_page_too):
-                    scene = await run_in_threadpool(answers.answer, payload)
-            finally:
-                notices.clear()
-            return JSONResponse(scene)
+        return JSONResponse(await answerer.answer(request, payload))
     except BellmapError as error:
         # An impossible map is a normal part of drawing, so it is an answer and not a failure.
         return JSONResponse({"error": str(error)})
