@@ -14,7 +14,7 @@ from tests.support.pages import (
     shown_value,
     swipe,
 )
-from tests.support.playground import playground
+from tests.support.playground import downloaded, drawn, message, playground, press, settled
 
 SHAPE = 3, 4
 FIELD = ["S...", "....", "...G"]
@@ -35,16 +35,6 @@ def page(visit, address):
     return settled(visit(address))
 
 
-def settled(page):
-    page.locator('body[aria-busy="false"]').wait_for(timeout=90_000)
-    return page
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-    return settled(page)
-
-
 def drag(page, start, end=None):
     page.mouse.move(*place(page, *start, SHAPE))
     page.mouse.down()
@@ -53,22 +43,8 @@ def drag(page, start, end=None):
     return settled(page)
 
 
-def downloaded(page):
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download map").click()
-    return download.value.path().read_text()
-
-
 def copied(page, name):
     return press(page, name).locator("#recipe").inner_text()
-
-
-def drawn(page):
-    return [line for line in downloaded(page).splitlines() if "=" not in line]
-
-
-def message(page):
-    return settled(page).get_by_role("alert").inner_text()
 
 
 def test_painting_and_sliders_give_the_engines_answer(page):

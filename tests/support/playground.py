@@ -1,4 +1,4 @@
-"""Starting the playground as a user does."""
+"""Starting and working the playground as a user does."""
 
 import contextlib
 import importlib.util
@@ -17,3 +17,27 @@ def playground(needs, *arguments):
             yield re.search(r"http\S+", process.stdout.readline())[0]
         finally:
             process.kill()
+
+
+def settled(page):
+    page.locator('body[aria-busy="false"]').wait_for(timeout=90_000)
+    return page
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+    return settled(page)
+
+
+def downloaded(page):
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download map").click()
+    return download.value.path().read_text()
+
+
+def drawn(page):
+    return [line for line in downloaded(page).splitlines() if "=" not in line]
+
+
+def message(page):
+    return settled(page).get_by_role("alert").inner_text()

@@ -55,7 +55,7 @@ def _cell_for(tile: Tile) -> DrawingCell:
 
 
 def advice_on(drawing: Drawing, mdp: MDP) -> str | None:
-    """Say what a map lacks, in terms of the page's tools, or return None if it lacks nothing."""
+    """Say what a map lacks or has twice, in terms of the page's tools, or else return None."""
     symbols = {cell.symbol for row in drawing for cell in row}
     if "G" not in symbols:
         return "There is no goal. Choose Goal and click a cell to add one."
@@ -65,6 +65,12 @@ def advice_on(drawing: Drawing, mdp: MDP) -> str | None:
         )
     if not _can_reach_goal(mdp):
         return "The start is walled in: no way leads to a goal. Choose Erase and open one."
+    n_starts = sum(cell.symbol == "S" for row in drawing for cell in row)
+    if n_starts > 1:
+        return (
+            f"There are {n_starts} starts. Each episode begins at one of them at random, so the "
+            "verdict gives their mean value. Choose Erase to remove one."
+        )
     return None
 
 

@@ -31,6 +31,7 @@ const LEARNER_SETTING_LABELS = {
   planning_steps: "Planning steps",
 };
 const LEARNER_SETTINGS = Object.keys(LEARNER_SETTING_LABELS);
+const TOUCH_HINT = "To paint a line, drag sideways, or hold and then drag.";
 const ZERO_TO_ONE = { min: 0, max: 1 };
 
 /** Return the value that everything in the form starts with, in the order of the page's address. */
@@ -87,7 +88,7 @@ export class Controls {
     const onchange = (event) => this.choose("learner", event.target.value);
     const options = Object.keys(this.learners).map((name) => el("option", {}, name));
     this.learnerMenu = el("select", { id: "learner", autocomplete: "off", onchange }, options);
-    this.learningForm = el("div", {}, [
+    this.learningForm = el("div", { id: "learning" }, [
       el("label", { class: "field" }, "Learner", this.learnerMenu),
       ...LEARNER_SETTINGS.map((name) => this.addLearnerSetting(name, setup.mostOf[name])),
       this.addField("steps", "Steps", { min: 1, max: setup.maxSteps, step: 1 }),
@@ -132,7 +133,8 @@ export class Controls {
     this.redoButton = button("Redo", this.handlers.onRedo);
     const clearButton = button("Clear", this.handlers.onClear);
     const edits = el("div", { class: "choices" }, this.undoButton, this.redoButton, clearButton);
-    return el("div", { class: "row toolbar" }, edits, this.toolChoices.element);
+    const hint = el("span", { class: "muted touch-hint" }, TOUCH_HINT);
+    return el("div", { class: "row toolbar" }, edits, hint, this.toolChoices.element);
   }
 
   /** Make the `NumberField` for a named value, and return its element. */
@@ -213,6 +215,7 @@ export class Controls {
   useTool(tool) {
     this.tool = tool;
     this.toolChoices.select(tool);
+    this.toolbar.classList.toggle("painting", tool !== TOOL.inspect);
     this.handlers.onTool();
   }
 

@@ -1,11 +1,14 @@
 /** @file A labelled box for one number of the playground's form, which may have a slider too. */
 
 import { el } from "bellmap/dom.js";
+import { ignoreScrolls } from "bellmap/touch.js";
 
 // No map needs a larger number than this, so it is the limit of a box that has none of its own.
 const MAX_SIZE = 1e12;
 const DEFAULT_LIMITS = { step: "any", min: -MAX_SIZE, max: MAX_SIZE, required: true };
 const SLIDER_STEP = 0.01;
+// Typing that goes on after a pause this long is another edit.
+const EDIT_PAUSE_MS = 1500;
 
 /** A number box. The browser checks what is typed against the box's limits. */
 export class NumberField {
@@ -25,10 +28,16 @@ export class NumberField {
     // number from before the edit: on the way to a refused 70, a good 7 must not stay.
     this.value = null;
     this.valueBeforeEdit = null;
+    // The edits are numbered, so that the history can group the keys or the moves of each.
+    this.editNumber = 0;
+    this.lastInputTime = 0;
 
     const sharedAttributes = {
-      oninput: (event) => this.handleInput(event.target),
+      oninput: (event) => this.handleInput(event),
       onfocus: () => this.startEdit(),
+      onpointerdown: () => this.startEdit(),
+      // Enter, a box's arrows and letting go of a slider each end an edit.
+      onchange: () => this.startEdit(),
       // After a reload the address says what the boxes hold, so the browser must not refill them.
       autocomplete: "off",
     };
@@ -50,6 +59,7 @@ export class NumberField {
         "aria-label": `${label} slider`,
         ...sharedAttributes,
       });
+      ignoreScrolls(this.slider);
     }
     const labelElement = el("label", { for: name }, label);
     this.element = el("div", { class: "field" }, labelElement, this.box, this.slider);
@@ -90,9 +100,14 @@ export class NumberField {
 
   startEdit() {
     this.valueBeforeEdit = this.value;
+    this.editNumber += 1;
   }
 
-  handleInput(source) {
+  handleInput({ target: source, timeStamp }) {
+    if (source === this.box && timeStamp - this.lastInputTime > EDIT_PAUSE_MS) {
+      this.editNumber += 1;
+    }
+    this.lastInputTime = timeStamp;
     if (source === this.slider) {
       this.box.value = this.slider.value;
     } else if (this.slider) {

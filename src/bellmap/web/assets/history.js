@@ -44,8 +44,8 @@ export class UndoHistory {
   /**
    * Make a snapshot the present one, and forget those that could be redone.
    *
-   * A snapshot with the same `group` as the last one replaces it, so that a whole stroke, or all
-   * the typing in one box, is undone at once.
+   * A snapshot with the same `group` as the last one replaces it, so that a whole stroke, or the
+   * typing of one number, is undone at once.
    */
   record(snapshot, group = null) {
     if (snapshot === this.present) {
@@ -57,6 +57,12 @@ export class UndoHistory {
     }
     this.snapshots = [...this.snapshots.slice(0, this.index), snapshot];
     this.lastGroup = group;
+    if (snapshot === this.snapshots[this.index - 1]) {
+      // The edit has come back to where it began, so it leaves nothing to undo.
+      this.snapshots.pop();
+      this.index -= 1;
+      this.lastGroup = null;
+    }
     this.writeAddress();
   }
 

@@ -10,6 +10,9 @@ import { el, pageData } from "bellmap/dom.js";
 import { Explorer } from "bellmap/explorer.js";
 import { addThemeSwitch, showHeader } from "bellmap/header.js";
 import { snapshotInAddress, UndoHistory } from "bellmap/history.js";
+import { HeaderHeight, layOut } from "bellmap/layout.js";
+import { linkFaults } from "bellmap/link.js";
+import { Notice } from "bellmap/notice.js";
 import { recipes } from "bellmap/recipes.js";
 import { readScene } from "bellmap/scene.js";
 import { blankScene, isStartOrGoal, KIND, Sketch } from "bellmap/sketch.js";
@@ -34,8 +37,9 @@ import { blankScene, isStartOrGoal, KIND, Sketch } from "bellmap/sketch.js";
 const TYPING_PAUSE_MS = 250;
 // The old values are dimmed only if an answer takes this long, so that quick ones do not flicker.
 const STALE_AFTER_MS = 300;
-// While an answer is awaited, the server is asked this often whether it is compiling.
-const STATUS_EVERY_MS = 1000;
+// An answer that takes this long can be cancelled, and gives way to a later request. The server is
+// then asked this often whether it is compiling.
+const STATUS_EVERY_MS = 700;
 
 const NO_ANSWER_HEADER = {
   heading: "Playground",
@@ -46,6 +50,7 @@ const NO_ANSWER_HEADER = {
 const NO_SERVER_MESSAGE =
   "The engine did not answer. Your drawing is safe in the address, and you can still download " +
   "it. Run bellmap play again to go on.";
+const CANCELLED_MESSAGE = "Cancelled. Change the map or a setting to start again.";
 const NO_LETTER_MESSAGE =
   "The map has no room for another size of reward. Paint one that it has, or erase some.";
 const MAP_KEYS_HINT =
@@ -64,18 +69,24 @@ class Playground {
     this.isAsking = false;
     this.waitingRequest = null;
     this.statusTimer = null;
+    this.aborter = null;
+    // This says what was wrong with the link that opened the world, until the world is changed.
+    this.linkFaults = null;
     // This shows an answer that has to wait until the pointer lets go of the map.
     this.deferredShow = null;
 
     this.history = new UndoHistory((snapshot) => this.restore(snapshot));
     this.explorer = new Explorer({
       onPress: (cell, isFirst) => this.paint(cell, isFirst),
-      onRelease: () => this.showDeferredAnswer(),
       onMoment: () => this.showCommand(),
+      onRelease: () => {
+        this.headerHeight.release();
+        this.showDeferredAnswer();
+      },
     });
     this.controls = new Controls(setup, {
       onChange: (name) => this.handleFormChange(name),
-      onTool: () => this.explorer.setFollowsPick(this.controls.tool === TOOL.inspect),
+      onTool: () => this.explorer.setPainting(this.controls.tool !== TOOL.inspect),
       onTrain: () => this.requestAnswer({ fromFirstFrame: true }),
       onUndo: () => this.history.undo(),
       onRedo: () => this.history.redo(),
@@ -83,7 +94,8 @@ class Playground {
       onDownload: () => this.download(),
       onCopy: (kind) => this.copy(kind),
     });
-    this.message = el("p", { id: "error", role: "alert", hidden: true });
+    this.notice = new Notice(() => this.cancel());
+    this.headerHeight = new HeaderHeight();
   }
 
   /** Lay out the page, and open the map in its address, or else the server's first map. */
@@ -91,11 +103,9 @@ class Playground {
     const { explorer, controls } = this;
     addThemeSwitch();
     addEventListener("keydown", (event) => this.handleKey(event));
-    explorer.boardBox.before(controls.toolbar);
     explorer.options.after(document.getElementById("notes"));
     explorer.mainBoard.canvas.ariaLabel += MAP_KEYS_HINT;
-    const layout = el("div", { class: "playground" }, controls.element, explorer.element);
-    document.querySelector("main").append(this.message, layout);
+    document.querySelector("main").append(this.notice.element, layOut(controls, explorer));
 
     // The sketch has to be put on a board before the explorer can show that board.
     explorer.scene = blankScene();
@@ -114,6 +124,7 @@ class Playground {
     const { controls, setup } = this;
     const parameters = new URLSearchParams(snapshot);
     controls.fill(parameters);
+    this.linkFaults = linkFaults(parameters, controls.values, setup);
     const code = parameters.get("map");
     if (code) {
       this.sketch = Sketch.fromCode(code, controls.size, setup.maxSide);
@@ -121,6 +132,12 @@ class Playground {
       this.sketch = Sketch.fromDrawing(setup.drawing, controls.size);
     }
     this.update({ fromFirstFrame: false });
+  }
+
+  /** Put a change that the user made in the history. `UndoHistory.record` explains `group`. */
+  recordEdit(group = null) {
+    this.linkFaults = null;
+    this.history.record(this.snapshot(), group);
   }
 
   /** Return the map's file, with the form's gamma, slip and rewards. */
@@ -148,20 +165,20 @@ class Playground {
     if (tool === TOOL.reward) {
       tile = { kind: KIND.free, reward: values.reward };
       if (!sketch.hasLetterFor(tile)) {
-        this.showMessage(NO_LETTER_MESSAGE);
+        this.notice.show(NO_LETTER_MESSAGE, "error");
         return;
       }
     }
     const hasChanged = sketch.paint(cell, tile);
     if (hasChanged) {
-      this.history.record(this.snapshot(), this.strokeNumber);
+      this.recordEdit(this.strokeNumber);
       this.update({ fromFirstFrame: false });
     }
   }
 
   clear() {
     this.sketch.clear();
-    this.history.record(this.snapshot());
+    this.recordEdit();
     this.update({ fromFirstFrame: false });
   }
 
@@ -169,10 +186,12 @@ class Playground {
     const { controls, answer } = this;
     const isNumberBox = name in controls.fields;
     this.sketch.size = controls.size;
-    this.history.record(this.snapshot(), isNumberBox ? name : null);
+    this.recordEdit(isNumberBox ? `${name} ${controls.fields[name].editNumber}` : null);
     // The reward to paint is no part of the map, so a good answer still holds.
     if (name === "reward" && !controls.error && !answer.error) {
-      this.showMessage(answer.advice);
+      controls.undoButton.disabled = !this.history.canUndo;
+      controls.redoButton.disabled = !this.history.canRedo;
+      this.showRemarks();
       return;
     }
 
@@ -226,6 +245,7 @@ class Playground {
    * Ask the server about the present map, and show its answer at its first or its last frame.
    *
    * One request is out at a time. Of those that come meanwhile, only the latest is sent after it.
+   * A slow request is dropped for that one.
    */
   async requestAnswer({ fromFirstFrame }) {
     this.waitingRequest = { fromFirstFrame };
@@ -242,28 +262,43 @@ class Playground {
       const staleTimer = setTimeout(() => document.body.classList.add("stale"), STALE_AFTER_MS);
       this.statusTimer = setInterval(() => this.showWhatIsAwaited(), STATUS_EVERY_MS);
       const { error, values } = this.controls;
-      if (error) {
-        this.answer = { error };
-      } else {
-        this.answer = await fetchAnswer({ ...values, map: this.mapFile() });
+      this.aborter = new AbortController();
+      let answer = { error };
+      if (!error) {
+        answer = await fetchAnswer({ ...values, map: this.mapFile() }, this.aborter.signal);
       }
       clearTimeout(staleTimer);
       clearInterval(this.statusTimer);
       this.statusTimer = null;
-      this.showAnswer(request.fromFirstFrame);
+      const wasReplaced = this.aborter.signal.aborted && this.waitingRequest;
+      if (!wasReplaced) {
+        this.answer = answer;
+        this.showAnswer(request.fromFirstFrame);
+      }
     }
     this.isAsking = false;
     this.showCommand();
     document.body.ariaBusy = this.typingTimer !== null;
   }
 
-  /** Say what the server is compiling, unless the answer comes first. */
+  /** Drop a slow request if a later one waits. Otherwise say what is awaited, and offer to cancel. */
   async showWhatIsAwaited() {
+    if (this.waitingRequest) {
+      this.aborter.abort();
+      return;
+    }
     const { statusTimer } = this;
     const notice = await fetchNotice();
-    if (notice && this.statusTimer === statusTimer) {
-      this.showMessage(notice.replaceAll("`", ""));
+    if (this.statusTimer === statusTimer) {
+      const activity = this.controls.values.mode === "learn" ? "Learning…" : "Solving…";
+      this.notice.show(notice?.replaceAll("`", "") ?? activity, "waiting");
     }
+  }
+
+  /** Stop waiting for an answer. The server sees the connection close, and stops its work. */
+  cancel() {
+    this.waitingRequest = null;
+    this.aborter.abort();
   }
 
   showAnswer(fromFirstFrame) {
@@ -276,11 +311,12 @@ class Playground {
       return;
     }
 
-    this.showMessage(answer.error ?? answer.advice);
+    this.showRemarks();
     document.body.classList.toggle("stale", Boolean(answer.error));
     this.sketch.applyTo(scene.board);
     const frameIndex = fromFirstFrame ? 0 : scene.frames.length - 1;
     explorer.show(scene, frameIndex);
+    this.headerHeight.keep(this.controls.values.mode, explorer.isHeld);
     showHeader(answer.error ? NO_ANSWER_HEADER : answer);
     if (fromFirstFrame && scene.learned) {
       explorer.timeline.play();
@@ -295,10 +331,12 @@ class Playground {
     }
   }
 
-  /** Show an error or some advice above the form, or hide the message if there is no text. */
-  showMessage(text) {
-    this.message.hidden = !text;
-    this.message.textContent = text ?? "";
+  /** Say what is wrong with the link, and give the answer's error or its advice. */
+  showRemarks() {
+    const { error, advice } = this.answer;
+    const text = [this.linkFaults, error ?? advice].filter(Boolean).join("\n");
+    const isFault = this.linkFaults || (error && error !== CANCELLED_MESSAGE);
+    this.notice.show(text, isFault ? "error" : "advice");
   }
 
   download() {
@@ -345,12 +383,13 @@ class Playground {
 }
 
 /** Send the form's values and the map's file to the server, and return its `Answer`. */
-async function fetchAnswer(request) {
+async function fetchAnswer(request, signal) {
   try {
     const response = await fetch("scene", {
       method: "POST",
       headers: { "Content-Type": "application/json" },
       body: JSON.stringify(request),
+      signal,
     });
     const json = await response.json();
     if (json.error) {
@@ -358,7 +397,7 @@ async function fetchAnswer(request) {
     }
     return await readScene(json);
   } catch {
-    return { error: NO_SERVER_MESSAGE };
+    return { error: signal.aborted ? CANCELLED_MESSAGE : NO_SERVER_MESSAGE };
   }
 }
 

@@ -32,6 +32,19 @@ export function isStartOrGoal(tile) {
   return tile.kind === KIND.start || tile.kind === KIND.goal;
 }
 
+/** Return whether every character of a code is understood. */
+export function isWellFormed(code) {
+  const rest = code.replaceAll(TILE_CODE, "").replaceAll(ROW_SEPARATOR, "");
+  const rewardTexts = [...code.matchAll(TILE_CODE)].map((match) => match.groups.rewardText);
+  return rest === "" && rewardTexts.every((text) => text === undefined || isNumber(text));
+}
+
+/** Return the `{rows, cols}` that holds all the tiles of a code. */
+export function sizeOfCode(code) {
+  const lengths = code.split(ROW_SEPARATOR).map((row) => [...row.matchAll(TILE_CODE)].length);
+  return { rows: lengths.length, cols: Math.max(...lengths) };
+}
+
 /** A map that is being drawn. */
 export class Sketch {
   /**
@@ -155,8 +168,11 @@ function encodeTile({ kind, reward }) {
 
 function decodeTile({ letter, rewardText }) {
   const kind = letter === WALL_CODE ? KIND.wall : letter;
-  const hasReward = Boolean(rewardText) && Number.isFinite(Number(rewardText));
-  return { kind, reward: hasReward ? Number(rewardText) : null };
+  return { kind, reward: isNumber(rewardText) ? Number(rewardText) : null };
+}
+
+function isNumber(text) {
+  return Boolean(text) && Number.isFinite(Number(text));
 }
 
 /** Return a scene with no values, to draw on while the server has given none. */

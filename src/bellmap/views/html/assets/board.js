@@ -2,14 +2,12 @@
 
 import { arrowMove, el } from "bellmap/dom.js";
 import { MapDrawing } from "bellmap/drawing.js";
-import { clamp, PHONE_WIDTH, placeOf } from "bellmap/geometry.js";
+import { clamp, placeOf } from "bellmap/geometry.js";
+import { followDrags } from "bellmap/touch.js";
 import { ZOOM_STEP } from "bellmap/zoom.js";
 
-// These sizes, in pixels, keep a map from filling a large screen.
-const MAX_HEIGHT = 560;
+// This side, in pixels, keeps a small map from filling a large screen.
 const MAX_CELL_SIZE = 130;
-// On a phone, the controls and the explanation need the rest of the window's height.
-const PHONE_HEIGHT_SHARE = 0.42;
 // A wheel or a pinch sends many events, so each zooms less than a key does.
 const WHEEL_ZOOM_STEP = 1.25;
 const MAIN_BUTTON = 0;
@@ -23,14 +21,17 @@ export class Board {
    * @param handlers.onPress It takes the cell of a click, a drag, a tap, Enter or Space, and
    *   whether that is the first cell of a stroke.
    * @param handlers.onRelease It is called when a pointer lets go.
+   * @param handlers.onResize It is called when the room for the map changes.
    * @param handlers.onZoom It takes the factor to zoom by and, from a pointer, the cell under it.
    */
   constructor(id, handlers) {
     this.handlers = handlers;
     this.view = null;
-    this.drawnWidth = null;
+    this.drawnRoom = null;
+    // A finger's drag presses cells only while this is set. Otherwise it is left to the browser.
+    this.isPaintable = false;
     this.isTouch = false;
-    // While a mouse or a pen is held down, this is the place where it was last seen.
+    // While a pointer is held down, this is the place where it was last seen.
     this.dragPlace = null;
 
     this.caption = el("figcaption");
@@ -39,16 +40,39 @@ export class Board {
       tabindex: 0,
       role: "application",
       "aria-label": "Map. Arrow keys move between cells.",
-      onpointerdown: (event) => this.startDrag(event),
-      onpointermove: (event) => this.continueDrag(event),
-      onlostpointercapture: () => this.endDrag(),
+      onpointerdown: (event) => this.handlePointerDown(event),
+      onpointermove: (event) => this.isTouch || this.continueDrag(event),
+      onlostpointercapture: () => this.isTouch || this.endDrag(),
       onclick: (event) => this.handleTap(event),
       onwheel: (event) => this.handleWheel(event),
       onkeydown: (event) => this.handleKey(event),
     });
     this.element = el("figure", {}, this.caption, this.canvas);
-    const observer = new ResizeObserver(() => requestAnimationFrame(() => this.drawIfResized()));
-    observer.observe(this.element);
+    followDrags(this.canvas, {
+      onStart: (point) => {
+        if (this.isPaintable) {
+          this.startDrag(point);
+        }
+        return this.isPaintable;
+      },
+      onMove: (point) => this.continueDrag(point),
+      onEnd: () => this.endDrag(),
+    });
+    const checkRoomSoon = () => requestAnimationFrame(() => this.checkRoom());
+    new ResizeObserver(checkRoomSoon).observe(this.element);
+    addEventListener("resize", checkRoomSoon);
+  }
+
+  /** The most `{width, height}` that the map may take, in pixels. The style sheets decide it. */
+  get room() {
+    const height = Number.parseFloat(getComputedStyle(this.canvas).maxHeight);
+    return { width: this.element.clientWidth, height };
+  }
+
+  /** Return the side of a cell, in pixels, with this many rows and columns in view. */
+  cellSizeFor({ rows, cols }) {
+    const { width, height } = this.room;
+    return Math.min(width / cols, height / rows, MAX_CELL_SIZE);
   }
 
   /** Whether a pointer is held down on the map. */
@@ -70,21 +94,22 @@ export class Board {
     }
   }
 
-  drawIfResized() {
-    if (this.drawnWidth !== this.element.clientWidth) {
-      this.draw();
+  checkRoom() {
+    const { room, drawnRoom } = this;
+    if (drawnRoom && (room.width !== drawnRoom.width || room.height !== drawnRoom.height)) {
+      this.drawnRoom = room;
+      this.handlers.onResize();
     }
   }
 
   draw() {
-    this.drawnWidth = this.element.clientWidth;
-    if (!this.view || this.drawnWidth === 0) {
+    this.drawnRoom = this.room;
+    if (this.drawnRoom.width === 0) {
       return;
     }
     const { canvas } = this;
     const { rows, cols } = this.view.viewport;
-    const maxHeight = innerWidth <= PHONE_WIDTH ? PHONE_HEIGHT_SHARE * innerHeight : MAX_HEIGHT;
-    const cellSize = Math.min(this.drawnWidth / cols, maxHeight / rows, MAX_CELL_SIZE);
+    const cellSize = this.cellSizeFor({ rows, cols });
     canvas.width = Math.max(1, Math.round(cols * cellSize * devicePixelRatio));
     canvas.height = Math.max(1, Math.round(rows * cellSize * devicePixelRatio));
     canvas.style.width = `${cols * cellSize}px`;
@@ -94,23 +119,27 @@ export class Board {
     new MapDrawing(context, cellSize, this.view).draw();
   }
 
-  startDrag(event) {
-    // A finger may be starting to scroll, so it counts only once it has become a tap.
+  handlePointerDown(event) {
+    // A finger may be starting to scroll, so it counts only once it has become a tap or a drag.
     this.isTouch = event.pointerType === "touch";
     if (this.isTouch || event.button !== MAIN_BUTTON || event.ctrlKey) {
       return;
     }
     this.canvas.setPointerCapture(event.pointerId);
-    this.dragPlace = this.placeUnder(event);
+    this.startDrag(event);
+  }
+
+  startDrag(point) {
+    this.dragPlace = this.placeUnder(point);
     this.handlers.onPress(this.cellAt(this.dragPlace), true);
   }
 
-  continueDrag(event) {
+  continueDrag(point) {
     if (!this.isHeld) {
       return;
     }
     const previousPlace = this.dragPlace;
-    this.dragPlace = this.placeUnder(event);
+    this.dragPlace = this.placeUnder(point);
     // A quick drag skips cells between two events, and must leave no gaps.
     const cells = placesAlong(previousPlace, this.dragPlace).map((place) => this.cellAt(place));
     for (const cell of cells) {

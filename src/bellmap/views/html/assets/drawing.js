@@ -18,6 +18,7 @@ import { MARK, NO_STATE, pairsOf } from "bellmap/scene.js";
  * @property {Frame} frame The values and the policy.
  * @property {Layer} layer What colours the cells.
  * @property {{arrows: boolean, numbers: boolean, wrong: boolean}} toggles What else to draw.
+ *   Numbers need cells of the size that `roomForNumbers` gives.
  * @property {number[]} path The states to draw a line through.
  * @property {?number} cursor The picked cell.
  */
@@ -72,6 +73,11 @@ const MAX_START_BADGES = 50;
 
 const BYTES_PER_PIXEL = 4;
 const OPAQUE = 255;
+
+/** Return the side, in pixels, from which a cell has room for a layer's numbers. */
+export function roomForNumbers(layer) {
+  return layer.name === "q" ? ROOM_FOR_Q_NUMBERS : ROOM_FOR_NUMBER;
+}
 
 /** One picture of a map. Make it, and call `draw` once. */
 export class MapDrawing {
@@ -242,7 +248,7 @@ export class MapDrawing {
   }
 
   drawValueAndPolicy(state, centre, ink) {
-    const hasNumber = this.toggles.numbers && this.cellSize >= ROOM_FOR_NUMBER;
+    const hasNumber = this.toggles.numbers;
     const hasArrows = this.toggles.arrows && this.board.directions.some(Boolean);
     if (hasNumber && hasArrows) {
       const below = { x: centre.x, y: centre.y + VALUE_TEXT.dropBelowArrow };
@@ -290,7 +296,7 @@ export class MapDrawing {
       const point = { x: centre.x + Q_OFFSET.x * right, y: centre.y + Q_OFFSET.y * down };
       const isBest = Boolean(frame.best[pair]);
       const colour = inkOn(fill);
-      if (this.toggles.numbers && this.cellSize >= ROOM_FOR_Q_NUMBERS) {
+      if (this.toggles.numbers) {
         const text = this.formatValue(frame.Q[pair]);
         pen.text(text, point, { size: fittingSize(text, Q_TEXT), colour, isBold: isBest });
       } else if (this.toggles.arrows && isBest) {

@@ -10,9 +10,9 @@ import { Board } from "bellmap/board.js";
 import { Chart } from "bellmap/chart.js";
 import { stateColumns } from "bellmap/columns.js";
 import { Choices, el } from "bellmap/dom.js";
+import { roomForNumbers } from "bellmap/drawing.js";
 import { explainState } from "bellmap/explanation.js";
 import { formatNumber } from "bellmap/format.js";
-import { PHONE_WIDTH } from "bellmap/geometry.js";
 import { hasLayer, LAYER_LABELS, makeLayer } from "bellmap/layers.js";
 import { Listing } from "bellmap/listing.js";
 import { Panels } from "bellmap/panels.js";
@@ -29,7 +29,11 @@ const TOGGLE_LABELS = {
 };
 // Panels already show every state, so the table below them is short.
 const PAGE_SIZE_BELOW_PANELS = 8;
-const PHONE_QUERY = matchMedia(`(max-width: ${PHONE_WIDTH}px)`);
+
+/** The windows in which the explanation lies below the map, and not beside it, as in page.css. */
+export const STACKED_QUERY = matchMedia(
+  "(max-width: 560px), (max-width: 960px) and (orientation: portrait)",
+);
 
 /** The views of a scene's states and their controls. Put `element` on the page, and call `show`. */
 export class Explorer {
@@ -46,6 +50,7 @@ export class Explorer {
     this.toggles = { arrows: true, numbers: true, wrong: true, path: true };
     this.lastPick = null;
     this.followsPick = true;
+    this.wasExplanationShort = false;
     this.charts = [];
     this.drawRequest = null;
 
@@ -81,6 +86,7 @@ export class Explorer {
         onRelease?.();
         this.revealExplanation();
       },
+      onResize: () => this.drawSoon(),
       onZoom: (factor, cell) => this.zoom.zoomBy(factor, cell),
     };
     const pickAndPress = (cell, isFirst) => {
@@ -101,7 +107,8 @@ export class Explorer {
     for (const [name, label] of Object.entries(TOGGLE_LABELS)) {
       this.switches[name] = this.buildSwitch(name, label);
     }
-    const parts = [this.layerChoices.element, ...Object.values(this.switches), this.zoom.element];
+    this.numbersHint = el("span", { class: "muted", hidden: true }, "Zoom in to see numbers.");
+    const parts = [this.layerChoices.element, ...Object.values(this.switches), this.numbersHint];
     this.options = el("div", { class: "row options" }, parts);
   }
 
@@ -119,18 +126,30 @@ export class Explorer {
     this.legend = el("div", { class: "scale muted" });
     this.chartBox = el("div", { class: "charts" });
     this.explanation = el("aside", { class: "card", id: "explanation" });
-    const statesCard = el("section", { class: "card states" }, [
+    this.mapKey = el("div", { class: "row map-key" }, this.zoom.element, this.legend);
+    this.statesCard = el("section", { class: "card states" }, [
       this.stageRows.element,
       this.heading,
       this.boardBox,
       this.timeline.element,
       this.panels.element,
-      this.legend,
+      this.mapKey,
       this.options,
       this.listing.element,
     ]);
-    const leftColumn = el("div", { class: "stack" }, statesCard, this.chartBox);
-    this.element = el("div", { class: "explorer" }, leftColumn, this.explanation);
+    const leftColumn = el("div", { class: "stack" }, this.statesCard, this.chartBox);
+    this.sideColumn = el("div", { class: "side" });
+    this.element = el("div", { class: "explorer" }, leftColumn, this.sideColumn);
+    this.placeExplanation();
+    STACKED_QUERY.addEventListener("change", () => this.placeExplanation());
+  }
+
+  placeExplanation() {
+    if (STACKED_QUERY.matches) {
+      this.mapKey.after(this.explanation);
+    } else {
+      this.sideColumn.prepend(this.explanation);
+    }
   }
 
   /** Whether a pointer is held down on either map. */
@@ -178,6 +197,7 @@ export class Explorer {
   arrangeViews() {
     const { board, panels, optimal } = this.scene;
     const isWideMap = Boolean(board) && board.cols > 2 * board.rows;
+    this.statesCard.classList.toggle("listed", !board && !panels && !this.scene.stageRows);
     this.boardBox.hidden = !board;
     this.boardBox.classList.toggle("wide", isWideMap);
     this.optimalBoard.element.hidden = !optimal;
@@ -231,17 +251,23 @@ export class Explorer {
     this.drawSoon();
   }
 
-  /** Set whether the path leads from the picked cell, or always from the start. */
-  setFollowsPick(followsPick) {
-    this.followsPick = followsPick;
+  /** Set whether presses paint. If they do, the path leads from the start and not from the pick. */
+  setPainting(isPainting) {
+    this.followsPick = !isPainting;
+    this.mainBoard.isPaintable = isPainting;
     this.drawSoon();
   }
 
-  /** Scroll to the explanation on a phone, where it lies below the map and may be out of view. */
+  /** Scroll to the explanation where it shares a column with other things, and may be out of view. */
   revealExplanation() {
-    if (PHONE_QUERY.matches && this.followsPick) {
+    if (this.isExplanationShort && this.followsPick) {
       requestAnimationFrame(() => this.explanation.scrollIntoView({ block: "nearest" }));
     }
+  }
+
+  /** Whether the style sheets give the explanation only a part of the window's height. */
+  get isExplanationShort() {
+    return getComputedStyle(this.explanation).getPropertyValue("--short") !== "";
   }
 
   /** Draw before the screen's next refresh, once for any number of calls. */
@@ -282,14 +308,33 @@ export class Explorer {
       const hint = el("p", {}, "Pick a state to see how its value comes about.");
       this.explanation.replaceChildren(hint);
     } else {
-      this.explanation.replaceChildren(...explainState(scene, frame, state));
+      this.showExplanation(explainState(scene, frame, state));
+    }
+  }
+
+  /** Fill the explanation. A short one shows the sums only of actions that the reader opened. */
+  showExplanation(parts) {
+    const { explanation } = this;
+    const nameOf = (box) => box.querySelector("h3").textContent;
+    const isShort = this.isExplanationShort;
+    const openBoxes = this.wasExplanationShort ? explanation.querySelectorAll("details[open]") : [];
+    const openNames = Array.from(openBoxes, nameOf);
+    this.wasExplanationShort = isShort;
+    explanation.replaceChildren(...parts);
+    if (isShort) {
+      for (const box of explanation.querySelectorAll("details")) {
+        box.open = openNames.includes(nameOf(box));
+      }
     }
   }
 
   drawBoards(sides, pickedState) {
-    const { scene, toggles } = this;
+    const { scene } = this;
     const { board } = scene;
+    const showsNumbers = (size) => this.mainBoard.cellSizeFor(size) >= roomForNumbers(this.layer);
+    this.zoom.setLimits(board, showsNumbers);
     const viewport = this.zoom.fitTo(board);
+    const toggles = { ...this.toggles, numbers: this.offerNumbers(showsNumbers(viewport)) };
     const cursor = this.picked;
     const startsAtPick = this.followsPick && scene.final.shown[pickedState];
     const pathStart = startsAtPick ? pickedState : scene.start;
@@ -299,6 +344,15 @@ export class Explorer {
       const path = toggles.path && isOnMap ? pathFrom(frame, pathStart).states : [];
       this.boards[index].show(title, { board, viewport, frame, layer, toggles, path, cursor });
     }
+  }
+
+  /** Let Numbers be ticked only if the cells have room for them, and return whether it is. */
+  offerNumbers(hasRoom) {
+    const box = this.switches.numbers.control;
+    box.disabled = !hasRoom;
+    box.checked = hasRoom && this.toggles.numbers;
+    this.numbersHint.hidden = hasRoom;
+    return box.checked;
   }
 }
 

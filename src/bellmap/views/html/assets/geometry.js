@@ -3,9 +3,6 @@
 /** @typedef {{row: number, col: number}} Place */
 /** @typedef {{top: number, left: number, rows: number, cols: number}} Viewport The part in view. */
 
-/** A window up to this many pixels wide counts as a phone's, here and in the style sheets. */
-export const PHONE_WIDTH = 560;
-
 /** Return the number between `low` and `high` that is nearest to `value`. */
 export function clamp(value, low, high) {
   return Math.min(Math.max(value, low), high);

@@ -2,6 +2,8 @@
 
 import { button, el } from "bellmap/dom.js";
 
+const THEME_KEY = "bellmap-theme";
+
 /** Fill the header from a scene, or from any object that has these four of its properties. */
 export function showHeader({ heading, verdict, figures, notes }) {
   const figureBoxes = figures.map(([name, text]) =>
@@ -14,15 +16,34 @@ export function showHeader({ heading, verdict, figures, notes }) {
   document.getElementById("notes").replaceChildren(...paragraphs);
 }
 
-/** Add the button that switches between light and dark. A page starts in the system's theme. */
+/** Add the button that switches between light and dark. Until it is used, the system chooses. */
 export function addThemeSwitch() {
-  let isDark = matchMedia("(prefers-color-scheme: dark)").matches;
-  const otherTheme = () => (isDark ? "Light" : "Dark");
-  const switchTheme = () => {
-    isDark = !isDark;
-    document.documentElement.dataset.theme = isDark ? "dark" : "light";
-    themeButton.textContent = otherTheme();
+  const { dataset } = document.documentElement;
+  const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
+  const isDark = () => (dataset.theme ? dataset.theme === "dark" : systemIsDark.matches);
+  const nameOtherTheme = () => {
+    themeButton.textContent = isDark() ? "Light" : "Dark";
   };
-  const themeButton = button(otherTheme(), switchTheme, { id: "theme" });
-  document.querySelector("header").append(themeButton);
+  const switchTheme = () => {
+    dataset.theme = isDark() ? "light" : "dark";
+    withStorage((storage) => storage.setItem(THEME_KEY, dataset.theme));
+    nameOtherTheme();
+  };
+  const themeButton = button("", switchTheme, { id: "theme" });
+  const savedTheme = withStorage((storage) => storage.getItem(THEME_KEY));
+  if (savedTheme) {
+    dataset.theme = savedTheme;
+  }
+  nameOtherTheme();
+  systemIsDark.addEventListener("change", nameOtherTheme);
+  document.querySelector("header").prepend(themeButton);
+}
+
+/** Return `use(localStorage)`, or null where storage is withheld, as in a notebook's frame. */
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
 }

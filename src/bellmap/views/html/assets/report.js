@@ -70,10 +70,10 @@ function checkpointTimeline(scene, charts) {
   return timeline;
 }
 
+addThemeSwitch();
 const scene = await readScene(pageData());
 const main = document.querySelector("main");
 showHeader(scene);
-addThemeSwitch();
 if (scene.frames) {
   showWithStates(scene, main);
 } else {

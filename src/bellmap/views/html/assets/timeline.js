@@ -1,6 +1,7 @@
 /** @file A slider with a play button, which moves through the moments of a solve or a run. */
 
 import { button, el } from "bellmap/dom.js";
+import { ignoreScrolls } from "bellmap/touch.js";
 
 // Playing shows each moment for long enough to see it, and still gets through a run quickly.
 const MOMENT_MS = 220;
@@ -18,6 +19,7 @@ export class Timeline {
       "aria-label": "Moment",
       oninput: () => this.step(0),
     });
+    ignoreScrolls(this.slider);
     this.playButton = button("Play", () => this.playOrPause(), { class: "play", id: "play" });
     this.caption = el("output", { id: "caption", "aria-live": "off" });
     const back = button("‹", () => this.step(-1), { "aria-label": "Step back" });

@@ -5,9 +5,14 @@ import { clamp, placeOf } from "bellmap/geometry.js";
 
 /** One press of a button or a key zooms in by this factor. */
 export const ZOOM_STEP = 2;
-// At the closest zoom, this many cells of the map's longer side are in view.
+// At the closest zoom, this many cells of the map's longer side are in view, or fewer if they would
+// have no room for their numbers.
 const MIN_CELLS_IN_VIEW = 8;
-// A map with no more cells than this to a side can be read whole, so it has no zoom.
+// Panning moves by half of the view, so the view cannot be smaller than this.
+const FEWEST_CELLS_IN_VIEW = 2;
+// Without this, n / (n / k) could round up to k + 1 cells.
+const ROUNDING_ALLOWANCE = 1e-9;
+// A map with no more cells than this to a side has no zoom, unless its numbers need it.
 const MAX_SIDE_WITHOUT_ZOOM = 16;
 const PANS = [
   { symbol: "←", name: "left", down: 0, right: -1 },
@@ -24,6 +29,7 @@ export class Zoom {
     this.onChange = onChange;
     this.board = null;
     this.factor = 1;
+    this.maxFactor = 1;
     this.centre = { row: 0, col: 0 };
 
     const zoomIn = button("+", () => this.zoomBy(ZOOM_STEP), { "aria-label": "Zoom in" });
@@ -31,24 +37,36 @@ export class Zoom {
     this.panButtons = PANS.map(({ symbol, name, down, right }) =>
       button(symbol, () => this.pan(down, right), { "aria-label": `Pan ${name}` }),
     );
-    this.element = el("div", { class: "choices" }, zoomIn, zoomOut, this.panButtons);
+    this.element = el("div", { class: "choices zoom" }, zoomIn, zoomOut, this.panButtons);
+  }
+
+  /**
+   * Set how far a board can be zoomed, and show the buttons only if it can.
+   *
+   * `showsNumbers({rows, cols})` returns whether a view of that size has room for numbers.
+   */
+  setLimits(board, showsNumbers) {
+    const longerSide = Math.max(board.rows, board.cols);
+    const canZoom = longerSide > MAX_SIDE_WITHOUT_ZOOM || !showsNumbers(board);
+    let cellsInView = canZoom ? Math.min(longerSide, MIN_CELLS_IN_VIEW) : longerSide;
+    while (cellsInView > FEWEST_CELLS_IN_VIEW && !showsNumbers(sizeInView(board, cellsInView))) {
+      cellsInView -= 1;
+    }
+    this.maxFactor = longerSide / cellsInView;
+    this.element.hidden = this.maxFactor === 1;
   }
 
   /** Keep the zoom, its centre and its buttons within a board's limits. Return the viewport. */
   fitTo(board) {
     const longerSide = Math.max(board.rows, board.cols);
-    const canZoom = longerSide > MAX_SIDE_WITHOUT_ZOOM;
-    const maxFactor = canZoom ? longerSide / MIN_CELLS_IN_VIEW : 1;
     this.board = board;
-    this.factor = clamp(this.factor, 1, maxFactor);
-    this.element.hidden = !canZoom;
+    this.factor = clamp(this.factor, 1, this.maxFactor);
     for (const panButton of this.panButtons) {
       panButton.disabled = this.factor === 1;
     }
 
-    const cellsInView = Math.ceil(longerSide / this.factor);
-    const rows = Math.min(board.rows, cellsInView);
-    const cols = Math.min(board.cols, cellsInView);
+    const cellsInView = Math.ceil(longerSide / this.factor - ROUNDING_ALLOWANCE);
+    const { rows, cols } = sizeInView(board, cellsInView);
     const top = clamp(this.centre.row - half(rows), 0, board.rows - rows);
     const left = clamp(this.centre.col - half(cols), 0, board.cols - cols);
     this.centre = { row: top + half(rows), col: left + half(cols) };
@@ -77,6 +95,10 @@ export class Zoom {
     this.centre.row += row - clamp(row, top, top + rows - 1);
     this.centre.col += col - clamp(col, left, left + cols - 1);
   }
+}
+
+function sizeInView(board, cellsInView) {
+  return { rows: Math.min(board.rows, cellsInView), cols: Math.min(board.cols, cellsInView) };
 }
 
 function half(count) {
