@@ -78,6 +78,17 @@ def test_each_snapshot_is_graded_exactly():
     assert np.array_equal(run.as_of(shorter.steps).pair_values, shorter.table.pair_values)
 
 
+def test_a_snapshot_that_circles_is_graded_as_an_audit_would():
+    field = WORLDS["free steps"]
+    run = bm.learn(field, bm.QLearning(alpha=1), steps=5000)
+    frames = run_replay(run, bm.audit(field, run)).frames
+    assert any(frame.circling.any() for frame in frames)
+    for frame in frames[::8]:
+        grade = bm.audit(field, run.as_of(frame.position))
+        assert frame.wrong.tolist() == grade.wrong.tolist()
+        assert frame.circling.tolist() == grade.circling.tolist()
+
+
 def test_a_moment_that_was_not_kept_is_refused():
     run = bm.learn(WORLDS["maze"], steps=10_000)
     with pytest.raises(bm.BellmapError, match="after 9,999 steps; the nearest is after 10,000"):

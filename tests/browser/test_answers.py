@@ -156,6 +156,16 @@ def test_sums_match_to_the_digits_shown(open_report, name):
         page.locator("#moment").press("ArrowRight")
 
 
+def test_a_cell_that_circles_is_neither_worse_nor_optimal(open_report):
+    page = open_report(bm.audit(bm.gridworld("S.G\n...", gamma=1), policy="RLG/DDU"))
+    page.mouse.click(*place(page, 0, 1, (2, 3)))
+    assert shown_value(page, "(0,1)") == 0
+    text = page.locator("#value").inner_text()
+    assert ("It circles." in text, "worse" in text) == (True, False)
+    assert text.endswith("Its part of the loss is 1.")
+    assert page.locator(".action.played .tag").all_inner_texts() == ["played", "circles"]
+
+
 def test_every_curve_of_a_comparison_looks_different(open_report):
     lines = open_report(bm.compare_methods(LAKE)).locator(".key line").all()
     looks = {

@@ -25,10 +25,10 @@ from bellmap.analysis.loss import (
     loss_of,
     optimum_of,
     problem_of_steps,
-    shortfalls,
     uniform_value_of,
 )
 from bellmap.analysis.loss_parts import gaps_by_stage, loss_parts
+from bellmap.analysis.mistakes import regret_of, wrong_states_and_regret
 from bellmap.analysis.success import success_of
 from bellmap.analysis.value_error import value_error_of
 from bellmap.model.mdp import MDP, require_model
@@ -326,7 +326,7 @@ def _grade(
     if mdp.horizon is None:
         assert problem is not None
         stage_regret = None
-        wrong, regret = _wrong_states_and_regret(problem, optimal, played, policy)
+        wrong, regret = wrong_states_and_regret(problem, optimal, played, policy)
         if problem.can_end:
             endless = reachability.never_finishing(problem, policy.weights > 0)
     else:
@@ -388,14 +388,6 @@ def _loss_parts_if_solvable(
         return None
 
 
-def _regret(problem: Problem, optimal_q: Floats, is_best: Flags, weights: Floats) -> Floats:
-    """Return each state's sum over a of pi(a | s) (V*(s) - Q*(s, a)), in which ties count 0."""
-    is_mistake = (weights > 0) & ~is_best
-    if not is_mistake.any():
-        return np.zeros(problem.n_states)
-    return problem.mean(np.where(is_mistake, weights, 0.0), problem.shortfall(optimal_q))
-
-
 def _regret_by_stage(problem: Problem | None, optimal: Solution, policy: Policy) -> Floats:
     """Return the regret under a horizon, as stages x states."""
     stages = optimal.table.stages
@@ -410,30 +402,5 @@ def _regret_by_stage(problem: Problem | None, optimal: Solution, policy: Policy)
         return regret
     for stage in stages_backwards(problem, optimal.objective.sign * stages.values):
         weights = policy.at(stage.number)
-        regret[stage.number] = _regret(problem, stage.pair_values, stage.is_best, weights)
+        regret[stage.number] = regret_of(problem, stage.pair_values, stage.is_best, weights)
     return regret
-
-
-def _wrong_states_and_regret(
-    problem: Problem, optimal: Solution, played: Solution, policy: Policy
-) -> tuple[Flags, Floats]:
-    """Return which states are to blame for a loss, and what each of them costs.
-
-    A state is wrong if the policy can play an action there that is not among the best. But actions
-    that tie for best can lose too: at gamma 1, they may go round a loop and never collect what the
-    state is worth. So a state is also wrong if it loses value, departs from the optimal policy,
-    and never leads to a worse action that would explain the loss. It costs all that it loses.
-    """
-    table = optimal.table
-    sign = optimal.objective.sign
-    regret = _regret(problem, sign * table.pair_values, table.is_best, policy.weights)
-    is_played = policy.weights > 0
-    plays_worse_action = problem.states_with(is_played & ~table.is_best)
-
-    state_losses = shortfalls(optimal, played.worth, played.errors)
-    surely_loses = state_losses > optimal.errors + played.errors
-    departs = policy.weights[table.chosen] < 1
-    loses_by_tie = surely_loses & departs & ~plays_worse_action
-    if loses_by_tie.any():
-        loses_by_tie &= reachability.steps_to(problem, is_played, plays_worse_action) < 0
-    return plays_worse_action | loses_by_tie, np.where(loses_by_tie, state_losses, regret)

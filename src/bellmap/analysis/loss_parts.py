@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Floats
+from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap.model.mdp import MDP
 from bellmap.planning.by_stage import plays_by_stage
 from bellmap.planning.objectives.horizon import stages_backwards
@@ -107,7 +107,12 @@ def loss_parts(
         visits = flow.passing + _ENDLESS_VISITS * flow.long_run
         has_regret = regret > _NEGLIGIBLE_REGRET * problem.reward_unit
         loss_in_loop = np.where(has_regret, np.inf, np.maximum(best_worth, 0))
-        parts = _times_visits(flow.passing, regret) + _times_visits(flow.long_run, loss_in_loop)
+        loop_parts = _times_visits(flow.long_run, loss_in_loop)
+        if not np.isinf(loop_parts).any():
+            # In such a loop, only the states that depart from the optimal policy are to blame.
+            departs = policy.weights[optimal.table.chosen] < 1
+            loop_parts = _moved_within_loops(loop_parts, flow.closed_class, departs)
+        parts = _times_visits(flow.passing, regret) + loop_parts
     return LossParts(parts[np.newaxis], visits[np.newaxis])
 
 
@@ -119,6 +124,16 @@ def chances_by_stage(mdp: MDP, policy: Policy) -> Floats:
         chances, _ = plays_by_stage(mdp, policy)
     # The last row is for the moment when the horizon has run out.
     return chances[:-1]
+
+
+def _moved_within_loops(parts: Floats, loop: Ints, is_blamed: Flags) -> Floats:
+    """Move each loop's parts to its blamed states, if it has any. A state in no `loop` has -1."""
+    blamed_parts = np.where(is_blamed, parts, 0.0)
+    totals = np.bincount(loop + 1, parts)[loop + 1]
+    blamed_totals = np.bincount(loop + 1, blamed_parts)[loop + 1]
+    moved = parts.copy()
+    np.divide(blamed_parts * totals, blamed_totals, out=moved, where=blamed_totals > 0)
+    return moved
 
 
 def _times_visits(visits: Floats, per_visit: Floats) -> Floats:

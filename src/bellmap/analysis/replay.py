@@ -12,6 +12,7 @@ from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap.analysis.iterations import WATCHABLE_METHODS, WatchedMethod
 from bellmap.analysis.loss import evaluate_against, problem_of_steps
 from bellmap.analysis.loss_parts import gaps_by_stage
+from bellmap.analysis.mistakes import wrong_states_and_regret
 from bellmap.model.mdp import MDP
 from bellmap.model.plain import model_of_steps
 from bellmap.model.route import onward_states
@@ -21,7 +22,7 @@ from bellmap.planning.problem import Problem
 from bellmap.planning.solution import solution_of
 from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
-from bellmap.results.audit import Audit
+from bellmap.results.audit import Audit, circling_states
 from bellmap.results.replay import Frame, Replay
 from bellmap.results.run import Run, scope_of
 from bellmap.results.solution import Solution
@@ -85,6 +86,7 @@ def still_replay(table: ValueTable, audit: Audit | None = None) -> Replay:
     graded_frame = dataclasses.replace(
         frame,
         wrong=audit.wrong & audit.reachable,
+        circling=audit.circling & audit.reachable,
         worth=audit.policy_value,
         regret=audit.regret,
         loss=audit.loss_by_state,
@@ -245,17 +247,21 @@ def _grade_frame(frame: Frame, audit: Audit, previous: Frame | None) -> Frame:
         # The frame shows its states at several stages, but a policy is read from the first.
         table = table_of_stages(scope_of(table), table.stages)
     policy = policy_of(model, table)
-    played = evaluate_against(model, problem_of_steps(model), audit.optimal, policy)
+    problem = problem_of_steps(model)
+    played = evaluate_against(model, problem, audit.optimal, policy)
     true_worth = _worth_as_drawn(played, frame)
     frame = dataclasses.replace(frame, worth=played.start_value, true_worth=true_worth)
     if model.horizon is not None:
         wrong = _wrong_at_some_stage(model, audit.optimal, played)
         return dataclasses.replace(frame, wrong=wrong, route=played.table.route)
-    chosen = played.table.chosen
+    assert problem is not None
+    wrong, _ = wrong_states_and_regret(problem, audit.optimal, played, policy)
+    wrong &= audit.reachable
     return dataclasses.replace(
         frame,
-        wrong=audit.reachable & ~audit.optimal.table.is_best[chosen],
-        onward=onward_states(model, chosen),
+        wrong=wrong,
+        circling=circling_states(wrong, audit.optimal.table, played.table),
+        onward=onward_states(model, played.table.chosen),
     )
 
 

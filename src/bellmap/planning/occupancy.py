@@ -77,7 +77,7 @@ class StateVisits:
     @cached_property
     def passing(self) -> Floats:
         """For each transient state, its expected number of visits. Any other state has 0."""
-        is_transient = self.reached & (self._closed_class < 0)
+        is_transient = self.reached & (self.closed_class < 0)
         return self._visits(self._chain, is_transient, self._start)
 
     @cached_property
@@ -94,7 +94,7 @@ class StateVisits:
         return self._long_run_by_round_trips()
 
     @cached_property
-    def _closed_class(self) -> Ints:
+    def closed_class(self) -> Ints:
         """For each state that is reached, the number of its closed class. All others have -1."""
         chain = self._chain
         closed_class, _ = maximal_end_components(chain, self.reached[chain.pair_state])
@@ -123,7 +123,7 @@ class StateVisits:
         """
         n_states = len(self._start)
         shares = np.zeros(n_states)
-        is_recurrent = self._closed_class >= 0
+        is_recurrent = self.closed_class >= 0
         if not is_recurrent.any():
             return shares
         try:
@@ -132,7 +132,7 @@ class StateVisits:
             # Some home is visited so rarely that its round trips are too long to sum.
             trip_visits = self._round_trip_visits(n_states)
         entry_probabilities = self._entry_probabilities(is_recurrent)
-        classes = self._closed_class[is_recurrent]
+        classes = self.closed_class[is_recurrent]
         trip_visits = trip_visits[is_recurrent]
         trip_lengths = np.bincount(classes, weights=trip_visits)
         shares[is_recurrent] = trip_visits * (entry_probabilities / trip_lengths)[classes]
@@ -144,19 +144,19 @@ class StateVisits:
         The homes are the states that are visited most in `search_steps` steps.
         """
         home_visits = np.zeros(len(self._start))
-        home_visits[most_visited_states(self._chain, self._closed_class, search_steps)] = 1
-        is_away = (self._closed_class >= 0) & (home_visits == 0)
+        home_visits[most_visited_states(self._chain, self.closed_class, search_steps)] = 1
+        is_away = (self.closed_class >= 0) & (home_visits == 0)
         return home_visits + self._visits(self._chain, is_away, self._step(home_visits))
 
     def _entry_probabilities(self, is_recurrent: Flags) -> Floats:
         """Return, for each closed class, the probability that the episode comes into it."""
         chain = self._chain
-        has_one_class = self._closed_class.max() == 0
+        has_one_class = self.closed_class.max() == 0
         if has_one_class and not chain.can_end and not self._start[~chain.acting].any():
             return np.ones(1)
         # An episode either starts in a class, or steps into it from a transient state.
         arrivals = self._start + self._step(self.passing)
-        classes = self._closed_class[is_recurrent]
+        classes = self.closed_class[is_recurrent]
         return np.bincount(classes, weights=arrivals[is_recurrent]).astype(np.float64)
 
     def _step(self, mass: Floats) -> Floats:

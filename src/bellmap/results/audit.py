@@ -19,6 +19,8 @@ from bellmap.results.value_table import ValueTable
 # A policy counts as nearly optimal if it loses at most this share. It is a convention, which the
 # manual and the reports state as "within 1%".
 NEAR_OPTIMAL_LOSS = 0.01
+# Two values that differ by less than this share of their size are taken to be equal.
+_ROUNDING_RTOL = 1e-12
 
 # What can be wrong with learned values. docs/grading.md describes each.
 Cause = Literal[
@@ -60,7 +62,7 @@ def normalized_loss(loss: float, optimal: Solution, uniform_value: float | None)
     if uniform_value is None:
         return None
     uniform_loss = abs(optimal.start_value - uniform_value)
-    if 0 < uniform_loss < math.inf:
+    if _ROUNDING_RTOL * abs(uniform_value) < uniform_loss < math.inf:
         return loss / uniform_loss
     return None
 
@@ -70,6 +72,26 @@ def is_near(relative: float, normalized: float | None) -> bool:
     if normalized is None:
         return relative <= NEAR_OPTIMAL_LOSS
     return max(relative, normalized) <= NEAR_OPTIMAL_LOSS
+
+
+def circling_states(wrong: Flags, optimal: ValueTable, played: ValueTable) -> Flags:
+    """Flag those of the `wrong` states that play no worse action, and lose only by circling.
+
+    At gamma 1, a free step to a state of the same value ties with the best action. A policy that
+    takes such steps for ever never collects that value.
+    """
+    if optimal.objective.kind != "total" or not wrong.any():
+        return np.zeros(len(wrong), bool)
+    pair_state = optimal.space.pair_state
+    is_played = played.weights_at() > 0
+
+    def plays_any(pairs: Flags) -> Flags:
+        return np.bincount(pair_state[is_played & pairs], minlength=len(wrong)) > 0
+
+    # Standing still has the best Q-value, but is not counted among the best actions.
+    has_best_q = np.isclose(optimal.pair_values, optimal.V[pair_state], _ROUNDING_RTOL, 0)
+    only_stands_still = ~plays_any(optimal.is_best | ~has_best_q)
+    return wrong & np.isfinite(optimal.V) & (only_stands_still | ~plays_any(~optimal.is_best))
 
 
 @dataclass(frozen=True)
@@ -124,7 +146,8 @@ class Audit(Reportable):
             A state is also wrong if the policy departs from the optimal one there, and loses
             without ever playing such an action, as when tied actions form a loop.
         regret: For each state, the value given up by following the policy for one step, and
-            playing optimally afterwards. If steps take time, that is one whole step.
+            playing optimally afterwards. If steps take time, that is one whole step. A state that
+            is wrong although its action is among the best has all the value that it loses.
         endless: For each state, whether the policy can never finish from it.
         reachable: For each state, whether some policy can get there from the start and act.
         known_success: The `success`, or a function that computes it.
@@ -213,10 +236,18 @@ class Audit(Reportable):
 
     @property
     def loss_by_state(self) -> Floats | None:
-        """For each state, the policy's discounted visits x its regret. These add up to `loss`."""
+        """For each state, the policy's discounted visits x its regret. These add up to `loss`.
+
+        What a circling policy never collects is shared among the wrong states of its loop.
+        """
         if self.parts is None:
             return None
         return np.asarray(self.parts.sum(axis=0))
+
+    @cached_property
+    def circling(self) -> Flags:
+        """For each state, whether it is `wrong` only because tied actions lead round for ever."""
+        return circling_states(self.wrong, self.optimal.table, self.played.table)
 
     @property
     def optimal_value(self) -> float:

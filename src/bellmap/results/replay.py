@@ -17,6 +17,7 @@ class Frame:
         table: The values and the policy at that moment.
         visits: For each state, how often the learner had acted there.
         wrong: For each state, whether the policy's action is not among the best.
+        circling: For each state, whether it is wrong only because tied actions lead round for ever.
         worth: The exact value of the start under the policy.
         onward: For each state, the next one on the policy's likeliest path, or -1.
         route: Under a horizon, the likeliest path from the start, in place of `onward`.
@@ -35,6 +36,7 @@ class Frame:
     table: ValueTable
     visits: Ints | None = None
     wrong: Flags | None = None
+    circling: Flags | None = None
     worth: float | None = None
     onward: Ints | None = None
     route: Ints | None = None

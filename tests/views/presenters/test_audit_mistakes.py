@@ -1,8 +1,10 @@
 """An audit lists the mistakes that cost most, with what was played and when."""
 
+import numpy as np
 import pytest
 
 import bellmap as bm
+from bellmap.views.presenters.audit_mistakes import mistakes_tables
 from tests.support.results import printed
 
 
@@ -49,3 +51,23 @@ def test_states_that_never_occur_do_not_lead_the_changes(capsys):
         "1",
         "10",
     ]
+
+
+def test_a_policy_that_circles_is_said_to_and_its_listed_parts_add_up():
+    # The first step is optimal, the second comes back, and the last row stands still.
+    field = bm.gridworld("S.G\n...", gamma=1)
+    grade = bm.audit(field, policy="RLG/DDU")
+    (table,) = mistakes_tables(grade)
+    assert sum(map(float, table.cells["part of the loss"])) == grade.loss == 1
+    assert set(table.cells["loss each time"]) == {"circles"}
+    assert "it circles: in 3 states" in bm.verdict(grade).lower()
+    assert "worse" not in bm.verdict(grade)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_at_gamma_one_only_wrong_states_have_parts_of_the_loss(seed):
+    field = bm.gridworld("S...\n.H..\n...G", gamma=1, hole_reward=-1)
+    moves = np.random.default_rng(seed).choice(["up", "down", "left", "right"], (3, 4))
+    grade = bm.audit(field, policy=lambda cell: str(moves[cell]))
+    assert grade.loss_by_state[grade.wrong].sum() == pytest.approx(grade.loss)
+    assert not grade.played.V[grade.circling].any()

@@ -80,6 +80,11 @@ def _costliest_choice(audit: Audit) -> str | None:
     played = _play_in(audit.played.table, state, int(stage))
     best = _play_in(audit.optimal.table, state, int(stage))
     choice = f"{place}, where it plays {played} and the best is {best}"
+    if audit.circling[state]:
+        return (
+            f"It circles in {place}: {played} ties with {best} for one step, but leads round a "
+            "loop for ever."
+        )
     if len(states) == 1:
         return f"Its only worse choice is in {choice}."
     return f"It chooses a worse action in {len(states):,} states; the costliest is {choice}."

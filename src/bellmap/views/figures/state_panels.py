@@ -286,7 +286,7 @@ def _mistake_legend(view: StatesView, colour: str) -> list[Artist]:
     """Return the entry that explains the frames around mistakes, if there are any."""
     if view.wrong is None or not view.wrong.any():
         return []
-    return [Patch(fill=False, color=colour, linewidth=2, label="a worse action")]
+    return [Patch(fill=False, color=colour, linewidth=2, label=view.wrong_meaning)]
 
 
 def _undrawn_legend(table: ValueTable, is_drawn: Flags) -> list[Artist]:

@@ -291,6 +291,7 @@ def _encode_frame(frame: Frame, is_exact: bool) -> dict[str, Any]:
         "shown": pack(coloured_states(table), "u1"),
         "visits": pack(frame.visits, "f8"),
         "wrong": pack(frame.wrong, "u1"),
+        "circling": pack(frame.circling, "u1"),
         "onward": _pack_onward_jumps(frame),
         "route": pack(frame.route, "i4"),
         "stage": pack(frame.stage, "i4"),

@@ -88,6 +88,8 @@ class AuditPresenter(Presenter[Audit]):
         faults = None
         if audit.stage_regret is not None:
             faults = functools.partial(worst_stage_faults, audit)
+        if (audit.circling & audit.reachable).any():
+            view = dataclasses.replace(view, wrong_meaning="an action that is worse, or circles")
         return dataclasses.replace(
             view,
             wrong=self._is_reachable_mistake,

@@ -42,7 +42,10 @@ def mistakes_tables(audit: Audit) -> list[TextTable]:
         cells["worst stage"] = list(map(str, stages))
     cells["plays"] = _plays_at(audit.played.table, listed, stages)
     cells["best"] = _plays_at(audit.optimal.table, listed, stages)
-    cells["loss each time"] = [number(regret, 3) for regret in regrets]
+    cells["loss each time"] = [
+        "circles" if circles else number(regret, 3)
+        for regret, circles in zip(regrets, audit.circling[listed], strict=True)
+    ]
     if loss_by_state is not None:
         cells["part of the loss"] = [number(loss, 3) for loss in loss_by_state[listed]]
 

@@ -125,8 +125,23 @@ def _loss_shares(audit: Audit) -> str | None:
     return of_optimum
 
 
+def _circling_clause(audit: Audit) -> str:
+    """Count the states whose tied actions circle, and apart from them, those that choose worse."""
+    n_circling = np.count_nonzero(audit.circling & audit.reachable)
+    n_worse = np.count_nonzero(audit.wrong & audit.reachable) - n_circling
+    clause = (
+        f"it circles: in {counted(n_circling, 'state')} its action ties with the best for one "
+        "step, but leads round a loop for ever"
+    )
+    if n_worse:
+        clause += f", and in {n_worse:,} more it chooses a worse action"
+    return clause if audit.loss else f"{clause}, at no loss from the start"
+
+
 def _mistakes_clause(audit: Audit) -> str:
     """Count the states that choose a worse action, and apart from them, the unreachable ones."""
+    if (audit.circling & audit.reachable).any():
+        return _circling_clause(audit)
     n_reachable = np.count_nonzero(audit.wrong & audit.reachable)
     n_unreachable = np.count_nonzero(audit.wrong & ~audit.reachable)
     if n_reachable:

@@ -192,6 +192,8 @@ class StatesView:
     """Whether the Q-values are worth printing unasked."""
     wrong: Flags | None = None
     """After an audit: the reachable states that choose a worse action."""
+    wrong_meaning: str = "a worse action"
+    """What a legend says of those states."""
     optimal: "StatesView | None" = None
     """After an audit: the optimal values and policy. For an estimate: the true values."""
     is_estimate: bool = False

@@ -117,7 +117,7 @@ def legend(view: StatesView, lines: Sequence[Text]) -> Text:
     """Return a line that explains those signs that appear in `lines`."""
     table = view.table
     drawn = "".join(line.plain for line in lines)
-    meanings = _sign_meanings(table)
+    meanings = _sign_meanings(table) | {"*": view.wrong_meaning}
     entries = [f"{sign} {meaning}" for sign, meaning in meanings.items() if sign in drawn]
 
     arrow_pairs = itertools.product(ARROWS.values(), repeat=2)
@@ -141,7 +141,7 @@ def _sign_meanings(table: ValueTable) -> dict[str, str]:
         meanings = {"S": "start", "G": "goal", "H": "hole", "#": "wall"}
     elif space.chart and space.chart.symbols:
         meanings = dict(zip(space.chart.symbols, space.action_names or (), strict=False))
-    return meanings | {"?": "never visited", "*": "a worse action"}
+    return meanings | {"?": "never visited"}
 
 
 def _reward_entries(rewards: Floats) -> list[str]:

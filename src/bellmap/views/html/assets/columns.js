@@ -55,7 +55,9 @@ function lossColumns(scene, frame) {
   };
   const columns = [];
   if (scene.final.regret) {
-    columns.push({ name: "loss each time", cell: whereWrong(frame.regret) });
+    const regret = whereWrong(frame.regret);
+    const cell = (state) => (frame.circling?.[state] ? "circles" : regret(state));
+    columns.push({ name: "loss each time", cell, sortKey: regret });
   }
   if (scene.final.loss) {
     columns.push({ name: "part of the loss", cell: whereWrong(frame.loss) });

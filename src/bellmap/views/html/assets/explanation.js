@@ -106,6 +106,9 @@ function mistakeText(scene, frame, state) {
   if (faults?.[state]) {
     return `It chooses a worse action: ${faults[state]}.`;
   }
+  if (frame.circling?.[state]) {
+    return circlingText(scene, frame, state);
+  }
   const mistake = `It chooses a worse action: the best is ${scene.actions[optimal.played[state]]}.`;
   const playedQ = optimal.Q?.[findPair(optimal, state, frame.played[state])];
   const regret = frame.regret?.[state] ?? Math.abs(optimal.V[state] - playedQ);
@@ -117,6 +120,18 @@ function mistakeText(scene, frame, state) {
     loss += `, and ${formatNumber(frame.loss[state], LOSS_DIGITS)} in all`;
   }
   return `${mistake} That loses ${loss}.`;
+}
+
+/** Return the sentences for a state whose action ties with the best, but leads into a loop. */
+function circlingText(scene, frame, state) {
+  const best = scene.actions[scene.optimal.played[state]];
+  const text =
+    `It circles. For one step its action is as good as ${best}, but the policy then goes round ` +
+    "a loop for ever, and never collects what this state is worth.";
+  if (!frame.loss?.[state]) {
+    return text;
+  }
+  return `${text} Its part of the loss is ${formatNumber(frame.loss[state], LOSS_DIGITS)}.`;
 }
 
 /** Return a box for each of a state's actions, and a remark if some are left out. */
@@ -175,7 +190,10 @@ function actionTags(scene, frame, qFrame, state, pair) {
   } else if (frame.best[pair]) {
     tags.push("tied");
   }
-  if (isKnownOptimal(scene, state, action)) {
+  const isPlayed = action === frame.played[state] || frame.weights?.[pair] > 0;
+  if (isPlayed && frame.circling?.[state]) {
+    tags.push("circles");
+  } else if (isKnownOptimal(scene, state, action)) {
     tags.push("optimal");
   }
   if (qFrame !== frame && scene.learned && frame.Q) {

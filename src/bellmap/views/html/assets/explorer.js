@@ -392,7 +392,9 @@ function legendParts(scene, layer) {
     parts.push(`${layer.title}: ${formatNumber(low)}`, colourBar, formatNumber(high));
   }
   if (scene.final.wrong) {
-    parts.push(el("span", {}, "· orange frame: a worse action"));
+    const circles = scene.frames.some((frame) => frame.circling?.includes(1));
+    const meaning = circles ? "an action that is worse, or circles" : "a worse action";
+    parts.push(el("span", {}, `· orange frame: ${meaning}`));
   }
   if (scene.learned) {
     const unvisitedMark = scene.board ? "pale grey" : "?";

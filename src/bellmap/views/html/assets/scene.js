@@ -63,6 +63,7 @@ import { unpack } from "bellmap/unpack.js";
  * @property {Uint8Array} shown Per state: whether its value gets a colour.
  * @property {?Float64Array} visits Per state: how often the learner has been there.
  * @property {?Uint8Array} wrong Per state: whether the policy plays a worse action than the best.
+ * @property {?Uint8Array} circling Per state: whether it is wrong only because tied actions loop.
  * @property {?Int32Array} onward Per state: the likeliest next state minus this one, or 0 for none.
  * @property {?Int32Array} route Under a horizon: the states of the likeliest path from the start.
  * @property {?Int32Array} stage For a run under a horizon: the stage at which each state is shown.
