@@ -101,14 +101,9 @@ def test_faults_are_named(options, cause):
         shop(**options)
 
 
-@pytest.mark.parametrize(
-    ("sizes", "limit"), [((10**5, 10**5), "states"), ((3000, 3000), "outcomes")]
-)
-def test_a_model_past_a_limit_is_refused_before_any_step(sizes, limit):
-    with pytest.raises(bm.ModelError, match=f"{limit}; the limit"):
-        bm.from_variables(
-            {"a": range(sizes[0]), "b": range(sizes[1])}, range(9), DEMAND, None, gamma=0.9
-        )
+def test_too_many_states_are_refused_before_any_step():
+    with pytest.raises(bm.ModelError, match="states; the limit"):
+        bm.from_variables({"a": range(10**5), "b": range(10**5)}, range(9), DEMAND, None, gamma=0.9)
 
 
 def test_a_cost_is_not_taken_for_an_ending():

@@ -22,6 +22,7 @@ ADDED_BY_MIGRATION = {
     ("Objective", "fitted_in_part"),
     ("Objective", "timed"),
     ("Objective", "on_grid"),
+    ("ValueTable", "has_only_played_pairs"),
     ("MethodTrial", "noise"),
     ("Rules", "poor_unreached"),
     ("Simulation", "estimate"),

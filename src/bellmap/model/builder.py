@@ -106,7 +106,7 @@ def _ordinary_model(
     layout: Layout | None,
 ) -> MDP:
     """Check and pack sorted rows that hold at every stage."""
-    space = _make_space(rows, rows.state, rows.action, layout)
+    space = make_space(rows.states, rows.actions, rows.state, rows.action, layout)
     rows = _check_and_normalize(rows, dead_ends=space.terminal & ~terminal)
     if rows.timing is not None:
         objective = objective.in_time()
@@ -128,7 +128,7 @@ def _model_by_stage(
     assert rows.stage is not None
     check_horizon(max(horizon, int(rows.stage[-1]) + 1), len(rows.states))
     pair_state, pair_action, row_pair = distinct_pairs(rows)
-    space = _make_space(rows, pair_state, pair_action, layout)
+    space = make_space(rows.states, rows.actions, pair_state, pair_action, layout)
     # Dead ends are looked for stage by stage, in `staging_of`.
     rows = _check_and_normalize(rows, dead_ends=np.zeros_like(terminal))
     staging = staging_of(rows, row_pair, space, terminal, horizon)
@@ -227,14 +227,16 @@ def _drop_unused_end_action(rows: Pairs) -> Pairs:
     return dataclasses.replace(rows, actions=labels, action=renumbered)
 
 
-def _make_space(rows: Pairs, state: Ints, action: Ints, layout: Layout | None) -> Space:
+def make_space(
+    states: Labels, actions: Labels, state: Ints, action: Ints, layout: Layout | None = None
+) -> Space:
     """Return the space of some sorted pairs, refusing labels that look alike."""
-    check_distinct(rows.states, "states")
-    check_distinct(rows.actions, "actions")
-    pair_offsets = offsets_of(sizes_of_sorted(state, len(rows.states)))
+    check_distinct(states, "states")
+    check_distinct(actions, "actions")
+    pair_offsets = offsets_of(sizes_of_sorted(state, len(states)))
     return Space(
-        states=rows.states,
-        actions=rows.actions,
+        states=states,
+        actions=actions,
         pair_offsets=freeze(pair_offsets),
         pair_action=freeze(np.ascontiguousarray(action, np.int32)),
         layout=layout,

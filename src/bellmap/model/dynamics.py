@@ -15,6 +15,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, freeze, owners
 from bellmap.model.payments import Payments
+from bellmap.model.weights import Weights
 
 # This is a round figure. An array of so many floats takes 480 kB, so arithmetic on a chunk stays in
 # the cache and needs no large scratch arrays. Far smaller chunks would spend their time in Python.
@@ -69,6 +70,16 @@ class Dynamics:
     def reward(self) -> Floats:
         """Per outcome: its reward."""
         return freeze(self.payments.per_outcome(self.offsets, self.next_state))
+
+    @property
+    def weights(self) -> Weights:
+        """The weight of each named reward in what is optimised."""
+        return self.payments.weights
+
+    @property
+    def typical_payments(self) -> Payments:
+        """The rewards that decide what names and signs mean, which here are all of them."""
+        return self.payments
 
     def probability_at(self, outcomes: Ints) -> Floats:
         """Return `probability[outcomes]`, without writing out the others."""

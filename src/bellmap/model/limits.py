@@ -1,13 +1,18 @@
 """How large a model may be. Sources check these limits before they allocate.
 
 The sizes are round figures. They are meant to turn a model that would exhaust an ordinary
-computer's memory into a clear refusal. They must stay below 2**31, since positions are int32.
+computer's memory into a clear refusal. Those on what is stored must stay below 2**31, since
+positions are int32.
 """
 
 from bellmap._util.errors import ModelError
 
-MAX_STATES = 10_000_000
+MAX_STATES = 25_000_000
 MAX_OUTCOMES = 100_000_000
+# Past that, `from_variables` takes its outcomes apart. What is left of them is worked through a
+# block at a time. This many take a core about five hours, and one state's must fit in memory.
+MAX_FACTORED_ENTRIES = 1_000_000_000_000
+MAX_OUTCOMES_PER_STATE = 20_000_000
 # This limits dense arrays, such as a Q-table of states x actions, to 800 MB of floats.
 MAX_DENSE_ENTRIES = 100_000_000
 # Larger rewards would overflow once they are summed and squared.

@@ -14,6 +14,7 @@ from bellmap._util.errors import ModelError, require_count
 from bellmap._util.notebook import in_notebook
 from bellmap.model.aim import NegativeCosts, settle_direction_for_new_weights
 from bellmap.model.dynamics import Dynamics
+from bellmap.model.factored import UnlistedDynamics
 from bellmap.model.final_values import FinalValues, read_final_values
 from bellmap.model.fingerprint import compute_fingerprint
 from bellmap.model.labels import Label, Labels
@@ -23,7 +24,7 @@ from bellmap.model.objective import Objective, ObjectiveOptions
 from bellmap.model.payments import Payments
 from bellmap.model.shaping import RewardFunction, check_can_be_shaped, shaped_payments
 from bellmap.model.space import Space
-from bellmap.model.staging import Staging
+from bellmap.model.staging import Staging, check_stages_cover
 from bellmap.model.start import Start, start_distribution
 from bellmap.model.timing import Timing
 from bellmap.model.weights import Reward, weights_of
@@ -107,6 +108,12 @@ class MDP:
         return self.stored_dynamics
 
     @property
+    def unlisted(self) -> UnlistedDynamics | None:
+        """If the model is too large to list, the dynamics that work out its outcomes."""
+        dynamics = self.stored_dynamics
+        return dynamics if isinstance(dynamics, UnlistedDynamics) else None
+
+    @property
     def states(self) -> Labels:
         """Every state, in the order of all arrays."""
         return self.space.states
@@ -149,11 +156,13 @@ class MDP:
     @property
     def rewards(self) -> dict[str, float]:
         """The weight of each named reward in what is optimised. It is empty if none has a name."""
-        return dict(self.stored_dynamics.payments.weights)
+        return dict(self.stored_dynamics.weights)
 
     @cached_property
     def fingerprint(self) -> str:
         """A digest of the labels and outcomes, by which a saved result recognises its model."""
+        if self.unlisted is not None:
+            return self.unlisted.fingerprint
         return compute_fingerprint(self.space, self.stored_dynamics, self.staging, self.timing)
 
     @cached_property
@@ -293,10 +302,10 @@ class MDP:
             changes = self._changes_for_payments(payments)
         new_objective = self.objective.changed(objective)
         changes["objective"] = new_objective
+        self._check_stages_cover(new_objective)
         read_start = start_distribution
         terminal = self.space.terminal
         if self.staging is not None:
-            self.staging.check_objective(new_objective)
             read_start = self.staging.start_distribution
             terminal = self.staging.terminal
 
@@ -316,6 +325,12 @@ class MDP:
         elif reward is not _KEEP and self.final_values is not None:
             check_final_values_direction(self.objective.minimize, new_objective.minimize)
         return dataclasses.replace(self, **changes)
+
+    def _check_stages_cover(self, objective: Objective) -> None:
+        if self.staging is not None:
+            check_stages_cover(self.staging.n_stages, objective)
+        elif self.unlisted is not None and self.unlisted.n_stages is not None:
+            check_stages_cover(self.unlisted.n_stages, objective)
 
     def _changes_for_payments(self, payments: Payments) -> dict[str, Any]:
         """Return the fields that change when the named rewards get other weights or signs."""
@@ -344,7 +359,7 @@ class MDP:
         self, reward: Reward, negative_costs: NegativeCosts, options: ObjectiveOptions
     ) -> tuple[Payments, ObjectiveOptions]:
         """Return the payments that `replace` is asked for, and its options with `minimize` set."""
-        old_payments = self.stored_dynamics.payments
+        old_payments = self.stored_dynamics.typical_payments
         if reward is _KEEP:
             payments = old_payments
             # The sum is the same, so its direction is not worked out from its names again.

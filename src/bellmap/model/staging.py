@@ -66,15 +66,6 @@ class Staging:
         is_acting[space.pair_state[self.row_pair[self.rows_at(stage)]]] = True
         return is_acting
 
-    def check_objective(self, objective: Objective) -> None:
-        """Refuse an objective whose horizon the stages do not cover."""
-        horizon = require_horizon(objective)
-        if horizon > self.n_stages:
-            raise ModelError(
-                f"the model describes the stages 0 to {self.n_stages - 1:,}, which do not cover a "
-                f"horizon of {horizon:,}"
-            )
-
     def start_distribution(self, space: Space, start: Start) -> Floats:
         """Read a start, which by default is any state that has actions at stage 0."""
         is_acting = self.acting_at(space, 0)
@@ -90,6 +81,16 @@ class Staging:
                 "for the model has no actions there at stage 0"
             )
         return distribution
+
+
+def check_stages_cover(n_stages: int, objective: Objective) -> None:
+    """Refuse an objective that has no horizon, or one of more than `n_stages`."""
+    horizon = require_horizon(objective)
+    if horizon > n_stages:
+        raise ModelError(
+            f"the model describes the stages 0 to {n_stages - 1:,}, which do not cover a "
+            f"horizon of {horizon:,}"
+        )
 
 
 def require_horizon(objective: Objective, *, is_timed: bool = False) -> int:

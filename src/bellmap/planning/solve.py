@@ -3,13 +3,14 @@
 import copy
 import dataclasses
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bellmap._util import lazy_jit
 from bellmap._util.errors import BellmapError, require_count, require_flag, suggestion
 from bellmap._util.keywords import with_keyword_hints
 from bellmap._util.progress import Progress
 from bellmap._util.threads import using_threads
+from bellmap.model.factored import FactoredDynamics, needs_every_outcome
 from bellmap.model.mdp import MDP, require_model
 from bellmap.planning.answer import Aim, Answer, NoTotalError
 from bellmap.planning.methods.linear_program import LinearProgramError
@@ -39,6 +40,7 @@ def solve(
     at_least: "Limits" = None,
     each_stage: bool = False,
     threads: int | None = None,
+    cluster: Any = None,
 ) -> Solution:
     """Find a model's optimal values and policy, with a proved bound on the values' error.
 
@@ -74,6 +76,8 @@ def solve(
         threads: The most threads to use, which only a large model does. By default it is the
             number of cores that the process may use, up to 8. Values may differ within their
             error bounds from one number to another, and between runs, as may the iterations.
+        cluster: A Dask client, or the address of a scheduler, whose workers share the outcomes of a
+            model that is too large to list.
 
     Returns:
         A `Solution`, or under budgets a `BudgetedSolution`. If the bound could not be brought
@@ -114,6 +118,20 @@ def solve(
         return translation.put_solution_back(solution)
 
     has_budgets = at_most or at_least or each_stage
+    is_plain_solve = method == "auto" and sweeps is None and start_from is None and not has_budgets
+    if cluster is not None and mdp.unlisted is None:
+        raise BellmapError(
+            "a cluster serves only a model of from_variables that is too large to list; this one "
+            "is solved sooner here, so leave out cluster"
+        )
+    if mdp.unlisted is not None:
+        if not is_plain_solve:
+            raise needs_every_outcome("a named method, sweeps, start_from or a budget")
+        from bellmap.planning.factored.solve import solve_unlisted
+
+        with using_threads(threads, mdp.n_states):
+            return solve_unlisted(mdp, tol, cluster)
+
     with using_threads(threads, mdp.space.n_pairs):
         if start_from is not None:
             if has_budgets:
@@ -166,8 +184,16 @@ def _solve_without_budgets(mdp: MDP, method: str, tol: Tolerance, sweeps: int | 
             method = "value-iteration"
     check_method(mdp, method, sweeps)
 
-    lazy_jit.count_job()
     driver = DRIVERS[mdp.objective.kind]
+    if method == "auto" and isinstance(mdp.stored_dynamics, FactoredDynamics):
+        from bellmap.planning.factored.listable import solve_listable
+
+        solved = solve_listable(mdp, tol)
+        if solved is not None:
+            answer, tracker = solved
+            return solution_of(mdp, answer, driver.fixed_method or method, tol, tracker)
+
+    lazy_jit.count_job()
     with Progress("Solving") as progress, explaining_failures(mdp):
         tracker = Tracker(progress, limit=sweeps)
         if mdp.staging is not None:

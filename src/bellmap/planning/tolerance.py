@@ -47,11 +47,15 @@ class Tolerance:
         return cls(aim=float(tol), absolute=float(tol), relative=0.0)
 
     def aim_for(self, problem: Problem) -> Aim:
-        """Return the aim for a problem.
+        """Return the aim for a problem."""
+        return self.aim_for_unit(problem.reward_unit)
+
+    def aim_for_unit(self, reward_unit: float) -> Aim:
+        """Return the aim for rewards of an ordinary size of `reward_unit`.
 
         It is lower where rewards are small, so that the policy does not depend on their unit.
         """
-        error = self.aim * min(1.0, problem.reward_unit)
+        error = self.aim * min(1.0, reward_unit)
         share = min(self.relative / _RELATIVE_SAFETY_FACTOR, self.aim / _LARGEST_VALUE_HELD_TO_AIM)
         return Aim(error=error, share=share, relative_tolerance=self.relative)
 

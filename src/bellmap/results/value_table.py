@@ -59,6 +59,8 @@ class ValueTable:
             likeliest pair.
         reward: If the model has named rewards, the sum of them that the values measure, as text.
         known_shaped_from: The `shaped_from` of a table that has no model.
+        has_only_played_pairs: Whether the model is too large to list, so that `space` has only the
+            pairs that the policy plays, and Q-values are not stored but asked of the model.
 
     Example:
         >>> import bellmap as bm
@@ -86,6 +88,7 @@ class ValueTable:
     weights: Floats | None = None
     reward: str | None = None
     known_shaped_from: str | None = None
+    has_only_played_pairs: bool = False
 
     @classmethod
     def greedy(

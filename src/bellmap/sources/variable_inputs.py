@@ -6,22 +6,36 @@ import re
 from collections import namedtuple
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints, as_floats
 from bellmap._util.errors import ModelError
+from bellmap.model.aim import NegativeCosts
 from bellmap.model.labels import Label
 from bellmap.model.limits import check_size
+from bellmap.model.objective import ObjectiveOptions
 from bellmap.model.product import Product
 from bellmap.model.short_floats import with_short_floats
-from bellmap.model.start import SUM_TOLERANCE
+from bellmap.model.start import SUM_TOLERANCE, Start
+from bellmap.model.weights import Reward
 from bellmap.sources.axis import Axis
 from bellmap.sources.grid import Grid
 from bellmap.sources.grid_axis import GridAxis
 
 Events = Mapping[Any, float] | Mapping[str, Mapping[Any, float]] | Iterable[Any]
+
+
+class ModelOptions(NamedTuple):
+    """The arguments of `from_variables` that do not describe its outcomes."""
+
+    objective: ObjectiveOptions
+    start: Start
+    reward: Reward | None
+    negative_costs: NegativeCosts
+    name: str
+    max_bytes: float
 
 
 class StateVariables:

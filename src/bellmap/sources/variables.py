@@ -1,8 +1,8 @@
 """Makes a large model from one step function that works on whole arrays.
 
-`variable_inputs.py` reads the variables and the events, and this module lists the allowed pairs.
-Then, for one chunk of pairs at a time, `variable_step.py` calls the user's functions, and
-`variable_store.py` writes the outcomes into the arrays that the model keeps.
+`variable_inputs.py` reads the variables and the events, and `variable_step.py` calls the user's
+functions. `variable_listing.py` lists the outcomes of a model that fits in memory, and the package
+`factored` takes apart those of one that does not.
 """
 
 import dataclasses
@@ -12,20 +12,28 @@ from typing import Any, Unpack
 import numpy as np
 
 from bellmap._util.arrays import Flags
-from bellmap._util.errors import ModelError
+from bellmap._util.errors import require_number
 from bellmap.model.aim import NegativeCosts, settle_direction
 from bellmap.model.builder import build
+from bellmap.model.factored import needs_every_outcome
 from bellmap.model.labels import Label
-from bellmap.model.limits import MAX_OUTCOMES, check_horizon
+from bellmap.model.limits import check_horizon
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective, ObjectiveOptions
 from bellmap.model.staging import require_horizon
 from bellmap.model.start import Start, States, terminal_flags
 from bellmap.model.weights import Reward
 from bellmap.sources.axis import Axis
-from bellmap.sources.variable_inputs import EventAxes, Events, StateVariables
-from bellmap.sources.variable_listing import list_outcomes, list_pairs, with_durations
+from bellmap.sources.variable_inputs import EventAxes, Events, ModelOptions, StateVariables
+from bellmap.sources.variable_listing import StagePairs, list_outcomes, list_pairs, with_durations
 from bellmap.sources.variable_step import VectorisedStep, broadcast_result
+
+# A smaller model is listed and solved in less time than it takes to load SciPy and to factor it.
+_FEWEST_OUTCOMES_TO_FACTOR = 10_000_000
+# Blocks take this share of `memory_gb`, and the chain of a policy takes the rest.
+_BLOCK_MEMORY_SHARE = 2 / 3
+# `terminal` is asked about this many states at a time, whose variables take 8 MB each.
+_STATES_PER_CHUNK = 1_000_000
 
 
 def from_variables(
@@ -43,12 +51,15 @@ def from_variables(
     reward: Reward | None = None,
     negative_costs: NegativeCosts = None,
     name: str = "variables",
+    memory_gb: float = 3,
     **objective: Unpack[ObjectiveOptions],
 ) -> MDP:
     """Make a model whose states are all combinations of some variables' values, as tuples.
 
     Each function gets arrays that broadcast, with the state as a named tuple of them. Actions or
-    events that are tuples come as tuples of arrays.
+    events that are tuples come as tuples of arrays. A model of over 100 million outcomes is never
+    listed: the shapes of what the functions return show what depends on what, and the model is
+    solved in that form.
 
     Args:
         variables: Each variable's values, by name, or a `Grid` if it is continuous.
@@ -70,6 +81,8 @@ def from_variables(
         reward: Which sum of named rewards to optimise, as "revenue - cost".
         negative_costs: If a named cost is mostly negative: whether that is "spent" or "earned".
         name: What to call the model.
+        memory_gb: For a model too large to list, the most gigabytes that each process keeps of its
+            outcomes. The rest are worked out again whenever they are needed, which is slower.
         **objective: One of `gamma` (the discount factor), `horizon` (the number of decisions,
             which may have a `gamma` too) and `average=True`; and `minimize=True` for costs.
 
@@ -118,25 +131,68 @@ def from_variables(
         terminal=is_terminal,
     )
 
-    listed = list_pairs(vectorised_step, stages)
-    if listed is None:
-        raise ModelError(f"the model has too many outcomes; the limit is {MAX_OUTCOMES:,}")
-    pairs = list_outcomes(vectorised_step, listed, reward)
-    if duration is not None:
-        pairs = with_durations(vectorised_step, pairs, duration)
+    max_bytes = _BLOCK_MEMORY_SHARE * 1e9 * require_number("memory_gb", memory_gb, 0)
+    options = ModelOptions(objective, start, reward, negative_costs, name, max_bytes)
 
-    payments, objective = settle_direction(pairs.payments, objective, negative_costs)
-    pairs = dataclasses.replace(pairs, payments=payments)
-    final_objective = Objective.of(**objective)
-    final_objective = dataclasses.replace(final_objective, on_grid=state_variables.n_grids > 0)
-    mdp = build(pairs, final_objective, start=start, terminal=is_terminal, name=name)
+    listed = list_pairs(vectorised_step, stages)
+    mdp = None
+    if listed is None:
+        if duration is not None:
+            raise needs_every_outcome("duration")
+        from bellmap.sources.factored.models import unlisted_model
+
+        mdp = unlisted_model(vectorised_step, stages, options)
+    elif duration is None and _is_worth_factoring(vectorised_step, listed, options):
+        from bellmap.sources.factored.models import listable_model
+
+        mdp = listable_model(vectorised_step, listed[0], options)
+    if mdp is None:
+        assert listed is not None
+        mdp = _listed_model(vectorised_step, listed, duration, options)
+
+    final_objective = dataclasses.replace(mdp.objective, on_grid=state_variables.n_grids > 0)
+    mdp = dataclasses.replace(mdp, objective=final_objective)
     return mdp.displayed(known_variable_names=tuple(axis.name for axis in state_variables.axes))
+
+
+def _is_worth_factoring(
+    step: VectorisedStep, listed: list[StagePairs], options: ModelOptions
+) -> bool:
+    """Whether a model that fits in memory is large, and of a kind that both forms solve alike."""
+    is_large = len(listed[0].state) * step.n_columns >= _FEWEST_OUTCOMES_TO_FACTOR
+    is_plain_kind = listed[0].stage is None and step.variables.n_grids == 0
+    return is_large and is_plain_kind and not step.terminal.any() and not options.negative_costs
+
+
+def _listed_model(
+    step: VectorisedStep,
+    listed: list[StagePairs],
+    duration: Callable[[Any, Any], Any] | None,
+    options: ModelOptions,
+) -> MDP:
+    pairs = list_outcomes(step, listed, options.reward)
+    if duration is not None:
+        pairs = with_durations(step, pairs, duration)
+    payments, objective = settle_direction(
+        pairs.payments, options.objective, options.negative_costs
+    )
+    pairs = dataclasses.replace(pairs, payments=payments)
+    return build(
+        pairs,
+        Objective.of(**objective),
+        start=options.start,
+        terminal=step.terminal,
+        name=options.name,
+    )
 
 
 def _terminal_flags(variables: StateVariables, terminal: Callable[[Any], Any] | States) -> Flags:
     """Flag the states that `terminal` lists, or for which that function is true."""
     if not callable(terminal):
         return terminal_flags(variables.states, terminal)
-    all_states = np.arange(len(variables.states))
-    answers = terminal(variables.values_at(all_states))
-    return np.array(broadcast_result("terminal", answers, all_states.shape), bool)
+    flags = np.empty(len(variables.states), bool)
+    for first in range(0, len(flags), _STATES_PER_CHUNK):
+        states = np.arange(first, min(first + _STATES_PER_CHUNK, len(flags)))
+        answers = terminal(variables.values_at(states))
+        flags[states] = broadcast_result("terminal", answers, states.shape)
+    return flags
