@@ -131,7 +131,7 @@ def test_a_constant_in_every_reward_does_not_make_a_bad_policy_near():
     assert shifted.relative_loss < 0.001
     assert shifted.normalized_loss == pytest.approx(plain.normalized_loss, rel=1e-4)
     assert not shifted.is_near
-    assert "what random play loses" in bm.verdict(shifted)
+    assert "choosing at random" in bm.verdict(shifted)
     stuck = bm.QLearning(alpha=0.1, epsilon=0)
     assert (
         bm.compare(with_rescaled_rewards(river, shift=1000), stuck, seeds=5, steps=100)

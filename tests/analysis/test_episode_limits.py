@@ -31,7 +31,7 @@ def test_too_many_steps_are_refused_or_else_the_time_covered_is_told():
     with pytest.raises(bm.BellmapError, match="too long to play out"):
         bm.simulate(flickering(gamma=0.999), "uniform")
     played = bm.simulate(flickering(gamma=0.999), "uniform", 10, episode_limit=100)
-    assert "the mean stops at 100 steps (about 0." in present(played).verdict()
+    assert "The mean stops at 100 steps (about 0." in present(played).verdict()
 
 
 def test_an_average_over_too_little_time_says_so():

@@ -86,7 +86,7 @@ def test_a_sure_return_is_held_by_an_interval_of_next_to_no_width():
 def test_a_cut_keeps_the_mean_as_played_and_says_so():
     played = bm.simulate(room().replace(gamma=1), lambda state: "up", episodes=3, episode_limit=50)
     assert (played.mean, played.interval) == (-50, (-np.inf, -50))
-    assert "the mean stops at 50 steps" in bm.verdict(played)
+    assert "The mean stops at 50 steps" in bm.verdict(played)
     growing = bm.simulate(chain([(0, 0, 1, 1)], gamma=1), "uniform", 3, episode_limit=50)
     assert growing.interval[1] == np.inf
 

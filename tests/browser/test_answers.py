@@ -70,9 +70,12 @@ def test_a_binned_run_gets_a_labelled_chart(open_report):
 @pytest.mark.parametrize(
     ("result", "words"),
     [
-        (lambda: bm.explain(machine()), "Where it spends its time"),
+        (lambda: bm.explain(machine()), "Where the advised policy spends its time"),
         (lambda: bm.rules(bm.load("inventory")), "otherwise"),
-        (lambda: bm.sensitivity(bm.load("forest"), gamma=(0.1, 0.99)), "keeping today's policy"),
+        (
+            lambda: bm.sensitivity(bm.load("forest"), gamma=(0.1, 0.99)),
+            "keeping the advised policy",
+        ),
         (lambda: bm.improve(as_kept(steps(100)), gamma=0.95), "What to change"),
     ],
     ids=["explain", "rules", "sensitivity", "improve"],

@@ -40,10 +40,13 @@ def test_learn_save_show_and_audit(ask, folder):
     assert ask("show run.npz")["values"] == learned["values"]
     np.save("q.npy", bm.open_result("run.npz").Q)
     for given in ("--run run.npz", "--q q.npy", "--q run.csv"):
-        assert ask(f"audit FrozenLake-v1 {given}") == learned["audit"]
+        graded = ask(f"audit FrozenLake-v1 {given}")
+        assert graded == learned["audit"] | {"verdict": learned["verdict"]}
     for fact_of_values in ("value_error", "cause", "diagnosis"):
         del learned["audit"][fact_of_values]
-    assert ask("audit FrozenLake-v1 --policy run.csv") == learned["audit"]
+    graded = ask("audit FrozenLake-v1 --policy run.csv")
+    assert "the given policy" in graded.pop("verdict")
+    assert graded == learned["audit"]
     assert (folder / "run.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -176,7 +179,7 @@ def test_a_bandit_is_shown_by_its_arms_and_saved_with_its_noise(run_cli, folder)
 def test_a_tie_in_loss_is_told_apart_by_what_was_earned(run_cli):
     learners = "--learner ucb --learner q-learning --epsilon 1 --alpha 1/n"
     _, out, _ = run_cli(f"compare bandit {learners} --steps 5000 --seeds 5")
-    assert "cannot be told apart from q-learning; ucb earns more while learning" in out
+    assert "Each has a mean loss of 0 after 5,000 steps. But ucb earns more while learning" in out
 
 
 @pytest.mark.parametrize("kind", ["returns", "total", "lengths", "optimal-actions", "regret"])

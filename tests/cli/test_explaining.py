@@ -30,7 +30,7 @@ def test_the_improve_command(run_cli, folder):
     )
     text = " ".join(out.split())
     assert (status, "proved" in text, text.count("assumes")) == (0, False, 1)
-    assert "today's practice costs" in text
+    assert "Today's practice costs" in text
     assert bm.read_policy(machine(), "advice.csv")
     found = json.loads(run_cli("improve maintenance_log.xlsx --gamma 0.95 --json")[1])
     assert (found["policy"]["worn"], found["gain"]["low"] > 0) == ("service", True)

@@ -21,7 +21,7 @@ def submissions(folder):
 def test_the_terminal_json_and_the_workbook_agree(run_cli, submissions):
     status, out, _ = run_cli(f"{GRADE} -o marks.xlsx")
     assert status == 0
-    assert "graded 2 of 3 files; 1 is optimal" in out
+    assert "Graded 2 of 3 files, of which 1 is optimal" in out
     assert "it is a document" in out
     marks = pd.read_excel("marks.xlsx")
     assert list(marks)[:5] == ["file", "loss", "value_error", "cause", "feedback"]

@@ -113,4 +113,4 @@ def test_actions_with_the_same_evidence_share_the_advice():
     advice = bm.improve(log, gamma=0.9)
     assert advice.probabilities("on") == {"first": 0.5, "second": 0.5}
     assert {change.action for change in advice.changes} == {"first", "second"}
-    assert "changing 1 decision " in bm.verdict(advice)
+    assert "Changing 1 decision " in bm.verdict(advice)

@@ -110,7 +110,7 @@ def test_only_a_finished_solution_on_a_grid_is_compared():
 def test_the_qualification_goes_wherever_the_claim_goes(folder):
     best = bm.solve(machine(FINE, gamma=0.9))
     clause = (
-        "the bound is for this grid, and not for the continuous problem: "
+        "bound is for this grid, and not for the continuous problem: "
         f"on a grid half as fine, the answer moves by {best.coarse_grid.move:.2g}"
     )
     bm.save(best, "best.npz")

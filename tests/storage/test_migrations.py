@@ -81,7 +81,7 @@ def test_advice_from_version_2_does_not_claim_to_know_the_loss_that_would_cancel
     advice = bm.open_result(DATA / "version-2" / "advice.npz")
     assert advice.gain.estimate > 0
     assert advice.rare_loss is None
-    assert "a loss too rare to have shown in the log could cancel" in bm.verdict(advice)
+    assert "A loss too rare to have shown in the log could cancel" in bm.verdict(advice)
 
 
 def test_advice_from_version_2_says_so_if_its_intervals_ignored_unseen_states():

@@ -80,6 +80,7 @@ def explain(
         last_rewards=_last_rewards(mdp, occupancy),
         rules=rules,
         sensitivity=sensitivity,
+        is_given=policy is not None,
         known_occupancy=occupancy,
         known_totals=totals_if_known,
     )

@@ -126,6 +126,7 @@ class ParameterScan:
     Attributes:
         model: The model at today's value of the parameter.
         budget: How many solves bisection may take.
+        switch_names: For the wording of each switch that was found, its place and its two actions.
     """
 
     def __init__(
@@ -145,6 +146,7 @@ class ParameterScan:
         self._is_reachable = np.ones(self.model.n_states, bool)
         self._start = self.model.start
         self.budget = _solve_budget(self.model, family)
+        self.switch_names: dict[str, tuple[str, str, str]] = {}
 
         if policy is None:
             policy = self._lasting_optimum(today)
@@ -394,13 +396,16 @@ class ParameterScan:
             place = space.state_names(np.array([state]))[0]
             if self.model.horizon:
                 place += f" at stage {stage}"
+            before_name = space.action_name(before)
+            after_name = space.action_name(after)
             switch = Switch(
                 state=space.states[state],
                 before=space.actions[before],
                 after=space.actions[after],
                 stage=stage if self.model.horizon else None,
-                wording=f"{place}: {space.action_name(before)} to {space.action_name(after)}",
+                wording=f"{place}: {before_name} to {after_name}",
             )
+            self.switch_names[switch.wording] = (place, before_name, after_name)
             switches.append(switch)
         return switches
 

@@ -27,6 +27,8 @@ class ModelParameter(NamedTuple):
     """The model's own value or the function's default, if there is one."""
     is_linear: bool = False
     """Whether it is known to change only the rewards, each by a multiple of its own change."""
+    is_weight: bool = False
+    """Whether it multiplies a named reward."""
 
 
 @dataclass(frozen=True)
@@ -151,4 +153,4 @@ def _weight_parameter(mdp: MDP, name: str, reward_name: str) -> ModelParameter:
         # "earned" keeps the amounts as the model has them, even if a weight turns costs negative.
         return mdp.replace(reward=weights, minimize=mdp.objective.minimize, negative_costs="earned")
 
-    return ModelParameter(name, make_model, sign * weight, is_linear=True)
+    return ModelParameter(name, make_model, sign * weight, is_linear=True, is_weight=True)

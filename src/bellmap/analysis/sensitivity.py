@@ -35,7 +35,7 @@ def sensitivity(
     threads: int | None = None,
     **ranges: Sequence[float],
 ) -> Sensitivity:
-    """Find where the optimal policy changes over a range, and what keeping today's would be worth.
+    """Find where the optimal policy changes over a range, and what keeping one policy is worth.
 
     The model is solved at evenly spaced points, and by bisection between two whose policies differ.
     Give exactly one range, either as `between` or under the parameter's name.
@@ -44,7 +44,7 @@ def sensitivity(
         source: A model, or a function from a number to models with the same states and actions.
         between: The two ends of the range of the function's first parameter. A `range` or a longer
             list gives the only values to try, as for a whole number.
-        policy: Today's policy, as any that `evaluate` takes. By default it is the optimum at
+        policy: The policy to keep, as any that `evaluate` takes. By default it is the optimum at
             `today`.
         today: The parameter's present value. By default it is the model's own value, the
             function's default, or else the low end of the range.
@@ -55,8 +55,8 @@ def sensitivity(
             function.
 
     Returns:
-        A `Sensitivity`, with the changes of the optimal policy, the range over which today's policy
-        stays optimal, and the value of both at each point.
+        A `Sensitivity`, with the changes of the optimal policy, the range over which the kept
+        policy stays optimal, and the value of both at each point.
 
     Raises:
         BellmapError: If there is not exactly one range, if the range is empty or its parameter is
@@ -78,10 +78,13 @@ def sensitivity(
         'young: fell to wait'
     """
     family = family_of(source, between, ranges)
+    is_given = policy is not None
+    chosen = family.parameter.today
     if today is not None:
         require_number("today", today)
-    elif family.parameter.today is not None:
-        today = family.parameter.today
+        chosen = today
+    elif chosen is not None:
+        today = chosen
     else:
         today = family.values[0]
         if policy is None and isinstance(source, MDP):
@@ -114,6 +117,10 @@ def sensitivity(
         today=optimal_at,
         holds=scan.range_where_optimal(around=optimal_at),
         path=scan.model.path,
+        is_given=is_given,
+        chosen=optimal_at if chosen is None else chosen,
+        weight=family.parameter.today if family.parameter.is_weight else None,
+        switch_names=scan.switch_names,
     )
 
 

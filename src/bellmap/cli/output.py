@@ -161,7 +161,8 @@ def deliver(
 
     _write_files(out, result, audit, write_episode)
     if out.json:
-        print(dumps(present(result, audit).document()))
+        presenter = present(result, audit)
+        print(dumps(presenter.document() | {"verdict": presenter.full_verdict()}))
         return
     view = present(result, audit).states() if out.at else None
     stage = None if view is None else _chosen_stage(out, view.table.space)

@@ -145,7 +145,10 @@ def solve(
             # Imported only here, since most solves have no budget and start-up should stay quick.
             from bellmap.planning.budgets.solve import solve_within_budgets
 
-            solution = solve_within_budgets(mdp, at_most, at_least, each_stage, tol)
+            solution = dataclasses.replace(
+                solve_within_budgets(mdp, at_most, at_least, each_stage, tol),
+                known_unlimited_value=partial(_unlimited_value, mdp, tol, threads),
+            )
     if not mdp.objective.on_grid:
         return solution
     # The limits are copied, since their owner may change them before they are used again.
@@ -158,6 +161,15 @@ def solve(
         threads=threads,
     )
     return with_coarse_grid(solution, solve_again)
+
+
+def _unlimited_value(mdp: MDP, tol: Tolerance, threads: int | None) -> float | None:
+    """Return the optimal value of the start. A model may have one only within its budgets."""
+    try:
+        solution = solve(mdp, tol=tol, threads=threads)
+    except BellmapError:
+        return None
+    return solution.start_value if solution.converged else None
 
 
 def _solve_from_policy(

@@ -104,6 +104,7 @@ class BudgetedSolution(Solution):
             policy's `amount`. With `each_stage` there is one for each `stage`.
         gap: A proved bound. No policy within the budgets is better from the start by more.
         known_curve: The `curve`, or a function that computes it.
+        known_unlimited_value: The `unlimited_value`, or a function that computes it.
 
     Example:
         >>> import bellmap as bm
@@ -122,6 +123,7 @@ class BudgetedSolution(Solution):
     budgets: Sequence[Budget]
     gap: float
     known_curve: Floats | Callable[[], Floats | None] | None = None
+    known_unlimited_value: float | Callable[[], float | None] | None = None
 
     @property
     def shadow_prices(self) -> dict[str, Any]:
@@ -139,3 +141,10 @@ class BudgetedSolution(Solution):
         if callable(self.known_curve):
             return self.known_curve()
         return self.known_curve
+
+    @cached_property
+    def unlimited_value(self) -> float | None:
+        """The best value of the start without the budgets, or None if that has no proved answer."""
+        if callable(self.known_unlimited_value):
+            return self.known_unlimited_value()
+        return self.known_unlimited_value

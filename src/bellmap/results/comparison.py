@@ -259,7 +259,7 @@ class Comparison(Reportable):
 
     def __repr__(self) -> str:
         outcome = f"{len(self.runs):,} runs"
-        if self.summary:
+        if self.summary and not self.summary[0].tied_with and "gamma" not in self.varied:
             outcome += f", best {self.summary[0].entry.label}"
         return f"<Comparison on {self.name} ({self.objective}): {outcome}>"
 

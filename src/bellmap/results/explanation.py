@@ -34,6 +34,7 @@ class Explanation(Result):
             there are many, if the last states tell as much, or if some episodes never end.
         rules: The policy as a decision list, if one was given to `explain`.
         sensitivity: How the policy depends on a parameter, if that was given to `explain`.
+        is_given: Whether the user gave the policy. It is None in older files.
 
     Example:
         >>> import bellmap as bm
@@ -49,6 +50,7 @@ class Explanation(Result):
     last_rewards: dict[float, float]
     rules: Rules | None = None
     sensitivity: Sensitivity | None = None
+    is_given: bool | None = None
 
     @property
     def _occupancy(self) -> Occupancy:

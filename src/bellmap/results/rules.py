@@ -49,6 +49,7 @@ class Rules(Result):
             In a model that varies by stage, it has a row for each stage.
         poor_unreached: In how many states the rules make a mistake that never comes up from the
             start.
+        is_given: Whether the user gave the policy. It is None in older files.
 
     Example:
         >>> import bellmap as bm
@@ -66,6 +67,7 @@ class Rules(Result):
     remarks: Sequence[str] = ()
     optimal_pairs: Flags | None = None
     poor_unreached: int = 0
+    is_given: bool | None = None
 
     @property
     def _table_with_optimal_ties(self) -> ValueTable:

@@ -1,7 +1,7 @@
 """What `sensitivity` returns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ class Switch(NamedTuple):
         before: Its best action below the breakpoint.
         after: Its best action above the breakpoint.
         stage: Under a horizon, the stage at which the action changes, and otherwise None.
-        wording: The switch as reports print it.
+        wording: The switch as text, as in "young: fell to wait".
     """
 
     state: Label
@@ -37,7 +37,7 @@ class Change(NamedTuple):
         low: A value just below the change.
         high: A value just above the change.
         n_states: In how many states the best action changes.
-        switches: Up to 100 of those states, first those where today's policy spends most time.
+        switches: Up to 100 of those states, first those where the kept policy spends most time.
     """
 
     low: float
@@ -55,7 +55,7 @@ class Change(NamedTuple):
 class Sensitivity(Reportable):
     """How the optimal policy and its value depend on one parameter. `sensitivity` returns one.
 
-    *Today's policy* is the one that was given, or else the one that is optimal at `today`.
+    The *kept policy* is the given policy, or else the advised one, which is optimal at `today`.
 
     Attributes:
         name: The model's name.
@@ -65,12 +65,18 @@ class Sensitivity(Reportable):
         resolution: A policy that is optimal only over a narrower range may have been missed.
         points: The values of the parameter at which the next two arrays are given.
         optimal_values: At each of `points`, the optimal value of the start.
-        kept_values: At each of `points`, the value of the start if today's policy is kept. It is
+        kept_values: At each of `points`, the value of the start under the kept policy. It is
             NaN where that policy has no value.
         today: The parameter's present value, or None if a policy was given.
-        holds: The range over which today's policy is optimal in every state that it visits, if
+        holds: The range over which the kept policy is optimal in every state that it visits, if
             there is one.
         path: The file that the model was read from, which no output may replace. It is not saved.
+        is_given: Whether the user gave the policy. It is None in older files.
+        chosen: The parameter's present value, even if a policy was given. It is None if the model
+            has none.
+        weight: If the parameter is the weight of a named reward, the model's own weight of it.
+        switch_names: For the `wording` of each switch, its place and its two actions, so that
+            reports can tell it in either direction.
 
     Example:
         >>> import bellmap as bm
@@ -93,6 +99,10 @@ class Sensitivity(Reportable):
     today: float | None
     holds: tuple[float, float] | None
     path: Path | None = None
+    is_given: bool | None = None
+    chosen: float | None = None
+    weight: float | None = None
+    switch_names: Mapping[str, tuple[str, str, str]] = field(default_factory=dict)
 
     @property
     def breakpoints(self) -> list[float]:

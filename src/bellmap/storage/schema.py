@@ -83,23 +83,26 @@ _RUN_FIELDS = (
 RESULTS = (
     SavedClass("Solution", Solution, _SOLUTION_FIELDS),
     SavedClass(
-        "BudgetedSolution", BudgetedSolution, f"{_SOLUTION_FIELDS} budgets gap curve:known_curve"
+        "BudgetedSolution",
+        BudgetedSolution,
+        f"{_SOLUTION_FIELDS} budgets gap curve:known_curve unlimited_value:known_unlimited_value",
     ),
     SavedClass(
         "Explanation",
         Explanation,
-        f"table is_optimal step_limit last_rewards rules sensitivity {_POLICY_FIELDS}",
+        f"table is_optimal step_limit last_rewards rules sensitivity is_given {_POLICY_FIELDS}",
     ),
     SavedClass(
         "Rules",
         Rules,
-        "table rules loss optimal_value is_proved remarks optimal_pairs poor_unreached "
+        "table rules loss optimal_value is_proved remarks optimal_pairs poor_unreached is_given "
         f"{_POLICY_FIELDS}",
     ),
     SavedClass(
         "Sensitivity",
         Sensitivity,
-        "name objective parameter changes resolution points optimal_values kept_values today holds",
+        "name objective parameter changes resolution points optimal_values kept_values today holds "
+        "is_given chosen weight switch_names",
     ),
     SavedClass(
         "Improvement",

@@ -58,6 +58,6 @@ def show(
     verdict = presenter.full_verdict()
     if verdict:
         printer.say("")
-        printer.say(f"Verdict: {verdict}.", "bold")
+        printer.paragraph(f"Verdict: {verdict}.", "bold")
     for note in presenter.notes():
-        printer.say(f"Note: {note}.", "yellow")
+        printer.paragraph(f"Note: {note}.", "yellow")

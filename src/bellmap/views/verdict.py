@@ -1,4 +1,4 @@
-"""The public function `verdict`, which sums a result up in one sentence."""
+"""The public function `verdict`, which sums a result up in a few sentences."""
 
 from bellmap._util.errors import BellmapError
 from bellmap.results.result import Reportable
@@ -6,22 +6,21 @@ from bellmap.views.presenters.base import present
 
 
 def verdict(result: Reportable) -> str:
-    """Say in one sentence how good a result is.
+    """Say what to do, what that is worth and over what period, and how firm it is.
 
     Args:
         result: Any result, such as a solution, a run or an audit.
 
     Returns:
-        The sentence that `show` prints after "Verdict:", without its full stop.
+        The few sentences that `show` prints after "Verdict:", without the last full stop.
 
     Raises:
         BellmapError: If `result` is not a result, or has no verdict until it is audited.
 
     Example:
         >>> import bellmap as bm
-        >>> solution = bm.solve(bm.gridworld("S.G", gamma=0.9, goal_reward=1))
-        >>> bm.verdict(solution).split("; ")[1]
-        'the best policy is worth 0.9 from the start, proved to within 1e-9'
+        >>> bm.verdict(bm.solve(bm.bandit([1, 2]))).split(". ")[:2]
+        ['choose 1', 'The advised policy is worth 2 from the start, in one step']
     """
     sentence = present(result).full_verdict()
     if sentence is None:

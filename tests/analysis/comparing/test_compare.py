@@ -64,7 +64,7 @@ def test_the_cliff_comparison_teaches_the_books_lesson():
         (),
         (),
     )
-    assert "clearly ahead of the rest; sarsa earns more while learning" in bm.verdict(found)
+    assert "clearly ahead of the rest. But sarsa earns more while learning" in bm.verdict(found)
     assert careful.regret < 0.7 * bold.regret
     # At gamma 1, regret is what the episodes fell short of the optimum by.
     run = bm.learn(bm.load("CliffWalking-v1", gamma=1), learners[1], episodes=500)

@@ -115,7 +115,7 @@ def test_a_table_that_is_laid_out_wrongly_is_graded_as_given():
         assert grade.cause == cause
         assert grade.policy_value == pytest.approx(as_given.start_value)
         assert "its policy loses nothing" in grade.diagnosis
-        assert "this is the table as given" in bm.verdict(grade)
+        assert "For the table as given" in bm.verdict(grade)
 
 
 def test_the_advised_order_mends_a_table_that_was_given_a_wrong_one():

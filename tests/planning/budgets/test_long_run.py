@@ -122,7 +122,7 @@ def test_random_times(seed, in_continuous_time):
     assert best.totals["cost"] <= limit * (1 + 1e-8)
     assert best.shadow_prices["cost"] == pytest.approx(prices[0], abs=1e-6)
     assert np.interp(limit, *best.curve.T) == pytest.approx(value)
-    assert "per unit of time, the best policy" in bm.verdict(best)
+    assert "per unit of time, the advised policy" in bm.verdict(best)
 
 
 @pytest.mark.parametrize("in_continuous_time", [False, True])

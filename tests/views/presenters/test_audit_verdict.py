@@ -7,11 +7,36 @@ from tests.support.models import haddad_monmege, room
 from tests.support.results import shown
 
 
-def test_the_verdict_leads_with_the_value():
+def test_the_verdict_leads_with_the_change():
     grade = bm.audit(room(), policy="RLD/RRD/RRG")
     assert bm.verdict(grade) == (
-        "worth -10 from the start; the optimum is 4.58, so it loses 14.6 (318%); "
-        "1 state chooses a worse action; it never finishes from 2 states; succeeds 0% of the time"
+        "change the given policy from left to down in state (0,1). As it stands, it is worth -10 "
+        "from the start, summed over all future steps and discounted at gamma 0.9. It loses 14.6 "
+        "against the optimum, which is worth 4.58. It is worse than choosing at random. It chooses "
+        "a worse action in 1 state. It never finishes from 2 states. It succeeds 0% of the time"
+    )
+
+
+@pytest.mark.parametrize(
+    ("chance_of_best", "words"),
+    [
+        (0.1, "worse than choosing at random"),
+        (0.5, "about as good as choosing at random"),
+        (0.7, "gets 40% of the way from choosing at random to the optimum"),
+    ],
+)
+def test_a_policy_is_set_against_random_play_in_plain_words(chance_of_best, words):
+    chances = {0: 1 - chance_of_best, 1: chance_of_best}
+    grade = bm.audit(bm.bandit([100, 101]), policy=lambda state: chances)
+    assert words in bm.verdict(grade)
+    # Every pull of a bandit ends, which is no merit.
+    assert "finishes" not in bm.report(grade).html.split('id="data">')[1].split("</script>")[0]
+
+
+def test_an_endless_cost_that_no_policy_avoids():
+    doomed = bm.from_table([("a", "stay", "a", 1, 1)], gamma=1, minimize=True)
+    assert bm.verdict(bm.audit(doomed, policy="uniform")).startswith(
+        "no policy can avoid endless loss. Like every other, the given policy costs Infinity"
     )
 
 
@@ -25,7 +50,7 @@ def test_nothing_is_called_optimal_without_a_bound():
     mdp = haddad_monmege(300)
     verdict = bm.verdict(bm.audit(mdp, policy="uniform"))
     assert "no bound" in verdict
-    assert ("which is the optimum" in verdict, "every state chooses" in verdict) == (False, False)
+    assert ("which is the optimum" in verdict, "in every state" in verdict) == (False, False)
 
 
 @pytest.mark.parametrize("can_wait", [False, True])
@@ -47,4 +72,4 @@ def test_average_reward_grades_an_ending_where_going_on_pays():
     rows = [("s", "quit", "end", 1, 1000), ("s", "work", "s", 1, 2)]
     mdp = bm.from_table(rows, terminal=["end"], average=True)
     assert bm.solve(mdp).note is None
-    assert "so it loses 2" in bm.verdict(bm.audit(mdp, policy={"s": "quit"}))
+    assert "It loses 2 " in bm.verdict(bm.audit(mdp, policy={"s": "quit"}))

@@ -86,4 +86,4 @@ def test_without_a_model_there_are_only_the_estimates(run, folder):
 def test_costs_keep_their_sign():
     mdp = bm.from_table([("s", "pay", "end", 1, 3)], terminal=["end"], gamma=1, minimize=True)
     run = bm.estimate(mdp, "uniform", alpha=1, episodes=3)
-    assert "the true cost is 3, and the RMS error is 0 over" in bm.verdict(run)
+    assert "The true cost is 3, and the RMS error is 0 over" in bm.verdict(run)

@@ -80,7 +80,8 @@ def rules(
         explaining_failures(mdp),
     ):
         grader = RuleGrader(mdp, policy)
-        return _make_result(grader, _find_list(grader, max_rules, progress))
+        rule_list = _find_list(grader, max_rules, progress)
+        return _make_result(grader, rule_list, is_given=policy is not None)
 
 
 def _find_list(grader: RuleGrader, max_rules: int | None, progress: Progress) -> RuleList:
@@ -98,7 +99,7 @@ def _find_list(grader: RuleGrader, max_rules: int | None, progress: Progress) ->
     return limited_list(grader, max_rules, rule_list, progress)
 
 
-def _make_result(grader: RuleGrader, rule_list: RuleList) -> Rules:
+def _make_result(grader: RuleGrader, rule_list: RuleList, is_given: bool) -> Rules:
     """Evaluate a list exactly, and put it into words."""
     decisions = grader.decisions
     choices, deciding_rule = rule_list.follow(decisions)
@@ -128,6 +129,7 @@ def _make_result(grader: RuleGrader, rule_list: RuleList) -> Rules:
         remarks=remarks,
         optimal_pairs=_optimal_pairs(grader.optimal.table),
         poor_unreached=len(poor_states),
+        is_given=is_given,
         known_occupancy=occupancy,
         known_totals=totals_if_known,
     )

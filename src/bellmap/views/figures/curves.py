@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from bellmap._util.arrays import Flags, Floats
 from bellmap.views.figures import style
 from bellmap.views.figures.style import escaped
-from bellmap.views.presenters.parts import Curves, Plot, Series
+from bellmap.views.presenters.parts import Curves, Marker, Plot, Series
 from bellmap.views.presenters.wording import number
 
 # The palette's last two colours, yellow and grey, are too faint for lines.
@@ -38,6 +38,8 @@ def draw_curves(ax: Axes, curves: Curves) -> None:
         _draw_series(ax, curves.series, position)
     for mark in curves.marks:
         draw_vertical_line(ax, mark)
+    if curves.marker:
+        _draw_marker(ax, curves.marker)
 
     # The empty list lets there be no lines at all.
     all_x = np.concatenate([[], *(series.x for series in curves.series)])
@@ -54,6 +56,23 @@ def draw_curves(ax: Axes, curves: Curves) -> None:
 def draw_vertical_line(ax: Axes, x: float) -> None:
     """Mark a place on the x axis with a faint dotted line."""
     ax.axvline(x, color=style.MUTED, linewidth=0.8, linestyle=":")
+
+
+def _draw_marker(ax: Axes, marker: Marker) -> None:
+    """Draw a solid line, with its name at the top, on the side that has more room."""
+    ax.axvline(marker.x, color=style.INK, linewidth=1)
+    is_on_right = marker.x > np.mean(ax.get_xlim())
+    ax.annotate(
+        escaped(marker.name),
+        (marker.x, 1),
+        xycoords=ax.get_xaxis_transform(),
+        xytext=(-4 if is_on_right else 4, 0),
+        textcoords="offset points",
+        ha="right" if is_on_right else "left",
+        va="top",
+        color=style.INK,
+        fontsize="small",
+    )
 
 
 def shared_legend(plots: Sequence[Plot]) -> list[Artist]:

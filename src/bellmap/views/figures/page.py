@@ -119,7 +119,7 @@ def add_heading(figure: Figure, body: Inches, title: str, lines: list[str]) -> N
     text_columns = int(width * _TEXT_CHARS_PER_INCH)
     text_lines = []
     for line in lines:
-        text_lines.extend(textwrap.wrap(style.escaped(line, width=600), text_columns))
+        text_lines.extend(textwrap.wrap(style.escaped(line, width=1500), text_columns))
 
     title_height = _TITLE_LINE_HEIGHT * len(title_lines)
     heading_height = _SPACE_ABOVE_BODY + title_height + _TEXT_LINE_HEIGHT * len(text_lines)

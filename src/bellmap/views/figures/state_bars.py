@@ -74,7 +74,7 @@ def _label_bar(ax: Axes, view: StatesView, row: int, state: int) -> None:
     table = view.table
     text = number(table.V[state])
     if not view.is_estimate:
-        text = f"{_play_text(table, state)}, {text}"
+        text = f"{text}, plays {_play_text(table, state)}"
     ink = style.INK
     if view.optimal and view.wrong is not None and view.wrong[state]:
         text += f" ({_correction(table, view.optimal.table, state)})"

@@ -84,7 +84,7 @@ def _view_of_shares(view: StatesView) -> StatesView:
     percentages[absent_states(view.table)] = np.nan
     visited = view.table.visited | (percentages > 0)
     table = dataclasses.replace(view.table, V=percentages, gain=None, visited=visited)
-    title = f"Percent of the time {view.when}".strip()
+    title = f"Time spent in each state (%) {view.when}".strip()
     return StatesView(table, title, is_estimate=view.is_estimate, when=view.when)
 
 

@@ -1,6 +1,7 @@
 """Curves, heatmaps, bars and ranges, encoded as parts of a page's scene."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from bellmap._util.spelling import escape_controls
@@ -25,6 +26,7 @@ def encode_curves(curves: Curves) -> dict[str, Any]:
         "logX": curves.scale == "log-log",
         "shown": curves.y_range,
         "marks": list(curves.marks),
+        "marker": asdict(curves.marker) if curves.marker else None,
         "series": [_encode_series(series) for series in curves.series],
     }
 

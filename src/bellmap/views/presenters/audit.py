@@ -22,13 +22,19 @@ from bellmap.results.staged_table import drawn_stages
 from bellmap.views.presenters.audit_mistakes import (
     endless_states_tables,
     mistakes_tables,
+    policy_name,
     worst_stage_faults,
 )
-from bellmap.views.presenters.audit_verdict import audit_notes, audit_verdict, is_uninformative
+from bellmap.views.presenters.audit_verdict import (
+    audit_notes,
+    audit_verdict,
+    is_uninformative,
+    telling_success,
+)
 from bellmap.views.presenters.base import Presenter, present, presents, presents_beside
 from bellmap.views.presenters.parts import Curves, Dims, Plot, StatesView, TextTable
 from bellmap.views.presenters.value_table import TablePresenter, totals_tables
-from bellmap.views.presenters.wording import number, percent, values_noun
+from bellmap.views.presenters.wording import capitalised, number, percent, values_noun
 
 
 @presents(Audit)
@@ -61,15 +67,16 @@ class AuditPresenter(Presenter[Audit]):
     def key_figures(self) -> list[tuple[str, str]]:
         audit = self.result
         figures = [
-            (f"this policy's {self.objective.value_noun}", number(audit.policy_value)),
+            (f"{policy_name(audit)}'s {self.objective.value_noun}", number(audit.policy_value)),
             ("the optimum", number(audit.optimal_value)),
             ("lost", number(audit.loss, 3)),
-            ("states that choose worse", f"{np.count_nonzero(self._is_reachable_mistake):,}"),
+            ("states with a worse action", f"{np.count_nonzero(self._is_reachable_mistake):,}"),
         ]
         if audit.value_error is not None:
             figures.append(("error of its Q-values", number(audit.value_error, 3)))
-        if audit.success:
-            figures.append((audit.success.verb, percent(audit.success.probability)))
+        success = telling_success(audit)
+        if success:
+            figures.append((success.verb, percent(success.probability)))
         return figures
 
     def states(self, dims: Dims = None) -> StatesView:
@@ -79,7 +86,8 @@ class AuditPresenter(Presenter[Audit]):
         table = table_to_draw(view.table, audit)
         if table is audit.played.table:
             kind = "fitted" if self.objective.fitted else "true"
-            view = StatesView(table, f"The policy's {kind} {values_noun(table)}")
+            owner = capitalised(policy_name(audit))
+            view = StatesView(table, f"{owner}'s {kind} {values_noun(table)}")
         optimal = present(audit.optimal).states()
         stage = drawn_stages(view.table)
         if optimal is not None and stage is not None:
@@ -102,7 +110,7 @@ class AuditPresenter(Presenter[Audit]):
     def tables(self) -> list[TextTable]:
         """List the mistakes, and then both policies' totals, or else the subject's own tables."""
         audit = self.result
-        totals = {"this policy": audit.played.totals, "the optimum": audit.optimal.totals}
+        totals = {policy_name(audit): audit.played.totals, "the optimum": audit.optimal.totals}
         last_tables = totals_tables(audit.optimal.table, totals)
         if not last_tables:
             last_tables = self._subject.tables()

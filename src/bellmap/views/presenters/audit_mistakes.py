@@ -12,7 +12,15 @@ from bellmap._util.arrays import Ints
 from bellmap.results.audit import Audit
 from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.parts import TextTable
-from bellmap.views.presenters.wording import describe_play, number, state_names
+from bellmap.views.presenters.wording import (
+    GIVEN,
+    LEARNED,
+    describe_play,
+    number,
+    places_in_prose,
+    play_in_prose,
+    state_names,
+)
 
 # The terminal prints the few worst mistakes. A page can scroll, so it lists many more.
 _MOST_MISTAKES_PRINTED = 10
@@ -21,15 +29,41 @@ _MOST_MISTAKES_LISTED = 5000
 _MOST_ENDLESS_NAMED = 20
 
 
-def mistakes_tables(audit: Audit) -> list[TextTable]:
-    """Return a table of the states that choose a worse action, if there are any."""
+def policy_name(audit: Audit) -> str:
+    """Call the audited policy by where it came from."""
+    return GIVEN if audit.run is None and audit.believed is None else LEARNED
+
+
+def _ranked_mistakes(audit: Audit) -> Ints:
+    """Rank the wrong states by their part of the loss if that is known, and then by regret."""
     mistakes = np.flatnonzero(audit.wrong & audit.reachable)
     if len(mistakes) == 0:
+        return mistakes
+    first_key = audit.regret if audit.loss_by_state is None else audit.loss_by_state
+    return mistakes[np.lexsort((-audit.regret[mistakes], -first_key[mistakes]))]
+
+
+def first_change(audit: Audit) -> str | None:
+    """Name the change that matters most, as in "from wait to offer in quiet", if there is one."""
+    worst = _ranked_mistakes(audit)[:1]
+    if len(worst) == 0:
+        return None
+    (stage,) = _worst_stages(audit, worst)
+    best = play_in_prose(audit.optimal.table, worst[0], stage)
+    (place,) = places_in_prose(audit.played.table, worst)
+    if audit.stage_regret is not None:
+        place += f" at stage {stage}"
+    if audit.played.table.is_random:
+        return f"to {best} in {place}"
+    return f"from {play_in_prose(audit.played.table, worst[0], stage)} to {best} in {place}"
+
+
+def mistakes_tables(audit: Audit) -> list[TextTable]:
+    """Return a table of the states that choose a worse action, if there are any."""
+    mistakes = _ranked_mistakes(audit)
+    if len(mistakes) == 0:
         return []
-    # The states are ranked by their part of the loss if that is known, and then by their regret.
     loss_by_state = audit.loss_by_state
-    first_key = audit.regret if loss_by_state is None else loss_by_state
-    mistakes = mistakes[np.lexsort((-audit.regret[mistakes], -first_key[mistakes]))]
     listed = mistakes[:_MOST_MISTAKES_LISTED]
     unlisted = mistakes[_MOST_MISTAKES_LISTED:]
 
@@ -55,7 +89,7 @@ def mistakes_tables(audit: Audit) -> list[TextTable]:
         if loss_by_state is not None:
             footer += f", which lose {number(loss_by_state[unlisted].sum(), 3)}"
     table = TextTable(
-        "Where to change the policy",
+        f"Where to change {policy_name(audit)}",
         cells,
         text_columns=("state", "plays", "best"),
         footer=footer,

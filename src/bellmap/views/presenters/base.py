@@ -28,7 +28,7 @@ from bellmap.views.presenters.parts import (
     StatesView,
     TextTable,
 )
-from bellmap.views.presenters.wording import sentence
+from bellmap.views.presenters.wording import sentence, sentences
 
 if TYPE_CHECKING:
     from bellmap.results.replay import Replay
@@ -45,7 +45,7 @@ _PRESENTER_MODULES = {
 }
 
 GRID_ONLY = "for this grid, and not for the continuous problem"
-_FITTED_WARNING = "in the fitted model only, which can be far from the truth"
+_FITTED_WARNING = "all this holds in the fitted model only, which can be far from the truth"
 _FITTED_IN_PART_WARNING = (
     f"{_FITTED_WARNING}, and is a guess past the states that its data acted in"
 )
@@ -91,25 +91,29 @@ class Presenter(ABC, Generic[ResultT]):
 
     @abstractmethod
     def verdict(self) -> str | None:
-        """Say how good the result is, without a capital or a full stop."""
+        """Say what to do, then what it is worth and over what period, and then how firm that is.
+
+        These are a few short sentences, less the first capital and the last full stop.
+        """
 
     def full_verdict(self) -> str | None:
         """Return the verdict as every view gives it, with what qualifies its claims."""
         verdict = self.verdict()
-        if verdict and self.objective.on_grid:
-            verdict = f"{verdict}; {self.grid_clause()}"
-        if not verdict or not self.objective.fitted:
-            return verdict
-        if self.objective.fitted_in_part:
-            return f"{_FITTED_IN_PART_WARNING}: {verdict}"
-        return f"{_FITTED_WARNING}: {verdict}"
+        if not verdict:
+            return None
+        if self.objective.on_grid:
+            verdict = sentences(verdict, self.grid_clause())
+        if self.objective.fitted:
+            in_part = self.objective.fitted_in_part
+            verdict = sentences(verdict, _FITTED_IN_PART_WARNING if in_part else _FITTED_WARNING)
+        return verdict
 
     def grid_clause(self) -> str:
         """Say how far the verdict holds, for a model that has a continuous variable."""
         return f"results are {GRID_ONLY}"
 
     def headline(self) -> str | None:
-        """Return the full verdict as a sentence of its own."""
+        """Return the full verdict with its first capital and its last full stop."""
         verdict = self.full_verdict()
         return sentence(verdict) if verdict else None
 

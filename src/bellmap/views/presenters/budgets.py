@@ -19,16 +19,22 @@ from bellmap.results.budgets import (
 from bellmap.results.columns import ExportRows
 from bellmap.results.replay import Replay
 from bellmap.views.presenters.base import presents
-from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, StatesView, TextTable
+from bellmap.views.presenters.decision import decision_clause
+from bellmap.views.presenters.parts import Curves, Dims, Marker, Plot, Series, StatesView, TextTable
 from bellmap.views.presenters.solution import SolutionPresenter
 from bellmap.views.presenters.wording import (
+    ADVISED,
+    capitalised,
     counted,
     describe_play,
-    is_worth_phrase,
     number,
+    per_period,
+    sentences,
     state_names,
     upper_bound,
     values_noun,
+    worth_clause,
+    worth_verb,
 )
 
 # This many random decisions are listed, which keeps the table short. An export has them all.
@@ -55,30 +61,73 @@ class BudgetPresenter(SolutionPresenter):
         return self.result.budgets[0].stage is not None
 
     def verdict(self) -> str:
-        """Give the budgets, the best value within them, and how closely that is proved."""
+        """Say what to do, what that is worth, what the limits cost, and what is proved."""
         solution = self.result
         limits = escape_controls(limits_in_words(solution.budgets, self.objective.horizon))
         if self.objective.average:
             limits += f" per {self.objective.period}"
-        is_worth = is_worth_phrase(self.objective, number(solution.start_value, 6))
-        policy = "the best policy" if solution.converged else "the best policy found"
-        clauses = [f"with {limits}, {policy} {is_worth}"]
+        value = number(solution.start_value, 6)
         if np.isfinite(solution.gap):
-            pronoun = "it" if len(solution.budgets) == 1 else "them"
             gap = upper_bound(solution.gap)
-            clauses.append(f"no policy within {pronoun} is better by more than {gap}")
+            proof = f"no policy within {self._limits_noun} is better by more than {gap}"
         else:
-            clauses.append("no gap is proved")
+            proof = (
+                f"nothing is proved of how much better a policy within {self._limits_noun} can be"
+            )
         if not solution.converged:
-            clauses.append("not converged")
-        return "; ".join(clauses)
+            proof = f"the search has not converged, and {proof}"
+        return sentences(
+            decision_clause(self.table),
+            worth_clause(f"with {limits}, {ADVISED}", self.objective, value),
+            self._cost_of_limits_clause(),
+            proof,
+        )
+
+    @property
+    def _limits_noun(self) -> str:
+        return "the limit" if len(self.result.budgets) == 1 else "the limits"
+
+    @property
+    def _cost_of_limits(self) -> float | None:
+        """How much better the best policy is without the budgets, if that is known."""
+        solution = self.result
+        if solution.unlimited_value is None or not solution.converged:
+            return None
+        cost = self.objective.sign * (solution.unlimited_value - solution.start_value)
+        noise = solution.gap + _NEGLIGIBLE_SHARE * abs(solution.start_value)
+        return cost if cost > noise else 0.0
+
+    def _cost_of_limits_clause(self) -> str | None:
+        cost = self._cost_of_limits
+        unlimited_value = self.result.unlimited_value
+        if cost is None or unlimited_value is None:
+            return None
+        if cost == 0:
+            return f"keeping to {self._limits_noun} loses nothing"
+        unit = f" {per_period(self.objective)}" if self.objective.average else ""
+        return (
+            f"keeping to {self._limits_noun} loses {number(cost)}{unit}, since with no limit the "
+            f"best policy {worth_verb(self.objective)} {number(unlimited_value, 6)}"
+        )
+
+    def key_figures(self) -> list[tuple[str, str]]:
+        solution = self.result
+        cost = self._cost_of_limits
+        if cost is None or solution.unlimited_value is None:
+            return []
+        noun = self.objective.value_noun
+        return [
+            (f"{noun} within {self._limits_noun}", number(solution.start_value)),
+            (f"{noun} with no limit", number(solution.unlimited_value)),
+            (f"lost to {self._limits_noun}", number(cost)),
+        ]
 
     def full_verdict(self) -> str | None:
         verdict = super().full_verdict()
         warning = self._start_clause()
         if SETTLES_APART in (self.result.note or ""):
             warning = SETTLES_APART
-        return f"{verdict}; but {warning}" if warning else verdict
+        return sentences(verdict, f"but {warning}") if warning else verdict
 
     def _start_clause(self) -> str | None:
         """Warn if the start is any state, as it is when nobody gave one."""
@@ -106,7 +155,7 @@ class BudgetPresenter(SolutionPresenter):
         return [*notes, "a budget holds on average over episodes, and not in each one"]
 
     def states(self, dims: Dims = None) -> StatesView:
-        title = f"The policy's {values_noun(self.table)}"
+        title = f"{capitalised(ADVISED)}'s {values_noun(self.table)}"
         return dataclasses.replace(super().states(dims), title=title, remark=_SUMS_REMARK)
 
     def tables(self) -> list[TextTable]:
@@ -181,7 +230,7 @@ class BudgetPresenter(SolutionPresenter):
             x_label=x_label,
             y_label=y_label,
             series=[Series(y_label, limits, values)],
-            marks=[budget.limit],
+            marker=Marker(budget.limit, "the limit"),
         )
         return [trade_off]
 
@@ -218,10 +267,13 @@ class BudgetPresenter(SolutionPresenter):
                 facts[f"amount under {budget}"] = budget.amount
             facts[f"shadow price of {budget}"] = budget.price
         facts["gap"] = self.result.gap
+        facts["unlimited_value"] = self.result.unlimited_value
         return facts
 
     def document(self) -> dict[str, Any]:
-        document = super().document() | self._result_facts("shadow_prices", "gap")
+        document = super().document() | self._result_facts(
+            "shadow_prices", "gap", "unlimited_value"
+        )
         document["budgets"] = [dataclasses.asdict(budget) for budget in self.result.budgets]
         return document
 

@@ -7,6 +7,7 @@ comparison's `summary` has a row for each entry, the best first.
 import dataclasses
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,12 +20,14 @@ from bellmap.views.presenters.base import presents
 from bellmap.views.presenters.parts import Curves, Heatmap, Plot, Series, TextTable, later_range
 from bellmap.views.presenters.ranking import RankingPresenter, fields_except
 from bellmap.views.presenters.run import ONLINE_TITLE
-from bellmap.views.presenters.wording import counted, number, percent
+from bellmap.views.presenters.wording import counted, joined, number, percent, sentences
 
 # Many failures usually have one cause, so a few are quoted and the rest are counted.
 _MOST_FAILURES_QUOTED = 5
 # Only this many entries get a line in a plot or a note of their own. More could not be told apart.
 _MOST_ENTRIES_SHOWN = 12
+# Two means that agree to this share differ only by rounding.
+_SAME_MEAN = 1e-9
 # Ties are counted where naming them would crowd the verdict, or a cell of the table.
 _MOST_TIES_IN_VERDICT = 3
 _MOST_TIES_IN_TABLE = 4
@@ -69,27 +72,66 @@ class ComparisonPresenter(RankingPresenter[Comparison]):
         budget = f"{comparison.checkpoints[-1]:,.0f} {comparison.unit}"
         return [f"{runs} of {budget}; {_MEASURE_MEANINGS[comparison.measure]}."]
 
-    def verdict(self) -> str:
-        """Name the best entry, and say whether the seeds tell it apart from the others."""
+    @cached_property
+    def _rows_by_gamma(self) -> dict[float | None, list[EntrySummary]]:
+        """The rows that compete with each other, the best first.
+
+        Each gamma is another problem. Only undiscounted returns can be ranked across gammas, and
+        then, or if gamma did not vary, all the rows are under None.
+        """
         rows = self.result.summary
-        measure = self.result.measure
+        groups: dict[float | None, list[EntrySummary]] = {}
+        for row in rows:
+            groups.setdefault(row.entry.settings.get("gamma"), []).append(row)
+        if len(groups) < 2 or self.result.measure == "greedy return":
+            return {None: list(rows)}
+        return {gamma: groups[gamma] for gamma in sorted(groups, key=lambda gamma: gamma or 0)}
+
+    def _tied_rows(self, row: EntrySummary, rivals: Sequence[EntrySummary]) -> list[EntrySummary]:
+        """Return those of `rivals` that cannot be told from this row."""
+        tied = [self.result.summary[rank - 1] for rank in row.tied_with]
+        others = [rival for rival in rivals if rival is not row]
+        return [other for other in others if other in tied or _have_same_mean(row, other)]
+
+    def verdict(self) -> str:
+        """Name the winner, or a tie, for each gamma, and say whether the seeds tell it apart."""
+        rows = self.result.summary
         if not rows:
             return "no run has finished"
-        best = rows[0]
-        if len(rows) == 1:
-            return f"{best.entry.label} has a mean {measure} of {number(best.mean, 3)}"
-
-        verdict = f"{best.entry.label} has the best mean {measure}, {number(best.mean, 3)}"
-        if best.tied_with:
-            labels = [rows[rank - 1].entry.label for rank in best.tied_with]
-            rivals = " or ".join(labels)
-            if len(labels) > _MOST_TIES_IN_VERDICT:
-                rivals = f"{len(labels)} others"
-            verdict += f", but with these seeds it cannot be told apart from {rivals}"
+        groups = self._rows_by_gamma
+        if len(groups) == 1:
+            clauses = [self._winner_clause(rows), self._online_clause()]
         else:
-            verdict += ", clearly ahead of the rest"
-        online_clause = self._online_clause()
-        return f"{verdict}; {online_clause}" if online_clause else verdict
+            clauses = [
+                f"at gamma {_setting_text(gamma)}, {self._winner_clause(group)}"
+                for gamma, group in groups.items()
+            ]
+        has_rivals = any(len(group) > 1 for group in groups.values())
+        if has_rivals and min(row.runs for row in rows) < MIN_SEEDS_TO_SEPARATE:
+            clauses.append(f"it takes at least {MIN_SEEDS_TO_SEPARATE} seeds to name a winner")
+        return sentences(*clauses)
+
+    def _winner_clause(self, rows: Sequence[EntrySummary]) -> str:
+        """Say which of some rows to use, or that they tie."""
+        best = rows[0]
+        label = best.entry.label
+        budget = f"{self.result.checkpoints[-1]:,.0f} {self.result.unit}"
+        score = f"a mean {self.result.measure} of {number(best.mean, 3)} after {budget}"
+        if len(rows) == 1:
+            return f"the only entry, {label}, has {score}"
+        tied = self._tied_rows(best, rows)
+        if not tied:
+            return sentences(f"use {label}", f"it has {score}, clearly ahead of the rest")
+
+        names = joined([row.entry.label for row in (best, *tied)])
+        if len(tied) > _MOST_TIES_IN_VERDICT:
+            names = f"{len(tied) + 1:,} entries"
+        if all(_have_same_mean(best, row) for row in tied):
+            return sentences(f"it is a tie between {names}", f"each has {score}")
+        return sentences(
+            f"there is no clear winner among {names}",
+            f"the best of them has {score}, but with these seeds they cannot be told apart",
+        )
 
     def _online_clause(self) -> str | None:
         """Name an entry that did clearly better while it was learning, if the ranks hide that.
@@ -116,8 +158,8 @@ class ComparisonPresenter(RankingPresenter[Comparison]):
             return None
         verb = "pays less" if self.objective.minimize else "earns more"
         return (
-            f"{leader.entry.label} {verb} while learning, {_online_return_text(leader)} an episode "
-            f"against {_online_return_text(rival)}"
+            f"but {leader.entry.label} {verb} while learning, {_online_return_text(leader)} an "
+            f"episode against {_online_return_text(rival)}"
         )
 
     def _is_ahead_online(self, row: EntrySummary, other: EntrySummary) -> bool:
@@ -172,11 +214,20 @@ class ComparisonPresenter(RankingPresenter[Comparison]):
         return notes
 
     def tables(self) -> list[TextTable]:
-        """Rank the entries, with a column for each figure that was measured for all of them."""
-        rows = self.result.summary
+        groups = self._rows_by_gamma
+        if len(groups) == 1:
+            return [self._ranks_table("Results", self.result.summary)]
+        return [
+            self._ranks_table(f"Results at gamma {_setting_text(gamma)}", rows)
+            for gamma, rows in groups.items()
+        ]
+
+    def _ranks_table(self, title: str, rows: Sequence[EntrySummary]) -> TextTable:
+        """Rank some entries, with a column for each figure that was measured for all of them."""
         measure = self.result.measure
+        ranks = _shared_ranks(rows)
         cells: dict[str, Sequence[str]] = {
-            "rank": [str(rank) for rank in range(1, len(rows) + 1)],
+            "rank": [str(ranks[row]) for row in rows],
             "learner": [escape_controls(row.entry.label) for row in rows],
             f"mean {measure} [95%]": [_with_interval(row.mean, row.mean_interval) for row in rows],
             "interquartile mean [95%]": [_with_interval(row.iqm, row.iqm_interval) for row in rows],
@@ -189,9 +240,20 @@ class ComparisonPresenter(RankingPresenter[Comparison]):
         if not self._measures_error and all(row.online_return is not None for row in rows):
             cells[f"online {self.objective.noun}"] = [_online_return_text(row) for row in rows]
         cells["seconds a run"] = [number(row.seconds, 2) for row in rows]
-        if any(row.tied_with for row in rows):
-            cells["tied with"] = [_ranks_text(row.tied_with) for row in rows]
-        return [TextTable("Results", cells, text_columns=("learner", "tied with"))]
+        ties = [[ranks[other] for other in self._tied_rows(row, rows)] for row in rows]
+        if any(ties):
+            cells["tied with"] = list(map(_ranks_text, ties))
+        footer = self._columns_footer(cells)
+        return TextTable(title, cells, text_columns=("learner", "tied with"), footer=footer)
+
+    def _columns_footer(self, cells: dict[str, Sequence[str]]) -> str:
+        """Say what the columns mean, of those that a header cannot explain."""
+        meanings = {
+            "within 1%": "is the share of seeds that ended within 1% of the optimum",
+            "regret": "is all that was lost while learning",
+            "tied with": "lists the ranks that these seeds cannot tell from this one",
+        }
+        return " ".join(f'"{name}" {text}.' for name, text in meanings.items() if name in cells)
 
     def plots(self, kind: str) -> Sequence[Plot]:
         """Plot the learning curves, or if two settings were varied, a heatmap for each learner.
@@ -345,6 +407,20 @@ class ComparisonPresenter(RankingPresenter[Comparison]):
         return document
 
 
+def _have_same_mean(row: EntrySummary, other: EntrySummary) -> bool:
+    return math.isclose(row.mean, other.mean, rel_tol=_SAME_MEAN)
+
+
+def _shared_ranks(rows: Sequence[EntrySummary]) -> dict[EntrySummary, int]:
+    """Rank some sorted rows from 1. Rows with the same mean share the first of their ranks."""
+    ranks: dict[EntrySummary, int] = {}
+    for position, row in enumerate(rows):
+        ranks[row] = position + 1
+        if position > 0 and _have_same_mean(row, rows[position - 1]):
+            ranks[row] = ranks[rows[position - 1]]
+    return ranks
+
+
 def _row_document(entry: Entry, record: Trial | EntrySummary) -> dict[str, Any]:
     """Return one run of an entry, or the summary of its runs, without the curves."""
     document: dict[str, Any] = {
@@ -390,6 +466,7 @@ def _with_interval(value: float, interval: tuple[float, float]) -> str:
 
 
 def _ranks_text(ranks: Sequence[int]) -> str:
-    if len(ranks) <= _MOST_TIES_IN_TABLE:
-        return ", ".join(map(str, ranks))
+    distinct = sorted(set(ranks))
+    if len(distinct) <= _MOST_TIES_IN_TABLE:
+        return ", ".join(map(str, distinct))
     return f"{len(ranks)} in ranks {ranks[0]}-{ranks[-1]}"

@@ -28,7 +28,8 @@ class DivergencePresenter(Presenter[DivergenceCurve]):
     def verdict(self) -> str:
         curve = self.result
         return (
-            f"{curve.learner} diverged: a value was {number(curve.largest_values[-1])} in size "
+            f"do not use these values, since {curve.learner} diverged. "
+            f"A value was {number(curve.largest_values[-1])} in size "
             f"after {counted(int(curve.steps[-1]), 'step')}, although its rewards and first "
             f"values explain no more than {number(curve.largest_possible)}"
         )

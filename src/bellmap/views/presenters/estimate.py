@@ -18,7 +18,7 @@ from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.base import Presenter, presents
 from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, StatesView
 from bellmap.views.presenters.run import RunPresenter
-from bellmap.views.presenters.wording import counted, number, values_noun
+from bellmap.views.presenters.wording import counted, number, sentences, values_noun
 
 
 @presents(Run)
@@ -61,10 +61,11 @@ class EstimatePresenter(RunPresenter):
         if self._truth is None or self._true_table is None:
             return verdict
         states = counted(int(np.count_nonzero(self._truth.weights)), "state")
-        return (
-            f"{verdict}; the true {self.objective.value_noun} is "
+        return sentences(
+            verdict,
+            f"the true {self.objective.value_noun} is "
             f"{number(self._true_table.start_value)}, and the RMS error is "
-            f"{number(self._rms_error or 0.0, 3)} over the {states} that the policy can reach"
+            f"{number(self._rms_error or 0.0, 3)} over the {states} that the policy can reach",
         )
 
     def states(self, dims: Dims = None) -> StatesView:

@@ -15,22 +15,29 @@ from bellmap.results.occupancy import Occupancy
 from bellmap.results.replay import Replay
 from bellmap.results.steps import units_of_time
 from bellmap.views.presenters.base import Presenter, present, presents
+from bellmap.views.presenters.decision import decision_clause, whole_policy_clause
 from bellmap.views.presenters.endings import EndingChances
 from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, Shares, StatesView, TextTable
 from bellmap.views.presenters.rules import RulesPresenter, exported_text
+from bellmap.views.presenters.sensitivity import SensitivityPresenter
 from bellmap.views.presenters.value_table import TablePresenter, with_printed_keys
 from bellmap.views.presenters.wording import (
+    ADVISED,
+    GIVEN,
     LABEL_WIDTH,
+    capitalised,
     counted,
     describe_play,
-    is_worth_phrase,
     largest_first,
     number,
     percent,
+    sentences,
     shortened,
     start_notes,
     state_names,
+    subject_after,
     values_noun,
+    worth_clause,
 )
 
 # An explanation prints several tables, so each has few rows.
@@ -43,6 +50,8 @@ _MOST_PLOTS = 2
 _MOST_LINES = 6
 # The episode of a GIF is cut here, so that one that never ends still makes a short film.
 _MOST_EPISODE_STEPS = 200
+
+_ACTIONS_TITLE = "How often each action comes up"
 
 
 @presents(Explanation)
@@ -73,19 +82,55 @@ class ExplanationPresenter(TablePresenter[Explanation]):
         attached = (self.result.rules, self.result.sensitivity)
         return [present(result) for result in attached if result is not None]
 
+    @property
+    def _policy_name(self) -> str:
+        if self.result.is_optimal:
+            return ADVISED
+        return GIVEN if self.result.is_given else "the policy"
+
     def verdict(self) -> str:
-        """Give the policy's value and how its episodes go, then any rules and sensitivity."""
+        """Say what to do and what it is worth, and then how firm that is, or how episodes go."""
         explanation = self.result
-        policy = "the optimal policy" if explanation.is_optimal else "the policy"
-        is_worth = is_worth_phrase(self.objective, number(explanation.start_value))
-        clauses = [f"{policy} {is_worth}", self._episode_clause()]
+        value = number(explanation.start_value)
+        decision = self._decision_clause()
+        rules_clause = self._rules_clause()
+        if explanation.sensitivity is None:
+            last_clause = self._episode_clause()
+        else:
+            just_named = None if rules_clause else self._policy_name
+            last_clause = SensitivityPresenter(explanation.sensitivity).firmness_clause(just_named)
+        worth = worth_clause(subject_after(decision, self._policy_name), self.objective, value)
+        return sentences(decision, worth, rules_clause, last_clause)
+
+    @property
+    def _rules_are_the_policy(self) -> bool:
+        """Whether there are rules, of the same origin as the policy and with the same value."""
+        rules = self.result.rules
+        if rules is None or rules.is_given != self.result.is_given:
+            return False
+        if self.result.is_optimal:
+            return not rules.loss and not rules.poor_unreached
+        return math.isclose(rules.start_value, self.result.start_value)
+
+    def _decision_clause(self) -> str | None:
+        """Give the advice, or say whether to keep a given policy, if its rules show that."""
+        explanation = self.result
         rules = explanation.rules
-        if rules is not None:
-            subject = "its rule is" if len(rules) == 1 else f"its {len(rules):,} rules are"
-            clauses.append(f"{subject} {RulesPresenter(rules).loss_clause()}")
-        if explanation.sensitivity is not None:
-            clauses.append(str(present(explanation.sensitivity).verdict()))
-        return "; ".join(clauses)
+        if rules is None or not self._rules_are_the_policy:
+            return decision_clause(self.table) if explanation.is_optimal else None
+        if explanation.is_optimal:
+            return whole_policy_clause(self.table) or RulesPresenter(rules).advice_clause()
+        return RulesPresenter(rules).keep_or_change_clause() if explanation.is_given else None
+
+    def _rules_clause(self) -> str | None:
+        """Compare the rules with the optimum, unless they are the advised policy itself."""
+        rules = self.result.rules
+        if rules is None or (self._rules_are_the_policy and self.result.is_optimal):
+            return None
+        subject = f"following the {counted(len(rules), 'rule')}"
+        if self._rules_are_the_policy:
+            subject = "that"
+        return f"{subject} is {RulesPresenter(rules).loss_clause()}"
 
     def _episode_clause(self) -> str:
         """Say how long an episode lasts and how it ends, or else where most time is spent."""
@@ -94,7 +139,7 @@ class ExplanationPresenter(TablePresenter[Explanation]):
             busiest = largest_first(explanation.shares)[:1]
             name = state_names(self.table, busiest)[0]
             share = percent(explanation.shares[busiest[0]])
-            return f"it spends the most time, {share}, in state {name}"
+            return f"the most time, {share}, is spent in state {name}"
         if math.isinf(explanation.steps):
             return f"an episode never ends {percent(explanation.unfinished)} of the time"
         steps = number(explanation.steps, 3)
@@ -113,11 +158,13 @@ class ExplanationPresenter(TablePresenter[Explanation]):
         notes = []
         for presenter in self._attached_presenters():
             notes += presenter.notes()
+        if explanation.sensitivity is not None:
+            # The verdict has no room for these beside the range in which it holds.
+            worst_case = SensitivityPresenter(explanation.sensitivity).worst_case_clause()
+            notes += filter(None, [worst_case, self._episode_clause()])
         rules = explanation.rules
         if rules and explanation.is_optimal and (rules.loss or rules.poor_unreached):
-            notes.append(
-                "the tables after the rules describe the optimal policy, and not the rules"
-            )
+            notes.append(f"the tables after the rules describe {ADVISED}, and not the rules")
         step_limit = explanation.step_limit
         if step_limit and not self.objective.horizon:
             remedy = "simulate" if self.objective.timed else "a horizon"
@@ -136,11 +183,11 @@ class ExplanationPresenter(TablePresenter[Explanation]):
         return figures
 
     def tables(self) -> list[TextTable]:
-        """Return the rules, then what happens under the policy, then when the policy changes."""
+        """Return the rules, then when the best action changes, then what happens."""
         explanation = self.result
         tables = []
-        if explanation.rules is not None:
-            tables += present(explanation.rules).tables()
+        for presenter in self._attached_presenters():
+            tables += presenter.tables()
         tables.append(self._time_table())
         if explanation.stage_shares is not None:
             tables.append(self._stages_table(explanation.stage_shares))
@@ -149,10 +196,7 @@ class ExplanationPresenter(TablePresenter[Explanation]):
             tables.append(self._actions_table())
             if explanation.stage_action_shares is not None:
                 tables.append(self._stage_actions_table(explanation.stage_action_shares))
-        tables += super().tables()
-        if explanation.sensitivity is not None:
-            tables += present(explanation.sensitivity).tables()
-        return tables
+        return tables + super().tables()
 
     def _time_table(self) -> TextTable:
         """List the states in which the policy spends the most time."""
@@ -160,14 +204,14 @@ class ExplanationPresenter(TablePresenter[Explanation]):
         shares = self.result.shares
         states = largest_first(shares)[:_MOST_ROWS]
         cells: dict[str, Sequence[str]] = {"state": state_names(table, states)}
+        cells["time spent there"] = list(map(percent, shares[states]))
         if table.stages is None:
-            cells["plays"] = [describe_play(table, state) for state in states.tolist()]
-        cells["of the time"] = list(map(percent, shares[states]))
-        title = "Where it spends its time"
+            cells["action there"] = [describe_play(table, state) for state in states.tolist()]
+        title = f"Where {self._policy_name} spends its time"
         if math.isinf(self.result.steps):
             title += " in the long run"
         footer = _remainder_text(shares, states, "state")
-        return TextTable(title, cells, text_columns=("state", "plays"), footer=footer)
+        return TextTable(title, cells, text_columns=("state", "action there"), footer=footer)
 
     def _stages_table(self, stage_shares: Floats) -> TextTable:
         """List some evenly spaced stages, with the chance of getting there, and in what state."""
@@ -196,25 +240,26 @@ class ExplanationPresenter(TablePresenter[Explanation]):
             "stage": list(map(str, stages)),
             "likeliest actions": plays,
         }
-        return TextTable("What it plays, stage by stage", cells, text_columns=["likeliest actions"])
+        title = "How often each action comes up, stage by stage"
+        return TextTable(title, cells, text_columns=["likeliest actions"])
 
     def _actions_table(self) -> TextTable:
         shares = self._exact_occupancy.by_action(self.table.space)
         actions = largest_first(shares)[:_MOST_ROWS]
-        header = "of the time" if self.objective.timed else "of the plays"
+        header = "share of the time" if self.objective.timed else "share of all decisions"
         cells: dict[str, Sequence[str]] = {
             "action": self._action_names(actions),
             header: list(map(percent, shares[actions])),
         }
         footer = _remainder_text(shares, actions, "action")
-        return TextTable("What it plays", cells, text_columns=["action"], footer=footer)
+        return TextTable(_ACTIONS_TITLE, cells, text_columns=["action"], footer=footer)
 
     def _action_names(self, actions: Ints) -> list[str]:
         space = self.table.space
         return [shortened(space.action_name(action), LABEL_WIDTH) for action in actions.tolist()]
 
     def states(self, dims: Dims = None) -> StatesView:
-        qualifier = "Optimal" if self.result.is_optimal else "The policy's"
+        qualifier = "Optimal" if self.result.is_optimal else f"{capitalised(self._policy_name)}'s"
         title = f"{qualifier} {values_noun(self.table)}"
         return StatesView(
             self.table, title, occupancy=self.occupancy, is_aside=True, colours_shares=True
@@ -237,7 +282,7 @@ class ExplanationPresenter(TablePresenter[Explanation]):
     def _actions_plot(self) -> Shares:
         shares = self._exact_occupancy.by_action(self.table.space)
         actions = largest_first(shares)[:_MOST_ROWS]
-        title = "What it plays, by time" if self.objective.timed else "What it plays"
+        title = f"{_ACTIONS_TITLE}, by time" if self.objective.timed else _ACTIONS_TITLE
         return Shares(title, self._action_names(actions), shares[actions].tolist())
 
     def _stage_curves(self, stage_shares: Floats) -> Curves:

@@ -10,7 +10,7 @@ from bellmap.results.grades import FEEDBACK_TITLE, MARKS_TITLE, NOT_GRADED, Grad
 from bellmap.views.presenters.audit import AuditPresenter
 from bellmap.views.presenters.base import Presenter, presents, presents_beside
 from bellmap.views.presenters.parts import Bars, Plot, TextTable
-from bellmap.views.presenters.wording import counted, number, shortened
+from bellmap.views.presenters.wording import counted, number, sentences, shortened, worth_clause
 
 # The terminal prints this many rows of a table. A page and an export have them all.
 _MOST_ROWS_PRINTED = 30
@@ -39,16 +39,22 @@ class GradesPresenter(Presenter[Grades]):
     def verdict(self) -> str:
         grades = self.result
         best = "optimal" if grades.is_proved else "as good as the best policy found"
-        clauses = [f"graded {len(self._graded):,} of {counted(len(grades.rows), 'file')}"]
-        if self._graded:
-            verb = "is" if self._n_optimal == 1 else "are"
-            clauses.append(f"{self._n_optimal:,} {verb} {best}")
-            median = statistics.median(row.loss or 0 for row in self._graded)
-            optimum = number(grades.optimal_value)
-            clauses.append(f"the median loss is {number(median, 3)}, from an optimum of {optimum}")
+        clauses = []
         if grades.unreadable:
-            clauses.append(f"{len(grades.unreadable):,} could not be read")
-        return "; ".join(clauses)
+            clauses.append(
+                f"look at the {counted(len(grades.unreadable), 'file')} that could not be read"
+            )
+        files = counted(len(grades.rows), "file")
+        if not self._graded:
+            return sentences(*clauses, f"graded 0 of {files}")
+        verb = "is" if self._n_optimal == 1 else "are"
+        median = statistics.median(row.loss or 0 for row in self._graded)
+        return sentences(
+            *clauses,
+            f"graded {len(self._graded):,} of {files}, of which {self._n_optimal:,} {verb} {best}",
+            worth_clause("the best policy", self.objective, number(grades.optimal_value)),
+            f"the median file loses {number(median, 3)} against that",
+        )
 
     def notes(self) -> list[str]:
         notes = []

@@ -20,22 +20,34 @@ from bellmap.views.presenters.base import Presenter, presents
 from bellmap.views.presenters.parts import Dims, Plot, Ranges, StatesView, TextTable
 from bellmap.views.presenters.value_table import TablePresenter, with_printed_keys
 from bellmap.views.presenters.wording import (
+    ADVISED,
+    GIVEN,
     LABEL_WIDTH,
     action_mixture,
+    capitalised,
     counted,
     describe_play,
+    from_the_start,
+    joined,
     number,
     percent,
+    period_phrase,
+    places_in_prose,
+    play_in_prose,
     rounded,
+    sentences,
     shortened,
     state_names,
     values_noun,
+    worth_verb,
 )
 
 # The largest changes come first. A figure has room for few, a screen for more, and a page scrolls.
 _MOST_CHANGES_DRAWN = 8
 _MOST_CHANGES_PRINTED = 20
 _MOST_CHANGES_LISTED = 1000
+# A verdict spells out the changes of up to this many states.
+_MOST_CHANGES_IN_VERDICT = 3
 # The table is wide, so it names only this many of the actions that a state plays today.
 _MOST_ACTIONS_TODAY = 2
 # However narrow its interval, an estimate is rounded as if that had this share of its size.
@@ -43,7 +55,7 @@ _LEAST_RELATIVE_WIDTH = 1e-6
 # A number that is already rounded is written to this many digits, so that it loses none.
 _ALL_DIGITS = 7
 
-_TEXT_COLUMNS = ("state", "today", "change to", "try more of")
+_TEXT_COLUMNS = ("state", "today", "change to", GIVEN, "try more of")
 _SUMS_REMARK = (
     "These sums take the log's counts as they are. A state's own figure, and the advice above, "
     "also allow for luck, so they differ."
@@ -83,37 +95,69 @@ class ImprovementPresenter(TablePresenter[Improvement]):
         return self.verdict()
 
     def verdict(self) -> str:
-        """Say what today's practice is worth, and what the advice or the user's policy gains."""
+        """Say what to do, what that gains over today's practice, and how sure that is."""
         advice = self.result
-        is_worth = "costs" if self.objective.minimize else "is worth"
-        clauses = [f"today's practice {is_worth} {_interval_text(advice.current)}"]
-        if advice.is_proposed:
-            value = _interval_text(advice.value)
-            clauses.append(f"the given policy {is_worth} {value}, so it {self._proposal_effect()}")
-        elif advice.changes:
-            clauses += self._change_clauses()
-        else:
-            clauses.append("the log shows no change to be better, so keep to it")
-        if advice.changes and advice.gain.estimate > 0:
-            clauses.append(self._rare_loss_clause())
-        return "; ".join(clauses)
+        current = f"today's practice {worth_verb(self.objective)} {_interval_text(advice.current)}"
+        period = period_phrase(self.objective)
+        if not self._has_other_policy:
+            decision = "keep to today's practice, since the log shows no change to be better"
+            return sentences(decision, f"{from_the_start(self.objective, current)}, {period}")
 
-    def _proposal_effect(self) -> str:
+        if advice.is_proposed:
+            decision = self._proposal_decision()
+            subject = GIVEN
+        else:
+            decision = self._changes_decision()
+            subject = f"changing {counted(advice.n_changed_states, 'decision')}"
+        gain = advice.gain
+        verb = self._gain_verb
+        if gain.estimate < 0:
+            gain = -gain
+            verb = "does worse by"
+        estimate, low, high = _interval_numbers(gain)
+        amount = from_the_start(self.objective, f"about {estimate}")
+        has_gain = advice.changes and advice.gain.estimate > 0
+        return sentences(
+            decision,
+            f"{subject} {verb} {amount}, {period}",
+            f"the 95% interval is {low} to {high}{self._doubt_phrase()}",
+            current,
+            self._rare_loss_clause() if has_gain else None,
+        )
+
+    def _doubt_phrase(self) -> str:
+        """Say if the interval reaches the other side of 0."""
         gain = self.result.gain
         if gain.estimate < 0:
-            return f"is worse by {_interval_text(-gain)}"
-        return f"{self._gain_verb} {_interval_text(gain)}"
+            return ", so it may be better after all" if gain.high > 0 else ""
+        if gain.low < 0:
+            return f", so the {self._gain_noun} may be a loss"
+        return f", so the {self._gain_noun} may be nothing" if gain.low == 0 else ""
 
-    def _change_clauses(self) -> list[str]:
-        """Say what the changes gain, and that the other decisions should stay as they are."""
+    def _proposal_decision(self) -> str:
+        gain = self.result.gain
+        if gain.low > 0:
+            return f"adopt {GIVEN}"
+        if gain.high < 0:
+            return f"keep to today's practice, which is better than {GIVEN}"
+        return f"keep to today's practice for now, since the log does not show {GIVEN} to be better"
+
+    def _changes_decision(self) -> str:
+        """Name the changes if they are few, or else the largest, and say to keep the rest."""
         advice = self.result
-        decisions = counted(advice.n_changed_states, "decision")
-        effect = f"changing {decisions} {self._gain_verb} {_interval_text(advice.gain)}"
-        if advice.gain.low <= 0:
-            effect += ", which may yet be nothing"
-        if advice.n_changed_states < self._n_decided_states:
-            return [effect, "elsewhere the log shows nothing better, so keep to today's practice"]
-        return [effect]
+        states = np.array(list(dict.fromkeys(self._state_positions(advice.changes).tolist())))
+        named = states[:_MOST_CHANGES_IN_VERDICT]
+        changes = [
+            f"{play_in_prose(self.table, state)} in {place}"
+            for state, place in zip(named.tolist(), places_in_prose(self.table, named), strict=True)
+        ]
+        verb = "choose" if advice.gain.low > 0 else "consider choosing"
+        decision = f"{verb} {joined(changes)}"
+        if len(states) > len(named):
+            decision = f"{verb} {changes[0]}, which is the largest of {len(states):,} changes"
+        if len(states) == self._n_decided_states:
+            return decision
+        return sentences(decision, "elsewhere keep to today's practice")
 
     def _rare_loss_clause(self) -> str:
         """Say how large a loss that is missing from the log would cancel the gain."""
@@ -143,8 +187,7 @@ class ImprovementPresenter(TablePresenter[Improvement]):
         advice = self.result
         values = {"today's practice": advice.current}
         if self._has_other_policy:
-            name = "the given policy" if advice.is_proposed else "with the changes"
-            values[name] = advice.value
+            values[GIVEN if advice.is_proposed else ADVISED] = advice.value
         return values
 
     def key_figures(self) -> list[tuple[str, str]]:
@@ -169,17 +212,26 @@ class ImprovementPresenter(TablePresenter[Improvement]):
         plays = [
             describe_play(self.table, state) for state in self._state_positions(listed).tolist()
         ]
-        cells = self._advice_cells(listed, "change to", plays, f"part of the {self._gain_noun}")
+        title = "What to change"
+        header = "change to"
+        if self.result.is_proposed:
+            title = f"Where {GIVEN} differs from today's practice"
+            header = GIVEN
+        cells = self._advice_cells(listed, header, plays, f"part of the {self._gain_noun}")
         footer = ""
         if len(listed) < len(changes):
             footer = f"An export lists all {len(changes):,}."
-        return TextTable("What to change", cells, _TEXT_COLUMNS, footer, _MOST_CHANGES_PRINTED)
+        return TextTable(title, cells, _TEXT_COLUMNS, footer, _MOST_CHANGES_PRINTED)
 
     def _trials_table(self) -> TextTable:
         trials = self.result.trials
         actions = [shortened(label_text(trial.action), LABEL_WIDTH) for trial in trials]
-        cells = self._advice_cells(trials, "try more of", actions, "worth of knowing")
-        return TextTable("Where more data would help most", cells, _TEXT_COLUMNS)
+        cells = self._advice_cells(trials, "try more of", actions, f"{self._gain_noun} if you knew")
+        footer = (
+            f"The last column is the further {self._gain_noun} to expect from learning what the "
+            "action really does."
+        )
+        return TextTable("Where more data would help most", cells, _TEXT_COLUMNS, footer)
 
     def _advice_cells(
         self, rows: Sequence[Advice], action_header: str, actions: list[str], worth_header: str
@@ -194,7 +246,7 @@ class ImprovementPresenter(TablePresenter[Improvement]):
             "state": state_names(self.table, states),
             "today": todays_plays,
             action_header: actions,
-            "tried": [f"{row.tries:,}" for row in rows],
+            "times tried": [f"{row.tries:,}" for row in rows],
             f"{self._gain_verb} each time": [_interval_text(row.advantage) for row in rows],
             worth_header: [number(row.worth, 2) for row in rows],
         }
@@ -212,7 +264,8 @@ class ImprovementPresenter(TablePresenter[Improvement]):
         return np.array([states.index(row.state) for row in rows], np.int64)
 
     def states(self, dims: Dims = None) -> StatesView:
-        title = f"{values_noun(self.table).capitalize()} in the fitted model"
+        policy = GIVEN if self.result.is_proposed else ADVISED
+        title = f"{capitalised(policy)}'s {values_noun(self.table)} in the fitted model"
         return StatesView(
             self.table, title, occupancy=self.occupancy, is_aside=True, remark=_SUMS_REMARK
         )
@@ -236,7 +289,8 @@ class ImprovementPresenter(TablePresenter[Improvement]):
             for state, change in zip(states, changes, strict=True)
         ]
         ranges = [_rounded_interval(change.advantage) for change in changes]
-        return Ranges(f"What a change {self._gain_verb} each time", names, ranges, has_zero=True)
+        subject = GIVEN if self.result.is_proposed else "a change"
+        return Ranges(f"What {subject} {self._gain_verb} each time", names, ranges, has_zero=True)
 
     def graded(self) -> Presenter[Any]:
         """Return this description as it is, since there is no true model to audit it in."""
@@ -296,7 +350,11 @@ def _rounded_interval(interval: Interval) -> tuple[float, float, float]:
     )
 
 
+def _interval_numbers(interval: Interval) -> list[str]:
+    return [number(value, _ALL_DIGITS) for value in _rounded_interval(interval)]
+
+
 def _interval_text(interval: Interval) -> str:
     """Write an estimate with its interval, as in "410 (380 to 450)"."""
-    estimate, low, high = (number(value, _ALL_DIGITS) for value in _rounded_interval(interval))
+    estimate, low, high = _interval_numbers(interval)
     return f"{estimate} ({low} to {high})"

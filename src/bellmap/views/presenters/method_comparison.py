@@ -8,7 +8,7 @@ from bellmap.views.presenters.base import presents
 from bellmap.views.presenters.parts import Bars, Plot, TextTable
 from bellmap.views.presenters.ranking import RankingPresenter, fields_except
 from bellmap.views.presenters.solution import convergence_curves
-from bellmap.views.presenters.wording import number, upper_bound
+from bellmap.views.presenters.wording import joined, number, sentences, upper_bound
 
 # A method counts as slower only beyond this factor and these seconds. A machine's load can
 # explain a smaller difference, and the verdict would then change from one run to the next.
@@ -24,8 +24,16 @@ class MethodsPresenter(RankingPresenter[MethodComparison]):
         return ["Error is the largest difference from values proved far more tightly."]
 
     def verdict(self) -> str:
-        runs = self._runs_by_label()
-        return f"{_speed_clause(runs)}; {_iterations_clause(runs)}"
+        """Name the quickest method for each gamma and tolerance, since each is another problem."""
+        runs_by_setting: dict[str, dict[str, MethodTrial]] = {}
+        for run in self.result.runs:
+            runs_by_setting.setdefault(self._setting_of(run), {})[run.method] = run
+        if len(runs_by_setting) == 1:
+            (runs,) = runs_by_setting.values()
+            return sentences(_speed_clause(runs), _iterations_clause(runs))
+        return sentences(
+            *(f"at{setting}, {_speed_clause(runs)}" for setting, runs in runs_by_setting.items())
+        )
 
     def notes(self) -> list[str]:
         return [f"{label}: {run.note}" for label, run in self._runs_by_label().items() if run.note]
@@ -63,41 +71,38 @@ class MethodsPresenter(RankingPresenter[MethodComparison]):
 
     def _runs_by_label(self) -> dict[str, MethodTrial]:
         """Label each run by its method, and by its gamma and tolerance if those were varied."""
+        return {run.method + self._setting_of(run): run for run in self.result.runs}
+
+    def _setting_of(self, trial: MethodTrial) -> str:
+        """Name a run's gamma and tolerance, each after a space, if those were varied."""
         runs = self.result.runs
-        varies_gamma = len({run.gamma for run in runs}) > 1
-        varies_tol = len({run.tol for run in runs}) > 1
-        runs_by_label = {}
-        for run in runs:
-            label = run.method
-            if varies_gamma:
-                label += f" gamma={run.gamma:.15g}"
-            if varies_tol:
-                label += f" tol={run.tol:.15g}"
-            runs_by_label[label] = run
-        return runs_by_label
+        setting = ""
+        if len({run.gamma for run in runs}) > 1:
+            setting += f" gamma={trial.gamma:.15g}"
+        if len({run.tol for run in runs}) > 1:
+            setting += f" tol={trial.tol:.15g}"
+        return setting
 
 
 def _speed_clause(runs: dict[str, MethodTrial]) -> str:
     """Name the quickest method, with all that timing noise cannot tell from it."""
     quickest = min(runs.values(), key=lambda run: run.seconds)
+    seconds = f"{number(quickest.seconds, 2)} seconds"
+    if len(runs) == 1:
+        return f"only {quickest.method} was run, and it takes {seconds}"
     cutoff = _TIMING_FACTOR * (quickest.seconds + quickest.noise) + _TIMING_SLACK_SECONDS
-    labels = [label for label, run in runs.items() if run.seconds <= cutoff]
-    if len(labels) == 1:
-        return f"{labels[0]} is quickest"
-    return f"{_join_several(labels)} are as quick as each other, within timing noise"
+    methods = [method for method, run in runs.items() if run.seconds <= cutoff]
+    if len(methods) == 1:
+        return f"use {quickest.method}, which is quickest at {seconds}"
+    return f"use {joined(methods, 'or')}, which tie at about {seconds}, within timing noise"
 
 
-def _iterations_clause(runs: dict[str, MethodTrial]) -> str:
+def _iterations_clause(runs: dict[str, MethodTrial]) -> str | None:
+    if len(runs) == 1:
+        return None
     fewest = min(run.iterations for run in runs.values())
-    labels = [label for label, run in runs.items() if run.iterations == fewest]
-    if len(labels) == 1:
-        return f"{labels[0]} takes the fewest iterations"
-    return f"{_join_several(labels)} take the fewest iterations"
-
-
-def _join_several(names: Sequence[str]) -> str:
-    """Write two or more names as "a, b and c"."""
-    return f"{', '.join(names[:-1])} and {names[-1]}"
+    methods = [method for method, run in runs.items() if run.iterations == fewest]
+    return f"the fewest iterations, {fewest:,}, are taken by {joined(methods)}"
 
 
 def _bound_text(bound: float | None) -> str:

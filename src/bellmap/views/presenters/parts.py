@@ -50,6 +50,14 @@ class Series:
 
 
 @dataclass(frozen=True)
+class Marker:
+    """The place on an x axis that the user chose, with its name."""
+
+    x: float
+    name: str
+
+
+@dataclass(frozen=True)
 class Curves:
     """Lines on shared axes."""
 
@@ -64,6 +72,7 @@ class Curves:
     """The part of the y axis to show, where early values would dwarf the rest."""
     marks: Sequence[float] = ()
     """The places on the x axis at which to draw a vertical line."""
+    marker: Marker | None = None
 
 
 def later_range(series: Sequence[Series]) -> tuple[float, float] | None:

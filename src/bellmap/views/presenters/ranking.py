@@ -21,12 +21,6 @@ class RankingPresenter(Presenter[ComparisonT]):
         before_gamma, _, _ = heading.rpartition(", gamma")
         return f"{before_gamma or heading}, at several gammas"
 
-    def headline(self) -> str | None:
-        if self.objective.fitted:
-            return super().headline()
-        # The verdict starts with the name of a learner or a method, which keeps its letter case.
-        return f"{self.full_verdict()}."
-
 
 def fields_except(record: Any, left_out: Collection[str]) -> dict[str, Any]:
     """Return a dataclass's fields by name, but for those that are `left_out`."""

@@ -11,14 +11,16 @@ from bellmap.views.presenters.base import Presenter, presents
 from bellmap.views.presenters.parts import Dims, Lines, Plot, StatesView, TextTable
 from bellmap.views.presenters.value_table import TablePresenter
 from bellmap.views.presenters.wording import (
+    GIVEN,
     LARGEST_RATIO_IN_PERCENT,
     and_more,
     counted,
     number,
     percent,
+    sentences,
     shortened,
     values_noun,
-    worth_phrase,
+    worth_clause,
 )
 
 # Rules can be followed only if all are there, so a list of up to this many is printed whole.
@@ -31,6 +33,8 @@ _ACTION_WIDTH = 55
 # A panel of a figure has room for this many rules, and for notes of this many characters a line.
 _MOST_RULES_DRAWN = 16
 _DRAWN_NOTE_WIDTH = 55
+# A verdict spells out a list of up to this many rules.
+_MOST_RULES_IN_VERDICT = 3
 # An export puts the rules in one cell, and a cell of an Excel sheet holds 32,767 characters.
 _LONGEST_EXPORTED_TEXT = 32_000
 
@@ -40,9 +44,46 @@ class RulesPresenter(TablePresenter[Rules]):
     """Describes the rules, and what they give up against the optimum."""
 
     def verdict(self) -> str:
+        """Say to follow the rules or to change them, what they are worth, and what they lose."""
         rules = self.result
-        worth = worth_phrase(self.objective, number(rules.start_value))
-        return f"{counted(len(rules), 'rule')}, {worth}, {self.loss_clause()}"
+        value = number(rules.start_value)
+        decision: str | None
+        if rules.is_given is False:
+            decision = self.advice_clause()
+            subject = "doing so"
+        else:
+            decision = self.keep_or_change_clause() if rules.is_given else None
+            subject = (
+                f"following {'its' if rules.is_given else 'the'} {counted(len(rules), 'rule')}"
+            )
+        worth = worth_clause(subject, self.objective, value)
+        return sentences(decision, worth, f"that is {self.loss_clause()}")
+
+    def advice_clause(self) -> str:
+        """Spell out a short list of rules, or else say to follow it."""
+        *earlier, last = self.result.rules
+        last_action = shortened(last.action, _ACTION_WIDTH)
+        # Remarks tell, among other things, where a rule is passed over.
+        if len(self.result) > _MOST_RULES_IN_VERDICT or self.result.remarks:
+            return f"follow the {counted(len(self.result), 'rule')}"
+        if not earlier:
+            return f"always choose {last_action}"
+        cases = []
+        for rule in earlier:
+            action = shortened(rule.action, _ACTION_WIDTH)
+            cases.append(f"{action} if {shortened(rule.condition, _CONDITION_WIDTH)}")
+        return f"choose {', or else '.join(cases)}, and otherwise {last_action}"
+
+    def keep_or_change_clause(self) -> str:
+        """Say whether a given policy should be kept."""
+        return f"change {GIVEN}" if self.result.loss else f"keep {GIVEN}"
+
+    @property
+    def _title(self) -> str:
+        """Call the rules advice only if they are known not to come from the user."""
+        titles = {False: "What to do", True: f"What {GIVEN} does", None: "The rules"}
+        title = titles[self.result.is_given]
+        return f"{title}: the first rule that fits" if len(self.result) > 1 else title
 
     def loss_clause(self) -> str:
         """Say how the rules compare with the optimum, from the start and elsewhere."""
@@ -81,16 +122,15 @@ class RulesPresenter(TablePresenter[Rules]):
             listed = rules[:_RULES_IN_SAMPLE]
             footer = f"{and_more(len(rules) - len(listed))}; max_rules gives a shorter list"
 
-        share_header = "of the long run" if self._may_never_end() else "of the time"
+        share_header = "how often this case arises"
+        if self._may_never_end():
+            share_header += " in the long run"
         cells: dict[str, Sequence[str]] = {
             "if": [shortened(rule.condition, _CONDITION_WIDTH) for rule in listed],
             "then": [shortened(rule.action, _ACTION_WIDTH) for rule in listed],
             share_header: [percent(rule.share) for rule in listed],
         }
-        title = "What to do"
-        if len(rules) > 1:
-            title += ": the first rule that fits"
-        return [TextTable(title, cells, text_columns=("if", "then"), footer=footer)]
+        return [TextTable(self._title, cells, text_columns=("if", "then"), footer=footer)]
 
     def _may_never_end(self) -> bool:
         occupancy = self.result.occupancy
@@ -109,7 +149,7 @@ class RulesPresenter(TablePresenter[Rules]):
             lines.append(and_more(len(rules) - _MOST_RULES_DRAWN))
         for note in self.notes():
             lines += textwrap.wrap(f"Note: {note}.", _DRAWN_NOTE_WIDTH)
-        return [Lines("The first rule that fits", lines)]
+        return [Lines(self._title, lines)]
 
     def graded(self) -> Presenter[Any]:
         """Return this description as it is, since the rules already carry their exact loss."""

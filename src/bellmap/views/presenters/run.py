@@ -35,11 +35,14 @@ from bellmap.views.presenters.parts import (
 )
 from bellmap.views.presenters.value_table import TablePresenter
 from bellmap.views.presenters.wording import (
+    GIVEN,
+    LEARNED,
     aligned_numbers,
     counted,
     number,
+    sentences,
     values_noun,
-    worth_phrase,
+    worth_clause,
 )
 
 ONLINE_TITLE = "While learning, exploration included"
@@ -80,17 +83,27 @@ class RunPresenter(TablePresenter[Run]):
     def verdict(self) -> str:
         """Say what greedy play earned after a live run, or else what the learner believes."""
         run = self.result
+        value = number(run.start_value)
         if self._is_unsettled:
-            worth = worth_phrase(self.objective, number(run.start_value))
-            return f"{run.note}; so far {worth}, which is not yet the policy's value"
+            estimate = f"the estimate so far is {value}, which is not yet the policy's value"
+            return sentences(run.note, estimate)
+        if run.is_estimate:
+            return worth_clause(f"by this estimate, {GIVEN}", self.objective, value)
         greedy_return = run.greedy_return
-        if greedy_return is None or run.is_estimate:
-            worth = worth_phrase(self.objective, number(run.start_value))
-            return f"by its own estimate, {worth}"
+        if greedy_return is None:
+            return sentences(
+                f"audit {LEARNED} before you rely on it",
+                worth_clause("by its own estimate, it", self.objective, value),
+                "a learner's estimate can be far from the truth",
+            )
         verb = "costs" if self.objective.minimize else "earns"
         unit = "a step" if self.objective.average else "an episode, undiscounted"
         episodes = counted(greedy_return.count, "fresh episode")
-        return f"greedy play {verb} {greedy_return} {unit}, over {episodes}"
+        return sentences(
+            f"{LEARNED} {verb} {greedy_return} {unit}",
+            f"that is the mean of greedy play, with no exploring, over {episodes}",
+            "it does not show how much better a policy could be",
+        )
 
     def notes(self) -> list[str]:
         # The verdict already gives the note of an unsettled run.

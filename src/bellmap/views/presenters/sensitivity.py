@@ -1,142 +1,243 @@
 """The description of how the optimal policy depends on a parameter.
 
-"Today" is the parameter's value in the model as the user gave it. A breakpoint, or change, is a
-value at which the optimal policy switches its action in some states.
+The *chosen* value is the parameter's value in the model as the user gave it. A breakpoint, or
+change, is a value at which the optimal policy switches its action in some states. Changes are told
+outwards from the chosen value, since that is where the reader stands.
 """
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from bellmap._util.arrays import Floats
 from bellmap._util.spelling import escape_controls, label_text
 from bellmap.model.objective import format_gamma
 from bellmap.results.sensitivity import Change, Sensitivity, Switch
 from bellmap.views.presenters.base import Presenter, presents
-from bellmap.views.presenters.parts import Curves, Plot, Series, TextTable
-from bellmap.views.presenters.wording import counted, number, rounded, shortened
+from bellmap.views.presenters.parts import Curves, Marker, Plot, Series, TextTable
+from bellmap.views.presenters.wording import (
+    ADVISED,
+    GIVEN,
+    counted,
+    number,
+    place_in_prose,
+    rounded,
+    sentences,
+    shortened,
+    worth_clause,
+)
 
-# The terminal prints the few changes nearest to today. A page can scroll, so it lists many more.
+# The terminal prints the few changes nearest to the chosen value. A page lists many more.
 _MOST_CHANGES_PRINTED = 10
 _MOST_CHANGES_LISTED = 1000
 # More vertical lines than this would hide the curves, so then none is drawn.
 _MOST_CHANGES_MARKED = 40
 # A change's switches share one line of the table.
 _MOST_SWITCHES_NAMED = 2
-_SWITCH_WIDTH = 70
+_NAME_WIDTH = 70
 # A change that is pinned down to this share of the range is written as one value, and not as two.
 _NARROW_SHARE = 1e-4
+# A loss below this share of the optimum may be only the error of two solves.
+_NEGLIGIBLE_SHARE = 1e-6
+# A range of weights may have been meant as amounts if it starts at more than the first of these
+# times the model's own weight, or ends at the second or more.
+_HIGH_START = 2
+_HIGH_END = 10
 
 
 @presents(Sensitivity)
 class SensitivityPresenter(Presenter[Sensitivity]):
-    """Describes the breakpoints, and the value of keeping today's policy."""
+    """Describes the breakpoints, and the value of keeping one policy."""
+
+    @property
+    def _is_given(self) -> bool:
+        sensitivity = self.result
+        if sensitivity.is_given is None:
+            return sensitivity.today is None
+        return sensitivity.is_given
+
+    @property
+    def _policy_name(self) -> str:
+        return GIVEN if self._is_given else ADVISED
+
+    @property
+    def _parameter_name(self) -> str:
+        """The parameter as the subject of a clause. A weight of 1 is told by `_unit` instead."""
+        name = escape_controls(self.result.parameter)
+        return name if self.result.weight in (None, 1) else f"the weight of {name}"
+
+    @property
+    def _unit(self) -> str:
+        """What follows a value of the parameter, if it multiplies the model's amounts."""
+        return " times today's" if self.result.weight == 1 else ""
+
+    @cached_property
+    def _losses(self) -> Floats:
+        """What keeping the policy loses at each point. It is NaN where both values are infinite."""
+        sensitivity = self.result
+        with np.errstate(invalid="ignore"):
+            return self.objective.sign * (sensitivity.optimal_values - sensitivity.kept_values)
+
+    @property
+    def _chosen_point(self) -> int | None:
+        """The position of the chosen value among the points, if it is one of them."""
+        positions = np.flatnonzero(self.result.points == self.result.chosen)
+        return int(positions[0]) if len(positions) else None
 
     def verdict(self) -> str:
-        """Say over what range today's policy stays optimal, and what it loses outside that."""
+        """Say whether to keep the policy, what it is worth, and over what range it is optimal."""
         sensitivity = self.result
-        parameter = escape_controls(sensitivity.parameter)
-        policy = self._policy_name()
-        whole_range = (sensitivity.points[0], sensitivity.points[-1])
-        tried = f"tried {self._range_text(whole_range)}"
-        if sensitivity.holds == whole_range:
-            verdict = f"{policy} stays optimal at every {parameter} {tried}"
+        policy = self._policy_name
+        point = self._chosen_point
+        decision = f"keep {policy} {self._range_clause()}"
+        if sensitivity.holds is None:
+            decision = self.firmness_clause()
+        if point is None:
+            return sentences(decision, self.worst_case_clause())
+
+        value = number(sensitivity.kept_values[point])
+        # The period of a value names the gamma already.
+        subject = "it"
+        if sensitivity.parameter != "gamma":
+            subject = f"where {self._setting_text(point)}, it"
+        worth = worth_clause(subject, self.objective, value)
+        loss = self._losses[point]
+        if self._is_given and loss > _NEGLIGIBLE_SHARE * abs(sensitivity.optimal_values[point]):
+            worth = sentences(worth, f"that is {number(loss, 3)} worse than the optimum")
+            return sentences(f"change {policy}", worth, self.firmness_clause(policy))
+        return sentences(decision, worth, self.worst_case_clause())
+
+    def firmness_clause(self, just_named: str | None = None) -> str:
+        """Say over what range the policy stays optimal. If it was `just_named`, it is "it"."""
+        subject = "it" if just_named == self._policy_name else self._policy_name
+        if self.result.holds:
+            return f"{subject} stays optimal {self._range_clause()}"
+        tried = self._range_text(self.result.points[0], self.result.points[-1])
+        return (
+            f"{subject} is not optimal at any value tried, where {self._parameter_name} is {tried}"
+        )
+
+    def _range_clause(self) -> str:
+        """Give the range in which the policy is optimal, and say if the search ended there too."""
+        sensitivity = self.result
+        if sensitivity.holds is None:
+            return ""
+        low, high = sensitivity.holds
+        clause = f"while {self._parameter_name} is {self._range_text(low, high)}"
+        is_lowest = low == sensitivity.points[0]
+        is_highest = high == sensitivity.points[-1]
+        remarks = []
+        if is_lowest and is_highest:
+            remarks.append("the whole range tried")
             if sensitivity.changes:
-                verdict += ", in the states that it visits"
-            return verdict
+                remarks.append("counting only the states that it visits")
+        elif is_lowest:
+            remarks.append("nothing lower was tried")
+        elif is_highest:
+            remarks.append("nothing higher was tried")
+        if not sensitivity.resolution and low < high:
+            remarks.append("only the listed values were solved")
+        return f"{clause} ({'; '.join(remarks)})" if remarks else clause
 
-        if sensitivity.holds:
-            verdict = f"{policy} stays optimal {self._range_text(sensitivity.holds)}"
-        else:
-            verdict = f"{policy} is not optimal at any {parameter} tried"
-        worst_case = self._worst_case_clause()
-        if worst_case:
-            verdict += f"; of the values {tried}, {worst_case}"
-        return verdict
-
-    def _policy_name(self) -> str:
-        today = self.result.today
-        if today is None:
-            return "the given policy"
-        parameter = escape_controls(self.result.parameter)
-        value = format_gamma(today) if parameter == "gamma" else number(today, 6)
-        return f"the policy for {parameter} {value}"
-
-    def _worst_case_clause(self) -> str | None:
-        """Say where keeping the policy loses most, unless its loss is known nowhere."""
+    def worst_case_clause(self) -> str | None:
+        """Say where keeping the policy loses most, unless it is known to lose nowhere."""
         sensitivity = self.result
-        # Where both values are infinite, the loss is NaN.
-        with np.errstate(invalid="ignore"):
-            losses = self.objective.sign * (sensitivity.optimal_values - sensitivity.kept_values)
-        if np.isnan(losses).all():
+        is_always_optimal = sensitivity.holds == (sensitivity.points[0], sensitivity.points[-1])
+        if is_always_optimal or np.isnan(self._losses).all():
             return None
-        worst = int(np.nanargmax(losses))
-        loss = losses[worst]
+        worst = int(np.nanargmax(self._losses))
+        loss = self._losses[worst]
         amount = "without end" if np.isinf(loss) else number(max(loss, 0), 3)
-        place = self._value_text(sensitivity.points[worst])
-        return f"keeping it does worst at {place}, and loses {amount}"
+        return (
+            f"of the values tried, keeping {self._policy_name} does worst where "
+            f"{self._setting_text(worst)}, and there it loses {amount}"
+        )
 
     def notes(self) -> list[str]:
-        if not self.result.resolution:
+        notes = self._amounts_hint()
+        if self.result.resolution:
+            width = number(self.result.resolution, 2)
+            notes.append(
+                f"two changes could have been missed if {self._parameter_name} differs by less "
+                f"than {width}{self._unit} between them"
+            )
+        return notes
+
+    def _amounts_hint(self) -> list[str]:
+        """Say that the range holds multipliers, if it looks as if amounts were meant."""
+        sensitivity = self.result
+        weight = sensitivity.weight
+        if weight is None:
             return []
-        width = number(self.result.resolution, 2)
-        name = self.result.parameter
-        return [f"a policy that is optimal over less than {width} of {name} could have been missed"]
+        high = sensitivity.points[-1]
+        if sensitivity.points[0] <= _HIGH_START * weight and high < _HIGH_END * weight:
+            return []
+        name = sensitivity.parameter
+        return [
+            f"the range multiplies every {name} in the model, so {number(high)} means "
+            f"{number(high)} times each {name}, and not a {name} of {number(high)}; for half to "
+            f"double today's, give the range {number(weight / 2)} to {number(2 * weight)}"
+        ]
 
     def tables(self) -> list[TextTable]:
-        """List the changes that are nearest to today, with the states that switch at each."""
+        """List the changes nearest to the chosen value, with the states that switch at each."""
         sensitivity = self.result
         changes = sensitivity.changes
         if not changes:
             return []
-        today = sensitivity.today
-        if today is None:
-            today = sensitivity.points.mean()
-        by_distance = sorted(changes, key=lambda change: abs(change.at - today))
-        # The terminal prints only the first rows, so the nearest come first. Each group is rising.
-        nearest = sorted(by_distance[:_MOST_CHANGES_PRINTED])
-        further = sorted(by_distance[_MOST_CHANGES_PRINTED:_MOST_CHANGES_LISTED])
+        origin = sensitivity.chosen
+        if origin is None:
+            origin = sensitivity.points[0]
+        by_distance = sorted(changes, key=lambda change: abs(change.at - origin))
+        # The terminal prints only the first rows, so the nearest come first. The sort is stable,
+        # so each group has the falls and then the rises, both outwards.
+        nearest = sorted(by_distance[:_MOST_CHANGES_PRINTED], key=self._is_rise)
+        further = sorted(by_distance[_MOST_CHANGES_PRINTED:_MOST_CHANGES_LISTED], key=self._is_rise)
         listed = nearest + further
 
-        switches_header = "the best action changes in"
         cells: dict[str, Sequence[str]] = {
-            f"as {escape_controls(sensitivity.parameter)} passes": list(
-                map(self._change_text, listed)
-            ),
-            switches_header: list(map(_switches_text, listed)),
+            f"if {self._parameter_name}": list(map(self._change_text, listed)),
+            "the best action changes": list(map(self._switches_text, listed)),
         }
         footer = ""
         if len(listed) < len(changes):
-            footer = f"and {counted(len(changes) - len(listed), 'change')} further from today"
-        table = TextTable(
-            "When the policy changes",
-            cells,
-            text_columns=[switches_header],
-            footer=footer,
-            shown=_MOST_CHANGES_PRINTED,
-        )
-        return [table]
+            footer = f"and {counted(len(changes) - len(listed), 'change')} further out"
+        title = "When the best action changes"
+        if sensitivity.chosen is not None and sensitivity.chosen != sensitivity.weight:
+            title += f", as {self._parameter_name} moves from {self._chosen_text()}"
+        return [TextTable(title, cells, list(cells), footer, _MOST_CHANGES_PRINTED)]
+
+    def _is_rise(self, change: Change) -> bool:
+        """Whether the parameter must rise from its chosen value to come to this change."""
+        return self.result.chosen is None or change.at >= self.result.chosen
 
     def plots(self, kind: str) -> Sequence[Plot]:
         """Plot the optimum and the value of keeping the policy against the parameter."""
         sensitivity = self.result
-        policy = "the given policy" if sensitivity.today is None else "today's policy"
+        points = sensitivity.points
         series = [
-            Series("the optimum", sensitivity.points, sensitivity.optimal_values),
-            Series(f"keeping {policy}", sensitivity.points, sensitivity.kept_values),
+            Series("the best policy at each value", points, sensitivity.optimal_values),
+            Series(f"keeping {self._policy_name}", points, sensitivity.kept_values),
         ]
         marks: Sequence[float] = ()
         if len(sensitivity.changes) <= _MOST_CHANGES_MARKED:
             marks = sensitivity.breakpoints
-        title = f"The start's {self.objective.value_noun}"
+        marker = None
+        if sensitivity.chosen is not None and points[0] <= sensitivity.chosen <= points[-1]:
+            marker = Marker(sensitivity.chosen, f"chosen: {self._chosen_text()}")
+        title = f"{self.objective.value_noun.capitalize()} from the start"
         if marks:
-            title += ", ruled where the policy changes"
-        x_label = escape_controls(sensitivity.parameter)
-        return [Curves(title, x_label, "", series, has_legend=True, marks=marks)]
+            title += " (dotted: an action changes)"
+        x_label = self._parameter_name
+        if self._unit:
+            x_label += ", as a multiple of today's"
+        return [Curves(title, x_label, "", series, has_legend=True, marks=marks, marker=marker)]
 
     def about(self) -> dict[str, Any]:
-        return super().about() | self._result_facts("parameter", "today", "resolution")
+        return super().about() | self._result_facts("parameter", "today", "resolution", "weight")
 
     def document(self) -> dict[str, Any]:
         sensitivity = self.result
@@ -157,26 +258,65 @@ class SensitivityPresenter(Presenter[Sensitivity]):
         decimals = max(0, 4 - math.floor(math.log10(scale)))
         return f"{rounded(value, decimals):.12g}"
 
-    def _range_text(self, ends: tuple[float, float]) -> str:
-        low, high = ends
-        return f"from {self._value_text(low)} to {self._value_text(high)}"
+    def _chosen_text(self) -> str:
+        chosen = self.result.chosen
+        assert chosen is not None
+        return format_gamma(chosen) if self.result.parameter == "gamma" else number(chosen, 6)
+
+    def _setting_text(self, point: int) -> str:
+        """Say what the parameter is at one of the points, as in "gamma is 0.9"."""
+        value = self.result.points[point]
+        if value != self.result.chosen:
+            return f"{self._parameter_name} is {self._value_text(value)}{self._unit}"
+        if value == self.result.weight:
+            return f"{self._parameter_name} is as today"
+        return f"{self._parameter_name} is {self._chosen_text()}{self._unit}"
+
+    def _range_text(self, low: float, high: float) -> str:
+        if low == high:
+            return f"{self._value_text(low)}{self._unit}"
+        return f"{self._end_text(low, high)} to {self._end_text(high, low)}{self._unit}"
+
+    def _end_text(self, end: float, other_end: float) -> str:
+        """Write an end to three digits of its distance from 0 or from a nearer landmark."""
+        chosen = self.result.chosen
+        if end in self.result.points:
+            return self._value_text(end)
+        distances = [abs(end - value) for value in (0, other_end, chosen or 0) if value != end]
+        decimals = max(0, 2 - math.floor(math.log10(min(distances))))
+        return self._value_text(round(end, decimals))
 
     def _change_text(self, change: Change) -> str:
         """Write where a change comes: at one value, or between two if it is not pinned down."""
+        is_rise = self._is_rise(change)
         if change.high - change.low < _NARROW_SHARE * np.ptp(self.result.points):
-            return self._value_text(change.at)
-        return f"{self._value_text(change.low)} to {self._value_text(change.high)}"
+            verb = "rises above" if is_rise else "falls below"
+            return f"{verb} {self._value_text(change.at)}{self._unit}"
+        low = self._value_text(change.low)
+        high = self._value_text(change.high)
+        move = f"rises from {low} to {high}" if is_rise else f"falls from {high} to {low}"
+        return f"{move}{self._unit}"
 
+    def _switches_text(self, change: Change) -> str:
+        """Name the first switches of a change, and count the other states that switch."""
+        named = change.switches[:_MOST_SWITCHES_NAMED]
+        entries = [self._switch_text(switch, self._is_rise(change)) for switch in named]
+        # Under a horizon, one state can switch at several stages.
+        n_other_states = change.n_states - len({switch.state for switch in named})
+        if n_other_states > 0:
+            entries.append(f"and in {counted(n_other_states, 'other state')}")
+        return "; ".join(entries)
 
-def _switches_text(change: Change) -> str:
-    """Name the first switches of a change, and count the other states that switch."""
-    named = change.switches[:_MOST_SWITCHES_NAMED]
-    entries = [shortened(switch.wording, _SWITCH_WIDTH) for switch in named]
-    # Under a horizon, one state can switch at several stages.
-    n_other_states = change.n_states - len({switch.state for switch in named})
-    if n_other_states > 0:
-        entries.append(f"and {counted(n_other_states, 'other state')}")
-    return "; ".join(entries)
+    def _switch_text(self, switch: Switch, is_rise: bool) -> str:
+        """Say which action gives way to which, as the parameter rises or falls."""
+        names = self.result.switch_names.get(switch.wording)
+        if names is None:
+            # An older file has no chosen value either, so all its changes are told as rises.
+            return shortened(switch.wording, _NAME_WIDTH)
+        place, below, above = (shortened(name, _NAME_WIDTH) for name in names)
+        if is_rise:
+            return f"from {below} to {above} in {place_in_prose(place)}"
+        return f"from {above} to {below} in {place_in_prose(place)}"
 
 
 def _change_document(change: Change) -> dict[str, Any]:

@@ -20,8 +20,9 @@ from bellmap.views.presenters.wording import (
     number,
     per_period,
     percent,
+    sentences,
     shortened,
-    worth_phrase,
+    worth_clause,
 )
 
 # Once rewards are discounted this much, those past the episode limit are too small to mention.
@@ -69,12 +70,11 @@ class SimulationPresenter(Presenter[Simulation]):
 
     def verdict(self) -> str:
         """Give the estimate, say if the limit cut off rewards that matter, and name the endings."""
-        estimate = worth_phrase(self.objective, str(self.result.estimate))
-        clauses = [f"by simulation, {estimate}", self._limit_clause()]
+        worth = worth_clause("by simulation, the policy", self.objective, str(self.result.estimate))
         endings = "" if self._endings is None else self._endings.clause()
-        if endings:
-            clauses.append(f"episodes end {endings}")
-        return "; ".join(filter(None, clauses))
+        return sentences(
+            worth, self._limit_clause(), f"episodes end {endings}" if endings else None
+        )
 
     def _limit_clause(self) -> str:
         """Say what the limit does to the estimate, or return "" if that does not matter."""
@@ -154,7 +154,8 @@ class SimulationPresenter(Presenter[Simulation]):
             # This method does not interpolate, so each quantile is that of a real episode.
             quantiles = np.quantile(sample, levels, method="inverted_cdf")
             cells[header] = aligned_numbers(quantiles.astype(np.float64))
-        return TextTable("The spread of episodes", cells)
+        footer = "In each column, that share of the episodes came to this much or less."
+        return TextTable("The spread of episodes", cells, footer=footer)
 
     def plots(self, kind: str) -> Sequence[Plot]:
         """Plot the histogram of the returns, as one line around its bars, and the endings."""

@@ -16,29 +16,31 @@ from bellmap.results.solution import Solution
 from bellmap.results.staged_table import varies_by_stage
 from bellmap.views.presenters.base import GRID_ONLY, Presenter, presents
 from bellmap.views.presenters.coarse_grid import coarse_grid_facts, coarse_grid_notes, move_clause
+from bellmap.views.presenters.decision import decision_clause
 from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, StatesView
-from bellmap.views.presenters.stages import schedule_clause, value_curves
+from bellmap.views.presenters.stages import value_curves
 from bellmap.views.presenters.value_table import TablePresenter
 from bellmap.views.presenters.wording import (
+    ADVISED,
+    GIVEN,
+    capitalised,
     counted,
-    describe_play,
     is_worth_phrase,
     number,
     per_period,
     percent,
+    sentences,
     start_notes,
-    state_names_in_prose,
+    subject_after,
     upper_bound,
     values_noun,
-    worth_phrase,
+    worth_clause,
 )
 
 if TYPE_CHECKING:
     from bellmap.results.audit import Audit
     from bellmap.results.replay import Replay
 
-# The verdict spells out a policy of up to this many decisions. More would bury the value.
-_MOST_DECISIONS_IN_VERDICT = 4
 # A start value below this share of the largest value may be what rounding left of a true 0.
 _ROUNDING_RESIDUE = 1e-12
 # The verdict names a method only if the user chose it, which is any but these.
@@ -61,25 +63,29 @@ class SolutionPresenter(TablePresenter[Solution]):
         if solution.error_bound is None:
             proof = "no error bound is proved"
         else:
-            proof = f"proved to within {upper_bound(solution.error_bound)}"
+            bound = upper_bound(solution.error_bound)
+            proof = f"that {self.objective.value_noun} is proved to within {bound}"
         effort = f"{solution.method}, {counted(solution.iterations, 'iteration')}"
         if not solution.converged:
-            worth = worth_phrase(self.objective, value)
-            return f"not converged ({effort}): so far {worth}, {proof}"
+            subject = GIVEN if self._is_evaluation else "the best policy"
+            worth = worth_clause(f"by the values so far, {subject}", self.objective, value)
+            return sentences(f"not converged ({effort}), so do not rely on it yet", worth, proof)
 
-        is_worth = is_worth_phrase(self.objective, value)
         if self._is_evaluation:
-            return f"the policy {is_worth}, {proof}"
+            return sentences(worth_clause(GIVEN, self.objective, value), proof)
         if np.isinf(solution.start_value):
+            is_worth = is_worth_phrase(self.objective, value)
             return f"every policy {is_worth}, since none can avoid endless loss"
         if averages_endings(solution):
             return f"no policy does better than 0 {per_period(self.objective)} from the start"
 
-        verdict = f"the best policy {is_worth}, {proof}"
+        if solution.error_bound is not None:
+            proof = f"it is optimal, and {proof}"
         if solution.method not in _DEFAULT_METHODS:
-            verdict += f" ({effort})"
-        decision = self._decision_clause()
-        return f"{decision}; {verdict}" if decision else verdict
+            proof += f" ({effort})"
+        decision = decision_clause(self.table)
+        worth = worth_clause(subject_after(decision, ADVISED), self.objective, value)
+        return sentences(decision, worth, proof)
 
     def _shown_start_value(self) -> float:
         """Return the start's value, or 0 if it is a residue of rounding within the error bound."""
@@ -90,35 +96,12 @@ class SolutionPresenter(TablePresenter[Solution]):
             return 0.0
         return solution.start_value
 
-    def _decision_clause(self) -> str | None:
-        """Say what to do in each state if those are few, or else at the start if there is one."""
-        table = self.table
-        schedule = schedule_clause(table) if varies_by_stage(table) else None
-        if schedule:
-            return schedule
-        acting_states = np.flatnonzero(table.chosen >= 0)
-        if len(acting_states) == 0 or len(table.space.actions) == 1:
-            return None
-
-        if len(acting_states) > _MOST_DECISIONS_IN_VERDICT or table.stages is not None:
-            starts = np.flatnonzero(table.start)
-            if len(starts) == 1 and table.chosen[starts[0]] >= 0:
-                return f"first choose {describe_play(table, starts[0])}"
-            return None
-
-        names = state_names_in_prose(table, acting_states)
-        decisions = []
-        for state, name in zip(acting_states.tolist(), names, strict=True):
-            place = f"state {name}" if name[:1].isdigit() else name
-            decisions.append(f"{describe_play(table, state)} in {place}")
-        return f"choose {', '.join(decisions)}"
-
     def full_verdict(self) -> str | None:
         verdict = super().full_verdict()
         if averages_endings(self.result):
-            return f"{verdict}, but {self._endings_clause()}"
+            return sentences(verdict, f"but {self._endings_clause()}")
         if self._step_limit_clause:
-            return f"{verdict}; but {self._step_limit_clause}"
+            return sentences(verdict, f"but {self._step_limit_clause}")
         return verdict
 
     def grid_clause(self) -> str:
@@ -168,9 +151,9 @@ class SolutionPresenter(TablePresenter[Solution]):
     def states(self, dims: Dims = None) -> StatesView:
         noun = values_noun(self.table)
         if self._is_evaluation and self.result.converged:
-            title = f"The policy's {noun}"
+            title = f"{capitalised(GIVEN)}'s {noun}"
         elif self._is_evaluation:
-            title = f"The policy's {noun} so far"
+            title = f"{capitalised(GIVEN)}'s {noun} so far"
         elif self.result.converged:
             title = f"Optimal {noun}"
         else:

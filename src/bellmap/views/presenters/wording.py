@@ -1,6 +1,7 @@
 """Numbers, phrases and users' labels, as every view writes them."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,15 +9,22 @@ from bellmap._util.arrays import Floats, Ints
 from bellmap._util.spelling import escape_controls
 from bellmap._util.spelling import number as number
 from bellmap.model.layout import DIRECTIONS
-from bellmap.model.objective import Objective
+from bellmap.model.objective import Objective, format_gamma
 from bellmap.model.space import Space
 from bellmap.results.staged_table import absent_states, drawn_stages
 from bellmap.results.value_table import ValueTable
 
 ARROWS = dict(zip(DIRECTIONS.values(), "↑↓←→", strict=True))
 
+# Every view calls a policy by where it came from.
+ADVISED = "the advised policy"
+GIVEN = "the given policy"
+LEARNED = "the learned policy"
+
 # A label is cut to this many characters, so that a few columns of labels fit on one line.
 LABEL_WIDTH = 40
+# A random choice is told by this many of its likeliest actions.
+_MOST_ACTIONS_NAMED = 4
 # A state's name needs more room if it also spells out the names of its variables.
 _NAMED_VARIABLES_WIDTH = 70
 
@@ -111,9 +119,35 @@ def and_more(n_left_out: int) -> str:
     return f"and {n_left_out:,} more" if n_left_out > 0 else ""
 
 
+def joined(names: Sequence[str], word: str = "and") -> str:
+    """Write one or more names as "a, b and c"."""
+    if len(names) == 1:
+        return names[0]
+    return f"{', '.join(names[:-1])} {word} {names[-1]}"
+
+
+def capitalised(text: str) -> str:
+    """Give a text a capital, and leave its other letters as they are."""
+    return f"{text[:1].upper()}{text[1:]}"
+
+
 def sentence(text: str) -> str:
     """Give a clause its capital and its full stop."""
-    return f"{text[:1].upper()}{text[1:]}."
+    return f"{capitalised(text)}."
+
+
+def sentences(*clauses: str | None) -> str:
+    """Join the clauses that are not empty as sentences, less the first capital and the last stop.
+
+    No clause may begin with a user's label, since its letter case would change.
+    """
+    kept = [clause for clause in clauses if clause]
+    return ". ".join([*kept[:1], *map(capitalised, kept[1:])])
+
+
+def subject_after(clause: str | None, policy: str) -> str:
+    """Return "it" if the clause before has just named the policy, and else the policy's name."""
+    return "it" if clause and clause.endswith(policy) else policy
 
 
 def per_period(objective: Objective) -> str:
@@ -121,18 +155,43 @@ def per_period(objective: Objective) -> str:
     return f"per {objective.period}" if objective.timed else "a step"
 
 
-def worth_phrase(objective: Objective, value: str) -> str:
-    """Return "worth 5 from the start", or for costs, "costs 5 from the start"."""
-    word = "costs" if objective.minimize else "worth"
-    if objective.average:
-        return f"{word} {value} {per_period(objective)} from the start"
-    return f"{word} {value} from the start"
+def worth_verb(objective: Objective) -> str:
+    """Return "is worth", or for costs, "costs"."""
+    return "costs" if objective.minimize else "is worth"
 
 
 def is_worth_phrase(objective: Objective, value: str) -> str:
     """Return "is worth 5 from the start" or "costs 5 from the start", to follow a subject."""
-    phrase = worth_phrase(objective, value)
-    return phrase if objective.minimize else f"is {phrase}"
+    return f"{worth_verb(objective)} {from_the_start(objective, value)}"
+
+
+def from_the_start(objective: Objective, value: str) -> str:
+    """Return "5 from the start", or for a gain, "5 a step from the start"."""
+    if objective.average:
+        return f"{value} {per_period(objective)} from the start"
+    return f"{value} from the start"
+
+
+def period_phrase(objective: Objective) -> str:
+    """Say over what period a value is earned, as in "summed over 12 steps"."""
+    if objective.average:
+        return "on average in the long run"
+    if objective.gamma == 0 or objective.horizon == 1:
+        return "in one step"
+    if objective.horizon is not None:
+        span = f"{objective.horizon:,} steps"
+    elif objective.gamma == 1:
+        span = "a whole episode"
+    else:
+        span = "all future time" if objective.timed else "all future steps"
+    if objective.gamma == 1:
+        return f"summed over {span}"
+    return f"summed over {span} and discounted at gamma {format_gamma(objective.gamma)}"
+
+
+def worth_clause(subject: str, objective: Objective, value: str) -> str:
+    """Say what a policy is worth, and over what period."""
+    return f"{subject} {is_worth_phrase(objective, value)}, {period_phrase(objective)}"
 
 
 def values_noun(table: ValueTable) -> str:
@@ -183,6 +242,36 @@ def state_names_in_prose(table: ValueTable, states: Ints) -> list[str]:
     return state_names(table, states)
 
 
+def place_in_prose(name: str) -> str:
+    """Return a state's name to follow the word "in", as in "quiet" or "state 3"."""
+    return name if name[:1].isalpha() else f"state {name}"
+
+
+def places_in_prose(table: ValueTable, states: Ints) -> list[str]:
+    """Name the states at some positions, to follow the word "in"."""
+    return list(map(place_in_prose, state_names_in_prose(table, states)))
+
+
+def play_in_prose(table: ValueTable, state: int, stage: int = 0) -> str:
+    """Name a state's action for a sentence, or say that it is drawn at random, with the chances."""
+    space = table.space
+    pairs = np.array(space.pairs_of(state))
+    chances = table.weights_at(stage)[pairs]
+    played = largest_first(chances)
+    names = []
+    for pair in pairs[played[:_MOST_ACTIONS_NAMED]].tolist():
+        name = shortened(space.action_name(space.pair_action[pair]), LABEL_WIDTH)
+        names.append(name if name[:1].isalpha() else f"action {name}")
+    if len(played) == 1:
+        return names[0]
+    shares = [
+        f"{name} {percent(chance)}" for name, chance in zip(names, chances[played], strict=False)
+    ]
+    if len(played) > len(names):
+        shares.append(and_more(len(played) - len(names)))
+    return f"at random ({', '.join(shares)})"
+
+
 def describe_play(
     table: ValueTable, state: int, stage: int | None = None, width: int = LABEL_WIDTH
 ) -> str:
@@ -206,7 +295,11 @@ def describe_play(
 
 
 def action_mixture(
-    space: Space, state: int, weights: Floats, most_named: int = 4, width: int = LABEL_WIDTH
+    space: Space,
+    state: int,
+    weights: Floats,
+    most_named: int = _MOST_ACTIONS_NAMED,
+    width: int = LABEL_WIDTH,
 ) -> str:
     """Name a state's likeliest actions with their shares, as in "run 70%, repair 30%".
 

@@ -1,5 +1,6 @@
 """The writing of lines, tables and titled sections to a terminal, a pipe or a notebook."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import IO
@@ -86,6 +87,14 @@ class Printer:
     def say(self, text: str, style: str = "") -> None:
         """Print one line, in a style of Rich's such as "bold"."""
         self._print_line(Text(escape_controls(text), style))
+
+    def paragraph(self, text: str, style: str = "") -> None:
+        """Print running text. A terminal gets it broken between words, and a pipe as one line."""
+        if not self._console.is_terminal:
+            self.say(text, style)
+            return
+        for line in textwrap.wrap(escape_controls(text), self.width, break_on_hyphens=False):
+            self.say(line, style)
 
     def section(self, title: str, lines: Sequence[Text]) -> None:
         """Print lines under a title, or nothing if there are no lines."""

@@ -13,6 +13,7 @@ import { formatNumber } from "bellmap/format.js";
  * @property {boolean} logX Whether the x axis is logarithmic.
  * @property {?[number, number]} shown The part of the y axis to show, if not all of it.
  * @property {number[]} marks The values of x at which to draw a vertical line.
+ * @property {?{x: number, name: string}} marker The value of x that the user chose, if any.
  * @property {Series[]} series The curves.
  */
 
@@ -84,7 +85,8 @@ export class Chart {
 
     this.axes = axes;
     this.cursor = svg("line", { class: "cursor", y1: axes.top, y2: axes.bottom });
-    const background = [...axes.yTicks(), ...marks, ...axes.xTicks()];
+    const background = [...axes.yTicks(), ...marks, ...markerShapes(axes, data.marker)];
+    background.push(...axes.xTicks());
     this.plot.replaceChildren(...background, axes.clip(curves), axes.xName(), this.cursor);
     this.moveCursor(this.cursorPosition);
   }
@@ -191,4 +193,18 @@ function coordinates(axes, x, y, points) {
 
 function isInfinite(value) {
   return Math.abs(value) === Infinity;
+}
+
+/** Return a solid line at the chosen x, with its name on the side that has more room. */
+function markerShapes(axes, marker) {
+  if (!marker) {
+    return [];
+  }
+  const x = axes.pixelX(marker.x);
+  const isOnRight = x > (axes.left + axes.right) / 2;
+  const side = isOnRight ? { dx: "-0.4em", "text-anchor": "end" } : { dx: "0.4em" };
+  return [
+    svg("line", { class: "marker", x1: x, x2: x, y1: axes.top, y2: axes.bottom }),
+    svg("text", { x, y: axes.top, dy: "0.9em", ...side }, marker.name),
+  ];
 }

@@ -111,7 +111,7 @@ function frequencyColumns(scene, frame) {
   const columns = [];
   if (scene.shares) {
     columns.push({
-      name: scene.stageRows ? "of the time, over all stages" : "of the time",
+      name: scene.stageRows ? "time spent there, over all stages" : "time spent there",
       cell: (state) => formatPercent(scene.shares[state]),
       sortKey: (state) => scene.shares[state],
     });

@@ -363,7 +363,7 @@ function valuesLabel(scene) {
 /** Return the title above a picture of a frame in the named layer. */
 function layerTitle(scene, frame, layerName) {
   if (layerName === "shares") {
-    return "Percent of the time";
+    return "Percent of the time spent in each state";
   }
   if (layerName !== "values") {
     return LAYER_LABELS[layerName];

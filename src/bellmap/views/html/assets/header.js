@@ -11,9 +11,15 @@ export function showHeader({ heading, verdict, figures, notes }) {
   );
   const paragraphs = notes.map((note) => el("p", {}, note));
   document.getElementById("heading").textContent = heading;
-  document.getElementById("verdict").textContent = verdict;
+  document.getElementById("verdict").replaceChildren(...verdictParts(verdict));
   document.getElementById("figures").replaceChildren(...figureBoxes);
   document.getElementById("notes").replaceChildren(...paragraphs);
+}
+
+/** Return the first sentence, which says what to do, and then any others in plainer type. */
+function verdictParts(verdict) {
+  const match = /^(.*?\. )([A-Z].*)$/.exec(verdict);
+  return match ? [match[1], el("span", { class: "reasons" }, match[2])] : [verdict];
 }
 
 /** Add the button that switches between light and dark. Until it is used, the system chooses. */

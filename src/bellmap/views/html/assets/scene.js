@@ -12,7 +12,7 @@ import { unpack } from "bellmap/unpack.js";
 /**
  * @typedef {object} Scene The properties from `title` on exist only if the result has states.
  * @property {string} heading The name of the result.
- * @property {string} verdict What it comes to, in one sentence.
+ * @property {string} verdict What to do, what that is worth, and how firm it is.
  * @property {string[]} notes Further sentences.
  * @property {[string, string][]} figures The name and the text of each key figure.
  * @property {TableData[]} tables They are described in tables.js.
