@@ -84,3 +84,13 @@ def test_a_long_sticky_ring_takes_few_rounds(seed):
     best = bm.solve(ring(12_000, seed, sticky=True, average=True)[0])
     assert best.converged
     assert best.iterations <= 70
+
+
+def test_a_gain_of_zero_is_not_left_as_rounding():
+    def outcomes(length, admitted):
+        yield 4 / 9, min(length + admitted, 12), length
+        yield 5 / 9, max(length - 1, 0), length
+
+    queue = bm.from_function(0, [1, 0], outcomes, minimize=True, average=True)
+    assert bm.solve(queue).start_value == 0
+    assert bm.audit(queue, policy=lambda length: 0).loss == 0

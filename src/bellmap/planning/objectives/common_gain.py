@@ -60,7 +60,12 @@ def solve_with_common_gain(problem: Problem, aim: Aim, tracker: Tracker) -> Comm
 
     low = least_along(problem, values, examined, chosen)
     gain = (low + examined.high) / 2
-    bound = (examined.high - low) / 2 * (1 + NOISE) + NOISE * abs(gain)
+    distance = (examined.high - low) / 2
+    if low <= 0 <= examined.high:
+        # The middle would be only rounding, against which a gain of exactly 0 would seem to lose.
+        gain = 0.0
+        distance = max(examined.high, -low)
+    bound = distance * (1 + NOISE) + NOISE * abs(gain)
     if not bound <= max(aim.error / 10, aim.share * abs(gain)):
         if bound <= _NEARLY_OPTIMAL_RTOL * problem.reward_unit:
             return CommonGainAttempt(nearly_optimal=chosen)
