@@ -14,7 +14,7 @@ from bellmap._util.arrays import Flags, Ints, offsets_of, ranges
 from bellmap._util.errors import ModelError
 from bellmap.model.builder import build
 from bellmap.model.labels import Labels
-from bellmap.model.limits import MAX_DENSE_ENTRIES, MAX_OUTCOMES, MAX_STATES
+from bellmap.model.limits import MAX_OUTCOMES, MAX_STATES, check_stage_table
 from bellmap.model.mdp import MDP
 from bellmap.model.outcomes import Pairs
 from bellmap.model.payments import Payments
@@ -84,11 +84,6 @@ def reach_by_stage(mdp: MDP) -> Reach:
             break
     acting[-1] = False
     return Reach(entered, acting)
-
-
-def check_stage_table(horizon: int, n_pairs: int) -> None:
-    """Refuse a horizon for which a Q-value at every stage would not fit in memory."""
-    _check_count(horizon, horizon * n_pairs, "Q-values", MAX_DENSE_ENTRIES)
 
 
 def checked_reach(mdp: MDP) -> Reach:

@@ -17,11 +17,12 @@ from bellmap.learning.envs.observations import is_integer_box
 from bellmap.learning.horizon.folding import Folding, FoldingOf
 from bellmap.learning.learner import Job
 from bellmap.model.labels import Label, Labels
+from bellmap.model.limits import check_stage_table
 from bellmap.model.mdp import MDP
 from bellmap.model.product import Bins
 from bellmap.results.value_table import ValueTable
 from bellmap.sources.gym.environment import Env
-from bellmap.sources.unrolled import Origins, check_stage_table
+from bellmap.sources.unrolled import Origins
 
 
 class StagedEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
