@@ -138,3 +138,12 @@ def test_a_stored_file_keeps_its_points_and_its_comparison():
     assert stored.value((0.123,)) == pytest.approx(fresh.value((0.123,)))
     assert repr(stored.action((0.123,))) == repr(fresh.action((0.123,)))
     assert stored.coarse_grid.move == pytest.approx(fresh.coarse_grid.move)
+
+
+def test_a_text_export_says_that_it_holds_for_this_grid(tmp_path):
+    mdp = spender(gamma=0.9)
+    path = tmp_path / "plan.csv"
+    bm.save(bm.solve(mdp), path)
+    assert set(pandas.read_csv(path)["holds_only"]) == {"for this grid"}
+    assert bm.audit(mdp, policy=path).loss == 0
+    assert bm.audit(mdp, q=path).loss == 0

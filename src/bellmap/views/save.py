@@ -63,7 +63,7 @@ def save(result: Reportable | MDP, path: PathLike) -> None:
         elif suffix == ".xlsx":
             write_workbook(presenter.sheets(), scratch, {"about": presenter.about()})
         else:
-            write_csv(presenter.columns(), scratch, _SEPARATORS[suffix])
+            write_csv(presenter.text_columns(), scratch, _SEPARATORS[suffix])
 
 
 def _write_model(mdp: MDP, path: Path, suffix: str) -> None:

@@ -170,6 +170,18 @@ class Presenter(ABC, Generic[ResultT]):
         result: Any = self.result
         return dict(result.columns())
 
+    def text_columns(self) -> Columns:
+        """Return the table of a text file, which has no other sheet to say what qualifies it."""
+        columns = self.columns()
+        caveats = []
+        if self.objective.fitted:
+            caveats.append("in the fitted model")
+        if self.objective.on_grid:
+            caveats.append("for this grid")
+        if not caveats or "value" not in columns:
+            return columns
+        return columns | {"holds_only": [", ".join(caveats)] * len(columns["value"])}
+
     def sheets(self) -> dict[str, Columns]:
         """Return the tables of an exported workbook, by title."""
         return {"result": self.columns()}
