@@ -82,7 +82,8 @@ def audit(
         run: What `learn` or `solve` returned, an agent, or anything with the `predict` of
             Stable-Baselines3.
         q: A states x actions array, a DataFrame, a mapping or a file. Its first best action in
-            each state is graded, among those that the stage allows.
+            each state is graded, among those that the stage allows. Under a horizon, a table may
+            have a column stage, and an array may be stages x states x actions.
         policy: Any policy that `evaluate` takes, or the `Path` of a file.
         actions: What the unnamed columns of `q` or `policy`, or the numbers 0, 1, 2 ..., stand
             for. By default they are the model's actions in order.

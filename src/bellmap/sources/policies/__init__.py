@@ -28,7 +28,7 @@ Ways in
     a mapping or a function         `choices`, in which most of the others end too; and `by_stage`
 
 `q_table.QTable.of` takes Q-values in Python: an array or a mapping itself, and a DataFrame or a
-file's cells through `matrix`.
+file's cells through `matrix`. `q_stages` first splits values that differ by stage.
 
 `files.read_policy` and `files.read_q` turn a file into one of those forms, and pass it on. JSON
 goes through `from_json`. The module `in_bulk` is the fast path for large policies, and `observed`

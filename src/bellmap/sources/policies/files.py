@@ -12,10 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from bellmap._util.arrays import Floats
+from bellmap._util.arrays import Floats, freeze
 from bellmap._util.errors import PROBLEMS_LISTED, BellmapError, naming_file
 from bellmap._util.files import PathLike, expand_user
 from bellmap.model.mdp import MDP
+from bellmap.model.plain import model_at_stage
 from bellmap.parsing.array_files import members_of
 from bellmap.parsing.cell_grid import find_grid
 from bellmap.parsing.formats import foreign_format, is_saved_result, unsupported_format_error
@@ -28,7 +29,7 @@ from bellmap.results.scope import Domain
 from bellmap.sources.policies.drawn import drawn_rows
 from bellmap.sources.policies.from_json import POLICY_KEYS, Q_KEYS, policy_in_json, q_in_json
 from bellmap.sources.policies.matrix import is_matrix_header, is_matrix_row
-from bellmap.sources.policies.order import Actions
+from bellmap.sources.policies.order import Actions, order_of
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
 from bellmap.sources.policies.policy_table import is_policy_header, is_policy_row
 from bellmap.sources.policies.q_table import QTable
@@ -129,6 +130,8 @@ def read_q(
       object with keys such as "3_left"; or records. What an object leaves out is 0.
     - An array, as .npy, or in a .npz file as the only array or under the name Q.
 
+    Under a horizon, a table may have a column stage, and an array may be stages x states x actions.
+
     Args:
         mdp: The model whose states and actions the file refers to.
         path: The file.
@@ -140,7 +143,8 @@ def read_q(
 
     Returns:
         A read-only array of states x actions, in the model's order. An action that a state lacks
-        is infinitely bad, and the rows of terminal states are 0.
+        is infinitely bad, and the rows of terminal states are 0. If the file has stages, the array
+        is stages x states x actions.
 
     Raises:
         BellmapError: If the file cannot be read, or its table does not fit the model. That
@@ -161,9 +165,15 @@ def read_q(
     """
     with naming_file(path):
         # Reading the table as a policy puts its columns in order, and checks every pair's value.
-        value_table = policy_of(mdp, q_table_of(mdp, path, negated, encoding), actions).believed
+        q_table = q_table_of(mdp, path, negated, encoding)
+        value_table = policy_of(mdp, q_table, actions).believed
     assert value_table is not None
-    return value_table.Q
+    if q_table.by_stage is None:
+        return value_table.Q
+    order = order_of(mdp.space, actions)
+    stages = range(len(q_table.by_stage))
+    tables = [q_table.at_stage(model_at_stage(mdp, stage), stage) for stage in stages]
+    return freeze(np.array([table.greedy(order).Q for table in tables]))
 
 
 def q_table_of(
@@ -177,7 +187,10 @@ def q_table_of(
         table = q_table_of(opposite_mdp, q, False, encoding, allow_swapped)
         # Subtracting from 0.0 leaves no -0.0, as a minus sign would.
         by_cell = None if table.by_cell is None else 0.0 - table.by_cell
-        return dataclasses.replace(table, mdp=mdp, values=0.0 - table.values, by_cell=by_cell)
+        by_stage = None if table.by_stage is None else 0.0 - table.by_stage
+        return dataclasses.replace(
+            table, mdp=mdp, values=0.0 - table.values, by_cell=by_cell, by_stage=by_stage
+        )
     if isinstance(q, str | os.PathLike):
         return read_q_table(mdp, q, encoding, allow_swapped)
     return QTable.of(mdp, q, allow_swapped)

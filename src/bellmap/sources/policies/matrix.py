@@ -171,11 +171,18 @@ def _match_rows_to_states(mdp: Domain, grid: CellGrid, values: Floats) -> StateA
     """Put each row of `values` with the state that the table's first column names."""
     keys = grid.column(0)
     # Keys 0, 1, 2 ... only count the rows, unless the state called 1 is not the second state.
-    if keys == list(map(str, range(len(values)))) and mdp.states.match("1") in (None, 1):
+    counts_rows = keys == list(map(str, range(len(values)))) and mdp.states.match("1") in (None, 1)
+    roles = recognised_roles(grid.header or (), ["stage", "probability"])
+    # One stage of a model may have only its first few states.
+    is_part = "stage" in roles and len(values) < mdp.n_states
+    if counts_rows and not is_part:
         return StateActionMatrix(values)
 
     states = _state_of_rows(mdp, grid)
-    _refuse_repeats(grid, states, "state")
+    noun = "state"
+    if "probability" in roles:
+        noun = "state, as a random policy does; give the file as the policy"
+    _refuse_repeats(grid, states, noun)
     is_state = states >= 0
     values_by_state = np.full((mdp.n_states, mdp.n_actions), np.nan)
     values_by_state[states[is_state]] = values[is_state]

@@ -232,11 +232,11 @@ def _with_reread(policy: Policy, mdp: MDP, source: PolicyLike) -> Policy:
 
 
 def _from_q_table(mdp: MDP, q_table: QTable, order: Order) -> Policy:
-    def read(model: MDP, _stage: int) -> Policy:
-        return _from_value_table(model, dataclasses.replace(q_table, mdp=model).greedy(order))
+    def read(model: MDP, stage: int) -> Policy:
+        return _from_value_table(model, q_table.at_stage(model, stage).greedy(order))
 
     policy = _from_value_table(mdp, q_table.greedy(order))
-    if mdp.staging is not None:
+    if mdp.staging is not None or q_table.by_stage is not None:
         # Each stage plays the best of the actions that it allows.
         policy = dataclasses.replace(_stage_by_stage(mdp, read), believed=policy.believed)
     if q_table.order:

@@ -194,7 +194,7 @@ def _read_rows(mdp: MDP, grid: CellGrid, columns: _PolicyColumns) -> list[dict[L
         keys,
         grid.column(columns.action),
         _probability_of_rows(grid, columns.probability),
-        _stage_of_rows(grid, columns.stage),
+        stage_of_rows(grid, columns.stage),
         strict=True,
     )
 
@@ -258,7 +258,7 @@ def _probability_of_rows(grid: CellGrid, column: int | None) -> list[float]:
     return list(grid.numbers([column], "probability")[:, 0].tolist())
 
 
-def _stage_of_rows(grid: CellGrid, column: int | None) -> list[float]:
+def stage_of_rows(grid: CellGrid, column: int | None) -> list[float]:
     """Return each row's stage, which may be written once for a group of rows."""
     if column is None:
         return [0] * len(grid.rows)

@@ -5,6 +5,7 @@ that a table that does not name its actions can be tried in several orders.
 """
 
 import contextlib
+import dataclasses
 import numbers
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -25,6 +26,7 @@ from bellmap.sources.policies.misplaced import StrayRow, SwappedTableError, refu
 from bellmap.sources.policies.observed import find_state, in_state_order
 from bellmap.sources.policies.order import Order, order_of
 from bellmap.sources.policies.places import Places
+from bellmap.sources.policies.q_stages import q_by_stage
 from bellmap.sources.policies.state_columns import grid_of_frame
 
 
@@ -42,6 +44,8 @@ class QTable:
     """If the table has rows for a map's walls too: a row for each cell, in reading order."""
     seems_swapped: bool = False
     """Whether it has values where no episode acts, and would not with rows swapped for columns."""
+    by_stage: Floats | None = None
+    """If the values differ by stage: stages x states x actions. `values` are then the first's."""
 
     @classmethod
     def of(cls, mdp: Domain, q: Any, allow_swapped: bool = False) -> "QTable":
@@ -51,6 +55,11 @@ class QTable:
         """
         if isinstance(q, Mapping):
             return _from_mapping(mdp, q, allow_swapped)
+        if is_labelled(q):
+            q = grid_of_frame(mdp, _as_frame(q))
+        stages = q_by_stage(mdp, q)
+        if stages is not None:
+            return _from_stages(mdp, stages)
         matrix = _as_matrix(mdp, q)
         array = as_floats("q", matrix.values)
         values = in_state_order(mdp, array)
@@ -59,6 +68,11 @@ class QTable:
         seems_swapped = _check_places(mdp, array, matrix.strays, matrix.is_listed, allow_swapped)
         by_cell = _by_cell(mdp, array, matrix.strays)
         return cls(mdp, values, matrix.order, by_cell=by_cell, seems_swapped=seems_swapped)
+
+    def at_stage(self, model: Domain, stage: int) -> "QTable":
+        """Return the values of one stage, as a table for the ordinary `model` of that stage."""
+        values = self.values if self.by_stage is None else self.by_stage[stage]
+        return dataclasses.replace(self, mdp=model, values=values, by_stage=None)
 
     def stored(self, default_order: Order) -> Floats:
         """Return a copy of all rows, by cell or else by state, with the actions in model order."""
@@ -136,12 +150,29 @@ def _by_cell(mdp: Domain, array: Floats, strays: Sequence[StrayRow]) -> Floats |
 
 
 def _as_matrix(mdp: Domain, q: Any) -> StateActionMatrix:
-    """Read the labels of a DataFrame or of a file's cells. Anything else is taken for an array."""
-    if is_labelled(q):
-        q = grid_of_frame(mdp, _as_frame(q))
+    """Read the labels of a table's cells. Anything else is taken for an array."""
     if isinstance(q, CellGrid):
         return read_matrix(mdp, q, "Q-value")
     return StateActionMatrix(q)
+
+
+def _from_stages(mdp: Domain, stages: list[Any]) -> QTable:
+    """Read each stage's table or array. What a stage leaves out is NaN."""
+    by_stage = np.full((len(stages), mdp.n_states, mdp.n_actions), np.nan)
+    order = None
+    for stage, q in enumerate(stages):
+        if q is None:
+            continue
+        matrix = _as_matrix(mdp, q)
+        array = as_floats("q", matrix.values)
+        values = in_state_order(mdp, array)
+        _check_shape(mdp, values)
+        _check_places(mdp, array, matrix.strays, matrix.is_listed, allow_swapped=False)
+        by_stage[stage] = values
+        order = matrix.order
+    # The first stage of a model need not have every pair, and 0 stands for a value not learned.
+    first_values = np.where(np.isnan(by_stage[0]), 0.0, by_stage[0])
+    return QTable(mdp, first_values, order, by_stage=by_stage)
 
 
 def _check_shape(mdp: Domain, values: Floats) -> None:
