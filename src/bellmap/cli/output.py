@@ -166,6 +166,8 @@ def deliver(
         return
     view = present(result, audit).states() if out.at else None
     stage = None if view is None else _chosen_stage(out, view.table.space)
+    if isinstance(result, bellmap.MDP):
+        stage = _chosen_stage(out, result.space)
     bellmap.show(result, audit, q=out.q_table or None, stage=stage)
     if out.output:
         names = ", ".join(str(path) for path in out.output)

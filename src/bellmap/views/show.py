@@ -2,7 +2,6 @@
 
 from typing import IO
 
-from bellmap._util.errors import BellmapError
 from bellmap.views.presenters.base import present
 from bellmap.views.presenters.stages import stage_changes_tables, view_at_stage
 from bellmap.views.terminal.printer import Printer
@@ -24,6 +23,7 @@ def show(
         context: The audit of the result, or the model that an agent acts in.
         q: Whether to print the Q-table too. By default, only an agent's or a bandit's is.
         stage: Under a horizon, the stage whose values and actions to print, in place of the first.
+            For a model, it is the stage from which outcomes are listed.
         file: The text stream to print to. The default is standard output.
 
     Raises:
@@ -40,7 +40,7 @@ def show(
     presenter = present(result, context)
     view = presenter.states()
     if view is None and stage is not None:
-        raise BellmapError("stage applies only to a result with values over a horizon")
+        presenter = presenter.at_stage(stage)
     stage_view = None if view is None else view_at_stage(view, stage)
     printer = Printer(file)
     printer.say(presenter.heading(), "bold")

@@ -3,6 +3,7 @@
 import pytest
 
 import bellmap as bm
+from bellmap.cli.main import main
 from tests.support.models import plan, room
 from tests.support.results import printed
 from tests.support.staged_examples import climb, queue
@@ -29,3 +30,11 @@ def test_a_model_is_shown_before_it_is_solved(mdp, folder, capsys):
 )
 def test_outcomes_are_listed_as_they_were_given(mdp, rows):
     assert rows in printed(mdp)
+
+
+def test_outcomes_are_listed_from_a_chosen_stage(folder, capsys):
+    bm.save(climb(), "climb.csv")
+    assert main(["show", "climb.csv", "--at", "stage=1"]) == 0
+    assert "probability reward 1 " in " ".join(capsys.readouterr().out.split())
+    with pytest.raises(bm.BellmapError, match="stage must be"):
+        bm.show(climb(), stage=climb().horizon)

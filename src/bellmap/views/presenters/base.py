@@ -133,6 +133,10 @@ class Presenter(ABC, Generic[ResultT]):
         """Return states of which a figure can draw `section`."""
         return self.states(section.dims)
 
+    def at_stage(self, stage: int) -> "Presenter[Any]":
+        """Return the description of one stage, for a result that has no `states` to take there."""
+        raise BellmapError("stage applies only to a result with values over a horizon")
+
     def tables(self) -> list[TextTable]:
         """Return the tables to print and to put on a page."""
         return []

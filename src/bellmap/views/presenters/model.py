@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap._util.errors import BellmapError
+from bellmap._util.errors import BellmapError, require_count
 from bellmap.model.layout import Layout, Mark
 from bellmap.model.mdp import MDP
 from bellmap.model.plain import is_ordinary
@@ -33,6 +33,18 @@ _ROUNDING_SHARE = 1e-13
 @presents(MDP)
 class ModelPresenter(Presenter[MDP]):
     """Describes a model by its size, its map or its first outcomes, and a sketch."""
+
+    first_stage = 0
+    """If the model varies by stage, the stage with which its list of outcomes begins."""
+
+    def at_stage(self, stage: int) -> Presenter[MDP]:
+        """Return a description whose list of outcomes begins at this stage."""
+        horizon = self.result.horizon
+        if horizon is None:
+            return super().at_stage(stage)
+        presenter = ModelPresenter(self.result)
+        presenter.first_stage = require_count("stage", stage, 0, horizon - 1)
+        return presenter
 
     def verdict(self) -> str:
         """Give the numbers of states, actions and outcomes, and the start."""
@@ -116,8 +128,10 @@ class ModelPresenter(Presenter[MDP]):
         space = self.result.space
         staging = self.result.staging
         dynamics = self.result.stored_dynamics
-        n_outcomes = len(dynamics.next_state)
-        outcomes = np.arange(min(n_outcomes, _MOST_OUTCOMES))
+        first_row = 0 if staging is None else staging.row_offsets[self.first_stage]
+        first_outcome = int(dynamics.offsets[first_row])
+        n_outcomes = len(dynamics.next_state) - first_outcome
+        outcomes = first_outcome + np.arange(min(n_outcomes, _MOST_OUTCOMES))
         rows = np.searchsorted(dynamics.offsets, outcomes, "right") - 1
         pairs = rows if staging is None else staging.row_pair[rows]
 
