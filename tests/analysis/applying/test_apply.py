@@ -153,3 +153,9 @@ def test_results_without_one_policy_over_states_are_refused():
 
 def test_no_units(best):
     assert list(bm.apply(best, pd.DataFrame({"state": []}))) == ["state", "action"]
+
+
+def test_an_age_is_not_passed_over_under_a_horizon():
+    plan = bm.solve(bm.load("forest", horizon=3))
+    with pytest.raises(bm.BellmapError, match="the column 'Age' may give"):
+        bm.apply(plan, {"state": [1], "Age": [62]})

@@ -55,7 +55,8 @@ def _default_stage(frame: pandas.DataFrame, state_columns: list[int]) -> int | s
         if plain_name(heading) == "stage":
             return heading
     for heading in headings:
-        if counts_time(heading):
+        # A model of ageing has its age as the stage, although age may be a variable elsewhere.
+        if counts_time(heading) or plain_name(heading) == "age":
             raise BellmapError(
                 f"the policy depends on the stage, which the column {heading!r} may give. Say "
                 f"--stage {heading} if it counts the decisions made so far, or --stage 0 if every "
