@@ -54,7 +54,7 @@ def _call_on_outcomes(space: Space, dynamics: Dynamics, function: RewardFunction
     """Return the function's amount for each outcome. Chunks keep the lists of labels short."""
     takes_terminated = _takes_terminated(function)
     amounts = np.empty(len(dynamics.next_state))
-    states = list(space.states)
+    states = list(map(space.with_field_names, space.states))
     actions = list(space.actions)
     with Progress("Shaping") as progress:
         for chunk in chunks(dynamics.offsets):

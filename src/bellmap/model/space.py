@@ -4,10 +4,11 @@ A result keeps its model's space, and so can name and draw its states after the 
 """
 
 import re
+from collections import namedtuple
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,6 +28,14 @@ _MAX_VARIABLES_NAMED = 6
 MAX_ACTIONS_LISTED = 12
 # The groups are the text before a number, the number, and the text after it.
 _TEXT_WITH_ONE_NUMBER = re.compile(r"(\D*?)([-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?)(\D*)")
+
+
+@cache
+def _state_tuple_type(names: tuple[str, ...]) -> Any:
+    """Return a class of named tuples that print as plain ones, since a text may serve as a key."""
+    fields = [re.sub(r"\W", "_", name) for name in names]
+    named_type = namedtuple("State", fields, rename=True)  # type: ignore[misc]
+    return type("State", (named_type,), {"__slots__": (), "__repr__": tuple.__repr__})
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,6 +78,13 @@ class Space:
     def terminal(self) -> Flags:
         """Per state: whether it has no actions."""
         return freeze(self.pair_offsets[1:] == self.pair_offsets[:-1])
+
+    def with_field_names(self, state: Label) -> Label:
+        """Return a state as a user's function gets it, with each named variable as a field."""
+        names = self.known_variable_names
+        if names and type(state) is tuple and len(state) == len(names):
+            return _state_tuple_type(names)(*state)
+        return state
 
     @cached_property
     def variable_names(self) -> tuple[str, ...] | None:

@@ -93,7 +93,8 @@ class Explanation(Result):
         if not callable(states):
             return float(shares[self.states.locate(states, "state")])
         visited = np.flatnonzero(shares)
-        indicator = [1.0 if states(label) else 0.0 for label in self.states.at(visited)]
+        labels = map(self.table.space.with_field_names, self.states.at(visited))
+        indicator = [1.0 if states(label) else 0.0 for label in labels]
         return float(shares[visited] @ indicator)
 
     def _shares_at(self, stage: int) -> Floats:

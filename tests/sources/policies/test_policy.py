@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import bellmap as bm
+from tests.support.grids import spender
 from tests.support.models import room
 
 
@@ -38,3 +39,14 @@ def test_a_random_policy_stays_random_on_a_model_in_another_order():
     rows = [("s", "good", "s", 1, 1), ("s", "bad", "s", 1, 0)]
     mixed = bm.evaluate(bm.from_table(rows, gamma=0.9), {"s": {"good": 0.7, "bad": 0.3}})
     assert pytest.approx([7]) == bm.evaluate(bm.from_table(rows[::-1], gamma=0.9), mixed).V
+
+
+def test_a_function_gets_a_state_with_its_variables_by_name():
+    mdp = spender(gamma=0.5, start=(4,))
+    halving = bm.explain(mdp, policy=lambda state: int(state.cash) // 2)
+    assert halving.start_value == pytest.approx(2 + 0.5 * 1)
+    assert halving.share(lambda state: state.cash == 1) == pytest.approx(1)
+    hoarding = mdp.replace(reward=lambda state, action, next_state, reward: next_state.cash)
+    assert bm.solve(hoarding).start_value == pytest.approx(8)
+    by_text = {str(state): 0 for state in mdp.states}
+    assert bm.evaluate(mdp, lambda state: by_text[str(state)]).start_value == 0

@@ -13,7 +13,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.errors import BellmapError
-from bellmap.model.labels import is_labelled
+from bellmap.model.labels import Label, is_labelled
 from bellmap.model.mdp import MDP
 from bellmap.model.observed import ObservedLabels
 from bellmap.model.plain import model_at_stage
@@ -209,9 +209,11 @@ def _from_function(mdp: MDP, function: Callable[..., Any]) -> Policy:
 
     def read(model: MDP, stage: int) -> Policy:
         more = (stage,) if has_stage else ()
-        return Policy(
-            weights_of_choices(model, lambda state: function(observation_of(mdp, state), *more))
-        )
+
+        def choice_in(state: Label) -> Any:
+            return function(mdp.space.with_field_names(observation_of(mdp, state)), *more)
+
+        return Policy(weights_of_choices(model, choice_in))
 
     if has_stage or mdp.staging is not None:
         return _stage_by_stage(mdp, read)
