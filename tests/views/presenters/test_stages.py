@@ -114,3 +114,11 @@ def test_a_run_is_drawn_beside_the_optimum_at_the_same_stages(folder):
     figure = bm.plot(bm.audit(mdp, bm.learn(mdp, steps=300)), kind="audit", path="run.png")
     (line,) = (line for line in figure.axes[0].lines if line.get_label() == "optimal")
     assert line.get_ydata() == pytest.approx([best.value(state, state) for state in range(4)])
+
+
+def test_an_action_that_is_never_the_likeliest_is_drawn_in_its_share():
+    forest = bm.load("forest", horizon=2)
+    mixed = bm.evaluate(forest, lambda state: {"wait": 0.75, "cut": 0.25})
+    image = bm.plot(mixed, kind="stages").axes[0].images[0].get_array()
+    _, counts = np.unique(np.asarray(image).reshape(-1, 4), axis=0, return_counts=True)
+    assert sorted(counts / counts.sum()) == [0.25, 0.75]

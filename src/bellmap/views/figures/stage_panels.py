@@ -37,6 +37,10 @@ _CHARTED_STAGES = 4
 _FEW_ROWS = 6
 _STRIP_ASPECT = 4.5
 _USUAL_ASPECT = 1.2
+# A cell of a random policy is cut into this many bands, which its actions share. With more stages
+# than the second figure, or with rows too many to name, the cells are too small to show that.
+_BANDS = 40
+_MOST_BANDED_STAGES = 200
 
 
 def stage_panels(view: StatesView, kind: str, chart_slice: ChartSlice) -> Panels:
@@ -72,18 +76,23 @@ def _row_panels(view: StatesView, states: Ints, kind: str) -> Panels:
     titled_tables = {}
     if kind != "values":
         title = "Likeliest action" if view.table.is_random else "Policy"
+        if _is_banded(view.table, states):
+            title = "Each action's share"
         titled_tables[f"{title} by stage"] = view.table
     if view.optimal is not None and kind in ("auto", "audit"):
         titled_tables["Optimal policy by stage"] = view.optimal.table
 
     played_actions = []
     for title, table in titled_tables.items():
-        actions = _actions_by_stage(table)[:, states]
+        if _is_banded(table, states):
+            actions = _actions_by_band(table, states)
+        else:
+            actions = _actions_by_stage(table)[:, states]
         colours = action_colours(table)[actions]
         panels.main.append(
             partial(_draw_rows, table=table, states=states, colours=colours, title=title)
         )
-        played_actions.append(actions[acting_by_stage(table)[:, states]])
+        played_actions.append(actions[acting_by_stage(table)[:, states]].ravel())
     if played_actions:
         panels.legend = [*legend_of_actions(view.table, np.unique(np.concatenate(played_actions)))]
     if kind != "policy" and len(titled_tables) < 2:
@@ -97,6 +106,27 @@ def _row_panels(view: StatesView, states: Ints, kind: str) -> Panels:
 def _actions_by_stage(table: ValueTable) -> Ints:
     assert table.stages is not None
     return np.asarray(table.space.pair_action[table.stages.chosen])
+
+
+def _is_banded(table: ValueTable, states: Ints) -> bool:
+    assert table.stages is not None
+    has_room = len(states) <= _MOST_NAMED_ROWS and len(table.stages.chosen) <= _MOST_BANDED_STAGES
+    return table.is_random and has_room
+
+
+def _actions_by_band(table: ValueTable, states: Ints) -> Ints:
+    """Return stages x states x bands of actions, each about as often as it is played."""
+    assert table.stages is not None
+    space = table.space
+    middles = (np.arange(_BANDS) + 0.5) / _BANDS
+    pairs = np.zeros((len(table.stages.chosen), len(states), _BANDS), np.int64)
+    for stage in range(len(pairs)):
+        weights = table.weights_at(stage)
+        for row, state in enumerate(states.tolist()):
+            own_pairs = space.pairs_of(state)
+            cumulative = np.cumsum(weights[own_pairs.start : own_pairs.stop])
+            pairs[stage, row] = own_pairs.start + np.searchsorted(cumulative[:-1], middles)
+    return np.asarray(space.pair_action[pairs])
 
 
 def _add_numbers(panels: Panels, view: StatesView, states: Ints, kind: str) -> None:
@@ -122,10 +152,14 @@ def _add_numbers(panels: Panels, view: StatesView, states: Ints, kind: str) -> N
 
 
 def _draw_rows(ax: Axes, table: ValueTable, states: Ints, colours: Floats, title: str) -> None:
-    """Draw RGBA colours, which are by stage and state, with a row for each state."""
+    """Draw RGBA colours, which are by stage, state and any band, with a row for each state."""
     is_acting: Flags = acting_by_stage(table)[:, states]
-    image = np.where(is_acting[..., np.newaxis], colours, 0.0).transpose(1, 0, 2)
-    ax.imshow(image, interpolation="nearest", aspect="auto")
+    n_stages, n_rows = is_acting.shape
+    bands = colours.reshape(n_stages, n_rows, -1, 4)
+    bands = np.where(is_acting[..., np.newaxis, np.newaxis], bands, 0.0)
+    image = bands.reshape(n_stages, -1, 4).transpose(1, 0, 2)
+    extent = (-0.5, n_stages - 0.5, n_rows - 0.5, -0.5)
+    ax.imshow(image, interpolation="nearest", aspect="auto", extent=extent)
     rows: Any = np.arange(len(states))
     if len(rows) > _MOST_NAMED_ROWS:
         rows = rows[::-1][:: round(len(rows) / _THINNED_NAMES)]
