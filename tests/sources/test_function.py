@@ -59,3 +59,17 @@ def test_a_terminal_state_that_is_never_met(terminal, cause):
 def test_a_function_takes_terminal_states_by_name(terminal):
     mdp = bm.from_function(0, ["go"], lambda s, a: [(1, s + 1, 1)], terminal=terminal, gamma=1)
     assert bm.solve(mdp).V.tolist() == pytest.approx([2, 1, 0])
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"by_stage": False}, r"of \(state, action\), but it takes .* give by_stage=True"),
+        ({"actions": lambda state: ["go"]}, r"actions must be a function of \(state, stage\)"),
+        ({"terminal": lambda state, stage: False}, "a fourth item, terminated"),
+    ],
+)
+def test_a_function_with_other_arguments_is_refused(changes, message):
+    arguments = {"actions": ["go"], "outcomes": lambda state, action, stage: [(1, 0, 1)]}
+    with pytest.raises(bm.BellmapError, match=message):
+        bm.from_function(0, **arguments | {"by_stage": True} | changes, horizon=2)

@@ -111,3 +111,8 @@ def test_a_state_without_events_earns_its_reward_rate_for_ever(no_events):
 def test_refusals(events, message):
     with pytest.raises(bm.BellmapError, match=message):
         bm.from_rates(0, ["go"], events, average=True)
+
+
+def test_a_reward_rate_that_is_no_function_is_refused():
+    with pytest.raises(bm.BellmapError, match=r"reward_rate must be a function .* not 3"):
+        bm.from_rates(0, ["go"], lambda state, action: [(1, 0)], reward_rate=3, average=True)

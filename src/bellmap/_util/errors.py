@@ -1,13 +1,15 @@
 """The errors that bad input raises, and the checks and phrases that their messages share."""
 
 import difflib
+import inspect
 import itertools
 import math
 import numbers
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 # A message quotes this many problems: enough to show a pattern, and few enough to read.
 PROBLEMS_LISTED = 10
@@ -152,6 +154,23 @@ def require_probability(name: str, value: object) -> float:
     if abs(number - clipped) <= PROBABILITY_ROUNDING:
         return clipped
     raise BellmapError(f"{name} is {value}, outside [0, 1]")
+
+
+def require_function(name: str, value: Any, arguments: Sequence[str], hint: str = "") -> None:
+    """Refuse anything but a function that can be called with these arguments, by position."""
+    wanted = f"{name} must be a function of ({', '.join(arguments)})"
+    if not callable(value):
+        raise BellmapError(f"{wanted}, not {value!r}")
+    try:
+        # A decorator may change the arguments of the function that it wraps.
+        signature = inspect.signature(value, follow_wrapped=False)
+    except (TypeError, ValueError):
+        # Some functions that are written in C have no signature.
+        return
+    try:
+        signature.bind(*arguments)
+    except TypeError:
+        raise BellmapError(f"{wanted}, but it takes {signature}{hint}") from None
 
 
 def require_flag(name: str, value: object) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from bellmap._util.arrays import as_floats
-from bellmap._util.errors import ModelError
+from bellmap._util.errors import ModelError, require_function
 from bellmap.model.aim import NegativeCosts
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
@@ -78,6 +78,7 @@ def from_function(
     """
     # A faulty objective is refused before any work is done.
     checked_objective = Objective.of(**objective)
+    _check_functions(actions, outcomes, terminal, by_stage)
     search = Search(start, actions, outcomes, terminal, max_states)
     if by_stage:
         search_by_stage(search, require_horizon(checked_objective, is_timed=duration is not None))
@@ -89,6 +90,17 @@ def from_function(
     if duration is not None:
         pairs = _with_durations(pairs, duration)
     return search.model(pairs, objective, negative_costs, name)
+
+
+def _check_functions(actions: Actions, outcomes: object, terminal: object, by_stage: bool) -> None:
+    stage = ["stage"] if by_stage else []
+    hint = "" if by_stage else "; if the last argument is the stage, give by_stage=True"
+    require_function("outcomes", outcomes, ["state", "action", *stage], hint)
+    if callable(actions):
+        require_function("actions", actions, ["state", *stage], hint)
+    if callable(terminal):
+        hint = "; to end an episode at some stage, give an outcome a fourth item, terminated"
+        require_function("terminal", terminal, ["state"], hint if by_stage else "")
 
 
 def _with_durations(pairs: Pairs, duration: Callable[[Label, Label], float]) -> Pairs:

@@ -12,7 +12,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from bellmap._util.arrays import Floats, as_floats
-from bellmap._util.errors import PROBABILITY_ROUNDING, ModelError, list_problems
+from bellmap._util.errors import PROBABILITY_ROUNDING, ModelError, list_problems, require_function
 from bellmap._util.spelling import in_prose
 from bellmap.model.aim import NegativeCosts
 from bellmap.model.faults import outcome_fault
@@ -86,6 +86,9 @@ def from_rates(
     """
     # A faulty objective is refused before any work is done.
     Objective.of(**objective).in_time()
+    require_function("events", events, ["state", "action"])
+    if reward_rate is not None:
+        require_function("reward_rate", reward_rate, ["state", "action"])
     search = Search(start, actions, _as_outcomes(events), terminal, max_states)
     search.run()
     pairs, event_rewards = search.collector.unpaid_pairs()

@@ -84,3 +84,8 @@ def test_a_seed_whose_model_fails_or_differs_does_not_stop_the_others():
     comparison = bm.compare(arms_of, EPSILON_GREEDY, seeds=100, steps=5, journal=False)
     assert [(run.seed, run.error[:12]) for run in comparison.failures] == [(7, "ZeroDivision")]
     assert [run.optimal_value for run in comparison.runs[:4]] == [2, 3, 2, 3]
+
+
+def test_a_function_that_takes_no_seed_is_refused():
+    with pytest.raises(bm.BellmapError, match="give one that is already made"):
+        bm.compare(lambda: bm.load("forest"), [bm.QLearning()])

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from bellmap._util import lazy_jit
-from bellmap._util.errors import BellmapError
+from bellmap._util.errors import BellmapError, require_function
 from bellmap.analysis.comparing.arguments import (
     check_prediction,
     checkpoint_counts,
@@ -151,6 +151,8 @@ def plan_comparison(
     if callable(source):
         if model is not None or options["changes"] is not None:
             raise BellmapError("each seed has its own model, so leave out model and changes")
+        hint = "; to compare in an environment, give one that is already made"
+        require_function("a source that makes models", source, ["seed"], hint)
         make_model = source
         source = model_from_seed(source, seeds[0])
     check_prediction(source, policy, state_weights, model, options)
