@@ -49,7 +49,7 @@ def evaluate(
         policy: A solution, run or agent; a mapping or function from each state to its action,
             or to a mapping from actions to probabilities; a list of actions in state order; a
             states x actions array of probabilities; or "uniform". Under a horizon, a function may
-            take the stage as its second argument.
+            take the stage as its second argument. It can read a state's named variables as fields.
         tol: The largest error to allow in any value, as for `solve`.
         sweeps: Return the values as they stand after this many sweeps of iterative policy
             evaluation from 0 (section 4.1). Each sweep reads only the values of the one before.

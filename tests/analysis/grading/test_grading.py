@@ -218,3 +218,15 @@ def test_a_few_steps_from_an_optimistic_start_are_not_taken_for_a_larger_gamma(f
     table[[5, 7, 11, 12, 15]] = 1
     np.save("q.npy", table)
     assert bm.grade(lake, folder).causes == {"too-few-steps": 1}
+
+
+@pytest.mark.parametrize("objective", [{"gamma": 0.9}, {"horizon": 6}])
+def test_the_export_of_a_poor_policy_is_not_improved_by_its_q_values(tmp_path, objective):
+    forest = bm.load("forest", **objective)
+    cutting = bm.evaluate(forest, lambda age: "cut")
+    (tmp_path / "exports").mkdir()
+    bm.save(bm.solve(forest), tmp_path / "exports" / "best.csv")
+    bm.save(cutting, tmp_path / "exports" / "cutting.csv")
+    best, poor = bm.grade(forest, tmp_path / "exports").rows
+    assert (best.kind, best.loss, poor.kind) == ("q-table", 0, "policy")
+    assert poor.policy_value == pytest.approx(cutting.start_value)

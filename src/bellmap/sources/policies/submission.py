@@ -41,6 +41,8 @@ _BYTES_PER_PAIR = 400
 _ARCHIVE_FACTOR = 20
 # Probabilities that were rounded to two decimals sum to 1 within this.
 _SUM_SLACK = 0.021
+# A listed action counts as greedy if it is within this share of the largest Q-value of the best.
+_TIE_RTOL = 1e-6
 # A reason may quote a file, and is cut to this many characters.
 _LONGEST_REASON = 300
 # So `find_grid` begins its refusal if a file is nothing like the table that was looked for.
@@ -81,7 +83,8 @@ def read_submission(
     else:
         holds_probabilities = _holds_probabilities(q_table, reachable, negated)
         if not holds_probabilities and not _lists_states_and_actions(q_table, negated):
-            return Submission(policy, q_table)
+            listed = _other_listed_policy(mdp, path, encoding, q_table, policy)
+            return Submission(policy, q_table) if listed is None else Submission(listed)
 
     try:
         policy = read_policy(mdp, path, encoding=encoding)
@@ -137,6 +140,27 @@ def _read_saved_result(mdp: MDP, path: Path) -> Submission:
     if not isinstance(result, Result):
         raise BellmapError(f"it is a saved {type(result).__name__}, which holds no policy")
     return Submission(policy_of(mdp, result), result=result)
+
+
+def _other_listed_policy(
+    mdp: MDP, path: Path, encoding: str | None, q_table: QTable, greedy: Policy
+) -> Policy | None:
+    """Return the policy that a file lists beside its Q-values, if it is not greedy for them."""
+    if q_table.order is None:
+        return None
+    try:
+        listed = read_policy(mdp, path, encoding=encoding)
+    except BellmapError:
+        return None
+    space = mdp.space
+    columns = np.argsort(q_table.order)[space.pair_action]
+    tables = [q_table.values] if q_table.by_stage is None else q_table.by_stage
+    for stage, values in enumerate(tables):
+        q = np.nan_to_num(values[space.pair_state, columns], posinf=0, neginf=0)
+        gaps = np.bincount(space.pair_state, (greedy.at(stage) - listed.at(stage)) * q)
+        if (np.abs(gaps) > _TIE_RTOL * np.abs(q).max()).any():
+            return listed
+    return None
 
 
 def _holds_probabilities(q_table: QTable, reachable: Flags, negated: bool) -> bool:
