@@ -48,6 +48,7 @@ SLOW = {
         "test_figures.py",
         "test_global_state.py",
         "util",
+        "views/test_notebook.py",
         "views/test_plot.py",
         "views/test_views.py",
     )

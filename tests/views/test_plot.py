@@ -199,3 +199,14 @@ def test_a_bandit_has_a_bar_for_each_arm():
     assert [bar.get_height() for bar in ax.patches] == pytest.approx([0.5, 2, -1])
     colours = [bar.get_facecolor() for bar in ax.patches]
     assert colours[0] == colours[2] != colours[1]
+
+
+def test_actions_by_stage_on_one_axes_are_named_and_have_no_scale_of_values():
+    best = bm.solve(bm.load("forest").replace(horizon=3))
+    ax = drawn(best, kind="stages")
+    assert [text.get_text().strip() for text in ax.get_legend().get_texts()] == ["wait", "cut"]
+    assert ax.figure.axes == [ax]
+
+    figure = Figure()
+    bm.plot(best, kind="stages", ax=figure.subplots(2))
+    assert figure.axes[-1].get_ylabel() == "value"

@@ -217,6 +217,10 @@ class QLearningAgent:
         table = q_table.greedy(order_of(world.space, self.actions))
         return dataclasses.replace(table, objective=world.objective, model=world)
 
+    def __repr__(self) -> str:
+        settings = f"alpha {self.alpha}, gamma {self.gamma}, epsilon {self.epsilon}"
+        return f"<QLearningAgent ({settings}); states seen: {len(self.Q):,}>"
+
     def _repr_html_(self) -> Any:
         """Draw the agent in a notebook. While `Q` is empty, None asks for plain text."""
         if not self.Q:

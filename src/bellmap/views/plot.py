@@ -104,11 +104,19 @@ def _draw_on_axes(ax: Axes | Sequence[Axes], panels: Panels) -> Figure:
     axes = [ax] if isinstance(ax, Axes) else list(ax)
     for draw_panel, panel_ax in zip([*panels.main, *panels.extra], axes, strict=False):
         draw_panel(panel_ax)
-    # Only lines are named. A map or a chart fills its axes, so a legend would hide some states.
+    main_axes = axes[: len(panels.main)]
+    has_colour_bar = panels.scale is not None and len(main_axes) > panels.first_scaled
+    if has_colour_bar:
+        page.add_colour_bar(main_axes, panels)
+
     lines = [handle for handle in panels.legend if isinstance(handle, Line2D)]
     if lines:
         axes[0].legend(handles=lines, frameon=False)
-    page.add_colour_bar(axes[: len(panels.main)], panels)
+    elif panels.legend and main_axes and not has_colour_bar:
+        # A chart fills its axes, so the names of its colours go where a colour bar would be.
+        main_axes[-1].legend(
+            handles=panels.legend, frameon=False, loc="upper left", bbox_to_anchor=(1, 1)
+        )
     figure = axes[0].get_figure(root=True)
     # Axes that were removed from their figure have none.
     return Figure() if figure is None else figure

@@ -72,13 +72,25 @@ _SPACE_ABOVE_TEXT = 0.2
 _SPACE_ABOVE_BODY = 0.25
 
 
+class _FigureShownOnce(Figure):
+    """A figure of pyplot's, which a notebook does not show twice if it is a cell's last value."""
+
+    def _repr_html_(self) -> Any:
+        import matplotlib.pyplot as plt
+
+        # A notebook calls this to show a value. It later shows and closes every open figure.
+        if plt.get_backend().endswith("inline"):
+            plt.close(self)
+        return super()._repr_html_()
+
+
 def new_figure(path: PathLike | None) -> Figure:
     """Return a figure that pyplot will show, or a private one if it is only to be saved."""
     if path is None:
         # Pyplot is slow to load, and is not needed to save a figure.
         import matplotlib.pyplot as plt
 
-        return plt.figure(layout="constrained")
+        return plt.figure(FigureClass=_FigureShownOnce, layout="constrained")
     if Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise BellmapError(f"cannot draw to {path}: end the name in .png, .svg or .pdf")
     return Figure(layout="constrained")

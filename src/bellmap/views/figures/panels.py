@@ -24,6 +24,8 @@ class Panels:
     """The plots that go beside or below the grid. Without a grid, this is the only plot."""
     scale: Normalize | None = None
     """The scale of the main panels' colour bar, if they have one."""
+    first_scaled: int = 0
+    """The position of the first main panel whose colours follow that scale."""
     value_name: str = "value"
     """The label of the colour bar."""
     aspect: float = 1.0

@@ -145,6 +145,7 @@ def _add_numbers(panels: Panels, view: StatesView, states: Ints, kind: str) -> N
         title = view.title.replace(stage_phrase(table), "by stage")
         panels.value_name = table.objective.value_noun
     panels.scale = style.colour_scale(numbers[acting_by_stage(table)[:, states]])
+    panels.first_scaled = len(panels.main)
     colours = style.VALUE_COLOURS(panels.scale(numbers))
     panels.main.append(
         partial(_draw_rows, table=table, states=states, colours=colours, title=title)
