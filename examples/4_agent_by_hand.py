@@ -1,5 +1,7 @@
 """Lesson 4: an agent in plain Python, in a loop of your own."""
 
+import matplotlib.pyplot as plt
+
 import bellmap as bm
 
 SIZE, GOAL = 10, 5
@@ -25,3 +27,13 @@ for episode in range(1000):
 # Each step away from the goal multiplies the value by gamma.
 grade = bm.audit(world, agent)
 bm.show(agent, grade)
+
+figure, ax = plt.subplots(figsize=(8, 3.6), layout="constrained")
+positions = [position for position in range(SIZE) if position != GOAL]
+for index, (name, offset) in enumerate([("Q(left)", -0.2), ("Q(right)", 0.2)]):
+    heights = [agent.Q[position][index] for position in positions]
+    ax.bar([position + offset for position in positions], heights, width=0.4, label=name)
+ax.text(GOAL, 0.05, "goal", horizontalalignment="center")
+ax.set(title="The agent takes the move with the taller bar", xlabel="position", xticks=range(SIZE))
+ax.legend()
+figure.savefig("4_agent_by_hand.png")

@@ -26,3 +26,4 @@ RUURG
 # Yet (1,0) walks into the edge for ever, and (3,2) and (3,3) point at each other.
 grade = bm.audit(field, policy=PLAUSIBLE)
 bm.show(grade)
+bm.plot(grade, path="5_see_what_was_learned.png")

@@ -11,7 +11,7 @@ import bellmap as bm
 
 def main(runs=100):
     walk = bm.load("random-walk")
-    figure, (left, right) = plt.subplots(1, 2, figsize=(13, 5), layout="constrained")
+    figure, (left, right) = plt.subplots(1, 2, figsize=(11, 5), layout="constrained")
     left.plot(list("ABCDE"), [0.5] * 5, "o-", label="after episode 0")
     for episodes in (1, 10, 100):
         run = bm.estimate(walk, "uniform", "td0", alpha=0.1, initial_value=0.5, episodes=episodes)
@@ -26,6 +26,7 @@ def main(runs=100):
     methods += [monte_carlo.replace(alpha=alpha) for alpha in (0.01, 0.02, 0.03, 0.04)]
     comparison = bm.compare(walk, methods, policy="uniform", seeds=runs, episodes=100)
     bm.plot(comparison, ax=right)
+    right.set_ylim(0, 0.3)
     figure.savefig("example_6_2.png")
     bm.show(comparison)
     return comparison

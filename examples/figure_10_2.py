@@ -22,6 +22,9 @@ def main(runs=100, episodes=500):
         ax.semilogy(range(1, episodes + 1), lengths[alpha], label=f"alpha = {alpha}/8")
         print(f"alpha = {alpha}/8 ends at {lengths[alpha][-20:].mean():.0f} steps an episode")
     ax.set(xlabel="episode", ylabel="steps per episode", ylim=(100, 1000))
+    ticks = [100, 200, 400, 1000]
+    ax.set_yticks(ticks, labels=ticks)
+    ax.minorticks_off()
     ax.legend()
     figure.savefig("figure_10_2.png")
     return lengths

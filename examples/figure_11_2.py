@@ -29,12 +29,12 @@ def main(steps=1000):
         values = FEATURES @ swept[-1]
         swept.append(swept[-1] + 0.01 / 7 * (baird.gamma * values[6] - values) @ FEATURES)
 
-    figure, (left, right) = plt.subplots(1, 2, figsize=(11, 6), sharey=True, layout="constrained")
+    figure, (left, right) = plt.subplots(1, 2, figsize=(9, 5), sharey=True, layout="constrained")
     left.plot(curve.steps, curve.weights, label=[f"w{number}" for number in range(1, 9)])
     left.set(title="Semi-gradient off-policy TD", xlabel="steps", ylabel="weight")
     left.legend()
     right.plot(swept)
-    right.set(title="Semi-gradient DP", xlabel="sweeps")
+    right.set(title="Semi-gradient DP, where w1 to w6 are equal", xlabel="sweeps")
     figure.savefig("figure_11_2.png")
     print(f"the last weights are {curve.weights[-1].round()} by TD, and {swept[-1].round()} by DP")
     return curve.weights[-1], swept[-1]

@@ -28,7 +28,7 @@ def draw(ax, method, setting, values, runs):
 
 
 def main(runs=100):
-    figure, (left, right) = plt.subplots(1, 2, figsize=(14, 5), layout="constrained")
+    figure, (left, right) = plt.subplots(1, 2, figsize=(11, 4.5), layout="constrained")
     by_lambda = draw(left, "lambda-return", "lam", [0, 0.4, 0.8, 0.9, 0.95, 0.975, 0.99, 1], runs)
     by_n = draw(right, "n-step", "n", [2**power for power in range(10)], runs)
     figure.savefig("figure_12_3.png")

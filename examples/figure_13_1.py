@@ -23,9 +23,11 @@ def main(runs=100):
     comparison = bm.compare(corridor, learners, seeds=runs, episodes=1000, checkpoints=20)
 
     figure, ax = plt.subplots(layout="constrained")
-    bm.plot(comparison, kind="returns", ax=ax)
-    ax.axhline(-6 - 4 * np.sqrt(2), color="grey", linestyle=":")
-    ax.set_ylim(-90, -10)
+    for row in comparison.summary:
+        ax.plot(comparison.checkpoints[1:], row.online[0, 1:], label=row.entry.label)
+    ax.axhline(-6 - 4 * np.sqrt(2), color="grey", linestyle=":", label="the best policy")
+    ax.set(xlabel="episode", ylabel=f"reward of an episode, mean of {runs} runs")
+    ax.legend()
     figure.savefig("figure_13_1.png")
     for row in comparison.summary:
         print(f"{row.entry.label}: the last 50 episodes earn {row.online[0, -1]:.1f} on average")

@@ -21,6 +21,7 @@ def main(runs=2000):
 
     figure, (upper, lower) = plt.subplots(2, figsize=(8, 8), layout="constrained")
     bm.plot(comparison, kind="returns", ax=upper)
+    upper.set_ylabel("mean reward of a pull")
     bm.plot(comparison, kind="optimal-actions", ax=lower)
     figure.savefig("figure_2_2.png")
     for row in comparison.summary:

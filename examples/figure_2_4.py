@@ -21,7 +21,7 @@ def main(runs=2000):
 
     figure, ax = plt.subplots(figsize=(8, 5), layout="constrained")
     bm.plot(comparison, kind="returns", ax=ax)
-    ax.set_ylim(-0.1, 1.6)
+    ax.set(ylabel="mean reward of a pull", ylim=(-0.1, 1.6))
     figure.savefig("figure_2_4.png")
     for row in comparison.summary:
         rewards = row.online[0]

@@ -23,7 +23,7 @@ def main():
     upper.set(xlabel="capital", ylabel="chance of reaching 100")
     upper.legend()
     lower.bar(capitals, [best.action(capital) for capital in capitals])
-    lower.set(xlabel="capital", ylabel="stake")
+    lower.set(xlabel="capital", ylabel="smallest best stake")
     figure.savefig("figure_4_3.png")
     for capital in (25, 50, 51, 75):
         print(f"capital {capital}: stake {best.action(capital)}, value {best.value(capital):.4f}")

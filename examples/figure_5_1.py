@@ -18,7 +18,8 @@ def stick_on_20(state):
 def main(episodes=(10_000, 500_000)):
     blackjack = bm.load("Blackjack-v1", gamma=1)
     cards, sums = np.meshgrid(range(1, 11), range(12, 22))
-    figure, axes = plt.subplots(2, 2, figsize=(10, 9), subplot_kw={"projection": "3d"})
+    figure, axes = plt.subplots(2, 2, figsize=(9, 8), subplot_kw={"projection": "3d"})
+    figure.subplots_adjust(left=0, right=0.95, bottom=0.05, top=0.95)
     errors = {}
     for count, column in zip(episodes, axes.T, strict=True):
         run = bm.estimate(blackjack, stick_on_20, "monte-carlo", episodes=count)
@@ -27,7 +28,8 @@ def main(episodes=(10_000, 500_000)):
             states = [run.states.index(label) for label in labels]
             ax.plot_wireframe(cards, sums, run.V[states].reshape(10, 10))
             title = f"{'Usable' if ace else 'No usable'} ace, {count:,} episodes"
-            ax.set(title=title, xlabel="dealer showing", ylabel="player sum", zlim=(-1, 1))
+            ax.set(title=title, xlabel="dealer showing", ylabel="player sum", zlabel="value")
+            ax.set_zlim(-1, 1)
             errors[count, ace] = np.sqrt(np.mean((run.V - run.true_values)[states] ** 2))
             print(f"{title}: RMS error {errors[count, ace]:.3f}")
     figure.savefig("figure_5_1.png")

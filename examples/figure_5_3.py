@@ -28,9 +28,9 @@ def main(runs=100, episodes=10_000):
     for position, method in enumerate(methods):
         curves = [run.curve[1:] for run in comparison.runs if run.entry == position]
         errors[method] = np.square(curves).mean(axis=0)
-        ax.semilogx(comparison.checkpoints[1:], errors[method], label=method)
+        ax.loglog(comparison.checkpoints[1:], errors[method], label=method)
         print(f"{method}: from {errors[method][0]:.3f} to {errors[method][-1]:.5f}")
-    ax.set(xlabel="episodes", ylabel="mean square error", ylim=(-0.1, 5))
+    ax.set(xlabel="episodes", ylabel="mean square error")
     ax.legend()
     figure.savefig("figure_5_3.png")
     return errors

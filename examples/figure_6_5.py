@@ -24,7 +24,7 @@ def main(runs=10_000):
         ax.plot(comparison.checkpoints[1:], 100 * left, label=row.entry.label)
         print(f"{row.entry.label} goes left {left.max():.0%} at most, and {left[-1]:.0%} at last")
         shares[row.entry.label] = left
-    ax.axhline(5, color="black", linestyle=":", label="optimal")
+    ax.axhline(5, color="black", linestyle=":", label="the least that exploration allows")
     ax.set(xlabel="episodes", ylabel="% left actions from A", ylim=(0, 100))
     ax.legend()
     figure.savefig("figure_6_5.png")

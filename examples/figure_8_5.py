@@ -19,7 +19,8 @@ def main(runs=20):
 
     figure, ax = plt.subplots(figsize=(8, 5), layout="constrained")
     bm.plot(comparison, kind="total", ax=ax)
-    ax.axvline(3000, color="black", linestyle=":")
+    ax.axvline(3000, color="black", linestyle=":", label="the shortcut opens")
+    ax.legend()
     figure.savefig("figure_8_5.png")
     for row in comparison.summary:
         print(f"{row.entry.label} has earned {row.totals[0, 10::10].round()} by each 1,000th step")

@@ -21,9 +21,10 @@ def main(episodes=100_000, alpha=2e-5):
 
     figure, ax = plt.subplots(figsize=(9, 5), layout="constrained")
     bm.plot(run, kind="values", ax=ax)
+    ax.set_ylabel("value")
     shares = ax.twinx()
     shares.fill_between(range(1, 1001), run.visits / run.steps, color="grey", alpha=0.3)
-    shares.set(ylabel="share of the time", ylim=(0, None))
+    shares.set(ylabel="share of the time (grey)", ylim=(0, None))
     figure.savefig("figure_9_1.png")
     print(f"the ten weights are {run.weights[:, 0].round(2)}")
     print(bm.verdict(run))

@@ -5,6 +5,8 @@ gains one grade, and rebuilding makes the road new. The model follows one kilome
 probabilities are the shares of a large network that get each treatment.
 """
 
+import matplotlib.pyplot as plt
+
 import bellmap as bm
 
 DELAY_COST = [0, 40, 150, 400, 900]
@@ -32,6 +34,11 @@ def main():
     best = bm.solve(roads, at_most={"spend": 90}, each_stage=True)
     bm.show(best)
     print(f"without the limit, the cost would be {bm.solve(roads).start_value:.0f}")
+
+    figure, ax = plt.subplots(figsize=(9, 3.6), layout="constrained")
+    bm.plot(best, kind="stages", ax=ax)
+    ax.set(title="The commonest work on each grade of road", xlabel="year", ylabel="grade")
+    figure.savefig("maintenance_budget.png")
     return best
 
 

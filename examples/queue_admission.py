@@ -5,6 +5,7 @@ every hour in the queue. The best policy admits them up to a threshold (Naor 196
 hour has a closed form.
 """
 
+import matplotlib.pyplot as plt
 import numpy as np
 
 import bellmap as bm
@@ -32,6 +33,14 @@ def main():
     best = bm.solve(queue)
     bm.show(best)
     print(f"the closed form gives {max(map(gain_of, range(51))):.4f} an hour")
+
+    threshold = min(length for length in best.states if best.action(length) == "refuse")
+    figure, ax = plt.subplots(figsize=(8, 4), layout="constrained")
+    ax.plot(range(3, 26), [gain_of(limit) for limit in range(3, 26)], "o-", label="closed form")
+    ax.plot(threshold, best.start_value, "*", markersize=18, label="the policy that solve finds")
+    ax.set(xlabel="the length of queue at which customers are refused", ylabel="gain an hour")
+    ax.legend()
+    figure.savefig("queue_admission.png")
     return best
 
 

@@ -5,6 +5,7 @@ cannot borrow, savings pay 3%, and its utility is the logarithm of what it spend
 equation by the endogenous grid method gives mean assets of 5.66 in the long run.
 """
 
+import matplotlib.pyplot as plt
 import numpy as np
 
 import bellmap as bm
@@ -37,6 +38,14 @@ def main():
     print(bm.verdict(best))
     print(f"in work and with assets of 2.5, spend {best.action((2.5, 1.0))}")
     print(f"mean assets are {long_run.totals['assets']:.2f} in the long run; the truth is 5.66")
+
+    figure, ax = plt.subplots(figsize=(8, 4), layout="constrained")
+    assets = np.linspace(0, 15, 151)
+    for name, income in {"in work": 1.0, "out of work": 0.1}.items():
+        ax.plot(assets, [best.action((amount, income)) for amount in assets], label=name)
+    ax.set(xlabel="assets", ylabel="the best amount to spend in a year", ylim=(0, None))
+    ax.legend()
+    figure.savefig("saving_with_uncertain_income.png")
     return long_run
 
 

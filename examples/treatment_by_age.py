@@ -6,6 +6,7 @@ quality-adjusted life years. A patient does best to have the operation at once o
 life table gives the value in closed form.
 """
 
+import matplotlib.pyplot as plt
 import numpy as np
 
 import bellmap as bm
@@ -34,6 +35,17 @@ def main():
     best = bm.solve(patient)
     bm.show(best)
     print(f"the life table gives {closed_form(0):.4f} years at 60")
+
+    figure, ax = plt.subplots(figsize=(8, 4), layout="constrained")
+    years = np.arange(40)
+    q = {
+        action: np.array([best.q_value("ill", action, stage=year) for year in years])
+        for action in ("operate", "wait")
+    }
+    ax.bar(60 + years, q["operate"] - q["wait"])
+    ax.set(title="Operate where the bar is above 0", xlabel="age")
+    ax.set_ylabel("quality-adjusted years gained\nby operating now rather than waiting")
+    figure.savefig("treatment_by_age.png")
     return best
 
 

@@ -16,6 +16,7 @@ import pytest
 
 import bellmap as bm
 from bellmap.cli import commands
+from bellmap.learning.learner import Learner
 from tests.support.files import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -52,7 +53,7 @@ def test_the_reference_describes_every_public_name_and_option(run_cli, folder, n
     for module in ("sphinx", "myst_parser"):
         needs(importlib.util.find_spec(module), module)
     # This builds only the reference, as text. `.ci/run` builds the whole site.
-    settings = ["-D", "root_doc=docs/reference", "-D", "exclude_patterns=*.md,examples"]
+    settings = ["-D", "root_doc=docs/reference", "-D", "exclude_patterns=.*,*.md,examples"]
     settings += ["-D", "include_patterns=docs,docs/reference.md,docs/generated,docs/generated/*"]
     places = ["-c", ROOT / "docs" / "tools", ROOT, folder]
     subprocess.run(
@@ -71,6 +72,40 @@ def test_the_reference_describes_every_public_name_and_option(run_cli, folder, n
         name = command.__name__.replace("_", "-")
         options = set(OPTION.findall(run_cli(f"{name} --help")[1]))
         assert options - set(OPTION.findall(sections[sections.index(name) + 1])) == set(), name
+
+
+def test_the_gallery_has_every_script_with_a_small_picture():
+    gallery = (ROOT / "docs" / "gallery.md").read_text("utf-8")
+    names = {script.stem for script in (ROOT / "examples").glob("*.py")}
+    assert set(re.findall(r"\(\.\./examples/(\w+)\.py\)", gallery)) == names
+    assert set(re.findall(r"\(pictures/(\w+)\.webp\)", gallery)) == names
+    sizes = {path.stem: path.stat().st_size for path in (ROOT / "docs" / "pictures").glob("*.webp")}
+    assert set(sizes) == names
+    assert max(sizes.values()) < 50_000
+
+
+def test_the_primer_has_every_learner():
+    primer = (ROOT / "docs" / "primer.md").read_text("utf-8")
+    classes = [item for _, item in inspect.getmembers(bm, inspect.isclass)]
+    learners = [item.__name__ for item in classes if issubclass(item, Learner)]
+    assert "QLearning" in learners
+    assert [name for name in learners if f"`{name}`" not in primer] == []
+
+
+def test_the_fixes_quote_real_messages():
+    fixes = (ROOT / "docs" / "fixes.md").read_text("utf-8")
+    mistakes = [
+        lambda: bm.from_table([("s", "a", "s", 1, 1)]),
+        lambda: bm.from_table([("s", "a", "s", 0.9, 1)], gamma=0.9),
+        lambda: bm.from_table([("s", "a", "t", 1, 1)], gamma=0.9),
+        lambda: bm.solve(bm.from_table([("s", "a", "s", 1, 1)], gamma=1)),
+        lambda: bm.load("CartPole-v1"),
+        lambda: bm.solve(bm.gridworld("S.G")).value(1),
+    ]
+    quotations = re.findall(r"^\| `([^`]+)` \|", fixes, re.MULTILINE)
+    for quotation, mistake in zip(quotations, mistakes, strict=True):
+        with pytest.raises(bm.BellmapError, match=re.escape(quotation)):
+            mistake()
 
 
 def test_everything_public_has_a_docstring():

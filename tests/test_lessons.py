@@ -2,6 +2,7 @@
 
 import runpy
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
@@ -9,6 +10,12 @@ from tests.support.budgets import maximum
 from tests.support.files import ROOT
 
 EXAMPLES = ROOT / "examples"
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    plt.close("all")
 
 
 @pytest.fixture
@@ -36,7 +43,7 @@ def test_values_of_states(lesson, folder):
     assert climbing.q_value(5, "up") == pytest.approx(
         found["random_rewards"][5] - 5 + 0.9 * climbing.value(0)
     )
-    assert (folder / "gammas.png").exists()
+    assert (folder / "2_values_of_states.png").exists()
 
 
 def test_frozen_lake(lesson, folder):
@@ -44,7 +51,7 @@ def test_frozen_lake(lesson, folder):
     assert found["per_thousand"][0] < 0.15 < 0.55 < found["per_thousand"][-1] < 0.78
     assert found["default_grade"].optimal_value == pytest.approx(0.542026)
     assert found["default_grade"].relative_loss < 0.01
-    assert (folder / "epsilon.png").exists()
+    assert (folder / "3_frozen_lake.png").exists()
 
 
 def test_agent_by_hand(lesson, capsys):
@@ -63,13 +70,20 @@ def test_see_what_was_learned(lesson, folder):
     assert (folder / "values.png").exists()
 
 
-def worked_example(name):
+@pytest.fixture
+def worked_example(folder):
     """Return a script's variables, and the solution that it finds."""
-    variables = runpy.run_path(str(EXAMPLES / f"{name}.py"))
-    return variables, variables["main"]()
+
+    def run(name):
+        variables = runpy.run_path(str(EXAMPLES / f"{name}.py"))
+        solution = variables["main"]()
+        assert (folder / f"{name}.png").exists()
+        return variables, solution
+
+    return run
 
 
-def test_queue_admission():
+def test_queue_admission(worked_example):
     variables, best = worked_example("queue_admission")
     # Naor's threshold n is the last with (n (1 - p) - p (1 - p^n)) / (1 - p)^2 <= 20 x 5 / 3.
     threshold = max(n for n in range(51) if (0.2 * n - 0.8 * (1 - 0.8**n)) / 0.04 <= 100 / 3)
@@ -94,13 +108,13 @@ def mean_assets_by_euler_equation(n_points=1000):
     return expected[0, 0]
 
 
-def test_saving_with_uncertain_income():
+def test_saving_with_uncertain_income(worked_example):
     _, long_run = worked_example("saving_with_uncertain_income")
     assert mean_assets_by_euler_equation() == pytest.approx(5.66, abs=0.005)
     assert long_run.totals["assets"] == pytest.approx(5.66, abs=0.02)
 
 
-def test_treatment_by_age():
+def test_treatment_by_age(worked_example):
     variables, best = worked_example("treatment_by_age")
     values = [best.value("ill", stage=year) for year in range(40)]
     assert values == pytest.approx([variables["closed_form"](year) for year in range(40)])
@@ -109,7 +123,7 @@ def test_treatment_by_age():
     assert operates == list(variables["MORTALITY"] < 1 / 26)
 
 
-def test_maintenance_budget():
+def test_maintenance_budget(worked_example):
     variables, best = worked_example("maintenance_budget")
     # The program's variables are the shares of the network, by year, grade and work.
     repaired = np.array([[grade, max(grade - 1, 0), 0] for grade in range(5)]).ravel()

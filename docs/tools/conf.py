@@ -16,6 +16,7 @@ sys.path.insert(0, str(Path(__file__).parent))
 NAVIGATION = {
     "Students and teachers": [
         "docs/students",
+        "docs/primer",
         "docs/lessons",
         "docs/course",
         "docs/grading",
@@ -38,6 +39,8 @@ NAVIGATION = {
         "docs/moving",
     ],
     "For everyone": [
+        "docs/gallery",
+        "docs/fixes",
         "docs/views",
         "docs/objectives",
         "docs/formats",
@@ -57,7 +60,7 @@ extensions = [
 ]
 root_doc = "README"
 include_patterns = ["*.md", "docs", "docs/**", "examples", "examples/*.py"]
-exclude_patterns = ["docs/tools"]
+exclude_patterns = [".*", "docs/tools", "site"]
 source_suffix = {".md": "markdown", ".py": "markdown", ".rst": "restructuredtext"}
 myst_heading_anchors = 4
 default_role = "literal"
@@ -74,6 +77,8 @@ toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
 html_title = f"bellmap {release}"
+# This lets a line of 100 characters fit in the column.
+html_theme_options = {"light_css_variables": {"code-font-size": "74%"}}
 html_static_path = ["static"]
 html_css_files = ["manual.css"]
 html_copy_source = False
