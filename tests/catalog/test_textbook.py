@@ -155,3 +155,21 @@ def test_the_mountain_car_moves_as_gymnasiums_does_on_average():
             assert mean == pytest.approx(observation, abs=1e-6)
     # Gymnasium counts the task as solved at a mean return of -110.
     assert -110 < bm.solve(car).start_value < -90
+
+
+@pytest.mark.parametrize(
+    ("name", "state", "action", "state_name", "action_name"),
+    [
+        ("gambler", 50, 50, "dollars held 50", "stake $50"),
+        ("inventory", 0, 3, "units in stock 0", "order 3"),
+        ("forest", 2, "wait", "age class 2", "wait"),
+        ("car-rental", (20, 0), 5, "first lot 20, second lot 0", "move 5 to second lot"),
+    ],
+)
+def test_examples_have_names_and_keep_their_labels(name, state, action, state_name, action_name):
+    mdp = bm.load(name)
+    assert bm.solve(mdp).action(state) == action
+    assert mdp.space.state_names(np.array([mdp.states.index(state)])) == [state_name]
+    assert mdp.space.action_name(mdp.actions.index(action)) == action_name
+    assert mdp.outcomes(state, action_name) == mdp.outcomes(state, action)
+    assert str(action) in bm.solve(mdp).columns()["best_actions"]

@@ -184,3 +184,25 @@ def risky_model():
 FOREST_P = np.array([[[0.1, 0.9, 0], [0.1, 0, 0.9], [0.1, 0, 0.9]], [[1, 0, 0]] * 3])
 FOREST_R = np.array([[0.0, 0], [0, 1], [4, 2]])
 FOREST_VALUES = pytest.approx([26.244, 29.484, 33.484], rel=1e-6)
+
+
+DEPOTS = [f"the regional distribution centre of the north, shelf {shelf}" for shelf in range(12)]
+
+
+def depots():
+    """States whose long names differ only at their ends. In each, "ship" is best."""
+    rows = [(name, "hold", name, 1, 0) for name in DEPOTS]
+    rows += [(name, "ship", name, 1, 1 + shelf) for shelf, name in enumerate(DEPOTS)]
+    return bm.from_table(rows, gamma=0.5)
+
+
+def pumps(actions):
+    """States of three variables that never change. The second action is best if age > load."""
+
+    def outcomes(state, action):
+        age, wear, load = state
+        return [(1, state, (age - load - 0.5) * actions.index(action) + wear)]
+
+    states = [(age, wear, load) for age in range(8) for wear in range(7) for load in range(6)]
+    mdp = bm.from_function(states, actions, outcomes, gamma=0.5)
+    return mdp.displayed(known_variable_names=("age", "wear", "load"))

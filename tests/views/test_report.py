@@ -5,7 +5,7 @@ import pytest
 
 import bellmap as bm
 from bellmap.catalog.examples import EXAMPLES
-from tests.support.models import room
+from tests.support.models import pumps, room
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -21,3 +21,14 @@ def test_results_without_a_model_get_a_page(folder):
     graded = bm.audit(bm.load("Blackjack-v1", gamma=1), live)
     for result in (bm.open_result("run.npz"), live, graded):
         assert bm.verdict(result)[1:] in bm.report(result).html
+
+
+@pytest.mark.parametrize("name", ["page.html", "replay.gif"])
+def test_a_slice_that_does_not_exist_is_refused(folder, name):
+    with pytest.raises(bm.BellmapError, match="load is never 9"):
+        bm.report(bm.solve(pumps(["keep", "sell"])), path=name, at={"load": 9})
+
+
+def test_a_stage_that_does_not_exist_is_refused():
+    with pytest.raises(bm.BellmapError, match="stage"):
+        bm.report(bm.solve(bm.load("inventory")), at={"stage": 3})

@@ -79,4 +79,4 @@ def test_actions_played_most_counts_plays(capsys):
 
 def test_a_plans_switches_are_listed(capsys):
     bm.show(bm.solve(bm.load("inventory", horizon=40)))
-    assert "0-37: 3; 38: 2; 39: 0" in capsys.readouterr().out
+    assert "0-37: order 3; 38: order 2; 39: order 0" in capsys.readouterr().out

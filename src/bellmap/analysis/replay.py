@@ -304,8 +304,9 @@ def _replay_sweeps(model: MDP, solution: Solution, max_frames: int) -> Replay:
         watched = watch(solution.method, solution.iterations)
         last_sweep = frame_of(watched, max(watched.kept))
         if model.gamma == 1 and solution.converged and not _have_same_values(last_sweep, result):
-            # The solve counted the iterations on the simplified model, which needs fewer.
-            watched = watch(solution.method, None)
+            # The solve counted the iterations on the simplified model, which may need fewer.
+            settled = watch(solution.method, None)
+            watched = max(watched, settled, key=lambda record: max(record.kept))
     else:
         watched = watch("value-iteration", None)
 

@@ -85,7 +85,8 @@ def racetrack(
             "no car can reach the finish: it moves only up and to the right, so draw the G above "
             "or to the right of the S, with road between them"
         )
-    return mdp
+    names = tuple(f"accelerate {up} up, {right} right" for up, right in mdp.actions)
+    return mdp.displayed(action_names=names)
 
 
 def _read_track(track: str | Sequence[str] | os.PathLike[str]) -> _Track:

@@ -57,6 +57,18 @@ def _deterministic_grid(
     return mdp.displayed(layout=grid_layout(marks))
 
 
+def _named(mdp: MDP, variable: str | None = None, action: str | None = None) -> MDP:
+    """Name the states' one variable, and the actions by a template such as "stake ${}".
+
+    The names are for display. The labels stay as they are.
+    """
+    if variable is not None:
+        mdp = mdp.displayed(known_variable_names=(variable,))
+    if action is not None:
+        mdp = mdp.displayed(action_names=tuple(map(action.format, mdp.actions)))
+    return mdp
+
+
 def ten_armed_bandit() -> MDP:
     """Return a bandit like those of Sutton and Barto's section 2.3, whose best arm is 2."""
     return bandit([0.2, -0.8, 1.5, 0.4, 1.2, -1.5, -0.2, -1.0, 0.8, -0.5])
@@ -185,7 +197,8 @@ def random_walk(n: int = 5, jump: int = 1, left_reward: float = 0) -> MDP:
             next_state = min(max(state + move, 0), n + 1)
             yield 1 / len(moves), next_state, reward_at_end.get(next_state, 0)
 
-    return from_function((n + 1) // 2, ["walk"], outcomes, terminal=[0, n + 1], gamma=1)
+    mdp = from_function((n + 1) // 2, ["walk"], outcomes, terminal=[0, n + 1], gamma=1)
+    return _named(mdp, "position")
 
 
 def infinite_variance() -> MDP:
@@ -254,7 +267,7 @@ def mountain_car() -> MDP:
             next_car.append(grid[np.where(is_up, np.ceil(place), np.floor(place)).astype(int)])
         return tuple(next_car), -1.0
 
-    return from_variables(
+    mdp = from_variables(
         {"position": positions.tolist(), "velocity": velocities.tolist()},
         [-1, 0, 1],
         itertools.product([0, 1], repeat=2),
@@ -264,6 +277,7 @@ def mountain_car() -> MDP:
         start=[(position, 0.0) for position in positions.tolist() if -0.6 <= position < -0.4],
         gamma=1,
     )
+    return _named(mdp, action="throttle {}")
 
 
 def baird() -> MDP:
@@ -293,7 +307,8 @@ def short_corridor() -> MDP:
             move = -move
         return [(1, max(state + move, 0), -1)]
 
-    return from_function(0, ["left", "right"], outcomes, terminal=[3], gamma=1)
+    mdp = from_function(0, ["left", "right"], outcomes, terminal=[3], gamma=1)
+    return _named(mdp, "position")
 
 
 def russell_norvig() -> MDP:
@@ -323,13 +338,14 @@ def gambler() -> MDP:
         reward_for_win = 1 if capital + stake == target else 0
         return [(0.4, capital + stake, reward_for_win), (0.6, capital - stake, 0)]
 
-    return from_function(
+    mdp = from_function(
         range(1, target),
         stakes,
         outcomes,
         terminal=lambda capital: capital in (0, target),
         gamma=1,
     )
+    return _named(mdp, "dollars held", "stake ${}")
 
 
 def forest() -> MDP:
@@ -347,7 +363,7 @@ def forest() -> MDP:
         growth = (0.9, min(age + 1, oldest_age), reward)
         return [fire, growth]
 
-    return from_function(0, ["wait", "cut"], outcomes, gamma=0.9)
+    return _named(from_function(0, ["wait", "cut"], outcomes, gamma=0.9), "age class")
 
 
 def inventory() -> MDP:
@@ -374,7 +390,7 @@ def inventory() -> MDP:
             sold = min(demand, available)
             yield chance, available - sold, price * sold - cost
 
-    return from_function(0, orders, outcomes, horizon=3)
+    return _named(from_function(0, orders, outcomes, horizon=3), "units in stock", "order {}")
 
 
 def car_rental() -> MDP:
@@ -421,7 +437,7 @@ def car_rental() -> MDP:
     chart = pair_chart(
         mdp.states, "cars at the first lot", "cars at the second lot", car_counts, car_counts
     )
-    return mdp.displayed(chart=chart)
+    return _named(mdp, action="move {} to second lot").displayed(chart=chart)
 
 
 def _day_at_lot(mean_requests: float, mean_returns: float) -> tuple[Floats, Floats]:
@@ -470,4 +486,4 @@ def river_swim(n: int = 6) -> MDP:
             return [(0.6, state, 1), (0.4, state - 1, 0)]
         return [(0.35, state + 1, 0), (0.6, state, 0), (0.05, state - 1, 0)]
 
-    return from_function(0, ["left", "right"], outcomes, gamma=0.99)
+    return _named(from_function(0, ["left", "right"], outcomes, gamma=0.99), "position")

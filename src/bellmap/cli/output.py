@@ -189,12 +189,18 @@ def _write_files(
         elif suffix == ".gif" and write_episode is not None:
             write_episode(path)
         elif suffix in _REPORT_SUFFIXES:
-            bellmap.report(result, audit, path=path)
+            bellmap.report(result, audit, path=path, **_slice_keywords(out))
 
 
 def _write_picture(out: OutputOptions, result: Any, audit: object, path: Path) -> None:
     # --plot episode is about GIFs alone, so a still picture beside one shows the usual plot.
     kind: Any = "auto" if out.plot == "episode" else out.plot
-    dims = arguments.parse_dims(out.dims)
-    fixed_variables: Any = arguments.parse_named_values("--at", out.at)
-    bellmap.plot(result, audit, kind=kind, path=path, dims=dims, at=fixed_variables)
+    bellmap.plot(result, audit, kind=kind, path=path, **_slice_keywords(out))
+
+
+def _slice_keywords(out: OutputOptions) -> dict[str, Any]:
+    """Return --dims and --at as `plot` and `report` take them."""
+    return {
+        "dims": arguments.parse_dims(out.dims),
+        "at": arguments.parse_named_values("--at", out.at),
+    }

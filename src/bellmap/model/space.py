@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _MAX_VARIABLES_NAMED = 6
 # A message lists this many of a state's actions, which is about a line of short ones.
 MAX_ACTIONS_LISTED = 12
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 # The groups are the text before a number, the number, and the text after it.
 _TEXT_WITH_ONE_NUMBER = re.compile(r"(\D*?)([-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?)(\D*)")
 
@@ -125,6 +126,25 @@ class Space:
             return None
         prefix, suffix = surrounding_texts.pop()
         return np.array(amounts), prefix, suffix
+
+    @cached_property
+    def has_coded_actions(self) -> bool:
+        """Whether the actions' labels mean little without their names, as 0 does for "left".
+
+        That is not so where a name only adds words to its label's numbers, as "order 3" does to 3.
+        """
+        if not self.action_names:
+            return False
+        for action, name in zip(self.actions, self.action_names, strict=False):
+            if _NUMBER.findall(name) != label_text(action).split(","):
+                return True
+        return False
+
+    def exported_action_names(self) -> list[str]:
+        """Return what data, which programs read, calls each action: its label, unless coded."""
+        if self.has_coded_actions:
+            return [self.action_name(action) for action in range(len(self.actions))]
+        return list(map(label_text, self.actions))
 
     def action_name(self, action: int) -> str:
         """Return the display name of the action at position `action`."""

@@ -234,7 +234,7 @@ def _state_columns_in_rows(rows: ExportRows) -> Columns:
 def _state_columns(table: ValueTable, lists_visits: bool) -> Columns:
     """Return the ties, gains, visits and Q-values that apply, with one cell for each state."""
     space = table.space
-    action_names = [space.action_name(action) for action in range(len(space.actions))]
+    action_names = space.exported_action_names()
     columns: Columns = {}
     if not table.is_random:
         columns["best_actions"] = _best_actions_as_text(table, action_names)

@@ -25,7 +25,7 @@ def test_a_staged_policy_is_blamed_at_its_stage(folder):
     frame.loc[(frame.stage == 2) & (frame.state == 1), "action"] = 2
     grade = bm.audit(shop, policy=frame)
     # At the last stage, ordering 2 beside 1 in stock earns -3 and ordering none earns 5.
-    assert "worst stage plays best loss each time part of the loss 1 2 2 0 8 3" in printed(grade)
+    assert "part of the loss units in stock 1 2 order 2 order 0 8 3" in printed(grade)
     assert grade.to_frame().query("wrong")[["stage", "state", "regret"]].values.tolist() == [
         [2, 1, 8]
     ]

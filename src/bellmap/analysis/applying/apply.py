@@ -204,7 +204,9 @@ def _with_actions(
     frame: pandas.DataFrame, plan: ValueTable, actions: Ints, reasons: Reasons
 ) -> pandas.DataFrame:
     """Return the table with the actions at these positions, of which -1 is none."""
-    labels = np.fromiter([*(plan.space.action_names or plan.space.actions), None], object)
+    space = plan.space
+    names = space.exported_action_names() if space.has_coded_actions else space.actions
+    labels = np.fromiter([*names, None], object)
     new_columns = {"action": pandas.Series(labels[actions], frame.index, object)}
     if reasons.has_none.all():
         # With no gaps among them, actions that are numbers become a column of numbers.

@@ -62,7 +62,7 @@ def state_features(space: Space) -> list[Feature]:
         names = [in_prose(state) for state in space.states.at(odd_states)]
         features.append(_feature_of(Variable("state", names, codes)))
 
-    if space.layout or space.action_names:
+    if space.layout or space.has_coded_actions:
         # Cells, and the parts of Gymnasium's states, are no quantities to add up.
         return features
     return features + _derived_features(features)

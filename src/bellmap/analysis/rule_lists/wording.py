@@ -95,7 +95,8 @@ def _write_play(decisions: Decisions, play: Play) -> str:
 
     assert decisions.space.action_amounts is not None
     _, words_before, unit = decisions.space.action_amounts
-    verb = words_before.replace("_", " ").strip()
+    # A currency's sign would stand before a word here.
+    verb = words_before.replace("_", " ").strip(" $€£")
     if not verb:
         verb = "play"
     name = decisions.features[play.feature].name

@@ -6,9 +6,11 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
 
 from bellmap._util.arrays import Floats, Ints
+from bellmap.model.space import Space
 from bellmap.results.value_table import ValueTable
 from bellmap.views.figures import style
 from bellmap.views.presenters.arrangement import coloured_states
+from bellmap.views.presenters.shortening import short_action_name
 
 # Up to this many actions are told apart best by distinct colours, even if they are numbers.
 _FEW_ACTIONS = 3
@@ -58,11 +60,10 @@ def legend_of_actions(table: ValueTable, actions: Ints) -> list[Patch]:
         actions = ascending[spread.round().astype(int)]
     colours = action_colours(table).tolist()
     return [
-        Patch(color=colours[action], label=legend_label(table.space.action_name(action)))
-        for action in actions
+        Patch(color=colours[action], label=legend_label(table.space, action)) for action in actions
     ]
 
 
-def legend_label(action_name: str) -> str:
+def legend_label(space: Space, action: int) -> str:
     """Return an action's label, after a space, since matplotlib may hide one that starts with _."""
-    return f" {style.escaped(action_name, width=24)}"
+    return f" {style.escaped(short_action_name(space, action, width=24))}"

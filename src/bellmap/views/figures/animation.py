@@ -33,15 +33,19 @@ _FRAME_MS = 300
 _LAST_FRAME_MS = 2500
 
 
-def save_animation(presenter: Presenter[Any], path: PathLike) -> None:
+def save_animation(presenter: Presenter[Any], path: PathLike, section: ChartSlice) -> None:
     """Write a GIF with a picture for each of up to 30 frames of a result's replay."""
-    replay = presenter.replay()
+    view = presenter.states()
+    if view is not None:
+        # An animation goes through every stage.
+        _, section = section.split_stage(view.table.space)
+    replay = presenter.replay_in(section)
     if replay is None:
         raise BellmapError("this result has no animation; write .html or .png")
-    view = presenter.states()
     is_estimate = view is not None and view.is_estimate
     frames = [replay.frames[position] for position in _frames_to_show(len(replay.frames))]
-    images = [_render_frame(presenter.heading(), replay, frame, is_estimate) for frame in frames]
+    heading = presenter.heading()
+    images = [_render_frame(heading, replay, frame, is_estimate, section) for frame in frames]
     # A first frame with nothing visited can be set out differently from the last.
     images = [image.resize(images[-1].size) for image in images]
     durations = [_FRAME_MS] * len(images)
@@ -57,7 +61,9 @@ def _frames_to_show(n_frames: int) -> Ints:
     return np.union1d(early, later.round().astype(int))
 
 
-def _render_frame(heading: str, replay: Replay, frame: Frame, is_estimate: bool) -> Image.Image:
+def _render_frame(
+    heading: str, replay: Replay, frame: Frame, is_estimate: bool, section: ChartSlice
+) -> Image.Image:
     """Draw one frame under the heading and its caption."""
     caption = frame.caption
     if frame.worth is not None and replay.optimal:
@@ -65,17 +71,17 @@ def _render_frame(heading: str, replay: Replay, frame: Frame, is_estimate: bool)
         caption += f": {number(frame.worth)} from the start; the optimum is {optimum}"
 
     figure = Figure(layout="constrained", dpi=_DPI)
-    body_size = page.lay_out(figure, _frame_panels(replay, frame, is_estimate))
+    body_size = page.lay_out(figure, _frame_panels(replay, frame, is_estimate, section))
     page.add_heading(figure, body_size, heading, [caption])
     canvas: Any = FigureCanvasAgg(figure)
     canvas.draw()
     return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
 
 
-def _frame_panels(replay: Replay, frame: Frame, is_estimate: bool) -> Panels:
+def _frame_panels(replay: Replay, frame: Frame, is_estimate: bool, section: ChartSlice) -> Panels:
     """Return a frame's panels, so drawn that only what changes between frames moves."""
     view = StatesView(frame.table, "Values", is_estimate=is_estimate)
-    panels = state_panels(view, "auto", ChartSlice())
+    panels = state_panels(view, "auto", section)
     # A legend's entries would come and go, and shift the layout.
     panels.legend = []
     layout = frame.table.space.layout

@@ -15,6 +15,7 @@ from bellmap.views.figures import style
 from bellmap.views.figures.action_colours import action_colours
 from bellmap.views.figures.style import CellText, escaped
 from bellmap.views.presenters.arrangement import coloured_states
+from bellmap.views.presenters.shortening import action_symbols
 from bellmap.views.presenters.wording import aligned_numbers
 
 # With more panels than this, each is too small for labelled axes, or to be drawn twice.
@@ -82,11 +83,7 @@ def draw_chart_panel(
 
 def _action_texts(table: ValueTable, chart: Chart, states: Ints) -> list[str]:
     """Return the symbol, or else the shortened name, of the action that each state plays."""
-    space = table.space
-    symbols = chart.symbols
-    if not symbols:
-        names = map(space.action_name, range(len(space.actions)))
-        symbols = tuple(escaped(name, width=6) for name in names)
+    symbols = list(map(escaped, action_symbols(table.space, chart)))
     return [symbols[action] for action in table.chosen_action[states]]
 
 

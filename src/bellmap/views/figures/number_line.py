@@ -40,7 +40,7 @@ def draw_policy(ax: Axes, view: StatesView, x: Floats) -> None:
     if view.optimal:
         _plot_actions(ax, view.optimal.table, x, "optimal", _OPTIMAL_COLOUR, shows_ties=True)
     _plot_actions(ax, view.table, x, "played", _PLAYED_COLOUR, shows_ties=not view.optimal)
-    style.finish_axes(ax, view.policy_title, _axis_name(view), "action")
+    style.finish_axes(ax, view.policy_title, _axis_name(view), _action_axis_name(view.table))
     handles, _ = ax.get_legend_handles_labels()
     if len(handles) > 1:
         ax.legend(frameon=False)
@@ -86,9 +86,17 @@ def _plot_actions(
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.yaxis.set_major_locator(MaxNLocator(integer=True))
     if amounts is None and n_actions <= _MOST_NAMED_ACTIONS:
-        names = [style.escaped(space.action_name(action), width=20) for action in range(n_actions)]
+        names = style.escaped_apart(list(map(space.action_name, range(n_actions))), width=20)
         ax.set_yticks(heights, names)
         ax.set_ylim(-0.4, n_actions - 0.6)
+
+
+def _action_axis_name(table: ValueTable) -> str:
+    """Name the axis of actions. For amounts, that is the words around them, as in "order N"."""
+    if action_amounts(table) is None or table.space.action_amounts is None:
+        return "action"
+    _, before, after = table.space.action_amounts
+    return style.escaped(f"{before}N{after}") if before or after else "action"
 
 
 def _states_in_order(table: ValueTable, x: Floats) -> Ints:

@@ -75,7 +75,7 @@ def _draw_heatmap(ax: Axes, heatmap: Heatmap, all_plots: Sequence[Plot]) -> None
         ax.add_artist(CellText(x, y, number(value, 2), height=0.2, char_width=0.11, color=ink))
 
     for axis, (name, labels) in zip((ax.yaxis, ax.xaxis), heatmap.axes.items(), strict=True):
-        axis.set_ticks(range(len(labels)), [escaped(label, width=24) for label in labels])
+        axis.set_ticks(range(len(labels)), style.escaped_apart(labels, width=24))
         axis.set_label_text(name)
     ax.set_title(escaped(heatmap.title))
     ax.figure.colorbar(image, ax=ax, label=heatmap.value_name)
@@ -95,7 +95,7 @@ def _draw_shares(ax: Axes, shares: Shares) -> None:
     rows = range(len(shares.names))
     rectangles = ax.barh(rows, shares.shares, height=0.7, color=series_colour(0))
     ax.bar_label(rectangles, [percent(share) for share in shares.shares], padding=4)
-    ax.set_yticks(rows, [escaped(name, width=24) for name in shares.names])
+    ax.set_yticks(rows, style.escaped_apart(shares.names, width=24))
     largest = max(shares.shares, default=1)
     ax.set(title=shares.title, xticks=[], xlim=(0, _ROOM_FOR_PERCENTAGE * largest))
     ax.spines[["top", "right", "bottom"]].set_visible(False)
@@ -112,7 +112,7 @@ def _draw_ranges(ax: Axes, ranges: Ranges) -> None:
     if ranges.has_zero:
         draw_vertical_line(ax, 0)
     style.finish_axes(ax, ranges.title)
-    ax.set_yticks(rows, [escaped(name, width=40) for name in ranges.names])
+    ax.set_yticks(rows, style.escaped_apart(ranges.names, width=40))
     style.limit_to_rows(ax, len(rows))
     ax.xaxis.set_major_locator(MaxNLocator(nbins=5))
 

@@ -18,7 +18,7 @@ from bellmap.model.plain import model_at_stage, model_of_steps
 from bellmap.views.figures import style
 from bellmap.views.figures.action_colours import legend_label
 from bellmap.views.figures.maps import extent_of, starts_to_mark
-from bellmap.views.figures.style import CellText, escaped
+from bellmap.views.figures.style import CellText
 from bellmap.views.presenters.model import outcome_numbers, terminal_states
 from bellmap.views.presenters.wording import number
 
@@ -136,7 +136,7 @@ def _draw_graph(ax: Axes, mdp: MDP, is_terminal: Flags) -> None:
             _label_arrow(ax, middle, numbers, outcome)
 
     entries = [
-        Line2D([], [], color=style.PALETTE[action], label=legend_label(space.action_name(action)))
+        Line2D([], [], color=style.PALETTE[action], label=legend_label(space, action))
         for action in range(mdp.n_actions)
     ]
     title = _arrow_text(*numbers) if has_labels else ""
@@ -157,14 +157,14 @@ def _ring_positions(n_states: int) -> Any:
 def _draw_nodes(ax: Axes, mdp: MDP, positions: Any, is_terminal: Flags) -> list[Text]:
     """Write each state's name in a box, which is square if it is terminal and thick for a start."""
     nodes = []
-    for state, name in enumerate(mdp.space.state_names(np.arange(mdp.n_states))):
+    names = mdp.space.state_names(np.arange(mdp.n_states))
+    for state, text in enumerate(style.escaped_apart(names, width=22)):
         box = {
             "boxstyle": "square,pad=0.4" if is_terminal[state] else "round,pad=0.5",
             "fc": _PALE_GREY,
             "lw": 2.5 if mdp.start[state] > 0 else 0.8,
         }
         x, y = _as_xy(positions[state])
-        text = escaped(name, width=22)
         nodes.append(ax.text(x, y, text, ha="center", va="center", zorder=3, bbox=box))
     return nodes
 

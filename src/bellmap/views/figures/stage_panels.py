@@ -168,7 +168,7 @@ def _draw_rows(ax: Axes, table: ValueTable, states: Ints, colours: Floats, title
         for row in rows[1:]:
             ax.axhline(row - 0.5, color="w", linewidth=2)
     names = table.space.state_names(states[rows])
-    ax.set_yticks(rows, [style.escaped(name, width=30) for name in names])
+    ax.set_yticks(rows, style.escaped_apart(names, width=30))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.spines[:].set_visible(False)
     ax.tick_params(axis="y", length=0)

@@ -37,7 +37,7 @@ def draw_bars(ax: Axes, view: StatesView) -> None:
     values = table.V[states]
     lengths = np.where(np.isfinite(values), values, 0)
     ax.barh(rows, lengths, height=0.7, color=action_colours(table)[table.chosen_action[states]])
-    ax.set_yticks(rows, [escaped(name, width=30) for name in table.space.state_names(states)])
+    ax.set_yticks(rows, style.escaped_apart(table.space.state_names(states), width=30))
     style.limit_to_rows(ax, len(states))
     for row, state in enumerate(states.tolist()):
         _label_bar(ax, view, row, state)
@@ -58,8 +58,8 @@ def draw_arms(ax: Axes, view: StatesView) -> None:
     colours = np.where(is_played, style.PALETTE[0], _UNPLAYED_COLOUR)
     ax.bar(arms, table.pair_values, color=colours.tolist())
     if len(arms) <= MOST_BARS:
-        names = map(table.space.action_name, table.space.pair_action.tolist())
-        ax.set_xticks(arms, [escaped(name, width=12) for name in names])
+        names = list(map(table.space.action_name, table.space.pair_action.tolist()))
+        ax.set_xticks(arms, style.escaped_apart(names, width=12))
 
     x_label = "arm (the policy plays the blue)"
     if view.optimal and view.optimal.table.space.n_pairs == len(arms):

@@ -4,6 +4,7 @@ The sizes in this package were chosen by eye. Lines and fonts are in points, as 
 the contents of a map or a chart are in cells.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib as mpl
@@ -15,6 +16,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import ScalarFormatter
 
 from bellmap._util.arrays import Floats
+from bellmap.views.presenters.shortening import shortened_apart
 from bellmap.views.presenters.wording import number, shortened
 
 VALUE_COLOURS = mpl.colormaps["viridis"]
@@ -57,6 +59,11 @@ _WIDE_TICK = 10_000
 def escaped(text: str, width: int = 60) -> str:
     """Return a user's label, cut to `width`, so that matplotlib does not read it as a formula."""
     return shortened(text, width).replace("$", r"\$")
+
+
+def escaped_apart(texts: Sequence[str], width: int) -> list[str]:
+    """Return some labels as `escaped` does, but cut so that no two look alike."""
+    return [escaped(text, len(text)) for text in shortened_apart(texts, width)]
 
 
 def colour_scale(*arrays: Floats) -> Normalize:

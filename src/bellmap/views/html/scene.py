@@ -10,7 +10,8 @@ from bellmap._util.spelling import escape_controls
 from bellmap.views.html.plots import encode_curves, encode_graphic
 from bellmap.views.html.states import encode_states
 from bellmap.views.presenters.base import Presenter
-from bellmap.views.presenters.parts import TextTable
+from bellmap.views.presenters.parts import ChartSlice, TextTable
+from bellmap.views.presenters.shortening import whole
 from bellmap.views.presenters.stages import stage_changes_tables
 from bellmap.views.presenters.wording import sentence
 
@@ -20,10 +21,17 @@ Scene = dict[str, Any]
 _MOST_SWITCH_ROWS = 1000
 
 
-def scene_of(presenter: Presenter[Any], animated: bool = True) -> Scene:
-    """Return a result's scene. Unless it is `animated`, its replay has only the last frame."""
-    view = presenter.states()
-    replay = presenter.replay(animated)
+def scene_of(
+    presenter: Presenter[Any],
+    animated: bool = True,
+    section: ChartSlice = ChartSlice(),  # noqa: B008
+) -> Scene:
+    """Return a result's scene, which opens on a `section` of its states.
+
+    Unless it is `animated`, its replay has only the last frame.
+    """
+    view = presenter.states_in(section)
+    replay = presenter.replay_in(section, animated)
     switch_tables = stage_changes_tables(view.table, _MOST_SWITCH_ROWS) if view else []
 
     verdict = presenter.headline()
@@ -42,14 +50,14 @@ def scene_of(presenter: Presenter[Any], animated: bool = True) -> Scene:
         "checkpoints": list(presenter.checkpoints()),
     }
     if view and replay:
-        scene.update(encode_states(view, replay))
+        scene.update(encode_states(view, replay, section))
     return scene
 
 
 def _encode_table(table: TextTable) -> dict[str, Any]:
     return {
         "title": table.title,
-        "columns": list(table.cells.items()),
+        "columns": [(name, list(map(whole, cells))) for name, cells in table.cells.items()],
         "footer": table.footer,
         "text": list(table.text_columns),
         "shown": table.shown,

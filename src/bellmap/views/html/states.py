@@ -19,9 +19,10 @@ from bellmap.results.replay import Frame, Replay
 from bellmap.results.staged_table import varies_by_stage, without_absent_pairs
 from bellmap.results.value_table import ValueTable
 from bellmap.views.html.packing import Packed, TypeCode, pack, packed_size
+from bellmap.views.html.panels import FEW_STATES, encode_panels
 from bellmap.views.html.plots import encode_curves
-from bellmap.views.presenters.arrangement import as_numbers, chart_for, coloured_states
-from bellmap.views.presenters.parts import Curves, Series, StatesView
+from bellmap.views.presenters.arrangement import as_numbers, coloured_states
+from bellmap.views.presenters.parts import ChartSlice, Curves, Series, StatesView
 from bellmap.views.presenters.stages import states_to_follow, view_at_stage
 from bellmap.views.presenters.wording import number, per_period
 
@@ -38,10 +39,6 @@ _MOST_STAGED_PAIRS = 1_000_000
 # This many states get a row that shows their action at every stage.
 _MOST_STAGE_ROWS = 24
 
-# Up to this many states are read more easily in their table than in a chart or on a curve.
-_FEW_STATES = 12
-# A chart is thinned to this many rows and columns, so that its cells can still be clicked.
-_MOST_CHART_SIDE = 40
 # A curve is thinned to about this many points, which is about one for each pixel.
 _CURVE_POINTS = 1000
 
@@ -50,7 +47,7 @@ _SMALLEST_SINGLE = 1e-30
 _LARGEST_SINGLE = 1e30
 
 
-def encode_states(view: StatesView, replay: Replay) -> dict[str, Any]:
+def encode_states(view: StatesView, replay: Replay, section: ChartSlice) -> dict[str, Any]:
     """Return the entries of a scene that describe the states and their replay."""
     table = view.table
     space = table.space
@@ -59,8 +56,9 @@ def encode_states(view: StatesView, replay: Replay) -> dict[str, Any]:
     played_space = view.optimal.table.space if view.optimal else space
     shares = None if occupancy is None else pack(occupancy.by_state(played_space), "f4")
     model = view.optimal.table.model if view.optimal else table.model
-    if varies_by_stage(table):
-        moments = _encode_stages(view, model)
+    stage, section = section.split_stage(space)
+    if varies_by_stage(table) or stage is not None:
+        moments = _encode_stages(view, model, stage or 0)
     else:
         moments = _encode_replay(view, replay, model)
 
@@ -81,7 +79,7 @@ def encode_states(view: StatesView, replay: Replay) -> dict[str, Any]:
         ],
         "start": int(table.start.argmax()),
         "board": _encode_map(table),
-        "panels": _encode_chart(table),
+        "panels": encode_panels(table, section),
         "faults": view.faults() if view.faults else None,
         **moments,
     }
@@ -110,25 +108,34 @@ def _encode_replay(view: StatesView, replay: Replay, model: MDP | None) -> dict[
     }
 
 
-def _encode_stages(view: StatesView, model: MDP | None) -> dict[str, Any]:
+def _encode_stages(view: StatesView, model: MDP | None, first_shown: int) -> dict[str, Any]:
     """Return the entries of a scene whose timeline goes through the stages, from the first.
 
     Each frame has its own title, outcomes and optimum, which take the place of the scene's.
     """
+    # This refuses a stage that the result lacks.
+    view_at_stage(view, first_shown)
     horizon = view.table.objective.horizon
     assert horizon is not None
     most_frames = np.clip(_MOST_STAGED_PAIRS // view.table.space.n_pairs, 2, _MOST_STAGES)
-    stages = np.linspace(0, horizon - 1, min(horizon, most_frames)).round().astype(int).tolist()
-    models = [None if model is None else model_at_stage(model, stage) for stage in stages]
+    spread = np.linspace(0, horizon - 1, min(horizon, most_frames)).round().astype(int)
+    stages = np.union1d(spread, first_shown).tolist()
+    if model is not None and model.staging is not None:
+        shared_outcomes = None
+        own_outcomes = _encode_models([model_at_stage(model, stage) for stage in stages])
+    else:
+        (shared_outcomes,) = _encode_models([model])
+        own_outcomes = [None] * len(stages)
 
     frames = []
-    for stage, outcomes in zip(stages, _encode_models(models), strict=True):
+    for stage, outcomes in zip(stages, own_outcomes, strict=True):
         frame = _encode_stage(view, stage)
         optimum = None if view.optimal is None else _encode_stage(view.optimal, stage)
         frames.append(frame | {"model": outcomes, "optimal": optimum})
     return {
         "stateCharts": [],
-        "model": None,
+        "model": shared_outcomes,
+        "firstShown": stages.index(first_shown),
         "frames": frames,
         "optimal": frames[0]["optimal"],
         "endsOptimal": False,
@@ -170,38 +177,10 @@ def _encode_map(table: ValueTable) -> dict[str, Any] | None:
     }
 
 
-def _encode_chart(table: ValueTable) -> dict[str, Any] | None:
-    """Encode the states' chart, if one suits them. A large one keeps every few rows and columns."""
-    if table.space.layout or len(table.V) <= _FEW_STATES:
-        return None
-    chart = chart_for(table)
-    if chart is None:
-        return None
-    _, n_rows, n_columns = chart.state_at.shape
-    row_stride = math.ceil(n_rows / _MOST_CHART_SIDE)
-    column_stride = math.ceil(n_columns / _MOST_CHART_SIDE)
-    amounts = table.space.action_amounts
-    return {
-        "titles": chart.titles,
-        "rowName": _thinned_axis_name(chart.row_name, row_stride),
-        "rows": chart.rows[::row_stride],
-        "columnName": _thinned_axis_name(chart.column_name, column_stride),
-        "columns": chart.columns[::column_stride],
-        "stateAt": pack(chart.state_at[:, ::row_stride, ::column_stride], "i4"),
-        "symbols": chart.symbols,
-        "fences": [f"{row},{column}" for row, column in chart.fences],
-        "amounts": pack(amounts[0], "f8") if amounts else None,
-    }
-
-
-def _thinned_axis_name(name: str, stride: int) -> str:
-    return f"{name} (one in {stride} shown)" if stride > 1 else name
-
-
 def _number_line_curves(view: StatesView) -> list[Curves]:
     """For states that are numbers, return curves of the values, and of actions that are amounts."""
     space = view.table.space
-    if space.layout or len(space.states) <= _FEW_STATES or len(space.variables) > 1:
+    if space.layout or len(space.states) <= FEW_STATES or len(space.variables) > 1:
         return []
     x = as_numbers(space.states)
     if x is None:

@@ -19,7 +19,7 @@ from bellmap.model.variables import Variable
 from bellmap.results.staged_table import absent_states
 from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.parts import ChartSlice, Dims
-from bellmap.views.presenters.wording import shortened
+from bellmap.views.presenters.shortening import shortened_apart
 
 # A number line may leave out one label in this many, since endings often have words for names.
 _LABELS_PER_NON_NUMBER = 5
@@ -30,6 +30,8 @@ _MOST_PANELS = 4
 # These limit a panel's memory, and keep it from being almost all blank.
 _MOST_CELLS = 4_000_000
 _MOST_CELLS_PER_STATE = 10
+# A page that can switch its slice holds a title for each, so their number is limited too.
+_MOST_SLICES = 20_000
 # A variable's value labels a row or a column, so it gets less room than other labels.
 _VALUE_WIDTH = 20
 
@@ -62,11 +64,16 @@ def _number_or_nan(label: Label) -> float:
     return value if math.isfinite(value) else math.nan
 
 
-def chart_for(table: ValueTable, section: ChartSlice = ChartSlice()) -> Chart | None:  # noqa: B008
+def chart_for(
+    table: ValueTable,
+    section: ChartSlice = ChartSlice(),  # noqa: B008
+    every_slice: bool = False,
+) -> Chart | None:
     """Return the space's own chart, or one over two of its variables, or None if neither suits.
 
     The other variables are held where `section` says. Any that remain get a panel for each of
-    their values if those are few, and are otherwise held where most states were visited.
+    their values if those are few, and are otherwise held where most states were visited. With
+    `every_slice`, the same chart has a panel for each slice, or is None if that is too large.
 
     Raises:
         BellmapError: If `section` names a variable or a value that the states lack, or does not
@@ -83,17 +90,16 @@ def chart_for(table: ValueTable, section: ChartSlice = ChartSlice()) -> Chart | 
     fixed_codes = _fixed_codes(variables, section.at or {})
     if len(variables) < 2 or is_charted.mean() < _LEAST_CHARTED_SHARE:
         return None
-    for dim, code in fixed_codes.items():
-        is_charted &= variables[dim].codes == code
+    is_held = is_charted & held_states(table, section)
 
     if default_chart:
-        narrowed_chart = _panels_within(default_chart, is_charted)
+        narrowed_chart = _panels_within(default_chart, is_held)
         if narrowed_chart:
-            return narrowed_chart
+            return default_chart if every_slice else narrowed_chart
 
     dims = _drawn_dims(variables, section.dims, fixed_codes)
     are_two_free_variables = len(dims) == 2 and dims[0] != dims[1] and not fixed_codes.keys() & dims
-    if not are_two_free_variables or not is_charted.any():
+    if not are_two_free_variables or not is_held.any():
         raise BellmapError(
             "dims must be two different variables, with some states where at holds the others"
         )
@@ -103,7 +109,8 @@ def chart_for(table: ValueTable, section: ChartSlice = ChartSlice()) -> Chart | 
     if n_cells > min(_MOST_CELLS, _MOST_CELLS_PER_STATE * len(is_charted)):
         return None
     others = [variable for dim, variable in enumerate(variables) if dim not in dims]
-    return _build_chart(table, np.flatnonzero(is_charted), down, across, others)
+    states = np.flatnonzero(is_charted if every_slice else is_held)
+    return _build_chart(table, states, down, across, others, every_slice)
 
 
 def held_states(table: ValueTable, section: ChartSlice) -> Flags:
@@ -138,8 +145,13 @@ def _drawn_dims(
 
 
 def _build_chart(
-    table: ValueTable, states: Ints, down: Variable, across: Variable, others: Sequence[Variable]
-) -> Chart:
+    table: ValueTable,
+    states: Ints,
+    down: Variable,
+    across: Variable,
+    others: Sequence[Variable],
+    every_slice: bool,
+) -> Chart | None:
     """Set `states` out by two variables, in panels by the values of the `others`."""
     # A first row of zeros leaves one slice even if there are no other variables.
     codes = np.array([np.zeros(len(states), np.int64), *(other.codes[states] for other in others)])
@@ -148,28 +160,37 @@ def _build_chart(
     slice_codes = slice_codes[1:]
 
     drawn_slices = list(range(n_slices))
-    if n_slices > _MOST_PANELS:
+    if every_slice:
+        n_cells = n_slices * len(down.values) * len(across.values)
+        if n_slices > _MOST_SLICES or n_cells > _MOST_CELLS:
+            return None
+    elif n_slices > _MOST_PANELS:
         n_visited = np.bincount(slice_of_state, table.visited[states])
         drawn_slices = [_most_visited_slice(n_visited, others, slice_codes)]
 
+    panel_of_slice = np.full(n_slices, -1)
+    panel_of_slice[drawn_slices] = np.arange(len(drawn_slices))
+    panel_of_state = panel_of_slice[slice_of_state]
+    # They are reversed so that, of two states in one cell, the first is written last.
+    drawn = np.flatnonzero(panel_of_state >= 0)[::-1]
     n_rows = len(down.values)
+    # The first value of `down` goes in the bottom row.
+    rows = n_rows - 1 - down.codes[states[drawn]]
     state_at = np.full((len(drawn_slices), n_rows, len(across.values)), -1)
-    titles = []
-    for panel, drawn_slice in enumerate(drawn_slices):
-        # They are reversed so that, of two states in one cell, the first is written last.
-        panel_states = states[slice_of_state == drawn_slice][::-1]
-        # The first value of `down` goes in the bottom row.
-        rows = n_rows - 1 - down.codes[panel_states]
-        state_at[panel, rows, across.codes[panel_states]] = panel_states
-        titles.append(_panel_title(others, slice_codes[:, drawn_slice].tolist()))
+    state_at[panel_of_state[drawn], rows, across.codes[states[drawn]]] = states[drawn]
 
+    settings = [[f"{other.name} = {text}" for text in value_texts(other)] for other in others]
+    titles = [
+        ", ".join(texts[code] for texts, code in zip(settings, panel_codes, strict=True))
+        for panel_codes in slice_codes.T[drawn_slices].tolist()
+    ]
     return Chart(
         state_at=state_at,
         titles=tuple(titles),
         row_name=escape_controls(down.name),
-        rows=tuple(map(_value_text, down.values))[::-1],
+        rows=tuple(value_texts(down))[::-1],
         column_name=escape_controls(across.name),
-        columns=tuple(map(_value_text, across.values)),
+        columns=tuple(value_texts(across)),
     )
 
 
@@ -183,13 +204,6 @@ def _most_visited_slice(n_visited: Floats | Ints, others: Sequence[Variable], co
         if variable.amounts is not None:
             distance_from_zero += np.abs(variable.amounts[variable_codes])
     return int(np.lexsort((distance_from_zero, -n_visited))[0])
-
-
-def _panel_title(variables: Sequence[Variable], codes: Sequence[int]) -> str:
-    return ", ".join(
-        f"{variable.name} = {_value_text(variable.values[code])}"
-        for variable, code in zip(variables, codes, strict=True)
-    )
 
 
 def _panels_within(chart: Chart, is_charted: Flags) -> Chart | None:
@@ -226,7 +240,9 @@ def _locate_value(variable: Variable, value: Label) -> int:
     raise BellmapError(f"{variable.name} is never {value!r}; it takes {Labels(variable.values)!r}")
 
 
-def _value_text(value: Label) -> str:
-    if isinstance(value, float):
-        return f"{value:g}"
-    return shortened(in_prose(value), _VALUE_WIDTH)
+def value_texts(variable: Variable) -> list[str]:
+    """Write each value of a variable shortly enough to label a row or a column."""
+    texts = [
+        f"{value:g}" if isinstance(value, float) else in_prose(value) for value in variable.values
+    ]
+    return shortened_apart(texts, _VALUE_WIDTH)

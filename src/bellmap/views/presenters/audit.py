@@ -66,11 +66,14 @@ class AuditPresenter(Presenter[Audit]):
 
     def key_figures(self) -> list[tuple[str, str]]:
         audit = self.result
+        wrong_states_name = "states with a worse action"
+        if (audit.circling & audit.reachable).any():
+            wrong_states_name = "states to change"
         figures = [
             (f"{policy_name(audit)}'s {self.objective.value_noun}", number(audit.policy_value)),
             ("the optimum", number(audit.optimal_value)),
             ("lost", number(audit.loss, 3)),
-            ("states with a worse action", f"{np.count_nonzero(self._is_reachable_mistake):,}"),
+            (wrong_states_name, f"{np.count_nonzero(self._is_reachable_mistake):,}"),
         ]
         if audit.value_error is not None:
             figures.append(("error of its Q-values", number(audit.value_error, 3)))
@@ -151,7 +154,7 @@ class AuditPresenter(Presenter[Audit]):
         document["never_ends"] = list(map(label_text, audit.never_ends))
         document["success"] = success.probability if success else None
         document["success_is_at_goal"] = success.at_goal if success else None
-        document["actions"] = [space.action_name(action) for action in range(len(space.actions))]
+        document["actions"] = space.exported_action_names()
         if audit.played.totals:
             document["totals"] = audit.played.totals
             document["optimal_totals"] = audit.optimal.totals

@@ -137,6 +137,18 @@ class Presenter(ABC, Generic[ResultT]):
         """Return the description of one stage, for a result that has no `states` to take there."""
         raise BellmapError("stage applies only to a result with values over a horizon")
 
+    def replay_in(self, section: ChartSlice, animated: bool = True) -> "Replay | None":
+        """Return a replay of the states that `states_in` gives."""
+        view = self.states_in(section) if section.dims or section.at else None
+        if view is None:
+            return self.replay(animated)
+        if view.is_slice:
+            from bellmap.analysis.replay import still_replay
+
+            return still_replay(view.table)
+        stage, _ = section.split_stage(view.table.space)
+        return self.replay(animated and stage is None)
+
     def tables(self) -> list[TextTable]:
         """Return the tables to print and to put on a page."""
         return []

@@ -13,7 +13,14 @@ from bellmap.model.layout import Mark
 from bellmap.model.space import Space
 from bellmap.results.endings import likeliest_first
 from bellmap.views.presenters.parts import Shares, TextTable
-from bellmap.views.presenters.wording import counted, largest_first, number, percent, shortened
+from bellmap.views.presenters.wording import (
+    counted,
+    largest_first,
+    number,
+    percent,
+    short_state_names,
+    shortened,
+)
 
 # A table or a plot lists this many states, and pools the rest.
 _MOST_ROWS = 6
@@ -170,7 +177,7 @@ class EndingChances:
 
     def _names(self, states: Ints) -> list[str]:
         """Name some states, adding ", a goal" or ", a hole" where a map's cell is one."""
-        names = [shortened(name, _NAME_WIDTH) for name in self.space.state_names(states)]
+        names = short_state_names(self.space, states, _NAME_WIDTH)
         layout = self.space.layout
         if layout is None:
             return names

@@ -20,6 +20,7 @@ from bellmap.views.presenters.endings import EndingChances
 from bellmap.views.presenters.parts import Curves, Dims, Plot, Series, Shares, StatesView, TextTable
 from bellmap.views.presenters.rules import RulesPresenter, exported_text
 from bellmap.views.presenters.sensitivity import SensitivityPresenter
+from bellmap.views.presenters.shortening import short_action_name
 from bellmap.views.presenters.value_table import TablePresenter, with_printed_keys
 from bellmap.views.presenters.wording import (
     ADVISED,
@@ -256,7 +257,7 @@ class ExplanationPresenter(TablePresenter[Explanation]):
 
     def _action_names(self, actions: Ints) -> list[str]:
         space = self.table.space
-        return [shortened(space.action_name(action), LABEL_WIDTH) for action in actions.tolist()]
+        return [short_action_name(space, action, LABEL_WIDTH) for action in actions.tolist()]
 
     def states(self, dims: Dims = None) -> StatesView:
         qualifier = "Optimal" if self.result.is_optimal else f"{capitalised(self._policy_name)}'s"

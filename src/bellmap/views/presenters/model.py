@@ -11,13 +11,14 @@ from bellmap.model.mdp import MDP
 from bellmap.model.plain import is_ordinary
 from bellmap.views.presenters.base import Presenter, presents
 from bellmap.views.presenters.parts import Plot, Ranges, Sketch, TextTable
+from bellmap.views.presenters.shortening import short_action_name
 from bellmap.views.presenters.wording import (
     LABEL_WIDTH,
     aligned_numbers,
     and_more,
     counted,
     number,
-    shortened,
+    short_state_names,
 )
 
 # This many outcomes fit on a screen, and are enough to check that a model was read as meant.
@@ -144,7 +145,7 @@ class ModelPresenter(Presenter[MDP]):
         for row in np.flatnonzero(dynamics.terminated[outcomes]):
             next_states[row] += " (ends)"
         cells["state"] = self._state_names(space.pair_state[pairs])
-        cells["action"] = [shortened(space.action_name(action), LABEL_WIDTH) for action in actions]
+        cells["action"] = [short_action_name(space, action, LABEL_WIDTH) for action in actions]
         cells["next state"] = next_states
         for header, numbers in outcome_numbers(self.result, outcomes).items():
             cells[header] = list(map(number, numbers.tolist()))
@@ -156,7 +157,7 @@ class ModelPresenter(Presenter[MDP]):
         )
 
     def _state_names(self, states: Ints) -> list[str]:
-        return [shortened(name, 2 * LABEL_WIDTH) for name in self.result.space.state_names(states)]
+        return short_state_names(self.result.space, states, 2 * LABEL_WIDTH)
 
 
 def terminal_states(mdp: MDP) -> Flags:

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
-from bellmap._util.spelling import escape_controls
 from bellmap._util.spelling import number as number
 from bellmap.model.layout import DIRECTIONS
 from bellmap.model.objective import Objective, format_gamma
 from bellmap.model.space import Space
 from bellmap.results.staged_table import absent_states, drawn_stages
 from bellmap.results.value_table import ValueTable
+from bellmap.views.presenters.shortening import short_action_name, shortened_apart
+from bellmap.views.presenters.shortening import shortened as shortened
 
 ARROWS = dict(zip(DIRECTIONS.values(), "↑↓←→", strict=True))
 
@@ -27,6 +28,8 @@ LABEL_WIDTH = 40
 _MOST_ACTIONS_NAMED = 4
 # A state's name needs more room if it also spells out the names of its variables.
 _NAMED_VARIABLES_WIDTH = 70
+# In a larger model, a name that is cut is told only from those that are shown with it.
+_MOST_STATES_COMPARED = 5000
 
 # A smaller error bound is written as this one, since nobody needs to know of a finer one.
 _FINEST_BOUND = 1e-9
@@ -218,18 +221,20 @@ def start_notes(table: ValueTable) -> list[str]:
     return []
 
 
-def shortened(text: str, width: int) -> str:
-    """Return a label with its control characters made visible, cut to `width` characters."""
-    text = escape_controls(text)
-    if len(text) <= width:
-        return text
-    return text[: width - 1] + "…"
-
-
 def state_names(table: ValueTable, states: Ints) -> list[str]:
     """Name the states at some positions, shortly enough for a table."""
     width = _NAMED_VARIABLES_WIDTH if table.space.variable_names else LABEL_WIDTH
-    return [shortened(name, width) for name in table.space.state_names(states)]
+    return short_state_names(table.space, states, width)
+
+
+def short_state_names(space: Space, states: Ints, width: int) -> list[str]:
+    """Name the states at some positions in about `width` characters, each unlike the others."""
+    names = space.state_names(states)
+    n_states = len(space.states)
+    if n_states <= _MOST_STATES_COMPARED and any(len(name) > width for name in names):
+        all_names = shortened_apart(space.state_names(np.arange(n_states)), width)
+        return [all_names[state] for state in states.tolist()]
+    return shortened_apart(names, width)
 
 
 def state_names_in_prose(table: ValueTable, states: Ints) -> list[str]:
@@ -238,7 +243,7 @@ def state_names_in_prose(table: ValueTable, states: Ints) -> list[str]:
         (variable,) = table.space.variables
         values = [variable.values[code] for code in variable.codes[states].tolist()]
         if all(isinstance(value, str) and value[:1].isalpha() for value in values):
-            return [shortened(value, LABEL_WIDTH) for value in values]
+            return shortened_apart(values, LABEL_WIDTH)
     return state_names(table, states)
 
 
@@ -260,7 +265,7 @@ def play_in_prose(table: ValueTable, state: int, stage: int = 0) -> str:
     played = largest_first(chances)
     names = []
     for pair in pairs[played[:_MOST_ACTIONS_NAMED]].tolist():
-        name = shortened(space.action_name(space.pair_action[pair]), LABEL_WIDTH)
+        name = short_action_name(space, space.pair_action[pair], LABEL_WIDTH)
         names.append(name if name[:1].isalpha() else f"action {name}")
     if len(played) == 1:
         return names[0]
@@ -291,7 +296,7 @@ def describe_play(
         weights = table.weights_at(stage or 0)
         if weights[pair] != 1:
             return action_mixture(space, state, weights, width=width)
-    return shortened(space.action_name(space.pair_action[pair]), width)
+    return short_action_name(space, space.pair_action[pair], width)
 
 
 def action_mixture(
@@ -311,7 +316,7 @@ def action_mixture(
 
     entries = []
     for pair, share in zip(pairs[:most_named], shares[:most_named], strict=True):
-        name = shortened(space.action_name(space.pair_action[pair]), width)
+        name = short_action_name(space, space.pair_action[pair], width)
         entries.append(f"{name} {percent(share)}")
     text = ", ".join(entries)
     if len(pairs) > most_named:

@@ -12,7 +12,13 @@ from bellmap.model.layout import Chart, Layout, Mark
 from bellmap.results.staged_table import absent_states
 from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.parts import StatesView
-from bellmap.views.presenters.wording import ARROWS, aligned_numbers, and_more, shortened
+from bellmap.views.presenters.shortening import (
+    ANY_AMOUNT,
+    action_symbols,
+    short_action_name,
+    symbol_meanings,
+)
+from bellmap.views.presenters.wording import ARROWS, aligned_numbers, and_more
 from bellmap.views.terminal.printer import PrintedColumn, side_by_side
 
 # A cell's text and its style, which is the pair that Rich's `Text.assemble` takes.
@@ -26,9 +32,7 @@ _MARK_CELLS: dict[int, Cell] = {
 _UNVISITED_CELL: Cell = ("?", "dim")
 _BLANK_CELL: Cell = ("", "")
 
-# Every cell is as wide as the widest, so an action's name is cut short in a chart. It has more
-# room at the head of a row.
-_CHART_ACTION_WIDTH = 6
+# An action's name is cut to this many characters at the head of a row.
 _ROW_ACTION_WIDTH = 12
 # This many spaces part two panels of a chart.
 _PANEL_GAP = 2
@@ -71,7 +75,7 @@ def _line_world_q_rows(table: ValueTable, layout: Layout) -> dict[str, list[Cell
             state = space.pair_state[pair]
             column = layout.cell_of[state, 1]
             cells[column] = (texts[pair], "") if table.visited[state] else _UNVISITED_CELL
-        name = shortened(space.action_name(action), _ROW_ACTION_WIDTH)
+        name = short_action_name(space, action, _ROW_ACTION_WIDTH)
         rows[f"Q({name})"] = cells
     return rows
 
@@ -79,10 +83,7 @@ def _line_world_q_rows(table: ValueTable, layout: Layout) -> dict[str, list[Cell
 def chart_panels(view: StatesView, chart: Chart, width: int) -> list[Text]:
     """Return the lines of a chart of actions, with its panels side by side as `width` allows."""
     table = view.table
-    symbols: Sequence[str] | None = chart.symbols
-    if not symbols:
-        names = map(table.space.action_name, range(len(table.space.actions)))
-        symbols = [shortened(name, _CHART_ACTION_WIDTH) for name in names]
+    symbols = action_symbols(table.space, chart)
 
     def cell_of_state(state: int) -> Cell:
         action = table.chosen_action[state]
@@ -113,12 +114,14 @@ def _tile_panels(panels: Sequence[list[Text]], width: int) -> list[Text]:
     return lines
 
 
-def legend(view: StatesView, lines: Sequence[Text]) -> Text:
+def legend(view: StatesView, lines: Sequence[Text], chart: Chart | None = None) -> Text:
     """Return a line that explains those signs that appear in `lines`."""
     table = view.table
     drawn = "".join(line.plain for line in lines)
-    meanings = _sign_meanings(table) | {"*": view.wrong_meaning}
-    entries = [f"{sign} {meaning}" for sign, meaning in meanings.items() if sign in drawn]
+    meanings = _sign_meanings(table, chart) | {"*": view.wrong_meaning}
+    entries = [
+        f"{sign} {meaning}" for sign, meaning in meanings.items() if sign in drawn + ANY_AMOUNT
+    ]
 
     arrow_pairs = itertools.product(ARROWS.values(), repeat=2)
     if any(first + second in drawn for first, second in arrow_pairs):
@@ -133,14 +136,14 @@ def legend(view: StatesView, lines: Sequence[Text]) -> Text:
     return Text("  " + "; ".join(entries), "dim")
 
 
-def _sign_meanings(table: ValueTable) -> dict[str, str]:
+def _sign_meanings(table: ValueTable, chart: Chart | None) -> dict[str, str]:
     """Return the meaning of each sign that the table's map or chart could have."""
     space = table.space
     meanings = {}
     if space.layout:
         meanings = {"S": "start", "G": "goal", "H": "hole", "#": "wall"}
-    elif space.chart and space.chart.symbols:
-        meanings = dict(zip(space.chart.symbols, space.action_names or (), strict=False))
+    elif chart:
+        meanings = symbol_meanings(space, chart)
     return meanings | {"?": "never visited"}
 
 

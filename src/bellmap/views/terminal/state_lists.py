@@ -10,6 +10,7 @@ from bellmap._util.spelling import escape_controls
 from bellmap.results.staged_table import present_states
 from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.parts import StatesView, TextTable
+from bellmap.views.presenters.shortening import short_action_name
 from bellmap.views.presenters.wording import (
     LABEL_WIDTH,
     aligned_numbers,
@@ -26,7 +27,7 @@ from bellmap.views.presenters.wording import (
 _MOST_Q_COLUMNS = 12
 # The overview names its actions on one line.
 _MOST_ACTIONS_IN_OVERVIEW = 8
-_OVERVIEW_ACTION_WIDTH = 20
+_OVERVIEW_ACTION_WIDTH = 24
 
 
 def state_list(title: str, table: ValueTable, states: Ints, with_q: bool) -> TextTable:
@@ -143,6 +144,6 @@ def _commonest_actions(table: ValueTable, counts: Floats) -> str:
     total = counts.sum()
     entries = []
     for action in largest_first(counts)[:_MOST_ACTIONS_IN_OVERVIEW].tolist():
-        name = shortened(table.space.action_name(action), _OVERVIEW_ACTION_WIDTH)
+        name = short_action_name(table.space, action, _OVERVIEW_ACTION_WIDTH)
         entries.append(f"{name} {percent(counts[action] / total)}")
     return ", ".join(entries)

@@ -10,7 +10,7 @@ import numpy as np
 from rich.text import Text
 
 from bellmap._util.arrays import Ints
-from bellmap.model.layout import Layout
+from bellmap.model.layout import Chart, Layout
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.staged_table import present_states
 from bellmap.results.value_table import ValueTable
@@ -160,7 +160,7 @@ def _show_chart(out: Printer, view: StatesView) -> bool:
     if not chart or not _may_fit(out, (len(chart.rows), len(chart.columns)), _MOST_GRID_ROWS):
         return False
     title = f"{view.policy_title}: {chart.row_name} down, {chart.column_name} across"
-    return _show_if_it_fits(out, view, title, grids.chart_panels(view, chart, out.width))
+    return _show_if_it_fits(out, view, title, grids.chart_panels(view, chart, out.width), chart)
 
 
 def _show_tables(out: Printer, tables: list[TextTable]) -> None:
@@ -174,9 +174,11 @@ def _may_fit(out: Printer, shape: tuple[int, int], most_rows: int) -> bool:
     return n_rows <= most_rows and _LEAST_CELL_WIDTH * n_columns <= out.width
 
 
-def _show_if_it_fits(out: Printer, view: StatesView, title: str, grid: Sequence[Text]) -> bool:
+def _show_if_it_fits(
+    out: Printer, view: StatesView, title: str, grid: Sequence[Text], chart: Chart | None = None
+) -> bool:
     """Print a grid with its legend, unless a line would wrap. Return whether it was printed."""
     if not out.fits(grid):
         return False
-    out.section(title, [*grid, grids.legend(view, grid)])
+    out.section(title, [*grid, grids.legend(view, grid, chart)])
     return True

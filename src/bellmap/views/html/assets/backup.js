@@ -23,8 +23,6 @@ const ROUNDING_ERROR = 1e-12;
 const MAX_CANCELLATION = 1000;
 // This many digits write a term that is already rounded without rounding it again.
 const ALL_DIGITS = 10;
-// The numbers of a working get this many digits, and more if it takes more to give its term.
-const MIN_WORKING_DIGITS = 4;
 // A chance such as 1/3 is written as a fraction, if its denominator is at most this.
 const MAX_DENOMINATOR = 100;
 const NO_BREAK_SPACE = "\u00a0";
@@ -58,12 +56,12 @@ export function backupTable(scene, frame, state, action) {
   return el("table", {}, el("tbody", {}, rows), el("tfoot", {}, tableRow("sum", "", sumText)));
 }
 
-/** Spell a term out with the fewest digits that give its value to the nearest `unit`. */
+/** Spell a term out, with more than the usual digits if it takes more to give it to the `unit`. */
 function workingText({ working, value }, unit) {
   if (!working) {
     return "";
   }
-  let digits = MIN_WORKING_DIGITS;
+  let digits = FULL_DIGITS;
   while (digits < ALL_DIGITS && Math.abs(working(digits).value - value) > unit / 2) {
     digits += 1;
   }

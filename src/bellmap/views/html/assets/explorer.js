@@ -55,6 +55,9 @@ export class Explorer {
     this.drawRequest = null;
 
     const pickState = (state) => {
+      if (this.scene.panels) {
+        this.panels.reveal(state);
+      }
       this.pick(state);
       this.revealExplanation();
     };

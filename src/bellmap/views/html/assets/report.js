@@ -20,7 +20,7 @@ function showWithStates(scene, main) {
   // A map shows the policy as arrows over the values, but panels can show only one of the two.
   const opensOnPolicy = scene.panels && scene.layer === "values";
   explorer.layerName = opensOnPolicy ? "policy" : scene.layer;
-  explorer.show(scene, scene.frames.indexOf(scene.final));
+  explorer.show(scene, scene.firstShown);
 
   const tables = scene.tables.map((table) => tableCard(table));
   const graphics = scene.graphics.map(graphicCard);

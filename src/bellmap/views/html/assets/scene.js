@@ -41,6 +41,7 @@ import { unpack } from "bellmap/unpack.js";
  * @property {?Object<number, string>} faults Under a horizon: what each wrong state does wrong.
  * @property {boolean} endsOptimal Whether the last frame is the optimal solution.
  * @property {Int32Array} [stageRows] If the frames are stages: the states to show at all of them.
+ * @property {number} [firstShown] If the frames are stages: the index of the one to open at.
  * @property {Frame} final Derived: the last frame, or the first if the frames are stages.
  * @property {?Frame} optimum Derived: the optimal solution, whether it is `optimal` or `final`.
  */
@@ -73,7 +74,7 @@ import { unpack } from "bellmap/unpack.js";
  * @property {?Float64Array} loss Per state: its part of the policy's whole loss.
  * @property {?(Float64Array|Float32Array)} trueWorth Per state: what the policy really earns.
  * @property {string} [title] If the frame is a stage: its own title, in place of the scene's.
- * @property {?Model} [model] Likewise, the stage's outcomes.
+ * @property {?Model} [model] Likewise, the stage's outcomes, if they vary by stage.
  * @property {?Frame} [optimal] Likewise, the optimal solution at that stage.
  */
 
@@ -143,7 +144,8 @@ export function sceneAt(scene, frame) {
   if (!scene.stageRows) {
     return scene;
   }
-  const { title, model, optimal } = frame;
+  const { title, optimal } = frame;
+  const model = frame.model ?? scene.model;
   return { ...scene, title, model, optimal, optimum: optimal, final: frame };
 }
 
