@@ -151,13 +151,18 @@ class ImprovementPresenter(TablePresenter[Improvement]):
             f"{play_in_prose(self.table, state)} in {place}"
             for state, place in zip(named.tolist(), places_in_prose(self.table, named), strict=True)
         ]
-        verb = "choose" if advice.gain.low > 0 else "consider choosing"
-        decision = f"{verb} {joined(changes)}"
+        is_sure = advice.gain.low > 0
+        doubt = "" if is_sure else ", though the log cannot show that this pays"
         if len(states) > len(named):
-            decision = f"{verb} {changes[0]}, which is the largest of {len(states):,} changes"
-        if len(states) == self._n_decided_states:
-            return decision
-        return sentences(decision, "elsewhere keep to today's practice")
+            verb = "make" if is_sure else "consider"
+            clauses = [f"{verb} the {len(states):,} advised changes{doubt}"]
+            clauses.append(f"the largest is to choose {changes[0]}")
+        else:
+            verb = "choose" if is_sure else "consider choosing"
+            clauses = [f"{verb} {joined(changes)}{doubt}"]
+        if len(states) < self._n_decided_states:
+            clauses.append("elsewhere keep to today's practice")
+        return sentences(*clauses)
 
     def _rare_loss_clause(self) -> str:
         """Say how large a loss that is missing from the log would cancel the gain."""
@@ -257,7 +262,8 @@ class ImprovementPresenter(TablePresenter[Improvement]):
             "": list(figures),
             f"{self.objective.value_noun} from the start": list(figures.values()),
         }
-        return TextTable("What it comes to", cells, text_columns=[""])
+        footer = f"A {self._gain_noun} below 0 is a loss." if self.result.gain.low < 0 else ""
+        return TextTable("What it comes to", cells, text_columns=[""], footer=footer)
 
     def _state_positions(self, rows: Sequence[Advice | RareLoss]) -> Ints:
         states = self.table.space.states

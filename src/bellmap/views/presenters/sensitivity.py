@@ -106,7 +106,9 @@ class SensitivityPresenter(Presenter[Sensitivity]):
         worth = worth_clause(subject, self.objective, value)
         loss = self._losses[point]
         if self._is_given and loss > _NEGLIGIBLE_SHARE * abs(sensitivity.optimal_values[point]):
-            worth = sentences(worth, f"that is {number(loss, 3)} worse than the optimum")
+            worth = sentences(
+                f"as it stands, {worth}", f"that is {number(loss, 3)} worse than the optimum"
+            )
             return sentences(f"change {policy}", worth, self.firmness_clause(policy))
         return sentences(decision, worth, self.worst_case_clause())
 
@@ -227,7 +229,9 @@ class SensitivityPresenter(Presenter[Sensitivity]):
             marks = sensitivity.breakpoints
         marker = None
         if sensitivity.chosen is not None and points[0] <= sensitivity.chosen <= points[-1]:
-            marker = Marker(sensitivity.chosen, f"chosen: {self._chosen_text()}")
+            is_today = sensitivity.chosen == sensitivity.weight
+            name = "today" if is_today else f"chosen: {self._chosen_text()}"
+            marker = Marker(sensitivity.chosen, name)
         title = f"{self.objective.value_noun.capitalize()} from the start"
         if marks:
             title += " (dotted: an action changes)"
