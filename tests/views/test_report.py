@@ -29,6 +29,7 @@ def test_a_slice_that_does_not_exist_is_refused(folder, name):
         bm.report(bm.solve(pumps(["keep", "sell"])), path=name, at={"load": 9})
 
 
-def test_a_stage_that_does_not_exist_is_refused():
+@pytest.mark.parametrize("make", [bm.solve, lambda mdp: mdp], ids=["solution", "model"])
+def test_a_stage_that_does_not_exist_is_refused(make):
     with pytest.raises(bm.BellmapError, match="stage"):
-        bm.report(bm.solve(bm.load("inventory")), at={"stage": 3})
+        bm.report(make(bm.load("inventory")), at={"stage": 3})

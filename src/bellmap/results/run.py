@@ -157,7 +157,8 @@ class Run(Result):
         Example:
             >>> import bellmap as bm
             >>> run = bm.learn(bm.lineworld(3, gamma=0.9), steps=1000)
-            >>> round(run.as_of(500).value(0), 2)
+            >>> last_kept = run.snapshots.steps[-2]
+            >>> round(run.as_of(last_kept).value(0), 2)
             0.9
         """
         steps = require_count("steps", steps, 0)

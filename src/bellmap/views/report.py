@@ -6,6 +6,7 @@ from typing import Any
 
 from bellmap._util.errors import BellmapError
 from bellmap._util.files import PathLike, replacing
+from bellmap.model.mdp import MDP
 from bellmap.views.html.page import Report, report_page
 from bellmap.views.html.scene import scene_of
 from bellmap.views.presenters.base import Presenter, present
@@ -52,6 +53,9 @@ def report(
         raise BellmapError(f"cannot write a report to {path}: end the name in .html or .gif")
     presenter = present(result, context).graded()
     section = ChartSlice(dims, at)
+    if isinstance(result, MDP):
+        stage, section = section.split_stage(result.space)
+        presenter = presenter if stage is None else presenter.at_stage(stage)
     if path is None:
         return report_page(scene_of(presenter, section=section))
     if suffix == ".gif":
