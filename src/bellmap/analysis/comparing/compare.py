@@ -15,11 +15,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bellmap._util.cluster import connect_to
 from bellmap._util.errors import BellmapError
 from bellmap._util.files import PathLike
 from bellmap._util.keywords import with_keyword_hints
 from bellmap._util.progress import Progress
-from bellmap.analysis.comparing.cluster import connect_to, run_on_cluster
+from bellmap.analysis.comparing.cluster import run_on_cluster
 from bellmap.analysis.comparing.entries import Vary
 from bellmap.analysis.comparing.experiment import Experiment
 from bellmap.analysis.comparing.journal import Journal

@@ -1,11 +1,11 @@
 """The user's own code in an experiment, and sending it to workers that cannot import it."""
 
-import contextlib
 import sys
-from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from types import ModuleType
 from typing import Any
 
+from bellmap._util.cluster import pickling_by_value
 from bellmap._util.introspection import Origin, module_name_of, origin_of
 from bellmap.analysis.comparing.experiment import Experiment
 from bellmap.learning.own_learners import OwnExploration, OwnLearner
@@ -35,27 +35,9 @@ def custom_parts(experiment: Experiment) -> list[Any]:
     return [part for part in parts if part is not None]
 
 
-@contextlib.contextmanager
-def pickling_user_code(experiment: Experiment) -> Iterator[None]:
-    """Within this block, pickle the code of the user's learners whole, as a script's always is.
-
-    Otherwise a pickle holds only the name of a module, which a worker may be unable to import.
-    """
-    import cloudpickle
-
-    already_registered = cloudpickle.list_registry_pickle_by_value()
-    modules = [
-        module
-        for module in _modules_to_send(experiment)
-        if module.__name__ not in already_registered
-    ]
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        yield
-    finally:
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)
+def pickling_user_code(experiment: Experiment) -> AbstractContextManager[None]:
+    """Return a block within which the code of the user's learners is pickled whole."""
+    return pickling_by_value(_modules_to_send(experiment))
 
 
 def _modules_to_send(experiment: Experiment) -> set[ModuleType]:
