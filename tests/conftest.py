@@ -41,6 +41,7 @@ SLOW = {
         "deep",
         "learning",
         "offline/test_signatures.py",
+        "planning/factored/test_cluster.py",
         "planning/kernels",
         "planning/methods",
         "test_docs.py",

@@ -61,6 +61,7 @@ def solve(
     at_least: RepeatedText = (),
     each_stage: bool = False,
     threads: Threads = None,
+    cluster: str | None = None,
     options: SourceOptions = DEFAULT_SOURCE_OPTIONS,
     out: OutputOptions = DEFAULT_OUTPUT_OPTIONS,
 ) -> None:
@@ -76,6 +77,7 @@ def solve(
         at_least: NAME=LIMIT, the least that such a total must be; may repeat.
         each_stage: Hold the expected amount of every stage of the horizon to those limits. A
             LIMIT may then be a list, such as [90,80,None].
+        cluster: The address of a Dask scheduler, whose workers share a large model's outcomes.
     """
     with arguments.applying_threads(threads):
         check_outputs(out, [source, start_from], "solve")
@@ -95,6 +97,7 @@ def solve(
             at_most=upper_limits,
             at_least=lower_limits,
             each_stage=each_stage,
+            cluster=cluster,
         )
         deliver(out, solution, write_episode=_episode_writer(out, lambda: mdp, solution))
 

@@ -2,10 +2,12 @@
 
 import copy
 import dataclasses
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bellmap._util import lazy_jit
+from bellmap._util.cluster import connect_to
 from bellmap._util.errors import BellmapError, require_count, require_flag, suggestion
 from bellmap._util.keywords import with_keyword_hints
 from bellmap._util.progress import Progress
@@ -77,7 +79,7 @@ def solve(
             number of cores that the process may use, up to 8. Values may differ within their
             error bounds from one number to another, and between runs, as may the iterations.
         cluster: A Dask client, or the address of a scheduler, whose workers share the outcomes of a
-            model that is too large to list.
+            large model of `from_variables`. Any other model is solved here, and `note` says so.
 
     Returns:
         A `Solution`, or under budgets a `BudgetedSolution`. If the bound could not be brought
@@ -100,30 +102,29 @@ def solve(
     require_model(mdp, "solve")
     tol = Tolerance.of(tol)
     each_stage = require_flag("each_stage", each_stage)
+    has_budgets = at_most or at_least or each_stage
+    is_plain_solve = method == "auto" and sweeps is None and start_from is None and not has_budgets
+    solve_here = partial(
+        solve,
+        method=method,
+        tol=tol,
+        sweeps=sweeps,
+        start_from=start_from,
+        at_most=at_most,
+        at_least=at_least,
+        each_stage=each_stage,
+        threads=threads,
+    )
+    uses_blocks = is_plain_solve and isinstance(mdp.stored_dynamics, FactoredDynamics)
+    if cluster is not None and mdp.unlisted is None and not uses_blocks:
+        reason = "a cluster serves only a plain solve of a large model from from_variables"
+        return _solve_without_cluster(cluster, partial(solve_here, mdp), reason)
     if mdp.timing is not None:
         from bellmap.sources.timed import translate
 
         translation = translate(mdp)
-        solution = solve(
-            translation.model,
-            method,
-            tol,
-            sweeps,
-            start_from=start_from,
-            at_most=at_most,
-            at_least=at_least,
-            each_stage=each_stage,
-            threads=threads,
-        )
-        return translation.put_solution_back(solution)
+        return translation.put_solution_back(solve_here(translation.model))
 
-    has_budgets = at_most or at_least or each_stage
-    is_plain_solve = method == "auto" and sweeps is None and start_from is None and not has_budgets
-    if cluster is not None and mdp.unlisted is None:
-        raise BellmapError(
-            "a cluster serves only a model of from_variables that is too large to list; this one "
-            "is solved sooner here, so leave out cluster"
-        )
     if mdp.unlisted is not None:
         if not is_plain_solve:
             raise needs_every_outcome("a named method, sweeps, start_from or a budget")
@@ -138,7 +139,7 @@ def solve(
                 raise BellmapError("a budget has its own method, so leave out start_from")
             solution = _solve_from_policy(mdp, method, tol, sweeps, start_from)
         elif not has_budgets:
-            solution = _solve_without_budgets(mdp, method, tol, sweeps)
+            solution = _solve_without_budgets(mdp, method, tol, sweeps, cluster)
         elif method != "auto" or sweeps is not None:
             raise BellmapError("a budget has its own method, so leave out method and sweeps")
         else:
@@ -189,7 +190,9 @@ def _solve_from_policy(
     return solve_from_policy(mdp, start_from, tol, sweeps)
 
 
-def _solve_without_budgets(mdp: MDP, method: str, tol: Tolerance, sweeps: int | None) -> Solution:
+def _solve_without_budgets(
+    mdp: MDP, method: str, tol: Tolerance, sweeps: int | None, cluster: Any
+) -> Solution:
     if sweeps is not None:
         sweeps = require_count("sweeps", sweeps, low=0)
         if method == "auto":
@@ -200,11 +203,31 @@ def _solve_without_budgets(mdp: MDP, method: str, tol: Tolerance, sweeps: int | 
     if method == "auto" and isinstance(mdp.stored_dynamics, FactoredDynamics):
         from bellmap.planning.factored.listable import solve_listable
 
-        solved = solve_listable(mdp, tol)
+        solved = solve_listable(mdp, tol, cluster)
         if solved is not None:
             answer, tracker = solved
             return solution_of(mdp, answer, driver.fixed_method or method, tol, tracker)
+    if cluster is not None:
+        solve_here = partial(_solve_listed, mdp, method, tol, sweeps)
+        return _solve_without_cluster(cluster, solve_here, "this model needed its outcomes listed")
+    return _solve_listed(mdp, method, tol, sweeps)
 
+
+def _solve_without_cluster(
+    cluster: Any, solve_here: Callable[[], Solution], reason: str
+) -> Solution:
+    """Check that a cluster can be reached, solve in this process, and say so in the note."""
+    with connect_to(cluster):
+        pass
+    solution = solve_here()
+    note = f"solved on this machine, since {reason}"
+    if solution.note:
+        note += f"; {solution.note}"
+    return dataclasses.replace(solution, note=note)
+
+
+def _solve_listed(mdp: MDP, method: str, tol: Tolerance, sweeps: int | None) -> Solution:
+    driver = DRIVERS[mdp.objective.kind]
     lazy_jit.count_job()
     with Progress("Solving") as progress, explaining_failures(mdp):
         tracker = Tracker(progress, limit=sweeps)

@@ -8,6 +8,9 @@
     induction.py    Backward induction, under a horizon.
     forecast.py     Estimates the time and the memory, before the work begins.
     jobs.py         Holds the blocks for one solve, and shows its progress.
+    cluster.py      Does a task on all blocks, on the workers of a Dask cluster.
+    assignment.py   Decides which of those workers owns each block.
+    remote.py       What such a worker holds and does.
     solve.py        What `solve` and `evaluate` call.
     listable.py     The same for a model that fits in memory, and is not yet listed.
     tables.py       Puts an answer into a value table.

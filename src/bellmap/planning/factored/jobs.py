@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from bellmap.planning.tracker import Tracker
 from bellmap.sources.factored.dynamics import StepDynamics
 from bellmap.sources.factored.factoring import Factoring
 from bellmap.sources.factored.runner import Runner, ThreadRunner
+
+if TYPE_CHECKING:
+    from bellmap.planning.factored.cluster import ClusterConnection
 
 ResultT = TypeVar("ResultT")
 
@@ -57,6 +60,8 @@ class FactoredJob:
         self._progress = Progress(description)
         self.tracker = Tracker()
         self._runner_scope = ExitStack()
+        self._connection_scope = ExitStack()
+        self._connection: ClusterConnection | None = None
         self._operator: BellmanOperator | None = None
         self._factoring: Factoring | None = None
         self._is_forecast_due = mdp.unlisted is not None
@@ -75,7 +80,8 @@ class FactoredJob:
     def _operator_for(self, factoring: Factoring, stage: int) -> BellmanOperator:
         if self._operator is not None and factoring is self._factoring:
             return self._operator
-        if self._mdp.unlisted is not None and not factoring.is_whole:
+        will_build = self._cluster is not None or not factoring.is_whole
+        if self._mdp.unlisted is not None and will_build:
             self._dynamics.source.check_unchanged(stage)
         self._runner_scope.close()
         runner = self._runner_scope.enter_context(self._runner_for(factoring))
@@ -88,7 +94,15 @@ class FactoredJob:
         return self._operator
 
     def _runner_for(self, factoring: Factoring) -> AbstractContextManager[Runner]:
-        return ThreadRunner(factoring)
+        if self._cluster is None:
+            return ThreadRunner(factoring)
+        # Imported only here, since asyncio is slow to load.
+        from bellmap.planning.factored.cluster import ClusterRunner, connection_to
+
+        if self._connection is None:
+            connecting = connection_to(self._cluster, factoring.step)
+            self._connection = self._connection_scope.enter_context(connecting)
+        return ClusterRunner(self._connection, factoring)
 
     def _show(self, share_of_pass: float) -> None:
         status = f"iteration {self.tracker.iterations + 1:,}"
@@ -102,6 +116,7 @@ class FactoredJob:
 
     def __exit__(self, *error: Any) -> None:
         try:
-            self._runner_scope.close()
+            with self._connection_scope:
+                self._runner_scope.close()
         finally:
             self._progress.__exit__(*error)

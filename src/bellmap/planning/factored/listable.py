@@ -19,6 +19,7 @@ from bellmap.planning.factored.tables import stages_of
 from bellmap.planning.rounding import NOISE
 from bellmap.planning.tolerance import Tolerance
 from bellmap.planning.tracker import Tracker
+from bellmap.sources.factored.dynamics import ListableDynamics
 
 # Models with structure take about 10 rounds. The engine has means against those that take many.
 _MAX_ROUNDS = 30
@@ -29,6 +30,11 @@ _TINY_VALUE_IN_BOUNDS = 1e4
 def solve_listable(mdp: MDP, tol: Tolerance, cluster: Any = None) -> tuple[Answer, Tracker] | None:
     """Return the answer and the record of its iterations, or None to have the model listed."""
     if mdp.objective.kind == "total":
+        return None
+    dynamics = mdp.stored_dynamics
+    assert isinstance(dynamics, ListableDynamics)
+    # Workers call the functions again, and a model of this size does not follow changes to them.
+    if cluster is not None and not dynamics.can_rebuild():
         return None
     with FactoredJob(mdp, "Solving", cluster) as job:
         aim = tol.aim_for_unit(job.reward_unit)

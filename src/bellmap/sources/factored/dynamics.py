@@ -114,13 +114,22 @@ def part_name(name: RewardName) -> str:
 
 
 class ListableDynamics(StepDynamics):
-    """The dynamics of a model that fits in memory, which `list_outcomes` lists when needed."""
+    """The dynamics of a model that fits in memory, which `list_outcomes` lists when needed.
+
+    Attributes:
+        can_rebuild: Tells whether the user's functions still give all that they first gave.
+    """
 
     def __init__(
-        self, source: FactoredSource, sample: Payments, list_outcomes: Callable[[], Dynamics]
+        self,
+        source: FactoredSource,
+        sample: Payments,
+        list_outcomes: Callable[[], Dynamics],
+        can_rebuild: Callable[[], bool],
     ) -> None:
         super().__init__(source, sample, dict.fromkeys(source.samples[0].results.rewards, 1.0))
         self._list_outcomes = list_outcomes
+        self.can_rebuild = can_rebuild
 
     @cached_property
     def listed(self) -> Dynamics:

@@ -58,11 +58,17 @@ class Factoring:
         max_bytes: The most memory that the kept blocks take.
     """
 
-    def __init__(self, step: VectorisedStep, structure: Structure, max_bytes: float) -> None:
+    def __init__(
+        self,
+        step: VectorisedStep,
+        structure: Structure,
+        max_bytes: float,
+        plan: BlockPlan | None = None,
+    ) -> None:
         self.step = step
         self.structure = structure
         self.max_bytes = max_bytes
-        self.plan = plan_blocks(DependencyGraph.of(step, structure))
+        self.plan = plan or plan_blocks(DependencyGraph.of(step, structure))
         _check_plan(self.plan)
         self.boxes = list(self.plan.boxes())
         if step.terminal.any():
@@ -72,7 +78,7 @@ class Factoring:
         self._allowance = MemoryAllowance(max_bytes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Factoring, (self.step, self.structure, self.max_bytes)
+        return Factoring, (self.step, self.structure, self.max_bytes, self.plan)
 
     def block(self, index: int) -> Block:
         """Return one block. One that is not kept is built each time."""
@@ -82,6 +88,11 @@ class Factoring:
             if self._allowance.take(block.n_bytes):
                 self._kept[index] = block
         return block
+
+    def forget(self, index: int) -> None:
+        """Free a block's memory, if it is kept."""
+        if index in self._kept:
+            self._allowance.give_back(self._kept.pop(index).n_bytes)
 
     def is_kept(self, index: int) -> bool:
         """Whether a block has been built, and is still in memory."""

@@ -17,7 +17,7 @@ from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
 from bellmap.model.start import start_distribution
 from bellmap.sources.factored.block import BlockFacts
-from bellmap.sources.factored.calls import TabulatedStep, allowed_table, result_tables
+from bellmap.sources.factored.calls import TabulatedStep, allowed_table, result_tables, same_results
 from bellmap.sources.factored.dynamics import (
     FactoredSource,
     ListableDynamics,
@@ -135,7 +135,15 @@ def _listable_model(step: VectorisedStep, pairs: StagePairs, options: ModelOptio
         rows = list_outcomes(tabulated_step, [pairs], sample.weights or None)
         return build(rows, final_objective, terminal=step.terminal).stored_dynamics
 
+    def can_rebuild() -> bool:
+        try:
+            new_allowed = allowed_table(step, whole_box)
+            new_tables = result_tables(step, factoring.structure, whole_box, new_allowed)
+        except Exception:
+            return False
+        return np.array_equal(new_allowed, allowed) and same_results(new_tables, tables)
+
     space = make_space(step.variables.states, step.actions.labels, pairs.state, pairs.action)
-    dynamics = ListableDynamics(source, sample, list_dynamics)
+    dynamics = ListableDynamics(source, sample, list_dynamics, can_rebuild)
     start = start_distribution(space, options.start)
     return MDP(space, dynamics, start, final_objective, name=options.name)

@@ -167,6 +167,12 @@ class BlockWorker:
             last = combined(earlier.pop(), last)
         return last if last.nnz <= max_entries else None
 
+    def forget(self, index: int) -> None:
+        """Free the memory of a block and of its chain, which another worker has taken over."""
+        _, _, n_bytes = self._chains.pop(index, (None, [], 0))
+        self._allowance.give_back(n_bytes)
+        self.factoring.forget(index)
+
     def _rows_of(self, index: int, policy: SparsePolicy) -> Matrix:
         return policy.matrix[self.factoring.states_of(index)]
 
