@@ -106,6 +106,18 @@ def test_too_many_states_are_refused_before_any_step():
         bm.from_variables({"a": range(10**5), "b": range(10**5)}, range(9), DEMAND, None, gamma=0.9)
 
 
+def test_allowed_sees_each_of_many_states_as_it_is():
+    mdp = bm.from_variables(
+        {"x": range(150), "y": range(100)},
+        [0, 1],
+        {0: 1},
+        lambda state, action, event: (state, 0),
+        allowed=lambda state, action: action == (state.x + state.y // 7) % 2,
+        gamma=0.9,
+    )
+    assert mdp.space.pair_action.tolist() == [(x + y // 7) % 2 for x, y in mdp.states]
+
+
 def test_a_cost_is_not_taken_for_an_ending():
     with pytest.raises(bm.ModelError, match="true or false"):
         bm.from_variables({"x": [0]}, [0, 1], {0: 1}, lambda s, a, e: (s.x, 5, 3 * a), gamma=0.9)

@@ -65,7 +65,9 @@ class StateVariables:
 
     def values_at(self, states: Ints) -> Any:
         """Return the states with these numbers, as a named tuple with an array per variable."""
-        return self.values_of(np.unravel_index(states, self.states.shape))
+        # NumPy 2.4 unravels a column of over 8,192 numbers wrongly, so it is given a flat array.
+        flat_positions = np.unravel_index(states.ravel(), self.states.shape)
+        return self.values_of([positions.reshape(states.shape) for positions in flat_positions])
 
     def values_of(self, positions: Sequence[Ints]) -> Any:
         """Like `values_at`, given the positions on each variable's axis."""
