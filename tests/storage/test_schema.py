@@ -10,7 +10,15 @@ from tests.support.files import ROOT
 
 # Only a model can be given another objective, which is when `gamma_is_stated` matters.
 # `find_policies` and `find_true_values` need the model too. A file holds no `function`.
-NOT_SAVED = {"model", "path", "gamma_is_stated", "find_policies", "find_true_values", "function"}
+NOT_SAVED = {
+    "tie_margin",
+    "model",
+    "path",
+    "gamma_is_stated",
+    "find_policies",
+    "find_true_values",
+    "function",
+}
 # Marks keep neither the paths of the submissions nor their whole audits.
 NOT_SAVED |= {"side_paths", "audit"}
 

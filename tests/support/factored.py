@@ -105,3 +105,21 @@ def random_arguments(seed, can_end=True, by_stage=False):
     if can_end and rng.random() < 0.3 and lengths[0] > 1:
         arguments["terminal"] = lambda state: state.x0 == 1
     return arguments
+
+
+OBJECTIVES = ["discounted", "average", "horizon", "by stage"]
+
+
+def twins(seed, objective):
+    """Return a random model that starts in one state, unlisted and listed."""
+    arguments = random_arguments(seed, objective != "average", objective == "by stage")
+    arguments["start"] = (0,) * len(arguments["variables"])
+    if objective == "average":
+        # Under a random model's policies, the gain would often differ between states.
+        arguments = shop(average=True)
+        arguments["allowed"] = lambda state, order: (order < 2) | ((state.stock + seed) % 3 > 0)
+    elif objective == "discounted":
+        arguments["gamma"] = 0.9
+    else:
+        arguments |= {"horizon": 4, "gamma": 0.9}
+    return unlisted(**arguments), bm.from_variables(**arguments)

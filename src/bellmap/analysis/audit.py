@@ -32,7 +32,7 @@ from bellmap.analysis.mistakes import regret_of, wrong_states_and_regret
 from bellmap.analysis.success import success_of
 from bellmap.analysis.value_error import value_error_of
 from bellmap.model.mdp import MDP, require_model
-from bellmap.model.plain import is_ordinary, model_of_steps
+from bellmap.model.plain import is_ordinary, model_of_steps, work_size
 from bellmap.planning.by_stage import plays_by_stage
 from bellmap.planning.graph import reachability
 from bellmap.planning.objectives.horizon import stages_backwards
@@ -113,7 +113,7 @@ def audit(
         >>> grade.wrong_states
         ['home']
     """
-    require_model(mdp, "audit")
+    require_model(mdp, "audit", may_be_unlisted=True)
     sources = [source for source in (run, q, policy) if source is not None]
     if len(sources) != 1:
         raise BellmapError("audit needs exactly one of a run, q= and policy=")
@@ -125,14 +125,19 @@ def audit(
 
     q_table = None
     if q is not None:
-        q_table = q_table_of(mdp, q, bool(negated), encoding, allow_swapped=is_ordinary(mdp))
+        can_diagnose = is_ordinary(mdp) and mdp.unlisted is None
+        q_table = q_table_of(mdp, q, bool(negated), encoding, allow_swapped=can_diagnose)
         played = _greedy_policy(mdp, q, q_table, actions)
     elif isinstance(policy, os.PathLike):
         played = read_policy(mdp, policy, actions=actions, encoding=encoding)
     else:
         played = policy_of(mdp, sources[0], actions)
 
-    with using_threads(threads, mdp.space.n_pairs):
+    with using_threads(threads, work_size(mdp)):
+        if mdp.unlisted is not None:
+            from bellmap.analysis.unlisted_audit import audit_unlisted
+
+            return audit_unlisted(mdp, played, q is not None or isinstance(run, Run | Agent))
         auditor = Auditor(mdp)
         if q_table is not None:
             return auditor.audit_q_table(played, q_table, actions)

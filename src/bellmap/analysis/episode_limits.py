@@ -45,6 +45,8 @@ def default_limits(mdp: MDP, policy: Policy) -> Limits:
         return Limits(mdp.step_limit)
     if mdp.gamma == 0:
         return Limits(1)
+    if mdp.unlisted is not None and mdp.gamma == 1:
+        return Limits(_MIN_UNDISCOUNTED_LIMIT)
     least_steps = max(_MIN_UNDISCOUNTED_LIMIT, mdp.n_states)
     if mdp.objective.average:
         return Limits(least_steps)

@@ -6,11 +6,11 @@ from bellmap._util.errors import BellmapError
 from bellmap._util.keywords import with_keyword_hints
 from bellmap._util.threads import using_threads
 from bellmap.model.mdp import MDP, require_model
+from bellmap.model.plain import work_size
 from bellmap.planning.evaluate import evaluate
-from bellmap.planning.occupancy import occupancy_of
+from bellmap.planning.following import follow, totals_if_known
 from bellmap.planning.solution import explaining_failures
 from bellmap.planning.solve import solve
-from bellmap.planning.totals import totals_if_known
 from bellmap.results.endings import last_reward_chances, last_rewards_can_tell
 from bellmap.results.explanation import Explanation
 from bellmap.results.occupancy import Occupancy
@@ -58,13 +58,13 @@ def explain(
         >>> round(explanation.steps, 6), round(explanation.endings["in"], 6)
         (4.0, 1.0)
     """
-    require_model(mdp, "explain")
+    require_model(mdp, "explain", may_be_unlisted=True)
     if rules is not None and not _rules_are_for(mdp, rules):
         raise BellmapError(
             "these rules were found for another model, objective or start, so their loss does not "
             "hold here; give them as policy= to see what they do in this model"
         )
-    with using_threads(threads, mdp.space.n_pairs):
+    with using_threads(threads, work_size(mdp)):
         if policy is None:
             solution = solve(mdp)
             played = policy_of(mdp, solution)
@@ -72,7 +72,7 @@ def explain(
             played = policy_of(mdp, policy)
             solution = evaluate(mdp, played)
         with explaining_failures(mdp):
-            occupancy = occupancy_of(mdp, played)
+            occupancy = follow(mdp, played)
     return Explanation(
         table=solution.table,
         is_optimal=policy is None and solution.converged,

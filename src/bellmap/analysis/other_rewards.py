@@ -21,6 +21,8 @@ def with_rewards(mdp: MDP, payments: Payments, reward_rate: Payments | None = No
 
 def with_named_reward(mdp: MDP, name: str) -> MDP:
     """Return the model that pays only one of its named rewards, and no final values."""
+    if mdp.unlisted is not None:
+        return with_rewards(mdp, Payments.of(mdp.unlisted.typical_payments.parts, {name: 1}))
     payments = mdp.stored_dynamics.payments
     reward_rate = None
     if mdp.timing is not None and mdp.timing.reward_rate is not None:

@@ -29,7 +29,7 @@ from bellmap.analysis.loss import AUDIT_TOLERANCE, loss_of, optimum_of
 from bellmap.analysis.loss_parts import chances_by_stage, gaps_by_stage
 from bellmap.analysis.parameters import Family, ModelParameter
 from bellmap.analysis.value_predictor import ValuePredictor
-from bellmap.model.mdp import MDP
+from bellmap.model.mdp import MDP, refuse_unlisted
 from bellmap.model.plain import pairs_by_stage
 from bellmap.planning.evaluate import evaluate
 from bellmap.planning.graph.reachability import reachable_from
@@ -439,6 +439,7 @@ def _make_model(parameter: ModelParameter, value: float) -> MDP:
         raise type(error)(f"at {parameter.name} {value:.10g}: {error}") from None
     if not isinstance(mdp, MDP):
         raise BellmapError(f"the function must return a model, not a {type(mdp).__name__}")
+    refuse_unlisted(mdp, "sensitivity")
     return mdp
 
 

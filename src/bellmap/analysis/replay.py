@@ -109,6 +109,7 @@ def solution_replay(solution: Solution) -> Replay:
     max_frames = _frame_budget(solution.table)
     # The sweeps of a model whose steps take time are those of its translation.
     has_no_sweeps = solution.objective.average or solution.objective.timed
+    has_no_sweeps |= solution.table.has_only_played_pairs
     if model is None or max_frames < 2 or has_no_sweeps:
         return dataclasses.replace(still_replay(solution.table), residuals=solution.residuals)
     if solution.objective.kind == "horizon":
@@ -180,7 +181,7 @@ def _make_frame(
         played = table
     onward = None
     route = None
-    if model is not None:
+    if model is not None and model.unlisted is None:
         if table.objective.horizon is None:
             onward = onward_states(model_of_steps(model), played.usual)
         else:
@@ -193,7 +194,7 @@ def _make_frame(
 
 def _without_rounding_noise(table: ValueTable) -> ValueTable:
     """Return the table with 0 where rewards and values cancel, and only their rounding is left."""
-    model = table.model
+    model = None if table.has_only_played_pairs else table.model
     if model is None or model.staging is not None or table.space.n_pairs > _MAX_Q_VALUES:
         return table
     model = model_of_steps(model)

@@ -6,8 +6,9 @@ log and the named totals are made when they are first read, by playing the same 
 """
 
 import math
+from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from bellmap.analysis.simulated_value import EpisodeSample, simulated_value
 from bellmap.model.mdp import MDP, require_model
 from bellmap.results.endings import LastStates, last_reward_chances, last_rewards_can_tell
 from bellmap.results.simulation import NamedSample, Simulation
-from bellmap.results.steps import Draws, StepLog, Trajectory
+from bellmap.results.steps import Draws, StepLog, Trajectory, UnlistedTrajectory
 from bellmap.sources.bandit import with_listed_noise
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
 
@@ -78,7 +79,7 @@ def simulate(
         >>> [move.next_state for move in simulation.trajectories[0]]
         ['park', 'shop']
     """
-    require_model(mdp, "simulate")
+    require_model(mdp, "simulate", may_be_unlisted=True)
     n_episodes = require_count("episodes", episodes, 1, MAX_EPISODES)
     n_logged = min(require_count("trajectories", trajectories, 0), n_episodes)
     played = policy_of(mdp, policy)
@@ -99,8 +100,13 @@ class _Player(NamedTuple):
     limits: Limits
     seed: int
 
-    def play(self, mdp: MDP, n_logged: int = 0) -> tuple["Episodes", Draws]:
+    def play(self, mdp: MDP, n_logged: int = 0) -> tuple["Episodes", Draws | StepLog]:
         """Return the episodes' results, and the steps of the first `n_logged`."""
+        if mdp.unlisted is not None:
+            from bellmap.analysis.unlisted_episodes import play_unlisted
+
+            limit = self.limits.steps
+            return play_unlisted(mdp, self.policy, self.n_episodes, limit, self.seed, n_logged)
         from bellmap.analysis.episodes import play_episodes  # This loads Numba.
 
         return play_episodes(mdp, self.policy, self.n_episodes, self.limits, self.seed, n_logged)
@@ -113,7 +119,7 @@ class _Player(NamedTuple):
     def log(self, mdp: MDP) -> StepLog:
         """Return every step of the episodes."""
         _, draws = self.play(mdp, self.n_episodes)
-        return StepLog.of(mdp, draws)
+        return draws if isinstance(draws, StepLog) else StepLog.of(mdp, draws)
 
     def named_samples(self, mdp: MDP) -> dict[str, NamedSample]:
         """Return what the episodes earn of each named reward."""
@@ -130,12 +136,18 @@ def _run_simulation(mdp: MDP, player: _Player, n_logged: int) -> Simulation:
     """Do the work of `simulate`, with arguments that have been checked."""
     episodes, draws = player.play(mdp, n_logged)
     sample = _sample_of(mdp, episodes, player)
-    trajectories = []
+    trajectories: list[Sequence[Any]] = []
     first_steps = np.append(0, np.cumsum(episodes.lengths[:n_logged]))
     for episode in range(n_logged):
         steps = slice(first_steps[episode], first_steps[episode + 1])
-        trajectories.append(Trajectory(mdp, Draws(draws.outcome[steps], draws.duration[steps])))
-    last_states = LastStates(mdp.space, episodes.last_state, episodes.has_ended)
+        if isinstance(draws, StepLog):
+            trajectories.append(UnlistedTrajectory(mdp, draws.moves_of_episode(steps)))
+        else:
+            episode_draws = Draws(draws.outcome[steps], draws.duration[steps])
+            trajectories.append(Trajectory(mdp, episode_draws))
+    last_states = LastStates(
+        player.policy.space or mdp.space, episodes.last_state, episodes.has_ended
+    )
     return Simulation(
         objective=mdp.objective,
         returns=sample.returns,

@@ -48,6 +48,9 @@ from bellmap.sources.timed import translate
 
 # A normal variable lies within this many standard deviations of its mean 95% of the time.
 _NORMAL_QUANTILE = 1.959964
+# The variance of a model that is too large to list is not known. If the exact value lies this many
+# half widths from the mean, the sample has missed a rare reward, and the interval reaches to it.
+_IMPLAUSIBLE_MISS = 2
 _MACHINE_EPSILON = float(np.finfo(float).eps)
 # Each step adds a rounding error. The count is capped, since a huge limit is seldom reached, and
 # would widen the interval for nothing.
@@ -97,7 +100,7 @@ def simulated_value(mdp: MDP, policy: Policy, sample: EpisodeSample) -> Interval
             low = min(as_played.low, exact.start_value)
             high = max(as_played.high, exact.start_value)
             return Interval(as_played.mean, low, high)
-        variance = _variance(mdp, policy, exact, sample)
+        variance = 0.0 if mdp.unlisted is not None else _variance(mdp, policy, exact, sample)
     except ModelError:
         # The total may have no value, and then nothing bounds what the episodes leave out.
         if sample.cut_short.any():
@@ -108,6 +111,9 @@ def simulated_value(mdp: MDP, policy: Policy, sample: EpisodeSample) -> Interval
     completed = Estimate.of(completions)
     half_width = _NORMAL_QUANTILE * math.sqrt(variance / completed.count)
     half_width = max(half_width, completed.high - completed.mean)
+    miss = abs(completed.mean - exact.start_value)
+    if mdp.unlisted is not None and miss > _IMPLAUSIBLE_MISS * half_width:
+        half_width = miss
     low = completed.mean - half_width
     high = completed.mean + half_width
     if mdp.objective.average:
@@ -126,6 +132,8 @@ def simulated_value(mdp: MDP, policy: Policy, sample: EpisodeSample) -> Interval
 
 def _range_of_gain(mdp: MDP) -> tuple[float, float]:
     """Return the lowest and the highest reward, counting the 0 that follows an ending."""
+    if mdp.unlisted is not None:
+        return -math.inf, math.inf
     rewards = mdp.dynamics.reward
     if mdp.dynamics.ending.any() or mdp.space.terminal.any():
         rewards = np.append(rewards, 0)

@@ -43,8 +43,8 @@ def limit_effect_of(solution: Solution) -> LimitEffect | None:
     limit = mdp.step_limit
     if mdp.horizon is not None and mdp.horizon <= limit:
         return None
-    if mdp.staging is not None or mdp.timing is not None:
-        # The flow below knows neither, so all that can be said is that the limit may matter.
+    if mdp.staging is not None or mdp.timing is not None or mdp.unlisted is not None:
+        # The flow below knows none of these, so all that can be said is that the limit may matter.
         return LimitEffect(limit)
     tolerance = _negligible_difference(solution)
     values_at_limit = table.V if table.stages is None else table.stages.values[limit]

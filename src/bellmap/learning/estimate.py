@@ -24,7 +24,7 @@ from bellmap.learning.predictors import OffPolicyPredictor, Predictor
 from bellmap.learning.request import check_learner_suits_job, job_of
 from bellmap.learning.schedules import Schedule
 from bellmap.learning.settling import with_evidence_checked
-from bellmap.model.mdp import MDP
+from bellmap.model.mdp import MDP, refuse_unlisted
 from bellmap.planning.evaluate import evaluate
 from bellmap.results.run import Run
 from bellmap.results.value_table import ValueTable
@@ -121,6 +121,7 @@ def estimate(
         >>> round(run.value((0, 1)))
         -14
     """
+    refuse_unlisted(source, "estimate")
     refuse_unknown("estimate", budget, inspect.signature(job_of).parameters)
     for name in ("exploring_starts", "changes"):
         if name in budget:

@@ -16,7 +16,7 @@ from bellmap.learning.request import (
     job_of,
     learner_of,
 )
-from bellmap.model.mdp import MDP
+from bellmap.model.mdp import MDP, refuse_unlisted
 from bellmap.planning.on_demand import occupancy_on_demand, totals_on_demand
 from bellmap.results.run import Run
 
@@ -99,6 +99,7 @@ def learn(
         >>> run.learner, run.action((0, 0)), round(run.start_value, 1)
         ('q-learning', 'right', 0.9)
     """
+    refuse_unlisted(source, "learn")
     job = job_of(
         source,
         steps=steps,

@@ -14,7 +14,7 @@ from bellmap._util.errors import ModelError, require_count
 from bellmap._util.notebook import in_notebook
 from bellmap.model.aim import NegativeCosts, settle_direction_for_new_weights
 from bellmap.model.dynamics import Dynamics
-from bellmap.model.factored import UnlistedDynamics
+from bellmap.model.factored import UnlistedDynamics, needs_every_outcome
 from bellmap.model.final_values import FinalValues, read_final_values
 from bellmap.model.fingerprint import compute_fingerprint
 from bellmap.model.labels import Label, Labels
@@ -194,7 +194,10 @@ class MDP:
             >>> corridor.actions_in((0, 2))
             []
         """
-        pairs = self.space.pairs_of(self.states.locate(state, "state"))
+        position = self.states.locate(state, "state")
+        if self.unlisted is not None:
+            return self.actions.at(self.unlisted.actions_of(position, stage))
+        pairs = self.space.pairs_of(position)
         if self.staging is None or stage is None:
             return self.actions.at(self.space.pair_action[pairs.start : pairs.stop])
         rows = self.staging.rows_of(pairs, stage)
@@ -222,6 +225,8 @@ class MDP:
             >>> bm.from_table(rows, gamma=0.9).outcomes("new", "use")
             [Outcome(probability=1.0, next_state='worn', reward=5.0, terminated=False)]
         """
+        if self.unlisted is not None:
+            return self._unlisted_outcomes(self.states.locate(state, "state"), action, stage)
         row = self.space.locate_pair(self.states.locate(state, "state"), action)
         if self.staging is not None:
             row = self.staging.locate_row(self.space, row, stage)
@@ -236,6 +241,15 @@ class MDP:
             )
             outcomes.append(outcome)
         return outcomes
+
+    def _unlisted_outcomes(self, state: int, action: Label, stage: int | None) -> list[Outcome]:
+        assert self.unlisted is not None
+        listed = self.unlisted.possible_outcomes(self.space, state, action, stage)
+        probability, next_state, reward, terminated = listed
+        labels = self.states.at(next_state)
+        return list(
+            map(Outcome, probability.tolist(), labels, reward.tolist(), terminated.tolist())
+        )
 
     def replace(
         self,
@@ -341,6 +355,7 @@ class MDP:
 
     def _changes_for_shaping(self, function: RewardFunction) -> dict[str, Any]:
         """Return the fields that change when a function gives the rewards."""
+        refuse_unlisted(self, "a reward function")
         check_can_be_shaped(self.staging, self.timing)
         payments = shaped_payments(self.space, self.dynamics, function)
         changes: dict[str, Any] = {
@@ -443,11 +458,19 @@ def check_final_values_direction(was_minimized: bool, is_minimized: bool) -> Non
         )
 
 
-def require_model(candidate: object, job: str) -> None:
+def require_model(candidate: object, job: str, may_be_unlisted: bool = False) -> None:
     """Refuse anything but a model, saying how to get one. `job` names what needs it."""
     if isinstance(candidate, MDP):
+        if not may_be_unlisted:
+            refuse_unlisted(candidate, job)
         return
     maker = "load" if isinstance(candidate, str) else "from_gymnasium"
     raise ModelError(
         f"{job} needs a model, not a {type(candidate).__name__}; make one with, say, {maker}()"
     )
+
+
+def refuse_unlisted(candidate: object, job: str) -> None:
+    """Refuse a model that is too large to list. Anything else passes."""
+    if isinstance(candidate, MDP) and candidate.unlisted is not None:
+        raise needs_every_outcome(job)

@@ -68,3 +68,8 @@ def model_of_steps(mdp: MDP) -> MDP:
         return mdp
     objective = dataclasses.replace(mdp.objective, timed=False)
     return dataclasses.replace(mdp, objective=objective, timing=None)
+
+
+def work_size(mdp: MDP) -> int:
+    """Return the size that decides whether threads pay: the pairs, or if unlisted, the states."""
+    return mdp.space.n_pairs if mdp.unlisted is None else mdp.n_states

@@ -221,9 +221,13 @@ class Space:
         """Return the pair for `action` in the state at position `state`, or refuse it."""
         pairs = self.pairs_of(state)
         available = self.pair_action[pairs.start : pairs.stop].tolist()
+        return pairs.start + self.locate_among(available, state, action)
+
+    def locate_among(self, available: list[int], state: int, action: Label) -> int:
+        """Return where `action` comes among a state's `available` actions, or refuse it."""
         position = self.find_action(action)
         if position is not None and position in available:
-            return pairs.start + int(available.index(position))
+            return available.index(position)
 
         names = ", ".join(
             label_text(self.actions[index]) for index in available[:MAX_ACTIONS_LISTED]
@@ -273,14 +277,19 @@ class Space:
         """Return a states x actions array of `per_pair`, with `missing` where no pair exists."""
         n_states = len(self.states)
         n_actions = len(self.actions)
-        if n_states * n_actions > MAX_DENSE_ENTRIES:
-            raise BellmapError(
-                f"{n_states:,} states x {n_actions:,} actions is too large for a dense table; "
-                f"the limit is {MAX_DENSE_ENTRIES:,} entries"
-            )
+        check_dense_size(n_states, n_actions)
         dense = np.full((n_states, n_actions), missing)
         dense[self.pair_state, self.pair_action] = per_pair
         return dense
+
+
+def check_dense_size(n_states: int, n_actions: int) -> None:
+    """Refuse to make too large an array of states x actions."""
+    if n_states * n_actions > MAX_DENSE_ENTRIES:
+        raise BellmapError(
+            f"{n_states:,} states x {n_actions:,} actions is too large for a dense table; "
+            f"the limit is {MAX_DENSE_ENTRIES:,} entries"
+        )
 
 
 def _as_positions(matches: Iterable[int | None]) -> Ints:

@@ -49,8 +49,10 @@ def compare_with_coarse_grid(planner: Callable[..., Solution], solution: Solutio
     return CoarseGrid(coarse.start_value, move, largest_move, coarse.totals, note)
 
 
-def _policy_on(coarsening: Coarsening, table: ValueTable) -> Policy:
+def _policy_on(coarsening: Coarsening, table: ValueTable) -> Policy | ValueTable:
     """Return the policy that plays as `table` does in the states that are kept."""
+    if table.has_only_played_pairs:
+        return table
     space = coarsening.model.space
     is_kept_pair = coarsening.is_kept[table.space.pair_state]
     if table.stages is None:

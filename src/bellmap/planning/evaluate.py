@@ -10,11 +10,12 @@ from bellmap._util.errors import BellmapError, require_count
 from bellmap._util.keywords import with_keyword_hints
 from bellmap._util.progress import Progress
 from bellmap._util.threads import using_threads
-from bellmap.model.mdp import MDP, require_model
+from bellmap.model.mdp import MDP, refuse_unlisted, require_model
+from bellmap.model.plain import work_size
 from bellmap.planning.answer import Answer
 from bellmap.planning.by_stage import induction_by_stage
 from bellmap.planning.objectives.drivers import DRIVERS
-from bellmap.planning.on_demand import with_coarse_grid
+from bellmap.planning.on_demand import with_coarse_grid, with_totals_and_occupancy
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures, solution_of
 from bellmap.planning.tolerance import Tolerance
@@ -75,15 +76,20 @@ def evaluate(
         >>> bm.evaluate(line, "uniform", sweeps=1).V.tolist()
         [0.0, 0.5, 0.0]
     """
-    require_model(mdp, "evaluate")
+    require_model(mdp, "evaluate", may_be_unlisted=True)
     tol = Tolerance.of(tol)
     if sweeps is not None:
+        refuse_unlisted(mdp, "sweeps")
         sweeps = require_count("sweeps", sweeps, low=0)
         if not DRIVERS[mdp.objective.kind].has_sweeps:
             raise BellmapError("sweeps applies to discounted and total reward only")
-    with using_threads(threads, mdp.space.n_pairs):
+    with using_threads(threads, work_size(mdp)):
         played = policy_of(mdp, policy)
-        if mdp.staging is not None:
+        if mdp.unlisted is not None:
+            from bellmap.planning.factored.policies import evaluate_policy
+
+            solution = with_totals_and_occupancy(evaluate_policy(mdp, played, tol))
+        elif mdp.staging is not None:
             solution = _evaluate_by_stage(mdp, played, tol)
         elif mdp.timing is not None:
             solution = _evaluate_in_time(mdp, played, sweeps, tol)

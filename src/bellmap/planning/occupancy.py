@@ -21,13 +21,8 @@ from bellmap.planning.objectives.gain import most_visited_states
 from bellmap.planning.problem import Problem
 from bellmap.planning.vectorised import rows as vectorised
 from bellmap.results.occupancy import Occupancy
-from bellmap.results.value_table import ValueTable
-from bellmap.sources.policies.policy import Policy, policy_of
+from bellmap.sources.policies.policy import Policy
 from bellmap.sources.timed import in_ticks
-
-# A result with more states is printed and saved without its occupancy, which `explain` still gives.
-# This round figure limits the time that is spent on something the user did not ask for.
-_MOST_STATES_BY_DEFAULT = 500_000
 
 # The chain is first followed for this many steps to find a much-visited state in each closed class.
 # So few steps cost little, and a longer search follows if the states they find are too rare.
@@ -248,7 +243,7 @@ def occupancy_of(mdp: MDP, policy: Policy) -> Occupancy:
         plays = transient_plays
         steps = float(plays.sum())
     return Occupancy(
-        plays=_shares_of(plays),
+        plays=shares_of(plays),
         endings=_ending_probabilities(mdp, transient_plays),
         steps=steps,
         unfinished=min(chance_of_never_ending, 1.0),
@@ -265,7 +260,7 @@ def _occupancy_within_horizon(mdp: MDP, policy: Policy) -> Occupancy:
         plays = np.bincount(mdp.staging.row_pair, row_plays, mdp.space.n_pairs).astype(np.float64)
     chance_of_lasting = float(mass[-1].sum())
     return Occupancy(
-        plays=_shares_of(plays),
+        plays=shares_of(plays),
         endings=_ending_probabilities(mdp, row_plays),
         steps=float(plays.sum()),
         unfinished=min(chance_of_lasting, 1.0),
@@ -282,13 +277,13 @@ def _occupancy_in_time(mdp: MDP, policy: Policy) -> Occupancy:
     time_per_tick = steps_per_tick * ticks.duration
     return dataclasses.replace(
         by_tick,
-        plays=_shares_of(time_per_tick),
+        plays=shares_of(time_per_tick),
         steps=by_tick.steps * float(steps_per_tick.sum()),
         duration=by_tick.steps * float(time_per_tick.sum()),
     )
 
 
-def _shares_of(plays: Floats) -> Floats:
+def shares_of(plays: Floats) -> Floats:
     """Return each pair's share of all plays, or zeros if nothing is played."""
     n_plays = plays.sum()
     if n_plays == 0:
@@ -306,17 +301,3 @@ def _ending_probabilities(mdp: MDP, plays: Floats) -> Floats:
     by_a_step = np.bincount(final_states, weights=probabilities, minlength=mdp.n_states)
     by_starting_there = np.where(mdp.space.terminal, mdp.start, 0.0)
     return freeze(np.asarray(by_a_step + by_starting_there, np.float64))
-
-
-def occupancy_if_cheap(table: ValueTable) -> Occupancy | None:
-    """Return the occupancy of a table's policy.
-
-    The result is None if the table has no model or a very large one, or if the policy's equations
-    cannot be solved.
-    """
-    if table.model is None or table.model.n_states > _MOST_STATES_BY_DEFAULT:
-        return None
-    try:
-        return occupancy_of(table.model, policy_of(table.model, table))
-    except ArithmeticError:
-        return None

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def occupancy_on_demand(table: ValueTable) -> "Occupancy | None":
     """Return where a table's policy spends its time, if that can be known."""
-    from bellmap.planning.occupancy import occupancy_if_cheap
+    from bellmap.planning.following import occupancy_if_cheap
 
     return occupancy_if_cheap(table)
 
@@ -28,9 +28,16 @@ def totals_on_demand(table: ValueTable) -> dict[str, float]:
     """Return the total of each named reward under a table's policy, if those can be known."""
     if table.model is None or not table.model.rewards:
         return {}
-    from bellmap.planning.totals import totals_if_known
+    from bellmap.planning.following import totals_if_known
 
     return totals_if_known(table)
+
+
+def with_totals_and_occupancy(solution: Solution) -> Solution:
+    """Have a solution find those when they are asked for."""
+    return dataclasses.replace(
+        solution, known_occupancy=occupancy_on_demand, known_totals=totals_on_demand
+    )
 
 
 def with_coarse_grid(solution: Solution, planner: Callable[..., Solution]) -> Solution:

@@ -18,7 +18,7 @@ from bellmap.planning.answer import Aim, Answer, NoTotalError
 from bellmap.planning.methods.linear_program import LinearProgramError
 from bellmap.planning.methods.table import METHODS
 from bellmap.planning.objectives.drivers import DRIVERS, Driver
-from bellmap.planning.on_demand import with_coarse_grid
+from bellmap.planning.on_demand import with_coarse_grid, with_totals_and_occupancy
 from bellmap.planning.problem import Problem
 from bellmap.planning.solution import explaining_failures, solution_of
 from bellmap.planning.tolerance import Tolerance
@@ -99,7 +99,7 @@ def solve(
         >>> bm.solve(line, sweeps=1).V.round(2).tolist()
         [0.0, 1.0, 0.0]
     """
-    require_model(mdp, "solve")
+    require_model(mdp, "solve", may_be_unlisted=True)
     tol = Tolerance.of(tol)
     each_stage = require_flag("each_stage", each_stage)
     has_budgets = at_most or at_least or each_stage
@@ -131,7 +131,8 @@ def solve(
         from bellmap.planning.factored.solve import solve_unlisted
 
         with using_threads(threads, mdp.n_states):
-            return solve_unlisted(mdp, tol, cluster)
+            solution = with_totals_and_occupancy(solve_unlisted(mdp, tol, cluster))
+        return with_coarse_grid(solution, partial(solve, tol=tol, threads=threads))
 
     with using_threads(threads, mdp.space.n_pairs):
         if start_from is not None:

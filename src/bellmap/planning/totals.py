@@ -15,8 +15,7 @@ from bellmap.model.mdp import MDP
 from bellmap.planning.by_stage import plays_by_stage
 from bellmap.planning.occupancy import StateVisits, spread_over_pairs, visits_by_stage
 from bellmap.planning.problem import Problem
-from bellmap.results.value_table import ValueTable
-from bellmap.sources.policies.policy import Policy, policy_of
+from bellmap.sources.policies.policy import Policy
 from bellmap.sources.timed import translate
 
 # A loop's gains and losses are taken to cancel if their mean is within this share of their mean
@@ -97,16 +96,3 @@ def totals_of(mdp: MDP, policy: Policy) -> dict[str, float]:
         visits, row_plays = plays_by_stage(mdp, policy, mdp.gamma)
         plays = Plays(row_plays, visits)
     return {name: plays.expected_sum(parts[name]) + 0.0 for name in mdp.rewards}
-
-
-def totals_if_known(table: ValueTable) -> dict[str, float]:
-    """Return the totals of a table's policy.
-
-    The result is empty if the table has no model, or if the policy's equations cannot be solved.
-    """
-    if table.model is None or not table.model.rewards:
-        return {}
-    try:
-        return totals_of(table.model, policy_of(table.model, table))
-    except ArithmeticError:
-        return {}

@@ -7,7 +7,7 @@ actions all the others allow too. So where a limit on the action moves one way w
 nearest is copied. Terminal states have no say, unless there are no others.
 """
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -35,6 +35,14 @@ class TablePolicy(Protocol):
     @property
     def is_random(self) -> bool:
         """Whether the policy plays at random anywhere."""
+
+    @property
+    def has_only_played_pairs(self) -> bool:
+        """Whether the model is too large to list, so that `space` does not tell what it allows."""
+
+    @property
+    def allowed_bits(self) -> Any:
+        """What such a model allows, as stages x states x bits, or None if that is everything."""
 
     def weights_at(self, stage: int = 0) -> Floats:
         """Return the probability of each pair."""
@@ -67,15 +75,27 @@ def _is_allowed_all_round(table: TablePolicy, cells: Ints, is_acting: Flags, sta
     space = table.space
     pairs, corner_of_pair = _played_pairs(table, cells.ravel(), stage)
     cell_of_pair = corner_of_pair // cells.shape[1]
-    neighbour_pairs = space.pairs_with(cells[cell_of_pair], space.pair_action[pairs, np.newaxis])
-    is_lacking = neighbour_pairs < 0
-    if table.stages is not None and table.stages.pair_values is not None:
-        is_lacking |= np.isinf(table.stages.pair_values[stage, neighbour_pairs])
+    is_lacking = _lacks(table, cells[cell_of_pair], space.pair_action[pairs, np.newaxis], stage)
     is_forbidden = (is_lacking & is_acting[cell_of_pair]).any(axis=1)
 
     is_allowed = np.ones(cells.size, bool)
     is_allowed[corner_of_pair[is_forbidden]] = False
     return is_allowed.reshape(cells.shape)
+
+
+def _lacks(table: TablePolicy, states: Ints, actions: Ints, stage: int) -> Flags:
+    """Flag where a state lacks an action, for arrays of both that broadcast."""
+    if table.has_only_played_pairs:
+        bits = table.allowed_bits
+        if bits is None:
+            return np.zeros(states.shape, bool)
+        byte, bit = np.divmod(actions, 8)
+        return np.asarray(bits[min(stage, len(bits) - 1), states, byte] & (128 >> bit) == 0)
+    pairs = table.space.pairs_with(states, actions)
+    is_lacking = pairs < 0
+    if table.stages is not None and table.stages.pair_values is not None:
+        is_lacking |= np.isinf(table.stages.pair_values[stage, pairs])
+    return is_lacking
 
 
 def _played_pairs(table: TablePolicy, states: Ints, stage: int) -> tuple[Ints, Ints]:

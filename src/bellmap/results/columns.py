@@ -236,13 +236,13 @@ def _state_columns(table: ValueTable, lists_visits: bool) -> Columns:
     space = table.space
     action_names = space.exported_action_names()
     columns: Columns = {}
-    if not table.is_random:
+    if not table.is_random and not table.has_only_played_pairs:
         columns["best_actions"] = _best_actions_as_text(table, action_names)
     if table.gain is not None:
         columns["gain"] = table.gain.tolist()
     if lists_visits:
         columns["visited"] = table.visited.tolist()
-    if len(action_names) <= MAX_Q_COLUMNS:
+    if len(action_names) <= MAX_Q_COLUMNS and not table.has_only_played_pairs:
         drawn = without_absent_pairs(table)
         q_values = drawn.space.spread(drawn.pair_values, np.nan)
         for name, cells in zip(action_names, q_values.T.tolist(), strict=True):

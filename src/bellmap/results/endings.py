@@ -56,7 +56,7 @@ def last_rewards_can_tell(mdp: MDP, endings: Floats) -> bool:
     Blackjack, needs its reward to tell a win from a loss. A reward that depends on the stage or
     on the time does not name a kind of ending.
     """
-    if mdp.staging is not None or mdp.timing is not None:
+    if mdp.staging is not None or mdp.timing is not None or mdp.unlisted is not None:
         return False
     return bool(endings[~mdp.space.terminal].any())
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, freeze, group_argmax, group_first, group_max
 from bellmap._util.errors import BellmapError
+from bellmap.model.factored import needs_every_outcome
 from bellmap.results.coarse_grid import CoarseGrid
 from bellmap.results.result import Result
 from bellmap.results.value_table import ValueTable
@@ -104,6 +105,8 @@ class Solution(Result):
         """
         if self.objective.kind not in ("discounted", "total"):
             raise BellmapError("greedy applies to discounted and total reward only")
+        if self.table.has_only_played_pairs:
+            raise needs_every_outcome("greedy")
         table = self.table
         space = table.space
         # Each of two Q-values can be wrong by the bound. Unfinished values are taken as they stand.

@@ -104,7 +104,7 @@ def present_states(table: ValueTable) -> Ints:
 def pair_values_at(table: ValueTable, stage: int) -> Floats:
     """Return Q at a valid stage. It is NaN if it was not saved, and there is no model."""
     stages = table.stages
-    if stages is None:
+    if stages is None or table.has_only_played_pairs:
         return table.pair_values
     if stages.pair_values is not None:
         return np.asarray(stages.pair_values[stage])
@@ -184,7 +184,7 @@ def with_every_q_value(table: ValueTable) -> ValueTable:
     if stages is None or stages.pair_values is not None or table.model is None:
         return table
     horizon = len(stages.chosen)
-    if horizon * table.space.n_pairs > _MOST_SAVED_Q_VALUES:
+    if table.has_only_played_pairs or horizon * table.space.n_pairs > _MOST_SAVED_Q_VALUES:
         return table
     pair_values = np.array([pair_values_at(table, stage) for stage in range(horizon)])
     return dataclasses.replace(table, stages=dataclasses.replace(stages, pair_values=pair_values))

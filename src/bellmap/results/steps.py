@@ -5,7 +5,7 @@ and the time that it took. Its state, action, reward and next state are looked u
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -112,6 +112,14 @@ class Trajectory(Sequence[Any]):
         return repr(list(self))
 
 
+class UnlistedTrajectory(list[Any]):
+    """One episode in a model that is too large to list, whose outcomes have no positions."""
+
+    def __init__(self, mdp: MDP, moves: list[Any]) -> None:
+        super().__init__(moves)
+        self.mdp = mdp
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class StepLog:
     """Every step of some episodes, one episode after the other, as arrays.
@@ -164,6 +172,15 @@ class StepLog:
             duration=None if timing is None else draws.duration,
             by_stage=mdp.staging is not None,
         )
+
+    def moves_of_episode(self, steps: slice) -> list[Any]:
+        """Return the moves of the episode that has these steps, which take no time."""
+        names = ("state", "action", "reward", "next_state", "terminated")
+        arrays = {name: getattr(self, name)[steps] for name in names}
+        fields = replace(self, **arrays).columns()
+        if self.by_stage:
+            return list(map(StagedMove, *fields, range(len(fields[0]))))
+        return list(map(Move, *fields))
 
     def columns(self) -> list[list[Any]]:
         """Return a list over the steps for each field of `Move`, in that order, with labels."""

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.errors import BellmapError, require_count
+from bellmap.model.mdp import refuse_unlisted
 from bellmap.model.plain import model_at_stage, pairs_at_stage
 from bellmap.results.value_table import ValueTable
 
@@ -20,6 +21,7 @@ def transition_matrix(table: ValueTable, stage: int) -> Any:
 
     if table.model is None:
         raise BellmapError("a saved result does not hold its model; explain(model, result) does")
+    refuse_unlisted(table.model, "transition_matrix")
     horizon = table.objective.horizon
     last_stage = 0 if horizon is None else horizon - 1
     require_count("stage", stage, 0, last_stage)

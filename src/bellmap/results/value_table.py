@@ -12,6 +12,7 @@ from bellmap._util.arrays import Flags, Floats, Ints, freeze, group_argmax, grou
 from bellmap._util.errors import BellmapError, require_count
 from bellmap._util.notebook import in_notebook
 from bellmap._util.spelling import in_prose
+from bellmap.model.factored import UnlistedSpace, needs_every_outcome
 from bellmap.model.labels import Label
 from bellmap.model.mdp import MDP
 from bellmap.model.objective import Objective
@@ -23,6 +24,7 @@ from bellmap.results.between_points import deciding_states
 from bellmap.results.policy_dict import PolicyDict
 from bellmap.results.scope import Scope
 from bellmap.results.stages import Stages, weights_at
+from bellmap.results.unlisted_q import UnlistedQ
 
 # Q-values of a later stage that are worked out again are tied if only rounding sets them apart.
 TIE_RTOL = 1e-12
@@ -61,6 +63,8 @@ class ValueTable:
         known_shaped_from: The `shaped_from` of a table that has no model.
         has_only_played_pairs: Whether the model is too large to list, so that `space` has only the
             pairs that the policy plays, and Q-values are not stored but asked of the model.
+        tie_margin: For the optimum of such a model, how far apart equal Q-values may come out.
+        known_allowed_bits: The `allowed_bits` of a table that has no model.
 
     Example:
         >>> import bellmap as bm
@@ -89,6 +93,8 @@ class ValueTable:
     reward: str | None = None
     known_shaped_from: str | None = None
     has_only_played_pairs: bool = False
+    tie_margin: float | None = None
+    known_allowed_bits: Any = None
 
     @classmethod
     def greedy(
@@ -188,6 +194,8 @@ class ValueTable:
             >>> table.preferring(-table.pair_values).policy
             {0: -1, 1: -1, 2: None}
         """
+        if self.has_only_played_pairs:
+            raise needs_every_outcome("preferring")
         chosen = group_argmax(np.asarray(rank, np.float64), self.space.pair_offsets)
         # The pair -1 of a terminal state reads the 0 that is appended.
         values = np.append(self.pair_values, 0)[chosen]
@@ -202,10 +210,26 @@ class ValueTable:
 
         An action that a state lacks is infinitely bad, and the rows of terminal states are 0.
         """
+        if self.has_only_played_pairs:
+            return freeze(self._unlisted_q().dense())
         worst = -self.objective.sign * np.inf
         dense = self.space.spread(self.pair_values, worst)
         dense[self.space.terminal] = 0
         return freeze(dense)
+
+    def _unlisted_q(self) -> UnlistedQ:
+        """Return what works out the Q-values of a model that is too large to list."""
+        return UnlistedQ.of(self.model, self.V, self.gain, self.stages)
+
+    @cached_property
+    def allowed_bits(self) -> Any:
+        """For such a model on a grid, stages x states x bits: the actions, unless it has all."""
+        model = self.model
+        if model is None or model.unlisted is None or not isinstance(model.space, UnlistedSpace):
+            return self.known_allowed_bits
+        if not self.objective.on_grid or not model.unlisted.restricts_actions:
+            return None
+        return model.unlisted.allowed_bits(model.space, self.objective.horizon or 1)
 
     @cached_property
     def chosen_action(self) -> Ints:
@@ -233,7 +257,7 @@ class ValueTable:
             if self.known_route is None:
                 return np.zeros(0, np.int64)
             return self.known_route
-        if self.model.staging is not None:
+        if self.model.staging is not None or self.has_only_played_pairs:
             return np.zeros(0, np.int64)
         # Only views ask for a route, so a script that just solves need not load its solver.
         from bellmap.model.route import likeliest_route, route_by_stage
@@ -356,6 +380,8 @@ class ValueTable:
         if corners is not None:
             return self._interpolated_q(corners, action, stage)
         position = self._locate(state, stage)
+        if self.has_only_played_pairs:
+            return self._unlisted_q().of_pair(position, action, int(stage))
         pair = self.space.locate_pair(position, action)
         if self.stages is None:
             return float(self.pair_values[pair])
@@ -443,6 +469,14 @@ class ValueTable:
         chosen = self._chosen_at(stage)
         pairs = self._pairs_of(state, stage)
         actions = self.space.pair_action[pairs]
+        if self.has_only_played_pairs and len(actions) > 0:
+            position = self._locate(state, stage)
+            played = int(self.space.pair_action[chosen[position]])
+            tied = self._unlisted_q().tied_with(position, played, int(stage), self.tie_margin or 0)
+            if self.tie_margin is None:
+                # As in any evaluation, only actions that are played count.
+                tied = np.intersect1d(tied, actions[self.weights_at(stage)[pairs] > 0])
+            return self.space.actions.at(tied)
         if self.stages is None or stage == 0 or len(actions) == 0:
             is_best = self.is_best[pairs]
         elif self.stages.is_best is not None:

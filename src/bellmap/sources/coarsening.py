@@ -7,17 +7,20 @@ is the model that `from_variables` would build on the coarse points.
 """
 
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, freeze, offsets_of, owners, ranges
 from bellmap.model.builder import build
+from bellmap.model.factored import UnlistedSpace
 from bellmap.model.limits import check_size
 from bellmap.model.mdp import MDP
 from bellmap.model.outcomes import Pairs
 from bellmap.model.points import Points, Split, corners_of, grid_axes, stride_of
 from bellmap.model.product import Product
+from bellmap.sources.grid import Grid
+from bellmap.sources.variable_inputs import StateVariables
 
 
 class Coarsening(NamedTuple):
@@ -46,6 +49,11 @@ def coarsened(mdp: MDP) -> Coarsening:
     shares = _shares_of_states(mdp.states, states)
     terminal = mdp.space.terminal if mdp.staging is None else mdp.staging.terminal
 
+    start_weights = mdp.start[owners(shares.offsets)] * shares.weight
+    start = np.bincount(shares.state, start_weights, len(states)).astype(np.float64)
+    if mdp.unlisted is not None:
+        return Coarsening(_unlisted_on(mdp, states, is_kept, start), is_kept)
+
     rows = _rows_of(mdp)
     rows = rows.where(is_kept[rows.state])
     # Entering a terminal state that is dropped ends the episode only if its neighbours do.
@@ -54,17 +62,38 @@ def coarsened(mdp: MDP) -> Coarsening:
     rows = dataclasses.replace(
         rows, states=states, state=coarse_number[rows.state], terminated=terminated
     )
-    start_weights = mdp.start[owners(shares.offsets)] * shares.weight
     model = build(
         _split_again(rows, shares),
         mdp.objective,
-        start=np.bincount(shares.state, start_weights, len(states)),
+        start=start,
         terminal=terminal[is_kept],
         name=mdp.name,
     )
     if mdp.final_values is not None:
         model = dataclasses.replace(model, final_values=freeze(mdp.final_values[is_kept]))
     return Coarsening(model.displayed(known_variable_names=mdp.space.variable_names), is_kept)
+
+
+def _unlisted_on(mdp: MDP, states: Product, is_kept: Flags, start: Floats) -> MDP:
+    """Return an unlisted model on coarse states. It has no outcomes, so it needs its functions."""
+    from bellmap.sources.factored.dynamics import UnlistedStepDynamics
+
+    dynamics = mdp.stored_dynamics
+    assert isinstance(dynamics, UnlistedStepDynamics)
+    step = dynamics.source.step
+    values: dict[str, Any] = {axis.name: axis.labels for axis in step.variables.axes}
+    for variable, points in grid_axes(states).items():
+        values[step.variables.axes[variable].name] = Grid(points.values)
+    terminal = freeze(step.terminal[is_kept])
+    step = dataclasses.replace(step, variables=StateVariables(values), terminal=terminal)
+    names = mdp.space.variable_names
+    return dataclasses.replace(
+        mdp,
+        space=UnlistedSpace(states, mdp.actions, known_variable_names=names, is_terminal=terminal),
+        stored_dynamics=dynamics.with_step(step),
+        start=freeze(start),
+        final_values=None if mdp.final_values is None else freeze(mdp.final_values[is_kept]),
+    )
 
 
 def _coarse_states(fine: Product) -> tuple[Product, Flags]:

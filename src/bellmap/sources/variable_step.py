@@ -116,20 +116,26 @@ class VectorisedStep:
             )
         return is_allowed
 
-    def outcomes(self, state: Ints, action: Ints) -> StepOutcomes:
-        """Return the outcomes of the pairs whose states and actions have these positions."""
-        shape = (len(state), self.events.count)
-        results = self.results_at(self.plain_positions(state, action, self.events.all_positions))
+    def outcomes(
+        self, state: Ints, action: Ints, drawn: Sequence[Ints] | None = None
+    ) -> StepOutcomes:
+        """Return the outcomes of the pairs whose states and actions have these positions.
+
+        `drawn` has a column for each independent event, which is then taken to be certain.
+        """
+        events = self.events.all_positions if drawn is None else drawn
+        shape = (len(state), events[0].shape[1])
+        results = self.results_at(self.plain_positions(state, action, events))
         probability = results.probability
         if probability is None:
-            probability = self.events.probabilities
+            probability = self.events.probabilities if drawn is None else np.ones(shape)
         probability = broadcast_result("probability", probability, shape)
 
         terminated = None
         if results.terminated is not None and results.terminated.any():
             terminated = broadcast_result("step", results.terminated, shape)
         next_state, splits = self._number_next_states(
-            results.next_values, state, action, probability, terminated
+            results.next_values, state, action, events, probability, terminated
         )
         outcomes = StepOutcomes(probability, next_state, results.rewards, terminated)
         return outcomes.split(splits) if splits else outcomes
@@ -178,6 +184,7 @@ class VectorisedStep:
         next_values: list[Any],
         state: Ints,
         action: Ints,
+        events: Sequence[Ints],
         probability: Floats,
         terminated: Flags | None,
     ) -> tuple[Ints, list[Split]]:
@@ -207,7 +214,7 @@ class VectorisedStep:
                     is_fault &= ~terminated
                 if is_fault.any():
                     pair, column = np.argwhere(is_fault)[0].tolist()
-                    event = np.unravel_index(column, self.events.shape)
+                    event = [np.broadcast_to(each, shape)[pair, column] for each in events]
                     outcome = self.name_outcome(state[pair], action[pair], event)
                     raise outside_error(outcome, axis, full_values[pair, column].item())
             # The positions are the digits of the state's number, with the first the highest.

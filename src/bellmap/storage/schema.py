@@ -144,7 +144,7 @@ PARTS = (
         ValueTable,
         "space objective start V pair_values chosen is_best visited name route:known_route "
         "fingerprint:known_fingerprint gain stages weights reward "
-        "shaped_from:known_shaped_from has_only_played_pairs",
+        "shaped_from:known_shaped_from has_only_played_pairs allowed_bits:known_allowed_bits",
     ),
     SavedClass("Occupancy", Occupancy, "plays endings steps unfinished stages duration at_horizon"),
     SavedClass("CoarseGrid", CoarseGrid, "start_value move largest_move totals note"),

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from bellmap._util.errors import BellmapError
 from bellmap._util.files import PathLike, replacing
-from bellmap.model.mdp import MDP
+from bellmap.model.mdp import MDP, refuse_unlisted
 from bellmap.parsing.settings import SETTINGS_SHEET, as_comment
 from bellmap.results.result import Reportable
 from bellmap.sources.bandit import with_listed_noise
@@ -43,6 +43,7 @@ def save(result: Reportable | MDP, path: PathLike) -> None:
         >>> round(reopened.value((0, 0)), 3)
         0.9
     """
+    refuse_unlisted(result, "saving a model")
     presenter = present(result)
     suffix = Path(path).suffix.lower()
     if isinstance(result, MDP) and suffix == ".npz":

@@ -16,7 +16,7 @@ from bellmap.learning.learner import Job, Learner
 from bellmap.learning.prediction_task import prediction_task
 from bellmap.learning.predictors import Predictor
 from bellmap.learning.request import check_learner_suits_job, check_optimum, job_of, with_objective
-from bellmap.model.mdp import MDP
+from bellmap.model.mdp import MDP, refuse_unlisted
 
 if TYPE_CHECKING:
     from bellmap.sources.gym.environment import Env
@@ -98,4 +98,5 @@ def model_from_seed(function: Callable[[int], Any], seed: int) -> MDP:
         raise BellmapError(
             f"a function as the source must make a model from a seed, not a {type(model).__name__}"
         )
+    refuse_unlisted(model, "compare")
     return model

@@ -30,7 +30,7 @@ from bellmap.analysis.comparing.statistics import rank_entries
 from bellmap.analysis.comparing.trials import FinishedRun, RunKey
 from bellmap.analysis.comparing.workers import FinishedBatches, run_locally
 from bellmap.learning.learner import BinsLike, Learner, observed_counts
-from bellmap.model.mdp import MDP
+from bellmap.model.mdp import MDP, refuse_unlisted
 from bellmap.results.comparison import Comparison, Entry
 
 if TYPE_CHECKING:
@@ -124,6 +124,7 @@ def compare(
         >>> [(row.entry.label, round(row.mean, 3)) for row in comparison.summary]
         [('q-learning alpha=0.1', 0.0), ('q-learning alpha=0.5', 0.0)]
     """
+    refuse_unlisted(source, "compare")
     if cluster is not None and workers is not None:
         raise BellmapError("workers counts this machine's cores, so leave it out with a cluster")
     plan = plan_comparison(

@@ -15,9 +15,9 @@ from bellmap.analysis.rule_lists.grading import RuleGrader, RuleList
 from bellmap.analysis.rule_lists.limited import limited_list
 from bellmap.analysis.rule_lists.wording import write_rules
 from bellmap.model.mdp import MDP, require_model
+from bellmap.planning.following import totals_if_known
 from bellmap.planning.occupancy import occupancy_of
 from bellmap.planning.solution import explaining_failures
-from bellmap.planning.totals import totals_if_known
 from bellmap.results.occupancy import Occupancy
 from bellmap.results.rules import Rule, Rules
 from bellmap.results.value_table import ValueTable

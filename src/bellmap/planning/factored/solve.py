@@ -15,13 +15,15 @@ from bellmap.planning.factored.induction import PolicyByStage, induce
 from bellmap.planning.factored.iteration import ProvedValues, find_optimum, find_values
 from bellmap.planning.factored.jobs import FactoredJob
 from bellmap.planning.factored.tables import table_of_plan, table_of_policy
-from bellmap.planning.on_demand import occupancy_on_demand, totals_on_demand
 from bellmap.planning.tolerance import Tolerance
 from bellmap.results.solution import Solution
 from bellmap.results.value_table import ValueTable
 
 # The long-run mean of a bias is sought to this share of the largest bias.
 _MEAN_RTOL = 1e-7
+# Two equal Q-values can come out two error bounds apart. Under average reward only the gain has a
+# bound, and a bias is taken to be this many times less accurate.
+_BIAS_TIE_IN_BOUNDS = 100
 
 
 def solve_unlisted(mdp: MDP, tol: Tolerance, cluster: Any = None) -> Solution:
@@ -56,6 +58,9 @@ def _solution(mdp: MDP, job: FactoredJob, tol: Tolerance, policy: PolicyByStage 
         bound = proved.bound
         has_stalled = proved.has_stalled
 
+    if policy is None:
+        bounds_apart = _BIAS_TIE_IN_BOUNDS if mdp.objective.average else 2
+        table = dataclasses.replace(table, tie_margin=bounds_apart * bound)
     method = "auto" if mdp.horizon is None else "backward-induction"
     converged = _has_converged(table, bound, tol, job.reward_unit)
     return Solution(
@@ -66,8 +71,6 @@ def _solution(mdp: MDP, job: FactoredJob, tol: Tolerance, policy: PolicyByStage 
         error_bound=bound,
         note=None if converged else _why_not_converged(mdp, bound, tol, has_stalled),
         residuals=job.tracker.residuals,
-        known_occupancy=occupancy_on_demand,
-        known_totals=totals_on_demand,
     )
 
 

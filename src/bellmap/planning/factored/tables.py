@@ -8,10 +8,11 @@ import dataclasses
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints, freeze, offsets_of, sizes_of_sorted
+from bellmap._util.arrays import Floats, Ints, freeze, group_argmax, offsets_of, sizes_of_sorted
+from bellmap.model.factored import UnlistedSpace
 from bellmap.model.mdp import MDP
 from bellmap.model.space import Space
-from bellmap.results.stages import Stages
+from bellmap.results.stages import Mixes, Stages
 from bellmap.results.value_table import ValueTable
 from bellmap.sources.factored.worker import SparsePolicy
 
@@ -45,6 +46,23 @@ def table_of_plan(mdp: MDP, values: Floats, actions: Ints) -> ValueTable:
     return dataclasses.replace(table, stages=stages)
 
 
+def with_plan(
+    table: ValueTable, space: Space, weights: Floats, chosen: Ints | None, mixes: Mixes | None
+) -> ValueTable:
+    """Give a horizon's table the whole of a policy. It is stationary if `chosen` is None."""
+    assert table.model is not None
+    assert table.stages is not None
+    is_random = chosen is None and bool(((weights > 0) & (weights < 1)).any())
+    if chosen is None:
+        likeliest = group_argmax(weights, space.pair_offsets).astype(np.int32)
+        chosen = np.broadcast_to(likeliest, table.stages.chosen.shape)
+    return dataclasses.replace(
+        _table_over(table.model, space, table.V, chosen[0].copy()),
+        stages=Stages(table.stages.values, chosen, mixes),
+        weights=weights if is_random else None,
+    )
+
+
 def stages_of(space: Space, values: Floats, actions: Ints) -> Stages:
     """Return the values and the chosen pairs of every stage. `actions` is overwritten."""
     for stage_actions in actions:
@@ -63,16 +81,8 @@ def _pairs_of(space: Space, actions: Ints) -> Ints:
 
 
 def _space_of_pairs(mdp: MDP, pair_offsets: Ints, pair_action: Ints) -> Space:
-    appearance = {
-        field.name: getattr(mdp.space, field.name)
-        for field in dataclasses.fields(Space)
-        if not field.name.startswith("pair_")
-    }
-    return Space(
-        pair_offsets=freeze(pair_offsets.astype(np.int32, copy=False)),
-        pair_action=freeze(pair_action.astype(np.int32, copy=False)),
-        **appearance,
-    )
+    assert isinstance(mdp.space, UnlistedSpace)
+    return mdp.space.with_pairs(pair_offsets, pair_action)
 
 
 def _table_over(mdp: MDP, space: Space, values: Floats, chosen: Ints) -> ValueTable:

@@ -18,14 +18,18 @@ from bellmap.model.payments import Payments
 from bellmap.model.weights import Weights
 from bellmap.sources.factored.block import BlockFacts, Coefficients
 from bellmap.sources.factored.calls import probe_structure
+from bellmap.sources.factored.drawing import draw_columns, draw_events, takes_an_event_per_pair
 from bellmap.sources.factored.factoring import Factoring
 from bellmap.sources.factored.sample import OutcomeSample, digest_of
 from bellmap.sources.factored.structure import Structure, StructureError
 from bellmap.sources.factored.validation import RewardLimits
 from bellmap.sources.named_rewards import RewardName
-from bellmap.sources.variable_step import VectorisedStep, broadcast_result
+from bellmap.sources.variable_step import StepOutcomes, VectorisedStep, broadcast_result
 
 ResultT = TypeVar("ResultT")
+
+# Outcomes are drawn from lists of up to this many, whose arrays take 8 MB each.
+_OUTCOMES_PER_DRAW = 1_000_000
 
 
 class FactoredSource:
@@ -158,6 +162,8 @@ class UnlistedStepDynamics(StepDynamics, UnlistedDynamics):
         self._negative_costs = negative_costs
         step = source.step
         self.n_stages = len(source.samples) if source.by_stage else None
+        self.restricts_actions = step.allowed is not None
+        self._draws_events: dict[int, bool] = {}
         n_pairs = np.count_nonzero(~step.terminal).item() * len(step.actions.labels)
         self.n_outcomes = len(source.samples) * n_pairs * step.n_columns
 
@@ -206,7 +212,10 @@ class UnlistedStepDynamics(StepDynamics, UnlistedDynamics):
                 f"{MAX_OUTCOMES_PER_STATE:,} can be listed"
             )
         self.source.check_unchanged(stage)
-        outcomes = step.outcomes(state, action)
+        return self._with_model_rewards(step.outcomes(state, action))
+
+    def _with_model_rewards(self, outcomes: StepOutcomes) -> PairOutcomes:
+        step = self.source.step
         shape = outcomes.probability.shape
         next_state = broadcast_result("step", outcomes.next_state, shape)
         terminated = step.terminal[next_state]
@@ -234,6 +243,60 @@ class UnlistedStepDynamics(StepDynamics, UnlistedDynamics):
 
         q = self.source.run(compute, stage)[0]
         return np.where(np.isinf(q), np.nan, q)
+
+    def q_table(self, next_values: Floats, gamma: float) -> Floats:
+        self.source.check_unchanged(0)
+
+        def compute(factoring: Factoring) -> Floats:
+            q = np.full((len(next_values), len(factoring.step.actions.labels)), np.nan)
+            arranged = factoring.arrange(next_values, gamma)
+            for index in range(len(factoring.boxes)):
+                part = factoring.block(index).q_values(arranged, self.coefficients())
+                factoring.place(index, np.where(np.isinf(part), np.nan, part), q)
+            return q
+
+        return self.source.run(compute)
+
+    def draw(
+        self, state: Ints, action: Ints, rng: np.random.Generator, stage: int = 0
+    ) -> tuple[Ints, Floats, Flags]:
+        step = self.source.step_at(stage)
+        key = stage if self.source.by_stage else 0
+        if stage == key:
+            self.source.check_unchanged(stage)
+        if key not in self._draws_events:
+            self._draws_events[key] = takes_an_event_per_pair(step, self.source.samples[key])
+        draws_events = self._draws_events[key]
+        n_columns = 2**step.variables.n_grids if draws_events else step.n_columns
+        size = max(1, _OUTCOMES_PER_DRAW // n_columns)
+
+        parts = []
+        for first in range(0, len(state), size):
+            pairs = (state[first : first + size], action[first : first + size])
+            events = draw_events(step, len(pairs[0]), rng) if draws_events else None
+            outcomes = self._with_model_rewards(step.outcomes(*pairs, events))
+            drawn = (np.arange(len(pairs[0])), draw_columns(outcomes.probability, rng))
+            fields = (outcomes.next_state, outcomes.reward, outcomes.terminated)
+            parts.append([field[drawn] for field in fields])
+            self._check_drawn(pairs[0], outcomes.probability, outcomes.reward[drawn], stage)
+        next_state, reward, terminated = map(np.concatenate, zip(*parts, strict=True))
+        return next_state, reward, terminated
+
+    def _check_drawn(self, state: Ints, probability: Floats, reward: Floats, stage: int) -> None:
+        """Have a state's block name any fault, since a very large model is not yet validated."""
+        is_sound = np.isfinite(reward) & (probability >= 0).all(axis=1)
+        if not is_sound.all():
+            faulty_state = int(state[is_sound.argmin()])
+            self.source.run(lambda factoring: factoring.block_of_one_state(faulty_state), stage)
+
+    def with_step(self, step: VectorisedStep) -> "UnlistedStepDynamics":
+        """Return the dynamics of the same functions and rewards, over other states."""
+        old = self.source
+        source = FactoredSource(step, [], old.by_stage, old.max_bytes)
+        for stage, sample in enumerate(old.samples):
+            n_outcomes = sample.results.next_values[0].size
+            source.samples.append(OutcomeSample.of(source.step_at(stage), n_outcomes))
+        return UnlistedStepDynamics(source, self.sample, self.signs, self._negative_costs)
 
 
 def signs_after(

@@ -33,6 +33,7 @@ from bellmap.sources.policies.order import Actions, order_of
 from bellmap.sources.policies.policy import Policy, PolicyLike, policy_of
 from bellmap.sources.policies.policy_table import is_policy_header, is_policy_row
 from bellmap.sources.policies.q_table import QTable
+from bellmap.sources.policies.unlisted import stand_in
 from bellmap.storage.archive import MAX_UNPACKED_BYTES, open_result
 
 _HOW_TO_SAVE_POLICY = "Save the policy as a CSV file with the columns state and action"
@@ -94,7 +95,7 @@ def _open_policy(mdp: MDP, path: PathLike, suffix: str, encoding: str | None) ->
     if suffix == ".npy":
         return _read_npy(path)
     if suffix == ".json":
-        return policy_in_json(mdp, read_json(path, encoding))
+        return policy_in_json(stand_in(mdp), read_json(path, encoding))
     if suffix == ".npz":
         if not is_saved_result(expand_user(path)):
             return _read_npz(path, POLICY_KEYS)
@@ -107,6 +108,7 @@ def _open_policy(mdp: MDP, path: PathLike, suffix: str, encoding: str | None) ->
         if rows is not None and len(rows) == mdp.layout.shape[0]:
             return text
     sheets = read_sheets(path, encoding=encoding)
+    mdp = stand_in(mdp)
     return find_grid(sheets, partial(is_policy_header, mdp), partial(is_policy_row, mdp))
 
 
@@ -163,6 +165,7 @@ def read_q(
         >>> list(forest.actions), q.tolist()
         (['wait', 'cut'], [[5.0, 0.0], [6.0, 1.0], [7.0, 2.0]])
     """
+    mdp = stand_in(mdp)
     with naming_file(path):
         # Reading the table as a policy puts its columns in order, and checks every pair's value.
         q_table = q_table_of(mdp, path, negated, encoding)
@@ -180,6 +183,7 @@ def q_table_of(
     mdp: MDP, q: object, negated: bool, encoding: str | None = None, allow_swapped: bool = False
 ) -> QTable:
     """Read Q-values or a file of them. If they are `negated`, give them the model's sign."""
+    mdp = stand_in(mdp)
     if negated:
         # Reading depends on which way is better, so it is done for the opposite objective.
         opposite_objective = dataclasses.replace(mdp.objective, minimize=not mdp.objective.minimize)

@@ -13,6 +13,7 @@ import numpy as np
 
 from bellmap._util.arrays import Floats, Ints
 from bellmap._util.errors import BellmapError
+from bellmap.model.factored import UnlistedSpace
 from bellmap.model.labels import Label, is_labelled
 from bellmap.model.mdp import MDP
 from bellmap.model.observed import ObservedLabels
@@ -22,6 +23,7 @@ from bellmap.parsing.cell_grid import CellGrid
 from bellmap.results.result import Result
 from bellmap.results.stages import Mixes, weights_at
 from bellmap.results.value_table import Agent, ValueTable
+from bellmap.sources.policies import unlisted
 from bellmap.sources.policies.by_stage import (
     is_keyed_by_stage,
     over_all_pairs,
@@ -77,6 +79,8 @@ class Policy:
         reread: If the actions were given by position and not by name, a function that reads the
             policy again with the actions in another order.
         mixes: The probabilities in those stages and states in which the policy plays at random.
+        space: If the model is too large to list, the pairs that the policy plays. The other fields
+            are then over these.
     """
 
     weights: Floats
@@ -84,6 +88,7 @@ class Policy:
     stages: Ints | None = None
     reread: "Callable[[Order], Policy] | None" = None
     mixes: Mixes | None = None
+    space: Space | None = None
 
     def at(self, stage: int) -> Floats:
         """Return the weights at a stage of a finite horizon."""
@@ -123,6 +128,10 @@ def policy_of(mdp: MDP, source: PolicyLike, actions: Actions = None) -> Policy:
 
     `actions` says what the numbers 0, 1, 2 ... or unnamed columns stand for.
     """
+    if isinstance(mdp.space, UnlistedSpace):
+        return _for_unlisted(mdp, source, actions)
+    if isinstance(source, Policy) and source.space is not None:
+        raise BellmapError("the policy was read for another model; read it again for this one")
     policy = _read(mdp, source, order_of(mdp.space, actions))
     if mdp.staging is not None:
         policy = _within_stages(mdp, policy)
@@ -132,6 +141,65 @@ def policy_of(mdp: MDP, source: PolicyLike, actions: Actions = None) -> Policy:
         raise BellmapError("the table already names its actions, so leave out their order")
     # Once the order is stated, it is not in doubt.
     return dataclasses.replace(policy, reread=None)
+
+
+def _for_unlisted(mdp: MDP, source: PolicyLike, actions: Actions) -> Policy:
+    """Read a policy for a model that is too large to list."""
+    if isinstance(source, Result):
+        source = source.table
+    if actions is None and isinstance(source, Policy) and _is_over_states_of(mdp, source.space):
+        return source
+    if actions is None and isinstance(source, ValueTable) and _is_own_table(mdp, source):
+        stages = source.stages if source.weights is None else None
+        if stages is None:
+            return Policy(source.weights_at(0), space=source.space)
+        return Policy(source.weights_at(0), None, stages.chosen, None, stages.mixes, source.space)
+
+    plays = _unlisted_plays(mdp, source, actions)
+    if all(plays[0].equals(other) for other in plays):
+        plays = plays[:1]
+    unlisted.check_allowed(mdp, plays)
+    space, weights = unlisted.over_played_pairs(mdp, plays)
+    if len(plays) == 1:
+        return Policy(weights(0), space=space)
+    return dataclasses.replace(Policy.by_stage(space, weights, len(plays)), space=space)
+
+
+def _is_over_states_of(mdp: MDP, space: Space | None) -> bool:
+    return space is not None and space.states is mdp.states
+
+
+def _is_own_table(mdp: MDP, table: ValueTable) -> bool:
+    """Whether a table was made for this unlisted model, or for it with other weights or gamma."""
+    is_over_states = table.has_only_played_pairs and _is_over_states_of(mdp, table.space)
+    return is_over_states and table.objective.horizon == mdp.horizon
+
+
+def _unlisted_plays(mdp: MDP, source: PolicyLike, actions: Actions) -> list[unlisted.PlayedPairs]:
+    """Return what a policy plays at each stage, or just one item if that holds throughout."""
+    if actions is None:
+        if is_uniform(source):
+            return unlisted.uniform_plays(mdp)
+        if isinstance(source, ValueTable):
+            stages = stages_to_play(mdp, source)
+            n_stages = 1 if stages is None else len(stages.chosen)
+            return [unlisted.plays_of_table(mdp, source, stage) for stage in range(n_stages)]
+        if callable(source) and not hasattr(source, "predict"):
+            if not _takes_valid_stage(mdp, source):
+                return [unlisted.plays_of_choices(mdp, source)]
+            return [
+                unlisted.plays_of_choices(mdp, partial(_call_at_stage, source, stage))
+                for stage in range(mdp.horizon or 1)
+            ]
+    model = source.mdp if isinstance(source, QTable) else unlisted.stand_in(mdp)
+    assert isinstance(model, MDP)
+    policy = policy_of(model, source, actions)
+    n_stages = 1 if policy.stages is None else len(policy.stages)
+    return [unlisted.PlayedPairs.of(model.space, policy.at(stage)) for stage in range(n_stages)]
+
+
+def _call_at_stage(function: Callable[..., Any], stage: int, state: Any) -> Any:
+    return function(state, stage)
 
 
 def _read(mdp: MDP, source: PolicyLike, order: Order) -> Policy:
@@ -198,14 +266,20 @@ def _from_mapping(mdp: MDP, mapping: Mapping[Any, Any]) -> Policy:
     )
 
 
-def _from_function(mdp: MDP, function: Callable[..., Any]) -> Policy:
-    """Read a function of the state, or of the state and the stage."""
+def _takes_valid_stage(mdp: MDP, function: Callable[..., Any]) -> bool:
+    """Whether a policy function takes the stage, which is refused without a horizon."""
     has_stage = takes_stage(function)
     if has_stage and mdp.horizon is None:
         raise BellmapError(
             "the policy function takes a second argument, but only a model with a horizon has "
             "a stage to give it"
         )
+    return has_stage
+
+
+def _from_function(mdp: MDP, function: Callable[..., Any]) -> Policy:
+    """Read a function of the state, or of the state and the stage."""
+    has_stage = _takes_valid_stage(mdp, function)
 
     def read(model: MDP, stage: int) -> Policy:
         more = (stage,) if has_stage else ()
@@ -251,6 +325,9 @@ def _from_result(mdp: MDP, result: Agent | Result | ValueTable) -> Policy:
     if isinstance(result, Agent):
         result = table_of_agent(result, mdp)
     table = result.table if isinstance(result, Result) else result
+    if table.has_only_played_pairs:
+        # It has no Q-values that could be graded.
+        return dataclasses.replace(_from_value_table(mdp, table), believed=None)
     if not is_by_position(table):
         return _from_value_table(mdp, table)
 

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Arc, FancyArrowPatch
 from matplotlib.text import Text
 
-from bellmap._util.arrays import Flags, Floats
+from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.errors import require_count
 from bellmap.model.layout import Layout
 from bellmap.model.mdp import MDP
@@ -42,6 +42,8 @@ _LABEL_BACKGROUND = {"fc": "w", "ec": "none", "pad": 1, "alpha": 0.85}
 
 # The states of a larger transition matrix are pooled, so that a single entry stays visible.
 _MAX_MATRIX_SIDE = 300
+# That many rows get about 300 outcomes each from a model that is too large to list.
+_SAMPLED_PAIRS = 100_000
 # A terminal state's row sums to 0, and is divided by this in its place.
 _TINY = 1e-300
 
@@ -51,6 +53,9 @@ def draw_model(ax: Axes, mdp: MDP, stage: int | None = None) -> None:
 
     If it varies by stage, one stage is drawn. By default that is the first with the most pairs.
     """
+    if mdp.unlisted is not None:
+        _draw_sampled_moves(ax, mdp, stage or 0)
+        return
     is_terminal = terminal_states(mdp)
     if mdp.staging is not None:
         last_stage = mdp.staging.n_stages - 1
@@ -229,12 +234,32 @@ def _as_xy(position: complex) -> tuple[float, float]:
 def _draw_transition_matrix(ax: Axes, mdp: MDP) -> None:
     """Draw the probability of each next state from each state, averaged over the actions."""
     dynamics = mdp.dynamics
-    n_states = mdp.n_states
+    states = mdp.space.pair_state[dynamics.outcome_pair()]
+    _draw_moves(ax, mdp.n_states, states, dynamics.next_state, dynamics.probability)
+
+
+def _draw_sampled_moves(ax: Axes, mdp: MDP, stage: int) -> None:
+    """Draw the same for a model that is too large to list, from a sample of its outcomes."""
+    dynamics = mdp.unlisted
+    assert dynamics is not None
+    if dynamics.n_stages is not None:
+        require_count("stage", stage, 0, dynamics.n_stages - 1)
+    rng = np.random.default_rng(0)
+    n_states = max(1, _SAMPLED_PAIRS // mdp.n_actions)
+    sampled = rng.choice(np.flatnonzero(~mdp.space.terminal), n_states)
+    rows, actions = dynamics.allowed(sampled, stage).nonzero()
+    next_states, _, _ = dynamics.draw(sampled[rows], actions, rng, stage)
+    _draw_moves(ax, mdp.n_states, sampled[rows], next_states, np.ones(len(rows)))
+    when = "" if dynamics.n_stages is None else f" at stage {stage:,}"
+    ax.set_title(f"A sample of {len(rows):,} outcomes{when}")
+
+
+def _draw_moves(ax: Axes, n_states: int, states: Ints, next_states: Ints, weights: Floats) -> None:
     side = min(n_states, _MAX_MATRIX_SIDE)
     # The products are taken in 64 bits, since they could overflow in 32.
-    rows = mdp.space.pair_state[dynamics.outcome_pair()].astype(np.int64) * side // n_states
-    columns = dynamics.next_state.astype(np.int64) * side // n_states
-    totals = np.bincount(rows * side + columns, weights=dynamics.probability, minlength=side**2)
+    rows = states.astype(np.int64) * side // n_states
+    columns = next_states.astype(np.int64) * side // n_states
+    totals = np.bincount(rows * side + columns, weights=weights, minlength=side**2)
     totals = totals.reshape(side, side)
     probabilities = totals / np.maximum(totals.sum(axis=1, keepdims=True), _TINY)
 

@@ -46,6 +46,8 @@ _CURVE_POINTS = 1000
 _SMALLEST_SINGLE = 1e-30
 _LARGEST_SINGLE = 1e30
 
+_ONLY_PLAYED = "The model is too large to list, so only the actions that are played are shown."
+
 
 def encode_states(view: StatesView, replay: Replay, section: ChartSlice) -> dict[str, Any]:
     """Return the entries of a scene that describe the states and their replay."""
@@ -54,8 +56,12 @@ def encode_states(view: StatesView, replay: Replay, section: ChartSlice) -> dict
     occupancy = view.occupancy()
     # After an audit the occupancy is over the model's pairs, which a live run's may not be.
     played_space = view.optimal.table.space if view.optimal else space
+    if table.has_only_played_pairs:
+        played_space = space
     shares = None if occupancy is None else pack(occupancy.by_state(played_space), "f4")
     model = view.optimal.table.model if view.optimal else table.model
+    if table.has_only_played_pairs:
+        model = None
     stage, section = section.split_stage(space)
     if varies_by_stage(table) or stage is not None:
         moments = _encode_stages(view, model, stage or 0)
@@ -64,7 +70,7 @@ def encode_states(view: StatesView, replay: Replay, section: ChartSlice) -> dict
 
     return {
         "title": view.title,
-        "remark": view.remark,
+        "remark": view.remark or (_ONLY_PLAYED if table.has_only_played_pairs else view.remark),
         "learned": view.learned,
         "isEstimate": view.is_estimate,
         "tablesFirst": view.is_aside,
@@ -251,7 +257,7 @@ def _encode_frame(frame: Frame, is_exact: bool) -> dict[str, Any]:
     """Encode one moment of a replay. It `is_exact` if sums must match its numbers."""
     table = without_absent_pairs(frame.table)
     space = table.space
-    includes_q = space.n_pairs <= _MOST_PAIRS
+    includes_q = space.n_pairs <= _MOST_PAIRS and not table.has_only_played_pairs
     # Single precision halves the page, so it is used wherever the last digit does not matter.
     needs_double = (is_exact and includes_q) or not _fits_single_precision(table)
     float_type: TypeCode = "f8" if needs_double else "f4"
@@ -285,7 +291,8 @@ def _encode_frame(frame: Frame, is_exact: bool) -> dict[str, Any]:
 
 def _fits_single_precision(table: ValueTable) -> bool:
     """Return whether the largest finite Q-value lies well inside the range of single precision."""
-    largest = np.abs(table.pair_values[np.isfinite(table.pair_values)]).max(initial=0)
+    values = table.V if table.has_only_played_pairs else table.pair_values
+    largest = np.abs(values[np.isfinite(values)]).max(initial=0)
     return bool(_SMALLEST_SINGLE < largest < _LARGEST_SINGLE)
 
 

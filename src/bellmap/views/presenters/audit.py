@@ -106,6 +106,7 @@ class AuditPresenter(Presenter[Audit]):
             wrong=self._is_reachable_mistake,
             optimal=optimal,
             faults=faults,
+            stage_regret=audit.stage_regret,
             occupancy=lambda: audit.played.occupancy,
             is_aside=False,
         )

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints
-from bellmap._util.errors import BellmapError, require_count
+from bellmap._util.errors import BellmapError, ModelError, require_count
+from bellmap._util.spelling import escape_controls
 from bellmap.model.layout import Layout, Mark
 from bellmap.model.mdp import MDP
 from bellmap.model.plain import is_ordinary
@@ -58,7 +59,10 @@ class ModelPresenter(Presenter[MDP]):
         if n_terminal:
             states += f" ({n_terminal:,} terminal)"
         actions = counted(mdp.n_actions, "action")
-        outcomes = counted(len(mdp.stored_dynamics.next_state), "outcome")
+        if mdp.unlisted is not None:
+            outcomes = f"up to {mdp.unlisted.n_outcomes:,} outcomes, which are not listed"
+        else:
+            outcomes = counted(len(mdp.stored_dynamics.next_state), "outcome")
         if mdp.staging is not None:
             outcomes += f" over {counted(mdp.staging.n_stages, 'stage')}"
         if mdp.timing is not None:
@@ -74,6 +78,8 @@ class ModelPresenter(Presenter[MDP]):
     def tables(self) -> list[TextTable]:
         if self.result.noise is not None:
             return [self._arms_table(self.result.noise)]
+        if self.result.unlisted is not None:
+            return [self._first_pair_table()]
         layout = self.result.layout
         if layout and is_ordinary(self.result) and max(layout.shape) <= _LONGEST_MAP_SIDE:
             return [self._map_table(layout)]
@@ -155,6 +161,32 @@ class ModelPresenter(Presenter[MDP]):
             text_columns=["state", "action", "next state"],
             footer=and_more(n_outcomes - len(outcomes)),
         )
+
+    def _first_pair_table(self) -> TextTable:
+        """List the outcomes of one state's first action, for a model that is too large to list."""
+        mdp = self.result
+        assert mdp.unlisted is not None
+        state = int(np.where(mdp.space.terminal, -1, mdp.start).argmax())
+        action = int(mdp.unlisted.actions_of(state, 0)[0])
+        (state_name,) = self._state_names(np.array([state]))
+        title = f"Outcomes of action {mdp.space.action_name(action)} in state {state_name}"
+        if mdp.unlisted.n_stages is not None:
+            title += ", at stage 0"
+        try:
+            outcomes = mdp.unlisted.possible_outcomes(mdp.space, state, mdp.actions[action], 0)
+        except ModelError as error:
+            return TextTable(escape_controls(title), {}, footer=str(error))
+        probability, next_state, reward, ends = (each[:_MOST_OUTCOMES] for each in outcomes)
+        names = self._state_names(next_state)
+        for row in np.flatnonzero(ends):
+            names[row] += " (ends)"
+        cells: dict[str, Sequence[str]] = {
+            "next state": names,
+            "probability": list(map(number, probability.tolist())),
+            self.objective.noun: list(map(number, reward.tolist())),
+        }
+        footer = and_more(len(outcomes[0]) - len(names))
+        return TextTable(escape_controls(title), cells, text_columns=["next state"], footer=footer)
 
     def _state_names(self, states: Ints) -> list[str]:
         return short_state_names(self.result.space, states, 2 * LABEL_WIDTH)

@@ -209,6 +209,8 @@ class StatesView:
     """Whether the values estimate those of a given policy, so that there is no action to show."""
     faults: Callable[[], dict[int, str]] | None = None
     """After an audit under a horizon: returns what each wrong state does at its worst stage."""
+    stage_regret: Floats | None = None
+    """After such an audit: the regret, as stages x states."""
     occupancy: Callable[[], Occupancy | None] = _no_occupancy
     """Returns where the policy spends its time. A call can take about as long as a solve."""
     is_aside: bool = False

@@ -82,6 +82,8 @@ def _wrong_at_stage(view: StatesView, played: ValueTable, stage: int) -> Flags |
     """Flag those of a view's wrong states that play a worse action at this stage."""
     if view.wrong is None or view.optimal is None:
         return None
+    if view.stage_regret is not None and played.has_only_played_pairs:
+        return np.asarray(view.wrong & (view.stage_regret[stage] > 0))
     is_worse = (played.weights_at() > 0) & ~table_at_stage(view.optimal.table, stage).is_best
     return np.asarray(view.wrong & (played.space.visits_by_state(is_worse.astype(int)) > 0))
 

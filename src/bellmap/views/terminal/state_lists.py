@@ -6,8 +6,10 @@ import numpy as np
 from rich.text import Text
 
 from bellmap._util.arrays import Floats, Ints
+from bellmap._util.errors import BellmapError
 from bellmap._util.spelling import escape_controls
 from bellmap.results.staged_table import present_states
+from bellmap.results.unlisted_q import UnlistedQ
 from bellmap.results.value_table import ValueTable
 from bellmap.views.presenters.parts import StatesView, TextTable
 from bellmap.views.presenters.shortening import short_action_name
@@ -48,7 +50,9 @@ def state_list(title: str, table: ValueTable, states: Ints, with_q: bool) -> Tex
     else:
         cells["bias"] = values
         cells["gain"] = aligned_numbers(table.gain[states], 6)
-    if with_q:
+    if with_q and table.has_only_played_pairs:
+        cells |= _asked_q_columns(table, states)
+    elif with_q:
         cells |= _q_columns(table, states)
     elif table.weights is None:
         ties = [_tied_actions(table, state) for state in states]
@@ -98,6 +102,23 @@ def _q_columns(table: ValueTable, states: Ints) -> dict[str, Sequence[str]]:
         header = f"Q({escape_controls(space.action_name(action))})"
         columns[header] = [text_of_pair.get((state, action), "") for state in states.tolist()]
     return columns
+
+
+def _asked_q_columns(table: ValueTable, states: Ints) -> dict[str, Sequence[str]]:
+    """Do the same for a model that is too large to list, by asking it."""
+    if table.model is None:
+        raise BellmapError(
+            "the model is too large to list, so Q-values are shown only for the first stage of a "
+            "result that still has its model; for another stage, use q_value"
+        )
+    asked = UnlistedQ(table.model, table.V, table.gain, table.stages)
+    q = np.array([asked.of_state(state, 0) for state in states.tolist()])
+    texts = np.full(q.shape, "", object)
+    texts[~np.isnan(q)] = aligned_numbers(q[~np.isnan(q)])
+    return {
+        f"Q({escape_controls(table.space.action_name(action))})": texts[:, action].tolist()
+        for action in range(min(q.shape[1], _MOST_Q_COLUMNS))
+    }
 
 
 def _tied_actions(table: ValueTable, state: int) -> str:
