@@ -29,6 +29,7 @@ _SWEEPS_JUDGED = 6
 # BiCGSTAB takes over if the sweeps would need more than this many more. Its own steps cost more.
 _MOST_SWEEPS_FORESEEN = 30
 _MAX_BICGSTAB_ITERATIONS = 100
+_MAX_BICGSTAB_RUNS = 3
 # A step this much larger than the residual comes from equations that have no solution, as where a
 # policy's gain differs between states. It would drown the values in rounding.
 _MAX_STEP_IN_SPANS = 1e6
@@ -59,8 +60,14 @@ class ChainEvaluator:
         correction = np.zeros(len(left))
         if not self._needs_engine:
             left = self._sweep(policy, correction, left, target)
-            if self.span(left) > target:
+            # BiCGSTAB stops by the 2-norm, so a few states may be left far from the target.
+            for _ in range(_MAX_BICGSTAB_RUNS):
+                span = self.span(left)
+                if span <= target:
+                    break
                 left = self._use_bicgstab(policy, correction, left, target)
+                if self.span(left) == span:
+                    break
             if self.span(left) <= max(target, self.span(residual) / 10):
                 # One more sweep costs nothing, unless its own residual is wanted.
                 return self._centred(correction + left)

@@ -34,7 +34,9 @@ _TIE_SHARE = 0.0937
 _GAIN_SAFETY_FACTOR = 10
 # A policy is evaluated until its residual has shrunk by this factor. The factor is squared while
 # the evaluation, and not a change of policy, explains what is left (Eisenstat and Walker, 1996).
-_INITIAL_RTOL = 0.03
+_INITIAL_RTOL = 0.1
+# A round that aims within this factor of the last target may well reach it.
+_NEAR_THE_END = 10
 # A round stalls unless it shrinks the bound to this share of the best so far.
 _PROGRESS = 0.99
 # The iteration gives up after this many stalls in a row, or this few with one and the same policy.
@@ -55,12 +57,15 @@ class ProvedValues(NamedTuple):
     """Whether the iteration gave up for a reason other than rounding."""
 
 
-def find_optimum(
-    operator: BellmanOperator, aim: Aim, tracker: Tracker, first: Floats | None = None
-) -> ProvedValues:
+def find_optimum(operator: BellmanOperator, aim: Aim, tracker: Tracker) -> ProvedValues:
     """Solve the optimality equation. Gamma 1 stands for average reward."""
     margin = _TIE_SHARE * _allowed_span(operator.gamma, aim.error)
-    return _iterate(operator, lambda values: operator.backup(values, margin), aim, tracker, first)
+
+    def back_up(values: Floats, may_be_last: bool) -> FullBackup:
+        # Looking for ties takes two more passes over the pairs, and matters only at the end.
+        return operator.backup(values, margin if may_be_last else 0.0)
+
+    return _iterate(operator, back_up, aim, tracker, _INITIAL_RTOL)
 
 
 def find_values(
@@ -71,7 +76,8 @@ def find_values(
     rewards: Floats | None = None,
 ) -> ProvedValues:
     """Solve a policy's equations, with `rewards` in place of the model's if they are given."""
-    return _iterate(operator, operator.following(policy, rewards), aim, tracker, None, rtol=0.0)
+    apply = operator.following(policy, rewards)
+    return _iterate(operator, lambda values, _: apply(values), aim, tracker, rtol=0.0)
 
 
 def _allowed_span(gamma: float, error: float) -> float:
@@ -81,19 +87,19 @@ def _allowed_span(gamma: float, error: float) -> float:
 
 def _iterate(
     operator: BellmanOperator,
-    apply: Callable[[Floats], FullBackup],
+    apply: Callable[[Floats, bool], FullBackup],
     aim: Aim,
     tracker: Tracker,
-    first: Floats | None,
-    rtol: float = _INITIAL_RTOL,
+    rtol: float,
 ) -> ProvedValues:
     evaluator = ChainEvaluator(operator)
     stalls = _RoundsWithoutProgress()
-    values = np.zeros(operator.n_states) if first is None else first
+    values = np.zeros(operator.n_states)
     least_rtol = rtol
     target = 0.0
+    may_be_last = False
     while True:
-        backup = apply(values)
+        backup = apply(values, may_be_last)
         if operator.gamma == 1 and operator.can_end:
             raise needs_every_outcome("average reward with episodes that end")
         proved = _prove(operator, values, backup)
@@ -103,16 +109,20 @@ def _iterate(
 
         smallest = abs(proved.gain) if proved.gain is not None else np.abs(proved.values).min()
         allowed_span = _allowed_span(operator.gamma, max(aim.error, aim.share * smallest))
-        if span + 2 * backup.error <= allowed_span:
-            return proved
         stalls.count(proved)
-        if span <= backup.error and proved.bound <= 2 * stalls.best.bound:
-            return proved
+        is_only_rounding = span <= backup.error and proved.bound <= 2 * stalls.best.bound
+        if span + 2 * backup.error <= allowed_span or is_only_rounding:
+            if may_be_last:
+                return proved
+            may_be_last = True
+            continue
         if stalls.are_too_many or tracker.remaining <= 0:
             return stalls.best._replace(has_stalled=True)
 
         least_rtol = least_rtol**2 if span <= 2 * target else rtol
-        target = max(least_rtol * span, allowed_span / 2 - backup.error, backup.error / 2)
+        last_target = max(allowed_span / 2 - backup.error, backup.error / 2)
+        target = max(least_rtol * span, last_target)
+        may_be_last = target <= _NEAR_THE_END * last_target
         values = values + evaluator.correction(backup.policy, residual, target)
 
 

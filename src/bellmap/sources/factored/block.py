@@ -6,6 +6,7 @@ A block takes V *arranged*, which is with its variables in the order of the elim
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,13 +15,16 @@ from scipy import sparse
 from bellmap._util.arrays import Flags, Floats, Ints, owners
 from bellmap.sources.factored.calls import allowed_table, result_tables
 from bellmap.sources.factored.matrices import (
+    COST_PER_ENTRY,
     Matrix,
     bytes_of,
     combined,
+    compacted,
     elimination_matrix,
     entries_if_combined,
     longest_row,
     multiply_through,
+    product_cost,
 )
 from bellmap.sources.factored.plan import BlockPlan
 from bellmap.sources.factored.structure import Structure
@@ -46,8 +50,8 @@ from bellmap.sources.variable_step import VectorisedStep
 # What each of the rewards that `step` names is multiplied by. One that is missing counts for 0.
 Coefficients = Mapping[RewardName, float]
 
-# An entry that reads one value by itself takes about as long as this many that read a run of them.
-_SCATTERED_READ_COST = 4
+# Combining two matrices takes about 10 ns for each entry, and the chain serves about ten sweeps.
+_COST_PER_COMBINED_ENTRY = COST_PER_ENTRY + 1.0
 
 
 class BlockFacts(NamedTuple):
@@ -94,24 +98,46 @@ class Block:
 
     def q_values(self, arranged: Floats, coefficients: Coefficients) -> Floats:
         """Return r + E V as an array of states x actions, with -infinity where no pair exists."""
-        sums = multiply_through(self.matrices, arranged)
-        q: Table = sums.take(np.add(self.first_sum, self.offset, dtype=np.intp))
-        if q.shape != self.shape:
-            q = np.broadcast_to(q, self.shape).copy()
-        rewards = self._weighted_rewards(coefficients)
-        if rewards:
-            q += add_tables(rewards)
+        q, common = self.q_in_parts(arranged, coefficients)
+        q += common[:, np.newaxis]
+        return q
+
+    def q_in_parts(self, arranged: Floats, coefficients: Coefficients) -> tuple[Floats, Floats]:
+        """Return Q without the rewards that no action changes, and those for each state.
+
+        Keeping them apart saves a pass over the pairs.
+        """
+        q = self._read_sums(multiply_through(self.matrices, arranged))
+        common = np.zeros((*self.shape[:-1], 1))
+        for name, means in self.mean_rewards.items():
+            total = common if means.shape[-1] == 1 else q
+            _add_multiple(total, coefficients.get(name, 0.0), means)
         if self.allowed.size > 1:
             np.copyto(q, -np.inf, where=~self.allowed)
-        return q.reshape(-1, self.shape[-1])  # type: ignore[no-any-return]
+        return q.reshape(-1, self.shape[-1]), common.ravel()
 
-    def _weighted_rewards(self, coefficients: Coefficients) -> list[Table]:
-        tables = []
-        for name, means in self.mean_rewards.items():
-            coefficient = coefficients.get(name, 0.0)
-            if coefficient != 0:
-                tables.append(means if coefficient == 1 else coefficient * means)
-        return tables
+    def _read_sums(self, sums: Floats) -> Table:
+        """Return a new array with the sum that each pair reads."""
+        n_actions = self.shape[-1]
+        if self._actions_read_in_turn:
+            runs = (self.first_sum + self.offset[..., :1])[..., 0] // n_actions
+            runs = np.broadcast_to(runs, self.shape[:-1])
+            return sums.reshape(-1, n_actions).take(runs, axis=0)
+        positions = np.add(self.first_sum, self.offset, dtype=np.intp)
+        return sums.take(np.broadcast_to(positions, self.shape))
+
+    @cached_property
+    def _actions_read_in_turn(self) -> bool:
+        """Whether each state's actions read one run of sums, as when an order becomes a variable.
+
+        Copying runs is several times as quick as reading each sum by itself.
+        """
+        n_actions = self.shape[-1]
+        if self.first_sum.shape[-1] > 1 or self.offset.shape[-1] == 1 or self.n_sums % n_actions:
+            return False
+        starts = self.offset[..., :1]
+        is_aligned = not (starts % n_actions).any() and not (self.first_sum % n_actions).any()
+        return is_aligned and bool((self.offset == starts + np.arange(n_actions)).all())
 
     def rewards_of(self, policy: Matrix, coefficients: Coefficients) -> Floats:
         """Return the mean reward of each entry of a policy's matrix of states x actions."""
@@ -140,9 +166,8 @@ class Block:
         earlier = list(self.matrices)
         while earlier:
             width = last.shape[1] // earlier[-1].shape[0]
-            cost_apart = earlier[-1].nnz * (width + _SCATTERED_READ_COST)
-            cost_apart += _SCATTERED_READ_COST * last.nnz
-            if _SCATTERED_READ_COST * entries_if_combined(earlier[-1], last) > cost_apart:
+            cost_apart = product_cost(earlier[-1], width) + product_cost(last, 1)
+            if _COST_PER_COMBINED_ENTRY * entries_if_combined(earlier[-1], last) > cost_apart:
                 break
             last = combined(earlier.pop(), last)
         return [*earlier, last]
@@ -157,6 +182,16 @@ class Block:
         return table.ravel().take(positions)
 
 
+def _add_multiple(total: Table, factor: float, table: Table) -> None:
+    """Add a multiple of a table in place. The usual factors need no copy of it."""
+    if factor == 1:
+        total += table
+    elif factor == -1:
+        total -= table
+    elif factor != 0:
+        total += factor * table
+
+
 def build_block(step: VectorisedStep, structure: Structure, plan: BlockPlan, box: Box) -> Block:
     """Call the user's functions for a box that is not all terminal, and sum out its events."""
     allowed = allowed_table(step, box)
@@ -166,7 +201,7 @@ def build_block(step: VectorisedStep, structure: Structure, plan: BlockPlan, box
     no_axes = (1,) * allowed.ndim
 
     matrices = []
-    row = np.zeros(no_axes, np.int32)
+    row: Table = np.zeros(no_axes, np.int32)
     n_rows = 1
     # Besides the sums over events, a Q-value adds up rewards and multiplies chances.
     n_terms = len(tables.mean_rewards) + 2 * len(tables.chances)
@@ -177,7 +212,13 @@ def build_block(step: VectorisedStep, structure: Structure, plan: BlockPlan, box
         chances = [tables.chances[axis - n_pair_axes] for axis in elimination.summed]
         chance = multiply_tables(chances) if chances else np.ones(no_axes)
         n_columns = n_rows * elimination.n_next_values
-        matrix, row = elimination_matrix(column, chance, elimination.summed, n_columns)
+        matrix, row_shape = elimination_matrix(column, chance, elimination.summed, n_columns)
+        # A stage's block is used once, and one product with a vector is less work than merging.
+        if step.stage is None or elimination.width > 1:
+            matrix, row = compacted(matrix)
+        else:
+            row = np.arange(matrix.shape[0], dtype=np.int32)
+        row = row.reshape(row_shape)
         matrices.append(matrix)
         n_rows = matrix.shape[0]
         n_terms += size_over(elimination.summed, plan.graph.shape) + longest_row(matrix)

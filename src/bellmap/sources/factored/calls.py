@@ -1,7 +1,8 @@
 """Calls the user's functions for a box of states, and returns their results as tables."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +37,13 @@ _SAME_RTOL = 1e-12
 _user_code_lock = threading.RLock()
 
 
+@contextmanager
+def _calling_user_code() -> Iterator[None]:
+    """Call one function at a time. NumPy need not warn, since every result is validated."""
+    with _user_code_lock, np.errstate(all="ignore"):
+        yield
+
+
 def allowed_table(step: VectorisedStep, box: Box) -> Table:
     """Return the table that says which pairs of a box exist. A terminal state has none."""
     states = states_of(box, step.variables.states.shape)
@@ -47,7 +55,7 @@ def allowed_table(step: VectorisedStep, box: Box) -> Table:
     n_actions = len(step.actions.labels)
     is_allowed = np.zeros((len(states), n_actions), bool)
     if is_acting.any():
-        with _user_code_lock:
+        with _calling_user_code():
             is_allowed[is_acting] = step.allowed_flags(states[is_acting])
     n_random_axes = n_axes - len(box) - 1
     return is_allowed.reshape(*shape_of(box), n_actions, *(1,) * n_random_axes)
@@ -105,7 +113,7 @@ def _try_broadcasting(step: VectorisedStep, ranges: Sequence[range]) -> StepResu
     ]
     shape = (*map(len, ranges), *(1,) * (n_axes - len(ranges)))
     try:
-        with _user_code_lock, np.errstate(all="ignore"):
+        with _calling_user_code():
             results = step.results_at(positions)
             return results.changed(lambda result: _as_table(result, shape))
     except Exception:
@@ -127,7 +135,7 @@ def _call_plainly(step: VectorisedStep, box: Box, is_allowed: Flags) -> StepResu
     flat_flags = is_allowed.reshape(-1, is_allowed.shape[-1])
     local_state, action = np.nonzero(flat_flags)
     state = states_of(box, step.variables.states.shape)[local_state]
-    with _user_code_lock:
+    with _calling_user_code():
         results = step.results_at(step.plain_positions(state, action, step.events.all_positions))
 
     row_of_pair = None
@@ -166,7 +174,7 @@ def _agrees_with_plain_call(
     in_box = [positions[:, np.newaxis] for positions in np.unravel_index(pairs, is_allowed.shape)]
     starts = [*(span.start for span in box), 0]
     in_model = [positions + start for positions, start in zip(in_box, starts, strict=True)]
-    with _user_code_lock:
+    with _calling_user_code():
         expected = step.results_at([*in_model, *events])
     return same_results(look_up(tables, [*in_box, *events], step.variables.n_grids), expected)
 

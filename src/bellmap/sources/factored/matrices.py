@@ -17,9 +17,14 @@ import numpy as np
 from scipy import sparse
 
 from bellmap._util.arrays import Floats, Ints, offsets_of
-from bellmap.sources.factored.tables import Axes, Table, joint_shape
+from bellmap.sources.factored.tables import Axes, Shape, Table, joint_shape
 
 Matrix = Any
+
+# These nanoseconds were measured on SciPy's sparse products, and on OpenBLAS's dense ones.
+COST_PER_ENTRY = 1.0
+COST_PER_MULTIPLICATION = 0.25
+_COST_PER_DENSE_MULTIPLICATION = 0.03
 
 # Equal rows are merged only if that leaves at most this share of them, since it takes two copies.
 _MAX_SHARE_OF_DISTINCT_ROWS = 0.8
@@ -31,14 +36,37 @@ def multiply_through(matrices: Sequence[Matrix], values: Floats) -> Floats:
     """Apply each matrix in turn, and return the last sums as one flat array."""
     for matrix in matrices:
         columns = values.reshape(matrix.shape[1], -1)
-        values = matrix @ (columns[:, 0] if columns.shape[1] == 1 else columns)
+        width = columns.shape[1]
+        if width == 1:
+            values = matrix @ columns[:, 0]
+        elif _dense_cost(matrix, width) < _sparse_cost(matrix.nnz, width):
+            values = matrix.toarray() @ columns
+        else:
+            values = matrix @ columns
     return values.ravel()
+
+
+def product_cost(matrix: Matrix, width: int) -> float:
+    """Estimate the nanoseconds of a product with `width` columns."""
+    return min(_dense_cost(matrix, width), _sparse_cost(matrix.nnz, width))
+
+
+def _sparse_cost(n_entries: int, width: int) -> float:
+    return n_entries * (COST_PER_ENTRY + COST_PER_MULTIPLICATION * width)
+
+
+def _dense_cost(matrix: Matrix, width: int) -> float:
+    n_rows, n_columns = matrix.shape
+    cost_of_products = (
+        n_rows * n_columns * (COST_PER_ENTRY + _COST_PER_DENSE_MULTIPLICATION * width)
+    )
+    return float(cost_of_products + COST_PER_ENTRY * n_columns * width)
 
 
 def elimination_matrix(
     column: Table, chance: Table, summed: Axes, n_columns: int
-) -> tuple[Matrix, Table]:
-    """Sum outcomes over some random axes.
+) -> tuple[Matrix, Shape]:
+    """List outcomes as a matrix, with a row for each combination of the axes that are not summed.
 
     Args:
         column: The column that each outcome reads.
@@ -47,13 +75,12 @@ def elimination_matrix(
         n_columns: The number of columns.
 
     Returns:
-        The matrix, in which events with the same result are one entry, and equal rows are one row.
-        And the table of the row that each combination of the other axes has.
+        The matrix, and the shape of the table of its rows.
     """
     shape = joint_shape([column, chance])
     row_axes = [axis for axis in range(len(shape)) if axis not in summed]
     axis_order = [*row_axes, *sorted(summed)]
-    row_shape = [1 if axis in summed else length for axis, length in enumerate(shape)]
+    row_shape = tuple(1 if axis in summed else length for axis, length in enumerate(shape))
     n_rows = math.prod(row_shape)
 
     def by_row(table: Table) -> Any:
@@ -70,25 +97,31 @@ def elimination_matrix(
         row_lengths = np.count_nonzero(is_possible, axis=1)
 
     matrix = sparse.csr_array((entries, columns, offsets_of(row_lengths)), (n_rows, n_columns))
+    return matrix, row_shape
+
+
+def compacted(matrix: Matrix) -> tuple[Matrix, Ints]:
+    """Merge the events that have the same result, and then equal rows. `matrix` is overwritten.
+
+    Returns:
+        The new matrix, and the row that each old one became.
+    """
     matrix.sum_duplicates()
-    matrix, row = _without_repeated_rows(matrix)
-    return matrix, row.reshape(row_shape)
-
-
-def _without_repeated_rows(matrix: Matrix) -> tuple[Matrix, Ints]:
-    """Return a compact copy with each distinct row once, and the row that each old one became."""
     n_rows = matrix.shape[0]
-    hashes = _row_hashes(matrix)
-    _, first_row, kind_of_row = np.unique(hashes, return_index=True, return_inverse=True)
-    if len(first_row) <= _MAX_SHARE_OF_DISTINCT_ROWS * n_rows:
-        # The rows keep their order, in which neighbours read nearby values.
-        is_first = np.zeros(n_rows, bool)
-        is_first[first_row] = True
-        new_row = (np.cumsum(is_first, dtype=np.int32) - 1)[first_row][kind_of_row]
-        distinct = matrix[np.flatnonzero(is_first)]
+    rows = np.arange(n_rows, dtype=np.int32)
+    hashes, kind_of_row = np.unique(_row_hashes(matrix), return_inverse=True)
+    if len(hashes) <= _MAX_SHARE_OF_DISTINCT_ROWS * n_rows:
+        # One row stands for each kind. These keep their order, in which neighbours read alike.
+        row_of_kind = np.empty(len(hashes), np.int32)
+        row_of_kind[kind_of_row] = rows
+        is_kept = np.zeros(n_rows, bool)
+        is_kept[row_of_kind] = True
+        new_row = (np.cumsum(is_kept, dtype=np.int32) - 1)[row_of_kind][kind_of_row]
+        distinct = matrix[np.flatnonzero(is_kept)]
         if _are_equal(distinct[new_row], matrix):
             return distinct, new_row
-    return matrix.copy(), np.arange(n_rows, dtype=np.int32)
+    # The copy frees the room of the entries that were merged.
+    return matrix.copy(), rows
 
 
 def _row_hashes(matrix: Matrix) -> Any:

@@ -10,6 +10,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from bellmap.sources.factored.matrices import COST_PER_ENTRY, COST_PER_MULTIPLICATION
 from bellmap.sources.factored.structure import (
     PROBABILITY,
     TERMINATED,
@@ -21,14 +22,12 @@ from bellmap.sources.factored.tables import Axes, Box, Shape, size_over
 from bellmap.sources.grid_axis import GridAxis
 from bellmap.sources.variable_step import VectorisedStep
 
-# No array of a block or of a call is meant to have more entries than this, or 16 MB of floats.
+# No array of a block or of a call is meant to have more entries than this, or 8 MB of floats.
 # Larger ones leave the cache, and with smaller ones more of the work is Python's or is done twice.
-MAX_TABLE_SIZE = 2**21
+MAX_TABLE_SIZE = 2**20
 # The calls for one block return at most this many times as much, so that Ctrl-C is soon heard.
-_MAX_CALLS_PER_BLOCK = 32
+_MAX_CALLS_PER_BLOCK = 64
 
-_COST_PER_ENTRY = 1.5
-_COST_PER_MULTIPLICATION = 0.4
 # An outcome is listed once, in about 15 ns, for some ten backups.
 _COST_PER_LISTED_OUTCOME = 1.5
 
@@ -107,7 +106,7 @@ class Elimination(NamedTuple):
         """Estimate the work for one box, given the length of each axis in it."""
         n_rows = size_over(self.scope - self.summed, shape)
         n_entries = n_rows * min(size_over(self.summed, shape), self.n_next_values)
-        product_cost = n_entries * (_COST_PER_ENTRY + _COST_PER_MULTIPLICATION * self.width)
+        product_cost = n_entries * (COST_PER_ENTRY + COST_PER_MULTIPLICATION * self.width)
         return product_cost + _COST_PER_LISTED_OUTCOME * size_over(self.scope, shape)
 
 
@@ -251,7 +250,12 @@ def plan_blocks(graph: DependencyGraph) -> BlockPlan:
     limits.sort(key=lambda limit: limit[1] / size_over(limit[0], graph.shape))
     for axes, limit in limits:
         box_shape = _cut_to_fit(graph, eliminations, box_shape, axes, limit)
-    return BlockPlan(graph, eliminations, tuple(sorted(looked_up)), box_shape)
+
+    # Those that the action sets come last, so that a state's actions read sums that are neighbours.
+    order = sorted(
+        looked_up, key=lambda each: (graph.n_variables in graph.next_parents[each], each)
+    )
+    return BlockPlan(graph, eliminations, tuple(order), box_shape)
 
 
 def _cut_to_fit(

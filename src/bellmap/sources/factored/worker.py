@@ -124,14 +124,15 @@ class BlockWorker:
     ) -> Greedy:
         """Find each state's best Q-value, and its first action within `margin` of that."""
         block = self.factoring.block(index)
-        q = block.q_values(arranged, coefficients)
+        q, common = block.q_in_parts(arranged, coefficients)
         row_starts = np.arange(0, q.size, q.shape[1])
         action = q.argmax(axis=1)
         best = q.take(row_starts + action)
         played = best
         if margin > 0:
             action = (q >= (best - margin)[:, np.newaxis]).argmax(axis=1)
-            played = q.take(row_starts + action)
+            played = q.take(row_starts + action) + common
+        best += common
         if block.allowed.size > 1:
             is_terminal = best == -np.inf
             best[is_terminal] = 0
