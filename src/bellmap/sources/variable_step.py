@@ -235,6 +235,9 @@ class VectorisedStep:
 
 def outside_error(outcome: str, axis: Axis, value: Any) -> ModelError:
     """Return the error for a named outcome that leads to a `value` that `axis` lacks."""
+    if isinstance(value, float):
+        # The last digits would show only rounding, as in 2.3000000000000003.
+        value = float(f"{value:.12g}")
     return ModelError(
         f"{outcome} lead to {axis.name} {value!r}, which is outside {axis}; cap it, widen the "
         "range, or rule the action out with allowed="

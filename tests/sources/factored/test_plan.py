@@ -53,6 +53,18 @@ def test_a_model_with_too_little_structure_for_its_size_is_refused(sizes, limit)
         tangled(*sizes)
 
 
+def test_a_refusal_names_what_hid_the_structure():
+    def step(state, action, wear):
+        cost = 1.0 * action
+        for grade in state:
+            cost += grade
+        return [np.minimum(x + y, 7) for x, y in zip(state, wear, strict=True)], cost
+
+    events = {f"wear{k}": dict.fromkeys(range(8), 1 / 8) for k in range(7)}
+    with pytest.raises(bm.ModelError, match=r"raised ValueError .*x = x \+ y"):
+        bm.from_variables({f"x{k}": range(8) for k in range(7)}, [0, 1], events, step, gamma=0.9)
+
+
 def test_a_solve_that_would_take_days_is_refused_before_it_starts():
     with pytest.raises(bm.ModelError, match="the limit is 24 hours"):
         bm.solve(tangled(900_000, 100, 100))

@@ -15,7 +15,7 @@ _FEWEST_BLOCKS = 50
 _MEASURED_SHARES = (0.19, 0.53, 0.87)
 # The benchmark's models take about this many backups, and sweeps under a policy.
 _USUAL_BACKUPS = 10
-_USUAL_SWEEPS = 100
+_USUAL_SWEEPS = 70
 # The solver holds about this many arrays of a float for each state.
 _ARRAYS_PER_STATE = 20
 _ANNOUNCED_SECONDS = 20
@@ -42,6 +42,8 @@ def announce_or_refuse(runner: Runner, horizon: int | None) -> None:
     if not forecast.fits and runner.factoring.step.stage is None:
         wanted_gb = forecast.wanted_bytes / 1e9
         advice = f" It would be faster with {wanted_gb:,.1f} GB, from memory_gb= or a cluster."
+    if runner.factoring.structure.is_plain:
+        advice += f" {runner.factoring.structure.advice}."
     if forecast.seconds > MAX_HOURS * 3600:
         raise ModelError(
             f"this would take about {_spell_duration(forecast.seconds)} on {runner.n_threads} "
@@ -69,10 +71,10 @@ def forecast_of(runner: Runner, horizon: int | None) -> Forecast:
     rebuilt_share = 1 - kept_block_bytes / total.block_bytes
     lost_chain_share = 1 - kept_chain_bytes / chain_bytes if chain_bytes else 0
 
-    # A block that is not kept is built for each backup, and again for the chain of its policy.
+    # A block that is not kept is built for each backup, and again whenever its chain is needed.
     n_builds = 1 + rebuilt_share * n_backups
     if horizon is None:
-        n_builds += rebuilt_share * n_backups + min(rebuilt_share, lost_chain_share) * n_sweeps
+        n_builds += max(rebuilt_share * n_backups, min(rebuilt_share, lost_chain_share) * n_sweeps)
     seconds = n_builds * total.build_seconds
     seconds += n_backups * total.backup_seconds + n_sweeps * total.sweep_seconds
 

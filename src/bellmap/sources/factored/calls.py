@@ -68,40 +68,43 @@ def probe_structure(step: VectorisedStep) -> Structure:
     for axis, length in enumerate(axis_lengths(step)[:n_argument_axes]):
         ranges = [range(1)] * n_argument_axes
         ranges[axis] = range(min(length, 2))
-        tables = _try_broadcasting(step, ranges)
-        if tables is None:
-            return structure.made_plain(step)
-        structure = structure.including(tables)
+        try:
+            structure = structure.including(_call_broadcasting(step, structure, ranges))
+        except StructureError as error:
+            return error.structure
     return structure
 
 
-def result_tables(step: VectorisedStep, structure: Structure, box: Box, allowed: Table) -> Any:
-    """Return the `StepResults` of all the outcomes of a box.
+def result_tables(
+    step: VectorisedStep, structure: Structure, box: Box, allowed: Table
+) -> StepResults:
+    """Return the results of all the outcomes of a box.
 
     Raises:
         StructureError: If the results do not fit `structure`, or differ from those of a plain call.
     """
     pair_shape = (*shape_of(box), len(step.actions.labels))
     is_allowed = np.broadcast_to(allowed.reshape(allowed.shape[: len(pair_shape)]), pair_shape)
-    tables: StepResults | None
     if structure.is_plain:
         tables = _call_plainly(step, box, is_allowed)
     else:
         ranges = [*box, range(pair_shape[-1]), *map(range, step.events.shape)]
-        tables = _try_broadcasting(step, ranges)
-        if tables is None or not _agrees_with_plain_call(step, box, is_allowed, tables):
-            raise StructureError(structure.made_plain(step))
+        tables = _call_broadcasting(step, structure, ranges)
+        if not _agrees_with_plain_call(step, box, is_allowed, tables):
+            raise StructureError(structure.made_plain(step, "the functions gave other results"))
 
     seen_structure = structure.including(tables)
-    if seen_structure != structure:
-        raise StructureError(
-            seen_structure.made_plain(step) if structure.is_plain else seen_structure
-        )
-    return tables
+    if seen_structure == structure:
+        return tables
+    if structure.why_plain is not None:
+        seen_structure = seen_structure.made_plain(step, structure.why_plain)
+    raise StructureError(seen_structure)
 
 
-def _try_broadcasting(step: VectorisedStep, ranges: Sequence[range]) -> StepResults | None:
-    """Call the functions with a range on each axis, or return None if they cannot take that.
+def _call_broadcasting(
+    step: VectorisedStep, structure: Structure, ranges: Sequence[range]
+) -> StepResults:
+    """Call the functions with a range on each axis, or raise a StructureError if they fail.
 
     The ranges may hold pairs that are not allowed, which the user did not expect to be asked
     about. So any failure here is put down to the call, and a true fault shows again in plain calls.
@@ -116,8 +119,9 @@ def _try_broadcasting(step: VectorisedStep, ranges: Sequence[range]) -> StepResu
         with _calling_user_code():
             results = step.results_at(positions)
             return results.changed(lambda result: _as_table(result, shape))
-    except Exception:
-        return None
+    except Exception as error:
+        why = f"the functions raised {type(error).__name__} ({str(error).strip()})"
+        raise StructureError(structure.made_plain(step, why)) from None
 
 
 def _as_table(result: Any, shape: Shape) -> Table:

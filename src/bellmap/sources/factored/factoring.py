@@ -17,10 +17,6 @@ from bellmap.sources.variable_step import VectorisedStep
 
 # Positions in a block's sums are int32.
 _MAX_SUMS = 2**31 - 1
-_HOW_TO_SHRINK = (
-    "Use fewer values, name independent events separately, and give rewards by name, so that "
-    "each result of step depends on few things"
-)
 
 
 class MemoryAllowance:
@@ -69,7 +65,7 @@ class Factoring:
         self.structure = structure
         self.max_bytes = max_bytes
         self.plan = plan or plan_blocks(DependencyGraph.of(step, structure))
-        _check_plan(self.plan)
+        _check_plan(self.plan, structure.advice)
         self.boxes = list(self.plan.boxes())
         if step.terminal.any():
             terminal = step.terminal.reshape(step.variables.states.shape)
@@ -137,24 +133,23 @@ def _slices_of(box: tuple[range, ...]) -> tuple[slice, ...]:
     return tuple(slice(span.start, span.stop) for span in box)
 
 
-def _check_plan(plan: BlockPlan) -> None:
+def _check_plan(plan: BlockPlan, advice: str) -> None:
     """Refuse a model that has too little structure for its size."""
     per_state = plan.largest_table((1,) * plan.graph.n_variables)
     if per_state > MAX_OUTCOMES_PER_STATE:
         raise ModelError(
             f"one state has {per_state:,} outcomes that cannot be taken apart; the limit is "
-            f"{MAX_OUTCOMES_PER_STATE:,}. {_HOW_TO_SHRINK}"
+            f"{MAX_OUTCOMES_PER_STATE:,}. {advice}"
         )
     if plan.n_listed > MAX_FACTORED_ENTRIES:
         raise ModelError(
             f"the model has about {plan.n_listed:.0e} outcomes that cannot be taken apart; the "
-            f"limit is {MAX_FACTORED_ENTRIES:.0e}. {_HOW_TO_SHRINK}"
+            f"limit is {MAX_FACTORED_ENTRIES:.0e}. {advice}"
         )
     shape = (*plan.box_shape, *plan.graph.shape[len(plan.box_shape) :])
     for step in plan.eliminations:
         n_sums = step.width * math.prod(shape[axis] for axis in step.scope - step.summed)
         if n_sums > _MAX_SUMS:
             raise ModelError(
-                f"one state needs {n_sums:,} partial sums; the limit is {_MAX_SUMS:,}. "
-                f"{_HOW_TO_SHRINK}"
+                f"one state needs {n_sums:,} partial sums; the limit is {_MAX_SUMS:,}. {advice}"
             )

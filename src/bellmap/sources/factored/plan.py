@@ -30,6 +30,8 @@ _MAX_CALLS_PER_BLOCK = 64
 
 # An outcome is listed once, in about 15 ns, for some ten backups.
 _COST_PER_LISTED_OUTCOME = 1.5
+# The smaller results of a call count for nothing if they add only this share to the largest.
+_NEGLIGIBLE_SHARE = 0.25
 
 # The search for an order keeps this many of the best beginnings of each length.
 _BEAM_WIDTH = 12
@@ -268,10 +270,12 @@ def _cut_to_fit(
     """Halve a box until a table over `axes` is within `limit`, adding the least work each time."""
     other_lengths = graph.shape[graph.n_variables :]
 
-    def added_work(candidate: Shape) -> float:
-        """Return the work of all boxes, as if they divided the states evenly."""
-        work = sum(step.cost((*candidate, *other_lengths)) for step in eliminations)
-        return float(f"{work / math.prod(candidate):.6g}")
+    def added_work(candidate: Shape) -> tuple[float, float]:
+        """Return the work for each state, and then how much the functions repeat in each box."""
+        shape = (*candidate, *other_lengths)
+        work = sum(step.cost(shape) for step in eliminations) / math.prod(candidate)
+        *smaller, largest = sorted(size_over(axes, shape) for axes in graph.result_parents)
+        return float(f"{work:.6g}"), max(sum(smaller) / largest, _NEGLIGIBLE_SHARE)
 
     while size_over(axes, (*box_shape, *other_lengths)) > limit:
         candidates = []

@@ -46,22 +46,41 @@ class Structure:
     """The axes that each result has been seen to depend on."""
 
     dependencies: Mapping[ResultName, Axes]
-    is_plain: bool = False
-    """Whether the functions must be called with a row for each pair."""
+    why_plain: str | None = None
+    """If the functions must be called with a row for each pair, what went wrong otherwise."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the functions must be called with a row for each pair."""
+        return self.why_plain is not None
+
+    @property
+    def advice(self) -> str:
+        """A sentence on how to let the structure show, for a model that is slow or too large."""
+        if self.why_plain is None:
+            return (
+                "Name independent events separately, and give rewards by name, so that each "
+                "result of step depends on few things"
+            )
+        return (
+            f"No structure was found, since with each variable on an axis of its own, "
+            f"{self.why_plain}. Write x = x + y for x += y, use np.where in place of masks, and "
+            "keep every index in range even for actions that are not allowed"
+        )
 
     def including(self, tables: StepResults) -> "Structure":
         """Return this structure with any further dependencies that the shapes of `tables` show."""
         dependencies = dict(self.dependencies)
         for name, table in results_by_name(tables).items():
             dependencies[name] = dependencies.get(name, frozenset()) | long_axes(table)
-        return Structure(dependencies, self.is_plain)
+        return Structure(dependencies, self.why_plain)
 
-    def made_plain(self, step: VectorisedStep) -> "Structure":
+    def made_plain(self, step: VectorisedStep, why: str) -> "Structure":
         """Return the structure in which all these results, and the next state, depend on all."""
         n_variables = len(step.variables.axes)
         all_axes = frozenset(range(n_variables + 1 + len(step.events.axes)))
         names = [ResultName("next", variable) for variable in range(n_variables)]
-        return Structure(dict.fromkeys([*names, *self.dependencies], all_axes), is_plain=True)
+        return Structure(dict.fromkeys([*names, *self.dependencies], all_axes), why)
 
 
 class StructureError(Exception):
