@@ -22,11 +22,11 @@ from bellmap.sources.factored.tables import Axes, Box, Shape, size_over
 from bellmap.sources.grid_axis import GridAxis
 from bellmap.sources.variable_step import VectorisedStep
 
-# No array of a block or of a call is meant to have more entries than this, or 8 MB of floats.
+# No array of a block or of a call is meant to have more entries than this, or 16 MB of floats.
 # Larger ones leave the cache, and with smaller ones more of the work is Python's or is done twice.
-MAX_TABLE_SIZE = 2**20
+MAX_TABLE_SIZE = 2**21
 # The calls for one block return at most this many times as much, so that Ctrl-C is soon heard.
-_MAX_CALLS_PER_BLOCK = 64
+_MAX_CALLS_PER_BLOCK = 32
 
 # An outcome is listed once, in about 15 ns, for some ten backups.
 _COST_PER_LISTED_OUTCOME = 1.5
@@ -236,8 +236,8 @@ def plan_blocks(graph: DependencyGraph) -> BlockPlan:
     """Choose the eliminations, and then halve the box until its arrays are small enough."""
     eliminations = _eliminations_for(graph)
     looked_up = set(range(len(graph.next_lengths)))
-    # Each limit is on the size of a table over some axes.
-    limits = [(frozenset(range(graph.n_variables + 1)), float(MAX_TABLE_SIZE))]
+    # Each limit is on a table over some axes. A backup holds two over the pairs at once.
+    limits = [(frozenset(range(graph.n_variables + 1)), MAX_TABLE_SIZE / 2)]
     for step in eliminations:
         looked_up.difference_update(step.variables)
         limits.append((step.scope, MAX_TABLE_SIZE))
