@@ -102,6 +102,15 @@ def shop_that(before_step, **options):
     return CHEAP_SHOP | {"step": step} | options
 
 
+def shop_that_kills(process_id):
+    def die(state):
+        # A call for a block has an axis for each variable, the action and the event.
+        if os.getpid() == process_id and state.stock.ndim == 4:
+            os.kill(process_id, signal.SIGKILL)
+
+    return shop_that(die)
+
+
 def test_each_worker_keeps_only_its_own_blocks_and_gets_each_policy_once(workers, monkeypatch):
     held = []
     packed = []
@@ -124,19 +133,20 @@ def test_each_worker_keeps_only_its_own_blocks_and_gets_each_policy_once(workers
 
 def test_a_worker_that_dies_while_building_loses_nothing(workers, monkeypatch):
     victim = workers.running()[0]
-    victim_id = victim.pid
-
-    def die(state):
-        # A call for a block has an axis for each variable, the action and the event.
-        if os.getpid() == victim_id and state.stock.ndim == 4:
-            os.kill(victim_id, signal.SIGKILL)
-
     held = []
     after_each(monkeypatch, "backup", lambda _: held.append(blocks_held(workers.client)))
-    model = unlisted(**shop_that(die))
+    model = unlisted(**shop_that_kills(victim.pid))
     assert_is_optimum(bm.solve(model, tol=TOL, cluster=workers.client), CHEAP_SHOP)
     assert victim.wait() == -signal.SIGKILL
     assert_shared_out(held[-1], model)
+
+
+def test_blocks_that_keep_killing_workers_end_the_solve(workers, monkeypatch):
+    monkeypatch.setattr(cluster_module, "_MAX_LOSSES", 1)
+    victim = workers.running()[0]
+    with pytest.raises(bm.BellmapError, match="stopped one worker after another"):
+        bm.solve(unlisted(**shop_that_kills(victim.pid)), cluster=workers.client)
+    victim.wait()
 
 
 def test_the_only_holder_of_the_values_dies_and_a_newcomer_gets_work(workers, monkeypatch):
@@ -276,7 +286,8 @@ def test_after_ctrl_c_the_workers_leave_their_other_blocks_unbuilt(workers, tmp_
             time.sleep(0.05)
 
     def interrupt():
-        if log.exists():
+        # The forecast builds three blocks before the first pass.
+        if log.exists() and len(log.read_text()) > 3:
             raise KeyboardInterrupt
 
     home = os.getpid()
