@@ -25,6 +25,7 @@ NAVIGATION = {
         "docs/analysts",
         "docs/models",
         "docs/time",
+        "docs/large",
         "docs/budgets",
         "docs/logs",
         "docs/explaining",
