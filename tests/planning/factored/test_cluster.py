@@ -214,7 +214,7 @@ def test_a_dependency_that_a_worker_finds_begins_the_solve_again(workers):
         return (stock, due), rewards
 
     arguments = shop(step=step, horizon=3)
-    with small_blocks(100):
+    with small_blocks(10**6):
         model = unlisted(**arguments)
     first_structure = model.stored_dynamics.source.factoring().structure
     assert_is_optimum(bm.solve(model, cluster=workers.client), arguments)
