@@ -127,6 +127,7 @@ def test_a_row_of_a_long_table_is_in_view_with_its_explanation(open_report):
 def test_a_short_explanation_lists_every_action_and_keeps_one_open(phone):
     tap_cell(phone, 2, 2, SHAPE)
     assert wholly_in_view(phone, ".action >> nth=0", ".action >> nth=3")
+    assert "played" in phone.locator(".action").first.inner_text()
     phone.locator(".action summary", has_text="down").tap()
     phone.locator(".action[open]").wait_for()
     tap_cell(phone, 2, 3, SHAPE)

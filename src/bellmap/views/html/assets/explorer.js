@@ -200,7 +200,7 @@ export class Explorer {
   arrangeViews() {
     const { board, panels, optimal } = this.scene;
     const isWideMap = Boolean(board) && board.cols > 2 * board.rows;
-    this.statesCard.classList.toggle("listed", !board && !panels && !this.scene.stageRows);
+    this.statesCard.classList.toggle("listed", !board);
     this.boardBox.hidden = !board;
     this.boardBox.classList.toggle("wide", isWideMap);
     this.optimalBoard.element.hidden = !optimal;
@@ -315,7 +315,7 @@ export class Explorer {
     }
   }
 
-  /** Fill the explanation. A short one shows the sums only of actions that the reader opened. */
+  /** Fill the explanation. A short one leads with the played action, and folds the sums away. */
   showExplanation(parts) {
     const { explanation } = this;
     const nameOf = (box) => box.querySelector("h3").textContent;
@@ -325,6 +325,7 @@ export class Explorer {
     this.wasExplanationShort = isShort;
     explanation.replaceChildren(...parts);
     if (isShort) {
+      explanation.querySelector("details")?.before(...explanation.querySelectorAll(".played"));
       for (const box of explanation.querySelectorAll("details")) {
         box.open = openNames.includes(nameOf(box));
       }

@@ -15,6 +15,8 @@ import { indices } from "bellmap/geometry.js";
  */
 
 const DEFAULT_PAGE_SIZE = 25;
+// A longer text gets a wider column, so that a phone does not put each word on a line of its own.
+const MAX_SHORT_TEXT_LENGTH = 16;
 const ASCENDING = 1;
 // Unicode does not take these letters apart into a plain one and an accent.
 const PLAIN_LETTERS = {
@@ -219,6 +221,7 @@ function buildCell(column, row) {
   const text = typeof value === "number" ? formatNumber(value, FULL_DIGITS) : value;
   const classes = [
     column.isText ? "text" : "",
+    column.isText && text?.length > MAX_SHORT_TEXT_LENGTH ? "long" : "",
     column.isSentence ? "sentence" : "",
     column.warns?.(row) ? "wrong" : "",
   ];
