@@ -77,7 +77,7 @@ def from_function():
                         pass
 
         ours = best_of(lambda: bm.from_function(start, actions, outcomes, gamma=0.9))  # noqa: B023
-        yield f"`from_function`, {name}", "The function alone", ours, best_of(call), 2
+        yield f"`from_function`, {name}", "The function alone", ours, best_of(call)
 
 
 def tables(folder):
@@ -99,9 +99,9 @@ def tables(folder):
         frame.to_csv(path := folder / "table.csv", index=index)
         peer = best_of(lambda path=path: pd.read_csv(path))
         ours = best_of(lambda path=path: bm.load(path, gamma=0.9))
-        yield f"A million-row CSV, {name}", "`pandas.read_csv`", ours, peer, 5
+        yield f"A million-row CSV, {name}", "`pandas.read_csv`", ours, peer
         ours = best_of(lambda frame=frame: bm.from_table(frame, gamma=0.9))
-        yield "The same as a DataFrame", "`pandas.read_csv`", ours, peer, 3
+        yield "The same as a DataFrame", "`pandas.read_csv`", ours, peer
 
 
 def budgets():
@@ -116,17 +116,16 @@ def budgets():
             "`solve`",
             ours,
             best_of(lambda mdp=mdp: bm.solve(mdp)),
-            30,
         )
 
 
 def main():
     print_setting("numba", "pandas", "rustpy-xlsxwriter")
     subprocess.run([sys.executable, __file__, "from_variables"], check=True)
-    print_row("Work", "Seconds", "Peer", "Times the peer's", "Goal", header=True)
+    print_row("Work", "Seconds", "Peer", "Times the peer's", header=True)
     with tempfile.TemporaryDirectory() as name:
-        for work, peer, ours, theirs, goal in chain(from_function(), tables(Path(name)), budgets()):
-            print_row(work, f"{ours:.2f}", peer, f"{ours / theirs:.1f}x", f"{goal}x")
+        for work, peer, ours, theirs in chain(from_function(), tables(Path(name)), budgets()):
+            print_row(work, f"{ours:.2f}", peer, f"{ours / theirs:.1f}x")
         maze = bm.solve(bm.gridworld(["." * 316] * 315 + ["." * 315 + "G"], slip=0.2))
         seconds = best_of(lambda: bm.save(maze, Path(name) / "maze.xlsx"), 1)
     print(f"\n100,000 states to xlsx: {seconds:.1f} s")

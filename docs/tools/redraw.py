@@ -2,10 +2,14 @@
 
     python docs/tools/redraw.py [NAME ...]
 
-Without names it runs them all, which takes a few minutes. A script must save `NAME.png`.
+Without names it runs them all, which takes a few minutes. A script must save `NAME.png`. The names
+`report` and `playground` stand for the two screenshots in docs/, which need Chromium.
 """
 
+import contextlib
+import io
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,6 +18,7 @@ from pathlib import Path
 from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[2]
+BELLMAP = [sys.executable, "-m", "bellmap"]
 TARGET_BYTES = 25_000
 # This is a little wider than the site's column of text.
 WIDTH = 800
@@ -44,8 +49,46 @@ def redraw(name):
         shrink(Path(folder) / f"{name}.png", ROOT / "docs" / "pictures" / f"{name}.webp")
 
 
+@contextlib.contextmanager
+def report_page():
+    """Yield the address of a report on a run that is not yet optimal."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "report.html"
+        arguments = ["learn", "FrozenLake8x8-v1", "--steps", "300000", "-o", path]
+        subprocess.run([*BELLMAP, *arguments], stdout=subprocess.DEVNULL, check=True)
+        yield path.as_uri()
+
+
+@contextlib.contextmanager
+def playground_page():
+    """Yield the address of a playground."""
+    command = [*BELLMAP, "play", "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield next(word for word in server.stdout.readline().split() if "://" in word)
+        finally:
+            server.terminate()
+
+
+def take_screenshot(name):
+    """Open one of the pages, and keep a picture of its first screen."""
+    from playwright.sync_api import sync_playwright
+
+    with PAGES[name]() as address, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1300, "height": 850})
+        page.goto(address, wait_until="networkidle")
+        picture = Image.open(io.BytesIO(page.screenshot()))
+    picture.convert("RGB").quantize(256).save(ROOT / "docs" / f"{name}.png", optimize=True)
+
+
+PAGES = {"report": report_page, "playground": playground_page}
+
 if __name__ == "__main__":
-    every_name = sorted(script.stem for script in (ROOT / "examples").glob("*.py"))
-    for name in sys.argv[1:] or every_name:
+    scripts = sorted(script.stem for script in (ROOT / "examples").glob("*.py"))
+    for name in sys.argv[1:] or [*scripts, *PAGES]:
         print(name, flush=True)
-        redraw(name)
+        if name in PAGES:
+            take_screenshot(name)
+        else:
+            redraw(name)
