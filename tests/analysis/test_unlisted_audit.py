@@ -39,7 +39,7 @@ def test_the_optimum_loses_nothing_and_every_view_works(folder, options):
     for result in results:
         bm.save(result, "result.npz")
         bm.save(result, "result.csv")
-        bm.report(result, "page.html")
+        bm.report(result, path="page.html")
         text = shown(result)
         assert "nan" not in text + (folder / "result.csv").read_text()
         assert shown(bm.open_result("result.npz")) == text

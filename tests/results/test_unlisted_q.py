@@ -1,6 +1,7 @@
 """An unlisted model's results give the Q-values and lookups of its listed twin, or say why not."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import bellmap as bm
@@ -85,6 +86,8 @@ def test_a_grid_is_read_between_its_points_as_in_the_listed_twin(folder, options
         action = expected.action((wealth,))
         assert found.action((wealth,)) == saved.action((wealth,)) == action <= wealth
         assert found.q_value((wealth,), 0.0) == pytest.approx(expected.q_value((wealth,), 0.0))
+    table = pd.DataFrame({"wealth": np.linspace(0.05, 3.95, 14), "stage": 0})
+    assert bm.apply(saved, table).equals(bm.apply(expected, table))
     assert saved.coarse_grid.move == pytest.approx(expected.coarse_grid.move, abs=1e-5)
     moves = [bm.evaluate(mdp, "uniform").coarse_grid.largest_move for mdp in (large, listed)]
     assert moves[0] == pytest.approx(moves[1], abs=1e-5)

@@ -12,6 +12,7 @@
     assignment.py   Decides which of those workers owns each block.
     remote.py       What such a worker holds and does.
     solve.py        What `solve` and `evaluate` call.
+    policies.py     Evaluates a policy that has been read.
     listable.py     The same for a model that fits in memory, and is not yet listed.
     tables.py       Puts an answer into a value table.
 """

@@ -23,6 +23,8 @@ box needs. It is built by itself, so it can be dropped and built again, or built
     factoring.py     All the blocks of a model, or of one stage, within a limit on memory.
     worker.py        The tasks that are done on a block.
     runner.py        Does a task on all blocks, on threads.
+    policy_chain.py  Moves a policy's chances forwards.
+    drawing.py       Draws one outcome for each of some pairs.
     sample.py        A few outcomes, by which a model is recognised and its rewards are named.
     dynamics.py      What the model holds, and `planning/factored/` solves.
     models.py        Makes the model.
