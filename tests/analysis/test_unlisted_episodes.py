@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import bellmap as bm
+from bellmap.sources.factored import drawing
 from tests.support.factored import OBJECTIVES, shop, twins, unlisted
 
 
@@ -47,3 +48,16 @@ def test_the_interval_holds_a_reward_that_is_too_rare_to_show():
     played = bm.simulate(model, "uniform", 50)
     assert played.mean == 0
     assert played.interval[0] <= -3 + 1e-6
+
+
+def test_chances_from_a_function_are_drawn_alike_whether_or_not_they_are_remembered(monkeypatch):
+    def chance(state, _, demand):
+        return np.where(demand == state.due, 0.7, np.where(demand == 4, 0.3, 0))
+
+    arguments = shop(events=range(6), probability=chance, horizon=6, start=(6, 1))
+    exact = bm.evaluate(bm.from_variables(**arguments), "uniform")
+    played = bm.simulate(unlisted(**arguments), "uniform", 4000)
+    assert played.mean == pytest.approx(exact.start_value, abs=4 * played.returns.std() / 63)
+    monkeypatch.setattr(drawing, "_MAX_REMEMBERED_PAIRS", 5)
+    again = bm.simulate(unlisted(**arguments), "uniform", 4000)
+    assert np.array_equal(again.returns, played.returns)

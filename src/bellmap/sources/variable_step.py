@@ -140,6 +140,13 @@ class VectorisedStep:
         outcomes = StepOutcomes(probability, next_state, results.rewards, terminated)
         return outcomes.split(splits) if splits else outcomes
 
+    def event_chances(self, state: Ints, action: Ints) -> Floats:
+        """Return what the probability function gives for some pairs, as pairs x events."""
+        assert self.probability is not None
+        positions = self.plain_positions(state, action, self.events.all_positions)
+        chances = as_floats("probability", self._call(self.probability, positions))
+        return np.asarray(broadcast_result("probability", chances, (len(state), self.events.count)))
+
     def plain_positions(self, state: Ints, action: Ints, events: Sequence[Ints]) -> list[Ints]:
         """Return the argument of `results_at` that has some pairs as a column, beside `events`."""
         variables = np.unravel_index(state, self.variables.states.shape)

@@ -18,7 +18,7 @@ from bellmap.model.payments import Payments
 from bellmap.model.weights import Weights
 from bellmap.sources.factored.block import BlockFacts, Coefficients
 from bellmap.sources.factored.calls import probe_structure
-from bellmap.sources.factored.drawing import draw_columns, draw_events, takes_an_event_per_pair
+from bellmap.sources.factored.drawing import EventSampler, draw_columns, takes_an_event_per_pair
 from bellmap.sources.factored.factoring import Factoring
 from bellmap.sources.factored.sample import OutcomeSample, digest_of
 from bellmap.sources.factored.structure import Structure, StructureError
@@ -163,7 +163,7 @@ class UnlistedStepDynamics(StepDynamics, UnlistedDynamics):
         step = source.step
         self.n_stages = len(source.samples) if source.by_stage else None
         self.restricts_actions = step.allowed is not None
-        self._draws_events: dict[int, bool] = {}
+        self._samplers: dict[int, EventSampler | None] = {}
         n_pairs = np.count_nonzero(~step.terminal).item() * len(step.actions.labels)
         self.n_outcomes = len(source.samples) * n_pairs * step.n_columns
 
@@ -264,16 +264,19 @@ class UnlistedStepDynamics(StepDynamics, UnlistedDynamics):
         key = stage if self.source.by_stage else 0
         if stage == key:
             self.source.check_unchanged(stage)
-        if key not in self._draws_events:
-            self._draws_events[key] = takes_an_event_per_pair(step, self.source.samples[key])
-        draws_events = self._draws_events[key]
-        n_columns = 2**step.variables.n_grids if draws_events else step.n_columns
+        if key not in self._samplers:
+            takes_events = takes_an_event_per_pair(step, self.source.samples[key])
+            self._samplers = {key: EventSampler(step) if takes_events else None}
+        sampler = self._samplers[key]
+        n_columns = step.n_columns
+        if sampler is not None and step.probability is None:
+            n_columns = 2**step.variables.n_grids
         size = max(1, _OUTCOMES_PER_DRAW // n_columns)
 
         parts = []
         for first in range(0, len(state), size):
             pairs = (state[first : first + size], action[first : first + size])
-            events = draw_events(step, len(pairs[0]), rng) if draws_events else None
+            events = None if sampler is None else sampler.draw(*pairs, rng)
             outcomes = self._with_model_rewards(step.outcomes(*pairs, events))
             drawn = (np.arange(len(pairs[0])), draw_columns(outcomes.probability, rng))
             fields = (outcomes.next_state, outcomes.reward, outcomes.terminated)
