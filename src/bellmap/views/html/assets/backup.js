@@ -108,19 +108,14 @@ function gainTerm(scene, gain, outcomes) {
 function outcomeTerms(scene, frame, state, action) {
   const { model } = scene;
   const nextValues = frame.later ?? frame.V;
-  const pair = findPair(model, state, action);
-  const { outcomeOffsets } = model;
   const terms = [];
-  for (let outcome = outcomeOffsets[pair]; outcome < outcomeOffsets[pair + 1]; outcome++) {
-    const nextState = state + model.jump[outcome];
-    const chance = model.probability[outcome];
-    const reward = model.reward[outcome];
-    const endsEpisode = model.terminated[outcome];
+  for (const outcome of outcomesOf(model, state, action)) {
+    const { index, nextState, chance, reward, endsEpisode } = outcome;
     const nextValue = endsEpisode ? 0 : nextValues[nextState];
 
     // In continuous time the discount stands outside the brackets, and otherwise inside them.
-    const outer = model.wholeDiscount?.[outcome] ?? 1;
-    const inner = model.wholeDiscount ? 1 : (model.discount?.[outcome] ?? scene.gamma);
+    const outer = model.wholeDiscount?.[index] ?? 1;
+    const inner = model.wholeDiscount ? 1 : (model.discount?.[index] ?? scene.gamma);
     const working = (digits) => {
       const weight = writtenChance(chance, digits);
       const numbers = [outer, reward, inner, nextValue].map((number) => written(number, digits));
@@ -135,15 +130,45 @@ function outcomeTerms(scene, frame, state, action) {
     };
     const endsInPlace = endsEpisode && nextState === state;
     const destination = endsInPlace ? "the end" : stateName(scene, nextState);
+    const remark = outcome.isMerged ? ", on average" : "";
     terms.push({
-      name: `→${NO_BREAK_SPACE}${destination}`,
+      name: `→${NO_BREAK_SPACE}${destination}${remark}`,
       working,
       chance,
-      duration: model.duration?.[outcome],
+      duration: model.duration?.[index],
       value: chance * outer * (reward + inner * nextValue),
     });
   }
   return terms;
+}
+
+/**
+ * Return an action's outcomes. If they are too many to list, those that differ only in their reward
+ * are merged into one with the mean reward. A log can have another reward in every row.
+ */
+function outcomesOf(model, state, action) {
+  const pair = findPair(model, state, action);
+  const first = model.outcomeOffsets[pair];
+  const stop = model.outcomeOffsets[pair + 1];
+  const areTooMany = stop - first > MAX_OUTCOME_ROWS;
+  const outcomes = new Map();
+  for (let index = first; index < stop; index++) {
+    const nextState = state + model.jump[index];
+    const chance = model.probability[index];
+    const reward = model.reward[index];
+    const endsEpisode = model.terminated[index];
+    const key = areTooMany ? `${nextState} ${endsEpisode} ${model.duration?.[index]}` : index;
+    const earlier = outcomes.get(key);
+    if (!earlier) {
+      outcomes.set(key, { index, nextState, chance, reward, endsEpisode, isMerged: false });
+    } else if (chance > 0) {
+      const total = earlier.chance + chance;
+      earlier.reward = (earlier.chance * earlier.reward + chance * reward) / total;
+      earlier.chance = total;
+      earlier.isMerged = true;
+    }
+  }
+  return [...outcomes.values()];
 }
 
 function tableRow(name, working, valueText) {
