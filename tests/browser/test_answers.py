@@ -226,3 +226,11 @@ def test_the_zoom_button_stays_under_the_pointer(open_report):
 def test_the_names_in_a_table_without_a_heading_are_not_hidden(open_report):
     page = open_report(bm.improve(as_kept(steps(100)), gamma=0.95))
     assert page.get_by_role("cell", name="the saving", exact=True).count() == 1
+
+
+def test_many_rewards_are_summed_by_their_mean_and_terms_are_explained(open_report):
+    rows = [("s", "go", "s", 0.05, reward) for reward in range(20)]
+    page = open_report(bm.solve(bm.from_table(rows, gamma=0.5)))
+    row = page.locator("tr", has_text="on average")
+    assert row.locator("td").nth(1).text_content() == "1\u00d7(9.5 + 0.5\u00d719)"
+    assert "State s." in page.locator("#glossary").text_content()

@@ -10,6 +10,7 @@ from bellmap._util.spelling import escape_controls
 from bellmap.views.html.plots import encode_curves, encode_graphic
 from bellmap.views.html.states import encode_states
 from bellmap.views.presenters.base import Presenter
+from bellmap.views.presenters.glossary import glossary
 from bellmap.views.presenters.parts import ChartSlice, TextTable
 from bellmap.views.presenters.shortening import whole
 from bellmap.views.presenters.stages import stage_changes_tables
@@ -39,13 +40,24 @@ def scene_of(
         verdict = view.title if view else ""
     notes = [*presenter.summary(), *map(sentence, presenter.notes())]
 
+    tables = [*presenter.tables(), *switch_tables]
+    curves = presenter.curves(replay)
+    figures = presenter.key_figures()
+    texts = [verdict, *notes, *(name for name, _ in figures)]
+    for table in tables:
+        texts += [table.title, *table.cells, table.footer]
+    for plot in curves:
+        texts += [plot.title, plot.x_label, plot.y_label]
+    terms = glossary("\n".join(texts), presenter.objective, view)
+
     scene = {
         "heading": presenter.heading(),
         "verdict": verdict,
         "notes": [escape_controls(note) for note in notes],
-        "figures": presenter.key_figures(),
-        "tables": [_encode_table(table) for table in (*presenter.tables(), *switch_tables)],
-        "charts": [encode_curves(curves) for curves in presenter.curves(replay)],
+        "figures": figures,
+        "glossary": [(term, whole(meaning)) for term, meaning in terms.items()],
+        "tables": list(map(_encode_table, tables)),
+        "charts": list(map(encode_curves, curves)),
         "graphics": [encode_graphic(plot) for plot in presenter.graphics()],
         "checkpoints": list(presenter.checkpoints()),
     }

@@ -70,10 +70,24 @@ function checkpointTimeline(scene, charts) {
   return timeline;
 }
 
+/** Explain the page's terms at its foot. */
+function showGlossary({ glossary }) {
+  if (glossary.length === 0) {
+    return;
+  }
+  const entries = glossary.map(([term, meaning]) =>
+    el("div", {}, el("dt", {}, term), el("dd", {}, meaning)),
+  );
+  const title = el("h2", {}, "What the words mean");
+  const section = el("section", { id: "glossary" }, title, el("dl", {}, entries));
+  document.querySelector("footer").prepend(section);
+}
+
 addThemeSwitch();
 const scene = await readScene(pageData());
 const main = document.querySelector("main");
 showHeader(scene);
+showGlossary(scene);
 if (scene.frames) {
   showWithStates(scene, main);
 } else {
