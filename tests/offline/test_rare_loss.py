@@ -64,7 +64,7 @@ def test_every_view_names_the_loss(run_cli, folder):
     steps().to_csv("log.csv", index=False)
     advice = bm.improve("log.csv", gamma=0.95)
     loss, verdict = advice.rare_loss, bm.verdict(advice)
-    claim = f"A loss of {float(f'{loss.size:.2g}'):,.0f} would cancel the saving"
+    claim = f"it loses {float(f'{loss.size:.2g}'):,.0f} each time, it would cancel the saving"
     assert claim in verdict
     assert claim in bm.report(advice).html
     assert claim in printed(advice)

@@ -26,6 +26,7 @@ ADDED_BY_MIGRATION = {
     ("MethodTrial", "noise"),
     ("Rules", "poor_unreached"),
     ("Simulation", "estimate"),
+    ("Simulation", "is_optimal"),
     ("StepLog", "by_stage"),
 }
 

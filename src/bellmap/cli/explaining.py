@@ -136,10 +136,13 @@ def simulate(
     check_outputs(out, [source, policy], "simulate")
     mdp = load_model(source, options, out)
     played = _read_policy_option(mdp, policy, options.encoding)
+    is_optimal = False
     if played is None:
         played = bellmap.solve(mdp)
+        is_optimal = played.converged
     n_episodes = arguments.parse_count(episodes)
     simulation = bellmap.simulate(mdp, played, n_episodes, seed=seed, episode_limit=episode_limit)
+    simulation = dataclasses.replace(simulation, is_optimal=is_optimal)
 
     def write_episode(path: Path) -> None:
         bellmap.animate(mdp, played, path, seed=seed)

@@ -67,6 +67,7 @@ class Simulation(Reportable):
         last_states: Where each episode stopped. A file of format 3 or older does not have them.
         last_rewards: The share of the episodes that ended with each reward. It is empty if there
             are many, or if the last states tell as much.
+        is_optimal: Whether the policy is the optimum, which the command played for want of another.
         known_named_samples: The `named_samples`, or a function that makes them.
         known_log: The `log`, or a function that makes it by playing the same episodes again.
         known_estimate: The `estimate`, or a function that computes it with the help of the model.
@@ -94,6 +95,7 @@ class Simulation(Reportable):
     time_limit: float | None = None
     last_states: LastStates | None = None
     last_rewards: dict[float, float] = field(default_factory=dict)
+    is_optimal: bool = False
     known_named_samples: Mapping[str, NamedSample] | Callable[[], dict[str, NamedSample]] = dict
     known_log: StepLog | Callable[[], StepLog] | None = None
     known_estimate: Interval | Callable[[], Interval] | None = None

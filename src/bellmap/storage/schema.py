@@ -133,7 +133,7 @@ RESULTS = (
         Simulation,
         "objective returns totals:undiscounted_returns lengths cut_short episode_limit "
         "trajectories name log:known_log estimate:known_estimate durations time_limit last_states "
-        "last_rewards named_samples:known_named_samples",
+        "last_rewards named_samples:known_named_samples is_optimal",
     ),
 )
 

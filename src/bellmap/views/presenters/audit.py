@@ -69,11 +69,14 @@ class AuditPresenter(Presenter[Audit]):
         wrong_states_name = "states with a worse action"
         if (audit.circling & audit.reachable).any():
             wrong_states_name = "states to change"
+        n_wrong = np.count_nonzero(self._is_reachable_mistake)
+        if n_wrong == 1:
+            wrong_states_name = wrong_states_name.replace("states", "state")
         figures = [
             (f"{policy_name(audit)}'s {self.objective.value_noun}", number(audit.policy_value)),
             ("the optimum", number(audit.optimal_value)),
             ("lost", number(audit.loss, 3)),
-            (wrong_states_name, f"{np.count_nonzero(self._is_reachable_mistake):,}"),
+            (wrong_states_name, f"{n_wrong:,}"),
         ]
         if audit.value_error is not None:
             figures.append(("error of its Q-values", number(audit.value_error, 3)))

@@ -29,6 +29,7 @@ from bellmap.views.presenters.wording import (
     describe_play,
     number,
     per_period,
+    period_phrase,
     sentences,
     state_names,
     upper_bound,
@@ -152,6 +153,9 @@ class BudgetPresenter(SolutionPresenter):
         notes = [note for note in super().notes() if note != SETTLES_APART]
         if self.objective.average:
             return [*notes, "a budget holds on average in the long run, and not at every moment"]
+        if not self._is_by_stage:
+            period = period_phrase(self.objective)
+            notes.append(f"a budget limits the total from the start, {period}")
         return [*notes, "a budget holds on average over episodes, and not in each one"]
 
     def states(self, dims: Dims = None) -> StatesView:

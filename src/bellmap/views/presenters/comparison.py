@@ -249,8 +249,11 @@ class ComparisonPresenter(RankingPresenter[Comparison]):
     def _columns_footer(self, cells: dict[str, Sequence[str]]) -> str:
         """Say what the columns mean, of those that a header cannot explain."""
         meanings = {
+            "interquartile mean [95%]": "leaves out the best and the worst quarter of the seeds",
             "within 1%": "is the share of seeds that ended within 1% of the optimum",
+            "steps to 1%": "is the median of only those seeds",
             "regret": "is all that was lost while learning",
+            f"online {self.objective.noun}": "is the mean of the later half of the episodes",
             "tied with": "lists the ranks that these seeds cannot tell from this one",
         }
         return " ".join(f'"{name}" {text}.' for name, text in meanings.items() if name in cells)

@@ -60,6 +60,9 @@ _SUMS_REMARK = (
     "These sums take the log's counts as they are. A state's own figure, and the advice above, "
     "also allow for luck, so they differ."
 )
+_ONE_UNIT = (
+    "the figures are for one unit, such as one machine or customer, and not for all together"
+)
 _ASSUMPTION = "this assumes that the state holds all that drove both the decisions and the outcomes"
 
 
@@ -169,18 +172,18 @@ class ImprovementPresenter(TablePresenter[Improvement]):
         loss = self.result.rare_loss
         if loss is None:
             return f"a loss too rare to have shown in the log could cancel the {self._gain_noun}"
-        (state,) = state_names(self.table, self._state_positions([loss]))
+        (place,) = places_in_prose(self.table, self._state_positions([loss]))
         action = shortened(label_text(loss.action), LABEL_WIDTH)
         tries = "1 try" if loss.tries == 1 else f"{loss.tries:,} tries"
         size = number(float(f"{loss.size:.2g}"), _ALL_DIGITS)
         return (
-            f"a loss of {size} would cancel the {self._gain_noun}, and could be too rare to have "
-            f"shown in the {tries} of {action} in state {state} "
-            f"(a chance of {percent(loss.chance)} a try)"
+            f"a mishap with a chance of {percent(loss.chance)} a try could be too rare to have "
+            f"shown in the {tries} of {action} in {place}. If there is one, and it loses {size} "
+            f"each time, it would cancel the {self._gain_noun}"
         )
 
     def notes(self) -> list[str]:
-        return [*self.result.remarks, _ASSUMPTION]
+        return [_ONE_UNIT, *self.result.remarks, _ASSUMPTION]
 
     @property
     def _has_other_policy(self) -> bool:
@@ -214,9 +217,7 @@ class ImprovementPresenter(TablePresenter[Improvement]):
     def _changes_table(self) -> TextTable:
         changes = self.result.changes
         listed = changes[:_MOST_CHANGES_LISTED]
-        plays = [
-            describe_play(self.table, state) for state in self._state_positions(listed).tolist()
-        ]
+        plays = list(map(self._new_play_text, self._state_positions(listed).tolist()))
         title = "What to change"
         header = "change to"
         if self.result.is_proposed:
@@ -227,6 +228,14 @@ class ImprovementPresenter(TablePresenter[Improvement]):
         if len(listed) < len(changes):
             footer = f"An export lists all {len(changes):,}."
         return TextTable(title, cells, _TEXT_COLUMNS, footer, _MOST_CHANGES_PRINTED)
+
+    def _new_play_text(self, state: int) -> str:
+        """Name the new action, with "always" if it is today's usual one and so looks unchanged."""
+        play = describe_play(self.table, state)
+        pairs = np.array(self.table.space.pairs_of(state))
+        usual_pair = pairs[self.result.tries[pairs].argmax()]
+        is_only_play = self.table.weights_at(0)[usual_pair] == 1
+        return f"always {play}" if is_only_play else play
 
     def _trials_table(self) -> TextTable:
         trials = self.result.trials

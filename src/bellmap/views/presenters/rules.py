@@ -76,7 +76,9 @@ class RulesPresenter(TablePresenter[Rules]):
 
     def keep_or_change_clause(self) -> str:
         """Say whether a given policy should be kept."""
-        return f"change {GIVEN}; an audit says where" if self.result.loss else f"keep {GIVEN}"
+        if self.result.loss:
+            return f"change {GIVEN}; the audit command says where, and to what"
+        return f"keep {GIVEN}"
 
     @property
     def _title(self) -> str:

@@ -142,7 +142,28 @@ class SensitivityPresenter(Presenter[Sensitivity]):
             remarks.append("nothing higher was tried")
         if not sensitivity.resolution and low < high:
             remarks.append("only the listed values were solved")
-        return f"{clause} ({'; '.join(remarks)})" if remarks else clause
+        if remarks:
+            clause += f" ({'; '.join(remarks)})"
+        if self._only_rescales:
+            name = escape_controls(sensitivity.parameter)
+            return sentences(
+                clause,
+                f"but that only rescales the whole {self.objective.value_noun}, so it does not "
+                f"show what happens if one {name} changes and the others do not",
+            )
+        return clause
+
+    @property
+    def _only_rescales(self) -> bool:
+        """Whether the optimum is in proportion to a weight, as when no other amount counts."""
+        sensitivity = self.result
+        points = sensitivity.points
+        values = sensitivity.optimal_values
+        if sensitivity.weight is None or sensitivity.changes or len(points) < 2:
+            return False
+        if not np.isfinite(values).all() or not values.any():
+            return False
+        return np.allclose(values * points[-1], values[-1] * points, _NEGLIGIBLE_SHARE, atol=0)
 
     def worst_case_clause(self) -> str | None:
         """Say where keeping the policy loses most, unless it is known to lose nowhere."""
@@ -160,11 +181,14 @@ class SensitivityPresenter(Presenter[Sensitivity]):
 
     def notes(self) -> list[str]:
         notes = self._amounts_hint()
+        if self._only_rescales:
+            name = self.result.parameter
+            notes.append(f"to test one {name}, give it a column of its own, and vary that")
         if self.result.resolution:
             width = number(self.result.resolution, 2)
             notes.append(
-                f"two changes could have been missed if {self._parameter_name} differs by less "
-                f"than {width}{self._unit} between them"
+                f"the search moved {self._parameter_name} by up to {width}{self._unit} at a time, "
+                "so it would miss a change that is undone within so small a move"
             )
         return notes
 
@@ -221,7 +245,7 @@ class SensitivityPresenter(Presenter[Sensitivity]):
         sensitivity = self.result
         points = sensitivity.points
         series = [
-            Series("the best policy at each value", points, sensitivity.optimal_values),
+            Series("changing to whichever policy is best", points, sensitivity.optimal_values),
             Series(f"keeping {self._policy_name}", points, sensitivity.kept_values),
         ]
         marks: Sequence[float] = ()

@@ -14,6 +14,7 @@ from bellmap.views.presenters.base import Presenter, presents
 from bellmap.views.presenters.endings import EndingChances
 from bellmap.views.presenters.parts import Curves, Plot, Series, TextTable
 from bellmap.views.presenters.wording import (
+    ADVISED,
     LABEL_WIDTH,
     aligned_numbers,
     counted,
@@ -70,7 +71,8 @@ class SimulationPresenter(Presenter[Simulation]):
 
     def verdict(self) -> str:
         """Give the estimate, say if the limit cut off rewards that matter, and name the endings."""
-        worth = worth_clause("by simulation, the policy", self.objective, str(self.result.estimate))
+        policy = ADVISED if self.result.is_optimal else "the policy"
+        worth = worth_clause(f"by simulation, {policy}", self.objective, str(self.result.estimate))
         endings = "" if self._endings is None else self._endings.clause()
         return sentences(
             worth, self._limit_clause(), f"episodes end {endings}" if endings else None
@@ -107,6 +109,13 @@ class SimulationPresenter(Presenter[Simulation]):
         return reach > _UNSETTLED_RATIO * (as_played.high - as_played.mean)
 
     def notes(self) -> list[str]:
+        notes = self._cut_short_notes()
+        if self.result.is_optimal:
+            noun = self.objective.value_noun
+            notes.append(f"this is the optimal policy, and solve gives its exact {noun}")
+        return notes
+
+    def _cut_short_notes(self) -> list[str]:
         """If some episodes were cut short, give the mean of only what came before the limit."""
         simulation = self.result
         n_cut_short = np.count_nonzero(simulation.cut_short)
@@ -116,6 +125,8 @@ class SimulationPresenter(Presenter[Simulation]):
         mean = Estimate.of(simulation.returns)
         if self.objective.average:
             return [f"over only the first {limit}, the mean is {mean}"]
+        if not self._limit_clause():
+            return [f"play stopped after {limit}, since the discount leaves almost nothing by then"]
         unfinished = f"{counted(n_cut_short, 'episode')} had not ended after {limit}"
         return [f"{unfinished}; counting only what came until then, the mean is {mean}"]
 

@@ -183,7 +183,8 @@ class SolutionPresenter(TablePresenter[Solution]):
             noun = self.objective.value_noun
             iterations, start_values = replay.start_values.T
             series = Series(noun, iterations, start_values)
-            curves.append(Curves(f"{noun.capitalize()} of the start", replay.unit, "", [series]))
+            title = f"The solver's estimate of the start's {noun}"
+            curves.append(Curves(title, replay.unit, "", [series]))
         if replay.residuals is not None and len(_without_zeros(replay.residuals)) > 1:
             unit = replay.unit or "iteration"
             curves.append(convergence_curves({"largest change": replay.residuals}, unit))
