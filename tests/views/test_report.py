@@ -33,3 +33,9 @@ def test_a_slice_that_does_not_exist_is_refused(folder, name):
 def test_a_stage_that_does_not_exist_is_refused(make):
     with pytest.raises(bm.BellmapError, match="stage"):
         bm.report(make(bm.load("inventory")), at={"stage": 3})
+
+
+@pytest.mark.parametrize("view", [bm.report, bm.plot, bm.show])
+def test_a_file_name_in_place_of_the_audit_is_refused(view):
+    with pytest.raises(bm.BellmapError, match=r"give path='page\.html'"):
+        view(bm.solve(bm.lineworld(3)), "page.html")

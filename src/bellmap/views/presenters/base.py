@@ -6,6 +6,7 @@ presenter for the parts that it can draw.
 
 import importlib
 import importlib.util
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import singledispatch
@@ -228,6 +229,11 @@ def _present_result(result: object, world: MDP | None) -> Presenter[Any]:
 @singledispatch
 def _present_in_context(context: object, result: object) -> Presenter[Any]:
     """Dispatch on the type of the context. This body runs unless `presents_beside` names it."""
+    if isinstance(context, str | os.PathLike):
+        raise BellmapError(
+            "the second argument is an audit or a model; to write a file, give "
+            f"path={os.fspath(context)!r}, or use save"
+        )
     world = context if isinstance(context, MDP) else None
     return _present_result(result, world)
 
