@@ -106,6 +106,34 @@ def random_world(seed, n_states, n_actions, gamma):
     return bm.from_table(rows, gamma=gamma, start=0), None
 
 
+def queue(places, arrival, gamma):
+    """Return a queue whose server has three speeds, as a model of costs."""
+    rows = []
+    for length in range(places + 1):
+        for speed, service in enumerate([0.1, 0.3, 0.55]):
+            cost = 0.5 * length + speed**2
+            rows.append((length, speed, min(length + 1, places), arrival, cost))
+            rows.append((length, speed, max(length - 1, 0), service, cost))
+            rows.append((length, speed, length, 1 - arrival - service, cost))
+    return bm.from_table(rows, gamma=gamma, start=0, minimize=True), None
+
+
+def fishery(levels, gamma):
+    """Return a stock of fish that grows by chance, and of which up to three units are caught."""
+    rows = []
+    for stock in range(1, levels + 1):
+        for catch in range(min(stock, 4)):
+            for growth, chance in enumerate([0.3, 0.45, 0.25]):
+                left = stock - catch
+                grown = min(left + min(growth, left), levels)
+                rows.append((stock, catch, grown, chance, catch * (1 + stock / levels)))
+    return bm.from_table(rows, gamma=gamma, start=levels // 2), None
+
+
+def lake(rows, gamma):
+    return gymnasium_world("FrozenLake-v1", gamma, "is_slippery", desc=rows.split())
+
+
 def tuning_worlds():
     return {
         "lake 4x4": gymnasium_world("FrozenLake-v1", 0.99, "is_slippery"),
@@ -119,14 +147,8 @@ def tuning_worlds():
         "inventory 5": inventory(5, [0.2, 0.5, 0.3], 0.95),
         "machine 6": machine(6, 0.3, 0.9),
         "random 12x3": random_world(1, 12, 3, 0.9),
-    }
-
-
-def fresh_worlds():
-    lake = ["SFFFF", "FFHFF", "FFFFH", "HFFFF", "FFHFG"]
-    return {
         "lake 8x8": gymnasium_world("FrozenLake8x8-v1", 0.99, "is_slippery"),
-        "lake 5x5": gymnasium_world("FrozenLake-v1", 0.95, "is_slippery", desc=lake),
+        "lake 5x5": lake("SFFFF FFHFF FFFFH HFFFF FFHFG", 0.95),
         "slippery cliff": gymnasium_world("CliffWalking-v1", 0.9, "is_slippery"),
         "rainy taxi": gymnasium_world("Taxi-v4", 0.9, "is_rainy"),
         "windy grid": (bm.load("windy-grid", gamma=0.95), None),
@@ -137,6 +159,36 @@ def fresh_worlds():
         "inventory 8": inventory(8, [0.1, 0.2, 0.4, 0.2, 0.1], 0.9),
         "machine 10": machine(10, 0.4, 0.95),
         "random 25x4": random_world(2, 25, 4, 0.95),
+        "lake 3x6": lake("SFFFHF FFFFFF FHFFFG", 0.9),
+        "maze 5x5": maze(21, 5, 5, slip=0.3, gamma=0.95, step_reward=-0.02, hole_reward=-1),
+        "maze 6x9": maze(22, 6, 9, slip=0.1, gamma=0.99, step_reward=-1, hole_reward=-20),
+        "maze 7x4": maze(23, 7, 4, slip=0.2, gamma=0.97),
+        "inventory 6": inventory(6, [0.3, 0.3, 0.2, 0.2], 0.98),
+        "machine 8": machine(8, 0.2, 0.97),
+        "random 8x2": random_world(3, 8, 2, 0.95),
+        "random 40x3": random_world(4, 40, 3, 0.8),
+    }
+
+
+def fresh_worlds():
+    """Return worlds that were written after the tuning. Once they are tuned on, write new ones."""
+    cliff = ["........", "........", "SHHHHHHG"]
+    cliff_settings = {"gamma": 0.95, "step_reward": -1, "hole_reward": -50}
+    return {
+        "lake 6x6": lake("SFFFFF FFFHFF FHFFFF FFFFHF FFHFFF HFFFFG", 0.98),
+        "lake 4x5": lake("SFFHF FFFFF HFFFH FFFFG", 0.95),
+        "ledge": tuple(bm.gridworld(cliff, slip=slip, **cliff_settings) for slip in (0.1, 0)),
+        "russell-norvig": (bm.load("russell-norvig", gamma=0.9), None),
+        "firm maze 7x8": (maze(31, 7, 8, gamma=0.9, step_reward=-1, hole_reward=-20)[0], None),
+        "maze 4x7": maze(32, 4, 7, slip=0.25, gamma=0.9, goal_reward=5, hole_reward=-2),
+        "maze 8x6": maze(33, 8, 6, slip=0.15, gamma=0.95, step_reward=-0.03, hole_reward=-1),
+        "maze 10x10": maze(34, 10, 10, slip=0.1, gamma=0.98),
+        "inventory 7": inventory(7, [0.15, 0.35, 0.3, 0.2], 0.92),
+        "machine 12": machine(12, 0.5, 0.9),
+        "queue 9": queue(9, 0.3, 0.95),
+        "fishery 10": fishery(10, 0.9),
+        "random 18x5": random_world(5, 18, 5, 0.9),
+        "random 60x2": random_world(6, 60, 2, 0.95),
     }
 
 

@@ -99,6 +99,32 @@ def test_tables_from_a_tutorials_loop(settings, cause):
     assert bm.audit(ROOM, q=learned(ROOM, **settings)).cause == cause
 
 
+def test_sarsa_is_told_from_a_large_step_size():
+    """Both leave the values below the true ones. Noise may hide SARSA, but must not mimic it."""
+
+    def causes(learner):
+        runs = [bm.learn(ROOM, learner, steps=100_000, seed=seed) for seed in range(4)]
+        return [bm.audit(ROOM, q=run.Q).cause for run in runs]
+
+    assert causes(bm.Sarsa(alpha=0.1, epsilon=0.2)).count("on-policy") >= 3
+    assert set(causes(bm.QLearning(alpha=0.8, epsilon=0.2))) <= {"noisy", None}
+
+
+def test_values_that_fade_from_an_optimistic_start_have_reached_a_target_of_0():
+    rewards = iterated(FIRM_LAKE, gamma=0, first=2.0)
+    assert bm.audit(FIRM_LAKE, q=rewards + 1e-9 * (2 - rewards)).cause == "gamma"
+
+
+def test_a_round_value_that_was_learned_is_not_taken_for_an_optimistic_start():
+    """With turned signs, a learner stays at the wall where each step pays 1, and tries no other."""
+    corridor = bm.gridworld("S........G", gamma=0.95, step_reward=-1)
+    Q = np.zeros((corridor.n_states, corridor.n_actions))
+    Q[:3] = 20
+    grade = bm.audit(corridor, q=Q)
+    assert grade.cause == "negated"
+    assert grade.value_error == pytest.approx(np.sqrt(np.mean((Q - iterated(corridor))[:3] ** 2)))
+
+
 def test_a_table_that_is_laid_out_wrongly_is_graded_as_given():
     Q = iterated(ROOM)
     by_column = Q[np.lexsort(ROOM.layout.cell_of.T)]

@@ -20,6 +20,8 @@ _ROUNDING = 1e-6
 # Random first values count as unlearned only if they are within this share of the true values' size
 # from 0. Larger ones cannot be told from what was learned.
 _SMALL_RANDOM_START = 0.05
+# A table started at 0 if this share of its entries are 0 where learning would not leave them so.
+_SHARE_OF_ZEROS = 0.02
 # Larger values count as infinite, since their squares would overflow.
 _LARGEST_VALUE = 1e140
 # A range below this share of the values' size is rounding.
@@ -222,6 +224,9 @@ def first_values(truth: Truth, rows: Floats) -> FirstValues:
             # The largest of n uniform draws falls short of their limit by about 1 / n.
             return FirstValues(0.0, spread=reach * (1 + 3 / unused.size))
 
+    if _has_unlearned_zeros(truth, rows):
+        return FirstValues(0.0)
+
     top = float(highest.max())
     fills_a_row = (is_flat & (highest == top) & (is_finite.sum(axis=1) > 1)).any()
     is_a_reward = (truth.mdp.objective.sign * truth.mdp.dynamics.expected_reward == top).any()
@@ -231,6 +236,16 @@ def first_values(truth: Truth, rows: Floats) -> FirstValues:
     if (fills_a_row or is_round_start) and is_optimistic and not is_a_reward:
         return FirstValues(top)
     return FirstValues(0.0)
+
+
+def _has_unlearned_zeros(truth: Truth, rows: Floats) -> bool:
+    """Whether some pairs hold exactly 0 although they pay something, and so were never updated."""
+    mdp = truth.mdp
+    dynamics = mdp.dynamics
+    is_zero = rows[mdp.space.pair_state, mdp.space.pair_action] == 0
+    always_pays = dynamics.per_pair((dynamics.reward == 0).astype(np.float64)) == 0
+    is_reachable = truth.reachable[mdp.space.pair_state]
+    return bool((is_zero & always_pays & is_reachable).mean() > _SHARE_OF_ZEROS)
 
 
 def _was_just_paid(mdp: MDP, rows: Floats, value: float) -> bool:

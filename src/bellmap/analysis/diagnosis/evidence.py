@@ -2,33 +2,41 @@
 
 Sound learning leaves errors of its own, which some mistakes resemble. After too few steps, values
 lag behind their targets, as if gamma were smaller. Under a large step size, unlucky entries stay
-low, as SARSA's are. So a suspect needs one of three kinds of evidence that neither would leave:
+low, as SARSA's are. So a suspect needs one of four kinds of evidence that neither would leave:
 
 - The entries have settled at its targets, and are far likelier under its equation.
 - They have settled at its solution, and that is further from Q* than their noise can explain.
 - They lie where no sound learner could have taken them, and it accounts for that.
+- The most played entries have shifted towards its targets, and its equation and its solution both
+  fit better. This finds mistakes whose effect on each entry is small, as SARSA's is.
 
-SARSA differs from Q-learning too little for these. If nothing else is proved, it is enough that its
-equation and its solution both fit somewhat better.
+Neither the equation nor the solution is believed if the other speaks against it.
 
 The thresholds were set on the tuning worlds of benchmarks/diagnosis.py. Run that after any change.
 """
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from bellmap._util.arrays import Floats
 from bellmap.analysis.diagnosis.suspects import Suspect
+from bellmap.analysis.diagnosis.visits import standard_shift
 
 # Sound learning never resembles these, so they need less support than the others.
-_DISTINCTIVE_CAUSES = ("past-the-end", "rows-for-columns", "action-order")
+_LAYOUT_CAUSES = ("rows-for-columns", "action-order")
+_DISTINCTIVE_CAUSES = ("past-the-end", *_LAYOUT_CAUSES)
 
 # Numbers that have nothing to do with the model still fit some equation better than others. So a
 # suspect needs this log-likelihood for each entry.
 _LEAST_FIT = 0.6
+# Such numbers seldom give one equation strong support, so with that it needs less.
+_LEAST_SUPPORTED_FIT = 0.3
 _FEW_ENTRIES = 8
+# A table has left its start if this share of its entries are over halfway to their targets.
+_MOSTLY_ARRIVED = 0.5
 
 # A slow descent from an optimistic start looks like a larger gamma, while the entries have come
 # less than this share of the way to Q*, and miss their targets by this share of what they came.
@@ -37,18 +45,29 @@ _UNSETTLED = 0.2
 # Values that grow without end are soon this many times the true ones, as few optimistic starts are.
 _GROWN = 3
 
-# The evidence for SARSA: its support, and how many times nearer its solution must be.
-_ON_POLICY_SUPPORT = 12
-_ON_POLICY_NEARER = 1.3
+# The evidence of the shift, which is in standard errors.
+_LEAST_SHIFT = 0.8
 # A large step size leaves values as low as SARSA's, so their scatter must be below this.
-_ON_POLICY_SCATTER = 0.3
-# No more than this share of the greedy entries may be below their targets, as a lag would put them.
-_ON_POLICY_BELOW = 0.65
+_SHIFT_SCATTER = 0.45
+# No more than this share of the entries may be behind their targets, as a lag would put them.
+_MOSTLY_BEHIND = 0.85
+# Nearness to the solution and support add to the shift with these weights, and scatter takes off.
+_NEARNESS_WEIGHT = 0.6
+_SUPPORT_WEIGHT = 0.5
+_SUPPORT_SCALE = 5
+_SCATTER_WEIGHT = 2
+_SHIFT_SCORE = 1.9
+# A target's standard deviation is taken to be at least this share of the entry...
+_SMALLEST_NOISE = 1e-3
+# ...and this share of the table's size.
+_ROUNDING = 1e-12
 
 # The evidence of the equation. Support is a log-likelihood ratio, and scatter is a median.
-_DISTINCTIVE_SUPPORT = 8
+_DISTINCTIVE_SUPPORT = 14
 _DISTINCTIVE_GREEDY_SUPPORT = 1.6
 _DISTINCTIVE_SCATTER = 0.55
+# A layout with strong support is accepted up to this scatter, which a step size near 1 gives.
+_LAYOUT_SCATTER = 1.5
 _SUPPORT = 21
 _GREEDY_SUPPORT = 8
 _SCATTER = 0.35
@@ -59,6 +78,9 @@ _OVERWHELMING_SUPPORT = 300
 _OVERWHELMING_SUPPORT_PER_ENTRY = 2.5
 _NEGATED_SUPPORT = 30
 _NEGATED_SUPPORT_PER_ENTRY = 1.3
+# A table that is nearer to Q* than to the suspect's solution needs this much support.
+_SUPPORT_AGAINST_SOLUTION = 90
+_FURTHER = 0.8
 
 # The evidence of the solution. Noise moves a sound table from Q* by less than
 # _NOISE_REACH x scatter ^ _NOISE_EXPONENT standard deviations of a target.
@@ -90,6 +112,11 @@ _MOST_WEIGHED = 8
 # These causes have several variants, of which one may fit by chance, so their ranks are lowered.
 _CAUSES_WITH_VARIANTS = (None, "gamma", "on-policy", "negated")
 _VARIANT_PENALTY = 0.3
+# Few learners end with more exploration than this, and its wide scatter fits other mistakes too.
+_LARGE_EPSILON = 0.35
+_LARGE_EPSILON_PENALTY = 1
+# A suspect that could not have led to any of the entries has its rank lowered by this much.
+_OUT_OF_RANGE_PENALTY = 4
 
 
 def likeliest_suspect(sound: Suspect, suspects: Sequence[Suspect]) -> Suspect | None:
@@ -98,8 +125,6 @@ def likeliest_suspect(sound: Suspect, suspects: Sequence[Suspect]) -> Suspect | 
     cases.sort(key=lambda case: -case.support)
     plausible = [case for case in cases if case.is_plausible()]
     proved = [case for case in plausible[:_MOST_WEIGHED] if case.is_proved()]
-    if not proved:
-        proved = [case for case in cases if case.shows_exploring()]
     if not proved:
         return None
     return max(proved, key=SuspectEvidence.rank).suspect
@@ -123,7 +148,8 @@ class SuspectEvidence:
         suspect = self.suspect
         if self.support <= _LEAST_SUPPORT:
             return False
-        is_doubtful = suspect.scores.mean() < _LEAST_FIT or self._is_near_start()
+        least_fit = _LEAST_SUPPORTED_FIT if self.support > _SUPPORT else _LEAST_FIT
+        is_doubtful = suspect.scores.mean() < least_fit or self._is_near_start()
         if is_doubtful and not self._has_shunned_rewards():
             return False
         estimates = suspect.backups.estimates
@@ -131,29 +157,72 @@ class SuspectEvidence:
         if len(suspect.scores) < min(_FEW_ENTRIES, n_reachable):
             # So little was learned that only a wrong sign can show.
             return suspect.cause == "negated" and self._is_out_of_range()
-        return self._fits_equation() or self._has_settled_elsewhere() or self._is_out_of_range()
+        if self._fits_equation() or self._has_settled_elsewhere() or self._is_out_of_range():
+            return True
+        return self._has_shifted()
 
     def is_proved(self) -> bool:
         """Whether any kind of evidence holds."""
         if self._should_have_grown():
             return False
-        if self._fits_equation():
+        if self._has_shifted() and self._confirms_shift():
             return True
+        if self._fits_equation() and self._solution_agrees():
+            return True
+        if self.suspect.cause == "on-policy":
+            # Noise alone takes values as far from Q* as exploring does, and in the same direction.
+            return False
         if self._has_settled_elsewhere() and self._is_at_solution():
             return True
         return self._is_out_of_range() and self._explains_range()
 
-    def shows_exploring(self) -> bool:
-        """Whether the suspect is SARSA, and both its equation and its solution fit better."""
+    @cached_property
+    def _shift(self) -> float:
+        """How far the most played entries are from their sound targets, towards the suspect's."""
+        sound = self.sound
         suspect = self.suspect
-        if suspect.cause != "on-policy" or suspect.scores.mean() < _LEAST_FIT:
+        deviation = np.maximum(sound.targets.deviation, suspect.targets.deviation)
+        deviation += _SMALLEST_NOISE * np.abs(sound.backups.q) + _ROUNDING * sound.size
+        effects = suspect.targets.mean - sound.targets.mean
+        return standard_shift(sound.residuals / deviation, effects / deviation, sound.visits)
+
+    def _has_shifted(self) -> bool:
+        """Whether the most played entries have moved towards the suspect's targets, and settled."""
+        suspect = self.suspect
+        if suspect.cause is None or suspect.reading.cause is not None or self.overall_support <= 0:
             return False
-        share_below = np.mean(suspect.residuals[suspect.is_telling] < 0)
-        if suspect.greedy_scatter > _ON_POLICY_SCATTER or share_below > _ON_POLICY_BELOW:
+        if suspect.greedy_scatter > _SHIFT_SCATTER or suspect.share_behind > _MOSTLY_BEHIND:
             return False
-        if self.overall_support <= _ON_POLICY_SUPPORT:
-            return False
-        return self._times_nearer() > _ON_POLICY_NEARER
+        return self._shift > _LEAST_SHIFT
+
+    def _confirms_shift(self) -> bool:
+        """Whether the shift, the solution and the equation are enough together."""
+        times_nearer = self._times_nearer()
+        score = self._shift
+        score += _NEARNESS_WEIGHT * math.log(times_nearer)
+        score += _SUPPORT_WEIGHT * math.asinh(self.overall_support / _SUPPORT_SCALE)
+        score -= _SCATTER_WEIGHT * self.suspect.greedy_scatter
+        return times_nearer > 1 and score > _SHIFT_SCORE
+
+    def _solution_agrees(self) -> bool:
+        """Whether the suspect's solution leaves the evidence of its equation standing.
+
+        Many entries may lean slightly towards a larger gamma or a world without slip, in a table
+        that is where a sound learner would have left it.
+        """
+        suspect = self.suspect
+        if suspect.cause in _LAYOUT_CAUSES:
+            return True
+        if suspect.cause == "on-policy":
+            return self._times_nearer() > _NEARER
+        if self._is_out_of_range():
+            return True
+        if suspect.reading.kind == "negated":
+            return self._times_nearer() >= 1
+        if self._times_nearer() > _FURTHER:
+            return True
+        is_settled = suspect.greedy_scatter < _SOLUTION_SCATTER
+        return is_settled and self.support > _SUPPORT_AGAINST_SOLUTION
 
     def _has_shunned_rewards(self) -> bool:
         """Whether the suspect is a turned sign, and just the few pairs that pay were learned.
@@ -171,9 +240,12 @@ class SuspectEvidence:
         """Whether the entries have moved too little to show where they were going."""
         suspect = self.suspect
         estimates = suspect.backups.estimates
-        travelled = np.abs(suspect.backups.q - estimates.initial).sum()
+        moves = np.abs(suspect.backups.q - estimates.initial)
+        travelled = moves.sum()
         remaining = np.abs(suspect.residuals).sum()
-        if remaining > travelled:
+        # A few seldom played entries beside a large reward can outweigh all the others in a sum.
+        has_arrived = np.abs(suspect.residuals) < moves
+        if remaining > travelled and has_arrived.mean() < _MOSTLY_ARRIVED:
             return True
         is_optimistic = estimates.initial >= estimates.truth.largest_value
         if not is_optimistic or suspect.update.gamma <= self.sound.update.gamma:
@@ -197,6 +269,10 @@ class SuspectEvidence:
         rank = 4 * math.asinh(self.support / 10) + math.log(self._times_nearer())
         if self.suspect.cause in _CAUSES_WITH_VARIANTS:
             rank -= _VARIANT_PENALTY
+        if self.suspect.cause == "on-policy" and self.suspect.update.epsilon > _LARGE_EPSILON:
+            rank -= _LARGE_EPSILON_PENALTY
+        if self.suspect.solution is not None:
+            rank -= _OUT_OF_RANGE_PENALTY * _share_out_of_range(self.suspect)
         return rank
 
     def _fits_equation(self) -> bool:
@@ -208,6 +284,8 @@ class SuspectEvidence:
         is_negated = suspect.cause == "negated" and support_per_entry > _NEGATED_SUPPORT_PER_ENTRY
         if is_negated and self.support > _NEGATED_SUPPORT:
             return True
+        if suspect.cause in _LAYOUT_CAUSES and self.support > _SUPPORT:
+            return suspect.greedy_scatter < _LAYOUT_SCATTER
         if suspect.cause in _DISTINCTIVE_CAUSES:
             return (
                 self.support > _DISTINCTIVE_SUPPORT
@@ -232,9 +310,7 @@ class SuspectEvidence:
 
     def _is_at_solution(self) -> bool:
         suspect = self.suspect
-        if suspect.solution is None:
-            return False
-        if suspect.cause == "on-policy" and suspect.greedy_scatter > _ON_POLICY_SCATTER:
+        if self.support <= 0 or suspect.solution is None:
             return False
         typical_size = np.median(suspect.sizes[suspect.is_telling])
         if suspect.typical_distance < _NEAR_SOLUTION * typical_size:

@@ -13,6 +13,7 @@ from bellmap.analysis.diagnosis.fixed_points import fixed_point
 from bellmap.analysis.diagnosis.likelihood import log_likelihoods
 from bellmap.analysis.diagnosis.readings import Reading
 from bellmap.analysis.diagnosis.targets import Backups, Targets, Update
+from bellmap.analysis.diagnosis.visits import expected_visits
 from bellmap.results.audit import Cause
 
 # A sample of this many entries shows a mistake that is in all of them. Few pairs may end an
@@ -28,6 +29,8 @@ _DECIMALS = 3
 _SMALLEST_REWARD_SCALE = 2
 # An entry may be off its target by this share of its size, even where nothing is random.
 _SLACK = 0.03
+# It may also be off by this share of the mean distance that the entries have come.
+_REMAINDER = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +75,8 @@ class Suspect:
     def scatter(self) -> Floats:
         """For each entry, its distance from its target, in standard deviations of the target."""
         allowance = self.targets.deviation + _SLACK * self.sizes
+        # An entry whose target is 0 never quite gets there from another initial value.
+        allowance += _REMAINDER * self.size
         distance = np.abs(self.residuals)
         scatter = np.where(distance > 0, np.inf, 0.0)
         return np.asarray(np.divide(distance, allowance, out=scatter, where=allowance > 0))
@@ -85,6 +90,17 @@ class Suspect:
     def overall_scatter(self) -> float:
         """The median `scatter` of all entries."""
         return float(np.median(self.scatter))
+
+    @cached_property
+    def share_behind(self) -> float:
+        """The share of the entries that lie on the initial value's side of their targets."""
+        towards_start = np.sign(self.backups.estimates.initial - self.targets.mean)
+        return float(np.mean(np.sign(self.residuals) == towards_start))
+
+    @cached_property
+    def visits(self) -> Floats:
+        """For each entry, how often an episode is likely to have played it."""
+        return expected_visits(self.backups.estimates)[self.backups.pairs]
 
     @cached_property
     def typical_deviation(self) -> float:

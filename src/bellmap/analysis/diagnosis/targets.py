@@ -103,6 +103,10 @@ class Backups:
         mean = self._sum(probability * target)
 
         squares = (target - mean[self._owner]) ** 2
+        if update.after_end == "first state":
+            # The next episode's first state is drawn at random too.
+            offsets = self.estimates.best_values - self._value_after_end(update)
+            squares += self._terminated * update.gamma**2 * (self._mdp.start @ offsets**2)
         if update.samples_action:
             mean_gap, mean_square_gap = self._next_gaps
             by_action = update.epsilon * mean_square_gap - (update.epsilon * mean_gap) ** 2
