@@ -134,6 +134,25 @@ def lake(rows, gamma):
     return gymnasium_world("FrozenLake-v1", gamma, "is_slippery", desc=rows.split())
 
 
+def drawn(rows, slip, **settings):
+    """Return a map with its slip, and without."""
+    return tuple(bm.gridworld(rows.split(), slip=chance, **settings) for chance in (slip, 0))
+
+
+def battery(levels, gamma):
+    """Return a battery that is charged or sold from, at a price that changes by chance."""
+    rows = []
+    for charge in range(levels):
+        for price in (1, 2, 4):
+            for change in range(max(-1, -charge), min(2, levels - charge)):
+                profit = -change * price - 0.2 * abs(change)
+                for next_price in (1, 2, 4):
+                    chance = 0.6 if next_price == price else 0.2
+                    next_state = (charge + change, next_price)
+                    rows.append(((charge, price), change, next_state, chance, profit))
+    return bm.from_table(rows, gamma=gamma, start=(0, 2)), None
+
+
 def tuning_worlds():
     return {
         "lake 4x4": gymnasium_world("FrozenLake-v1", 0.99, "is_slippery"),
@@ -167,17 +186,11 @@ def tuning_worlds():
         "machine 8": machine(8, 0.2, 0.97),
         "random 8x2": random_world(3, 8, 2, 0.95),
         "random 40x3": random_world(4, 40, 3, 0.8),
-    }
-
-
-def fresh_worlds():
-    """Return worlds that were written after the tuning. Once they are tuned on, write new ones."""
-    cliff = ["........", "........", "SHHHHHHG"]
-    cliff_settings = {"gamma": 0.95, "step_reward": -1, "hole_reward": -50}
-    return {
         "lake 6x6": lake("SFFFFF FFFHFF FHFFFF FFFFHF FFHFFF HFFFFG", 0.98),
         "lake 4x5": lake("SFFHF FFFFF HFFFH FFFFG", 0.95),
-        "ledge": tuple(bm.gridworld(cliff, slip=slip, **cliff_settings) for slip in (0.1, 0)),
+        "ledge": drawn(
+            "........ ........ SHHHHHHG", 0.1, gamma=0.95, step_reward=-1, hole_reward=-50
+        ),
         "russell-norvig": (bm.load("russell-norvig", gamma=0.9), None),
         "firm maze 7x8": (maze(31, 7, 8, gamma=0.9, step_reward=-1, hole_reward=-20)[0], None),
         "maze 4x7": maze(32, 4, 7, slip=0.25, gamma=0.9, goal_reward=5, hole_reward=-2),
@@ -189,6 +202,27 @@ def fresh_worlds():
         "fishery 10": fishery(10, 0.9),
         "random 18x5": random_world(5, 18, 5, 0.9),
         "random 60x2": random_world(6, 60, 2, 0.95),
+    }
+
+
+def fresh_worlds():
+    """Return worlds that were written after the tuning. Once they are tuned on, write new ones."""
+    rooms = "S..#... ...#... ....... ...#.H. .H.#..G"
+    return {
+        "lake 5x7": lake("SFFFFFF FFHFFFH FFFFHFF HFFFFFF FFFHFFG", 0.97),
+        "lake 5x4": lake("SFFF FFFH FHFF FFFF HFFG", 0.9),
+        "two rooms": drawn(rooms, 0.2, gamma=0.95, hole_reward=-1),
+        "bridge": drawn("..HHH.. S.....G ..HHH..", 0.1, gamma=0.9, goal_reward=10, hole_reward=-5),
+        "firm maze 6x7": (maze(41, 6, 7, gamma=0.95)[0], None),
+        "maze 5x6": maze(42, 5, 6, slip=0.2, gamma=0.99, step_reward=-1, hole_reward=-30),
+        "maze 7x9": maze(43, 7, 9, slip=0.1, gamma=0.95, step_reward=-0.02, hole_reward=-1),
+        "maze 9x9": maze(44, 9, 9, slip=0.2, gamma=0.97, goal_reward=10),
+        "inventory 9": inventory(9, [0.1, 0.25, 0.3, 0.25, 0.1], 0.95),
+        "machine 7": machine(7, 0.35, 0.93),
+        "queue 14": queue(14, 0.35, 0.9),
+        "fishery 15": fishery(15, 0.95),
+        "battery 6": battery(6, 0.95),
+        "random 30x3": random_world(7, 30, 3, 0.9),
     }
 
 

@@ -34,7 +34,8 @@ _DISTINCTIVE_CAUSES = ("past-the-end", *_LAYOUT_CAUSES)
 _LEAST_FIT = 0.6
 # Such numbers seldom give one equation strong support, so with that it needs less.
 _LEAST_SUPPORTED_FIT = 0.3
-_FEW_ENTRIES = 8
+# Fewer learned entries than this fit some mistake by chance, unless they are half of all there are.
+_FEW_ENTRIES = 20
 # A table has left its start if this share of its entries are over halfway to their targets.
 _MOSTLY_ARRIVED = 0.5
 
@@ -50,13 +51,13 @@ _LEAST_SHIFT = 0.8
 # A large step size leaves values as low as SARSA's, so their scatter must be below this.
 _SHIFT_SCATTER = 0.45
 # No more than this share of the entries may be behind their targets, as a lag would put them.
-_MOSTLY_BEHIND = 0.85
+_MOSTLY_BEHIND = 0.8
 # Nearness to the solution and support add to the shift with these weights, and scatter takes off.
 _NEARNESS_WEIGHT = 0.6
 _SUPPORT_WEIGHT = 0.5
 _SUPPORT_SCALE = 5
 _SCATTER_WEIGHT = 2
-_SHIFT_SCORE = 1.9
+_SHIFT_SCORE = 2
 # A target's standard deviation is taken to be at least this share of the entry...
 _SMALLEST_NOISE = 1e-3
 # ...and this share of the table's size.
@@ -152,9 +153,9 @@ class SuspectEvidence:
         is_doubtful = suspect.scores.mean() < least_fit or self._is_near_start()
         if is_doubtful and not self._has_shunned_rewards():
             return False
-        estimates = suspect.backups.estimates
-        n_reachable = int(np.count_nonzero(estimates.truth.reachable))
-        if len(suspect.scores) < min(_FEW_ENTRIES, n_reachable):
+        truth = suspect.backups.estimates.truth
+        n_reachable = np.count_nonzero(truth.reachable[truth.mdp.space.pair_state])
+        if len(suspect.scores) < min(_FEW_ENTRIES, int(n_reachable) / 2):
             # So little was learned that only a wrong sign can show.
             return suspect.cause == "negated" and self._is_out_of_range()
         if self._fits_equation() or self._has_settled_elsewhere() or self._is_out_of_range():
@@ -217,12 +218,10 @@ class SuspectEvidence:
             return self._times_nearer() > _NEARER
         if self._is_out_of_range():
             return True
-        if suspect.reading.kind == "negated":
+        if suspect.reading.kind == "negated" or suspect.cause == "gamma":
+            # Where values are flat, these gain support from every entry, so no amount is enough.
             return self._times_nearer() >= 1
-        if self._times_nearer() > _FURTHER:
-            return True
-        is_settled = suspect.greedy_scatter < _SOLUTION_SCATTER
-        return is_settled and self.support > _SUPPORT_AGAINST_SOLUTION
+        return self._times_nearer() > _FURTHER or self.support > _SUPPORT_AGAINST_SOLUTION
 
     def _has_shunned_rewards(self) -> bool:
         """Whether the suspect is a turned sign, and just the few pairs that pay were learned.
