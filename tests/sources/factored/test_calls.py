@@ -133,3 +133,40 @@ def test_a_step_whose_parameter_has_since_changed_is_refused():
     price[0] = 2
     with pytest.raises(bm.ModelError, match="no longer gives"):
         bm.solve(model)
+
+
+def test_an_allowed_whose_parameter_has_since_changed_is_refused():
+    largest_order = [1]
+    arguments = arguments_for(vectorized) | {"allowed": lambda _, order: order <= largest_order[0]}
+    model = unlisted(**arguments, memory_gb=0)
+    fingerprint = model.fingerprint
+    largest_order[0] = 2
+    with pytest.raises(bm.ModelError, match="allowed no longer gives"):
+        bm.solve(model)
+    assert unlisted(**arguments).fingerprint != fingerprint
+
+
+def wide_model(reward):
+    """Return a model of 40,000 states that never move, in which a state's value is its reward."""
+    variables = {"x": range(200), "y": range(200)}
+
+    def step(state, action, event):
+        return state, reward(state, 1.0 * action + 0 * state.x * state.y)
+
+    return unlisted(variables=variables, actions=range(3), events={0: 1}, step=step, horizon=1)
+
+
+@pytest.mark.parametrize("positions_of", [np.where, np.nonzero, lambda mask: mask.nonzero()])
+def test_the_positions_of_a_mask_that_is_seldom_true_reach_every_action(positions_of):
+    def reward(state, amounts):
+        amounts[positions_of(np.where(state.x == 7, state.y, 0) == 5)] = -100
+        return amounts
+
+    assert bm.solve(wide_model(reward)).value((7, 5)) == -100
+
+
+def test_a_single_event_with_many_values_may_be_paired_with_an_array():
+    bonus = np.arange(5000) % 2
+    arguments = arguments_for(lambda state, order, _: (state, bonus + 0 * order))
+    arguments["events"] = dict.fromkeys(range(5000), 1 / 5000)
+    assert bm.solve(unlisted(**arguments)).start_value == pytest.approx(5)

@@ -74,3 +74,14 @@ def test_a_negative_cost_that_the_sample_misses_is_asked_about():
 
     with pytest.raises(bm.ModelError, match="'cost' counts as a cost"):
         unlisted(**shop(variables={"x": range(200_000)}, step=step, start=None))
+
+
+def test_a_step_that_needs_all_events_at_once_is_listed():
+    bonus = np.arange(70 * 70) % 2
+    events = dict.fromkeys(["first", "second"], dict.fromkeys(range(70), 1 / 70))
+
+    def step(state, order, event):
+        return state, bonus + 0 * event.first
+
+    model = listable(**shop(step=step, events=events, reward=None))
+    assert bm.solve(model).start_value == pytest.approx(5)

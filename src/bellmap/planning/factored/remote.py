@@ -19,7 +19,6 @@ from bellmap._util.cluster import pickling_by_value
 from bellmap._util.errors import BellmapError, ModelError
 from bellmap._util.introspection import Origin, file_of, origin_of
 from bellmap._util.threads import one_blas_thread
-from bellmap.sources.factored.calls import same_results
 from bellmap.sources.factored.factoring import Factoring
 from bellmap.sources.factored.plan import BlockPlan
 from bellmap.sources.factored.sample import OutcomeSample
@@ -187,9 +186,10 @@ class BlockHost:
                 f"a worker cannot load the model's functions ({error}); "
                 "install what they need on every worker"
             ) from None
-        if not same_results(step.results_at(recipe.sample.positions), recipe.sample.results):
+        name = recipe.sample.function_that_differs(step)
+        if name is not None:
             raise ModelError(
-                "step gives other results on a worker than here. It may read a file, an "
+                f"{name} gives other results on a worker than here. It may read a file, an "
                 "environment variable or an installed package that differs there"
             )
         return BlockWorker(Factoring(step, recipe.structure, self._max_bytes, recipe.plan))

@@ -15,6 +15,7 @@ box needs. It is built by itself, so it can be dropped and built again, or built
 
     tables.py        Arithmetic on tables, and boxes.
     calls.py         Calls the user's functions for a box, and checks them against plain calls.
+    indexing.py      Notices functions that read a mask by position, and so do not broadcast.
     validation.py    Refuses faulty outcomes, and turns the rest into positions, chances and means.
     structure.py     What depends on what.
     plan.py          Chooses the order of the eliminations, and the boxes.

@@ -1,5 +1,6 @@
 """Calls the user's functions for a box of states, and returns their results as tables."""
 
+import math
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from bellmap._util.arrays import Flags, Ints
+from bellmap.sources.factored.indexing import positional_function_used
 from bellmap.sources.factored.structure import (
     Structure,
     StructureError,
@@ -30,6 +32,10 @@ from bellmap.sources.variable_step import StepResults, VectorisedStep, broadcast
 _CHECKED_OUTCOMES = 4096
 _FEWEST_CHECKED_PAIRS = 4
 _MOST_CHECKED_PAIRS = 64
+# A model with few boxes gets more pairs, so that all its calls together are compared on this many
+# outcomes, which takes about 20 ms. That is never more than one in so many of a box's outcomes.
+_CHECKED_OUTCOMES_PER_MODEL = 2**18
+_CHECKED_ONE_IN = 400
 # A function such as np.exp may round differently in arrays of another shape.
 _SAME_RTOL = 1e-12
 
@@ -72,6 +78,12 @@ def probe_structure(step: VectorisedStep) -> Structure:
             structure = structure.including(_call_broadcasting(step, structure, ranges))
         except StructureError as error:
             return error.structure
+
+    first_outcome = [np.zeros((1, 1), np.int64)] * n_argument_axes
+    with _calling_user_code():
+        function_name = positional_function_used(step, first_outcome)
+    if function_name is not None:
+        return structure.made_plain(step, f"{function_name} would not broadcast")
     return structure
 
 
@@ -168,8 +180,7 @@ def _agrees_with_plain_call(
         return True
     rng = np.random.default_rng([span.start for span in box])
     events = some_events(step)
-    n_pairs = _CHECKED_OUTCOMES // events[0].size
-    n_pairs = min(max(n_pairs, _FEWEST_CHECKED_PAIRS), _MOST_CHECKED_PAIRS)
+    n_pairs = _n_checked_pairs(step, box, events[0].size)
     if step.allowed or step.terminal.any():
         pairs = rng.choice(np.flatnonzero(is_allowed), n_pairs)
     else:
@@ -183,9 +194,21 @@ def _agrees_with_plain_call(
     return same_results(look_up(tables, [*in_box, *events], step.variables.n_grids), expected)
 
 
+def _n_checked_pairs(step: VectorisedStep, box: Box, n_events: int) -> int:
+    """Return how many of a box's pairs to compare with a plain call, on so many events each."""
+    per_call = min(max(_CHECKED_OUTCOMES // n_events, _FEWEST_CHECKED_PAIRS), _MOST_CHECKED_PAIRS)
+    n_states = math.prod(shape_of(box))
+    share_of_model = _CHECKED_OUTCOMES_PER_MODEL * n_states // len(step.terminal) // n_events
+    share_of_box = n_states * len(step.actions.labels) // _CHECKED_ONE_IN
+    return max(per_call, min(share_of_model, share_of_box))
+
+
 def some_events(step: VectorisedStep) -> Sequence[Ints]:
-    """Return a row of positions for each event's axis: of all events, unless they are very many."""
-    if step.events.count <= _CHECKED_OUTCOMES:
+    """Return a row of positions for each event's axis: of all events, unless they are very many.
+
+    A single event is always whole, since the functions may pair it with an array of their own.
+    """
+    if step.events.count <= _CHECKED_OUTCOMES or len(step.events.axes) == 1:
         return step.events.all_positions
     return [
         scattered_positions(length, _CHECKED_OUTCOMES, seed)[np.newaxis]

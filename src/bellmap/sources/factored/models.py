@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from bellmap._util.arrays import Floats, freeze
-from bellmap._util.errors import BellmapError
 from bellmap.model.aim import settle_direction
 from bellmap.model.builder import build, make_space
 from bellmap.model.dynamics import Dynamics
@@ -27,7 +26,6 @@ from bellmap.sources.factored.dynamics import (
 from bellmap.sources.factored.factoring import Factoring
 from bellmap.sources.factored.runner import ThreadRunner
 from bellmap.sources.factored.sample import OutcomeSample
-from bellmap.sources.factored.structure import StructureError
 from bellmap.sources.factored.tables import size_over
 from bellmap.sources.factored.worker import BlockWorker
 from bellmap.sources.named_rewards import RewardName, payments_of
@@ -100,7 +98,7 @@ def listable_model(step: VectorisedStep, pairs: StagePairs, options: ModelOption
     """
     try:
         return _listable_model(step, pairs, options)
-    except (BellmapError, StructureError):
+    except Exception:  # The user's code may fail in any way on calls that listing does not make.
         return None
 
 

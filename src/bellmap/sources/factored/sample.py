@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmap._util.arrays import Floats, Ints
+from bellmap._util.arrays import Flags, Floats, Ints
 from bellmap._util.errors import ModelError
 from bellmap._util.spelling import label_text
 from bellmap.sources.factored.calls import same_results, scattered_positions, some_events
@@ -28,17 +28,17 @@ class OutcomeSample(NamedTuple):
     """The arguments of that call."""
     results: StepResults
     """Each array has a row for each pair and a column for each event."""
+    states: Ints
+    """The states that `allowed` is asked about, or none if there is no such function."""
+    is_allowed: Flags
+    """Whether each of those has each action."""
 
     @classmethod
     def of(cls, step: VectorisedStep, n_outcomes: int) -> "OutcomeSample":
         """Take about so many outcomes, refusing functions whose results vary between calls."""
         events = some_events(step)
         n_pairs = max(_FEWEST_PAIRS, n_outcomes // events[0].size)
-        if step.terminal.any():
-            acting_states = np.flatnonzero(~step.terminal)
-            state = acting_states[scattered_positions(len(acting_states), n_pairs, seed=0)]
-        else:
-            state = scattered_positions(len(step.terminal), n_pairs, seed=0)
+        state = _some_acting_states(step, n_pairs)
         action = _some_allowed_actions(step, state)
 
         positions = step.plain_positions(state, action, events)
@@ -53,7 +53,12 @@ class OutcomeSample(NamedTuple):
                 "step gives a state other results in another call. It must draw no random numbers, "
                 "and must not mix the states of its arrays, as state.stock.max() does"
             )
-        return cls(positions, results)
+
+        n_states = 0
+        if step.allowed:
+            n_states = max(_FEWEST_PAIRS, n_outcomes // len(step.actions.labels))
+        states = _some_acting_states(step, n_states)
+        return cls(positions, results, states, np.array(step.allowed_flags(states), bool))
 
     def possible_rewards(self) -> dict[RewardName, Floats]:
         """Return the amounts of each reward where the chance is above 0 and they are finite."""
@@ -66,14 +71,31 @@ class OutcomeSample(NamedTuple):
             rewards[name] = np.where(is_usable, amounts, 0.0).ravel()
         return rewards
 
+    def function_that_differs(self, step: VectorisedStep) -> str | None:
+        """Name a function that does not give these results. `probability` counts as `step`."""
+        if not np.array_equal(step.allowed_flags(self.states).astype(bool), self.is_allowed):
+            return "allowed"
+        if not same_results(step.results_at(self.positions), self.results):
+            return "step"
+        return None
+
     def check_unchanged(self, step: VectorisedStep) -> None:
         """Refuse functions that no longer give these results."""
-        if not same_results(step.results_at(self.positions), self.results):
+        name = self.function_that_differs(step)
+        if name is not None:
             raise ModelError(
-                "step no longer gives what it gave when the model was made, so a variable that it "
-                "reads has changed. A model this large calls step again later: make it inside a "
-                "function whose arguments are its parameters"
+                f"{name} no longer gives what it gave when the model was made, so a variable that "
+                f"it reads has changed. A model this large calls {name} again later: make it "
+                "inside a function whose arguments are its parameters"
             )
+
+
+def _some_acting_states(step: VectorisedStep, count: int) -> Ints:
+    """Return scattered states that are not terminal."""
+    if not step.terminal.any():
+        return scattered_positions(len(step.terminal), count, seed=0)
+    acting_states = np.flatnonzero(~step.terminal)
+    return acting_states[scattered_positions(len(acting_states), count, seed=0)]
 
 
 def _some_allowed_actions(step: VectorisedStep, states: Ints) -> Ints:
@@ -99,6 +121,7 @@ def digest_of(
     arrays = [np.array(list(coefficients.values())), *(step.events.chances or [])]
     for sample in samples:
         arrays.extend(results_by_name(sample.results).values())
+        arrays.append(sample.is_allowed)
     for array in arrays:
         if array.dtype.kind in "biuf":
             # Single precision keeps last-bit differences between machines from counting.
