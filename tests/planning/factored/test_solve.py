@@ -154,3 +154,20 @@ def test_other_weights_and_objectives_need_no_new_model():
 def test_what_needs_every_outcome_says_so(job):
     with pytest.raises(bm.ModelError, match="needs a list of every outcome"):
         job(unlisted(**shop()))
+
+
+def test_a_rare_reward_on_a_slowly_mixing_chain_needs_no_listed_chain():
+    def step(state, action, drift):
+        x = np.clip(state.x + drift.x + (action == 1) - 1 * (action == 2), 0, 159)
+        y = np.clip(state.y + drift.y + (action == 3) - 1 * (action == 4), 0, 159)
+        return (x, y), (state.x == 120) * (state.y == 100) - 0.001 * (action > 0)
+
+    model = unlisted(
+        variables={"x": range(160), "y": range(160)},
+        actions=range(5),
+        events=dict.fromkeys("xy", dict.fromkeys(range(-6, 7), 1 / 13)),
+        step=step,
+        gamma=0.999,
+    )
+    with mock.patch.object(evaluation.ChainEvaluator, "_use_engine", side_effect=AssertionError):
+        assert bm.solve(model).converged

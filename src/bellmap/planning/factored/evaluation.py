@@ -30,6 +30,8 @@ _SWEEPS_JUDGED = 6
 _MOST_SWEEPS_FORESEEN = 30
 _MAX_BICGSTAB_ITERATIONS = 100
 _MAX_BICGSTAB_RUNS = 3
+# A run that does not halve the span counts as a failure, so each is asked for well over that.
+_LOOSEST_BICGSTAB_RTOL = 0.1
 # A step this much larger than the residual comes from equations that have no solution, as where a
 # policy's gain differs between states. It would drown the values in rounding.
 _MAX_STEP_IN_SPANS = 1e6
@@ -119,7 +121,7 @@ class ChainEvaluator:
         step, _ = bicgstab(
             equations,
             self._centred(left) / span,
-            rtol=target / span,
+            rtol=min(target / span, _LOOSEST_BICGSTAB_RTOL),
             maxiter=_MAX_BICGSTAB_ITERATIONS,
         )
         if not largest_size(step) < _MAX_STEP_IN_SPANS:
