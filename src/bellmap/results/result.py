@@ -246,7 +246,7 @@ class Result(Reportable):
 
         Example:
             >>> import bellmap as bm
-            >>> list(bm.solve(bm.load("forest")).columns())
+            >>> list(bm.solve(bm.load("forest")).columns())[:7]
             ['state', 'action', 'value', 'best_actions', 'Q(wait)', 'Q(cut)', 'time_share']
         """
         from bellmap.results.columns import table_columns

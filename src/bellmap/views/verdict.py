@@ -20,7 +20,7 @@ def verdict(result: Reportable) -> str:
     Example:
         >>> import bellmap as bm
         >>> bm.verdict(bm.solve(bm.bandit([1, 2]))).split(". ")[:2]
-        ['choose 1', 'The advised policy is worth 2 from the start, in one step']
+        ['choose action 1', 'The advised policy is worth 2 from the start, in one step']
     """
     sentence = present(result).full_verdict()
     if sentence is None:

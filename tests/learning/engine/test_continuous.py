@@ -49,7 +49,9 @@ def test_costs_are_minimised():
 
 def test_a_mask_binds_only_the_observation_that_it_came_with():
     run = bm.learn(SometimesMasked(PickTheLarger()), gamma=0.9, steps=5000)
-    assert run.q_values([0.4, 0.1]) == pytest.approx([0.4, 0.1], abs=0.1)
+    # A mask that lingered would keep the first action from being learned where it is allowed.
+    assert run.q_values([0.4, 0.1])[0] == pytest.approx(0.4, abs=0.05)
+    assert run.action([0.4, 0.1]) == 0
 
 
 @pytest.mark.parametrize("bad_observation", [np.array([np.nan, 0]), np.zeros(3)])
