@@ -35,6 +35,8 @@ _GAIN_SAFETY_FACTOR = 10
 # A policy is evaluated until its residual has shrunk by this factor. The factor is squared while
 # the evaluation, and not a change of policy, explains what is left (Eisenstat and Walker, 1996).
 _INITIAL_RTOL = 0.1
+# The last evaluation aims at this share of the allowed span, which leaves room for ties.
+_LAST_SHARE = 0.85
 # A round that aims within this factor of the last target may well reach it.
 _NEAR_THE_END = 10
 # A round stalls unless it shrinks the bound to this share of the best so far.
@@ -120,7 +122,7 @@ def _iterate(
             return stalls.best._replace(has_stalled=True)
 
         least_rtol = least_rtol**2 if span <= 2 * target else rtol
-        last_target = max(allowed_span / 2 - backup.error, backup.error / 2)
+        last_target = max(_LAST_SHARE * allowed_span - 2 * backup.error, backup.error / 2)
         target = max(least_rtol * span, last_target)
         may_be_last = target <= _NEAR_THE_END * last_target
         values = values + evaluator.correction(backup.policy, residual, target)

@@ -32,6 +32,8 @@ _MAX_CALLS_PER_BLOCK = 32
 _COST_PER_LISTED_OUTCOME = 1.5
 # The smaller results of a call count for nothing if they add only this share to the largest.
 _NEGLIGIBLE_SHARE = 0.25
+# Each run of consecutive states in a box costs this much in all the passes of a round.
+_COST_PER_RUN = 500.0
 
 # The search for an order keeps this many of the best beginnings of each length.
 _BEAM_WIDTH = 12
@@ -271,11 +273,14 @@ def _cut_to_fit(
     other_lengths = graph.shape[graph.n_variables :]
 
     def added_work(candidate: Shape) -> tuple[float, float]:
-        """Return the work for each state, and then how much the functions repeat in each box."""
+        """Return the eliminations' work for each state, and then the rest that a cut adds."""
         shape = (*candidate, *other_lengths)
         work = sum(step.cost(shape) for step in eliminations) / math.prod(candidate)
         *smaller, largest = sorted(size_over(axes, shape) for axes in graph.result_parents)
-        return float(f"{work:.6g}"), max(sum(smaller) / largest, _NEGLIGIBLE_SHARE)
+        n_repeated = max(sum(smaller), _NEGLIGIBLE_SHARE * largest)
+        other_work = _COST_PER_LISTED_OUTCOME * n_repeated / math.prod(candidate)
+        other_work += _COST_PER_RUN / _run_length(candidate, graph.shape)
+        return float(f"{work:.6g}"), float(f"{other_work:.3g}")
 
     while size_over(axes, (*box_shape, *other_lengths)) > limit:
         candidates = []
@@ -287,6 +292,16 @@ def _cut_to_fit(
         # Among equals the first is taken, whose states lie closest together.
         box_shape = min(candidates, key=added_work)
     return box_shape
+
+
+def _run_length(box_shape: Shape, all_lengths: Shape) -> int:
+    """Return how many of a box's states in a row have consecutive numbers."""
+    run_length = 1
+    for axis in reversed(range(len(box_shape))):
+        run_length *= box_shape[axis]
+        if box_shape[axis] < all_lengths[axis]:
+            break
+    return run_length
 
 
 def _axes_to_cut(axes: Axes, box_shape: Shape) -> list[int]:
