@@ -32,7 +32,7 @@ _TEXT_WITH_ONE_NUMBER = re.compile(r"(\D*?)([-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?)(\D
 
 
 @cache
-def _state_tuple_type(names: tuple[str, ...]) -> Any:
+def named_tuple_type(names: tuple[str, ...]) -> Any:
     """Return a class of named tuples that print as plain ones, since a text may serve as a key."""
     fields = [re.sub(r"\W", "_", name) for name in names]
     named_type = namedtuple("State", fields, rename=True)  # type: ignore[misc]
@@ -84,7 +84,7 @@ class Space:
         """Return a state as a user's function gets it, with each named variable as a field."""
         names = self.known_variable_names
         if names and type(state) is tuple and len(state) == len(names):
-            return _state_tuple_type(names)(*state)
+            return named_tuple_type(names)(*state)
         return state
 
     @cached_property

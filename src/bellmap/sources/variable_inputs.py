@@ -2,8 +2,6 @@
 
 import itertools
 import math
-import re
-from collections import namedtuple
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -18,6 +16,7 @@ from bellmap.model.limits import check_size
 from bellmap.model.objective import ObjectiveOptions
 from bellmap.model.product import Product
 from bellmap.model.short_floats import with_short_floats
+from bellmap.model.space import named_tuple_type
 from bellmap.model.start import SUM_TOLERANCE, Start
 from bellmap.model.weights import Reward
 from bellmap.sources.axis import Axis
@@ -55,7 +54,7 @@ class StateVariables:
         self.shorten_labels(*self.axes)
         check_size(states=math.prod(len(axis.labels) for axis in self.axes))
         self.states = Product([axis.labels for axis in self.axes])
-        self._state_type = _named_tuple_type(axis.name for axis in self.axes)
+        self._state_type = named_tuple_type(tuple(axis.name for axis in self.axes))
 
     def shorten_labels(self, *axes: Axis) -> None:
         """In a model with a continuous variable, make some axes print floats to sensible digits."""
@@ -136,7 +135,7 @@ class EventAxes:
         distributions: Mapping[Any, Any] = {"events": events}
         if events and all(isinstance(value, Mapping) for value in events.values()):
             distributions = events
-            self._event_type = _named_tuple_type(events)
+            self._event_type = named_tuple_type(tuple(events))
         self.chances = []
         for name, distribution in distributions.items():
             chances = _probabilities_of(name, distribution)
@@ -186,9 +185,3 @@ def _probabilities_of(name: str, distribution: Mapping[Any, Any]) -> Floats:
         )
     probabilities: Floats = chances / total
     return probabilities
-
-
-def _named_tuple_type(names: Iterable[str]) -> Any:
-    """Return a class of named tuples, whose fields are the names made into identifiers."""
-    fields = [re.sub(r"\W", "_", name) for name in names]
-    return namedtuple("State", fields, rename=True)
