@@ -65,6 +65,12 @@ def test_dozens_of_noisy_actions(kind):
     assert bm.audit(gambler, bm.learn(gambler, kind())).relative_loss < 0.05
 
 
+@pytest.mark.parametrize("kind", [bm.QLearning, bm.Sarsa])
+def test_an_overestimate_fades_where_a_timid_action_makes_episodes_long(kind):
+    nearly_fair = worlds.gambler(0.47, 100)
+    assert bm.audit(nearly_fair, bm.learn(nearly_fair, kind())).relative_loss < 0.1
+
+
 @pytest.mark.parametrize("kind", [bm.Sarsa, bm.SarsaLambda, bm.MonteCarlo])
 def test_deep_exploration_leaves_the_values_of_epsilon_greedy_play(kind):
     rows = [(0, "go", 1, 1, 0), (1, "good", 2, 1, 1), (1, "bad", 2, 1, -1)]

@@ -6,7 +6,7 @@ docs/benchmarks.md reports the result. Run benchmarks/defaults.py after changing
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bellmap.learning.schedules import Linear, Schedule
 from bellmap.model.objective import Objective
@@ -35,6 +35,10 @@ _ON_POLICY_BONUS = 0.5
 
 # Without a discount, rewards are taken to matter for as many steps as they do at gamma 0.99.
 _UNDISCOUNTED_SPAN = 100.0
+# `Defaults.for_undiscounted_noise` explains these three.
+_NOISY_UNDISCOUNTED_SPAN = 10_000.0
+_NOISY_EXPLORING_SHARE = 0.1
+_NOISY_DEEP_EPSILON = 0.1
 # A span is rounded to this many decimals, so that gamma 0.99 gives 100 and not 99.99999999999991.
 _SPAN_DECIMALS = 6
 
@@ -78,6 +82,7 @@ class Defaults:
         effort: The default budget, relative to Q-learning's.
         fades_discount: Whether, at gamma 1, the learner finds its policy under a discount, as
             `engine/undiscounted.py` describes.
+        undiscounted_span: For H at gamma 1, the most steps that rewards are taken to matter for.
     """
 
     step_size_horizon: float = 4.0
@@ -88,6 +93,23 @@ class Defaults:
     exploring_share: Schedule = 0.3
     effort: float = 1.0
     fades_discount: bool = True
+    undiscounted_span: float = _UNDISCOUNTED_SPAN
+
+    def for_undiscounted_noise(self) -> "Defaults":
+        """Return the defaults for gamma 1, where the maximum is over many noisy actions.
+
+        No discount then shrinks an overestimate. It falls only as fast as the greedy actions carry
+        back the news of how episodes end, and those episodes may be very long. So H may grow with
+        their length. The learner also explores less: greedy steps correct the values that are too
+        high, while random ones keep drawing new noise for the maximum to choose from.
+        """
+        longer = replace(self, undiscounted_span=_NOISY_UNDISCOUNTED_SPAN)
+        if self.is_on_policy:
+            # Its epsilon soon falls to 0, so it needs more of the other kind of exploring.
+            return replace(longer, exploring_share=2 * _NOISY_EXPLORING_SHARE)
+        return replace(
+            longer, exploring_share=_NOISY_EXPLORING_SHARE, deep_epsilon=_NOISY_DEEP_EPSILON
+        )
 
     @property
     def is_on_policy(self) -> bool:
@@ -106,16 +128,11 @@ class Defaults:
         return self.epsilon
 
 
-def span(objective: Objective, reach: float = math.inf) -> float:
-    """Return about how many steps rewards matter for, which is 1 / (1 - gamma) under a discount.
-
-    `reach` is about how long episodes last. Nothing matters beyond that, whatever gamma is.
-    """
-    if objective.gamma < 1:
-        steps = round(1 / (1 - objective.gamma), _SPAN_DECIMALS)
-    else:
-        steps = _UNDISCOUNTED_SPAN
-    return min(steps, reach)
+def span(objective: Objective, undiscounted: float = _UNDISCOUNTED_SPAN) -> float:
+    """Return about how many steps rewards matter for, which is 1 / (1 - gamma) under a discount."""
+    if objective.gamma == 1:
+        return undiscounted
+    return round(1 / (1 - objective.gamma), _SPAN_DECIMALS)
 
 
 def min_horizon(objective: Objective, steps_per_ending: float) -> float:

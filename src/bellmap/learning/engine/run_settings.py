@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from bellmap._util.errors import BellmapError
 from bellmap.learning import feature_defaults
-from bellmap.learning.defaults import ON_POLICY_EXPLORING_SHARE, span
+from bellmap.learning.defaults import ON_POLICY_EXPLORING_SHARE, Defaults, span
 from bellmap.learning.engine.start import StartingPoint
 from bellmap.learning.engine.task import Task
 from bellmap.learning.learner import Job
@@ -58,6 +58,13 @@ class RunSettings:
         return (
             is_total and has_choice and has_default_alpha and self.learner.defaults.fades_discount
         )
+
+    @property
+    def defaults(self) -> Defaults:
+        """The learner's defaults for this task."""
+        if self.fades_discount and self.limits_noise:
+            return self.learner.defaults.for_undiscounted_noise()
+        return self.learner.defaults
 
     @property
     def adapts_to_experience(self) -> bool:
@@ -117,9 +124,13 @@ class RunSettings:
             return math.inf
         alpha = self.learner.value_alpha
         if alpha is None:
-            reach = min(steps_between_endings, self.job.n_stages or math.inf)
-            steps_that_matter = span(self.task.objective, reach)
-            return self.learner.defaults.step_size_horizon * steps_that_matter
+            defaults = self.defaults
+            steps_that_matter = min(
+                span(self.task.objective, defaults.undiscounted_span),
+                steps_between_endings,
+                self.job.n_stages or math.inf,
+            )
+            return defaults.step_size_horizon * steps_that_matter
         if isinstance(alpha, str):  # Sample averages.
             return 0.0
         return math.inf
@@ -130,10 +141,10 @@ class RunSettings:
         # At gamma 0, no target holds a maximum.
         if len(self.task.actions) < _MIN_ACTIONS_TO_LIMIT_NOISE or self.task.objective.gamma == 0:
             return False
-        has_default_horizon = (
-            self.learner.value_alpha is None and self.step_size_horizon() < math.inf
-        )
-        return has_default_horizon and self.learner.defaults.noise_tolerance < math.inf
+        if self.task.approximation is not None or self.learner.value_alpha is not None:
+            return False
+        defaults = self.learner.defaults
+        return defaults.step_size_horizon < math.inf and defaults.noise_tolerance < math.inf
 
     def prior_visits(self, horizon: float) -> float:
         """Return the prior visits in that step size, when H is `horizon`."""
@@ -166,7 +177,7 @@ class RunSettings:
         if self.has_continuous_epsilon:
             return feature_defaults.EPSILON
         if self.has_default_exploration:
-            return self.learner.defaults.amount(self.strategy)
+            return self.defaults.amount(self.strategy)
         schedule: Schedule = getattr(self.learner, self.learner.amount_name)
         return schedule
 
@@ -176,7 +187,7 @@ class RunSettings:
         learner = self.learner
         if self.strategy == "deep":
             # A learner whose default share is 0 gets one that falls to 0.
-            return learner.defaults.exploring_share or ON_POLICY_EXPLORING_SHARE
+            return self.defaults.exploring_share or ON_POLICY_EXPLORING_SHARE
         # An on-policy learner's default bonus is small, and alone would find little.
         is_on_policy = learner.defaults.is_on_policy
         if self.strategy == "count-bonus" and learner.bonus is None and is_on_policy:
