@@ -1,4 +1,4 @@
-"""DQN with its defaults: what it reaches, and its time to 475 on CartPole beside Stable-Baselines3.
+"""DQN with its defaults: what it reaches, and the runners for the race in features.py.
 
 In the race both run on one thread, and are tried on 20 greedy episodes at the same steps. The time
 of those trials is not counted; bellmap's own periodic greedy play is.
@@ -123,13 +123,6 @@ def print_times(title, watches):
     print_row(title, f"{np.median([watch.seconds for watch in watches]):.1f}", each)
 
 
-def race(seeds):
-    warm_up()
-    print_row("Seconds to 475", "Median", "Each seed", header=True)
-    print_times("bellmap", [ours(bm.DQN(), "CartPole-v1", seed) for seed in seeds])
-    print_times("Stable-Baselines3", [theirs("CartPole-v1", seed) for seed in seeds])
-
-
 def quality(seeds, names):
     print_row(
         "100,000 steps", "Mean of 100 fresh episodes, for each seed", "Seconds a run", header=True
@@ -149,13 +142,9 @@ def quality(seeds, names):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=["race", "quality"])
     parser.add_argument("--env", nargs="+", default=["CartPole-v1", "Acrobot-v1"])
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--seeds", type=int, default=10)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.seeds)
-    if options.table == "race":
-        race(seeds)
-    else:
-        quality(seeds, options.env)
+    quality(seeds, options.env)

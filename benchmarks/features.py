@@ -1,7 +1,7 @@
 """Tiles with their defaults: what they reach, how soon beside DQN, and what a live step costs.
 
-`quality` and `others` judge a run by 100 fresh episodes of `run.action` in Gymnasium. `race` is
-that of dqn.py, on three environments. The defaults were tuned on seeds below 1,000.
+`quality` and `others` judge a run by 100 fresh episodes of `run.action` in Gymnasium. `race` uses
+the runners of dqn.py. The defaults were tuned on seeds below 1,000.
 """
 
 import argparse
