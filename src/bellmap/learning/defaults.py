@@ -5,7 +5,6 @@ The step sizes and the amounts of exploration were tuned, and "Default settings"
 docs/benchmarks.md reports the result. Run benchmarks/defaults.py after changing any of them.
 """
 
-import math
 from dataclasses import dataclass, replace
 
 from bellmap.learning.schedules import Linear, Schedule
