@@ -44,7 +44,7 @@ def test_a_run_is_read_by_position(folder, first, actions, minimize):
         assert grade.believed.action(first) == first
         assert grade.believed.q_value(first, 1 - first) == pytest.approx(1, abs=0.1)
         assert bm.evaluate(mdp, result).start_value == pytest.approx(best)
-        bm.report(grade, "grade.html")
+        bm.report(grade, path="grade.html")
 
 
 def test_a_run_finds_its_labels_in_a_model_of_another_order():
