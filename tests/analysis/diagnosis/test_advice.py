@@ -78,3 +78,9 @@ def test_a_built_in_learner_is_not_accused_of_a_mistake_in_its_code():
     run = dataclasses.replace(run, table=dataclasses.replace(run.table, objective=CLIFF.objective))
     assert bm.audit(CLIFF, run).cause != "gamma"
     assert bm.audit(CLIFF, dataclasses.replace(run, learner="Mine")).cause == "gamma"
+
+
+def test_a_short_default_run_whose_policy_wavers_is_cured_by_the_advised_steps():
+    short = graded(LAKE, bm.QLearning(), 300_000)
+    assert "more steps, such as 4,000,000" in short.diagnosis
+    assert graded(LAKE, bm.QLearning(), 4_000_000).loss < short.loss / 2

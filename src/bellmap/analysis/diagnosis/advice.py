@@ -41,6 +41,8 @@ _ADAPTIVE_SETTINGS = ("alpha", *_EXPLORATION_SETTINGS)
 # short run, even that would be too few.
 _STEPS_FACTOR = 4
 _FEWEST_ADVISED_STEPS = 100_000
+# This is the least default budget on a model. A run that is far shorter is left with more noise.
+_STEPS_TO_AVERAGE_NOISE = 4_000_000
 # Progress is measured between these two parts of the run, each by a few snapshots.
 _EARLY_SHARES = (0.15, 0.25, 0.35)
 _MIDDLE_SHARES = (0.55, 0.65, 0.75)
@@ -108,6 +110,9 @@ def _remedies(
     overridden = _overridden(run, _ADAPTIVE_SETTINGS)
     if overridden:
         yield Remedy(stalled, _omit(overridden))
+    if estimates is not None and _wavers_with_noise(run, estimates):
+        evidence = "the run's policy was still wavering with noise, which a longer run averages out"
+        yield _more_steps(run, evidence, _STEPS_TO_AVERAGE_NOISE)
     yield Remedy(stalled, _another_learner(run))
 
 
@@ -189,8 +194,8 @@ def _another_learner(run: Run) -> str:
     return "use differential-q" if run.objective.average else "use q-learning"
 
 
-def _more_steps(run: Run, progress: str) -> Remedy:
-    steps = max(_STEPS_FACTOR * run.steps, _FEWEST_ADVISED_STEPS)
+def _more_steps(run: Run, progress: str, fewest_steps: int = _FEWEST_ADVISED_STEPS) -> Remedy:
+    steps = max(_STEPS_FACTOR * run.steps, fewest_steps)
     return Remedy(progress, f"give it more steps, such as {steps:,}", "too-few-steps")
 
 
@@ -214,16 +219,12 @@ def _progress(run: Run, estimates: Estimates | None) -> str | None:
     snapshots = run.snapshots
     if run.table.stages is not None:
         return _progress_of_returns(run) or _shortness_by_stage(run)
-    if estimates is None or snapshots is None:
-        return _progress_of_returns(run)
-    if snapshots.pair_values.shape[1] != run.table.space.n_pairs:
+    if estimates is None or not _has_snapshots(run):
         return _progress_of_returns(run)
 
-    def moments(shares: tuple[float, ...]) -> list[int]:
-        return [int(np.abs(snapshots.steps - share * run.steps).argmin()) for share in shares]
-
-    early = moments(_EARLY_SHARES)
-    middle = moments(_MIDDLE_SHARES)
+    assert snapshots is not None
+    early = _moments(run, _EARLY_SHARES)
+    middle = _moments(run, _MIDDLE_SHARES)
     if early[0] == middle[-1]:
         return _progress_of_returns(run)
 
@@ -244,6 +245,29 @@ def _progress(run: Run, estimates: Estimates | None) -> str | None:
     if is_short and _is_still_changing(run, middle[0]):
         return "the run was short for so many states and actions, and had not settled"
     return None
+
+
+def _wavers_with_noise(run: Run, estimates: Estimates) -> bool:
+    """Whether a short run with the default step size had a curve that was level, but not steady."""
+    has_default_step_size = "H" in run.settings
+    is_short = _STEPS_FACTOR * run.steps <= _STEPS_TO_AVERAGE_NOISE
+    if not (has_default_step_size and is_short and _has_snapshots(run)):
+        return False
+    losses = {_loss_at(run, estimates, moment) for moment in _moments(run, _MIDDLE_SHARES)}
+    return len(losses) > 1
+
+
+def _has_snapshots(run: Run) -> bool:
+    """Whether the run kept copies of its whole table on the way."""
+    if run.snapshots is None or run.table.stages is not None:
+        return False
+    return bool(run.snapshots.pair_values.shape[1] == run.table.space.n_pairs)
+
+
+def _moments(run: Run, shares: Sequence[float]) -> list[int]:
+    """Return the position of the snapshot that is nearest to each share of the run."""
+    assert run.snapshots is not None
+    return [int(np.abs(run.snapshots.steps - share * run.steps).argmin()) for share in shares]
 
 
 def _shortness_by_stage(run: Run) -> str | None:
