@@ -80,7 +80,7 @@ class Stopwatch:
         return self.reached
 
 
-def ours(learner, name, seed, steps=STEPS):
+def ours(learner, name, seed, steps):
     watch = Stopwatch(name)
 
     def observe(checkpoint):
@@ -92,7 +92,7 @@ def ours(learner, name, seed, steps=STEPS):
     return watch
 
 
-def theirs(name, seed, steps=STEPS):
+def theirs(name, seed, steps):
     from stable_baselines3 import DQN
 
     settings = dict(TUNED[name], policy_kwargs={"net_arch": [256, 256]})

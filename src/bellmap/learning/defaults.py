@@ -10,6 +10,10 @@ from dataclasses import dataclass, replace
 from bellmap.learning.schedules import Linear, Schedule
 from bellmap.model.objective import Objective
 
+# The default budget on a model. The minimum takes Q-learning about a tenth of a second.
+MODEL_STEPS_PER_PAIR = 2000
+MIN_MODEL_STEPS = 4_000_000
+
 # An on-policy learner, such as SARSA, learns the value of the policy that it explores with. So its
 # exploration has to fade, for that policy to end up nearly greedy.
 

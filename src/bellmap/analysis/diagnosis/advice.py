@@ -7,6 +7,8 @@ measured in the middle. benchmarks/diagnosis.py follows the advice, and counts h
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ from bellmap._util.arrays import Floats, group_argmax
 from bellmap._util.errors import ModelError
 from bellmap.analysis.diagnosis.estimates import Estimates
 from bellmap.analysis.diagnosis.training import Signs
+from bellmap.learning.defaults import MIN_MODEL_STEPS
 from bellmap.planning.evaluate import evaluate
 from bellmap.planning.tolerance import Tolerance
 from bellmap.results.audit import Cause
@@ -41,8 +44,6 @@ _ADAPTIVE_SETTINGS = ("alpha", *_EXPLORATION_SETTINGS)
 # short run, even that would be too few.
 _STEPS_FACTOR = 4
 _FEWEST_ADVISED_STEPS = 100_000
-# This is the least default budget on a model. A run that is far shorter is left with more noise.
-_STEPS_TO_AVERAGE_NOISE = 4_000_000
 # Progress is measured between these two parts of the run, each by a few snapshots.
 _EARLY_SHARES = (0.15, 0.25, 0.35)
 _MIDDLE_SHARES = (0.55, 0.65, 0.75)
@@ -75,6 +76,23 @@ class Remedy(NamedTuple):
     cause: Cause | None = None
 
 
+@dataclass(frozen=True)
+class _LearningCurve:
+    """The snapshots by which a run's progress is measured."""
+
+    run: Run
+    estimates: Estimates
+    early: list[int]
+    """The positions of a few early snapshots."""
+    middle: list[int]
+    """The positions of a few from just after the middle."""
+
+    @cached_property
+    def middle_losses(self) -> list[float]:
+        """What the greedy policy of each middle snapshot loses."""
+        return [_loss_at(self.run, self.estimates, moment) for moment in self.middle]
+
+
 def remedy_for(run: Run, estimates: Estimates | None, signs: Signs | None, is_own: bool) -> Remedy:
     """Return what is likeliest to help. `is_own` says that the learner is the user's own code."""
     remedy = next(_remedies(run, estimates, signs, is_own))
@@ -90,7 +108,8 @@ def _remedies(
     run: Run, estimates: Estimates | None, signs: Signs | None, is_own: bool
 ) -> Iterator[Remedy]:
     """Yield the remedies that the evidence supports, the likeliest first. There is always one."""
-    progress = _progress(run, estimates)
+    curve = _learning_curve(run, estimates)
+    progress = _progress(run, curve)
     if run.settings.get("features"):
         # Features may need few steps for each pair, so a long run is never called short.
         enough_steps = min(_FEW_STEPS_PER_PAIR * run.table.space.n_pairs, _FEWEST_ADVISED_STEPS)
@@ -110,9 +129,9 @@ def _remedies(
     overridden = _overridden(run, _ADAPTIVE_SETTINGS)
     if overridden:
         yield Remedy(stalled, _omit(overridden))
-    if estimates is not None and _wavers_with_noise(run, estimates):
+    if curve is not None and _wavers_with_noise(run, curve):
         evidence = "the run's policy was still wavering with noise, which a longer run averages out"
-        yield _more_steps(run, evidence, _STEPS_TO_AVERAGE_NOISE)
+        yield _more_steps(run, evidence, MIN_MODEL_STEPS)
     yield Remedy(stalled, _another_learner(run))
 
 
@@ -214,60 +233,58 @@ def _seldom_tried_share(run: Run, estimates: Estimates) -> float:
     return float(truth.time_shares[is_seldom].sum())
 
 
-def _progress(run: Run, estimates: Estimates | None) -> str | None:
-    """Say what was still improving in the middle of a run, or None if nothing was."""
+def _learning_curve(run: Run, estimates: Estimates | None) -> _LearningCurve | None:
+    """Return a run's curve, or None if it lacks the snapshots of its whole table to make one."""
     snapshots = run.snapshots
+    if estimates is None or snapshots is None or run.table.stages is not None:
+        return None
+    if snapshots.pair_values.shape[1] != run.table.space.n_pairs:
+        return None
+
+    def moments(shares: tuple[float, ...]) -> list[int]:
+        return [int(np.abs(snapshots.steps - share * run.steps).argmin()) for share in shares]
+
+    early = moments(_EARLY_SHARES)
+    middle = moments(_MIDDLE_SHARES)
+    if early[0] == middle[-1]:
+        return None
+    return _LearningCurve(run, estimates, early, middle)
+
+
+def _progress(run: Run, curve: _LearningCurve | None) -> str | None:
+    """Say what was still improving in the middle of a run, or None if nothing was."""
     if run.table.stages is not None:
         return _progress_of_returns(run) or _shortness_by_stage(run)
-    if estimates is None or not _has_snapshots(run):
+    if curve is None:
         return _progress_of_returns(run)
 
-    assert snapshots is not None
-    early = _moments(run, _EARLY_SHARES)
-    middle = _moments(run, _MIDDLE_SHARES)
-    if early[0] == middle[-1]:
-        return _progress_of_returns(run)
-
+    assert run.snapshots is not None
+    visits = run.snapshots.visits
+    estimates = curve.estimates
     truth = estimates.truth
-    is_new = (snapshots.visits[early[0]] == 0) & (snapshots.visits[-1] > 0)
+    is_new = (visits[curve.early[0]] == 0) & (visits[-1] > 0)
     if np.count_nonzero(is_new) > np.count_nonzero(truth.reachable) / 10:
         return "the run was still finding new states"
-    early_lag = np.mean([_lag_at(run, estimates, moment) for moment in early])
-    middle_lags = [_lag_at(run, estimates, moment) for moment in middle]
+    early_lag = np.mean([_lag_at(run, estimates, moment) for moment in curve.early])
+    middle_lags = [_lag_at(run, estimates, moment) for moment in curve.middle]
     is_steady = middle_lags == sorted(middle_lags, reverse=True)
     if is_steady and 0 < np.mean(middle_lags) < (1 - _LAG_FALL) * early_lag:
         return "the run's values were still moving towards the true ones"
-    early_loss = min(_loss_at(run, estimates, moment) for moment in early)
-    middle_loss = np.median([_loss_at(run, estimates, moment) for moment in middle])
+    early_loss = min(_loss_at(run, estimates, moment) for moment in curve.early)
+    middle_loss = np.median(curve.middle_losses)
     if middle_loss < (1 - _LOSS_FALL) * early_loss:
         return "the run's policy was still improving"
     is_short = run.steps < _FEW_STEPS_PER_PAIR * truth.mdp.space.n_pairs
-    if is_short and _is_still_changing(run, middle[0]):
+    if is_short and _is_still_changing(run, curve.middle[0]):
         return "the run was short for so many states and actions, and had not settled"
     return None
 
 
-def _wavers_with_noise(run: Run, estimates: Estimates) -> bool:
+def _wavers_with_noise(run: Run, curve: _LearningCurve) -> bool:
     """Whether a short run with the default step size had a curve that was level, but not steady."""
     has_default_step_size = "H" in run.settings
-    is_short = _STEPS_FACTOR * run.steps <= _STEPS_TO_AVERAGE_NOISE
-    if not (has_default_step_size and is_short and _has_snapshots(run)):
-        return False
-    losses = {_loss_at(run, estimates, moment) for moment in _moments(run, _MIDDLE_SHARES)}
-    return len(losses) > 1
-
-
-def _has_snapshots(run: Run) -> bool:
-    """Whether the run kept copies of its whole table on the way."""
-    if run.snapshots is None or run.table.stages is not None:
-        return False
-    return bool(run.snapshots.pair_values.shape[1] == run.table.space.n_pairs)
-
-
-def _moments(run: Run, shares: Sequence[float]) -> list[int]:
-    """Return the position of the snapshot that is nearest to each share of the run."""
-    assert run.snapshots is not None
-    return [int(np.abs(run.snapshots.steps - share * run.steps).argmin()) for share in shares]
+    is_short = _STEPS_FACTOR * run.steps <= MIN_MODEL_STEPS
+    return has_default_step_size and is_short and len(set(curve.middle_losses)) > 1
 
 
 def _shortness_by_stage(run: Run) -> str | None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from bellmap._util.arrays import Flags, Floats, Ints, offsets_of, ranges
 from bellmap.learning.approximation import Approximation
-from bellmap.learning.defaults import default_episode_limit
+from bellmap.learning.defaults import MIN_MODEL_STEPS, MODEL_STEPS_PER_PAIR, default_episode_limit
 from bellmap.learning.engine.samplers import (
     MODEL_FUNCTIONS,
     NOISY_FUNCTIONS,
@@ -33,10 +33,6 @@ from bellmap.results.value_table import ValueTable
 # Up to this many actions, the loop is compiled for their number. Unrolling gains most on short
 # loops, and each number costs another compilation.
 _MAX_UNROLLED_ACTIONS = 8
-# The default budget on a model. docs/benchmarks.md, under "Default settings", measures how close
-# to the optimum it gets. The minimum takes Q-learning about a tenth of a second.
-_DEFAULT_STEPS_PER_PAIR = 2000
-_MIN_DEFAULT_STEPS = 4_000_000
 
 
 class Task(ABC):
@@ -137,7 +133,7 @@ class ModelTask(Task):
 
         usual_limit = default_episode_limit(mdp.n_states, mdp.objective)
         self.episode_limit = job.episode_limit or mdp.step_limit or usual_limit
-        self.default_steps = max(_MIN_DEFAULT_STEPS, _DEFAULT_STEPS_PER_PAIR * mdp.space.n_pairs)
+        self.default_steps = max(MIN_MODEL_STEPS, MODEL_STEPS_PER_PAIR * mdp.space.n_pairs)
         self._exploring_starts = job.exploring_starts
         self._sampled = job.earlier_models[0][1] if job.earlier_models else mdp
         self._sampler = self._sampler_of(self._sampled, Stream.ENVIRONMENT.compiled(job.seed))
